@@ -1,0 +1,41 @@
+# The kinds of target in this project, and the flags that go with each.
+
+function(pmukit_common target)
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+    $<$<BOOL:${PMUKIT_WERROR}>:-Werror>)
+endfunction()
+
+# Code that may run inside a kernel or between two of a program's instructions. It must leave
+# the vector registers and FS alone, so it is never sanitized: tests compile a copy that is.
+function(pmukit_freestanding target)
+  pmukit_common(${target})
+  target_compile_options(${target} PRIVATE
+    $<$<COMPILE_LANGUAGE:C>:-ffreestanding -fbuiltin -mgeneral-regs-only -fno-stack-protector
+      -fcf-protection=none -U_FORTIFY_SOURCE>)
+endfunction()
+
+# Ordinary user-space code. It includes private headers as "directory/file.h".
+function(pmukit_hosted target)
+  pmukit_common(${target})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
+  if(PMUKIT_SANITIZE)
+    target_compile_options(${target} PRIVATE
+      -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_link_options(${target} PUBLIC -fsanitize=address,undefined)
+  endif()
+endfunction()
+
+# pmukit_test(NAME SOURCES ... LIBRARIES ...): a cmocka program, run by CTest.
+function(pmukit_test name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
+  find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+  add_executable(${name} ${ARG_SOURCES})
+  pmukit_hosted(${name})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} ${CMOCKA_LIBRARY})
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+endfunction()
