@@ -1,0 +1,19 @@
+# What run.sh measures, and what it measures with. Never sanitized: that would be timed too.
+function(bench_program name source)
+  add_executable(${name} ${source})
+  pmukit_common(${name})
+  target_compile_definitions(${name} PRIVATE _GNU_SOURCE)
+  target_compile_options(${name} PRIVATE -O2)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_dependencies(bench-programs ${name})
+endfunction()
+
+add_custom_target(bench-programs)
+bench_program(bench-timer timer.c)
+bench_program(bench-rep-excess rep_excess.c)
+bench_program(bench-text workloads/text.c)
+bench_program(bench-matrix workloads/matrix.c)
+bench_program(bench-spin workloads/spin.c)
+target_link_options(bench-spin PRIVATE -pthread)
+
+include(driver.cmake OPTIONAL)

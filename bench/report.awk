@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: MIT
+# Turns the timer's log, "WORKLOAD WAY CPU WALL PEAK", into the table that "table" names.
+
+!($1 in seen) { seen[$1]; names[++count] = $1 }
+!(($1, $2) in cpu) || $3 < cpu[$1, $2] { cpu[$1, $2] = $3 }
+!(($1, $2) in wall) || $4 < wall[$1, $2] { wall[$1, $2] = $4 }
+$5 / 1024 > peak[$1, $2] { peak[$1, $2] = $5 / 1024 }
+
+function target(what, value, relation, limit) {
+	printf "  %-44s %7.2f  %s %-4s  %s\n", what, value, relation, limit,
+		(relation == "<=" ? value <= limit : value >= limit) ? "met" : "MISSED"
+}
+
+function long_table(    ways, i, w, name, way, ratio, extra, logs, runs, worst, memory) {
+	split("cachegrind pmukit rotating", ways)
+	printf "%-8s %17s %17s %17s %17s\n", "", "native", "Cachegrind", "pmukit", "rotating"
+	for (i = 1; i <= count; i++) {
+		name = names[i]
+		printf "%-8s %7.2fs %5.0f MB", name, cpu[name, "native"], peak[name, "native"]
+		for (w = 1; w <= 3; w++) {
+			way = ways[w]
+			if (!((name, way) in cpu)) {
+				printf " %17s", "-"
+				continue
+			}
+			ratio = cpu[name, way] / cpu[name, "native"]
+			extra = peak[name, way] - peak[name, "native"]
+			printf " %7.2fx %+5.0f MB", ratio, extra
+			logs[way] += log(ratio)
+			runs[way]++
+			if (ratio > worst[way])
+				worst[way] = ratio
+			if (extra > memory[way])
+				memory[way] = extra
+		}
+		printf "\n"
+	}
+	printf "%-17s", "geometric mean"
+	for (w = 1; w <= 3; w++)
+		printf " %17s", runs[ways[w]] ? sprintf("%.2fx", exp(logs[ways[w]] / runs[ways[w]])) : "-"
+	printf "\n\n"
+	if (runs["pmukit"]) {
+		target("time over native, geometric mean", exp(logs["pmukit"] / runs["pmukit"]), "<=", 1.5)
+		target("time over native, worst", worst["pmukit"], "<=", 2.5)
+		target("MB beyond native, worst", memory["pmukit"], "<=", 64)
+	}
+	if (runs["rotating"])
+		target("rotating: time over native, geometric mean",
+			exp(logs["rotating"] / runs["rotating"]), "<=", 2)
+}
+
+function milliseconds(name, way) {
+	return (name, way) in cpu ? sprintf("%.1f ms", 1000 * cpu[name, way]) : "-"
+}
+
+function short_table(    i, name) {
+	printf "%-8s %17s %17s %17s\n", "", "native", "Cachegrind", "pmukit"
+	for (i = 1; i <= count; i++)
+		printf "%-8s %17s %17s %17s\n", names[i], milliseconds(names[i], "native"),
+			milliseconds(names[i], "cachegrind"), milliseconds(names[i], "pmukit")
+	printf "\n"
+	for (i = 1; i <= count; i++) {
+		name = names[i]
+		if ((name, "cachegrind") in cpu && (name, "pmukit") in cpu)
+			target(name ": times faster than Cachegrind",
+				cpu[name, "cachegrind"] / cpu[name, "pmukit"], ">=", 10)
+	}
+}
+
+function threads_table() {
+	printf "  %-44s %7.2f\n", "natively", wall[2, "native"] / wall[1, "native"]
+	if ((1, "pmukit") in wall && (2, "pmukit") in wall)
+		target("under pmukit", wall[2, "pmukit"] / wall[1, "pmukit"], "<=", 1.15)
+}
+
+END {
+	if (table == "long")
+		long_table()
+	else if (table == "short")
+		short_table()
+	else
+		threads_table()
+}
