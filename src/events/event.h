@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: MIT */
+/* An event as a user asked for it, in the terms of perf_event_open(2). */
+#ifndef EVENTS_EVENT_H
+#define EVENTS_EVENT_H
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define EVENT_LABEL_SIZE 256
+
+/* Beside the kernel's PERF_TYPE_*: times that the command takes by itself. */
+#define EVENT_TYPE_TOOL UINT32_MAX
+
+enum tool_event {
+	TOOL_DURATION_TIME,
+	TOOL_USER_TIME,
+	TOOL_SYSTEM_TIME,
+};
+
+enum event_modifier {
+	MODIFIER_USER = 1 << 0,
+	MODIFIER_KERNEL = 1 << 1,
+	MODIFIER_HYPERVISOR = 1 << 2,
+	MODIFIER_GUEST = 1 << 3,
+	MODIFIER_HOST = 1 << 4,
+	MODIFIER_NOT_IDLE = 1 << 5,
+	MODIFIER_PRECISE = 1 << 6,
+	MODIFIER_MOST_PRECISE = 1 << 7,
+	MODIFIER_SAMPLE_READ = 1 << 8,
+	MODIFIER_PINNED = 1 << 9,
+	MODIFIER_WEAK = 1 << 10,
+	MODIFIER_EXCLUSIVE = 1 << 11,
+	MODIFIER_BPF = 1 << 12,
+};
+
+#define MODIFIER_PRIVILEGES (MODIFIER_USER | MODIFIER_KERNEL | MODIFIER_HYPERVISOR)
+
+struct event_code {
+	uint32_t type;
+	uint64_t config;
+};
+
+struct event {
+	/* As perf names it in its output; see event_label_privileges(). */
+	char label[EVENT_LABEL_SIZE + sizeof(":ukh")];
+	struct event_code code;
+	uint64_t config1;
+	uint64_t period;
+	uint64_t frequency;
+	unsigned int modifiers; /* its own and its group's */
+	unsigned int precise;
+	bool renamed; /* by a name= term */
+	bool label_has_modifiers;
+	bool label_has_privileges;
+	bool joins_group; /* that of the event before it */
+};
+
+static inline bool event_is_hardware(const struct event *event)
+{
+	return event->code.type != PERF_TYPE_SOFTWARE && event->code.type != EVENT_TYPE_TOOL;
+}
+
+#endif

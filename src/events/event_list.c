@@ -1,0 +1,186 @@
+/* SPDX-License-Identifier: MIT */
+/* The grammar of an event list: events, {groups} and their :modifiers. */
+#include "events/event_list.h"
+
+#include "events/nearest.h"
+#include "events/parser.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define MOST_PRECISE 3
+
+/* In the order of enum event_modifier's bits. */
+static const char modifier_letters[] = "ukhGHIpPSDWeb";
+
+struct modifiers {
+	struct word word;
+	unsigned int flags;
+	unsigned int precise;
+};
+
+/* The other letter case will do, unless it is a modifier of its own, as with h and H. */
+static const char *find_modifier(char letter)
+{
+	const char *found = strchr(modifier_letters, letter);
+
+	if (found || !isalpha((unsigned char)letter))
+		return found;
+	return strchr(modifier_letters, letter ^ ('a' ^ 'A'));
+}
+
+static bool parse_modifiers(struct parser *parser, struct modifiers *modifiers)
+{
+	if (!parser_word(parser, &modifiers->word, "modifiers, such as u"))
+		return false;
+	for (char *letter = modifiers->word.text; *letter; letter++) {
+		const char *where = modifiers->word.start + (letter - modifiers->word.text);
+		const char *found = find_modifier(*letter);
+
+		if (!found)
+			return parser_fail(parser, where,
+					   "unknown modifier '%c'; the modifiers are %s, and "
+					   "tracepoints are not available",
+					   *letter, modifier_letters);
+		*letter = *found;
+		modifiers->flags |= 1U << (found - modifier_letters);
+		if (*letter == 'p' && ++modifiers->precise > MOST_PRECISE)
+			return parser_fail(parser, where, "the highest precision is ppp");
+	}
+	return true;
+}
+
+static void apply_modifiers(struct event *event, const struct modifiers *modifiers)
+{
+	event->modifiers |= modifiers->flags;
+	if (modifiers->precise > event->precise)
+		event->precise = modifiers->precise;
+}
+
+static bool parse_named(struct parser *parser, struct word *name, struct event *event)
+{
+	struct nearest nearest = { .word = name->text };
+
+	if (!parser_find_event(parser, name, &event->code))
+		return parser_unknown_event(parser, name, &nearest);
+	return parser_label(parser, event, name->text);
+}
+
+static bool parse_event(struct parser *parser, struct word *name, struct event *event)
+{
+	bool has_terms = parser_accept(parser, '/');
+	struct modifiers modifiers = { 0 };
+	bool letters_follow_slash;
+
+	if (!(has_terms ? parse_terms(parser, name, event) : parse_named(parser, name, event)))
+		return false;
+	letters_follow_slash = has_terms && isalpha((unsigned char)*parser->cursor);
+	if (!letters_follow_slash && !parser_accept(parser, ':'))
+		return true;
+	if (!parse_modifiers(parser, &modifiers))
+		return false;
+	apply_modifiers(event, &modifiers);
+	event->label_has_privileges = modifiers.flags & MODIFIER_PRIVILEGES;
+	if (event->renamed)
+		return true;
+	event->label_has_modifiers = true;
+	return parser_label(parser, event, has_terms ? "" : ":") &&
+	       parser_label(parser, event, modifiers.word.text);
+}
+
+static bool append_event(struct parser *parser, struct word *name, struct event_list *list)
+{
+	struct event *event = &list->events[list->count];
+
+	if (list->count == EVENT_LIST_LIMIT)
+		return parser_fail(parser, name->start, "more than %d events", EVENT_LIST_LIMIT);
+	memset(event, 0, sizeof(*event));
+	list->count++;
+	return parse_event(parser, name, event);
+}
+
+/* Commas and white space both part the items of a list, and empty items do no harm. */
+static char next_item(struct parser *parser)
+{
+	while (parser_accept(parser, ','))
+		;
+	return parser_peek(parser);
+}
+
+static bool parse_group(struct parser *parser, struct event_list *list)
+{
+	const char *brace = parser->cursor++;
+	struct modifiers modifiers = { 0 };
+	size_t leader = list->count;
+	struct word name;
+
+	while (next_item(parser) != '}') {
+		if (!*parser->cursor)
+			return parser_fail(parser, brace, "this group has no closing '}'");
+		if (*parser->cursor == '{')
+			return parser_fail(parser, parser->cursor, "groups do not nest");
+		if (!parser_word(parser, &name, "an event, ',' or '}'") ||
+		    !append_event(parser, &name, list))
+			return false;
+	}
+	parser->cursor++;
+	if (list->count == leader)
+		return parser_fail(parser, brace, "this group is empty");
+	if (parser_accept(parser, ':') && !parse_modifiers(parser, &modifiers))
+		return false;
+	for (size_t i = leader; i < list->count; i++) {
+		list->events[i].joins_group = i != leader;
+		apply_modifiers(&list->events[i], &modifiers);
+	}
+	return true;
+}
+
+static bool parse_item(struct parser *parser, struct event_list *list)
+{
+	struct event_code code;
+	struct word name;
+
+	if (*parser->cursor == '{')
+		return parse_group(parser, list);
+	if (!parser_word(parser, &name, "an event, ',' or '{'"))
+		return false;
+	/* A group may have a name, which is never shown. An event's name there lacks a comma. */
+	if (*parser->cursor == '{' && !parser_find_event(parser, &name, &code))
+		return parse_group(parser, list);
+	return append_event(parser, &name, list);
+}
+
+bool event_list_parse(struct event_list *list, const char *text, const char *part,
+		      struct event_error *error)
+{
+	struct parser parser = { .text = text, .cursor = text, .part = part, .error = error };
+	size_t before = list->count;
+
+	if (!next_item(&parser))
+		return parser_fail(&parser, text, "the event list is empty");
+	while (next_item(&parser)) {
+		if (!parse_item(&parser, list)) {
+			list->count = before;
+			return false;
+		}
+	}
+	return true;
+}
+
+void event_label_privileges(struct event *event)
+{
+	unsigned int privileges = event->modifiers & MODIFIER_PRIVILEGES;
+	char *end = strchr(event->label, '\0');
+
+	if (event->label_has_privileges)
+		return;
+	if (!event->label_has_modifiers && (event->renamed || end[-1] != '/'))
+		*end++ = ':';
+	if (!privileges)
+		privileges = MODIFIER_USER;
+	for (const char *letter = modifier_letters; privileges; letter++, privileges >>= 1)
+		if (privileges & 1)
+			*end++ = *letter;
+	*end = '\0';
+	event->label_has_privileges = true;
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+/* What the pieces of the event list parser share. */
+#ifndef EVENTS_PARSER_H
+#define EVENTS_PARSER_H
+
+#include "events/event_list.h"
+
+struct parser {
+	const char *text;
+	const char *cursor;
+	const char *part;
+	struct event_error *error;
+};
+
+struct word {
+	const char *start;
+	char text[EVENT_LABEL_SIZE];
+};
+
+/* Like every function here that fails, it returns false with the parser's error filled in. */
+bool parser_fail(struct parser *parser, const char *where, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+/* Return: the next character that is not white space, at which it leaves the cursor. */
+char parser_peek(struct parser *parser);
+
+/* Passes the next character if it is @wanted. */
+bool parser_accept(struct parser *parser, char wanted);
+
+/* Reads a name or a number. @expected says which, should there be none. */
+bool parser_word(struct parser *parser, struct word *word, const char *expected);
+
+/* Adds to the label of @event, which fails if that grows too long. */
+bool parser_label(struct parser *parser, struct event *event, const char *text);
+
+/* Return: whether @word names an event, or has the form rNNN. It may be respelt. */
+bool parser_find_event(const struct parser *parser, struct word *word, struct event_code *code);
+
+/* Fails with what @word may have been meant as: an event, or a name already in @nearest. */
+struct nearest;
+bool parser_unknown_event(struct parser *parser, const struct word *word, struct nearest *nearest);
+
+/* Reads the rest of HEAD/TERM,TERM=VALUE/, from after the first slash. */
+bool parse_terms(struct parser *parser, struct word *head, struct event *event);
+
+#endif
