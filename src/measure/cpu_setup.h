@@ -17,6 +17,7 @@ struct setup_event {
 	uint64_t extra;	  /* for an extra register, as in perf's config1 */
 	bool joins_group; /* on the counters exactly when the event before it is */
 	bool pinned;	  /* of a leader: the group never rotates out */
+	bool exclusive;	  /* of a leader: it runs beside no other flexible group */
 };
 
 struct cpu_setup {

@@ -15,6 +15,9 @@
 
 #define MODELLED_CPU_NO_TIMER UINT64_MAX
 
+/* In modelled time: Linux's interval at HZ=250. */
+#define MODELLED_CPU_ROTATION_NS 4000000
+
 struct modelled_cpu;
 
 /* Unscaled, as the driver reports it. Times are modelled nanoseconds. */
@@ -24,17 +27,26 @@ struct event_reading {
 	uint64_t running;
 };
 
+enum register_access_kind {
+	ACCESS_READ_MSR,
+	ACCESS_WRITE_MSR,
+	ACCESS_WRITE_APIC,
+};
+
 struct register_access {
 	uint64_t value;
 	uint32_t address;
-	uint32_t kind;
+	uint32_t kind; /* enum register_access_kind */
 };
 
 typedef void register_observer(void *context, const struct register_access *access);
 
 size_t modelled_cpu_size(void);
 
-/* @cpu is modelled_cpu_size() bytes, aligned to 64. @setup outlives it. @observer may be NULL. */
+/*
+ * @cpu is modelled_cpu_size() bytes, aligned to 64, and must not move afterwards. @setup comes
+ * from a cpu_setup_builder and outlives it. @observer may be NULL.
+ */
 void modelled_cpu_start(struct modelled_cpu *cpu, const struct cpu_setup *setup,
 			register_observer *observer, void *context);
 
@@ -46,5 +58,8 @@ uint64_t modelled_cpu_until_timer(const struct modelled_cpu *cpu);
 
 /* Fills one reading for each of the setup's events. */
 void modelled_cpu_read(struct modelled_cpu *cpu, struct event_reading *readings);
+
+/* Return: why the counts cannot be trusted, as after a register access that faulted; or NULL. */
+const char *modelled_cpu_problem(const struct modelled_cpu *cpu);
 
 #endif

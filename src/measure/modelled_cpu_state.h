@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/* The inside of a modelled CPU, for the builder that tries a setup out on one. */
+#ifndef MEASURE_MODELLED_CPU_STATE_H
+#define MEASURE_MODELLED_CPU_STATE_H
+
+#include "measure/modelled_cpu.h"
+
+#include <pmukit/model.h>
+#include <pmukit/pmukit.h>
+
+struct modelled_cpu {
+	const struct cpu_setup *setup;
+	register_observer *observer;
+	void *context;
+	const char *problem;
+	uint64_t rotation_cost;
+	uint64_t until_timer;
+	uint64_t last_tick_ns;
+	uint64_t earliest_ns;
+	uint64_t model[PMUKIT_MODEL_MAX_SIZE / sizeof(uint64_t)];
+	struct pmukit_cpu driver;
+	struct pmukit_event watchdog;
+	struct pmukit_event events[CPU_SETUP_EVENTS];
+};
+
+/* Opens the setup's event @index, after those before it. Return: 0 or the driver's error. */
+int modelled_cpu_open(struct modelled_cpu *cpu, uint32_t index);
+
+#endif
