@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: MIT */
+/* Messages about a command line. */
+#include "cli/cli.h"
+
+#include "events/nearest.h"
+#include "output/escape.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MESSAGE_SIZE   2048
+#define EXCERPT_RADIUS 48
+
+bool cli_error(const char *format, ...)
+{
+	char message[MESSAGE_SIZE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	fputs("pmukit: ", stderr);
+	print_plain(stderr, message);
+	fputc('\n', stderr);
+	return false;
+}
+
+int cli_print(const char *text)
+{
+	if (fputs(text, stdout) != EOF && fflush(stdout) == 0)
+		return EXIT_SUCCESS;
+	cli_error("cannot write to standard output: %s", strerror(errno));
+	return STATUS_OUR_FAILURE;
+}
+
+bool cli_option_error(int result, char *const *argv, const struct option *options)
+{
+	const char *typed = argv[optind - 1];
+	char word[NEAREST_NAME_SIZE], name[NEAREST_NAME_SIZE], suggestion[NEAREST_TEXT_SIZE];
+	struct nearest nearest = { .word = word };
+
+	if (result == ':')
+		return cli_error("%s needs a value", typed);
+	for (const struct option *option = options; optopt && option->name; option++)
+		if (option->val == optopt)
+			return cli_error("--%s takes no value", option->name);
+	if (optopt)
+		return cli_error("unknown option -%c; see --help", optopt);
+
+	snprintf(word, sizeof(word), "%.*s", (int)strcspn(typed, "="), typed);
+	for (const struct option *option = options; option->name; option++) {
+		snprintf(name, sizeof(name), "--%s", option->name);
+		nearest_offer(&nearest, name);
+	}
+	return cli_error("unknown option %s%s", word,
+			 nearest.count ? nearest_suggestion(&nearest, suggestion) : "; see --help");
+}
+
+bool cli_parse_number(const char *option, const char *text, uint64_t least, uint64_t most,
+		      uint64_t *number)
+{
+	const char *digits = text + strspn(text, " \t");
+	char *end;
+
+	errno = 0;
+	*number = strtoull(digits, &end, 10);
+	if (isdigit((unsigned char)*digits) && !errno && !end[strspn(end, " \t\r\n")] &&
+	    *number >= least && *number <= most)
+		return true;
+	return cli_error("%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+			 option, least, most, text);
+}
+
+static bool starts_character(char byte)
+{
+	return ((unsigned char)byte & 0xc0) != 0x80;
+}
+
+static size_t characters_in(const char *from, const char *to)
+{
+	size_t count = 0;
+
+	for (; from < to; from++)
+		count += starts_character(*from);
+	return count;
+}
+
+/* Shows the part of @line around @where, and a caret under it. */
+static void point_at(const char *line, const char *where)
+{
+	const char *from = where - line > EXCERPT_RADIUS ? where - EXCERPT_RADIUS : line;
+	const char *lead = from == line ? "    " : " ...";
+	size_t rest = strcspn(where, "\r\n");
+	char excerpt[2 * EXCERPT_RADIUS + 1];
+
+	snprintf(excerpt, sizeof(excerpt), "%.*s", (int)(where - from) + (int)rest, from);
+	fputs(lead, stderr);
+	print_plain(stderr, excerpt);
+	fprintf(stderr, "%s\n    %*s^\n", from + strlen(excerpt) < where + rest ? "..." : "",
+		(int)characters_in(from, where), "");
+}
+
+bool cli_parse_events(struct event_list *list, const char *text, const char *part)
+{
+	const char *line = text, *where;
+	struct event_error error;
+	size_t line_number = 1;
+	char place[32] = "";
+
+	if (event_list_parse(list, text, part, &error))
+		return true;
+	where = text + error.offset;
+	for (const char *c = text; c < where; c++) {
+		if (*c == '\n') {
+			line = c + 1;
+			line_number++;
+		}
+	}
+	if (strchr(text, '\n'))
+		snprintf(place, sizeof(place), "line %zu, ", line_number);
+	cli_error("event list, %scolumn %zu: %s", place, characters_in(line, where) + 1,
+		  error.message);
+	point_at(line, where);
+	return false;
+}

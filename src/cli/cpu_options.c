@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: MIT */
+/* Checks --cpu, --isa, --smt and --watchdog against the model and the machine. */
+#include "cli/cpu_options.h"
+
+#include "cli/cli.h"
+#include "events/nearest.h"
+#include "support/array.h"
+
+#include <ctype.h>
+#include <pmukit/model.h>
+#include <stdio.h>
+#include <string.h>
+
+/* The same on every host, so that results travel. */
+#define DEFAULT_PART "sapphirerapids"
+
+static const char *const isa_names[] = {
+	[ISA_HOST] = "host",
+	[ISA_X86_64_V2] = "x86-64-v2",
+	[ISA_X86_64_V3] = "x86-64-v3",
+	[ISA_X86_64_V4] = "x86-64-v4",
+};
+
+const char *cpu_options_isa_name(enum isa isa)
+{
+	return isa_names[isa];
+}
+
+static bool unknown_part(const char *name)
+{
+	struct nearest nearest = { .word = name };
+	const struct pmukit_model_part *part;
+	char suggestion[NEAREST_TEXT_SIZE];
+
+	for (size_t i = 0; (part = pmukit_model_part_at(i)); i++)
+		nearest_offer(&nearest, part->name);
+	if (isdigit((unsigned char)*name))
+		cli_error("--cpu names a part to model, not this machine's CPUs as in perf");
+	else
+		cli_error("unknown part '%s'%s", name, nearest_suggestion(&nearest, suggestion));
+	fputs("The parts are", stderr);
+	for (size_t i = 0; (part = pmukit_model_part_at(i)); i++)
+		fprintf(stderr, "%s %s", i ? "," : "", part->name);
+	fputs(".\n", stderr);
+	return false;
+}
+
+static bool parse_switch(const char *option, const char *text, bool *on)
+{
+	if (!text)
+		return true;
+	*on = strcasecmp(text, "on") == 0;
+	return *on || strcasecmp(text, "off") == 0 ||
+	       cli_error("%s takes on or off, not '%s'", option, text);
+}
+
+static bool parse_isa(const char *text, enum isa *isa)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(isa_names); i++) {
+		const char *missing;
+
+		if (strcasecmp(text, isa_names[i]) != 0)
+			continue;
+		*isa = (enum isa)i;
+		missing = isa_missing_feature(*isa);
+		return !missing ||
+		       cli_error("this machine cannot run %s: it lacks %s", isa_names[i], missing);
+	}
+	return cli_error("--isa takes x86-64-v2, x86-64-v3, x86-64-v4 or host, not '%s'", text);
+}
+
+bool cpu_options_apply(const struct cpu_options *options, struct cpu_setup *setup, enum isa *isa)
+{
+	const char *name = options->part ? options->part : DEFAULT_PART;
+	const struct pmukit_model_part *part = pmukit_model_part_named(name);
+	bool has_smt;
+
+	if (!part)
+		return unknown_part(name);
+	has_smt = part->facilities & PMUKIT_MODEL_HAS_SMT;
+	*setup = (struct cpu_setup){ .smt = has_smt, .legacy_writes = options->legacy_writes };
+	snprintf(setup->part, sizeof(setup->part), "%s", part->name);
+	if (!parse_switch("--smt", options->smt, &setup->smt) ||
+	    !parse_switch("--watchdog", options->watchdog, &setup->watchdog))
+		return false;
+	if (setup->smt && !has_smt)
+		return cli_error("--smt on: %s has one thread to a core", part->name);
+	*isa = ISA_HOST;
+	return !options->isa || parse_isa(options->isa, isa);
+}

@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: MIT */
+/* `pmukit stat`: runs a command, and reports what it counted. */
+#include "cli/cli.h"
+
+#include "cli/stat/reporter.h"
+#include "measure/register_trace.h"
+#include "output/sink.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+struct stat_job {
+	struct stat_options options;
+	struct counters counters;
+	struct reporter reporter;
+	struct sink *output;
+	struct sink *trace;
+	bool complete;
+};
+
+static void on_interval(void *context, const struct measurement *so_far)
+{
+	struct stat_job *job = context;
+
+	reporter_interval(&job->reporter, so_far);
+}
+
+static void on_access(void *context, unsigned int cpu, const struct register_access *access)
+{
+	struct stat_job *job = context;
+
+	register_trace_print(sink_stream(job->trace), cpu, access);
+}
+
+static int status_of_failure(enum measure_status failure)
+{
+	if (failure == MEASURE_NOT_FOUND)
+		return STATUS_NOT_FOUND;
+	return failure == MEASURE_CANNOT_RUN ? STATUS_CANNOT_RUN : STATUS_OUR_FAILURE;
+}
+
+static int status_of_run(const struct measurement *run)
+{
+	if (WIFSIGNALED(run->wait_status))
+		return STATUS_SIGNAL_BASE + WTERMSIG(run->wait_status);
+	for (size_t i = 0; run->interrupted_by && !run->wait_status && i < run->nr_notes; i++)
+		if (run->notes[i].kind == NOTE_STILL_RUNNING)
+			return STATUS_SIGNAL_BASE + run->interrupted_by;
+	return WEXITSTATUS(run->wait_status);
+}
+
+/* Return: the status of the first run that failed, so that a later success cannot hide it. */
+static int run_repeatedly(struct stat_job *job)
+{
+	const struct stat_options *options = &job->options;
+	const struct measure_request request = {
+		.argv = options->command,
+		.setup = &job->counters.setup,
+		.isa = options->isa,
+		.no_inherit = options->no_inherit,
+		.per_thread = options->per_thread,
+		.migrations = counters_find(&job->counters, PERF_TYPE_SOFTWARE,
+					    PERF_COUNT_SW_CPU_MIGRATIONS) < job->counters.count,
+		.interval_ms = (unsigned int)options->interval_ms,
+		.on_interval = options->interval_ms ? on_interval : NULL,
+		.on_access = job->trace ? on_access : NULL,
+		.context = job,
+	};
+	int status = 0;
+
+	for (uint64_t runs = 1; !job->complete; runs++) {
+		struct measurement run = { 0 };
+		enum measure_status outcome = measure_run(&request, &run);
+
+		if (outcome != MEASURE_OK) {
+			cli_error("%s", run.error);
+			measurement_free(&run);
+			return status_of_failure(outcome);
+		}
+		job->complete =
+			runs == options->repeat || run.interrupted_by || sink_failed(job->output);
+		reporter_run(&job->reporter, &run, job->complete);
+		if (!status)
+			status = status_of_run(&run);
+		measurement_free(&run);
+	}
+	return status;
+}
+
+static const char *output_name(const struct stat_options *options)
+{
+	if (options->output_path)
+		return options->output_path;
+	return options->log_fd == fileno(stderr) ? "standard error" : "the descriptor of --log-fd";
+}
+
+static bool open_sinks(struct stat_job *job)
+{
+	const struct stat_options *options = &job->options;
+
+	job->output = options->output_path ? sink_open(options->output_path, options->append)
+					   : sink_borrow(options->log_fd);
+	if (!job->output)
+		return cli_error("cannot write to %s: %s", output_name(options), strerror(errno));
+	if (!options->trace_path)
+		return true;
+	job->trace = sink_open(options->trace_path, options->append);
+	if (!job->trace)
+		return cli_error("cannot write to %s: %s", options->trace_path, strerror(errno));
+	return !sinks_share_a_file(job->output, job->trace) ||
+	       cli_error("-o and --trace name the same file");
+}
+
+static bool close_sink(struct sink *sink, const char *name, bool complete)
+{
+	int error = sink_close(sink, complete);
+
+	return !error || cli_error("cannot write to %s: %s", name, strerror(error));
+}
+
+static int run_and_report(struct stat_job *job)
+{
+	int status = STATUS_OUR_FAILURE;
+
+	if (open_sinks(job)) {
+		reporter_start(&job->reporter, &job->options, &job->counters,
+			       sink_stream(job->output));
+		status = run_repeatedly(job);
+		reporter_free(&job->reporter);
+	}
+	if (job->reporter.out_of_memory) {
+		job->complete = cli_error("out of memory");
+		status = STATUS_OUR_FAILURE;
+	}
+	if (!close_sink(job->trace, job->options.trace_path, job->complete))
+		status = STATUS_OUR_FAILURE;
+	if (!close_sink(job->output, output_name(&job->options), job->complete))
+		status = STATUS_OUR_FAILURE;
+	return status;
+}
+
+int stat_main(int argc, char **argv)
+{
+	static struct stat_job job;
+	int status;
+
+	if (!stat_options_parse(&job.options, argc, argv))
+		return STATUS_USAGE;
+	if (job.options.help)
+		return cli_print(stat_help);
+	job.counters.setup = job.options.setup;
+	status = counters_open(&job.counters, &job.options.events);
+	return status ? status : run_and_report(&job);
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/* Decides where each event's count will come from, or why it will have none. */
+#ifndef CLI_STAT_COUNTERS_H
+#define CLI_STAT_COUNTERS_H
+
+#include "events/event_list.h"
+#include "measure/cpu_setup_builder.h"
+
+enum counter_source {
+	SOURCE_NONE,
+	SOURCE_KERNEL,
+	SOURCE_DRIVER,
+	SOURCE_LEFT_OUT, /* its group is too large, so only --truth has a total for it */
+	SOURCE_REFUSED,	 /* likewise, and it is a member that did not fit */
+};
+
+struct counter {
+	const struct event *event;
+	enum counter_source source;
+	enum pmukit_grade grade;
+	const char *reason;
+	struct setup_event encoding;
+	uint32_t reading; /* with SOURCE_DRIVER, its index in the setup */
+};
+
+struct counters {
+	struct cpu_setup setup;
+	size_t count;
+	struct counter list[EVENT_LIST_LIMIT];
+};
+
+/* Adds the events to counters->setup. Return: 0, or an exit status, having said what is wrong. */
+int counters_open(struct counters *counters, const struct event_list *events);
+
+/* Return: the index of the first counter that counts @code, or counters->count. */
+size_t counters_find(const struct counters *counters, uint32_t type, uint64_t config);
+
+#endif

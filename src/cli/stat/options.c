@@ -1,0 +1,303 @@
+/* SPDX-License-Identifier: MIT */
+/* Reads perf stat's flags and ours, and refuses those of perf's that mean nothing here. */
+#include "cli/stat/options.h"
+
+#include "cli/cli.h"
+#include "cli/cpu_options.h"
+
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MOST_REPEATS	 1000000
+#define LONGEST_INTERVAL 86400000
+
+#define DEFAULT_EVENTS                                            \
+	"task-clock,context-switches,cpu-migrations,page-faults," \
+	"cycles,instructions,branches,branch-misses"
+
+const char stat_help[] =
+	"usage: pmukit stat [OPTIONS] [--] COMMAND [ARGUMENTS]\n"
+	"\n"
+	"Runs COMMAND and counts the user-mode events of it, its threads and its children on a\n"
+	"modelled PMU. Flags and output are those of perf stat.\n"
+	"\n"
+	"What to count:\n"
+	"  -e, --event LIST           names, rNNN, cpu/event=..,umask=../, :modifiers, {groups}\n"
+	"  -i, --no-inherit           count the first thread only\n"
+	"      --per-thread           give each thread's counts\n"
+	"  -r, --repeat N             run N times and give the mean; 0 repeats until interrupted\n"
+	"  -I, --interval-print MS    give the counts of every MS milliseconds\n"
+	"      --no-scale             do not scale the counts of events that took turns\n"
+	"      --truth                give the true totals of events that took turns\n"
+	"\n"
+	"The modelled CPU:\n"
+	"      --cpu PART             such as skylake or zen3 (default: sapphirerapids)\n"
+	"      --isa LEVEL            show the program x86-64-v2, -v3 or -v4 (default: host)\n"
+	"      --smt on|off           default: on where the part has it\n"
+	"      --watchdog on|off      let an NMI watchdog take a counter (default: off)\n"
+	"      --legacy-writes        do without Intel's full-width counter writes\n"
+	"      --trace FILE           log every register access\n"
+	"\n"
+	"Output, which goes to standard error:\n"
+	"  -x, --field-separator SEP  CSV\n"
+	"  -j, --json-output          one JSON object a line\n"
+	"  -o, --output FILE          write to FILE\n"
+	"      --append               add to FILE\n"
+	"      --log-fd N             write to descriptor N\n"
+	"  -B, --big-num              group digits as the locale does (default; --no-big-num)\n"
+	"\n"
+	"Examples:\n"
+	"  pmukit stat -e instructions,branches -- gzip -k big.txt\n"
+	"  pmukit stat --isa x86-64-v3 -j -o counts.json -e instructions -- make test\n"
+	"  pmukit stat --cpu zen3 -e '{fp_ret_sse_avx_ops.all,cycles}' -- ./solver\n"
+	"  pmukit stat -x, -I 1000 -e cpu/event=0xc4,umask=0x20,name=taken/ -- ./server\n"
+	"\n"
+	"Exits as COMMAND did, or with 128+N if signal N killed it; 127 if it was not found, 126\n"
+	"if it cannot be run, 129 for a bad option or event, and 125 if pmukit itself failed.\n";
+
+enum {
+	OPTION_ALL_KERNEL = UCHAR_MAX + 1,
+	OPTION_ALL_USER,
+	OPTION_APPEND,
+	OPTION_CPU,
+	OPTION_ISA,
+	OPTION_LEGACY_WRITES,
+	OPTION_LOG_FD,
+	OPTION_NO_BIG_NUM,
+	OPTION_NO_SCALE,
+	OPTION_PER_PLACE,
+	OPTION_PER_THREAD,
+	OPTION_SCALE,
+	OPTION_SMT,
+	OPTION_TRACE,
+	OPTION_TRUTH,
+	OPTION_WATCHDOG,
+};
+
+static const char short_options[] = "+:e:ir:I:x:jo:BhaAC:G:p:t:dM:";
+
+static const struct option long_options[] = {
+	{ "event", required_argument, NULL, 'e' },
+	{ "no-inherit", no_argument, NULL, 'i' },
+	{ "per-thread", no_argument, NULL, OPTION_PER_THREAD },
+	{ "repeat", required_argument, NULL, 'r' },
+	{ "interval-print", required_argument, NULL, 'I' },
+	{ "scale", no_argument, NULL, OPTION_SCALE },
+	{ "no-scale", no_argument, NULL, OPTION_NO_SCALE },
+	{ "truth", no_argument, NULL, OPTION_TRUTH },
+	{ "all-user", no_argument, NULL, OPTION_ALL_USER },
+	{ "cpu", required_argument, NULL, OPTION_CPU },
+	{ "isa", required_argument, NULL, OPTION_ISA },
+	{ "smt", required_argument, NULL, OPTION_SMT },
+	{ "watchdog", required_argument, NULL, OPTION_WATCHDOG },
+	{ "legacy-writes", no_argument, NULL, OPTION_LEGACY_WRITES },
+	{ "trace", required_argument, NULL, OPTION_TRACE },
+	{ "field-separator", required_argument, NULL, 'x' },
+	{ "json-output", no_argument, NULL, 'j' },
+	{ "output", required_argument, NULL, 'o' },
+	{ "append", no_argument, NULL, OPTION_APPEND },
+	{ "log-fd", required_argument, NULL, OPTION_LOG_FD },
+	{ "big-num", no_argument, NULL, 'B' },
+	{ "no-big-num", no_argument, NULL, OPTION_NO_BIG_NUM },
+	{ "help", no_argument, NULL, 'h' },
+	/* Known only so that refusal_of() can say why not. */
+	{ "all-cpus", no_argument, NULL, 'a' },
+	{ "no-aggr", no_argument, NULL, 'A' },
+	{ "per-core", no_argument, NULL, OPTION_PER_PLACE },
+	{ "per-die", no_argument, NULL, OPTION_PER_PLACE },
+	{ "per-node", no_argument, NULL, OPTION_PER_PLACE },
+	{ "per-socket", no_argument, NULL, OPTION_PER_PLACE },
+	{ "cgroup", required_argument, NULL, 'G' },
+	{ "pid", required_argument, NULL, 'p' },
+	{ "tid", required_argument, NULL, 't' },
+	{ "all-kernel", no_argument, NULL, OPTION_ALL_KERNEL },
+	{ "detailed", no_argument, NULL, 'd' },
+	{ "metrics", required_argument, NULL, 'M' },
+	{ 0 },
+};
+
+/* What can be understood only once every option is known. */
+struct pending {
+	struct cpu_options cpu;
+	const char *lists[EVENT_LIST_LIMIT];
+	size_t nr_lists;
+	bool log_fd_given;
+};
+
+static const char *refusal_of(int option)
+{
+	switch (option) {
+	case 'a':
+	case 'A':
+	case 'C':
+	case 'G':
+	case OPTION_PER_PLACE:
+		return "pmukit counts the command that it runs, not this machine's CPUs";
+	case 'p':
+	case 't':
+		return "pmukit cannot attach to a running process; let it start the command";
+	case OPTION_ALL_KERNEL:
+		return "only user-mode code is counted";
+	case 'd':
+		return "caches are not simulated; -e L1-dcache-loads,L1-dcache-stores counts "
+		       "accesses";
+	case 'M':
+		return "there are no named metrics; ask for their events with -e";
+	default:
+		return NULL;
+	}
+}
+
+static bool take_separator(struct stat_options *options, const char *text)
+{
+	if (!*text || strpbrk(text, "\"\r\n"))
+		return cli_error("-x needs a separator without quotes or line breaks, as in -x,");
+	options->separator = strcmp(text, "\\t") == 0 ? "\t" : text;
+	return true;
+}
+
+static bool take_log_fd(struct stat_options *options, const char *text)
+{
+	uint64_t descriptor;
+
+	if (!cli_parse_number("--log-fd", text, 0, INT_MAX, &descriptor))
+		return false;
+	options->log_fd = (int)descriptor;
+	return true;
+}
+
+static bool take_option(struct stat_options *options, struct pending *pending, int option)
+{
+	switch (option) {
+	case 'e':
+		if (pending->nr_lists == EVENT_LIST_LIMIT)
+			return cli_error("more than %d events", EVENT_LIST_LIMIT);
+		pending->lists[pending->nr_lists++] = optarg;
+		break;
+	case 'i':
+		options->no_inherit = true;
+		break;
+	case OPTION_PER_THREAD:
+		options->per_thread = true;
+		break;
+	case 'r':
+		return cli_parse_number("-r", optarg, 0, MOST_REPEATS, &options->repeat);
+	case 'I':
+		return cli_parse_number("-I", optarg, 1, LONGEST_INTERVAL, &options->interval_ms);
+	case OPTION_SCALE:
+	case OPTION_NO_SCALE:
+		options->scale = option == OPTION_SCALE;
+		break;
+	case OPTION_TRUTH:
+		options->truth = true;
+		break;
+	case OPTION_CPU:
+		pending->cpu.part = optarg;
+		break;
+	case OPTION_ISA:
+		pending->cpu.isa = optarg;
+		break;
+	case OPTION_SMT:
+		pending->cpu.smt = optarg;
+		break;
+	case OPTION_WATCHDOG:
+		pending->cpu.watchdog = optarg;
+		break;
+	case OPTION_LEGACY_WRITES:
+		pending->cpu.legacy_writes = true;
+		break;
+	case OPTION_TRACE:
+		options->trace_path = optarg;
+		break;
+	case 'x':
+		return take_separator(options, optarg);
+	case 'j':
+		options->json = true;
+		break;
+	case 'o':
+		options->output_path = strcmp(optarg, "-") == 0 ? NULL : optarg;
+		break;
+	case OPTION_APPEND:
+		options->append = true;
+		break;
+	case OPTION_LOG_FD:
+		pending->log_fd_given = true;
+		return take_log_fd(options, optarg);
+	case 'B':
+	case OPTION_NO_BIG_NUM:
+		options->big_numbers = option == 'B';
+		break;
+	case 'h':
+		options->help = true;
+		break;
+	default: /* --all-user, which is always so */
+		break;
+	}
+	return true;
+}
+
+static bool take_options(struct stat_options *options, struct pending *pending, int argc,
+			 char **argv)
+{
+	while (!options->help) {
+		int index = -1,
+		    option = getopt_long(argc, argv, short_options, long_options, &index);
+		const char *refusal = refusal_of(option);
+
+		if (option == -1)
+			break;
+		if (option == ':' || option == '?')
+			return cli_option_error(option, argv, long_options);
+		if (refusal && index >= 0)
+			return cli_error("--%s is not supported: %s", long_options[index].name,
+					 refusal);
+		if (refusal)
+			return cli_error("-%c is not supported: %s", option, refusal);
+		if (!take_option(options, pending, option))
+			return false;
+	}
+	return true;
+}
+
+static bool options_agree(const struct stat_options *options, const struct pending *pending)
+{
+	if (options->separator && options->json)
+		return cli_error("-x and -j are different formats; choose one");
+	if (options->output_path && pending->log_fd_given)
+		return cli_error("-o and --log-fd are different destinations; choose one");
+	if (options->repeat != 1 && options->interval_ms)
+		return cli_error("-r cannot go with -I: the intervals of two runs do not line up");
+	if (options->repeat != 1 && options->per_thread)
+		return cli_error("-r cannot go with --per-thread: each run has other threads");
+	return true;
+}
+
+bool stat_options_parse(struct stat_options *options, int argc, char **argv)
+{
+	struct pending pending = { 0 };
+
+	options->repeat = 1;
+	options->scale = true;
+	options->big_numbers = true;
+	options->log_fd = STDERR_FILENO;
+	if (!take_options(options, &pending, argc, argv))
+		return false;
+	if (options->help)
+		return true;
+	if (!options_agree(options, &pending) ||
+	    !cpu_options_apply(&pending.cpu, &options->setup, &options->isa))
+		return false;
+
+	if (!pending.nr_lists)
+		pending.lists[pending.nr_lists++] = DEFAULT_EVENTS;
+	for (size_t i = 0; i < pending.nr_lists; i++)
+		if (!cli_parse_events(&options->events, pending.lists[i], options->setup.part))
+			return false;
+	for (size_t i = 0; i < options->events.count; i++)
+		if (event_is_hardware(&options->events.events[i]))
+			event_label_privileges(&options->events.events[i]);
+
+	options->command = argv + optind;
+	return optind < argc || cli_error("no command to run; see pmukit stat --help");
+}

@@ -1,0 +1,194 @@
+/* SPDX-License-Identifier: MIT */
+/* Cuts measurements into the spans that a report shows. */
+#include "cli/stat/reporter.h"
+
+#include "cli/cpu_options.h"
+#include "cli/stat/warnings.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+static const struct measured nothing;
+
+void reporter_start(struct reporter *reporter, const struct stat_options *options,
+		    const struct counters *counters, FILE *file)
+{
+	time_t now = time(NULL);
+
+	reporter->options = options;
+	reporter->rules = (struct tally_rules){ counters, options->scale, options->truth };
+	reporter->file = file;
+	reporter->report.command = options->command;
+	reporter->report.part = counters->setup.part;
+	reporter->report.isa = cpu_options_isa_name(options->isa);
+	if (options->big_numbers)
+		reporter->numbers = newlocale(LC_NUMERIC_MASK, "", (locale_t)0);
+	/* It stays in the buffer until there is a report to go with it. */
+	if (options->output_path)
+		fprintf(file, "# started on %s\n", ctime(&now));
+}
+
+void reporter_free(struct reporter *reporter)
+{
+	if (reporter->numbers)
+		freelocale(reporter->numbers);
+	free(reporter->threads);
+}
+
+static void print_rows(struct reporter *reporter, const struct stat_row *rows, size_t nr_rows)
+{
+	const struct stat_options *options = reporter->options;
+	struct stat_report *report = &reporter->report;
+	bool elsewhere = options->output_path || options->log_fd != STDERR_FILENO;
+
+	report->rows = rows;
+	report->nr_rows = nr_rows;
+	/* Readers of a file already skip perf's comment at its head; those of a pipe may not. */
+	if (options->separator)
+		stat_print_csv(reporter->file, report, options->separator, options->output_path);
+	else if (options->json)
+		stat_print_json(reporter->file, report);
+	else
+		stat_print_text(reporter->file, report, reporter->numbers);
+	fflush(reporter->file);
+	for (size_t i = 0; elsewhere && i < report->nr_warnings; i++)
+		if (report->warnings[i].incomplete)
+			stat_print_warning(stderr, "pmukit: ", &report->warnings[i]);
+	report->rows = NULL;
+}
+
+static void print_tally(struct reporter *reporter)
+{
+	struct stat_row rows[EVENT_LIST_LIMIT];
+
+	tally_rows(&reporter->tally, &reporter->rules, rows, 1);
+	print_rows(reporter, rows, reporter->rules.counters->count);
+}
+
+static void tally_only(struct reporter *reporter, const struct span *span)
+{
+	memset(&reporter->tally, 0, sizeof(reporter->tally));
+	tally_add(&reporter->tally, &reporter->rules, span);
+}
+
+static struct span thread_span(const struct reporter *reporter, const struct measurement *now,
+			       size_t thread)
+{
+	return (struct span){
+		.start = thread < reporter->nr_threads ? &reporter->threads[thread] : &nothing,
+		.end = &now->threads[thread].counts,
+		.elapsed_ns = now->elapsed_ns - reporter->elapsed_ns,
+	};
+}
+
+/* Threads that have ended would otherwise fill every later interval with empty rows. */
+static bool thread_is_shown(const struct reporter *reporter, const struct measurement *now,
+			    size_t thread)
+{
+	struct span span = thread_span(reporter, now, thread);
+
+	return thread == 0 || thread >= reporter->nr_threads || !span_is_idle(&span);
+}
+
+/* As in perf, an event's rows stand together. */
+static bool print_threads(struct reporter *reporter, const struct measurement *now)
+{
+	size_t events = reporter->rules.counters->count, shown = 0, column = 0;
+	struct stat_row *rows;
+
+	for (size_t i = 0; i < now->nr_threads; i++)
+		shown += thread_is_shown(reporter, now, i);
+	rows = calloc(events * shown + 1, sizeof(*rows));
+	if (!rows)
+		return false;
+	for (size_t i = 0; i < now->nr_threads; i++) {
+		struct span span = thread_span(reporter, now, i);
+
+		if (!thread_is_shown(reporter, now, i))
+			continue;
+		tally_only(reporter, &span);
+		tally_rows(&reporter->tally, &reporter->rules, rows + column, shown);
+		for (size_t row = column++; row < events * shown; row += shown) {
+			rows[row].thread = now->threads[i].name;
+			rows[row].tid = now->threads[i].tid;
+		}
+	}
+	print_rows(reporter, rows, events * shown);
+	free(rows);
+	return true;
+}
+
+/* Prints what has happened since the last interval, or else since the start. */
+static void print_span(struct reporter *reporter, const struct measurement *now)
+{
+	struct span span = { &reporter->total, &now->total,
+			     now->elapsed_ns - reporter->elapsed_ns };
+
+	reporter->report.interval += reporter->options->interval_ms != 0;
+	reporter->report.elapsed_ns = now->elapsed_ns;
+	reporter->report.user_ns = now->total.usage.user_ns;
+	reporter->report.system_ns = now->total.usage.system_ns;
+	if (reporter->options->per_thread) {
+		reporter->out_of_memory |= !print_threads(reporter, now);
+		return;
+	}
+	tally_only(reporter, &span);
+	print_tally(reporter);
+}
+
+static bool remember(struct reporter *reporter, const struct measurement *now)
+{
+	if (now->nr_threads > reporter->nr_threads) {
+		struct measured *threads =
+			reallocarray(reporter->threads, now->nr_threads, sizeof(*threads));
+
+		if (!threads)
+			return false;
+		reporter->threads = threads;
+		reporter->nr_threads = now->nr_threads;
+	}
+	for (size_t i = 0; i < now->nr_threads; i++)
+		reporter->threads[i] = now->threads[i].counts;
+	reporter->total = now->total;
+	reporter->elapsed_ns = now->elapsed_ns;
+	return true;
+}
+
+void reporter_interval(struct reporter *reporter, const struct measurement *so_far)
+{
+	reporter->report.more_follow = true;
+	print_span(reporter, so_far);
+	reporter->report.more_follow = false;
+	reporter->out_of_memory |= !remember(reporter, so_far);
+}
+
+static void take_into_mean(struct reporter *reporter, const struct measurement *run)
+{
+	struct span span = { &nothing, &run->total, run->elapsed_ns };
+	struct stat_report *report = &reporter->report;
+
+	if (run->interrupted_by && report->runs) {
+		warnings_add_dropped_run(report, reporter->options->repeat);
+		return;
+	}
+	warnings_add(report, run);
+	tally_add(&reporter->tally, &reporter->rules, &span);
+	report->runs++;
+	report->elapsed_ns = (uint64_t)mean_value(&reporter->tally.elapsed_ns);
+	report->elapsed_error_ns = mean_standard_error(&reporter->tally.elapsed_ns);
+}
+
+void reporter_run(struct reporter *reporter, const struct measurement *run, bool last)
+{
+	if (reporter->options->repeat > 1) {
+		take_into_mean(reporter, run);
+		if (last)
+			print_tally(reporter);
+		return;
+	}
+	reporter->report.nr_warnings = 0;
+	warnings_add(&reporter->report, run);
+	print_span(reporter, run);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* Prints measurements as `stat` was asked to: by run or by interval, in total or by thread. */
+#ifndef CLI_STAT_REPORTER_H
+#define CLI_STAT_REPORTER_H
+
+#include "cli/stat/options.h"
+#include "cli/stat/tally.h"
+
+/* It starts all zero. */
+struct reporter {
+	const struct stat_options *options;
+	struct tally_rules rules;
+	FILE *file;
+	locale_t numbers;
+	bool out_of_memory;
+	struct stat_report report;
+	struct tally tally;
+	/* As they stood at the end of the last interval. */
+	uint64_t elapsed_ns;
+	struct measured total;
+	struct measured *threads;
+	size_t nr_threads;
+};
+
+void reporter_start(struct reporter *reporter, const struct stat_options *options,
+		    const struct counters *counters, FILE *file);
+void reporter_interval(struct reporter *reporter, const struct measurement *so_far);
+
+/* Prints the run, or with -r takes it into the mean, which it prints after the @last. */
+void reporter_run(struct reporter *reporter, const struct measurement *run, bool last);
+
+void reporter_free(struct reporter *reporter);
+
+#endif

@@ -1,0 +1,282 @@
+/* SPDX-License-Identifier: MIT */
+/* The arithmetic of `stat`. */
+#include "cli/stat/tally.h"
+
+#include <math.h>
+
+#define NS_PER_MS 1e6L
+
+static const char *const grade_names[] = {
+	[PMUKIT_GRADE_NOT_SUPPORTED] = "not supported",
+	[PMUKIT_GRADE_ESTIMATED] = "estimated",
+	[PMUKIT_GRADE_SIMULATED] = "simulated",
+	[PMUKIT_GRADE_EXACT] = "exact",
+};
+
+long double mean_value(const struct mean *mean)
+{
+	return mean->count ? mean->sum / mean->count : 0;
+}
+
+/* Welford's update, which gives exactly no spread for equal values, however large. */
+void mean_add(struct mean *mean, long double value)
+{
+	long double before = mean->count ? mean_value(mean) : value;
+
+	mean->count++;
+	mean->sum += value;
+	mean->squared_deviations += (value - before) * (value - mean_value(mean));
+}
+
+double mean_standard_error(const struct mean *mean)
+{
+	if (mean->count < 2)
+		return 0;
+	return sqrt((double)(mean->squared_deviations / (mean->count - 1) / mean->count));
+}
+
+/* The kernel's account of a live process is coarser than its final one, and can be ahead. */
+static uint64_t growth(uint64_t start, uint64_t end)
+{
+	return end > start ? end - start : 0;
+}
+
+static uint64_t cpu_time(const struct kernel_usage *usage)
+{
+	return usage->user_ns + usage->system_ns;
+}
+
+bool span_is_idle(const struct span *span)
+{
+	return span->start->work[PMUKIT_WORK_INSTRUCTIONS] ==
+		       span->end->work[PMUKIT_WORK_INSTRUCTIONS] &&
+	       cpu_time(&span->start->usage) >= cpu_time(&span->end->usage);
+}
+
+static bool is_clock(const struct event_code *code)
+{
+	return code->type == PERF_TYPE_SOFTWARE && (code->config == PERF_COUNT_SW_TASK_CLOCK ||
+						    code->config == PERF_COUNT_SW_CPU_CLOCK);
+}
+
+static uint64_t kernel_count(const struct event_code *code, const struct kernel_usage *usage)
+{
+	if (code->type == EVENT_TYPE_TOOL)
+		return code->config == TOOL_USER_TIME ? usage->user_ns : usage->system_ns;
+	switch (code->config) {
+	case PERF_COUNT_SW_CPU_CLOCK:
+	case PERF_COUNT_SW_TASK_CLOCK:
+		return cpu_time(usage);
+	case PERF_COUNT_SW_PAGE_FAULTS:
+		return usage->minor_faults + usage->major_faults;
+	case PERF_COUNT_SW_PAGE_FAULTS_MIN:
+		return usage->minor_faults;
+	case PERF_COUNT_SW_PAGE_FAULTS_MAJ:
+		return usage->major_faults;
+	case PERF_COUNT_SW_CONTEXT_SWITCHES:
+		return usage->context_switches;
+	case PERF_COUNT_SW_CPU_MIGRATIONS:
+		return usage->migrations;
+	default: /* x86 Linux has no alignment or emulation faults to count, and dummy counts none
+		  */
+		return 0;
+	}
+}
+
+static void add_from_kernel(struct counter_tally *tally, const struct event_code *code,
+			    const struct span *span)
+{
+	uint64_t start = kernel_count(code, &span->start->usage);
+	uint64_t end = kernel_count(code, &span->end->usage);
+	uint64_t time = growth(cpu_time(&span->start->usage), cpu_time(&span->end->usage));
+	long double count = growth(start, end);
+
+	if (code->type == EVENT_TYPE_TOOL && code->config == TOOL_DURATION_TIME)
+		count = time = span->elapsed_ns;
+	else if (span_is_idle(span) || start == USAGE_UNKNOWN || end == USAGE_UNKNOWN)
+		return;
+	mean_add(&tally->count, is_clock(code) ? count / NS_PER_MS : count);
+	tally->enabled_ns += time;
+	tally->running_ns += time;
+}
+
+static void add_from_driver(struct counter_tally *tally, uint32_t reading, bool scale,
+			    const struct span *span)
+{
+	const struct event_reading *start = &span->start->readings[reading];
+	const struct event_reading *end = &span->end->readings[reading];
+	uint64_t enabled = growth(start->enabled, end->enabled);
+	uint64_t running = growth(start->running, end->running);
+	unsigned __int128 count = growth(start->count, end->count);
+
+	tally->enabled_ns += enabled;
+	tally->running_ns += running;
+	if (scale && running && running < enabled)
+		count = count * enabled / running;
+	if (running || count)
+		mean_add(&tally->count, (long double)count);
+}
+
+static void add_truth(struct counter_tally *tally, const struct cpu_setup *setup,
+		      const struct setup_event *event, const struct span *span)
+{
+	if (!span_is_idle(span))
+		mean_add(&tally->truth,
+			 growth(cpu_setup_true_total(setup, event, span->start->work),
+				cpu_setup_true_total(setup, event, span->end->work)));
+}
+
+void tally_add(struct tally *tally, const struct tally_rules *rules, const struct span *span)
+{
+	mean_add(&tally->elapsed_ns, span->elapsed_ns);
+	for (size_t i = 0; i < rules->counters->count; i++) {
+		const struct counter *counter = &rules->counters->list[i];
+
+		if (counter->source == SOURCE_KERNEL)
+			add_from_kernel(&tally->counters[i], &counter->event->code, span);
+		if (counter->source == SOURCE_DRIVER)
+			add_from_driver(&tally->counters[i], counter->reading, rules->scale, span);
+		if (counter->source != SOURCE_NONE && counter->source != SOURCE_KERNEL)
+			add_truth(&tally->counters[i], &rules->counters->setup, &counter->encoding,
+				  span);
+	}
+}
+
+static const char *unit_of(const struct event_code *code)
+{
+	return is_clock(code) ? "msec" : code->type == EVENT_TYPE_TOOL ? "ns" : "";
+}
+
+static const char *why_not_counted(const struct counter *counter, const struct counter_tally *tally,
+				   const struct cpu_setup *setup)
+{
+	if (counter->source != SOURCE_DRIVER || !tally->truth.count)
+		return counter->reason;
+	if (!tally->enabled_ns && (counter->event->modifiers & MODIFIER_PINNED))
+		return "other pinned events hold the counters that it needs";
+	if (!tally->enabled_ns)
+		return NULL;
+	if (setup->watchdog)
+		return "it never had a turn on the counters, of which the watchdog holds one; try "
+		       "--truth or --watchdog off";
+	return "it never had a turn on the counters; try --truth, fewer events or a longer run";
+}
+
+static void show_mean(struct stat_row *row, const struct mean *mean)
+{
+	row->state = ROW_COUNTED;
+	row->value = mean_value(mean);
+	if (row->value > 0)
+		row->spread = 100 * mean_standard_error(mean) / (double)row->value;
+}
+
+/* Rounds against the event, so that a mean of the runs never hides a turn that it missed. */
+static void show_times(struct stat_row *row, const struct counter_tally *tally, uint64_t spans)
+{
+	row->running_ns = tally->running_ns / spans;
+	row->enabled_ns =
+		row->running_ns + (tally->enabled_ns - tally->running_ns + spans - 1) / spans;
+}
+
+static struct stat_row make_row(const struct counter *counter, const struct counter_tally *tally,
+				const struct tally_rules *rules, uint64_t spans)
+{
+	bool rotated = tally->running_ns < tally->enabled_ns;
+	struct stat_row row = {
+		.event = counter->event->label,
+		.unit = unit_of(&counter->event->code),
+		.grade = grade_names[counter->grade],
+		.includes_overhead = counter->source == SOURCE_KERNEL,
+	};
+
+	show_times(&row, tally, spans);
+	if (rules->truth && tally->truth.count) {
+		show_mean(&row, &tally->truth);
+		row.has_rotation_error = rotated && row.value > 0;
+		if (row.has_rotation_error)
+			row.rotation_error =
+				(double)(100 * (mean_value(&tally->count) / row.value - 1));
+	} else if (tally->count.count) {
+		show_mean(&row, &tally->count);
+		if (rotated)
+			row.grade = grade_names[PMUKIT_GRADE_ESTIMATED];
+	} else if (counter->source == SOURCE_NONE || counter->source == SOURCE_REFUSED) {
+		row.state = ROW_NOT_SUPPORTED;
+		row.grade = grade_names[PMUKIT_GRADE_NOT_SUPPORTED];
+		row.reason = counter->reason;
+	} else {
+		row.state = ROW_NOT_COUNTED;
+		row.grade = "not counted";
+		row.reason = why_not_counted(counter, tally, &rules->counters->setup);
+	}
+	return row;
+}
+
+/* What the metrics divide by; 0 for what was not counted. */
+struct divisors {
+	double elapsed_ms;
+	double clock_ms;
+	double cycles;
+};
+
+static struct stat_metric rate(double per_second)
+{
+	static const char *const units[] = { "/sec", "K/sec", "M/sec", "G/sec" };
+	size_t unit = 0;
+
+	for (; per_second >= 1000 && unit < 3; unit++)
+		per_second /= 1000;
+	return (struct stat_metric){ units[unit], per_second, false };
+}
+
+static struct stat_metric metric_of(const struct event_code *code, double value,
+				    const struct divisors *by)
+{
+	bool generic = code->type == PERF_TYPE_HARDWARE;
+	const struct stat_metric none = { 0 };
+
+	if (generic && code->config == PERF_COUNT_HW_INSTRUCTIONS)
+		return by->cycles > 0
+			       ? (struct stat_metric){ "insn per cycle", value / by->cycles, true }
+			       : none;
+	if (is_clock(code) && by->elapsed_ms > 0)
+		return (struct stat_metric){ "CPUs utilized", value / by->elapsed_ms, false };
+	if (by->clock_ms <= 0)
+		return none;
+	if (generic && code->config == PERF_COUNT_HW_CPU_CYCLES)
+		return (struct stat_metric){ "GHz", value / by->clock_ms / 1e6, false };
+	return rate(value / by->clock_ms * 1e3);
+}
+
+static double value_of(const struct counters *counters, const struct stat_row *rows, size_t stride,
+		       uint32_t type, uint64_t config)
+{
+	size_t index = counters_find(counters, type, config);
+
+	return index < counters->count ? (double)rows[index * stride].value : 0;
+}
+
+void tally_rows(const struct tally *tally, const struct tally_rules *rules, struct stat_row *rows,
+		size_t stride)
+{
+	const struct counters *counters = rules->counters;
+	struct divisors by = { .elapsed_ms = (double)(mean_value(&tally->elapsed_ns) / NS_PER_MS) };
+
+	for (size_t i = 0; i < counters->count; i++)
+		rows[i * stride] = make_row(&counters->list[i], &tally->counters[i], rules,
+					    tally->elapsed_ns.count);
+
+	by.cycles = value_of(counters, rows, stride, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
+	by.clock_ms =
+		value_of(counters, rows, stride, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
+	if (by.clock_ms <= 0)
+		by.clock_ms = value_of(counters, rows, stride, PERF_TYPE_SOFTWARE,
+				       PERF_COUNT_SW_CPU_CLOCK);
+	for (size_t i = 0; i < counters->count; i++) {
+		struct stat_row *row = &rows[i * stride];
+
+		if (row->state == ROW_COUNTED)
+			row->metric =
+				metric_of(&counters->list[i].event->code, (double)row->value, &by);
+	}
+}

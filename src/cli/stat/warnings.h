@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* Puts into words what a measurement missed. */
+#ifndef CLI_STAT_WARNINGS_H
+#define CLI_STAT_WARNINGS_H
+
+#include "measure/measure.h"
+#include "output/stat_report.h"
+
+void warnings_add(struct stat_report *report, const struct measurement *measurement);
+
+/* For repeated runs, of which the last was cut short and is not in the mean. */
+void warnings_add_dropped_run(struct stat_report *report, uint64_t wanted);
+
+#endif

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: MIT */
+/* The -x form: perf's columns and no others. */
+#include "output/stat_report.h"
+
+#include "output/escape.h"
+
+#include <inttypes.h>
+
+static void print_row(FILE *file, const struct stat_report *report, const struct stat_row *row,
+		      const char *separator)
+{
+	char thread[STAT_THREAD_SIZE];
+
+	if (report->interval) {
+		stat_print_time(file, 6, report->elapsed_ns);
+		fputs(separator, file);
+	}
+	if (row->thread) {
+		print_csv_field(file, stat_thread_label(row, thread), separator);
+		fputs(separator, file);
+	}
+	if (row->state == ROW_COUNTED)
+		fprintf(file, "%.*Lf", stat_value_decimals(row), row->value);
+	else
+		fputs(stat_missing_value(row), file);
+	fprintf(file, "%s%s%s", separator, row->unit, separator);
+	print_csv_field(file, row->event, separator);
+	if (report->runs)
+		fprintf(file, "%s%.2f%%", separator, row->spread);
+	fprintf(file, "%s%" PRIu64 "%s%u.00%s", separator, row->running_ns, separator,
+		stat_whole_percent_running(row), separator);
+	if (row->metric.unit)
+		fprintf(file, "%.*f", row->metric.is_ratio ? 2 : 3, row->metric.value);
+	fprintf(file, "%s%s\n", separator, row->metric.unit ? row->metric.unit : "");
+}
+
+void stat_print_csv(FILE *file, const struct stat_report *report, const char *separator,
+		    bool all_warnings)
+{
+	for (size_t i = 0; i < report->nr_rows; i++)
+		print_row(file, report, &report->rows[i], separator);
+	for (size_t i = 0; i < report->nr_warnings; i++)
+		if (all_warnings || report->warnings[i].incomplete)
+			stat_print_warning(file, "# ", &report->warnings[i]);
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+/* What the text, CSV and JSON forms of a report have in common. */
+#include "output/stat_report.h"
+
+#include "output/escape.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define NS_PER_SECOND 1000000000
+
+const char *stat_missing_value(const struct stat_row *row)
+{
+	return row->state == ROW_NOT_COUNTED ? "<not counted>" : "<not supported>";
+}
+
+int stat_value_decimals(const struct stat_row *row)
+{
+	return strcmp(row->unit, "msec") == 0 ? 2 : 0;
+}
+
+/* perf cuts the fraction off in CSV and JSON, so 100 there means that nothing was missed. */
+unsigned int stat_whole_percent_running(const struct stat_row *row)
+{
+	if (row->running_ns >= row->enabled_ns)
+		return 100;
+	return (unsigned int)((unsigned __int128)row->running_ns * 100 / row->enabled_ns);
+}
+
+void stat_print_time(FILE *file, int width, uint64_t ns)
+{
+	fprintf(file, "%*" PRIu64 ".%09" PRIu64, width, ns / NS_PER_SECOND, ns % NS_PER_SECOND);
+}
+
+void stat_print_warning(FILE *file, const char *prefix, const struct stat_warning *warning)
+{
+	fprintf(file, "%s%s: ", prefix, warning->incomplete ? "Incomplete" : "Note");
+	print_plain(file, warning->text);
+	fputc('\n', file);
+}
+
+const char *stat_thread_label(const struct stat_row *row, char label[STAT_THREAD_SIZE])
+{
+	snprintf(label, STAT_THREAD_SIZE, "%.16s-%d", row->thread, row->tid);
+	return label;
+}

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: MIT */
+/* What `stat` has to say about a run or an interval, and its three forms, which are perf's. */
+#ifndef OUTPUT_STAT_REPORT_H
+#define OUTPUT_STAT_REPORT_H
+
+#include <locale.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#define STAT_WARNINGS	  16
+#define STAT_WARNING_SIZE 512
+
+enum row_state {
+	ROW_COUNTED,
+	ROW_NOT_COUNTED,
+	ROW_NOT_SUPPORTED,
+};
+
+struct stat_metric {
+	const char *unit; /* NULL if there is none */
+	double value;
+	bool is_ratio; /* shown with two decimals, not three */
+};
+
+struct stat_row {
+	const char *event;
+	const char *unit;
+	const char *grade;
+	const char *reason; /* why it has no count, or NULL */
+	const char *thread; /* NULL in a total */
+	int tid;
+	enum row_state state;
+	long double value; /* which holds any 64-bit count exactly */
+	uint64_t enabled_ns;
+	uint64_t running_ns;
+	double spread; /* the standard error of the mean, in percent */
+	struct stat_metric metric;
+	bool includes_overhead;
+	bool has_rotation_error;
+	double rotation_error; /* of the scaled count against the true one, in percent */
+};
+
+struct stat_warning {
+	bool incomplete; /* some of the command's work is missing from the counts */
+	char text[STAT_WARNING_SIZE];
+};
+
+struct stat_report {
+	char *const *command;
+	const char *part;
+	const char *isa;
+	const struct stat_row *rows;
+	size_t nr_rows;
+	uint64_t runs;	   /* with -r, or else 0 */
+	uint64_t interval; /* with -I, counting from 1; or else 0 */
+	bool more_follow;  /* this is not the last interval */
+	uint64_t elapsed_ns;
+	double elapsed_error_ns;
+	uint64_t user_ns;
+	uint64_t system_ns;
+	struct stat_warning warnings[STAT_WARNINGS];
+	size_t nr_warnings;
+};
+
+/* Numbers follow @numbers, or with 0 the C locale. */
+void stat_print_text(FILE *file, const struct stat_report *report, locale_t numbers);
+
+/* Warnings become comment lines: those of an incomplete count, or with @all_warnings all. */
+void stat_print_csv(FILE *file, const struct stat_report *report, const char *separator,
+		    bool all_warnings);
+
+/* Every line is one row's object, and carries the warnings. */
+void stat_print_json(FILE *file, const struct stat_report *report);
+
+/* For the three forms. */
+const char *stat_missing_value(const struct stat_row *row);
+int stat_value_decimals(const struct stat_row *row);
+unsigned int stat_whole_percent_running(const struct stat_row *row);
+void stat_print_time(FILE *file, int width, uint64_t ns);
+void stat_print_warning(FILE *file, const char *prefix, const struct stat_warning *warning);
+
+#define STAT_THREAD_SIZE 32
+const char *stat_thread_label(const struct stat_row *row, char label[STAT_THREAD_SIZE]);
+
+#endif

@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: MIT */
+/* The form for people: perf's columns, a column of grades, and notes at the foot. */
+#include "output/stat_report.h"
+
+#include "output/escape.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+enum {
+	THREAD_WIDTH = 16,
+	VALUE_WIDTH = 18,
+	EVENT_WIDTH = 32,
+	MISSING_EVENT_WIDTH = 25,
+	METRIC_WIDTH = 35,
+	GRADE_WIDTH = 9,
+	INTERVALS_PER_HEADING = 25,
+	EVENTS_PER_REASON = 3,
+};
+
+static void pad(FILE *file, int width, size_t used)
+{
+	if ((size_t)width > used)
+		fprintf(file, "%*s", width - (int)used, "");
+}
+
+static void print_heading(FILE *file, const struct stat_report *report)
+{
+	if (report->interval) {
+		if (report->interval % INTERVALS_PER_HEADING == 1)
+			fprintf(file, "#           time             %scounts unit events\n",
+				report->nr_rows && report->rows->thread
+					? "comm-pid                  "
+					: "");
+		return;
+	}
+	fputs("\n Performance counter stats for '", file);
+	for (char *const *word = report->command; *word; word++) {
+		fputs(word == report->command ? "" : " ", file);
+		print_plain(file, *word);
+	}
+	fputc('\'', file);
+	if (report->runs)
+		fprintf(file, " (%" PRIu64 " runs)", report->runs);
+	fputs(":\n\n", file);
+}
+
+static void print_metric(FILE *file, const struct stat_metric *metric)
+{
+	int used = 0;
+
+	if (metric->unit)
+		used = fprintf(file, metric->is_ratio ? " # %7.2f  %s" : " # %8.3f %s",
+			       metric->value, metric->unit);
+	pad(file, METRIC_WIDTH, (size_t)used);
+}
+
+static void print_count(FILE *file, const struct stat_row *row, int event_width)
+{
+	if (row->state == ROW_COUNTED)
+		fprintf(file, "%'*.*Lf", VALUE_WIDTH, stat_value_decimals(row), row->value);
+	else
+		fprintf(file, "%*s", VALUE_WIDTH, stat_missing_value(row));
+	fprintf(file, " %-4s ", row->unit);
+	print_plain(file, row->event);
+	pad(file, row->state == ROW_COUNTED ? event_width : MISSING_EVENT_WIDTH,
+	    strlen(row->event));
+	print_metric(file, &row->metric);
+}
+
+static void print_row(FILE *file, const struct stat_report *report, const struct stat_row *row,
+		      int event_width)
+{
+	bool rotated = row->running_ns < row->enabled_ns;
+
+	if (report->interval) {
+		stat_print_time(file, 6, report->elapsed_ns);
+		fputc(' ', file);
+	}
+	if (row->thread) {
+		pad(file, THREAD_WIDTH, strlen(row->thread));
+		print_plain(file, row->thread);
+		fprintf(file, "-%-8d ", row->tid);
+	}
+	print_count(file, row, event_width);
+	/* The grade comes first, so that a row ends the way that readers of perf's expect. */
+	if (row->state == ROW_COUNTED)
+		fprintf(file, "%-*s", rotated || row->spread > 0 ? GRADE_WIDTH : 0, row->grade);
+	if (row->has_rotation_error)
+		fprintf(file, "  rotation error %+6.2f%%", row->rotation_error);
+	if (row->spread > 0)
+		fprintf(file, "  ( +-%6.2f%% )", row->spread);
+	if (rotated)
+		fprintf(file, "  (%.2f%%)",
+			100.0 * (double)row->running_ns / (double)row->enabled_ns);
+	fputc('\n', file);
+}
+
+static int widest_event(const struct stat_report *report)
+{
+	size_t width = EVENT_WIDTH;
+
+	for (size_t i = 0; i < report->nr_rows; i++)
+		if (strlen(report->rows[i].event) > width)
+			width = strlen(report->rows[i].event);
+	return (int)width;
+}
+
+static void print_mean_time(FILE *file, const struct stat_report *report)
+{
+	double mean = (double)report->elapsed_ns / 1e9, error = report->elapsed_error_ns / 1e9;
+	int decimals = error > 0 ? (int)fmin(fmax(ceil(-log10(error)), 0) + 2, 9) : 9;
+
+	fprintf(file, "\n%*.*f +- %.*f seconds time elapsed", VALUE_WIDTH, decimals, mean, decimals,
+		error);
+	if (error > 0)
+		fprintf(file, "  ( +-%6.2f%% )", 100 * error / mean);
+	fputs("\n\n", file);
+}
+
+static void print_times(FILE *file, const struct stat_report *report)
+{
+	fprintf(file, "\n%*.9f seconds time elapsed\n\n", VALUE_WIDTH,
+		(double)report->elapsed_ns / 1e9);
+	fprintf(file, "%*.9f seconds user\n", VALUE_WIDTH, (double)report->user_ns / 1e9);
+	fprintf(file, "%*.9f seconds sys\n\n", VALUE_WIDTH, (double)report->system_ns / 1e9);
+}
+
+static bool reason_came_before(const struct stat_report *report, size_t index)
+{
+	for (size_t i = index; i--;)
+		if (report->rows[i].reason == report->rows[index].reason)
+			return true;
+	return false;
+}
+
+/* Names the events that share row @first's reason. An event's rows for threads are adjacent. */
+static void print_reason(FILE *file, const struct stat_report *report, size_t first,
+			 const char *prefix)
+{
+	const char *reason = report->rows[first].reason, *previous = NULL;
+	size_t events = 0;
+
+	for (size_t i = first; i < report->nr_rows; i++) {
+		if (report->rows[i].reason != reason || report->rows[i].event == previous)
+			continue;
+		previous = report->rows[i].event;
+		if (++events > EVENTS_PER_REASON)
+			continue;
+		fprintf(file, "%s%s", events == 1 ? prefix : "",
+			events == 1 ? "No count of " : ", ");
+		print_plain(file, previous);
+	}
+	if (events > EVENTS_PER_REASON)
+		fprintf(file, " and %zu more", events - EVENTS_PER_REASON);
+	fprintf(file, ": %s.\n", reason);
+}
+
+static void print_notes(FILE *file, const struct stat_report *report, const char *prefix)
+{
+	fprintf(file,
+		"%sModelled %s, ISA %s. Times and software events include pmukit's own overhead.\n",
+		prefix, report->part, report->isa);
+	for (size_t i = 0; i < report->nr_rows; i++)
+		if (report->rows[i].reason && !reason_came_before(report, i))
+			print_reason(file, report, i, prefix);
+	for (size_t i = 0; i < report->nr_warnings; i++)
+		stat_print_warning(file, prefix, &report->warnings[i]);
+}
+
+void stat_print_text(FILE *file, const struct stat_report *report, locale_t numbers)
+{
+	locale_t before = uselocale(numbers);
+	int event_width = widest_event(report);
+
+	print_heading(file, report);
+	for (size_t i = 0; i < report->nr_rows; i++)
+		print_row(file, report, &report->rows[i], event_width);
+	if (!report->interval) {
+		(report->runs ? print_mean_time : print_times)(file, report);
+		print_notes(file, report, " ");
+		fputc('\n', file);
+	} else if (!report->more_follow) {
+		print_notes(file, report, "# ");
+	}
+	uselocale(before);
+}
