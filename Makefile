@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: MIT
+# The everyday commands; CMake does the building. Each installs the Debian or Ubuntu packages that
+# it needs and the machine lacks, unless INSTALL_PACKAGES=no.
+
+BUILD ?= build
+CMAKE_FLAGS ?=
+JOBS ?= $(shell nproc)
+
+export CMAKE_GENERATOR ?= Ninja
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
+
+CONFIGURE = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
+
+.PHONY: all demo test test-programs bench lint clean with-tests
+.NOTPARALLEL:
+
+all:
+	@scripts/install-packages build
+	$(CONFIGURE) -DPMUKIT_TESTS=OFF
+	cmake --build $(BUILD)
+
+demo: all
+	$(BUILD)/pmukit stat -- gzip -9 --stdout $(BUILD)/pmukit > /dev/null
+
+with-tests:
+	@scripts/install-packages build cmocka
+	$(CONFIGURE) -DPMUKIT_TESTS=ON
+	cmake --build $(BUILD)
+
+test: with-tests
+	@scripts/install-packages test
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
+
+test-programs: with-tests
+	@scripts/install-packages test programs
+	tests/programs/suite.sh --full $(BUILD)/pmukit
+
+bench: with-tests
+	@scripts/install-packages bench
+	bench/run.sh $(BUILD)
+
+lint:
+	@scripts/install-packages build cmocka lint
+	$(CONFIGURE) -DPMUKIT_TESTS=ON
+	JOBS=$(JOBS) scripts/lint $(BUILD)
+
+clean:
+	rm -rf $(BUILD)
