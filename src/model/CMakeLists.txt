@@ -1,0 +1,12 @@
+set(sources
+  access.c apic.c cpuid.c grade.c lbr.c meter.c model.c parts.c retire.c snapshot.c
+  amd/brs.c amd/counters.c amd/events.c amd/ibs.c amd/ibs_sample.c
+  intel/constraints.c intel/counters.c intel/events.c intel/pebs.c intel/pebs_record.c
+  intel/registers.c intel/topdown.c)
+
+add_library(pmukit-model STATIC ${sources})
+pmukit_freestanding(pmukit-model)
+set_target_properties(pmukit-model PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_library(pmukit-model-hosted STATIC ${sources})
+pmukit_hosted(pmukit-model-hosted)

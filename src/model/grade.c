@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* What an encoding means on a part, with no counter involved. */
+#include "intel/intel.h"
+
+static struct meter meter_for(const struct pmukit_model_part *public, uint64_t config,
+			      uint64_t extra)
+{
+	const struct part *part = part_of(public);
+
+	/* Every event with an extra register depends on the memory system or the front end. */
+	(void)extra;
+	if (!part_is_intel(part))
+		return pmodel_amd_meter(part, config);
+	/* A work vector does not say what ran inside transactions. */
+	if (config & (SELECT_IN_TRANSACTION | SELECT_CHECKPOINTED))
+		return METER_OF_NOTHING;
+	return pmodel_intel_meter(part, config);
+}
+
+enum pmukit_grade pmukit_model_grade(const struct pmukit_model_part *part, uint64_t config,
+				     uint64_t extra)
+{
+	return (enum pmukit_grade)meter_for(part, config, extra).grade;
+}
+
+uint64_t pmukit_model_total(const struct pmukit_model_part *part, uint64_t config, uint64_t extra,
+			    const uint64_t *work, size_t kinds)
+{
+	struct meter meter = meter_for(part, config, extra);
+	uint64_t known[PMUKIT_WORK_KINDS];
+
+	pmodel_work_import(known, work, kinds);
+	return (uint64_t)pmodel_meter_read(&meter, 0, known);
+}

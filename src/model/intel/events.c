@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: MIT */
+/* What each of Intel's encodings counts. */
+#include "intel.h"
+
+#define CODE_BRANCHES		 0xc4
+#define CODE_FP_ARITHMETIC	 0xc7
+#define EVENT_BUS_CYCLES	 0x013c
+#define EVENT_ATOM_LOAD_LATENCY	 0x05d0
+#define EVENT_ATOM_STORE_LATENCY 0x06d0
+
+#define INTEL_CORES CORES(SANDY_BRIDGE, GRACEMONT)
+#define BIG_CORES   CORES(SANDY_BRIDGE, GOLDEN_COVE)
+
+struct row {
+	uint16_t event;
+	uint16_t cores;
+	uint16_t value;
+};
+
+/* Other names of an event: the pseudo-encodings, and each encoding of the offcore response. */
+static const struct row aliases[] = {
+	{ 0x0100, INTEL_CORES, EVENT_INSTRUCTIONS },
+	{ 0x0200, INTEL_CORES, EVENT_CYCLES },
+	{ EVENT_BUS_CYCLES, GOLDEN_COVE | GRACEMONT, EVENT_REFERENCE_CYCLES },
+	{ 0x01a4, SUNNY_COVE | GOLDEN_COVE, EVENT_SLOTS },
+	{ 0x01bb, CORES(SANDY_BRIDGE, SUNNY_COVE), EVENT_OFFCORE },
+	{ 0x012a, GOLDEN_COVE, EVENT_OFFCORE },
+	{ 0x012b, GOLDEN_COVE, EVENT_OFFCORE },
+	{ 0x02b7, GRACEMONT, EVENT_OFFCORE },
+};
+
+static const struct row exact_events[] = {
+	{ EVENT_INSTRUCTIONS, INTEL_CORES, KIND(INSTRUCTIONS) },
+	{ EVENT_PRECISE_INSTRUCTIONS, CORES(SANDY_BRIDGE, SUNNY_COVE), KIND(INSTRUCTIONS) },
+	{ 0x00c4, INTEL_CORES, ALL_BRANCHES },
+	{ 0x81d0, INTEL_CORES, KIND(LOADS) },
+	{ 0x82d0, INTEL_CORES, KIND(STORES) },
+	{ 0xf1d0, SANDY_BRIDGE | IVY_BRIDGE, KIND(LOADS) },
+	{ 0xf2d0, SANDY_BRIDGE | IVY_BRIDGE, KIND(STORES) },
+	{ EVENT_STORE_SAMPLE, GOLDEN_COVE, KIND(STORES) },
+	{ EVENT_ATOM_STORE_LATENCY, GRACEMONT, KIND(STORES) },
+	{ 0x7ec4, GRACEMONT, CONDITIONAL_BRANCHES },
+	{ 0x80c4, GRACEMONT, TAKEN_BRANCHES },
+	{ 0xbfc4, GRACEMONT, KIND(FAR_BRANCH) },
+	{ 0xc0c4, GRACEMONT, NEAR_TAKEN_BRANCHES },
+	{ 0xdfc4, GRACEMONT, KIND(JUMP) },
+	{ 0xebc4, GRACEMONT, INDIRECT_BRANCHES },
+	{ 0xefc4, GRACEMONT, KIND(INDIRECT_JUMP) },
+	{ 0xf7c4, GRACEMONT, KIND(RETURN) },
+	{ 0xf9c4, GRACEMONT, CALLS },
+	{ 0xfbc4, GRACEMONT, KIND(INDIRECT_CALL) },
+	{ 0xfdc4, GRACEMONT, KIND(CALL) },
+	{ 0xfec4, GRACEMONT, KIND(COND_TAKEN) },
+};
+
+/* On the big cores each unit mask bit selects some branches, and several select their union. */
+static const struct row branch_bits[] = {
+	{ 0x01c4, CORES(SANDY_BRIDGE, SKYLAKE), CONDITIONAL_BRANCHES },
+	{ 0x01c4, SUNNY_COVE | GOLDEN_COVE, KIND(COND_TAKEN) },
+	{ 0x02c4, BIG_CORES, CALLS },
+	{ 0x04c4, CORES(SANDY_BRIDGE, SKYLAKE) | GOLDEN_COVE, ALL_BRANCHES },
+	{ 0x08c4, BIG_CORES, KIND(RETURN) },
+	{ 0x10c4, BIG_CORES, KIND(COND_NOT_TAKEN) },
+	{ 0x20c4, BIG_CORES, NEAR_TAKEN_BRANCHES },
+	{ 0x40c4, BIG_CORES, KIND(FAR_BRANCH) },
+	{ 0x80c4, SUNNY_COVE | GOLDEN_COVE, INDIRECT_BRANCHES },
+};
+
+static unsigned int look_up(const struct row *rows, size_t nr_rows, const struct part *part,
+			    uint64_t event)
+{
+	for (size_t i = 0; i < nr_rows; i++)
+		if (rows[i].event == event && rows[i].cores & part->core)
+			return rows[i].value;
+	return 0;
+}
+
+uint64_t pmodel_intel_event(const struct part *part, uint64_t select)
+{
+	uint64_t event = FIELD(select, 15, 0);
+	unsigned int alias = look_up(aliases, LENGTH(aliases), part, event);
+
+	return alias ? alias : event;
+}
+
+static unsigned int branch_kinds(const struct part *part, uint64_t event)
+{
+	unsigned int kinds = 0;
+
+	for (unsigned int bit = 8; bit < 16; bit++) {
+		unsigned int more;
+
+		if (!(event & BIT(bit)))
+			continue;
+		more = look_up(branch_bits, LENGTH(branch_bits), part, BIT(bit) | CODE_BRANCHES);
+		if (!more)
+			return 0;
+		kinds |= more;
+	}
+	return kinds;
+}
+
+/* The unit mask has a bit for each shape, in the work vector's order. */
+static struct meter fp_meter(const struct part *part, uint8_t shapes)
+{
+	uint8_t all = BIT(PMUKIT_FP_OPERATIONS) - 1;
+	uint64_t known = BIT(part->avx512 ? PMUKIT_FP_SHAPES : PMUKIT_FP_512_DOUBLE) - 1;
+
+	if (!(part->core & CORES(BROADWELL, GOLDEN_COVE)) || !(shapes & known))
+		return METER_OF_NOTHING;
+	return (struct meter){ .single_operations = all,
+			       .double_operations = all,
+			       .fp_shapes = shapes,
+			       .fp_unit = FP_INSTRUCTIONS,
+			       .grade = PMUKIT_GRADE_EXACT };
+}
+
+/* With a threshold, a counter counts cycles. Only a test that always holds has a known result. */
+static bool holds_every_cycle(const struct part *part, uint64_t select, uint64_t event)
+{
+	uint64_t threshold = FIELD(select, 31, 24);
+	uint64_t never_retired = part->core == GOLDEN_COVE ? 16 : 10;
+
+	if (!(select & SELECT_INVERT))
+		return event == EVENT_CYCLES && threshold == 1;
+	return threshold >= never_retired &&
+	       (event == EVENT_INSTRUCTIONS || event == EVENT_PRECISE_INSTRUCTIONS ||
+		event == 0x01c2 || event == 0x02c2);
+}
+
+struct meter pmodel_intel_meter(const struct part *part, uint64_t select)
+{
+	uint64_t event = pmodel_intel_event(part, select);
+	unsigned int kinds;
+
+	if (select & (SELECT_EDGE | SELECT_ANY_THREAD | BITS(63, 35)))
+		return METER_OF_NOTHING;
+	if (select & SELECT_THRESHOLD)
+		return holds_every_cycle(part, select, event) ? METER_OF_CYCLES : METER_OF_NOTHING;
+
+	if (event == EVENT_CYCLES || event == EVENT_REFERENCE_CYCLES)
+		return METER_OF_CYCLES;
+	if (event == EVENT_BUS_CYCLES)
+		return meter_of_clock(part->public.mhz / part->bus_mhz, 1);
+	if (event == EVENT_SLOTS && part->slots_per_cycle)
+		return meter_of_clock(1, part->slots_per_cycle);
+	if (FIELD(event, 7, 0) == CODE_FP_ARITHMETIC)
+		return fp_meter(part, (uint8_t)(event >> 8));
+
+	kinds = look_up(exact_events, LENGTH(exact_events), part, event);
+	if (!kinds && FIELD(event, 7, 0) == CODE_BRANCHES)
+		kinds = branch_kinds(part, event);
+	return meter_of_kinds(kinds, PMUKIT_GRADE_EXACT);
+}
+
+static bool is_load_latency(const struct part *part, uint64_t event)
+{
+	return event == (part->core == GRACEMONT ? EVENT_ATOM_LOAD_LATENCY : EVENT_LOAD_LATENCY);
+}
+
+static bool uses_frontend_register(const struct part *part, uint64_t event)
+{
+	if (part->core == GOLDEN_COVE &&
+	    (event == 0x02c6 || event == 0x03c6 || event == 0x40ad || event == 0x04c2))
+		return true;
+	return event == 0x01c6 && part->frontend_bits;
+}
+
+uint64_t pmodel_intel_extra(const struct pmukit_model *model, uint64_t select)
+{
+	const struct part *part = model->part;
+	uint64_t written = FIELD(select, 15, 0);
+
+	if (pmodel_intel_event(part, select) == EVENT_OFFCORE)
+		return model->state.offcore[written != EVENT_OFFCORE && written != 0x012a];
+	if (is_load_latency(part, written))
+		return model->state.load_latency;
+	return uses_frontend_register(part, written) ? model->state.frontend : 0;
+}
+
+/* These events exist to be sampled, and only a stepped instruction says enough to count them. */
+bool pmodel_intel_samples_access(const struct pmukit_model *model, const struct watch *watch,
+				 const struct pmukit_model_instruction *instruction)
+{
+	if (is_load_latency(model->part, watch->event))
+		return instruction->flags & PMUKIT_MODEL_LOAD &&
+		       instruction->latency > watch->extra;
+	return watch->event == EVENT_STORE_SAMPLE &&
+	       model->part->core & (SANDY_BRIDGE | IVY_BRIDGE) &&
+	       instruction->flags & PMUKIT_MODEL_STORE;
+}

@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: MIT */
+/* PERF_METRICS. Retired work says nothing of where slots went, so only injection moves it. */
+#include "intel.h"
+
+#define MSR_METRICS	   0x329
+#define FIRST_METRIC_EVENT 0x8000
+#define FIRST_LEVEL	   4
+#define WHOLE		   255
+#define MOST_SLOTS	   BIT(47)
+
+bool pmodel_is_metric(const struct part *part, uint64_t event)
+{
+	return !FIELD(event, 7, 0) && (event - FIRST_METRIC_EVENT) >> 8 < part->metrics;
+}
+
+bool pmodel_topdown_access(struct pmukit_model *model, struct access *access)
+{
+	struct state *state = &model->state;
+	unsigned int metrics = model->part->metrics;
+
+	if (access->address != MSR_METRICS || !metrics)
+		return false;
+	pmodel_access_plain(access, &state->metrics, BITS(8 * metrics - 1, 0));
+	for (unsigned int i = 0; access_wrote(access) && i < metrics; i++)
+		state->metric_slots[i] =
+			state->count[SLOTS_COUNTER] * (uint8_t)(state->metrics >> 8 * i) / WHOLE;
+	return true;
+}
+
+static uint64_t first_level_slots(const struct state *state)
+{
+	uint64_t total = 0;
+
+	for (unsigned int i = 0; i < FIRST_LEVEL; i++)
+		total += state->metric_slots[i];
+	return total;
+}
+
+/* Rounding the running sum, and not each share, makes the first level add up to the whole. */
+static uint64_t shares(const struct state *state, uint64_t total)
+{
+	uint64_t bytes = 0, slots_so_far = 0, given = 0;
+
+	for (unsigned int i = 0; total && i < MAX_METRICS; i++) {
+		uint64_t share;
+
+		if (i >= FIRST_LEVEL)
+			slots_so_far = given = 0;
+		slots_so_far += state->metric_slots[i];
+		share = (at_most(slots_so_far, total) * WHOLE + total / 2) / total - given;
+		given += share;
+		bytes |= share << 8 * i;
+	}
+	return bytes;
+}
+
+static bool slots_are_counted(const struct pmukit_model *model)
+{
+	return model->nr_watches && model->watches[model->nr_watches - 1].unit == SLOTS_COUNTER;
+}
+
+uint64_t pmodel_topdown_inject(struct pmukit_model *model, uint64_t event, uint64_t slots)
+{
+	static const struct pmukit_model_instruction none;
+	uint64_t metric = (event - FIRST_METRIC_EVENT) >> 8;
+	struct state *state = &model->state;
+	uint64_t before = first_level_slots(state);
+	uint64_t amounts[UNITS] = { 0 };
+
+	if (!slots_are_counted(model))
+		return slots;
+	if (metric < FIRST_LEVEL) {
+		slots = at_most(slots, pmodel_intel_room(model, SLOTS_COUNTER) + 1);
+		if (before < MOST_SLOTS)
+			slots = at_most(slots, MOST_SLOTS - before);
+		amounts[SLOTS_COUNTER] = slots;
+	}
+
+	/* Once full, the shares stand still until software resets them. */
+	if (state->global_control & GLOBAL_METRICS && before < MOST_SLOTS) {
+		state->metric_slots[metric] += at_most(slots, MOST_SLOTS);
+		state->metrics = shares(state, first_level_slots(state));
+		if (first_level_slots(state) >= MOST_SLOTS) {
+			state->global_status |= GLOBAL_METRICS;
+			if (pmodel_intel_select(model, SLOTS_COUNTER) & SELECT_INTERRUPT)
+				pmodel_intel_interrupt(model);
+		}
+	}
+	pmodel_intel_advance(model, amounts, &none);
+	return slots;
+}

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: MIT */
+/* How an event follows from a work vector. */
+#ifndef MODEL_METER_H
+#define MODEL_METER_H
+
+#include "parts.h"
+
+#pragma GCC visibility push(hidden)
+
+#define KIND(name) (1u << PMUKIT_WORK_##name)
+
+#define CONDITIONAL_BRANCHES (KIND(COND_TAKEN) | KIND(COND_NOT_TAKEN))
+#define CALLS		     (KIND(CALL) | KIND(INDIRECT_CALL))
+#define INDIRECT_BRANCHES    (KIND(INDIRECT_JUMP) | KIND(INDIRECT_CALL))
+#define NEAR_TAKEN_BRANCHES \
+	(KIND(COND_TAKEN) | KIND(JUMP) | KIND(INDIRECT_JUMP) | CALLS | KIND(RETURN))
+#define TAKEN_BRANCHES (NEAR_TAKEN_BRANCHES | KIND(FAR_BRANCH))
+#define ALL_BRANCHES   (TAKEN_BRANCHES | KIND(COND_NOT_TAKEN))
+
+/* Wide enough that no work vector overflows it. */
+typedef unsigned __int128 amount_t;
+
+enum fp_unit {
+	FP_INSTRUCTIONS,
+	FP_LANES,
+	FP_LANES_UP_TO_15, /* all that one AMD counter can add at a time */
+};
+
+/* A meter reads either the clock or a sum of kinds. All zero reads nothing. */
+struct meter {
+	uint16_t cost_per_tick;
+	uint16_t kinds;
+	uint8_t per_tick;
+	uint8_t single_operations; /* masks of enum pmukit_fp_operation */
+	uint8_t double_operations;
+	uint8_t fp_shapes;
+	uint8_t fp_unit;
+	uint8_t grade;
+};
+
+static inline struct meter meter_of_kinds(unsigned int kinds, enum pmukit_grade grade)
+{
+	return (struct meter){ .kinds = (uint16_t)kinds, .grade = (uint8_t)(kinds ? grade : 0) };
+}
+
+static inline struct meter meter_of_clock(unsigned int cycles_per_tick, uint8_t per_tick)
+{
+	return (struct meter){ .cost_per_tick = (uint16_t)(cycles_per_tick * PMUKIT_COST_PER_CYCLE),
+			       .per_tick = per_tick,
+			       .grade = PMUKIT_GRADE_ESTIMATED };
+}
+
+#define METER_OF_CYCLES	 meter_of_clock(1, 1)
+#define METER_OF_NOTHING ((struct meter){ 0 })
+
+/* What @work adds, when the clock stands at @cost. */
+amount_t pmodel_meter_read(const struct meter *meter, uint64_t cost, const uint64_t *work);
+
+/* How often @work can retire and add no more than @room. */
+uint64_t pmodel_meter_repeats(const struct meter *meter, uint64_t cost, const uint64_t *work,
+			      uint64_t room);
+
+/* Copies a caller's vector into one of this release's length. */
+void pmodel_work_import(uint64_t work[PMUKIT_WORK_KINDS], const uint64_t *from, size_t kinds);
+
+struct meter pmodel_intel_meter(const struct part *part, uint64_t select);
+struct meter pmodel_amd_meter(const struct part *part, uint64_t select);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: MIT */
+/* Creation, time, modes and diagnostics. */
+#include "intel/intel.h"
+
+#define KNOWN_FLAGS (PMUKIT_MODEL_SMT_OFF | PMUKIT_MODEL_LEGACY_WRITES | PMUKIT_MODEL_E_CORES_OFF)
+#define KNOWN_MODES                                                             \
+	(PMUKIT_MODEL_IN_KERNEL | PMUKIT_MODEL_IN_GUEST | PMUKIT_MODEL_SVM_ON | \
+	 PMUKIT_MODEL_IN_TRANSACTION)
+#define RECENT_MICROCODE 0x1000
+
+_Static_assert(sizeof(struct pmukit_model) <= PMUKIT_MODEL_MAX_SIZE, "callers rely on this bound");
+
+size_t pmukit_model_size(void)
+{
+	return sizeof(struct pmukit_model);
+}
+
+static bool part_is_ours(const struct pmukit_model_part *part)
+{
+	for (size_t i = 0; pmukit_model_part_at(i); i++)
+		if (pmukit_model_part_at(i) == part)
+			return true;
+	return false;
+}
+
+static bool import_options(struct pmukit_model_options *to, const struct pmukit_model_options *from)
+{
+	const unsigned char *bytes = (const unsigned char *)from;
+
+	if (!from)
+		return false;
+	for (size_t i = sizeof(*to); i < from->size; i++)
+		if (bytes[i])
+			return false;
+	*to = (struct pmukit_model_options){ 0 };
+	__builtin_memcpy(to, from, at_most(from->size, sizeof(*to)));
+	return part_is_ours(to->part) && !(to->flags & ~(uint32_t)KNOWN_FLAGS);
+}
+
+int pmukit_model_init(struct pmukit_model *model, size_t size,
+		      const struct pmukit_model_options *options)
+{
+	struct pmukit_model_options known;
+	const struct part *part;
+
+	if (!model || size < sizeof(*model) || (uintptr_t)model % _Alignof(struct pmukit_model))
+		return -PMUKIT_MODEL_ESTORAGE;
+	if (!import_options(&known, options))
+		return -PMUKIT_MODEL_EOPTIONS;
+
+	part = part_of(known.part);
+	if (!part_has(part, PMUKIT_MODEL_HAS_SMT))
+		known.flags |= PMUKIT_MODEL_SMT_OFF;
+	if (!known.microcode)
+		known.microcode = RECENT_MICROCODE;
+
+	__builtin_memset(model, 0, sizeof(*model));
+	model->options = known;
+	model->part = part;
+	model->errata = part->public.errata & ~known.errata_off;
+	model->general = known.flags & PMUKIT_MODEL_SMT_OFF ? part->general_alone : part->general;
+	model->state.global_control = BIT(model->general) - 1;
+	model->state.lbr_depth = part->lbr_depth;
+	for (unsigned int entry = 0; entry < APIC_ENTRIES; entry++)
+		model->state.apic[entry] = APIC_MASKED;
+	return 0;
+}
+
+int pmukit_model_join(struct pmukit_model *model, struct pmukit_model *sibling)
+{
+	if (model == sibling || model->part != sibling->part ||
+	    (model->options.flags | sibling->options.flags) & PMUKIT_MODEL_SMT_OFF)
+		return -PMUKIT_MODEL_EOPTIONS;
+	model->sibling = sibling;
+	sibling->sibling = model;
+	return 0;
+}
+
+void pmukit_model_set_mode(struct pmukit_model *model, uint32_t mode)
+{
+	struct state *state = &model->state;
+
+	if (!part_has(model->part, PMUKIT_MODEL_HAS_TSX) || state->force_abort)
+		mode &= ~(uint32_t)PMUKIT_MODEL_IN_TRANSACTION;
+	if (mode & ~state->mode & PMUKIT_MODEL_IN_TRANSACTION)
+		state->checkpoint = state->count[CHECKPOINTED_COUNTER];
+	state->mode = mode & KNOWN_MODES;
+	model->stale = true;
+}
+
+void pmukit_model_abort_transaction(struct pmukit_model *model)
+{
+	struct state *state = &model->state;
+
+	if (!in_mode(model, PMUKIT_MODEL_IN_TRANSACTION))
+		return;
+	if (state->select[CHECKPOINTED_COUNTER] & SELECT_CHECKPOINTED) {
+		state->count[CHECKPOINTED_COUNTER] = state->checkpoint & COUNTER_MASK;
+		state->global_status &= ~BIT(CHECKPOINTED_COUNTER);
+	}
+	pmukit_model_set_mode(model,
+			      (uint32_t)state->mode & ~(uint32_t)PMUKIT_MODEL_IN_TRANSACTION);
+}
+
+/* @value * @numerator / @denominator, without overflow on the way. */
+static uint64_t rescale(uint64_t value, uint64_t numerator, uint64_t denominator)
+{
+	return value / denominator * numerator + value % denominator * numerator / denominator;
+}
+
+void pmukit_model_idle(struct pmukit_model *model, uint64_t nanoseconds)
+{
+	model->state.idle_ns += nanoseconds;
+}
+
+uint64_t pmukit_model_time(const struct pmukit_model *model)
+{
+	return rescale(cycles_now(model), 1000, model->part->public.mhz) + model->state.idle_ns;
+}
+
+uint64_t pmodel_timestamp(const struct pmukit_model *model)
+{
+	return cycles_now(model) + rescale(model->state.idle_ns, model->part->public.mhz, 1000);
+}
+
+void pmodel_diagnose(struct pmukit_model *model, enum pmukit_model_problem problem,
+		     uint32_t address, uint64_t value, const char *text)
+{
+	if (!model->diagnostic.problem)
+		model->diagnostic =
+			(struct pmukit_model_diagnostic){ text, value, address, problem };
+}
+
+const struct pmukit_model_diagnostic *pmukit_model_diagnostic(const struct pmukit_model *model)
+{
+	return model->diagnostic.problem ? &model->diagnostic : NULL;
+}
+
+void pmukit_model_clear_diagnostic(struct pmukit_model *model)
+{
+	model->diagnostic.problem = 0;
+	model->stale = true; /* so that a problem which lasts is reported again */
+}
+
+uint64_t pmukit_model_statistic(const struct pmukit_model *model,
+				enum pmukit_model_statistic statistic)
+{
+	switch (statistic) {
+	case PMUKIT_MODEL_CYCLES:
+		return cycles_now(model);
+	case PMUKIT_MODEL_READS:
+		return model->reads;
+	case PMUKIT_MODEL_WRITES:
+		return model->writes;
+	case PMUKIT_MODEL_FAULTS:
+		return model->faults;
+	case PMUKIT_MODEL_INTERRUPTS:
+		return model->interrupts;
+	case PMUKIT_MODEL_PEBS_ASSISTS:
+		return model->state.pebs_assists;
+	case PMUKIT_MODEL_PEBS_SKIPPED:
+		return model->state.pebs_skipped;
+	}
+	return 0;
+}

@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: MIT */
+/* The table of parts. It holds no pointer, so that it needs no relocation. */
+#include "parts.h"
+
+#define HAS(facility) PMUKIT_MODEL_HAS_##facility
+#define ERRATUM(name) PMUKIT_MODEL_ERRATUM_##name
+
+#define NOMINAL_MHZ 3000
+
+#define INTEL(name, title, model, stepping, facilities, errata)                               \
+	.public = { name,  title,    PMUKIT_MODEL_INTEL, 6,                                   \
+		    model, stepping, NOMINAL_MHZ,	 HAS(PEBS) | HAS(LBR) | (facilities), \
+		    errata }
+
+#define AMD(name, title, family, model, stepping, facilities, errata)                      \
+	.public = { name,  title,    PMUKIT_MODEL_AMD, family,                             \
+		    model, stepping, NOMINAL_MHZ,      HAS(SMT) | HAS(IBS) | (facilities), \
+		    errata },                                                              \
+	.general = 6, .general_alone = 6, .last_leaf = 0xd
+
+#define FOUR_A_THREAD  .general = 4, .general_alone = 8, .fixed = 3
+#define EIGHT_A_THREAD .general = 8, .general_alone = 8, .fixed = 4, .version = 5
+
+#define SANDY_BRIDGE_PMU                                                                      \
+	FOUR_A_THREAD, .version = 3, .capabilities = 0x31c3, .lbr_style = LBR_FLAG_IN_SOURCE, \
+		       .lbr_depth = 16, .bus_mhz = 100, .last_leaf = 0xd
+
+#define HASWELL_PMU                                                                          \
+	FOUR_A_THREAD, .version = 3, .capabilities = 0x32c4, .lbr_style = LBR_TSX_IN_SOURCE, \
+		       .lbr_depth = 16, .bus_mhz = 100, .last_leaf = 0xd,                    \
+		       .offcore_bits = 0x3fffff8fff
+
+#define SKYLAKE_PMU                                                                \
+	FOUR_A_THREAD, .core = SKYLAKE, .version = 4, .capabilities = 0x33c5,      \
+		       .lbr_style = LBR_WITH_INFO, .lbr_depth = 32, .bus_mhz = 25, \
+		       .last_leaf = 0x16, .offcore_bits = 0x3fffff8fff, .frontend_bits = 0x7fff17
+
+#define SUNNY_COVE_PMU                                                                          \
+	EIGHT_A_THREAD, .core = SUNNY_COVE, .capabilities = 0xf4c5, .lbr_style = LBR_WITH_INFO, \
+			.lbr_depth = 32, .bus_mhz = 25, .last_leaf = 0x1b,                      \
+			.offcore_bits = 0x3fffffbfff, .frontend_bits = 0x7fff17, .metrics = 4,  \
+			.slots_per_cycle = 5, .avx512 = true
+
+#define GOLDEN_COVE_PMU                                                                        \
+	EIGHT_A_THREAD, .core = GOLDEN_COVE, .lbr_style = LBR_ARCHITECTURAL, .lbr_depth = 32,  \
+			.offcore_bits = 0x3fffffffff, .frontend_bits = 0x7fff1f, .metrics = 8, \
+			.slots_per_cycle = 6
+
+#define SANDY_BRIDGE_ERRATA (ERRATUM(SMT_CORRUPTION) | ERRATUM(PEBS_MICROCODE))
+#define HASWELL_ERRATA	    (ERRATUM(SHORT_PERIOD) | ERRATUM(EARLY_UNMASK))
+#define ZEN3_ERRATA                                                                      \
+	(ERRATUM(IBS_ZERO_ADDRESS) | ERRATUM(IBS_ICACHE_MISS) | ERRATUM(IBS_PAGE_SIZE) | \
+	 ERRATUM(IBS_LOAD_DATA) | ERRATUM(IBS_HIT_STATE))
+#define ZEN4_FACILITIES (HAS(PAIRS) | HAS(LBR) | HAS(PERFMON_V2))
+
+static const struct part parts[] = {
+	{ INTEL("sandybridge", "Intel Sandy Bridge", 0x2a, 7, HAS(SMT), SANDY_BRIDGE_ERRATA),
+	  SANDY_BRIDGE_PMU, .core = SANDY_BRIDGE, .offcore_bits = 0x3f807f8fff },
+	{ INTEL("sandybridge-ep", "Intel Sandy Bridge-EP", 0x2d, 7, HAS(SMT), SANDY_BRIDGE_ERRATA),
+	  SANDY_BRIDGE_PMU, .core = SANDY_BRIDGE, .offcore_bits = 0x3fffff8fff },
+	{ INTEL("ivybridge", "Intel Ivy Bridge", 0x3a, 9, HAS(SMT), ERRATUM(SMT_CORRUPTION)),
+	  SANDY_BRIDGE_PMU, .core = IVY_BRIDGE, .offcore_bits = 0x3f807f8fff },
+	{ INTEL("haswell", "Intel Haswell", 0x3c, 3, HAS(SMT) | HAS(TSX),
+		HASWELL_ERRATA | ERRATUM(SMT_CORRUPTION)),
+	  HASWELL_PMU, .core = HASWELL },
+	{ INTEL("broadwell", "Intel Broadwell", 0x3d, 4, HAS(SMT) | HAS(TSX),
+		HASWELL_ERRATA | ERRATUM(PERIOD_LOW_BITS)),
+	  HASWELL_PMU, .core = BROADWELL },
+	{ INTEL("skylake", "Intel Skylake", 0x5e, 3, HAS(SMT) | HAS(TSX), ERRATUM(TSX_COUNTER_3)),
+	  SKYLAKE_PMU },
+	{ INTEL("skylake-sp", "Intel Skylake-SP", 0x55, 4, HAS(SMT) | HAS(TSX),
+		ERRATUM(TSX_COUNTER_3)),
+	  SKYLAKE_PMU, .avx512 = true },
+	{ INTEL("icelake", "Intel Ice Lake", 0x7e, 5, HAS(SMT) | HAS(TOPDOWN), 0), SUNNY_COVE_PMU },
+	{ INTEL("icelake-sp", "Intel Ice Lake-SP", 0x6a, 6, HAS(SMT) | HAS(TOPDOWN) | HAS(TSX), 0),
+	  SUNNY_COVE_PMU },
+	{ INTEL("sapphirerapids", "Intel Sapphire Rapids", 0x8f, 8,
+		HAS(SMT) | HAS(TOPDOWN) | HAS(TSX), ERRATUM(LOAD_SOURCE)),
+	  GOLDEN_COVE_PMU, .capabilities = 0xf4ff, .last_leaf = 0x20, .avx512 = true },
+	{ INTEL("graniterapids", "Intel Granite Rapids", 0xad, 1,
+		HAS(SMT) | HAS(TOPDOWN) | HAS(TSX), 0),
+	  GOLDEN_COVE_PMU, .capabilities = 0x2f5ff, .last_leaf = 0x24, .avx512 = true },
+	{ INTEL("alderlake-p", "Intel Alder Lake P-core", 0x97, 2,
+		HAS(SMT) | HAS(TOPDOWN) | HAS(HYBRID), ERRATUM(LOAD_SOURCE)),
+	  GOLDEN_COVE_PMU, .capabilities = 0xf4ff, .last_leaf = 0x20 },
+	{ INTEL("alderlake-e", "Intel Alder Lake E-core", 0x97, 2, HAS(HYBRID), 0),
+	  .core = GRACEMONT, .general = 6, .general_alone = 6, .fixed = 3, .version = 5,
+	  .capabilities = 0x74ff, .lbr_style = LBR_ARCHITECTURAL, .lbr_depth = 32,
+	  .last_leaf = 0x20, .offcore_bits = 0x3fffffffff },
+	{ AMD("fam15h", "AMD family 15h", 0x15, 0x02, 0, 0, 0), .core = BULLDOZER, .ibs = 0xff },
+	{ AMD("zen1", "AMD Zen 1", 0x17, 0x01, 2, HAS(PAIRS), ERRATUM(IBS_FETCH_COUNT)),
+	  .core = ZEN1, .ibs = 0x3ff },
+	{ AMD("zen2", "AMD Zen 2", 0x17, 0x31, 0, HAS(PAIRS), ERRATUM(IBS_FETCH_COUNT)),
+	  .core = ZEN2, .ibs = 0x3ff },
+	{ AMD("zen3", "AMD Zen 3", 0x19, 0x01, 1, HAS(PAIRS) | HAS(BRS), ZEN3_ERRATA), .core = ZEN3,
+	  .ibs = 0x3ff },
+	{ AMD("zen4", "AMD Zen 4", 0x19, 0x11, 1, ZEN4_FACILITIES,
+	      ERRATUM(LBR_RESERVED) | ERRATUM(STATUS_RESERVED)),
+	  .core = ZEN4, .ibs = 0xbff, .lbr_style = LBR_AMD, .lbr_depth = 16 },
+	{ AMD("zen5", "AMD Zen 5", 0x1a, 0x02, 1, ZEN4_FACILITIES, 0), .core = ZEN5, .ibs = 0x81bff,
+	  .lbr_style = LBR_AMD, .lbr_depth = 16 },
+};
+
+#define NR_PARTS (sizeof(parts) / sizeof(parts[0]))
+
+const struct pmukit_model_part *pmukit_model_part_at(size_t index)
+{
+	return index < NR_PARTS ? &parts[index].public : NULL;
+}
+
+static int lower_case(char letter)
+{
+	return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
+
+static bool same_name(const char *typed, const char *name)
+{
+	while (*name && lower_case(*typed) == *name) {
+		typed++;
+		name++;
+	}
+	return !*typed && !*name;
+}
+
+const struct pmukit_model_part *pmukit_model_part_named(const char *name)
+{
+	for (size_t i = 0; name && i < NR_PARTS; i++)
+		if (same_name(name, parts[i].public.name))
+			return &parts[i].public;
+	return NULL;
+}

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: MIT */
+/* What the model knows about a part, beyond what it tells callers. */
+#ifndef MODEL_PARTS_H
+#define MODEL_PARTS_H
+
+#include <pmukit/model.h>
+
+/* Core designs, which share their events. Each is one bit, so that a table row can name several. */
+enum core {
+	SANDY_BRIDGE = 1 << 0,
+	IVY_BRIDGE = 1 << 1,
+	HASWELL = 1 << 2,
+	BROADWELL = 1 << 3,
+	SKYLAKE = 1 << 4,
+	SUNNY_COVE = 1 << 5,
+	GOLDEN_COVE = 1 << 6, /* and Redwood Cove */
+	GRACEMONT = 1 << 7,
+	BULLDOZER = 1 << 8,
+	ZEN1 = 1 << 9,
+	ZEN2 = 1 << 10,
+	ZEN3 = 1 << 11,
+	ZEN4 = 1 << 12,
+	ZEN5 = 1 << 13,
+};
+
+/* The cores from @first to @last. */
+#define CORES(first, last) (2 * (last) - (first))
+
+enum lbr_style {
+	LBR_NONE,
+	LBR_FLAG_IN_SOURCE,
+	LBR_TSX_IN_SOURCE,
+	LBR_WITH_INFO,
+	LBR_ARCHITECTURAL,
+	LBR_AMD,
+};
+
+struct part {
+	struct pmukit_model_part public;
+	uint16_t core;
+	uint8_t general;       /* counters of a thread */
+	uint8_t general_alone; /* the same with SMT off */
+	uint8_t lbr_style;
+	uint8_t lbr_depth;
+	uint8_t last_leaf; /* of CPUID's basic range */
+	/* Intel */
+	uint8_t version;
+	uint8_t fixed;
+	uint8_t metrics;
+	uint8_t slots_per_cycle;
+	uint8_t bus_mhz; /* the clock of event 0x013C, where that is not the nominal one */
+	bool avx512;
+	uint32_t capabilities;
+	uint32_t frontend_bits;
+	uint64_t offcore_bits;
+	/* AMD */
+	uint32_t ibs;
+};
+
+static inline const struct part *part_of(const struct pmukit_model_part *public)
+{
+	return (const struct part *)public;
+}
+
+static inline bool part_has(const struct part *part, enum pmukit_model_facility facility)
+{
+	return part->public.facilities & facility;
+}
+
+static inline bool part_is_intel(const struct part *part)
+{
+	return part->public.vendor == PMUKIT_MODEL_INTEL;
+}
+
+#endif

@@ -1,0 +1,211 @@
+/* SPDX-License-Identifier: MIT */
+/* The state of one modelled PMU, and what every facility may call. */
+#ifndef MODEL_STATE_H
+#define MODEL_STATE_H
+
+#include "meter.h"
+
+#pragma GCC visibility push(hidden)
+
+#define BIT(n)			(UINT64_C(1) << (n))
+#define BITS(high, low)		((UINT64_MAX >> (63 - (high))) & (UINT64_MAX << (low)))
+#define FIELD(value, high, low) (((value)&BITS(high, low)) >> (low))
+#define LENGTH(array)		(sizeof(array) / sizeof((array)[0]))
+
+#define COUNTER_MASK  BITS(47, 0)
+#define MAX_GENERAL   8
+#define MAX_FIXED     4
+#define MAX_METRICS   8
+#define MAX_BRANCHES  32
+#define APIC_ENTRIES  5
+#define IBS_REGISTERS 13
+
+/* Event select bits on which the vendors agree. */
+#define SELECT_USER	 BIT(16)
+#define SELECT_KERNEL	 BIT(17)
+#define SELECT_EDGE	 BIT(18)
+#define SELECT_INTERRUPT BIT(20)
+#define SELECT_ENABLE	 BIT(22)
+#define SELECT_INVERT	 BIT(23)
+#define SELECT_THRESHOLD BITS(31, 24)
+
+#define STATUS_LBR_FROZEN BIT(58)
+#define DEBUG_FREEZE_LBR  BIT(11)
+
+/* Everything that counts something. General counters come first. */
+enum unit {
+	UNIT_FIXED = MAX_GENERAL,
+	UNIT_IBS_FETCH = UNIT_FIXED + MAX_FIXED,
+	UNIT_IBS_OP,
+	UNIT_BRS,
+	UNITS
+};
+
+#define COUNTERS (MAX_GENERAL + MAX_FIXED)
+
+struct branch_record {
+	uint64_t from;
+	uint64_t to;
+	uint64_t info;
+};
+
+/* This is also the body of a snapshot: it holds only 64-bit words, and grows only at its end. */
+struct state {
+	uint64_t cost;
+	uint64_t idle_ns;
+	uint64_t mode;
+	uint64_t apic[APIC_ENTRIES];
+	uint64_t pending[APIC_ENTRIES]; /* the vector that each entry has sent, or 0 */
+
+	uint64_t count[COUNTERS];
+	uint64_t select[MAX_GENERAL];
+	uint64_t global_control;
+	uint64_t global_status;
+	uint64_t debug_control;
+
+	struct branch_record branches[MAX_BRANCHES]; /* LBR or BRS */
+	uint64_t lbr_top;
+	uint64_t lbr_depth;
+	uint64_t lbr_filter;
+	uint64_t lbr_cycle; /* of the newest record */
+
+	/* Intel */
+	uint64_t fixed_control;
+	uint64_t offcore[2];
+	uint64_t load_latency;
+	uint64_t frontend;
+	uint64_t misc_enable;
+	uint64_t force_abort;
+	uint64_t checkpoint;
+	uint64_t leak_phase[MAX_GENERAL];
+	uint64_t loaded[MAX_GENERAL]; /* the value from which each counter last started */
+	uint64_t metrics;
+	uint64_t metric_slots[MAX_METRICS];
+	uint64_t ds_area;
+	uint64_t pebs_enable;
+	uint64_t pebs_groups;
+	uint64_t pebs_armed;
+	uint64_t pebs_assists;
+	uint64_t pebs_skipped;
+
+	/* AMD */
+	uint64_t debug_extension;
+	uint64_t brs_capturing;
+	uint64_t ibs[IBS_REGISTERS];
+	uint64_t ibs_fetches; /* the fetch count, with the four bits that its register lacks */
+	uint64_t ibs_random;
+};
+
+/* A unit that is running, decoded from its registers. */
+struct watch {
+	uint64_t event; /* code and unit mask, under one name where there are several */
+	uint64_t extra;
+	struct meter meter;
+	uint8_t unit;
+};
+
+struct pmukit_model {
+	struct state state;
+	struct pmukit_model_options options;
+	const struct part *part;
+	struct pmukit_model *sibling;
+	uint32_t errata;
+	unsigned int general;
+
+	struct watch watches[UNITS];
+	unsigned int nr_watches;
+	uint64_t pebs_counters; /* as in the status register: those that can write records */
+	bool stale;		/* the watches must be decoded again */
+	bool interrupted;	/* by the work in hand */
+
+	struct pmukit_model_diagnostic diagnostic;
+	uint64_t reads;
+	uint64_t writes;
+	uint64_t faults;
+	uint64_t interrupts;
+};
+
+/* A read or a write. A facility that knows the register returns true, with or without a fault. */
+struct access {
+	uint64_t value;
+	const char *fault;
+	uint32_t address;
+	bool write;
+};
+
+static inline bool access_refuse(struct access *access, const char *reason)
+{
+	access->fault = reason;
+	return true;
+}
+
+static inline bool access_wrote(const struct access *access)
+{
+	return access->write && !access->fault;
+}
+
+/* Whether the address is one of @count from @first, and which. */
+static inline bool access_within(const struct access *access, uint32_t first, uint64_t count,
+				 unsigned int *index)
+{
+	*index = access->address - first;
+	return *index < count;
+}
+
+bool pmodel_access_plain(struct access *access, uint64_t *content, uint64_t writable);
+bool pmodel_access_read_only(struct access *access, uint64_t value);
+/* A register that acts on the ones written to it, and reads as zero. Gives those ones. */
+uint64_t pmodel_access_command(struct access *access, uint64_t allowed);
+
+void pmodel_diagnose(struct pmukit_model *model, enum pmukit_model_problem problem,
+		     uint32_t address, uint64_t value, const char *text);
+
+static inline bool has_erratum(const struct pmukit_model *model, enum pmukit_model_erratum erratum)
+{
+	return model->errata & erratum;
+}
+
+static inline bool in_mode(const struct pmukit_model *model, enum pmukit_model_mode mode)
+{
+	return model->state.mode & mode;
+}
+
+static inline bool counts_in_this_ring(const struct pmukit_model *model, uint64_t select)
+{
+	return select & (in_mode(model, PMUKIT_MODEL_IN_KERNEL) ? SELECT_KERNEL : SELECT_USER);
+}
+
+static inline uint64_t cycles_now(const struct pmukit_model *model)
+{
+	return model->state.cost / PMUKIT_COST_PER_CYCLE;
+}
+
+static inline uint64_t at_most(uint64_t value, uint64_t limit)
+{
+	return value < limit ? value : limit;
+}
+
+static inline uint64_t bit_if(bool condition, unsigned int bit)
+{
+	return (uint64_t)condition << bit;
+}
+
+static inline void watch_add(struct pmukit_model *model, unsigned int unit, struct meter meter,
+			     uint64_t event, uint64_t extra)
+{
+	model->watches[model->nr_watches++] = (struct watch){ event, extra, meter, (uint8_t)unit };
+}
+
+uint64_t pmodel_timestamp(const struct pmukit_model *model);
+void pmodel_refresh(struct pmukit_model *model);
+
+#define APIC_PERFORMANCE_ENTRY	  0
+#define APIC_FIRST_EXTENDED_ENTRY 1
+#define APIC_MASKED		  BIT(16)
+
+bool pmodel_apic_access(struct pmukit_model *model, struct access *access);
+void pmodel_interrupt(struct pmukit_model *model, unsigned int entry);
+
+#pragma GCC visibility pop
+
+#endif
