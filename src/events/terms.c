@@ -64,6 +64,7 @@ struct term_list {
 	struct event *event;
 	uint64_t config_bits_set;
 	bool has_base;
+	bool has_config;
 	struct word name;
 };
 
@@ -122,10 +123,12 @@ static bool parse_field(struct parser *parser, const struct term *term, struct t
 		return false;
 	if (parser_accept(parser, '=') && !parse_value(parser, term, list->event, &value))
 		return false;
-	if (term->field == CONFIG && mask == UINT64_MAX)
+	if (term->field == CONFIG && mask == UINT64_MAX) {
 		mask &= ~list->config_bits_set;
-	else if (term->field == CONFIG)
+		list->has_config = true;
+	} else if (term->field == CONFIG) {
 		list->config_bits_set |= mask;
+	}
 	*field = (*field & ~mask) | (spread(value, term->mask) & mask);
 	return true;
 }
@@ -182,7 +185,7 @@ static bool set_base(struct parser *parser, struct term_list *list, const struct
 {
 	struct event *event = list->event;
 
-	if (list->has_base)
+	if (list->has_base || list->has_config)
 		return parser_fail(parser, word->start, "only one event fits between the slashes");
 	if (code.type != PERF_TYPE_RAW && list->config_bits_set)
 		return parser_fail(
@@ -244,6 +247,9 @@ bool parse_terms(struct parser *parser, struct word *head, struct event *event)
 		if ((!first && !parser_label(parser, event, ",")) || !parse_term(parser, &list))
 			return false;
 	}
+	if (!list.has_base && !list.has_config && !list.config_bits_set)
+		return parser_fail(parser, parser->cursor - 1,
+				   "it needs event=, config= or an event's name");
 	if (!list.name.start)
 		return parser_label(parser, event, "/");
 	event->label[0] = '\0';

@@ -1,0 +1,1 @@
+pmukit_test(event-list-test SOURCES event_list_test.c LIBRARIES pmukit-events)

@@ -240,6 +240,7 @@ static bool take_option(struct stat_options *options, struct pending *pending, i
 static bool take_options(struct stat_options *options, struct pending *pending, int argc,
 			 char **argv)
 {
+	optind = 0;
 	while (!options->help) {
 		int index = -1,
 		    option = getopt_long(argc, argv, short_options, long_options, &index);
