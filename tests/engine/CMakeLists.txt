@@ -1,8 +1,47 @@
 add_library(stepper STATIC stepper.c classify.c)
-pmukit_hosted(stepper)
+add_library(random-programs STATIC
+  random/assembler.c random/control.c random/operations.c random/random_program.c)
+add_library(engine-runs STATIC runs.c)
+target_link_libraries(engine-runs PUBLIC stepper pmukit-measure)
 
+# For reproducing a failure by hand.
 add_executable(single-step step_main.c)
-pmukit_hosted(single-step)
 target_link_libraries(single-step PRIVATE stepper)
+add_executable(random-program random/main.c)
+target_link_libraries(random-program PRIVATE random-programs)
+
+foreach(target stepper random-programs engine-runs single-step random-program)
+  pmukit_hosted(${target})
+endforeach()
+
+set(programs ${CMAKE_CURRENT_BINARY_DIR}/asm)
+file(MAKE_DIRECTORY ${programs})
+add_custom_target(asm-programs)
+foreach(name changing_habits crash family far_transfers faults floating_point hot_fault killed
+    known_loop page_edges self_modifying signals strings)
+  add_executable(asm-${name} asm/${name}.S)
+  target_link_options(asm-${name} PRIVATE -nostdlib -static)
+  set_target_properties(asm-${name} PROPERTIES LINKER_LANGUAGE C POSITION_INDEPENDENT_CODE OFF
+    OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${programs})
+  add_dependencies(asm-programs asm-${name})
+endforeach()
+
+include(CheckLinkerFlag)
+check_linker_flag(C LINKER:--no-warn-rwx-segments LINKER_WARNS_OF_RWX)
+if(LINKER_WARNS_OF_RWX)
+  target_link_options(asm-self_modifying PRIVATE LINKER:--no-warn-rwx-segments)
+endif()
+
+foreach(name handwritten random)
+  pmukit_test(engine-${name}-test SOURCES ${name}_test.c LIBRARIES engine-runs random-programs)
+  target_compile_definitions(engine-${name}-test PRIVATE PROGRAMS="${programs}")
+  set_tests_properties(engine-${name}-test PROPERTIES
+    ENVIRONMENT PMUKIT_RUNTIME=${PROJECT_BINARY_DIR}/pmukit-runtime)
+endforeach()
+add_dependencies(engine-handwritten-test asm-programs)
+
+add_test(NAME engine-agrees-with-cachegrind
+  COMMAND ${PROJECT_SOURCE_DIR}/bench/agreement.sh ${PROJECT_BINARY_DIR} 1)
+set_tests_properties(engine-agrees-with-cachegrind PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 
 include(lead.cmake OPTIONAL)

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: MIT */
+/* Runs one program natively, single-stepped or translated, and compares. For cmocka tests. */
+#ifndef TESTS_ENGINE_RUNS_H
+#define TESTS_ENGINE_RUNS_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <pmukit/work.h>
+#include <stdbool.h>
+
+#define OUTPUT_LIMIT 65536
+
+struct run {
+	uint64_t work[PMUKIT_WORK_KINDS];
+	int kinds_from, kinds_to; /* the part of work[] that this way of running knows */
+	int wait_status;
+	size_t output_size;
+	uint8_t output[OUTPUT_LIMIT];
+};
+
+struct tuning {
+	const char *settings; /* for PMUKIT_TUNE */
+	bool rotating;	      /* more events than counters, so the engine is paced */
+	bool no_inherit;
+};
+
+void run_natively(char *const *argv, struct run *run);
+
+/* Skips the test where ptrace is denied. */
+void run_stepped(char *const *argv, bool first_thread_only, struct run *run);
+
+/* Return: false, having said why, if the engine failed or hung, or the driver's counts differ. */
+bool run_translated(char *const *argv, const struct tuning *tuning, struct run *run);
+
+/* Compares the status, the output and the kinds of work that both know. Prints what differs. */
+bool runs_agree(const struct run *expected, const struct run *actual);
+
+/* Return: whether every tuning of the engine agrees with @expected, and with the others. */
+bool every_tuning_agrees(char *const *argv, const struct run *expected);
+
+#endif
