@@ -105,7 +105,10 @@ const struct vendor_name vendor_names[] = {
 	{ "branch-brs", 0x00c4, ZEN3 },
 	{ "ex_ret_brn_far", 0x00c6, ZEN },
 	{ "ex_ret_near_ret", 0x00c8, ZEN },
+	{ "ex_ret_ind_brch_instr", 0x00cc, ZEN3 | ZEN4 | ZEN5 },
 	{ "ex_ret_cond", 0x00d1, ZEN },
+	{ "ls_dispatch.ld_dispatch", 0x0129, ZEN },
+	{ "ls_dispatch.store_dispatch", 0x0229, ZEN },
 
 	{ "fp_ret_sse_avx_ops.all", 0xff03, ZEN1 | ZEN2 | ZEN3 },
 	{ "fp_ret_sse_avx_ops.all", 0x1f03, ZEN4 },

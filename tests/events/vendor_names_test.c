@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: MIT */
+/* Each vendor's name, on each part that has it, counts in the model what the name says. */
+#include "support/testing.h"
+
+#include "events/names.h"
+
+#include <pmukit/model.h>
+
+#define WORK(kind)	     (1ULL << PMUKIT_WORK_##kind)
+#define FP(operation, shape) PMUKIT_WORK_FP(PMUKIT_FP_##operation, PMUKIT_FP_##shape)
+
+#define CALLS	    (WORK(CALL) | WORK(INDIRECT_CALL))
+#define CONDITIONAL (WORK(COND_TAKEN) | WORK(COND_NOT_TAKEN))
+#define NEAR_TAKEN  (WORK(COND_TAKEN) | WORK(JUMP) | WORK(INDIRECT_JUMP) | CALLS | WORK(RETURN))
+#define BRANCHES    (NEAR_TAKEN | WORK(COND_NOT_TAKEN) | WORK(FAR_BRANCH))
+
+/* By the end of a name, the kinds of work that add one each. */
+static const struct {
+	const char *ending;
+	uint64_t kinds;
+} plain[] = {
+	{ "_ind_brch_instr", WORK(INDIRECT_JUMP) | WORK(INDIRECT_CALL) },
+	{ ".any", WORK(INSTRUCTIONS) },
+	{ ".any_p", WORK(INSTRUCTIONS) },
+	{ ".prec_dist", WORK(INSTRUCTIONS) },
+	{ "_instr", WORK(INSTRUCTIONS) },
+	{ ".all_branches", BRANCHES },
+	{ "_brn", BRANCHES },
+	{ "cond", CONDITIONAL },
+	{ ".conditional", CONDITIONAL },
+	{ ".cond_taken", WORK(COND_TAKEN) },
+	{ ".cond_ntaken", WORK(COND_NOT_TAKEN) },
+	{ ".not_taken", WORK(COND_NOT_TAKEN) },
+	{ ".near_call", CALLS },
+	{ ".near_return", WORK(RETURN) },
+	{ "_near_ret", WORK(RETURN) },
+	{ ".near_taken", NEAR_TAKEN },
+	{ "_brn_tkn", NEAR_TAKEN | WORK(FAR_BRANCH) },
+	{ "-brs", NEAR_TAKEN | WORK(FAR_BRANCH) },
+	{ ".far_branch", WORK(FAR_BRANCH) },
+	{ "_brn_far", WORK(FAR_BRANCH) },
+	{ ".indirect", WORK(INDIRECT_JUMP) | WORK(INDIRECT_CALL) },
+	{ ".ld_dispatch", WORK(LOADS) },
+	{ ".store_dispatch", WORK(STORES) },
+	{ ".all_loads", WORK(LOADS) },
+	{ ".all_stores", WORK(STORES) },
+};
+
+/* By the end of a name, what one kind of arithmetic adds, and a kind that adds nothing. */
+static const struct {
+	const char *ending;
+	size_t kind;
+	uint64_t adds;
+	size_t other_kind;
+} arithmetic[] = {
+	{ ".scalar_double", FP(FMA, SCALAR_DOUBLE), 2, FP(ADD, SCALAR_SINGLE) },
+	{ ".scalar_single", FP(ADD, SCALAR_SINGLE), 1, FP(ADD, SCALAR_DOUBLE) },
+	{ ".scalar", FP(ADD, SCALAR_SINGLE), 1, FP(ADD, 128_DOUBLE) },
+	{ ".128b_packed_double", FP(MUL, 128_DOUBLE), 1, FP(MUL, 128_SINGLE) },
+	{ ".128b_packed_single", FP(MUL, 128_SINGLE), 1, FP(MUL, 256_SINGLE) },
+	{ ".256b_packed_double", FP(FMA, 256_DOUBLE), 2, FP(MUL, 256_SINGLE) },
+	{ ".256b_packed_single", FP(DIV, 256_SINGLE), 1, FP(MUL, 256_DOUBLE) },
+	{ ".512b_packed_double", FP(ADD, 512_DOUBLE), 1, FP(ADD, 512_SINGLE) },
+	{ ".512b_packed_single", FP(ADD, 512_SINGLE), 1, FP(ADD, 512_DOUBLE) },
+	{ ".4_flops", FP(ADD, 128_SINGLE), 1, FP(ADD, 256_SINGLE) },
+	{ ".8_flops", FP(ADD, 256_SINGLE), 1, FP(ADD, 256_DOUBLE) },
+	{ ".vector", FP(ADD, 256_SINGLE), 1, FP(ADD, SCALAR_DOUBLE) },
+	{ ".all", FP(FMA, 256_SINGLE), 16, PMUKIT_WORK_LOADS },
+	{ ".add_sub_flops", FP(ADD, 256_DOUBLE), 4, FP(MUL, 256_DOUBLE) },
+	{ ".mult_flops", FP(MUL, 128_SINGLE), 4, FP(FMA, 128_SINGLE) },
+	{ ".div_flops", FP(DIV, SCALAR_DOUBLE), 1, FP(MUL, SCALAR_DOUBLE) },
+	{ ".mac_flops", FP(FMA, 256_DOUBLE), 8, FP(ADD, 256_DOUBLE) },
+	{ ".sp_add_sub_flops", FP(ADD, 128_SINGLE), 4, FP(ADD, 128_DOUBLE) },
+	{ ".sp_mult_flops", FP(MUL, 128_SINGLE), 4, FP(MUL, 128_DOUBLE) },
+	{ ".sp_div_flops", FP(DIV, 128_SINGLE), 4, FP(DIV, 128_DOUBLE) },
+	{ ".sp_mult_add_flops", FP(FMA, 128_SINGLE), 8, FP(FMA, 128_DOUBLE) },
+	{ ".dp_add_sub_flops", FP(ADD, 128_DOUBLE), 2, FP(ADD, 128_SINGLE) },
+	{ ".dp_mult_flops", FP(MUL, 128_DOUBLE), 2, FP(MUL, 128_SINGLE) },
+	{ ".dp_div_flops", FP(DIV, 128_DOUBLE), 2, FP(DIV, 128_SINGLE) },
+	{ ".dp_mult_add_flops", FP(FMA, 128_DOUBLE), 4, FP(FMA, 128_SINGLE) },
+};
+
+static bool ends_with(const char *text, const char *ending)
+{
+	return strlen(text) >= strlen(ending) &&
+	       strcmp(text + strlen(text) - strlen(ending), ending) == 0;
+}
+
+static void assert_adds(const struct pmukit_model_part *part, const struct vendor_name *name,
+			size_t kind, uint64_t amount, uint64_t wanted)
+{
+	uint64_t work[PMUKIT_WORK_KINDS] = { 0 }, total;
+
+	work[kind] = amount;
+	total = pmukit_model_total(part, name->config, 0, work, PMUKIT_WORK_KINDS);
+	if (total != wanted)
+		fail_msg("%s on %s: work of kind %zu adds %lu, not %lu", name->name, part->name,
+			 kind, total, wanted);
+}
+
+static void assert_counts_what_it_says(const struct pmukit_model_part *part,
+				       const struct vendor_name *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(plain); i++) {
+		if (!ends_with(name->name, plain[i].ending))
+			continue;
+		for (size_t kind = 0; kind < PMUKIT_WORK_KINDS; kind++)
+			assert_adds(part, name, kind, 1, plain[i].kinds >> kind & 1);
+		return;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(arithmetic); i++) {
+		if (!ends_with(name->name, arithmetic[i].ending))
+			continue;
+		assert_adds(part, name, arithmetic[i].kind, 1, arithmetic[i].adds);
+		assert_adds(part, name, arithmetic[i].other_kind, 1, 0);
+		return;
+	}
+	assert_contains(name->name, "halted");
+	assert_adds(part, name, PMUKIT_WORK_COST, 1000 * PMUKIT_COST_PER_CYCLE, 1000);
+}
+
+TEST(every_name_counts_what_it_says)
+{
+	const struct pmukit_model_part *part;
+
+	for (size_t i = 0; (part = pmukit_model_part_at(i)); i++)
+		for (size_t j = 0; j < nr_vendor_names; j++)
+			if (part_has_name(part->name, &vendor_names[j]))
+				assert_counts_what_it_says(part, &vendor_names[j]);
+}
+
+TEST(every_part_of_the_model_is_known_by_its_vendor)
+{
+	const struct pmukit_model_part *part;
+
+	for (size_t i = 0; (part = pmukit_model_part_at(i)); i++) {
+		assert_int_equal(part_is_amd(part->name), part->vendor == PMUKIT_MODEL_AMD);
+		assert_int_equal(vendor_name_find(part->name, "inst_retired.any") != NULL,
+				 part->vendor == PMUKIT_MODEL_INTEL);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(every_name_counts_what_it_says),
+		cmocka_unit_test(every_part_of_the_model_is_known_by_its_vendor),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
