@@ -1,0 +1,63 @@
+set(pmukit ${PROJECT_BINARY_DIR}/pmukit)
+add_custom_target(test-programs)
+
+# These run under the engine, as a user's program would, so they are never sanitized.
+function(guest_code target)
+  pmukit_common(${target})
+  target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
+  target_compile_options(${target} PRIVATE -O1 -U_FORTIFY_SOURCE)
+  add_dependencies(test-programs ${target})
+endfunction()
+
+function(script_test name script)
+  add_test(NAME programs-${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${pmukit} ${ARGN})
+  set_tests_properties(programs-${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+endfunction()
+
+# case_program(NAME GROUP [LINK_OPTION...]): the cases of cases/GROUP.c, linked in one way.
+function(case_program name group)
+  if(NOT TARGET cases-${group}-code)
+    add_library(cases-${group}-code OBJECT cases/${group}.c)
+    guest_code(cases-${group}-code)
+  endif()
+  add_executable(cases-${name})
+  target_link_libraries(cases-${name} PRIVATE cases-${group}-code case-support ${CMAKE_DL_LIBS})
+  target_link_options(cases-${name} PRIVATE -pthread ${ARGN})
+  add_dependencies(test-programs cases-${name})
+  script_test(${name} run_cases.sh $<TARGET_FILE:cases-${name}>)
+endfunction()
+
+add_library(case-support OBJECT cases/case.c)
+guest_code(case-support)
+
+foreach(group address_space generated_code huge_bss own_view processes signal_rules signal_state
+    threads)
+  case_program(${group} ${group})
+endforeach()
+case_program(huge_bss-fixed huge_bss -no-pie)
+case_program(own_view-static own_view -static)
+case_program(own_view-static-pie own_view -static-pie)
+set_tests_properties(programs-own_view-static programs-own_view-static-pie
+  PROPERTIES ENVIRONMENT WAYS=plain)
+
+foreach(answer 1 2)
+  add_library(plugin-${answer} MODULE cases/plugin.c)
+  guest_code(plugin-${answer})
+  target_compile_definitions(plugin-${answer} PRIVATE ANSWER=${answer})
+  target_compile_definitions(cases-generated_code-code PRIVATE
+    PLUGIN_${answer}="$<TARGET_FILE:plugin-${answer}>")
+  add_dependencies(cases-generated_code plugin-${answer})
+endforeach()
+
+script_test(outside-collection run_directory.sh ${PROJECT_SOURCE_DIR}/../shared/cases/programs)
+script_test(real-sample suite.sh)
+
+add_executable(counted counted.c)
+guest_code(counted)
+target_link_libraries(counted PRIVATE case-support)
+target_link_options(counted PRIVATE -pthread LINKER:-z,now)
+
+pmukit_test(programs-counts-test SOURCES counts_test.c stat_run.c)
+target_compile_definitions(programs-counts-test PRIVATE
+  PMUKIT="${pmukit}" COUNTED="$<TARGET_FILE:counted>")
+add_dependencies(programs-counts-test counted)

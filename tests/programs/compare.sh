@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+# Runs a command natively and under pmukit, and compares. The caller sets $pmukit, and ends by
+# calling "conclude". Commands run in a scratch directory, $scratch/work.
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+passed=0 failed=0 skipped=0 patience=30
+
+rotating_events=instructions,branches,r01c4,r10c4,r11c4,r02c4,r08c4,r20c4,r40c4,r80c4,r81d0,r82d0
+
+# attempt NAME COMMAND...: leaves $scratch/NAME.out and NAME.err, and returns the status.
+attempt() {
+	local name=$1
+	shift
+	rm -rf "$scratch/work" && mkdir "$scratch/work"
+	(cd "$scratch/work" && exec timeout -k 2 "$patience" "$@") \
+		</dev/null >"$scratch/$name.out" 2>"$scratch/$name.err"
+}
+
+skip() {
+	echo "skipped $1: $2"
+	skipped=$((skipped + 1))
+}
+
+# fail LABEL WHY ATTEMPT
+fail() {
+	echo "FAILED $1: $2"
+	tail -n 15 "$scratch/$3.err" | sed 's/^/    /'
+	failed=$((failed + 1))
+}
+
+# compare LABEL WAYS COMMAND...: WAYS is a list of "plain", "stressed" (early optimisation and a
+# small code cache) and "rotating".
+compare() {
+	local label=$1 ways=$2 way events tuning status=0
+	shift 2
+
+	attempt native "$@" || status=$?
+	if ((status == 77)); then
+		skip "$label" "$(head -n 1 "$scratch/native.err")"
+		return
+	elif ((status)); then
+		fail "$label" "status $status natively" native
+		return
+	fi
+	for way in $ways; do
+		events=instructions,branches tuning=()
+		[[ $way != rotating ]] || events=$rotating_events
+		[[ $way != stressed ]] || tuning=(env "PMUKIT_TUNE=hot=3,cache=256")
+		rm -f "$scratch/counts"
+		attempt translated "${tuning[@]}" "${pmukit:?}" stat -x, -o "$scratch/counts" \
+			-e "$events" -- "$@" || status=$?
+		if ((status)); then
+			fail "$label" "status $status under pmukit ($way)" translated
+		elif ! diff "$scratch/native.out" "$scratch/translated.out" >"$scratch/diff.err"; then
+			fail "$label" "other output under pmukit ($way)" diff
+		elif ! grep -q '^[1-9][0-9]*,,instructions' "$scratch/counts"; then
+			fail "$label" "no count ($way)" translated
+		elif grep 'ran natively (' "$scratch/counts" >"$scratch/warnings.err"; then
+			fail "$label" "a process was not counted ($way)" warnings
+		else
+			continue
+		fi
+		return
+	done
+	echo "ok $label"
+	passed=$((passed + 1))
+}
+
+conclude() {
+	echo "$passed passed, $failed failed, $skipped skipped"
+	exit $((failed ? 1 : passed ? 0 : 77))
+}
