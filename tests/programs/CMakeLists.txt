@@ -30,8 +30,8 @@ endfunction()
 add_library(case-support OBJECT cases/case.c)
 guest_code(case-support)
 
-foreach(group address_space generated_code huge_bss own_view processes signal_rules signal_state
-    threads)
+foreach(group address_space cpu_state generated_code huge_bss own_view processes signal_rules
+    signal_state threads)
   case_program(${group} ${group})
 endforeach()
 case_program(huge_bss-fixed huge_bss -no-pie)
@@ -59,5 +59,5 @@ target_link_options(counted PRIVATE -pthread LINKER:-z,now)
 
 pmukit_test(programs-counts-test SOURCES counts_test.c stat_run.c)
 target_compile_definitions(programs-counts-test PRIVATE
-  PMUKIT="${pmukit}" COUNTED="$<TARGET_FILE:counted>")
+  PMUKIT="${pmukit}" RUNTIME="${pmukit}-runtime" COUNTED="$<TARGET_FILE:counted>")
 add_dependencies(programs-counts-test counted)

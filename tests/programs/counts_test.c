@@ -308,8 +308,8 @@ static int install(void **state)
 	if (!mkdtemp(directory) || chmod(directory, 0755) || chdir(directory))
 		return 1;
 	unsetenv("PMUKIT_RUNTIME");
-	run_command((char *[]){ "/usr/bin/install", PMUKIT, PMUKIT "-runtime", COUNTED, ".", NULL },
-		    NULL, &run);
+	run_command((char *[]){ "/usr/bin/install", PMUKIT, RUNTIME, COUNTED, ".", NULL }, NULL,
+		    &run);
 	return run.status;
 }
 

@@ -217,7 +217,7 @@ static unsigned int call(struct generator *g, unsigned int budget)
 static unsigned int jump_table(struct generator *g, unsigned int budget)
 {
 	unsigned int index = any_register(g), base = register_besides(g, index);
-	unsigned int cases = 2U << below(g, 3), cost = 0;
+	unsigned int cases = below(g, 2) ? 8 : 2, cost = 0;
 	struct label table, ends[8];
 	uint64_t entries;
 

@@ -52,7 +52,7 @@ CASE(tens_of_thousands_of_mappings_hold_code)
 		CHECK(!munmap(pages + 2 * PAGE * i, 2 * PAGE));
 }
 
-static void lower(int resource, rlim_t value)
+static void lower(__rlimit_resource_t resource, rlim_t value)
 {
 	CHECK(!setrlimit(resource, &(struct rlimit){ value, value }));
 }
@@ -69,7 +69,7 @@ static void work_with_a_thread(void)
 }
 
 /* Lowers the limit, and then starts a thread, forks and execs under it. */
-static void live_within(int resource, rlim_t value)
+static void live_within(__rlimit_resource_t resource, rlim_t value)
 {
 	struct rlimit limit;
 

@@ -279,6 +279,28 @@ CASE(dynamic_loader_can_be_run_as_a_program)
 	CHECK(!execv(words[0], words));
 }
 
+CASE(exec_works_after_root_is_given_up)
+{
+	if (geteuid() || setgid(65534) || setuid(65534))
+		skip_case("only root can become another user");
+	CHECK(!execl("/bin/sh", "sh", "-c", "/bin/echo unprivileged; /bin/echo still", NULL));
+}
+
+static void be_the_first_process(void)
+{
+	CHECK(getpid() == 1);
+	join_thread(start_thread(spawn_several, NULL));
+}
+
+CASE(children_run_in_new_user_and_pid_namespaces)
+{
+	if (is_second_life())
+		exit(3);
+	if (unshare(CLONE_NEWUSER | CLONE_NEWPID))
+		skip_case("no user namespaces here");
+	CHECK(status_in_child(be_the_first_process) == 0);
+}
+
 CASE(child_stops_and_continues)
 {
 	pid_t pid = fork();
@@ -306,5 +328,6 @@ CASE(orphan_in_a_new_session_runs_on)
 
 	CHECK(!pipe(ends) && dup2(ends[1], STDOUT_FILENO) >= 0 && !close(ends[1]));
 	CHECK(status_in_child(become_a_daemon) == 0 && !close(STDOUT_FILENO));
-	CHECK(read(ends[0], text, sizeof(text)) == 7 && read(ends[0], text, sizeof(text)) == 0);
+	CHECK(read(ends[0], text, sizeof(text)) == 7);
+	CHECK(read(ends[0], text, sizeof(text)) == 0);
 }

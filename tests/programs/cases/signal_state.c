@@ -200,7 +200,7 @@ CASE(each_fault_says_what_and_where)
 		FETCH = 16
 	};
 	volatile char *readable = map_pages(PAGE, PROT_READ);
-	volatile char *past_end =
+	volatile uint8_t *past_end =
 		mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_SHARED, memfd_create("empty", 0), 0);
 
 	catch_signal(SIGSEGV, record_and_escape, 0);
@@ -212,7 +212,7 @@ CASE(each_fault_says_what_and_where)
 	CHECK(last_fault.si_addr == readable && last_trap == PAGE_FAULT && last_error & FETCH);
 	FAULTS(((void (*)(void))24)(), SIGSEGV, SEGV_MAPERR);
 	CHECK(last_fault.si_addr == (void *)24);
-	FAULTS(seen = *(volatile char *)(1UL << 62), SIGSEGV, SI_KERNEL);
+	FAULTS(seen = *(volatile uint8_t *)(1UL << 62), SIGSEGV, SI_KERNEL);
 	CHECK(last_trap == PROTECTION_FAULT);
 	FAULTS(((void (*)(void))(1UL << 62))(), SIGSEGV, SI_KERNEL);
 	FAULTS(seen = past_end[3], SIGBUS, BUS_ADRERR);
