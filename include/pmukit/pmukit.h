@@ -217,6 +217,7 @@ enum pmukit_workaround {
 	PMUKIT_FIX_IBS_PAGE_SIZE = 1 << 18,   /* 1347: other page size codes */
 	PMUKIT_FIX_IBS_OP_DATA = 1 << 19,     /* 1293: junk in the source and L2 miss fields */
 	PMUKIT_FIX_IBS_HIT_STATE = 1 << 20,   /* Zen 3's hit state carries nothing */
+	PMUKIT_FIX_LISTED_COUNTERS = 1 << 21, /* Intel's lists allow fewer counters than Linux */
 };
 
 enum pmukit_cpu_flag {
@@ -395,8 +396,8 @@ struct pmukit_event_attr {
 	/* As perf's raw config: the control register, less privilege, interrupt and enable bits. */
 	uint64_t config;
 	uint64_t config1;   /* the value for the event's extra register, if it has one */
-	uint64_t period;    /* a sample every so many events, below 2^63; or */
-	uint64_t frequency; /* so many samples a second; with neither, the event only counts */
+	uint64_t period;    /* a sample every so many events, below 2^63; or the first guess for */
+	uint64_t frequency; /* so many samples a second. With neither, the event only counts. */
 	uint32_t flags;	    /* enum pmukit_event_flag */
 	uint32_t precise;   /* perf's level, 0 to 3: PEBS, or IBS op for AMD's 0x76 and 0xC1 */
 	uint32_t sample;    /* enum pmukit_sample_field */

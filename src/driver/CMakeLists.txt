@@ -1,0 +1,22 @@
+set(sources
+  probe.c
+  core/abi.c core/assign.c core/branch.c core/call.c core/cpu.c core/event.c core/group.c
+  core/guest.c core/period.c core/plan.c core/rotation.c core/schedule.c
+  intel/counters.c intel/data_source.c intel/event.c intel/generic.c intel/guest.c
+  intel/interrupt.c intel/lbr.c intel/parts.c intel/pebs.c intel/pebs_record.c intel/probe.c
+  intel/smt.c intel/topdown.c
+  amd/brs.c amd/counters.c amd/event.c amd/generic.c amd/guest.c amd/ibs.c amd/ibs_sample.c
+  amd/lbr.c amd/probe.c)
+
+add_library(pmukit-driver STATIC ${sources})
+pmukit_freestanding(pmukit-driver)
+set_target_properties(pmukit-driver PROPERTIES
+  OUTPUT_NAME pmukit ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_library(pmukit-driver-hosted STATIC ${sources})
+pmukit_hosted(pmukit-driver-hosted)
+
+# The public structs are arrays of words that the driver views as its own types.
+foreach(target pmukit-driver pmukit-driver-hosted)
+  target_compile_options(${target} PRIVATE -fno-strict-aliasing -fno-semantic-interposition)
+endforeach()

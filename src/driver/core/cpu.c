@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: MIT */
+/* Calls that concern the whole PMU. */
+#include "core.h"
+
+#define CPUID_RANGE 0xFFFF0000
+
+void pk_cpuid(const struct cpu *cpu, uint32_t leaf, uint32_t subleaf, uint32_t registers[4])
+{
+	cpu->host.cpuid(cpu->host_context, leaf & CPUID_RANGE, 0, registers);
+	if (leaf > registers[EAX])
+		__builtin_memset(registers, 0, 4 * sizeof(*registers));
+	else
+		cpu->host.cpuid(cpu->host_context, leaf, subleaf, registers);
+}
+
+int pmukit_cpu_describe(const struct pmukit_cpu *storage, struct pmukit_cpu_info *info)
+{
+	const struct cpu *cpu = (const struct cpu *)storage;
+
+	return pk_copy_out(info, &cpu->info, sizeof(cpu->info));
+}
+
+void pk_give_back(struct cpu *cpu)
+{
+	if (cpu->taken)
+		cpu->vendor->give_back(cpu);
+	cpu->taken = false;
+}
+
+static void disable_all(struct event **list)
+{
+	while (*list) {
+		struct event *leader = *list;
+
+		*list = leader->group.next;
+		pk_disable_group(leader);
+	}
+}
+
+int pmukit_cpu_release(struct pmukit_cpu *storage)
+{
+	struct cpu *cpu = (struct cpu *)storage;
+
+	if (cpu->in_guest || !pk_enter(cpu))
+		return -PMUKIT_ESTATE;
+	pk_schedule_around(cpu, UINT64_MAX);
+	if (cpu->task)
+		cpu->task->context.cpu = NULL;
+	cpu->task = NULL;
+	disable_all(&cpu->context.pinned);
+	disable_all(&cpu->context.flexible);
+	pk_schedule(cpu, NULL);
+	pk_give_back(cpu);
+	pk_leave(cpu);
+	return 0;
+}
+
+static void change_mode(struct cpu *cpu)
+{
+	if (cpu->vendor->mode_changed)
+		cpu->vendor->mode_changed(cpu);
+}
+
+int pmukit_cpu_pause(struct pmukit_cpu *storage)
+{
+	struct cpu *cpu = (struct cpu *)storage;
+
+	if (!pk_enter(cpu))
+		return -PMUKIT_ESTATE;
+	cpu->pauses++;
+	pk_halt(cpu);
+	change_mode(cpu);
+	pk_leave(cpu);
+	return 0;
+}
+
+int pmukit_cpu_resume(struct pmukit_cpu *storage)
+{
+	struct cpu *cpu = (struct cpu *)storage;
+
+	if (!cpu->pauses || !pk_enter(cpu))
+		return -PMUKIT_ESTATE;
+	cpu->pauses--;
+	change_mode(cpu);
+	pk_leave(cpu);
+	return 0;
+}
+
+int pmukit_cpu_idle(struct pmukit_cpu *storage, bool idle)
+{
+	struct cpu *cpu = (struct cpu *)storage;
+
+	if (!pk_enter(cpu))
+		return -PMUKIT_ESTATE;
+	cpu->idle = idle;
+	change_mode(cpu);
+	pk_leave(cpu);
+	return 0;
+}
+
+static void reserve(struct cpu *cpu, uint64_t counters)
+{
+	/* The counters that change hands stay ours to switch off until the events have moved. */
+	cpu->reserved = cpu->taken ? cpu->reserved & counters : counters;
+	pk_halt(cpu);
+	pk_forget_service(&cpu->context);
+	if (cpu->task)
+		pk_forget_service(&cpu->task->context);
+	pk_schedule_around(cpu, counters);
+	cpu->reserved = counters;
+}
+
+int pmukit_cpu_reserve(struct pmukit_cpu *storage, uint64_t counters, struct pmukit_refusal *why)
+{
+	struct cpu *cpu = (struct cpu *)storage;
+	struct obstacle obstacle = { 0 };
+
+	if (why && pk_check_size(why))
+		return -PMUKIT_ESIZE;
+	counters &= cpu->info.counters;
+	if (cpu->guest || !pk_enter(cpu))
+		return pk_report(why, &(struct obstacle){ .error = PMUKIT_ESTATE });
+	if (pk_pinned_fit(cpu, counters, NULL, &obstacle))
+		reserve(cpu, counters);
+	else
+		obstacle.error = PMUKIT_ERESERVED;
+	pk_leave(cpu);
+	return pk_report(why, &obstacle);
+}

@@ -1,0 +1,182 @@
+/* SPDX-License-Identifier: MIT */
+/* 64-bit counts over narrower counters, sampling periods, frequency mode and throttling. */
+#include "core.h"
+
+/* Some counters miss an overflow that is only one event away. */
+#define MIN_DISTANCE 2
+
+/* In frequency mode the period moves by this fraction of its error. */
+#define PERIOD_FILTER 8
+
+void pk_advance(struct event *event, uint64_t events)
+{
+	event->count += events;
+	if (event->period && !event->throttled)
+		event->left = (int64_t)((uint64_t)event->left - events);
+}
+
+void pk_accumulate(const struct cpu *cpu, struct event *event, uint64_t reading)
+{
+	pk_advance(event, (reading - event->previous) & counter_mask(cpu));
+	event->previous = reading & counter_mask(cpu);
+}
+
+/*
+ * A counting event overflows too, so that no wrap is missed, and a throttled event is one for the
+ * time being. A period that ran out unreported, because its event was stopped before the interrupt
+ * came, gets the shortest distance and is reported then.
+ */
+uint64_t pk_distance(const struct cpu *cpu, const struct event *event)
+{
+	uint64_t distance = cpu->info.max_period;
+
+	if (event->period && !event->throttled)
+		distance = event->left < MIN_DISTANCE ? MIN_DISTANCE
+						      : min_u64((uint64_t)event->left, distance);
+	return max_u64(distance, event->min_period) & ~(uint64_t)(event->period_step - 1);
+}
+
+/* The overshoot comes off the next period, unless it is a whole period itself. */
+void pk_next_period(struct event *event)
+{
+	int64_t period = (int64_t)event->period;
+
+	if (event->left <= -period || event->left > INT64_MAX - period)
+		event->left = period;
+	else
+		event->left += period;
+}
+
+/* events * 10^9 / (ns * frequency), dropping low bits where the products would overflow. */
+static uint64_t ideal_period(uint64_t events, uint64_t ns, uint64_t frequency)
+{
+	uint64_t second = NS_PER_SECOND, dividend, divisor;
+
+	while (__builtin_mul_overflow(events, second, &dividend) |
+	       __builtin_mul_overflow(ns, frequency, &divisor)) {
+		*(events > second ? &events : &second) >>= 1;
+		*(ns > frequency ? &ns : &frequency) >>= 1;
+	}
+	return divisor ? min_u64(dividend / divisor, INT64_MAX) : INT64_MAX;
+}
+
+/* Returns whether it also cut short the period that is under way. */
+static bool adjust_period(struct event *event, uint64_t events, uint64_t ns)
+{
+	uint64_t target = ideal_period(events, ns, event->frequency), period = event->period;
+
+	if (target > period)
+		period += (target - period + PERIOD_FILTER - 1) / PERIOD_FILTER;
+	else
+		period -= (period - target + PERIOD_FILTER - 1) / PERIOD_FILTER;
+	/* Rounding down must not undo a step up. */
+	if (period > event->period)
+		period = min_u64(period + event->period_step - 1, INT64_MAX);
+	event->period = max_u64(round_period(event, period), event->min_period);
+	if (event->left / PERIOD_FILTER <= (int64_t)event->period)
+		return false;
+	event->left = (int64_t)event->period;
+	return true;
+}
+
+void pk_begin_sample(const struct cpu *cpu, struct event *event, struct pmukit_sample *sample)
+{
+	*sample = (struct pmukit_sample){
+		.size = sizeof(*sample),
+		.flags = cpu->in_nmi ? 0 : PMUKIT_SAMPLE_DEFERRED,
+		.event = (struct pmukit_event *)event,
+		.period = event->period,
+		.ip = cpu->ip,
+		.time_ns = cpu->now,
+	};
+}
+
+void pk_deliver(struct cpu *cpu, struct event *event, struct pmukit_sample *sample)
+{
+	event->samples++;
+	if (!cpu->host.sample)
+		return;
+	cpu->sampling = event;
+	cpu->host.sample(cpu->host_context, sample);
+	cpu->sampling = NULL;
+}
+
+static bool reaches_rate_limit(const struct cpu *cpu, struct event *event)
+{
+	if (cpu->config.max_sample_rate == PMUKIT_NEVER_THROTTLE)
+		return false;
+	/* The host need not tick while nothing is throttled. */
+	if (!event->window_samples || cpu->now - event->window_start >= cpu->config.tick_ns) {
+		event->window_start = cpu->now;
+		event->window_samples = 0;
+	}
+	return ++event->window_samples >= cpu->samples_per_tick;
+}
+
+void pk_deliver_paced(struct cpu *cpu, struct event *event, struct pmukit_sample *sample)
+{
+	if (event->frequency) {
+		uint64_t running = running_time(event), ns = running - event->sampled_at;
+
+		event->sampled_at = running;
+		if (ns && ns < 2 * (uint64_t)cpu->config.tick_ns)
+			adjust_period(event, sample->period, ns);
+	}
+	if (reaches_rate_limit(cpu, event)) {
+		event->throttled = true;
+		sample->flags |= PMUKIT_SAMPLE_THROTTLED;
+	}
+	pk_deliver(cpu, event, sample);
+}
+
+void pk_overflow(struct cpu *cpu, struct event *event)
+{
+	struct pmukit_sample sample;
+
+	if (!period_is_due(event))
+		return;
+	pk_begin_sample(cpu, event, &sample);
+	if (event->branches) {
+		sample.branches = cpu->branches;
+		sample.nr_branches = cpu->nr_branches;
+	}
+	pk_next_period(event);
+	pk_deliver_paced(cpu, event, &sample);
+}
+
+void pk_unthrottle(struct event *event)
+{
+	if (!event->throttled)
+		return;
+	event->throttled = false;
+	event->window_samples = 0;
+	event->left = (int64_t)event->period;
+}
+
+static void tick_frequency(struct cpu *cpu, struct event *event)
+{
+	uint64_t events = event->count - event->count_at_tick;
+	uint64_t ns = running_time(event) - event->running_at_tick;
+
+	event->count_at_tick += events;
+	event->running_at_tick += ns;
+	if (events && ns && adjust_period(event, events, ns))
+		cpu->stale |= BIT(event->counter);
+}
+
+void pk_tick_periods(struct cpu *cpu)
+{
+	for_each_bit(counter, cpu->active)
+	{
+		struct event *event = cpu->on[counter];
+
+		if (event->frequency || event->throttled)
+			cpu->vendor->update(cpu, event);
+		if (event->frequency)
+			tick_frequency(cpu, event);
+		if (event->throttled)
+			cpu->stale |= BIT(counter);
+		pk_unthrottle(event);
+		event->window_samples = 0;
+	}
+}

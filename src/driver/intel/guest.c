@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+/* The registers that make up a guest's Intel PMU. */
+#include "intel.h"
+#include "registers.h"
+
+static bool has_extra_register(const struct intel_part *part, enum shared_kind kind)
+{
+	for (const struct extra_register *extra = part->extra; extra && extra->event; extra++)
+		if (extra->kind == kind)
+			return true;
+	return false;
+}
+
+static void swap_counters(struct cpu *cpu, struct swap *swap)
+{
+	/* It must be set before counter 3 is touched. */
+	if (intel(cpu)->has_force_abort)
+		pk_swap(swap, &(struct swapped_register){
+				      .msr = MSR_TSX_FORCE_ABORT, .keep = ~BIT(0), .clear = true });
+	for_each_bit(i, cpu->info.counters & GENERAL_COUNTERS)
+		pk_swap(swap, &(struct swapped_register){
+				      .msr = MSR_COUNTER + (uint32_t)i,
+				      .load_msr = intel(cpu)->widest_counter_msr + (uint32_t)i });
+	for_each_bit(i, (cpu->info.counters & FIXED_COUNTERS) >> FIRST_FIXED)
+		pk_swap_data(swap, MSR_FIXED_COUNTER + i);
+	if (has(cpu, PMUKIT_HAS_TOPDOWN))
+		pk_swap_data(swap, MSR_METRICS);
+	pk_swap_status(swap, MSR_GLOBAL_STATUS, MSR_STATUS_RESET,
+		       intel(cpu)->version >= 4 ? MSR_STATUS_SET : 0,
+		       (cpu->info.counters & ~METRICS) | GLOBAL_METRICS | STATUS_LBR_FROZEN |
+			       STATUS_PEBS_THRESHOLD);
+}
+
+static void swap_facilities(struct cpu *cpu, struct swap *swap)
+{
+	const struct intel_part *part = intel(cpu)->part;
+
+	if (has(cpu, PMUKIT_HAS_PEBS)) {
+		pk_swap_data(swap, MSR_DS_AREA);
+		if (intel(cpu)->pebs.adaptive)
+			pk_swap_data(swap, MSR_PEBS_GROUPS);
+		pk_swap_control(swap, MSR_PEBS_ENABLE);
+	}
+	for (uint32_t i = 0; part->offcore_valid && i < ARRAY_SIZE(part->offcore_events); i++)
+		pk_swap_data(swap, MSR_OFFCORE_RESPONSE + i);
+	for (enum shared_kind kind = SHARED_LOAD_LATENCY; kind <= SHARED_FRONT_END; kind++)
+		if (has_extra_register(part, kind))
+			pk_swap_data(swap, cpu->shared[kind].msr);
+}
+
+void pk_intel_swap(struct cpu *cpu, struct swap *swap, enum swap_phase phase)
+{
+	if (phase == SWAP_ENABLES) {
+		pk_swap_control(swap, MSR_GLOBAL_CONTROL);
+	} else if (phase == SWAP_CONTROLS) {
+		for_each_bit(i, cpu->info.counters & GENERAL_COUNTERS)
+			pk_swap_control(swap, MSR_EVENT_SELECT + i);
+		if (cpu->info.counters & FIXED_COUNTERS)
+			pk_swap_control(swap, MSR_FIXED_CONTROL);
+	} else {
+		swap_counters(cpu, swap);
+		swap_facilities(cpu, swap);
+	}
+	pk_intel_lbr_swap(cpu, swap, phase);
+}

@@ -1,0 +1,214 @@
+/* SPDX-License-Identifier: MIT */
+/* Intel's parts, as tables. */
+#include "parts.h"
+#include "registers.h"
+
+#define EVENT(event, counters)                                             \
+	{                                                                  \
+		(event) & 0xFF, (event)&0xFF, (event) >> 8, 0xFF, counters \
+	}
+#define CODES(first, last, counters)        \
+	{                                   \
+		first, last, 0, 0, counters \
+	}
+#define CODE(code, counters) CODES(code, code, counters)
+#define END       \
+	{         \
+		0 \
+	}
+
+/* Precise distribution needs an event that retires; this one is true in every cycle. */
+#define EVERY_CYCLE(event) (0x10800000 | (event))
+
+/* clang-format off */
+static const struct constraint sandy_bridge[] = {
+	EVENT(0x01C0, 0x2), CODE(0x48, 0x4), EVENT(0x02A3, 0x4), EVENT(0x06A3, 0x4),
+	CODE(0xCD, 0x8), EVENT(0x04A3, 0xF), EVENT(0x05A3, 0xF), CODES(0xD0, 0xD3, 0xF), END
+};
+
+static const struct constraint ivy_bridge[] = {
+	EVENT(0x01C0, 0x2), EVENT(0x0148, 0x4), EVENT(0x08A3, 0x4), EVENT(0x0CA3, 0x4),
+	EVENT(0x0279, 0xF), EVENT(0x019C, 0xF), EVENT(0x02A3, 0xF), EVENT(0x04A3, 0xF),
+	EVENT(0x05A3, 0xF), EVENT(0x06A3, 0xF), CODES(0xD0, 0xD3, 0xF), END
+};
+
+static const struct constraint haswell[] = {
+	EVENT(0x01C0, 0x2), EVENT(0x0148, 0x4), EVENT(0x08A3, 0x4), EVENT(0x0CA3, 0x4),
+	CODE(0xCD, 0x8), EVENT(0x04A3, 0xF), CODES(0xD0, 0xD3, 0xF), END
+};
+
+static const struct constraint broadwell[] = {
+	EVENT(0x0148, 0x4), { 0xA3, 0xA3, 0x08, 0x08, 0x4 }, CODE(0xCD, 0xF),
+	CODES(0xD0, 0xD2, 0xF), END
+};
+
+static const struct constraint skylake[] = {
+	EVENT(0x01C0, 0x2), CODE(0xC6, 0xF), CODE(0xCD, 0xF), CODES(0xD0, 0xD2, 0xF), END
+};
+
+static const struct constraint ice_lake[] = {
+	EVENT(0x04A3, 0xFF), EVENT(0x10A3, 0xFF), EVENT(0x14A3, 0xFF),
+	CODES(0x03, 0x0A, 0xF), CODES(0x1F, 0x28, 0xF), CODE(0x32, 0xF), CODES(0x48, 0x56, 0xF),
+	CODES(0x60, 0x8B, 0xF), CODE(0xA3, 0xF), CODES(0xA8, 0xB0, 0xF), CODES(0xB7, 0xBD, 0xF),
+	CODES(0xD0, 0xE6, 0xF), CODES(0xEF, 0xF4, 0xF), END
+};
+
+static const struct constraint golden_cove[] = {
+	CODE(0x2E, 0xFF), CODE(0x3C, 0xFF), CODES(0x01, 0x8F, 0xF),
+	EVENT(0x01A3, 0xF), EVENT(0x02A3, 0xF), EVENT(0x08A3, 0xF), CODES(0xD0, 0xDF, 0xF),
+	EVENT(0x04A4, 0x1), EVENT(0x08A4, 0x1), EVENT(0x02CD, 0x1), CODE(0xCE, 0x1), END
+};
+
+/* With SMT off, these stay on the four counters that a thread has with it on. */
+#define LISTED_SINCE_SANDY_BRIDGE \
+	EVENT(0x01B7, 0xF), EVENT(0x01BB, 0xF), EVENT(0x04C4, 0xF), EVENT(0x04C5, 0xF)
+#define LISTED_BEFORE_SKYLAKE \
+	EVENT(0x023C, 0xF), EVENT(0x0279, 0xF), EVENT(0x019C, 0xF), EVENT(0x1ECA, 0xF)
+
+static const struct constraint sandy_bridge_listed[] = {
+	LISTED_SINCE_SANDY_BRIDGE, LISTED_BEFORE_SKYLAKE, END
+};
+
+static const struct constraint haswell_listed[] = {
+	LISTED_SINCE_SANDY_BRIDGE, LISTED_BEFORE_SKYLAKE, EVENT(0x02A3, 0xF), EVENT(0x05A3, 0xF),
+	EVENT(0x06A3, 0xF), CODE(0xBC, 0xF), CODE(0xC9, 0xF), EVENT(0x01CD, 0x8), END
+};
+
+static const struct constraint skylake_listed[] = {
+	LISTED_SINCE_SANDY_BRIDGE, EVENT(0x14A3, 0xF), CODES(0xD3, 0xD4, 0xF), END
+};
+
+static const struct constraint golden_cove_listed[] = {
+	EVENT(0x05A3, 0xF), EVENT(0x06A3, 0xF), EVENT(0x0CA3, 0xF), EVENT(0x01CD, 0xFE), END
+};
+
+static const struct constraint gracemont_listed[] = { EVENT(0x05D0, 0x3), END };
+
+/* For a precise event, a row here replaces the one above. */
+static const struct constraint sandy_bridge_precise[] = {
+	EVENT(0x01C0, 0x2), EVENT(0x01CD, 0x8), EVENT(0x02CD, 0x8), END
+};
+
+static const struct constraint haswell_precise[] = { EVENT(0x01C0, 0x2), EVENT(0x01CD, 0xF), END };
+static const struct constraint ice_lake_precise[] = { EVENT(0x01C0, FIXED(0)), END };
+static const struct constraint golden_cove_precise[] = {
+	CODE(0xC0, 0xFE), EVENT(0x01CD, 0xFE), END
+};
+
+#define LOAD_LATENCY(event) { event, SHARED_LOAD_LATENCY, 0xFFFF }
+#define FRONT_END(event, valid) { event, SHARED_FRONT_END, valid }
+
+static const struct extra_register sandy_bridge_extra[] = { LOAD_LATENCY(0x01CD), END };
+
+static const struct extra_register skylake_extra[] = {
+	LOAD_LATENCY(0x01CD), FRONT_END(0x01C6, 0x7FFF17), END
+};
+
+static const struct extra_register golden_cove_extra[] = {
+	LOAD_LATENCY(0x01CD), FRONT_END(0x01C6, 0x7FFF1F), FRONT_END(0x40AD, 0x7),
+	FRONT_END(0x04C2, 0x8), END
+};
+
+static const struct extra_register redwood_cove_extra[] = {
+	LOAD_LATENCY(0x01CD), FRONT_END(0x03C6, 0x7FFF1F), FRONT_END(0x02C6, 0x9),
+	FRONT_END(0x40AD, 0x7), FRONT_END(0x04C2, 0x8), END
+};
+
+static const struct extra_register gracemont_extra[] = { LOAD_LATENCY(0x05D0), END };
+
+#define SANDY_BRIDGE_FAMILY \
+	.sources = SOURCES_SANDY_BRIDGE, .legacy_lbr_depth = 16, \
+	.offcore_events = { 0x01B7, 0x01BB }, .precise_cycles = EVERY_CYCLE(0x01C2), \
+	.extra = sandy_bridge_extra
+
+#define SANDY_BRIDGE \
+	SANDY_BRIDGE_FAMILY, .names = NAMES_SANDY_BRIDGE, .quirks = QUIRK_PRECISE_STORE, \
+	.workarounds = PMUKIT_FIX_SMT_CORRUPTION | PMUKIT_FIX_PEBS_MICROCODE, \
+	.constraints = sandy_bridge, .listed = sandy_bridge_listed, .precise = sandy_bridge_precise
+
+#define IVY_BRIDGE \
+	SANDY_BRIDGE_FAMILY, .names = NAMES_IVY_BRIDGE, \
+	.quirks = QUIRK_PRECISE_STORE | QUIRK_LEVEL_3, .workarounds = PMUKIT_FIX_SMT_CORRUPTION, \
+	.constraints = ivy_bridge, .listed = sandy_bridge_listed, .precise = sandy_bridge_precise
+
+#define HASWELL_FAMILY \
+	SANDY_BRIDGE_FAMILY, .quirks = QUIRK_LEVEL_3 | QUIRK_CALL_STACK, \
+	.offcore_valid = 0x3FFFFF8FFF, .listed = haswell_listed, .precise = haswell_precise
+
+#define SKYLAKE(more_quirks) \
+	.names = NAMES_SKYLAKE, .sources = SOURCES_SKYLAKE, .legacy_lbr_depth = 32, \
+	.quirks = QUIRK_LEVEL_3 | QUIRK_CALL_STACK | (more_quirks), \
+	.workarounds = PMUKIT_FIX_LATE_UNMASK | PMUKIT_FIX_TSX_FORCE_ABORT, \
+	.offcore_events = { 0x01B7, 0x01BB }, .offcore_valid = 0x3FFFFF8FFF, \
+	.precise_cycles = EVERY_CYCLE(0x00C0), .constraints = skylake, .listed = skylake_listed, \
+	.precise = haswell_precise, .extra = skylake_extra
+
+#define ICE_LAKE(more_quirks) \
+	.names = NAMES_ICE_LAKE, .sources = SOURCES_SKYLAKE, .legacy_lbr_depth = 32, \
+	.quirks = QUIRK_LEVEL_3 | QUIRK_CALL_STACK | QUIRK_FIXED_PRECISE | \
+		  QUIRK_FIXED_0_TAKES_01C0 | (more_quirks), \
+	.workarounds = PMUKIT_FIX_LATE_UNMASK, .nr_metrics = 4, \
+	.offcore_events = { 0x01B7, 0x01BB }, .offcore_valid = 0x3FFFFFBFFF, \
+	.constraints = ice_lake, .precise = ice_lake_precise, .extra = skylake_extra
+
+#define SINCE_ALDER_LAKE \
+	(QUIRK_FIXED_REFERENCE | QUIRK_FIXED_PRECISE | QUIRK_LEVEL_3 | \
+	 QUIRK_LEVEL_3_ON_COUNTER_0 | QUIRK_SPLIT_LATENCY)
+
+#define GOLDEN_COVE(more_quirks, more_workarounds) \
+	.names = NAMES_GOLDEN_COVE, .sources = SOURCES_SKYLAKE, \
+	.quirks = SINCE_ALDER_LAKE | (more_quirks), .nr_metrics = 8, .limits.level_3 = 128, \
+	.workarounds = PMUKIT_FIX_LATE_UNMASK | PMUKIT_FIX_PERIOD_LIMIT | (more_workarounds), \
+	.offcore_events = { 0x012A, 0x012B }, .offcore_valid = 0x3FFFFFFFFF, \
+	.constraints = golden_cove, .listed = golden_cove_listed, .precise = golden_cove_precise
+
+#define ALDER_LAKE_MODELS { 0x97, 0x9A, 0xB7, 0xBA, 0xBF }
+
+static const struct intel_part parts[] = {
+	{ "sandybridge", { 0x2A }, SANDY_BRIDGE, .offcore_valid = 0x3F807F8FFF },
+	{ "sandybridge-ep", { 0x2D }, SANDY_BRIDGE, .offcore_valid = 0x3FFFFF8FFF },
+	{ "ivybridge", { 0x3A }, IVY_BRIDGE, .offcore_valid = 0x3F807F8FFF },
+	{ "ivybridge-ep", { 0x3E }, IVY_BRIDGE, .offcore_valid = 0x3FFFFF8FFF },
+	{ "haswell", { 0x3C, 0x45, 0x46, 0x3F }, HASWELL_FAMILY, .names = NAMES_HASWELL,
+	  .workarounds = PMUKIT_FIX_SMT_CORRUPTION | PMUKIT_FIX_PERIOD_LIMIT |
+			 PMUKIT_FIX_LATE_UNMASK,
+	  .limits = { .any = 32, .precise_instructions = 128 }, .constraints = haswell },
+	{ "broadwell", { 0x3D, 0x47, 0x4F, 0x56 }, HASWELL_FAMILY, .names = NAMES_BROADWELL,
+	  .workarounds = PMUKIT_FIX_PERIOD_LIMIT | PMUKIT_FIX_LATE_UNMASK,
+	  .limits = { .precise_instructions = 128, .precise_instructions_step = 64 },
+	  .constraints = broadwell },
+	{ "skylake", { 0x4E, 0x5E, 0x8E, 0x9E, 0xA5, 0xA6 }, SKYLAKE(0) },
+	{ "skylake-sp", { 0x55 }, SKYLAKE(QUIRK_PERSISTENT_MEMORY) },
+	{ "icelake", { 0x7D, 0x7E }, ICE_LAKE(0) },
+	{ "icelake-sp", { 0x6A, 0x6C }, ICE_LAKE(QUIRK_PERSISTENT_MEMORY) },
+	{ "sapphirerapids", { 0x8F, 0xCF },
+	  GOLDEN_COVE(QUIRK_PERSISTENT_MEMORY, PMUKIT_FIX_LOAD_LATENCY_AUXILIARY),
+	  .extra = golden_cove_extra },
+	{ "graniterapids", { 0xAD, 0xAE }, GOLDEN_COVE(QUIRK_PERSISTENT_MEMORY, 0),
+	  .extra = redwood_cove_extra },
+	{ "alderlake-p", ALDER_LAKE_MODELS,
+	  GOLDEN_COVE(QUIRK_HYBRID_UNDERCOUNTS, PMUKIT_FIX_LOAD_LATENCY_AUXILIARY),
+	  .extra = golden_cove_extra },
+	{ "alderlake-e", ALDER_LAKE_MODELS, .names = NAMES_GRACEMONT, .sources = SOURCES_GRACEMONT,
+	  .quirks = SINCE_ALDER_LAKE | QUIRK_SMALL_CORE | QUIRK_UNMASK_BEFORE_ENABLE,
+	  .workarounds = PMUKIT_FIX_LATE_UNMASK | PMUKIT_FIX_PERIOD_LIMIT, .limits.level_3 = 128,
+	  .offcore_events = { 0x01B7, 0x02B7 }, .offcore_valid = 0x3FFFFFFFFF,
+	  .listed = gracemont_listed, .precise = gracemont_listed, .extra = gracemont_extra },
+};
+
+static const struct intel_part unknown = {
+	"intel", .names = NAMES_ARCHITECTURAL, .workarounds = PMUKIT_FIX_LATE_UNMASK,
+	.nr_metrics = 4
+};
+/* clang-format on */
+
+const struct intel_part *pk_intel_find_part(uint32_t family, uint32_t model, bool small_core)
+{
+	if (family != 6)
+		return &unknown;
+	for (const struct intel_part *part = parts; part < parts + ARRAY_SIZE(parts); part++)
+		for (const uint8_t *known = part->models; *known; known++)
+			if (*known == model && small_core == !!(part->quirks & QUIRK_SMALL_CORE))
+				return part;
+	return &unknown;
+}

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: MIT */
+/* What CPUID does not tell about an Intel part. */
+#ifndef DRIVER_INTEL_PARTS_H
+#define DRIVER_INTEL_PARTS_H
+
+#include "../core/state.h"
+
+/* In a list, the first row that matches decides. A row with no counters ends it. */
+struct constraint {
+	uint8_t first_code;
+	uint8_t last_code;
+	uint8_t unit_mask;
+	uint8_t compared; /* the bits of the unit mask that must match */
+	uint64_t counters;
+};
+
+/* A row with no event ends a list. */
+struct extra_register {
+	uint16_t event;
+	enum shared_kind kind;
+	uint64_t valid;
+};
+
+/* Columns of the table of generic events. */
+enum event_names {
+	NAMES_SANDY_BRIDGE,
+	NAMES_IVY_BRIDGE,
+	NAMES_HASWELL,
+	NAMES_BROADWELL,
+	NAMES_SKYLAKE,
+	NAMES_ICE_LAKE,
+	NAMES_GOLDEN_COVE,
+	NAMES_GRACEMONT,
+	NAMES_ARCHITECTURAL,
+};
+
+enum source_codes {
+	SOURCES_UNKNOWN,
+	SOURCES_SANDY_BRIDGE,
+	SOURCES_SKYLAKE,
+	SOURCES_GRACEMONT,
+};
+
+enum intel_quirk {
+	QUIRK_FIXED_REFERENCE = 1 << 0, /* 0x013C counts the clock of fixed counter 2 */
+	QUIRK_FIXED_PRECISE = 1 << 1,	/* fixed counter 0 can be named as 0x0100 */
+	QUIRK_FIXED_0_TAKES_01C0 = 1 << 2,
+	QUIRK_LEVEL_3 = 1 << 3, /* precise distribution */
+	QUIRK_LEVEL_3_ON_COUNTER_0 = 1 << 4,
+	QUIRK_PRECISE_STORE = 1 << 5,	  /* 0x02CD has an enable bit and a format of its own */
+	QUIRK_SPLIT_LATENCY = 1 << 6,	  /* also: blocked loads, and load codes for stores */
+	QUIRK_PERSISTENT_MEMORY = 1 << 7, /* where clients have an L4 cache */
+	QUIRK_CALL_STACK = 1 << 8,	  /* in the legacy LBR */
+	QUIRK_UNMASK_BEFORE_ENABLE = 1 << 9,
+	QUIRK_HYBRID_UNDERCOUNTS = 1 << 10, /* CPUID lists only what the small cores have too */
+	QUIRK_SMALL_CORE = 1 << 11,
+};
+
+/* Limits on the value that a counter is loaded with. */
+struct period_limits {
+	uint8_t any;
+	uint8_t precise_instructions;
+	uint8_t precise_instructions_step;
+	uint8_t level_3;
+};
+
+struct intel_part {
+	char name[16];
+	uint8_t models[8];
+	uint32_t quirks;
+	uint32_t workarounds;
+	enum event_names names;
+	enum source_codes sources;
+	uint8_t legacy_lbr_depth;
+	uint8_t nr_metrics;
+	struct period_limits limits;
+	uint16_t offcore_events[2];
+	uint64_t offcore_valid;
+	uint32_t precise_cycles; /* what stands in for them, where 0x003C is not precise */
+	const struct constraint *constraints;
+	const struct constraint *listed; /* where Intel's event lists allow less than Linux does */
+	const struct constraint *precise;
+	const struct extra_register *extra;
+};
+
+/* Never NULL: a part without a row gets one that claims nothing. */
+const struct intel_part *pk_intel_find_part(uint32_t family, uint32_t model, bool small_core);
+
+#endif

@@ -1,0 +1,216 @@
+/* SPDX-License-Identifier: MIT */
+/* Learns an Intel PMU from CPUID and the capability registers. */
+#include "intel.h"
+#include "registers.h"
+
+#define LEAF_FEATURES	   1
+#define LEAF_MORE_FEATURES 7
+#define LEAF_PMU	   0xA
+#define LEAF_CORE_TYPE	   0x1A
+#define LEAF_PMU_EXTENDED  0x23
+#define SMALL_CORE	   0x20
+
+/* Beyond these the registers are no longer in a row. */
+#define MAX_GENERAL 10
+#define MAX_FIXED   7
+
+#define MAX_PEBS_FORMAT	  5
+#define LEGACY_MAX_PERIOD LOW_BITS(31)
+
+struct cpuid {
+	uint32_t features[4];
+	uint32_t more[4];
+	uint32_t pmu[4];
+};
+
+static bool has_extended_leaf(const struct cpu *cpu, const struct cpuid *id)
+{
+	uint32_t more[4];
+
+	pk_cpuid(cpu, LEAF_MORE_FEATURES, 1, more);
+	return field(id->pmu[EAX], 7, 0) >= 5 && (more[EAX] & BIT(8));
+}
+
+static void probe_extended_leaf(struct cpu *cpu, uint64_t *general, uint64_t *fixed)
+{
+	uint32_t leaf[4], subleaves;
+
+	pk_cpuid(cpu, LEAF_PMU_EXTENDED, 0, leaf);
+	subleaves = leaf[EAX];
+	intel(cpu)->select_bits |= (leaf[EBX] & BIT(0) ? SELECT_UNIT_MASK_2 : 0) |
+				   (leaf[EBX] & BIT(1) ? SELECT_EQUAL : 0);
+	if (subleaves & BIT(1)) {
+		pk_cpuid(cpu, LEAF_PMU_EXTENDED, 1, leaf);
+		*general = leaf[EAX];
+		*fixed = leaf[EBX];
+	}
+}
+
+static void probe_counters(struct cpu *cpu, const struct cpuid *id)
+{
+	uint64_t general = LOW_BITS(min_u64(field(id->pmu[EAX], 15, 8), MAX_GENERAL));
+	uint64_t fixed = LOW_BITS(field(id->pmu[EDX], 4, 0));
+
+	if (intel(cpu)->version >= 5)
+		fixed |= id->pmu[ECX];
+	if (has_extended_leaf(cpu, id)) {
+		probe_extended_leaf(cpu, &general, &fixed);
+	} else if (has_quirk(cpu, QUIRK_HYBRID_UNDERCOUNTS) && has(cpu, PMUKIT_HAS_HYBRID) &&
+		   general == LOW_BITS(6)) {
+		/* With the small cores disabled CPUID is complete, though it may still say hybrid.
+		 */
+		general = LOW_BITS(8);
+		fixed = LOW_BITS(4);
+	}
+	if (field(id->pmu[EDX], 12, 5) != cpu->info.counter_width)
+		fixed = 0;
+	cpu->info.counters = (general & LOW_BITS(MAX_GENERAL)) | (fixed & LOW_BITS(MAX_FIXED))
+									 << FIRST_FIXED;
+	intel(cpu)->absent_events =
+		id->pmu[EBX] | (uint32_t)~LOW_BITS(min_u64(field(id->pmu[EAX], 31, 24), 32));
+}
+
+static void probe_writes(struct cpu *cpu, uint64_t capabilities)
+{
+	intel(cpu)->widest_counter_msr =
+		capabilities & CAPABILITY_FULL_WIDTH ? MSR_FULL_COUNTER : MSR_COUNTER;
+	cpu->info.max_period = LEGACY_MAX_PERIOD;
+	intel(cpu)->counter_msr = cpu->config.flags & PMUKIT_CPU_LEGACY_WRITES
+					  ? MSR_COUNTER
+					  : intel(cpu)->widest_counter_msr;
+	if (intel(cpu)->counter_msr == MSR_FULL_COUNTER) {
+		cpu->info.features |= PMUKIT_HAS_FULL_WIDTH_WRITES;
+		/* Half the range, so that a reading after the wrap is still unambiguous. */
+		cpu->info.max_period = counter_mask(cpu) >> 1;
+	}
+}
+
+static void probe_tsx(struct cpu *cpu, const struct cpuid *id)
+{
+	bool needs_forcing = (id->more[EDX] & BIT(13)) && !(id->more[EDX] & BIT(11));
+
+	if (id->more[EBX] & (BIT(4) | BIT(11))) {
+		intel(cpu)->select_bits |= SELECT_IN_TX | SELECT_CHECKPOINTED;
+		cpu->info.workarounds |= PMUKIT_FIX_TSX_CHECKPOINT;
+	}
+	if (!needs_forcing)
+		cpu->info.workarounds &= ~(uint64_t)PMUKIT_FIX_TSX_FORCE_ABORT;
+	intel(cpu)->has_force_abort = fixes(cpu, PMUKIT_FIX_TSX_FORCE_ABORT);
+	if (intel(cpu)->has_force_abort && (cpu->config.flags & PMUKIT_CPU_KEEP_RTM) &&
+	    !(cpu->config.workarounds_off & PMUKIT_FIX_TSX_FORCE_ABORT))
+		cpu->unusable = BIT(3);
+}
+
+static bool has_old_microcode(const struct cpu *cpu)
+{
+	static const struct {
+		uint8_t model;
+		uint8_t stepping;
+		uint16_t revision;
+	} fixed_in[] = { { 0x2A, 7, 0x28 }, { 0x2D, 6, 0x618 }, { 0x2D, 7, 0x70C } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(fixed_in); i++)
+		if (fixed_in[i].model == cpu->info.model &&
+		    fixed_in[i].stepping == cpu->info.stepping)
+			return read_msr(cpu, MSR_MICROCODE) >> 32 < fixed_in[i].revision;
+	return true;
+}
+
+static void probe_pebs(struct cpu *cpu, const struct cpuid *id, uint64_t capabilities)
+{
+	struct intel_pebs *pebs = &intel(cpu)->pebs;
+	uint32_t format = field(capabilities, 11, 8);
+
+	if (!(id->features[EDX] & BIT(21)) || !(id->features[ECX] & BIT(2)) || !format ||
+	    format > MAX_PEBS_FORMAT || (read_msr(cpu, MSR_MISC_ENABLE) & MISC_NO_PEBS))
+		return;
+	pebs->adaptive = format >= 4;
+	if (pebs->adaptive && !(capabilities & CAPABILITY_ADAPTIVE_PEBS))
+		return;
+	/* Format 4 has room for the reset values of eight general counters and four fixed ones. */
+	pebs->counters =
+		cpu->info.counters & (format < 4    ? LOW_BITS(4)
+				      : format == 4 ? LOW_BITS(8) | LOW_BITS(4) << FIRST_FIXED
+						    : GENERAL_COUNTERS | FIXED_COUNTERS);
+	pebs->old_microcode = fixes(cpu, PMUKIT_FIX_PEBS_MICROCODE) && has_old_microcode(cpu);
+	cpu->info.pebs_format = format;
+	cpu->info.features |= PMUKIT_HAS_PEBS;
+	cpu->info.workarounds |= PMUKIT_FIX_SHORT_PEBS;
+}
+
+static void probe_metrics(struct cpu *cpu, uint64_t capabilities)
+{
+	uint32_t count = intel(cpu)->part->nr_metrics;
+
+	if (!count || !(capabilities & CAPABILITY_METRICS) ||
+	    !(cpu->info.counters & BIT(SLOTS_COUNTER)))
+		return;
+	cpu->info.counters |= LOW_BITS(count) << FIRST_METRIC;
+	cpu->info.features |= PMUKIT_HAS_TOPDOWN;
+}
+
+static void find_part(struct cpu *cpu, const struct cpuid *id)
+{
+	const struct intel_part *part;
+	uint32_t core[4] = { 0 };
+
+	if (id->more[EDX] & BIT(15)) {
+		pk_cpuid(cpu, LEAF_CORE_TYPE, 0, core);
+		cpu->info.features |= PMUKIT_HAS_HYBRID;
+		cpu->type |= core[EAX] >> 24;
+	}
+	part = pk_intel_find_part(cpu->info.family, cpu->info.model, core[EAX] >> 24 == SMALL_CORE);
+	intel(cpu)->part = part;
+	cpu->info.part = part->name;
+	cpu->info.workarounds |=
+		part->workarounds | (part->listed ? PMUKIT_FIX_LISTED_COUNTERS : 0);
+}
+
+static void describe_shared_registers(struct cpu *cpu)
+{
+	cpu->shared[SHARED_OFFCORE].msr = MSR_OFFCORE_RESPONSE;
+	cpu->shared[SHARED_OFFCORE].count = ARRAY_SIZE(intel(cpu)->offcore);
+	cpu->shared[SHARED_LOAD_LATENCY].msr = MSR_LOAD_LATENCY;
+	cpu->shared[SHARED_LOAD_LATENCY].count = 1;
+	cpu->shared[SHARED_FRONT_END].msr = MSR_FRONT_END;
+	cpu->shared[SHARED_FRONT_END].count = 1;
+}
+
+int pk_intel_probe(struct cpu *cpu)
+{
+	uint64_t capabilities;
+	struct cpuid id;
+
+	pk_cpuid(cpu, LEAF_FEATURES, 0, id.features);
+	pk_cpuid(cpu, LEAF_MORE_FEATURES, 0, id.more);
+	pk_cpuid(cpu, LEAF_PMU, 0, id.pmu);
+	intel(cpu)->version = field(id.pmu[EAX], 7, 0);
+	cpu->info.counter_width = field(id.pmu[EAX], 23, 16);
+	/* Version 1 has no global control, and hypervisors that hide the PMU report 0. */
+	if (intel(cpu)->version < 2 || !field(id.pmu[EAX], 15, 8) || cpu->info.counter_width < 32 ||
+	    cpu->info.counter_width > 56)
+		return -PMUKIT_ENOPMU;
+
+	cpu->vendor = &pk_intel_vendor;
+	cpu->info.vendor = PMUKIT_VENDOR_INTEL;
+	cpu->info.features = PMUKIT_HAS_GLOBAL_CONTROL;
+	intel(cpu)->select_bits = SELECT_EVENT | SELECT_EDGE | SELECT_INVERT | SELECT_THRESHOLD;
+	if (intel(cpu)->version >= 3 && !(id.pmu[EDX] & BIT(15)))
+		intel(cpu)->select_bits |= SELECT_ANY_THREAD;
+	capabilities = id.features[ECX] & BIT(15) ? read_msr(cpu, MSR_CAPABILITIES) : 0;
+
+	find_part(cpu, &id);
+	probe_counters(cpu, &id);
+	/* With SMT off, a thread has its sibling's four counters too, and nothing to corrupt. */
+	if (cpu->info.counters & BIT(4))
+		cpu->info.workarounds &= ~(uint64_t)PMUKIT_FIX_SMT_CORRUPTION;
+	probe_writes(cpu, capabilities);
+	probe_tsx(cpu, &id);
+	probe_pebs(cpu, &id, capabilities);
+	probe_metrics(cpu, capabilities);
+	if (id.more[EDX] & BIT(19))
+		cpu->info.features |= PMUKIT_HAS_ARCH_LBR;
+	pk_intel_lbr_probe(cpu, capabilities);
+	describe_shared_registers(cpu);
+	return 0;
+}

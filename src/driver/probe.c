@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: MIT */
+/* Checks the host and the configuration, and hands the CPU to its vendor's code. */
+#include "amd/amd.h"
+#include "intel/intel.h"
+
+#define DEFAULT_TICK_NS		4000000
+#define DEFAULT_MAX_SAMPLE_RATE 100000
+#define MIN_PEBS_MEMORY		BIT(12)
+#define MAX_PEBS_MEMORY		BIT(30)
+#define PEBS_ALIGNMENT		64
+
+#define KNOWN_FLAGS	  (2 * PMUKIT_CPU_KEEP_RTM - 1)
+#define KNOWN_WORKAROUNDS (2 * (uint64_t)PMUKIT_FIX_LISTED_COUNTERS - 1)
+
+_Static_assert(sizeof(struct intel_cpu) <= sizeof(struct pmukit_cpu), "the public size is fixed");
+_Static_assert(sizeof(struct amd_cpu) <= sizeof(struct pmukit_cpu), "the public size is fixed");
+
+static bool is_valid(const struct pmukit_host *host, const struct pmukit_cpu_config *config)
+{
+	if (host->reserved || !host->cpuid || !host->read_msr || !host->write_msr || !host->now_ns)
+		return false;
+	if (config->reserved || (config->flags & ~(uint32_t)KNOWN_FLAGS) || config->thread > 1 ||
+	    (config->workarounds_off & ~KNOWN_WORKAROUNDS))
+		return false;
+	if (!config->pebs_memory)
+		return !config->pebs_memory_size;
+	return (uintptr_t)config->pebs_memory % PEBS_ALIGNMENT == 0 &&
+	       config->pebs_memory_size >= MIN_PEBS_MEMORY &&
+	       config->pebs_memory_size <= MAX_PEBS_MEMORY;
+}
+
+static void identify(struct cpu *cpu)
+{
+	uint32_t id[4], family;
+
+	pk_cpuid(cpu, 1, 0, id);
+	family = field(id[EAX], 11, 8);
+	cpu->info.family = family == 0xF ? family + field(id[EAX], 27, 20) : family;
+	cpu->info.model = field(id[EAX], 7, 4) | field(id[EAX], 19, 16) << 4;
+	cpu->info.stepping = field(id[EAX], 3, 0);
+	cpu->type = BIT(63) | (uint64_t)cpu->info.family << 16 | cpu->info.model << 8;
+}
+
+static int probe_vendor(struct cpu *cpu)
+{
+	uint32_t id[4], name[3];
+
+	pk_cpuid(cpu, 0, 0, id);
+	name[0] = id[EBX];
+	name[1] = id[EDX];
+	name[2] = id[ECX];
+	if (!__builtin_memcmp(name, "GenuineIntel", sizeof(name)))
+		return pk_intel_probe(cpu);
+	if (!__builtin_memcmp(name, "AuthenticAMD", sizeof(name)))
+		return pk_amd_probe(cpu);
+	return -PMUKIT_ENOPMU;
+}
+
+int pmukit_cpu_probe(struct pmukit_cpu *storage, const struct pmukit_host *their_host,
+		     void *context, const struct pmukit_cpu_config *their_config)
+{
+	struct cpu *cpu = (struct cpu *)storage;
+	struct pmukit_cpu_config config = { 0 };
+	struct pmukit_host host;
+	int error;
+
+	if (pk_copy_in(&host, sizeof(host), their_host) ||
+	    (their_config && pk_copy_in(&config, sizeof(config), their_config)))
+		return -PMUKIT_ESIZE;
+	if (!is_valid(&host, &config))
+		return -PMUKIT_EINVAL;
+	if (!config.tick_ns)
+		config.tick_ns = DEFAULT_TICK_NS;
+	if (!config.max_sample_rate)
+		config.max_sample_rate = DEFAULT_MAX_SAMPLE_RATE;
+
+	__builtin_memset(storage, 0, sizeof(*storage));
+	cpu->host = host;
+	cpu->host_context = context;
+	cpu->config = config;
+	cpu->samples_per_tick = (uint32_t)min_u64(
+		((uint64_t)config.max_sample_rate * config.tick_ns + NS_PER_SECOND - 1) /
+			NS_PER_SECOND,
+		UINT32_MAX);
+	cpu->context.cpu = cpu;
+	cpu->halted = true;
+	cpu->info.workarounds = PMUKIT_FIX_LATE_NMI;
+	identify(cpu);
+	error = probe_vendor(cpu);
+	cpu->type |= (uint64_t)cpu->info.vendor << 32;
+	cpu->info.workarounds &= ~config.workarounds_off;
+	cpu->reserved = config.reserved_counters & cpu->info.counters;
+	return error;
+}
