@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+# Runs each function named test_* in a directory of its own. A script that uses this is called as
+# SCRIPT PMUKIT PROGRAM_DIR [TEST...].
+
+export LC_ALL=C
+pmukit=$(realpath "$1")
+PATH=$(realpath "$2"):$PATH
+shift 2
+
+fail() {
+	echo "$*"
+	tail -n 40 out err 2>/dev/null
+	exit 1
+}
+
+skip() {
+	echo "$*"
+	exit 77
+}
+
+# exits STATUS COMMAND...: what it prints lands in the files out and err.
+exits() {
+	local wanted=$1 status=0
+	shift
+	"$@" >out 2>err || status=$?
+	((status == wanted)) || fail "exit status $status, not $wanted: $*"
+}
+
+stat() {
+	"$pmukit" stat "$@"
+}
+
+same() {
+	[[ $1 == "$2" ]] || fail "got '$1', not '$2'"
+}
+
+says() {
+	grep -qE -- "$1" "${2:-err}" || fail "${2:-err} lacks /$1/"
+}
+
+# column N [FILE]: that field of every CSV row, on one line.
+column() {
+	grep -v -e '^#' -e '^$' "${2:-err}" | cut -d, -f"$1" | paste -sd' '
+}
+
+# rows FILTER [FILE]: jq on the array of all JSON rows must give true.
+rows() {
+	grep -v '^#' "${2:-err}" | jq -es "$1" >/dev/null || fail "not true of ${2:-err}: $1"
+}
+
+run_tests() {
+	local name names=("$@") status failures=0 scratch
+	(($#)) || mapfile -t names < <(compgen -A function test_)
+	scratch=$(mktemp -d)
+	for name in "${names[@]}"; do
+		mkdir "$scratch/$name"
+		(
+			set -e
+			cd "$scratch/$name"
+			"$name"
+		) >"$scratch/log" 2>&1
+		status=$?
+		case $status in
+		0) echo "ok      ${name#test_}" ;;
+		77) echo "skipped ${name#test_}: $(<"$scratch/log")" ;;
+		*)
+			echo "FAILED  ${name#test_}"
+			cat "$scratch/log"
+			failures=$((failures + 1))
+			;;
+		esac
+	done
+	rm -rf "$scratch"
+	((failures == 0))
+}
