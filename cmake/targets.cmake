@@ -16,6 +16,23 @@ function(pmukit_freestanding target)
       -fcf-protection=none -U_FORTIFY_SOURCE>)
 endfunction()
 
+# Code of the runtime, which lives in the measured program's process.
+function(pmukit_runtime_code target)
+  pmukit_freestanding(${target})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
+  target_compile_options(${target} PRIVATE -fvisibility=hidden)
+endfunction()
+
+# pmukit_runtime(NAME SOURCES...): the engine and a client of it. It must be a PIE, to stay out of
+# the program's way, and bound at once, since the lazy binder is C library code.
+function(pmukit_runtime name)
+  add_executable(${name} ${ARGN})
+  pmukit_runtime_code(${name})
+  target_link_libraries(${name} PRIVATE pmukit-engine)
+  target_link_options(${name} PRIVATE -pie -Wl,-z,now -Wl,-z,noexecstack)
+endfunction()
+
 # Ordinary user-space code. It includes private headers as "directory/file.h".
 function(pmukit_hosted target)
   pmukit_common(${target})

@@ -3,12 +3,25 @@
 #ifndef ENGINE_ISA_H
 #define ENGINE_ISA_H
 
+#include <stdint.h>
+
 enum isa {
 	ISA_HOST,
 	ISA_X86_64_V2,
 	ISA_X86_64_V3,
 	ISA_X86_64_V4,
 };
+
+/* The results of CPUID. */
+struct cpuid {
+	uint32_t eax, ebx, ecx, edx;
+};
+
+struct cpuid host_cpuid(uint32_t leaf, uint32_t subleaf);
+struct cpuid isa_cpuid(enum isa isa, uint32_t leaf, uint32_t subleaf);
+
+/* The parts of the save area that the CPU has, as in XCR0. */
+uint64_t isa_save_features(enum isa isa);
 
 /* Return: the name of a feature of @isa that this machine lacks, or NULL if it has them all. */
 const char *isa_missing_feature(enum isa isa);

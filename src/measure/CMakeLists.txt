@@ -1,0 +1,12 @@
+set(shared_sources arena.c modelled_cpu.c usage.c)
+
+add_library(pmukit-measure STATIC ${shared_sources}
+  collector.c command.c cpu_setup_builder.c measure.c register_trace.c)
+pmukit_hosted(pmukit-measure)
+target_link_libraries(pmukit-measure PUBLIC
+  pmukit-engine-hosted pmukit-driver-hosted pmukit-model-hosted)
+
+pmukit_runtime(pmukit-runtime ${shared_sources} runtime.c)
+target_link_libraries(pmukit-runtime PRIVATE pmukit-driver pmukit-model)
+set_target_properties(pmukit-runtime PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(pmukit-measure pmukit-runtime)

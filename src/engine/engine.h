@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The engine runs a Linux x86-64 program in the calling process, and tells a client what it
+ * executed. The client's functions run between two of the program's instructions: they must not
+ * touch vector registers or thread-local storage, so they cannot call the C library.
+ */
+#ifndef ENGINE_ENGINE_H
+#define ENGINE_ENGINE_H
+
+#include "engine/isa.h"
+#include "engine/tally.h"
+
+#include <stddef.h>
+
+#define ENGINE_TOKEN_SIZE 64
+#define ENGINE_NEVER	  UINT64_MAX
+
+/* In the order of their encodings. */
+enum gpr {
+	RAX,
+	RCX,
+	RDX,
+	RBX,
+	RSP,
+	RBP,
+	RSI,
+	RDI,
+	R8,
+	R9,
+	R10,
+	R11,
+	R12,
+	R13,
+	R14,
+	R15,
+	GPRS
+};
+
+struct registers {
+	uint64_t gpr[GPRS];
+	uint64_t flags;
+	uint64_t pc;
+};
+
+struct engine_options {
+	const char *runtime; /* this executable, which is started again at every exec */
+	enum isa isa;
+	bool paced;		   /* deadlines will be set */
+	uint32_t hot_threshold;	   /* runs of a block before it heads a trace; 0: the default */
+	uint32_t cache_kib;	   /* 0: the default */
+	uint64_t client_footprint; /* address space that must not count against the program */
+};
+
+/*
+ * The client is called once the thread's total of @kind (instructions or cost) has reached @at,
+ * and before it exceeds @at by more than @slack and one trace. With no slack the call comes at
+ * the very instruction, which takes longer.
+ */
+struct deadline {
+	enum pmukit_work_kind kind;
+	uint64_t at;
+	uint64_t slack;
+};
+
+/* @state is thread_state_size() bytes for each thread. @work is its total since it started. */
+struct engine_client {
+	size_t (*thread_state_size)(void);
+
+	/* Joins the measurement that @token names. If it fails, the program runs natively. */
+	bool (*attach)(const char *token, const char *program, struct engine_options *options);
+
+	/* Return: the executable of another measured process, or NULL. */
+	const char *(*program_of)(int pid);
+
+	/* Called in the parent, if any. The table of a new address space is given out as well. */
+	struct tally_sheet *(*thread_prepare)(void *state, void *parent, bool new_process,
+					      struct tally_table **table);
+	void (*thread_cancel)(void *state);
+	struct deadline (*thread_start)(void *state);
+
+	/* @registers is NULL unless the deadline had no slack. */
+	struct deadline (*deadline_reached)(void *state, const uint64_t *work,
+					    const struct registers *registers);
+
+	/* If the process ends too, by exit or by @signal, its other threads stop wherever they are.
+	 */
+	void (*thread_end)(void *state, const uint64_t *work, bool process_ends, int signal);
+
+	/*
+	 * @obstacle says why @program cannot be translated, or is NULL.
+	 * Return: true to follow the exec, with @token filled in; false to run it natively.
+	 */
+	bool (*exec_begin)(void *state, const uint64_t *work, const char *program,
+			   const char *obstacle, char token[ENGINE_TOKEN_SIZE]);
+	void (*exec_failed)(void *state);
+
+	/* The engine cannot go on, and will kill the process. */
+	void (*failed)(const char *message);
+};
+
+/* The runtime's main(). Its arguments are those that launch_arguments() made. */
+_Noreturn void engine_main(int argc, char **argv, const struct engine_client *client);
+
+#endif

@@ -1,0 +1,245 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The start and end of threads and processes. Every child starts on a runtime stack of its own,
+ * with counters that its parent got for it.
+ */
+#include "engine/linux/process.h"
+#include "engine/linux/syscall.h"
+
+#include <asm/prctl.h>
+#include <linux/sched.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#define CLONE_ARGUMENTS_ROOM 256
+
+struct clone_request {
+	long number;
+	uint64_t arguments[6];
+	uint64_t flags;
+	uint64_t stack; /* the child's stack pointer, or 0 for the parent's */
+	union {
+		struct clone_args args;
+		uint8_t bytes[CLONE_ARGUMENTS_ROOM];
+	} extended;
+};
+
+static struct process *processes;
+
+struct process *process_allocate(const struct process *parent)
+{
+	struct process *process = processes;
+
+	while (process && process->nr_threads)
+		process = process->next_allocated;
+	if (!process) {
+		long address = sys(SYS_mmap, 0, sizeof(*process), PROT_READ | PROT_WRITE,
+				   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+		if (sys_failed(address))
+			return NULL;
+		process = (struct process *)address;
+		process->next_allocated = processes;
+		processes = process;
+	}
+	if (parent)
+		memcpy(process, parent, offsetof(struct process, nr_threads));
+	process->lock.state = LOCK_FREE;
+	return process;
+}
+
+/* The parent forked with the lock held, so everything is consistent, and none of it is in use. */
+static void adopt_address_space(struct thread *thread)
+{
+	engine.table = thread->forked_table;
+	thread_forget_others(thread);
+	for (struct process *process = processes; process; process = process->next_allocated)
+		process->nr_threads = process == thread->process;
+	engine.lock.state = LOCK_FREE;
+}
+
+void thread_main(struct thread *thread)
+{
+	static const uint64_t no_work[PMUKIT_WORK_KINDS];
+
+	thread->tid = (int)sys(SYS_gettid);
+	sys(SYS_arch_prctl, ARCH_SET_GS, thread->sheet);
+	if (thread->forked_table)
+		adopt_address_space(thread);
+	if (thread->clone_flags & CLONE_CLEAR_SIGHAND)
+		signal_clear_handlers(thread->process);
+	signal_start_thread(thread);
+	pace_set_deadline(thread, engine.client->thread_start(thread->client_state), no_work);
+	signal_set_mask(thread->signals.mask);
+	dispatch(thread);
+}
+
+static long read_request(long number, const uint64_t *arguments, struct clone_request *request)
+{
+	struct clone_args *args = &request->extended.args;
+
+	memset(request, 0, sizeof(*request));
+	request->number = number == SYS_clone3 ? SYS_clone3 : SYS_clone;
+	if (number == SYS_fork || number == SYS_vfork)
+		request->arguments[0] =
+			SIGCHLD | (number == SYS_vfork ? CLONE_VM | CLONE_VFORK : 0);
+	else
+		memcpy(request->arguments, arguments, sizeof(request->arguments));
+	if (number != SYS_clone3) {
+		request->flags = (uint32_t)request->arguments[0];
+		request->stack = request->arguments[1];
+		return 0;
+	}
+	if (arguments[1] < CLONE_ARGS_SIZE_VER0)
+		return -EINVAL;
+	if (arguments[1] > CLONE_ARGUMENTS_ROOM)
+		return -E2BIG;
+	if (guest_read(args, arguments[0], arguments[1]))
+		return -EFAULT;
+	if (!args->stack != !args->stack_size)
+		return -EINVAL;
+	request->arguments[0] = (uint64_t)args;
+	request->flags = args->flags;
+	request->stack = args->stack + args->stack_size;
+	return 0;
+}
+
+static long start_child(struct clone_request *request, struct thread *child)
+{
+	if (request->number == SYS_clone3) {
+		request->extended.args.stack = (uint64_t)child - THREAD_STACK_BYTES;
+		request->extended.args.stack_size = THREAD_STACK_BYTES;
+	} else {
+		request->arguments[1] = (uint64_t)child;
+	}
+	return engine_clone(request->number, request->arguments, child);
+}
+
+static void inherit(struct thread *child, struct thread *parent,
+		    const struct clone_request *request)
+{
+	child->registers = parent->registers;
+	child->registers.gpr[RAX] = 0;
+	if (request->stack)
+		child->registers.gpr[RSP] = request->stack;
+	child->clone_flags = request->flags;
+	child->signals.mask = parent->signals.mask;
+	if ((request->flags & (CLONE_VM | CLONE_VFORK)) != CLONE_VM)
+		child->signals.alternate = parent->signals.alternate;
+	*thread_slot(child, SLOT_GUEST_GS) = *thread_slot(parent, SLOT_GUEST_GS);
+}
+
+/* Needs the lock. Return: NULL if memory or counters have run out. */
+static struct thread *prepare_child(struct thread *parent, const struct clone_request *request)
+{
+	bool same_process = request->flags & CLONE_THREAD, forks = !(request->flags & CLONE_VM);
+	struct process *process =
+		same_process ? parent->process : process_allocate(parent->process);
+	struct thread *child = process ? thread_allocate() : NULL;
+	struct tally_table *table = forks ? NULL : engine.table;
+
+	if (!child)
+		return NULL;
+	child->sheet = engine.client->thread_prepare(child->client_state, parent->client_state,
+						     !same_process, &table);
+	if (!child->sheet) {
+		child->in_use = 0;
+		return NULL;
+	}
+	if (forks)
+		tally_table_copy(table, engine.table);
+	child->forked_table = forks ? table : NULL;
+	child->process = process;
+	process->nr_threads++;
+	inherit(child, parent, request);
+	thread_enlist(child, table);
+	return child;
+}
+
+/* Needs the lock. The child never ran here, or no longer does. */
+static void release_child(struct thread *child)
+{
+	thread_delist(child);
+	exec_release_arguments(child);
+	child->process->nr_threads--;
+	child->in_use = 0;
+}
+
+long clone_syscall(struct thread *thread, long number, const uint64_t *arguments)
+{
+	struct clone_request request;
+	long result = read_request(number, arguments, &request);
+	bool shares_memory = request.flags & CLONE_VM;
+	struct thread *child;
+
+	if (result)
+		return result;
+	if (!signal_hold(thread))
+		return SYSCALL_NOT_STARTED;
+	lock_take(&engine.lock);
+	child = prepare_child(thread, &request);
+	result = -EAGAIN;
+	if (child) {
+		/* A forked child must get a copy of the cache that nobody was changing. */
+		if (shares_memory)
+			lock_release(&engine.lock);
+		result = start_child(&request, child);
+		if (shares_memory)
+			lock_take(&engine.lock);
+		if (result < 0)
+			engine.client->thread_cancel(child->client_state);
+		if (result < 0 || !shares_memory || (request.flags & CLONE_VFORK))
+			release_child(child);
+	}
+	lock_release(&engine.lock);
+	signal_set_mask(thread->signals.mask);
+	return result;
+}
+
+/* A vfork parent releases its child, since only it learns of an exec. */
+static bool releases_itself(const struct thread *thread)
+{
+	return (thread->clone_flags & (CLONE_VM | CLONE_VFORK)) != (CLONE_VM | CLONE_VFORK);
+}
+
+/* Needs signals held. Return: whether it was the last thread of its process. */
+static bool leave(struct thread *thread, uint64_t *work)
+{
+	bool last;
+
+	pace_total(thread, work);
+	lock_take(&engine.lock);
+	thread_delist(thread);
+	last = thread->process->nr_threads == 1;
+	if (releases_itself(thread))
+		thread->process->nr_threads--;
+	lock_release(&engine.lock);
+	return last;
+}
+
+long exit_syscall(struct thread *thread, long number, long status)
+{
+	uint64_t work[PMUKIT_WORK_KINDS];
+	_Atomic uint32_t unwatched;
+	bool last;
+
+	if (!signal_hold(thread))
+		return SYSCALL_NOT_STARTED;
+	last = leave(thread, work);
+	engine.client->thread_end(thread->client_state, work, last || number == SYS_exit_group, 0);
+	engine_exit_thread(number, status, releases_itself(thread) ? &thread->in_use : &unwatched);
+}
+
+void process_die(struct thread *thread, int signal)
+{
+	uint64_t work[PMUKIT_WORK_KINDS];
+
+	signal_set_mask(~0UL);
+	leave(thread, work);
+	engine.client->thread_end(thread->client_state, work, true, signal);
+	sys(SYS_rt_sigaction, signal, &(struct signal_action){ 0 }, NULL, sizeof(uint64_t));
+	sys(SYS_tkill, thread->tid, signal);
+	signal_set_mask(~SIGNAL_BIT(signal));
+	/* The first process of a namespace is deaf to its own signals, though not to a fault. */
+	__builtin_trap();
+}

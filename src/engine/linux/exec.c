@@ -1,0 +1,211 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Follows an exec by starting the runtime anew. Whatever we cannot translate is left to the
+ * kernel, which also gives the right error for what cannot run at all.
+ */
+#include "engine/base/text.h"
+#include "engine/linux/process.h"
+#include "engine/linux/syscall.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define EXEC_CHECK_ONLY 0x10000 /* AT_EXECVE_CHECK */
+#define NAME_BYTES	(PATH_MAX + 32)
+
+struct exec {
+	long number;
+	const uint64_t *arguments;
+	int directory;
+	int flags;
+	char path[PATH_MAX];
+	char name[NAME_BYTES]; /* as the kernel would show it */
+	char token[ENGINE_TOKEN_SIZE];
+	char obstacle[128];
+	struct program program;
+	struct launch launch;
+};
+
+static long count_list(uint64_t list, char *const **items, size_t *count)
+{
+	uint64_t item = 0;
+
+	*items = (char *const *)list;
+	for (*count = 0; list; ++*count) {
+		if (guest_read(&item, list + *count * sizeof(item), sizeof(item)))
+			return -EFAULT;
+		if (!item)
+			break;
+	}
+	return 0;
+}
+
+static bool is_relative_to_descriptor(const struct exec *exec)
+{
+	return exec->directory != AT_FDCWD && exec->path[0] != '/';
+}
+
+static void name_through(const struct exec *exec, const char *descriptors, char *name)
+{
+	name[0] = '\0';
+	if (is_relative_to_descriptor(exec)) {
+		text_append(name, NAME_BYTES, descriptors);
+		text_append_number(name, NAME_BYTES, (uint64_t)exec->directory, 10);
+		text_append(name, NAME_BYTES, exec->path[0] ? "/" : "");
+	}
+	text_append(name, NAME_BYTES, exec->path);
+}
+
+static long read_request(struct exec *exec)
+{
+	bool at = exec->number == SYS_execveat;
+	const uint64_t *rest = exec->arguments + at;
+	struct launch *launch = memset(&exec->launch, 0, sizeof(exec->launch));
+	long length = guest_read_string(exec->path, rest[0], sizeof(exec->path));
+
+	exec->directory = at ? (int)exec->arguments[0] : AT_FDCWD;
+	exec->flags = at ? (int)exec->arguments[4] : 0;
+	if (length < 0)
+		return length;
+	name_through(exec, "/dev/fd/", exec->name);
+	launch->program = &exec->program;
+	launch->name = exec->name;
+	launch->token = exec->token;
+	if (count_list(rest[1], &launch->arguments, &launch->nr_arguments))
+		return -EFAULT;
+	return count_list(rest[2], &launch->variables, &launch->nr_variables);
+}
+
+/* Cases in which the file is fine, but the kernel refuses the request. */
+static bool request_is_refused(const struct exec *exec)
+{
+	struct stat file = { 0 };
+
+	if (exec->flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW))
+		return true;
+	if (sys(SYS_newfstatat, exec->directory, exec->path, &file, exec->flags) ||
+	    S_ISLNK(file.st_mode))
+		return true;
+	return exec->program.nr_words && is_relative_to_descriptor(exec) &&
+	       (sys(SYS_fcntl, exec->directory, F_GETFD) & FD_CLOEXEC);
+}
+
+/* Return: why the program cannot be translated, or NULL with it open. */
+static const char *open_program(struct exec *exec, const char *real_path)
+{
+	char path[NAME_BYTES];
+	enum obstacle obstacle;
+	long spare;
+
+	name_through(exec, "/proc/self/fd/", path);
+	obstacle = program_open(real_path ? real_path : path, exec->name, &exec->program);
+	if (obstacle) {
+		text_copy(exec->obstacle, sizeof(exec->obstacle),
+			  exec->program.culprit ? "its interpreter " : "it ");
+		text_append(exec->obstacle, sizeof(exec->obstacle), obstacle_text(obstacle));
+		return exec->obstacle;
+	}
+	spare = request_is_refused(exec)
+			? -EINVAL
+			: sys(SYS_open, engine.options.runtime, O_RDONLY | O_CLOEXEC);
+	if (spare >= 0) {
+		sys(SYS_close, spare);
+		return NULL;
+	}
+	sys(SYS_close, exec->program.fd);
+	return "pmukit's runtime is out of its reach";
+}
+
+void exec_release_arguments(struct thread *thread)
+{
+	if (thread->exec_arguments)
+		sys(SYS_munmap, thread->exec_arguments, thread->exec_arguments_size);
+	thread->exec_arguments = NULL;
+}
+
+static long exec_runtime(struct thread *thread, struct exec *exec)
+{
+	static const char *const no_variables[] = { NULL };
+	size_t size = launch_size(&exec->launch);
+	long result =
+		sys(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (sys_failed(result))
+		return result;
+	thread->exec_arguments = (void *)result;
+	thread->exec_arguments_size = size;
+	memcpy(exec->launch.handoff.limits, thread->process->limits,
+	       sizeof(thread->process->limits));
+	launch_arguments(&exec->launch, thread->exec_arguments);
+	result = guest_syscall(thread, SYS_execve,
+			       (uint64_t[6]){ (uint64_t)engine.options.runtime, (uint64_t)result,
+					      (uint64_t)no_variables });
+	exec_release_arguments(thread);
+	return result;
+}
+
+static long exec_natively(struct thread *thread, const struct exec *exec, const char *real_path)
+{
+	uint64_t arguments[6];
+
+	memcpy(arguments, exec->arguments, sizeof(arguments));
+	if (real_path)
+		arguments[exec->number == SYS_execveat] = (uint64_t)real_path;
+	limits_apply(thread->process->limits, false);
+	return guest_syscall(thread, exec->number, arguments);
+}
+
+/* If the exec succeeds, a process that shares this memory must not touch our sheet again. */
+static void park(struct thread *thread, bool parked)
+{
+	lock_take(&engine.lock);
+	if (parked)
+		thread_delist(thread);
+	else
+		thread_enlist(thread, engine.table);
+	lock_release(&engine.lock);
+}
+
+long exec_syscall(struct thread *thread, long number, const uint64_t *arguments)
+{
+	uint64_t work[PMUKIT_WORK_KINDS];
+	const char *obstacle, *real_path;
+	struct stat file;
+	struct exec exec;
+	long result;
+
+	exec.number = number;
+	exec.arguments = arguments;
+	result = read_request(&exec);
+	if (result)
+		return result;
+	/* A search of PATH makes most calls fail, and that need not disturb the client. */
+	if (exec.path[0] && sys(SYS_newfstatat, exec.directory, exec.path, &file, 0) == -ENOENT)
+		return -ENOENT;
+	if (exec.flags & EXEC_CHECK_ONLY)
+		return guest_syscall(thread, number, arguments);
+	real_path = procfs_executable(exec.directory, exec.path);
+	limits_lend_descriptors(thread->process->limits);
+	obstacle = open_program(&exec, real_path);
+	pace_total(thread, work);
+	park(thread, true);
+	signal_reveal_ignored(thread->process, true);
+	if (engine.client->exec_begin(thread->client_state, work, exec.name, obstacle,
+				      exec.token)) {
+		result = exec_runtime(thread, &exec);
+		sys(SYS_close, exec.program.fd);
+	} else {
+		if (!obstacle)
+			sys(SYS_close, exec.program.fd);
+		result = exec_natively(thread, &exec, real_path);
+	}
+	engine.client->exec_failed(thread->client_state);
+	signal_reveal_ignored(thread->process, false);
+	park(thread, false);
+	limits_apply(thread->process->limits, true);
+	return result;
+}

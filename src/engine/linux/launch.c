@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: MIT */
+/* The runtime's command line. */
+#include "engine/linux/launch.h"
+
+#include "engine/base/text.h"
+
+#include <string.h>
+
+#define HANDOFF_NUMBERS (sizeof(struct handoff) / sizeof(uint64_t))
+
+size_t launch_size(const struct launch *launch)
+{
+	size_t empty_name_and_end = 2;
+
+	return sizeof(char *) * (LAUNCH_FIRST_ARGUMENT + launch->program->nr_words +
+				 launch->nr_arguments + launch->nr_variables + empty_name_and_end);
+}
+
+void launch_arguments(struct launch *launch, const char **argv)
+{
+	const struct program *program = launch->program;
+	const char **next = argv + LAUNCH_FIRST_ARGUMENT;
+	uint64_t numbers[HANDOFF_NUMBERS];
+
+	for (size_t i = program->nr_words; i--;)
+		*next++ = program->words[i];
+	if (!program->nr_words)
+		*next++ = launch->nr_arguments ? launch->arguments[0] : "";
+	for (size_t i = 1; i < launch->nr_arguments; i++)
+		*next++ = launch->arguments[i];
+	launch->handoff.fd = (uint64_t)program->fd;
+	launch->handoff.nr_arguments = (uint64_t)(next - argv - LAUNCH_FIRST_ARGUMENT);
+	for (size_t i = 0; i < launch->nr_variables; i++)
+		*next++ = launch->variables[i];
+	*next = NULL;
+
+	memcpy(numbers, &launch->handoff, sizeof(numbers));
+	launch->handoff_text[0] = '\0';
+	for (size_t i = 0; i < HANDOFF_NUMBERS; i++) {
+		text_append_number(launch->handoff_text, sizeof(launch->handoff_text), numbers[i],
+				   10);
+		text_append(launch->handoff_text, sizeof(launch->handoff_text), ",");
+	}
+	argv[LAUNCH_SELF] = "pmukit-runtime";
+	argv[LAUNCH_HANDOFF] = launch->handoff_text;
+	argv[LAUNCH_TOKEN] = launch->token;
+	argv[LAUNCH_NAME] = launch->name;
+}
+
+bool launch_read_handoff(const char *text, struct handoff *handoff)
+{
+	uint64_t numbers[HANDOFF_NUMBERS];
+
+	for (size_t i = 0; i < HANDOFF_NUMBERS; i++) {
+		numbers[i] = text_read_number(&text);
+		if (*text++ != ',')
+			return false;
+	}
+	memcpy(handoff, numbers, sizeof(numbers));
+	return !*text;
+}

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Starting a program under the engine, which is an exec of the runtime. The program's
+ * environment travels as arguments, so that the runtime's own loader never sees it.
+ */
+#ifndef ENGINE_LINUX_LAUNCH_H
+#define ENGINE_LINUX_LAUNCH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define SCRIPT_LINE_BYTES 256 /* the kernel's limits */
+#define SCRIPT_DEPTH	  5
+
+enum obstacle {
+	OBSTACLE_NONE,
+	OBSTACLE_MISSING,
+	OBSTACLE_INACCESSIBLE,
+	OBSTACLE_DIRECTORY,
+	OBSTACLE_NOT_EXECUTABLE,
+	OBSTACLE_UNREADABLE,
+	OBSTACLE_PRIVILEGED,
+	OBSTACLE_UNKNOWN_FORMAT,
+	OBSTACLE_TRUNCATED,
+	OBSTACLE_DAMAGED,
+	OBSTACLE_NOT_A_PROGRAM,
+	OBSTACLE_32_BIT,
+	OBSTACLE_FOREIGN,
+	OBSTACLE_NESTED_SCRIPTS,
+	OBSTACLE_NO_DESCRIPTOR,
+};
+
+struct program {
+	int fd;		     /* of the ELF file, not closed on exec */
+	const char *culprit; /* the interpreter that the obstacle is about, or NULL */
+
+	/* The words of the #! lines, last word first. They replace argv[0]. */
+	const char *words[2 * SCRIPT_DEPTH + 1];
+	size_t nr_words;
+	char lines[SCRIPT_DEPTH + 1][SCRIPT_LINE_BYTES + 1];
+	char loader[4096];
+};
+
+/* Opens @path, which an interpreter would be given as @name. On an obstacle nothing is open. */
+enum obstacle program_open(const char *path, const char *name, struct program *program);
+
+/* As in "it ...". */
+const char *obstacle_text(enum obstacle obstacle);
+
+/* A resource limit as the program set it. The kernel's is higher, by what the runtime takes. */
+struct shown_limit {
+	uint64_t soft;
+	uint64_t hard;
+	uint64_t differs;
+};
+
+enum {
+	LIMIT_ADDRESS_SPACE,
+	LIMIT_DATA,
+	LIMIT_DESCRIPTORS,
+	SHOWN_LIMITS
+};
+
+/* What one runtime tells the next. It is sent as a list of numbers. */
+struct handoff {
+	uint64_t fd;
+	uint64_t nr_arguments;
+	struct shown_limit limits[SHOWN_LIMITS];
+};
+
+struct launch {
+	const struct program *program;
+	const char *name; /* as given to exec */
+	const char *token;
+	char *const *arguments;
+	char *const *variables;
+	size_t nr_arguments, nr_variables;
+	struct handoff handoff;
+	char handoff_text[sizeof(struct handoff) * 3];
+};
+
+enum {
+	LAUNCH_SELF,
+	LAUNCH_HANDOFF,
+	LAUNCH_TOKEN,
+	LAUNCH_NAME,
+	LAUNCH_FIRST_ARGUMENT
+};
+
+/* The room that launch_arguments() needs for the runtime's argv. */
+size_t launch_size(const struct launch *launch);
+void launch_arguments(struct launch *launch, const char **argv);
+bool launch_read_handoff(const char *text, struct handoff *handoff);
+
+#endif

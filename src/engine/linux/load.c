@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: MIT */
+/* Maps an ELF file as the kernel would. */
+#include "engine/linux/elf_file.h"
+#include "engine/linux/layout.h"
+#include "engine/thread.h"
+#include "engine/translate/code_map.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+static struct range extent_of(const Elf64_Phdr *segments, int count)
+{
+	struct range extent = { UINT64_MAX, 0 };
+
+	for (int i = 0; i < count; i++) {
+		if (segments[i].p_type != PT_LOAD || !segments[i].p_memsz)
+			continue;
+		extent.start = SMALLER(extent.start, page_down(segments[i].p_vaddr));
+		extent.end = LARGER(extent.end, page_up(segments[i].p_vaddr + segments[i].p_memsz));
+	}
+	return extent;
+}
+
+static void map_or_fail(uint64_t start, uint64_t end, int protection, int fd, uint64_t offset)
+{
+	int flags = MAP_PRIVATE | MAP_FIXED | (fd < 0 ? MAP_ANONYMOUS : 0);
+
+	if (start < end &&
+	    sys_failed(sys(SYS_mmap, start, end - start, protection, flags, fd, offset)))
+		engine_fail_at("not enough memory to map the program's segment", start);
+}
+
+static void map_segment(int fd, const Elf64_Phdr *segment, uint64_t bias)
+{
+	uint64_t start = bias + segment->p_vaddr, file_end = start + segment->p_filesz;
+	uint64_t zeros = segment->p_filesz ? page_up(file_end) : page_down(start);
+	uint64_t end = page_up(start + segment->p_memsz);
+	bool writable = segment->p_flags & PF_W, executable = segment->p_flags & PF_X;
+	int protection = (segment->p_flags & (PF_R | PF_X) ? PROT_READ : 0) |
+			 (writable ? PROT_WRITE : 0) | (executable ? PROT_EXEC : 0);
+
+	map_or_fail(page_down(start), zeros, protection, fd, page_down(segment->p_offset));
+	if (writable && segment->p_memsz > segment->p_filesz && zeros > file_end)
+		memset((void *)file_end, 0, zeros - file_end);
+	map_or_fail(zeros, end, protection, -1, 0);
+	code_map_change(page_down(start), end, REGION_ALL,
+			(executable ? REGION_EXECUTABLE : 0U) | (writable ? REGION_WRITABLE : 0U));
+}
+
+/* Return: the start of a free range, which is @address if that is free. */
+static uint64_t find_room(uint64_t address, uint64_t size, int flags)
+{
+	long found = sys(SYS_mmap, address, size, PROT_NONE,
+			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0);
+
+	if (sys_failed(found))
+		engine_fail_at("no room for the program", address);
+	sys(SYS_munmap, found, size);
+	return (uint64_t)found;
+}
+
+static uint64_t choose_bias(const struct elf_file *elf, uint64_t address)
+{
+	struct range extent = extent_of(elf->segments, elf->header.e_phnum);
+	uint64_t size = extent.end - extent.start;
+
+	if (elf->header.e_type == ET_DYN)
+		return find_room(address ? address : layout_place_library(size), size, 0) -
+		       extent.start;
+	for (int i = 0; i < elf->header.e_phnum; i++) {
+		extent = extent_of(&elf->segments[i], 1);
+		if (extent.end)
+			find_room(extent.start, extent.end - extent.start, MAP_FIXED_NOREPLACE);
+	}
+	return 0;
+}
+
+static void note_segment(const struct elf_file *elf, const Elf64_Phdr *segment, struct image *image)
+{
+	uint64_t start = image->bias + segment->p_vaddr, end = start + segment->p_filesz;
+	uint64_t headers = elf->header.e_phoff - segment->p_offset;
+
+	if (headers < segment->p_filesz)
+		image->headers = start + headers;
+	if (segment->p_flags & PF_X) {
+		image->code.start = SMALLER(image->code.start, start);
+		image->code.end = LARGER(image->code.end, end);
+	}
+	image->data.start = LARGER(image->data.start, start);
+	image->data.end = LARGER(image->data.end, end);
+	image->end = LARGER(image->end, start + segment->p_memsz);
+}
+
+void image_load(int fd, uint64_t address, struct image *image)
+{
+	struct elf_file elf;
+
+	memset(image, 0, offsetof(struct image, interpreter));
+	if (elf_read(fd, &elf, image->interpreter, sizeof(image->interpreter)))
+		engine_fail("the program or its loader changed while it was being started");
+	image->bias = choose_bias(&elf, address);
+	image->entry = image->bias + elf.header.e_entry;
+	image->nr_headers = elf.header.e_phnum;
+	image->code.start = UINT64_MAX;
+	for (int i = 0; i < elf.header.e_phnum; i++) {
+		const Elf64_Phdr *segment = &elf.segments[i];
+
+		if (segment->p_type == PT_GNU_STACK)
+			image->executable_stack = segment->p_flags & PF_X;
+		if (segment->p_type == PT_LOAD && segment->p_memsz) {
+			map_segment(fd, segment, image->bias);
+			note_segment(&elf, segment, image);
+		}
+	}
+}
+
+void image_adopt_vdso(const Elf64_Ehdr *vdso)
+{
+	uint64_t start = (uint64_t)vdso;
+	struct range extent = extent_of((const Elf64_Phdr *)(start + vdso->e_phoff), vdso->e_phnum);
+
+	code_map_change(start, start + extent.end - extent.start, REGION_ALL, REGION_EXECUTABLE);
+}

@@ -1,0 +1,247 @@
+/* SPDX-License-Identifier: MIT */
+/* System calls that change mappings, and what they mean for translated code. */
+#include "engine/linux/layout.h"
+#include "engine/linux/syscall.h"
+#include "engine/translate/code_map.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/shm.h>
+
+#define LARGEST_STACK (4UL << 30)
+
+struct layout layout = { .libraries = LAYOUT_CACHE };
+
+static long make_call(long number, const uint64_t *arguments)
+{
+	return sys(number, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],
+		   arguments[5]);
+}
+
+static uint64_t end_of(uint64_t start, uint64_t size)
+{
+	return start + page_up(size);
+}
+
+static bool hits_cache(uint64_t start, uint64_t size)
+{
+	return start < (uint64_t)cache.base + CACHE_BYTES && start + size > (uint64_t)cache.base;
+}
+
+static uint32_t flags_of(uint64_t protection)
+{
+	return (protection & PROT_EXEC ? REGION_EXECUTABLE : 0U) |
+	       (protection & PROT_WRITE ? REGION_WRITABLE : 0U);
+}
+
+/* With protection keys, execute-only memory cannot be read, and we have to read it. */
+static void allow_reading(uint64_t *protection)
+{
+	if (*protection & PROT_EXEC)
+		*protection |= PROT_READ;
+}
+
+uint64_t layout_place_library(uint64_t size)
+{
+	if (size > layout.libraries - LAYOUT_LOWEST_LIBRARY)
+		return 0;
+	layout.libraries -= page_up(size);
+	return layout.libraries;
+}
+
+struct range layout_stack_below(uint64_t top)
+{
+	struct rlimit limit = { LARGEST_STACK, 0 };
+
+	sys(SYS_getrlimit, RLIMIT_STACK, &limit);
+	return (struct range){ top - page_up(SMALLER(limit.rlim_cur, LARGEST_STACK)), top };
+}
+
+/* Even a private mapping shows what is written to its file, until the page is copied. */
+static bool is_aliased(uint64_t flags, int fd)
+{
+	if ((flags & MAP_TYPE) != MAP_PRIVATE)
+		return true;
+	return !(flags & MAP_ANONYMOUS) && (sys(SYS_fcntl, fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
+}
+
+static long map(uint64_t *arguments)
+{
+	uint64_t size = arguments[1], flags = arguments[3];
+	long address;
+
+	if ((flags & MAP_FIXED) && hits_cache(arguments[0], size))
+		return -ENOMEM;
+	/* Only the dynamic loader still passes this flag. */
+	if (!arguments[0] && (flags & (MAP_DENYWRITE | MAP_FIXED | MAP_32BIT)) == MAP_DENYWRITE)
+		arguments[0] = layout_place_library(size);
+	allow_reading(&arguments[2]);
+	address = make_call(SYS_mmap, arguments);
+	if (!sys_failed(address))
+		code_map_change(
+			(uint64_t)address, end_of((uint64_t)address, size), REGION_ALL,
+			flags_of(arguments[2]) |
+				(is_aliased(flags, (int)arguments[4]) ? REGION_ALIASED : 0U));
+	return address;
+}
+
+static long unmap(uint64_t start, uint64_t size)
+{
+	uint64_t base = (uint64_t)cache.base, end = end_of(start, size);
+	long error = 0;
+
+	/* To the program the cache is a hole, and unmapping a hole is no error. */
+	if (!hits_cache(start, size) || start % PAGE_BYTES)
+		error = sys(SYS_munmap, start, size);
+	else if (start < base)
+		error = sys(SYS_munmap, start, base - start);
+	if (!error && hits_cache(start, size) && end > base + CACHE_BYTES)
+		error = sys(SYS_munmap, base + CACHE_BYTES, end - base - CACHE_BYTES);
+	if (error)
+		return error;
+	code_map_change(start, end, REGION_ALL, 0);
+	if (start == layout.libraries)
+		layout.libraries = SMALLER(end, LAYOUT_CACHE);
+	return 0;
+}
+
+static long protect(long number, uint64_t *arguments)
+{
+	uint64_t start = arguments[0], end = end_of(start, arguments[1]);
+	long error;
+
+	if (hits_cache(start, arguments[1]))
+		return -ENOMEM;
+	allow_reading(&arguments[2]);
+	error = make_call(number, arguments);
+	if (error)
+		return error;
+	if (arguments[2] & PROT_GROWSDOWN)
+		start = layout_stack_below(end).start;
+	code_map_change(start, end, REGION_EXECUTABLE | REGION_WRITABLE, flags_of(arguments[2]));
+	return 0;
+}
+
+static uint32_t flags_at(uint64_t address)
+{
+	const struct region *region = code_map_next(address);
+
+	return region && region->start <= address ? region->flags : 0;
+}
+
+static long remap(const uint64_t *arguments)
+{
+	uint32_t flags = flags_at(arguments[0]);
+	long address;
+
+	if ((arguments[3] & MREMAP_FIXED) && hits_cache(arguments[4], arguments[2]))
+		return -ENOMEM;
+	address = make_call(SYS_mremap, arguments);
+	if (sys_failed(address))
+		return address;
+	code_map_change(arguments[0], end_of(arguments[0], arguments[1]),
+			arguments[3] & MREMAP_DONTUNMAP ? 0 : REGION_ALL, 0);
+	code_map_change((uint64_t)address, end_of((uint64_t)address, arguments[2]), REGION_ALL,
+			flags);
+	return address;
+}
+
+static long move_break(uint64_t wanted)
+{
+	uint64_t old = page_up(layout.heap.end), new = page_up(wanted);
+
+	if (layout.kernel_informed) {
+		wanted = (uint64_t)sys(SYS_brk, wanted);
+		new = page_up(wanted);
+	} else if (wanted < layout.heap.start || new < wanted ||
+		   (new > old &&sys_failed(sys(SYS_mmap, old, new - old, PROT_READ | PROT_WRITE,
+					       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE,
+					       -1, 0)))) {
+		return (long)layout.heap.end;
+	} else if (new < old) {
+		sys(SYS_munmap, new, old - new);
+	}
+	code_map_change(new, old, REGION_ALL, 0);
+	layout.heap.end = wanted;
+	return (long)wanted;
+}
+
+static long attach_segment(const uint64_t *arguments)
+{
+	long address = make_call(SYS_shmat, arguments);
+	struct shmid_ds segment = { 0 };
+
+	if (sys_failed(address))
+		return address;
+	sys(SYS_shmctl, arguments[0], IPC_STAT, &segment);
+	code_map_change((uint64_t)address, end_of((uint64_t)address, segment.shm_segsz), REGION_ALL,
+			REGION_ALIASED | (arguments[2] & SHM_EXEC ? REGION_EXECUTABLE : 0U));
+	return address;
+}
+
+/* The call does not say how long the segment was, so the hole that it left is measured. */
+static long detach_segment(uint64_t start)
+{
+	const struct region *region = code_map_next(start);
+	long error = sys(SYS_shmdt, start);
+	uint64_t end = start;
+
+	if (error || !(flags_at(start) & REGION_EXECUTABLE))
+		return error;
+	while (end < region->end && sys(SYS_msync, end, PAGE_BYTES, MS_ASYNC) == -ENOMEM)
+		end += PAGE_BYTES;
+	code_map_change(start, end, REGION_ALL, 0);
+	return 0;
+}
+
+static long change_mappings(long number, uint64_t *arguments)
+{
+	switch (number) {
+	case SYS_brk:
+		return move_break(arguments[0]);
+	case SYS_mmap:
+		return map(arguments);
+	case SYS_munmap:
+		return unmap(arguments[0], arguments[1]);
+	case SYS_mremap:
+		return remap(arguments);
+	case SYS_shmat:
+		return attach_segment(arguments);
+	case SYS_shmdt:
+		return detach_segment(arguments[0]);
+	default:
+		return protect(number, arguments);
+	}
+}
+
+/* Other threads may have to serve these calls' page faults, so they run without the lock. */
+static long advise(struct thread *thread, const uint64_t *arguments)
+{
+	long result = guest_syscall(thread, SYS_madvise, arguments);
+
+	if ((int)arguments[2] == MADV_DONTNEED) {
+		lock_take(&engine.lock);
+		code_map_change(arguments[0], end_of(arguments[0], arguments[1]), 0, 0);
+		lock_release(&engine.lock);
+	}
+	return result;
+}
+
+long memory_syscall(struct thread *thread, long number, uint64_t *arguments)
+{
+	long result;
+
+	if (number == SYS_madvise)
+		return advise(thread, arguments);
+	if (number == SYS_mlockall) {
+		/* Without this flag the kernel would commit everything that we have reserved. */
+		if (arguments[0] & (MCL_CURRENT | MCL_FUTURE))
+			arguments[0] |= MCL_ONFAULT;
+		return guest_syscall(thread, number, arguments);
+	}
+	lock_take(&engine.lock);
+	result = change_mappings(number, arguments);
+	lock_release(&engine.lock);
+	return result;
+}

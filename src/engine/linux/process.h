@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* What the engine keeps for each process. After vfork two of these share an address space. */
+#ifndef ENGINE_LINUX_PROCESS_H
+#define ENGINE_LINUX_PROCESS_H
+
+#include "engine/base/lock.h"
+#include "engine/linux/launch.h"
+#include "engine/linux/signal.h"
+
+struct process {
+	struct lock lock; /* guards the actions */
+	struct signal_action actions[SIGNALS + 1];
+	uint64_t intercepted; /* the signals for which the kernel has our handler instead */
+	struct shown_limit limits[SHOWN_LIMITS];
+	uint32_t nr_threads; /* under the engine's lock; 0 if the record is free */
+	struct process *next_allocated;
+};
+
+/* A copy of @parent, or a blank record. Needs the engine's lock. Return: NULL if out of memory. */
+struct process *process_allocate(const struct process *parent);
+
+#endif

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Signals. The kernel's mask is the program's, so the kernel still picks the thread and the
+ * moment. Our handler only notes the signal, blocks the others and brings the thread to an
+ * instruction boundary; the dispatcher then builds the frame that the kernel would have built.
+ */
+#ifndef ENGINE_LINUX_SIGNAL_H
+#define ENGINE_LINUX_SIGNAL_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define SIGNALS		   64
+#define SIGNAL_BIT(number) (1UL << ((number)-1))
+
+/* We catch these whatever the program wants: to single-step, and to count up to a crash. */
+#define FAULT_SIGNALS                                                                         \
+	(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) | \
+	 SIGNAL_BIT(SIGTRAP))
+
+/* These kill through us when their action is the default, so the client learns the cause. */
+#define WATCHED_SIGNALS (FAULT_SIGNALS | SIGNAL_BIT(SIGPIPE))
+
+/* The first signal blocks all but the five for faults. */
+#define MAX_PENDING 6
+
+#define ACTION_DEFAULT	0
+#define ACTION_IGNORE	1
+#define ACTION_RESTORER 0x04000000
+
+struct process;
+struct thread;
+
+/* As the system call has it. */
+struct signal_action {
+	uint64_t handler;
+	uint64_t flags;
+	uint64_t restorer;
+	uint64_t mask;
+};
+
+struct pending_signal {
+	siginfo_t info;
+	uint64_t error_code;
+	uint64_t trap_number;
+	uint64_t fault_address;
+	bool forced; /* by an instruction, so it kills a program that blocks or ignores it */
+};
+
+struct thread_signals {
+	uint64_t mask;	    /* the program's, while the kernel has ours */
+	uint64_t wait_mask; /* the one that an interrupted call such as sigsuspend() had set */
+	bool has_wait_mask;
+	stack_t alternate;
+	struct pending_signal pending[MAX_PENDING];
+};
+
+/* signal_catch.c */
+void signal_catch(int number, siginfo_t *info, void *context);
+void signal_start_thread(struct thread *thread);
+
+/* Blocks everything and notes the mask. Return: false, with nothing done, if a signal is first. */
+bool signal_hold(struct thread *thread);
+void signal_set_mask(uint64_t mask);
+
+/* Faults that the runtime finds on the program's behalf, at the thread's pc. */
+void signal_raise_fetch_fault(struct thread *thread, uint64_t address, bool mapped_executable);
+void signal_raise_data_fault(struct thread *thread, uint64_t address);
+void signal_raise_protection_fault(struct thread *thread);
+void signal_raise_invalid_opcode(struct thread *thread);
+void signal_raise_step_trap(struct thread *thread);
+
+/* signal_action.c */
+void signal_start_process(struct process *process);
+void signal_clear_handlers(struct process *process);
+long signal_change_action(struct process *process, int number, const struct signal_action *action,
+			  struct signal_action *old);
+long signal_sys_action(struct thread *thread, const uint64_t *arguments);
+
+/* An ignored signal stays ignored across exec, so the kernel has to know. */
+void signal_reveal_ignored(struct process *process, bool reveal);
+
+/* signal_frame.c */
+void signal_deliver(struct thread *thread);
+bool signal_sys_return(struct thread *thread); /* false if it must wait for a signal */
+long signal_sys_alternate_stack(struct thread *thread, const uint64_t *arguments);
+
+#endif

@@ -1,0 +1,244 @@
+/* SPDX-License-Identifier: MIT */
+/* The handler that the kernel calls, and the faults that the runtime raises itself. */
+#include "engine/thread.h"
+#include "engine/translate/locate.h"
+
+#include <string.h>
+#include <sys/ucontext.h>
+
+enum trap {
+	TRAP_DEBUG = 1,
+	TRAP_OPCODE = 6,
+	TRAP_PROTECTION = 13,
+	TRAP_PAGE = 14
+};
+
+#define PAGE_ERROR_PRESENT 0x01
+#define PAGE_ERROR_USER	   0x04
+#define PAGE_ERROR_FETCH   0x10
+#define TRAP_FROM_PERF	   6
+
+void signal_set_mask(uint64_t mask)
+{
+	sys(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
+}
+
+void signal_start_thread(struct thread *thread)
+{
+	stack_t ours = { .ss_sp = thread_signal_stack(thread),
+			 .ss_size = THREAD_SIGNAL_STACK_BYTES };
+
+	sys(SYS_sigaltstack, &ours, NULL);
+}
+
+bool signal_hold(struct thread *thread)
+{
+	uint64_t all = ~0UL, old = 0;
+
+	sys(SYS_rt_sigprocmask, SIG_SETMASK, &all, &old, sizeof(all));
+	if (thread->nr_pending) {
+		signal_set_mask(~FAULT_SIGNALS);
+		return false;
+	}
+	thread->signals.mask = old;
+	return true;
+}
+
+static void add_pending(struct thread *thread, const struct pending_signal *signal)
+{
+	for (uint32_t i = 0; i < thread->nr_pending; i++)
+		if (thread->signals.pending[i].info.si_signo == signal->info.si_signo)
+			return;
+	thread->signals.pending[thread->nr_pending] = *signal;
+	thread->nr_pending++;
+}
+
+static bool between(greg_t address, const char *start, const char *end)
+{
+	return address >= (greg_t)start && address < (greg_t)end;
+}
+
+/* Makes the handler return to the dispatcher, as if translated code had left. */
+static void capture(struct thread *thread, greg_t *context)
+{
+	static const int order[GPRS] = { REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
+					 REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
+					 REG_R12, REG_R13, REG_R14, REG_R15 };
+	uint32_t offset = (uint32_t)((uint64_t)context[REG_RIP] - (uint64_t)cache.base);
+
+	for (int reg = 0; reg < GPRS; reg++)
+		thread->registers.gpr[reg] = (uint64_t)context[order[reg]];
+	thread->registers.flags = (uint64_t)context[REG_EFL] & ~(FLAG_RESUME | thread->trap);
+	context[REG_RAX] = exit_code(EXIT_SIGNAL, offset);
+	context[REG_RSP] = (greg_t)thread->host_sp;
+	context[REG_RIP] = (greg_t)engine_return;
+	context[REG_EFL] = FLAGS_CLEAN;
+}
+
+/* Between two marks our own code is half done, so the thread single-steps to the next. */
+static void head_for_boundary(struct thread *thread, greg_t *context)
+{
+	greg_t rip = context[REG_RIP];
+	struct place place;
+
+	if (cache_contains((uint64_t)rip)) {
+		if (locate((uint32_t)((uint64_t)rip - (uint64_t)cache.base), &place) &&
+		    place_is_clean(&place))
+			capture(thread, context);
+		else
+			context[REG_EFL] |= FLAG_TRAP;
+		return;
+	}
+	context[REG_EFL] &= ~FLAG_TRAP;
+	if (between(rip, engine_enter_registers, engine_enter_end)) {
+		context[REG_EFL] |= FLAG_TRAP;
+	} else if (between(rip, engine_enter_flags, engine_enter_registers)) {
+		context[REG_RIP] = (greg_t)engine_enter_flags;
+		context[REG_RSP] = (greg_t)thread->host_sp;
+	} else if (between(rip, guest_syscall_check, guest_syscall_return)) {
+		context[REG_RAX] = context[REG_RCX] == (greg_t)guest_syscall_return
+					   ? SYSCALL_RESTART
+					   : SYSCALL_NOT_STARTED;
+		context[REG_RIP] = (greg_t)guest_syscall_return;
+	}
+}
+
+/* A fault's description can also be sent, but then it arrives just after a system call. */
+static bool raised_by_instruction(int number, const siginfo_t *info, greg_t rip)
+{
+	if (!(SIGNAL_BIT(number) & FAULT_SIGNALS) || info->si_code <= 0 ||
+	    (number == SIGBUS && info->si_code == BUS_MCEERR_AO) ||
+	    (number == SIGTRAP && info->si_code == TRAP_FROM_PERF))
+		return false;
+	return cache_contains((uint64_t)rip) || rip < (greg_t)PAGE_BYTES ||
+	       (memcmp((const char *)rip - 2, "\x0f\x05", 2) != 0 &&
+		rip != (greg_t)guest_syscall_instruction);
+}
+
+static void note_signal(struct thread *thread, const siginfo_t *info, ucontext_t *context,
+			bool forced)
+{
+	const greg_t *registers = context->uc_mcontext.gregs;
+	uint64_t *mask = (uint64_t *)&context->uc_sigmask;
+
+	if (!thread->nr_pending)
+		thread->signals.mask = *mask;
+	*mask = ~FAULT_SIGNALS;
+	add_pending(thread, &(struct pending_signal){
+				    .info = *info,
+				    .error_code = (uint64_t)registers[REG_ERR],
+				    .trap_number = (uint64_t)registers[REG_TRAPNO],
+				    .fault_address = (uint64_t)registers[REG_CR2],
+				    .forced = forced,
+			    });
+}
+
+static bool faulted_in_check(greg_t rip)
+{
+	struct place place;
+
+	return locate((uint32_t)((uint64_t)rip - (uint64_t)cache.base), &place) &&
+	       (place.mark->flags & MARK_CHECK);
+}
+
+static void catch_fault(struct thread *thread, siginfo_t *info, ucontext_t *context)
+{
+	greg_t *registers = context->uc_mcontext.gregs, rip = registers[REG_RIP];
+	bool single_step = info->si_signo == SIGTRAP && info->si_code == TRAP_TRACE;
+
+	if (single_step && thread->trap) {
+		head_for_boundary(thread, registers);
+	} else if (between(rip, guest_access_start, guest_access_end)) {
+		registers[REG_RIP] = (greg_t)guest_access_fault;
+	} else if (cache_contains((uint64_t)rip)) {
+		/*
+		 * A step trap here follows the program's popf, and the dispatcher takes over.
+		 * Behind another signal a fault can be dropped: the instruction will run again.
+		 */
+		if (!single_step && !thread->nr_pending &&
+		    (info->si_signo == SIGTRAP || !faulted_in_check(rip)))
+			note_signal(thread, info, context, true);
+		capture(thread, registers);
+	} else {
+		engine_fail_at("the translator crashed, which is a bug in pmukit; its code faulted",
+			       (uint64_t)rip);
+	}
+}
+
+void signal_catch(int number, siginfo_t *info, void *opaque)
+{
+	struct thread *thread = thread_current();
+	ucontext_t *context = opaque;
+	greg_t *registers = context->uc_mcontext.gregs;
+
+	/* The kernel leaves the program's alignment check on. */
+	if (registers[REG_EFL] & FLAG_ALIGNMENT)
+		__builtin_ia32_writeeflags_u64(FLAGS_CLEAN);
+	if (raised_by_instruction(number, info, registers[REG_RIP])) {
+		catch_fault(thread, info, context);
+		return;
+	}
+	note_signal(thread, info, context, false);
+	thread->trap = FLAG_TRAP;
+	head_for_boundary(thread, registers);
+}
+
+static void raise_fault(struct thread *thread, int number, int code, enum trap trap,
+			uint64_t address, uint64_t error_code)
+{
+	struct pending_signal signal = {
+		.error_code = error_code,
+		.trap_number = trap,
+		.fault_address = address,
+		.forced = true,
+	};
+
+	signal.info.si_signo = number;
+	signal.info.si_code = code;
+	signal.info.si_addr = (void *)address;
+	if (!signal_hold(thread) && trap != TRAP_DEBUG)
+		return;
+	add_pending(thread, &signal);
+	signal_set_mask(~FAULT_SIGNALS);
+}
+
+static void raise_page_fault(struct thread *thread, uint64_t address, uint64_t error_code)
+{
+	unsigned char resident = 0;
+	bool mapped = !sys(SYS_mincore, page_down(address), PAGE_BYTES, &resident);
+
+	if ((uint64_t)((int64_t)(address << 16) >> 16) != address)
+		signal_raise_protection_fault(thread);
+	else
+		raise_fault(thread, SIGSEGV, mapped ? SEGV_ACCERR : SEGV_MAPERR, TRAP_PAGE, address,
+			    error_code | PAGE_ERROR_USER | (resident & PAGE_ERROR_PRESENT));
+}
+
+void signal_raise_fetch_fault(struct thread *thread, uint64_t address, bool mapped_executable)
+{
+	if (mapped_executable) /* beyond the end of its file */
+		raise_fault(thread, SIGBUS, BUS_ADRERR, TRAP_PAGE, address,
+			    PAGE_ERROR_USER | PAGE_ERROR_FETCH);
+	else
+		raise_page_fault(thread, address, PAGE_ERROR_FETCH);
+}
+
+void signal_raise_data_fault(struct thread *thread, uint64_t address)
+{
+	raise_page_fault(thread, address, 0);
+}
+
+void signal_raise_protection_fault(struct thread *thread)
+{
+	raise_fault(thread, SIGSEGV, SI_KERNEL, TRAP_PROTECTION, 0, 0);
+}
+
+void signal_raise_invalid_opcode(struct thread *thread)
+{
+	raise_fault(thread, SIGILL, ILL_ILLOPN, TRAP_OPCODE, thread->registers.pc, 0);
+}
+
+void signal_raise_step_trap(struct thread *thread)
+{
+	raise_fault(thread, SIGTRAP, TRAP_TRACE, TRAP_DEBUG, thread->registers.pc, 0);
+}

@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: MIT */
+/* From the runtime's main() to the program's first instruction. */
+#include "engine/base/text.h"
+#include "engine/linux/layout.h"
+#include "engine/linux/process.h"
+#include "engine/linux/syscall.h"
+#include "engine/linux/vector_state.h"
+#include "engine/translate/code_map.h"
+
+#include <asm/hwcap2.h>
+#include <asm/prctl.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#define DEFAULT_HOT_THRESHOLD 1000
+#define LARGEST_HOT_THRESHOLD (1U << 24)
+
+struct start {
+	struct handoff handoff;
+	struct stack_contents stack;
+	struct thread *thread;
+};
+
+static _Noreturn void refuse_direct_use(void)
+{
+	static const char message[] = "pmukit-runtime is part of pmukit, and is not run directly\n";
+
+	sys(SYS_write, 2, message, sizeof(message) - 1);
+	for (;;)
+		sys(SYS_exit_group, 125);
+}
+
+/* The measurement is over, and this process has outlived it. */
+static _Noreturn void run_natively(struct start *start)
+{
+	char **arguments = start->stack.arguments;
+	size_t count = start->stack.nr_arguments;
+	int fd = (int)start->handoff.fd;
+
+	/* The slot before the arguments makes room for the null pointer that ends them. */
+	memmove(arguments - 1, arguments, count * sizeof(*arguments));
+	arguments[count - 1] = NULL;
+	limits_apply(start->handoff.limits, false);
+	sys(SYS_fcntl, fd, F_SETFD, FD_CLOEXEC);
+	sys(SYS_execveat, fd, "", arguments - 1, arguments + count, AT_EMPTY_PATH);
+	for (;;)
+		sys(SYS_exit_group, 126);
+}
+
+static void find_executable(const struct start *start)
+{
+	char link[32] = "/proc/self/fd/";
+
+	text_append_number(link, sizeof(link), start->handoff.fd, 10);
+	if (sys(SYS_readlink, link, layout.executable, sizeof(layout.executable) - 1) < 0)
+		text_copy(layout.executable, sizeof(layout.executable), start->stack.name);
+}
+
+static void take_name(const char *path)
+{
+	const char *name = path;
+
+	for (; *path; path++)
+		if (*path == '/')
+			name = path + 1;
+	sys(SYS_prctl, PR_SET_NAME, name);
+}
+
+static void load_program(struct start *start)
+{
+	static struct image program, interpreter;
+	struct registers *registers = &start->thread->registers;
+	uint64_t vdso = auxiliary_value(start->stack.auxiliary, AT_SYSINFO_EHDR);
+
+	image_load((int)start->handoff.fd, LAYOUT_PIE, &program);
+	sys(SYS_close, start->handoff.fd);
+	start->stack.program = &program;
+	registers->pc = program.entry;
+	if (program.interpreter[0]) {
+		int fd = (int)sys(SYS_open, program.interpreter, O_RDONLY | O_CLOEXEC);
+
+		image_load(fd, 0, &interpreter);
+		sys(SYS_close, fd);
+		start->stack.interpreter = &interpreter;
+		registers->pc = interpreter.entry;
+	}
+	if (vdso)
+		image_adopt_vdso((const Elf64_Ehdr *)vdso);
+	layout.heap.start = layout.heap.end = page_up(program.end);
+	registers->gpr[RSP] = stack_build(&start->stack);
+	registers->flags = FLAGS_CLEAN;
+}
+
+static void start_program(void *argument)
+{
+	struct start *start = argument;
+
+	load_program(start);
+	limits_apply(start->thread->process->limits, true);
+	/* Our C library registered these, and the program's may not. */
+	sys(SYS_set_tid_address, 0);
+	sys(SYS_set_robust_list, 0, sizeof(struct robust_list_head));
+	sys(SYS_arch_prctl, ARCH_SET_FS, 0);
+	vector_state_reset();
+	thread_main(start->thread);
+}
+
+static struct thread *make_first_thread(const struct handoff *handoff)
+{
+	struct thread *thread = thread_allocate();
+
+	if (thread)
+		thread->process = process_allocate(NULL);
+	if (!thread || !thread->process)
+		engine_fail("not enough memory for the translator");
+	thread->sheet =
+		engine.client->thread_prepare(thread->client_state, NULL, true, &engine.table);
+	if (!thread->sheet)
+		engine_fail("too many threads and processes at once");
+	memcpy(thread->process->limits, handoff->limits, sizeof(handoff->limits));
+	thread->process->nr_threads = 1;
+	thread_enlist(thread, engine.table);
+	signal_hold(thread);
+	signal_start_process(thread->process);
+	return thread;
+}
+
+void engine_main(int argc, char **argv, const struct engine_client *client)
+{
+	static struct start start;
+	struct engine_options *options = &engine.options;
+	size_t words = (size_t)argc - LAUNCH_FIRST_ARGUMENT;
+	char **end = argv + argc + 1;
+
+	if (argc <= LAUNCH_FIRST_ARGUMENT ||
+	    !launch_read_handoff(argv[LAUNCH_HANDOFF], &start.handoff) ||
+	    !start.handoff.nr_arguments || start.handoff.nr_arguments > words)
+		refuse_direct_use();
+	while (*end++)
+		;
+	start.stack = (struct stack_contents){
+		.arguments = argv + LAUNCH_FIRST_ARGUMENT,
+		.nr_arguments = start.handoff.nr_arguments,
+		.nr_variables = words - start.handoff.nr_arguments,
+		.name = argv[LAUNCH_NAME],
+		.auxiliary = (const Elf64_auxv_t *)end,
+	};
+	engine.client = client;
+	find_executable(&start);
+	take_name(start.stack.name);
+	if (!client->attach(argv[LAUNCH_TOKEN], layout.executable, options))
+		run_natively(&start);
+	if (!options->hot_threshold)
+		options->hot_threshold = DEFAULT_HOT_THRESHOLD;
+	options->hot_threshold = SMALLER(options->hot_threshold, LARGEST_HOT_THRESHOLD);
+	engine.has_fsgsbase = auxiliary_value(start.stack.auxiliary, AT_HWCAP2) & HWCAP2_FSGSBASE;
+	sys(SYS_arch_prctl, ARCH_GET_FS, &engine.runtime_fs);
+	vector_state_init();
+	start.thread = make_first_thread(&start.handoff);
+	shapes_init();
+	code_map_init();
+	cache_init(LAYOUT_CACHE);
+	engine_call_on_stack(start.thread, start_program, &start);
+}

@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: MIT */
+/* Sorts system calls into those that we handle and those that pass through. */
+#include "engine/linux/syscall.h"
+
+#include <asm/prctl.h>
+
+#define VSYSCALL_PAGE	    0xffffffffff600000UL
+#define VSYSCALL_SPACING    0x400
+#define HIGHEST_USER_BASE   0x7ffffffff000UL
+#define FIRST_SHADOW_STACK  0x5001
+#define LAST_SHADOW_STACK   0x5005
+#define SYSCALL_DISPATCH    59 /* PR_SET_SYSCALL_USER_DISPATCH */
+#define URING_EXTENDED_WAIT 8
+
+long guest_read_string(char *to, uint64_t from, size_t size)
+{
+	const size_t chunk = 64;
+
+	for (size_t done = 0; done < size;) {
+		size_t end = SMALLER(size, done + chunk - (from + done) % chunk);
+
+		if (guest_read(to + done, from + done, end - done))
+			return -EFAULT;
+		for (; done < end; done++)
+			if (!to[done])
+				return (long)done;
+	}
+	return -ENAMETOOLONG;
+}
+
+static long arch_control(struct thread *thread, const uint64_t *arguments)
+{
+	uint64_t *gs = thread_slot(thread, SLOT_GUEST_GS);
+	int request = (int)arguments[0];
+
+	if (request == ARCH_GET_GS)
+		return guest_write(arguments[1], gs, sizeof(*gs));
+	if (request == ARCH_SET_GS) {
+		if (arguments[1] >= HIGHEST_USER_BASE)
+			return -EPERM;
+		*gs = arguments[1];
+		return 0;
+	}
+	/* Translated calls and returns do not pair up, and we need CPUID ourselves. */
+	if (request >= FIRST_SHADOW_STACK && request <= LAST_SHADOW_STACK)
+		return -EINVAL;
+	if (request == ARCH_SET_CPUID)
+		return -ENODEV;
+	return guest_syscall(thread, SYS_arch_prctl, arguments);
+}
+
+/* Return: the address of the mask that the call waits under, or 0. */
+static uint64_t wait_mask_of(long number, const uint64_t *arguments)
+{
+	uint64_t indirect = 0;
+
+	switch (number) {
+	case SYS_rt_sigsuspend:
+		return arguments[0];
+	case SYS_ppoll:
+		return arguments[3];
+	case SYS_epoll_pwait:
+	case SYS_epoll_pwait2:
+		return arguments[4];
+	case SYS_io_uring_enter:
+		if (!(arguments[3] & URING_EXTENDED_WAIT))
+			return arguments[4];
+		guest_read(&indirect, arguments[4], sizeof(indirect));
+		return indirect;
+	case SYS_pselect6:
+	case SYS_io_pgetevents:
+		if (arguments[5])
+			guest_read(&indirect, arguments[5], sizeof(indirect));
+		return indirect;
+	default:
+		return 0;
+	}
+}
+
+static long pass_through(struct thread *thread, long number, const uint64_t *arguments)
+{
+	long result = guest_syscall(thread, number, arguments);
+	struct thread_signals *signals = &thread->signals;
+
+	if (result == -EINTR && thread->nr_pending) {
+		uint64_t mask = wait_mask_of(number, arguments);
+
+		signals->has_wait_mask =
+			mask && !guest_read(&signals->wait_mask, mask, sizeof(signals->wait_mask));
+	}
+	return result;
+}
+
+static long route(struct thread *thread, long number, uint64_t *arguments)
+{
+	switch ((uint32_t)number) {
+	case SYS_brk:
+	case SYS_mmap:
+	case SYS_munmap:
+	case SYS_mremap:
+	case SYS_mprotect:
+	case SYS_pkey_mprotect:
+	case SYS_madvise:
+	case SYS_mlockall:
+	case SYS_shmat:
+	case SYS_shmdt:
+		return memory_syscall(thread, (uint32_t)number, arguments);
+	case SYS_clone:
+	case SYS_clone3:
+	case SYS_fork:
+	case SYS_vfork:
+		return clone_syscall(thread, (uint32_t)number, arguments);
+	case SYS_exit:
+	case SYS_exit_group:
+		return exit_syscall(thread, (uint32_t)number, (long)arguments[0]);
+	case SYS_execve:
+	case SYS_execveat:
+		return exec_syscall(thread, (uint32_t)number, arguments);
+	case SYS_open:
+	case SYS_openat:
+	case SYS_openat2:
+	case SYS_readlink:
+	case SYS_readlinkat:
+	case SYS_stat:
+	case SYS_newfstatat:
+	case SYS_statx:
+		return procfs_syscall(thread, (uint32_t)number, arguments);
+	case SYS_getrlimit:
+	case SYS_setrlimit:
+	case SYS_prlimit64:
+		return limits_syscall(thread, (uint32_t)number, arguments);
+	case SYS_rt_sigaction:
+		return signal_sys_action(thread, arguments);
+	case SYS_sigaltstack:
+		return signal_sys_alternate_stack(thread, arguments);
+	case SYS_arch_prctl:
+		return arch_control(thread, arguments);
+	case SYS_rseq: /* the kernel would look for the program's critical sections, and find ours
+			*/
+		return -ENOSYS;
+	case SYS_prctl: /* likewise for the address of a system call */
+		return (int)arguments[0] == SYSCALL_DISPATCH
+			       ? -EINVAL
+			       : guest_syscall(thread, number, arguments);
+	default:
+		return pass_through(thread, number, arguments);
+	}
+}
+
+enum syscall_outcome syscall_handle(struct thread *thread)
+{
+	uint64_t *gpr = thread->registers.gpr;
+	uint64_t arguments[] = { gpr[RDI], gpr[RSI], gpr[RDX], gpr[R10], gpr[R8], gpr[R9] };
+	uint64_t rcx = gpr[RCX], r11 = gpr[R11];
+	long result;
+
+	if (thread->nr_pending)
+		return SYSCALL_POSTPONED;
+	if ((uint32_t)gpr[RAX] == SYS_rt_sigreturn)
+		return signal_sys_return(thread) ? SYSCALL_DONE : SYSCALL_POSTPONED;
+	gpr[RCX] = thread->registers.pc;
+	gpr[R11] = thread->registers.flags;
+	result = route(thread, (long)gpr[RAX], arguments);
+	if (result == SYSCALL_NOT_STARTED && thread->nr_pending) {
+		gpr[RCX] = rcx;
+		gpr[R11] = r11;
+		return SYSCALL_POSTPONED;
+	}
+	if (result == SYSCALL_RESTART && thread->nr_pending)
+		return SYSCALL_REPEATED;
+	gpr[RAX] = (uint64_t)result;
+	return SYSCALL_DONE;
+}
+
+bool syscall_emulate_vsyscall(struct thread *thread)
+{
+	static const long numbers[] = { SYS_gettimeofday, SYS_time, SYS_getcpu };
+	struct registers *registers = &thread->registers;
+	uint64_t offset = registers->pc - VSYSCALL_PAGE;
+
+	if (offset % VSYSCALL_SPACING || offset / VSYSCALL_SPACING >= ARRAY_SIZE(numbers) ||
+	    guest_read(&registers->pc, registers->gpr[RSP], sizeof(registers->pc)))
+		return false;
+	registers->gpr[RAX] = (uint64_t)sys(numbers[offset / VSYSCALL_SPACING], registers->gpr[RDI],
+					    registers->gpr[RSI]);
+	registers->gpr[RSP] += sizeof(registers->pc);
+	return true;
+}

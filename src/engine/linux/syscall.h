@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The program's system calls. Most go straight to the kernel. Each handler here returns the
+ * call's result, or one of the two values in switch.h that say a signal must come first.
+ */
+#ifndef ENGINE_LINUX_SYSCALL_H
+#define ENGINE_LINUX_SYSCALL_H
+
+#include "engine/linux/launch.h"
+#include "engine/thread.h"
+
+enum syscall_outcome {
+	SYSCALL_DONE,
+	SYSCALL_POSTPONED, /* not executed at all */
+	SYSCALL_REPEATED,  /* executed, and to be executed again after the handler */
+};
+
+enum syscall_outcome syscall_handle(struct thread *thread);
+
+/* Return: true if the pc was a call to the legacy vsyscall page, and has now returned. */
+bool syscall_emulate_vsyscall(struct thread *thread);
+
+/* Return: the length, or -EFAULT or -ENAMETOOLONG. */
+long guest_read_string(char *to, uint64_t from, size_t size);
+
+/* memory.c */
+long memory_syscall(struct thread *thread, long number, uint64_t *arguments);
+
+/* clone.c */
+long clone_syscall(struct thread *thread, long number, const uint64_t *arguments);
+long exit_syscall(struct thread *thread, long number, long status);
+_Noreturn void process_die(struct thread *thread, int signal);
+
+/* exec.c */
+long exec_syscall(struct thread *thread, long number, const uint64_t *arguments);
+void exec_release_arguments(struct thread *thread);
+
+/* procfs.c */
+long procfs_syscall(struct thread *thread, long number, uint64_t *arguments);
+
+/* Return: the program that @path names if it is a measured process's exe link, else NULL. */
+const char *procfs_executable(int directory, const char *path);
+
+/* limits.c */
+long limits_syscall(struct thread *thread, long number, const uint64_t *arguments);
+
+/* Tells the kernel the limits with room for the runtime, or as the program set them. */
+void limits_apply(struct shown_limit *limits, bool with_room);
+
+/* The next runtime needs two descriptors until the program is loaded. */
+void limits_lend_descriptors(struct shown_limit *limits);
+
+#endif

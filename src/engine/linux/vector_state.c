@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: MIT */
+/* The save area in a signal frame. */
+#include "engine/linux/vector_state.h"
+
+#include "engine/thread.h"
+
+#include <signal.h>
+#include <string.h>
+
+#define LEGACY_BYTES	  512
+#define HEADER_BYTES	  64
+#define DESCRIPTION_AT	  464
+#define FEATURES_LEGACY	  0x3UL
+#define FEATURES_LIBRARY  0xe7UL
+#define FEATURE_KEYS	  (1UL << 9)
+#define FEATURE_TILE_DATA (1UL << 18)
+#define FIRST_EXTENSION	  2
+#define GET_PERMITTED	  0x1022 /* ARCH_GET_XCOMP_PERM */
+
+/* The kernel's note in the unused end of the legacy area. */
+struct description {
+	uint32_t magic;
+	uint32_t size_with_trailer;
+	uint64_t features;
+	uint32_t size;
+	uint32_t padding[7];
+};
+
+static uint64_t enabled_features;
+
+void vector_state_init(void)
+{
+	const uint32_t osxsave = 1U << 27;
+	uint32_t low, high;
+
+	if (!(host_cpuid(1, 0).ecx & osxsave))
+		return;
+	__asm__("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+	enabled_features = low;
+}
+
+uint64_t vector_state_library_features(void)
+{
+	return enabled_features & FEATURES_LIBRARY;
+}
+
+static uint64_t frame_features(void)
+{
+	uint64_t features = enabled_features & isa_save_features(engine.options.isa);
+	uint64_t permitted = 0;
+
+	/* The tiles take 8 KiB, which only a program that asked for them must make room for. */
+	if (features & FEATURE_TILE_DATA)
+		sys(SYS_arch_prctl, GET_PERMITTED, &permitted);
+	return features & (permitted | ~FEATURE_TILE_DATA);
+}
+
+static uint32_t frame_size(uint64_t features)
+{
+	static _Atomic uint64_t last; /* features and size, since CPUID is slow */
+	uint64_t known = last;
+	uint32_t size = features ? LEGACY_BYTES + HEADER_BYTES : LEGACY_BYTES;
+
+	if (known && known >> 32 == features)
+		return (uint32_t)known;
+	for (uint32_t bit = FIRST_EXTENSION; features >> bit; bit++) {
+		if (features >> bit & 1) {
+			struct cpuid part = host_cpuid(0xd, bit);
+
+			size = LARGER(size, part.ebx + part.eax);
+		}
+	}
+	last = features << 32 | size;
+	return size;
+}
+
+void vector_state_reset(void)
+{
+	/* An empty header resets each part. The control words are for CPUs without one. */
+	static const _Alignas(64) uint32_t initial[VECTOR_STATE_LIBRARY_BYTES * 5 / 4] = {
+		[0] = 0x37f,
+		[6] = 0x1f80,
+	};
+
+	guest_load_vectors((uint64_t)initial, frame_features() & ~FEATURE_KEYS);
+}
+
+uint64_t vector_state_place(uint64_t sp)
+{
+	return (sp - frame_size(frame_features()) - sizeof(uint32_t)) & -64UL;
+}
+
+bool vector_state_save(uint64_t at)
+{
+	static const uint8_t empty_header[HEADER_BYTES];
+	const uint32_t trailer = FP_XSTATE_MAGIC2;
+	uint64_t features = frame_features();
+	uint32_t size = frame_size(features);
+	struct description description = {
+		.magic = FP_XSTATE_MAGIC1,
+		.size_with_trailer = size + (uint32_t)sizeof(trailer),
+		.features = features,
+		.size = size,
+	};
+
+	if (!features)
+		return !guest_save_vectors(at, 0);
+	if (guest_write(at + LEGACY_BYTES, empty_header, HEADER_BYTES) ||
+	    guest_save_vectors(at, features) ||
+	    guest_write(at + DESCRIPTION_AT, &description, sizeof(description)) ||
+	    guest_write(at + size, &trailer, sizeof(trailer)))
+		return false;
+	/* So that a handler's changes to the legacy registers count even if they were unused. */
+	*(uint8_t *)(at + LEGACY_BYTES) |= FEATURES_LEGACY;
+	return true;
+}
+
+bool vector_state_restore(uint64_t address)
+{
+	uint64_t ours = frame_features(), features = 0;
+	struct description description;
+
+	if (address && guest_read(&description, address + DESCRIPTION_AT, sizeof(description)))
+		return false;
+	if (address && description.magic == FP_XSTATE_MAGIC1)
+		features = description.features & ours;
+	if (features != ours || !address)
+		vector_state_reset();
+	return !address || !guest_load_vectors(address, features);
+}

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+/* What translated code, switch.S and the C runtime agree on. */
+#ifndef ENGINE_SWITCH_H
+#define ENGINE_SWITCH_H
+
+/* Offsets from GS, which points at the thread's sheet. Register n is spilled at 8 * n. */
+#define SLOT_FLAGS    128 /* as lahf and seto leave them in AX */
+#define SLOT_EXIT     136
+#define SLOT_THREAD   144
+#define SLOT_TARGET   152
+#define SLOT_LEAVING  160
+#define SLOT_GUEST_GS 168
+#define SLOT_TABLE    176
+
+/* Offsets in struct thread, which starts with the general registers. */
+#define THREAD_FLAGS   128
+#define THREAD_HOST_SP 144
+#define THREAD_TRAP    152
+#define THREAD_PENDING 160
+
+#define FLAG_TRAP	   0x100
+#define FLAG_DIRECTION	   0x400
+#define FLAG_RESUME	   0x10000
+#define FLAG_ALIGNMENT	   0x40000
+#define FLAGS_CLEAN	   0x202
+#define FLAGS_USER_MAY_SET 0x244dd5
+
+/* What guest_syscall() returns if a signal must be delivered first. No errno is that large. */
+#define SYSCALL_NOT_STARTED (-4000)
+#define SYSCALL_RESTART	    (-4001) /* it was entered, and the kernel wants it run again */
+
+#ifndef __ASSEMBLER__
+#include <stddef.h>
+#include <stdint.h>
+
+struct thread;
+
+/* Runs translated code from @code until it leaves. Return: the exit code. */
+uint32_t engine_enter(struct thread *thread, const void *code);
+
+/* Makes the system call in the thread's registers, unless a signal is pending. */
+long guest_syscall(struct thread *thread, long number, const uint64_t arguments[6]);
+
+/* These touch memory that the program named. Return: 0, or -EFAULT. */
+long guest_copy(void *to, const void *from, size_t size);
+long guest_fetch(void *to, uint64_t from); /* 16 bytes */
+long guest_save_vectors(uint64_t to, uint64_t features);
+long guest_load_vectors(uint64_t from, uint64_t features);
+
+/* A clone whose child calls thread_main(@child) on the stack named in the arguments. */
+long engine_clone(long number, const uint64_t arguments[6], struct thread *child);
+
+/* Clears @in_use and exits with no further use of the stack. */
+_Noreturn void engine_exit_thread(long number, long status, _Atomic uint32_t *in_use);
+
+_Noreturn void engine_call_on_stack(void *top, void (*function)(void *), void *argument);
+
+/* Places that the signal handler must recognise. */
+extern const char engine_enter_flags[], engine_enter_registers[], engine_enter_end[];
+extern const char engine_leave[], engine_return[], engine_sigreturn[];
+extern const char guest_syscall_instruction[], guest_syscall_check[], guest_syscall_return[];
+extern const char guest_access_start[], guest_access_end[], guest_access_fault[];
+#endif
+
+#endif

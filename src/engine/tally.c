@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: MIT */
+/* Turns counters into work. */
+#include "engine/tally.h"
+
+#include <string.h>
+
+/* A sheet's state counts its commits. */
+#define STATE_CLEARING 1 /* the total already includes every counter */
+#define STATE_COMMIT   2
+
+static unsigned int current_total(uint64_t state)
+{
+	return state / STATE_COMMIT % 2;
+}
+
+void tally_multiply(const struct tally_table *table, uint32_t counter, uint64_t times,
+		    uint64_t *work)
+{
+	const struct tally_vector *vector = &table->vectors[counter];
+
+	work[PMUKIT_WORK_COST] += times * (uint64_t)vector->cost;
+	for (int kind = PMUKIT_WORK_INSTRUCTIONS; kind < PMUKIT_WORK_FP_FIRST; kind++)
+		work[kind] += times * (uint64_t)vector->kinds[kind];
+	if (!vector->fp)
+		return;
+	for (int kind = 0; kind < TALLY_FP_KINDS; kind++)
+		work[PMUKIT_WORK_FP_FIRST + kind] +=
+			times * (uint64_t)table->fp[vector->fp % TALLY_FP_VECTORS][kind];
+}
+
+/* The table is in memory that the program can scribble on, so its sizes are not trusted. */
+static uint32_t range_end(const struct tally_table *table, enum tally_range range)
+{
+	uint32_t start = tally_range_start(range), used = table->used[range];
+
+	return used < TALLY_COUNTERS - start ? start + used : TALLY_COUNTERS;
+}
+
+static void add_counters(const struct tally_table *table, const struct tally_sheet *sheet,
+			 uint64_t *work)
+{
+	for (enum tally_range range = 0; range < TALLY_RANGES; range++) {
+		uint32_t end = range_end(table, range);
+
+		for (uint32_t counter = tally_range_start(range); counter < end; counter++)
+			if (sheet->counters[counter])
+				tally_multiply(table, counter, tally_count(table, sheet, counter),
+					       work);
+	}
+}
+
+static void clear_counters(const struct tally_table *table, struct tally_sheet *sheet)
+{
+	for (enum tally_range range = 0; range < TALLY_RANGES; range++) {
+		uint32_t end = range_end(table, range);
+
+		for (uint32_t counter = tally_range_start(range); counter < end; counter++)
+			if (sheet->counters[counter])
+				sheet->counters[counter] = 0;
+	}
+}
+
+const uint64_t *tally_total(const struct tally_sheet *sheet)
+{
+	return sheet->totals[current_total(sheet->state)];
+}
+
+uint64_t *tally_begin(struct tally_sheet *sheet)
+{
+	return memcpy(sheet->totals[!current_total(sheet->state)], tally_total(sheet),
+		      sizeof(sheet->totals[0]));
+}
+
+void tally_commit(struct tally_sheet *sheet)
+{
+	sheet->state += STATE_COMMIT + STATE_CLEARING;
+}
+
+void tally_end(struct tally_sheet *sheet)
+{
+	sheet->state -= STATE_CLEARING;
+}
+
+void tally_fold_all(const struct tally_table *table, struct tally_sheet *sheet)
+{
+	add_counters(table, sheet, tally_begin(sheet));
+	tally_commit(sheet);
+	clear_counters(table, sheet);
+	tally_end(sheet);
+}
+
+void tally_adjust(struct tally_sheet *sheet, const uint64_t *work)
+{
+	uint64_t *total = tally_begin(sheet);
+
+	for (int kind = 0; kind < PMUKIT_WORK_KINDS; kind++)
+		total[kind] += work[kind];
+	sheet->state += STATE_COMMIT;
+}
+
+void tally_read(const struct tally_table *table, const struct tally_sheet *sheet, uint64_t *work)
+{
+	const int attempts = 4;
+
+	/* A thread that folds faster than we can scan has a recent total, which will do. */
+	for (int attempt = 0;; attempt++) {
+		uint64_t state = sheet->state;
+
+		memcpy(work, sheet->totals[current_total(state)], sizeof(sheet->totals[0]));
+		if (!(state & STATE_CLEARING) && attempt < attempts)
+			add_counters(table, sheet, work);
+		if (sheet->state == state)
+			return;
+	}
+}
+
+void tally_wipe(const struct tally_table *table, struct tally_sheet *sheet)
+{
+	memset(sheet->slots, 0, sizeof(sheet->slots));
+	memset(sheet->totals, 0, sizeof(sheet->totals));
+	clear_counters(table, sheet);
+	sheet->state = 0;
+}
+
+void tally_table_reset(struct tally_table *table)
+{
+	table->used[TALLY_TRACES] = 0;
+	table->used[TALLY_BLOCKS] = 0;
+	table->nr_fp = 1;
+}
+
+void tally_table_copy(struct tally_table *to, const struct tally_table *from)
+{
+	for (enum tally_range range = 0; range < TALLY_RANGES; range++) {
+		uint32_t start = tally_range_start(range);
+
+		memcpy(&to->vectors[start], &from->vectors[start],
+		       from->used[range] * sizeof(to->vectors[0]));
+		to->used[range] = from->used[range];
+	}
+	memcpy(to->fp, from->fp, from->nr_fp * sizeof(to->fp[0]));
+	to->nr_fp = from->nr_fp;
+}

@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * How translated code counts. Each counting site has a counter in every thread's sheet, and a
+ * vector in its address space's table that says what one count stands for. A thread's work is
+ * its folded total plus the sum of counter times vector.
+ *
+ * Sheets and tables hold no pointer that a reader needs, and are consistent at every
+ * instruction. So they can live in shared memory, and be read after their thread was killed.
+ */
+#ifndef ENGINE_TALLY_H
+#define ENGINE_TALLY_H
+
+#include <pmukit/work.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define TALLY_COUNTERS	  (1U << 20)
+#define TALLY_FIRST_BLOCK (1U << 17) /* the counters below are the traces', packed for the cache \
+				      */
+#define TALLY_FP_VECTORS (1U << 14)
+#define TALLY_FP_KINDS	 (PMUKIT_WORK_KINDS - PMUKIT_WORK_FP_FIRST)
+#define TALLY_SLOTS	 32
+
+enum tally_range {
+	TALLY_TRACES,
+	TALLY_BLOCKS,
+	TALLY_RANGES
+};
+
+/* Entries are signed: a rare exit gives back what was counted ahead of it. */
+struct tally_vector {
+	int8_t kinds[PMUKIT_WORK_FP_FIRST]; /* the cost's place says whether it has a quota */
+	int16_t cost;
+	uint16_t fp; /* index into the table; 0 is all zeros */
+};
+
+#define TALLY_HAS_QUOTA PMUKIT_WORK_COST
+
+struct tally_table {
+	uint32_t used[TALLY_RANGES];
+	uint32_t nr_fp;
+	uint32_t padding;
+	struct tally_vector vectors[TALLY_COUNTERS];
+	int8_t fp[TALLY_FP_VECTORS][TALLY_FP_KINDS];
+};
+
+/*
+ * A plain counter counts up. One with a quota holds what was granted in its high half, and
+ * counts what is left down in its low half; at -1 the code calls the engine.
+ */
+struct tally_sheet {
+	uint64_t slots[TALLY_SLOTS]; /* translated code's scratch space */
+	_Atomic uint64_t state;
+	uint64_t totals[2][PMUKIT_WORK_KINDS];
+	_Alignas(64) uint64_t counters[TALLY_COUNTERS];
+};
+
+static inline uint32_t tally_range_start(enum tally_range range)
+{
+	return range == TALLY_BLOCKS ? TALLY_FIRST_BLOCK : 0;
+}
+
+static inline uint64_t tally_count(const struct tally_table *table, const struct tally_sheet *sheet,
+				   uint32_t counter)
+{
+	uint64_t value = *(const volatile uint64_t *)&sheet->counters[counter];
+
+	if (!table->vectors[counter].kinds[TALLY_HAS_QUOTA])
+		return value;
+	return (value >> 32) - (uint64_t)(int32_t)value;
+}
+
+/* Adds @times the vector of @counter to @work. Arithmetic is modulo 2^64. */
+void tally_multiply(const struct tally_table *table, uint32_t counter, uint64_t times,
+		    uint64_t *work);
+
+/* The folded total alone. */
+const uint64_t *tally_total(const struct tally_sheet *sheet);
+
+/*
+ * Folding is a transaction for the sheet's one writer: begin gives a copy of the total to add
+ * to, commit publishes it, and end follows once every counter is zero again.
+ */
+uint64_t *tally_begin(struct tally_sheet *sheet);
+void tally_commit(struct tally_sheet *sheet);
+void tally_end(struct tally_sheet *sheet);
+
+void tally_fold_all(const struct tally_table *table, struct tally_sheet *sheet);
+
+/* Adds @work, which no counter stands for, to the total. */
+void tally_adjust(struct tally_sheet *sheet, const uint64_t *work);
+
+/* The thread's work so far, from any process. While it runs, this is within one trace of true. */
+void tally_read(const struct tally_table *table, const struct tally_sheet *sheet, uint64_t *work);
+
+/* Makes a dead thread's sheet fit for another. */
+void tally_wipe(const struct tally_table *table, struct tally_sheet *sheet);
+
+void tally_table_reset(struct tally_table *table);
+void tally_table_copy(struct tally_table *to, const struct tally_table *from);
+
+#endif

@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: MIT */
+/* The engine's state: one of each address space, and one of each thread. */
+#ifndef ENGINE_THREAD_H
+#define ENGINE_THREAD_H
+
+#include "engine/base/lock.h"
+#include "engine/engine.h"
+#include "engine/linux/signal.h"
+#include "engine/pace.h"
+#include "engine/switch.h"
+
+struct process;
+
+struct thread {
+	struct registers registers;
+	uint64_t host_sp;
+	volatile uint64_t trap; /* FLAG_TRAP while a signal waits for an instruction boundary */
+	volatile uint32_t nr_pending;
+
+	/* Set while it runs translated code or uses the cache's records, so that a flush waits. */
+	atomic_uint busy;
+	_Atomic uint32_t in_use;
+	int tid;
+	struct tally_sheet *sheet;
+	struct process *process;
+	struct thread *next, *previous; /* among the living */
+	struct thread *next_allocated;
+	void *client_state;
+	void *exec_arguments; /* kept here so that a vfork parent can unmap them */
+	size_t exec_arguments_size;
+	uint64_t clone_flags;
+	struct tally_table *forked_table;
+	struct thread_signals signals;
+	struct pace pace;
+};
+
+_Static_assert(offsetof(struct thread, registers.flags) == THREAD_FLAGS, "see switch.h");
+_Static_assert(offsetof(struct thread, host_sp) == THREAD_HOST_SP, "see switch.h");
+_Static_assert(offsetof(struct thread, trap) == THREAD_TRAP, "see switch.h");
+_Static_assert(offsetof(struct thread, nr_pending) == THREAD_PENDING, "see switch.h");
+
+struct engine {
+	const struct engine_client *client;
+	struct engine_options options;
+	struct tally_table *table;
+
+	/* Guards translation, the code map and the list of threads. Never wait for it busy. */
+	struct lock lock;
+	struct thread *threads;
+	uint64_t footprint; /* private address space that we reserved */
+	uint64_t runtime_fs;
+	bool has_fsgsbase;
+};
+
+extern struct engine engine;
+
+#define THREAD_STACK_BYTES	  (96UL << 10)
+#define THREAD_SIGNAL_STACK_BYTES (64UL << 10)
+
+/* Both stacks lie just below the struct. */
+static inline void *thread_signal_stack(struct thread *thread)
+{
+	return (char *)thread - THREAD_STACK_BYTES - THREAD_SIGNAL_STACK_BYTES;
+}
+
+static inline uint64_t *thread_slot(struct thread *thread, unsigned int offset)
+{
+	return &thread->sheet->slots[offset / sizeof(uint64_t)];
+}
+
+static inline struct thread *thread_current(void)
+{
+	struct thread *thread;
+
+	__asm__ volatile("mov %%gs:%c1, %0" : "=r"(thread) : "i"(SLOT_THREAD));
+	return thread;
+}
+
+/* These need the lock. A thread is in use from allocation until its last instruction. */
+struct thread *thread_allocate(void);
+void thread_enlist(struct thread *thread, struct tally_table *table);
+void thread_delist(struct thread *thread);
+void thread_forget_others(struct thread *survivor);
+
+/* False once the sheet of a killed process that shared our memory has gone to another thread. */
+bool thread_owns_sheet(struct thread *thread);
+
+/* Where every thread starts, with its signals blocked. */
+_Noreturn void thread_main(struct thread *thread);
+_Noreturn void dispatch(struct thread *thread);
+
+/* Zero-filled memory that is committed as it is touched. */
+void *engine_reserve(size_t size);
+
+_Noreturn void engine_fail(const char *message);
+_Noreturn void engine_fail_at(const char *message, uint64_t address);
+
+static inline long guest_read(void *to, uint64_t from, size_t size)
+{
+	return guest_copy(to, (const void *)from, size);
+}
+
+static inline long guest_write(uint64_t to, const void *from, size_t size)
+{
+	return guest_copy((void *)to, from, size);
+}
+
+#endif

@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Translates control transfers. Return addresses on the stack are the program's own. An indirect
+ * branch spills RCX and R11, puts its target in R11, and jumps through the lookup table to a
+ * landing, which compares it and brings both back. None of this touches the flags.
+ */
+#include "engine/translate/builder.h"
+#include "engine/translate/operand.h"
+
+#define BRANCH_SCRATCH (1U << RCX | 1U << R11)
+#define JUMP_BYTES     5
+
+uint32_t add_literal(uint64_t value)
+{
+	struct area *literals = &cache.areas[AREA_LITERALS];
+
+	emit_64(cache.base + literals->cursor, value);
+	literals->cursor += sizeof(value);
+	return literals->cursor - (uint32_t)sizeof(value);
+}
+
+/* Falls through with the scratch registers restored if R11 is @pc, and else jumps to @miss. */
+static uint8_t *emit_match(uint8_t *code, uint64_t pc, uint32_t miss)
+{
+	code = emit_constant(code, RCX, -pc);
+	code = EMIT(code, 0x4a, 0x8d, 0x0c, 0x19, /* lea (%rcx,%r11), %rcx */
+		    0xe3, JUMP_BYTES);		  /* jrcxz */
+	code = emit_jump(code, CONDITION_ALWAYS, miss);
+	return emit_unspill(emit_unspill(code, RCX), R11);
+}
+
+void emit_landing(struct builder *builder)
+{
+	builder->code = emit_patch_padding(builder->code, LANDING_CHAIN_AT);
+	builder->fragment->start = cache_offset(builder->code);
+	builder->code = emit_match(builder->code, builder->fragment->pc, cache.lookup_miss);
+}
+
+static uint8_t *emit_lookup(const struct builder *builder, uint8_t *code)
+{
+	if (builder->path->kind == FRAGMENT_STEP)
+		return emit_jump(code, CONDITION_ALWAYS, cache.lookup_miss);
+	code = emit_constant(code, RCX, (uint64_t)cache.lookup / sizeof(*cache.lookup));
+	return EMIT(code, 0x66, 0x44, 0x89, 0xd9,  /* mov %r11w, %cx */
+		    0xff, 0x24, 0xcd, 0, 0, 0, 0); /* jmp *(,%rcx,8) */
+}
+
+/* Writes a jump that can be linked at @cursor, which may be the cold one, and its stub. */
+static void emit_linkable(struct builder *builder, uint8_t **cursor, unsigned int condition,
+			  uint64_t target)
+{
+	struct exit *exit = &cache.exits[cache.nr_exits];
+	uint32_t site;
+
+	*cursor = emit_patch_padding(*cursor, condition == CONDITION_ALWAYS ? 1 : 2);
+	*cursor = emit_jump(*cursor, condition, 0);
+	site = cache_offset(*cursor) - 4;
+	*exit = (struct exit){
+		.target = target,
+		.site = builder->path->kind == FRAGMENT_STEP ? 0 : site,
+		.stub = cache_offset(builder->cold),
+	};
+	patch_jump(site, exit->stub);
+	builder->cold = emit_leave(builder->cold, exit_code(EXIT_LINK, cache.nr_exits++));
+}
+
+void emit_exit(struct builder *builder, uint64_t target)
+{
+	emit_linkable(builder, &builder->code, CONDITION_ALWAYS, target);
+}
+
+/* Return: the condition on which a jump that comes next must leave the path. */
+static unsigned int emit_condition(struct builder *builder, const struct step *step)
+{
+	const struct shape *shape = step->shape;
+	uint8_t opcode = step->bytes[shape->key_length - 1];
+	uint8_t *code;
+
+	if (shape->operation == OP_COND)
+		return (opcode & 0xfU) ^ step->taken;
+	/* Padding must not come between the short jumps and the long one that they skip. */
+	code = emit_patch_padding(builder->code, shape->key_length + (step->taken ? 2U : 4U));
+	code = emit_bytes(code, step->bytes, shape->key_length);
+	builder->code = step->taken ? EMIT(code, JUMP_BYTES) : EMIT(code, 2, 0xeb, JUMP_BYTES);
+	return CONDITION_ALWAYS;
+}
+
+void emit_conditional(struct builder *builder, const struct step *step)
+{
+	uint64_t elsewhere = step->taken ? step_end(step) : step->target;
+	unsigned int condition = emit_condition(builder, step);
+	struct path_work work = builder->done;
+
+	if (!step->rare_exit) {
+		emit_linkable(builder, &builder->code, condition, elsewhere);
+		return;
+	}
+	builder->code = emit_jump(builder->code, condition, cache_offset(builder->cold));
+	work_add_step(&work, step, !step->taken);
+	builder->cold = emit_spill(builder->cold, R11);
+	emit_exit_counter(builder, &work, R11);
+	builder->cold = emit_unspill(builder->cold, R11);
+	emit_linkable(builder, &builder->cold, CONDITION_ALWAYS, elsewhere);
+}
+
+/* One store: two halves would stall the load that returns through it. */
+void emit_push_address(struct builder *builder, uint64_t address)
+{
+	if (fits_32(address))
+		builder->code = emit_32(EMIT(builder->code, 0x68), (uint32_t)address);
+	else
+		builder->code =
+			emit_displacement(EMIT(builder->code, 0xff, 0x35), add_literal(address));
+}
+
+static uint8_t *emit_pop_target(uint8_t *code, const struct step *step)
+{
+	const struct shape *shape = step->shape;
+	uint16_t arguments;
+
+	code = EMIT(code, 0x41, 0x5b); /* pop %r11 */
+	if (shape->length == shape->key_length)
+		return code;
+	memcpy(&arguments, step->bytes + shape->key_length, sizeof(arguments));
+	return emit_32(EMIT(code, 0x48, 0x8d, 0xa4, 0x24), arguments); /* lea n(%rsp), %rsp */
+}
+
+void emit_indirect(struct builder *builder, const struct step *step)
+{
+	enum operation operation = step->shape->operation;
+	struct path_work work = builder->done;
+
+	builder->mark->spilled |= BRANCH_SCRATCH;
+	builder->code = emit_spill(emit_spill(builder->code, RCX), R11);
+	if (operation == OP_RETURN)
+		builder->code = emit_pop_target(builder->code, step);
+	else
+		builder->code = emit_load_target(builder->code, step, &builder->mark->spilled);
+	if (operation == OP_INDIRECT_CALL)
+		emit_push_address(builder, step_end(step));
+	if (!step->taken) {
+		builder->code = emit_lookup(builder, builder->code);
+		return;
+	}
+	builder->code = emit_match(builder->code, step->target, cache_offset(builder->cold));
+	work_add_step(&work, step, true);
+	emit_exit_counter(builder, &work, RCX);
+	builder->cold = emit_lookup(builder, builder->cold);
+}
+
+void emit_syscall(struct builder *builder, const struct step *step)
+{
+	cache.exits[cache.nr_exits] = (struct exit){
+		.target = step_end(step),
+		.stub = (uint32_t)(step->shape - shapes),
+	};
+	builder->code = emit_leave(builder->code, exit_code(EXIT_SYSCALL, cache.nr_exits++));
+}

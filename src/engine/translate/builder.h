@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT */
+/* The state of one translation, shared by the files that write its parts. */
+#ifndef ENGINE_TRANSLATE_BUILDER_H
+#define ENGINE_TRANSLATE_BUILDER_H
+
+#include "engine/translate/emit.h"
+#include "engine/translate/path.h"
+
+/* Work along the path, small enough for bytes. */
+struct path_work {
+	union work_bytes bytes;
+	int cost;
+	unsigned int steps; /* floating-point kinds are rare, and looked up from these if need be */
+};
+
+struct builder {
+	const struct path *path;
+	struct fragment *fragment;
+	uint8_t *code;
+	uint8_t *cold;
+	struct mark *mark;	  /* the newest */
+	struct path_work done;	  /* by the instructions before the current one */
+	struct path_work charged; /* by the counters passed so far */
+	bool has_fp;
+};
+
+/* counter.c */
+struct segment {
+	unsigned int slot; /* the step that its counter comes before; the path's length if none */
+	unsigned int end;
+	struct path_work work; /* from the path's start to the exit that closes it */
+};
+
+void work_add_step(struct path_work *work, const struct step *step, bool taken);
+
+/* The segment that starts at step @first: up to the next exit that has no counter. */
+struct segment segment_plan(const struct builder *builder, unsigned int first);
+void segment_emit_counter(struct builder *builder, const struct segment *segment);
+
+/* Counts, in cold code, a way off the path on which @work was done. @scratch is free. */
+void emit_exit_counter(struct builder *builder, const struct path_work *work, enum gpr scratch);
+
+/* branch.c */
+void emit_landing(struct builder *builder);
+void emit_exit(struct builder *builder, uint64_t target);
+void emit_conditional(struct builder *builder, const struct step *step);
+void emit_push_address(struct builder *builder, uint64_t address);
+void emit_indirect(struct builder *builder, const struct step *step);
+void emit_syscall(struct builder *builder, const struct step *step);
+
+/* Return: the offset of a copy of @value among the literals. */
+uint32_t add_literal(uint64_t value);
+
+/* check.c. Return: the first step that the check does not cover. */
+unsigned int emit_check(struct builder *builder, unsigned int first);
+
+#endif

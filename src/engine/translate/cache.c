@@ -1,0 +1,331 @@
+/* SPDX-License-Identifier: MIT */
+/* Finds, links, discards and flushes fragments. */
+#include "engine/translate/cache.h"
+
+#include "engine/thread.h"
+#include "engine/translate/emit.h"
+#include "engine/translate/path.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#define BUCKETS	      (1U << 16)
+#define PAGE_BUCKETS  (1U << 12)
+#define MAX_FRAGMENTS (1U << 19)
+#define MAX_EXITS     (1U << 20)
+#define MAX_MARKS     (1U << 22)
+#define MAX_SPANS     (1U << 20)
+#define MIN_CACHE_KIB 256
+
+/* The most that one fragment can take: every instruction checked, counted and with an exit. */
+#define FRAGMENT_BYTES (PATH_MAX_STEPS * 288)
+#define LITERAL_BYTES  (PATH_MAX_STEPS * 32)
+
+struct cache cache;
+
+static _Atomic uint32_t buckets[BUCKETS];
+static uint32_t page_buckets[PAGE_BUCKETS];
+
+/* The fragments of each area, in the order of their code. */
+static struct {
+	uint32_t *fragments;
+	_Atomic uint32_t count;
+} by_offset[AREA_TRACES + 1];
+
+static void clear_lookup(void)
+{
+	for (uint32_t i = 0; i < LOOKUP_ENTRIES; i++)
+		((const uint8_t *volatile *)cache.lookup)[i] = cache.base + cache.lookup_miss;
+}
+
+static void empty_records(void)
+{
+	for (int kind = 0; kind < AREAS; kind++)
+		cache.areas[kind].cursor = cache.areas[kind].start;
+	by_offset[AREA_BLOCKS].count = 0;
+	by_offset[AREA_TRACES].count = 0;
+	cache.nr_fragments = cache.nr_exits = cache.nr_marks = cache.nr_spans = 1;
+	tally_table_reset(engine.table);
+}
+
+static void divide_cache(void)
+{
+	static const uint32_t sixteenths[AREAS] = { 6, 4, 5, 1 };
+	uint32_t kib = engine.options.cache_kib, start = 0;
+	uint64_t bytes =
+		kib ? SMALLER(LARGER(kib, MIN_CACHE_KIB) * 1024UL, CACHE_BYTES) : CACHE_BYTES;
+
+	for (int kind = 0; kind < AREAS; kind++) {
+		struct area *area = &cache.areas[kind];
+		uint32_t small_pages = kind == AREA_TRACES ? 0 : 2 * MIB;
+
+		area->start = start;
+		area->end = start + (uint32_t)page_down(bytes / 16 * sixteenths[kind]);
+		start = area->end;
+		/* Traces want few TLB entries. The others only want fewer faults once they are
+		 * large. */
+		if (area->end - area->start > small_pages)
+			sys(SYS_madvise, cache.base + area->start + small_pages,
+			    area->end - area->start - small_pages, MADV_HUGEPAGE);
+	}
+}
+
+static void emit_shared_stubs(void)
+{
+	struct area *cold = &cache.areas[AREA_COLD];
+	uint8_t *code = cache.base + cold->start;
+
+	cache.leave = cache_offset(code);
+	code = emit_far_jump(code, engine_leave);
+	cache.lookup_miss = cache_offset(code);
+	code = emit_leave(code, exit_code(EXIT_LOOKUP, 0));
+	cold->start = cache_offset(code);
+}
+
+void cache_init(uint64_t address)
+{
+	const uint64_t lookup_bytes = LOOKUP_ENTRIES * sizeof(*cache.lookup);
+	long base = sys(SYS_mmap, address, CACHE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
+			MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	uint64_t lookup;
+
+	if (sys_failed(base))
+		engine_fail(
+			base == -ENOMEM
+				? "not enough address space for the translator; is ulimit -v set?"
+				: "this system forbids memory that is both writable and "
+				  "executable");
+	cache.base = (uint8_t *)base;
+	engine.footprint += CACHE_BYTES;
+	/* Aligned to its size, so that an index can replace the low bits of its address. */
+	lookup = (uint64_t)engine_reserve(2 * lookup_bytes);
+	cache.lookup = (const uint8_t **)((lookup + lookup_bytes - 1) & -lookup_bytes);
+	sys(SYS_madvise, cache.lookup, lookup_bytes, MADV_POPULATE_WRITE);
+	cache.fragments = engine_reserve(MAX_FRAGMENTS * sizeof(*cache.fragments));
+	cache.exits = engine_reserve(MAX_EXITS * sizeof(*cache.exits));
+	cache.marks = engine_reserve(MAX_MARKS * sizeof(*cache.marks));
+	cache.spans = engine_reserve(MAX_SPANS * sizeof(*cache.spans));
+	cache.heat = engine_reserve(TALLY_COUNTERS * sizeof(*cache.heat));
+	by_offset[AREA_BLOCKS].fragments = engine_reserve(MAX_FRAGMENTS * sizeof(uint32_t));
+	by_offset[AREA_TRACES].fragments = engine_reserve(MAX_FRAGMENTS * sizeof(uint32_t));
+	divide_cache();
+	emit_shared_stubs();
+	clear_lookup();
+	empty_records();
+}
+
+static _Atomic uint32_t *bucket_of(uint64_t pc)
+{
+	return &buckets[(pc ^ pc >> 16) % BUCKETS];
+}
+
+static uint32_t index_of(const struct fragment *fragment)
+{
+	return (uint32_t)(fragment - cache.fragments);
+}
+
+struct fragment *cache_find(uint64_t pc, bool step)
+{
+	for (uint32_t at = *bucket_of(pc); at; at = cache.fragments[at].next_in_bucket) {
+		struct fragment *fragment = &cache.fragments[at];
+
+		if (fragment->pc == pc && (fragment->kind == FRAGMENT_STEP) == step)
+			return fragment;
+	}
+	return NULL;
+}
+
+struct fragment *cache_fragment_at(uint32_t offset)
+{
+	enum area_kind area = offset < cache.areas[AREA_TRACES].start ? AREA_BLOCKS : AREA_TRACES;
+	const uint32_t *sorted = by_offset[area].fragments;
+	uint32_t low = 0, high = by_offset[area].count;
+
+	if (offset >= cache.areas[AREA_TRACES].end)
+		return NULL;
+	while (low < high) {
+		uint32_t middle = (low + high) / 2;
+
+		if (cache.fragments[sorted[middle]].start <= offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? &cache.fragments[sorted[low - 1]] : NULL;
+}
+
+void cache_link(uint32_t index, struct fragment *target)
+{
+	struct exit *exit = &cache.exits[index];
+
+	if (exit->linked || !exit->site)
+		return;
+	exit->linked = true;
+	exit->next_incoming = target->incoming;
+	target->incoming = index;
+	patch_jump(exit->site, target->entry);
+}
+
+/* Sends whatever was linked to @old to @successor, or back to its stub. */
+static void redirect_incoming(struct fragment *old, struct fragment *successor)
+{
+	while (old->incoming) {
+		uint32_t index = old->incoming;
+		struct exit *exit = &cache.exits[index];
+
+		old->incoming = exit->next_incoming;
+		exit->linked = false;
+		if (successor)
+			cache_link(index, successor);
+		else
+			patch_jump(exit->site, exit->stub);
+	}
+}
+
+/* Landings with equal low bits form a chain: each jumps to the next unless it is the target. */
+static void chain_landing(const struct fragment *fragment)
+{
+	const uint8_t *volatile *head = &cache.lookup[fragment->pc % LOOKUP_ENTRIES];
+
+	patch_jump(fragment->start + LANDING_CHAIN_AT, cache_offset(*head));
+	atomic_thread_fence(memory_order_release);
+	*head = cache.base + fragment->start;
+}
+
+static void unchain_landing(const struct fragment *fragment)
+{
+	const uint8_t *volatile *head = &cache.lookup[fragment->pc % LOOKUP_ENTRIES];
+	uint32_t next = jump_target(fragment->start + LANDING_CHAIN_AT), at = cache_offset(*head);
+
+	if (at == fragment->start) {
+		*head = cache.base + next;
+		return;
+	}
+	while (jump_target(at + LANDING_CHAIN_AT) != fragment->start)
+		at = jump_target(at + LANDING_CHAIN_AT);
+	patch_jump(at + LANDING_CHAIN_AT, next);
+}
+
+static void retire(struct fragment *fragment, struct fragment *successor)
+{
+	_Atomic uint32_t *bucket = bucket_of(fragment->pc);
+	uint32_t index = index_of(fragment), at = *bucket;
+
+	fragment->live = false;
+	if (at == index) {
+		*bucket = fragment->next_in_bucket;
+	} else {
+		while (cache.fragments[at].next_in_bucket != index)
+			at = cache.fragments[at].next_in_bucket;
+		cache.fragments[at].next_in_bucket = fragment->next_in_bucket;
+	}
+	if (fragment_has_landing(fragment))
+		unchain_landing(fragment);
+	redirect_incoming(fragment, successor);
+}
+
+void cache_discard(struct fragment *fragment)
+{
+	if (fragment->live)
+		retire(fragment, NULL);
+}
+
+static uint32_t *page_bucket_of(uint64_t address)
+{
+	return &page_buckets[address / PAGE_BYTES % PAGE_BUCKETS];
+}
+
+void cache_publish(struct fragment *fragment)
+{
+	struct fragment *old = cache_find(fragment->pc, fragment->kind == FRAGMENT_STEP);
+	enum area_kind area = fragment->kind == FRAGMENT_TRACE ? AREA_TRACES : AREA_BLOCKS;
+	uint32_t count = by_offset[area].count;
+
+	for (uint32_t at = fragment->first_span; at < cache.nr_spans; at++) {
+		uint32_t *bucket = page_bucket_of(cache.spans[at].start);
+
+		cache.spans[at].fragment = index_of(fragment);
+		cache.spans[at].next_in_page = *bucket;
+		*bucket = at;
+	}
+	by_offset[area].fragments[count] = index_of(fragment);
+	atomic_store_explicit(&by_offset[area].count, count + 1, memory_order_release);
+	fragment->live = true;
+	fragment->next_in_bucket = *bucket_of(fragment->pc);
+	atomic_store_explicit(bucket_of(fragment->pc), index_of(fragment), memory_order_release);
+	if (fragment_has_landing(fragment))
+		chain_landing(fragment);
+	if (old)
+		retire(old, fragment);
+}
+
+void cache_invalidate(uint64_t start, uint64_t end)
+{
+	/* A span is filed under its first page, and is shorter than one. */
+	uint64_t pages = SMALLER((end - start) / PAGE_BYTES + 3, PAGE_BUCKETS);
+
+	for (uint64_t page = 0; page < pages; page++) {
+		uint32_t *link = page_bucket_of(start + (page - 1) * PAGE_BYTES);
+
+		while (*link) {
+			struct span *span = &cache.spans[*link];
+			struct fragment *fragment = &cache.fragments[span->fragment];
+
+			if (span->start < end && span->start + span->length > start)
+				cache_discard(fragment);
+			if (fragment->live)
+				link = &span->next_in_page;
+			else
+				*link = span->next_in_page;
+		}
+	}
+}
+
+bool cache_has_room(void)
+{
+	const uint32_t most = 2 * PATH_MAX_STEPS + 2;
+	const struct tally_table *table = engine.table;
+
+	for (int kind = 0; kind < AREAS; kind++)
+		if (cache.areas[kind].end - cache.areas[kind].cursor <
+		    (kind == AREA_LITERALS ? LITERAL_BYTES : FRAGMENT_BYTES))
+			return false;
+	return cache.nr_fragments < MAX_FRAGMENTS && cache.nr_exits + most < MAX_EXITS &&
+	       cache.nr_marks + most < MAX_MARKS && cache.nr_spans + most < MAX_SPANS &&
+	       table->used[TALLY_TRACES] + most < TALLY_FIRST_BLOCK &&
+	       table->used[TALLY_BLOCKS] + most < TALLY_COUNTERS - TALLY_FIRST_BLOCK &&
+	       table->nr_fp + most < TALLY_FP_VECTORS && shapes_have_room(most);
+}
+
+static void wait_until_idle(struct thread *thread)
+{
+	/* A process that shares our memory can be killed alone, and then stays busy for ever. */
+	while (thread->busy && thread_owns_sheet(thread) &&
+	       sys(SYS_sched_getscheduler, thread->tid) != -ESRCH)
+		sys(SYS_sched_yield);
+}
+
+void cache_flush(void)
+{
+	/* With every link cut, each thread leaves at the end of the fragment that it is in. */
+	cache.flushing = true;
+	clear_lookup();
+	for (uint32_t i = 1; i < cache.nr_exits; i++)
+		if (cache.exits[i].linked)
+			patch_jump(cache.exits[i].site, cache.exits[i].stub);
+	for (struct thread *thread = engine.threads; thread; thread = thread->next) {
+		wait_until_idle(thread);
+		if (thread_owns_sheet(thread))
+			pace_fold(thread);
+	}
+	memset(buckets, 0, sizeof(buckets));
+	memset(page_buckets, 0, sizeof(page_buckets));
+	if (engine.options.paced)
+		memset(&cache.heat[TALLY_FIRST_BLOCK], 0,
+		       engine.table->used[TALLY_BLOCKS] * sizeof(*cache.heat));
+	if (!shapes_have_room(1U << 14))
+		shapes_reset();
+	empty_records();
+	cache.generation++;
+	cache.flushing = false;
+}

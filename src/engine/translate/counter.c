@@ -1,0 +1,192 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Places a fragment's counters. The path is cut into segments at its frequent exits, and each
+ * segment has one counter that charges all of it. A rare exit has a counter out of line that
+ * makes up the difference, so a likely path through many branches costs one increment.
+ */
+#include "engine/thread.h"
+#include "engine/translate/builder.h"
+#include "engine/translate/operand.h"
+
+#define RECENT_FP_VECTORS 256
+
+void work_add_step(struct path_work *work, const struct step *step, bool taken)
+{
+	const struct shape *shape = step->shape;
+
+	work->bytes.words[0] += shape->work.words[0];
+	work->bytes.words[1] += shape->work.words[1];
+	work->cost += shape->cost;
+	work->steps++;
+	if (shape_is_conditional(shape))
+		work->bytes.kinds[taken ? PMUKIT_WORK_COND_TAKEN : PMUKIT_WORK_COND_NOT_TAKEN]++;
+}
+
+/* Few vectors differ, so a small table of guesses finds nearly every repeat. */
+static uint16_t intern_fp(const int8_t *kinds)
+{
+	static uint16_t guesses[RECENT_FP_VECTORS];
+	struct tally_table *table = engine.table;
+	uint32_t hash = 0, any = 0;
+	uint16_t *guess;
+
+	for (int kind = 0; kind < TALLY_FP_KINDS; kind++) {
+		hash = hash * 31 + (uint8_t)kinds[kind];
+		any |= (uint8_t)kinds[kind];
+	}
+	if (!any)
+		return 0;
+	guess = &guesses[hash % RECENT_FP_VECTORS];
+	if (!*guess || *guess >= table->nr_fp ||
+	    memcmp(table->fp[*guess], kinds, TALLY_FP_KINDS) != 0) {
+		*guess = (uint16_t)table->nr_fp++;
+		memcpy(table->fp[*guess], kinds, TALLY_FP_KINDS);
+	}
+	return *guess;
+}
+
+static uint16_t fp_between(const struct path *path, unsigned int from, unsigned int to)
+{
+	int8_t kinds[TALLY_FP_KINDS] = { 0 };
+
+	for (unsigned int i = SMALLER(from, to); i < LARGER(from, to); i++) {
+		unsigned int kind = path->steps[i].shape->fp_kind;
+
+		if (kind) {
+			int8_t *entry = &kinds[kind - PMUKIT_WORK_FP_FIRST];
+
+			*entry = (int8_t)(*entry + (from < to ? 1 : -1));
+		}
+	}
+	return intern_fp(kinds);
+}
+
+/* Return: the slot of a new counter that takes the charge up, or down, to @work. */
+static uint32_t new_counter(struct builder *builder, const struct path_work *work, bool quota)
+{
+	enum tally_range range =
+		builder->path->kind == FRAGMENT_TRACE ? TALLY_TRACES : TALLY_BLOCKS;
+	uint32_t counter = tally_range_start(range) + engine.table->used[range];
+	struct tally_vector *vector = &engine.table->vectors[counter];
+	const struct path_work *charged = &builder->charged;
+
+	for (int kind = PMUKIT_WORK_INSTRUCTIONS; kind < PMUKIT_WORK_FP_FIRST; kind++)
+		vector->kinds[kind] =
+			(int8_t)(work->bytes.kinds[kind] - charged->bytes.kinds[kind]);
+	vector->kinds[TALLY_HAS_QUOTA] = (int8_t)quota;
+	vector->cost = (int16_t)(work->cost - charged->cost);
+	vector->fp = builder->has_fp ? fp_between(builder->path, charged->steps, work->steps) : 0;
+	engine.table->used[range]++;
+	if (!builder->fragment->nr_counters++)
+		builder->fragment->first_counter = counter;
+	return (uint32_t)(offsetof(struct tally_sheet, counters) + counter * sizeof(uint64_t));
+}
+
+static uint8_t *emit_add_through(uint8_t *code, uint32_t slot, enum gpr scratch)
+{
+	uint8_t rex = scratch > 7 ? REX_W | REX_R | REX_B : REX_W;
+
+	code = emit_load(code, scratch, slot);
+	code = EMIT(code, rex, 0x8d, modrm(1, scratch, 4), modrm(0, 4, scratch), 1);
+	return emit_store(code, slot, scratch);
+}
+
+void emit_exit_counter(struct builder *builder, const struct path_work *work, enum gpr scratch)
+{
+	builder->mark->flags |= MARK_REFUNDS;
+	builder->cold = emit_add_through(builder->cold, new_counter(builder, work, false), scratch);
+}
+
+/* A fragment's first counter paces it, and tells when a block has become hot. */
+static bool needs_quota(const struct builder *builder)
+{
+	return !builder->fragment->nr_counters &&
+	       (engine.options.paced || builder->path->kind != FRAGMENT_TRACE);
+}
+
+enum slot_quality {
+	SLOT_ANY,
+	SLOT_DEAD_REGISTER,
+	SLOT_REPEATED_COMPARE,
+	SLOT_DEAD_FLAGS
+};
+
+static enum slot_quality slot_quality(const struct step *step, bool quota)
+{
+	if (step->shape->flags & SHAPE_SETS_FLAGS)
+		return SLOT_DEAD_FLAGS;
+	if ((step->shape->flags & SHAPE_COMPARES_MEMORY) && copies_simply(step))
+		return SLOT_REPEATED_COMPARE;
+	return step->shape->dead_register != NO_REGISTER && !quota ? SLOT_DEAD_REGISTER : SLOT_ANY;
+}
+
+static bool may_leave_path(const struct step *step)
+{
+	return shape_is_conditional(step->shape) || step->shape->operation >= OP_INDIRECT_JUMP;
+}
+
+struct segment segment_plan(const struct builder *builder, unsigned int first)
+{
+	const struct path *path = builder->path;
+	struct segment segment = { .slot = first, .end = first, .work = builder->done };
+	bool quota = needs_quota(builder), searching = true;
+	enum slot_quality best = SLOT_ANY;
+
+	while (segment.end < path->length) {
+		const struct step *step = &path->steps[segment.end];
+		bool closes = shape_is_conditional(step->shape) && !step->rare_exit;
+
+		if (searching && slot_quality(step, quota) > best) {
+			best = slot_quality(step, quota);
+			segment.slot = segment.end;
+		}
+		/* No way through a fragment may avoid its quota. */
+		if (best == SLOT_DEAD_FLAGS || (quota && may_leave_path(step)))
+			searching = false;
+		work_add_step(&segment.work, step, step->taken != closes);
+		segment.end++;
+		if (closes)
+			break;
+	}
+	return segment;
+}
+
+static void emit_quota(struct builder *builder, uint32_t slot, bool flags_dead)
+{
+	uint8_t *code = flags_dead ? builder->code : emit_save_flags(builder->code);
+
+	code = emit_on_slot(code, 0, 0xff, 1, slot); /* decl */
+	code = emit_jump(code, CONDITION_SIGN, cache_offset(builder->cold));
+	if (!flags_dead) {
+		code = emit_restore_flags(code);
+		builder->cold = emit_restore_flags(builder->cold);
+	}
+	builder->cold = emit_leave(builder->cold, exit_code(EXIT_QUOTA, cache.nr_fragments - 1));
+	builder->fragment->after_quota = (uint16_t)(cache_offset(code) - builder->fragment->entry);
+	builder->code = code;
+}
+
+void segment_emit_counter(struct builder *builder, const struct segment *segment)
+{
+	const struct step *step = &builder->path->steps[segment->slot];
+	bool quota = needs_quota(builder);
+	enum slot_quality quality =
+		segment->slot < segment->end ? slot_quality(step, quota) : SLOT_ANY;
+	uint32_t slot = new_counter(builder, &segment->work, quota);
+
+	builder->charged = segment->work;
+	builder->mark->flags |= MARK_COUNTS;
+	/* If the compare is going to fault, this copy does so while the flags are still right. */
+	if (quality == SLOT_REPEATED_COMPARE)
+		builder->code = emit_instruction(builder->code, step, &builder->mark->spilled);
+	if (quota) {
+		emit_quota(builder, slot, quality != SLOT_ANY);
+	} else if (quality >= SLOT_REPEATED_COMPARE) {
+		builder->code = emit_on_slot(builder->code, REX_W, 0xff, 0, slot); /* incq */
+	} else if (quality == SLOT_DEAD_REGISTER) {
+		builder->code = emit_add_through(builder->code, slot, step->shape->dead_register);
+	} else {
+		builder->code = emit_add_through(emit_spill(builder->code, RAX), slot, RAX);
+		builder->code = emit_unspill(builder->code, RAX);
+	}
+}

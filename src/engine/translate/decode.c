@@ -1,0 +1,249 @@
+/* SPDX-License-Identifier: MIT */
+/* Makes a shape from Zydis's account of an instruction. */
+#include "engine/engine.h"
+#include "engine/translate/classify.h"
+
+#include <string.h>
+
+static enum operation branch_operation(const ZydisDecodedInstruction *instruction,
+				       enum operation direct, enum operation indirect,
+				       enum operation far)
+{
+	if (instruction->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR)
+		return far;
+	return instruction->raw.imm[0].is_relative ? direct : indirect;
+}
+
+static bool writes_gs(const ZydisDecodedOperand *operand)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+	       operand->reg.value == ZYDIS_REGISTER_GS;
+}
+
+static enum operation operation_of(const ZydisDecodedInstruction *instruction,
+				   const ZydisDecodedOperand *operands)
+{
+	switch (instruction->mnemonic) {
+	case ZYDIS_MNEMONIC_JMP:
+		return branch_operation(instruction, OP_JUMP, OP_INDIRECT_JUMP, OP_FAR_JUMP);
+	case ZYDIS_MNEMONIC_CALL:
+		return branch_operation(instruction, OP_CALL, OP_INDIRECT_CALL, OP_FAR_CALL);
+	case ZYDIS_MNEMONIC_RET:
+		return branch_operation(instruction, OP_RETURN, OP_RETURN, OP_FAR_RETURN);
+	case ZYDIS_MNEMONIC_JRCXZ:
+	case ZYDIS_MNEMONIC_JECXZ:
+	case ZYDIS_MNEMONIC_LOOP:
+	case ZYDIS_MNEMONIC_LOOPE:
+	case ZYDIS_MNEMONIC_LOOPNE:
+		return OP_COND_RCX;
+	case ZYDIS_MNEMONIC_IRET:
+	case ZYDIS_MNEMONIC_IRETD:
+	case ZYDIS_MNEMONIC_IRETQ:
+		return OP_IRET;
+	case ZYDIS_MNEMONIC_SYSCALL:
+		return OP_SYSCALL;
+	case ZYDIS_MNEMONIC_CPUID:
+		return OP_CPUID;
+	case ZYDIS_MNEMONIC_XGETBV:
+		return OP_XGETBV;
+	case ZYDIS_MNEMONIC_XBEGIN:
+		return OP_XBEGIN;
+	case ZYDIS_MNEMONIC_NOP:
+	case ZYDIS_MNEMONIC_ENDBR64:
+		return OP_NOP;
+	case ZYDIS_MNEMONIC_PUSHF:
+	case ZYDIS_MNEMONIC_PUSHFQ:
+		return OP_PUSHF;
+	case ZYDIS_MNEMONIC_POPF:
+	case ZYDIS_MNEMONIC_POPFQ:
+		return OP_POPF;
+	case ZYDIS_MNEMONIC_RDGSBASE:
+		return OP_READ_GS;
+	case ZYDIS_MNEMONIC_WRGSBASE:
+		return OP_WRITE_GS;
+	case ZYDIS_MNEMONIC_MOV:
+	case ZYDIS_MNEMONIC_POP:
+		return writes_gs(&operands[0]) ? OP_LOAD_GS : OP_PLAIN;
+	case ZYDIS_MNEMONIC_LGS:
+	case ZYDIS_MNEMONIC_SYSENTER:
+		return OP_UNSUPPORTED;
+	case ZYDIS_MNEMONIC_XSAVE:
+	case ZYDIS_MNEMONIC_XSAVE64:
+	case ZYDIS_MNEMONIC_XSAVEC:
+	case ZYDIS_MNEMONIC_XSAVEC64:
+	case ZYDIS_MNEMONIC_XSAVEOPT:
+	case ZYDIS_MNEMONIC_XSAVEOPT64:
+	case ZYDIS_MNEMONIC_XRSTOR:
+	case ZYDIS_MNEMONIC_XRSTOR64:
+		return OP_XSAVE;
+	case ZYDIS_MNEMONIC_UD0:
+	case ZYDIS_MNEMONIC_UD1:
+	case ZYDIS_MNEMONIC_UD2:
+	case ZYDIS_MNEMONIC_HLT:
+	case ZYDIS_MNEMONIC_INT:
+	case ZYDIS_MNEMONIC_INT1:
+	case ZYDIS_MNEMONIC_INT3:
+		return OP_STOP;
+	default:
+		return instruction->meta.category == ZYDIS_CATEGORY_COND_BR &&
+				       instruction->raw.imm[0].is_relative
+			       ? OP_COND
+			       : OP_PLAIN;
+	}
+}
+
+static uint16_t register_bit(ZydisRegister name)
+{
+	ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
+
+	if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15)
+		return 0;
+	return (uint16_t)(1U << (whole - ZYDIS_REGISTER_RAX));
+}
+
+static void describe_memory(const ZydisDecodedInstruction *instruction,
+			    const ZydisDecodedOperand *operand, struct shape *shape)
+{
+	bool accessed = operand->mem.type != ZYDIS_MEMOP_TYPE_AGEN && shape->operation != OP_NOP;
+
+	shape->registers |= register_bit(operand->mem.base) | register_bit(operand->mem.index);
+	if (operand->mem.base == ZYDIS_REGISTER_RIP || operand->mem.base == ZYDIS_REGISTER_EIP)
+		shape->flags |= SHAPE_RIP_RELATIVE;
+	if (accessed && operand->mem.segment == ZYDIS_REGISTER_GS)
+		shape->flags |= SHAPE_USES_GS;
+	if (accessed && operand->mem.segment == ZYDIS_REGISTER_FS)
+		shape->flags |= SHAPE_USES_FS;
+	if (instruction->address_width == 32)
+		shape->flags |= SHAPE_ADDRESS_32;
+	if (operand->mem.base == ZYDIS_REGISTER_RSP && operand->mem.index == ZYDIS_REGISTER_NONE &&
+	    (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+		shape->flags |= SHAPE_STORES_TO_STACK;
+}
+
+static void describe_layout(const ZydisDecodedInstruction *instruction, struct shape *shape)
+{
+	const ZydisDecodedInstructionRaw *raw = &instruction->raw;
+
+	shape->length = instruction->length;
+	shape->key_length = instruction->length;
+	if (raw->imm[0].size)
+		shape->key_length = raw->imm[0].offset;
+	if (raw->disp.size)
+		shape->key_length = raw->disp.offset;
+	shape->prefixes = raw->prefix_count;
+	shape->operand_bytes = instruction->operand_width / 8;
+	if (instruction->attributes & ZYDIS_ATTRIB_HAS_MODRM)
+		shape->modrm_at = raw->modrm.offset;
+	if (instruction->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY) {
+		if (instruction->attributes & ZYDIS_ATTRIB_HAS_REX)
+			shape->extension_at = raw->prefix_count;
+	} else if (instruction->encoding != ZYDIS_INSTRUCTION_ENCODING_VEX || raw->vex.size == 3) {
+		shape->extension_at = (uint8_t)(raw->prefix_count + 2);
+		shape->flags |= SHAPE_INVERTED_EXTENSION;
+	}
+}
+
+/*
+ * A counter may clobber only what the very next instruction overwrites, and only if that cannot
+ * fault: a signal handler would see the difference. Mnemonics whose flags are "undefined" are
+ * left out, since some CPUs preserve those.
+ */
+static void describe_dead_state(const ZydisDecodedInstruction *instruction,
+				const ZydisDecodedOperand *operands, struct shape *shape)
+{
+	bool may_fault =
+		shape->work.kinds[PMUKIT_WORK_LOADS] || shape->work.kinds[PMUKIT_WORK_STORES];
+	uint16_t written, read;
+
+	switch (instruction->mnemonic) {
+	case ZYDIS_MNEMONIC_CMP:
+	case ZYDIS_MNEMONIC_TEST:
+		shape->flags |= may_fault ? SHAPE_COMPARES_MEMORY : SHAPE_SETS_FLAGS;
+		return;
+	case ZYDIS_MNEMONIC_ADC:
+	case ZYDIS_MNEMONIC_ADD:
+	case ZYDIS_MNEMONIC_AND:
+	case ZYDIS_MNEMONIC_DEC:
+	case ZYDIS_MNEMONIC_INC:
+	case ZYDIS_MNEMONIC_NEG:
+	case ZYDIS_MNEMONIC_OR:
+	case ZYDIS_MNEMONIC_SBB:
+	case ZYDIS_MNEMONIC_SUB:
+	case ZYDIS_MNEMONIC_XOR:
+		if (!may_fault)
+			shape->flags |= SHAPE_SETS_FLAGS;
+		return;
+	case ZYDIS_MNEMONIC_LEA:
+		if (instruction->operand_width == 64 && instruction->address_width == 64)
+			shape->flags |= SHAPE_LEA_64;
+		read = register_bit(operands[1].mem.base) | register_bit(operands[1].mem.index);
+		break;
+	case ZYDIS_MNEMONIC_MOV:
+	case ZYDIS_MNEMONIC_MOVSX:
+	case ZYDIS_MNEMONIC_MOVSXD:
+	case ZYDIS_MNEMONIC_MOVZX:
+		read = operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER
+			       ? register_bit(operands[1].reg.value)
+			       : 0;
+		if (may_fault || (operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER && !read))
+			return;
+		break;
+	default:
+		return;
+	}
+	written = register_bit(operands[0].reg.value);
+	if (written && operands[0].size >= 32 && !(written & (read | 1U << RSP)))
+		shape->dead_register = (uint8_t)__builtin_ctz(written);
+}
+
+/* GS is the engine's, so the program's GS base is added in a register: see operand.c. */
+static bool gs_can_be_emulated(const struct shape *shape)
+{
+	return shape->modrm_at && !(shape->flags & (SHAPE_RIP_RELATIVE | SHAPE_ADDRESS_32));
+}
+
+static void start_decoder(ZydisDecoder *decoder)
+{
+	ZydisDecoderInit(decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	/* No kernel enables MPX any more, which makes its instructions no-ops. */
+	ZydisDecoderEnableMode(decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
+}
+
+bool shape_decode(const uint8_t *bytes, size_t available, struct shape *shape)
+{
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	ZydisDecodedInstruction instruction;
+	ZydisDecoderContext context;
+	ZydisDecoder decoder;
+	ZyanStatus status;
+
+	memset(shape, 0, sizeof(*shape));
+	shape->dead_register = NO_REGISTER;
+	start_decoder(&decoder);
+	status = ZydisDecoderDecodeInstruction(&decoder, &context, bytes, available, &instruction);
+	if (status == ZYDIS_STATUS_NO_MORE_DATA)
+		return false;
+	if (ZYAN_SUCCESS(status) && instruction.operand_count)
+		status = ZydisDecoderDecodeOperands(&decoder, &context, &instruction, operands,
+						    instruction.operand_count);
+	/* No CPU that runs Linux today has 3DNow!, whose opcode follows its displacement. */
+	if (ZYAN_FAILED(status) || instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_3DNOW) {
+		shape->operation = OP_INVALID;
+		shape->length = 1;
+		shape->work.kinds[PMUKIT_WORK_INSTRUCTIONS] = 1;
+		return true;
+	}
+	shape->operation = (uint8_t)operation_of(&instruction, operands);
+	describe_layout(&instruction, shape);
+	for (int i = 0; i < instruction.operand_count; i++) {
+		if (operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER)
+			shape->registers |= register_bit(operands[i].reg.value);
+		else if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
+			describe_memory(&instruction, &operands[i], shape);
+	}
+	if ((shape->flags & SHAPE_USES_GS) && !gs_can_be_emulated(shape))
+		shape->operation = OP_UNSUPPORTED;
+	classify_work(&instruction, operands, shape);
+	describe_dead_state(&instruction, operands, shape);
+	return true;
+}

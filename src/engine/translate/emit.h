@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Encodes the few instructions that the translator adds. Each function writes at @code and
+ * returns the end. Unless it says so, none changes the flags.
+ */
+#ifndef ENGINE_TRANSLATE_EMIT_H
+#define ENGINE_TRANSLATE_EMIT_H
+
+#include "engine/engine.h"
+#include "engine/switch.h"
+#include "engine/translate/cache.h"
+
+#include <string.h>
+
+#define CONDITION_NOT_EQUAL 0x5
+#define CONDITION_SIGN	    0x8
+#define CONDITION_ALWAYS    0x10
+
+#define REX   0x40
+#define REX_W 0x48
+#define REX_R 4
+#define REX_X 2
+#define REX_B 1
+
+#define EMIT(code, ...) \
+	emit_bytes(code, (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ }))
+
+static inline uint8_t *emit_bytes(uint8_t *code, const void *bytes, size_t size)
+{
+	return (uint8_t *)memcpy(code, bytes, size) + size;
+}
+
+static inline uint8_t *emit_32(uint8_t *code, uint32_t value)
+{
+	return emit_bytes(code, &value, sizeof(value));
+}
+
+static inline uint8_t *emit_64(uint8_t *code, uint64_t value)
+{
+	return emit_bytes(code, &value, sizeof(value));
+}
+
+static inline bool fits_32(uint64_t value)
+{
+	return (uint64_t)(int32_t)value == value;
+}
+
+static inline uint32_t cache_offset(const uint8_t *code)
+{
+	return (uint32_t)(code - cache.base);
+}
+
+static inline uint8_t modrm(unsigned int mod, unsigned int reg, unsigned int rm)
+{
+	return (uint8_t)(mod << 6 | (reg & 7) << 3 | (rm & 7));
+}
+
+/* An instruction on %gs:@slot. @reg is a register, or the opcode's extension. */
+static inline uint8_t *emit_on_slot(uint8_t *code, unsigned int rex, uint8_t opcode,
+				    unsigned int reg, uint32_t slot)
+{
+	*code++ = 0x65;
+	if (rex || reg > 7)
+		*code++ = (uint8_t)(REX | rex | (reg > 7 ? REX_R : 0));
+	code = EMIT(code, opcode, modrm(0, reg, 4), 0x25);
+	return emit_32(code, slot);
+}
+
+static inline uint8_t *emit_store(uint8_t *code, uint32_t slot, enum gpr reg)
+{
+	return emit_on_slot(code, REX_W, 0x89, reg, slot);
+}
+
+static inline uint8_t *emit_load(uint8_t *code, enum gpr reg, uint32_t slot)
+{
+	return emit_on_slot(code, REX_W, 0x8b, reg, slot);
+}
+
+static inline uint8_t *emit_spill(uint8_t *code, enum gpr reg)
+{
+	return emit_store(code, 8 * reg, reg);
+}
+
+static inline uint8_t *emit_unspill(uint8_t *code, enum gpr reg)
+{
+	return emit_load(code, reg, 8 * reg);
+}
+
+static inline uint8_t *emit_constant(uint8_t *code, enum gpr reg, uint64_t value)
+{
+	code = EMIT(code, reg > 7 ? REX_W | REX_B : REX_W, (uint8_t)(0xb8 + (reg & 7)));
+	return emit_64(code, value);
+}
+
+static inline uint8_t *emit_displacement(uint8_t *code, uint32_t target)
+{
+	return emit_32(code, target - (cache_offset(code) + 4));
+}
+
+/* The displacement is its last four bytes. */
+static inline uint8_t *emit_jump(uint8_t *code, unsigned int condition, uint32_t target)
+{
+	if (condition == CONDITION_ALWAYS)
+		code = EMIT(code, 0xe9);
+	else
+		code = EMIT(code, 0x0f, (uint8_t)(0x80 + condition));
+	return emit_displacement(code, target);
+}
+
+static inline void patch_jump(uint32_t site, uint32_t target)
+{
+	typedef uint32_t __attribute__((may_alias, aligned(1))) loose_32;
+
+	*(volatile loose_32 *)(cache.base + site) = target - (site + 4);
+}
+
+static inline uint32_t jump_target(uint32_t site)
+{
+	uint32_t displacement;
+
+	memcpy(&displacement, cache.base + site, sizeof(displacement));
+	return site + 4 + displacement;
+}
+
+static inline uint8_t *emit_far_jump(uint8_t *code, const void *target)
+{
+	return emit_64(EMIT(code, 0xff, 0x25, 0, 0, 0, 0), (uint64_t)target);
+}
+
+static inline uint8_t *emit_leave(uint8_t *code, uint32_t exit)
+{
+	code = emit_32(emit_on_slot(code, 0, 0xc7, 0, SLOT_EXIT), exit);
+	return emit_jump(code, CONDITION_ALWAYS, cache.leave);
+}
+
+/* Spills RAX, and puts the status flags in it: lahf; seto %al. */
+static inline uint8_t *emit_save_flags(uint8_t *code)
+{
+	return EMIT(emit_spill(code, RAX), 0x9f, 0x0f, 0x90, 0xc0);
+}
+
+/* add $0x7f, %al overflows if OF was set; sahf brings back the rest. */
+static inline uint8_t *emit_restore_flags(uint8_t *code)
+{
+	return emit_unspill(EMIT(code, 0x04, 0x7f, 0x9e), RAX);
+}
+
+/*
+ * Pads so that a displacement @ahead bytes further on can be patched: other threads see a store
+ * whole only if it lies within one line of the instruction cache.
+ */
+static inline uint8_t *emit_patch_padding(uint8_t *code, uint32_t ahead)
+{
+	switch ((cache_offset(code) + ahead) % 64) {
+	case 61:
+		return EMIT(code, 0x0f, 0x1f, 0x00);
+	case 62:
+		return EMIT(code, 0x66, 0x90);
+	case 63:
+		return EMIT(code, 0x90);
+	default:
+		return code;
+	}
+}
+
+#endif

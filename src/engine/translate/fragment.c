@@ -1,0 +1,203 @@
+/* SPDX-License-Identifier: MIT */
+/* Turns a path into a fragment, one instruction at a time. */
+#include "engine/thread.h"
+#include "engine/translate/builder.h"
+#include "engine/translate/operand.h"
+
+#define TRACE_ALIGNMENT 16
+
+static void start_mark(struct builder *builder, const struct shape *shape, unsigned int flags)
+{
+	builder->mark = &cache.marks[cache.nr_marks++];
+	*builder->mark = (struct mark){
+		.shape = (uint32_t)(shape - shapes) & ((1U << SHAPE_INDEX_BITS) - 1),
+		.flags = flags & 0xff,
+		.offset = (uint16_t)(cache_offset(builder->code) - builder->fragment->entry),
+	};
+	builder->fragment->nr_marks++;
+}
+
+/* The program sized its buffer for the CPU that it was shown, but may ask to save everything. */
+static void emit_masked_xsave(struct builder *builder, const struct step *step)
+{
+	uint8_t *code = emit_store(emit_spill(builder->code, RAX), 8 * RDX, RDX);
+
+	code = EMIT(code, 0x9f, 0x0f, 0x90, 0xc0);			/* lahf; seto %al */
+	code = emit_32(EMIT(emit_load(code, RDX, 8 * RAX), 0x81, 0xe2), /* and $n, %edx */
+		       (uint32_t)isa_save_features(engine.options.isa));
+	code = EMIT(code, 0x04, 0x7f, 0x9e, /* add $0x7f, %al; sahf */
+		    0x89, 0xd0,		    /* mov %edx, %eax */
+		    0xba, 0, 0, 0, 0);	    /* mov $0, %edx */
+	builder->mark->spilled |= 1U << RAX | 1U << RDX;
+	code = emit_instruction(code, step, &builder->mark->spilled);
+	builder->code = emit_unspill(emit_unspill(code, RAX), RDX);
+}
+
+static void emit_gs_base_move(struct builder *builder, const struct step *step)
+{
+	enum gpr reg = (enum gpr)__builtin_ctz(step->shape->registers);
+	unsigned int rex = step->shape->operand_bytes == 8 ? REX_W : 0;
+
+	if (step->shape->operation == OP_READ_GS) {
+		builder->code = emit_on_slot(builder->code, rex, 0x8b, reg, SLOT_GUEST_GS);
+		return;
+	}
+	if (!rex)
+		builder->code =
+			emit_32(emit_on_slot(builder->code, REX_W, 0xc7, 0, SLOT_GUEST_GS), 0);
+	builder->code = emit_on_slot(builder->code, rex, 0x89, reg, SLOT_GUEST_GS);
+}
+
+static void emit_copy(struct builder *builder, const struct step *step)
+{
+	builder->code = emit_instruction(builder->code, step, &builder->mark->spilled);
+}
+
+static void emit_step(struct builder *builder, const struct step *step)
+{
+	switch (step->shape->operation) {
+	case OP_PLAIN:
+	case OP_STOP:
+	case OP_PUSHF:
+		emit_copy(builder, step);
+		break;
+	case OP_NOP:
+	case OP_JUMP:
+		break;
+	case OP_POPF:
+		/* If it sets the trap flag, the trap comes after this no-op, at a mark. */
+		emit_copy(builder, step);
+		builder->code = EMIT(builder->code, 0x90);
+		break;
+	case OP_XSAVE:
+		if (engine.options.isa == ISA_HOST)
+			emit_copy(builder, step);
+		else
+			emit_masked_xsave(builder, step);
+		break;
+	case OP_READ_GS:
+	case OP_WRITE_GS:
+		if (engine.has_fsgsbase)
+			emit_gs_base_move(builder, step);
+		else
+			emit_copy(builder, step);
+		break;
+	case OP_XBEGIN:
+		/* An abort would undo our counters. So every transaction aborts, as any may. */
+		builder->code = EMIT(builder->code, 0xb8, 0, 0, 0, 0); /* mov $0, %eax */
+		break;
+	case OP_COND:
+	case OP_COND_RCX:
+		emit_conditional(builder, step);
+		break;
+	case OP_CALL:
+		emit_push_address(builder, step_end(step));
+		break;
+	case OP_INDIRECT_JUMP:
+	case OP_INDIRECT_CALL:
+	case OP_RETURN:
+		emit_indirect(builder, step);
+		break;
+	case OP_SYSCALL:
+		emit_syscall(builder, step);
+		break;
+	default:
+		builder->code = emit_leave(builder->code,
+					   exit_code(EXIT_EMULATE, cache_offset(builder->code)));
+	}
+}
+
+/* A taken branch starts a span even at the path's end, so that its target is on record. */
+static void record_spans(const struct path *path)
+{
+	struct span *span = &cache.spans[cache.nr_spans++];
+
+	*span = (struct span){ .start = path->steps[0].pc };
+	for (const struct step *step = path->steps; step < path->steps + path->length; step++) {
+		span->length += step->shape->length;
+		if (step->taken) {
+			span = &cache.spans[cache.nr_spans++];
+			*span = (struct span){ .start = step->target };
+		}
+	}
+}
+
+static void emit_path(struct builder *builder)
+{
+	const struct path *path = builder->path;
+	const struct step *last = &path->steps[path->length - 1];
+	struct segment segment = { 0 };
+	unsigned int checked = 0;
+
+	for (unsigned int i = 0; i < path->length; i++) {
+		const struct step *step = &path->steps[i];
+
+		if (i == segment.end)
+			segment = segment_plan(builder, i);
+		if (step->is_volatile && i >= checked) {
+			start_mark(builder, shapes, MARK_CHECK);
+			checked = emit_check(builder, i);
+		}
+		start_mark(builder, step->shape, step->taken ? MARK_TAKEN : 0);
+		if (i == segment.slot)
+			segment_emit_counter(builder, &segment);
+		emit_step(builder, step);
+		work_add_step(&builder->done, step, step->taken);
+	}
+	if (step_ends_path(last) && last->shape->operation != OP_STOP)
+		return;
+	start_mark(builder, shapes, 0);
+	if (shape_is_conditional(last->shape) && !last->rare_exit) {
+		segment = segment_plan(builder, path->length);
+		segment_emit_counter(builder, &segment);
+	}
+	emit_exit(builder, step_next(last));
+}
+
+static void link_known_targets(uint32_t first_exit)
+{
+	for (uint32_t exit = first_exit; exit < cache.nr_exits; exit++) {
+		struct fragment *target = cache_find(cache.exits[exit].target, false);
+
+		if (target)
+			cache_link(exit, target);
+	}
+}
+
+struct fragment *path_translate(const struct path *path, bool landing, uint32_t profile)
+{
+	struct area *area = &cache.areas[path->kind == FRAGMENT_TRACE ? AREA_TRACES : AREA_BLOCKS];
+	struct area *cold = &cache.areas[AREA_COLD];
+	struct fragment *fragment = &cache.fragments[cache.nr_fragments];
+	struct builder builder = { .path = path, .fragment = fragment };
+	uint32_t first_exit = cache.nr_exits;
+
+	if (path->kind == FRAGMENT_TRACE)
+		area->cursor = (area->cursor + TRACE_ALIGNMENT - 1) & -(uint32_t)TRACE_ALIGNMENT;
+	*fragment = (struct fragment){
+		.pc = path->steps[0].pc,
+		.start = area->cursor,
+		.profile = profile ? profile : cache.nr_fragments,
+		.first_mark = cache.nr_marks,
+		.first_span = cache.nr_spans,
+		.cost = (uint16_t)path->cost,
+		.instructions = (uint8_t)path->length,
+		.kind = (uint8_t)path->kind,
+		.loops = path->loops,
+	};
+	cache.nr_fragments++;
+	for (unsigned int i = 0; i < path->length; i++)
+		builder.has_fp |= path->steps[i].shape->fp_kind != 0;
+	builder.code = cache.base + area->cursor;
+	builder.cold = cache.base + cold->cursor;
+	if (landing)
+		emit_landing(&builder);
+	fragment->entry = cache_offset(builder.code);
+	emit_path(&builder);
+	area->cursor = cache_offset(builder.code);
+	cold->cursor = cache_offset(builder.cold);
+	record_spans(path);
+	cache_publish(fragment);
+	link_known_targets(first_exit);
+	return fragment;
+}

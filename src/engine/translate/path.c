@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: MIT */
+/* Fetches the program's instructions, and selects the path of a block. */
+#include "engine/translate/path.h"
+
+#include "engine/thread.h"
+#include "engine/translate/code_map.h"
+
+#include <string.h>
+
+/* What lies past an untaken branch may never run, so a block does not go far. */
+#define BLOCK_MAX_STEPS 32
+
+/* The region of the last fetch. Mappings do not change while we hold the lock. */
+static struct region recent;
+
+void path_start(struct path *path, enum fragment_kind kind, const struct thread *thread)
+{
+	path->length = 0;
+	path->cost = 0;
+	path->kind = kind;
+	path->stack = thread->registers.gpr[RSP];
+	path->loops = false;
+	recent.end = 0;
+}
+
+static bool executable(uint64_t address)
+{
+	const struct region *region;
+
+	if (address >= recent.start && address < recent.end)
+		return true;
+	region = code_map_next(address);
+	if (!region || region->start > address || !(region->flags & REGION_EXECUTABLE))
+		return false;
+	recent = *region;
+	return true;
+}
+
+/* Return: how many bytes could be fetched. Any fewer than all are explained in @fault. */
+static size_t fetch(struct step *step, struct fetch_fault *fault)
+{
+	size_t size = 0;
+
+	step->is_volatile = false;
+	while (size < sizeof(step->bytes)) {
+		uint64_t address = step->pc + size;
+		size_t piece =
+			SMALLER(sizeof(step->bytes) - size, PAGE_BYTES - address % PAGE_BYTES);
+
+		fault->address = address;
+		fault->mapped_executable = executable(address);
+		if (!fault->mapped_executable ||
+		    (piece == sizeof(step->bytes) ? guest_fetch(step->bytes, address)
+						  : guest_read(step->bytes + size, address, piece)))
+			break;
+		step->is_volatile |= code_map_is_volatile(&recent);
+		size += piece;
+	}
+	return size;
+}
+
+static uint64_t relative_target(const struct step *step)
+{
+	const uint8_t *field = step->bytes + step->shape->key_length;
+	int32_t wide;
+	int16_t half;
+
+	switch (step->shape->length - step->shape->key_length) {
+	case 1:
+		return step_end(step) + (uint64_t)(int8_t)*field;
+	case 2:
+		memcpy(&half, field, sizeof(half));
+		return step_end(step) + (uint64_t)half;
+	default:
+		memcpy(&wide, field, sizeof(wide));
+		return step_end(step) + (uint64_t)wide;
+	}
+}
+
+struct step *path_extend(struct path *path, uint64_t pc, struct fetch_fault *fault)
+{
+	struct step *step;
+	uint32_t index;
+
+	if (path->length == PATH_MAX_STEPS)
+		return NULL;
+	step = &path->steps[path->length];
+	step->pc = pc;
+	index = shape_find(step->bytes, fetch(step, fault));
+	if (!index || path->cost + shapes[index].cost > PATH_MAX_COST)
+		return NULL;
+	step->shape = &shapes[index];
+	step->taken = false;
+	step->rare_exit = false;
+	step->target = 0;
+	if (step->shape->operation >= OP_XBEGIN && step->shape->operation <= OP_CALL) {
+		step->target = relative_target(step);
+		step->taken = !shape_is_conditional(step->shape);
+	}
+	path->length++;
+	path->cost += step->shape->cost;
+	return step;
+}
+
+bool step_ends_path(const struct step *step)
+{
+	enum operation operation = step->shape->operation;
+
+	return operation == OP_STOP || (operation >= OP_INDIRECT_JUMP && !step->taken);
+}
+
+bool path_select_block(struct path *path, uint64_t pc, struct fetch_fault *fault)
+{
+	for (;;) {
+		const struct step *step = path_extend(path, pc, fault);
+
+		if (!step || step->taken || step_ends_path(step) || path->kind == FRAGMENT_STEP)
+			break;
+		if (path->length >= BLOCK_MAX_STEPS && !shape_is_conditional(step->shape))
+			break;
+		pc = step_end(step);
+	}
+	return path->length;
+}

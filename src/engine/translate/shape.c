@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: MIT */
+/* The trie that remembers shapes, and the guarded call to the decoder that makes new ones. */
+#include "engine/translate/shape.h"
+
+#include "engine/linux/vector_state.h"
+#include "engine/thread.h"
+
+#include <asm/prctl.h>
+#include <string.h>
+
+#define MAX_SHAPES	(1U << 18)
+#define FIRST_EDGE_BITS 12
+#define LAST_EDGE_BITS	20
+#define LEAF		(1U << 31)
+#define ROOT		1
+
+/* The trie's edges are in one open hash table, keyed by node and byte. */
+struct edge {
+	uint32_t key;
+	uint32_t child;
+};
+
+struct shape *shapes;
+static struct edge *edge_memory, *edges;
+static uint32_t nr_shapes, nr_nodes, nr_edges, edge_bits;
+
+void shapes_reset(void)
+{
+	edge_bits = FIRST_EDGE_BITS;
+	edges = memset(edge_memory, 0, sizeof(*edges) << edge_bits);
+	nr_shapes = 1;
+	nr_nodes = ROOT + 1;
+	nr_edges = 0;
+}
+
+void shapes_init(void)
+{
+	shapes = engine_reserve(MAX_SHAPES * sizeof(*shapes));
+	edge_memory = engine_reserve(2 * sizeof(*edges) << LAST_EDGE_BITS);
+	shapes_reset();
+}
+
+bool shapes_have_room(size_t count)
+{
+	return nr_shapes + count < MAX_SHAPES &&
+	       nr_edges + count * MAX_INSTRUCTION_BYTES < 1U << (LAST_EDGE_BITS - 1);
+}
+
+static struct edge *edge_for(uint32_t key)
+{
+	uint32_t mask = (1U << edge_bits) - 1, at = key * 0x9e3779b1U >> (32 - edge_bits);
+
+	while (edges[at].key && edges[at].key != key)
+		at = (at + 1) & mask;
+	return &edges[at];
+}
+
+static void grow_edges(void)
+{
+	const struct edge *old = edges;
+	uint32_t count = 1U << edge_bits++;
+
+	edges = memset(edges + count, 0, sizeof(*edges) << edge_bits);
+	for (uint32_t i = 0; i < count; i++)
+		if (old[i].key)
+			*edge_for(old[i].key) = old[i];
+}
+
+static void remember(const uint8_t *bytes, uint32_t index)
+{
+	unsigned int length = shapes[index].key_length;
+	uint32_t node = ROOT;
+
+	if (nr_edges + length > 1U << (edge_bits - 1))
+		grow_edges();
+	for (unsigned int i = 0; i < length; i++) {
+		struct edge *edge = edge_for(node << 8 | bytes[i]);
+
+		if (!edge->key) {
+			edge->key = node << 8 | bytes[i];
+			edge->child = i + 1 == length ? LEAF | index : nr_nodes++;
+			nr_edges++;
+		}
+		node = edge->child;
+	}
+}
+
+static uint64_t swap_fs(uint64_t base)
+{
+	uint64_t old = 0;
+
+	if (engine.has_fsgsbase) {
+		__asm__ volatile("rdfsbase %0; wrfsbase %1" : "=&r"(old) : "r"(base) : "memory");
+		return old;
+	}
+	sys(SYS_arch_prctl, ARCH_GET_FS, &old);
+	sys(SYS_arch_prctl, ARCH_SET_FS, base);
+	return old;
+}
+
+/* Zydis is ordinary code: it uses vector registers, and its stack protector reads FS. */
+static bool decode_guarded(const uint8_t *bytes, size_t available, struct shape *shape)
+{
+	static _Alignas(64) uint8_t saved[VECTOR_STATE_LIBRARY_BYTES];
+	uint64_t features = vector_state_library_features(), program_fs;
+	bool complete;
+
+	guest_save_vectors((uint64_t)saved, features);
+	program_fs = swap_fs(engine.runtime_fs);
+	complete = shape_decode(bytes, available, shape);
+	swap_fs(program_fs);
+	guest_load_vectors((uint64_t)saved, features);
+	return complete;
+}
+
+uint32_t shape_find(const uint8_t *bytes, size_t available)
+{
+	uint32_t node = ROOT;
+
+	for (size_t i = 0; i < available; i++) {
+		node = edge_for(node << 8 | bytes[i])->child;
+		if (node & LEAF)
+			return shapes[node - LEAF].length <= available ? node - LEAF : 0;
+		if (!node)
+			break;
+	}
+	if (!decode_guarded(bytes, available, &shapes[nr_shapes]))
+		return 0;
+	remember(bytes, nr_shapes);
+	return nr_shapes++;
+}

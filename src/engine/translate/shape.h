@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A shape is all that the translator needs to know of an instruction, whatever its displacement
+ * and immediates. A large program has a million instructions but only some thousand shapes, so
+ * Zydis decodes each shape once and a trie of leading bytes finds it again.
+ */
+#ifndef ENGINE_TRANSLATE_SHAPE_H
+#define ENGINE_TRANSLATE_SHAPE_H
+
+#include "engine/tally.h"
+
+#include <stddef.h>
+
+#define MAX_INSTRUCTION_BYTES 15
+#define NO_REGISTER	      0xff
+
+enum operation {
+	OP_PLAIN, /* copied */
+	OP_NOP,	  /* counted and dropped */
+	OP_STOP,  /* copied; it traps or faults, so what follows may not be code */
+	OP_PUSHF,
+	OP_POPF,
+	OP_XSAVE, /* also xrstor: its feature mask must fit the CPU that the program is shown */
+	OP_READ_GS,
+	OP_WRITE_GS,
+	OP_XBEGIN,
+	OP_COND,
+	OP_COND_RCX, /* loop and jrcxz, which have no long form */
+	OP_JUMP,
+	OP_CALL,
+	OP_INDIRECT_JUMP,
+	OP_INDIRECT_CALL,
+	OP_RETURN,
+	OP_SYSCALL,
+	/* The runtime emulates the rest. */
+	OP_CPUID,
+	OP_XGETBV,
+	OP_FAR_JUMP,
+	OP_FAR_CALL,
+	OP_FAR_RETURN,
+	OP_IRET,
+	OP_LOAD_GS,
+	OP_INVALID,
+	OP_UNSUPPORTED,
+};
+
+enum shape_flag {
+	SHAPE_RIP_RELATIVE = 1 << 0,
+	SHAPE_USES_GS = 1 << 1,
+	SHAPE_USES_FS = 1 << 2,
+	SHAPE_ADDRESS_32 = 1 << 3,
+	SHAPE_SETS_FLAGS = 1 << 4,	/* overwrites all that inc does, and cannot fault */
+	SHAPE_COMPARES_MEMORY = 1 << 5, /* overwrites them too, and may safely run twice */
+	SHAPE_STORES_TO_STACK = 1 << 6,
+	SHAPE_INVERTED_EXTENSION = 1 << 7, /* VEX, EVEX and XOP keep X and B inverted */
+	SHAPE_LEA_64 = 1 << 8,
+};
+
+/* The small kinds of work, as bytes that can be added a word at a time. */
+union work_bytes {
+	int8_t kinds[16];
+	uint64_t words[2];
+};
+
+struct shape {
+	union work_bytes work; /* a conditional branch has neither direction here */
+	uint16_t cost;
+	uint16_t flags;
+	uint16_t registers; /* every general register that it names or implies */
+	uint8_t fp_kind;    /* 0 if none */
+	uint8_t operation;
+	uint8_t length;
+	uint8_t key_length;    /* the bytes before the displacement and immediates */
+	uint8_t prefixes;      /* REX included */
+	uint8_t modrm_at;      /* 0 if none */
+	uint8_t extension_at;  /* one more than the offset of the byte with X and B; 0 if none */
+	uint8_t dead_register; /* overwritten without being read, by an instruction that cannot
+				  fault */
+	uint8_t operand_bytes;
+	uint8_t padding;
+};
+
+/* Index 0 is no instruction: it has no length and does no work. */
+extern struct shape *shapes;
+
+#define SHAPE_INDEX_BITS 20
+
+void shapes_init(void);
+void shapes_reset(void);
+bool shapes_have_room(size_t count);
+
+/* Return: the shape's index, or 0 if the instruction is longer than @available. Needs the lock. */
+uint32_t shape_find(const uint8_t *bytes, size_t available);
+
+/* Asks Zydis. The caller has swapped the program's vector state and FS out. */
+bool shape_decode(const uint8_t *bytes, size_t available, struct shape *shape);
+
+static inline bool shape_is_conditional(const struct shape *shape)
+{
+	return shape->operation == OP_COND || shape->operation == OP_COND_RCX;
+}
+
+/* Adds @sign times one instruction's work to a full vector. */
+static inline void shape_add_work(const struct shape *shape, int64_t sign, uint64_t *work)
+{
+	work[PMUKIT_WORK_COST] += (uint64_t)(sign * shape->cost);
+	for (int kind = PMUKIT_WORK_INSTRUCTIONS; kind < PMUKIT_WORK_FP_FIRST; kind++)
+		work[kind] += (uint64_t)(sign * shape->work.kinds[kind]);
+	if (shape->fp_kind)
+		work[shape->fp_kind] += (uint64_t)sign;
+}
+
+#endif

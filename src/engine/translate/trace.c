@@ -1,0 +1,183 @@
+/* SPDX-License-Identifier: MIT */
+/* Selects the path of a trace, from what the blocks' counters say that branches did. */
+#include "engine/thread.h"
+#include "engine/translate/path.h"
+
+#include <string.h>
+
+/* An exit taken less often than one time in this many is cheaper to count out of line. */
+#define RARE_EXIT_ONE_IN 6
+
+/* A counter in memory can be raised only every few cycles, so short loops are unrolled. */
+#define UNROLL_TO_STEPS 32
+
+/* Another trace this short is copied rather than jumped to: an interpreter's dispatch, say. */
+#define COPY_UP_TO_STEPS 20
+
+#define MAX_CALL_DEPTH 4
+
+struct selection {
+	struct path *path;
+	const struct thread *thread;
+	const struct fragment *block; /* whose counters describe where we are */
+	uint64_t block_end;
+	unsigned int branches_in_block;
+	unsigned int calls[MAX_CALL_DEPTH]; /* the steps whose callees have not yet returned */
+	unsigned int depth;
+};
+
+static bool enter_block(struct selection *selection, uint64_t pc)
+{
+	const struct fragment *fragment = cache_find(pc, false);
+	const struct span *span;
+
+	if (!fragment)
+		return false;
+	selection->block = &cache.fragments[fragment->profile];
+	span = &cache.spans[selection->block->first_span];
+	selection->block_end = span->start + span->length;
+	selection->branches_in_block = 0;
+	return true;
+}
+
+static uint64_t runs_of_segment(const struct selection *selection, unsigned int segment)
+{
+	uint32_t counter = selection->block->first_counter + segment;
+
+	if (segment >= selection->block->nr_counters)
+		return 0;
+	return cache.heat[counter] + tally_count(engine.table, selection->thread->sheet, counter);
+}
+
+static void choose_direction(struct selection *selection, struct step *step)
+{
+	uint64_t reached = runs_of_segment(selection, selection->branches_in_block);
+	uint64_t passed = runs_of_segment(selection, ++selection->branches_in_block);
+	uint64_t jumped = reached > passed ? reached - passed : 0;
+
+	step->taken = jumped > passed;
+	step->rare_exit = SMALLER(jumped, passed) * RARE_EXIT_ONE_IN < reached;
+}
+
+/* A branch through a fixed slot, as in a PLT, very likely goes where the slot points now. */
+static void predict_from_slot(struct step *step)
+{
+	const struct shape *shape = step->shape;
+	int32_t displacement;
+
+	if ((shape->flags & (SHAPE_RIP_RELATIVE | SHAPE_USES_FS)) != SHAPE_RIP_RELATIVE)
+		return;
+	memcpy(&displacement, step->bytes + shape->key_length, sizeof(displacement));
+	step->taken = !guest_read(&step->target, step_end(step) + (uint64_t)displacement,
+				  sizeof(step->target)) &&
+		      cache_find(step->target, false);
+}
+
+/* Decides where the path goes after @step. Return: false if it should end there. */
+static bool follow(struct selection *selection, struct step *step)
+{
+	enum operation operation = step->shape->operation;
+
+	if (shape_is_conditional(step->shape))
+		choose_direction(selection, step);
+	if (operation == OP_INDIRECT_JUMP || operation == OP_INDIRECT_CALL)
+		predict_from_slot(step);
+	if (operation == OP_RETURN && selection->depth) {
+		step->target =
+			step_end(&selection->path->steps[selection->calls[--selection->depth]]);
+		step->taken = true;
+	}
+	if (step_ends_path(step))
+		return false;
+	if (operation == OP_CALL || operation == OP_INDIRECT_CALL) {
+		if (selection->depth == MAX_CALL_DEPTH)
+			return false;
+		selection->calls[selection->depth++] = selection->path->length - 1;
+	}
+	return true;
+}
+
+/* Whether @pc has come up already in the function that the path is now in. */
+static bool visited(const struct selection *selection, uint64_t pc)
+{
+	unsigned int first = selection->depth ? selection->calls[selection->depth - 1] + 1 : 0;
+
+	for (unsigned int i = first; i < selection->path->length; i++)
+		if (selection->path->steps[i].pc == pc)
+			return true;
+	return false;
+}
+
+static bool worth_entering(const struct selection *selection, const struct step *from)
+{
+	uint64_t pc = step_next(from);
+	const struct fragment *fragment = cache_find(pc, false);
+
+	if (from->shape->operation == OP_RETURN)
+		return true;
+	if (visited(selection, pc))
+		return false;
+	if (!fragment || fragment->kind != FRAGMENT_TRACE)
+		return true;
+	return !fragment->loops && (selection->depth || fragment->instructions <= COPY_UP_TO_STEPS);
+}
+
+static void truncate_path(struct path *path, unsigned int length)
+{
+	while (path->length > length)
+		path->cost -= path->steps[--path->length].shape->cost;
+}
+
+static void unroll(struct path *path)
+{
+	unsigned int length = path->length, cost = path->cost;
+
+	while (path->length + length <= UNROLL_TO_STEPS && path->cost + cost <= PATH_MAX_COST) {
+		memcpy(&path->steps[path->length], path->steps, length * sizeof(path->steps[0]));
+		path->length += length;
+		path->cost += cost;
+	}
+}
+
+/* A final branch should jump straight to its likely target, which makes that its exit. */
+static void finish_path(struct path *path)
+{
+	struct step *last = &path->steps[path->length - 1];
+
+	if (shape_is_conditional(last->shape)) {
+		last->taken = !last->taken;
+		last->rare_exit = false;
+	}
+}
+
+bool path_select_trace(struct path *path, const struct thread *thread, const struct fragment *head)
+{
+	struct selection selection = { .path = path, .thread = thread };
+	struct fetch_fault fault;
+	uint64_t pc = head->pc;
+
+	while (pc < selection.block_end || enter_block(&selection, pc)) {
+		struct step *step = path_extend(path, pc, &fault);
+
+		if (!step || !follow(&selection, step))
+			break;
+		pc = step_next(step);
+		path->loops = pc == head->pc && !selection.depth;
+		if (path->loops)
+			break;
+		if (step->taken || pc >= selection.block_end) {
+			if (!worth_entering(&selection, step))
+				break;
+			selection.block_end = 0;
+		}
+	}
+	if (!path->length)
+		return false;
+	/* Half a callee is not worth a copy: it will have a trace of its own. */
+	if (selection.depth && !step_ends_path(&path->steps[path->length - 1]))
+		truncate_path(path, selection.calls[0] + 1);
+	if (path->loops)
+		unroll(path);
+	finish_path(path);
+	return true;
+}

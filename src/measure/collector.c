@@ -1,0 +1,364 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Adds up threads. What a thread had not yet fed to its own CPU, because it was killed or is
+ * still running, goes through a model and driver of ours.
+ */
+#include "measure/collector.h"
+
+#include "engine/base/sys.h"
+#include "engine/base/text.h"
+#include "measure/usage.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define CPU_ALIGNMENT 64
+
+/* How long to wait for a child that was forked just before the end to say who it is. */
+#define NEWBORN_WAIT_MS 100
+
+bool collector_start(struct collector *collector)
+{
+	struct arena *arena = collector->arena;
+	char text[4096];
+
+	collector->cpu = aligned_alloc(CPU_ALIGNMENT, (modelled_cpu_size() + CPU_ALIGNMENT - 1) &
+							      -(size_t)CPU_ALIGNMENT);
+	if (!collector->cpu) {
+		arena_fail(arena, "out of memory");
+		return false;
+	}
+	modelled_cpu_start(collector->cpu, &arena->setup, NULL, NULL);
+	arena->paced = modelled_cpu_until_timer(collector->cpu) != MODELLED_CPU_NO_TIMER;
+	arena->migrations = collector->request->migrations &&
+			    text_read_file("/proc/self/sched", text, sizeof(text)) > 0 &&
+			    strstr(text, "se.nr_migrations");
+	collector->knows_migrations = arena->migrations;
+	return true;
+}
+
+void collector_stop(struct collector *collector)
+{
+	free(collector->cpu);
+}
+
+/* Return: @items with room for @count of them, the new ones zero; or NULL. */
+static void *grow(struct collector *collector, void *items, size_t *room, size_t count, size_t size)
+{
+	char *larger;
+
+	if (count <= *room)
+		return items;
+	larger = reallocarray(items, 2 * count, size);
+	if (!larger) {
+		arena_fail(collector->arena, "out of memory");
+		return NULL;
+	}
+	memset(larger + *room * size, 0, (2 * count - *room) * size);
+	*room = 2 * count;
+	return larger;
+}
+
+static void pass_access_on(void *context, const struct register_access *access)
+{
+	const struct collector *collector = context;
+
+	collector->request->on_access(collector->request->context, collector->traced_cpu, access);
+}
+
+static void drain_accesses(struct collector *collector, struct thread_record *thread)
+{
+	collector->traced_cpu = thread->cpu;
+	for (int left = ACCESS_RING; left && thread->accesses_read != thread->accesses_written;
+	     left--) {
+		pass_access_on(collector, &thread->accesses[thread->accesses_read % ACCESS_RING]);
+		thread->accesses_read++;
+	}
+}
+
+static void add_readings(struct event_reading *sum, const struct event_reading *more,
+			 uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++) {
+		sum[i].count += more[i].count;
+		sum[i].enabled += more[i].enabled;
+		sum[i].running += more[i].running;
+	}
+}
+
+static void add_remainder(struct collector *collector, struct thread_record *thread, bool traced,
+			  struct publication *counts)
+{
+	struct arena *arena = collector->arena;
+	struct event_reading readings[CPU_SETUP_EVENTS];
+	uint64_t work[PMUKIT_WORK_KINDS];
+
+	tally_read(arena_table_of(arena, thread), arena_item(arena, POOL_SHEETS, thread->sheet),
+		   work);
+	/* If it ended as we read, the sheet may be another's by now. */
+	if (thread->state != THREAD_LIVE)
+		return;
+	for (int kind = 0; kind < PMUKIT_WORK_KINDS; kind++) {
+		work[kind] = (int64_t)(work[kind] - counts->work[kind]) > 0
+				     ? work[kind] - counts->work[kind]
+				     : 0;
+		counts->work[kind] += work[kind];
+	}
+	if (!work[PMUKIT_WORK_INSTRUCTIONS])
+		return;
+	collector->traced_cpu = thread->cpu;
+	modelled_cpu_start(collector->cpu, collector->request->setup,
+			   traced ? pass_access_on : NULL, collector);
+	modelled_cpu_retire(collector->cpu, work);
+	modelled_cpu_read(collector->cpu, readings);
+	if (modelled_cpu_problem(collector->cpu))
+		arena_fail(arena, modelled_cpu_problem(collector->cpu));
+	add_readings(counts->readings, readings, collector->request->setup->nr_events);
+}
+
+static void read_thread(struct collector *collector, struct thread_record *thread, bool last,
+			struct publication *counts)
+{
+	uint32_t seen, state;
+
+	do {
+		state = thread->state;
+		seen = thread->publications;
+		*counts = thread->published[seen % 2];
+		/* A paced thread publishes often, and its own rotation is the one to report. */
+		if (state == THREAD_LIVE && (last || !collector->arena->paced))
+			add_remainder(collector, thread, last && collector->arena->tracing, counts);
+	} while (thread->publications != seen || thread->state != state);
+}
+
+static void add_to(struct measured *sum, const struct publication *counts,
+		   const struct thread_record *thread, uint32_t nr_events)
+{
+	for (int kind = 0; kind < PMUKIT_WORK_KINDS; kind++)
+		sum->work[kind] += counts->work[kind];
+	add_readings(sum->readings, counts->readings, nr_events);
+	if (!thread->continued)
+		usage_add(&sum->usage, &thread->usage);
+}
+
+static void add_thread(struct collector *collector, struct thread_record *thread, bool last,
+		       struct measurement *into, size_t *threads_room)
+{
+	uint32_t nr_events = collector->request->setup->nr_events;
+	struct measured_thread *threads;
+	struct publication counts;
+
+	if (!thread->counted)
+		return;
+	if (collector->arena->tracing)
+		drain_accesses(collector, thread);
+	read_thread(collector, thread, last, &counts);
+	add_to(&into->total, &counts, thread, nr_events);
+	if (!collector->request->per_thread || !thread->tid)
+		return;
+	threads = grow(collector, into->threads, threads_room, thread->cpu + 1UL, sizeof(*threads));
+	if (!threads)
+		return;
+	into->threads = threads;
+	into->nr_threads = LARGER(into->nr_threads, thread->cpu + 1UL);
+	add_to(&threads[thread->cpu].counts, &counts, thread, nr_events);
+	if (!thread->continued || !threads[thread->cpu].tid) {
+		threads[thread->cpu].tid = thread->tid;
+		text_copy(threads[thread->cpu].name, sizeof(threads->name), thread->name);
+	}
+}
+
+static void collect_thread(void *context, struct thread_record *thread)
+{
+	struct collector *collector = context;
+
+	add_thread(collector, thread, true, collector->result, &collector->threads_room);
+}
+
+static struct measure_note *add_note(struct collector *collector, enum measure_note_kind kind,
+				     const struct process_record *process)
+{
+	struct measurement *result = collector->result;
+	struct measure_note *notes = grow(collector, result->notes, &collector->notes_room,
+					  result->nr_notes + 1, sizeof(*notes));
+
+	if (!notes)
+		return NULL;
+	result->notes = notes;
+	notes += result->nr_notes++;
+	notes->kind = kind;
+	notes->pid = process->pid;
+	text_copy(notes->program, sizeof(notes->program),
+		  kind == NOTE_NOT_COUNTED ? process->next_program : process->program);
+	if (kind == NOTE_NOT_COUNTED)
+		text_copy(notes->reason, sizeof(notes->reason), process->reason);
+	return notes;
+}
+
+static void note_killed(struct collector *collector, const struct process_record *process)
+{
+	bool is_command = process->pid == collector->command && !process->other_namespace;
+	int status = collector->result->wait_status, signal = process->signal;
+	struct measure_note *note;
+
+	if (is_command && WIFSIGNALED(status))
+		signal = WTERMSIG(status);
+	/* That is how the early members of a pipeline normally finish. */
+	if (signal == SIGPIPE && !is_command)
+		return;
+	note = add_note(collector, NOTE_KILLED, process);
+	if (note && signal)
+		snprintf(note->reason, sizeof(note->reason), "signal %d, %s", signal,
+			 strsignal(signal));
+}
+
+static void collect_process(void *context, const struct process_record *process)
+{
+	struct collector *collector = context;
+	uint32_t state = process->state;
+
+	if (!process->counted || state == PROCESS_REPLACED ||
+	    (state == PROCESS_ENDING && !process->signal))
+		return;
+	if (state != PROCESS_EXECING || !process->native)
+		note_killed(collector, process);
+	else if (process->reason[0])
+		add_note(collector, NOTE_NOT_COUNTED, process);
+}
+
+void collector_poll(struct collector *collector)
+{
+	struct arena *arena = collector->arena;
+
+	for (uint32_t i = 0; arena->tracing && i < arena->pools[POOL_THREADS].ever_used; i++) {
+		struct thread_record *thread = arena_item(arena, POOL_THREADS, i);
+
+		if (thread->state != THREAD_FREE && thread->tid)
+			drain_accesses(collector, thread);
+	}
+	arena_sweep(arena, &(struct arena_collector){ collect_thread, collect_process, collector });
+}
+
+/* Return: the usage of the threads that are still there, which wait() has not seen. */
+static struct kernel_usage add_live_threads(struct collector *collector, bool last,
+					    struct measurement *into, size_t *threads_room)
+{
+	struct arena *arena = collector->arena;
+	struct kernel_usage live = { 0 };
+
+	for (uint32_t i = 0; i < arena->pools[POOL_THREADS].ever_used; i++) {
+		struct thread_record *thread = arena_item(arena, POOL_THREADS, i);
+		const struct process_record *process;
+
+		if (thread->state == THREAD_FREE)
+			continue;
+		process = arena_process_of(arena, thread);
+		if (thread->state == THREAD_LIVE && !thread->continued &&
+		    !process->other_namespace) {
+			usage_sample(thread, process->pid, arena->migrations);
+			usage_add(&live, &thread->usage);
+		}
+		add_thread(collector, thread, last, into, threads_room);
+	}
+	return live;
+}
+
+static void finish_usage(const struct collector *collector, struct measurement *measurement)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < measurement->nr_threads; i++)
+		if (measurement->threads[i].tid)
+			measurement->threads[kept++] = measurement->threads[i];
+	measurement->nr_threads = kept;
+	if (collector->knows_migrations)
+		return;
+	measurement->total.usage.migrations = USAGE_UNKNOWN;
+	for (size_t i = 0; i < kept; i++)
+		measurement->threads[i].counts.usage.migrations = USAGE_UNKNOWN;
+}
+
+void collector_report_interval(struct collector *collector, uint64_t elapsed_ns)
+{
+	struct measurement so_far = *collector->result;
+	size_t room = 0;
+
+	so_far.elapsed_ns = elapsed_ns;
+	so_far.threads =
+		grow(collector, NULL, &room, so_far.nr_threads + 1, sizeof(*so_far.threads));
+	if (!so_far.threads)
+		return;
+	for (size_t i = 0; i < so_far.nr_threads; i++)
+		so_far.threads[i] = collector->result->threads[i];
+	add_live_threads(collector, false, &so_far, &room);
+	finish_usage(collector, &so_far);
+	collector->request->on_interval(collector->request->context, &so_far);
+	free(so_far.threads);
+}
+
+static bool is_zombie(const struct process_record *process)
+{
+	char path[32], text[1024];
+	const char *name_end;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", process->pid);
+	if (process->other_namespace || text_read_file(path, text, sizeof(text)) <= 0)
+		return !process->other_namespace && kill(process->pid, 0) != 0;
+	name_end = strrchr(text, ')');
+	/* A first thread that has exited alone shows as a zombie too. */
+	return name_end && !strncmp(name_end, ") Z", 3) && process->nr_threads <= 1;
+}
+
+static void note_leftovers(struct collector *collector)
+{
+	struct arena *arena = collector->arena;
+	int patience = NEWBORN_WAIT_MS;
+
+	for (uint32_t i = 0; i < arena->pools[POOL_PROCESSES].ever_used; i++) {
+		const struct process_record *process = arena_item(arena, POOL_PROCESSES, i);
+		uint32_t state;
+
+		while (process->state == PROCESS_RUNNING && !process->pid && patience-- > 0)
+			usleep(1000);
+		state = process->state;
+		if (state == PROCESS_FREE || !process->counted)
+			continue;
+		if ((state == PROCESS_RUNNING || (state == PROCESS_EXECING && !process->native)) &&
+		    process->pid && !is_zombie(process))
+			add_note(collector, NOTE_STILL_RUNNING, process);
+		else
+			collect_process(collector, process);
+	}
+}
+
+/* Threads' own accounts miss what was killed or ran natively; wait() misses the unwaited for. */
+static void take_larger(struct kernel_usage *usage, const struct kernel_usage *other)
+{
+	if (other->user_ns + other->system_ns > usage->user_ns + usage->system_ns) {
+		usage->user_ns = other->user_ns;
+		usage->system_ns = other->system_ns;
+	}
+	usage->minor_faults = LARGER(usage->minor_faults, other->minor_faults);
+	usage->major_faults = LARGER(usage->major_faults, other->major_faults);
+	usage->context_switches = LARGER(usage->context_switches, other->context_switches);
+}
+
+void collector_finish(struct collector *collector)
+{
+	struct measurement *result = collector->result;
+	struct kernel_usage live;
+
+	collector_poll(collector);
+	/* Notes first: what ends after this is at worst said to be incomplete when it is not. */
+	note_leftovers(collector);
+	live = add_live_threads(collector, true, result, &collector->threads_room);
+	collector->arena->closed = true;
+	usage_add(&live, &collector->reaped);
+	if (!collector->request->no_inherit)
+		take_larger(&result->total.usage, &live);
+	finish_usage(collector, result);
+}

@@ -1,0 +1,357 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * pmukit-runtime: the engine's client inside each measured process. It gives every thread a
+ * modelled CPU, feeds it, and publishes what its driver reads.
+ */
+#include "engine/base/sys.h"
+#include "engine/base/text.h"
+#include "measure/arena.h"
+#include "measure/usage.h"
+
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/shm.h>
+#include <time.h>
+
+/* How long a new thread waits, a millisecond at a time, for records to be collected. */
+#define PATIENCE_MS 2000
+
+struct measured_state {
+	struct thread_record *record;
+	uint64_t fed[PMUKIT_WORK_KINDS];
+	_Alignas(64) char cpu[];
+};
+
+static struct arena *arena;
+static const char *our_program;
+static struct thread_record *predecessor;
+
+static struct modelled_cpu *cpu_of(struct measured_state *state)
+{
+	return (struct modelled_cpu *)state->cpu;
+}
+
+static size_t thread_state_size(void)
+{
+	return sizeof(struct measured_state) + modelled_cpu_size();
+}
+
+static void end_predecessor(void)
+{
+	predecessor->continued = true;
+	arena_process_of(arena, predecessor)->state = PROCESS_REPLACED;
+	predecessor = NULL;
+}
+
+static bool attach(const char *token, const char *program, struct engine_options *options)
+{
+	uint32_t thread;
+
+	arena = arena_attach(token, &thread);
+	if (!arena)
+		return false;
+	our_program = program;
+	if (thread != ARENA_NONE)
+		predecessor = arena_item(arena, POOL_THREADS, thread);
+	if (arena->closed) {
+		if (predecessor)
+			end_predecessor();
+		return false;
+	}
+	*options = (struct engine_options){
+		.runtime = arena->runtime,
+		.isa = arena->isa,
+		.paced = arena->paced,
+		.hot_threshold = arena->hot_threshold,
+		.cache_kib = arena->cache_kib,
+		.client_footprint = arena->size,
+	};
+	return true;
+}
+
+static const char *program_of(int pid)
+{
+	for (uint32_t i = 0; i < arena->pools[POOL_PROCESSES].ever_used; i++) {
+		const struct process_record *process = arena_item(arena, POOL_PROCESSES, i);
+
+		if (process->state == PROCESS_RUNNING && process->pid == pid &&
+		    !process->other_namespace)
+			return process->program;
+	}
+	return NULL;
+}
+
+/* A process that outlives the supervisor has to tidy up for itself. */
+static void stand_in_for_supervisor(const struct process_record *self)
+{
+	if (self->other_namespace)
+		return;
+	if (!arena->closed && sys(SYS_kill, arena->supervisor, 0) == -ESRCH)
+		arena->closed = true;
+	if (arena->closed && !atomic_exchange(&arena->sweeping, true)) {
+		arena_sweep(arena, NULL);
+		arena->sweeping = false;
+	}
+}
+
+static void pause_briefly(void)
+{
+	sys(SYS_nanosleep, &(struct timespec){ .tv_nsec = 1000000 }, NULL);
+}
+
+static bool take(enum pool pool, uint32_t *index)
+{
+	for (int waited = 0; waited < PATIENCE_MS; waited++) {
+		*index = arena_take(arena, pool);
+		if (*index != ARENA_NONE)
+			return true;
+		pause_briefly();
+	}
+	arena_fail(arena, "too many threads and processes at once; is ulimit -v set?");
+	return false;
+}
+
+/* Return: a record that is not yet live, or NULL. A new table is taken if *@table is NULL. */
+static struct process_record *new_process(struct tally_table **table, bool counted)
+{
+	struct process_record *process;
+	uint32_t index, table_index;
+
+	if (*table)
+		table_index = arena_index(arena, POOL_TABLES, *table);
+	else if (!take(POOL_TABLES, &table_index))
+		return NULL;
+	if (!take(POOL_PROCESSES, &index))
+		return NULL;
+	*table = arena_item(arena, POOL_TABLES, table_index);
+	arena->table_users[table_index]++;
+	process = memset(arena_item(arena, POOL_PROCESSES, index), 0,
+			 offsetof(struct process_record, next_program));
+	process->table = table_index;
+	process->counted = counted;
+	text_copy(process->program, sizeof(process->program), our_program);
+	process->state = PROCESS_RUNNING;
+	return process;
+}
+
+static struct tally_sheet *thread_prepare(void *opaque, void *parent_state, bool is_process,
+					  struct tally_table **table)
+{
+	struct measured_state *state = opaque, *parent = parent_state;
+	struct process_record *process = parent ? arena_process_of(arena, parent->record) : NULL;
+	bool counted = !parent || !arena->no_inherit;
+	struct thread_record *record;
+	uint32_t index, sheet;
+
+	if (process)
+		stand_in_for_supervisor(process);
+	if (!take(POOL_THREADS, &index) || !take(POOL_SHEETS, &sheet))
+		return NULL;
+	if (is_process)
+		process = new_process(table, counted);
+	if (!process)
+		return NULL;
+	record = memset(arena_item(arena, POOL_THREADS, index), 0,
+			offsetof(struct thread_record, published[1]));
+	record->accesses_written = record->accesses_read = 0;
+	record->process = arena_index(arena, POOL_PROCESSES, process);
+	record->sheet = sheet;
+	record->counted = counted;
+	if (counted)
+		record->cpu = predecessor ? predecessor->cpu : arena->nr_cpus++;
+	process->nr_threads++;
+	record->state = THREAD_LIVE;
+	if (predecessor)
+		end_predecessor();
+	state->record = record;
+	return arena_item(arena, POOL_SHEETS, sheet);
+}
+
+static void thread_cancel(void *opaque)
+{
+	struct measured_state *state = opaque;
+	struct process_record *process = arena_process_of(arena, state->record);
+
+	arena_release_thread(arena, state->record);
+	if (!process->pid)
+		arena_release_process(arena, process);
+}
+
+static void log_access(void *context, const struct register_access *access)
+{
+	struct thread_record *record = context;
+
+	while (record->accesses_written - record->accesses_read == ACCESS_RING) {
+		stand_in_for_supervisor(arena_process_of(arena, record));
+		if (arena->closed)
+			return;
+		pause_briefly();
+	}
+	record->accesses[record->accesses_written % ACCESS_RING] = *access;
+	record->accesses_written++;
+}
+
+/* A timer may fire up to one interval late, which leaves the engine room for large grants. */
+static struct deadline next_deadline(struct measured_state *state)
+{
+	uint64_t until = state->record->counted ? modelled_cpu_until_timer(cpu_of(state))
+						: MODELLED_CPU_NO_TIMER;
+
+	if (until == MODELLED_CPU_NO_TIMER)
+		return (struct deadline){ PMUKIT_WORK_COST, ENGINE_NEVER, 1 };
+	return (struct deadline){ PMUKIT_WORK_COST, state->fed[PMUKIT_WORK_COST] + until,
+				  until / 2 + 1 };
+}
+
+static struct deadline thread_start(void *opaque)
+{
+	struct measured_state *state = opaque;
+	struct thread_record *record = state->record;
+	struct process_record *process = arena_process_of(arena, record);
+
+	record->tid = (int)sys(SYS_gettid);
+	sys(SYS_prctl, PR_GET_NAME, record->name);
+	if (!process->pid) {
+		process->other_namespace = pid_namespace() != arena->pid_namespace;
+		process->pid = (int)sys(SYS_getpid);
+	}
+	memset(state->fed, 0, sizeof(state->fed));
+	if (record->counted)
+		modelled_cpu_start(cpu_of(state), &arena->setup, arena->tracing ? log_access : NULL,
+				   record);
+	return next_deadline(state);
+}
+
+/* The other publication stays whole until this one is, in case we are killed. */
+static void publish(struct measured_state *state, const uint64_t *work)
+{
+	struct thread_record *record = state->record;
+	struct publication *next = &record->published[(record->publications + 1) % 2];
+	uint64_t more[PMUKIT_WORK_KINDS];
+	const char *problem;
+
+	if (!record->counted)
+		return;
+	for (int kind = 0; kind < PMUKIT_WORK_KINDS; kind++) {
+		/* An exec that a signal postponed was fed already. */
+		more[kind] = LARGER(work[kind], state->fed[kind]) - state->fed[kind];
+		state->fed[kind] += more[kind];
+	}
+	modelled_cpu_retire(cpu_of(state), more);
+	modelled_cpu_read(cpu_of(state), next->readings);
+	problem = modelled_cpu_problem(cpu_of(state));
+	if (problem)
+		arena_fail(arena, problem);
+	memcpy(next->work, state->fed, sizeof(next->work));
+	record->publications++;
+}
+
+static struct deadline deadline_reached(void *state, const uint64_t *work,
+					const struct registers *registers)
+{
+	(void)registers;
+	publish(state, work);
+	return next_deadline(state);
+}
+
+/* The kernel is about to kill the other threads, and their accounts will go with them. */
+static void sample_siblings(const struct thread_record *self)
+{
+	const struct process_record *process = arena_process_of(arena, self);
+
+	if (!arena->thread_usage || process->nr_threads == 1 || process->other_namespace)
+		return;
+	for (uint32_t i = 0; i < arena->pools[POOL_THREADS].ever_used; i++) {
+		struct thread_record *other = arena_item(arena, POOL_THREADS, i);
+
+		if (other != self && other->state == THREAD_LIVE && other->process == self->process)
+			usage_sample(other, process->pid, arena->migrations);
+	}
+}
+
+static void thread_end(void *opaque, const uint64_t *work, bool process_ends, int signal)
+{
+	struct measured_state *state = opaque;
+	struct thread_record *record = state->record;
+	struct process_record *process = arena_process_of(arena, record);
+	struct tally_table *table = arena_table_of(arena, record);
+	uint32_t sheet = record->sheet;
+
+	publish(state, work);
+	if (arena->thread_usage)
+		usage_sample_self(record, arena->migrations);
+	if (process_ends) {
+		sample_siblings(record);
+		process->signal = signal;
+		process->state = PROCESS_ENDING;
+	}
+	record->state = THREAD_DONE;
+	arena_release_sheet(arena, table, sheet);
+}
+
+static bool arena_survives_exec(void)
+{
+	struct shmid_ds segment = { 0 };
+	long user = sys(SYS_geteuid);
+
+	return !sys(SYS_shmctl, arena->segment, IPC_STAT, &segment) &&
+	       segment.shm_segsz == arena->size && (!user || user == segment.shm_perm.uid);
+}
+
+static bool exec_begin(void *opaque, const uint64_t *work, const char *program,
+		       const char *obstacle, char token[ENGINE_TOKEN_SIZE])
+{
+	struct measured_state *state = opaque;
+	struct thread_record *record = state->record;
+	struct process_record *process = arena_process_of(arena, record);
+
+	publish(state, work);
+	sample_siblings(record);
+	if (!obstacle && !arena_survives_exec())
+		obstacle = "it runs as another user, or in another IPC namespace";
+	process->native = obstacle || !record->counted || arena->closed;
+	text_copy(process->reason, sizeof(process->reason),
+		  obstacle && record->counted ? obstacle : "");
+	text_copy(process->next_program, sizeof(process->next_program), program);
+	process->state = PROCESS_EXECING;
+	arena_write_token(arena, arena_index(arena, POOL_THREADS, record), token);
+	return !process->native;
+}
+
+static void exec_failed(void *opaque)
+{
+	struct measured_state *state = opaque;
+	uint32_t execing = PROCESS_EXECING;
+
+	atomic_compare_exchange_strong(&arena_process_of(arena, state->record)->state, &execing,
+				       PROCESS_RUNNING);
+}
+
+static void failed(const char *message)
+{
+	char sentence[sizeof(arena->error)];
+
+	text_copy(sentence, sizeof(sentence) / 2, our_program);
+	text_append(sentence, sizeof(sentence), ": ");
+	text_append(sentence, sizeof(sentence), message);
+	arena_fail(arena, sentence);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct engine_client client = {
+		.thread_state_size = thread_state_size,
+		.attach = attach,
+		.program_of = program_of,
+		.thread_prepare = thread_prepare,
+		.thread_cancel = thread_cancel,
+		.thread_start = thread_start,
+		.deadline_reached = deadline_reached,
+		.thread_end = thread_end,
+		.exec_begin = exec_begin,
+		.exec_failed = exec_failed,
+		.failed = failed,
+	};
+
+	engine_main(argc, argv, &client);
+}
