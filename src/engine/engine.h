@@ -15,6 +15,9 @@
 #define ENGINE_TOKEN_SIZE 64
 #define ENGINE_NEVER	  UINT64_MAX
 
+/* 384 GiB from here are out of the way of programs, the kernel and the sanitizers. */
+#define ENGINE_CLIENT_ADDRESS 0x562000000000UL
+
 /* In the order of their encodings. */
 enum gpr {
 	RAX,
@@ -45,10 +48,13 @@ struct registers {
 struct engine_options {
 	const char *runtime; /* this executable, which is started again at every exec */
 	enum isa isa;
-	bool paced;		   /* deadlines will be set */
-	uint32_t hot_threshold;	   /* runs of a block before it heads a trace; 0: the default */
-	uint32_t cache_kib;	   /* 0: the default */
-	uint64_t client_footprint; /* address space that must not count against the program */
+	bool paced;		/* deadlines will be set */
+	uint32_t hot_threshold; /* runs of a block before it heads a trace; 0: the default */
+	uint32_t cache_kib;	/* 0: the default */
+
+	/* Kept from the program's mappings, and not counted against its limits. */
+	uint64_t client_memory;
+	uint64_t client_memory_size;
 };
 
 /*

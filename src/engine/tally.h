@@ -15,9 +15,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define TALLY_COUNTERS	  (1U << 20)
-#define TALLY_FIRST_BLOCK (1U << 17) /* the counters below are the traces', packed for the cache \
-				      */
+#define TALLY_COUNTERS (1U << 20)
+#define TALLY_FIRST_BLOCK                                                      \
+	(1U << 17) /* the counters below are the traces', packed for the cache \
+		    */
 #define TALLY_FP_VECTORS (1U << 14)
 #define TALLY_FP_KINDS	 (PMUKIT_WORK_KINDS - PMUKIT_WORK_FP_FIRST)
 #define TALLY_SLOTS	 32

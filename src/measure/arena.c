@@ -170,7 +170,9 @@ struct arena *arena_attach(const char *token, uint32_t *thread)
 		if (*token++ != ',')
 			return NULL;
 	}
-	address = sys(SYS_shmat, numbers[SEGMENT], 0, 0);
+	address = sys(SYS_shmat, numbers[SEGMENT], ENGINE_CLIENT_ADDRESS, 0);
+	if (sys_failed(address))
+		address = sys(SYS_shmat, numbers[SEGMENT], 0, 0);
 	if (sys_failed(address))
 		return NULL;
 	arena = (struct arena *)address;

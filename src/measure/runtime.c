@@ -64,7 +64,8 @@ static bool attach(const char *token, const char *program, struct engine_options
 		.paced = arena->paced,
 		.hot_threshold = arena->hot_threshold,
 		.cache_kib = arena->cache_kib,
-		.client_footprint = arena->size,
+		.client_memory = (uint64_t)arena,
+		.client_memory_size = arena->size,
 	};
 	return true;
 }

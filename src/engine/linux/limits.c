@@ -20,7 +20,7 @@ static uint64_t room_for(int which)
 	if (which == LIMIT_DESCRIPTORS)
 		return SPARE_DESCRIPTORS;
 	return engine.footprint + UNTRACKED_FOOTPRINT +
-	       (which == LIMIT_ADDRESS_SPACE ? engine.options.client_footprint : 0);
+	       (which == LIMIT_ADDRESS_SPACE ? engine.options.client_memory_size : 0);
 }
 
 static uint64_t raised(uint64_t limit, uint64_t room)

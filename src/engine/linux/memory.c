@@ -24,9 +24,25 @@ static uint64_t end_of(uint64_t start, uint64_t size)
 	return start + page_up(size);
 }
 
-static bool hits_cache(uint64_t start, uint64_t size)
+/* Return: the lowest of our large mappings that the range overlaps, or an empty one at @end. */
+static struct range ours_within(uint64_t start, uint64_t end)
 {
-	return start < (uint64_t)cache.base + CACHE_BYTES && start + size > (uint64_t)cache.base;
+	const struct engine_options *options = &engine.options;
+	const struct range ours[] = {
+		{ (uint64_t)cache.base, (uint64_t)cache.base + CACHE_BYTES },
+		{ options->client_memory, options->client_memory + options->client_memory_size },
+	};
+	struct range lowest = { end, end };
+
+	for (size_t i = 0; i < ARRAY_SIZE(ours); i++)
+		if (ours[i].start < lowest.start && ours[i].end > start)
+			lowest = ours[i];
+	return lowest;
+}
+
+static bool hits_ours(uint64_t start, uint64_t size)
+{
+	return ours_within(start, start + size).start < start + size;
 }
 
 static uint32_t flags_of(uint64_t protection)
@@ -71,7 +87,7 @@ static long map(uint64_t *arguments)
 	uint64_t size = arguments[1], flags = arguments[3];
 	long address;
 
-	if ((flags & MAP_FIXED) && hits_cache(arguments[0], size))
+	if ((flags & MAP_FIXED) && hits_ours(arguments[0], size))
 		return -ENOMEM;
 	/* Only the dynamic loader still passes this flag. */
 	if (!arguments[0] && (flags & (MAP_DENYWRITE | MAP_FIXED | MAP_32BIT)) == MAP_DENYWRITE)
@@ -88,18 +104,19 @@ static long map(uint64_t *arguments)
 
 static long unmap(uint64_t start, uint64_t size)
 {
-	uint64_t base = (uint64_t)cache.base, end = end_of(start, size);
-	long error = 0;
+	uint64_t end = end_of(start, size);
 
-	/* To the program the cache is a hole, and unmapping a hole is no error. */
-	if (!hits_cache(start, size) || start % PAGE_BYTES)
-		error = sys(SYS_munmap, start, size);
-	else if (start < base)
-		error = sys(SYS_munmap, start, base - start);
-	if (!error && hits_cache(start, size) && end > base + CACHE_BYTES)
-		error = sys(SYS_munmap, base + CACHE_BYTES, end - base - CACHE_BYTES);
-	if (error)
-		return error;
+	if (start % PAGE_BYTES || end <= start)
+		return -EINVAL;
+	/* To the program our memory is a hole, and unmapping a hole is no error. */
+	for (uint64_t at = start; at < end;) {
+		struct range ours = ours_within(at, end);
+		long error = ours.start > at ? sys(SYS_munmap, at, ours.start - at) : 0;
+
+		if (error)
+			return error;
+		at = ours.end;
+	}
 	code_map_change(start, end, REGION_ALL, 0);
 	if (start == layout.libraries)
 		layout.libraries = SMALLER(end, LAYOUT_CACHE);
@@ -111,7 +128,7 @@ static long protect(long number, uint64_t *arguments)
 	uint64_t start = arguments[0], end = end_of(start, arguments[1]);
 	long error;
 
-	if (hits_cache(start, arguments[1]))
+	if (hits_ours(start, arguments[1]))
 		return -ENOMEM;
 	allow_reading(&arguments[2]);
 	error = make_call(number, arguments);
@@ -135,7 +152,7 @@ static long remap(const uint64_t *arguments)
 	uint32_t flags = flags_at(arguments[0]);
 	long address;
 
-	if ((arguments[3] & MREMAP_FIXED) && hits_cache(arguments[4], arguments[2]))
+	if ((arguments[3] & MREMAP_FIXED) && hits_ours(arguments[4], arguments[2]))
 		return -ENOMEM;
 	address = make_call(SYS_mremap, arguments);
 	if (sys_failed(address))
