@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Messages about a command line. */
+/* What the commands share: messages about a command line, and signals. */
 #include "cli/cli.h"
 
 #include "events/nearest.h"
@@ -8,6 +8,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,6 +37,16 @@ int cli_print(const char *text)
 		return EXIT_SUCCESS;
 	cli_error("cannot write to standard output: %s", strerror(errno));
 	return STATUS_OUR_FAILURE;
+}
+
+void cli_catch(int signal, void (*handler)(int), bool once)
+{
+	struct sigaction before, action = { .sa_handler = handler, .sa_flags = SA_RESTART };
+
+	if (once)
+		action.sa_flags |= (int)SA_RESETHAND;
+	if (sigaction(signal, NULL, &before) == 0 && before.sa_handler == SIG_DFL)
+		sigaction(signal, &action, NULL);
 }
 
 bool cli_option_error(int result, char *const *argv, const struct option *options)

@@ -24,6 +24,9 @@ bool cli_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Return: the exit status of a command whose only job was to print @text. */
 int cli_print(const char *text);
 
+/* Handles @signal unless it is ignored. Unlike SIG_IGN, a handler does not reach the program. */
+void cli_catch(int signal, void (*handler)(int), bool once);
+
 /* Explains the ':' or '?' that getopt_long() has just returned. Return: false. */
 bool cli_option_error(int result, char *const *argv, const struct option *options);
 

@@ -63,26 +63,17 @@ static int help_main(int argc, char **argv)
 	return dispatch(2, (char *[]){ argv[1], "--help", NULL });
 }
 
-static void do_nothing(int signal)
-{
-	(void)signal;
-}
-
-/* Makes a write fail instead of killing us. Unlike SIG_IGN, a handler does not reach the program.
- */
+/* A write then fails, and can be reported and taken back. */
 static void survive(int signal)
 {
-	struct sigaction action;
-
-	if (sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_DFL)
-		sigaction(signal, &(struct sigaction){ .sa_handler = do_nothing }, NULL);
+	(void)signal;
 }
 
 int main(int argc, char **argv)
 {
 	setvbuf(stderr, NULL, _IOLBF, 0);
-	survive(SIGPIPE);
-	survive(SIGXFSZ);
+	cli_catch(SIGPIPE, survive, false);
+	cli_catch(SIGXFSZ, survive, false);
 	if (argc < 2) {
 		fputs(help, stderr);
 		return STATUS_USAGE;

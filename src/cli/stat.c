@@ -7,7 +7,7 @@
 #include "output/sink.h"
 
 #include <errno.h>
-#include <stdlib.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
 
@@ -19,6 +19,14 @@ struct stat_job {
 	struct sink *trace;
 	bool complete;
 };
+
+/* The supervisor takes signals during a run; this is for one that comes between two. */
+static volatile sig_atomic_t late_signal;
+
+static void on_late_signal(int signal)
+{
+	late_signal = signal;
+}
 
 static void on_interval(void *context, const struct measurement *so_far)
 {
@@ -41,13 +49,20 @@ static int status_of_failure(enum measure_status failure)
 	return failure == MEASURE_CANNOT_RUN ? STATUS_CANNOT_RUN : STATUS_OUR_FAILURE;
 }
 
-static int status_of_run(const struct measurement *run)
+static bool left_running(const struct measurement *run)
+{
+	for (size_t i = 0; i < run->nr_notes; i++)
+		if (run->notes[i].kind == NOTE_STILL_RUNNING)
+			return true;
+	return false;
+}
+
+static int status_of_run(const struct measurement *run, bool repeated)
 {
 	if (WIFSIGNALED(run->wait_status))
 		return STATUS_SIGNAL_BASE + WTERMSIG(run->wait_status);
-	for (size_t i = 0; run->interrupted_by && !run->wait_status && i < run->nr_notes; i++)
-		if (run->notes[i].kind == NOTE_STILL_RUNNING)
-			return STATUS_SIGNAL_BASE + run->interrupted_by;
+	if (run->interrupted_by && !run->wait_status && (repeated || left_running(run)))
+		return STATUS_SIGNAL_BASE + run->interrupted_by;
 	return WEXITSTATUS(run->wait_status);
 }
 
@@ -70,6 +85,10 @@ static int run_repeatedly(struct stat_job *job)
 	};
 	int status = 0;
 
+	if (options->repeat != 1) {
+		cli_catch(SIGINT, on_late_signal, true);
+		cli_catch(SIGTERM, on_late_signal, true);
+	}
 	for (uint64_t runs = 1; !job->complete; runs++) {
 		struct measurement run = { 0 };
 		enum measure_status outcome = measure_run(&request, &run);
@@ -79,11 +98,13 @@ static int run_repeatedly(struct stat_job *job)
 			measurement_free(&run);
 			return status_of_failure(outcome);
 		}
+		if (!run.interrupted_by)
+			run.interrupted_by = late_signal;
 		job->complete =
 			runs == options->repeat || run.interrupted_by || sink_failed(job->output);
 		reporter_run(&job->reporter, &run, job->complete);
 		if (!status)
-			status = status_of_run(&run);
+			status = status_of_run(&run, options->repeat != 1);
 		measurement_free(&run);
 	}
 	return status;

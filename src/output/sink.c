@@ -67,12 +67,28 @@ static struct sink *sink_new(int descriptor, bool owned)
 	return sink;
 }
 
+static bool is_open_on(int descriptor, const struct stat *file)
+{
+	struct stat open_file;
+
+	return S_ISREG(file->st_mode) && !fstat(descriptor, &open_file) &&
+	       open_file.st_dev == file->st_dev && open_file.st_ino == file->st_ino;
+}
+
 struct sink *sink_open(const char *path, bool append)
 {
 	int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | (append ? O_APPEND : O_TRUNC);
-	int descriptor = open(path, flags, 0666);
+	struct stat file;
 	struct sink *sink;
+	int descriptor;
 
+	/* Opening /dev/stdout afresh would write over what the program puts in that file. */
+	if (!stat(path, &file))
+		for (int standard = STDOUT_FILENO; standard <= STDERR_FILENO; standard++)
+			if (is_open_on(standard, &file))
+				return sink_borrow(standard);
+
+	descriptor = open(path, flags, 0666);
 	/* With standard error closed, our messages would end up in the file. */
 	if (descriptor >= 0 && descriptor <= STDERR_FILENO) {
 		int low = descriptor;
@@ -111,11 +127,10 @@ bool sink_failed(const struct sink *sink)
 
 bool sinks_share_a_file(const struct sink *a, const struct sink *b)
 {
-	struct stat first, second;
+	struct stat file;
 
-	return a->owned && b->owned && !fstat(a->descriptor, &first) &&
-	       !fstat(b->descriptor, &second) && S_ISREG(first.st_mode) &&
-	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+	return a->owned && b->owned && !fstat(a->descriptor, &file) &&
+	       is_open_on(b->descriptor, &file);
 }
 
 /* A file that someone else has added to since is left alone: cutting it would lose their part. */

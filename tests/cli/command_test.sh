@@ -34,6 +34,11 @@ test_output_goes_where_it_is_sent() {
 	same "$(cut -f1,3 err)" $'6004\tinstructions:u'
 }
 
+test_output_to_the_programs_own_file_overwrites_nothing() {
+	exits 0 stat -x, -e instructions -o /dev/stdout echo first
+	same "$(sed -n 1p out) $(column 3 out)" "first first instructions:u"
+}
+
 test_a_program_that_cannot_start_leaves_no_result() {
 	echo 'an old result' | tee file >kept
 	exits 127 stat -o file no-such-program
@@ -63,6 +68,16 @@ test_an_interrupt_still_prints_the_counts() {
 	wait $! || status=$?
 	same $status 130
 	rows '.[0] | (."counter-value" | tonumber) > 1000 and .complete == false'
+}
+
+test_interrupted_repeats_give_the_mean_so_far() {
+	local status=0
+	"$pmukit" stat -r 100000 -x, -e instructions --trace log short-loop 2>err &
+	until [[ -s log ]] || ! kill -0 $!; do sleep 0.01; done
+	kill -TERM $!
+	wait $! || status=$?
+	same "$status $(column 1)" "143 6004"
+	says '^# Incomplete: interrupted after [0-9]+ of 100000 runs'
 }
 
 test_bad_usage_names_the_cause_and_runs_nothing() {
@@ -127,7 +142,9 @@ test_help_lists_every_option_that_the_manual_does() {
 
 test_only_text_follows_the_locale() {
 	localedef -f UTF-8 -i de_DE ./de_DE.UTF-8 || skip "no German locale can be built"
-	local german=(env "LOCPATH=$PWD" LC_ALL=de_DE.UTF-8 "$pmukit" stat -e 'instructions,task-clock')
+	# glibc's newlocale() leaks its copy of LOCPATH.
+	local german=(env "LOCPATH=$PWD" LC_ALL=de_DE.UTF-8 ASAN_OPTIONS=detect_leaks=0
+		"$pmukit" stat -e 'instructions,task-clock')
 	exits 0 "${german[@]}" short-loop
 	says ' 6\.004 +instructions'
 	exits 0 "${german[@]}" --no-big-num short-loop
@@ -136,12 +153,20 @@ test_only_text_follows_the_locale() {
 	says '^[0-9]+\.[0-9]{2},msec,task-clock,'
 }
 
-# What is left of a report without its figures, grades and notes.
+# A report without its grades and notes, and with its figures as 9s that keep their alignment.
 shape() {
-	sed -E -e '/^[ #]+(Modelled|No count|Note)/d' -e 's/ *estimated//' -e 's/, "grade".*/}/' \
-		-e 's/:u\b/  /' -e 's/[0-9]/9/g' -e 's/ +$//' -e 's/ *\( \+-.*//' \
-		-e 's/ *9+\.9+ \+- 9\.9+/ MEAN/' -e '/^[^ ]|^ +9\.9+,/{s/9+/9/g;s/  (,|")/\1/}' \
-		-e 's/(  ?9|99)9\.99 msec/  99.99 msec/' "$1" | cat -s
+	sed -E -f - "$1" <<-'END' | cat -s
+		/^[ #]+(Modelled|No count|Note)/d
+		s/[0-9]/9/g
+		/,|"/ { s/:u\b//; s/9+/9/g; s/, "grade".*/}/; }
+		s/:u\b/  /
+		s/ *(estimated|\( \+-).*//
+		s/ *9+\.9+ \+- 9+\.9+/ MEAN/
+		s/ +$//
+		:narrow
+		s/ 99/  9/
+		t narrow
+	END
 }
 
 test_the_layout_is_that_of_stock_perf() {

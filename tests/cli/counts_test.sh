@@ -22,7 +22,8 @@ test_every_spelling_of_an_event_counts_the_same() {
 	exits 0 stat -x';' -e r01c4,BR_INST_RETIRED.COND_TAKEN -e 'cpu/event=0xc4,umask=1/u' \
 		--event='{cpu/r1c4,name=taken/,L1-dcache-loads,mem_inst_retired.all_stores}' short-loop
 	same "$(cut -d';' -f1,3 err | paste -sd' ')" "999;r01c4:u 999;BR_INST_RETIRED.COND_TAKEN:u \
-999;cpu/event=0xc4,umask=1/u 999;taken 1000;L1-dcache-loads:u 1000;mem_inst_retired.all_stores:u"
+999;cpu/event=0xc4,umask=1/u 999;taken:u 1000;L1-dcache-loads:u \
+1000;mem_inst_retired.all_stores:u"
 }
 
 test_each_vendor_counts_floating_point_its_own_way() {

@@ -183,6 +183,17 @@ TEST(an_interval_shows_only_what_happened_in_it)
 				      "     1.001000000,2,,faults,0,100.00,,\n");
 }
 
+TEST(a_total_that_ran_ahead_is_not_counted_twice)
+{
+	start("-x, -I4 -e instructions");
+	reads(0, 1005, MS, MS);
+	reporter_interval(&reporter, &run);
+	reads(0, 1000, MS, MS);
+	reporter_interval(&reporter, &run);
+	reads(0, 2000, 2 * MS, 2 * MS);
+	assert_contains(finish(), ",995,,instructions:u,");
+}
+
 TEST(threads_stand_together_under_each_event)
 {
 	static struct measured_thread threads[] = {
@@ -275,6 +286,7 @@ int main(void)
 		cmocka_unit_test(repeats_give_the_mean_and_its_standard_error),
 		cmocka_unit_test(an_interrupted_repeat_stays_out_of_the_mean),
 		cmocka_unit_test(an_interval_shows_only_what_happened_in_it),
+		cmocka_unit_test(a_total_that_ran_ahead_is_not_counted_twice),
 		cmocka_unit_test(threads_stand_together_under_each_event),
 		cmocka_unit_test(work_that_was_missed_is_named_in_every_form),
 		cmocka_unit_test(random_addresses_are_mentioned_but_leave_a_count_complete),

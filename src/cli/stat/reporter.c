@@ -89,6 +89,8 @@ static bool thread_is_shown(const struct reporter *reporter, const struct measur
 {
 	struct span span = thread_span(reporter, now, thread);
 
+	if (!now->threads[thread].tid)
+		return false;
 	return thread == 0 || thread >= reporter->nr_threads || !span_is_idle(&span);
 }
 
@@ -146,12 +148,14 @@ static bool remember(struct reporter *reporter, const struct measurement *now)
 
 		if (!threads)
 			return false;
+		memset(threads + reporter->nr_threads, 0,
+		       (now->nr_threads - reporter->nr_threads) * sizeof(*threads));
 		reporter->threads = threads;
 		reporter->nr_threads = now->nr_threads;
 	}
 	for (size_t i = 0; i < now->nr_threads; i++)
-		reporter->threads[i] = now->threads[i].counts;
-	reporter->total = now->total;
+		mark_reported(&reporter->threads[i], &now->threads[i].counts);
+	mark_reported(&reporter->total, &now->total);
 	reporter->elapsed_ns = now->elapsed_ns;
 	return true;
 }

@@ -35,7 +35,6 @@ double mean_standard_error(const struct mean *mean)
 	return sqrt((double)(mean->squared_deviations / (mean->count - 1) / mean->count));
 }
 
-/* The kernel's account of a live process is coarser than its final one, and can be ahead. */
 static uint64_t growth(uint64_t start, uint64_t end)
 {
 	return end > start ? end - start : 0;
@@ -51,6 +50,31 @@ bool span_is_idle(const struct span *span)
 	return span->start->work[PMUKIT_WORK_INSTRUCTIONS] ==
 		       span->end->work[PMUKIT_WORK_INSTRUCTIONS] &&
 	       cpu_time(&span->start->usage) >= cpu_time(&span->end->usage);
+}
+
+static void raise_to(uint64_t *mark, uint64_t value)
+{
+	*mark += growth(*mark, value);
+}
+
+void mark_reported(struct measured *start, const struct measured *end)
+{
+	for (size_t i = 0; i < PMUKIT_WORK_KINDS; i++)
+		raise_to(&start->work[i], end->work[i]);
+	for (size_t i = 0; i < CPU_SETUP_EVENTS; i++) {
+		raise_to(&start->readings[i].count, end->readings[i].count);
+		raise_to(&start->readings[i].enabled, end->readings[i].enabled);
+		raise_to(&start->readings[i].running, end->readings[i].running);
+	}
+	/* The kernel may divide the same time differently later, so only the sum never falls. */
+	if (cpu_time(&end->usage) > cpu_time(&start->usage)) {
+		start->usage.user_ns = end->usage.user_ns;
+		start->usage.system_ns = end->usage.system_ns;
+	}
+	raise_to(&start->usage.minor_faults, end->usage.minor_faults);
+	raise_to(&start->usage.major_faults, end->usage.major_faults);
+	raise_to(&start->usage.context_switches, end->usage.context_switches);
+	raise_to(&start->usage.migrations, end->usage.migrations);
 }
 
 static bool is_clock(const struct event_code *code)
@@ -109,7 +133,7 @@ static void add_from_driver(struct counter_tally *tally, uint32_t reading, bool 
 	uint64_t running = growth(start->running, end->running);
 	unsigned __int128 count = growth(start->count, end->count);
 
-	tally->enabled_ns += enabled;
+	tally->enabled_ns += enabled > running ? enabled : running;
 	tally->running_ns += running;
 	if (scale && running && running < enabled)
 		count = count * enabled / running;

@@ -42,6 +42,13 @@ struct tally {
 };
 
 bool span_is_idle(const struct span *span);
+
+/*
+ * Makes @start the start of the span after the one that ended at @end. A look at a running
+ * program can be a little ahead of the next, and what it showed must not be counted again.
+ */
+void mark_reported(struct measured *start, const struct measured *end);
+
 void tally_add(struct tally *tally, const struct tally_rules *rules, const struct span *span);
 
 /* Fills one row for each counter, @stride rows apart. */
