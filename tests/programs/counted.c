@@ -175,6 +175,13 @@ CASE(runs)
 	printf("%d\n", WEXITSTATUS(wait_status(pid)));
 }
 
+CASE(gives_up_root)
+{
+	if (geteuid() || setgid(65534) || setuid(65534))
+		skip_case("only root can become another user");
+	CHECK(!execv(own_path, command("alone")));
+}
+
 CASE(prints_its_user)
 {
 	printf("%d\n", geteuid());

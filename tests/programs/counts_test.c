@@ -181,6 +181,19 @@ static void setuid_child_runs_natively_and_is_named(void **state)
 	assert_runs_natively("./privileged", "65534\n0\n");
 }
 
+static void exec_as_another_user_is_counted_or_named(void **state)
+{
+	(void)state;
+	run_command(STAT(FITTING, "./counted", "gives_up_root", TURNS), NULL, &run);
+	if (run.status == CANNOT_DO_IT) {
+		print_message("%s", run.err);
+		skip();
+	}
+	assert_int_equal(run.status, 0);
+	if (instructions(&run) < SPIN)
+		assert_mentions(run.err, "natively");
+}
+
 static void child_of_32_bits_runs_natively_and_is_named(void **state)
 {
 	const struct image {
@@ -334,6 +347,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(ctrl_c_prints_the_counts),
 		cmocka_unit_test(crash_keeps_its_signal_and_exact_counts),
 		cmocka_unit_test(setuid_child_runs_natively_and_is_named),
+		cmocka_unit_test(exec_as_another_user_is_counted_or_named),
 		cmocka_unit_test(child_of_32_bits_runs_natively_and_is_named),
 		cmocka_unit_test(isa_shows_one_fixed_cpu_or_is_refused),
 		cmocka_unit_test(counts_repeat_twenty_times_out_of_twenty),

@@ -175,6 +175,7 @@ CASE(protection_keys_stay_as_the_program_set_them)
 	run_fresh_code(1);
 	catch_signal(SIGUSR1, note_rights, 0);
 	sigqueue(getpid(), SIGUSR1, (union sigval){ .sival_int = key });
-	CHECK(faults == PKEY_DISABLE_ACCESS && pkey_get(key) == PKEY_DISABLE_WRITE && *keyed == 1);
+	CHECK(faults == PKEY_DISABLE_ACCESS); /* a handler starts with the kernel's default */
+	CHECK(pkey_get(key) == PKEY_DISABLE_WRITE && *keyed == 1);
 	CHECK(died_of(status_in_child(touch_keyed_page), SIGSEGV));
 }

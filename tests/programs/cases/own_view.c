@@ -196,9 +196,17 @@ CASE(segment_bases_are_the_programs)
 		CHECK(second_word_at_gs() == 2);
 	__asm__ volatile("mov %%gs:8(,%1,8), %0" : "=r"(word) : "r"(index));
 	CHECK(word == 3);
-	__asm__ volatile("gs lodsq" : "=a"(word), "=S"(index) : "S"(8L));
-	CHECK(word == 2 && index == 16);
 	FAILS_WITH(syscall(SYS_arch_prctl, ARCH_SET_GS, 1UL << 63), EPERM);
+}
+
+CASE(string_instruction_can_read_through_gs)
+{
+	static long words[] = { 1, 2 };
+	long word, offset = 8;
+
+	CHECK(!syscall(SYS_arch_prctl, ARCH_SET_GS, words));
+	__asm__ volatile("gs lodsq" : "=a"(word), "+S"(offset));
+	CHECK(word == 2 && offset == 16);
 }
 
 CASE(segment_bases_can_be_written_directly)

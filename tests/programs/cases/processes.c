@@ -279,13 +279,6 @@ CASE(dynamic_loader_can_be_run_as_a_program)
 	CHECK(!execv(words[0], words));
 }
 
-CASE(exec_works_after_root_is_given_up)
-{
-	if (geteuid() || setgid(65534) || setuid(65534))
-		skip_case("only root can become another user");
-	CHECK(!execl("/bin/sh", "sh", "-c", "/bin/echo unprivileged; /bin/echo still", NULL));
-}
-
 static void be_the_first_process(void)
 {
 	CHECK(getpid() == 1);
