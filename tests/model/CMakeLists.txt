@@ -1,0 +1,9 @@
+add_library(model-chip STATIC chip.c)
+pmukit_hosted(model-chip)
+target_include_directories(model-chip PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(model-chip PUBLIC pmukit-model-hosted)
+
+foreach(topic amd_counters branches bulk events ibs identity intel_counters pebs)
+  string(REPLACE _ - name model-${topic}-test)
+  pmukit_test(${name} SOURCES ${topic}_test.c LIBRARIES model-chip)
+endforeach()
