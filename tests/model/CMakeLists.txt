@@ -3,7 +3,10 @@ pmukit_hosted(model-chip)
 target_include_directories(model-chip PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(model-chip PUBLIC pmukit-model-hosted)
 
-foreach(topic amd_counters branches bulk events ibs identity intel_counters pebs)
+foreach(topic amd_counters branches bulk events ibs identity intel_counters pebs vendor_lists)
   string(REPLACE _ - name model-${topic}-test)
   pmukit_test(${name} SOURCES ${topic}_test.c LIBRARIES model-chip)
 endforeach()
+
+target_compile_definitions(model-vendor-lists-test PRIVATE
+  INTEL_EVENT_LISTS="${PROJECT_SOURCE_DIR}/../shared/events/intel")

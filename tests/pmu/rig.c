@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define INTERRUPT_STORM 1000
+#define MAX_PARTS	64
 
 struct rig_allocation {
 	struct rig_allocation *next;
@@ -209,6 +210,11 @@ struct rig *rig_open(const char *part, const struct rig_options *options)
 	return rig;
 }
 
+struct rig *rig_open_without(const char *part, uint64_t workarounds)
+{
+	return rig_open(part, &(struct rig_options){ .driver.workarounds_off = workarounds });
+}
+
 void rig_open_siblings(struct rig *threads[2], const char *part, const struct rig_options *options)
 {
 	struct pmukit_core *core;
@@ -370,6 +376,12 @@ void rig_branch(struct rig *rig, enum pmukit_work_kind kind, uint64_t from, uint
 				  .cost = PMUKIT_COST_PER_CYCLE));
 }
 
+void rig_jumps(struct rig *rig, uint64_t first, uint64_t last)
+{
+	for (uint64_t number = first; number <= last; number++)
+		rig_branch(rig, PMUKIT_WORK_JUMP, number, number + 1);
+}
+
 void rig_inject(struct rig *rig, uint64_t config, uint64_t extra, uint64_t count)
 {
 	deliver_unless_held(rig);
@@ -447,4 +459,18 @@ size_t rig_samples_of(const struct rig *rig, const struct pmukit_event *event)
 	for (size_t i = 0; i < rig->samples_kept; i++)
 		found += rig->samples[i]->sample.event == event;
 	return found;
+}
+
+int rig_test_each_part(const char *behaviour, void (*test)(void **state))
+{
+	const struct pmukit_model_part *part;
+	struct CMUnitTest tests[MAX_PARTS];
+	size_t parts = 0;
+
+	for (; parts < MAX_PARTS && (part = pmukit_model_part_at(parts)); parts++)
+		tests[parts] = (struct CMUnitTest){ .name = part->name,
+						    .test_func = test,
+						    .initial_state = (void *)part };
+	return pmukit_model_part_at(parts) ||
+	       _cmocka_run_group_tests(behaviour, tests, parts, NULL, NULL);
 }

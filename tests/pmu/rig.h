@@ -79,6 +79,9 @@ struct rig {
 struct rig *rig_open(const char *part, const struct rig_options *options);
 struct rig *rig_try_open(const char *part, const struct rig_options *options);
 
+/* With the driver's @workarounds off: enum pmukit_workaround. */
+struct rig *rig_open_without(const char *part, uint64_t workarounds);
+
 /* The two threads of one core, which share a struct pmukit_core. Close threads[0] last. */
 void rig_open_siblings(struct rig *threads[2], const char *part, const struct rig_options *options);
 
@@ -115,6 +118,8 @@ void rig_run(struct rig *rig, enum pmukit_work_kind kind, uint64_t count);
 void rig_step(struct rig *rig, struct pmukit_model_instruction instruction);
 /* A taken branch of one cycle. */
 void rig_branch(struct rig *rig, enum pmukit_work_kind kind, uint64_t from, uint64_t to);
+/* Jumps numbered from @first to @last, each from the address that is its number. */
+void rig_jumps(struct rig *rig, uint64_t first, uint64_t last);
 void rig_inject(struct rig *rig, uint64_t config, uint64_t extra, uint64_t count);
 
 #define INSTRUCTION(...) ((struct pmukit_model_instruction){ __VA_ARGS__ })
@@ -138,5 +143,8 @@ uint64_t rig_written(const struct rig *rig, uint32_t msr, int nth);
 size_t rig_write_position(const struct rig *rig, uint32_t msr, uint64_t value);
 const struct pmukit_sample *rig_sample(const struct rig *rig, size_t index);
 size_t rig_samples_of(const struct rig *rig, const struct pmukit_event *event);
+
+/* Runs @test once for each part, which it finds in *state. Return: the exit status. */
+int rig_test_each_part(const char *behaviour, void (*test)(void **state));
 
 #endif
