@@ -121,7 +121,11 @@ static void leave_within(struct thread *thread, uint32_t offset, struct errand *
 	dispatch_leave_at(thread, &place);
 	errand->shape = shapes[place.mark->shape];
 	if (errand->reason == EXIT_SIGNAL && !place.at_start) {
+		unsigned int shifted = shape_implied_base(&errand->shape);
+
 		unspill(thread, place.mark->spilled);
+		if (shifted != NO_REGISTER)
+			thread->registers.gpr[shifted] -= *thread_slot(thread, SLOT_GUEST_GS);
 		if (place.mark->flags & MARK_CHECK) {
 			undo_check(thread);
 			errand->reason = EXIT_STALE;

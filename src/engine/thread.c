@@ -35,11 +35,13 @@ static struct thread *map_thread(void)
 {
 	size_t stacks = THREAD_SIGNAL_STACK_BYTES + THREAD_STACK_BYTES;
 	size_t own = page_up(sizeof(struct thread));
-	long address = map_private(stacks + own + engine.client->thread_state_size());
+	size_t size = stacks + own + page_up(engine.client->thread_state_size());
+	long address = map_private(size);
 	struct thread *thread;
 
 	if (sys_failed(address))
 		return NULL;
+	engine.footprint += size;
 	thread = (struct thread *)((char *)address + stacks);
 	thread->client_state = (char *)thread + own;
 	thread->next_allocated = allocated;

@@ -269,16 +269,10 @@ static struct kernel_usage add_live_threads(struct collector *collector, bool la
 
 static void finish_usage(const struct collector *collector, struct measurement *measurement)
 {
-	size_t kept = 0;
-
-	for (size_t i = 0; i < measurement->nr_threads; i++)
-		if (measurement->threads[i].tid)
-			measurement->threads[kept++] = measurement->threads[i];
-	measurement->nr_threads = kept;
 	if (collector->knows_migrations)
 		return;
 	measurement->total.usage.migrations = USAGE_UNKNOWN;
-	for (size_t i = 0; i < kept; i++)
+	for (size_t i = 0; i < measurement->nr_threads; i++)
 		measurement->threads[i].counts.usage.migrations = USAGE_UNKNOWN;
 }
 

@@ -51,7 +51,7 @@ struct measure_note {
 struct measurement {
 	struct measured total;
 	uint64_t elapsed_ns;
-	struct measured_thread *threads; /* with per_thread only; in order of creation */
+	struct measured_thread *threads; /* with per_thread only; by CPU, so some have tid 0 */
 	size_t nr_threads;
 	struct measure_note *notes;
 	size_t nr_notes;

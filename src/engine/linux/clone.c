@@ -132,7 +132,8 @@ static void inherit(struct thread *child, struct thread *parent,
 /* Needs the lock. Return: NULL if memory or counters have run out. */
 static struct thread *prepare_child(struct thread *parent, const struct clone_request *request)
 {
-	bool same_process = request->flags & CLONE_THREAD, forks = !(request->flags & CLONE_VM);
+	bool same_process = request->flags & CLONE_THREAD,
+	     forks = !same_process && !(request->flags & CLONE_VM);
 	struct process *process =
 		same_process ? parent->process : process_allocate(parent->process);
 	struct thread *child = process ? thread_allocate() : NULL;
@@ -140,6 +141,7 @@ static struct thread *prepare_child(struct thread *parent, const struct clone_re
 
 	if (!child)
 		return NULL;
+	limits_apply(process->limits, true); /* the footprint may have grown */
 	child->sheet = engine.client->thread_prepare(child->client_state, parent->client_state,
 						     !same_process, &table);
 	if (!child->sheet) {

@@ -5,9 +5,11 @@
 
 #include <sys/resource.h>
 
-/* The runtime's libraries and first few threads. */
-#define UNTRACKED_FOOTPRINT (16 * MIB)
-#define SPARE_DESCRIPTORS   2
+#define RUNTIME_LIBRARIES (3 * MIB)
+#define SPARE_DESCRIPTORS 2
+
+/* A hard limit cannot be raised again, so it leaves room for the stacks of threads to come. */
+#define FUTURE_THREADS (4096 * MIB)
 
 /* Why the kernel's limit is not the one shown. */
 #define SET_BY_PROGRAM 1UL
@@ -19,8 +21,9 @@ static uint64_t room_for(int which)
 {
 	if (which == LIMIT_DESCRIPTORS)
 		return SPARE_DESCRIPTORS;
-	return engine.footprint + UNTRACKED_FOOTPRINT +
-	       (which == LIMIT_ADDRESS_SPACE ? engine.options.client_memory_size : 0);
+	return engine.footprint + (which == LIMIT_ADDRESS_SPACE
+					   ? RUNTIME_LIBRARIES + engine.options.client_memory_size
+					   : 0);
 }
 
 static uint64_t raised(uint64_t limit, uint64_t room)
@@ -35,7 +38,9 @@ static long set_with_room(int which, uint64_t soft, uint64_t hard)
 	uint64_t room = room_for(which);
 
 	sys(SYS_getrlimit, resources[which], &now);
-	wanted.rlim_max = SMALLER(raised(hard, room), LARGER(hard, now.rlim_max));
+	wanted.rlim_max =
+		SMALLER(raised(hard, room + (which == LIMIT_DESCRIPTORS ? 0 : FUTURE_THREADS)),
+			LARGER(hard, now.rlim_max));
 	wanted.rlim_cur =
 		which == LIMIT_DESCRIPTORS ? soft : SMALLER(raised(soft, room), wanted.rlim_max);
 	return sys(SYS_setrlimit, resources[which], &wanted);

@@ -27,16 +27,21 @@ struct description {
 };
 
 static uint64_t enabled_features;
+static uint32_t default_keys;
 
 void vector_state_init(void)
 {
-	const uint32_t osxsave = 1U << 27;
+	const uint32_t osxsave = 1U << 27, keys_enabled = 1U << 4;
 	uint32_t low, high;
 
 	if (!(host_cpuid(1, 0).ecx & osxsave))
 		return;
 	__asm__("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
 	enabled_features = low;
+	if ((enabled_features & FEATURE_KEYS) && !(host_cpuid(7, 0).ecx & keys_enabled))
+		enabled_features &= ~FEATURE_KEYS;
+	if (enabled_features & FEATURE_KEYS)
+		__asm__("rdpkru" : "=a"(default_keys), "=d"(high) : "c"(0));
 }
 
 uint64_t vector_state_library_features(void)
@@ -81,8 +86,11 @@ void vector_state_reset(void)
 		[0] = 0x37f,
 		[6] = 0x1f80,
 	};
+	uint64_t features = frame_features();
 
-	guest_load_vectors((uint64_t)initial, frame_features() & ~FEATURE_KEYS);
+	guest_load_vectors((uint64_t)initial, features & ~FEATURE_KEYS);
+	if (features & FEATURE_KEYS)
+		__asm__ volatile("wrpkru" : : "a"(default_keys), "c"(0), "d"(0) : "memory");
 }
 
 uint64_t vector_state_place(uint64_t sp)

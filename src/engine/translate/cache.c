@@ -9,21 +9,23 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define BUCKETS	      (1U << 16)
-#define PAGE_BUCKETS  (1U << 12)
-#define MAX_FRAGMENTS (1U << 19)
-#define MAX_EXITS     (1U << 20)
-#define MAX_MARKS     (1U << 22)
-#define MAX_SPANS     (1U << 20)
-#define MIN_CACHE_KIB 256
+#define FEWEST_BUCKETS (1U << 13)
+#define MOST_BUCKETS   (1U << 19)
+#define PAGE_BUCKETS   (1U << 12)
+#define MAX_FRAGMENTS  (1U << 19)
+#define MAX_EXITS      (1U << 20)
+#define MAX_MARKS      (1U << 22)
+#define MAX_SPANS      (1U << 20)
+#define MIN_CACHE_KIB  256
 
 /* The most that one fragment can take: every instruction checked, counted and with an exit. */
-#define FRAGMENT_BYTES (PATH_MAX_STEPS * 288)
-#define LITERAL_BYTES  (PATH_MAX_STEPS * 32)
+#define FRAGMENT_BYTES (PATH_MAX_STEPS * 320)
+#define LITERAL_BYTES  (PATH_MAX_STEPS * 48)
 
 struct cache cache;
 
-static _Atomic uint32_t buckets[BUCKETS];
+static _Atomic uint32_t *buckets;
+static _Atomic uint32_t nr_buckets;
 static uint32_t page_buckets[PAGE_BUCKETS];
 
 /* The fragments of each area, in the order of their code. */
@@ -108,6 +110,8 @@ void cache_init(uint64_t address)
 	cache.heat = engine_reserve(TALLY_COUNTERS * sizeof(*cache.heat));
 	by_offset[AREA_BLOCKS].fragments = engine_reserve(MAX_FRAGMENTS * sizeof(uint32_t));
 	by_offset[AREA_TRACES].fragments = engine_reserve(MAX_FRAGMENTS * sizeof(uint32_t));
+	buckets = engine_reserve(MOST_BUCKETS * sizeof(*buckets));
+	nr_buckets = FEWEST_BUCKETS;
 	divide_cache();
 	emit_shared_stubs();
 	clear_lookup();
@@ -116,7 +120,7 @@ void cache_init(uint64_t address)
 
 static _Atomic uint32_t *bucket_of(uint64_t pc)
 {
-	return &buckets[(pc ^ pc >> 16) % BUCKETS];
+	return &buckets[(pc >> 1 ^ pc >> 20) & (nr_buckets - 1)];
 }
 
 static uint32_t index_of(const struct fragment *fragment)
@@ -235,6 +239,23 @@ static uint32_t *page_bucket_of(uint64_t address)
 	return &page_buckets[address / PAGE_BYTES % PAGE_BUCKETS];
 }
 
+static void add_to_bucket(struct fragment *fragment)
+{
+	fragment->next_in_bucket = *bucket_of(fragment->pc);
+	atomic_store_explicit(bucket_of(fragment->pc), index_of(fragment), memory_order_release);
+}
+
+/* Chains always lead to older fragments, so a reader without the lock can at worst miss one. */
+static void grow_buckets(void)
+{
+	for (uint32_t i = 0; i < nr_buckets; i++)
+		atomic_store_explicit(&buckets[i], 0, memory_order_relaxed);
+	nr_buckets = nr_buckets * 4;
+	for (uint32_t i = 1; i < cache.nr_fragments; i++)
+		if (cache.fragments[i].live)
+			add_to_bucket(&cache.fragments[i]);
+}
+
 void cache_publish(struct fragment *fragment)
 {
 	struct fragment *old = cache_find(fragment->pc, fragment->kind == FRAGMENT_STEP);
@@ -251,12 +272,13 @@ void cache_publish(struct fragment *fragment)
 	by_offset[area].fragments[count] = index_of(fragment);
 	atomic_store_explicit(&by_offset[area].count, count + 1, memory_order_release);
 	fragment->live = true;
-	fragment->next_in_bucket = *bucket_of(fragment->pc);
-	atomic_store_explicit(bucket_of(fragment->pc), index_of(fragment), memory_order_release);
+	add_to_bucket(fragment);
 	if (fragment_has_landing(fragment))
 		chain_landing(fragment);
 	if (old)
 		retire(old, fragment);
+	if (cache.nr_fragments > nr_buckets / 2 && nr_buckets < MOST_BUCKETS)
+		grow_buckets();
 }
 
 void cache_invalidate(uint64_t start, uint64_t end)
@@ -318,7 +340,7 @@ void cache_flush(void)
 		if (thread_owns_sheet(thread))
 			pace_fold(thread);
 	}
-	memset(buckets, 0, sizeof(buckets));
+	memset(buckets, 0, nr_buckets * sizeof(*buckets));
 	memset(page_buckets, 0, sizeof(page_buckets));
 	if (engine.options.paced)
 		memset(&cache.heat[TALLY_FIRST_BLOCK], 0,

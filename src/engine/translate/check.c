@@ -8,6 +8,13 @@
 
 #define NEAR_STACK (1UL << 20)
 
+/* Consecutive instructions, of which only the last can store. */
+struct run {
+	uint64_t start;
+	size_t length;
+	uint8_t bytes[PATH_MAX_STEPS * MAX_INSTRUCTION_BYTES];
+};
+
 /* Whether @step could change the instructions that follow it. */
 static bool may_write_code(const struct path *path, const struct step *step)
 {
@@ -17,23 +24,25 @@ static bool may_write_code(const struct path *path, const struct step *step)
 	       step->pc - path->stack + NEAR_STACK < 2 * NEAR_STACK;
 }
 
-/* Compares 1, 4 or 8 bytes through RAX, the only register that can load from any address. */
-static uint8_t *emit_compare(uint8_t *code, uint64_t address, const uint8_t *bytes, size_t size,
-			     uint32_t stale)
+/*
+ * Compares the bytes of the word at @address that lie in the run. The load is aligned, for a
+ * program that has alignment checks on, and uses RAX, which alone can load from any address.
+ */
+static uint8_t *emit_compare(uint8_t *code, uint64_t address, const struct run *run, uint32_t stale)
 {
-	uint64_t value = 0;
+	uint64_t value = 0, mask = 0;
 
-	memcpy(&value, bytes, size);
-	if (size == 8) {
-		code = emit_64(EMIT(code, REX_W, 0xa1), address);
-		code = emit_displacement(EMIT(code, REX_W, 0x3b, 0x05), add_literal(value));
-	} else if (size == 4) {
-		code = emit_64(EMIT(code, 0xa1), address);
-		code = emit_32(EMIT(code, 0x3d), (uint32_t)value);
-	} else {
-		code = emit_64(EMIT(code, 0xa0), address);
-		code = EMIT(code, 0x3c, bytes[0]);
+	for (unsigned int i = 0; i < sizeof(value); i++) {
+		if (address + i - run->start < run->length) {
+			value |= (uint64_t)run->bytes[address + i - run->start] << 8 * i;
+			mask |= 0xffUL << 8 * i;
+		}
 	}
+	code = emit_64(EMIT(code, REX_W, 0xa1), address);
+	if (~mask)
+		code = emit_displacement(EMIT(code, REX_W, 0x23, 0x05),
+					 add_literal(mask));			     /* and */
+	code = emit_displacement(EMIT(code, REX_W, 0x3b, 0x05), add_literal(value)); /* cmp */
 	return emit_jump(code, CONDITION_NOT_EQUAL, stale);
 }
 
@@ -44,31 +53,27 @@ static uint8_t *emit_bring_back_flags(uint8_t *code)
 
 unsigned int emit_check(struct builder *builder, unsigned int first)
 {
-	static uint8_t bytes[PATH_MAX_STEPS * MAX_INSTRUCTION_BYTES];
 	const struct path *path = builder->path;
 	uint32_t stale = cache_offset(builder->cold);
-	uint64_t start = path->steps[first].pc;
 	unsigned int end = first;
-	size_t length = 0, size;
 	const struct step *step;
+	struct run run;
 	uint8_t *code;
 
+	run.start = path->steps[first].pc;
+	run.length = 0;
 	do {
 		step = &path->steps[end++];
-		memcpy(bytes + length, step->bytes, step->shape->length);
-		length += step->shape->length;
+		memcpy(run.bytes + run.length, step->bytes, step->shape->length);
+		run.length += step->shape->length;
 	} while (end < path->length && !step->taken && !may_write_code(path, step));
 
 	builder->cold = emit_bring_back_flags(builder->cold);
 	builder->cold =
 		emit_leave(builder->cold, exit_code(EXIT_STALE, cache_offset(builder->code)));
 	code = emit_store(emit_save_flags(builder->code), SLOT_FLAGS, RAX);
-	size = length >= 8 ? 8 : length >= 4 ? 4 : 1;
-	for (size_t at = 0; at < length; at += size) {
-		size_t from = SMALLER(at, length - size);
-
-		code = emit_compare(code, start + from, bytes + from, size, stale);
-	}
+	for (uint64_t word = run.start & -8UL; word < run.start + run.length; word += 8)
+		code = emit_compare(code, word, &run, stale);
 	builder->code = emit_bring_back_flags(code);
 	return end;
 }

@@ -199,7 +199,8 @@ static void describe_dead_state(const ZydisDecodedInstruction *instruction,
 /* GS is the engine's, so the program's GS base is added in a register: see operand.c. */
 static bool gs_can_be_emulated(const struct shape *shape)
 {
-	return shape->modrm_at && !(shape->flags & (SHAPE_RIP_RELATIVE | SHAPE_ADDRESS_32));
+	return (shape->modrm_at || shape_implied_base(shape) != NO_REGISTER) &&
+	       !(shape->flags & (SHAPE_RIP_RELATIVE | SHAPE_ADDRESS_32));
 }
 
 static void start_decoder(ZydisDecoder *decoder)

@@ -122,9 +122,10 @@ static inline uint32_t jump_target(uint32_t site)
 	return site + 4 + displacement;
 }
 
+/* @code is aligned, and so is the address: the program may have alignment checks on. */
 static inline uint8_t *emit_far_jump(uint8_t *code, const void *target)
 {
-	return emit_64(EMIT(code, 0xff, 0x25, 0, 0, 0, 0), (uint64_t)target);
+	return emit_64(EMIT(code, 0xff, 0x25, 2, 0, 0, 0, 0xcc, 0xcc), (uint64_t)target);
 }
 
 static inline uint8_t *emit_leave(uint8_t *code, uint32_t exit)

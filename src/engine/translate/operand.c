@@ -96,6 +96,29 @@ static unsigned int base_register(const struct step *step)
 	return base | (extensions(step) & REX_B) << 3;
 }
 
+static void drop_gs(uint8_t *copy, const struct shape *shape)
+{
+	for (unsigned int i = 0; i < shape->prefixes && (shape->flags & SHAPE_USES_GS); i++)
+		if (copy[i] == PREFIX_GS || copy[i] == PREFIX_FS)
+			copy[i] = PREFIX_HARMLESS;
+}
+
+/* Adds the GS base to the instruction's own base register, and takes it off again after. */
+static uint8_t *emit_shifted(uint8_t *code, const struct step *step, uint16_t *spilled)
+{
+	unsigned int base = shape_implied_base(step->shape);
+	uint8_t lea[] = { REX_W | REX_X, 0x8d, modrm(1, base, RM_SIB), modrm(0, R11, base) };
+	uint8_t *copy;
+
+	*spilled |= 1U << R11;
+	code = emit_load(emit_spill(code, R11), R11, SLOT_GUEST_GS);
+	copy = EMIT(emit_bytes(code, lea, sizeof(lea)), 0);
+	code = emit_verbatim(copy, step);
+	drop_gs(copy, step->shape);
+	code = EMIT(code, REX_W | REX_B, 0xf7, 0xd3); /* not %r11 */
+	return emit_unspill(EMIT(emit_bytes(code, lea, sizeof(lea)), 1), R11);
+}
+
 /* Runs the instruction with a borrowed register as its base, keeping index and displacement. */
 static uint8_t *emit_rebased(uint8_t *code, const struct step *step, uint16_t *spilled)
 {
@@ -115,9 +138,7 @@ static uint8_t *emit_rebased(uint8_t *code, const struct step *step, uint16_t *s
 			    modrm(0, scratch, base), 0);
 	copy = code;
 	code = emit_verbatim(copy, step);
-	for (unsigned int i = 0; i < shape->prefixes && (shape->flags & SHAPE_USES_GS); i++)
-		if (copy[i] == PREFIX_GS || copy[i] == PREFIX_FS)
-			copy[i] = PREFIX_HARMLESS;
+	drop_gs(copy, shape);
 	clear_extensions(copy, shape, REX_B);
 	field = copy + shape->modrm_at;
 	if (base == NO_REGISTER)
@@ -154,7 +175,8 @@ uint8_t *emit_instruction(uint8_t *code, const struct step *step, uint16_t *spil
 				     (step->bytes[shape->modrm_at] >> 3 & 7U) |
 					     (extensions(step) & REX_R) << 1,
 				     operand_address(step));
-	return emit_rebased(code, step, spilled);
+	return shape->modrm_at ? emit_rebased(code, step, spilled)
+			       : emit_shifted(code, step, spilled);
 }
 
 uint8_t *emit_load_target(uint8_t *code, const struct step *step, uint16_t *spilled)

@@ -11,6 +11,7 @@
 #define MAX_SHAPES	(1U << 18)
 #define FIRST_EDGE_BITS 12
 #define LAST_EDGE_BITS	20
+#define SHORTCUT_BITS	12
 #define LEAF		(1U << 31)
 #define ROOT		1
 
@@ -20,7 +21,15 @@ struct edge {
 	uint32_t child;
 };
 
+struct shortcut {
+	uint32_t key;
+	uint32_t shape : 24;
+	uint32_t key_length : 8;
+};
+
 struct shape *shapes;
+static struct shortcut shortcuts[1U << SHORTCUT_BITS];
+static uint8_t key_lengths[1U << 16];
 static struct edge *edge_memory, *edges;
 static uint32_t nr_shapes, nr_nodes, nr_edges, edge_bits;
 
@@ -28,6 +37,7 @@ void shapes_reset(void)
 {
 	edge_bits = FIRST_EDGE_BITS;
 	edges = memset(edge_memory, 0, sizeof(*edges) << edge_bits);
+	memset(shortcuts, 0, sizeof(shortcuts));
 	nr_shapes = 1;
 	nr_nodes = ROOT + 1;
 	nr_edges = 0;
@@ -53,6 +63,11 @@ static struct edge *edge_for(uint32_t key)
 	while (edges[at].key && edges[at].key != key)
 		at = (at + 1) & mask;
 	return &edges[at];
+}
+
+static struct shortcut *shortcut_for(uint32_t key)
+{
+	return &shortcuts[key * 0x9e3779b1U >> (32 - SHORTCUT_BITS)];
 }
 
 static void grow_edges(void)
@@ -113,7 +128,7 @@ static bool decode_guarded(const uint8_t *bytes, size_t available, struct shape 
 	return complete;
 }
 
-uint32_t shape_find(const uint8_t *bytes, size_t available)
+static uint32_t walk(const uint8_t *bytes, size_t available)
 {
 	uint32_t node = ROOT;
 
@@ -128,4 +143,34 @@ uint32_t shape_find(const uint8_t *bytes, size_t available)
 		return 0;
 	remember(bytes, nr_shapes);
 	return nr_shapes++;
+}
+
+static uint32_t leading_bytes(const uint8_t *bytes, unsigned int count)
+{
+	uint32_t word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return word & (uint32_t)((1UL << 8 * count) - 1);
+}
+
+/*
+ * Walking costs a cache miss and a hard branch for each byte. But the first two bytes mostly
+ * tell how long the key is, and then one probe finds the shape.
+ */
+uint32_t shape_find(const uint8_t *bytes, size_t available)
+{
+	uint8_t *guess = &key_lengths[leading_bytes(bytes, 2)];
+	uint32_t key = leading_bytes(bytes, *guess), index;
+	const struct shortcut *known = shortcut_for(key);
+
+	if (known->key == key && known->key_length == *guess && *guess &&
+	    available >= MAX_INSTRUCTION_BYTES)
+		return known->shape;
+	index = walk(bytes, available);
+	if (shapes[index].key_length && shapes[index].key_length <= sizeof(key)) {
+		*guess = shapes[index].key_length;
+		key = leading_bytes(bytes, *guess);
+		*shortcut_for(key) = (struct shortcut){ key, index & 0xffffff, *guess };
+	}
+	return index;
 }

@@ -7,7 +7,7 @@
 #ifndef ENGINE_TRANSLATE_SHAPE_H
 #define ENGINE_TRANSLATE_SHAPE_H
 
-#include "engine/tally.h"
+#include "engine/engine.h"
 
 #include <stddef.h>
 
@@ -89,7 +89,10 @@ void shapes_init(void);
 void shapes_reset(void);
 bool shapes_have_room(size_t count);
 
-/* Return: the shape's index, or 0 if the instruction is longer than @available. Needs the lock. */
+/*
+ * @bytes has room for the longest instruction. Needs the lock.
+ * Return: the shape's index, or 0 if the instruction is longer than @available.
+ */
 uint32_t shape_find(const uint8_t *bytes, size_t available);
 
 /* Asks Zydis. The caller has swapped the program's vector state and FS out. */
@@ -98,6 +101,16 @@ bool shape_decode(const uint8_t *bytes, size_t available, struct shape *shape);
 static inline bool shape_is_conditional(const struct shape *shape)
 {
 	return shape->operation == OP_COND || shape->operation == OP_COND_RCX;
+}
+
+/* Return: the base register of a string instruction or xlat that goes through GS. */
+static inline unsigned int shape_implied_base(const struct shape *shape)
+{
+	if (!(shape->flags & SHAPE_USES_GS) || shape->modrm_at)
+		return NO_REGISTER;
+	if (shape->registers & 1U << RSI)
+		return RSI;
+	return shape->registers & 1U << RBX ? RBX : NO_REGISTER;
 }
 
 /* Adds @sign times one instruction's work to a full vector. */
