@@ -15,92 +15,118 @@ struct field {
 	uint64_t mask;
 };
 
-#define END             \
-	{               \
-		NULL, 0 \
-	}
-
 static const struct field intel_select[] = {
 	{ "event", BITS(7, 0) }, { "umask", BITS(15, 8) },  { "usr", BIT(16) },
 	{ "os", BIT(17) },	 { "edge", BIT(18) },	    { "pc", BIT(19) },
 	{ "int", BIT(20) },	 { "any", BIT(21) },	    { "en", BIT(22) },
 	{ "inv", BIT(23) },	 { "cmask", BITS(31, 24) }, { "in_tx", BIT(32) },
-	{ "in_tx_cp", BIT(33) }, { "adaptive", BIT(34) },   END
+	{ "in_tx_cp", BIT(33) }, { "adaptive", BIT(34) },   { 0 },
 };
 
-#define FIXED_FIELDS(i)                                                                            \
-	{ "os" #i, BIT(4 * (i)) }, { "usr" #i, BIT(4 * (i) + 1) }, { "any" #i, BIT(4 * (i) + 2) }, \
-		{ "int" #i, BIT(4 * (i) + 3) },                                                    \
-	{                                                                                          \
-		"adaptive" #i, BIT(32 + 4 * (i))                                                   \
-	}
-
-static const struct field intel_fixed[] = { FIXED_FIELDS(0), FIXED_FIELDS(1), FIXED_FIELDS(2),
-					    FIXED_FIELDS(3), END };
+static const struct field intel_fixed[] = {
+	{ "os0", BIT(0) },
+	{ "usr0", BIT(1) },
+	{ "any0", BIT(2) },
+	{ "int0", BIT(3) },
+	{ "os1", BIT(4) },
+	{ "usr1", BIT(5) },
+	{ "any1", BIT(6) },
+	{ "int1", BIT(7) },
+	{ "os2", BIT(8) },
+	{ "usr2", BIT(9) },
+	{ "any2", BIT(10) },
+	{ "int2", BIT(11) },
+	{ "os3", BIT(12) },
+	{ "usr3", BIT(13) },
+	{ "any3", BIT(14) },
+	{ "int3", BIT(15) },
+	{ "adaptive", BIT(32) | BIT(36) | BIT(40) | BIT(44) },
+	{ 0 },
+};
 
 static const struct field intel_global[] = {
 	{ "general", BITS(31, 0) },	  { "fixed", BITS(47, 32) },
 	{ "metrics", BIT(48) },		  { "lbr_frozen", BIT(58) },
 	{ "counters_frozen", BIT(59) },	  { "pebs", BIT(62) },
-	{ "condition_changed", BIT(63) }, END
+	{ "condition_changed", BIT(63) }, { 0 },
 };
 
-static const struct field intel_capabilities[] = { { "lbr_format", BITS(5, 0) },
-						   { "pebs_trap", BIT(6) },
-						   { "pebs_registers", BIT(7) },
-						   { "pebs_format", BITS(11, 8) },
-						   { "smm_freeze", BIT(12) },
-						   { "full_width", BIT(13) },
-						   { "adaptive_pebs", BIT(14) },
-						   { "metrics", BIT(15) },
-						   { "pebs_to_pt", BIT(16) },
-						   { "retire_latency", BIT(17) },
-						   END };
+static const struct field intel_capabilities[] = {
+	{ "lbr_format", BITS(5, 0) },
+	{ "pebs_trap", BIT(6) },
+	{ "pebs_registers", BIT(7) },
+	{ "pebs_format", BITS(11, 8) },
+	{ "smm_freeze", BIT(12) },
+	{ "full_width", BIT(13) },
+	{ "adaptive_pebs", BIT(14) },
+	{ "metrics", BIT(15) },
+	{ "pebs_to_pt", BIT(16) },
+	{ "retire_latency", BIT(17) },
+	{ 0 },
+};
 
 static const struct field intel_features[] = {
-	{ "pmu", BIT(7) }, { "no_bts", BIT(11) }, { "no_pebs", BIT(12) }, END
+	{ "pmu", BIT(7) },
+	{ "no_bts", BIT(11) },
+	{ "no_pebs", BIT(12) },
+	{ 0 },
 };
 
 static const struct field debug_control[] = {
-	{ "lbr", BIT(0) }, { "freeze_lbr", BIT(11) }, { "freeze_counters", BIT(12) }, END
+	{ "lbr", BIT(0) },
+	{ "freeze_lbr", BIT(11) },
+	{ "freeze_counters", BIT(12) },
+	{ 0 },
 };
 
-static const struct field amd_select[] = { { "event", BITS(35, 32) | BITS(7, 0) },
-					   { "umask", BITS(15, 8) },
-					   { "usr", BIT(16) },
-					   { "os", BIT(17) },
-					   { "edge", BIT(18) },
-					   { "int", BIT(20) },
-					   { "en", BIT(22) },
-					   { "inv", BIT(23) },
-					   { "cmask", BITS(31, 24) },
-					   { "guest", BIT(40) },
-					   { "host", BIT(41) },
-					   END };
+static const struct field amd_select[] = {
+	{ "event", BITS(35, 32) | BITS(7, 0) },
+	{ "umask", BITS(15, 8) },
+	{ "usr", BIT(16) },
+	{ "os", BIT(17) },
+	{ "edge", BIT(18) },
+	{ "int", BIT(20) },
+	{ "en", BIT(22) },
+	{ "inv", BIT(23) },
+	{ "cmask", BITS(31, 24) },
+	{ "guest", BIT(40) },
+	{ "host", BIT(41) },
+	{ 0 },
+};
 
-static const struct field amd_global[] = { { "counters", BITS(31, 0) },
-					   { "lbr_frozen", BIT(58) },
-					   END };
+static const struct field amd_global[] = {
+	{ "counters", BITS(31, 0) },
+	{ "lbr_frozen", BIT(58) },
+	{ 0 },
+};
 
-static const struct field amd_branches[] = { { "brs", BIT(2) },		  { "valid", BIT(5) },
-					     { "lbr", BIT(6) },		  { "index", BITS(19, 16) },
-					     { "counter", BITS(26, 24) }, END };
+static const struct field amd_branches[] = {
+	{ "brs", BIT(2) },	   { "valid", BIT(5) },		{ "lbr", BIT(6) },
+	{ "index", BITS(19, 16) }, { "counter", BITS(26, 24) }, { 0 },
+};
 
-static const struct field ibs_fetch[] = { { "max", BITS(15, 0) },
-					  { "count", BITS(31, 16) },
-					  { "en", BIT(48) },
-					  { "valid", BIT(49) },
-					  END };
+static const struct field ibs_fetch[] = {
+	{ "max", BITS(15, 0) },
+	{ "count", BITS(31, 16) },
+	{ "en", BIT(48) },
+	{ "valid", BIT(49) },
+	{ 0 },
+};
 
-static const struct field ibs_op[] = { { "max", BITS(26, 20) | BITS(15, 0) },
-				       { "en", BIT(17) },
-				       { "valid", BIT(18) },
-				       { "ops", BIT(19) },
-				       { "count", BITS(58, 32) },
-				       END };
+static const struct field ibs_op[] = {
+	{ "max", BITS(26, 20) | BITS(15, 0) },
+	{ "en", BIT(17) },
+	{ "valid", BIT(18) },
+	{ "ops", BIT(19) },
+	{ "count", BITS(58, 32) },
+	{ 0 },
+};
 
 static const struct field apic_entry[] = {
-	{ "vector", BITS(7, 0) }, { "nmi", BIT(10) }, { "masked", BIT(16) }, END
+	{ "vector", BITS(7, 0) },
+	{ "nmi", BIT(10) },
+	{ "masked", BIT(16) },
+	{ 0 },
 };
 
 /* A bank of several registers has its index added to its name. */
