@@ -23,20 +23,20 @@ demo: all
 	$(BUILD)/pmukit stat -- gzip -9 --stdout $(BUILD)/pmukit > /dev/null
 
 with-tests:
-	@scripts/install-packages build cmocka
+	@scripts/install-packages build cmocka $(PEERS)
 	$(CONFIGURE) -DPMUKIT_TESTS=ON
 	cmake --build $(BUILD)
 
+test: PEERS = test
 test: with-tests
-	@scripts/install-packages test
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 
+test-programs: PEERS = test programs
 test-programs: with-tests
-	@scripts/install-packages test programs
 	tests/programs/suite.sh --full $(BUILD)/pmukit
 
+bench: PEERS = bench
 bench: with-tests
-	@scripts/install-packages bench
 	bench/run.sh $(BUILD)
 
 lint:
