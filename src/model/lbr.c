@@ -82,17 +82,21 @@ static void push(struct state *state, struct branch_record record)
 	*lbr_entry(state, 0) = record;
 }
 
+static void clear_newest(struct state *state, uint64_t count)
+{
+	for (uint64_t age = 0; age < at_most(count, MAX_BRANCHES); age++)
+		*lbr_entry(state, age) = (struct branch_record){ 0 };
+}
+
 static void push_empty(struct state *state, uint64_t count)
 {
 	state->lbr_top = (state->lbr_top + count) % state->lbr_depth;
-	for (uint64_t age = 0; age < at_most(count, state->lbr_depth); age++)
-		*lbr_entry(state, age) = (struct branch_record){ 0 };
+	clear_newest(state, count);
 }
 
 static void pop(struct state *state, uint64_t count)
 {
-	for (uint64_t age = 0; age < at_most(count, state->lbr_depth); age++)
-		*lbr_entry(state, age) = (struct branch_record){ 0 };
+	clear_newest(state, count);
 	state->lbr_top = (state->lbr_top - count) % state->lbr_depth;
 }
 

@@ -7,44 +7,43 @@
 
 #define NOMINAL_MHZ 3000
 
-#define INTEL(name, title, model, stepping, facilities, errata)                               \
-	.public = { name,  title,    PMUKIT_MODEL_INTEL, 6,                                   \
-		    model, stepping, NOMINAL_MHZ,	 HAS(PEBS) | HAS(LBR) | (facilities), \
-		    errata }
+#define INTEL(name_, title_, model_, stepping_, facilities_, errata_)                              \
+	.public.name = { name_ }, .public.title = { title_ }, .public.vendor = PMUKIT_MODEL_INTEL, \
+	.public.family = 6, .public.model = (model_), .public.stepping = (stepping_),              \
+	.public.mhz = NOMINAL_MHZ, .public.facilities = HAS(PEBS) | HAS(LBR) | (facilities_),      \
+	.public.errata = (errata_)
 
-#define AMD(name, title, family, model, stepping, facilities, errata)                      \
-	.public = { name,  title,    PMUKIT_MODEL_AMD, family,                             \
-		    model, stepping, NOMINAL_MHZ,      HAS(SMT) | HAS(IBS) | (facilities), \
-		    errata },                                                              \
-	.general = 6, .general_alone = 6, .last_leaf = 0xd
+#define AMD(name_, title_, family_, model_, stepping_, facilities_, errata_)                     \
+	.public.name = { name_ }, .public.title = { title_ }, .public.vendor = PMUKIT_MODEL_AMD, \
+	.public.family = (family_), .public.model = (model_), .public.stepping = (stepping_),    \
+	.public.mhz = NOMINAL_MHZ, .public.facilities = HAS(SMT) | HAS(IBS) | (facilities_),     \
+	.public.errata = (errata_), .general = 6, .general_alone = 6, .last_leaf = 0xd
 
 #define FOUR_A_THREAD  .general = 4, .general_alone = 8, .fixed = 3
 #define EIGHT_A_THREAD .general = 8, .general_alone = 8, .fixed = 4, .version = 5
 
 #define SANDY_BRIDGE_PMU                                                                      \
-	FOUR_A_THREAD, .version = 3, .capabilities = 0x31c3, .lbr_style = LBR_FLAG_IN_SOURCE, \
-		       .lbr_depth = 16, .bus_mhz = 100, .last_leaf = 0xd
+	.version = 3, FOUR_A_THREAD, .capabilities = 0x31c3, .lbr_style = LBR_FLAG_IN_SOURCE, \
+	.lbr_depth = 16, .bus_mhz = 100, .last_leaf = 0xd
 
 #define HASWELL_PMU                                                                          \
-	FOUR_A_THREAD, .version = 3, .capabilities = 0x32c4, .lbr_style = LBR_TSX_IN_SOURCE, \
-		       .lbr_depth = 16, .bus_mhz = 100, .last_leaf = 0xd,                    \
-		       .offcore_bits = 0x3fffff8fff
+	.version = 3, FOUR_A_THREAD, .capabilities = 0x32c4, .lbr_style = LBR_TSX_IN_SOURCE, \
+	.lbr_depth = 16, .bus_mhz = 100, .last_leaf = 0xd, .offcore_bits = 0x3fffff8fff
 
-#define SKYLAKE_PMU                                                                \
-	FOUR_A_THREAD, .core = SKYLAKE, .version = 4, .capabilities = 0x33c5,      \
-		       .lbr_style = LBR_WITH_INFO, .lbr_depth = 32, .bus_mhz = 25, \
-		       .last_leaf = 0x16, .offcore_bits = 0x3fffff8fff, .frontend_bits = 0x7fff17
+#define SKYLAKE_PMU                                                                    \
+	.core = SKYLAKE, .version = 4, FOUR_A_THREAD, .capabilities = 0x33c5,          \
+	.lbr_style = LBR_WITH_INFO, .lbr_depth = 32, .bus_mhz = 25, .last_leaf = 0x16, \
+	.offcore_bits = 0x3fffff8fff, .frontend_bits = 0x7fff17
 
 #define SUNNY_COVE_PMU                                                                          \
-	EIGHT_A_THREAD, .core = SUNNY_COVE, .capabilities = 0xf4c5, .lbr_style = LBR_WITH_INFO, \
-			.lbr_depth = 32, .bus_mhz = 25, .last_leaf = 0x1b,                      \
-			.offcore_bits = 0x3fffffbfff, .frontend_bits = 0x7fff17, .metrics = 4,  \
-			.slots_per_cycle = 5, .avx512 = true
+	.core = SUNNY_COVE, EIGHT_A_THREAD, .capabilities = 0xf4c5, .lbr_style = LBR_WITH_INFO, \
+	.lbr_depth = 32, .bus_mhz = 25, .last_leaf = 0x1b, .offcore_bits = 0x3fffffbfff,        \
+	.frontend_bits = 0x7fff17, .metrics = 4, .slots_per_cycle = 5, .avx512 = true
 
-#define GOLDEN_COVE_PMU                                                                        \
-	EIGHT_A_THREAD, .core = GOLDEN_COVE, .lbr_style = LBR_ARCHITECTURAL, .lbr_depth = 32,  \
-			.offcore_bits = 0x3fffffffff, .frontend_bits = 0x7fff1f, .metrics = 8, \
-			.slots_per_cycle = 6
+#define GOLDEN_COVE_PMU                                                                       \
+	.core = GOLDEN_COVE, EIGHT_A_THREAD, .lbr_style = LBR_ARCHITECTURAL, .lbr_depth = 32, \
+	.offcore_bits = 0x3fffffffff, .frontend_bits = 0x7fff1f, .metrics = 8,                \
+	.slots_per_cycle = 6
 
 #define SANDY_BRIDGE_ERRATA (ERRATUM(SMT_CORRUPTION) | ERRATUM(PEBS_MICROCODE))
 #define HASWELL_ERRATA	    (ERRATUM(SHORT_PERIOD) | ERRATUM(EARLY_UNMASK))

@@ -51,8 +51,8 @@ struct part {
 	uint8_t bus_mhz; /* the clock of event 0x013C, where that is not the nominal one */
 	bool avx512;
 	uint32_t capabilities;
-	uint32_t frontend_bits;
 	uint64_t offcore_bits;
+	uint32_t frontend_bits;
 	/* AMD */
 	uint32_t ibs;
 };

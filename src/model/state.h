@@ -187,7 +187,7 @@ static inline uint64_t at_most(uint64_t value, uint64_t limit)
 
 static inline uint64_t bit_if(bool condition, unsigned int bit)
 {
-	return (uint64_t)condition << bit;
+	return condition ? BIT(bit) : 0;
 }
 
 static inline void watch_add(struct pmukit_model *model, unsigned int unit, struct meter meter,

@@ -248,6 +248,18 @@ TEST(a_restored_snapshot_goes_on_as_the_original_does)
 	assert_memory_equal(saved, again, size);
 }
 
+TEST(a_snapshot_keeps_the_depth_of_the_branch_records)
+{
+	unsigned char saved[PMUKIT_MODEL_MAX_SIZE];
+
+	power_on(&chip, "alderlake-p");
+	wrmsr(&chip, 0x14cf, 8);
+	pmukit_model_save(chip.model, saved, sizeof(saved));
+	power_on(&other, "alderlake-p");
+	assert_int_equal(pmukit_model_restore(other.model, saved, sizeof(saved)), 0);
+	assert_int_equal(rdmsr(&other, 0x14cf), 8);
+}
+
 TEST(a_damaged_or_foreign_snapshot_changes_nothing)
 {
 	unsigned char saved[PMUKIT_MODEL_MAX_SIZE] = { 0 };
@@ -292,6 +304,7 @@ int main(void)
 		cmocka_unit_test(the_first_problem_is_kept_and_accesses_are_counted),
 		cmocka_unit_test(the_apic_entry_decides_what_is_delivered),
 		cmocka_unit_test(a_restored_snapshot_goes_on_as_the_original_does),
+		cmocka_unit_test(a_snapshot_keeps_the_depth_of_the_branch_records),
 		cmocka_unit_test(a_damaged_or_foreign_snapshot_changes_nothing),
 	};
 
