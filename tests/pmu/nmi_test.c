@@ -43,6 +43,7 @@ enum operation {
 	RESERVE,
 	IDLE,
 	GUEST,
+	GUEST_WITH_THE_PMU,
 	RELEASE,
 	OPERATIONS
 };
@@ -165,6 +166,10 @@ static int operate(struct trial *trial, enum operation operation)
 		return error ? error : pmukit_cpu_idle(cpu, false);
 	case GUEST:
 		error = pmukit_guest_enter(cpu, NULL);
+		return error ? error : pmukit_guest_exit(cpu);
+	case GUEST_WITH_THE_PMU:
+		error = pmukit_guest_enter(cpu,
+					   rig_allocate(trial->rig, sizeof(struct pmukit_guest)));
 		return error ? error : pmukit_guest_exit(cpu);
 	default:
 		return pmukit_cpu_release(cpu);
