@@ -31,7 +31,8 @@ fail() {
 }
 
 # compare LABEL WAYS COMMAND...: WAYS is a list of "plain", "stressed" (early optimisation and a
-# small code cache) and "rotating".
+# small code cache) and "rotating". Every process must be counted, but for a reason that matches
+# $excused.
 compare() {
 	local label=$1 ways=$2 way events tuning status=0
 	shift 2
@@ -57,7 +58,8 @@ compare() {
 			fail "$label" "other output under pmukit ($way)" diff
 		elif ! grep -q '^[1-9][0-9]*,,instructions' "$scratch/counts"; then
 			fail "$label" "no count ($way)" translated
-		elif grep 'ran natively (' "$scratch/counts" >"$scratch/warnings.err"; then
+		elif grep 'ran natively (' "$scratch/counts" |
+			grep -v "${excused:-^$}" >"$scratch/warnings.err"; then
 			fail "$label" "a process was not counted ($way)" warnings
 		else
 			continue

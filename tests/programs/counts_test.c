@@ -91,6 +91,9 @@ static void truth_is_exact_while_events_rotate(void **state)
 	assert_spins(ROTATING, "--truth", "spawns", 5, 0);
 	succeed(STAT(FITTING, "./counted", "spawns", TURNS), &other);
 	assert_int_equal(instructions(&run), instructions(&other));
+	/* Each of the four processes' counters drops its own last fraction of a cycle. */
+	assert_in_range(count_of(&run, "", "cycles") - count_of(&other, "", "cycles"), 0, 3);
+	succeed(STAT(FITTING, "--truth", "./counted", "spawns", TURNS), &other);
 	assert_int_equal(count_of(&run, "", "cycles"), count_of(&other, "", "cycles"));
 }
 

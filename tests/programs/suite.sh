@@ -117,6 +117,9 @@ run_case() {
 		;;
 	cases) check_small_cases ;;
 	test_*)
+		# As root, this one starts children as other users.
+		local excused=
+		[[ $name != test_subprocess ]] || excused="another user"
 		if "$python" -c "import test.$name" 2>/dev/null; then
 			check "" "$real/regression.sh" "$python" "$name"
 		else
