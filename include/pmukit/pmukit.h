@@ -510,7 +510,7 @@ struct pmukit_reading {
 	uint64_t counters;   /* those that it may use */
 	uint64_t period;     /* the present one; 0 for a counting event */
 	uint64_t samples;
-	uint64_t lost_samples; /* PEBS records that could not be attributed */
+	uint64_t lost_samples; /* taken or due, but unusable, unattributable or without room */
 };
 
 /**

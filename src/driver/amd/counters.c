@@ -67,8 +67,7 @@ static void run(struct cpu *cpu)
 	uint64_t enabled = 0;
 
 	pk_amd_brs_arm(cpu);
-	for_each_bit(counter, cpu->active & GENERAL_COUNTERS)
-	{
+	for_each_bit(counter, cpu->active & GENERAL_COUNTERS) {
 		const struct event *event = cpu->on[counter];
 
 		write_control(cpu, counter, control_of(cpu, event));
@@ -139,8 +138,7 @@ static bool serve_by_reading(struct cpu *cpu)
 {
 	bool served = false;
 
-	for_each_bit(counter, cpu->active & GENERAL_COUNTERS)
-	{
+	for_each_bit(counter, cpu->active & GENERAL_COUNTERS) {
 		struct event *event = cpu->on[counter];
 
 		update(cpu, event);
@@ -168,8 +166,7 @@ static bool serve_by_status(struct cpu *cpu)
 	pk_halt(cpu);
 	status = read_status(cpu);
 	overflowed = status & cpu->active & GENERAL_COUNTERS;
-	for_each_bit(counter, overflowed)
-	{
+	for_each_bit(counter, overflowed) {
 		struct event *event = cpu->on[counter];
 
 		if (event->branches && !lbr_is_read) {
@@ -207,7 +204,8 @@ static void take(struct cpu *cpu)
 		write_global_control(cpu, 0);
 		write_msr(cpu, MSR_STATUS_CLEAR, ours(cpu) | STATUS_LBR_FROZEN);
 	}
-	for_each_bit(counter, ours(cpu)) write_msr(cpu, control_msr(cpu, counter), 0);
+	for_each_bit(counter, ours(cpu))
+		write_msr(cpu, control_msr(cpu, counter), 0);
 	__builtin_memset(amd(cpu)->controls, 0, sizeof(amd(cpu)->controls));
 	pk_amd_brs_reset(cpu);
 	pk_amd_ibs_take(cpu);
@@ -215,7 +213,8 @@ static void take(struct cpu *cpu)
 
 static void give_back(struct cpu *cpu)
 {
-	for_each_bit(counter, ours(cpu)) write_control(cpu, counter, 0);
+	for_each_bit(counter, ours(cpu))
+		write_control(cpu, counter, 0);
 }
 
 static void task_in(struct cpu *cpu)

@@ -28,7 +28,8 @@ static void swap_data(struct cpu *cpu, struct swap *swap)
 {
 	uint64_t counters = cpu->info.counters & GENERAL_COUNTERS;
 
-	for_each_bit(counter, counters) pk_swap_data(swap, counter_msr(cpu, counter));
+	for_each_bit(counter, counters)
+		pk_swap_data(swap, counter_msr(cpu, counter));
 	if (has(cpu, PMUKIT_HAS_GLOBAL_CONTROL))
 		pk_swap_status(swap, MSR_GLOBAL_STATUS, MSR_STATUS_CLEAR, MSR_STATUS_SET,
 			       counters | STATUS_LBR_FROZEN);

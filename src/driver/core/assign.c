@@ -104,8 +104,7 @@ static uint64_t relax(const struct matching *matching, struct paths *paths, unsi
 {
 	uint64_t improved = 0;
 
-	for_each_bit(counter, choices(matching, index))
-	{
+	for_each_bit(counter, choices(matching, index)) {
 		int total = so_far + cost(&matching->requests[index], counter);
 
 		if ((paths->reached & BIT(counter)) && total >= paths->cost[counter])
@@ -131,8 +130,7 @@ static bool augment(struct matching *matching, unsigned int newcomer)
 	while (wave) {
 		uint64_t next = 0;
 
-		for_each_bit(counter, wave & matching->taken)
-		{
+		for_each_bit(counter, wave & matching->taken) {
 			unsigned int owner = matching->owner[counter];
 			int refund = cost(&matching->requests[owner], counter);
 
@@ -140,10 +138,9 @@ static bool augment(struct matching *matching, unsigned int newcomer)
 		}
 		wave = next;
 	}
-	for_each_bit(counter,
-		     paths.reached & ~matching->taken) if (end == NO_COUNTER ||
-							   paths.cost[counter] < paths.cost[end])
-		end = (unsigned int)counter;
+	for_each_bit(counter, paths.reached & ~matching->taken)
+		if (end == NO_COUNTER || paths.cost[counter] < paths.cost[end])
+			end = (unsigned int)counter;
 	if (end == NO_COUNTER)
 		return false;
 

@@ -31,6 +31,8 @@ uint32_t pk_branch_classes(uint32_t filter)
 
 const struct event *pk_branch_user(const struct cpu *cpu)
 {
-	for_each_bit(counter, cpu->active) if (cpu->on[counter]->branches) return cpu->on[counter];
+	for_each_bit(counter, cpu->active)
+		if (cpu->on[counter]->branches)
+			return cpu->on[counter];
 	return NULL;
 }

@@ -54,8 +54,7 @@ void pk_settle(struct cpu *cpu)
 	if (cpu->stale) {
 		pk_halt(cpu);
 		pk_flush(cpu);
-		for_each_bit(counter, cpu->stale & cpu->active)
-		{
+		for_each_bit(counter, cpu->stale & cpu->active) {
 			cpu->vendor->stop(cpu, cpu->on[counter]);
 			cpu->vendor->start(cpu, cpu->on[counter]);
 		}

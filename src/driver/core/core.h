@@ -89,7 +89,6 @@ void pk_flush(struct cpu *cpu);
 /* cpu.c */
 /* Gives zeros for a leaf that the CPU lacks. */
 void pk_cpuid(const struct cpu *cpu, uint32_t leaf, uint32_t subleaf, uint32_t registers[4]);
-void pk_give_back(struct cpu *cpu);
 
 /* plan.c */
 struct plan {
@@ -112,8 +111,8 @@ bool pk_plan_add(struct plan *plan, struct event *leader, struct obstacle *obsta
 /* schedule.c */
 /* With @newcomer, nothing has been freed, so that the groups that wait need not ask again. */
 void pk_schedule(struct cpu *cpu, const struct event *newcomer);
-/* The same, leaving out @reserved although the hardware has not been handed over yet. */
-void pk_schedule_around(struct cpu *cpu, uint64_t reserved);
+/* Takes every event off its counter, and gives the hardware back. */
+void pk_vacate(struct cpu *cpu);
 /* Whether the running pinned groups, and @newcomer if not NULL, can do without @reserved. */
 bool pk_pinned_fit(struct cpu *cpu, uint64_t reserved, struct event *newcomer,
 		   struct obstacle *obstacle);
@@ -146,6 +145,12 @@ static inline uint64_t round_period(const struct event *event, uint64_t period)
 	if (!(event->traits & TRAIT_IBS))
 		return period;
 	return max_u64(period & ~(uint64_t)(event->period_step - 1), event->period_step);
+}
+
+static inline void start_whole_period(struct event *event)
+{
+	event->this_period = event->period;
+	event->left = (int64_t)event->period;
 }
 
 static inline bool period_is_due(const struct event *event)

@@ -20,13 +20,6 @@ int pmukit_cpu_describe(const struct pmukit_cpu *storage, struct pmukit_cpu_info
 	return pk_copy_out(info, &cpu->info, sizeof(cpu->info));
 }
 
-void pk_give_back(struct cpu *cpu)
-{
-	if (cpu->taken)
-		cpu->vendor->give_back(cpu);
-	cpu->taken = false;
-}
-
 static void disable_all(struct event **list)
 {
 	while (*list) {
@@ -43,14 +36,13 @@ int pmukit_cpu_release(struct pmukit_cpu *storage)
 
 	if (cpu->in_guest || !pk_enter(cpu))
 		return -PMUKIT_ESTATE;
-	pk_schedule_around(cpu, UINT64_MAX);
+	pk_vacate(cpu);
 	if (cpu->task)
 		cpu->task->context.cpu = NULL;
 	cpu->task = NULL;
 	disable_all(&cpu->context.pinned);
 	disable_all(&cpu->context.flexible);
 	pk_schedule(cpu, NULL);
-	pk_give_back(cpu);
 	pk_leave(cpu);
 	return 0;
 }
@@ -98,16 +90,17 @@ int pmukit_cpu_idle(struct pmukit_cpu *storage, bool idle)
 	return 0;
 }
 
+/* Starting afresh hands counters over idle, and assumes nothing about those that come back. */
 static void reserve(struct cpu *cpu, uint64_t counters)
 {
-	/* The counters that change hands stay ours to switch off until the events have moved. */
-	cpu->reserved = cpu->taken ? cpu->reserved & counters : counters;
-	pk_halt(cpu);
+	if (counters == cpu->reserved)
+		return;
+	pk_vacate(cpu);
+	cpu->reserved = counters;
 	pk_forget_service(&cpu->context);
 	if (cpu->task)
 		pk_forget_service(&cpu->task->context);
-	pk_schedule_around(cpu, counters);
-	cpu->reserved = counters;
+	pk_schedule(cpu, NULL);
 }
 
 int pmukit_cpu_reserve(struct pmukit_cpu *storage, uint64_t counters, struct pmukit_refusal *why)

@@ -83,7 +83,7 @@ static int prepare(const struct cpu *cpu, struct event *event, const struct pmuk
 		return -PMUKIT_EPERIOD;
 	if (event->period && !cpu->host.sample)
 		return -PMUKIT_EINVAL;
-	event->left = (int64_t)event->period;
+	start_whole_period(event);
 	return 0;
 }
 
@@ -151,9 +151,9 @@ int pmukit_event_close(struct pmukit_event *storage)
 
 	if (!leader || leader->group.context)
 		return -PMUKIT_ESTATE;
-	for_each_member(member,
-			event->next_member) if (event == leader ||
-						event == member->auxiliary) return -PMUKIT_ESTATE;
+	for_each_member(member, event->next_member)
+		if (event == leader || event == member->auxiliary)
+			return -PMUKIT_ESTATE;
 	if (event != leader)
 		*link_to_member(leader, event) = event->next_member;
 	event->leader = NULL;
@@ -209,7 +209,7 @@ static void restart_period(struct cpu *cpu, struct event *event, uint64_t period
 	event->throttled = false;
 	event->window_samples = 0;
 	event->period = period;
-	event->left = (int64_t)period;
+	start_whole_period(event);
 	if (event->running)
 		cpu->vendor->start(cpu, event);
 }
@@ -217,10 +217,11 @@ static void restart_period(struct cpu *cpu, struct event *event, uint64_t period
 /* The overshoot still comes off the period that has just begun. */
 static void resize_period(struct cpu *cpu, struct event *event, uint64_t period)
 {
-	uint64_t used = event->period - min_u64((uint64_t)event->left, event->period);
+	uint64_t used = event->this_period - min_u64((uint64_t)event->left, event->this_period);
 
 	event->left = (int64_t)(used < period ? period - used : period);
 	event->period = period;
+	event->this_period = period;
 	/* The hardware may have reloaded it already, with the old period. */
 	if (event->traits & TRAIT_PEBS)
 		cpu->stale |= BIT(event->counter);

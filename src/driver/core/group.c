@@ -35,7 +35,8 @@ static void add(struct cpu *cpu, struct context *context, struct event *leader,
 		return;
 	}
 	leader->group.context = context;
-	for_each_member(member, leader) member->enabled_ns -= context->clock;
+	for_each_member(member, leader)
+		member->enabled_ns -= context->clock;
 	forget_service(context);
 	if (context->cpu)
 		pk_schedule(cpu, pinned ? NULL : leader);
@@ -67,7 +68,8 @@ int pmukit_group_add(struct pmukit_cpu *cpu_storage, struct pmukit_task *task,
 /* For a group that is in no list and on no counter any more. */
 void pk_disable_group(struct event *leader)
 {
-	for_each_member(member, leader) member->enabled_ns += leader->group.context->clock;
+	for_each_member(member, leader)
+		member->enabled_ns += leader->group.context->clock;
 	leader->group = (struct group){ 0 };
 }
 

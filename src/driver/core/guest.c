@@ -78,8 +78,7 @@ static void swap_registers(struct cpu *cpu, bool saving)
 /* The vendors apply the filters whenever counting resumes. */
 static void cross_boundary(struct cpu *cpu, bool in_guest)
 {
-	for_each_bit(counter, cpu->active)
-	{
+	for_each_bit(counter, cpu->active) {
 		const struct event *event = cpu->on[counter];
 
 		if ((event->flags & (PMUKIT_EXCLUDE_GUEST | PMUKIT_EXCLUDE_HOST)) ||
@@ -104,9 +103,9 @@ int pmukit_guest_enter(struct pmukit_cpu *storage, struct pmukit_guest *guest_st
 	if (guest) {
 		if (cpu->vendor->task_out)
 			cpu->vendor->task_out(cpu);
+		pk_vacate(cpu);
 		cpu->guest = guest;
 		pk_schedule(cpu, NULL);
-		pk_give_back(cpu);
 		swap_registers(cpu, false);
 	}
 	pk_leave(cpu);

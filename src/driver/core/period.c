@@ -41,6 +41,7 @@ void pk_next_period(struct event *event)
 {
 	int64_t period = (int64_t)event->period;
 
+	event->this_period = event->period;
 	if (event->left <= -period || event->left > INT64_MAX - period)
 		event->left = period;
 	else
@@ -75,8 +76,17 @@ static bool adjust_period(struct event *event, uint64_t events, uint64_t ns)
 	event->period = max_u64(round_period(event, period), event->min_period);
 	if (event->left / PERIOD_FILTER <= (int64_t)event->period)
 		return false;
-	event->left = (int64_t)event->period;
+	start_whole_period(event);
 	return true;
+}
+
+/* Returns how far it has moved. */
+static struct mark move_mark(const struct event *event, struct mark *mark)
+{
+	struct mark before = *mark;
+
+	*mark = (struct mark){ event->count, running_time(event) };
+	return (struct mark){ mark->count - before.count, mark->ns - before.ns };
 }
 
 void pk_begin_sample(const struct cpu *cpu, struct event *event, struct pmukit_sample *sample)
@@ -85,7 +95,7 @@ void pk_begin_sample(const struct cpu *cpu, struct event *event, struct pmukit_s
 		.size = sizeof(*sample),
 		.flags = cpu->in_nmi ? 0 : PMUKIT_SAMPLE_DEFERRED,
 		.event = (struct pmukit_event *)event,
-		.period = event->period,
+		.period = event->this_period,
 		.ip = cpu->ip,
 		.time_ns = cpu->now,
 	};
@@ -116,11 +126,10 @@ static bool reaches_rate_limit(const struct cpu *cpu, struct event *event)
 void pk_deliver_paced(struct cpu *cpu, struct event *event, struct pmukit_sample *sample)
 {
 	if (event->frequency) {
-		uint64_t running = running_time(event), ns = running - event->sampled_at;
+		struct mark span = move_mark(event, &event->at_sample);
 
-		event->sampled_at = running;
-		if (ns && ns < 2 * (uint64_t)cpu->config.tick_ns)
-			adjust_period(event, sample->period, ns);
+		if (span.ns && span.ns < 2 * (uint64_t)cpu->config.tick_ns)
+			adjust_period(event, span.count, span.ns);
 	}
 	if (reaches_rate_limit(cpu, event)) {
 		event->throttled = true;
@@ -150,24 +159,20 @@ void pk_unthrottle(struct event *event)
 		return;
 	event->throttled = false;
 	event->window_samples = 0;
-	event->left = (int64_t)event->period;
+	start_whole_period(event);
 }
 
 static void tick_frequency(struct cpu *cpu, struct event *event)
 {
-	uint64_t events = event->count - event->count_at_tick;
-	uint64_t ns = running_time(event) - event->running_at_tick;
+	struct mark span = move_mark(event, &event->at_tick);
 
-	event->count_at_tick += events;
-	event->running_at_tick += ns;
-	if (events && ns && adjust_period(event, events, ns))
+	if (span.count && span.ns && adjust_period(event, span.count, span.ns))
 		cpu->stale |= BIT(event->counter);
 }
 
 void pk_tick_periods(struct cpu *cpu)
 {
-	for_each_bit(counter, cpu->active)
-	{
+	for_each_bit(counter, cpu->active) {
 		struct event *event = cpu->on[counter];
 
 		if (event->frequency || event->throttled)

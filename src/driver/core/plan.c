@@ -187,8 +187,7 @@ bool pk_plan_add(struct plan *plan, struct event *leader, struct obstacle *obsta
 	if (exclusive && plan->flexible)
 		return refuse(obstacle, PMUKIT_EEXCLUSIVE, leader, plan->flexible);
 
-	for_each_member(member, leader)
-	{
+	for_each_member(member, leader) {
 		if (add_event(plan, member, obstacle))
 			continue;
 		plan->count = count;

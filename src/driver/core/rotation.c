@@ -92,9 +92,9 @@ unsigned int pmukit_cpu_needs_tick(const struct pmukit_cpu *storage)
 	const struct cpu *cpu = (const struct cpu *)storage;
 	unsigned int needs = needs_rotation(cpu) ? PMUKIT_TICK_ROTATION : 0;
 
-	for_each_bit(counter,
-		     cpu->active) if (cpu->on[counter]->throttled || cpu->on[counter]->frequency)
-		needs |= PMUKIT_TICK_PERIODS;
+	for_each_bit(counter, cpu->active)
+		if (cpu->on[counter]->throttled || cpu->on[counter]->frequency)
+			needs |= PMUKIT_TICK_PERIODS;
 	return needs;
 }
 

@@ -44,7 +44,8 @@ static void commit(struct cpu *cpu, const struct plan *plan)
 	}
 	pk_halt(cpu);
 	pk_flush(cpu);
-	for_each_bit(counter, cpu->active & ~kept) take_off(cpu, cpu->on[counter]);
+	for_each_bit(counter, cpu->active & ~kept)
+		take_off(cpu, cpu->on[counter]);
 	for (unsigned int i = 0; i < plan->count; i++) {
 		const struct request *request = &plan->requests[i];
 
@@ -78,7 +79,7 @@ static void offer(struct cpu *cpu, struct plan *plan, struct event *list,
 	}
 }
 
-static void schedule(struct cpu *cpu, const struct event *newcomer, uint64_t reserved)
+void pk_schedule(struct cpu *cpu, const struct event *newcomer)
 {
 	static const struct context no_task;
 	const struct context *task = cpu->task ? &cpu->task->context : &no_task;
@@ -86,7 +87,7 @@ static void schedule(struct cpu *cpu, const struct event *newcomer, uint64_t res
 	const struct context *second = cpu->task_goes_first ? &cpu->context : task;
 	struct plan plan;
 
-	pk_plan_begin(&plan, cpu, reserved);
+	pk_plan_begin(&plan, cpu, cpu->reserved);
 	cpu->groups_wait = false;
 	offer(cpu, &plan, cpu->context.pinned, newcomer);
 	offer(cpu, &plan, task->pinned, newcomer);
@@ -97,14 +98,17 @@ static void schedule(struct cpu *cpu, const struct event *newcomer, uint64_t res
 		cpu->vendor->scheduled(cpu);
 }
 
-void pk_schedule(struct cpu *cpu, const struct event *newcomer)
+void pk_vacate(struct cpu *cpu)
 {
-	schedule(cpu, newcomer, cpu->reserved);
-}
+	static const struct plan nothing;
 
-void pk_schedule_around(struct cpu *cpu, uint64_t reserved)
-{
-	schedule(cpu, NULL, reserved);
+	if (!cpu->taken)
+		return;
+	commit(cpu, &nothing);
+	if (cpu->vendor->scheduled)
+		cpu->vendor->scheduled(cpu);
+	cpu->vendor->give_back(cpu);
+	cpu->taken = false;
 }
 
 static bool running_groups_fit(struct plan *plan, struct event *list, struct obstacle *obstacle)

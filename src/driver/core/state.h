@@ -65,6 +65,12 @@ struct group {
 	struct obstacle obstacle;
 };
 
+/* An event's count and running time at some moment. */
+struct mark {
+	uint64_t count;
+	uint64_t ns;
+};
+
 struct event {
 	struct event *leader;
 	struct event *next_member;
@@ -87,6 +93,7 @@ struct event {
 	uint64_t count;
 	uint64_t previous; /* the counter, as last read or written */
 	uint64_t period;
+	uint64_t this_period; /* the one under way, which in frequency mode may be an older one */
 	int64_t left;
 
 	/* While one of these runs it holds the time so far, less the context's clock. */
@@ -98,9 +105,8 @@ struct event {
 	uint64_t window_start; /* of the tick in which samples are counted for throttling */
 	uint32_t window_samples;
 	uint64_t frequency;
-	uint64_t sampled_at;
-	uint64_t count_at_tick;
-	uint64_t running_at_tick;
+	struct mark at_sample;
+	struct mark at_tick;
 
 	struct group group; /* leaders only */
 };

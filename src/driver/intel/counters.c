@@ -28,8 +28,8 @@ static void write_fixed_control(struct cpu *cpu)
 {
 	uint64_t theirs = 0;
 
-	for_each_bit(index, (cpu->reserved & FIXED_COUNTERS) >> FIRST_FIXED) theirs |= FIXED_FIELDS
-										       << 4 * index;
+	for_each_bit(index, (cpu->reserved & FIXED_COUNTERS) >> FIRST_FIXED)
+		theirs |= FIXED_FIELDS << 4 * index;
 	write_msr_keeping(cpu, MSR_FIXED_CONTROL, intel(cpu)->fixed_control, theirs);
 }
 
@@ -226,8 +226,9 @@ static void run(struct cpu *cpu)
 {
 	uint64_t enabled = 0;
 
-	for_each_bit(counter, cpu->active & ~METRICS) if (counts_here(cpu, cpu->on[counter]))
-		enabled |= BIT(counter);
+	for_each_bit(counter, cpu->active & ~METRICS)
+		if (counts_here(cpu, cpu->on[counter]))
+			enabled |= BIT(counter);
 	if (intel(cpu)->topdown && (enabled & BIT(SLOTS_COUNTER)))
 		enabled |= GLOBAL_METRICS;
 	pk_intel_lbr_run(cpu);

@@ -10,6 +10,9 @@
 /* The interrupt aborts the transaction, which undoes the overflow: short periods never end. */
 #define MIN_CHECKPOINTED_PERIOD LOW_BITS(31)
 
+#define FIRST_RETIREMENT_CODE 0xC0
+#define LAST_RETIREMENT_CODE  0xD4
+
 #define EVERY_CYCLE_BITS (SELECT_INVERT | 16 << 24)
 
 static uint32_t code_of(const struct event *event)
@@ -132,6 +135,8 @@ static bool make_precise_by_retirement(const struct cpu *cpu, struct event *even
 			level == 3 ? EVERY_CYCLE_BITS | EVENT_PRECISE_INSTRUCTIONS : stand_in;
 		return stand_in;
 	}
+	if (code_of(event) < FIRST_RETIREMENT_CODE || code_of(event) > LAST_RETIREMENT_CODE)
+		return false;
 	return !(event->config & ~(uint64_t)SELECT_EVENT) || stands_in_for_cycles(cpu, event);
 }
 
@@ -152,8 +157,9 @@ static int find_auxiliary(const struct cpu *cpu, struct event *event)
 	if (!fixes(cpu, PMUKIT_FIX_LOAD_LATENCY_AUXILIARY) || !is(event, EVENT_LOAD_LATENCY) ||
 	    !(event->sample_fields & PMUKIT_SAMPLE_DATA_SOURCE))
 		return 0;
-	for_each_member(member, event->leader) if (is(member, EVENT_LOAD_AUXILIARY))
-		event->auxiliary = member;
+	for_each_member(member, event->leader)
+		if (is(member, EVENT_LOAD_AUXILIARY))
+			event->auxiliary = member;
 	return event->auxiliary ? 0 : -PMUKIT_EAUXILIARY;
 }
 

@@ -100,7 +100,7 @@ void pk_intel_topdown_update(struct cpu *cpu);
 
 /* pebs.c */
 /* Decides, as a counter is loaded with @distance, whether its overflow is to write a record. */
-bool pk_intel_pebs_arm(struct cpu *cpu, const struct event *event, uint64_t distance);
+bool pk_intel_pebs_arm(struct cpu *cpu, struct event *event, uint64_t distance);
 /* Both follow the write to the counter's own control. */
 void pk_intel_pebs_enable(struct cpu *cpu, const struct event *event);
 void pk_intel_pebs_stop(struct cpu *cpu, struct event *event);

@@ -30,8 +30,9 @@ static bool wants_lbr_registers(struct cpu *cpu, uint64_t status)
 {
 	if ((status & STATUS_PEBS_THRESHOLD) && !intel(cpu)->pebs.adaptive)
 		status |= intel(cpu)->pebs.recording;
-	for_each_bit(counter,
-		     status & cpu->active & ~METRICS) if (cpu->on[counter]->branches) return true;
+	for_each_bit(counter, status & cpu->active & ~METRICS)
+		if (cpu->on[counter]->branches)
+			return true;
 	return false;
 }
 

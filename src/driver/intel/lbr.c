@@ -52,8 +52,8 @@ static void probe_arch(struct cpu *cpu)
 	uint32_t leaf[4];
 
 	pk_cpuid(cpu, LEAF_ARCH_LBR, 0, leaf);
-	for_each_bit(bit, leaf[EAX] & LOW_BITS(MAX_BRANCHES / 8)) cpu->info.branch_depth =
-		8 * ((uint32_t)bit + 1);
+	for_each_bit(bit, leaf[EAX] & LOW_BITS(MAX_BRANCHES / 8))
+		cpu->info.branch_depth = 8 * ((uint32_t)bit + 1);
 	lbr->has_call_stack = leaf[EBX] & BIT(2);
 	lbr->arch_fields = leaf[ECX];
 	/* Without its filters it cannot even be told to record everything. */
@@ -88,7 +88,8 @@ static uint64_t arch_control(uint32_t classes)
 	static const uint8_t bits[] = { 1, 2, 16, 19, 20, 21, 18, 17, 22 };
 	uint64_t control = ARCH_ENABLE;
 
-	for_each_bit(class, classes) control |= BIT(bits[class]);
+	for_each_bit(class, classes)
+		control |= BIT(bits[class]);
 	return control;
 }
 

@@ -86,15 +86,21 @@ static bool can_reload(const struct cpu *cpu, const struct event *event)
  * A counter that holds less than the period that remains is short. A record of its overflow would
  * only be thrown away, so a plain interrupt re-arms it, and PEBS returns for the last stretch.
  */
-bool pk_intel_pebs_arm(struct cpu *cpu, const struct event *event, uint64_t distance)
+bool pk_intel_pebs_arm(struct cpu *cpu, struct event *event, uint64_t distance)
 {
 	struct intel_pebs *pebs = &intel(cpu)->pebs;
 	uint64_t counter = BIT(event->counter), before = pebs->recording;
 	bool is_short = (int64_t)distance < event->left;
+	bool reloads = !is_short && !event->throttled && can_reload(cpu, event);
 
 	install(cpu);
-	*reset_value(cpu, event->counter) =
-		!is_short && can_reload(cpu, event) ? -event->period & counter_mask(cpu) : 0;
+	*reset_value(cpu, event->counter) = reloads ? -event->period & counter_mask(cpu) : 0;
+	/* The hardware will not make up for an overshoot, so from here on its period is the period.
+	 */
+	if (reloads) {
+		event->lost_samples += event->left < 0 ? (uint64_t)-event->left / event->period : 0;
+		event->left = (int64_t)distance;
+	}
 	if (event->throttled || (is_short && fixes(cpu, PMUKIT_FIX_SHORT_PEBS)))
 		pebs->recording &= ~counter;
 	else
@@ -146,8 +152,7 @@ void pk_intel_pebs_configure(struct cpu *cpu)
 	bool any = false;
 
 	pebs->batching = true;
-	for_each_bit(counter, pebs->installed ? cpu->active : 0)
-	{
+	for_each_bit(counter, pebs->installed ? cpu->active : 0) {
 		const struct event *event = cpu->on[counter];
 
 		if (event->traits & TRAIT_PEBS) {
@@ -284,8 +289,7 @@ void pk_intel_pebs_drain(struct cpu *cpu)
 	/* Counts come first, so that a callback that reads them sees all that has happened. */
 	for (const uint64_t *record = batch.first; record < batch.end; record += batch.stride)
 		seen |= named_counters(cpu, &batch, record);
-	for_each_bit(counter, seen)
-	{
+	for_each_bit(counter, seen) {
 		uint64_t reading = pk_intel_read_counter(cpu, counter);
 		bool armed = sign_extend(reading, cpu->info.counter_width) >= 0;
 
@@ -299,10 +303,12 @@ void pk_intel_pebs_drain(struct cpu *cpu)
 		for_each_bit(counter, named)
 			deliver(cpu, cpu->on[counter], record, is_ambiguous(cpu, named));
 	}
+	/* A record that did not fit has left its counter without a reload, and with no signal. */
+	if (ds_area(cpu)->index >= ds_area(cpu)->end)
+		cpu->stale |= batch.recording;
 	ds_area(cpu)->index = (uintptr_t)buffer(cpu);
 
-	for_each_bit(counter, seen)
-	{
+	for_each_bit(counter, seen) {
 		struct event *event = cpu->on[counter];
 
 		/* Only a full stop is sure to disarm a counter that has not written its record. */

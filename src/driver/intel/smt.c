@@ -25,8 +25,9 @@ static struct core *core_of(const struct cpu *cpu)
 static bool list_corrupts(struct event *list)
 {
 	for (struct event *leader = list; leader; leader = leader->group.next)
-		for_each_member(member,
-				leader) if (member->traits & TRAIT_CORRUPTS_SIBLING) return true;
+		for_each_member(member, leader)
+			if (member->traits & TRAIT_CORRUPTS_SIBLING)
+				return true;
 	return false;
 }
 
@@ -63,8 +64,9 @@ void pk_intel_smt_publish(const struct cpu *cpu)
 
 	if (!core)
 		return;
-	for_each_bit(counter, thread.used) if (cpu->on[counter]->traits & TRAIT_CORRUPTS_SIBLING)
-		thread.corrupting |= BIT(counter);
+	for_each_bit(counter, thread.used)
+		if (cpu->on[counter]->traits & TRAIT_CORRUPTS_SIBLING)
+			thread.corrupting |= BIT(counter);
 	thread.wants_corrupting = wants_corrupting(cpu);
 	/* Someone else's counters would be spoiled just the same. */
 	thread.used |= (cpu->guest ? cpu->info.counters : cpu->reserved) & GENERAL_COUNTERS;

@@ -9,7 +9,9 @@ bool pk_intel_leads_metrics(const struct event *event)
 {
 	if (event->leader != event || event->counter != SLOTS_COUNTER)
 		return false;
-	for_each_member(member, event->next_member) if (member->traits & TRAIT_METRIC) return true;
+	for_each_member(member, event->next_member)
+		if (member->traits & TRAIT_METRIC)
+			return true;
 	return false;
 }
 
@@ -34,8 +36,7 @@ void pk_intel_topdown_update(struct cpu *cpu)
 	pk_intel_topdown_reset(cpu);
 
 	pk_advance(cpu->on[SLOTS_COUNTER], slots);
-	for_each_bit(metric, (cpu->active & METRICS) >> FIRST_METRIC)
-	{
+	for_each_bit(metric, (cpu->active & METRICS) >> FIRST_METRIC) {
 		struct event *event = cpu->on[FIRST_METRIC + metric];
 		/* A metric has no counter to remember, so this holds the last remainder. */
 		uint64_t scaled = event->previous + slots * (uint8_t)(shares >> 8 * metric);
