@@ -39,9 +39,8 @@ static bool parse_modifiers(struct parser *parser, struct modifiers *modifiers)
 
 		if (!found)
 			return parser_fail(parser, where,
-					   "unknown modifier '%c'; the modifiers are %s, and "
-					   "tracepoints are not available",
-					   *letter, modifier_letters);
+					   "unknown modifier '%c'; the modifiers are %s", *letter,
+					   modifier_letters);
 		*letter = *found;
 		modifiers->flags |= 1U << (found - modifier_letters);
 		if (*letter == 'p' && ++modifiers->precise > MOST_PRECISE)

@@ -117,6 +117,12 @@ bool parser_unknown_event(struct parser *parser, const struct word *word, struct
 				   parser->part, word->text, other_part);
 	generic_names_offer(nearest);
 	vendor_names_offer(parser->part, nearest);
+	if (!nearest->count)
+		return parser_fail(
+			parser, word->start,
+			"unknown event '%s'; there are no tracepoints, and of the vendors' "
+			"names only those that the model can count",
+			word->text);
 	return parser_fail(parser, word->start, "unknown event '%s'%s", word->text,
 			   nearest_suggestion(nearest, suggestion));
 }

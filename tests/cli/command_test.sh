@@ -59,10 +59,18 @@ test_output_that_cannot_be_written_is_our_failure() {
 	[[ ! -e ran ]] || fail "the command ran with nowhere to report"
 }
 
+test_a_report_that_only_half_fits_is_taken_back() {
+	echo 'an old result' >file
+	exits 125 bash -c 'ulimit -f 1; "$@"' - "$pmukit" stat -j -o file --append short-loop
+	says 'cannot write to file: File too large'
+	same "$(<file)" "an old result"
+}
+
 test_an_interrupt_still_prints_the_counts() {
 	local status=0
 	set -m
-	"$pmukit" stat -j -e instructions sh -c 'echo >started; while :; do :; done' 2>err &
+	env --default-signal=INT \
+		"$pmukit" stat -j -e instructions sh -c 'echo >started; while :; do :; done' 2>err &
 	until [[ -s started ]] || ! kill -0 $!; do sleep 0.01; done
 	kill -INT -- -$!
 	wait $! || status=$?

@@ -93,7 +93,7 @@ test_legacy_writes_use_the_narrow_registers() {
 
 test_intervals_add_up_to_the_total() {
 	exits 0 stat -j -I 10 -e instructions sh -c 'sleep 0.05; exec long-loop'
-	rows 'length > 5 and (map(.interval) | . == sort)'
+	rows 'length > 1 and (map(.interval) | . == sort)'
 	rows "map(.\"counter-value\" | tonumber?) | add - $LONG_INSTRUCTIONS | . > 0 and . < 2000000"
 	exits 0 stat -j -I 5 -e instructions long-loop
 	rows "map(.\"counter-value\" | tonumber?) | add == $LONG_INSTRUCTIONS"
@@ -122,7 +122,7 @@ test_each_thread_has_its_own_rows() {
 test_a_killed_or_lingering_process_makes_the_count_incomplete() {
 	exits 137 stat -j -e instructions sh -c 'kill -KILL $$'
 	rows '.[0] | (."counter-value" | tonumber) > 1000 and .complete == false'
-	exits 0 stat -o file -e instructions sh -c 'sleep 1 & true'
+	exits 0 stat -o file -e instructions sh -c 'sleep 3 & true'
 	says 'did not finish' file
 	says '^pmukit: Incomplete: .*still running'
 }

@@ -134,6 +134,7 @@ TEST(an_error_points_at_its_cause)
 		{ "near_call", "near_call", "br_inst_retired.near_call" },
 		{ "ex_ret_instr", "ex_ret_instr", "try --cpu zen5" },
 		{ "r12345678901234567", "r12345678901234567", "unknown event" },
+		{ "sched:sched_switch", "sched:sched_switch", "no tracepoints" },
 		{ "cycles;branches", ";branches", "expected an event" },
 		{ "cycles:", "", "expected modifiers" },
 		{ "cycles:uz", "z", "unknown modifier 'z'" },

@@ -216,7 +216,7 @@ static struct stat_row make_row(const struct counter *counter, const struct coun
 	show_times(&row, tally, spans);
 	if (rules->truth && tally->truth.count) {
 		show_mean(&row, &tally->truth);
-		row.has_rotation_error = rotated && row.value > 0;
+		row.has_rotation_error = rotated && tally->count.count && row.value > 0;
 		if (row.has_rotation_error)
 			row.rotation_error =
 				(double)(100 * (mean_value(&tally->count) / row.value - 1));
