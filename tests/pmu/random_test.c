@@ -102,11 +102,6 @@ static uint64_t offcore_event(struct thread *thread)
 		.config;
 }
 
-static bool can_be_precise(struct thread *thread, uint64_t config)
-{
-	return rig_info(thread->rig).pebs_format >= 4 || (config & 0xff) >= 0xc0 || config == 0x3c;
-}
-
 static struct pmukit_event_attr random_attr(struct thread *thread)
 {
 	static const uint16_t intel[] = { 0x003c, 0x00c0, 0x01c0, 0x0300, 0x0400, 0x00c4,
@@ -131,7 +126,7 @@ static struct pmukit_event_attr random_attr(struct thread *thread)
 		attr.period = one_in(6) ? BIT(30 + below(20)) + below(1000) : 2000 + below(20000);
 	if (one_in(4))
 		attr.branches = one_in(4) ? PMUKIT_BRANCHES_ANY_CALL : PMUKIT_BRANCHES_ANY;
-	if (is_intel(thread) && can_be_precise(thread, attr.config) && one_in(3)) {
+	if (is_intel(thread) && one_in(3)) {
 		attr.precise = 1 + below(3);
 		attr.flags |= (one_in(2) ? PMUKIT_BATCH_SAMPLES : 0) |
 			      (one_in(4) ? PMUKIT_NO_AUTO_RELOAD : 0);
