@@ -289,6 +289,7 @@ static void enter_container(void)
 	};
 	struct sock_fprog program = { sizeof(filter) / sizeof(filter[0]), filter };
 
+	setenv("ASAN_OPTIONS", "detect_leaks=0", 1); /* a sanitized build's leak check is ptrace */
 	if (!geteuid() && (setgroups(0, NULL) || setgid(NOBODY) || setuid(NOBODY)))
 		_exit(CANNOT_DO_IT);
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
