@@ -59,7 +59,7 @@ struct engine_options {
 
 /*
  * The client is called once the thread's total of @kind (instructions or cost) has reached @at,
- * and before it exceeds @at by more than @slack and one trace. With no slack the call comes at
+ * and before it exceeds @at by more than @slack and three traces. With no slack the call comes at
  * the very instruction, which takes longer.
  */
 struct deadline {

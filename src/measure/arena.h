@@ -10,7 +10,7 @@
 #include "engine/engine.h"
 #include "measure/measure.h"
 
-#include <limits.h>
+#include <linux/limits.h>
 
 #define ARENA_MOST_SHEETS 16384
 #define ARENA_NONE	  UINT32_MAX

@@ -140,6 +140,8 @@ static void add_to(struct measured *sum, const struct publication *counts,
 {
 	for (int kind = 0; kind < PMUKIT_WORK_KINDS; kind++)
 		sum->work[kind] += counts->work[kind];
+	/* Like the thread's own counter, the truth leaves out its last fraction of a cycle. */
+	sum->work[PMUKIT_WORK_COST] -= counts->work[PMUKIT_WORK_COST] % PMUKIT_COST_PER_CYCLE;
 	add_readings(sum->readings, counts->readings, nr_events);
 	if (!thread->continued)
 		usage_add(&sum->usage, &thread->usage);

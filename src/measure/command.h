@@ -6,7 +6,7 @@
 #include "engine/linux/launch.h"
 #include "measure/measure.h"
 
-#include <limits.h>
+#include <linux/limits.h>
 
 struct command {
 	char path[PATH_MAX];

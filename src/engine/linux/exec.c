@@ -8,7 +8,7 @@
 #include "engine/linux/syscall.h"
 
 #include <fcntl.h>
-#include <limits.h>
+#include <linux/limits.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>

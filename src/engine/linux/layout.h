@@ -10,7 +10,7 @@
 #include "engine/translate/cache.h"
 
 #include <elf.h>
-#include <limits.h>
+#include <linux/limits.h>
 
 #define LAYOUT_PIE	      0x550100000000UL
 #define LAYOUT_CACHE	      (LAYOUT_PIE - CACHE_BYTES)

@@ -22,16 +22,22 @@ uint32_t add_literal(uint64_t value)
 /* Falls through with the scratch registers restored if R11 is @pc, and else jumps to @miss. */
 static uint8_t *emit_match(uint8_t *code, uint64_t pc, uint32_t miss)
 {
-	code = emit_constant(code, RCX, -pc);
-	code = EMIT(code, 0x4a, 0x8d, 0x0c, 0x19, /* lea (%rcx,%r11), %rcx */
-		    0xe3, JUMP_BYTES);		  /* jrcxz */
+	if (fits_32(-pc))
+		code = emit_32(EMIT(code, 0x49, 0x8d, 0x8b),
+			       (uint32_t)-pc); /* lea -pc(%r11), %rcx */
+	else
+		code = EMIT(emit_constant(code, RCX, -pc), 0x4a, 0x8d, 0x0c,
+			    0x19);	     /* lea (%rcx,%r11), %rcx */
+	code = EMIT(code, 0xe3, JUMP_BYTES); /* jrcxz */
 	code = emit_jump(code, CONDITION_ALWAYS, miss);
 	return emit_unspill(emit_unspill(code, RCX), R11);
 }
 
 void emit_landing(struct builder *builder)
 {
-	builder->code = emit_patch_padding(builder->code, LANDING_CHAIN_AT);
+	uint32_t compare_bytes = fits_32(-builder->fragment->pc) ? 7 : 14;
+
+	builder->code = emit_patch_padding(builder->code, compare_bytes + 3);
 	builder->fragment->start = cache_offset(builder->code);
 	builder->code = emit_match(builder->code, builder->fragment->pc, cache.lookup_miss);
 }
@@ -89,17 +95,13 @@ void emit_conditional(struct builder *builder, const struct step *step)
 {
 	uint64_t elsewhere = step->taken ? step_end(step) : step->target;
 	unsigned int condition = emit_condition(builder, step);
-	struct path_work work = builder->done;
 
 	if (!step->rare_exit) {
 		emit_linkable(builder, &builder->code, condition, elsewhere);
 		return;
 	}
 	builder->code = emit_jump(builder->code, condition, cache_offset(builder->cold));
-	work_add_step(&work, step, !step->taken);
-	builder->cold = emit_spill(builder->cold, R11);
-	emit_exit_counter(builder, &work, R11);
-	builder->cold = emit_unspill(builder->cold, R11);
+	emit_exit_counter(builder, step);
 	emit_linkable(builder, &builder->cold, CONDITION_ALWAYS, elsewhere);
 }
 
@@ -128,10 +130,11 @@ static uint8_t *emit_pop_target(uint8_t *code, const struct step *step)
 void emit_indirect(struct builder *builder, const struct step *step)
 {
 	enum operation operation = step->shape->operation;
-	struct path_work work = builder->done;
 
+	if (!(builder->mark->spilled & 1U << RCX))
+		builder->code = emit_spill(builder->code, RCX);
+	builder->code = emit_spill(builder->code, R11);
 	builder->mark->spilled |= BRANCH_SCRATCH;
-	builder->code = emit_spill(emit_spill(builder->code, RCX), R11);
 	if (operation == OP_RETURN)
 		builder->code = emit_pop_target(builder->code, step);
 	else
@@ -143,8 +146,7 @@ void emit_indirect(struct builder *builder, const struct step *step)
 		return;
 	}
 	builder->code = emit_match(builder->code, step->target, cache_offset(builder->cold));
-	work_add_step(&work, step, true);
-	emit_exit_counter(builder, &work, RCX);
+	emit_exit_counter(builder, step);
 	builder->cold = emit_lookup(builder, builder->cold);
 }
 

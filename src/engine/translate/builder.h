@@ -37,8 +37,8 @@ void work_add_step(struct path_work *work, const struct step *step, bool taken);
 struct segment segment_plan(const struct builder *builder, unsigned int first);
 void segment_emit_counter(struct builder *builder, const struct segment *segment);
 
-/* Counts, in cold code, a way off the path on which @work was done. @scratch is free. */
-void emit_exit_counter(struct builder *builder, const struct path_work *work, enum gpr scratch);
+/* Counts, in cold code, the way off the path at the current step. An indirect one has RCX free. */
+void emit_exit_counter(struct builder *builder, const struct step *step);
 
 /* branch.c */
 void emit_landing(struct builder *builder);

@@ -191,7 +191,7 @@ static void chain_landing(const struct fragment *fragment)
 {
 	const uint8_t *volatile *head = &cache.lookup[fragment->pc % LOOKUP_ENTRIES];
 
-	patch_jump(fragment->start + LANDING_CHAIN_AT, cache_offset(*head));
+	patch_jump(landing_chain_site(fragment), cache_offset(*head));
 	atomic_thread_fence(memory_order_release);
 	*head = cache.base + fragment->start;
 }
@@ -199,15 +199,14 @@ static void chain_landing(const struct fragment *fragment)
 static void unchain_landing(const struct fragment *fragment)
 {
 	const uint8_t *volatile *head = &cache.lookup[fragment->pc % LOOKUP_ENTRIES];
-	uint32_t next = jump_target(fragment->start + LANDING_CHAIN_AT), at = cache_offset(*head);
+	uint32_t next = jump_target(landing_chain_site(fragment)), site = 0;
 
-	if (at == fragment->start) {
+	for (uint32_t at = cache_offset(*head); at != fragment->start; at = jump_target(site))
+		site = landing_chain_site(cache_fragment_at(at));
+	if (site)
+		patch_jump(site, next);
+	else
 		*head = cache.base + next;
-		return;
-	}
-	while (jump_target(at + LANDING_CHAIN_AT) != fragment->start)
-		at = jump_target(at + LANDING_CHAIN_AT);
-	patch_jump(at + LANDING_CHAIN_AT, next);
 }
 
 static void retire(struct fragment *fragment, struct fragment *successor)

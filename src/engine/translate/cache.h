@@ -145,7 +145,10 @@ static inline bool fragment_has_landing(const struct fragment *fragment)
 	return fragment->start != fragment->entry;
 }
 
-/* Where a landing's jump to the next landing has its displacement. */
-#define LANDING_CHAIN_AT 17
+/* Where a landing's jump to the next landing has its displacement: before two loads. */
+static inline uint32_t landing_chain_site(const struct fragment *fragment)
+{
+	return fragment->entry - 2 * 9 - 4;
+}
 
 #endif

@@ -91,10 +91,42 @@ static uint8_t *emit_add_through(uint8_t *code, uint32_t slot, enum gpr scratch)
 	return emit_store(code, slot, scratch);
 }
 
-void emit_exit_counter(struct builder *builder, const struct path_work *work, enum gpr scratch)
+static uint8_t *emit_increment(uint8_t *code, uint32_t slot)
 {
+	return emit_on_slot(code, REX_W, 0xff, 0, slot);
+}
+
+/* Return: the compare whose flags a branch has just used, if running it again restores them. */
+static const struct step *compare_before(const struct path *path, unsigned int branch)
+{
+	if (!branch || branch >= path->length || path->steps[branch].shape->operation != OP_COND ||
+	    !(path->steps[branch - 1].shape->flags & SHAPE_COMPARES_REGISTERS))
+		return NULL;
+	return &path->steps[branch - 1];
+}
+
+/* For where everything is live. @compare may be NULL. */
+static uint8_t *emit_careful_increment(uint8_t *code, uint32_t slot, const struct step *compare)
+{
+	if (compare)
+		return emit_bytes(emit_increment(code, slot), compare->bytes,
+				  compare->shape->length);
+	return emit_unspill(emit_add_through(emit_spill(code, R11), slot, R11), R11);
+}
+
+void emit_exit_counter(struct builder *builder, const struct step *step)
+{
+	struct path_work work = builder->done;
+	uint32_t slot;
+
+	work_add_step(&work, step, !step->taken);
+	slot = new_counter(builder, &work, false);
 	builder->mark->flags |= MARK_REFUNDS;
-	builder->cold = emit_add_through(builder->cold, new_counter(builder, work, false), scratch);
+	if (shape_is_conditional(step->shape))
+		builder->cold = emit_careful_increment(
+			builder->cold, slot, compare_before(builder->path, builder->done.steps));
+	else
+		builder->cold = emit_add_through(builder->cold, slot, RCX);
 }
 
 /* A fragment's first counter paces it, and tells when a block has become hot. */
@@ -104,20 +136,36 @@ static bool needs_quota(const struct builder *builder)
 	       (engine.options.paced || builder->path->kind != FRAGMENT_TRACE);
 }
 
+/* The ways to count before an instruction, dearest first. */
 enum slot_quality {
 	SLOT_ANY,
+	SLOT_BRANCH_SCRATCH,
 	SLOT_DEAD_REGISTER,
+	SLOT_AFTER_COMPARE,
 	SLOT_REPEATED_COMPARE,
-	SLOT_DEAD_FLAGS
+	SLOT_DEAD_FLAGS,
 };
 
-static enum slot_quality slot_quality(const struct step *step, bool quota)
+static enum slot_quality slot_quality(const struct path *path, unsigned int at, bool quota)
 {
-	if (step->shape->flags & SHAPE_SETS_FLAGS)
+	const struct step *step = &path->steps[at];
+
+	if (at < path->length && (step->shape->flags & SHAPE_SETS_FLAGS))
 		return SLOT_DEAD_FLAGS;
-	if ((step->shape->flags & SHAPE_COMPARES_MEMORY) && copies_simply(step))
+	if (at < path->length && (step->shape->flags & SHAPE_COMPARES_MEMORY) &&
+	    copies_simply(step))
 		return SLOT_REPEATED_COMPARE;
-	return step->shape->dead_register != NO_REGISTER && !quota ? SLOT_DEAD_REGISTER : SLOT_ANY;
+	if (quota)
+		return SLOT_ANY;
+	if (compare_before(path, at - 1))
+		return SLOT_AFTER_COMPARE;
+	if (at == path->length)
+		return SLOT_ANY;
+	if (step->shape->dead_register != NO_REGISTER)
+		return SLOT_DEAD_REGISTER;
+	return shape_is_indirect(step->shape) && !(step->shape->registers & 1U << RCX)
+		       ? SLOT_BRANCH_SCRATCH
+		       : SLOT_ANY;
 }
 
 static bool may_leave_path(const struct step *step)
@@ -135,9 +183,11 @@ struct segment segment_plan(const struct builder *builder, unsigned int first)
 	while (segment.end < path->length) {
 		const struct step *step = &path->steps[segment.end];
 		bool closes = shape_is_conditional(step->shape) && !step->rare_exit;
+		enum slot_quality quality =
+			searching ? slot_quality(path, segment.end, quota) : SLOT_ANY;
 
-		if (searching && slot_quality(step, quota) > best) {
-			best = slot_quality(step, quota);
+		if (quality > best) {
+			best = quality;
 			segment.slot = segment.end;
 		}
 		/* No way through a fragment may avoid its quota. */
@@ -168,10 +218,10 @@ static void emit_quota(struct builder *builder, uint32_t slot, bool flags_dead)
 
 void segment_emit_counter(struct builder *builder, const struct segment *segment)
 {
-	const struct step *step = &builder->path->steps[segment->slot];
+	const struct path *path = builder->path;
+	const struct step *step = &path->steps[segment->slot];
 	bool quota = needs_quota(builder);
-	enum slot_quality quality =
-		segment->slot < segment->end ? slot_quality(step, quota) : SLOT_ANY;
+	enum slot_quality quality = slot_quality(path, segment->slot, quota);
 	uint32_t slot = new_counter(builder, &segment->work, quota);
 
 	builder->charged = segment->work;
@@ -182,11 +232,14 @@ void segment_emit_counter(struct builder *builder, const struct segment *segment
 	if (quota) {
 		emit_quota(builder, slot, quality != SLOT_ANY);
 	} else if (quality >= SLOT_REPEATED_COMPARE) {
-		builder->code = emit_on_slot(builder->code, REX_W, 0xff, 0, slot); /* incq */
+		builder->code = emit_increment(builder->code, slot);
 	} else if (quality == SLOT_DEAD_REGISTER) {
 		builder->code = emit_add_through(builder->code, slot, step->shape->dead_register);
+	} else if (quality == SLOT_BRANCH_SCRATCH) {
+		builder->mark->spilled |= 1U << RCX;
+		builder->code = emit_add_through(emit_spill(builder->code, RCX), slot, RCX);
 	} else {
-		builder->code = emit_add_through(emit_spill(builder->code, RAX), slot, RAX);
-		builder->code = emit_unspill(builder->code, RAX);
+		builder->code = emit_careful_increment(builder->code, slot,
+						       compare_before(path, segment->slot - 1));
 	}
 }

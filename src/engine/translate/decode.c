@@ -158,7 +158,8 @@ static void describe_dead_state(const ZydisDecodedInstruction *instruction,
 	switch (instruction->mnemonic) {
 	case ZYDIS_MNEMONIC_CMP:
 	case ZYDIS_MNEMONIC_TEST:
-		shape->flags |= may_fault ? SHAPE_COMPARES_MEMORY : SHAPE_SETS_FLAGS;
+		shape->flags |= may_fault ? SHAPE_COMPARES_MEMORY
+					  : SHAPE_SETS_FLAGS | SHAPE_COMPARES_REGISTERS;
 		return;
 	case ZYDIS_MNEMONIC_ADC:
 	case ZYDIS_MNEMONIC_ADD:

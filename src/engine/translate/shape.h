@@ -54,6 +54,7 @@ enum shape_flag {
 	SHAPE_STORES_TO_STACK = 1 << 6,
 	SHAPE_INVERTED_EXTENSION = 1 << 7, /* VEX, EVEX and XOP keep X and B inverted */
 	SHAPE_LEA_64 = 1 << 8,
+	SHAPE_COMPARES_REGISTERS = 1 << 9,
 };
 
 /* The small kinds of work, as bytes that can be added a word at a time. */
@@ -101,6 +102,11 @@ bool shape_decode(const uint8_t *bytes, size_t available, struct shape *shape);
 static inline bool shape_is_conditional(const struct shape *shape)
 {
 	return shape->operation == OP_COND || shape->operation == OP_COND_RCX;
+}
+
+static inline bool shape_is_indirect(const struct shape *shape)
+{
+	return shape->operation >= OP_INDIRECT_JUMP && shape->operation <= OP_RETURN;
 }
 
 /* Return: the base register of a string instruction or xlat that goes through GS. */
