@@ -56,10 +56,10 @@ static int probe_vendor(struct cpu *cpu)
 	return -PMUKIT_ENOPMU;
 }
 
-int pmukit_cpu_probe(struct pmukit_cpu *storage, const struct pmukit_host *their_host,
+int pmukit_cpu_probe(struct pmukit_cpu *cpu_storage, const struct pmukit_host *their_host,
 		     void *context, const struct pmukit_cpu_config *their_config)
 {
-	struct cpu *cpu = (struct cpu *)storage;
+	struct cpu *cpu = (struct cpu *)cpu_storage;
 	struct pmukit_cpu_config config = { 0 };
 	struct pmukit_host host;
 	int error;
@@ -74,7 +74,7 @@ int pmukit_cpu_probe(struct pmukit_cpu *storage, const struct pmukit_host *their
 	if (!config.max_sample_rate)
 		config.max_sample_rate = DEFAULT_MAX_SAMPLE_RATE;
 
-	__builtin_memset(storage, 0, sizeof(*storage));
+	__builtin_memset(cpu_storage, 0, sizeof(*cpu_storage));
 	cpu->host = host;
 	cpu->host_context = context;
 	cpu->config = config;

@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Intel's counters: registers, constraints, shared registers, topdown and the interrupt. */
+/* Intel's counters: constraints, shared registers and the errata that take them away. */
 #include "support.h"
 
-#define SMT_OFF	 OPTIONS(.model.flags = PMUKIT_MODEL_SMT_OFF)
-#define FIXED(i) ONE_AT(PMUKIT_COUNTER_FIXED(i))
-#define SLOTS	 0x0400
+#define SMT_OFF OPTIONS(.model.flags = PMUKIT_MODEL_SMT_OFF)
 
 static void expect_fault(struct rig *rig, uint32_t msr, uint64_t value)
 {
@@ -134,6 +132,15 @@ TEST(intels_lists_narrow_linuxs_masks_unless_switched_off)
 	rig = rig_open("sapphirerapids",
 		       OPTIONS(.driver.workarounds_off = PMUKIT_FIX_LISTED_COUNTERS));
 	assert_int_equal(mask_of(rig, ATTR(.config = 0x05A3)), 0xFF);
+	rig_close(rig);
+}
+
+TEST(some_events_are_narrowed_only_when_they_have_a_threshold)
+{
+	struct rig *rig = rig_open("haswell", SMT_OFF);
+
+	assert_int_equal(mask_of(rig, ATTR(.config = 0x010E)), 0xFF);
+	assert_int_equal(mask_of(rig, ATTR(.config = 0x0180010E)), 0xF);
 	rig_close(rig);
 }
 
@@ -360,175 +367,6 @@ TEST(beside_the_watchdog_a_full_group_opens_but_never_runs)
 	rig_close(rig);
 }
 
-static struct pmukit_event *start_topdown(struct rig *rig, struct pmukit_task *task,
-					  struct pmukit_event *metrics[4])
-{
-	struct pmukit_event *slots = rig_event(rig, rig_generic(rig, PMUKIT_SLOTS), NULL);
-
-	for (uint32_t i = 0; i < 4; i++)
-		metrics[i] = rig_event(rig, rig_generic(rig, PMUKIT_TOPDOWN_RETIRING + i), slots);
-	add(rig, task, slots);
-	return slots;
-}
-
-TEST(topdown_metrics_are_shares_of_the_slots_and_reading_resets_both_registers)
-{
-	static const uint64_t expected[4] = { 204000, 68000, 272000, 476000 };
-	struct rig *rig = rig_open("icelake", NULL);
-	struct pmukit_event *metrics[4], *slots = start_topdown(rig, NULL, metrics);
-
-	assert_int_equal(rig_msr(rig, GLOBAL_CTRL), FIXED(3) | ONE_AT(48));
-	assert_int_equal(rig_msr(rig, FIXED_CTR + 3), 0);
-	rig_set_msr(rig, FIXED_CTR + 3, 1020000);
-	rig_set_msr(rig, PERF_METRICS, 0x77441133);
-	rig_forget(rig);
-	assert_int_equal(count_of(rig, metrics[0]), expected[0]);
-	assert_true(rig_write_position(rig, FIXED_CTR + 3, 0) <
-		    rig_write_position(rig, PERF_METRICS, 0));
-	assert_int_equal(rig_msr(rig, FIXED_CTR + 3) | rig_msr(rig, PERF_METRICS), 0);
-	for (size_t i = 0; i < 4; i++)
-		assert_int_equal(count_of(rig, metrics[i]), expected[i]);
-	assert_int_equal(count_of(rig, slots), 1020000);
-	rig_close(rig);
-}
-
-TEST(a_metric_needs_a_counting_slots_leader_and_has_one_user)
-{
-	struct rig *rig = rig_open("icelake", NULL);
-	struct pmukit_event *metrics[4], *slots = start_topdown(rig, NULL, metrics);
-	struct pmukit_event *sampling =
-		rig_event(rig, ATTR(.config = SLOTS, .period = 100000), NULL);
-
-	remove_group(rig, slots);
-	assert_int_equal(rig_refusal(rig, ATTR(.config = 0x8000), NULL), PMUKIT_ETOPDOWN);
-	assert_int_equal(rig_refusal(rig, ATTR(.config = 0x8000), sampling), PMUKIT_ETOPDOWN);
-	assert_int_equal(rig_refusal(rig, ATTR(.config = 0x8000, .period = 1000), slots),
-			 PMUKIT_ETOPDOWN);
-	assert_int_equal(rig_refusal(rig, ATTR(.config = 0x8000), slots), PMUKIT_ECOUNTERS);
-	assert_int_equal(rig_refusal(rig, ATTR(.config = 0x048000), slots), PMUKIT_ECONFIG);
-	assert_int_equal(rig_refusal(rig, ATTR(.config = 0x8400), slots), PMUKIT_ENOEVENT);
-	add(rig, NULL, sampling);
-	rig_inject(rig, 0x8000, 0, 250000);
-	assert_int_equal(rig->nr_samples, 2);
-	rig_close(rig);
-}
-
-TEST(topdown_counts_follow_their_task_and_survive_a_wrap)
-{
-	struct rig *rig = rig_open("sapphirerapids", NULL);
-	struct pmukit_task *task = rig_allocate(rig, sizeof(*task));
-	struct pmukit_event *metrics[4], *slots = start_topdown(rig, task, metrics);
-
-	for (uint64_t i = 0; i < 4; i++) {
-		switch_to(rig, task);
-		rig_inject(rig, 0x8000 + 0x100 * i, 0, 1000 * (i + 1));
-		switch_to(rig, NULL);
-		rig_inject(rig, 0x8000, 0, 77);
-	}
-	for (size_t i = 0; i < 4; i++)
-		assert_int_equal(count_of(rig, metrics[i]), 1000 * (i + 1));
-	switch_to(rig, task);
-	rig_inject(rig, 0x8000, 0, ONE_AT(48) + 5);
-	assert_int_equal(count_of(rig, slots), ONE_AT(48) + 10005);
-	assert_int_equal(rig->nr_unclaimed, 0);
-	rig_close(rig);
-}
-
-TEST(two_counters_that_overflow_together_give_one_interrupt_and_two_samples)
-{
-	struct rig *rig = rig_open("skylake", NULL);
-
-	rig_start(rig, ATTR(.config = BRANCHES, .period = 1000));
-	rig_start(rig, ATTR(.config = INSTRUCTIONS, .period = 1000));
-	run_branches(rig, 1000);
-	assert_int_equal(rig->nr_nmis, 1);
-	assert_int_equal(rig->nr_samples, 2);
-	assert_false(rig_nmi(rig));
-	rig_close(rig);
-}
-
-TEST(without_unmasking_the_apic_there_is_no_second_interrupt)
-{
-	struct rig *rig = rig_open("skylake", NULL);
-
-	rig_start(rig, ATTR(.config = BRANCHES, .period = 1000));
-	rig->hold_interrupts = true;
-	run_branches(rig, 1000);
-	assert_int_equal(pmukit_model_take_interrupt(rig->model), PMUKIT_MODEL_NMI);
-	rig_set_msr(rig, STATUS_RESET, 1);
-	rig_set_msr(rig, A_PMC, NEGATIVE(1000));
-	run_branches(rig, 1000);
-	assert_int_equal(pmukit_model_pending_interrupt(rig->model), 0);
-	assert_true(rig_nmi(rig));
-	run_branches(rig, 1000);
-	assert_int_equal(pmukit_model_pending_interrupt(rig->model), PMUKIT_MODEL_NMI);
-	rig_close(rig);
-}
-
-TEST(each_part_unmasks_the_apic_at_its_own_point_in_the_handler)
-{
-	static const struct {
-		const char *part;
-		int place; /* among the accesses; negative from the end */
-	} cases[] = { { "sandybridge", 0 },
-		      { "ivybridge", 0 },
-		      { "haswell", -1 },
-		      { "sapphirerapids", -1 },
-		      { "alderlake-e", -2 } };
-
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct rig *rig = rig_open(cases[i].part, NULL);
-		int place = cases[i].place;
-
-		rig_start(rig, ATTR(.config = BRANCHES, .period = 1000));
-		rig_forget(rig);
-		run_branches(rig, 1000);
-		assert_int_equal(
-			rig->accesses[place < 0 ? (int)rig->nr_accesses + place : place].kind,
-			RIG_APIC_WRITE);
-		rig_close(rig);
-	}
-}
-
-static void stick_status(struct rig *rig __attribute__((unused)), uint32_t msr, uint64_t *value)
-{
-	if (msr == GLOBAL_STATUS)
-		*value |= 1;
-}
-
-TEST(a_status_bit_that_will_not_clear_ends_the_loop_after_100_rounds)
-{
-	struct rig *rig = rig_open("skylake", NULL);
-	struct pmukit_event *event = rig_start(rig, ATTR(.config = BRANCHES, .period = 1000));
-
-	rig->after_read = stick_status;
-	rig_forget(rig);
-	run_branches(rig, 1000);
-	assert_int_equal(rig_writes(rig, STATUS_RESET), 100);
-	assert_int_equal(rig_info(rig).stuck_interrupts, 1);
-	rig->after_read = NULL;
-	run_branches(rig, 1000);
-	assert_int_equal(rig->nr_samples, 2);
-	assert_int_equal(count_of(rig, event), 2000);
-	rig_close(rig);
-}
-
-TEST(an_interrupt_that_lands_while_the_pmu_is_disabled_leaves_it_disabled)
-{
-	struct rig *rig = rig_open("skylake", NULL);
-
-	rig_start(rig, ATTR(.config = BRANCHES, .period = 1000));
-	rig->hold_interrupts = true;
-	run_branches(rig, 1000);
-	pmukit_cpu_pause(&rig->cpu);
-	rig_deliver(rig);
-	assert_int_equal(rig->nr_samples, 1);
-	assert_int_equal(rig_msr(rig, GLOBAL_CTRL), 0);
-	pmukit_cpu_resume(&rig->cpu);
-	assert_int_equal(rig_msr(rig, GLOBAL_CTRL), 1);
-	rig_close(rig);
-}
-
 static void check_hybrid_counters(const char *part, uint32_t flags, unsigned int general,
 				  unsigned int fixed)
 {
@@ -561,6 +399,7 @@ int main(void)
 			cycles_take_their_fixed_counter_unless_it_is_taken_or_they_are_filtered),
 		cmocka_unit_test(pseudo_encodings_name_fixed_counters),
 		cmocka_unit_test(intels_lists_narrow_linuxs_masks_unless_switched_off),
+		cmocka_unit_test(some_events_are_narrowed_only_when_they_have_a_threshold),
 		cmocka_unit_test(a_free_event_makes_way_for_a_constrained_one_and_keeps_its_count),
 		cmocka_unit_test(skylake_without_smt_runs_eight_events_but_only_four_precise_ones),
 		cmocka_unit_test(
@@ -573,17 +412,6 @@ int main(void)
 		cmocka_unit_test(with_forcing_forbidden_skylake_has_three_general_counters),
 		cmocka_unit_test(a_checkpointed_event_has_counter_2_and_long_periods_only),
 		cmocka_unit_test(beside_the_watchdog_a_full_group_opens_but_never_runs),
-		cmocka_unit_test(
-			topdown_metrics_are_shares_of_the_slots_and_reading_resets_both_registers),
-		cmocka_unit_test(a_metric_needs_a_counting_slots_leader_and_has_one_user),
-		cmocka_unit_test(topdown_counts_follow_their_task_and_survive_a_wrap),
-		cmocka_unit_test(
-			two_counters_that_overflow_together_give_one_interrupt_and_two_samples),
-		cmocka_unit_test(without_unmasking_the_apic_there_is_no_second_interrupt),
-		cmocka_unit_test(each_part_unmasks_the_apic_at_its_own_point_in_the_handler),
-		cmocka_unit_test(a_status_bit_that_will_not_clear_ends_the_loop_after_100_rounds),
-		cmocka_unit_test(
-			an_interrupt_that_lands_while_the_pmu_is_disabled_leaves_it_disabled),
 		cmocka_unit_test(
 			alder_lake_big_cores_have_more_counters_than_cpuid_says_but_never_ten),
 	};

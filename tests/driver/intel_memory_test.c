@@ -76,6 +76,29 @@ TEST(a_load_sample_says_where_its_data_came_from)
 	}
 }
 
+static void fake_source(struct rig *rig, const struct rig_access *access)
+{
+	/* The source word of the first record, just before the handler looks. */
+	if (access->address == GLOBAL_STATUS)
+		((uint64_t *)rig->config.pebs_memory)[(PMUKIT_PEBS_HEADER + 0xA0) / 8] = 0x9;
+}
+
+TEST(one_code_means_the_fourth_level_on_clients_and_persistent_memory_on_servers)
+{
+	for (unsigned int server = 0; server <= 1; server++) {
+		struct rig *rig = rig_open(server ? "skylake-sp" : "skylake", NULL);
+		union perf_mem_data_src source;
+
+		start_memory_event(rig, rig_generic(rig, PMUKIT_MEM_LOADS));
+		rig->before_access = fake_source;
+		source = sample_access(rig, PMUKIT_MODEL_LOAD, PMUKIT_MODEL_FROM_L1);
+		assert_int_equal(source.mem_lvl_num,
+				 server ? PERF_MEM_LVLNUM_PMEM : PERF_MEM_LVLNUM_L4);
+		assert_true(source.mem_remote);
+		rig_close(rig);
+	}
+}
+
 TEST(a_locked_load_and_a_tlb_miss_are_told_apart_although_small_cores_swap_their_bits)
 {
 	for_each_part(part, PMUKIT_MODEL_INTEL) {
@@ -143,6 +166,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_load_sample_says_where_its_data_came_from),
+		cmocka_unit_test(
+			one_code_means_the_fourth_level_on_clients_and_persistent_memory_on_servers),
 		cmocka_unit_test(
 			a_locked_load_and_a_tlb_miss_are_told_apart_although_small_cores_swap_their_bits),
 		cmocka_unit_test(a_store_sample_says_whether_it_hit_the_first_level),

@@ -2,8 +2,6 @@
 /* PEBS: arming, short periods, auto-reload, batches and collisions. */
 #include "support.h"
 
-#define FIXED(i) ONE_AT(PMUKIT_COUNTER_FIXED(i))
-
 enum ds_offset {
 	DS_BASE = 0x20,
 	DS_INDEX = 0x28,
@@ -178,6 +176,24 @@ TEST(a_counter_that_was_merely_armed_in_a_collision_is_not_counted_twice)
 		assert_int_equal(count_of(rig, branches), 1000);
 		assert_int_equal(count_of(rig, loads), 1010);
 		assert_int_equal(rig_samples_of(rig, loads), 1);
+		rig_close(rig);
+	}
+}
+
+TEST(an_old_record_that_names_nobody_goes_to_the_only_precise_event_or_is_dropped)
+{
+	for (unsigned int others = 0; others <= 1; others++) {
+		struct rig *rig = rig_open("haswell", NULL);
+
+		rig_start(rig, PRECISE(BRANCHES, 1000));
+		if (others)
+			rig_start(rig, PRECISE(BRANCHES, 5000));
+		rig->hold_interrupts = true;
+		run_branches(rig, 1001);
+		((uint64_t *)ds(rig, DS_BASE))[0x90 / 8] = 0;
+		rig_deliver(rig);
+		assert_int_equal(rig->nr_samples, !others);
+		assert_int_equal(rig_info(rig).pebs_records_dropped, others);
 		rig_close(rig);
 	}
 }
@@ -417,6 +433,8 @@ int main(void)
 			a_record_for_two_counters_is_lost_on_haswell_and_two_samples_on_skylake),
 		cmocka_unit_test(
 			a_counter_that_was_merely_armed_in_a_collision_is_not_counted_twice),
+		cmocka_unit_test(
+			an_old_record_that_names_nobody_goes_to_the_only_precise_event_or_is_dropped),
 		cmocka_unit_test(
 			large_pebs_interrupts_near_the_end_of_the_buffer_while_every_event_can_wait),
 		cmocka_unit_test(a_buffer_that_fills_up_loses_samples_but_no_count),

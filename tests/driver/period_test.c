@@ -154,7 +154,7 @@ TEST(broadwell_rounds_its_loads_down_and_samples_no_earlier_for_it)
 	struct rig *rig = rig_open("broadwell", NULL);
 	struct pmukit_event *event = rig_start(rig, ATTR(.config = 0x01C0, .period = 1000));
 
-	assert_int_equal(counter_0(rig), NEGATIVE(960));
+	assert_int_equal(rig_msr(rig, PMC + 1), NEGATIVE(960));
 	run_instructions(rig, 999);
 	assert_int_equal(rig->nr_nmis, 1);
 	assert_int_equal(rig->nr_samples, 0);

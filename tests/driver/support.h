@@ -30,6 +30,9 @@
 #define A_PMC	      0x4C1
 #define DS_AREA	      0x600
 
+#define FIXED(i) ONE_AT(PMUKIT_COUNTER_FIXED(i))
+
+#define SLOTS	     0x0400
 #define CYCLES	     0x003C
 #define INSTRUCTIONS 0x00C0
 #define BRANCHES     0x00C4

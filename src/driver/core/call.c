@@ -111,9 +111,9 @@ void pk_leave(struct cpu *cpu)
 	}
 }
 
-bool pmukit_cpu_interrupt(struct pmukit_cpu *storage, uint64_t ip)
+bool pmukit_cpu_interrupt(struct pmukit_cpu *cpu_storage, uint64_t ip)
 {
-	struct cpu *cpu = (struct cpu *)storage;
+	struct cpu *cpu = (struct cpu *)cpu_storage;
 	bool claimed;
 
 	if (!pk_enter(cpu)) {

@@ -10,9 +10,8 @@
 
 #define NS_PER_SECOND UINT64_C(1000000000)
 
-/* NOLINTNEXTLINE(*-parentheses): it declares @member */
 #define for_each_member(member, leader) \
-	for (struct event *member = (leader); member; member = member->next_member)
+	for (struct event * (member) = (leader); (member); (member) = (member)->next_member)
 
 enum cpuid_register {
 	EAX,

@@ -13,9 +13,9 @@ void pk_cpuid(const struct cpu *cpu, uint32_t leaf, uint32_t subleaf, uint32_t r
 		cpu->host.cpuid(cpu->host_context, leaf, subleaf, registers);
 }
 
-int pmukit_cpu_describe(const struct pmukit_cpu *storage, struct pmukit_cpu_info *info)
+int pmukit_cpu_describe(const struct pmukit_cpu *cpu_storage, struct pmukit_cpu_info *info)
 {
-	const struct cpu *cpu = (const struct cpu *)storage;
+	const struct cpu *cpu = (const struct cpu *)cpu_storage;
 
 	return pk_copy_out(info, &cpu->info, sizeof(cpu->info));
 }
@@ -30,9 +30,9 @@ static void disable_all(struct event **list)
 	}
 }
 
-int pmukit_cpu_release(struct pmukit_cpu *storage)
+int pmukit_cpu_release(struct pmukit_cpu *cpu_storage)
 {
-	struct cpu *cpu = (struct cpu *)storage;
+	struct cpu *cpu = (struct cpu *)cpu_storage;
 
 	if (cpu->in_guest || !pk_enter(cpu))
 		return -PMUKIT_ESTATE;
@@ -53,9 +53,9 @@ static void change_mode(struct cpu *cpu)
 		cpu->vendor->mode_changed(cpu);
 }
 
-int pmukit_cpu_pause(struct pmukit_cpu *storage)
+int pmukit_cpu_pause(struct pmukit_cpu *cpu_storage)
 {
-	struct cpu *cpu = (struct cpu *)storage;
+	struct cpu *cpu = (struct cpu *)cpu_storage;
 
 	if (!pk_enter(cpu))
 		return -PMUKIT_ESTATE;
@@ -66,9 +66,9 @@ int pmukit_cpu_pause(struct pmukit_cpu *storage)
 	return 0;
 }
 
-int pmukit_cpu_resume(struct pmukit_cpu *storage)
+int pmukit_cpu_resume(struct pmukit_cpu *cpu_storage)
 {
-	struct cpu *cpu = (struct cpu *)storage;
+	struct cpu *cpu = (struct cpu *)cpu_storage;
 
 	if (!cpu->pauses || !pk_enter(cpu))
 		return -PMUKIT_ESTATE;
@@ -78,9 +78,9 @@ int pmukit_cpu_resume(struct pmukit_cpu *storage)
 	return 0;
 }
 
-int pmukit_cpu_idle(struct pmukit_cpu *storage, bool idle)
+int pmukit_cpu_idle(struct pmukit_cpu *cpu_storage, bool idle)
 {
-	struct cpu *cpu = (struct cpu *)storage;
+	struct cpu *cpu = (struct cpu *)cpu_storage;
 
 	if (!pk_enter(cpu))
 		return -PMUKIT_ESTATE;
@@ -103,9 +103,10 @@ static void reserve(struct cpu *cpu, uint64_t counters)
 	pk_schedule(cpu, NULL);
 }
 
-int pmukit_cpu_reserve(struct pmukit_cpu *storage, uint64_t counters, struct pmukit_refusal *why)
+int pmukit_cpu_reserve(struct pmukit_cpu *cpu_storage, uint64_t counters,
+		       struct pmukit_refusal *why)
 {
-	struct cpu *cpu = (struct cpu *)storage;
+	struct cpu *cpu = (struct cpu *)cpu_storage;
 	struct obstacle obstacle = { 0 };
 
 	if (why && pk_check_size(why))

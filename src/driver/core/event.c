@@ -25,10 +25,10 @@ static bool generic_has_meaning(uint32_t generic)
 	return cache != PMUKIT_CACHE_L1I || operation != PMUKIT_CACHE_STORE;
 }
 
-int pmukit_event_encode(const struct pmukit_cpu *storage, uint32_t generic,
+int pmukit_event_encode(const struct pmukit_cpu *cpu_storage, uint32_t generic,
 			struct pmukit_event_attr *attr)
 {
-	const struct cpu *cpu = (const struct cpu *)storage;
+	const struct cpu *cpu = (const struct cpu *)cpu_storage;
 	struct pmukit_event_attr encoded = { 0 };
 	int error;
 
@@ -116,11 +116,12 @@ static void try_draft(const struct cpu *cpu, struct event *draft,
 	*link = NULL;
 }
 
-int pmukit_event_open(const struct pmukit_cpu *cpu, struct pmukit_event *storage,
+int pmukit_event_open(const struct pmukit_cpu *cpu, struct pmukit_event *event_storage,
 		      const struct pmukit_event_attr *their_attr,
 		      struct pmukit_event *leader_storage, struct pmukit_refusal *why)
 {
-	struct event *event = (struct event *)storage, *leader = (struct event *)leader_storage;
+	struct event *event = (struct event *)event_storage,
+		     *leader = (struct event *)leader_storage;
 	struct event draft = { .leader = leader ? leader : &draft };
 	struct obstacle obstacle = { .event = event };
 	struct pmukit_event_attr attr;
@@ -145,9 +146,9 @@ int pmukit_event_open(const struct pmukit_cpu *cpu, struct pmukit_event *storage
 	return pk_report(why, &obstacle);
 }
 
-int pmukit_event_close(struct pmukit_event *storage)
+int pmukit_event_close(struct pmukit_event *event_storage)
 {
-	struct event *event = (struct event *)storage, *leader = event->leader;
+	struct event *event = (struct event *)event_storage, *leader = event->leader;
 
 	if (!leader || leader->group.context)
 		return -PMUKIT_ESTATE;
@@ -167,11 +168,11 @@ static bool is_elsewhere(const struct cpu *cpu, const struct event *event)
 	return context && context->cpu && context->cpu != cpu;
 }
 
-int pmukit_event_read(struct pmukit_cpu *cpu_storage, struct pmukit_event *storage,
+int pmukit_event_read(struct pmukit_cpu *cpu_storage, struct pmukit_event *event_storage,
 		      struct pmukit_reading *their_reading)
 {
 	struct cpu *cpu = (struct cpu *)cpu_storage;
-	struct event *event = (struct event *)storage;
+	struct event *event = (struct event *)event_storage;
 	const struct context *context;
 	struct pmukit_reading reading;
 	bool entered;
@@ -188,7 +189,7 @@ int pmukit_event_read(struct pmukit_cpu *cpu_storage, struct pmukit_event *stora
 		.counter = event->running ? event->counter : PMUKIT_COUNTER_NONE,
 		.count = event->count,
 		.enabled_ns = event->enabled_ns + (context ? context->clock : 0),
-		.running_ns = running_time(event),
+		.running_ns = context ? running_time(event) : event->running_ns,
 		.counters = event->counters,
 		.period = event->period,
 		.samples = event->samples,
@@ -227,17 +228,24 @@ static void resize_period(struct cpu *cpu, struct event *event, uint64_t period)
 		cpu->stale |= BIT(event->counter);
 }
 
-int pmukit_event_set_period(struct pmukit_cpu *cpu_storage, struct pmukit_event *storage,
+static bool takes_period(const struct cpu *cpu, const struct event *event, uint64_t period)
+{
+	if ((event->traits & TRAIT_BRS) && period <= cpu->info.branch_depth)
+		return false;
+	return event->period && period >= event->min_period && period <= INT64_MAX;
+}
+
+int pmukit_event_set_period(struct pmukit_cpu *cpu_storage, struct pmukit_event *event_storage,
 			    uint64_t value)
 {
 	struct cpu *cpu = (struct cpu *)cpu_storage;
-	struct event *event = (struct event *)storage;
+	struct event *event = (struct event *)event_storage;
 	bool own_callback = cpu->sampling == event;
 	uint64_t period = event->frequency ? event->period : round_period(event, value);
 
 	if (!event->leader || is_elsewhere(cpu, event))
 		return -PMUKIT_ESTATE;
-	if (!event->period || !value || period < event->min_period || period > INT64_MAX ||
+	if (!value || !takes_period(cpu, event, period) ||
 	    (event->frequency && value > cpu->config.max_sample_rate))
 		return -PMUKIT_EPERIOD;
 	if (!own_callback && !pk_enter(cpu))

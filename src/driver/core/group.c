@@ -115,9 +115,9 @@ static void switch_task(struct cpu *cpu, struct task *next)
 	cpu->vendor->task_in(cpu);
 }
 
-int pmukit_task_switch(struct pmukit_cpu *storage, struct pmukit_task *next_storage)
+int pmukit_task_switch(struct pmukit_cpu *cpu_storage, struct pmukit_task *next_storage)
 {
-	struct cpu *cpu = (struct cpu *)storage;
+	struct cpu *cpu = (struct cpu *)cpu_storage;
 	struct task *next = (struct task *)next_storage;
 
 	if ((next && next->context.cpu && next->context.cpu != cpu) || !pk_enter(cpu))

@@ -88,9 +88,9 @@ static void cross_boundary(struct cpu *cpu, bool in_guest)
 	cpu->in_guest = in_guest;
 }
 
-int pmukit_guest_enter(struct pmukit_cpu *storage, struct pmukit_guest *guest_storage)
+int pmukit_guest_enter(struct pmukit_cpu *cpu_storage, struct pmukit_guest *guest_storage)
 {
-	struct cpu *cpu = (struct cpu *)storage;
+	struct cpu *cpu = (struct cpu *)cpu_storage;
 	struct guest *guest = (struct guest *)guest_storage;
 
 	if (guest && cpu->reserved)
@@ -112,9 +112,9 @@ int pmukit_guest_enter(struct pmukit_cpu *storage, struct pmukit_guest *guest_st
 	return 0;
 }
 
-int pmukit_guest_exit(struct pmukit_cpu *storage)
+int pmukit_guest_exit(struct pmukit_cpu *cpu_storage)
 {
-	struct cpu *cpu = (struct cpu *)storage;
+	struct cpu *cpu = (struct cpu *)cpu_storage;
 
 	if (!cpu->in_guest || !pk_enter(cpu))
 		return -PMUKIT_ESTATE;

@@ -53,7 +53,7 @@ static uint64_t ideal_period(uint64_t events, uint64_t ns, uint64_t frequency)
 {
 	uint64_t second = NS_PER_SECOND, dividend, divisor;
 
-	while (__builtin_mul_overflow(events, second, &dividend) |
+	while (__builtin_mul_overflow(events, second, &dividend) ||
 	       __builtin_mul_overflow(ns, frequency, &divisor)) {
 		*(events > second ? &events : &second) >>= 1;
 		*(ns > frequency ? &ns : &frequency) >>= 1;

@@ -98,7 +98,7 @@ static enum pmukit_error shortage(struct plan *plan)
 	const struct cpu *cpu = plan->cpu;
 	uint64_t present = cpu->info.counters & ~cpu->unusable;
 	enum pmukit_error error = PMUKIT_ECOUNTERS;
-	uint8_t answers[MAX_REQUESTS];
+	uint8_t answers[MAX_REQUESTS] = { 0 };
 
 	if (plan->usable == present && plan->limits.max_general == no_limits.max_general)
 		return error;

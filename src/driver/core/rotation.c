@@ -87,9 +87,9 @@ static void rotate(struct cpu *cpu)
 		forgive_blocked_groups(task);
 }
 
-unsigned int pmukit_cpu_needs_tick(const struct pmukit_cpu *storage)
+unsigned int pmukit_cpu_needs_tick(const struct pmukit_cpu *cpu_storage)
 {
-	const struct cpu *cpu = (const struct cpu *)storage;
+	const struct cpu *cpu = (const struct cpu *)cpu_storage;
 	unsigned int needs = needs_rotation(cpu) ? PMUKIT_TICK_ROTATION : 0;
 
 	for_each_bit(counter, cpu->active)
@@ -98,9 +98,9 @@ unsigned int pmukit_cpu_needs_tick(const struct pmukit_cpu *storage)
 	return needs;
 }
 
-int pmukit_cpu_tick(struct pmukit_cpu *storage)
+int pmukit_cpu_tick(struct pmukit_cpu *cpu_storage)
 {
-	struct cpu *cpu = (struct cpu *)storage;
+	struct cpu *cpu = (struct cpu *)cpu_storage;
 
 	if (!pk_enter(cpu))
 		return -PMUKIT_ESTATE;

@@ -41,7 +41,8 @@ static uint64_t look_up(const struct constraint *row, const struct event *event,
 {
 	for (; row && row->counters; row++)
 		if (code_of(event) >= row->first_code && code_of(event) <= row->last_code &&
-		    (unit_mask_of(event) & row->compared) == row->unit_mask)
+		    (unit_mask_of(event) & row->compared) == row->unit_mask &&
+		    (!row->thresholded || (event->config & SELECT_THRESHOLD)))
 			return row->counters;
 	return otherwise;
 }

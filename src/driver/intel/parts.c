@@ -3,24 +3,18 @@
 #include "parts.h"
 #include "registers.h"
 
-#define EVENT(event, counters)                                             \
-	{                                                                  \
-		(event) & 0xFF, (event)&0xFF, (event) >> 8, 0xFF, counters \
-	}
-#define CODES(first, last, counters)        \
-	{                                   \
-		first, last, 0, 0, counters \
-	}
-#define CODE(code, counters) CODES(code, code, counters)
-#define END       \
-	{         \
-		0 \
-	}
+/* clang-format off */
+#define EVENT(event, counters) \
+	{ (event) & 0xFF, (event) & 0xFF, (event) >> 8, 0xFF, false, counters }
+#define THRESHOLDED(event, counters) \
+	{ (event) & 0xFF, (event) & 0xFF, (event) >> 8, 0xFF, true, counters }
+#define CODES(first, last, counters) { first, last, 0, 0, false, counters }
+#define CODE(code, counters)	     CODES(code, code, counters)
+#define END			     { 0 }
 
-/* Precise distribution needs an event that retires; this one is true in every cycle. */
+/* Only events that retire can be precise. Fewer than 16 at once is true of every cycle. */
 #define EVERY_CYCLE(event) (0x10800000 | (event))
 
-/* clang-format off */
 static const struct constraint sandy_bridge[] = {
 	EVENT(0x01C0, 0x2), CODE(0x48, 0x4), EVENT(0x02A3, 0x4), EVENT(0x06A3, 0x4),
 	CODE(0xCD, 0x8), EVENT(0x04A3, 0xF), EVENT(0x05A3, 0xF), CODES(0xD0, 0xD3, 0xF), END
@@ -38,7 +32,7 @@ static const struct constraint haswell[] = {
 };
 
 static const struct constraint broadwell[] = {
-	EVENT(0x0148, 0x4), { 0xA3, 0xA3, 0x08, 0x08, 0x4 }, CODE(0xCD, 0xF),
+	EVENT(0x0148, 0x4), { 0xA3, 0xA3, 0x08, 0x08, false, 0x4 }, CODE(0xCD, 0xF),
 	CODES(0xD0, 0xD2, 0xF), END
 };
 
@@ -63,15 +57,28 @@ static const struct constraint golden_cove[] = {
 #define LISTED_SINCE_SANDY_BRIDGE \
 	EVENT(0x01B7, 0xF), EVENT(0x01BB, 0xF), EVENT(0x04C4, 0xF), EVENT(0x04C5, 0xF)
 #define LISTED_BEFORE_SKYLAKE \
-	EVENT(0x023C, 0xF), EVENT(0x0279, 0xF), EVENT(0x019C, 0xF), EVENT(0x1ECA, 0xF)
+	EVENT(0x023C, 0xF), EVENT(0x0279, 0xF), EVENT(0x019C, 0xF), EVENT(0x1ECA, 0xF), \
+	THRESHOLDED(0x010E, 0xF), THRESHOLDED(0x01C2, 0xF)
+#define LISTED_SINCE_HASWELL \
+	THRESHOLDED(0x01B1, 0xF), EVENT(0x02A3, 0xF), EVENT(0x05A3, 0xF), EVENT(0x06A3, 0xF), \
+	CODE(0xBC, 0xF), CODE(0xC9, 0xF), EVENT(0x01CD, 0x8)
 
 static const struct constraint sandy_bridge_listed[] = {
-	LISTED_SINCE_SANDY_BRIDGE, LISTED_BEFORE_SKYLAKE, END
+	LISTED_SINCE_SANDY_BRIDGE, LISTED_BEFORE_SKYLAKE, EVENT(0x02D4, 0xF), END
+};
+
+static const struct constraint ivy_bridge_listed[] = {
+	LISTED_SINCE_SANDY_BRIDGE, LISTED_BEFORE_SKYLAKE, THRESHOLDED(0x01B1, 0xF), CODE(0xCD, 0x8),
+	END
 };
 
 static const struct constraint haswell_listed[] = {
-	LISTED_SINCE_SANDY_BRIDGE, LISTED_BEFORE_SKYLAKE, EVENT(0x02A3, 0xF), EVENT(0x05A3, 0xF),
-	EVENT(0x06A3, 0xF), CODE(0xBC, 0xF), CODE(0xC9, 0xF), EVENT(0x01CD, 0x8), END
+	LISTED_SINCE_SANDY_BRIDGE, LISTED_BEFORE_SKYLAKE, LISTED_SINCE_HASWELL, END
+};
+
+static const struct constraint broadwell_listed[] = {
+	LISTED_SINCE_SANDY_BRIDGE, LISTED_BEFORE_SKYLAKE, LISTED_SINCE_HASWELL, EVENT(0x01C0, 0x2),
+	EVENT(0x03A0, 0xF), EVENT(0x04A3, 0xF), CODE(0xC7, 0xF), CODE(0xD3, 0xF), END
 };
 
 static const struct constraint skylake_listed[] = {
@@ -129,11 +136,11 @@ static const struct extra_register gracemont_extra[] = { LOAD_LATENCY(0x05D0), E
 #define IVY_BRIDGE \
 	SANDY_BRIDGE_FAMILY, .names = NAMES_IVY_BRIDGE, \
 	.quirks = QUIRK_PRECISE_STORE | QUIRK_LEVEL_3, .workarounds = PMUKIT_FIX_SMT_CORRUPTION, \
-	.constraints = ivy_bridge, .listed = sandy_bridge_listed, .precise = sandy_bridge_precise
+	.constraints = ivy_bridge, .listed = ivy_bridge_listed, .precise = sandy_bridge_precise
 
 #define HASWELL_FAMILY \
 	SANDY_BRIDGE_FAMILY, .quirks = QUIRK_LEVEL_3 | QUIRK_CALL_STACK, \
-	.offcore_valid = 0x3FFFFF8FFF, .listed = haswell_listed, .precise = haswell_precise
+	.offcore_valid = 0x3FFFFF8FFF, .precise = haswell_precise
 
 #define SKYLAKE(more_quirks) \
 	.names = NAMES_SKYLAKE, .sources = SOURCES_SKYLAKE, .legacy_lbr_depth = 32, \
@@ -172,11 +179,12 @@ static const struct intel_part parts[] = {
 	{ "haswell", { 0x3C, 0x45, 0x46, 0x3F }, HASWELL_FAMILY, .names = NAMES_HASWELL,
 	  .workarounds = PMUKIT_FIX_SMT_CORRUPTION | PMUKIT_FIX_PERIOD_LIMIT |
 			 PMUKIT_FIX_LATE_UNMASK,
-	  .limits = { .any = 32, .precise_instructions = 128 }, .constraints = haswell },
+	  .limits = { .any = 32, .precise_instructions = 128 }, .constraints = haswell,
+	  .listed = haswell_listed },
 	{ "broadwell", { 0x3D, 0x47, 0x4F, 0x56 }, HASWELL_FAMILY, .names = NAMES_BROADWELL,
 	  .workarounds = PMUKIT_FIX_PERIOD_LIMIT | PMUKIT_FIX_LATE_UNMASK,
 	  .limits = { .precise_instructions = 128, .precise_instructions_step = 64 },
-	  .constraints = broadwell },
+	  .constraints = broadwell, .listed = broadwell_listed },
 	{ "skylake", { 0x4E, 0x5E, 0x8E, 0x9E, 0xA5, 0xA6 }, SKYLAKE(0) },
 	{ "skylake-sp", { 0x55 }, SKYLAKE(QUIRK_PERSISTENT_MEMORY) },
 	{ "icelake", { 0x7D, 0x7E }, ICE_LAKE(0) },

@@ -11,6 +11,7 @@ struct constraint {
 	uint8_t last_code;
 	uint8_t unit_mask;
 	uint8_t compared; /* the bits of the unit mask that must match */
+	bool thresholded; /* the row is only for an event with a threshold */
 	uint64_t counters;
 };
 
@@ -75,8 +76,8 @@ struct intel_part {
 	uint8_t nr_metrics;
 	struct period_limits limits;
 	uint16_t offcore_events[2];
-	uint64_t offcore_valid;
 	uint32_t precise_cycles; /* what stands in for them, where 0x003C is not precise */
+	uint64_t offcore_valid;
 	const struct constraint *constraints;
 	const struct constraint *listed; /* where Intel's event lists allow less than Linux does */
 	const struct constraint *precise;
