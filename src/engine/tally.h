@@ -20,7 +20,7 @@
 	(1U << 17) /* the counters below are the traces', packed for the cache \
 		    */
 #define TALLY_FP_VECTORS (1U << 14)
-#define TALLY_FP_KINDS	 (PMUKIT_WORK_KINDS - PMUKIT_WORK_FP_FIRST)
+#define TALLY_FP_KINDS	 (PMUKIT_FP_OPERATIONS * PMUKIT_FP_SHAPES)
 #define TALLY_SLOTS	 32
 
 enum tally_range {
