@@ -21,7 +21,7 @@ endforeach()
 
 if(PMUKIT_TESTS)
   enable_testing()
-  foreach(part driver model pmu engine programs measure events output cli)
+  foreach(part driver model pmu uncore engine programs measure events output cli)
     add_subdirectory(tests/${part})
   endforeach()
   add_subdirectory(bench)
