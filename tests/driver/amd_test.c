@@ -100,6 +100,25 @@ TEST(ibs_follows_a_frequency_and_can_be_throttled)
 	rig_close(rig);
 }
 
+static void work_in_callback(struct rig *rig,
+			     const struct pmukit_sample *sample __attribute__((unused)))
+{
+	run_branches(rig, 30);
+}
+
+TEST(a_counter_that_runs_through_the_handler_loses_nothing_to_a_slow_callback)
+{
+	struct rig *rig = rig_open("zen2", NULL);
+	struct pmukit_event *sampling = rig_start(rig, ATTR(.config = 0xC2, .period = 1000));
+	struct pmukit_event *counting = start_raw(rig, 0xC2);
+
+	rig->on_sample = work_in_callback;
+	run_branches(rig, 2000);
+	assert_int_equal(count_of(rig, counting), 2060);
+	assert_int_equal(count_of(rig, sampling), 2060);
+	rig_close(rig);
+}
+
 struct op_data {
 	uint64_t data_2;
 	uint64_t data_3;
@@ -176,6 +195,8 @@ int main(void)
 		cmocka_unit_test(a_new_period_obeys_the_same_limits_as_the_first),
 		cmocka_unit_test(the_load_latency_filter_is_set_in_steps_of_128_cycles),
 		cmocka_unit_test(ibs_follows_a_frequency_and_can_be_throttled),
+		cmocka_unit_test(
+			a_counter_that_runs_through_the_handler_loses_nothing_to_a_slow_callback),
 		cmocka_unit_test(rare_data_sources_are_decoded),
 		cmocka_unit_test(a_branch_on_the_wrong_path_is_marked),
 	};

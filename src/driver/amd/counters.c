@@ -130,6 +130,9 @@ static void serve_counter(struct cpu *cpu, struct event *event)
 	if ((event->traits & TRAIT_BRS) && period_is_due(event))
 		pk_amd_brs_drain(cpu);
 	pk_overflow(cpu, event);
+	/* Without a global control, the counter has run on through the callback. */
+	if (!cpu->halted && event->period)
+		update(cpu, event);
 	load_counter(cpu, event);
 }
 
