@@ -74,6 +74,7 @@ enum pmukit_error {
 	PMUKIT_ETOPDOWN = 27,	 /* a topdown metric needs a counting slots event as its leader */
 	PMUKIT_EAUXILIARY = 28,	 /* load latency needs event 0x8203 earlier in its group */
 	PMUKIT_ECORETYPE = 29,	 /* the event was opened for the other core type */
+	PMUKIT_EOFFLINE = 30,	 /* no CPU that can reach the uncore box is online */
 
 	/* Something else has what it needs. */
 	PMUKIT_ECOUNTERS = 48,	/* no legal placement on the counters */
