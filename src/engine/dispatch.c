@@ -92,6 +92,8 @@ void dispatch_leave_at(struct thread *thread, const struct place *place)
 	place_correction(place, correction);
 	tally_adjust(thread->sheet, correction);
 	thread->registers.pc = place->pc;
+	if (engine.options.touches)
+		touches_leave_at(thread, place);
 }
 
 static void unspill(struct thread *thread, unsigned int registers)
@@ -118,7 +120,6 @@ static void leave_within(struct thread *thread, uint32_t offset, struct errand *
 
 	if (!locate(offset, &place))
 		engine_fail_at("translated code stopped outside any instruction", offset);
-	dispatch_leave_at(thread, &place);
 	errand->shape = shapes[place.mark->shape];
 	if (errand->reason == EXIT_SIGNAL && !place.at_start) {
 		unsigned int shifted = shape_implied_base(&errand->shape);
@@ -131,6 +132,9 @@ static void leave_within(struct thread *thread, uint32_t offset, struct errand *
 			errand->reason = EXIT_STALE;
 		}
 	}
+	dispatch_leave_at(thread, &place);
+	if (engine.options.touches && errand->reason == EXIT_EMULATE)
+		touches_add_fetch(thread, place.pc, errand->shape.length);
 	errand->stale = place.fragment;
 }
 
@@ -154,7 +158,7 @@ static void run(struct thread *thread, const struct fragment *first, struct orig
 	*origin = (struct origin){ .generation = cache.generation };
 	switch (errand->reason) {
 	case EXIT_LINK:
-		origin->exit = number;
+		origin->exit = cache.exits[number].site ? number : 0;
 		thread->registers.pc = cache.exits[number].target;
 		break;
 	case EXIT_LOOKUP:
@@ -171,6 +175,8 @@ static void run(struct thread *thread, const struct fragment *first, struct orig
 	default:
 		leave_within(thread, number, errand);
 	}
+	if (*thread_slot(thread, SLOT_REPEAT_SHAPE))
+		touches_add_repeat(thread);
 	atomic_store_explicit(&thread->busy, false, memory_order_release);
 }
 
@@ -213,11 +219,19 @@ static bool run_errand(struct thread *thread, const struct errand *errand, uint3
 	}
 }
 
+static enum operation operation_of(const struct fragment *step)
+{
+	const struct mark *mark = &cache.marks[step->first_mark];
+
+	while (!mark->shape)
+		mark++;
+	return shapes[mark->shape].operation;
+}
+
 /* The program has set the trap flag. It runs one instruction without it, and gets its trap. */
 static void run_trapping(struct thread *thread, const struct fragment *step, struct origin *origin)
 {
-	const struct mark *mark = &cache.marks[step->first_mark];
-	enum operation operation = shapes[mark[!!(mark->flags & MARK_CHECK)].shape].operation;
+	enum operation operation = operation_of(step);
 	struct registers *registers = &thread->registers;
 	uint64_t start = registers->pc;
 	struct errand errand;

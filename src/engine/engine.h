@@ -49,6 +49,7 @@ struct engine_options {
 	const char *runtime; /* this executable, which is started again at every exec */
 	enum isa isa;
 	bool paced;		/* deadlines will be set */
+	bool touches;		/* the client wants a record of every fetch, load and store */
 	uint32_t hot_threshold; /* runs of a block before it heads a trace; 0: the default */
 	uint32_t cache_kib;	/* 0: the default */
 
@@ -87,6 +88,9 @@ struct engine_client {
 	/* @registers is NULL unless the deadline had no slack. */
 	struct deadline (*deadline_reached)(void *state, const uint64_t *work,
 					    const struct registers *registers);
+
+	/* Takes PMUKIT_TOUCH records. What it adds to @work becomes part of the thread's total. */
+	void (*touched)(void *state, const uint64_t *records, size_t count, uint64_t *work);
 
 	/* If the process ends too, by exit or by @signal, its other threads stop wherever they are.
 	 */

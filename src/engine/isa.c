@@ -195,7 +195,7 @@ static struct cpuid fixed_cpuid(enum isa isa, uint32_t leaf, uint32_t subleaf)
 static struct cpuid known_features(struct cpuid out, uint32_t leaf, uint32_t subleaf)
 {
 	static const struct cpuid leaf_7[] = {
-		{ ~0U, 0xffbfb7eb, 0x1ac17f5e, 0xffc1c51c },
+		{ ~0U, 0xffbfb7eb, 0x1ac17f7e, 0xffc1c51c },
 		{ 0x00401c30, 0, 0, 0 }, /* AVX-VNNI, BF16, fast string instructions, HRESET */
 	};
 	struct cpuid keep = { ~0U, ~0U, ~0U, ~0U };

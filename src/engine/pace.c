@@ -83,6 +83,8 @@ void pace_fold(struct thread *thread)
 void pace_total(struct thread *thread, uint64_t *work)
 {
 	lock_take(&engine.lock);
+	if (engine.options.touches)
+		touches_drain(thread);
 	pace_fold(thread);
 	memcpy(work, tally_total(thread->sheet), PMUKIT_WORK_KINDS * sizeof(*work));
 	lock_release(&engine.lock);
@@ -181,6 +183,10 @@ bool pace_renew(struct thread *thread, struct fragment *fragment)
 {
 	uint32_t threshold = engine.options.hot_threshold, counter = fragment->first_counter;
 
+	if (engine.options.touches)
+		touches_make_room(thread, fragment);
+	if ((int32_t)*quota_of(thread, fragment) >= 0)
+		return true;
 	if (fragment->kind == FRAGMENT_BLOCK &&
 	    cache.heat[counter] + tally_count(engine.table, thread->sheet, counter) > threshold)
 		dispatch_promote(thread, fragment);
@@ -188,6 +194,6 @@ bool pace_renew(struct thread *thread, struct fragment *fragment)
 		return renew_paced(thread, fragment);
 	if (granted(thread, fragment) > INT32_MAX)
 		pace_fold(thread);
-	grant(thread, fragment, threshold);
+	grant(thread, fragment, fragment->kind == FRAGMENT_BLOCK ? threshold : LARGEST_GRANT);
 	return true;
 }

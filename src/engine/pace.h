@@ -35,7 +35,8 @@ void pace_set_deadline(struct thread *thread, struct deadline deadline, const ui
 /* Saves the translating thread the first call for a new fragment. */
 void pace_welcome(struct thread *thread, const struct fragment *fragment);
 
-/* A quota ran out. Return: whether to resume; if not, the thread has left the fragment. */
+/* A quota ran out, or the records must go. Return: whether to resume; if not, the thread has left
+ * the fragment. */
 bool pace_renew(struct thread *thread, struct fragment *fragment);
 
 /* Between two steps: calls the client if the deadline is here. */

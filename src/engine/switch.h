@@ -12,6 +12,15 @@
 #define SLOT_GUEST_GS 168
 #define SLOT_TABLE    176
 
+/* For recording what is touched. */
+#define SLOT_CURSOR	    184
+#define SLOT_HELD_CURSOR    192 /* the program's value of the register that holds it */
+#define SLOT_HELD_TEMPORARY 200
+#define SLOT_GUEST_FS	    208
+#define SLOT_REPEAT_SHAPE   216
+#define SLOT_REPEAT_RSI	    224
+#define SLOT_REPEAT_RDI	    232
+
 /* Offsets in struct thread, which starts with the general registers. */
 #define THREAD_FLAGS   128
 #define THREAD_HOST_SP 144

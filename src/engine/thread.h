@@ -8,6 +8,7 @@
 #include "engine/linux/signal.h"
 #include "engine/pace.h"
 #include "engine/switch.h"
+#include "engine/touches.h"
 
 struct process;
 
@@ -32,6 +33,7 @@ struct thread {
 	struct tally_table *forked_table;
 	struct thread_signals signals;
 	struct pace pace;
+	uint8_t touches[4 * TOUCHES_FULL]; /* room to align it */
 };
 
 _Static_assert(offsetof(struct thread, registers.flags) == THREAD_FLAGS, "see switch.h");

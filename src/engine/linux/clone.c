@@ -69,6 +69,8 @@ void thread_main(struct thread *thread)
 	if (thread->clone_flags & CLONE_CLEAR_SIGHAND)
 		signal_clear_handlers(thread->process);
 	signal_start_thread(thread);
+	sys(SYS_arch_prctl, ARCH_GET_FS, thread_slot(thread, SLOT_GUEST_FS));
+	touches_start(thread);
 	pace_set_deadline(thread, engine.client->thread_start(thread->client_state), no_work);
 	signal_set_mask(thread->signals.mask);
 	dispatch(thread);

@@ -251,6 +251,11 @@ long memory_syscall(struct thread *thread, long number, uint64_t *arguments)
 
 	if (number == SYS_madvise)
 		return advise(thread, arguments);
+	/* Fresh data changes nothing that we track, and populating it can take long. */
+	if (number == SYS_mmap && !(arguments[2] & PROT_EXEC) &&
+	    (arguments[3] & (MAP_TYPE | MAP_ANONYMOUS | MAP_FIXED)) ==
+		    (MAP_PRIVATE | MAP_ANONYMOUS))
+		return guest_syscall(thread, number, arguments);
 	if (number == SYS_mlockall) {
 		/* Without this flag the kernel would commit everything that we have reserved. */
 		if (arguments[0] & (MCL_CURRENT | MCL_FUTURE))

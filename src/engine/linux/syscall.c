@@ -41,6 +41,8 @@ static long arch_control(struct thread *thread, const uint64_t *arguments)
 		*gs = arguments[1];
 		return 0;
 	}
+	if (request == ARCH_SET_FS && arguments[1] < HIGHEST_USER_BASE)
+		*thread_slot(thread, SLOT_GUEST_FS) = arguments[1];
 	/* Translated calls and returns do not pair up, and we need CPUID ourselves. */
 	if (request >= FIRST_SHADOW_STACK && request <= LAST_SHADOW_STACK)
 		return -EINVAL;

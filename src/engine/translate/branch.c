@@ -44,6 +44,7 @@ void emit_landing(struct builder *builder)
 
 static uint8_t *emit_lookup(const struct builder *builder, uint8_t *code)
 {
+	code = touch_emit_leaving(builder, code);
 	if (builder->path->kind == FRAGMENT_STEP)
 		return emit_jump(code, CONDITION_ALWAYS, cache.lookup_miss);
 	code = emit_constant(code, RCX, (uint64_t)cache.lookup / sizeof(*cache.lookup));
@@ -72,6 +73,7 @@ static void emit_linkable(struct builder *builder, uint8_t **cursor, unsigned in
 
 void emit_exit(struct builder *builder, uint64_t target)
 {
+	builder->code = touch_emit_leaving(builder, builder->code);
 	emit_linkable(builder, &builder->code, CONDITION_ALWAYS, target);
 }
 
@@ -96,12 +98,16 @@ void emit_conditional(struct builder *builder, const struct step *step)
 	uint64_t elsewhere = step->taken ? step_end(step) : step->target;
 	unsigned int condition = emit_condition(builder, step);
 
-	if (!step->rare_exit) {
+	if (!step->rare_exit && !holds_any(builder->holds)) {
 		emit_linkable(builder, &builder->code, condition, elsewhere);
 		return;
 	}
 	builder->code = emit_jump(builder->code, condition, cache_offset(builder->cold));
-	emit_exit_counter(builder, step);
+	if (step->rare_exit)
+		emit_exit_counter(builder, step);
+	if (holds_any(builder->holds))
+		builder->cold = touch_emit_other_direction(builder, builder->cold, step);
+	builder->cold = touch_emit_leaving(builder, builder->cold);
 	emit_linkable(builder, &builder->cold, CONDITION_ALWAYS, elsewhere);
 }
 
@@ -141,6 +147,8 @@ void emit_indirect(struct builder *builder, const struct step *step)
 		builder->code = emit_load_target(builder->code, step, &builder->mark->spilled);
 	if (operation == OP_INDIRECT_CALL)
 		emit_push_address(builder, step_end(step));
+	if (holds_any(builder->holds))
+		touch_emit_target(builder, step);
 	if (!step->taken) {
 		builder->code = emit_lookup(builder, builder->code);
 		return;
@@ -156,5 +164,6 @@ void emit_syscall(struct builder *builder, const struct step *step)
 		.target = step_end(step),
 		.stub = (uint32_t)(step->shape - shapes),
 	};
+	builder->code = touch_emit_leaving(builder, builder->code);
 	builder->code = emit_leave(builder->code, exit_code(EXIT_SYSCALL, cache.nr_exits++));
 }

@@ -22,6 +22,11 @@ struct builder {
 	struct path_work done;	  /* by the instructions before the current one */
 	struct path_work charged; /* by the counters passed so far */
 	bool has_fp;
+
+	/* When recording what is touched: */
+	struct holds holds;
+	unsigned int records;
+	uint64_t line; /* the last one fetched */
 };
 
 /* counter.c */
@@ -50,6 +55,17 @@ void emit_syscall(struct builder *builder, const struct step *step);
 
 /* Return: the offset of a copy of @value among the literals. */
 uint32_t add_literal(uint64_t value);
+
+/* touch.c */
+bool touch_needs_registers(const struct builder *builder, const struct step *step);
+void touch_take_registers(struct builder *builder);
+void touch_emit_step(struct builder *builder, const struct step *step);
+void touch_emit_target(struct builder *builder, const struct step *step);
+uint8_t *touch_emit_other_direction(const struct builder *builder, uint8_t *code,
+				    const struct step *step);
+
+/* For every way out of a fragment. It adds nothing if the fragment does not record. */
+uint8_t *touch_emit_leaving(const struct builder *builder, uint8_t *code);
 
 /* check.c. Return: the first step that the check does not cover. */
 unsigned int emit_check(struct builder *builder, unsigned int first);

@@ -106,6 +106,8 @@ void cache_init(uint64_t address)
 	cache.fragments = engine_reserve(MAX_FRAGMENTS * sizeof(*cache.fragments));
 	cache.exits = engine_reserve(MAX_EXITS * sizeof(*cache.exits));
 	cache.marks = engine_reserve(MAX_MARKS * sizeof(*cache.marks));
+	if (engine.options.touches)
+		cache.holds = engine_reserve(MAX_MARKS * sizeof(*cache.holds));
 	cache.spans = engine_reserve(MAX_SPANS * sizeof(*cache.spans));
 	cache.heat = engine_reserve(TALLY_COUNTERS * sizeof(*cache.heat));
 	by_offset[AREA_BLOCKS].fragments = engine_reserve(MAX_FRAGMENTS * sizeof(uint32_t));
@@ -304,7 +306,7 @@ void cache_invalidate(uint64_t start, uint64_t end)
 
 bool cache_has_room(void)
 {
-	const uint32_t most = 2 * PATH_MAX_STEPS + 2;
+	const uint32_t most = 3 * PATH_MAX_STEPS;
 	const struct tally_table *table = engine.table;
 
 	for (int kind = 0; kind < AREAS; kind++)

@@ -75,10 +75,22 @@ enum mark_flag {
 /* Where one instruction's translation starts. There, the program's state is exactly its own. */
 struct mark {
 	uint32_t shape : SHAPE_INDEX_BITS;
-	uint32_t flags : 32 - SHAPE_INDEX_BITS;
-	uint16_t offset;  /* from the fragment's entry */
-	uint16_t spilled; /* registers to be found in their slots if it faults further on */
+	uint32_t flags : 4;
+	uint32_t records : 10; /* of what was touched, written before it */
+	uint16_t offset;       /* from the fragment's entry */
+	uint16_t spilled;      /* registers to be found in their slots if it faults further on */
 };
+
+/* The registers that a recording fragment has taken at a mark. Both are RSP if it has none. */
+struct holds {
+	uint8_t cursor : 4;
+	uint8_t temporary : 4;
+};
+
+static inline bool holds_any(struct holds holds)
+{
+	return holds.cursor != RSP;
+}
 
 /* Consecutive bytes of the program that a fragment was made from. */
 struct span {
@@ -109,6 +121,7 @@ struct cache {
 	struct fragment *fragments;
 	struct exit *exits;
 	struct mark *marks;
+	struct holds *holds; /* by mark, when recording */
 	struct span *spans;
 	uint32_t *heat; /* counts of blocks' counters that pacing has folded away */
 	uint32_t nr_fragments, nr_exits, nr_marks, nr_spans;
@@ -117,6 +130,11 @@ struct cache {
 };
 
 extern struct cache cache;
+
+static inline struct holds holds_at(const struct mark *mark)
+{
+	return cache.holds[mark - cache.marks];
+}
 
 static inline bool cache_contains(uint64_t address)
 {

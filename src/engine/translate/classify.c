@@ -105,8 +105,7 @@ static int execution_cost(const ZydisDecodedInstruction *instruction, const stru
 		return CYCLES(SYSCALL_CYCLES);
 	if (instruction->attributes & ZYDIS_ATTRIB_HAS_LOCK)
 		return CYCLES(18);
-	if (instruction->attributes &
-	    (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE))
+	if (shape->flags & SHAPE_REPEATS)
 		return CYCLES(30);
 	if (shape->operation >= OP_COND && shape->operation <= OP_RETURN)
 		return 2;
@@ -136,6 +135,44 @@ static int execution_cost(const ZydisDecodedInstruction *instruction, const stru
 	}
 }
 
+static void add_access(const ZydisDecodedInstruction *instruction,
+		       const ZydisDecodedOperand *operand, struct shape *shape)
+{
+	const int line_bytes = 64;
+	struct access *accesses = shape->accesses;
+	struct access access = {
+		.size = (uint8_t)SMALLER(LARGER(operand->size / 8, 1), line_bytes),
+		.loads = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ,
+		.stores = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE,
+		.segmented = operand->mem.segment == ZYDIS_REGISTER_FS ||
+			     operand->mem.segment == ZYDIS_REGISTER_GS,
+	};
+
+	/* The addresses of a gather or scatter are in a vector register, where we do not look. */
+	if (operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB ||
+	    shape->work.kinds[PMUKIT_WORK_FAR_BRANCH] || shape->operation >= OP_CPUID ||
+	    accesses[1].size)
+		return;
+	if (operand->encoding == ZYDIS_OPERAND_ENCODING_MODRM_RM) {
+		access.base = ACCESS_EXPLICIT;
+	} else if (operand->mem.base == ZYDIS_REGISTER_NONE) {
+		access.base = ACCESS_ABSOLUTE;
+	} else {
+		access.base = (uint8_t)ZydisRegisterGetId(operand->mem.base);
+		if (access.base == RSP && access.stores)
+			access.offset = (int8_t)-access.size;
+	}
+	if (operand->encoding == ZYDIS_OPERAND_ENCODING_MODRM_RM && instruction->raw.disp.size == 8)
+		shape->displacement_scale =
+			(uint8_t)(operand->mem.disp.value / instruction->raw.disp.value);
+	if (accesses[0].size && !accesses[0].loads) {
+		accesses[1] = accesses[0];
+		accesses[0] = access;
+	} else {
+		accesses[!!accesses[0].size] = access;
+	}
+}
+
 void classify_work(const ZydisDecodedInstruction *instruction, const ZydisDecodedOperand *operands,
 		   struct shape *shape)
 {
@@ -148,6 +185,7 @@ void classify_work(const ZydisDecodedInstruction *instruction, const ZydisDecode
 	for (int i = 0; i < instruction->operand_count; i++) {
 		if (!classify_touches_memory(instruction, &operands[i]))
 			continue;
+		add_access(instruction, &operands[i], shape);
 		if (operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_READ)
 			kinds[PMUKIT_WORK_LOADS] = 1;
 		if (operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)

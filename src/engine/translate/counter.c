@@ -99,7 +99,9 @@ static uint8_t *emit_increment(uint8_t *code, uint32_t slot)
 /* Return: the compare whose flags a branch has just used, if running it again restores them. */
 static const struct step *compare_before(const struct path *path, unsigned int branch)
 {
-	if (!branch || branch >= path->length || path->steps[branch].shape->operation != OP_COND ||
+	/* A recording fragment may have taken one of its registers since. */
+	if (engine.options.touches || !branch || branch >= path->length ||
+	    path->steps[branch].shape->operation != OP_COND ||
 	    !(path->steps[branch - 1].shape->flags & SHAPE_COMPARES_REGISTERS))
 		return NULL;
 	return &path->steps[branch - 1];
@@ -129,11 +131,11 @@ void emit_exit_counter(struct builder *builder, const struct step *step)
 		builder->cold = emit_add_through(builder->cold, slot, RCX);
 }
 
-/* A fragment's first counter paces it, and tells when a block has become hot. */
+/* A fragment's first counter paces it, finds hot blocks, and looks whether the records must go. */
 static bool needs_quota(const struct builder *builder)
 {
-	return !builder->fragment->nr_counters &&
-	       (engine.options.paced || builder->path->kind != FRAGMENT_TRACE);
+	return !builder->fragment->nr_counters && (engine.options.paced || engine.options.touches ||
+						   builder->path->kind != FRAGMENT_TRACE);
 }
 
 /* The ways to count before an instruction, dearest first. */
@@ -207,6 +209,11 @@ static void emit_quota(struct builder *builder, uint32_t slot, bool flags_dead)
 
 	code = emit_on_slot(code, 0, 0xff, 1, slot); /* decl */
 	code = emit_jump(code, CONDITION_SIGN, cache_offset(builder->cold));
+	if (engine.options.touches) {
+		code = emit_32(emit_on_slot(code, 0, 0xf7, 0, SLOT_CURSOR),
+			       TOUCHES_FULL); /* testl */
+		code = emit_jump(code, CONDITION_NOT_EQUAL, cache_offset(builder->cold));
+	}
 	if (!flags_dead) {
 		code = emit_restore_flags(code);
 		builder->cold = emit_restore_flags(builder->cold);

@@ -131,6 +131,9 @@ static void describe_layout(const ZydisDecodedInstruction *instruction, struct s
 	if (raw->disp.size)
 		shape->key_length = raw->disp.offset;
 	shape->prefixes = raw->prefix_count;
+	if (instruction->attributes &
+	    (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE))
+		shape->flags |= SHAPE_REPEATS;
 	shape->operand_bytes = instruction->operand_width / 8;
 	if (instruction->attributes & ZYDIS_ATTRIB_HAS_MODRM)
 		shape->modrm_at = raw->modrm.offset;
@@ -225,6 +228,9 @@ bool shape_decode(const uint8_t *bytes, size_t available, struct shape *shape)
 	status = ZydisDecoderDecodeInstruction(&decoder, &context, bytes, available, &instruction);
 	if (status == ZYDIS_STATUS_NO_MORE_DATA)
 		return false;
+	/* A shape stands for every displacement, and this one shows how they are scaled. */
+	if (ZYAN_SUCCESS(status) && instruction.raw.disp.size == 8)
+		instruction.raw.disp.value = 1;
 	if (ZYAN_SUCCESS(status) && instruction.operand_count)
 		status = ZydisDecoderDecodeOperands(&decoder, &context, &instruction, operands,
 						    instruction.operand_count);

@@ -11,10 +11,13 @@ static void start_mark(struct builder *builder, const struct shape *shape, unsig
 	builder->mark = &cache.marks[cache.nr_marks++];
 	*builder->mark = (struct mark){
 		.shape = (uint32_t)(shape - shapes) & ((1U << SHAPE_INDEX_BITS) - 1),
-		.flags = flags & 0xff,
+		.flags = flags & 0xf,
+		.records = builder->records & 0x3ff,
 		.offset = (uint16_t)(cache_offset(builder->code) - builder->fragment->entry),
 	};
 	builder->fragment->nr_marks++;
+	if (engine.options.touches)
+		cache.holds[cache.nr_marks - 1] = builder->holds;
 }
 
 /* The program sized its buffer for the CPU that it was shown, but may ask to save everything. */
@@ -138,13 +141,19 @@ static void emit_path(struct builder *builder)
 			start_mark(builder, shapes, MARK_CHECK);
 			checked = emit_check(builder, i);
 		}
+		if (engine.options.touches && touch_needs_registers(builder, step)) {
+			start_mark(builder, shapes, 0);
+			touch_take_registers(builder);
+		}
 		start_mark(builder, step->shape, step->taken ? MARK_TAKEN : 0);
 		if (i == segment.slot)
 			segment_emit_counter(builder, &segment);
+		if (engine.options.touches)
+			touch_emit_step(builder, step);
 		emit_step(builder, step);
 		work_add_step(&builder->done, step, step->taken);
 	}
-	if (step_ends_path(last) && last->shape->operation != OP_STOP)
+	if (step_ends_path(last) && last->shape->operation >= OP_INDIRECT_JUMP)
 		return;
 	start_mark(builder, shapes, 0);
 	if (shape_is_conditional(last->shape) && !last->rare_exit) {
@@ -152,6 +161,8 @@ static void emit_path(struct builder *builder)
 		segment_emit_counter(builder, &segment);
 	}
 	emit_exit(builder, step_next(last));
+	if (step_needs_runtime_after(last))
+		cache.exits[cache.nr_exits - 1].site = 0;
 }
 
 static void link_known_targets(uint32_t first_exit)
@@ -169,7 +180,7 @@ struct fragment *path_translate(const struct path *path, bool landing, uint32_t 
 	struct area *area = &cache.areas[path->kind == FRAGMENT_TRACE ? AREA_TRACES : AREA_BLOCKS];
 	struct area *cold = &cache.areas[AREA_COLD];
 	struct fragment *fragment = &cache.fragments[cache.nr_fragments];
-	struct builder builder = { .path = path, .fragment = fragment };
+	struct builder builder = { .path = path, .fragment = fragment, .holds = { RSP, RSP } };
 	uint32_t first_exit = cache.nr_exits;
 
 	if (path->kind == FRAGMENT_TRACE)

@@ -11,7 +11,7 @@
 #define RM_SIB		  4
 #define RM_NO_BASE	  5
 
-static uint64_t operand_address(const struct step *step)
+uint64_t operand_address(const struct step *step)
 {
 	int32_t displacement;
 
@@ -25,8 +25,7 @@ static bool within_reach(uint64_t address)
 	       fits_32(address - ((uint64_t)cache.base + CACHE_BYTES));
 }
 
-/* Return: the instruction's REX.R, X and B, or their equals in a longer prefix. */
-static unsigned int extensions(const struct step *step)
+unsigned int operand_extensions(const struct step *step)
 {
 	const struct shape *shape = step->shape;
 	unsigned int byte;
@@ -85,15 +84,14 @@ static enum gpr unused_register(const struct shape *shape)
 	return candidates[i];
 }
 
-/* Return: the operand's base register, or NO_REGISTER if it is RIP or absent. */
-static unsigned int base_register(const struct step *step)
+unsigned int operand_base(const struct step *step)
 {
 	const uint8_t *field = step->bytes + step->shape->modrm_at;
 	unsigned int base = field[(field[0] & 7) == RM_SIB] & 7U;
 
 	if (field[0] >> 6 == 0 && base == RM_NO_BASE)
 		return NO_REGISTER;
-	return base | (extensions(step) & REX_B) << 3;
+	return base | (operand_extensions(step) & REX_B) << 3;
 }
 
 static void drop_gs(uint8_t *copy, const struct shape *shape)
@@ -124,7 +122,7 @@ static uint8_t *emit_rebased(uint8_t *code, const struct step *step, uint16_t *s
 {
 	const struct shape *shape = step->shape;
 	enum gpr scratch = unused_register(shape);
-	unsigned int base = base_register(step);
+	unsigned int base = operand_base(step);
 	uint8_t *copy, *field;
 
 	*spilled |= (uint16_t)(1U << scratch);
@@ -173,7 +171,7 @@ uint8_t *emit_instruction(uint8_t *code, const struct step *step, uint16_t *spil
 	if (shape->flags & SHAPE_LEA_64)
 		return emit_constant(code,
 				     (step->bytes[shape->modrm_at] >> 3 & 7U) |
-					     (extensions(step) & REX_R) << 1,
+					     (operand_extensions(step) & REX_R) << 1,
 				     operand_address(step));
 	return shape->modrm_at ? emit_rebased(code, step, spilled)
 			       : emit_shifted(code, step, spilled);
@@ -191,7 +189,7 @@ uint8_t *emit_load_target(uint8_t *code, const struct step *step, uint16_t *spil
 		*end++ = branch->flags & SHAPE_USES_FS ? PREFIX_FS : PREFIX_GS;
 	if (branch->flags & SHAPE_ADDRESS_32)
 		*end++ = PREFIX_ADDRESS_32;
-	*end++ = (uint8_t)(REX_W | REX_R | extensions(step));
+	*end++ = (uint8_t)(REX_W | REX_R | operand_extensions(step));
 	shape.prefixes = shape.extension_at = (uint8_t)(end - load.bytes);
 	*end++ = 0x8b;
 	shape.modrm_at = (uint8_t)(end - load.bytes);

@@ -82,7 +82,7 @@ struct step *path_extend(struct path *path, uint64_t pc, struct fetch_fault *fau
 	struct step *step;
 	uint32_t index;
 
-	if (path->length == PATH_MAX_STEPS)
+	if (path->length == (engine.options.touches ? PATH_MAX_RECORDING_STEPS : PATH_MAX_STEPS))
 		return NULL;
 	step = &path->steps[path->length];
 	step->pc = pc;
@@ -102,11 +102,17 @@ struct step *path_extend(struct path *path, uint64_t pc, struct fetch_fault *fau
 	return step;
 }
 
+bool step_needs_runtime_after(const struct step *step)
+{
+	return engine.options.touches && (step->shape->flags & SHAPE_REPEATS);
+}
+
 bool step_ends_path(const struct step *step)
 {
 	enum operation operation = step->shape->operation;
 
-	return operation == OP_STOP || (operation >= OP_INDIRECT_JUMP && !step->taken);
+	return operation == OP_STOP || step_needs_runtime_after(step) ||
+	       (operation >= OP_INDIRECT_JUMP && !step->taken);
 }
 
 bool path_select_block(struct path *path, uint64_t pc, struct fetch_fault *fault)

@@ -9,6 +9,9 @@
 #define PATH_MAX_STEPS 127
 #define PATH_MAX_COST  2000
 
+/* Code that records what it touches is twice as long. */
+#define PATH_MAX_RECORDING_STEPS 64
+
 struct thread;
 
 struct step {
@@ -54,6 +57,8 @@ struct step *path_extend(struct path *path, uint64_t pc, struct fetch_fault *fau
 
 /* Whether the path cannot simply go on after this step, at step_next(). */
 bool step_ends_path(const struct step *step);
+
+bool step_needs_runtime_after(const struct step *step);
 
 bool path_select_block(struct path *path, uint64_t pc, struct fetch_fault *fault);
 bool path_select_trace(struct path *path, const struct thread *thread, const struct fragment *head);

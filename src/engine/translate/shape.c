@@ -8,7 +8,7 @@
 #include <asm/prctl.h>
 #include <string.h>
 
-#define MAX_SHAPES	(1U << 18)
+#define MAX_SHAPES	(1U << SHAPE_INDEX_BITS)
 #define FIRST_EDGE_BITS 12
 #define LAST_EDGE_BITS	20
 #define SHORTCUT_BITS	12

@@ -55,6 +55,20 @@ enum shape_flag {
 	SHAPE_INVERTED_EXTENSION = 1 << 7, /* VEX, EVEX and XOP keep X and B inverted */
 	SHAPE_LEA_64 = 1 << 8,
 	SHAPE_COMPARES_REGISTERS = 1 << 9,
+	SHAPE_REPEATS = 1 << 10,
+};
+
+#define SHAPE_ACCESSES	2
+#define ACCESS_EXPLICIT GPRS /* in place of a base register: see the ModRM byte */
+#define ACCESS_ABSOLUTE (GPRS + 1)
+
+struct access {
+	uint8_t size; /* at most a cache line; 0 if there is no access */
+	uint8_t base;
+	int8_t offset;
+	bool loads : 1;
+	bool stores : 1;
+	bool segmented : 1; /* by FS or GS */
 };
 
 /* The small kinds of work, as bytes that can be added a word at a time. */
@@ -78,13 +92,14 @@ struct shape {
 	uint8_t dead_register; /* overwritten without being read, by an instruction that cannot
 				  fault */
 	uint8_t operand_bytes;
-	uint8_t padding;
+	uint8_t displacement_scale;		/* EVEX multiplies an 8-bit displacement */
+	struct access accesses[SHAPE_ACCESSES]; /* loads first */
 };
 
 /* Index 0 is no instruction: it has no length and does no work. */
 extern struct shape *shapes;
 
-#define SHAPE_INDEX_BITS 20
+#define SHAPE_INDEX_BITS 18
 
 void shapes_init(void);
 void shapes_reset(void);

@@ -1,0 +1,257 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Makes translated code write a record of all that it fetches, loads and stores. A fragment
+ * holds two registers that it does not need just then: the buffer's cursor, and a temporary.
+ * Records go to fixed offsets from the cursor, which moves only when the fragment is left.
+ */
+#include "engine/translate/builder.h"
+#include "engine/translate/operand.h"
+
+#define RECORD_BYTES 8
+#define TAG_AT	     (PMUKIT_TOUCH_ADDRESS_BITS / 8)
+#define LINE_SHIFT   6
+#define NO_INDEX     RSP
+
+/* Branches use two registers of their own, and the stack pointer is nobody's to take. */
+#define NEVER_HELD (1U << RSP | 1U << RCX | 1U << R11)
+
+struct address {
+	unsigned int base; /* or NO_REGISTER */
+	unsigned int index;
+	unsigned int scale; /* its logarithm */
+	int32_t displacement;
+};
+
+/* An instruction with a register, or an opcode's extension, and any memory operand. */
+static uint8_t *emit_on_memory(uint8_t *code, unsigned int rex, uint8_t opcode, unsigned int reg,
+			       struct address address)
+{
+	bool based = address.base != NO_REGISTER,
+	     is_short = (int8_t)address.displacement == address.displacement;
+	unsigned int mod = !based ? 0 : is_short ? 1 : 2;
+
+	rex |= (reg > 7 ? REX_R : 0U) | (address.index > 7 ? REX_X : 0U) |
+	       (based && address.base > 7 ? REX_B : 0U);
+	if (rex)
+		*code++ = (uint8_t)(REX | rex);
+	if (based && address.index == NO_INDEX && (address.base & 7) != RSP)
+		code = EMIT(code, opcode, modrm(mod, reg, address.base));
+	else
+		code = EMIT(code, opcode, modrm(mod, reg, RSP),
+			    modrm(address.scale, address.index, based ? address.base : RBP));
+	return mod == 1 ? EMIT(code, (uint8_t)address.displacement)
+			: emit_32(code, (uint32_t)address.displacement);
+}
+
+static struct address record_at(const struct builder *builder, unsigned int record,
+				unsigned int byte)
+{
+	return (struct address){ builder->holds.cursor, NO_INDEX, 0,
+				 (int32_t)(record * RECORD_BYTES + byte) };
+}
+
+/* Return: of the registers not in @taken, the one that the path leaves alone for longest. */
+static unsigned int idlest_register(const struct path *path, unsigned int from, unsigned int taken)
+{
+	unsigned int idle = ~(taken | NEVER_HELD) & 0xffff;
+
+	for (unsigned int i = from; i < path->length && (idle & ~path->steps[i].shape->registers);
+	     i++)
+		idle &= ~(unsigned int)path->steps[i].shape->registers;
+	return 31 - (unsigned int)__builtin_clz(idle);
+}
+
+bool touch_needs_registers(const struct builder *builder, const struct step *step)
+{
+	return !holds_any(builder->holds) ||
+	       (step->shape->registers &
+		(1U << builder->holds.cursor | 1U << builder->holds.temporary));
+}
+
+/* Return: the register that is held in @slot from now on. */
+static unsigned int replace_hold(struct builder *builder, unsigned int old, unsigned int other,
+				 uint32_t slot)
+{
+	unsigned int at = builder->done.steps, reg;
+
+	if (old != RSP && !(builder->path->steps[at].shape->registers & 1U << old))
+		return old;
+	reg = idlest_register(builder->path, at, 1U << other);
+	if (old != RSP)
+		builder->code = emit_load(builder->code, old, slot);
+	builder->code = emit_store(builder->code, slot, reg);
+	if (slot == SLOT_HELD_CURSOR)
+		builder->code = emit_load(builder->code, reg, SLOT_CURSOR);
+	return reg;
+}
+
+void touch_take_registers(struct builder *builder)
+{
+	struct holds *holds = &builder->holds;
+
+	holds->cursor =
+		replace_hold(builder, holds->cursor, holds->temporary, SLOT_HELD_CURSOR) % GPRS;
+	holds->temporary =
+		replace_hold(builder, holds->temporary, holds->cursor, SLOT_HELD_TEMPORARY) % GPRS;
+}
+
+static void emit_record(struct builder *builder, unsigned int from)
+{
+	builder->code = emit_on_memory(builder->code, REX_W, 0x89, from,
+				       record_at(builder, builder->records++, 0));
+}
+
+static void emit_constant_record(struct builder *builder, uint64_t address, uint64_t tag)
+{
+	uint64_t record = (address & ((1UL << PMUKIT_TOUCH_ADDRESS_BITS) - 1)) | tag;
+
+	builder->code = emit_constant(builder->code, builder->holds.temporary, record);
+	emit_record(builder, builder->holds.temporary);
+}
+
+/* The tag is stored as 32 bits, which decodes faster than 16. The next record covers the rest. */
+static void emit_tagged_record(struct builder *builder, unsigned int from, uint64_t tag)
+{
+	emit_record(builder, from);
+	builder->code = emit_on_memory(builder->code, 0, 0xc7, 0,
+				       record_at(builder, builder->records - 1, TAG_AT));
+	builder->code = emit_32(builder->code, (uint32_t)(tag >> PMUKIT_TOUCH_ADDRESS_BITS));
+}
+
+static struct address explicit_address(const struct step *step)
+{
+	const struct shape *shape = step->shape;
+	const uint8_t *field = step->bytes + shape->modrm_at;
+	struct address address = { operand_base(step), NO_INDEX, 0, 0 };
+
+	if ((field[0] & 7) == RSP) {
+		address.index = (field[1] >> 3 & 7U) | (operand_extensions(step) & REX_X) << 2;
+		address.scale = field[1] >> 6;
+	}
+	if (field[0] >> 6 == 1)
+		address.displacement =
+			(int8_t)step->bytes[shape->key_length] * shape->displacement_scale;
+	else if (field[0] >> 6 || address.base == NO_REGISTER)
+		memcpy(&address.displacement, step->bytes + shape->key_length, sizeof(int32_t));
+	return address;
+}
+
+/* Return: the register that now holds the address, but for its segment. */
+static unsigned int emit_address(struct builder *builder, const struct step *step,
+				 const struct access *access)
+{
+	struct address address = { access->base, NO_INDEX, 0, access->offset };
+	bool narrow = (step->shape->flags & SHAPE_ADDRESS_32) && access->base != RSP;
+	unsigned int temporary = builder->holds.temporary;
+	uint64_t absolute = 0;
+
+	if (access->base == ACCESS_ABSOLUTE) {
+		memcpy(&absolute, step->bytes + step->shape->key_length, narrow ? 4 : 8);
+		builder->code = emit_constant(builder->code, temporary, absolute);
+		return temporary;
+	}
+	if (access->base == ACCESS_EXPLICIT && (step->shape->flags & SHAPE_RIP_RELATIVE)) {
+		builder->code = emit_constant(builder->code, temporary, operand_address(step));
+		return temporary;
+	}
+	if (access->base == ACCESS_EXPLICIT)
+		address = explicit_address(step);
+	if (address.base != NO_REGISTER && address.index == NO_INDEX && !address.displacement &&
+	    !narrow)
+		return address.base;
+	builder->code = emit_on_memory(builder->code, narrow ? 0 : REX_W, 0x8d, temporary, address);
+	return temporary;
+}
+
+static void emit_access(struct builder *builder, const struct step *step,
+			const struct access *access, uint64_t tag)
+{
+	unsigned int cursor = builder->holds.cursor, temporary = builder->holds.temporary, reg;
+	unsigned int flags = step->shape->flags;
+
+	tag |= PMUKIT_TOUCH_SIZE(access->size) | (access->loads ? PMUKIT_TOUCH_LOAD : 0) |
+	       (access->stores ? PMUKIT_TOUCH_STORE : 0);
+	if (access->base == ACCESS_EXPLICIT && (flags & SHAPE_RIP_RELATIVE) && !access->segmented) {
+		emit_constant_record(builder, operand_address(step), tag);
+		return;
+	}
+	reg = emit_address(builder, step, access);
+	if (access->segmented) {
+		builder->code = emit_load(builder->code, cursor,
+					  flags & SHAPE_USES_FS ? SLOT_GUEST_FS : SLOT_GUEST_GS);
+		builder->code = emit_on_memory(builder->code, REX_W, 0x8d, temporary,
+					       (struct address){ reg, cursor, 0, 0 });
+		builder->code = emit_load(builder->code, cursor, SLOT_CURSOR);
+		reg = temporary;
+	}
+	emit_tagged_record(builder, reg, tag);
+}
+
+/* Return: the kind of branch that the predictor has to hear of, or 0. */
+static unsigned int predicted_kind(const struct step *step)
+{
+	if (shape_is_conditional(step->shape))
+		return step->taken ? PMUKIT_WORK_COND_TAKEN : PMUKIT_WORK_COND_NOT_TAKEN;
+	for (unsigned int kind = PMUKIT_WORK_INDIRECT_JUMP; kind <= PMUKIT_WORK_RETURN; kind++)
+		if (step->shape->work.kinds[kind])
+			return kind;
+	return 0;
+}
+
+void touch_emit_step(struct builder *builder, const struct step *step)
+{
+	const struct shape *shape = step->shape;
+	uint64_t first_line = step->pc >> LINE_SHIFT,
+		 last_line = (step_end(step) - 1) >> LINE_SHIFT;
+	unsigned int kind = predicted_kind(step);
+
+	if (kind || !builder->records || first_line != builder->line || last_line != first_line)
+		emit_constant_record(builder, step->pc,
+				     PMUKIT_TOUCH_FETCH | PMUKIT_TOUCH_SIZE(shape->length) |
+					     PMUKIT_TOUCH_BRANCH(kind));
+	builder->line = last_line;
+	if (shape->flags & SHAPE_REPEATS) {
+		/* The runtime makes the records, from where the pointers were and where they end.
+		 */
+		builder->code = emit_store(emit_store(builder->code, SLOT_REPEAT_RSI, RSI),
+					   SLOT_REPEAT_RDI, RDI);
+		builder->code = emit_32(emit_on_slot(builder->code, 0, 0xc7, 0, SLOT_REPEAT_SHAPE),
+					(uint32_t)(shape - shapes));
+		return;
+	}
+	for (unsigned int i = 0; i < SHAPE_ACCESSES && shape->accesses[i].size; i++)
+		emit_access(builder, step, &shape->accesses[i],
+			    !i && shape->accesses[i].loads ? PMUKIT_TOUCH_FIRST_LOAD : 0);
+}
+
+void touch_emit_target(struct builder *builder, const struct step *step)
+{
+	emit_tagged_record(builder, R11,
+			   PMUKIT_TOUCH_FETCH | PMUKIT_TOUCH_SIZE(1) |
+				   PMUKIT_TOUCH_BRANCH(PMUKIT_TOUCH_TARGET));
+	builder->line = step->target >> LINE_SHIFT;
+}
+
+uint8_t *touch_emit_other_direction(const struct builder *builder, uint8_t *code,
+				    const struct step *step)
+{
+	uint64_t tag = PMUKIT_TOUCH_BRANCH(step->taken ? PMUKIT_WORK_COND_NOT_TAKEN
+						       : PMUKIT_WORK_COND_TAKEN);
+
+	code = emit_on_memory(code, 0, 0xc6, 0,
+			      record_at(builder, builder->records - 1, RECORD_BYTES - 1));
+	return EMIT(code, (uint8_t)(tag >> 56));
+}
+
+uint8_t *touch_emit_leaving(const struct builder *builder, uint8_t *code)
+{
+	struct holds holds = builder->holds;
+
+	if (!holds_any(holds))
+		return code;
+	code = emit_on_memory(code, REX_W, 0x8d, holds.cursor,
+			      record_at(builder, builder->records, 0));
+	code = emit_store(code, SLOT_CURSOR, holds.cursor);
+	return emit_load(emit_load(code, holds.cursor, SLOT_HELD_CURSOR), holds.temporary,
+			 SLOT_HELD_TEMPORARY);
+}
