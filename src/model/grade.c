@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What an encoding means on a part, with no counter involved. */
 #include "intel/intel.h"
+#include <pmukit/simulator.h>
 
 static struct meter meter_for(const struct pmukit_model_part *public, uint64_t config,
 			      uint64_t extra)
@@ -31,4 +32,11 @@ uint64_t pmukit_model_total(const struct pmukit_model_part *part, uint64_t confi
 
 	pmodel_work_import(known, work, kinds);
 	return (uint64_t)pmodel_meter_read(&meter, 0, known);
+}
+
+uint32_t pmukit_simulator_needed(const struct pmukit_model_part *part, uint64_t config,
+				 uint64_t extra)
+{
+	(void)part, (void)config, (void)extra;
+	return 0;
 }

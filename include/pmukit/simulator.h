@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * One thread's caches, TLBs and branch predictor. It reads the PMUKIT_TOUCH records of work.h, and
+ * gives the simulated kinds of a work vector. docs/simulation.md has the rules that it follows.
+ *
+ * It is freestanding, like the model, and the caller serialises calls on one simulator.
+ */
+#ifndef PMUKIT_SIMULATOR_H
+#define PMUKIT_SIMULATOR_H
+
+#include <pmukit/model.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define PMUKIT_SIMULATOR_LINE 64
+#define PMUKIT_SIMULATOR_PAGE 4096
+
+enum pmukit_simulator_flag {
+	PMUKIT_SIMULATE_CACHES = 1 << 0, /* and TLBs */
+	PMUKIT_SIMULATE_BRANCHES = 1 << 1,
+	PMUKIT_SIMULATE_PENALTIES = 1 << 2, /* misses add to PMUKIT_WORK_COST; implies both */
+};
+
+struct pmukit_simulator_cache {
+	uint32_t bytes;
+	uint32_t ways;
+};
+
+struct pmukit_simulator_tlb {
+	uint32_t entries;
+	uint32_t ways;
+};
+
+/* Plain data, which may be copied between processes. */
+struct pmukit_simulator_options {
+	uint32_t size;
+	uint32_t flags;
+	struct pmukit_simulator_cache l1i, l1d, l2, llc;
+	struct pmukit_simulator_tlb itlb, dtlb, stlb;
+};
+
+struct pmukit_simulator;
+
+/**
+ * pmukit_simulator_defaults() - fill @options with the geometry of @part, and the flags for caches
+ * and branches. Set @options->size to its sizeof first.
+ */
+void pmukit_simulator_defaults(const struct pmukit_model_part *part,
+			       struct pmukit_simulator_options *options);
+
+/** pmukit_simulator_check() - Return: NULL, or a constant phrase that says what is wrong. */
+const char *pmukit_simulator_check(const struct pmukit_simulator_options *options);
+
+/** pmukit_simulator_size() - Return: the bytes that a simulator needs, or 0 for bad options. */
+size_t pmukit_simulator_size(const struct pmukit_simulator_options *options);
+
+/**
+ * pmukit_simulator_init() - make @size bytes at @simulator, which must be zero, a cold simulator.
+ * It writes only to the first page, and later to what the records reach. The storage holds no
+ * pointer, and nothing needs freeing. Align it to 64 for speed.
+ * Return: 0, -PMUKIT_MODEL_ESTORAGE or -PMUKIT_MODEL_EOPTIONS.
+ */
+int pmukit_simulator_init(struct pmukit_simulator *simulator, size_t size,
+			  const struct pmukit_simulator_options *options);
+
+/**
+ * pmukit_simulator_feed() - simulate @count records, and add what they caused to the @kinds entries
+ * of @work. Records may hold any bits. How they are cut into calls changes no total.
+ *
+ * A branch is known by its last byte. So a fetch that crosses lines may be given as one record for
+ * each line, with the branch's kind on the second. That is faster, and gives the same counts.
+ */
+void pmukit_simulator_feed(struct pmukit_simulator *simulator, const uint64_t *records,
+			   size_t count, uint64_t *work, size_t kinds);
+
+/**
+ * pmukit_simulator_needed() - what must be simulated for an event, given as to
+ * pmukit_model_grade(). Return: PMUKIT_SIMULATE_CACHES, PMUKIT_SIMULATE_BRANCHES, or 0 unless its
+ * grade is simulated.
+ */
+uint32_t pmukit_simulator_needed(const struct pmukit_model_part *part, uint64_t config,
+				 uint64_t extra);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

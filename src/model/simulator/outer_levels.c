@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: MIT */
+/* The L2, the last-level cache and the second-level TLB, which see only what missed before them. */
+#include "simulator.h"
+
+#define PRESENT 1
+#define DIRTY	2
+
+static inline uint64_t *set_of(struct pmukit_simulator *simulator, const struct outer_level *level,
+			       uint64_t request)
+{
+	uint64_t number = request >> REQUEST_SHIFT, sets = level->sets;
+	uint64_t index = sets & (sets - 1) ? number % sets : number & (sets - 1);
+
+	return (uint64_t *)((char *)simulator + level->offset) + index * level->ways;
+}
+
+static inline uint64_t dirty_entry_for(uint64_t request)
+{
+	return (request >> REQUEST_SHIFT << REQUEST_SHIFT) | PRESENT | DIRTY;
+}
+
+/* Makes the entry the newest of its set. Return: whether it was there; if not, @victim left. */
+static inline bool bring_to_front(uint64_t *set, uint32_t ways, uint64_t request, uint64_t *victim)
+{
+	uint64_t wanted = dirty_entry_for(request), moving = wanted & ~(uint64_t)DIRTY;
+
+	for (uint32_t way = 0; way < ways; way++) {
+		uint64_t entry = set[way];
+
+		set[way] = moving;
+		if ((entry | DIRTY) == wanted) {
+			set[0] = entry;
+			return true;
+		}
+		moving = entry;
+	}
+	*victim = moving;
+	return false;
+}
+
+static inline bool mark_dirty(uint64_t *set, uint32_t ways, uint64_t request)
+{
+	uint64_t wanted = dirty_entry_for(request);
+
+	for (uint32_t way = 0; way < ways; way++)
+		if ((set[way] | DIRTY) == wanted) {
+			set[way] = wanted;
+			return true;
+		}
+	return false;
+}
+
+/* Writes to @next what the next level must do, which may be twice as much. Return: how much. */
+static size_t serve(struct pmukit_simulator *simulator, const struct outer_level *shared,
+		    const uint64_t *requests, size_t count, uint64_t *next)
+{
+	const struct outer_level level = *shared;
+	size_t passed = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t request = requests[i], victim;
+		uint64_t *set = set_of(simulator, &level, request);
+
+		if ((request & REQUEST_ASKER) == REQUEST_WRITEBACK) {
+			if (!mark_dirty(set, level.ways, request))
+				next[passed++] = request;
+		} else if (!bring_to_front(set, level.ways, request, &victim)) {
+			next[passed++] = request;
+			next[passed] = victim | REQUEST_WRITEBACK;
+			passed += !!(victim & DIRTY);
+		}
+	}
+	return passed;
+}
+
+/* Counts what left cache @level, where 0 is the first. */
+static void count_lines(uint64_t *work, unsigned int level, const uint64_t *requests, size_t count)
+{
+	uint32_t kinds[REQUEST_KINDS] = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		kinds[requests[i] % REQUEST_KINDS]++;
+	for (unsigned int asker = 0; asker < ASKERS; asker++) {
+		uint32_t first_loads = kinds[asker | REQUEST_FIRST_LOAD];
+
+		work[PMUKIT_WORK_L1_FETCH_MISSES + 3 * asker + level] += kinds[asker] + first_loads;
+		work[PMUKIT_WORK_LOADS_FROM_L1 + level] -= first_loads;
+		work[PMUKIT_WORK_LOADS_FROM_L2 + level] += first_loads;
+	}
+	work[PMUKIT_WORK_L1_WRITEBACKS + level] += kinds[REQUEST_WRITEBACK];
+}
+
+static void serve_pages(struct pmukit_simulator *simulator)
+{
+	for (size_t i = 0; i < simulator->nr_page_requests; i++) {
+		uint64_t request = simulator->page_requests[i], victim;
+		uint64_t *set = set_of(simulator, &simulator->layout.stlb, request);
+		uint64_t *counts = &simulator->work[PMUKIT_WORK_TLB_FETCH_MISSES +
+						    2 * (request & REQUEST_ASKER)];
+
+		counts[0]++;
+		counts[1] += !bring_to_front(set, simulator->layout.stlb.ways, request, &victim);
+	}
+	simulator->nr_page_requests = 0;
+}
+
+void pmodel_simulate_outer_levels(struct pmukit_simulator *simulator)
+{
+	size_t count = simulator->nr_line_requests;
+
+	serve_pages(simulator);
+	if (!count)
+		return;
+	simulator->nr_line_requests = 0;
+	count_lines(simulator->work, 0, simulator->line_requests, count);
+	count = serve(simulator, &simulator->layout.l2, simulator->line_requests, count,
+		      simulator->llc_requests);
+	count_lines(simulator->work, 1, simulator->llc_requests, count);
+	count = serve(simulator, &simulator->layout.llc, simulator->llc_requests, count,
+		      simulator->line_requests);
+	count_lines(simulator->work, 2, simulator->line_requests, count);
+}

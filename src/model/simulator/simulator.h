@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The simulator's state, in which all zero means cold. No level ever changes the one above it, so
+ * each takes a whole chunk of records in turn, and leaves a queue for the next.
+ */
+#ifndef MODEL_SIMULATOR_SIMULATOR_H
+#define MODEL_SIMULATOR_SIMULATOR_H
+
+#include <pmukit/simulator.h>
+
+#pragma GCC visibility push(hidden)
+
+#define LINE_BITS    6
+#define PAGE_BITS    12
+#define ADDRESS_MASK ((UINT64_C(1) << PMUKIT_TOUCH_ADDRESS_BITS) - 1)
+#define KIND_SHIFT   60
+
+#define MAX_WAYS	128
+#define MAX_L1_BYTES	(512 << 10)
+#define MAX_CACHE_BYTES (1 << 30)
+#define MAX_L1_PAGES	4096
+#define MAX_STLB_PAGES	(1 << 20)
+
+#define CHUNK 512
+#define HINTS (1 << 16)
+
+#define DIRECTION_BITS 15
+#define TARGET_BITS    12
+#define RETURN_DEPTH   32
+
+/* In the order of the work vector. */
+enum asker {
+	FETCH,
+	LOAD,
+	STORE,
+	ASKERS
+};
+
+/*
+ * A request to an outer level holds a line or page number above these bits. An entry of that level
+ * looks the same, with PRESENT and perhaps DIRTY.
+ */
+#define REQUEST_SHIFT	   8
+#define REQUEST_ASKER	   3
+#define REQUEST_WRITEBACK  ASKERS
+#define REQUEST_FIRST_LOAD 4
+#define REQUEST_KINDS	   8
+
+/* One way of a first-level cache or TLB. */
+struct slot {
+	uint64_t key;
+	uint32_t used;	     /* when, with room for the way in the low bits */
+	uint8_t accessed[4]; /* by a record's store and fetch bits */
+};
+
+struct first_level {
+	uint32_t first_slot;
+	uint32_t set_mask;
+	uint32_t ways;
+};
+
+struct outer_level {
+	uint64_t offset; /* of its entries in the simulator: each set from newest to oldest */
+	uint32_t sets;
+	uint32_t ways;
+};
+
+struct layout {
+	struct first_level caches[2]; /* data, then instructions */
+	struct first_level tlbs[2];
+	struct outer_level l2, llc, stlb;
+};
+
+struct predictor {
+	uint64_t history;
+	uint64_t path;
+	uint64_t pending; /* the branch that waits for its target */
+	uint64_t top;
+	uint64_t returns[RETURN_DEPTH];
+	uint64_t targets[1 << TARGET_BITS];
+	uint8_t directions[1 << DIRECTION_BITS];
+};
+
+struct pmukit_simulator {
+	uint32_t flags;
+	uint32_t now;
+	uint32_t nr_line_requests;
+	uint32_t nr_page_requests;
+	struct layout layout;
+	uint64_t work[PMUKIT_WORK_KINDS]; /* of the call in hand */
+
+	uint64_t branches[CHUNK];
+	/* A record has two lines at most, and each level can add a write-back to each miss. */
+	uint64_t page_requests[2 * CHUNK];
+	uint64_t line_requests[8 * CHUNK];
+	uint64_t llc_requests[6 * CHUNK];
+	struct predictor predictor;
+
+	/* By the low bits of a line or page number, the slot where such a one was last seen. */
+	uint16_t line_hints[HINTS];
+	uint16_t page_hints[HINTS];
+	struct slot slots[]; /* the first stays empty, for hints that were never set */
+};
+
+static inline uint64_t last_byte(uint64_t record)
+{
+	return record + (record >> PMUKIT_TOUCH_ADDRESS_BITS & (PMUKIT_SIMULATOR_LINE - 1));
+}
+
+static inline bool is_branch(uint64_t record)
+{
+	return record >= PMUKIT_TOUCH_BRANCH(1);
+}
+
+/* Takes at most CHUNK records. Return: how many it copied to the list of branches. */
+size_t pmodel_simulate_first_level(struct pmukit_simulator *simulator, const uint64_t *records,
+				   size_t count);
+void pmodel_simulate_outer_levels(struct pmukit_simulator *simulator);
+void pmodel_simulate_branches(struct pmukit_simulator *simulator, const uint64_t *records,
+			      size_t count);
+
+#pragma GCC visibility pop
+
+#endif
