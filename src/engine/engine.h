@@ -69,7 +69,8 @@ struct deadline {
 	uint64_t slack;
 };
 
-/* @state is thread_state_size() bytes for each thread. @work is its total since it started. */
+/* @state is thread_state_size() bytes for each thread, on whole pages. @work is its total since it
+ * started. */
 struct engine_client {
 	size_t (*thread_state_size)(void);
 

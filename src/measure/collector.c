@@ -151,6 +151,7 @@ static void add_thread(struct collector *collector, struct thread_record *thread
 		       struct measurement *into, size_t *threads_room)
 {
 	uint32_t nr_events = collector->request->setup->nr_events;
+	uint32_t packages = SMALLER(LARGER(collector->request->packages, 1), MEASURE_PACKAGES);
 	struct measured_thread *threads;
 	struct publication counts;
 
@@ -160,6 +161,8 @@ static void add_thread(struct collector *collector, struct thread_record *thread
 		drain_accesses(collector, thread);
 	read_thread(collector, thread, last, &counts);
 	add_to(&into->total, &counts, thread, nr_events);
+	for (int kind = 0; kind < PMUKIT_WORK_KINDS; kind++)
+		into->package_work[thread->cpu % packages][kind] += counts.work[kind];
 	if (!collector->request->per_thread || !thread->tid)
 		return;
 	threads = grow(collector, into->threads, threads_room, thread->cpu + 1UL, sizeof(*threads));

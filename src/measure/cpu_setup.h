@@ -6,6 +6,7 @@
 #ifndef MEASURE_CPU_SETUP_H
 #define MEASURE_CPU_SETUP_H
 
+#include <pmukit/simulator.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -25,6 +26,8 @@ struct cpu_setup {
 	bool smt;
 	bool watchdog;
 	bool legacy_writes;
+	bool simulate;
+	struct pmukit_simulator_options simulator;
 	uint32_t nr_events;
 	struct setup_event events[CPU_SETUP_EVENTS];
 };

@@ -10,7 +10,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define USAGE_UNKNOWN UINT64_MAX
+#define USAGE_UNKNOWN	 UINT64_MAX
+#define MEASURE_PACKAGES 8
 
 /* The kernel's accounting, which includes the translator's own share. */
 struct kernel_usage {
@@ -50,6 +51,7 @@ struct measure_note {
 /* Everything is cumulative since the start. */
 struct measurement {
 	struct measured total;
+	uint64_t package_work[MEASURE_PACKAGES][PMUKIT_WORK_KINDS]; /* the total, divided up */
 	uint64_t elapsed_ns;
 	struct measured_thread *threads; /* with per_thread only; by CPU, so some have tid 0 */
 	size_t nr_threads;
@@ -68,6 +70,7 @@ struct measure_request {
 	bool no_inherit; /* count the first thread only */
 	bool per_thread;
 	bool migrations;
+	unsigned int packages; /* CPUs are dealt to these in turn; 0 means 1 */
 	unsigned int interval_ms;
 	/* Either may be NULL. CPUs are numbered from 0, in the order that threads start. */
 	void (*on_interval)(void *context, const struct measurement *so_far);

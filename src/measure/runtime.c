@@ -9,6 +9,7 @@
 #include "measure/usage.h"
 
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/shm.h>
 #include <time.h>
@@ -31,9 +32,24 @@ static struct modelled_cpu *cpu_of(struct measured_state *state)
 	return (struct modelled_cpu *)state->cpu;
 }
 
+static size_t simulator_offset(void)
+{
+	return page_up(sizeof(struct measured_state) + modelled_cpu_size());
+}
+
+static struct pmukit_simulator *simulator_of(struct measured_state *state)
+{
+	return (struct pmukit_simulator *)((char *)state + simulator_offset());
+}
+
+static size_t simulator_size(void)
+{
+	return arena->setup.simulate ? pmukit_simulator_size(&arena->setup.simulator) : 0;
+}
+
 static size_t thread_state_size(void)
 {
-	return sizeof(struct measured_state) + modelled_cpu_size();
+	return simulator_offset() + simulator_size();
 }
 
 static void end_predecessor(void)
@@ -62,6 +78,7 @@ static bool attach(const char *token, const char *program, struct engine_options
 		.runtime = arena->runtime,
 		.isa = arena->isa,
 		.paced = arena->paced,
+		.touches = arena->setup.simulate,
 		.hot_threshold = arena->hot_threshold,
 		.cache_kib = arena->cache_kib,
 		.client_memory = (uint64_t)arena,
@@ -204,6 +221,23 @@ static struct deadline next_deadline(struct measured_state *state)
 				  until / 2 + 1 };
 }
 
+static void start_simulator(struct measured_state *state)
+{
+	/* An earlier thread may have used this memory. Locked pages cannot be dropped. */
+	if (sys(SYS_madvise, simulator_of(state), simulator_size(), MADV_DONTNEED))
+		memset(simulator_of(state), 0, simulator_size());
+	if (pmukit_simulator_init(simulator_of(state), simulator_size(), &arena->setup.simulator))
+		arena_fail(arena, "the simulator refused its geometry");
+}
+
+static void touched(void *opaque, const uint64_t *records, size_t count, uint64_t *work)
+{
+	struct measured_state *state = opaque;
+
+	if (state->record->counted && !arena->failed)
+		pmukit_simulator_feed(simulator_of(state), records, count, work, PMUKIT_WORK_KINDS);
+}
+
 static struct deadline thread_start(void *opaque)
 {
 	struct measured_state *state = opaque;
@@ -217,6 +251,8 @@ static struct deadline thread_start(void *opaque)
 		process->pid = (int)sys(SYS_getpid);
 	}
 	memset(state->fed, 0, sizeof(state->fed));
+	if (arena->setup.simulate)
+		start_simulator(state);
 	if (record->counted)
 		modelled_cpu_start(cpu_of(state), &arena->setup, arena->tracing ? log_access : NULL,
 				   record);
@@ -348,6 +384,7 @@ int main(int argc, char **argv)
 		.thread_cancel = thread_cancel,
 		.thread_start = thread_start,
 		.deadline_reached = deadline_reached,
+		.touched = touched,
 		.thread_end = thread_end,
 		.exec_begin = exec_begin,
 		.exec_failed = exec_failed,

@@ -4,6 +4,7 @@
  * holds two registers that it does not need just then: the buffer's cursor, and a temporary.
  * Records go to fixed offsets from the cursor, which moves only when the fragment is left.
  */
+#include "engine/base/sys.h"
 #include "engine/translate/builder.h"
 #include "engine/translate/operand.h"
 
@@ -198,18 +199,29 @@ static unsigned int predicted_kind(const struct step *step)
 	return 0;
 }
 
+/* One record for each line, which is quickest to simulate. */
+static void emit_fetch(struct builder *builder, const struct step *step)
+{
+	unsigned int kind = predicted_kind(step);
+
+	for (uint64_t at = step->pc, end; at < step_end(step); at = end) {
+		uint64_t line = at >> LINE_SHIFT, branch;
+
+		end = SMALLER(step_end(step), (line + 1) << LINE_SHIFT);
+		branch = end == step_end(step) ? PMUKIT_TOUCH_BRANCH(kind) : 0;
+		if (branch || !builder->records || line != builder->line)
+			emit_constant_record(builder, at,
+					     PMUKIT_TOUCH_FETCH | PMUKIT_TOUCH_SIZE(end - at) |
+						     branch);
+		builder->line = line;
+	}
+}
+
 void touch_emit_step(struct builder *builder, const struct step *step)
 {
 	const struct shape *shape = step->shape;
-	uint64_t first_line = step->pc >> LINE_SHIFT,
-		 last_line = (step_end(step) - 1) >> LINE_SHIFT;
-	unsigned int kind = predicted_kind(step);
 
-	if (kind || !builder->records || first_line != builder->line || last_line != first_line)
-		emit_constant_record(builder, step->pc,
-				     PMUKIT_TOUCH_FETCH | PMUKIT_TOUCH_SIZE(shape->length) |
-					     PMUKIT_TOUCH_BRANCH(kind));
-	builder->line = last_line;
+	emit_fetch(builder, step);
 	if (shape->flags & SHAPE_REPEATS) {
 		/* The runtime makes the records, from where the pointers were and where they end.
 		 */
