@@ -152,7 +152,9 @@ static enum slot_quality slot_quality(const struct path *path, unsigned int at, 
 {
 	const struct step *step = &path->steps[at];
 
-	if (at < path->length && (step->shape->flags & SHAPE_SETS_FLAGS))
+	/* The test of the cursor, unlike inc and dec, clobbers the carry. */
+	if (at < path->length && (step->shape->flags & SHAPE_SETS_FLAGS) &&
+	    !(quota && engine.options.touches && (step->shape->flags & SHAPE_NEEDS_CARRY)))
 		return SLOT_DEAD_FLAGS;
 	if (at < path->length && (step->shape->flags & SHAPE_COMPARES_MEMORY) &&
 	    copies_simply(step))

@@ -165,13 +165,16 @@ static void describe_dead_state(const ZydisDecodedInstruction *instruction,
 					  : SHAPE_SETS_FLAGS | SHAPE_COMPARES_REGISTERS;
 		return;
 	case ZYDIS_MNEMONIC_ADC:
-	case ZYDIS_MNEMONIC_ADD:
-	case ZYDIS_MNEMONIC_AND:
 	case ZYDIS_MNEMONIC_DEC:
 	case ZYDIS_MNEMONIC_INC:
+	case ZYDIS_MNEMONIC_SBB:
+		if (!may_fault)
+			shape->flags |= SHAPE_SETS_FLAGS | SHAPE_NEEDS_CARRY;
+		return;
+	case ZYDIS_MNEMONIC_ADD:
+	case ZYDIS_MNEMONIC_AND:
 	case ZYDIS_MNEMONIC_NEG:
 	case ZYDIS_MNEMONIC_OR:
-	case ZYDIS_MNEMONIC_SBB:
 	case ZYDIS_MNEMONIC_SUB:
 	case ZYDIS_MNEMONIC_XOR:
 		if (!may_fault)

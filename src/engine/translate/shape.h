@@ -56,6 +56,7 @@ enum shape_flag {
 	SHAPE_LEA_64 = 1 << 8,
 	SHAPE_COMPARES_REGISTERS = 1 << 9,
 	SHAPE_REPEATS = 1 << 10,
+	SHAPE_NEEDS_CARRY = 1 << 11, /* reads it, or leaves it as it was */
 };
 
 #define SHAPE_ACCESSES	2

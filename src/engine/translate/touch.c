@@ -110,13 +110,14 @@ static void emit_constant_record(struct builder *builder, uint64_t address, uint
 	emit_record(builder, builder->holds.temporary);
 }
 
-/* The tag is stored as 32 bits, which decodes faster than 16. The next record covers the rest. */
 static void emit_tagged_record(struct builder *builder, unsigned int from, uint64_t tag)
 {
+	uint16_t top = (uint16_t)(tag >> PMUKIT_TOUCH_ADDRESS_BITS);
+
 	emit_record(builder, from);
-	builder->code = emit_on_memory(builder->code, 0, 0xc7, 0,
+	builder->code = emit_on_memory(EMIT(builder->code, 0x66), 0, 0xc7, 0,
 				       record_at(builder, builder->records - 1, TAG_AT));
-	builder->code = emit_32(builder->code, (uint32_t)(tag >> PMUKIT_TOUCH_ADDRESS_BITS));
+	builder->code = emit_bytes(builder->code, &top, sizeof(top));
 }
 
 static struct address explicit_address(const struct step *step)
