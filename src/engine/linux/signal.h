@@ -57,7 +57,7 @@ struct thread_signals {
 };
 
 /* signal_catch.c */
-void signal_catch(int number, siginfo_t *info, void *context);
+void signal_catch(int number, siginfo_t *info, void *opaque);
 void signal_start_thread(struct thread *thread);
 
 /* Blocks everything and notes the mask. Return: false, with nothing done, if a signal is first. */

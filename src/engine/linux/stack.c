@@ -35,6 +35,15 @@ uint64_t auxiliary_value(const Elf64_auxv_t *vector, uint64_t type)
 	return 0;
 }
 
+static const void *pointer_from(const Elf64_auxv_t *vector, uint64_t type)
+{
+	uint64_t address = auxiliary_value(vector, type);
+
+	if (!address)
+		engine_fail("the kernel's auxiliary vector lacks an entry that we need");
+	return (const void *)address;
+}
+
 static size_t bytes_of(char *const *strings, size_t count)
 {
 	return count ? (size_t)(strings[count - 1] - strings[0]) + strlen(strings[count - 1]) + 1
@@ -57,8 +66,7 @@ static size_t save(const struct stack_contents *contents, struct saved_stack *sa
 		engine_fail("not enough memory for the program's arguments");
 	saved->strings = memcpy((char *)copy, contents->arguments[0], lists);
 	memcpy(saved->strings + lists, contents->name, saved->name_bytes);
-	memcpy(saved->random, (void *)auxiliary_value(contents->auxiliary, AT_RANDOM),
-	       RANDOM_BYTES);
+	memcpy(saved->random, pointer_from(contents->auxiliary, AT_RANDOM), RANDOM_BYTES);
 	saved->nr_auxiliary = 0;
 	for (const Elf64_auxv_t *entry = contents->auxiliary;
 	     entry->a_type != AT_NULL && saved->nr_auxiliary < MAX_AUXILIARY - 1; entry++)
@@ -136,7 +144,7 @@ static void make_executable(uint64_t top)
 
 uint64_t stack_build(const struct stack_contents *contents)
 {
-	const char *runtime = (const char *)auxiliary_value(contents->auxiliary, AT_EXECFN);
+	const char *runtime = pointer_from(contents->auxiliary, AT_EXECFN);
 	uint64_t top = page_up((uint64_t)runtime + strlen(runtime));
 	uint64_t used = page_down((uint64_t)contents->arguments) - LOADER_STACK_USE, sp, *next;
 	size_t words = contents->nr_arguments + contents->nr_variables + 3;

@@ -154,7 +154,7 @@ void cache_flush(void);
 
 /* Makes the newest fragment the one for its address, in place of any other. */
 void cache_publish(struct fragment *fragment);
-void cache_link(uint32_t exit, struct fragment *target);
+void cache_link(uint32_t index, struct fragment *target);
 void cache_discard(struct fragment *fragment);
 void cache_invalidate(uint64_t start, uint64_t end);
 

@@ -226,6 +226,7 @@ bool shape_decode(const uint8_t *bytes, size_t available, struct shape *shape)
 	ZyanStatus status;
 
 	memset(shape, 0, sizeof(*shape));
+	memset(operands, 0, 2 * sizeof(operands[0])); /* the two that are looked at by position */
 	shape->dead_register = NO_REGISTER;
 	start_decoder(&decoder);
 	status = ZydisDecoderDecodeInstruction(&decoder, &context, bytes, available, &instruction);
