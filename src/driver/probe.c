@@ -29,29 +29,21 @@ static bool is_valid(const struct pmukit_host *host, const struct pmukit_cpu_con
 	       config->pebs_memory_size <= MAX_PEBS_MEMORY;
 }
 
-static void identify(struct cpu *cpu)
+static int probe_part(struct cpu *cpu)
 {
-	uint32_t id[4], family;
+	uint32_t leaf0[4], leaf1[4];
+	struct identity identity;
 
-	pk_cpuid(cpu, 1, 0, id);
-	family = field(id[EAX], 11, 8);
-	cpu->info.family = family == 0xF ? family + field(id[EAX], 27, 20) : family;
-	cpu->info.model = field(id[EAX], 7, 4) | field(id[EAX], 19, 16) << 4;
-	cpu->info.stepping = field(id[EAX], 3, 0);
-	cpu->type = BIT(63) | (uint64_t)cpu->info.family << 16 | cpu->info.model << 8;
-}
-
-static int probe_vendor(struct cpu *cpu)
-{
-	uint32_t id[4], name[3];
-
-	pk_cpuid(cpu, 0, 0, id);
-	name[0] = id[EBX];
-	name[1] = id[EDX];
-	name[2] = id[ECX];
-	if (!__builtin_memcmp(name, "GenuineIntel", sizeof(name)))
+	pk_cpuid(cpu, 0, 0, leaf0);
+	pk_cpuid(cpu, 1, 0, leaf1);
+	identity = identity_of(leaf0, leaf1);
+	cpu->info.family = identity.family;
+	cpu->info.model = identity.model;
+	cpu->info.stepping = identity.stepping;
+	cpu->type = BIT(63) | (uint64_t)identity.family << 16 | identity.model << 8;
+	if (identity.vendor == PMUKIT_VENDOR_INTEL)
 		return pk_intel_probe(cpu);
-	if (!__builtin_memcmp(name, "AuthenticAMD", sizeof(name)))
+	if (identity.vendor == PMUKIT_VENDOR_AMD)
 		return pk_amd_probe(cpu);
 	return -PMUKIT_ENOPMU;
 }
@@ -85,8 +77,7 @@ int pmukit_cpu_probe(struct pmukit_cpu *cpu_storage, const struct pmukit_host *t
 	cpu->context.cpu = cpu;
 	cpu->halted = true;
 	cpu->info.workarounds = PMUKIT_FIX_LATE_NMI;
-	identify(cpu);
-	error = probe_vendor(cpu);
+	error = probe_part(cpu);
 	cpu->type |= (uint64_t)cpu->info.vendor << 32;
 	cpu->info.workarounds &= ~config.workarounds_off;
 	cpu->reserved = config.reserved_counters & cpu->info.counters;

@@ -3,6 +3,8 @@
 #ifndef DRIVER_CORE_CORE_H
 #define DRIVER_CORE_CORE_H
 
+#include "abi.h"
+#include "cpuid.h"
 #include "state.h"
 
 #define APIC_PERFORMANCE_ENTRY 0x340
@@ -13,12 +15,14 @@
 #define for_each_member(member, leader) \
 	for (struct event * (member) = (leader); (member); (member) = (member)->next_member)
 
-enum cpuid_register {
-	EAX,
-	EBX,
-	ECX,
-	EDX
-};
+#define for_each_group(leader, queue)                              \
+	for (struct event * (leader) = leader_of(queue); (leader); \
+	     (leader) = leader_of((leader)->group.turn.next))
+
+static inline struct event *leader_of(struct turn *turn)
+{
+	return turn ? (struct event *)((char *)turn - offsetof(struct event, group.turn)) : NULL;
+}
 
 static inline uint64_t read_msr(const struct cpu *cpu, uint64_t msr)
 {
@@ -69,10 +73,7 @@ static inline uint64_t running_time(const struct event *event)
 	return event->running_ns + (event->running ? event->leader->group.context->clock : 0);
 }
 
-/* abi.c. Each returns 0 or -PMUKIT_ESIZE. */
-int pk_check_size(const void *theirs);
-int pk_copy_in(void *ours, size_t size, const void *theirs);
-int pk_copy_out(void *theirs, const void *ours, size_t size);
+/* abi.c */
 /* Returns the obstacle's error, negated. @why has passed pk_check_size(), or is NULL. */
 int pk_report(struct pmukit_refusal *why, const struct obstacle *obstacle);
 

@@ -20,12 +20,12 @@ int pmukit_cpu_describe(const struct pmukit_cpu *cpu_storage, struct pmukit_cpu_
 	return pk_copy_out(info, &cpu->info, sizeof(cpu->info));
 }
 
-static void disable_all(struct event **list)
+static void disable_all(struct turn **queue)
 {
-	while (*list) {
-		struct event *leader = *list;
+	while (*queue) {
+		struct event *leader = leader_of(*queue);
 
-		*list = leader->group.next;
+		*queue = leader->group.turn.next;
 		pk_disable_group(leader);
 	}
 }

@@ -3,13 +3,10 @@
 #include "core.h"
 
 /* The link that points at @leader, or the one at the end of the list that it belongs in. */
-static struct event **link_to(struct context *context, const struct event *leader)
+static struct turn **link_to(struct context *context, const struct event *leader)
 {
-	struct event **link = leader->flags & PMUKIT_PINNED ? &context->pinned : &context->flexible;
-
-	while (*link && *link != leader)
-		link = &(*link)->group.next;
-	return link;
+	return pk_queue_link(leader->flags & PMUKIT_PINNED ? &context->pinned : &context->flexible,
+			     &leader->group.turn);
 }
 
 static void forget_service(struct context *context)
@@ -24,12 +21,12 @@ static void forget_service(struct context *context)
 static void add(struct cpu *cpu, struct context *context, struct event *leader,
 		struct obstacle *obstacle)
 {
-	struct event **link = link_to(context, leader);
+	struct turn **link = link_to(context, leader);
 	bool pinned = leader->flags & PMUKIT_PINNED;
 	bool due_now = context->cpu && leader->cpu_type == cpu->type;
 
 	/* It is linked first, because its mere presence can halve an SMT thread's counters. */
-	*link = leader;
+	*link = &leader->group.turn;
 	if (pinned && due_now && !pk_pinned_fit(cpu, cpu->reserved, leader, obstacle)) {
 		*link = NULL;
 		return;
@@ -81,7 +78,7 @@ int pmukit_group_remove(struct pmukit_cpu *cpu_storage, struct pmukit_event *lea
 
 	if (!context || (context->cpu && context->cpu != cpu) || !pk_enter(cpu))
 		return -PMUKIT_ESTATE;
-	*link_to(context, leader) = leader->group.next;
+	*link_to(context, leader) = leader->group.turn.next;
 	forget_service(context);
 	if (context->cpu)
 		pk_schedule(cpu, NULL);

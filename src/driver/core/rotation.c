@@ -2,62 +2,35 @@
 /* The tick. Flexible groups queue by how long they have run since their set last changed. */
 #include "core.h"
 
-static uint64_t service(const struct event *leader)
+/* Tells the queue how long each group has run since it was last told, and which run now. */
+static void charge(struct context *context)
 {
-	return running_time(leader) - leader->group.service_origin;
-}
+	for_each_group(leader, context->flexible)
+	{
+		struct group *group = &leader->group;
 
-static void set_service(struct event *leader, uint64_t value)
-{
-	leader->group.service_origin = running_time(leader) - value;
-}
-
-/*
- * Otherwise a newcomer would keep the counters until it had caught up with the others. The order
- * stays, so a set that changes between all ticks still takes turns.
- */
-void pk_forget_service(struct context *context)
-{
-	for (struct event *leader = context->flexible; leader; leader = leader->group.next)
-		set_service(leader, 0);
-}
-
-/* A stable insertion sort that starts each search where the last ended, if it can. */
-static void sort_by_service(struct context *context)
-{
-	struct event *rest = context->flexible, *last = NULL;
-
-	context->flexible = NULL;
-	while (rest) {
-		struct event *leader = rest, **link = &context->flexible;
-		uint64_t key;
-
-		rest = leader->group.next;
-		/* A turn costs something even if the clock has not moved. */
-		leader->group.service_origin -= leader->running;
-		key = service(leader);
-		if (last && service(last) <= key)
-			link = &last->group.next;
-		while (*link && service(*link) <= key)
-			link = &(*link)->group.next;
-		leader->group.next = *link;
-		*link = leader;
-		last = leader;
+		group->turn.service += running_time(leader) - group->charged;
+		group->turn.running = leader->running;
+		group->charged = running_time(leader);
 	}
 }
 
-/* A group that was asked first and still did not fit must not save up a claim to later turns. */
+void pk_forget_service(struct context *context)
+{
+	charge(context);
+	pk_queue_forget(context->flexible);
+}
+
+static void sort_by_service(struct context *context)
+{
+	charge(context);
+	pk_queue_sort(&context->flexible);
+}
+
 static void forgive_blocked_groups(struct context *context)
 {
-	struct event *first_running = context->flexible;
-
-	while (first_running && !first_running->running)
-		first_running = first_running->group.next;
-	if (!first_running)
-		return;
-	for (struct event *leader = context->flexible; leader != first_running;
-	     leader = leader->group.next)
-		set_service(leader, service(first_running));
+	charge(context);
+	pk_queue_forgive(context->flexible);
 }
 
 static bool needs_rotation(const struct cpu *cpu)

@@ -69,10 +69,11 @@ static bool has_hope(const struct event *leader)
 	return error >= PMUKIT_ECOUNTERS;
 }
 
-static void offer(struct cpu *cpu, struct plan *plan, struct event *list,
+static void offer(struct cpu *cpu, struct plan *plan, struct turn *queue,
 		  const struct event *newcomer)
 {
-	for (struct event *leader = list; leader; leader = leader->group.next) {
+	for_each_group(leader, queue)
+	{
 		if (!newcomer || leader == newcomer || leader->running)
 			pk_plan_add(plan, leader, &leader->group.obstacle);
 		cpu->groups_wait |= has_hope(leader);
@@ -111,11 +112,10 @@ void pk_vacate(struct cpu *cpu)
 	cpu->taken = false;
 }
 
-static bool running_groups_fit(struct plan *plan, struct event *list, struct obstacle *obstacle)
+static bool running_groups_fit(struct plan *plan, struct turn *queue, struct obstacle *obstacle)
 {
-	for (struct event *leader = list; leader; leader = leader->group.next)
-		if (leader->running && !pk_plan_add(plan, leader, obstacle))
-			return false;
+	for_each_group(leader, queue) if (leader->running &&
+					  !pk_plan_add(plan, leader, obstacle)) return false;
 	return true;
 }
 

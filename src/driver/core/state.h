@@ -4,6 +4,7 @@
 #define DRIVER_CORE_STATE_H
 
 #include "assign.h"
+#include "queue.h"
 
 #include <pmukit/pmukit.h>
 
@@ -52,16 +53,16 @@ struct obstacle {
 
 /* The groups of a CPU or of a task. */
 struct context {
-	struct event *pinned;
-	struct event *flexible; /* in the order that they get counters */
-	struct cpu *cpu;	/* NULL while a task is switched out */
-	uint64_t clock;		/* stands still while it is */
+	struct turn *pinned;
+	struct turn *flexible; /* in the order that they get counters */
+	struct cpu *cpu;       /* NULL while a task is switched out */
+	uint64_t clock;	       /* stands still while it is */
 };
 
 struct group {
 	struct context *context; /* NULL unless added */
-	struct event *next;
-	uint64_t service_origin; /* running time less this is its place in the queue */
+	struct turn turn;
+	uint64_t charged; /* the running time up to which the queue knows its service */
 	struct obstacle obstacle;
 };
 

@@ -22,18 +22,16 @@ static struct core *core_of(const struct cpu *cpu)
 	return fixes(cpu, PMUKIT_FIX_SMT_CORRUPTION) ? (struct core *)cpu->config.core : NULL;
 }
 
-static bool list_corrupts(struct event *list)
+static bool queue_corrupts(struct turn *queue)
 {
-	for (struct event *leader = list; leader; leader = leader->group.next)
-		for_each_member(member, leader)
-			if (member->traits & TRAIT_CORRUPTS_SIBLING)
-				return true;
+	for_each_group(leader, queue) for_each_member(
+		member, leader) if (member->traits & TRAIT_CORRUPTS_SIBLING) return true;
 	return false;
 }
 
 static bool context_corrupts(const struct context *context)
 {
-	return list_corrupts(context->pinned) || list_corrupts(context->flexible);
+	return queue_corrupts(context->pinned) || queue_corrupts(context->flexible);
 }
 
 static bool wants_corrupting(const struct cpu *cpu)
