@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: MIT */
+/* Reads and writes a box's registers, wherever they are. */
+#include "state.h"
+
+#define DWORD 4
+
+/*
+ * The halves are read apart, so a carry can fall between them. If the high half has changed, the
+ * low one is read again: the next carry is 2^32 counts away.
+ */
+static uint64_t read_pci_counter(const struct pmukit_uncore *uncore, uint32_t site, uint32_t offset)
+{
+	uint32_t high = uncore->host.read_pci(uncore->context, site, offset + DWORD);
+	uint32_t low = uncore->host.read_pci(uncore->context, site, offset);
+	uint32_t high_again = uncore->host.read_pci(uncore->context, site, offset + DWORD);
+
+	if (high_again != high)
+		low = uncore->host.read_pci(uncore->context, site, offset);
+	return (uint64_t)high_again << 32 | low;
+}
+
+uint64_t pk_box_read_counter(const struct box *box, uint32_t offset)
+{
+	const struct pmukit_uncore *uncore = box->domain->uncore;
+	uint32_t bytes = box->type->width > 32 ? 2 * DWORD : DWORD;
+
+	if (box->type->space == SPACE_PCI)
+		return read_pci_counter(uncore, (uint32_t)box->base, offset);
+	if (box->type->space == SPACE_MMIO)
+		return uncore->host.read_mmio(uncore->context, box->base + offset, bytes);
+	return uncore->host.read_msr(uncore->context, (uint32_t)box->domain->owner,
+				     (uint32_t)box->base + offset);
+}
+
+/* Only an MSR takes more than a dword. */
+void pk_box_write(const struct box *box, uint32_t offset, uint64_t value)
+{
+	const struct pmukit_uncore *uncore = box->domain->uncore;
+	uint32_t base = (uint32_t)box->base;
+
+	if (box->type->space == SPACE_PCI)
+		uncore->host.write_pci(uncore->context, base, offset, (uint32_t)value);
+	else if (box->type->space == SPACE_MMIO)
+		uncore->host.write_mmio(uncore->context, box->base + offset, DWORD, value);
+	else
+		uncore->host.write_msr(uncore->context, (uint32_t)box->domain->owner, base + offset,
+				       value);
+}
+
+void pk_box_write_filter(const struct box *box, uint32_t offset, uint32_t value)
+{
+	const struct pmukit_uncore *uncore = box->domain->uncore;
+
+	if (box->has_filter_site)
+		uncore->host.write_pci(uncore->context, box->filter_site, offset, value);
+	else
+		pk_box_write(box, offset, value);
+}
+
+void pk_domain_enable(struct domain *domain, bool on)
+{
+	const struct pmukit_uncore *uncore = domain->uncore;
+	const struct part *part = &uncore->part;
+
+	if (!part->global_control || domain->enabled == on)
+		return;
+	domain->enabled = on;
+	uncore->host.write_msr(uncore->context, (uint32_t)domain->owner, part->global_control,
+			       on ? part->global_enable : 0);
+}
