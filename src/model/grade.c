@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* What an encoding means on a part, with no counter involved. */
 #include "intel/intel.h"
+#include "misses.h"
+
 #include <pmukit/simulator.h>
 
 static struct meter meter_for(const struct pmukit_model_part *public, uint64_t config,
@@ -8,14 +10,12 @@ static struct meter meter_for(const struct pmukit_model_part *public, uint64_t c
 {
 	const struct part *part = part_of(public);
 
-	/* Every event with an extra register depends on the memory system or the front end. */
-	(void)extra;
 	if (!part_is_intel(part))
 		return pmodel_amd_meter(part, config);
 	/* A work vector does not say what ran inside transactions. */
 	if (config & (SELECT_IN_TRANSACTION | SELECT_CHECKPOINTED))
 		return METER_OF_NOTHING;
-	return pmodel_intel_meter(part, config);
+	return pmodel_intel_meter(part, config, extra);
 }
 
 enum pmukit_grade pmukit_model_grade(const struct pmukit_model_part *part, uint64_t config,
@@ -37,6 +37,9 @@ uint64_t pmukit_model_total(const struct pmukit_model_part *part, uint64_t confi
 uint32_t pmukit_simulator_needed(const struct pmukit_model_part *part, uint64_t config,
 				 uint64_t extra)
 {
-	(void)part, (void)config, (void)extra;
-	return 0;
+	uint32_t kinds = meter_for(part, config, extra).simulated;
+
+	if (!kinds)
+		return 0;
+	return kinds & BRANCH_MISSES ? PMUKIT_SIMULATE_BRANCHES : PMUKIT_SIMULATE_CACHES;
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Last branch records: filters, formats, call-stack mode and registers. */
 #include "lbr.h"
+#include "misses.h"
 
 #define MSR_LEGACY_SELECT 0x1c8
 #define MSR_LEGACY_TOP	  0x1c9
@@ -173,6 +174,9 @@ void pmodel_lbr_pass(struct pmukit_model *model, const uint64_t *work)
 			pop(&model->state, work[kind]);
 		else
 			recorded += work[kind];
+		if (has_erratum(model, PMUKIT_MODEL_ERRATUM_LBR_RESERVED) &&
+		    pmodel_miss_of_branch(kind))
+			recorded += work[pmodel_miss_of_branch(kind)];
 	}
 	push_empty(&model->state, recorded);
 	if (recorded)

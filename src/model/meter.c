@@ -12,13 +12,25 @@ static unsigned int fp_weight(const struct meter *meter, unsigned int operation,
 	return meter->fp_unit == FP_LANES_UP_TO_15 && weight > 15 ? 15 : weight;
 }
 
-static amount_t sum_of_kinds(const struct meter *meter, const uint64_t *work)
+static amount_t sum_of(const uint64_t *work, uint32_t kinds)
 {
 	amount_t sum = 0;
 
-	for (unsigned int kinds = meter->kinds; kinds; kinds &= kinds - 1)
+	for (; kinds; kinds &= kinds - 1)
 		sum += work[__builtin_ctz(kinds)];
+	return sum;
+}
 
+static amount_t sum_of_kinds(const struct meter *meter, const uint64_t *work)
+{
+	amount_t sum = sum_of(work, meter->kinds);
+
+	if (meter->simulated) {
+		amount_t added = sum_of(work + FIRST_SIMULATED, meter->simulated);
+		amount_t subtracted = sum_of(work + FIRST_SIMULATED, meter->subtracted);
+
+		return added > subtracted ? added - subtracted : 0;
+	}
 	for (unsigned int shapes = meter->fp_shapes; shapes; shapes &= shapes - 1) {
 		unsigned int shape = (unsigned int)__builtin_ctz(shapes);
 		unsigned int operations =

@@ -9,6 +9,8 @@
 
 #define KIND(name) (1u << PMUKIT_WORK_##name)
 
+#define FIRST_SIMULATED PMUKIT_WORK_L1_FETCH_MISSES
+
 #define CONDITIONAL_BRANCHES (KIND(COND_TAKEN) | KIND(COND_NOT_TAKEN))
 #define CALLS		     (KIND(CALL) | KIND(INDIRECT_CALL))
 #define INDIRECT_BRANCHES    (KIND(INDIRECT_JUMP) | KIND(INDIRECT_CALL))
@@ -28,6 +30,8 @@ enum fp_unit {
 
 /* A meter reads either the clock or a sum of kinds. All zero reads nothing. */
 struct meter {
+	uint32_t simulated; /* kinds from FIRST_SIMULATED */
+	uint32_t subtracted;
 	uint16_t cost_per_tick;
 	uint16_t kinds;
 	uint8_t per_tick;
@@ -63,7 +67,7 @@ uint64_t pmodel_meter_repeats(const struct meter *meter, uint64_t cost, const ui
 /* Copies a caller's vector into one of this release's length. */
 void pmodel_work_import(uint64_t work[PMUKIT_WORK_KINDS], const uint64_t *from, size_t kinds);
 
-struct meter pmodel_intel_meter(const struct part *part, uint64_t select);
+struct meter pmodel_intel_meter(const struct part *part, uint64_t select, uint64_t extra);
 struct meter pmodel_amd_meter(const struct part *part, uint64_t select);
 
 #pragma GCC visibility pop

@@ -6,6 +6,7 @@
 #include "amd/amd.h"
 #include "intel/intel.h"
 #include "lbr.h"
+#include "misses.h"
 
 #define KINDS PMUKIT_WORK_KINDS
 
@@ -90,13 +91,34 @@ static uint64_t share_of(uint64_t amount, uint64_t fraction)
 	return (uint64_t)((amount_t)amount * fraction >> 64);
 }
 
+/* Whether the next kind is the part of this one that missed again. */
+static bool contains_next(size_t kind)
+{
+	uint64_t outer = ALL_MISSES(L1) | ALL_MISSES(L2) | ALL_MISSES(TLB);
+
+	return kind >= FIRST_SIMULATED && outer >> (kind - FIRST_SIMULATED) & 1;
+}
+
+/* Hits are a difference of misses. They are shared out too, so that no piece has fewer than none.
+ */
+static void take_share(uint64_t *share, const uint64_t *work, size_t used, uint64_t fraction)
+{
+	for (size_t kind = used; kind--;) {
+		if (contains_next(kind) && work[kind] >= work[kind + 1])
+			share[kind] =
+				share[kind + 1] + share_of(work[kind] - work[kind + 1], fraction);
+		else
+			share[kind] = share_of(work[kind], fraction);
+	}
+}
+
 /*
  * Retires the longest even share of @work that fits, then the sliver that does not, and takes both
  * off @work. The search stops when a sliver holds at most one of each kind.
  */
 static void retire_through_limit(struct pmukit_model *model, uint64_t *work, unsigned int limits)
 {
-	uint64_t share[KINDS] = { 0 };
+	uint64_t share[KINDS] = { 0 }, through[KINDS] = { 0 };
 	uint64_t fraction = 0, sliver = 0, magnitude = 0;
 	size_t used = 0;
 
@@ -106,20 +128,19 @@ static void retire_through_limit(struct pmukit_model *model, uint64_t *work, uns
 			used = kind + 1;
 	}
 	for (uint64_t bit = BIT(63); magnitude; bit >>= 1, magnitude >>= 1) {
-		for (size_t kind = 0; kind < used; kind++)
-			share[kind] = share_of(work[kind], fraction | bit);
+		take_share(share, work, used, fraction | bit);
 		if (!overrun(model, share, limits))
 			fraction |= bit;
 		sliver = bit;
 	}
 
-	for (size_t kind = 0; kind < used; kind++)
-		share[kind] = share_of(work[kind], fraction);
+	take_share(share, work, used, fraction);
 	apply(model, share, NULL);
 
+	take_share(through, work, used, fraction + sliver);
 	for (size_t kind = 0; kind < used; kind++) {
 		bool to_the_end = fraction + sliver == 0;
-		uint64_t done = to_the_end ? work[kind] : share_of(work[kind], fraction + sliver);
+		uint64_t done = to_the_end ? work[kind] : through[kind];
 
 		share[kind] = done - share[kind];
 		work[kind] -= done;
@@ -198,8 +219,9 @@ void pmukit_model_step(struct pmukit_model *model,
 	work[PMUKIT_WORK_STORES] = !!(known.flags & PMUKIT_MODEL_STORE);
 	if (known.branch)
 		work[known.branch] = 1;
-	if (known.fp >= PMUKIT_WORK_FP_FIRST && known.fp < KINDS)
+	if (known.fp >= PMUKIT_WORK_FP_FIRST && known.fp <= PMUKIT_WORK_FP_LAST)
 		work[known.fp] = 1;
+	pmodel_add_misses(work, &known);
 	apply(model, work, &known);
 }
 

@@ -9,6 +9,9 @@
 static struct chip bulk, single;
 static struct pmukit_model_instruction stream[STREAM];
 
+static const uint8_t sources[] = { PMUKIT_MODEL_FROM_L1, PMUKIT_MODEL_FROM_L2, PMUKIT_MODEL_FROM_L3,
+				   PMUKIT_MODEL_FROM_DRAM };
+
 static void make_stream(uint64_t *seed)
 {
 	for (uint64_t i = 0; i < STREAM; i++) {
@@ -16,13 +19,49 @@ static void make_stream(uint64_t *seed)
 
 		*instruction = INSTRUCTION(.size = sizeof(*instruction), .address = 0x1000 + i,
 					   .next = 0x1001 + i, .data_address = draw(seed, 0x10000),
-					   .cost = draw(seed, 20), .flags = draw(seed, 4));
+					   .cost = draw(seed, 20), .flags = draw(seed, 256),
+					   .source = sources[draw(seed, 4)]);
 		if (!draw(seed, 3))
 			instruction->branch = (uint16_t)(PMUKIT_WORK_COND_TAKEN + draw(seed, 7));
 		else if (!draw(seed, 3))
-			instruction->fp = (uint16_t)(PMUKIT_WORK_FP_FIRST +
-						     draw(seed, KINDS - PMUKIT_WORK_FP_FIRST));
+			instruction->fp =
+				(uint16_t)(PMUKIT_WORK_FP_FIRST +
+					   draw(seed, PMUKIT_FP_OPERATIONS * PMUKIT_FP_SHAPES));
+		/* A work vector has no kind for a miss of these. */
+		if (instruction->branch == PMUKIT_WORK_JUMP ||
+		    instruction->branch == PMUKIT_WORK_CALL)
+			instruction->flags &= ~(uint32_t)PMUKIT_MODEL_MISPREDICTED;
 	}
+}
+
+static void add_misses(uint64_t *work, const struct pmukit_model_instruction *instruction)
+{
+	bool load = instruction->flags & PMUKIT_MODEL_LOAD;
+	bool store = !load && instruction->flags & PMUKIT_MODEL_STORE;
+	bool walk = instruction->flags & PMUKIT_MODEL_STLB_MISS;
+	bool tlb_miss = walk || instruction->flags & PMUKIT_MODEL_DTLB_MISS;
+	unsigned int missed =
+		instruction->flags & PMUKIT_MODEL_MISPREDICTED ? instruction->branch : 0;
+
+	for (size_t level = 0; level < 3; level++) {
+		work[PMUKIT_WORK_L1_LOAD_MISSES + level] +=
+			load && instruction->source > sources[level];
+		work[PMUKIT_WORK_L1_STORE_MISSES + level] +=
+			store && instruction->source > sources[level];
+	}
+	for (size_t level = 0; level < 4; level++)
+		work[PMUKIT_WORK_LOADS_FROM_L1 + level] +=
+			load && instruction->source == sources[level];
+	work[PMUKIT_WORK_L1_FETCH_MISSES] += !!(instruction->flags & PMUKIT_MODEL_ICACHE_MISS);
+	work[PMUKIT_WORK_TLB_LOAD_MISSES] += load && tlb_miss;
+	work[PMUKIT_WORK_LOAD_WALKS] += load && walk;
+	work[PMUKIT_WORK_TLB_STORE_MISSES] += store && tlb_miss;
+	work[PMUKIT_WORK_STORE_WALKS] += store && walk;
+	work[PMUKIT_WORK_COND_TAKEN_MISSES] += missed == PMUKIT_WORK_COND_TAKEN;
+	work[PMUKIT_WORK_COND_NOT_TAKEN_MISSES] += missed == PMUKIT_WORK_COND_NOT_TAKEN;
+	work[PMUKIT_WORK_INDIRECT_JUMP_MISSES] += missed == PMUKIT_WORK_INDIRECT_JUMP;
+	work[PMUKIT_WORK_INDIRECT_CALL_MISSES] += missed == PMUKIT_WORK_INDIRECT_CALL;
+	work[PMUKIT_WORK_RETURN_MISSES] += missed == PMUKIT_WORK_RETURN;
 }
 
 static void add_work(uint64_t *work, const struct pmukit_model_instruction *instruction)
@@ -35,12 +74,13 @@ static void add_work(uint64_t *work, const struct pmukit_model_instruction *inst
 		work[instruction->branch]++;
 	if (instruction->fp)
 		work[instruction->fp]++;
+	add_misses(work, instruction);
 }
 
 static void program_intel(struct chip *chip, const struct pmukit_model_part *part, uint64_t seed)
 {
-	static const uint16_t events[] = { 0x00c0, 0x00c4, 0x20c4, 0x81d0,
-					   0x82d0, 0xffc7, 0x003c, 0x013c };
+	static const uint16_t events[] = { 0x00c0, 0x00c4, 0x20c4, 0x81d0, 0x82d0, 0xffc7, 0x003c,
+					   0x013c, 0x00c5, 0x08d1, 0xc124, 0x412e, 0x11d0, 0xe424 };
 	bool architectural = !read_faults(chip, 0x14ce);
 	uint64_t pebs = 0;
 
@@ -66,7 +106,8 @@ static void program_intel(struct chip *chip, const struct pmukit_model_part *par
 
 static void program_amd(struct chip *chip, const struct pmukit_model_part *part, uint64_t seed)
 {
-	static const uint16_t events[] = { 0x76, 0xc0, 0xc2, 0xc4, 0xc8, 0x40 };
+	static const uint16_t events[] = { 0x76, 0xc0, 0xc2,   0xc4,   0xc8,  0x40,
+					   0xc3, 0x82, 0xff45, 0x0243, 0xff64 };
 
 	for (uint32_t i = 0; i < 3; i++) {
 		wrmsr(chip, CTR(i), MINUS(1 + draw(&seed, 900)));

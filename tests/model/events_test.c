@@ -2,8 +2,11 @@
 /* What each encoding counts, and how it is graded. */
 #include "chip.h"
 
+#include <pmukit/simulator.h>
+
 #define EXACT	  PMUKIT_GRADE_EXACT
 #define ESTIMATED PMUKIT_GRADE_ESTIMATED
+#define SIMULATED PMUKIT_GRADE_SIMULATED
 #define NONE	  PMUKIT_GRADE_NOT_SUPPORTED
 
 static struct chip chip;
@@ -93,9 +96,9 @@ TEST(clocks_are_estimates_and_retirement_is_exact)
 		{ "zen3", 0xc0, EXACT, 5 },
 		{ "zen3", 0x76, ESTIMATED, 1200 },
 		{ "zen4", 0x100000120, ESTIMATED, 1200 },
-		{ "zen3", 0x0129, ESTIMATED, 7 },
-		{ "zen3", 0x0229, ESTIMATED, 20 },
-		{ "zen3", 0x0040, ESTIMATED, 27 },
+		{ "zen3", 0x0129, EXACT, 7 },
+		{ "zen3", 0x0229, EXACT, 20 },
+		{ "zen3", 0x0040, EXACT, 27 },
 	};
 
 	check(rows, ARRAY_SIZE(rows), digits);
@@ -104,17 +107,138 @@ TEST(clocks_are_estimates_and_retirement_is_exact)
 TEST(an_event_with_no_source_is_not_supported)
 {
 	static const struct expectation rows[] = {
-		{ "skylake", 0x00c5, NONE, 0 },	    { "skylake", 0x412e, NONE, 0 },
+		{ "skylake", 0x40d1, NONE, 0 },	    { "skylake", 0xf824, NONE, 0 },
 		{ "skylake", 0x83d0, NONE, 0 },	    { "skylake", 0x01cd, NONE, 0 },
 		{ "skylake", 0x0400, NONE, 0 },	    { "skylake", 0x010000c0, NONE, 0 },
 		{ "skylake", 0x018000c0, NONE, 0 }, { "skylake", 0x0104003c, NONE, 0 },
 		{ "skylake", 0x0020003c, NONE, 0 }, { "skylake", 0x1000000c0, NONE, 0 },
-		{ "icelake", 0x8000, NONE, 0 },	    { "zen3", 0xc3, NONE, 0 },
+		{ "icelake", 0x8000, NONE, 0 },	    { "zen3", 0x80, NONE, 0 },
 		{ "zen3", 0x0429, NONE, 0 },	    { "zen3", 0x010000c0, NONE, 0 },
 		{ "zen3", 0x1000000c0, NONE, 0 },   { "zen3", 0x100000120, NONE, 0 },
 	};
 
 	check(rows, ARRAY_SIZE(rows), digits);
+}
+
+/* Lines by where they were found: fetches in the units, loads in the tens, stores in the hundreds.
+ */
+static const uint64_t misses[KINDS] = {
+	[PMUKIT_WORK_L1_FETCH_MISSES] = 7,
+	3,
+	1,
+	[PMUKIT_WORK_L1_LOAD_MISSES] = 70,
+	30,
+	10,
+	[PMUKIT_WORK_L1_STORE_MISSES] = 700,
+	300,
+	100,
+	[PMUKIT_WORK_L1_WRITEBACKS] = 55,
+	44,
+	33,
+	[PMUKIT_WORK_LOADS_FROM_L1] = 1,
+	10,
+	100,
+	1000,
+	[PMUKIT_WORK_TLB_FETCH_MISSES] = 5,
+	2,
+	50,
+	20,
+	500,
+	200,
+	[PMUKIT_WORK_COND_TAKEN_MISSES] = 1,
+	10,
+	100,
+	1000,
+	10000,
+};
+
+TEST(misses_and_hits_are_simulated)
+{
+	static const struct expectation rows[] = {
+		{ "skylake", 0x00c5, SIMULATED, 11111 },
+		{ "skylake", 0x01c5, SIMULATED, 11 },
+		{ "icelake", 0x01c5, SIMULATED, 1 },
+		{ "icelake", 0x80c5, SIMULATED, 1100 },
+		{ "alderlake-e", 0x80c5, SIMULATED, 11101 },
+		{ "skylake", 0x4f2e, SIMULATED, 333 },
+		{ "skylake", 0x412e, SIMULATED, 111 },
+		{ "skylake", 0x0151, SIMULATED, 770 },
+		{ "skylake", 0x08d1, SIMULATED, 1110 },
+		{ "skylake", 0xc124, SIMULATED, 40 },
+		{ "skylake", 0x2085, SIMULATED, 3 },
+		{ "skylake", 0x40f0, SIMULATED, 44 },
+		{ "zen3", 0xc3, SIMULATED, 11111 },
+		{ "zen3", 0xc9, SIMULATED, 10000 },
+		{ "zen3", 0xff60, SIMULATED, 777 },
+		{ "zen3", 0xc860, SIMULATED, 770 },
+		{ "zen3", 0x0964, SIMULATED, 333 },
+		{ "zen3", 0xf664, SIMULATED, 444 },
+		{ "zen3", 0xff64, SIMULATED, 777 },
+		{ "zen3", 0x0143, SIMULATED, 440 },
+		{ "zen3", 0x0243, SIMULATED, 220 },
+		{ "zen3", 0xff43, SIMULATED, 770 },
+		{ "zen3", 0xff45, SIMULATED, 550 },
+		{ "zen3", 0xf045, SIMULATED, 220 },
+		{ "zen3", 0x0084, SIMULATED, 3 },
+		{ "zen3", 0x4043, NONE, 0 },
+		{ "fam15h", 0x077e, SIMULATED, 333 },
+		{ "fam15h", 0x0746, SIMULATED, 220 },
+	};
+
+	check(rows, ARRAY_SIZE(rows), misses);
+}
+
+TEST(an_offcore_event_counts_what_its_register_selects)
+{
+	static const uint64_t rows[][2] = {
+		{ 0x10001, 30 },      { 0x10007, 333 },	   { 0x3fbc000002, 100 },
+		{ 0x3f803c0001, 20 }, { 0x3fbc3c0004, 3 }, { 0x10003c0001, 0 },
+		{ 0x3f80040001, 0 },  { 0x10010, 0 },	   { 0x18fff, 0 },
+	};
+	const struct pmukit_model_part *part = pmukit_model_part_named("skylake-sp");
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		power_on(&chip, part->name);
+		wrmsr(&chip, SELECT(0), USER | 0x01bb);
+		run_instructions(&chip, 1);
+		wrmsr(&chip, 0x1a7, rows[i][0]);
+		pmukit_model_retire(chip.model, misses, KINDS);
+		assert_int_equal(rdmsr(&chip, PMC(0)), rows[i][1]);
+		assert_int_equal(pmukit_model_grade(part, 0x01b7, rows[i][0]),
+				 rows[i][1] ? SIMULATED : NONE);
+	}
+}
+
+TEST(an_event_says_what_must_be_simulated)
+{
+	const struct pmukit_model_part *part = pmukit_model_part_named("icelake");
+
+	assert_int_equal(pmukit_simulator_needed(part, 0x00c0, 0), 0);
+	assert_int_equal(pmukit_simulator_needed(part, 0x003c, 0), 0);
+	assert_int_equal(pmukit_simulator_needed(part, 0x00c5, 0), PMUKIT_SIMULATE_BRANCHES);
+	assert_int_equal(pmukit_simulator_needed(part, 0x0e08, 0), PMUKIT_SIMULATE_CACHES);
+	assert_int_equal(pmukit_simulator_needed(part, 0x01b7, 0x10001), PMUKIT_SIMULATE_CACHES);
+}
+
+TEST(hits_stay_exact_however_often_another_counter_overflows)
+{
+	uint64_t seed = 5;
+
+	for (int round = 0; round < 200; round++) {
+		uint64_t work[KINDS] = { 0, 1000 }, hits = draw(&seed, 50);
+
+		work[PMUKIT_WORK_L2_LOAD_MISSES] = draw(&seed, 1000);
+		work[PMUKIT_WORK_L1_LOAD_MISSES] = work[PMUKIT_WORK_L2_LOAD_MISSES] + hits;
+		power_on(&chip, "skylake");
+		wrmsr(&chip, SELECT(0), USER | INTERRUPT | 0xc0);
+		wrmsr(&chip, SELECT(1), USER | 0xc124);
+		do
+			wrmsr(&chip, WIDE_PMC(0), MINUS(1 + draw(&seed, 40)));
+		while (pmukit_model_retire_to_interrupt(chip.model, work, KINDS) &&
+		       took_nmi(&chip));
+		assert_int_equal(work[PMUKIT_WORK_INSTRUCTIONS], 0);
+		assert_int_equal(rdmsr(&chip, PMC(1)), hits);
+	}
 }
 
 TEST(floating_point_follows_each_vendors_definition)
@@ -152,9 +276,8 @@ TEST(floating_point_follows_each_vendors_definition)
 
 TEST(a_counter_agrees_with_the_total_for_every_encoding)
 {
-	static const uint8_t codes[] = {
-		0x03, 0x29, 0x3c, 0x76, 0xc0, 0xc2, 0xc4, 0xc7, 0xd0, 0xd1
-	};
+	static const uint8_t codes[] = { 0x03, 0x29, 0x3c, 0x76, 0xc0, 0xc2,
+					 0xc4, 0xc7, 0xc5, 0xd0, 0xd1 };
 	const struct pmukit_model_part *part;
 	uint64_t work[KINDS], seed = 1;
 
@@ -204,6 +327,10 @@ int main(void)
 		cmocka_unit_test(branches_are_counted_by_kind),
 		cmocka_unit_test(clocks_are_estimates_and_retirement_is_exact),
 		cmocka_unit_test(an_event_with_no_source_is_not_supported),
+		cmocka_unit_test(misses_and_hits_are_simulated),
+		cmocka_unit_test(an_offcore_event_counts_what_its_register_selects),
+		cmocka_unit_test(an_event_says_what_must_be_simulated),
+		cmocka_unit_test(hits_stay_exact_however_often_another_counter_overflows),
 		cmocka_unit_test(floating_point_follows_each_vendors_definition),
 		cmocka_unit_test(a_counter_agrees_with_the_total_for_every_encoding),
 		cmocka_unit_test(vectors_of_other_releases_are_accepted),

@@ -2,6 +2,7 @@
 /* Compares the model with Intel's event lists, where a copy lies beside the checkout. */
 #include "chip.h"
 
+#include <regex.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -30,6 +31,7 @@ struct listed {
 	char name[128];
 	char counters[128];
 	uint64_t config;
+	uint64_t extra;
 };
 
 static struct chip chip;
@@ -54,6 +56,8 @@ static bool next_event(FILE *file, struct listed *event)
 			continue;
 		if (!strcmp(key, "EventName"))
 			memcpy(event->name, value, sizeof(value));
+		if (!strcmp(key, "MSRValue"))
+			event->extra = strtoull(value, NULL, 0);
 		if (!strcmp(key, "Counter") || !strcmp(key, "CounterHTOff"))
 			memcpy(event->counters, value, sizeof(value));
 		for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
@@ -97,6 +101,108 @@ TEST(every_listed_event_counts_on_its_listed_counters)
 	for_each_event(check_counters);
 }
 
+#define SIM(name)   (UINT32_C(1) << (PMUKIT_WORK_##name - PMUKIT_WORK_L1_FETCH_MISSES))
+#define DATA(level) (SIM(level##_LOAD_MISSES) | SIM(level##_STORE_MISSES))
+#define ALL(level)  (SIM(level##_FETCH_MISSES) | DATA(level))
+#define COND	    (SIM(COND_TAKEN_MISSES) | SIM(COND_NOT_TAKEN_MISSES))
+#define INDIRECT    (SIM(INDIRECT_JUMP_MISSES) | SIM(INDIRECT_CALL_MISSES))
+#define PAST_L2	    (SIM(LOADS_FROM_LLC) | SIM(LOADS_FROM_MEMORY))
+
+#define MISPREDICTED(names) "BR_MISP_RETIRED.(" names ")"
+#define LOADS(names)	    "MEM_LOAD_(UOPS_)?RETIRED.(" names ")"
+#define L2(names)	    "L2_(RQSTS|REQUEST).(" names ")"
+#define WALKS		    "_MISSES.(MISS_CAUSES_A_WALK|(DEMAND_LD_)?WALK_COMPLETED)"
+#define OFFCORE(names)	    "(OCR|OFFCORE_RESPONSE).DEMAND_" names
+#define IN_LLC(result)	    "L(3|LC)_" result "(.ANY_RESPONSE|.ANY_SNOOP)?"
+
+/* What the names of the simulated events say that they count. */
+static struct meaning {
+	const char *names;
+	uint32_t added, subtracted;
+	regex_t pattern;
+} meanings[] = {
+#define MEANS(names_, added_, subtracted_)                                                \
+	{                                                                                 \
+		.names = "^(" names_ ")$", .added = (added_), .subtracted = (subtracted_) \
+	}
+	MEANS(MISPREDICTED("ALL_BRANCHES(_PEBS)?"), COND | INDIRECT | SIM(RETURN_MISSES), 0),
+	MEANS(MISPREDICTED("COND|CONDITIONAL|JCC"), COND, 0),
+	MEANS(MISPREDICTED("COND_TAKEN|TAKEN_JCC"), SIM(COND_TAKEN_MISSES), 0),
+	MEANS(MISPREDICTED("COND_NTAKEN|NOT_TAKEN"), SIM(COND_NOT_TAKEN_MISSES), 0),
+	MEANS(MISPREDICTED("(INDIRECT|IND|NEAR)_CALL"), SIM(INDIRECT_CALL_MISSES), 0),
+	MEANS(MISPREDICTED("INDIRECT_JMP"), SIM(INDIRECT_JUMP_MISSES), 0),
+	MEANS(MISPREDICTED("INDIRECT|NON_RETURN_IND"), INDIRECT, 0),
+	MEANS(MISPREDICTED("RET|RETURN"), SIM(RETURN_MISSES), 0),
+	MEANS(MISPREDICTED("(NEAR_)?TAKEN"), SIM(COND_TAKEN_MISSES) | INDIRECT | SIM(RETURN_MISSES),
+	      0),
+	MEANS(LOADS("L1_HIT"), SIM(LOADS_FROM_L1), 0),
+	MEANS(LOADS("L2_HIT"), SIM(LOADS_FROM_L2), 0),
+	MEANS(LOADS("L3_HIT|LLC_HIT"), SIM(LOADS_FROM_LLC), 0),
+	MEANS(LOADS("L1_MISS"), SIM(LOADS_FROM_L2) | PAST_L2, 0),
+	MEANS(LOADS("L2_MISS"), PAST_L2, 0),
+	MEANS(LOADS("L3_MISS|LLC_MISS|DRAM_HIT"), SIM(LOADS_FROM_MEMORY), 0),
+	MEANS("L1D.REPLACEMENT", DATA(L1), 0),
+	MEANS("L1D.(EVICTION|ALL_M_REPLACEMENT)|L2_TRANS.L1D_WB", SIM(L1_WRITEBACKS), 0),
+	MEANS("ICACHE.MISSES|ICACHE_64B.IFTAG_MISS|" L2("ALL_CODE_RD"), SIM(L1_FETCH_MISSES), 0),
+	MEANS(L2("ALL_DEMAND_DATA_RD"), SIM(L1_LOAD_MISSES), 0),
+	MEANS(L2("ALL_RFO"), SIM(L1_STORE_MISSES), 0),
+	MEANS(L2("CODE_RD_HIT"), SIM(L1_FETCH_MISSES), SIM(L2_FETCH_MISSES)),
+	MEANS(L2("DEMAND_DATA_RD_HIT"), SIM(L1_LOAD_MISSES), SIM(L2_LOAD_MISSES)),
+	MEANS(L2("RFO_HIT"), SIM(L1_STORE_MISSES), SIM(L2_STORE_MISSES)),
+	MEANS(L2("CODE_RD_MISS") "|" OFFCORE("CODE_RD.ANY_RESPONSE"), SIM(L2_FETCH_MISSES), 0),
+	MEANS(L2("DEMAND_DATA_RD_MISS") "|" OFFCORE("DATA_RD.ANY_RESPONSE"), SIM(L2_LOAD_MISSES),
+	      0),
+	MEANS(L2("RFO_MISS") "|" OFFCORE("RFO.ANY_RESPONSE"), SIM(L2_STORE_MISSES), 0),
+	MEANS(L2("ALL_DEMAND_REFERENCES|REFERENCES|ALL"), ALL(L1), 0),
+	MEANS(L2("HIT"), ALL(L1), ALL(L2)),
+	MEANS(L2("ALL_DEMAND_MISS|MISS") "|L2_LINES_IN.ALL|LONGEST_LAT_CACHE.REFERENCE", ALL(L2),
+	      0),
+	MEANS("L2_TRANS.L2_WB", SIM(L2_WRITEBACKS), 0),
+	MEANS("LONGEST_LAT_CACHE.MISS", ALL(LLC), 0),
+	MEANS(OFFCORE("DATA_RD." IN_LLC("HIT")), SIM(L2_LOAD_MISSES), SIM(LLC_LOAD_MISSES)),
+	MEANS(OFFCORE("DATA_RD." IN_LLC("MISS")), SIM(LLC_LOAD_MISSES), 0),
+	MEANS(OFFCORE("RFO." IN_LLC("MISS")), SIM(LLC_STORE_MISSES), 0),
+	MEANS("DTLB_LOAD" WALKS "|MEM_.*.[DS]TLB_MISS_LOADS", SIM(LOAD_WALKS), 0),
+	MEANS("DTLB_STORE" WALKS "|MEM_.*.[DS]TLB_MISS_STORES", SIM(STORE_WALKS), 0),
+	MEANS("MEM_UOPS_RETIRED.[DS]TLB_MISS", SIM(LOAD_WALKS) | SIM(STORE_WALKS), 0),
+	MEANS("ITLB" WALKS, SIM(FETCH_WALKS), 0),
+	MEANS("DTLB_LOAD_MISSES.STLB_HIT", SIM(TLB_LOAD_MISSES), SIM(LOAD_WALKS)),
+	MEANS("DTLB_STORE_MISSES.STLB_HIT", SIM(TLB_STORE_MISSES), SIM(STORE_WALKS)),
+	MEANS("ITLB_MISSES.STLB_HIT", SIM(TLB_FETCH_MISSES), SIM(FETCH_WALKS)),
+};
+
+static const struct meaning *meaning_of(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(meanings); i++)
+		if (!regexec(&meanings[i].pattern, name, 0, NULL, 0))
+			return &meanings[i];
+	return NULL;
+}
+
+static void check_meaning(const char *part, const struct listed *event)
+{
+	const struct meaning *meaning = meaning_of(event->name);
+	uint64_t work[KINDS] = { 0 }, wanted = 0;
+
+	if (!meaning)
+		return;
+	for (size_t i = 0; PMUKIT_WORK_L1_FETCH_MISSES + i < KINDS; i++) {
+		uint64_t amount = BIT(40 - i);
+
+		work[PMUKIT_WORK_L1_FETCH_MISSES + i] = amount;
+		wanted += amount * (meaning->added >> i & 1) -
+			  amount * (meaning->subtracted >> i & 1);
+	}
+	if (pmukit_model_total(pmukit_model_part_named(part), event->config, event->extra, work,
+			       KINDS) != wanted)
+		fail_msg("%s: %s does not count what its name says", part, event->name);
+}
+
+TEST(simulated_events_count_what_their_names_say)
+{
+	for_each_event(check_meaning);
+}
+
 static enum pmukit_grade grade_by_name(const char *name)
 {
 	static const char *const exact[] = { "BR_INST_RETIRED.",   "FP_ARITH_INST_RETIRED.",
@@ -124,8 +230,12 @@ static void check_grade(const char *part, const struct listed *event)
 {
 	enum pmukit_grade grade =
 		pmukit_model_grade(pmukit_model_part_named(part), event->config, 0);
+	enum pmukit_grade wanted = grade_by_name(event->name);
 
-	if (grade != grade_by_name(event->name))
+	/* Without its extra register, an offcore event selects nothing. */
+	if (meaning_of(event->name) && !event->extra)
+		wanted = PMUKIT_GRADE_SIMULATED;
+	if (grade != wanted)
 		fail_msg("%s: %s has grade %d", part, event->name, grade);
 }
 
@@ -138,10 +248,14 @@ int main(void)
 {
 	static const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_listed_event_counts_on_its_listed_counters),
+		cmocka_unit_test(simulated_events_count_what_their_names_say),
 		cmocka_unit_test(only_the_events_whose_names_say_so_are_supported),
 	};
 
 	if (chdir(INTEL_EVENT_LISTS))
 		return SKIPPED;
+	for (size_t i = 0; i < ARRAY_SIZE(meanings); i++)
+		if (regcomp(&meanings[i].pattern, meanings[i].names, REG_EXTENDED | REG_NOSUB))
+			return 1;
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

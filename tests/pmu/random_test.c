@@ -172,7 +172,9 @@ static uint64_t total_of(const struct thread *thread, const struct tracked *trac
 		return work[PMUKIT_WORK_COST] / PMUKIT_COST_PER_CYCLE;
 	/* Each offcore value occurs at a rate of its own. */
 	if (tracked->attr.config1)
-		return work[PMUKIT_WORK_COST] / COST_PER_NS * (tracked->attr.config1 & 0xf);
+		return work[PMUKIT_WORK_COST] / COST_PER_NS * (tracked->attr.config1 & 0xf) +
+		       pmukit_model_total(thread->rig->part, tracked->attr.config,
+					  tracked->attr.config1, work, KINDS);
 	return pmukit_model_total(thread->rig->part, tracked->attr.config, 0, work, KINDS);
 }
 

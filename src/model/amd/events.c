@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* What each of AMD's encodings counts, and on which counters. */
+#include "../misses.h"
 #include "amd.h"
 
 #define CODE_DISPATCHED_ACCESSES 0x029
@@ -66,18 +67,19 @@ struct meter pmodel_amd_meter(const struct part *part, uint64_t select)
 	if (code == CODE_FP_OPERATIONS)
 		return fp_meter(part, umask);
 
-	/* Silicon counts these before retirement, wrong paths included, so they are estimates. */
+	/* Silicon counts these before retirement, so it includes wrong paths. The model has none.
+	 */
 	if (code == CODE_DATA_CACHE_ACCESSES)
-		return meter_of_kinds(KIND(LOADS) | KIND(STORES), PMUKIT_GRADE_ESTIMATED);
+		return meter_of_kinds(KIND(LOADS) | KIND(STORES), PMUKIT_GRADE_EXACT);
 	if (code == CODE_DISPATCHED_ACCESSES)
 		return meter_of_kinds((umask & 1 ? KIND(LOADS) : 0) |
 					      (umask & 2 ? KIND(STORES) : 0),
-				      PMUKIT_GRADE_ESTIMATED);
+				      PMUKIT_GRADE_EXACT);
 
 	for (size_t i = 0; i < LENGTH(exact_events); i++)
 		if (exact_events[i].code == code && exact_events[i].cores & part->core)
 			return meter_of_kinds(exact_events[i].kinds, PMUKIT_GRADE_EXACT);
-	return METER_OF_NOTHING;
+	return pmodel_amd_misses(part, code, umask);
 }
 
 static unsigned int family_15h_counters(unsigned int code, unsigned int umask)

@@ -69,7 +69,7 @@ void pmodel_intel_watch(struct pmukit_model *model)
 {
 	model->pebs_counters = 0;
 	for (unsigned int counter = 0; counter < COUNTERS; counter++) {
-		uint64_t select = pmodel_intel_select(model, counter);
+		uint64_t select = pmodel_intel_select(model, counter), extra;
 
 		if (!is_enabled(model, counter) || !counts_in_this_ring(model, select))
 			continue;
@@ -79,9 +79,9 @@ void pmodel_intel_watch(struct pmukit_model *model)
 			continue;
 		if (pmodel_pebs_works_on(model, counter, select))
 			model->pebs_counters |= global_bit(counter);
-		watch_add(model, counter, pmodel_intel_meter(model->part, select),
-			  pmodel_intel_event(model->part, select),
-			  pmodel_intel_extra(model, select));
+		extra = pmodel_intel_extra(model, select);
+		watch_add(model, counter, pmodel_intel_meter(model->part, select, extra),
+			  pmodel_intel_event(model->part, select), extra);
 	}
 }
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* What each of Intel's encodings counts. */
+#include "../misses.h"
 #include "intel.h"
 
 #define CODE_BRANCHES		 0xc4
@@ -128,7 +129,7 @@ static bool holds_every_cycle(const struct part *part, uint64_t select, uint64_t
 		event == 0x01c2 || event == 0x02c2);
 }
 
-struct meter pmodel_intel_meter(const struct part *part, uint64_t select)
+struct meter pmodel_intel_meter(const struct part *part, uint64_t select, uint64_t extra)
 {
 	uint64_t event = pmodel_intel_event(part, select);
 	unsigned int kinds;
@@ -150,7 +151,8 @@ struct meter pmodel_intel_meter(const struct part *part, uint64_t select)
 	kinds = look_up(exact_events, LENGTH(exact_events), part, event);
 	if (!kinds && FIELD(event, 7, 0) == CODE_BRANCHES)
 		kinds = branch_kinds(part, event);
-	return meter_of_kinds(kinds, PMUKIT_GRADE_EXACT);
+	return kinds ? meter_of_kinds(kinds, PMUKIT_GRADE_EXACT)
+		     : pmodel_intel_misses(part, event, extra);
 }
 
 static bool is_load_latency(const struct part *part, uint64_t event)

@@ -3,8 +3,6 @@
 #include "simulator.h"
 #include "../state.h"
 
-#define FIRST_SIMULATED PMUKIT_WORK_L1_FETCH_MISSES
-
 /* In cycles. A line from memory misses all three caches, and pays for each. */
 static const uint8_t penalties[PMUKIT_WORK_KINDS] = {
 	[PMUKIT_WORK_L1_FETCH_MISSES] = 10,	  [PMUKIT_WORK_L1_LOAD_MISSES] = 10,
