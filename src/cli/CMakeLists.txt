@@ -1,6 +1,6 @@
 add_library(pmukit-cli STATIC
-  cli.c cpu_options.c stat.c
-  stat/counters.c stat/options.c stat/reporter.c stat/tally.c stat/warnings.c)
+  cache_option.c cli.c cpu_options.c stat.c
+  stat/counters.c stat/metrics.c stat/options.c stat/reporter.c stat/tally.c stat/warnings.c)
 pmukit_hosted(pmukit-cli)
 target_link_libraries(pmukit-cli PUBLIC
   pmukit-events pmukit-output pmukit-measure pmukit-model-hosted m)

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* Checks --cpu, --isa, --smt and --watchdog against the model and the machine. */
+/* Checks --cpu, --isa, --cache and the like against the model and the machine. */
 #include "cli/cpu_options.h"
 
 #include "cli/cli.h"
 #include "events/nearest.h"
+#include "measure/cpu_setup_builder.h"
 #include "support/array.h"
 
 #include <ctype.h>
@@ -69,6 +70,23 @@ static bool parse_isa(const char *text, enum isa *isa)
 	return cli_error("--isa takes x86-64-v2, x86-64-v3, x86-64-v4 or host, not '%s'", text);
 }
 
+static bool set_up_simulator(const struct cpu_options *options,
+			     const struct pmukit_model_part *part, struct cpu_setup *setup)
+{
+	setup->simulator.size = sizeof(setup->simulator);
+	pmukit_simulator_defaults(part, &setup->simulator);
+	if (!cache_option_apply(&options->cache, &setup->simulator))
+		return false;
+	setup->simulator.flags = 0;
+	if (!options->timing || strcasecmp(options->timing, "table") == 0)
+		return true;
+	if (strcasecmp(options->timing, "misses") != 0)
+		return cli_error("--timing takes table or misses, not '%s'", options->timing);
+	cpu_setup_simulate(setup, PMUKIT_SIMULATE_CACHES | PMUKIT_SIMULATE_BRANCHES |
+					  PMUKIT_SIMULATE_PENALTIES);
+	return true;
+}
+
 bool cpu_options_apply(const struct cpu_options *options, struct cpu_setup *setup, enum isa *isa)
 {
 	const char *name = options->part ? options->part : DEFAULT_PART;
@@ -81,7 +99,8 @@ bool cpu_options_apply(const struct cpu_options *options, struct cpu_setup *setu
 	*setup = (struct cpu_setup){ .smt = has_smt, .legacy_writes = options->legacy_writes };
 	snprintf(setup->part, sizeof(setup->part), "%s", part->name);
 	if (!parse_switch("--smt", options->smt, &setup->smt) ||
-	    !parse_switch("--watchdog", options->watchdog, &setup->watchdog))
+	    !parse_switch("--watchdog", options->watchdog, &setup->watchdog) ||
+	    !set_up_simulator(options, part, setup))
 		return false;
 	if (setup->smt && !has_smt)
 		return cli_error("--smt on: %s has one thread to a core", part->name);

@@ -3,6 +3,7 @@
 #ifndef CLI_CPU_OPTIONS_H
 #define CLI_CPU_OPTIONS_H
 
+#include "cli/cache_option.h"
 #include "engine/isa.h"
 #include "measure/cpu_setup.h"
 
@@ -12,6 +13,8 @@ struct cpu_options {
 	const char *isa;
 	const char *smt;
 	const char *watchdog;
+	const char *timing;
+	struct cache_option cache;
 	bool legacy_writes;
 };
 

@@ -56,6 +56,12 @@ struct event {
 	bool joins_group; /* that of the event before it */
 };
 
+static inline bool event_code_is_clock(const struct event_code *code)
+{
+	return code->type == PERF_TYPE_SOFTWARE && (code->config == PERF_COUNT_SW_TASK_CLOCK ||
+						    code->config == PERF_COUNT_SW_CPU_CLOCK);
+}
+
 static inline bool event_is_hardware(const struct event *event)
 {
 	return event->code.type != PERF_TYPE_SOFTWARE && event->code.type != EVENT_TYPE_TOOL;

@@ -62,11 +62,20 @@ const char *cpu_setup_add(struct cpu_setup_builder *builder, const struct setup_
 
 enum pmukit_grade cpu_setup_grade(const struct cpu_setup *setup, const struct setup_event *event)
 {
-	enum pmukit_grade grade = pmukit_model_grade(pmukit_model_part_named(setup->part),
-						     event->config, event->extra);
+	return pmukit_model_grade(pmukit_model_part_named(setup->part), event->config,
+				  event->extra);
+}
 
-	/* A work vector holds no misses, so such a counter would stay at a false zero. */
-	return grade == PMUKIT_GRADE_SIMULATED ? PMUKIT_GRADE_NOT_SUPPORTED : grade;
+uint32_t cpu_setup_needs(const struct cpu_setup *setup, const struct setup_event *event)
+{
+	return pmukit_simulator_needed(pmukit_model_part_named(setup->part), event->config,
+				       event->extra);
+}
+
+void cpu_setup_simulate(struct cpu_setup *setup, uint32_t flags)
+{
+	setup->simulator.flags |= flags;
+	setup->simulate = setup->simulator.flags != 0;
 }
 
 uint64_t cpu_setup_true_total(const struct cpu_setup *setup, const struct setup_event *event,

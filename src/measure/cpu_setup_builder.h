@@ -30,6 +30,10 @@ const char *cpu_setup_add(struct cpu_setup_builder *builder, const struct setup_
 
 enum pmukit_grade cpu_setup_grade(const struct cpu_setup *setup, const struct setup_event *event);
 
+/* Return: the simulator's flags without which @event would stay at a false zero. */
+uint32_t cpu_setup_needs(const struct cpu_setup *setup, const struct setup_event *event);
+void cpu_setup_simulate(struct cpu_setup *setup, uint32_t flags);
+
 /* What @event would have counted in @work, had it never left its counter. */
 uint64_t cpu_setup_true_total(const struct cpu_setup *setup, const struct setup_event *event,
 			      const uint64_t work[PMUKIT_WORK_KINDS]);

@@ -70,6 +70,12 @@ void stat_print_json(FILE *file, const struct stat_report *report)
 			print_member(file, "note", "includes pmukit's own overhead");
 		print_member(file, "part", report->part);
 		print_member(file, "isa", report->isa);
+		if (report->packages > 1)
+			fprintf(file, ", \"packages\" : %u", report->packages);
+		if (report->cache)
+			print_member(file, "cache", report->cache);
+		if (report->timing)
+			print_member(file, "timing", report->timing);
 		print_warnings(file, report);
 		fputs("}\n", file);
 	}

@@ -21,6 +21,7 @@ struct stat_metric {
 	const char *unit; /* NULL if there is none */
 	double value;
 	bool is_ratio; /* shown with two decimals, not three */
+	bool is_percent;
 };
 
 struct stat_row {
@@ -50,6 +51,10 @@ struct stat_report {
 	char *const *command;
 	const char *part;
 	const char *isa;
+	/* These three are shown only if they are not the default, which is NULL or up to 1. */
+	const char *cache;
+	const char *timing;
+	unsigned int packages;
 	const struct stat_row *rows;
 	size_t nr_rows;
 	uint64_t runs;	   /* with -r, or else 0 */

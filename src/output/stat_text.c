@@ -50,9 +50,14 @@ static void print_metric(FILE *file, const struct stat_metric *metric)
 {
 	int used = 0;
 
-	if (metric->unit)
-		used = fprintf(file, metric->is_ratio ? " # %7.2f  %s" : " # %8.3f %s",
-			       metric->value, metric->unit);
+	if (metric->unit && metric->is_ratio)
+		used = fprintf(file, " # %7.2f%c %s", metric->value, metric->is_percent ? '%' : ' ',
+			       metric->unit);
+	else if (metric->unit)
+		used = fprintf(file, " # %8.3f %s%s", metric->value, metric->is_percent ? "% " : "",
+			       metric->unit);
+	if (used >= METRIC_WIDTH)
+		fputc(' ', file);
 	pad(file, METRIC_WIDTH, (size_t)used);
 }
 
@@ -159,9 +164,14 @@ static void print_reason(FILE *file, const struct stat_report *report, size_t fi
 
 static void print_notes(FILE *file, const struct stat_report *report, const char *prefix)
 {
-	fprintf(file,
-		"%sModelled %s, ISA %s. Times and software events include pmukit's own overhead.\n",
-		prefix, report->part, report->isa);
+	fprintf(file, "%sModelled %s, ISA %s", prefix, report->part, report->isa);
+	if (report->packages > 1)
+		fprintf(file, ", %u packages", report->packages);
+	if (report->cache)
+		fprintf(file, ", cache %s", report->cache);
+	if (report->timing)
+		fprintf(file, ", timing %s", report->timing);
+	fputs(". Times and software events include pmukit's own overhead.\n", file);
 	for (size_t i = 0; i < report->nr_rows; i++)
 		if (report->rows[i].reason && !reason_came_before(report, i))
 			print_reason(file, report, i, prefix);

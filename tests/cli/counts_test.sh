@@ -37,13 +37,13 @@ test_the_default_events_are_perfs_and_each_has_its_grade() {
 	exits 0 stat -j short-loop
 	rows 'map(.event + "=" + .grade) == ["task-clock=estimated", "context-switches=estimated",
 		.[2].event + "=" + .[2].grade, "page-faults=estimated", "cycles:u=estimated",
-		"instructions:u=exact", "branches:u=exact", "branch-misses:u=not supported"]'
+		"instructions:u=exact", "branches:u=exact", "branch-misses:u=simulated"]'
 	rows '.[2].event == "cpu-migrations" and (.[3]."counter-value" | tonumber) > 0'
 	rows 'all(.complete and .part == "sapphirerapids" and .isa == "host")'
 }
 
 test_what_has_no_source_is_not_supported() {
-	exits 0 stat -x, -e cache-misses,LLC-loads,instructions:k,instructions:uk,cycles:G,r01a3 true
+	exits 0 stat -x, -e L1-dcache-prefetches,stalled-cycles-backend,instructions:k,instructions:uk,cycles:G,r01a3 true
 	same "$(column 1 | sed 's/<not supported>/-/g')" "- - - - - -"
 }
 

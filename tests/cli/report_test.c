@@ -267,7 +267,7 @@ TEST(an_oversized_group_counts_nothing_unless_it_is_weak)
 
 TEST(a_group_outlives_a_leader_that_needs_no_counter)
 {
-	start("-e instructions,{branch-misses,cs,cycles,branches}:D");
+	start("-e instructions,{r01a3,cs,cycles,branches}:D");
 	finish();
 	assert_int_equal(counters.setup.nr_events, 3);
 	assert_true(counters.setup.events[1].pinned && !counters.setup.events[1].joins_group);

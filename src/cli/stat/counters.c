@@ -61,6 +61,8 @@ static void choose_source(struct counter *counter, struct cpu_setup *setup,
 		counter->source = SOURCE_NONE;
 	else
 		counter->source = hardware ? SOURCE_DRIVER : SOURCE_KERNEL;
+	if (counter->source == SOURCE_DRIVER)
+		cpu_setup_simulate(setup, cpu_setup_needs(setup, &counter->encoding));
 }
 
 /* The first member that needs a counter leads, with the modifiers of the group's own leader. */

@@ -4,6 +4,7 @@
 
 #include "cli/cli.h"
 #include "cli/cpu_options.h"
+#include "support/array.h"
 
 #include <limits.h>
 #include <string.h>
@@ -16,14 +17,26 @@
 	"task-clock,context-switches,cpu-migrations,page-faults," \
 	"cycles,instructions,branches,branch-misses"
 
+/* What each -d adds. */
+static const char *const detailed_events[] = {
+	"L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
+	("L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,"
+	 "iTLB-loads,iTLB-load-misses"),
+	"L1-dcache-prefetches,L1-dcache-prefetch-misses",
+};
+
 const char stat_help[] =
 	"usage: pmukit stat [OPTIONS] [--] COMMAND [ARGUMENTS]\n"
 	"\n"
 	"Runs COMMAND and counts the user-mode events of it, its threads and its children on a\n"
 	"modelled PMU. Flags and output are those of perf stat.\n"
 	"\n"
+	"Misses, which the default list includes, are simulated. That is many times slower than\n"
+	"exact events alone, as in -e instructions,branches.\n"
+	"\n"
 	"What to count:\n"
 	"  -e, --event LIST           names, rNNN, cpu/event=..,umask=../, :modifiers, {groups}\n"
+	"  -d, --detailed             add L1 and last-level cache events; -dd and -ddd add more\n"
 	"  -i, --no-inherit           count the first thread only\n"
 	"      --per-thread           give each thread's counts\n"
 	"  -r, --repeat N             run N times and give the mean; 0 repeats until interrupted\n"
@@ -36,6 +49,8 @@ const char stat_help[] =
 	"      --isa LEVEL            show the program x86-64-v2, -v3 or -v4 (default: host)\n"
 	"      --smt on|off           default: on where the part has it\n"
 	"      --watchdog on|off      let an NMI watchdog take a counter (default: off)\n"
+	"      --cache LIST           sizes and ways, as in l1d=32K:8,llc=8M,dtlb=64:4\n"
+	"      --timing table|misses  whether misses add to cycles (default: table; they do not)\n"
 	"      --legacy-writes        do without Intel's full-width counter writes\n"
 	"      --trace FILE           log every register access\n"
 	"\n"
@@ -60,6 +75,7 @@ enum {
 	OPTION_ALL_KERNEL = UCHAR_MAX + 1,
 	OPTION_ALL_USER,
 	OPTION_APPEND,
+	OPTION_CACHE,
 	OPTION_CPU,
 	OPTION_ISA,
 	OPTION_LEGACY_WRITES,
@@ -70,6 +86,7 @@ enum {
 	OPTION_PER_THREAD,
 	OPTION_SCALE,
 	OPTION_SMT,
+	OPTION_TIMING,
 	OPTION_TRACE,
 	OPTION_TRUTH,
 	OPTION_WATCHDOG,
@@ -79,6 +96,7 @@ static const char short_options[] = "+:e:ir:I:x:jo:BhaAC:G:p:t:dM:";
 
 static const struct option long_options[] = {
 	{ "event", required_argument, NULL, 'e' },
+	{ "detailed", no_argument, NULL, 'd' },
 	{ "no-inherit", no_argument, NULL, 'i' },
 	{ "per-thread", no_argument, NULL, OPTION_PER_THREAD },
 	{ "repeat", required_argument, NULL, 'r' },
@@ -91,6 +109,8 @@ static const struct option long_options[] = {
 	{ "isa", required_argument, NULL, OPTION_ISA },
 	{ "smt", required_argument, NULL, OPTION_SMT },
 	{ "watchdog", required_argument, NULL, OPTION_WATCHDOG },
+	{ "cache", required_argument, NULL, OPTION_CACHE },
+	{ "timing", required_argument, NULL, OPTION_TIMING },
 	{ "legacy-writes", no_argument, NULL, OPTION_LEGACY_WRITES },
 	{ "trace", required_argument, NULL, OPTION_TRACE },
 	{ "field-separator", required_argument, NULL, 'x' },
@@ -112,7 +132,6 @@ static const struct option long_options[] = {
 	{ "pid", required_argument, NULL, 'p' },
 	{ "tid", required_argument, NULL, 't' },
 	{ "all-kernel", no_argument, NULL, OPTION_ALL_KERNEL },
-	{ "detailed", no_argument, NULL, 'd' },
 	{ "metrics", required_argument, NULL, 'M' },
 	{ 0 },
 };
@@ -122,6 +141,7 @@ struct pending {
 	struct cpu_options cpu;
 	const char *lists[EVENT_LIST_LIMIT];
 	size_t nr_lists;
+	size_t detail;
 	bool log_fd_given;
 };
 
@@ -139,9 +159,6 @@ static const char *refusal_of(int option)
 		return "pmukit cannot attach to a running process; let it start the command";
 	case OPTION_ALL_KERNEL:
 		return "only user-mode code is counted";
-	case 'd':
-		return "caches are not simulated; -e L1-dcache-loads,L1-dcache-stores counts "
-		       "accesses";
 	case 'M':
 		return "there are no named metrics; ask for their events with -e";
 	default:
@@ -175,6 +192,9 @@ static bool take_option(struct stat_options *options, struct pending *pending, i
 			return cli_error("more than %d events", EVENT_LIST_LIMIT);
 		pending->lists[pending->nr_lists++] = optarg;
 		break;
+	case 'd':
+		pending->detail += pending->detail < ARRAY_SIZE(detailed_events);
+		break;
 	case 'i':
 		options->no_inherit = true;
 		break;
@@ -203,6 +223,11 @@ static bool take_option(struct stat_options *options, struct pending *pending, i
 		break;
 	case OPTION_WATCHDOG:
 		pending->cpu.watchdog = optarg;
+		break;
+	case OPTION_CACHE:
+		return cache_option_parse(&pending->cpu.cache, optarg);
+	case OPTION_TIMING:
+		pending->cpu.timing = optarg;
 		break;
 	case OPTION_LEGACY_WRITES:
 		pending->cpu.legacy_writes = true;
@@ -294,6 +319,9 @@ bool stat_options_parse(struct stat_options *options, int argc, char **argv)
 		pending.lists[pending.nr_lists++] = DEFAULT_EVENTS;
 	for (size_t i = 0; i < pending.nr_lists; i++)
 		if (!cli_parse_events(&options->events, pending.lists[i], options->setup.part))
+			return false;
+	for (size_t i = 0; i < pending.detail; i++)
+		if (!cli_parse_events(&options->events, detailed_events[i], options->setup.part))
 			return false;
 	for (size_t i = 0; i < options->events.count; i++)
 		if (event_is_hardware(&options->events.events[i]))

@@ -23,6 +23,11 @@ void reporter_start(struct reporter *reporter, const struct stat_options *option
 	reporter->report.command = options->command;
 	reporter->report.part = counters->setup.part;
 	reporter->report.isa = cpu_options_isa_name(options->isa);
+	cache_option_describe(pmukit_model_part_named(counters->setup.part),
+			      &counters->setup.simulator, reporter->cache);
+	reporter->report.cache = *reporter->cache ? reporter->cache : NULL;
+	if (counters->setup.simulator.flags & PMUKIT_SIMULATE_PENALTIES)
+		reporter->report.timing = "misses";
 	if (options->big_numbers)
 		reporter->numbers = newlocale(LC_NUMERIC_MASK, "", (locale_t)0);
 	/* It stays in the buffer until there is a report to go with it. */

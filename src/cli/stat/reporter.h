@@ -3,6 +3,7 @@
 #ifndef CLI_STAT_REPORTER_H
 #define CLI_STAT_REPORTER_H
 
+#include "cli/cache_option.h"
 #include "cli/stat/options.h"
 #include "cli/stat/tally.h"
 
@@ -12,6 +13,7 @@ struct reporter {
 	struct tally_rules rules;
 	FILE *file;
 	locale_t numbers;
+	char cache[CACHE_TEXT_SIZE];
 	bool out_of_memory;
 	struct stat_report report;
 	struct tally tally;

@@ -2,6 +2,8 @@
 /* The arithmetic of `stat`. */
 #include "cli/stat/tally.h"
 
+#include "cli/stat/metrics.h"
+
 #include <math.h>
 
 #define NS_PER_MS 1e6L
@@ -77,12 +79,6 @@ void mark_reported(struct measured *start, const struct measured *end)
 	raise_to(&start->usage.migrations, end->usage.migrations);
 }
 
-static bool is_clock(const struct event_code *code)
-{
-	return code->type == PERF_TYPE_SOFTWARE && (code->config == PERF_COUNT_SW_TASK_CLOCK ||
-						    code->config == PERF_COUNT_SW_CPU_CLOCK);
-}
-
 static uint64_t kernel_count(const struct event_code *code, const struct kernel_usage *usage)
 {
 	if (code->type == EVENT_TYPE_TOOL)
@@ -119,7 +115,7 @@ static void add_from_kernel(struct counter_tally *tally, const struct event_code
 		count = time = span->elapsed_ns;
 	else if (span_is_idle(span) || start == USAGE_UNKNOWN || end == USAGE_UNKNOWN)
 		return;
-	mean_add(&tally->count, is_clock(code) ? count / NS_PER_MS : count);
+	mean_add(&tally->count, event_code_is_clock(code) ? count / NS_PER_MS : count);
 	tally->enabled_ns += time;
 	tally->running_ns += time;
 }
@@ -168,7 +164,7 @@ void tally_add(struct tally *tally, const struct tally_rules *rules, const struc
 
 static const char *unit_of(const struct event_code *code)
 {
-	return is_clock(code) ? "msec" : code->type == EVENT_TYPE_TOOL ? "ns" : "";
+	return event_code_is_clock(code) ? "msec" : code->type == EVENT_TYPE_TOOL ? "ns" : "";
 }
 
 static const char *why_not_counted(const struct counter *counter, const struct counter_tally *tally,
@@ -236,71 +232,13 @@ static struct stat_row make_row(const struct counter *counter, const struct coun
 	return row;
 }
 
-/* What the metrics divide by; 0 for what was not counted. */
-struct divisors {
-	double elapsed_ms;
-	double clock_ms;
-	double cycles;
-};
-
-static struct stat_metric rate(double per_second)
-{
-	static const char *const units[] = { "/sec", "K/sec", "M/sec", "G/sec" };
-	size_t unit = 0;
-
-	for (; per_second >= 1000 && unit < 3; unit++)
-		per_second /= 1000;
-	return (struct stat_metric){ units[unit], per_second, false };
-}
-
-static struct stat_metric metric_of(const struct event_code *code, double value,
-				    const struct divisors *by)
-{
-	bool generic = code->type == PERF_TYPE_HARDWARE;
-	const struct stat_metric none = { 0 };
-
-	if (generic && code->config == PERF_COUNT_HW_INSTRUCTIONS)
-		return by->cycles > 0
-			       ? (struct stat_metric){ "insn per cycle", value / by->cycles, true }
-			       : none;
-	if (is_clock(code) && by->elapsed_ms > 0)
-		return (struct stat_metric){ "CPUs utilized", value / by->elapsed_ms, false };
-	if (by->clock_ms <= 0)
-		return none;
-	if (generic && code->config == PERF_COUNT_HW_CPU_CYCLES)
-		return (struct stat_metric){ "GHz", value / by->clock_ms / 1e6, false };
-	return rate(value / by->clock_ms * 1e3);
-}
-
-static double value_of(const struct counters *counters, const struct stat_row *rows, size_t stride,
-		       uint32_t type, uint64_t config)
-{
-	size_t index = counters_find(counters, type, config);
-
-	return index < counters->count ? (double)rows[index * stride].value : 0;
-}
-
 void tally_rows(const struct tally *tally, const struct tally_rules *rules, struct stat_row *rows,
 		size_t stride)
 {
 	const struct counters *counters = rules->counters;
-	struct divisors by = { .elapsed_ms = (double)(mean_value(&tally->elapsed_ns) / NS_PER_MS) };
 
 	for (size_t i = 0; i < counters->count; i++)
 		rows[i * stride] = make_row(&counters->list[i], &tally->counters[i], rules,
 					    tally->elapsed_ns.count);
-
-	by.cycles = value_of(counters, rows, stride, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
-	by.clock_ms =
-		value_of(counters, rows, stride, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
-	if (by.clock_ms <= 0)
-		by.clock_ms = value_of(counters, rows, stride, PERF_TYPE_SOFTWARE,
-				       PERF_COUNT_SW_CPU_CLOCK);
-	for (size_t i = 0; i < counters->count; i++) {
-		struct stat_row *row = &rows[i * stride];
-
-		if (row->state == ROW_COUNTED)
-			row->metric =
-				metric_of(&counters->list[i].event->code, (double)row->value, &by);
-	}
+	metrics_add(counters, rows, stride, (double)(mean_value(&tally->elapsed_ns) / NS_PER_MS));
 }
