@@ -58,7 +58,7 @@ size_t pmukit_simulator_size(const struct pmukit_simulator_options *options);
 
 /**
  * pmukit_simulator_init() - make @size bytes at @simulator, which must be zero, a cold simulator.
- * It writes only to the first page, and later to what the records reach. The storage holds no
+ * It writes only to two or three pages, and later to what the records reach. The storage holds no
  * pointer, and nothing needs freeing. Align it to 64 for speed.
  * Return: 0, -PMUKIT_MODEL_ESTORAGE or -PMUKIT_MODEL_EOPTIONS.
  */

@@ -5,6 +5,7 @@ set(sources
   intel/pebs_record.c intel/registers.c intel/topdown.c
   simulator/first_level.c simulator/geometry.c simulator/outer_levels.c simulator/predictor.c
   simulator/simulator.c)
+include(uncore/sources.cmake)
 
 add_library(pmukit-model STATIC ${sources})
 pmukit_freestanding(pmukit-model)

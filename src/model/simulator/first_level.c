@@ -1,117 +1,193 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The first-level caches and TLBs, which every record goes through. A hint finds the slot without a
- * search and a time stamp keeps the order of use, so a hit in any way takes no branch.
+ * search and a time stamp keeps the order of use, so a hit in any way takes no branch. A line has a
+ * hint only while its page is in the TLB, so one comparison stands for both.
  */
+#include "../state.h"
 #include "simulator.h"
 
-#define TICK MAX_WAYS
-/* Far short of what 32 bits hold, so that ordinary runs and tests reach it. */
-#define LAST_TICK (TICK << 20)
-
-#define ACCESS_SHIFT 54
-#define DATA_STORE   (PMUKIT_TOUCH_STORE >> ACCESS_SHIFT)
-
-/* A key is a record with every bit set but those of its line or page, and its side. It is never 0.
+/*
+ * One addition for each record keeps four counts, in one word called the progress: conditional
+ * branches, other branches, first loads and, in the high half, the time.
  */
-#define NOT_KEY		       (~(ADDRESS_MASK | PMUKIT_TOUCH_FETCH))
-#define KEY(address, low_bits) ((address) | NOT_KEY | ((UINT64_C(1) << (low_bits)) - 1))
+#define TRANSFERS_SHIFT 8
+#define LOADS_SHIFT	16
+#define TIME_SHIFT	32
+#define BLOCK		UINT8_MAX /* the records that those fields have room for */
 
-static inline unsigned int access_of(uint64_t record)
+#define TICK MAX_WAYS /* leaves room for a way below a time */
+/* Far short of what 32 bits hold, so that ordinary runs and tests reach it. */
+#define LAST_TICK (TICK << 22)
+
+#define KIND_IS(top, kind) ((top) >> 4 == PMUKIT_WORK_##kind)
+#define STEP(top)                                                       \
+	((uint64_t)(2 * TICK) << TIME_SHIFT |                           \
+	 ((top)&PMUKIT_TOUCH_FIRST_LOAD >> 56 ? 1 << LOADS_SHIFT : 0) | \
+	 ((top) >> 4 > PMUKIT_WORK_COND_NOT_TAKEN) << TRANSFERS_SHIFT | \
+	 (KIND_IS(top, COND_TAKEN) || KIND_IS(top, COND_NOT_TAKEN)))
+/* Moves the size into the address. A carry then stops in the size's bits. */
+#define TO_END(byte) \
+	((uint64_t)((byte) % 64) - ((uint64_t)((byte) % 64) << PMUKIT_TOUCH_ADDRESS_BITS))
+
+#define TIMES_4(f, n)  f(n), f((n) + 1), f((n) + 2), f((n) + 3)
+#define TIMES_16(f, n) TIMES_4(f, n), TIMES_4(f, (n) + 4), TIMES_4(f, (n) + 8), TIMES_4(f, (n) + 12)
+#define TIMES_64(f, n) \
+	TIMES_16(f, n), TIMES_16(f, (n) + 16), TIMES_16(f, (n) + 32), TIMES_16(f, (n) + 48)
+#define EVERY_BYTE(f)                                                               \
+	{                                                                           \
+		TIMES_64(f, 0), TIMES_64(f, 64), TIMES_64(f, 128), TIMES_64(f, 192) \
+	}
+
+static const struct {
+	uint64_t to_end[256]; /* by a record's seventh byte */
+	uint64_t step[256];   /* by its eighth */
+} tables = { EVERY_BYTE(TO_END), EVERY_BYTE(STEP) };
+
+#define KEY_BITS(low_bits)    ((ADDRESS_MASK | PMUKIT_TOUCH_FETCH) & ~(BIT(low_bits) - 1))
+#define KEY(record, low_bits) (((record)&KEY_BITS(low_bits)) | 1)
+
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
+static inline uint64_t end_of(const uint64_t *record)
 {
-	return record >> ACCESS_SHIFT & 3;
+	return *record + tables.to_end[((const uint8_t *)record)[6]];
 }
 
-static enum asker asker_of(uint64_t record)
+static inline uint64_t step_of(const uint64_t *record)
+{
+	return tables.step[((const uint8_t *)record)[7]];
+}
+
+static inline struct slot *slot_at(struct pmukit_simulator *simulator, uint64_t hint)
+{
+	return (struct slot *)((uint64_t *)simulator->slots + hint);
+}
+
+static inline uint16_t hint_of(const struct pmukit_simulator *simulator, const struct slot *slot)
+{
+	return (uint16_t)((size_t)(slot - simulator->slots) * HINT_PER_SLOT);
+}
+
+static inline uint32_t time_of(const struct slot *slot)
+{
+	return (uint32_t)(slot->used >> TIME_SHIFT);
+}
+
+static inline uint64_t request_for(uint64_t address, unsigned int low_bits, uint64_t record)
 {
 	bool only_stores =
 		(record & (PMUKIT_TOUCH_LOAD | PMUKIT_TOUCH_STORE)) == PMUKIT_TOUCH_STORE;
+	uint64_t asker = (uint64_t) !(record & PMUKIT_TOUCH_FETCH) << only_stores;
 
-	return (enum asker)(!(record & PMUKIT_TOUCH_FETCH) << only_stores);
+	return (address & ADDRESS_MASK) >> low_bits << REQUEST_SHIFT | asker;
 }
 
-static uint64_t request_for(uint64_t address, unsigned int low_bits, uint64_t kind)
+static ALWAYS_INLINE struct slot *search_ways(struct slot *set, uint32_t ways, uint64_t key)
 {
-	return (address & ADDRESS_MASK) >> low_bits << REQUEST_SHIFT | kind;
-}
-
-/* Return: the slot that holds @key, or else the oldest of its set. */
-static inline struct slot *search(struct pmukit_simulator *simulator,
-				  const struct first_level sides[2], uint64_t key,
-				  unsigned int low_bits)
-{
-	const struct first_level *level = &sides[!!(key & PMUKIT_TOUCH_FETCH)];
-	struct slot *set = &simulator->slots[level->first_slot +
-					     (key >> low_bits & level->set_mask) * level->ways];
 	uint32_t oldest = UINT32_MAX;
 
-	for (uint32_t way = 0; way < level->ways; way++) {
-		uint32_t used = set[way].used + way;
+#pragma GCC unroll 12
+	for (uint32_t way = 0; way < ways; way++) {
+		uint32_t time = time_of(&set[way]) + way;
 
-		if (set[way].key == key)
+		if (__builtin_expect(set[way].key == key, 0))
 			return &set[way];
-		oldest = used < oldest ? used : oldest;
+		oldest = time < oldest ? time : oldest;
 	}
 	return &set[oldest % TICK];
 }
 
-static inline void touch_line(struct pmukit_simulator *simulator, uint64_t record, uint32_t now)
+/* Return: the slot that holds @key, or else the oldest of its set. */
+static ALWAYS_INLINE struct slot *search(struct pmukit_simulator *simulator,
+					 const struct first_level sides[2], uint64_t key,
+					 unsigned int low_bits)
 {
-	uint16_t *hint = &simulator->line_hints[(uint16_t)(record >> LINE_BITS)];
-	struct slot *slot = &simulator->slots[*hint];
-	uint64_t key = KEY(record, LINE_BITS);
+	const struct first_level *level = &sides[!!(key & PMUKIT_TOUCH_FETCH)];
+	struct slot *set = &simulator->slots[level->first_slot +
+					     (key >> low_bits & level->set_mask) * level->ways];
 
-	if (slot->key != key) {
-		slot = search(simulator, simulator->layout.caches, key, LINE_BITS);
-		*hint = (uint16_t)(slot - simulator->slots);
-	}
-	if (slot->key != key) {
-		uint64_t *requests = &simulator->line_requests[simulator->nr_line_requests];
-		uint64_t first_load = record & PMUKIT_TOUCH_FIRST_LOAD ? REQUEST_FIRST_LOAD : 0;
-
-		requests[0] = request_for(key, LINE_BITS, asker_of(record) | first_load);
-		requests[1] = request_for(slot->key, LINE_BITS, REQUEST_WRITEBACK);
-		simulator->nr_line_requests += 1 + slot->accessed[DATA_STORE];
-		slot->key = key;
-		slot->accessed[DATA_STORE] = 0;
-	}
-	slot->used = now;
-	slot->accessed[access_of(record)] = 1;
+	if (level->ways == 8)
+		return search_ways(set, 8, key);
+	if (level->ways == 12)
+		return search_ways(set, 12, key);
+	return search_ways(set, level->ways, key);
 }
 
-static inline void touch_page(struct pmukit_simulator *simulator, uint64_t record, uint32_t now)
+static __attribute__((noinline)) struct slot *find_page(struct pmukit_simulator *simulator,
+							uint64_t record)
 {
-	uint16_t *hint = &simulator->page_hints[(uint16_t)(record >> PAGE_BITS)];
-	struct slot *slot = &simulator->slots[*hint];
 	uint64_t key = KEY(record, PAGE_BITS);
+	struct slot *page = search(simulator, simulator->layout.tlbs, key, PAGE_BITS);
 
-	if (slot->key != key) {
-		slot = search(simulator, simulator->layout.tlbs, key, PAGE_BITS);
-		*hint = (uint16_t)(slot - simulator->slots);
-		simulator->page_requests[simulator->nr_page_requests] =
-			request_for(key, PAGE_BITS, asker_of(record));
-		simulator->nr_page_requests += slot->key != key;
-		slot->key = key;
+	if (page->key != key) {
+		uint16_t *hints = &simulator->line_hints[(uint16_t)(page->key >> LINE_BITS)];
+
+#pragma GCC unroll 16
+		for (size_t i = 0; i < BIT(PAGE_BITS - LINE_BITS); i += 4)
+			__builtin_memset(&hints[i], 0, 4 * sizeof(*hints));
+		simulator->page_requests[simulator->nr_page_requests++] =
+			request_for(key, PAGE_BITS, record);
+		page->key = key;
 	}
-	slot->used = now;
+	simulator->page_hints[(uint16_t)(record >> PAGE_BITS)] = hint_of(simulator, page);
+	return page;
+}
+
+static ALWAYS_INLINE void replace_line(struct pmukit_simulator *simulator, struct slot *line,
+				       uint64_t record)
+{
+	uint64_t *requests = &simulator->line_requests[simulator->nr_line_requests];
+
+	requests[0] = request_for(record, LINE_BITS, record) |
+		      (record & PMUKIT_TOUCH_FIRST_LOAD ? REQUEST_FIRST_LOAD : 0);
+	requests[1] = request_for(line->key, LINE_BITS, PMUKIT_TOUCH_FETCH) | REQUEST_WRITEBACK;
+	simulator->nr_line_requests += 1 + line->dirty;
+	line->key = KEY(record, LINE_BITS);
+	line->dirty = 0;
+}
+
+static ALWAYS_INLINE void touch(struct pmukit_simulator *simulator, uint64_t record,
+				uint64_t progress)
+{
+	struct slot *page =
+		slot_at(simulator, simulator->page_hints[(uint16_t)(record >> PAGE_BITS)]);
+	uint16_t *hint = &simulator->line_hints[(uint16_t)(record >> LINE_BITS)];
+	uint64_t key = KEY(record, LINE_BITS);
+	struct slot *line;
+
+	if (page->key != KEY(record, PAGE_BITS))
+		page = find_page(simulator, record);
+	page->used = progress;
+
+	line = search(simulator, simulator->layout.caches, key, LINE_BITS);
+	if (line->key != key)
+		replace_line(simulator, line, record);
+	*hint = hint_of(simulator, line);
+	line->dirty |= (record & (PMUKIT_TOUCH_FETCH | PMUKIT_TOUCH_STORE)) == PMUKIT_TOUCH_STORE;
+	line->compared = KEY_BITS(LINE_BITS) | (line->dirty ? 0 : PMUKIT_TOUCH_STORE);
+	line->used = progress;
+	line->page = hint_of(simulator, page);
+}
+
+static __attribute__((noinline)) void touch_second_line(struct pmukit_simulator *simulator,
+							uint64_t end, uint64_t progress)
+{
+	touch(simulator, end & ~PMUKIT_TOUCH_FIRST_LOAD, progress + ((uint64_t)TICK << TIME_SHIFT));
 }
 
 static __attribute__((noinline)) void touch_slowly(struct pmukit_simulator *simulator,
-						   uint64_t record, uint32_t now)
+						   const uint64_t *record, uint64_t progress)
 {
-	uint64_t last = last_byte(record);
+	uint64_t end = end_of(record);
+	bool split = (*record ^ end) & PMUKIT_SIMULATOR_LINE;
 
-	touch_page(simulator, record, now);
-	touch_line(simulator, record, now);
-	if ((last ^ record) & PMUKIT_SIMULATOR_LINE) {
-		record =
-			(record & ~ADDRESS_MASK & ~PMUKIT_TOUCH_FIRST_LOAD) | (last & ADDRESS_MASK);
-		touch_page(simulator, record, now + TICK);
-		touch_line(simulator, record, now + TICK);
-	}
+	touch(simulator, *record, progress);
+	if (split)
+		touch_second_line(simulator, end, progress);
 }
 
-/* Replaces each time stamp by its rank in its set. */
+/* Replaces each time by its rank in its set. */
 static void rewind_level(struct pmukit_simulator *simulator, const struct first_level *level)
 {
 	struct slot *set = &simulator->slots[level->first_slot];
@@ -124,7 +200,7 @@ static void rewind_level(struct pmukit_simulator *simulator, const struct first_
 				ranks[way] =
 					(uint8_t)(ranks[way] + (set[other].used < set[way].used));
 		for (uint32_t way = 0; way < level->ways; way++)
-			set[way].used = ranks[way] * TICK;
+			set[way].used = (uint64_t)ranks[way] * TICK << TIME_SHIFT;
 	}
 }
 
@@ -137,38 +213,66 @@ static __attribute__((noinline)) void rewind_clock(struct pmukit_simulator *simu
 	simulator->now = MAX_WAYS * TICK;
 }
 
-size_t pmodel_simulate_first_level(struct pmukit_simulator *simulator, const uint64_t *records,
-				   size_t count)
+static ALWAYS_INLINE void take_block(struct pmukit_simulator *simulator, const uint64_t *records,
+				     size_t count, bool with_caches)
 {
-	uint32_t now = simulator->now;
-	uint64_t first_loads = 0;
-	size_t nr_branches = 0;
+	uint64_t *conditionals = &simulator->conditionals[simulator->nr_conditionals];
+	uint64_t *transfers = &simulator->transfers[simulator->nr_transfers];
+	uint64_t progress = (uint64_t)simulator->now << TIME_SHIFT;
 
-	for (size_t i = 0; i < count; i++) {
-		uint64_t record = records[i];
-		/* With the first byte's hint and the last byte's key, a split access never matches.
-		 */
-		uint64_t key = KEY(last_byte(record), LINE_BITS);
-		struct slot *line =
-			&simulator->slots[simulator->line_hints[(uint16_t)(record >> LINE_BITS)]];
-		struct slot *page =
-			&simulator->slots[simulator->page_hints[(uint16_t)(record >> PAGE_BITS)]];
+#pragma GCC unroll 4
+	for (const uint64_t *record = records; record < records + count; record++) {
+		uint16_t hint = simulator->line_hints[(uint16_t)(*record >> LINE_BITS)];
+		struct slot *line = slot_at(simulator, hint);
+		uint64_t end = end_of(record), step = step_of(record);
 
-		simulator->branches[nr_branches] = record;
-		nr_branches += is_branch(record);
-		first_loads += !!(record & PMUKIT_TOUCH_FIRST_LOAD);
-		now += 2 * TICK;
-		if (__builtin_expect(line->key != key || page->key != KEY(key, PAGE_BITS), 0)) {
-			touch_slowly(simulator, record, now);
+		conditionals[(uint8_t)progress] = end;
+		transfers[(uint8_t)(progress >> TRANSFERS_SHIFT)] = end;
+		progress += step;
+		if (!with_caches)
 			continue;
+		/* With its first byte's hint and its last byte's address, a split access never
+		 * hits. */
+		if (__builtin_expect(!((end ^ line->key) & line->compared), 1)) {
+			line->used = progress;
+			slot_at(simulator, line->page)->used = progress;
+		} else {
+			touch_slowly(simulator, record, progress);
 		}
-		line->used = now;
-		line->accessed[access_of(record)] = 1;
-		page->used = now;
 	}
-	simulator->work[PMUKIT_WORK_LOADS_FROM_L1] += first_loads;
-	simulator->now = now;
-	if (now > LAST_TICK)
+	simulator->nr_conditionals += (uint8_t)progress;
+	simulator->nr_transfers += (uint8_t)(progress >> TRANSFERS_SHIFT);
+	if (with_caches) {
+		simulator->work[PMUKIT_WORK_LOADS_FROM_L1] += (uint8_t)(progress >> LOADS_SHIFT);
+		simulator->now = (uint32_t)(progress >> TIME_SHIFT);
+	}
+}
+
+static ALWAYS_INLINE void take_chunk(struct pmukit_simulator *simulator, const uint64_t *records,
+				     size_t count, bool with_caches)
+{
+	simulator->nr_conditionals = 0;
+	simulator->nr_transfers = 0;
+	for (size_t done = 0; done < count; done += BLOCK)
+		take_block(simulator, records + done, at_most(count - done, BLOCK), with_caches);
+}
+
+void pmodel_simulate_first_level(struct pmukit_simulator *simulator, const uint64_t *records,
+				 size_t count)
+{
+	take_chunk(simulator, records, count, true);
+	if (simulator->now > LAST_TICK)
 		rewind_clock(simulator);
-	return nr_branches;
+}
+
+void pmodel_list_branches(struct pmukit_simulator *simulator, const uint64_t *records, size_t count)
+{
+	take_chunk(simulator, records, count, false);
+}
+
+void pmodel_start_first_level(struct pmukit_simulator *simulator)
+{
+	/* The end of a record never has the top bit of its size. */
+	simulator->slots[0].key = PMUKIT_TOUCH_SIZE(33);
+	simulator->slots[0].compared = PMUKIT_TOUCH_SIZE(33);
 }

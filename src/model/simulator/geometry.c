@@ -93,11 +93,11 @@ struct rules {
 			name "'s number of sets must be a power of two" sets_text        \
 	}
 #define L1_RULES(name)                                                                    \
-	RULES(name, PMUKIT_SIMULATOR_LINE, "64 bytes times ", MAX_L1_BYTES, "512 KiB", 2, \
+	RULES(name, PMUKIT_SIMULATOR_LINE, "64 bytes times ", MAX_L1_BYTES, "256 KiB", 2, \
 	      ", from 2")
 #define OUTER_RULES(name) \
 	RULES(name, PMUKIT_SIMULATOR_LINE, "64 bytes times ", MAX_CACHE_BYTES, "1 GiB", 0, "")
-#define TLB_RULES(name) RULES(name, 1, "", MAX_L1_PAGES, "4096 entries", 1, "")
+#define TLB_RULES(name) RULES(name, 1, "", MAX_L1_PAGES, "2048 entries", 1, "")
 
 static const char *check_shape(const struct rules *rules, uint32_t size, uint32_t ways)
 {

@@ -3,56 +3,84 @@
  */
 #include "simulator.h"
 
-static void predict_direction(struct predictor *predictor, uint64_t record, uint64_t *work)
+/* The firm states equal the kinds of branch that they predict. */
+enum direction {
+	WEAKLY_NOT_TAKEN,
+	WEAKLY_TAKEN,
+	FIRMLY_TAKEN = PMUKIT_WORK_COND_TAKEN,
+	FIRMLY_NOT_TAKEN = PMUKIT_WORK_COND_NOT_TAKEN,
+};
+
+static void predict_directions(struct pmukit_simulator *simulator)
 {
-	static const uint8_t next[4][2] = { { 1, 2 }, { 1, 0 }, { 0, 3 }, { 2, 3 } };
-	bool taken = record >> KIND_SHIFT == PMUKIT_WORK_COND_TAKEN;
-	uint8_t *state = &predictor->directions[(last_byte(record) ^ predictor->history) %
-						(1 << DIRECTION_BITS)];
+	/* By the state, and then by whether the branch fell through. */
+	static const struct {
+		uint8_t next[4][2];
+		uint8_t missed[4][2];
+	} rules = {
+		.next[WEAKLY_NOT_TAKEN] = { WEAKLY_TAKEN, FIRMLY_NOT_TAKEN },
+		.next[WEAKLY_TAKEN] = { FIRMLY_TAKEN, WEAKLY_NOT_TAKEN },
+		.next[FIRMLY_TAKEN] = { FIRMLY_TAKEN, WEAKLY_TAKEN },
+		.next[FIRMLY_NOT_TAKEN] = { WEAKLY_NOT_TAKEN, FIRMLY_NOT_TAKEN },
+		.missed[WEAKLY_NOT_TAKEN] = { 1, 0 },
+		.missed[WEAKLY_TAKEN] = { 0, 1 },
+		.missed[FIRMLY_TAKEN] = { 0, 1 },
+		.missed[FIRMLY_NOT_TAKEN] = { 1, 0 },
+	};
+	uint64_t history = simulator->predictor.history;
+	size_t count = simulator->nr_conditionals;
 
-	work[PMUKIT_WORK_COND_NOT_TAKEN_MISSES - taken] += *state / 2 != taken;
-	*state = next[*state][taken];
-	predictor->history = predictor->history * 2 + taken;
-}
+#pragma GCC unroll 4
+	for (size_t i = 0; i < count; i++) {
+		uint64_t end = simulator->conditionals[i], kind = end >> KIND_SHIFT;
+		uint64_t fell_through = kind - PMUKIT_WORK_COND_TAKEN;
+		uint8_t *state =
+			&simulator->predictor.directions[(end ^ history) % (1 << DIRECTION_BITS)];
 
-static void predict_target(struct predictor *predictor, uint64_t target, uint64_t *work)
-{
-	uint64_t kind = predictor->pending >> KIND_SHIFT;
-
-	if (kind == PMUKIT_WORK_RETURN) {
-		work[PMUKIT_WORK_RETURN_MISSES] +=
-			predictor->returns[predictor->top-- % RETURN_DEPTH] != target;
-	} else if (kind == PMUKIT_WORK_INDIRECT_JUMP || kind == PMUKIT_WORK_INDIRECT_CALL) {
-		uint64_t *known =
-			&predictor->targets[(last_byte(predictor->pending) ^ predictor->path) %
-					    (1 << TARGET_BITS)];
-
-		work[PMUKIT_WORK_INDIRECT_JUMP_MISSES + (kind == PMUKIT_WORK_INDIRECT_CALL)] +=
-			*known != target;
-		*known = target;
-		predictor->path = predictor->path << 4 ^ target >> 2;
+		if (__builtin_expect(*state != (uint8_t)kind, 0)) {
+			simulator->work[PMUKIT_WORK_COND_TAKEN_MISSES + fell_through] +=
+				rules.missed[*state][fell_through];
+			*state = rules.next[*state][fell_through];
+		}
+		history = history * 2 + fell_through;
 	}
+	simulator->predictor.history = history;
 }
 
-void pmodel_simulate_branches(struct pmukit_simulator *simulator, const uint64_t *records,
-			      size_t count)
+static void predict_targets(struct pmukit_simulator *simulator)
 {
 	struct predictor *predictor = &simulator->predictor;
+	uint64_t pending = predictor->pending, path = predictor->path, top = predictor->top;
+	size_t count = simulator->nr_transfers;
 
 	for (size_t i = 0; i < count; i++) {
-		uint64_t record = records[i], kind = record >> KIND_SHIFT;
+		uint64_t end = simulator->transfers[i], kind = end >> KIND_SHIFT;
+		uint64_t source = pending >> KIND_SHIFT, address = end & ADDRESS_MASK;
 
-		if (kind < PMUKIT_WORK_COND_TAKEN)
-			continue;
-		if (kind <= PMUKIT_WORK_COND_NOT_TAKEN) {
-			predict_direction(predictor, record, simulator->work);
-			continue;
+		if (kind == PMUKIT_WORK_CALL || kind == PMUKIT_WORK_INDIRECT_CALL) {
+			predictor->returns[++top % RETURN_DEPTH] = (end + 1) & ADDRESS_MASK;
+		} else if (kind == PMUKIT_TOUCH_TARGET && source == PMUKIT_WORK_RETURN) {
+			simulator->work[PMUKIT_WORK_RETURN_MISSES] +=
+				predictor->returns[top-- % RETURN_DEPTH] != address;
+		} else if (kind == PMUKIT_TOUCH_TARGET && (source == PMUKIT_WORK_INDIRECT_JUMP ||
+							   source == PMUKIT_WORK_INDIRECT_CALL)) {
+			uint64_t *known =
+				&predictor->targets[(pending ^ path) % (1 << TARGET_BITS)];
+
+			simulator->work[PMUKIT_WORK_INDIRECT_JUMP_MISSES +
+					(source == PMUKIT_WORK_INDIRECT_CALL)] += *known != address;
+			*known = address;
+			path = path << 4 ^ address >> 2;
 		}
-		if (kind == PMUKIT_WORK_CALL || kind == PMUKIT_WORK_INDIRECT_CALL)
-			predictor->returns[++predictor->top % RETURN_DEPTH] =
-				(last_byte(record) + 1) & ADDRESS_MASK;
-		if (kind == PMUKIT_TOUCH_TARGET)
-			predict_target(predictor, record & ADDRESS_MASK, simulator->work);
-		predictor->pending = record;
+		pending = end;
 	}
+	predictor->pending = pending;
+	predictor->path = path;
+	predictor->top = top;
+}
+
+void pmodel_simulate_branches(struct pmukit_simulator *simulator)
+{
+	predict_directions(simulator);
+	predict_targets(simulator);
 }

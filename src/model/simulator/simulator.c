@@ -67,6 +67,7 @@ int pmukit_simulator_init(struct pmukit_simulator *simulator, size_t size,
 	if (size < needed || (uintptr_t)simulator % 8)
 		return -PMUKIT_MODEL_ESTORAGE;
 	lay_out(options, &simulator->layout);
+	pmodel_start_first_level(simulator);
 	simulator->flags = options->flags;
 	if (options->flags & PMUKIT_SIMULATE_PENALTIES)
 		simulator->flags |= PMUKIT_SIMULATE_CACHES | PMUKIT_SIMULATE_BRANCHES;
@@ -76,12 +77,13 @@ int pmukit_simulator_init(struct pmukit_simulator *simulator, size_t size,
 static void feed_chunk(struct pmukit_simulator *simulator, const uint64_t *records, size_t count)
 {
 	if (simulator->flags & PMUKIT_SIMULATE_CACHES) {
-		count = pmodel_simulate_first_level(simulator, records, count);
-		records = simulator->branches;
+		pmodel_simulate_first_level(simulator, records, count);
 		pmodel_simulate_outer_levels(simulator);
+	} else {
+		pmodel_list_branches(simulator, records, count);
 	}
 	if (simulator->flags & PMUKIT_SIMULATE_BRANCHES)
-		pmodel_simulate_branches(simulator, records, count);
+		pmodel_simulate_branches(simulator);
 }
 
 void pmukit_simulator_feed(struct pmukit_simulator *simulator, const uint64_t *records,

@@ -16,12 +16,12 @@
 #define KIND_SHIFT   60
 
 #define MAX_WAYS	128
-#define MAX_L1_BYTES	(512 << 10)
+#define MAX_L1_BYTES	(256 << 10)
 #define MAX_CACHE_BYTES (1 << 30)
-#define MAX_L1_PAGES	4096
+#define MAX_L1_PAGES	2048
 #define MAX_STLB_PAGES	(1 << 20)
 
-#define CHUNK 512
+#define CHUNK 1020
 #define HINTS (1 << 16)
 
 #define DIRECTION_BITS 15
@@ -48,10 +48,15 @@ enum asker {
 
 /* One way of a first-level cache or TLB. */
 struct slot {
-	uint64_t key;
-	uint32_t used;	     /* when, with room for the way in the low bits */
-	uint8_t accessed[4]; /* by a record's store and fetch bits */
+	uint64_t key;	   /* the side and the address, plus 1; or 0 while it is empty */
+	uint64_t compared; /* the key's bits, and the store bit while the line is clean */
+	uint64_t used;	   /* the time of its last use, in the high half */
+	uint32_t page;	   /* a line's slot in the TLB, as a hint */
+	uint32_t dirty;
 };
+
+/* Hints count words from the first slot, which x86 addressing scales for free. */
+#define HINT_PER_SLOT (sizeof(struct slot) / sizeof(uint64_t))
 
 struct first_level {
 	uint32_t first_slot;
@@ -84,12 +89,16 @@ struct predictor {
 struct pmukit_simulator {
 	uint32_t flags;
 	uint32_t now;
+	uint32_t nr_conditionals;
+	uint32_t nr_transfers;
 	uint32_t nr_line_requests;
 	uint32_t nr_page_requests;
 	struct layout layout;
 	uint64_t work[PMUKIT_WORK_KINDS]; /* of the call in hand */
 
-	uint64_t branches[CHUNK];
+	/* Records of branches, with the address of their last byte. */
+	uint64_t conditionals[CHUNK];
+	uint64_t transfers[CHUNK];
 	/* A record has two lines at most, and each level can add a write-back to each miss. */
 	uint64_t page_requests[2 * CHUNK];
 	uint64_t line_requests[8 * CHUNK];
@@ -99,25 +108,19 @@ struct pmukit_simulator {
 	/* By the low bits of a line or page number, the slot where such a one was last seen. */
 	uint16_t line_hints[HINTS];
 	uint16_t page_hints[HINTS];
-	struct slot slots[]; /* the first stays empty, for hints that were never set */
+	struct slot slots[]; /* the first matches nothing, for hints that are not set */
 };
 
-static inline uint64_t last_byte(uint64_t record)
-{
-	return record + (record >> PMUKIT_TOUCH_ADDRESS_BITS & (PMUKIT_SIMULATOR_LINE - 1));
-}
+void pmodel_start_first_level(struct pmukit_simulator *simulator);
 
-static inline bool is_branch(uint64_t record)
-{
-	return record >= PMUKIT_TOUCH_BRANCH(1);
-}
+/* Each takes at most CHUNK records, and fills the lists of branches. */
+void pmodel_simulate_first_level(struct pmukit_simulator *simulator, const uint64_t *records,
+				 size_t count);
+void pmodel_list_branches(struct pmukit_simulator *simulator, const uint64_t *records,
+			  size_t count);
 
-/* Takes at most CHUNK records. Return: how many it copied to the list of branches. */
-size_t pmodel_simulate_first_level(struct pmukit_simulator *simulator, const uint64_t *records,
-				   size_t count);
 void pmodel_simulate_outer_levels(struct pmukit_simulator *simulator);
-void pmodel_simulate_branches(struct pmukit_simulator *simulator, const uint64_t *records,
-			      size_t count);
+void pmodel_simulate_branches(struct pmukit_simulator *simulator);
 
 #pragma GCC visibility pop
 
