@@ -2,21 +2,24 @@
 /* Reads and writes a box's registers, wherever they are. */
 #include "state.h"
 
-#define DWORD 4
+#define DWORD	  4
+#define MAX_TRIES 8
 
 /*
- * The halves are read apart, so a carry can fall between them. If the high half has changed, the
- * low one is read again: the next carry is 2^32 counts away.
+ * The halves are read apart, so a carry can fall between them. The low one counts only if the high
+ * one is the same before and after it. A third try takes a host that stalls for 2^32 counts.
  */
 static uint64_t read_pci_counter(const struct pmukit_uncore *uncore, uint32_t site, uint32_t offset)
 {
-	uint32_t high = uncore->host.read_pci(uncore->context, site, offset + DWORD);
-	uint32_t low = uncore->host.read_pci(uncore->context, site, offset);
-	uint32_t high_again = uncore->host.read_pci(uncore->context, site, offset + DWORD);
+	uint32_t high = uncore->host.read_pci(uncore->context, site, offset + DWORD), before, low;
+	unsigned int tries = 0;
 
-	if (high_again != high)
+	do {
+		before = high;
 		low = uncore->host.read_pci(uncore->context, site, offset);
-	return (uint64_t)high_again << 32 | low;
+		high = uncore->host.read_pci(uncore->context, site, offset + DWORD);
+	} while (high != before && ++tries < MAX_TRIES);
+	return (uint64_t)high << 32 | low;
 }
 
 uint64_t pk_box_read_counter(const struct box *box, uint32_t offset)

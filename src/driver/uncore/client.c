@@ -3,6 +3,7 @@
 #include "types.h"
 
 #define GLOBAL_CONTROL 0x391
+#define HOST_BRIDGE    0x0100
 
 static const struct pmukit_uncore_field nehalem_fields[] = {
 	EVENT_AND_UMASK,
@@ -100,7 +101,7 @@ static const struct box_type arb = {
 	.constraints = arb_constraints,
 };
 
-static const struct site imc_site[] = { { 0x0100, ANY_SLOT, 0 }, END };
+static const struct site imc_site[] = { { HOST_BRIDGE, ANY_SLOT, 0 }, END };
 
 static const struct free_run imc_counters[] = {
 	{ 1, 1, 0x5050, 0 }, { 2, 1, 0x5054, 0 }, { 3, 1, 0x5040, 0 },
@@ -131,6 +132,7 @@ static const struct box_type imc = {
 
 const struct part pk_sandybridge_uncore = {
 	.name = "sandybridge",
+	.ubox = { .id = HOST_BRIDGE, .owns_buses_above = true },
 	.global_control = GLOBAL_CONTROL,
 	.global_enable = BIT(29) | BITS(3, 0),
 	.types = { &cbox, &arb, &imc },

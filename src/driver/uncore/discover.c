@@ -150,7 +150,7 @@ struct bus {
 static void map_buses(const struct pmukit_uncore *uncore, struct bus buses[NR_BUSES])
 {
 	const struct ubox *ubox = &uncore->part.ubox;
-	uint8_t package = ubox->id ? NO_PACKAGE : 0;
+	uint8_t package = NO_PACKAGE, nr_seen = 0;
 
 	for (uint32_t i = 0; i < NR_BUSES; i++) {
 		uint32_t bus = ubox->owns_buses_above ? i : NR_BUSES - 1 - i;
@@ -163,7 +163,8 @@ static void map_buses(const struct pmukit_uncore *uncore, struct bus buses[NR_BU
 				continue;
 			buses[bus].has_intel_devices = true;
 			if (id == ubox->id)
-				package = package_of_ubox(uncore, address);
+				package = ubox->node_map ? package_of_ubox(uncore, address)
+							 : nr_seen++;
 		}
 		buses[bus].package = package;
 	}

@@ -156,13 +156,13 @@ struct box_type {
 struct ubox {
 	uint16_t id;
 	uint16_t node_id;
-	uint16_t node_map;
+	uint16_t node_map;     /* with 0, packages are in the order of their buses */
 	bool owns_buses_above; /* the buses without one that follow it, not those before it */
 };
 
 struct part {
 	const char *name;
-	struct ubox ubox;	 /* with none, all buses are package 0's */
+	struct ubox ubox;
 	uint32_t global_control; /* an MSR that enables all of a package's MSR boxes, or 0 */
 	uint64_t global_enable;
 	const struct box_type *types[MAX_TYPES + 1]; /* NULL ends them */
