@@ -8,7 +8,8 @@ add_library(pmukit-engine-hosted STATIC ${shared_sources})
 pmukit_hosted(pmukit-engine-hosted)
 
 add_library(pmukit-engine OBJECT ${shared_sources}
-  base/string.c dispatch.c emulate.c pace.c switch.S thread.c touches.c
+  base/string.c dispatch.c emulate.c engine_lock.c guest_memory.c pace.c
+  switch.S thread.c touches.c
   translate/branch.c translate/cache.c translate/check.c translate/classify.c
   translate/code_map.c translate/counter.c translate/decode.c translate/fragment.c
   translate/locate.c translate/operand.c translate/path.c translate/shape.c

@@ -32,11 +32,11 @@ static struct fragment *make_trace(struct thread *thread, struct fragment *head,
 
 void dispatch_promote(struct thread *thread, struct fragment *block)
 {
-	if (!block->live || !lock_try(&engine.lock))
+	if (!block->live || !engine_try_lock())
 		return;
 	if (block->live && cache_has_room())
 		make_trace(thread, block, fragment_has_landing(block));
-	lock_release(&engine.lock);
+	engine_unlock();
 }
 
 static struct fragment *find_or_translate(struct thread *thread, bool step, bool landing,
@@ -74,12 +74,12 @@ static struct fragment *acquire(struct thread *thread, const struct origin *orig
 			return fragment;
 		thread->busy = false;
 	}
-	lock_take(&engine.lock);
+	engine_lock();
 	fragment = find_or_translate(thread, step, origin->indirect && !step, &fault);
 	if (fragment && origin->exit && origin->generation == cache.generation && !step)
 		cache_link(origin->exit, fragment);
 	atomic_store_explicit(&thread->busy, fragment != NULL, memory_order_relaxed);
-	lock_release(&engine.lock);
+	engine_unlock();
 	if (!fragment && !syscall_emulate_vsyscall(thread))
 		signal_raise_fetch_fault(thread, fault.address, fault.mapped_executable);
 	return fragment;
@@ -185,9 +185,9 @@ static void charge(struct thread *thread, const struct shape *shape, int64_t sig
 	uint64_t work[PMUKIT_WORK_KINDS] = { 0 };
 
 	shape_add_work(shape, sign, work);
-	lock_take(&engine.lock);
+	engine_lock();
 	tally_adjust(thread->sheet, work);
-	lock_release(&engine.lock);
+	engine_unlock();
 }
 
 /* Return: whether the last instruction that was entered has retired. */
@@ -209,10 +209,10 @@ static bool run_errand(struct thread *thread, const struct errand *errand, uint3
 		charge(thread, &errand->shape, 1);
 		return true;
 	case EXIT_STALE:
-		lock_take(&engine.lock);
+		engine_lock();
 		if (generation == cache.generation)
 			cache_discard(errand->stale);
-		lock_release(&engine.lock);
+		engine_unlock();
 		return false;
 	default:
 		return errand->reason == EXIT_LINK || errand->reason == EXIT_LOOKUP;

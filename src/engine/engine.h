@@ -83,7 +83,7 @@ struct engine_client {
 	/* Called in the parent, if any. The table of a new address space is given out as well. */
 	struct tally_sheet *(*thread_prepare)(void *state, void *parent, bool new_process,
 					      struct tally_table **table);
-	void (*thread_cancel)(void *state);
+	void (*thread_created)(void *parent, long tid); /* or a negated errno */
 	struct deadline (*thread_start)(void *state);
 
 	/* @registers is NULL unless the deadline had no slack. */

@@ -82,12 +82,12 @@ void pace_fold(struct thread *thread)
 
 void pace_total(struct thread *thread, uint64_t *work)
 {
-	lock_take(&engine.lock);
+	engine_lock();
 	if (engine.options.touches)
 		touches_drain(thread);
 	pace_fold(thread);
 	memcpy(work, tally_total(thread->sheet), PMUKIT_WORK_KINDS * sizeof(*work));
-	lock_release(&engine.lock);
+	engine_unlock();
 }
 
 void pace_set_deadline(struct thread *thread, struct deadline deadline, const uint64_t *work)

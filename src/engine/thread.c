@@ -23,7 +23,7 @@ void *engine_reserve(size_t size)
 	long address = map_private(size);
 
 	if (sys_failed(address))
-		engine_fail("not enough address space for the translator; is ulimit -v set?");
+		engine_fail("not enough address space for the translator; is ulimit -v or -d set?");
 	engine.footprint += size;
 	/* Small programs keep to small pages; large ones would spend their time in page faults. */
 	if (size > 2 * HUGE_PAGE)

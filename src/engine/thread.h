@@ -45,9 +45,6 @@ struct engine {
 	const struct engine_client *client;
 	struct engine_options options;
 	struct tally_table *table;
-
-	/* Guards translation, the code map and the list of threads. Never wait for it busy. */
-	struct lock lock;
 	struct thread *threads;
 	uint64_t footprint; /* private address space that we reserved */
 	uint64_t runtime_fs;
@@ -78,6 +75,14 @@ static inline struct thread *thread_current(void)
 	return thread;
 }
 
+/* The lock guards translation, the code map and the list of threads. Never wait for it busy. */
+void engine_lock(void);
+bool engine_try_lock(void);
+void engine_unlock(void);
+
+/* Under the lock, before an exit or exec kills the other threads: none may die holding it. */
+void engine_shut_out_siblings(struct thread *thread, bool shut);
+
 /* These need the lock. A thread is in use from allocation until its last instruction. */
 struct thread *thread_allocate(void);
 void thread_enlist(struct thread *thread, struct tally_table *table);
@@ -97,14 +102,9 @@ void *engine_reserve(size_t size);
 _Noreturn void engine_fail(const char *message);
 _Noreturn void engine_fail_at(const char *message, uint64_t address);
 
-static inline long guest_read(void *to, uint64_t from, size_t size)
-{
-	return guest_copy(to, (const void *)from, size);
-}
-
-static inline long guest_write(uint64_t to, const void *from, size_t size)
-{
-	return guest_copy((void *)to, from, size);
-}
+/* These return 0 or a length; or -EFAULT. A string's @to may be NULL, and it may be too long. */
+long guest_read(void *to, uint64_t from, size_t size);
+long guest_write(uint64_t to, const void *from, size_t size);
+long guest_read_string(char *to, uint64_t from, size_t size);
 
 #endif

@@ -112,7 +112,7 @@ static bool is_gone(const struct process_record *process)
 
 	if (state == PROCESS_REPLACED)
 		return true;
-	return state != PROCESS_FREE && pid && !process->other_namespace &&
+	return state != PROCESS_FREE && pid > 0 && !process->other_namespace &&
 	       sys(SYS_kill, pid, 0) == -ESRCH;
 }
 

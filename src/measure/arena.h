@@ -36,14 +36,14 @@ enum process_state {
 struct process_record {
 	_Atomic uint32_t state;
 	_Atomic uint32_t nr_threads; /* records, not yet collected */
-	_Atomic int pid;	     /* 0 until it runs */
+	_Atomic int pid; /* until it is known, a negative number that no other record has had */
 	uint32_t table;
 	int signal; /* that ended it, if it knew */
 	bool counted;
 	bool other_namespace; /* so its pid means nothing to the supervisor */
 	bool native;
 	char reason[96];
-	char next_program[256];
+	char next_program[PATH_MAX];
 	char program[PATH_MAX];
 };
 
@@ -99,6 +99,7 @@ struct arena {
 	atomic_bool failed;
 	char error[256];
 	_Atomic uint32_t nr_cpus;
+	_Atomic uint32_t nr_births;
 
 	struct {
 		uint64_t offset;

@@ -196,7 +196,7 @@ static struct measure_note *add_note(struct collector *collector, enum measure_n
 	result->notes = notes;
 	notes += result->nr_notes++;
 	notes->kind = kind;
-	notes->pid = process->pid;
+	notes->pid = LARGER(process->pid, 0);
 	text_copy(notes->program, sizeof(notes->program),
 		  kind == NOTE_NOT_COUNTED ? process->next_program : process->program);
 	if (kind == NOTE_NOT_COUNTED)
@@ -321,13 +321,13 @@ static void note_leftovers(struct collector *collector)
 		const struct process_record *process = arena_item(arena, POOL_PROCESSES, i);
 		uint32_t state;
 
-		while (process->state == PROCESS_RUNNING && !process->pid && patience-- > 0)
+		while (process->state == PROCESS_RUNNING && process->pid < 0 && patience-- > 0)
 			usleep(1000);
 		state = process->state;
 		if (state == PROCESS_FREE || !process->counted)
 			continue;
 		if ((state == PROCESS_RUNNING || (state == PROCESS_EXECING && !process->native)) &&
-		    process->pid && !is_zombie(process))
+		    process->pid > 0 && !is_zombie(process))
 			add_note(collector, NOTE_STILL_RUNNING, process);
 		else
 			collect_process(collector, process);

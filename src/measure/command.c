@@ -141,7 +141,7 @@ enum measure_status command_open(struct command *command, char *const *argv, con
 		snprintf(error, error_size, "out of memory");
 		return MEASURE_FAILED;
 	}
-	launch_arguments(&command->launch, command->runtime_arguments);
+	command->runtime_variables = launch_arguments(&command->launch, command->runtime_arguments);
 	return MEASURE_OK;
 }
 

@@ -13,7 +13,7 @@ struct command {
 	struct program program;
 	struct launch launch;
 	char **shell_arguments;
-	const char **runtime_arguments;
+	const char **runtime_arguments, **runtime_variables;
 };
 
 /* Searches PATH as execvp() does. On success, the command must be closed. */

@@ -133,7 +133,8 @@ static _Noreturn void become_command(const struct supervisor *supervisor,
 	arena->addresses_random =
 		personality((unsigned int)LARGER(persona, 0) | ADDR_NO_RANDOMIZE) < 0;
 	restore_signals(supervisor);
-	execve(arena->runtime, (char *const *)command->runtime_arguments, (char *const[]){ NULL });
+	execve(arena->runtime, (char *const *)command->runtime_arguments,
+	       (char *const *)command->runtime_variables);
 	snprintf(message, sizeof(message), "cannot start %.150s: %s", arena->runtime,
 		 strerror(errno));
 	arena_fail(arena, message);

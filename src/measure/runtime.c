@@ -19,6 +19,9 @@
 
 struct measured_state {
 	struct thread_record *record;
+	struct thread_record *child; /* that it is creating */
+	struct process_record *child_process;
+	int child_ticket;
 	uint64_t fed[PMUKIT_WORK_KINDS];
 	_Alignas(64) char cpu[];
 };
@@ -91,10 +94,14 @@ static const char *program_of(int pid)
 {
 	for (uint32_t i = 0; i < arena->pools[POOL_PROCESSES].ever_used; i++) {
 		const struct process_record *process = arena_item(arena, POOL_PROCESSES, i);
+		uint32_t state = process->state;
 
-		if (process->state == PROCESS_RUNNING && process->pid == pid &&
-		    !process->other_namespace)
+		if (process->pid != pid || process->other_namespace)
+			continue;
+		if (state == PROCESS_RUNNING)
 			return process->program;
+		if (state == PROCESS_EXECING && !process->native)
+			return process->next_program;
 	}
 	return NULL;
 }
@@ -147,6 +154,7 @@ static struct process_record *new_process(struct tally_table **table, bool count
 			 offsetof(struct process_record, next_program));
 	process->table = table_index;
 	process->counted = counted;
+	process->pid = -1 - (int)(arena->nr_births++ % INT32_MAX);
 	text_copy(process->program, sizeof(process->program), our_program);
 	process->state = PROCESS_RUNNING;
 	return process;
@@ -179,20 +187,34 @@ static struct tally_sheet *thread_prepare(void *opaque, void *parent_state, bool
 		record->cpu = predecessor ? predecessor->cpu : arena->nr_cpus++;
 	process->nr_threads++;
 	record->state = THREAD_LIVE;
-	if (predecessor)
+	if (predecessor) {
+		process->other_namespace = arena_process_of(arena, predecessor)->other_namespace;
+		process->pid = arena_process_of(arena, predecessor)->pid;
 		end_predecessor();
+	}
 	state->record = record;
+	if (parent) {
+		parent->child = record;
+		parent->child_process = is_process ? process : NULL;
+		parent->child_ticket = process->pid;
+	}
 	return arena_item(arena, POOL_SHEETS, sheet);
 }
 
-static void thread_cancel(void *opaque)
+/* A child can be killed before it says who it is. It can also have come and gone by now. */
+static void thread_created(void *opaque, long tid)
 {
-	struct measured_state *state = opaque;
-	struct process_record *process = arena_process_of(arena, state->record);
+	struct measured_state *parent = opaque;
 
-	arena_release_thread(arena, state->record);
-	if (!process->pid)
-		arena_release_process(arena, process);
+	if (tid < 0)
+		arena_release_thread(arena, parent->child);
+	if (!parent->child_process)
+		return;
+	if (tid < 0)
+		arena_release_process(arena, parent->child_process);
+	else if (!arena_process_of(arena, parent->record)->other_namespace)
+		atomic_compare_exchange_strong(&parent->child_process->pid, &parent->child_ticket,
+					       (int)tid);
 }
 
 static void log_access(void *context, const struct register_access *access)
@@ -246,9 +268,9 @@ static struct deadline thread_start(void *opaque)
 
 	record->tid = (int)sys(SYS_gettid);
 	sys(SYS_prctl, PR_GET_NAME, record->name);
-	if (!process->pid) {
+	if (record->tid == sys(SYS_getpid)) {
 		process->other_namespace = pid_namespace() != arena->pid_namespace;
-		process->pid = (int)sys(SYS_getpid);
+		process->pid = record->tid;
 	}
 	memset(state->fed, 0, sizeof(state->fed));
 	if (arena->setup.simulate)
@@ -381,7 +403,7 @@ int main(int argc, char **argv)
 		.attach = attach,
 		.program_of = program_of,
 		.thread_prepare = thread_prepare,
-		.thread_cancel = thread_cancel,
+		.thread_created = thread_created,
 		.thread_start = thread_start,
 		.deadline_reached = deadline_reached,
 		.touched = touched,

@@ -86,10 +86,11 @@ static _Noreturn void exec_client(int file)
 	snprintf(token, sizeof(token), "%d", file);
 	argv = program_open(path, path, &program) ? NULL : malloc(launch_size(&launch));
 	if (argv) {
-		launch_arguments(&launch, argv);
+		const char **variables = launch_arguments(&launch, argv);
+
 		personality(ADDR_NO_RANDOMIZE);
 		dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
-		execve(STOP_CLIENT, (char *const *)argv, (char *const[]){ NULL });
+		execve(STOP_CLIENT, (char *const *)argv, (char *const *)variables);
 	}
 	_exit(1);
 }

@@ -30,8 +30,8 @@ endfunction()
 add_library(case-support OBJECT cases/case.c)
 guest_code(case-support)
 
-foreach(group address_space cpu_state generated_code huge_bss own_view processes signal_rules
-    signal_state threads)
+foreach(group address_space awkward_moments cpu_state generated_code huge_bss own_view processes
+    signal_rules signal_state threads)
   case_program(${group} ${group})
 endforeach()
 case_program(huge_bss-fixed huge_bss -no-pie)

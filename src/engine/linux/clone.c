@@ -45,6 +45,8 @@ struct process *process_allocate(const struct process *parent)
 	if (parent)
 		memcpy(process, parent, offsetof(struct process, nr_threads));
 	process->lock.state = LOCK_FREE;
+	process->last_thread = 0;
+	process->traced = false;
 	return process;
 }
 
@@ -55,7 +57,7 @@ static void adopt_address_space(struct thread *thread)
 	thread_forget_others(thread);
 	for (struct process *process = processes; process; process = process->next_allocated)
 		process->nr_threads = process == thread->process;
-	engine.lock.state = LOCK_FREE;
+	engine_unlock();
 }
 
 void thread_main(struct thread *thread)
@@ -180,22 +182,21 @@ long clone_syscall(struct thread *thread, long number, const uint64_t *arguments
 		return result;
 	if (!signal_hold(thread))
 		return SYSCALL_NOT_STARTED;
-	lock_take(&engine.lock);
+	engine_lock();
 	child = prepare_child(thread, &request);
 	result = -EAGAIN;
 	if (child) {
 		/* A forked child must get a copy of the cache that nobody was changing. */
 		if (shares_memory)
-			lock_release(&engine.lock);
+			engine_unlock();
 		result = start_child(&request, child);
 		if (shares_memory)
-			lock_take(&engine.lock);
-		if (result < 0)
-			engine.client->thread_cancel(child->client_state);
+			engine_lock();
+		engine.client->thread_created(thread->client_state, result);
 		if (result < 0 || !shares_memory || (request.flags & CLONE_VFORK))
 			release_child(child);
 	}
-	lock_release(&engine.lock);
+	engine_unlock();
 	signal_set_mask(thread->signals.mask);
 	return result;
 }
@@ -207,17 +208,19 @@ static bool releases_itself(const struct thread *thread)
 }
 
 /* Needs signals held. Return: whether it was the last thread of its process. */
-static bool leave(struct thread *thread, uint64_t *work)
+static bool leave(struct thread *thread, uint64_t *work, bool with_siblings)
 {
 	bool last;
 
 	pace_total(thread, work);
-	lock_take(&engine.lock);
+	engine_lock();
 	thread_delist(thread);
 	last = thread->process->nr_threads == 1;
+	if (with_siblings)
+		engine_shut_out_siblings(thread, true);
 	if (releases_itself(thread))
 		thread->process->nr_threads--;
-	lock_release(&engine.lock);
+	engine_unlock();
 	return last;
 }
 
@@ -229,7 +232,7 @@ long exit_syscall(struct thread *thread, long number, long status)
 
 	if (!signal_hold(thread))
 		return SYSCALL_NOT_STARTED;
-	last = leave(thread, work);
+	last = leave(thread, work, number == SYS_exit_group);
 	engine.client->thread_end(thread->client_state, work, last || number == SYS_exit_group, 0);
 	engine_exit_thread(number, status, releases_itself(thread) ? &thread->in_use : &unwatched);
 }
@@ -239,7 +242,7 @@ void process_die(struct thread *thread, int signal)
 	uint64_t work[PMUKIT_WORK_KINDS];
 
 	signal_set_mask(~0UL);
-	leave(thread, work);
+	leave(thread, work, true);
 	engine.client->thread_end(thread->client_state, work, true, signal);
 	sys(SYS_rt_sigaction, signal, &(struct signal_action){ 0 }, NULL, sizeof(uint64_t));
 	sys(SYS_tkill, thread->tid, signal);

@@ -24,6 +24,7 @@ struct exec {
 	int flags;
 	char path[PATH_MAX];
 	char name[NAME_BYTES]; /* as the kernel would show it */
+	char path_of_file[PATH_MAX];
 	char token[ENGINE_TOKEN_SIZE];
 	char obstacle[128];
 	struct program program;
@@ -80,6 +81,14 @@ static long read_request(struct exec *exec)
 	return count_list(rest[2], &launch->variables, &launch->nr_variables);
 }
 
+static bool variables_are_readable(const struct launch *launch)
+{
+	for (size_t i = 0; i < launch->nr_variables; i++)
+		if (guest_read_string(NULL, (uint64_t)launch->variables[i], SIZE_MAX) < 0)
+			return false;
+	return true;
+}
+
 /* Cases in which the file is fine, but the kernel refuses the request. */
 static bool request_is_refused(const struct exec *exec)
 {
@@ -129,8 +138,9 @@ void exec_release_arguments(struct thread *thread)
 
 static long exec_runtime(struct thread *thread, struct exec *exec)
 {
-	static const char *const no_variables[] = { NULL };
+
 	size_t size = launch_size(&exec->launch);
+	const char **variables;
 	long result =
 		sys(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
@@ -140,10 +150,10 @@ static long exec_runtime(struct thread *thread, struct exec *exec)
 	thread->exec_arguments_size = size;
 	memcpy(exec->launch.handoff.limits, thread->process->limits,
 	       sizeof(thread->process->limits));
-	launch_arguments(&exec->launch, thread->exec_arguments);
+	variables = launch_arguments(&exec->launch, thread->exec_arguments);
 	result = guest_syscall(thread, SYS_execve,
 			       (uint64_t[6]){ (uint64_t)engine.options.runtime, (uint64_t)result,
-					      (uint64_t)no_variables });
+					      (uint64_t)variables });
 	exec_release_arguments(thread);
 	return result;
 }
@@ -162,12 +172,13 @@ static long exec_natively(struct thread *thread, const struct exec *exec, const 
 /* If the exec succeeds, a process that shares this memory must not touch our sheet again. */
 static void park(struct thread *thread, bool parked)
 {
-	lock_take(&engine.lock);
+	engine_lock();
 	if (parked)
 		thread_delist(thread);
 	else
 		thread_enlist(thread, engine.table);
-	lock_release(&engine.lock);
+	engine_shut_out_siblings(thread, parked);
+	engine_unlock();
 }
 
 long exec_syscall(struct thread *thread, long number, const uint64_t *arguments)
@@ -188,13 +199,18 @@ long exec_syscall(struct thread *thread, long number, const uint64_t *arguments)
 		return -ENOENT;
 	if (exec.flags & EXEC_CHECK_ONLY)
 		return guest_syscall(thread, number, arguments);
+	if (!variables_are_readable(&exec.launch))
+		return -EFAULT;
 	real_path = procfs_executable(exec.directory, exec.path);
 	limits_lend_descriptors(thread->process->limits);
-	obstacle = open_program(&exec, real_path);
+	obstacle = thread->process->traced ? "it runs under a debugger"
+					   : open_program(&exec, real_path);
+	if (obstacle || !procfs_path_of(exec.program.fd, exec.path_of_file))
+		text_copy(exec.path_of_file, sizeof(exec.path_of_file), exec.name);
 	pace_total(thread, work);
 	park(thread, true);
 	signal_reveal_ignored(thread->process, true);
-	if (engine.client->exec_begin(thread->client_state, work, exec.name, obstacle,
+	if (engine.client->exec_begin(thread->client_state, work, exec.path_of_file, obstacle,
 				      exec.token)) {
 		result = exec_runtime(thread, &exec);
 		sys(SYS_close, exec.program.fd);

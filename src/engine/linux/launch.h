@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Starting a program under the engine, which is an exec of the runtime. The program's
- * environment travels as arguments, so that the runtime's own loader never sees it.
+ * Starting a program under the engine, which is an exec of the runtime. Each of the program's
+ * variables gets a prefix on the way, so that the runtime's own loader does not know it.
  */
 #ifndef ENGINE_LINUX_LAUNCH_H
 #define ENGINE_LINUX_LAUNCH_H
@@ -65,7 +65,6 @@ enum {
 /* What one runtime tells the next. It is sent as a list of numbers. */
 struct handoff {
 	uint64_t fd;
-	uint64_t nr_arguments;
 	struct shown_limit limits[SHOWN_LIMITS];
 };
 
@@ -88,9 +87,13 @@ enum {
 	LAUNCH_FIRST_ARGUMENT
 };
 
-/* The room that launch_arguments() needs for the runtime's argv. */
+#define LAUNCH_DISGUISE '+'
+
+/* The room that launch_arguments() needs. The variables must be readable. */
 size_t launch_size(const struct launch *launch);
-void launch_arguments(struct launch *launch, const char **argv);
+
+/* Makes the runtime's argv at the start of its room. Return: its environment, which follows. */
+const char **launch_arguments(struct launch *launch, const char **argv);
 bool launch_read_handoff(const char *text, struct handoff *handoff);
 
 #endif

@@ -11,6 +11,7 @@
 
 #include <elf.h>
 #include <linux/limits.h>
+#include <sys/stat.h>
 
 #define LAYOUT_PIE	      0x550100000000UL
 #define LAYOUT_CACHE	      (LAYOUT_PIE - CACHE_BYTES)
@@ -23,6 +24,7 @@ struct range {
 
 struct layout {
 	char executable[PATH_MAX];
+	struct stat file; /* that it named at the start */
 	struct range arguments, environment, auxiliary;
 	struct range heap;
 	uint64_t libraries;   /* the lowest so far */
@@ -55,7 +57,8 @@ struct range layout_stack_below(uint64_t top);
 
 /* stack.c */
 struct stack_contents {
-	char **arguments; /* then the environment, with no gap */
+	char **arguments;
+	char **variables; /* in disguise */
 	size_t nr_arguments, nr_variables;
 	const char *name;
 	const Elf64_auxv_t *auxiliary; /* the runtime's own */

@@ -6,12 +6,15 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
 
 #define LARGEST_STACK (4UL << 30)
 
 struct layout layout = { .libraries = LAYOUT_CACHE };
+
+static bool reading_implies_executing;
 
 static long make_call(long number, const uint64_t *arguments)
 {
@@ -45,9 +48,14 @@ static bool hits_ours(uint64_t start, uint64_t size)
 	return ours_within(start, start + size).start < start + size;
 }
 
+static bool executes(uint64_t protection)
+{
+	return protection & (reading_implies_executing ? PROT_EXEC | PROT_READ : PROT_EXEC);
+}
+
 static uint32_t flags_of(uint64_t protection)
 {
-	return (protection & PROT_EXEC ? REGION_EXECUTABLE : 0U) |
+	return (executes(protection) ? REGION_EXECUTABLE : 0U) |
 	       (protection & PROT_WRITE ? REGION_WRITABLE : 0U);
 }
 
@@ -123,6 +131,19 @@ static long unmap(uint64_t start, uint64_t size)
 	return 0;
 }
 
+static uint64_t first_hole(uint64_t start, uint64_t end)
+{
+	while (start < end) {
+		uint64_t half = page_up((end - start) / 2);
+
+		if (sys(SYS_msync, start, half, MS_ASYNC) != -ENOMEM)
+			start += half;
+		else
+			end = start + half - PAGE_BYTES;
+	}
+	return start;
+}
+
 static long protect(long number, uint64_t *arguments)
 {
 	uint64_t start = arguments[0], end = end_of(start, arguments[1]);
@@ -132,12 +153,15 @@ static long protect(long number, uint64_t *arguments)
 		return -ENOMEM;
 	allow_reading(&arguments[2]);
 	error = make_call(number, arguments);
-	if (error)
+	/* Stopped by a hole, it has still changed the pages before it. */
+	if (error == -ENOMEM && first_hole(start, end) < end)
+		end = first_hole(start, end);
+	else if (error)
 		return error;
 	if (arguments[2] & PROT_GROWSDOWN)
 		start = layout_stack_below(end).start;
 	code_map_change(start, end, REGION_EXECUTABLE | REGION_WRITABLE, flags_of(arguments[2]));
-	return 0;
+	return error;
 }
 
 static uint32_t flags_at(uint64_t address)
@@ -238,11 +262,44 @@ static long advise(struct thread *thread, const uint64_t *arguments)
 	long result = guest_syscall(thread, SYS_madvise, arguments);
 
 	if ((int)arguments[2] == MADV_DONTNEED) {
-		lock_take(&engine.lock);
+		engine_lock();
 		code_map_change(arguments[0], end_of(arguments[0], arguments[1]), 0, 0);
-		lock_release(&engine.lock);
+		engine_unlock();
 	}
 	return result;
+}
+
+static bool is_untracked(uint64_t start, uint64_t size)
+{
+	const struct region *region = code_map_next(start);
+
+	return (!region || region->start >= end_of(start, size)) && !hits_ours(start, size) &&
+	       start != layout.libraries;
+}
+
+/*
+ * Most calls are about plain data, and run without the lock: they can take long, and with
+ * userfaultfd they wait for another thread.
+ */
+static bool concerns_only_data(long number, const uint64_t *arguments)
+{
+	switch (number) {
+	case SYS_mmap:
+		return !executes(arguments[2]) &&
+		       (arguments[3] & (MAP_TYPE | MAP_ANONYMOUS)) ==
+			       (MAP_PRIVATE | MAP_ANONYMOUS) &&
+		       (!(arguments[3] & MAP_FIXED) || is_untracked(arguments[0], arguments[1]));
+	case SYS_mprotect:
+		return !executes(arguments[2]) && !(arguments[2] & PROT_GROWSDOWN) &&
+		       is_untracked(arguments[0], arguments[1]);
+	case SYS_mremap:
+		return is_untracked(arguments[0], LARGER(arguments[1], 1)) &&
+		       (!(arguments[3] & MREMAP_FIXED) || is_untracked(arguments[4], arguments[2]));
+	case SYS_munmap:
+		return is_untracked(arguments[0], arguments[1]);
+	default:
+		return false;
+	}
 }
 
 long memory_syscall(struct thread *thread, long number, uint64_t *arguments)
@@ -251,19 +308,24 @@ long memory_syscall(struct thread *thread, long number, uint64_t *arguments)
 
 	if (number == SYS_madvise)
 		return advise(thread, arguments);
-	/* Fresh data changes nothing that we track, and populating it can take long. */
-	if (number == SYS_mmap && !(arguments[2] & PROT_EXEC) &&
-	    (arguments[3] & (MAP_TYPE | MAP_ANONYMOUS | MAP_FIXED)) ==
-		    (MAP_PRIVATE | MAP_ANONYMOUS))
-		return guest_syscall(thread, number, arguments);
 	if (number == SYS_mlockall) {
 		/* Without this flag the kernel would commit everything that we have reserved. */
 		if (arguments[0] & (MCL_CURRENT | MCL_FUTURE))
 			arguments[0] |= MCL_ONFAULT;
 		return guest_syscall(thread, number, arguments);
 	}
-	lock_take(&engine.lock);
+	if (number == SYS_personality) {
+		result = guest_syscall(thread, number, arguments);
+		if (result >= 0 && (uint32_t)arguments[0] != UINT32_MAX)
+			reading_implies_executing = arguments[0] & READ_IMPLIES_EXEC;
+		return result;
+	}
+	engine_lock();
+	if (concerns_only_data(number, arguments)) {
+		engine_unlock();
+		return guest_syscall(thread, number, arguments);
+	}
 	result = change_mappings(number, arguments);
-	lock_release(&engine.lock);
+	engine_unlock();
 	return result;
 }

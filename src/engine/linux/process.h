@@ -12,7 +12,9 @@ struct process {
 	struct signal_action actions[SIGNALS + 1];
 	uint64_t intercepted; /* the signals for which the kernel has our handler instead */
 	struct shown_limit limits[SHOWN_LIMITS];
-	uint32_t nr_threads; /* under the engine's lock; 0 if the record is free */
+	uint32_t nr_threads;	 /* under the engine's lock; 0 if the record is free */
+	_Atomic int last_thread; /* if set, the only one that may take the engine's lock */
+	bool traced;
 	struct process *next_allocated;
 };
 

@@ -31,10 +31,21 @@ static enum proc_file file_named(const char *path, size_t *directory_length)
 	return file;
 }
 
+bool procfs_path_of(int fd, char *path)
+{
+	char link[32] = "/proc/self/fd/";
+	long length;
+
+	text_append_number(link, sizeof(link), (uint64_t)fd, 10);
+	length = sys(SYS_readlink, link, path, PATH_MAX - 1);
+	path[LARGER(length, 0)] = '\0';
+	return length > 0;
+}
+
 /* Return: the process that the directory describes, or 0. The kernel resolves the spelling. */
 static int owner_of(int directory, const char *path, size_t length)
 {
-	char parent[PATH_MAX], link[32] = "/proc/self/fd/", resolved[64] = "";
+	char parent[PATH_MAX];
 	const char *rest;
 	long fd;
 
@@ -44,16 +55,35 @@ static int owner_of(int directory, const char *path, size_t length)
 	fd = sys(SYS_openat, directory, length ? parent : ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0)
 		return 0;
-	text_append_number(link, sizeof(link), (uint64_t)fd, 10);
-	sys(SYS_readlink, link, resolved, sizeof(resolved) - 1);
+	procfs_path_of((int)fd, parent);
 	sys(SYS_close, fd);
-	rest = text_after(resolved, "/proc/");
+	rest = text_after(parent, "/proc/");
 	return rest ? (int)text_read_number(&rest) : 0;
 }
 
 static bool is_ours(int pid)
 {
 	return pid && !sys(SYS_tgkill, sys(SYS_getpid), pid, 0);
+}
+
+/* We hold no descriptor, so a file that has been replaced is lost. Its successor must not pass for
+ * it. */
+static const char *own_executable(void)
+{
+	static const char deleted[] = " (deleted)";
+	static char lost[PATH_MAX + sizeof(deleted)];
+	size_t length = strlen(layout.executable), suffix = sizeof(deleted) - 1;
+	struct stat now = { 0 };
+	long error = sys(SYS_stat, layout.executable, &now);
+
+	if (error ? error != -ENOENT
+		  : now.st_dev == layout.file.st_dev && now.st_ino == layout.file.st_ino)
+		return layout.executable;
+	if (length > suffix && !strcmp(layout.executable + length - suffix, deleted))
+		return layout.executable;
+	memcpy(lost, layout.executable, length);
+	memcpy(lost + length, deleted, sizeof(deleted));
+	return lost;
 }
 
 const char *procfs_executable(int directory, const char *path)
@@ -63,7 +93,7 @@ const char *procfs_executable(int directory, const char *path)
 
 	if (!pid)
 		return NULL;
-	return is_ours(pid) ? layout.executable : engine.client->program_of(pid);
+	return is_ours(pid) ? own_executable() : engine.client->program_of(pid);
 }
 
 static long read_link(const char *target, uint64_t buffer, int size)
@@ -135,9 +165,9 @@ long procfs_syscall(struct thread *thread, long number, uint64_t *arguments)
 			return open_snapshot(file, flags);
 		/* Writes to this file ignore the protection of a page. */
 		if (file == PROC_MEM && (flags & O_ACCMODE) != O_RDONLY) {
-			lock_take(&engine.lock);
+			engine_lock();
 			code_map_distrust_all();
-			lock_release(&engine.lock);
+			engine_unlock();
 		}
 	}
 	return guest_syscall(thread, number, arguments);

@@ -52,6 +52,7 @@ struct thread_signals {
 	uint64_t mask;	    /* the program's, while the kernel has ours */
 	uint64_t wait_mask; /* the one that an interrupted call such as sigsuspend() had set */
 	bool has_wait_mask;
+	bool may_block_faults; /* SIGSEGV or SIGBUS */
 	stack_t alternate;
 	struct pending_signal pending[MAX_PENDING];
 };
@@ -63,6 +64,7 @@ void signal_start_thread(struct thread *thread);
 /* Blocks everything and notes the mask. Return: false, with nothing done, if a signal is first. */
 bool signal_hold(struct thread *thread);
 void signal_set_mask(uint64_t mask);
+long signal_sys_mask(struct thread *thread, const uint64_t *arguments);
 
 /* Faults that the runtime finds on the program's behalf, at the thread's pc. */
 void signal_raise_fetch_fault(struct thread *thread, uint64_t address, bool mapped_executable);

@@ -13,6 +13,7 @@ enum trap {
 	TRAP_PAGE = 14
 };
 
+#define ACCESS_FAULTS	   (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS))
 #define PAGE_ERROR_PRESENT 0x01
 #define PAGE_ERROR_USER	   0x04
 #define PAGE_ERROR_FETCH   0x10
@@ -21,6 +22,22 @@ enum trap {
 void signal_set_mask(uint64_t mask)
 {
 	sys(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
+	thread_current()->signals.may_block_faults = mask & ACCESS_FAULTS;
+}
+
+long signal_sys_mask(struct thread *thread, const uint64_t *arguments)
+{
+	bool *blocks = &thread->signals.may_block_faults;
+	int how = (int)arguments[0];
+	uint64_t set = 0;
+	bool changes = arguments[1] && !guest_read(&set, arguments[1], sizeof(set));
+	long result = guest_syscall(thread, SYS_rt_sigprocmask, arguments);
+
+	if (changes && how != SIG_UNBLOCK && (set & ACCESS_FAULTS))
+		*blocks = true;
+	else if (changes && !result && how == SIG_SETMASK)
+		*blocks = false;
+	return result;
 }
 
 void signal_start_thread(struct thread *thread)

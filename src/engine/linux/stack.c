@@ -57,14 +57,20 @@ static size_t save(const struct stack_contents *contents, struct saved_stack *sa
 
 	saved->argument_bytes = bytes_of(contents->arguments, contents->nr_arguments);
 	saved->variable_bytes =
-		bytes_of(contents->arguments + contents->nr_arguments, contents->nr_variables);
+		bytes_of(contents->variables, contents->nr_variables) - contents->nr_variables;
 	saved->name_bytes = strlen(contents->name) + 1;
 	lists = saved->argument_bytes + saved->variable_bytes;
 	size = lists + saved->name_bytes;
 	copy = sys(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (sys_failed(copy))
 		engine_fail("not enough memory for the program's arguments");
-	saved->strings = memcpy((char *)copy, contents->arguments[0], lists);
+	saved->strings = memcpy((char *)copy, contents->arguments[0], saved->argument_bytes);
+	for (size_t i = 0, at = saved->argument_bytes; i < contents->nr_variables; i++) {
+		size_t length = strlen(contents->variables[i]);
+
+		memcpy(saved->strings + at, contents->variables[i] + 1, length);
+		at += length;
+	}
 	memcpy(saved->strings + lists, contents->name, saved->name_bytes);
 	memcpy(saved->random, pointer_from(contents->auxiliary, AT_RANDOM), RANDOM_BYTES);
 	saved->nr_auxiliary = 0;

@@ -35,27 +35,15 @@ static _Noreturn void refuse_direct_use(void)
 /* The measurement is over, and this process has outlived it. */
 static _Noreturn void run_natively(struct start *start)
 {
-	char **arguments = start->stack.arguments;
-	size_t count = start->stack.nr_arguments;
 	int fd = (int)start->handoff.fd;
 
-	/* The slot before the arguments makes room for the null pointer that ends them. */
-	memmove(arguments - 1, arguments, count * sizeof(*arguments));
-	arguments[count - 1] = NULL;
+	for (char **variable = start->stack.variables; *variable; variable++)
+		++*variable;
 	limits_apply(start->handoff.limits, false);
 	sys(SYS_fcntl, fd, F_SETFD, FD_CLOEXEC);
-	sys(SYS_execveat, fd, "", arguments - 1, arguments + count, AT_EMPTY_PATH);
+	sys(SYS_execveat, fd, "", start->stack.arguments, start->stack.variables, AT_EMPTY_PATH);
 	for (;;)
 		sys(SYS_exit_group, 126);
-}
-
-static void find_executable(const struct start *start)
-{
-	char link[32] = "/proc/self/fd/";
-
-	text_append_number(link, sizeof(link), start->handoff.fd, 10);
-	if (sys(SYS_readlink, link, layout.executable, sizeof(layout.executable) - 1) < 0)
-		text_copy(layout.executable, sizeof(layout.executable), start->stack.name);
 }
 
 static void take_name(const char *path)
@@ -131,24 +119,25 @@ void engine_main(int argc, char **argv, const struct engine_client *client)
 {
 	static struct start start;
 	struct engine_options *options = &engine.options;
-	size_t words = (size_t)argc - LAUNCH_FIRST_ARGUMENT;
-	char **end = argv + argc + 1;
+	char **variables = argv + argc + 1, **end = variables;
 
 	if (argc <= LAUNCH_FIRST_ARGUMENT ||
-	    !launch_read_handoff(argv[LAUNCH_HANDOFF], &start.handoff) ||
-	    !start.handoff.nr_arguments || start.handoff.nr_arguments > words)
+	    !launch_read_handoff(argv[LAUNCH_HANDOFF], &start.handoff))
 		refuse_direct_use();
 	while (*end++)
 		;
 	start.stack = (struct stack_contents){
 		.arguments = argv + LAUNCH_FIRST_ARGUMENT,
-		.nr_arguments = start.handoff.nr_arguments,
-		.nr_variables = words - start.handoff.nr_arguments,
+		.variables = variables,
+		.nr_arguments = (size_t)argc - LAUNCH_FIRST_ARGUMENT,
+		.nr_variables = (size_t)(end - variables - 1),
 		.name = argv[LAUNCH_NAME],
 		.auxiliary = (const Elf64_auxv_t *)end,
 	};
 	engine.client = client;
-	find_executable(&start);
+	if (!procfs_path_of((int)start.handoff.fd, layout.executable))
+		text_copy(layout.executable, sizeof(layout.executable), start.stack.name);
+	sys(SYS_fstat, start.handoff.fd, &layout.file);
 	take_name(start.stack.name);
 	if (!client->attach(argv[LAUNCH_TOKEN], layout.executable, options))
 		run_natively(&start);

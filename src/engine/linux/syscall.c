@@ -2,7 +2,10 @@
 /* Sorts system calls into those that we handle and those that pass through. */
 #include "engine/linux/syscall.h"
 
+#include "engine/linux/process.h"
+
 #include <asm/prctl.h>
+#include <sys/ptrace.h>
 
 #define VSYSCALL_PAGE	    0xffffffffff600000UL
 #define VSYSCALL_SPACING    0x400
@@ -11,22 +14,6 @@
 #define LAST_SHADOW_STACK   0x5005
 #define SYSCALL_DISPATCH    59 /* PR_SET_SYSCALL_USER_DISPATCH */
 #define URING_EXTENDED_WAIT 8
-
-long guest_read_string(char *to, uint64_t from, size_t size)
-{
-	const size_t chunk = 64;
-
-	for (size_t done = 0; done < size;) {
-		size_t end = SMALLER(size, done + chunk - (from + done) % chunk);
-
-		if (guest_read(to + done, from + done, end - done))
-			return -EFAULT;
-		for (; done < end; done++)
-			if (!to[done])
-				return (long)done;
-	}
-	return -ENAMETOOLONG;
-}
 
 static long arch_control(struct thread *thread, const uint64_t *arguments)
 {
@@ -104,6 +91,7 @@ static long route(struct thread *thread, long number, uint64_t *arguments)
 	case SYS_pkey_mprotect:
 	case SYS_madvise:
 	case SYS_mlockall:
+	case SYS_personality:
 	case SYS_shmat:
 	case SYS_shmdt:
 		return memory_syscall(thread, (uint32_t)number, arguments);
@@ -133,6 +121,11 @@ static long route(struct thread *thread, long number, uint64_t *arguments)
 		return limits_syscall(thread, (uint32_t)number, arguments);
 	case SYS_rt_sigaction:
 		return signal_sys_action(thread, arguments);
+	case SYS_rt_sigprocmask:
+		return signal_sys_mask(thread, arguments);
+	case SYS_ptrace:
+		thread->process->traced |= arguments[0] == PTRACE_TRACEME;
+		return guest_syscall(thread, number, arguments);
 	case SYS_sigaltstack:
 		return signal_sys_alternate_stack(thread, arguments);
 	case SYS_arch_prctl:

@@ -20,9 +20,6 @@ enum syscall_outcome syscall_handle(struct thread *thread);
 /* Return: true if the pc was a call to the legacy vsyscall page, and has now returned. */
 bool syscall_emulate_vsyscall(struct thread *thread);
 
-/* Return: the length, or -EFAULT or -ENAMETOOLONG. */
-long guest_read_string(char *to, uint64_t from, size_t size);
-
 /* memory.c */
 long memory_syscall(struct thread *thread, long number, uint64_t *arguments);
 
@@ -40,6 +37,9 @@ long procfs_syscall(struct thread *thread, long number, uint64_t *arguments);
 
 /* Return: the program that @path names if it is a measured process's exe link, else NULL. */
 const char *procfs_executable(int directory, const char *path);
+
+/* @path has PATH_MAX bytes. */
+bool procfs_path_of(int fd, char *path);
 
 /* limits.c */
 long limits_syscall(struct thread *thread, long number, const uint64_t *arguments);

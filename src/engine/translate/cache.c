@@ -92,11 +92,11 @@ void cache_init(uint64_t address)
 	uint64_t lookup;
 
 	if (sys_failed(base))
-		engine_fail(
-			base == -ENOMEM
-				? "not enough address space for the translator; is ulimit -v set?"
-				: "this system forbids memory that is both writable and "
-				  "executable");
+		engine_fail(base == -ENOMEM
+				    ? "not enough address space for the translator; is ulimit -v "
+				      "or -d set?"
+				    : "this system forbids memory that is both writable and "
+				      "executable");
 	cache.base = (uint8_t *)base;
 	engine.footprint += CACHE_BYTES;
 	/* Aligned to its size, so that an index can replace the low bits of its address. */

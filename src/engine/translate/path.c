@@ -111,7 +111,7 @@ bool step_ends_path(const struct step *step)
 {
 	enum operation operation = step->shape->operation;
 
-	return operation == OP_STOP || step_needs_runtime_after(step) ||
+	return operation == OP_STOP || operation == OP_POPF || step_needs_runtime_after(step) ||
 	       (operation >= OP_INDIRECT_JUMP && !step->taken);
 }
 

@@ -50,6 +50,11 @@ void shapes_init(void)
 	shapes_reset();
 }
 
+void shapes_distrust(void)
+{
+	nr_shapes = MAX_SHAPES;
+}
+
 bool shapes_have_room(size_t count)
 {
 	return nr_shapes + count < MAX_SHAPES &&

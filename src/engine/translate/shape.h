@@ -104,6 +104,7 @@ extern struct shape *shapes;
 
 void shapes_init(void);
 void shapes_reset(void);
+void shapes_distrust(void); /* until the next reset there is no room */
 bool shapes_have_room(size_t count);
 
 /*

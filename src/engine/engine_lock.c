@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The lock of an address space. A vfork child shares it with another process, so it must survive
+ * the end of either.
+ */
+#include "engine/base/text.h"
+#include "engine/linux/process.h"
+#include "engine/thread.h"
+
+#include <time.h>
+
+#define CHECK_OWNER_NS 50000000
+
+static struct lock lock;
+static _Atomic(struct thread *) owner;
+
+/* Neither a zombie nor a task that has gone has an executable. */
+static bool was_killed(const struct thread *thread)
+{
+	char path[32] = "/proc/", byte;
+
+	text_append_number(path, sizeof(path), (uint64_t)thread->tid, 10);
+	text_append(path, sizeof(path), "/exe");
+	return sys(SYS_readlink, path, &byte, 1) == -ENOENT &&
+	       sys(SYS_readlink, "/proc/self/exe", &byte, 1) > 0;
+}
+
+static void take(struct thread *self)
+{
+	static const struct timespec patience = { .tv_nsec = CHECK_OWNER_NS };
+
+	while (!lock_take_within(&lock, &patience)) {
+		struct thread *holder = owner;
+
+		if (holder && holder->process != self->process && was_killed(holder) &&
+		    atomic_compare_exchange_strong(&owner, &holder, self)) {
+			/* It may have left a translation half done. */
+			shapes_distrust();
+			cache_flush();
+			return;
+		}
+	}
+	atomic_store_explicit(&owner, self, memory_order_relaxed);
+}
+
+static bool is_shut_out(const struct thread *thread)
+{
+	int allowed = thread->process->last_thread;
+
+	return allowed && allowed != thread->tid;
+}
+
+void engine_lock(void)
+{
+	struct thread *self = thread_current();
+
+	for (take(self); is_shut_out(self); take(self)) {
+		int allowed = self->process->last_thread;
+
+		engine_unlock();
+		if (allowed)
+			sys(SYS_futex, &self->process->last_thread, FUTEX_WAIT_PRIVATE, allowed);
+	}
+}
+
+bool engine_try_lock(void)
+{
+	struct thread *self = thread_current();
+
+	if (!lock_try(&lock))
+		return false;
+	atomic_store_explicit(&owner, self, memory_order_relaxed);
+	if (!is_shut_out(self))
+		return true;
+	engine_unlock();
+	return false;
+}
+
+void engine_unlock(void)
+{
+	atomic_store_explicit(&owner, NULL, memory_order_relaxed);
+	lock_release(&lock);
+}
+
+void engine_shut_out_siblings(struct thread *thread, bool shut)
+{
+	thread->process->last_thread = shut ? thread->tid : 0;
+	if (!shut)
+		sys(SYS_futex, &thread->process->last_thread, FUTEX_WAKE_PRIVATE, INT32_MAX);
+}
