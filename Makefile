@@ -20,7 +20,7 @@ all:
 	cmake --build $(BUILD)
 
 demo: all
-	$(BUILD)/pmukit stat -- gzip -9 --stdout $(BUILD)/pmukit > /dev/null
+	$(BUILD)/pmukit stat -- gzip -1 --stdout $(BUILD)/pmukit > /dev/null
 
 with-tests:
 	@scripts/install-packages build cmocka $(PEERS)

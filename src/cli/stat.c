@@ -17,6 +17,7 @@ struct stat_job {
 	struct reporter reporter;
 	struct sink *output;
 	struct sink *trace;
+	struct modelled_uncore *uncore; /* of this run, if an event needs it */
 	bool complete;
 };
 
@@ -28,11 +29,50 @@ static void on_late_signal(int signal)
 	late_signal = signal;
 }
 
+static void on_uncore_access(void *context, const struct uncore_access *access)
+{
+	struct stat_job *job = context;
+
+	register_trace_print_uncore(sink_stream(job->trace), access);
+}
+
+static bool uncore_is_sound(const char *problem)
+{
+	return !problem || cli_error("the modelled uncore failed: %s", problem);
+}
+
+static bool start_uncore(struct stat_job *job)
+{
+	const char *problem;
+
+	if (!job->counters.uncore.nr_events)
+		return true;
+	modelled_uncore_free(job->uncore);
+	job->uncore = modelled_uncore_new(&job->counters.uncore,
+					  job->trace ? on_uncore_access : NULL, job, &problem);
+	if (job->uncore) {
+		modelled_uncore_start(job->uncore);
+		problem = modelled_uncore_problem(job->uncore);
+	}
+	return uncore_is_sound(problem);
+}
+
+/* Return: NULL, or why its counts cannot be trusted. */
+static const char *read_uncore(struct stat_job *job, const struct measurement *so_far)
+{
+	if (!job->uncore)
+		return NULL;
+	modelled_uncore_advance(job->uncore, so_far->package_work, &job->reporter.uncore);
+	return modelled_uncore_problem(job->uncore);
+}
+
 static void on_interval(void *context, const struct measurement *so_far)
 {
 	struct stat_job *job = context;
 
-	reporter_interval(&job->reporter, so_far);
+	/* A problem stays, and is told at the end. */
+	if (!read_uncore(job, so_far))
+		reporter_interval(&job->reporter, so_far);
 }
 
 static void on_access(void *context, unsigned int cpu, const struct register_access *access)
@@ -66,6 +106,23 @@ static int status_of_run(const struct measurement *run, bool repeated)
 	return WEXITSTATUS(run->wait_status);
 }
 
+/* Says what is wrong, unless it returns MEASURE_OK. */
+static enum measure_status measure_with_uncore(struct stat_job *job,
+					       const struct measure_request *request,
+					       struct measurement *run)
+{
+	enum measure_status outcome;
+
+	if (!start_uncore(job))
+		return MEASURE_FAILED;
+	outcome = measure_run(request, run);
+	if (outcome != MEASURE_OK)
+		cli_error("%s", run->error);
+	else if (!uncore_is_sound(read_uncore(job, run)))
+		return MEASURE_FAILED;
+	return outcome;
+}
+
 /* Return: the status of the first run that failed, so that a later success cannot hide it. */
 static int run_repeatedly(struct stat_job *job)
 {
@@ -78,6 +135,7 @@ static int run_repeatedly(struct stat_job *job)
 		.per_thread = options->per_thread,
 		.migrations = counters_find(&job->counters, PERF_TYPE_SOFTWARE,
 					    PERF_COUNT_SW_CPU_MIGRATIONS) < job->counters.count,
+		.packages = (unsigned int)options->packages,
 		.interval_ms = (unsigned int)options->interval_ms,
 		.on_interval = options->interval_ms ? on_interval : NULL,
 		.on_access = job->trace ? on_access : NULL,
@@ -91,10 +149,9 @@ static int run_repeatedly(struct stat_job *job)
 	}
 	for (uint64_t runs = 1; !job->complete; runs++) {
 		struct measurement run = { 0 };
-		enum measure_status outcome = measure_run(&request, &run);
+		enum measure_status outcome = measure_with_uncore(job, &request, &run);
 
 		if (outcome != MEASURE_OK) {
-			cli_error("%s", run.error);
 			measurement_free(&run);
 			return status_of_failure(outcome);
 		}
@@ -149,6 +206,7 @@ static int run_and_report(struct stat_job *job)
 		reporter_start(&job->reporter, &job->options, &job->counters,
 			       sink_stream(job->output));
 		status = run_repeatedly(job);
+		modelled_uncore_free(job->uncore);
 		reporter_free(&job->reporter);
 	}
 	if (job->reporter.out_of_memory) {
@@ -172,6 +230,7 @@ int stat_main(int argc, char **argv)
 	if (job.options.help)
 		return cli_print(stat_help);
 	job.counters.setup = job.options.setup;
-	status = counters_open(&job.counters, &job.options.events);
+	status = counters_open(&job.counters, &job.options.events,
+			       (unsigned int)job.options.packages);
 	return status ? status : run_and_report(&job);
 }

@@ -7,10 +7,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define EVENT_LABEL_SIZE 256
+#define EVENT_LABEL_SIZE  256
+#define EVENT_SUFFIX_SIZE 48 /* for privilege levels, or the name of a box */
 
 /* Beside the kernel's PERF_TYPE_*: times that the command takes by itself. */
 #define EVENT_TYPE_TOOL UINT32_MAX
+/* The kernel numbers these PMUs at boot; here they go by name. */
+#define EVENT_TYPE_UNCORE (UINT32_MAX - 1)
 
 enum tool_event {
 	TOOL_DURATION_TIME,
@@ -43,9 +46,12 @@ struct event_code {
 
 struct event {
 	/* As perf names it in its output; see event_label_privileges(). */
-	char label[EVENT_LABEL_SIZE + sizeof(":ukh")];
+	char label[EVENT_LABEL_SIZE + EVENT_SUFFIX_SIZE];
 	struct event_code code;
 	uint64_t config1;
+	uint64_t config2;
+	const char *pmu; /* of an uncore event: a box, or a type for the sum of its boxes */
+	uint32_t bytes;	 /* that one count stands for, if it is shown in MiB */
 	uint64_t period;
 	uint64_t frequency;
 	unsigned int modifiers; /* its own and its group's */
@@ -62,9 +68,16 @@ static inline bool event_code_is_clock(const struct event_code *code)
 						    code->config == PERF_COUNT_SW_CPU_CLOCK);
 }
 
+static inline bool event_is_uncore(const struct event *event)
+{
+	return event->code.type == EVENT_TYPE_UNCORE;
+}
+
+/* On the counters of a core, which alone have privilege levels. */
 static inline bool event_is_hardware(const struct event *event)
 {
-	return event->code.type != PERF_TYPE_SOFTWARE && event->code.type != EVENT_TYPE_TOOL;
+	return event->code.type != PERF_TYPE_SOFTWARE && event->code.type != EVENT_TYPE_TOOL &&
+	       !event_is_uncore(event);
 }
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "events/nearest.h"
 #include "events/parser.h"
+#include "events/uncore_names.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -59,15 +60,34 @@ static void apply_modifiers(struct event *event, const struct modifiers *modifie
 static bool parse_named(struct parser *parser, struct word *name, struct event *event)
 {
 	struct nearest nearest = { .word = name->text };
+	struct uncore_name uncore;
 
-	if (!parser_find_event(parser, name, &event->code))
+	if (parser_find_event(parser, name, &event->code))
+		return parser_label(parser, event, name->text);
+	if (!uncore_name_find(parser->part, NULL, name->text, &uncore))
 		return parser_unknown_event(parser, name, &nearest);
+	event->code = (struct event_code){ EVENT_TYPE_UNCORE, uncore.config };
+	event->pmu = uncore.type;
+	event->bytes = uncore.bytes;
 	return parser_label(parser, event, name->text);
+}
+
+/* uncore_imc_* and uncore_imc* are perf's other ways to say uncore_imc. */
+static bool accept_slash(struct parser *parser, struct word *name)
+{
+	char *last = strchr(name->text, '\0') - 1;
+
+	if (parser->cursor[0] == '*' && parser->cursor[1] == '/') {
+		parser->cursor++;
+		if (*last == '_')
+			*last = '\0';
+	}
+	return parser_accept(parser, '/');
 }
 
 static bool parse_event(struct parser *parser, struct word *name, struct event *event)
 {
-	bool has_terms = parser_accept(parser, '/');
+	bool has_terms = accept_slash(parser, name);
 	struct modifiers modifiers = { 0 };
 	bool letters_follow_slash;
 

@@ -26,6 +26,9 @@ struct event_error {
 bool event_list_parse(struct event_list *list, const char *text, const char *part,
 		      struct event_error *error);
 
+/* Gives each box of a summed uncore event its own. Return: false if that makes too many. */
+bool event_list_split_boxes(struct event_list *list, const char *part);
+
 /*
  * Makes @event's label show the privilege levels that it is counted at: those of its group, or
  * else the :u that perf adds for an unprivileged user.

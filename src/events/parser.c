@@ -3,6 +3,7 @@
 #include "events/parser.h"
 
 #include "events/names.h"
+#include "events/uncore_names.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -81,7 +82,7 @@ bool parser_label(struct parser *parser, struct event *event, const char *text)
 	return true;
 }
 
-static bool find_raw(char *name, struct event_code *code)
+bool parser_find_raw(char *name, struct event_code *code)
 {
 	uint64_t config;
 	char *end;
@@ -102,7 +103,7 @@ bool parser_find_event(const struct parser *parser, struct word *word, struct ev
 	const struct vendor_name *name = vendor_name_find(parser->part, word->text);
 
 	if (!name)
-		return generic_name_find(word->text, code) || find_raw(word->text, code);
+		return generic_name_find(word->text, code) || parser_find_raw(word->text, code);
 	*code = (struct event_code){ PERF_TYPE_RAW, name->config };
 	return true;
 }
@@ -110,13 +111,19 @@ bool parser_find_event(const struct parser *parser, struct word *word, struct ev
 bool parser_unknown_event(struct parser *parser, const struct word *word, struct nearest *nearest)
 {
 	const char *other_part = vendor_name_part(word->text);
-	char suggestion[NEAREST_TEXT_SIZE];
+	char suggestion[NEAREST_TEXT_SIZE], parts[UNCORE_PARTS_SIZE];
+	const char *pmu;
 
+	if (uncore_pmu_find(parser->part, word->text, &pmu))
+		return parser_fail(parser, word->start, "%s is a PMU; write %s/EVENT/", pmu, pmu);
+	if (!other_part)
+		other_part = uncore_parts_with(word->text, parts);
 	if (other_part)
 		return parser_fail(parser, word->start, "%s has no event '%s'; try --cpu %s",
 				   parser->part, word->text, other_part);
 	generic_names_offer(nearest);
 	vendor_names_offer(parser->part, nearest);
+	uncore_names_offer(parser->part, nearest);
 	if (!nearest->count)
 		return parser_fail(
 			parser, word->start,

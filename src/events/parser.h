@@ -33,6 +33,9 @@ bool parser_word(struct parser *parser, struct word *word, const char *expected)
 /* Adds to the label of @event, which fails if that grows too long. */
 bool parser_label(struct parser *parser, struct event *event, const char *text);
 
+/* Return: whether @name has the form rNNN. It may be respelt. */
+bool parser_find_raw(char *name, struct event_code *code);
+
 /* Return: whether @word names an event, or has the form rNNN. It may be respelt. */
 bool parser_find_event(const struct parser *parser, struct word *word, struct event_code *code);
 

@@ -3,11 +3,13 @@
 #include "events/parser.h"
 
 #include "events/names.h"
+#include "events/uncore_names.h"
 #include "support/array.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,11 +19,15 @@ enum {
 	ON_CORE = ON_INTEL | ON_AMD,
 	ON_SOFTWARE = 1 << 2,
 	ON_GENERIC = 1 << 3,
+	ON_UNCORE = 1 << 4, /* beside the fields that the driver gives */
 	ON_ALL = ON_CORE | ON_SOFTWARE | ON_GENERIC,
 };
 
 #define CONFIG	offsetof(struct event, code.config)
 #define CONFIG1 offsetof(struct event, config1)
+#define CONFIG2 offsetof(struct event, config2)
+
+#define LIST_SIZE 400
 
 /* A term's value is spread over the bits of its mask, lowest first. */
 static const struct term {
@@ -43,8 +49,9 @@ static const struct term {
 	{ "offcore_rsp", CONFIG1, UINT64_MAX, ON_INTEL },
 	{ "ldlat", CONFIG1, 0xffff, ON_INTEL },
 	{ "frontend", CONFIG1, 0xffffff, ON_INTEL },
-	{ "config", CONFIG, UINT64_MAX, ON_CORE | ON_SOFTWARE },
-	{ "config1", CONFIG1, UINT64_MAX, ON_CORE },
+	{ "config", CONFIG, UINT64_MAX, ON_CORE | ON_SOFTWARE | ON_UNCORE },
+	{ "config1", CONFIG1, UINT64_MAX, ON_CORE | ON_UNCORE },
+	{ "config2", CONFIG2, UINT64_MAX, ON_UNCORE },
 	{ "period", offsetof(struct event, period), INT64_MAX, ON_ALL },
 	{ "freq", offsetof(struct event, frequency), INT64_MAX, ON_ALL },
 };
@@ -62,6 +69,7 @@ static const struct {
 /* The event so far. A name or a config gives the base, whose fields other terms replace. */
 struct term_list {
 	struct event *event;
+	const struct pmukit_uncore_info *box; /* of an uncore event */
 	uint64_t config_bits_set;
 	bool has_base;
 	bool has_config;
@@ -70,6 +78,8 @@ struct term_list {
 
 static unsigned int place_of(const struct parser *parser, const struct event *event)
 {
+	if (event_is_uncore(event))
+		return ON_UNCORE;
 	if (event->code.type == PERF_TYPE_RAW)
 		return part_is_amd(parser->part) ? ON_AMD : ON_INTEL;
 	return event->code.type == PERF_TYPE_SOFTWARE ? ON_SOFTWARE : ON_GENERIC;
@@ -187,7 +197,7 @@ static bool set_base(struct parser *parser, struct term_list *list, const struct
 
 	if (list->has_base || list->has_config)
 		return parser_fail(parser, word->start, "only one event fits between the slashes");
-	if (code.type != PERF_TYPE_RAW && list->config_bits_set)
+	if (code.type != PERF_TYPE_RAW && !list->box && list->config_bits_set)
 		return parser_fail(
 			parser, word->start,
 			"'%s' has no fields to set; use a vendor's name or event=", word->text);
@@ -196,6 +206,51 @@ static bool set_base(struct parser *parser, struct term_list *list, const struct
 	event->code.config = (event->code.config & list->config_bits_set) |
 			     (code.config & ~list->config_bits_set);
 	return parser_label(parser, event, word->text);
+}
+
+static void add_to_list(char list[LIST_SIZE], const char *name)
+{
+	size_t used = strlen(list);
+
+	snprintf(list + used, LIST_SIZE - used, "%s%s", used ? ", " : "", name);
+}
+
+static bool unknown_in_box(struct parser *parser, const struct word *word,
+			   const struct pmukit_uncore_info *box)
+{
+	struct uncore_name event;
+	char known[LIST_SIZE] = "";
+
+	for (const struct pmukit_uncore_field *field = box->fields; field->name; field++)
+		add_to_list(known, field->name);
+	for (size_t i = 0; uncore_name_at(parser->part, box, i, &event); i++)
+		add_to_list(known, event.name);
+	return parser_fail(parser, word->start, "%s on %s has no term or event '%s'; it has %s",
+			   box->type, parser->part, word->text, known);
+}
+
+static bool parse_box_term(struct parser *parser, struct term_list *list, struct word *word)
+{
+	static const size_t words[] = { CONFIG, CONFIG1, CONFIG2 };
+	struct uncore_name name;
+	struct event_code code;
+
+	for (const struct pmukit_uncore_field *field = list->box->fields; field->name; field++) {
+		const struct term term = { field->name, words[field->word], field->mask,
+					   ON_UNCORE };
+
+		if (strcasecmp(word->text, field->name) == 0)
+			return parse_field(parser, &term, list);
+	}
+	if (uncore_name_find(parser->part, list->box, word->text, &name)) {
+		snprintf(word->text, sizeof(word->text), "%s", name.name);
+		list->event->bytes = name.bytes;
+		code.config = name.config;
+	} else if (!parser_find_raw(word->text, &code)) {
+		return unknown_in_box(parser, word, list->box);
+	}
+	code.type = EVENT_TYPE_UNCORE;
+	return set_base(parser, list, word, code);
 }
 
 static bool parse_term(struct parser *parser, struct term_list *list)
@@ -212,14 +267,38 @@ static bool parse_term(struct parser *parser, struct term_list *list)
 	term = find_term(word.text, where);
 	if (term)
 		return parse_field(parser, term, list);
+	if (list->box)
+		return parse_box_term(parser, list, &word);
 	if (parser_find_event(parser, &word, &code))
 		return set_base(parser, list, &word, code);
 	return unknown_term(parser, &word, where);
 }
 
+static bool unknown_pmu(struct parser *parser, const struct word *head)
+{
+	char known[LIST_SIZE] = "cpu, software", parts[UNCORE_PARTS_SIZE];
+	const struct pmukit_uncore_info *box;
+
+	if (uncore_parts_with(head->text, parts))
+		return parser_fail(parser, head->start, "the model of %s has no '%s'; try --cpu %s",
+				   parser->part, head->text, parts);
+	for (size_t i = 0; (box = uncore_box_at(parser->part, i)); i++) {
+		const struct pmukit_uncore_info *next = uncore_box_at(parser->part, i + 1);
+		char range[NEAREST_NAME_SIZE];
+
+		if (next && next->type == box->type)
+			continue;
+		snprintf(range, sizeof(range), "%s[_0..%u]", box->type, box->box);
+		add_to_list(known, box->box ? range : box->type);
+	}
+	return parser_fail(parser, head->start, "unknown PMU or event '%s'; the PMUs of %s are %s",
+			   head->text, parser->part, known);
+}
+
 /* The word before the first slash is a PMU, or an event that the terms refine. */
 static bool parse_head(struct parser *parser, struct word *head, struct term_list *list)
 {
+	struct uncore_name name;
 	struct event_code code;
 
 	for (size_t i = 0; i < ARRAY_SIZE(pmus); i++) {
@@ -230,8 +309,15 @@ static bool parse_head(struct parser *parser, struct word *head, struct term_lis
 	}
 	if (parser_find_event(parser, head, &code))
 		return set_base(parser, list, head, code);
-	return parser_fail(parser, head->start,
-			   "unknown PMU or event '%s'; the PMUs are cpu and software", head->text);
+	list->box = uncore_pmu_find(parser->part, head->text, &list->event->pmu);
+	if (!list->box && uncore_name_find(parser->part, NULL, head->text, &name)) {
+		list->box = uncore_pmu_find(parser->part, name.type, &list->event->pmu);
+		return parse_box_term(parser, list, head);
+	}
+	if (!list->box)
+		return unknown_pmu(parser, head);
+	list->event->code.type = EVENT_TYPE_UNCORE;
+	return parser_label(parser, list->event, list->event->pmu);
 }
 
 bool parse_terms(struct parser *parser, struct word *head, struct event *event)

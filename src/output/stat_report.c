@@ -16,7 +16,7 @@ const char *stat_missing_value(const struct stat_row *row)
 
 int stat_value_decimals(const struct stat_row *row)
 {
-	return strcmp(row->unit, "msec") == 0 ? 2 : 0;
+	return strcmp(row->unit, "msec") == 0 || strcmp(row->unit, "MiB") == 0 ? 2 : 0;
 }
 
 /* perf cuts the fraction off in CSV and JSON, so 100 there means that nothing was missed. */

@@ -14,9 +14,15 @@ enum {
 	EVENT_WIDTH = 32,
 	MISSING_EVENT_WIDTH = 25,
 	METRIC_WIDTH = 35,
+	METRIC_NUMBER_WIDTH = 12,
 	GRADE_WIDTH = 9,
 	INTERVALS_PER_HEADING = 25,
 	EVENTS_PER_REASON = 3,
+};
+
+struct widths {
+	int event;
+	int metric;
 };
 
 static void pad(FILE *file, int width, size_t used)
@@ -46,7 +52,7 @@ static void print_heading(FILE *file, const struct stat_report *report)
 	fputs(":\n\n", file);
 }
 
-static void print_metric(FILE *file, const struct stat_metric *metric)
+static void print_metric(FILE *file, const struct stat_metric *metric, int width)
 {
 	int used = 0;
 
@@ -56,12 +62,12 @@ static void print_metric(FILE *file, const struct stat_metric *metric)
 	else if (metric->unit)
 		used = fprintf(file, " # %8.3f %s%s", metric->value, metric->is_percent ? "% " : "",
 			       metric->unit);
-	if (used >= METRIC_WIDTH)
+	if (used >= width)
 		fputc(' ', file);
-	pad(file, METRIC_WIDTH, (size_t)used);
+	pad(file, width, (size_t)used);
 }
 
-static void print_count(FILE *file, const struct stat_row *row, int event_width)
+static void print_count(FILE *file, const struct stat_row *row, struct widths widths)
 {
 	if (row->state == ROW_COUNTED)
 		fprintf(file, "%'*.*Lf", VALUE_WIDTH, stat_value_decimals(row), row->value);
@@ -69,13 +75,13 @@ static void print_count(FILE *file, const struct stat_row *row, int event_width)
 		fprintf(file, "%*s", VALUE_WIDTH, stat_missing_value(row));
 	fprintf(file, " %-4s ", row->unit);
 	print_plain(file, row->event);
-	pad(file, row->state == ROW_COUNTED ? event_width : MISSING_EVENT_WIDTH,
+	pad(file, row->state == ROW_COUNTED ? widths.event : MISSING_EVENT_WIDTH,
 	    strlen(row->event));
-	print_metric(file, &row->metric);
+	print_metric(file, &row->metric, widths.metric);
 }
 
 static void print_row(FILE *file, const struct stat_report *report, const struct stat_row *row,
-		      int event_width)
+		      struct widths widths)
 {
 	bool rotated = row->running_ns < row->enabled_ns;
 
@@ -88,7 +94,7 @@ static void print_row(FILE *file, const struct stat_report *report, const struct
 		print_plain(file, row->thread);
 		fprintf(file, "-%-8d ", row->tid);
 	}
-	print_count(file, row, event_width);
+	print_count(file, row, widths);
 	/* The grade comes first, so that a row ends the way that readers of perf's expect. */
 	if (row->state == ROW_COUNTED)
 		fprintf(file, "%-*s", rotated || row->spread > 0 ? GRADE_WIDTH : 0, row->grade);
@@ -102,14 +108,23 @@ static void print_row(FILE *file, const struct stat_report *report, const struct
 	fputc('\n', file);
 }
 
-static int widest_event(const struct stat_report *report)
+static void widen(int *width, size_t needed)
 {
-	size_t width = EVENT_WIDTH;
+	if (needed > (size_t)*width)
+		*width = (int)needed;
+}
 
-	for (size_t i = 0; i < report->nr_rows; i++)
-		if (strlen(report->rows[i].event) > width)
-			width = strlen(report->rows[i].event);
-	return (int)width;
+static struct widths widths_of(const struct stat_report *report)
+{
+	struct widths widths = { EVENT_WIDTH, METRIC_WIDTH };
+
+	for (const struct stat_row *row = report->rows; row < report->rows + report->nr_rows;
+	     row++) {
+		widen(&widths.event, strlen(row->event));
+		if (row->metric.unit)
+			widen(&widths.metric, METRIC_NUMBER_WIDTH + strlen(row->metric.unit) + 1);
+	}
+	return widths;
 }
 
 static void print_mean_time(FILE *file, const struct stat_report *report)
@@ -182,11 +197,11 @@ static void print_notes(FILE *file, const struct stat_report *report, const char
 void stat_print_text(FILE *file, const struct stat_report *report, locale_t numbers)
 {
 	locale_t before = uselocale(numbers);
-	int event_width = widest_event(report);
+	struct widths widths = widths_of(report);
 
 	print_heading(file, report);
 	for (size_t i = 0; i < report->nr_rows; i++)
-		print_row(file, report, &report->rows[i], event_width);
+		print_row(file, report, &report->rows[i], widths);
 	if (!report->interval) {
 		(report->runs ? print_mean_time : print_times)(file, report);
 		print_notes(file, report, " ");

@@ -1,16 +1,18 @@
 pmukit_test(report-test SOURCES report_test.c LIBRARIES pmukit-cli)
 
-function(loop_program name turns)
-  add_executable(${name} loop.S)
-  target_compile_definitions(${name} PRIVATE TURNS=${turns})
+function(bare_program name source)
+  add_executable(${name} ${source})
+  target_compile_definitions(${name} PRIVATE ${ARGN})
   target_link_options(${name} PRIVATE -nostdlib -static)
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
 endfunction()
 
-loop_program(short-loop 1000)
-loop_program(long-loop 100000000)
+bare_program(short-loop loop.S TURNS=1000)
+bare_program(long-loop loop.S TURNS=100000000)
+bare_program(one-pass pass.S MIB=256)
+bare_program(short-pass pass.S MIB=16)
 
-foreach(topic command counts install)
+foreach(topic command counts install memory)
   add_test(NAME cli-${topic}-test COMMAND
     ${CMAKE_CURRENT_SOURCE_DIR}/${topic}_test.sh $<TARGET_FILE:pmukit> ${CMAKE_CURRENT_BINARY_DIR})
   set_tests_properties(cli-${topic}-test PROPERTIES TIMEOUT 300)

@@ -101,6 +101,23 @@ test_bad_usage_names_the_cause_and_runs_nothing() {
 		--isa v9|x86-64-v2
 		--smt maybe|on or off
 		--cpu alderlake-e --smt on|one thread
+		--timing fast|table or misses
+		--packages 9|from 1 to 8
+		--cache l4=1M|'l4' is none of l1i
+		--cache l1d|'l1d' needs a size
+		--cache l1d=32Q|needs a size
+		--cache llc=4G|under 4G
+		--cache l2=1e6|needs a size
+		--cache dtlb=64:0|needs entries
+		--cache l1d=1000:8|--cache l1d=1000:8: 
+		-e uncore_imc/cas_count_read/|try --cpu .*skylake-sp
+		-e umc_cas_cmd.rd|try --cpu zen4 or zen5
+		--cpu skylake-sp -e uncore_imc|write uncore_imc/EVENT/
+		--cpu skylake-sp -e uncore_imc_99/clockticks/|uncore_imc\[_0..5\]
+		--cpu skylake-sp -e uncore_imc/umask=0x100/|at most 0xff
+		--cpu skylake-sp -e uncore_imc/cycles/|no term or event 'cycles'
+		--cpu sandybridge -e uncore_imc/cas_count_read/|it has event, data_reads
+		--cpu zen3 --per-thread -e amd_l3/rff04/|whole package
 		--truht|did you mean --truth
 		--truth=yes|takes no value
 		-Z|unknown option -Z

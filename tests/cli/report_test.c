@@ -27,7 +27,7 @@ static void start(const char *line)
 	memset(&reporter, 0, sizeof(reporter));
 	assert_true(stat_options_parse(&options, argc, argv));
 	counters.setup = options.setup;
-	assert_int_equal(counters_open(&counters, &options.events), 0);
+	assert_int_equal(counters_open(&counters, &options.events, 1), 0);
 	reporter_start(&reporter, &options, &counters, capture());
 	run = (struct measurement){ .elapsed_ns = 4 * MS };
 	run.total.work[PMUKIT_WORK_INSTRUCTIONS] = 1600;
@@ -274,6 +274,68 @@ TEST(a_group_outlives_a_leader_that_needs_no_counter)
 	assert_true(counters.setup.events[2].joins_group && !counters.setup.events[2].pinned);
 }
 
+static uint32_t simulated_for(const char *line)
+{
+	start(line);
+	finish();
+	assert_int_equal(counters.setup.simulate, counters.setup.simulator.flags != 0);
+	return counters.setup.simulator.flags;
+}
+
+TEST(only_what_the_events_need_is_simulated)
+{
+	assert_int_equal(simulated_for("-e instructions,cycles,L1-dcache-loads --cache l2=1M"), 0);
+	assert_int_equal(simulated_for("-e cache-misses:k,branch-misses:G"), 0);
+	assert_int_equal(simulated_for("--cpu skylake-sp -e uncore_imc/clockticks/"), 0);
+	assert_int_equal(simulated_for("-x,"), PMUKIT_SIMULATE_BRANCHES);
+	assert_int_equal(simulated_for("-e cs -d"), PMUKIT_SIMULATE_CACHES);
+	assert_int_equal(simulated_for("--cpu zen4 -e umc_cas_cmd.rd"), PMUKIT_SIMULATE_CACHES);
+	assert_true(simulated_for("-e cycles --timing=Misses") & PMUKIT_SIMULATE_PENALTIES);
+}
+
+static const char *miss_ratios(const char *format)
+{
+	char line[256];
+
+	snprintf(line, sizeof(line),
+		 "%s -e branches,branch-misses,cache-references,cache-misses,"
+		 "L1-dcache-loads,L1-dcache-load-misses,dTLB-load-misses",
+		 format);
+	start(line);
+	for (size_t i = 0; i < 7; i++)
+		reads(i, i % 2 ? 100 : 800, MS, MS);
+	return finish();
+}
+
+TEST(misses_are_shown_as_a_share_of_their_accesses)
+{
+	assert_contains(miss_ratios("--scale"),
+			" #   12.50% of all branches           simulated\n");
+	assert_contains(captured, " #   12.500 % of all cache refs       simulated\n");
+	assert_contains(captured, " #   12.50% of all L1-dcache accesses simulated\n");
+	assert_contains(miss_ratios("-x,"),
+			"branch-misses:u,1000000,100.00,12.50,of all branches\n");
+	assert_contains(captured, ",12.500,of all cache refs\n");
+	assert_contains(captured, "dTLB-load-misses:u,1000000,100.00,,\n");
+}
+
+TEST(a_geometry_is_recorded_in_one_spelling_however_it_was_typed)
+{
+	static const char *const typed[] = {
+		"l1d=16K:4,llc=1536K:12,dtlb=32:4",
+		"DTLB=32:4;L3=1.5MiB:12-way\r\nD1=16384:4,",
+		"\xef\xbb\xbfl1d=8k --cache LL:1.5\tmb:12\tways,l1d\t=\t16KB:4,dtlb=32:4,l1i=32K:8",
+	};
+	char line[256];
+
+	for (size_t i = 0; i < ARRAY_SIZE(typed); i++) {
+		snprintf(line, sizeof(line), "-j -e cs --cpu skylake --cache %s", typed[i]);
+		start(line);
+		assert_contains(finish(),
+				"\"cache\" : \"l1d=16K:4,llc=1536K:12,dtlb=32:4\", \"complete");
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -293,6 +355,9 @@ int main(void)
 		cmocka_unit_test(migrations_that_the_kernel_hides_are_not_made_up),
 		cmocka_unit_test(an_oversized_group_counts_nothing_unless_it_is_weak),
 		cmocka_unit_test(a_group_outlives_a_leader_that_needs_no_counter),
+		cmocka_unit_test(only_what_the_events_need_is_simulated),
+		cmocka_unit_test(misses_are_shown_as_a_share_of_their_accesses),
+		cmocka_unit_test(a_geometry_is_recorded_in_one_spelling_however_it_was_typed),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

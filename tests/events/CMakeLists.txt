@@ -1,3 +1,3 @@
 pmukit_test(event-list-test SOURCES event_list_test.c LIBRARIES pmukit-events)
 pmukit_test(vendor-names-test
-  SOURCES vendor_names_test.c LIBRARIES pmukit-events pmukit-model-hosted)
+  SOURCES vendor_names_test.c LIBRARIES pmukit-events pmukit-measure)

@@ -178,7 +178,7 @@ TEST(a_list_may_reach_its_limits_but_not_pass_them)
 
 	snprintf(text, sizeof(text), "{r%0*d}:ukh", EVENT_LABEL_SIZE - 2, 1);
 	event_label_privileges(parse(INTEL, text));
-	assert_int_equal(strlen(list.events->label), sizeof(list.events->label) - 2);
+	assert_int_equal(strlen(list.events->label), EVENT_LABEL_SIZE - 1 + strlen(":ukh"));
 	snprintf(text, sizeof(text), "r%0*d", EVENT_LABEL_SIZE - 1, 1);
 	assert_false(try_parse(INTEL, text));
 	assert_contains(error.message, "longer than 255");

@@ -3,6 +3,8 @@
 #include "support/testing.h"
 
 #include "events/names.h"
+#include "events/uncore_names.h"
+#include "measure/modelled_uncore.h"
 
 #include <pmukit/model.h>
 
@@ -80,6 +82,61 @@ static const struct {
 	{ ".dp_mult_add_flops", FP(FMA, 128_DOUBLE), 4, FP(FMA, 128_SINGLE) },
 };
 
+#define KIND(name) PMUKIT_WORK_##name
+
+/* Likewise for misses, by a piece of a name. A hit is a request that is not also a miss. */
+static const struct {
+	const char *piece;
+	size_t kind;
+	size_t other_kind;
+} simulated[] = {
+	{ "misp_retired.all_branches", KIND(RETURN_MISSES), KIND(RETURN) },
+	{ "misp_retired.cond_ntaken", KIND(COND_NOT_TAKEN_MISSES), KIND(COND_TAKEN_MISSES) },
+	{ "misp_retired.cond_taken", KIND(COND_TAKEN_MISSES), KIND(COND_NOT_TAKEN_MISSES) },
+	{ "misp_retired.cond", KIND(COND_NOT_TAKEN_MISSES), KIND(RETURN_MISSES) },
+	{ "misp_retired.indirect", KIND(INDIRECT_JUMP_MISSES), KIND(COND_TAKEN_MISSES) },
+	{ "misp_retired.near_taken", KIND(COND_TAKEN_MISSES), KIND(COND_NOT_TAKEN_MISSES) },
+	{ "misp_retired.ret", KIND(RETURN_MISSES), KIND(INDIRECT_JUMP_MISSES) },
+	{ "brn_misp", KIND(COND_NOT_TAKEN_MISSES), KIND(COND_NOT_TAKEN) },
+	{ "tkn_misp", KIND(COND_TAKEN_MISSES), KIND(COND_NOT_TAKEN_MISSES) },
+	{ "ret_mispred", KIND(RETURN_MISSES), KIND(INDIRECT_JUMP_MISSES) },
+	{ "ind_misp", KIND(INDIRECT_JUMP_MISSES), KIND(COND_TAKEN_MISSES) },
+	{ "load_misses.stlb_hit", KIND(TLB_LOAD_MISSES), KIND(TLB_STORE_MISSES) },
+	{ "store_misses.stlb_hit", KIND(TLB_STORE_MISSES), KIND(TLB_LOAD_MISSES) },
+	{ "itlb_misses.stlb_hit", KIND(TLB_FETCH_MISSES), KIND(TLB_LOAD_MISSES) },
+	{ "load_misses.walk", KIND(LOAD_WALKS), KIND(TLB_LOAD_MISSES) },
+	{ "store_misses.walk", KIND(STORE_WALKS), KIND(TLB_STORE_MISSES) },
+	{ "itlb_misses.walk", KIND(FETCH_WALKS), KIND(TLB_FETCH_MISSES) },
+	{ "d_tlb_miss", KIND(TLB_LOAD_MISSES), KIND(TLB_FETCH_MISSES) },
+	{ "icache", KIND(L1_FETCH_MISSES), KIND(L1_LOAD_MISSES) },
+	{ "fill_l2", KIND(L1_FETCH_MISSES), KIND(L1_LOAD_MISSES) },
+	{ "fill_sys", KIND(L2_FETCH_MISSES), KIND(L1_FETCH_MISSES) },
+	{ "l1d.replacement", KIND(L1_STORE_MISSES), KIND(L1_FETCH_MISSES) },
+	{ "data_rd_miss", KIND(L2_LOAD_MISSES), KIND(L1_LOAD_MISSES) },
+	{ "data_rd", KIND(L1_LOAD_MISSES), KIND(L1_STORE_MISSES) },
+	{ "l2_rqsts.miss", KIND(L2_STORE_MISSES), KIND(L1_STORE_MISSES) },
+	{ "l2_rqsts.references", KIND(L1_FETCH_MISSES), KIND(L2_FETCH_MISSES) },
+	{ "hit_in_l2", KIND(L1_STORE_MISSES), KIND(LLC_STORE_MISSES) },
+	{ "miss_in_l2", KIND(L2_FETCH_MISSES), KIND(L1_FETCH_MISSES) },
+	{ "lat_cache.miss", KIND(LLC_LOAD_MISSES), KIND(L2_LOAD_MISSES) },
+	{ "lat_cache.reference", KIND(L2_LOAD_MISSES), KIND(LLC_LOAD_MISSES) },
+	{ ".l1_hit", KIND(LOADS_FROM_L1), KIND(LOADS_FROM_L2) },
+	{ ".l1_miss", KIND(LOADS_FROM_L2), KIND(LOADS_FROM_L1) },
+	{ ".l2_hit", KIND(LOADS_FROM_L2), KIND(LOADS_FROM_LLC) },
+	{ ".l2_miss", KIND(LOADS_FROM_LLC), KIND(LOADS_FROM_L2) },
+	{ ".l3_hit", KIND(LOADS_FROM_LLC), KIND(LOADS_FROM_MEMORY) },
+	{ ".llc_hit", KIND(LOADS_FROM_LLC), KIND(LOADS_FROM_MEMORY) },
+	{ ".l3_miss", KIND(LOADS_FROM_MEMORY), KIND(LOADS_FROM_LLC) },
+	{ ".llc_miss", KIND(LOADS_FROM_MEMORY), KIND(LOADS_FROM_LLC) },
+	{ ".dram_hit", KIND(LOADS_FROM_MEMORY), KIND(LOADS_FROM_LLC) },
+	{ "l_l2", KIND(L1_LOAD_MISSES), KIND(LLC_LOAD_MISSES) },
+	{ "lcl_cache", KIND(L2_LOAD_MISSES), KIND(L1_LOAD_MISSES) },
+	{ "int_cache", KIND(L2_LOAD_MISSES), KIND(L1_LOAD_MISSES) },
+	{ "local_ccx", KIND(L2_LOAD_MISSES), KIND(L1_LOAD_MISSES) },
+	{ "dram", KIND(LLC_LOAD_MISSES), KIND(L2_LOAD_MISSES) },
+	{ "mem_io", KIND(LLC_LOAD_MISSES), KIND(L2_LOAD_MISSES) },
+};
+
 static bool ends_with(const char *text, const char *ending)
 {
 	return strlen(text) >= strlen(ending) &&
@@ -101,11 +158,18 @@ static void assert_adds(const struct pmukit_model_part *part, const struct vendo
 static void assert_counts_what_it_says(const struct pmukit_model_part *part,
 				       const struct vendor_name *name)
 {
+	for (size_t i = 0; i < ARRAY_SIZE(simulated); i++) {
+		if (!strstr(name->name, simulated[i].piece))
+			continue;
+		assert_adds(part, name, simulated[i].kind, 1, 1);
+		assert_adds(part, name, simulated[i].other_kind, 1, 0);
+		return;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(plain); i++) {
 		if (!ends_with(name->name, plain[i].ending))
 			continue;
 		for (size_t kind = 0; kind < PMUKIT_WORK_KINDS; kind++)
-			assert_adds(part, name, kind, 1, plain[i].kinds >> kind & 1);
+			assert_adds(part, name, kind, 1, kind < 64 && plain[i].kinds >> kind & 1);
 		return;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(arithmetic); i++) {
@@ -140,11 +204,51 @@ TEST(every_part_of_the_model_is_known_by_its_vendor)
 	}
 }
 
+static size_t assert_vendors_names_are_simulated(const struct modelled_uncore *uncore,
+						 const char *part)
+{
+	const struct pmukit_uncore_info *box;
+	struct uncore_name name;
+	size_t count = 0;
+
+	for (size_t i = 0; (box = uncore_box_at(part, i)); i++) {
+		for (size_t j = 0; uncore_name_at(part, box, j, &name); j++) {
+			const struct uncore_event event = { .pmu = box->name,
+							    .config = name.config };
+
+			if (!strchr(name.name, '.'))
+				continue;
+			if (modelled_uncore_grade(uncore, &event) != PMUKIT_GRADE_SIMULATED)
+				fail_msg("%s has no source in %s of %s", name.name, box->name,
+					 part);
+			count += box->box == 0;
+		}
+	}
+	return count;
+}
+
+TEST(every_vendors_name_for_the_uncore_has_a_source)
+{
+	const struct pmukit_model_part *part;
+	size_t count = 0;
+
+	for (size_t i = 0; (part = pmukit_model_part_at(i)); i++) {
+		const struct uncore_setup setup = { .part = part->name, .packages = 1 };
+		const char *problem;
+		struct modelled_uncore *uncore = modelled_uncore_new(&setup, NULL, NULL, &problem);
+
+		count += assert_vendors_names_are_simulated(uncore, part->name);
+		modelled_uncore_free(uncore);
+	}
+	assert_int_equal(count, 30);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_name_counts_what_it_says),
 		cmocka_unit_test(every_part_of_the_model_is_known_by_its_vendor),
+		cmocka_unit_test(every_vendors_name_for_the_uncore_has_a_source),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,11 +3,12 @@
 #include "cli/stat/counters.h"
 
 #include "cli/cli.h"
+#include "cli/stat/uncore_counters.h"
 
 #include <stdlib.h>
 
-static const char no_source[] = "the model has no source for such events";
-static const char group_too_large[] =
+const char counter_no_source[] = "the model has no source for such events";
+const char counter_group_too_large[] =
 	"the group does not fit on the counters; split it, or end it with :W";
 
 static const char *unavailable(const struct event *event)
@@ -32,7 +33,7 @@ static const char *encode(struct counter *counter, const struct cpu_setup *setup
 	if (!cpu_setup_encode(builder, event->code.type, event->code.config, &counter->encoding))
 		return "this part has no such event";
 	counter->grade = cpu_setup_grade(setup, &counter->encoding);
-	return counter->grade == PMUKIT_GRADE_NOT_SUPPORTED ? no_source : NULL;
+	return counter->grade == PMUKIT_GRADE_NOT_SUPPORTED ? counter_no_source : NULL;
 }
 
 /* Whether the driver takes it at all, so that a refusal in a group can only mean lack of room. */
@@ -102,17 +103,28 @@ static void add_group(struct counter *first, struct counter *end, struct cpu_set
 		if (member->source == SOURCE_DRIVER)
 			member->source = SOURCE_LEFT_OUT;
 		if (member->source == SOURCE_LEFT_OUT || member->source == SOURCE_REFUSED)
-			member->reason = group_too_large;
+			member->reason = counter_group_too_large;
 	}
 }
 
+struct counter *counters_group_end(struct counters *counters, struct counter *first)
+{
+	struct counter *next = first + 1;
+
+	while (next < counters->list + counters->count && next->event->joins_group)
+		next++;
+	return next;
+}
+
+/* The uncore's events have no source yet, so they take no part. */
 static int open_all(struct counters *counters, struct cpu_setup_builder *builder)
 {
 	struct counter *end = counters->list + counters->count;
 	size_t hardware = 0;
 
 	for (struct counter *counter = counters->list; counter < end; counter++) {
-		choose_source(counter, &counters->setup, builder);
+		if (!event_is_uncore(counter->event))
+			choose_source(counter, &counters->setup, builder);
 		hardware += counter->source == SOURCE_DRIVER;
 	}
 	if (hardware > CPU_SETUP_EVENTS) {
@@ -121,14 +133,13 @@ static int open_all(struct counters *counters, struct cpu_setup_builder *builder
 		return STATUS_USAGE;
 	}
 	for (struct counter *first = counters->list, *next; first < end; first = next) {
-		for (next = first + 1; next < end && next->event->joins_group;)
-			next++;
+		next = counters_group_end(counters, first);
 		add_group(first, next, &counters->setup, builder);
 	}
 	return 0;
 }
 
-int counters_open(struct counters *counters, const struct event_list *events)
+int counters_open(struct counters *counters, const struct event_list *events, unsigned int packages)
 {
 	const char *problem;
 	struct cpu_setup_builder *builder = cpu_setup_builder_new(&counters->setup, &problem);
@@ -143,7 +154,9 @@ int counters_open(struct counters *counters, const struct event_list *events)
 		counters->list[i] = (struct counter){ .event = &events->events[i] };
 	status = open_all(counters, builder);
 	free(builder);
-	return status;
+	counters->uncore =
+		(struct uncore_setup){ .part = counters->setup.part, .packages = packages };
+	return status ? status : uncore_counters_open(counters);
 }
 
 size_t counters_find(const struct counters *counters, uint32_t type, uint64_t config)

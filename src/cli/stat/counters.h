@@ -5,6 +5,7 @@
 
 #include "events/event_list.h"
 #include "measure/cpu_setup_builder.h"
+#include "measure/modelled_uncore.h"
 
 enum counter_source {
 	SOURCE_NONE,
@@ -20,17 +21,26 @@ struct counter {
 	enum pmukit_grade grade;
 	const char *reason;
 	struct setup_event encoding;
-	uint32_t reading; /* with SOURCE_DRIVER, its index in the setup */
+	uint32_t reading; /* its index in the setup, or in the uncore's */
 };
 
 struct counters {
 	struct cpu_setup setup;
+	struct uncore_setup uncore;
 	size_t count;
 	struct counter list[EVENT_LIST_LIMIT];
 };
 
-/* Adds the events to counters->setup. Return: 0, or an exit status, having said what is wrong. */
-int counters_open(struct counters *counters, const struct event_list *events);
+extern const char counter_no_source[], counter_group_too_large[];
+
+/*
+ * Adds the events to counters->setup, or to counters->uncore.
+ * Return: 0, or an exit status, having said what is wrong.
+ */
+int counters_open(struct counters *counters, const struct event_list *events,
+		  unsigned int packages);
+
+struct counter *counters_group_end(struct counters *counters, struct counter *first);
 
 /* Return: the index of the first counter that counts @code, or counters->count. */
 size_t counters_find(const struct counters *counters, uint32_t type, uint64_t config);

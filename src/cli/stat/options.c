@@ -4,6 +4,7 @@
 
 #include "cli/cli.h"
 #include "cli/cpu_options.h"
+#include "measure/measure.h"
 #include "support/array.h"
 
 #include <limits.h>
@@ -42,6 +43,7 @@ const char stat_help[] =
 	"  -r, --repeat N             run N times and give the mean; 0 repeats until interrupted\n"
 	"  -I, --interval-print MS    give the counts of every MS milliseconds\n"
 	"      --no-scale             do not scale the counts of events that took turns\n"
+	"      --no-merge             give each box of an uncore event, not their sum\n"
 	"      --truth                give the true totals of events that took turns\n"
 	"\n"
 	"The modelled CPU:\n"
@@ -49,6 +51,7 @@ const char stat_help[] =
 	"      --isa LEVEL            show the program x86-64-v2, -v3 or -v4 (default: host)\n"
 	"      --smt on|off           default: on where the part has it\n"
 	"      --watchdog on|off      let an NMI watchdog take a counter (default: off)\n"
+	"      --packages N           deal threads to N packages, each with its own uncore\n"
 	"      --cache LIST           sizes and ways, as in l1d=32K:8,llc=8M,dtlb=64:4\n"
 	"      --timing table|misses  whether misses add to cycles (default: table; they do not)\n"
 	"      --legacy-writes        do without Intel's full-width counter writes\n"
@@ -66,6 +69,7 @@ const char stat_help[] =
 	"  pmukit stat -e instructions,branches -- gzip -k big.txt\n"
 	"  pmukit stat --isa x86-64-v3 -j -o counts.json -e instructions -- make test\n"
 	"  pmukit stat --cpu zen3 -e '{fp_ret_sse_avx_ops.all,cycles}' -- ./solver\n"
+	"  pmukit stat --cpu skylake-sp -e cache-misses,uncore_imc/cas_count_read/ -- ./app\n"
 	"  pmukit stat -x, -I 1000 -e cpu/event=0xc4,umask=0x20,name=taken/ -- ./server\n"
 	"\n"
 	"Exits as COMMAND did, or with 128+N if signal N killed it; 127 if it was not found, 126\n"
@@ -81,7 +85,9 @@ enum {
 	OPTION_LEGACY_WRITES,
 	OPTION_LOG_FD,
 	OPTION_NO_BIG_NUM,
+	OPTION_NO_MERGE,
 	OPTION_NO_SCALE,
+	OPTION_PACKAGES,
 	OPTION_PER_PLACE,
 	OPTION_PER_THREAD,
 	OPTION_SCALE,
@@ -104,11 +110,13 @@ static const struct option long_options[] = {
 	{ "scale", no_argument, NULL, OPTION_SCALE },
 	{ "no-scale", no_argument, NULL, OPTION_NO_SCALE },
 	{ "truth", no_argument, NULL, OPTION_TRUTH },
+	{ "no-merge", no_argument, NULL, OPTION_NO_MERGE },
 	{ "all-user", no_argument, NULL, OPTION_ALL_USER },
 	{ "cpu", required_argument, NULL, OPTION_CPU },
 	{ "isa", required_argument, NULL, OPTION_ISA },
 	{ "smt", required_argument, NULL, OPTION_SMT },
 	{ "watchdog", required_argument, NULL, OPTION_WATCHDOG },
+	{ "packages", required_argument, NULL, OPTION_PACKAGES },
 	{ "cache", required_argument, NULL, OPTION_CACHE },
 	{ "timing", required_argument, NULL, OPTION_TIMING },
 	{ "legacy-writes", no_argument, NULL, OPTION_LEGACY_WRITES },
@@ -142,6 +150,7 @@ struct pending {
 	const char *lists[EVENT_LIST_LIMIT];
 	size_t nr_lists;
 	size_t detail;
+	bool no_merge;
 	bool log_fd_given;
 };
 
@@ -212,6 +221,12 @@ static bool take_option(struct stat_options *options, struct pending *pending, i
 	case OPTION_TRUTH:
 		options->truth = true;
 		break;
+	case OPTION_NO_MERGE:
+		pending->no_merge = true;
+		break;
+	case OPTION_PACKAGES:
+		return cli_parse_number("--packages", optarg, 1, MEASURE_PACKAGES,
+					&options->packages);
 	case OPTION_CPU:
 		pending->cpu.part = optarg;
 		break;
@@ -299,10 +314,36 @@ static bool options_agree(const struct stat_options *options, const struct pendi
 	return true;
 }
 
+static bool take_events(struct stat_options *options, struct pending *pending)
+{
+	struct event_list *list = &options->events;
+	const char *part = options->setup.part;
+
+	if (!pending->nr_lists)
+		pending->lists[pending->nr_lists++] = DEFAULT_EVENTS;
+	for (size_t i = 0; i < pending->nr_lists; i++)
+		if (!cli_parse_events(list, pending->lists[i], part))
+			return false;
+	for (size_t i = 0; i < pending->detail; i++)
+		if (!cli_parse_events(list, detailed_events[i], part))
+			return false;
+	for (struct event *event = list->events; event < list->events + list->count; event++) {
+		if (event_is_hardware(event))
+			event_label_privileges(event);
+		if (event_is_uncore(event) && options->per_thread)
+			return cli_error("%s cannot go with --per-thread: an uncore box counts for "
+					 "its whole package",
+					 event->label);
+	}
+	return !pending->no_merge || event_list_split_boxes(list, part) ||
+	       cli_error("--no-merge makes more than %d events", EVENT_LIST_LIMIT);
+}
+
 bool stat_options_parse(struct stat_options *options, int argc, char **argv)
 {
 	struct pending pending = { 0 };
 
+	options->packages = 1;
 	options->repeat = 1;
 	options->scale = true;
 	options->big_numbers = true;
@@ -312,20 +353,9 @@ bool stat_options_parse(struct stat_options *options, int argc, char **argv)
 	if (options->help)
 		return true;
 	if (!options_agree(options, &pending) ||
-	    !cpu_options_apply(&pending.cpu, &options->setup, &options->isa))
+	    !cpu_options_apply(&pending.cpu, &options->setup, &options->isa) ||
+	    !take_events(options, &pending))
 		return false;
-
-	if (!pending.nr_lists)
-		pending.lists[pending.nr_lists++] = DEFAULT_EVENTS;
-	for (size_t i = 0; i < pending.nr_lists; i++)
-		if (!cli_parse_events(&options->events, pending.lists[i], options->setup.part))
-			return false;
-	for (size_t i = 0; i < pending.detail; i++)
-		if (!cli_parse_events(&options->events, detailed_events[i], options->setup.part))
-			return false;
-	for (size_t i = 0; i < options->events.count; i++)
-		if (event_is_hardware(&options->events.events[i]))
-			event_label_privileges(&options->events.events[i]);
 
 	options->command = argv + optind;
 	return optind < argc || cli_error("no command to run; see pmukit stat --help");

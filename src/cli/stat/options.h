@@ -13,6 +13,7 @@ struct stat_options {
 	struct event_list events;
 	struct cpu_setup setup; /* without its events */
 	enum isa isa;
+	uint64_t packages;
 	uint64_t repeat; /* 0 for ever */
 	uint64_t interval_ms;
 	bool no_inherit;

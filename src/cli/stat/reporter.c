@@ -23,6 +23,7 @@ void reporter_start(struct reporter *reporter, const struct stat_options *option
 	reporter->report.command = options->command;
 	reporter->report.part = counters->setup.part;
 	reporter->report.isa = cpu_options_isa_name(options->isa);
+	reporter->report.packages = counters->uncore.packages;
 	cache_option_describe(pmukit_model_part_named(counters->setup.part),
 			      &counters->setup.simulator, reporter->cache);
 	reporter->report.cache = *reporter->cache ? reporter->cache : NULL;
@@ -130,8 +131,8 @@ static bool print_threads(struct reporter *reporter, const struct measurement *n
 /* Prints what has happened since the last interval, or else since the start. */
 static void print_span(struct reporter *reporter, const struct measurement *now)
 {
-	struct span span = { &reporter->total, &now->total,
-			     now->elapsed_ns - reporter->elapsed_ns };
+	struct span span = { &reporter->total, &now->total, now->elapsed_ns - reporter->elapsed_ns,
+			     &reporter->uncore };
 
 	reporter->report.interval += reporter->options->interval_ms != 0;
 	reporter->report.elapsed_ns = now->elapsed_ns;
@@ -175,7 +176,7 @@ void reporter_interval(struct reporter *reporter, const struct measurement *so_f
 
 static void take_into_mean(struct reporter *reporter, const struct measurement *run)
 {
-	struct span span = { &nothing, &run->total, run->elapsed_ns };
+	struct span span = { &nothing, &run->total, run->elapsed_ns, &reporter->uncore };
 	struct stat_report *report = &reporter->report;
 
 	if (run->interrupted_by && report->runs) {

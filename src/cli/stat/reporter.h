@@ -17,6 +17,7 @@ struct reporter {
 	bool out_of_memory;
 	struct stat_report report;
 	struct tally tally;
+	struct uncore_counts uncore; /* of the coming report; the caller fills it */
 	/* As they stood at the end of the last interval. */
 	uint64_t elapsed_ns;
 	struct measured total;

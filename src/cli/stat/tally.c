@@ -7,6 +7,7 @@
 #include <math.h>
 
 #define NS_PER_MS 1e6L
+#define MIB	  (1 << 20)
 
 static const char *const grade_names[] = {
 	[PMUKIT_GRADE_NOT_SUPPORTED] = "not supported",
@@ -120,21 +121,42 @@ static void add_from_kernel(struct counter_tally *tally, const struct event_code
 	tally->running_ns += time;
 }
 
-static void add_from_driver(struct counter_tally *tally, uint32_t reading, bool scale,
+static void add_reading(struct counter_tally *tally, const struct event_reading *reading,
+			bool scale, long double unit)
+{
+	unsigned __int128 count = reading->count;
+
+	tally->enabled_ns +=
+		reading->enabled > reading->running ? reading->enabled : reading->running;
+	tally->running_ns += reading->running;
+	if (scale && reading->running && reading->running < reading->enabled)
+		count = count * reading->enabled / reading->running;
+	if (reading->running || count)
+		mean_add(&tally->count, (long double)count * unit);
+}
+
+static void add_from_driver(struct counter_tally *tally, uint32_t index, bool scale,
 			    const struct span *span)
 {
-	const struct event_reading *start = &span->start->readings[reading];
-	const struct event_reading *end = &span->end->readings[reading];
-	uint64_t enabled = growth(start->enabled, end->enabled);
-	uint64_t running = growth(start->running, end->running);
-	unsigned __int128 count = growth(start->count, end->count);
+	const struct event_reading *start = &span->start->readings[index];
+	const struct event_reading *end = &span->end->readings[index];
+	const struct event_reading reading = {
+		.count = growth(start->count, end->count),
+		.enabled = growth(start->enabled, end->enabled),
+		.running = growth(start->running, end->running),
+	};
 
-	tally->enabled_ns += enabled > running ? enabled : running;
-	tally->running_ns += running;
-	if (scale && running && running < enabled)
-		count = count * enabled / running;
-	if (running || count)
-		mean_add(&tally->count, (long double)count);
+	add_reading(tally, &reading, scale, 1);
+}
+
+static void add_from_uncore(struct counter_tally *tally, const struct counter *counter, bool scale,
+			    const struct span *span)
+{
+	long double unit = counter->event->bytes ? (long double)counter->event->bytes / MIB : 1;
+
+	add_reading(tally, &span->uncore->readings[counter->reading], scale, unit);
+	if (!span_is_idle(span))
+		mean_add(&tally->truth, span->uncore->true_totals[counter->reading] * unit);
 }
 
 static void add_truth(struct counter_tally *tally, const struct cpu_setup *setup,
@@ -152,6 +174,10 @@ void tally_add(struct tally *tally, const struct tally_rules *rules, const struc
 	for (size_t i = 0; i < rules->counters->count; i++) {
 		const struct counter *counter = &rules->counters->list[i];
 
+		if (event_is_uncore(counter->event) && counter->source != SOURCE_NONE) {
+			add_from_uncore(&tally->counters[i], counter, rules->scale, span);
+			continue;
+		}
 		if (counter->source == SOURCE_KERNEL)
 			add_from_kernel(&tally->counters[i], &counter->event->code, span);
 		if (counter->source == SOURCE_DRIVER)
@@ -162,9 +188,13 @@ void tally_add(struct tally *tally, const struct tally_rules *rules, const struc
 	}
 }
 
-static const char *unit_of(const struct event_code *code)
+static const char *unit_of(const struct event *event)
 {
-	return event_code_is_clock(code) ? "msec" : code->type == EVENT_TYPE_TOOL ? "ns" : "";
+	if (event->bytes)
+		return "MiB";
+	if (event_code_is_clock(&event->code))
+		return "msec";
+	return event->code.type == EVENT_TYPE_TOOL ? "ns" : "";
 }
 
 static const char *why_not_counted(const struct counter *counter, const struct counter_tally *tally,
@@ -176,7 +206,7 @@ static const char *why_not_counted(const struct counter *counter, const struct c
 		return "other pinned events hold the counters that it needs";
 	if (!tally->enabled_ns)
 		return NULL;
-	if (setup->watchdog)
+	if (setup->watchdog && !event_is_uncore(counter->event))
 		return "it never had a turn on the counters, of which the watchdog holds one; try "
 		       "--truth or --watchdog off";
 	return "it never had a turn on the counters; try --truth, fewer events or a longer run";
@@ -204,7 +234,7 @@ static struct stat_row make_row(const struct counter *counter, const struct coun
 	bool rotated = tally->running_ns < tally->enabled_ns;
 	struct stat_row row = {
 		.event = counter->event->label,
-		.unit = unit_of(&counter->event->code),
+		.unit = unit_of(counter->event),
 		.grade = grade_names[counter->grade],
 		.includes_overhead = counter->source == SOURCE_KERNEL,
 	};

@@ -28,6 +28,7 @@ struct span {
 	const struct measured *start;
 	const struct measured *end;
 	uint64_t elapsed_ns;
+	const struct uncore_counts *uncore; /* of this span; needed only for uncore events */
 };
 
 /* One span, or one of each run. It starts all zero. */

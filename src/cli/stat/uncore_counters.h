@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+/* The part of counters_open() that deals with uncore events. */
+#ifndef CLI_STAT_UNCORE_COUNTERS_H
+#define CLI_STAT_UNCORE_COUNTERS_H
+
+#include "cli/stat/counters.h"
+
+/* Fills counters->uncore. Return: 0, or an exit status, having said what is wrong. */
+int uncore_counters_open(struct counters *counters);
+
+#endif

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* The uncore PMUs that the driver finds on each part, and their events, in any letter case. */
+#ifndef EVENTS_UNCORE_NAMES_H
+#define EVENTS_UNCORE_NAMES_H
+
+#include "events/event.h"
+#include "events/nearest.h"
+
+#include <pmukit/uncore.h>
+
+/* Lists the boxes of @part. Return: NULL past the last. */
+const struct pmukit_uncore_info *uncore_box_at(const char *part, size_t index);
+
+/*
+ * @name is a box or a type of box, with or without "uncore_".
+ * Return: its first box, with the name in full in @pmu; or NULL.
+ */
+const struct pmukit_uncore_info *uncore_pmu_find(const char *part, const char *name,
+						 const char **pmu);
+
+struct uncore_name {
+	const char *name;
+	const char *type;
+	uint64_t config;
+	uint32_t bytes;
+};
+
+/* Lists the events of @box that have names: perf's, then the vendor's. Return: false at the end. */
+bool uncore_name_at(const char *part, const struct pmukit_uncore_info *box, size_t index,
+		    struct uncore_name *found);
+
+/* Looks in @box, or with NULL in all, of which only one type may have the name. */
+bool uncore_name_find(const char *part, const struct pmukit_uncore_info *box, const char *name,
+		      struct uncore_name *found);
+
+/* Return: @text, as "a, b or c", with the parts that have a PMU or event called @name; or NULL. */
+#define UNCORE_PARTS_SIZE 160
+const char *uncore_parts_with(const char *name, char text[UNCORE_PARTS_SIZE]);
+
+void uncore_names_offer(const char *part, struct nearest *nearest);
+
+#endif
