@@ -3,9 +3,13 @@ pmukit_hosted(model-chip)
 target_include_directories(model-chip PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(model-chip PUBLIC pmukit-model-hosted)
 
-foreach(topic amd_counters branches bulk events ibs identity intel_counters pebs vendor_lists)
+add_library(reference-simulator STATIC reference_simulator.c)
+pmukit_hosted(reference-simulator)
+
+foreach(topic amd_counters branches bulk events ibs identity intel_counters pebs simulator
+    simulator_random vendor_lists)
   string(REPLACE _ - name model-${topic}-test)
-  pmukit_test(${name} SOURCES ${topic}_test.c LIBRARIES model-chip)
+  pmukit_test(${name} SOURCES ${topic}_test.c LIBRARIES model-chip reference-simulator)
 endforeach()
 
 target_compile_definitions(model-vendor-lists-test PRIVATE

@@ -64,127 +64,155 @@ static inline struct slot *slot_at(struct pmukit_simulator *simulator, uint64_t 
 	return (struct slot *)((uint64_t *)simulator->slots + hint);
 }
 
-static inline uint16_t hint_of(const struct pmukit_simulator *simulator, const struct slot *slot)
+static inline unsigned int request_kind(uint64_t record)
 {
-	return (uint16_t)((size_t)(slot - simulator->slots) * HINT_PER_SLOT);
+	/* By the record's bits for fetch, store and load. An update counts as a load. */
+	static const uint8_t kinds[16] = {
+#define FOR_FIRST(first)                                                                        \
+	first | LOAD, first | FETCH, first | STORE, first | FETCH, first | LOAD, first | FETCH, \
+		first | LOAD, first | FETCH
+		FOR_FIRST(0), FOR_FIRST(REQUEST_FIRST_LOAD)
+	};
+
+	return kinds[record / PMUKIT_TOUCH_FETCH % 16];
 }
 
-static inline uint32_t time_of(const struct slot *slot)
+/* Signed, because x86 selects faster by that comparison. */
+static inline int32_t age_of(const struct slot *set, uint32_t way)
 {
-	return (uint32_t)(slot->used >> TIME_SHIFT);
+	return (int32_t)((uint32_t)(set[way].used >> TIME_SHIFT) + way);
 }
 
-static inline uint64_t request_for(uint64_t address, unsigned int low_bits, uint64_t record)
+static inline int32_t older(int32_t first, int32_t second)
 {
-	bool only_stores =
-		(record & (PMUKIT_TOUCH_LOAD | PMUKIT_TOUCH_STORE)) == PMUKIT_TOUCH_STORE;
-	uint64_t asker = (uint64_t) !(record & PMUKIT_TOUCH_FETCH) << only_stores;
+	int32_t result = first < second ? first : second;
 
-	return (address & ADDRESS_MASK) >> low_bits << REQUEST_SHIFT | asker;
+	/* Keeps the compiler from turning a tree of these into a chain. */
+	__asm__("" : "+r"(result));
+	return result;
 }
 
-static ALWAYS_INLINE struct slot *search_ways(struct slot *set, uint32_t ways, uint64_t key)
+static ALWAYS_INLINE int32_t oldest_of_four(const struct slot *set, uint32_t way)
 {
-	uint32_t oldest = UINT32_MAX;
+	return older(older(age_of(set, way), age_of(set, way + 1)),
+		     older(age_of(set, way + 2), age_of(set, way + 3)));
+}
 
+static ALWAYS_INLINE uint32_t search_ways(const struct slot *set, uint32_t ways, uint64_t key,
+					  bool *found)
+{
+	int32_t oldest = INT32_MAX;
+	uint32_t way;
+
+	*found = true;
 #pragma GCC unroll 12
-	for (uint32_t way = 0; way < ways; way++) {
-		uint32_t time = time_of(&set[way]) + way;
-
+	for (way = 0; way < ways; way++)
 		if (__builtin_expect(set[way].key == key, 0))
-			return &set[way];
-		oldest = time < oldest ? time : oldest;
-	}
-	return &set[oldest % TICK];
+			return way;
+	*found = false;
+#pragma GCC unroll 3
+	for (way = 0; way + 4 <= ways; way += 4)
+		oldest = older(oldest, oldest_of_four(set, way));
+	for (; way < ways; way++)
+		oldest = older(oldest, age_of(set, way));
+	return (uint32_t)oldest % TICK;
 }
 
-/* Return: the slot that holds @key, or else the oldest of its set. */
-static ALWAYS_INLINE struct slot *search(struct pmukit_simulator *simulator,
-					 const struct first_level sides[2], uint64_t key,
-					 unsigned int low_bits)
+/* Return: a hint for the slot that holds @key, or else for the oldest of its set. */
+static ALWAYS_INLINE uint32_t search(struct pmukit_simulator *simulator,
+				     const struct first_level sides[2], uint64_t key,
+				     unsigned int low_bits, bool *found)
 {
-	const struct first_level *level = &sides[!!(key & PMUKIT_TOUCH_FETCH)];
-	struct slot *set = &simulator->slots[level->first_slot +
-					     (key >> low_bits & level->set_mask) * level->ways];
+	const struct first_level *level = &sides[key / PMUKIT_TOUCH_FETCH];
+	uint32_t first =
+		level->first_slot + ((uint32_t)(key >> low_bits) & level->set_mask) * level->ways;
+	const struct slot *set = &simulator->slots[first];
 
-	if (level->ways == 8)
-		return search_ways(set, 8, key);
 	if (level->ways == 12)
-		return search_ways(set, 12, key);
-	return search_ways(set, level->ways, key);
+		return (first + search_ways(set, 12, key, found)) * HINT_PER_SLOT;
+	if (level->ways == 8)
+		return (first + search_ways(set, 8, key, found)) * HINT_PER_SLOT;
+	return (first + search_ways(set, level->ways, key, found)) * HINT_PER_SLOT;
 }
 
-static __attribute__((noinline)) struct slot *find_page(struct pmukit_simulator *simulator,
-							uint64_t record)
+static uint32_t find_page(struct pmukit_simulator *simulator, uint64_t record)
 {
 	uint64_t key = KEY(record, PAGE_BITS);
-	struct slot *page = search(simulator, simulator->layout.tlbs, key, PAGE_BITS);
+	bool found;
+	uint32_t hint = search(simulator, simulator->layout.tlbs, key, PAGE_BITS, &found);
+	struct slot *page = slot_at(simulator, hint);
 
-	if (page->key != key) {
-		uint16_t *hints = &simulator->line_hints[(uint16_t)(page->key >> LINE_BITS)];
+	if (!found) {
+		uint16_t *lines = &simulator->line_hints[(uint16_t)(page->key >> LINE_BITS)];
 
 #pragma GCC unroll 16
 		for (size_t i = 0; i < BIT(PAGE_BITS - LINE_BITS); i += 4)
-			__builtin_memset(&hints[i], 0, 4 * sizeof(*hints));
+			__builtin_memset(&lines[i], 0, 4 * sizeof(*lines));
 		simulator->page_requests[simulator->nr_page_requests++] =
-			request_for(key, PAGE_BITS, record);
+			(record & ADDRESS_MASK) >> PAGE_BITS << REQUEST_SHIFT |
+			request_kind(record);
 		page->key = key;
 	}
-	simulator->page_hints[(uint16_t)(record >> PAGE_BITS)] = hint_of(simulator, page);
-	return page;
+	simulator->page_hints[(uint16_t)(record >> PAGE_BITS)] = (uint16_t)hint;
+	return hint;
 }
 
-static ALWAYS_INLINE void replace_line(struct pmukit_simulator *simulator, struct slot *line,
-				       uint64_t record)
+static __attribute__((noinline)) void touch_line(struct pmukit_simulator *simulator,
+						 uint64_t record, uint64_t progress, uint32_t page)
 {
-	uint64_t *requests = &simulator->line_requests[simulator->nr_line_requests];
-
-	requests[0] = request_for(record, LINE_BITS, record) |
-		      (record & PMUKIT_TOUCH_FIRST_LOAD ? REQUEST_FIRST_LOAD : 0);
-	requests[1] = request_for(line->key, LINE_BITS, PMUKIT_TOUCH_FETCH) | REQUEST_WRITEBACK;
-	simulator->nr_line_requests += 1 + line->dirty;
-	line->key = KEY(record, LINE_BITS);
-	line->dirty = 0;
-}
-
-static ALWAYS_INLINE void touch(struct pmukit_simulator *simulator, uint64_t record,
-				uint64_t progress)
-{
-	struct slot *page =
-		slot_at(simulator, simulator->page_hints[(uint16_t)(record >> PAGE_BITS)]);
-	uint16_t *hint = &simulator->line_hints[(uint16_t)(record >> LINE_BITS)];
 	uint64_t key = KEY(record, LINE_BITS);
-	struct slot *line;
+	uint16_t *hint = &simulator->line_hints[(uint16_t)(record >> LINE_BITS)];
+	struct slot *line = slot_at(simulator, *hint);
+	bool found = true;
 
-	if (page->key != KEY(record, PAGE_BITS))
-		page = find_page(simulator, record);
-	page->used = progress;
+	slot_at(simulator, page)->used = progress;
+	if (line->key != key) {
+		uint32_t place =
+			search(simulator, simulator->layout.caches, key, LINE_BITS, &found);
 
-	line = search(simulator, simulator->layout.caches, key, LINE_BITS);
-	if (line->key != key)
-		replace_line(simulator, line, record);
-	*hint = hint_of(simulator, line);
-	line->dirty |= (record & (PMUKIT_TOUCH_FETCH | PMUKIT_TOUCH_STORE)) == PMUKIT_TOUCH_STORE;
-	line->compared = KEY_BITS(LINE_BITS) | (line->dirty ? 0 : PMUKIT_TOUCH_STORE);
+		*hint = (uint16_t)place;
+		line = slot_at(simulator, place);
+	}
+	if (!found) {
+		uint64_t *requests = &simulator->line_requests[simulator->nr_line_requests];
+
+		requests[0] = ((key - 1) & ~PMUKIT_TOUCH_FETCH) | request_kind(record);
+		requests[1] = line->key | REQUEST_WRITEBACK;
+		simulator->nr_line_requests += line->compared == KEY_BITS(LINE_BITS) ? 2 : 1;
+		line->key = key;
+		line->compared = KEY_BITS(LINE_BITS) | PMUKIT_TOUCH_STORE;
+	}
+	/* A fetch dirties nothing, and its bit is the one below that of a store. */
+	line->compared &= ~(record & ~(record << 1) & PMUKIT_TOUCH_STORE);
 	line->used = progress;
-	line->page = hint_of(simulator, page);
+	line->page = page;
 }
 
-static __attribute__((noinline)) void touch_second_line(struct pmukit_simulator *simulator,
-							uint64_t end, uint64_t progress)
+static __attribute__((noinline)) void touch_pages(struct pmukit_simulator *simulator,
+						  uint64_t record, uint64_t end, uint64_t progress)
 {
-	touch(simulator, end & ~PMUKIT_TOUCH_FIRST_LOAD, progress + ((uint64_t)TICK << TIME_SHIFT));
+	for (;; record = end & ~PMUKIT_TOUCH_FIRST_LOAD, progress += (uint64_t)TICK << TIME_SHIFT) {
+		uint32_t page = simulator->page_hints[(uint16_t)(record >> PAGE_BITS)];
+
+		if (slot_at(simulator, page)->key != KEY(record, PAGE_BITS))
+			page = find_page(simulator, record);
+		touch_line(simulator, record, progress, page);
+		if (!((record ^ end) & PMUKIT_SIMULATOR_LINE))
+			return;
+	}
 }
 
 static __attribute__((noinline)) void touch_slowly(struct pmukit_simulator *simulator,
-						   const uint64_t *record, uint64_t progress)
+						   const uint64_t *source, uint64_t progress)
 {
-	uint64_t end = end_of(record);
-	bool split = (*record ^ end) & PMUKIT_SIMULATOR_LINE;
+	uint64_t record = *source, end = end_of(source);
+	uint32_t page = simulator->page_hints[(uint16_t)(record >> PAGE_BITS)];
 
-	touch(simulator, *record, progress);
-	if (split)
-		touch_second_line(simulator, end, progress);
+	if ((record ^ end) & PMUKIT_SIMULATOR_LINE ||
+	    slot_at(simulator, page)->key != KEY(record, PAGE_BITS))
+		touch_pages(simulator, record, end, progress);
+	else
+		touch_line(simulator, record, progress, page);
 }
 
 /* Replaces each time by its rank in its set. */
@@ -220,6 +248,8 @@ static ALWAYS_INLINE void take_block(struct pmukit_simulator *simulator, const u
 	uint64_t *transfers = &simulator->transfers[simulator->nr_transfers];
 	uint64_t progress = (uint64_t)simulator->now << TIME_SHIFT;
 
+	/* Otherwise the compiler adds the lists' offsets again for each record. */
+	__asm__("" : "+r"(conditionals), "+r"(transfers));
 #pragma GCC unroll 4
 	for (const uint64_t *record = records; record < records + count; record++) {
 		uint16_t hint = simulator->line_hints[(uint16_t)(*record >> LINE_BITS)];

@@ -76,18 +76,18 @@ static size_t serve(struct pmukit_simulator *simulator, const struct outer_level
 /* Counts what left cache @level, where 0 is the first. */
 static void count_lines(uint64_t *work, unsigned int level, const uint64_t *requests, size_t count)
 {
-	uint32_t kinds[REQUEST_KINDS] = { 0 };
+	static const uint64_t ones[] = { 1, 1 << 16, UINT64_C(1) << 32, UINT64_C(1) << 48 };
+	uint64_t by_asker = 0, first_loads = 0;
 
-	for (size_t i = 0; i < count; i++)
-		kinds[requests[i] % REQUEST_KINDS]++;
-	for (unsigned int asker = 0; asker < ASKERS; asker++) {
-		uint32_t first_loads = kinds[asker | REQUEST_FIRST_LOAD];
-
-		work[PMUKIT_WORK_L1_FETCH_MISSES + 3 * asker + level] += kinds[asker] + first_loads;
-		work[PMUKIT_WORK_LOADS_FROM_L1 + level] -= first_loads;
-		work[PMUKIT_WORK_LOADS_FROM_L2 + level] += first_loads;
+	for (size_t i = 0; i < count; i++) {
+		by_asker += ones[requests[i] & REQUEST_ASKER];
+		first_loads += requests[i] & REQUEST_FIRST_LOAD;
 	}
-	work[PMUKIT_WORK_L1_WRITEBACKS + level] += kinds[REQUEST_WRITEBACK];
+	for (unsigned int asker = 0; asker < ASKERS; asker++, by_asker >>= 16)
+		work[PMUKIT_WORK_L1_FETCH_MISSES + 3 * asker + level] += (uint16_t)by_asker;
+	work[PMUKIT_WORK_L1_WRITEBACKS + level] += by_asker;
+	work[PMUKIT_WORK_LOADS_FROM_L1 + level] -= first_loads / REQUEST_FIRST_LOAD;
+	work[PMUKIT_WORK_LOADS_FROM_L2 + level] += first_loads / REQUEST_FIRST_LOAD;
 }
 
 static void serve_pages(struct pmukit_simulator *simulator)

@@ -40,23 +40,21 @@ enum asker {
  * A request to an outer level holds a line or page number above these bits. An entry of that level
  * looks the same, with PRESENT and perhaps DIRTY.
  */
-#define REQUEST_SHIFT	   8
+#define REQUEST_SHIFT	   LINE_BITS
 #define REQUEST_ASKER	   3
 #define REQUEST_WRITEBACK  ASKERS
 #define REQUEST_FIRST_LOAD 4
-#define REQUEST_KINDS	   8
 
 /* One way of a first-level cache or TLB. */
 struct slot {
 	uint64_t key;	   /* the side and the address, plus 1; or 0 while it is empty */
 	uint64_t compared; /* the key's bits, and the store bit while the line is clean */
 	uint64_t used;	   /* the time of its last use, in the high half */
-	uint32_t page;	   /* a line's slot in the TLB, as a hint */
-	uint32_t dirty;
+	uint64_t page;	   /* a line's slot in the TLB, as a hint */
 };
 
 /* Hints count words from the first slot, which x86 addressing scales for free. */
-#define HINT_PER_SLOT (sizeof(struct slot) / sizeof(uint64_t))
+#define HINT_PER_SLOT (uint32_t)(sizeof(struct slot) / sizeof(uint64_t))
 
 struct first_level {
 	uint32_t first_slot;

@@ -1,0 +1,247 @@
+/* SPDX-License-Identifier: MIT */
+/* A plain simulator, which the fast one must equal. */
+#include "reference_simulator.h"
+
+#include <stdlib.h>
+
+#define ADDRESSES (UINT64_C(1) << 48)
+#define CACHES	  3
+#define COUNTERS  32768
+#define TARGETS	  4096
+#define RETURNS	  32
+
+struct entry {
+	uint64_t number;
+	uint64_t last_use; /* 0 while it is empty */
+	bool dirty;
+};
+
+struct level {
+	struct entry *entries;
+	uint64_t sets, ways, uses;
+};
+
+struct reference {
+	uint32_t flags;
+	struct level l1i, l1d, l2, llc, itlb, dtlb, stlb;
+	int counters[COUNTERS]; /* from -1 to 2; above 0 predicts taken */
+	uint64_t targets[TARGETS], returns[RETURNS];
+	uint64_t history, path, top, previous_kind, previous_end;
+};
+
+struct kinds {
+	unsigned int misses[CACHES], tlb_misses, walks;
+	uint64_t penalties[CACHES];
+};
+
+#define KINDS_OF(name, ...)                                                          \
+	{                                                                            \
+		{ PMUKIT_WORK_L1_##name##_MISSES, PMUKIT_WORK_L2_##name##_MISSES,    \
+		  PMUKIT_WORK_LLC_##name##_MISSES },                                 \
+			PMUKIT_WORK_TLB_##name##_MISSES, PMUKIT_WORK_##name##_WALKS, \
+		{                                                                    \
+			__VA_ARGS__                                                  \
+		}                                                                    \
+	}
+
+static const struct kinds fetches = KINDS_OF(FETCH, 10, 30, 160);
+static const struct kinds loads = KINDS_OF(LOAD, 10, 30, 160);
+static const struct kinds stores = KINDS_OF(STORE, 2, 6, 32);
+
+static void *zeroed(size_t count, size_t size)
+{
+	void *memory = calloc(count, size);
+
+	if (!memory)
+		abort();
+	return memory;
+}
+
+static struct level make_level(uint32_t entries, uint32_t ways)
+{
+	return (struct level){ zeroed(entries, sizeof(struct entry)), entries / ways, ways, 0 };
+}
+
+struct reference *reference_create(const struct pmukit_simulator_options *options)
+{
+	struct reference *reference = zeroed(1, sizeof(*reference));
+
+	reference->flags = options->flags & PMUKIT_SIMULATE_PENALTIES ? UINT32_MAX : options->flags;
+	reference->l1i = make_level(options->l1i.bytes / 64, options->l1i.ways);
+	reference->l1d = make_level(options->l1d.bytes / 64, options->l1d.ways);
+	reference->l2 = make_level(options->l2.bytes / 64, options->l2.ways);
+	reference->llc = make_level(options->llc.bytes / 64, options->llc.ways);
+	reference->itlb = make_level(options->itlb.entries, options->itlb.ways);
+	reference->dtlb = make_level(options->dtlb.entries, options->dtlb.ways);
+	reference->stlb = make_level(options->stlb.entries, options->stlb.ways);
+	return reference;
+}
+
+void reference_free(struct reference *reference)
+{
+	free(reference->l1i.entries);
+	free(reference->l1d.entries);
+	free(reference->l2.entries);
+	free(reference->llc.entries);
+	free(reference->itlb.entries);
+	free(reference->dtlb.entries);
+	free(reference->stlb.entries);
+	free(reference);
+}
+
+static void count(const struct reference *reference, uint64_t *work, unsigned int kind,
+		  uint64_t cycles)
+{
+	work[kind]++;
+	if (reference->flags & PMUKIT_SIMULATE_PENALTIES)
+		work[PMUKIT_WORK_COST] += cycles * PMUKIT_COST_PER_CYCLE;
+}
+
+static struct entry *find(const struct level *level, uint64_t number)
+{
+	struct entry *set = &level->entries[number % level->sets * level->ways];
+
+	for (uint64_t way = 0; way < level->ways; way++)
+		if (set[way].last_use && set[way].number == number)
+			return &set[way];
+	return NULL;
+}
+
+/* Return: whether it was a hit. If not, @evicted is what made room. */
+static bool use(struct level *level, uint64_t number, struct entry *evicted)
+{
+	struct entry *entry = find(level, number);
+	bool hit = entry;
+
+	if (!hit) {
+		struct entry *set = &level->entries[number % level->sets * level->ways];
+
+		entry = set;
+		for (uint64_t way = 1; way < level->ways; way++)
+			if (set[way].last_use < entry->last_use)
+				entry = &set[way];
+		*evicted = *entry;
+		*entry = (struct entry){ .number = number };
+	}
+	entry->last_use = ++level->uses;
+	return hit;
+}
+
+static void write_back(struct level *const *caches, unsigned int from, uint64_t line,
+		       uint64_t *work)
+{
+	struct entry *entry = from + 1 < CACHES ? find(caches[from + 1], line) : NULL;
+
+	work[PMUKIT_WORK_L1_WRITEBACKS + from]++;
+	if (entry)
+		entry->dirty = true;
+	else if (from + 1 < CACHES)
+		write_back(caches, from + 1, line, work);
+}
+
+/* Return: the cache that had the line, or CACHES for memory. */
+static unsigned int read_line(struct level *const *caches, unsigned int depth, uint64_t line,
+			      uint64_t *work)
+{
+	struct entry evicted;
+	unsigned int source;
+
+	if (depth == CACHES || use(caches[depth], line, &evicted))
+		return depth;
+	source = read_line(caches, depth + 1, line, work);
+	if (evicted.dirty)
+		write_back(caches, depth, evicted.number, work);
+	return source;
+}
+
+static unsigned int touch(struct reference *reference, uint64_t record, uint64_t line,
+			  uint64_t *work)
+{
+	bool fetch = record & PMUKIT_TOUCH_FETCH, store = !fetch && record & PMUKIT_TOUCH_STORE;
+	const struct kinds *kinds = fetch				     ? &fetches
+				    : store && !(record & PMUKIT_TOUCH_LOAD) ? &stores
+									     : &loads;
+	struct level *caches[CACHES] = { fetch ? &reference->l1i : &reference->l1d, &reference->l2,
+					 &reference->llc };
+	unsigned int source = read_line(caches, 0, line, work);
+	struct entry evicted;
+
+	if (store)
+		find(caches[0], line)->dirty = true;
+	for (unsigned int depth = 0; depth < source; depth++)
+		count(reference, work, kinds->misses[depth], kinds->penalties[depth]);
+	if (!use(fetch ? &reference->itlb : &reference->dtlb, line / 64, &evicted)) {
+		count(reference, work, kinds->tlb_misses, 7);
+		if (!use(&reference->stlb, line / 64, &evicted))
+			count(reference, work, kinds->walks, 30);
+	}
+	return source;
+}
+
+static void predict_direction(struct reference *reference, uint64_t end, bool taken, uint64_t *work)
+{
+	int *counter = &reference->counters[(end ^ reference->history) % COUNTERS];
+
+	if ((*counter > 0) != taken)
+		count(reference, work,
+		      taken ? PMUKIT_WORK_COND_TAKEN_MISSES : PMUKIT_WORK_COND_NOT_TAKEN_MISSES,
+		      15);
+	if (taken && *counter < 2)
+		++*counter;
+	if (!taken && *counter > -1)
+		--*counter;
+	reference->history = reference->history << 1 | !taken;
+}
+
+static void predict_target(struct reference *reference, uint64_t target, uint64_t *work)
+{
+	uint64_t *entry =
+		&reference->targets[(reference->previous_end ^ reference->path) % TARGETS];
+	bool jump = reference->previous_kind == PMUKIT_WORK_INDIRECT_JUMP;
+
+	if (reference->previous_kind == PMUKIT_WORK_RETURN) {
+		if (reference->returns[reference->top] != target)
+			count(reference, work, PMUKIT_WORK_RETURN_MISSES, 15);
+		reference->top = (reference->top + RETURNS - 1) % RETURNS;
+	} else if (jump || reference->previous_kind == PMUKIT_WORK_INDIRECT_CALL) {
+		if (*entry != target)
+			count(reference, work,
+			      jump ? PMUKIT_WORK_INDIRECT_JUMP_MISSES
+				   : PMUKIT_WORK_INDIRECT_CALL_MISSES,
+			      15);
+		*entry = target;
+		reference->path = reference->path * 16 ^ target / 4;
+	}
+}
+
+static void predict(struct reference *reference, uint64_t kind, uint64_t end, uint64_t *work)
+{
+	if (kind == PMUKIT_WORK_COND_TAKEN || kind == PMUKIT_WORK_COND_NOT_TAKEN)
+		predict_direction(reference, end, kind == PMUKIT_WORK_COND_TAKEN, work);
+	if (kind == PMUKIT_TOUCH_TARGET)
+		predict_target(reference, end, work);
+	if (kind == PMUKIT_WORK_CALL || kind == PMUKIT_WORK_INDIRECT_CALL) {
+		reference->top = (reference->top + 1) % RETURNS;
+		reference->returns[reference->top] = (end + 1) % ADDRESSES;
+	}
+	if (kind > PMUKIT_WORK_COND_NOT_TAKEN) {
+		reference->previous_kind = kind;
+		reference->previous_end = end;
+	}
+}
+
+void reference_feed(struct reference *reference, uint64_t record, uint64_t work[PMUKIT_WORK_KINDS])
+{
+	uint64_t start = record % ADDRESSES, end = (start + record / ADDRESSES % 64) % ADDRESSES;
+
+	if (reference->flags & PMUKIT_SIMULATE_CACHES) {
+		unsigned int source = touch(reference, record, start / 64, work);
+
+		if (record & PMUKIT_TOUCH_FIRST_LOAD)
+			work[PMUKIT_WORK_LOADS_FROM_L1 + source]++;
+		if (end / 64 != start / 64)
+			touch(reference, record, end / 64, work);
+	}
+	if (reference->flags & PMUKIT_SIMULATE_BRANCHES)
+		predict(reference, record >> 60, end, work);
+}

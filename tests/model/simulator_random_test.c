@@ -1,0 +1,237 @@
+/* SPDX-License-Identifier: MIT */
+/* The fast simulator gives exactly the counts of the plain one, whatever it is fed. */
+#include "reference_simulator.h"
+#include "simulated.h"
+
+#define RECORDS 20000
+#define REGIONS 8
+
+static uint64_t records[RECORDS], seed;
+
+static uint64_t any_bits(void)
+{
+	return (uint64_t)draw(&seed, BIT(31)) << 42 ^ (uint64_t)draw(&seed, BIT(31)) << 21 ^
+	       draw(&seed, BIT(31));
+}
+
+static uint32_t any_ways(void)
+{
+	static const uint32_t ways[] = { 1, 2, 3, 4, 6, 8, 8, 12, 12, 20, 128 };
+
+	return ways[draw(&seed, ARRAY_SIZE(ways))];
+}
+
+static struct pmukit_simulator_cache cache_with(uint32_t sets)
+{
+	uint32_t ways = any_ways();
+
+	return (struct pmukit_simulator_cache){ 64 * sets * ways, ways };
+}
+
+static struct pmukit_simulator_tlb tlb_with(uint32_t sets)
+{
+	uint32_t ways = any_ways();
+
+	return (struct pmukit_simulator_tlb){ sets * ways, ways };
+}
+
+static struct pmukit_simulator_options small_geometry(void)
+{
+	struct pmukit_simulator_options options = { .size = sizeof(options) };
+
+	options.flags = 1 + draw(&seed, 7);
+	options.l1i = cache_with(2u << draw(&seed, 4));
+	options.l1d = cache_with(2u << draw(&seed, 4));
+	options.l2 = cache_with(1 + draw(&seed, 32));
+	options.llc = cache_with(1 + draw(&seed, 100));
+	options.itlb = tlb_with(1u << draw(&seed, 3));
+	options.dtlb = tlb_with(1u << draw(&seed, 3));
+	options.stlb = tlb_with(1 + draw(&seed, 9));
+	return options;
+}
+
+/* Mostly near or at earlier records, in regions whose low bits collide, or that end the space. */
+static void draw_records(void)
+{
+	static const uint64_t bases[REGIONS] = {
+		0,	 BIT(22),  BIT(28),	   BIT(28) + BIT(22),
+		BIT(47), 0x400000, 0x7ffff7ff0000, BIT(48) - 300
+	};
+	static const uint8_t kinds[] = { PMUKIT_WORK_COND_TAKEN,     PMUKIT_WORK_COND_TAKEN,
+					 PMUKIT_WORK_COND_NOT_TAKEN, PMUKIT_WORK_INDIRECT_JUMP,
+					 PMUKIT_WORK_CALL,	     PMUKIT_WORK_INDIRECT_CALL,
+					 PMUKIT_WORK_RETURN,	     PMUKIT_TOUCH_TARGET };
+	uint32_t spread = 7 + draw(&seed, 14);
+
+	for (uint32_t i = 0; i < RECORDS; i++) {
+		uint64_t address =
+			(bases[draw(&seed, REGIONS)] + draw(&seed, BIT(draw(&seed, spread)))) %
+			BIT(48);
+		uint64_t size = PMUKIT_TOUCH_SIZE(1 + draw(&seed, BIT(draw(&seed, 7))));
+		uint32_t choice = draw(&seed, 20);
+
+		if (choice < 10 && i > 100)
+			records[i] = records[i - 1 - draw(&seed, 100)] ^
+				     (choice < 2 ? PMUKIT_TOUCH_STORE : 0);
+		else if (choice < 13)
+			records[i] = FETCH(address, 1) | size |
+				     PMUKIT_TOUCH_BRANCH(kinds[draw(&seed, sizeof(kinds))]);
+		else if (choice < 17)
+			records[i] = LOAD(address, 1) | size;
+		else if (choice < 19)
+			records[i] = STORE(address, 1) | size;
+		else
+			records[i] = draw(&seed, 2) ? any_bits() : UINT64_MAX >> draw(&seed, 5);
+	}
+}
+
+static void feed_in_pieces(struct pmukit_simulator *simulator, size_t count, uint64_t *work)
+{
+	for (size_t done = 0, piece; done < count; done += piece) {
+		piece = draw(&seed, BIT(draw(&seed, 13)) + 1) % (count - done + 1);
+		pmukit_simulator_feed(simulator, records + done, piece, work, KINDS);
+	}
+}
+
+static void assert_same_work(const uint64_t *work, const uint64_t *wanted)
+{
+	for (size_t kind = 0; kind < KINDS; kind++)
+		if (work[kind] != wanted[kind])
+			fail_msg("kind %zu: %lu, not %lu", kind, work[kind], wanted[kind]);
+}
+
+/* Adds the counts to @seen. Between rounds, @padding repeats of the last record pass the time. */
+static void compare(const struct pmukit_simulator_options *options, int rounds, size_t padding,
+		    uint64_t *seen)
+{
+	struct pmukit_simulator *simulator = cold_simulator(options);
+	struct reference *reference = reference_create(options);
+	uint64_t work[KINDS] = { 0 }, wanted[KINDS] = { 0 };
+
+	while (rounds--) {
+		draw_records();
+		records[RECORDS - 1] = FETCH(0x1000, 1);
+		for (size_t i = 0; i < RECORDS; i++)
+			reference_feed(reference, records[i], wanted);
+		feed_in_pieces(simulator, RECORDS, work);
+		assert_same_work(work, wanted);
+
+		for (size_t i = 0; padding && i < RECORDS; i++)
+			records[i] = FETCH(0x1000, 1);
+		for (size_t done = 0; done < padding; done += RECORDS)
+			pmukit_simulator_feed(simulator, records, RECORDS, work, KINDS);
+	}
+	for (size_t kind = 0; kind < KINDS; kind++)
+		seen[kind] += work[kind];
+	reference_free(reference);
+	free(simulator);
+}
+
+TEST(any_geometry_and_any_records_give_the_reference_counts)
+{
+	uint64_t seen[KINDS] = { 0 };
+
+	for (uint64_t round = 0; round < 80; round++) {
+		struct pmukit_simulator_options options;
+
+		seed = round;
+		options = small_geometry();
+		compare(&options, 1, 0, seen);
+	}
+	for (size_t kind = PMUKIT_WORK_L1_FETCH_MISSES; kind < KINDS; kind++)
+		assert_true(seen[kind] > 1000);
+}
+
+TEST(every_part_gives_the_reference_counts)
+{
+	const struct pmukit_model_part *part;
+	uint64_t seen[KINDS] = { 0 };
+
+	for (size_t i = 0; (part = pmukit_model_part_at(i)); i++) {
+		struct pmukit_simulator_options options = options_of(part->name);
+
+		seed = 1000 + i;
+		compare(&options, 2, 0, seen);
+	}
+	assert_true(seen[PMUKIT_WORK_L1_WRITEBACKS] > 1000);
+}
+
+TEST(the_order_of_use_outlives_what_a_time_stamp_can_hold)
+{
+	struct pmukit_simulator_options options = options_of("icelake");
+	uint64_t seen[KINDS] = { 0 };
+
+	seed = 2000;
+	compare(&options, 5, BIT(22), seen);
+}
+
+TEST(leaving_out_or_splitting_fetches_changes_nothing)
+{
+	for (uint64_t round = 0; round < 20; round++) {
+		uint64_t all[KINDS] = { 0 }, fewer[KINDS] = { 0 }, line = UINT64_MAX, address = 0;
+		struct pmukit_simulator_options options;
+		struct pmukit_simulator *full, *sparse;
+
+		seed = 3000 + round;
+		options = small_geometry();
+		full = cold_simulator(&options);
+		sparse = cold_simulator(&options);
+		for (int i = 0; i < 5000; i++) {
+			uint64_t size = 1 + draw(&seed, 15), last = address + size - 1;
+			uint64_t kind =
+				draw(&seed, 4) ? 0 : PMUKIT_WORK_COND_TAKEN + draw(&seed, 2);
+			uint64_t load = LOAD(draw(&seed, 50000), 8), pieces[3];
+			uint64_t whole[] = { FETCH(address, size) | PMUKIT_TOUCH_BRANCH(kind),
+					     load };
+			size_t count = 0;
+
+			if (address / 64 != line)
+				pieces[count++] = FETCH(address, 1);
+			if (kind || last / 64 != address / 64)
+				pieces[count++] = FETCH(last, 1) | PMUKIT_TOUCH_BRANCH(kind);
+			pieces[count++] = load;
+			pmukit_simulator_feed(full, whole, 2, all, KINDS);
+			pmukit_simulator_feed(sparse, pieces, count, fewer, KINDS);
+			line = last / 64;
+			address = kind == PMUKIT_WORK_COND_TAKEN ? draw(&seed, 50000) : last + 1;
+		}
+		assert_same_work(fewer, all);
+		free(full);
+		free(sparse);
+	}
+}
+
+TEST(the_most_misses_and_write_backs_fit_in_the_queues)
+{
+	struct pmukit_simulator_options options = { sizeof(options), PMUKIT_SIMULATE_CACHES,
+						    { 128, 1 },	     { 128, 1 },
+						    { 256, 1 },	     { 512, 1 },
+						    { 1, 1 },	     { 1, 1 },
+						    { 1, 1 } };
+	struct pmukit_simulator *simulator = cold_simulator(&options);
+	struct reference *reference = reference_create(&options);
+	uint64_t work[KINDS] = { 0 }, wanted[KINDS] = { 0 };
+
+	for (uint64_t i = 0; i < RECORDS; i++) {
+		records[i] = STORE(8192 * i + 4095, 2);
+		reference_feed(reference, records[i], wanted);
+	}
+	pmukit_simulator_feed(simulator, records, RECORDS, work, KINDS);
+	assert_same_work(work, wanted);
+	assert_int_equal(work[PMUKIT_WORK_LLC_WRITEBACKS], 2 * RECORDS - 2);
+	reference_free(reference);
+	free(simulator);
+}
+
+int main(void)
+{
+	static const struct CMUnitTest tests[] = {
+		cmocka_unit_test(any_geometry_and_any_records_give_the_reference_counts),
+		cmocka_unit_test(every_part_gives_the_reference_counts),
+		cmocka_unit_test(the_order_of_use_outlives_what_a_time_stamp_can_hold),
+		cmocka_unit_test(leaving_out_or_splitting_fetches_changes_nothing),
+		cmocka_unit_test(the_most_misses_and_write_backs_fit_in_the_queues),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
