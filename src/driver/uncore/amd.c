@@ -110,7 +110,7 @@ bool pk_amd_uncore(struct part *part, uint32_t family, uint32_t features, bool p
 
 	if (!zen && family != FAMILY_BULLDOZER)
 		return false;
-	part->name = zen ? "zen" : "bulldozer";
+	part->name = zen ? "zen" : "fam15h";
 	if (features & HAS_FABRIC_COUNTERS)
 		part->types[count++] = perfmon_v2 ? &fabric_v2 : zen ? &fabric : &northbridge;
 	if (zen && (features & HAS_L3_COUNTERS))

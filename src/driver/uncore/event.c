@@ -128,12 +128,14 @@ static struct event **link_to(struct event *leader, const struct event *member)
 }
 
 /* The event is made on the stack, so that a refusal leaves the caller's storage as it was. */
-int pmukit_uncore_event_open(struct pmukit_uncore *uncore, struct pmukit_uncore_event *storage,
+int pmukit_uncore_event_open(struct pmukit_uncore *uncore,
+			     struct pmukit_uncore_event *event_storage,
 			     const struct pmukit_uncore_attr *attr,
 			     struct pmukit_uncore_event *leader_storage,
 			     struct pmukit_uncore_refusal *why)
 {
-	struct event *event = (struct event *)storage, *leader = (struct event *)leader_storage;
+	struct event *event = (struct event *)event_storage,
+		     *leader = (struct event *)leader_storage;
 	struct event draft = { .leader = leader ? leader : event, .counter = NO_COUNTER };
 	struct obstacle obstacle = { 0 };
 
@@ -154,9 +156,9 @@ int pmukit_uncore_event_open(struct pmukit_uncore *uncore, struct pmukit_uncore_
 	return report(why, &obstacle);
 }
 
-int pmukit_uncore_event_close(struct pmukit_uncore_event *storage)
+int pmukit_uncore_event_close(struct pmukit_uncore_event *event_storage)
 {
-	struct event *event = (struct event *)storage, *leader = event->leader;
+	struct event *event = (struct event *)event_storage, *leader = event->leader;
 
 	if (leader->added || (event == leader && event->next_member))
 		return -PMUKIT_ESTATE;
