@@ -50,6 +50,7 @@ struct engine_options {
 	enum isa isa;
 	bool paced;		/* deadlines will be set */
 	bool touches;		/* the client wants a record of every fetch, load and store */
+	bool branches_only;	/* of those, it needs only the ones that carry a kind of branch */
 	uint32_t hot_threshold; /* runs of a block before it heads a trace; 0: the default */
 	uint32_t cache_kib;	/* 0: the default */
 

@@ -12,37 +12,39 @@
 struct engine engine;
 static struct thread *allocated;
 
-static long map_private(size_t size)
+void *engine_try_reserve(size_t size)
 {
-	return sys(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
-		   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	long address = sys(SYS_mmap, ENGINE_MEMORY + engine.reserved, size, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (sys_failed(address))
+		return NULL;
+	engine.reserved += page_up(size);
+	return (void *)address;
 }
 
 void *engine_reserve(size_t size)
 {
-	long address = map_private(size);
+	char *memory = engine_try_reserve(size);
 
-	if (sys_failed(address))
+	if (!memory)
 		engine_fail("not enough address space for the translator; is ulimit -v or -d set?");
-	engine.footprint += size;
 	/* Small programs keep to small pages; large ones would spend their time in page faults. */
 	if (size > 2 * HUGE_PAGE)
-		sys(SYS_madvise, address + (long)MIB / 2, size - MIB / 2, MADV_HUGEPAGE);
-	return (void *)address;
+		sys(SYS_madvise, memory + MIB / 2, size - MIB / 2, MADV_HUGEPAGE);
+	return memory;
 }
 
 static struct thread *map_thread(void)
 {
 	size_t stacks = THREAD_SIGNAL_STACK_BYTES + THREAD_STACK_BYTES;
 	size_t own = page_up(sizeof(struct thread));
-	size_t size = stacks + own + page_up(engine.client->thread_state_size());
-	long address = map_private(size);
+	char *memory = engine_try_reserve(stacks + own + engine.client->thread_state_size());
 	struct thread *thread;
 
-	if (sys_failed(address))
+	if (!memory)
 		return NULL;
-	engine.footprint += size;
-	thread = (struct thread *)((char *)address + stacks);
+	thread = (struct thread *)(memory + stacks);
 	thread->client_state = (char *)thread + own;
 	thread->next_allocated = allocated;
 	allocated = thread;

@@ -46,7 +46,7 @@ struct engine {
 	struct engine_options options;
 	struct tally_table *table;
 	struct thread *threads;
-	uint64_t footprint; /* private address space that we reserved */
+	uint64_t reserved; /* bytes from ENGINE_MEMORY on */
 	uint64_t runtime_fs;
 	bool has_fsgsbase;
 };
@@ -96,7 +96,13 @@ bool thread_owns_sheet(struct thread *thread);
 _Noreturn void thread_main(struct thread *thread);
 _Noreturn void dispatch(struct thread *thread);
 
-/* Zero-filled memory that is committed as it is touched. */
+/*
+ * Zero-filled memory that is committed as it is touched, and never freed. It lies apart from the
+ * kernel's usual choice, so that the program's addresses do not depend on how much we need.
+ */
+#define ENGINE_MEMORY (ENGINE_CLIENT_ADDRESS - (64UL << 30))
+
+void *engine_try_reserve(size_t size);
 void *engine_reserve(size_t size);
 
 _Noreturn void engine_fail(const char *message);

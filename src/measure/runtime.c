@@ -82,6 +82,7 @@ static bool attach(const char *token, const char *program, struct engine_options
 		.isa = arena->isa,
 		.paced = arena->paced,
 		.touches = arena->setup.simulate,
+		.branches_only = arena->setup.simulator.flags == PMUKIT_SIMULATE_BRANCHES,
 		.hot_threshold = arena->hot_threshold,
 		.cache_kib = arena->cache_kib,
 		.client_memory = (uint64_t)arena,

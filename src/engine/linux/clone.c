@@ -9,7 +9,6 @@
 #include <asm/prctl.h>
 #include <linux/sched.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #define CLONE_ARGUMENTS_ROOM 256
 
@@ -33,12 +32,9 @@ struct process *process_allocate(const struct process *parent)
 	while (process && process->nr_threads)
 		process = process->next_allocated;
 	if (!process) {
-		long address = sys(SYS_mmap, 0, sizeof(*process), PROT_READ | PROT_WRITE,
-				   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-		if (sys_failed(address))
+		process = engine_try_reserve(sizeof(*process));
+		if (!process)
 			return NULL;
-		process = (struct process *)address;
 		process->next_allocated = processes;
 		processes = process;
 	}
@@ -145,7 +141,7 @@ static struct thread *prepare_child(struct thread *parent, const struct clone_re
 
 	if (!child)
 		return NULL;
-	limits_apply(process->limits, true); /* the footprint may have grown */
+	limits_apply(process->limits, true); /* we may have reserved more */
 	child->sheet = engine.client->thread_prepare(child->client_state, parent->client_state,
 						     !same_process, &table);
 	if (!child->sheet) {

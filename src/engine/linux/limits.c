@@ -2,6 +2,7 @@
 /* Resource limits that the runtime's own needs would otherwise count against. */
 #include "engine/linux/process.h"
 #include "engine/linux/syscall.h"
+#include "engine/translate/cache.h"
 
 #include <sys/resource.h>
 
@@ -21,9 +22,9 @@ static uint64_t room_for(int which)
 {
 	if (which == LIMIT_DESCRIPTORS)
 		return SPARE_DESCRIPTORS;
-	return engine.footprint + (which == LIMIT_ADDRESS_SPACE
-					   ? RUNTIME_LIBRARIES + engine.options.client_memory_size
-					   : 0);
+	return engine.reserved + CACHE_BYTES +
+	       (which == LIMIT_ADDRESS_SPACE ? RUNTIME_LIBRARIES + engine.options.client_memory_size
+					     : 0);
 }
 
 static uint64_t raised(uint64_t limit, uint64_t room)

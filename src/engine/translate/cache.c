@@ -98,7 +98,7 @@ void cache_init(uint64_t address)
 				    : "this system forbids memory that is both writable and "
 				      "executable");
 	cache.base = (uint8_t *)base;
-	engine.footprint += CACHE_BYTES;
+
 	/* Aligned to its size, so that an index can replace the low bits of its address. */
 	lookup = (uint64_t)engine_reserve(2 * lookup_bytes);
 	cache.lookup = (const uint8_t **)((lookup + lookup_bytes - 1) & -lookup_bytes);

@@ -4,7 +4,7 @@
  * holds two registers that it does not need just then: the buffer's cursor, and a temporary.
  * Records go to fixed offsets from the cursor, which moves only when the fragment is left.
  */
-#include "engine/base/sys.h"
+#include "engine/thread.h"
 #include "engine/translate/builder.h"
 #include "engine/translate/operand.h"
 
@@ -210,7 +210,8 @@ static void emit_fetch(struct builder *builder, const struct step *step)
 
 		end = SMALLER(step_end(step), (line + 1) << LINE_SHIFT);
 		branch = end == step_end(step) ? PMUKIT_TOUCH_BRANCH(kind) : 0;
-		if (branch || !builder->records || line != builder->line)
+		if (branch ||
+		    (!engine.options.branches_only && (!builder->records || line != builder->line)))
 			emit_constant_record(builder, at,
 					     PMUKIT_TOUCH_FETCH | PMUKIT_TOUCH_SIZE(end - at) |
 						     branch);
@@ -223,6 +224,8 @@ void touch_emit_step(struct builder *builder, const struct step *step)
 	const struct shape *shape = step->shape;
 
 	emit_fetch(builder, step);
+	if (engine.options.branches_only)
+		return;
 	if (shape->flags & SHAPE_REPEATS) {
 		/* The runtime makes the records, from where the pointers were and where they end.
 		 */
