@@ -111,6 +111,8 @@ TEST(the_active_memory_controllers_have_their_registers_in_sequence_and_enable_i
 
 TEST(a_memory_controllers_counter_is_set_back_before_it_can_saturate)
 {
+	const uint64_t late = ONE_AT(47) + ONE_AT(45);
+	const uint64_t between_polls[] = { ONE_AT(46) - 1, late, ONE_AT(47) - 1, late };
 	struct rig *rig = rig_open("zen4", NULL);
 	struct pmukit_uncore_attr attr = { .config = UMC_READS };
 	struct pmukit_uncore_event *event;
@@ -118,10 +120,10 @@ TEST(a_memory_controllers_counter_is_set_back_before_it_can_saturate)
 	rig_set_msr(rig, 0, UMC_CONTROL(0) + 1, ONE_AT(48) - 5);
 	event = rig_start(rig, "amd_umc_0", attr);
 	for (int poll = 0; poll < 12; poll++) {
-		rig_inject(rig, "amd_umc_0", attr, poll % 2 ? ONE_AT(47) : ONE_AT(46) - 1);
+		rig_inject(rig, "amd_umc_0", attr, between_polls[poll % 4]);
 		rig_elapse(rig, rig_info(rig, "amd_umc_0").poll_ns);
 	}
-	assert_int_equal(count_of(event), 6 * (ONE_AT(47) + ONE_AT(46) - 1));
+	assert_int_equal(count_of(event), 3 * (ONE_AT(47) + ONE_AT(46) + 2 * late - 2));
 	assert_int_equal(rig_read(event).flags, 0);
 	rig_close(rig);
 }

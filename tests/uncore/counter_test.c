@@ -295,6 +295,21 @@ TEST(one_wake_up_polls_all_boxes_of_a_type_and_an_idle_machine_has_none)
 	rig_close(rig);
 }
 
+TEST(a_change_does_not_cancel_a_poll_that_is_overdue)
+{
+	struct rig *rig = rig_open("skylake-sp", NULL);
+	struct stream port = { IIO_FREE, { .config = 0x20FF }, 16000 / 4, 0 };
+	uint64_t deadline;
+
+	start_stream(rig, &port);
+	deadline = rig->deadline[0];
+	rig->hold_timers = true;
+	rig_elapse(rig, deadline + 1);
+	rig_start(rig, IIO_FREE, port.attr);
+	assert_int_equal(rig->deadline[0], deadline);
+	rig_close(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -314,6 +329,7 @@ int main(void)
 		cmocka_unit_test(frequent_changes_do_not_put_the_poll_off),
 		cmocka_unit_test(
 			one_wake_up_polls_all_boxes_of_a_type_and_an_idle_machine_has_none),
+		cmocka_unit_test(a_change_does_not_cancel_a_poll_that_is_overdue),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -186,6 +186,22 @@ TEST(qpi_events_share_the_match_and_mask_only_if_both_are_equal)
 	assert_int_equal(counter_of(rig_start(rig, "uncore_qpi_1", attr)), 1);
 	attr.config2 ^= 0x20;
 	assert_int_equal(why_it_waits(rig_start(rig, "uncore_qpi_1", attr)).bits, 0x20);
+	attr = ATTR(.config = FREE_CODE, .config2 = 1);
+	assert_int_equal(why_it_waits(rig_start(rig, "uncore_qpi_1", attr)).error,
+			 PMUKIT_EREGISTER);
+	rig_close(rig);
+}
+
+TEST(a_running_event_keeps_its_band_against_one_that_comes_first_in_the_order)
+{
+	struct rig *rig = rig_open("sandybridge-ep", NULL);
+	struct pmukit_uncore_attr pinned = BAND(0, 30);
+
+	pinned.flags = PMUKIT_PINNED;
+	rig_start(rig, "uncore_pcu", BAND(0, 20));
+	rig_start(rig, "uncore_pcu", pinned);
+	assert_int_equal(rig_msr(rig, 0, 0xC34), 0x1E14);
+	assert_int_equal(rig_msr(rig, 0, 0xC31), ENABLE | 0x0C);
 	rig_close(rig);
 }
 
@@ -204,6 +220,8 @@ int main(void)
 			a_pcu_event_whose_band_is_taken_moves_to_the_next_and_changes_its_code),
 		cmocka_unit_test(skylakes_pcu_takes_bands_in_every_byte_and_wraps_round),
 		cmocka_unit_test(qpi_events_share_the_match_and_mask_only_if_both_are_equal),
+		cmocka_unit_test(
+			a_running_event_keeps_its_band_against_one_that_comes_first_in_the_order),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -230,6 +230,18 @@ TEST(unknown_parts_and_guests_have_no_uncore)
 	}
 }
 
+TEST(packages_that_the_configuration_leaves_out_are_ignored)
+{
+	struct rig *rig = rig_open_packages("skylake-sp", 4);
+	uint64_t size = pmukit_uncore_size(NULL);
+	struct pmukit_uncore *uncore = rig_allocate(rig, size);
+
+	assert_int_equal(pmukit_uncore_probe(uncore, size, &rig->host, rig, NULL), 0);
+	assert_int_equal(pmukit_uncore_find(uncore, "uncore_m3upi_2"),
+			 rig_pmu(rig, "uncore_m3upi_2"));
+	rig_close(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -240,6 +252,7 @@ int main(void)
 		cmocka_unit_test(structs_from_older_and_newer_callers_work),
 		cmocka_unit_test(the_probe_refuses_bad_storage_hosts_and_topologies),
 		cmocka_unit_test(unknown_parts_and_guests_have_no_uncore),
+		cmocka_unit_test(packages_that_the_configuration_leaves_out_are_ignored),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

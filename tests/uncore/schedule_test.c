@@ -278,6 +278,34 @@ TEST(a_set_that_changes_within_every_turn_still_takes_turns)
 	rig_close(rig);
 }
 
+TEST(a_newcomer_gets_its_share_from_then_on_and_does_not_catch_up)
+{
+	struct rig *rig = rig_open("sandybridge-ep", NULL);
+	struct pmukit_uncore_event *newcomer;
+
+	rig_start(rig, CBOX, ATTR(.config = 0x11));
+	rig_start(rig, CBOX, ATTR(.config = 0x11));
+	rig_elapse(rig, 100 * TURN);
+	newcomer = rig_start(rig, CBOX, ATTR(.config = 0x11));
+	rig_elapse(rig, 30 * TURN);
+	assert_int_equal(percent_running(newcomer), 33);
+	rig_close(rig);
+}
+
+TEST(a_turn_that_a_late_timer_made_long_is_paid_back)
+{
+	struct rig *rig = rig_open("sandybridge-ep", NULL);
+	struct pmukit_uncore_event *lucky = rig_start(rig, CBOX, ATTR(.config = 0x11));
+
+	rig_start(rig, CBOX, ATTR(.config = 0x11));
+	rig->hold_timers = true;
+	rig_elapse(rig, 10 * TURN);
+	rig->hold_timers = false;
+	rig_elapse(rig, 10 * TURN);
+	assert_int_equal(percent_running(lucky), 50);
+	rig_close(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -296,6 +324,8 @@ int main(void)
 		cmocka_unit_test(
 			a_removed_group_keeps_its_count_and_times_and_returns_to_its_counter),
 		cmocka_unit_test(a_set_that_changes_within_every_turn_still_takes_turns),
+		cmocka_unit_test(a_newcomer_gets_its_share_from_then_on_and_does_not_catch_up),
+		cmocka_unit_test(a_turn_that_a_late_timer_made_long_is_paid_back),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -18,8 +18,10 @@ struct turn **pk_queue_link(struct turn **queue, const struct turn *turn);
 /* For when the set changes. */
 void pk_queue_forget(struct turn *queue);
 
-/* A rotation sorts the queue, offers the counters in the new order, and then forgives. */
+/* A rotation sorts the queue, and offers the counters in the new order. */
 void pk_queue_sort(struct turn **queue);
+
+/* After a rotation, where a group can be blocked by something that goes while the set stays. */
 void pk_queue_forgive(struct turn *queue);
 
 #endif

@@ -22,8 +22,8 @@ struct row {
 };
 
 /* Visits a package's types. Each has max_boxes places, which are the same in every package. */
-#define for_each_row(row, package)                                                                 \
-	for (struct row(row) = { (package)->uncore->part.types[0], (package)->boxes }; (row).type; \
+#define for_each_row(row, package)                                                                \
+	for (struct row row = { (package)->uncore->part.types[0], (package)->boxes }; (row).type; \
 	     (row) = next_row(row, &(package)->uncore->part))
 
 static struct row next_row(struct row row, const struct part *part)

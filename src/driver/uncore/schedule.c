@@ -204,7 +204,6 @@ static void rotate(struct box *box, uint64_t now)
 	box->rotate_at = PMUKIT_UNCORE_NEVER;
 	pk_queue_sort(&box->flexible);
 	schedule(box, NULL, now);
-	pk_queue_forgive(box->flexible);
 }
 
 void pk_box_serve_timer(struct box *box, uint64_t now)
