@@ -17,12 +17,10 @@
 #define MIB	   (KIB * KIB)
 #define MOST_WAYS  4096
 
-#define CACHE(field)                                            \
-	offsetof(struct pmukit_simulator_options, field.bytes), \
-		offsetof(struct pmukit_simulator_options, field.ways), false
-#define TLB(field)                                                \
-	offsetof(struct pmukit_simulator_options, field.entries), \
-		offsetof(struct pmukit_simulator_options, field.ways), true
+#define AT(field)	offsetof(struct pmukit_simulator_options, field)
+#define IN(type, field) offsetof(struct pmukit_simulator_##type, field)
+#define CACHE(field)	AT(field) + IN(cache, bytes), AT(field) + IN(cache, ways), false
+#define TLB(field)	AT(field) + IN(tlb, entries), AT(field) + IN(tlb, ways), true
 
 static const struct level {
 	const char *names[3];

@@ -51,9 +51,9 @@ struct event {
 	uint64_t config1;
 	uint64_t config2;
 	const char *pmu; /* of an uncore event: a box, or a type for the sum of its boxes */
-	uint32_t bytes;	 /* that one count stands for, if it is shown in MiB */
 	uint64_t period;
 	uint64_t frequency;
+	uint32_t bytes;		/* that one count stands for, if it is shown in MiB */
 	unsigned int modifiers; /* its own and its group's */
 	unsigned int precise;
 	bool renamed; /* by a name= term */

@@ -11,21 +11,21 @@
 
 static const struct ratio {
 	uint32_t type;
-	uint64_t config;
-	uint64_t divisor; /* an event of the same type */
-	const char *unit;
+	uint32_t config;
+	uint32_t divisor; /* an event of the same type */
 	bool is_percent;
 	bool three_decimals;
+	const char *unit;
 } ratios[] = {
-	{ HARDWARE(INSTRUCTIONS), PERF_COUNT_HW_CPU_CYCLES, "insn per cycle", false, false },
-	{ HARDWARE(BRANCH_MISSES), PERF_COUNT_HW_BRANCH_INSTRUCTIONS, "of all branches", true,
-	  false },
-	{ HARDWARE(CACHE_MISSES), PERF_COUNT_HW_CACHE_REFERENCES, "of all cache refs", true, true },
-	{ LOAD_MISSES(L1D), "of all L1-dcache accesses", true, false },
-	{ LOAD_MISSES(L1I), "of all L1-icache accesses", true, false },
-	{ LOAD_MISSES(LL), "of all LL-cache accesses", true, false },
-	{ LOAD_MISSES(DTLB), "of all dTLB cache accesses", true, false },
-	{ LOAD_MISSES(ITLB), "of all iTLB cache accesses", true, false },
+	{ HARDWARE(INSTRUCTIONS), PERF_COUNT_HW_CPU_CYCLES, false, false, "insn per cycle" },
+	{ HARDWARE(BRANCH_MISSES), PERF_COUNT_HW_BRANCH_INSTRUCTIONS, true, false,
+	  "of all branches" },
+	{ HARDWARE(CACHE_MISSES), PERF_COUNT_HW_CACHE_REFERENCES, true, true, "of all cache refs" },
+	{ LOAD_MISSES(L1D), true, false, "of all L1-dcache accesses" },
+	{ LOAD_MISSES(L1I), true, false, "of all L1-icache accesses" },
+	{ LOAD_MISSES(LL), true, false, "of all LL-cache accesses" },
+	{ LOAD_MISSES(DTLB), true, false, "of all dTLB cache accesses" },
+	{ LOAD_MISSES(ITLB), true, false, "of all iTLB cache accesses" },
 };
 
 struct table {

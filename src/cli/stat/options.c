@@ -202,7 +202,7 @@ static bool take_option(struct stat_options *options, struct pending *pending, i
 		pending->lists[pending->nr_lists++] = optarg;
 		break;
 	case 'd':
-		pending->detail += pending->detail < ARRAY_SIZE(detailed_events);
+		pending->detail++;
 		break;
 	case 'i':
 		options->no_inherit = true;
@@ -324,7 +324,7 @@ static bool take_events(struct stat_options *options, struct pending *pending)
 	for (size_t i = 0; i < pending->nr_lists; i++)
 		if (!cli_parse_events(list, pending->lists[i], part))
 			return false;
-	for (size_t i = 0; i < pending->detail; i++)
+	for (size_t i = 0; i < pending->detail && i < ARRAY_SIZE(detailed_events); i++)
 		if (!cli_parse_events(list, detailed_events[i], part))
 			return false;
 	for (struct event *event = list->events; event < list->events + list->count; event++) {
