@@ -294,8 +294,7 @@ static void each_free_running_counter_is_always_on_and_read_only(void **state)
 	static const struct {
 		const char *part, *type;
 		uint32_t box, config, space;
-		uint64_t address;
-		unsigned int width;
+		uint32_t address, width;
 	} rows[] = {
 		{ "sandybridge", "uncore_imc", 0, 1, IN_MMIO, 0xfed15050, 32 },
 		{ "sandybridge", "uncore_imc", 0, 0x20ff, IN_MMIO, 0xfed15054, 32 },

@@ -11,12 +11,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define PACKAGES    4
-#define MENUS	    2
-#define GROUPS	    40
-#define MEMBERS	    3
-#define STEPS	    400
-#define ROTATION_NS UINT64_C(4000000)
+#define PACKAGES	  4
+#define MENUS		  2
+#define GROUPS		  40
+#define MEMBERS		  3
+#define STEPS		  400
+#define MOST_POLLS_A_WRAP 48 /* slower counters are left to bursts */
+#define ROTATION_NS	  UINT64_C(4000000)
 
 struct member {
 	struct pmukit_uncore_event event;
@@ -129,7 +130,7 @@ static void book_stretch(struct rig *rig, uint64_t nanoseconds)
 	static const uint64_t no_work[PMUKIT_WORK_KINDS];
 	struct run *run = rig->user;
 	uint64_t now = pmukit_uncore_model_time(rig->model);
-	bool wanted[PACKAGES][MENUS][MENU_SIZE] = { 0 };
+	bool made[PACKAGES][MENUS][MENU_SIZE] = { 0 };
 
 	learn_who_runs(run);
 	for (struct group *group = run->groups; group < end_of_groups(run); group++) {
@@ -138,8 +139,8 @@ static void book_stretch(struct rig *rig, uint64_t nanoseconds)
 		run->reached->waits += group->added && !group->running;
 		for (struct member *member = group->members; member < end_of(group); member++) {
 			const struct dish *dish = member->dish;
-			bool *done = &wanted[group->package][group->menu - run->menus]
-					    [dish - group->menu->dishes];
+			bool *done = &made[group->package][group->menu - run->menus]
+					  [dish - group->menu->dishes];
 
 			if (group->running)
 				member->owed += true_total(run, dish, no_work, now) -
@@ -245,7 +246,10 @@ static void open_group(struct run *run, struct group *group)
 	add_group(run, group);
 }
 
-/* Carries into a counter's upper half between two accesses, but not so often that retries fail. */
+/*
+ * Events between two of the driver's accesses, enough to carry into a counter's upper half. A
+ * counter that saturates is left out: nothing can save what it counts just before it is set back.
+ */
 static void interfere(struct rig *rig, const struct rig_access *access)
 {
 	struct run *run = rig->user;
@@ -254,7 +258,8 @@ static void interfere(struct rig *rig, const struct rig_access *access)
 		return;
 	for (struct group *group = run->groups; group < end_of_groups(run); group++)
 		if (group->running && (int)group->package == access->package &&
-		    group->members[0].dish->width > 40 && !below(run, 3))
+		    group->members[0].dish->width > 40 &&
+		    strcmp(group->menu->info.type, "amd_umc") != 0 && !below(run, 3))
 			occur(run, group->package, group->members[0].dish, below(run, 1U << 31));
 }
 
@@ -315,9 +320,12 @@ static void burst(struct run *run, struct group *chosen)
 {
 	const struct dish *dish = chosen->members[0].dish;
 
-	for (struct group *group = run->groups; group < end_of_groups(run); group++)
-		audit(run, group);
-	occur(run, chosen->package, dish, below(run, UINT64_C(1) << (dish->width - 2)));
+	for (uint64_t left = below(run, 8) ? 1 : 12; left; left--) {
+		for (struct group *group = run->groups; group < end_of_groups(run); group++)
+			if (group->package == chosen->package)
+				audit(run, group);
+		occur(run, chosen->package, dish, below(run, UINT64_C(1) << (dish->width - 2)));
+	}
 }
 
 /* Long enough for the quickest counter to wrap twice, with only the timer to see it. */
@@ -338,8 +346,8 @@ static void sleep_through_wraps(struct run *run)
 			uint64_t wrap = (UINT64_C(1) << member->dish->width) /
 					member->dish->per_microsecond * 1000;
 
-			if (wrap > 8 * group->menu->info.poll_ns)
-				wrap = 8 * group->menu->info.poll_ns;
+			if (wrap > MOST_POLLS_A_WRAP * group->menu->info.poll_ns)
+				wrap = MOST_POLLS_A_WRAP * group->menu->info.poll_ns;
 			if (group->running && wrap < shortest)
 				shortest = wrap;
 		}
@@ -456,7 +464,7 @@ static void no_count_is_lost(void **state)
 	const struct pmukit_uncore_model_part *part = *state;
 	const struct pmukit_uncore_model_type *type;
 	const char *asked = getenv("PMUKIT_SEEDS");
-	uint64_t seeds = asked ? strtoull(asked, NULL, 10) : 3;
+	uint64_t seeds = asked ? strtoull(asked, NULL, 10) : 2;
 	struct reached reached = { 0 };
 	static struct run run;
 

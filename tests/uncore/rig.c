@@ -218,14 +218,14 @@ static void make_model(struct rig *rig, struct pmukit_uncore_model_options *opti
 	rig->nr_cpus = rig->nr_packages * RIG_CPUS_A_PACKAGE;
 }
 
-struct rig *rig_try_open(const char *part, const struct rig_options *given)
+struct rig *rig_try_open(const char *part, const struct rig_options *options)
 {
-	struct rig_options options = given ? *given : (struct rig_options){ 0 };
+	struct rig_options all = options ? *options : (struct rig_options){ 0 };
 	struct rig *rig = or_abort(calloc(1, sizeof(*rig)));
 	uint32_t package_of[RIG_MAX_CPUS];
 	uint64_t size;
 
-	make_model(rig, &options.model, part);
+	make_model(rig, &all.model, part);
 	for (uint32_t cpu = 0; cpu < RIG_MAX_CPUS; cpu++) {
 		package_of[cpu] = cpu / RIG_CPUS_A_PACKAGE;
 		rig->deadline[cpu] = PMUKIT_UNCORE_NEVER;
@@ -233,23 +233,21 @@ struct rig *rig_try_open(const char *part, const struct rig_options *given)
 	}
 	rig->leaving = RIG_NOBODY;
 	rig->host = whole_host;
-	if (options.edit_host)
-		options.edit_host(&rig->host);
+	if (all.edit_host)
+		all.edit_host(&rig->host);
 
-	options.driver.size = sizeof(options.driver);
-	options.driver.nr_cpus = rig->nr_cpus;
-	options.driver.nr_cores =
-		options.model.cores ? options.model.cores : options.model.part->cores;
-	options.driver.package_of = package_of;
-	size = pmukit_uncore_size(&options.driver);
+	all.driver.size = sizeof(all.driver);
+	all.driver.nr_cpus = rig->nr_cpus;
+	all.driver.nr_cores = all.model.cores ? all.model.cores : all.model.part->cores;
+	all.driver.package_of = package_of;
+	size = pmukit_uncore_size(&all.driver);
 	rig->uncore = rig_allocate(rig, size);
-	rig->cpu = options.driver.probe_cpu;
+	rig->cpu = all.driver.probe_cpu;
 	rig->probing = true;
-	rig->probe_error = pmukit_uncore_probe(rig->uncore, size, &rig->host, rig, &options.driver);
+	rig->probe_error = pmukit_uncore_probe(rig->uncore, size, &rig->host, rig, &all.driver);
 	rig->probing = false;
 
-	for (uint32_t cpu = 0; !rig->probe_error && !options.all_offline && cpu < rig->nr_cpus;
-	     cpu++)
+	for (uint32_t cpu = 0; !rig->probe_error && !all.all_offline && cpu < rig->nr_cpus; cpu++)
 		rig_online(rig, cpu);
 	return rig;
 }
