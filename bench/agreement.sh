@@ -11,18 +11,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 # shellcheck source=bench/workloads.sh
 . "$bench/workloads.sh"
-
-skip() {
-	echo "agreement with Cachegrind skipped: $1"
-	exit 77
-}
-
-command -v valgrind >/dev/null || skip "valgrind is not installed"
-grep -qw avx2 /proc/cpuinfo || skip "this CPU lacks AVX2"
-
-# Valgrind shows the program a Haswell, and --isa shows it the same level. What else glibc takes
-# from CPUID to choose its string functions is set alike for both.
-export GLIBC_TUNABLES=glibc.cpu.hwcaps=-ERMS,-FSRM,-RTM:glibc.cpu.x86_non_temporal_threshold=0x400000
+run_the_same_code_as_valgrind
 
 printf '%-8s %14s %14s %14s %11s\n' "" Cachegrind "rep repeats" pmukit difference
 status=77

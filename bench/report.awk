@@ -49,6 +49,34 @@ function long_table(    ways, i, w, name, way, ratio, extra, logs, runs, worst, 
 			exp(logs["rotating"] / runs["rotating"]), "<=", 2)
 }
 
+function simulated_table(    i, name, native, ours, theirs, slower, faster, compared) {
+	printf "%-8s %17s %17s %17s %13s\n", "", "native", "Cachegrind", "pmukit", "times faster"
+	for (i = 1; i <= count; i++) {
+		name = names[i]
+		if (!((name, "simulating") in cpu))
+			return
+		native = cpu[name, "native"]
+		ours = cpu[name, "simulating"]
+		slower += log(ours / native)
+		printf "%-8s %7.2fs %5.0f MB", name, native, peak[name, "native"]
+		if ((theirs = cpu[name, "cachegrind-simulating"]))
+			printf " %7.2fx %+5.0f MB", theirs / native,
+				peak[name, "cachegrind-simulating"] - peak[name, "native"]
+		else
+			printf " %17s", "-"
+		printf " %7.2fx %+5.0f MB", ours / native, peak[name, "simulating"] - peak[name, "native"]
+		printf " %13s\n", theirs ? sprintf("%.2f", theirs / ours) : "-"
+		if (theirs) {
+			faster += log(theirs / ours)
+			compared++
+		}
+	}
+	printf "\n"
+	if (compared)
+		target("times faster than Cachegrind, geometric mean", exp(faster / compared), ">=", 3)
+	target("goal: time over native, geometric mean", exp(slower / count), "<=", 5)
+}
+
 function milliseconds(name, way) {
 	return (name, way) in cpu ? sprintf("%.1f ms", 1000 * cpu[name, way]) : "-"
 }
@@ -76,6 +104,8 @@ function threads_table() {
 END {
 	if (table == "long")
 		long_table()
+	else if (table == "simulated")
+		simulated_table()
 	else if (table == "short")
 		short_table()
 	else

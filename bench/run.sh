@@ -11,7 +11,7 @@ usage() {
 		  -C       leave out Cachegrind
 		  -R       leave out the rotating event list
 		  NAME     long (gzip xz lua python perl sqlite matrix), short (true imports gcc),
-		           threads, agreement, driver (default: all)
+		           threads, simulated, agreement, misses, driver (default: all)
 	END
 	exit 2
 }
@@ -36,7 +36,7 @@ while getopts n:CR option; do
 done
 shift $((OPTIND - 1))
 [[ $runs =~ ^[1-9][0-9]*$ ]] || usage
-(($#)) || set -- long short threads agreement driver
+(($#)) || set -- long short threads simulated agreement misses driver
 
 long=() short=() others=
 for name; do
@@ -48,7 +48,7 @@ for name; do
 		long+=("$name")
 	elif [[ " ${short_workloads[*]} " == *" $name "* ]]; then
 		short+=("$name")
-	elif [[ $name =~ ^(threads|agreement|driver)$ ]]; then
+	elif [[ $name =~ ^(threads|simulated|agreement|misses|driver)$ ]]; then
 		others+=" $name"
 	else
 		usage
@@ -69,6 +69,8 @@ run_once() {
 
 	case $way in
 	cachegrind) prefix=("${cachegrind[@]}") ;;
+	cachegrind-simulating) prefix=("${cachegrind_simulating[@]}") ;;
+	simulating) prefix=("${stat[@]}" "instructions,cache-misses,branch-misses" --cache "$geometry" --) ;;
 	pmukit) prefix=("${stat[@]}" "instructions,branches" --) ;;
 	rotating) prefix=("${stat[@]}" "$rotating_events" --) ;;
 	esac
@@ -93,7 +95,7 @@ measure() {
 
 	for ((run = 0; run < runs; run++)); do
 		for way in native "$@"; do
-			if [[ $way && ($way != cachegrind || $run -lt 2) ]]; then
+			if [[ $way && ($way != cachegrind* || $run -lt 2) ]]; then
 				run_once "$table" "$name" "$way"
 			fi
 		done
@@ -104,14 +106,15 @@ report() {
 	[[ ! -f $scratch/$1.log ]] || awk -v table="$1" -f "$bench/report.awk" "$scratch/$1.log"
 }
 
-# compare TABLE ROTATING NAME...
+# compare TABLE PERCENT WAYS NAME...
 compare() {
-	local table=$1 rotating=$2 name
-	shift 2
+	local table=$1 percent=$2 ways name
+	read -ra ways <<<"$3"
+	shift 3
 
 	for name; do
-		if workload "$name" 100; then
-			measure "$table" "$name" "$with_cachegrind" pmukit "$rotating"
+		if workload "$name" "$percent"; then
+			measure "$table" "$name" "${ways[@]}"
 		else
 			echo "$name: skipped, ${command[0]} is not installed"
 		fi
@@ -122,11 +125,11 @@ compare() {
 echo "$(sed -n '/^model name/{s/.*: //p;q}' /proc/cpuinfo), $(nproc) CPUs; best of $runs runs"
 if ((${#long[@]})); then
 	printf '\nCPU time over native, and peak memory beyond native\n'
-	compare long "$with_rotation" "${long[@]}"
+	compare long 100 "$with_cachegrind pmukit $with_rotation" "${long[@]}"
 fi
 if ((${#short[@]})); then
 	printf '\nCPU time of short programs with much code\n'
-	compare short "" "${short[@]}"
+	compare short 100 "$with_cachegrind pmukit" "${short[@]}"
 fi
 if [[ $others == *threads* ]]; then
 	printf '\nWall time of two busy threads over that of one\n'
@@ -140,9 +143,18 @@ if [[ $others == *threads* ]]; then
 		echo "skipped: there is one CPU"
 	fi
 fi
+if [[ $others == *simulated* ]]; then
+	printf '\nCPU time over native with caches and branches simulated, on smaller inputs\n'
+	runs=$((runs < 2 ? runs : 2)) compare simulated 15 \
+		"${with_cachegrind:+cachegrind-simulating} simulating" "${long_workloads[@]}"
+fi
 if [[ $others == *agreement* && $with_cachegrind ]]; then
 	printf '\nInstructions, against Cachegrind less its repeats of rep instructions\n'
 	"$bench/agreement.sh" "$build" 25 || (($? == 77)) || status=1
+fi
+if [[ $others == *misses* && $with_cachegrind ]]; then
+	printf '\nFirst-level cache misses, against Cachegrind\n'
+	"$bench/misses.sh" "$build" 10 || (($? == 77)) || status=1
 fi
 if [[ $others == *driver* ]]; then
 	for driver in "$build/bench/bench-driver" "$build/bench-driver"; do

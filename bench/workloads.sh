@@ -43,3 +43,18 @@ workload() {
 
 cachegrind=(valgrind --tool=cachegrind --cache-sim=no --branch-sim=no --trace-children=yes
 	--cachegrind-out-file="$scratch/cachegrind.%p" --log-file="$scratch/valgrind.log")
+
+# The same caches for both. Cachegrind has no L2, and needs a power of two of sets.
+geometry=l1i=32K:8,l1d=48K:12,llc=32M:16
+cachegrind_simulating=("${cachegrind[@]}" --cache-sim=yes --branch-sim=yes
+	"--I1=32768,8,64" "--D1=49152,12,64" "--LL=33554432,16,64")
+
+# Valgrind shows the program a Haswell, and --isa shows it the same level. What else glibc takes
+# from CPUID to choose its string functions is set alike for both. Exits 77 where that cannot be.
+run_the_same_code_as_valgrind() {
+	if ! command -v valgrind >/dev/null || ! grep -qw avx2 /proc/cpuinfo; then
+		echo "agreement with Cachegrind skipped: it needs valgrind, and a CPU with AVX2"
+		exit 77
+	fi
+	export GLIBC_TUNABLES=glibc.cpu.hwcaps=-ERMS,-FSRM,-RTM:glibc.cpu.x86_non_temporal_threshold=0x400000
+}

@@ -18,7 +18,7 @@ set(programs ${CMAKE_CURRENT_BINARY_DIR}/asm)
 file(MAKE_DIRECTORY ${programs})
 add_custom_target(asm-programs)
 foreach(name changing_habits crash family far_transfers faults floating_point hot_fault killed
-    known_loop page_edges self_modifying signals strings)
+    known_loop page_edges self_modifying signals strings walk)
   add_executable(asm-${name} asm/${name}.S)
   target_link_options(asm-${name} PRIVATE -nostdlib -static)
   set_target_properties(asm-${name} PROPERTIES LINKER_LANGUAGE C POSITION_INDEPENDENT_CODE OFF
@@ -44,4 +44,5 @@ add_test(NAME engine-agrees-with-cachegrind
   COMMAND ${PROJECT_SOURCE_DIR}/bench/agreement.sh ${PROJECT_BINARY_DIR} 1)
 set_tests_properties(engine-agrees-with-cachegrind PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 
+include(simulation.cmake)
 include(lead.cmake OPTIONAL)

@@ -74,7 +74,7 @@ static void floating_point_kinds_are_exact(void **state)
 		argv[2] = "avx512";
 	run_natively(argv, &reference);
 	reference.kinds_from = PMUKIT_WORK_FP_FIRST;
-	reference.kinds_to = PMUKIT_WORK_KINDS;
+	reference.kinds_to = PMUKIT_WORK_FP_LAST + 1;
 	assert_int_equal(reference.output_size,
 			 sizeof(uint64_t) * PMUKIT_FP_OPERATIONS * PMUKIT_FP_SHAPES);
 	memcpy(&reference.work[PMUKIT_WORK_FP_FIRST], reference.output, reference.output_size);

@@ -25,6 +25,18 @@ static const uint64_t events[] = {
 	0x08c4, 0x20c4, 0x40c4, 0x80c4, 0x81d0, 0x82d0,
 };
 
+const struct pmukit_simulator_options tiny_simulator = {
+	.size = sizeof(tiny_simulator),
+	.flags = PMUKIT_SIMULATE_CACHES | PMUKIT_SIMULATE_BRANCHES,
+	.l1i = { 256, 2 },
+	.l1d = { 256, 2 },
+	.l2 = { 1024, 4 },
+	.llc = { 3072, 4 },
+	.itlb = { 1, 1 },
+	.dtlb = { 2, 2 },
+	.stlb = { 3, 3 },
+};
+
 static int begin(struct run *run, int kinds_from, int kinds_to)
 {
 	int output = memfd_create("output", MFD_CLOEXEC);
@@ -94,6 +106,9 @@ static void measure_and_report(char *const *argv, const struct tuning *tuning, i
 		setup.nr_events = sizeof(events) / sizeof(events[0]);
 	for (size_t i = 0; i < setup.nr_events; i++)
 		setup.events[i].config = events[i];
+	setup.simulate = tuning->simulator;
+	if (tuning->simulator)
+		setup.simulator = *tuning->simulator;
 	request.no_inherit = tuning->no_inherit;
 	if (tuning->settings)
 		setenv("PMUKIT_TUNE", tuning->settings, 1);
@@ -122,7 +137,8 @@ static bool driver_read_the_truth(const struct measured *total)
 
 bool run_translated(char *const *argv, const struct tuning *tuning, struct run *run)
 {
-	int output = begin(run, 0, PMUKIT_WORK_KINDS), report[2];
+	int kinds = tuning->simulator ? PMUKIT_WORK_KINDS : PMUKIT_WORK_FP_LAST + 1;
+	int output = begin(run, 0, kinds), report[2];
 	struct measurement result;
 	bool reported;
 	pid_t pid;
@@ -202,6 +218,7 @@ bool every_tuning_agrees(char *const *argv, const struct run *expected)
 		{ .settings = "hot=3,cache=256" },
 		{ .settings = NULL, .rotating = true },
 		{ .settings = "hot=3,cache=256", .rotating = true },
+		{ .settings = "hot=3,cache=256", .rotating = true, .simulator = &tiny_simulator },
 	};
 	static struct run first, run;
 
@@ -210,9 +227,10 @@ bool every_tuning_agrees(char *const *argv, const struct run *expected)
 
 		if (!run_translated(argv, tuning, &run) || !runs_agree(expected, &run) ||
 		    (i && !runs_agree(&first, &run))) {
-			print_error("... in %s, with PMUKIT_TUNE=%s%s\n", argv[0],
+			print_error("... in %s, with PMUKIT_TUNE=%s%s%s\n", argv[0],
 				    tuning->settings ? tuning->settings : "",
-				    tuning->rotating ? " and rotating events" : "");
+				    tuning->rotating ? " and rotating events" : "",
+				    tuning->simulator ? ", simulating" : "");
 			return false;
 		}
 		if (!i)

@@ -9,10 +9,13 @@
 #include <stdint.h>
 
 #include <cmocka.h>
-#include <pmukit/work.h>
+#include <pmukit/simulator.h>
 #include <stdbool.h>
 
 #define OUTPUT_LIMIT 65536
+
+/* So small that the order of nearly any two accesses shows in the counts. */
+extern const struct pmukit_simulator_options tiny_simulator;
 
 struct run {
 	uint64_t work[PMUKIT_WORK_KINDS];
@@ -26,6 +29,7 @@ struct tuning {
 	const char *settings; /* for PMUKIT_TUNE */
 	bool rotating;	      /* more events than counters, so the engine is paced */
 	bool no_inherit;
+	const struct pmukit_simulator_options *simulator; /* NULL to simulate nothing */
 };
 
 void run_natively(char *const *argv, struct run *run);

@@ -34,7 +34,8 @@ struct stepper {
 	size_t nr_threads;
 };
 
-static void look_ahead(struct thread *thread, const struct user_regs_struct *registers)
+static void look_ahead(const struct step_request *request, struct thread *thread,
+		       const struct user_regs_struct *registers)
 {
 	uint64_t skew = registers->rip % sizeof(long);
 	long words[CLASSIFY_BYTES / sizeof(long) + 1] = { 0 };
@@ -46,6 +47,8 @@ static void look_ahead(struct thread *thread, const struct user_regs_struct *reg
 	thread->address = registers->rip;
 	thread->next = classify((const uint8_t *)words + skew, registers);
 	thread->interrupted = false;
+	if (request->before_step)
+		request->before_step(request->context, (const uint8_t *)words + skew, registers);
 }
 
 static void count(struct step_result *result, const struct instruction_class *instruction)
@@ -94,7 +97,7 @@ static int on_trap(struct stepper *stepper, struct thread *thread)
 	} else if (!thread->next.repeated || registers.rip != thread->address) {
 		retire(stepper, thread, &registers);
 	}
-	look_ahead(thread, &registers);
+	look_ahead(stepper->request, thread, &registers);
 	return info.si_code == SI_KERNEL ? SIGTRAP : 0; /* int3 */
 }
 
@@ -113,7 +116,7 @@ static bool adopt(struct stepper *stepper, pid_t tid)
 		return false;
 	thread = &stepper->threads[stepper->nr_threads++];
 	thread->tid = tid;
-	look_ahead(thread, &registers);
+	look_ahead(stepper->request, thread, &registers);
 	step(thread, 0);
 	return true;
 }

@@ -22,6 +22,9 @@ struct step_request {
 	/* May be NULL. Called after each instruction that retired and left its thread alive. */
 	void (*on_retire)(void *context, const uint64_t work[PMUKIT_WORK_KINDS],
 			  const struct user_regs_struct *registers);
+	/* May be NULL. Called before each instruction, and each turn of a repeated one. */
+	void (*before_step)(void *context, const uint8_t *code,
+			    const struct user_regs_struct *registers);
 	void *context;
 };
 

@@ -22,6 +22,8 @@ static inline const char *work_name(int kind)
 		[PMUKIT_WORK_STORES] = "stores",
 	};
 
+	if (kind > PMUKIT_WORK_FP_LAST)
+		return "simulated work";
 	return kind < PMUKIT_WORK_FP_FIRST ? names[kind] : "floating-point operations";
 }
 

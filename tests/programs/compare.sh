@@ -31,8 +31,8 @@ fail() {
 }
 
 # compare LABEL WAYS COMMAND...: WAYS is a list of "plain", "stressed" (early optimisation and a
-# small code cache) and "rotating". Every process must be counted, but for a reason that matches
-# $excused.
+# small code cache), "rotating" and "simulating". Every process must be counted, but for a reason
+# that matches $excused.
 compare() {
 	local label=$1 ways=$2 way events tuning status=0
 	shift 2
@@ -48,6 +48,7 @@ compare() {
 	for way in $ways; do
 		events=instructions,branches tuning=()
 		[[ $way != rotating ]] || events=$rotating_events
+		[[ $way != simulating ]] || events=instructions,cache-misses,branch-misses
 		[[ $way != stressed ]] || tuning=(env "PMUKIT_TUNE=hot=3,cache=256")
 		rm -f "$scratch/counts"
 		attempt translated "${tuning[@]}" "${pmukit:?}" stat -x, -o "$scratch/counts" \

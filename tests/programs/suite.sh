@@ -57,13 +57,13 @@ build() {
 	attempt build "$@" || { fail "$name" "it does not build" build && return 1; }
 }
 
-# Repeats take turns at events that fit and events that rotate.
+# Repeats take turns at events that fit, events that rotate and simulated events.
 check() {
-	local ways=plain run choices=(plain rotating)
+	local ways=plain run choices=(plain rotating simulating)
 
 	if [[ $threaded == *" $name "* ]]; then
 		for ((run = 1; run < repeat; run++)); do
-			ways+=" ${choices[run % 2]}"
+			ways+=" ${choices[run % 3]}"
 		done
 	fi
 	compare "$name${1:+ $1}" "$ways" "${@:2}"

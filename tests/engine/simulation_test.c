@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Simulated counts depend on the program alone, and not on how it was translated.
+ * For a longer search: engine-simulation-test TIMES_AS_MANY
+ */
+#include "random/random_program.h"
+#include "simulation_records.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+
+static char path[sizeof(PROGRAMS) + 32];
+static struct run first, run;
+static uint64_t effort = 1;
+
+static bool tunings_agree(char *program)
+{
+	static const struct tuning tunings[] = {
+		{ .simulator = &tiny_simulator, .settings = "hot=1000000000" },
+		{ .simulator = &tiny_simulator },
+		{ .simulator = &tiny_simulator, .settings = "hot=3" },
+		{ .simulator = &tiny_simulator, .settings = "hot=3,cache=256", .rotating = true },
+	};
+	char *argv[] = { program, NULL };
+
+	for (size_t i = 0; i < LENGTH(tunings); i++)
+		if (!run_translated(argv, &tunings[i], i ? &run : &first) ||
+		    (i && !runs_agree(&first, &run))) {
+			print_error("... in %s, with tuning %zu\n", program, i);
+			return false;
+		}
+	return first.work[PMUKIT_WORK_L1_FETCH_MISSES] > 0;
+}
+
+static void write_program(uint64_t seed, unsigned int size, unsigned int rounds)
+{
+	unlink(path);
+	assert_true(random_program_write(&(struct program_shape){ seed, size, rounds }, path));
+}
+
+static void tuning_changes_no_count_of_a_random_program(void **state)
+{
+	static const unsigned int shapes[][2] = {
+		{ 400, 12 }, { 30, 5000 }, { 500, 500 }, { 20000, 4 }
+	};
+
+	(void)state;
+	for (uint64_t seed = 0; seed < 12 * effort; seed++) {
+		write_program(seed, shapes[seed % LENGTH(shapes)][0],
+			      shapes[seed % LENGTH(shapes)][1]);
+		if (!tunings_agree(path))
+			fail_msg("seed %lu", seed);
+	}
+}
+
+static void tuning_changes_no_count_of_a_handwritten_program(void **state)
+{
+	static char *const programs[] = {
+		PROGRAMS "/known_loop",	   PROGRAMS "/changing_habits", PROGRAMS "/strings",
+		PROGRAMS "/far_transfers", PROGRAMS "/page_edges",	PROGRAMS "/self_modifying",
+		PROGRAMS "/faults",	   PROGRAMS "/hot_fault",	PROGRAMS "/signals",
+		PROGRAMS "/crash",
+	};
+	int failures = 0;
+
+	(void)state;
+	for (size_t i = 0; i < LENGTH(programs); i++)
+		failures += !tunings_agree(programs[i]);
+	assert_int_equal(failures, 0);
+}
+
+static void random_programs_equal_the_reference_fed_by_single_stepping(void **state)
+{
+	char *argv[] = { path, NULL };
+
+	(void)state;
+	for (uint64_t seed = 100; seed < 100 + 10 * effort; seed++) {
+		write_program(seed, 400, 8);
+		assert_true(run_translated(
+			argv, &(struct tuning){ .settings = "hot=3", .simulator = &tiny_simulator },
+			&run));
+		first = run;
+		first.kinds_from = PMUKIT_WORK_L1_FETCH_MISSES;
+		memset(first.work, 0, sizeof(first.work));
+		simulate_stepped(argv, &tiny_simulator, first.work);
+		assert_true(first.work[PMUKIT_WORK_L2_WRITEBACKS] > 0);
+		if (!runs_agree(&first, &run))
+			fail_msg("seed %lu", seed);
+	}
+}
+
+/* On Skylake, with 32 KiB in 8 ways, 256 KiB in 4 and 8 MiB in 16. */
+static uint64_t walk(char *kib, char *passes, char *bit, unsigned int kind)
+{
+	struct pmukit_simulator_options options = { .size = sizeof(options) };
+	char program[] = PROGRAMS "/walk", *argv[] = { program, kib, passes, bit, NULL };
+
+	pmukit_simulator_defaults(pmukit_model_part_named("skylake"), &options);
+	assert_true(run_translated(argv, &(struct tuning){ .simulator = &options }, &run));
+	assert_int_equal(run.wait_status, 0);
+	return run.work[kind];
+}
+
+/* Its code and its arguments take a few lines more. */
+static void assert_lines(uint64_t misses, uint64_t kib)
+{
+	assert_in_range(misses, kib * 16, kib * 16 + 5);
+}
+
+static void a_working_set_misses_once_if_it_fits_and_always_if_not(void **state)
+{
+	(void)state;
+	assert_lines(walk("32", "5", "0", PMUKIT_WORK_L1_LOAD_MISSES), 32);
+	assert_lines(walk("36", "5", "0", PMUKIT_WORK_L1_LOAD_MISSES), 5 * 36);
+	assert_lines(walk("256", "5", "0", PMUKIT_WORK_L2_LOAD_MISSES), 256);
+	assert_lines(walk("320", "5", "0", PMUKIT_WORK_L2_LOAD_MISSES), 5 * 320);
+	assert_lines(walk("8192", "3", "0", PMUKIT_WORK_LLC_LOAD_MISSES), 8192);
+	assert_lines(walk("8704", "3", "0", PMUKIT_WORK_LLC_LOAD_MISSES), 3 * 8704);
+	assert_lines(walk("262144", "1", "0", PMUKIT_WORK_LLC_LOAD_MISSES), 262144);
+}
+
+static void a_program_mispredicts_half_of_its_coin_tosses_and_none_of_a_pattern(void **state)
+{
+	uint64_t misses;
+
+	(void)state;
+	misses = walk("6250", "1", "0", PMUKIT_WORK_COND_TAKEN_MISSES);
+	assert_in_range(misses + run.work[PMUKIT_WORK_COND_NOT_TAKEN_MISSES], 1, 40);
+	misses = walk("6250", "1", "63", PMUKIT_WORK_COND_TAKEN_MISSES);
+	assert_in_range(misses + run.work[PMUKIT_WORK_COND_NOT_TAKEN_MISSES], 49000, 51500);
+}
+
+static int remove_program(void **state)
+{
+	(void)state;
+	unlink(path);
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(tuning_changes_no_count_of_a_random_program),
+		cmocka_unit_test(tuning_changes_no_count_of_a_handwritten_program),
+		cmocka_unit_test(random_programs_equal_the_reference_fed_by_single_stepping),
+		cmocka_unit_test(a_working_set_misses_once_if_it_fits_and_always_if_not),
+		cmocka_unit_test(
+			a_program_mispredicts_half_of_its_coin_tosses_and_none_of_a_pattern),
+	};
+
+	if (argc == 2)
+		effort = strtoull(argv[1], NULL, 0);
+	snprintf(path, sizeof(path), PROGRAMS "/simulated-%d", getpid());
+	return cmocka_run_group_tests(tests, NULL, remove_program);
+}
