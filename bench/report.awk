@@ -50,7 +50,8 @@ function long_table(    ways, i, w, name, way, ratio, extra, logs, runs, worst, 
 }
 
 function simulated_table(    i, name, native, ours, theirs, slower, faster, compared) {
-	printf "%-8s %17s %17s %17s %13s\n", "", "native", "Cachegrind", "pmukit", "times faster"
+	printf "%-8s %17s %17s %17s %13s %14s\n", "", "native", "Cachegrind", "pmukit", "times faster",
+		"branches only"
 	for (i = 1; i <= count; i++) {
 		name = names[i]
 		if (!((name, "simulating") in cpu))
@@ -65,7 +66,8 @@ function simulated_table(    i, name, native, ours, theirs, slower, faster, comp
 		else
 			printf " %17s", "-"
 		printf " %7.2fx %+5.0f MB", ours / native, peak[name, "simulating"] - peak[name, "native"]
-		printf " %13s\n", theirs ? sprintf("%.2f", theirs / ours) : "-"
+		printf " %13s %13.2fx\n", theirs ? sprintf("%.2f", theirs / ours) : "-",
+			cpu[name, "predicting"] / native
 		if (theirs) {
 			faster += log(theirs / ours)
 			compared++

@@ -71,6 +71,7 @@ run_once() {
 	cachegrind) prefix=("${cachegrind[@]}") ;;
 	cachegrind-simulating) prefix=("${cachegrind_simulating[@]}") ;;
 	simulating) prefix=("${stat[@]}" "instructions,cache-misses,branch-misses" --cache "$geometry" --) ;;
+	predicting) prefix=("${stat[@]}" "instructions,branch-misses" --) ;;
 	pmukit) prefix=("${stat[@]}" "instructions,branches" --) ;;
 	rotating) prefix=("${stat[@]}" "$rotating_events" --) ;;
 	esac
@@ -144,9 +145,10 @@ if [[ $others == *threads* ]]; then
 	fi
 fi
 if [[ $others == *simulated* ]]; then
-	printf '\nCPU time over native with caches and branches simulated, on smaller inputs\n'
+	printf '\nCPU time over native with caches and branches simulated (smaller inputs; best of 2 at most)\n'
 	runs=$((runs < 2 ? runs : 2)) compare simulated 15 \
-		"${with_cachegrind:+cachegrind-simulating} simulating" "${long_workloads[@]}"
+		"${with_cachegrind:+cachegrind-simulating} simulating predicting" \
+		"${long_workloads[@]}"
 fi
 if [[ $others == *agreement* && $with_cachegrind ]]; then
 	printf '\nInstructions, against Cachegrind less its repeats of rep instructions\n'

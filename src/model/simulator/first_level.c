@@ -26,9 +26,6 @@
 	 ((top)&PMUKIT_TOUCH_FIRST_LOAD >> 56 ? 1 << LOADS_SHIFT : 0) | \
 	 ((top) >> 4 > PMUKIT_WORK_COND_NOT_TAKEN) << TRANSFERS_SHIFT | \
 	 (KIND_IS(top, COND_TAKEN) || KIND_IS(top, COND_NOT_TAKEN)))
-/* Moves the size into the address. A carry then stops in the size's bits. */
-#define TO_END(byte) \
-	((uint64_t)((byte) % 64) - ((uint64_t)((byte) % 64) << PMUKIT_TOUCH_ADDRESS_BITS))
 
 #define TIMES_4(f, n)  f(n), f((n) + 1), f((n) + 2), f((n) + 3)
 #define TIMES_16(f, n) TIMES_4(f, n), TIMES_4(f, (n) + 4), TIMES_4(f, (n) + 8), TIMES_4(f, (n) + 12)
@@ -39,24 +36,23 @@
 		TIMES_64(f, 0), TIMES_64(f, 64), TIMES_64(f, 128), TIMES_64(f, 192) \
 	}
 
-static const struct {
-	uint64_t to_end[256]; /* by a record's seventh byte */
-	uint64_t step[256];   /* by its eighth */
-} tables = { EVERY_BYTE(TO_END), EVERY_BYTE(STEP) };
+/* By a record's top byte. */
+static const uint64_t steps[] = EVERY_BYTE(STEP);
 
 #define KEY_BITS(low_bits)    ((ADDRESS_MASK | PMUKIT_TOUCH_FETCH) & ~(BIT(low_bits) - 1))
 #define KEY(record, low_bits) (((record)&KEY_BITS(low_bits)) | 1)
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 
-static inline uint64_t end_of(const uint64_t *record)
+/* Moves the address to the last byte. Past the top of memory, it spoils the bits above. */
+static inline uint64_t quick_end_of(uint64_t record)
 {
-	return *record + tables.to_end[((const uint8_t *)record)[6]];
+	return record + (record >> PMUKIT_TOUCH_ADDRESS_BITS) % PMUKIT_SIMULATOR_LINE;
 }
 
-static inline uint64_t step_of(const uint64_t *record)
+static inline uint64_t end_of(uint64_t record)
 {
-	return tables.step[((const uint8_t *)record)[7]];
+	return (record & ~ADDRESS_MASK) | (quick_end_of(record) & ADDRESS_MASK);
 }
 
 static inline struct slot *slot_at(struct pmukit_simulator *simulator, uint64_t hint)
@@ -157,8 +153,8 @@ static uint32_t find_page(struct pmukit_simulator *simulator, uint64_t record)
 	return hint;
 }
 
-static __attribute__((noinline)) void touch_line(struct pmukit_simulator *simulator,
-						 uint64_t record, uint64_t progress, uint32_t page)
+static ALWAYS_INLINE void touch_line(struct pmukit_simulator *simulator, uint64_t record,
+				     uint64_t progress, uint32_t page)
 {
 	uint64_t key = KEY(record, LINE_BITS);
 	uint16_t *hint = &simulator->line_hints[(uint16_t)(record >> LINE_BITS)];
@@ -189,8 +185,13 @@ static __attribute__((noinline)) void touch_line(struct pmukit_simulator *simula
 }
 
 static __attribute__((noinline)) void touch_pages(struct pmukit_simulator *simulator,
-						  uint64_t record, uint64_t end, uint64_t progress)
+						  uint64_t record, uint64_t progress)
 {
+	uint64_t end = end_of(record), step = steps[record >> 56], before = progress - step;
+
+	/* The lists were given the quick end. */
+	simulator->conditionals[simulator->nr_conditionals + (uint8_t)before] = end;
+	simulator->transfers[simulator->nr_transfers + (uint8_t)(before >> TRANSFERS_SHIFT)] = end;
 	for (;; record = end & ~PMUKIT_TOUCH_FIRST_LOAD, progress += (uint64_t)TICK << TIME_SHIFT) {
 		uint32_t page = simulator->page_hints[(uint16_t)(record >> PAGE_BITS)];
 
@@ -205,12 +206,12 @@ static __attribute__((noinline)) void touch_pages(struct pmukit_simulator *simul
 static __attribute__((noinline)) void touch_slowly(struct pmukit_simulator *simulator,
 						   const uint64_t *source, uint64_t progress)
 {
-	uint64_t record = *source, end = end_of(source);
+	uint64_t record = *source, end = quick_end_of(record);
 	uint32_t page = simulator->page_hints[(uint16_t)(record >> PAGE_BITS)];
 
 	if ((record ^ end) & PMUKIT_SIMULATOR_LINE ||
 	    slot_at(simulator, page)->key != KEY(record, PAGE_BITS))
-		touch_pages(simulator, record, end, progress);
+		touch_pages(simulator, record, progress);
 	else
 		touch_line(simulator, record, progress, page);
 }
@@ -254,15 +255,16 @@ static ALWAYS_INLINE void take_block(struct pmukit_simulator *simulator, const u
 	for (const uint64_t *record = records; record < records + count; record++) {
 		uint16_t hint = simulator->line_hints[(uint16_t)(*record >> LINE_BITS)];
 		struct slot *line = slot_at(simulator, hint);
-		uint64_t end = end_of(record), step = step_of(record);
+		uint64_t end = with_caches ? quick_end_of(*record) : end_of(*record);
+		uint64_t *conditional = &conditionals[(uint8_t)progress];
+		uint64_t *transfer = &transfers[(uint8_t)(progress >> TRANSFERS_SHIFT)];
+		uint64_t step = steps[((const uint8_t *)record)[7]];
 
-		conditionals[(uint8_t)progress] = end;
-		transfers[(uint8_t)(progress >> TRANSFERS_SHIFT)] = end;
+		*conditional = *transfer = end;
 		progress += step;
 		if (!with_caches)
 			continue;
-		/* With its first byte's hint and its last byte's address, a split access never
-		 * hits. */
+		/* A split access never hits, with its start's hint and its end's address. */
 		if (__builtin_expect(!((end ^ line->key) & line->compared), 1)) {
 			line->used = progress;
 			slot_at(simulator, line->page)->used = progress;
@@ -302,7 +304,7 @@ void pmodel_list_branches(struct pmukit_simulator *simulator, const uint64_t *re
 
 void pmodel_start_first_level(struct pmukit_simulator *simulator)
 {
-	/* The end of a record never has the top bit of its size. */
-	simulator->slots[0].key = PMUKIT_TOUCH_SIZE(33);
-	simulator->slots[0].compared = PMUKIT_TOUCH_SIZE(33);
+	/* No record's quick end is this: two bytes that end at 0 carry into their size. */
+	simulator->slots[0].key = PMUKIT_TOUCH_SIZE(2);
+	simulator->slots[0].compared = UINT64_MAX;
 }

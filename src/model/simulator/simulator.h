@@ -21,7 +21,7 @@
 #define MAX_L1_PAGES	2048
 #define MAX_STLB_PAGES	(1 << 20)
 
-#define CHUNK 1020
+#define CHUNK 2040
 #define HINTS (1 << 16)
 
 #define DIRECTION_BITS 15
