@@ -31,13 +31,10 @@
 #define TIMES_16(f, n) TIMES_4(f, n), TIMES_4(f, (n) + 4), TIMES_4(f, (n) + 8), TIMES_4(f, (n) + 12)
 #define TIMES_64(f, n) \
 	TIMES_16(f, n), TIMES_16(f, (n) + 16), TIMES_16(f, (n) + 32), TIMES_16(f, (n) + 48)
-#define EVERY_BYTE(f)                                                               \
-	{                                                                           \
-		TIMES_64(f, 0), TIMES_64(f, 64), TIMES_64(f, 128), TIMES_64(f, 192) \
-	}
 
 /* By a record's top byte. */
-static const uint64_t steps[] = EVERY_BYTE(STEP);
+static const uint64_t steps[] = { TIMES_64(STEP, 0), TIMES_64(STEP, 64), TIMES_64(STEP, 128),
+				  TIMES_64(STEP, 192) };
 
 #define KEY_BITS(low_bits)    ((ADDRESS_MASK | PMUKIT_TOUCH_FETCH) & ~(BIT(low_bits) - 1))
 #define KEY(record, low_bits) (((record)&KEY_BITS(low_bits)) | 1)
@@ -60,21 +57,20 @@ static inline struct slot *slot_at(struct pmukit_simulator *simulator, uint64_t 
 	return (struct slot *)((uint64_t *)simulator->slots + hint);
 }
 
+/* An update in place asks as a load. */
+#define ASKER(bits)   ((bits)&1 ? FETCH : ((bits)&6) == 2 ? STORE : LOAD)
+#define REQUEST(bits) (ASKER(bits) | ((bits)&8 ? REQUEST_FIRST_LOAD : 0))
+
 static inline unsigned int request_kind(uint64_t record)
 {
-	/* By the record's bits for fetch, store and load. An update counts as a load. */
-	static const uint8_t kinds[16] = {
-#define FOR_FIRST(first)                                                                        \
-	first | LOAD, first | FETCH, first | STORE, first | FETCH, first | LOAD, first | FETCH, \
-		first | LOAD, first | FETCH
-		FOR_FIRST(0), FOR_FIRST(REQUEST_FIRST_LOAD)
-	};
+	/* By the record's bits for fetch, store, load and first load. */
+	static const uint8_t kinds[] = { TIMES_16(REQUEST, 0) };
 
-	return kinds[record / PMUKIT_TOUCH_FETCH % 16];
+	return kinds[record / PMUKIT_TOUCH_FETCH % LENGTH(kinds)];
 }
 
-/* Signed, because x86 selects faster by that comparison. */
-static inline int32_t age_of(const struct slot *set, uint32_t way)
+/* The time of last use, and the way. Signed, because x86 selects faster by that comparison. */
+static inline int32_t order_of(const struct slot *set, uint32_t way)
 {
 	return (int32_t)((uint32_t)(set[way].used >> TIME_SHIFT) + way);
 }
@@ -90,8 +86,8 @@ static inline int32_t older(int32_t first, int32_t second)
 
 static ALWAYS_INLINE int32_t oldest_of_four(const struct slot *set, uint32_t way)
 {
-	return older(older(age_of(set, way), age_of(set, way + 1)),
-		     older(age_of(set, way + 2), age_of(set, way + 3)));
+	return older(older(order_of(set, way), order_of(set, way + 1)),
+		     older(order_of(set, way + 2), order_of(set, way + 3)));
 }
 
 static ALWAYS_INLINE uint32_t search_ways(const struct slot *set, uint32_t ways, uint64_t key,
@@ -110,7 +106,7 @@ static ALWAYS_INLINE uint32_t search_ways(const struct slot *set, uint32_t ways,
 	for (way = 0; way + 4 <= ways; way += 4)
 		oldest = older(oldest, oldest_of_four(set, way));
 	for (; way < ways; way++)
-		oldest = older(oldest, age_of(set, way));
+		oldest = older(oldest, order_of(set, way));
 	return (uint32_t)oldest % TICK;
 }
 
