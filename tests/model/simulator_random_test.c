@@ -165,6 +165,35 @@ TEST(the_order_of_use_outlives_what_a_time_stamp_can_hold)
 	compare(&options, 5, BIT(22), seen);
 }
 
+TEST(a_long_stay_in_a_few_pages_leaves_them_in_the_right_order)
+{
+	for (uint64_t round = 0; round < 12; round++) {
+		struct pmukit_simulator_options options = options_of("skylake");
+		uint64_t work[KINDS] = { 0 }, wanted[KINDS] = { 0 };
+		struct pmukit_simulator *simulator;
+		struct reference *reference;
+
+		seed = 4000 + round;
+		options.l1d =
+			(struct pmukit_simulator_cache){ 128u << round % 4 * 2, 1u << round % 4 };
+		options.dtlb = (struct pmukit_simulator_tlb){ 8, 8 };
+		simulator = cold_simulator(&options);
+		reference = reference_create(&options);
+		for (int stay = 0; stay < 8; stay++) {
+			for (size_t i = 0; i < RECORDS; i++) {
+				uint64_t page = draw(&seed, i < 30 ? 12 : 8);
+
+				records[i] = LOAD(4096 * page + 64 * (page + draw(&seed, 2)), 8);
+				reference_feed(reference, records[i], wanted);
+			}
+			feed_in_pieces(simulator, RECORDS, work);
+			assert_same_work(work, wanted);
+		}
+		reference_free(reference);
+		free(simulator);
+	}
+}
+
 TEST(leaving_out_or_splitting_fetches_changes_nothing)
 {
 	for (uint64_t round = 0; round < 20; round++) {
@@ -229,6 +258,7 @@ int main(void)
 		cmocka_unit_test(any_geometry_and_any_records_give_the_reference_counts),
 		cmocka_unit_test(every_part_gives_the_reference_counts),
 		cmocka_unit_test(the_order_of_use_outlives_what_a_time_stamp_can_hold),
+		cmocka_unit_test(a_long_stay_in_a_few_pages_leaves_them_in_the_right_order),
 		cmocka_unit_test(leaving_out_or_splitting_fetches_changes_nothing),
 		cmocka_unit_test(the_most_misses_and_write_backs_fit_in_the_queues),
 	};

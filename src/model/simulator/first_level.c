@@ -20,6 +20,18 @@
 /* Far short of what 32 bits hold, so that ordinary runs and tests reach it. */
 #define LAST_TICK (TICK << 22)
 
+/*
+ * Only a search of the TLB reads a page's time. After this many records without one, a hit stamps
+ * just its line, and pages take their times from their lines when a search comes.
+ */
+#define QUIET_RECORDS 8192
+
+enum method {
+	LIST_ONLY,
+	STAMP_LINES,
+	STAMP_LINES_AND_PAGES
+};
+
 #define KIND_IS(top, kind) ((top) >> 4 == PMUKIT_WORK_##kind)
 #define STEP(top)                                                       \
 	((uint64_t)(2 * TICK) << TIME_SHIFT |                           \
@@ -127,13 +139,37 @@ static ALWAYS_INLINE uint32_t search(struct pmukit_simulator *simulator,
 	return (first + search_ways(set, level->ways, key, found)) * HINT_PER_SLOT;
 }
 
+static inline bool is_quiet(const struct pmukit_simulator *simulator)
+{
+	return simulator->since_page_search >= QUIET_RECORDS;
+}
+
+/* If another page has taken the slot, that came later than the line's last use. */
+static inline void stamp_page(struct pmukit_simulator *simulator, const struct slot *line)
+{
+	struct slot *page = slot_at(simulator, line->page);
+
+	page->used = page->used > line->used ? page->used : line->used;
+}
+
+static void bring_pages_up_to_date(struct pmukit_simulator *simulator)
+{
+	if (is_quiet(simulator))
+		for (uint32_t i = 1; i < simulator->layout.tlbs[0].first_slot; i++)
+			stamp_page(simulator, &simulator->slots[i]);
+	simulator->since_page_search = 0;
+}
+
 static uint32_t find_page(struct pmukit_simulator *simulator, uint64_t record)
 {
 	uint64_t key = KEY(record, PAGE_BITS);
 	bool found;
-	uint32_t hint = search(simulator, simulator->layout.tlbs, key, PAGE_BITS, &found);
-	struct slot *page = slot_at(simulator, hint);
+	struct slot *page;
+	uint32_t hint;
 
+	bring_pages_up_to_date(simulator);
+	hint = search(simulator, simulator->layout.tlbs, key, PAGE_BITS, &found);
+	page = slot_at(simulator, hint);
 	if (!found) {
 		uint16_t *lines = &simulator->line_hints[(uint16_t)(page->key >> LINE_BITS)];
 
@@ -168,6 +204,7 @@ static ALWAYS_INLINE void touch_line(struct pmukit_simulator *simulator, uint64_
 	if (!found) {
 		uint64_t *requests = &simulator->line_requests[simulator->nr_line_requests];
 
+		stamp_page(simulator, line);
 		requests[0] = ((key - 1) & ~PMUKIT_TOUCH_FETCH) | request_kind(record);
 		requests[1] = line->key | REQUEST_WRITEBACK;
 		simulator->nr_line_requests += line->compared == KEY_BITS(LINE_BITS) ? 2 : 1;
@@ -212,8 +249,9 @@ static __attribute__((noinline)) void touch_slowly(struct pmukit_simulator *simu
 		touch_line(simulator, record, progress, page);
 }
 
-/* Replaces each time by its rank in its set. */
-static void rewind_level(struct pmukit_simulator *simulator, const struct first_level *level)
+/* Replaces each time by its rank in its set, plus @first. */
+static void rewind_level(struct pmukit_simulator *simulator, const struct first_level *level,
+			 uint64_t first)
 {
 	struct slot *set = &simulator->slots[level->first_slot];
 
@@ -225,21 +263,24 @@ static void rewind_level(struct pmukit_simulator *simulator, const struct first_
 				ranks[way] =
 					(uint8_t)(ranks[way] + (set[other].used < set[way].used));
 		for (uint32_t way = 0; way < level->ways; way++)
-			set[way].used = (uint64_t)ranks[way] * TICK << TIME_SHIFT;
+			set[way].used = (first + ranks[way]) * TICK << TIME_SHIFT;
 	}
 }
 
 static __attribute__((noinline)) void rewind_clock(struct pmukit_simulator *simulator)
 {
+	bring_pages_up_to_date(simulator);
+	/* No line may look more recent than a page. */
 	for (int side = 0; side < 2; side++) {
-		rewind_level(simulator, &simulator->layout.caches[side]);
-		rewind_level(simulator, &simulator->layout.tlbs[side]);
+		rewind_level(simulator, &simulator->layout.caches[side], 0);
+		rewind_level(simulator, &simulator->layout.tlbs[side], MAX_WAYS);
 	}
-	simulator->now = MAX_WAYS * TICK;
+	simulator->now = 2 * MAX_WAYS * TICK;
 }
 
-static ALWAYS_INLINE void take_block(struct pmukit_simulator *simulator, const uint64_t *records,
-				     size_t count, bool with_caches)
+/* Return: how many records it took, which is fewer if the method has to change. */
+static ALWAYS_INLINE size_t take_block(struct pmukit_simulator *simulator, const uint64_t *records,
+				       size_t count, enum method method)
 {
 	uint64_t *conditionals = &simulator->conditionals[simulator->nr_conditionals];
 	uint64_t *transfers = &simulator->transfers[simulator->nr_transfers];
@@ -251,51 +292,63 @@ static ALWAYS_INLINE void take_block(struct pmukit_simulator *simulator, const u
 	for (const uint64_t *record = records; record < records + count; record++) {
 		uint16_t hint = simulator->line_hints[(uint16_t)(*record >> LINE_BITS)];
 		struct slot *line = slot_at(simulator, hint);
-		uint64_t end = with_caches ? quick_end_of(*record) : end_of(*record);
+		uint64_t end = method == LIST_ONLY ? end_of(*record) : quick_end_of(*record);
 		uint64_t *conditional = &conditionals[(uint8_t)progress];
 		uint64_t *transfer = &transfers[(uint8_t)(progress >> TRANSFERS_SHIFT)];
 		uint64_t step = steps[((const uint8_t *)record)[7]];
 
 		*conditional = *transfer = end;
 		progress += step;
-		if (!with_caches)
+		if (method == LIST_ONLY)
 			continue;
 		/* A split access never hits, with its start's hint and its end's address. */
 		if (__builtin_expect(!((end ^ line->key) & line->compared), 1)) {
 			line->used = progress;
-			slot_at(simulator, line->page)->used = progress;
-		} else {
-			touch_slowly(simulator, record, progress);
+			if (method == STAMP_LINES_AND_PAGES)
+				slot_at(simulator, line->page)->used = progress;
+			continue;
+		}
+		touch_slowly(simulator, record, progress);
+		if (method == STAMP_LINES && !is_quiet(simulator)) {
+			count = (size_t)(record + 1 - records);
+			break;
 		}
 	}
 	simulator->nr_conditionals += (uint8_t)progress;
 	simulator->nr_transfers += (uint8_t)(progress >> TRANSFERS_SHIFT);
-	if (with_caches) {
+	if (method != LIST_ONLY) {
 		simulator->work[PMUKIT_WORK_LOADS_FROM_L1] += (uint8_t)(progress >> LOADS_SHIFT);
 		simulator->now = (uint32_t)(progress >> TIME_SHIFT);
 	}
-}
-
-static ALWAYS_INLINE void take_chunk(struct pmukit_simulator *simulator, const uint64_t *records,
-				     size_t count, bool with_caches)
-{
-	simulator->nr_conditionals = 0;
-	simulator->nr_transfers = 0;
-	for (size_t done = 0; done < count; done += BLOCK)
-		take_block(simulator, records + done, at_most(count - done, BLOCK), with_caches);
+	return count;
 }
 
 void pmodel_simulate_first_level(struct pmukit_simulator *simulator, const uint64_t *records,
 				 size_t count)
 {
-	take_chunk(simulator, records, count, true);
+	simulator->nr_conditionals = 0;
+	simulator->nr_transfers = 0;
+	for (size_t done = 0; done < count;) {
+		size_t block = at_most(count - done, BLOCK);
+
+		if (is_quiet(simulator)) {
+			done += take_block(simulator, records + done, block, STAMP_LINES);
+		} else {
+			done += take_block(simulator, records + done, block, STAMP_LINES_AND_PAGES);
+			simulator->since_page_search += (uint32_t)block;
+		}
+	}
 	if (simulator->now > LAST_TICK)
 		rewind_clock(simulator);
 }
 
 void pmodel_list_branches(struct pmukit_simulator *simulator, const uint64_t *records, size_t count)
 {
-	take_chunk(simulator, records, count, false);
+	simulator->nr_conditionals = 0;
+	simulator->nr_transfers = 0;
+	for (size_t done = 0; done < count;)
+		done += take_block(simulator, records + done, at_most(count - done, BLOCK),
+				   LIST_ONLY);
 }
 
 void pmodel_start_first_level(struct pmukit_simulator *simulator)

@@ -87,6 +87,7 @@ struct predictor {
 struct pmukit_simulator {
 	uint32_t flags;
 	uint32_t now;
+	uint32_t since_page_search; /* in records */
 	uint32_t nr_conditionals;
 	uint32_t nr_transfers;
 	uint32_t nr_line_requests;
