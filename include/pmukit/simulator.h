@@ -66,14 +66,22 @@ int pmukit_simulator_init(struct pmukit_simulator *simulator, size_t size,
 			  const struct pmukit_simulator_options *options);
 
 /**
- * pmukit_simulator_feed() - simulate @count records, and add what they caused to the @kinds entries
- * of @work. Records may hold any bits. How they are cut into calls changes no total.
+ * pmukit_simulator_feed() - take @count fetches, loads and stores through the caches and TLBs, and
+ * add what they caused to the @kinds entries of @work. Kinds of branch are ignored. Records may
+ * hold any bits. How they are cut into calls changes no total.
  *
- * A branch is known by its last byte. So a fetch that crosses lines may be given as one record for
- * each line, with the branch's kind on the second. That is faster, and gives the same counts.
+ * A fetch that crosses lines is faster as one record for each line, and gives the same counts.
  */
 void pmukit_simulator_feed(struct pmukit_simulator *simulator, const uint64_t *records,
 			   size_t count, uint64_t *work, size_t kinds);
+
+/**
+ * pmukit_simulator_feed_branches() - the same for the predictor, which reads only a record's kind
+ * of branch and the address of its last byte. The two calls share no state, and may come in any
+ * order.
+ */
+void pmukit_simulator_feed_branches(struct pmukit_simulator *simulator, const uint64_t *records,
+				    size_t count, uint64_t *work, size_t kinds);
 
 /**
  * pmukit_simulator_needed() - what must be simulated for an event, given as to

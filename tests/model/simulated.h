@@ -23,6 +23,14 @@ static inline struct pmukit_simulator_options options_of(const char *part)
 	return options;
 }
 
+/* Each record goes both to the caches and to the predictor. */
+static inline void feed_both(struct pmukit_simulator *simulator, const uint64_t *records,
+			     size_t count, uint64_t *work)
+{
+	pmukit_simulator_feed(simulator, records, count, work, KINDS);
+	pmukit_simulator_feed_branches(simulator, records, count, work, KINDS);
+}
+
 /* The caller frees it. */
 static inline struct pmukit_simulator *
 cold_simulator(const struct pmukit_simulator_options *options)

@@ -89,7 +89,7 @@ static void feed_in_pieces(struct pmukit_simulator *simulator, size_t count, uin
 {
 	for (size_t done = 0, piece; done < count; done += piece) {
 		piece = draw(&seed, BIT(draw(&seed, 13)) + 1) % (count - done + 1);
-		pmukit_simulator_feed(simulator, records + done, piece, work, KINDS);
+		feed_both(simulator, records + done, piece, work);
 	}
 }
 
@@ -219,8 +219,8 @@ TEST(leaving_out_or_splitting_fetches_changes_nothing)
 			if (kind || last / 64 != address / 64)
 				pieces[count++] = FETCH(last, 1) | PMUKIT_TOUCH_BRANCH(kind);
 			pieces[count++] = load;
-			pmukit_simulator_feed(full, whole, 2, all, KINDS);
-			pmukit_simulator_feed(sparse, pieces, count, fewer, KINDS);
+			feed_both(full, whole, 2, all);
+			feed_both(sparse, pieces, count, fewer);
 			line = last / 64;
 			address = kind == PMUKIT_WORK_COND_TAKEN ? draw(&seed, 50000) : last + 1;
 		}

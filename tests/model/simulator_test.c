@@ -19,7 +19,7 @@ static void start(struct pmukit_simulator_options options)
 
 static void feed(uint64_t record)
 {
-	pmukit_simulator_feed(simulator, &record, 1, work, KINDS);
+	feed_both(simulator, &record, 1, work);
 }
 
 /* Leaves in work[] the counts of this pass alone. */

@@ -7,14 +7,8 @@
 #include "../state.h"
 #include "simulator.h"
 
-/*
- * One addition for each record keeps four counts, in one word called the progress: conditional
- * branches, other branches, first loads and, in the high half, the time.
- */
-#define TRANSFERS_SHIFT 8
-#define LOADS_SHIFT	16
-#define TIME_SHIFT	32
-#define BLOCK		UINT8_MAX /* the records that those fields have room for */
+/* The progress is one word: the time in its high half, and a count of first loads in the low. */
+#define TIME_SHIFT 32
 
 #define TICK MAX_WAYS /* leaves room for a way below a time */
 /* Far short of what 32 bits hold, so that ordinary runs and tests reach it. */
@@ -26,59 +20,23 @@
  */
 #define QUIET_RECORDS 8192
 
-enum method {
-	LIST_ONLY,
-	STAMP_LINES,
-	STAMP_LINES_AND_PAGES
-};
-
-#define KIND_IS(top, kind) ((top) >> 4 == PMUKIT_WORK_##kind)
-#define STEP(top)                                                       \
-	((uint64_t)(2 * TICK) << TIME_SHIFT |                           \
-	 ((top)&PMUKIT_TOUCH_FIRST_LOAD >> 56 ? 1 << LOADS_SHIFT : 0) | \
-	 ((top) >> 4 > PMUKIT_WORK_COND_NOT_TAKEN) << TRANSFERS_SHIFT | \
-	 (KIND_IS(top, COND_TAKEN) || KIND_IS(top, COND_NOT_TAKEN)))
-
-#define TIMES_4(f, n)  f(n), f((n) + 1), f((n) + 2), f((n) + 3)
-#define TIMES_16(f, n) TIMES_4(f, n), TIMES_4(f, (n) + 4), TIMES_4(f, (n) + 8), TIMES_4(f, (n) + 12)
-#define TIMES_64(f, n) \
-	TIMES_16(f, n), TIMES_16(f, (n) + 16), TIMES_16(f, (n) + 32), TIMES_16(f, (n) + 48)
-
-/* By a record's top byte. */
-static const uint64_t steps[] = { TIMES_64(STEP, 0), TIMES_64(STEP, 64), TIMES_64(STEP, 128),
-				  TIMES_64(STEP, 192) };
-
 #define KEY_BITS(low_bits)    ((ADDRESS_MASK | PMUKIT_TOUCH_FETCH) & ~(BIT(low_bits) - 1))
 #define KEY(record, low_bits) (((record)&KEY_BITS(low_bits)) | 1)
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
-
-/* Moves the address to the last byte. Past the top of memory, it spoils the bits above. */
-static inline uint64_t quick_end_of(uint64_t record)
-{
-	return record + (record >> PMUKIT_TOUCH_ADDRESS_BITS) % PMUKIT_SIMULATOR_LINE;
-}
-
-static inline uint64_t end_of(uint64_t record)
-{
-	return (record & ~ADDRESS_MASK) | (quick_end_of(record) & ADDRESS_MASK);
-}
 
 static inline struct slot *slot_at(struct pmukit_simulator *simulator, uint64_t hint)
 {
 	return (struct slot *)((uint64_t *)simulator->slots + hint);
 }
 
-/* An update in place asks as a load. */
-#define ASKER(bits)   ((bits)&1 ? FETCH : ((bits)&6) == 2 ? STORE : LOAD)
-#define REQUEST(bits) (ASKER(bits) | ((bits)&8 ? REQUEST_FIRST_LOAD : 0))
-
 static inline unsigned int request_kind(uint64_t record)
 {
-	/* By the record's bits for fetch, store, load and first load. */
-	static const uint8_t kinds[] = { TIMES_16(REQUEST, 0) };
+	/* By the record's bits for fetch, store and load. An update in place asks as a load. */
+	static const uint8_t askers[] = { LOAD, FETCH, STORE, FETCH, LOAD, FETCH, LOAD, FETCH };
 
-	return kinds[record / PMUKIT_TOUCH_FETCH % LENGTH(kinds)];
+	return askers[record / PMUKIT_TOUCH_FETCH % LENGTH(askers)] |
+	       (record & PMUKIT_TOUCH_FIRST_LOAD ? REQUEST_FIRST_LOAD : 0);
 }
 
 /* The time of last use, and the way. Signed, because x86 selects faster by that comparison. */
@@ -220,11 +178,8 @@ static ALWAYS_INLINE void touch_line(struct pmukit_simulator *simulator, uint64_
 static __attribute__((noinline)) void touch_pages(struct pmukit_simulator *simulator,
 						  uint64_t record, uint64_t progress)
 {
-	uint64_t end = end_of(record), step = steps[record >> 56], before = progress - step;
+	uint64_t end = end_of(record);
 
-	/* The lists were given the quick end. */
-	simulator->conditionals[simulator->nr_conditionals + (uint8_t)before] = end;
-	simulator->transfers[simulator->nr_transfers + (uint8_t)(before >> TRANSFERS_SHIFT)] = end;
 	for (;; record = end & ~PMUKIT_TOUCH_FIRST_LOAD, progress += (uint64_t)TICK << TIME_SHIFT) {
 		uint32_t page = simulator->page_hints[(uint16_t)(record >> PAGE_BITS)];
 
@@ -237,9 +192,9 @@ static __attribute__((noinline)) void touch_pages(struct pmukit_simulator *simul
 }
 
 static __attribute__((noinline)) void touch_slowly(struct pmukit_simulator *simulator,
-						   const uint64_t *source, uint64_t progress)
+						   uint64_t record, uint64_t progress)
 {
-	uint64_t record = *source, end = quick_end_of(record);
+	uint64_t end = quick_end_of(record);
 	uint32_t page = simulator->page_hints[(uint16_t)(record >> PAGE_BITS)];
 
 	if ((record ^ end) & PMUKIT_SIMULATOR_LINE ||
@@ -278,77 +233,59 @@ static __attribute__((noinline)) void rewind_clock(struct pmukit_simulator *simu
 	simulator->now = 2 * MAX_WAYS * TICK;
 }
 
-/* Return: how many records it took, which is fewer if the method has to change. */
-static ALWAYS_INLINE size_t take_block(struct pmukit_simulator *simulator, const uint64_t *records,
-				       size_t count, enum method method)
+/* Two instructions, where compilers take five. */
+static inline uint64_t advance(uint64_t progress, uint64_t record)
 {
-	uint64_t *conditionals = &simulator->conditionals[simulator->nr_conditionals];
-	uint64_t *transfers = &simulator->transfers[simulator->nr_transfers];
+	__asm__("bt %3, %2\n\tadc %1, %0"
+		: "+r"(progress)
+		: "r"((uint64_t)(2 * TICK) << TIME_SHIFT), "r"(record),
+		  "i"(__builtin_ctzll(PMUKIT_TOUCH_FIRST_LOAD))
+		: "cc");
+	return progress;
+}
+
+/* Return: the first record that it left, because the quiet had ended. */
+static ALWAYS_INLINE const uint64_t *take(struct pmukit_simulator *simulator, const uint64_t *next,
+					  const uint64_t *last, bool quiet)
+{
 	uint64_t progress = (uint64_t)simulator->now << TIME_SHIFT;
 
-	/* Otherwise the compiler adds the lists' offsets again for each record. */
-	__asm__("" : "+r"(conditionals), "+r"(transfers));
 #pragma GCC unroll 4
-	for (const uint64_t *record = records; record < records + count; record++) {
-		uint16_t hint = simulator->line_hints[(uint16_t)(*record >> LINE_BITS)];
+	while (next != last) {
+		uint64_t record = *next++;
+		uint16_t hint = simulator->line_hints[(uint16_t)(record >> LINE_BITS)];
 		struct slot *line = slot_at(simulator, hint);
-		uint64_t end = method == LIST_ONLY ? end_of(*record) : quick_end_of(*record);
-		uint64_t *conditional = &conditionals[(uint8_t)progress];
-		uint64_t *transfer = &transfers[(uint8_t)(progress >> TRANSFERS_SHIFT)];
-		uint64_t step = steps[((const uint8_t *)record)[7]];
 
-		*conditional = *transfer = end;
-		progress += step;
-		if (method == LIST_ONLY)
-			continue;
+		progress = advance(progress, record);
 		/* A split access never hits, with its start's hint and its end's address. */
-		if (__builtin_expect(!((end ^ line->key) & line->compared), 1)) {
+		if (__builtin_expect(!((quick_end_of(record) ^ line->key) & line->compared), 1)) {
 			line->used = progress;
-			if (method == STAMP_LINES_AND_PAGES)
+			if (!quiet)
 				slot_at(simulator, line->page)->used = progress;
 			continue;
 		}
 		touch_slowly(simulator, record, progress);
-		if (method == STAMP_LINES && !is_quiet(simulator)) {
-			count = (size_t)(record + 1 - records);
+		if (quiet && !is_quiet(simulator))
 			break;
-		}
 	}
-	simulator->nr_conditionals += (uint8_t)progress;
-	simulator->nr_transfers += (uint8_t)(progress >> TRANSFERS_SHIFT);
-	if (method != LIST_ONLY) {
-		simulator->work[PMUKIT_WORK_LOADS_FROM_L1] += (uint8_t)(progress >> LOADS_SHIFT);
-		simulator->now = (uint32_t)(progress >> TIME_SHIFT);
-	}
-	return count;
+	simulator->work[PMUKIT_WORK_LOADS_FROM_L1] += (uint32_t)progress;
+	simulator->now = (uint32_t)(progress >> TIME_SHIFT);
+	return next;
 }
 
 void pmodel_simulate_first_level(struct pmukit_simulator *simulator, const uint64_t *records,
 				 size_t count)
 {
-	simulator->nr_conditionals = 0;
-	simulator->nr_transfers = 0;
-	for (size_t done = 0; done < count;) {
-		size_t block = at_most(count - done, BLOCK);
+	const uint64_t *next = records, *last = records + count;
 
-		if (is_quiet(simulator)) {
-			done += take_block(simulator, records + done, block, STAMP_LINES);
-		} else {
-			done += take_block(simulator, records + done, block, STAMP_LINES_AND_PAGES);
-			simulator->since_page_search += (uint32_t)block;
-		}
+	if (is_quiet(simulator))
+		next = take(simulator, next, last, true);
+	if (next != last) {
+		take(simulator, next, last, false);
+		simulator->since_page_search += (uint32_t)(last - next);
 	}
 	if (simulator->now > LAST_TICK)
 		rewind_clock(simulator);
-}
-
-void pmodel_list_branches(struct pmukit_simulator *simulator, const uint64_t *records, size_t count)
-{
-	simulator->nr_conditionals = 0;
-	simulator->nr_transfers = 0;
-	for (size_t done = 0; done < count;)
-		done += take_block(simulator, records + done, at_most(count - done, BLOCK),
-				   LIST_ONLY);
 }
 
 void pmodel_start_first_level(struct pmukit_simulator *simulator)

@@ -11,7 +11,7 @@ enum direction {
 	FIRMLY_NOT_TAKEN = PMUKIT_WORK_COND_NOT_TAKEN,
 };
 
-static void predict_directions(struct pmukit_simulator *simulator)
+static void predict_directions(struct pmukit_simulator *simulator, size_t count)
 {
 	/* By the state, and then by whether the branch fell through. */
 	static const struct {
@@ -28,11 +28,11 @@ static void predict_directions(struct pmukit_simulator *simulator)
 		.missed[FIRMLY_NOT_TAKEN] = { 1, 0 },
 	};
 	uint64_t history = simulator->predictor.history;
-	size_t count = simulator->nr_conditionals;
 
 #pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++) {
-		uint64_t end = simulator->conditionals[i], kind = end >> KIND_SHIFT;
+		uint64_t end = quick_end_of(simulator->conditionals[i]);
+		uint64_t kind = simulator->conditionals[i] >> KIND_SHIFT;
 		uint64_t fell_through = kind - PMUKIT_WORK_COND_TAKEN;
 		uint8_t *state =
 			&simulator->predictor.directions[(end ^ history) % (1 << DIRECTION_BITS)];
@@ -47,14 +47,13 @@ static void predict_directions(struct pmukit_simulator *simulator)
 	simulator->predictor.history = history;
 }
 
-static void predict_targets(struct pmukit_simulator *simulator)
+static void predict_targets(struct pmukit_simulator *simulator, size_t count)
 {
 	struct predictor *predictor = &simulator->predictor;
 	uint64_t pending = predictor->pending, path = predictor->path, top = predictor->top;
-	size_t count = simulator->nr_transfers;
 
 	for (size_t i = 0; i < count; i++) {
-		uint64_t end = simulator->transfers[i], kind = end >> KIND_SHIFT;
+		uint64_t end = end_of(simulator->transfers[i]), kind = end >> KIND_SHIFT;
 		uint64_t source = pending >> KIND_SHIFT, address = end & ADDRESS_MASK;
 
 		if (kind == PMUKIT_WORK_CALL || kind == PMUKIT_WORK_INDIRECT_CALL) {
@@ -79,8 +78,22 @@ static void predict_targets(struct pmukit_simulator *simulator)
 	predictor->top = top;
 }
 
-void pmodel_simulate_branches(struct pmukit_simulator *simulator)
+/* Directions and targets share no state, so each can have a loop that is easy to predict. */
+void pmodel_simulate_branches(struct pmukit_simulator *simulator, const uint64_t *records,
+			      size_t count)
 {
-	predict_directions(simulator);
-	predict_targets(simulator);
+	size_t conditionals = 0, transfers = 0;
+
+#pragma GCC unroll 4
+	for (size_t i = 0; i < count; i++) {
+		uint64_t record = records[i];
+
+		simulator->conditionals[conditionals] = record;
+		simulator->transfers[transfers] = record;
+		conditionals += record - PMUKIT_TOUCH_BRANCH(PMUKIT_WORK_COND_TAKEN) <
+				PMUKIT_TOUCH_BRANCH(2);
+		transfers += record >= PMUKIT_TOUCH_BRANCH(PMUKIT_WORK_JUMP);
+	}
+	predict_directions(simulator, conditionals);
+	predict_targets(simulator, transfers);
 }

@@ -74,25 +74,9 @@ int pmukit_simulator_init(struct pmukit_simulator *simulator, size_t size,
 	return 0;
 }
 
-static void feed_chunk(struct pmukit_simulator *simulator, const uint64_t *records, size_t count)
-{
-	if (simulator->flags & PMUKIT_SIMULATE_CACHES) {
-		pmodel_simulate_first_level(simulator, records, count);
-		pmodel_simulate_outer_levels(simulator);
-	} else {
-		pmodel_list_branches(simulator, records, count);
-	}
-	if (simulator->flags & PMUKIT_SIMULATE_BRANCHES)
-		pmodel_simulate_branches(simulator);
-}
-
-void pmukit_simulator_feed(struct pmukit_simulator *simulator, const uint64_t *records,
-			   size_t count, uint64_t *work, size_t kinds)
+static void hand_over(struct pmukit_simulator *simulator, uint64_t *work, size_t kinds)
 {
 	uint64_t cycles = 0;
-
-	for (size_t done = 0; done < count; done += CHUNK)
-		feed_chunk(simulator, records + done, at_most(count - done, CHUNK));
 
 	for (size_t kind = FIRST_SIMULATED; kind < PMUKIT_WORK_KINDS; kind++) {
 		if (kind < kinds)
@@ -102,4 +86,27 @@ void pmukit_simulator_feed(struct pmukit_simulator *simulator, const uint64_t *r
 	}
 	if (kinds && simulator->flags & PMUKIT_SIMULATE_PENALTIES)
 		work[PMUKIT_WORK_COST] += cycles * PMUKIT_COST_PER_CYCLE;
+}
+
+void pmukit_simulator_feed(struct pmukit_simulator *simulator, const uint64_t *records,
+			   size_t count, uint64_t *work, size_t kinds)
+{
+	if (!(simulator->flags & PMUKIT_SIMULATE_CACHES))
+		return;
+	for (size_t done = 0; done < count; done += CHUNK) {
+		pmodel_simulate_first_level(simulator, records + done,
+					    at_most(count - done, CHUNK));
+		pmodel_simulate_outer_levels(simulator);
+	}
+	hand_over(simulator, work, kinds);
+}
+
+void pmukit_simulator_feed_branches(struct pmukit_simulator *simulator, const uint64_t *records,
+				    size_t count, uint64_t *work, size_t kinds)
+{
+	if (!(simulator->flags & PMUKIT_SIMULATE_BRANCHES))
+		return;
+	for (size_t done = 0; done < count; done += CHUNK)
+		pmodel_simulate_branches(simulator, records + done, at_most(count - done, CHUNK));
+	hand_over(simulator, work, kinds);
 }

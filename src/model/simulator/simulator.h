@@ -88,14 +88,11 @@ struct pmukit_simulator {
 	uint32_t flags;
 	uint32_t now;
 	uint32_t since_page_search; /* in records */
-	uint32_t nr_conditionals;
-	uint32_t nr_transfers;
 	uint32_t nr_line_requests;
 	uint32_t nr_page_requests;
 	struct layout layout;
 	uint64_t work[PMUKIT_WORK_KINDS]; /* of the call in hand */
 
-	/* Records of branches, with the address of their last byte. */
 	uint64_t conditionals[CHUNK];
 	uint64_t transfers[CHUNK];
 	/* A record has two lines at most, and each level can add a write-back to each miss. */
@@ -110,16 +107,26 @@ struct pmukit_simulator {
 	struct slot slots[]; /* the first matches nothing, for hints that are not set */
 };
 
+/* Moves the address to the last byte. Past the top of memory, it spoils the bits above. */
+static inline uint64_t quick_end_of(uint64_t record)
+{
+	return record + (record >> PMUKIT_TOUCH_ADDRESS_BITS) % PMUKIT_SIMULATOR_LINE;
+}
+
+static inline uint64_t end_of(uint64_t record)
+{
+	return (record & ~ADDRESS_MASK) | (quick_end_of(record) & ADDRESS_MASK);
+}
+
 void pmodel_start_first_level(struct pmukit_simulator *simulator);
 
-/* Each takes at most CHUNK records, and fills the lists of branches. */
+/* These two take at most CHUNK records. */
 void pmodel_simulate_first_level(struct pmukit_simulator *simulator, const uint64_t *records,
 				 size_t count);
-void pmodel_list_branches(struct pmukit_simulator *simulator, const uint64_t *records,
-			  size_t count);
+void pmodel_simulate_branches(struct pmukit_simulator *simulator, const uint64_t *records,
+			      size_t count);
 
 void pmodel_simulate_outer_levels(struct pmukit_simulator *simulator);
-void pmodel_simulate_branches(struct pmukit_simulator *simulator);
 
 #pragma GCC visibility pop
 
