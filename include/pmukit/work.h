@@ -92,14 +92,16 @@ enum pmukit_work_kind {
 	(PMUKIT_WORK_FP_FIRST + PMUKIT_FP_SHAPES * (operation) + (shape))
 
 /*
- * What instructions touched, for the simulator: 64-bit records in program order. Each has an
- * address in its low 48 bits, and a size of 1 to 64 bytes.
+ * What instructions touched, for the simulator: two streams of 64-bit records in program order.
+ * Each record has an address in its low 48 bits, and a size of 1 to 64 bytes.
  *
- * An instruction gives a fetch of its own bytes, then its loads, then its stores; one record that
- * both loads and stores stands for an update in place. A fetch may be left out if it lies in the
- * line fetched last, except that of a conditional branch, a call, a return or an indirect jump,
- * which carries the branch's kind of work. The last record of an indirect branch or a return is a
- * fetch of one byte at its target, with the kind PMUKIT_TOUCH_TARGET.
+ * In the memory stream an instruction gives a fetch of its own bytes, then its loads, then its
+ * stores; one record that both loads and stores stands for an update in place. A fetch may be left
+ * out if it lies in the line fetched last.
+ *
+ * The branch stream has a fetch of each conditional branch, call, return and indirect jump, which
+ * carries the branch's kind of work. That of an indirect branch or a return is followed by a fetch
+ * of one byte at its target, with the kind PMUKIT_TOUCH_TARGET.
  */
 #define PMUKIT_TOUCH_ADDRESS_BITS 48
 #define PMUKIT_TOUCH_SIZE(bytes)  ((uint64_t)((bytes)-1) << 48)

@@ -133,7 +133,7 @@ static void leave_within(struct thread *thread, uint32_t offset, struct errand *
 		}
 	}
 	dispatch_leave_at(thread, &place);
-	if (engine.options.touches && errand->reason == EXIT_EMULATE)
+	if (engine.options.streams[STREAM_MEMORY] && errand->reason == EXIT_EMULATE)
 		touches_add_fetch(thread, place.pc, errand->shape.length);
 	errand->stale = place.fragment;
 }

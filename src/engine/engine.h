@@ -45,12 +45,20 @@ struct registers {
 	uint64_t pc;
 };
 
+enum stream {
+	STREAM_MEMORY,
+	STREAM_BRANCHES,
+	STREAMS
+};
+
 struct engine_options {
 	const char *runtime; /* this executable, which is started again at every exec */
 	enum isa isa;
-	bool paced;		/* deadlines will be set */
-	bool touches;		/* the client wants a record of every fetch, load and store */
-	bool branches_only;	/* of those, it needs only the ones that carry a kind of branch */
+	bool paced;   /* deadlines will be set */
+	bool touches; /* the client wants PMUKIT_TOUCH records, of these streams: */
+	bool streams[STREAMS];
+	bool fetch_once_a_page; /* it need not hear twice of a line while fetches stay in its page
+				 */
 	uint32_t hot_threshold; /* runs of a block before it heads a trace; 0: the default */
 	uint32_t cache_kib;	/* 0: the default */
 
@@ -92,7 +100,8 @@ struct engine_client {
 					    const struct registers *registers);
 
 	/* Takes PMUKIT_TOUCH records. What it adds to @work becomes part of the thread's total. */
-	void (*touched)(void *state, const uint64_t *records, size_t count, uint64_t *work);
+	void (*touched)(void *state, enum stream stream, const uint64_t *records, size_t count,
+			uint64_t *work);
 
 	/* If the process ends too, by exit or by @signal, its other threads stop wherever they are.
 	 */

@@ -20,6 +20,7 @@
 #define SLOT_REPEAT_SHAPE   216
 #define SLOT_REPEAT_RSI	    224
 #define SLOT_REPEAT_RDI	    232
+#define SLOT_SECOND_CURSOR  240 /* of the branches, if both streams are recorded */
 
 /* Offsets in struct thread, which starts with the general registers. */
 #define THREAD_FLAGS   128

@@ -33,7 +33,7 @@ struct thread {
 	struct tally_table *forked_table;
 	struct thread_signals signals;
 	struct pace pace;
-	uint8_t touches[4 * TOUCHES_FULL]; /* room to align it */
+	uint8_t touches[(STREAMS + 1) * 2 * TOUCHES_FULL]; /* with room to align them */
 };
 
 _Static_assert(offsetof(struct thread, registers.flags) == THREAD_FLAGS, "see switch.h");

@@ -8,59 +8,77 @@
 
 #define LINE_BYTES 64UL
 
-static uint64_t *buffer_of(struct thread *thread)
+unsigned int touches_streams(void)
+{
+	return (unsigned int)(engine.options.streams[STREAM_MEMORY] +
+			      engine.options.streams[STREAM_BRANCHES]);
+}
+
+static uint64_t *buffer_of(struct thread *thread, unsigned int which)
 {
 	const uint64_t alignment = 2 * TOUCHES_FULL;
 
-	return (uint64_t *)(((uint64_t)thread->touches + alignment - 1) & -alignment);
+	return (uint64_t *)((((uint64_t)thread->touches + alignment - 1) & -alignment) +
+			    which * alignment);
 }
 
-static uint64_t *cursor_of(struct thread *thread)
+static uint64_t *cursor_slot(struct thread *thread, unsigned int which)
 {
-	return (uint64_t *)*thread_slot(thread, SLOT_CURSOR);
+	return thread_slot(thread, which ? SLOT_SECOND_CURSOR : SLOT_CURSOR);
 }
 
 void touches_start(struct thread *thread)
 {
-	*thread_slot(thread, SLOT_CURSOR) = (uint64_t)buffer_of(thread);
+	for (unsigned int which = 0; which < STREAMS; which++)
+		*cursor_slot(thread, which) = (uint64_t)buffer_of(thread, which);
 }
 
-void touches_drain(struct thread *thread)
+/* The @unfinished records beyond the cursor move to the buffer's start. */
+static void drain(struct thread *thread, unsigned int which, size_t unfinished)
 {
+	enum stream stream =
+		which || !engine.options.streams[STREAM_MEMORY] ? STREAM_BRANCHES : STREAM_MEMORY;
+	uint64_t *buffer = buffer_of(thread, which), *end = (uint64_t *)*cursor_slot(thread, which);
 	uint64_t work[PMUKIT_WORK_KINDS] = { 0 };
-	const uint64_t *buffer = buffer_of(thread);
 
-	engine.client->touched(thread->client_state, buffer, (size_t)(cursor_of(thread) - buffer),
-			       work);
-	touches_start(thread);
+	engine.client->touched(thread->client_state, stream, buffer, (size_t)(end - buffer), work);
+	memcpy(buffer, end, unfinished * sizeof(*end));
+	*cursor_slot(thread, which) = (uint64_t)buffer;
 	tally_adjust(thread->sheet, work);
 	thread->pace.promised += work[thread->pace.deadline.kind];
 }
 
-static bool is_full(struct thread *thread)
+void touches_drain(struct thread *thread)
 {
-	return (uint64_t)cursor_of(thread) & TOUCHES_FULL;
+	for (unsigned int which = 0; which < touches_streams(); which++)
+		drain(thread, which, 0);
+}
+
+static bool is_full(struct thread *thread, unsigned int which)
+{
+	return *cursor_slot(thread, which) & TOUCHES_FULL;
 }
 
 void touches_make_room(struct thread *thread, const struct fragment *fragment)
 {
-	const uint64_t *unfinished = cursor_of(thread);
 	struct place place;
 
-	if (!is_full(thread))
+	if (!is_full(thread, 0) && !is_full(thread, 1))
 		return;
-	touches_drain(thread);
 	locate(fragment->entry + fragment->after_quota, &place);
-	memcpy(buffer_of(thread), unfinished, place.mark->records * sizeof(*unfinished));
-	thread->registers.gpr[holds_at(place.mark).cursor] = (uint64_t)buffer_of(thread);
+	if (is_full(thread, 1))
+		drain(thread, 1, holds_at(place.mark).second_records);
+	if (is_full(thread, 0))
+		drain(thread, 0, place.mark->records);
+	thread->registers.gpr[holds_at(place.mark).cursor] = *cursor_slot(thread, 0);
 }
 
-/* A fragment may be left before it has looked, so whoever moves the cursor here must. */
-static void advance(struct thread *thread, size_t records)
+/* A fragment may be left before it has looked, so whoever moves a cursor here must. */
+static void advance(struct thread *thread, unsigned int which, size_t records)
 {
-	*thread_slot(thread, SLOT_CURSOR) += records * sizeof(uint64_t);
-	if (is_full(thread))
-		touches_drain(thread);
+	*cursor_slot(thread, which) += records * sizeof(uint64_t);
+	if (is_full(thread, which))
+		drain(thread, which, 0);
 }
 
 void touches_leave_at(struct thread *thread, const struct place *place)
@@ -71,13 +89,15 @@ void touches_leave_at(struct thread *thread, const struct place *place)
 		return;
 	thread->registers.gpr[holds.cursor] = *thread_slot(thread, SLOT_HELD_CURSOR);
 	thread->registers.gpr[holds.temporary] = *thread_slot(thread, SLOT_HELD_TEMPORARY);
-	advance(thread, place->mark->records);
+	advance(thread, 0, place->mark->records);
+	advance(thread, 1, holds.second_records);
 }
 
 static void add(struct thread *thread, uint64_t address, uint64_t tag)
 {
-	*cursor_of(thread) = (address & ((1UL << PMUKIT_TOUCH_ADDRESS_BITS) - 1)) | tag;
-	advance(thread, 1);
+	*(uint64_t *)*cursor_slot(thread, 0) =
+		(address & ((1UL << PMUKIT_TOUCH_ADDRESS_BITS) - 1)) | tag;
+	advance(thread, 0, 1);
 }
 
 void touches_add_fetch(struct thread *thread, uint64_t pc, unsigned int length)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Each thread's buffer of what it touched, on its way to the client. The caller is busy, or
+ * Each thread's buffers of what it touched, on its way to the client. The caller is busy, or
  * holds the lock.
  */
 #ifndef ENGINE_TOUCHES_H
@@ -9,12 +9,15 @@
 #include "engine/translate/locate.h"
 
 /*
- * The buffer is aligned to twice this, so one bit of the cursor says that it is full. The other
+ * A buffer is aligned to twice this, so one bit of the cursor says that it is full. The other
  * half takes the fragment that finds it so. It is small, to leave the client most of the L1.
  */
 #define TOUCHES_FULL (16U << 10)
 
 struct thread;
+
+/* How many are recorded. The first is the memory's, if that is one of them. */
+unsigned int touches_streams(void);
 
 void touches_start(struct thread *thread);
 void touches_drain(struct thread *thread);

@@ -55,6 +55,18 @@ static size_t thread_state_size(void)
 	return simulator_offset() + simulator_size();
 }
 
+static bool simulates(uint32_t flags)
+{
+	return arena->setup.simulate &&
+	       (arena->setup.simulator.flags & (flags | PMUKIT_SIMULATE_PENALTIES));
+}
+
+/* Then fetching one again changes nothing: it is still the newest of its set. */
+static bool lines_of_a_page_share_no_set(const struct pmukit_simulator_cache *cache)
+{
+	return cache->ways && cache->bytes / cache->ways % PMUKIT_SIMULATOR_PAGE == 0;
+}
+
 static void end_predecessor(void)
 {
 	predecessor->continued = true;
@@ -81,8 +93,10 @@ static bool attach(const char *token, const char *program, struct engine_options
 		.runtime = arena->runtime,
 		.isa = arena->isa,
 		.paced = arena->paced,
-		.touches = arena->setup.simulate,
-		.branches_only = arena->setup.simulator.flags == PMUKIT_SIMULATE_BRANCHES,
+		.touches = simulates(PMUKIT_SIMULATE_CACHES | PMUKIT_SIMULATE_BRANCHES),
+		.streams = { simulates(PMUKIT_SIMULATE_CACHES),
+			     simulates(PMUKIT_SIMULATE_BRANCHES) },
+		.fetch_once_a_page = lines_of_a_page_share_no_set(&arena->setup.simulator.l1i),
 		.hot_threshold = arena->hot_threshold,
 		.cache_kib = arena->cache_kib,
 		.client_memory = (uint64_t)arena,
@@ -253,12 +267,18 @@ static void start_simulator(struct measured_state *state)
 		arena_fail(arena, "the simulator refused its geometry");
 }
 
-static void touched(void *opaque, const uint64_t *records, size_t count, uint64_t *work)
+static void touched(void *opaque, enum stream stream, const uint64_t *records, size_t count,
+		    uint64_t *work)
 {
 	struct measured_state *state = opaque;
 
-	if (state->record->counted && !arena->failed)
+	if (!state->record->counted || arena->failed)
+		return;
+	if (stream == STREAM_MEMORY)
 		pmukit_simulator_feed(simulator_of(state), records, count, work, PMUKIT_WORK_KINDS);
+	else
+		pmukit_simulator_feed_branches(simulator_of(state), records, count, work,
+					       PMUKIT_WORK_KINDS);
 }
 
 static struct deadline thread_start(void *opaque)

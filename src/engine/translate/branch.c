@@ -148,7 +148,7 @@ void emit_indirect(struct builder *builder, const struct step *step)
 	if (operation == OP_INDIRECT_CALL)
 		emit_push_address(builder, step_end(step));
 	if (holds_any(builder->holds))
-		touch_emit_target(builder, step);
+		touch_emit_target(builder);
 	if (!step->taken) {
 		builder->code = emit_lookup(builder, builder->code);
 		return;

@@ -26,7 +26,8 @@ struct builder {
 	/* When recording what is touched: */
 	struct holds holds;
 	unsigned int records;
-	uint64_t line; /* the last one fetched */
+	uint64_t page;	/* of the last fetch */
+	uint64_t lines; /* within it, those that need no fetch */
 };
 
 /* counter.c */
@@ -60,7 +61,7 @@ uint32_t add_literal(uint64_t value);
 bool touch_needs_registers(const struct builder *builder, const struct step *step);
 void touch_take_registers(struct builder *builder);
 void touch_emit_step(struct builder *builder, const struct step *step);
-void touch_emit_target(struct builder *builder, const struct step *step);
+void touch_emit_target(struct builder *builder);
 uint8_t *touch_emit_other_direction(const struct builder *builder, uint8_t *code,
 				    const struct step *step);
 

@@ -85,6 +85,7 @@ struct mark {
 struct holds {
 	uint8_t cursor : 4;
 	uint8_t temporary : 4;
+	uint8_t second_records; /* written before the mark, through the second cursor */
 };
 
 static inline bool holds_any(struct holds holds)

@@ -211,8 +211,8 @@ static void emit_quota(struct builder *builder, uint32_t slot, bool flags_dead)
 
 	code = emit_on_slot(code, 0, 0xff, 1, slot); /* decl */
 	code = emit_jump(code, CONDITION_SIGN, cache_offset(builder->cold));
-	if (engine.options.touches) {
-		code = emit_32(emit_on_slot(code, 0, 0xf7, 0, SLOT_CURSOR),
+	for (unsigned int i = 0; i < touches_streams(); i++) {
+		code = emit_32(emit_on_slot(code, 0, 0xf7, 0, i ? SLOT_SECOND_CURSOR : SLOT_CURSOR),
 			       TOUCHES_FULL); /* testl */
 		code = emit_jump(code, CONDITION_NOT_EQUAL, cache_offset(builder->cold));
 	}

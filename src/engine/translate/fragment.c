@@ -180,7 +180,7 @@ struct fragment *path_translate(const struct path *path, bool landing, uint32_t 
 	struct area *area = &cache.areas[path->kind == FRAGMENT_TRACE ? AREA_TRACES : AREA_BLOCKS];
 	struct area *cold = &cache.areas[AREA_COLD];
 	struct fragment *fragment = &cache.fragments[cache.nr_fragments];
-	struct builder builder = { .path = path, .fragment = fragment, .holds = { RSP, RSP } };
+	struct builder builder = { .path = path, .fragment = fragment, .holds = { RSP, RSP, 0 } };
 	uint32_t first_exit = cache.nr_exits;
 
 	if (path->kind == FRAGMENT_TRACE)

@@ -104,8 +104,7 @@ struct step *path_extend(struct path *path, uint64_t pc, struct fetch_fault *fau
 
 bool step_needs_runtime_after(const struct step *step)
 {
-	return engine.options.touches && !engine.options.branches_only &&
-	       (step->shape->flags & SHAPE_REPEATS);
+	return engine.options.streams[STREAM_MEMORY] && (step->shape->flags & SHAPE_REPEATS);
 }
 
 bool step_ends_path(const struct step *step)

@@ -2,7 +2,8 @@
 /*
  * Makes translated code write a record of all that it fetches, loads and stores. A fragment
  * holds two registers that it does not need just then: the buffer's cursor, and a temporary.
- * Records go to fixed offsets from the cursor, which moves only when the fragment is left.
+ * Records go to fixed offsets from the cursor, which moves only when the fragment is left. If
+ * both streams are recorded, the branches' cursor passes through the temporary.
  */
 #include "engine/thread.h"
 #include "engine/translate/builder.h"
@@ -10,6 +11,7 @@
 
 #define RECORD_BYTES 8
 #define TAG_AT	     (PMUKIT_TOUCH_ADDRESS_BITS / 8)
+#define ADDRESS_MASK ((1UL << PMUKIT_TOUCH_ADDRESS_BITS) - 1)
 #define LINE_SHIFT   6
 #define NO_INDEX     RSP
 
@@ -96,27 +98,26 @@ void touch_take_registers(struct builder *builder)
 		replace_hold(builder, holds->temporary, holds->cursor, SLOT_HELD_TEMPORARY) % GPRS;
 }
 
-static void emit_record(struct builder *builder, unsigned int from)
+static struct address new_record(struct builder *builder)
 {
-	builder->code = emit_on_memory(builder->code, REX_W, 0x89, from,
-				       record_at(builder, builder->records++, 0));
+	return record_at(builder, builder->records++, 0);
 }
 
 static void emit_constant_record(struct builder *builder, uint64_t address, uint64_t tag)
 {
-	uint64_t record = (address & ((1UL << PMUKIT_TOUCH_ADDRESS_BITS) - 1)) | tag;
+	unsigned int temporary = builder->holds.temporary;
 
-	builder->code = emit_constant(builder->code, builder->holds.temporary, record);
-	emit_record(builder, builder->holds.temporary);
+	builder->code = emit_constant(builder->code, temporary, (address & ADDRESS_MASK) | tag);
+	builder->code = emit_on_memory(builder->code, REX_W, 0x89, temporary, new_record(builder));
 }
 
-static void emit_tagged_record(struct builder *builder, unsigned int from, uint64_t tag)
+static void emit_tagged(struct builder *builder, struct address at, unsigned int from, uint64_t tag)
 {
 	uint16_t top = (uint16_t)(tag >> PMUKIT_TOUCH_ADDRESS_BITS);
 
-	emit_record(builder, from);
-	builder->code = emit_on_memory(EMIT(builder->code, 0x66), 0, 0xc7, 0,
-				       record_at(builder, builder->records - 1, TAG_AT));
+	builder->code = emit_on_memory(builder->code, REX_W, 0x89, from, at);
+	at.displacement += TAG_AT;
+	builder->code = emit_on_memory(EMIT(builder->code, 0x66), 0, 0xc7, 0, at);
 	builder->code = emit_bytes(builder->code, &top, sizeof(top));
 }
 
@@ -186,7 +187,7 @@ static void emit_access(struct builder *builder, const struct step *step,
 		builder->code = emit_load(builder->code, cursor, SLOT_CURSOR);
 		reg = temporary;
 	}
-	emit_tagged_record(builder, reg, tag);
+	emit_tagged(builder, new_record(builder), reg, tag);
 }
 
 /* Return: the kind of branch that the predictor has to hear of, or 0. */
@@ -203,29 +204,68 @@ static unsigned int predicted_kind(const struct step *step)
 /* One record for each line, which is quickest to simulate. */
 static void emit_fetch(struct builder *builder, const struct step *step)
 {
-	unsigned int kind = predicted_kind(step);
+	for (uint64_t line = step->pc >> LINE_SHIFT; line << LINE_SHIFT < step_end(step); line++) {
+		uint64_t address = line << LINE_SHIFT, bit = 1UL << line % 64;
 
-	for (uint64_t at = step->pc, end; at < step_end(step); at = end) {
-		uint64_t line = at >> LINE_SHIFT, branch;
-
-		end = SMALLER(step_end(step), (line + 1) << LINE_SHIFT);
-		branch = end == step_end(step) ? PMUKIT_TOUCH_BRANCH(kind) : 0;
-		if (branch ||
-		    (!engine.options.branches_only && (!builder->records || line != builder->line)))
-			emit_constant_record(builder, at,
-					     PMUKIT_TOUCH_FETCH | PMUKIT_TOUCH_SIZE(end - at) |
-						     branch);
-		builder->line = line;
+		if (builder->page == page_down(address) && (builder->lines & bit))
+			continue;
+		if (builder->page != page_down(address) || !engine.options.fetch_once_a_page)
+			builder->lines = 0;
+		builder->page = page_down(address);
+		builder->lines |= bit;
+		emit_constant_record(builder, address, PMUKIT_TOUCH_FETCH | PMUKIT_TOUCH_SIZE(1));
 	}
+}
+
+static bool has_second_stream(void)
+{
+	return touches_streams() == STREAMS;
+}
+
+/* Return: where byte @byte of the newest branch record is, once @code has run. */
+static struct address reach_branch_record(const struct builder *builder, uint8_t **code,
+					  unsigned int byte)
+{
+	struct holds holds = builder->holds;
+
+	if (!has_second_stream())
+		return record_at(builder, builder->records - 1, byte);
+	*code = emit_load(*code, holds.temporary, SLOT_SECOND_CURSOR);
+	return (struct address){ holds.temporary, NO_INDEX, 0,
+				 (holds.second_records - 1) * RECORD_BYTES + (int)byte };
+}
+
+static struct address new_branch_record(struct builder *builder)
+{
+	if (has_second_stream())
+		builder->holds.second_records++;
+	else
+		builder->records++;
+	return reach_branch_record(builder, &builder->code, 0);
+}
+
+static void emit_branch_record(struct builder *builder, const struct step *step, unsigned int kind)
+{
+	uint64_t record = (step->pc & ADDRESS_MASK) | PMUKIT_TOUCH_SIZE(step->shape->length) |
+			  PMUKIT_TOUCH_FETCH | PMUKIT_TOUCH_BRANCH(kind);
+	struct address at = new_branch_record(builder);
+
+	builder->code = emit_32(emit_on_memory(builder->code, 0, 0xc7, 0, at), (uint32_t)record);
+	at.displacement += 4;
+	builder->code =
+		emit_32(emit_on_memory(builder->code, 0, 0xc7, 0, at), (uint32_t)(record >> 32));
 }
 
 void touch_emit_step(struct builder *builder, const struct step *step)
 {
 	const struct shape *shape = step->shape;
+	unsigned int kind = predicted_kind(step);
 
-	emit_fetch(builder, step);
-	if (engine.options.branches_only)
+	if (kind && engine.options.streams[STREAM_BRANCHES])
+		emit_branch_record(builder, step, kind);
+	if (!engine.options.streams[STREAM_MEMORY])
 		return;
+	emit_fetch(builder, step);
 	if (shape->flags & SHAPE_REPEATS) {
 		/* The runtime makes the records, from where the pointers were and where they end.
 		 */
@@ -240,12 +280,12 @@ void touch_emit_step(struct builder *builder, const struct step *step)
 			    !i && shape->accesses[i].loads ? PMUKIT_TOUCH_FIRST_LOAD : 0);
 }
 
-void touch_emit_target(struct builder *builder, const struct step *step)
+void touch_emit_target(struct builder *builder)
 {
-	emit_tagged_record(builder, R11,
-			   PMUKIT_TOUCH_FETCH | PMUKIT_TOUCH_SIZE(1) |
-				   PMUKIT_TOUCH_BRANCH(PMUKIT_TOUCH_TARGET));
-	builder->line = step->target >> LINE_SHIFT;
+	if (engine.options.streams[STREAM_BRANCHES])
+		emit_tagged(builder, new_branch_record(builder), R11,
+			    PMUKIT_TOUCH_FETCH | PMUKIT_TOUCH_SIZE(1) |
+				    PMUKIT_TOUCH_BRANCH(PMUKIT_TOUCH_TARGET));
 }
 
 uint8_t *touch_emit_other_direction(const struct builder *builder, uint8_t *code,
@@ -253,10 +293,12 @@ uint8_t *touch_emit_other_direction(const struct builder *builder, uint8_t *code
 {
 	uint64_t tag = PMUKIT_TOUCH_BRANCH(step->taken ? PMUKIT_WORK_COND_NOT_TAKEN
 						       : PMUKIT_WORK_COND_TAKEN);
+	struct address at;
 
-	code = emit_on_memory(code, 0, 0xc6, 0,
-			      record_at(builder, builder->records - 1, RECORD_BYTES - 1));
-	return EMIT(code, (uint8_t)(tag >> 56));
+	if (!engine.options.streams[STREAM_BRANCHES])
+		return code;
+	at = reach_branch_record(builder, &code, RECORD_BYTES - 1);
+	return EMIT(emit_on_memory(code, 0, 0xc6, 0, at), (uint8_t)(tag >> 56));
 }
 
 uint8_t *touch_emit_leaving(const struct builder *builder, uint8_t *code)
@@ -268,6 +310,12 @@ uint8_t *touch_emit_leaving(const struct builder *builder, uint8_t *code)
 	code = emit_on_memory(code, REX_W, 0x8d, holds.cursor,
 			      record_at(builder, builder->records, 0));
 	code = emit_store(code, SLOT_CURSOR, holds.cursor);
+	if (holds.second_records) {
+		struct address end = reach_branch_record(builder, &code, RECORD_BYTES);
+
+		code = emit_on_memory(code, REX_W, 0x8d, holds.temporary, end);
+		code = emit_store(code, SLOT_SECOND_CURSOR, holds.temporary);
+	}
 	return emit_load(emit_load(code, holds.cursor, SLOT_HELD_CURSOR), holds.temporary,
 			 SLOT_HELD_TEMPORARY);
 }
