@@ -11,7 +11,9 @@ enum direction {
 	FIRMLY_NOT_TAKEN = PMUKIT_WORK_COND_NOT_TAKEN,
 };
 
-static void predict_directions(struct pmukit_simulator *simulator, size_t count)
+/* Sets the other branches aside for predict_targets(). Return: how many. */
+static size_t predict_directions(struct pmukit_simulator *simulator, const uint64_t *records,
+				 size_t count)
 {
 	/* By the state, and then by whether the branch fell through. */
 	static const struct {
@@ -28,15 +30,21 @@ static void predict_directions(struct pmukit_simulator *simulator, size_t count)
 		.missed[FIRMLY_NOT_TAKEN] = { 1, 0 },
 	};
 	uint64_t history = simulator->predictor.history;
+	size_t transfers = 0;
 
 #pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++) {
-		uint64_t end = quick_end_of(simulator->conditionals[i]);
-		uint64_t kind = simulator->conditionals[i] >> KIND_SHIFT;
+		uint64_t end = quick_end_of(records[i]);
+		uint64_t kind = records[i] >> KIND_SHIFT;
 		uint64_t fell_through = kind - PMUKIT_WORK_COND_TAKEN;
 		uint8_t *state =
 			&simulator->predictor.directions[(end ^ history) % (1 << DIRECTION_BITS)];
 
+		if (fell_through > 1) {
+			simulator->transfers[transfers] = records[i];
+			transfers += kind > PMUKIT_WORK_COND_NOT_TAKEN;
+			continue;
+		}
 		if (__builtin_expect(*state != (uint8_t)kind, 0)) {
 			simulator->work[PMUKIT_WORK_COND_TAKEN_MISSES + fell_through] +=
 				rules.missed[*state][fell_through];
@@ -45,6 +53,7 @@ static void predict_directions(struct pmukit_simulator *simulator, size_t count)
 		history = history * 2 + fell_through;
 	}
 	simulator->predictor.history = history;
+	return transfers;
 }
 
 static void predict_targets(struct pmukit_simulator *simulator, size_t count)
@@ -78,22 +87,8 @@ static void predict_targets(struct pmukit_simulator *simulator, size_t count)
 	predictor->top = top;
 }
 
-/* Directions and targets share no state, so each can have a loop that is easy to predict. */
 void pmodel_simulate_branches(struct pmukit_simulator *simulator, const uint64_t *records,
 			      size_t count)
 {
-	size_t conditionals = 0, transfers = 0;
-
-#pragma GCC unroll 4
-	for (size_t i = 0; i < count; i++) {
-		uint64_t record = records[i];
-
-		simulator->conditionals[conditionals] = record;
-		simulator->transfers[transfers] = record;
-		conditionals += record - PMUKIT_TOUCH_BRANCH(PMUKIT_WORK_COND_TAKEN) <
-				PMUKIT_TOUCH_BRANCH(2);
-		transfers += record >= PMUKIT_TOUCH_BRANCH(PMUKIT_WORK_JUMP);
-	}
-	predict_directions(simulator, conditionals);
-	predict_targets(simulator, transfers);
+	predict_targets(simulator, predict_directions(simulator, records, count));
 }

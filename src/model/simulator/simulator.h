@@ -93,7 +93,6 @@ struct pmukit_simulator {
 	struct layout layout;
 	uint64_t work[PMUKIT_WORK_KINDS]; /* of the call in hand */
 
-	uint64_t conditionals[CHUNK];
 	uint64_t transfers[CHUNK];
 	/* A record has two lines at most, and each level can add a write-back to each miss. */
 	uint64_t page_requests[2 * CHUNK];
