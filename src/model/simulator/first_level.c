@@ -23,8 +23,6 @@
 #define KEY_BITS(low_bits)    ((ADDRESS_MASK | PMUKIT_TOUCH_FETCH) & ~(BIT(low_bits) - 1))
 #define KEY(record, low_bits) (((record)&KEY_BITS(low_bits)) | 1)
 
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-
 static inline struct slot *slot_at(struct pmukit_simulator *simulator, uint64_t hint)
 {
 	return (struct slot *)((uint64_t *)simulator->slots + hint);

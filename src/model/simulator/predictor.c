@@ -3,6 +3,8 @@
  */
 #include "simulator.h"
 
+#define ERRATIC_ONE_IN 25
+
 /* The firm states equal the kinds of branch that they predict. */
 enum direction {
 	WEAKLY_NOT_TAKEN,
@@ -11,84 +13,95 @@ enum direction {
 	FIRMLY_NOT_TAKEN = PMUKIT_WORK_COND_NOT_TAKEN,
 };
 
-/* Sets the other branches aside for predict_targets(). Return: how many. */
-static size_t predict_directions(struct pmukit_simulator *simulator, const uint64_t *records,
-				 size_t count)
+#define TAKEN_MISS     UINT64_C(1)
+#define NOT_TAKEN_MISS (UINT64_C(1) << 32)
+
+/* By a counter's state, and then by the direction. */
+static const struct {
+	uint64_t misses[4][2];
+	uint8_t next[4][2];
+} rules = {
+	.misses[WEAKLY_NOT_TAKEN] = { TAKEN_MISS, 0 },
+	.misses[WEAKLY_TAKEN] = { 0, NOT_TAKEN_MISS },
+	.misses[FIRMLY_TAKEN] = { 0, NOT_TAKEN_MISS },
+	.misses[FIRMLY_NOT_TAKEN] = { TAKEN_MISS, 0 },
+	.next[WEAKLY_NOT_TAKEN] = { WEAKLY_TAKEN, FIRMLY_NOT_TAKEN },
+	.next[WEAKLY_TAKEN] = { FIRMLY_TAKEN, WEAKLY_NOT_TAKEN },
+	.next[FIRMLY_TAKEN] = { FIRMLY_TAKEN, WEAKLY_TAKEN },
+	.next[FIRMLY_NOT_TAKEN] = { WEAKLY_NOT_TAKEN, FIRMLY_NOT_TAKEN },
+};
+
+static ALWAYS_INLINE void predict_target(struct pmukit_simulator *simulator, struct recent *recent,
+					 uint64_t target)
 {
-	/* By the state, and then by whether the branch fell through. */
-	static const struct {
-		uint8_t next[4][2];
-		uint8_t missed[4][2];
-	} rules = {
-		.next[WEAKLY_NOT_TAKEN] = { WEAKLY_TAKEN, FIRMLY_NOT_TAKEN },
-		.next[WEAKLY_TAKEN] = { FIRMLY_TAKEN, WEAKLY_NOT_TAKEN },
-		.next[FIRMLY_TAKEN] = { FIRMLY_TAKEN, WEAKLY_TAKEN },
-		.next[FIRMLY_NOT_TAKEN] = { WEAKLY_NOT_TAKEN, FIRMLY_NOT_TAKEN },
-		.missed[WEAKLY_NOT_TAKEN] = { 1, 0 },
-		.missed[WEAKLY_TAKEN] = { 0, 1 },
-		.missed[FIRMLY_TAKEN] = { 0, 1 },
-		.missed[FIRMLY_NOT_TAKEN] = { 1, 0 },
-	};
-	uint64_t history = simulator->predictor.history;
-	size_t transfers = 0;
+	struct predictor *predictor = &simulator->predictor;
+	uint64_t source = recent->transfer >> KIND_SHIFT;
+
+	if (source == PMUKIT_WORK_RETURN) {
+		simulator->work[PMUKIT_WORK_RETURN_MISSES] +=
+			predictor->returns[recent->top-- % RETURN_DEPTH] != target;
+	} else if (source == PMUKIT_WORK_INDIRECT_JUMP || source == PMUKIT_WORK_INDIRECT_CALL) {
+		uint64_t index = quick_end_of(recent->transfer) ^ recent->targets;
+		uint64_t *known = &predictor->targets[index % (1 << TARGET_BITS)];
+		bool call = source == PMUKIT_WORK_INDIRECT_CALL;
+
+		simulator->work[PMUKIT_WORK_INDIRECT_JUMP_MISSES + call] += *known != target;
+		*known = target;
+		recent->targets = recent->targets << 4 ^ target >> 2;
+	}
+}
+
+static ALWAYS_INLINE void follow_transfer(struct pmukit_simulator *simulator, struct recent *recent,
+					  uint64_t record)
+{
+	uint64_t kind = record >> KIND_SHIFT, end = quick_end_of(record);
+
+	if (kind == PMUKIT_TOUCH_TARGET)
+		predict_target(simulator, recent, end & ADDRESS_MASK);
+	else if (kind == PMUKIT_WORK_CALL || kind == PMUKIT_WORK_INDIRECT_CALL)
+		simulator->predictor.returns[++recent->top % RETURN_DEPTH] =
+			(end + 1) & ADDRESS_MASK;
+	else if (kind < PMUKIT_WORK_COND_TAKEN)
+		return;
+	recent->transfer = record;
+}
+
+/* Return: how many directions it missed. */
+static ALWAYS_INLINE uint64_t predict(struct pmukit_simulator *simulator, const uint64_t *records,
+				      size_t count, bool erratic)
+{
+	struct recent recent = simulator->predictor.recent;
+	uint64_t misses = 0;
 
 #pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++) {
-		uint64_t end = quick_end_of(records[i]);
-		uint64_t kind = records[i] >> KIND_SHIFT;
+		uint64_t record = records[i], kind = record >> KIND_SHIFT;
 		uint64_t fell_through = kind - PMUKIT_WORK_COND_TAKEN;
-		uint8_t *state =
-			&simulator->predictor.directions[(end ^ history) % (1 << DIRECTION_BITS)];
+		uint64_t index = quick_end_of(record) ^ recent.directions;
+		uint8_t *state = &simulator->predictor.directions[index % (1 << DIRECTION_BITS)];
 
 		if (fell_through > 1) {
-			simulator->transfers[transfers] = records[i];
-			transfers += kind > PMUKIT_WORK_COND_NOT_TAKEN;
+			follow_transfer(simulator, &recent, record);
 			continue;
 		}
-		if (__builtin_expect(*state != (uint8_t)kind, 0)) {
-			simulator->work[PMUKIT_WORK_COND_TAKEN_MISSES + fell_through] +=
-				rules.missed[*state][fell_through];
+		if (erratic || __builtin_expect(*state != (uint8_t)kind, 0)) {
+			misses += rules.misses[*state][fell_through];
 			*state = rules.next[*state][fell_through];
 		}
-		history = history * 2 + fell_through;
+		recent.directions = recent.directions * 2 + fell_through;
 	}
-	simulator->predictor.history = history;
-	return transfers;
+	simulator->predictor.recent = recent;
+	simulator->work[PMUKIT_WORK_COND_TAKEN_MISSES] += misses % NOT_TAKEN_MISS;
+	simulator->work[PMUKIT_WORK_COND_NOT_TAKEN_MISSES] += misses / NOT_TAKEN_MISS;
+	return misses % NOT_TAKEN_MISS + misses / NOT_TAKEN_MISS;
 }
 
-static void predict_targets(struct pmukit_simulator *simulator, size_t count)
-{
-	struct predictor *predictor = &simulator->predictor;
-	uint64_t pending = predictor->pending, path = predictor->path, top = predictor->top;
-
-	for (size_t i = 0; i < count; i++) {
-		uint64_t end = end_of(simulator->transfers[i]), kind = end >> KIND_SHIFT;
-		uint64_t source = pending >> KIND_SHIFT, address = end & ADDRESS_MASK;
-
-		if (kind == PMUKIT_WORK_CALL || kind == PMUKIT_WORK_INDIRECT_CALL) {
-			predictor->returns[++top % RETURN_DEPTH] = (end + 1) & ADDRESS_MASK;
-		} else if (kind == PMUKIT_TOUCH_TARGET && source == PMUKIT_WORK_RETURN) {
-			simulator->work[PMUKIT_WORK_RETURN_MISSES] +=
-				predictor->returns[top-- % RETURN_DEPTH] != address;
-		} else if (kind == PMUKIT_TOUCH_TARGET && (source == PMUKIT_WORK_INDIRECT_JUMP ||
-							   source == PMUKIT_WORK_INDIRECT_CALL)) {
-			uint64_t *known =
-				&predictor->targets[(pending ^ path) % (1 << TARGET_BITS)];
-
-			simulator->work[PMUKIT_WORK_INDIRECT_JUMP_MISSES +
-					(source == PMUKIT_WORK_INDIRECT_CALL)] += *known != address;
-			*known = address;
-			path = path << 4 ^ address >> 2;
-		}
-		pending = end;
-	}
-	predictor->pending = pending;
-	predictor->path = path;
-	predictor->top = top;
-}
-
+/* To skip a counter that stays as it is saves time only while the host can predict that. */
 void pmodel_simulate_branches(struct pmukit_simulator *simulator, const uint64_t *records,
 			      size_t count)
 {
-	predict_targets(simulator, predict_directions(simulator, records, count));
+	uint64_t misses = simulator->predictor.erratic ? predict(simulator, records, count, true)
+						       : predict(simulator, records, count, false);
+
+	simulator->predictor.erratic = misses > count / ERRATIC_ONE_IN;
 }

@@ -21,7 +21,9 @@
 #define MAX_L1_PAGES	2048
 #define MAX_STLB_PAGES	(1 << 20)
 
-#define CHUNK 2040
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
+#define CHUNK 2048
 #define HINTS (1 << 16)
 
 #define DIRECTION_BITS 15
@@ -74,11 +76,16 @@ struct layout {
 	struct outer_level l2, llc, stlb;
 };
 
+struct recent {
+	uint64_t directions;
+	uint64_t targets;
+	uint64_t transfer; /* the last record that was not of a conditional branch */
+	uint64_t top;	   /* of the stack of returns */
+};
+
 struct predictor {
-	uint64_t history;
-	uint64_t path;
-	uint64_t pending; /* the branch that waits for its target */
-	uint64_t top;
+	struct recent recent;
+	bool erratic;
 	uint64_t returns[RETURN_DEPTH];
 	uint64_t targets[1 << TARGET_BITS];
 	uint8_t directions[1 << DIRECTION_BITS];
@@ -93,7 +100,6 @@ struct pmukit_simulator {
 	struct layout layout;
 	uint64_t work[PMUKIT_WORK_KINDS]; /* of the call in hand */
 
-	uint64_t transfers[CHUNK];
 	/* A record has two lines at most, and each level can add a write-back to each miss. */
 	uint64_t page_requests[2 * CHUNK];
 	uint64_t line_requests[8 * CHUNK];
