@@ -105,7 +105,8 @@ static inline void stamp_page(struct pmukit_simulator *simulator, const struct s
 {
 	struct slot *page = slot_at(simulator, line->page);
 
-	page->used = page->used > line->used ? page->used : line->used;
+	if (__builtin_expect(page->used < line->used, 0))
+		page->used = line->used;
 }
 
 static void bring_pages_up_to_date(struct pmukit_simulator *simulator)
