@@ -20,6 +20,8 @@
  */
 #define QUIET_RECORDS 8192
 
+#define NEVER_INLINE __attribute__((noinline))
+
 #define KEY_BITS(low_bits)    ((ADDRESS_MASK | PMUKIT_TOUCH_FETCH) & ~(BIT(low_bits) - 1))
 #define KEY(record, low_bits) (((record)&KEY_BITS(low_bits)) | 1)
 
@@ -28,13 +30,26 @@ static inline struct slot *slot_at(struct pmukit_simulator *simulator, uint64_t 
 	return (struct slot *)((uint64_t *)simulator->slots + hint);
 }
 
-static inline unsigned int request_kind(uint64_t record)
-{
-	/* By the record's bits for fetch, store and load. An update in place asks as a load. */
-	static const uint8_t askers[] = { LOAD, FETCH, STORE, FETCH, LOAD, FETCH, LOAD, FETCH };
+#define WHEN_DIRTY KEY_BITS(LINE_BITS)
+#define WHEN_CLEAN (KEY_BITS(LINE_BITS) | PMUKIT_TOUCH_STORE)
 
-	return askers[record / PMUKIT_TOUCH_FETCH % LENGTH(askers)] |
-	       (record & PMUKIT_TOUCH_FIRST_LOAD ? REQUEST_FIRST_LOAD : 0);
+#define ASKING(first)                                                                      \
+	(first) | LOAD, (first) | FETCH, (first) | STORE, (first) | FETCH, (first) | LOAD, \
+		(first) | FETCH, (first) | LOAD, (first) | FETCH
+#define LEAVING WHEN_CLEAN, WHEN_CLEAN, WHEN_DIRTY, WHEN_CLEAN
+
+/* By a record's bits for fetch, store, load and first load. An update in place asks as a load. */
+static const struct {
+	uint8_t requests[16];
+	uint64_t compared[16];
+} accesses = {
+	{ ASKING(0), ASKING(REQUEST_FIRST_LOAD) },
+	{ LEAVING, LEAVING, LEAVING, LEAVING },
+};
+
+static inline size_t access_of(uint64_t record)
+{
+	return record / PMUKIT_TOUCH_FETCH % LENGTH(accesses.requests);
 }
 
 /* The time of last use, and the way. Signed, because x86 selects faster by that comparison. */
@@ -58,41 +73,38 @@ static ALWAYS_INLINE int32_t oldest_of_four(const struct slot *set, uint32_t way
 		     older(order_of(set, way + 2), order_of(set, way + 3)));
 }
 
-static ALWAYS_INLINE uint32_t search_ways(const struct slot *set, uint32_t ways, uint64_t key,
-					  bool *found)
+static ALWAYS_INLINE uint32_t oldest_way(const struct slot *set, uint32_t ways)
 {
 	int32_t oldest = INT32_MAX;
 	uint32_t way;
 
-	*found = true;
-#pragma GCC unroll 12
-	for (way = 0; way < ways; way++)
-		if (__builtin_expect(set[way].key == key, 0))
-			return way;
-	*found = false;
 #pragma GCC unroll 3
 	for (way = 0; way + 4 <= ways; way += 4)
-		oldest = older(oldest, oldest_of_four(set, way));
+		oldest = way ? older(oldest, oldest_of_four(set, way)) : oldest_of_four(set, 0);
 	for (; way < ways; way++)
 		oldest = older(oldest, order_of(set, way));
 	return (uint32_t)oldest % TICK;
 }
 
-/* Return: a hint for the slot that holds @key, or else for the oldest of its set. */
-static ALWAYS_INLINE uint32_t search(struct pmukit_simulator *simulator,
-				     const struct first_level sides[2], uint64_t key,
-				     unsigned int low_bits, bool *found)
+static inline const struct first_level *side_of(const struct first_level sides[2], uint64_t record)
 {
-	const struct first_level *level = &sides[key / PMUKIT_TOUCH_FETCH];
-	uint32_t first =
-		level->first_slot + ((uint32_t)(key >> low_bits) & level->set_mask) * level->ways;
-	const struct slot *set = &simulator->slots[first];
+	return &sides[access_of(record) % 2];
+}
 
-	if (level->ways == 12)
-		return (first + search_ways(set, 12, key, found)) * HINT_PER_SLOT;
-	if (level->ways == 8)
-		return (first + search_ways(set, 8, key, found)) * HINT_PER_SLOT;
-	return (first + search_ways(set, level->ways, key, found)) * HINT_PER_SLOT;
+/* Return: the index of the set's first slot. */
+static inline uint32_t set_of(const struct first_level *level, uint64_t number)
+{
+	return level->first_slot + ((uint32_t)number & level->set_mask) * level->ways;
+}
+
+/* Return: the way that holds @key, or @ways. */
+static ALWAYS_INLINE uint32_t way_with(const struct slot *set, uint32_t ways, uint64_t key)
+{
+	uint32_t way = 0;
+
+	while (way < ways && set[way].key != key)
+		way++;
+	return way;
 }
 
 static inline bool is_quiet(const struct pmukit_simulator *simulator)
@@ -119,15 +131,18 @@ static void bring_pages_up_to_date(struct pmukit_simulator *simulator)
 
 static uint32_t find_page(struct pmukit_simulator *simulator, uint64_t record)
 {
+	const struct first_level *tlb = side_of(simulator->layout.tlbs, record);
 	uint64_t key = KEY(record, PAGE_BITS);
-	bool found;
+	uint32_t first = set_of(tlb, record >> PAGE_BITS), hint;
+	uint32_t way = way_with(&simulator->slots[first], tlb->ways, key);
 	struct slot *page;
-	uint32_t hint;
 
 	bring_pages_up_to_date(simulator);
-	hint = search(simulator, simulator->layout.tlbs, key, PAGE_BITS, &found);
+	if (way == tlb->ways)
+		way = oldest_way(&simulator->slots[first], tlb->ways);
+	hint = (first + way) * HINT_PER_SLOT;
 	page = slot_at(simulator, hint);
-	if (!found) {
+	if (page->key != key) {
 		uint16_t *lines = &simulator->line_hints[(uint16_t)(page->key >> LINE_BITS)];
 
 #pragma GCC unroll 16
@@ -135,47 +150,108 @@ static uint32_t find_page(struct pmukit_simulator *simulator, uint64_t record)
 			__builtin_memset(&lines[i], 0, 4 * sizeof(*lines));
 		simulator->page_requests[simulator->nr_page_requests++] =
 			(record & ADDRESS_MASK) >> PAGE_BITS << REQUEST_SHIFT |
-			request_kind(record);
+			accesses.requests[access_of(record)];
 		page->key = key;
 	}
 	simulator->page_hints[(uint16_t)(record >> PAGE_BITS)] = (uint16_t)hint;
 	return hint;
 }
 
-static ALWAYS_INLINE void touch_line(struct pmukit_simulator *simulator, uint64_t record,
-				     uint64_t progress, uint32_t page)
+static ALWAYS_INLINE void replace_line(struct pmukit_simulator *simulator, uint64_t record,
+				       uint64_t progress, uint32_t page, uint32_t first,
+				       uint32_t ways)
 {
-	uint64_t key = KEY(record, LINE_BITS);
-	uint16_t *hint = &simulator->line_hints[(uint16_t)(record >> LINE_BITS)];
-	struct slot *line = slot_at(simulator, *hint);
-	bool found = true;
+	uint32_t hint = (first + oldest_way(&simulator->slots[first], ways)) * HINT_PER_SLOT;
+	uint64_t *requests = &simulator->line_requests[simulator->nr_line_requests];
+	struct slot *line = slot_at(simulator, hint);
 
-	slot_at(simulator, page)->used = progress;
-	if (line->key != key) {
-		uint32_t place =
-			search(simulator, simulator->layout.caches, key, LINE_BITS, &found);
+	simulator->line_hints[(uint16_t)(record >> LINE_BITS)] = (uint16_t)hint;
+	stamp_page(simulator, line);
+	requests[0] = (record & KEY_BITS(LINE_BITS) & ADDRESS_MASK) |
+		      accesses.requests[access_of(record)];
+	requests[1] = line->key | REQUEST_WRITEBACK;
+	simulator->nr_line_requests += line->compared == WHEN_DIRTY ? 2 : 1;
+	*line = (struct slot){ KEY(record, LINE_BITS), accesses.compared[access_of(record)],
+			       progress, page };
+}
 
-		*hint = (uint16_t)place;
-		line = slot_at(simulator, place);
-	}
-	if (!found) {
-		uint64_t *requests = &simulator->line_requests[simulator->nr_line_requests];
+/* The usual numbers of ways have functions of their own, with no loop and few registers to save. */
+static NEVER_INLINE void replace_among_8(struct pmukit_simulator *simulator, uint64_t record,
+					 uint64_t progress, uint32_t page, uint32_t first)
+{
+	replace_line(simulator, record, progress, page, first, 8);
+}
 
-		stamp_page(simulator, line);
-		requests[0] = ((key - 1) & ~PMUKIT_TOUCH_FETCH) | request_kind(record);
-		requests[1] = line->key | REQUEST_WRITEBACK;
-		simulator->nr_line_requests += line->compared == KEY_BITS(LINE_BITS) ? 2 : 1;
-		line->key = key;
-		line->compared = KEY_BITS(LINE_BITS) | PMUKIT_TOUCH_STORE;
-	}
-	/* A fetch dirties nothing, and its bit is the one below that of a store. */
-	line->compared &= ~(record & ~(record << 1) & PMUKIT_TOUCH_STORE);
+static NEVER_INLINE void replace_among_12(struct pmukit_simulator *simulator, uint64_t record,
+					  uint64_t progress, uint32_t page, uint32_t first)
+{
+	replace_line(simulator, record, progress, page, first, 12);
+}
+
+static NEVER_INLINE void replace_among(struct pmukit_simulator *simulator, uint64_t record,
+				       uint64_t progress, uint32_t page, uint32_t first,
+				       uint32_t ways)
+{
+	replace_line(simulator, record, progress, page, first, ways);
+}
+
+static ALWAYS_INLINE void miss(struct pmukit_simulator *simulator, uint64_t record,
+			       uint64_t progress, uint32_t page, uint32_t first, uint32_t ways)
+{
+	if (ways == 12)
+		replace_among_12(simulator, record, progress, page, first);
+	else if (ways == 8)
+		replace_among_8(simulator, record, progress, page, first);
+	else
+		replace_among(simulator, record, progress, page, first, ways);
+}
+
+static inline void hit(struct slot *line, uint64_t record, uint64_t progress, uint32_t page)
+{
+	line->compared &= accesses.compared[access_of(record)];
 	line->used = progress;
 	line->page = page;
 }
 
-static __attribute__((noinline)) void touch_pages(struct pmukit_simulator *simulator,
-						  uint64_t record, uint64_t progress)
+static NEVER_INLINE void search_for_line(struct pmukit_simulator *simulator, uint64_t record,
+					 uint64_t progress, uint32_t page, uint32_t first,
+					 uint32_t ways)
+{
+	uint32_t way = way_with(&simulator->slots[first], ways, KEY(record, LINE_BITS));
+
+	if (way == ways) {
+		miss(simulator, record, progress, page, first, ways);
+		return;
+	}
+	simulator->line_hints[(uint16_t)(record >> LINE_BITS)] =
+		(uint16_t)((first + way) * HINT_PER_SLOT);
+	hit(&simulator->slots[first + way], record, progress, page);
+}
+
+/*
+ * If the hint leads into the right set, but to a line with another hint, then the newest line with
+ * this hint has left the set. So have all older ones, and no search is needed.
+ */
+static ALWAYS_INLINE void touch_line(struct pmukit_simulator *simulator, uint64_t record,
+				     uint64_t progress, uint32_t page)
+{
+	const struct first_level *cache = side_of(simulator->layout.caches, record);
+	uint32_t hint = simulator->line_hints[(uint16_t)(record >> LINE_BITS)];
+	uint32_t first = set_of(cache, record >> LINE_BITS);
+	struct slot *line = slot_at(simulator, hint);
+	uint64_t difference = line->key ^ KEY(record, LINE_BITS);
+
+	slot_at(simulator, page)->used = progress;
+	if (!difference)
+		hit(line, record, progress, page);
+	else if (hint / HINT_PER_SLOT - first < cache->ways && (uint16_t)(difference >> LINE_BITS))
+		miss(simulator, record, progress, page, first, cache->ways);
+	else
+		search_for_line(simulator, record, progress, page, first, cache->ways);
+}
+
+static NEVER_INLINE void touch_pages(struct pmukit_simulator *simulator, uint64_t record,
+				     uint64_t progress)
 {
 	uint64_t end = end_of(record);
 
@@ -190,8 +266,8 @@ static __attribute__((noinline)) void touch_pages(struct pmukit_simulator *simul
 	}
 }
 
-static __attribute__((noinline)) void touch_slowly(struct pmukit_simulator *simulator,
-						   uint64_t record, uint64_t progress)
+static NEVER_INLINE void touch_slowly(struct pmukit_simulator *simulator, uint64_t record,
+				      uint64_t progress)
 {
 	uint64_t end = quick_end_of(record);
 	uint32_t page = simulator->page_hints[(uint16_t)(record >> PAGE_BITS)];
@@ -221,7 +297,7 @@ static void rewind_level(struct pmukit_simulator *simulator, const struct first_
 	}
 }
 
-static __attribute__((noinline)) void rewind_clock(struct pmukit_simulator *simulator)
+static NEVER_INLINE void rewind_clock(struct pmukit_simulator *simulator)
 {
 	bring_pages_up_to_date(simulator);
 	/* No line may look more recent than a page. */
