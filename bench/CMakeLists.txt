@@ -16,4 +16,5 @@ bench_program(bench-matrix workloads/matrix.c)
 bench_program(bench-spin workloads/spin.c)
 target_link_options(bench-spin PRIVATE -pthread)
 
-include(driver.cmake OPTIONAL)
+bench_program(bench-driver driver_bench.c)
+target_link_libraries(bench-driver PRIVATE pmukit-driver pmukit-model)
