@@ -10,9 +10,9 @@
 
 /*
  * A buffer is aligned to twice this, so one bit of the cursor says that it is full. The other
- * half takes the fragment that finds it so. It is small, to leave the client most of the L1.
+ * half takes the fragment that finds it so.
  */
-#define TOUCHES_FULL (16U << 10)
+#define TOUCHES_FULL (64U << 10)
 
 struct thread;
 

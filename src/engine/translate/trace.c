@@ -130,9 +130,11 @@ static void truncate_path(struct path *path, unsigned int length)
 
 static void unroll(struct path *path)
 {
+	/* A recording trace pays more for each round: it takes and gives back two registers. */
+	unsigned int most = engine.options.touches ? PATH_MAX_RECORDING_STEPS : UNROLL_TO_STEPS;
 	unsigned int length = path->length, cost = path->cost;
 
-	while (path->length + length <= UNROLL_TO_STEPS && path->cost + cost <= PATH_MAX_COST) {
+	while (path->length + length <= most && path->cost + cost <= PATH_MAX_COST) {
 		memcpy(&path->steps[path->length], path->steps, length * sizeof(path->steps[0]));
 		path->length += length;
 		path->cost += cost;
