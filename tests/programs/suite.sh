@@ -3,7 +3,7 @@
 # Real programs must give their native results under pmukit. Nothing here uses the network.
 set -u
 
-sample=(pipelines git python exceptions sanitizer)
+sample=(pipelines git python exceptions sanitizer itself)
 others=(node java go rust gcc-builds-pmukit javac go-build rustc cases
 	test_mmap test_ctypes test_subprocess test_threading test_signal)
 threaded=" pipelines python exceptions sanitizer node java go rust cases test_threading test_signal "
@@ -114,6 +114,12 @@ run_case() {
 			cp -r "$here"/../../{CMakeLists.txt,cmake,include,src} "$scratch/source" &&
 			check_script 'CC=gcc cmake -G "Unix Makefiles" "$1" >&2; make -j2 >&2
 				cksum pmukit pmukit-runtime ./*.a' "$scratch/source"
+		;;
+	itself)
+		# The inner one moves its heap, uses GS and generates code.
+		needs "$python" &&
+			check_script '"$1" stat -x, -e instructions "$2" -Sc "print(6 * 7)" 2>counts
+				grep -c "^[1-9][0-9]*,,instructions" counts' "$pmukit" "$python"
 		;;
 	cases) check_small_cases ;;
 	test_*)

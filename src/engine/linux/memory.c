@@ -189,21 +189,26 @@ static long remap(const uint64_t *arguments)
 	return address;
 }
 
-static long move_break(uint64_t wanted)
+/* The program may have moved its heap with prctl(), so only the kernel knows where it ends. */
+static long move_kernels_break(uint64_t wanted)
+{
+	uint64_t old = (uint64_t)sys(SYS_brk, 0), new = (uint64_t)sys(SYS_brk, wanted);
+
+	code_map_change(page_up(new), page_up(old), REGION_ALL, 0);
+	return (long)new;
+}
+
+static long move_emulated_break(uint64_t wanted)
 {
 	uint64_t old = page_up(layout.heap.end), new = page_up(wanted);
 
-	if (layout.kernel_informed) {
-		wanted = (uint64_t)sys(SYS_brk, wanted);
-		new = page_up(wanted);
-	} else if (wanted < layout.heap.start || new < wanted ||
-		   (new > old &&sys_failed(sys(SYS_mmap, old, new - old, PROT_READ | PROT_WRITE,
-					       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE,
-					       -1, 0)))) {
+	if (wanted < layout.heap.start || new < wanted)
 		return (long)layout.heap.end;
-	} else if (new < old) {
+	if (new > old && sys_failed(sys(SYS_mmap, old, new - old, PROT_READ | PROT_WRITE,
+					MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0)))
+		return (long)layout.heap.end;
+	if (new < old)
 		sys(SYS_munmap, new, old - new);
-	}
 	code_map_change(new, old, REGION_ALL, 0);
 	layout.heap.end = wanted;
 	return (long)wanted;
@@ -241,7 +246,8 @@ static long change_mappings(long number, uint64_t *arguments)
 {
 	switch (number) {
 	case SYS_brk:
-		return move_break(arguments[0]);
+		return layout.kernel_informed ? move_kernels_break(arguments[0])
+					      : move_emulated_break(arguments[0]);
 	case SYS_mmap:
 		return map(arguments);
 	case SYS_munmap:

@@ -3,8 +3,12 @@
 #include "case.h"
 
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <spawn.h>
+#include <stddef.h>
 #include <sys/personality.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/ucontext.h>
 
@@ -130,5 +134,41 @@ CASE(spawned_child_outlives_a_parent_that_ends_at_any_moment)
 		wait_status(pid);
 		CHECK(read(ends[0], &byte, 1) == 0);
 		close(ends[0]);
+	}
+}
+
+static int refuse_memory_map_calls(void)
+{
+	struct sock_filter rules[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_prctl, 0, 3),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PR_SET_MM, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EINVAL),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog filter = { ARRAY_SIZE(rules), rules };
+
+	return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+	       prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
+}
+
+/* As on a kernel without checkpoint support, where the engine cannot describe the program to it. */
+CASE(heap_and_command_line_need_no_help_from_the_kernel)
+{
+	char line[4096], *start;
+
+	if (!is_second_life()) {
+		if (refuse_memory_map_calls())
+			skip_case("seccomp is not available");
+		CHECK(!execv(own_path, arguments_again()));
+	}
+	read_file("/proc/self/cmdline", line, sizeof(line));
+	CHECK(!strcmp(line, arguments[0]));
+	start = sbrk(0);
+	for (int round = 0; round < 2; round++) {
+		CHECK(!brk(start + 4 * MB) && !start[2 * MB]);
+		start[2 * MB] = 1;
+		CHECK(!brk(start));
 	}
 }
