@@ -95,8 +95,7 @@ void touches_leave_at(struct thread *thread, const struct place *place)
 
 static void add(struct thread *thread, uint64_t address, uint64_t tag)
 {
-	*(uint64_t *)*cursor_slot(thread, 0) =
-		(address & ((1UL << PMUKIT_TOUCH_ADDRESS_BITS) - 1)) | tag;
+	*(uint64_t *)*cursor_slot(thread, 0) = touch_record(address, tag);
 	advance(thread, 0, 1);
 }
 

@@ -16,6 +16,11 @@
 
 struct thread;
 
+static inline uint64_t touch_record(uint64_t address, uint64_t tag)
+{
+	return (address & ((1UL << PMUKIT_TOUCH_ADDRESS_BITS) - 1)) | tag;
+}
+
 /* How many are recorded. The first is the memory's, if that is one of them. */
 unsigned int touches_streams(void);
 

@@ -147,7 +147,7 @@ static uint64_t first_hole(uint64_t start, uint64_t end)
 
 static long protect(long number, uint64_t *arguments)
 {
-	uint64_t start = arguments[0], end = end_of(start, arguments[1]);
+	uint64_t start = arguments[0], end = end_of(start, arguments[1]), changed;
 	long error;
 
 	if (hits_ours(start, arguments[1]))
@@ -155,10 +155,10 @@ static long protect(long number, uint64_t *arguments)
 	allow_reading(&arguments[2]);
 	error = make_call(number, arguments);
 	/* Stopped by a hole, it has still changed the pages before it. */
-	if (error == -ENOMEM && first_hole(start, end) < end)
-		end = first_hole(start, end);
-	else if (error)
+	changed = error == -ENOMEM ? first_hole(start, end) : end;
+	if (error && changed == end)
 		return error;
+	end = changed;
 	if (arguments[2] & PROT_GROWSDOWN)
 		start = layout_stack_below(end).start;
 	code_map_change(start, end, REGION_EXECUTABLE | REGION_WRITABLE, flags_of(arguments[2]));

@@ -11,7 +11,6 @@
 
 #define RECORD_BYTES 8
 #define TAG_AT	     (PMUKIT_TOUCH_ADDRESS_BITS / 8)
-#define ADDRESS_MASK ((1UL << PMUKIT_TOUCH_ADDRESS_BITS) - 1)
 #define LINE_SHIFT   6
 #define NO_INDEX     RSP
 
@@ -107,7 +106,7 @@ static void emit_constant_record(struct builder *builder, uint64_t address, uint
 {
 	unsigned int temporary = builder->holds.temporary;
 
-	builder->code = emit_constant(builder->code, temporary, (address & ADDRESS_MASK) | tag);
+	builder->code = emit_constant(builder->code, temporary, touch_record(address, tag));
 	builder->code = emit_on_memory(builder->code, REX_W, 0x89, temporary, new_record(builder));
 }
 
@@ -246,8 +245,9 @@ static struct address new_branch_record(struct builder *builder)
 
 static void emit_branch_record(struct builder *builder, const struct step *step, unsigned int kind)
 {
-	uint64_t record = (step->pc & ADDRESS_MASK) | PMUKIT_TOUCH_SIZE(step->shape->length) |
-			  PMUKIT_TOUCH_FETCH | PMUKIT_TOUCH_BRANCH(kind);
+	uint64_t record =
+		touch_record(step->pc, PMUKIT_TOUCH_SIZE(step->shape->length) | PMUKIT_TOUCH_FETCH |
+					       PMUKIT_TOUCH_BRANCH(kind));
 	struct address at = new_branch_record(builder);
 
 	builder->code = emit_32(emit_on_memory(builder->code, 0, 0xc7, 0, at), (uint32_t)record);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Selects the path of a trace, from what the blocks' counters say that branches did. */
 #include "engine/thread.h"
+#include "engine/translate/operand.h"
 #include "engine/translate/path.h"
 
 #include <string.h>
@@ -62,14 +63,9 @@ static void choose_direction(struct selection *selection, struct step *step)
 /* A branch through a fixed slot, as in a PLT, very likely goes where the slot points now. */
 static void predict_from_slot(struct step *step)
 {
-	const struct shape *shape = step->shape;
-	int32_t displacement;
-
-	if ((shape->flags & (SHAPE_RIP_RELATIVE | SHAPE_USES_FS)) != SHAPE_RIP_RELATIVE)
+	if ((step->shape->flags & (SHAPE_RIP_RELATIVE | SHAPE_USES_FS)) != SHAPE_RIP_RELATIVE)
 		return;
-	memcpy(&displacement, step->bytes + shape->key_length, sizeof(displacement));
-	step->taken = !guest_read(&step->target, step_end(step) + (uint64_t)displacement,
-				  sizeof(step->target)) &&
+	step->taken = !guest_read(&step->target, operand_address(step), sizeof(step->target)) &&
 		      cache_find(step->target, false);
 }
 
