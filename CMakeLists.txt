@@ -15,14 +15,16 @@ option(PMUKIT_TESTS "Build the tests and benchmarks" OFF)
 
 include(cmake/targets.cmake)
 
-foreach(part driver model engine measure events output cli)
+foreach(part driver model engine measure events output plan profile hosts cli)
   add_subdirectory(src/${part})
 endforeach()
 
 if(PMUKIT_TESTS)
   enable_testing()
-  foreach(part driver model pmu uncore engine programs measure events output cli)
+  foreach(part driver model pmu uncore engine programs measure events output cli
+      record profile plan run hosts fuzz package)
     add_subdirectory(tests/${part})
   endforeach()
+  add_subdirectory(examples)
   add_subdirectory(bench)
 endif()

@@ -18,3 +18,7 @@ target_link_options(bench-spin PRIVATE -pthread)
 
 bench_program(bench-driver driver_bench.c)
 target_link_libraries(bench-driver PRIVATE pmukit-driver pmukit-model)
+
+foreach(topic record profile plan run)
+  include(${topic}/programs.cmake)
+endforeach()

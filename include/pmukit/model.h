@@ -261,6 +261,10 @@ struct pmukit_model_instruction {
 	uint16_t latency; /* of a load, in cycles */
 	uint8_t data_size;
 	uint8_t source;
+	/* If not NULL, all that it adds to the counters, in place of what the fields above imply.
+	 */
+	const uint64_t *work;
+	size_t kinds;
 };
 
 /** pmukit_model_step() - retire one instruction. Its addresses go into records and samples. */

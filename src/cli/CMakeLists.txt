@@ -1,10 +1,10 @@
-add_library(pmukit-cli STATIC
-  cache_option.c cli.c cpu_options.c stat.c
-  stat/counters.c stat/metrics.c stat/options.c stat/reporter.c stat/tally.c
-  stat/uncore_counters.c stat/warnings.c)
+add_library(pmukit-cli STATIC cache_option.c cli.c cpu_options.c)
 pmukit_hosted(pmukit-cli)
 target_link_libraries(pmukit-cli PUBLIC
   pmukit-events pmukit-output pmukit-measure pmukit-model-hosted m)
+foreach(command stat record profile diff plan list run probe)
+  include(${command}/sources.cmake)
+endforeach()
 
 add_executable(pmukit main.c)
 pmukit_hosted(pmukit)

@@ -36,5 +36,12 @@ bool cli_parse_number(const char *option, const char *text, uint64_t least, uint
 bool cli_parse_events(struct event_list *list, const char *text, const char *part);
 
 int stat_main(int argc, char **argv);
+int record_main(int argc, char **argv);
+int profile_main(int argc, char **argv);
+int diff_main(int argc, char **argv);
+int plan_main(int argc, char **argv);
+int list_main(int argc, char **argv);
+int run_main(int argc, char **argv);
+int probe_main(int argc, char **argv);
 
 #endif

@@ -36,9 +36,11 @@ static const struct command {
 	const char *name;
 	int (*main)(int argc, char **argv);
 } commands[] = {
-	{ "stat", stat_main },	{ "help", help_main },	     { "--help", help_main },
-	{ "-h", help_main },	{ "version", version_main }, { "--version", version_main },
-	{ "-v", version_main },
+	{ "stat", stat_main },	       { "record", record_main }, { "profile", profile_main },
+	{ "diff", diff_main },	       { "plan", plan_main },	  { "list", list_main },
+	{ "run", run_main },	       { "probe", probe_main },	  { "help", help_main },
+	{ "--help", help_main },       { "-h", help_main },	  { "version", version_main },
+	{ "--version", version_main }, { "-v", version_main },
 };
 
 static int dispatch(int argc, char **argv)

@@ -7,6 +7,7 @@
 #include "engine/engine.h"
 #include "engine/linux/signal.h"
 #include "engine/pace.h"
+#include "engine/services.h"
 #include "engine/switch.h"
 #include "engine/touches.h"
 
@@ -107,10 +108,5 @@ void *engine_reserve(size_t size);
 
 _Noreturn void engine_fail(const char *message);
 _Noreturn void engine_fail_at(const char *message, uint64_t address);
-
-/* These return 0 or a length; or -EFAULT. A string's @to may be NULL, and it may be too long. */
-long guest_read(void *to, uint64_t from, size_t size);
-long guest_write(uint64_t to, const void *from, size_t size);
-long guest_read_string(char *to, uint64_t from, size_t size);
 
 #endif

@@ -11,3 +11,7 @@ pmukit_runtime(pmukit-runtime ${shared_sources} runtime.c)
 target_link_libraries(pmukit-runtime PRIVATE pmukit-driver pmukit-model)
 set_target_properties(pmukit-runtime PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(pmukit-measure pmukit-runtime)
+
+foreach(part journal perf_event profile)
+  include(${part}/sources.cmake)
+endforeach()

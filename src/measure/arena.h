@@ -83,6 +83,7 @@ struct arena {
 	uint64_t pid_namespace;
 
 	struct cpu_setup setup;
+	struct measure_features features;
 	enum isa isa;
 	uint32_t hot_threshold;
 	uint32_t cache_kib;

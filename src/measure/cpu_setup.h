@@ -19,6 +19,14 @@ struct setup_event {
 	bool joins_group; /* on the counters exactly when the event before it is */
 	bool pinned;	  /* of a leader: the group never rotates out */
 	bool exclusive;	  /* of a leader: it runs beside no other flexible group */
+
+	/* For sampling, as in struct pmukit_event_attr. */
+	uint64_t period;
+	uint32_t unit;
+	uint32_t precise;
+	uint32_t sample;
+	uint32_t branches;
+	bool jitters; /* the period is a mean */
 };
 
 struct cpu_setup {

@@ -14,7 +14,8 @@ struct cpu_setup_builder {
 
 struct cpu_setup_builder *cpu_setup_builder_new(struct cpu_setup *setup, const char **problem)
 {
-	struct cpu_setup_builder *builder = malloc(sizeof(*builder));
+	struct cpu_setup_builder *builder =
+		aligned_alloc(_Alignof(struct cpu_setup_builder), sizeof(*builder));
 
 	*problem = "out of memory";
 	if (!builder)

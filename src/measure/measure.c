@@ -91,6 +91,7 @@ static uint32_t tuning(const char *key)
 static void configure(struct arena *arena, const struct measure_request *request)
 {
 	arena->setup = *request->setup;
+	arena->features = request->features;
 	arena->isa = request->isa;
 	arena->no_inherit = request->no_inherit;
 	arena->tracing = request->on_access;

@@ -4,6 +4,7 @@
 #define MEASURE_MEASURE_H
 
 #include "engine/isa.h"
+#include "measure/features.h"
 #include "measure/modelled_cpu.h"
 
 #include <stdbool.h>
@@ -67,6 +68,7 @@ struct measure_request {
 	char *const *argv;
 	const struct cpu_setup *setup;
 	enum isa isa;
+	struct measure_features features;
 	bool no_inherit; /* count the first thread only */
 	bool per_thread;
 	bool migrations;

@@ -6,11 +6,6 @@
 #define NS_PER_US	 1000
 #define HZ_PER_MHZ	 1000000
 
-static struct pmukit_model *model_of(struct modelled_cpu *cpu)
-{
-	return (struct pmukit_model *)cpu->model;
-}
-
 static void observe(struct modelled_cpu *cpu, enum register_access_kind kind, uint32_t address,
 		    uint64_t value)
 {
@@ -22,7 +17,7 @@ static void observe(struct modelled_cpu *cpu, enum register_access_kind kind, ui
 
 static void host_cpuid(void *context, uint32_t leaf, uint32_t subleaf, uint32_t registers[4])
 {
-	pmukit_model_cpuid(model_of(context), leaf, subleaf, registers);
+	pmukit_model_cpuid(modelled_cpu_model(context), leaf, subleaf, registers);
 }
 
 /* An access that faults leaves a diagnostic in the model, for modelled_cpu_problem(). */
@@ -30,36 +25,57 @@ static uint64_t host_read_msr(void *context, uint32_t msr)
 {
 	uint64_t value = 0;
 
-	pmukit_model_read_msr(model_of(context), msr, &value);
+	pmukit_model_read_msr(modelled_cpu_model(context), msr, &value);
 	observe(context, ACCESS_READ_MSR, msr, value);
 	return value;
 }
 
 static void host_write_msr(void *context, uint32_t msr, uint64_t value)
 {
-	pmukit_model_write_msr(model_of(context), msr, value);
+	pmukit_model_write_msr(modelled_cpu_model(context), msr, value);
 	observe(context, ACCESS_WRITE_MSR, msr, value);
 }
 
 static void host_write_apic(void *context, uint32_t offset, uint32_t value)
 {
-	pmukit_model_write_apic(model_of(context), offset, value);
+	pmukit_model_write_apic(modelled_cpu_model(context), offset, value);
 	observe(context, ACCESS_WRITE_APIC, offset, value);
 }
 
 static uint64_t host_now_ns(void *context)
 {
 	struct modelled_cpu *cpu = context;
-	uint64_t now = pmukit_model_time(model_of(cpu));
+	uint64_t now = pmukit_model_time(modelled_cpu_model(cpu));
 
 	return now > cpu->earliest_ns ? now : cpu->earliest_ns;
 }
 
-/* Only the watchdog samples, and a modelled CPU never locks up. */
+/* A modelled CPU never locks up, so the watchdog's samples mean nothing. */
 static void host_sample(void *context, const struct pmukit_sample *sample)
 {
-	(void)context;
-	(void)sample;
+	struct modelled_cpu *cpu = context;
+
+	if (cpu->sampled && sample->event != &cpu->watchdog)
+		cpu->sampled(cpu, sample);
+}
+
+static bool is_pebs_memory(const struct modelled_cpu *cpu, uint64_t address, size_t size)
+{
+	uint64_t offset = address - (uint64_t)cpu->pebs_memory;
+
+	return offset <= PEBS_MEMORY_BYTES && size <= PEBS_MEMORY_BYTES - offset;
+}
+
+static bool read_memory(void *context, uint64_t address, void *data, size_t size)
+{
+	return is_pebs_memory(context, address, size) &&
+	       __builtin_memcpy(data, (const void *)address, size);
+}
+
+static bool write_memory(void *context, uint64_t address, const void *data, size_t size)
+{
+	return is_pebs_memory(context, address, size) &&
+	       __builtin_memcpy((void *)address, data, size);
 }
 
 static bool succeeded(struct modelled_cpu *cpu, int status)
@@ -76,10 +92,16 @@ static bool power_on(struct modelled_cpu *cpu, const struct pmukit_model_part *p
 		.part = part,
 		.flags = (cpu->setup->smt ? 0U : PMUKIT_MODEL_SMT_OFF) |
 			 (cpu->setup->legacy_writes ? PMUKIT_MODEL_LEGACY_WRITES : 0U),
+		.read_memory = read_memory,
+		.write_memory = write_memory,
+		.context = cpu,
 	};
 	const struct pmukit_cpu_config config = {
 		.size = sizeof(config),
 		.tick_ns = MODELLED_CPU_ROTATION_NS,
+		.max_sample_rate = PMUKIT_NEVER_THROTTLE,
+		.pebs_memory = cpu->pebs_memory,
+		.pebs_memory_size = sizeof(cpu->pebs_memory),
 	};
 	const struct pmukit_host host = {
 		.size = sizeof(host),
@@ -91,7 +113,7 @@ static bool power_on(struct modelled_cpu *cpu, const struct pmukit_model_part *p
 		.sample = host_sample,
 	};
 
-	if (pmukit_model_init(model_of(cpu), sizeof(cpu->model), &options)) {
+	if (pmukit_model_init(modelled_cpu_model(cpu), sizeof(cpu->model), &options)) {
 		cpu->problem = "the model has no such part, or not with these options";
 		return false;
 	}
@@ -111,16 +133,28 @@ static void start_watchdog(struct modelled_cpu *cpu, const struct pmukit_model_p
 		succeeded(cpu, pmukit_group_add(&cpu->driver, NULL, &cpu->watchdog, NULL));
 }
 
+struct pmukit_event_attr setup_event_attr(const struct setup_event *event)
+{
+	/* IBS has no filter for privilege levels. */
+	return (struct pmukit_event_attr){
+		.size = sizeof(struct pmukit_event_attr),
+		.unit = event->unit,
+		.config = event->config,
+		.config1 = event->extra,
+		.period = event->period,
+		.flags = (event->unit == PMUKIT_UNIT_CORE ? PMUKIT_EXCLUDE_KERNEL : 0U) |
+			 (event->pinned ? PMUKIT_PINNED : 0U) |
+			 (event->exclusive ? PMUKIT_EXCLUSIVE : 0U),
+		.precise = event->precise,
+		.sample = event->sample,
+		.branches = event->branches,
+	};
+}
+
 int modelled_cpu_open(struct modelled_cpu *cpu, uint32_t index)
 {
 	const struct setup_event *events = cpu->setup->events;
-	struct pmukit_event_attr attr = {
-		.size = sizeof(attr),
-		.config = events[index].config,
-		.config1 = events[index].extra,
-		.flags = PMUKIT_EXCLUDE_KERNEL | (events[index].pinned ? PMUKIT_PINNED : 0U) |
-			 (events[index].exclusive ? PMUKIT_EXCLUSIVE : 0U),
-	};
+	struct pmukit_event_attr attr = setup_event_attr(&events[index]);
 	uint32_t leader = index;
 
 	while (leader && events[leader].joins_group)
@@ -163,6 +197,7 @@ void modelled_cpu_start(struct modelled_cpu *cpu, const struct cpu_setup *setup,
 	cpu->observer = observer;
 	cpu->context = context;
 	cpu->problem = NULL;
+	cpu->sampled = NULL;
 	cpu->until_timer = MODELLED_CPU_NO_TIMER;
 	cpu->last_tick_ns = 0;
 	cpu->earliest_ns = 0;
@@ -185,7 +220,7 @@ void modelled_cpu_start(struct modelled_cpu *cpu, const struct cpu_setup *setup,
 
 static void serve_interrupts(struct modelled_cpu *cpu)
 {
-	while (pmukit_model_take_interrupt(model_of(cpu)))
+	while (pmukit_model_take_interrupt(modelled_cpu_model(cpu)))
 		pmukit_cpu_interrupt(&cpu->driver, 0);
 }
 
@@ -200,7 +235,7 @@ void modelled_cpu_retire(struct modelled_cpu *cpu, const uint64_t work[PMUKIT_WO
 	if (work[PMUKIT_WORK_INSTRUCTIONS])
 		cpu->earliest_ns = cpu->last_tick_ns + 1;
 	__builtin_memcpy(left, work, sizeof(left));
-	while (pmukit_model_retire_to_interrupt(model_of(cpu), left, PMUKIT_WORK_KINDS))
+	while (pmukit_model_retire_to_interrupt(modelled_cpu_model(cpu), left, PMUKIT_WORK_KINDS))
 		serve_interrupts(cpu);
 	serve_interrupts(cpu);
 

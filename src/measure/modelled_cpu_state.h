@@ -8,6 +8,8 @@
 #include <pmukit/model.h>
 #include <pmukit/pmukit.h>
 
+#define PEBS_MEMORY_BYTES 8192
+
 struct modelled_cpu {
 	const struct cpu_setup *setup;
 	register_observer *observer;
@@ -17,11 +19,20 @@ struct modelled_cpu {
 	uint64_t until_timer;
 	uint64_t last_tick_ns;
 	uint64_t earliest_ns;
+	void (*sampled)(struct modelled_cpu *cpu, const struct pmukit_sample *sample); /* or NULL */
 	uint64_t model[PMUKIT_MODEL_MAX_SIZE / sizeof(uint64_t)];
 	struct pmukit_cpu driver;
 	struct pmukit_event watchdog;
 	struct pmukit_event events[CPU_SETUP_EVENTS];
+	_Alignas(64) uint8_t pebs_memory[PEBS_MEMORY_BYTES];
 };
+
+static inline struct pmukit_model *modelled_cpu_model(struct modelled_cpu *cpu)
+{
+	return (struct pmukit_model *)cpu->model;
+}
+
+struct pmukit_event_attr setup_event_attr(const struct setup_event *event);
 
 /* Opens the setup's event @index, after those before it. Return: 0 or the driver's error. */
 int modelled_cpu_open(struct modelled_cpu *cpu, uint32_t index);

@@ -201,11 +201,25 @@ uint64_t pmukit_model_room(struct pmukit_model *model, const uint64_t *work, siz
 	return repeats;
 }
 
+static void imply_work(uint64_t *work, const struct pmukit_model_instruction *instruction)
+{
+	__builtin_memset(work, 0, KINDS * sizeof(*work));
+	work[PMUKIT_WORK_COST] = instruction->cost;
+	work[PMUKIT_WORK_INSTRUCTIONS] = 1;
+	work[PMUKIT_WORK_LOADS] = !!(instruction->flags & PMUKIT_MODEL_LOAD);
+	work[PMUKIT_WORK_STORES] = !!(instruction->flags & PMUKIT_MODEL_STORE);
+	if (instruction->branch)
+		work[instruction->branch] = 1;
+	if (instruction->fp >= PMUKIT_WORK_FP_FIRST && instruction->fp <= PMUKIT_WORK_FP_LAST)
+		work[instruction->fp] = 1;
+	pmodel_add_misses(work, instruction);
+}
+
 void pmukit_model_step(struct pmukit_model *model,
 		       const struct pmukit_model_instruction *instruction)
 {
 	struct pmukit_model_instruction known = { 0 };
-	uint64_t work[KINDS] = { 0 };
+	uint64_t work[KINDS];
 
 	__builtin_memcpy(&known, instruction, at_most(instruction->size, sizeof(known)));
 	if (known.branch < PMUKIT_WORK_COND_TAKEN || known.branch > PMUKIT_WORK_FAR_BRANCH)
@@ -213,15 +227,10 @@ void pmukit_model_step(struct pmukit_model *model,
 	if (known.source > PMUKIT_MODEL_FROM_UNCACHED)
 		known.source = PMUKIT_MODEL_FROM_UNCACHED;
 
-	work[PMUKIT_WORK_COST] = known.cost;
-	work[PMUKIT_WORK_INSTRUCTIONS] = 1;
-	work[PMUKIT_WORK_LOADS] = !!(known.flags & PMUKIT_MODEL_LOAD);
-	work[PMUKIT_WORK_STORES] = !!(known.flags & PMUKIT_MODEL_STORE);
-	if (known.branch)
-		work[known.branch] = 1;
-	if (known.fp >= PMUKIT_WORK_FP_FIRST && known.fp <= PMUKIT_WORK_FP_LAST)
-		work[known.fp] = 1;
-	pmodel_add_misses(work, &known);
+	if (known.work)
+		pmodel_work_import(work, known.work, known.kinds);
+	else
+		imply_work(work, &known);
 	apply(model, work, &known);
 }
 

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: MIT */
+/* pmukit diff. */
+#include "cli/cli.h"
+
+int diff_main(int argc, char **argv)
+{
+	(void)argc;
+	cli_error("%s is not built yet", argv[0]);
+	return STATUS_OUR_FAILURE;
+}

@@ -1,0 +1,1 @@
+target_sources(pmukit-cli PRIVATE run.c)

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/* What a measurement does besides counting. Plain data, copied into the arena. */
+#ifndef MEASURE_FEATURES_H
+#define MEASURE_FEATURES_H
+
+#include <stdbool.h>
+
+struct measure_features {
+	bool samples;	    /* the setup's events have periods */
+	bool call_chains;   /* of samples */
+	bool data_mappings; /* that samples' data addresses lie in */
+	bool profile;	    /* counts by instruction */
+	bool regions;	    /* client requests are obeyed */
+	bool toggles;	    /* and so are the functions that the supervisor names */
+	bool starts_idle;   /* nothing is counted until a region begins */
+	bool poses_as_part; /* the program is told that it runs on the modelled CPU */
+};
+
+#endif

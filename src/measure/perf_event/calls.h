@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/* The program's own use of the PMU: perf_event_open and all that follows from it. */
+#ifndef MEASURE_PERF_EVENT_CALLS_H
+#define MEASURE_PERF_EVENT_CALLS_H
+
+#include "engine/isa.h"
+
+#include <pmukit/pmukit.h>
+
+struct measured_state;
+
+struct perf_thread {
+	uint32_t nr_events;
+};
+
+/* In the parent. @parent is NULL for a program's first thread. */
+void perf_thread_prepare(struct measured_state *state, struct measured_state *parent,
+			 bool new_process, bool new_address_space);
+
+/* In the parent, with the child's id or a negated errno. */
+void perf_thread_created(struct measured_state *parent, long tid);
+
+/* The thread's CPU has started, and is still there at its end and at an exec, which may fail. */
+void perf_thread_start(struct measured_state *state);
+void perf_thread_end(struct measured_state *state, bool process_ends);
+void perf_exec_begin(struct measured_state *state);
+
+/* Sees every system call first. Return: false to leave it to the engine. */
+bool perf_syscall(struct measured_state *state, long number, uint64_t arguments[6], long *result);
+
+/* May change what the program is about to be told. */
+void perf_cpuid(struct measured_state *state, uint32_t leaf, uint32_t subleaf,
+		struct cpuid *answer);
+
+/* Return: false for a protection fault. */
+bool perf_read_counter(struct measured_state *state, uint32_t index, uint64_t *value);
+
+/* From the driver's callback, for an event that is not the setup's. */
+void perf_sample(struct measured_state *state, const struct pmukit_sample *sample);
+
+/* The driver has rotated its events. This runs inside feed_enter()'s bracket. */
+void perf_rotated(struct measured_state *state);
+
+#endif

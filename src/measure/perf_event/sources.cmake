@@ -1,0 +1,1 @@
+target_sources(pmukit-runtime PRIVATE perf_event/calls.c)

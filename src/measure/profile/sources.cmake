@@ -1,0 +1,1 @@
+target_sources(pmukit-runtime PRIVATE profile/attribution.c)
