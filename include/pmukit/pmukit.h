@@ -24,6 +24,16 @@
 extern "C" {
 #endif
 
+/* The release that this header belongs to. */
+#define PMUKIT_VERSION "0.1.0"
+
+/**
+ * pmukit_version() - the release of the library, which may be later than PMUKIT_VERSION.
+ * Context: any.
+ * Return: a constant string, "MAJOR.MINOR.PATCH".
+ */
+const char *pmukit_version(void);
+
 /*
  * Storage that the caller owns and only the driver looks into. The sizes never change. None of it
  * may move or be copied while in use.

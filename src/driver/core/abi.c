@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Structs that carry their size, and errors in words. */
+/* What keeps callers working: the version, structs that carry their size, errors in words. */
 #include "core.h"
 
 #define MIN_STRUCT_SIZE 8
@@ -58,6 +58,11 @@ int pk_report(struct pmukit_refusal *why, const struct obstacle *obstacle)
 	if (why)
 		pk_copy_out(why, &refusal, sizeof(refusal));
 	return -(int)obstacle->error;
+}
+
+const char *pmukit_version(void)
+{
+	return PMUKIT_VERSION;
 }
 
 const char *pmukit_strerror(int error)
