@@ -1,1 +1,1 @@
-target_sources(pmukit-cli PRIVATE profile.c)
+target_sources(pmukit-cli PRIVATE profile.c region_options.c)

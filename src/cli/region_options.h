@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/* The options that limit counting to regions of a program, for `stat` and `profile`. */
+#ifndef CLI_REGION_OPTIONS_H
+#define CLI_REGION_OPTIONS_H
+
+#include "measure/measure.h"
+
+#include <getopt.h>
+
+#define REGION_TOGGLES	 64
+#define REGION_TEXT_SIZE 4096
+
+/* Clear of every command's own values. */
+enum {
+	OPTION_TOGGLE_COLLECT = 0x1000,
+	OPTION_COLLECT_ATSTART,
+};
+
+/* clang-format off */
+#define REGION_LONG_OPTIONS \
+	{ "toggle-collect", required_argument, NULL, OPTION_TOGGLE_COLLECT }, \
+	{ "collect-atstart", required_argument, NULL, OPTION_COLLECT_ATSTART }
+/* clang-format on */
+
+#define REGION_HELP                                                                           \
+	"      --toggle-collect GLOB  count only inside these functions and what they call\n" \
+	"      --collect-atstart no   wait for a request of callgrind.h or cachegrind.h\n"
+
+/* It starts all zero. */
+struct region_options {
+	const char *toggles[REGION_TOGGLES];
+	size_t nr_toggles;
+	bool matched[REGION_TOGGLES];
+	bool atstart_given;
+	bool atstart;
+	char text[REGION_TEXT_SIZE]; /* the options in one spelling; empty if none was given */
+};
+
+/* Takes either option. Return: false, having said what is wrong. */
+bool region_options_take(struct region_options *options, int option, const char *value);
+
+/* Changes nothing unless an option was given. @options must outlive the runs of @request. */
+void region_options_apply(struct region_options *options, struct measure_request *request);
+
+/* After a run. Return: false, or true with a sentence if a glob has matched no function. */
+bool region_options_warning(const struct region_options *options, char *text, size_t size);
+
+#endif
