@@ -83,6 +83,32 @@ void pmukit_simulator_feed(struct pmukit_simulator *simulator, const uint64_t *r
 void pmukit_simulator_feed_branches(struct pmukit_simulator *simulator, const uint64_t *records,
 				    size_t count, uint64_t *work, size_t kinds);
 
+/* @record is an index into the records of the call. It must not call into the same simulator. */
+typedef void pmukit_simulator_caused(void *context, size_t record, unsigned int kind);
+
+/**
+ * pmukit_simulator_explain(), pmukit_simulator_explain_branches() - the same as the two above, with
+ * which they can be mixed, and call @caused for each 1 that they add to @work, in the order of the
+ * records. They leave out the cost and PMUKIT_WORK_LOADS_FROM_L1, which is the source of any first
+ * load that has no other. A call costs little, but a miss costs more than when it is fed.
+ *
+ * A write-back belongs to the record that pushed the line out. A wrong target belongs to the record
+ * of its branch, or to its own if the branch came in an earlier call.
+ */
+void pmukit_simulator_explain(struct pmukit_simulator *simulator, const uint64_t *records,
+			      size_t count, uint64_t *work, size_t kinds,
+			      pmukit_simulator_caused *caused, void *context);
+void pmukit_simulator_explain_branches(struct pmukit_simulator *simulator, const uint64_t *records,
+				       size_t count, uint64_t *work, size_t kinds,
+				       pmukit_simulator_caused *caused, void *context);
+
+/**
+ * pmukit_simulator_latency() - the cycles that a load from @source takes, on every part. Load
+ * latency events compare these with their threshold. A source that is not simulated counts as the
+ * nearest that is: L1, L2, L3 or DRAM.
+ */
+unsigned int pmukit_simulator_latency(enum pmukit_model_source source);
+
 /**
  * pmukit_simulator_needed() - what must be simulated for an event, given as to
  * pmukit_model_grade(). Return: PMUKIT_SIMULATE_CACHES, PMUKIT_SIMULATE_BRANCHES, or 0 unless its

@@ -37,9 +37,9 @@ uint64_t pmukit_model_total(const struct pmukit_model_part *part, uint64_t confi
 uint32_t pmukit_simulator_needed(const struct pmukit_model_part *part, uint64_t config,
 				 uint64_t extra)
 {
-	uint32_t kinds = meter_for(part, config, extra).simulated;
+	struct meter meter = meter_for(part, config, extra);
 
-	if (!kinds)
+	if (meter.grade != PMUKIT_GRADE_SIMULATED)
 		return 0;
-	return kinds & BRANCH_MISSES ? PMUKIT_SIMULATE_BRANCHES : PMUKIT_SIMULATE_CACHES;
+	return meter.simulated & BRANCH_MISSES ? PMUKIT_SIMULATE_BRANCHES : PMUKIT_SIMULATE_CACHES;
 }

@@ -1,6 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* The simulated kinds of work for one stepped instruction. */
+/* What a load's source and an instruction's flags mean in simulated kinds of work, and in cycles.
+ */
 #include "misses.h"
+
+#include <pmukit/simulator.h>
+
+/* By the caches missed. Each step is the simulator's penalty for that miss. */
+static const uint8_t latencies[] = { 5, 15, 45, 205 };
 
 static unsigned int caches_missed(unsigned int source)
 {
@@ -9,6 +15,21 @@ static unsigned int caches_missed(unsigned int source)
 	if (source == PMUKIT_MODEL_FROM_L2)
 		return 1;
 	return source <= PMUKIT_MODEL_FROM_PEER_CACHE ? 2 : 3;
+}
+
+unsigned int pmukit_simulator_latency(enum pmukit_model_source source)
+{
+	return latencies[caches_missed(source)];
+}
+
+struct meter pmodel_loads_slower_than(uint64_t cycles)
+{
+	struct meter meter = { .grade = PMUKIT_GRADE_SIMULATED };
+
+	for (unsigned int missed = 0; missed < LENGTH(latencies); missed++)
+		if (latencies[missed] > cycles)
+			meter.simulated |= (uint32_t)SIM(LOADS_FROM_L1) << missed;
+	return meter;
 }
 
 static void add_access(uint64_t *work, const struct pmukit_model_instruction *instruction)

@@ -35,6 +35,7 @@ static inline struct meter meter_of_misses(uint64_t kinds)
 			       .grade = kinds ? PMUKIT_GRADE_SIMULATED : 0 };
 }
 
+struct meter pmodel_loads_slower_than(uint64_t cycles);
 struct meter pmodel_intel_misses(const struct part *part, uint64_t event, uint64_t extra);
 struct meter pmodel_amd_misses(const struct part *part, unsigned int code, unsigned int umask);
 

@@ -53,9 +53,10 @@ static void apply(struct pmukit_model *model, const uint64_t *work,
 
 		amounts[watch->unit] =
 			(uint64_t)pmodel_meter_read(&watch->meter, model->state.cost, work);
-		if (instruction && part_is_intel(model->part))
-			amounts[watch->unit] +=
-				pmodel_intel_samples_access(model, watch, instruction);
+		if (instruction && !instruction->work && part_is_intel(model->part) &&
+		    is_load_latency(model->part, watch->event))
+			amounts[watch->unit] = instruction->flags & PMUKIT_MODEL_LOAD &&
+					       instruction->latency > watch->extra;
 	}
 	model->state.cost += work[PMUKIT_WORK_COST];
 

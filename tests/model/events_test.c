@@ -108,7 +108,7 @@ TEST(an_event_with_no_source_is_not_supported)
 {
 	static const struct expectation rows[] = {
 		{ "skylake", 0x40d1, NONE, 0 },	    { "skylake", 0xf824, NONE, 0 },
-		{ "skylake", 0x83d0, NONE, 0 },	    { "skylake", 0x01cd, NONE, 0 },
+		{ "skylake", 0x83d0, NONE, 0 },	    { "skylake", 0x02cd, NONE, 0 },
 		{ "skylake", 0x0400, NONE, 0 },	    { "skylake", 0x010000c0, NONE, 0 },
 		{ "skylake", 0x018000c0, NONE, 0 }, { "skylake", 0x0104003c, NONE, 0 },
 		{ "skylake", 0x0020003c, NONE, 0 }, { "skylake", 0x1000000c0, NONE, 0 },

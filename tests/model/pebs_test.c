@@ -2,6 +2,8 @@
 /* PEBS: arming, the buffer, each record format, data sources and errata. */
 #include "chip.h"
 
+#include <pmukit/simulator.h>
+
 #define WORD(offset) (chip.memory[BUFFER_WORD + (offset) / 8])
 
 static struct chip chip;
@@ -218,6 +220,80 @@ TEST(only_precise_events_on_their_counters_write_records)
 	}
 }
 
+TEST(load_latency_counts_the_simulated_sources_above_its_threshold)
+{
+	static const uint64_t work[KINDS] = { [PMUKIT_WORK_LOADS_FROM_L1] = 1000, 200, 30, 4 };
+	static const uint64_t totals[][2] = { { 0, 1234 }, { 4, 1234 }, { 5, 234 }, { 14, 234 },
+					      { 15, 34 },  { 44, 34 },	{ 45, 4 },  { 204, 4 },
+					      { 205, 0 },  { 65535, 0 } };
+	static const char *const parts[] = { "ivybridge", "skylake", "sapphirerapids",
+					     "alderlake-e" };
+
+	assert_int_equal(pmukit_simulator_latency(PMUKIT_MODEL_FROM_L1), 5);
+	assert_int_equal(pmukit_simulator_latency(PMUKIT_MODEL_FROM_L2), 15);
+	assert_int_equal(pmukit_simulator_latency(PMUKIT_MODEL_FROM_L3), 45);
+	assert_int_equal(pmukit_simulator_latency(PMUKIT_MODEL_FROM_DRAM), 205);
+	for (size_t i = 0; i < ARRAY_SIZE(parts) * ARRAY_SIZE(totals); i++) {
+		const char *name = parts[i / ARRAY_SIZE(totals)];
+		const struct pmukit_model_part *part = pmukit_model_part_named(name);
+		uint64_t event = strcmp(name, "alderlake-e") ? 0x01cd : 0x05d0;
+		uint64_t threshold = totals[i % ARRAY_SIZE(totals)][0];
+		uint64_t total = totals[i % ARRAY_SIZE(totals)][1];
+
+		assert_int_equal(pmukit_model_grade(part, event, threshold),
+				 PMUKIT_GRADE_SIMULATED);
+		assert_int_equal(pmukit_simulator_needed(part, event, threshold),
+				 PMUKIT_SIMULATE_CACHES);
+		assert_int_equal(pmukit_model_total(part, event, threshold, work, KINDS), total);
+
+		power_on(&chip, name);
+		wrmsr(&chip, 0x3f6, threshold);
+		wrmsr(&chip, WIDE_PMC(1), MINUS(10001));
+		wrmsr(&chip, SELECT(1), USER | event);
+		assert_int_equal(pmukit_model_room(chip.model, work, KINDS),
+				 total ? 10000 / total : PMUKIT_MODEL_UNLIMITED);
+		pmukit_model_retire(chip.model, work, KINDS);
+		assert_int_equal(rdmsr(&chip, PMC(1)), MINUS(10001) + total);
+	}
+}
+
+TEST(a_step_with_its_own_work_counts_that_and_nothing_else)
+{
+	static const uint64_t work[KINDS] = { [PMUKIT_WORK_COST] = 7 * PMUKIT_COST_PER_CYCLE,
+					      [PMUKIT_WORK_INSTRUCTIONS] = 1,
+					      [PMUKIT_WORK_STORES] = 1,
+					      [PMUKIT_WORK_LOADS_FROM_L2] = 1 };
+	struct pmukit_model_instruction load = { .flags = PMUKIT_MODEL_LOAD,
+						 .cost = 400,
+						 .source = PMUKIT_MODEL_FROM_L2,
+						 .latency = 15,
+						 .work = work,
+						 .kinds = KINDS };
+
+	power_on(&chip, "ivybridge");
+	wrmsr(&chip, 0x3f6, 10);
+	wrmsr(&chip, SELECT(0), USER | 0x81d0);
+	wrmsr(&chip, SELECT(1), USER | 0x01cd);
+	wrmsr(&chip, SELECT(3), USER | 0x02cd);
+	step(&chip, load);
+	assert_int_equal(pmukit_model_statistic(chip.model, PMUKIT_MODEL_CYCLES), 7);
+	assert_int_equal(rdmsr(&chip, PMC(0)), 0);
+	assert_int_equal(rdmsr(&chip, PMC(1)), 1);
+	assert_int_equal(rdmsr(&chip, PMC(3)), 1);
+
+	load.kinds = PMUKIT_WORK_STORES;
+	step(&chip, load);
+	assert_int_equal(rdmsr(&chip, PMC(1)), 1);
+	assert_int_equal(rdmsr(&chip, PMC(3)), 1);
+
+	load.work = NULL;
+	load.flags |= PMUKIT_MODEL_STORE;
+	step(&chip, load);
+	assert_int_equal(rdmsr(&chip, PMC(0)), 1);
+	assert_int_equal(rdmsr(&chip, PMC(1)), 2);
+	assert_int_equal(rdmsr(&chip, PMC(3)), 2);
+}
+
 TEST(load_latency_counts_slow_loads_and_needs_its_enable_bit)
 {
 	struct pmukit_model_instruction load = { .data_address = 0x7000,
@@ -355,6 +431,8 @@ int main(void)
 		cmocka_unit_test(fixed_counters_reload_from_their_formats_place),
 		cmocka_unit_test(counters_that_trigger_together_share_one_record),
 		cmocka_unit_test(only_precise_events_on_their_counters_write_records),
+		cmocka_unit_test(load_latency_counts_the_simulated_sources_above_its_threshold),
+		cmocka_unit_test(a_step_with_its_own_work_counts_that_and_nothing_else),
 		cmocka_unit_test(load_latency_counts_slow_loads_and_needs_its_enable_bit),
 		cmocka_unit_test(data_sources_use_each_cores_codes),
 		cmocka_unit_test(sapphire_rapids_needs_the_helper_event_for_a_source),

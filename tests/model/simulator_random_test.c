@@ -142,6 +142,86 @@ TEST(any_geometry_and_any_records_give_the_reference_counts)
 		assert_true(seen[kind] > 1000);
 }
 
+/* What the records of one call caused. */
+static uint8_t causes[RECORDS][KINDS];
+static size_t last_cause;
+
+static void note_cause(void *context, size_t record, unsigned int kind)
+{
+	size_t first = *(size_t *)context;
+
+	assert_in_range(first + record, last_cause, RECORDS - 1);
+	assert_in_range(kind, PMUKIT_WORK_L1_FETCH_MISSES, KINDS - 1);
+	causes[first + record][kind]++;
+	if (kind < PMUKIT_WORK_COND_TAKEN_MISSES)
+		last_cause = first + record;
+}
+
+static bool is_transfer(uint64_t record)
+{
+	return record >> 60 > PMUKIT_WORK_COND_NOT_TAKEN;
+}
+
+/* Takes off @causes what the plain simulator says of each record from @first to before @last. */
+static void assert_causes(struct reference *reference, size_t first, size_t last, uint64_t *wanted)
+{
+	size_t transfer = SIZE_MAX;
+
+	for (size_t i = first; i < last; i++) {
+		uint64_t one[KINDS] = { 0 };
+
+		reference_feed(reference, records[i], one);
+		for (size_t kind = 0; kind < KINDS; kind++) {
+			bool at_branch = kind >= PMUKIT_WORK_INDIRECT_JUMP_MISSES && transfer < i;
+
+			wanted[kind] += one[kind];
+			if (kind != PMUKIT_WORK_COST && kind != PMUKIT_WORK_LOADS_FROM_L1)
+				causes[at_branch ? transfer : i][kind] -= (uint8_t)one[kind];
+		}
+		if (is_transfer(records[i]))
+			transfer = i;
+	}
+	for (size_t i = first; i < last; i++)
+		assert_memory_equal(causes[i], (uint8_t[KINDS]){ 0 }, KINDS);
+}
+
+TEST(each_count_is_explained_by_the_record_that_caused_it)
+{
+	for (uint64_t round = 0; round < 16; round++) {
+		uint64_t work[KINDS] = { 0 }, wanted[KINDS] = { 0 };
+		struct pmukit_simulator_options options;
+		struct pmukit_simulator *simulator;
+		struct reference *reference;
+
+		seed = 5000 + round;
+		options = round % 4 ? small_geometry() : options_of("icelake");
+		simulator = cold_simulator(&options);
+		reference = reference_create(&options);
+		draw_records();
+		for (size_t done = 0, piece; done < RECORDS; done += piece) {
+			const uint64_t *from = records + done;
+
+			piece = draw(&seed, BIT(draw(&seed, 13)) + 1) % (RECORDS - done + 1);
+			if (!draw(&seed, 4)) {
+				feed_both(simulator, from, piece, work);
+				for (size_t i = 0; i < piece; i++)
+					reference_feed(reference, from[i], wanted);
+				continue;
+			}
+			last_cause = done;
+			pmukit_simulator_explain(simulator, from, piece, work, KINDS, note_cause,
+						 &done);
+			last_cause = done;
+			pmukit_simulator_explain_branches(simulator, from, piece, work, KINDS,
+							  note_cause, &done);
+			assert_causes(reference, done, done + piece, wanted);
+			assert_same_work(work, wanted);
+		}
+		reference_free(reference);
+		free(simulator);
+	}
+}
+
 TEST(every_part_gives_the_reference_counts)
 {
 	const struct pmukit_model_part *part;
@@ -256,6 +336,7 @@ int main(void)
 {
 	static const struct CMUnitTest tests[] = {
 		cmocka_unit_test(any_geometry_and_any_records_give_the_reference_counts),
+		cmocka_unit_test(each_count_is_explained_by_the_record_that_caused_it),
 		cmocka_unit_test(every_part_gives_the_reference_counts),
 		cmocka_unit_test(the_order_of_use_outlives_what_a_time_stamp_can_hold),
 		cmocka_unit_test(a_long_stay_in_a_few_pages_leaves_them_in_the_right_order),

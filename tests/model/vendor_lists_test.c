@@ -208,7 +208,8 @@ static enum pmukit_grade grade_by_name(const char *name)
 	static const char *const exact[] = { "BR_INST_RETIRED.",   "FP_ARITH_INST_RETIRED.",
 					     "INST_RETIRED.ANY",   "INST_RETIRED.PREC_DIST",
 					     "_RETIRED.ALL_LOADS", "_RETIRED.ALL_STORES",
-					     ".STORE_SAMPLE",	   ".STORE_LATENCY" };
+					     ".STORE_SAMPLE",	   ".STORE_LATENCY",
+					     ".PRECISE_STORE" };
 	static const char *const estimated[] = { "UNHALTED.THREAD", "UNHALTED.CORE", "UNHALTED.REF",
 						 "_RETIRED.TOTAL_CYCLES", "TOPDOWN.SLOTS" };
 	const char *end = name + strlen(name);
@@ -233,7 +234,7 @@ static void check_grade(const char *part, const struct listed *event)
 	enum pmukit_grade wanted = grade_by_name(event->name);
 
 	/* Without its extra register, an offcore event selects nothing. */
-	if (meaning_of(event->name) && !event->extra)
+	if ((meaning_of(event->name) && !event->extra) || strstr(event->name, ".LOAD_LATENCY"))
 		wanted = PMUKIT_GRADE_SIMULATED;
 	if (grade != wanted)
 		fail_msg("%s: %s has grade %d", part, event->name, grade);

@@ -3,11 +3,9 @@
 #include "../misses.h"
 #include "intel.h"
 
-#define CODE_BRANCHES		 0xc4
-#define CODE_FP_ARITHMETIC	 0xc7
-#define EVENT_BUS_CYCLES	 0x013c
-#define EVENT_ATOM_LOAD_LATENCY	 0x05d0
-#define EVENT_ATOM_STORE_LATENCY 0x06d0
+#define CODE_BRANCHES	   0xc4
+#define CODE_FP_ARITHMETIC 0xc7
+#define EVENT_BUS_CYCLES   0x013c
 
 #define INTEL_CORES CORES(SANDY_BRIDGE, GRACEMONT)
 #define BIG_CORES   CORES(SANDY_BRIDGE, GOLDEN_COVE)
@@ -38,7 +36,7 @@ static const struct row exact_events[] = {
 	{ 0x82d0, INTEL_CORES, KIND(STORES) },
 	{ 0xf1d0, SANDY_BRIDGE | IVY_BRIDGE, KIND(LOADS) },
 	{ 0xf2d0, SANDY_BRIDGE | IVY_BRIDGE, KIND(STORES) },
-	{ EVENT_STORE_SAMPLE, GOLDEN_COVE, KIND(STORES) },
+	{ EVENT_STORE_SAMPLE, SANDY_BRIDGE | IVY_BRIDGE | GOLDEN_COVE, KIND(STORES) },
 	{ EVENT_ATOM_STORE_LATENCY, GRACEMONT, KIND(STORES) },
 	{ 0x7ec4, GRACEMONT, CONDITIONAL_BRANCHES },
 	{ 0x80c4, GRACEMONT, TAKEN_BRANCHES },
@@ -145,6 +143,8 @@ struct meter pmodel_intel_meter(const struct part *part, uint64_t select, uint64
 		return meter_of_clock(part->public.mhz / part->bus_mhz, 1);
 	if (event == EVENT_SLOTS && part->slots_per_cycle)
 		return meter_of_clock(1, part->slots_per_cycle);
+	if (is_load_latency(part, event))
+		return pmodel_loads_slower_than(FIELD(extra, 15, 0));
 	if (FIELD(event, 7, 0) == CODE_FP_ARITHMETIC)
 		return fp_meter(part, (uint8_t)(event >> 8));
 
@@ -153,11 +153,6 @@ struct meter pmodel_intel_meter(const struct part *part, uint64_t select, uint64
 		kinds = branch_kinds(part, event);
 	return kinds ? meter_of_kinds(kinds, PMUKIT_GRADE_EXACT)
 		     : pmodel_intel_misses(part, event, extra);
-}
-
-static bool is_load_latency(const struct part *part, uint64_t event)
-{
-	return event == (part->core == GRACEMONT ? EVENT_ATOM_LOAD_LATENCY : EVENT_LOAD_LATENCY);
 }
 
 static bool uses_frontend_register(const struct part *part, uint64_t event)
@@ -178,16 +173,4 @@ uint64_t pmodel_intel_extra(const struct pmukit_model *model, uint64_t select)
 	if (is_load_latency(part, written))
 		return model->state.load_latency;
 	return uses_frontend_register(part, written) ? model->state.frontend : 0;
-}
-
-/* These events exist to be sampled, and only a stepped instruction says enough to count them. */
-bool pmodel_intel_samples_access(const struct pmukit_model *model, const struct watch *watch,
-				 const struct pmukit_model_instruction *instruction)
-{
-	if (is_load_latency(model->part, watch->event))
-		return instruction->flags & PMUKIT_MODEL_LOAD &&
-		       instruction->latency > watch->extra;
-	return watch->event == EVENT_STORE_SAMPLE &&
-	       model->part->core & (SANDY_BRIDGE | IVY_BRIDGE) &&
-	       instruction->flags & PMUKIT_MODEL_STORE;
 }

@@ -31,6 +31,8 @@
 #define EVENT_OFFCORE		   0x01b7
 #define EVENT_LOAD_LATENCY	   0x01cd
 #define EVENT_STORE_SAMPLE	   0x02cd
+#define EVENT_ATOM_LOAD_LATENCY	   0x05d0
+#define EVENT_ATOM_STORE_LATENCY   0x06d0
 
 /* A counter's bit in the global control, status and PEBS enable registers. */
 static inline uint64_t global_bit(unsigned int counter)
@@ -53,11 +55,14 @@ static inline bool has_adaptive_pebs(const struct part *part)
 	return part->capabilities & BIT(14);
 }
 
+static inline bool is_load_latency(const struct part *part, uint64_t event)
+{
+	return event == (part->core == GRACEMONT ? EVENT_ATOM_LOAD_LATENCY : EVENT_LOAD_LATENCY);
+}
+
 /* events.c */
 uint64_t pmodel_intel_event(const struct part *part, uint64_t select);
 uint64_t pmodel_intel_extra(const struct pmukit_model *model, uint64_t select);
-bool pmodel_intel_samples_access(const struct pmukit_model *model, const struct watch *watch,
-				 const struct pmukit_model_instruction *instruction);
 
 /* constraints.c: the general counters on which an event counts, or writes PEBS records */
 unsigned int pmodel_intel_counters_for(const struct part *part, uint64_t select, bool precise);

@@ -120,12 +120,12 @@ static void describe_access(struct pmukit_model *model, unsigned int counter,
 	bool format_1 = pebs_format(part) == 1;
 	bool e_core = part->core == GRACEMONT;
 
-	if (event == (e_core ? 0x05d0 : EVENT_LOAD_LATENCY)) {
+	if (is_load_latency(part, event)) {
 		if (!has_adaptive_pebs(part) &&
 		    !(enable & BIT(ENABLE_LOAD_LATENCY_SHIFT + counter)))
 			return;
 		describe_load(model, counter, instruction, group);
-	} else if (event == (e_core ? 0x06d0 : EVENT_STORE_SAMPLE)) {
+	} else if (event == (e_core ? EVENT_ATOM_STORE_LATENCY : EVENT_STORE_SAMPLE)) {
 		if (format_1 && !(enable & ENABLE_PRECISE_STORE))
 			return;
 		group->source =

@@ -319,6 +319,29 @@ static inline uint64_t advance(uint64_t progress, uint64_t record)
 	return progress;
 }
 
+/* Return: false unless the record's hint leads to its line, and it changes only the order of use.
+ */
+static ALWAYS_INLINE bool touch_quickly(struct pmukit_simulator *simulator, uint64_t record,
+					uint64_t progress, bool quiet)
+{
+	uint16_t hint = simulator->line_hints[(uint16_t)(record >> LINE_BITS)];
+	struct slot *line = slot_at(simulator, hint);
+
+	/* A split access never hits, with its start's hint and its end's address. */
+	if (__builtin_expect(!!((quick_end_of(record) ^ line->key) & line->compared), 0))
+		return false;
+	line->used = progress;
+	if (!quiet)
+		slot_at(simulator, line->page)->used = progress;
+	return true;
+}
+
+static inline void keep_progress(struct pmukit_simulator *simulator, uint64_t progress)
+{
+	simulator->work[PMUKIT_WORK_LOADS_FROM_L1] += (uint32_t)progress;
+	simulator->now = (uint32_t)(progress >> TIME_SHIFT);
+}
+
 /* Return: the first record that it left, because the quiet had ended. */
 static ALWAYS_INLINE const uint64_t *take(struct pmukit_simulator *simulator, const uint64_t *next,
 					  const uint64_t *last, bool quiet)
@@ -328,23 +351,15 @@ static ALWAYS_INLINE const uint64_t *take(struct pmukit_simulator *simulator, co
 #pragma GCC unroll 4
 	while (next != last) {
 		uint64_t record = *next++;
-		uint16_t hint = simulator->line_hints[(uint16_t)(record >> LINE_BITS)];
-		struct slot *line = slot_at(simulator, hint);
 
 		progress = advance(progress, record);
-		/* A split access never hits, with its start's hint and its end's address. */
-		if (__builtin_expect(!((quick_end_of(record) ^ line->key) & line->compared), 1)) {
-			line->used = progress;
-			if (!quiet)
-				slot_at(simulator, line->page)->used = progress;
+		if (touch_quickly(simulator, record, progress, quiet))
 			continue;
-		}
 		touch_slowly(simulator, record, progress);
 		if (quiet && !is_quiet(simulator))
 			break;
 	}
-	simulator->work[PMUKIT_WORK_LOADS_FROM_L1] += (uint32_t)progress;
-	simulator->now = (uint32_t)(progress >> TIME_SHIFT);
+	keep_progress(simulator, progress);
 	return next;
 }
 
@@ -359,6 +374,30 @@ void pmodel_simulate_first_level(struct pmukit_simulator *simulator, const uint6
 		take(simulator, next, last, false);
 		simulator->since_page_search += (uint32_t)(last - next);
 	}
+	if (simulator->now > LAST_TICK)
+		rewind_clock(simulator);
+}
+
+/* It stamps pages whether or not the TLB is quiet, which is never wrong. */
+void pmodel_explain_first_level(struct pmukit_simulator *simulator, const uint64_t *records,
+				size_t next, size_t last, struct explanation *explanation)
+{
+	uint64_t progress = (uint64_t)simulator->now << TIME_SHIFT;
+
+#pragma GCC unroll 2
+	for (; next != last; next++) {
+		uint64_t record = records[next];
+
+		progress = advance(progress, record);
+		if (touch_quickly(simulator, record, progress, false))
+			continue;
+		touch_slowly(simulator, record, progress);
+		if (simulator->nr_line_requests | simulator->nr_page_requests) {
+			explanation->record = next;
+			pmodel_explain_outer_levels(simulator, explanation);
+		}
+	}
+	keep_progress(simulator, progress);
 	if (simulator->now > LAST_TICK)
 		rewind_clock(simulator);
 }

@@ -14,6 +14,11 @@ static inline uint64_t *set_of(struct pmukit_simulator *simulator, const struct 
 	return (uint64_t *)((char *)simulator + level->offset) + index * level->ways;
 }
 
+static inline unsigned int asker_of(uint64_t request)
+{
+	return request & REQUEST_ASKER;
+}
+
 static inline uint64_t dirty_entry_for(uint64_t request)
 {
 	return (request >> REQUEST_SHIFT << REQUEST_SHIFT) | PRESENT | DIRTY;
@@ -61,7 +66,7 @@ static size_t serve(struct pmukit_simulator *simulator, const struct outer_level
 		uint64_t request = requests[i], victim;
 		uint64_t *set = set_of(simulator, &level, request);
 
-		if ((request & REQUEST_ASKER) == REQUEST_WRITEBACK) {
+		if (asker_of(request) == REQUEST_WRITEBACK) {
 			if (!mark_dirty(set, level.ways, request))
 				next[passed++] = request;
 		} else if (!bring_to_front(set, level.ways, request, &victim)) {
@@ -80,7 +85,7 @@ static void count_lines(uint64_t *work, unsigned int level, const uint64_t *requ
 	uint64_t by_asker = 0, first_loads = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		by_asker += ones[requests[i] & REQUEST_ASKER];
+		by_asker += ones[asker_of(requests[i])];
 		first_loads += requests[i] & REQUEST_FIRST_LOAD;
 	}
 	for (unsigned int asker = 0; asker < ASKERS; asker++, by_asker >>= 16)
@@ -90,16 +95,28 @@ static void count_lines(uint64_t *work, unsigned int level, const uint64_t *requ
 	work[PMUKIT_WORK_LOADS_FROM_L2 + level] += first_loads / REQUEST_FIRST_LOAD;
 }
 
+/* The kind after it counts walks. */
+static inline unsigned int tlb_miss_of(uint64_t request)
+{
+	return PMUKIT_WORK_TLB_FETCH_MISSES + 2 * asker_of(request);
+}
+
+static inline bool needs_walk(struct pmukit_simulator *simulator, uint64_t request)
+{
+	const struct outer_level *stlb = &simulator->layout.stlb;
+	uint64_t victim;
+
+	return !bring_to_front(set_of(simulator, stlb, request), stlb->ways, request, &victim);
+}
+
 static void serve_pages(struct pmukit_simulator *simulator)
 {
 	for (size_t i = 0; i < simulator->nr_page_requests; i++) {
-		uint64_t request = simulator->page_requests[i], victim;
-		uint64_t *set = set_of(simulator, &simulator->layout.stlb, request);
-		uint64_t *counts = &simulator->work[PMUKIT_WORK_TLB_FETCH_MISSES +
-						    2 * (request & REQUEST_ASKER)];
+		uint64_t request = simulator->page_requests[i];
+		uint64_t *counts = &simulator->work[tlb_miss_of(request)];
 
 		counts[0]++;
-		counts[1] += !bring_to_front(set, simulator->layout.stlb.ways, request, &victim);
+		counts[1] += needs_walk(simulator, request);
 	}
 	simulator->nr_page_requests = 0;
 }
@@ -119,4 +136,49 @@ void pmodel_simulate_outer_levels(struct pmukit_simulator *simulator)
 	count = serve(simulator, &simulator->layout.llc, simulator->llc_requests, count,
 		      simulator->line_requests);
 	count_lines(simulator->work, 2, simulator->line_requests, count);
+}
+
+/* Return: 1 if a first load is among them, or else 0. */
+static unsigned int explain_lines(const struct explanation *explanation, unsigned int level,
+				  const uint64_t *requests, size_t count)
+{
+	unsigned int first_load = 0;
+
+	/* Write-backs follow the askers in a work vector, as they do in a request. */
+	for (size_t i = 0; i < count; i++) {
+		pmodel_explain(explanation,
+			       PMUKIT_WORK_L1_FETCH_MISSES + 3 * asker_of(requests[i]) + level);
+		first_load |= !!(requests[i] & REQUEST_FIRST_LOAD);
+	}
+	return first_load;
+}
+
+/* The queues hold what one record asked for. */
+void pmodel_explain_outer_levels(struct pmukit_simulator *simulator,
+				 const struct explanation *explanation)
+{
+	uint64_t *lines = simulator->line_requests, *llc = simulator->llc_requests;
+	size_t count = simulator->nr_line_requests;
+	unsigned int missed;
+
+	for (size_t i = 0; i < simulator->nr_page_requests; i++) {
+		uint64_t request = simulator->page_requests[i];
+
+		pmodel_explain(explanation, tlb_miss_of(request));
+		if (needs_walk(simulator, request))
+			pmodel_explain(explanation, tlb_miss_of(request) + 1);
+	}
+	simulator->nr_page_requests = simulator->nr_line_requests = 0;
+
+	missed = explain_lines(explanation, 0, lines, count);
+	count = serve(simulator, &simulator->layout.l2, lines, count, llc);
+	if (count) {
+		missed += explain_lines(explanation, 1, llc, count);
+		count = serve(simulator, &simulator->layout.llc, llc, count, lines);
+		missed += explain_lines(explanation, 2, lines, count);
+	}
+	if (missed) {
+		simulator->work[PMUKIT_WORK_LOADS_FROM_L1]--;
+		pmodel_explain(explanation, PMUKIT_WORK_LOADS_FROM_L1 + missed);
+	}
 }

@@ -66,6 +66,14 @@ static ALWAYS_INLINE void follow_transfer(struct pmukit_simulator *simulator, st
 	recent->transfer = record;
 }
 
+static ALWAYS_INLINE uint8_t *counter_for(struct pmukit_simulator *simulator,
+					  const struct recent *recent, uint64_t record)
+{
+	uint64_t index = quick_end_of(record) ^ recent->directions;
+
+	return &simulator->predictor.directions[index % (1 << DIRECTION_BITS)];
+}
+
 /* Return: how many directions it missed. */
 static ALWAYS_INLINE uint64_t predict(struct pmukit_simulator *simulator, const uint64_t *records,
 				      size_t count, bool erratic)
@@ -77,8 +85,7 @@ static ALWAYS_INLINE uint64_t predict(struct pmukit_simulator *simulator, const 
 	for (size_t i = 0; i < count; i++) {
 		uint64_t record = records[i], kind = record >> KIND_SHIFT;
 		uint64_t fell_through = kind - PMUKIT_WORK_COND_TAKEN;
-		uint64_t index = quick_end_of(record) ^ recent.directions;
-		uint8_t *state = &simulator->predictor.directions[index % (1 << DIRECTION_BITS)];
+		uint8_t *state = counter_for(simulator, &recent, record);
 
 		if (fell_through > 1) {
 			follow_transfer(simulator, &recent, record);
@@ -104,4 +111,47 @@ void pmodel_simulate_branches(struct pmukit_simulator *simulator, const uint64_t
 						       : predict(simulator, records, count, false);
 
 	simulator->predictor.erratic = misses > count / ERRATIC_ONE_IN;
+}
+
+static void explain_wrong_target(struct pmukit_simulator *simulator,
+				 const struct explanation *explanation)
+{
+	for (unsigned int kind = PMUKIT_WORK_INDIRECT_JUMP_MISSES;
+	     kind <= PMUKIT_WORK_RETURN_MISSES; kind++)
+		if (simulator->work[kind]) {
+			simulator->work[kind] = 0;
+			pmodel_explain(explanation, kind);
+		}
+}
+
+void pmodel_explain_branches(struct pmukit_simulator *simulator, const uint64_t *records,
+			     size_t count, struct explanation *explanation)
+{
+	struct recent recent = simulator->predictor.recent;
+	size_t transfer = SIZE_MAX;
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t record = records[i], kind = record >> KIND_SHIFT;
+		uint64_t fell_through = kind - PMUKIT_WORK_COND_TAKEN;
+		uint8_t *state = counter_for(simulator, &recent, record);
+
+		if (fell_through > 1) {
+			follow_transfer(simulator, &recent, record);
+			if (kind == PMUKIT_TOUCH_TARGET) {
+				explanation->record = transfer < i ? transfer : i;
+				explain_wrong_target(simulator, explanation);
+			} else if (kind >= PMUKIT_WORK_COND_TAKEN) {
+				transfer = i;
+			}
+			continue;
+		}
+		if (rules.misses[*state][fell_through]) {
+			explanation->record = i;
+			pmodel_explain(explanation,
+				       PMUKIT_WORK_COND_TAKEN_MISSES + (unsigned int)fell_through);
+		}
+		*state = rules.next[*state][fell_through];
+		recent.directions = recent.directions * 2 + fell_through;
+	}
+	simulator->predictor.recent = recent;
 }

@@ -110,3 +110,53 @@ void pmukit_simulator_feed_branches(struct pmukit_simulator *simulator, const ui
 		pmodel_simulate_branches(simulator, records + done, at_most(count - done, CHUNK));
 	hand_over(simulator, work, kinds);
 }
+
+void pmodel_explain(const struct explanation *explanation, unsigned int kind)
+{
+	if (explanation->penalties)
+		explanation->work[PMUKIT_WORK_COST] +=
+			(uint64_t)penalties[kind] * PMUKIT_COST_PER_CYCLE;
+	if (kind < explanation->kinds) {
+		explanation->work[kind]++;
+		explanation->caused(explanation->context, explanation->record, kind);
+	}
+}
+
+static struct explanation explanation_for(const struct pmukit_simulator *simulator, uint64_t *work,
+					  size_t kinds, pmukit_simulator_caused *caused,
+					  void *context)
+{
+	return (struct explanation){
+		.work = work,
+		.kinds = kinds,
+		.caused = caused,
+		.context = context,
+		.penalties = kinds && simulator->flags & PMUKIT_SIMULATE_PENALTIES,
+	};
+}
+
+void pmukit_simulator_explain(struct pmukit_simulator *simulator, const uint64_t *records,
+			      size_t count, uint64_t *work, size_t kinds,
+			      pmukit_simulator_caused *caused, void *context)
+{
+	struct explanation explanation = explanation_for(simulator, work, kinds, caused, context);
+
+	if (!(simulator->flags & PMUKIT_SIMULATE_CACHES))
+		return;
+	for (size_t done = 0; done < count; done += CHUNK)
+		pmodel_explain_first_level(simulator, records, done, at_most(count, done + CHUNK),
+					   &explanation);
+	if (kinds > PMUKIT_WORK_LOADS_FROM_L1)
+		work[PMUKIT_WORK_LOADS_FROM_L1] += simulator->work[PMUKIT_WORK_LOADS_FROM_L1];
+	simulator->work[PMUKIT_WORK_LOADS_FROM_L1] = 0;
+}
+
+void pmukit_simulator_explain_branches(struct pmukit_simulator *simulator, const uint64_t *records,
+				       size_t count, uint64_t *work, size_t kinds,
+				       pmukit_simulator_caused *caused, void *context)
+{
+	struct explanation explanation = explanation_for(simulator, work, kinds, caused, context);
+
+	if (simulator->flags & PMUKIT_SIMULATE_BRANCHES)
+		pmodel_explain_branches(simulator, records, count, &explanation);
+}

@@ -123,6 +123,18 @@ static inline uint64_t end_of(uint64_t record)
 	return (record & ~ADDRESS_MASK) | (quick_end_of(record) & ADDRESS_MASK);
 }
 
+/* Where the counts of a call that explains go, one by one, in place of the simulator's own work. */
+struct explanation {
+	uint64_t *work;
+	size_t kinds;
+	pmukit_simulator_caused *caused;
+	void *context;
+	size_t record;
+	bool penalties;
+};
+
+void pmodel_explain(const struct explanation *explanation, unsigned int kind);
+
 void pmodel_start_first_level(struct pmukit_simulator *simulator);
 
 /* These two take at most CHUNK records. */
@@ -132,6 +144,14 @@ void pmodel_simulate_branches(struct pmukit_simulator *simulator, const uint64_t
 			      size_t count);
 
 void pmodel_simulate_outer_levels(struct pmukit_simulator *simulator);
+
+/* This takes at most CHUNK records too, from @records[@next] to just before @records[@last]. */
+void pmodel_explain_first_level(struct pmukit_simulator *simulator, const uint64_t *records,
+				size_t next, size_t last, struct explanation *explanation);
+void pmodel_explain_outer_levels(struct pmukit_simulator *simulator,
+				 const struct explanation *explanation);
+void pmodel_explain_branches(struct pmukit_simulator *simulator, const uint64_t *records,
+			     size_t count, struct explanation *explanation);
 
 #pragma GCC visibility pop
 
