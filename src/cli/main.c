@@ -5,64 +5,96 @@
 #include "events/nearest.h"
 #include "support/array.h"
 
+#include <pmukit/pmukit.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
-static const char help[] =
+static const char help_head[] =
 	"usage: pmukit COMMAND [OPTIONS]\n"
 	"\n"
-	"Hardware performance counters for x86-64 programs, on machines that have none.\n"
+	"Performance counters for x86-64 machines that hide theirs, with the flags of perf.\n"
 	"\n"
-	"Commands:\n"
-	"  stat        run a program and count its events, as perf stat does\n"
-	"  help        show this text, or with a command's name its options\n"
-	"  version     show the version\n"
+	"Commands:\n";
+
+static const char help_foot[] =
+	"\n"
+	"Options:\n"
+	"  -h, --help     show this text\n"
+	"  -v, --version  show the version\n"
 	"\n"
 	"Examples:\n"
 	"  pmukit stat -e instructions,branches -- gzip -k big.txt\n"
-	"  pmukit help stat\n";
+	"  pmukit record -e branches -j any -- ./app\n"
+	"  pmukit plan --cpu skylake -e cycles,instructions,branches,cache-misses\n"
+	"  pmukit help stat\n"
+	"\n"
+	"The manual starts at pmukit(1).\n";
 
 static int help_main(int argc, char **argv);
+static int version_main(int argc, char **argv);
+
+static const struct command {
+	const char *name;
+	int (*main)(int argc, char **argv);
+	const char *summary; /* also the title of its manual page; NULL for another spelling */
+} commands[] = {
+	{ "stat", stat_main, "run a program and count its events" },
+	{ "record", record_main, "sample a program into a perf.data file" },
+	{ "profile", profile_main, "count a program's events exactly, by function" },
+	{ "diff", diff_main, "compare two sets of counts, and fail on a regression" },
+	{ "run", run_main, "give a program that calls perf_event_open() a modelled PMU" },
+	{ "plan", plan_main, "predict how events share the counters, and group them better" },
+	{ "list", list_main, "list the events and metrics of a CPU" },
+	{ "probe", probe_main, "say what this machine's real PMU offers, and what is in the way" },
+	{ "help", help_main, "show this text, or with a command's name its options" },
+	{ "version", version_main, "show the version" },
+	{ "--help", help_main, NULL },
+	{ "-h", help_main, NULL },
+	{ "--version", version_main, NULL },
+	{ "-v", version_main, NULL },
+};
+
+static const struct command *command_named(const char *name)
+{
+	struct nearest nearest = { .word = name };
+	char suggestion[NEAREST_TEXT_SIZE];
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (strcmp(name, commands[i].name) == 0)
+			return &commands[i];
+		nearest_offer(&nearest, commands[i].name);
+	}
+	cli_error("unknown command '%s'%s", name,
+		  nearest.count ? nearest_suggestion(&nearest, suggestion) : "; see pmukit --help");
+	return NULL;
+}
+
+static void list_commands(FILE *file)
+{
+	fputs(help_head, file);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (commands[i].summary)
+			fprintf(file, "  %-9s%s\n", commands[i].name, commands[i].summary);
+}
+
+static int help_main(int argc, char **argv)
+{
+	const struct command *command = command_named(argv[argc > 1]);
+
+	if (!command)
+		return STATUS_USAGE;
+	if (command->main != help_main && command->main != version_main)
+		return command->main(2, (char *[]){ argv[1], "--help", NULL });
+	list_commands(stdout);
+	return cli_print(help_foot);
+}
 
 static int version_main(int argc, char **argv)
 {
 	(void)argc;
 	(void)argv;
 	return cli_print("pmukit " PMUKIT_VERSION "\n");
-}
-
-static const struct command {
-	const char *name;
-	int (*main)(int argc, char **argv);
-} commands[] = {
-	{ "stat", stat_main },	       { "record", record_main }, { "profile", profile_main },
-	{ "diff", diff_main },	       { "plan", plan_main },	  { "list", list_main },
-	{ "run", run_main },	       { "probe", probe_main },	  { "help", help_main },
-	{ "--help", help_main },       { "-h", help_main },	  { "version", version_main },
-	{ "--version", version_main }, { "-v", version_main },
-};
-
-static int dispatch(int argc, char **argv)
-{
-	struct nearest nearest = { .word = argv[0] };
-	char suggestion[NEAREST_TEXT_SIZE];
-
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (strcmp(argv[0], commands[i].name) == 0)
-			return commands[i].main(argc, argv);
-		nearest_offer(&nearest, commands[i].name);
-	}
-	cli_error("unknown command '%s'%s", argv[0],
-		  nearest.count ? nearest_suggestion(&nearest, suggestion) : "; see pmukit --help");
-	return STATUS_USAGE;
-}
-
-static int help_main(int argc, char **argv)
-{
-	if (argc < 2 || strcmp(argv[1], "--help") == 0)
-		return cli_print(help);
-	return dispatch(2, (char *[]){ argv[1], "--help", NULL });
 }
 
 /* A write then fails, and can be reported and taken back. */
@@ -73,12 +105,16 @@ static void survive(int signal)
 
 int main(int argc, char **argv)
 {
+	const struct command *command;
+
 	setvbuf(stderr, NULL, _IOLBF, 0);
 	cli_catch(SIGPIPE, survive, false);
 	cli_catch(SIGXFSZ, survive, false);
 	if (argc < 2) {
-		fputs(help, stderr);
+		list_commands(stderr);
+		fputs(help_foot, stderr);
 		return STATUS_USAGE;
 	}
-	return dispatch(argc - 1, argv + 1);
+	command = command_named(argv[1]);
+	return command ? command->main(argc - 1, argv + 1) : STATUS_USAGE;
 }
