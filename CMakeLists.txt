@@ -1,5 +1,14 @@
 cmake_minimum_required(VERSION 3.20)
-project(pmukit VERSION 0.1.0 LANGUAGES C ASM)
+
+# The header holds the number, so that the driver can be compiled without CMake.
+file(STRINGS include/pmukit/pmukit.h version REGEX "^#define PMUKIT_VERSION ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version}")
+project(pmukit VERSION ${version} LANGUAGES C ASM
+  DESCRIPTION "Performance counters for x86-64 machines that hide theirs")
+
+option(PMUKIT_WERROR "Treat warnings as errors" OFF)
+option(PMUKIT_SANITIZE "Build hosted code and tests with ASan and UBSan" OFF)
+option(PMUKIT_TESTS "Build the tests, examples and benchmarks" OFF)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
@@ -9,22 +18,29 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
 endif()
 
-option(PMUKIT_WERROR "Treat warnings as errors" OFF)
-option(PMUKIT_SANITIZE "Build hosted code and tests with ASan and UBSan" OFF)
-option(PMUKIT_TESTS "Build the tests and benchmarks" OFF)
-
 include(cmake/targets.cmake)
 
-foreach(part driver model engine measure events output plan profile hosts cli)
-  add_subdirectory(src/${part})
-endforeach()
+# Three parts that know nothing of each other.
+add_subdirectory(src/driver)
+add_subdirectory(src/model)
+add_subdirectory(src/engine)
+
+# What the driver runs on: a model that the engine feeds, or real hardware.
+add_subdirectory(src/measure)
+add_subdirectory(src/hosts)
+
+# What to count, and what to make of the counts.
+add_subdirectory(src/events)
+add_subdirectory(src/plan)
+add_subdirectory(src/profile)
+add_subdirectory(src/output)
+
+add_subdirectory(src/cli)
+add_subdirectory(packaging)
 
 if(PMUKIT_TESTS)
   enable_testing()
-  foreach(part driver model pmu uncore engine programs measure events output cli
-      record profile plan run hosts fuzz package)
-    add_subdirectory(tests/${part})
-  endforeach()
+  add_subdirectory(tests)
   add_subdirectory(examples)
   add_subdirectory(bench)
 endif()

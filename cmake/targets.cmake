@@ -1,14 +1,14 @@
 # The kinds of target in this project, and the flags that go with each.
 
 function(pmukit_common target)
-  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
     $<$<BOOL:${PMUKIT_WERROR}>:-Werror>)
 endfunction()
 
 # Code that may run inside a kernel or between two of a program's instructions. It must leave
-# the vector registers and FS alone, so it is never sanitized: tests compile a copy that is.
+# the vector registers and FS alone, so it is never sanitized: see pmukit_embeddable().
 function(pmukit_freestanding target)
   pmukit_common(${target})
   target_compile_options(${target} PRIVATE
@@ -42,6 +42,27 @@ function(pmukit_hosted target)
     target_compile_options(${target} PRIVATE
       -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
     target_link_options(${target} PUBLIC -fsanitize=address,undefined)
+  endif()
+endfunction()
+
+# pmukit_embeddable(NAME OUTPUT_NAME FILE SOURCES ... [OPTIONS ...]): a freestanding archive, and
+# NAME-hosted for the command and the tests, which is a second copy only if it is to be sanitized.
+function(pmukit_embeddable name)
+  cmake_parse_arguments(ARG "" OUTPUT_NAME "SOURCES;OPTIONS" ${ARGN})
+  list(APPEND ARG_OPTIONS -fno-semantic-interposition)
+
+  add_library(${name} STATIC ${ARG_SOURCES})
+  pmukit_freestanding(${name})
+  target_compile_options(${name} PRIVATE ${ARG_OPTIONS})
+  set_target_properties(${name} PROPERTIES
+    OUTPUT_NAME ${ARG_OUTPUT_NAME} ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+  if(PMUKIT_SANITIZE)
+    add_library(${name}-hosted STATIC ${ARG_SOURCES})
+    pmukit_hosted(${name}-hosted)
+    target_compile_options(${name}-hosted PRIVATE ${ARG_OPTIONS})
+  else()
+    add_library(${name}-hosted ALIAS ${name})
   endif()
 endfunction()
 

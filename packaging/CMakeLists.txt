@@ -1,0 +1,10 @@
+# The installed product. No file in it holds an absolute path, so the tree can be moved.
+include(GNUInstallDirs)
+
+# The command finds its helpers by their places relative to itself, so these two are fixed.
+set(helpers libexec/pmukit)
+install(TARGETS pmukit DESTINATION bin)
+install(TARGETS pmukit-runtime DESTINATION ${helpers})
+
+
+include(libraries.cmake)
