@@ -87,6 +87,15 @@ bool cli_parse_number(const char *option, const char *text, uint64_t least, uint
 			 option, least, most, text);
 }
 
+bool cli_parse_switch(const char *option, const char *text, bool *on)
+{
+	if (!text)
+		return true;
+	*on = strcasecmp(text, "on") == 0;
+	return *on || strcasecmp(text, "off") == 0 ||
+	       cli_error("%s takes on or off, not '%s'", option, text);
+}
+
 static bool starts_character(char byte)
 {
 	return ((unsigned char)byte & 0xc0) != 0x80;
@@ -116,16 +125,12 @@ static void point_at(const char *line, const char *where)
 		(int)characters_in(from, where), "");
 }
 
-bool cli_parse_events(struct event_list *list, const char *text, const char *part)
+static bool list_error(const char *kind, const char *text, const struct event_error *error)
 {
-	const char *line = text, *where;
-	struct event_error error;
+	const char *line = text, *where = text + error->offset;
 	size_t line_number = 1;
 	char place[32] = "";
 
-	if (event_list_parse(list, text, part, &error))
-		return true;
-	where = text + error.offset;
 	for (const char *c = text; c < where; c++) {
 		if (*c == '\n') {
 			line = c + 1;
@@ -134,8 +139,31 @@ bool cli_parse_events(struct event_list *list, const char *text, const char *par
 	}
 	if (strchr(text, '\n'))
 		snprintf(place, sizeof(place), "line %zu, ", line_number);
-	cli_error("event list, %scolumn %zu: %s", place, characters_in(line, where) + 1,
-		  error.message);
+	cli_error("%s list, %scolumn %zu: %s", kind, place, characters_in(line, where) + 1,
+		  error->message);
 	point_at(line, where);
 	return false;
+}
+
+bool cli_parse_events(struct event_list *list, const char *text, const char *part)
+{
+	struct event_error error;
+
+	return event_list_parse(list, text, part, &error) || list_error("event", text, &error);
+}
+
+bool cli_parse_metrics(struct metric_list *list, const char *names,
+		       const struct metric_machine *machine)
+{
+	struct event_error error;
+
+	return metric_list_parse(list, names, machine, &error) ||
+	       list_error("metric", names, &error);
+}
+
+bool cli_close_sink(struct sink *sink, const char *name, bool complete)
+{
+	int error = sink_close(sink, complete);
+
+	return !error || cli_error("cannot write to %s: %s", name, strerror(error));
 }

@@ -4,6 +4,9 @@
 #define CLI_CLI_H
 
 #include "events/event_list.h"
+#include "events/metric_list.h"
+#include "measure/measure.h"
+#include "output/sink.h"
 
 #include <getopt.h>
 #include <stdbool.h>
@@ -33,7 +36,41 @@ bool cli_option_error(int result, char *const *argv, const struct option *option
 /* The functions below complain by themselves when they return false. */
 bool cli_parse_number(const char *option, const char *text, uint64_t least, uint64_t most,
 		      uint64_t *number);
+/* "on" or "off". A NULL @text leaves @on as it is. */
+bool cli_parse_switch(const char *option, const char *text, bool *on);
 bool cli_parse_events(struct event_list *list, const char *text, const char *part);
+bool cli_parse_metrics(struct metric_list *list, const char *names,
+		       const struct metric_machine *machine);
+
+/* Closes @sink, which may be NULL, as sink_close() does. @name is for the complaint. */
+bool cli_close_sink(struct sink *sink, const char *name, bool complete);
+
+/* For the commands that run a program. */
+
+#define CLI_EXIT_STATUS_HELP                                                                   \
+	"Exits as COMMAND did, or with 128+N if signal N killed it; 127 if it was not found, " \
+	"126\n"                                                                                \
+	"if it cannot be run, 129 for a bad option or event, and 125 if pmukit itself failed.\n"
+
+/* Return: the exit status for anything but MEASURE_OK. The message is in the measurement. */
+int cli_status_of_failure(enum measure_status failure);
+
+/* Return: the exit status after MEASURE_OK. @repeated says that more runs were to follow. */
+int cli_status_of_run(const struct measurement *run, bool repeated);
+
+/* Puts what @run missed into sentences. @incomplete says that some of the work is uncounted. */
+void cli_run_warnings(const struct measurement *run,
+		      void (*warn)(void *context, bool incomplete, const char *text),
+		      void *context);
+
+/* Prints those to standard error. Return: whether some of the work is uncounted. */
+bool cli_print_run_warnings(const struct measurement *run);
+
+/* Opens the file of --trace. A NULL @path gives a NULL @trace. It complains by itself. */
+bool cli_open_trace(const char *path, bool append, struct sink **trace);
+
+/* Writes one line there. It suits measure_request.on_access, if the context is the trace. */
+void cli_trace_access(void *trace, unsigned int cpu, const struct register_access *access);
 
 int stat_main(int argc, char **argv);
 int record_main(int argc, char **argv);

@@ -4,6 +4,7 @@
 
 #include "cli/cli.h"
 #include "events/nearest.h"
+#include "events/parts.h"
 #include "measure/cpu_setup_builder.h"
 #include "support/array.h"
 
@@ -27,6 +28,44 @@ const char *cpu_options_isa_name(enum isa isa)
 	return isa_names[isa];
 }
 
+bool is_cpu_option(int option)
+{
+	return option >= CPU_OPTION_PART && option <= CPU_OPTION_TRACE;
+}
+
+bool cpu_options_take(struct cpu_options *options, int option, const char *value)
+{
+	switch ((enum cpu_option)option) {
+	case CPU_OPTION_PART:
+		options->part = value;
+		break;
+	case CPU_OPTION_EVENT_DIR:
+		options->event_dir = value;
+		break;
+	case CPU_OPTION_SMT:
+		options->smt = value;
+		break;
+	case CPU_OPTION_WATCHDOG:
+		options->watchdog = value;
+		break;
+	case CPU_OPTION_ISA:
+		options->isa = value;
+		break;
+	case CPU_OPTION_CACHE:
+		return cache_option_parse(&options->cache, value);
+	case CPU_OPTION_TIMING:
+		options->timing = value;
+		break;
+	case CPU_OPTION_LEGACY_WRITES:
+		options->legacy_writes = true;
+		break;
+	case CPU_OPTION_TRACE:
+		options->trace = value;
+		break;
+	}
+	return true;
+}
+
 static bool unknown_part(const char *name)
 {
 	struct nearest nearest = { .word = name };
@@ -44,15 +83,6 @@ static bool unknown_part(const char *name)
 		fprintf(stderr, "%s %s", i ? "," : "", part->name);
 	fputs(".\n", stderr);
 	return false;
-}
-
-static bool parse_switch(const char *option, const char *text, bool *on)
-{
-	if (!text)
-		return true;
-	*on = strcasecmp(text, "on") == 0;
-	return *on || strcasecmp(text, "off") == 0 ||
-	       cli_error("%s takes on or off, not '%s'", option, text);
 }
 
 static bool parse_isa(const char *text, enum isa *isa)
@@ -87,19 +117,30 @@ static bool set_up_simulator(const struct cpu_options *options,
 	return true;
 }
 
-bool cpu_options_apply(const struct cpu_options *options, struct cpu_setup *setup, enum isa *isa)
+const struct pmukit_model_part *cpu_options_choose_part(const struct cpu_options *options)
 {
 	const char *name = options->part ? options->part : DEFAULT_PART;
-	const struct pmukit_model_part *part = pmukit_model_part_named(name);
+	const struct pmukit_model_part *part;
+	struct cpu_id id;
+
+	part = cpu_id_named(name, &id) ? part_of(&id) : NULL;
+	if (!part)
+		unknown_part(name);
+	return part;
+}
+
+bool cpu_options_apply(const struct cpu_options *options, struct cpu_setup *setup, enum isa *isa)
+{
+	const struct pmukit_model_part *part = cpu_options_choose_part(options);
 	bool has_smt;
 
 	if (!part)
-		return unknown_part(name);
+		return false;
 	has_smt = part->facilities & PMUKIT_MODEL_HAS_SMT;
 	*setup = (struct cpu_setup){ .smt = has_smt, .legacy_writes = options->legacy_writes };
 	snprintf(setup->part, sizeof(setup->part), "%s", part->name);
-	if (!parse_switch("--smt", options->smt, &setup->smt) ||
-	    !parse_switch("--watchdog", options->watchdog, &setup->watchdog) ||
+	if (!cli_parse_switch("--smt", options->smt, &setup->smt) ||
+	    !cli_parse_switch("--watchdog", options->watchdog, &setup->watchdog) ||
 	    !set_up_simulator(options, part, setup))
 		return false;
 	if (setup->smt && !has_smt)

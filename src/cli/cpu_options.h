@@ -7,9 +7,59 @@
 #include "engine/isa.h"
 #include "measure/cpu_setup.h"
 
+#include <getopt.h>
+#include <pmukit/model.h>
+
+/* A command's own long options stay below these. */
+enum cpu_option {
+	CPU_OPTION_PART = 0x1000,
+	CPU_OPTION_EVENT_DIR,
+	CPU_OPTION_SMT,
+	CPU_OPTION_WATCHDOG,
+	CPU_OPTION_ISA,
+	CPU_OPTION_CACHE,
+	CPU_OPTION_TIMING,
+	CPU_OPTION_LEGACY_WRITES,
+	CPU_OPTION_TRACE,
+};
+
+/* Rows for a getopt_long() table: those of a command that runs nothing, and all of them. */
+/* clang-format off */
+#define PART_LONG_OPTIONS \
+	{ "cpu", required_argument, NULL, CPU_OPTION_PART }, \
+	{ "event-dir", required_argument, NULL, CPU_OPTION_EVENT_DIR }, \
+	{ "smt", required_argument, NULL, CPU_OPTION_SMT }
+
+#define CPU_LONG_OPTIONS \
+	PART_LONG_OPTIONS, \
+	{ "watchdog", required_argument, NULL, CPU_OPTION_WATCHDOG }, \
+	{ "isa", required_argument, NULL, CPU_OPTION_ISA }, \
+	{ "cache", required_argument, NULL, CPU_OPTION_CACHE }, \
+	{ "timing", required_argument, NULL, CPU_OPTION_TIMING }, \
+	{ "legacy-writes", no_argument, NULL, CPU_OPTION_LEGACY_WRITES }, \
+	{ "trace", required_argument, NULL, CPU_OPTION_TRACE }
+
+#define EVENT_DIR_HELP \
+	"      --event-dir DIR        read event and metric files (default: $PMUKIT_EVENT_DIR)\n"
+
+#define CPU_OPTIONS_HELP \
+	"The modelled CPU:\n" \
+	"      --cpu PART             such as skylake or zen3 (default: sapphirerapids)\n" \
+	EVENT_DIR_HELP \
+	"      --isa LEVEL            show the program x86-64-v2, -v3 or -v4 (default: host)\n" \
+	"      --smt on|off           default: on where the part has it\n" \
+	"      --watchdog on|off      let an NMI watchdog take a counter (default: off)\n" \
+	"      --cache LIST           sizes and ways, as in l1d=32K:8,llc=8M,dtlb=64:4\n" \
+	"      --timing table|misses  whether misses add to cycles (default: table; they do not)\n" \
+	"      --legacy-writes        do without Intel's full-width counter writes\n" \
+	"      --trace FILE           log every register access\n"
+/* clang-format on */
+
 /* As typed; NULL for the default. */
 struct cpu_options {
 	const char *part;
+	const char *event_dir;
+	const char *trace;
 	const char *isa;
 	const char *smt;
 	const char *watchdog;
@@ -17,6 +67,18 @@ struct cpu_options {
 	struct cache_option cache;
 	bool legacy_writes;
 };
+
+/* Whether getopt_long() has returned one of the options above. */
+bool is_cpu_option(int option);
+
+/* Return: false, having said what is wrong. */
+bool cpu_options_take(struct cpu_options *options, int option, const char *value);
+
+/*
+ * Finds the part, and makes its event names and metrics those of --event-dir. It is the first
+ * step of cpu_options_apply(). Return: NULL, having said what is wrong.
+ */
+const struct pmukit_model_part *cpu_options_choose_part(const struct cpu_options *options);
 
 /* Gives a @setup without events. Return: false, having said what is wrong. */
 bool cpu_options_apply(const struct cpu_options *options, struct cpu_setup *setup, enum isa *isa);

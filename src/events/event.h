@@ -13,7 +13,11 @@
 /* Beside the kernel's PERF_TYPE_*: times that the command takes by itself. */
 #define EVENT_TYPE_TOOL UINT32_MAX
 /* The kernel numbers these PMUs at boot; here they go by name. */
-#define EVENT_TYPE_UNCORE (UINT32_MAX - 1)
+#define EVENT_TYPE_UNCORE    (UINT32_MAX - 1)
+#define EVENT_TYPE_IBS_FETCH (UINT32_MAX - 2)
+#define EVENT_TYPE_IBS_OP    (UINT32_MAX - 3)
+/* A tracepoint, or an event of a PMU that takes no counter of ours, such as msr or power. */
+#define EVENT_TYPE_FOREIGN (UINT32_MAX - 4)
 
 enum tool_event {
 	TOOL_DURATION_TIME,
@@ -47,15 +51,20 @@ struct event_code {
 struct event {
 	/* As perf names it in its output; see event_label_privileges(). */
 	char label[EVENT_LABEL_SIZE + EVENT_SUFFIX_SIZE];
+	char spelling[EVENT_LABEL_SIZE]; /* as typed, with its own modifiers but not its group's */
 	struct event_code code;
 	uint64_t config1;
 	uint64_t config2;
-	const char *pmu; /* of an uncore event: a box, or a type for the sum of its boxes */
+	const char *pmu; /* as named, or NULL. In the uncore a box, or a type for their sum */
 	uint64_t period;
 	uint64_t frequency;
 	uint32_t bytes;		/* that one count stands for, if it is shown in MiB */
 	unsigned int modifiers; /* its own and its group's */
+	unsigned int group_modifiers;
 	unsigned int precise;
+	/* What an event file allows it with SMT off and on, by the driver's numbers; or 0. */
+	uint64_t listed_counters[2];
+	bool in_braces;
 	bool renamed; /* by a name= term */
 	bool label_has_modifiers;
 	bool label_has_privileges;
@@ -73,11 +82,17 @@ static inline bool event_is_uncore(const struct event *event)
 	return event->code.type == EVENT_TYPE_UNCORE;
 }
 
+static inline bool event_is_ibs(const struct event *event)
+{
+	return event->code.type == EVENT_TYPE_IBS_FETCH || event->code.type == EVENT_TYPE_IBS_OP;
+}
+
 /* On the counters of a core, which alone have privilege levels. */
 static inline bool event_is_hardware(const struct event *event)
 {
 	return event->code.type != PERF_TYPE_SOFTWARE && event->code.type != EVENT_TYPE_TOOL &&
-	       !event_is_uncore(event);
+	       !event_is_uncore(event) && !event_is_ibs(event) &&
+	       event->code.type != EVENT_TYPE_FOREIGN;
 }
 
 #endif

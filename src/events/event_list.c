@@ -7,6 +7,8 @@
 #include "events/uncore_names.h"
 
 #include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define MOST_PRECISE 3
@@ -19,6 +21,33 @@ struct modifiers {
 	unsigned int flags;
 	unsigned int precise;
 };
+
+size_t event_list_limit(const struct event_list *list)
+{
+	return list->is_long ? LONG_EVENT_LIST_LIMIT : EVENT_LIST_LIMIT;
+}
+
+struct event *event_list_add(struct event_list *list)
+{
+	if (list->count == event_list_limit(list))
+		return NULL;
+	if (list->count == list->capacity) {
+		size_t capacity = list->capacity ? 2 * list->capacity : 4;
+		struct event *events = reallocarray(list->events, capacity, sizeof(*events));
+
+		if (!events)
+			return NULL;
+		list->events = events;
+		list->capacity = capacity;
+	}
+	return memset(&list->events[list->count++], 0, sizeof(*list->events));
+}
+
+void event_list_free(struct event_list *list)
+{
+	free(list->events);
+	*list = (struct event_list){ .is_long = list->is_long, .is_lenient = list->is_lenient };
+}
 
 /* The other letter case will do, unless it is a modifier of its own, as with h and H. */
 static const char *find_modifier(char letter)
@@ -61,9 +90,15 @@ static bool parse_named(struct parser *parser, struct word *name, struct event *
 {
 	struct nearest nearest = { .word = name->text };
 	struct uncore_name uncore;
+	struct named_event found;
 
-	if (parser_find_event(parser, name, &event->code))
+	if (parser_find_event(parser, name, &found)) {
+		event->code = found.code;
+		event->config1 = found.config1;
+		memcpy(event->listed_counters, found.listed_counters,
+		       sizeof(found.listed_counters));
 		return parser_label(parser, event, name->text);
+	}
 	if (!uncore_name_find(parser->part, NULL, name->text, &uncore))
 		return parser_unknown_event(parser, name, &nearest);
 	event->code = (struct event_code){ EVENT_TYPE_UNCORE, uncore.config };
@@ -107,15 +142,29 @@ static bool parse_event(struct parser *parser, struct word *name, struct event *
 	       parser_label(parser, event, modifiers.word.text);
 }
 
+/* Every event ends in a printing ASCII character; the cursor may have passed spaces after it. */
+static void keep_spelling(struct event *event, const char *start, const char *end)
+{
+	while (end[-1] <= ' ' || end[-1] > '~')
+		end--;
+	if (end - start < EVENT_LABEL_SIZE)
+		memcpy(event->spelling, start, (size_t)(end - start));
+	else
+		memcpy(event->spelling, event->label, EVENT_LABEL_SIZE);
+}
+
 static bool append_event(struct parser *parser, struct word *name, struct event_list *list)
 {
-	struct event *event = &list->events[list->count];
+	struct event *event = event_list_add(list);
 
-	if (list->count == EVENT_LIST_LIMIT)
-		return parser_fail(parser, name->start, "more than %d events", EVENT_LIST_LIMIT);
-	memset(event, 0, sizeof(*event));
-	list->count++;
-	return parse_event(parser, name, event);
+	if (!event && list->count < event_list_limit(list))
+		return parser_fail(parser, name->start, "out of memory");
+	if (!event)
+		return parser_fail(parser, name->start, "more than %zu events", list->count);
+	if (!parse_event(parser, name, event))
+		return false;
+	keep_spelling(event, name->start, parser->cursor);
+	return true;
 }
 
 /* Commas and white space both part the items of a list, and empty items do no harm. */
@@ -149,6 +198,8 @@ static bool parse_group(struct parser *parser, struct event_list *list)
 		return false;
 	for (size_t i = leader; i < list->count; i++) {
 		list->events[i].joins_group = i != leader;
+		list->events[i].in_braces = true;
+		list->events[i].group_modifiers = modifiers.flags;
 		apply_modifiers(&list->events[i], &modifiers);
 	}
 	return true;
@@ -156,7 +207,7 @@ static bool parse_group(struct parser *parser, struct event_list *list)
 
 static bool parse_item(struct parser *parser, struct event_list *list)
 {
-	struct event_code code;
+	struct named_event found;
 	struct word name;
 
 	if (*parser->cursor == '{')
@@ -164,7 +215,7 @@ static bool parse_item(struct parser *parser, struct event_list *list)
 	if (!parser_word(parser, &name, "an event, ',' or '{'"))
 		return false;
 	/* A group may have a name, which is never shown. An event's name there lacks a comma. */
-	if (*parser->cursor == '{' && !parser_find_event(parser, &name, &code))
+	if (*parser->cursor == '{' && !parser_find_event(parser, &name, &found))
 		return parse_group(parser, list);
 	return append_event(parser, &name, list);
 }

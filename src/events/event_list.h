@@ -7,12 +7,27 @@
 
 #include <stddef.h>
 
-#define EVENT_LIST_LIMIT 256
+#define EVENT_LIST_LIMIT      256
+#define LONG_EVENT_LIST_LIMIT 16384
 
+/* It starts all zero. Its events move when it grows. */
 struct event_list {
 	size_t count;
-	struct event events[EVENT_LIST_LIMIT];
+	struct event *events;
+	size_t capacity;
+	bool is_long; /* set it for the higher limit */
+	/*
+	 * Set it to take foreign events, and Linux's names that the part lacks, such as slots.
+	 * Those become PERF_TYPE_HARDWARE with the driver's generic number, and do not encode.
+	 */
+	bool is_lenient;
 };
+
+size_t event_list_limit(const struct event_list *list);
+
+/* Return: a new last event, all zero; or NULL at the limit or without memory. */
+struct event *event_list_add(struct event_list *list);
+void event_list_free(struct event_list *list);
 
 struct event_error {
 	size_t offset; /* into the text, in bytes */

@@ -8,6 +8,15 @@
 
 #include <stddef.h>
 
+struct named_event {
+	struct event_code code;
+	uint64_t config1;
+	uint64_t listed_counters[2];
+};
+
+/* Such as mem-loads and slots. Rewrites @name in Linux's letter case if @part has it. */
+bool kernel_name_find(const char *part, char *name, struct named_event *found);
+
 /* Generic, cache, software and tool events. Rewrites @name in perf's letter case if it is one. */
 bool generic_name_find(char *name, struct event_code *code);
 void generic_names_offer(struct nearest *nearest);

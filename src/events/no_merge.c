@@ -35,11 +35,11 @@ bool event_list_split_boxes(struct event_list *list, const char *part)
 		for (size_t j = 0; event_is_uncore(&sum) && (box = uncore_box_at(part, j)); j++) {
 			if (!sums(&sum, box))
 				continue;
-			if (!first && list->count == EVENT_LIST_LIMIT)
+			if (!first && !event_list_add(list))
 				return false;
 			if (!first) {
 				memmove(&list->events[i + 1], &list->events[i],
-					(list->count++ - i) * sizeof(sum));
+					(list->count - 1 - i) * sizeof(sum));
 				/* Only events in the same box take each other's turns. */
 				list->events[++i].joins_group = true;
 			}

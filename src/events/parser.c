@@ -98,14 +98,14 @@ bool parser_find_raw(char *name, struct event_code *code)
 	return true;
 }
 
-bool parser_find_event(const struct parser *parser, struct word *word, struct event_code *code)
+bool parser_find_event(const struct parser *parser, struct word *word, struct named_event *found)
 {
 	const struct vendor_name *name = vendor_name_find(parser->part, word->text);
 
-	if (!name)
-		return generic_name_find(word->text, code) || parser_find_raw(word->text, code);
-	*code = (struct event_code){ PERF_TYPE_RAW, name->config };
-	return true;
+	*found = (struct named_event){ .code = { PERF_TYPE_RAW, name ? name->config : 0 } };
+	return name || generic_name_find(word->text, &found->code) ||
+	       parser_find_raw(word->text, &found->code) ||
+	       kernel_name_find(parser->part, word->text, found);
 }
 
 bool parser_unknown_event(struct parser *parser, const struct word *word, struct nearest *nearest)

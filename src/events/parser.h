@@ -4,6 +4,7 @@
 #define EVENTS_PARSER_H
 
 #include "events/event_list.h"
+#include "events/names.h"
 
 struct parser {
 	const char *text;
@@ -37,7 +38,7 @@ bool parser_label(struct parser *parser, struct event *event, const char *text);
 bool parser_find_raw(char *name, struct event_code *code);
 
 /* Return: whether @word names an event, or has the form rNNN. It may be respelt. */
-bool parser_find_event(const struct parser *parser, struct word *word, struct event_code *code);
+bool parser_find_event(const struct parser *parser, struct word *word, struct named_event *found);
 
 /* Fails with what @word may have been meant as: an event, or a name already in @nearest. */
 struct nearest;

@@ -20,7 +20,10 @@ enum {
 	ON_SOFTWARE = 1 << 2,
 	ON_GENERIC = 1 << 3,
 	ON_UNCORE = 1 << 4, /* beside the fields that the driver gives */
-	ON_ALL = ON_CORE | ON_SOFTWARE | ON_GENERIC,
+	ON_IBS_FETCH = 1 << 5,
+	ON_IBS_OP = 1 << 6,
+	ON_IBS = ON_IBS_FETCH | ON_IBS_OP,
+	ON_ALL = ON_CORE | ON_SOFTWARE | ON_GENERIC | ON_IBS,
 };
 
 #define CONFIG	offsetof(struct event, code.config)
@@ -49,8 +52,13 @@ static const struct term {
 	{ "offcore_rsp", CONFIG1, UINT64_MAX, ON_INTEL },
 	{ "ldlat", CONFIG1, 0xffff, ON_INTEL },
 	{ "frontend", CONFIG1, 0xffffff, ON_INTEL },
-	{ "config", CONFIG, UINT64_MAX, ON_CORE | ON_SOFTWARE | ON_UNCORE },
-	{ "config1", CONFIG1, UINT64_MAX, ON_CORE | ON_UNCORE },
+	{ "rand_en", CONFIG, 1ULL << 57, ON_IBS_FETCH },
+	{ "l3missonly", CONFIG, 1ULL << 59, ON_IBS_FETCH },
+	{ "l3missonly", CONFIG, 1 << 16, ON_IBS_OP },
+	{ "cnt_ctl", CONFIG, 1 << 19, ON_IBS_OP },
+	{ "ldlat", CONFIG1, 0xfff, ON_IBS_OP },
+	{ "config", CONFIG, UINT64_MAX, ON_CORE | ON_SOFTWARE | ON_UNCORE | ON_IBS },
+	{ "config1", CONFIG1, UINT64_MAX, ON_CORE | ON_UNCORE | ON_IBS },
 	{ "config2", CONFIG2, UINT64_MAX, ON_UNCORE },
 	{ "period", offsetof(struct event, period), INT64_MAX, ON_ALL },
 	{ "freq", offsetof(struct event, frequency), INT64_MAX, ON_ALL },
@@ -64,6 +72,8 @@ static const struct {
 	{ "cpu_core", PERF_TYPE_RAW },
 	{ "cpu_atom", PERF_TYPE_RAW },
 	{ "software", PERF_TYPE_SOFTWARE },
+	{ "ibs_fetch", EVENT_TYPE_IBS_FETCH },
+	{ "ibs_op", EVENT_TYPE_IBS_OP },
 };
 
 /* The event so far. A name or a config gives the base, whose fields other terms replace. */
@@ -71,6 +81,7 @@ struct term_list {
 	struct event *event;
 	const struct pmukit_uncore_info *box; /* of an uncore event */
 	uint64_t config_bits_set;
+	bool has_config1;
 	bool has_base;
 	bool has_config;
 	struct word name;
@@ -80,6 +91,8 @@ static unsigned int place_of(const struct parser *parser, const struct event *ev
 {
 	if (event_is_uncore(event))
 		return ON_UNCORE;
+	if (event_is_ibs(event))
+		return event->code.type == EVENT_TYPE_IBS_OP ? ON_IBS_OP : ON_IBS_FETCH;
 	if (event->code.type == PERF_TYPE_RAW)
 		return part_is_amd(parser->part) ? ON_AMD : ON_INTEL;
 	return event->code.type == PERF_TYPE_SOFTWARE ? ON_SOFTWARE : ON_GENERIC;
@@ -139,6 +152,7 @@ static bool parse_field(struct parser *parser, const struct term *term, struct t
 	} else if (term->field == CONFIG) {
 		list->config_bits_set |= mask;
 	}
+	list->has_config1 |= term->field == CONFIG1;
 	*field = (*field & ~mask) | (spread(value, term->mask) & mask);
 	return true;
 }
@@ -184,15 +198,16 @@ static bool unknown_term(struct parser *parser, const struct word *word, unsigne
 	for (size_t i = 0; i < ARRAY_SIZE(terms); i++)
 		if (terms[i].where & where)
 			nearest_offer(&nearest, terms[i].name);
-	if (parser_peek(parser) != '=')
+	if (parser_peek(parser) != '=' && !(where & ON_IBS))
 		return parser_unknown_event(parser, word, &nearest);
 	return parser_fail(parser, word->start, "unknown term '%s'%s", word->text,
 			   nearest_suggestion(&nearest, suggestion));
 }
 
 static bool set_base(struct parser *parser, struct term_list *list, const struct word *word,
-		     struct event_code code)
+		     const struct named_event *base)
 {
+	const struct event_code code = base->code;
 	struct event *event = list->event;
 
 	if (list->has_base || list->has_config)
@@ -202,6 +217,9 @@ static bool set_base(struct parser *parser, struct term_list *list, const struct
 			parser, word->start,
 			"'%s' has no fields to set; use a vendor's name or event=", word->text);
 	list->has_base = true;
+	if (!list->has_config1)
+		event->config1 = base->config1;
+	memcpy(event->listed_counters, base->listed_counters, sizeof(base->listed_counters));
 	event->code.type = code.type;
 	event->code.config = (event->code.config & list->config_bits_set) |
 			     (code.config & ~list->config_bits_set);
@@ -232,8 +250,8 @@ static bool unknown_in_box(struct parser *parser, const struct word *word,
 static bool parse_box_term(struct parser *parser, struct term_list *list, struct word *word)
 {
 	static const size_t words[] = { CONFIG, CONFIG1, CONFIG2 };
+	struct named_event base = { 0 };
 	struct uncore_name name;
-	struct event_code code;
 
 	for (const struct pmukit_uncore_field *field = list->box->fields; field->name; field++) {
 		const struct term term = { field->name, words[field->word], field->mask,
@@ -245,19 +263,19 @@ static bool parse_box_term(struct parser *parser, struct term_list *list, struct
 	if (uncore_name_find(parser->part, list->box, word->text, &name)) {
 		snprintf(word->text, sizeof(word->text), "%s", name.name);
 		list->event->bytes = name.bytes;
-		code.config = name.config;
-	} else if (!parser_find_raw(word->text, &code)) {
+		base.code.config = name.config;
+	} else if (!parser_find_raw(word->text, &base.code)) {
 		return unknown_in_box(parser, word, list->box);
 	}
-	code.type = EVENT_TYPE_UNCORE;
-	return set_base(parser, list, word, code);
+	base.code.type = EVENT_TYPE_UNCORE;
+	return set_base(parser, list, word, &base);
 }
 
 static bool parse_term(struct parser *parser, struct term_list *list)
 {
 	unsigned int where = place_of(parser, list->event);
 	const struct term *term;
-	struct event_code code;
+	struct named_event base;
 	struct word word;
 
 	if (!parser_word(parser, &word, "a term, such as event=0xc0"))
@@ -269,8 +287,8 @@ static bool parse_term(struct parser *parser, struct term_list *list)
 		return parse_field(parser, term, list);
 	if (list->box)
 		return parse_box_term(parser, list, &word);
-	if (parser_find_event(parser, &word, &code))
-		return set_base(parser, list, &word, code);
+	if (!(where & ON_IBS) && parser_find_event(parser, &word, &base))
+		return set_base(parser, list, &word, &base);
 	return unknown_term(parser, &word, where);
 }
 
@@ -299,16 +317,21 @@ static bool unknown_pmu(struct parser *parser, const struct word *head)
 static bool parse_head(struct parser *parser, struct word *head, struct term_list *list)
 {
 	struct uncore_name name;
-	struct event_code code;
+	struct named_event base;
 
 	for (size_t i = 0; i < ARRAY_SIZE(pmus); i++) {
 		if (strcasecmp(head->text, pmus[i].name) == 0) {
 			list->event->code.type = pmus[i].type;
+			list->event->pmu = pmus[i].name;
+			if (event_is_ibs(list->event) && !part_is_amd(parser->part))
+				return parser_fail(parser, head->start,
+						   "%s has no IBS, which is AMD's; try --cpu zen4",
+						   parser->part);
 			return parser_label(parser, list->event, pmus[i].name);
 		}
 	}
-	if (parser_find_event(parser, head, &code))
-		return set_base(parser, list, head, code);
+	if (parser_find_event(parser, head, &base))
+		return set_base(parser, list, head, &base);
 	list->box = uncore_pmu_find(parser->part, head->text, &list->event->pmu);
 	if (!list->box && uncore_name_find(parser->part, NULL, head->text, &name)) {
 		list->box = uncore_pmu_find(parser->part, name.type, &list->event->pmu);
@@ -333,7 +356,7 @@ bool parse_terms(struct parser *parser, struct word *head, struct event *event)
 		if ((!first && !parser_label(parser, event, ",")) || !parse_term(parser, &list))
 			return false;
 	}
-	if (!list.has_base && !list.has_config && !list.config_bits_set)
+	if (!list.has_base && !list.has_config && !list.config_bits_set && !event_is_ibs(event))
 		return parser_fail(parser, parser->cursor - 1,
 				   "it needs event=, config= or an event's name");
 	if (!list.name.start)

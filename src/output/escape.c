@@ -84,3 +84,22 @@ void print_csv_field(FILE *file, const char *text, const char *separator)
 	print_doubling(file, text, '"');
 	fputs(quote, file);
 }
+
+void print_shell_word(FILE *file, const char *text)
+{
+	static const char safe[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.,:/+@";
+
+	if (*text && !text[strspn(text, safe)]) {
+		fputs(text, file);
+		return;
+	}
+	fputc('\'', file);
+	for (; *text; text++) {
+		if (*text == '\'')
+			fputs("'\\''", file);
+		else
+			fputc(*text, file);
+	}
+	fputc('\'', file);
+}

@@ -14,4 +14,7 @@ void print_json_string(FILE *file, const char *text);
 /* Plain, quoted only if it must be, and never as something that a spreadsheet would evaluate. */
 void print_csv_field(FILE *file, const char *text, const char *separator);
 
+/* As one word that a POSIX shell reads back unchanged; quoted only if it must be. */
+void print_shell_word(FILE *file, const char *text);
+
 #endif

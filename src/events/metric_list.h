@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/* The metrics that perf's -M option asks for, each with the events that it needs. */
+#ifndef EVENTS_METRIC_LIST_H
+#define EVENTS_METRIC_LIST_H
+
+#include "events/event_list.h"
+
+struct formula;
+
+struct metric {
+	const char *name;
+	/* Each once, as one weak group. Their spellings are in the syntax of perf's -e. */
+	struct event_list events;
+	/* NULL, or why it cannot be had on this part: an event that has no encoding, say. */
+	char *problem;
+	bool ungrouped; /* perf would not put its events in a group */
+	const char *unit;
+	double scale;
+	struct formula *formula;
+};
+
+/* It starts all zero. */
+struct metric_list {
+	size_t count;
+	struct metric *metrics;
+};
+
+/* What a formula may ask about the machine. */
+struct metric_machine {
+	const char *part;
+	bool smt;
+	bool watchdog;
+	unsigned int packages;
+};
+
+/*
+ * Appends the metrics that @names, a list of metrics and of groups of them, has and @list lacks.
+ * Return: true, or false with @error filled in.
+ */
+bool metric_list_parse(struct metric_list *list, const char *names,
+		       const struct metric_machine *machine, struct event_error *error);
+void metric_list_free(struct metric_list *list);
+
+#endif
