@@ -28,10 +28,8 @@ uint64_t pmukit_model_total(const struct pmukit_model_part *part, uint64_t confi
 			    const uint64_t *work, size_t kinds)
 {
 	struct meter meter = meter_for(part, config, extra);
-	uint64_t known[PMUKIT_WORK_KINDS];
 
-	pmodel_work_import(known, work, kinds);
-	return (uint64_t)pmodel_meter_read(&meter, 0, known);
+	return (uint64_t)meter_read(&meter, 0, (struct work){ work, kinds });
 }
 
 uint32_t pmukit_simulator_needed(const struct pmukit_model_part *part, uint64_t config,

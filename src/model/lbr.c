@@ -45,7 +45,7 @@ static bool is_architectural(const struct pmukit_model *model)
 	return model->part->lbr_style == LBR_ARCHITECTURAL;
 }
 
-bool pmodel_lbr_is_on(const struct pmukit_model *model)
+inline bool pmodel_lbr_is_on(const struct pmukit_model *model)
 {
 	const struct state *state = &model->state;
 
@@ -58,7 +58,8 @@ bool pmodel_lbr_is_on(const struct pmukit_model *model)
 	return state->debug_control & DEBUG_LBR;
 }
 
-static bool passes_filter(const struct pmukit_model *model, unsigned int kind, bool ends_in_kernel)
+static inline bool passes_filter(const struct pmukit_model *model, unsigned int kind,
+				 bool ends_in_kernel)
 {
 	uint64_t filter = model->state.lbr_filter;
 
@@ -77,28 +78,30 @@ static bool keeps_call_stack(const struct pmukit_model *model)
 	       (is_architectural(model) ? CONTROL_CALL_STACK : SELECT_CALL_STACK);
 }
 
-static void push(struct state *state, struct branch_record record)
+static inline void push(struct state *state, struct branch_record record)
 {
-	state->lbr_top = (state->lbr_top + 1) % state->lbr_depth;
+	state->lbr_top = lbr_index(state, state->lbr_top + 1);
 	*lbr_entry(state, 0) = record;
 }
 
 static void clear_newest(struct state *state, uint64_t count)
 {
-	for (uint64_t age = 0; age < at_most(count, MAX_BRANCHES); age++)
-		*lbr_entry(state, age) = (struct branch_record){ 0 };
+	uint64_t top = state->lbr_top, mask = state->lbr_depth - 1;
+
+	for (uint64_t age = at_most(count, state->lbr_depth); age--;)
+		state->branches[(top - age) & mask] = (struct branch_record){ 0 };
 }
 
 static void push_empty(struct state *state, uint64_t count)
 {
-	state->lbr_top = (state->lbr_top + count) % state->lbr_depth;
+	state->lbr_top = lbr_index(state, state->lbr_top + count);
 	clear_newest(state, count);
 }
 
 static void pop(struct state *state, uint64_t count)
 {
 	clear_newest(state, count);
-	state->lbr_top = (state->lbr_top - count) % state->lbr_depth;
+	state->lbr_top = lbr_index(state, state->lbr_top - count);
 }
 
 static struct branch_record encode(const struct pmukit_model *model,
@@ -158,7 +161,7 @@ void pmodel_lbr_record(struct pmukit_model *model,
 	state->lbr_cycle = cycles_now(model);
 }
 
-void pmodel_lbr_pass(struct pmukit_model *model, const uint64_t *work)
+void pmodel_lbr_pass(struct pmukit_model *model, struct work work)
 {
 	bool in_kernel = in_mode(model, PMUKIT_MODEL_IN_KERNEL);
 	uint64_t recorded = 0;
@@ -171,12 +174,12 @@ void pmodel_lbr_pass(struct pmukit_model *model, const uint64_t *work)
 			continue;
 		/* The order is unknown. With the returns first, no frame outlives its call. */
 		if (kind == PMUKIT_WORK_RETURN && keeps_call_stack(model))
-			pop(&model->state, work[kind]);
+			pop(&model->state, count_in(work, kind));
 		else
-			recorded += work[kind];
+			recorded += count_in(work, kind);
 		if (has_erratum(model, PMUKIT_MODEL_ERRATUM_LBR_RESERVED) &&
 		    pmodel_miss_of_branch(kind))
-			recorded += work[pmodel_miss_of_branch(kind)];
+			recorded += count_in(work, pmodel_miss_of_branch(kind));
 	}
 	push_empty(&model->state, recorded);
 	if (recorded)

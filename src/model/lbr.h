@@ -16,12 +16,18 @@ void pmodel_lbr_record(struct pmukit_model *model,
 		       const struct pmukit_model_instruction *instruction);
 
 /* Branches went by unseen. Empty entries take their places, so that old ones do not look recent. */
-void pmodel_lbr_pass(struct pmukit_model *model, const uint64_t *work);
+void pmodel_lbr_pass(struct pmukit_model *model, struct work work);
+
+/* Every depth is a power of two. */
+static inline uint64_t lbr_index(const struct state *state, uint64_t position)
+{
+	return position & (state->lbr_depth - 1);
+}
 
 /* Age 0 is the newest. */
 static inline struct branch_record *lbr_entry(struct state *state, uint64_t age)
 {
-	return &state->branches[(state->lbr_top - age) % state->lbr_depth];
+	return &state->branches[lbr_index(state, state->lbr_top - age)];
 }
 
 #pragma GCC visibility pop

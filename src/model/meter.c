@@ -12,25 +12,10 @@ static unsigned int fp_weight(const struct meter *meter, unsigned int operation,
 	return meter->fp_unit == FP_LANES_UP_TO_15 && weight > 15 ? 15 : weight;
 }
 
-static amount_t sum_of(const uint64_t *work, uint32_t kinds)
+static amount_t sum_of_fp(const struct meter *meter, struct work work)
 {
 	amount_t sum = 0;
 
-	for (; kinds; kinds &= kinds - 1)
-		sum += work[__builtin_ctz(kinds)];
-	return sum;
-}
-
-static amount_t sum_of_kinds(const struct meter *meter, const uint64_t *work)
-{
-	amount_t sum = sum_of(work, meter->kinds);
-
-	if (meter->simulated) {
-		amount_t added = sum_of(work + FIRST_SIMULATED, meter->simulated);
-		amount_t subtracted = sum_of(work + FIRST_SIMULATED, meter->subtracted);
-
-		return added > subtracted ? added - subtracted : 0;
-	}
 	for (unsigned int shapes = meter->fp_shapes; shapes; shapes &= shapes - 1) {
 		unsigned int shape = (unsigned int)__builtin_ctz(shapes);
 		unsigned int operations =
@@ -39,41 +24,50 @@ static amount_t sum_of_kinds(const struct meter *meter, const uint64_t *work)
 		for (; operations; operations &= operations - 1) {
 			unsigned int operation = (unsigned int)__builtin_ctz(operations);
 
-			sum += (amount_t)work[PMUKIT_WORK_FP(operation, shape)] *
+			sum += (amount_t)count_in(work, PMUKIT_WORK_FP(operation, shape)) *
 			       fp_weight(meter, operation, shape);
 		}
 	}
 	return sum;
 }
 
-amount_t pmodel_meter_read(const struct meter *meter, uint64_t cost, const uint64_t *work)
+amount_t pmodel_meter_read_any(const struct meter *meter, uint64_t cost, struct work work)
 {
-	uint64_t tick = meter->cost_per_tick;
-	uint64_t added = work[PMUKIT_WORK_COST];
+	amount_t added, subtracted;
 
-	if (!tick)
-		return sum_of_kinds(meter, work);
-	return (amount_t)(added / tick + (cost % tick + added % tick >= tick)) * meter->per_tick;
+	if (meter->cost_per_tick)
+		return (amount_t)meter->per_tick *
+		       ticks_in(count_in(work, PMUKIT_WORK_COST), cost, meter->cost_per_tick);
+	if (meter->fp_shapes)
+		return sum_of_fp(meter, work);
+	added = sum_of(work, 0, meter->kinds) + sum_of(work, FIRST_SIMULATED, meter->simulated);
+	subtracted = sum_of(work, FIRST_SIMULATED, meter->subtracted);
+	return added > subtracted ? added - subtracted : 0;
 }
 
-uint64_t pmodel_meter_repeats(const struct meter *meter, uint64_t cost, const uint64_t *work,
-			      uint64_t room)
+/* The most cost that can follow @cost and add no more than @room. */
+static amount_t cost_within(const struct meter *meter, uint64_t cost, uint64_t room)
 {
 	uint64_t tick = meter->cost_per_tick;
-	amount_t each = tick ? work[PMUKIT_WORK_COST] : sum_of_kinds(meter, work);
-	amount_t allowed = room;
+	uint64_t ticks = meter->per_tick == 1 ? room : room / meter->per_tick;
+	uint64_t spent = tick == PMUKIT_COST_PER_CYCLE ? cost % PMUKIT_COST_PER_CYCLE : cost % tick;
+
+	return ((amount_t)ticks + 1) * tick - spent - 1;
+}
+
+uint64_t pmodel_meter_repeats(const struct meter *meter, uint64_t cost, struct work work,
+			      uint64_t room)
+{
+	bool clock = meter->cost_per_tick;
+	amount_t each = clock ? count_in(work, PMUKIT_WORK_COST) : meter_read(meter, cost, work);
+	amount_t allowed;
 
 	if (!each)
 		return PMUKIT_MODEL_UNLIMITED;
-	if (tick)
-		allowed = ((amount_t)(room / meter->per_tick) + 1) * tick - cost % tick - 1;
+	allowed = clock ? cost_within(meter, cost, room) : room;
 	if (allowed >= PMUKIT_MODEL_UNLIMITED)
 		allowed = PMUKIT_MODEL_UNLIMITED - 1;
+	if (each == 1)
+		return (uint64_t)allowed;
 	return each > allowed ? 0 : (uint64_t)allowed / (uint64_t)each;
-}
-
-void pmodel_work_import(uint64_t work[PMUKIT_WORK_KINDS], const uint64_t *from, size_t kinds)
-{
-	for (size_t kind = 0; kind < PMUKIT_WORK_KINDS; kind++)
-		work[kind] = kind < kinds ? from[kind] : 0;
 }

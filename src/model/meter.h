@@ -22,6 +22,17 @@
 /* Wide enough that no work vector overflows it. */
 typedef unsigned __int128 amount_t;
 
+/* A caller's vector, of any length. */
+struct work {
+	const uint64_t *counts;
+	size_t kinds;
+};
+
+static inline uint64_t count_in(struct work work, size_t kind)
+{
+	return kind < work.kinds ? work.counts[kind] : 0;
+}
+
 enum fp_unit {
 	FP_INSTRUCTIONS,
 	FP_LANES,
@@ -57,15 +68,37 @@ static inline struct meter meter_of_clock(unsigned int cycles_per_tick, uint8_t 
 #define METER_OF_CYCLES	 meter_of_clock(1, 1)
 #define METER_OF_NOTHING ((struct meter){ 0 })
 
-/* What @work adds, when the clock stands at @cost. */
-amount_t pmodel_meter_read(const struct meter *meter, uint64_t cost, const uint64_t *work);
+/* @kinds is a mask, whose bit 0 is kind @first. */
+static inline amount_t sum_of(struct work work, size_t first, uint32_t kinds)
+{
+	amount_t sum = 0;
+
+	for (; kinds; kinds &= kinds - 1)
+		sum += count_in(work, first + (unsigned int)__builtin_ctz(kinds));
+	return sum;
+}
+
+amount_t pmodel_meter_read_any(const struct meter *meter, uint64_t cost, struct work work);
+
+static inline uint64_t ticks_in(uint64_t added, uint64_t cost, uint64_t tick)
+{
+	return added / tick + (cost % tick + added % tick >= tick);
+}
+
+/* What @work adds, when the clock stands at @cost. The commonest meters need no call. */
+static inline amount_t meter_read(const struct meter *meter, uint64_t cost, struct work work)
+{
+	if (meter->kinds)
+		return sum_of(work, 0, meter->kinds);
+	if (meter->cost_per_tick == PMUKIT_COST_PER_CYCLE)
+		return (amount_t)meter->per_tick *
+		       ticks_in(count_in(work, PMUKIT_WORK_COST), cost, PMUKIT_COST_PER_CYCLE);
+	return pmodel_meter_read_any(meter, cost, work);
+}
 
 /* How often @work can retire and add no more than @room. */
-uint64_t pmodel_meter_repeats(const struct meter *meter, uint64_t cost, const uint64_t *work,
+uint64_t pmodel_meter_repeats(const struct meter *meter, uint64_t cost, struct work work,
 			      uint64_t room);
-
-/* Copies a caller's vector into one of this release's length. */
-void pmodel_work_import(uint64_t work[PMUKIT_WORK_KINDS], const uint64_t *from, size_t kinds);
 
 struct meter pmodel_intel_meter(const struct part *part, uint64_t select, uint64_t extra);
 struct meter pmodel_amd_meter(const struct part *part, uint64_t select);

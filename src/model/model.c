@@ -73,6 +73,7 @@ int pmukit_model_join(struct pmukit_model *model, struct pmukit_model *sibling)
 		return -PMUKIT_MODEL_EOPTIONS;
 	model->sibling = sibling;
 	sibling->sibling = model;
+	model->stale = sibling->stale = true;
 	return 0;
 }
 

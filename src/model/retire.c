@@ -13,65 +13,103 @@
 /* Stands for the instruction at which something happens in the middle of a vector. */
 static const struct pmukit_model_instruction unknown_instruction;
 
-void pmodel_refresh(struct pmukit_model *model)
+void pmodel_decode_watches(struct pmukit_model *model)
 {
-	if (!model->stale)
-		return;
 	model->stale = false;
 	model->nr_watches = 0;
+	model->needs_all_kinds = false;
 	if (part_is_intel(model->part))
 		pmodel_intel_watch(model);
 	else
 		pmodel_amd_watch(model);
 }
 
-static uint64_t room_of(const struct pmukit_model *model, const struct watch *watch)
+static inline bool only_adds(const struct pmukit_model *model, const struct watch *watch)
 {
+	return watch->plain && !(model->state.pebs_armed & global_bit(watch->unit));
+}
+
+static inline uint64_t room_of(const struct pmukit_model *model, const struct watch *watch)
+{
+	if (only_adds(model, watch))
+		return ~model->state.count[watch->unit] & COUNTER_MASK;
 	if (part_is_intel(model->part))
 		return pmodel_intel_room(model, watch->unit);
 	return pmodel_amd_room(model, watch->unit);
 }
 
-static void advance(struct pmukit_model *model, uint64_t amounts[UNITS],
-		    const struct pmukit_model_instruction *instruction)
+/* Hands the vendor's code the amounts of the watches in the mask @among. */
+static NEVER_INLINE void advance(struct pmukit_model *model, const uint64_t by_watch[UNITS],
+				 unsigned int among,
+				 const struct pmukit_model_instruction *instruction)
 {
+	uint64_t amounts[UNITS];
+
+#pragma GCC unroll 16
+	for (unsigned int unit = 0; unit < UNITS; unit++)
+		amounts[unit] = 0;
+	for (; among; among &= among - 1)
+		amounts[model->watches[__builtin_ctz(among)].unit] = by_watch[__builtin_ctz(among)];
 	if (part_is_intel(model->part))
 		pmodel_intel_advance(model, amounts, instruction);
 	else
 		pmodel_amd_advance(model, amounts, instruction);
 }
 
-/* @work either fits or is one instruction's worth. @instruction is NULL unless it was stepped. */
-static void apply(struct pmukit_model *model, const uint64_t *work,
-		  const struct pmukit_model_instruction *instruction)
+/* Work that is implied by an instruction knows its source, but not its own latency. */
+static inline bool counts_by_latency(const struct pmukit_model *model, const struct watch *watch,
+				     const struct pmukit_model_instruction *instruction)
 {
-	uint64_t amounts[UNITS] = { 0 };
+	return instruction && !instruction->work && is_load_latency(model->part, watch->event) &&
+	       part_is_intel(model->part);
+}
 
-	pmodel_refresh(model);
+/*
+ * @work either fits or is one instruction's worth. @instruction is NULL unless it was stepped.
+ * The watches must be fresh.
+ */
+static ALWAYS_INLINE void apply(struct pmukit_model *model, struct work work,
+				const struct pmukit_model_instruction *instruction)
+{
+	uint64_t by_watch[UNITS];
+	unsigned int eventful = 0;
+
 	for (unsigned int i = 0; i < model->nr_watches; i++) {
 		const struct watch *watch = &model->watches[i];
+		uint64_t amount = (uint64_t)meter_read(&watch->meter, model->state.cost, work);
 
-		amounts[watch->unit] =
-			(uint64_t)pmodel_meter_read(&watch->meter, model->state.cost, work);
-		if (instruction && !instruction->work && part_is_intel(model->part) &&
-		    is_load_latency(model->part, watch->event))
-			amounts[watch->unit] = instruction->flags & PMUKIT_MODEL_LOAD &&
-					       instruction->latency > watch->extra;
+		if (counts_by_latency(model, watch, instruction))
+			amount = instruction->flags & PMUKIT_MODEL_LOAD &&
+				 instruction->latency > watch->extra;
+		if (only_adds(model, watch) && amount <= room_of(model, watch)) {
+			model->state.count[watch->unit] += amount;
+		} else if (amount) {
+			by_watch[i] = amount;
+			eventful |= 1u << i;
+		}
 	}
-	model->state.cost += work[PMUKIT_WORK_COST];
+	model->state.cost += count_in(work, PMUKIT_WORK_COST);
 
-	/* The branch that overflows a counter is recorded before the interrupt freezes the records.
+	/* A branch that overflows a counter is recorded before the interrupt freezes the records.
 	 */
-	if (instruction)
-		pmodel_lbr_record(model, instruction);
-	else
+	if (!instruction)
 		pmodel_lbr_pass(model, work);
-	advance(model, amounts, instruction ? instruction : &unknown_instruction);
+	else if (TAKEN_BRANCHES & 1u << instruction->branch)
+		pmodel_lbr_record(model, instruction);
+	if (eventful)
+		advance(model, by_watch, eventful,
+			instruction ? instruction : &unknown_instruction);
+}
+
+static void apply_in_bulk(struct pmukit_model *model, struct work work)
+{
+	refresh(model);
+	apply(model, work, NULL);
 }
 
 /* Which of the watches in the mask @among have no room for @work. */
-static unsigned int overrun(const struct pmukit_model *model, const uint64_t *work,
-			    unsigned int among)
+static inline unsigned int overrun(const struct pmukit_model *model, struct work work,
+				   unsigned int among)
 {
 	unsigned int found = 0;
 
@@ -79,11 +117,22 @@ static unsigned int overrun(const struct pmukit_model *model, const uint64_t *wo
 		int i = __builtin_ctz(among);
 		const struct watch *watch = &model->watches[i];
 
-		if (pmodel_meter_read(&watch->meter, model->state.cost, work) >
-		    room_of(model, watch))
+		if (meter_read(&watch->meter, model->state.cost, work) > room_of(model, watch))
 			found |= 1u << i;
 	}
 	return found;
+}
+
+/* Return: the watches that have no room for @work. If there are none, it has retired. */
+static unsigned int retire_within_room(struct pmukit_model *model, struct work work)
+{
+	unsigned int limits;
+
+	refresh(model);
+	limits = overrun(model, work, (1u << model->nr_watches) - 1);
+	if (!limits)
+		apply_in_bulk(model, work);
+	return limits;
 }
 
 /* @fraction is in units of 2^-64. */
@@ -102,144 +151,175 @@ static bool contains_next(size_t kind)
 
 /* Hits are a difference of misses. They are shared out too, so that no piece has fewer than none.
  */
-static void take_share(uint64_t *share, const uint64_t *work, size_t used, uint64_t fraction)
+static uint64_t share_of_kind(struct work work, size_t kind, uint64_t fraction)
 {
-	for (size_t kind = used; kind--;) {
-		if (contains_next(kind) && work[kind] >= work[kind + 1])
-			share[kind] =
-				share[kind + 1] + share_of(work[kind] - work[kind + 1], fraction);
-		else
-			share[kind] = share_of(work[kind], fraction);
-	}
+	uint64_t share = 0;
+
+	for (; contains_next(kind) && work.counts[kind] >= count_in(work, kind + 1) &&
+	       kind + 1 < work.kinds;
+	     kind++)
+		share += share_of(work.counts[kind] - work.counts[kind + 1], fraction);
+	return share + share_of(work.counts[kind], fraction);
+}
+
+static struct work take_share(uint64_t *share, struct work work, uint64_t fraction)
+{
+	for (size_t kind = 0; kind < work.kinds; kind++)
+		share[kind] = share_of_kind(work, kind, fraction);
+	return (struct work){ share, work.kinds };
 }
 
 /*
- * Retires the longest even share of @work that fits, then the sliver that does not, and takes both
- * off @work. The search stops when a sliver holds at most one of each kind.
+ * Retires the longest even share of @left that fits, then the sliver that does not, and takes both
+ * off @left. The search stops when a sliver holds at most one of each kind.
  */
-static void retire_through_limit(struct pmukit_model *model, uint64_t *work, unsigned int limits)
+static NEVER_INLINE void retire_through_limit(struct pmukit_model *model, uint64_t *left,
+					      size_t kinds, unsigned int limits)
 {
-	uint64_t share[KINDS] = { 0 }, through[KINDS] = { 0 };
-	uint64_t fraction = 0, sliver = 0, magnitude = 0;
-	size_t used = 0;
+	uint64_t share[KINDS], fraction = 0, sliver = 0, magnitude = 0;
+	struct work work = { left, 0 };
 
-	for (size_t kind = 0; kind < KINDS; kind++) {
-		magnitude |= work[kind];
-		if (work[kind])
-			used = kind + 1;
+	for (size_t kind = 0; kind < kinds; kind++) {
+		magnitude |= left[kind];
+		if (left[kind])
+			work.kinds = kind + 1;
 	}
 	for (uint64_t bit = BIT(63); magnitude; bit >>= 1, magnitude >>= 1) {
-		take_share(share, work, used, fraction | bit);
-		if (!overrun(model, share, limits))
+		if (!overrun(model, take_share(share, work, fraction | bit), limits))
 			fraction |= bit;
 		sliver = bit;
 	}
+	apply_in_bulk(model, take_share(share, work, fraction));
 
-	take_share(share, work, used, fraction);
-	apply(model, share, NULL);
-
-	take_share(through, work, used, fraction + sliver);
-	for (size_t kind = 0; kind < used; kind++) {
+	for (size_t kind = 0; kind < work.kinds; kind++) {
 		bool to_the_end = fraction + sliver == 0;
-		uint64_t done = to_the_end ? work[kind] : through[kind];
+		uint64_t done =
+			to_the_end ? left[kind] : share_of_kind(work, kind, fraction + sliver);
 
 		share[kind] = done - share[kind];
-		work[kind] -= done;
+		left[kind] -= done;
 	}
-	apply(model, share, NULL);
+	apply_in_bulk(model, (struct work){ share, work.kinds });
 }
 
-/* Return: false when nothing is left. */
-static bool retire_some(struct pmukit_model *model, uint64_t *work)
+/* Return: false when nothing is left, though @left does not say so. */
+static bool retire_some(struct pmukit_model *model, uint64_t *left, size_t kinds)
 {
-	unsigned int limits;
+	unsigned int limits = retire_within_room(model, (struct work){ left, kinds });
 
-	pmodel_refresh(model);
-	limits = overrun(model, work, (1u << model->nr_watches) - 1);
 	if (limits)
-		retire_through_limit(model, work, limits);
-	else
-		apply(model, work, NULL);
+		retire_through_limit(model, left, kinds, limits);
 	return limits;
+}
+
+static NEVER_INLINE void retire_beyond_room(struct pmukit_model *model, const uint64_t *work,
+					    size_t kinds)
+{
+	uint64_t left[KINDS];
+
+	__builtin_memcpy(left, work, kinds * sizeof(*left));
+	while (retire_some(model, left, kinds))
+		;
 }
 
 void pmukit_model_retire(struct pmukit_model *model, const uint64_t *work, size_t kinds)
 {
-	uint64_t left[KINDS];
-
-	pmodel_work_import(left, work, kinds);
-	while (retire_some(model, left))
-		;
+	if (retire_within_room(model, (struct work){ work, kinds }))
+		retire_beyond_room(model, work, at_most(kinds, KINDS));
 }
 
 bool pmukit_model_retire_to_interrupt(struct pmukit_model *model, uint64_t *work, size_t kinds)
 {
-	uint64_t left[KINDS];
+	size_t known = at_most(kinds, KINDS);
 	bool more = true;
 
-	pmodel_work_import(left, work, kinds);
 	model->interrupted = false;
 	while (more && !model->interrupted)
-		more = retire_some(model, left);
-	for (size_t kind = 0; kind < kinds; kind++)
-		work[kind] = more && kind < KINDS ? left[kind] : 0;
+		more = retire_some(model, work, known);
+	for (size_t kind = more ? known : 0; kind < kinds; kind++)
+		work[kind] = 0;
 	return model->interrupted;
 }
 
 uint64_t pmukit_model_room(struct pmukit_model *model, const uint64_t *work, size_t kinds)
 {
 	uint64_t repeats = PMUKIT_MODEL_UNLIMITED;
-	uint64_t known[KINDS];
 
-	pmodel_work_import(known, work, kinds);
-	pmodel_refresh(model);
+	refresh(model);
 	for (unsigned int i = 0; i < model->nr_watches; i++) {
 		const struct watch *watch = &model->watches[i];
 
 		repeats = at_most(repeats, pmodel_meter_repeats(&watch->meter, model->state.cost,
-								known, room_of(model, watch)));
+								(struct work){ work, kinds },
+								room_of(model, watch)));
 	}
 	return repeats;
 }
 
-static void imply_work(uint64_t *work, const struct pmukit_model_instruction *instruction)
+/* It leaves out the many kinds from floating point on, unless a watch reads them. */
+static inline struct work imply_work(const struct pmukit_model *model, uint64_t work[KINDS],
+				     const struct pmukit_model_instruction *instruction)
 {
-	__builtin_memset(work, 0, KINDS * sizeof(*work));
+#pragma GCC unroll 8
+	for (unsigned int kind = PMUKIT_WORK_COND_TAKEN; kind <= PMUKIT_WORK_FAR_BRANCH; kind++)
+		work[kind] = 0;
+	work[instruction->branch] = 1;
 	work[PMUKIT_WORK_COST] = instruction->cost;
 	work[PMUKIT_WORK_INSTRUCTIONS] = 1;
 	work[PMUKIT_WORK_LOADS] = !!(instruction->flags & PMUKIT_MODEL_LOAD);
 	work[PMUKIT_WORK_STORES] = !!(instruction->flags & PMUKIT_MODEL_STORE);
-	if (instruction->branch)
-		work[instruction->branch] = 1;
+	if (!model->needs_all_kinds)
+		return (struct work){ work, PMUKIT_WORK_FP_FIRST };
+
+	__builtin_memset(&work[PMUKIT_WORK_FP_FIRST], 0,
+			 (KINDS - PMUKIT_WORK_FP_FIRST) * sizeof(*work));
 	if (instruction->fp >= PMUKIT_WORK_FP_FIRST && instruction->fp <= PMUKIT_WORK_FP_LAST)
 		work[instruction->fp] = 1;
 	pmodel_add_misses(work, instruction);
+	return (struct work){ work, KINDS };
+}
+
+static inline bool names_a_branch(unsigned int kind)
+{
+	return kind >= PMUKIT_WORK_COND_TAKEN && kind <= PMUKIT_WORK_FAR_BRANCH;
+}
+
+/* Makes one from an earlier release, or with a value that this one does not know, safe to read. */
+static NEVER_INLINE void import_instruction(struct pmukit_model_instruction *known,
+					    const struct pmukit_model_instruction *instruction)
+{
+	*known = unknown_instruction;
+	__builtin_memcpy(known, instruction, at_most(instruction->size, sizeof(*known)));
+	if (!names_a_branch(known->branch))
+		known->branch = 0;
+	if (known->source > PMUKIT_MODEL_FROM_UNCACHED)
+		known->source = PMUKIT_MODEL_FROM_UNCACHED;
 }
 
 void pmukit_model_step(struct pmukit_model *model,
 		       const struct pmukit_model_instruction *instruction)
 {
-	struct pmukit_model_instruction known = { 0 };
-	uint64_t work[KINDS];
+	struct pmukit_model_instruction known;
+	uint64_t implied[KINDS];
 
-	__builtin_memcpy(&known, instruction, at_most(instruction->size, sizeof(known)));
-	if (known.branch < PMUKIT_WORK_COND_TAKEN || known.branch > PMUKIT_WORK_FAR_BRANCH)
-		known.branch = 0;
-	if (known.source > PMUKIT_MODEL_FROM_UNCACHED)
-		known.source = PMUKIT_MODEL_FROM_UNCACHED;
-
-	if (known.work)
-		pmodel_work_import(work, known.work, known.kinds);
-	else
-		imply_work(work, &known);
-	apply(model, work, &known);
+	if (instruction->size < sizeof(known) || instruction->branch > PMUKIT_WORK_FAR_BRANCH ||
+	    instruction->branch == PMUKIT_WORK_INSTRUCTIONS ||
+	    instruction->source > PMUKIT_MODEL_FROM_UNCACHED) {
+		import_instruction(&known, instruction);
+		instruction = &known;
+	}
+	refresh(model);
+	apply(model,
+	      instruction->work ? (struct work){ instruction->work, instruction->kinds }
+				: imply_work(model, implied, instruction),
+	      instruction);
 }
 
 uint32_t pmukit_model_needs(struct pmukit_model *model)
 {
 	uint32_t needs = pmodel_lbr_is_on(model) ? PMUKIT_MODEL_NEEDS_BRANCHES : 0;
 
-	pmodel_refresh(model);
+	refresh(model);
 	return needs |
 	       (part_is_intel(model->part) ? pmodel_pebs_needs(model) : pmodel_amd_needs(model));
 }
@@ -257,21 +337,23 @@ uint64_t pmukit_model_inject(struct pmukit_model *model, uint64_t config, uint64
 
 	model->interrupted = false;
 	while (count && !model->interrupted) {
-		uint64_t amounts[UNITS] = { 0 };
-		uint64_t now = count;
+		uint64_t by_watch[UNITS], now = count;
+		unsigned int reached = 0;
 
-		pmodel_refresh(model);
+		refresh(model);
 		if (intel && pmodel_is_metric(model->part, event)) {
 			count -= pmodel_topdown_inject(model, event, count);
 			continue;
 		}
-		for (unsigned int i = 0; i < model->nr_watches; i++)
-			if (is_reached(&model->watches[i], event, extra))
-				now = at_most(now - 1, room_of(model, &model->watches[i])) + 1;
-		for (unsigned int i = 0; i < model->nr_watches; i++)
-			if (is_reached(&model->watches[i], event, extra))
-				amounts[model->watches[i].unit] = now;
-		advance(model, amounts, &unknown_instruction);
+		for (unsigned int i = 0; i < model->nr_watches; i++) {
+			if (!is_reached(&model->watches[i], event, extra))
+				continue;
+			reached |= 1u << i;
+			now = at_most(now - 1, room_of(model, &model->watches[i])) + 1;
+		}
+		for (unsigned int i = 0; i < UNITS; i++)
+			by_watch[i] = now;
+		advance(model, by_watch, reached, &unknown_instruction);
 		count -= now;
 	}
 	return count;

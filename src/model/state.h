@@ -12,6 +12,9 @@
 #define FIELD(value, high, low) (((value)&BITS(high, low)) >> (low))
 #define LENGTH(array)		(sizeof(array) / sizeof((array)[0]))
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NEVER_INLINE  __attribute__((noinline))
+
 #define COUNTER_MASK  BITS(47, 0)
 #define MAX_GENERAL   8
 #define MAX_FIXED     4
@@ -102,6 +105,17 @@ struct watch {
 	uint64_t extra;
 	struct meter meter;
 	uint8_t unit;
+	bool plain; /* a 48-bit counter, which only adds until it wraps or PEBS is armed */
+};
+
+/* What Intel's tables last said of a counter's event, which seldom changes between refreshes. */
+struct decoded {
+	uint64_t select;
+	uint64_t extra;
+	struct meter meter;
+	uint16_t event;
+	uint8_t counting; /* the general counters that can count it */
+	uint8_t precise;  /* and those that can write its records */
 };
 
 struct pmukit_model {
@@ -113,7 +127,9 @@ struct pmukit_model {
 	unsigned int general;
 
 	struct watch watches[UNITS];
+	struct decoded decoded[COUNTERS];
 	unsigned int nr_watches;
+	bool needs_all_kinds;	/* some watch reads floating point, or a simulated kind */
 	uint64_t pebs_counters; /* as in the status register: those that can write records */
 	bool stale;		/* the watches must be decoded again */
 	bool interrupted;	/* by the work in hand */
@@ -190,14 +206,24 @@ static inline uint64_t bit_if(bool condition, unsigned int bit)
 	return condition ? BIT(bit) : 0;
 }
 
-static inline void watch_add(struct pmukit_model *model, unsigned int unit, struct meter meter,
-			     uint64_t event, uint64_t extra)
+static inline struct watch *watch_add(struct pmukit_model *model, unsigned int unit,
+				      struct meter meter, uint64_t event, uint64_t extra)
 {
-	model->watches[model->nr_watches++] = (struct watch){ event, extra, meter, (uint8_t)unit };
+	struct watch *watch = &model->watches[model->nr_watches++];
+
+	*watch = (struct watch){ event, extra, meter, (uint8_t)unit, false };
+	model->needs_all_kinds |= meter.fp_shapes || meter.simulated;
+	return watch;
 }
 
 uint64_t pmodel_timestamp(const struct pmukit_model *model);
-void pmodel_refresh(struct pmukit_model *model);
+void pmodel_decode_watches(struct pmukit_model *model);
+
+static inline void refresh(struct pmukit_model *model)
+{
+	if (model->stale)
+		pmodel_decode_watches(model);
+}
 
 #define APIC_PERFORMANCE_ENTRY	  0
 #define APIC_FIRST_EXTENDED_ENTRY 1

@@ -144,7 +144,8 @@ static void watch_counter(struct pmukit_model *model, unsigned int counter)
 		pmodel_diagnose(model, PMUKIT_MODEL_MISUSE, msr, select,
 				"this event needs an even counter, with Merge on the next");
 	}
-	watch_add(model, counter, meter, select & AMD_EVENT_BITS, 0);
+	watch_add(model, counter, meter, select & AMD_EVENT_BITS, 0)->plain =
+		!leads_pair(model, counter);
 }
 
 void pmodel_amd_watch(struct pmukit_model *model)

@@ -51,7 +51,7 @@ static bool general_counter_works(struct pmukit_model *model, unsigned int count
 				"a pseudo-encoding means nothing to a general counter");
 		return false;
 	}
-	if (!(pmodel_intel_counters_for(model->part, select, false) & BIT(counter))) {
+	if (!(model->decoded[counter].counting & BIT(counter))) {
 		pmodel_diagnose(model, PMUKIT_MODEL_WRONG_COUNTER, msr, select,
 				"this counter cannot count this event");
 		return false;
@@ -65,24 +65,55 @@ static bool general_counter_works(struct pmukit_model *model, unsigned int count
 	return true;
 }
 
+static const struct decoded *decode(struct pmukit_model *model, unsigned int counter,
+				    uint64_t select)
+{
+	struct decoded *decoded = &model->decoded[counter];
+	const struct part *part = model->part;
+	uint64_t extra;
+
+	if (decoded->select != select)
+		decoded->event = (uint16_t)pmodel_intel_event(part, select);
+	extra = pmodel_intel_extra(model, select, decoded->event);
+	if (decoded->select == select && decoded->extra == extra)
+		return decoded;
+	decoded->select = select;
+	decoded->extra = extra;
+	decoded->meter = pmodel_intel_meter(part, select, extra);
+	decoded->counting = (uint8_t)pmodel_intel_counters_for(part, select, false);
+	decoded->precise = (uint8_t)pmodel_intel_counters_for(part, select, true);
+	return decoded;
+}
+
+static bool can_leak(const struct pmukit_model *model)
+{
+	return model->sibling && has_erratum(model, PMUKIT_MODEL_ERRATUM_SMT_CORRUPTION);
+}
+
+static void watch_counter(struct pmukit_model *model, unsigned int counter)
+{
+	uint64_t select = pmodel_intel_select(model, counter);
+	const struct decoded *decoded;
+
+	if (!counts_in_this_ring(model, select))
+		return;
+	if (select & SELECT_IN_TRANSACTION && !in_mode(model, PMUKIT_MODEL_IN_TRANSACTION))
+		return;
+	decoded = decode(model, counter, select);
+	if (counter < UNIT_FIXED && !general_counter_works(model, counter, select))
+		return;
+	if (pmodel_pebs_works_on(model, counter, select))
+		model->pebs_counters |= global_bit(counter);
+	watch_add(model, counter, decoded->meter, decoded->event, decoded->extra)->plain =
+		!can_leak(model);
+}
+
 void pmodel_intel_watch(struct pmukit_model *model)
 {
 	model->pebs_counters = 0;
-	for (unsigned int counter = 0; counter < COUNTERS; counter++) {
-		uint64_t select = pmodel_intel_select(model, counter), extra;
-
-		if (!is_enabled(model, counter) || !counts_in_this_ring(model, select))
-			continue;
-		if (select & SELECT_IN_TRANSACTION && !in_mode(model, PMUKIT_MODEL_IN_TRANSACTION))
-			continue;
-		if (counter < UNIT_FIXED && !general_counter_works(model, counter, select))
-			continue;
-		if (pmodel_pebs_works_on(model, counter, select))
-			model->pebs_counters |= global_bit(counter);
-		extra = pmodel_intel_extra(model, select);
-		watch_add(model, counter, pmodel_intel_meter(model->part, select, extra),
-			  pmodel_intel_event(model->part, select), extra);
-	}
+	for (unsigned int counter = 0; counter < COUNTERS; counter++)
+		if (is_enabled(model, counter))
+			watch_counter(model, counter);
 }
 
 static bool is_armed(const struct pmukit_model *model, unsigned int counter)
@@ -194,14 +225,14 @@ static void leak_to_sibling(struct pmukit_model *model, uint64_t amounts[UNITS])
 		pmodel_diagnose(model, PMUKIT_MODEL_ERRATUM, MSR_EVENT_SELECT + counter, select,
 				"this event leaks into the sibling thread's counter");
 	}
-	pmodel_refresh(model->sibling);
+	refresh(model->sibling);
 	count_all(model->sibling, leaked, &none);
 }
 
 void pmodel_intel_advance(struct pmukit_model *model, uint64_t amounts[UNITS],
 			  const struct pmukit_model_instruction *instruction)
 {
-	if (model->sibling && has_erratum(model, PMUKIT_MODEL_ERRATUM_SMT_CORRUPTION))
+	if (can_leak(model))
 		leak_to_sibling(model, amounts);
 	count_all(model, amounts, instruction);
 }

@@ -163,12 +163,12 @@ static bool uses_frontend_register(const struct part *part, uint64_t event)
 	return event == 0x01c6 && part->frontend_bits;
 }
 
-uint64_t pmodel_intel_extra(const struct pmukit_model *model, uint64_t select)
+uint64_t pmodel_intel_extra(const struct pmukit_model *model, uint64_t select, uint64_t event)
 {
 	const struct part *part = model->part;
 	uint64_t written = FIELD(select, 15, 0);
 
-	if (pmodel_intel_event(part, select) == EVENT_OFFCORE)
+	if (event == EVENT_OFFCORE)
 		return model->state.offcore[written != EVENT_OFFCORE && written != 0x012a];
 	if (is_load_latency(part, written))
 		return model->state.load_latency;

@@ -62,7 +62,7 @@ static inline bool is_load_latency(const struct part *part, uint64_t event)
 
 /* events.c */
 uint64_t pmodel_intel_event(const struct part *part, uint64_t select);
-uint64_t pmodel_intel_extra(const struct pmukit_model *model, uint64_t select);
+uint64_t pmodel_intel_extra(const struct pmukit_model *model, uint64_t select, uint64_t event);
 
 /* constraints.c: the general counters on which an event counts, or writes PEBS records */
 unsigned int pmodel_intel_counters_for(const struct part *part, uint64_t select, bool precise);

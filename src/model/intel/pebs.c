@@ -65,7 +65,7 @@ bool pmodel_pebs_works_on(struct pmukit_model *model, unsigned int counter, uint
 	/* Before adaptive PEBS, the fixed counters' bits turn load latency on instead. */
 	if (counter >= UNIT_FIXED)
 		return has_adaptive_pebs(model->part);
-	if (!(pmodel_intel_counters_for(model->part, select, true) & BIT(counter))) {
+	if (!(model->decoded[counter].precise & BIT(counter))) {
 		pmodel_diagnose(model, PMUKIT_MODEL_WRONG_COUNTER, MSR_EVENT_SELECT + counter,
 				select, "this event is not precise on this counter");
 		return false;

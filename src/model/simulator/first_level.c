@@ -4,7 +4,6 @@
  * search and a time stamp keeps the order of use, so a hit in any way takes no branch. A line has a
  * hint only while its page is in the TLB, so one comparison stands for both.
  */
-#include "../state.h"
 #include "simulator.h"
 
 /* The progress is one word: the time in its high half, and a count of first loads in the low. */
@@ -19,8 +18,6 @@
  * just its line, and pages take their times from their lines when a search comes.
  */
 #define QUIET_RECORDS 8192
-
-#define NEVER_INLINE __attribute__((noinline))
 
 #define KEY_BITS(low_bits)    ((ADDRESS_MASK | PMUKIT_TOUCH_FETCH) & ~(BIT(low_bits) - 1))
 #define KEY(record, low_bits) (((record)&KEY_BITS(low_bits)) | 1)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* Each part's caches and TLBs, and the shapes that can be simulated. */
-#include "../state.h"
 #include "simulator.h"
 
 /* Sizes in KiB or in pages, each followed by its ways. */

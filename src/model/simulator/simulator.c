@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Lays a simulator out in its storage, and takes records through its stages. */
 #include "simulator.h"
-#include "../state.h"
 
 /* In cycles. A line from memory misses all three caches, and pays for each. */
 static const uint8_t penalties[PMUKIT_WORK_KINDS] = {

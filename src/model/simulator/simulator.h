@@ -6,6 +6,8 @@
 #ifndef MODEL_SIMULATOR_SIMULATOR_H
 #define MODEL_SIMULATOR_SIMULATOR_H
 
+#include "../state.h"
+
 #include <pmukit/simulator.h>
 
 #pragma GCC visibility push(hidden)
@@ -20,8 +22,6 @@
 #define MAX_CACHE_BYTES (1 << 30)
 #define MAX_L1_PAGES	2048
 #define MAX_STLB_PAGES	(1 << 20)
-
-#define ALWAYS_INLINE inline __attribute__((always_inline))
 
 #define CHUNK 2048
 #define HINTS (1 << 16)
