@@ -5,19 +5,23 @@
 #include "engine/base/sys.h"
 #include "engine/base/text.h"
 
+#include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-uint64_t arena_plan(struct arena *arena, uint32_t sheets)
+uint64_t arena_plan(struct arena *arena, uint32_t sheets, bool journal)
 {
+	const uint32_t threads = LARGER(2 * sheets, 512);
 	const struct {
 		uint64_t size;
 		uint32_t count;
 	} plan[POOLS] = {
-		[POOL_THREADS] = { sizeof(struct thread_record), LARGER(2 * sheets, 512) },
+		[POOL_THREADS] = { sizeof(struct thread_record), threads },
 		[POOL_PROCESSES] = { sizeof(struct process_record), LARGER(sheets, 256) },
 		[POOL_SHEETS] = { sizeof(struct tally_sheet), sheets },
 		[POOL_TABLES] = { sizeof(struct tally_table), sheets / 2 },
+		[POOL_PERF_EVENTS] = { 6 * MIB + sheets * (256UL << 10), 1 },
+		[POOL_RINGS] = { journal ? sizeof(struct journal_ring) : 0, threads },
 	};
 	uint64_t size = page_up(sizeof(*arena));
 
@@ -57,6 +61,12 @@ void arena_give_back(struct arena *arena, enum pool pool, uint32_t index)
 {
 	index %= arena->pools[pool].count;
 	arena->pools[pool].taken[index / 64] &= ~(1UL << index % 64);
+}
+
+void arena_ring_doorbell(struct arena *arena)
+{
+	if (!atomic_exchange(&arena->doorbell, 1))
+		sys(SYS_futex, &arena->doorbell, FUTEX_WAKE, 1);
 }
 
 void arena_fail(struct arena *arena, const char *message)

@@ -8,6 +8,7 @@
 #define MEASURE_ARENA_H
 
 #include "engine/engine.h"
+#include "measure/journal/ring.h"
 #include "measure/measure.h"
 
 #include <linux/limits.h>
@@ -21,6 +22,8 @@ enum pool {
 	POOL_PROCESSES,
 	POOL_SHEETS,
 	POOL_TABLES,
+	POOL_PERF_EVENTS, /* one item: the events that programs open themselves */
+	POOL_RINGS,	  /* never taken: each goes with the thread record of its index */
 	POOLS
 };
 
@@ -90,6 +93,7 @@ struct arena {
 	bool paced;
 	bool no_inherit;
 	bool tracing;
+	bool journal;
 	bool thread_usage;
 	bool migrations;
 	bool addresses_random;
@@ -101,6 +105,8 @@ struct arena {
 	char error[256];
 	_Atomic uint32_t nr_cpus;
 	_Atomic uint32_t nr_births;
+	_Atomic uint32_t doorbell; /* a futex: 1 if the supervisor should not sleep */
+	_Alignas(64) _Atomic uint64_t journal_sequence;
 
 	struct {
 		uint64_t offset;
@@ -113,7 +119,7 @@ struct arena {
 };
 
 /* Lays the pools out for so many live threads. Return: the size that they need. */
-uint64_t arena_plan(struct arena *arena, uint32_t sheets);
+uint64_t arena_plan(struct arena *arena, uint32_t sheets, bool journal);
 
 /* Return: the lowest free index, whose pages are likely still there; or ARENA_NONE. */
 uint32_t arena_take(struct arena *arena, enum pool pool);
@@ -142,6 +148,15 @@ static inline struct tally_table *arena_table_of(struct arena *arena,
 {
 	return arena_item(arena, POOL_TABLES, arena_process_of(arena, thread)->table);
 }
+
+static inline struct journal_ring *arena_ring_of(struct arena *arena,
+						 const struct thread_record *thread)
+{
+	return arena_item(arena, POOL_RINGS, arena_index(arena, POOL_THREADS, thread));
+}
+
+/* Wakes the supervisor. */
+void arena_ring_doorbell(struct arena *arena);
 
 /* The first failure's message stands. */
 void arena_fail(struct arena *arena, const char *message);

@@ -28,7 +28,10 @@ bool collector_start(struct collector *collector)
 
 	collector->cpu = aligned_alloc(CPU_ALIGNMENT, (modelled_cpu_size() + CPU_ALIGNMENT - 1) &
 							      -(size_t)CPU_ALIGNMENT);
-	if (!collector->cpu) {
+	if (arena->journal)
+		collector->journal = journal_reader_new(arena, collector->request->on_entry,
+							collector->request->entry_context);
+	if (!collector->cpu || (arena->journal && !collector->journal)) {
 		arena_fail(arena, "out of memory");
 		return false;
 	}
@@ -43,6 +46,7 @@ bool collector_start(struct collector *collector)
 
 void collector_stop(struct collector *collector)
 {
+	journal_reader_free(collector->journal);
 	free(collector->cpu);
 }
 
@@ -181,6 +185,8 @@ static void collect_thread(void *context, struct thread_record *thread)
 {
 	struct collector *collector = context;
 
+	if (collector->journal)
+		journal_reader_end_thread(collector->journal, thread);
 	add_thread(collector, thread, true, collector->result, &collector->threads_room);
 }
 
@@ -221,9 +227,8 @@ static void note_killed(struct collector *collector, const struct process_record
 			 strsignal(signal));
 }
 
-static void collect_process(void *context, const struct process_record *process)
+static void note_ending(struct collector *collector, const struct process_record *process)
 {
-	struct collector *collector = context;
 	uint32_t state = process->state;
 
 	if (!process->counted || state == PROCESS_REPLACED ||
@@ -233,6 +238,15 @@ static void collect_process(void *context, const struct process_record *process)
 		note_killed(collector, process);
 	else if (process->reason[0])
 		add_note(collector, NOTE_NOT_COUNTED, process);
+}
+
+static void collect_process(void *context, const struct process_record *process)
+{
+	struct collector *collector = context;
+
+	if (collector->journal)
+		journal_reader_end_process(collector->journal, process);
+	note_ending(collector, process);
 }
 
 void collector_poll(struct collector *collector)
@@ -245,6 +259,8 @@ void collector_poll(struct collector *collector)
 		if (thread->state != THREAD_FREE && thread->tid)
 			drain_accesses(collector, thread);
 	}
+	if (collector->journal)
+		journal_reader_drain(collector->journal);
 	arena_sweep(arena, &(struct arena_collector){ collect_thread, collect_process, collector });
 }
 
@@ -330,7 +346,7 @@ static void note_leftovers(struct collector *collector)
 		    process->pid > 0 && !is_zombie(process))
 			add_note(collector, NOTE_STILL_RUNNING, process);
 		else
-			collect_process(collector, process);
+			note_ending(collector, process);
 	}
 }
 
@@ -355,6 +371,8 @@ void collector_finish(struct collector *collector)
 	/* Notes first: what ends after this is at worst said to be incomplete when it is not. */
 	note_leftovers(collector);
 	live = add_live_threads(collector, true, result, &collector->threads_room);
+	if (collector->journal)
+		journal_reader_finish(collector->journal);
 	collector->arena->closed = true;
 	usage_add(&live, &collector->reaped);
 	if (!collector->request->no_inherit)

@@ -10,7 +10,8 @@ struct collector {
 	const struct measure_request *request;
 	struct measurement *result; /* holds all that has ended */
 	struct modelled_cpu *cpu;
-	struct kernel_usage reaped; /* by wait(), which also knows of native children */
+	struct journal_reader *journal; /* or NULL */
+	struct kernel_usage reaped;	/* by wait(), which also knows of native children */
 	pid_t command;
 	bool knows_migrations;
 	unsigned int traced_cpu;
@@ -21,7 +22,7 @@ struct collector {
 bool collector_start(struct collector *collector);
 void collector_stop(struct collector *collector);
 
-/* Takes in what has ended, and passes logged register accesses on. */
+/* Takes in what has ended, and passes the journal and logged register accesses on. */
 void collector_poll(struct collector *collector);
 
 /* Reports the counts so far, those of live threads included. */

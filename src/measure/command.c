@@ -14,6 +14,10 @@
 #define DEFAULT_PATH "/bin:/usr/bin"
 #define SHELL	     "/bin/sh"
 
+/* From the directory of pmukit itself. */
+#define RUNTIME_BESIDE	  "/pmukit-runtime"
+#define RUNTIME_INSTALLED "/../libexec/pmukit/pmukit-runtime"
+
 static size_t count_of(char *const *list)
 {
 	size_t count = 0;
@@ -152,16 +156,31 @@ void command_close(struct command *command)
 	free(command->runtime_arguments);
 }
 
+static bool can_run(const char *directory, const char *name, char path[PATH_MAX])
+{
+	char joined[2 * PATH_MAX];
+
+	snprintf(joined, sizeof(joined), "%s%s", directory, name);
+	return realpath(joined, path) && !eaccess(path, X_OK);
+}
+
 bool runtime_find(char path[PATH_MAX], char *error, size_t error_size)
 {
-	const char *chosen = getenv("PMUKIT_RUNTIME");
-	char beside[PATH_MAX + 32] = "", self[PATH_MAX];
+	const char *chosen = getenv("PMUKIT_RUNTIME"), *directory;
+	char self[PATH_MAX];
 
-	if (!chosen && realpath("/proc/self/exe", self))
-		snprintf(beside, sizeof(beside), "%s/pmukit-runtime", dirname(self));
-	if (realpath(chosen ? chosen : beside, path) && !eaccess(path, X_OK))
+	if (chosen) {
+		if (can_run("", chosen, path))
+			return true;
+		snprintf(error, error_size, "cannot run '%.400s', which PMUKIT_RUNTIME names",
+			 chosen);
+		return false;
+	}
+	directory = realpath("/proc/self/exe", self) ? dirname(self) : ".";
+	if (can_run(directory, RUNTIME_BESIDE, path) || can_run(directory, RUNTIME_INSTALLED, path))
 		return true;
-	snprintf(error, error_size, "cannot run '%.400s', which must stay beside pmukit",
-		 chosen ? chosen : beside);
+	snprintf(error, error_size,
+		 "cannot run '%.200s" RUNTIME_BESIDE "' or '%.200s" RUNTIME_INSTALLED "'",
+		 directory, directory);
 	return false;
 }

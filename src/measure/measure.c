@@ -8,6 +8,7 @@
 #include "measure/command.h"
 #include "measure/usage.h"
 
+#include <linux/futex.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,10 +31,18 @@
 #define FORWARD_AFTER_NS (100 * MILLISECOND)
 #define GIVE_UP_AFTER_NS (3000 * MILLISECOND)
 
+static const int awaited_signals[] = { SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT };
+
+/* Signals are blocked except during sleep, and then they ring the doorbell too. */
+static struct {
+	struct arena *arena;
+	volatile sig_atomic_t signal, code;
+} caught;
+
 struct supervisor {
 	struct collector collector;
 	sigset_t awaited, old_mask;
-	struct sigaction old_child_action;
+	struct sigaction old_actions[ARRAY_SIZE(awaited_signals)];
 	uint64_t start_ns, next_interval_ns, forward_ns, give_up_ns, interrupted_ns;
 };
 
@@ -46,14 +55,14 @@ static uint64_t now_ns(void)
 }
 
 /* Only pages that are touched cost memory. Where address space is limited, it takes a quarter. */
-static struct arena *create_arena(char *error, size_t error_size)
+static struct arena *create_arena(bool journal, char *error, size_t error_size)
 {
 	static struct arena plan;
 	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
 
 	getrlimit(RLIMIT_AS, &limit);
 	for (uint32_t sheets = ARENA_MOST_SHEETS; sheets >= FEWEST_SHEETS; sheets /= 2) {
-		uint64_t size = arena_plan(&plan, sheets);
+		uint64_t size = arena_plan(&plan, sheets, journal);
 		struct arena *arena;
 		int segment;
 
@@ -67,7 +76,8 @@ static struct arena *create_arena(char *error, size_t error_size)
 		if ((intptr_t)arena == -1)
 			continue;
 		madvise(arena, size, MADV_DONTDUMP);
-		arena->size = arena_plan(arena, sheets);
+		arena->size = arena_plan(arena, sheets, journal);
+		arena->journal = journal;
 		arena->segment = segment;
 		arena->supervisor = getpid();
 		arena->cookie = now_ns() << 20 ^ (uint64_t)arena->supervisor;
@@ -101,26 +111,38 @@ static void configure(struct arena *arena, const struct measure_request *request
 	arena->cache_kib = tuning("cache=");
 }
 
+static void catch_signal(int signal, siginfo_t *info, void *context)
+{
+	(void)context;
+	if (signal != SIGCHLD) {
+		caught.signal = signal;
+		caught.code = info->si_code;
+	}
+	caught.arena->doorbell = 1;
+}
+
 static void take_signals(struct supervisor *supervisor)
 {
-	static const int stopping[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
+	const struct sigaction action = { .sa_sigaction = catch_signal, .sa_flags = SA_SIGINFO };
 
+	caught.arena = supervisor->collector.arena;
 	sigemptyset(&supervisor->awaited);
-	sigaddset(&supervisor->awaited, SIGCHLD);
-	for (size_t i = 0; i < ARRAY_SIZE(stopping); i++) {
-		struct sigaction action;
-
-		if (!sigaction(stopping[i], NULL, &action) && action.sa_handler != SIG_IGN)
-			sigaddset(&supervisor->awaited, stopping[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(awaited_signals); i++) {
+		sigaction(awaited_signals[i], NULL, &supervisor->old_actions[i]);
+		if (awaited_signals[i] == SIGCHLD ||
+		    supervisor->old_actions[i].sa_handler != SIG_IGN)
+			sigaddset(&supervisor->awaited, awaited_signals[i]);
 	}
 	sigprocmask(SIG_BLOCK, &supervisor->awaited, &supervisor->old_mask);
-	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL },
-		  &supervisor->old_child_action);
+	for (size_t i = 0; i < ARRAY_SIZE(awaited_signals); i++)
+		if (sigismember(&supervisor->awaited, awaited_signals[i]))
+			sigaction(awaited_signals[i], &action, NULL);
 }
 
 static void restore_signals(const struct supervisor *supervisor)
 {
-	sigaction(SIGCHLD, &supervisor->old_child_action, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(awaited_signals); i++)
+		sigaction(awaited_signals[i], &supervisor->old_actions[i], NULL);
 	sigprocmask(SIG_SETMASK, &supervisor->old_mask, NULL);
 }
 
@@ -166,18 +188,18 @@ static bool reap(struct collector *collector)
  * Ctrl-C reaches the command too, which may have a use for it; so we wait on, unless it is typed
  * twice in quick succession.
  */
-static void note_interruption(struct supervisor *supervisor, const siginfo_t *info, uint64_t now)
+static void note_interruption(struct supervisor *supervisor, int signal, int code, uint64_t now)
 {
 	struct measurement *result = supervisor->collector.result;
 
-	if (info->si_code != SI_KERNEL && supervisor->give_up_ns == NEVER) {
+	if (code != SI_KERNEL && supervisor->give_up_ns == NEVER) {
 		supervisor->forward_ns = now + FORWARD_AFTER_NS;
 		supervisor->give_up_ns = now + GIVE_UP_AFTER_NS;
-	} else if (info->si_code == SI_KERNEL && result->interrupted_by &&
+	} else if (code == SI_KERNEL && result->interrupted_by &&
 		   now - supervisor->interrupted_ns < GIVE_UP_AFTER_NS / 3) {
 		supervisor->give_up_ns = now;
 	}
-	result->interrupted_by = info->si_signo;
+	result->interrupted_by = signal;
 	supervisor->interrupted_ns = now;
 }
 
@@ -185,12 +207,15 @@ static void sleep_until_needed(struct supervisor *supervisor, uint64_t now)
 {
 	uint64_t until = now + (supervisor->collector.arena->tracing ? TRACE_POLL_NS : POLL_NS);
 	uint64_t wait = LARGER(SMALLER(until, supervisor->next_interval_ns), now) - now;
-	siginfo_t info;
+	_Atomic uint32_t *doorbell = &supervisor->collector.arena->doorbell;
 
-	if (sigtimedwait(&supervisor->awaited, &info, &(struct timespec){ .tv_nsec = (long)wait }) >
-		    0 &&
-	    info.si_signo != SIGCHLD)
-		note_interruption(supervisor, &info, now_ns());
+	sigprocmask(SIG_UNBLOCK, &supervisor->awaited, NULL);
+	sys(SYS_futex, doorbell, FUTEX_WAIT, 0, &(struct timespec){ .tv_nsec = (long)wait });
+	sigprocmask(SIG_BLOCK, &supervisor->awaited, NULL);
+	*doorbell = 0;
+	if (caught.signal)
+		note_interruption(supervisor, caught.signal, caught.code, now_ns());
+	caught.signal = 0;
 }
 
 static void wait_for_command(struct supervisor *supervisor)
@@ -289,7 +314,7 @@ enum measure_status measure_run(const struct measure_request *request, struct me
 	struct arena *arena;
 
 	memset(result, 0, sizeof(*result));
-	arena = create_arena(result->error, sizeof(result->error));
+	arena = create_arena(request->on_entry, result->error, sizeof(result->error));
 	if (arena) {
 		status = run_in(arena, request, result);
 		shmdt(arena);

@@ -5,6 +5,7 @@
 
 #include "engine/isa.h"
 #include "measure/features.h"
+#include "measure/journal/reader.h"
 #include "measure/modelled_cpu.h"
 
 #include <stdbool.h>
@@ -78,6 +79,9 @@ struct measure_request {
 	void (*on_interval)(void *context, const struct measurement *so_far);
 	void (*on_access)(void *context, unsigned int cpu, const struct register_access *access);
 	void *context;
+	/* Needed for samples, a profile or toggles. No entry comes before one that caused it. */
+	journal_callback *on_entry;
+	void *entry_context;
 };
 
 enum measure_status {

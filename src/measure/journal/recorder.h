@@ -4,13 +4,21 @@
 #define MEASURE_JOURNAL_RECORDER_H
 
 #include "engine/services.h"
+#include "measure/cpu_setup.h"
+#include "measure/journal/mappings.h"
 
 #include <pmukit/pmukit.h>
 
 struct measured_state;
 
 struct recorder {
-	uint64_t seed;
+	struct journal_ring *ring; /* NULL if there is no journal */
+	uint64_t time_offset_ns;
+	bool has_clock;
+	uint64_t seed; /* follows from the thread's place in the family tree */
+	uint64_t nr_children;
+	uint64_t nr_periods[CPU_SETUP_EVENTS];
+	struct mappings mappings;
 };
 
 /* In the parent. @parent is NULL for a program's first thread; @continued, if not, execed it. */
