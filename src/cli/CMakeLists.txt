@@ -1,4 +1,4 @@
-add_library(pmukit-cli STATIC cache_option.c cli.c cpu_options.c)
+add_library(pmukit-cli STATIC cache_option.c cli.c cpu_options.c outcome.c)
 pmukit_hosted(pmukit-cli)
 target_link_libraries(pmukit-cli PUBLIC
   pmukit-events pmukit-output pmukit-measure pmukit-model-hosted m)

@@ -1,1 +1,1 @@
-target_sources(pmukit-cli PRIVATE list.c outcome.c)
+target_sources(pmukit-cli PRIVATE list.c)
