@@ -7,9 +7,4 @@ set(sources
   simulator/simulator.c)
 include(uncore/sources.cmake)
 
-add_library(pmukit-model STATIC ${sources})
-pmukit_freestanding(pmukit-model)
-set_target_properties(pmukit-model PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-
-add_library(pmukit-model-hosted STATIC ${sources})
-pmukit_hosted(pmukit-model-hosted)
+pmukit_embeddable(pmukit-model OUTPUT_NAME pmukit-model SOURCES ${sources})

@@ -168,9 +168,11 @@ void pmodel_lbr_pass(struct pmukit_model *model, struct work work)
 
 	if (!pmodel_lbr_is_on(model))
 		return;
+#pragma GCC unroll 8
 	for (unsigned int kind = PMUKIT_WORK_COND_TAKEN; kind <= PMUKIT_WORK_FAR_BRANCH; kind++) {
 		/* A far branch is taken to cross between user and kernel. */
-		if (!passes_filter(model, kind, in_kernel != (kind == PMUKIT_WORK_FAR_BRANCH)))
+		if (!count_in(work, kind) ||
+		    !passes_filter(model, kind, in_kernel != (kind == PMUKIT_WORK_FAR_BRANCH)))
 			continue;
 		/* The order is unknown. With the returns first, no frame outlives its call. */
 		if (kind == PMUKIT_WORK_RETURN && keeps_call_stack(model))

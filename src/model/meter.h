@@ -7,6 +7,9 @@
 
 #pragma GCC visibility push(hidden)
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NEVER_INLINE  __attribute__((noinline))
+
 #define KIND(name) (1u << PMUKIT_WORK_##name)
 
 #define FIRST_SIMULATED PMUKIT_WORK_L1_FETCH_MISSES
@@ -73,9 +76,25 @@ static inline amount_t sum_of(struct work work, size_t first, uint32_t kinds)
 {
 	amount_t sum = 0;
 
+	if (work.kinds < first + 32)
+		kinds &= work.kinds > first ? (1u << (work.kinds - first)) - 1 : 0;
 	for (; kinds; kinds &= kinds - 1)
-		sum += count_in(work, first + (unsigned int)__builtin_ctz(kinds));
+		sum += work.counts[first + (unsigned int)__builtin_ctz(kinds)];
 	return sum;
+}
+
+/* The same for kinds from 0, and quicker for the many that branch profiles count. */
+static inline amount_t sum_of_retired(struct work work, uint32_t kinds)
+{
+	amount_t sum = 0;
+
+	if (~kinds & NEAR_TAKEN_BRANCHES || work.kinds <= PMUKIT_WORK_FAR_BRANCH)
+		return sum_of(work, 0, kinds);
+#pragma GCC unroll 8
+	for (unsigned int kind = PMUKIT_WORK_COND_TAKEN; kind < PMUKIT_WORK_FAR_BRANCH; kind++)
+		if (kind != PMUKIT_WORK_COND_NOT_TAKEN)
+			sum += work.counts[kind];
+	return sum + sum_of(work, 0, kinds & ~NEAR_TAKEN_BRANCHES);
 }
 
 amount_t pmodel_meter_read_any(const struct meter *meter, uint64_t cost, struct work work);
@@ -86,10 +105,10 @@ static inline uint64_t ticks_in(uint64_t added, uint64_t cost, uint64_t tick)
 }
 
 /* What @work adds, when the clock stands at @cost. The commonest meters need no call. */
-static inline amount_t meter_read(const struct meter *meter, uint64_t cost, struct work work)
+static ALWAYS_INLINE amount_t meter_read(const struct meter *meter, uint64_t cost, struct work work)
 {
 	if (meter->kinds)
-		return sum_of(work, 0, meter->kinds);
+		return sum_of_retired(work, meter->kinds);
 	if (meter->cost_per_tick == PMUKIT_COST_PER_CYCLE)
 		return (amount_t)meter->per_tick *
 		       ticks_in(count_in(work, PMUKIT_WORK_COST), cost, PMUKIT_COST_PER_CYCLE);

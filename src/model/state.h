@@ -12,9 +12,6 @@
 #define FIELD(value, high, low) (((value)&BITS(high, low)) >> (low))
 #define LENGTH(array)		(sizeof(array) / sizeof((array)[0]))
 
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-#define NEVER_INLINE  __attribute__((noinline))
-
 #define COUNTER_MASK  BITS(47, 0)
 #define MAX_GENERAL   8
 #define MAX_FIXED     4

@@ -89,10 +89,12 @@ static uint64_t groups_for(const struct pmukit_model *model, uint64_t counters)
 
 uint32_t pmodel_pebs_needs(const struct pmukit_model *model)
 {
-	uint64_t groups = groups_for(model, model->pebs_counters);
+	uint64_t groups = PEBS_GROUP_MEMORY | PEBS_GROUP_REGISTERS;
 
-	if (model->pebs_counters && !has_adaptive_pebs(model->part))
-		groups = PEBS_GROUP_MEMORY | PEBS_GROUP_REGISTERS;
+	if (!model->pebs_counters)
+		return 0;
+	if (has_adaptive_pebs(model->part))
+		groups = groups_for(model, model->pebs_counters);
 	return (groups & PEBS_GROUP_MEMORY ? PMUKIT_MODEL_NEEDS_DATA : 0u) |
 	       (groups & (PEBS_GROUP_REGISTERS | PEBS_GROUP_XMM) ? PMUKIT_MODEL_NEEDS_REGISTERS
 								 : 0u);

@@ -187,8 +187,9 @@ static bool global_access(struct pmukit_model *model, struct access *access)
 
 bool pmodel_intel_access(struct pmukit_model *model, struct access *access)
 {
-	return per_counter_access(model, access) || global_access(model, access) ||
-	       pmodel_pebs_access(model, access) || pmodel_lbr_access(model, access) ||
+	/* Branch records come first, as one sample reads up to 96 of them. */
+	return pmodel_lbr_access(model, access) || per_counter_access(model, access) ||
+	       global_access(model, access) || pmodel_pebs_access(model, access) ||
 	       pmodel_topdown_access(model, access);
 }
 
