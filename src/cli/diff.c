@@ -1,10 +1,276 @@
 /* SPDX-License-Identifier: MIT */
-/* pmukit diff. */
+/* `pmukit diff`: compares two results, and fails if a count grew by more than a limit. */
 #include "cli/cli.h"
+
+#include "output/sink.h"
+#include "profile/comparison.h"
+#include "profile/memory.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define DEFAULT_MIN_COUNT 1000
+#define DEFAULT_TOP	  20
+#define LARGEST_PERCENT	  1000000000
+
+/* Those of diff(1) and cmp(1). */
+enum {
+	DIFF_WITHIN_LIMIT,
+	DIFF_ABOVE_LIMIT,
+	DIFF_TROUBLE
+};
+
+static const char help[] =
+	"usage: pmukit diff [OPTIONS] OLD NEW\n"
+	"\n"
+	"Compares two profiles, from pmukit profile, Cachegrind or Callgrind, or two files from\n"
+	"stat -j. The largest change comes first. One of the two may be -, for standard input.\n"
+	"\n"
+	"      --fail-above P%   fail if a total, or a function, grew by more than P percent\n"
+	"      --min-count N     judge only functions whose count reaches N (default: 1000)\n"
+	"      --ignore GLOB     do not judge these functions; they still add to the total\n"
+	"  -e, --event LIST      compare only these events (default: all that both files have)\n"
+	"      --format FORMAT   text, markdown or json (default: text)\n"
+	"  -j, --json            the same as --format json\n"
+	"      --top N           show N functions, and any that fail (default: 20; 0 for all)\n"
+	"\n"
+	"Examples:\n"
+	"  pmukit diff old.out new.out --fail-above 1%\n"
+	"  pmukit diff old.out new.out --format markdown >> \"$GITHUB_STEP_SUMMARY\"\n"
+	"  pmukit diff old.json new.json -e instructions --fail-above 0.5%\n"
+	"\n"
+	"Exits with 0 within the limit or without one, 1 above it, and 2 on an error, such as a\n"
+	"file that is incomplete or truncated.\n";
+
+enum format {
+	FORMAT_TEXT,
+	FORMAT_MARKDOWN,
+	FORMAT_JSON
+};
+
+enum {
+	OPTION_FAIL_ABOVE = UCHAR_MAX + 1,
+	OPTION_FORMAT,
+	OPTION_IGNORE,
+	OPTION_MIN_COUNT,
+	OPTION_TOP,
+};
+
+static const struct option long_options[] = {
+	{ "fail-above", required_argument, NULL, OPTION_FAIL_ABOVE },
+	{ "min-count", required_argument, NULL, OPTION_MIN_COUNT },
+	{ "ignore", required_argument, NULL, OPTION_IGNORE },
+	{ "event", required_argument, NULL, 'e' },
+	{ "format", required_argument, NULL, OPTION_FORMAT },
+	{ "json", no_argument, NULL, 'j' },
+	{ "top", required_argument, NULL, OPTION_TOP },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
+
+struct diff_job {
+	bool help;
+	enum format format;
+	uint64_t top;
+	size_t nr_paths;
+	struct comparison_rules rules;
+	struct names names;
+	struct results sides[SIDES];
+	struct comparison comparison;
+};
+
+/* In whole numbers, since 0.1 has no exact binary form. */
+static bool take_limit(struct comparison_rules *rules, const char *text)
+{
+	const char *at = text + strspn(text, " \t+");
+	uint64_t whole = 0, fraction = 0;
+	size_t digits = 0;
+
+	for (; isdigit((unsigned char)*at) && whole <= LARGEST_PERCENT; digits++)
+		whole = 10 * whole + (uint64_t)(*at++ - '0');
+	at += *at == '.';
+	for (uint64_t unit = LIMIT_PER_PERCENT / 10; isdigit((unsigned char)*at) && unit;
+	     unit /= 10) {
+		fraction += unit * (uint64_t)(*at++ - '0');
+		digits++;
+	}
+	at += strspn(at, " \t");
+	at += *at == '%';
+	if (!digits || whole > LARGEST_PERCENT || at[strspn(at, " \t\r\n")])
+		return cli_error(
+			"--fail-above takes a percentage such as 1%% or 0.25%%, with at most "
+			"nine decimals, not '%s'",
+			text);
+	rules->has_limit = true;
+	rules->limit = whole * LIMIT_PER_PERCENT + fraction;
+	return true;
+}
+
+/* A comma between the slashes of cpu/event=0xc4,umask=0x20/ is part of the name. */
+static bool take_events(struct diff_job *job, const char *list)
+{
+	static const char separators[] = ", \t\r\n";
+	size_t before = job->rules.nr_events;
+
+	while (*(list += strspn(list, separators))) {
+		const char *end = list;
+		char *name;
+
+		for (bool in_terms = false; *end && (in_terms || !strchr(separators, *end)); end++)
+			in_terms ^= *end == '/';
+		name = memory_format("%.*s", (int)(end - list), list);
+		*APPEND(job->rules.events, job->rules.nr_events) =
+			names_text(&job->names, names_add(&job->names, name));
+		free(name);
+		list = end;
+	}
+	return job->rules.nr_events > before || cli_error("-e needs the name of an event");
+}
+
+static bool take_format(struct diff_job *job, const char *text)
+{
+	if (strcasecmp(text, "text") == 0)
+		job->format = FORMAT_TEXT;
+	else if (strcasecmp(text, "markdown") == 0 || strcasecmp(text, "md") == 0)
+		job->format = FORMAT_MARKDOWN;
+	else if (strcasecmp(text, "json") == 0)
+		job->format = FORMAT_JSON;
+	else
+		return cli_error("--format takes text, markdown or json, not '%s'", text);
+	return true;
+}
+
+static bool take_path(struct diff_job *job, const char *path)
+{
+	if (job->nr_paths == SIDES)
+		return cli_error("diff compares two files, and '%s' is a third", path);
+	job->comparison.paths[job->nr_paths++] = path;
+	return true;
+}
+
+static bool take_option(struct diff_job *job, int option, char **argv)
+{
+	switch (option) {
+	case 1:
+		return take_path(job, optarg);
+	case OPTION_FAIL_ABOVE:
+		return take_limit(&job->rules, optarg);
+	case OPTION_MIN_COUNT:
+		return cli_parse_number("--min-count", optarg, 0, UINT64_MAX,
+					&job->rules.min_count);
+	case OPTION_IGNORE:
+		*APPEND(job->rules.ignored, job->rules.nr_ignored) = optarg;
+		return true;
+	case 'e':
+		return take_events(job, optarg);
+	case OPTION_FORMAT:
+		return take_format(job, optarg);
+	case 'j':
+		job->format = FORMAT_JSON;
+		return true;
+	case OPTION_TOP:
+		return cli_parse_number("--top", optarg, 0, UINT32_MAX, &job->top);
+	case 'h':
+		job->help = true;
+		return true;
+	default:
+		return cli_option_error(option, argv, long_options);
+	}
+}
+
+static bool take_arguments(struct diff_job *job, int argc, char **argv)
+{
+	const char *const *paths = job->comparison.paths;
+	int option;
+
+	optind = 0;
+	/* The leading dash lets options follow the files, even with POSIXLY_CORRECT. */
+	while (!job->help && (option = getopt_long(argc, argv, "-:e:jh", long_options, NULL)) != -1)
+		if (!take_option(job, option, argv))
+			return false;
+	if (job->help)
+		return true;
+	while (optind < argc)
+		if (!take_path(job, argv[optind++]))
+			return false;
+	if (job->nr_paths < SIDES)
+		return cli_error("diff needs an old and a new file; see pmukit diff --help");
+	return strcmp(paths[OLD], "-") != 0 || strcmp(paths[NEW], "-") != 0 ||
+	       cli_error("only one of the files can be standard input");
+}
+
+static bool read_side(struct diff_job *job, enum side side)
+{
+	const char *path = job->comparison.paths[side];
+	FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+	bool good;
+
+	if (!file)
+		return cli_error("cannot read %s: %s", path, strerror(errno));
+	good = results_read(&job->sides[side], file, &job->names);
+	if (file != stdin)
+		fclose(file);
+	return good || cli_error("cannot compare %s: %s", path, job->sides[side].error);
+}
+
+static bool print(const struct diff_job *job)
+{
+	struct sink *sink = sink_borrow(STDOUT_FILENO);
+	int error = errno;
+
+	if (sink) {
+		if (job->format == FORMAT_JSON)
+			comparison_print_json(sink_stream(sink), &job->comparison);
+		else if (job->format == FORMAT_MARKDOWN)
+			comparison_print_markdown(sink_stream(sink), &job->comparison, job->top);
+		else
+			comparison_print_text(sink_stream(sink), &job->comparison, job->top);
+		error = sink_close(sink, true);
+	}
+	return !error || cli_error("cannot write to standard output: %s", strerror(error));
+}
+
+static int run(struct diff_job *job, int argc, char **argv)
+{
+	struct comparison *comparison = &job->comparison;
+	bool compared;
+
+	if (!take_arguments(job, argc, argv))
+		return DIFF_TROUBLE;
+	if (job->help)
+		return cli_print(help) ? DIFF_TROUBLE : DIFF_WITHIN_LIMIT;
+	if (!read_side(job, OLD) || !read_side(job, NEW))
+		return DIFF_TROUBLE;
+	compared = comparison_make(comparison, job->sides);
+	for (size_t i = 0; i < comparison->nr_warnings; i++)
+		cli_error("warning: %s", comparison->warnings[i]);
+	if (!compared)
+		cli_error("%s", comparison->error);
+	if (!compared || !print(job))
+		return DIFF_TROUBLE;
+	return comparison->nr_above_limit ? DIFF_ABOVE_LIMIT : DIFF_WITHIN_LIMIT;
+}
 
 int diff_main(int argc, char **argv)
 {
-	(void)argc;
-	cli_error("%s is not built yet", argv[0]);
-	return STATUS_OUR_FAILURE;
+	struct diff_job job = {
+		.top = DEFAULT_TOP,
+		.rules = { .min_count = DEFAULT_MIN_COUNT },
+		.comparison = { .rules = &job.rules },
+	};
+	int status;
+
+	memory_fail_with(DIFF_TROUBLE);
+	status = run(&job, argc, argv);
+	comparison_free(&job.comparison);
+	results_free(&job.sides[OLD]);
+	results_free(&job.sides[NEW]);
+	names_free(&job.names);
+	free(job.rules.events);
+	free(job.rules.ignored);
+	return status;
 }

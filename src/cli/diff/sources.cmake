@@ -1,1 +1,2 @@
 target_sources(pmukit-cli PRIVATE diff.c)
+target_link_libraries(pmukit-cli PUBLIC pmukit-profile)

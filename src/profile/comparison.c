@@ -1,0 +1,339 @@
+/* SPDX-License-Identifier: MIT */
+/* Pairs the events and the functions of two results, and applies the limit. */
+#include "profile/comparison.h"
+
+#include "profile/format.h"
+#include "profile/memory.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define WARN(comparison, ...) \
+	(*APPEND((comparison)->warnings, (comparison)->nr_warnings) = memory_format(__VA_ARGS__))
+
+/* A function, whose counts are the old side's and then the new side's. */
+struct paired {
+	struct table table;
+	size_t first[SIDES];
+};
+
+static const char *const setting_titles[SETTINGS] = {
+	[SETTING_PART] = "the part",
+	[SETTING_ISA] = "the ISA",
+	[SETTING_HOST] = "the ISA is the host's, and the host CPU",
+	[SETTING_CACHE] = "--cache",
+	[SETTING_TIMING] = "--timing",
+	[SETTING_PACKAGES] = "--packages",
+	[SETTING_REGIONS] = "the choice of regions",
+	[SETTING_THREADS] = "the choice of threads",
+	[SETTING_STATUS] = "the command's exit status",
+	[SETTING_I1] = "the I1 cache",
+	[SETTING_D1] = "the D1 cache",
+	[SETTING_LL] = "the LL cache",
+};
+
+static bool refuse(struct comparison *comparison, char *reason)
+{
+	comparison->error = reason;
+	return false;
+}
+
+static const char *setting_of(const struct results *results, enum setting setting)
+{
+	return results->settings[setting] ? names_text(results->names, results->settings[setting])
+					  : "the default";
+}
+
+static void compare_settings(struct comparison *comparison, const struct results *sides)
+{
+	const char *const *paths = comparison->paths;
+
+	for (enum side side = OLD; side < SIDES; side++)
+		for (size_t i = 0; i < sides[side].nr_warnings; i++)
+			WARN(comparison, "%s: %s", paths[side],
+			     names_text(sides->names, sides[side].warnings[i]));
+	if (sides[OLD].ours != sides[NEW].ours) {
+		WARN(comparison,
+		     "%s is from another tool, so the part, the ISA and the rules of counting "
+		     "differ.",
+		     paths[sides[OLD].ours ? NEW : OLD]);
+		return;
+	}
+	for (enum setting i = 0; i < SETTINGS; i++) {
+		if (sides[OLD].settings[i] == sides[NEW].settings[i] ||
+		    (i == SETTING_HOST && (!sides[OLD].settings[i] || !sides[NEW].settings[i])))
+			continue;
+		WARN(comparison, "%s differs: %s in %s, %s in %s.", setting_titles[i],
+		     setting_of(&sides[OLD], i), paths[OLD], setting_of(&sides[NEW], i),
+		     paths[NEW]);
+	}
+}
+
+/* Return: the index of the counted event that is called just @name, or nr_events. */
+static size_t event_called(const struct results *results, const char *name)
+{
+	size_t i = 0;
+
+	while (i < results->nr_events &&
+	       (!results->events[i].counted ||
+		strcasecmp(names_text(results->names, results->events[i].name), name) != 0))
+		i++;
+	return i;
+}
+
+static bool is_spelling_of(const char *typed, const char *name)
+{
+	size_t length = strlen(typed);
+
+	return *name && strncasecmp(typed, name, length) == 0 &&
+	       (!name[length] || strcmp(name + length, ":u") == 0);
+}
+
+static bool goes_by(const struct results *results, size_t event, const char *typed)
+{
+	return is_spelling_of(typed, names_text(results->names, results->events[event].name)) ||
+	       is_spelling_of(typed, names_text(results->names, results->events[event].alias));
+}
+
+static uint32_t label_of(struct names *names, struct place place)
+{
+	const char *name = names_text(names, place.function);
+	uint32_t label;
+	char *text;
+
+	if (place.home == NAME_NONE)
+		return place.function;
+	if (strcmp(name, UNKNOWN) == 0)
+		return place.home;
+	text = memory_format("%s (%s)", name, names_text(names, place.home));
+	label = names_add(names, text);
+	free(text);
+	return label;
+}
+
+/*
+ * Functions of one name are kept apart if both sides know their homes. The others of that name
+ * are taken as one, so that a file or a program can be renamed.
+ */
+static void pair_functions(struct paired *paired, const struct results *sides)
+{
+	struct table present = { .width = SIDES };
+
+	paired->first[NEW] = sides[OLD].nr_events;
+	paired->table.width = sides[OLD].nr_events + sides[NEW].nr_events;
+	for (enum side side = OLD; side < SIDES; side++)
+		for (size_t i = 0; i < sides[side].functions.nr_rows; i++)
+			table_counts(&present, table_row(&sides[side].functions, i)->place)[side] =
+				1;
+	for (enum side side = OLD; side < SIDES; side++) {
+		for (size_t i = 0; i < sides[side].functions.nr_rows; i++) {
+			const struct row *row = table_row(&sides[side].functions, i);
+			struct place place = row->place;
+			uint64_t *counts;
+
+			if (!table_counts(&present, place)[side == OLD ? NEW : OLD])
+				place.home = NAME_NONE;
+			counts = table_counts(&paired->table, place) + paired->first[side];
+			for (size_t event = 0; event < sides[side].nr_events; event++)
+				counts[event] += row->counts[event];
+		}
+	}
+	table_free(&present);
+}
+
+static bool exceeds(const struct change *change, const struct comparison_rules *rules)
+{
+	return (change->counts[NEW] - change->counts[OLD]) * (100.0L * LIMIT_PER_PERCENT) >
+	       change->counts[OLD] * rules->limit;
+}
+
+static bool is_ignored(const struct comparison_rules *rules, const char *name)
+{
+	for (size_t i = 0; i < rules->nr_ignored; i++)
+		if (strcmp(rules->ignored[i], name) == 0 ||
+		    fnmatch(rules->ignored[i], name, 0) == 0)
+			return true;
+	return false;
+}
+
+static int largest_change_first(const void *first, const void *second)
+{
+	const struct change *a = first, *b = second;
+	long double x = a->counts[NEW] - a->counts[OLD], y = b->counts[NEW] - b->counts[OLD];
+
+	if (fabsl(x) != fabsl(y))
+		return ORDER_OF(fabsl(y), fabsl(x));
+	return x != y ? ORDER_OF(y, x) : strcmp(a->name, b->name);
+}
+
+static void compare_functions(struct comparison *comparison, struct event_change *event,
+			      const struct table *table, const size_t columns[SIDES],
+			      struct names *names)
+{
+	const struct comparison_rules *rules = comparison->rules;
+
+	for (size_t i = 0; i < table->nr_rows; i++) {
+		const struct row *row = table_row(table, i);
+		struct change *change;
+
+		if (row->counts[columns[OLD]] == row->counts[columns[NEW]])
+			continue;
+		change = APPEND(event->functions, event->nr_functions);
+		change->name = names_text(names, label_of(names, row->place));
+		change->counts[OLD] = row->counts[columns[OLD]];
+		change->counts[NEW] = row->counts[columns[NEW]];
+		change->above_limit = event->judged && change->counts[NEW] >= rules->min_count &&
+				      exceeds(change, rules) && !is_ignored(rules, change->name) &&
+				      !is_ignored(rules, names_text(names, row->place.function));
+		comparison->nr_above_limit += change->above_limit;
+	}
+	memory_sort(event->functions, event->nr_functions, sizeof(*event->functions),
+		    largest_change_first);
+}
+
+static void compare_event(struct comparison *comparison, const struct results *sides,
+			  const struct paired *paired, const size_t indexes[SIDES])
+{
+	const struct comparison_rules *rules = comparison->rules;
+	const struct results_event *old = &sides[OLD].events[indexes[OLD]];
+	const struct results_event *new = &sides[NEW].events[indexes[NEW]];
+	const size_t columns[SIDES] = { indexes[OLD], paired->first[NEW] + indexes[NEW] };
+	struct event_change *event = APPEND(comparison->events, comparison->nr_events);
+
+	event->judged = rules->has_limit && (rules->nr_events || !new->includes_overhead);
+	event->total.name = names_text(sides->names, new->name);
+	event->total.counts[OLD] = old->total;
+	event->total.counts[NEW] = new->total;
+	event->total.above_limit = event->judged && exceeds(&event->total, rules);
+	comparison->nr_above_limit += event->total.above_limit;
+	compare_functions(comparison, event, &paired->table, columns, sides->names);
+}
+
+static bool is_wanted(const struct comparison_rules *rules, const struct results *results,
+		      size_t event)
+{
+	for (size_t i = 0; i < rules->nr_events; i++)
+		if (goes_by(results, event, rules->events[i]))
+			return true;
+	return !rules->nr_events;
+}
+
+static void pair_events(struct comparison *comparison, const struct results *sides,
+			const struct paired *paired)
+{
+	for (enum side side = OLD; side < SIDES; side++) {
+		const struct results *results = &sides[side], *other = &sides[side == OLD];
+
+		for (size_t i = 0; i < results->nr_events; i++) {
+			const char *name = names_text(results->names, results->events[i].name);
+			size_t match = event_called(other, name);
+
+			if (!results->events[i].counted)
+				continue;
+			if (match == other->nr_events)
+				WARN(comparison, "the events differ: only %s counts %s.",
+				     comparison->paths[side], name);
+			else if (side == NEW && (is_wanted(comparison->rules, results, i) ||
+						 is_wanted(comparison->rules, other, match)))
+				compare_event(comparison, sides, paired, (size_t[]){ match, i });
+		}
+	}
+}
+
+/* Return: whether an event that goes by @typed on either side is counted on both. */
+static bool both_count(const struct results *sides, const char *typed)
+{
+	for (size_t i = 0; i < sides[NEW].nr_events; i++) {
+		const struct results_event *event = &sides[NEW].events[i];
+		size_t match = event_called(&sides[OLD], names_text(sides->names, event->name));
+
+		if (event->counted && match < sides[OLD].nr_events &&
+		    (goes_by(&sides[NEW], i, typed) || goes_by(&sides[OLD], match, typed)))
+			return true;
+	}
+	return false;
+}
+
+static long double share_of(const struct change *change)
+{
+	if (change->counts[OLD] == change->counts[NEW])
+		return 0;
+	return change->counts[OLD] ? fabsl(change->counts[NEW] / change->counts[OLD] - 1)
+				   : HUGE_VALL;
+}
+
+static int largest_share_first(const void *first, const void *second)
+{
+	const struct change *a = &((const struct event_change *)first)->total;
+	const struct change *b = &((const struct event_change *)second)->total;
+	int order = ORDER_OF(share_of(b), share_of(a));
+
+	return order ? order : strcmp(a->name, b->name);
+}
+
+/* A gate that judges nothing would pass for ever. */
+static bool check_gate(struct comparison *comparison, const struct results *sides)
+{
+	bool judged = false, counted = false;
+
+	if (!comparison->rules->has_limit)
+		return true;
+	for (size_t i = 0; i < comparison->nr_events; i++)
+		judged |= comparison->events[i].judged;
+	for (size_t i = 0; i < sides[NEW].nr_events; i++)
+		counted |=
+			sides[NEW].events[i].total > 0 && !sides[NEW].events[i].includes_overhead;
+	if (!judged)
+		return refuse(comparison, memory_format("the files share only events that include "
+							"pmukit's overhead; to judge one anyway, "
+							"name it with -e"));
+	if (!counted && sides[NEW].settings[SETTING_REGIONS])
+		return refuse(comparison,
+			      memory_format("%s counts nothing: its regions were never entered",
+					    comparison->paths[NEW]));
+	return true;
+}
+
+bool comparison_make(struct comparison *comparison, const struct results sides[SIDES])
+{
+	const struct comparison_rules *rules = comparison->rules;
+	const char *const *paths = comparison->paths;
+	struct paired paired = { 0 };
+
+	comparison->kind = sides[NEW].kind;
+	if (sides[OLD].kind != sides[NEW].kind)
+		return refuse(
+			comparison,
+			memory_format("%s is a profile, and %s is the output of stat; compare "
+				      "two of a kind",
+				      paths[sides[NEW].kind == RESULTS_PROFILE],
+				      paths[sides[NEW].kind != RESULTS_PROFILE]));
+	compare_settings(comparison, sides);
+	pair_functions(&paired, sides);
+	pair_events(comparison, sides, &paired);
+	table_free(&paired.table);
+	for (size_t i = 0; i < rules->nr_events; i++)
+		if (!both_count(sides, rules->events[i]))
+			return refuse(comparison, memory_format("the files do not both count '%s'",
+								rules->events[i]));
+	if (!comparison->nr_events)
+		return refuse(comparison, memory_format("no event is counted in both files"));
+	/* Events have different units, so only their relative changes can be ranked. */
+	if (comparison->kind == RESULTS_STAT)
+		memory_sort(comparison->events, comparison->nr_events, sizeof(*comparison->events),
+			    largest_share_first);
+	return check_gate(comparison, sides);
+}
+
+void comparison_free(struct comparison *comparison)
+{
+	for (size_t i = 0; i < comparison->nr_events; i++)
+		free(comparison->events[i].functions);
+	for (size_t i = 0; i < comparison->nr_warnings; i++)
+		free(comparison->warnings[i]);
+	free(comparison->events);
+	free(comparison->warnings);
+	free(comparison->error);
+}

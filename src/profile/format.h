@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* What our profiles add to Cachegrind's format, for their writer and their reader. */
+#ifndef PROFILE_FORMAT_H
+#define PROFILE_FORMAT_H
+
+/* Raised only by a change that an older reader would misread. It skips what it does not know. */
+#define FORMAT_VERSION 1
+
+/* Description lines are "desc: KEY: VALUE". */
+#define KEY_VERSION  "pmukit profile format"
+#define KEY_PART     "Part"
+#define KEY_ISA	     "ISA"
+#define KEY_HOST     "Host CPU"
+#define KEY_CACHE    "Cache"
+#define KEY_REGIONS  "Regions"
+#define KEY_THREADS  "Threads"
+#define KEY_EVENT    "Event"
+#define KEY_STATUS   "Exit status"
+#define KEY_COMPLETE "Complete"
+#define KEY_WARNING  "Warning"
+
+/* A comment that gives the home of the next fn= line, where several functions have its name. */
+#define HOME_PREFIX "# of "
+
+#define UNKNOWN "???"
+
+#endif

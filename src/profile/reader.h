@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: MIT */
+/* What the readers of results share. */
+#ifndef PROFILE_READER_H
+#define PROFILE_READER_H
+
+#include "profile/results.h"
+
+struct reader {
+	struct results *results;
+	FILE *file;
+	char *buffer;
+	char *line; /* without the space around it; NULL at the end, or after a failure */
+	size_t line_number;
+	bool line_is_whole; /* it ended with a line break */
+};
+
+/* Moves to the next line that is not blank. Return: false if there is none. */
+bool reader_next(struct reader *reader);
+
+/* The first failure stands. The second names the line. Return: false. */
+bool reader_refuse(struct reader *reader, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+bool reader_refuse_line(struct reader *reader, const char *problem);
+
+/* Gives the file's first warning as the reason. */
+bool reader_refuse_incomplete(struct reader *reader);
+
+void reader_keep_warning(struct reader *reader, const char *text);
+
+/* Return: what follows @prefix in @text, after any spaces; or NULL. */
+char *reader_after(char *text, const char *prefix);
+
+/* These start at the current line. */
+bool read_cachegrind(struct reader *reader);
+bool read_stat(struct reader *reader, size_t headers_seen);
+
+#define STAT_HEADER "# started on"
+
+#endif

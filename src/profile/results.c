@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: MIT */
+/* Reads results line by line, and tells which kind they are. */
+#include "profile/reader.h"
+
+#include "profile/memory.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+bool reader_refuse(struct reader *reader, const char *format, ...)
+{
+	char *error = reader->results->error;
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (!*error)
+		vsnprintf(error, RESULTS_ERROR_SIZE, format, arguments);
+	va_end(arguments);
+	reader->line = NULL;
+	return false;
+}
+
+bool reader_refuse_line(struct reader *reader, const char *problem)
+{
+	return reader_refuse(reader, "line %zu: %s: '%.60s'%s", reader->line_number, problem,
+			     reader->line,
+			     reader->line_is_whole ? "" : "; the file seems to be truncated");
+}
+
+bool reader_refuse_incomplete(struct reader *reader)
+{
+	const struct results *results = reader->results;
+
+	return reader_refuse(
+		reader, "its counts are incomplete%s%s", results->nr_warnings ? ": " : "",
+		results->nr_warnings ? names_text(results->names, *results->warnings) : "");
+}
+
+void reader_keep_warning(struct reader *reader, const char *text)
+{
+	struct results *results = reader->results;
+	uint32_t warning = names_add(results->names, text);
+
+	for (size_t i = 0; i < results->nr_warnings; i++)
+		if (results->warnings[i] == warning)
+			return;
+	if (results->nr_warnings < RESULTS_EVENTS)
+		*APPEND(results->warnings, results->nr_warnings) = warning;
+}
+
+char *reader_after(char *text, const char *prefix)
+{
+	size_t length = strlen(prefix);
+
+	return strncmp(text, prefix, length) ? NULL : text + length + strspn(text + length, " \t");
+}
+
+/* Any of LF, CRLF and CR ends a line. Return: false at the end of the file, or on failure. */
+static bool read_line(struct reader *reader, size_t *length)
+{
+	int byte;
+
+	reader->line_number++;
+	for (*length = 0; (byte = getc_unlocked(reader->file)) != EOF; ++*length) {
+		if (byte == '\r' && (byte = getc_unlocked(reader->file)) != '\n') {
+			ungetc(byte, reader->file);
+			byte = '\n';
+		}
+		if (byte == '\n')
+			break;
+		if (!byte)
+			return reader_refuse(reader,
+					     "line %zu has a zero byte: the file is binary, "
+					     "compressed or UTF-16, and only plain text is read",
+					     reader->line_number);
+		if (*length == RESULTS_LINE_SIZE)
+			return reader_refuse(reader, "line %zu is longer than the limit of 1 MiB",
+					     reader->line_number);
+		reader->buffer[*length] = (char)byte;
+	}
+	reader->line_is_whole = byte == '\n';
+	if (ferror(reader->file))
+		return reader_refuse(reader, "%s", strerror(errno));
+	return reader->line_is_whole || *length;
+}
+
+bool reader_next(struct reader *reader)
+{
+	size_t length;
+
+	while (!reader->results->error[0] && read_line(reader, &length)) {
+		char *line = reader->buffer;
+
+		while (length && isspace((unsigned char)line[length - 1]))
+			length--;
+		line[length] = '\0';
+		if (!strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+			line += strlen(BYTE_ORDER_MARK);
+		reader->line = line + strspn(line, " \t");
+		if (*reader->line)
+			return true;
+	}
+	reader->line = NULL;
+	return false;
+}
+
+static bool read_any(struct reader *reader)
+{
+	size_t headers = 0;
+
+	while (reader_next(reader) && *reader->line == '#')
+		headers += reader_after(reader->line, STAT_HEADER) != NULL;
+	if (!reader->line)
+		return reader_refuse(reader, "it holds no counts: it is empty or truncated");
+	if (*reader->line == '{')
+		return read_stat(reader, headers);
+	if (headers)
+		return reader_refuse(reader, "it is stat's text or CSV; write it with stat -j");
+	return read_cachegrind(reader);
+}
+
+bool results_read(struct results *results, FILE *file, struct names *names)
+{
+	struct reader reader = { .results = results, .file = file };
+	bool good;
+
+	*results = (struct results){ .names = names };
+	reader.buffer = memory_zeroed(RESULTS_LINE_SIZE + 1, 1);
+	good = read_any(&reader);
+	free(reader.buffer);
+	return good && !results->error[0];
+}
+
+void results_free(struct results *results)
+{
+	table_free(&results->functions);
+	free(results->warnings);
+}

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: MIT */
+/* What `diff` reads: a profile of ours, Cachegrind's or Callgrind's, or the output of stat -j. */
+#ifndef PROFILE_RESULTS_H
+#define PROFILE_RESULTS_H
+
+#include "profile/names.h"
+#include "profile/table.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#define RESULTS_EVENTS	   256
+#define RESULTS_LINE_SIZE  (1 << 20)
+#define RESULTS_ERROR_SIZE 768
+
+enum results_kind {
+	RESULTS_PROFILE,
+	RESULTS_STAT
+};
+
+/* What has to be alike for two counts to mean the same. */
+enum setting {
+	SETTING_PART,
+	SETTING_ISA,
+	SETTING_HOST,
+	SETTING_CACHE,
+	SETTING_TIMING,
+	SETTING_PACKAGES,
+	SETTING_REGIONS,
+	SETTING_THREADS,
+	SETTING_STATUS,
+	SETTING_I1,
+	SETTING_D1,
+	SETTING_LL,
+	SETTINGS
+};
+
+struct results_event {
+	uint32_t name;
+	uint32_t alias; /* perf's name for it, where the file has Cachegrind's */
+	long double total;
+	bool counted;
+	bool includes_overhead; /* so it differs in every run */
+};
+
+struct results {
+	enum results_kind kind;
+	bool ours;
+	struct names *names;
+	uint32_t settings[SETTINGS];
+	struct results_event events[RESULTS_EVENTS];
+	size_t nr_events;
+	struct table functions; /* by settled name and home */
+	uint32_t *warnings;
+	size_t nr_warnings;
+	char error[RESULTS_ERROR_SIZE];
+};
+
+/*
+ * Refuses a file that is damaged, truncated or marked incomplete. Free @results in every case.
+ * Return: false, with the reason in results->error.
+ */
+bool results_read(struct results *results, FILE *file, struct names *names);
+void results_free(struct results *results);
+
+#endif

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT */
+/* Counts by place in a program: a hash table whose rows stay in the order they were added. */
+#ifndef PROFILE_TABLE_H
+#define PROFILE_TABLE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* All but the line are numbers of names. */
+struct place {
+	uint32_t function;
+	uint32_t home; /* tells functions of one name apart: a source file or an object */
+	uint32_t file;
+	uint32_t line;
+};
+
+struct row {
+	struct place place;
+	uint64_t counts[];
+};
+
+/* It starts all zero but for its width. */
+struct table {
+	size_t width; /* counts in a row */
+	size_t nr_rows;
+	void *rows;
+	uint32_t *slots;
+	size_t nr_slots;
+};
+
+/* Return: the counts of @place, which start at zero. They move when a row is added. */
+uint64_t *table_counts(struct table *table, struct place place);
+
+void table_add(struct table *table, struct place place, const uint64_t *counts);
+struct row *table_row(const struct table *table, size_t index);
+
+/* Leaves it empty, and ready for use. */
+void table_free(struct table *table);
+
+#endif
