@@ -4,14 +4,25 @@
 
 BUILD ?= build
 CMAKE_FLAGS ?=
+CTEST_FLAGS ?=
 JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
+DESTDIR ?=
 
 export CMAKE_GENERATOR ?= Ninja
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
 
 CONFIGURE = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 
-.PHONY: all demo test test-programs bench lint clean with-tests
+# Not every shell expands the ~ of PREFIX=~/.local.
+absolute = $$(realpath -ms -- "$(patsubst ~/%,$(HOME)/%,$(1))")
+STAGE = $(if $(DESTDIR),$(call absolute,$(DESTDIR)))
+
+# CMake's own list is overwritten by `make package`.
+INSTALLED = $(BUILD)/installed-files.txt
+
+.PHONY: all demo install uninstall package with-tests test test-programs test-package fuzz bench \
+	lint clean
 .NOTPARALLEL:
 
 all:
@@ -22,25 +33,47 @@ all:
 demo: all
 	$(BUILD)/pmukit stat -- gzip -1 --stdout $(BUILD)/pmukit > /dev/null
 
+# The prefix only decides between lib and lib/x86_64-linux-gnu, so changing it compiles nothing.
+install: all
+	$(CONFIGURE) -DCMAKE_INSTALL_PREFIX="$(call absolute,$(PREFIX))"
+	DESTDIR="$(STAGE)" cmake --install $(BUILD)
+	@cp $(BUILD)/install_manifest.txt $(INSTALLED)
+
+uninstall:
+	@scripts/uninstall $(INSTALLED) "$(STAGE)"
+
+package: all
+	@scripts/install-packages package
+	$(CONFIGURE) -DCMAKE_INSTALL_PREFIX=/usr
+	cd $(BUILD) && cpack
+
 with-tests:
-	@scripts/install-packages build cmocka $(PEERS)
+	@scripts/install-packages build harness $(PEERS)
 	$(CONFIGURE) -DPMUKIT_TESTS=ON
 	cmake --build $(BUILD)
 
 test: PEERS = test
 test: with-tests
-	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
 
 test-programs: PEERS = test programs
 test-programs: with-tests
 	tests/programs/suite.sh --full $(BUILD)/pmukit
 
+test-package: package
+	tests/package/deb_test.sh $(BUILD)/pmukit $(BUILD)
+	tests/package/clone_test.sh $(BUILD)/pmukit $(BUILD)
+
+fuzz:
+	@scripts/install-packages build harness clang
+	tests/fuzz/run.sh
+
 bench: PEERS = bench
 bench: with-tests
-	bench/run.sh $(BUILD)
+	bench/run.sh $(BUILD) -o docs/figures
 
 lint:
-	@scripts/install-packages build cmocka lint
+	@scripts/install-packages build harness lint
 	$(CONFIGURE) -DPMUKIT_TESTS=ON
 	JOBS=$(JOBS) scripts/lint $(BUILD)
 

@@ -6,5 +6,9 @@ set(helpers libexec/pmukit)
 install(TARGETS pmukit DESTINATION bin)
 install(TARGETS pmukit-runtime DESTINATION ${helpers})
 
+install(FILES completion.bash
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME pmukit)
 
 include(libraries.cmake)
+include(manual.cmake)
+include(deb.cmake)
