@@ -22,7 +22,7 @@ STAGE = $(if $(DESTDIR),$(call absolute,$(DESTDIR)))
 INSTALLED = $(BUILD)/installed-files.txt
 
 .PHONY: all demo install uninstall package with-tests test test-programs test-package fuzz bench \
-	lint clean
+	figures lint clean
 .NOTPARALLEL:
 
 all:
@@ -68,9 +68,12 @@ fuzz:
 	@scripts/install-packages build harness clang
 	tests/fuzz/run.sh
 
-bench: PEERS = bench
+bench: PEERS = test bench
 bench: with-tests
-	bench/run.sh $(BUILD) -o docs/figures
+	bench/run.sh $(BUILD) -o $(BUILD)/results
+
+figures: bench
+	bench/publish.sh $(BUILD)/results
 
 lint:
 	@scripts/install-packages build harness lint

@@ -11,6 +11,11 @@ function target(what, value, relation, limit) {
 		(relation == "<=" ? value <= limit : value >= limit) ? "met" : "MISSED"
 }
 
+function headline(name, value) {
+	if ("BENCH_FIGURES" in ENVIRON)
+		print name, value >>ENVIRON["BENCH_FIGURES"]
+}
+
 function long_table(    ways, i, w, name, way, ratio, extra, logs, runs, worst, memory) {
 	split("cachegrind pmukit rotating", ways)
 	printf "%-8s %17s %17s %17s %17s\n", "", "native", "Cachegrind", "pmukit", "rotating"
@@ -39,7 +44,10 @@ function long_table(    ways, i, w, name, way, ratio, extra, logs, runs, worst, 
 	for (w = 1; w <= 3; w++)
 		printf " %17s", runs[ways[w]] ? sprintf("%.2fx", exp(logs[ways[w]] / runs[ways[w]])) : "-"
 	printf "\n\n"
+	if (runs["cachegrind"])
+		headline("cachegrind", exp(logs["cachegrind"] / runs["cachegrind"]))
 	if (runs["pmukit"]) {
+		headline("stat", exp(logs["pmukit"] / runs["pmukit"]))
 		target("time over native, geometric mean", exp(logs["pmukit"] / runs["pmukit"]), "<=", 1.5)
 		target("time over native, worst", worst["pmukit"], "<=", 2.5)
 		target("MB beyond native, worst", memory["pmukit"], "<=", 64)
@@ -74,6 +82,9 @@ function simulated_table(    i, name, native, ours, theirs, slower, faster, comp
 		}
 	}
 	printf "\n"
+	headline("stat-simulating", exp(slower / count))
+	if (compared == count)
+		headline("cachegrind-simulating", exp((slower + faster) / count))
 	if (compared)
 		target("times faster than Cachegrind, geometric mean", exp(faster / compared), ">=", 3)
 	target("goal: time over native, geometric mean", exp(slower / count), "<=", 5)
@@ -103,6 +114,33 @@ function threads_table() {
 		target("under pmukit", wall[2, "pmukit"] / wall[1, "pmukit"], "<=", 1.15)
 }
 
+# The workloads come in pairs, NAME*1 and NAME*10.
+function memory_table(    ways, i, w, way, once, longer, growth) {
+	split("native pmukit record profile", ways)
+	printf "%-8s %17s %17s %17s %17s\n", "MB", "native", "stat", "record -j any,u", "profile"
+	for (i = 1; i < count; i += 2) {
+		printf "%-8s", substr(names[i], 1, length(names[i]) - 2)
+		for (w = 1; w <= 4; w++) {
+			way = ways[w]
+			if (!((names[i], way) in cpu && (names[i + 1], way) in cpu)) {
+				printf " %17s", "-"
+				continue
+			}
+			once = peak[names[i], way]
+			longer = peak[names[i + 1], way]
+			printf " %17s", sprintf("%.1f -> %.1f", once, longer)
+			if (!(way in growth) || longer - once > growth[way])
+				growth[way] = longer - once
+		}
+		printf "\n"
+	}
+	printf "\n"
+	for (w = 2; w <= 4; w++)
+		if (ways[w] in growth)
+			target((w == 2 ? "stat" : ways[w]) ": MB more for ten times as long, worst",
+				growth[ways[w]], "<=", 1)
+}
+
 END {
 	if (table == "long")
 		long_table()
@@ -110,6 +148,8 @@ END {
 		simulated_table()
 	else if (table == "short")
 		short_table()
+	else if (table == "memory")
+		memory_table()
 	else
 		threads_table()
 }

@@ -6,12 +6,14 @@ set -euo pipefail
 
 usage() {
 	cat >&2 <<-END
-		usage: bench/run.sh BUILD_DIR [-n RUNS] [-C] [-R] [NAME...]
+		usage: bench/run.sh BUILD_DIR [-n RUNS] [-C] [-R] [-o DIR] [NAME...]
 		  -n RUNS  take the best of this many runs (default 5; Cachegrind runs at most twice)
 		  -C       leave out Cachegrind
 		  -R       leave out the rotating event list
+		  -o DIR   also write there what is printed, the headline figures and their chart
 		  NAME     long (gzip xz lua python perl sqlite matrix), short (true imports gcc),
-		           threads, simulated, agreement, misses, driver (default: all)
+		           threads, simulated, agreement, misses, memory, driver, record, profile,
+		           plan, run (default: all)
 	END
 	exit 2
 }
@@ -25,20 +27,23 @@ trap 'rm -rf "$scratch"' EXIT
 # shellcheck source=bench/workloads.sh
 . "$bench/workloads.sh"
 
-runs=5 with_cachegrind=cachegrind with_rotation=rotating status=0
-while getopts n:CR option; do
+topics=(threads simulated agreement misses memory driver record profile plan run)
+runs=5 results='' with_cachegrind=cachegrind with_rotation=rotating status=0
+while getopts n:CRo: option; do
 	case $option in
 	n) runs=$OPTARG ;;
 	C) with_cachegrind= ;;
 	R) with_rotation= ;;
+	o) results=$OPTARG ;;
 	*) usage ;;
 	esac
 done
 shift $((OPTIND - 1))
 [[ $runs =~ ^[1-9][0-9]*$ ]] || usage
-(($#)) || set -- long short threads simulated agreement misses driver
+(($#)) || set -- long short "${topics[@]}"
 
-long=() short=() others=
+long=() short=()
+declare -A wanted=()
 for name; do
 	if [[ $name == long ]]; then
 		long+=("${long_workloads[@]}")
@@ -48,8 +53,8 @@ for name; do
 		long+=("$name")
 	elif [[ " ${short_workloads[*]} " == *" $name "* ]]; then
 		short+=("$name")
-	elif [[ $name =~ ^(threads|simulated|agreement|misses|driver)$ ]]; then
-		others+=" $name"
+	elif [[ " ${topics[*]} " == *" $name "* ]]; then
+		wanted[$name]=yes
 	else
 		usage
 	fi
@@ -59,6 +64,10 @@ if [[ $with_cachegrind ]] && ! command -v valgrind >/dev/null; then
 	echo "Cachegrind skipped: valgrind is not installed"
 	with_cachegrind=
 fi
+
+# Each benchmark appends its headline figures here, as "NAME RATIO".
+export BENCH_FIGURES=$scratch/figures
+: >"$BENCH_FIGURES"
 
 # Branches of each kind, loads and stores: eleven events for the default part's eight counters.
 rotating_events=instructions,branches,r01c4,r10c4,r11c4,r02c4,r08c4,r20c4,r40c4,r80c4,r81d0,r82d0
@@ -74,6 +83,8 @@ run_once() {
 	predicting) prefix=("${stat[@]}" "instructions,branch-misses" --) ;;
 	pmukit) prefix=("${stat[@]}" "instructions,branches" --) ;;
 	rotating) prefix=("${stat[@]}" "$rotating_events" --) ;;
+	record) prefix=("$build/pmukit" record -q -j "any,u" -o "$scratch/perf.data" --) ;;
+	profile) prefix=("$build/pmukit" profile -q -o "$scratch/profile" --) ;;
 	esac
 	if ! "$build/bench/bench-timer" "$scratch/$1.log" "$2 $way" "${prefix[@]}" "${command[@]}" \
 		>"$scratch/$way.out" </dev/null; then
@@ -123,48 +134,101 @@ compare() {
 	report "$table"
 }
 
-echo "$(sed -n '/^model name/{s/.*: //p;q}' /proc/cpuinfo), $(nproc) CPUs; best of $runs runs"
-if ((${#long[@]})); then
-	printf '\nCPU time over native, and peak memory beyond native\n'
-	compare long 100 "$with_cachegrind pmukit $with_rotation" "${long[@]}"
-fi
-if ((${#short[@]})); then
-	printf '\nCPU time of short programs with much code\n'
-	compare short 100 "$with_cachegrind pmukit" "${short[@]}"
-fi
-if [[ $others == *threads* ]]; then
+# script PATH ARGUMENT...: one that exits 77 has said why it cannot run here.
+script() {
+	"$bench/$1" "$build" "${@:2}" || (($? == 77)) || status=1
+}
+
+bench_threads() {
+	local threads
+
 	printf '\nWall time of two busy threads over that of one\n'
-	if (($(nproc) > 1)); then
-		for threads in 1 2; do
-			command=("$build/bench/bench-spin" "$threads" 2000000)
-			measure threads "$threads" pmukit
-		done
-		report threads
-	else
+	if (($(nproc) == 1)); then
 		echo "skipped: there is one CPU"
+		return
 	fi
-fi
-if [[ $others == *simulated* ]]; then
+	for threads in 1 2; do
+		command=("$build/bench/bench-spin" "$threads" 2000000)
+		measure threads "$threads" pmukit
+	done
+	report threads
+}
+
+bench_simulated() {
 	printf '\nCPU time over native with caches and branches simulated (smaller inputs; best of 2 at most)\n'
 	runs=$((runs < 2 ? runs : 2)) compare simulated 15 \
 		"${with_cachegrind:+cachegrind-simulating} simulating predicting" \
 		"${long_workloads[@]}"
-fi
-if [[ $others == *agreement* && $with_cachegrind ]]; then
+}
+
+bench_agreement() {
+	[[ $with_cachegrind ]] || return 0
 	printf '\nInstructions, against Cachegrind less its repeats of rep instructions\n'
-	"$bench/agreement.sh" "$build" 25 || (($? == 77)) || status=1
-fi
-if [[ $others == *misses* && $with_cachegrind ]]; then
+	script agreement.sh 25
+}
+
+bench_misses() {
+	[[ $with_cachegrind ]] || return 0
 	printf '\nFirst-level cache misses, against Cachegrind\n'
-	"$bench/misses.sh" "$build" 10 || (($? == 77)) || status=1
-fi
-if [[ $others == *driver* ]]; then
-	for driver in "$build/bench/bench-driver" "$build/bench-driver"; do
-		if [[ -x $driver ]]; then
-			echo
-			"$driver" || status=1
-			break
+	script misses.sh 10
+}
+
+# Programs whose own memory does not grow: one long process, and ever more short ones.
+bench_memory() {
+	local name times
+
+	printf '\nPeak memory of the process tree, and of a run ten times as long\n'
+	for name in gzip children; do
+		for times in 1 10; do
+			workload "$name" $((50 * times))
+			runs=1 measure memory "$name*$times" pmukit record profile
+		done
+	done
+	report memory
+}
+
+bench_driver() {
+	echo
+	"$build/bench/bench-driver" || status=1
+}
+
+run_all() {
+	local topic
+
+	echo "$(sed -n '/^model name/{s/.*: //p;q}' /proc/cpuinfo), $(nproc) CPUs; best of $runs runs"
+	if ((${#long[@]})); then
+		printf '\nCPU time over native, and peak memory beyond native\n'
+		compare long 100 "$with_cachegrind pmukit $with_rotation" "${long[@]}"
+	fi
+	if ((${#short[@]})); then
+		printf '\nCPU time of short programs with much code\n'
+		compare short 100 "$with_cachegrind pmukit" "${short[@]}"
+	fi
+	for topic in "${topics[@]}"; do
+		if [[ ! ${wanted[$topic]:-} ]]; then
+			continue
+		elif [[ -d $bench/$topic ]]; then
+			printf '\n== pmukit %s\n' "$topic"
+			script "$topic/run.sh" -n "$runs"
+		else
+			"bench_$topic"
 		fi
 	done
+	return "$status"
+}
+
+set +o pipefail
+run_all | tee "$scratch/printed"
+status=${PIPESTATUS[0]}
+printf '\nTargets met: %d. Missed: %d.\n' "$(grep -c ' met$' "$scratch/printed")" \
+	"$(grep -c ' MISSED$' "$scratch/printed")"
+grep ' MISSED$' "$scratch/printed" || true
+
+if [[ $results ]]; then
+	mkdir -p "$results"
+	cp "$scratch/printed" "$results/bench.txt"
+	cp "$BENCH_FIGURES" "$results/figures.txt"
+	awk -v form=chart -f "$bench/headline.awk" "$BENCH_FIGURES" >"$results/speed.svg"
+	echo "The figures and their chart are in $results."
 fi
 exit "$status"
