@@ -50,7 +50,9 @@ function link(markup,    label, target, file, page) {
 	if (!(file in is_cited))
 		cited[++nr_cited] = page
 	is_cited[file]
-	return label == file || label ".md" == file ? page : inline(label) " (" page ")"
+	if (label == file || index(reference[file], "pmukit-" label "("))
+		return page
+	return inline(label) " (" page ")"
 }
 
 function inline(text,    result, span) {

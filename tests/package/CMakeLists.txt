@@ -1,5 +1,5 @@
 # deb_test.sh and clone_test.sh take longer, and are run by `make test-package`.
-foreach(topic install manual completion)
+foreach(topic install manual completion readme)
   add_test(NAME package-${topic}-test COMMAND
     ${CMAKE_CURRENT_SOURCE_DIR}/${topic}_test.sh $<TARGET_FILE:pmukit> ${PROJECT_BINARY_DIR})
   set_tests_properties(package-${topic}-test PROPERTIES TIMEOUT 300 LABELS once)

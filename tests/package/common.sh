@@ -35,3 +35,8 @@ counts_a_loop() {
 	exits 0 "$1" stat -x, -e instructions -- ./loop
 	same "$(column 1)" 2004
 }
+
+# shown_in PAGE: the lines of its code blocks.
+shown_in() {
+	sed -n '/^```/,/^```/{/^```/!p;d}; s/^    //p' "$1"
+}
