@@ -231,4 +231,4 @@ if [[ $results ]]; then
 	awk -v form=chart -f "$bench/headline.awk" "$BENCH_FIGURES" >"$results/speed.svg"
 	echo "The figures and their chart are in $results."
 fi
-exit "$status"
+((status == 0))

@@ -49,7 +49,8 @@ endfunction()
 # NAME-hosted for the command and the tests, which is a second copy only if it is to be sanitized.
 function(pmukit_embeddable name)
   cmake_parse_arguments(ARG "" OUTPUT_NAME "SOURCES;OPTIONS" ${ARGN})
-  list(APPEND ARG_OPTIONS -fno-semantic-interposition)
+  # A kernel may link the archive as it is, and take an interrupt on the same stack.
+  list(APPEND ARG_OPTIONS -mno-red-zone -fno-semantic-interposition)
 
   add_library(${name} STATIC ${ARG_SOURCES})
   pmukit_freestanding(${name})

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# shellcheck shell=bash disable=SC2034
+# shellcheck shell=bash disable=SC2016,SC2034
 # What the tests of the installed product share. Each is called as SCRIPT PMUKIT BUILD_DIR [TEST...].
 
 build=$(realpath "$2")
