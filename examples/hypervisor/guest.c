@@ -24,18 +24,18 @@
 #define TURNS  2000
 #define PERIOD 500
 
-/* An interrupt handler must not call functions, which would not preserve every register. */
-#define INLINE static inline __attribute__((always_inline))
+/* What an interrupt handler calls must preserve every register. */
+#define FOR_HANDLERS __attribute__((no_caller_saved_registers))
 
 volatile struct guest_results guest_results;
 static bool intel;
 
-INLINE void wrmsr(uint32_t msr, uint64_t value)
+static FOR_HANDLERS void wrmsr(uint32_t msr, uint64_t value)
 {
 	__asm__ volatile("wrmsr" : : "c"(msr), "a"((uint32_t)value), "d"(value >> 32) : "memory");
 }
 
-INLINE uint64_t rdmsr(uint32_t msr)
+static uint64_t rdmsr(uint32_t msr)
 {
 	uint32_t low, high;
 
@@ -43,7 +43,7 @@ INLINE uint64_t rdmsr(uint32_t msr)
 	return (uint64_t)high << 32 | low;
 }
 
-INLINE void arm(void)
+static FOR_HANDLERS void arm(void)
 {
 	wrmsr(intel ? INTEL_COUNTER : AMD_COUNTER, (uint64_t)-PERIOD);
 	if (intel)
