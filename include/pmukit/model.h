@@ -3,9 +3,16 @@
  * One hardware thread's PMU, as its registers show it. The caller says what retired, passes on
  * register accesses, and delivers the interrupts that result.
  *
- * The model is freestanding: it has no heap, globals, locks or floating point. The caller
- * serialises calls on one model, and on two that are siblings. A struct that starts with its size
- * may grow: set the size to sizeof, and leave zero in what you do not use.
+ * Context. The model is freestanding: it has no heap, globals, locks or floating point, and no call
+ * blocks. Any thread or interrupt handler may call it, but calls on one model must not overlap, nor
+ * calls on two that are siblings. Calls that take no model need no care.
+ *
+ * Errors. A call that can fail says so, and returns 0 or a negated enum pmukit_model_error. A
+ * failed call changes no register. A pointer may be NULL only where that is said.
+ *
+ * Growth. A struct that starts with `size` only ever gains fields at its end: set `size` to sizeof
+ * the struct, and leave zero in what you do not use. Fields that an older caller lacks are taken as
+ * zero. Enums and flags only gain values.
  */
 #ifndef PMUKIT_MODEL_H
 #define PMUKIT_MODEL_H
@@ -19,13 +26,11 @@
 extern "C" {
 #endif
 
-/* Calls that can fail return 0, or one of these negated. A failed call changes no register. */
 enum pmukit_model_error {
 	PMUKIT_MODEL_EFAULT = 1, /* the hardware would raise #GP */
-	PMUKIT_MODEL_ESTORAGE,	 /* too small, or not aligned to 8 */
-	PMUKIT_MODEL_EOPTIONS,	 /* no part, or a field or flag from a later release */
-	PMUKIT_MODEL_ESNAPSHOT,	 /* damaged, or from another part, other options or a later release
-				  */
+	PMUKIT_MODEL_ESTORAGE,	 /* NULL, too small, or not aligned to 8 */
+	PMUKIT_MODEL_EOPTIONS,	 /* no part, a value out of range, or one from a later release */
+	PMUKIT_MODEL_ESNAPSHOT,	 /* damaged, or of another part, other options or a later release */
 };
 
 /* Parts */
@@ -71,13 +76,13 @@ enum pmukit_model_erratum {
 struct pmukit_model_part {
 	char name[24];
 	char title[40];
-	uint32_t vendor;
+	uint32_t vendor; /* enum pmukit_model_vendor */
 	uint32_t family;
 	uint32_t model;
 	uint32_t stepping;
-	uint32_t mhz; /* the nominal frequency, at which cycles become time */
-	uint32_t facilities;
-	uint32_t errata;
+	uint32_t mhz;	     /* the nominal frequency, at which cycles become time */
+	uint32_t facilities; /* enum pmukit_model_facility */
+	uint32_t errata;     /* enum pmukit_model_erratum */
 };
 
 /** pmukit_model_part_at() - list the parts. Return: NULL past the last. */
@@ -90,6 +95,7 @@ const struct pmukit_model_part *pmukit_model_part_named(const char *name);
  * Events. @config is the raw encoding, in the layout of the part's event select register; its
  * privilege, interrupt and enable bits are ignored. Intel's pseudo-encodings (0x0100 to 0x0400,
  * 0x8000 up) are understood too. @extra is the value of the event's extra register, or 0.
+ * With a NULL @part, no event is supported.
  */
 
 enum pmukit_grade {
@@ -123,12 +129,14 @@ enum pmukit_model_flag {
 struct pmukit_model_options {
 	size_t size;
 	const struct pmukit_model_part *part;
-	uint32_t flags;
-	uint32_t errata_off; /* UINT32_MAX for all */
+	uint32_t flags;	     /* enum pmukit_model_flag */
+	uint32_t errata_off; /* enum pmukit_model_erratum, or UINT32_MAX for all */
 	uint32_t signature;  /* CPUID 1 EAX, to pose as an unknown CPU; 0 for the part's own */
 	uint32_t microcode;  /* 0 for a recent revision */
-	/* Linear memory, for PEBS. Return false for a bad address. Without them PEBS writes
-	 * nothing. */
+	/*
+	 * Linear memory, for PEBS, which writes nothing if they are NULL. They return false for a
+	 * bad address. They are called while work retires, and must not call into this model.
+	 */
 	bool (*read_memory)(void *context, uint64_t address, void *data, size_t size);
 	bool (*write_memory)(void *context, uint64_t address, const void *data, size_t size);
 	void *context;
@@ -142,28 +150,31 @@ size_t pmukit_model_size(void);
 
 /**
  * pmukit_model_init() - make @size bytes at @model a PMU just out of reset, in user mode at time 0.
- * Nothing needs freeing, and @options need not outlive the call.
- * Return: 0, -PMUKIT_MODEL_ESTORAGE or -PMUKIT_MODEL_EOPTIONS.
+ * Nothing needs freeing, and @options need not outlive the call. Until it is joined, the model may
+ * be moved or copied within the address space; to go further it needs a snapshot.
+ * Return: 0, or with nothing written -PMUKIT_MODEL_ESTORAGE or -PMUKIT_MODEL_EOPTIONS.
  */
 int pmukit_model_init(struct pmukit_model *model, size_t size,
 		      const struct pmukit_model_options *options);
 
 /**
  * pmukit_model_join() - make two models the threads of one core. Both must then stay where they
- * are. A model on its own has an idle sibling.
- * Return: 0, or -PMUKIT_MODEL_EOPTIONS unless they are two of one part with SMT on.
+ * are, for as long as either is used. A model on its own has an idle sibling.
+ * Return: 0, or -PMUKIT_MODEL_EOPTIONS unless they are two of one part, with SMT on and no other
+ * sibling.
  */
 int pmukit_model_join(struct pmukit_model *model, struct pmukit_model *sibling);
 
 /* Registers */
 
-/** pmukit_model_cpuid() - EAX, EBX, ECX and EDX: the part's identity and PMU, and zero elsewhere.
- */
+/** pmukit_model_cpuid() - EAX, EBX, ECX and EDX: the part's identity and PMU, and else zero. */
 void pmukit_model_cpuid(const struct pmukit_model *model, uint32_t leaf, uint32_t subleaf,
 			uint32_t registers[4]);
 
 /**
  * pmukit_model_read_msr(), pmukit_model_write_msr(), pmukit_model_read_pmc() - RDMSR, WRMSR, RDPMC.
+ * Beside the PMU's MSRs it has the TSC (0x10) and the microcode revision (0x8B), both to read, and
+ * Intel's MISC_ENABLE. Any other faults. The caller checks the privilege level and CR4.PCE.
  * Return: 0, or -PMUKIT_MODEL_EFAULT with a diagnostic. A read that faults gives 0.
  */
 int pmukit_model_read_msr(struct pmukit_model *model, uint32_t msr, uint64_t *value);
@@ -187,7 +198,10 @@ enum pmukit_model_mode {
 	PMUKIT_MODEL_IN_TRANSACTION = 1 << 3, /* clearing it commits */
 };
 
-/** pmukit_model_set_mode() - say where the work that follows runs. 0 is the host's user mode. */
+/**
+ * pmukit_model_set_mode() - say where the work that follows runs. 0 is the host's user mode.
+ * Unknown bits are ignored, and so is a transaction on a part that cannot start one.
+ */
 void pmukit_model_set_mode(struct pmukit_model *model, uint32_t mode);
 
 /** pmukit_model_abort_transaction() - leave the transaction, and roll checkpointed counts back. */
@@ -199,7 +213,7 @@ void pmukit_model_abort_transaction(struct pmukit_model *model);
  * pmukit_model_room() - how many times @work can retire before something happens that depends on
  * the very instruction: an overflow, a PEBS record, an IBS sample, a branch that BRS captures.
  * Ask with a loop's body, with the most that one instruction can do, or with one of a kind.
- * Return: the number of times, or PMUKIT_MODEL_UNLIMITED.
+ * Return: the number of times, or PMUKIT_MODEL_UNLIMITED. It holds until the model next changes.
  */
 uint64_t pmukit_model_room(struct pmukit_model *model, const uint64_t *work, size_t kinds);
 
@@ -254,20 +268,22 @@ struct pmukit_model_instruction {
 	uint64_t data_address;
 	const uint64_t *registers; /* after it ran; NULL for zeros */
 	const uint64_t *xmm;	   /* XMM0 to XMM15, two words each; NULL for zeros */
-	uint32_t cost;
-	uint32_t flags;
-	uint16_t branch;  /* its branch kind in a work vector, or 0 */
-	uint16_t fp;	  /* its PMUKIT_WORK_FP() kind, or 0 */
-	uint16_t latency; /* of a load, in cycles */
-	uint8_t data_size;
-	uint8_t source;
-	/* If not NULL, all that it adds to the counters, in place of what the fields above imply.
-	 */
+	uint32_t cost;		   /* as PMUKIT_WORK_COST */
+	uint32_t flags;		   /* enum pmukit_model_instruction_flag */
+	uint16_t branch;	   /* its branch kind in a work vector, or 0 */
+	uint16_t fp;		   /* its PMUKIT_WORK_FP() kind, or 0 */
+	uint16_t latency;	   /* of a load, in cycles */
+	uint8_t data_size;	   /* in bytes; 0 if unknown */
+	uint8_t source;		   /* enum pmukit_model_source */
+	/* If not NULL, all that it adds to counters and time, whatever the fields above imply. */
 	const uint64_t *work;
 	size_t kinds;
 };
 
-/** pmukit_model_step() - retire one instruction. Its addresses go into records and samples. */
+/**
+ * pmukit_model_step() - retire one instruction. Its addresses go into records and samples. It
+ * cannot fail: unknown fields, flags and kinds are ignored, and an unknown source is uncached.
+ */
 void pmukit_model_step(struct pmukit_model *model,
 		       const struct pmukit_model_instruction *instruction);
 
@@ -277,7 +293,10 @@ enum pmukit_model_need {
 	PMUKIT_MODEL_NEEDS_REGISTERS = 1 << 2, /* a sample may hold registers */
 };
 
-/** pmukit_model_needs() - which details of a stepped instruction the PMU can use just now. */
+/**
+ * pmukit_model_needs() - which details of a stepped instruction the PMU can use just now.
+ * Return: enum pmukit_model_need bits.
+ */
 uint32_t pmukit_model_needs(struct pmukit_model *model);
 
 /**
@@ -319,15 +338,15 @@ enum pmukit_model_problem {
 
 /* The library owns it, and later releases append fields. */
 struct pmukit_model_diagnostic {
-	const char *text;
+	const char *text; /* constant */
 	uint64_t value;
 	uint32_t address; /* of the register */
-	uint32_t problem;
+	uint32_t problem; /* enum pmukit_model_problem */
 };
 
 /**
  * pmukit_model_diagnostic() - the first problem since the last pmukit_model_clear_diagnostic().
- * Return: NULL if there was none.
+ * Return: NULL if there was none, or else a part of the model, which lasts until it is cleared.
  */
 const struct pmukit_model_diagnostic *pmukit_model_diagnostic(const struct pmukit_model *model);
 void pmukit_model_clear_diagnostic(struct pmukit_model *model);
@@ -357,7 +376,9 @@ size_t pmukit_model_save(const struct pmukit_model *model, void *snapshot, size_
 
 /**
  * pmukit_model_restore() - load a snapshot into a model made with the same part and options.
- * Return: 0, or -PMUKIT_MODEL_ESNAPSHOT.
+ * It needs no alignment, and may come from an earlier release. Its checksum finds accidents: forged
+ * contents can make the registers nonsense, but not lead the model out of its storage.
+ * Return: 0, or -PMUKIT_MODEL_ESNAPSHOT with the model unchanged.
  */
 int pmukit_model_restore(struct pmukit_model *model, const void *snapshot, size_t size);
 

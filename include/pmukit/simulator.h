@@ -3,7 +3,7 @@
  * One thread's caches, TLBs and branch predictor. It reads the PMUKIT_TOUCH records of work.h, and
  * gives the simulated kinds of a work vector. docs/simulation.md has the rules that it follows.
  *
- * It is freestanding, like the model, and the caller serialises calls on one simulator.
+ * The rules of <pmukit/model.h> on context, errors and growth hold here too.
  */
 #ifndef PMUKIT_SIMULATOR_H
 #define PMUKIT_SIMULATOR_H
@@ -45,10 +45,11 @@ struct pmukit_simulator;
 
 /**
  * pmukit_simulator_defaults() - fill @options with the geometry of @part, and the flags for caches
- * and branches. Set @options->size to its sizeof first.
+ * and branches. Set @options->size to its sizeof first; nothing beyond that is written.
+ * Return: 0, or -PMUKIT_MODEL_EOPTIONS with nothing written, for no part or too small a size.
  */
-void pmukit_simulator_defaults(const struct pmukit_model_part *part,
-			       struct pmukit_simulator_options *options);
+int pmukit_simulator_defaults(const struct pmukit_model_part *part,
+			      struct pmukit_simulator_options *options);
 
 /** pmukit_simulator_check() - Return: NULL, or a constant phrase that says what is wrong. */
 const char *pmukit_simulator_check(const struct pmukit_simulator_options *options);
@@ -59,16 +60,18 @@ size_t pmukit_simulator_size(const struct pmukit_simulator_options *options);
 /**
  * pmukit_simulator_init() - make @size bytes at @simulator, which must be zero, a cold simulator.
  * It writes only to two or three pages, and later to what the records reach. The storage holds no
- * pointer, and nothing needs freeing. Align it to 64 for speed.
- * Return: 0, -PMUKIT_MODEL_ESTORAGE or -PMUKIT_MODEL_EOPTIONS.
+ * pointer, so it may be moved, copied or shared with another process of the same release, and
+ * nothing needs freeing. Align it to 64 for speed.
+ * Return: 0, or with nothing written -PMUKIT_MODEL_ESTORAGE or -PMUKIT_MODEL_EOPTIONS.
  */
 int pmukit_simulator_init(struct pmukit_simulator *simulator, size_t size,
 			  const struct pmukit_simulator_options *options);
 
 /**
  * pmukit_simulator_feed() - take @count fetches, loads and stores through the caches and TLBs, and
- * add what they caused to the @kinds entries of @work. Kinds of branch are ignored. Records may
- * hold any bits. How they are cut into calls changes no total.
+ * add what they caused to the @kinds entries of @work. Kinds of branch are ignored. No record can
+ * do harm, whatever its bits. How records are cut into calls changes no total. Without
+ * PMUKIT_SIMULATE_CACHES it does nothing.
  *
  * A fetch that crosses lines is faster as one record for each line, and gives the same counts.
  */
@@ -83,24 +86,25 @@ void pmukit_simulator_feed(struct pmukit_simulator *simulator, const uint64_t *r
 void pmukit_simulator_feed_branches(struct pmukit_simulator *simulator, const uint64_t *records,
 				    size_t count, uint64_t *work, size_t kinds);
 
-/* @record is an index into the records of the call. It must not call into the same simulator. */
-typedef void pmukit_simulator_caused(void *context, size_t record, unsigned int kind);
-
 /**
  * pmukit_simulator_explain(), pmukit_simulator_explain_branches() - the same as the two above, with
  * which they can be mixed, and call @caused for each 1 that they add to @work, in the order of the
  * records. They leave out the cost and PMUKIT_WORK_LOADS_FROM_L1, which is the source of any first
  * load that has no other. A call costs little, but a miss costs more than when it is fed.
  *
+ * @record is an index into @records. @caused must not call into the same simulator.
  * A write-back belongs to the record that pushed the line out. A wrong target belongs to the record
  * of its branch, or to its own if the branch came in an earlier call.
  */
 void pmukit_simulator_explain(struct pmukit_simulator *simulator, const uint64_t *records,
 			      size_t count, uint64_t *work, size_t kinds,
-			      pmukit_simulator_caused *caused, void *context);
+			      void (*caused)(void *context, size_t record, unsigned int kind),
+			      void *context);
 void pmukit_simulator_explain_branches(struct pmukit_simulator *simulator, const uint64_t *records,
 				       size_t count, uint64_t *work, size_t kinds,
-				       pmukit_simulator_caused *caused, void *context);
+				       void (*caused)(void *context, size_t record,
+						      unsigned int kind),
+				       void *context);
 
 /**
  * pmukit_simulator_latency() - the cycles that a load from @source takes, on every part. Load

@@ -4,7 +4,8 @@
  * memory-mapped registers show it. The caller says what each package's cores did and how much time
  * passed, and passes on register accesses. No box ever interrupts.
  *
- * The rules of <pmukit/model.h> hold here too, and its errors, grades and diagnostics are used.
+ * The rules of <pmukit/model.h> on context, errors and growth hold here too, and its grades and
+ * diagnostics are used. Calls on one model must not overlap, even for different packages.
  */
 #ifndef PMUKIT_UNCORE_MODEL_H
 #define PMUKIT_UNCORE_MODEL_H
@@ -70,7 +71,7 @@ enum pmukit_uncore_model_flag {
 struct pmukit_uncore_model_options {
 	size_t size;
 	const struct pmukit_uncore_model_part *part;
-	uint32_t flags;
+	uint32_t flags;	   /* enum pmukit_uncore_model_flag */
 	uint32_t packages; /* 0 for one */
 	uint32_t cores;	   /* of a package, up to 64; Sandy Bridge has a cbox for each */
 	uint32_t present;  /* a mask of Skylake-SP's CHAs or AMD's memory controllers; 0 for all */
@@ -84,8 +85,9 @@ size_t pmukit_uncore_model_size(const struct pmukit_uncore_model_options *option
 
 /**
  * pmukit_uncore_model_init() - make @size bytes at @model an uncore just out of reset, at time 0.
- * Nothing needs freeing, and @options need not outlive the call.
- * Return: 0, -PMUKIT_MODEL_ESTORAGE or -PMUKIT_MODEL_EOPTIONS.
+ * Nothing needs freeing, and @options need not outlive the call. It may be moved or copied within
+ * the address space.
+ * Return: 0, or with nothing written -PMUKIT_MODEL_ESTORAGE or -PMUKIT_MODEL_EOPTIONS.
  */
 int pmukit_uncore_model_init(struct pmukit_uncore_model *model, size_t size,
 			     const struct pmukit_uncore_model_options *options);
@@ -112,8 +114,7 @@ int pmukit_uncore_model_read_pmc(struct pmukit_uncore_model *model, uint32_t pac
 	((uint32_t)(bus) << 20 | (uint32_t)(device) << 15 | (uint32_t)(function) << 12 | \
 	 (uint32_t)(offset))
 
-/* Reading a function that is absent gives all ones and is no fault, so that buses can be scanned.
- */
+/* A function that is absent reads as all ones with no fault, so that buses can be scanned. */
 int pmukit_uncore_model_read_pci(struct pmukit_uncore_model *model, uint32_t address,
 				 uint32_t *value);
 int pmukit_uncore_model_write_pci(struct pmukit_uncore_model *model, uint32_t address,
@@ -137,6 +138,7 @@ int pmukit_uncore_model_package_at(const struct pmukit_uncore_model *model,
 /**
  * pmukit_uncore_model_retire() - pass @work's traffic through @package, in no time. Lines are dealt
  * to the slices and channels in turn, so the counts do not depend on how work is cut into vectors.
+ * For a package that the machine lacks, it only leaves a diagnostic.
  */
 void pmukit_uncore_model_retire(struct pmukit_uncore_model *model, uint32_t package,
 				const uint64_t *work, size_t kinds);
@@ -166,7 +168,10 @@ struct pmukit_uncore_model_event {
 	uint32_t reserved;
 };
 
-/** pmukit_uncore_model_grade() - how far a count of this event can be trusted. */
+/**
+ * pmukit_uncore_model_grade() - how far a count of this event can be trusted. One with an unknown
+ * type, box or field is not supported.
+ */
 enum pmukit_grade pmukit_uncore_model_grade(const struct pmukit_uncore_model *model,
 					    const struct pmukit_uncore_model_event *event);
 

@@ -35,7 +35,7 @@ enum pmukit_fp_shape {
 /*
  * Indexes into a work vector, which is an array of uint64_t. From instructions to floating point
  * they count retired instructions. Later releases only append, so a vector always travels with its
- * length.
+ * length, and PMUKIT_WORK_KINDS is the length in the release that you compile against.
  */
 enum pmukit_work_kind {
 	PMUKIT_WORK_COST,	  /* estimated time; see PMUKIT_COST_PER_CYCLE */
@@ -93,7 +93,8 @@ enum pmukit_work_kind {
 
 /*
  * What instructions touched, for the simulator: two streams of 64-bit records in program order.
- * Each record has an address in its low 48 bits, and a size of 1 to 64 bytes.
+ * Each record has an address in its low 48 bits, and a size of 1 to 64 bytes. Bits 58 and 59 are
+ * for later releases: leave them zero.
  *
  * In the memory stream an instruction gives a fetch of its own bytes, then its loads, then its
  * stores; one record that both loads and stores stands for an update in place. A fetch may be left

@@ -6,33 +6,6 @@
 #define MSR_TIMESTAMP 0x10
 #define MSR_MICROCODE 0x8b
 
-bool pmodel_access_plain(struct access *access, uint64_t *content, uint64_t writable)
-{
-	if (!access->write)
-		access->value = *content;
-	else if (access->value & ~writable)
-		access->fault = "a reserved bit is set";
-	else
-		*content = access->value;
-	return true;
-}
-
-bool pmodel_access_read_only(struct access *access, uint64_t value)
-{
-	if (access->write)
-		return access_refuse(access, "the register is read-only");
-	access->value = value;
-	return true;
-}
-
-uint64_t pmodel_access_command(struct access *access, uint64_t allowed)
-{
-	uint64_t ones = 0;
-
-	pmodel_access_plain(access, &ones, allowed);
-	return ones;
-}
-
 static bool msr_access(struct pmukit_model *model, struct access *access)
 {
 	bool intel = part_is_intel(model->part);
@@ -45,20 +18,21 @@ static bool msr_access(struct pmukit_model *model, struct access *access)
 	return intel ? pmodel_intel_access(model, access) : pmodel_amd_access(model, access);
 }
 
-static int finish(struct pmukit_model *model, struct access *access, bool known)
+static int finish(struct pmukit_model *model, const struct access *access, bool known)
 {
+	const char *fault = access_fault(access, known);
+
 	if (access->write) {
 		model->writes++;
 		model->stale = true;
 	} else {
 		model->reads++;
 	}
-	if (known && !access->fault)
+	if (!fault)
 		return 0;
 
 	model->faults++;
-	pmodel_diagnose(model, PMUKIT_MODEL_FAULT, access->address, access->value,
-			known ? access->fault : "the part has no such register");
+	diagnose(model, PMUKIT_MODEL_FAULT, access->address, access->value, fault);
 	return -PMUKIT_MODEL_EFAULT;
 }
 

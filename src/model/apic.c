@@ -48,8 +48,8 @@ void pmodel_interrupt(struct pmukit_model *model, unsigned int entry)
 	if (delivery == DELIVER_NMI) {
 		vector = PMUKIT_MODEL_NMI;
 	} else if (delivery != DELIVER_FIXED || vector < FIRST_LEGAL_VECTOR) {
-		pmodel_diagnose(model, PMUKIT_MODEL_MISUSE, offset_of(entry), content,
-				"the APIC entry is neither an NMI nor a legal vector");
+		diagnose(model, PMUKIT_MODEL_MISUSE, offset_of(entry), content,
+			 "the APIC entry is neither an NMI nor a legal vector");
 		return;
 	}
 	model->state.pending[entry] = vector;

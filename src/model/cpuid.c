@@ -14,12 +14,10 @@ struct leaf {
 static uint32_t signature(const struct pmukit_model *model)
 {
 	const struct pmukit_model_part *part = &model->part->public;
-	uint32_t base_family = part->family < 0xf ? part->family : 0xf;
 
 	if (model->options.signature)
 		return model->options.signature;
-	return (part->family - base_family) << 20 | (part->model >> 4) << 16 | base_family << 8 |
-	       (part->model & 0xf) << 4 | part->stepping;
+	return pmodel_signature(part->family, part->model, part->stepping);
 }
 
 static uint64_t threads(const struct pmukit_model *model)
@@ -39,10 +37,10 @@ static uint64_t characters(const char *text, size_t size, size_t first)
 
 static struct leaf vendor_leaf(const struct part *part, uint64_t last)
 {
-	const char *name = part_is_intel(part) ? "GenuineIntel" : "AuthenticAMD";
+	uint32_t name[4];
 
-	return (struct leaf){ last, characters(name, 12, 0), characters(name, 12, 8),
-			      characters(name, 12, 4) };
+	pmodel_name_vendor(part->public.vendor, name);
+	return (struct leaf){ last, name[1], name[2], name[3] };
 }
 
 static struct leaf brand_leaf(const struct part *part, size_t first)

@@ -10,6 +10,8 @@ static struct meter meter_for(const struct pmukit_model_part *public, uint64_t c
 {
 	const struct part *part = part_of(public);
 
+	if (!part)
+		return METER_OF_NOTHING;
 	if (!part_is_intel(part))
 		return pmodel_amd_meter(part, config);
 	/* A work vector does not say what ran inside transactions. */

@@ -7,12 +7,7 @@
 
 #pragma GCC visibility push(hidden)
 
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-#define NEVER_INLINE  __attribute__((noinline))
-
 #define KIND(name) (1u << PMUKIT_WORK_##name)
-
-#define FIRST_SIMULATED PMUKIT_WORK_L1_FETCH_MISSES
 
 #define CONDITIONAL_BRANCHES (KIND(COND_TAKEN) | KIND(COND_NOT_TAKEN))
 #define CALLS		     (KIND(CALL) | KIND(INDIRECT_CALL))
@@ -24,17 +19,6 @@
 
 /* Wide enough that no work vector overflows it. */
 typedef unsigned __int128 amount_t;
-
-/* A caller's vector, of any length. */
-struct work {
-	const uint64_t *counts;
-	size_t kinds;
-};
-
-static inline uint64_t count_in(struct work work, size_t kind)
-{
-	return kind < work.kinds ? work.counts[kind] : 0;
-}
 
 enum fp_unit {
 	FP_INSTRUCTIONS,

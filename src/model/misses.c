@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What a load's source and an instruction's flags mean in simulated kinds of work, and in cycles.
- */
+/* What a load's source and an instruction's flags mean, in simulated work and in cycles. */
 #include "misses.h"
 
 #include <pmukit/simulator.h>

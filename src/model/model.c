@@ -25,16 +25,8 @@ static bool part_is_ours(const struct pmukit_model_part *part)
 
 static bool import_options(struct pmukit_model_options *to, const struct pmukit_model_options *from)
 {
-	const unsigned char *bytes = (const unsigned char *)from;
-
-	if (!from)
-		return false;
-	for (size_t i = sizeof(*to); i < from->size; i++)
-		if (bytes[i])
-			return false;
-	*to = (struct pmukit_model_options){ 0 };
-	__builtin_memcpy(to, from, at_most(from->size, sizeof(*to)));
-	return part_is_ours(to->part) && !(to->flags & ~(uint32_t)KNOWN_FLAGS);
+	return pmodel_import(to, sizeof(*to), from) && part_is_ours(to->part) &&
+	       !(to->flags & ~(uint32_t)KNOWN_FLAGS);
 }
 
 int pmukit_model_init(struct pmukit_model *model, size_t size,
@@ -66,10 +58,16 @@ int pmukit_model_init(struct pmukit_model *model, size_t size,
 	return 0;
 }
 
+static bool is_free_for(const struct pmukit_model *model, const struct pmukit_model *sibling)
+{
+	return !(model->options.flags & PMUKIT_MODEL_SMT_OFF) &&
+	       (!model->sibling || model->sibling == sibling);
+}
+
 int pmukit_model_join(struct pmukit_model *model, struct pmukit_model *sibling)
 {
-	if (model == sibling || model->part != sibling->part ||
-	    (model->options.flags | sibling->options.flags) & PMUKIT_MODEL_SMT_OFF)
+	if (model == sibling || model->part != sibling->part || !is_free_for(model, sibling) ||
+	    !is_free_for(sibling, model))
 		return -PMUKIT_MODEL_EOPTIONS;
 	model->sibling = sibling;
 	sibling->sibling = model;
@@ -103,12 +101,6 @@ void pmukit_model_abort_transaction(struct pmukit_model *model)
 			      (uint32_t)state->mode & ~(uint32_t)PMUKIT_MODEL_IN_TRANSACTION);
 }
 
-/* @value * @numerator / @denominator, without overflow on the way. */
-static uint64_t rescale(uint64_t value, uint64_t numerator, uint64_t denominator)
-{
-	return value / denominator * numerator + value % denominator * numerator / denominator;
-}
-
 void pmukit_model_idle(struct pmukit_model *model, uint64_t nanoseconds)
 {
 	model->state.idle_ns += nanoseconds;
@@ -122,14 +114,6 @@ uint64_t pmukit_model_time(const struct pmukit_model *model)
 uint64_t pmodel_timestamp(const struct pmukit_model *model)
 {
 	return cycles_now(model) + rescale(model->state.idle_ns, model->part->public.mhz, 1000);
-}
-
-void pmodel_diagnose(struct pmukit_model *model, enum pmukit_model_problem problem,
-		     uint32_t address, uint64_t value, const char *text)
-{
-	if (!model->diagnostic.problem)
-		model->diagnostic =
-			(struct pmukit_model_diagnostic){ text, value, address, problem };
 }
 
 const struct pmukit_model_diagnostic *pmukit_model_diagnostic(const struct pmukit_model *model)

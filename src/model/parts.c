@@ -100,31 +100,15 @@ static const struct part parts[] = {
 	  .lbr_style = LBR_AMD, .lbr_depth = 16 },
 };
 
-#define NR_PARTS (sizeof(parts) / sizeof(parts[0]))
-
 const struct pmukit_model_part *pmukit_model_part_at(size_t index)
 {
-	return index < NR_PARTS ? &parts[index].public : NULL;
-}
-
-static int lower_case(char letter)
-{
-	return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-}
-
-static bool same_name(const char *typed, const char *name)
-{
-	while (*name && lower_case(*typed) == *name) {
-		typed++;
-		name++;
-	}
-	return !*typed && !*name;
+	return index < LENGTH(parts) ? &parts[index].public : NULL;
 }
 
 const struct pmukit_model_part *pmukit_model_part_named(const char *name)
 {
-	for (size_t i = 0; name && i < NR_PARTS; i++)
-		if (same_name(name, parts[i].public.name))
+	for (size_t i = 0; i < LENGTH(parts); i++)
+		if (pmodel_is_called(parts[i].public.name, name))
 			return &parts[i].public;
 	return NULL;
 }

@@ -3,7 +3,7 @@
 #ifndef MODEL_PARTS_H
 #define MODEL_PARTS_H
 
-#include <pmukit/model.h>
+#include "common.h"
 
 /* Core designs, which share their events. Each is one bit, so that a table row can name several. */
 enum core {
@@ -25,6 +25,10 @@ enum core {
 
 /* The cores from @first to @last. */
 #define CORES(first, last) (2 * (last) - (first))
+
+#define INTEL_CORES CORES(SANDY_BRIDGE, GRACEMONT)
+#define BIG_CORES   CORES(SANDY_BRIDGE, GOLDEN_COVE)
+#define AMD_CORES   CORES(BULLDOZER, ZEN5)
 
 enum lbr_style {
 	LBR_NONE,

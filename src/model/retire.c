@@ -10,8 +10,7 @@
 
 #define KINDS PMUKIT_WORK_KINDS
 
-/* Stands for the instruction at which something happens in the middle of a vector. */
-static const struct pmukit_model_instruction unknown_instruction;
+const struct pmukit_model_instruction pmodel_no_instruction = { 0 };
 
 void pmodel_decode_watches(struct pmukit_model *model)
 {
@@ -38,18 +37,14 @@ static inline uint64_t room_of(const struct pmukit_model *model, const struct wa
 	return pmodel_amd_room(model, watch->unit);
 }
 
-/* Hands the vendor's code the amounts of the watches in the mask @among. */
-static NEVER_INLINE void advance(struct pmukit_model *model, const uint64_t by_watch[UNITS],
+/* Hands the vendor's code @amounts, of which only the units in the mask @among need be set. */
+static NEVER_INLINE void advance(struct pmukit_model *model, uint64_t amounts[UNITS],
 				 unsigned int among,
 				 const struct pmukit_model_instruction *instruction)
 {
-	uint64_t amounts[UNITS];
-
-#pragma GCC unroll 16
 	for (unsigned int unit = 0; unit < UNITS; unit++)
-		amounts[unit] = 0;
-	for (; among; among &= among - 1)
-		amounts[model->watches[__builtin_ctz(among)].unit] = by_watch[__builtin_ctz(among)];
+		if (!(among >> unit & 1))
+			amounts[unit] = 0;
 	if (part_is_intel(model->part))
 		pmodel_intel_advance(model, amounts, instruction);
 	else
@@ -71,7 +66,7 @@ static inline bool counts_by_latency(const struct pmukit_model *model, const str
 static ALWAYS_INLINE void apply(struct pmukit_model *model, struct work work,
 				const struct pmukit_model_instruction *instruction)
 {
-	uint64_t by_watch[UNITS];
+	uint64_t amounts[UNITS];
 	unsigned int eventful = 0;
 
 	for (unsigned int i = 0; i < model->nr_watches; i++) {
@@ -84,21 +79,20 @@ static ALWAYS_INLINE void apply(struct pmukit_model *model, struct work work,
 		if (only_adds(model, watch) && amount <= room_of(model, watch)) {
 			model->state.count[watch->unit] += amount;
 		} else if (amount) {
-			by_watch[i] = amount;
-			eventful |= 1u << i;
+			amounts[watch->unit] = amount;
+			eventful |= 1u << watch->unit;
 		}
 	}
 	model->state.cost += count_in(work, PMUKIT_WORK_COST);
 
-	/* A branch that overflows a counter is recorded before the interrupt freezes the records.
-	 */
+	/* A branch that overflows a counter is recorded before the interrupt freezes the LBR. */
 	if (!instruction)
 		pmodel_lbr_pass(model, work);
 	else if (TAKEN_BRANCHES & 1u << instruction->branch)
 		pmodel_lbr_record(model, instruction);
 	if (eventful)
-		advance(model, by_watch, eventful,
-			instruction ? instruction : &unknown_instruction);
+		advance(model, amounts, eventful,
+			instruction ? instruction : &pmodel_no_instruction);
 }
 
 static void apply_in_bulk(struct pmukit_model *model, struct work work)
@@ -108,8 +102,8 @@ static void apply_in_bulk(struct pmukit_model *model, struct work work)
 }
 
 /* Which of the watches in the mask @among have no room for @work. */
-static inline unsigned int overrun(const struct pmukit_model *model, struct work work,
-				   unsigned int among)
+static NEVER_INLINE unsigned int overrun(const struct pmukit_model *model, struct work work,
+					 unsigned int among)
 {
 	unsigned int found = 0;
 
@@ -149,8 +143,7 @@ static bool contains_next(size_t kind)
 	return kind >= FIRST_SIMULATED && outer >> (kind - FIRST_SIMULATED) & 1;
 }
 
-/* Hits are a difference of misses. They are shared out too, so that no piece has fewer than none.
- */
+/* Hits are a difference of misses. They are shared out too, lest a piece have fewer than none. */
 static uint64_t share_of_kind(struct work work, size_t kind, uint64_t fraction)
 {
 	uint64_t share = 0;
@@ -162,7 +155,7 @@ static uint64_t share_of_kind(struct work work, size_t kind, uint64_t fraction)
 	return share + share_of(work.counts[kind], fraction);
 }
 
-static struct work take_share(uint64_t *share, struct work work, uint64_t fraction)
+static NEVER_INLINE struct work take_share(uint64_t *share, struct work work, uint64_t fraction)
 {
 	for (size_t kind = 0; kind < work.kinds; kind++)
 		share[kind] = share_of_kind(work, kind, fraction);
@@ -288,7 +281,7 @@ static inline bool names_a_branch(unsigned int kind)
 static NEVER_INLINE void import_instruction(struct pmukit_model_instruction *known,
 					    const struct pmukit_model_instruction *instruction)
 {
-	*known = unknown_instruction;
+	*known = pmodel_no_instruction;
 	__builtin_memcpy(known, instruction, at_most(instruction->size, sizeof(*known)));
 	if (!names_a_branch(known->branch))
 		known->branch = 0;
@@ -337,7 +330,7 @@ uint64_t pmukit_model_inject(struct pmukit_model *model, uint64_t config, uint64
 
 	model->interrupted = false;
 	while (count && !model->interrupted) {
-		uint64_t by_watch[UNITS], now = count;
+		uint64_t amounts[UNITS], now = count;
 		unsigned int reached = 0;
 
 		refresh(model);
@@ -348,12 +341,12 @@ uint64_t pmukit_model_inject(struct pmukit_model *model, uint64_t config, uint64
 		for (unsigned int i = 0; i < model->nr_watches; i++) {
 			if (!is_reached(&model->watches[i], event, extra))
 				continue;
-			reached |= 1u << i;
+			reached |= 1u << model->watches[i].unit;
 			now = at_most(now - 1, room_of(model, &model->watches[i])) + 1;
 		}
 		for (unsigned int i = 0; i < UNITS; i++)
-			by_watch[i] = now;
-		advance(model, by_watch, reached, &unknown_instruction);
+			amounts[i] = now;
+		advance(model, amounts, reached, &pmodel_no_instruction);
 		count -= now;
 	}
 	return count;

@@ -7,11 +7,6 @@
 
 #pragma GCC visibility push(hidden)
 
-#define BIT(n)			(UINT64_C(1) << (n))
-#define BITS(high, low)		((UINT64_MAX >> (63 - (high))) & (UINT64_MAX << (low)))
-#define FIELD(value, high, low) (((value)&BITS(high, low)) >> (low))
-#define LENGTH(array)		(sizeof(array) / sizeof((array)[0]))
-
 #define COUNTER_MASK  BITS(47, 0)
 #define MAX_GENERAL   8
 #define MAX_FIXED     4
@@ -20,15 +15,7 @@
 #define APIC_ENTRIES  5
 #define IBS_REGISTERS 13
 
-/* Event select bits on which the vendors agree. */
-#define SELECT_USER	 BIT(16)
-#define SELECT_KERNEL	 BIT(17)
-#define SELECT_EDGE	 BIT(18)
-#define SELECT_INTERRUPT BIT(20)
-#define SELECT_ENABLE	 BIT(22)
-#define SELECT_INVERT	 BIT(23)
-#define SELECT_THRESHOLD BITS(31, 24)
-
+#define MSR_DEBUG_CONTROL 0x1d9
 #define STATUS_LBR_FROZEN BIT(58)
 #define DEBUG_FREEZE_LBR  BIT(11)
 
@@ -138,40 +125,11 @@ struct pmukit_model {
 	uint64_t interrupts;
 };
 
-/* A read or a write. A facility that knows the register returns true, with or without a fault. */
-struct access {
-	uint64_t value;
-	const char *fault;
-	uint32_t address;
-	bool write;
-};
-
-static inline bool access_refuse(struct access *access, const char *reason)
+static inline void diagnose(struct pmukit_model *model, enum pmukit_model_problem problem,
+			    uint32_t address, uint64_t value, const char *text)
 {
-	access->fault = reason;
-	return true;
+	pmodel_keep_problem(&model->diagnostic, problem, address, value, text);
 }
-
-static inline bool access_wrote(const struct access *access)
-{
-	return access->write && !access->fault;
-}
-
-/* Whether the address is one of @count from @first, and which. */
-static inline bool access_within(const struct access *access, uint32_t first, uint64_t count,
-				 unsigned int *index)
-{
-	*index = access->address - first;
-	return *index < count;
-}
-
-bool pmodel_access_plain(struct access *access, uint64_t *content, uint64_t writable);
-bool pmodel_access_read_only(struct access *access, uint64_t value);
-/* A register that acts on the ones written to it, and reads as zero. Gives those ones. */
-uint64_t pmodel_access_command(struct access *access, uint64_t allowed);
-
-void pmodel_diagnose(struct pmukit_model *model, enum pmukit_model_problem problem,
-		     uint32_t address, uint64_t value, const char *text);
 
 static inline bool has_erratum(const struct pmukit_model *model, enum pmukit_model_erratum erratum)
 {
@@ -193,16 +151,6 @@ static inline uint64_t cycles_now(const struct pmukit_model *model)
 	return model->state.cost / PMUKIT_COST_PER_CYCLE;
 }
 
-static inline uint64_t at_most(uint64_t value, uint64_t limit)
-{
-	return value < limit ? value : limit;
-}
-
-static inline uint64_t bit_if(bool condition, unsigned int bit)
-{
-	return condition ? BIT(bit) : 0;
-}
-
 static inline struct watch *watch_add(struct pmukit_model *model, unsigned int unit,
 				      struct meter meter, uint64_t event, uint64_t extra)
 {
@@ -212,6 +160,9 @@ static inline struct watch *watch_add(struct pmukit_model *model, unsigned int u
 	model->needs_all_kinds |= meter.fp_shapes || meter.simulated;
 	return watch;
 }
+
+/* Stands in where something happens with no instruction known, as in the middle of a vector. */
+extern const struct pmukit_model_instruction pmodel_no_instruction;
 
 uint64_t pmodel_timestamp(const struct pmukit_model *model);
 void pmodel_decode_watches(struct pmukit_model *model);

@@ -120,8 +120,7 @@ TEST(an_event_with_no_source_is_not_supported)
 	check(rows, ARRAY_SIZE(rows), digits);
 }
 
-/* Lines by where they were found: fetches in the units, loads in the tens, stores in the hundreds.
- */
+/* Lines by their source: fetches in the units, loads in the tens, stores in the hundreds. */
 static const uint64_t misses[KINDS] = {
 	[PMUKIT_WORK_L1_FETCH_MISSES] = 7,
 	3,

@@ -2,7 +2,7 @@
 /* Parts, options, CPUID, time, the APIC and snapshots. */
 #include "chip.h"
 
-static struct chip chip, other;
+static struct chip chip, other, third;
 
 static uint32_t cpuid(uint32_t leaf, uint32_t subleaf, char name)
 {
@@ -24,6 +24,7 @@ TEST(parts_are_found_by_their_whole_name_in_any_case)
 	assert_null(pmukit_model_part_named("zen33"));
 	assert_null(pmukit_model_part_named(""));
 	assert_null(pmukit_model_part_named(NULL));
+	assert_int_equal(pmukit_model_grade(NULL, 0xc0, 0), PMUKIT_GRADE_NOT_SUPPORTED);
 }
 
 TEST(cpuid_gives_each_parts_identity)
@@ -148,6 +149,13 @@ TEST(only_two_threads_of_one_part_are_siblings)
 	assert_int_equal(pmukit_model_join(chip.model, other.model), -PMUKIT_MODEL_EOPTIONS);
 	power_on_with(&other, "haswell", OPTIONS(.flags = PMUKIT_MODEL_SMT_OFF));
 	assert_int_equal(pmukit_model_join(chip.model, other.model), -PMUKIT_MODEL_EOPTIONS);
+
+	power_on(&other, "haswell");
+	power_on(&third, "haswell");
+	assert_int_equal(pmukit_model_join(chip.model, other.model), 0);
+	assert_int_equal(pmukit_model_join(other.model, chip.model), 0);
+	assert_int_equal(pmukit_model_join(chip.model, third.model), -PMUKIT_MODEL_EOPTIONS);
+	assert_int_equal(pmukit_model_join(third.model, other.model), -PMUKIT_MODEL_EOPTIONS);
 }
 
 TEST(time_is_cycles_at_the_nominal_frequency_and_keeps_the_remainder)
@@ -291,6 +299,51 @@ TEST(a_damaged_or_foreign_snapshot_changes_nothing)
 	assert_int_equal(rdmsr(&chip, PMC(0)), 7);
 }
 
+/* Changes words of the state, and mends the header's last word, which is their FNV-1a. */
+static void forge(uint64_t *snapshot, size_t size, uint64_t *seed)
+{
+	const size_t header_words = 8;
+	uint64_t hash = 0xcbf29ce484222325;
+
+	for (size_t word = header_words; word < size / 8; word++)
+		if (!draw(seed, 4))
+			snapshot[word] = (uint64_t)draw(seed, BIT(31)) << draw(seed, 34) ^
+					 (draw(seed, 2) ? UINT64_MAX : 0);
+	for (size_t i = 8 * header_words; i < size; i++)
+		hash = (hash ^ ((const uint8_t *)snapshot)[i]) * 0x100000001b3;
+	snapshot[header_words - 1] = hash;
+}
+
+TEST(a_forged_snapshot_keeps_the_model_within_its_storage)
+{
+	static uint64_t snapshot[PMUKIT_MODEL_MAX_SIZE / 8];
+	static const uint64_t untouched[PMUKIT_MODEL_MAX_SIZE / 8];
+	size_t parts = 19, accepted = 0;
+
+	for (uint64_t round = 0; round < 40 * parts; round++) {
+		uint64_t seed = round;
+		size_t size;
+
+		power_on(&chip, pmukit_model_part_at(round % parts)->name);
+		size = pmukit_model_save(chip.model, snapshot, sizeof(snapshot));
+		forge(snapshot, size, &seed);
+		if (pmukit_model_restore(chip.model, snapshot, size))
+			continue;
+		accepted++;
+		for (unsigned int kind = PMUKIT_WORK_COND_TAKEN; kind <= PMUKIT_WORK_LOADS;
+		     kind++) {
+			run(&chip, kind, 100);
+			branch(&chip, kind, 0x1000, 0x2000);
+			pmukit_model_inject(chip.model, 0x8000, 0, 100);
+			pmukit_model_take_interrupt(chip.model);
+		}
+		assert_int_equal(memcmp((char *)chip.storage + pmukit_model_size(), untouched,
+					sizeof(chip.storage) - pmukit_model_size()),
+				 0);
+	}
+	assert_true(accepted > 20 * parts);
+}
+
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
@@ -306,6 +359,7 @@ int main(void)
 		cmocka_unit_test(a_restored_snapshot_goes_on_as_the_original_does),
 		cmocka_unit_test(a_snapshot_keeps_the_depth_of_the_branch_records),
 		cmocka_unit_test(a_damaged_or_foreign_snapshot_changes_nothing),
+		cmocka_unit_test(a_forged_snapshot_keeps_the_model_within_its_storage),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

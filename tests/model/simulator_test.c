@@ -235,6 +235,17 @@ TEST(storage_options_and_vectors_of_other_sizes_are_handled)
 	assert_null(pmukit_simulator_check(&longer.options));
 	longer.later = 1;
 	assert_non_null(pmukit_simulator_check(&longer.options));
+
+	assert_int_equal(pmukit_simulator_defaults(NULL, &longer.options), -PMUKIT_MODEL_EOPTIONS);
+	assert_int_equal(pmukit_simulator_defaults(pmukit_model_part_at(0), &longer.options), 0);
+	assert_int_equal(longer.options.size, sizeof(longer));
+	assert_int_equal(longer.later, 0);
+	assert_int_equal(pmukit_simulator_init(NULL, SIZE_MAX, &longer.options),
+			 -PMUKIT_MODEL_ESTORAGE);
+	longer.options = (struct pmukit_simulator_options){ .size = 8 };
+	assert_int_equal(pmukit_simulator_defaults(pmukit_model_part_at(0), &longer.options),
+			 -PMUKIT_MODEL_EOPTIONS);
+	assert_int_equal(longer.options.l1i.bytes, 0);
 }
 
 int main(void)

@@ -3,7 +3,6 @@
 #include "../lbr.h"
 #include "amd.h"
 
-#define MSR_DEBUG_CONTROL     0x1d9
 #define MSR_GLOBAL_STATUS     0xc0000300
 #define MSR_GLOBAL_CONTROL    0xc0000301
 #define MSR_STATUS_CLEAR      0xc0000302
@@ -132,8 +131,8 @@ static void watch_counter(struct pmukit_model *model, unsigned int counter)
 	    is_merge(model, counter))
 		return;
 	if (!(pmodel_amd_counters_for(model->part, select) & BIT(counter))) {
-		pmodel_diagnose(model, PMUKIT_MODEL_WRONG_COUNTER, msr, select,
-				"this counter cannot count this event");
+		diagnose(model, PMUKIT_MODEL_WRONG_COUNTER, msr, select,
+			 "this counter cannot count this event");
 		return;
 	}
 
@@ -141,8 +140,8 @@ static void watch_counter(struct pmukit_model *model, unsigned int counter)
 	if (amd_code(select) == CODE_FP_OPERATIONS &&
 	    part_has(model->part, PMUKIT_MODEL_HAS_PAIRS) && !leads_pair(model, counter)) {
 		meter.fp_unit = FP_LANES_UP_TO_15;
-		pmodel_diagnose(model, PMUKIT_MODEL_MISUSE, msr, select,
-				"this event needs an even counter, with Merge on the next");
+		diagnose(model, PMUKIT_MODEL_MISUSE, msr, select,
+			 "this event needs an even counter, with Merge on the next");
 	}
 	watch_add(model, counter, meter, select & AMD_EVENT_BITS, 0)->plain =
 		!leads_pair(model, counter);

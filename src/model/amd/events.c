@@ -8,7 +8,6 @@
 #define CODE_CYCLES		 0x076
 #define CODE_REFERENCE_CYCLES	 0x120
 
-#define AMD_CORES    CORES(BULLDOZER, ZEN5)
 #define ALL_COUNTERS 0x3f
 
 #define SHAPE(name)   (1u << PMUKIT_FP_##name)
@@ -67,8 +66,7 @@ struct meter pmodel_amd_meter(const struct part *part, uint64_t select)
 	if (code == CODE_FP_OPERATIONS)
 		return fp_meter(part, umask);
 
-	/* Silicon counts these before retirement, so it includes wrong paths. The model has none.
-	 */
+	/* Silicon counts these before retirement, with wrong paths. The model has none. */
 	if (code == CODE_DATA_CACHE_ACCESSES)
 		return meter_of_kinds(KIND(LOADS) | KIND(STORES), PMUKIT_GRADE_EXACT);
 	if (code == CODE_DISPATCHED_ACCESSES)

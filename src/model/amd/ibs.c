@@ -46,8 +46,8 @@ static bool fetch_control_access(struct pmukit_model *model, struct access *acce
 		state->ibs_fetches =
 			count | (*control & FETCH_RANDOMISE ? random_bits(state, 4) : 0);
 	else if (*control & FETCH_ENABLE && count >> 4 != state->ibs_fetches >> 4)
-		pmodel_diagnose(model, PMUKIT_MODEL_ERRATUM, access->address, access->value,
-				"the fetch count changes only when enable goes from 0 to 1");
+		diagnose(model, PMUKIT_MODEL_ERRATUM, access->address, access->value,
+			 "the fetch count changes only when enable goes from 0 to 1");
 	return true;
 }
 

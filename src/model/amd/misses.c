@@ -2,8 +2,7 @@
 /* AMD's events that the simulator feeds. */
 #include "../misses.h"
 
-#define ALL_CORES CORES(BULLDOZER, ZEN5)
-#define ZEN	  CORES(ZEN1, ZEN5)
+#define ZEN CORES(ZEN1, ZEN5)
 
 #define DATA_STLB_HITS (STLB_HITS(LOAD) | STLB_HITS(STORE))
 #define DATA_L2_HITS   (L2_HITS(LOAD) | L2_HITS(STORE))
@@ -14,20 +13,20 @@
  * what the simulator never does: prefetches, large pages, shared lines and other nodes.
  */
 static const struct miss_row rows[] = {
-	{ 0x00c3, ALL_CORES, BRANCH_MISSES },
-	{ 0x00c5, ALL_CORES, TAKEN_MISSES },
-	{ 0x00c9, ALL_CORES, SIM(RETURN_MISSES) },
-	{ 0x00ca, ALL_CORES, INDIRECT_MISSES },
+	{ 0x00c3, AMD_CORES, BRANCH_MISSES },
+	{ 0x00c5, AMD_CORES, TAKEN_MISSES },
+	{ 0x00c9, AMD_CORES, SIM(RETURN_MISSES) },
+	{ 0x00ca, AMD_CORES, INDIRECT_MISSES },
 
 	/* The instruction cache: misses, fills from L2 and from beyond it, and its TLB */
-	{ 0x0081, ALL_CORES, SIM(L1_FETCH_MISSES) },
-	{ 0x0082, ALL_CORES, L2_HITS(FETCH) },
-	{ 0x0083, ALL_CORES, SIM(L2_FETCH_MISSES) },
-	{ 0x0084, ALL_CORES, STLB_HITS(FETCH) },
-	{ 0x0185, ALL_CORES, SIM(FETCH_WALKS) },
+	{ 0x0081, AMD_CORES, SIM(L1_FETCH_MISSES) },
+	{ 0x0082, AMD_CORES, L2_HITS(FETCH) },
+	{ 0x0083, AMD_CORES, SIM(L2_FETCH_MISSES) },
+	{ 0x0084, AMD_CORES, STLB_HITS(FETCH) },
+	{ 0x0185, AMD_CORES, SIM(FETCH_WALKS) },
 
 	/* The data TLB */
-	{ 0x0145, ALL_CORES, DATA_STLB_HITS },
+	{ 0x0145, AMD_CORES, DATA_STLB_HITS },
 	{ 0x1045, ZEN, DATA_WALKS },
 	{ 0x0146, BULLDOZER, DATA_WALKS },
 

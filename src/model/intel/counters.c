@@ -47,19 +47,19 @@ static bool general_counter_works(struct pmukit_model *model, unsigned int count
 	uint32_t msr = MSR_EVENT_SELECT + counter;
 
 	if (!FIELD(select, 7, 0) && FIELD(select, 15, 8)) {
-		pmodel_diagnose(model, PMUKIT_MODEL_WRONG_COUNTER, msr, select,
-				"a pseudo-encoding means nothing to a general counter");
+		diagnose(model, PMUKIT_MODEL_WRONG_COUNTER, msr, select,
+			 "a pseudo-encoding means nothing to a general counter");
 		return false;
 	}
 	if (!(model->decoded[counter].counting & BIT(counter))) {
-		pmodel_diagnose(model, PMUKIT_MODEL_WRONG_COUNTER, msr, select,
-				"this counter cannot count this event");
+		diagnose(model, PMUKIT_MODEL_WRONG_COUNTER, msr, select,
+			 "this counter cannot count this event");
 		return false;
 	}
 	if (counter == TSX_COUNTER && has_erratum(model, PMUKIT_MODEL_ERRATUM_TSX_COUNTER_3) &&
 	    !model->state.force_abort) {
-		pmodel_diagnose(model, PMUKIT_MODEL_ERRATUM, msr, select,
-				"counter 3 runs while transactions are not forced to abort");
+		diagnose(model, PMUKIT_MODEL_ERRATUM, msr, select,
+			 "counter 3 runs while transactions are not forced to abort");
 		return false;
 	}
 	return true;
@@ -209,7 +209,6 @@ static void count_all(struct pmukit_model *model, uint64_t amounts[UNITS],
 /* Memory events lose some of their counts to the same counter of the other thread, if it runs. */
 static void leak_to_sibling(struct pmukit_model *model, uint64_t amounts[UNITS])
 {
-	static const struct pmukit_model_instruction none;
 	uint64_t leaked[UNITS] = { 0 };
 
 	for (unsigned int counter = 0; counter < model->general; counter++) {
@@ -222,11 +221,11 @@ static void leak_to_sibling(struct pmukit_model *model, uint64_t amounts[UNITS])
 		leaked[counter] = (*phase % LEAK_ONE_IN + amounts[counter]) / LEAK_ONE_IN;
 		*phase = (*phase + amounts[counter]) % LEAK_ONE_IN;
 		amounts[counter] -= leaked[counter];
-		pmodel_diagnose(model, PMUKIT_MODEL_ERRATUM, MSR_EVENT_SELECT + counter, select,
-				"this event leaks into the sibling thread's counter");
+		diagnose(model, PMUKIT_MODEL_ERRATUM, MSR_EVENT_SELECT + counter, select,
+			 "this event leaks into the sibling thread's counter");
 	}
 	refresh(model->sibling);
-	count_all(model->sibling, leaked, &none);
+	count_all(model->sibling, leaked, &pmodel_no_instruction);
 }
 
 void pmodel_intel_advance(struct pmukit_model *model, uint64_t amounts[UNITS],

@@ -7,9 +7,6 @@
 #define CODE_FP_ARITHMETIC 0xc7
 #define EVENT_BUS_CYCLES   0x013c
 
-#define INTEL_CORES CORES(SANDY_BRIDGE, GRACEMONT)
-#define BIG_CORES   CORES(SANDY_BRIDGE, GOLDEN_COVE)
-
 struct row {
 	uint16_t event;
 	uint16_t cores;

@@ -66,13 +66,13 @@ bool pmodel_pebs_works_on(struct pmukit_model *model, unsigned int counter, uint
 	if (counter >= UNIT_FIXED)
 		return has_adaptive_pebs(model->part);
 	if (!(model->decoded[counter].precise & BIT(counter))) {
-		pmodel_diagnose(model, PMUKIT_MODEL_WRONG_COUNTER, MSR_EVENT_SELECT + counter,
-				select, "this event is not precise on this counter");
+		diagnose(model, PMUKIT_MODEL_WRONG_COUNTER, MSR_EVENT_SELECT + counter, select,
+			 "this event is not precise on this counter");
 		return false;
 	}
 	if (microcode_is_too_old(model)) {
-		pmodel_diagnose(model, PMUKIT_MODEL_ERRATUM, MSR_PEBS_ENABLE, enable,
-				"PEBS does not work with this microcode");
+		diagnose(model, PMUKIT_MODEL_ERRATUM, MSR_PEBS_ENABLE, enable,
+			 "PEBS does not work with this microcode");
 		return false;
 	}
 	return true;
@@ -142,8 +142,8 @@ static bool record_is_doubled(struct pmukit_model *model, uint64_t counters)
 	      period < SHORTEST_SAFE_PERIOD) &&
 	    !(has_erratum(model, PMUKIT_MODEL_ERRATUM_PERIOD_LOW_BITS) && period % 64))
 		return false;
-	pmodel_diagnose(model, PMUKIT_MODEL_ERRATUM, MSR_EVENT_SELECT + counter, period,
-			"this period makes precise instructions write redundant records");
+	diagnose(model, PMUKIT_MODEL_ERRATUM, MSR_EVENT_SELECT + counter, period,
+		 "this period makes precise instructions write redundant records");
 	return true;
 }
 
@@ -189,6 +189,6 @@ void pmodel_pebs_assist(struct pmukit_model *model, uint64_t counters,
 	model->state.pebs_assists++;
 	model->state.pebs_armed &= ~counters;
 	if (!assist(model, &sample))
-		pmodel_diagnose(model, PMUKIT_MODEL_MISUSE, MSR_DS_AREA, model->state.ds_area,
-				"PEBS cannot reach the DS area or its buffer");
+		diagnose(model, PMUKIT_MODEL_MISUSE, MSR_DS_AREA, model->state.ds_area,
+			 "PEBS cannot reach the DS area or its buffer");
 }

@@ -104,9 +104,9 @@ static void describe_load(struct pmukit_model *model, unsigned int counter,
 	if (has_erratum(model, PMUKIT_MODEL_ERRATUM_LOAD_SOURCE) &&
 	    !is_running(model, EVENT_LOAD_SOURCE_HELPER)) {
 		group->source = 0;
-		pmodel_diagnose(model, PMUKIT_MODEL_ERRATUM, MSR_EVENT_SELECT + counter,
-				model->state.select[counter],
-				"load latency has no data source unless event 0x8203 runs too");
+		diagnose(model, PMUKIT_MODEL_ERRATUM, MSR_EVENT_SELECT + counter,
+			 model->state.select[counter],
+			 "load latency has no data source unless event 0x8203 runs too");
 	}
 }
 

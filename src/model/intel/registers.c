@@ -8,7 +8,6 @@
 #define MSR_MISC_ENABLE	    0x1a0
 #define MSR_OFFCORE_0	    0x1a6
 #define MSR_OFFCORE_1	    0x1a7
-#define MSR_DEBUG_CONTROL   0x1d9
 #define MSR_FIXED_COUNTER   0x309
 #define MSR_CAPABILITIES    0x345
 #define MSR_FIXED_CONTROL   0x38d

@@ -61,7 +61,6 @@ static bool slots_are_counted(const struct pmukit_model *model)
 
 uint64_t pmodel_topdown_inject(struct pmukit_model *model, uint64_t event, uint64_t slots)
 {
-	static const struct pmukit_model_instruction none;
 	uint64_t metric = (event - FIRST_METRIC_EVENT) >> 8;
 	struct state *state = &model->state;
 	uint64_t before = first_level_slots(state);
@@ -86,6 +85,6 @@ uint64_t pmodel_topdown_inject(struct pmukit_model *model, uint64_t event, uint6
 				pmodel_intel_interrupt(model);
 		}
 	}
-	pmodel_intel_advance(model, amounts, &none);
+	pmodel_intel_advance(model, amounts, &pmodel_no_instruction);
 	return slots;
 }

@@ -316,8 +316,7 @@ static inline uint64_t advance(uint64_t progress, uint64_t record)
 	return progress;
 }
 
-/* Return: false unless the record's hint leads to its line, and it changes only the order of use.
- */
+/* Return: false unless the hint leads to the line, and only the order of use changes. */
 static ALWAYS_INLINE bool touch_quickly(struct pmukit_simulator *simulator, uint64_t record,
 					uint64_t progress, bool quiet)
 {

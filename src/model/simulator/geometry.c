@@ -1,77 +1,67 @@
 /* SPDX-License-Identifier: MIT */
 /* Each part's caches and TLBs, and the shapes that can be simulated. */
+#include "../parts.h"
 #include "simulator.h"
 
 /* Sizes in KiB or in pages, each followed by its ways. */
 static const struct {
 	uint8_t model;
 	uint32_t core;
-	uint32_t shape[7][2];
+	uint32_t shape[14];
 } geometries[] = {
-#define ROW(model, core, a, b, c, d, e, f, g, h, i, j, k, l, m, n)                  \
-	{                                                                           \
-		model, core,                                                        \
-		{                                                                   \
-			{ a, b }, { c, d }, { e, f }, { g, h }, { i, j }, { k, l }, \
-			{                                                           \
-				m, n                                                \
-			}                                                           \
-		}                                                                   \
-	}
 	/* clang-format off */
 	/*                      L1I     L1D     L2        LLC         ITLB    DTLB    STLB */
-	ROW(0x2a, SANDY_BRIDGE, 32, 8,  32, 8,  256, 8,   8192, 16,   128, 4, 64, 4,  512, 4),
-	ROW(0x2d, SANDY_BRIDGE, 32, 8,  32, 8,  256, 8,   20480, 20,  128, 4, 64, 4,  512, 4),
-	ROW(0x3a, IVY_BRIDGE,   32, 8,  32, 8,  256, 8,   8192, 16,   128, 4, 64, 4,  512, 4),
-	ROW(0x3c, HASWELL,      32, 8,  32, 8,  256, 8,   8192, 16,   128, 4, 64, 4,  1024, 8),
-	ROW(0x3d, BROADWELL,    32, 8,  32, 8,  256, 8,   4096, 16,   128, 4, 64, 4,  1536, 6),
-	ROW(0x5e, SKYLAKE,      32, 8,  32, 8,  256, 4,   8192, 16,   128, 8, 64, 4,  1536, 12),
-	ROW(0x55, SKYLAKE,      32, 8,  32, 8,  1024, 16, 39424, 11,  128, 8, 64, 4,  1536, 12),
-	ROW(0x7e, SUNNY_COVE,   32, 8,  48, 12, 512, 8,   8192, 16,   128, 8, 64, 4,  2048, 16),
-	ROW(0x6a, SUNNY_COVE,   32, 8,  48, 12, 1280, 20, 49152, 12,  128, 8, 64, 4,  2048, 16),
-	ROW(0x8f, GOLDEN_COVE,  32, 8,  48, 12, 2048, 16, 107520, 15, 256, 8, 96, 6,  2048, 16),
-	ROW(0xad, GOLDEN_COVE,  64, 16, 48, 12, 2048, 16, 491520, 16, 256, 8, 96, 6,  2048, 16),
-	ROW(0x97, GOLDEN_COVE,  32, 8,  48, 12, 1280, 10, 30720, 12,  256, 8, 96, 6,  2048, 16),
-	ROW(0x97, GRACEMONT,    64, 8,  32, 8,  2048, 16, 30720, 12,  64, 64, 32, 32, 2048, 4),
-	ROW(0x02, BULLDOZER,    64, 2,  16, 4,  2048, 16, 8192, 64,   48, 48, 64, 64, 1024, 8),
-	ROW(0x01, ZEN1,         64, 4,  32, 8,  512, 8,   8192, 16,   64, 64, 64, 64, 1536, 12),
-	ROW(0x31, ZEN2,         32, 8,  32, 8,  512, 8,   16384, 16,  64, 64, 64, 64, 2048, 16),
-	ROW(0x01, ZEN3,         32, 8,  32, 8,  512, 8,   32768, 16,  64, 64, 64, 64, 2048, 8),
-	ROW(0x11, ZEN4,         32, 8,  32, 8,  1024, 8,  32768, 16,  64, 64, 72, 72, 3072, 24),
-	ROW(0x02, ZEN5,         32, 8,  48, 12, 1024, 16, 32768, 16,  64, 64, 96, 96, 4096, 16),
+	{ 0x2a, SANDY_BRIDGE, { 32, 8,  32, 8,  256, 8,   8192, 16,   128, 4, 64, 4,  512, 4 } },
+	{ 0x2d, SANDY_BRIDGE, { 32, 8,  32, 8,  256, 8,   20480, 20,  128, 4, 64, 4,  512, 4 } },
+	{ 0x3a, IVY_BRIDGE,   { 32, 8,  32, 8,  256, 8,   8192, 16,   128, 4, 64, 4,  512, 4 } },
+	{ 0x3c, HASWELL,      { 32, 8,  32, 8,  256, 8,   8192, 16,   128, 4, 64, 4,  1024, 8 } },
+	{ 0x3d, BROADWELL,    { 32, 8,  32, 8,  256, 8,   4096, 16,   128, 4, 64, 4,  1536, 6 } },
+	{ 0x5e, SKYLAKE,      { 32, 8,  32, 8,  256, 4,   8192, 16,   128, 8, 64, 4,  1536, 12 } },
+	{ 0x55, SKYLAKE,      { 32, 8,  32, 8,  1024, 16, 39424, 11,  128, 8, 64, 4,  1536, 12 } },
+	{ 0x7e, SUNNY_COVE,   { 32, 8,  48, 12, 512, 8,   8192, 16,   128, 8, 64, 4,  2048, 16 } },
+	{ 0x6a, SUNNY_COVE,   { 32, 8,  48, 12, 1280, 20, 49152, 12,  128, 8, 64, 4,  2048, 16 } },
+	{ 0x8f, GOLDEN_COVE,  { 32, 8,  48, 12, 2048, 16, 107520, 15, 256, 8, 96, 6,  2048, 16 } },
+	{ 0xad, GOLDEN_COVE,  { 64, 16, 48, 12, 2048, 16, 491520, 16, 256, 8, 96, 6,  2048, 16 } },
+	{ 0x97, GOLDEN_COVE,  { 32, 8,  48, 12, 1280, 10, 30720, 12,  256, 8, 96, 6,  2048, 16 } },
+	{ 0x97, GRACEMONT,    { 64, 8,  32, 8,  2048, 16, 30720, 12,  64, 64, 32, 32, 2048, 4 } },
+	{ 0x02, BULLDOZER,    { 64, 2,  16, 4,  2048, 16, 8192, 64,   48, 48, 64, 64, 1024, 8 } },
+	{ 0x01, ZEN1,         { 64, 4,  32, 8,  512, 8,   8192, 16,   64, 64, 64, 64, 1536, 12 } },
+	{ 0x31, ZEN2,         { 32, 8,  32, 8,  512, 8,   16384, 16,  64, 64, 64, 64, 2048, 16 } },
+	{ 0x01, ZEN3,         { 32, 8,  32, 8,  512, 8,   32768, 16,  64, 64, 64, 64, 2048, 8 } },
+	{ 0x11, ZEN4,         { 32, 8,  32, 8,  1024, 8,  32768, 16,  64, 64, 72, 72, 3072, 24 } },
+	{ 0x02, ZEN5,         { 32, 8,  48, 12, 1024, 16, 32768, 16,  64, 64, 96, 96, 4096, 16 } },
 	/* clang-format on */
 };
 
-static struct pmukit_simulator_cache cache_of(const uint32_t shape[2])
+static const uint32_t *shape_of(const struct pmukit_model_part *part)
 {
-	return (struct pmukit_simulator_cache){ shape[0] * 1024, shape[1] };
+	for (size_t i = 0; part && i < LENGTH(geometries); i++)
+		if (geometries[i].model == part->model && geometries[i].core == part_of(part)->core)
+			return geometries[i].shape;
+	return NULL;
 }
 
-static struct pmukit_simulator_tlb tlb_of(const uint32_t shape[2])
+int pmukit_simulator_defaults(const struct pmukit_model_part *part,
+			      struct pmukit_simulator_options *options)
 {
-	return (struct pmukit_simulator_tlb){ shape[0], shape[1] };
-}
+	const uint32_t *shape = shape_of(part);
+	uint32_t size = options->size;
 
-void pmukit_simulator_defaults(const struct pmukit_model_part *part,
-			       struct pmukit_simulator_options *options)
-{
-	for (size_t i = 0; i < LENGTH(geometries); i++) {
-		const uint32_t(*shape)[2] = geometries[i].shape;
-
-		if (geometries[i].model != part->model || geometries[i].core != part_of(part)->core)
-			continue;
-		*options = (struct pmukit_simulator_options){
-			.size = sizeof(*options),
-			.flags = PMUKIT_SIMULATE_CACHES | PMUKIT_SIMULATE_BRANCHES,
-			.l1i = cache_of(shape[0]),
-			.l1d = cache_of(shape[1]),
-			.l2 = cache_of(shape[2]),
-			.llc = cache_of(shape[3]),
-			.itlb = tlb_of(shape[4]),
-			.dtlb = tlb_of(shape[5]),
-			.stlb = tlb_of(shape[6]),
-		};
-	}
+	if (!shape || size < sizeof(*options))
+		return -PMUKIT_MODEL_EOPTIONS;
+	__builtin_memset(options, 0, size);
+	*options = (struct pmukit_simulator_options){
+		.size = size,
+		.flags = PMUKIT_SIMULATE_CACHES | PMUKIT_SIMULATE_BRANCHES,
+		.l1i = { shape[0] * 1024, shape[1] },
+		.l1d = { shape[2] * 1024, shape[3] },
+		.l2 = { shape[4] * 1024, shape[5] },
+		.llc = { shape[6] * 1024, shape[7] },
+		.itlb = { shape[8], shape[9] },
+		.dtlb = { shape[10], shape[11] },
+		.stlb = { shape[12], shape[13] },
+	};
+	return 0;
 }
 
 struct rules {
@@ -143,13 +133,10 @@ static const char *check_shapes(const struct pmukit_simulator_options *options)
 
 const char *pmukit_simulator_check(const struct pmukit_simulator_options *options)
 {
-	bool unknown;
-
-	if (options->size < sizeof(*options))
+	if (!options || options->size < sizeof(*options))
 		return "the options do not start with their size";
-	unknown = options->flags >= 2 * PMUKIT_SIMULATE_PENALTIES;
-	for (size_t i = sizeof(*options); i < options->size; i++)
-		unknown |= ((const uint8_t *)options)[i] != 0;
-	return unknown ? "the options have a field or flag from a later release"
-		       : check_shapes(options);
+	if (options->flags >= 2 * PMUKIT_SIMULATE_PENALTIES ||
+	    !pmodel_is_known(options, options->size, sizeof(*options)))
+		return "the options have a field or flag from a later release";
+	return check_shapes(options);
 }

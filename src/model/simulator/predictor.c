@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Predicts directions from the last outcomes, indirect targets from the last targets, and returns.
- */
+/* Predicts directions and indirect targets from the last ones, and returns from a stack. */
 #include "simulator.h"
 
 #define ERRATIC_ONE_IN 25

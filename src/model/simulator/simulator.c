@@ -63,7 +63,7 @@ int pmukit_simulator_init(struct pmukit_simulator *simulator, size_t size,
 
 	if (!needed)
 		return -PMUKIT_MODEL_EOPTIONS;
-	if (size < needed || (uintptr_t)simulator % 8)
+	if (!simulator || size < needed || (uintptr_t)simulator % 8)
 		return -PMUKIT_MODEL_ESTORAGE;
 	lay_out(options, &simulator->layout);
 	pmodel_start_first_level(simulator);
@@ -122,8 +122,7 @@ void pmodel_explain(const struct explanation *explanation, unsigned int kind)
 }
 
 static struct explanation explanation_for(const struct pmukit_simulator *simulator, uint64_t *work,
-					  size_t kinds, pmukit_simulator_caused *caused,
-					  void *context)
+					  size_t kinds, caused_fn *caused, void *context)
 {
 	return (struct explanation){
 		.work = work,
@@ -135,8 +134,8 @@ static struct explanation explanation_for(const struct pmukit_simulator *simulat
 }
 
 void pmukit_simulator_explain(struct pmukit_simulator *simulator, const uint64_t *records,
-			      size_t count, uint64_t *work, size_t kinds,
-			      pmukit_simulator_caused *caused, void *context)
+			      size_t count, uint64_t *work, size_t kinds, caused_fn *caused,
+			      void *context)
 {
 	struct explanation explanation = explanation_for(simulator, work, kinds, caused, context);
 
@@ -152,7 +151,7 @@ void pmukit_simulator_explain(struct pmukit_simulator *simulator, const uint64_t
 
 void pmukit_simulator_explain_branches(struct pmukit_simulator *simulator, const uint64_t *records,
 				       size_t count, uint64_t *work, size_t kinds,
-				       pmukit_simulator_caused *caused, void *context)
+				       caused_fn *caused, void *context)
 {
 	struct explanation explanation = explanation_for(simulator, work, kinds, caused, context);
 

@@ -6,7 +6,7 @@
 #ifndef MODEL_SIMULATOR_SIMULATOR_H
 #define MODEL_SIMULATOR_SIMULATOR_H
 
-#include "../state.h"
+#include "../common.h"
 
 #include <pmukit/simulator.h>
 
@@ -123,11 +123,13 @@ static inline uint64_t end_of(uint64_t record)
 	return (record & ~ADDRESS_MASK) | (quick_end_of(record) & ADDRESS_MASK);
 }
 
+typedef void caused_fn(void *context, size_t record, unsigned int kind);
+
 /* Where the counts of a call that explains go, one by one, in place of the simulator's own work. */
 struct explanation {
 	uint64_t *work;
 	size_t kinds;
-	pmukit_simulator_caused *caused;
+	caused_fn *caused;
 	void *context;
 	size_t record;
 	bool penalties;

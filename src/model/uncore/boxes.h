@@ -3,7 +3,7 @@
 #ifndef MODEL_UNCORE_BOXES_H
 #define MODEL_UNCORE_BOXES_H
 
-#include "../state.h"
+#include "../common.h"
 
 #include <pmukit/uncore_model.h>
 
@@ -174,6 +174,15 @@ struct box_type {
 	.public.fixed_width = 48, .fixed_control = (control_), .fixed_counter = (counter_), \
 	.fixed_enable = (enable_)
 #define SERVER_FIELDS(fields_) .fields = (fields_), .enable = SELECT_ENABLE, .reset = CONTROL_RESET
+
+/* Each generation defines its own BOX_CONTROL(). */
+#define PCI_REGISTERS BOX_CONTROL(0xf4), REGISTERS(0xd8, 4, 0xa0, 8)
+#define PCI_MEMORY_CHANNEL(mhz_)                                                                 \
+	PCI_REGISTERS, FIXED(0xf0, 0xd0, SELECT_ENABLE), SERVER_FIELDS(CONTROL_USUAL),           \
+		.events = LIST(box_event, CLOCK(FIXED_CONFIG, mhz_), CLOCK(0x00, mhz_),          \
+			       TRAFFIC(0x0104, LINES(READS)), TRAFFIC(0x0304, LINES(READS)),     \
+			       TRAFFIC(0x0c04, LINES(WRITES)), TRAFFIC(0x0f04, MEMORY_ACCESSES), \
+			       TRAFFIC(0x0010, LINES(READS)), TRAFFIC(0x0020, LINES(WRITES)))
 
 enum uncore_design {
 	DESIGN_NEHALEM,

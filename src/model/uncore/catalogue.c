@@ -35,19 +35,10 @@ const struct pmukit_uncore_model_part *pmukit_uncore_model_part_at(size_t index)
 	return index < LENGTH(parts) ? &parts[index].public : NULL;
 }
 
-static bool is_called(const char *name, const char *typed)
-{
-	for (; *name; name++, typed++)
-		if (*typed != *name &&
-		    !(*name >= 'a' && *name <= 'z' && *typed == *name - 'a' + 'A'))
-			return false;
-	return !*typed;
-}
-
 const struct pmukit_uncore_model_part *pmukit_uncore_model_part_named(const char *name)
 {
-	for (size_t i = 0; name && i < LENGTH(parts); i++)
-		if (is_called(parts[i].public.name, name))
+	for (size_t i = 0; i < LENGTH(parts); i++)
+		if (pmodel_is_called(parts[i].public.name, name))
 			return &parts[i].public;
 	return NULL;
 }
@@ -73,8 +64,8 @@ pmukit_uncore_model_type_at(const struct pmukit_uncore_model_part *part, size_t 
 
 const struct box_type *pmodel_uncore_type(const struct uncore_part *part, const char *name)
 {
-	for (size_t i = 0; name && part->types[i]; i++)
-		if (is_called(part->types[i]->public.name, name))
+	for (size_t i = 0; part->types[i]; i++)
+		if (pmodel_is_called(part->types[i]->public.name, name))
 			return part->types[i];
 	return NULL;
 }

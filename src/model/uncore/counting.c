@@ -2,12 +2,7 @@
 /* Moves the counters for work, time and injected events, and gives grades and true totals. */
 #include "machine.h"
 
-static uint64_t work_of(const uint64_t *work, size_t kinds, enum pmukit_work_kind kind)
-{
-	return (size_t)kind < kinds ? work[kind] : 0;
-}
-
-static void tally_work(struct tally *tally, const uint64_t *work, size_t kinds)
+static void tally_work(struct tally *tally, struct work work)
 {
 	static const uint8_t missed[][2] = {
 		{ PMUKIT_WORK_L2_FETCH_MISSES, PMUKIT_WORK_LLC_FETCH_MISSES },
@@ -18,18 +13,17 @@ static void tally_work(struct tally *tally, const uint64_t *work, size_t kinds)
 	for (size_t asker = 0; asker < LENGTH(missed); asker++) {
 		uint64_t *hits = &tally->lines[STREAM_FETCH_HITS + asker];
 		uint64_t *misses = &tally->lines[STREAM_FETCH_MISSES + asker];
-		uint64_t new_misses = work_of(work, kinds, missed[asker][1]);
+		uint64_t new_misses = count_in(work, missed[asker][1]);
 
-		tally->requests[asker] += work_of(work, kinds, missed[asker][0]);
+		tally->requests[asker] += count_in(work, missed[asker][0]);
 		tally->lines[STREAM_READS] += new_misses;
 		*misses += new_misses;
-		/* A miss may come one vector ahead of its request, and no counter runs backwards.
-		 */
+		/* A miss may come a vector ahead of its request, but no counter runs backwards. */
 		if (tally->requests[asker] > *misses + *hits)
 			*hits = tally->requests[asker] - *misses;
 	}
-	tally->lines[STREAM_WRITEBACKS] += work_of(work, kinds, PMUKIT_WORK_L2_WRITEBACKS);
-	tally->lines[STREAM_WRITES] += work_of(work, kinds, PMUKIT_WORK_LLC_WRITEBACKS);
+	tally->lines[STREAM_WRITEBACKS] += count_in(work, PMUKIT_WORK_L2_WRITEBACKS);
+	tally->lines[STREAM_WRITES] += count_in(work, PMUKIT_WORK_LLC_WRITEBACKS);
 }
 
 static bool is_frozen(const struct box *box)
@@ -168,7 +162,7 @@ void pmukit_uncore_model_retire(struct pmukit_uncore_model *model, uint32_t pack
 		return;
 	}
 	after = model->packages[package].tally;
-	tally_work(&after, work, kinds);
+	tally_work(&after, (struct work){ work, kinds });
 	advance(model, package, &after);
 }
 
@@ -195,7 +189,7 @@ static bool import_event(const struct pmukit_uncore_model *model,
 {
 	struct pmukit_uncore_model_event known;
 
-	if (!pmodel_uncore_import(&known, sizeof(known), event) || known.reserved)
+	if (!pmodel_import(&known, sizeof(known), event) || known.reserved)
 		return false;
 	request->type = pmodel_uncore_type(model->part, known.type);
 	if (!request->type)
@@ -235,7 +229,7 @@ uint64_t pmukit_uncore_model_total(const struct pmukit_uncore_model *model,
 
 	if (!import_event(model, event, &request))
 		return 0;
-	tally_work(&tally, work, kinds);
+	tally_work(&tally, (struct work){ work, kinds });
 	for (uint32_t number = request.first; number < request.end; number++)
 		if (pmodel_uncore_feed(model, request.type, number, &request.selection, &feed))
 			total += pmodel_uncore_amount(&feed, &tally);

@@ -10,16 +10,7 @@
 
 static uint32_t signature(const struct pmukit_uncore_model_part *part)
 {
-	uint32_t extended_family = part->family > 0xf ? part->family - 0xf : 0;
-
-	return extended_family << 20 | (part->model & 0xf0) << 12 |
-	       (part->family - extended_family) << 8 | (part->model & 0xf) << 4 | part->stepping;
-}
-
-static void name_vendor(bool amd, uint32_t registers[4])
-{
-	/* In the order of the registers: EBX, ECX, EDX. */
-	__builtin_memcpy(&registers[1], amd ? "AuthcAMDenti" : "GenuntelineI", 12);
+	return pmodel_signature(part->family, part->model, part->stepping);
 }
 
 static void describe_topology(uint32_t cores, uint32_t level, uint32_t registers[4])
@@ -53,7 +44,7 @@ static void amd_leaf(const struct pmukit_uncore_model *model, uint32_t leaf, uin
 
 	if (leaf == EXTENDED) {
 		registers[0] = EXTENDED + (memory ? 0x22 : 0x1e);
-		name_vendor(true, registers);
+		pmodel_name_vendor(PMUKIT_MODEL_AMD, registers);
 	} else if (leaf == EXTENDED + 1) { /* topology; core, northbridge and L3 counters */
 		registers[0] = signature(&model->part->public);
 		registers[2] = (uint32_t)(BITS(24, 22) | bit_if(fabric, 28));
@@ -76,7 +67,7 @@ void pmukit_uncore_model_cpuid(const struct pmukit_uncore_model *model, uint32_t
 	__builtin_memset(registers, 0, 4 * sizeof(*registers));
 	if (leaf == 0) {
 		registers[0] = LAST_BASIC_LEAF;
-		name_vendor(amd, registers);
+		pmodel_name_vendor(model->part->public.vendor, registers);
 	} else if (leaf == 1) {
 		registers[0] = signature(&model->part->public);
 		registers[1] = cores * THREADS_A_CORE << 16;

@@ -10,26 +10,12 @@ _Static_assert(sizeof(struct pmukit_uncore_model) + sizeof(struct box) * MOST_BO
 		       PMUKIT_UNCORE_MODEL_MAX_SIZE,
 	       "callers rely on this bound");
 
-bool pmodel_uncore_import(void *to, size_t size, const void *from)
-{
-	const unsigned char *bytes = from;
-	size_t given = from ? *(const size_t *)from : 0;
-
-	__builtin_memset(to, 0, size);
-	for (size_t i = size; i < given; i++)
-		if (bytes[i])
-			return false;
-	if (given)
-		__builtin_memcpy(to, from, at_most(given, size));
-	return true;
-}
-
 static const struct uncore_part *import_options(struct pmukit_uncore_model_options *to,
 						const struct pmukit_uncore_model_options *from)
 {
 	const struct uncore_part *part;
 
-	if (!pmodel_uncore_import(to, sizeof(*to), from))
+	if (!pmodel_import(to, sizeof(*to), from))
 		return NULL;
 	part = pmodel_uncore_part(to->part);
 	if (!part || to->flags & ~(uint32_t)PMUKIT_UNCORE_MODEL_REVERSED_NODES ||
@@ -125,9 +111,7 @@ uint64_t pmukit_uncore_model_time(const struct pmukit_uncore_model *model)
 void pmodel_uncore_diagnose(struct pmukit_uncore_model *model, enum pmukit_model_problem problem,
 			    uint64_t address, uint64_t value, const char *text)
 {
-	if (!model->diagnostic.problem)
-		model->diagnostic =
-			(struct pmukit_model_diagnostic){ text, value, (uint32_t)address, problem };
+	pmodel_keep_problem(&model->diagnostic, problem, (uint32_t)address, value, text);
 }
 
 const struct pmukit_model_diagnostic *

@@ -86,8 +86,6 @@ uint32_t pmodel_uncore_population(const struct pmukit_uncore_model_options *opti
 				  const struct box_type *type);
 void pmodel_uncore_diagnose(struct pmukit_uncore_model *model, enum pmukit_model_problem problem,
 			    uint64_t address, uint64_t value, const char *text);
-/* Copies a struct that starts with its size. Return: false if it has unknown fields set. */
-bool pmodel_uncore_import(void *to, size_t size, const void *from);
 
 /* discovery.c */
 uint64_t pmodel_uncore_base(const struct pmukit_uncore_model *model, const struct box *box);

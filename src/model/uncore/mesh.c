@@ -5,7 +5,6 @@
 #define BOX_CONTROL(address)      \
 	.box_control = (address), \
 	.box_control_bits = BOX_RESET_CONTROLS | BOX_RESET_COUNTERS | BOX_FREEZE
-#define PCI_REGISTERS BOX_CONTROL(0xf4), REGISTERS(0xd8, 4, 0xa0, 8)
 
 #define FILTER_THREAD  BITS(8, 0)
 #define FILTER_LINK    BITS(12, 9)
@@ -136,26 +135,11 @@ static const struct box_type power_controller = {
 	.events = LIST(box_event, CLOCK(0x00, POWER_MHZ)),
 };
 
-static const struct box_event ddr4_2666_events[] = {
-	CLOCK(FIXED_CONFIG, DDR4_2666_MHZ),
-	CLOCK(0x00, DDR4_2666_MHZ),
-	TRAFFIC(0x0104, LINES(READS)),
-	TRAFFIC(0x0304, LINES(READS)),
-	TRAFFIC(0x0c04, LINES(WRITES)),
-	TRAFFIC(0x0f04, MEMORY_ACCESSES),
-	TRAFFIC(0x0010, LINES(READS)),
-	TRAFFIC(0x0020, LINES(WRITES)),
-	{ 0 },
-};
-
 static const struct box_type memory_channel = {
 	BOX("uncore_imc", PCI, 6, 4, 48),
-	PCI_REGISTERS,
-	FIXED(0xf0, 0xd0, SELECT_ENABLE),
-	SERVER_FIELDS(CONTROL_USUAL),
+	PCI_MEMORY_CHANNEL(DDR4_2666_MHZ),
 	.functions = LIST(pci_function, { 0x2042, 10, 2 }, { 0x2046, 10, 6 }, { 0x204a, 11, 2 },
 			  { 0x2042, 12, 2 }, { 0x2046, 12, 6 }, { 0x204a, 13, 2 }),
-	.events = ddr4_2666_events,
 };
 
 static const struct box_type mesh_to_memory = {

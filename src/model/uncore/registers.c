@@ -180,15 +180,16 @@ static void access_box(struct pmukit_uncore_model *model, const struct place *pl
 	}
 }
 
-static int finish(struct pmukit_uncore_model *model, struct access *access, bool known)
+static int finish(struct pmukit_uncore_model *model, const struct access *access, bool known)
 {
+	const char *fault = access_fault(access, known);
+
 	model->statistics[access->write ? PMUKIT_UNCORE_MODEL_WRITES : PMUKIT_UNCORE_MODEL_READS]++;
-	if (known && !access->fault)
+	if (!fault)
 		return 0;
 
 	model->statistics[PMUKIT_UNCORE_MODEL_FAULTS]++;
-	pmodel_uncore_diagnose(model, PMUKIT_MODEL_FAULT, access->address, access->value,
-			       known ? access->fault : "the part has no such register");
+	pmodel_uncore_diagnose(model, PMUKIT_MODEL_FAULT, access->address, access->value, fault);
 	return -PMUKIT_MODEL_EFAULT;
 }
 

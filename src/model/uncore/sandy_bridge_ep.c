@@ -5,7 +5,6 @@
 #define BOX_CONTROL(address)                                                                    \
 	.box_control = (address), .box_control_bits = BOX_RESET_CONTROLS | BOX_RESET_COUNTERS | \
 						      BOX_FREEZE | BOX_FREEZE_ENABLE
-#define PCI_REGISTERS BOX_CONTROL(0xf4), REGISTERS(0xd8, 4, 0xa0, 8)
 
 #define FILTER_THREAD BITS(4, 0)
 #define FILTER_NODE   BITS(17, 10)
@@ -105,26 +104,11 @@ static const struct box_type home_agent = {
 	.events = home_agent_events,
 };
 
-static const struct box_event memory_events[] = {
-	CLOCK(FIXED_CONFIG, MEMORY_MHZ),
-	CLOCK(0x00, MEMORY_MHZ),
-	TRAFFIC(0x0104, LINES(READS)),
-	TRAFFIC(0x0304, LINES(READS)),
-	TRAFFIC(0x0c04, LINES(WRITES)),
-	TRAFFIC(0x0f04, MEMORY_ACCESSES),
-	TRAFFIC(0x0010, LINES(READS)),
-	TRAFFIC(0x0020, LINES(WRITES)),
-	{ 0 },
-};
-
 static const struct box_type memory_channel = {
 	BOX("uncore_imc", PCI, 4, 4, 48),
-	PCI_REGISTERS,
-	FIXED(0xf0, 0xd0, SELECT_ENABLE),
-	SERVER_FIELDS(CONTROL_USUAL),
+	PCI_MEMORY_CHANNEL(MEMORY_MHZ),
 	.functions = LIST(pci_function, { 0x3cb0, 16, 0 }, { 0x3cb1, 16, 1 }, { 0x3cb4, 16, 4 },
 			  { 0x3cb5, 16, 5 }),
-	.events = memory_events,
 };
 
 static const struct box_type link = {

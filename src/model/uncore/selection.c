@@ -114,8 +114,7 @@ static uint64_t share(const struct feed *feed, uint64_t lines)
 
 uint64_t pmodel_uncore_amount(const struct feed *feed, const struct tally *tally)
 {
-	uint64_t amount = tally->nanoseconds / 1000 * feed->mhz +
-			  tally->nanoseconds % 1000 * feed->mhz / 1000;
+	uint64_t amount = rescale(tally->nanoseconds, feed->mhz, 1000);
 
 	for (unsigned int stream = 0; stream < STREAMS; stream++)
 		if (feed->streams & BIT(stream))
