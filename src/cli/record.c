@@ -1,10 +1,138 @@
 /* SPDX-License-Identifier: MIT */
-/* pmukit record. */
+/* `pmukit record`: runs a command, and writes its samples to a perf.data file. */
 #include "cli/cli.h"
+
+#include "cli/record/messages.h"
+#include "cli/record/output_file.h"
+
+#include <signal.h>
+#include <string.h>
+
+struct record_job {
+	struct record_options options;
+	struct samplers samplers;
+	struct output_file output;
+	struct transcript transcript;
+	struct progress progress;
+	bool has_complained;
+};
+
+/* The supervisor takes signals during the run. One that comes after it must not spoil the file. */
+static void finish_regardless(int signal)
+{
+	(void)signal;
+}
+
+/* The program is left to finish, since its own work may be worth having. */
+static void complain_of_output(struct record_job *job, int error)
+{
+	if (job->has_complained)
+		return;
+	job->has_complained = true;
+	progress_erase(&job->progress);
+	cli_error("cannot write to %s: %s", job->options.output_path, strerror(error));
+}
+
+static void on_entry(void *context, const struct journal_entry *entry)
+{
+	struct record_job *job = context;
+
+	transcript_take(&job->transcript, entry);
+	if (job->transcript.data.error)
+		complain_of_output(job, job->transcript.data.error);
+	progress_update(&job->progress, &job->transcript);
+}
+
+static bool wants_data(const struct samplers *samplers)
+{
+	for (size_t i = 0; i < samplers->count; i++)
+		if (samplers->list[i].data)
+			return true;
+	return false;
+}
+
+static enum measure_status run_command(struct record_job *job, struct sink *trace,
+				       struct measurement *run)
+{
+	const struct measure_request request = {
+		.argv = job->options.command,
+		.setup = &job->samplers.setup,
+		.isa = job->samplers.isa,
+		.features = { .samples = true,
+			      .call_chains = job->options.chain_depth,
+			      .data_mappings = wants_data(&job->samplers) },
+		.no_inherit = job->options.no_inherit,
+		.on_access = trace ? cli_trace_access : NULL,
+		.context = trace,
+		.on_entry = on_entry,
+		.entry_context = job,
+	};
+	enum measure_status outcome;
+
+	progress_begin(&job->progress, job->options.quiet);
+	outcome = measure_run(&request, run);
+	progress_erase(&job->progress);
+	cli_catch(SIGINT, finish_regardless, true);
+	cli_catch(SIGTERM, finish_regardless, true);
+	if (outcome != MEASURE_OK)
+		cli_error("%s", run->error);
+	return outcome;
+}
+
+static int record_to_file(struct record_job *job, struct sink *trace, char *const *command_line)
+{
+	enum measure_status outcome;
+	struct measurement run;
+	int error, status = STATUS_OUR_FAILURE;
+
+	transcript_begin(&job->transcript, &job->options, &job->samplers, job->output.stream);
+	outcome = run_command(job, trace, &run);
+	error = transcript_end(&job->transcript, command_line);
+	if (outcome != MEASURE_OK) {
+		status = cli_status_of_failure(outcome);
+		output_file_discard(&job->output);
+	} else if (error) {
+		complain_of_output(job, error);
+		output_file_discard(&job->output);
+	} else if (output_file_keep(&job->output)) {
+		warn_of_result(&job->transcript, &run);
+		if (!job->options.quiet)
+			print_summary(&job->transcript);
+		status = cli_status_of_run(&run, false);
+	}
+	measurement_free(&run);
+	return status;
+}
+
+static int record(struct record_job *job, char *const *command_line)
+{
+	const char *trace_path = job->options.cpu.trace;
+	int status = STATUS_OUR_FAILURE;
+	struct sink *trace;
+
+	if (trace_path && !strcmp(trace_path, job->options.output_path)) {
+		cli_error("-o and --trace name the same file");
+		return STATUS_USAGE;
+	}
+	warn_of_setup(&job->samplers, &job->options);
+	if (!cli_open_trace(trace_path, false, &trace))
+		return STATUS_OUR_FAILURE;
+	if (output_file_open(&job->output, job->options.output_path))
+		status = record_to_file(job, trace, command_line);
+	return cli_close_sink(trace, trace_path, true) ? status : STATUS_OUR_FAILURE;
+}
 
 int record_main(int argc, char **argv)
 {
-	(void)argc;
-	cli_error("%s is not built yet", argv[0]);
-	return STATUS_OUR_FAILURE;
+	static struct record_job job;
+	int status = STATUS_USAGE;
+
+	if (!record_options_parse(&job.options, argc, argv))
+		return STATUS_USAGE;
+	if (job.options.help)
+		return cli_print(record_help);
+	if (samplers_open(&job.samplers, &job.options))
+		status = record(&job, argv);
+	samplers_free(&job.samplers);
+	return status;
 }

@@ -107,6 +107,7 @@ struct arena {
 	_Atomic uint32_t nr_births;
 	_Atomic uint32_t doorbell; /* a futex: 1 if the supervisor should not sleep */
 	_Alignas(64) _Atomic uint64_t journal_sequence;
+	_Atomic uint64_t journal_latest_ns, journal_fence_ns;
 
 	struct {
 		uint64_t offset;

@@ -48,17 +48,31 @@ bool cpu_setup_encode(const struct cpu_setup_builder *builder, uint32_t type, ui
 	return true;
 }
 
-const char *cpu_setup_add(struct cpu_setup_builder *builder, const struct setup_event *event)
+int cpu_setup_open(struct cpu_setup_builder *builder, const struct setup_event *event)
 {
 	struct cpu_setup *setup = builder->setup;
 	int status;
 
 	setup->events[setup->nr_events] = *event;
 	status = modelled_cpu_open(&builder->cpu, setup->nr_events);
-	if (status)
-		return pmukit_strerror(status);
-	setup->nr_events++;
-	return NULL;
+	if (!status)
+		setup->nr_events++;
+	return status;
+}
+
+const char *cpu_setup_add(struct cpu_setup_builder *builder, const struct setup_event *event)
+{
+	int status = cpu_setup_open(builder, event);
+
+	return status ? pmukit_strerror(status) : NULL;
+}
+
+uint32_t cpu_setup_ibs_capabilities(const struct cpu_setup_builder *builder)
+{
+	struct pmukit_cpu_info info = { .size = sizeof(info) };
+
+	pmukit_cpu_describe(&builder->cpu.driver, &info);
+	return info.ibs_capabilities;
 }
 
 enum pmukit_grade cpu_setup_grade(const struct cpu_setup *setup, const struct setup_event *event)

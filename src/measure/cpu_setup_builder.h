@@ -28,6 +28,11 @@ bool cpu_setup_encode(const struct cpu_setup_builder *builder, uint32_t type, ui
  */
 const char *cpu_setup_add(struct cpu_setup_builder *builder, const struct setup_event *event);
 
+/* The same. Return: 0, or the driver's error. */
+int cpu_setup_open(struct cpu_setup_builder *builder, const struct setup_event *event);
+
+uint32_t cpu_setup_ibs_capabilities(const struct cpu_setup_builder *builder);
+
 enum pmukit_grade cpu_setup_grade(const struct cpu_setup *setup, const struct setup_event *event);
 
 /* Return: the simulator's flags without which @event would stay at a false zero. */

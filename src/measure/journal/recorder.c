@@ -57,14 +57,13 @@ void recorder_prepare(struct measured_state *state, struct measured_state *paren
 	if (parent) {
 		recorder->seed =
 			random_element(parent->recorder.seed, parent->recorder.nr_children++);
-		journal_open(state, journal_time(parent) + 1);
 	} else if (continued) {
 		recorder->seed = random_element(arena_ring_of(arena, continued)->seed, UINT32_MAX);
-		journal_open(state, arena_ring_of(arena, continued)->time_ns + 1);
-	} else {
-		journal_open(state, FIRST_TIME_NS);
 	}
+	journal_open(state, parent ? journal_time(parent) + 1 : FIRST_TIME_NS);
 	recorder->ring->seed = recorder->seed;
+	if (birth.new_process)
+		journal_fence_time(state);
 	journal_write(state, JOURNAL_BIRTH, &birth, sizeof(birth));
 }
 

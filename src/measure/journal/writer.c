@@ -13,9 +13,6 @@
 /* A writer that has not been woken after this long checks that the supervisor is still there. */
 #define PATIENCE_NS 50000000
 
-/* Of this address space. Readers sort by time, and must see each mapping in its true place. */
-static _Atomic uint64_t latest_ns, fence_ns;
-
 static void raise_to(_Atomic uint64_t *time, uint64_t least)
 {
 	uint64_t old = *time;
@@ -29,17 +26,18 @@ uint64_t journal_time(struct measured_state *state)
 	struct recorder *recorder = &state->recorder;
 	uint64_t own =
 		recorder->has_clock ? pmukit_model_time(modelled_cpu_model(cpu_of(state))) : 0;
-	uint64_t now = LARGER(own + recorder->time_offset_ns, fence_ns);
+	uint64_t fence = arena->journal_fence_ns;
+	uint64_t now = LARGER(own + recorder->time_offset_ns, fence);
 
 	recorder->time_offset_ns = now - own;
-	raise_to(&latest_ns, now);
+	raise_to(&arena->journal_latest_ns, now);
 	return now;
 }
 
 void journal_fence_time(struct measured_state *state)
 {
 	journal_time(state);
-	raise_to(&fence_ns, latest_ns + 1);
+	raise_to(&arena->journal_fence_ns, arena->journal_latest_ns + 1);
 }
 
 void journal_open(struct measured_state *state, uint64_t time_ns)

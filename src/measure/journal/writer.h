@@ -29,7 +29,10 @@ bool journal_write(struct measured_state *state, uint32_t kind, const void *body
 const void *journal_ask(struct measured_state *state, uint32_t kind, const void *body, size_t size,
 			size_t *reply_size);
 
-/* Entries that are written from now on, by any thread of the process, come after all so far. */
+/*
+ * Makes all that any thread writes from now on later than all so far. Readers of perf.data sort by
+ * time, and must see each mapping, and each new user of a pid, in its true place.
+ */
 void journal_fence_time(struct measured_state *state);
 
 /* The thread's modelled time, plus what keeps it after its parent's and after every fence. */

@@ -1,0 +1,169 @@
+/* SPDX-License-Identifier: MIT */
+/* Warnings, the progress line and the summary. */
+#include "cli/record/messages.h"
+
+#include "cli/cli.h"
+#include "output/escape.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define PROGRESS_EVERY_MS 500
+#define PROGRESS_WIDTH	  44
+#define IBS_PERIOD_STEP	  16
+
+static const struct setup_event *encoding_of(const struct samplers *samplers,
+					     const struct sampler *sampler)
+{
+	return &samplers->setup.events[sampler->index];
+}
+
+void warn_of_setup(const struct samplers *samplers, const struct record_options *options)
+{
+	bool any_precise = false;
+
+	for (size_t i = 0; i < samplers->count; i++) {
+		const struct sampler *sampler = &samplers->list[i];
+		const struct setup_event *encoding = encoding_of(samplers, sampler);
+		bool is_ibs = encoding->unit != PMUKIT_UNIT_CORE;
+
+		any_precise |= sampler->precise || is_ibs;
+		if (sampler->event->modifiers & MODIFIER_KERNEL)
+			cli_error("warning: %s is sampled in user mode only.",
+				  sampler->event->label);
+		if (is_ibs && !encoding->jitters && encoding->period % IBS_PERIOD_STEP)
+			cli_error("warning: IBS counts in sixteens, so the period of %s is rounded "
+				  "down.",
+				  sampler->event->label);
+	}
+	if ((options->data || options->weight) && !any_precise)
+		cli_error("warning: -d and -W need a precise event, such as mem-loads or ibs_op//; "
+			  "addresses and weights will be 0.");
+}
+
+static uint64_t now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+static double megabytes(const struct transcript *transcript)
+{
+	return (double)transcript->data.size / (1 << 20);
+}
+
+void progress_begin(struct progress *progress, bool quiet)
+{
+	const char *terminal = getenv("TERM");
+
+	*progress = (struct progress){
+		.wanted = !quiet && isatty(STDERR_FILENO) && terminal &&
+			  strcmp(terminal, "dumb") != 0,
+		.next_ms = now_ms() + PROGRESS_EVERY_MS,
+	};
+}
+
+/* At the right edge, with the cursor put back, so that the program's own output stays whole. */
+static void show(const char *text)
+{
+	fprintf(stderr, "\0337\033[999C\033[%dD%*s\0338", PROGRESS_WIDTH, PROGRESS_WIDTH, text);
+	fflush(stderr);
+}
+
+void progress_update(struct progress *progress, const struct transcript *transcript)
+{
+	char text[2 * PROGRESS_WIDTH];
+
+	if (!progress->wanted || now_ms() < progress->next_ms)
+		return;
+	progress->next_ms = now_ms() + PROGRESS_EVERY_MS;
+	if (tcgetpgrp(STDERR_FILENO) != getpgrp())
+		return;
+	snprintf(text, sizeof(text), "[ pmukit: %" PRIu64 " samples, %.1f MB ]",
+		 transcript->nr_samples, megabytes(transcript));
+	show(text);
+	progress->shown = true;
+}
+
+void progress_erase(struct progress *progress)
+{
+	if (progress->shown)
+		show("");
+	progress->shown = progress->wanted = false;
+}
+
+static void explain_no_samples(const struct samplers *samplers, const struct sampler *sampler,
+			       const struct event_reading *reading)
+{
+	const struct setup_event *encoding = encoding_of(samplers, sampler);
+	const char *label = sampler->event->label;
+
+	if (reading->enabled && !reading->running)
+		cli_error("warning: no samples of %s: other events had the counters throughout.",
+			  label);
+	else if (!reading->count)
+		cli_error("warning: no samples of %s: it never happened.", label);
+	else
+		cli_error("warning: no samples of %s: %s period of %s%" PRIu64
+			  ", and the whole run counted %" PRIu64
+			  ". Sample more often with -c or -F, or run longer.",
+			  label,
+			  reading->count < encoding->period ? "it has a"
+							    : "no thread completed its",
+			  encoding->jitters ? "about " : "",
+			  sampler_amount(samplers, sampler, encoding->period),
+			  sampler_amount(samplers, sampler, reading->count));
+}
+
+void warn_of_result(const struct transcript *transcript, const struct measurement *run)
+{
+	const struct samplers *samplers = transcript->samplers;
+
+	cli_print_run_warnings(run);
+	if (transcript->has_unknown_code)
+		cli_error(
+			"warning: a process could not read /proc, so the files that its code came "
+			"from are unknown.");
+	for (size_t i = 0; i < samplers->count; i++) {
+		const struct sampler *sampler = &samplers->list[i];
+		const struct event_reading *reading = &run->total.readings[sampler->index];
+
+		if (!sampler->nr_samples)
+			explain_no_samples(samplers, sampler, reading);
+		else if (reading->running < reading->enabled)
+			cli_error("warning: %s took turns with other events, and was sampled for "
+				  "%.1f%% of the time.",
+				  sampler->event->label,
+				  100.0 * (double)reading->running / (double)reading->enabled);
+	}
+}
+
+void print_summary(const struct transcript *transcript)
+{
+	static const char *const grades[] = {
+		[PMUKIT_GRADE_ESTIMATED] = "estimated",
+		[PMUKIT_GRADE_SIMULATED] = "simulated",
+		[PMUKIT_GRADE_EXACT] = "exact",
+	};
+	const struct samplers *samplers = transcript->samplers;
+
+	for (size_t i = 0; i < samplers->count; i++) {
+		const struct sampler *sampler = &samplers->list[i];
+		const struct setup_event *encoding = encoding_of(samplers, sampler);
+
+		fputs("[ pmukit record: ", stderr);
+		print_plain(stderr, sampler->event->label);
+		fprintf(stderr, " (%s) on a modelled %s, period %s%" PRIu64 " ]\n",
+			grades[sampler->grade], samplers->part->name,
+			encoding->jitters ? "about " : "",
+			sampler_amount(samplers, sampler, encoding->period));
+	}
+	fprintf(stderr, "[ pmukit record: Captured and wrote %.3f MB ", megabytes(transcript));
+	print_plain(stderr, transcript->options->output_path);
+	fprintf(stderr, " (%" PRIu64 " samples) ]\n", transcript->nr_samples);
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* What `pmukit record` says on standard error: before, during and after the run. */
+#ifndef CLI_RECORD_MESSAGES_H
+#define CLI_RECORD_MESSAGES_H
+
+#include "cli/record/transcript.h"
+#include "measure/measure.h"
+
+struct progress {
+	bool wanted, shown;
+	uint64_t next_ms;
+};
+
+void warn_of_setup(const struct samplers *samplers, const struct record_options *options);
+
+/* Progress shows only on a terminal. */
+void progress_begin(struct progress *progress, bool quiet);
+void progress_update(struct progress *progress, const struct transcript *transcript);
+void progress_erase(struct progress *progress);
+
+void warn_of_result(const struct transcript *transcript, const struct measurement *run);
+void print_summary(const struct transcript *transcript);
+
+#endif

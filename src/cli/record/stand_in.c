@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: MIT */
+/* A program named perf, for scripts that insist on that name. pmukit does its stat and record. */
+#include "support/array.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <linux/limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SELF		 "/proc/self/exe"
+#define STATUS_NOT_FOUND 127
+
+static int run_pmukit(char *self, char **arguments)
+{
+	/* Where it is once installed, and in the build tree. */
+	static const char *const places[] = { "../../../bin/pmukit", "../pmukit" };
+	const char *directory = dirname(self);
+	char path[2 * PATH_MAX];
+
+	arguments[0] = "pmukit";
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		snprintf(path, sizeof(path), "%s/%s", directory, places[i]);
+		execv(path, arguments);
+	}
+	fprintf(stderr, "perf: pmukit's stand-in cannot run %s/%s\n", directory, places[0]);
+	return STATUS_NOT_FOUND;
+}
+
+static bool holds(const char *directory, const char *self)
+{
+	char path[PATH_MAX], resolved[PATH_MAX];
+
+	return snprintf(path, sizeof(path), "%s/perf", *directory ? directory : ".") < PATH_MAX &&
+	       realpath(path, resolved) && !strcmp(resolved, self);
+}
+
+/* The next perf may be another stand-in, which must not find this one again. */
+static bool leave_path(const char *self)
+{
+	const char *old = getenv("PATH");
+	char *copy, *rest, *kept, *end;
+	bool done = false;
+
+	if (!old)
+		return true;
+	rest = copy = strdup(old);
+	end = kept = calloc(strlen(old) + 2, 1);
+	if (copy && kept) {
+		for (const char *directory; (directory = strsep(&rest, ":"));)
+			if (!holds(directory, self))
+				end = stpcpy(stpcpy(end, ":"), directory);
+		done = end == kept ? !unsetenv("PATH") : !setenv("PATH", kept + 1, 1);
+	}
+	free(copy);
+	free(kept);
+	return done;
+}
+
+int main(int argc, char **argv)
+{
+	char self[PATH_MAX];
+	int command = 1;
+
+	if (argc < 1 || !realpath(SELF, self)) {
+		perror("perf: pmukit's stand-in cannot read " SELF);
+		return STATUS_NOT_FOUND;
+	}
+	while (command < argc && !strcmp(argv[command], "--no-pager"))
+		command++;
+	if (command < argc && (!strcmp(argv[command], "stat") || !strcmp(argv[command], "record")))
+		return run_pmukit(self, argv + command - 1);
+	argv[0] = "perf";
+	if (leave_path(self))
+		execvp("perf", argv);
+	fprintf(stderr,
+		"perf: pmukit stands in for stat and record only, and cannot run the real perf: "
+		"%s\n",
+		errno == ENOENT ? "it is not in PATH" : strerror(errno));
+	return STATUS_NOT_FOUND;
+}

@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: MIT */
+/* Writes perf.data files that perf, perf2bolt, llvm-profgen and create_gcov all read. */
+#ifndef OUTPUT_PERF_DATA_H
+#define OUTPUT_PERF_DATA_H
+
+#include <linux/perf_event.h>
+#include <pmukit/pmukit.h>
+#include <stdio.h>
+
+#define PERF_DATA_BUILD_ID_BYTES 20
+
+/* The kernel numbers such PMUs at boot, and the file says how. */
+#define PERF_DATA_TYPE_IBS_FETCH 10
+#define PERF_DATA_TYPE_IBS_OP	 11
+
+/* Every event's samples have these, so that all other records can end alike. */
+#define PERF_DATA_COMMON_FIELDS                                                         \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | \
+	 PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD)
+
+struct perf_data_event {
+	struct perf_event_attr attr;
+	const char *name;
+};
+
+struct perf_data {
+	FILE *file; /* it must be able to seek */
+	const struct perf_data_event *events;
+	size_t nr_events;
+	uint64_t size; /* so far */
+	uint64_t data_start;
+	int error; /* of the first write that failed; nothing is written after it */
+};
+
+struct perf_data_origin {
+	int32_t pid, tid;
+	uint64_t time_ns;
+	uint32_t cpu;
+};
+
+struct perf_data_mapping {
+	uint64_t start, end, offset, inode;
+	uint32_t major, minor, protection;
+	bool is_code, is_shared;
+	const char *path;
+};
+
+/* Only the fields of its event's sample_type are written. */
+struct perf_data_sample {
+	size_t event;
+	bool exact_ip;
+	uint64_t ip, period, address, weight, data_source;
+	uint64_t leaf; /* of the call chain */
+	const uint64_t *callers;
+	const struct pmukit_branch *branches;
+	const uint64_t *ibs_registers;
+	size_t nr_callers, nr_branches, nr_ibs_registers;
+	uint32_t ibs_capabilities;
+	bool knows_mispredictions;
+};
+
+struct perf_data_build_id {
+	const char *path;
+	uint8_t bytes[PERF_DATA_BUILD_ID_BYTES];
+	uint8_t size;
+};
+
+struct perf_data_features {
+	const char *version, *cpu_description, *cpu_id;
+	char *const *command_line; /* without the first word */
+	uint32_t nr_cpus;
+	bool has_ibs;
+	const struct perf_data_build_id *build_ids;
+	size_t nr_build_ids;
+};
+
+/* @data has its file and events, and zero elsewhere. */
+void perf_data_begin(struct perf_data *data);
+
+void perf_data_name(struct perf_data *data, const struct perf_data_origin *origin, const char *name,
+		    bool after_exec);
+void perf_data_fork(struct perf_data *data, const struct perf_data_origin *child,
+		    int32_t parent_pid, int32_t parent_tid);
+void perf_data_exit(struct perf_data *data, const struct perf_data_origin *origin,
+		    int32_t parent_pid, int32_t parent_tid);
+void perf_data_map(struct perf_data *data, const struct perf_data_origin *origin,
+		   const struct perf_data_mapping *mapping);
+void perf_data_sample(struct perf_data *data, const struct perf_data_origin *origin,
+		      const struct perf_data_sample *sample);
+
+/* Completes and flushes the file. Return: 0, or the errno of the first failure. */
+int perf_data_end(struct perf_data *data, const struct perf_data_features *features);
+
+#endif

@@ -1,0 +1,249 @@
+/* SPDX-License-Identifier: MIT */
+/* What surrounds the records of a perf.data file: its header, events and features. */
+#include "output/perf_data_bytes.h"
+#include "support/array.h"
+
+#include <sys/sysinfo.h>
+#include <sys/utsname.h>
+
+/* Older readers refuse a larger one. */
+#define ATTR_SIZE PERF_ATTR_SIZE_VER5
+
+#define RECORD_FINISHED_ROUND 68
+#define MISC_BUILD_ID_SIZE    0x8000
+
+enum feature {
+	FEATURE_BUILD_ID = 2,
+	FEATURE_HOSTNAME,
+	FEATURE_OS_RELEASE,
+	FEATURE_VERSION,
+	FEATURE_ARCH,
+	FEATURE_NR_CPUS,
+	FEATURE_CPU_DESCRIPTION,
+	FEATURE_CPU_ID,
+	FEATURE_TOTAL_MEMORY,
+	FEATURE_COMMAND_LINE,
+	FEATURE_EVENTS,
+	FEATURE_NUMA_TOPOLOGY = 14,
+	FEATURE_BRANCH_STACK,
+	FEATURE_PMUS,
+	FEATURES
+};
+
+struct section {
+	uint64_t offset, size;
+};
+
+struct file_header {
+	char magic[8];
+	uint64_t size, attr_entry_size;
+	struct section attrs, data, unused;
+	uint64_t features[4];
+};
+
+static void put_attr(struct perf_data *data, size_t index)
+{
+	struct perf_event_attr attr = data->events[index].attr;
+
+	attr.size = ATTR_SIZE;
+	put(data, &attr, ATTR_SIZE);
+}
+
+static uint64_t offset_of_id(size_t index)
+{
+	return sizeof(struct file_header) + index * sizeof(uint64_t);
+}
+
+void perf_data_begin(struct perf_data *data)
+{
+	put(data, &(struct file_header){ 0 }, sizeof(struct file_header));
+	for (size_t i = 0; i < data->nr_events; i++)
+		put_u64(data, id_of_event(i));
+	for (size_t i = 0; i < data->nr_events; i++) {
+		put_attr(data, i);
+		put_u64(data, offset_of_id(i));
+		put_u64(data, sizeof(uint64_t));
+	}
+	data->data_start = data->size;
+}
+
+static void put_string(struct perf_data *data, const char *text)
+{
+	put_u32(data, (uint32_t)padded_length(text));
+	put_padded(data, text);
+}
+
+static void put_build_id(struct perf_data *data, const struct perf_data_build_id *id)
+{
+	struct {
+		int32_t machine;
+		uint8_t bytes[PERF_DATA_BUILD_ID_BYTES];
+		uint32_t size;
+	} body = { .machine = -1, .size = id->size };
+
+	memcpy(body.bytes, id->bytes, id->size);
+	put_record_header(data, 0, PERF_RECORD_MISC_USER | MISC_BUILD_ID_SIZE,
+			  sizeof(body) + padded_length(id->path));
+	put(data, &body, sizeof(body));
+	put_padded(data, id->path);
+}
+
+static void put_command_line(struct perf_data *data, char *const *words)
+{
+	uint32_t count = 0;
+
+	while (words[count])
+		count++;
+	put_u32(data, count + 1);
+	put_string(data, "pmukit");
+	for (uint32_t i = 0; i < count; i++)
+		put_string(data, words[i]);
+}
+
+static void put_events(struct perf_data *data)
+{
+	put_u32(data, (uint32_t)data->nr_events);
+	put_u32(data, ATTR_SIZE);
+	for (size_t i = 0; i < data->nr_events; i++) {
+		put_attr(data, i);
+		put_u32(data, 1);
+		put_string(data, data->events[i].name);
+		put_u64(data, id_of_event(i));
+	}
+}
+
+static uint64_t total_memory_kib(void)
+{
+	struct sysinfo machine;
+
+	return sysinfo(&machine) ? 0 : machine.totalram * machine.mem_unit >> 10;
+}
+
+static void put_one_node(struct perf_data *data, uint32_t nr_cpus)
+{
+	char cpus[32];
+
+	snprintf(cpus, sizeof(cpus), "0-%u", nr_cpus - 1);
+	put_u32(data, 1);
+	put_u32(data, 0);
+	put_u64(data, total_memory_kib());
+	put_u64(data, 0);
+	put_string(data, cpus);
+}
+
+static void put_pmus(struct perf_data *data, bool has_ibs)
+{
+	static const struct {
+		uint32_t type;
+		const char *name;
+	} pmus[] = {
+		{ PERF_TYPE_SOFTWARE, "software" },
+		{ PERF_TYPE_RAW, "cpu" },
+		{ PERF_DATA_TYPE_IBS_FETCH, "ibs_fetch" },
+		{ PERF_DATA_TYPE_IBS_OP, "ibs_op" },
+	};
+	uint32_t count = ARRAY_SIZE(pmus) - (has_ibs ? 0 : 2);
+
+	put_u32(data, count);
+	for (uint32_t i = 0; i < count; i++) {
+		put_u32(data, pmus[i].type);
+		put_string(data, pmus[i].name);
+	}
+}
+
+static void put_feature(struct perf_data *data, enum feature feature,
+			const struct perf_data_features *features, const struct utsname *system)
+{
+	const char *const strings[FEATURES] = {
+		[FEATURE_HOSTNAME] = system->nodename,
+		[FEATURE_OS_RELEASE] = system->release,
+		[FEATURE_VERSION] = features->version,
+		[FEATURE_ARCH] = "x86_64",
+		[FEATURE_CPU_DESCRIPTION] = features->cpu_description,
+		[FEATURE_CPU_ID] = features->cpu_id,
+	};
+
+	switch (feature) {
+	case FEATURE_BUILD_ID:
+		for (size_t i = 0; i < features->nr_build_ids; i++)
+			put_build_id(data, &features->build_ids[i]);
+		break;
+	case FEATURE_NR_CPUS: /* those that there are, and those online */
+		put_u32(data, features->nr_cpus);
+		put_u32(data, features->nr_cpus);
+		break;
+	case FEATURE_TOTAL_MEMORY:
+		put_u64(data, total_memory_kib());
+		break;
+	case FEATURE_COMMAND_LINE:
+		put_command_line(data, features->command_line);
+		break;
+	case FEATURE_EVENTS:
+		put_events(data);
+		break;
+	case FEATURE_NUMA_TOPOLOGY:
+		put_one_node(data, features->nr_cpus);
+		break;
+	case FEATURE_PMUS:
+		put_pmus(data, features->has_ibs);
+		break;
+	default:
+		if (strings[feature])
+			put_string(data, strings[feature]);
+	}
+}
+
+static uint64_t feature_bits(const struct perf_data *data,
+			     const struct perf_data_features *features)
+{
+	uint64_t bits = ((2U << FEATURE_EVENTS) - (1U << FEATURE_HOSTNAME)) |
+			1U << FEATURE_NUMA_TOPOLOGY | 1U << FEATURE_PMUS;
+
+	if (features->nr_build_ids)
+		bits |= 1U << FEATURE_BUILD_ID;
+	for (size_t i = 0; i < data->nr_events; i++)
+		if (data->events[i].attr.sample_type & PERF_SAMPLE_BRANCH_STACK)
+			bits |= 1U << FEATURE_BRANCH_STACK;
+	return bits;
+}
+
+static void overwrite(struct perf_data *data, uint64_t offset, const void *bytes, size_t size)
+{
+	if (!data->error && (fseeko(data->file, (off_t)offset, SEEK_SET) ||
+			     fwrite(bytes, size, 1, data->file) != 1 || fflush(data->file)))
+		data->error = errno;
+}
+
+int perf_data_end(struct perf_data *data, const struct perf_data_features *features)
+{
+	struct file_header header = {
+		.magic = { 'P', 'E', 'R', 'F', 'I', 'L', 'E', '2' },
+		.size = sizeof(header),
+		.attr_entry_size = ATTR_SIZE + sizeof(struct section),
+		.attrs = { offset_of_id(data->nr_events),
+			   data->data_start - offset_of_id(data->nr_events) },
+		.features = { feature_bits(data, features) },
+	};
+	size_t table_size =
+		(size_t)__builtin_popcountl(header.features[0]) * sizeof(struct section);
+	struct section table[FEATURES] = { 0 }, *section = table;
+	struct utsname system = { 0 };
+
+	/* Each thread has its own clock, so no earlier point is sure to be in order. */
+	put_record_header(data, RECORD_FINISHED_ROUND, 0, 0);
+	header.data = (struct section){ data->data_start, data->size - data->data_start };
+
+	uname(&system);
+	put(data, table, table_size);
+	for (enum feature feature = 0; feature < FEATURES; feature++) {
+		if (!(header.features[0] >> feature & 1))
+			continue;
+		section->offset = data->size;
+		put_feature(data, feature, features, &system);
+		section->size = data->size - section->offset;
+		section++;
+	}
+	overwrite(data, header.data.offset + header.data.size, table, table_size);
+	overwrite(data, 0, &header, sizeof(header));
+	return data->error;
+}
