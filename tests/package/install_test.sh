@@ -26,6 +26,17 @@ test_a_moved_tree_counts_even_through_a_link() {
 	says pmukit-runtime
 }
 
+test_the_stand_in_for_perf_finds_the_moved_command() {
+	install_and_move
+	PATH=$tree/libexec/pmukit/bin:$PATH counts_a_loop perf
+}
+
+test_the_installed_examples_build_as_their_readme_says() {
+	needs pkg-config
+	install_and_move
+	exits 0 "$root/tests/examples/installed.sh" "$tree"
+}
+
 test_no_installed_file_points_back_at_the_sources() {
 	install_and_move
 	same "$(grep -rlIF -e "$root/" -e "$build/" -e /opt/first moved)" ""
