@@ -12,7 +12,7 @@
 
 /* Clear of every command's own values. */
 enum {
-	OPTION_TOGGLE_COLLECT = 0x1000,
+	OPTION_TOGGLE_COLLECT = 0x2000,
 	OPTION_COLLECT_ATSTART,
 };
 
