@@ -8,11 +8,11 @@ add_library(pmukit-engine-hosted STATIC ${shared_sources})
 pmukit_hosted(pmukit-engine-hosted)
 
 add_library(pmukit-engine OBJECT ${shared_sources}
-  base/string.c dispatch.c emulate.c engine_lock.c guest_memory.c pace.c
-  switch.S thread.c touches.c
+  attribute.c base/string.c calls.c dispatch.c emulate.c engine_lock.c gauges.c guest_memory.c
+  pace.c region.c switch.S thread.c touches.c
   translate/branch.c translate/cache.c translate/check.c translate/classify.c
   translate/code_map.c translate/counter.c translate/decode.c translate/fragment.c
-  translate/locate.c translate/operand.c translate/path.c translate/shape.c
+  translate/frames.c translate/locate.c translate/operand.c translate/path.c translate/shape.c
   translate/touch.c translate/trace.c
   linux/clone.c linux/exec.c linux/limits.c linux/load.c linux/memory.c linux/procfs.c
   linux/signal_action.c linux/signal_catch.c linux/signal_frame.c linux/stack.c linux/start.c

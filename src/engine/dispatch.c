@@ -2,6 +2,7 @@
 /* Each thread's main loop: find or make a fragment, run it, and deal with why it left. */
 #include "engine/dispatch.h"
 
+#include "engine/attribute.h"
 #include "engine/linux/syscall.h"
 #include "engine/thread.h"
 #include "engine/translate/path.h"
@@ -85,14 +86,18 @@ static struct fragment *acquire(struct thread *thread, const struct origin *orig
 	return fragment;
 }
 
-void dispatch_leave_at(struct thread *thread, const struct place *place)
+/* The thread abandons its fragment at @place: its counts and its pc are put right. */
+static void leave_at(struct thread *thread, const struct place *place)
 {
 	uint64_t correction[PMUKIT_WORK_KINDS] = { 0 };
 
 	place_correction(place, correction);
 	tally_adjust(thread->sheet, correction);
+	if (engine.options.attributes && thread->sheet == thread->counted)
+		attribute_correction(thread, place);
+	gauges_leave_at(thread, place, correction);
 	thread->registers.pc = place->pc;
-	if (engine.options.touches)
+	if (engine_records())
 		touches_leave_at(thread, place);
 }
 
@@ -132,8 +137,8 @@ static void leave_within(struct thread *thread, uint32_t offset, struct errand *
 			errand->reason = EXIT_STALE;
 		}
 	}
-	dispatch_leave_at(thread, &place);
-	if (engine.options.streams[STREAM_MEMORY] && errand->reason == EXIT_EMULATE)
+	leave_at(thread, &place);
+	if (engine.mode.streams[STREAM_MEMORY] && errand->reason == EXIT_EMULATE)
 		touches_add_fetch(thread, place.pc, errand->shape.length);
 	errand->stale = place.fragment;
 }
@@ -151,8 +156,7 @@ static void run(struct thread *thread, const struct fragment *first, struct orig
 		if (errand->reason != EXIT_QUOTA)
 			break;
 		fragment = &cache.fragments[number];
-		if (!pace_renew(thread, fragment))
-			break;
+		pace_renew(thread, fragment);
 		code = engine_enter(thread, cache.base + fragment->entry + fragment->after_quota);
 	}
 	*origin = (struct origin){ .generation = cache.generation };
@@ -170,29 +174,35 @@ static void run(struct thread *thread, const struct fragment *first, struct orig
 		errand->shape = shapes[cache.exits[number].stub];
 		thread->registers.pc = cache.exits[number].target;
 		break;
-	case EXIT_QUOTA:
-		break;
 	default:
 		leave_within(thread, number, errand);
 	}
 	if (*thread_slot(thread, SLOT_REPEAT_SHAPE))
 		touches_add_repeat(thread);
+	if (thread->gauges.following)
+		gauges_report(thread);
 	atomic_store_explicit(&thread->busy, false, memory_order_release);
 }
 
-static void charge(struct thread *thread, const struct shape *shape, int64_t sign)
+static void charge(struct thread *thread, uint64_t pc, const struct shape *shape, int64_t sign)
 {
 	uint64_t work[PMUKIT_WORK_KINDS] = { 0 };
 
 	shape_add_work(shape, sign, work);
 	engine_lock();
 	tally_adjust(thread->sheet, work);
+	if (engine.options.attributes && thread->sheet == thread->counted)
+		attribute_one(thread, pc, shape, sign);
 	engine_unlock();
+	/* What has been reported cannot be taken back. The client's next total puts it right. */
+	if (sign > 0)
+		gauges_add_emulated(thread, pc, shape, work);
 }
 
 /* Return: whether the last instruction that was entered has retired. */
 static bool run_errand(struct thread *thread, const struct errand *errand, uint32_t generation)
 {
+	uint64_t pc = thread->registers.pc;
 	enum syscall_outcome outcome;
 
 	switch (errand->reason) {
@@ -201,13 +211,16 @@ static bool run_errand(struct thread *thread, const struct errand *errand, uint3
 		if (outcome != SYSCALL_DONE)
 			thread->registers.pc -= errand->shape.length;
 		if (outcome == SYSCALL_POSTPONED)
-			charge(thread, &errand->shape, -1);
+			charge(thread, thread->registers.pc, &errand->shape, -1);
 		return false; /* the kernel returns without a single-step trap */
 	case EXIT_EMULATE:
 		if (!emulate(thread, &errand->shape))
 			return false;
-		charge(thread, &errand->shape, 1);
+		charge(thread, pc, &errand->shape, 1);
 		return true;
+	case EXIT_TOGGLE:
+		region_enter(thread);
+		return false;
 	case EXIT_STALE:
 		engine_lock();
 		if (generation == cache.generation)
@@ -248,6 +261,15 @@ static void run_trapping(struct thread *thread, const struct fragment *step, str
 		signal_raise_step_trap(thread);
 }
 
+static void watch_frames(struct thread *thread)
+{
+	if (engine.options.call_chains)
+		calls_drop_left(thread);
+	if (engine.options.regions)
+		region_update(thread);
+	signal_forget_left_stack(thread);
+}
+
 void dispatch(struct thread *thread)
 {
 	struct origin origin = { 0 };
@@ -256,18 +278,25 @@ void dispatch(struct thread *thread)
 		const struct fragment *fragment;
 		struct errand errand;
 		bool trapping;
+		uint32_t generation = cache.generation;
 
+		watch_frames(thread);
 		if (thread->nr_pending) {
 			signal_deliver(thread);
 			origin = (struct origin){ 0 };
 			continue;
 		}
-		if (thread->pace.stepping)
-			pace_step(thread);
+
 		trapping = thread->registers.flags & FLAG_TRAP;
-		fragment = acquire(thread, &origin, trapping || thread->pace.stepping);
+		fragment = acquire(thread, &origin, trapping);
 		if (!fragment) {
 			origin = (struct origin){ 0 };
+		} else if (generation != cache.generation ||
+			   thread->mode_number != engine.mode_number) {
+			/* Whoever flushed may have changed the mode, or stopped a region. */
+			thread->busy = false;
+			if (thread->mode_number != engine.mode_number)
+				thread_adopt_mode(thread);
 		} else if (trapping) {
 			run_trapping(thread, fragment, &origin);
 		} else {

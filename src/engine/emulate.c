@@ -3,9 +3,10 @@
 #include "engine/dispatch.h"
 #include "engine/linux/vector_state.h"
 #include "engine/thread.h"
-#include "engine/translate/emit.h"
+#include "engine/translate/operand.h"
 
 #include <asm/prctl.h>
+#include <string.h>
 
 #define USER_CODE_SELECTOR 0x33
 #define CACHE_SUBLEAVES	   8
@@ -26,10 +27,14 @@ static struct cpuid remembered_cpuid(uint32_t leaf, uint32_t subleaf)
 	return answers[slot];
 }
 
-static void emulate_cpuid(uint64_t *gpr)
+static void emulate_cpuid(struct thread *thread)
 {
+	uint64_t *gpr = thread->registers.gpr;
 	struct cpuid out = remembered_cpuid((uint32_t)gpr[RAX], (uint32_t)gpr[RCX]);
 
+	if (engine.client->cpuid)
+		engine.client->cpuid(thread->client_state, (uint32_t)gpr[RAX], (uint32_t)gpr[RCX],
+				     &out);
 	gpr[RAX] = out.eax;
 	gpr[RBX] = out.ebx;
 	gpr[RCX] = out.ecx;
@@ -55,6 +60,20 @@ static bool emulate_xgetbv(struct thread *thread)
 	return true;
 }
 
+static bool emulate_read_counter(struct thread *thread)
+{
+	uint64_t *gpr = thread->registers.gpr, value;
+
+	if (!engine.client->read_counter ||
+	    !engine.client->read_counter(thread->client_state, (uint32_t)gpr[RCX], &value)) {
+		signal_raise_protection_fault(thread);
+		return false;
+	}
+	gpr[RAX] = (uint32_t)value;
+	gpr[RDX] = value >> 32;
+	return true;
+}
+
 static bool load(struct thread *thread, uint64_t *value, uint64_t address, size_t size)
 {
 	*value = 0;
@@ -66,29 +85,17 @@ static bool load(struct thread *thread, uint64_t *value, uint64_t address, size_
 
 static uint64_t effective_address(struct thread *thread, const struct shape *shape)
 {
-	const uint8_t *bytes = (const uint8_t *)thread->registers.pc,
-		      *field = bytes + shape->modrm_at;
+	struct step step = { .pc = thread->registers.pc, .shape = shape };
 	const uint64_t *gpr = thread->registers.gpr;
-	unsigned int rex = shape->extension_at ? bytes[shape->extension_at - 1] : 0;
-	unsigned int base = field[0] & 7U;
-	uint64_t address = 0, segment = 0;
-	int32_t displacement = 0;
+	uint64_t address, segment = 0;
+	struct address parts;
 
-	if (shape->length - shape->key_length == 1)
-		displacement = bytes[shape->key_length] - (bytes[shape->key_length] & 0x80) * 2;
-	else
-		memcpy(&displacement, bytes + shape->key_length, shape->length - shape->key_length);
-	if (base == RSP) {
-		unsigned int index = (field[1] >> 3 & 7U) | (rex & REX_X) << 2;
-
-		address = index == RSP ? 0 : gpr[index] << (field[1] >> 6);
-		base = field[1] & 7U;
-	}
-	if (shape->flags & SHAPE_RIP_RELATIVE)
-		address = thread->registers.pc + shape->length;
-	else if (base != RBP || field[0] >> 6)
-		address += gpr[base | (rex & REX_B) << 3];
-	address += (uint64_t)displacement;
+	memcpy(step.bytes, (const void *)step.pc, shape->length);
+	parts = operand_parts(&step);
+	address = shape->flags & SHAPE_RIP_RELATIVE ? step_end(&step) : 0;
+	address += (uint64_t)parts.displacement +
+		   (parts.base == NO_REGISTER ? 0 : gpr[parts.base]) +
+		   (parts.index == NO_INDEX ? 0 : gpr[parts.index] << parts.scale);
 	if (shape->flags & SHAPE_USES_FS)
 		sys(SYS_arch_prctl, ARCH_GET_FS, &segment);
 	if (shape->flags & SHAPE_USES_GS)
@@ -168,7 +175,14 @@ bool emulate(struct thread *thread, const struct shape *shape)
 
 	switch (shape->operation) {
 	case OP_CPUID:
-		emulate_cpuid(registers->gpr);
+		emulate_cpuid(thread);
+		break;
+	case OP_READ_COUNTER:
+		if (!emulate_read_counter(thread))
+			return false;
+		break;
+	case OP_REQUEST:
+		region_serve_request(thread, registers->pc);
 		break;
 	case OP_XGETBV:
 		if (!emulate_xgetbv(thread))

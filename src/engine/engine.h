@@ -8,12 +8,12 @@
 #define ENGINE_ENGINE_H
 
 #include "engine/isa.h"
+#include "engine/services.h"
 #include "engine/tally.h"
 
 #include <stddef.h>
 
 #define ENGINE_TOKEN_SIZE 64
-#define ENGINE_NEVER	  UINT64_MAX
 
 /* 384 GiB from here are out of the way of programs, the kernel and the sanitizers. */
 #define ENGINE_CLIENT_ADDRESS 0x562000000000UL
@@ -45,20 +45,18 @@ struct registers {
 	uint64_t pc;
 };
 
-enum stream {
-	STREAM_MEMORY,
-	STREAM_BRANCHES,
-	STREAMS
-};
-
 struct engine_options {
 	const char *runtime; /* this executable, which is started again at every exec */
 	enum isa isa;
-	bool paced;   /* deadlines will be set */
-	bool touches; /* the client wants PMUKIT_TOUCH records, of these streams: */
-	bool streams[STREAMS];
-	bool fetch_once_a_page; /* it need not hear twice of a line while fetches stay in its page
-				 */
+	struct engine_mode mode; /* at first */
+	bool fetch_once_a_page;	 /* a line need not be fetched twice while its page is not left */
+	bool mappings;		 /* mapped() is called */
+	bool attributes;     /* executed() is called, and a fetch is recorded before each access */
+	bool call_chains;    /* engine_call_chain() works; it needs a gauge */
+	bool regions;	     /* Valgrind's client requests are served */
+	bool toggles;	     /* with regions: is_toggle() is called */
+	bool starts_idle;    /* with regions: as if toggled */
+	bool starts_stopped; /* with regions: as if stopped */
 	uint32_t hot_threshold; /* runs of a block before it heads a trace; 0: the default */
 	uint32_t cache_kib;	/* 0: the default */
 
@@ -68,18 +66,9 @@ struct engine_options {
 };
 
 /*
- * The client is called once the thread's total of @kind (instructions or cost) has reached @at,
- * and before it exceeds @at by more than @slack and three traces. With no slack the call comes at
- * the very instruction, which takes longer.
+ * @state is thread_state_size() bytes for each thread, on whole pages. @work is its total since it
+ * started. The functions that options or the mode do not ask for may be NULL.
  */
-struct deadline {
-	enum pmukit_work_kind kind;
-	uint64_t at;
-	uint64_t slack;
-};
-
-/* @state is thread_state_size() bytes for each thread, on whole pages. @work is its total since it
- * started. */
 struct engine_client {
 	size_t (*thread_state_size)(void);
 
@@ -93,15 +82,37 @@ struct engine_client {
 	struct tally_sheet *(*thread_prepare)(void *state, void *parent, bool new_process,
 					      struct tally_table **table);
 	void (*thread_created)(void *parent, long tid); /* or a negated errno */
-	struct deadline (*thread_start)(void *state);
+	void (*thread_start)(void *state);
 
-	/* @registers is NULL unless the deadline had no slack. */
-	struct deadline (*deadline_reached)(void *state, const uint64_t *work,
-					    const struct registers *registers);
+	/* The thread is about to run in a new mode, without a deadline. No mode changes meanwhile.
+	 */
+	void (*mode_changed)(void *state);
+
+	/* A deadline was passed, a followed fragment has ended, or a total is about to be taken. */
+	void (*passed)(void *state, const struct passage *passage);
 
 	/* Takes PMUKIT_TOUCH records. What it adds to @work becomes part of the thread's total. */
 	void (*touched)(void *state, enum stream stream, const uint64_t *records, size_t count,
 			uint64_t *work);
+
+	/* @owner ran these. Over a thread's life they add up to its total. */
+	void (*executed)(void *state, void *owner, const struct execution *executions,
+			 size_t count);
+
+	/* Code gets a new @epoch, and nothing is translated until this returns. */
+	void (*mapped)(void *state, uint64_t start, uint64_t end, enum mapping_kind kind,
+		       uint32_t epoch);
+
+	/* Whether a function that toggles counting starts at @pc. */
+	bool (*is_toggle)(uint64_t pc);
+
+	/* The program wants all that @owner has counted so far to be dropped. */
+	void (*zeroed)(void *state, void *owner);
+
+	/* These three may be NULL. The first returns false to leave the call to the engine. */
+	bool (*syscall)(void *state, long number, uint64_t arguments[6], long *result);
+	void (*cpuid)(void *state, uint32_t leaf, uint32_t subleaf, struct cpuid *answer);
+	bool (*read_counter)(void *state, uint32_t index, uint64_t *value); /* false faults */
 
 	/* If the process ends too, by exit or by @signal, its other threads stop wherever they are.
 	 */

@@ -85,6 +85,9 @@ void engine_unlock(void)
 void engine_shut_out_siblings(struct thread *thread, bool shut)
 {
 	thread->process->last_thread = shut ? thread->tid : 0;
+	/* Only a thread that has left translated code can be folded instruction by instruction. */
+	if (shut && engine.options.attributes && thread->process->nr_threads > 1)
+		cache_flush();
 	if (!shut)
 		sys(SYS_futex, &thread->process->last_thread, FUTEX_WAKE_PRIVATE, INT32_MAX);
 }

@@ -3,6 +3,7 @@
 #ifndef ENGINE_SERVICES_H
 #define ENGINE_SERVICES_H
 
+#include <pmukit/work.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -25,7 +26,85 @@ bool engine_call_completed(long result);
 /* Zero-filled memory out of the program's way, committed as it is touched. Return: it, or NULL. */
 void *engine_allocate(size_t size);
 
-/* The return addresses of the instruction being reported, innermost first. Return: how many. */
+/* Makes whole pages of it zero again, and gives them back if it can. */
+void engine_wipe(void *memory, size_t size);
+
+/* The calling thread's work so far. What it has not been told of yet comes to passed() first. */
+void engine_total(uint64_t *work);
+
+/* The calling thread's. */
+void *engine_client_state(void);
+
+/* False outside regions. */
+bool engine_is_counting(void);
+
+#define EXACT_KINDS  (PMUKIT_WORK_FP_LAST + 1)
+#define GAUGES	     8
+#define ENGINE_NEVER (1L << 62)
+
+enum stream {
+	STREAM_MEMORY,
+	STREAM_BRANCHES,
+	STREAMS
+};
+
+/* What translated code does besides counting. */
+struct engine_mode {
+	bool streams[STREAMS]; /* of PMUKIT_TOUCH records */
+	uint8_t nr_gauges;     /* the first measures cost, and each other one a sum of kinds */
+	uint8_t gauge_of[EXACT_KINDS]; /* 0 for none */
+};
+
+/*
+ * Lets @change alter the mode while no other thread does. If it returns true, all code is
+ * translated anew, and every thread gets mode_changed(): the caller before this returns.
+ * Only from the client's syscall(), read_counter() and thread_start().
+ */
+void engine_change_mode(bool (*change)(struct engine_mode *mode, void *context), void *context);
+
+/* With gauges no fragment does more than this, which is how far a deadline can be overrun. */
+#define PASSAGE_MOST	  64
+#define PASSAGE_MOST_COST 512
+
+/*
+ * Asks for passed() once a gauge has measured more than its @room since the last one; or, to
+ * @follow the thread, after every fragment. Begin to follow only in passed() or after a total.
+ */
+void engine_set_deadline(const uint64_t room[GAUGES], bool follow);
+
+/* What a thread has run since its last passage. */
+struct passage {
+	uint64_t spent[GAUGES];
+	uint64_t next; /* the instruction that comes after it */
+	bool followed;
+
+	/* If followed, its records come here in place of touched(), with the same duty. */
+	const uint64_t *records[STREAMS];
+	size_t nr_records[STREAMS];
+	uint64_t *simulated;
+};
+
+struct retired {
+	uint64_t pc;
+	uint64_t next;
+	uint16_t cost_so_far; /* from the passage's start, its own included */
+	uint16_t first_record[STREAMS];
+	uint8_t branch;	 /* its kind of work, or 0 */
+	uint8_t fp_kind; /* 0 if none */
+	bool loads;
+	bool stores;
+};
+
+/*
+ * Lists a followed passage: all of it, or the branches whose kinds are bits of @branches.
+ * Return: how many instructions.
+ */
+size_t engine_passage(struct retired retired[PASSAGE_MOST], unsigned int branches);
+
+/* Says whether a call chain is wanted within the followed passage, as at first, or @past it. */
+void engine_pass_end(bool past);
+
+/* The return addresses, innermost first. Return: how many. */
 size_t engine_call_chain(uint64_t *addresses, size_t most);
 
 /* One instruction of the program, and how often it ran. */

@@ -22,6 +22,13 @@
 #define SLOT_REPEAT_RDI	    232
 #define SLOT_SECOND_CURSOR  240 /* of the branches, if both streams are recorded */
 
+#define SLOT_CALLS 248 /* the shadow stack's top frame */
+#define SLOT_REGION_END                                                                       \
+	256		 /* the complement of the stack pointer on entering a toggle function \
+			  */
+#define SLOT_OUTSIDE 264 /* 0 within one */
+#define SLOT_GAUGES  272 /* last, since each sheet keeps its own */
+
 /* Offsets in struct thread, which starts with the general registers. */
 #define THREAD_FLAGS   128
 #define THREAD_HOST_SP 144

@@ -37,15 +37,21 @@ static uint32_t range_end(const struct tally_table *table, enum tally_range rang
 }
 
 static void add_counters(const struct tally_table *table, const struct tally_sheet *sheet,
-			 uint64_t *work)
+			 uint64_t *work, uint32_t *heat)
 {
 	for (enum tally_range range = 0; range < TALLY_RANGES; range++) {
 		uint32_t end = range_end(table, range);
 
-		for (uint32_t counter = tally_range_start(range); counter < end; counter++)
-			if (sheet->counters[counter])
-				tally_multiply(table, counter, tally_count(table, sheet, counter),
-					       work);
+		for (uint32_t counter = tally_range_start(range); counter < end; counter++) {
+			uint64_t count;
+
+			if (!sheet->counters[counter])
+				continue;
+			count = tally_count(table, sheet, counter);
+			tally_multiply(table, counter, count, work);
+			if (heat && range == TALLY_BLOCKS)
+				heat[counter] += (uint32_t)count;
+		}
 	}
 }
 
@@ -65,33 +71,24 @@ const uint64_t *tally_total(const struct tally_sheet *sheet)
 	return sheet->totals[current_total(sheet->state)];
 }
 
-uint64_t *tally_begin(struct tally_sheet *sheet)
+/* Return: the other total, as a copy to add to. A commit makes it the current one. */
+static uint64_t *next_total(struct tally_sheet *sheet)
 {
 	return memcpy(sheet->totals[!current_total(sheet->state)], tally_total(sheet),
 		      sizeof(sheet->totals[0]));
 }
 
-void tally_commit(struct tally_sheet *sheet)
+void tally_fold_all(const struct tally_table *table, struct tally_sheet *sheet, uint32_t *heat)
 {
+	add_counters(table, sheet, next_total(sheet), heat);
 	sheet->state += STATE_COMMIT + STATE_CLEARING;
-}
-
-void tally_end(struct tally_sheet *sheet)
-{
-	sheet->state -= STATE_CLEARING;
-}
-
-void tally_fold_all(const struct tally_table *table, struct tally_sheet *sheet)
-{
-	add_counters(table, sheet, tally_begin(sheet));
-	tally_commit(sheet);
 	clear_counters(table, sheet);
-	tally_end(sheet);
+	sheet->state -= STATE_CLEARING;
 }
 
 void tally_adjust(struct tally_sheet *sheet, const uint64_t *work)
 {
-	uint64_t *total = tally_begin(sheet);
+	uint64_t *total = next_total(sheet);
 
 	for (int kind = 0; kind < PMUKIT_WORK_KINDS; kind++)
 		total[kind] += work[kind];
@@ -108,7 +105,7 @@ void tally_read(const struct tally_table *table, const struct tally_sheet *sheet
 
 		memcpy(work, sheet->totals[current_total(state)], sizeof(sheet->totals[0]));
 		if (!(state & STATE_CLEARING) && attempt < attempts)
-			add_counters(table, sheet, work);
+			add_counters(table, sheet, work, NULL);
 		if (sheet->state == state)
 			return;
 	}

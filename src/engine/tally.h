@@ -21,7 +21,7 @@
 		    */
 #define TALLY_FP_VECTORS (1U << 14)
 #define TALLY_FP_KINDS	 (PMUKIT_FP_OPERATIONS * PMUKIT_FP_SHAPES)
-#define TALLY_SLOTS	 32
+#define TALLY_SLOTS	 42
 
 enum tally_range {
 	TALLY_TRACES,
@@ -79,15 +79,8 @@ void tally_multiply(const struct tally_table *table, uint32_t counter, uint64_t 
 /* The folded total alone. */
 const uint64_t *tally_total(const struct tally_sheet *sheet);
 
-/*
- * Folding is a transaction for the sheet's one writer: begin gives a copy of the total to add
- * to, commit publishes it, and end follows once every counter is zero again.
- */
-uint64_t *tally_begin(struct tally_sheet *sheet);
-void tally_commit(struct tally_sheet *sheet);
-void tally_end(struct tally_sheet *sheet);
-
-void tally_fold_all(const struct tally_table *table, struct tally_sheet *sheet);
+/* Blocks' counts are also added to @heat, by counter, unless that is NULL. */
+void tally_fold_all(const struct tally_table *table, struct tally_sheet *sheet, uint32_t *heat);
 
 /* Adds @work, which no counter stands for, to the total. */
 void tally_adjust(struct tally_sheet *sheet, const uint64_t *work);

@@ -12,20 +12,29 @@
 struct engine engine;
 static struct thread *allocated;
 
-void *engine_try_reserve(size_t size)
+void *engine_allocate(size_t size)
 {
-	long address = sys(SYS_mmap, ENGINE_MEMORY + engine.reserved, size, PROT_READ | PROT_WRITE,
+	uint64_t offset = atomic_fetch_add(&engine.reserved, page_up(size));
+	long address = sys(SYS_mmap, ENGINE_MEMORY + offset, size, PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	uint64_t end = offset + page_up(size);
 
-	if (sys_failed(address))
-		return NULL;
-	engine.reserved += page_up(size);
-	return (void *)address;
+	if (!sys_failed(address))
+		return (void *)address;
+	atomic_compare_exchange_strong(&engine.reserved, &end, offset);
+	return NULL;
+}
+
+void engine_wipe(void *memory, size_t size)
+{
+	/* Locked pages cannot be dropped. */
+	if (sys(SYS_madvise, memory, size, MADV_DONTNEED))
+		memset(memory, 0, size);
 }
 
 void *engine_reserve(size_t size)
 {
-	char *memory = engine_try_reserve(size);
+	char *memory = engine_allocate(size);
 
 	if (!memory)
 		engine_fail("not enough address space for the translator; is ulimit -v or -d set?");
@@ -39,13 +48,18 @@ static struct thread *map_thread(void)
 {
 	size_t stacks = THREAD_SIGNAL_STACK_BYTES + THREAD_STACK_BYTES;
 	size_t own = page_up(sizeof(struct thread));
-	char *memory = engine_try_reserve(stacks + own + engine.client->thread_state_size());
+	size_t clients = page_up(engine.client->thread_state_size());
+	size_t idle = engine.options.regions ? page_up(sizeof(struct tally_sheet)) : 0;
+	size_t calls = engine.options.call_chains ? CALLS_BYTES : 0;
+	char *memory = engine_allocate(stacks + own + clients + idle + calls);
 	struct thread *thread;
 
 	if (!memory)
 		return NULL;
 	thread = (struct thread *)(memory + stacks);
 	thread->client_state = (char *)thread + own;
+	thread->region.idle = (struct tally_sheet *)((char *)thread + own + clients);
+	thread->calls.bottom = (struct call_frame *)((char *)thread->region.idle + idle);
 	thread->next_allocated = allocated;
 	allocated = thread;
 	return thread;
@@ -68,8 +82,66 @@ struct thread *thread_allocate(void)
 	thread->tid = 0;
 	thread->exec_arguments = NULL;
 	memset(&thread->signals, 0, sizeof(thread->signals));
-	pace_forget(&thread->pace);
+	thread->is_first = false;
 	return thread;
+}
+
+void thread_equip(struct thread *thread, struct tally_sheet *sheet, struct thread *parent)
+{
+	thread->sheet = thread->counted = sheet;
+	thread->mode = (struct engine_mode){ 0 };
+	thread->mode_number = engine.mode_number - 1;
+	memset(thread->simulated, 0, sizeof(thread->simulated));
+	gauges_start(thread);
+	touches_start(thread);
+	if (engine.options.call_chains)
+		calls_start(thread, parent);
+	if (engine.options.regions)
+		region_start(thread, parent);
+}
+
+void thread_adopt_mode(struct thread *thread)
+{
+	gauges_report(thread);
+	engine_lock();
+	thread->mode = engine.mode;
+	thread->mode_number = engine.mode_number;
+	gauges_start(thread);
+	engine.client->mode_changed(thread->client_state);
+	engine_unlock();
+}
+
+void engine_change_mode(bool (*change)(struct engine_mode *mode, void *context), void *context)
+{
+	struct thread *thread = thread_current();
+	struct engine_mode mode;
+
+	engine_lock();
+	mode = engine.mode;
+	if (change(&mode, context)) {
+		cache_flush();
+		engine.mode = mode;
+		engine.mode_number++;
+		cache_fit_mode();
+	}
+	engine_unlock();
+	if (thread->mode_number != engine.mode_number)
+		thread_adopt_mode(thread);
+}
+
+void *engine_client_state(void)
+{
+	return thread_current()->client_state;
+}
+
+bool engine_is_counting(void)
+{
+	return thread_current()->sheet == thread_current()->counted;
+}
+
+uint32_t engine_epoch(void)
+{
+	return engine.epoch;
 }
 
 void thread_enlist(struct thread *thread, struct tally_table *table)
@@ -104,8 +176,10 @@ void thread_forget_others(struct thread *survivor)
 
 bool thread_owns_sheet(struct thread *thread)
 {
-	return *thread_slot(thread, SLOT_THREAD) == (uint64_t)thread &&
-	       *thread_slot(thread, SLOT_TABLE) == (uint64_t)engine.table;
+	const uint64_t *slots = thread->counted->slots;
+
+	return slots[SLOT_THREAD / sizeof(*slots)] == (uint64_t)thread &&
+	       slots[SLOT_TABLE / sizeof(*slots)] == (uint64_t)engine.table;
 }
 
 void engine_fail(const char *message)

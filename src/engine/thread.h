@@ -4,10 +4,12 @@
 #define ENGINE_THREAD_H
 
 #include "engine/base/lock.h"
+#include "engine/calls.h"
 #include "engine/engine.h"
+#include "engine/gauges.h"
 #include "engine/linux/signal.h"
 #include "engine/pace.h"
-#include "engine/services.h"
+#include "engine/region.h"
 #include "engine/switch.h"
 #include "engine/touches.h"
 
@@ -23,7 +25,8 @@ struct thread {
 	atomic_uint busy;
 	_Atomic uint32_t in_use;
 	int tid;
-	struct tally_sheet *sheet;
+	struct tally_sheet *sheet;   /* where GS points */
+	struct tally_sheet *counted; /* the same, except outside regions */
 	struct process *process;
 	struct thread *next, *previous; /* among the living */
 	struct thread *next_allocated;
@@ -33,7 +36,13 @@ struct thread {
 	uint64_t clone_flags;
 	struct tally_table *forked_table;
 	struct thread_signals signals;
-	struct pace pace;
+	bool is_first;		 /* of its program */
+	struct engine_mode mode; /* that its gauges and records are in */
+	uint32_t mode_number;
+	struct gauges gauges;
+	struct calls calls;
+	struct thread_region region;
+	uint64_t simulated[PMUKIT_WORK_KINDS];		   /* not yet in a sheet */
 	uint8_t touches[(STREAMS + 1) * 2 * TOUCHES_FULL]; /* with room to align them */
 };
 
@@ -45,14 +54,22 @@ _Static_assert(offsetof(struct thread, nr_pending) == THREAD_PENDING, "see switc
 struct engine {
 	const struct engine_client *client;
 	struct engine_options options;
+	struct engine_mode mode; /* of the code in the cache */
+	uint32_t mode_number;
+	uint32_t epoch;
 	struct tally_table *table;
 	struct thread *threads;
-	uint64_t reserved; /* bytes from ENGINE_MEMORY on */
+	_Atomic uint64_t reserved; /* bytes from ENGINE_MEMORY on */
 	uint64_t runtime_fs;
 	bool has_fsgsbase;
 };
 
 extern struct engine engine;
+
+static inline bool engine_records(void)
+{
+	return engine.mode.streams[STREAM_MEMORY] || engine.mode.streams[STREAM_BRANCHES];
+}
 
 #define THREAD_STACK_BYTES	  (96UL << 10)
 #define THREAD_SIGNAL_STACK_BYTES (64UL << 10)
@@ -93,17 +110,20 @@ void thread_forget_others(struct thread *survivor);
 /* False once the sheet of a killed process that shared our memory has gone to another thread. */
 bool thread_owns_sheet(struct thread *thread);
 
+/* After the client has prepared its sheet. @parent is NULL unless it keeps its parent's frames. */
+void thread_equip(struct thread *thread, struct tally_sheet *sheet, struct thread *parent);
+
+/* The caller is not busy, and engine.mode_number is not its own. */
+void thread_adopt_mode(struct thread *thread);
+
 /* Where every thread starts, with its signals blocked. */
 _Noreturn void thread_main(struct thread *thread);
 _Noreturn void dispatch(struct thread *thread);
 
-/*
- * Zero-filled memory that is committed as it is touched, and never freed. It lies apart from the
- * kernel's usual choice, so that the program's addresses do not depend on how much we need.
- */
+/* Apart from the kernel's usual choice, so that the program's addresses do not depend on ours. */
 #define ENGINE_MEMORY (ENGINE_CLIENT_ADDRESS - (64UL << 30))
 
-void *engine_try_reserve(size_t size);
+/* As engine_allocate(), but it cannot fail. */
 void *engine_reserve(size_t size);
 
 _Noreturn void engine_fail(const char *message);

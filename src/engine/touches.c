@@ -8,12 +8,6 @@
 
 #define LINE_BYTES 64UL
 
-unsigned int touches_streams(void)
-{
-	return (unsigned int)(engine.options.streams[STREAM_MEMORY] +
-			      engine.options.streams[STREAM_BRANCHES]);
-}
-
 static uint64_t *buffer_of(struct thread *thread, unsigned int which)
 {
 	const uint64_t alignment = 2 * TOUCHES_FULL;
@@ -33,25 +27,75 @@ void touches_start(struct thread *thread)
 		*cursor_slot(thread, which) = (uint64_t)buffer_of(thread, which);
 }
 
-/* The @unfinished records beyond the cursor move to the buffer's start. */
-static void drain(struct thread *thread, unsigned int which, size_t unfinished)
+static enum stream stream_in(const struct thread *thread, unsigned int which)
 {
-	enum stream stream =
-		which || !engine.options.streams[STREAM_MEMORY] ? STREAM_BRANCHES : STREAM_MEMORY;
-	uint64_t *buffer = buffer_of(thread, which), *end = (uint64_t *)*cursor_slot(thread, which);
-	uint64_t work[PMUKIT_WORK_KINDS] = { 0 };
-
-	engine.client->touched(thread->client_state, stream, buffer, (size_t)(end - buffer), work);
-	memcpy(buffer, end, unfinished * sizeof(*end));
-	*cursor_slot(thread, which) = (uint64_t)buffer;
-	tally_adjust(thread->sheet, work);
-	thread->pace.promised += work[thread->pace.deadline.kind];
+	return which || !thread->mode.streams[STREAM_MEMORY] ? STREAM_BRANCHES : STREAM_MEMORY;
 }
 
-void touches_drain(struct thread *thread)
+static size_t finished_in(struct thread *thread, unsigned int which)
 {
-	for (unsigned int which = 0; which < touches_streams(); which++)
-		drain(thread, which, 0);
+	return (size_t)((uint64_t *)*cursor_slot(thread, which) - buffer_of(thread, which));
+}
+
+static void hand_over(struct thread *thread, unsigned int which)
+{
+	if (finished_in(thread, which))
+		engine.client->touched(thread->client_state, stream_in(thread, which),
+				       buffer_of(thread, which), finished_in(thread, which),
+				       thread->simulated);
+}
+
+void touches_hand_over(struct thread *thread)
+{
+	for (unsigned int which = 0; which < touches_streams(&thread->mode); which++)
+		hand_over(thread, which);
+}
+
+void touches_lend(struct thread *thread, struct passage *passage)
+{
+	for (unsigned int which = 0; which < touches_streams(&thread->mode); which++) {
+		passage->records[stream_in(thread, which)] = buffer_of(thread, which);
+		passage->nr_records[stream_in(thread, which)] = finished_in(thread, which);
+	}
+}
+
+/* The @unfinished records beyond the cursor move to the buffer's start. */
+static void restart(struct thread *thread, unsigned int which, size_t unfinished)
+{
+	uint64_t *buffer = buffer_of(thread, which);
+	const volatile uint64_t *from = (uint64_t *)*cursor_slot(thread, which);
+
+	for (size_t i = 0; i < unfinished; i++)
+		buffer[i] = from[i];
+	*cursor_slot(thread, which) = (uint64_t)buffer;
+}
+
+void touches_restart_at(struct thread *thread, const struct mark *mark)
+{
+	struct holds holds;
+
+	if (!touches_streams(&thread->mode))
+		return;
+	holds = holds_at(mark);
+	restart(thread, 0, mark->records);
+	restart(thread, 1, holds.second_records);
+	if (holds_any(holds))
+		thread->registers.gpr[holds.cursor] = *cursor_slot(thread, 0);
+}
+
+static void count_simulated(struct thread *thread)
+{
+	tally_adjust(thread->sheet, thread->simulated);
+	memset(thread->simulated, 0, sizeof(thread->simulated));
+}
+
+void touches_settle(struct thread *thread)
+{
+	if (!touches_streams(&thread->mode))
+		return;
+	touches_hand_over(thread);
+	touches_start(thread);
+	count_simulated(thread);
 }
 
 static bool is_full(struct thread *thread, unsigned int which)
@@ -61,24 +105,22 @@ static bool is_full(struct thread *thread, unsigned int which)
 
 void touches_make_room(struct thread *thread, const struct fragment *fragment)
 {
-	struct place place;
-
 	if (!is_full(thread, 0) && !is_full(thread, 1))
 		return;
-	locate(fragment->entry + fragment->after_quota, &place);
-	if (is_full(thread, 1))
-		drain(thread, 1, holds_at(place.mark).second_records);
-	if (is_full(thread, 0))
-		drain(thread, 0, place.mark->records);
-	thread->registers.gpr[holds_at(place.mark).cursor] = *cursor_slot(thread, 0);
+	touches_hand_over(thread);
+	touches_restart_at(thread, first_counting_mark(fragment));
+	count_simulated(thread);
 }
 
 /* A fragment may be left before it has looked, so whoever moves a cursor here must. */
 static void advance(struct thread *thread, unsigned int which, size_t records)
 {
 	*cursor_slot(thread, which) += records * sizeof(uint64_t);
-	if (is_full(thread, which))
-		drain(thread, which, 0);
+	if (!is_full(thread, which))
+		return;
+	hand_over(thread, which);
+	restart(thread, which, 0);
+	count_simulated(thread);
 }
 
 void touches_leave_at(struct thread *thread, const struct place *place)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Each thread's buffers of what it touched, on its way to the client. The caller is busy, or
- * holds the lock.
+ * holds the lock, wherever the sheet is written.
  */
 #ifndef ENGINE_TOUCHES_H
 #define ENGINE_TOUCHES_H
@@ -21,13 +21,24 @@ static inline uint64_t touch_record(uint64_t address, uint64_t tag)
 	return (address & ((1UL << PMUKIT_TOUCH_ADDRESS_BITS) - 1)) | tag;
 }
 
-/* How many are recorded. The first is the memory's, if that is one of them. */
-unsigned int touches_streams(void);
+/* The first is the memory's, if that is one of them. */
+static inline unsigned int touches_streams(const struct engine_mode *mode)
+{
+	return (unsigned int)(mode->streams[STREAM_MEMORY] + mode->streams[STREAM_BRANCHES]);
+}
 
+/* The client gets the records of the finished fragments: at once, or with @passage. */
+void touches_hand_over(struct thread *thread);
+void touches_lend(struct thread *thread, struct passage *passage);
+
+/* After either, these empty the buffers: between fragments, or in one that is at @mark. */
 void touches_start(struct thread *thread);
-void touches_drain(struct thread *thread);
+void touches_restart_at(struct thread *thread, const struct mark *mark);
 
-/* The thread is stopped at @fragment's quota, and will go on there. */
+/* Between fragments: all that was touched is simulated, and counted in the thread's sheet. */
+void touches_settle(struct thread *thread);
+
+/* The thread is stopped at @fragment's first counter, and will go on there. */
 void touches_make_room(struct thread *thread, const struct fragment *fragment);
 
 /* The thread leaves its fragment at @place: gives back the held registers, and keeps the records.

@@ -7,7 +7,8 @@ pmukit_hosted(pmukit-measure)
 target_link_libraries(pmukit-measure PUBLIC
   pmukit-engine-hosted pmukit-driver-hosted pmukit-model-hosted)
 
-pmukit_runtime(pmukit-runtime ${shared_sources} runtime.c)
+pmukit_runtime(pmukit-runtime ${shared_sources}
+  feed.c feed/history.c feed/passage.c feed/plan.c feed/simulation.c runtime.c)
 target_link_libraries(pmukit-runtime PRIVATE pmukit-driver pmukit-model)
 set_target_properties(pmukit-runtime PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(pmukit-measure pmukit-runtime)

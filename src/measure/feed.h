@@ -3,27 +3,65 @@
 #ifndef MEASURE_FEED_H
 #define MEASURE_FEED_H
 
+#include "engine/base/lock.h"
+#include "measure/feed/history.h"
+#include "measure/feed/plan.h"
+#include "measure/feed/simulation.h"
+
 #include <pmukit/pmukit.h>
-#include <pmukit/work.h>
 
 struct measured_state;
 
+/* Beside the engine's gauges, one for the simulated kinds that are sampled. */
+#define GAUGE_OF_MISSES GAUGES
+
 struct feed {
-	uint64_t fed[PMUKIT_WORK_KINDS];
+	struct simulation simulation; /* first, since it outlasts the thread */
+	struct lock lock;
+	struct feed_plan plan;
+	uint64_t total[PMUKIT_WORK_KINDS]; /* the engine's, when it was last taken */
+
+	/* In these, a kind with a gauge is filed under the first of its class. */
+	uint64_t told[PMUKIT_WORK_KINDS];    /* by passages, since then */
+	uint64_t waiting[PMUKIT_WORK_KINDS]; /* known, and not yet in the model */
+	uint64_t
+		prepaid[GAUGES]; /* found in a total that another thread took, before its passage */
+
+	uint64_t left[GAUGES + 1]; /* what may follow that before a sample can be due */
+	uint64_t room[GAUGES];	   /* the engine's deadline */
+	bool follows;
+	uint64_t timer_on_entry; /* to a bracket */
+	struct history history;
+	const struct retired *stepped; /* while a passage's last instruction is in the model */
 };
+
+/* The engine's calls, for the calling thread. */
+void feed_start(struct measured_state *state);
+void feed_mode_changed(void *state);
+void feed_passed(void *state, const struct passage *passage);
+
+/* Feeds all of @work, and publishes what the driver then reads. */
+void feed_finish(struct measured_state *state, const uint64_t *work);
+
+/* Has the supervisor leave out all that a thread has counted so far. */
+void feed_zero(struct measured_state *state);
 
 /*
  * Bracket every use of a thread's driver outside its sample callback. The first brings the CPU up
  * to date and locks it; the second takes note of what now rotates or samples. The thread is the
  * caller, or another live one of its address space, which is then read as of a moment ago.
+ * Brackets do not nest.
  */
 void feed_enter(struct measured_state *state);
 void feed_leave(struct measured_state *state);
 
+/* Within a bracket: while @on, the timer runs although nothing rotates. */
+void feed_keep_ticking(struct measured_state *state, bool on);
+
 /*
  * Makes ready, in all threads, whatever an event needs: simulation, and if it has a period, exact
- * samples. Call it before the event first runs, and outside any bracket.
- * Return: false if too many unlike events are sampled, or memory has run out.
+ * samples. Call it for every event before it first runs, and outside any bracket.
+ * Return: false if too many unlike events are sampled.
  */
 bool feed_expect(struct measured_state *state, const struct pmukit_event_attr *attr);
 

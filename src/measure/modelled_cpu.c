@@ -177,10 +177,12 @@ static void add_groups(struct modelled_cpu *cpu, bool pinned)
 	}
 }
 
-static void arm_timer(struct modelled_cpu *cpu)
+void modelled_cpu_review_timer(struct modelled_cpu *cpu)
 {
-	cpu->until_timer =
-		pmukit_cpu_needs_tick(&cpu->driver) ? cpu->rotation_cost : MODELLED_CPU_NO_TIMER;
+	if (cpu->problem || !(cpu->keeps_ticking || pmukit_cpu_needs_tick(&cpu->driver)))
+		cpu->until_timer = MODELLED_CPU_NO_TIMER;
+	else if (cpu->until_timer == MODELLED_CPU_NO_TIMER)
+		cpu->until_timer = cpu->rotation_cost;
 }
 
 size_t modelled_cpu_size(void)
@@ -201,6 +203,8 @@ void modelled_cpu_start(struct modelled_cpu *cpu, const struct cpu_setup *setup,
 	cpu->until_timer = MODELLED_CPU_NO_TIMER;
 	cpu->last_tick_ns = 0;
 	cpu->earliest_ns = 0;
+	cpu->pc = 0;
+	cpu->keeps_ticking = false;
 	if (!power_on(cpu, part))
 		return;
 	cpu->rotation_cost = (uint64_t)part->mhz * (MODELLED_CPU_ROTATION_NS / NS_PER_US) *
@@ -215,39 +219,58 @@ void modelled_cpu_start(struct modelled_cpu *cpu, const struct cpu_setup *setup,
 	add_groups(cpu, true);
 	add_groups(cpu, false);
 	pmukit_cpu_resume(&cpu->driver);
-	arm_timer(cpu);
+	modelled_cpu_review_timer(cpu);
 }
 
-static void serve_interrupts(struct modelled_cpu *cpu)
+static void serve_interrupts(struct modelled_cpu *cpu, uint64_t pc)
 {
 	while (pmukit_model_take_interrupt(modelled_cpu_model(cpu)))
-		pmukit_cpu_interrupt(&cpu->driver, 0);
+		pmukit_cpu_interrupt(&cpu->driver, pc);
 }
 
-void modelled_cpu_retire(struct modelled_cpu *cpu, const uint64_t work[PMUKIT_WORK_KINDS])
+void modelled_cpu_feed(struct modelled_cpu *cpu, const uint64_t work[PMUKIT_WORK_KINDS])
 {
 	uint64_t left[PMUKIT_WORK_KINDS];
 
 	if (cpu->problem)
 		return;
-	/* Under a nanosecond of work must still take time, or those who missed it would not know.
-	 */
-	if (work[PMUKIT_WORK_INSTRUCTIONS])
-		cpu->earliest_ns = cpu->last_tick_ns + 1;
 	__builtin_memcpy(left, work, sizeof(left));
 	while (pmukit_model_retire_to_interrupt(modelled_cpu_model(cpu), left, PMUKIT_WORK_KINDS))
-		serve_interrupts(cpu);
-	serve_interrupts(cpu);
+		serve_interrupts(cpu, cpu->pc);
+	serve_interrupts(cpu, cpu->pc);
+}
 
+void modelled_cpu_step(struct modelled_cpu *cpu, const struct pmukit_model_instruction *instruction,
+		       uint64_t pc)
+{
+	if (cpu->problem)
+		return;
+	pmukit_model_step(modelled_cpu_model(cpu), instruction);
+	serve_interrupts(cpu, pc);
+}
+
+bool modelled_cpu_pass_time(struct modelled_cpu *cpu, uint64_t cost)
+{
+	/* Even a nanosecond's fraction must take time, or those who missed it would not know. */
+	if (cost)
+		cpu->earliest_ns = cpu->last_tick_ns + 1;
 	if (cpu->until_timer == MODELLED_CPU_NO_TIMER)
-		return;
-	if (work[PMUKIT_WORK_COST] < cpu->until_timer) {
-		cpu->until_timer -= work[PMUKIT_WORK_COST];
-		return;
+		return false;
+	if (cost < cpu->until_timer) {
+		cpu->until_timer -= cost;
+		return false;
 	}
 	pmukit_cpu_tick(&cpu->driver);
 	cpu->last_tick_ns = host_now_ns(cpu);
-	arm_timer(cpu);
+	cpu->until_timer = MODELLED_CPU_NO_TIMER;
+	modelled_cpu_review_timer(cpu);
+	return true;
+}
+
+void modelled_cpu_retire(struct modelled_cpu *cpu, const uint64_t work[PMUKIT_WORK_KINDS])
+{
+	modelled_cpu_feed(cpu, work);
+	modelled_cpu_pass_time(cpu, work[PMUKIT_WORK_COST]);
 }
 
 uint64_t modelled_cpu_until_timer(const struct modelled_cpu *cpu)

@@ -3,13 +3,13 @@
  * pmukit-runtime: the engine's client inside each measured process. It gives every thread a
  * modelled CPU, feeds it, and publishes what its driver reads.
  */
+#include "measure/runtime.h"
 #include "engine/base/sys.h"
 #include "engine/base/text.h"
-#include "measure/arena.h"
 #include "measure/usage.h"
 
 #include <string.h>
-#include <sys/mman.h>
+
 #include <sys/prctl.h>
 #include <sys/shm.h>
 #include <time.h>
@@ -17,48 +17,13 @@
 /* How long a new thread waits, a millisecond at a time, for records to be collected. */
 #define PATIENCE_MS 2000
 
-struct measured_state {
-	struct thread_record *record;
-	struct thread_record *child; /* that it is creating */
-	struct process_record *child_process;
-	int child_ticket;
-	uint64_t fed[PMUKIT_WORK_KINDS];
-	_Alignas(64) char cpu[];
-};
-
-static struct arena *arena;
+struct arena *arena;
 static const char *our_program;
 static struct thread_record *predecessor;
 
-static struct modelled_cpu *cpu_of(struct measured_state *state)
-{
-	return (struct modelled_cpu *)state->cpu;
-}
-
-static size_t simulator_offset(void)
-{
-	return page_up(sizeof(struct measured_state) + modelled_cpu_size());
-}
-
-static struct pmukit_simulator *simulator_of(struct measured_state *state)
-{
-	return (struct pmukit_simulator *)((char *)state + simulator_offset());
-}
-
-static size_t simulator_size(void)
-{
-	return arena->setup.simulate ? pmukit_simulator_size(&arena->setup.simulator) : 0;
-}
-
 static size_t thread_state_size(void)
 {
-	return simulator_offset() + simulator_size();
-}
-
-static bool simulates(uint32_t flags)
-{
-	return arena->setup.simulate &&
-	       (arena->setup.simulator.flags & (flags | PMUKIT_SIMULATE_PENALTIES));
+	return sizeof(struct measured_state) + modelled_cpu_size();
 }
 
 /* Then fetching one again changes nothing: it is still the newest of its set. */
@@ -76,6 +41,7 @@ static void end_predecessor(void)
 
 static bool attach(const char *token, const char *program, struct engine_options *options)
 {
+	const struct measure_features *features;
 	uint32_t thread;
 
 	arena = arena_attach(token, &thread);
@@ -89,13 +55,23 @@ static bool attach(const char *token, const char *program, struct engine_options
 			end_predecessor();
 		return false;
 	}
+	if (!feed_plan_start(&current_plan, &arena->setup, arena->paced))
+		arena_fail(
+			arena,
+			"too many unlike events are sampled at once; 7 kinds of work are the most");
+	features = &arena->features;
 	*options = (struct engine_options){
 		.runtime = arena->runtime,
 		.isa = arena->isa,
-		.paced = arena->paced,
-		.touches = simulates(PMUKIT_SIMULATE_CACHES | PMUKIT_SIMULATE_BRANCHES),
-		.streams = { simulates(PMUKIT_SIMULATE_CACHES),
-			     simulates(PMUKIT_SIMULATE_BRANCHES) },
+		.mode = current_plan.mode,
+		.mappings = arena->journal,
+		.attributes = features->profile,
+		.call_chains = features->call_chains,
+		.regions = features->regions || features->toggles || features->starts_idle ||
+			   features->starts_stopped,
+		.toggles = features->toggles,
+		.starts_idle = features->starts_idle,
+		.starts_stopped = features->starts_stopped,
 		.fetch_once_a_page = lines_of_a_page_share_no_set(&arena->setup.simulator.l1i),
 		.hot_threshold = arena->hot_threshold,
 		.cache_kib = arena->cache_kib,
@@ -180,7 +156,7 @@ static struct tally_sheet *thread_prepare(void *opaque, void *parent_state, bool
 {
 	struct measured_state *state = opaque, *parent = parent_state;
 	struct process_record *process = parent ? arena_process_of(arena, parent->record) : NULL;
-	bool counted = !parent || !arena->no_inherit;
+	bool counted = !parent || !arena->no_inherit, new_address_space = !*table;
 	struct thread_record *record;
 	uint32_t index, sheet;
 
@@ -201,13 +177,15 @@ static struct tally_sheet *thread_prepare(void *opaque, void *parent_state, bool
 	if (counted)
 		record->cpu = predecessor ? predecessor->cpu : arena->nr_cpus++;
 	process->nr_threads++;
+	state->record = record;
+	recorder_prepare(state, parent, predecessor);
 	record->state = THREAD_LIVE;
 	if (predecessor) {
 		process->other_namespace = arena_process_of(arena, predecessor)->other_namespace;
 		process->pid = arena_process_of(arena, predecessor)->pid;
 		end_predecessor();
 	}
-	state->record = record;
+	perf_thread_prepare(state, parent, is_process, new_address_space);
 	if (parent) {
 		parent->child = record;
 		parent->child_process = is_process ? process : NULL;
@@ -221,6 +199,7 @@ static void thread_created(void *opaque, long tid)
 {
 	struct measured_state *parent = opaque;
 
+	perf_thread_created(parent, tid);
 	if (tid < 0)
 		arena_release_thread(arena, parent->child);
 	if (!parent->child_process)
@@ -232,56 +211,28 @@ static void thread_created(void *opaque, long tid)
 					       (int)tid);
 }
 
+bool runtime_wait(struct thread_record *thread)
+{
+	stand_in_for_supervisor(arena_process_of(arena, thread));
+	if (arena->closed)
+		return false;
+	arena_ring_doorbell(arena);
+	pause_briefly();
+	return true;
+}
+
 static void log_access(void *context, const struct register_access *access)
 {
 	struct thread_record *record = context;
 
-	while (record->accesses_written - record->accesses_read == ACCESS_RING) {
-		stand_in_for_supervisor(arena_process_of(arena, record));
-		if (arena->closed)
+	while (record->accesses_written - record->accesses_read == ACCESS_RING)
+		if (!runtime_wait(record))
 			return;
-		pause_briefly();
-	}
 	record->accesses[record->accesses_written % ACCESS_RING] = *access;
 	record->accesses_written++;
 }
 
-/* A timer may fire up to one interval late, which leaves the engine room for large grants. */
-static struct deadline next_deadline(struct measured_state *state)
-{
-	uint64_t until = state->record->counted ? modelled_cpu_until_timer(cpu_of(state))
-						: MODELLED_CPU_NO_TIMER;
-
-	if (until == MODELLED_CPU_NO_TIMER)
-		return (struct deadline){ PMUKIT_WORK_COST, ENGINE_NEVER, 1 };
-	return (struct deadline){ PMUKIT_WORK_COST, state->fed[PMUKIT_WORK_COST] + until,
-				  until / 2 + 1 };
-}
-
-static void start_simulator(struct measured_state *state)
-{
-	/* An earlier thread may have used this memory. Locked pages cannot be dropped. */
-	if (sys(SYS_madvise, simulator_of(state), simulator_size(), MADV_DONTNEED))
-		memset(simulator_of(state), 0, simulator_size());
-	if (pmukit_simulator_init(simulator_of(state), simulator_size(), &arena->setup.simulator))
-		arena_fail(arena, "the simulator refused its geometry");
-}
-
-static void touched(void *opaque, enum stream stream, const uint64_t *records, size_t count,
-		    uint64_t *work)
-{
-	struct measured_state *state = opaque;
-
-	if (!state->record->counted || arena->failed)
-		return;
-	if (stream == STREAM_MEMORY)
-		pmukit_simulator_feed(simulator_of(state), records, count, work, PMUKIT_WORK_KINDS);
-	else
-		pmukit_simulator_feed_branches(simulator_of(state), records, count, work,
-					       PMUKIT_WORK_KINDS);
-}
-
-static struct deadline thread_start(void *opaque)
+static void thread_start(void *opaque)
 {
 	struct measured_state *state = opaque;
 	struct thread_record *record = state->record;
@@ -293,45 +244,61 @@ static struct deadline thread_start(void *opaque)
 		process->other_namespace = pid_namespace() != arena->pid_namespace;
 		process->pid = record->tid;
 	}
-	memset(state->fed, 0, sizeof(state->fed));
-	if (arena->setup.simulate)
-		start_simulator(state);
-	if (record->counted)
-		modelled_cpu_start(cpu_of(state), &arena->setup, arena->tracing ? log_access : NULL,
-				   record);
-	return next_deadline(state);
+	modelled_cpu_start(cpu_of(state), &arena->setup,
+			   arena->tracing && record->counted ? log_access : NULL, record);
+	feed_start(state);
+	recorder_start(state);
+	if (arena->features.profile)
+		attribution_start(state);
+	perf_thread_start(state);
 }
 
-/* The other publication stays whole until this one is, in case we are killed. */
-static void publish(struct measured_state *state, const uint64_t *work)
+static void executed(void *state, void *owner, const struct execution *executions, size_t count)
 {
-	struct thread_record *record = state->record;
-	struct publication *next = &record->published[(record->publications + 1) % 2];
-	uint64_t more[PMUKIT_WORK_KINDS];
-	const char *problem;
-
-	if (!record->counted)
-		return;
-	for (int kind = 0; kind < PMUKIT_WORK_KINDS; kind++) {
-		/* An exec that a signal postponed was fed already. */
-		more[kind] = LARGER(work[kind], state->fed[kind]) - state->fed[kind];
-		state->fed[kind] += more[kind];
-	}
-	modelled_cpu_retire(cpu_of(state), more);
-	modelled_cpu_read(cpu_of(state), next->readings);
-	problem = modelled_cpu_problem(cpu_of(state));
-	if (problem)
-		arena_fail(arena, problem);
-	memcpy(next->work, state->fed, sizeof(next->work));
-	record->publications++;
+	attribution_executed(state, owner, executions, count);
 }
 
-static struct deadline deadline_reached(void *state, const uint64_t *work,
-					const struct registers *registers)
+static void mapped(void *state, uint64_t start, uint64_t end, enum mapping_kind kind,
+		   uint32_t epoch)
 {
-	(void)registers;
-	publish(state, work);
-	return next_deadline(state);
+	recorder_mapped(state, start, end, kind, epoch);
+	if (arena->features.toggles && kind != MAPPING_DATA)
+		toggles_mapped(state, start, end);
+}
+
+static void zeroed(void *state, void *owner)
+{
+	(void)state;
+	feed_zero(owner);
+	if (arena->features.profile)
+		attribution_zero(owner);
+}
+
+static bool system_call(void *state, long number, uint64_t arguments[6], long *result)
+{
+	if (number != SYS_prctl || (int)arguments[0] != PR_SET_NAME)
+		return perf_syscall(state, number, arguments, result);
+	*result = engine_syscall(number, arguments);
+	recorder_renamed(state);
+	return true;
+}
+
+static void cpuid(void *state, uint32_t leaf, uint32_t subleaf, struct cpuid *answer)
+{
+	perf_cpuid(state, leaf, subleaf, answer);
+}
+
+static bool read_counter(void *state, uint32_t index, uint64_t *value)
+{
+	return perf_read_counter(state, index, value);
+}
+
+static void finish_counting(struct measured_state *state, const uint64_t *work)
+{
+	feed_finish(state, work);
+	if (arena->features.profile)
+		attribution_flush(state);
+	recorder_end(state);
 }
 
 /* The kernel is about to kill the other threads, and their accounts will go with them. */
@@ -357,7 +324,8 @@ static void thread_end(void *opaque, const uint64_t *work, bool process_ends, in
 	struct tally_table *table = arena_table_of(arena, record);
 	uint32_t sheet = record->sheet;
 
-	publish(state, work);
+	perf_thread_end(state, process_ends);
+	finish_counting(state, work);
 	if (arena->thread_usage)
 		usage_sample_self(record, arena->migrations);
 	if (process_ends) {
@@ -385,7 +353,8 @@ static bool exec_begin(void *opaque, const uint64_t *work, const char *program,
 	struct thread_record *record = state->record;
 	struct process_record *process = arena_process_of(arena, record);
 
-	publish(state, work);
+	perf_exec_begin(state);
+	finish_counting(state, work);
 	sample_siblings(record);
 	if (!obstacle && !arena_survives_exec())
 		obstacle = "it runs as another user, or in another IPC namespace";
@@ -426,8 +395,16 @@ int main(int argc, char **argv)
 		.thread_prepare = thread_prepare,
 		.thread_created = thread_created,
 		.thread_start = thread_start,
-		.deadline_reached = deadline_reached,
-		.touched = touched,
+		.mode_changed = feed_mode_changed,
+		.passed = feed_passed,
+		.touched = simulation_touched,
+		.executed = executed,
+		.mapped = mapped,
+		.is_toggle = toggles_contain,
+		.zeroed = zeroed,
+		.syscall = system_call,
+		.cpuid = cpuid,
+		.read_counter = read_counter,
 		.thread_end = thread_end,
 		.exec_begin = exec_begin,
 		.exec_failed = exec_failed,

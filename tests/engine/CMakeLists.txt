@@ -42,7 +42,7 @@ add_dependencies(engine-handwritten-test asm-programs)
 
 add_test(NAME engine-agrees-with-cachegrind
   COMMAND ${PROJECT_SOURCE_DIR}/bench/agreement.sh ${PROJECT_BINARY_DIR} 1)
-set_tests_properties(engine-agrees-with-cachegrind PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+set_tests_properties(engine-agrees-with-cachegrind PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 LABELS once)
 
 pmukit_test(engine-simulation-test SOURCES simulation_test.c simulation_records.c
   LIBRARIES engine-runs random-programs reference-simulator ${ZYDIS_LIBRARY})
@@ -55,13 +55,13 @@ add_dependencies(engine-simulation-test asm-programs)
 add_test(NAME engine-misses-agree-with-cachegrind
   COMMAND ${PROJECT_SOURCE_DIR}/bench/misses.sh ${PROJECT_BINARY_DIR} 1 gzip matrix)
 set_tests_properties(engine-misses-agree-with-cachegrind
-  PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+  PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 LABELS once)
 
-pmukit_runtime(stop-client stop_client.c)
-pmukit_test(engine-stop-test SOURCES stop_test.c LIBRARIES engine-runs random-programs)
-target_compile_definitions(engine-stop-test PRIVATE
-  PROGRAMS="${programs}" STOP_CLIENT="$<TARGET_FILE:stop-client>")
-add_dependencies(engine-stop-test stop-client)
+pmukit_runtime(follow-client follow_client.c)
+pmukit_test(engine-follow-test SOURCES follow_test.c LIBRARIES engine-runs random-programs)
+target_compile_definitions(engine-follow-test PRIVATE
+  PROGRAMS="${programs}" FOLLOW_CLIENT="$<TARGET_FILE:follow-client>")
+add_dependencies(engine-follow-test follow-client)
 
 add_test(NAME runtime-calls-no-c-library
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/imports.sh $<TARGET_FILE:pmukit-runtime>)

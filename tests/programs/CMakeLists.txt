@@ -51,6 +51,9 @@ endforeach()
 
 script_test(outside-collection run_directory.sh ${PROJECT_SOURCE_DIR}/../shared/cases/programs)
 script_test(real-sample suite.sh)
+# Their time goes to the programs, which no sanitizer sees.
+set_tests_properties(programs-outside-collection programs-real-sample programs-threads
+  programs-address_space PROPERTIES LABELS once)
 
 add_executable(counted counted.c)
 guest_code(counted)

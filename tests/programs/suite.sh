@@ -111,7 +111,7 @@ run_case() {
 	gcc-builds-pmukit)
 		# A copy, so that both builds see the same sources.
 		needs cmake make gcc && mkdir -p "$scratch/source" &&
-			cp -r "$here"/../../{CMakeLists.txt,cmake,include,src} "$scratch/source" &&
+			cp -r "$here"/../../{CMakeLists.txt,cmake,docs,include,packaging,scripts,src} "$scratch/source" &&
 			check_script 'CC=gcc cmake -G "Unix Makefiles" "$1" >&2; make -j2 >&2
 				cksum pmukit pmukit-runtime ./*.a' "$scratch/source"
 		;;

@@ -32,7 +32,7 @@ struct process *process_allocate(const struct process *parent)
 	while (process && process->nr_threads)
 		process = process->next_allocated;
 	if (!process) {
-		process = engine_try_reserve(sizeof(*process));
+		process = engine_allocate(sizeof(*process));
 		if (!process)
 			return NULL;
 		process->next_allocated = processes;
@@ -58,7 +58,6 @@ static void adopt_address_space(struct thread *thread)
 
 void thread_main(struct thread *thread)
 {
-	static const uint64_t no_work[PMUKIT_WORK_KINDS];
 
 	thread->tid = (int)sys(SYS_gettid);
 	sys(SYS_arch_prctl, ARCH_SET_GS, thread->sheet);
@@ -68,8 +67,9 @@ void thread_main(struct thread *thread)
 		signal_clear_handlers(thread->process);
 	signal_start_thread(thread);
 	sys(SYS_arch_prctl, ARCH_GET_FS, thread_slot(thread, SLOT_GUEST_FS));
-	touches_start(thread);
-	pace_set_deadline(thread, engine.client->thread_start(thread->client_state), no_work);
+	engine.client->thread_start(thread->client_state);
+	if (thread->is_first)
+		memory_announce_code();
 	signal_set_mask(thread->signals.mask);
 	dispatch(thread);
 }
@@ -138,16 +138,18 @@ static struct thread *prepare_child(struct thread *parent, const struct clone_re
 		same_process ? parent->process : process_allocate(parent->process);
 	struct thread *child = process ? thread_allocate() : NULL;
 	struct tally_table *table = forks ? NULL : engine.table;
+	struct tally_sheet *sheet;
 
 	if (!child)
 		return NULL;
 	limits_apply(process->limits, true); /* we may have reserved more */
-	child->sheet = engine.client->thread_prepare(child->client_state, parent->client_state,
-						     !same_process, &table);
-	if (!child->sheet) {
+	sheet = engine.client->thread_prepare(child->client_state, parent->client_state,
+					      !same_process, &table);
+	if (!sheet) {
 		child->in_use = 0;
 		return NULL;
 	}
+	thread_equip(child, sheet, request->stack ? NULL : parent);
 	if (forks)
 		tally_table_copy(table, engine.table);
 	child->forked_table = forks ? table : NULL;

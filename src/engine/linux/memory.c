@@ -91,6 +91,23 @@ static bool is_aliased(uint64_t flags, int fd)
 	return !(flags & MAP_ANONYMOUS) && (sys(SYS_fcntl, fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
 }
 
+static void announce_code(uint64_t start, uint64_t end, enum mapping_kind kind)
+{
+	if (engine.options.mappings)
+		engine.client->mapped(thread_current()->client_state, start, end, kind,
+				      ++engine.epoch);
+}
+
+void memory_announce_code(void)
+{
+	engine_lock();
+	for (const struct region *region = code_map_next(0); region;
+	     region = code_map_next(region->end))
+		if (region->flags & REGION_EXECUTABLE)
+			announce_code(region->start, region->end, MAPPING_CODE);
+	engine_unlock();
+}
+
 static long map(uint64_t *arguments)
 {
 	uint64_t size = arguments[1], flags = arguments[3];
@@ -309,6 +326,47 @@ static bool concerns_only_data(long number, const uint64_t *arguments)
 	}
 }
 
+/* Return: what a call that succeeded has mapped or protected, if anything. */
+static struct range mapped_by(long number, const uint64_t *arguments, uint64_t result)
+{
+	const struct region *region;
+
+	switch (number) {
+	case SYS_mmap:
+		return (struct range){ result, end_of(result, arguments[1]) };
+	case SYS_mremap:
+		return (struct range){ result, end_of(result, arguments[2]) };
+	case SYS_mprotect:
+	case SYS_pkey_mprotect:
+		return (struct range){ arguments[0], end_of(arguments[0], arguments[1]) };
+	case SYS_shmat:
+		region = code_map_next(result);
+		return (struct range){ result, region ? region->end : result };
+	default:
+		return (struct range){ 0, 0 };
+	}
+}
+
+/* The lock is held if @may_be_code. */
+static void announce(long number, const uint64_t *arguments, long result, bool may_be_code)
+{
+	struct range range;
+
+	if (!engine.options.mappings || sys_failed(result))
+		return;
+	range = mapped_by(number, arguments, (uint64_t)result);
+	if (range.start == range.end)
+		return;
+	if (may_be_code && (flags_at(range.start) & REGION_EXECUTABLE))
+		announce_code(range.start, range.end,
+			      number == SYS_mmap && (arguments[3] & MAP_ANONYMOUS)
+				      ? MAPPING_ANONYMOUS_CODE
+				      : MAPPING_CODE);
+	else
+		engine.client->mapped(thread_current()->client_state, range.start, range.end,
+				      MAPPING_DATA, engine.epoch);
+}
+
 long memory_syscall(struct thread *thread, long number, uint64_t *arguments)
 {
 	long result;
@@ -330,9 +388,12 @@ long memory_syscall(struct thread *thread, long number, uint64_t *arguments)
 	engine_lock();
 	if (concerns_only_data(number, arguments)) {
 		engine_unlock();
-		return guest_syscall(thread, number, arguments);
+		result = guest_syscall(thread, number, arguments);
+		announce(number, arguments, result, false);
+		return result;
 	}
 	result = change_mappings(number, arguments);
+	announce(number, arguments, result, true);
 	engine_unlock();
 	return result;
 }

@@ -6,12 +6,14 @@
 #include "engine/base/lock.h"
 #include "engine/linux/launch.h"
 #include "engine/linux/signal.h"
+#include "engine/region.h"
 
 struct process {
 	struct lock lock; /* guards the actions */
 	struct signal_action actions[SIGNALS + 1];
 	uint64_t intercepted; /* the signals for which the kernel has our handler instead */
 	struct shown_limit limits[SHOWN_LIMITS];
+	struct process_region region;
 	uint32_t nr_threads;	 /* under the engine's lock; 0 if the record is free */
 	_Atomic int last_thread; /* if set, the only one that may take the engine's lock */
 	bool traced;

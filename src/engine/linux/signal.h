@@ -54,6 +54,7 @@ struct thread_signals {
 	bool has_wait_mask;
 	bool may_block_faults; /* SIGSEGV or SIGBUS */
 	stack_t alternate;
+	stack_t handler_stack; /* the alternate one, while a handler runs on it */
 	struct pending_signal pending[MAX_PENDING];
 };
 
@@ -84,6 +85,11 @@ long signal_sys_action(struct thread *thread, const uint64_t *arguments);
 void signal_reveal_ignored(struct process *process, bool reveal);
 
 /* signal_frame.c */
+
+/* Whether a frame at @frame is gone when the stack pointer is @sp, on this or another stack. */
+bool signal_frame_is_left(const struct thread *thread, uint64_t frame, uint64_t sp);
+void signal_forget_left_stack(struct thread *thread);
+
 void signal_deliver(struct thread *thread);
 bool signal_sys_return(struct thread *thread); /* false if it must wait for a signal */
 long signal_sys_alternate_stack(struct thread *thread, const uint64_t *arguments);

@@ -43,6 +43,19 @@ static bool in_use(const stack_t *stack, uint64_t sp)
 	return !(stack->ss_flags & AUTO_DISARM) && within(stack, sp);
 }
 
+bool signal_frame_is_left(const struct thread *thread, uint64_t frame, uint64_t sp)
+{
+	const stack_t *stack = &thread->signals.handler_stack;
+
+	return within(stack, frame) == within(stack, sp) ? frame < sp : within(stack, frame);
+}
+
+void signal_forget_left_stack(struct thread *thread)
+{
+	if (!within(&thread->signals.handler_stack, thread->registers.gpr[RSP]))
+		thread->signals.handler_stack.ss_size = 0;
+}
+
 static long change_alternate(stack_t *current, stack_t wanted, uint64_t sp)
 {
 	int mode = wanted.ss_flags & ~AUTO_DISARM;
@@ -127,6 +140,8 @@ static bool enter_handler(struct thread *thread, const struct pending_signal *si
 	if (!vector_state_save(vectors) || guest_write(at, &frame, sizeof(frame)))
 		return false;
 	vector_state_reset();
+	if (on_alternate)
+		thread->signals.handler_stack = *alternate;
 	if (alternate->ss_flags & AUTO_DISARM)
 		*alternate = (stack_t){ .ss_flags = SS_DISABLE };
 	registers->gpr[RDI] = (uint64_t)signal->info.si_signo;
@@ -135,6 +150,8 @@ static bool enter_handler(struct thread *thread, const struct pending_signal *si
 	registers->gpr[RAX] = 0;
 	registers->gpr[RSP] = at;
 	registers->flags &= ~(uint64_t)(FLAG_DIRECTION | FLAG_TRAP);
+	if (engine.options.call_chains)
+		calls_enter_handler(thread, registers->pc, action->restorer);
 	registers->pc = action->handler;
 	return true;
 }

@@ -98,15 +98,18 @@ static void start_program(void *argument)
 static struct thread *make_first_thread(const struct handoff *handoff)
 {
 	struct thread *thread = thread_allocate();
+	struct tally_sheet *sheet;
 
 	if (thread)
 		thread->process = process_allocate(NULL);
 	if (!thread || !thread->process)
 		engine_fail("not enough memory for the translator");
-	thread->sheet =
-		engine.client->thread_prepare(thread->client_state, NULL, true, &engine.table);
-	if (!thread->sheet)
+	sheet = engine.client->thread_prepare(thread->client_state, NULL, true, &engine.table);
+	if (!sheet)
 		engine_fail("too many threads and processes at once");
+	thread_equip(thread, sheet, NULL);
+	thread->is_first = true;
+	thread->process->region.stopped = engine.options.starts_stopped;
 	memcpy(thread->process->limits, handoff->limits, sizeof(handoff->limits));
 	thread->process->nr_threads = 1;
 	thread_enlist(thread, engine.table);
@@ -144,6 +147,7 @@ void engine_main(int argc, char **argv, const struct engine_client *client)
 	if (!options->hot_threshold)
 		options->hot_threshold = DEFAULT_HOT_THRESHOLD;
 	options->hot_threshold = SMALLER(options->hot_threshold, LARGEST_HOT_THRESHOLD);
+	engine.mode = options->mode;
 	engine.has_fsgsbase = auxiliary_value(start.stack.auxiliary, AT_HWCAP2) & HWCAP2_FSGSBASE;
 	sys(SYS_arch_prctl, ARCH_GET_FS, &engine.runtime_fs);
 	vector_state_init();

@@ -5,6 +5,7 @@
 #include "engine/linux/process.h"
 
 #include <asm/prctl.h>
+#include <string.h>
 #include <sys/ptrace.h>
 
 #define VSYSCALL_PAGE	    0xffffffffff600000UL
@@ -142,6 +143,19 @@ static long route(struct thread *thread, long number, uint64_t *arguments)
 	}
 }
 
+long engine_syscall(long number, const uint64_t arguments[6])
+{
+	uint64_t copy[6];
+
+	return route(thread_current(), number, memcpy(copy, arguments, sizeof(copy)));
+}
+
+bool engine_call_completed(long result)
+{
+	return !thread_current()->nr_pending ||
+	       (result != SYSCALL_NOT_STARTED && result != SYSCALL_RESTART);
+}
+
 enum syscall_outcome syscall_handle(struct thread *thread)
 {
 	uint64_t *gpr = thread->registers.gpr;
@@ -155,7 +169,9 @@ enum syscall_outcome syscall_handle(struct thread *thread)
 		return signal_sys_return(thread) ? SYSCALL_DONE : SYSCALL_POSTPONED;
 	gpr[RCX] = thread->registers.pc;
 	gpr[R11] = thread->registers.flags;
-	result = route(thread, (long)gpr[RAX], arguments);
+	if (!engine.client->syscall ||
+	    !engine.client->syscall(thread->client_state, (uint32_t)gpr[RAX], arguments, &result))
+		result = route(thread, (long)gpr[RAX], arguments);
 	if (result == SYSCALL_NOT_STARTED && thread->nr_pending) {
 		gpr[RCX] = rcx;
 		gpr[R11] = r11;

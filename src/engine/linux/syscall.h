@@ -23,6 +23,9 @@ bool syscall_emulate_vsyscall(struct thread *thread);
 /* memory.c */
 long memory_syscall(struct thread *thread, long number, uint64_t *arguments);
 
+/* Tells the client of the code that a program starts with. */
+void memory_announce_code(void);
+
 /* clone.c */
 long clone_syscall(struct thread *thread, long number, const uint64_t *arguments);
 long exit_syscall(struct thread *thread, long number, long status);

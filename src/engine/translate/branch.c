@@ -4,11 +4,11 @@
  * branch spills RCX and R11, puts its target in R11, and jumps through the lookup table to a
  * landing, which compares it and brings both back. None of this touches the flags.
  */
+#include "engine/thread.h"
 #include "engine/translate/builder.h"
 #include "engine/translate/operand.h"
 
 #define BRANCH_SCRATCH (1U << RCX | 1U << R11)
-#define JUMP_BYTES     5
 
 uint32_t add_literal(uint64_t value)
 {
@@ -112,13 +112,23 @@ void emit_conditional(struct builder *builder, const struct step *step)
 }
 
 /* One store: two halves would stall the load that returns through it. */
-void emit_push_address(struct builder *builder, uint64_t address)
+static void emit_push_address(struct builder *builder, uint64_t address)
 {
 	if (fits_32(address))
 		builder->code = emit_32(EMIT(builder->code, 0x68), (uint32_t)address);
 	else
 		builder->code =
 			emit_displacement(EMIT(builder->code, 0xff, 0x35), add_literal(address));
+}
+
+void emit_call(struct builder *builder, const struct step *step)
+{
+	emit_push_address(builder, step_end(step));
+	if (!engine.options.call_chains)
+		return;
+	builder->code = emit_spill(builder->code, RCX);
+	emit_push_frame(builder, step_end(step));
+	builder->code = emit_unspill(builder->code, RCX);
 }
 
 static uint8_t *emit_pop_target(uint8_t *code, const struct step *step)
@@ -147,9 +157,12 @@ void emit_indirect(struct builder *builder, const struct step *step)
 		builder->code = emit_load_target(builder->code, step, &builder->mark->spilled);
 	if (operation == OP_INDIRECT_CALL)
 		emit_push_address(builder, step_end(step));
+	if (operation == OP_INDIRECT_CALL && engine.options.call_chains)
+		emit_push_frame(builder, step_end(step));
 	if (holds_any(builder->holds))
 		touch_emit_target(builder);
 	if (!step->taken) {
+		emit_frame_checks(builder, step);
 		builder->code = emit_lookup(builder, builder->code);
 		return;
 	}

@@ -50,12 +50,17 @@ void emit_exit_counter(struct builder *builder, const struct step *step);
 void emit_landing(struct builder *builder);
 void emit_exit(struct builder *builder, uint64_t target);
 void emit_conditional(struct builder *builder, const struct step *step);
-void emit_push_address(struct builder *builder, uint64_t address);
+void emit_call(struct builder *builder, const struct step *step);
 void emit_indirect(struct builder *builder, const struct step *step);
 void emit_syscall(struct builder *builder, const struct step *step);
 
 /* Return: the offset of a copy of @value among the literals. */
 uint32_t add_literal(uint64_t value);
+
+/* frames.c. The last two have RCX free; the checks come once an unpredicted target is known. */
+void emit_toggle_check(struct builder *builder);
+void emit_push_frame(struct builder *builder, uint64_t return_address);
+void emit_frame_checks(struct builder *builder, const struct step *step);
 
 /* touch.c */
 bool touch_needs_registers(const struct builder *builder, const struct step *step);

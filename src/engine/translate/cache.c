@@ -84,6 +84,14 @@ static void emit_shared_stubs(void)
 	cold->start = cache_offset(code);
 }
 
+void cache_fit_mode(void)
+{
+	if (engine_records() && !cache.holds)
+		cache.holds = engine_reserve(MAX_MARKS * sizeof(*cache.holds));
+	if (engine.mode.nr_gauges && !cache.charges)
+		cache.charges = engine_reserve(MAX_FRAGMENTS * sizeof(*cache.charges));
+}
+
 void cache_init(uint64_t address)
 {
 	const uint64_t lookup_bytes = LOOKUP_ENTRIES * sizeof(*cache.lookup);
@@ -106,8 +114,7 @@ void cache_init(uint64_t address)
 	cache.fragments = engine_reserve(MAX_FRAGMENTS * sizeof(*cache.fragments));
 	cache.exits = engine_reserve(MAX_EXITS * sizeof(*cache.exits));
 	cache.marks = engine_reserve(MAX_MARKS * sizeof(*cache.marks));
-	if (engine.options.touches)
-		cache.holds = engine_reserve(MAX_MARKS * sizeof(*cache.holds));
+	cache_fit_mode();
 	cache.spans = engine_reserve(MAX_SPANS * sizeof(*cache.spans));
 	cache.heat = engine_reserve(TALLY_COUNTERS * sizeof(*cache.heat));
 	by_offset[AREA_BLOCKS].fragments = engine_reserve(MAX_FRAGMENTS * sizeof(uint32_t));
@@ -339,13 +346,12 @@ void cache_flush(void)
 	for (struct thread *thread = engine.threads; thread; thread = thread->next) {
 		wait_until_idle(thread);
 		if (thread_owns_sheet(thread))
-			pace_fold(thread);
+			pace_empty(thread);
 	}
 	memset(buckets, 0, nr_buckets * sizeof(*buckets));
 	memset(page_buckets, 0, sizeof(page_buckets));
-	if (engine.options.paced)
-		memset(&cache.heat[TALLY_FIRST_BLOCK], 0,
-		       engine.table->used[TALLY_BLOCKS] * sizeof(*cache.heat));
+	memset(&cache.heat[TALLY_FIRST_BLOCK], 0,
+	       engine.table->used[TALLY_BLOCKS] * sizeof(*cache.heat));
 	if (!shapes_have_room(1U << 14))
 		shapes_reset();
 	empty_records();

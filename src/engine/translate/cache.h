@@ -21,6 +21,7 @@ enum exit_reason {
 	EXIT_STALE,   /* the program's code has changed; the offset of the check */
 	EXIT_EMULATE, /* the offset of the stub */
 	EXIT_SIGNAL,  /* our handler took it out; the offset at which it was */
+	EXIT_TOGGLE,  /* a toggle function is entered from outside; the offset of the check */
 };
 
 #define EXIT_REASON_BITS 4
@@ -47,10 +48,11 @@ struct fragment {
 	uint32_t first_counter;
 	uint32_t first_mark;
 	uint32_t first_span;
+	uint32_t epoch;
 	uint16_t after_quota; /* from the entry */
 	uint16_t nr_marks;
 	uint16_t nr_counters;
-	uint16_t cost; /* of the whole path */
+	uint16_t first_counting_mark; /* from its first */
 	uint8_t instructions;
 	uint8_t kind;
 	bool live;
@@ -122,9 +124,10 @@ struct cache {
 	struct fragment *fragments;
 	struct exit *exits;
 	struct mark *marks;
-	struct holds *holds; /* by mark, when recording */
+	struct holds *holds;	    /* by mark, when recording */
+	int16_t (*charges)[GAUGES]; /* by fragment: what its first counter takes off each */
 	struct span *spans;
-	uint32_t *heat; /* counts of blocks' counters that pacing has folded away */
+	uint32_t *heat; /* counts of blocks' counters that have been folded away */
 	uint32_t nr_fragments, nr_exits, nr_marks, nr_spans;
 	uint32_t generation;
 	atomic_bool flushing;
@@ -135,6 +138,11 @@ extern struct cache cache;
 static inline struct holds holds_at(const struct mark *mark)
 {
 	return cache.holds[mark - cache.marks];
+}
+
+static inline const struct mark *first_counting_mark(const struct fragment *fragment)
+{
+	return &cache.marks[fragment->first_mark + fragment->first_counting_mark];
 }
 
 static inline bool cache_contains(uint64_t address)
@@ -152,6 +160,7 @@ struct fragment *cache_fragment_at(uint32_t offset); /* NULL for code between fr
 /* The rest need the lock. */
 bool cache_has_room(void);
 void cache_flush(void);
+void cache_fit_mode(void); /* makes the records that engine.mode needs */
 
 /* Makes the newest fragment the one for its address, in place of any other. */
 void cache_publish(struct fragment *fragment);

@@ -61,14 +61,22 @@ static uint16_t fp_between(const struct path *path, unsigned int from, unsigned 
 	return intern_fp(kinds);
 }
 
-/* Return: the slot of a new counter that takes the charge up, or down, to @work. */
-static uint32_t new_counter(struct builder *builder, const struct path_work *work, bool quota)
+/* What one site does: raises a counter, and lowers the gauges. */
+struct tick {
+	uint32_t slot;
+	int64_t weights[GAUGES];
+};
+
+/* A new counter that takes the charge up, or down, to @work. */
+static struct tick new_counter(struct builder *builder, const struct path_work *work, bool quota)
 {
 	enum tally_range range =
 		builder->path->kind == FRAGMENT_TRACE ? TALLY_TRACES : TALLY_BLOCKS;
 	uint32_t counter = tally_range_start(range) + engine.table->used[range];
 	struct tally_vector *vector = &engine.table->vectors[counter];
 	const struct path_work *charged = &builder->charged;
+	struct tick tick = { .slot = (uint32_t)(offsetof(struct tally_sheet, counters) +
+						counter * sizeof(uint64_t)) };
 
 	for (int kind = PMUKIT_WORK_INSTRUCTIONS; kind < PMUKIT_WORK_FP_FIRST; kind++)
 		vector->kinds[kind] =
@@ -79,16 +87,44 @@ static uint32_t new_counter(struct builder *builder, const struct path_work *wor
 	engine.table->used[range]++;
 	if (!builder->fragment->nr_counters++)
 		builder->fragment->first_counter = counter;
-	return (uint32_t)(offsetof(struct tally_sheet, counters) + counter * sizeof(uint64_t));
+	if (engine.mode.nr_gauges) {
+		uint64_t once[EXACT_KINDS] = { 0 };
+
+		tally_multiply(engine.table, counter, 1, once);
+		gauges_weigh(once, tick.weights);
+	}
+	return tick;
 }
 
-static uint8_t *emit_add_through(uint8_t *code, uint32_t slot, enum gpr scratch)
+static uint32_t gauge_slot(unsigned int gauge)
+{
+	return SLOT_GAUGES + gauge * (uint32_t)sizeof(uint64_t);
+}
+
+static uint8_t *emit_add_through(uint8_t *code, uint32_t slot, int64_t amount, enum gpr scratch)
 {
 	uint8_t rex = scratch > 7 ? REX_W | REX_R | REX_B : REX_W;
+	bool is_short = (int8_t)amount == amount;
 
-	code = emit_load(code, scratch, slot);
-	code = EMIT(code, rex, 0x8d, modrm(1, scratch, 4), modrm(0, 4, scratch), 1);
+	code = EMIT(emit_load(code, scratch, slot), rex, 0x8d, modrm(is_short ? 1 : 2, scratch, 4),
+		    modrm(0, 4, scratch));
+	code = is_short ? EMIT(code, (uint8_t)amount) : emit_32(code, (uint32_t)amount);
 	return emit_store(code, slot, scratch);
+}
+
+static uint8_t *emit_tick_through(uint8_t *code, const struct tick *tick, enum gpr scratch)
+{
+	for (unsigned int i = 0; i < engine.mode.nr_gauges; i++)
+		if (tick->weights[i])
+			code = emit_add_through(code, gauge_slot(i), -tick->weights[i], scratch);
+	return emit_add_through(code, tick->slot, 1, scratch);
+}
+
+static uint8_t *emit_lower_gauge(uint8_t *code, unsigned int gauge, int64_t weight)
+{
+	if ((int8_t)weight == weight)
+		return EMIT(emit_on_slot(code, REX_W, 0x83, 5, gauge_slot(gauge)), (uint8_t)weight);
+	return emit_32(emit_on_slot(code, REX_W, 0x81, 5, gauge_slot(gauge)), (uint32_t)weight);
 }
 
 static uint8_t *emit_increment(uint8_t *code, uint32_t slot)
@@ -96,11 +132,20 @@ static uint8_t *emit_increment(uint8_t *code, uint32_t slot)
 	return emit_on_slot(code, REX_W, 0xff, 0, slot);
 }
 
+/* It clobbers the flags. */
+static uint8_t *emit_tick(uint8_t *code, const struct tick *tick)
+{
+	for (unsigned int i = 0; i < engine.mode.nr_gauges; i++)
+		if (tick->weights[i])
+			code = emit_lower_gauge(code, i, tick->weights[i]);
+	return emit_increment(code, tick->slot);
+}
+
 /* Return: the compare whose flags a branch has just used, if running it again restores them. */
 static const struct step *compare_before(const struct path *path, unsigned int branch)
 {
 	/* A recording fragment may have taken one of its registers since. */
-	if (engine.options.touches || !branch || branch >= path->length ||
+	if (engine_records() || !branch || branch >= path->length ||
 	    path->steps[branch].shape->operation != OP_COND ||
 	    !(path->steps[branch - 1].shape->flags & SHAPE_COMPARES_REGISTERS))
 		return NULL;
@@ -108,34 +153,34 @@ static const struct step *compare_before(const struct path *path, unsigned int b
 }
 
 /* For where everything is live. @compare may be NULL. */
-static uint8_t *emit_careful_increment(uint8_t *code, uint32_t slot, const struct step *compare)
+static uint8_t *emit_careful_tick(uint8_t *code, const struct tick *tick,
+				  const struct step *compare)
 {
 	if (compare)
-		return emit_bytes(emit_increment(code, slot), compare->bytes,
-				  compare->shape->length);
-	return emit_unspill(emit_add_through(emit_spill(code, R11), slot, R11), R11);
+		return emit_bytes(emit_tick(code, tick), compare->bytes, compare->shape->length);
+	return emit_unspill(emit_tick_through(emit_spill(code, R11), tick, R11), R11);
 }
 
 void emit_exit_counter(struct builder *builder, const struct step *step)
 {
 	struct path_work work = builder->done;
-	uint32_t slot;
+	struct tick tick;
 
 	work_add_step(&work, step, !step->taken);
-	slot = new_counter(builder, &work, false);
+	tick = new_counter(builder, &work, false);
 	builder->mark->flags |= MARK_REFUNDS;
 	if (shape_is_conditional(step->shape))
-		builder->cold = emit_careful_increment(
-			builder->cold, slot, compare_before(builder->path, builder->done.steps));
+		builder->cold = emit_careful_tick(
+			builder->cold, &tick, compare_before(builder->path, builder->done.steps));
 	else
-		builder->cold = emit_add_through(builder->cold, slot, RCX);
+		builder->cold = emit_tick_through(builder->cold, &tick, RCX);
 }
 
-/* A fragment's first counter paces it, finds hot blocks, and looks whether the records must go. */
-static bool needs_quota(const struct builder *builder)
+/* A fragment's first counter finds hot blocks, and looks at the gauges and the records' room. */
+static bool needs_checks(const struct builder *builder)
 {
-	return !builder->fragment->nr_counters && (engine.options.paced || engine.options.touches ||
-						   builder->path->kind != FRAGMENT_TRACE);
+	return !builder->fragment->nr_counters &&
+	       (engine.mode.nr_gauges || engine_records() || builder->path->kind != FRAGMENT_TRACE);
 }
 
 /* The ways to count before an instruction, dearest first. */
@@ -148,18 +193,19 @@ enum slot_quality {
 	SLOT_DEAD_FLAGS,
 };
 
-static enum slot_quality slot_quality(const struct path *path, unsigned int at, bool quota)
+static enum slot_quality slot_quality(const struct path *path, unsigned int at, bool checks)
 {
+	bool clobbers_carry = engine.mode.nr_gauges || (checks && engine_records());
 	const struct step *step = &path->steps[at];
 
-	/* The test of the cursor, unlike inc and dec, clobbers the carry. */
+	/* Unlike inc and dec, lowering a gauge and testing a cursor clobber the carry. */
 	if (at < path->length && (step->shape->flags & SHAPE_SETS_FLAGS) &&
-	    !(quota && engine.options.touches && (step->shape->flags & SHAPE_NEEDS_CARRY)))
+	    !(clobbers_carry && (step->shape->flags & SHAPE_NEEDS_CARRY)))
 		return SLOT_DEAD_FLAGS;
 	if (at < path->length && (step->shape->flags & SHAPE_COMPARES_MEMORY) &&
 	    copies_simply(step))
 		return SLOT_REPEATED_COMPARE;
-	if (quota)
+	if (checks)
 		return SLOT_ANY;
 	if (compare_before(path, at - 1))
 		return SLOT_AFTER_COMPARE;
@@ -181,21 +227,21 @@ struct segment segment_plan(const struct builder *builder, unsigned int first)
 {
 	const struct path *path = builder->path;
 	struct segment segment = { .slot = first, .end = first, .work = builder->done };
-	bool quota = needs_quota(builder), searching = true;
+	bool checks = needs_checks(builder), searching = true;
 	enum slot_quality best = SLOT_ANY;
 
 	while (segment.end < path->length) {
 		const struct step *step = &path->steps[segment.end];
 		bool closes = shape_is_conditional(step->shape) && !step->rare_exit;
 		enum slot_quality quality =
-			searching ? slot_quality(path, segment.end, quota) : SLOT_ANY;
+			searching ? slot_quality(path, segment.end, checks) : SLOT_ANY;
 
 		if (quality > best) {
 			best = quality;
 			segment.slot = segment.end;
 		}
-		/* No way through a fragment may avoid its quota. */
-		if (best == SLOT_DEAD_FLAGS || (quota && may_leave_path(step)))
+		/* No way through a fragment may avoid its checks. */
+		if (best == SLOT_DEAD_FLAGS || (checks && may_leave_path(step)))
 			searching = false;
 		work_add_step(&segment.work, step, step->taken != closes);
 		segment.end++;
@@ -205,13 +251,45 @@ struct segment segment_plan(const struct builder *builder, unsigned int first)
 	return segment;
 }
 
-static void emit_quota(struct builder *builder, uint32_t slot, bool flags_dead)
+/* Return: a bit for each gauge that any way through the path can lower. */
+static unsigned int gauges_in_reach(const struct path *path)
 {
+	uint64_t work[EXACT_KINDS] = { 0 };
+	int64_t weights[GAUGES] = { 0 };
+	unsigned int gauges = 1;
+
+	if (engine.mode.nr_gauges < 2)
+		return engine.mode.nr_gauges;
+	for (const struct step *step = path->steps; step < path->steps + path->length; step++) {
+		shape_add_work(step->shape, 1, work);
+		work[PMUKIT_WORK_COND_TAKEN] += shape_is_conditional(step->shape);
+		work[PMUKIT_WORK_COND_NOT_TAKEN] += shape_is_conditional(step->shape);
+	}
+	gauges_weigh(work, weights);
+	for (unsigned int i = 1; i < GAUGES; i++)
+		gauges |= weights[i] ? 1U << i : 0;
+	return gauges;
+}
+
+/* Whichever check fails, the cold code finishes the tick before it calls the runtime. */
+static void emit_checked_tick(struct builder *builder, const struct tick *tick, bool flags_dead)
+{
+	struct fragment *fragment = builder->fragment;
 	uint8_t *code = flags_dead ? builder->code : emit_save_flags(builder->code);
 
-	code = emit_on_slot(code, 0, 0xff, 1, slot); /* decl */
-	code = emit_jump(code, CONDITION_SIGN, cache_offset(builder->cold));
-	for (unsigned int i = 0; i < touches_streams(); i++) {
+	if (fragment->kind == FRAGMENT_TRACE)
+		code = emit_increment(code, tick->slot);
+	else
+		code = emit_jump(emit_on_slot(code, 0, 0xff, 1, tick->slot), /* decl */
+				 CONDITION_SIGN, cache_offset(builder->cold));
+	for (unsigned int left = gauges_in_reach(builder->path); left; left &= left - 1) {
+		unsigned int gauge = (unsigned int)__builtin_ctz(left);
+
+		builder->cold = emit_lower_gauge(builder->cold, gauge, tick->weights[gauge]);
+		code = emit_jump(emit_lower_gauge(code, gauge, tick->weights[gauge]),
+				 CONDITION_SIGN, cache_offset(builder->cold));
+	}
+	for (unsigned int i = 0; i < touches_streams(&engine.mode); i++) {
 		code = emit_32(emit_on_slot(code, 0, 0xf7, 0, i ? SLOT_SECOND_CURSOR : SLOT_CURSOR),
 			       TOUCHES_FULL); /* testl */
 		code = emit_jump(code, CONDITION_NOT_EQUAL, cache_offset(builder->cold));
@@ -221,34 +299,38 @@ static void emit_quota(struct builder *builder, uint32_t slot, bool flags_dead)
 		builder->cold = emit_restore_flags(builder->cold);
 	}
 	builder->cold = emit_leave(builder->cold, exit_code(EXIT_QUOTA, cache.nr_fragments - 1));
-	builder->fragment->after_quota = (uint16_t)(cache_offset(code) - builder->fragment->entry);
 	builder->code = code;
+	fragment->after_quota = (uint16_t)(cache_offset(code) - fragment->entry);
+	fragment->first_counting_mark = (uint16_t)(fragment->nr_marks - 1);
+	for (unsigned int i = 0; i < engine.mode.nr_gauges; i++)
+		cache.charges[fragment - cache.fragments][i] = (int16_t)tick->weights[i];
 }
 
 void segment_emit_counter(struct builder *builder, const struct segment *segment)
 {
 	const struct path *path = builder->path;
 	const struct step *step = &path->steps[segment->slot];
-	bool quota = needs_quota(builder);
-	enum slot_quality quality = slot_quality(path, segment->slot, quota);
-	uint32_t slot = new_counter(builder, &segment->work, quota);
+	bool checks = needs_checks(builder);
+	enum slot_quality quality = slot_quality(path, segment->slot, checks);
+	struct tick tick =
+		new_counter(builder, &segment->work, checks && path->kind != FRAGMENT_TRACE);
 
 	builder->charged = segment->work;
 	builder->mark->flags |= MARK_COUNTS;
 	/* If the compare is going to fault, this copy does so while the flags are still right. */
 	if (quality == SLOT_REPEATED_COMPARE)
 		builder->code = emit_instruction(builder->code, step, &builder->mark->spilled);
-	if (quota) {
-		emit_quota(builder, slot, quality != SLOT_ANY);
+	if (checks) {
+		emit_checked_tick(builder, &tick, quality != SLOT_ANY);
 	} else if (quality >= SLOT_REPEATED_COMPARE) {
-		builder->code = emit_increment(builder->code, slot);
+		builder->code = emit_tick(builder->code, &tick);
 	} else if (quality == SLOT_DEAD_REGISTER) {
-		builder->code = emit_add_through(builder->code, slot, step->shape->dead_register);
+		builder->code = emit_tick_through(builder->code, &tick, step->shape->dead_register);
 	} else if (quality == SLOT_BRANCH_SCRATCH) {
 		builder->mark->spilled |= 1U << RCX;
-		builder->code = emit_add_through(emit_spill(builder->code, RCX), slot, RCX);
+		builder->code = emit_tick_through(emit_spill(builder->code, RCX), &tick, RCX);
 	} else {
-		builder->code = emit_careful_increment(builder->code, slot,
-						       compare_before(path, segment->slot - 1));
+		builder->code = emit_careful_tick(builder->code, &tick,
+						  compare_before(path, segment->slot - 1));
 	}
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Makes a shape from Zydis's account of an instruction. */
-#include "engine/engine.h"
+#include "engine/thread.h"
 #include "engine/translate/classify.h"
 
 #include <string.h>
@@ -14,10 +14,9 @@ static enum operation branch_operation(const ZydisDecodedInstruction *instructio
 	return instruction->raw.imm[0].is_relative ? direct : indirect;
 }
 
-static bool writes_gs(const ZydisDecodedOperand *operand)
+static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister name)
 {
-	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-	       operand->reg.value == ZYDIS_REGISTER_GS;
+	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value == name;
 }
 
 static enum operation operation_of(const ZydisDecodedInstruction *instruction,
@@ -46,6 +45,13 @@ static enum operation operation_of(const ZydisDecodedInstruction *instruction,
 		return OP_CPUID;
 	case ZYDIS_MNEMONIC_XGETBV:
 		return OP_XGETBV;
+	case ZYDIS_MNEMONIC_RDPMC:
+		return OP_READ_COUNTER;
+	case ZYDIS_MNEMONIC_XCHG:
+		return engine.options.regions && is_register(&operands[0], ZYDIS_REGISTER_RBX) &&
+				       is_register(&operands[1], ZYDIS_REGISTER_RBX)
+			       ? OP_REQUEST
+			       : OP_PLAIN;
 	case ZYDIS_MNEMONIC_XBEGIN:
 		return OP_XBEGIN;
 	case ZYDIS_MNEMONIC_NOP:
@@ -63,7 +69,7 @@ static enum operation operation_of(const ZydisDecodedInstruction *instruction,
 		return OP_WRITE_GS;
 	case ZYDIS_MNEMONIC_MOV:
 	case ZYDIS_MNEMONIC_POP:
-		return writes_gs(&operands[0]) ? OP_LOAD_GS : OP_PLAIN;
+		return is_register(&operands[0], ZYDIS_REGISTER_GS) ? OP_LOAD_GS : OP_PLAIN;
 	case ZYDIS_MNEMONIC_LGS:
 	case ZYDIS_MNEMONIC_SYSENTER:
 		return OP_UNSUPPORTED;
@@ -253,6 +259,9 @@ bool shape_decode(const uint8_t *bytes, size_t available, struct shape *shape)
 		else if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
 			describe_memory(&instruction, &operands[i], shape);
 	}
+	if (instruction.mnemonic == ZYDIS_MNEMONIC_MOV &&
+	    is_register(&operands[0], ZYDIS_REGISTER_RSP))
+		shape->flags |= SHAPE_LOADS_STACK_POINTER;
 	if ((shape->flags & SHAPE_USES_GS) && !gs_can_be_emulated(shape))
 		shape->operation = OP_UNSUPPORTED;
 	classify_work(&instruction, operands, shape);

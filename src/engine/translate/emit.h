@@ -16,6 +16,8 @@
 #define CONDITION_SIGN	    0x8
 #define CONDITION_ALWAYS    0x10
 
+#define JUMP_BYTES 5
+
 #define REX   0x40
 #define REX_W 0x48
 #define REX_R 4

@@ -16,7 +16,7 @@ static void start_mark(struct builder *builder, const struct shape *shape, unsig
 		.offset = (uint16_t)(cache_offset(builder->code) - builder->fragment->entry),
 	};
 	builder->fragment->nr_marks++;
-	if (engine.options.touches)
+	if (engine_records())
 		cache.holds[cache.nr_marks - 1] = builder->holds;
 }
 
@@ -94,7 +94,7 @@ static void emit_step(struct builder *builder, const struct step *step)
 		emit_conditional(builder, step);
 		break;
 	case OP_CALL:
-		emit_push_address(builder, step_end(step));
+		emit_call(builder, step);
 		break;
 	case OP_INDIRECT_JUMP:
 	case OP_INDIRECT_CALL:
@@ -132,6 +132,11 @@ static void emit_path(struct builder *builder)
 	struct segment segment = { 0 };
 	unsigned int checked = 0;
 
+	if (engine.options.toggles && engine.client->is_toggle(builder->fragment->pc)) {
+		start_mark(builder, shapes, 0);
+		emit_toggle_check(builder);
+	}
+
 	for (unsigned int i = 0; i < path->length; i++) {
 		const struct step *step = &path->steps[i];
 
@@ -141,14 +146,14 @@ static void emit_path(struct builder *builder)
 			start_mark(builder, shapes, MARK_CHECK);
 			checked = emit_check(builder, i);
 		}
-		if (engine.options.touches && touch_needs_registers(builder, step)) {
+		if (engine_records() && touch_needs_registers(builder, step)) {
 			start_mark(builder, shapes, 0);
 			touch_take_registers(builder);
 		}
 		start_mark(builder, step->shape, step->taken ? MARK_TAKEN : 0);
 		if (i == segment.slot)
 			segment_emit_counter(builder, &segment);
-		if (engine.options.touches)
+		if (engine_records())
 			touch_emit_step(builder, step);
 		emit_step(builder, step);
 		work_add_step(&builder->done, step, step->taken);
@@ -191,7 +196,7 @@ struct fragment *path_translate(const struct path *path, bool landing, uint32_t 
 		.profile = profile ? profile : cache.nr_fragments,
 		.first_mark = cache.nr_marks,
 		.first_span = cache.nr_spans,
-		.cost = (uint16_t)path->cost,
+		.epoch = engine.epoch,
 		.instructions = (uint8_t)path->length,
 		.kind = (uint8_t)path->kind,
 		.loops = path->loops,

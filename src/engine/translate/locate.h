@@ -16,6 +16,14 @@ struct place {
 /* Return: false in a landing or in cold code. The caller is busy. */
 bool locate(uint32_t offset, struct place *place);
 
+/* Whether the fragment's first counter has run. */
+static inline bool place_is_counted(const struct place *place)
+{
+	const struct mark *counting = first_counting_mark(place->fragment);
+
+	return place->mark > counting || (place->mark == counting && !place->at_start);
+}
+
 /* Whether every register and flag holds the program's own value. */
 bool place_is_clean(const struct place *place);
 

@@ -201,3 +201,21 @@ uint8_t *emit_load_target(uint8_t *code, const struct step *step, uint16_t *spil
 	load.pc = step_end(step) - shape.length;
 	return emit_instruction(code, &load, spilled);
 }
+
+struct address operand_parts(const struct step *step)
+{
+	const struct shape *shape = step->shape;
+	const uint8_t *field = step->bytes + shape->modrm_at;
+	struct address address = { operand_base(step), NO_INDEX, 0, 0 };
+
+	if ((field[0] & 7) == RSP) {
+		address.index = (field[1] >> 3 & 7U) | (operand_extensions(step) & REX_X) << 2;
+		address.scale = field[1] >> 6;
+	}
+	if (field[0] >> 6 == 1)
+		address.displacement =
+			(int8_t)step->bytes[shape->key_length] * shape->displacement_scale;
+	else if (field[0] >> 6 || address.base == NO_REGISTER)
+		memcpy(&address.displacement, step->bytes + shape->key_length, sizeof(int32_t));
+	return address;
+}

@@ -5,6 +5,18 @@
 
 #include "engine/translate/path.h"
 
+#define NO_INDEX RSP
+
+struct address {
+	unsigned int base; /* or NO_REGISTER */
+	unsigned int index;
+	unsigned int scale; /* its logarithm */
+	int32_t displacement;
+};
+
+/* The operand that the ModRM byte describes. */
+struct address operand_parts(const struct step *step);
+
 /* Where a RIP-relative operand points. */
 uint64_t operand_address(const struct step *step);
 

@@ -77,19 +77,39 @@ static uint64_t relative_target(const struct step *step)
 	}
 }
 
+unsigned int path_max_cost(void)
+{
+	return engine.mode.nr_gauges ? PASSAGE_MOST_COST : PATH_MAX_COST;
+}
+
+static unsigned int max_steps(void)
+{
+	return engine_records() || engine.mode.nr_gauges ? PATH_MAX_RECORDING_STEPS
+							 : PATH_MAX_STEPS;
+}
+
+/* A repeated instruction's records can fill any buffer, so no other's may wait for it there. */
+static bool must_come_first(const struct step *step)
+{
+	return (engine.mode.nr_gauges && step_needs_runtime_after(step)) ||
+	       (engine.options.toggles && engine.client->is_toggle(step->pc));
+}
+
 struct step *path_extend(struct path *path, uint64_t pc, struct fetch_fault *fault)
 {
 	struct step *step;
 	uint32_t index;
 
-	if (path->length == (engine.options.touches ? PATH_MAX_RECORDING_STEPS : PATH_MAX_STEPS))
+	if (path->length == max_steps())
 		return NULL;
 	step = &path->steps[path->length];
 	step->pc = pc;
 	index = shape_find(step->bytes, fetch(step, fault));
-	if (!index || path->cost + shapes[index].cost > PATH_MAX_COST)
+	if (!index || path->cost + shapes[index].cost > path_max_cost())
 		return NULL;
 	step->shape = &shapes[index];
+	if (path->length && must_come_first(step))
+		return NULL;
 	step->taken = false;
 	step->rare_exit = false;
 	step->target = 0;
@@ -104,7 +124,7 @@ struct step *path_extend(struct path *path, uint64_t pc, struct fetch_fault *fau
 
 bool step_needs_runtime_after(const struct step *step)
 {
-	return engine.options.streams[STREAM_MEMORY] && (step->shape->flags & SHAPE_REPEATS);
+	return engine.mode.streams[STREAM_MEMORY] && (step->shape->flags & SHAPE_REPEATS);
 }
 
 bool step_ends_path(const struct step *step)

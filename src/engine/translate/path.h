@@ -10,7 +10,10 @@
 #define PATH_MAX_COST  2000
 
 /* Code that records what it touches is twice as long. */
-#define PATH_MAX_RECORDING_STEPS 64
+#define PATH_MAX_RECORDING_STEPS PASSAGE_MOST
+
+/* One for each step and its exit, and one at the end. */
+#define FRAGMENT_MAX_COUNTERS (2 * PATH_MAX_STEPS + 1)
 
 struct thread;
 
@@ -51,6 +54,8 @@ struct fetch_fault {
 
 /* All need the lock. */
 void path_start(struct path *path, enum fragment_kind kind, const struct thread *thread);
+
+unsigned int path_max_cost(void);
 
 /* Return: the new last step, or NULL if the path is full or no instruction can be fetched. */
 struct step *path_extend(struct path *path, uint64_t pc, struct fetch_fault *fault);

@@ -35,6 +35,8 @@ enum operation {
 	/* The runtime emulates the rest. */
 	OP_CPUID,
 	OP_XGETBV,
+	OP_READ_COUNTER,
+	OP_REQUEST, /* xchg %rbx, %rbx, if there are regions */
 	OP_FAR_JUMP,
 	OP_FAR_CALL,
 	OP_FAR_RETURN,
@@ -56,7 +58,8 @@ enum shape_flag {
 	SHAPE_LEA_64 = 1 << 8,
 	SHAPE_COMPARES_REGISTERS = 1 << 9,
 	SHAPE_REPEATS = 1 << 10,
-	SHAPE_NEEDS_CARRY = 1 << 11, /* reads it, or leaves it as it was */
+	SHAPE_NEEDS_CARRY = 1 << 11,	     /* reads it, or leaves it as it was */
+	SHAPE_LOADS_STACK_POINTER = 1 << 12, /* by a move */
 };
 
 #define SHAPE_ACCESSES	2
@@ -124,6 +127,17 @@ static inline bool shape_is_conditional(const struct shape *shape)
 static inline bool shape_is_indirect(const struct shape *shape)
 {
 	return shape->operation >= OP_INDIRECT_JUMP && shape->operation <= OP_RETURN;
+}
+
+/* Return: its kind of work if it is a branch, else 0. */
+static inline uint8_t shape_branch_kind(const struct shape *shape, bool taken)
+{
+	/* The bytes from PMUKIT_WORK_JUMP to PMUKIT_WORK_FAR_BRANCH. */
+	uint64_t others = shape->work.words[0] >> 32 | (shape->work.words[1] & 0xffff) << 32;
+
+	if (shape_is_conditional(shape))
+		return taken ? PMUKIT_WORK_COND_TAKEN : PMUKIT_WORK_COND_NOT_TAKEN;
+	return others ? (uint8_t)(PMUKIT_WORK_JUMP + __builtin_ctzl(others) / 8) : 0;
 }
 
 /* Return: the base register of a string instruction or xlat that goes through GS. */

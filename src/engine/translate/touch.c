@@ -12,17 +12,9 @@
 #define RECORD_BYTES 8
 #define TAG_AT	     (PMUKIT_TOUCH_ADDRESS_BITS / 8)
 #define LINE_SHIFT   6
-#define NO_INDEX     RSP
 
 /* Branches use two registers of their own, and the stack pointer is nobody's to take. */
 #define NEVER_HELD (1U << RSP | 1U << RCX | 1U << R11)
-
-struct address {
-	unsigned int base; /* or NO_REGISTER */
-	unsigned int index;
-	unsigned int scale; /* its logarithm */
-	int32_t displacement;
-};
 
 /* An instruction with a register, or an opcode's extension, and any memory operand. */
 static uint8_t *emit_on_memory(uint8_t *code, unsigned int rex, uint8_t opcode, unsigned int reg,
@@ -120,24 +112,6 @@ static void emit_tagged(struct builder *builder, struct address at, unsigned int
 	builder->code = emit_bytes(builder->code, &top, sizeof(top));
 }
 
-static struct address explicit_address(const struct step *step)
-{
-	const struct shape *shape = step->shape;
-	const uint8_t *field = step->bytes + shape->modrm_at;
-	struct address address = { operand_base(step), NO_INDEX, 0, 0 };
-
-	if ((field[0] & 7) == RSP) {
-		address.index = (field[1] >> 3 & 7U) | (operand_extensions(step) & REX_X) << 2;
-		address.scale = field[1] >> 6;
-	}
-	if (field[0] >> 6 == 1)
-		address.displacement =
-			(int8_t)step->bytes[shape->key_length] * shape->displacement_scale;
-	else if (field[0] >> 6 || address.base == NO_REGISTER)
-		memcpy(&address.displacement, step->bytes + shape->key_length, sizeof(int32_t));
-	return address;
-}
-
 /* Return: the register that now holds the address, but for its segment. */
 static unsigned int emit_address(struct builder *builder, const struct step *step,
 				 const struct access *access)
@@ -157,7 +131,7 @@ static unsigned int emit_address(struct builder *builder, const struct step *ste
 		return temporary;
 	}
 	if (access->base == ACCESS_EXPLICIT)
-		address = explicit_address(step);
+		address = operand_parts(step);
 	if (address.base != NO_REGISTER && address.index == NO_INDEX && !address.displacement &&
 	    !narrow)
 		return address.base;
@@ -192,33 +166,34 @@ static void emit_access(struct builder *builder, const struct step *step,
 /* Return: the kind of branch that the predictor has to hear of, or 0. */
 static unsigned int predicted_kind(const struct step *step)
 {
-	if (shape_is_conditional(step->shape))
-		return step->taken ? PMUKIT_WORK_COND_TAKEN : PMUKIT_WORK_COND_NOT_TAKEN;
-	for (unsigned int kind = PMUKIT_WORK_INDIRECT_JUMP; kind <= PMUKIT_WORK_RETURN; kind++)
-		if (step->shape->work.kinds[kind])
-			return kind;
-	return 0;
+	unsigned int kind = shape_branch_kind(step->shape, step->taken);
+
+	return kind == PMUKIT_WORK_JUMP || kind == PMUKIT_WORK_FAR_BRANCH ? 0 : kind;
 }
 
 /* One record for each line, which is quickest to simulate. */
 static void emit_fetch(struct builder *builder, const struct step *step)
 {
+	/* A fetch that changes nothing can still say whose accesses follow. */
+	bool named = engine.options.attributes && step->shape->accesses[0].size;
+
 	for (uint64_t line = step->pc >> LINE_SHIFT; line << LINE_SHIFT < step_end(step); line++) {
 		uint64_t address = line << LINE_SHIFT, bit = 1UL << line % 64;
 
-		if (builder->page == page_down(address) && (builder->lines & bit))
+		if (!named && builder->page == page_down(address) && (builder->lines & bit))
 			continue;
 		if (builder->page != page_down(address) || !engine.options.fetch_once_a_page)
 			builder->lines = 0;
 		builder->page = page_down(address);
 		builder->lines |= bit;
-		emit_constant_record(builder, address, PMUKIT_TOUCH_FETCH | PMUKIT_TOUCH_SIZE(1));
+		emit_constant_record(builder, LARGER(address, step->pc),
+				     PMUKIT_TOUCH_FETCH | PMUKIT_TOUCH_SIZE(1));
 	}
 }
 
 static bool has_second_stream(void)
 {
-	return touches_streams() == STREAMS;
+	return touches_streams(&engine.mode) == STREAMS;
 }
 
 /* Return: where byte @byte of the newest branch record is, once @code has run. */
@@ -261,9 +236,9 @@ void touch_emit_step(struct builder *builder, const struct step *step)
 	const struct shape *shape = step->shape;
 	unsigned int kind = predicted_kind(step);
 
-	if (kind && engine.options.streams[STREAM_BRANCHES])
+	if (kind && engine.mode.streams[STREAM_BRANCHES])
 		emit_branch_record(builder, step, kind);
-	if (!engine.options.streams[STREAM_MEMORY])
+	if (!engine.mode.streams[STREAM_MEMORY])
 		return;
 	emit_fetch(builder, step);
 	if (shape->flags & SHAPE_REPEATS) {
@@ -282,7 +257,7 @@ void touch_emit_step(struct builder *builder, const struct step *step)
 
 void touch_emit_target(struct builder *builder)
 {
-	if (engine.options.streams[STREAM_BRANCHES])
+	if (engine.mode.streams[STREAM_BRANCHES])
 		emit_tagged(builder, new_branch_record(builder), R11,
 			    PMUKIT_TOUCH_FETCH | PMUKIT_TOUCH_SIZE(1) |
 				    PMUKIT_TOUCH_BRANCH(PMUKIT_TOUCH_TARGET));
@@ -295,7 +270,7 @@ uint8_t *touch_emit_other_direction(const struct builder *builder, uint8_t *code
 						       : PMUKIT_WORK_COND_TAKEN);
 	struct address at;
 
-	if (!engine.options.streams[STREAM_BRANCHES])
+	if (!engine.mode.streams[STREAM_BRANCHES])
 		return code;
 	at = reach_branch_record(builder, &code, RECORD_BYTES - 1);
 	return EMIT(emit_on_memory(code, 0, 0xc6, 0, at), (uint8_t)(tag >> 56));

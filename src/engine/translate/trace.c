@@ -86,7 +86,8 @@ static bool follow(struct selection *selection, struct step *step)
 	if (step_ends_path(step))
 		return false;
 	if (operation == OP_CALL || operation == OP_INDIRECT_CALL) {
-		if (selection->depth == MAX_CALL_DEPTH)
+		/* A call chain must hold throughout a fragment. */
+		if (selection->depth == MAX_CALL_DEPTH || engine.options.call_chains)
 			return false;
 		selection->calls[selection->depth++] = selection->path->length - 1;
 	}
@@ -127,10 +128,10 @@ static void truncate_path(struct path *path, unsigned int length)
 static void unroll(struct path *path)
 {
 	/* A recording trace pays more for each round: it takes and gives back two registers. */
-	unsigned int most = engine.options.touches ? PATH_MAX_RECORDING_STEPS : UNROLL_TO_STEPS;
+	unsigned int most = engine_records() ? PATH_MAX_RECORDING_STEPS : UNROLL_TO_STEPS;
 	unsigned int length = path->length, cost = path->cost;
 
-	while (path->length + length <= most && path->cost + cost <= PATH_MAX_COST) {
+	while (path->length + length <= most && path->cost + cost <= path_max_cost()) {
 		memcpy(&path->steps[path->length], path->steps, length * sizeof(path->steps[0]));
 		path->length += length;
 		path->cost += cost;

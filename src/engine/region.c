@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: MIT */
+/* Decides whether a thread counts, and serves the requests of callgrind.h and cachegrind.h. */
+#include "engine/region.h"
+
+#include "engine/linux/process.h"
+#include "engine/thread.h"
+
+#include <asm/prctl.h>
+#include <string.h>
+
+enum request {
+	CACHEGRIND_START = 0x43470000,
+	CACHEGRIND_STOP,
+	CALLGRIND_ZERO = 0x43540001,
+	CALLGRIND_TOGGLE,
+	CALLGRIND_START = 0x43540004,
+	CALLGRIND_STOP,
+};
+
+/* Its sum with any stack pointer has a top byte of all ones, as has a small negative number. */
+#define NO_REGION_END (0xffUL << 56)
+
+void region_start(struct thread *thread, const struct thread *parent)
+{
+	struct thread_region *region = &thread->region;
+
+	engine_wipe(region->idle, sizeof(*region->idle));
+	region->entry_sp = parent ? parent->region.entry_sp : 0;
+	region->toggled = parent && parent->region.toggled;
+}
+
+static void switch_sheet(struct thread *thread, struct tally_sheet *sheet)
+{
+	gauges_report(thread);
+	engine_lock();
+	touches_settle(thread);
+	engine_unlock();
+	memcpy(sheet->slots, thread->sheet->slots, SLOT_GAUGES);
+	thread->sheet = sheet;
+	for (unsigned int i = 0; sheet != thread->counted && i < GAUGES; i++)
+		thread_slot(thread, SLOT_GAUGES)[i] = ENGINE_NEVER;
+	if (engine.has_fsgsbase)
+		__asm__ volatile("wrgsbase %0" : : "r"(sheet) : "memory");
+	else
+		sys(SYS_arch_prctl, ARCH_SET_GS, sheet);
+}
+
+static bool should_count(const struct thread *thread)
+{
+	const struct process_region *process = &thread->process->region;
+	bool at_first = !engine.options.starts_idle || process->started_counting;
+
+	return !process->stopped && (at_first ^ thread->region.toggled ^ !!thread->region.entry_sp);
+}
+
+void region_update(struct thread *thread)
+{
+	struct thread_region *region = &thread->region;
+	struct tally_sheet *wanted;
+
+	if (region->entry_sp &&
+	    signal_frame_is_left(thread, region->entry_sp, thread->registers.gpr[RSP]))
+		region->entry_sp = 0;
+	*thread_slot(thread, SLOT_OUTSIDE) = !region->entry_sp;
+	*thread_slot(thread, SLOT_REGION_END) =
+		region->entry_sp ? ~region->entry_sp : NO_REGION_END;
+	wanted = should_count(thread) ? thread->counted : region->idle;
+	if (thread->sheet != wanted)
+		switch_sheet(thread, wanted);
+}
+
+void region_enter(struct thread *thread)
+{
+	thread->region.entry_sp = thread->registers.gpr[RSP];
+}
+
+/* Needs the lock. A flush brings every other thread to the dispatcher, with its counts folded. */
+static void recall_others(const struct thread *thread)
+{
+	if (thread->process->nr_threads > 1)
+		cache_flush();
+}
+
+static void zero(struct thread *thread)
+{
+	gauges_report(thread);
+	engine_lock();
+	recall_others(thread);
+	pace_fold(thread);
+	for (struct thread *owner = engine.threads; owner; owner = owner->next)
+		if (owner->process == thread->process && owner->tid)
+			engine.client->zeroed(thread->client_state, owner->client_state);
+	engine_unlock();
+}
+
+/* With nothing else to begin a region, a start does. */
+static void start_or_stop(struct thread *thread, bool stop)
+{
+	struct process_region *process = &thread->process->region;
+	bool begins = !stop && engine.options.starts_idle && !engine.options.starts_stopped &&
+		      !engine.options.toggles && !process->uses_toggles;
+
+	engine_lock();
+	process->starts += !stop;
+	if (process->stopped != stop || begins > process->started_counting) {
+		process->stopped = stop;
+		process->started_counting |= begins;
+		recall_others(thread);
+	}
+	engine_unlock();
+}
+
+/* A toggle after such a start shows that the start only meant to warm up. */
+static void toggle(struct thread *thread)
+{
+	struct process_region *process = &thread->process->region;
+
+	thread->region.toggled = !thread->region.toggled;
+	process->uses_toggles = true;
+	if (!process->started_counting)
+		return;
+	process->started_counting = false;
+	if (process->starts == 1) {
+		zero(thread);
+		return;
+	}
+	engine_lock();
+	recall_others(thread);
+	engine_unlock();
+}
+
+void region_serve_request(struct thread *thread, uint64_t pc)
+{
+	/* rol $3, $13, $61 and $51 of RDI */
+	static const char preamble[16] =
+		"\x48\xc1\xc7\x03\x48\xc1\xc7\x0d\x48\xc1\xc7\x3d\x48\xc1\xc7\x33";
+	char before[sizeof(preamble)];
+	uint64_t request;
+
+	if (guest_read(before, pc - sizeof(before), sizeof(before)) ||
+	    memcmp(before, preamble, sizeof(before)) != 0 ||
+	    guest_read(&request, thread->registers.gpr[RAX], sizeof(request)))
+		return;
+	if (request == CALLGRIND_START || request == CACHEGRIND_START)
+		start_or_stop(thread, false);
+	else if (request == CALLGRIND_STOP || request == CACHEGRIND_STOP)
+		start_or_stop(thread, true);
+	else if (request == CALLGRIND_TOGGLE)
+		toggle(thread);
+	else if (request == CALLGRIND_ZERO)
+		zero(thread);
+}

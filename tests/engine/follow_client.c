@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A client of the engine that follows a single-threaded program for some stretches, and writes
+ * each instruction that it is told of to a descriptor.
+ */
+#include "follow_client.h"
+
+#include "engine/base/sys.h"
+#include "engine/base/text.h"
+
+#include <string.h>
+
+enum {
+	INSTRUCTIONS = 1,
+	TAKEN_BRANCHES,
+	GAUGES_USED
+};
+
+static struct follow_plan plan;
+static uint64_t spent[GAUGES_USED];
+static size_t next_stretch;
+static int output;
+
+static size_t no_state(void)
+{
+	return 0;
+}
+
+/* The token is the descriptor of a file that holds the plan. The instructions are appended. */
+static bool attach(const char *token, const char *program, struct engine_options *options)
+{
+	struct engine_mode *mode = &options->mode;
+
+	(void)program;
+	output = (int)text_read_number(&token);
+	if (sys(SYS_pread64, output, &plan, sizeof(plan), 0) != sizeof(plan))
+		return false;
+	options->hot_threshold = plan.hot_threshold;
+	mode->streams[STREAM_MEMORY] = mode->streams[STREAM_BRANCHES] = plan.records;
+	mode->nr_gauges = GAUGES_USED;
+	mode->gauge_of[PMUKIT_WORK_INSTRUCTIONS] = INSTRUCTIONS;
+	mode->gauge_of[PMUKIT_WORK_COND_TAKEN] = TAKEN_BRANCHES;
+	for (int kind = PMUKIT_WORK_JUMP; kind <= PMUKIT_WORK_RETURN; kind++)
+		mode->gauge_of[kind] = TAKEN_BRANCHES;
+	return true;
+}
+
+static struct tally_sheet *prepare(void *state, void *parent, bool new_process,
+				   struct tally_table **table)
+{
+	(void)state, (void)parent, (void)new_process;
+	*table = engine_allocate(sizeof(**table));
+	return engine_allocate(sizeof(struct tally_sheet));
+}
+
+static void nothing(void *state)
+{
+	(void)state;
+}
+
+static void set_deadline(void *state)
+{
+	uint64_t room[GAUGES] = { ENGINE_NEVER, ENGINE_NEVER, ENGINE_NEVER };
+	uint64_t latest = spent[INSTRUCTIONS] + PASSAGE_MOST;
+
+	(void)state;
+	while (next_stretch < STRETCHES &&
+	       spent[INSTRUCTIONS] >= plan.starts[next_stretch] + plan.length)
+		next_stretch++;
+	if (next_stretch < STRETCHES)
+		room[INSTRUCTIONS] = LARGER(plan.starts[next_stretch], latest) - latest;
+	engine_set_deadline(room, !room[INSTRUCTIONS]);
+}
+
+static void passed(void *state, const struct passage *passage)
+{
+	struct retired retired[PASSAGE_MOST];
+	size_t count = passage->followed ? engine_passage(retired, 0) : 0;
+
+	spent[TAKEN_BRANCHES] += passage->spent[TAKEN_BRANCHES];
+	for (size_t i = 0; i < count; i++) {
+		struct followed followed = { spent[INSTRUCTIONS] + i + 1, retired[i],
+					     i + 1 == count ? spent[TAKEN_BRANCHES] : 0 };
+
+		sys(SYS_write, output, &followed, sizeof(followed));
+	}
+	spent[INSTRUCTIONS] += passage->spent[INSTRUCTIONS];
+	set_deadline(state);
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): the engine's type */
+static void touched(void *state, enum stream stream, const uint64_t *records, size_t count,
+		    uint64_t *work)
+{
+	(void)state, (void)stream, (void)records, (void)count, (void)work;
+}
+
+static void ended(void *state, const uint64_t *work, bool process_ends, int signal)
+{
+	(void)state, (void)process_ends, (void)signal;
+	if (work[PMUKIT_WORK_INSTRUCTIONS] != spent[INSTRUCTIONS])
+		sys(SYS_exit_group, 2);
+}
+
+static void failed(const char *message)
+{
+	sys(SYS_write, 2, message, strlen(message));
+}
+
+int main(int argc, char **argv)
+{
+	static const struct engine_client client = {
+		.thread_state_size = no_state,
+		.attach = attach,
+		.thread_prepare = prepare,
+		.thread_start = nothing,
+		.mode_changed = set_deadline,
+		.passed = passed,
+		.touched = touched,
+		.thread_end = ended,
+		.failed = failed,
+	};
+
+	engine_main(argc, argv, &client);
+}
