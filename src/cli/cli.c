@@ -131,6 +131,8 @@ static bool list_error(const char *kind, const char *text, const struct event_er
 	size_t line_number = 1;
 	char place[32] = "";
 
+	if (error->in_file)
+		return cli_error("%s", error->message);
 	for (const char *c = text; c < where; c++) {
 		if (*c == '\n') {
 			line = c + 1;

@@ -3,18 +3,23 @@
 #include "cli/cpu_options.h"
 
 #include "cli/cli.h"
+#include "events/catalogue.h"
 #include "events/nearest.h"
-#include "events/parts.h"
 #include "measure/cpu_setup_builder.h"
 #include "support/array.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <pmukit/model.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The same on every host, so that results travel. */
 #define DEFAULT_PART "sapphirerapids"
+
+#define EVENT_DIR_VARIABLE "PMUKIT_EVENT_DIR"
 
 static const char *const isa_names[] = {
 	[ISA_HOST] = "host",
@@ -66,22 +71,33 @@ bool cpu_options_take(struct cpu_options *options, int option, const char *value
 	return true;
 }
 
+static void print_parts(void)
+{
+	const struct pmukit_model_part *part;
+
+	fputs("The parts are", stderr);
+	for (size_t i = 0; (part = pmukit_model_part_at(i)); i++)
+		fprintf(stderr, "%s %s", i ? "," : "", part->name);
+	fputs(".\n", stderr);
+}
+
 static bool unknown_part(const char *name)
 {
 	struct nearest nearest = { .word = name };
 	const struct pmukit_model_part *part;
 	char suggestion[NEAREST_TEXT_SIZE];
+	const char *alias;
 
 	for (size_t i = 0; (part = pmukit_model_part_at(i)); i++)
 		nearest_offer(&nearest, part->name);
+	for (size_t i = 0; (part = pmukit_model_part_at(i)); i++)
+		for (size_t j = 0; (alias = part_alias_at(part, j)); j++)
+			nearest_offer(&nearest, alias);
 	if (isdigit((unsigned char)*name))
 		cli_error("--cpu names a part to model, not this machine's CPUs as in perf");
 	else
 		cli_error("unknown part '%s'%s", name, nearest_suggestion(&nearest, suggestion));
-	fputs("The parts are", stderr);
-	for (size_t i = 0; (part = pmukit_model_part_at(i)); i++)
-		fprintf(stderr, "%s %s", i ? "," : "", part->name);
-	fputs(".\n", stderr);
+	print_parts();
 	return false;
 }
 
@@ -117,16 +133,36 @@ static bool set_up_simulator(const struct cpu_options *options,
 	return true;
 }
 
-const struct pmukit_model_part *cpu_options_choose_part(const struct cpu_options *options)
+bool cpu_options_choose_names(const struct cpu_options *options, struct cpu_id *id)
 {
 	const char *name = options->part ? options->part : DEFAULT_PART;
-	const struct pmukit_model_part *part;
+	const char *directory =
+		options->event_dir ? options->event_dir : getenv(EVENT_DIR_VARIABLE);
+
+	if (!cpu_id_named(name, id))
+		return unknown_part(name);
+	if (directory && !*directory)
+		directory = NULL;
+	/* A stale variable harms only the commands that need a name from it. */
+	if (directory && options->event_dir && access(directory, R_OK))
+		return cli_error("--event-dir: cannot read %s: %s", directory, strerror(errno));
+	catalogue_choose(id, directory);
+	return true;
+}
+
+const struct pmukit_model_part *cpu_options_choose_part(const struct cpu_options *options)
+{
+	char text[CPU_ID_TEXT_SIZE];
 	struct cpu_id id;
 
-	part = cpu_id_named(name, &id) ? part_of(&id) : NULL;
-	if (!part)
-		unknown_part(name);
-	return part;
+	if (!cpu_options_choose_names(options, &id))
+		return NULL;
+	if (!part_of(&id)) {
+		cli_error("there is no model of %s; name a part like it with --cpu",
+			  cpu_id_text(&id, text));
+		print_parts();
+	}
+	return part_of(&id);
 }
 
 bool cpu_options_apply(const struct cpu_options *options, struct cpu_setup *setup, enum isa *isa)

@@ -5,6 +5,7 @@
 
 #include "cli/cache_option.h"
 #include "engine/isa.h"
+#include "events/parts.h"
 #include "measure/cpu_setup.h"
 
 #include <getopt.h>
@@ -79,6 +80,9 @@ bool cpu_options_take(struct cpu_options *options, int option, const char *value
  * step of cpu_options_apply(). Return: NULL, having said what is wrong.
  */
 const struct pmukit_model_part *cpu_options_choose_part(const struct cpu_options *options);
+
+/* The same for a processor that need not have a model. Return: false, having said what is wrong. */
+bool cpu_options_choose_names(const struct cpu_options *options, struct cpu_id *id);
 
 /* Gives a @setup without events. Return: false, having said what is wrong. */
 bool cpu_options_apply(const struct cpu_options *options, struct cpu_setup *setup, enum isa *isa);

@@ -2,9 +2,9 @@
 /* The grammar of an event list: events, {groups} and their :modifiers. */
 #include "events/event_list.h"
 
+#include "events/catalogue.h"
 #include "events/nearest.h"
 #include "events/parser.h"
-#include "events/uncore_names.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -13,8 +13,7 @@
 
 #define MOST_PRECISE 3
 
-/* In the order of enum event_modifier's bits. */
-static const char modifier_letters[] = "ukhGHIpPSDWeb";
+static const char modifier_letters[] = MODIFIER_LETTERS;
 
 struct modifiers {
 	struct word word;
@@ -41,6 +40,30 @@ struct event *event_list_add(struct event_list *list)
 		list->capacity = capacity;
 	}
 	return memset(&list->events[list->count++], 0, sizeof(*list->events));
+}
+
+static bool same_pmu(const struct event *a, const struct event *b)
+{
+	if (a->code.type == EVENT_TYPE_FOREIGN)
+		return strcasecmp(a->label, b->label) == 0;
+	return !event_is_uncore(a) || strcmp(a->pmu, b->pmu) == 0;
+}
+
+size_t event_list_find(const struct event_list *list, const struct event *event)
+{
+	const unsigned int filters = MODIFIER_PRIVILEGES | MODIFIER_GUEST | MODIFIER_HOST;
+	size_t i;
+
+	for (i = 0; i < list->count; i++) {
+		const struct event *other = &list->events[i];
+
+		if (other->code.type == event->code.type &&
+		    other->code.config == event->code.config && other->config1 == event->config1 &&
+		    other->config2 == event->config2 && same_pmu(other, event) &&
+		    !((other->modifiers ^ event->modifiers) & filters))
+			break;
+	}
+	return i;
 }
 
 void event_list_free(struct event_list *list)
@@ -86,24 +109,54 @@ static void apply_modifiers(struct event *event, const struct modifiers *modifie
 		event->precise = modifiers->precise;
 }
 
+/* libpfm4 writes INST_RETIRED:ANY_P. Return: whether the word and the next are such a name. */
+static bool accept_umask(struct parser *parser, struct word *name)
+{
+	struct parser ahead = *parser;
+	struct word umask, joined = *name;
+	struct named_event found;
+
+	ahead.cursor++;
+	if (!parser_at_tracepoint(parser) || !parser_word(&ahead, &umask, "a unit mask") ||
+	    snprintf(joined.text, sizeof(joined.text), "%s.%s", name->text, umask.text) >=
+		    (int)sizeof(joined.text) ||
+	    !parser_find_event(parser, &joined, &found))
+		return false;
+	*name = joined;
+	parser->cursor = ahead.cursor;
+	return true;
+}
+
+static bool parse_tracepoint(struct parser *parser, const struct word *system, struct event *event)
+{
+	char name[EVENT_LABEL_SIZE];
+	int length = (int)strcspn(parser->cursor + 1, ",:{}/ \t\r\n") + 1;
+
+	event->code.type = EVENT_TYPE_FOREIGN;
+	snprintf(name, sizeof(name), "%.*s", length, parser->cursor);
+	parser->cursor += length;
+	return parser_label(parser, event, system->text) && parser_label(parser, event, name);
+}
+
 static bool parse_named(struct parser *parser, struct word *name, struct event *event)
 {
 	struct nearest nearest = { .word = name->text };
-	struct uncore_name uncore;
+	enum lookup outcome = LOOKUP_FOUND;
 	struct named_event found;
 
-	if (parser_find_event(parser, name, &found)) {
-		event->code = found.code;
-		event->config1 = found.config1;
-		memcpy(event->listed_counters, found.listed_counters,
-		       sizeof(found.listed_counters));
-		return parser_label(parser, event, name->text);
-	}
-	if (!uncore_name_find(parser->part, NULL, name->text, &uncore))
-		return parser_unknown_event(parser, name, &nearest);
-	event->code = (struct event_code){ EVENT_TYPE_UNCORE, uncore.config };
-	event->pmu = uncore.type;
-	event->bytes = uncore.bytes;
+	if (!parser_find_event(parser, name, &found) &&
+	    !(accept_umask(parser, name) && parser_find_event(parser, name, &found)))
+		outcome = parser_find_uncore(parser, NULL, name, &found);
+	if (outcome == LOOKUP_NONE && parser->is_lenient && parser_at_tracepoint(parser))
+		return parse_tracepoint(parser, name, event);
+	if (outcome != LOOKUP_FOUND)
+		return outcome == LOOKUP_NONE && parser_unknown_event(parser, name, &nearest);
+	event->code = found.code;
+	event->config1 = found.config1;
+	event->config2 = found.config2;
+	event->pmu = found.pmu;
+	event->bytes = found.bytes;
+	memcpy(event->listed_counters, found.listed_counters, sizeof(found.listed_counters));
 	return parser_label(parser, event, name->text);
 }
 
@@ -142,7 +195,7 @@ static bool parse_event(struct parser *parser, struct word *name, struct event *
 	       parser_label(parser, event, modifiers.word.text);
 }
 
-/* Every event ends in a printing ASCII character; the cursor may have passed spaces after it. */
+/* The cursor may have passed spaces, of any encoding, after the event. */
 static void keep_spelling(struct event *event, const char *start, const char *end)
 {
 	while (end[-1] <= ' ' || end[-1] > '~')
@@ -167,14 +220,6 @@ static bool append_event(struct parser *parser, struct word *name, struct event_
 	return true;
 }
 
-/* Commas and white space both part the items of a list, and empty items do no harm. */
-static char next_item(struct parser *parser)
-{
-	while (parser_accept(parser, ','))
-		;
-	return parser_peek(parser);
-}
-
 static bool parse_group(struct parser *parser, struct event_list *list)
 {
 	const char *brace = parser->cursor++;
@@ -182,7 +227,7 @@ static bool parse_group(struct parser *parser, struct event_list *list)
 	size_t leader = list->count;
 	struct word name;
 
-	while (next_item(parser) != '}') {
+	while (parser_next_item(parser) != '}') {
 		if (!*parser->cursor)
 			return parser_fail(parser, brace, "this group has no closing '}'");
 		if (*parser->cursor == '{')
@@ -223,15 +268,20 @@ static bool parse_item(struct parser *parser, struct event_list *list)
 bool event_list_parse(struct event_list *list, const char *text, const char *part,
 		      struct event_error *error)
 {
-	struct parser parser = { .text = text, .cursor = text, .part = part, .error = error };
+	struct parser parser = { .text = text,
+				 .cursor = text,
+				 .part = part,
+				 .error = error,
+				 .is_lenient = list->is_lenient };
 	size_t before = list->count;
 
-	if (!next_item(&parser))
+	if (!parser_next_item(&parser))
 		return parser_fail(&parser, text, "the event list is empty");
-	while (next_item(&parser)) {
+	while (parser_next_item(&parser)) {
 		if (!parse_item(&parser, list)) {
 			list->count = before;
-			return false;
+			return catalogue_problem() &&
+			       parser_fail_in_file(&parser, catalogue_problem());
 		}
 	}
 	return true;

@@ -27,10 +27,15 @@ size_t event_list_limit(const struct event_list *list);
 
 /* Return: a new last event, all zero; or NULL at the limit or without memory. */
 struct event *event_list_add(struct event_list *list);
+
+/* Return: the index of the first event that counts the same as @event, or list->count. */
+size_t event_list_find(const struct event_list *list, const struct event *event);
+
 void event_list_free(struct event_list *list);
 
 struct event_error {
 	size_t offset; /* into the text, in bytes */
+	bool in_file;  /* the fault is not in the text, and the message says where it is */
 	char message[640];
 };
 

@@ -8,46 +8,60 @@
 #include <string.h>
 
 #define SPELLINGS 4
+#define TEXT_SIZE 80
+
+#define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
+#define SOFTWARE(name) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name
+#define TOOL(name)     EVENT_TYPE_TOOL, TOOL_##name
 
 static const struct {
 	const char *name;
-	struct event_code code;
+	uint32_t type;
+	uint32_t config;
+	const char *description;
 } names[] = {
-	{ "cycles", { PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES } },
-	{ "cpu-cycles", { PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES } },
-	{ "instructions", { PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS } },
-	{ "cache-references", { PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_REFERENCES } },
-	{ "cache-misses", { PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES } },
-	{ "branches", { PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS } },
-	{ "branch-instructions", { PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS } },
-	{ "branch-misses", { PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES } },
-	{ "bus-cycles", { PERF_TYPE_HARDWARE, PERF_COUNT_HW_BUS_CYCLES } },
-	{ "stalled-cycles-frontend",
-	  { PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_FRONTEND } },
-	{ "idle-cycles-frontend", { PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_FRONTEND } },
-	{ "stalled-cycles-backend", { PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_BACKEND } },
-	{ "idle-cycles-backend", { PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_BACKEND } },
-	{ "ref-cycles", { PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES } },
+	{ "cycles", HARDWARE(CPU_CYCLES), "Core cycles while not halted" },
+	{ "cpu-cycles", HARDWARE(CPU_CYCLES), "Another name for cycles" },
+	{ "instructions", HARDWARE(INSTRUCTIONS), "Instructions retired" },
+	{ "cache-references", HARDWARE(CACHE_REFERENCES),
+	  "Requests to the last-level cache; on AMD, to L2" },
+	{ "cache-misses", HARDWARE(CACHE_MISSES), "Those of cache-references that missed" },
+	{ "branches", HARDWARE(BRANCH_INSTRUCTIONS), "Branch instructions retired" },
+	{ "branch-instructions", HARDWARE(BRANCH_INSTRUCTIONS), "Another name for branches" },
+	{ "branch-misses", HARDWARE(BRANCH_MISSES), "Mispredicted branches retired" },
+	{ "bus-cycles", HARDWARE(BUS_CYCLES),
+	  "Cycles of the bus or crystal clock while not halted" },
+	{ "stalled-cycles-frontend", HARDWARE(STALLED_CYCLES_FRONTEND),
+	  "Cycles in which the front end delivered nothing" },
+	{ "idle-cycles-frontend", HARDWARE(STALLED_CYCLES_FRONTEND),
+	  "Another name for stalled-cycles-frontend" },
+	{ "stalled-cycles-backend", HARDWARE(STALLED_CYCLES_BACKEND),
+	  "Cycles in which the back end accepted nothing" },
+	{ "idle-cycles-backend", HARDWARE(STALLED_CYCLES_BACKEND),
+	  "Another name for stalled-cycles-backend" },
+	{ "ref-cycles", HARDWARE(REF_CPU_CYCLES),
+	  "Cycles at the nominal frequency while not halted" },
 
-	{ "cpu-clock", { PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK } },
-	{ "task-clock", { PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK } },
-	{ "page-faults", { PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS } },
-	{ "faults", { PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS } },
-	{ "minor-faults", { PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MIN } },
-	{ "major-faults", { PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ } },
-	{ "context-switches", { PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES } },
-	{ "cs", { PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES } },
-	{ "cpu-migrations", { PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS } },
-	{ "migrations", { PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS } },
-	{ "alignment-faults", { PERF_TYPE_SOFTWARE, PERF_COUNT_SW_ALIGNMENT_FAULTS } },
-	{ "emulation-faults", { PERF_TYPE_SOFTWARE, PERF_COUNT_SW_EMULATION_FAULTS } },
-	{ "dummy", { PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY } },
-	{ "bpf-output", { PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT } },
-	{ "cgroup-switches", { PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CGROUP_SWITCHES } },
+	{ "cpu-clock", SOFTWARE(CPU_CLOCK), "CPU time, by the clock of each CPU" },
+	{ "task-clock", SOFTWARE(TASK_CLOCK), "CPU time" },
+	{ "page-faults", SOFTWARE(PAGE_FAULTS), "Page faults" },
+	{ "faults", SOFTWARE(PAGE_FAULTS), "Another name for page-faults" },
+	{ "minor-faults", SOFTWARE(PAGE_FAULTS_MIN), "Page faults that needed no disk" },
+	{ "major-faults", SOFTWARE(PAGE_FAULTS_MAJ), "Page faults that needed a disk" },
+	{ "context-switches", SOFTWARE(CONTEXT_SWITCHES), "Context switches" },
+	{ "cs", SOFTWARE(CONTEXT_SWITCHES), "Another name for context-switches" },
+	{ "cpu-migrations", SOFTWARE(CPU_MIGRATIONS), "Moves from one CPU to another" },
+	{ "migrations", SOFTWARE(CPU_MIGRATIONS), "Another name for cpu-migrations" },
+	{ "alignment-faults", SOFTWARE(ALIGNMENT_FAULTS),
+	  "Unaligned accesses that the kernel mended" },
+	{ "emulation-faults", SOFTWARE(EMULATION_FAULTS), "Instructions that the kernel emulated" },
+	{ "dummy", SOFTWARE(DUMMY), "Counts nothing" },
+	{ "bpf-output", SOFTWARE(BPF_OUTPUT), "Records from BPF programs" },
+	{ "cgroup-switches", SOFTWARE(CGROUP_SWITCHES), "Switches to a task of another cgroup" },
 
-	{ "duration_time", { EVENT_TYPE_TOOL, TOOL_DURATION_TIME } },
-	{ "user_time", { EVENT_TYPE_TOOL, TOOL_USER_TIME } },
-	{ "system_time", { EVENT_TYPE_TOOL, TOOL_SYSTEM_TIME } },
+	{ "duration_time", TOOL(DURATION_TIME), "Elapsed time" },
+	{ "user_time", TOOL(USER_TIME), "CPU time in user mode" },
+	{ "system_time", TOOL(SYSTEM_TIME), "CPU time in the kernel" },
 };
 
 /* A cache event is CACHE[-OPERATION][-RESULT]. The first spelling of each word is the usual one. */
@@ -115,26 +129,36 @@ bool generic_name_find(char *name, struct event_code *code)
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		if (strcasecmp(name, names[i].name) == 0) {
 			memcpy(name, names[i].name, strlen(name) + 1);
-			*code = names[i].code;
+			*code = (struct event_code){ names[i].type, names[i].config };
 			return true;
 		}
 	}
 	return cache_name_find(name, code);
 }
 
-void generic_names_offer(struct nearest *nearest)
+void generic_names_visit(const struct name_visitor *visitor)
 {
-	char name[NEAREST_NAME_SIZE];
+	static const char *const places[ARRAY_SIZE(caches)] = {
+		"the L1 data cache", "the L1 instruction cache", "the last-level cache",
+		"the data TLB",	     "the instruction TLB",	 "the branch predictor",
+		"local memory",
+	};
+	static const char *const accesses[ARRAY_SIZE(operations)] = { "Loads", "Stores",
+								      "Prefetches" };
+	char name[TEXT_SIZE], text[TEXT_SIZE];
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		nearest_offer(nearest, names[i].name);
+		visitor->visit(visitor->context, names[i].name, names[i].description, NAME_PERF);
 	for (size_t cache = 0; cache < ARRAY_SIZE(caches); cache++) {
 		for (size_t op = 0; op < ARRAY_SIZE(operations); op++) {
 			snprintf(name, sizeof(name), "%s%s", caches[cache][0], operations[op][1]);
-			nearest_offer(nearest, name);
+			snprintf(text, sizeof(text), "%s that use %s", accesses[op], places[cache]);
+			visitor->visit(visitor->context, name, text, NAME_PERF);
 			snprintf(name, sizeof(name), "%s%s-misses", caches[cache][0],
 				 operations[op][0]);
-			nearest_offer(nearest, name);
+			snprintf(text, sizeof(text), "%s that miss %s", accesses[op],
+				 places[cache]);
+			visitor->visit(visitor->context, name, text, NAME_PERF);
 		}
 	}
 }

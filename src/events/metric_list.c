@@ -1,21 +1,107 @@
 /* SPDX-License-Identifier: MIT */
-/* Placeholder. */
-#include "events/metric_list.h"
+/* Reads the list of perf's -M option. */
+#include "events/metric_names.h"
 
-#include <stdio.h>
+#include "events/catalogue.h"
+#include "events/nearest.h"
+#include "events/parser.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool add(struct parser *parser, const struct word *word, struct metric_list *list,
+		const struct listed_metric *listed, const struct metric_machine *machine)
+{
+	char problem[PROBLEM_SIZE];
+	struct metric *metrics;
+
+	for (size_t i = 0; i < list->count; i++)
+		if (list->metrics[i].name == listed->key.name)
+			return true;
+	if (list->count == METRIC_LIST_LIMIT)
+		return parser_fail(parser, word->start, "more than %d metrics", METRIC_LIST_LIMIT);
+	metrics = reallocarray(list->metrics, list->count + 1, sizeof(*metrics));
+	if (!metrics)
+		return parser_fail(parser, word->start, "out of memory");
+	list->metrics = metrics;
+	if (metric_compile(&metrics[list->count], listed, machine, problem)) {
+		list->count++;
+		return true;
+	}
+	metric_free(&metrics[list->count]);
+	return parser_fail_in_file(parser, problem);
+}
+
+static bool unknown_metric(struct parser *parser, const struct word *word)
+{
+	struct nearest nearest = { .word = word->text };
+	char suggestion[NEAREST_TEXT_SIZE], group[NEAREST_NAME_SIZE];
+	const struct event_table *files = catalogue_files(parser->part);
+	const struct listed_metric *metric;
+
+	if (!files)
+		return parser_fail_in_file(parser, catalogue_problem());
+	for (size_t i = 0; (metric = metric_at(parser->part, i)); i++) {
+		const char *at = metric->groups;
+
+		nearest_offer(&nearest, metric->key.name);
+		for (size_t length = 0; (length = metric_next_group(&at, length));) {
+			snprintf(group, sizeof(group), "%.*s", (int)length, at);
+			nearest_offer(&nearest, group);
+		}
+	}
+	nearest_suggestion(&nearest, suggestion);
+	if (nearest.count || files->nr_metrics)
+		return parser_fail(parser, word->start, "unknown metric or group '%s'%s",
+				   word->text,
+				   nearest.count ? suggestion : "; see pmukit list metrics");
+	if (catalogue_directory())
+		return parser_fail(parser, word->start,
+				   "unknown metric or group '%s'; %s has no metrics for %s",
+				   word->text, catalogue_directory(), parser->part);
+	return parser_fail(parser, word->start,
+			   "unknown metric or group '%s'; the vendors' metrics need --event-dir",
+			   word->text);
+}
+
+/* As in perf, a name that is both a metric's and a group's asks for both. */
+static bool add_named(struct parser *parser, const struct word *word, struct metric_list *list,
+		      const struct metric_machine *machine)
+{
+	const struct listed_metric *named = metric_named(parser->part, word->text), *metric;
+	bool all = strcasecmp(word->text, "all") == 0, found = false;
+
+	for (size_t i = 0; (metric = metric_at(parser->part, i)); i++) {
+		if (!all && metric != named && !metric_in_group(metric, word->text))
+			continue;
+		if (!add(parser, word, list, metric, machine))
+			return false;
+		found = true;
+	}
+	return found || unknown_metric(parser, word);
+}
 
 bool metric_list_parse(struct metric_list *list, const char *names,
 		       const struct metric_machine *machine, struct event_error *error)
 {
-	(void)list;
-	(void)names;
-	(void)machine;
-	error->offset = 0;
-	snprintf(error->message, sizeof(error->message), "metrics are not built yet");
-	return false;
+	struct parser parser = {
+		.text = names, .cursor = names, .part = machine->part, .error = error
+	};
+	struct word word;
+
+	if (!parser_next_item(&parser))
+		return parser_fail(&parser, names, "the metric list is empty");
+	while (parser_next_item(&parser))
+		if (!parser_word(&parser, &word, "the name of a metric or a group") ||
+		    !add_named(&parser, &word, list, machine))
+			return false;
+	return true;
 }
 
 void metric_list_free(struct metric_list *list)
 {
-	(void)list;
+	for (size_t i = 0; i < list->count; i++)
+		metric_free(&list->metrics[i]);
+	free(list->metrics);
+	*list = (struct metric_list){ 0 };
 }

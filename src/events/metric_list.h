@@ -5,6 +5,9 @@
 
 #include "events/event_list.h"
 
+#define METRIC_LIST_LIMIT 4096
+#define METRIC_NO_EVENT	  SIZE_MAX
+
 struct formula;
 
 struct metric {
@@ -13,10 +16,15 @@ struct metric {
 	struct event_list events;
 	/* NULL, or why it cannot be had on this part: an event that has no encoding, say. */
 	char *problem;
+	/* Each is NULL, or a list for people to read. Without a constant it only has no value. */
+	char *unknown_events;
+	char *unknown_constants;
 	bool ungrouped; /* perf would not put its events in a group */
 	const char *unit;
 	double scale;
 	struct formula *formula;
+	size_t *inputs; /* for each of the formula's, its index in @events, or METRIC_NO_EVENT */
+	size_t nr_inputs;
 };
 
 /* It starts all zero. */
@@ -40,5 +48,8 @@ struct metric_machine {
 bool metric_list_parse(struct metric_list *list, const char *names,
 		       const struct metric_machine *machine, struct event_error *error);
 void metric_list_free(struct metric_list *list);
+
+/* @counts has one for each event, with times in seconds. Return: NaN if it has no value. */
+double metric_evaluate(const struct metric *metric, const double *counts);
 
 #endif

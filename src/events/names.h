@@ -4,23 +4,55 @@
 #define EVENTS_NAMES_H
 
 #include "events/event.h"
-#include "events/nearest.h"
 
 #include <stddef.h>
 
 struct named_event {
 	struct event_code code;
 	uint64_t config1;
+	uint64_t config2;
 	uint64_t listed_counters[2];
+	const char *pmu; /* of an uncore event */
+	uint32_t bytes;
 };
 
-/* Such as mem-loads and slots. Rewrites @name in Linux's letter case if @part has it. */
-bool kernel_name_find(const char *part, char *name, struct named_event *found);
+/*
+ * Finds any name but an uncore event's. It may be rewritten in perf's letter case.
+ * Return: false also if the event files are unusable; see catalogue_problem().
+ */
+bool name_find(const char *part, char *name, struct named_event *found);
 
-/* Generic, cache, software and tool events. Rewrites @name in perf's letter case if it is one. */
+/* Return: the newest part that has @name built in, or NULL. */
+const char *name_part(char *name);
+
+enum name_source {
+	NAME_PERF,
+	NAME_FILE,
+	NAME_BUILT_IN,
+	NAME_PFM,
+};
+
+struct name_visitor {
+	/* @name lasts only as long as the call. A name can come twice, and then the first holds. */
+	void (*visit)(void *context, const char *name, const char *description,
+		      enum name_source source);
+	void *context;
+};
+
+/* All that an event list may say on @part. Event files take the place of libpfm4. */
+void names_visit(const char *part, const struct name_visitor *visitor);
+
+/* The sources that are built in. */
+
+/* Generic, cache, software and tool events. */
 bool generic_name_find(char *name, struct event_code *code);
-void generic_names_offer(struct nearest *nearest);
+void generic_names_visit(const struct name_visitor *visitor);
 
+/* Such as mem-loads and slots. A NULL @part gives what struct event_list's is_lenient says. */
+bool kernel_name_find(const char *part, char *name, struct named_event *found);
+void kernel_names_visit(const char *part, const struct name_visitor *visitor);
+
+/* Those that the model can count. */
 struct vendor_name {
 	const char *name;
 	uint64_t config;
@@ -30,15 +62,23 @@ struct vendor_name {
 extern const struct vendor_name vendor_names[];
 extern const size_t nr_vendor_names;
 
+struct amended_name {
+	const char *name;
+	uint64_t config;
+	uint64_t config1;
+	unsigned int cores;
+};
+
+extern const struct amended_name amended_names[];
+extern const size_t nr_amended_names;
+
 bool part_has_name(const char *part, const struct vendor_name *name);
 bool part_is_amd(const char *part);
 
 /* Return: the row for @name on @part, or NULL. */
 const struct vendor_name *vendor_name_find(const char *part, const char *name);
 
-/* Return: the newest part that has an event called @name, or NULL. */
-const char *vendor_name_part(const char *name);
-
-void vendor_names_offer(const char *part, struct nearest *nearest);
+/* Lists the parts, newest first. Return: NULL past the last. */
+const char *suggested_part_at(size_t index);
 
 #endif

@@ -48,6 +48,9 @@ void nearest_offer(struct nearest *nearest, const char *name)
 
 	if (length >= NEAREST_NAME_SIZE || strlen(name) >= NEAREST_NAME_SIZE)
 		return;
+	for (size_t i = 0; i < nearest->count; i++)
+		if (strcasecmp(name, nearest->best[i].name) == 0)
+			return;
 	distance = edit_distance(nearest->word, name);
 	if (length >= SHORTEST_FRAGMENT && strcasestr(name, nearest->word))
 		distance = smaller(distance, FRAGMENT_DISTANCE);

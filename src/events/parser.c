@@ -2,14 +2,9 @@
 /* The words of an event list. */
 #include "events/parser.h"
 
-#include "events/names.h"
-#include "events/uncore_names.h"
-
 #include <ctype.h>
-#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -20,9 +15,17 @@ bool parser_fail(struct parser *parser, const char *where, const char *format, .
 	va_list arguments;
 
 	parser->error->offset = (size_t)(where - parser->text);
+	parser->error->in_file = false;
 	va_start(arguments, format);
 	vsnprintf(parser->error->message, sizeof(parser->error->message), format, arguments);
 	va_end(arguments);
+	return false;
+}
+
+bool parser_fail_in_file(struct parser *parser, const char *problem)
+{
+	parser_fail(parser, parser->text, "%s", problem);
+	parser->error->in_file = true;
 	return false;
 }
 
@@ -82,54 +85,20 @@ bool parser_label(struct parser *parser, struct event *event, const char *text)
 	return true;
 }
 
-bool parser_find_raw(char *name, struct event_code *code)
+/* Commas and white space both part the items of a list, and empty items do no harm. */
+char parser_next_item(struct parser *parser)
 {
-	uint64_t config;
-	char *end;
-
-	if (tolower((unsigned char)name[0]) != 'r' || !isxdigit((unsigned char)name[1]))
-		return false;
-	errno = 0;
-	config = strtoull(name + 1, &end, 16);
-	if (errno || *end)
-		return false;
-	name[0] = 'r';
-	*code = (struct event_code){ PERF_TYPE_RAW, config };
-	return true;
+	while (parser_accept(parser, ','))
+		;
+	return parser_peek(parser);
 }
 
-bool parser_find_event(const struct parser *parser, struct word *word, struct named_event *found)
+bool parser_at_tracepoint(const struct parser *parser)
 {
-	const struct vendor_name *name = vendor_name_find(parser->part, word->text);
+	const char *rest = parser->cursor + 1;
 
-	*found = (struct named_event){ .code = { PERF_TYPE_RAW, name ? name->config : 0 } };
-	return name || generic_name_find(word->text, &found->code) ||
-	       parser_find_raw(word->text, &found->code) ||
-	       kernel_name_find(parser->part, word->text, found);
-}
-
-bool parser_unknown_event(struct parser *parser, const struct word *word, struct nearest *nearest)
-{
-	const char *other_part = vendor_name_part(word->text);
-	char suggestion[NEAREST_TEXT_SIZE], parts[UNCORE_PARTS_SIZE];
-	const char *pmu;
-
-	if (uncore_pmu_find(parser->part, word->text, &pmu))
-		return parser_fail(parser, word->start, "%s is a PMU; write %s/EVENT/", pmu, pmu);
-	if (!other_part)
-		other_part = uncore_parts_with(word->text, parts);
-	if (other_part)
-		return parser_fail(parser, word->start, "%s has no event '%s'; try --cpu %s",
-				   parser->part, word->text, other_part);
-	generic_names_offer(nearest);
-	vendor_names_offer(parser->part, nearest);
-	uncore_names_offer(parser->part, nearest);
-	if (!nearest->count)
-		return parser_fail(
-			parser, word->start,
-			"unknown event '%s'; there are no tracepoints, and of the vendors' "
-			"names only those that the model can count",
-			word->text);
-	return parser_fail(parser, word->start, "unknown event '%s'%s", word->text,
-			   nearest_suggestion(nearest, suggestion));
+	if (*parser->cursor != ':')
+		return false;
+	rest += strspn(rest, MODIFIER_LETTERS);
+	return is_word_character(*rest) || *rest == '*';
 }

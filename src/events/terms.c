@@ -2,7 +2,9 @@
 /* The terms between an event's slashes, as in cpu/event=0xc4,umask=0x20,name=taken/. */
 #include "events/parser.h"
 
-#include "events/names.h"
+#include "events/cores.h"
+#include "events/nearest.h"
+#include "events/term_table.h"
 #include "events/uncore_names.h"
 #include "support/array.h"
 
@@ -13,56 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-	ON_INTEL = 1 << 0,
-	ON_AMD = 1 << 1,
-	ON_CORE = ON_INTEL | ON_AMD,
-	ON_SOFTWARE = 1 << 2,
-	ON_GENERIC = 1 << 3,
-	ON_UNCORE = 1 << 4, /* beside the fields that the driver gives */
-	ON_IBS_FETCH = 1 << 5,
-	ON_IBS_OP = 1 << 6,
-	ON_IBS = ON_IBS_FETCH | ON_IBS_OP,
-	ON_ALL = ON_CORE | ON_SOFTWARE | ON_GENERIC | ON_IBS,
-};
-
-#define CONFIG	offsetof(struct event, code.config)
-#define CONFIG1 offsetof(struct event, config1)
-#define CONFIG2 offsetof(struct event, config2)
-
 #define LIST_SIZE 400
-
-/* A term's value is spread over the bits of its mask, lowest first. */
-static const struct term {
-	const char *name;
-	size_t field;
-	uint64_t mask;
-	unsigned int where;
-} terms[] = {
-	{ "event", CONFIG, 0xff, ON_INTEL },
-	{ "event", CONFIG, 0xf000000ff, ON_AMD },
-	{ "umask", CONFIG, 0xff00, ON_CORE },
-	{ "edge", CONFIG, 1 << 18, ON_CORE },
-	{ "pc", CONFIG, 1 << 19, ON_INTEL },
-	{ "any", CONFIG, 1 << 21, ON_INTEL },
-	{ "inv", CONFIG, 1 << 23, ON_CORE },
-	{ "cmask", CONFIG, 0xff000000, ON_CORE },
-	{ "in_tx", CONFIG, 1ULL << 32, ON_INTEL },
-	{ "in_tx_cp", CONFIG, 1ULL << 33, ON_INTEL },
-	{ "offcore_rsp", CONFIG1, UINT64_MAX, ON_INTEL },
-	{ "ldlat", CONFIG1, 0xffff, ON_INTEL },
-	{ "frontend", CONFIG1, 0xffffff, ON_INTEL },
-	{ "rand_en", CONFIG, 1ULL << 57, ON_IBS_FETCH },
-	{ "l3missonly", CONFIG, 1ULL << 59, ON_IBS_FETCH },
-	{ "l3missonly", CONFIG, 1 << 16, ON_IBS_OP },
-	{ "cnt_ctl", CONFIG, 1 << 19, ON_IBS_OP },
-	{ "ldlat", CONFIG1, 0xfff, ON_IBS_OP },
-	{ "config", CONFIG, UINT64_MAX, ON_CORE | ON_SOFTWARE | ON_UNCORE | ON_IBS },
-	{ "config1", CONFIG1, UINT64_MAX, ON_CORE | ON_UNCORE | ON_IBS },
-	{ "config2", CONFIG2, UINT64_MAX, ON_UNCORE },
-	{ "period", offsetof(struct event, period), INT64_MAX, ON_ALL },
-	{ "freq", offsetof(struct event, frequency), INT64_MAX, ON_ALL },
-};
 
 static const struct {
 	const char *name;
@@ -84,36 +37,21 @@ struct term_list {
 	bool has_config1;
 	bool has_base;
 	bool has_config;
+	bool has_config2;
 	struct word name;
 };
 
-static unsigned int place_of(const struct parser *parser, const struct event *event)
+/* The threshold is thresh in some boxes and cmask in others, and event files do not say which. */
+static bool find_term(const char *name, unsigned int where, const struct pmukit_uncore_info *box,
+		      struct term *term)
 {
-	if (event_is_uncore(event))
-		return ON_UNCORE;
-	if (event_is_ibs(event))
-		return event->code.type == EVENT_TYPE_IBS_OP ? ON_IBS_OP : ON_IBS_FETCH;
-	if (event->code.type == PERF_TYPE_RAW)
-		return part_is_amd(parser->part) ? ON_AMD : ON_INTEL;
-	return event->code.type == PERF_TYPE_SOFTWARE ? ON_SOFTWARE : ON_GENERIC;
-}
+	bool threshold = box && strcasecmp(name, "thresh") == 0;
 
-static const struct term *find_term(const char *name, unsigned int where)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(terms); i++)
-		if ((terms[i].where & where) && strcasecmp(name, terms[i].name) == 0)
-			return &terms[i];
-	return NULL;
-}
-
-static uint64_t spread(uint64_t value, uint64_t mask)
-{
-	uint64_t bits = 0;
-
-	for (; mask; mask &= mask - 1, value >>= 1)
-		if (value & 1)
-			bits |= mask & -mask;
-	return bits;
+	for (size_t i = 0; term_at(where, box, i, term); i++)
+		if (strcasecmp(name, term->name) == 0 ||
+		    (threshold && strcmp(term->name, "cmask") == 0))
+			return true;
+	return false;
 }
 
 static bool parse_value(struct parser *parser, const struct term *term, struct event *event,
@@ -146,14 +84,15 @@ static bool parse_field(struct parser *parser, const struct term *term, struct t
 		return false;
 	if (parser_accept(parser, '=') && !parse_value(parser, term, list->event, &value))
 		return false;
-	if (term->field == CONFIG && mask == UINT64_MAX) {
+	if (term->field == TERM_CONFIG && mask == UINT64_MAX) {
 		mask &= ~list->config_bits_set;
 		list->has_config = true;
-	} else if (term->field == CONFIG) {
+	} else if (term->field == TERM_CONFIG) {
 		list->config_bits_set |= mask;
 	}
-	list->has_config1 |= term->field == CONFIG1;
-	*field = (*field & ~mask) | (spread(value, term->mask) & mask);
+	list->has_config1 |= term->field == TERM_CONFIG1;
+	list->has_config2 |= term->field == TERM_CONFIG2;
+	*field = (*field & ~mask) | (term_spread(value, term->mask) & mask);
 	return true;
 }
 
@@ -186,18 +125,18 @@ static bool parse_name(struct parser *parser, struct word *name)
 	return parser_word(parser, name, "a name");
 }
 
-static bool unknown_term(struct parser *parser, const struct word *word, unsigned int where)
+static bool unknown_term(struct parser *parser, struct word *word, unsigned int where)
 {
 	struct nearest nearest = { .word = word->text };
 	char suggestion[NEAREST_TEXT_SIZE];
+	struct term term;
 
-	if (find_term(word->text, ON_ALL))
+	if (find_term(word->text, ON_ALL, NULL, &term))
 		return parser_fail(parser, word->start, "this event takes no term '%s' on %s",
 				   word->text, parser->part);
 	nearest_offer(&nearest, "name");
-	for (size_t i = 0; i < ARRAY_SIZE(terms); i++)
-		if (terms[i].where & where)
-			nearest_offer(&nearest, terms[i].name);
+	for (size_t i = 0; term_at(where, NULL, i, &term); i++)
+		nearest_offer(&nearest, term.name);
 	if (parser_peek(parser) != '=' && !(where & ON_IBS))
 		return parser_unknown_event(parser, word, &nearest);
 	return parser_fail(parser, word->start, "unknown term '%s'%s", word->text,
@@ -219,6 +158,9 @@ static bool set_base(struct parser *parser, struct term_list *list, const struct
 	list->has_base = true;
 	if (!list->has_config1)
 		event->config1 = base->config1;
+	if (!list->has_config2)
+		event->config2 = base->config2;
+	event->bytes = base->bytes;
 	memcpy(event->listed_counters, base->listed_counters, sizeof(base->listed_counters));
 	event->code.type = code.type;
 	event->code.config = (event->code.config & list->config_bits_set) |
@@ -249,32 +191,22 @@ static bool unknown_in_box(struct parser *parser, const struct word *word,
 
 static bool parse_box_term(struct parser *parser, struct term_list *list, struct word *word)
 {
-	static const size_t words[] = { CONFIG, CONFIG1, CONFIG2 };
-	struct named_event base = { 0 };
-	struct uncore_name name;
+	struct named_event base;
+	enum lookup outcome;
 
-	for (const struct pmukit_uncore_field *field = list->box->fields; field->name; field++) {
-		const struct term term = { field->name, words[field->word], field->mask,
-					   ON_UNCORE };
-
-		if (strcasecmp(word->text, field->name) == 0)
-			return parse_field(parser, &term, list);
-	}
-	if (uncore_name_find(parser->part, list->box, word->text, &name)) {
-		snprintf(word->text, sizeof(word->text), "%s", name.name);
-		list->event->bytes = name.bytes;
-		base.code.config = name.config;
-	} else if (!parser_find_raw(word->text, &base.code)) {
+	outcome = parser_find_uncore(parser, list->box, word, &base);
+	if (outcome == LOOKUP_FAILED)
+		return false;
+	if (outcome == LOOKUP_NONE && !parser_find_raw(word->text, &base.code))
 		return unknown_in_box(parser, word, list->box);
-	}
 	base.code.type = EVENT_TYPE_UNCORE;
 	return set_base(parser, list, word, &base);
 }
 
 static bool parse_term(struct parser *parser, struct term_list *list)
 {
-	unsigned int where = place_of(parser, list->event);
-	const struct term *term;
+	unsigned int where = term_place(parser->part, list->event);
+	struct term term;
 	struct named_event base;
 	struct word word;
 
@@ -282,12 +214,16 @@ static bool parse_term(struct parser *parser, struct term_list *list)
 		return false;
 	if (strcasecmp(word.text, "name") == 0)
 		return parse_name(parser, &list->name);
-	term = find_term(word.text, where);
-	if (term)
-		return parse_field(parser, term, list);
+	/* It sums a core's threads in perf's output for each CPU, and a command has none. */
+	if (strcasecmp(word.text, "percore") == 0)
+		return parser_label(parser, list->event, "percore") &&
+		       (!parser_accept(parser, '=') || parser_word(parser, &word, "a number"));
+	if (find_term(word.text, where, list->box, &term))
+		return parse_field(parser, &term, list);
 	if (list->box)
 		return parse_box_term(parser, list, &word);
-	if (!(where & ON_IBS) && parser_find_event(parser, &word, &base))
+	if (!(where & ON_IBS) && parser_peek(parser) != '=' &&
+	    parser_find_event(parser, &word, &base))
 		return set_base(parser, list, &word, &base);
 	return unknown_term(parser, &word, where);
 }
@@ -313,37 +249,55 @@ static bool unknown_pmu(struct parser *parser, const struct word *head)
 			   head->text, parser->part, known);
 }
 
+/* Names between the slashes are those of the kind of core that the PMU stands for. */
+static bool check_pmu(struct parser *parser, const struct word *head, const struct event *event)
+{
+	const char *other = NULL;
+
+	if (event_is_ibs(event) && !part_is_amd(parser->part))
+		return parser_fail(parser, head->start,
+				   "%s has no IBS, which is AMD's; try --cpu zen4", parser->part);
+	if (strcmp(event->pmu, "cpu_atom") == 0 && core_of(parser->part) == GLC)
+		other = "alderlake-e";
+	if (strcmp(event->pmu, "cpu_core") == 0 && core_of(parser->part) == GRT)
+		other = "alderlake-p";
+	if (other && !parser->is_lenient)
+		return parser_fail(parser, head->start,
+				   "%s is the other kind of core; try --cpu %s", event->pmu, other);
+	if (other)
+		parser->part = other;
+	return true;
+}
+
 /* The word before the first slash is a PMU, or an event that the terms refine. */
 static bool parse_head(struct parser *parser, struct word *head, struct term_list *list)
 {
-	struct uncore_name name;
 	struct named_event base;
+	enum lookup outcome;
 
 	for (size_t i = 0; i < ARRAY_SIZE(pmus); i++) {
 		if (strcasecmp(head->text, pmus[i].name) == 0) {
 			list->event->code.type = pmus[i].type;
 			list->event->pmu = pmus[i].name;
-			if (event_is_ibs(list->event) && !part_is_amd(parser->part))
-				return parser_fail(parser, head->start,
-						   "%s has no IBS, which is AMD's; try --cpu zen4",
-						   parser->part);
-			return parser_label(parser, list->event, pmus[i].name);
+			return check_pmu(parser, head, list->event) &&
+			       parser_label(parser, list->event, pmus[i].name);
 		}
 	}
-	if (parser_find_event(parser, head, &base))
+	if (!parser->in_file && parser_find_event(parser, head, &base))
 		return set_base(parser, list, head, &base);
 	list->box = uncore_pmu_find(parser->part, head->text, &list->event->pmu);
-	if (!list->box && uncore_name_find(parser->part, NULL, head->text, &name)) {
-		list->box = uncore_pmu_find(parser->part, name.type, &list->event->pmu);
+	if (!list->box) {
+		outcome = parser_find_uncore(parser, NULL, head, &base);
+		if (outcome != LOOKUP_FOUND)
+			return outcome == LOOKUP_NONE && unknown_pmu(parser, head);
+		list->box = uncore_pmu_find(parser->part, base.pmu, &list->event->pmu);
 		return parse_box_term(parser, list, head);
 	}
-	if (!list->box)
-		return unknown_pmu(parser, head);
 	list->event->code.type = EVENT_TYPE_UNCORE;
 	return parser_label(parser, list->event, list->event->pmu);
 }
 
-bool parse_terms(struct parser *parser, struct word *head, struct event *event)
+static bool parse_own_terms(struct parser *parser, struct word *head, struct event *event)
 {
 	struct term_list list = { .event = event };
 
@@ -364,4 +318,43 @@ bool parse_terms(struct parser *parser, struct word *head, struct event *event)
 	event->label[0] = '\0';
 	event->renamed = true;
 	return parser_label(parser, event, list.name.text);
+}
+
+/* PMUs of Linux that take no counter from the core or the uncore. */
+static const char *foreign_pmu(const char *name)
+{
+	static const char *const names[] = { "msr",	    "power",	     "power_core",
+					     "cstate_core", "cstate_module", "cstate_pkg",
+					     "intel_pt",    "intel_bts",     "i915",
+					     "kprobe",	    "uprobe",	     "tracepoint" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (strcasecmp(name, names[i]) == 0)
+			return names[i];
+	return NULL;
+}
+
+static bool parse_foreign_terms(struct parser *parser, const char *pmu, struct event *event)
+{
+	const char *slash = strchrnul(parser->cursor, '/');
+	char text[EVENT_LABEL_SIZE];
+
+	if (!*slash)
+		return parser_fail(parser, slash, "expected the closing '/'");
+	snprintf(text, sizeof(text), "/%.*s/", (int)(slash - parser->cursor), parser->cursor);
+	parser->cursor = slash + 1;
+	event->code.type = EVENT_TYPE_FOREIGN;
+	event->pmu = pmu;
+	return parser_label(parser, event, pmu) && parser_label(parser, event, text);
+}
+
+bool parse_terms(struct parser *parser, struct word *head, struct event *event)
+{
+	const char *foreign = parser->is_lenient ? foreign_pmu(head->text) : NULL;
+	const char *part = parser->part;
+	bool parsed = foreign ? parse_foreign_terms(parser, foreign, event)
+			      : parse_own_terms(parser, head, event);
+
+	parser->part = part;
+	return parsed;
 }

@@ -43,35 +43,51 @@ static const struct {
 	{ "umc_cas_cmd.wr", "amd_umc", 0x20a, { ZEN4_AND_5 } },
 };
 
-struct catalogue {
+struct box_list {
 	const struct pmukit_model_part *part;
 	uint32_t count;
 	struct pmukit_uncore_info boxes[MOST_BOXES];
 };
 
-static void probe(struct catalogue *catalogue, const struct pmukit_model_part *part)
+static void probe(struct box_list *list, const struct pmukit_model_part *part)
 {
 	const struct uncore_setup setup = { .part = part->name, .packages = 1 };
 	const char *problem;
 	struct modelled_uncore *uncore = modelled_uncore_new(&setup, NULL, NULL, &problem);
 
-	catalogue->part = part;
-	while (uncore && catalogue->count < MOST_BOXES &&
-	       modelled_uncore_describe(uncore, catalogue->count,
-					&catalogue->boxes[catalogue->count]))
-		catalogue->count++;
+	list->part = part;
+	while (uncore && list->count < MOST_BOXES &&
+	       modelled_uncore_describe(uncore, list->count, &list->boxes[list->count]))
+		list->count++;
 	modelled_uncore_free(uncore);
+}
+
+static struct {
+	const char *part;
+	const struct pmukit_uncore_info *boxes;
+	size_t count;
+} declared;
+
+void uncore_boxes_declare(const char *part, const struct pmukit_uncore_info *boxes, size_t count)
+{
+	declared.part = part;
+	declared.boxes = boxes;
+	declared.count = count;
 }
 
 /* A probe scans every PCI bus, so each part gets one, and only when it is asked about. */
 const struct pmukit_uncore_info *uncore_box_at(const char *part, size_t index)
 {
-	static struct catalogue catalogues[MOST_PARTS];
+	static struct box_list lists[MOST_PARTS];
+	const struct pmukit_model_part *modelled;
 
-	for (struct catalogue *known = catalogues; known < catalogues + MOST_PARTS; known++) {
+	if (declared.part && strcmp(declared.part, part) == 0)
+		return index < declared.count ? &declared.boxes[index] : NULL;
+	modelled = pmukit_model_part_named(part);
+	for (struct box_list *known = lists; modelled && known < lists + MOST_PARTS; known++) {
 		if (!known->part)
-			probe(known, pmukit_model_part_named(part));
-		if (strcmp(known->part->name, part) == 0)
+			probe(known, modelled);
+		if (known->part == modelled)
 			return index < known->count ? &known->boxes[index] : NULL;
 	}
 	return NULL;
@@ -166,15 +182,4 @@ const char *uncore_parts_with(const char *name, char text[UNCORE_PARTS_SIZE])
 					 i ? joint : "", names[i]);
 	}
 	return count ? text : NULL;
-}
-
-void uncore_names_offer(const char *part, struct nearest *nearest)
-{
-	const struct pmukit_uncore_info *box;
-	struct uncore_name event, unique;
-
-	for (size_t i = 0; (box = uncore_box_at(part, i)); i++)
-		for (size_t j = 0; box->box == 0 && uncore_name_at(part, box, j, &event); j++)
-			if (uncore_name_find(part, NULL, event.name, &unique))
-				nearest_offer(nearest, event.name);
 }

@@ -4,9 +4,12 @@
 #define EVENTS_UNCORE_NAMES_H
 
 #include "events/event.h"
-#include "events/nearest.h"
 
 #include <pmukit/uncore.h>
+#include <stddef.h>
+
+/* Makes @part's boxes those of a real machine. Both must last. */
+void uncore_boxes_declare(const char *part, const struct pmukit_uncore_info *boxes, size_t count);
 
 /* Lists the boxes of @part. Return: NULL past the last. */
 const struct pmukit_uncore_info *uncore_box_at(const char *part, size_t index);
@@ -36,7 +39,5 @@ bool uncore_name_find(const char *part, const struct pmukit_uncore_info *box, co
 /* Return: @text, as "a, b or c", with the parts that have a PMU or event called @name; or NULL. */
 #define UNCORE_PARTS_SIZE 160
 const char *uncore_parts_with(const char *name, char text[UNCORE_PARTS_SIZE]);
-
-void uncore_names_offer(const char *part, struct nearest *nearest);
 
 #endif

@@ -2,47 +2,10 @@
 /* The vendors' names, as perf spells them, for the events that the model can count. */
 #include "events/names.h"
 
+#include "events/cores.h"
 #include "support/array.h"
 
 #include <string.h>
-
-/* Parts whose cores name these events alike share a bit. */
-enum {
-	SNB = 1 << 0,
-	JKT = 1 << 1,
-	IVB = 1 << 2,
-	HSW = 1 << 3,
-	BDW = 1 << 4,
-	SKL = 1 << 5,
-	SKX = 1 << 6,
-	ICL = 1 << 7,
-	ICX = 1 << 8,
-	GLC = 1 << 9,
-	SPR = 1 << 10,
-	GRT = 1 << 11,
-	F15H = 1 << 12,
-	ZEN1 = 1 << 13,
-	ZEN2 = 1 << 14,
-	ZEN3 = 1 << 15,
-	ZEN4 = 1 << 16,
-	ZEN5 = 1 << 17,
-
-	BRIDGES = SNB | JKT | IVB,
-	WELLS = HSW | BDW,
-	LAKES = SKL | SKX | ICL | ICX,
-	UP_TO_BDW = BRIDGES | WELLS,
-	UP_TO_SKL = UP_TO_BDW | SKL | SKX,
-	FROM_ICL = ICL | ICX | GLC | SPR,
-	FROM_SKL = SKL | SKX | FROM_ICL,
-	FROM_BDW = BDW | FROM_SKL,
-	FROM_HSW = HSW | FROM_BDW,
-	AVX512 = SKX | ICL | ICX | SPR,
-	BIG_CORE = UP_TO_SKL | FROM_ICL,
-	INTEL = BIG_CORE | GRT,
-	FROM_ZEN2 = ZEN2 | ZEN3 | ZEN4 | ZEN5,
-	ZEN = ZEN1 | FROM_ZEN2,
-	AMD = F15H | ZEN,
-};
 
 /* In the order in which they are suggested. */
 static const struct {
@@ -225,7 +188,7 @@ const struct vendor_name vendor_names[] = {
 
 const size_t nr_vendor_names = ARRAY_SIZE(vendor_names);
 
-static unsigned int core_of(const char *part)
+unsigned int core_of(const char *part)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 		if (strcmp(part, parts[i].name) == 0)
@@ -240,7 +203,7 @@ bool part_has_name(const char *part, const struct vendor_name *name)
 
 bool part_is_amd(const char *part)
 {
-	return core_of(part) & AMD;
+	return (core_of(part) & AMD) || strcmp(part, "amd") == 0;
 }
 
 const struct vendor_name *vendor_name_find(const char *part, const char *name)
@@ -252,17 +215,7 @@ const struct vendor_name *vendor_name_find(const char *part, const char *name)
 	return NULL;
 }
 
-const char *vendor_name_part(const char *name)
+const char *suggested_part_at(size_t index)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
-		if (vendor_name_find(parts[i].name, name))
-			return parts[i].name;
-	return NULL;
-}
-
-void vendor_names_offer(const char *part, struct nearest *nearest)
-{
-	for (size_t i = 0; i < nr_vendor_names; i++)
-		if (part_has_name(part, &vendor_names[i]))
-			nearest_offer(nearest, vendor_names[i].name);
+	return index < ARRAY_SIZE(parts) ? parts[index].name : NULL;
 }

@@ -1,0 +1,265 @@
+/* SPDX-License-Identifier: MIT */
+/* Finds a processor's files in Intel's perfmon layout or Linux's pmu-events layout. */
+#include "events/event_file.h"
+
+#include "support/array.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <regex.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LONGEST_PATTERN 200
+
+enum {
+	MODEL,
+	VERSION,
+	FILENAME,
+	TYPE,
+	CORE_TYPE,
+	NATIVE_MODEL,
+	ROLE,
+	COLUMNS
+};
+
+struct search {
+	struct event_table *table;
+	const struct cpu_id *id;
+	char *problem;
+};
+
+static bool __attribute__((format(printf, 2, 3)))
+fail(struct search *search, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(search->problem, PROBLEM_SIZE, format, arguments);
+	va_end(arguments);
+	return false;
+}
+
+static bool cannot_read(struct search *search, const char *path)
+{
+	return fail(search, "cannot read %s: %s", path, strerror(errno));
+}
+
+/* One that is too long becomes a path that cannot be opened. */
+static const char *join(char path[PATH_MAX + 1], const char *directory, const char *name)
+{
+	if (snprintf(path, PATH_MAX + 1, "%s/%s", directory, name + (*name == '/')) < 0)
+		*path = '\0';
+	return path;
+}
+
+static bool is_directory(const char *path)
+{
+	struct stat file;
+
+	return stat(path, &file) == 0 && S_ISDIR(file.st_mode);
+}
+
+static bool exists(const char *path)
+{
+	return access(path, F_OK) == 0 || errno != ENOENT;
+}
+
+static char *read_all(struct search *search, const char *path, int descriptor, size_t *size)
+{
+	struct stat file = { 0 };
+	ssize_t got;
+	char *text;
+
+	if (fstat(descriptor, &file) || !S_ISREG(file.st_mode)) {
+		fail(search, "%s is not a regular file", path);
+		return NULL;
+	}
+	if (file.st_size > EVENT_FILE_LIMIT_MIB << 20) {
+		fail(search, "%s is larger than %d MiB", path, EVENT_FILE_LIMIT_MIB);
+		return NULL;
+	}
+	text = calloc((size_t)file.st_size + 1, 1);
+	got = text ? read(descriptor, text, (size_t)file.st_size) : -1;
+	*size = (size_t)got;
+	if (got >= 0)
+		return text;
+	cannot_read(search, path);
+	free(text);
+	return NULL;
+}
+
+/* Return: the text to free(), with a zero after it; or NULL. */
+static char *load(struct search *search, const char *path, size_t *size)
+{
+	int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	char *text;
+
+	if (descriptor < 0) {
+		cannot_read(search, path);
+		return NULL;
+	}
+	text = read_all(search, path, descriptor, size);
+	close(descriptor);
+	return text;
+}
+
+static bool read_file(struct search *search, const char *path)
+{
+	size_t size;
+	char *text = load(search, path, &size);
+	bool sound = text && event_file_parse(search->table, path, text, size, search->id->e_core,
+					      search->problem);
+
+	free(text);
+	return sound;
+}
+
+static int is_json(const struct dirent *entry)
+{
+	const char *dot = strrchr(entry->d_name, '.');
+
+	return entry->d_name[0] != '.' && dot && strcasecmp(dot, ".json") == 0;
+}
+
+static bool read_directory(struct search *search, const char *directory)
+{
+	struct dirent **entries;
+	int count = scandir(directory, &entries, is_json, alphasort);
+	char path[PATH_MAX + 1];
+	bool sound = true;
+
+	if (count < 0)
+		return cannot_read(search, directory);
+	for (int i = 0; i < count; i++) {
+		sound = sound && read_file(search, join(path, directory, entries[i]->d_name));
+		free(entries[i]);
+	}
+	free(entries);
+	return sound;
+}
+
+/* A tree may hold only some of its files, or only the copy of the metrics in perf's syntax. */
+static bool read_intel_row(struct search *search, char *const *row, const char *path)
+{
+	static const char *const types[] = { "core", "hybridcore", "uncore", "uncore experimental",
+					     "metrics" };
+	const char *name = strrchr(path, '/') + 1;
+	char copy[PATH_MAX + 1];
+	bool wanted = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
+		wanted |= strcasecmp(row[TYPE], types[i]) == 0;
+	if (!wanted ||
+	    (*row[ROLE] && strcasecmp(row[ROLE], search->id->e_core ? "Atom" : "Core") != 0))
+		return true;
+	if (exists(path))
+		return read_file(search, path);
+	if (strcasecmp(row[TYPE], "metrics") != 0 ||
+	    snprintf(copy, sizeof(copy), "%.*sperf/%.*s_perf.json", (int)(name - path), path,
+		     (int)strcspn(name, "."), name) < 0)
+		return true;
+	return !exists(copy) || read_file(search, copy);
+}
+
+/*
+ * A pattern names the stepping only where that matters. Repeat counts, back references and
+ * repeats of repeats, which no map has, could take regcomp() a very long time.
+ * Return: 1 if it matches, 0 if not, or -1 if it is unusable.
+ */
+static int matches(const char *pattern, const struct cpu_id *id)
+{
+	char anchored[LONGEST_PATTERN + sizeof("^()(-[0-9A-F])?$")], text[CPU_ID_TEXT_SIZE];
+	regex_t regex;
+	int found;
+
+	if (strncasecmp(pattern, id->vendor, strlen(id->vendor)) != 0)
+		return 0;
+	for (const char *repeat = pattern; (repeat = strpbrk(repeat + 1, "*+"));)
+		if (strchr(")*+?", repeat[-1]))
+			return -1;
+	if (strlen(pattern) > LONGEST_PATTERN || strpbrk(pattern, "{\\"))
+		return -1;
+	snprintf(anchored, sizeof(anchored), "^(%s)(-[0-9A-F])?$", pattern);
+	if (regcomp(&regex, anchored, REG_EXTENDED | REG_ICASE | REG_NOSUB))
+		return -1;
+	found = regexec(&regex, cpu_id_text(id, text), 0, NULL, 0) == 0;
+	regfree(&regex);
+	return found;
+}
+
+/* No field has a comma of its own. Return: the number of fields. */
+static size_t split_row(char *line, char *row[COLUMNS])
+{
+	static const char padding[] = " \t\r\"\xef\xbb\xbf";
+	size_t count = 0;
+
+	for (size_t i = 0; i < COLUMNS; i++) {
+		char *field = strsep(&line, ","), *end;
+
+		row[i] = field ? field + strspn(field, padding) : "";
+		for (end = strchr(row[i], '\0'); end > row[i] && strchr(padding, end[-1]);)
+			*--end = '\0';
+		count += field != NULL;
+	}
+	return count;
+}
+
+/* Linux's first matching row names a directory. Each of Intel's names a file. */
+static bool follow_map(struct search *search, const char *directory, const char *map, char *text)
+{
+	char path[PATH_MAX + 1], *row[COLUMNS];
+	size_t number = 1, rows = 0;
+
+	for (char *line; (line = strsep(&text, "\n")); number++) {
+		size_t fields = split_row(line, row);
+		int match = matches(row[MODEL], search->id);
+
+		rows += fields > TYPE;
+		if (match < 0)
+			return fail(search, "%s:%zu: '%.60s' is not a pattern for a CPUID", map,
+				    number, row[MODEL]);
+		if (!match)
+			continue;
+		if (fields <= TYPE || !*row[FILENAME])
+			return fail(search, "%s:%zu: expected CPUID,version,file,type", map,
+				    number);
+		join(path, directory, row[FILENAME]);
+		if (!strchr(row[FILENAME], '.') || is_directory(path))
+			return !exists(path) || read_directory(search, path);
+		if (!read_intel_row(search, row, path))
+			return false;
+	}
+	return rows || fail(search, "%s:1: expected rows of CPUID,version,file,type in UTF-8", map);
+}
+
+bool event_dir_read(struct event_table *table, const char *directory, const struct cpu_id *id,
+		    char problem[PROBLEM_SIZE])
+{
+	static const char *const places[] = { "", "/x86", "/arch/x86",
+					      "/tools/perf/pmu-events/arch/x86" };
+	struct search search = { table, id, problem };
+	char base[PATH_MAX], map[PATH_MAX + 1];
+
+	for (size_t i = 0; i < ARRAY_SIZE(places) && is_directory(directory); i++) {
+		size_t size;
+		char *text;
+		bool sound;
+
+		snprintf(base, sizeof(base), "%s%s", directory, places[i]);
+		if (!exists(join(map, base, "mapfile.csv")))
+			continue;
+		text = load(&search, map, &size);
+		sound = text && follow_map(&search, base, map, text);
+		free(text);
+		return sound;
+	}
+	if (!(is_directory(directory) ? read_directory : read_file)(&search, directory))
+		return false;
+	return table->nr_events || table->nr_metrics ||
+	       fail(&search, "%s has no mapfile.csv, and no events or metrics in JSON", directory);
+}

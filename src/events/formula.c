@@ -1,0 +1,195 @@
+/* SPDX-License-Identifier: MIT */
+/* Builds a formula's steps, and works them out. */
+#include "events/formula_steps.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct formula *formula_new(void)
+{
+	return calloc(1, sizeof(struct formula));
+}
+
+void formula_free(struct formula *formula)
+{
+	if (!formula)
+		return;
+	for (size_t i = 0; i < formula->nr_inputs; i++)
+		free(formula->inputs[i].name);
+	free(formula->steps);
+	free(formula);
+}
+
+bool formula_fail(struct formula *formula, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(formula->error, sizeof(formula->error), format, arguments);
+	va_end(arguments);
+	return false;
+}
+
+const char *formula_error(const struct formula *formula, const char **text, size_t *offset)
+{
+	*text = formula->text;
+	*offset = (size_t)(formula->word - formula->text);
+	return formula->error;
+}
+
+static bool append(struct formula *formula, const struct step *new, formula_step *step)
+{
+	size_t count = formula->nr_steps;
+
+	if (count == FORMULA_STEP_LIMIT)
+		return formula_fail(formula, "more than %d terms", FORMULA_STEP_LIMIT);
+	if (!(count & (count - 1))) {
+		struct step *steps =
+			reallocarray(formula->steps, count ? 2 * count : 1, sizeof(*steps));
+
+		if (!steps)
+			return formula_fail(formula, "out of memory");
+		formula->steps = steps;
+	}
+	formula->steps[count] = *new;
+	*step = formula->nr_steps++;
+	return true;
+}
+
+bool formula_number(struct formula *formula, double number, formula_step *step)
+{
+	return append(formula, &(struct step){ .operation = OP_NUMBER, .value = number }, step);
+}
+
+bool formula_input(struct formula *formula, const char *name, formula_step *step)
+{
+	struct formula_input *input = formula->inputs;
+
+	for (; input < formula->inputs + formula->nr_inputs; input++) {
+		*step = input->step;
+		if (strcasecmp(input->name, name) == 0)
+			return true;
+	}
+	if (formula->nr_inputs == FORMULA_INPUT_LIMIT)
+		return formula_fail(formula, "more than %d events", FORMULA_INPUT_LIMIT);
+	if (!append(formula, &(struct step){ .operation = OP_INPUT }, step))
+		return false;
+	*input = (struct formula_input){ strdup(name), *step };
+	formula->nr_inputs++;
+	return input->name || formula_fail(formula, "out of memory");
+}
+
+static double compute(enum operation operation, double a, double b)
+{
+	switch (operation) {
+	case OP_ADD:
+		return a + b;
+	case OP_SUBTRACT:
+		return a - b;
+	case OP_MULTIPLY:
+		return a * b;
+	case OP_DIVIDE:
+		return b != 0 ? a / b : NAN;
+	case OP_REMAINDER:
+		return fmod(trunc(a), trunc(b));
+	case OP_RATIO:
+		return b != 0 ? a / b : 0;
+	case OP_MIN:
+		return fmin(a, b);
+	case OP_MAX:
+		return fmax(a, b);
+	case OP_LESS:
+		return a < b;
+	case OP_LESS_OR_EQUAL:
+		return a <= b;
+	case OP_GREATER:
+		return a > b;
+	case OP_GREATER_OR_EQUAL:
+		return a >= b;
+	case OP_EQUAL:
+		return a == b;
+	case OP_AND:
+		return a != 0 && b != 0;
+	case OP_OR:
+		return a != 0 || b != 0;
+	default:
+		return (a != 0) != (b != 0);
+	}
+}
+
+/* What is unknown stays so, even through a comparison or a minimum. */
+static double value_of(const struct formula *formula, const struct step *step)
+{
+	double a = formula->steps[step->operands[0]].value;
+	double b = formula->steps[step->operands[1]].value;
+	double c = formula->steps[step->operands[2]].value;
+
+	if (step->operation != OP_CHOOSE)
+		return isnan(a) || isnan(b) ? NAN : compute(step->operation, a, b);
+	if (isnan(c))
+		return NAN;
+	return c != 0 ? a : b;
+}
+
+bool formula_apply(struct formula *formula, enum operation operation, formula_step a,
+		   formula_step b, formula_step c, formula_step *step)
+{
+	const struct step new = { .operation = operation,
+				  .operands = { a, b, operation == OP_CHOOSE ? c : a } };
+	const struct step *steps = formula->steps;
+
+	if (operation == OP_CHOOSE && steps[c].operation == OP_NUMBER && !isnan(steps[c].value)) {
+		*step = steps[c].value != 0 ? a : b;
+		return true;
+	}
+	for (size_t i = 0; i < FORMULA_OPERANDS; i++)
+		if (steps[new.operands[i]].operation != OP_NUMBER)
+			return append(formula, &new, step);
+	return formula_number(formula, value_of(formula, &new), step);
+}
+
+void formula_finish(struct formula *formula, formula_step result)
+{
+	size_t kept = 0;
+
+	formula->result = result;
+	formula->steps[result].needed = true;
+	for (size_t at = result + 1; at--;) {
+		const struct step *step = &formula->steps[at];
+
+		for (size_t i = 0;
+		     step->needed && step->operation > OP_INPUT && i < FORMULA_OPERANDS; i++)
+			formula->steps[step->operands[i]].needed = true;
+	}
+	for (size_t i = 0; i < formula->nr_inputs; i++) {
+		struct step *step = &formula->steps[formula->inputs[i].step];
+
+		step->input = kept;
+		if (step->needed)
+			formula->inputs[kept++] = formula->inputs[i];
+		else
+			free(formula->inputs[i].name);
+	}
+	formula->nr_inputs = kept;
+}
+
+const char *formula_input_at(const struct formula *formula, size_t index)
+{
+	return index < formula->nr_inputs ? formula->inputs[index].name : NULL;
+}
+
+double formula_evaluate(struct formula *formula, const double *inputs)
+{
+	struct step *result = &formula->steps[formula->result];
+
+	for (struct step *step = formula->steps; step <= result; step++) {
+		if (step->needed && step->operation == OP_INPUT)
+			step->value = inputs[step->input];
+		else if (step->needed && step->operation != OP_NUMBER)
+			step->value = value_of(formula, step);
+	}
+	return result->value;
+}

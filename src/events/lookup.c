@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: MIT */
+/* Finds the event that a word of a list names, or says what it may have been meant as. */
+#include "events/parser.h"
+
+#include "events/catalogue.h"
+#include "events/nearest.h"
+#include "events/uncore_names.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define HINT_SIZE 300
+
+bool parser_find_raw(char *name, struct event_code *code)
+{
+	uint64_t config;
+	char *end;
+
+	if (tolower((unsigned char)name[0]) != 'r' || !isxdigit((unsigned char)name[1]))
+		return false;
+	errno = 0;
+	config = strtoull(name + 1, &end, 16);
+	if (errno || *end)
+		return false;
+	name[0] = 'r';
+	*code = (struct event_code){ PERF_TYPE_RAW, config };
+	return true;
+}
+
+bool parser_find_event(const struct parser *parser, struct word *word, struct named_event *found)
+{
+	*found = (struct named_event){ 0 };
+	return parser_find_raw(word->text, &found->code) ||
+	       name_find(parser->part, word->text, found) ||
+	       (parser->is_lenient && kernel_name_find(NULL, word->text, found));
+}
+
+/* A file gives an uncore event as terms, which mean here what they would mean if typed. */
+static bool encode_listed(struct parser *parser, const struct word *word,
+			  const struct listed_event *listed, struct named_event *found)
+{
+	char text[2 * EVENT_LABEL_SIZE];
+	struct event_error error;
+	struct parser inner = {
+		.text = text, .cursor = text, .part = parser->part, .error = &error, .in_file = true
+	};
+	struct word head = { .start = text };
+	struct event event = { 0 };
+
+	if (!uncore_pmu_find(parser->part, listed->pmu, &found->pmu))
+		return parser_fail(parser, word->start, "%s needs %s, which the model of %s lacks",
+				   word->text, listed->pmu, parser->part);
+	snprintf(head.text, sizeof(head.text), "%s", listed->pmu);
+	snprintf(text, sizeof(text), "%s/", listed->terms);
+	if (!parse_terms(&inner, &head, &event))
+		return parser_fail(parser, word->start, "%s is %s/%s, but %s", word->text,
+				   listed->pmu, text, error.message);
+	found->code = event.code;
+	found->config1 = event.config1;
+	found->config2 = event.config2;
+	return true;
+}
+
+enum lookup parser_find_uncore(struct parser *parser, const struct pmukit_uncore_info *box,
+			       struct word *word, struct named_event *found)
+{
+	const struct event_table *files;
+	const struct listed_event *listed;
+	struct uncore_name name;
+
+	*found = (struct named_event){ .code.type = EVENT_TYPE_UNCORE };
+	if (uncore_name_find(parser->part, box, word->text, &name)) {
+		if (box)
+			snprintf(word->text, sizeof(word->text), "%s", name.name);
+		found->code.config = name.config;
+		found->pmu = name.type;
+		found->bytes = name.bytes;
+		return LOOKUP_FOUND;
+	}
+	files = parser->in_file ? NULL : catalogue_files(parser->part);
+	listed = files ? event_table_event(files, word->text) : NULL;
+	if (!listed || !listed->pmu || (box && strcmp(box->type, listed->pmu) != 0))
+		return LOOKUP_NONE;
+	return encode_listed(parser, word, listed, found) ? LOOKUP_FOUND : LOOKUP_FAILED;
+}
+
+static void offer(void *nearest, const char *name, const char *description, enum name_source source)
+{
+	(void)description;
+	(void)source;
+	nearest_offer(nearest, name);
+}
+
+/* Return: @text, with where more names could come from. */
+static const char *hint(const char *part, const struct event_table *files, char text[HINT_SIZE])
+{
+	const struct event_table *pfm = files->nr_events ? NULL : catalogue_pfm(part);
+
+	if (files->nr_events)
+		snprintf(text, HINT_SIZE, "see pmukit list");
+	else if (catalogue_directory())
+		snprintf(text, HINT_SIZE, "%s has no events for %s", catalogue_directory(), part);
+	else if (!pfm)
+		snprintf(text, HINT_SIZE,
+			 "for the vendor's names install libpfm4, or use --event-dir");
+	else
+		snprintf(text, HINT_SIZE, "%s names of %s need --event-dir",
+			 pfm->nr_events ? "some" : "most", part);
+	return text;
+}
+
+bool parser_unknown_event(struct parser *parser, struct word *word, struct nearest *nearest)
+{
+	const struct event_table *files = catalogue_files(parser->part);
+	char suggestion[NEAREST_TEXT_SIZE], parts[UNCORE_PARTS_SIZE], more[HINT_SIZE];
+	const char *pmu, *other_part = name_part(word->text);
+
+	if (!files)
+		return parser_fail_in_file(parser, catalogue_problem());
+	if (uncore_pmu_find(parser->part, word->text, &pmu))
+		return parser_fail(parser, word->start, "%s is a PMU; write %s/EVENT/", pmu, pmu);
+	if (!other_part)
+		other_part = uncore_parts_with(word->text, parts);
+	if (other_part)
+		return parser_fail(parser, word->start, "%s has no event '%s'; try --cpu %s",
+				   parser->part, word->text, other_part);
+	if (parser_at_tracepoint(parser))
+		return parser_fail(parser, word->start,
+				   "unknown event '%s'; there are no tracepoints", word->text);
+	names_visit(parser->part, &(struct name_visitor){ offer, nearest });
+	/* A near miss may also be a real name that only the vendor's files have. */
+	if (nearest->count && (files->nr_events || !strpbrk(word->text, "._")))
+		return parser_fail(parser, word->start, "unknown event '%s'%s", word->text,
+				   nearest_suggestion(nearest, suggestion));
+	return parser_fail(parser, word->start, "unknown event '%s' (%s)%s", word->text,
+			   hint(parser->part, files, more),
+			   nearest_suggestion(nearest, suggestion));
+}

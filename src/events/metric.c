@@ -1,0 +1,323 @@
+/* SPDX-License-Identifier: MIT */
+/* Gives the names in a metric's formula their meaning on a machine. */
+#include "events/metric_names.h"
+
+#include "events/catalogue.h"
+#include "events/formula.h"
+#include "events/uncore_names.h"
+#include "support/array.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define METRICS_WITHIN 1024
+#define UNKNOWN_MARK   '#'
+
+struct compiler {
+	const struct metric_machine *machine;
+	const struct listed_metric *current;
+	/* Each is compiled once, however many others use it. */
+	struct used_metric {
+		const struct listed_metric *listed;
+		bool done;
+		formula_step step;
+	} used[METRICS_WITHIN];
+	size_t nr_used;
+};
+
+static bool parse_one(struct event_list *list, const char *text, const char *part)
+{
+	size_t before = list->count;
+	struct event_error error;
+
+	if (event_list_parse(list, text, part, &error) && list->count == before + 1 &&
+	    !list->events[before].in_braces)
+		return true;
+	list->count = before;
+	return false;
+}
+
+static size_t boxes_of(const char *part, const char *pmu)
+{
+	const struct pmukit_uncore_info *box;
+	size_t count = 0;
+
+	for (size_t i = 0; (box = uncore_box_at(part, i)); i++)
+		count += strcmp(box->type, pmu) == 0 || strcmp(box->name, pmu) == 0;
+	return count;
+}
+
+/* Return: how many counters perf sums for @name; 0 if there is no such event. */
+static double sources_of(const struct metric_machine *machine, const char *name)
+{
+	struct event_list list = { 0 };
+	size_t count = parse_one(&list, name, machine->part);
+
+	if (count && event_is_uncore(list.events))
+		count = boxes_of(machine->part, list.events->pmu) * machine->packages;
+	event_list_free(&list);
+	return (double)count;
+}
+
+/* Return: NaN for one that the model lacks, such as the number of cores. */
+static double constant_of(const struct metric_machine *machine, const char *name)
+{
+	const struct pmukit_model_part *part = pmukit_model_part_named(machine->part);
+	const struct {
+		const char *name;
+		double value;
+	} constants[] = {
+		{ "SMT_on", machine->smt },
+		{ "HYPERTHREADING_ON", machine->smt },
+		{ "THREADS_PER_CORE", 1 + machine->smt },
+		/* A command is counted, and not its sibling thread. */
+		{ "core_wide", !machine->smt },
+		{ "num_packages", machine->packages },
+		{ "num_dies", machine->packages },
+		{ "SOCKET_COUNT", machine->packages },
+		{ "SYSTEM_TSC_FREQ", part ? part->mhz * 1e6 : NAN },
+		{ "has_pmem", 0 },
+	};
+	char *end;
+	double number = strtod(name, &end);
+
+	for (size_t i = 0; i < ARRAY_SIZE(constants); i++)
+		if (strcasecmp(name, constants[i].name) == 0)
+			return constants[i].value;
+	if (strcasecmp(name, "CHAS_PER_SOCKET") == 0 && boxes_of(machine->part, "uncore_cha"))
+		return (double)boxes_of(machine->part, "uncore_cha");
+	return *name && !*end ? number : NAN;
+}
+
+/* An unknown value becomes an input, since a branch that is not taken may be all that needs it. */
+static bool add_value(struct formula *formula, double value, const char *name, formula_step *step)
+{
+	char marked[FORMULA_NAME_SIZE + 1];
+
+	if (!isnan(value))
+		return formula_number(formula, value, step);
+	snprintf(marked, sizeof(marked), "%c%s", UNKNOWN_MARK, name);
+	return formula_input(formula, marked, step);
+}
+
+static const char *aliased(const json_t *aliases, const char *alias)
+{
+	for (size_t i = 0; i < json_array_size(aliases); i++) {
+		const json_t *item = json_array_get(aliases, i);
+
+		if (strcmp(json_string_value(json_object_get(item, "Alias")), alias) == 0)
+			return json_string_value(json_object_get(item, "Name"));
+	}
+	return NULL;
+}
+
+static bool resolve(void *context, struct formula *formula, enum formula_word word,
+		    const char *name, formula_step *step);
+
+static bool add_metric(struct compiler *compiler, struct formula *formula,
+		       const struct listed_metric *listed, formula_step *step)
+{
+	const struct formula_scope scope = { resolve, compiler };
+	const struct listed_metric *outer = compiler->current;
+	struct used_metric *used = compiler->used;
+
+	for (; used < compiler->used + compiler->nr_used; used++) {
+		*step = used->step;
+		if (used->listed == listed)
+			return used->done ||
+			       formula_fail(formula, "%s depends on itself", listed->key.name);
+	}
+	if (compiler->nr_used == METRICS_WITHIN)
+		return formula_fail(formula, "more than %d metrics within one", METRICS_WITHIN);
+	compiler->used[compiler->nr_used++] = (struct used_metric){ .listed = listed };
+	compiler->current = listed;
+	if (!formula_parse(formula, listed->formula, &scope, step))
+		return false;
+	*used = (struct used_metric){ listed, true, *step };
+	compiler->current = outer;
+	return true;
+}
+
+static bool resolve_name(struct compiler *compiler, struct formula *formula, const char *name,
+			 formula_step *step)
+{
+	const struct formula_scope scope = { resolve, compiler };
+	const char *event = aliased(compiler->current->events, name);
+	const char *constant = aliased(compiler->current->constants, name);
+	const char *part = compiler->machine->part;
+	const struct listed_metric *other;
+	char spelling[EVENT_LABEL_SIZE] = "";
+
+	if (event) {
+		metric_respell_event(part, event, spelling);
+		return formula_input(formula, spelling, step);
+	}
+	if (strcasecmp(constant ? constant : name, "DURATIONTIMEINSECONDS") == 0)
+		return formula_input(formula, "duration_time", step);
+	if (strcasecmp(constant ? constant : name, "DURATIONTIMEINMILLISECONDS") == 0)
+		return formula_parse(formula, "1000 * duration_time", &scope, step);
+	if (constant)
+		return add_value(formula, constant_of(compiler->machine, constant), constant, step);
+	if (strcmp(name, "TSC") == 0)
+		return formula_input(formula, "msr/tsc/", step);
+	/* A built-in metric has only events, and any other may share its name with one. */
+	other = compiler->current->is_built_in ? NULL : metric_named(part, name);
+	if (other && (other != compiler->current || !sources_of(compiler->machine, name)))
+		return add_metric(compiler, formula, other, step);
+	return formula_input(formula, name, step);
+}
+
+static bool resolve(void *context, struct formula *formula, enum formula_word word,
+		    const char *name, formula_step *step)
+{
+	struct compiler *compiler = context;
+	const struct metric_machine *machine = compiler->machine;
+	char id[CPU_ID_TEXT_SIZE];
+	double sources;
+
+	switch (word) {
+	case WORD_CONSTANT:
+		return add_value(formula, constant_of(machine, name), name, step);
+	case WORD_HAS_EVENT:
+		return formula_number(formula, sources_of(machine, name) != 0, step);
+	case WORD_SOURCE_COUNT:
+		sources = sources_of(machine, name);
+		return sources ? formula_number(formula, sources, step)
+			       : formula_input(formula, name, step);
+	case WORD_IS_CPU:
+		cpu_id_text(catalogue_cpu_id(machine->part), id);
+		return formula_number(formula,
+				      strncasecmp(id, name, strlen(name)) == 0 &&
+					      strchr("-", id[strlen(name)]),
+				      step);
+	default:
+		return resolve_name(compiler, formula, name, step);
+	}
+}
+
+static bool add_to_text(char **text, const char *name)
+{
+	char *longer;
+
+	if (asprintf(&longer, "%s%s%s", *text ? *text : "", *text ? ", " : "", name) < 0)
+		return false;
+	free(*text);
+	*text = longer;
+	return true;
+}
+
+/* As in perf, slots is added to lead the top-down events, on a part that has it. */
+static bool needs_slots(const struct metric *metric)
+{
+	const char *name;
+
+	for (size_t i = 0; (name = formula_input_at(metric->formula, i)); i++)
+		if (strcasestr(name, "topdown-"))
+			return true;
+	return false;
+}
+
+static bool add_input(struct metric *metric, size_t input, const char *name, const char *part)
+{
+	struct event_list *list = &metric->events;
+
+	metric->inputs[input] = METRIC_NO_EVENT;
+	if (*name == UNKNOWN_MARK)
+		return add_to_text(&metric->unknown_constants, name);
+	if (!parse_one(list, name, part))
+		return add_to_text(&metric->unknown_events, name);
+	metric->inputs[input] = event_list_find(list, &list->events[list->count - 1]);
+	if (metric->inputs[input] < list->count - 1)
+		list->count--;
+	return true;
+}
+
+static bool add_events(struct metric *metric, const char *part)
+{
+	struct event_list *list = &metric->events;
+	const char *name;
+
+	while (formula_input_at(metric->formula, metric->nr_inputs))
+		metric->nr_inputs++;
+	metric->inputs = calloc(metric->nr_inputs + 1, sizeof(*metric->inputs));
+	if (!metric->inputs)
+		return false;
+	if (needs_slots(metric))
+		parse_one(list, "slots", part);
+	list->is_lenient = true;
+	for (size_t i = 0; (name = formula_input_at(metric->formula, i)); i++)
+		if (!add_input(metric, i, name, part))
+			return false;
+	for (size_t i = 0; i < list->count; i++) {
+		list->events[i].in_braces = true;
+		list->events[i].joins_group = i != 0;
+		list->events[i].group_modifiers = MODIFIER_WEAK;
+		list->events[i].modifiers |= MODIFIER_WEAK;
+	}
+	if (!metric->unknown_events ||
+	    asprintf(&metric->problem, "%s has no event %s", part, metric->unknown_events) >= 0)
+		return true;
+	metric->problem = NULL;
+	return false;
+}
+
+static bool is_ungrouped(const char *constraint, const struct metric_machine *machine)
+{
+	return strcmp(constraint, "NO_GROUP_EVENTS") == 0 ||
+	       (machine->smt && strcmp(constraint, "NO_GROUP_EVENTS_SMT") == 0) ||
+	       (machine->watchdog && (strcmp(constraint, "NO_GROUP_EVENTS_NMI") == 0 ||
+				      strcmp(constraint, "NO_NMI_WATCHDOG") == 0));
+}
+
+static bool damaged(const struct metric *metric, const struct listed_metric *where,
+		    char problem[PROBLEM_SIZE])
+{
+	const char *text;
+	size_t offset;
+	const char *error = formula_error(metric->formula, &text, &offset);
+
+	snprintf(problem, PROBLEM_SIZE, "%s: in the formula of %.100s, column %zu: %s",
+		 where->place, where->key.name, text == where->formula ? offset + 1 : 1, error);
+	return false;
+}
+
+bool metric_compile(struct metric *metric, const struct listed_metric *listed,
+		    const struct metric_machine *machine, char problem[PROBLEM_SIZE])
+{
+	struct compiler compiler = { .machine = machine };
+	formula_step result;
+
+	*metric = (struct metric){ .name = listed->key.name,
+				   .events.is_long = true,
+				   .ungrouped = is_ungrouped(listed->constraint, machine),
+				   .unit = listed->unit,
+				   .scale = listed->scale,
+				   .formula = formula_new() };
+	snprintf(problem, PROBLEM_SIZE, "out of memory");
+	if (!metric->formula)
+		return false;
+	if (!add_metric(&compiler, metric->formula, listed, &result))
+		return damaged(metric, compiler.current, problem);
+	formula_finish(metric->formula, result);
+	return add_events(metric, machine->part);
+}
+
+void metric_free(struct metric *metric)
+{
+	event_list_free(&metric->events);
+	formula_free(metric->formula);
+	free(metric->inputs);
+	free(metric->problem);
+	free(metric->unknown_events);
+	free(metric->unknown_constants);
+}
+
+double metric_evaluate(const struct metric *metric, const double *counts)
+{
+	double inputs[FORMULA_INPUT_LIMIT];
+
+	for (size_t i = 0; i < metric->nr_inputs; i++)
+		inputs[i] = metric->inputs[i] == METRIC_NO_EVENT ? NAN : counts[metric->inputs[i]];
+	return metric->scale * formula_evaluate(metric->formula, inputs);
+}

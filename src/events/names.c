@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: MIT */
+/* The order in which the sources of names are asked: what costs nothing to load comes first. */
+#include "events/names.h"
+
+#include "events/catalogue.h"
+#include "events/cores.h"
+#include "events/uncore_names.h"
+
+#include <string.h>
+
+static bool find_built_in(const char *part, const char *name, struct named_event *found)
+{
+	const struct vendor_name *counted = vendor_name_find(part, name);
+	unsigned int core = core_of(part);
+
+	if (counted) {
+		found->code = (struct event_code){ PERF_TYPE_RAW, counted->config };
+		return true;
+	}
+	for (const struct amended_name *row = amended_names; row < amended_names + nr_amended_names;
+	     row++) {
+		if (!(row->cores & core) || strcasecmp(name, row->name) != 0)
+			continue;
+		found->code = (struct event_code){ PERF_TYPE_RAW, row->config };
+		found->config1 = row->config1;
+		return true;
+	}
+	return false;
+}
+
+static bool find_listed(const struct event_table *table, const char *name,
+			struct named_event *found)
+{
+	const struct listed_event *event = table ? event_table_event(table, name) : NULL;
+
+	if (!event || event->pmu)
+		return false;
+	found->code = (struct event_code){ PERF_TYPE_RAW, event->config };
+	found->config1 = event->config1;
+	memcpy(found->listed_counters, event->counters, sizeof(event->counters));
+	return true;
+}
+
+static bool is_uncore(const char *part, const struct event_table *files, const char *name)
+{
+	struct uncore_name event;
+	const char *pmu;
+
+	return event_table_event(files, name) || uncore_pmu_find(part, name, &pmu) ||
+	       uncore_name_find(part, NULL, name, &event);
+}
+
+bool name_find(const char *part, char *name, struct named_event *found)
+{
+	const struct event_table *files;
+
+	*found = (struct named_event){ 0 };
+	if (generic_name_find(name, &found->code) || kernel_name_find(part, name, found))
+		return true;
+	files = catalogue_files(part);
+	if (!files)
+		return false;
+	if (find_listed(files, name, found) || find_built_in(part, name, found))
+		return true;
+	return !is_uncore(part, files, name) && find_listed(catalogue_pfm(part), name, found);
+}
+
+const char *name_part(char *name)
+{
+	struct named_event found;
+	const char *part;
+
+	for (size_t i = 0; (part = suggested_part_at(i)); i++)
+		if (find_built_in(part, name, &found) || kernel_name_find(part, name, &found))
+			break;
+	return part;
+}
+
+static void visit_table(const struct event_table *table, enum name_source source,
+			const struct name_visitor *visitor)
+{
+	for (size_t i = 0; table && i < table->nr_events; i++)
+		visitor->visit(visitor->context, table->events[i].key.name,
+			       table->events[i].description, source);
+}
+
+static void visit_built_in(const char *name, const struct event_table *pfm,
+			   const struct name_visitor *visitor)
+{
+	const struct listed_event *described = pfm ? event_table_event(pfm, name) : NULL;
+
+	visitor->visit(visitor->context, name, described ? described->description : "",
+		       NAME_BUILT_IN);
+}
+
+/* An alias that several types of box have needs its PMU, as in uncore_imc/clockticks/. */
+static void visit_uncore(const char *part, const struct name_visitor *visitor)
+{
+	const struct pmukit_uncore_info *box;
+	struct uncore_name event;
+	char name[EVENT_LABEL_SIZE];
+
+	for (size_t i = 0; (box = uncore_box_at(part, i)); i++) {
+		for (size_t j = 0; box->box == 0 && uncore_name_at(part, box, j, &event); j++) {
+			bool is_vendors = strchr(event.name, '.');
+
+			snprintf(name, sizeof(name), "%s/%s/", box->type, event.name);
+			visitor->visit(visitor->context, is_vendors ? event.name : name, "",
+				       is_vendors ? NAME_BUILT_IN : NAME_PERF);
+		}
+	}
+}
+
+void names_visit(const char *part, const struct name_visitor *visitor)
+{
+	const struct event_table *files = catalogue_files(part);
+	const struct event_table *pfm = files && files->nr_events ? NULL : catalogue_pfm(part);
+	unsigned int core = core_of(part);
+
+	generic_names_visit(visitor);
+	kernel_names_visit(part, visitor);
+	visit_table(files, NAME_FILE, visitor);
+	for (size_t i = 0; i < nr_vendor_names; i++)
+		if (vendor_names[i].cores & core)
+			visit_built_in(vendor_names[i].name, pfm, visitor);
+	for (size_t i = 0; i < nr_amended_names; i++)
+		if (amended_names[i].cores & core)
+			visit_built_in(amended_names[i].name, pfm, visitor);
+	visit_uncore(part, visitor);
+	visit_table(pfm, NAME_PFM, visitor);
+}
