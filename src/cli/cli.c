@@ -33,10 +33,25 @@ bool cli_error(const char *format, ...)
 
 int cli_print(const char *text)
 {
-	if (fputs(text, stdout) != EOF && fflush(stdout) == 0)
+	if (fputs(text, stdout) != EOF && fflush(stdout) == 0 && !ferror(stdout))
 		return EXIT_SUCCESS;
+	/* A reader such as head has seen enough. */
+	if (errno == EPIPE)
+		return STATUS_SIGNAL_BASE + SIGPIPE;
 	cli_error("cannot write to standard output: %s", strerror(errno));
 	return STATUS_OUR_FAILURE;
+}
+
+const char *cli_grade_name(enum pmukit_grade grade)
+{
+	static const char *const names[] = {
+		[PMUKIT_GRADE_NOT_SUPPORTED] = "not supported",
+		[PMUKIT_GRADE_ESTIMATED] = "estimated",
+		[PMUKIT_GRADE_SIMULATED] = "simulated",
+		[PMUKIT_GRADE_EXACT] = "exact",
+	};
+
+	return names[grade];
 }
 
 void cli_catch(int signal, void (*handler)(int), bool once)

@@ -9,6 +9,7 @@
 #include "output/sink.h"
 
 #include <getopt.h>
+#include <pmukit/model.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -26,6 +27,8 @@ bool cli_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Return: the exit status of a command whose only job was to print @text. */
 int cli_print(const char *text);
+
+const char *cli_grade_name(enum pmukit_grade grade);
 
 /* Handles @signal unless it is ignored. Unlike SIG_IGN, a handler does not reach the program. */
 void cli_catch(int signal, void (*handler)(int), bool once);

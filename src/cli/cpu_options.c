@@ -165,22 +165,28 @@ const struct pmukit_model_part *cpu_options_choose_part(const struct cpu_options
 	return part_of(&id);
 }
 
+bool cpu_options_smt(const struct cpu_options *options, const struct pmukit_model_part *part,
+		     bool *smt)
+{
+	bool has_smt = !part || (part->facilities & PMUKIT_MODEL_HAS_SMT);
+
+	*smt = has_smt;
+	return cli_parse_switch("--smt", options->smt, smt) &&
+	       (has_smt || !*smt || cli_error("--smt on: %s has one thread to a core", part->name));
+}
+
 bool cpu_options_apply(const struct cpu_options *options, struct cpu_setup *setup, enum isa *isa)
 {
 	const struct pmukit_model_part *part = cpu_options_choose_part(options);
-	bool has_smt;
 
 	if (!part)
 		return false;
-	has_smt = part->facilities & PMUKIT_MODEL_HAS_SMT;
-	*setup = (struct cpu_setup){ .smt = has_smt, .legacy_writes = options->legacy_writes };
+	*setup = (struct cpu_setup){ .legacy_writes = options->legacy_writes };
 	snprintf(setup->part, sizeof(setup->part), "%s", part->name);
-	if (!cli_parse_switch("--smt", options->smt, &setup->smt) ||
+	if (!cpu_options_smt(options, part, &setup->smt) ||
 	    !cli_parse_switch("--watchdog", options->watchdog, &setup->watchdog) ||
 	    !set_up_simulator(options, part, setup))
 		return false;
-	if (setup->smt && !has_smt)
-		return cli_error("--smt on: %s has one thread to a core", part->name);
 	*isa = ISA_HOST;
 	return !options->isa || parse_isa(options->isa, isa);
 }

@@ -84,6 +84,10 @@ const struct pmukit_model_part *cpu_options_choose_part(const struct cpu_options
 /* The same for a processor that need not have a model. Return: false, having said what is wrong. */
 bool cpu_options_choose_names(const struct cpu_options *options, struct cpu_id *id);
 
+/* @part may be NULL for such a processor. Return: false, having said what is wrong. */
+bool cpu_options_smt(const struct cpu_options *options, const struct pmukit_model_part *part,
+		     bool *smt);
+
 /* Gives a @setup without events. Return: false, having said what is wrong. */
 bool cpu_options_apply(const struct cpu_options *options, struct cpu_setup *setup, enum isa *isa);
 

@@ -2,7 +2,7 @@ find_library(JANSSON_LIBRARY jansson REQUIRED)
 find_path(PFM_INCLUDE_DIR perfmon/pfmlib.h REQUIRED)
 
 add_library(pmukit-events STATIC
-  event_list.c lookup.c nearest.c no_merge.c parser.c term_table.c terms.c
+  event.c event_list.c lookup.c nearest.c no_merge.c parser.c term_table.c terms.c
   amended_names.c generic_names.c kernel_names.c names.c uncore_names.c vendor_names.c
   catalogue.c event_dir.c event_file.c event_table.c pfm_names.c
   formula.c formula_parser.c metric.c metric_list.c metric_names.c metric_spelling.c

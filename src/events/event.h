@@ -95,4 +95,7 @@ static inline bool event_is_hardware(const struct event *event)
 	       event->code.type != EVENT_TYPE_FOREIGN;
 }
 
+/* Return: NULL, or why no modelled part can count it, whatever its encoding. */
+const char *event_unavailable(const struct event *event);
+
 #endif

@@ -205,6 +205,7 @@ static void encode_for_uncore(struct reader *reader, const char *unit, struct li
 		code = 0xff;
 		umask = 0;
 	}
+	event->counters[false] = event->counters[true] = counters_of(reader, "Counter");
 	add_term(terms, "event", code);
 	add_term(terms, "umask", umask);
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)

@@ -196,14 +196,15 @@ static bool resolve(void *context, struct formula *formula, enum formula_word wo
 	}
 }
 
-static bool add_to_text(char **text, const char *name)
+static bool add_to_problem(struct metric *metric, const char *name, const char *part)
 {
 	char *longer;
 
-	if (asprintf(&longer, "%s%s%s", *text ? *text : "", *text ? ", " : "", name) < 0)
+	if ((metric->problem ? asprintf(&longer, "%s, %s", metric->problem, name)
+			     : asprintf(&longer, "%s has no event %s", part, name)) < 0)
 		return false;
-	free(*text);
-	*text = longer;
+	free(metric->problem);
+	metric->problem = longer;
 	return true;
 }
 
@@ -224,9 +225,9 @@ static bool add_input(struct metric *metric, size_t input, const char *name, con
 
 	metric->inputs[input] = METRIC_NO_EVENT;
 	if (*name == UNKNOWN_MARK)
-		return add_to_text(&metric->unknown_constants, name);
+		return true;
 	if (!parse_one(list, name, part))
-		return add_to_text(&metric->unknown_events, name);
+		return add_to_problem(metric, name, part);
 	metric->inputs[input] = event_list_find(list, &list->events[list->count - 1]);
 	if (metric->inputs[input] < list->count - 1)
 		list->count--;
@@ -255,11 +256,7 @@ static bool add_events(struct metric *metric, const char *part)
 		list->events[i].group_modifiers = MODIFIER_WEAK;
 		list->events[i].modifiers |= MODIFIER_WEAK;
 	}
-	if (!metric->unknown_events ||
-	    asprintf(&metric->problem, "%s has no event %s", part, metric->unknown_events) >= 0)
-		return true;
-	metric->problem = NULL;
-	return false;
+	return true;
 }
 
 static bool is_ungrouped(const char *constraint, const struct metric_machine *machine)
@@ -309,8 +306,14 @@ void metric_free(struct metric *metric)
 	formula_free(metric->formula);
 	free(metric->inputs);
 	free(metric->problem);
-	free(metric->unknown_events);
-	free(metric->unknown_constants);
+}
+
+const char *metric_unknown_at(const struct metric *metric, size_t index)
+{
+	for (size_t i = 0; i < metric->nr_inputs; i++)
+		if (metric->inputs[i] == METRIC_NO_EVENT && !index--)
+			return formula_input_at(metric->formula, i);
+	return NULL;
 }
 
 double metric_evaluate(const struct metric *metric, const double *counts)

@@ -16,9 +16,6 @@ struct metric {
 	struct event_list events;
 	/* NULL, or why it cannot be had on this part: an event that has no encoding, say. */
 	char *problem;
-	/* Each is NULL, or a list for people to read. Without a constant it only has no value. */
-	char *unknown_events;
-	char *unknown_constants;
 	bool ungrouped; /* perf would not put its events in a group */
 	const char *unit;
 	double scale;
@@ -48,6 +45,9 @@ struct metric_machine {
 bool metric_list_parse(struct metric_list *list, const char *names,
 		       const struct metric_machine *machine, struct event_error *error);
 void metric_list_free(struct metric_list *list);
+
+/* Lists the events without an encoding, and as #NAME the constants that the model lacks. */
+const char *metric_unknown_at(const struct metric *metric, size_t index);
 
 /* @counts has one for each event, with times in seconds. Return: NaN if it has no value. */
 double metric_evaluate(const struct metric *metric, const double *counts);

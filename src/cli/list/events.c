@@ -1,0 +1,247 @@
+/* SPDX-License-Identifier: MIT */
+/* A part's events. Each name goes through the parser of -e, so what is shown is what -e does. */
+#include "cli/list/listing.h"
+
+#include "cli/cli.h"
+#include "events/catalogue.h"
+#include "events/names.h"
+#include "events/part_driver.h"
+#include "events/term_table.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const kind_names[EVENT_KINDS] = {
+	[KIND_HARDWARE] = "hardware", [KIND_CACHE] = "cache", [KIND_SOFTWARE] = "software",
+	[KIND_TOOL] = "tool",	      [KIND_CORE] = "core",   [KIND_UNCORE] = "uncore",
+	[KIND_IBS] = "ibs",
+};
+
+static const char *const source_names[] = {
+	[NAME_PERF] = "perf",
+	[NAME_FILE] = "file",
+	[NAME_BUILT_IN] = "built in",
+	[NAME_PFM] = "libpfm4",
+};
+
+struct collector {
+	struct listing *listing;
+	struct event_list parsed;
+	json_t *by_kind[EVENT_KINDS]; /* objects, by name in lower case */
+	bool out_of_memory;
+};
+
+static enum event_kind kind_of(const struct event *event)
+{
+	switch (event->code.type) {
+	case PERF_TYPE_HARDWARE:
+		return KIND_HARDWARE;
+	case PERF_TYPE_HW_CACHE:
+		return KIND_CACHE;
+	case PERF_TYPE_SOFTWARE:
+		return KIND_SOFTWARE;
+	case EVENT_TYPE_TOOL:
+		return KIND_TOOL;
+	case EVENT_TYPE_UNCORE:
+		return KIND_UNCORE;
+	default:
+		return event_is_ibs(event) ? KIND_IBS : KIND_CORE;
+	}
+}
+
+/* Turns a generic event into the part's own. Return: false if the part has none. */
+static bool make_raw(const char *part, struct event *event)
+{
+	uint32_t generic = (uint32_t)event->code.config;
+	struct pmukit_event_attr attr;
+
+	if (event->code.type != PERF_TYPE_HARDWARE && event->code.type != PERF_TYPE_HW_CACHE)
+		return true;
+	if (event->code.type == PERF_TYPE_HW_CACHE)
+		generic |= PMUKIT_CACHE_EVENT(0, 0, 0);
+	if (!part_encode(part, generic, &attr))
+		return false;
+	event->code = (struct event_code){ PERF_TYPE_RAW, attr.config };
+	event->config1 = attr.config1;
+	return true;
+}
+
+/* Return: 0 where the driver refuses it. */
+static uint64_t counters_of(const struct listing *listing, const struct event *event)
+{
+	const struct pmukit_event_attr attr = { .size = sizeof(attr),
+						.config = event->code.config,
+						.config1 = event->config1 };
+	uint64_t counters;
+
+	return part_counters(listing->machine.part, listing->machine.smt, &attr, &counters)
+		       ? 0
+		       : counters;
+}
+
+static enum pmukit_grade uncore_grade(struct listing *listing, const struct event *event)
+{
+	static struct uncore_setup setup = { .packages = 1 };
+	const struct uncore_event asked = { .pmu = event->pmu,
+					    .config = event->code.config,
+					    .config1 = event->config1,
+					    .config2 = event->config2 };
+	const char *problem;
+
+	setup.part = listing->machine.part;
+	if (!listing->uncore)
+		listing->uncore = modelled_uncore_new(&setup, NULL, NULL, &problem);
+	return listing->uncore ? modelled_uncore_grade(listing->uncore, &asked)
+			       : PMUKIT_GRADE_NOT_SUPPORTED;
+}
+
+enum pmukit_grade listing_grade(struct listing *listing, const struct event *event)
+{
+	struct event raw = *event;
+
+	if (!listing->part || event_unavailable(event) || !make_raw(listing->machine.part, &raw))
+		return PMUKIT_GRADE_NOT_SUPPORTED;
+	if (event_is_uncore(event))
+		return uncore_grade(listing, event);
+	if (!event_is_hardware(event))
+		return PMUKIT_GRADE_ESTIMATED;
+	return counters_of(listing, &raw)
+		       ? pmukit_model_grade(listing->part, raw.code.config, raw.config1)
+		       : PMUKIT_GRADE_NOT_SUPPORTED;
+}
+
+static json_t *counter_names(uint64_t counters)
+{
+	json_t *names = json_array();
+
+	for (; counters; counters &= counters - 1) {
+		int counter = __builtin_ctzll(counters);
+
+		if (counter >= PMUKIT_COUNTER_METRIC(0))
+			json_array_append_new(
+				names,
+				json_sprintf("metric%d", counter - PMUKIT_COUNTER_METRIC(0)));
+		else if (counter >= PMUKIT_COUNTER_FIXED(0))
+			json_array_append_new(
+				names, json_sprintf("fixed%d", counter - PMUKIT_COUNTER_FIXED(0)));
+		else
+			json_array_append_new(names, json_sprintf("%d", counter));
+	}
+	return names;
+}
+
+/* The numbers are strings, since many readers of JSON round beyond 53 bits. */
+static void add_encoding(json_t *entry, const struct listing *listing, const struct event *event)
+{
+	uint64_t listed = event->listed_counters[listing->machine.smt];
+	char text[EVENT_LABEL_SIZE];
+
+	term_spell_event(listing->machine.part, event, text);
+	json_object_set_new(entry, "encoding", json_string(text));
+	json_object_set_new(entry, "config", json_sprintf("0x%" PRIx64, event->code.config));
+	json_object_set_new(entry, "config1", json_sprintf("0x%" PRIx64, event->config1));
+	if (listing->part && !event_is_uncore(event))
+		json_object_set_new(entry, "counters", counter_names(counters_of(listing, event)));
+	if (listed)
+		json_object_set_new(entry, "listed_counters", counter_names(listed));
+}
+
+static void add_entry(struct collector *collector, enum event_kind kind, const char *name,
+		      json_t *entry)
+{
+	char key[EVENT_LABEL_SIZE];
+	size_t length = 0;
+
+	for (; length < sizeof(key) - 1 && name[length]; length++)
+		key[length] = (char)tolower((unsigned char)name[length]);
+	key[length] = '\0';
+	if (json_object_get(collector->by_kind[kind], key))
+		json_decref(entry);
+	else if (json_object_set_new_nocheck(collector->by_kind[kind], key, entry))
+		collector->out_of_memory = true;
+}
+
+/* A file's event that -e would refuse is still shown, with the reason. */
+static void collect(void *context, const char *name, const char *description,
+		    enum name_source source)
+{
+	struct collector *collector = context;
+	struct listing *listing = collector->listing;
+	const char *part = listing->machine.part;
+	enum pmukit_grade grade = PMUKIT_GRADE_NOT_SUPPORTED;
+	struct event *event = NULL;
+	struct event_error error = { .message = "its name is not one word" };
+	enum event_kind kind;
+	json_t *entry;
+
+	if (!listing_matches(listing, name, strlen(name)))
+		return;
+	collector->parsed.count = 0;
+	if (event_list_parse(&collector->parsed, name, part, &error) &&
+	    collector->parsed.count == 1)
+		event = collector->parsed.events;
+	if (event) {
+		kind = kind_of(event);
+		grade = listing_grade(listing, event);
+	} else if (source == NAME_FILE) {
+		kind = event_table_event(catalogue_files(part), name)->pmu ? KIND_UNCORE
+									   : KIND_CORE;
+	} else {
+		return;
+	}
+	if (!(listing->kinds & 1U << kind) || (event && !make_raw(part, event)) ||
+	    (listing->supported_only && grade == PMUKIT_GRADE_NOT_SUPPORTED))
+		return;
+	entry = json_pack("{ss ss ss ss ss}", "name", name, "kind", kind_names[kind], "source",
+			  source_names[source], "description", description, "grade",
+			  kind == KIND_IBS ? "samples only" : cli_grade_name(grade));
+	if (!event)
+		json_object_set_new(entry, "problem", json_string(error.message));
+	else if (event_is_hardware(event) || event_is_uncore(event))
+		add_encoding(entry, listing, event);
+	add_entry(collector, kind, name, entry);
+}
+
+static int by_text(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* perf's own names keep their order, and the vendors' are sorted. */
+static json_t *append_kind(json_t *events, json_t *by_name, bool sorted)
+{
+	const char **keys = calloc(json_object_size(by_name) + 1, sizeof(*keys));
+	size_t count = 0;
+
+	if (!keys)
+		return listing_append(events, NULL);
+	for (void *at = json_object_iter(by_name); at; at = json_object_iter_next(by_name, at))
+		keys[count++] = json_object_iter_key(at);
+	if (sorted)
+		qsort(keys, count, sizeof(*keys), by_text);
+	for (size_t i = 0; events && i < count; i++)
+		events = listing_append(events, json_incref(json_object_get(by_name, keys[i])));
+	free(keys);
+	return events;
+}
+
+json_t *list_events(struct listing *listing)
+{
+	struct collector collector = { .listing = listing };
+	json_t *events = json_array();
+
+	for (size_t kind = 0; kind < EVENT_KINDS; kind++)
+		collector.by_kind[kind] = json_object();
+	names_visit(listing->machine.part, &(struct name_visitor){ collect, &collector });
+	event_list_free(&collector.parsed);
+	if (collector.out_of_memory)
+		events = listing_append(events, NULL);
+	for (size_t kind = 0; kind < EVENT_KINDS; kind++) {
+		if (events)
+			events = append_kind(events, collector.by_kind[kind], kind >= KIND_CORE);
+		json_decref(collector.by_kind[kind]);
+	}
+	return events;
+}

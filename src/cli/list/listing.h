@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/* What `list` shows. Each section is built as JSON, from which the text is made too. */
+#ifndef CLI_LIST_LISTING_H
+#define CLI_LIST_LISTING_H
+
+#include "events/metric_list.h"
+#include "measure/modelled_uncore.h"
+
+#include <jansson.h>
+#include <pmukit/model.h>
+#include <stdio.h>
+
+enum event_kind {
+	KIND_HARDWARE,
+	KIND_CACHE,
+	KIND_SOFTWARE,
+	KIND_TOOL,
+	KIND_CORE,
+	KIND_UNCORE,
+	KIND_IBS,
+	EVENT_KINDS,
+};
+
+struct listing {
+	struct metric_machine machine;
+	const struct pmukit_model_part *part; /* NULL for a processor without a model */
+	char *const *patterns;
+	size_t nr_patterns;
+	unsigned int kinds; /* a bit for each enum event_kind that is wanted */
+	bool supported_only;
+	struct modelled_uncore *uncore; /* made when a grade first needs it */
+};
+
+/* Whether @name, which is @length bytes long, fits a pattern. With no patterns, all do. */
+bool listing_matches(const struct listing *listing, const char *name, size_t length);
+
+/* The grade that `stat` would give to a count of @event. */
+enum pmukit_grade listing_grade(struct listing *listing, const struct event *event);
+
+/* Return: an array; or NULL, having said what is wrong. */
+json_t *list_parts(struct listing *listing);
+json_t *list_events(struct listing *listing);
+json_t *list_metrics(struct listing *listing);
+json_t *list_metric_groups(struct listing *listing);
+
+/* Takes over @entry. Return: @array; or NULL, having freed it and said that memory ran out. */
+json_t *listing_append(json_t *array, json_t *entry);
+
+/* @sections is the object that -j prints. */
+void listing_print_text(FILE *file, const json_t *sections, bool descriptions);
+
+#endif

@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: MIT */
+/* A part's metrics, with the events that each needs and that the model lacks, and their groups. */
+#include "cli/list/listing.h"
+
+#include "cli/cli.h"
+#include "events/metric_names.h"
+
+#include <string.h>
+
+/* The words of a list with semicolons or commas. */
+static json_t *split_groups(const char *at)
+{
+	json_t *groups = json_array();
+
+	for (size_t length = 0; (length = metric_next_group(&at, length));)
+		json_array_append_new(groups, json_stringn(at, length));
+	return groups;
+}
+
+static bool is_wanted(const struct listing *listing, const struct listed_metric *listed)
+{
+	const char *at = listed->groups;
+
+	for (size_t length = 0; (length = metric_next_group(&at, length));)
+		if (listing_matches(listing, at, length))
+			return true;
+	for (size_t i = 0; i < listing->nr_patterns; i++)
+		if (metric_named(listing->machine.part, listing->patterns[i]) == listed)
+			return true;
+	return listing_matches(listing, listed->key.name, strlen(listed->key.name));
+}
+
+/* Return: the worst of their grades. */
+static enum pmukit_grade add_events(struct listing *listing, json_t *entry,
+				    const struct metric *metric)
+{
+	json_t *events = json_array(), *missing = json_array();
+	enum pmukit_grade worst = PMUKIT_GRADE_EXACT;
+	const char *name;
+
+	for (size_t i = 0; (name = metric_unknown_at(metric, i)); i++) {
+		json_array_append_new(missing, json_string(name));
+		worst = PMUKIT_GRADE_NOT_SUPPORTED;
+	}
+	for (size_t i = 0; i < metric->events.count; i++) {
+		const struct event *event = &metric->events.events[i];
+		enum pmukit_grade grade = listing_grade(listing, event);
+
+		json_array_append_new(events, json_string(event->spelling));
+		if (grade == PMUKIT_GRADE_NOT_SUPPORTED)
+			json_array_append_new(missing, json_string(event->spelling));
+		if (grade < worst)
+			worst = grade;
+	}
+	json_object_set_new(entry, "events", events);
+	json_object_set_new(entry, "missing", missing);
+	return worst;
+}
+
+/* A damaged formula spoils only its own metric. */
+static json_t *describe(struct listing *listing, const struct listed_metric *listed,
+			enum pmukit_grade *grade)
+{
+	json_t *entry =
+		json_pack("{ss ss so ss sf ss}", "name", listed->key.name, "description",
+			  listed->description, "groups", split_groups(listed->groups), "formula",
+			  listed->formula, "scale", listed->scale, "unit", listed->unit);
+	char problem[PROBLEM_SIZE];
+	struct metric metric;
+
+	*grade = PMUKIT_GRADE_NOT_SUPPORTED;
+	if (metric_compile(&metric, listed, &listing->machine, problem))
+		*grade = add_events(listing, entry, &metric);
+	else
+		json_object_set_new(entry, "problem", json_string(problem));
+	metric_free(&metric);
+	json_object_set_new(entry, "grade", json_string(cli_grade_name(*grade)));
+	return entry;
+}
+
+json_t *list_metrics(struct listing *listing)
+{
+	const struct listed_metric *listed;
+	json_t *metrics = json_array();
+
+	for (size_t i = 0; metrics && (listed = metric_at(listing->machine.part, i)); i++) {
+		enum pmukit_grade grade;
+		json_t *entry;
+
+		if (!is_wanted(listing, listed))
+			continue;
+		entry = describe(listing, listed, &grade);
+		if (listing->supported_only && grade == PMUKIT_GRADE_NOT_SUPPORTED)
+			json_decref(entry);
+		else
+			metrics = listing_append(metrics, entry);
+	}
+	return metrics;
+}
+
+json_t *list_metric_groups(struct listing *listing)
+{
+	json_t *metrics = list_metrics(listing), *members = json_object();
+	json_t *groups = metrics ? json_array() : NULL;
+
+	for (size_t i = 0; groups && i < json_array_size(metrics); i++) {
+		const json_t *metric = json_array_get(metrics, i);
+		const json_t *names = json_object_get(metric, "groups");
+
+		for (size_t j = 0; groups && j < json_array_size(names); j++) {
+			const char *name = json_string_value(json_array_get(names, j));
+
+			if (!listing_matches(listing, name, strlen(name)))
+				continue;
+			if (!json_object_get(members, name)) {
+				json_object_set_new(members, name, json_array());
+				groups = listing_append(
+					groups, json_pack("{ss sO}", "name", name, "metrics",
+							  json_object_get(members, name)));
+			}
+			json_array_append(json_object_get(members, name),
+					  json_object_get(metric, "name"));
+		}
+	}
+	json_decref(members);
+	json_decref(metrics);
+	return groups;
+}
