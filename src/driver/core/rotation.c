@@ -5,8 +5,7 @@
 /* Tells the queue how long each group has run since it was last told, and which run now. */
 static void charge(struct context *context)
 {
-	for_each_group(leader, context->flexible)
-	{
+	for_each_group(leader, context->flexible) {
 		struct group *group = &leader->group;
 
 		group->turn.service += running_time(leader) - group->charged;

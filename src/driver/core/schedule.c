@@ -72,8 +72,7 @@ static bool has_hope(const struct event *leader)
 static void offer(struct cpu *cpu, struct plan *plan, struct turn *queue,
 		  const struct event *newcomer)
 {
-	for_each_group(leader, queue)
-	{
+	for_each_group(leader, queue) {
 		if (!newcomer || leader == newcomer || leader->running)
 			pk_plan_add(plan, leader, &leader->group.obstacle);
 		cpu->groups_wait |= has_hope(leader);
@@ -114,8 +113,9 @@ void pk_vacate(struct cpu *cpu)
 
 static bool running_groups_fit(struct plan *plan, struct turn *queue, struct obstacle *obstacle)
 {
-	for_each_group(leader, queue) if (leader->running &&
-					  !pk_plan_add(plan, leader, obstacle)) return false;
+	for_each_group(leader, queue)
+		if (leader->running && !pk_plan_add(plan, leader, obstacle))
+			return false;
 	return true;
 }
 

@@ -24,8 +24,10 @@ static struct core *core_of(const struct cpu *cpu)
 
 static bool queue_corrupts(struct turn *queue)
 {
-	for_each_group(leader, queue) for_each_member(
-		member, leader) if (member->traits & TRAIT_CORRUPTS_SIBLING) return true;
+	for_each_group(leader, queue)
+		for_each_member(member, leader)
+			if (member->traits & TRAIT_CORRUPTS_SIBLING)
+				return true;
 	return false;
 }
 

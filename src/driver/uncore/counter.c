@@ -89,7 +89,9 @@ static bool is_in_place(const struct event *event)
 static bool all_in_place(const struct box *box)
 {
 	for_each_group(leader, box)
-		for_each_member(event, leader) if (!is_in_place(event)) return false;
+		for_each_member(event, leader)
+			if (!is_in_place(event))
+				return false;
 	return true;
 }
 
@@ -117,11 +119,11 @@ void pk_box_commit(struct box *box, uint64_t now)
 	if (type->box_values)
 		pk_box_write(box, type->box_control, type->box_values->frozen);
 	for_each_group(leader, box)
-		for_each_member(event, leader) if (event->running && !is_in_place(event))
-			stop_event(event, now);
+		for_each_member(event, leader)
+			if (event->running && !is_in_place(event))
+				stop_event(event, now);
 	pk_filter_commit(box, fresh);
-	for_each_group(leader, box)
-	{
+	for_each_group(leader, box) {
 		for_each_member(event, leader) {
 			if (event->target == NO_COUNTER)
 				event->running = false;

@@ -193,8 +193,7 @@ void pk_uncore_discover(struct pmukit_uncore *uncore)
 	bool uses_pci = false;
 
 	for (uint32_t package = 0; package < uncore->nr_packages; package++) {
-		for_each_row(row, &uncore->domains[package])
-		{
+		for_each_row(row, &uncore->domains[package]) {
 			uses_pci |= row.type->sites != NULL;
 			if (row.type->census == CENSUS_ALL)
 				found_in_msrs(row, row.type->max_boxes);
@@ -202,8 +201,7 @@ void pk_uncore_discover(struct pmukit_uncore *uncore)
 				found_in_msrs(row, uncore->nr_cores);
 		}
 	}
-	for_each_row(row, &uncore->domains[0])
-	{
+	for_each_row(row, &uncore->domains[0]) {
 		if (row.type->census != CENSUS_AMD_L3)
 			continue;
 		for (uint32_t i = uncore->nr_packages; i < uncore->nr_domains; i++)
@@ -231,8 +229,7 @@ void pk_uncore_survey(struct pmukit_uncore *uncore, uint32_t cpu)
 	if (package->surveyed)
 		return;
 	package->surveyed = true;
-	for_each_row(row, package)
-	{
+	for_each_row(row, package) {
 		if (row.type->census != CENSUS_AMD_FABRIC && row.type->census != CENSUS_AMD_UMC)
 			continue;
 		uncore->host.cpuid(uncore->context, cpu, AMD_PERFMON_LEAF, 0, id);

@@ -89,8 +89,7 @@ static void choose_band(struct event *event, uint64_t in_use, uint64_t merged)
 /* Running events go first, which lets them keep their bands. */
 static void merge(const struct box *box, bool running, uint64_t *bands, uint64_t *merged)
 {
-	for_each_group(leader, box)
-	{
+	for_each_group(leader, box) {
 		for_each_member(event, leader) {
 			if (event->target == NO_COUNTER || event->running != running)
 				continue;

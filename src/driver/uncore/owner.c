@@ -16,8 +16,8 @@ static void update_timer(struct pmukit_uncore *uncore, int32_t cpu)
 	uint64_t deadline = PMUKIT_UNCORE_NEVER;
 
 	for (int which = 0; which < NR_DOMAINS; which++)
-		for_each_box(box, owned(uncore, cpu, which)) deadline =
-			min_u64(deadline, min_u64(box->poll_at, box->rotate_at));
+		for_each_box(box, owned(uncore, cpu, which))
+			deadline = min_u64(deadline, min_u64(box->poll_at, box->rotate_at));
 	if (deadline == uncore->cpus[cpu].deadline)
 		return;
 	uncore->cpus[cpu].deadline = deadline;
@@ -32,7 +32,8 @@ int pmukit_uncore_timer(struct pmukit_uncore *uncore, uint32_t cpu)
 		return -PMUKIT_EINVAL;
 	now = now_ns(uncore);
 	for (int which = 0; which < NR_DOMAINS; which++)
-		for_each_box(box, owned(uncore, (int32_t)cpu, which)) pk_box_serve_timer(box, now);
+		for_each_box(box, owned(uncore, (int32_t)cpu, which))
+			pk_box_serve_timer(box, now);
 	/* The host's timer has fired, so even the same deadline must be set again. */
 	uncore->cpus[cpu].deadline = PMUKIT_UNCORE_NEVER;
 	update_timer(uncore, (int32_t)cpu);
@@ -48,13 +49,17 @@ static void arrive(struct pmukit_uncore *uncore, int32_t cpu)
 		if (domain->owner != NO_CPU)
 			continue;
 		domain->owner = cpu;
-		for_each_box(box, domain) if (first_group(box)) pk_box_resume(box, now_ns(uncore));
+		for_each_box(box, domain)
+			if (first_group(box))
+				pk_box_resume(box, now_ns(uncore));
 	}
 }
 
 static void suspend(struct domain *domain)
 {
-	for_each_box(box, domain) if (box->type) pk_box_suspend(box, now_ns(domain->uncore));
+	for_each_box(box, domain)
+		if (box->type)
+			pk_box_suspend(box, now_ns(domain->uncore));
 	pk_domain_enable(domain, false);
 }
 
@@ -87,7 +92,9 @@ static void leave(struct pmukit_uncore *uncore, int32_t cpu)
 static void release(struct domain *domain)
 {
 	suspend(domain);
-	for_each_box(box, domain) while (first_group(box)) pk_box_remove(first_group(box));
+	for_each_box(box, domain)
+		while (first_group(box))
+			pk_box_remove(first_group(box));
 }
 
 static void read_event(struct event *event, struct pmukit_uncore_reading *reading)

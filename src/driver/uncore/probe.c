@@ -82,8 +82,7 @@ static void lay_out(struct pmukit_uncore *uncore, const struct layout *layout)
 		*domain = (struct domain){ .uncore = uncore, .boxes = next_box, .owner = NO_CPU };
 		next_box += i < uncore->nr_packages ? MAX_BOXES : 1;
 		domain->end = next_box;
-		for_each_box(box, domain)
-		{
+		for_each_box(box, domain) {
 			box->domain = domain;
 			box->poll_at = PMUKIT_UNCORE_NEVER;
 			box->rotate_at = PMUKIT_UNCORE_NEVER;

@@ -78,8 +78,9 @@ static bool fits_beside_pinned(struct event *newcomer, struct obstacle *obstacle
 {
 	struct plan plan = { 0 };
 
-	for_each_group(leader, newcomer->box) if (leader->pinned)
-		plan_group(&plan, leader, obstacle);
+	for_each_group(leader, newcomer->box)
+		if (leader->pinned)
+			plan_group(&plan, leader, obstacle);
 	return plan_group(&plan, newcomer, obstacle);
 }
 
@@ -106,8 +107,7 @@ static void schedule(struct box *box, const struct event *newcomer, uint64_t now
 	bool any_runs = false, any_waits = false;
 	struct plan plan = { 0 };
 
-	for_each_group(leader, box)
-	{
+	for_each_group(leader, box) {
 		bool offered =
 			leader->added && (!newcomer || leader == newcomer || leader->running);
 
@@ -184,8 +184,7 @@ void pk_box_resume(struct box *box, uint64_t now)
 
 void pk_box_suspend(struct box *box, uint64_t now)
 {
-	for_each_group(leader, box)
-	{
+	for_each_group(leader, box) {
 		leader->turn.running = refuse(&leader->obstacle, PMUKIT_EOFFLINE, leader, NULL);
 		for_each_member(event, leader)
 			event->target = NO_COUNTER;
@@ -209,8 +208,10 @@ static void rotate(struct box *box, uint64_t now)
 void pk_box_serve_timer(struct box *box, uint64_t now)
 {
 	if (now >= box->poll_at) {
-		for_each_group(leader, box) for_each_member(event, leader) if (event->running)
-			pk_event_fold(event, now);
+		for_each_group(leader, box)
+			for_each_member(event, leader)
+				if (event->running)
+					pk_event_fold(event, now);
 		box->poll_at = next_poll(box, now);
 	}
 	if (now >= box->rotate_at)
