@@ -234,6 +234,14 @@ enum pmukit_workaround {
 enum pmukit_cpu_flag {
 	PMUKIT_CPU_LEGACY_WRITES = 1 << 0, /* do not use Intel's full-width counter writes */
 	PMUKIT_CPU_KEEP_RTM = 1 << 1,	   /* give up counter 3 rather than abort transactions */
+	/*
+	 * For a host that gets no interrupt. Events only count, and the APIC, PEBS, IBS and branch
+	 * records are never touched. Read each running event at least once in 2^(counter_width - 1)
+	 * counts, or a wrap is missed.
+	 */
+	PMUKIT_CPU_POLLED = 1 << 2,
+	/* Reserve the counters that the probe finds enabled, and the extra registers they use. */
+	PMUKIT_CPU_RESERVE_BUSY = 1 << 3,
 };
 
 #define PMUKIT_NEVER_THROTTLE UINT32_MAX
@@ -296,6 +304,7 @@ struct pmukit_cpu_info {
 	uint32_t branch_depth;
 	uint32_t ibs_capabilities;
 	uint32_t reserved;
+	uint64_t reserved_counters; /* those that are someone else's just now */
 	/* Statistics since the probe. */
 	uint64_t interrupts;	   /* claimed */
 	uint64_t empty_interrupts; /* claimed as latecomers, with nothing to serve */

@@ -78,6 +78,12 @@ struct pmukit_uncore_host {
 
 enum pmukit_uncore_flag {
 	PMUKIT_UNCORE_IN_GUEST = 1 << 0, /* go on although CPUID shows a hypervisor */
+	/*
+	 * Other software may use boxes too. One with an enabled counter is left alone, and its
+	 * groups are refused with PMUKIT_ERESERVED. No box is reset, nor a package's enable
+	 * cleared.
+	 */
+	PMUKIT_UNCORE_RESERVE_BUSY = 1 << 1,
 };
 
 struct pmukit_uncore_config {

@@ -11,15 +11,5 @@ set(sources
   uncore/filter.c uncore/icelake_sp.c uncore/owner.c uncore/pmu.c uncore/probe.c
   uncore/sandybridge_ep.c uncore/schedule.c uncore/server.c uncore/skylake_sp.c)
 
-add_library(pmukit-driver STATIC ${sources})
-pmukit_freestanding(pmukit-driver)
-set_target_properties(pmukit-driver PROPERTIES
-  OUTPUT_NAME pmukit ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-
-add_library(pmukit-driver-hosted STATIC ${sources})
-pmukit_hosted(pmukit-driver-hosted)
-
 # The public structs are arrays of words that the driver views as its own types.
-foreach(target pmukit-driver pmukit-driver-hosted)
-  target_compile_options(${target} PRIVATE -fno-strict-aliasing -fno-semantic-interposition)
-endforeach()
+pmukit_embeddable(pmukit-driver OUTPUT_NAME pmukit SOURCES ${sources} OPTIONS -fno-strict-aliasing)

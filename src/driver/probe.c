@@ -9,7 +9,7 @@
 #define MAX_PEBS_MEMORY		BIT(30)
 #define PEBS_ALIGNMENT		64
 
-#define KNOWN_FLAGS	  (2 * PMUKIT_CPU_KEEP_RTM - 1)
+#define KNOWN_FLAGS	  (2 * PMUKIT_CPU_RESERVE_BUSY - 1)
 #define KNOWN_WORKAROUNDS (2 * (uint64_t)PMUKIT_FIX_LISTED_COUNTERS - 1)
 
 _Static_assert(sizeof(struct intel_cpu) <= sizeof(struct pmukit_cpu), "the public size is fixed");
@@ -66,6 +66,8 @@ int pmukit_cpu_probe(struct pmukit_cpu *cpu_storage, const struct pmukit_host *t
 	if (!config.max_sample_rate)
 		config.max_sample_rate = DEFAULT_MAX_SAMPLE_RATE;
 
+	cpu->takes_interrupts = false;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	__builtin_memset(cpu_storage, 0, sizeof(*cpu_storage));
 	cpu->host = host;
 	cpu->host_context = context;
@@ -80,6 +82,10 @@ int pmukit_cpu_probe(struct pmukit_cpu *cpu_storage, const struct pmukit_host *t
 	error = probe_part(cpu);
 	cpu->type |= (uint64_t)cpu->info.vendor << 32;
 	cpu->info.workarounds &= ~config.workarounds_off;
-	cpu->reserved = config.reserved_counters & cpu->info.counters;
+	if (!error && (config.flags & PMUKIT_CPU_RESERVE_BUSY))
+		cpu->vendor->reserve_busy(cpu);
+	cpu->reserved |= config.reserved_counters & cpu->info.counters;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	cpu->takes_interrupts = !error && !is_polled(cpu);
 	return error;
 }

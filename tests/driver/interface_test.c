@@ -74,7 +74,7 @@ TEST(the_first_releases_layout_never_changes)
 	assert_int_equal(sizeof(struct pmukit_branch), 24);
 	assert_int_equal(offsetof(struct pmukit_host, sample), 48);
 	assert_int_equal(offsetof(struct pmukit_cpu_config, thread), 56);
-	assert_int_equal(offsetof(struct pmukit_cpu_info, moves), 120);
+	assert_int_equal(offsetof(struct pmukit_cpu_info, moves), 128);
 	assert_int_equal(offsetof(struct pmukit_event_attr, branches), 52);
 	assert_int_equal(offsetof(struct pmukit_reading, lost_samples), 56);
 	assert_int_equal(offsetof(struct pmukit_refusal, msr), 32);

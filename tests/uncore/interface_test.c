@@ -159,7 +159,7 @@ TEST(structs_from_older_and_newer_callers_work)
 TEST(the_probe_refuses_bad_storage_hosts_and_topologies)
 {
 	const struct pmukit_uncore_config *bad[] = {
-		CONFIG(.flags = 2),
+		CONFIG(.flags = 1U << 31),
 		CONFIG(.nr_cpus = PMUKIT_UNCORE_MAX_CPUS + 1),
 		CONFIG(.nr_cpus = 2, .probe_cpu = 2),
 		CONFIG(.package_of = (const uint32_t[]){ PMUKIT_UNCORE_MAX_PACKAGES }),

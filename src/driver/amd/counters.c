@@ -34,7 +34,8 @@ static void write_global_control(struct cpu *cpu, uint64_t counters)
 
 static uint64_t control_of(const struct cpu *cpu, const struct event *event)
 {
-	uint64_t control = event->config | CONTROL_INTERRUPT | CONTROL_ENABLE;
+	uint64_t control =
+		event->config | CONTROL_ENABLE | (is_polled(cpu) ? 0 : CONTROL_INTERRUPT);
 	bool no_guest = event->flags & PMUKIT_EXCLUDE_GUEST;
 	bool no_host = event->flags & PMUKIT_EXCLUDE_HOST;
 
@@ -116,8 +117,7 @@ static void stop(struct cpu *cpu, struct event *event)
 		write_control(cpu, event->counter + 1U, 0);
 	if (event->traits & TRAIT_BRS)
 		amd(cpu)->brs_holds_capture = false;
-	/* There is no need to wait for an NMI in flight: the count is in, and it will be claimed.
-	 */
+	/* An NMI in flight need not be waited for: the count is in, and it will be claimed. */
 	if (has_wrapped(cpu, event)) {
 		if (has_global_control(cpu))
 			write_msr(cpu, MSR_STATUS_CLEAR, BIT(event->counter));
@@ -201,11 +201,19 @@ static bool interrupt(struct cpu *cpu)
 	return core || ibs;
 }
 
+static void reserve_busy(struct cpu *cpu)
+{
+	for_each_bit(counter, cpu->info.counters & GENERAL_COUNTERS)
+		if (read_msr(cpu, control_msr(cpu, counter)) & CONTROL_ENABLE)
+			cpu->reserved |= BIT(counter);
+}
+
 static void take(struct cpu *cpu)
 {
 	if (has_global_control(cpu)) {
 		write_global_control(cpu, 0);
-		write_msr(cpu, MSR_STATUS_CLEAR, ours(cpu) | STATUS_LBR_FROZEN);
+		write_msr(cpu, MSR_STATUS_CLEAR,
+			  ours(cpu) | (is_polled(cpu) ? 0 : STATUS_LBR_FROZEN));
 	}
 	for_each_bit(counter, ours(cpu))
 		write_msr(cpu, control_msr(cpu, counter), 0);
@@ -235,6 +243,7 @@ static void mode_changed(struct cpu *cpu)
 const struct vendor pk_amd_vendor = {
 	.encode = pk_amd_encode,
 	.prepare = pk_amd_prepare,
+	.reserve_busy = reserve_busy,
 	.take = take,
 	.give_back = give_back,
 	.halt = halt,

@@ -121,6 +121,8 @@ int pk_amd_probe(struct cpu *cpu)
 	probe_counters(cpu, extended, pmu);
 	if (!cpu->info.counters)
 		return -PMUKIT_ENOPMU;
+	if (is_polled(cpu))
+		return 0;
 	probe_branches(cpu, pmu);
 	if (features[ECX] & BIT(10)) {
 		cpu->info.workarounds |= part->ibs_workarounds;

@@ -116,6 +116,8 @@ bool pmukit_cpu_interrupt(struct pmukit_cpu *cpu_storage, uint64_t ip)
 	struct cpu *cpu = (struct cpu *)cpu_storage;
 	bool claimed;
 
+	if (!cpu->takes_interrupts)
+		return false;
 	if (!pk_enter(cpu)) {
 		cpu->waiting_ip = ip;
 		cpu->nmi_waiting = true;

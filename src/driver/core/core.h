@@ -41,9 +41,14 @@ static inline void write_msr_keeping(const struct cpu *cpu, uint64_t msr, uint64
 	write_msr(cpu, msr, keep ? (read_msr(cpu, msr) & keep) | (value & ~keep) : value);
 }
 
+static inline bool is_polled(const struct cpu *cpu)
+{
+	return cpu->config.flags & PMUKIT_CPU_POLLED;
+}
+
 static inline void route_nmi(const struct cpu *cpu, uint32_t apic_entry)
 {
-	if (cpu->host.write_apic)
+	if (cpu->host.write_apic && !is_polled(cpu))
 		cpu->host.write_apic(cpu->host_context, apic_entry, APIC_DELIVER_NMI);
 }
 
@@ -65,7 +70,7 @@ static inline uint64_t counter_mask(const struct cpu *cpu)
 /* Counters are loaded with negative values, so the top bit is clear only after an overflow. */
 static inline bool has_wrapped(const struct cpu *cpu, const struct event *event)
 {
-	return !(event->previous & BIT(cpu->info.counter_width - 1));
+	return !is_polled(cpu) && !(event->previous & BIT(cpu->info.counter_width - 1));
 }
 
 static inline uint64_t running_time(const struct event *event)
@@ -94,6 +99,7 @@ void pk_cpuid(const struct cpu *cpu, uint32_t leaf, uint32_t subleaf, uint32_t r
 struct plan {
 	const struct cpu *cpu;
 	uint64_t usable;
+	uint32_t reserved_kinds;
 	struct limits limits;
 	const struct event *exclusive;
 	const struct event *flexible;

@@ -16,8 +16,10 @@ void pk_cpuid(const struct cpu *cpu, uint32_t leaf, uint32_t subleaf, uint32_t r
 int pmukit_cpu_describe(const struct pmukit_cpu *cpu_storage, struct pmukit_cpu_info *info)
 {
 	const struct cpu *cpu = (const struct cpu *)cpu_storage;
+	struct pmukit_cpu_info ours = cpu->info;
 
-	return pk_copy_out(info, &cpu->info, sizeof(cpu->info));
+	ours.reserved_counters = cpu->reserved;
+	return pk_copy_out(info, &ours, sizeof(ours));
 }
 
 static void disable_all(struct turn **queue)

@@ -81,7 +81,7 @@ static int prepare(const struct cpu *cpu, struct event *event, const struct pmuk
 		event->period = max_u64(event->period, event->min_period);
 	if (event->period ? event->period < event->min_period : event->branches != 0)
 		return -PMUKIT_EPERIOD;
-	if (event->period && !cpu->host.sample)
+	if (event->period && (!cpu->host.sample || is_polled(cpu)))
 		return -PMUKIT_EINVAL;
 	start_whole_period(event);
 	return 0;

@@ -30,6 +30,9 @@ uint64_t pk_distance(const struct cpu *cpu, const struct event *event)
 {
 	uint64_t distance = cpu->info.max_period;
 
+	/* From zero, the status bit that nobody would clear is furthest away. */
+	if (is_polled(cpu))
+		return 0;
 	if (event->period && !event->throttled)
 		distance = event->left < MIN_DISTANCE ? MIN_DISTANCE
 						      : min_u64((uint64_t)event->left, distance);

@@ -8,6 +8,7 @@ void pk_plan_begin_ideal(struct plan *plan, const struct cpu *cpu)
 {
 	plan->cpu = cpu;
 	plan->usable = cpu->info.counters & ~cpu->unusable;
+	plan->reserved_kinds = 0;
 	plan->limits = no_limits;
 	plan->exclusive = NULL;
 	plan->flexible = NULL;
@@ -18,6 +19,7 @@ void pk_plan_begin(struct plan *plan, const struct cpu *cpu, uint64_t reserved)
 {
 	pk_plan_begin_ideal(plan, cpu);
 	plan->usable &= cpu->guest ? 0 : ~reserved;
+	plan->reserved_kinds = reserved ? cpu->reserved_kinds : 0;
 	if (cpu->vendor->limit)
 		cpu->vendor->limit(cpu, &plan->limits);
 }
@@ -151,6 +153,8 @@ static bool add_event(struct plan *plan, struct event *event, struct obstacle *o
 		return refuse(obstacle, PMUKIT_ECORETYPE, event, NULL);
 	if ((event->traits & TRAIT_PEBS) && !cpu->config.pebs_memory)
 		return refuse(obstacle, PMUKIT_ENOMEMORY, event, NULL);
+	if (plan->reserved_kinds & BIT(event->claims[CLAIM_EXTRA].kind))
+		return refuse(obstacle, PMUKIT_ERESERVED, event, NULL);
 	rival = brs_rival(plan, event);
 	if (rival)
 		return refuse(obstacle, PMUKIT_EBRS, event, rival);

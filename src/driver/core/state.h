@@ -138,10 +138,11 @@ enum swap_phase {
 /* The calls marked "halted" are made only while no core counter counts. */
 struct vendor {
 	int (*encode)(const struct cpu *cpu, uint32_t generic, struct pmukit_event_attr *attr);
-	/* Fills in the encoding, counters, claims, traits and period limits. It is not linked yet.
-	 */
+	/* Fills in the encoding, counters, claims, traits and period limits, before linking. */
 	int (*prepare)(const struct cpu *cpu, struct event *event,
 		       const struct pmukit_event_attr *attr);
+
+	void (*reserve_busy)(struct cpu *cpu);
 
 	/* From any state to a halted PMU; and from a halted, empty one to none of ours. */
 	void (*take)(struct cpu *cpu);
@@ -181,13 +182,15 @@ struct cpu {
 	uint64_t type; /* equal on CPUs that can run each other's events */
 	uint64_t unusable;
 	uint64_t reserved;
+	uint32_t reserved_kinds; /* of shared registers, which the reserved counters use */
 	uint32_t samples_per_tick;
 	struct {
 		uint32_t msr;
 		uint32_t count;
 	} shared[SHARED_KINDS];
 
-	/* These three are all that an NMI touches when it cuts into a call. */
+	/* These four are all that an NMI touches when it cuts into a call. */
+	volatile bool takes_interrupts;
 	volatile bool busy;
 	volatile bool nmi_waiting;
 	volatile uint64_t waiting_ip;

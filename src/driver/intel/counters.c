@@ -67,7 +67,7 @@ static void enable_counter(struct cpu *cpu, const struct event *event)
 		select |= SELECT_USER;
 	if (!(event->flags & PMUKIT_EXCLUDE_KERNEL))
 		select |= SELECT_KERNEL;
-	if (!(state->pebs.recording & counter))
+	if (!(state->pebs.recording & counter) && !is_polled(cpu))
 		select |= SELECT_INTERRUPT;
 	if ((event->traits & TRAIT_PEBS) && state->pebs.adaptive)
 		select |= SELECT_ADAPTIVE;
@@ -145,16 +145,24 @@ static bool is_topdown(struct cpu *cpu, const struct event *event)
 	       (event->counter == SLOTS_COUNTER && intel(cpu)->topdown);
 }
 
+/* An abort takes counts back, and what has been reported cannot be. */
+static bool was_rolled_back(const struct cpu *cpu, const struct event *event, uint64_t reading)
+{
+	unsigned int width = cpu->info.counter_width;
+
+	if (!(event->config & SELECT_CHECKPOINTED))
+		return false;
+	if (is_polled(cpu))
+		return sign_extend(reading - event->previous, width) < 0;
+	return sign_extend(reading, width) < sign_extend(event->previous, width);
+}
+
 static void read_plain(struct cpu *cpu, struct event *event)
 {
 	uint64_t reading = pk_intel_read_counter(cpu, event->counter);
 
-	/* An abort takes counts back, and what has been reported cannot be. */
-	if ((event->config & SELECT_CHECKPOINTED) &&
-	    sign_extend(reading, cpu->info.counter_width) <
-		    sign_extend(event->previous, cpu->info.counter_width))
-		return;
-	pk_accumulate(cpu, event, reading);
+	if (!was_rolled_back(cpu, event, reading))
+		pk_accumulate(cpu, event, reading);
 }
 
 static void update(struct cpu *cpu, struct event *event)
@@ -238,11 +246,32 @@ static void run(struct cpu *cpu)
 /* Returns whether there was anything to clear. */
 static bool clear_status(struct cpu *cpu)
 {
-	uint64_t status = read_msr(cpu, MSR_GLOBAL_STATUS) & ~(cpu->reserved | STATUS_TRACE_BUFFER);
+	uint64_t ours = is_polled(cpu) ? cpu->info.counters & ~METRICS : ~STATUS_TRACE_BUFFER;
+	uint64_t status = read_msr(cpu, MSR_GLOBAL_STATUS) & ours & ~cpu->reserved;
 
 	if (status)
 		write_msr(cpu, MSR_STATUS_RESET, status);
 	return status;
+}
+
+static void reserve_busy(struct cpu *cpu)
+{
+	uint64_t fixed = (cpu->info.counters & FIXED_COUNTERS) >> FIRST_FIXED;
+	uint64_t fixed_control = fixed ? read_msr(cpu, MSR_FIXED_CONTROL) : 0;
+
+	for_each_bit(index, fixed)
+		if (fixed_control >> 4 * index & (FIXED_KERNEL | FIXED_USER))
+			cpu->reserved |= FIXED(index);
+	for_each_bit(counter, cpu->info.counters & GENERAL_COUNTERS) {
+		uint64_t select = read_msr(cpu, MSR_EVENT_SELECT + counter);
+		enum shared_kind kind = pk_intel_extra_register(cpu, select).kind;
+
+		if (!(select & SELECT_ENABLE))
+			continue;
+		cpu->reserved |= BIT(counter);
+		if (kind != SHARED_NONE)
+			cpu->reserved_kinds |= 1U << kind;
+	}
 }
 
 /* An event select that someone left enabled is harmless, since its global bit stays clear. */
@@ -273,6 +302,7 @@ static void scheduled(struct cpu *cpu)
 const struct vendor pk_intel_vendor = {
 	.encode = pk_intel_encode,
 	.prepare = pk_intel_prepare,
+	.reserve_busy = reserve_busy,
 	.take = take,
 	.give_back = give_back,
 	.halt = halt,

@@ -99,24 +99,27 @@ static int prepare_metric(const struct cpu *cpu, struct event *event)
 	return 0;
 }
 
-static int claim_extra_register(const struct cpu *cpu, struct event *event, uint64_t value)
+struct extra_use pk_intel_extra_register(const struct cpu *cpu, uint64_t select)
 {
 	const struct intel_part *part = const_intel(cpu)->part;
-	struct claim *claim = &event->claims[CLAIM_EXTRA];
-	uint64_t valid = UINT64_MAX;
+	uint64_t code = select & SELECT_EVENT;
 
 	if (part->offcore_valid &&
-	    (is(event, part->offcore_events[0]) || is(event, part->offcore_events[1]))) {
-		*claim = (struct claim){ value, SHARED_OFFCORE };
-		valid = part->offcore_valid;
-	}
-	for (const struct extra_register *extra = part->extra; extra && extra->event; extra++) {
-		if (is(event, extra->event)) {
-			*claim = (struct claim){ value, extra->kind };
-			valid = extra->valid;
-		}
-	}
-	return value & ~valid ? -PMUKIT_EEXTRA : 0;
+	    (code == part->offcore_events[0] || code == part->offcore_events[1]))
+		return (struct extra_use){ SHARED_OFFCORE, part->offcore_valid };
+	for (const struct extra_register *extra = part->extra; extra && extra->event; extra++)
+		if (code == extra->event)
+			return (struct extra_use){ extra->kind, extra->valid };
+	return (struct extra_use){ SHARED_NONE, UINT64_MAX };
+}
+
+static int claim_extra_register(const struct cpu *cpu, struct event *event, uint64_t value)
+{
+	struct extra_use use = pk_intel_extra_register(cpu, event->config);
+
+	if (use.kind != SHARED_NONE)
+		event->claims[CLAIM_EXTRA] = (struct claim){ value, use.kind };
+	return value & ~use.valid ? -PMUKIT_EEXTRA : 0;
 }
 
 static bool stands_in_for_cycles(const struct cpu *cpu, const struct event *event)

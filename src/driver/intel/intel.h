@@ -74,6 +74,12 @@ int pk_intel_probe(struct cpu *cpu);
 int pk_intel_encode(const struct cpu *cpu, uint32_t generic, struct pmukit_event_attr *attr);
 
 /* event.c */
+struct extra_use {
+	enum shared_kind kind;
+	uint64_t valid;
+};
+
+struct extra_use pk_intel_extra_register(const struct cpu *cpu, uint64_t select);
 int pk_intel_prepare(const struct cpu *cpu, struct event *event,
 		     const struct pmukit_event_attr *attr);
 

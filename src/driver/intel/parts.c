@@ -187,7 +187,7 @@ static const struct intel_part parts[] = {
 	  .constraints = broadwell, .listed = broadwell_listed },
 	{ "skylake", { 0x4E, 0x5E, 0x8E, 0x9E, 0xA5, 0xA6 }, SKYLAKE(0) },
 	{ "skylake-sp", { 0x55 }, SKYLAKE(QUIRK_PERSISTENT_MEMORY) },
-	{ "icelake", { 0x7D, 0x7E }, ICE_LAKE(0) },
+	{ "icelake", { 0x7D, 0x7E, 0x8C, 0x8D, 0xA7 }, ICE_LAKE(0) },
 	{ "icelake-sp", { 0x6A, 0x6C }, ICE_LAKE(QUIRK_PERSISTENT_MEMORY) },
 	{ "sapphirerapids", { 0x8F, 0xCF },
 	  GOLDEN_COVE(QUIRK_PERSISTENT_MEMORY, PMUKIT_FIX_LOAD_LATENCY_AUXILIARY),

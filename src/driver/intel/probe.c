@@ -57,8 +57,7 @@ static void probe_counters(struct cpu *cpu, const struct cpuid *id)
 		probe_extended_leaf(cpu, &general, &fixed);
 	} else if (has_quirk(cpu, QUIRK_HYBRID_UNDERCOUNTS) && has(cpu, PMUKIT_HAS_HYBRID) &&
 		   general == LOW_BITS(6)) {
-		/* With the small cores disabled CPUID is complete, though it may still say hybrid.
-		 */
+		/* With the small cores off CPUID is complete, though it may still say hybrid. */
 		general = LOW_BITS(8);
 		fixed = LOW_BITS(4);
 	}
@@ -206,11 +205,13 @@ int pk_intel_probe(struct cpu *cpu)
 		cpu->info.workarounds &= ~(uint64_t)PMUKIT_FIX_SMT_CORRUPTION;
 	probe_writes(cpu, capabilities);
 	probe_tsx(cpu, &id);
-	probe_pebs(cpu, &id, capabilities);
 	probe_metrics(cpu, capabilities);
+	describe_shared_registers(cpu);
+	if (is_polled(cpu))
+		return 0;
+	probe_pebs(cpu, &id, capabilities);
 	if (id.more[EDX] & BIT(19))
 		cpu->info.features |= PMUKIT_HAS_ARCH_LBR;
 	pk_intel_lbr_probe(cpu, capabilities);
-	describe_shared_registers(cpu);
 	return 0;
 }

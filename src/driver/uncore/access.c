@@ -22,17 +22,27 @@ static uint64_t read_pci_counter(const struct pmukit_uncore *uncore, uint32_t si
 	return (uint64_t)high << 32 | low;
 }
 
-uint64_t pk_box_read_counter(const struct box *box, uint32_t offset)
+static uint64_t read_register(const struct box *box, uint32_t offset, uint32_t bytes)
 {
 	const struct pmukit_uncore *uncore = box->domain->uncore;
-	uint32_t bytes = box->type->width > 32 ? 2 * DWORD : DWORD;
+	uint32_t base = (uint32_t)box->base;
 
 	if (box->type->space == SPACE_PCI)
-		return read_pci_counter(uncore, (uint32_t)box->base, offset);
+		return bytes > DWORD ? read_pci_counter(uncore, base, offset)
+				     : uncore->host.read_pci(uncore->context, base, offset);
 	if (box->type->space == SPACE_MMIO)
 		return uncore->host.read_mmio(uncore->context, box->base + offset, bytes);
-	return uncore->host.read_msr(uncore->context, (uint32_t)box->domain->owner,
-				     (uint32_t)box->base + offset);
+	return uncore->host.read_msr(uncore->context, (uint32_t)box->domain->owner, base + offset);
+}
+
+uint64_t pk_box_read_control(const struct box *box, uint32_t offset)
+{
+	return read_register(box, offset, DWORD);
+}
+
+uint64_t pk_box_read_counter(const struct box *box, uint32_t offset)
+{
+	return read_register(box, offset, box->type->width > 32 ? 2 * DWORD : DWORD);
 }
 
 /* Only an MSR takes more than a dword. */
@@ -63,11 +73,13 @@ void pk_box_write_filter(const struct box *box, uint32_t offset, uint32_t value)
 void pk_domain_enable(struct domain *domain, bool on)
 {
 	const struct pmukit_uncore *uncore = domain->uncore;
-	const struct part *part = &uncore->part;
+	uint32_t owner = (uint32_t)domain->owner, msr = uncore->part.global_control;
+	uint64_t value = on ? uncore->part.global_enable : 0;
 
-	if (!part->global_control || domain->enabled == on)
+	if (!msr || domain->enabled == on)
 		return;
 	domain->enabled = on;
-	uncore->host.write_msr(uncore->context, (uint32_t)domain->owner, part->global_control,
-			       on ? part->global_enable : 0);
+	if (uncore->reserves_busy)
+		value |= uncore->host.read_msr(uncore->context, owner, msr);
+	uncore->host.write_msr(uncore->context, owner, msr, value);
 }

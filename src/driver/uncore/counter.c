@@ -13,17 +13,23 @@ static uint32_t counter_register(const struct event *event)
 	return type->counter + (uint32_t)event->counter * type->counter_stride;
 }
 
+static uint32_t control_register(const struct box_type *type, uint64_t counter)
+{
+	return counter == FIXED ? type->fixed_control
+				: type->control + (uint32_t)counter * type->control_stride;
+}
+
 static void write_control(const struct event *event, bool on)
 {
 	const struct box *box = event->box;
 	const struct box_type *type = box->type;
-	uint32_t offset = type->control + (uint32_t)event->counter * type->control_stride;
+	uint32_t offset = control_register(type, event->counter);
 	uint64_t value = on ? event->config | type->enable : 0;
 
 	if (event->counter == FREE_RUNNING)
 		return;
 	if (event->counter == FIXED) {
-		pk_box_write(box, type->fixed_control, on ? type->fixed_enable : 0);
+		pk_box_write(box, offset, on ? type->fixed_enable : 0);
 		return;
 	}
 	if (type->quirks & QUIRK_WIDE_CONTROL)
@@ -95,11 +101,29 @@ static bool all_in_place(const struct box *box)
 	return true;
 }
 
+/* A freeze or a filter acts on all of a box's counters, so one that is busy reserves them all. */
+bool pk_box_is_reserved(const struct box *box)
+{
+	const struct box_type *type = box->type;
+
+	if (box->taken || !box->domain->uncore->reserves_busy)
+		return false;
+	for_each_bit(counter, box->counters)
+		if (pk_box_read_control(box, control_register(type, counter)) &
+		    (counter == FIXED ? type->fixed_enable : type->enable))
+			return true;
+	return false;
+}
+
 static void take_box(struct box *box)
 {
 	const struct box_type *type = box->type;
 
-	if (type->box_values && type->box_values->reset)
+	/* Unlike a reset, these are writes that the host can see, and undo. */
+	if (box->domain->uncore->reserves_busy)
+		for_each_bit(counter, box->counters)
+			pk_box_write(box, control_register(type, counter), 0);
+	else if (type->box_values && type->box_values->reset)
 		pk_box_write(box, type->box_control, type->box_values->reset);
 	if (!type->free_runs)
 		pk_domain_enable(box->domain, true);

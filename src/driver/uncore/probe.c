@@ -3,6 +3,7 @@
 #include "state.h"
 
 #define DEFAULT_ROTATION_NS 4000000
+#define KNOWN_FLAGS	    (2 * PMUKIT_UNCORE_RESERVE_BUSY - 1)
 #define HYPERVISOR	    BIT(31)
 #define EXTENDED_LEAVES	    0x80000000
 #define EXTENDED_FEATURES   0x80000001
@@ -33,8 +34,8 @@ static int measure(struct layout *layout, const struct pmukit_uncore_config *the
 		return -PMUKIT_ESIZE;
 	if (!config->nr_cpus)
 		config->nr_cpus = 1;
-	if ((config->flags & ~(uint32_t)PMUKIT_UNCORE_IN_GUEST) ||
-	    config->nr_cpus > PMUKIT_UNCORE_MAX_CPUS || config->probe_cpu >= config->nr_cpus)
+	if ((config->flags & ~(uint32_t)KNOWN_FLAGS) || config->nr_cpus > PMUKIT_UNCORE_MAX_CPUS ||
+	    config->probe_cpu >= config->nr_cpus)
 		return -PMUKIT_EINVAL;
 	for (uint32_t cpu = 0; cpu < config->nr_cpus; cpu++) {
 		uint32_t package = package_of(config, cpu), l3 = l3_of(config, cpu);
@@ -70,6 +71,7 @@ static void lay_out(struct pmukit_uncore *uncore, const struct layout *layout)
 	uncore->nr_cpus = config->nr_cpus;
 	uncore->nr_cores = config->nr_cores ? config->nr_cores : 1;
 	uncore->rotation_ns = config->rotation_ns ? config->rotation_ns : DEFAULT_ROTATION_NS;
+	uncore->reserves_busy = config->flags & PMUKIT_UNCORE_RESERVE_BUSY;
 	uncore->nr_packages = layout->nr_packages;
 	uncore->nr_domains = layout->nr_packages + layout->nr_l3s;
 	uncore->cpus = (struct cpu *)(uncore + 1);

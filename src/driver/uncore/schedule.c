@@ -142,6 +142,8 @@ static bool may_add(struct event *leader, struct obstacle *obstacle)
 		return refuse(obstacle, PMUKIT_ESTATE, leader, NULL);
 	if (leader->box->domain->owner == NO_CPU)
 		return refuse(obstacle, PMUKIT_EOFFLINE, leader, NULL);
+	if (pk_box_is_reserved(leader->box))
+		return refuse(obstacle, PMUKIT_ERESERVED, leader, NULL);
 	return !leader->pinned || fits_beside_pinned(leader, obstacle);
 }
 
@@ -178,6 +180,11 @@ void pk_box_remove(struct event *leader)
 
 void pk_box_resume(struct box *box, uint64_t now)
 {
+	if (pk_box_is_reserved(box)) {
+		for_each_group(leader, box)
+			refuse(&leader->obstacle, PMUKIT_ERESERVED, leader, NULL);
+		return;
+	}
 	begin_afresh(box, now);
 	schedule(box, NULL, now);
 }

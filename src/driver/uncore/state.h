@@ -35,8 +35,7 @@ struct event {
 
 	uint64_t config;
 	uint64_t counters;
-	uint64_t
-		filter_mask; /* the fields that it obeys; a band is left out, as it never clashes */
+	uint64_t filter_mask; /* the fields that it obeys, but for a band, which never clashes */
 	uint64_t filter[FILTER_WORDS];
 	uint32_t free_running_offset;
 
@@ -107,6 +106,7 @@ struct pmukit_uncore {
 	uint32_t nr_domains; /* the packages, then the L3 caches */
 	uint32_t nr_pmus;
 	uint32_t rotation_ns;
+	bool reserves_busy;
 	struct cpu *cpus;
 	struct domain *domains;
 	struct pmu pmus[MAX_BOXES + 1];
@@ -145,6 +145,7 @@ static inline uint64_t poll_interval(const struct box_type *type)
 }
 
 /* access.c. All of these run on the box's owner. */
+uint64_t pk_box_read_control(const struct box *box, uint32_t offset);
 uint64_t pk_box_read_counter(const struct box *box, uint32_t offset);
 void pk_box_write(const struct box *box, uint32_t offset, uint64_t value);
 void pk_box_write_filter(const struct box *box, uint32_t offset, uint32_t value);
@@ -170,6 +171,8 @@ void pk_filter_commit(struct box *box, bool force);
 
 /* counter.c */
 void pk_event_fold(struct event *event, uint64_t now);
+/* Whether the box is to be left to someone else. */
+bool pk_box_is_reserved(const struct box *box);
 /* Brings every event of the box to its target. */
 void pk_box_commit(struct box *box, uint64_t now);
 void pk_box_give_back(struct box *box);
