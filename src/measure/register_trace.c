@@ -267,16 +267,16 @@ void register_trace_print(FILE *file, unsigned int cpu, const struct register_ac
 
 void register_trace_print_uncore(FILE *file, const struct uncore_access *access)
 {
-	static const char *const verbs[] = {
-		[UNCORE_READ_MSR] = "rdmsr",   [UNCORE_WRITE_MSR] = "wrmsr",
-		[UNCORE_READ_PCI] = "rdpci",   [UNCORE_WRITE_PCI] = "wrpci",
-		[UNCORE_READ_MMIO] = "rdmmio", [UNCORE_WRITE_MMIO] = "wrmmio",
+	static const char *const spaces[] = {
+		[PMUKIT_UNCORE_MODEL_MSR] = "msr",
+		[PMUKIT_UNCORE_MODEL_PCI] = "pci",
+		[PMUKIT_UNCORE_MODEL_MMIO] = "mmio",
 	};
 	uint64_t address = access->address;
 
-	fprintf(file, "package%u %s 0x%" PRIx64 " 0x%" PRIx64, access->package, verbs[access->kind],
-		address, access->value);
-	if (access->kind == UNCORE_READ_PCI || access->kind == UNCORE_WRITE_PCI)
+	fprintf(file, "package%u %s%s 0x%" PRIx64 " 0x%" PRIx64, access->package,
+		access->write ? "wr" : "rd", spaces[access->space], address, access->value);
+	if (access->space == PMUKIT_UNCORE_MODEL_PCI)
 		fprintf(file, " %02" PRIx64 ":%02" PRIx64 ".%" PRIx64 "+0x%" PRIx64,
 			gather(address, BITS(27, 20)), gather(address, BITS(19, 15)),
 			gather(address, BITS(14, 12)), gather(address, BITS(11, 0)));
