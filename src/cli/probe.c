@@ -1,10 +1,356 @@
 /* SPDX-License-Identifier: MIT */
-/* pmukit probe. */
+/* `pmukit probe`: says what this machine offers, and what stands in the way. */
 #include "cli/cli.h"
+
+#include "cli/hardware/hardware.h"
+#include "output/escape.h"
+#include "support/array.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define GENERAL_COUNTERS (UINT64_C(0xFFFFFFFF))
+#define FIXED_COUNTERS	 (UINT64_C(0xFFFF) << PMUKIT_COUNTER_FIXED(0))
+
+static const char help[] =
+	"usage: pmukit probe [OPTIONS]\n"
+	"\n"
+	"Says what counters this machine has, who uses them, and what stands in the way of\n"
+	"pmukit stat --hardware: a hypervisor, a missing module, permission or lockdown. It only\n"
+	"reads, and as root it sees more. Counting on the model needs none of this.\n"
+	"\n"
+	"Options:\n"
+	"  -j, --json-output          one JSON object\n"
+	"\n"
+	"Examples:\n"
+	"  pmukit probe\n"
+	"  sudo pmukit probe -j | jq .ready\n"
+	"\n"
+	"Exits with 0 whatever it finds, 129 for a bad option, and 125 if pmukit itself failed.\n";
+
+static const char *const facility_names[][2] = {
+	{ "pebs", "PEBS" }, { "lbr", "LBR" }, { "topdown", "topdown" },
+	{ "brs", "BRS" },   { "ibs", "IBS" },
+};
+
+static const uint64_t facility_bits[ARRAY_SIZE(facility_names)] = {
+	PMUKIT_HAS_PEBS,    PMUKIT_HAS_LEGACY_LBR | PMUKIT_HAS_ARCH_LBR | PMUKIT_HAS_LBR_V2,
+	PMUKIT_HAS_TOPDOWN, PMUKIT_HAS_BRS,
+	PMUKIT_HAS_IBS,
+};
+
+/* The CPUs of one type. A hybrid has two. */
+struct core_type {
+	struct cpu_list cpus;
+	struct survey survey;
+	uint64_t busy; /* on any of them */
+};
+
+struct findings {
+	struct hardware *hardware;
+	struct survey survey;
+	bool registers_read;
+	int perf_error;
+	size_t nr_types;
+	struct core_type types[2];
+};
+
+static struct core_type *type_of(struct findings *findings, const struct polled_cpu *cpu)
+{
+	struct core_type *type = findings->types;
+
+	if (findings->nr_types && type->survey.pmu.part != cpu->info.part)
+		type++;
+	if (type == findings->types + findings->nr_types) {
+		findings->nr_types++;
+		survey_take(&type->survey, cpu->devices, cpu->number);
+	}
+	return type;
+}
+
+static void sort_cpus(struct findings *findings)
+{
+	const struct hardware *hardware = findings->hardware;
+
+	for (uint32_t i = 0; i < hardware->chosen.count; i++) {
+		const struct polled_cpu *cpu = &hardware->cpus[i];
+		struct core_type *type = type_of(findings, cpu);
+
+		cpu_list_add(&type->cpus, cpu->number);
+		type->busy |= cpu->info.reserved_counters;
+	}
+}
+
+static bool find(struct findings *findings)
+{
+	struct hardware *hardware = findings->hardware;
+	const struct cpu_list *online = &hardware->topology.online;
+	struct survey *survey = &findings->survey;
+
+	findings->perf_error = hardware_system->try_perf_event() ? errno : 0;
+	if (!topology_read(&hardware->topology, &hardware->devices) ||
+	    !survey_take_anywhere(survey, &hardware->devices, online))
+		return false;
+	if (!survey->has_pmu)
+		return true;
+	findings->registers_read = !survey->read_error && hardware_choose(hardware, online);
+	if (findings->registers_read) {
+		sort_cpus(findings);
+		return true;
+	}
+	if (!survey->read_error)
+		survey_add_obstacle(survey, "cpu", "%s", hardware->devices.error);
+	findings->types[findings->nr_types++] = (struct core_type){ *online, *survey, 0 };
+	return true;
+}
+
+static const char *perf_text(int error)
+{
+	if (!error)
+		return "the kernel counts hardware events";
+	if (error == ENOENT || error == ENODEV || error == EOPNOTSUPP)
+		return "the kernel has no hardware events";
+	if (error == EACCES || error == EPERM)
+		return "not permitted, by kernel.perf_event_paranoid or a seccomp filter";
+	return strerror(error);
+}
+
+static const char *best_isa(void)
+{
+	for (enum isa isa = ISA_X86_64_V4; isa >= ISA_X86_64_V2; isa--)
+		if (!isa_missing_feature(isa))
+			return cpu_options_isa_name(isa);
+	return "x86-64";
+}
+
+static const char *counter_name(unsigned int counter, char name[16])
+{
+	bool fixed = counter >= PMUKIT_COUNTER_FIXED(0);
+
+	snprintf(name, 16, "%s %u", fixed ? "fixed" : "general",
+		 counter - (fixed ? PMUKIT_COUNTER_FIXED(0) : 0));
+	return name;
+}
+
+/* Return: how many boxes from @first on are of its type. */
+static uint32_t boxes_alike(const struct polled_uncore *uncore, uint32_t first)
+{
+	uint32_t end = first;
+
+	while (end < uncore->nr_boxes && uncore->boxes[end].type == uncore->boxes[first].type)
+		end++;
+	return end - first;
+}
+
+static void print_item(const char *text, bool json, bool *is_first)
+{
+	fputs(*is_first ? "" : ", ", stdout);
+	(json ? print_json_string : print_plain)(stdout, text);
+	*is_first = false;
+}
+
+static void print_facilities(const struct core_type *type, bool json)
+{
+	bool is_first = true;
+
+	for (size_t i = 0; i < ARRAY_SIZE(facility_bits); i++)
+		if (type->survey.pmu.features & facility_bits[i])
+			print_item(facility_names[i][!json], json, &is_first);
+	fputs(is_first && !json ? "none" : "", stdout);
+}
+
+static void print_busy(const struct core_type *type, bool json)
+{
+	bool is_first = true;
+	char name[16];
+
+	for (unsigned int counter = 0; counter < 64; counter++)
+		if (type->busy >> counter & 1)
+			print_item(counter_name(counter, name), json, &is_first);
+	fputs(is_first && !json ? "none" : "", stdout);
+}
+
+static void print_line(const char *label, const char *text)
+{
+	printf("%-13s", label);
+	print_plain(stdout, text);
+	putchar('\n');
+}
+
+static void print_type_text(const struct findings *findings, const struct core_type *type)
+{
+	const struct pmukit_cpu_info *pmu = &type->survey.pmu;
+	char cpus[256];
+
+	printf("%-13s%s on CPUs %s: %d general and %d fixed counters of %u bits\n", "Core PMU",
+	       pmu->part, cpu_list_text(&type->cpus, cpus, sizeof(cpus)),
+	       __builtin_popcountll(pmu->counters & GENERAL_COUNTERS),
+	       __builtin_popcountll(pmu->counters & FIXED_COUNTERS), pmu->counter_width);
+	if (!findings->registers_read)
+		return;
+	printf("%-13s", "  Facilities");
+	print_facilities(type, false);
+	printf("\n%-13s", "  In use");
+	print_busy(type, false);
+	putchar('\n');
+}
+
+static void print_uncore_text(const struct findings *findings)
+{
+	const struct polled_uncore *uncore = &findings->hardware->uncore;
+
+	printf("%-13s", "Uncore");
+	for (uint32_t i = 0; i < uncore->nr_boxes; i += boxes_alike(uncore, i))
+		printf("%s%u %s", i ? ", " : "", boxes_alike(uncore, i), uncore->boxes[i].type);
+	if (uncore->nr_boxes)
+		putchar('\n');
+	else if (findings->survey.hypervisor[0])
+		puts("none in a guest");
+	else if (!findings->registers_read)
+		puts("unknown until the registers can be read");
+	else
+		puts(uncore->obstacle[0] ? "none within reach" : "none that the driver knows");
+	if (uncore->obstacle[0])
+		print_line("  Left out", uncore->obstacle);
+}
+
+static void print_text(const struct findings *findings)
+{
+	const struct topology *topology = &findings->hardware->topology;
+	const struct survey *survey = &findings->survey;
+	const struct pmukit_model_part *part = hardware_modelled_part(survey);
+	char text[256];
+
+	snprintf(text, sizeof(text), "%s%s%s-%u-%X-%X", survey->name, survey->name[0] ? ", " : "",
+		 survey->vendor, survey->family, survey->model, survey->stepping);
+	print_line("Processor", text);
+	printf("%-13s%s, in %u package%s\n", "CPUs",
+	       cpu_list_text(&topology->online, text, sizeof(text)), topology->nr_packages,
+	       topology->nr_packages == 1 ? "" : "s");
+	print_line("Hypervisor", survey->hypervisor[0] ? survey->hypervisor : "none");
+	if (!findings->nr_types)
+		print_line("Core PMU", "none");
+	for (size_t i = 0; i < findings->nr_types; i++)
+		print_type_text(findings, &findings->types[i]);
+	print_uncore_text(findings);
+	print_line("Watchdog", survey->watchdog ? "on, and it holds a counter" : "off");
+	print_line("perf", perf_text(findings->perf_error));
+	printf("%-13s%s%s%s, up to --isa %s\n", "Model", part ? "--cpu " : "no part",
+	       part ? part->name : "", " is like this one", best_isa());
+
+	printf("\npmukit stat --hardware %s\n",
+	       survey->nr_obstacles ? "cannot run here:" : "can run here.");
+	for (size_t i = 0; i < survey->nr_obstacles; i++) {
+		fputs("  ", stdout);
+		print_line(survey->obstacles[i].kind, survey->obstacles[i].text);
+	}
+	if (survey->nr_obstacles)
+		puts("pmukit stat without --hardware needs none of that.");
+}
+
+/* An empty or NULL @text is JSON's null. */
+static void print_member(const char *before, const char *key, const char *text)
+{
+	printf("%s\"%s\" : ", before, key);
+	if (text && *text)
+		print_json_string(stdout, text);
+	else
+		fputs("null", stdout);
+}
+
+static void print_type_json(const struct findings *findings, const struct core_type *type)
+{
+	const struct pmukit_cpu_info *pmu = &type->survey.pmu;
+	static char cpus[sizeof("8191,") * MOST_CPUS];
+
+	print_member(type == findings->types ? "{" : ", {", "part", pmu->part);
+	print_member(", ", "cpus", cpu_list_text(&type->cpus, cpus, sizeof(cpus)));
+	printf(", \"general\" : %d, \"fixed\" : %d, \"width\" : %u",
+	       __builtin_popcountll(pmu->counters & GENERAL_COUNTERS),
+	       __builtin_popcountll(pmu->counters & FIXED_COUNTERS), pmu->counter_width);
+	if (findings->registers_read) {
+		fputs(", \"facilities\" : [", stdout);
+		print_facilities(type, true);
+		fputs("], \"in-use\" : [", stdout);
+		print_busy(type, true);
+		putchar(']');
+	}
+	putchar('}');
+}
+
+static void print_json(const struct findings *findings)
+{
+	const struct polled_uncore *uncore = &findings->hardware->uncore;
+	const struct topology *topology = &findings->hardware->topology;
+	const struct survey *survey = &findings->survey;
+	const struct pmukit_model_part *part = hardware_modelled_part(survey);
+	char id[64];
+
+	snprintf(id, sizeof(id), "%s-%u-%X-%X", survey->vendor, survey->family, survey->model,
+		 survey->stepping);
+	printf("{\"ready\" : %s, \"obstacles\" : [", survey->nr_obstacles ? "false" : "true");
+	for (size_t i = 0; i < survey->nr_obstacles; i++) {
+		print_member(i ? ", {" : "{", "kind", survey->obstacles[i].kind);
+		print_member(", ", "text", survey->obstacles[i].text);
+		putchar('}');
+	}
+	print_member("], ", "processor", survey->name);
+	print_member(", ", "cpuid", id);
+	printf(", \"cpus\" : %u, \"packages\" : %u", topology->online.count, topology->nr_packages);
+	print_member(", ", "hypervisor", survey->hypervisor);
+	print_member(", ", "lockdown", survey->lockdown);
+	fputs(", \"cores\" : [", stdout);
+	for (size_t i = 0; i < findings->nr_types; i++)
+		print_type_json(findings, &findings->types[i]);
+	fputs("], \"uncore\" : [", stdout);
+	for (uint32_t i = 0; i < uncore->nr_boxes; i++)
+		print_item(uncore->boxes[i].name, true, &(bool){ !i });
+	print_member("], ", "uncore-left-out", uncore->obstacle);
+	printf(", \"watchdog\" : %s, \"perf\" : %s", survey->watchdog ? "true" : "false",
+	       findings->perf_error ? "false" : "true");
+	print_member(", ", "model", part ? part->name : NULL);
+	print_member(", ", "isa", best_isa());
+	puts("}");
+}
+
+static int probe(bool json)
+{
+	static struct findings findings;
+	bool found;
+
+	findings.hardware = hardware_new(hardware_system);
+	found = findings.hardware && find(&findings);
+	if (found)
+		(json ? print_json : print_text)(&findings);
+	else
+		cli_error("%s",
+			  findings.hardware ? findings.hardware->devices.error : "out of memory");
+	hardware_free(findings.hardware);
+	return found ? cli_print("") : STATUS_OUR_FAILURE;
+}
 
 int probe_main(int argc, char **argv)
 {
-	(void)argc;
-	cli_error("%s is not built yet", argv[0]);
-	return STATUS_OUR_FAILURE;
+	static const struct option options[] = {
+		{ "json-output", no_argument, NULL, 'j' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+	bool json = false;
+	int option;
+
+	optind = 0;
+	while ((option = getopt_long(argc, argv, "+:jh", options, NULL)) != -1) {
+		if (option == 'h')
+			return cli_print(help);
+		if (option != 'j') {
+			cli_option_error(option, argv, options);
+			return STATUS_USAGE;
+		}
+		json = true;
+	}
+	if (optind == argc)
+		return probe(json);
+	cli_error("probe takes no argument, but was given '%s'", argv[optind]);
+	return STATUS_USAGE;
 }

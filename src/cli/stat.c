@@ -2,6 +2,7 @@
 /* `pmukit stat`: runs a command, and reports what it counted. */
 #include "cli/cli.h"
 
+#include "cli/hardware/hardware.h"
 #include "cli/stat/reporter.h"
 #include "measure/register_trace.h"
 #include "output/sink.h"
@@ -111,11 +112,15 @@ static enum measure_status measure_with_uncore(struct stat_job *job,
 					       const struct measure_request *request,
 					       struct measurement *run)
 {
+	struct hardware_job *hardware = job->options.hardware;
 	enum measure_status outcome;
 
-	if (!start_uncore(job))
+	if (hardware)
+		hardware->trace = job->trace;
+	else if (!start_uncore(job))
 		return MEASURE_FAILED;
-	outcome = measure_run(request, run);
+	outcome = hardware ? hardware_measure(hardware, request, &job->reporter, job->output, run)
+			   : measure_run(request, run);
 	if (outcome != MEASURE_OK)
 		cli_error("%s", run->error);
 	else if (!uncore_is_sound(read_uncore(job, run)))
@@ -127,7 +132,7 @@ static enum measure_status measure_with_uncore(struct stat_job *job,
 static int run_repeatedly(struct stat_job *job)
 {
 	const struct stat_options *options = &job->options;
-	const struct measure_request request = {
+	struct measure_request request = {
 		.argv = options->command,
 		.setup = &job->counters.setup,
 		.isa = options->isa,
@@ -141,8 +146,10 @@ static int run_repeatedly(struct stat_job *job)
 		.on_access = job->trace ? on_access : NULL,
 		.context = job,
 	};
+	char warning[STAT_WARNING_SIZE];
 	int status = 0;
 
+	region_options_apply(&job->options.regions, &request);
 	if (options->repeat != 1) {
 		cli_catch(SIGINT, on_late_signal, true);
 		cli_catch(SIGTERM, on_late_signal, true);
@@ -159,6 +166,9 @@ static int run_repeatedly(struct stat_job *job)
 			run.interrupted_by = late_signal;
 		job->complete =
 			runs == options->repeat || run.interrupted_by || sink_failed(job->output);
+		if (job->complete &&
+		    region_options_warning(&options->regions, warning, sizeof(warning)))
+			reporter_warn(&job->reporter, false, warning);
 		reporter_run(&job->reporter, &run, job->complete);
 		if (!status)
 			status = status_of_run(&run, options->repeat != 1);
@@ -220,17 +230,27 @@ static int run_and_report(struct stat_job *job)
 	return status;
 }
 
+static int run_job(struct stat_job *job)
+{
+	const struct stat_options *options = &job->options;
+	int status;
+
+	if (options->help)
+		return cli_print(stat_help);
+	job->counters.setup = options->setup;
+	status = options->hardware ? hardware_counters_open(options->hardware, &job->counters,
+							    &options->events)
+				   : counters_open(&job->counters, &options->events,
+						   (unsigned int)options->packages);
+	return status ? status : run_and_report(job);
+}
+
 int stat_main(int argc, char **argv)
 {
 	static struct stat_job job;
-	int status;
+	int status =
+		stat_options_parse(&job.options, argc, argv) ? run_job(&job) : job.options.failure;
 
-	if (!stat_options_parse(&job.options, argc, argv))
-		return STATUS_USAGE;
-	if (job.options.help)
-		return cli_print(stat_help);
-	job.counters.setup = job.options.setup;
-	status = counters_open(&job.counters, &job.options.events,
-			       (unsigned int)job.options.packages);
-	return status ? status : run_and_report(&job);
+	hardware_job_free(job.options.hardware);
+	return status;
 }

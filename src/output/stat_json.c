@@ -69,7 +69,12 @@ void stat_print_json(FILE *file, const struct stat_report *report)
 		else if (row->includes_overhead)
 			print_member(file, "note", "includes pmukit's own overhead");
 		print_member(file, "part", report->part);
-		print_member(file, "isa", report->isa);
+		if (report->cpus)
+			print_member(file, "cpus", report->cpus);
+		else
+			print_member(file, "isa", report->isa);
+		if (report->regions)
+			print_member(file, "regions", report->regions);
 		if (report->packages > 1)
 			fprintf(file, ", \"packages\" : %u", report->packages);
 		if (report->cache)
@@ -77,6 +82,9 @@ void stat_print_json(FILE *file, const struct stat_report *report)
 		if (report->timing)
 			print_member(file, "timing", report->timing);
 		print_warnings(file, report);
+		/* Without it, a file that was cut at the end of a line would look whole. */
+		if (i + 1 < report->nr_rows || report->more_follow)
+			fputs(", \"more\" : true", file);
 		fputs("}\n", file);
 	}
 }

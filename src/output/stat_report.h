@@ -50,7 +50,10 @@ struct stat_warning {
 struct stat_report {
 	char *const *command;
 	const char *part;
+	const char *cpus; /* the real ones that counted, or NULL on the model */
+	bool all_cpus;
 	const char *isa;
+	const char *regions; /* the options that limit counting, or NULL */
 	/* These three are shown only if they are not the default, which is NULL or up to 1. */
 	const char *cache;
 	const char *timing;

@@ -42,7 +42,11 @@ static void print_heading(FILE *file, const struct stat_report *report)
 		return;
 	}
 	fputs("\n Performance counter stats for '", file);
-	for (char *const *word = report->command; *word; word++) {
+	if (report->cpus && report->all_cpus)
+		fputs("system wide", file);
+	else if (report->cpus)
+		fprintf(file, "CPU(s) %s", report->cpus);
+	for (char *const *word = report->command; !report->cpus && *word; word++) {
 		fputs(word == report->command ? "" : " ", file);
 		print_plain(file, *word);
 	}
@@ -143,6 +147,8 @@ static void print_times(FILE *file, const struct stat_report *report)
 {
 	fprintf(file, "\n%*.9f seconds time elapsed\n\n", VALUE_WIDTH,
 		(double)report->elapsed_ns / 1e9);
+	if (report->cpus)
+		return;
 	fprintf(file, "%*.9f seconds user\n", VALUE_WIDTH, (double)report->user_ns / 1e9);
 	fprintf(file, "%*.9f seconds sys\n\n", VALUE_WIDTH, (double)report->system_ns / 1e9);
 }
@@ -177,7 +183,7 @@ static void print_reason(FILE *file, const struct stat_report *report, size_t fi
 	fprintf(file, ": %s.\n", reason);
 }
 
-static void print_notes(FILE *file, const struct stat_report *report, const char *prefix)
+static void print_model(FILE *file, const struct stat_report *report, const char *prefix)
 {
 	fprintf(file, "%sModelled %s, ISA %s", prefix, report->part, report->isa);
 	if (report->packages > 1)
@@ -187,6 +193,15 @@ static void print_notes(FILE *file, const struct stat_report *report, const char
 	if (report->timing)
 		fprintf(file, ", timing %s", report->timing);
 	fputs(". Times and software events include pmukit's own overhead.\n", file);
+}
+
+static void print_notes(FILE *file, const struct stat_report *report, const char *prefix)
+{
+	if (report->cpus)
+		fprintf(file, "%sReal counters of %s, CPUs %s: all that ran there is counted.\n",
+			prefix, report->part, report->cpus);
+	else
+		print_model(file, report, prefix);
 	for (size_t i = 0; i < report->nr_rows; i++)
 		if (report->rows[i].reason && !reason_came_before(report, i))
 			print_reason(file, report, i, prefix);

@@ -91,20 +91,42 @@ static bool add_members(struct counter *first, struct counter *end, bool apart,
 	return all_fit;
 }
 
-static void add_group(struct counter *first, struct counter *end, struct cpu_setup *setup,
-		      struct cpu_setup_builder *builder)
+void counters_leave_out(struct counter *first, struct counter *end)
 {
-	bool weak = first->event->modifiers & MODIFIER_WEAK;
-
-	if (add_members(first, end, false, setup, builder) ||
-	    (weak && add_members(first, end, true, setup, builder)))
-		return;
 	for (struct counter *member = first; member < end; member++) {
 		if (member->source == SOURCE_DRIVER)
 			member->source = SOURCE_LEFT_OUT;
 		if (member->source == SOURCE_LEFT_OUT || member->source == SOURCE_REFUSED)
 			member->reason = counter_group_too_large;
 	}
+}
+
+static void add_group(struct counter *first, struct counter *end, struct cpu_setup *setup,
+		      struct cpu_setup_builder *builder)
+{
+	bool weak = first->event->modifiers & MODIFIER_WEAK;
+
+	if (!add_members(first, end, false, setup, builder) &&
+	    !(weak && add_members(first, end, true, setup, builder)))
+		counters_leave_out(first, end);
+}
+
+void counters_list(struct counters *counters, const struct event_list *events)
+{
+	counters->count = events->count;
+	for (size_t i = 0; i < events->count; i++)
+		counters->list[i] = (struct counter){ .event = &events->events[i] };
+}
+
+bool counters_within_limit(const struct counters *counters)
+{
+	size_t hardware = 0;
+
+	for (size_t i = 0; i < counters->count; i++)
+		hardware += counters->list[i].source == SOURCE_DRIVER;
+	return hardware <= CPU_SETUP_EVENTS ||
+	       cli_error("%zu events need hardware counters; the limit is %d", hardware,
+			 CPU_SETUP_EVENTS);
 }
 
 struct counter *counters_group_end(struct counters *counters, struct counter *first)
@@ -120,18 +142,12 @@ struct counter *counters_group_end(struct counters *counters, struct counter *fi
 static int open_all(struct counters *counters, struct cpu_setup_builder *builder)
 {
 	struct counter *end = counters->list + counters->count;
-	size_t hardware = 0;
 
-	for (struct counter *counter = counters->list; counter < end; counter++) {
+	for (struct counter *counter = counters->list; counter < end; counter++)
 		if (!event_is_uncore(counter->event))
 			choose_source(counter, &counters->setup, builder);
-		hardware += counter->source == SOURCE_DRIVER;
-	}
-	if (hardware > CPU_SETUP_EVENTS) {
-		cli_error("%zu events need hardware counters; the limit is %d", hardware,
-			  CPU_SETUP_EVENTS);
+	if (!counters_within_limit(counters))
 		return STATUS_USAGE;
-	}
 	for (struct counter *first = counters->list, *next; first < end; first = next) {
 		next = counters_group_end(counters, first);
 		add_group(first, next, &counters->setup, builder);
@@ -149,9 +165,7 @@ int counters_open(struct counters *counters, const struct event_list *events, un
 		cli_error("cannot start a modelled %s: %s", counters->setup.part, problem);
 		return STATUS_OUR_FAILURE;
 	}
-	counters->count = events->count;
-	for (size_t i = 0; i < events->count; i++)
-		counters->list[i] = (struct counter){ .event = &events->events[i] };
+	counters_list(counters, events);
 	status = open_all(counters, builder);
 	free(builder);
 	counters->uncore =

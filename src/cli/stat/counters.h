@@ -27,6 +27,7 @@ struct counter {
 struct counters {
 	struct cpu_setup setup;
 	struct uncore_setup uncore;
+	const char *hardware_cpus; /* with --hardware, those that count; else NULL */
 	size_t count;
 	struct counter list[EVENT_LIST_LIMIT];
 };
@@ -39,6 +40,12 @@ extern const char counter_no_source[], counter_group_too_large[];
  */
 int counters_open(struct counters *counters, const struct event_list *events,
 		  unsigned int packages);
+
+/* Steps of that, which --hardware shares. The second complains by itself. */
+void counters_list(struct counters *counters, const struct event_list *events);
+bool counters_within_limit(const struct counters *counters);
+/* For a group whose members on the cores do not all fit. */
+void counters_leave_out(struct counter *first, struct counter *end);
 
 struct counter *counters_group_end(struct counters *counters, struct counter *first);
 

@@ -4,6 +4,7 @@
 
 #include "cli/cli.h"
 #include "cli/cpu_options.h"
+#include "cli/hardware/hardware.h"
 #include "measure/measure.h"
 #include "support/array.h"
 
@@ -28,6 +29,7 @@ static const char *const detailed_events[] = {
 
 const char stat_help[] =
 	"usage: pmukit stat [OPTIONS] [--] COMMAND [ARGUMENTS]\n"
+	"       pmukit stat --hardware [-a | -C LIST] [OPTIONS] [[--] COMMAND [ARGUMENTS]]\n"
 	"\n"
 	"Runs COMMAND and counts the user-mode events of it, its threads and its children on a\n"
 	"modelled PMU. Flags and output are those of perf stat.\n"
@@ -44,7 +46,14 @@ const char stat_help[] =
 	"  -I, --interval-print MS    give the counts of every MS milliseconds\n"
 	"      --no-scale             do not scale the counts of events that took turns\n"
 	"      --no-merge             give each box of an uncore event, not their sum\n"
-	"      --truth                give the true totals of events that took turns\n"
+	"      --truth                give the true totals of events that took turns\n" REGION_HELP
+	"\n"
+	"Real counters, as root (pmukit probe says whether this machine allows it):\n"
+	"      --hardware             count all that runs on this machine, not on the model\n"
+	"  -a, --all-cpus             on every CPU (the default)\n"
+	"  -C LIST                    on these CPUs, as in 0,2,8-11\n"
+	"      --all-user             count only user mode, as the model does\n"
+	"      --all-kernel           count only kernel mode\n"
 	"\n"
 	"The modelled CPU:\n"
 	"      --cpu PART             such as skylake or zen3 (default: sapphirerapids)\n"
@@ -71,6 +80,7 @@ const char stat_help[] =
 	"  pmukit stat --cpu zen3 -e '{fp_ret_sse_avx_ops.all,cycles}' -- ./solver\n"
 	"  pmukit stat --cpu skylake-sp -e cache-misses,uncore_imc/cas_count_read/ -- ./app\n"
 	"  pmukit stat -x, -I 1000 -e cpu/event=0xc4,umask=0x20,name=taken/ -- ./server\n"
+	"  sudo pmukit stat --hardware -C 0-3 -I 1000 -e cycles,instructions\n"
 	"\n"
 	"Exits as COMMAND did, or with 128+N if signal N killed it; 127 if it was not found, 126\n"
 	"if it cannot be run, 129 for a bad option or event, and 125 if pmukit itself failed.\n";
@@ -81,6 +91,7 @@ enum {
 	OPTION_APPEND,
 	OPTION_CACHE,
 	OPTION_CPU,
+	OPTION_HARDWARE,
 	OPTION_ISA,
 	OPTION_LEGACY_WRITES,
 	OPTION_LOG_FD,
@@ -128,9 +139,12 @@ static const struct option long_options[] = {
 	{ "log-fd", required_argument, NULL, OPTION_LOG_FD },
 	{ "big-num", no_argument, NULL, 'B' },
 	{ "no-big-num", no_argument, NULL, OPTION_NO_BIG_NUM },
+	{ "hardware", no_argument, NULL, OPTION_HARDWARE },
+	{ "all-cpus", no_argument, NULL, 'a' },
+	{ "all-kernel", no_argument, NULL, OPTION_ALL_KERNEL },
+	REGION_LONG_OPTIONS,
 	{ "help", no_argument, NULL, 'h' },
 	/* Known only so that refusal_of() can say why not. */
-	{ "all-cpus", no_argument, NULL, 'a' },
 	{ "no-aggr", no_argument, NULL, 'A' },
 	{ "per-core", no_argument, NULL, OPTION_PER_PLACE },
 	{ "per-die", no_argument, NULL, OPTION_PER_PLACE },
@@ -139,7 +153,6 @@ static const struct option long_options[] = {
 	{ "cgroup", required_argument, NULL, 'G' },
 	{ "pid", required_argument, NULL, 'p' },
 	{ "tid", required_argument, NULL, 't' },
-	{ "all-kernel", no_argument, NULL, OPTION_ALL_KERNEL },
 	{ "metrics", required_argument, NULL, 'M' },
 	{ 0 },
 };
@@ -151,23 +164,23 @@ struct pending {
 	size_t nr_lists;
 	size_t detail;
 	bool no_merge;
+	bool cache_given;
 	bool log_fd_given;
+	bool hardware;
+	bool all_cpus;
+	unsigned int privileges; /* of --all-user or --all-kernel */
 };
 
 static const char *refusal_of(int option)
 {
 	switch (option) {
-	case 'a':
 	case 'A':
-	case 'C':
 	case 'G':
 	case OPTION_PER_PLACE:
-		return "pmukit counts the command that it runs, not this machine's CPUs";
+		return "pmukit counts the command that it runs, or with --hardware a sum of CPUs";
 	case 'p':
 	case 't':
 		return "pmukit cannot attach to a running process; let it start the command";
-	case OPTION_ALL_KERNEL:
-		return "only user-mode code is counted";
 	case 'M':
 		return "there are no named metrics; ask for their events with -e";
 	default:
@@ -240,6 +253,7 @@ static bool take_option(struct stat_options *options, struct pending *pending, i
 		pending->cpu.watchdog = optarg;
 		break;
 	case OPTION_CACHE:
+		pending->cache_given = true;
 		return cache_option_parse(&pending->cpu.cache, optarg);
 	case OPTION_TIMING:
 		pending->cpu.timing = optarg;
@@ -271,8 +285,21 @@ static bool take_option(struct stat_options *options, struct pending *pending, i
 	case 'h':
 		options->help = true;
 		break;
-	default: /* --all-user, which is always so */
+	case OPTION_HARDWARE:
+		pending->hardware = true;
 		break;
+	case 'a':
+		pending->all_cpus = true;
+		break;
+	case 'C':
+		options->cpu_list = optarg;
+		break;
+	case OPTION_ALL_USER:
+	case OPTION_ALL_KERNEL:
+		pending->privileges |= option == OPTION_ALL_USER ? MODIFIER_USER : MODIFIER_KERNEL;
+		break;
+	default:
+		return region_options_take(&options->regions, option, optarg);
 	}
 	return true;
 }
@@ -301,6 +328,59 @@ static bool take_options(struct stat_options *options, struct pending *pending, 
 	return true;
 }
 
+static const char *option_for_the_model(const struct stat_options *options,
+					const struct pending *pending)
+{
+	const struct cpu_options *cpu = &pending->cpu;
+	const struct {
+		bool given;
+		const char *name;
+	} those[] = {
+		{ cpu->isa, "--isa" },
+		{ cpu->smt, "--smt" },
+		{ cpu->watchdog, "--watchdog" },
+		{ cpu->timing, "--timing" },
+		{ cpu->legacy_writes, "--legacy-writes" },
+		{ pending->cache_given, "--cache" },
+		{ options->packages != 1, "--packages" },
+		{ options->truth, "--truth" },
+		{ options->no_inherit, "-i" },
+		{ options->per_thread, "--per-thread" },
+		{ options->regions.nr_toggles, "--toggle-collect" },
+		{ options->regions.atstart_given, "--collect-atstart" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(those); i++)
+		if (those[i].given)
+			return those[i].name;
+	return NULL;
+}
+
+static bool options_suit_hardware(const struct stat_options *options, const struct pending *pending)
+{
+	const char *misfit = option_for_the_model(options, pending);
+
+	if (pending->cpu.part)
+		return cli_error("--cpu names a part to model, so it cannot go with --hardware; "
+				 "choose CPUs with -C");
+	if (misfit)
+		return cli_error("%s needs the model, so it cannot go with --hardware", misfit);
+	if (options->repeat != 1 && !options->command[0])
+		return cli_error("-r needs a command to repeat");
+	return true;
+}
+
+static bool options_suit_model(const struct stat_options *options, const struct pending *pending)
+{
+	if (pending->all_cpus || options->cpu_list)
+		return cli_error("-%c is not supported: without --hardware, pmukit counts the "
+				 "command that it runs, not this machine's CPUs",
+				 options->cpu_list ? 'C' : 'a');
+	if (pending->privileges & MODIFIER_KERNEL)
+		return cli_error("--all-kernel is not supported: only user-mode code is counted");
+	return true;
+}
+
 static bool options_agree(const struct stat_options *options, const struct pending *pending)
 {
 	if (options->separator && options->json)
@@ -311,7 +391,30 @@ static bool options_agree(const struct stat_options *options, const struct pendi
 		return cli_error("-r cannot go with -I: the intervals of two runs do not line up");
 	if (options->repeat != 1 && options->per_thread)
 		return cli_error("-r cannot go with --per-thread: each run has other threads");
-	return true;
+	return (pending->hardware ? options_suit_hardware : options_suit_model)(options, pending);
+}
+
+static bool choose_cpu(struct stat_options *options, const struct pending *pending)
+{
+	int status;
+
+	if (!pending->hardware)
+		return cpu_options_apply(&pending->cpu, &options->setup, &options->isa);
+	status = hardware_job_open(&options->hardware, options->cpu_list, &pending->cpu,
+				   &options->setup);
+	if (status)
+		options->failure = status;
+	return !status;
+}
+
+/* Real counters count at both levels unless they are told otherwise, and the model's in user mode.
+ */
+static void settle_privileges(struct event *event, const struct pending *pending)
+{
+	if (pending->hardware && !(event->modifiers & MODIFIER_PRIVILEGES))
+		event->modifiers |= pending->privileges;
+	if (!pending->hardware || (event->modifiers & MODIFIER_PRIVILEGES))
+		event_label_privileges(event);
 }
 
 static bool take_events(struct stat_options *options, struct pending *pending)
@@ -320,7 +423,8 @@ static bool take_events(struct stat_options *options, struct pending *pending)
 	const char *part = options->setup.part;
 
 	if (!pending->nr_lists)
-		pending->lists[pending->nr_lists++] = DEFAULT_EVENTS;
+		pending->lists[pending->nr_lists++] =
+			pending->hardware ? HARDWARE_DEFAULT_EVENTS : DEFAULT_EVENTS;
 	for (size_t i = 0; i < pending->nr_lists; i++)
 		if (!cli_parse_events(list, pending->lists[i], part))
 			return false;
@@ -329,7 +433,7 @@ static bool take_events(struct stat_options *options, struct pending *pending)
 			return false;
 	for (struct event *event = list->events; event < list->events + list->count; event++) {
 		if (event_is_hardware(event))
-			event_label_privileges(event);
+			settle_privileges(event, pending);
 		if (event_is_uncore(event) && options->per_thread)
 			return cli_error("%s cannot go with --per-thread: an uncore box counts for "
 					 "its whole package",
@@ -343,6 +447,7 @@ bool stat_options_parse(struct stat_options *options, int argc, char **argv)
 {
 	struct pending pending = { 0 };
 
+	options->failure = STATUS_USAGE;
 	options->packages = 1;
 	options->repeat = 1;
 	options->scale = true;
@@ -352,11 +457,13 @@ bool stat_options_parse(struct stat_options *options, int argc, char **argv)
 		return false;
 	if (options->help)
 		return true;
-	if (!options_agree(options, &pending) ||
-	    !cpu_options_apply(&pending.cpu, &options->setup, &options->isa) ||
-	    !take_events(options, &pending))
-		return false;
-
 	options->command = argv + optind;
-	return optind < argc || cli_error("no command to run; see pmukit stat --help");
+	if (!options_agree(options, &pending) || !choose_cpu(options, &pending))
+		return false;
+	if (!take_events(options, &pending)) {
+		hardware_explain_names(options->hardware);
+		return false;
+	}
+	return optind < argc || pending.hardware ||
+	       cli_error("no command to run; see pmukit stat --help");
 }

@@ -3,13 +3,18 @@
 #ifndef CLI_STAT_OPTIONS_H
 #define CLI_STAT_OPTIONS_H
 
+#include "cli/region_options.h"
 #include "engine/isa.h"
 #include "events/event_list.h"
 #include "measure/cpu_setup.h"
 
 struct stat_options {
-	bool help; /* and then nothing else is filled in */
+	bool help;   /* and then nothing else is filled in */
+	int failure; /* the exit status, if parsing fails */
 	char **command;
+	struct hardware_job *hardware; /* NULL on the model */
+	const char *cpu_list;
+	struct region_options regions;
 	struct event_list events;
 	struct cpu_setup setup; /* without its events */
 	enum isa isa;

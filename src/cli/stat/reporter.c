@@ -12,6 +12,19 @@
 
 static const struct measured nothing;
 
+static void describe_model(struct reporter *reporter, const struct counters *counters)
+{
+	reporter->report.isa = cpu_options_isa_name(reporter->options->isa);
+	reporter->report.packages = counters->uncore.packages;
+	cache_option_describe(pmukit_model_part_named(counters->setup.part),
+			      &counters->setup.simulator, reporter->cache);
+	reporter->report.cache = *reporter->cache ? reporter->cache : NULL;
+	if (counters->setup.simulator.flags & PMUKIT_SIMULATE_PENALTIES)
+		reporter->report.timing = "misses";
+	if (reporter->options->regions.text[0])
+		reporter->report.regions = reporter->options->regions.text;
+}
+
 void reporter_start(struct reporter *reporter, const struct stat_options *options,
 		    const struct counters *counters, FILE *file)
 {
@@ -22,13 +35,10 @@ void reporter_start(struct reporter *reporter, const struct stat_options *option
 	reporter->file = file;
 	reporter->report.command = options->command;
 	reporter->report.part = counters->setup.part;
-	reporter->report.isa = cpu_options_isa_name(options->isa);
-	reporter->report.packages = counters->uncore.packages;
-	cache_option_describe(pmukit_model_part_named(counters->setup.part),
-			      &counters->setup.simulator, reporter->cache);
-	reporter->report.cache = *reporter->cache ? reporter->cache : NULL;
-	if (counters->setup.simulator.flags & PMUKIT_SIMULATE_PENALTIES)
-		reporter->report.timing = "misses";
+	reporter->report.cpus = counters->hardware_cpus;
+	reporter->report.all_cpus = !options->cpu_list;
+	if (!counters->hardware_cpus)
+		describe_model(reporter, counters);
 	if (options->big_numbers)
 		reporter->numbers = newlocale(LC_NUMERIC_MASK, "", (locale_t)0);
 	/* It stays in the buffer until there is a report to go with it. */
@@ -174,6 +184,28 @@ void reporter_interval(struct reporter *reporter, const struct measurement *so_f
 	reporter->out_of_memory |= !remember(reporter, so_far);
 }
 
+void reporter_warn(struct reporter *reporter, bool incomplete, const char *text)
+{
+	struct stat_warning *warning = reporter->warnings;
+
+	for (; warning < reporter->warnings + reporter->nr_warnings; warning++)
+		if (strncmp(warning->text, text, sizeof(warning->text) - 1) == 0)
+			return;
+	if (reporter->nr_warnings == REPORTER_WARNINGS)
+		return;
+	reporter->nr_warnings++;
+	warning->incomplete = incomplete;
+	snprintf(warning->text, sizeof(warning->text), "%s", text);
+}
+
+static void add_warnings(struct reporter *reporter, const struct measurement *run)
+{
+	for (size_t i = 0; i < reporter->nr_warnings; i++)
+		warnings_add_text(&reporter->report, reporter->warnings[i].incomplete,
+				  reporter->warnings[i].text);
+	warnings_add(&reporter->report, run);
+}
+
 static void take_into_mean(struct reporter *reporter, const struct measurement *run)
 {
 	struct span span = { &nothing, &run->total, run->elapsed_ns, &reporter->uncore };
@@ -183,7 +215,7 @@ static void take_into_mean(struct reporter *reporter, const struct measurement *
 		warnings_add_dropped_run(report, reporter->options->repeat);
 		return;
 	}
-	warnings_add(report, run);
+	add_warnings(reporter, run);
 	tally_add(&reporter->tally, &reporter->rules, &span);
 	report->runs++;
 	report->elapsed_ns = (uint64_t)mean_value(&reporter->tally.elapsed_ns);
@@ -199,6 +231,6 @@ void reporter_run(struct reporter *reporter, const struct measurement *run, bool
 		return;
 	}
 	reporter->report.nr_warnings = 0;
-	warnings_add(&reporter->report, run);
+	add_warnings(reporter, run);
 	print_span(reporter, run);
 }

@@ -149,13 +149,13 @@ static void add_from_driver(struct counter_tally *tally, uint32_t index, bool sc
 	add_reading(tally, &reading, scale, 1);
 }
 
-static void add_from_uncore(struct counter_tally *tally, const struct counter *counter, bool scale,
-			    const struct span *span)
+static void add_from_uncore(struct counter_tally *tally, const struct counter *counter,
+			    const struct tally_rules *rules, const struct span *span)
 {
 	long double unit = counter->event->bytes ? (long double)counter->event->bytes / MIB : 1;
 
-	add_reading(tally, &span->uncore->readings[counter->reading], scale, unit);
-	if (!span_is_idle(span))
+	add_reading(tally, &span->uncore->readings[counter->reading], rules->scale, unit);
+	if (!rules->counters->hardware_cpus && !span_is_idle(span))
 		mean_add(&tally->truth, span->uncore->true_totals[counter->reading] * unit);
 }
 
@@ -175,14 +175,15 @@ void tally_add(struct tally *tally, const struct tally_rules *rules, const struc
 		const struct counter *counter = &rules->counters->list[i];
 
 		if (event_is_uncore(counter->event) && counter->source != SOURCE_NONE) {
-			add_from_uncore(&tally->counters[i], counter, rules->scale, span);
+			add_from_uncore(&tally->counters[i], counter, rules, span);
 			continue;
 		}
 		if (counter->source == SOURCE_KERNEL)
 			add_from_kernel(&tally->counters[i], &counter->event->code, span);
 		if (counter->source == SOURCE_DRIVER)
 			add_from_driver(&tally->counters[i], counter->reading, rules->scale, span);
-		if (counter->source != SOURCE_NONE && counter->source != SOURCE_KERNEL)
+		if (counter->source != SOURCE_NONE && counter->source != SOURCE_KERNEL &&
+		    !rules->counters->hardware_cpus)
 			add_truth(&tally->counters[i], &rules->counters->setup, &counter->encoding,
 				  span);
 	}
@@ -232,11 +233,12 @@ static struct stat_row make_row(const struct counter *counter, const struct coun
 				const struct tally_rules *rules, uint64_t spans)
 {
 	bool rotated = tally->running_ns < tally->enabled_ns;
+	bool on_hardware = rules->counters->hardware_cpus;
 	struct stat_row row = {
 		.event = counter->event->label,
 		.unit = unit_of(counter->event),
-		.grade = grade_names[counter->grade],
-		.includes_overhead = counter->source == SOURCE_KERNEL,
+		.grade = on_hardware ? "measured" : grade_names[counter->grade],
+		.includes_overhead = counter->source == SOURCE_KERNEL && !on_hardware,
 	};
 
 	show_times(&row, tally, spans);

@@ -18,9 +18,9 @@ static const char *unavailable(const struct event *event)
 	return NULL;
 }
 
-/* Every event starts in a group of its own. */
+/* Every event starts in a group of its own. @model is NULL for real boxes. */
 static void choose_source(struct counters *counters, struct counter *counter,
-			  struct modelled_uncore *uncore)
+			  struct uncore_sums *sums, const struct modelled_uncore *model)
 {
 	const struct event *event = counter->event;
 	struct uncore_setup *setup = &counters->uncore;
@@ -33,12 +33,13 @@ static void choose_source(struct counters *counters, struct counter *counter,
 		.config2 = event->config2,
 		.group = counter->reading,
 	};
-	counter->grade = modelled_uncore_grade(uncore, &setup->events[counter->reading]);
+	if (model)
+		counter->grade = modelled_uncore_grade(model, &setup->events[counter->reading]);
 	counter->reason = unavailable(event);
-	if (!counter->reason && counter->grade == PMUKIT_GRADE_NOT_SUPPORTED)
+	if (!counter->reason && model && counter->grade == PMUKIT_GRADE_NOT_SUPPORTED)
 		counter->reason = counter_no_source;
 	if (!counter->reason)
-		counter->reason = modelled_uncore_open(uncore, counter->reading);
+		counter->reason = uncore_sums_open(sums, counter->reading);
 	if (counter->reason)
 		return;
 	counter->source = SOURCE_DRIVER;
@@ -53,7 +54,7 @@ static bool is_member(const struct counter *counter)
 }
 
 static void add_group(struct uncore_setup *setup, struct counter *first, struct counter *end,
-		      struct modelled_uncore *uncore)
+		      struct uncore_sums *sums)
 {
 	unsigned int modifiers = first->event->modifiers;
 	const struct counter *leader = NULL;
@@ -65,7 +66,7 @@ static void add_group(struct uncore_setup *setup, struct counter *first, struct 
 		leader = leader ? leader : member;
 		setup->events[member->reading].group = leader->reading;
 		setup->events[member->reading].pinned = modifiers & MODIFIER_PINNED;
-		if (modelled_uncore_open(uncore, member->reading))
+		if (uncore_sums_open(sums, member->reading))
 			member->source = SOURCE_REFUSED;
 		all_fit &= member->source == SOURCE_DRIVER;
 	}
@@ -84,30 +85,41 @@ static void add_group(struct uncore_setup *setup, struct counter *first, struct 
 	}
 }
 
-int uncore_counters_open(struct counters *counters)
+static void place(struct counters *counters, struct uncore_sums *sums,
+		  const struct modelled_uncore *model)
 {
 	struct counter *end = counters->list + counters->count;
-	struct modelled_uncore *uncore = NULL;
+
+	for (struct counter *counter = counters->list; counter < end; counter++)
+		if (event_is_uncore(counter->event))
+			choose_source(counters, counter, sums, model);
+	for (struct counter *first = counters->list, *next; first < end; first = next) {
+		next = counters_group_end(counters, first);
+		add_group(&counters->uncore, first, next, sums);
+	}
+}
+
+void uncore_counters_place(struct counters *counters, struct uncore_sums *sums)
+{
+	place(counters, sums, NULL);
+}
+
+int uncore_counters_open(struct counters *counters)
+{
+	struct modelled_uncore *model;
 	const char *problem;
+	bool needed = false;
 
-	for (struct counter *counter = counters->list; counter < end; counter++) {
-		if (!event_is_uncore(counter->event))
-			continue;
-		if (!uncore)
-			uncore = modelled_uncore_new(&counters->uncore, NULL, NULL, &problem);
-		if (!uncore) {
-			cli_error("cannot start the uncore of %s: %s", counters->uncore.part,
-				  problem);
-			return STATUS_OUR_FAILURE;
-		}
-		choose_source(counters, counter, uncore);
+	for (size_t i = 0; i < counters->count; i++)
+		needed |= event_is_uncore(counters->list[i].event);
+	if (!needed)
+		return 0;
+	model = modelled_uncore_new(&counters->uncore, NULL, NULL, &problem);
+	if (!model) {
+		cli_error("cannot start the uncore of %s: %s", counters->uncore.part, problem);
+		return STATUS_OUR_FAILURE;
 	}
-	for (struct counter *first = counters->list; uncore && first < end;) {
-		struct counter *next = counters_group_end(counters, first);
-
-		add_group(&counters->uncore, first, next, uncore);
-		first = next;
-	}
-	modelled_uncore_free(uncore);
+	place(counters, modelled_uncore_sums(model), model);
+	modelled_uncore_free(model);
 	return 0;
 }

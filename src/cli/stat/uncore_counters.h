@@ -8,4 +8,7 @@
 /* Fills counters->uncore. Return: 0, or an exit status, having said what is wrong. */
 int uncore_counters_open(struct counters *counters);
 
+/* The same for the real boxes of @sums, whose setup is counters->uncore. */
+void uncore_counters_place(struct counters *counters, struct uncore_sums *sums);
+
 #endif

@@ -60,6 +60,11 @@ void warnings_add(struct stat_report *report, const struct measurement *measurem
 		     "alignment or on hashed pointers can differ a little from run to run.");
 }
 
+void warnings_add_text(struct stat_report *report, bool incomplete, const char *text)
+{
+	warn(report, incomplete, "%s", text);
+}
+
 void warnings_add_dropped_run(struct stat_report *report, uint64_t wanted)
 {
 	warn(report, true,

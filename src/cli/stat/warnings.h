@@ -7,6 +7,7 @@
 #include "output/stat_report.h"
 
 void warnings_add(struct stat_report *report, const struct measurement *measurement);
+void warnings_add_text(struct stat_report *report, bool incomplete, const char *text);
 
 /* For repeated runs, of which the last was cut short and is not in the mean. */
 void warnings_add_dropped_run(struct stat_report *report, uint64_t wanted);
