@@ -33,9 +33,8 @@ static void start_batch(struct batch *batch, struct thread *owner, uint32_t epoc
 
 static void deliver(struct batch *batch)
 {
-	if (batch->count)
-		engine.client->executed(thread_current()->client_state, batch->owner->client_state,
-					batch->executions, batch->count);
+	engine.client->executed(thread_current()->client_state, batch->owner->client_state,
+				batch->executions, batch->count);
 	batch->count = 0;
 }
 

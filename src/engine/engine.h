@@ -95,7 +95,7 @@ struct engine_client {
 	void (*touched)(void *state, enum stream stream, const uint64_t *records, size_t count,
 			uint64_t *work);
 
-	/* @owner ran these. Over a thread's life they add up to its total. */
+	/* @owner ran these, which may be none. Over its life they add up to its total. */
 	void (*executed)(void *state, void *owner, const struct execution *executions,
 			 size_t count);
 

@@ -13,6 +13,6 @@ target_link_libraries(pmukit-runtime PRIVATE pmukit-driver pmukit-model)
 set_target_properties(pmukit-runtime PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(pmukit-measure pmukit-runtime)
 
-foreach(part journal perf_event profile)
+foreach(part journal perf_event profile uncore)
   include(${part}/sources.cmake)
 endforeach()

@@ -135,7 +135,8 @@ static void start_watchdog(struct modelled_cpu *cpu, const struct pmukit_model_p
 
 struct pmukit_event_attr setup_event_attr(const struct setup_event *event)
 {
-	/* IBS has no filter for privilege levels. */
+	/* IBS has no filter for privilege levels. A hardware reload would add PEBS's skid to
+	 * periods. */
 	return (struct pmukit_event_attr){
 		.size = sizeof(struct pmukit_event_attr),
 		.unit = event->unit,
@@ -144,7 +145,8 @@ struct pmukit_event_attr setup_event_attr(const struct setup_event *event)
 		.period = event->period,
 		.flags = (event->unit == PMUKIT_UNIT_CORE ? PMUKIT_EXCLUDE_KERNEL : 0U) |
 			 (event->pinned ? PMUKIT_PINNED : 0U) |
-			 (event->exclusive ? PMUKIT_EXCLUSIVE : 0U),
+			 (event->exclusive ? PMUKIT_EXCLUSIVE : 0U) |
+			 (event->precise ? PMUKIT_NO_AUTO_RELOAD : 0U),
 		.precise = event->precise,
 		.sample = event->sample,
 		.branches = event->branches,

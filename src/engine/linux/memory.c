@@ -93,9 +93,12 @@ static bool is_aliased(uint64_t flags, int fd)
 
 static void announce_code(uint64_t start, uint64_t end, enum mapping_kind kind)
 {
-	if (engine.options.mappings)
-		engine.client->mapped(thread_current()->client_state, start, end, kind,
-				      ++engine.epoch);
+	if (!engine.options.mappings)
+		return;
+	/* Records name addresses, which are about to mean other code. */
+	if (engine.options.attributes)
+		touches_settle(thread_current());
+	engine.client->mapped(thread_current()->client_state, start, end, kind, ++engine.epoch);
 }
 
 void memory_announce_code(void)
