@@ -73,6 +73,7 @@ struct thread_record {
 	bool continued; /* after an exec: the kernel's accounting goes on in the next record */
 	char name[16];
 	struct kernel_usage usage;
+	struct publication zero; /* what the program has asked to have left out */
 	struct publication published[2];
 	_Atomic uint32_t accesses_written, accesses_read;
 	struct register_access accesses[ACCESS_RING];

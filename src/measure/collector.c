@@ -133,10 +133,25 @@ static void read_thread(struct collector *collector, struct thread_record *threa
 		state = thread->state;
 		seen = thread->publications;
 		*counts = thread->published[seen % 2];
-		/* A paced thread publishes often, and its own rotation is the one to report. */
-		if (state == THREAD_LIVE && (last || !collector->arena->paced))
+		/*
+		 * A paced thread publishes often, and its own rotation is the one to report. Nor
+		 * can we take a sampling thread's interrupts for it.
+		 */
+		if (state == THREAD_LIVE && (last || !collector->arena->paced) &&
+		    !collector->arena->features.samples)
 			add_remainder(collector, thread, last && collector->arena->tracing, counts);
 	} while (thread->publications != seen || thread->state != state);
+}
+
+static void leave_out(struct publication *counts, const struct publication *zero)
+{
+	for (int kind = 0; kind < PMUKIT_WORK_KINDS; kind++)
+		counts->work[kind] -= zero->work[kind];
+	for (int i = 0; i < CPU_SETUP_EVENTS; i++) {
+		counts->readings[i].count -= zero->readings[i].count;
+		counts->readings[i].enabled -= zero->readings[i].enabled;
+		counts->readings[i].running -= zero->readings[i].running;
+	}
 }
 
 static void add_to(struct measured *sum, const struct publication *counts,
@@ -164,6 +179,7 @@ static void add_thread(struct collector *collector, struct thread_record *thread
 	if (collector->arena->tracing)
 		drain_accesses(collector, thread);
 	read_thread(collector, thread, last, &counts);
+	leave_out(&counts, &thread->zero);
 	add_to(&into->total, &counts, thread, nr_events);
 	for (int kind = 0; kind < PMUKIT_WORK_KINDS; kind++)
 		into->package_work[thread->cpu % packages][kind] += counts.work[kind];
