@@ -148,8 +148,8 @@ static uint64_t share_of_kind(struct work work, size_t kind, uint64_t fraction)
 {
 	uint64_t share = 0;
 
-	for (; contains_next(kind) && work.counts[kind] >= count_in(work, kind + 1) &&
-	       kind + 1 < work.kinds;
+	for (; contains_next(kind) && kind + 1 < work.kinds &&
+	       work.counts[kind] >= work.counts[kind + 1];
 	     kind++)
 		share += share_of(work.counts[kind] - work.counts[kind + 1], fraction);
 	return share + share_of(work.counts[kind], fraction);

@@ -333,6 +333,35 @@ TEST(random_register_writes_never_break_the_model)
 	}
 }
 
+TEST(a_short_vector_acts_as_one_filled_up_with_zeros)
+{
+	const struct pmukit_model_part *part;
+
+	for (size_t index = 0; (part = pmukit_model_part_at(index)); index++) {
+		uint64_t seed = index;
+
+		power_on(&bulk, part->name);
+		power_on(&single, part->name);
+		for (size_t kinds = 0; kinds <= KINDS; kinds++) {
+			uint64_t padded[KINDS] = { 0 }, cut[KINDS];
+			struct pmukit_model_instruction one = { .work = cut, .kinds = kinds };
+
+			for (size_t kind = 0; kind < KINDS; kind++) {
+				cut[kind] = 1 + draw(&seed, 200);
+				padded[kind] = kind < kinds ? cut[kind] : 0;
+			}
+			program(part, seed);
+			assert_int_equal(pmukit_model_room(bulk.model, cut, kinds),
+					 pmukit_model_room(single.model, padded, KINDS));
+			pmukit_model_retire(bulk.model, cut, kinds);
+			pmukit_model_retire(single.model, padded, KINDS);
+			step(&bulk, one);
+			step(&single, INSTRUCTION(.work = padded, .kinds = KINDS));
+			assert_same_state();
+		}
+	}
+}
+
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
@@ -341,6 +370,7 @@ int main(void)
 		cmocka_unit_test(room_is_the_last_repeat_before_the_overflow),
 		cmocka_unit_test(a_vector_is_cut_at_the_overflow_in_proportion),
 		cmocka_unit_test(random_register_writes_never_break_the_model),
+		cmocka_unit_test(a_short_vector_acts_as_one_filled_up_with_zeros),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

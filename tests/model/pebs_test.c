@@ -254,6 +254,10 @@ TEST(load_latency_counts_the_simulated_sources_above_its_threshold)
 				 total ? 10000 / total : PMUKIT_MODEL_UNLIMITED);
 		pmukit_model_retire(chip.model, work, KINDS);
 		assert_int_equal(rdmsr(&chip, PMC(1)), MINUS(10001) + total);
+
+		wrmsr(&chip, 0x3f6, 100);
+		pmukit_model_retire(chip.model, work, KINDS);
+		assert_int_equal(rdmsr(&chip, PMC(1)), MINUS(10001) + total + 4);
 	}
 }
 
