@@ -33,12 +33,18 @@ static struct {
 void catalogue_choose(const struct cpu_id *id, const char *directory)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(catalogue.shelves); i++) {
-		event_table_free(&catalogue.shelves[i].files);
-		event_table_free(&catalogue.shelves[i].pfm);
+		struct shelf *shelf = &catalogue.shelves[i];
+
+		event_table_free(&shelf->files);
+		shelf->files_state = UNREAD;
+		if (!id)
+			continue;
+		event_table_free(&shelf->pfm);
+		*shelf = (struct shelf){ 0 };
 	}
-	memset(&catalogue, 0, sizeof(catalogue));
 	if (id)
 		catalogue.id = *id;
+	*catalogue.problem = '\0';
 	catalogue.directory = directory;
 }
 

@@ -8,8 +8,8 @@
 
 /*
  * Says, for the whole process, where the event files are, and which processor its part stands for:
- * Cascade Lake has the PMU of skylake-sp, but lists of its own. Either may be NULL. All that was
- * read before is freed.
+ * Cascade Lake has the PMU of skylake-sp, but lists of its own. A NULL @id changes nothing, and a
+ * NULL @directory means no files. Tables and metrics from before must not be used again.
  */
 void catalogue_choose(const struct cpu_id *id, const char *directory);
 

@@ -207,7 +207,11 @@ static void encode_for_uncore(struct reader *reader, const char *unit, struct li
 	}
 	event->counters[false] = event->counters[true] = counters_of(reader, "Counter");
 	add_term(terms, "event", code);
-	add_term(terms, "umask", umask);
+	/* The power unit has another field where a unit mask's top bits would be. */
+	if (strcasecmp(unit, "PCU") == 0 && !(umask & ~0xc0ULL))
+		add_term(terms, "occ_sel", umask >> 6);
+	else
+		add_term(terms, "umask", umask);
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		add_term(terms, fields[i][1], number_of(reader, fields[i][0], 0xffff));
 	if (strcasecmp(filter, "Filter1") == 0)

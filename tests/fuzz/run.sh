@@ -1,0 +1,30 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# usage: tests/fuzz/run.sh [SECONDS [TARGET...]]
+# Runs each fuzz target under libFuzzer, ASan and UBSan, and stops at the first finding. The input
+# is left in build/fuzz, and `build/fuzz/tests/fuzz/fuzz-TARGET FILE` runs it again.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+seconds=${1:-180}
+targets=("${@:2}")
+((${#targets[@]})) || targets=(event-list formula event-file event-map elf)
+build=build/fuzz
+
+cmake -S . -B $build -DCMAKE_C_COMPILER=clang -DPMUKIT_TESTS=ON -DPMUKIT_SANITIZE=ON \
+	-DPMUKIT_FUZZ=ON >/dev/null
+for target in "${targets[@]}"; do
+	cmake --build $build --target "fuzz-$target" >$build/log || {
+		cat $build/log
+		exit 1
+	}
+	corpus=$build/corpus/$target
+	mkdir -p "$corpus"
+	xargs -d '\n' cp --backup=numbered -t "$corpus" <"$build/tests/fuzz/$target.seeds"
+	"$build/tests/fuzz/fuzz-$target" -max_total_time="$seconds" -max_len=4096 -timeout=20 \
+		-artifact_prefix="$build/$target-" "$corpus" >"$build/$target.log" 2>&1 || {
+		tail -n 40 "$build/$target.log"
+		exit 1
+	}
+	echo "$target: no finding. $(grep '^Done' "$build/$target.log")"
+done
