@@ -1,1 +1,3 @@
-target_sources(pmukit-cli PRIVATE plan.c)
+target_sources(pmukit-cli PRIVATE
+  plan.c plan/json.c plan/options.c plan/perf_command.c plan/question.c plan/report.c plan/text.c)
+target_link_libraries(pmukit-cli PUBLIC pmukit-plan)

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/* The command line of pmukit plan, with that of a pasted perf stat. */
+#ifndef CLI_PLAN_OPTIONS_H
+#define CLI_PLAN_OPTIONS_H
+
+#include "cli/cpu_options.h"
+#include "plan/pool.h"
+
+struct words {
+	const char **list;
+	size_t count;
+};
+
+struct plan_options {
+	struct cpu_options cpu;
+	struct words lists;
+	struct words metrics;
+	struct words others;
+	unsigned int detail;
+	bool cpu_wide;
+	bool pack;
+	bool json;
+	bool help;
+
+	/* Only a pasted command sets these. */
+	bool pasted;
+	bool no_default_events;
+	bool has_cgroups;
+	bool metrics_ungrouped;
+	bool metrics_unmerged;
+	unsigned int topdown_level; /* 0 without --topdown */
+	struct words before_events; /* up to "stat" */
+	struct words after_events;  /* the options that do not choose events, and the workload */
+};
+
+extern const char plan_help[];
+
+void words_add(struct words *words, const char *word, struct pool *pool);
+
+/* These return false, having said what is wrong. */
+bool plan_options_parse(struct plan_options *options, int argc, char **argv, struct pool *pool);
+bool perf_command_parse(struct plan_options *options, int argc, char **argv, struct pool *pool);
+
+/* Return: a command for a shell that counts @list, and is otherwise the one that was pasted. */
+const char *perf_command_for(const struct plan_options *options, const char *list,
+			     struct pool *pool);
+
+#endif

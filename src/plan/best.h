@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+/* The shares that this project's driver gives the same events. */
+#ifndef PLAN_BEST_H
+#define PLAN_BEST_H
+
+#include "plan/lane.h"
+
+/* Opens a gathered @lane in the driver and lets it rotate. It fills in only the numbers of turns.
+ */
+void best_play(struct lane *lane);
+
+#endif

@@ -1,0 +1,261 @@
+/* SPDX-License-Identifier: MIT */
+/* One face for the core and uncore drivers, with a clock that only ticks advance. */
+#include "plan/machine.h"
+
+#include "measure/modelled_uncore_state.h"
+
+#include <string.h>
+
+#define PEBS_MEMORY_SIZE 4096
+#define PEBS_ALIGNMENT	 64
+
+struct core {
+	uint64_t model[PMUKIT_MODEL_MAX_SIZE / sizeof(uint64_t)];
+	const char *name;
+	uint64_t now_ns;
+	struct pmukit_cpu driver;
+	struct pmukit_cpu_info info;
+	struct pmukit_task task;
+	uint8_t pebs_memory[PEBS_MEMORY_SIZE + PEBS_ALIGNMENT];
+};
+
+static struct pmukit_model *model_of(struct core *core)
+{
+	return (struct pmukit_model *)core->model;
+}
+
+static void host_cpuid(void *core, uint32_t leaf, uint32_t subleaf, uint32_t registers[4])
+{
+	pmukit_model_cpuid(model_of(core), leaf, subleaf, registers);
+}
+
+static uint64_t host_read_msr(void *core, uint32_t msr)
+{
+	uint64_t value = 0;
+
+	pmukit_model_read_msr(model_of(core), msr, &value);
+	return value;
+}
+
+static void host_write_msr(void *core, uint32_t msr, uint64_t value)
+{
+	pmukit_model_write_msr(model_of(core), msr, value);
+}
+
+static uint64_t host_now_ns(void *core)
+{
+	return ((struct core *)core)->now_ns;
+}
+
+/* Sampling events cannot open without it, but nothing retires, so none overflows. */
+static void host_sample(void *core, const struct pmukit_sample *sample)
+{
+	(void)core;
+	(void)sample;
+}
+
+static const struct pmukit_host host = {
+	.size = sizeof(host),
+	.cpuid = host_cpuid,
+	.read_msr = host_read_msr,
+	.write_msr = host_write_msr,
+	.now_ns = host_now_ns,
+	.sample = host_sample,
+};
+
+static struct core *start_core(struct machine *machine, const struct pmukit_model_part *part)
+{
+	struct core *core = pool_array(machine->pool, 1, sizeof(*core));
+	const struct pmukit_model_options options = {
+		.size = sizeof(options),
+		.part = part,
+		.flags = machine->smt ? 0U : PMUKIT_MODEL_SMT_OFF,
+	};
+	const struct pmukit_cpu_config config = {
+		.size = sizeof(config),
+		.workarounds_off = PMUKIT_FIX_LISTED_COUNTERS,
+		.pebs_memory = core->pebs_memory + -(uintptr_t)core->pebs_memory % PEBS_ALIGNMENT,
+		.pebs_memory_size = PEBS_MEMORY_SIZE,
+	};
+
+	core->name = "cpu";
+	core->info.size = sizeof(core->info);
+	if (pmukit_model_init(model_of(core), sizeof(core->model), &options) ||
+	    pmukit_cpu_probe(&core->driver, &host, core, &config) ||
+	    pmukit_cpu_describe(&core->driver, &core->info))
+		return NULL;
+	return core;
+}
+
+/* The two types of core in a hybrid are two parts with one identity; only the big one has SMT. */
+static void start_other_core(struct machine *machine)
+{
+	const struct pmukit_model_part *part = machine->part, *other;
+	bool big = part->facilities & PMUKIT_MODEL_HAS_SMT;
+
+	for (size_t i = 0; (other = pmukit_model_part_at(i)); i++)
+		if (other != part && other->family == part->family && other->model == part->model)
+			machine->cores[PMU_OTHER_CORE] = start_core(machine, other);
+	if (!machine->cores[PMU_OTHER_CORE])
+		return;
+	machine->cores[PMU_CORE]->name = big ? "cpu_core" : "cpu_atom";
+	machine->cores[PMU_OTHER_CORE]->name = big ? "cpu_atom" : "cpu_core";
+}
+
+bool machine_start(struct machine *machine, const struct pmukit_model_part *part, bool smt,
+		   struct pool *pool)
+{
+	*machine = (struct machine){ .part = part, .smt = smt, .pool = pool };
+	machine->cores[PMU_CORE] = start_core(machine, part);
+	if (!machine->cores[PMU_CORE])
+		return false;
+	if (machine->cores[PMU_CORE]->info.features & PMUKIT_HAS_HYBRID)
+		start_other_core(machine);
+	return true;
+}
+
+void machine_stop(struct machine *machine)
+{
+	modelled_uncore_free(machine->uncore);
+	machine->uncore = NULL;
+}
+
+static struct core *core_of(const struct machine *machine, unsigned int pmu)
+{
+	return machine->cores[pmu == PMU_OTHER_CORE ? PMU_OTHER_CORE : PMU_CORE];
+}
+
+static bool describe_box(struct machine *machine, unsigned int box, struct pmu_info *info)
+{
+	struct pmukit_uncore_info found;
+
+	if (!machine->uncore && !machine->lacks_uncore) {
+		struct uncore_setup *setup = pool_array(machine->pool, 1, sizeof(*setup));
+		const char *problem;
+
+		setup->part = machine->part->name;
+		setup->packages = 1;
+		machine->uncore = modelled_uncore_new(setup, NULL, NULL, &problem);
+		machine->lacks_uncore = !machine->uncore;
+	}
+	if (!machine->uncore || !modelled_uncore_describe(machine->uncore, box, &found))
+		return false;
+	info->type = found.type;
+	info->counters = found.counters;
+	memcpy(info->name, found.name, sizeof(info->name));
+	return true;
+}
+
+bool machine_pmu(struct machine *machine, unsigned int pmu, struct pmu_info *info)
+{
+	const uint64_t fetch = UINT64_C(1) << PMUKIT_COUNTER_IBS_FETCH;
+	const uint64_t op = UINT64_C(1) << PMUKIT_COUNTER_IBS_OP;
+	const struct core *core = core_of(machine, pmu);
+
+	if (pmu >= PMU_FIRST_BOX)
+		return describe_box(machine, pmu - PMU_FIRST_BOX, info);
+	if (!core)
+		return false;
+	if (pmu == PMU_IBS_FETCH)
+		*info = (struct pmu_info){ .type = "ibs_fetch", .counters = fetch };
+	else if (pmu == PMU_IBS_OP)
+		*info = (struct pmu_info){ .type = "ibs_op", .counters = op };
+	else
+		*info = (struct pmu_info){ .type = core->name, .counters = ~(fetch | op) };
+	snprintf(info->name, sizeof(info->name), "%s", info->type);
+	info->counters &= core->info.counters;
+	return info->counters;
+}
+
+const struct pmukit_cpu *machine_driver(const struct machine *machine, unsigned int pmu)
+{
+	return &core_of(machine, pmu)->driver;
+}
+
+const struct pmukit_cpu_info *machine_cpu(const struct machine *machine, unsigned int pmu)
+{
+	return &core_of(machine, pmu)->info;
+}
+
+int machine_open(struct machine *machine, const struct encoding *encoding,
+		 union driver_event *event, union driver_event *leader, uint32_t *msr)
+{
+	struct pmukit_refusal why = { .size = sizeof(why) };
+	int status;
+
+	if (encoding->pmu >= PMU_FIRST_BOX) {
+		const struct pmukit_uncore_attr attr = {
+			.size = sizeof(attr),
+			.pmu = encoding->pmu - PMU_FIRST_BOX,
+			.flags = encoding->attr.flags & ~(uint32_t)PMUKIT_EXCLUSIVE,
+			.config = encoding->attr.config,
+			.config1 = encoding->attr.config1,
+			.config2 = encoding->config2,
+			.period = encoding->attr.period | encoding->attr.frequency,
+		};
+
+		return pmukit_uncore_event_open(machine->uncore->board.driver, &event->box, &attr,
+						leader ? &leader->box : NULL, NULL);
+	}
+	status = pmukit_event_open(machine_driver(machine, encoding->pmu), &event->core,
+				   &encoding->attr, leader ? &leader->core : NULL, &why);
+	if (msr)
+		*msr = (uint32_t)why.msr;
+	return status;
+}
+
+uint64_t machine_read(struct machine *machine, unsigned int pmu, union driver_event *event,
+		      bool *on)
+{
+	struct pmukit_uncore_reading in_box = { .size = sizeof(in_box) };
+	struct pmukit_reading reading = { .size = sizeof(reading) };
+
+	if (pmu >= PMU_FIRST_BOX) {
+		pmukit_uncore_event_read(&event->box, &in_box);
+		*on = in_box.counter != PMUKIT_COUNTER_NONE || !in_box.counters;
+		return in_box.counters;
+	}
+	pmukit_event_read(&core_of(machine, pmu)->driver, &event->core, &reading);
+	*on = reading.counter != PMUKIT_COUNTER_NONE;
+	return reading.counters;
+}
+
+bool machine_add(struct machine *machine, unsigned int pmu, union driver_event *leader,
+		 bool cpu_wide)
+{
+	struct core *core = core_of(machine, pmu);
+
+	if (pmu >= PMU_FIRST_BOX)
+		return pmukit_uncore_group_add(&leader->box, NULL) == 0;
+	if (!cpu_wide)
+		pmukit_task_switch(&core->driver, &core->task);
+	return pmukit_group_add(&core->driver, cpu_wide ? NULL : &core->task, &leader->core,
+				NULL) == 0;
+}
+
+void machine_tick(struct machine *machine, unsigned int pmu)
+{
+	struct core *core = core_of(machine, pmu);
+
+	if (pmu >= PMU_FIRST_BOX) {
+		pmukit_uncore_model_elapse(machine->uncore->board.model, MODELLED_CPU_ROTATION_NS);
+		uncore_board_fire_timer(&machine->uncore->board, 0);
+		return;
+	}
+	core->now_ns += MODELLED_CPU_ROTATION_NS;
+	pmukit_cpu_tick(&core->driver);
+}
+
+void machine_clear(struct machine *machine, unsigned int pmu, union driver_event *const *leaders,
+		   size_t count)
+{
+	struct core *core = core_of(machine, pmu);
+
+	if (pmu < PMU_FIRST_BOX) {
+		pmukit_cpu_release(&core->driver);
+		core->task = (struct pmukit_task){ 0 };
+		return;
+	}
+	for (size_t i = 0; i < count; i++)
+		pmukit_uncore_group_remove(&leaders[i]->box);
+}

@@ -1,0 +1,312 @@
+/* SPDX-License-Identifier: MIT */
+/* Opens each event in the driver, and finds its registers and filters by what it clashes with. */
+#include "plan/needs.h"
+
+#include <string.h>
+
+#define ANY_PERIOD 2000003
+
+/* Linux drops the other bits of a raw event without a word. */
+#define INTEL_RAW_BITS UINT64_C(0xFF84FFFF)
+#define AMD_RAW_BITS   UINT64_C(0xFFF84FFFF)
+
+#define SLOTS_CONFIG	 0x0400
+#define OVERLAPPING_MASK 0x09
+#define PAIR_MASK	 0x15
+
+static bool is_sampling(const struct encoding *encoding)
+{
+	return encoding->attr.period || encoding->attr.frequency;
+}
+
+/* The encodings that name the second offcore response register. */
+static bool names_second_register(uint64_t config)
+{
+	uint64_t event = config & UINT16_MAX;
+
+	return event == 0x01BB || event == 0x012B || event == 0x02B7;
+}
+
+/* Adds copies with other values to @leader's group, until the registers run out. */
+static void find_register(struct machine *machine, struct target *target,
+			  union driver_event *leader)
+{
+	struct demand *demand = &target->demand;
+	struct encoding other = target->encoding;
+	union driver_event copies[2];
+	uint8_t held = 1;
+
+	other.attr.config1 = UINT64_MAX;
+	if (machine_open(machine, &other, copies, NULL, NULL) != -PMUKIT_EEXTRA)
+		return;
+	for (unsigned int bit = 0; bit < NR_COUNTER_BITS && !demand->msr && held <= 2; bit++) {
+		other.attr.config1 = demand->value ^ counter_bit(bit);
+		if (!machine_open(machine, &other, &copies[held - 1], leader, &demand->msr))
+			held++;
+	}
+	demand->nr_registers = held;
+	demand->first_choice = held > 1 && names_second_register(other.attr.config);
+}
+
+static void find_filter(struct machine *machine, struct target *target, union driver_event *leader)
+{
+	struct encoding other = target->encoding;
+	union driver_event copy;
+
+	for (unsigned int bit = 0; bit < NR_COUNTER_BITS; bit++) {
+		int status;
+
+		other.attr.config1 = target->demand.value ^ counter_bit(bit);
+		status = machine_open(machine, &other, &copy, leader, NULL);
+		if (status == -PMUKIT_EREGISTER)
+			target->demand.filter |= counter_bit(bit);
+		if (!status)
+			pmukit_uncore_event_close(&copy.box);
+	}
+}
+
+static void find_core_traits(const struct pmukit_cpu_info *cpu, bool smt, struct target *target)
+{
+	struct demand *demand = &target->demand;
+	uint64_t code = target->encoding.attr.config & UINT8_MAX;
+
+	demand->pair = (cpu->features & PMUKIT_HAS_PAIRS) && demand->counters == PAIR_MASK;
+	demand->overlaps = cpu->vendor == PMUKIT_VENDOR_AMD && demand->counters == OVERLAPPING_MASK;
+	demand->corrupts = smt && (cpu->workarounds & PMUKIT_FIX_SMT_CORRUPTION) && code >= 0xD0 &&
+			   code <= 0xD3;
+	target->is_slots = (cpu->features & PMUKIT_HAS_TOPDOWN) &&
+			   !is_sampling(&target->encoding) &&
+			   target->encoding.attr.config == SLOTS_CONFIG;
+	/* On AMD, precise events are IBS's. */
+	if (demand->counters == counter_bit(PMUKIT_COUNTER_IBS_OP))
+		target->encoding.pmu = PMU_IBS_OP;
+}
+
+static int open_in_core(struct machine *machine, struct target *target, union driver_event *event,
+			union driver_event *leader)
+{
+	struct encoding *encoding = &target->encoding;
+	struct encoding slots = { encoding->pmu,
+				  { .size = sizeof(slots.attr), .config = SLOTS_CONFIG },
+				  0 };
+	bool amd = machine_cpu(machine, encoding->pmu)->vendor == PMUKIT_VENDOR_AMD;
+	int status = machine_open(machine, encoding, event, NULL, NULL);
+
+	if (status == -PMUKIT_ECONFIG && encoding->attr.unit == PMUKIT_UNIT_CORE) {
+		encoding->attr.config &= amd ? AMD_RAW_BITS : INTEL_RAW_BITS;
+		status = machine_open(machine, encoding, event, NULL, NULL);
+	}
+	if (status != -PMUKIT_ETOPDOWN || machine_open(machine, &slots, leader, NULL, NULL))
+		return status;
+	target->needs_slots = true;
+	return machine_open(machine, encoding, event, leader, NULL);
+}
+
+static void find_demand(struct machine *machine, struct target *target)
+{
+	unsigned int pmu = target->encoding.pmu;
+	union driver_event event, leader;
+	int status = pmu >= PMU_FIRST_BOX
+			     ? machine_open(machine, &target->encoding, &event, NULL, NULL)
+			     : open_in_core(machine, target, &event, &leader);
+	bool on;
+
+	if (status) {
+		target->refusal = status == -PMUKIT_ENOEVENT
+					  ? "no counter of this part can count it"
+					  : pmukit_strerror(status);
+		return;
+	}
+	target->demand.counters = machine_read(machine, pmu, &event, &on);
+	target->demand.value = target->encoding.attr.config1;
+	target->demand.second_value = target->encoding.config2;
+	if (pmu >= PMU_FIRST_BOX) {
+		find_filter(machine, target, &event);
+		return;
+	}
+	find_register(machine, target, &event);
+	find_core_traits(machine_cpu(machine, pmu), machine->smt, target);
+}
+
+static struct target *add_target(struct needs *needs, unsigned int pmu)
+{
+	struct target *target = &needs->targets[needs->nr_targets++];
+	const struct event *event = needs->event;
+
+	target->encoding = (struct encoding){
+		.pmu = pmu,
+		.attr = { .size = sizeof(target->encoding.attr),
+			  .config = event->code.config,
+			  .config1 = event->config1,
+			  .period = needs->may_sample ? event->period : 0,
+			  .frequency = needs->may_sample ? event->frequency : 0 },
+		.config2 = event->config2,
+	};
+	return target;
+}
+
+static bool encode_generic(struct machine *machine, const struct event *event,
+			   struct target *target)
+{
+	uint32_t generic = (uint32_t)event->code.config;
+	int status;
+
+	if (event->code.type == PERF_TYPE_HW_CACHE)
+		generic |= PMUKIT_CACHE_EVENT(0, 0, 0);
+	status = pmukit_event_encode(machine_driver(machine, target->encoding.pmu), generic,
+				     &target->encoding.attr);
+	target->absent = status == -PMUKIT_ENOEVENT;
+	if (status)
+		target->refusal = target->absent ? "this part has no such event"
+						 : "no part has such an event";
+	return !status;
+}
+
+static void aim_at_core(struct machine *machine, struct needs *needs, unsigned int pmu)
+{
+	struct target *target = add_target(needs, pmu);
+	struct pmukit_event_attr *attr = &target->encoding.attr;
+	const struct event *event = needs->event;
+
+	if (event_is_ibs(event))
+		attr->unit = pmu == PMU_IBS_OP ? PMUKIT_UNIT_IBS_OP : PMUKIT_UNIT_IBS_FETCH;
+	else if (event->code.type != PERF_TYPE_RAW && !encode_generic(machine, event, target))
+		return;
+	if (needs->may_sample && (machine_cpu(machine, pmu)->features & PMUKIT_HAS_BRS) &&
+	    strcasestr(event->spelling, "branch-brs")) {
+		attr->branches = PMUKIT_BRANCHES_ANY;
+		attr->period = is_sampling(&target->encoding) ? attr->period : ANY_PERIOD;
+	}
+	attr->precise = event->precise;
+	if (attr->precise && !is_sampling(&target->encoding))
+		target->refusal = "only a sampling event can be precise; leave out :p";
+	else
+		find_demand(machine, target);
+}
+
+static void aim_at_cores(struct machine *machine, struct needs *needs)
+{
+	const char *named = needs->event->pmu;
+	struct pmu_info other;
+	bool hybrid = machine_pmu(machine, PMU_OTHER_CORE, &other);
+
+	if (!hybrid || !named || strcmp(named, other.name) != 0)
+		aim_at_core(machine, needs, PMU_CORE);
+	if (hybrid && (!named || strcmp(named, other.name) == 0))
+		aim_at_core(machine, needs, PMU_OTHER_CORE);
+}
+
+static void aim_at_boxes(struct machine *machine, struct needs *needs)
+{
+	const struct event *event = needs->event;
+	unsigned int end = PMU_FIRST_BOX;
+	struct pmu_info box;
+
+	while (machine_pmu(machine, end, &box))
+		end++;
+	needs->targets = pool_array(machine->pool, end, sizeof(*needs->targets));
+	for (unsigned int pmu = PMU_FIRST_BOX; machine_pmu(machine, pmu, &box); pmu++) {
+		struct target *target;
+
+		if (strcmp(event->pmu, box.name) != 0 && strcmp(event->pmu, box.type) != 0)
+			continue;
+		target = add_target(needs, pmu);
+		if (event->modifiers & MODIFIER_PRIVILEGES)
+			target->refusal =
+				"the uncore cannot tell user from kernel; leave out :u or :k";
+		else
+			find_demand(machine, target);
+	}
+}
+
+static enum topdown_rank rank_of(const struct machine *machine, const struct needs *needs)
+{
+	const char *name = needs->event->label;
+
+	if (needs->event->code.type != PERF_TYPE_RAW || strcasestr(name, "uops_retired.slots") ||
+	    !(machine_cpu(machine, needs->targets->encoding.pmu)->features & PMUKIT_HAS_TOPDOWN))
+		return RANK_OTHER;
+	if (strcasestr(name, "slots"))
+		return RANK_SLOTS;
+	return strcasestr(name, "topdown") ? RANK_TOPDOWN : RANK_OTHER;
+}
+
+/* Pinned, weak and exclusive belong to the group itself. */
+static const char *spell_alone(const struct event *event, struct pool *pool)
+{
+	static const char letters[] = "ukhGHIpPS";
+	const char *last = strchr(event->spelling, '\0') - 1;
+	unsigned int inherited = event->group_modifiers;
+	char added[sizeof(letters)] = "", *end = added;
+	const char *own = strrchr(event->spelling, '/');
+
+	own = own ? own + 1 : strchr(event->spelling, ':');
+	for (const char *letter = letters; *letter; letter++, inherited >>= 1)
+		if ((inherited & 1) && !(own && strchr(own, *letter)))
+			*end++ = *letter;
+	if (end == added)
+		return event->spelling;
+	return pool_printf(pool, "%s%s%s", event->spelling, own || *last == '/' ? "" : ":", added);
+}
+
+const struct needs *needs_of(struct machine *machine, const struct event *event, bool may_sample)
+{
+	struct needs *needs = pool_array(machine->pool, 1, sizeof(*needs));
+
+	needs->event = event;
+	needs->spelling = spell_alone(event, machine->pool);
+	needs->may_sample = may_sample;
+	needs->rank = RANK_OTHER;
+	if (event_is_uncore(event)) {
+		aim_at_boxes(machine, needs);
+		return needs;
+	}
+	needs->targets = pool_array(machine->pool, PMU_OTHER_CORE + 1, sizeof(*needs->targets));
+	if (event_is_ibs(event)) {
+		aim_at_core(machine, needs,
+			    event->code.type == EVENT_TYPE_IBS_OP ? PMU_IBS_OP : PMU_IBS_FETCH);
+	} else if (event_is_hardware(event)) {
+		aim_at_cores(machine, needs);
+		needs->rank = rank_of(machine, needs);
+	} else {
+		/* Other PMUs' events, such as power's, get a group of their own and always run. */
+		needs->software =
+			event->code.type != EVENT_TYPE_TOOL &&
+			(!strchr(event->spelling, '/') || event->code.type == PERF_TYPE_SOFTWARE ||
+			 strncasecmp(event->spelling, "msr/", strlen("msr/")) == 0);
+	}
+	return needs;
+}
+
+const struct needs *needs_of_watchdog(struct machine *machine)
+{
+	static const struct event watchdog = {
+		.spelling = "the watchdog",
+		.code = { PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES },
+		.period = ANY_PERIOD,
+	};
+	const struct needs *needs = needs_of(machine, &watchdog, true);
+
+	for (size_t i = 0; i < needs->nr_targets; i++)
+		needs->targets[i].encoding.attr.flags = PMUKIT_TOLERATES_DELAY;
+	return needs;
+}
+
+const struct needs *needs_of_slots(struct machine *machine)
+{
+	static const struct event slots = {
+		.label = "slots",
+		.spelling = "slots",
+		.code = { PERF_TYPE_RAW, SLOTS_CONFIG },
+	};
+
+	return needs_of(machine, &slots, false);
+}
+
+const struct target *needs_target(const struct needs *needs, unsigned int pmu)
+{
+	for (size_t i = 0; i < needs->nr_targets; i++)
+		if (needs->targets[i].encoding.pmu == pmu)
+			return &needs->targets[i];
+	return NULL;
+}

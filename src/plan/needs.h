@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/* What a parsed event needs of a machine's PMUs, learnt from the driver. */
+#ifndef PLAN_NEEDS_H
+#define PLAN_NEEDS_H
+
+#include "events/event.h"
+#include "plan/machine.h"
+#include "plan/seating.h"
+
+/* An event on one PMU. */
+struct target {
+	struct encoding encoding;
+	struct demand demand;
+	const char *refusal; /* why Linux opens it in no group at all; or NULL */
+	bool absent;	     /* that is ENOENT, not the EINVAL that breaks up a weak group */
+	bool is_slots;
+	bool needs_slots; /* as its leader */
+};
+
+/* perf goes by their names in sorting topdown events, to the front of a group in this order. */
+enum topdown_rank {
+	RANK_SLOTS,
+	RANK_TOPDOWN,
+	RANK_OTHER,
+};
+
+struct needs {
+	const struct event *event;
+	const char *spelling; /* for a new list: with the modifiers that it had from its group */
+	bool software;	      /* it has no target, but runs only when its group does */
+	bool may_sample;
+	enum topdown_rank rank;
+	/*
+	 * One for each box that an uncore event sums. An event that names no type of core has one
+	 * for each of a hybrid's, and its outcome is that of the first.
+	 */
+	struct target *targets;
+	size_t nr_targets;
+};
+
+/*
+ * With @may_sample, an event with a period or frequency samples, as does branch-brs; perf stat
+ * makes them all count. @event must outlive the result, which is in the machine's pool.
+ */
+const struct needs *needs_of(struct machine *machine, const struct event *event, bool may_sample);
+
+const struct needs *needs_of_watchdog(struct machine *machine);
+const struct needs *needs_of_slots(struct machine *machine);
+
+/* Return: NULL if the event is not opened on @pmu. */
+const struct target *needs_target(const struct needs *needs, unsigned int pmu);
+
+#endif

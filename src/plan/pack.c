@@ -1,0 +1,268 @@
+/* SPDX-License-Identifier: MIT */
+/* Makes each PMU's sets a bin packing, and the bins groups. */
+#include "plan/pack.h"
+
+#include "plan/room.h"
+
+#include <limits.h>
+#include <string.h>
+
+#define NO_SET SIZE_MAX
+
+/* The work on one PMU. */
+struct packer {
+	const struct request *request;
+	struct packing *packing;
+	struct pool *pool;
+	struct room room;
+	const struct needs *slots; /* the request's own if it has any */
+	struct item_set *sets;
+	size_t nr_sets;
+	size_t *set_of; /* for each entry, or NO_SET */
+	uint32_t *item_of;
+};
+
+static bool can_open(const struct needs *needs)
+{
+	return needs->nr_targets && !needs->targets->refusal;
+}
+
+/* A sum of boxes is packed as the first of them is. */
+static unsigned int pmu_of(const struct needs *needs)
+{
+	return needs->targets->encoding.pmu;
+}
+
+/* Return: the first of the group's events that takes a counter, or NULL. */
+static const struct needs *host_of(const struct request *request, size_t first, size_t end)
+{
+	for (size_t i = first; i < end; i++)
+		if (can_open(request->entries[i].needs))
+			return request->entries[i].needs;
+	return NULL;
+}
+
+static bool is_for_room(const struct packer *packer, size_t index, const struct needs *host)
+{
+	const struct entry *entry = &packer->request->entries[index];
+
+	if (packer->packing->entries[index].as == PACKED_AS_GIVEN)
+		return false;
+	if (entry->needs->software)
+		return host && pmu_of(host) == packer->room.pmu;
+	return can_open(entry->needs) && pmu_of(entry->needs) == packer->room.pmu;
+}
+
+static bool needs_slots(const struct packer *packer, size_t index)
+{
+	const struct needs *needs = packer->request->entries[index].needs;
+
+	return needs->nr_targets && needs->targets->needs_slots;
+}
+
+/* Return: false if the entries at @indexes fit in no group together. */
+static bool add_set(struct packer *packer, const size_t *indexes, size_t count, enum packed_as as)
+{
+	struct item_set set = { pool_array(packer->pool, 2 * count + 1, sizeof(uint32_t)), 0 };
+	bool has_metrics = false, has_slots = false;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct needs *needs = packer->request->entries[indexes[i]].needs;
+
+		packer->item_of[indexes[i]] = room_add(&packer->room, &set, needs);
+		has_metrics |= needs_slots(packer, indexes[i]);
+		has_slots |= needs->nr_targets && needs->targets->is_slots;
+	}
+	if (has_metrics && !has_slots)
+		room_add(&packer->room, &set, packer->slots);
+	if (!room_accepts(&packer->room, &set))
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		packer->set_of[indexes[i]] = packer->nr_sets;
+		packer->packing->entries[indexes[i]].as = as;
+	}
+	packer->sets[packer->nr_sets++] = set;
+	return true;
+}
+
+/* Single events leave the packer the most freedom. Topdown metrics, which are free, stay together.
+ */
+static void split_set(struct packer *packer, size_t *indexes, size_t count)
+{
+	size_t nr_metrics = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (needs_slots(packer, indexes[i]))
+			indexes[nr_metrics++] = indexes[i];
+		else if (!packer->request->entries[indexes[i]].needs->software)
+			add_set(packer, &indexes[i], 1, PACKED_APART);
+	}
+	if (nr_metrics && !add_set(packer, indexes, nr_metrics, PACKED_APART))
+		for (size_t i = 0; i < nr_metrics; i++)
+			add_set(packer, &indexes[i], 1, PACKED_APART);
+}
+
+static void find_sets(struct packer *packer)
+{
+	const struct request *request = packer->request;
+	size_t *indexes = pool_array(packer->pool, request->count, sizeof(*indexes));
+
+	for (size_t i = request->count; i--;) {
+		const struct needs *needs = request->entries[i].needs;
+
+		packer->set_of[i] = NO_SET;
+		if (can_open(needs) && needs->targets->is_slots)
+			packer->slots = needs;
+	}
+	for (size_t first = 0, end; first < request->count; first = end) {
+		const struct needs *host;
+		size_t count = 0;
+
+		end = request_group_end(request, first);
+		host = host_of(request, first, end);
+		for (size_t i = first; i < end; i++)
+			if (is_for_room(packer, i, host))
+				indexes[count++] = i;
+		if (count && !add_set(packer, indexes, count, PACKED_WITH_SET))
+			split_set(packer, indexes, count);
+	}
+}
+
+static void add_group(struct packer *packer, const size_t *bin_of, size_t bin, size_t *copy_of,
+		      struct item_set *group)
+{
+	struct packing *packing = packer->packing;
+
+	group->count = 0;
+	for (size_t i = 0; i < packer->nr_sets; i++) {
+		for (size_t j = 0; bin_of[i] == bin && j < packer->sets[i].count; j++) {
+			const struct needs *needs =
+				packer->room.items[packer->sets[i].items[j]].needs;
+
+			if (needs)
+				room_add(&packer->room, group, needs);
+		}
+	}
+	room_sort(&packer->room, group);
+	for (size_t i = 0; i < group->count && packer->room.items[group->items[i]].needs; i++) {
+		copy_of[group->items[i]] = packing->request.count;
+		request_add(&packing->request,
+			    &(struct entry){ .needs = packer->room.items[group->items[i]].needs,
+					     .joins_group = i > 0 });
+	}
+	for (size_t i = 0; i < packer->request->count; i++)
+		if (packer->set_of[i] != NO_SET && bin_of[packer->set_of[i]] == bin)
+			packing->entries[i].copy = copy_of[packer->item_of[i]];
+}
+
+static void pack_pmu(const struct request *request, struct packing *packing, unsigned int pmu)
+{
+	struct pool pool = { 0 };
+	struct packer packer = {
+		.request = request,
+		.packing = packing,
+		.pool = &pool,
+		.slots = needs_of_slots(request->machine),
+		.sets = pool_array(&pool, request->count, sizeof(struct item_set)),
+		.set_of = pool_array(&pool, request->count, sizeof(size_t)),
+		.item_of = pool_array(&pool, request->count, sizeof(uint32_t)),
+	};
+	size_t *bin_of = pool_array(&pool, request->count, sizeof(*bin_of)), *copy_of;
+	struct bin_problem problem;
+	size_t bound, nr_bins;
+	struct item_set group;
+
+	room_start(&packer.room, request, pmu, &pool);
+	find_sets(&packer);
+	room_describe(&packer.room, &problem, &pool);
+	problem.sets = packer.sets;
+	problem.nr_sets = packer.nr_sets;
+	bound = bins_lower_bound(&problem, &pool);
+	nr_bins = bins_pack(&problem, bound, bin_of, &pool);
+
+	copy_of = pool_array(&pool, problem.nr_items, sizeof(*copy_of));
+	group.items = pool_array(&pool, problem.nr_items, sizeof(*group.items));
+	for (size_t bin = 0; bin < nr_bins; bin++)
+		add_group(&packer, bin_of, bin, copy_of, &group);
+	packing->nr_groups += nr_bins;
+	packing->lower_bound += bound < nr_bins ? bound : nr_bins;
+	pool_free(&pool);
+}
+
+static void keep(const struct request *request, struct packing *packing, size_t index, bool alone)
+{
+	struct entry *copy = request_add(&packing->request, &request->entries[index]);
+
+	copy->joins_group &= !alone;
+	copy->option = 0;
+	packing->entries[index] =
+		(struct packed_entry){ PACKED_AS_GIVEN, packing->request.count - 1 };
+}
+
+static void keep_whole_groups(const struct request *request, struct packing *packing)
+{
+	for (size_t first = 0, end; first < request->count; first = end) {
+		const struct entry *leader = &request->entries[first];
+
+		end = request_group_end(request, first);
+		for (size_t i = first; i < end; i++) {
+			packing->entries[i].as = PACKED_NOWHERE;
+			if (leader->of_others || leader->pinned || leader->exclusive)
+				keep(request, packing, i, false);
+		}
+	}
+}
+
+/* What takes no counter and is in no group follows alone, once. */
+static void keep_loners(const struct request *request, struct packing *packing)
+{
+	size_t first_loner = packing->request.count;
+
+	for (size_t i = 0; i < request->count; i++) {
+		const struct needs *needs = request->entries[i].needs;
+		size_t copy = first_loner;
+
+		if (packing->entries[i].as != PACKED_NOWHERE || needs->nr_targets ||
+		    event_is_uncore(needs->event))
+			continue;
+		while (copy < packing->request.count &&
+		       strcmp(packing->request.entries[copy].needs->spelling, needs->spelling) != 0)
+			copy++;
+		if (copy == packing->request.count)
+			keep(request, packing, i, true);
+		packing->entries[i] = (struct packed_entry){ PACKED_AS_GIVEN, copy };
+	}
+}
+
+/* Return: the lowest PMU from @from up that has something to pack, or UINT_MAX. */
+static unsigned int next_pmu(const struct request *request, unsigned int from)
+{
+	unsigned int next = UINT_MAX;
+
+	for (size_t i = 0; i < request->count; i++) {
+		const struct needs *needs = request->entries[i].needs;
+
+		if (can_open(needs) && pmu_of(needs) >= from && pmu_of(needs) < next)
+			next = pmu_of(needs);
+	}
+	return next;
+}
+
+struct packing pack(const struct request *request)
+{
+	struct packing packing = {
+		.request = request_emptied(request),
+		.entries = pool_array(request->machine->pool, request->count,
+				      sizeof(struct packed_entry)),
+	};
+
+	packing.request.count = 0;
+	keep_whole_groups(request, &packing);
+	packing.first_packed = packing.request.count;
+	for (unsigned int pmu = next_pmu(request, 0); pmu != UINT_MAX;
+	     pmu = next_pmu(request, pmu + 1))
+		pack_pmu(request, &packing, pmu);
+	packing.end_packed = packing.request.count;
+	keep_loners(request, &packing);
+	return packing;
+}

@@ -1,0 +1,351 @@
+/* SPDX-License-Identifier: MIT */
+/* Builds each candidate as a request of its own, and scores Linux's shares for it. */
+#include "plan/remedies.h"
+
+#include "plan/pack.h"
+
+#define NOTICEABLE 0.005
+
+/* Another order is looked for among so many groups, by playing so many of them in all. */
+#define MOST_REORDERED 64
+#define ORDER_EFFORT   40000
+
+const char *remedy_kind_name(enum remedy_kind kind)
+{
+	static const char *const names[] = { "order", "pin", "groups", "watchdog", "smt", "runs" };
+
+	return names[kind];
+}
+
+static bool is_scored(const struct entry *entry)
+{
+	return !entry->of_others && entry->needs->nr_targets && !entry->needs->targets->refusal;
+}
+
+/* With @packing, @prediction is of its request, and the score of the entries that it came from. */
+static struct score score_of(const struct prediction *prediction, const struct request *request,
+			     const struct packing *packing)
+{
+	struct score score = { .least = ALL_THE_TIME };
+	size_t scored = 0;
+
+	for (size_t i = 0; i < request->count; i++) {
+		double percent = 0;
+
+		if (!is_scored(&request->entries[i]))
+			continue;
+		if (!packing || packing->entries[i].as != PACKED_NOWHERE)
+			percent = prediction->outcomes[packing ? packing->entries[i].copy : i]
+					  .percent;
+		scored++;
+		score.mean += percent;
+		score.uncounted += percent == 0;
+		if (percent > 0 && percent < score.least)
+			score.least = percent;
+	}
+	score.mean = scored ? score.mean / (double)scored : ALL_THE_TIME;
+	if (scored && score.uncounted == scored)
+		score.least = 0;
+	return score;
+}
+
+static struct score try_request(const struct request *request)
+{
+	struct pool pool = { 0 };
+	struct prediction prediction = predict(request, false, &pool);
+	struct score score = score_of(&prediction, request, NULL);
+
+	pool_free(&pool);
+	return score;
+}
+
+/* The worst event decides, since a ratio is as poor as its poorer count. */
+static bool is_better(struct score score, struct score other)
+{
+	if (score.uncounted != other.uncounted)
+		return score.uncounted < other.uncounted;
+	if (score.least > other.least + NOTICEABLE || score.least < other.least - NOTICEABLE)
+		return score.least > other.least;
+	return score.mean > other.mean + NOTICEABLE;
+}
+
+static bool is_perfect(struct score score)
+{
+	return !score.uncounted && score.least > ALL_THE_TIME - NOTICEABLE;
+}
+
+/* @changed is the new list, or NULL if it stays. */
+static void offer(struct remedies *remedies, struct remedy remedy, const struct request *changed)
+{
+	size_t place = remedies->count;
+
+	if (!is_better(remedy.score, remedies->before))
+		return;
+	if (changed) {
+		remedy.lists = pool_array(changed->machine->pool, 1, sizeof(const char *));
+		remedy.lists[remedy.nr_lists++] = request_spell(changed, 0, changed->count);
+	}
+	for (; place && is_better(remedy.score, remedies->list[place - 1].score); place--)
+		remedies->list[place] = remedies->list[place - 1];
+	remedies->list[place] = remedy;
+	remedies->count++;
+}
+
+/* A copy in one -e, as it will be printed. */
+static struct request copy_of(const struct request *request)
+{
+	struct request copy = *request;
+
+	copy.entries = pool_copy(request->machine->pool, request->entries, request->count,
+				 sizeof(*copy.entries));
+	copy.capacity = copy.count;
+	for (size_t i = 0; i < copy.count; i++)
+		copy.entries[i].option = copy.entries[i].of_others;
+	return copy;
+}
+
+/* Return: the first entry of the group at @place among those that matter; or the request's end. */
+static size_t group_at(const struct request *request, size_t place, size_t *nr_groups)
+{
+	size_t found = request->count;
+
+	*nr_groups = 0;
+	for (size_t first = 0, end; first < request->count; first = end) {
+		bool matters = false;
+
+		end = request_group_end(request, first);
+		for (size_t i = first; i < end; i++)
+			matters |= is_scored(&request->entries[i]);
+		if (matters && (*nr_groups)++ == place)
+			found = first;
+	}
+	return found;
+}
+
+/* Fills @moved with @request, but with the group at @first before the entry at @before. */
+static void move_group(struct request *moved, const struct request *request, size_t first,
+		       size_t before)
+{
+	size_t end = request_group_end(request, first);
+
+	moved->count = 0;
+	for (size_t i = 0; i <= request->count; i++) {
+		for (size_t j = first; i == before && j < end; j++)
+			request_add(moved, &request->entries[j]);
+		if (i < request->count && (i < first || i >= end))
+			request_add(moved, &request->entries[i]);
+	}
+}
+
+/* Moves one group at a time, for as long as some move helps. */
+static void try_orders(struct remedies *remedies, const struct request *request)
+{
+	struct request best = copy_of(request), moved = copy_of(request);
+	struct score score = try_request(&best);
+	size_t count, moves, since_gain = 0;
+
+	group_at(&best, 0, &count);
+	if (count < 2 || count > MOST_REORDERED)
+		return;
+	moves = count * (count + 1);
+	for (size_t move = 0; move < ORDER_EFFORT / count && since_gain++ < moves; move++) {
+		size_t from = move % count, to = (from + 2 + move / count) % (count + 1);
+		struct request swap = best;
+		struct score found;
+
+		move_group(&moved, &best, group_at(&best, from, &count),
+			   group_at(&best, to, &count));
+		found = try_request(&moved);
+		if (!is_better(found, score))
+			continue;
+		best = moved;
+		moved = swap;
+		score = found;
+		since_gain = 0;
+	}
+	offer(remedies, (struct remedy){ REMEDY_ORDER, "Change the order", .score = score }, &best);
+}
+
+/* What runs all the time under the driver's scheduler competes with nothing. */
+static void try_pinning(struct remedies *remedies, const struct prediction *prediction)
+{
+	struct request pinned = copy_of(prediction->request);
+
+	for (size_t first = 0, end; first < pinned.count; first = end) {
+		struct entry *leader = &pinned.entries[first];
+		bool always_on = is_scored(leader) && !leader->exclusive;
+
+		end = request_group_end(&pinned, first);
+		for (size_t i = first; i < end; i++)
+			always_on &=
+				prediction->outcomes[i].best_percent > ALL_THE_TIME - NOTICEABLE &&
+				!(pinned.entries[i].needs->rank != RANK_OTHER && end == first + 1);
+		leader->pinned |= always_on;
+	}
+	offer(remedies,
+	      (struct remedy){ REMEDY_PIN, "Pin the events that compete with no other",
+			       .score = try_request(&pinned) },
+	      &pinned);
+}
+
+/* The packer leaves pinned and exclusive groups alone, so those that fail become ordinary. */
+static struct request with_dead_groups_freed(const struct prediction *prediction)
+{
+	const struct request *request = prediction->request;
+	struct request freed = copy_of(request);
+
+	for (size_t first = 0, end; first < request->count; first = end) {
+		bool dead = false;
+
+		end = request_group_end(request, first);
+		for (size_t i = first; i < end; i++)
+			dead |= prediction->outcomes[i].state != STATE_COUNTED;
+		for (size_t i = first; dead && !request->entries[first].of_others && i < end; i++)
+			freed.entries[i].pinned = freed.entries[i].exclusive = false;
+	}
+	return freed;
+}
+
+static struct score score_packing(const struct request *request, const struct packing *packing)
+{
+	struct pool pool = { 0 };
+	struct prediction prediction = predict(&packing->request, false, &pool);
+	struct score score = score_of(&prediction, request, packing);
+
+	pool_free(&pool);
+	return score;
+}
+
+static const char *regrouping_advice(const struct request *request, const struct packing *packing)
+{
+	bool splits = false, drops = false;
+
+	for (size_t i = 0; i < request->count; i++) {
+		splits |= packing->entries[i].as == PACKED_APART;
+		drops |= packing->entries[i].as == PACKED_NOWHERE;
+	}
+	return pool_printf(request->machine->pool, "%s%s",
+			   splits ? "Split the groups that are too big" : "Use other groups",
+			   drops ? ", without the events that cannot be counted" : "");
+}
+
+static void try_groups(struct remedies *remedies, const struct request *request,
+		       const struct packing *packing)
+{
+	offer(remedies,
+	      (struct remedy){ REMEDY_GROUPS, regrouping_advice(request, packing),
+			       .score = score_packing(request, packing) },
+	      &packing->request);
+}
+
+static void try_watchdog(struct remedies *remedies, const struct request *request)
+{
+	struct request without = *request;
+
+	without.watchdog = NULL;
+	offer(remedies,
+	      (struct remedy){ REMEDY_WATCHDOG,
+			       "Turn the watchdog off: sudo sysctl kernel.nmi_watchdog=0",
+			       .score = try_request(&without) },
+	      NULL);
+}
+
+static void try_smt(struct remedies *remedies, const struct request *request)
+{
+	struct request without = copy_of(request);
+	struct machine machine;
+
+	if (!machine_start(&machine, request->machine->part, false, request->machine->pool))
+		return;
+	without.machine = &machine;
+	without.watchdog = request->watchdog ? needs_of_watchdog(&machine) : NULL;
+	for (size_t i = 0; i < without.count; i++) {
+		const struct needs *needs = without.entries[i].needs;
+
+		without.entries[i].option = request->entries[i].option;
+		without.entries[i].needs = needs_of(&machine, needs->event, needs->may_sample);
+	}
+	offer(remedies,
+	      (struct remedy){ REMEDY_SMT, "Turn SMT off in the firmware",
+			       .score = try_request(&without) },
+	      NULL);
+	machine_stop(&machine);
+}
+
+static void add_entries(struct request *run, const struct request *from, size_t first, size_t end)
+{
+	for (size_t i = first; i < end; i++)
+		request_add(run, &from->entries[i]);
+}
+
+/* Each group joins the first run in which everything still gets all the time. */
+static bool join_run(struct request *run, const struct request *packed, size_t first, size_t end)
+{
+	size_t before = run->count;
+
+	add_entries(run, packed, first, end);
+	if (is_perfect(try_request(run)))
+		return true;
+	run->count = before;
+	return false;
+}
+
+static void try_runs(struct remedies *remedies, const struct request *request,
+		     const struct packing *packing)
+{
+	const struct request *packed = &packing->request;
+	struct pool *pool = request->machine->pool;
+	struct request *runs = pool_array(pool, packing->nr_groups, sizeof(*runs));
+	struct remedy remedy = { REMEDY_RUNS, .score = { 0, ALL_THE_TIME, ALL_THE_TIME } };
+
+	if (packing->nr_groups > MOST_REORDERED)
+		return;
+	for (size_t i = 0; i < request->count; i++)
+		if (is_scored(&request->entries[i]) && packing->entries[i].as == PACKED_NOWHERE)
+			return;
+	for (size_t first = packing->first_packed, end; first < packing->end_packed; first = end) {
+		size_t run = 0;
+
+		end = request_group_end(packed, first);
+		while (run < remedy.nr_lists && !join_run(&runs[run], packed, first, end))
+			run++;
+		if (run < remedy.nr_lists)
+			continue;
+		runs[remedy.nr_lists++] = (struct request){ .machine = packed->machine,
+							    .watchdog = packed->watchdog,
+							    .cpu_wide = packed->cpu_wide };
+		add_entries(&runs[run], packed, 0, packing->first_packed);
+		add_entries(&runs[run], packed, packing->end_packed, packed->count);
+		if (!join_run(&runs[run], packed, first, end))
+			return;
+	}
+	if (remedy.nr_lists < 2)
+		return;
+	remedy.lists = pool_array(pool, remedy.nr_lists, sizeof(const char *));
+	for (size_t i = 0; i < remedy.nr_lists; i++)
+		remedy.lists[i] = request_spell(&runs[i], 0, runs[i].count);
+	remedy.advice = pool_printf(pool, "Count in %zu runs", remedy.nr_lists);
+	remedies->list[remedies->count++] = remedy;
+}
+
+struct remedies remedies_for(const struct prediction *prediction)
+{
+	const struct request *request = prediction->request;
+	struct remedies remedies = { .before = score_of(prediction, request, NULL) };
+	struct packing packing;
+	struct request unpinned;
+
+	if (is_perfect(remedies.before))
+		return remedies;
+	unpinned = with_dead_groups_freed(prediction);
+	packing = pack(&unpinned);
+	try_orders(&remedies, request);
+	try_pinning(&remedies, prediction);
+	try_groups(&remedies, &unpinned, &packing);
+	if (request->watchdog)
+		try_watchdog(&remedies, request);
+	if (request->machine->smt)
+		try_smt(&remedies, request);
+	try_runs(&remedies, &unpinned, &packing);
+	return remedies;
+}

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/* Other things to ask for, each put to the predictor and kept only if it does better. */
+#ifndef PLAN_REMEDIES_H
+#define PLAN_REMEDIES_H
+
+#include "plan/predict.h"
+
+enum remedy_kind {
+	REMEDY_ORDER,
+	REMEDY_PIN,
+	REMEDY_GROUPS,
+	REMEDY_WATCHDOG,
+	REMEDY_SMT,
+	REMEDY_RUNS,
+	REMEDY_KINDS,
+};
+
+/* Of the events that the part can count at all. */
+struct score {
+	size_t uncounted;
+	double least; /* percent, of those that are counted and take a counter */
+	double mean;
+};
+
+struct remedy {
+	enum remedy_kind kind;
+	const char *advice;
+	const char **lists; /* for -e, one for each run; none if the list stays as it is */
+	size_t nr_lists;
+	struct score score;
+};
+
+struct remedies {
+	struct score before;
+	struct remedy list[REMEDY_KINDS]; /* the best first, and several runs last */
+	size_t count;
+};
+
+/* @prediction has its best shares. The result is in its machine's pool. */
+struct remedies remedies_for(const struct prediction *prediction);
+
+const char *remedy_kind_name(enum remedy_kind kind);
+
+#endif

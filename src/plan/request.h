@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/* A question for the planner: a machine, and the events and groups that perf is to open on it. */
+#ifndef PLAN_REQUEST_H
+#define PLAN_REQUEST_H
+
+#include "events/event_list.h"
+#include "plan/needs.h"
+
+struct entry {
+	const struct needs *needs;
+	const char *metric;  /* that asked for it, or NULL */
+	unsigned int option; /* which -e it came from: perf sorts each by itself */
+	bool joins_group;
+	bool weak;
+	bool pinned; /* as perf passes them to Linux, which refuses them of a member */
+	bool exclusive;
+	bool of_others; /* another session has it on every CPU already */
+};
+
+struct request {
+	struct machine *machine;
+	const struct needs *watchdog; /* or NULL if it is off */
+	bool cpu_wide;		      /* as with -a; otherwise the events follow a task */
+	struct entry *entries;
+	size_t count;
+	size_t capacity;
+};
+
+/* Return: a new last entry, which moves when another is added. */
+struct entry *request_add(struct request *request, const struct entry *entry);
+
+/* Appends the events of one -e option, which must outlive @request. See needs_of(). */
+void request_add_list(struct request *request, const struct event_list *list, bool may_sample);
+
+/* Return: a request for the same machine with no events but the other sessions'. */
+struct request request_emptied(const struct request *request);
+
+/* Return: the entry after the last of @first's group. */
+size_t request_group_end(const struct request *request, size_t first);
+
+/* Return: an event list that asks for the groups from entry @first up to @end. */
+const char *request_spell(const struct request *request, size_t first, size_t end);
+
+#endif

@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: MIT */
+/* How Linux gives out the counters and shared registers of one PMU, and what stops it. */
+#ifndef PLAN_SEATING_H
+#define PLAN_SEATING_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define NR_COUNTER_BITS	 64
+#define GENERAL_COUNTERS UINT64_C(0xFFFFFFFF)
+#define NO_COUNTER	 UINT8_MAX
+
+static inline uint64_t counter_bit(unsigned int counter)
+{
+	return UINT64_C(1) << counter;
+}
+
+static inline unsigned int count_counters(uint64_t mask)
+{
+	return (unsigned int)__builtin_popcountll(mask);
+}
+
+static inline unsigned int lowest_counter(uint64_t mask)
+{
+	return (unsigned int)__builtin_ctzll(mask);
+}
+
+/* All that one event needs of its PMU. Counters have the driver's numbers. */
+struct demand {
+	uint64_t counters; /* none for an event that takes none */
+	uint64_t value;	   /* for its extra register, or for its box's filter */
+	uint64_t second_value;
+	uint64_t filter;      /* the bits of the filter that it obeys */
+	uint32_t msr;	      /* the first of the extra registers that would do; or 0 */
+	uint8_t nr_registers; /* one or two */
+	uint8_t first_choice; /* the one of them that its encoding names */
+	bool pair;	      /* it also takes the next counter */
+	bool overlaps;	      /* Linux may go back on its placement */
+	bool corrupts;	      /* it spoils the sibling thread's counts, and so halves the budget */
+};
+
+/* An event, with what Linux remembers of it from one pass to the next. */
+struct seat {
+	const struct demand *demand;
+	uint32_t id;	  /* the caller's */
+	uint8_t previous; /* its counter when it was last on, or NO_COUNTER */
+	uint8_t choice;	  /* of extra register */
+	uint8_t counter;
+};
+
+static inline struct seat seat_for(const struct demand *demand, size_t id)
+{
+	return (struct seat){ demand, (uint32_t)id, NO_COUNTER, demand->first_choice, NO_COUNTER };
+}
+
+/* The events that are on, in the order in which they were accepted. */
+struct seating {
+	uint64_t counters; /* all that the PMU has */
+	bool may_halve;	   /* false when a group is checked at open */
+	size_t count;
+	struct seat seats[NR_COUNTER_BITS];
+};
+
+enum obstacle_kind {
+	OBSTACLE_NONE,
+	OBSTACLE_COUNTERS,
+	OBSTACLE_REGISTER,
+	OBSTACLE_FILTER,
+	OBSTACLE_HALF_BUDGET,
+	OBSTACLE_SEARCH, /* there is a placement, which Linux does not find */
+	OBSTACLE_EXCLUSIVE,
+	OBSTACLE_KINDS,
+};
+
+struct obstacle {
+	enum obstacle_kind kind;
+	uint32_t event;	   /* a seat's id */
+	uint32_t rival;	   /* with a register, a filter or an exclusive group */
+	uint64_t counters; /* that more events are confined to than they can hold */
+};
+
+void seating_start(struct seating *seating, uint64_t counters, bool may_halve);
+
+/*
+ * Accepts all of @group or none, and may move those that are on to other counters. As in Linux,
+ * a member that turns to its other register keeps to it, even if the group is then refused.
+ */
+bool seating_add(struct seating *seating, struct seat *group, size_t count);
+
+/* Return: why seating_add() would refuse @group, or OBSTACLE_NONE. It changes nothing. */
+struct obstacle seating_obstacle(const struct seating *seating, const struct seat *group,
+				 size_t count);
+
+#endif
