@@ -128,6 +128,8 @@ static const char *refusal_of(int option)
 	case 'p':
 	case 't':
 		return "pmukit cannot attach to a running process; let it start the command";
+	case CPU_OPTION_TIMING:
+		return "misses are simulated too late to move a sample";
 	case OPTION_KERNEL:
 		return "only user-mode code is sampled";
 	case 'D':

@@ -8,11 +8,13 @@
 #include "events/part_driver.h"
 #include "measure/cpu_setup_builder.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_PRECISE 3
-#define NS_PER_US    1000
+#define MOST_PRECISE	3
+#define LONGEST_MINIMUM 256 /* of any event's period */
+#define NS_PER_US	1000
 
 /* IBS_OP_CTL counts operations with this bit, and cycles without. */
 #define IBS_COUNTS_OPERATIONS (1U << 19)
@@ -24,6 +26,7 @@ struct attempt {
 	struct cpu_setup_builder *builder;
 	const struct event *culprit;
 	bool depends_on_part;
+	char reason[80];
 };
 
 static const char *unavailable(const struct event *event)
@@ -169,6 +172,20 @@ static int add_sampler(struct attempt *attempt, struct sampler *sampler,
 	return status;
 }
 
+static const char *explain_period(struct attempt *attempt, struct sampler *sampler,
+				  struct setup_event encoding)
+{
+	while (++encoding.period <= LONGEST_MINIMUM) {
+		if (!add_sampler(attempt, sampler, &encoding)) {
+			snprintf(attempt->reason, sizeof(attempt->reason),
+				 "its shortest period on %s is %" PRIu64,
+				 attempt->samplers->part->name, encoding.period);
+			return attempt->reason;
+		}
+	}
+	return pmukit_strerror(PMUKIT_EPERIOD);
+}
+
 static const char *open_event(struct attempt *attempt, const struct event *event, bool joins_group)
 {
 	struct samplers *samplers = attempt->samplers;
@@ -200,6 +217,8 @@ static const char *open_event(struct attempt *attempt, const struct event *event
 	}
 	status = add_sampler(attempt, sampler, &encoding);
 	attempt->depends_on_part = status != -PMUKIT_EPERIOD;
+	if (status == -PMUKIT_EPERIOD)
+		return explain_period(attempt, sampler, encoding);
 	if (status)
 		return pmukit_strerror(status);
 	if (event_is_ibs(event) || (sampler->precise && (sampler->data || sampler->weight)))
