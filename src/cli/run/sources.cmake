@@ -1,1 +1,1 @@
-target_sources(pmukit-cli PRIVATE run.c)
+target_sources(pmukit-cli PRIVATE run.c run/posed_files.c)

@@ -1,70 +1,287 @@
 /* SPDX-License-Identifier: MIT */
-/* Placeholder. */
-#include "measure/runtime.h"
+/* Picks out the system calls that concern events, and answers rdpmc. */
+#include "engine/services.h"
+#include "measure/modelled_cpu_state.h"
+#include "measure/perf_event/control.h"
+#include "measure/perf_event/descriptors.h"
+#include "measure/perf_event/mapping.h"
+#include "measure/perf_event/open.h"
+#include "measure/perf_event/posing.h"
+#include "measure/perf_event/reading.h"
+#include "measure/perf_event/schedule.h"
+#include "measure/perf_event/tasks.h"
+#include "measure/perf_event/waiting.h"
 
-void perf_thread_prepare(struct measured_state *state, struct measured_state *parent,
-			 bool new_process, bool new_address_space)
+#include <linux/sched.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/uio.h>
+
+static long read_vector(struct measured_state *state, struct shared_event *event,
+			const uint64_t *arguments)
 {
-	(void)state;
-	(void)parent;
-	(void)new_process;
-	(void)new_address_space;
+	struct iovec first = { 0 };
+
+	if (!arguments[2] || guest_read(&first, arguments[1], sizeof(first))) {
+		store_unlock();
+		return arguments[2] ? -EFAULT : 0;
+	}
+	return reading_deliver(state, event, (uint64_t)first.iov_base, first.iov_len);
 }
 
-void perf_thread_created(struct measured_state *parent, long tid)
+/* With the lock, which it releases. */
+static bool call_on_event(struct measured_state *state, struct shared_event *event, long number,
+			  const uint64_t *arguments, long *result)
 {
-	(void)parent;
-	(void)tid;
+	bool we_read = !event->in_kernel ||
+		       (!is_kernels_alone(event) && (event->attr.read_format & PERF_FORMAT_GROUP));
+
+	if (number == SYS_ioctl)
+		return control_ioctl(state, event, arguments, result);
+	if (number == SYS_fcntl)
+		return control_fcntl(event, arguments, result);
+	if (number == SYS_read && we_read) {
+		*result = reading_deliver(state, event, arguments[1], arguments[2]);
+	} else if (number == SYS_readv && we_read) {
+		*result = read_vector(state, event, arguments);
+	} else if (number == SYS_mmap && !event->in_kernel) {
+		*result = mapping_create(state, event, arguments);
+	} else {
+		store_unlock();
+		*result = -EINVAL;
+		return number == SYS_write || number == SYS_writev;
+	}
+	return true;
 }
 
-void perf_thread_start(struct measured_state *state)
+static bool call_on_descriptor(struct measured_state *state, uint64_t fd, long number,
+			       const uint64_t *arguments, long *result)
 {
-	(void)state;
+	struct shared_event *event;
+
+	if (!descriptor_hint(fd))
+		return false;
+	store_lock(state);
+	event = descriptor_event(state, fd);
+	if (event)
+		return call_on_event(state, event, number, arguments, result);
+	store_unlock();
+	return false;
 }
 
-void perf_thread_end(struct measured_state *state, bool process_ends)
+/* For the calls that copy or close descriptors: @first to @last may have been closed. */
+static long change_descriptors(struct measured_state *state, long number, const uint64_t *arguments,
+			       uint32_t first, uint32_t last)
 {
-	(void)state;
-	(void)process_ends;
+	long result = engine_syscall(number, arguments);
+	bool copies = number != SYS_close && number != SYS_close_range && result >= 0;
+
+	store_lock(state);
+	descriptors_review_range(first, last);
+	if (copies)
+		descriptor_event(state, (uint64_t)result);
+	store_unlock();
+	tasks_update(state);
+	return result;
 }
 
-void perf_exec_begin(struct measured_state *state)
+static bool copy_or_close(struct measured_state *state, long number, const uint64_t *arguments,
+			  long *result)
 {
-	(void)state;
+	uint32_t fd = (uint32_t)arguments[0], other = (uint32_t)arguments[1];
+
+	if (number == SYS_close_range)
+		*result = change_descriptors(state, number, arguments, fd, other);
+	else if (number == SYS_close && descriptor_hint(fd))
+		*result = change_descriptors(state, number, arguments, fd, fd);
+	else if (number == SYS_dup && descriptor_hint(fd))
+		*result = change_descriptors(state, number, arguments, 1, 0);
+	else if ((number == SYS_dup2 || number == SYS_dup3) &&
+		 (descriptor_hint(fd) || descriptor_hint(other)))
+		*result = change_descriptors(state, number, arguments, other, other);
+	else
+		return false;
+	return true;
+}
+
+static bool unmap(struct measured_state *state, long number, const uint64_t *arguments,
+		  long *result)
+{
+	if (!mapping_any() || !mapping_overlaps(state, arguments[0], arguments[1]))
+		return false;
+	/* A larger view would reach into other rings. */
+	*result = number == SYS_mremap ? -EINVAL : engine_syscall(number, arguments);
+	if (!sys_failed(*result))
+		mapping_remove(state, arguments[0], arguments[1]);
+	return true;
+}
+
+static bool map(struct measured_state *state, const uint64_t *arguments, long *result)
+{
+	if (!(arguments[3] & MAP_ANONYMOUS) &&
+	    call_on_descriptor(state, arguments[4], SYS_mmap, arguments, result))
+		return true;
+	return (arguments[3] & MAP_FIXED) && unmap(state, SYS_mmap, arguments, result);
+}
+
+static bool makes_process(long number, const uint64_t *arguments)
+{
+	uint64_t flags = number == SYS_clone ? arguments[0] : 0;
+
+	if (number == SYS_clone3)
+		guest_read(&flags, arguments[0], sizeof(flags));
+	return !(flags & CLONE_THREAD);
+}
+
+static void prepare_to_fork(struct measured_state *state)
+{
+	store_lock(state);
+	descriptors_expose();
+	store_unlock();
+	tasks_update(state);
+}
+
+static bool route(struct measured_state *state, long number, uint64_t *arguments, long *result)
+{
+	switch (number) {
+	case SYS_read:
+	case SYS_readv:
+	case SYS_write:
+	case SYS_writev:
+	case SYS_ioctl:
+	case SYS_fcntl:
+		return call_on_descriptor(state, arguments[0], number, arguments, result);
+	case SYS_close:
+	case SYS_close_range:
+	case SYS_dup:
+	case SYS_dup2:
+	case SYS_dup3:
+		return copy_or_close(state, number, arguments, result);
+	case SYS_mmap:
+		return map(state, arguments, result);
+	case SYS_munmap:
+	case SYS_mremap:
+		return unmap(state, number, arguments, result);
+	case SYS_poll:
+	case SYS_ppoll:
+		return waiting_poll(state, number, arguments, result);
+	case SYS_select:
+	case SYS_pselect6:
+		return waiting_select(state, number, arguments, result);
+	case SYS_epoll_ctl:
+		return waiting_epoll_control(state, arguments, result);
+	case SYS_prctl:
+		if ((int)arguments[0] != PR_TASK_PERF_EVENTS_ENABLE &&
+		    (int)arguments[0] != PR_TASK_PERF_EVENTS_DISABLE)
+			return false;
+		*result = control_all(state, (int)arguments[0]);
+		return true;
+	case SYS_clone:
+	case SYS_clone3:
+	case SYS_fork:
+	case SYS_vfork:
+		if (makes_process(number, arguments))
+			prepare_to_fork(state);
+		return false;
+	default:
+		return false;
+	}
+}
+
+/* Through these a thread tells another process that it has done something, or waits for it. */
+static bool synchronises(long number)
+{
+	switch (number) {
+	case SYS_read:
+	case SYS_readv:
+	case SYS_write:
+	case SYS_writev:
+	case SYS_close:
+	case SYS_poll:
+	case SYS_ppoll:
+	case SYS_select:
+	case SYS_pselect6:
+	case SYS_epoll_wait:
+	case SYS_epoll_pwait:
+	case SYS_sendto:
+	case SYS_sendmsg:
+	case SYS_recvfrom:
+	case SYS_recvmsg:
+	case SYS_accept:
+	case SYS_accept4:
+	case SYS_futex:
+	case SYS_semop:
+	case SYS_semtimedop:
+	case SYS_wait4:
+	case SYS_waitid:
+	case SYS_kill:
+	case SYS_tgkill:
+	case SYS_pause:
+	case SYS_rt_sigsuspend:
+	case SYS_rt_sigtimedwait:
+	case SYS_nanosleep:
+	case SYS_clock_nanosleep:
+		return true;
+	default:
+		return false;
+	}
+}
+
+static bool answer(struct measured_state *state, long number, uint64_t *arguments, long *result)
+{
+	if (number == SYS_perf_event_open && state->record->counted) {
+		*result = open_event(state, arguments);
+		return true;
+	}
+	if (number == SYS_recvmsg && store->nr_events) {
+		*result = engine_syscall(number, arguments);
+		if (*result >= 0)
+			descriptors_receive(state, arguments[1]);
+		return true;
+	}
+	if (arena->features.poses_as_part)
+		posing_redirect(state, number, arguments);
+	return descriptors_in_use() && route(state, number, arguments, result);
 }
 
 bool perf_syscall(struct measured_state *state, long number, uint64_t arguments[6], long *result)
 {
-	(void)state;
-	(void)number;
-	(void)arguments;
-	(void)result;
-	return false;
+	const struct shared_task *task = task_at(state->perf.task);
+
+	/* The other threads are about to be killed. */
+	if ((number == SYS_exit_group || number == SYS_execve || number == SYS_execveat) &&
+	    store->nr_events)
+		tasks_update_all(state);
+	if (!task || !task->exposed || !synchronises(number)) {
+		if (task && (task->requests & TASK_CHANGED))
+			tasks_update_self(state);
+		return answer(state, number, arguments, result);
+	}
+	tasks_update_self(state);
+	if (!answer(state, number, arguments, result))
+		*result = engine_syscall(number, arguments);
+	if (task->requests & TASK_CHANGED)
+		tasks_update_self(state);
+	return true;
 }
 
-void perf_cpuid(struct measured_state *state, uint32_t leaf, uint32_t subleaf, struct cpuid *answer)
-{
-	(void)state;
-	(void)leaf;
-	(void)subleaf;
-	(void)answer;
-}
-
+/* As in Linux, the instruction is allowed while the process has an event mapped. */
 bool perf_read_counter(struct measured_state *state, uint32_t index, uint64_t *value)
 {
-	(void)state;
-	(void)index;
-	(void)value;
-	return false;
-}
+	struct pmukit_model *model = modelled_cpu_model(cpu_of(state));
+	bool was_sound;
+	int error;
 
-void perf_sample(struct measured_state *state, const struct pmukit_sample *sample)
-{
-	(void)state;
-	(void)sample;
-}
-
-void perf_rotated(struct measured_state *state)
-{
-	(void)state;
+	if (!mapping_any() || !state->record->counted)
+		return false;
+	feed_enter(state);
+	if (state->perf.task)
+		schedule_update(state);
+	was_sound = !pmukit_model_diagnostic(model);
+	error = pmukit_model_read_pmc(model, index, value);
+	/* That fault is the program's own, and says nothing against the driver. */
+	if (error && was_sound)
+		pmukit_model_clear_diagnostic(model);
+	feed_leave(state);
+	return !error;
 }

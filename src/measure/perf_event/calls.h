@@ -9,8 +9,22 @@
 
 struct measured_state;
 
+#define POSED_PATH_SIZE 256
+
 struct perf_thread {
-	uint32_t nr_events;
+	struct measured_state *next; /* among all that this address space has ever had */
+	struct measured_state *child;
+	uint32_t process; /* a number that only the threads of one process share */
+	int tid;
+	_Atomic uint32_t task;	   /* in the store, or 0 if no event watches it */
+	_Atomic uint32_t visitors; /* other threads that are using its CPU */
+	_Atomic bool running;
+	bool listed;
+	bool first;    /* of its program */
+	bool forked;   /* so it has copies of its parent's variables */
+	bool borrows;  /* its parent's memory, though not its descriptors */
+	bool in_store; /* whoever uses its CPU holds the store's lock */
+	char posed_path[POSED_PATH_SIZE];
 };
 
 /* In the parent. @parent is NULL for a program's first thread. */

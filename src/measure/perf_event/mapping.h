@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* This address space's mappings of events. */
+#ifndef MEASURE_PERF_EVENT_MAPPING_H
+#define MEASURE_PERF_EVENT_MAPPING_H
+
+#include "measure/perf_event/store.h"
+
+/* With the store's lock, which it releases. Return: what mmap() does. */
+long mapping_create(struct measured_state *state, struct shared_event *event,
+		    const uint64_t *arguments);
+
+bool mapping_any(void);
+
+/* These two take the lock themselves. The second is for a range that has been unmapped. */
+bool mapping_overlaps(struct measured_state *state, uint64_t start, uint64_t size);
+void mapping_remove(struct measured_state *state, uint64_t start, uint64_t size);
+
+/* With the lock, as the process ends. */
+void mapping_drop_all(void);
+
+/* In a forked child, which inherits none. */
+void mapping_forget_all(void);
+
+#endif

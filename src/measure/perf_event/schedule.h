@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* Brings a thread's driver in line with the store, and publishes there what it has counted. */
+#ifndef MEASURE_PERF_EVENT_SCHEDULE_H
+#define MEASURE_PERF_EVENT_SCHEDULE_H
+
+#include "measure/perf_event/store.h"
+
+/* Inside feed_enter()'s bracket, without the store's lock. */
+void schedule_update(struct measured_state *state);
+
+/* With the lock too. It may be called from the driver's callback. */
+void schedule_publish(struct measured_state *state, struct instance *instance);
+
+/* The driver's event for a new member of @leader's group, or for a leader. */
+struct pmukit_event_attr schedule_attr(const struct shared_event *event,
+				       const struct shared_event *leader, bool heads_group);
+
+#endif
