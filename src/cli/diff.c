@@ -122,7 +122,7 @@ static bool take_events(struct diff_job *job, const char *list)
 
 		for (bool in_terms = false; *end && (in_terms || !strchr(separators, *end)); end++)
 			in_terms ^= *end == '/';
-		name = memory_format("%.*s", (int)(end - list), list);
+		name = memory_copy(list, (size_t)(end - list));
 		*APPEND(job->rules.events, job->rules.nr_events) =
 			names_text(&job->names, names_add(&job->names, name));
 		free(name);

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* Reads --toggle-collect and --collect-atstart, which mean what they do to Callgrind. */
+/* Reads --toggle-collect and the like, which mean what they do to Callgrind. */
 #include "cli/region_options.h"
 
 #include "cli/cli.h"
+#include "profile/memory.h"
+#include "profile/observer.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,8 +23,9 @@ static int compare_globs(const void *a, const void *b)
 static bool describe(struct region_options *options)
 {
 	size_t size = sizeof(options->text);
-	size_t used = (size_t)snprintf(options->text, size, "--collect-atstart=%s",
-				       starts_idle(options) ? "no" : "yes");
+	size_t used = (size_t)snprintf(options->text, size, "--collect-atstart=%s%s",
+				       starts_idle(options) ? "no" : "yes",
+				       options->starts_stopped ? " --instr-atstart=no" : "");
 
 	qsort(options->toggles, options->nr_toggles, sizeof(*options->toggles), compare_globs);
 	for (size_t i = 0; i < options->nr_toggles && used < size; i++)
@@ -46,19 +49,24 @@ static bool take_toggle(struct region_options *options, const char *glob)
 	return true;
 }
 
-static bool take_atstart(struct region_options *options, const char *value)
+static bool take_answer(const char *option, const char *value, const char *meant, bool *is_meant)
 {
-	options->atstart_given = true;
-	options->atstart = strcasecmp(value, "yes") == 0;
-	return options->atstart || strcasecmp(value, "no") == 0 ||
-	       cli_error("--collect-atstart takes yes or no, not '%s'", value);
+	*is_meant = strcasecmp(value, meant) == 0;
+	return strcasecmp(value, "yes") == 0 || strcasecmp(value, "no") == 0 ||
+	       cli_error("%s takes yes or no, not '%s'", option, value);
 }
 
 bool region_options_take(struct region_options *options, int option, const char *value)
 {
-	bool taken = option == OPTION_TOGGLE_COLLECT ? take_toggle(options, value)
-						     : take_atstart(options, value);
+	bool taken;
 
+	options->atstart_given |= option == OPTION_COLLECT_ATSTART;
+	if (option == OPTION_TOGGLE_COLLECT)
+		taken = take_toggle(options, value);
+	else if (option == OPTION_COLLECT_ATSTART)
+		taken = take_answer("--collect-atstart", value, "yes", &options->atstart);
+	else
+		taken = take_answer("--instr-atstart", value, "no", &options->starts_stopped);
 	return taken && describe(options);
 }
 
@@ -69,6 +77,25 @@ void region_options_apply(struct region_options *options, struct measure_request
 	request->features.regions = true;
 	request->features.toggles = options->nr_toggles > 0;
 	request->features.starts_idle = starts_idle(options);
+	request->features.starts_stopped = options->starts_stopped;
+	if (!options->nr_toggles || request->on_entry)
+		return;
+	memory_fail_with(STATUS_OUR_FAILURE);
+	if (!options->observer)
+		options->observer = observer_new(NULL, region_options_globs(options));
+	request->on_entry = observer_take;
+	request->entry_context = options->observer;
+}
+
+struct globs region_options_globs(struct region_options *options)
+{
+	return (struct globs){ options->toggles, options->matched, options->nr_toggles };
+}
+
+void region_options_free(struct region_options *options)
+{
+	observer_free(options->observer);
+	options->observer = NULL;
 }
 
 bool region_options_warning(const struct region_options *options, char *text, size_t size)

@@ -4,6 +4,7 @@
 #define CLI_REGION_OPTIONS_H
 
 #include "measure/measure.h"
+#include "profile/globs.h"
 
 #include <getopt.h>
 
@@ -14,17 +15,21 @@
 enum {
 	OPTION_TOGGLE_COLLECT = 0x2000,
 	OPTION_COLLECT_ATSTART,
+	OPTION_INSTR_ATSTART,
 };
 
 /* clang-format off */
 #define REGION_LONG_OPTIONS \
 	{ "toggle-collect", required_argument, NULL, OPTION_TOGGLE_COLLECT }, \
-	{ "collect-atstart", required_argument, NULL, OPTION_COLLECT_ATSTART }
+	{ "collect-atstart", required_argument, NULL, OPTION_COLLECT_ATSTART }, \
+	{ "instr-atstart", required_argument, NULL, OPTION_INSTR_ATSTART }, \
+	{ "instr-at-start", required_argument, NULL, OPTION_INSTR_ATSTART }
 /* clang-format on */
 
 #define REGION_HELP                                                                           \
 	"      --toggle-collect GLOB  count only inside these functions and what they call\n" \
-	"      --collect-atstart no   wait for a request of callgrind.h or cachegrind.h\n"
+	"      --collect-atstart yes|no  with no, wait for a request to start or to toggle\n" \
+	"      --instr-atstart yes|no    with no, count nothing before a request to start\n"
 
 /* It starts all zero. */
 struct region_options {
@@ -33,14 +38,21 @@ struct region_options {
 	bool matched[REGION_TOGGLES];
 	bool atstart_given;
 	bool atstart;
+	bool starts_stopped;
 	char text[REGION_TEXT_SIZE]; /* the options in one spelling; empty if none was given */
+	struct observer *observer;
 };
 
-/* Takes either option. Return: false, having said what is wrong. */
+/* Takes any of them. Return: false, having said what is wrong. */
 bool region_options_take(struct region_options *options, int option, const char *value);
 
-/* Changes nothing unless an option was given. @options must outlive the runs of @request. */
+/*
+ * Changes nothing unless an option was given. @options must outlive the runs of @request. If that
+ * has its own reader of the journal, it must be an observer with the globs below.
+ */
 void region_options_apply(struct region_options *options, struct measure_request *request);
+struct globs region_options_globs(struct region_options *options);
+void region_options_free(struct region_options *options);
 
 /* After a run. Return: false, or true with a sentence if a glob has matched no function. */
 bool region_options_warning(const struct region_options *options, char *text, size_t size);

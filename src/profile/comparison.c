@@ -3,9 +3,9 @@
 #include "profile/comparison.h"
 
 #include "profile/format.h"
+#include "profile/function_name.h"
 #include "profile/memory.h"
 
-#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -152,8 +152,7 @@ static bool exceeds(const struct change *change, const struct comparison_rules *
 static bool is_ignored(const struct comparison_rules *rules, const char *name)
 {
 	for (size_t i = 0; i < rules->nr_ignored; i++)
-		if (strcmp(rules->ignored[i], name) == 0 ||
-		    fnmatch(rules->ignored[i], name, 0) == 0)
+		if (function_name_matches(rules->ignored[i], name))
 			return true;
 	return false;
 }
@@ -220,25 +219,40 @@ static bool is_wanted(const struct comparison_rules *rules, const struct results
 	return !rules->nr_events;
 }
 
+static void warn_of_lone_events(struct comparison *comparison, const struct results *sides,
+				enum side side)
+{
+	const struct results *results = &sides[side], *other = &sides[side == OLD];
+	char *list = NULL;
+
+	for (size_t i = 0; i < results->nr_events; i++) {
+		const char *name = names_text(results->names, results->events[i].name);
+		char *before = list;
+
+		if (!results->events[i].counted || event_called(other, name) < other->nr_events)
+			continue;
+		list = memory_format("%s%s%s", before ? before : "", before ? ", " : "", name);
+		free(before);
+	}
+	if (list)
+		WARN(comparison, "the events differ: only %s counts %s.", comparison->paths[side],
+		     list);
+	free(list);
+}
+
 static void pair_events(struct comparison *comparison, const struct results *sides,
 			const struct paired *paired)
 {
-	for (enum side side = OLD; side < SIDES; side++) {
-		const struct results *results = &sides[side], *other = &sides[side == OLD];
+	warn_of_lone_events(comparison, sides, OLD);
+	warn_of_lone_events(comparison, sides, NEW);
+	for (size_t i = 0; i < sides[NEW].nr_events; i++) {
+		const struct results_event *event = &sides[NEW].events[i];
+		size_t match = event_called(&sides[OLD], names_text(sides->names, event->name));
 
-		for (size_t i = 0; i < results->nr_events; i++) {
-			const char *name = names_text(results->names, results->events[i].name);
-			size_t match = event_called(other, name);
-
-			if (!results->events[i].counted)
-				continue;
-			if (match == other->nr_events)
-				WARN(comparison, "the events differ: only %s counts %s.",
-				     comparison->paths[side], name);
-			else if (side == NEW && (is_wanted(comparison->rules, results, i) ||
-						 is_wanted(comparison->rules, other, match)))
-				compare_event(comparison, sides, paired, (size_t[]){ match, i });
-		}
+		if (event->counted && match < sides[OLD].nr_events &&
+		    (is_wanted(comparison->rules, &sides[NEW], i) ||
+		     is_wanted(comparison->rules, &sides[OLD], match)))
+			compare_event(comparison, sides, paired, (size_t[]){ match, i });
 	}
 }
 

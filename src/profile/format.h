@@ -19,8 +19,11 @@
 #define KEY_COMPLETE "Complete"
 #define KEY_WARNING  "Warning"
 
-/* A comment that gives the home of the next fn= line, where several functions have its name. */
-#define HOME_PREFIX "# of "
+/*
+ * Gives the home of the next fn= line, where several functions have its name. To other readers it
+ * is a file without counts; cg_merge would refuse a comment.
+ */
+#define HOME_PREFIX "fl=home:"
 
 #define UNKNOWN "???"
 

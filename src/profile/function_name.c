@@ -6,7 +6,7 @@
 #include "support/array.h"
 
 #include <ctype.h>
-#include <stdbool.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,7 +22,7 @@ static const char *const clone_words[] = {
 	"isra",	  "llvm",   "localalias", "lto_priv", "part",  "specialized", "warm",
 };
 
-static char *demangled(const char *symbol)
+static char *demangled(const char *symbol, int options)
 {
 	char *name;
 
@@ -30,13 +30,18 @@ static char *demangled(const char *symbol)
 		return NULL;
 	/* Rust's older names are also valid C++, in which they keep their hash and escapes. */
 	name = rust_demangle(symbol, DMGL_NO_OPTS);
-	return name ? name : cplus_demangle_v3(symbol, DMGL_PARAMS | DMGL_ANSI);
+	return name ? name : cplus_demangle_v3(symbol, options | DMGL_ANSI);
+}
+
+static char *without_version(const char *symbol)
+{
+	return memory_copy(symbol, *symbol ? 1 + strcspn(symbol + 1, "@") : 0);
 }
 
 char *function_name_of(const char *symbol)
 {
-	char *plain = memory_format("%.*s", (int)strcspn(symbol + !!*symbol, "@") + 1, symbol);
-	char *name = demangled(plain);
+	char *plain = without_version(symbol);
+	char *name = demangled(plain, DMGL_PARAMS);
 
 	if (!name)
 		return plain;
@@ -114,4 +119,37 @@ void function_name_settle(char *name)
 		from += rust_hash_at(from);
 	}
 	*name = '\0';
+}
+
+bool function_name_matches(const char *glob, const char *name)
+{
+	bool matches = fnmatch(glob, name, 0) == 0;
+	char *literal, *to;
+
+	if (matches || !strchr(glob, '[') || !strchr(name, '['))
+		return matches;
+	literal = to = memory_zeroed(strlen(glob) + 1, 2);
+	for (; *glob; *to++ = *glob++)
+		if (*glob == '[')
+			*to++ = '\\';
+	matches = fnmatch(literal, name, 0) == 0;
+	free(literal);
+	return matches;
+}
+
+size_t function_name_spellings(const char *symbol, char *spellings[SPELLINGS])
+{
+	char *plain = without_version(symbol);
+	char *full = demangled(plain, DMGL_PARAMS), *name = full ? full : plain;
+	char *brief = full ? demangled(plain, DMGL_NO_OPTS) : NULL;
+	size_t count = 0, stem = function_name_stem(name);
+
+	spellings[count++] = plain;
+	if (full)
+		spellings[count++] = full;
+	if (brief)
+		spellings[count++] = brief;
+	if (name[stem])
+		spellings[count++] = memory_copy(name, stem);
+	return count;
 }

@@ -3,6 +3,7 @@
 #ifndef PROFILE_FUNCTION_NAME_H
 #define PROFILE_FUNCTION_NAME_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Return: @symbol without its version, and demangled if it is C++ or Rust. Free it. */
@@ -14,5 +15,16 @@ size_t function_name_stem(const char *name);
 
 /* Removes, in place, all that can differ between two builds of one function. */
 void function_name_settle(char *name);
+
+/* A shell's glob, in which brackets may also stand for themselves, as in operator[]. */
+bool function_name_matches(const char *glob, const char *name);
+
+#define SPELLINGS 4
+
+/*
+ * Gives what a user may call @symbol: itself, and with or without parameters and suffixes. Free
+ * each. Return: how many there are.
+ */
+size_t function_name_spellings(const char *symbol, char *spellings[SPELLINGS]);
 
 #endif

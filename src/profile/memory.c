@@ -27,6 +27,11 @@ void *memory_zeroed(size_t count, size_t size)
 	return checked(calloc(count ? count : 1, size ? size : 1));
 }
 
+char *memory_copy(const char *text, size_t length)
+{
+	return checked(strndup(text, length));
+}
+
 char *memory_format(const char *format, ...)
 {
 	va_list arguments;

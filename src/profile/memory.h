@@ -9,6 +9,7 @@
 void memory_fail_with(int status);
 
 void *memory_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
+char *memory_copy(const char *text, size_t length) __attribute__((returns_nonnull));
 char *memory_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
 /*

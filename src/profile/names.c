@@ -61,7 +61,7 @@ uint32_t names_add(struct names *names, const char *text)
 		grow(names);
 	slot = slot_of(names, text, hash);
 	if (!*slot) {
-		char *copy = memcpy(memory_zeroed(length + 1, 1), text, length + 1);
+		char *copy = memory_copy(text, length);
 
 		*APPEND(names->list, names->count) = (struct name){ copy, hash };
 		*slot = (uint32_t)names->count;

@@ -117,7 +117,7 @@ static uint32_t alias_of(const struct parser *parser, const char *event)
 		if (strncmp(legend, event, length) != 0 || strncmp(legend + length, " = ", 3) != 0)
 			continue;
 		legend += length + 3;
-		word = memory_format("%.*s", (int)strcspn(legend, SPACES), legend);
+		word = memory_copy(legend, strcspn(legend, SPACES));
 		alias = names_add(names, word);
 		free(word);
 		return alias;
@@ -224,12 +224,13 @@ static bool take_counts(struct parser *parser, char *field)
 static uint32_t settled(struct names *names, const char *text)
 {
 	bool mangled = text[0] == '_' && !strchr(text, ' ');
-	char *name = mangled ? function_name_of(text) : memory_format("%s", text);
+	char *name = mangled ? function_name_of(text) : memory_copy(text, strlen(text));
 	uint32_t number;
 
 	if (*name != '[')
 		function_name_settle(name);
-	number = names_add(names, *name ? name : UNKNOWN);
+	/* Callgrind names code without symbols by its address, which moves with every build. */
+	number = names_add(names, *name && strncmp(name, "0x", 2) != 0 ? name : UNKNOWN);
 	free(name);
 	return number;
 }
@@ -293,16 +294,17 @@ static bool take_line(struct parser *parser, char *line)
 {
 	char *value;
 
-	if (*line == '#') {
-		if ((value = reader_after(line, HOME_PREFIX)) && parser->results->ours)
-			parser->next_home = names_add(parser->results->names, value);
+	if (*line == '#')
 		return true;
-	}
 	if (parser->ended)
 		return reader_refuse_line(parser->reader,
 					  "more follows the total, but a file holds one profile");
 	if (isdigit((unsigned char)*line) || strchr("+-*", *line))
 		return take_counts(parser, line);
+	if ((value = reader_after(line, HOME_PREFIX))) {
+		parser->next_home = names_add(parser->results->names, value);
+		return true;
+	}
 	if ((value = reader_after(line, "fn=")))
 		return take_function(parser, value);
 	if ((value = reader_after(line, "cfn=")) || (value = reader_after(line, "jfn="))) {

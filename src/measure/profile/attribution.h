@@ -3,18 +3,29 @@
 #ifndef MEASURE_PROFILE_ATTRIBUTION_H
 #define MEASURE_PROFILE_ATTRIBUTION_H
 
+#include "engine/base/lock.h"
 #include "engine/engine.h"
-#include "engine/services.h"
+#include "measure/profile/entries.h"
 
 #include <pmukit/simulator.h>
 
 struct measured_state;
 
+#define RECENT_MISS_BITS 14
+#define WAITING_MISSES	 1024
+
+/* Only a profile of simulated events touches any of it. */
 struct attribution {
+	struct lock lock; /* against another thread that ends the process, or zeroes its counts */
+	_Atomic int tid;
+	bool has_recent;
+	uint64_t last_fetch[STREAMS]; /* of the records that came before */
 	uint32_t nr_waiting;
+	struct miss waiting[WAITING_MISSES]; /* pushed out of the recent ones, and not yet sent */
+	struct miss recent[1 << RECENT_MISS_BITS];
 };
 
-/* These five are called for a profile only, on the calling thread's own state. */
+/* These six are called for a profile only, on the calling thread's own state. */
 void attribution_start(struct measured_state *state);
 
 /* @owner's counts, which are the caller's or, in a flush or at the end, another thread's. */
@@ -25,8 +36,12 @@ void attribution_executed(struct measured_state *state, struct measured_state *o
 void attribution_touched(struct measured_state *state, struct pmukit_simulator *simulator,
 			 enum stream stream, const uint64_t *records, size_t count, uint64_t *work);
 
-/* All that the thread has counted so far is void. */
-void attribution_zero(struct measured_state *state);
+/* After a file's code is announced. The program cannot change the file until it has been read. */
+void attribution_mapped(struct measured_state *state);
+
+/* All that @owner has counted so far is void. */
+void attribution_zeroed(struct measured_state *state, struct measured_state *owner);
+#define attribution_zero(owner) attribution_zeroed(owner, owner)
 
 /* Before an exec or the thread's end. */
 void attribution_flush(struct measured_state *state);

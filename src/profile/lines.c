@@ -1,0 +1,289 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Has libdw decode only the line tables that something ran in. The usual way to an address's table
+ * leads through .debug_info, which is several times larger and often compressed. So the tables
+ * are searched instead for the instruction that starts each sequence of addresses.
+ */
+#include "profile/lines.h"
+
+#include "profile/elf_file.h"
+#include "profile/memory.h"
+#include "support/array.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <stdlib.h>
+
+#define LONG_UNIT    0xffffffff
+#define NOWHERE	     (UINT64_C(1) << 63)
+#define RECENT_FILES 16
+
+struct unit {
+	uint64_t offset;
+	bool decoded;
+	Dwarf_Lines *rows;
+	size_t nr_rows;
+	const char *directory; /* of the compilation */
+};
+
+struct sequence {
+	uint64_t start;
+	size_t unit;
+};
+
+struct lines {
+	Dwarf *dwarf;
+	struct names *names;
+	struct unit *units;
+	size_t nr_units;
+	struct sequence *sequences; /* ascending */
+	size_t nr_sequences;
+	bool has_old_units; /* before version 5, the directory is in .debug_info */
+	struct {
+		const char *source;
+		uint32_t name;
+	} recent[RECENT_FILES];
+};
+
+struct bytes {
+	unsigned char *next, *end;
+};
+
+/* Return: a little-endian number, or 0 past the end. */
+static uint64_t take(struct bytes *bytes, size_t size)
+{
+	uint64_t value = 0;
+
+	if ((size_t)(bytes->end - bytes->next) < size) {
+		bytes->next = bytes->end;
+		return 0;
+	}
+	memcpy(&value, bytes->next, size);
+	bytes->next += size;
+	return value;
+}
+
+/* A linker leaves the lines of code that it dropped at 0, from where they may reach real code. */
+static void index_program(struct lines *lines, struct bytes program)
+{
+	static const unsigned char set_address[] = { 0, 1 + sizeof(uint64_t), DW_LNE_set_address };
+
+	while (program.end - program.next >= (ptrdiff_t)(sizeof(set_address) + sizeof(uint64_t))) {
+		unsigned char *found = memmem(program.next, (size_t)(program.end - program.next),
+					      set_address, sizeof(set_address));
+		uint64_t start;
+
+		if (!found || (size_t)(program.end - found) < sizeof(set_address) + sizeof(start))
+			return;
+		program.next = found + sizeof(set_address);
+		memcpy(&start, program.next, sizeof(start));
+		if (start >> 47) /* a chance likeness, or a mark of dropped code */
+			continue;
+		if (start)
+			*APPEND(lines->sequences, lines->nr_sequences) =
+				(struct sequence){ start, lines->nr_units - 1 };
+		else
+			memcpy(program.next, &(uint64_t){ NOWHERE }, sizeof(start));
+		program.next += sizeof(start);
+	}
+}
+
+static void index_units(struct lines *lines, const Elf_Data *data)
+{
+	unsigned char *first = data->d_buf;
+	struct bytes rest = { first, first + data->d_size };
+
+	while (rest.next < rest.end) {
+		uint64_t offset = (uint64_t)(rest.next - first), length = take(&rest, 4), version;
+		size_t offset_size = length == LONG_UNIT ? 8 : 4;
+		struct bytes unit;
+
+		if (length == LONG_UNIT)
+			length = take(&rest, 8);
+		if (length > (size_t)(rest.end - rest.next))
+			return;
+		unit = (struct bytes){ rest.next, rest.next + length };
+		rest.next = unit.end;
+		version = take(&unit, 2);
+		take(&unit, version >= 5 ? 2 : 0);
+		length = take(&unit, offset_size);
+		if (length >= (size_t)(unit.end - unit.next))
+			continue;
+		unit.next += length;
+		APPEND(lines->units, lines->nr_units)->offset = offset;
+		lines->has_old_units |= version < 5;
+		index_program(lines, unit);
+	}
+}
+
+static int lowest_first(const void *first, const void *second)
+{
+	const struct sequence *a = first, *b = second;
+
+	return a->start != b->start ? ORDER_OF(a->start, b->start) : ORDER_OF(b->unit, a->unit);
+}
+
+static const Elf_Data *line_section(Elf *elf)
+{
+	Elf_Scn *section = elf_file_section(elf, ".debug_line");
+	GElf_Shdr header;
+
+	if (!section) {
+		section = elf_file_section(elf, ".zdebug_line");
+		if (!section || elf_compress_gnu(section, 0, 0) < 0)
+			return NULL;
+	}
+	if (!gelf_getshdr(section, &header) ||
+	    ((header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0))
+		return NULL;
+	return elf_getdata(section, NULL);
+}
+
+static bool is_needed(const struct lines *lines, const char *topic)
+{
+	static const char *const for_old_units[] = { "info", "abbrev", "str_offsets" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(for_old_units); i++)
+		if (strcmp(topic, for_old_units[i]) == 0)
+			return lines->has_old_units;
+	return !strcmp(topic, "line") || !strcmp(topic, "line_str") || !strcmp(topic, "str");
+}
+
+/* libdw reads and inflates every section that it knows, unless it seems to have no contents. */
+static void hide_the_rest(const struct lines *lines, Elf *elf)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names))
+		return;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+		const char *name = gelf_getshdr(section, &header)
+					   ? elf_strptr(elf, names, header.sh_name)
+					   : NULL;
+		const char *debug = name ? strstr(name, "debug_") : NULL;
+
+		if (debug && !is_needed(lines, debug + strlen("debug_"))) {
+			header.sh_type = SHT_NOBITS;
+			gelf_update_shdr(section, &header);
+		}
+	}
+}
+
+struct lines *lines_read(Elf *elf, struct names *names)
+{
+	const Elf_Data *data = line_section(elf);
+	struct lines *lines;
+
+	if (!data || !data->d_buf)
+		return NULL;
+	lines = memory_zeroed(1, sizeof(*lines));
+	lines->names = names;
+	index_units(lines, data);
+	memory_sort(lines->sequences, lines->nr_sequences, sizeof(*lines->sequences), lowest_first);
+	hide_the_rest(lines, elf);
+	lines->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	if (lines->dwarf)
+		return lines;
+	lines_free(lines);
+	return NULL;
+}
+
+void lines_free(struct lines *lines)
+{
+	if (!lines)
+		return;
+	dwarf_end(lines->dwarf);
+	free(lines->units);
+	free(lines->sequences);
+	free(lines);
+}
+
+static void decode(struct lines *lines, struct unit *unit)
+{
+	const char *const *directories;
+	Dwarf_CU *compilation = NULL;
+	size_t nr_files, count;
+	Dwarf_Files *files;
+	Dwarf_Off next;
+
+	unit->decoded = true;
+	if (dwarf_next_lines(lines->dwarf, unit->offset, &next, &compilation, &files, &nr_files,
+			     &unit->rows, &unit->nr_rows))
+		unit->nr_rows = 0;
+	else if (!dwarf_getsrcdirs(files, &directories, &count) && count)
+		unit->directory = directories[0];
+}
+
+static uint32_t file_name(struct lines *lines, const struct unit *unit, const char *source)
+{
+	size_t slot = ((uintptr_t)source * 0x9e3779b97f4a7c15 >> 32) % RECENT_FILES;
+
+	if (lines->recent[slot].source != source) {
+		bool joins = *source != '/' && unit->directory && *unit->directory == '/';
+		char *path = joins ? memory_format("%s/%s", unit->directory, source) : NULL;
+
+		lines->recent[slot].source = source;
+		lines->recent[slot].name = names_add(lines->names, joins ? path : source);
+		free(path);
+	}
+	return lines->recent[slot].name;
+}
+
+static uint64_t address_of(const struct unit *unit, size_t row)
+{
+	Dwarf_Addr address = 0;
+
+	dwarf_lineaddr(dwarf_onesrcline(unit->rows, row), &address);
+	return address;
+}
+
+static size_t rows_up_to(const struct unit *unit, uint64_t address)
+{
+	size_t low = 0, high = unit->nr_rows;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (address_of(unit, middle) <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+void lines_find(struct lines *lines, uint64_t address, uint64_t function_start, struct place *place,
+		struct span_of_code *span)
+{
+	const struct sequence *sequences = lines->sequences;
+	size_t before = count_up_to(sequences, lines->nr_sequences, sizeof(*sequences), address);
+	bool ends_sequence = true;
+	const char *source;
+	struct unit *unit;
+	Dwarf_Line *row;
+	int number = 0;
+
+	if (before < lines->nr_sequences)
+		span_narrow(span, 0, sequences[before].start);
+	if (!before)
+		return;
+	span_narrow(span, sequences[before - 1].start, UINT64_MAX);
+	unit = &lines->units[sequences[before - 1].unit];
+	if (!unit->decoded)
+		decode(lines, unit);
+	before = rows_up_to(unit, address);
+	if (before < unit->nr_rows)
+		span_narrow(span, 0, address_of(unit, before));
+	if (!before)
+		return;
+	span_narrow(span, address_of(unit, before - 1), UINT64_MAX);
+	row = dwarf_onesrcline(unit->rows, before - 1);
+	dwarf_lineendsequence(row, &ends_sequence);
+	source = dwarf_linesrc(row, NULL, NULL);
+	if (ends_sequence || !source || address_of(unit, before - 1) < function_start)
+		return;
+	dwarf_lineno(row, &number);
+	place->file = file_name(lines, unit, source);
+	place->line = number > 0 ? (uint32_t)number : 0;
+}

@@ -1,0 +1,345 @@
+/* SPDX-License-Identifier: MIT */
+/* The supervisor's side of profiles and regions. */
+#include "profile/observer.h"
+
+#include "measure/arena.h"
+#include "measure/profile/entries.h"
+#include "profile/code_history.h"
+#include "profile/memory.h"
+#include "profile/perf_map.h"
+
+#include <stdlib.h>
+
+#define GENERATED_LABEL "[generated code]"
+#define MOST_OWNERS	(2 * ARENA_MOST_SHEETS)
+
+struct process {
+	struct code_history history;
+	int pid;
+	struct process *parent; /* whose generated code it inherited, or NULL */
+	struct table generated; /* by address, since the names come last */
+	struct process *older;
+};
+
+/* Its counts stay apart until it ends, because a request to zero them may come. */
+struct thread {
+	struct process *process;
+	uint64_t number;
+	struct table placed, generated;
+};
+
+/* The last look-up, which nearly always holds for the next instruction too. */
+struct cursor {
+	struct thread *thread;
+	struct span_of_code span;
+	uint32_t epoch;
+	uint64_t *counts;
+};
+
+struct observer {
+	struct profile *profile;
+	struct names own_names; /* without a profile */
+	struct binaries binaries;
+	struct process *newest;
+	struct thread **owners;
+	time_t started;
+	uint64_t weights[PMUKIT_WORK_KINDS][PROFILE_EVENTS];
+	bool wanted[PMUKIT_WORK_KINDS];
+};
+
+static size_t width_of(const struct observer *observer)
+{
+	return observer->profile ? observer->profile->nr_events : 0;
+}
+
+/* Every load is reported as coming from the first level, so one from elsewhere takes that back. */
+static void set_weights(struct observer *observer)
+{
+	for (size_t event = 0; event < width_of(observer); event++) {
+		const uint64_t *weights = observer->profile->events[event].weights;
+
+		for (size_t kind = 0; kind < PMUKIT_WORK_KINDS; kind++) {
+			uint64_t weight = weights[kind];
+
+			if (kind > PMUKIT_WORK_LOADS_FROM_L1 &&
+			    kind <= PMUKIT_WORK_LOADS_FROM_MEMORY)
+				weight -= weights[PMUKIT_WORK_LOADS_FROM_L1];
+			observer->weights[kind][event] = weight;
+			observer->wanted[kind] |= weight != 0;
+		}
+	}
+}
+
+struct observer *observer_new(struct profile *profile, struct globs toggles)
+{
+	struct observer *observer = memory_zeroed(1, sizeof(*observer));
+
+	observer->profile = profile;
+	observer->binaries = (struct binaries){
+		.names = profile ? &profile->names : &observer->own_names,
+		.toggles = toggles,
+		.wants_lines = profile != NULL,
+	};
+	observer->owners = memory_zeroed(MOST_OWNERS, sizeof(struct thread *));
+	observer->started = time(NULL);
+	if (profile)
+		profile->lines.width = profile->nr_events;
+	set_weights(observer);
+	return observer;
+}
+
+void observer_free(struct observer *observer)
+{
+	if (!observer)
+		return;
+	for (struct process *process = observer->newest, *older; process; process = older) {
+		older = process->older;
+		code_history_free(&process->history);
+		table_free(&process->generated);
+		free(process);
+	}
+	binaries_free(&observer->binaries);
+	names_free(&observer->own_names);
+	free(observer->owners);
+	free(observer);
+}
+
+static void start_process(struct observer *observer, const struct journal_entry *entry)
+{
+	struct process *process = memory_zeroed(1, sizeof(*process));
+
+	process->parent = entry->parent ? entry->parent->user : NULL;
+	if (process->parent)
+		code_history_copy(&process->history, &process->parent->history);
+	process->generated.width = width_of(observer);
+	process->older = observer->newest;
+	observer->newest = entry->process->user = process;
+}
+
+static void start_thread(const struct observer *observer, const struct journal_entry *entry)
+{
+	struct thread *thread = memory_zeroed(1, sizeof(*thread));
+
+	thread->process = entry->process->user;
+	thread->process->pid = entry->process->pid;
+	thread->placed.width = thread->generated.width = width_of(observer);
+	entry->thread->user = thread;
+}
+
+static void move_rows(struct table *to, struct table *from)
+{
+	if (!to->nr_rows) {
+		struct table empty = *to;
+
+		*to = *from;
+		*from = empty;
+	}
+	for (size_t i = 0; i < from->nr_rows; i++)
+		table_add(to, table_row(from, i)->place, table_row(from, i)->counts);
+	table_free(from);
+}
+
+static void end_thread(struct observer *observer, struct thread *thread)
+{
+	if (observer->profile) {
+		move_rows(&observer->profile->lines, &thread->placed);
+		move_rows(&thread->process->generated, &thread->generated);
+	}
+	if (observer->owners[thread->number] == thread)
+		observer->owners[thread->number] = NULL;
+	free(thread);
+}
+
+static void take_mapping(struct observer *observer, const struct journal_entry *entry)
+{
+	const struct journal_mapping *mapping = entry->body;
+	struct process *process = entry->process->user;
+
+	if (!(mapping->flags & JOURNAL_MAPPING_CODE))
+		return;
+	code_history_map(&process->history,
+			 &(struct code_mapping){
+				 .span = { mapping->start, mapping->end },
+				 .bias = mapping->start - mapping->offset,
+				 .epoch = mapping->epoch,
+				 .binary = binaries_add(&observer->binaries, process->pid, mapping),
+			 });
+}
+
+static void seek(struct cursor *cursor, uint64_t address, uint32_t epoch)
+{
+	struct thread *thread = cursor->thread;
+	const struct code_mapping *mapping =
+		code_history_find(&thread->process->history, address, epoch, &cursor->span);
+	struct span_of_code offsets;
+	struct place place;
+
+	cursor->epoch = epoch;
+	if (!mapping) {
+		place = (struct place){ .file = (uint32_t)(address >> 32),
+					.line = (uint32_t)address };
+		cursor->span = (struct span_of_code){ address, address + 1 };
+		cursor->counts = table_counts(&thread->generated, place);
+		return;
+	}
+	place = binary_place(mapping->binary, address - mapping->bias, &offsets);
+	span_narrow(&offsets, cursor->span.start - mapping->bias, cursor->span.end - mapping->bias);
+	cursor->span =
+		(struct span_of_code){ offsets.start + mapping->bias, offsets.end + mapping->bias };
+	cursor->counts = table_counts(&thread->placed, place);
+}
+
+static inline void count(const struct observer *observer, struct cursor *cursor, uint64_t address,
+			 uint32_t epoch, unsigned int kind, uint64_t times)
+{
+	if (kind >= PMUKIT_WORK_KINDS || !observer->wanted[kind])
+		return;
+	if (!span_holds(cursor->span, address) || epoch != cursor->epoch)
+		seek(cursor, address, epoch);
+	for (size_t event = 0; event < cursor->thread->placed.width; event++)
+		cursor->counts[event] += times * observer->weights[kind][event];
+}
+
+static void take_executions(const struct observer *observer, struct cursor *cursor,
+			    const struct execution *executions, size_t size)
+{
+	for (size_t i = 0; i < size / sizeof(*executions); i++) {
+		struct execution ran = executions[i];
+
+		for (unsigned int kinds = ran.kinds; kinds; kinds &= kinds - 1)
+			count(observer, cursor, ran.pc, ran.epoch,
+			      (unsigned int)__builtin_ctz(kinds), (uint64_t)ran.times);
+		if (ran.fp_kind)
+			count(observer, cursor, ran.pc, ran.epoch, ran.fp_kind,
+			      (uint64_t)ran.times);
+	}
+}
+
+static void take_misses(const struct observer *observer, struct cursor *cursor,
+			const struct miss *misses, size_t size)
+{
+	for (size_t i = 0; i < size / sizeof(*misses); i++)
+		count(observer, cursor, misses[i].what >> MISS_KIND_BITS, misses[i].epoch,
+		      misses[i].what % (1 << MISS_KIND_BITS), misses[i].times);
+}
+
+static void take_batch(struct observer *observer, const struct journal_entry *entry)
+{
+	const struct batch *batch = entry->body;
+	struct cursor cursor = { 0 };
+	uint64_t owner;
+
+	if (entry->size < sizeof(*batch))
+		return;
+	owner = batch->owner % MOST_OWNERS;
+	cursor.thread = observer->owners[owner];
+	if (entry->kind == ENTRY_OWNER) {
+		observer->owners[owner] = entry->thread->user;
+		observer->owners[owner]->number = owner;
+	} else if (cursor.thread && entry->kind == ENTRY_EXECUTIONS) {
+		take_executions(observer, &cursor, (const struct execution *)batch->items,
+				entry->size - sizeof(*batch));
+	} else if (cursor.thread && entry->kind == ENTRY_ZERO) {
+		table_free(&cursor.thread->placed);
+		table_free(&cursor.thread->generated);
+	} else if (cursor.thread) {
+		take_misses(observer, &cursor, (const struct miss *)batch->items,
+			    entry->size - sizeof(*batch));
+	}
+}
+
+static void answer_toggles(const struct journal_entry *entry)
+{
+	const struct process *process = entry->process->user;
+	const struct code_range *range = entry->body;
+	size_t count;
+
+	if (entry->size != sizeof(*range))
+		return;
+	count = code_history_toggles(&process->history,
+				     (struct span_of_code){ range->start, range->end },
+				     entry->reply, TOGGLES_IN_A_REPLY);
+	*entry->reply_size = (uint32_t)(count * sizeof(uint64_t));
+}
+
+static void take_from_thread(struct observer *observer, const struct journal_entry *entry)
+{
+	struct thread *thread = entry->thread->user;
+
+	switch (entry->kind) {
+	case JOURNAL_THREAD_END:
+		end_thread(observer, thread);
+		break;
+	case JOURNAL_MAPPING:
+		take_mapping(observer, entry);
+		break;
+	case ENTRY_OWNER:
+	case ENTRY_EXECUTIONS:
+	case ENTRY_MISSES:
+	case ENTRY_ZERO:
+		take_batch(observer, entry);
+		break;
+	case ENTRY_WANTED_KINDS:
+		memcpy(entry->reply, observer->wanted, sizeof(observer->wanted));
+		*entry->reply_size = sizeof(observer->wanted);
+		break;
+	case ENTRY_TOGGLES:
+		answer_toggles(entry);
+		break;
+	default:
+		break;
+	}
+}
+
+void observer_take(void *observer, const struct journal_entry *entry)
+{
+	if (entry->kind == JOURNAL_PROCESS_START)
+		start_process(observer, entry);
+	else if (entry->kind == JOURNAL_PROCESS_END)
+		code_history_free(&((struct process *)entry->process->user)->history);
+	else if (entry->kind == JOURNAL_THREAD_START)
+		start_thread(observer, entry);
+	else if (entry->thread && entry->thread->user)
+		take_from_thread(observer, entry);
+}
+
+static int lowest_first(const void *a, const void *b)
+{
+	return ORDER_OF(((const struct generated *)a)->address,
+			((const struct generated *)b)->address);
+}
+
+static void apply_maps(struct observer *observer, const struct process *process,
+		       struct generated *code, size_t count)
+{
+	if (process->parent)
+		apply_maps(observer, process->parent, code, count);
+	perf_map_apply(process->pid, observer->started, code, count, &observer->profile->names);
+}
+
+static void name_generated_code(struct observer *observer, const struct process *process)
+{
+	struct profile *profile = observer->profile;
+	size_t count = process->generated.nr_rows;
+	struct generated *code = memory_zeroed(count, sizeof(*code));
+	uint32_t label = names_add(&profile->names, GENERATED_LABEL);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct place *place = &table_row(&process->generated, i)->place;
+
+		code[i] = (struct generated){ (uint64_t)place->file << 32 | place->line, label, i };
+	}
+	memory_sort(code, count, sizeof(*code), lowest_first);
+	apply_maps(observer, process, code, count);
+	for (size_t i = 0; i < count; i++)
+		table_add(&profile->lines, (struct place){ .function = code[i].function },
+			  table_row(&process->generated, code[i].row)->counts);
+	free(code);
+}
+
+void observer_name_generated_code(struct observer *observer)
+{
+	for (const struct process *process = observer->newest; process; process = process->older)
+		if (process->generated.nr_rows)
+			name_generated_code(observer, process);
+}

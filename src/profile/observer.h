@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* Follows the journal: tells processes where regions begin, and gives their counts a place. */
+#ifndef PROFILE_OBSERVER_H
+#define PROFILE_OBSERVER_H
+
+#include "measure/journal/reader.h"
+#include "profile/binaries.h"
+#include "profile/profile.h"
+
+struct observer;
+
+/* @profile has its events, and is NULL if only regions are wanted. */
+struct observer *observer_new(struct profile *profile, struct globs toggles);
+void observer_free(struct observer *observer);
+
+/* For measure_request.on_entry. */
+void observer_take(void *observer, const struct journal_entry *entry);
+
+/* After the run, when runtimes have written their maps. */
+void observer_name_generated_code(struct observer *observer);
+
+#endif

@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: MIT */
+/* Completes a profile. */
+#include "profile/profile.h"
+
+#include "profile/function_name.h"
+#include "profile/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define UNATTRIBUTED "<unattributed>"
+
+void profile_note(struct profile *profile, const char *key, const char *text)
+{
+	*APPEND(profile->notes, profile->nr_notes) =
+		(struct profile_note){ key, memory_copy(text, strlen(text)) };
+}
+
+/*
+ * A place can be below zero if a process died between two reports, of which the second would have
+ * made up for the first. The totals are then left to be the sums, if those are larger.
+ */
+bool profile_balance(struct profile *profile, const uint64_t work[PMUKIT_WORK_KINDS])
+{
+	uint64_t rest[PROFILE_EVENTS] = { 0 };
+	bool unbalanced = false;
+
+	for (size_t i = 0; i < profile->lines.nr_rows; i++) {
+		uint64_t *counts = table_row(&profile->lines, i)->counts;
+
+		for (size_t event = 0; event < profile->nr_events; event++) {
+			if ((int64_t)counts[event] < 0)
+				counts[event] = 0;
+			profile->totals[event] += counts[event];
+		}
+	}
+	for (size_t event = 0; event < profile->nr_events; event++) {
+		uint64_t total = 0;
+
+		for (size_t kind = 0; kind < PMUKIT_WORK_KINDS; kind++)
+			total += profile->events[event].weights[kind] * work[kind];
+		unbalanced |= total != profile->totals[event];
+		rest[event] = total > profile->totals[event] ? total - profile->totals[event] : 0;
+		profile->totals[event] += rest[event];
+	}
+	if (unbalanced)
+		table_add(&profile->lines,
+			  (struct place){ .function = names_add(&profile->names, UNATTRIBUTED) },
+			  rest);
+	return unbalanced;
+}
+
+static uint32_t stem_of(struct names *names, uint32_t function)
+{
+	const char *name = names_text(names, function);
+	size_t length = function_name_stem(name);
+	char *stem;
+
+	if (!name[length])
+		return function;
+	stem = memory_copy(name, length);
+	function = names_add(names, stem);
+	free(stem);
+	return function;
+}
+
+bool *profile_shared_names(struct profile *profile)
+{
+	size_t count = profile->names.count + 1;
+	/* Each name may add its stem to the names. */
+	struct usage {
+		uint32_t stem, home;
+		bool seen, shared;
+	} *usage = memory_zeroed(2 * count, sizeof(*usage));
+	bool *shared = memory_zeroed(count, sizeof(*shared));
+
+	for (size_t i = 0; i < profile->lines.nr_rows; i++) {
+		const struct place *place = &table_row(&profile->lines, i)->place;
+		struct usage *family;
+
+		if (usage[place->function].stem == NAME_NONE)
+			usage[place->function].stem = stem_of(&profile->names, place->function);
+		family = &usage[usage[place->function].stem];
+		family->shared |= family->seen && family->home != place->home;
+		family->home = place->home;
+		family->seen = true;
+	}
+	for (size_t name = 0; name < count; name++)
+		shared[name] = usage[usage[name].stem].shared;
+	free(usage);
+	return shared;
+}
+
+void profile_free(struct profile *profile)
+{
+	for (size_t i = 0; i < profile->nr_notes; i++)
+		free(profile->notes[i].text);
+	free(profile->notes);
+	table_free(&profile->lines);
+	names_free(&profile->names);
+}

@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: MIT */
+/* Writes Cachegrind's format. Equal counts give equal files, whatever order they arrived in. */
+#include "profile/profile.h"
+
+#include "output/escape.h"
+#include "profile/format.h"
+#include "profile/memory.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DIGITS 20
+
+/* A row, with its names replaced by their ranks. */
+struct key {
+	uint64_t function_and_home;
+	uint64_t file_and_line;
+	const struct row *row;
+};
+
+struct ranked {
+	const char *text;
+	uint32_t name;
+};
+
+/* A shell reads a line break in quotes, but here it would end the line. */
+static void write_word(FILE *file, const char *word)
+{
+	char *copy = memory_copy(word, strlen(word));
+
+	for (char *at = copy; *at; at++)
+		if (iscntrl((unsigned char)*at))
+			*at = '?';
+	print_shell_word(file, copy);
+	free(copy);
+}
+
+static void write_header(FILE *file, const struct profile *profile)
+{
+	fprintf(file, "desc: " KEY_VERSION ": %d\n", FORMAT_VERSION);
+	for (size_t i = 0; i < profile->nr_events; i++) {
+		const struct profile_event *event = &profile->events[i];
+
+		fputs("desc: " KEY_EVENT ": ", file);
+		print_plain(file, event->name);
+		fputs(event->meaning ? " = " : "", file);
+		print_plain(file, event->meaning ? event->meaning : "");
+		fputs(event->simulated ? " (simulated)\n" : " (exact)\n", file);
+	}
+	for (size_t i = 0; i < profile->nr_notes; i++) {
+		fprintf(file, "desc: %s: ", profile->notes[i].key);
+		print_plain(file, profile->notes[i].text);
+		fputc('\n', file);
+	}
+	fprintf(file, "desc: " KEY_COMPLETE ": %s\ncmd:", profile->incomplete ? "no" : "yes");
+	for (char *const *word = profile->command; *word; word++) {
+		fputc(' ', file);
+		write_word(file, *word);
+	}
+	fputs("\nevents:", file);
+	for (size_t i = 0; i < profile->nr_events; i++) {
+		fputc(' ', file);
+		print_plain(file, profile->events[i].name);
+	}
+	fputc('\n', file);
+}
+
+static int alphabetically(const void *a, const void *b)
+{
+	return strcmp(((const struct ranked *)a)->text, ((const struct ranked *)b)->text);
+}
+
+static uint32_t *rank_names(const struct names *names)
+{
+	struct ranked *sorted = memory_zeroed(names->count + 1, sizeof(*sorted));
+	uint32_t *ranks = memory_zeroed(names->count + 1, sizeof(*ranks));
+
+	for (uint32_t name = 0; name <= names->count; name++)
+		sorted[name] = (struct ranked){ names_text(names, name), name };
+	qsort(sorted, names->count + 1, sizeof(*sorted), alphabetically);
+	for (uint32_t rank = 0; rank <= names->count; rank++)
+		ranks[sorted[rank].name] = rank;
+	free(sorted);
+	return ranks;
+}
+
+static int by_place(const void *first, const void *second)
+{
+	const struct key *a = first, *b = second;
+
+	if (a->function_and_home != b->function_and_home)
+		return ORDER_OF(a->function_and_home, b->function_and_home);
+	return ORDER_OF(a->file_and_line, b->file_and_line);
+}
+
+/* Return: the rows that count anything, in order. */
+static struct key *sorted_rows(const struct profile *profile, size_t *count)
+{
+	static const uint64_t zeros[PROFILE_EVENTS];
+	struct key *keys = memory_zeroed(profile->lines.nr_rows, sizeof(*keys));
+	uint32_t *ranks = rank_names(&profile->names);
+
+	*count = 0;
+	for (size_t i = 0; i < profile->lines.nr_rows; i++) {
+		const struct row *row = table_row(&profile->lines, i);
+		const struct place *place = &row->place;
+
+		if (memcmp(row->counts, zeros, profile->nr_events * sizeof(*zeros)) != 0)
+			keys[(*count)++] = (struct key){
+				(uint64_t)ranks[place->function] << 32 | ranks[place->home],
+				(uint64_t)ranks[place->file] << 32 | place->line,
+				row,
+			};
+	}
+	free(ranks);
+	memory_sort(keys, *count, sizeof(*keys), by_place);
+	return keys;
+}
+
+static void write_name(FILE *file, const char *prefix, const struct names *names, uint32_t name)
+{
+	fputs(prefix, file);
+	print_plain(file, name == NAME_NONE ? UNKNOWN : names_text(names, name));
+	fputc('\n', file);
+}
+
+/* Return: where its digits begin. They end at @end. */
+static char *put_number(char *end, uint64_t number)
+{
+	do
+		*--end = (char)('0' + number % 10);
+	while (number /= 10);
+	return end;
+}
+
+/* After @line, if it is not NULL. There are too many for fprintf(). */
+static void write_counts(FILE *file, const uint32_t *line, const uint64_t *counts, size_t count)
+{
+	char text[(DIGITS + 1) * (PROFILE_EVENTS + 1)], *end = text + sizeof(text), *start = end;
+
+	*--start = '\n';
+	while (count--) {
+		start = put_number(start, counts[count]);
+		*--start = ' ';
+	}
+	if (line)
+		start = put_number(start, *line);
+	fwrite(start, 1, (size_t)(end - start), file);
+}
+
+void profile_write_cachegrind(FILE *file, struct profile *profile)
+{
+	const struct names *names = &profile->names;
+	bool *shared = profile_shared_names(profile);
+	size_t count;
+	struct key *keys = sorted_rows(profile, &count);
+
+	write_header(file, profile);
+	for (size_t i = 0; i < count; i++) {
+		const struct place *place = &keys[i].row->place;
+
+		if (!i || keys[i].function_and_home != keys[i - 1].function_and_home ||
+		    place->file != keys[i - 1].row->place.file) {
+			if (shared[place->function])
+				write_name(file, HOME_PREFIX " ", names, place->home);
+			write_name(file, "fl=", names, place->file);
+			write_name(file, "fn=", names, place->function);
+		}
+		write_counts(file, &place->line, keys[i].row->counts, profile->nr_events);
+	}
+	fputs("summary:", file);
+	write_counts(file, NULL, profile->totals, profile->nr_events);
+	free(keys);
+	free(shared);
+}
