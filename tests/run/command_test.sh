@@ -112,18 +112,36 @@ test_papi_avail_finds_the_part() {
 	says '^PAPI_BR_INS .* Yes ' out
 }
 
-# Its loop has no known length, so stat on the whole program gives the upper bound.
-test_papi_command_line_repeats_and_agrees_across_vendors() {
-	local counts=() part instructions branches
+papi_counts() {
+	exits 0 run "$@" papi_command_line PAPI_TOT_INS PAPI_BR_INS
+	awk '/^PAPI_.* : / { print $3 }' out | paste -sd' '
+}
+
+test_papi_command_line_repeats() {
+	local first
 	need papi_command_line
-	for part in skylake skylake zen3; do
-		exits 0 run --cpu $part papi_command_line PAPI_TOT_INS PAPI_BR_INS
-		counts+=("$(awk '/^PAPI_.* : / { print $3 }' out | paste -sd' ')")
+	first=$(papi_counts)
+	[[ $first =~ ^[1-9][0-9]{6,}\ [1-9][0-9]{6,}$ ]] || fail "counts: $first"
+	same "$(papi_counts)" "$first"
+}
+
+# Callgrind counts from PAPI_start() to PAPI_stop(), and leaves out a few dozen branches.
+slow_papi_command_line_agrees_with_callgrind() {
+	local part theirs ours i
+	need papi_command_line
+	need valgrind
+	valgrind -q --tool=callgrind --branch-sim=yes --zero-before=PAPI_start \
+		--dump-before=PAPI_stop --callgrind-out-file=calls papi_command_line perf::TASK-CLOCK \
+		>out 2>err || true
+	[[ -s calls.1 ]] || skip "PAPI cannot start an event natively"
+	read -ra theirs < <(sed -n 's/^summary: //p' calls.1)
+	for part in skylake zen3; do
+		read -ra ours < <(papi_counts --cpu $part)
+		for i in 0 1; do
+			((ours[i] > theirs[i] - 2000 && ours[i] < theirs[i] + 2000)) ||
+				fail "$part: ${ours[*]}, but Callgrind: ${theirs[*]}"
+		done
 	done
-	same "${counts[1]}" "${counts[0]}"
-	read -r instructions branches <<<"${counts[0]}"
-	((instructions > 10000000 && branches > 1000000 && branches < instructions)) || fail "${counts[0]}"
-	((${counts[2]% *} / 10000 == instructions / 10000)) || fail "${counts[*]}"
 }
 
 run_tests "$@"

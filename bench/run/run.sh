@@ -1,0 +1,72 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# run.sh BUILD_DIR [-n RUNS]: what it costs a program to count itself under `pmukit run`.
+set -euo pipefail
+
+runs=5
+[[ ${2:-} == -n ]] && runs=${3:-}
+if [[ ! -d ${1:-} || ! $runs =~ ^[1-9][0-9]*$ ]]; then
+	echo "usage: $0 BUILD_DIR [-n RUNS]" >&2
+	exit 2
+fi
+bench=$(cd "$(dirname "$0")/.." && pwd)
+build=$(cd "$1" && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+# shellcheck source=bench/workloads.sh
+. "$bench/workloads.sh"
+
+# Both ways have the timer's signals, so that only the counting differs.
+interrupted=(env "LD_PRELOAD=$build/bench/libbench-reader.so")
+
+timed() {
+	"$build/bench/bench-timer" "$scratch/times" "$@" >/dev/null </dev/null
+}
+
+compare_with_stat() {
+	local name run
+	for name in gzip lua python sqlite; do
+		workload "$name" 100 || continue
+		for ((run = 0; run < runs; run++)); do
+			timed "$name stat" "$build/pmukit" stat --cpu skylake -e instructions \
+				-o "$scratch/counts" "${interrupted[@]}" "${command[@]}"
+			timed "$name run" "$build/pmukit" run "${interrupted[@]}" BENCH_READS=1 \
+				"${command[@]}"
+		done
+	done
+	echo "CPU time with 1,000 reads a second, over that of stat"
+	awk '
+		!($1 in seen) { seen[$1]; names[++count] = $1 }
+		!(($1, $2) in best) || $3 < best[$1, $2] { best[$1, $2] = $3 }
+		END {
+			for (i = 1; i <= count; i++) {
+				ratio = best[names[i], "run"] / best[names[i], "stat"]
+				printf "  %-44s %7.2f  <= 1.1   %s\n", names[i], ratio,
+					ratio <= 1.1 ? "met" : "MISSED"
+			}
+		}' "$scratch/times"
+}
+
+fastest() {
+	local run
+	for ((run = 0; run < runs; run++)); do "$@"; done | sort -n | sed -n 1p
+}
+
+compare_with_kernel() {
+	local cost=$build/bench/bench-read-cost kernel ours way
+	echo "One reading, in nanoseconds and over the kernel's read() of a software event"
+	if kernel=$(fastest "$cost" software 2>/dev/null); then
+		printf '  %-44s %7d\n' "the kernel" "$kernel"
+	else
+		echo "  the kernel refuses perf_event_open here"
+	fi
+	for way in read rdpmc; do
+		ours=$(fastest "$build/pmukit" run "$cost" "$way")
+		awk -v way="$way" -v ours="$ours" -v kernel="$kernel" 'BEGIN {
+			printf "  %-44s %7d  %s\n", way, ours, kernel ? sprintf("%.1f", ours / kernel) : ""
+		}'
+	done
+}
+
+compare_with_stat
+compare_with_kernel
