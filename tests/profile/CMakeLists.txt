@@ -1,0 +1,48 @@
+add_custom_target(profile-programs)
+
+# What is profiled is never sanitized, and its flags are the same in every kind of build.
+function(profiled name)
+  target_compile_definitions(${name} PRIVATE _GNU_SOURCE)
+  target_compile_options(${name} PRIVATE -O2 -g -fno-stack-protector ${ARGN})
+  add_dependencies(profile-programs ${name})
+endfunction()
+
+function(profiled_bare name source)
+  add_executable(${name} programs/${source})
+  profiled(${name} ${ARGN})
+  target_link_options(${name} PRIVATE -nostdlib -static LINKER:--build-id)
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF LINKER_LANGUAGE C)
+endfunction()
+
+profiled_bare(bare-4 bare.c -gdwarf-4)
+profiled_bare(bare-5 bare.c -gdwarf-5)
+profiled_bare(bare-compressed bare.c -gdwarf-4)
+target_link_options(bare-compressed PRIVATE LINKER:--compress-debug-sections=zlib)
+profiled_bare(strides strides.S)
+
+add_executable(scenes programs/scenes.c)
+profiled(scenes)
+target_link_libraries(scenes PRIVATE -pthread ${CMAKE_DL_LIBS})
+
+foreach(name first other)
+  add_library(profiled-${name} MODULE programs/plugin.c)
+  profiled(profiled-${name} -DNAME=${name})
+  set_target_properties(profiled-${name} PROPERTIES OUTPUT_NAME ${name})
+endforeach()
+
+add_executable(step-addresses step_addresses.c)
+pmukit_hosted(step-addresses)
+target_include_directories(step-addresses PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(step-addresses PRIVATE stepper)
+add_dependencies(profile-programs step-addresses)
+
+pmukit_test(profile-reading-test SOURCES reading_test.c LIBRARIES pmukit-profile)
+target_compile_definitions(profile-reading-test PRIVATE SAMPLE_PROGRAM="$<TARGET_FILE:bare-5>")
+add_dependencies(profile-reading-test bare-5)
+
+foreach(topic diff profile regions tools)
+  add_test(NAME profile-${topic}-test COMMAND
+    ${CMAKE_CURRENT_SOURCE_DIR}/${topic}_test.sh $<TARGET_FILE:pmukit> ${CMAKE_CURRENT_BINARY_DIR})
+  set_tests_properties(profile-${topic}-test PROPERTIES TIMEOUT 300)
+endforeach()
+set_tests_properties(profile-tools-test PROPERTIES LABELS once)
