@@ -175,8 +175,12 @@ size_t engine_passage(struct retired retired[PASSAGE_MOST], unsigned int branche
 		bool taken = mark->flags & MARK_TAKEN;
 		uint8_t branch;
 
-		next = taken ? (++span)->start : pc + shape->length;
+		next = pc + shape->length;
 		cost += shape->cost;
+		if (branches && shape->operation < OP_XBEGIN)
+			continue;
+		if (taken)
+			next = (++span)->start;
 		if (cost >= whole && next != gauges->passage->next) {
 			next = gauges->passage->next;
 			taken = !taken;

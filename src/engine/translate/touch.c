@@ -112,55 +112,91 @@ static void emit_tagged(struct builder *builder, struct address at, unsigned int
 	builder->code = emit_bytes(builder->code, &top, sizeof(top));
 }
 
-/* Return: the register that now holds the address, but for its segment. */
-static unsigned int emit_address(struct builder *builder, const struct step *step,
-				 const struct access *access)
+static struct address address_of(const struct step *step, const struct access *access)
 {
-	struct address address = { access->base, NO_INDEX, 0, access->offset };
-	bool narrow = (step->shape->flags & SHAPE_ADDRESS_32) && access->base != RSP;
-	unsigned int temporary = builder->holds.temporary;
+	return access->base == ACCESS_EXPLICIT
+		       ? operand_parts(step)
+		       : (struct address){ access->base, NO_INDEX, 0, access->offset };
+}
+
+static bool is_narrow(const struct step *step, const struct access *access)
+{
+	return (step->shape->flags & SHAPE_ADDRESS_32) && access->base != RSP;
+}
+
+static bool is_constant(const struct step *step, const struct access *access)
+{
+	return access->base == ACCESS_ABSOLUTE ||
+	       (access->base == ACCESS_EXPLICIT && (step->shape->flags & SHAPE_RIP_RELATIVE));
+}
+
+static uint64_t constant_address(const struct step *step, const struct access *access)
+{
 	uint64_t absolute = 0;
 
-	if (access->base == ACCESS_ABSOLUTE) {
-		memcpy(&absolute, step->bytes + step->shape->key_length, narrow ? 4 : 8);
-		builder->code = emit_constant(builder->code, temporary, absolute);
-		return temporary;
+	if (access->base != ACCESS_ABSOLUTE)
+		return operand_address(step);
+	memcpy(&absolute, step->bytes + step->shape->key_length, is_narrow(step, access) ? 4 : 8);
+	return absolute;
+}
+
+static void emit_add_to_temporary(struct builder *builder, unsigned int reg, unsigned int scale)
+{
+	unsigned int temporary = builder->holds.temporary;
+	struct address sum = scale ? (struct address){ temporary, reg, scale, 0 }
+				   : (struct address){ reg, temporary, 0, 0 };
+
+	builder->code = emit_on_memory(builder->code, REX_W, 0x8d, temporary, sum);
+}
+
+/* An address that did not fault has no high bits, so its tag can be added: that saves a store. */
+static void emit_sum(struct builder *builder, struct address at, struct address address,
+		     uint64_t tag)
+{
+	unsigned int temporary = builder->holds.temporary;
+
+	builder->code =
+		emit_constant(builder->code, temporary, tag + (uint64_t)address.displacement);
+	if (address.base != NO_REGISTER)
+		emit_add_to_temporary(builder, address.base, 0);
+	if (address.index != NO_INDEX)
+		emit_add_to_temporary(builder, address.index, address.scale);
+	builder->code = emit_on_memory(builder->code, REX_W, 0x89, temporary, at);
+}
+
+/* For addresses that are 32 bits wide, or in a segment. */
+static void emit_unusual_access(struct builder *builder, const struct step *step,
+				const struct access *access, uint64_t tag)
+{
+	unsigned int cursor = builder->holds.cursor, temporary = builder->holds.temporary;
+
+	if (is_constant(step, access))
+		builder->code =
+			emit_constant(builder->code, temporary, constant_address(step, access));
+	else
+		builder->code = emit_on_memory(builder->code, is_narrow(step, access) ? 0 : REX_W,
+					       0x8d, temporary, address_of(step, access));
+	if (access->segmented) {
+		builder->code = emit_load(builder->code, cursor,
+					  step->shape->flags & SHAPE_USES_FS ? SLOT_GUEST_FS
+									     : SLOT_GUEST_GS);
+		emit_add_to_temporary(builder, cursor, 0);
+		builder->code = emit_load(builder->code, cursor, SLOT_CURSOR);
 	}
-	if (access->base == ACCESS_EXPLICIT && (step->shape->flags & SHAPE_RIP_RELATIVE)) {
-		builder->code = emit_constant(builder->code, temporary, operand_address(step));
-		return temporary;
-	}
-	if (access->base == ACCESS_EXPLICIT)
-		address = operand_parts(step);
-	if (address.base != NO_REGISTER && address.index == NO_INDEX && !address.displacement &&
-	    !narrow)
-		return address.base;
-	builder->code = emit_on_memory(builder->code, narrow ? 0 : REX_W, 0x8d, temporary, address);
-	return temporary;
+	emit_tagged(builder, new_record(builder), temporary, tag);
 }
 
 static void emit_access(struct builder *builder, const struct step *step,
 			const struct access *access, uint64_t tag)
 {
-	unsigned int cursor = builder->holds.cursor, temporary = builder->holds.temporary, reg;
-	unsigned int flags = step->shape->flags;
-
 	tag |= PMUKIT_TOUCH_SIZE(access->size) | (access->loads ? PMUKIT_TOUCH_LOAD : 0) |
 	       (access->stores ? PMUKIT_TOUCH_STORE : 0);
-	if (access->base == ACCESS_EXPLICIT && (flags & SHAPE_RIP_RELATIVE) && !access->segmented) {
-		emit_constant_record(builder, operand_address(step), tag);
-		return;
-	}
-	reg = emit_address(builder, step, access);
-	if (access->segmented) {
-		builder->code = emit_load(builder->code, cursor,
-					  flags & SHAPE_USES_FS ? SLOT_GUEST_FS : SLOT_GUEST_GS);
-		builder->code = emit_on_memory(builder->code, REX_W, 0x8d, temporary,
-					       (struct address){ reg, cursor, 0, 0 });
-		builder->code = emit_load(builder->code, cursor, SLOT_CURSOR);
-		reg = temporary;
-	}
-	emit_tagged(builder, new_record(builder), reg, tag);
+	if (access->segmented || is_narrow(step, access))
+		emit_unusual_access(builder, step, access, tag);
+	else if (is_constant(step, access))
+		emit_constant_record(builder, constant_address(step, access), tag);
+	else
+		emit_sum(builder, new_record(builder), address_of(step, access), tag);
 }
 
 /* Return: the kind of branch that the predictor has to hear of, or 0. */
@@ -223,7 +259,13 @@ static void emit_branch_record(struct builder *builder, const struct step *step,
 	uint64_t record =
 		touch_record(step->pc, PMUKIT_TOUCH_SIZE(step->shape->length) | PMUKIT_TOUCH_FETCH |
 					       PMUKIT_TOUCH_BRANCH(kind));
-	struct address at = new_branch_record(builder);
+	struct address at;
+
+	if (!has_second_stream()) {
+		emit_constant_record(builder, record, record & ~touch_record(-1UL, 0));
+		return;
+	}
+	at = new_branch_record(builder);
 
 	builder->code = emit_32(emit_on_memory(builder->code, 0, 0xc7, 0, at), (uint32_t)record);
 	at.displacement += 4;
