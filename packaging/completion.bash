@@ -49,7 +49,7 @@ _pmukit_program() {
 		_command_offset "$1"
 		return
 	fi
-	compopt -o default 2>/dev/null
+	compopt -o default -o filenames 2>/dev/null
 	(($1 != COMP_CWORD)) || mapfile -t COMPREPLY < <(compgen -c -- "${COMP_WORDS[$1]}")
 }
 
@@ -80,9 +80,10 @@ _pmukit() {
 			[[ $pending != --cpu && $pending != --event-dir ]] || for_list+=("$pending" "$word")
 			pending=
 		elif [[ $word == [=:]* ]]; then
-			pending=$word
+			pending=${option:-$word}
 		elif [[ $word == -?* && $word != -- ]]; then
-			[[ ! ${value_of[$word]:-} ]] || pending=$word
+			option=$word
+			[[ ! ${value_of[$option]:-} ]] || pending=$option
 		elif [[ ${help%%$'\n'*} == *COMMAND* ]]; then
 			[[ $word != -- ]] || i=$((i + 1))
 			_pmukit_program "$i"
