@@ -38,6 +38,8 @@ struct binary {
 	size_t nr_segments;
 	struct symbols symbols;
 	struct naming *namings;
+	struct span_of_code last_span; /* of the last look-up */
+	const struct symbol *last_symbol;
 	struct lines *lines;
 	uint64_t *toggles;
 	size_t nr_toggles;
@@ -242,6 +244,17 @@ static void name_function(struct binary *binary, const struct symbol *symbol, st
 	place->home = naming->home;
 }
 
+static const struct symbol *symbol_at(struct binary *binary, uint64_t address,
+				      struct span_of_code *span)
+{
+	if (!span_holds(binary->last_span, address)) {
+		binary->last_span = ALL_CODE;
+		binary->last_symbol = symbols_find(&binary->symbols, address, &binary->last_span);
+	}
+	span_narrow(span, binary->last_span.start, binary->last_span.end);
+	return binary->last_symbol;
+}
+
 struct place binary_place(struct binary *binary, uint64_t offset, struct span_of_code *span)
 {
 	struct place place = { .function = binary->label };
@@ -255,7 +268,7 @@ struct place binary_place(struct binary *binary, uint64_t offset, struct span_of
 		if (offset - segment->offset >= segment->size)
 			continue;
 		*span = (struct span_of_code){ segment->address, segment->address + segment->size };
-		symbol = symbols_find(&binary->symbols, offset + bias, span);
+		symbol = symbol_at(binary, offset + bias, span);
 		if (symbol)
 			name_function(binary, symbol, &place);
 		if (binary->lines)

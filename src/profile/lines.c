@@ -16,6 +16,7 @@
 
 #define LONG_UNIT    0xffffffff
 #define NOWHERE	     (UINT64_C(1) << 63)
+#define NEAR_ROWS    7
 #define RECENT_FILES 16
 
 struct unit {
@@ -23,6 +24,7 @@ struct unit {
 	bool decoded;
 	Dwarf_Lines *rows;
 	size_t nr_rows;
+	size_t last_answer;
 	const char *directory; /* of the compilation */
 };
 
@@ -38,6 +40,8 @@ struct lines {
 	size_t nr_units;
 	struct sequence *sequences; /* ascending */
 	size_t nr_sequences;
+	struct span_of_code last_span; /* of the last look-up */
+	struct unit *last_unit;
 	bool has_old_units; /* before version 5, the directory is in .debug_info */
 	struct {
 		const char *source;
@@ -141,12 +145,12 @@ static const Elf_Data *line_section(Elf *elf)
 
 static bool is_needed(const struct lines *lines, const char *topic)
 {
-	static const char *const for_old_units[] = { "info", "abbrev", "str_offsets" };
+	static const char *const for_old_units[] = { "info", "abbrev", "str", "str_offsets" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(for_old_units); i++)
 		if (strcmp(topic, for_old_units[i]) == 0)
 			return lines->has_old_units;
-	return !strcmp(topic, "line") || !strcmp(topic, "line_str") || !strcmp(topic, "str");
+	return !strcmp(topic, "line") || !strcmp(topic, "line_str");
 }
 
 /* libdw reads and inflates every section that it knows, unless it seems to have no contents. */
@@ -238,10 +242,16 @@ static uint64_t address_of(const struct unit *unit, size_t row)
 	return address;
 }
 
-static size_t rows_up_to(const struct unit *unit, uint64_t address)
+/* Code runs forwards, so the answer is most often just after the last one. */
+static size_t rows_up_to(struct unit *unit, uint64_t address)
 {
-	size_t low = 0, high = unit->nr_rows;
+	size_t low = 0, high = unit->nr_rows, near = unit->last_answer + NEAR_ROWS;
 
+	if (unit->last_answer && address_of(unit, unit->last_answer - 1) <= address) {
+		low = unit->last_answer;
+		if (near < high && address_of(unit, near) > address)
+			high = near;
+	}
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
@@ -250,28 +260,39 @@ static size_t rows_up_to(const struct unit *unit, uint64_t address)
 		else
 			high = middle;
 	}
-	return low;
+	return unit->last_answer = low;
+}
+
+static struct unit *unit_at(struct lines *lines, uint64_t address, struct span_of_code *span)
+{
+	const struct sequence *sequences = lines->sequences;
+	size_t count = lines->nr_sequences;
+
+	if (!span_holds(lines->last_span, address)) {
+		size_t before = count_up_to(sequences, count, sizeof(*sequences), address);
+
+		lines->last_span.start = before ? sequences[before - 1].start : 0;
+		lines->last_span.end = before < count ? sequences[before].start : UINT64_MAX;
+		lines->last_unit = before ? &lines->units[sequences[before - 1].unit] : NULL;
+	}
+	span_narrow(span, lines->last_span.start, lines->last_span.end);
+	if (lines->last_unit && !lines->last_unit->decoded)
+		decode(lines, lines->last_unit);
+	return lines->last_unit;
 }
 
 void lines_find(struct lines *lines, uint64_t address, uint64_t function_start, struct place *place,
 		struct span_of_code *span)
 {
-	const struct sequence *sequences = lines->sequences;
-	size_t before = count_up_to(sequences, lines->nr_sequences, sizeof(*sequences), address);
+	struct unit *unit = unit_at(lines, address, span);
 	bool ends_sequence = true;
 	const char *source;
-	struct unit *unit;
 	Dwarf_Line *row;
+	size_t before;
 	int number = 0;
 
-	if (before < lines->nr_sequences)
-		span_narrow(span, 0, sequences[before].start);
-	if (!before)
+	if (!unit)
 		return;
-	span_narrow(span, sequences[before - 1].start, UINT64_MAX);
-	unit = &lines->units[sequences[before - 1].unit];
-	if (!unit->decoded)
-		decode(lines, unit);
 	before = rows_up_to(unit, address);
 	if (before < unit->nr_rows)
 		span_narrow(span, 0, address_of(unit, before));

@@ -34,10 +34,13 @@ struct cursor {
 	struct span_of_code span;
 	uint32_t epoch;
 	uint64_t *counts;
+	struct span_of_code mapped;
+	const struct code_mapping *mapping;
 };
 
 struct observer {
 	struct profile *profile;
+	size_t width;		/* its events, or 0 */
 	struct names own_names; /* without a profile */
 	struct binaries binaries;
 	struct process *newest;
@@ -47,15 +50,10 @@ struct observer {
 	bool wanted[PMUKIT_WORK_KINDS];
 };
 
-static size_t width_of(const struct observer *observer)
-{
-	return observer->profile ? observer->profile->nr_events : 0;
-}
-
 /* Every load is reported as coming from the first level, so one from elsewhere takes that back. */
 static void set_weights(struct observer *observer)
 {
-	for (size_t event = 0; event < width_of(observer); event++) {
+	for (size_t event = 0; event < observer->width; event++) {
 		const uint64_t *weights = observer->profile->events[event].weights;
 
 		for (size_t kind = 0; kind < PMUKIT_WORK_KINDS; kind++) {
@@ -83,7 +81,7 @@ struct observer *observer_new(struct profile *profile, struct globs toggles)
 	observer->owners = memory_zeroed(MOST_OWNERS, sizeof(struct thread *));
 	observer->started = time(NULL);
 	if (profile)
-		profile->lines.width = profile->nr_events;
+		observer->width = profile->lines.width = profile->nr_events;
 	set_weights(observer);
 	return observer;
 }
@@ -111,7 +109,7 @@ static void start_process(struct observer *observer, const struct journal_entry 
 	process->parent = entry->parent ? entry->parent->user : NULL;
 	if (process->parent)
 		code_history_copy(&process->history, &process->parent->history);
-	process->generated.width = width_of(observer);
+	process->generated.width = observer->width;
 	process->older = observer->newest;
 	observer->newest = entry->process->user = process;
 }
@@ -122,7 +120,7 @@ static void start_thread(const struct observer *observer, const struct journal_e
 
 	thread->process = entry->process->user;
 	thread->process->pid = entry->process->pid;
-	thread->placed.width = thread->generated.width = width_of(observer);
+	thread->placed.width = thread->generated.width = observer->width;
 	entry->thread->user = thread;
 }
 
@@ -169,44 +167,52 @@ static void take_mapping(struct observer *observer, const struct journal_entry *
 static void seek(struct cursor *cursor, uint64_t address, uint32_t epoch)
 {
 	struct thread *thread = cursor->thread;
-	const struct code_mapping *mapping =
-		code_history_find(&thread->process->history, address, epoch, &cursor->span);
-	struct span_of_code offsets;
+	struct span_of_code *span = &cursor->span;
 	struct place place;
+	uint64_t bias;
 
+	if (epoch != cursor->epoch || !span_holds(cursor->mapped, address))
+		cursor->mapping = code_history_find(&thread->process->history, address, epoch,
+						    &cursor->mapped);
 	cursor->epoch = epoch;
-	if (!mapping) {
+	if (!cursor->mapping) {
 		place = (struct place){ .file = (uint32_t)(address >> 32),
 					.line = (uint32_t)address };
-		cursor->span = (struct span_of_code){ address, address + 1 };
+		*span = (struct span_of_code){ address, address + 1 };
 		cursor->counts = table_counts(&thread->generated, place);
 		return;
 	}
-	place = binary_place(mapping->binary, address - mapping->bias, &offsets);
-	span_narrow(&offsets, cursor->span.start - mapping->bias, cursor->span.end - mapping->bias);
-	cursor->span =
-		(struct span_of_code){ offsets.start + mapping->bias, offsets.end + mapping->bias };
+	bias = cursor->mapping->bias;
+	place = binary_place(cursor->mapping->binary, address - bias, span);
+	span_narrow(span, cursor->mapped.start - bias, cursor->mapped.end - bias);
+	*span = (struct span_of_code){ span->start + bias, span->end + bias };
 	cursor->counts = table_counts(&thread->placed, place);
 }
 
-static inline void count(const struct observer *observer, struct cursor *cursor, uint64_t address,
-			 uint32_t epoch, unsigned int kind, uint64_t times)
+static inline __attribute__((always_inline)) void count(const struct observer *observer,
+							struct cursor *cursor, uint64_t address,
+							uint32_t epoch, unsigned int kind,
+							uint64_t times)
 {
 	if (kind >= PMUKIT_WORK_KINDS || !observer->wanted[kind])
 		return;
 	if (!span_holds(cursor->span, address) || epoch != cursor->epoch)
 		seek(cursor, address, epoch);
-	for (size_t event = 0; event < cursor->thread->placed.width; event++)
+	for (size_t event = 0, width = observer->width; event < width; event++)
 		cursor->counts[event] += times * observer->weights[kind][event];
 }
 
 static void take_executions(const struct observer *observer, struct cursor *cursor,
 			    const struct execution *executions, size_t size)
 {
+	unsigned int wanted = 0;
+
+	for (unsigned int kind = 0; kind < PMUKIT_WORK_FP_FIRST; kind++)
+		wanted |= (unsigned int)observer->wanted[kind] << kind;
 	for (size_t i = 0; i < size / sizeof(*executions); i++) {
 		struct execution ran = executions[i];
 
-		for (unsigned int kinds = ran.kinds; kinds; kinds &= kinds - 1)
+		for (unsigned int kinds = ran.kinds & wanted; kinds; kinds &= kinds - 1)
 			count(observer, cursor, ran.pc, ran.epoch,
 			      (unsigned int)__builtin_ctz(kinds), (uint64_t)ran.times);
 		if (ran.fp_kind)

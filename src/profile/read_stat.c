@@ -121,7 +121,8 @@ static bool take_row(struct parser *parser, const json_t *row)
 	uint32_t label = names_add(parser->results->names, text_of(row, "event"));
 	struct results_event *event;
 
-	if (!value && !label && json_object_get(row, "metric-value"))
+	take_circumstances(parser, row);
+	if (!value && !label && json_object_get(row, "metric-unit"))
 		return true;
 	if (!value || !label)
 		return reader_refuse_line(parser->reader,
@@ -130,7 +131,6 @@ static bool take_row(struct parser *parser, const json_t *row)
 	if (!event)
 		return reader_refuse(parser->reader, "it has more than %d events", RESULTS_EVENTS);
 	event->includes_overhead |= strstr(text_of(row, "note"), "overhead") != NULL;
-	take_circumstances(parser, row);
 	return take_value(parser, event, value);
 }
 

@@ -120,8 +120,14 @@ static struct key *sorted_rows(const struct profile *profile, size_t *count)
 
 static void write_name(FILE *file, const char *prefix, const struct names *names, uint32_t name)
 {
+	const char *text = name == NAME_NONE ? UNKNOWN : names_text(names, name);
+	size_t ascii = 0;
+
+	while (text[ascii] >= ' ' && text[ascii] <= '~')
+		ascii++;
 	fputs(prefix, file);
-	print_plain(file, name == NAME_NONE ? UNKNOWN : names_text(names, name));
+	fwrite(text, 1, ascii, file);
+	print_plain(file, text + ascii);
 	fputc('\n', file);
 }
 
