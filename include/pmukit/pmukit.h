@@ -215,20 +215,21 @@ enum pmukit_workaround {
 	PMUKIT_FIX_LOAD_LATENCY_AUXILIARY = 1 << 5, /* data sources are wrong without 0x8203 */
 	PMUKIT_FIX_PEBS_MICROCODE = 1 << 6,	    /* early Sandy Bridge microcode */
 	PMUKIT_FIX_SHORT_PEBS = 1 << 7,		    /* no assist until the period's last stretch */
-	PMUKIT_FIX_LATE_NMI = 1 << 8,	      /* an NMI can come after its counter was served */
-	PMUKIT_FIX_RESERVED_STATUS = 1 << 9,  /* PerfMonV2 status can have reserved bits set */
-	PMUKIT_FIX_MERGE = 1 << 10,	      /* event 0x003 needs a pair of counters */
-	PMUKIT_FIX_BRS_ALONE = 1 << 11,	      /* BRS never runs beside another sampler */
-	PMUKIT_FIX_BRS_POISON = 1 << 12,      /* BRS entries carry no task tag */
-	PMUKIT_FIX_BRS_IDLE = 1 << 13,	      /* an idle CPU would hold the NMI for ever */
-	PMUKIT_FIX_LBR_RESERVED = 1 << 14,    /* 1452: entries with bit 61 set are junk */
-	PMUKIT_FIX_IBS_FETCH_RESET = 1 << 15, /* only a rising enable resets the fetch count */
-	PMUKIT_FIX_IBS_FETCH_ZERO = 1 << 16,  /* 1197: fetch samples at address 0 */
-	PMUKIT_FIX_IBS_FETCH_MISS = 1 << 17,  /* 1238: the instruction cache miss bit is wrong */
-	PMUKIT_FIX_IBS_PAGE_SIZE = 1 << 18,   /* 1347: other page size codes */
-	PMUKIT_FIX_IBS_OP_DATA = 1 << 19,     /* 1293: junk in the source and L2 miss fields */
-	PMUKIT_FIX_IBS_HIT_STATE = 1 << 20,   /* Zen 3's hit state carries nothing */
-	PMUKIT_FIX_LISTED_COUNTERS = 1 << 21, /* Intel's lists allow fewer counters than Linux */
+	PMUKIT_FIX_LATE_NMI = 1 << 8,		/* an NMI can come after its counter was served */
+	PMUKIT_FIX_RESERVED_STATUS = 1 << 9,	/* PerfMonV2 status can have reserved bits set */
+	PMUKIT_FIX_MERGE = 1 << 10,		/* event 0x003 needs a pair of counters */
+	PMUKIT_FIX_BRS_ALONE = 1 << 11,		/* BRS never runs beside another sampler */
+	PMUKIT_FIX_BRS_POISON = 1 << 12,	/* BRS entries carry no task tag */
+	PMUKIT_FIX_BRS_IDLE = 1 << 13,		/* an idle CPU would hold the NMI for ever */
+	PMUKIT_FIX_LBR_RESERVED = 1 << 14,	/* 1452: entries with bit 61 set are junk */
+	PMUKIT_FIX_IBS_FETCH_RESET = 1 << 15,	/* only a rising enable resets the fetch count */
+	PMUKIT_FIX_IBS_FETCH_ZERO = 1 << 16,	/* 1197: fetch samples at address 0 */
+	PMUKIT_FIX_IBS_FETCH_MISS = 1 << 17,	/* 1238: the instruction cache miss bit is wrong */
+	PMUKIT_FIX_IBS_PAGE_SIZE = 1 << 18,	/* 1347: other page size codes */
+	PMUKIT_FIX_IBS_OP_DATA = 1 << 19,	/* 1293: junk in the source and L2 miss fields */
+	PMUKIT_FIX_IBS_HIT_STATE = 1 << 20,	/* Zen 3's hit state carries nothing */
+	PMUKIT_FIX_LISTED_COUNTERS = 1 << 21,	/* Intel's lists allow fewer counters than Linux */
+	PMUKIT_FIX_SHORTEST_DISTANCE = 1 << 22, /* an overflow one event away can be missed */
 };
 
 enum pmukit_cpu_flag {

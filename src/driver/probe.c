@@ -10,7 +10,7 @@
 #define PEBS_ALIGNMENT		64
 
 #define KNOWN_FLAGS	  (2 * PMUKIT_CPU_RESERVE_BUSY - 1)
-#define KNOWN_WORKAROUNDS (2 * (uint64_t)PMUKIT_FIX_LISTED_COUNTERS - 1)
+#define KNOWN_WORKAROUNDS (2 * (uint64_t)PMUKIT_FIX_SHORTEST_DISTANCE - 1)
 
 _Static_assert(sizeof(struct intel_cpu) <= sizeof(struct pmukit_cpu), "the public size is fixed");
 _Static_assert(sizeof(struct amd_cpu) <= sizeof(struct pmukit_cpu), "the public size is fixed");
@@ -78,7 +78,7 @@ int pmukit_cpu_probe(struct pmukit_cpu *cpu_storage, const struct pmukit_host *t
 		UINT32_MAX);
 	cpu->context.cpu = cpu;
 	cpu->halted = true;
-	cpu->info.workarounds = PMUKIT_FIX_LATE_NMI;
+	cpu->info.workarounds = PMUKIT_FIX_LATE_NMI | PMUKIT_FIX_SHORTEST_DISTANCE;
 	error = probe_part(cpu);
 	cpu->type |= (uint64_t)cpu->info.vendor << 32;
 	cpu->info.workarounds &= ~config.workarounds_off;

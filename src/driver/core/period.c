@@ -28,14 +28,15 @@ void pk_accumulate(const struct cpu *cpu, struct event *event, uint64_t reading)
  */
 uint64_t pk_distance(const struct cpu *cpu, const struct event *event)
 {
+	int64_t least = fixes(cpu, PMUKIT_FIX_SHORTEST_DISTANCE) ? MIN_DISTANCE : 1;
 	uint64_t distance = cpu->info.max_period;
 
 	/* From zero, the status bit that nobody would clear is furthest away. */
 	if (is_polled(cpu))
 		return 0;
 	if (event->period && !event->throttled)
-		distance = event->left < MIN_DISTANCE ? MIN_DISTANCE
-						      : min_u64((uint64_t)event->left, distance);
+		distance = event->left < least ? (uint64_t)least
+					       : min_u64((uint64_t)event->left, distance);
 	return max_u64(distance, event->min_period) & ~(uint64_t)(event->period_step - 1);
 }
 
