@@ -1,5 +1,3 @@
-include(../measure/uncore/sources.cmake)
-
 add_library(pmukit-hosts STATIC devices.c guardian.c hardware.c polled_cpu.c polled_uncore.c
   survey.c system.c topology.c undo.c)
 pmukit_hosted(pmukit-hosts)

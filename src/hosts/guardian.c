@@ -54,6 +54,7 @@ void guardian_stop(struct guardian *guardian)
 {
 	if (!guardian->pid)
 		return;
+	kill(guardian->pid, SIGKILL);
 	close(guardian->lifeline);
 	while (waitpid(guardian->pid, NULL, 0) < 0 && errno == EINTR)
 		;

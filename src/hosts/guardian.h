@@ -14,7 +14,7 @@ struct guardian {
 /* @clean_up sees this process's shared memory. Return: false, with errno set. */
 bool guardian_start(struct guardian *guardian, void (*clean_up)(void *), void *context);
 
-/* Lets it clean up now, and waits for that. */
+/* Ends it without its cleaning up. */
 void guardian_stop(struct guardian *guardian);
 
 #endif

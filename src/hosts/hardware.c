@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define REGISTERS_A_CPU 64
 
@@ -130,12 +131,26 @@ bool hardware_check_counting(struct hardware *hardware)
 	return hardware_stop(hardware);
 }
 
+/* Says first what went wrong before, if anything did. */
 static void restore(struct hardware *hardware)
 {
+	struct devices *devices = &hardware->devices;
+	char before[DEVICES_ERROR_SIZE], during[DEVICES_ERROR_SIZE];
+	bool all = true;
+
+	memcpy(before, devices->error, sizeof(before));
+	devices->error[0] = '\0';
 	for_each_polled_cpu(cpu, hardware)
-		undo_restore(cpu->log, &hardware->devices);
+		all &= undo_restore(cpu->log, devices);
 	if (hardware->uncore.log)
-		undo_restore(hardware->uncore.log, &hardware->devices);
+		all &= undo_restore(hardware->uncore.log, devices);
+	memcpy(during, devices->error, sizeof(during));
+	devices->error[0] = '\0';
+	if (all)
+		devices_fail(devices, "%s", before[0] ? before : during);
+	else
+		devices_fail(devices, "%s%snot every register could be restored: %s", before,
+			     before[0] ? "; and " : "", during);
 }
 
 static void restore_for_the_dead(void *context)
@@ -145,7 +160,7 @@ static void restore_for_the_dead(void *context)
 	hardware->devices.observer = NULL;
 	restore(hardware);
 	if (!is_sound(hardware))
-		dprintf(2, "pmukit: while restoring the counters: %s\n", hardware->devices.error);
+		dprintf(STDERR_FILENO, "pmukit: --hardware: %s\n", hardware->devices.error);
 }
 
 bool hardware_start(struct hardware *hardware, const struct core_setup *core,
@@ -231,17 +246,7 @@ bool hardware_read(struct hardware *hardware, struct hardware_counts *counts)
 
 bool hardware_stop(struct hardware *hardware)
 {
-	char *error = hardware->devices.error, before[DEVICES_ERROR_SIZE], during[sizeof(before)];
-
-	memcpy(before, error, sizeof(before));
-	error[0] = '\0';
 	restore(hardware);
 	guardian_stop(&hardware->guardian);
-	memcpy(during, error, sizeof(during));
-	memcpy(error, before, sizeof(before));
-	if (during[0])
-		snprintf(error + strlen(before), sizeof(before) - strlen(before),
-			 "%snot every register could be restored: %.200s",
-			 before[0] ? "; and " : "", during);
 	return is_sound(hardware);
 }

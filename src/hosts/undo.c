@@ -10,6 +10,11 @@
 #define FIXED_FIELD  UINT64_C(0x10000000F)
 #define FIXED_FIELDS 8
 
+#define AMD_REGISTERS  0xC0000000
+#define AMD_COUNT_MASK ((UINT64_C(1) << 48) - 1)
+
+#define RESTORE_TRIES 2
+
 /* Registers are restored in this order, so that a counter has stopped when it gets its value. */
 enum register_kind {
 	KIND_SELECT,	    /* of a core's counter */
@@ -25,6 +30,7 @@ enum register_kind {
 struct entry {
 	struct place place;
 	enum register_kind kind;
+	bool written;
 	bool writing; /* so a change is our own, even if we were killed before we saw it */
 	uint64_t original;
 	uint64_t seen;
@@ -156,6 +162,9 @@ static struct entry *entry_for(struct undo_log *log, struct devices *devices,
 	if (!devices_read(devices, place, &entry->seen))
 		return NULL;
 	entry->original = entry->seen;
+	/* In a pair, a counter shows bits of its neighbour that it will not take back alone. */
+	if (entry->kind == KIND_COUNT && place->address >= AMD_REGISTERS)
+		entry->original &= AMD_COUNT_MASK;
 	__atomic_store_n(&log->count, log->count + 1, __ATOMIC_RELEASE);
 	return entry;
 }
@@ -174,13 +183,22 @@ uint64_t undo_read(struct undo_log *log, struct devices *devices, const struct p
 	return entry ? entry->seen : 0;
 }
 
-/* Some bits do not read back as they were written, so it looks at what they became. */
-static void write_entry(struct undo_log *log, struct devices *devices, struct entry *entry,
+static bool write_entry(struct undo_log *log, struct devices *devices, struct entry *entry,
 			uint64_t value)
 {
+	bool done;
+
+	entry->written = true;
 	__atomic_store_n(&entry->writing, true, __ATOMIC_SEQ_CST);
-	devices_write(devices, &entry->place, value);
-	look(log, devices, entry);
+	done = devices_write(devices, &entry->place, value);
+	/* Some of a box's bits do not read back as they were written. */
+	if (!done || entry->place.uncore) {
+		look(log, devices, entry);
+		return done;
+	}
+	entry->seen = value;
+	__atomic_store_n(&entry->writing, false, __ATOMIC_RELEASE);
+	return true;
 }
 
 void undo_write(struct undo_log *log, struct devices *devices, const struct place *place,
@@ -221,27 +239,35 @@ enum intrusion undo_intrusion(const struct undo_log *log)
 static uint64_t value_to_restore(const struct undo_log *log, const struct entry *entry)
 {
 	if (log->intrusion && entry->kind == KIND_ENABLES)
-		return entry->original | entry->seen;
+		return entry->original | entry->seen | entry->ours;
 	if (log->intrusion && (entry->kind == KIND_COUNT || entry->kind == KIND_EXTRA))
 		return entry->seen;
 	return entry->original;
 }
 
-static void restore_entry(struct undo_log *log, struct devices *devices, struct entry *entry)
+static bool restore_entry(struct undo_log *log, struct devices *devices, struct entry *entry)
 {
-	/* A register that cannot be read any more may still take its old value. */
-	bool known = look(log, devices, entry);
-
-	if (known ? value_to_restore(log, entry) != entry->seen : entry->ours != 0)
-		write_entry(log, devices, entry, value_to_restore(log, entry));
+	for (unsigned int tries = 0; tries < RESTORE_TRIES; tries++)
+		if (look(log, devices, entry) &&
+		    (entry->seen == value_to_restore(log, entry) ||
+		     write_entry(log, devices, entry, value_to_restore(log, entry))))
+			return true;
+	return false;
 }
 
-void undo_restore(struct undo_log *log, struct devices *devices)
+bool undo_restore(struct undo_log *log, struct devices *devices)
 {
+	bool all = true;
+
 	for (enum register_kind kind = 0; kind < NR_KINDS; kind++)
 		for (struct entry *entry = log->entries; entry < log->entries + log->count; entry++)
-			if (entry->kind == kind)
-				restore_entry(log, devices, entry);
+			if (entry->kind == kind && entry->written)
+				all &= restore_entry(log, devices, entry);
+			else if (entry->kind == kind)
+				look(log, devices, entry);
+	if (!all)
+		return false;
 	log->count = 0;
 	log->intrusion = INTRUSION_NONE;
+	return true;
 }

@@ -34,7 +34,11 @@ enum intrusion undo_check(struct undo_log *log, struct devices *devices);
 /* What the last looks found, without another. */
 enum intrusion undo_intrusion(const struct undo_log *log);
 
-/* Puts back all that it can, but for what others have set since, and empties the log. */
-void undo_restore(struct undo_log *log, struct devices *devices);
+/*
+ * Puts back all but what others have set since, and empties the log.
+ * Return: false if a register keeps our value, because it could not be read or written. The log
+ * then stays, for another try.
+ */
+bool undo_restore(struct undo_log *log, struct devices *devices);
 
 #endif

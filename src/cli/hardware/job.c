@@ -78,24 +78,22 @@ static int take_machine(struct hardware_job *job, const struct cpu_list *cpus)
 	return hardware_choose(hardware, cpus) ? 0 : fail(hardware);
 }
 
-/* A part that is not modelled has only its vendor's syntax, and the generic names. */
+/* A part that is not modelled has its vendor's syntax, the generic names and those of files. */
 static int name_events(struct hardware_job *job, struct cpu_options options,
 		       struct cpu_setup *setup)
 {
 	const struct pmukit_model_part *part = hardware_modelled_part(&job->survey);
+	const char *vendor = job->survey.pmu.vendor == PMUKIT_VENDOR_AMD ? "amd" : "intel";
+	const struct polled_uncore *uncore = &job->hardware->uncore;
 	struct cpu_id id = cpu_id_of(&job->survey);
 	char text[CPU_ID_TEXT_SIZE];
 
 	*setup = (struct cpu_setup){ 0 };
-	snprintf(setup->part, sizeof(setup->part), "%s",
-		 part					       ? part->name
-		 : job->survey.pmu.vendor == PMUKIT_VENDOR_AMD ? "amd"
-							       : "intel");
-	if (part) {
-		options.part = id.e_core ? part->name : cpu_id_text(&id, text);
-		if (!cpu_options_choose_part(&options))
-			return STATUS_USAGE;
-	}
+	snprintf(setup->part, sizeof(setup->part), "%s", part ? part->name : vendor);
+	options.part = id.e_core ? setup->part : cpu_id_text(&id, text);
+	if (!cpu_options_choose_names(&options, &id))
+		return STATUS_USAGE;
+	uncore_boxes_declare(setup->part, uncore->boxes, uncore->nr_boxes);
 	return 0;
 }
 
