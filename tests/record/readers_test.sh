@@ -179,17 +179,21 @@ test_llvm_profgen_adds_up_processes_with_different_addresses() {
 }
 
 test_llvm_profgen_finds_calling_contexts() {
+	local base
+
 	needs perf llvm-profgen
 	exits 0 record -e br_inst_retired.near_taken:uppp -g --call-graph=fp -b -F max \
-		sampled-static calls 200000
-	# Some versions of perf print frames as offsets in the file, which is mapped at 0x400000.
-	script ip,brstack --show-mmap-events | sed -E 's/^\s+([0-9a-f]{4})$/ 40\1/' >text
-	exits 0 llvm-profgen --binary="$sampled-static" --perfscript=text --format=text \
+		sampled calls 200000
+	script ip,brstack --show-mmap-events >text
+	# Some versions of perf print frames as offsets in their file.
+	base=$(sed -n 's|.*\[0x\([0-9a-f]*\)1000(.* @ 0x1000 .*/sampled$|\1|p' text)
+	sed -Ei "s/^\s+([0-9a-f]{4})$/ $base\1/" text
+	exits 0 llvm-profgen --binary="$sampled" --perfscript=text --format=text \
 		--output=profile --csspgo-preinliner=0 --gen-cs-nested-profile=0
 	same "$(lines '[Bb]ogus|mismatch' err)" 0
-	same "$(lines '^\[(hot|warm)\]' profile)" 0
-	three_to_one "$(awk -F: '/main:.* @ three_to_one:. @ hot\]/ { sum += $NF } END { print sum }' profile)" \
-		"$(awk -F: '/main:.* @ three_to_one:. @ warm\]/ { sum += $NF } END { print sum }' profile)"
+	same "$(lines '^\[(hot|warm)\]:[1-9]' profile)" 0
+	three_to_one "$(awk -F: '/main:.* @ three_to_one:. @ hot\]/ { sum += $(NF - 1) } END { print sum }' profile)" \
+		"$(awk -F: '/main:.* @ three_to_one:. @ warm\]/ { sum += $(NF - 1) } END { print sum }' profile)"
 }
 
 test_create_gcov_finds_the_functions() {

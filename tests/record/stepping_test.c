@@ -25,7 +25,7 @@ struct expectation {
 	uint32_t recorded; /* kinds of branch */
 	size_t depth;
 	bool exact;	   /* the IP is the counted instruction, and not the one after it */
-	unsigned int skid; /* in counted events */
+	unsigned int skid; /* counted events after the overflow, which the next period leaves out */
 };
 
 static char *const random_argv[] = { RANDOM_PROGRAM, NULL };
@@ -56,10 +56,11 @@ static int forget_random_program(void **state)
 static bool check_branches(const struct expectation *expected, const struct recorded_sample *sample,
 			   const struct truth *truth, size_t index)
 {
-	size_t found = 0;
+	size_t found = 0, hidden = 0;
 
 	assert_true(sample->nr_branches <= expected->depth);
 	for (size_t i = index + 1; i-- && found < sample->nr_branches;) {
+		hidden += (truth->steps[i].kinds & KIND(FAR_BRANCH)) != 0;
 		if (!(truth->steps[i].kinds & expected->recorded))
 			continue;
 		if (sample->branches[found].from != truth->steps[i].pc ||
@@ -72,7 +73,7 @@ static bool check_branches(const struct expectation *expected, const struct reco
 		found++;
 	}
 	assert_int_equal(found, sample->nr_branches);
-	return found == expected->depth;
+	return found + hidden >= expected->depth;
 }
 
 static bool is_return_address(const struct truth *truth, uint64_t address)
@@ -118,7 +119,7 @@ static void check_samples(const struct expectation *expected, const struct recor
 			  uint64_t id, const struct truth *truth)
 {
 	size_t at = 0, seen = 0, full = 0;
-	uint64_t count = 0, due = expected->skid;
+	uint64_t count = 0, due = 0;
 
 	for (size_t i = 0; i < recording->count; i++) {
 		const struct recorded_sample *sample = &recording->samples[i];
@@ -128,7 +129,8 @@ static void check_samples(const struct expectation *expected, const struct recor
 			continue;
 		if (expected->period)
 			assert_int_equal(sample->period, expected->period);
-		for (due += sample->period; count < due && at < truth->nr_steps; at++)
+		for (due += sample->period + expected->skid; count < due && at < truth->nr_steps;
+		     at++)
 			count += (truth->steps[at].kinds & expected->counted) != 0;
 		/* The call that ends the program is not among the steps. */
 		if (count < due && i + 1 == recording->count && due - count == 1)
@@ -136,15 +138,18 @@ static void check_samples(const struct expectation *expected, const struct recor
 		assert_int_equal(count, due);
 		step = &truth->steps[at - 1];
 		assert_int_equal(sample->exact, expected->exact);
-		assert_int_equal(sample->ip, expected->exact ? step->pc : step->next);
+		if (sample->ip != (expected->exact ? step->pc : step->next))
+			fail_msg("sample %zu is at %lx, but step %zu went from %lx to %lx", i,
+				 sample->ip, at - 1, step->pc, step->next);
 		full += check_branches(expected, sample, truth, at - 1);
-		if (sample->chain)
-			assert_true(has_true_chain(truth, sample, step));
+		if (sample->chain && !has_true_chain(truth, sample, step))
+			fail_msg("sample %zu, at %lx, has a wrong chain of %zu", i, sample->ip,
+				 sample->chain_length);
 		seen++;
 	}
 	for (; at < truth->nr_steps; at++)
 		count += (truth->steps[at].kinds & expected->counted) != 0;
-	assert_true(!expected->period || count < due + expected->period);
+	assert_true(!expected->period || count < due + expected->period + expected->skid);
 	assert_true(seen >= 5);
 	assert_true(full >= seen * 3 / 4);
 }

@@ -65,7 +65,7 @@ static void on_retire(void *context, const uint64_t work[PMUKIT_WORK_KINDS],
 		learner->frame = truth->nr_frames++;
 	}
 	step.frame_after = learner->frame;
-	if (step.next != learner->after_pc)
+	if (step.next != learner->after_pc || (step.kinds & KIND(CALL)))
 		learner->frame_at_branch = learner->frame;
 	truth->steps[truth->nr_steps++] = step;
 }
