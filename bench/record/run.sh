@@ -10,7 +10,7 @@ if [[ ! -d ${1:-} || ($# != 1 && ($# != 3 || $2 != -n || ! $3 =~ ^[1-9][0-9]*$))
 fi
 bench=$(cd "$(dirname "$0")/.." && pwd)
 build=$(cd "$1" && pwd)
-runs=${3:-3}
+runs=$((${3:-3} < 3 ? ${3:-3} : 3))
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 # shellcheck source=bench/workloads.sh
@@ -42,7 +42,7 @@ measure() {
 
 	for ((run = 0; run < runs; run++)); do
 		for way in native "${@:3}"; do
-			if [[ $run == 0 || $way =~ native|default|bolt ]]; then
+			if [[ $run == 0 || $way =~ native|default ]]; then
 				run_once "$1" "$2" "$way"
 			fi
 		done

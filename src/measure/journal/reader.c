@@ -207,7 +207,8 @@ static void take_entry(struct journal_reader *reader, uint32_t index)
 	    (header->size > JOURNAL_LARGEST_BODY && header->kind != JOURNAL_PADDING) ||
 	    !is_well_formed(header->kind, (const char *)(header + 1), header->size)) {
 		arena_fail(reader->arena, "the program has overwritten pmukit's memory");
-		reader->damaged = reader->arena->closed = true;
+		reader->damaged = true;
+		reader->arena->closed = true;
 		return;
 	}
 	pass_on(reader, index, header);
