@@ -12,6 +12,11 @@ static int64_t *gauges_of(const struct tally_sheet *sheet)
 	return (int64_t *)&sheet->slots[SLOT_GAUGES / sizeof(uint64_t)];
 }
 
+static uint64_t *strayed(const struct thread *thread)
+{
+	return &thread->counted->slots[SLOT_STRAYED / sizeof(uint64_t)];
+}
+
 void gauges_weigh(const uint64_t *work, int64_t weights[GAUGES])
 {
 	weights[0] += (int64_t)work[PMUKIT_WORK_COST];
@@ -98,6 +103,7 @@ static void report(struct thread *thread, const struct fragment *entered, uint64
 		gauges->entered = NULL;
 	}
 	gauges->first_mark = NULL;
+	*strayed(thread) = 0;
 	if (engine.options.call_chains)
 		calls_begin_passage(thread);
 }
@@ -181,7 +187,7 @@ size_t engine_passage(struct retired retired[PASSAGE_MOST], unsigned int branche
 			continue;
 		if (taken)
 			next = (++span)->start;
-		if (cost >= whole && next != gauges->passage->next) {
+		if (cost >= whole && (next != gauges->passage->next || *strayed(thread))) {
 			next = gauges->passage->next;
 			taken = !taken;
 		}

@@ -53,6 +53,7 @@ struct engine_mode {
 	bool streams[STREAMS]; /* of PMUKIT_TOUCH records */
 	uint8_t nr_gauges;     /* the first measures cost, and each other one a sum of kinds */
 	uint8_t gauge_of[EXACT_KINDS]; /* 0 for none */
+	bool gauges_only;	       /* hot code keeps no counters, so totals mean nothing */
 };
 
 /*

@@ -27,7 +27,10 @@
 	256		 /* the complement of the stack pointer on entering a toggle function \
 			  */
 #define SLOT_OUTSIDE 264 /* 0 within one */
-#define SLOT_GAUGES  272 /* last, since each sheet keeps its own */
+
+/* Each sheet keeps its own of these. */
+#define SLOT_GAUGES  272
+#define SLOT_STRAYED 336 /* a branch to the next instruction has left the path */
 
 /* Offsets in struct thread, which starts with the general registers. */
 #define THREAD_FLAGS   128

@@ -64,6 +64,13 @@ static void take_total(struct feed *feed, const uint64_t *work, bool own)
 {
 	uint64_t more[PMUKIT_WORK_KINDS] = { 0 };
 
+	/* Such a total is good only as the start of later ones. */
+	if (feed->plan.mode.gauges_only) {
+		memcpy(feed->total, work, sizeof(feed->total));
+		memset(feed->told, 0, sizeof(feed->told));
+		return;
+	}
+
 	for (unsigned int kind = 0; kind < PMUKIT_WORK_KINDS; kind++) {
 		/* A system call that a signal postponed may have been in an earlier total. */
 		if ((int64_t)(work[kind] - feed->total[kind]) <= 0)
@@ -258,6 +265,6 @@ void feed_zero(struct measured_state *state)
 
 	feed_enter(state);
 	publish(state);
-	(void)record;
+	record->zero = record->published[record->publications % 2];
 	lock_release(&state->feed.lock);
 }

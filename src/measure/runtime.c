@@ -262,16 +262,17 @@ static void mapped(void *state, uint64_t start, uint64_t end, enum mapping_kind 
 		   uint32_t epoch)
 {
 	recorder_mapped(state, start, end, kind, epoch);
+	if (arena->features.profile && !arena->features.toggles && kind == MAPPING_CODE)
+		attribution_mapped(state);
 	if (arena->features.toggles && kind != MAPPING_DATA)
 		toggles_mapped(state, start, end);
 }
 
 static void zeroed(void *state, void *owner)
 {
-	(void)state;
 	feed_zero(owner);
 	if (arena->features.profile)
-		attribution_zero(owner);
+		attribution_zeroed(state, owner);
 }
 
 static bool system_call(void *state, long number, uint64_t arguments[6], long *result)

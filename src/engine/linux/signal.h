@@ -19,9 +19,6 @@
 	(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) | \
 	 SIGNAL_BIT(SIGTRAP))
 
-/* These kill through us when their action is the default, so the client learns the cause. */
-#define WATCHED_SIGNALS (FAULT_SIGNALS | SIGNAL_BIT(SIGPIPE))
-
 /* The first signal blocks all but the five for faults. */
 #define MAX_PENDING 6
 
@@ -75,6 +72,10 @@ void signal_raise_invalid_opcode(struct thread *thread);
 void signal_raise_step_trap(struct thread *thread);
 
 /* signal_action.c */
+
+/* Whether the default action kills through us, so that the client hears of it first. */
+bool signal_is_watched(int number);
+
 void signal_start_process(struct process *process);
 void signal_clear_handlers(struct process *process);
 long signal_change_action(struct process *process, int number, const struct signal_action *action,

@@ -27,12 +27,24 @@ static struct signal_action our_action(const struct signal_action *theirs)
 	};
 }
 
+bool signal_is_watched(int number)
+{
+	const uint64_t harmless = SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGSTOP) |
+				  SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU) |
+				  SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH);
+
+	/* Totals outlive a process, but only the process can tell whose instructions they were. */
+	if (engine.options.attributes)
+		return number != SIGKILL && !(SIGNAL_BIT(number) & harmless);
+	return SIGNAL_BIT(number) & (FAULT_SIGNALS | SIGNAL_BIT(SIGPIPE));
+}
+
 static bool must_intercept(int number, const struct signal_action *action)
 {
 	if (action->handler > ACTION_IGNORE)
 		return true;
-	return SIGNAL_BIT(number) &
-	       (action->handler == ACTION_IGNORE ? FAULT_SIGNALS : WATCHED_SIGNALS);
+	return action->handler == ACTION_IGNORE ? SIGNAL_BIT(number) & FAULT_SIGNALS
+						: signal_is_watched(number);
 }
 
 void signal_start_process(struct process *process)
@@ -41,7 +53,7 @@ void signal_start_process(struct process *process)
 
 	process->intercepted = 0;
 	for (int number = 1; number <= SIGNALS; number++) {
-		if (!(SIGNAL_BIT(number) & WATCHED_SIGNALS))
+		if (!signal_is_watched(number))
 			continue;
 		kernel_action(number, &ours, &process->actions[number]);
 		if (must_intercept(number, &process->actions[number]))

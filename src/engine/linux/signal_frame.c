@@ -182,7 +182,7 @@ void signal_deliver(struct thread *thread)
 	signal_change_action(thread->process, number, NULL, &action);
 	if (signal->forced && (action.handler <= ACTION_IGNORE || (mask & SIGNAL_BIT(number))))
 		process_die(thread, number);
-	if (action.handler == ACTION_DEFAULT && (SIGNAL_BIT(number) & WATCHED_SIGNALS)) {
+	if (action.handler == ACTION_DEFAULT && signal_is_watched(number)) {
 		/* The first process of a namespace gets only the signals that it handles. */
 		if (sys(SYS_getpid) != 1)
 			process_die(thread, number);

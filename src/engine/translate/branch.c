@@ -97,12 +97,16 @@ void emit_conditional(struct builder *builder, const struct step *step)
 {
 	uint64_t elsewhere = step->taken ? step_end(step) : step->target;
 	unsigned int condition = emit_condition(builder, step);
+	/* A passage tells direction from where it ends, unless both ways end there. */
+	bool looks_alike = engine.mode.nr_gauges && step->target == step_end(step);
 
-	if (!step->rare_exit && !holds_any(builder->holds)) {
+	if (!step->rare_exit && !holds_any(builder->holds) && !looks_alike) {
 		emit_linkable(builder, &builder->code, condition, elsewhere);
 		return;
 	}
 	builder->code = emit_jump(builder->code, condition, cache_offset(builder->cold));
+	if (looks_alike)
+		builder->cold = EMIT(emit_on_slot(builder->cold, 0, 0xc6, 0, SLOT_STRAYED), 1);
 	if (step->rare_exit)
 		emit_exit_counter(builder, step);
 	if (holds_any(builder->holds))

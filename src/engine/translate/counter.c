@@ -63,7 +63,7 @@ static uint16_t fp_between(const struct path *path, unsigned int from, unsigned 
 
 /* What one site does: raises a counter, and lowers the gauges. */
 struct tick {
-	uint32_t slot;
+	uint32_t slot; /* 0 if the counter is not kept */
 	int64_t weights[GAUGES];
 };
 
@@ -87,6 +87,8 @@ static struct tick new_counter(struct builder *builder, const struct path_work *
 	engine.table->used[range]++;
 	if (!builder->fragment->nr_counters++)
 		builder->fragment->first_counter = counter;
+	if (engine.mode.gauges_only && range == TALLY_TRACES)
+		tick.slot = 0;
 	if (engine.mode.nr_gauges) {
 		uint64_t once[EXACT_KINDS] = { 0 };
 
@@ -117,7 +119,7 @@ static uint8_t *emit_tick_through(uint8_t *code, const struct tick *tick, enum g
 	for (unsigned int i = 0; i < engine.mode.nr_gauges; i++)
 		if (tick->weights[i])
 			code = emit_add_through(code, gauge_slot(i), -tick->weights[i], scratch);
-	return emit_add_through(code, tick->slot, 1, scratch);
+	return tick->slot ? emit_add_through(code, tick->slot, 1, scratch) : code;
 }
 
 static uint8_t *emit_lower_gauge(uint8_t *code, unsigned int gauge, int64_t weight)
@@ -129,7 +131,7 @@ static uint8_t *emit_lower_gauge(uint8_t *code, unsigned int gauge, int64_t weig
 
 static uint8_t *emit_increment(uint8_t *code, uint32_t slot)
 {
-	return emit_on_slot(code, REX_W, 0xff, 0, slot);
+	return slot ? emit_on_slot(code, REX_W, 0xff, 0, slot) : code;
 }
 
 /* It clobbers the flags. */

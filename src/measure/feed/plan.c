@@ -97,6 +97,7 @@ bool feed_plan_add(struct feed_plan *plan, const struct cpu_setup *setup,
 	int64_t weights[PMUKIT_WORK_KINDS] = { 0 };
 	struct feed_plan next = *plan;
 
+	next.mode.gauges_only = false;
 	weigh(part, attr, weights);
 	split_classes(&next, weights);
 	if (attr->unit == PMUKIT_UNIT_CORE)
@@ -126,10 +127,13 @@ bool feed_plan_add(struct feed_plan *plan, const struct cpu_setup *setup,
 void feed_plan_add_timer(struct feed_plan *plan)
 {
 	plan->mode.nr_gauges = LARGER(plan->mode.nr_gauges, 1);
+	plan->mode.gauges_only = false;
 }
 
 bool feed_plan_start(struct feed_plan *plan, const struct cpu_setup *setup, bool ticks)
 {
+	bool all_sample = setup->nr_events;
+
 	memset(plan, 0, sizeof(*plan));
 	memset(plan->class_of + 1, PMUKIT_WORK_INSTRUCTIONS, sizeof(plan->class_of) - 1);
 	add_streams(plan, setup->simulate ? setup->simulator.flags : 0);
@@ -140,7 +144,9 @@ bool feed_plan_start(struct feed_plan *plan, const struct cpu_setup *setup, bool
 
 		if (!feed_plan_add(plan, setup, &attr))
 			return false;
+		all_sample &= attr.period != 0;
 	}
+	plan->mode.gauges_only = all_sample && !ticks;
 	return true;
 }
 
