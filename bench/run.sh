@@ -83,7 +83,7 @@ run_once() {
 	predicting) prefix=("${stat[@]}" "instructions,branch-misses" --) ;;
 	pmukit) prefix=("${stat[@]}" "instructions,branches" --) ;;
 	rotating) prefix=("${stat[@]}" "$rotating_events" --) ;;
-	record) prefix=("$build/pmukit" record -q -j "any,u" -o "$scratch/perf.data" --) ;;
+	record) prefix=("$build/pmukit" record -q -c 20011 -j "any,u" -o "$scratch/perf.data" --) ;;
 	profile) prefix=("$build/pmukit" profile -q -o "$scratch/profile" --) ;;
 	esac
 	if ! "$build/bench/bench-timer" "$scratch/$1.log" "$2 $way" "${prefix[@]}" "${command[@]}" \

@@ -34,7 +34,7 @@ workload() {
 			".read '$sources/queries.sql'")
 		;;
 	matrix) command=("$programs/bench-matrix" $((size * 4))) ;;
-	children) command=(sh -c "for i in $(seq -s ' ' "$size"); do /bin/true; done") ;;
+	children) command=(sh -c "i=0; while [ \$((i += 1)) -le $size ]; do /bin/true; done") ;;
 	true) command=(/bin/true) ;;
 	imports) command=("$python" -c 'import argparse, decimal, json, logging, re, subprocess') ;;
 	gcc) command=(gcc -O2 -D_GNU_SOURCE -c "$bench/timer.c" -o "$scratch/timer.o") ;;
