@@ -98,6 +98,7 @@ static bool power_on(struct modelled_cpu *cpu, const struct pmukit_model_part *p
 	};
 	const struct pmukit_cpu_config config = {
 		.size = sizeof(config),
+		.workarounds_off = PMUKIT_FIX_SHORTEST_DISTANCE, /* the model takes a period of 1 */
 		.tick_ns = MODELLED_CPU_ROTATION_NS,
 		.max_sample_rate = PMUKIT_NEVER_THROTTLE,
 		.pebs_memory = cpu->pebs_memory,
