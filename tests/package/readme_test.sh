@@ -34,7 +34,8 @@ follow() {
 }
 
 test_each_command_prints_what_the_readme_shows() {
-	ln -s "$root"/{bench,examples,LICENSE} .
+	needs papi_command_line
+	ln -s "$root/bench" .
 	ln -s "$build" build
 	PATH=$build:$PATH LC_ALL=C.UTF-8 follow "$root/README.md"
 }
