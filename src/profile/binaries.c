@@ -52,15 +52,19 @@ static const char *base_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+static size_t length_without_mark(const char *path)
+{
+	size_t length = strlen(path), mark = strlen(DELETED);
+
+	return length > mark && strcmp(path + length - mark, DELETED) == 0 ? length - mark : length;
+}
+
 static void name_binary(struct binary *binary, const char *path)
 {
-	size_t length = strlen(path), marked = strlen(DELETED);
 	const char *name;
 	char *label;
 
-	if (length > marked && strcmp(path + length - marked, DELETED) == 0)
-		length -= marked;
-	binary->path = memory_copy(path, length);
+	binary->path = memory_copy(path, length_without_mark(path));
 	name = base_name(binary->path);
 	label = memory_format(*path == '[' ? "%s" : "[%s]", name);
 	binary->name = names_add(binary->names, name);
@@ -161,6 +165,8 @@ static bool is_settled(const struct stat *status)
 static struct binary *known(const struct binaries *binaries, const char *path,
 			    const struct stat *status)
 {
+	size_t length = length_without_mark(path);
+
 	for (size_t i = binaries->count; i--;) {
 		struct binary *binary = binaries->list[i];
 		const struct stat *then = &binary->status;
@@ -168,7 +174,7 @@ static struct binary *known(const struct binaries *binaries, const char *path,
 		if (binary->settled && then->st_ino == status->st_ino &&
 		    then->st_dev == status->st_dev && then->st_size == status->st_size &&
 		    nanoseconds(then->st_ctim) == nanoseconds(status->st_ctim) &&
-		    strncmp(binary->path, path, strlen(binary->path)) == 0)
+		    strncmp(binary->path, path, length) == 0 && !binary->path[length])
 			return binary;
 	}
 	return NULL;

@@ -11,12 +11,13 @@
 #include <stdlib.h>
 
 #define GENERATED_LABEL "[generated code]"
+#define LINEAGE		8
 #define MOST_OWNERS	(2 * ARENA_MOST_SHEETS)
 
+/* It outlasts its end only if it has generated code to name. */
 struct process {
 	struct code_history history;
-	int pid;
-	struct process *parent; /* whose generated code it inherited, or NULL */
+	int pids[LINEAGE]; /* its own, then those that it may have inherited generated code from */
 	struct table generated; /* by address, since the names come last */
 	struct process *older;
 };
@@ -43,7 +44,7 @@ struct observer {
 	size_t width;		/* its events, or 0 */
 	struct names own_names; /* without a profile */
 	struct binaries binaries;
-	struct process *newest;
+	struct process *newest; /* of those that have ended */
 	struct thread **owners;
 	time_t started;
 	uint64_t weights[PMUKIT_WORK_KINDS][PROFILE_EVENTS];
@@ -92,7 +93,6 @@ void observer_free(struct observer *observer)
 		return;
 	for (struct process *process = observer->newest, *older; process; process = older) {
 		older = process->older;
-		code_history_free(&process->history);
 		table_free(&process->generated);
 		free(process);
 	}
@@ -102,16 +102,28 @@ void observer_free(struct observer *observer)
 	free(observer);
 }
 
-static void start_process(struct observer *observer, const struct journal_entry *entry)
+static void start_process(const struct observer *observer, const struct journal_entry *entry)
 {
+	const struct process *parent = entry->parent ? entry->parent->user : NULL;
 	struct process *process = memory_zeroed(1, sizeof(*process));
 
-	process->parent = entry->parent ? entry->parent->user : NULL;
-	if (process->parent)
-		code_history_copy(&process->history, &process->parent->history);
+	if (parent) {
+		code_history_copy(&process->history, &parent->history);
+		memcpy(process->pids + 1, parent->pids, (LINEAGE - 1) * sizeof(*parent->pids));
+	}
 	process->generated.width = observer->width;
+	entry->process->user = process;
+}
+
+static void end_process(struct observer *observer, struct process *process)
+{
+	code_history_free(&process->history);
+	if (!process->generated.nr_rows) {
+		free(process);
+		return;
+	}
 	process->older = observer->newest;
-	observer->newest = entry->process->user = process;
+	observer->newest = process;
 }
 
 static void start_thread(const struct observer *observer, const struct journal_entry *entry)
@@ -119,7 +131,7 @@ static void start_thread(const struct observer *observer, const struct journal_e
 	struct thread *thread = memory_zeroed(1, sizeof(*thread));
 
 	thread->process = entry->process->user;
-	thread->process->pid = entry->process->pid;
+	thread->process->pids[0] = entry->process->pid;
 	thread->placed.width = thread->generated.width = observer->width;
 	entry->thread->user = thread;
 }
@@ -155,13 +167,14 @@ static void take_mapping(struct observer *observer, const struct journal_entry *
 
 	if (!(mapping->flags & JOURNAL_MAPPING_CODE))
 		return;
-	code_history_map(&process->history,
-			 &(struct code_mapping){
-				 .span = { mapping->start, mapping->end },
-				 .bias = mapping->start - mapping->offset,
-				 .epoch = mapping->epoch,
-				 .binary = binaries_add(&observer->binaries, process->pid, mapping),
-			 });
+	code_history_map(
+		&process->history,
+		&(struct code_mapping){
+			.span = { mapping->start, mapping->end },
+			.bias = mapping->start - mapping->offset,
+			.epoch = mapping->epoch,
+			.binary = binaries_add(&observer->binaries, entry->process->pid, mapping),
+		});
 }
 
 static void seek(struct cursor *cursor, uint64_t address, uint32_t epoch)
@@ -302,7 +315,7 @@ void observer_take(void *observer, const struct journal_entry *entry)
 	if (entry->kind == JOURNAL_PROCESS_START)
 		start_process(observer, entry);
 	else if (entry->kind == JOURNAL_PROCESS_END)
-		code_history_free(&((struct process *)entry->process->user)->history);
+		end_process(observer, entry->process->user);
 	else if (entry->kind == JOURNAL_THREAD_START)
 		start_thread(observer, entry);
 	else if (entry->thread && entry->thread->user)
@@ -313,14 +326,6 @@ static int lowest_first(const void *a, const void *b)
 {
 	return ORDER_OF(((const struct generated *)a)->address,
 			((const struct generated *)b)->address);
-}
-
-static void apply_maps(struct observer *observer, const struct process *process,
-		       struct generated *code, size_t count)
-{
-	if (process->parent)
-		apply_maps(observer, process->parent, code, count);
-	perf_map_apply(process->pid, observer->started, code, count, &observer->profile->names);
 }
 
 static void name_generated_code(struct observer *observer, const struct process *process)
@@ -336,7 +341,10 @@ static void name_generated_code(struct observer *observer, const struct process 
 		code[i] = (struct generated){ (uint64_t)place->file << 32 | place->line, label, i };
 	}
 	memory_sort(code, count, sizeof(*code), lowest_first);
-	apply_maps(observer, process, code, count);
+	for (size_t i = LINEAGE; i--;)
+		if (process->pids[i])
+			perf_map_apply(process->pids[i], observer->started, code, count,
+				       &profile->names);
 	for (size_t i = 0; i < count; i++)
 		table_add(&profile->lines, (struct place){ .function = code[i].function },
 			  table_row(&process->generated, code[i].row)->counts);
@@ -346,6 +354,5 @@ static void name_generated_code(struct observer *observer, const struct process 
 void observer_name_generated_code(struct observer *observer)
 {
 	for (const struct process *process = observer->newest; process; process = process->older)
-		if (process->generated.nr_rows)
-			name_generated_code(observer, process);
+		name_generated_code(observer, process);
 }
