@@ -181,6 +181,9 @@ static void run(struct thread *thread, const struct fragment *first, struct orig
 		touches_add_repeat(thread);
 	if (thread->gauges.following)
 		gauges_report(thread);
+	/* Before the thread runs again, another may zero its counts or end the process. */
+	if (errand->reason == EXIT_SYSCALL || cache.flushing)
+		touches_settle(thread);
 	atomic_store_explicit(&thread->busy, false, memory_order_release);
 }
 

@@ -13,6 +13,12 @@ static uint64_t *quota_of(struct thread *thread, const struct fragment *fragment
 	return &thread->sheet->counters[fragment->first_counter];
 }
 
+static void activate(struct thread *thread, const struct fragment *fragment)
+{
+	if (fragment->first_counter >= TALLY_FIRST_BLOCK)
+		tally_activate(thread->sheet, fragment->first_counter, fragment->nr_counters);
+}
+
 /* One store, which leaves the count as it is. */
 static void grant(struct thread *thread, const struct fragment *fragment)
 {
@@ -24,6 +30,7 @@ static void grant(struct thread *thread, const struct fragment *fragment)
 
 void pace_welcome(struct thread *thread, const struct fragment *fragment)
 {
+	activate(thread, fragment);
 	grant(thread, fragment);
 }
 
@@ -102,10 +109,12 @@ static void renew_quota(struct thread *thread, struct fragment *fragment)
 
 void pace_renew(struct thread *thread, struct fragment *fragment)
 {
+	activate(thread, fragment);
 	if (gauges_are_due(thread))
 		gauges_report_at(thread, fragment);
 	else
 		touches_make_room(thread, fragment);
 	if (fragment->kind != FRAGMENT_TRACE && (int32_t)*quota_of(thread, fragment) < 0)
 		renew_quota(thread, fragment);
+	activate(thread, fragment); /* there may have been a fold */
 }

@@ -117,6 +117,13 @@ struct execution {
 	uint8_t fp_kind; /* 0 if none */
 };
 
+/*
+ * For attribution, the top bits of a load's or store's record, which the simulator ignores, give a
+ * byte of its instruction within the line fetched last. With 0 the byte is that fetch's own.
+ */
+#define TOUCH_OWNER_SHIFT    58
+#define TOUCH_OWNER(address) ((uint64_t)(address) << TOUCH_OWNER_SHIFT)
+
 /* The epoch of the newest code mapping. A forked child goes on from its parent's. */
 uint32_t engine_epoch(void);
 

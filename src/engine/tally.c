@@ -36,23 +36,65 @@ static uint32_t range_end(const struct tally_table *table, enum tally_range rang
 	return used < TALLY_COUNTERS - start ? start + used : TALLY_COUNTERS;
 }
 
+/* Return: the start of the first chunk from @counter that may be in use; or at least @end. */
+static uint32_t next_chunk(const struct tally_sheet *sheet, uint32_t counter, uint32_t end)
+{
+	while (counter >= TALLY_FIRST_BLOCK && counter < end) {
+		uint32_t chunk = counter / TALLY_CHUNK;
+		uint64_t bits = sheet->active[chunk / 64] >> chunk % 64;
+
+		if (bits)
+			return counter + (uint32_t)__builtin_ctzl(bits) * TALLY_CHUNK;
+		counter += (64 - chunk % 64) * TALLY_CHUNK;
+	}
+	return counter;
+}
+
+static bool chunk_is_zero(const uint64_t *counters)
+{
+	uint64_t any = 0;
+
+#pragma GCC unroll 16
+	for (int i = 0; i < TALLY_CHUNK; i++)
+		any |= counters[i];
+	return !any;
+}
+
+static void add_chunk(const struct tally_table *table, const struct tally_sheet *sheet,
+		      uint32_t first, uint64_t *work, uint32_t *heat)
+{
+	for (uint32_t counter = first; counter < first + TALLY_CHUNK; counter++) {
+		uint64_t count;
+
+		if (!sheet->counters[counter])
+			continue;
+		count = tally_count(table, sheet, counter);
+		tally_multiply(table, counter, count, work);
+		if (heat)
+			heat[counter] += (uint32_t)count;
+	}
+}
+
 static void add_counters(const struct tally_table *table, const struct tally_sheet *sheet,
 			 uint64_t *work, uint32_t *heat)
 {
 	for (enum tally_range range = 0; range < TALLY_RANGES; range++) {
 		uint32_t end = range_end(table, range);
 
-		for (uint32_t counter = tally_range_start(range); counter < end; counter++) {
-			uint64_t count;
-
-			if (!sheet->counters[counter])
-				continue;
-			count = tally_count(table, sheet, counter);
-			tally_multiply(table, counter, count, work);
-			if (heat && range == TALLY_BLOCKS)
-				heat[counter] += (uint32_t)count;
-		}
+		for (uint32_t first = next_chunk(sheet, tally_range_start(range), end); first < end;
+		     first = next_chunk(sheet, first + TALLY_CHUNK, end))
+			if (!chunk_is_zero(&sheet->counters[first]))
+				add_chunk(table, sheet, first, work,
+					  range == TALLY_BLOCKS ? heat : NULL);
 	}
+}
+
+static void clear_chunk(volatile uint64_t *counters)
+{
+#pragma GCC unroll 16
+	for (int i = 0; i < TALLY_CHUNK; i++)
+		counters[i] = 0;
+	atomic_signal_fence(memory_order_seq_cst);
 }
 
 static void clear_counters(const struct tally_table *table, struct tally_sheet *sheet)
@@ -60,9 +102,15 @@ static void clear_counters(const struct tally_table *table, struct tally_sheet *
 	for (enum tally_range range = 0; range < TALLY_RANGES; range++) {
 		uint32_t end = range_end(table, range);
 
-		for (uint32_t counter = tally_range_start(range); counter < end; counter++)
-			if (sheet->counters[counter])
-				sheet->counters[counter] = 0;
+		for (uint32_t first = next_chunk(sheet, tally_range_start(range), end); first < end;
+		     first = next_chunk(sheet, first + TALLY_CHUNK, end)) {
+			uint32_t chunk = first / TALLY_CHUNK;
+
+			if (!chunk_is_zero(&sheet->counters[first]))
+				clear_chunk(&sheet->counters[first]);
+			if (range == TALLY_BLOCKS)
+				sheet->active[chunk / 64] &= ~(1UL << chunk % 64);
+		}
 	}
 }
 

@@ -15,13 +15,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define TALLY_COUNTERS (1U << 20)
-#define TALLY_FIRST_BLOCK                                                      \
-	(1U << 17) /* the counters below are the traces', packed for the cache \
-		    */
-#define TALLY_FP_VECTORS (1U << 14)
-#define TALLY_FP_KINDS	 (PMUKIT_FP_OPERATIONS * PMUKIT_FP_SHAPES)
-#define TALLY_SLOTS	 43
+/* The counters below the first block's are the traces', packed for the cache. */
+#define TALLY_COUNTERS	  (1U << 20)
+#define TALLY_FIRST_BLOCK (1U << 17)
+#define TALLY_FP_VECTORS  (1U << 14)
+#define TALLY_FP_KINDS	  (PMUKIT_FP_OPERATIONS * PMUKIT_FP_SHAPES)
+#define TALLY_CHUNK	  16
+#define TALLY_SLOTS	  43
 
 enum tally_range {
 	TALLY_TRACES,
@@ -55,6 +55,8 @@ struct tally_sheet {
 	_Atomic uint64_t state;
 	uint64_t totals[2][PMUKIT_WORK_KINDS];
 	_Alignas(64) uint64_t counters[TALLY_COUNTERS];
+	/* Of blocks' counters, only these chunks can be other than zero. */
+	uint64_t active[TALLY_COUNTERS / TALLY_CHUNK / 64];
 };
 
 static inline uint32_t tally_range_start(enum tally_range range)
@@ -70,6 +72,13 @@ static inline uint64_t tally_count(const struct tally_table *table, const struct
 	if (!table->vectors[counter].kinds[TALLY_HAS_QUOTA])
 		return value;
 	return (value >> 32) - (uint64_t)(int32_t)value;
+}
+
+/* A fold takes every grant back, so a block that runs after one always passes through this. */
+static inline void tally_activate(struct tally_sheet *sheet, uint32_t first, uint32_t count)
+{
+	for (uint32_t chunk = first / TALLY_CHUNK; chunk * TALLY_CHUNK < first + count; chunk++)
+		sheet->active[chunk / 64] |= 1UL << chunk % 64;
 }
 
 /* Adds @times the vector of @counter to @work. Arithmetic is modulo 2^64. */

@@ -28,6 +28,7 @@ struct builder {
 	unsigned int records;
 	uint64_t page;	/* of the last fetch */
 	uint64_t lines; /* within it, those that need no fetch */
+	uint64_t line;	/* of the last fetch, as its number */
 };
 
 /* counter.c */

@@ -5,6 +5,7 @@
  * Records go to fixed offsets from the cursor, which moves only when the fragment is left. If
  * both streams are recorded, the branches' cursor passes through the temporary.
  */
+
 #include "engine/thread.h"
 #include "engine/translate/builder.h"
 #include "engine/translate/operand.h"
@@ -207,11 +208,20 @@ static unsigned int predicted_kind(const struct step *step)
 	return kind == PMUKIT_WORK_JUMP || kind == PMUKIT_WORK_FAR_BRANCH ? 0 : kind;
 }
 
+/* A fetch that changes nothing can still say whose accesses follow, where TOUCH_OWNER() cannot. */
+static bool needs_naming(const struct builder *builder, const struct step *step)
+{
+	uint64_t last = step_end(step) - 1;
+
+	return engine.options.attributes && step->shape->accesses[0].size &&
+	       (step->pc >> LINE_SHIFT != builder->line || last >> LINE_SHIFT != builder->line ||
+		(step->shape->flags & SHAPE_REPEATS) || !TOUCH_OWNER(last));
+}
+
 /* One record for each line, which is quickest to simulate. */
 static void emit_fetch(struct builder *builder, const struct step *step)
 {
-	/* A fetch that changes nothing can still say whose accesses follow. */
-	bool named = engine.options.attributes && step->shape->accesses[0].size;
+	bool named = needs_naming(builder, step);
 
 	for (uint64_t line = step->pc >> LINE_SHIFT; line << LINE_SHIFT < step_end(step); line++) {
 		uint64_t address = line << LINE_SHIFT, bit = 1UL << line % 64;
@@ -222,6 +232,7 @@ static void emit_fetch(struct builder *builder, const struct step *step)
 			builder->lines = 0;
 		builder->page = page_down(address);
 		builder->lines |= bit;
+		builder->line = line;
 		emit_constant_record(builder, LARGER(address, step->pc),
 				     PMUKIT_TOUCH_FETCH | PMUKIT_TOUCH_SIZE(1));
 	}
@@ -277,6 +288,7 @@ void touch_emit_step(struct builder *builder, const struct step *step)
 {
 	const struct shape *shape = step->shape;
 	unsigned int kind = predicted_kind(step);
+	uint64_t owner = engine.options.attributes ? TOUCH_OWNER(step_end(step) - 1) : 0;
 
 	if (kind && engine.mode.streams[STREAM_BRANCHES])
 		emit_branch_record(builder, step, kind);
@@ -294,7 +306,7 @@ void touch_emit_step(struct builder *builder, const struct step *step)
 	}
 	for (unsigned int i = 0; i < SHAPE_ACCESSES && shape->accesses[i].size; i++)
 		emit_access(builder, step, &shape->accesses[i],
-			    !i && shape->accesses[i].loads ? PMUKIT_TOUCH_FIRST_LOAD : 0);
+			    owner | (!i && shape->accesses[i].loads ? PMUKIT_TOUCH_FIRST_LOAD : 0));
 }
 
 void touch_emit_target(struct builder *builder)

@@ -144,8 +144,15 @@ static uint64_t fetch_before(const struct feeding *feeding, size_t end)
 
 static void on_miss(void *context, size_t record, unsigned int kind)
 {
-	if (wanted[kind])
-		count_miss(context, fetch_before(context, record + 1), kind);
+	const struct feeding *feeding = context;
+	uint64_t cause = feeding->records[record], owner = cause >> TOUCH_OWNER_SHIFT, fetch;
+
+	if (!wanted[kind])
+		return;
+	fetch = fetch_before(feeding, record + 1);
+	if (owner && !(cause & PMUKIT_TOUCH_FETCH))
+		fetch = fetch - fetch % PMUKIT_SIMULATOR_LINE + owner;
+	count_miss(feeding, fetch, kind);
 }
 
 void attribution_touched(struct measured_state *state, struct pmukit_simulator *simulator,
