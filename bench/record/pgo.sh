@@ -31,8 +31,10 @@ quietly() {
 	"$@" &>log || { cat log && exit 1; }
 }
 
+# BOLT 19 cannot move the labels of a computed goto in a PIE.
 compile() {
-	quietly clang -O2 -g -DLUA_USE_POSIX "${@:2}" "${sources[@]}" -Wl,--emit-relocs -lm -o "$1"
+	quietly clang -O2 -g -fno-pie -no-pie -DLUA_USE_POSIX "${@:2}" "${sources[@]}" \
+		-Wl,--emit-relocs -lm -o "$1"
 }
 
 bolt() {

@@ -122,6 +122,13 @@ test_an_older_file_is_kept() {
 		"older PERFILE2 perf.data perf.data.old"
 }
 
+test_a_link_is_followed() {
+	ln -s target link
+	exits 0 record -o link true
+	exits 0 record -o link true
+	same "$(readlink link) $(head -qc 8 target target.old)" "target PERFILE2PERFILE2"
+}
+
 test_a_full_disk_is_an_error_and_loses_nothing() {
 	exits 125 record -o /dev/full -b -c 1000 sampled calls 100000
 	same "$(<err)" "pmukit: cannot write to /dev/full: No space left on device"

@@ -97,14 +97,24 @@ void progress_erase(struct progress *progress)
 	progress->shown = progress->wanted = false;
 }
 
+static double percent_running(const struct event_reading *reading)
+{
+	return 100.0 * (double)reading->running / (double)reading->enabled;
+}
+
 static void explain_no_samples(const struct samplers *samplers, const struct sampler *sampler,
-			       const struct event_reading *reading)
+			       const struct event_reading *reading, bool cut_short)
 {
 	const struct setup_event *encoding = encoding_of(samplers, sampler);
 	const char *label = sampler->event->label;
 
-	if (reading->enabled && !reading->running)
-		cli_error("warning: no samples of %s: other events had the counters throughout.",
+	if (reading->running < reading->enabled)
+		cli_error("warning: no samples of %s: it took turns with other events, and no "
+			  "period ended in its %.1f%% of the time.",
+			  label, percent_running(reading));
+	else if (cut_short)
+		cli_error("warning: no samples of %s: no period ended in the part of the run that "
+			  "was seen.",
 			  label);
 	else if (!reading->count)
 		cli_error("warning: no samples of %s: it never happened.", label);
@@ -123,8 +133,8 @@ static void explain_no_samples(const struct samplers *samplers, const struct sam
 void warn_of_result(const struct transcript *transcript, const struct measurement *run)
 {
 	const struct samplers *samplers = transcript->samplers;
+	bool cut_short = cli_print_run_warnings(run);
 
-	cli_print_run_warnings(run);
 	if (transcript->has_unknown_code)
 		cli_error(
 			"warning: a process could not read /proc, so the files that its code came "
@@ -134,12 +144,11 @@ void warn_of_result(const struct transcript *transcript, const struct measuremen
 		const struct event_reading *reading = &run->total.readings[sampler->index];
 
 		if (!sampler->nr_samples)
-			explain_no_samples(samplers, sampler, reading);
+			explain_no_samples(samplers, sampler, reading, cut_short);
 		else if (reading->running < reading->enabled)
 			cli_error("warning: %s took turns with other events, and was sampled for "
 				  "%.1f%% of the time.",
-				  sampler->event->label,
-				  100.0 * (double)reading->running / (double)reading->enabled);
+				  sampler->event->label, percent_running(reading));
 	}
 }
 

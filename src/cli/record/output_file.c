@@ -24,14 +24,16 @@ static bool add_suffix(char result[PATH_MAX], const char *path, const char *suff
 	return snprintf(result, PATH_MAX, "%s%s", path, suffix) < PATH_MAX;
 }
 
-static int open_device(const char *path, const struct stat *found)
+static int open_directly(const char *path)
 {
+	struct stat found;
 	int fd;
 
-	errno = ESPIPE;
-	if (S_ISFIFO(found->st_mode))
+	if (!stat(path, &found) && S_ISFIFO(found.st_mode)) {
+		errno = ESPIPE;
 		return -1;
-	fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	}
+	fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0600);
 	if (fd < 0 || lseek(fd, 0, SEEK_SET) == 0)
 		return fd;
 	close(fd);
@@ -50,12 +52,14 @@ static int open_draft(struct output_file *file)
 bool output_file_open(struct output_file *file, const char *path)
 {
 	struct stat found;
+	/* What a link names is replaced, and not the link, which may be /dev/stdout. */
+	bool is_link = !lstat(path, &found) && S_ISLNK(found.st_mode);
 	int fd;
 
-	file->path = path;
+	file->path = is_link && realpath(path, file->target) ? file->target : path;
 	file->draft[0] = '\0';
-	fd = !stat(path, &found) && !S_ISREG(found.st_mode) ? open_device(path, &found)
-							    : open_draft(file);
+	fd = !lstat(file->path, &found) && !S_ISREG(found.st_mode) ? open_directly(path)
+								   : open_draft(file);
 	if (fd < 0)
 		return complain(path);
 	file->stream = fdopen(fd, "w");

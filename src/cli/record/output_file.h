@@ -9,6 +9,7 @@
 
 struct output_file {
 	const char *path;
+	char target[PATH_MAX];
 	char draft[PATH_MAX]; /* empty for a device, which is written directly */
 	FILE *stream;
 	char buffer[256 << 10];

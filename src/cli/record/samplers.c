@@ -214,6 +214,8 @@ static const char *open_event(struct attempt *attempt, const struct event *event
 								      : PMUKIT_UNIT_IBS_FETCH;
 		encoding.config = event->code.config;
 		encoding.extra = event->config1;
+		/* The model takes each instruction for one fetch and one operation. */
+		sampler->grade = PMUKIT_GRADE_ESTIMATED;
 	}
 	status = add_sampler(attempt, sampler, &encoding);
 	attempt->depends_on_part = status != -PMUKIT_EPERIOD;

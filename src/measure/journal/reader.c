@@ -279,11 +279,17 @@ void journal_reader_drain(struct journal_reader *reader)
 void journal_reader_end_thread(struct journal_reader *reader, const struct thread_record *record)
 {
 	uint32_t index = arena_index(reader->arena, POOL_THREADS, record);
+	struct journal_ring *ring = ring_of(reader, index);
 
 	/* Even if its own ring is empty, its child's birth may be waiting in another. */
 	journal_reader_drain(reader);
 	reader->threads[index].public.continued = record->continued;
 	end_thread(reader, index);
+	/* The next thread then uses the same few pages. */
+	if (ring->read == ring->written) {
+		ring->read = 0;
+		ring->written = 0;
+	}
 }
 
 void journal_reader_end_process(struct journal_reader *reader, const struct process_record *record)

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The journal in the arena. Each thread record has a ring, with one writer at a time, which runs on
- * from one user of the record to the next. An entry exists once @written has passed it, so a writer
- * may be killed anywhere.
+ * The journal in the arena. Each thread record has a ring, with one writer at a time. An entry
+ * exists once @written has passed it, so a writer may be killed anywhere.
  */
 #ifndef MEASURE_JOURNAL_RING_H
 #define MEASURE_JOURNAL_RING_H
