@@ -163,7 +163,7 @@ static bool take_options(struct list_job *job, int argc, char **argv)
 		if (!take_section(job, argv[i]))
 			argv[(size_t)optind + job->listing.nr_patterns++] = argv[i];
 	if (!job->sections) {
-		job->sections = 1 << EVENTS | 1 << METRICS | !job->cpu.part << PARTS;
+		job->sections = 1U << EVENTS | 1U << METRICS | (job->cpu.part ? 0 : 1U << PARTS);
 		job->listing.kinds = ALL_KINDS;
 	}
 	return !job->json || !job->names_only ||

@@ -101,7 +101,7 @@ static bool read_name(struct reader *reader, char name[FORMULA_NAME_SIZE])
 			return formula_fail(reader->formula, "longer than %zu characters", length);
 		if (*reader->cursor == '\\' && reader->cursor[1])
 			reader->cursor++;
-		name[length++] = *reader->cursor == '@' ? '/' : *reader->cursor;
+		name[length++] = (char)(*reader->cursor == '@' ? '/' : *reader->cursor);
 	}
 	name[length] = '\0';
 	return length || formula_fail(reader->formula, "expected a number, a name or '('");

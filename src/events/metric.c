@@ -49,7 +49,7 @@ static size_t boxes_of(const char *part, const char *pmu)
 }
 
 /* Return: how many counters perf sums for @name; 0 if there is no such event. */
-static double sources_of(const struct metric_machine *machine, const char *name)
+static size_t sources_of(const struct metric_machine *machine, const char *name)
 {
 	struct event_list list = { 0 };
 	size_t count = parse_one(&list, name, machine->part);
@@ -57,7 +57,7 @@ static double sources_of(const struct metric_machine *machine, const char *name)
 	if (count && event_is_uncore(list.events))
 		count = boxes_of(machine->part, list.events->pmu) * machine->packages;
 	event_list_free(&list);
-	return (double)count;
+	return count;
 }
 
 /* Return: NaN for one that the model lacks, such as the number of cores. */
@@ -174,7 +174,7 @@ static bool resolve(void *context, struct formula *formula, enum formula_word wo
 	struct compiler *compiler = context;
 	const struct metric_machine *machine = compiler->machine;
 	char id[CPU_ID_TEXT_SIZE];
-	double sources;
+	size_t sources;
 
 	switch (word) {
 	case WORD_CONSTANT:
@@ -183,7 +183,7 @@ static bool resolve(void *context, struct formula *formula, enum formula_word wo
 		return formula_number(formula, sources_of(machine, name) != 0, step);
 	case WORD_SOURCE_COUNT:
 		sources = sources_of(machine, name);
-		return sources ? formula_number(formula, sources, step)
+		return sources ? formula_number(formula, (double)sources, step)
 			       : formula_input(formula, name, step);
 	case WORD_IS_CPU:
 		cpu_id_text(catalogue_cpu_id(machine->part), id);

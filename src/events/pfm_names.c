@@ -102,7 +102,7 @@ static void add(const struct pfm *pfm, const char *event, const char *umask,
 	if (pfm->get_os_event_encoding(name, PFM_PLM3, PFM_OS_NONE, &encoding) != PFM_SUCCESS)
 		return;
 	for (char *c = name; *c; c++)
-		*c = *c == ':' ? '.' : (char)tolower((unsigned char)*c);
+		*c = (char)(*c == ':' ? '.' : tolower((unsigned char)*c));
 	listed.key.name = event_table_text(pfm->table, "%s", name);
 	listed.description = event_table_text(pfm->table, "%s", description ? description : "");
 	listed.config = codes[0] & ~CONTROL_BITS;
