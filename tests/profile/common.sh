@@ -38,7 +38,7 @@ totals() {
 	awk '/^[0-9]/ { for (i = 2; i <= NF; i++) sum[i] += $i }
 		/^fn=<unattributed>/ { print "unattributed" }
 		/^summary:/ { for (i = 2; i <= NF; i++) if (sum[i] != $i) print "unbalanced"
-			print substr($0, 10) }' "${1:-p}"
+			print substr($0, 10) }' p
 }
 
 # agrees_with_stat EVENTS OPTIONS... COMMAND: leaves the profile in p.

@@ -41,7 +41,6 @@ void attribution_mapped(struct measured_state *state);
 
 /* All that @owner has counted so far is void. */
 void attribution_zeroed(struct measured_state *state, struct measured_state *owner);
-#define attribution_zero(owner) attribution_zeroed(owner, owner)
 
 /* Before an exec or the thread's end. */
 void attribution_flush(struct measured_state *state);

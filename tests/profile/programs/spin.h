@@ -6,13 +6,18 @@
 #define QUOTED(text) #text
 
 /* Defines void name(long turns), which takes 2 * turns + 1 instructions. */
-#define SPIN(name)                                                                               \
-	void name(long turns);                                                                   \
-	__asm__(                                                                                 \
-		".pushsection .text\n.globl " QUOTED(name) "\n.type " QUOTED(                    \
-			name) ", @function\n" QUOTED(name) ":\n1: dec %rdi\njnz "                \
-							   "1b\nret\n.size " QUOTED(name) ", . " \
-											  "-"    \
-											  " " QUOTED(name) "\n.popsection")
+/* clang-format off */
+#define SPIN(name) \
+	void name(long turns); \
+	__asm__(".pushsection .text\n" \
+		".globl " QUOTED(name) "\n" \
+		".type " QUOTED(name) ", @function\n" \
+		QUOTED(name) ":\n" \
+		"1:	dec %rdi\n" \
+		"	jnz 1b\n" \
+		"	ret\n" \
+		".size " QUOTED(name) ", . - " QUOTED(name) "\n" \
+		".popsection")
+/* clang-format on */
 
 #endif
