@@ -197,8 +197,10 @@ static bool take_arguments(struct diff_job *job, int argc, char **argv)
 	while (optind < argc)
 		if (!take_path(job, argv[optind++]))
 			return false;
-	if (job->nr_paths < SIDES)
-		return cli_error("diff needs an old and a new file; see pmukit diff --help");
+	if (!paths[OLD] || !paths[NEW]) {
+		cli_error("diff needs an old and a new file; see pmukit diff --help");
+		return false;
+	}
 	return strcmp(paths[OLD], "-") != 0 || strcmp(paths[NEW], "-") != 0 ||
 	       cli_error("only one of the files can be standard input");
 }

@@ -274,8 +274,8 @@ static long double share_of(const struct change *change)
 {
 	if (change->counts[OLD] == change->counts[NEW])
 		return 0;
-	return change->counts[OLD] ? fabsl(change->counts[NEW] / change->counts[OLD] - 1)
-				   : HUGE_VALL;
+	return change->counts[OLD] > 0 ? fabsl(change->counts[NEW] / change->counts[OLD] - 1)
+				       : HUGE_VALL;
 }
 
 static int largest_share_first(const void *first, const void *second)

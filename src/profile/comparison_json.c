@@ -28,8 +28,8 @@ static void print_change(FILE *file, const char *key, const struct change *chang
 	print_number(file, "old", old);
 	print_number(file, "new", change->counts[NEW]);
 	print_number(file, "change", growth);
-	if (old || !growth)
-		print_number(file, "percent", growth ? 100 * growth / old : 0);
+	if (old > 0 || growth == 0)
+		print_number(file, "percent", old > 0 ? 100 * growth / old : 0);
 	else
 		fputs(", \"percent\": null", file);
 	fprintf(file, ", \"above-limit\": %s", boolean(change->above_limit));

@@ -49,7 +49,7 @@ static void format_percent(char text[NUMBER_SIZE], const long double counts[SIDE
 	long double percent, shown;
 	int decimals = 2;
 
-	if (counts[OLD] == counts[NEW] || !counts[OLD]) {
+	if (counts[OLD] == counts[NEW] || counts[OLD] == 0) {
 		snprintf(text, NUMBER_SIZE, "%s", counts[OLD] == counts[NEW] ? "0%" : "new");
 		return;
 	}
