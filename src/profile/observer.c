@@ -81,9 +81,10 @@ struct observer *observer_new(struct profile *profile, struct globs toggles)
 	};
 	observer->owners = memory_zeroed(MOST_OWNERS, sizeof(struct thread *));
 	observer->started = time(NULL);
-	if (profile)
+	if (profile) {
 		observer->width = profile->lines.width = profile->nr_events;
-	set_weights(observer);
+		set_weights(observer);
+	}
 	return observer;
 }
 
@@ -209,7 +210,7 @@ static inline __attribute__((always_inline)) void count(const struct observer *o
 {
 	if (kind >= PMUKIT_WORK_KINDS || !observer->wanted[kind])
 		return;
-	if (!span_holds(cursor->span, address) || epoch != cursor->epoch)
+	if (!cursor->counts || !span_holds(cursor->span, address) || epoch != cursor->epoch)
 		seek(cursor, address, epoch);
 	for (size_t event = 0, width = observer->width; event < width; event++)
 		cursor->counts[event] += times * observer->weights[kind][event];
