@@ -14,7 +14,8 @@ lines_of_profile() {
 lines_of_steps() {
 	awk '{ ir[$1]++; bc[$1] += $2; dr[$1] += $3 }
 		END { for (at in ir) print at, ir[at], bc[at], dr[at] }' steps | sort >by-address
-	cut -d' ' -f1 by-address | addr2line -e "$1" | cut -d' ' -f1 | paste -d' ' by-address - |
+	cut -d' ' -f1 by-address | addr2line -e "$1" | sed 's/ .*//; s/?$/0/' |
+		paste -d' ' by-address - |
 		cat - <(nm "$1" | awk '$2 ~ /[tT]/ { sub(/^0*/, "", $1); print $1, 0, $3 }') | sort |
 		awk '$2 == 0 { name = $3; next }
 			{ key = name " " $5; ir[key] += $2; bc[key] += $3; dr[key] += $4 }
