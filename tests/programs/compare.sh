@@ -30,11 +30,31 @@ fail() {
 	failed=$((failed + 1))
 }
 
-# compare LABEL WAYS COMMAND...: WAYS is a list of "plain", "stressed" (early optimisation and a
-# small code cache), "rotating" and "simulating". Every process must be counted, but for a reason
-# that matches $excused.
+all_ways="plain stressed rotating simulating sampling missing profiling toggling posing"
+
+# Sets "prefix" to the command for a way, and "sign" to what the file $scratch/result must hold.
+choose() {
+	local stat=(stat "-x," -o "$scratch/result" -e) record=(record -o "$scratch/result")
+
+	sign='^[1-9][0-9]*,,instructions'
+	case $1 in
+	plain | stressed) prefix=("${stat[@]}" "instructions,branches") ;;
+	rotating) prefix=("${stat[@]}" "$rotating_events") ;;
+	simulating) prefix=("${stat[@]}" "instructions,cache-misses,branch-misses") ;;
+	toggling) prefix=("${stat[@]}" instructions --toggle-collect '*[aeiou]') ;;
+	sampling) prefix=("${record[@]}" -e instructions -c 100003 -b -g) sign=^PERFILE2 ;;
+	missing) prefix=("${record[@]}" -e mem-loads/ldlat=30/ -c 101 -d) sign=^PERFILE2 ;;
+	profiling) prefix=(profile -o "$scratch/result" -e "Ir,Bc") sign='^summary: [1-9]' ;;
+	posing) prefix=(run) sign= ;;
+	esac
+	prefix=("${pmukit:?}" "${prefix[@]}" --)
+	[[ $1 != stressed ]] || prefix=(env "PMUKIT_TUNE=hot=3,cache=256" "${prefix[@]}")
+}
+
+# compare LABEL WAYS COMMAND...: WAYS is some of $all_ways; "stressed" has early optimisation and a
+# small code cache. Every process must be counted, but for a reason that matches $excused.
 compare() {
-	local label=$1 ways=$2 way events tuning status=0
+	local label=$1 ways=${2/#all/$all_ways} way prefix sign status=0
 	shift 2
 
 	attempt native "$@" || status=$?
@@ -46,20 +66,16 @@ compare() {
 		return
 	fi
 	for way in $ways; do
-		events=instructions,branches tuning=()
-		[[ $way != rotating ]] || events=$rotating_events
-		[[ $way != simulating ]] || events=instructions,cache-misses,branch-misses
-		[[ $way != stressed ]] || tuning=(env "PMUKIT_TUNE=hot=3,cache=256")
-		rm -f "$scratch/counts"
-		attempt translated "${tuning[@]}" "${pmukit:?}" stat -x, -o "$scratch/counts" \
-			-e "$events" -- "$@" || status=$?
+		choose "$way"
+		: >"$scratch/result"
+		attempt translated "${prefix[@]}" "$@" || status=$?
 		if ((status)); then
 			fail "$label" "status $status under pmukit ($way)" translated
 		elif ! diff "$scratch/native.out" "$scratch/translated.out" >"$scratch/diff.err"; then
 			fail "$label" "other output under pmukit ($way)" diff
-		elif ! grep -q '^[1-9][0-9]*,,instructions' "$scratch/counts"; then
-			fail "$label" "no count ($way)" translated
-		elif grep 'ran natively (' "$scratch/counts" |
+		elif [[ $sign ]] && ! grep -aq "$sign" "$scratch/result"; then
+			fail "$label" "no result ($way)" translated
+		elif grep -ah 'ran natively (' "$scratch/result" "$scratch/translated.err" |
 			grep -v "${excused:-^$}" >"$scratch/warnings.err"; then
 			fail "$label" "a process was not counted ($way)" warnings
 		else

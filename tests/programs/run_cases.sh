@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # run_cases.sh PMUKIT PROGRAM [CASE...]: compares the cases of a program built from cases/.
-# WAYS in the environment overrides how each is run: see compare.sh.
+# WAYS in the environment overrides how each is run: "all", or see compare.sh.
 set -u
 
 pmukit=$(realpath "${1:?usage: run_cases.sh PMUKIT PROGRAM [CASE...]}")
@@ -12,6 +12,6 @@ shift 2
 
 names=${*:-$("$program")} || exit 1
 for name in $names; do
-	compare "$name" "${WAYS:-plain stressed rotating simulating}" "$program" "$name"
+	compare "$name" "${WAYS:-plain stressed simulating sampling}" "$program" "$name"
 done
 conclude

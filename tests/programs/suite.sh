@@ -57,13 +57,13 @@ build() {
 	attempt build "$@" || { fail "$name" "it does not build" build && return 1; }
 }
 
-# Repeats take turns at events that fit, events that rotate and simulated events.
+# Repeats take turns at the commands, and at events that fit, rotate or are simulated.
 check() {
-	local ways=plain run choices=(plain rotating simulating)
+	local ways=${WAYS:-plain} run choices=(plain rotating simulating sampling profiling)
 
 	if [[ $threaded == *" $name "* ]]; then
 		for ((run = 1; run < repeat; run++)); do
-			ways+=" ${choices[run % 3]}"
+			ways+=" ${choices[run % ${#choices[@]}]}"
 		done
 	fi
 	compare "$name${1:+ $1}" "$ways" "${@:2}"
