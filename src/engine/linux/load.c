@@ -44,7 +44,8 @@ static void map_segment(int fd, const Elf64_Phdr *segment, uint64_t bias)
 		memset((void *)file_end, 0, zeros - file_end);
 	map_or_fail(zeros, end, protection, -1, 0);
 	code_map_change(page_down(start), end, REGION_ALL,
-			(executable ? REGION_EXECUTABLE : 0U) | (writable ? REGION_WRITABLE : 0U));
+			REGION_OF_FILE | (executable ? REGION_EXECUTABLE : 0U) |
+				(writable ? REGION_WRITABLE : 0U));
 }
 
 /* Return: the start of a free range, which is @address if that is free. */

@@ -126,7 +126,7 @@ static long map(uint64_t *arguments)
 	if (!sys_failed(address))
 		code_map_change(
 			(uint64_t)address, end_of((uint64_t)address, size), REGION_ALL,
-			flags_of(arguments[2]) |
+			flags_of(arguments[2]) | (flags & MAP_ANONYMOUS ? 0U : REGION_OF_FILE) |
 				(is_aliased(flags, (int)arguments[4]) ? REGION_ALIASED : 0U));
 	return address;
 }
@@ -350,6 +350,15 @@ static struct range mapped_by(long number, const uint64_t *arguments, uint64_t r
 	}
 }
 
+static bool is_anonymous(struct range range)
+{
+	for (const struct region *region = code_map_next(range.start);
+	     region && region->start < range.end; region = code_map_next(region->end))
+		if (region->flags & REGION_OF_FILE)
+			return false;
+	return true;
+}
+
 /* The lock is held if @may_be_code. */
 static void announce(long number, const uint64_t *arguments, long result, bool may_be_code)
 {
@@ -362,9 +371,7 @@ static void announce(long number, const uint64_t *arguments, long result, bool m
 		return;
 	if (may_be_code && (flags_at(range.start) & REGION_EXECUTABLE))
 		announce_code(range.start, range.end,
-			      number == SYS_mmap && (arguments[3] & MAP_ANONYMOUS)
-				      ? MAPPING_ANONYMOUS_CODE
-				      : MAPPING_CODE);
+			      is_anonymous(range) ? MAPPING_ANONYMOUS_CODE : MAPPING_CODE);
 	else
 		engine.client->mapped(thread_current()->client_state, range.start, range.end,
 				      MAPPING_DATA, engine.epoch);

@@ -62,7 +62,7 @@ static void split(uint64_t address)
 
 static bool worth_keeping(uint32_t flags)
 {
-	return flags & (REGION_EXECUTABLE | REGION_ALIASED);
+	return flags & ~(uint32_t)REGION_WRITABLE;
 }
 
 /* Drops the dull regions in [@first, @end), and joins equal neighbours. */
@@ -90,6 +90,8 @@ void code_map_change(uint64_t start, uint64_t end, uint32_t clear, uint32_t set)
 
 	if (start >= end)
 		return;
+	if (!engine.options.mappings)
+		set &= ~(uint32_t)REGION_OF_FILE;
 	split(start);
 	split(end);
 	first = index_after(start);

@@ -10,10 +10,11 @@ enum region_flag {
 	REGION_EXECUTABLE = 1 << 0,
 	REGION_WRITABLE = 1 << 1,
 	REGION_ALIASED = 1 << 2, /* another mapping or a descriptor may write to it */
-	REGION_ALL = REGION_EXECUTABLE | REGION_WRITABLE | REGION_ALIASED,
+	REGION_OF_FILE = 1 << 3, /* noted only if the client hears of mappings */
+	REGION_ALL = REGION_EXECUTABLE | REGION_WRITABLE | REGION_ALIASED | REGION_OF_FILE,
 };
 
-/* Memory that is neither executable nor aliased has no region. */
+/* Memory that is at most writable has no region. */
 struct region {
 	uint64_t start;
 	uint64_t end;
