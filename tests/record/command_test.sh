@@ -147,9 +147,9 @@ test_a_program_that_dies_leaves_all_its_samples() {
 	ulimit -c 0
 	exits 137 record -e instructions -c 1009 sampled killed 10000
 	says 'it was killed'
-	samples_are_three_to_one
+	samples_are_three_to_one --comms sampled
 	exits 139 record -e instructions -c 1009 sampled crashed 10000
-	samples_are_three_to_one
+	samples_are_three_to_one --comms sampled
 }
 
 test_an_interrupted_run_leaves_a_valid_file() {
@@ -165,7 +165,7 @@ test_an_interrupted_run_leaves_a_valid_file() {
 	kill -INT -- -$!
 	wait $! || status=$?
 	same $status 130
-	samples_are_three_to_one
+	samples_are_three_to_one --comms sampled
 }
 
 test_a_supervisor_that_falls_behind_loses_nothing() {

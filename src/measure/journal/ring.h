@@ -32,7 +32,7 @@ struct journal_ring {
 	_Atomic uint64_t written;
 	_Atomic uint64_t time_ns; /* of the last entry */
 	uint64_t seed;		  /* for the program that an exec starts */
-	_Alignas(64) _Atomic uint64_t read;
+	_Atomic uint64_t read;
 	_Atomic uint32_t waiting; /* a futex: 1 while the writer sleeps */
 	uint32_t reply_size;
 	_Alignas(64) char bytes[JOURNAL_RING_BYTES];
