@@ -13,7 +13,7 @@
 #define PERIOD	   100000
 
 struct machine {
-	_Alignas(64) uint8_t pebs[PMUKIT_PEBS_HEADER + 65536];
+	_Alignas(64) uint8_t pebs[65536];
 	uint64_t model_storage[PMUKIT_MODEL_MAX_SIZE / 8];
 	struct pmukit_model *model;
 	struct pmukit_cpu_config config;

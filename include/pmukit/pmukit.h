@@ -3,16 +3,21 @@
  * The PMU driver. It is freestanding: it owns no memory, takes no lock, and reaches the machine
  * only through struct pmukit_host.
  *
- * Context. Unless a call says otherwise, make it on the CPU that @cpu describes, and never while
- * another call on that CPU is under way (in a kernel: with interrupts off). The one exception is
- * pmukit_cpu_interrupt(), which may cut into any other call at any point.
+ * Context. Each call names one:
+ *   "any"      on any CPU at any time, also within a sample callback.
+ *   "the CPU"  on the CPU that @cpu describes, and never while another such call is under way
+ *              there (in a kernel: with interrupts off). Only pmukit_cpu_interrupt() may cut in.
+ *              From a sample callback it returns -PMUKIT_ESTATE, unless it says otherwise.
+ * No call sleeps, allocates or waits for another CPU. Pointers are not NULL unless a call says so.
  *
- * Errors. A call returns 0 or a negated enum pmukit_error, and a refused call changes nothing.
+ * Errors. A call returns 0 or a negated enum pmukit_error, and a refused call changes nothing,
+ * probes apart. Later releases may refuse with new errors.
  *
  * Growth. A struct that starts with `size` only ever gains fields at its end, and zero in a field
  * means the default. Set `size` to sizeof the struct, whether the driver reads it or fills it.
  * The driver takes the fields that an older caller lacks as zero, refuses a newer caller's unknown
- * non-zero fields and flags, and writes no further than `size`. Enums only gain values.
+ * non-zero fields and flags, and writes no further than `size`. Enums only gain values, and a
+ * field called `reserved` must be zero.
  */
 #ifndef PMUKIT_PMUKIT_H
 #define PMUKIT_PMUKIT_H
@@ -45,7 +50,7 @@ struct pmukit_cpu {
 };
 
 struct pmukit_event {
-	uint64_t opaque[48];
+	uint64_t opaque[64];
 };
 
 /* The groups that follow one task from CPU to CPU. All zero is a task with none. */
@@ -95,7 +100,11 @@ enum pmukit_error {
 	PMUKIT_ERESERVED = 53,	/* the counters are reserved, or a guest has the PMU */
 };
 
-/* A sentence for an error of either sign. Context: any. */
+/**
+ * pmukit_strerror() - put an error of either sign into words.
+ * Context: any.
+ * Return: a constant string, also for an unknown error. Its wording may change.
+ */
 const char *pmukit_strerror(int error);
 
 /* A counter's number, which is also its bit in a mask. General counter n is n. */
@@ -104,6 +113,9 @@ const char *pmukit_strerror(int error);
 #define PMUKIT_COUNTER_IBS_FETCH 56
 #define PMUKIT_COUNTER_IBS_OP	 57
 #define PMUKIT_COUNTER_NONE	 (-1)
+
+#define PMUKIT_GENERAL_COUNTERS UINT64_C(0x00000000FFFFFFFF)
+#define PMUKIT_FIXED_COUNTERS	UINT64_C(0x0000FFFF00000000)
 
 /* Why a call was refused, or why a group waits. Wherever a call takes one, it may be NULL. */
 struct pmukit_refusal {
@@ -156,7 +168,10 @@ enum pmukit_sample_flag {
 /* RAX RBX RCX RDX RSI RDI RBP RSP RIP RFLAGS R8..R15: perf's order without the segments. */
 #define PMUKIT_SAMPLE_NR_REGISTERS 18
 
-/* It, and all that it points to but the event, lasts only as long as the callback. */
+/*
+ * It, and all that it points to but the event, lasts only as long as the callback. Here the driver
+ * sets `size`, which tells a newer caller what fields there are.
+ */
 struct pmukit_sample {
 	uint32_t size;
 	uint32_t flags; /* enum pmukit_sample_flag */
@@ -183,7 +198,10 @@ struct pmukit_sample {
 
 /* The host */
 
-/* All that the driver asks of its host. Each may be called from pmukit_cpu_interrupt(). */
+/*
+ * All that the driver asks of its host. Each may be called from pmukit_cpu_interrupt(), and none
+ * can fail: a host whose access faults gives 0, and should distrust the counts from then on.
+ */
 struct pmukit_host {
 	uint32_t size;
 	uint32_t reserved;
@@ -197,8 +215,8 @@ struct pmukit_host {
 	void (*write_apic)(void *context, uint32_t offset, uint32_t value);
 	/*
 	 * Optional: without it, events can only count. Any call that touches the hardware may
-	 * deliver samples. It may call pmukit_event_read(), pmukit_event_set_period() and the
-	 * calls whose context is "any"; the others return -PMUKIT_ESTATE.
+	 * deliver samples. An event that exceeds max_sample_rate gives none until the next
+	 * pmukit_cpu_tick(), so a host without a tick needs PMUKIT_NEVER_THROTTLE.
 	 */
 	void (*sample)(void *context, const struct pmukit_sample *sample);
 };
@@ -246,9 +264,6 @@ enum pmukit_cpu_flag {
 };
 
 #define PMUKIT_NEVER_THROTTLE UINT32_MAX
-
-/* The head of pebs_memory, which holds the DS area. The rest is the buffer for records. */
-#define PMUKIT_PEBS_HEADER 512
 
 struct pmukit_cpu_config {
 	uint32_t size;
@@ -317,8 +332,12 @@ struct pmukit_cpu_info {
 
 /**
  * pmukit_cpu_probe() - learn the part from CPUID and the capability registers.
- * @host is copied, and @config may be NULL. No register is written until a group first runs.
- * Return: 0, -PMUKIT_ENOPMU, -PMUKIT_ESIZE or -PMUKIT_EINVAL.
+ * @host and @config are copied, and @config may be NULL. No register is written until a group first
+ * runs. It believes CPUID, so in a guest, check that a counter counts.
+ * Context: the CPU. Whatever @cpu held is lost, so release it first if it is in use.
+ * Return: 0; -PMUKIT_ENOPMU for another vendor, Intel's PMU below version 2, AMD before family 15h,
+ * or a PMU that a hypervisor hides; -PMUKIT_ESIZE or -PMUKIT_EINVAL. After a failure, @cpu is good
+ * only for pmukit_cpu_interrupt() and another probe.
  */
 int pmukit_cpu_probe(struct pmukit_cpu *cpu, const struct pmukit_host *host, void *context,
 		     const struct pmukit_cpu_config *config);
@@ -326,54 +345,64 @@ int pmukit_cpu_probe(struct pmukit_cpu *cpu, const struct pmukit_host *host, voi
 /**
  * pmukit_cpu_release() - switch the task out, remove every group and leave the PMU off.
  * Afterwards the hardware has no reference to pebs_memory. @cpu may be used again or freed.
+ * Context: the CPU.
  * Return: 0, or -PMUKIT_ESTATE between pmukit_guest_enter() and pmukit_guest_exit().
  */
 int pmukit_cpu_release(struct pmukit_cpu *cpu);
 
-/** pmukit_cpu_describe() - Context: any. Return: 0 or -PMUKIT_ESIZE. */
+/**
+ * pmukit_cpu_describe() - say what the probe found. The strings are constant.
+ * Context: any. From elsewhere than the CPU, the statistics may be a moment old.
+ * Return: 0 or -PMUKIT_ESIZE.
+ */
 int pmukit_cpu_describe(const struct pmukit_cpu *cpu, struct pmukit_cpu_info *info);
 
 /**
  * pmukit_cpu_interrupt() - serve an NMI that interrupted the instruction at @ip.
- * Context: the owning CPU, at any time after the probe. If it cuts into another call, it claims
- * the NMI and that call serves it before returning.
- * Return: whether the NMI was the PMU's.
+ * Context: the CPU, at any time; before the probe, @cpu must be all zero. If it cuts into another
+ * call, it claims the NMI and that call serves it before returning.
+ * Return: whether the NMI was the PMU's. Always false without a probe, or with PMUKIT_CPU_POLLED.
  */
 bool pmukit_cpu_interrupt(struct pmukit_cpu *cpu, uint64_t ip);
-
-enum pmukit_tick_need {
-	PMUKIT_TICK_ROTATION = 1 << 0, /* a group waits for counters */
-	PMUKIT_TICK_PERIODS = 1 << 1,  /* an event is throttled, or in frequency mode */
-};
 
 /**
  * pmukit_cpu_needs_tick() - ask whether pmukit_cpu_tick() has anything to do.
  * The answer can change with any call on this CPU or its sibling. Touches no register.
- * Return: enum pmukit_tick_need bits, or 0.
+ * Context: the CPU, also in a sample callback.
+ * Return: whether a group waits for counters, or an event is throttled or in frequency mode.
  */
-unsigned int pmukit_cpu_needs_tick(const struct pmukit_cpu *cpu);
+bool pmukit_cpu_needs_tick(const struct pmukit_cpu *cpu);
 
 /**
  * pmukit_cpu_tick() - rotate the flexible groups, release throttled events, adjust frequencies.
- * Call it every tick_ns while it is needed. Return: 0.
+ * Call it every tick_ns while it is needed. A call that is not needed does no harm.
+ * Context: the CPU.
+ * Return: 0.
  */
 int pmukit_cpu_tick(struct pmukit_cpu *cpu);
 
 /**
  * pmukit_cpu_pause(), pmukit_cpu_resume() - stop and restart all counting. They nest.
  * Events keep their counters, their clocks run on, and every other call still works.
+ * Context: the CPU.
  * Return: 0, or -PMUKIT_ESTATE for a resume without a pause.
  */
 int pmukit_cpu_pause(struct pmukit_cpu *cpu);
 int pmukit_cpu_resume(struct pmukit_cpu *cpu);
 
-/** pmukit_cpu_idle() - call with true before a low-power state, false after. Return: 0. */
+/**
+ * pmukit_cpu_idle() - call with true before a low-power state, and with false after it.
+ * Context: the CPU.
+ * Return: 0.
+ */
 int pmukit_cpu_idle(struct pmukit_cpu *cpu, bool idle);
 
 /**
  * pmukit_cpu_reserve() - leave exactly the counters in the mask @counters to someone else.
  * Events move off them, and the driver then preserves their registers and their global bits.
- * Return: 0, or -PMUKIT_ERESERVED if a running pinned group would lose its place.
+ * Context: the CPU.
+ * Return: 0, -PMUKIT_ERESERVED if a running pinned group would lose its place, -PMUKIT_ESTATE while
+ * a guest has the PMU, or -PMUKIT_ESIZE.
  */
 int pmukit_cpu_reserve(struct pmukit_cpu *cpu, uint64_t counters, struct pmukit_refusal *why);
 
@@ -484,8 +513,11 @@ int pmukit_event_encode(const struct pmukit_cpu *cpu, uint32_t generic,
 /**
  * pmukit_event_open() - make @event the last member of @leader's group, or with NULL a leader.
  * The group must fit an empty PMU, and can run on every CPU of @cpu's type. Touches no register.
+ * @event may hold anything but an event that is in use, and starts with a count of zero.
  * Context: any, while nothing else uses the group.
- * Return: 0, -PMUKIT_ESTATE if the group is added, or the error that names the obstacle.
+ * Return: 0; -PMUKIT_ESTATE if @leader is no leader, is added, or has @event in its group already;
+ * -PMUKIT_EINVAL also for a period on a CPU that cannot deliver samples; -PMUKIT_ESIZE; or the
+ * error that names the obstacle.
  */
 int pmukit_event_open(const struct pmukit_cpu *cpu, struct pmukit_event *event,
 		      const struct pmukit_event_attr *attr, struct pmukit_event *leader,
@@ -495,8 +527,8 @@ int pmukit_event_open(const struct pmukit_cpu *cpu, struct pmukit_event *event,
  * pmukit_event_close() - take a member out of its group, so that it can be freed.
  * A whole group that is not added can be freed without this.
  * Context: any, while nothing else uses the group.
- * Return: 0, or -PMUKIT_ESTATE if the group is added or another member depends on @event, as all
- * do on their leader.
+ * Return: 0, or -PMUKIT_ESTATE if it is closed already, the group is added, or another member
+ * depends on @event, as all do on their leader.
  */
 int pmukit_event_close(struct pmukit_event *event);
 
@@ -504,21 +536,26 @@ int pmukit_event_close(struct pmukit_event *event);
  * pmukit_group_add() - enable a group for @task, or with NULL for whatever runs on this CPU.
  * All its events run together or not at all. A flexible group that does not fit waits for its
  * turn. @task is this CPU's current task, or one that is running nowhere.
- * Return: 0, -PMUKIT_ESTATE if it is added already or is no leader, -PMUKIT_ECORETYPE, or for a
- * pinned group that should run now and cannot, the error that names the obstacle.
+ * Context: the CPU, while no other CPU uses @task.
+ * Return: 0; -PMUKIT_ESTATE if it is added already, is no leader, or @task runs elsewhere;
+ * -PMUKIT_ECORETYPE; -PMUKIT_ESIZE; or for a pinned group that should run now and cannot, the
+ * error that names the obstacle.
  */
 int pmukit_group_add(struct pmukit_cpu *cpu, struct pmukit_task *task, struct pmukit_event *leader,
 		     struct pmukit_refusal *why);
 
 /**
  * pmukit_group_remove() - disable a group. Its counts and times stay, and it can be added again.
- * Return: 0, or -PMUKIT_ESTATE if it is not added, or is at work on another CPU.
+ * Context: the CPU, while no other CPU uses the group's task.
+ * Return: 0, or -PMUKIT_ESTATE if it is not added, is no leader, or is at work on another CPU.
  */
 int pmukit_group_remove(struct pmukit_cpu *cpu, struct pmukit_event *leader);
 
 /**
  * pmukit_group_why() - say why a group was left off when it last asked for counters.
- * why->error is 0 if it runs or is not added. Return: 0 or -PMUKIT_ESIZE.
+ * why->error is 0 if it runs or is not added.
+ * Context: any, while no call on another CPU can schedule the group.
+ * Return: 0 or -PMUKIT_ESIZE.
  */
 int pmukit_group_why(const struct pmukit_event *leader, struct pmukit_refusal *why);
 
@@ -536,16 +573,19 @@ struct pmukit_reading {
 
 /**
  * pmukit_event_read() - bring an event up to date. Its batched samples are delivered first.
- * Return: 0, -PMUKIT_ESIZE, or -PMUKIT_ESTATE if it is at work on another CPU.
+ * Context: the CPU, also in a sample callback; while no other CPU uses the event's task.
+ * Return: 0, -PMUKIT_ESIZE, or -PMUKIT_ESTATE if it is closed or at work on another CPU.
  */
 int pmukit_event_read(struct pmukit_cpu *cpu, struct pmukit_event *event,
 		      struct pmukit_reading *reading);
 
 /**
  * pmukit_event_set_period() - start a whole new period now, and lift throttling.
- * In frequency mode, @value is the new frequency. From the event's own sample callback it sets
- * the length of the period that has just begun; other events' callbacks may not call it.
- * Return: 0, -PMUKIT_EPERIOD, or -PMUKIT_ESTATE.
+ * In frequency mode, @value is the new frequency.
+ * Context: the CPU; also the event's own sample callback, where it sets the length of the period
+ * that has just begun.
+ * Return: 0, -PMUKIT_EPERIOD if the event only counts or cannot take @value, or -PMUKIT_ESTATE if
+ * it is closed or at work on another CPU.
  */
 int pmukit_event_set_period(struct pmukit_cpu *cpu, struct pmukit_event *event, uint64_t value);
 
@@ -553,6 +593,7 @@ int pmukit_event_set_period(struct pmukit_cpu *cpu, struct pmukit_event *event, 
  * pmukit_task_switch() - switch the current task's groups out, and @next's in.
  * Call it at every task switch, with NULL for a task that has no events: it also delivers batched
  * samples, and keeps one task's branches out of another's records.
+ * Context: the CPU, while no other CPU uses @next.
  * Return: 0, or -PMUKIT_ESTATE if @next is current on another CPU.
  */
 int pmukit_task_switch(struct pmukit_cpu *cpu, struct pmukit_task *next);
@@ -564,6 +605,7 @@ int pmukit_task_switch(struct pmukit_cpu *cpu, struct pmukit_task *next);
  * With @guest NULL the host keeps the PMU, and PMUKIT_EXCLUDE_GUEST and PMUKIT_EXCLUDE_HOST take
  * effect. Otherwise the host's events wait, and the guest gets the whole PMU: its registers are
  * loaded from @guest on entry and saved there on exit. The interrupt is then the guest's too.
+ * Context: the CPU.
  * Return: 0, -PMUKIT_ESTATE if the calls are not paired, -PMUKIT_ERESERVED if @guest would
  * overwrite reserved counters, or -PMUKIT_ECORETYPE if it was saved on another kind of CPU.
  */

@@ -7,9 +7,11 @@
  * (amd_l3 has a box in every L3 cache; for it, read "L3" for "package".)
  *
  * Context. One online CPU of each package, its owner, does all the work on the package's boxes,
- * so there is no lock. Unless a call says otherwise, make it on any CPU: the driver gets to the
- * owner with run_on(). A call marked "alone" must overlap no other call, on any CPU. Nor may two
- * calls overlap on a package that has no CPU online.
+ * so there is no lock. Each call names a context:
+ *   "any"      on any CPU at any time that no "alone" call is under way. It touches no register.
+ *   "may wait" likewise, but it gets to the owner with run_on(), so only where that may be called.
+ *              Two such calls must not overlap on a package that has no CPU online.
+ *   "alone"    as "may wait", and overlapping no other call on any CPU.
  */
 #ifndef PMUKIT_UNCORE_H
 #define PMUKIT_UNCORE_H
@@ -99,16 +101,19 @@ struct pmukit_uncore_config {
 };
 
 /**
- * pmukit_uncore_size() - the bytes of storage that this machine needs. Context: any.
+ * pmukit_uncore_size() - the bytes of storage that this machine needs, which a release may change.
+ * Context: any. @config may be NULL.
  * Return: the size, or 0 if pmukit_uncore_probe() would refuse @config.
  */
 uint64_t pmukit_uncore_size(const struct pmukit_uncore_config *config);
 
 /**
  * pmukit_uncore_probe() - learn the part from CPUID, and find its boxes.
- * @host is copied, and @config may be NULL. Every CPU starts offline. No register of a box is
- * written until a group first runs on it.
- * Return: 0, -PMUKIT_ENOPMU, -PMUKIT_EINVAL, or -PMUKIT_ESIZE, also if @bytes are too few.
+ * @host and @config are copied, and @config may be NULL. Every CPU starts offline. No register of a
+ * box is written until a group first runs on it.
+ * Context: alone, on probe_cpu. Whatever @uncore held is lost.
+ * Return: 0; -PMUKIT_ENOPMU for an unknown part, a guest, or no box found; -PMUKIT_EINVAL; or
+ * -PMUKIT_ESIZE, also if @bytes are too few. After a failure, @uncore is good only for a probe.
  */
 int pmukit_uncore_probe(struct pmukit_uncore *uncore, uint64_t bytes,
 			const struct pmukit_uncore_host *host, void *context,
@@ -116,14 +121,17 @@ int pmukit_uncore_probe(struct pmukit_uncore *uncore, uint64_t bytes,
 
 /**
  * pmukit_uncore_release() - remove every group, stop the boxes and cancel the timers.
- * @uncore may be used again or freed. Context: alone. Return: 0.
+ * @uncore may be used again or freed.
+ * Context: alone.
+ * Return: 0.
  */
 int pmukit_uncore_release(struct pmukit_uncore *uncore);
 
 /**
  * pmukit_uncore_cpu_online() - say that @cpu is up. The first in a package becomes its owner, and
  * restarts the groups that were left there.
- * Context: alone. Return: 0, -PMUKIT_EINVAL for no such CPU, or -PMUKIT_ESTATE if it is online.
+ * Context: alone.
+ * Return: 0, -PMUKIT_EINVAL for no such CPU, or -PMUKIT_ESTATE if it is online.
  */
 int pmukit_uncore_cpu_online(struct pmukit_uncore *uncore, uint32_t cpu);
 
@@ -131,14 +139,16 @@ int pmukit_uncore_cpu_online(struct pmukit_uncore *uncore, uint32_t cpu);
  * pmukit_uncore_cpu_offline() - say that @cpu, which still runs, is about to go down.
  * What it owns passes to the package's lowest online CPU, timer and all, and never stops counting.
  * If there is none, the groups keep their counts and wait.
- * Context: alone. Return: 0, -PMUKIT_EINVAL for no such CPU, or -PMUKIT_ESTATE if it is offline.
+ * Context: alone.
+ * Return: 0, -PMUKIT_EINVAL for no such CPU, or -PMUKIT_ESTATE if it is offline.
  */
 int pmukit_uncore_cpu_offline(struct pmukit_uncore *uncore, uint32_t cpu);
 
 /**
  * pmukit_uncore_timer() - poll and rotate those of @cpu's boxes that are due, and set the timer.
  * An early or stale call does no harm.
- * Context: @cpu, as a function given to run_on(). Return: 0, or -PMUKIT_EINVAL for no such CPU.
+ * Context: @cpu, as a function given to run_on().
+ * Return: 0, or -PMUKIT_EINVAL for no such CPU.
  */
 int pmukit_uncore_timer(struct pmukit_uncore *uncore, uint32_t cpu);
 
@@ -177,17 +187,23 @@ struct pmukit_uncore_info {
 /**
  * pmukit_uncore_describe() - PMUs are numbered from 0 without gaps, and keep their numbers.
  * A package that comes online with more memory controllers than the others adds PMUs at the end.
+ * Context: any. What @info points to is constant.
  * Return: 0, -PMUKIT_ENOEVENT past the last, or -PMUKIT_ESIZE.
  */
 int pmukit_uncore_describe(const struct pmukit_uncore *uncore, uint32_t pmu,
 			   struct pmukit_uncore_info *info);
 
-/** pmukit_uncore_find() - Return: the number of the PMU called @name, or -PMUKIT_ENOEVENT. */
+/**
+ * pmukit_uncore_find() - look a PMU up by its exact name.
+ * Context: any.
+ * Return: its number, or -PMUKIT_ENOEVENT.
+ */
 int pmukit_uncore_find(const struct pmukit_uncore *uncore, const char *name);
 
 /**
  * pmukit_uncore_owner() - ask who owns @pmu's box in @cpu's package.
  * The CPUs that get themselves as the answer are perf's cpumask: one for each box.
+ * Context: any.
  * Return: a CPU, -PMUKIT_EOFFLINE, -PMUKIT_ENOEVENT if the package lacks the box, or
  * -PMUKIT_EINVAL for no such CPU.
  */
@@ -225,7 +241,9 @@ struct pmukit_uncore_refusal {
  * pmukit_uncore_event_open() - make @event the last member of @leader's group, or with NULL a
  * leader. A group is all on one box, and must fit it when it is empty. Touches no register.
  * Context: any, while nothing else uses the group.
- * Return: 0, -PMUKIT_ESTATE if the group is added, or the error that names the obstacle.
+ * Return: 0; -PMUKIT_ESTATE if @leader is no leader, is added, or has @event in its group already;
+ * -PMUKIT_EINVAL also for a group on two boxes; -PMUKIT_ESIZE; or the error that names the
+ * obstacle.
  */
 int pmukit_uncore_event_open(struct pmukit_uncore *uncore, struct pmukit_uncore_event *event,
 			     const struct pmukit_uncore_attr *attr,
@@ -242,20 +260,26 @@ int pmukit_uncore_event_close(struct pmukit_uncore_event *event);
 /**
  * pmukit_uncore_group_add() - enable a group. Its events run together or not at all, and a
  * flexible group that does not fit waits for its turn.
- * Return: 0, -PMUKIT_ESTATE if it is added already or is no leader, -PMUKIT_EOFFLINE, or for a
- * pinned group that cannot run, the error that names the obstacle.
+ * Context: may wait.
+ * Return: 0; -PMUKIT_ESTATE if it is added already or is no leader; -PMUKIT_EOFFLINE;
+ * -PMUKIT_ERESERVED if someone else uses the box; -PMUKIT_ESIZE; or for a pinned group that cannot
+ * run, the error that names the obstacle.
  */
 int pmukit_uncore_group_add(struct pmukit_uncore_event *leader, struct pmukit_uncore_refusal *why);
 
 /**
  * pmukit_uncore_group_remove() - disable a group. Its counts and times stay, and it can be added
- * again. Return: 0, or -PMUKIT_ESTATE if it is not added or is no leader.
+ * again.
+ * Context: may wait.
+ * Return: 0, or -PMUKIT_ESTATE if it is not added or is no leader.
  */
 int pmukit_uncore_group_remove(struct pmukit_uncore_event *leader);
 
 /**
  * pmukit_uncore_group_why() - say why a group was left off when it last asked for counters.
- * why->error is 0 if it runs or is not added. Return: 0 or -PMUKIT_ESIZE.
+ * why->error is 0 if it runs or is not added.
+ * Context: may wait.
+ * Return: 0 or -PMUKIT_ESIZE.
  */
 int pmukit_uncore_group_why(struct pmukit_uncore_event *leader, struct pmukit_uncore_refusal *why);
 
@@ -275,7 +299,11 @@ struct pmukit_uncore_reading {
 	uint32_t flags;	     /* enum pmukit_uncore_reading_flag */
 };
 
-/** pmukit_uncore_event_read() - bring an event up to date. Return: 0 or -PMUKIT_ESIZE. */
+/**
+ * pmukit_uncore_event_read() - bring an event up to date.
+ * Context: may wait.
+ * Return: 0 or -PMUKIT_ESIZE.
+ */
 int pmukit_uncore_event_read(struct pmukit_uncore_event *event,
 			     struct pmukit_uncore_reading *reading);
 

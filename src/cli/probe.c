@@ -9,9 +9,6 @@
 #include <errno.h>
 #include <string.h>
 
-#define GENERAL_COUNTERS (UINT64_C(0xFFFFFFFF))
-#define FIXED_COUNTERS	 (UINT64_C(0xFFFF) << PMUKIT_COUNTER_FIXED(0))
-
 static const char help[] =
 	"usage: pmukit probe [OPTIONS]\n"
 	"\n"
@@ -184,8 +181,8 @@ static void print_type_text(const struct findings *findings, const struct core_t
 
 	printf("%-13s%s on CPUs %s: %d general and %d fixed counters of %u bits\n", "Core PMU",
 	       pmu->part, cpu_list_text(&type->cpus, cpus, sizeof(cpus)),
-	       __builtin_popcountll(pmu->counters & GENERAL_COUNTERS),
-	       __builtin_popcountll(pmu->counters & FIXED_COUNTERS), pmu->counter_width);
+	       __builtin_popcountll(pmu->counters & PMUKIT_GENERAL_COUNTERS),
+	       __builtin_popcountll(pmu->counters & PMUKIT_FIXED_COUNTERS), pmu->counter_width);
 	if (!findings->registers_read)
 		return;
 	printf("%-13s", "  Facilities");
@@ -266,8 +263,8 @@ static void print_type_json(const struct findings *findings, const struct core_t
 	print_member(type == findings->types ? "{" : ", {", "part", pmu->part);
 	print_member(", ", "cpus", cpu_list_text(&type->cpus, cpus, sizeof(cpus)));
 	printf(", \"general\" : %d, \"fixed\" : %d, \"width\" : %u",
-	       __builtin_popcountll(pmu->counters & GENERAL_COUNTERS),
-	       __builtin_popcountll(pmu->counters & FIXED_COUNTERS), pmu->counter_width);
+	       __builtin_popcountll(pmu->counters & PMUKIT_GENERAL_COUNTERS),
+	       __builtin_popcountll(pmu->counters & PMUKIT_FIXED_COUNTERS), pmu->counter_width);
 	if (findings->registers_read) {
 		fputs(", \"facilities\" : [", stdout);
 		print_facilities(type, true);

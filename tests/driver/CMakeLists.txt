@@ -1,5 +1,5 @@
 add_custom_target(driver-tests)
-foreach(topic assign schedule period interface hypervisor amd intel_counters intel_interrupt
+foreach(topic assign schedule period interface hypervisor sharing amd intel_counters intel_interrupt
     intel_lbr intel_memory intel_pebs intel_topdown)
   string(REPLACE _ - name driver-${topic}-test)
   pmukit_test(${name} SOURCES ${topic}_test.c LIBRARIES pmu-rig)

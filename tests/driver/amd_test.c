@@ -18,7 +18,7 @@ TEST(each_refusal_names_its_cause)
 		struct pmukit_event_attr attr;
 		int error;
 	} cases[] = {
-		{ "zen3", { .config = 0xC0 | ONE_AT(21) }, PMUKIT_ECONFIG },
+		{ "zen3", { .config = 0xC0 | BIT(21) }, PMUKIT_ECONFIG },
 		{ "zen3", { .config = 0xF000000FF }, PMUKIT_ENOEVENT },
 		{ "zen2",
 		  { .config = 0xC4, .period = 1000, .branches = PMUKIT_BRANCHES_ANY },
@@ -28,8 +28,8 @@ TEST(each_refusal_names_its_cause)
 		  PMUKIT_EBRANCHTYPE },
 		{ "zen4", IBS_OP(.period = 4096, .branches = PMUKIT_BRANCHES_ANY),
 		  PMUKIT_ENOBRANCHES },
-		{ "zen3", IBS_OP(.period = 4096, .config = ONE_AT(16)), PMUKIT_ECONFIG },
-		{ "zen4", IBS_OP(.period = 4096, .config = ONE_AT(16)), 0 },
+		{ "zen3", IBS_OP(.period = 4096, .config = BIT(16)), PMUKIT_ECONFIG },
+		{ "zen4", IBS_OP(.period = 4096, .config = BIT(16)), 0 },
 		{ "zen3", IBS_OP(.period = 4096, .config = 0x100), PMUKIT_EPERIOD },
 		{ "zen3", IBS_OP(.period = 0), PMUKIT_EPERIOD },
 		{ "zen3", IBS_OP(.period = 0x8F), PMUKIT_EPERIOD },
@@ -146,32 +146,31 @@ static union perf_mem_data_src source_of(struct op_data data)
 	run_instructions(rig, 1100);
 	source.val = rig_sample(rig, 0)->data_source;
 	assert_int_equal(!(rig_sample(rig, 0)->valid & PMUKIT_SAMPLE_PHYSICAL_ADDRESS),
-			 !(data.data_3 & ONE_AT(18)));
+			 !(data.data_3 & BIT(18)));
 	rig_close(rig);
 	return source;
 }
 
 TEST(rare_data_sources_are_decoded)
 {
-	const uint64_t missing_load = ONE_AT(0) | ONE_AT(7) | ONE_AT(20);
-	union perf_mem_data_src source = source_of((struct op_data){ 6 | ONE_AT(4), missing_load });
+	const uint64_t missing_load = BIT(0) | BIT(7) | BIT(20);
+	union perf_mem_data_src source = source_of((struct op_data){ 6 | BIT(4), missing_load });
 
 	assert_int_equal(source.mem_lvl_num, PERF_MEM_LVLNUM_PMEM);
 	assert_int_equal(source.mem_hops, 2);
 	assert_int_equal(source.mem_dtlb, PERF_MEM_TLB_NA);
-	source = source_of((struct op_data){ ONE_AT(6), missing_load | ONE_AT(17) | ONE_AT(2) });
+	source = source_of((struct op_data){ BIT(6), missing_load | BIT(17) | BIT(2) });
 	assert_int_equal(source.mem_lvl_num, 9);
 	assert_false(source.mem_remote);
 	assert_int_equal(source.mem_dtlb, PERF_MEM_TLB_L2 | PERF_MEM_TLB_HIT);
-	source = source_of(
-		(struct op_data){ ONE_AT(6) | 4, missing_load | ONE_AT(16) | ONE_AT(18) });
+	source = source_of((struct op_data){ BIT(6) | 4, missing_load | BIT(16) | BIT(18) });
 	assert_int_equal(source.mem_lvl, PERF_MEM_LVL_LFB | PERF_MEM_LVL_HIT);
 }
 
 static void fake_wrong_path(struct rig *rig __attribute__((unused)), uint32_t msr, uint64_t *value)
 {
 	if (msr == 0xC0010301)
-		*value = (*value & ~ONE_AT(63)) | ONE_AT(62);
+		*value = (*value & ~BIT(63)) | BIT(62);
 }
 
 TEST(a_branch_on_the_wrong_path_is_marked)

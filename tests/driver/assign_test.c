@@ -12,15 +12,9 @@ struct problem {
 	unsigned int max_general;
 };
 
-static uint64_t random_next(uint64_t *seed)
-{
-	*seed = *seed * 6364136223846793005 + 1442695040888963407;
-	return *seed >> 33;
-}
-
 static uint64_t occupies(const struct request *request, unsigned int counter)
 {
-	return ONE_AT(counter) | (request->pair ? ONE_AT(counter + 1) : 0);
+	return BIT(counter) | (request->pair ? BIT(counter + 1) : 0);
 }
 
 static unsigned int fewest_moves(const struct problem *problem, unsigned int index, uint64_t taken,
@@ -58,7 +52,7 @@ static unsigned int check(struct problem *problem)
 	for (unsigned int i = 0; found && i < problem->count; i++) {
 		const struct request *request = &problem->requests[i];
 
-		assert_true(request->allowed & ONE_AT(request->counter));
+		assert_true(request->allowed & BIT(request->counter));
 		assert_false(taken & occupies(request, request->counter));
 		taken |= occupies(request, request->counter);
 		general += request->counter < 32;
@@ -74,15 +68,15 @@ static void make_problem(struct problem *problem, uint64_t *seed, bool pairs, bo
 {
 	uint64_t taken = 0;
 
-	problem->count = 1 + (unsigned int)(random_next(seed) % (limited ? 5 : MAX_EVENTS));
-	problem->max_general = limited ? 1 + (unsigned int)(random_next(seed) % 4) : 64;
+	problem->count = 1 + draw(seed, limited ? 5 : MAX_EVENTS);
+	problem->max_general = limited ? 1 + draw(seed, 4) : 64;
 	for (unsigned int i = 0; i < problem->count; i++) {
 		struct request *request = &problem->requests[i];
-		uint64_t bits = random_next(seed);
-		unsigned int place = (unsigned int)(random_next(seed) % 8);
+		uint64_t bits = draw(seed, BIT(32));
+		unsigned int place = draw(seed, 8);
 
 		*request = (struct request){ .previous = NO_COUNTER };
-		request->pair = pairs && random_next(seed) % 4 == 0;
+		request->pair = pairs && draw(seed, 4) == 0;
 		if (request->pair) {
 			request->allowed = (bits | bits >> 8) & 0x15;
 			place = place % 3 * 2;
@@ -90,14 +84,14 @@ static void make_problem(struct problem *problem, uint64_t *seed, bool pairs, bo
 			request->allowed = (bits & 0x3F) | (bits >> 8 & bits >> 16 & 3) << 32;
 			place = place < 6 ? place : 26 + place;
 		}
-		if (random_next(seed) % 4 == 0)
+		if (draw(seed, 4) == 0)
 			continue;
 		request->previous = (uint8_t)place;
 		request->running = !(taken & occupies(request, place));
 		if (request->running)
 			taken |= occupies(request, place);
-		if (random_next(seed) % 8)
-			request->allowed |= ONE_AT(place);
+		if (draw(seed, 8))
+			request->allowed |= BIT(place);
 	}
 }
 

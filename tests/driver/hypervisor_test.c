@@ -28,7 +28,7 @@ static struct raw_counter count_branches_directly(struct rig *rig, uint32_t inde
 	rig_set_msr(rig, raw.counter, 0);
 	rig_set_msr(rig, raw.control, raw.select);
 	if (raw.global)
-		rig_set_msr(rig, raw.global, rig_msr(rig, raw.global) | ONE_AT(index));
+		rig_set_msr(rig, raw.global, rig_msr(rig, raw.global) | BIT(index));
 	return raw;
 }
 
@@ -119,17 +119,17 @@ TEST(a_reserved_counter_keeps_counting_for_its_owner_through_everything)
 
 TEST(a_reserved_fixed_counter_keeps_its_control_and_its_overflow)
 {
-	struct rig *rig = rig_open("icelake", OPTIONS(.driver.reserved_counters = ONE_AT(33)));
+	struct rig *rig = rig_open("icelake", OPTIONS(.driver.reserved_counters = BIT(33)));
 
 	rig_set_msr(rig, FIXED_CTR + 1, NEGATIVE(10));
 	rig_set_msr(rig, FIXED_CTRL, 0x30);
-	rig_set_msr(rig, GLOBAL_CTRL, ONE_AT(33));
+	rig_set_msr(rig, GLOBAL_CTRL, BIT(33));
 	assert_int_equal(counter_of(rig, start_raw(rig, CYCLES)), 0);
 	rig_start(rig, ATTR(.config = INSTRUCTIONS, .period = 100));
 	run_instructions(rig, 1000);
 	assert_int_equal(rig->nr_samples, 10);
 	assert_int_equal(rig_msr(rig, FIXED_CTR + 1), 990);
-	assert_int_equal(rig_msr(rig, GLOBAL_STATUS), ONE_AT(33));
+	assert_int_equal(rig_msr(rig, GLOBAL_STATUS), BIT(33));
 	rig_close(rig);
 }
 
@@ -147,7 +147,7 @@ TEST(reserving_a_counter_moves_its_event_and_hands_it_over_idle)
 		assert_ptr_equal(why.event, event);
 		assert_int_equal(counter_of(rig, event), 0);
 		assert_int_equal(pmukit_cpu_reserve(&rig->cpu, ~UINT64_C(2), &why), 0);
-		assert_false(rig_msr(rig, raw.control) & ONE_AT(22));
+		assert_false(rig_msr(rig, raw.control) & BIT(22));
 		count_branches_directly(rig, 0);
 		flexible = start_branches(rig, 0, 0);
 		assert_int_equal(why_waiting(flexible).error, PMUKIT_ERESERVED);

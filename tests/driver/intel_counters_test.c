@@ -27,10 +27,10 @@ TEST(illegal_writes_fault)
 {
 	struct rig *rig = rig_open("skylake", NULL);
 
-	expect_fault(rig, A_PMC, ONE_AT(48));
+	expect_fault(rig, A_PMC, BIT(48));
 	expect_fault(rig, GLOBAL_STATUS, 0);
-	expect_fault(rig, GLOBAL_CTRL, ONE_AT(4));
-	expect_fault(rig, PERFEVTSEL, ONE_AT(33) | CYCLES);
+	expect_fault(rig, GLOBAL_CTRL, BIT(4));
+	expect_fault(rig, PERFEVTSEL, BIT(33) | CYCLES);
 	rig_close(rig);
 	rig = rig_open("skylake", OPTIONS(.model.flags = PMUKIT_MODEL_LEGACY_WRITES));
 	expect_fault(rig, A_PMC, 0);
@@ -68,10 +68,10 @@ TEST(the_driver_causes_no_fault_with_any_event_code_or_control_bit)
 									      << 8));
 			assert_in_range(accepted, 2040, 2048);
 			for (unsigned int bit = 16; bit < 64; bit++) {
-				try_running(rig, ATTR(.config = CYCLES | ONE_AT(bit)));
-				try_running(rig, ATTR(.config = 0x0300 | ONE_AT(bit)));
-				try_running(rig, ATTR(.config = BRANCHES | ONE_AT(bit),
-						      .period = 150, .precise = 1));
+				try_running(rig, ATTR(.config = CYCLES | BIT(bit)));
+				try_running(rig, ATTR(.config = 0x0300 | BIT(bit)));
+				try_running(rig, ATTR(.config = BRANCHES | BIT(bit), .period = 150,
+						      .precise = 1));
 			}
 			for (unsigned int bit = 0; bit < 64; bit++)
 				for (size_t i = 0; i < 6; i++)
@@ -80,7 +80,7 @@ TEST(the_driver_causes_no_fault_with_any_event_code_or_control_bit)
 						ATTR(.config = (uint64_t[]){ 0x01B7, 0x012A, 0x01CD,
 									     0x01C6, 0x03C6,
 									     0x40AD }[i],
-						     .config1 = ONE_AT(bit)));
+						     .config1 = BIT(bit)));
 			rig_close(rig);
 		}
 	}
@@ -189,7 +189,7 @@ TEST(offcore_events_share_a_register_by_value_and_move_to_the_other_by_need)
 	rig_event(rig, ATTR(.config = 0x01B7, .config1 = b), leader);
 	assert_int_equal(rig_refusal(rig, ATTR(.config = 0x01B7, .config1 = a), leader),
 			 PMUKIT_EREGISTER);
-	assert_int_equal(rig_refusal(rig, ATTR(.config = 0x01B7, .config1 = ONE_AT(40)), NULL),
+	assert_int_equal(rig_refusal(rig, ATTR(.config = 0x01B7, .config1 = BIT(40)), NULL),
 			 PMUKIT_EEXTRA);
 
 	first = rig_start(rig, ATTR(.config = 0x01B7, .config1 = a));
@@ -271,12 +271,12 @@ TEST(beside_a_corrupting_event_each_thread_keeps_to_two_counters)
 	rig_open_siblings(threads, "haswell", NULL);
 	for (unsigned int i = 0; i < 4; i++)
 		start_raw(threads[1], BRANCHES);
-	assert_int_equal(pmukit_cpu_needs_tick(&threads[1]->cpu), 0);
+	assert_false(pmukit_cpu_needs_tick(&threads[1]->cpu));
 	loads = start_raw(threads[0], LOADS);
 	for (unsigned int i = 0; i < 3; i++)
 		start_raw(threads[0], BRANCHES);
 	assert_int_equal(why_waiting(loads).error, PMUKIT_ESIBLING);
-	assert_int_equal(pmukit_cpu_needs_tick(&threads[1]->cpu), PMUKIT_TICK_ROTATION);
+	assert_true(pmukit_cpu_needs_tick(&threads[1]->cpu));
 
 	for (unsigned int round = 0; round < 40; round++) {
 		run_ticks(threads[1], 1);
@@ -306,7 +306,7 @@ TEST(transactions_are_forced_to_abort_exactly_while_counter_3_is_in_use)
 	assert_int_equal(rig_writes(rig, 0x10F) + rig_writes(rig, PERFEVTSEL + 3), 0);
 	last = start_raw(rig, BRANCHES);
 	assert_true(rig_write_position(rig, 0x10F, 1) <
-		    rig_write_position(rig, A_PMC + 3, ONE_AT(47) + 1));
+		    rig_write_position(rig, A_PMC + 3, BIT(47) + 1));
 	run_branches(rig, 77);
 	remove_group(rig, last);
 	assert_true(rig_write_position(rig, 0x10F, 0) > rig_write_position(rig, PERFEVTSEL + 3, 0));
@@ -328,14 +328,14 @@ TEST(with_forcing_forbidden_skylake_has_three_general_counters)
 
 TEST(a_checkpointed_event_has_counter_2_and_long_periods_only)
 {
-	const uint64_t checkpointed = BRANCHES | ONE_AT(33);
+	const uint64_t checkpointed = BRANCHES | BIT(33);
 	struct rig *rig = rig_open("haswell", NULL);
 	struct pmukit_event *event = start_raw(rig, checkpointed);
 
 	assert_int_equal(rig_read(rig, event).counters, 0x4);
 	assert_int_equal(rig_refusal(rig, ATTR(.config = checkpointed, .period = 0x7FFFFFFE), NULL),
 			 PMUKIT_EPERIOD);
-	assert_int_equal(rig_refusal(rig, ATTR(.config = checkpointed | ONE_AT(21)), NULL),
+	assert_int_equal(rig_refusal(rig, ATTR(.config = checkpointed | BIT(21)), NULL),
 			 PMUKIT_ECONFIG);
 	run_branches(rig, 10);
 	pmukit_model_set_mode(rig->model, PMUKIT_MODEL_IN_TRANSACTION);
@@ -377,8 +377,7 @@ static void check_hybrid_counters(const char *part, uint32_t flags, unsigned int
 			start_raw(rig, i << 8);
 	for (unsigned int i = 0; i < 12; i++)
 		start_raw(rig, BRANCHES);
-	assert_int_equal(rig_msr(rig, GLOBAL_CTRL), (ONE_AT(general) - 1) | (ONE_AT(fixed) - 1)
-										    << 32);
+	assert_int_equal(rig_msr(rig, GLOBAL_CTRL), (BIT(general) - 1) | (BIT(fixed) - 1) << 32);
 	rig_close(rig);
 }
 

@@ -80,7 +80,7 @@ static void fake_source(struct rig *rig, const struct rig_access *access)
 {
 	/* The source word of the first record, just before the handler looks. */
 	if (access->address == GLOBAL_STATUS)
-		((uint64_t *)rig->config.pebs_memory)[(PMUKIT_PEBS_HEADER + 0xA0) / 8] = 0x9;
+		((uint64_t *)rig->config.pebs_memory)[(RIG_DS_AREA + 0xA0) / 8] = 0x9;
 }
 
 TEST(one_code_means_the_fourth_level_on_clients_and_persistent_memory_on_servers)

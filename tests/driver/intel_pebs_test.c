@@ -56,13 +56,13 @@ TEST(above_the_maximum_period_there_is_no_auto_reload_and_no_early_sample)
 {
 	for_each_part(part, PMUKIT_MODEL_INTEL) {
 		struct rig *rig = rig_open(part->name, NULL);
-		struct pmukit_event *event = rig_start(
-			rig, PRECISE(BRANCHES, ONE_AT(49), .flags = PMUKIT_BATCH_SAMPLES));
+		struct pmukit_event *event =
+			rig_start(rig, PRECISE(BRANCHES, BIT(49), .flags = PMUKIT_BATCH_SAMPLES));
 
-		run_branches(rig, ONE_AT(49) - 1);
+		run_branches(rig, BIT(49) - 1);
 		assert_int_equal(rig->nr_samples, 0);
 		assert_int_equal(ds(rig, DS_RESET), 0);
-		assert_int_equal(count_of(rig, event), ONE_AT(49) - 1);
+		assert_int_equal(count_of(rig, event), BIT(49) - 1);
 		run_branches(rig, 40);
 		assert_int_equal(rig->nr_samples, 1);
 		assert_int_equal(assists(rig), 1);
@@ -83,9 +83,9 @@ TEST(switching_fixed_counter_1_to_pebs_changes_two_bits_before_counting_resumes)
 	assert_int_equal(enable, FIXED(0));
 	rig_forget(rig);
 	rig_inject(rig, CYCLES, 0, 2147483647);
-	assert_int_equal(rig_msr(rig, FIXED_CTRL), control ^ ONE_AT(7));
-	assert_int_equal(rig_msr(rig, PEBS_ENABLE), enable ^ ONE_AT(33));
-	assert_true(rig_write_position(rig, PEBS_ENABLE, enable ^ ONE_AT(33)) <
+	assert_int_equal(rig_msr(rig, FIXED_CTRL), control ^ BIT(7));
+	assert_int_equal(rig_msr(rig, PEBS_ENABLE), enable ^ BIT(33));
+	assert_true(rig_write_position(rig, PEBS_ENABLE, enable ^ BIT(33)) <
 		    rig_write_position(rig, GLOBAL_CTRL, FIXED(0) | FIXED(1) | FIXED(3)));
 	rig_inject(rig, CYCLES, 0, 900000000);
 	assert_int_equal(rig->nr_samples, 1);
@@ -359,7 +359,7 @@ TEST(precise_events_have_their_own_counters)
 		{ "skylake", 0x0300, 1, 0 },
 		{ "skylake", 0x08A3, 1, 0 },
 		{ "skylake", 0x010000C4, 1, 0 },
-		{ "skylake", BRANCHES | ONE_AT(32), 1, 0 },
+		{ "skylake", BRANCHES | BIT(32), 1, 0 },
 		{ "icelake", 0x010000C4, 1, 0xFF },
 		{ "icelake", 0x01C0, 1, FIXED(0) },
 		{ "icelake", INSTRUCTIONS, 2, 0xFF | FIXED(0) },

@@ -19,7 +19,7 @@ TEST(topdown_metrics_are_shares_of_the_slots_and_reading_resets_both_registers)
 	struct rig *rig = rig_open("icelake", NULL);
 	struct pmukit_event *metrics[4], *slots = start_topdown(rig, NULL, metrics);
 
-	assert_int_equal(rig_msr(rig, GLOBAL_CTRL), FIXED(3) | ONE_AT(48));
+	assert_int_equal(rig_msr(rig, GLOBAL_CTRL), FIXED(3) | BIT(48));
 	assert_int_equal(rig_msr(rig, FIXED_CTR + 3), 0);
 	rig_set_msr(rig, FIXED_CTR + 3, 1020000);
 	rig_set_msr(rig, PERF_METRICS, 0x77441133);
@@ -70,8 +70,8 @@ TEST(topdown_counts_follow_their_task_and_outgrow_the_counter)
 	for (size_t i = 0; i < 4; i++)
 		assert_int_equal(count_of(rig, metrics[i]), 1000 * (i + 1));
 	switch_to(rig, task);
-	rig_inject(rig, 0x8000, 0, ONE_AT(48) + 5);
-	assert_int_equal(count_of(rig, slots), ONE_AT(48) + 10005);
+	rig_inject(rig, 0x8000, 0, BIT(48) + 5);
+	assert_int_equal(count_of(rig, slots), BIT(48) + 10005);
 	assert_int_equal(rig->nr_unclaimed, 0);
 	rig_close(rig);
 }
@@ -86,10 +86,10 @@ TEST(a_wrap_of_the_slots_is_counted_whether_a_read_or_the_interrupt_finds_it)
 		rig->hold_interrupts = true;
 		rig_inject(rig, 0x8000, 0, 15);
 		if (read_first)
-			assert_int_equal(count_of(rig, slots), ONE_AT(48) + 5);
+			assert_int_equal(count_of(rig, slots), BIT(48) + 5);
 		assert_int_equal(rig_deliver(rig), 1);
 		assert_int_equal(rig->nr_unclaimed, 0);
-		assert_int_equal(count_of(rig, slots), ONE_AT(48) + 5);
+		assert_int_equal(count_of(rig, slots), BIT(48) + 5);
 		rig_close(rig);
 	}
 }

@@ -67,7 +67,7 @@ static void *resized(const void *original, size_t size, uint32_t new_size)
 TEST(the_first_releases_layout_never_changes)
 {
 	assert_int_equal(sizeof(struct pmukit_cpu), 5120);
-	assert_int_equal(sizeof(struct pmukit_event), 384);
+	assert_int_equal(sizeof(struct pmukit_event), 512);
 	assert_int_equal(sizeof(struct pmukit_task), 1280);
 	assert_int_equal(sizeof(struct pmukit_core), 128);
 	assert_int_equal(sizeof(struct pmukit_guest), 2048);
@@ -180,7 +180,7 @@ TEST(a_bad_host_or_configuration_is_refused)
 	char *memory = rig_allocate(host.rig, 8192);
 	struct pmukit_cpu_config configs[] = {
 		{ .flags = 1U << 31 },
-		{ .workarounds_off = ONE_AT(63) },
+		{ .workarounds_off = BIT(63) },
 		{ .thread = 2 },
 		{ .pebs_memory_size = 4096 },
 		{ .pebs_memory = memory, .pebs_memory_size = 4095 },
@@ -412,6 +412,41 @@ TEST(whatever_encodes_also_opens_and_runs)
 	}
 }
 
+TEST(a_member_cannot_join_its_own_group_twice)
+{
+	struct rig *rig = rig_open("zen3", NULL);
+	struct pmukit_event_attr attr = { .size = sizeof(attr), .config = INSTRUCTIONS };
+	struct pmukit_event *leader = rig_event(rig, attr, NULL);
+	struct pmukit_event *member = rig_event(rig, attr, leader);
+
+	assert_int_equal(pmukit_event_open(&rig->cpu, member, &attr, leader, NULL), -PMUKIT_ESTATE);
+	add(rig, NULL, leader);
+	run_instructions(rig, 10);
+	assert_int_equal(count_of(rig, member), 10);
+	rig_close(rig);
+}
+
+TEST(other_models_with_the_same_core_get_its_tables)
+{
+	static const struct {
+		const char *part;
+		uint32_t signature;
+	} cases[] = { { "icelake", 0x806C1 }, { "icelake", 0xA0671 }, { "alderlake-e", 0xB06E0 } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct rig *rig =
+			rig_open(cases[i].part, OPTIONS(.model.signature = cases[i].signature));
+
+		assert_string_equal(rig_info(rig).part, cases[i].part);
+		rig_close(rig);
+	}
+}
+
+TEST(the_library_is_of_its_headers_release)
+{
+	assert_string_equal(pmukit_version(), PMUKIT_VERSION);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -428,6 +463,9 @@ int main(void)
 		cmocka_unit_test(cpuid_can_take_away_counters_events_and_branch_records),
 		cmocka_unit_test(generic_events_have_each_parts_encoding),
 		cmocka_unit_test(whatever_encodes_also_opens_and_runs),
+		cmocka_unit_test(a_member_cannot_join_its_own_group_twice),
+		cmocka_unit_test(other_models_with_the_same_core_get_its_tables),
+		cmocka_unit_test(the_library_is_of_its_headers_release),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -65,14 +65,14 @@ TEST(counts_are_64_bits_wide_over_48_bit_counters)
 		struct rig *rig = rig_open(part->name, NULL);
 		struct pmukit_event *counting =
 			rig_start(rig, rig_generic(rig, PMUKIT_INSTRUCTIONS));
-		struct pmukit_event *sampling = start_sampling(rig, ONE_AT(49));
+		struct pmukit_event *sampling = start_sampling(rig, BIT(49));
 
-		run_branches(rig, ONE_AT(49) - 1);
+		run_branches(rig, BIT(49) - 1);
 		assert_int_equal(rig->nr_samples, 0);
-		run_branches(rig, ONE_AT(49) + 6);
+		run_branches(rig, BIT(49) + 6);
 		assert_int_equal(rig->nr_samples, 2);
-		assert_int_equal(count_of(rig, counting), ONE_AT(50) + 5);
-		assert_int_equal(count_of(rig, sampling), ONE_AT(50) + 5);
+		assert_int_equal(count_of(rig, counting), BIT(50) + 5);
+		assert_int_equal(count_of(rig, sampling), BIT(50) + 5);
 		assert_int_equal(rig->nr_unclaimed, 0);
 		rig_close(rig);
 	}
@@ -84,7 +84,7 @@ TEST(period_one_loads_two_and_some_parts_refuse_short_periods)
 
 	start_sampling(rig, 1);
 	assert_int_equal(counter_0(rig), NEGATIVE(2));
-	assert_int_equal(rig_refusal(rig, ATTR(.config = BRANCHES, .period = ONE_AT(63)), NULL),
+	assert_int_equal(rig_refusal(rig, ATTR(.config = BRANCHES, .period = BIT(63)), NULL),
 			 PMUKIT_EPERIOD);
 	rig_close(rig);
 
@@ -133,7 +133,7 @@ TEST(only_a_period_above_the_maximum_is_short)
 	for_each_part(part, PMUKIT_MODEL_INTEL) {
 		for (uint32_t flags = 0; flags <= PMUKIT_CPU_LEGACY_WRITES; flags++) {
 			struct rig *rig = rig_open(part->name, OPTIONS(.driver.flags = flags));
-			uint64_t max = ONE_AT(flags ? 31 : 47) - 1;
+			uint64_t max = BIT(flags ? 31 : 47) - 1;
 			uint64_t periods[] = { 32, 33, 1000, 1001, max - 1, max, max + 1 };
 
 			assert_int_equal(rig_info(rig).max_period, max);
@@ -170,7 +170,7 @@ TEST(the_first_short_overflow_comes_after_13_hours_or_with_legacy_writes_after_a
 		struct rig *rig = rig_open("icelake", OPTIONS(.driver.flags = flags));
 		uint64_t step = flags ? 30000000 : 3600 * UINT64_C(3000000000), steps = 0;
 
-		rig_start(rig, ATTR(.config = CYCLES, .period = ONE_AT(62), .precise = 1));
+		rig_start(rig, ATTR(.config = CYCLES, .period = BIT(62), .precise = 1));
 		for (; !rig->nr_nmis; steps++)
 			run_instructions(rig, step);
 		assert_int_equal(steps, flags ? 72 : 14);
@@ -329,7 +329,7 @@ TEST(frequency_mode_settles_at_the_rate_asked_for)
 		assert_int_equal(rig_refusal(rig, attr, NULL), PMUKIT_EPERIOD);
 		attr.frequency = 4000;
 		event = rig_start(rig, attr);
-		assert_int_equal(pmukit_cpu_needs_tick(&rig->cpu), PMUKIT_TICK_PERIODS);
+		assert_true(pmukit_cpu_needs_tick(&rig->cpu));
 		run_ticks(rig, 10);
 		rig_forget(rig);
 		run_ticks(rig, 25);
@@ -363,7 +363,7 @@ TEST(the_tick_brings_down_a_period_that_is_far_too_long)
 {
 	struct rig *rig = rig_open("zen4", NULL);
 
-	rig_start(rig, ATTR(.config = 0xC2, .period = ONE_AT(62), .frequency = 1000));
+	rig_start(rig, ATTR(.config = 0xC2, .period = BIT(62), .frequency = 1000));
 	run_ticks(rig, 250);
 	rig_forget(rig);
 	run_ticks(rig, 25);
@@ -375,13 +375,13 @@ TEST(the_frequency_estimate_survives_products_beyond_64_bits)
 {
 	struct rig *rig = rig_open("skylake", NULL);
 	struct pmukit_event *event =
-		rig_start(rig, ATTR(.config = BRANCHES, .period = ONE_AT(46), .frequency = 1));
+		rig_start(rig, ATTR(.config = BRANCHES, .period = BIT(46), .frequency = 1));
 
 	/* 2^45 events in a second: an eighth of the way from 2^46 to 2^45. */
 	pmukit_model_idle(rig->model, 1000000000);
-	rig_inject(rig, BRANCHES, 0, ONE_AT(45));
+	rig_inject(rig, BRANCHES, 0, BIT(45));
 	tick(rig);
-	assert_int_equal(rig_read(rig, event).period >> 24, (ONE_AT(46) - ONE_AT(42)) >> 24);
+	assert_int_equal(rig_read(rig, event).period >> 24, (BIT(46) - BIT(42)) >> 24);
 	rig_close(rig);
 }
 
@@ -392,12 +392,12 @@ TEST(the_400th_sample_in_a_tick_throttles_and_no_count_is_lost)
 		struct pmukit_event *event = start_sampling(rig, 100);
 
 		run_branches(rig, 39900);
-		assert_int_equal(pmukit_cpu_needs_tick(&rig->cpu), 0);
+		assert_false(pmukit_cpu_needs_tick(&rig->cpu));
 		run_branches(rig, 60100);
 		assert_int_equal(rig->nr_nmis, 400);
 		assert_int_equal(rig_sample(rig, 398)->flags, 0);
 		assert_int_equal(rig_sample(rig, 399)->flags, PMUKIT_SAMPLE_THROTTLED);
-		assert_int_equal(pmukit_cpu_needs_tick(&rig->cpu), PMUKIT_TICK_PERIODS);
+		assert_true(pmukit_cpu_needs_tick(&rig->cpu));
 		tick(rig);
 		run_branches(rig, 1000);
 		assert_int_equal(rig->nr_samples, 410);
@@ -421,6 +421,18 @@ TEST(a_slow_sampler_is_not_throttled_although_the_host_never_ticks)
 	run_branches(rig, 10000);
 	assert_int_equal(rig->nr_samples, 1000);
 	rig_close(rig);
+}
+
+TEST(a_period_of_one_samples_every_event_only_without_the_shortest_distance)
+{
+	for (int on = 0; on < 2; on++) {
+		struct rig *rig = rig_open_without("zen2", on ? 0 : PMUKIT_FIX_SHORTEST_DISTANCE);
+
+		rig_start(rig, ATTR(.config = INSTRUCTIONS, .period = 1));
+		run_instructions(rig, 100);
+		assert_int_equal(rig->nr_samples, on ? 50 : 100);
+		rig_close(rig);
+	}
 }
 
 int main(void)
@@ -447,6 +459,8 @@ int main(void)
 		cmocka_unit_test(the_frequency_estimate_survives_products_beyond_64_bits),
 		cmocka_unit_test(the_400th_sample_in_a_tick_throttles_and_no_count_is_lost),
 		cmocka_unit_test(a_slow_sampler_is_not_throttled_although_the_host_never_ticks),
+		cmocka_unit_test(
+			a_period_of_one_samples_every_event_only_without_the_shortest_distance),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

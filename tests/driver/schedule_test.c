@@ -156,7 +156,7 @@ TEST(counts_are_exactly_what_happened_while_running)
 
 		for (size_t i = 0; i < ARRAY_SIZE(events); i++)
 			events[i] = rig_start(rig, rig_generic(rig, PMUKIT_BRANCH_INSTRUCTIONS));
-		assert_int_equal(pmukit_cpu_needs_tick(&rig->cpu), PMUKIT_TICK_ROTATION);
+		assert_true(pmukit_cpu_needs_tick(&rig->cpu));
 		run_ticks(rig, 23);
 		for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
 			struct pmukit_reading reading = rig_read(rig, events[i]);
@@ -180,7 +180,7 @@ TEST(rescheduling_an_unchanged_set_touches_no_register)
 
 		rig_start(rig, ATTR(.config = config, .flags = PMUKIT_PINNED));
 		start_raw(rig, config);
-		assert_int_equal(pmukit_cpu_needs_tick(&rig->cpu), 0);
+		assert_false(pmukit_cpu_needs_tick(&rig->cpu));
 		rig_forget(rig);
 		blocked = open_group(rig, config, general);
 		add(rig, NULL, blocked);
@@ -343,7 +343,7 @@ TEST(a_pinned_task_group_that_finds_its_counter_taken_waits_and_says_why)
 	add(rig, task, own);
 	switch_to(rig, task);
 	assert_ptr_equal(why_waiting(own).rival, wide);
-	assert_int_equal(pmukit_cpu_needs_tick(&rig->cpu), 0);
+	assert_false(pmukit_cpu_needs_tick(&rig->cpu));
 	remove_group(rig, wide);
 	assert_true(runs(rig, own));
 	rig_close(rig);
@@ -363,7 +363,7 @@ TEST(on_a_hybrid_part_an_event_runs_only_on_its_own_type_of_core)
 	switch_to(big, task);
 	run_instructions(big, 900);
 	assert_int_equal(why_waiting(on_small).error, PMUKIT_ECORETYPE);
-	assert_int_equal(pmukit_cpu_needs_tick(&big->cpu), 0);
+	assert_false(pmukit_cpu_needs_tick(&big->cpu));
 	switch_to(big, NULL);
 	switch_to(small, task);
 	run_instructions(small, 300);

@@ -4,16 +4,11 @@
 #define TESTS_DRIVER_SUPPORT_H
 
 #include "pmu/rig.h"
-#include "support/array.h"
 
-#include <string.h>
-
-#define TEST(name)   static void name(void **state __attribute__((unused)))
 #define OPTIONS(...) (&(struct rig_options){ __VA_ARGS__ })
 #define REFUSAL	     ((struct pmukit_refusal){ .size = sizeof(struct pmukit_refusal) })
 
-#define ONE_AT(bit) (UINT64_C(1) << (bit))
-#define NEGATIVE(n) (ONE_AT(48) - (n))
+#define NEGATIVE(n) (BIT(48) - (n))
 #define TICK_CYCLES 12000000 /* 4 ms at the model's 3 GHz */
 
 #define PMC	      0xC1
@@ -30,7 +25,7 @@
 #define A_PMC	      0x4C1
 #define DS_AREA	      0x600
 
-#define FIXED(i) ONE_AT(PMUKIT_COUNTER_FIXED(i))
+#define FIXED(i) BIT(PMUKIT_COUNTER_FIXED(i))
 
 #define SLOTS	     0x0400
 #define CYCLES	     0x003C

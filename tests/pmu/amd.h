@@ -4,9 +4,7 @@
 #define TESTS_PMU_AMD_H
 
 #include "pmu/rig.h"
-#include "support/testing.h"
 
-#define BIT(n)	       (UINT64_C(1) << (n))
 #define MINUS(n)       (BIT(48) - (n))
 #define MS	       UINT64_C(1000000)
 #define KERNEL_ADDRESS 0xffffffff81000000

@@ -4,7 +4,6 @@
  * samples must come out as if it had come just before the operation, or just after.
  */
 #include "pmu/rig.h"
-#include "support/testing.h"
 
 #define PERIOD	   1024
 #define HEAD_START 700

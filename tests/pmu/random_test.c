@@ -7,13 +7,11 @@
  * work in every nanosecond, so that a count must be its running time times a known rate.
  */
 #include "pmu/rig.h"
-#include "support/testing.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define KINDS  PMUKIT_WORK_KINDS
-#define BIT(n) (UINT64_C(1) << (n))
+#define KINDS PMUKIT_WORK_KINDS
 
 #define SEEDS	       64 /* the environment's PMUKIT_SEEDS overrides it */
 #define CALLS	       200

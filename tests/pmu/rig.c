@@ -181,7 +181,7 @@ static struct rig *build(const char *part, const struct rig_options *options)
 	rig->config.size = sizeof(rig->config);
 	if (!rig->config.pebs_memory && !chosen.no_pebs_memory) {
 		if (!rig->config.pebs_memory_size)
-			rig->config.pebs_memory_size = PMUKIT_PEBS_HEADER + RIG_PEBS_BUFFER;
+			rig->config.pebs_memory_size = RIG_DS_AREA + RIG_PEBS_BUFFER;
 		rig->config.pebs_memory = rig_allocate(rig, rig->config.pebs_memory_size);
 	}
 	return rig;
@@ -192,6 +192,11 @@ static int probe(struct rig *rig)
 	rig->probe_error = pmukit_cpu_probe(&rig->cpu, &host, rig, &rig->config);
 	rig_forget(rig);
 	return rig->probe_error;
+}
+
+void rig_probe_again(struct rig *rig)
+{
+	assert_int_equal(probe(rig), 0);
 }
 
 struct rig *rig_try_open(const char *part, const struct rig_options *options)

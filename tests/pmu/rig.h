@@ -6,13 +6,13 @@
 #ifndef TESTS_PMU_RIG_H
 #define TESTS_PMU_RIG_H
 
+#include "pmu/bit.h"
+#include "support/testing.h"
+
 #include <pmukit/model.h>
 #include <pmukit/pmukit.h>
-#include <setjmp.h>
-#include <stdarg.h>
 
-#include <cmocka.h>
-
+#define RIG_DS_AREA	 512 /* the head of pebs_memory, before the records */
 #define RIG_PEBS_BUFFER	 (64 * 1024)
 #define RIG_MAX_BRANCHES 32
 #define RIG_MAX_RAW	 16
@@ -78,6 +78,9 @@ struct rig {
 /* Makes a model of @part, and probes it. @options may be NULL. */
 struct rig *rig_open(const char *part, const struct rig_options *options);
 struct rig *rig_try_open(const char *part, const struct rig_options *options);
+
+/* For a driver that is to find what the test has put in the registers. */
+void rig_probe_again(struct rig *rig);
 
 /* With the driver's @workarounds off: enum pmukit_workaround. */
 struct rig *rig_open_without(const char *part, uint64_t workarounds);

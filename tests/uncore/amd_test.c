@@ -19,11 +19,11 @@ TEST(each_generation_has_its_own_wide_event_fields)
 		int error;
 	} cases[] = {
 		{ "fam15h", "amd_nb", 0xF000007E0, 0 },
-		{ "fam15h", "amd_nb", ONE_AT(59), PMUKIT_ECONFIG },
+		{ "fam15h", "amd_nb", BIT(59), PMUKIT_ECONFIG },
 		{ "zen2", "amd_df", 0x1800000F00003807, 0 },
-		{ "zen3", "amd_df", ONE_AT(24), PMUKIT_ECONFIG },
+		{ "zen3", "amd_df", BIT(24), PMUKIT_ECONFIG },
 		{ "zen4", "amd_df", 0x3F0F00FE1F, 0 },
-		{ "zen4", "amd_df", ONE_AT(59), PMUKIT_ECONFIG },
+		{ "zen4", "amd_df", BIT(59), PMUKIT_ECONFIG },
 		{ "zen4", "amd_df", 0xFF, 0 },
 	};
 
@@ -89,8 +89,8 @@ TEST(each_l3_has_an_owner_of_its_own)
 	rig_online(rig, 1);
 	assert_int_equal(rig_read(near).cpu, 1);
 	assert_int_equal(rig_read(fabric).cpu, 3);
-	assert_int_not_equal(rig->deadline[1], PMUKIT_UNCORE_NEVER);
-	assert_int_not_equal(rig->deadline[3], PMUKIT_UNCORE_NEVER);
+	assert_int_not_equal(rig->board.deadlines[1], PMUKIT_UNCORE_NEVER);
+	assert_int_not_equal(rig->board.deadlines[3], PMUKIT_UNCORE_NEVER);
 	rig_close(rig);
 }
 
@@ -99,11 +99,11 @@ TEST(the_active_memory_controllers_have_their_registers_in_sequence_and_enable_i
 	struct rig *rig = rig_open("zen4", &(struct rig_options){ .model.present = 0x851 });
 	uint32_t id[4], each;
 
-	pmukit_uncore_model_cpuid(rig->model, PERFMON_LEAF, 0, id);
+	pmukit_uncore_model_cpuid(rig->board.model, PERFMON_LEAF, 0, id);
 	each = (id[1] >> 16 & 0x3F) / 4;
-	assert_int_equal(rig_info(rig, "amd_umc_3").counters, ONE_AT(each) - 1);
-	assert_int_equal(rig_info(rig, "amd_df").counters, ONE_AT(id[1] >> 10 & 0x3F) - 1);
-	assert_int_equal(pmukit_uncore_find(rig->uncore, "amd_umc_4"), -PMUKIT_ENOEVENT);
+	assert_int_equal(rig_info(rig, "amd_umc_3").counters, BIT(each) - 1);
+	assert_int_equal(rig_info(rig, "amd_df").counters, BIT(id[1] >> 10 & 0x3F) - 1);
+	assert_int_equal(pmukit_uncore_find(rig->board.driver, "amd_umc_4"), -PMUKIT_ENOEVENT);
 	rig_start(rig, "amd_umc_3", ATTR(.config = UMC_READS));
 	assert_int_equal(rig_msr(rig, 0, UMC_CONTROL(3 * each)), 0x8000010A);
 	rig_close(rig);
@@ -111,19 +111,19 @@ TEST(the_active_memory_controllers_have_their_registers_in_sequence_and_enable_i
 
 TEST(a_memory_controllers_counter_is_set_back_before_it_can_saturate)
 {
-	const uint64_t late = ONE_AT(47) + ONE_AT(45);
-	const uint64_t between_polls[] = { ONE_AT(46) - 1, late, ONE_AT(47) - 1, late };
+	const uint64_t late = BIT(47) + BIT(45);
+	const uint64_t between_polls[] = { BIT(46) - 1, late, BIT(47) - 1, late };
 	struct rig *rig = rig_open("zen4", NULL);
 	struct pmukit_uncore_attr attr = { .config = UMC_READS };
 	struct pmukit_uncore_event *event;
 
-	rig_set_msr(rig, 0, UMC_CONTROL(0) + 1, ONE_AT(48) - 5);
+	rig_set_msr(rig, 0, UMC_CONTROL(0) + 1, BIT(48) - 5);
 	event = rig_start(rig, "amd_umc_0", attr);
 	for (int poll = 0; poll < 12; poll++) {
 		rig_inject(rig, "amd_umc_0", attr, between_polls[poll % 4]);
 		rig_elapse(rig, rig_info(rig, "amd_umc_0").poll_ns);
 	}
-	assert_int_equal(count_of(event), 3 * (ONE_AT(47) + ONE_AT(46) + 2 * late - 2));
+	assert_int_equal(count_of(event), 3 * (BIT(47) + BIT(46) + 2 * late - 2));
 	assert_int_equal(rig_read(event).flags, 0);
 	rig_close(rig);
 }
@@ -134,12 +134,12 @@ TEST(a_saturated_counter_is_reported_and_counts_again)
 	struct pmukit_uncore_attr attr = { .config = UMC_READS };
 	struct pmukit_uncore_event *event = rig_start(rig, "amd_umc_0", attr);
 
-	rig_inject(rig, "amd_umc_0", attr, ONE_AT(48) + 1000);
-	assert_int_equal(count_of(event), ONE_AT(48) - 1);
+	rig_inject(rig, "amd_umc_0", attr, BIT(48) + 1000);
+	assert_int_equal(count_of(event), BIT(48) - 1);
 	assert_int_equal(rig_read(event).flags, PMUKIT_UNCORE_MAY_BE_SHORT);
 	rig_inject(rig, "amd_umc_0", attr, 6);
-	assert_int_equal(count_of(event), ONE_AT(48) + 5);
-	pmukit_uncore_model_clear_diagnostic(rig->model);
+	assert_int_equal(count_of(event), BIT(48) + 5);
+	pmukit_uncore_model_clear_diagnostic(rig->board.model);
 	rig_close(rig);
 }
 
@@ -170,7 +170,7 @@ TEST(a_package_with_more_memory_controllers_adds_pmus_when_it_comes_online)
 	uint32_t last = rig_pmu(rig, "amd_umc_1");
 
 	rig_online(rig, RIG_CPU(0, 0));
-	assert_int_equal(pmukit_uncore_find(rig->uncore, "amd_umc_2"), -PMUKIT_ENOEVENT);
+	assert_int_equal(pmukit_uncore_find(rig->board.driver, "amd_umc_2"), -PMUKIT_ENOEVENT);
 	rig_online(rig, RIG_CPU(1, 0));
 	assert_int_equal(rig_pmu(rig, "amd_umc_1"), last);
 	assert_true(rig_pmu(rig, "amd_umc_2") > last);

@@ -31,7 +31,7 @@ static struct pmukit_uncore_event *start_stream(struct rig *rig, struct stream *
 
 static uint64_t wraps(const struct rig *rig)
 {
-	return pmukit_uncore_model_statistic(rig->model, PMUKIT_UNCORE_MODEL_WRAPS);
+	return pmukit_uncore_model_statistic(rig->board.model, PMUKIT_UNCORE_MODEL_WRAPS);
 }
 
 TEST(the_timer_accumulates_three_wraps_of_44_bits_and_sampling_is_refused)
@@ -42,7 +42,7 @@ TEST(the_timer_accumulates_three_wraps_of_44_bits_and_sampling_is_refused)
 
 	rig_elapse(rig, 900 * SECOND);
 	assert_int_equal(wraps(rig), 3);
-	assert_true(occupancy.total > 3 * ONE_AT(44));
+	assert_true(occupancy.total > 3 * BIT(44));
 	assert_int_equal(count_of(event), occupancy.total);
 	assert_int_equal(rig_read(event).flags, 0);
 	/* Bit 20 would ask for an interrupt. */
@@ -82,8 +82,8 @@ TEST(a_fixed_counter_wraps_at_its_own_width)
 	struct pmukit_uncore_event *event = rig_start(rig, "uncore_ubox", attr);
 
 	for (uint64_t i = 1; i <= 3; i++) {
-		rig_inject(rig, "uncore_ubox", attr, ONE_AT(47) + 1);
-		assert_int_equal(count_of(event), i * (ONE_AT(47) + 1));
+		rig_inject(rig, "uncore_ubox", attr, BIT(47) + 1);
+		assert_int_equal(count_of(event), i * (BIT(47) + 1));
 	}
 	rig_close(rig);
 }
@@ -117,7 +117,7 @@ static void expect_freezing(const char *part, const char *pmu, uint32_t box, uin
 	rig_set_msr(rig, 0, box, 0x100);
 	rig_inject(rig, pmu, attr, 3);
 	assert_int_equal(count_of(event), values[1] == 0x100 ? 100 : 103);
-	pmukit_uncore_model_clear_diagnostic(rig->model);
+	pmukit_uncore_model_clear_diagnostic(rig->board.model);
 	rig_close(rig);
 }
 
@@ -241,7 +241,7 @@ TEST(the_client_memory_controller_is_exact_at_its_full_bandwidth)
 	struct pmukit_uncore_event *event = start_stream(rig, &reads);
 
 	rig_elapse(rig, 60 * SECOND);
-	assert_true(reads.total > 5 * ONE_AT(32));
+	assert_true(reads.total > 5 * BIT(32));
 	assert_int_equal(count_of(event), reads.total);
 	assert_int_equal(rig_writes(rig, RIG_ANY_ADDRESS), 0);
 	rig_close(rig);
@@ -258,7 +258,7 @@ TEST(a_reading_says_when_the_timer_was_late_enough_to_miss_a_wrap)
 	assert_int_equal(count_of(event), port.total);
 	assert_int_equal(rig_read(event).flags, 0);
 	rig_elapse(rig, 18 * SECOND);
-	assert_int_equal(count_of(event), port.total - ONE_AT(36));
+	assert_int_equal(count_of(event), port.total - BIT(36));
 	assert_int_equal(rig_read(event).flags, PMUKIT_UNCORE_MAY_BE_SHORT);
 	rig_close(rig);
 }
@@ -291,7 +291,7 @@ TEST(one_wake_up_polls_all_boxes_of_a_type_and_an_idle_machine_has_none)
 	assert_int_equal(rig->nr_accesses, 20);
 	take_away(first);
 	take_away(second);
-	assert_int_equal(rig->deadline[0], PMUKIT_UNCORE_NEVER);
+	assert_int_equal(rig->board.deadlines[0], PMUKIT_UNCORE_NEVER);
 	rig_close(rig);
 }
 
@@ -302,11 +302,11 @@ TEST(a_change_does_not_cancel_a_poll_that_is_overdue)
 	uint64_t deadline;
 
 	start_stream(rig, &port);
-	deadline = rig->deadline[0];
+	deadline = rig->board.deadlines[0];
 	rig->hold_timers = true;
 	rig_elapse(rig, deadline + 1);
 	rig_start(rig, IIO_FREE, port.attr);
-	assert_int_equal(rig->deadline[0], deadline);
+	assert_int_equal(rig->board.deadlines[0], deadline);
 	rig_close(rig);
 }
 

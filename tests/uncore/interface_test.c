@@ -46,8 +46,9 @@ TEST(each_refusal_names_its_cause_and_changes_nothing)
 
 		attr.size = sizeof(attr);
 		attr.pmu = rig_pmu(rig, cases[i].pmu);
-		assert_int_equal(-pmukit_uncore_event_open(rig->uncore, &event, &attr, NULL, &why),
-				 cases[i].error);
+		assert_int_equal(
+			-pmukit_uncore_event_open(rig->board.driver, &event, &attr, NULL, &why),
+			cases[i].error);
 		assert_int_equal(why.error, cases[i].error);
 		assert_int_equal(why.bits, cases[i].bits);
 		assert_ptr_equal(why.event, &event);
@@ -68,9 +69,9 @@ TEST(calls_in_the_wrong_state_are_refused)
 	assert_int_equal(rig_refusal(rig, CBOX, ATTR(.flags = PMUKIT_PINNED), leader),
 			 PMUKIT_EINVAL);
 	assert_int_equal(rig_refusal(rig, "uncore_cbox_1", attr, leader), PMUKIT_EINVAL);
-	assert_int_equal(pmukit_uncore_event_open(rig->uncore, member, &attr, leader, NULL),
+	assert_int_equal(pmukit_uncore_event_open(rig->board.driver, member, &attr, leader, NULL),
 			 -PMUKIT_ESTATE);
-	assert_int_equal(pmukit_uncore_event_open(rig->uncore, leader, &attr, leader, NULL),
+	assert_int_equal(pmukit_uncore_event_open(rig->board.driver, leader, &attr, leader, NULL),
 			 -PMUKIT_ESTATE);
 	assert_int_equal(pmukit_uncore_group_add(member, NULL), -PMUKIT_ESTATE);
 	assert_int_equal(pmukit_uncore_group_remove(leader), -PMUKIT_ESTATE);
@@ -81,9 +82,9 @@ TEST(calls_in_the_wrong_state_are_refused)
 	assert_int_equal(pmukit_uncore_event_close(member), -PMUKIT_ESTATE);
 	assert_int_equal(rig_refusal(rig, CBOX, attr, leader), PMUKIT_ESTATE);
 
-	assert_int_equal(pmukit_uncore_cpu_online(rig->uncore, 0), -PMUKIT_ESTATE);
+	assert_int_equal(pmukit_uncore_cpu_online(rig->board.driver, 0), -PMUKIT_ESTATE);
 	rig_offline(rig, 1);
-	assert_int_equal(pmukit_uncore_cpu_offline(rig->uncore, 1), -PMUKIT_ESTATE);
+	assert_int_equal(pmukit_uncore_cpu_offline(rig->board.driver, 1), -PMUKIT_ESTATE);
 	rig_close(rig);
 }
 
@@ -92,13 +93,16 @@ TEST(unknown_cpus_pmus_and_names_are_refused)
 	static const char *const names[] = { "", "uncore_cbox", "uncore_cbox_00", "uncore_ha_0" };
 	struct rig *rig = rig_open("sandybridge-ep", NULL);
 
-	assert_int_equal(pmukit_uncore_cpu_online(rig->uncore, rig->nr_cpus), -PMUKIT_EINVAL);
-	assert_int_equal(pmukit_uncore_cpu_offline(rig->uncore, UINT32_MAX), -PMUKIT_EINVAL);
-	assert_int_equal(pmukit_uncore_timer(rig->uncore, rig->nr_cpus), -PMUKIT_EINVAL);
-	assert_int_equal(pmukit_uncore_owner(rig->uncore, 0, rig->nr_cpus), -PMUKIT_EINVAL);
-	assert_int_equal(pmukit_uncore_owner(rig->uncore, UINT32_MAX, 0), -PMUKIT_ENOEVENT);
+	assert_int_equal(pmukit_uncore_cpu_online(rig->board.driver, rig->board.nr_cpus),
+			 -PMUKIT_EINVAL);
+	assert_int_equal(pmukit_uncore_cpu_offline(rig->board.driver, UINT32_MAX), -PMUKIT_EINVAL);
+	assert_int_equal(pmukit_uncore_timer(rig->board.driver, rig->board.nr_cpus),
+			 -PMUKIT_EINVAL);
+	assert_int_equal(pmukit_uncore_owner(rig->board.driver, 0, rig->board.nr_cpus),
+			 -PMUKIT_EINVAL);
+	assert_int_equal(pmukit_uncore_owner(rig->board.driver, UINT32_MAX, 0), -PMUKIT_ENOEVENT);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		assert_int_equal(pmukit_uncore_find(rig->uncore, names[i]), -PMUKIT_ENOEVENT);
+		assert_int_equal(pmukit_uncore_find(rig->board.driver, names[i]), -PMUKIT_ENOEVENT);
 	rig_close(rig);
 }
 
@@ -109,7 +113,8 @@ TEST(a_closed_member_can_be_freed_and_its_counter_used_again)
 	struct pmukit_uncore_event *leader = rig_event(rig, CBOX, ATTR(.config = FREE_CODE), NULL);
 	struct pmukit_uncore_event *member = malloc(sizeof(*member)), *last;
 
-	assert_int_equal(pmukit_uncore_event_open(rig->uncore, member, &attr, leader, NULL), 0);
+	assert_int_equal(pmukit_uncore_event_open(rig->board.driver, member, &attr, leader, NULL),
+			 0);
 	last = rig_event(rig, CBOX, ATTR(.config = 0x1B), leader);
 	assert_int_equal(pmukit_uncore_event_close(member), 0);
 	free(member);
@@ -133,18 +138,22 @@ TEST(structs_from_older_and_newer_callers_work)
 	struct pmukit_uncore_event event;
 
 	newer.attr.size = offsetof(struct pmukit_uncore_attr, config1);
-	assert_int_equal(pmukit_uncore_event_open(rig->uncore, &event, &newer.attr, NULL, NULL), 0);
+	assert_int_equal(
+		pmukit_uncore_event_open(rig->board.driver, &event, &newer.attr, NULL, NULL), 0);
 	newer.attr.size = sizeof(newer);
 	newer.attr.period = 0;
-	assert_int_equal(pmukit_uncore_event_open(rig->uncore, &event, &newer.attr, NULL, NULL), 0);
-	assert_int_equal(pmukit_uncore_event_open(rig->uncore, &event, &newer.attr, NULL, &bad_why),
-			 -PMUKIT_ESIZE);
+	assert_int_equal(
+		pmukit_uncore_event_open(rig->board.driver, &event, &newer.attr, NULL, NULL), 0);
+	assert_int_equal(
+		pmukit_uncore_event_open(rig->board.driver, &event, &newer.attr, NULL, &bad_why),
+		-PMUKIT_ESIZE);
 	newer.later = 1;
-	assert_int_equal(pmukit_uncore_event_open(rig->uncore, &event, &newer.attr, NULL, NULL),
-			 -PMUKIT_ESIZE);
+	assert_int_equal(
+		pmukit_uncore_event_open(rig->board.driver, &event, &newer.attr, NULL, NULL),
+		-PMUKIT_ESIZE);
 	assert_int_equal(pmukit_uncore_group_add(&event, &bad_why), -PMUKIT_ESIZE);
 	assert_int_equal(pmukit_uncore_group_why(&event, &bad_why), -PMUKIT_ESIZE);
-	assert_int_equal(pmukit_uncore_describe(rig->uncore, 0, &bad_info), -PMUKIT_ESIZE);
+	assert_int_equal(pmukit_uncore_describe(rig->board.driver, 0, &bad_info), -PMUKIT_ESIZE);
 
 	add(&event);
 	rig_inject(rig, CBOX, newer.attr, 5);

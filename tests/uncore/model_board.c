@@ -55,7 +55,7 @@ int board_run_tests(const char *name, const struct CMUnitTest *tests, size_t cou
 {
 	struct CMUnitTest checked[64];
 
-	if (count > LENGTH(checked))
+	if (count > ARRAY_SIZE(checked))
 		abort();
 	for (size_t i = 0; i < count; i++) {
 		checked[i] = tests[i];
@@ -66,30 +66,17 @@ int board_run_tests(const char *name, const struct CMUnitTest *tests, size_t cou
 
 uint64_t board_read(uint32_t space, uint64_t address, uint32_t bytes)
 {
-	uint64_t value = 0;
-	uint32_t dword = 0;
-	int error;
+	struct uncore_access access = { space, false, 0, board_package, bytes, address, 0 };
 
-	if (space == IN_MSR)
-		error = pmukit_uncore_model_read_msr(board, board_package, (uint32_t)address,
-						     &value);
-	else if (space == IN_PCI)
-		error = pmukit_uncore_model_read_pci(board, (uint32_t)address, &dword);
-	else
-		error = pmukit_uncore_model_read_mmio(board, address, bytes, &value);
-	if (error)
+	if (uncore_model_access(board, &access))
 		fail_msg("reading %#x faults", (uint32_t)address);
-	return value | dword;
+	return access.value;
 }
 
 int board_try_write(uint32_t space, uint64_t address, uint32_t bytes, uint64_t value)
 {
-	if (space == IN_MSR)
-		return pmukit_uncore_model_write_msr(board, board_package, (uint32_t)address,
-						     value);
-	if (space == IN_PCI)
-		return pmukit_uncore_model_write_pci(board, (uint32_t)address, (uint32_t)value);
-	return pmukit_uncore_model_write_mmio(board, address, bytes, value);
+	return uncore_model_access(board, &(struct uncore_access){ space, true, 0, board_package,
+								   bytes, address, value });
 }
 
 void board_write(uint32_t space, uint64_t address, uint32_t bytes, uint64_t value)

@@ -3,17 +3,15 @@
 #ifndef TESTS_UNCORE_MODEL_BOARD_H
 #define TESTS_UNCORE_MODEL_BOARD_H
 
+#include "measure/uncore/board.h"
+#include "pmu/bit.h"
+#include "support/testing.h"
+
 #include <pmukit/uncore_model.h>
-#include <setjmp.h>
-#include <stdarg.h>
 
-#include <cmocka.h>
-
-#define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
-#define BIT(n)	      (UINT64_C(1) << (n))
-#define ENABLE	      BIT(22)
-#define PCI	      PMUKIT_UNCORE_MODEL_PCI_ADDRESS
-#define ALL_BOXES     PMUKIT_UNCORE_MODEL_ALL_BOXES
+#define ENABLE	  BIT(22)
+#define PCI	  PMUKIT_UNCORE_MODEL_PCI_ADDRESS
+#define ALL_BOXES PMUKIT_UNCORE_MODEL_ALL_BOXES
 
 #define OPTIONS(...) ((struct pmukit_uncore_model_options){ __VA_ARGS__ })
 #define EVENT(type_, ...)                     \

@@ -69,10 +69,9 @@ static void switch_on(const char *part)
 		set_msr(0x391, 0x2000000f);
 }
 
-static void each_type_counts_in_its_last_counter_and_wraps_at_its_width(void **state)
+TEST(each_type_counts_in_its_last_counter_and_wraps_at_its_width)
 {
-	(void)state;
-	for (size_t i = 0; i < LENGTH(last_counters); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(last_counters); i++) {
 		const struct last_counter *row = &last_counters[i];
 		uint64_t config = 0x77 | (row->fields >> 56 & 3 ? row->fields >> 40 << 40 : 0);
 		const struct pmukit_uncore_model_event *event =
@@ -94,10 +93,9 @@ static void each_type_counts_in_its_last_counter_and_wraps_at_its_width(void **s
 	}
 }
 
-static void a_control_keeps_its_fields_and_faults_on_other_bits(void **state)
+TEST(a_control_keeps_its_fields_and_faults_on_other_bits)
 {
-	(void)state;
-	for (size_t i = 0; i < LENGTH(last_counters); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(last_counters); i++) {
 		const struct last_counter *row = &last_counters[i];
 
 		board_reset(row->part);
@@ -112,9 +110,8 @@ static void a_control_keeps_its_fields_and_faults_on_other_bits(void **state)
 	}
 }
 
-static void a_counter_takes_any_value_that_fits_it(void **state)
+TEST(a_counter_takes_any_value_that_fits_it)
 {
-	(void)state;
 	board_reset(SNB_EP);
 	set_msr(0xd16, 0xfffffffffff);
 	board_expect_fault(board_try_write(IN_MSR, 0xd16, 8, BIT(44)), 0xd16);
@@ -127,11 +124,10 @@ static void a_counter_takes_any_value_that_fits_it(void **state)
 	assert_int_equal(read_counter(IN_PCI, PCI(0, 16, 0, 0xa0)), 0xffff00000007);
 }
 
-static void a_carry_between_two_dword_reads_tears_the_value(void **state)
+TEST(a_carry_between_two_dword_reads_tears_the_value)
 {
 	uint64_t low;
 
-	(void)state;
 	board_reset(SNB_EP);
 	set_pci(PCI(0, 16, 0, 0xd8), 0x400304);
 	board_inject(EVENT("uncore_imc", .config = 0x304), 0xffffffff);
@@ -140,7 +136,7 @@ static void a_carry_between_two_dword_reads_tears_the_value(void **state)
 	assert_int_equal(pci(PCI(0, 16, 0, 0xa4)) << 32 | low, 0x1ffffffff);
 }
 
-static void each_fixed_counter_counts_its_clock_in_48_bits(void **state)
+TEST(each_fixed_counter_counts_its_clock_in_48_bits)
 {
 	static const struct {
 		const char *part, *type;
@@ -158,8 +154,7 @@ static void each_fixed_counter_counts_its_clock_in_48_bits(void **state)
 		{ "icelake-sp", "uncore_imc", IN_MMIO, 0xfba22854, 0xfba22838, ENABLE, 800 },
 	};
 
-	(void)state;
-	for (size_t i = 0; i < LENGTH(rows); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
 		switch_on(rows[i].part);
 		pmukit_uncore_model_elapse(board, 5000);
 		board_expect_fault(board_try_write(rows[i].space, rows[i].control, 4, 0xff),
@@ -174,9 +169,8 @@ static void each_fixed_counter_counts_its_clock_in_48_bits(void **state)
 	}
 }
 
-static void the_fixed_counters_name_in_a_general_control_is_a_misuse(void **state)
+TEST(the_fixed_counters_name_in_a_general_control_is_a_misuse)
 {
-	(void)state;
 	board_reset(SKX);
 	set_msr(0x705, 0x4000ff);
 	pmukit_uncore_model_elapse(board, 1000);
@@ -184,9 +178,8 @@ static void the_fixed_counters_name_in_a_general_control_is_a_misuse(void **stat
 	assert_int_equal(msr(0x709), 0);
 }
 
-static void nehalem_needs_a_global_bit_for_each_counter(void **state)
+TEST(nehalem_needs_a_global_bit_for_each_counter)
 {
-	(void)state;
 	board_reset("nehalem");
 	set_msr(0x3c0, 0x400f2c);
 	set_msr(0x3c1, 0x400f2c);
@@ -200,9 +193,8 @@ static void nehalem_needs_a_global_bit_for_each_counter(void **state)
 	board_expect_fault(board_try_write(IN_MSR, 0x391, 8, BIT(29)), 0x391);
 }
 
-static void one_global_bit_runs_all_of_sandy_bridge_but_its_memory_counters(void **state)
+TEST(one_global_bit_runs_all_of_sandy_bridge_but_its_memory_counters)
 {
-	(void)state;
 	board_reset("sandybridge");
 	set_msr(0x3b2, 0x408081);
 	set_msr(0x391, 0xf);
@@ -224,9 +216,8 @@ static uint64_t counted_under(uint32_t box_control, uint32_t counter, uint64_t v
 	return msr(counter) - before;
 }
 
-static void sandy_bridge_ep_freezes_only_with_freeze_enable(void **state)
+TEST(sandy_bridge_ep_freezes_only_with_freeze_enable)
 {
-	(void)state;
 	board_reset(SNB_EP);
 	set_msr(0xd10, ENABLE);
 	set_msr(0xd30, ENABLE);
@@ -238,9 +229,8 @@ static void sandy_bridge_ep_freezes_only_with_freeze_enable(void **state)
 	assert_int_equal(msr(0xd36), 9);
 }
 
-static void skylake_sp_freezes_with_one_bit(void **state)
+TEST(skylake_sp_freezes_with_one_bit)
 {
-	(void)state;
 	board_reset(SKX);
 	set_msr(0xe01, ENABLE);
 	assert_int_equal(counted_under(0xe00, 0xe08, 0), 3);
@@ -249,9 +239,8 @@ static void skylake_sp_freezes_with_one_bit(void **state)
 	board_expect_fault(board_try_write(IN_MSR, 0xe00, 8, 0x10000), 0xe00);
 }
 
-static void reset_bits_act_once_and_read_as_zero(void **state)
+TEST(reset_bits_act_once_and_read_as_zero)
 {
-	(void)state;
 	board_reset(SKX);
 	set_msr(0xe01, ENABLE);
 	set_msr(0xe08, 5);
@@ -269,13 +258,12 @@ static void reset_bits_act_once_and_read_as_zero(void **state)
 	assert_int_equal(msr(0xe00), 0x100);
 }
 
-static void an_event_on_a_forbidden_counter_counts_nothing(void **state)
+TEST(an_event_on_a_forbidden_counter_counts_nothing)
 {
 	static const uint8_t rows[][2] = { { 0x11, 0x1 }, { 0x12, 0x3 }, { 0x1c, 0xc },
 					   { 0x1f, 0xe }, { 0x36, 0x1 }, { 0x40, 0xf } };
 
-	(void)state;
-	for (size_t i = 0; i < LENGTH(rows); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
 		for (uint32_t counter = 0; counter < 4; counter++) {
 			bool allowed = rows[i][1] >> counter & 1;
 
@@ -289,7 +277,7 @@ static void an_event_on_a_forbidden_counter_counts_nothing(void **state)
 	}
 }
 
-static void each_free_running_counter_is_always_on_and_read_only(void **state)
+TEST(each_free_running_counter_is_always_on_and_read_only)
 {
 	static const struct {
 		const char *part, *type;
@@ -309,8 +297,7 @@ static void each_free_running_counter_is_always_on_and_read_only(void **state)
 		{ "icelake-sp", "uncore_imc_free_running", 3, 0x31ff, IN_MMIO, 0xfbb822a8, 48 },
 	};
 
-	(void)state;
-	for (size_t i = 0; i < LENGTH(rows); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
 		uint32_t bytes = rows[i].width > 32 ? 8 : 4;
 
 		board_reset(rows[i].part);
@@ -323,12 +310,11 @@ static void each_free_running_counter_is_always_on_and_read_only(void **state)
 	}
 }
 
-static void an_amd_memory_counter_saturates_until_it_is_written(void **state)
+TEST(an_amd_memory_counter_saturates_until_it_is_written)
 {
 	const struct pmukit_uncore_model_event *reads =
 		EVENT("amd_umc", .config = 0x10a, .box = 11);
 
-	(void)state;
 	board_reset("zen4");
 	board_expect_fault(board_try_write(IN_MSR, 0xc001085e, 8, ENABLE), 0xc001085e);
 	set_msr(0xc001085e, 0x8000010a);
@@ -343,17 +329,16 @@ static void an_amd_memory_counter_saturates_until_it_is_written(void **state)
 	assert_int_equal(msr(0xc001085f), 100);
 }
 
-static void rdpmc_reads_the_fabric_on_both_sides_of_the_l3(void **state)
+TEST(rdpmc_reads_the_fabric_on_both_sides_of_the_l3)
 {
 	static const uint32_t rows[][2] = { { 6, 0xc0010241 },	{ 9, 0xc0010247 },
 					    { 10, 0xc0010231 }, { 15, 0xc001023b },
 					    { 16, 0xc0010249 }, { 27, 0xc001025f } };
 	uint64_t value;
 
-	(void)state;
 	board_reset_with("zen5", OPTIONS(.packages = 2));
 	board_package = 1;
-	for (size_t i = 0; i < LENGTH(rows); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
 		set_msr(rows[i][1], 100 + i);
 		assert_int_equal(pmukit_uncore_model_read_pmc(board, 1, rows[i][0], &value), 0);
 		assert_int_equal(value, 100 + i);
@@ -362,11 +347,10 @@ static void rdpmc_reads_the_fabric_on_both_sides_of_the_l3(void **state)
 	board_expect_fault(pmukit_uncore_model_read_pmc(board, 1, 0, &value), 0);
 }
 
-static void a_missing_register_or_a_wrong_size_faults(void **state)
+TEST(a_missing_register_or_a_wrong_size_faults)
 {
 	uint64_t value = 1;
 
-	(void)state;
 	board_reset_with(SNB_EP, OPTIONS(.cores = 6));
 	board_expect_fault(pmukit_uncore_model_read_msr(board, 0, 0xdc4, &value), 0xdc4);
 	assert_int_equal(value, 0);
@@ -410,5 +394,5 @@ int main(void)
 		cmocka_unit_test(a_missing_register_or_a_wrong_size_faults),
 	};
 
-	return board_run_tests("uncore counters", tests, LENGTH(tests));
+	return board_run_tests("uncore counters", tests, ARRAY_SIZE(tests));
 }

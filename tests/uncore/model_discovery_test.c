@@ -10,13 +10,12 @@ static uint32_t cpuid(uint32_t leaf, uint32_t subleaf, unsigned int which)
 	return registers[which];
 }
 
-static void parts_with_a_core_model_have_its_identity(void **state)
+TEST(parts_with_a_core_model_have_its_identity)
 {
 	static uint64_t storage[PMUKIT_MODEL_MAX_SIZE / 8];
 	const struct pmukit_uncore_model_part *part;
 	size_t compared = 0;
 
-	(void)state;
 	for (size_t i = 0; (part = pmukit_uncore_model_part_at(i)); i++) {
 		struct pmukit_model_options options = {
 			.size = sizeof(options), .part = pmukit_model_part_named(part->name)
@@ -38,22 +37,20 @@ static void parts_with_a_core_model_have_its_identity(void **state)
 	assert_int_equal(cpuid(1, 0, 0), 0x106a5);
 }
 
-static void other_names_find_no_part(void **state)
+TEST(other_names_find_no_part)
 {
-	(void)state;
 	assert_null(pmukit_uncore_model_part_named("skylake"));
 	assert_null(pmukit_uncore_model_part_named("zen44"));
 	assert_null(pmukit_uncore_model_part_named(NULL));
 	assert_null(pmukit_uncore_model_type_at(NULL, 0));
 }
 
-static void a_part_lists_its_box_types(void **state)
+TEST(a_part_lists_its_box_types)
 {
 	const struct pmukit_uncore_model_part *part = pmukit_uncore_model_part_named("skylake-sp");
 	const struct pmukit_uncore_model_type *type;
 	uint32_t boxes = 0, counters = 0;
 
-	(void)state;
 	board_reset("skylake-sp");
 	for (size_t i = 0; (type = pmukit_uncore_model_type_at(part, i)); i++) {
 		boxes += pmukit_uncore_model_boxes(board, type->name);
@@ -64,7 +61,7 @@ static void a_part_lists_its_box_types(void **state)
 	assert_int_equal(pmukit_uncore_model_boxes(board, "uncore_cbox"), 0);
 }
 
-static void bad_storage_and_options_are_refused(void **state)
+TEST(bad_storage_and_options_are_refused)
 {
 	static uint64_t storage[PMUKIT_UNCORE_MODEL_MAX_SIZE / 8];
 	struct pmukit_uncore_model *model = (void *)storage;
@@ -84,8 +81,7 @@ static void bad_storage_and_options_are_refused(void **state)
 	} newer = { { .size = sizeof(newer), .part = part, .packages = 8 }, 0 };
 	size_t needed = pmukit_uncore_model_size(&newer.known);
 
-	(void)state;
-	for (size_t i = 0; i < LENGTH(bad); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
 		assert_int_equal(pmukit_uncore_model_size(&bad[i]), 0);
 		assert_int_equal(pmukit_uncore_model_init(model, sizeof(storage), &bad[i]),
 				 -PMUKIT_MODEL_EOPTIONS);
@@ -102,9 +98,8 @@ static void bad_storage_and_options_are_refused(void **state)
 			 -PMUKIT_MODEL_EOPTIONS);
 }
 
-static void cboxes_follow_the_cores_up_to_a_limit(void **state)
+TEST(cboxes_follow_the_cores_up_to_a_limit)
 {
-	(void)state;
 	board_reset_with("sandybridge-ep", OPTIONS(.cores = 6));
 	assert_int_equal(pmukit_uncore_model_boxes(board, "uncore_cbox"), 6);
 	assert_int_equal(cpuid(4, 0, 0) >> 26, 5);
@@ -117,9 +112,8 @@ static void cboxes_follow_the_cores_up_to_a_limit(void **state)
 	assert_int_equal(pmukit_uncore_model_boxes(board, "uncore_cbox"), 4);
 }
 
-static void amd_announces_its_units_in_cpuid(void **state)
+TEST(amd_announces_its_units_in_cpuid)
 {
-	(void)state;
 	board_reset("fam15h");
 	assert_int_equal(cpuid(0x80000001, 0, 2) & 0x11000000, 0x01000000);
 	board_reset("zen3");
@@ -155,7 +149,7 @@ static unsigned int scan_bus(uint32_t bus, uint32_t id, uint32_t *found)
 	return count;
 }
 
-static void a_scan_finds_each_function_once_in_each_package(void **state)
+TEST(a_scan_finds_each_function_once_in_each_package)
 {
 	static const struct {
 		const char *part;
@@ -171,8 +165,7 @@ static void a_scan_finds_each_function_once_in_each_package(void **state)
 		{ "icelake-sp", { 0x3450, 0x3451 } },
 	};
 
-	(void)state;
-	for (size_t i = 0; i < LENGTH(rows); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
 		board_reset_with(rows[i].part, OPTIONS(.packages = 3));
 		for (const uint32_t *id = rows[i].ids; *id; id++) {
 			unsigned int expected = 0, seen = 0;
@@ -203,7 +196,7 @@ static int package_by_the_map(uint32_t bus, int direction, uint32_t ubox, uint32
 	return package;
 }
 
-static void the_node_map_leads_from_a_box_to_its_package(void **state)
+TEST(the_node_map_leads_from_a_box_to_its_package)
 {
 	static const struct {
 		const char *part;
@@ -214,7 +207,6 @@ static void the_node_map_leads_from_a_box_to_its_package(void **state)
 		{ "skylake-sp", 0x204a, 0x2014, 0xc0, -1 },
 	};
 
-	(void)state;
 	for (uint32_t i = 0; i < 2 * 2 * 8; i++) {
 		uint32_t row = i % 2, packages = i / 4 + 1, seen = 0, box = 0;
 
@@ -236,9 +228,8 @@ static void the_node_map_leads_from_a_box_to_its_package(void **state)
 	}
 }
 
-static void two_sandy_bridge_ep_packages_have_the_usual_buses(void **state)
+TEST(two_sandy_bridge_ep_packages_have_the_usual_buses)
 {
-	(void)state;
 	board_reset_with("sandybridge-ep", OPTIONS(.packages = 2));
 	assert_int_equal(pci(PCI(0x3f, 11, 0, 0)), 0x3ce08086);
 	assert_int_equal(pci(PCI(0x7f, 11, 0, 0x40)) & 7, 1);
@@ -251,18 +242,16 @@ static void two_sandy_bridge_ep_packages_have_the_usual_buses(void **state)
 			   PCI(0x40, 8, 6, 0xf4));
 }
 
-static void a_bitmap_gives_the_number_of_caching_agents(void **state)
+TEST(a_bitmap_gives_the_number_of_caching_agents)
 {
-	(void)state;
 	board_reset_with("skylake-sp", OPTIONS(.present = 0xf0ff));
 	assert_int_equal(pci(PCI(0x3f, 30, 3, 0x9c)), 0xf0ff);
 	set_msr(0xeb0, 0);
 	board_expect_fault(board_try_write(IN_MSR, 0xec0, 8, 0), 0xec0);
 }
 
-static void memory_windows_are_where_their_functions_say(void **state)
+TEST(memory_windows_are_where_their_functions_say)
 {
-	(void)state;
 	board_reset_with("icelake-sp", OPTIONS(.packages = 4));
 	assert_int_equal(pci(PCI(0, 0, 1, 0xd0)), 0x1f7);
 	assert_int_equal(pci(PCI(0, 0, 1, 0xdc)), 0x280);
@@ -306,5 +295,5 @@ int main(void)
 		cmocka_unit_test(memory_windows_are_where_their_functions_say),
 	};
 
-	return board_run_tests("uncore discovery", tests, LENGTH(tests));
+	return board_run_tests("uncore discovery", tests, ARRAY_SIZE(tests));
 }

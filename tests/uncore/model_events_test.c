@@ -10,7 +10,7 @@ static uint64_t total(const struct pmukit_uncore_model_event *event)
 	return pmukit_uncore_model_total(board, event, board_work, PMUKIT_WORK_KINDS, 1000);
 }
 
-static void the_usual_events_sum_to_the_packages_traffic(void **state)
+TEST(the_usual_events_sum_to_the_packages_traffic)
 {
 	static const struct {
 		const char *part, *type;
@@ -59,8 +59,7 @@ static void the_usual_events_sum_to_the_packages_traffic(void **state)
 		{ "zen5", "amd_umc", 0x20a, 0, WRITES },
 	};
 
-	(void)state;
-	for (size_t i = 0; i < LENGTH(rows); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
 		const struct pmukit_uncore_model_event *event =
 			EVENT(rows[i].type, .config = rows[i].config, .config1 = rows[i].filter,
 			      .box = ALL_BOXES);
@@ -71,9 +70,8 @@ static void the_usual_events_sum_to_the_packages_traffic(void **state)
 	}
 }
 
-static void clocks_are_estimated_and_each_box_has_its_own(void **state)
+TEST(clocks_are_estimated_and_each_box_has_its_own)
 {
-	(void)state;
 	board_reset(SKX);
 	assert_int_equal(pmukit_uncore_model_grade(board, EVENT("uncore_imc", .config = 0)),
 			 PMUKIT_GRADE_ESTIMATED);
@@ -85,7 +83,7 @@ static void clocks_are_estimated_and_each_box_has_its_own(void **state)
 	assert_int_equal(total(EVENT("uncore_cbox", .config = 0xff, .box = ALL_BOXES)), 3000);
 }
 
-static void what_the_simulation_cannot_know_is_not_supported(void **state)
+TEST(what_the_simulation_cannot_know_is_not_supported)
 {
 	static const struct {
 		const char *part, *type;
@@ -111,8 +109,7 @@ static void what_the_simulation_cannot_know_is_not_supported(void **state)
 		{ "zen3", "amd_df", 0x200003807, 0, 0 },	/* a ninth channel */
 	};
 
-	(void)state;
-	for (size_t i = 0; i < LENGTH(rows); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
 		const struct pmukit_uncore_model_event *event =
 			EVENT(rows[i].type, .config = rows[i].config, .config1 = rows[i].filter,
 			      .box = rows[i].box);
@@ -130,13 +127,12 @@ static void what_the_simulation_cannot_know_is_not_supported(void **state)
 	assert_int_equal(msr(0xe08), 0);
 }
 
-static void lines_are_dealt_in_turn_however_the_work_is_cut(void **state)
+TEST(lines_are_dealt_in_turn_however_the_work_is_cut)
 {
 	static const uint8_t channels[6][2] = { { 10, 2 }, { 10, 6 }, { 11, 2 },
 						{ 12, 2 }, { 12, 6 }, { 13, 2 } };
 	uint64_t all[PMUKIT_WORK_KINDS] = { 0 }, dealt[6] = { 0 }, next = 0, seed = 1;
 
-	(void)state;
 	board_reset(SKX);
 	for (size_t box = 0; box < 6; box++)
 		set_pci(PCI(63, channels[box][0], channels[box][1], 0xdc), 0x400304);
@@ -165,12 +161,11 @@ static void lines_are_dealt_in_turn_however_the_work_is_cut(void **state)
 	}
 }
 
-static void the_fabric_and_the_memory_controllers_agree_on_each_channel(void **state)
+TEST(the_fabric_and_the_memory_controllers_agree_on_each_channel)
 {
 	uint64_t sum = 0;
 	uint32_t box = 0;
 
-	(void)state;
 	board_reset_with("zen4", OPTIONS(.present = 0xe32));
 	for (uint64_t channel = 0; channel < 16; channel++) {
 		uint64_t reads = total(EVENT("amd_df", .config = channel / 4 << 32 |
@@ -192,12 +187,11 @@ static void the_fabric_and_the_memory_controllers_agree_on_each_channel(void **s
 	assert_int_equal(sum, READS + WRITES);
 }
 
-static void a_miss_that_comes_ahead_of_its_request_counts_once(void **state)
+TEST(a_miss_that_comes_ahead_of_its_request_counts_once)
 {
 	const uint64_t miss[PMUKIT_WORK_KINDS] = { [PMUKIT_WORK_LLC_LOAD_MISSES] = 1 };
 	const uint64_t requests[PMUKIT_WORK_KINDS] = { [PMUKIT_WORK_L2_LOAD_MISSES] = 3 };
 
-	(void)state;
 	board_reset("zen3");
 	set_msr(0xc0010230, 0x0300c0000040fe04);
 	pmukit_uncore_model_retire(board, 0, miss, PMUKIT_WORK_KINDS);
@@ -206,9 +200,8 @@ static void a_miss_that_comes_ahead_of_its_request_counts_once(void **state)
 	assert_int_equal(msr(0xc0010231), 2);
 }
 
-static void a_vector_may_be_short_and_goes_to_one_package(void **state)
+TEST(a_vector_may_be_short_and_goes_to_one_package)
 {
-	(void)state;
 	board_reset_with("sandybridge", OPTIONS(.packages = 2));
 	pmukit_uncore_model_retire(board, 1, board_work, PMUKIT_WORK_LLC_FETCH_MISSES + 1);
 	assert_int_equal(board_read(IN_MMIO, 0x1fed15050, 4), FETCH_MISSES);
@@ -217,9 +210,8 @@ static void a_vector_may_be_short_and_goes_to_one_package(void **state)
 	board_expect(PMUKIT_MODEL_MISUSE, 0);
 }
 
-static void each_counter_looks_at_its_own_fields_of_the_filter(void **state)
+TEST(each_counter_looks_at_its_own_fields_of_the_filter)
 {
-	(void)state;
 	board_reset_with(SNB_EP, OPTIONS(.cores = 1));
 	set_msr(0xd14, 0xc17c0403);
 	set_msr(0xd10, 0x400334);
@@ -240,9 +232,8 @@ static void each_counter_looks_at_its_own_fields_of_the_filter(void **state)
 	board_expect_fault(board_try_write(IN_MSR, 0xd14, 8, BIT(5)), 0xd14);
 }
 
-static void the_caching_agents_filter_spans_two_registers(void **state)
+TEST(the_caching_agents_filter_spans_two_registers)
 {
-	(void)state;
 	board_reset_with(SKX, OPTIONS(.present = 1));
 	set_msr(0xe05, 0x1 << 17);
 	set_msr(0xe06, 0x40033);
@@ -254,9 +245,8 @@ static void the_caching_agents_filter_spans_two_registers(void **state)
 	board_expect_fault(board_try_write(IN_MSR, 0xe06, 8, BIT(2)), 0xe06);
 }
 
-static void a_frequency_band_is_the_same_event_in_any_byte(void **state)
+TEST(a_frequency_band_is_the_same_event_in_any_byte)
 {
-	(void)state;
 	board_reset(SNB_EP);
 	set_msr(0xc34, 0x1e14);
 	set_msr(0xc30, 0x40000b);
@@ -267,9 +257,8 @@ static void a_frequency_band_is_the_same_event_in_any_byte(void **state)
 	assert_int_equal(msr(0xc37), 7);
 }
 
-static void a_links_match_and_mask_are_on_another_function(void **state)
+TEST(a_links_match_and_mask_are_on_another_function)
 {
-	(void)state;
 	board_reset(SNB_EP);
 	set_pci(PCI(0, 9, 6, 0x228), 1);
 	set_pci(PCI(0, 9, 6, 0x22c), 2);
@@ -284,9 +273,8 @@ static void a_links_match_and_mask_are_on_another_function(void **state)
 	assert_int_equal(pci(PCI(0, 9, 2, 0xa0)), 1);
 }
 
-static void a_upi_unit_mask_reaches_into_the_upper_dword(void **state)
+TEST(a_upi_unit_mask_reaches_into_the_upper_dword)
 {
-	(void)state;
 	board_reset(SKX);
 	set_pci(PCI(63, 14, 0, 0x358), 0x400804);
 	set_pci(PCI(63, 14, 0, 0x35c), 0x2001);
@@ -297,7 +285,7 @@ static void a_upi_unit_mask_reaches_into_the_upper_dword(void **state)
 			   PCI(63, 14, 0, 0x35c));
 }
 
-static void an_l3_control_that_names_nobody_is_a_misuse(void **state)
+TEST(an_l3_control_that_names_nobody_is_a_misuse)
 {
 	static const struct {
 		const char *part;
@@ -306,8 +294,7 @@ static void an_l3_control_that_names_nobody_is_a_misuse(void **state)
 		     { "zen2", 0xff00000000000000 },
 		     { "zen3", 0x0000c00000000000 } };
 
-	(void)state;
-	for (size_t i = 0; i < LENGTH(rows); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
 		board_reset(rows[i].part);
 		set_msr(0xc0010232, rows[i].masks | 0x40ff04);
 		board_retire();
@@ -316,7 +303,7 @@ static void an_l3_control_that_names_nobody_is_a_misuse(void **state)
 	}
 }
 
-static void an_event_that_no_counter_could_take_cannot_be_injected(void **state)
+TEST(an_event_that_no_counter_could_take_cannot_be_injected)
 {
 	const struct pmukit_uncore_model_event *events[] = {
 		EVENT("uncore_cha", .config = 1),
@@ -329,9 +316,8 @@ static void an_event_that_no_counter_could_take_cannot_be_injected(void **state)
 		NULL,
 	};
 
-	(void)state;
 	board_reset("sandybridge");
-	for (size_t i = 0; i < LENGTH(events); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
 		assert_int_equal(pmukit_uncore_model_inject(board, 0, events[i], 1),
 				 -PMUKIT_MODEL_EOPTIONS);
 	assert_int_equal(pmukit_uncore_model_inject(board, 1, EVENT("uncore_arb", .box = 0), 1),
@@ -357,5 +343,5 @@ int main(void)
 		cmocka_unit_test(an_event_that_no_counter_could_take_cannot_be_injected),
 	};
 
-	return board_run_tests("uncore events", tests, LENGTH(tests));
+	return board_run_tests("uncore events", tests, ARRAY_SIZE(tests));
 }

@@ -80,7 +80,7 @@ static void take_field(struct listed *listed, const char *key, const char *value
 		listed->event.config |= number << 24;
 	else if (!strcmp(key, "FILTER_VALUE"))
 		listed->event.config1 |= number << 32;
-	for (size_t i = 0; i < LENGTH(units); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
 		if (!strcmp(key, "Unit") && !strcmp(value, units[i][0]))
 			listed->event.type = units[i][1];
 }
@@ -109,16 +109,15 @@ static void check_meaning(struct listed *listed)
 
 	for (char *dot; (dot = strchr(listed->name, '.'));)
 		*dot = '_';
-	while (i < LENGTH(meanings) && fnmatch(meanings[i].pattern, listed->name, 0))
+	while (i < ARRAY_SIZE(meanings) && fnmatch(meanings[i].pattern, listed->name, 0))
 		i++;
-	if (i == LENGTH(meanings) || total != meanings[i].lines)
+	if (i == ARRAY_SIZE(meanings) || total != meanings[i].lines)
 		fail_msg("%s counts %llu", listed->name, (unsigned long long)total);
 }
 
-static void every_supported_event_counts_what_its_name_says(void **state)
+TEST(every_supported_event_counts_what_its_name_says)
 {
-	(void)state;
-	for (const struct list *list = lists; list < lists + LENGTH(lists); list++) {
+	for (const struct list *list = lists; list < lists + ARRAY_SIZE(lists); list++) {
 		unsigned int supported = 0;
 		struct listed listed;
 		char path[4096];
@@ -150,5 +149,5 @@ int main(void)
 
 	if (access(INTEL_EVENT_LISTS, R_OK))
 		return SKIPPED;
-	return board_run_tests("uncore event lists", tests, LENGTH(tests));
+	return board_run_tests("uncore event lists", tests, ARRAY_SIZE(tests));
 }

@@ -13,13 +13,12 @@ static struct rig *open_lenient(const char *part)
 	return rig;
 }
 
-static void only_the_owner_may_write_and_its_package_may_read(void **state)
+TEST(only_the_owner_may_write_and_its_package_may_read)
 {
 	struct rig *rig = open_lenient("sandybridge-ep");
 
-	(void)state;
 	rig->host.write_msr(rig, 0, CBOX_CONTROL, 0);
-	rig->cpu = 1;
+	rig->board.cpu = 1;
 	rig->host.read_msr(rig, 1, CBOX_CONTROL);
 	assert_int_equal(rig->nr_trespasses, 0);
 	rig->host.write_msr(rig, 1, CBOX_CONTROL, 0);
@@ -30,11 +29,10 @@ static void only_the_owner_may_write_and_its_package_may_read(void **state)
 	rig_close(rig);
 }
 
-static void no_cpu_may_reach_into_another_package(void **state)
+TEST(no_cpu_may_reach_into_another_package)
 {
 	struct rig *rig = open_lenient("sandybridge-ep");
 
-	(void)state;
 	rig->host.read_pci(rig, PMUKIT_PCI_ADDRESS(0, 16, 0), IMC_CONTROL);
 	assert_int_equal(rig->nr_trespasses, 0);
 	rig->host.read_pci(rig, PMUKIT_PCI_ADDRESS(0x40, 16, 0), IMC_CONTROL);
@@ -44,24 +42,23 @@ static void no_cpu_may_reach_into_another_package(void **state)
 	rig_close(rig);
 
 	rig = open_lenient("icelake-sp");
-	rig->cpu = RIG_CPU(1, 0);
+	rig->board.cpu = RIG_CPU(1, 0);
 	rig->host.read_mmio(rig, 0xfba22800, 4);
 	assert_int_equal(rig->nr_trespasses, 1);
 	rig_close(rig);
 }
 
-static void an_offline_cpu_may_do_nothing(void **state)
+TEST(an_offline_cpu_may_do_nothing)
 {
 	struct rig *rig = open_lenient("sandybridge-ep");
 
-	(void)state;
 	rig_offline(rig, 2);
 	rig->host.run_on(rig, 2, NULL, NULL);
 	assert_int_equal(rig->nr_trespasses, 1);
-	rig->cpu = 2;
+	rig->board.cpu = 2;
 	rig->host.read_msr(rig, 2, CBOX_CONTROL);
 	assert_int_equal(rig->nr_trespasses, 2);
-	rig->cpu = 0;
+	rig->board.cpu = 0;
 	rig_close(rig);
 }
 

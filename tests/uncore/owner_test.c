@@ -8,8 +8,8 @@ static uint32_t cpumask(struct rig *rig, const char *pmu)
 {
 	uint32_t mask = 0;
 
-	for (uint32_t cpu = 0; cpu < rig->nr_cpus; cpu++)
-		if (pmukit_uncore_owner(rig->uncore, rig_pmu(rig, pmu), cpu) == (int)cpu)
+	for (uint32_t cpu = 0; cpu < rig->board.nr_cpus; cpu++)
+		if (pmukit_uncore_owner(rig->board.driver, rig_pmu(rig, pmu), cpu) == (int)cpu)
 			mask |= 1U << cpu;
 	return mask;
 }
@@ -19,7 +19,7 @@ TEST(the_box_follows_the_events_cpu_not_the_calling_one)
 	static const char *const pmus[] = { CBOX, IMC };
 	struct rig *rig = rig_open_packages("sandybridge-ep", 2);
 
-	rig->cpu = RIG_CPU(0, 0);
+	rig->board.cpu = RIG_CPU(0, 0);
 	for (size_t i = 0; i < ARRAY_SIZE(pmus); i++) {
 		struct pmukit_uncore_attr attr = { .cpu = RIG_CPU(1, 2), .config = FREE_CODE };
 		struct pmukit_uncore_event *event = rig_start(rig, pmus[i], attr);
@@ -54,7 +54,7 @@ TEST(events_and_the_timer_migrate_at_unplug_and_do_not_come_back)
 	struct rig *rig = rig_open("skylake-sp", NULL);
 	struct pmukit_uncore_attr attr = { .config = CAS_READS };
 	struct pmukit_uncore_event *event = rig_start(rig, IMC, attr);
-	uint64_t deadline = rig->deadline[0];
+	uint64_t deadline = rig->board.deadlines[0];
 
 	assert_int_not_equal(deadline, PMUKIT_UNCORE_NEVER);
 	rig_inject(rig, IMC, attr, 1000);
@@ -62,11 +62,11 @@ TEST(events_and_the_timer_migrate_at_unplug_and_do_not_come_back)
 	rig_inject(rig, IMC, attr, 500);
 	assert_int_equal(count_of(event), 1500);
 	assert_int_equal(cpumask(rig, IMC), 0x2);
-	assert_int_equal(rig->deadline[1], deadline);
+	assert_int_equal(rig->board.deadlines[1], deadline);
 
 	rig_online(rig, 0);
 	assert_int_equal(cpumask(rig, IMC), 0x2);
-	assert_int_equal(rig->deadline[0], PMUKIT_UNCORE_NEVER);
+	assert_int_equal(rig->board.deadlines[0], PMUKIT_UNCORE_NEVER);
 	rig_close(rig);
 }
 
@@ -91,12 +91,12 @@ TEST(only_the_owner_touches_a_box_so_it_needs_no_lock)
 	struct pmukit_uncore_event *events[8];
 
 	for (uint32_t cpu = 0; cpu < ARRAY_SIZE(events); cpu++) {
-		rig->cpu = cpu;
+		rig->board.cpu = cpu;
 		events[cpu] = rig_start(rig, cpu % 2 ? CBOX : IMC, ATTR(.cpu = 6, .config = 0x11));
 	}
 	rig_elapse(rig, 20 * MILLISECOND);
 	for (uint32_t cpu = 0; cpu < ARRAY_SIZE(events); cpu++) {
-		rig->cpu = 7 - cpu;
+		rig->board.cpu = 7 - cpu;
 		rig_read(events[cpu]);
 		take_away(events[cpu]);
 	}
@@ -166,7 +166,7 @@ TEST(the_first_cpu_to_come_online_is_the_owner)
 {
 	struct rig *rig = rig_open("skylake-sp", &(struct rig_options){ .all_offline = true });
 
-	assert_int_equal(pmukit_uncore_owner(rig->uncore, 0, 0), -PMUKIT_EOFFLINE);
+	assert_int_equal(pmukit_uncore_owner(rig->board.driver, 0, 0), -PMUKIT_EOFFLINE);
 	rig_online(rig, 2);
 	rig_online(rig, 0);
 	assert_int_equal(cpumask(rig, IMC), 0x4);
@@ -180,15 +180,15 @@ TEST(an_early_or_stale_timer_does_no_harm)
 	uint64_t deadline;
 
 	rig_start(rig, CBOX, ATTR(.config = FREE_CODE));
-	deadline = rig->deadline[0];
+	deadline = rig->board.deadlines[0];
 	rig_forget(rig);
-	for (rig->cpu = 0; rig->cpu < 2; rig->cpu++) {
-		rig->deadline[rig->cpu] = PMUKIT_UNCORE_NEVER;
-		assert_int_equal(pmukit_uncore_timer(rig->uncore, rig->cpu), 0);
+	for (rig->board.cpu = 0; rig->board.cpu < 2; rig->board.cpu++) {
+		rig->board.deadlines[rig->board.cpu] = PMUKIT_UNCORE_NEVER;
+		assert_int_equal(pmukit_uncore_timer(rig->board.driver, rig->board.cpu), 0);
 	}
 	assert_int_equal(rig->nr_accesses, 0);
-	assert_int_equal(rig->deadline[0], deadline);
-	assert_int_equal(rig->deadline[1], PMUKIT_UNCORE_NEVER);
+	assert_int_equal(rig->board.deadlines[0], deadline);
+	assert_int_equal(rig->board.deadlines[1], PMUKIT_UNCORE_NEVER);
 	rig_close(rig);
 }
 
@@ -200,14 +200,41 @@ TEST(a_release_stops_everything_and_the_driver_can_start_again)
 
 	rig_inject(rig, CBOX, attr, 40);
 	assert_int_equal(rig_msr(rig, 0, 0x391), 0x2000000F);
-	assert_int_equal(pmukit_uncore_release(rig->uncore), 0);
+	assert_int_equal(pmukit_uncore_release(rig->board.driver), 0);
 	assert_int_equal(rig_msr(rig, 0, 0x391), 0);
 	assert_int_equal(rig_msr(rig, 0, 0x700), 0);
-	assert_int_equal(rig->deadline[0], PMUKIT_UNCORE_NEVER);
+	assert_int_equal(rig->board.deadlines[0], PMUKIT_UNCORE_NEVER);
 	assert_int_equal(pmukit_uncore_group_remove(event), -PMUKIT_ESTATE);
 	add(event);
 	rig_inject(rig, CBOX, attr, 2);
 	assert_int_equal(count_of(event), 42);
+	rig_close(rig);
+}
+
+TEST(a_box_that_someone_else_uses_is_reserved_also_after_an_unplug)
+{
+	struct rig *rig =
+		rig_open("sandybridge-ep",
+			 &(struct rig_options){ .driver.flags = PMUKIT_UNCORE_RESERVE_BUSY });
+	struct pmukit_uncore_event *event = rig_event(rig, CBOX, ATTR(.config = FREE_CODE), NULL);
+
+	rig_set_msr(rig, 0, CBOX_CONTROL(3), ENABLE);
+	assert_int_equal(pmukit_uncore_group_add(event, NULL), -PMUKIT_ERESERVED);
+	assert_int_equal(rig_writes(rig, RIG_ANY_ADDRESS), 0);
+
+	rig_set_msr(rig, 0, CBOX_CONTROL(3), 0);
+	rig_set_msr(rig, 0, CBOX_COUNTER(3), 77);
+	add(event);
+	rig_inject(rig, CBOX, ATTR(.config = FREE_CODE), 5);
+	assert_int_equal(count_of(event), 5);
+	assert_int_equal(rig_msr(rig, 0, CBOX_COUNTER(3)), 77);
+
+	for (uint32_t cpu = 0; cpu < RIG_CPUS_A_PACKAGE; cpu++)
+		rig_offline(rig, cpu);
+	rig_set_msr(rig, 0, CBOX_CONTROL(0), ENABLE);
+	rig_online(rig, 0);
+	assert_int_equal(why_it_waits(event).error, PMUKIT_ERESERVED);
+	assert_int_equal(rig_msr(rig, 0, CBOX_CONTROL(0)), ENABLE);
 	rig_close(rig);
 }
 
@@ -224,6 +251,7 @@ int main(void)
 		cmocka_unit_test(the_first_cpu_to_come_online_is_the_owner),
 		cmocka_unit_test(an_early_or_stale_timer_does_no_harm),
 		cmocka_unit_test(a_release_stops_everything_and_the_driver_can_start_again),
+		cmocka_unit_test(a_box_that_someone_else_uses_is_reserved_also_after_an_unplug),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

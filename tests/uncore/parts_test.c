@@ -10,7 +10,7 @@ static uint64_t (*real_read_mmio)(void *context, uint64_t address, uint32_t byte
 static bool describe(struct rig *rig, uint32_t pmu, struct pmukit_uncore_info *info)
 {
 	info->size = sizeof(*info);
-	return pmukit_uncore_describe(rig->uncore, pmu, info) == 0;
+	return pmukit_uncore_describe(rig->board.driver, pmu, info) == 0;
 }
 
 static uint32_t count_boxes(struct rig *rig, const char *type)
@@ -34,16 +34,18 @@ TEST(every_part_has_the_boxes_counters_and_widths_of_the_model)
 		uint32_t total = 0;
 
 		assert_int_equal(
-			pmukit_uncore_model_statistic(rig->model, PMUKIT_UNCORE_MODEL_WRITES), 0);
+			pmukit_uncore_model_statistic(rig->board.model, PMUKIT_UNCORE_MODEL_WRITES),
+			0);
 		for (size_t t = 0; (type = pmukit_uncore_model_type_at(part, t)); t++) {
 			assert_int_equal(count_boxes(rig, type->name),
-					 pmukit_uncore_model_boxes(rig->model, type->name));
+					 pmukit_uncore_model_boxes(rig->board.model, type->name));
 			for (uint32_t pmu = 0; describe(rig, pmu, &info); pmu++) {
 				if (strcmp(info.type, type->name) != 0)
 					continue;
-				assert_int_equal(pmukit_uncore_find(rig->uncore, info.name), pmu);
+				assert_int_equal(pmukit_uncore_find(rig->board.driver, info.name),
+						 pmu);
 				assert_int_equal(info.counters & ~FIXED_BIT,
-						 ONE_AT(type->counters) - 1);
+						 BIT(type->counters) - 1);
 				assert_int_equal(info.width, type->width);
 				assert_true(info.box || info.fixed_width == type->fixed_width);
 				total++;
@@ -96,10 +98,10 @@ TEST(every_counter_of_every_box_counts_its_own_event_through_a_wrap)
 		for (uint64_t round = 1; round <= 3; round++) {
 			for (size_t n = 0; n < count; n++)
 				rig_inject(rig, probes[n].info.name, probes[n].attr,
-					   ONE_AT(probes[n].info.width - 1) + n);
+					   BIT(probes[n].info.width - 1) + n);
 			for (size_t n = 0; n < count; n++)
 				assert_int_equal(count_of(probes[n].event),
-						 round * (ONE_AT(probes[n].info.width - 1) + n));
+						 round * (BIT(probes[n].info.width - 1) + n));
 		}
 		rig_close(rig);
 	}
@@ -127,9 +129,9 @@ TEST(every_bit_of_every_field_is_taken_by_the_hardware_and_no_other_by_the_drive
 				    .config2 = words[2]);
 			assert_int_equal(counter_of(rig_start(rig, info.name, attr)), 0);
 			for (int bit = 0; bit < 64; bit++)
-				assert_int_equal(rig_refusal(rig, info.name,
-							     ATTR(.config = ONE_AT(bit)), NULL),
-						 words[0] >> bit & 1 ? 0 : PMUKIT_ECONFIG);
+				assert_int_equal(
+					rig_refusal(rig, info.name, ATTR(.config = BIT(bit)), NULL),
+					words[0] >> bit & 1 ? 0 : PMUKIT_ECONFIG);
 		}
 		rig_close(rig);
 	}
@@ -149,7 +151,7 @@ TEST(skylake_boxes_are_known_by_id_and_slot_and_chas_by_their_bitmap)
 	assert_int_equal(rig_pci(rig, rig_pci_address(rig, 0, 14, 0, 0x358)), ENABLE | 0x03);
 	assert_int_equal(count_boxes(rig, "uncore_cha"), 12);
 	assert_int_equal(rig_info(rig, "uncore_cha_11").box, 11);
-	assert_int_equal(pmukit_uncore_find(rig->uncore, "uncore_cha_12"), -PMUKIT_ENOEVENT);
+	assert_int_equal(pmukit_uncore_find(rig->board.driver, "uncore_cha_12"), -PMUKIT_ENOEVENT);
 	rig_close(rig);
 }
 
@@ -352,11 +354,11 @@ TEST(an_empty_channel_and_a_range_that_cannot_be_mapped_are_left_out)
 	struct rig *rig =
 		rig_open("icelake-sp", &(struct rig_options){ .edit_host = lose_two_boxes });
 
-	assert_int_equal(pmukit_uncore_find(rig->uncore, "uncore_imc_4"), -PMUKIT_ENOEVENT);
-	assert_int_equal(pmukit_uncore_find(rig->uncore, "uncore_imc_free_running_1"),
+	assert_int_equal(pmukit_uncore_find(rig->board.driver, "uncore_imc_4"), -PMUKIT_ENOEVENT);
+	assert_int_equal(pmukit_uncore_find(rig->board.driver, "uncore_imc_free_running_1"),
 			 -PMUKIT_ENOEVENT);
 	assert_int_equal(count_boxes(rig, "uncore_imc") + 1,
-			 pmukit_uncore_model_boxes(rig->model, "uncore_imc"));
+			 pmukit_uncore_model_boxes(rig->board.model, "uncore_imc"));
 	assert_int_equal(count_boxes(rig, "uncore_imc_free_running"), 3);
 	rig_close(rig);
 }

@@ -98,7 +98,7 @@ void menu_write(struct menu *menu, struct rig *rig, const char *part, uint32_t p
 	static const uint8_t anywhere[] = { 0x00, 0x71, 0x72 };
 
 	*menu = (struct menu){ .info.size = sizeof(menu->info) };
-	assert_int_equal(pmukit_uncore_describe(rig->uncore, pmu, &menu->info), 0);
+	assert_int_equal(pmukit_uncore_describe(rig->board.driver, pmu, &menu->info), 0);
 	for (const struct pmukit_uncore_alias *alias = menu->info.aliases; alias && alias->name;
 	     alias++)
 		if (alias->config != 0xff)

@@ -109,8 +109,8 @@ static void learn_who_runs(struct run *run)
 
 static void occur(struct run *run, uint32_t package, const struct dish *dish, uint64_t count)
 {
-	assert_int_equal(pmukit_uncore_model_inject(run->rig->model, package, &dish->event, count),
-			 0);
+	assert_int_equal(
+		pmukit_uncore_model_inject(run->rig->board.model, package, &dish->event, count), 0);
 	for (struct group *group = run->groups; group < end_of_groups(run); group++)
 		if (group->running && group->package == package)
 			for (struct member *member = group->members; member < end_of(group);
@@ -121,15 +121,15 @@ static void occur(struct run *run, uint32_t package, const struct dish *dish, ui
 static uint64_t true_total(const struct run *run, const struct dish *dish, const uint64_t *work,
 			   uint64_t nanoseconds)
 {
-	return pmukit_uncore_model_total(run->rig->model, &dish->event, work, PMUKIT_WORK_KINDS,
-					 nanoseconds);
+	return pmukit_uncore_model_total(run->rig->board.model, &dish->event, work,
+					 PMUKIT_WORK_KINDS, nanoseconds);
 }
 
 static void book_stretch(struct rig *rig, uint64_t nanoseconds)
 {
 	static const uint64_t no_work[PMUKIT_WORK_KINDS];
 	struct run *run = rig->user;
-	uint64_t now = pmukit_uncore_model_time(rig->model);
+	uint64_t now = pmukit_uncore_model_time(rig->board.model);
 	bool made[PACKAGES][MENUS][MENU_SIZE] = { 0 };
 
 	learn_who_runs(run);
@@ -235,7 +235,7 @@ static void open_group(struct run *run, struct group *group)
 		attr.config = member->dish->event.config;
 		attr.config1 = member->dish->event.config1;
 		attr.config2 = member->dish->event.config2;
-		error = pmukit_uncore_event_open(run->rig->uncore, &member->event, &attr,
+		error = pmukit_uncore_event_open(run->rig->board.driver, &member->event, &attr,
 						 group->nr_members ? leader_of(group) : NULL, NULL);
 		if (!group->nr_members ||
 		    (error != -PMUKIT_ECOUNTERS && error != -PMUKIT_EREGISTER))
@@ -275,7 +275,7 @@ static void plug(struct run *run)
 		rig_online(rig, cpu);
 		return;
 	}
-	for (uint32_t other = 0; other < rig->nr_cpus; other++) {
+	for (uint32_t other = 0; other < rig->board.nr_cpus; other++) {
 		elsewhere += rig->online[other] && other != cpu;
 		beside +=
 			rig->online[other] && other != cpu && other / RIG_CPUS_A_PACKAGE == package;
@@ -305,7 +305,7 @@ static void retire(struct run *run)
 									    : 1 << 20);
 	for (size_t kind = 0; kind < PMUKIT_WORK_KINDS; kind++)
 		after[kind] = before[kind] + work[kind];
-	pmukit_uncore_model_retire(run->rig->model, package, work, PMUKIT_WORK_KINDS);
+	pmukit_uncore_model_retire(run->rig->board.model, package, work, PMUKIT_WORK_KINDS);
 	for (struct group *group = run->groups; group < end_of_groups(run); group++)
 		if (group->running && group->package == package)
 			for (struct member *member = group->members; member < end_of(group);
@@ -371,11 +371,11 @@ static void take_turns(struct run *run)
 static void step(struct run *run)
 {
 	struct group *group = &run->groups[below(run, GROUPS)];
-	uint32_t cpu = (uint32_t)below(run, run->rig->nr_cpus);
+	uint32_t cpu = (uint32_t)below(run, run->rig->board.nr_cpus);
 	uint64_t choice = below(run, 100);
 
 	if (run->rig->online[cpu])
-		run->rig->cpu = cpu;
+		run->rig->board.cpu = cpu;
 	learn_who_runs(run);
 	if (choice < 1) {
 		sleep_through_wraps(run);
@@ -408,11 +408,11 @@ static uint32_t some_pmu(struct run *run, const char *type)
 	struct pmukit_uncore_info info = { .size = sizeof(info) };
 	uint32_t chosen = 0, seen = 0;
 
-	for (uint32_t pmu = 0; !pmukit_uncore_describe(run->rig->uncore, pmu, &info); pmu++)
+	for (uint32_t pmu = 0; !pmukit_uncore_describe(run->rig->board.driver, pmu, &info); pmu++)
 		if ((!type || !strcmp(info.type, type)) && !below(run, ++seen))
 			chosen = pmu;
 	if (type)
-		assert_int_equal(seen, pmukit_uncore_model_boxes(run->rig->model, type));
+		assert_int_equal(seen, pmukit_uncore_model_boxes(run->rig->board.model, type));
 	return chosen;
 }
 
@@ -444,7 +444,7 @@ static void run_once(struct run *run, const char *type)
 	struct pmukit_uncore_model *model;
 
 	set_up(run, type);
-	model = run->rig->model;
+	model = run->rig->board.model;
 	for (unsigned int i = 0; i < STEPS; i++)
 		step(run);
 	learn_who_runs(run);

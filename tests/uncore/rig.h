@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A host that joins the uncore driver to the model: CPUs that come and go, a timer on each, and a
- * log of register accesses. Whatever goes wrong in a rig call fails the cmocka test that made it.
+ * The board that joins the uncore driver to the model, with CPUs that come and go and a log of
+ * register accesses. Whatever goes wrong in a rig call fails the cmocka test that made it.
  *
  * So does a trespass. The rig knows which CPU is running, and keeps its own record of the owners.
  * Only a box's owner may write to it, and only a CPU of its package may read it, but for the probe.
@@ -9,15 +9,11 @@
 #ifndef TESTS_UNCORE_RIG_H
 #define TESTS_UNCORE_RIG_H
 
-#include <pmukit/uncore.h>
-#include <pmukit/uncore_model.h>
-#include <setjmp.h>
-#include <stdarg.h>
-
-#include <cmocka.h>
+#include "measure/uncore/board.h"
+#include "pmu/bit.h"
+#include "support/testing.h"
 
 #define RIG_CPUS_A_PACKAGE 4
-#define RIG_MAX_CPUS	   (RIG_CPUS_A_PACKAGE * PMUKIT_UNCORE_MODEL_MAX_PACKAGES)
 #define RIG_NOBODY	   UINT32_MAX
 
 /* CPUs 0 to 3 are in package 0, 4 to 7 in package 1, and so on. */
@@ -40,15 +36,11 @@ struct rig_access {
 };
 
 struct rig {
-	struct pmukit_uncore *uncore;
-	struct pmukit_uncore_model *model;
+	struct uncore_board board;	/* the test sets board.cpu, on which it calls the driver */
 	struct pmukit_uncore_host host; /* its context is the rig */
-	uint32_t nr_packages;
-	uint32_t nr_cpus;
-	int probe_error; /* set by rig_try_open() */
+	int probe_error;		/* set by rig_try_open() */
 
 	/* For the test to set. */
-	uint32_t cpu;	     /* on which the test calls the driver */
 	bool hold_timers;    /* they fire late, in the first rig_elapse() without this */
 	bool no_log;	     /* for long runs */
 	bool allow_trespass; /* it is only counted */
@@ -59,8 +51,7 @@ struct rig {
 	void *user;
 
 	/* For the test to read. */
-	bool online[RIG_MAX_CPUS];
-	uint64_t deadline[RIG_MAX_CPUS];		  /* or PMUKIT_UNCORE_NEVER */
+	bool online[BOARD_CPUS];
 	uint32_t owner[PMUKIT_UNCORE_MODEL_MAX_PACKAGES]; /* or RIG_NOBODY */
 	struct rig_access *accesses; /* the driver's to boxes, since the probe or rig_forget() */
 	size_t nr_accesses;

@@ -236,7 +236,7 @@ TEST(a_pinned_group_displaces_flexible_ones_and_is_refused_by_pinned_ones)
 
 	take_away(pinned);
 	assert_int_equal(counter_of(flexible), 0);
-	assert_int_equal(rig->deadline[0], rig_info(rig, CBOX).poll_ns);
+	assert_int_equal(rig->board.deadlines[0], rig_info(rig, CBOX).poll_ns);
 	rig_close(rig);
 }
 

@@ -4,10 +4,8 @@
 #define TESTS_UNCORE_SUPPORT_H
 
 #include "rig.h"
-#include "support/testing.h"
 
-#define ONE_AT(bit) (UINT64_C(1) << (bit))
-#define FIXED_BIT   ONE_AT(PMUKIT_COUNTER_FIXED(0))
+#define FIXED_BIT   BIT(PMUKIT_COUNTER_FIXED(0))
 #define MILLISECOND UINT64_C(1000000)
 #define SECOND	    UINT64_C(1000000000)
 

@@ -39,7 +39,7 @@ static void take_field(struct listed *event, const char *key, const char value[1
 		event->attr.config1 = strtoull(value, NULL, 0) << 32;
 	for (const char *c = value; !strcmp(key, "Counter") && *c; c++)
 		if (*c >= '0' && *c <= '9')
-			event->counters |= ONE_AT(*c - '0');
+			event->counters |= BIT(*c - '0');
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		if (!strcmp(key, fields[i].key))
 			event->attr.config |= strtoull(value, NULL, 0) << fields[i].shift;
@@ -65,7 +65,7 @@ static void check_event(struct rig *rig, const char *pmu, const struct listed *e
 	uint64_t counters;
 
 	/* The lists use the ninth bit on the PCU and the Ubox too, where writing it may fault. */
-	if ((event->attr.config & ONE_AT(NINTH_CODE_BIT)) && !strstr(pmu, "qpi")) {
+	if ((event->attr.config & BIT(NINTH_CODE_BIT)) && !strstr(pmu, "qpi")) {
 		assert_int_equal(rig_refusal(rig, pmu, event->attr, NULL), PMUKIT_ECONFIG);
 		return;
 	}

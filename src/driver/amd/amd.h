@@ -4,6 +4,7 @@
 #define DRIVER_AMD_AMD_H
 
 #include "../core/core.h"
+#include "registers.h"
 
 #define AMD_MAX_COUNTERS 15
 #define IBS_MAX_WORDS	 9
@@ -27,7 +28,6 @@ struct ibs_unit {
 	uint32_t msr;
 	uint32_t max_period;
 	uint32_t min_period;
-	bool resets_on_rising_enable;
 	bool armed;
 	uint64_t enable;
 	uint64_t valid;
@@ -71,6 +71,11 @@ static inline uint64_t control_msr(const struct cpu *cpu, uint64_t counter)
 static inline uint64_t counter_msr(const struct cpu *cpu, uint64_t counter)
 {
 	return const_amd(cpu)->counter_msr + const_amd(cpu)->stride * counter;
+}
+
+static inline bool is_capable(const struct cpu *cpu, enum ibs_capability capability)
+{
+	return cpu->info.ibs_capabilities & capability;
 }
 
 /* Branch registers have flags and reserved bits above the address. */

@@ -33,7 +33,7 @@
 
 static uint64_t if_capable(const struct cpu *cpu, enum ibs_capability capability, uint64_t bits)
 {
-	return cpu->info.ibs_capabilities & capability ? bits : 0;
+	return is_capable(cpu, capability) ? bits : 0;
 }
 
 static unsigned int counter_of(enum ibs_kind kind)
@@ -66,8 +66,6 @@ void pk_amd_ibs_probe(struct cpu *cpu)
 		.msr = MSR_IBS_FETCH,
 		.max_period = SHORT_MAX,
 		.min_period = STEP,
-		.resets_on_rising_enable = cpu->info.workarounds & ~cpu->config.workarounds_off &
-					   PMUKIT_FIX_IBS_FETCH_RESET,
 		.enable = FETCH_ENABLE,
 		.valid = FETCH_VALID,
 		.config_bits = MAX_COUNT | FETCH_RANDOMISE |
@@ -108,8 +106,8 @@ static int add_latency_filter(const struct cpu *cpu, struct event *event, enum i
 {
 	if (!cycles)
 		return 0;
-	if (kind != IBS_OP || !(cpu->info.ibs_capabilities & IBS_HAS_LATENCY_FILTER) ||
-	    cycles % OP_FILTER_STEP || cycles > OP_FILTER_MAX)
+	if (kind != IBS_OP || !is_capable(cpu, IBS_HAS_LATENCY_FILTER) || cycles % OP_FILTER_STEP ||
+	    cycles > OP_FILTER_MAX)
 		return -PMUKIT_EEXTRA;
 	event->config |= OP_FILTER_ENABLE | (cycles / OP_FILTER_STEP - 1) << OP_FILTER_SHIFT;
 	return 0;
@@ -176,7 +174,7 @@ static void arm(struct cpu *cpu, struct event *event, uint64_t carried)
 	struct ibs_unit *unit = &amd(cpu)->ibs[kind_of(event)];
 	uint64_t control = event->config | max_count_bits(distance(unit, event)) | carried;
 
-	if (unit->resets_on_rising_enable)
+	if (kind_of(event) == IBS_FETCH && fixes(cpu, PMUKIT_FIX_IBS_FETCH_RESET))
 		write_msr(cpu, unit->msr, control);
 	write_msr(cpu, unit->msr, control | unit->enable);
 	event->previous = 0;

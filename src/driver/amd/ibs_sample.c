@@ -56,11 +56,6 @@ enum origin {
 	FROM_EXTENSION = 8,
 };
 
-static bool is_capable(const struct cpu *cpu, enum ibs_capability capability)
-{
-	return cpu->info.ibs_capabilities & capability;
-}
-
 static void read_words(const struct cpu *cpu, uint32_t control_msr, uint64_t *words, uint32_t count,
 		       struct pmukit_sample *sample)
 {

@@ -5,10 +5,12 @@
 
 #include "bits.h"
 
+#include <pmukit/pmukit.h>
+
 #define MAX_REQUESTS	 32
 #define NR_COUNTERS	 64
 #define NO_COUNTER	 0xFF
-#define GENERAL_COUNTERS LOW_BITS(32)
+#define GENERAL_COUNTERS PMUKIT_GENERAL_COUNTERS
 
 struct request {
 	uint64_t allowed;

@@ -87,13 +87,20 @@ static int prepare(const struct cpu *cpu, struct event *event, const struct pmuk
 	return 0;
 }
 
+/* The link that points at @member, or the one at the group's end. */
 static struct event **link_to_member(struct event *leader, const struct event *member)
 {
 	struct event **link = &leader->next_member;
 
-	while (*link != member)
+	while (*link && *link != member)
 		link = &(*link)->next_member;
 	return link;
+}
+
+static bool may_join(struct event *leader, const struct event *event)
+{
+	return leader != event && leader->leader == leader && !leader->group.context &&
+	       !*link_to_member(leader, event);
 }
 
 /* Tries the event out in the group, which it leaves as it found it. */
@@ -130,7 +137,7 @@ int pmukit_event_open(const struct pmukit_cpu *cpu, struct pmukit_event *event_s
 		return -PMUKIT_ESIZE;
 	if (pk_copy_in(&attr, sizeof(attr), their_attr))
 		obstacle.error = PMUKIT_ESIZE;
-	else if (leader && (leader == event || leader->leader != leader || leader->group.context))
+	else if (leader && !may_join(leader, event))
 		obstacle.error = PMUKIT_ESTATE;
 	else
 		try_draft((const struct cpu *)cpu, &draft, &attr, &obstacle);

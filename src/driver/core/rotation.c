@@ -59,15 +59,14 @@ static void rotate(struct cpu *cpu)
 		forgive_blocked_groups(task);
 }
 
-unsigned int pmukit_cpu_needs_tick(const struct pmukit_cpu *cpu_storage)
+bool pmukit_cpu_needs_tick(const struct pmukit_cpu *cpu_storage)
 {
 	const struct cpu *cpu = (const struct cpu *)cpu_storage;
-	unsigned int needs = needs_rotation(cpu) ? PMUKIT_TICK_ROTATION : 0;
 
 	for_each_bit(counter, cpu->active)
 		if (cpu->on[counter]->throttled || cpu->on[counter]->frequency)
-			needs |= PMUKIT_TICK_PERIODS;
-	return needs;
+			return true;
+	return needs_rotation(cpu);
 }
 
 int pmukit_cpu_tick(struct pmukit_cpu *cpu_storage)

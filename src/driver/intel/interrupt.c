@@ -40,8 +40,7 @@ static void serve_round(struct cpu *cpu, uint64_t status, uint64_t suspects)
 {
 	uint64_t topdown = intel(cpu)->topdown ? BIT(SLOTS_COUNTER) | GLOBAL_METRICS : 0;
 
-	/* Both come before the status is cleared: one looks at it, and the other is frozen by it.
-	 */
+	/* Both come before the status is cleared: one reads it, and it freezes the other. */
 	if (status & topdown)
 		pk_intel_topdown_update(cpu);
 	if (wants_lbr_registers(cpu, status | suspects))

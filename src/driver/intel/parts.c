@@ -169,7 +169,7 @@ static const struct extra_register gracemont_extra[] = { LOAD_LATENCY(0x05D0), E
 	.offcore_events = { 0x012A, 0x012B }, .offcore_valid = 0x3FFFFFFFFF, \
 	.constraints = golden_cove, .listed = golden_cove_listed, .precise = golden_cove_precise
 
-#define ALDER_LAKE_MODELS { 0x97, 0x9A, 0xB7, 0xBA, 0xBF }
+#define ALDER_LAKE_MODELS 0x97, 0x9A, 0xB7, 0xBA, 0xBF
 
 static const struct intel_part parts[] = {
 	{ "sandybridge", { 0x2A }, SANDY_BRIDGE, .offcore_valid = 0x3F807F8FFF },
@@ -194,10 +194,11 @@ static const struct intel_part parts[] = {
 	  .extra = golden_cove_extra },
 	{ "graniterapids", { 0xAD, 0xAE }, GOLDEN_COVE(QUIRK_PERSISTENT_MEMORY, 0),
 	  .extra = redwood_cove_extra },
-	{ "alderlake-p", ALDER_LAKE_MODELS,
+	{ "alderlake-p", { ALDER_LAKE_MODELS },
 	  GOLDEN_COVE(QUIRK_HYBRID_UNDERCOUNTS, PMUKIT_FIX_LOAD_LATENCY_AUXILIARY),
 	  .extra = golden_cove_extra },
-	{ "alderlake-e", ALDER_LAKE_MODELS, .names = NAMES_GRACEMONT, .sources = SOURCES_GRACEMONT,
+	{ "alderlake-e", { ALDER_LAKE_MODELS, 0xBE },
+	  .names = NAMES_GRACEMONT, .sources = SOURCES_GRACEMONT,
 	  .quirks = SINCE_ALDER_LAKE | QUIRK_SMALL_CORE | QUIRK_UNMASK_BEFORE_ENABLE,
 	  .workarounds = PMUKIT_FIX_LATE_UNMASK | PMUKIT_FIX_PERIOD_LIMIT, .limits.level_3 = 128,
 	  .offcore_events = { 0x01B7, 0x02B7 }, .offcore_valid = 0x3FFFFFFFFF,
@@ -210,13 +211,15 @@ static const struct intel_part unknown = {
 };
 /* clang-format on */
 
+/* Large cores come first, so a part that is no hybrid gets a small one's row only if it has no
+ * other. */
 const struct intel_part *pk_intel_find_part(uint32_t family, uint32_t model, bool small_core)
 {
 	if (family != 6)
 		return &unknown;
 	for (const struct intel_part *part = parts; part < parts + ARRAY_SIZE(parts); part++)
 		for (const uint8_t *known = part->models; *known; known++)
-			if (*known == model && small_core == !!(part->quirks & QUIRK_SMALL_CORE))
+			if (*known == model && (!small_core || (part->quirks & QUIRK_SMALL_CORE)))
 				return part;
 	return &unknown;
 }

@@ -3,6 +3,7 @@
 #include "intel.h"
 #include "registers.h"
 
+#define DS_AREA_BYTES	      512
 #define RESET_VALUES_FORMAT_4 8 /* of general counters, before those of the fixed ones */
 #define RESET_VALUES_FORMAT_5 32
 
@@ -15,7 +16,7 @@ struct ds_area {
 	uint64_t reset[RESET_VALUES_FORMAT_5 + 16];
 };
 
-_Static_assert(sizeof(struct ds_area) <= PMUKIT_PEBS_HEADER, "the buffer follows the DS area");
+_Static_assert(sizeof(struct ds_area) <= DS_AREA_BYTES, "the buffer follows the DS area");
 
 static volatile struct ds_area *ds_area(const struct cpu *cpu)
 {
@@ -24,7 +25,7 @@ static volatile struct ds_area *ds_area(const struct cpu *cpu)
 
 static const uint64_t *buffer(const struct cpu *cpu)
 {
-	return (const uint64_t *)cpu->config.pebs_memory + PMUKIT_PEBS_HEADER / sizeof(uint64_t);
+	return (const uint64_t *)cpu->config.pebs_memory + DS_AREA_BYTES / sizeof(uint64_t);
 }
 
 static volatile uint64_t *reset_value(const struct cpu *cpu, uint64_t counter)
@@ -46,7 +47,7 @@ static void install(struct cpu *cpu)
 {
 	if (intel(cpu)->pebs.installed)
 		return;
-	__builtin_memset(cpu->config.pebs_memory, 0, PMUKIT_PEBS_HEADER);
+	__builtin_memset(cpu->config.pebs_memory, 0, DS_AREA_BYTES);
 	ds_area(cpu)->base = (uintptr_t)buffer(cpu);
 	ds_area(cpu)->index = (uintptr_t)buffer(cpu);
 	write_msr(cpu, MSR_DS_AREA, (uintptr_t)cpu->config.pebs_memory);
@@ -95,8 +96,7 @@ bool pk_intel_pebs_arm(struct cpu *cpu, struct event *event, uint64_t distance)
 
 	install(cpu);
 	*reset_value(cpu, event->counter) = reloads ? -event->period & counter_mask(cpu) : 0;
-	/* The hardware will not make up for an overshoot, so from here on its period is the period.
-	 */
+	/* The hardware makes up for no overshoot, so from here on its period is the period. */
 	if (reloads) {
 		event->lost_samples += event->left < 0 ? (uint64_t)-event->left / event->period : 0;
 		event->left = (int64_t)distance;
@@ -147,7 +147,7 @@ static bool can_batch(const struct cpu *cpu, const struct event *event)
 void pk_intel_pebs_configure(struct cpu *cpu)
 {
 	struct intel_pebs *pebs = &intel(cpu)->pebs;
-	uint64_t groups = 0, base = (uintptr_t)cpu->config.pebs_memory + PMUKIT_PEBS_HEADER;
+	uint64_t groups = 0, base = (uintptr_t)cpu->config.pebs_memory + DS_AREA_BYTES;
 	uint64_t capacity, spare = count_bits(pebs->counters);
 	bool any = false;
 
@@ -167,7 +167,7 @@ void pk_intel_pebs_configure(struct cpu *cpu)
 		write_msr(cpu, MSR_PEBS_GROUPS, groups);
 	pebs->groups = groups;
 	pebs->record_size = pk_intel_record_size(cpu, groups);
-	capacity = (cpu->config.pebs_memory_size - PMUKIT_PEBS_HEADER) / pebs->record_size;
+	capacity = (cpu->config.pebs_memory_size - DS_AREA_BYTES) / pebs->record_size;
 	ds_area(cpu)->end = base + capacity * pebs->record_size;
 	/* Each counter may write one more record before the interrupt arrives. */
 	ds_area(cpu)->threshold =
