@@ -1,4 +1,4 @@
-add_library(modelled-machine STATIC machine.c)
+add_library(modelled-machine STATIC machine.c machine_files.c)
 pmukit_hosted(modelled-machine)
 target_include_directories(modelled-machine PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(modelled-machine PUBLIC pmukit-cli)
