@@ -98,7 +98,7 @@ static void pass_piece(struct modelled_uncore *uncore, const uint64_t (*work)[PM
 {
 	uint64_t left_ns =
 		growth(pmukit_uncore_model_time(uncore->board.model), time_of(uncore, work));
-	uint64_t piece[UNCORE_PACKAGES][PMUKIT_WORK_KINDS];
+	uint64_t piece[UNCORE_PACKAGES][PMUKIT_WORK_KINDS] = { 0 };
 
 	for (uint32_t package = 0; package < uncore->setup->packages; package++) {
 		uint64_t *retired = uncore->retired[package];

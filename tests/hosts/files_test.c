@@ -141,10 +141,8 @@ TEST(the_topology_comes_from_sysfs_with_its_gaps)
 
 TEST(a_list_as_people_type_it_reads_like_a_clean_one)
 {
-	static const char *const good[] = { "0,2-4",
-					    "\xef\xbb\xbf"
-					    "0, 2 - 4\r\n",
-					    "4 3 2,,0,", "00,2-3,3-4" };
+	static const char *const good[] = { "0,2-4", "\357\273\2770, 2 - 4\r\n", "4 3 2,,0,",
+					    "00,2-3,3-4" };
 	static const char *const bad[] = {
 		"", ",", "-1", "1-", "1--2", "0x1", "1.5", "8192", "all"
 	};
