@@ -9,17 +9,22 @@
 
 /* Effort is counted in moves, and grows with the square of the sets up to a limit. */
 #define EFFORT_A_PAIR	400
-#define MOST_EFFORT	3500000
+#define MOST_EFFORT	2500000
 #define QUESTION_EFFORT 6 /* of asking accepts() */
 
 /*
- * A packing costs 1 for each copy of an item, which draws sets that share items together, and this
- * much for each unit of excess. Each unit of cost makes a move 8 times less likely to be taken.
+ * A packing costs the bulk of each copy of an item, which draws sets that share items together, and
+ * this much for each unit of excess. Each unit of cost makes a move 8 times less likely to be
+ * taken.
  */
-#define EXCESS_COST	4
+#define EXCESS_COST	5
 #define BITS_A_UNIT	3
 #define LONGEST_CLIMB	10
 #define SHARING_PERCENT 90 /* of the moves go to a bin that has one of the set's items */
+
+/* So that it does not get stuck, the factor is only 2 for a part of each period. */
+#define HEAT_PERIOD 16384
+#define HEAT_LENGTH 4096
 
 #define SEED UINT64_C(0x9E3779B97F4A7C15)
 
@@ -231,8 +236,8 @@ static void try_move(struct search *search)
 	struct bin *to = &search->bins[search->bin_of[other]];
 	const uint32_t *coming = random_below(search, 2) ? &other : NULL;
 	int rise = -from->bulk - to->bulk, from_excess, to_excess;
+	int bits = search->effort++ % HEAT_PERIOD < HEAT_LENGTH ? 1 : BITS_A_UNIT;
 
-	search->effort++;
 	if (from == to || (!coming && from->nr_sets == 1))
 		return;
 	exchange(search, from, to, going, coming);
@@ -240,8 +245,7 @@ static void try_move(struct search *search)
 	to_excess = excess_of(search, to);
 	rise += from->bulk + to->bulk +
 		EXCESS_COST * (from_excess - from->excess + to_excess - to->excess);
-	if (rise > 0 &&
-	    (rise > LONGEST_CLIMB || random_bits(search) >> (32 - BITS_A_UNIT * rise))) {
+	if (rise > 0 && (rise > LONGEST_CLIMB || random_bits(search) >> (32 - bits * rise))) {
 		exchange(search, to, from, going, coming);
 		return;
 	}
@@ -317,12 +321,25 @@ static void choose_sets(struct search *search, struct pool *pool)
 	}
 }
 
-/* An item that can fill no bin is free. */
+/* An item's bulk is its load on the scarcest resource. */
 static void weigh_items(struct search *search)
 {
-	for (size_t item = 0; item < search->problem->nr_items; item++)
-		search->bulks[item] =
-			load_excess(&search->problem->loads[item], &(struct load){ 0 }) > 0;
+	const struct bin_problem *problem = search->problem;
+	int scarcest_total = 0, scarcest_capacity = 1;
+
+	for (size_t resource = 0; resource < BIN_RESOURCES; resource++) {
+		int total = 0;
+
+		for (size_t item = 0; item < problem->nr_items; item++)
+			total += problem->loads[item].of[resource];
+		if (!problem->capacity.of[resource] ||
+		    total * scarcest_capacity <= scarcest_total * problem->capacity.of[resource])
+			continue;
+		scarcest_total = total;
+		scarcest_capacity = problem->capacity.of[resource];
+		for (size_t item = 0; item < problem->nr_items; item++)
+			search->bulks[item] = problem->loads[item].of[resource];
+	}
 }
 
 size_t bins_pack(const struct bin_problem *problem, size_t enough, size_t *bin_of,
@@ -346,7 +363,7 @@ size_t bins_pack(const struct bin_problem *problem, size_t enough, size_t *bin_o
 	weigh_items(&search);
 	effort = EFFORT_A_PAIR * search.nr_sets * search.nr_sets;
 	pack_greedily(&search, pool);
-	search.effort = 0;
+	search.effort = HEAT_LENGTH;
 	do {
 		fewest = search.nr_bins;
 		keep_packing(&search, bin_of, numbers);

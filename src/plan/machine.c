@@ -69,6 +69,7 @@ static struct core *start_core(struct machine *machine, const struct pmukit_mode
 	const struct pmukit_model_options options = {
 		.size = sizeof(options),
 		.part = part,
+		.signature = machine->signature,
 		.flags = machine->smt ? 0U : PMUKIT_MODEL_SMT_OFF,
 	};
 	const struct pmukit_cpu_config config = {
@@ -102,10 +103,11 @@ static void start_other_core(struct machine *machine)
 	machine->cores[PMU_OTHER_CORE]->name = big ? "cpu_atom" : "cpu_core";
 }
 
-bool machine_start(struct machine *machine, const struct pmukit_model_part *part, bool smt,
-		   struct pool *pool)
+bool machine_start(struct machine *machine, const struct pmukit_model_part *part,
+		   uint32_t signature, bool smt, struct pool *pool)
 {
-	*machine = (struct machine){ .part = part, .smt = smt, .pool = pool };
+	*machine =
+		(struct machine){ .part = part, .signature = signature, .smt = smt, .pool = pool };
 	machine->cores[PMU_CORE] = start_core(machine, part);
 	if (!machine->cores[PMU_CORE])
 		return false;

@@ -19,6 +19,7 @@ enum {
 
 struct machine {
 	const struct pmukit_model_part *part;
+	uint32_t signature; /* see struct pmukit_model_options */
 	bool smt;
 	struct pool *pool;
 	struct core *cores[PMU_OTHER_CORE + 1];
@@ -45,8 +46,8 @@ union driver_event {
 };
 
 /* The driver gets Linux's masks, not Intel's narrower ones. Return: false if it finds no PMU. */
-bool machine_start(struct machine *machine, const struct pmukit_model_part *part, bool smt,
-		   struct pool *pool);
+bool machine_start(struct machine *machine, const struct pmukit_model_part *part,
+		   uint32_t signature, bool smt, struct pool *pool);
 void machine_stop(struct machine *machine);
 
 /* Return: false if there is no such PMU. Boxes are numbered without gaps. */

@@ -2,6 +2,10 @@
 /* Opens each event in the driver, and finds its registers and filters by what it clashes with. */
 #include "plan/needs.h"
 
+#include "plan/generic.h"
+
+#include <ctype.h>
+#include <errno.h>
 #include <string.h>
 
 #define ANY_PERIOD 2000003
@@ -13,6 +17,8 @@
 #define SLOTS_CONFIG	 0x0400
 #define OVERLAPPING_MASK 0x09
 #define PAIR_MASK	 0x15
+
+static const char no_such_event[] = "this part has no such event";
 
 static bool is_sampling(const struct encoding *encoding)
 {
@@ -82,6 +88,18 @@ static void find_core_traits(const struct pmukit_cpu_info *cpu, bool smt, struct
 		target->encoding.pmu = PMU_IBS_OP;
 }
 
+/*
+ * With Intel's code 0, the unit mask names a fixed counter or a metric. Where Linux knows no such
+ * name, it takes the event for an ordinary one, which the driver would refuse or reinterpret.
+ */
+static bool is_unknown_name(const struct pmukit_cpu_info *cpu, uint64_t config, int status)
+{
+	if (cpu->vendor != PMUKIT_VENDOR_INTEL || (config & UINT8_MAX))
+		return false;
+	return status == -PMUKIT_ENOEVENT || config == 0x0200 ||
+	       (config == 0x0100 && !(cpu->features & PMUKIT_HAS_TOPDOWN));
+}
+
 static int open_in_core(struct machine *machine, struct target *target, union driver_event *event,
 			union driver_event *leader)
 {
@@ -89,11 +107,16 @@ static int open_in_core(struct machine *machine, struct target *target, union dr
 	struct encoding slots = { encoding->pmu,
 				  { .size = sizeof(slots.attr), .config = SLOTS_CONFIG },
 				  0 };
-	bool amd = machine_cpu(machine, encoding->pmu)->vendor == PMUKIT_VENDOR_AMD;
+	const struct pmukit_cpu_info *cpu = machine_cpu(machine, encoding->pmu);
 	int status = machine_open(machine, encoding, event, NULL, NULL);
 
 	if (status == -PMUKIT_ECONFIG && encoding->attr.unit == PMUKIT_UNIT_CORE) {
-		encoding->attr.config &= amd ? AMD_RAW_BITS : INTEL_RAW_BITS;
+		encoding->attr.config &=
+			cpu->vendor == PMUKIT_VENDOR_AMD ? AMD_RAW_BITS : INTEL_RAW_BITS;
+		status = machine_open(machine, encoding, event, NULL, NULL);
+	}
+	if (is_unknown_name(cpu, encoding->attr.config, status)) {
+		encoding->attr.config = 0;
 		status = machine_open(machine, encoding, event, NULL, NULL);
 	}
 	if (status != -PMUKIT_ETOPDOWN || machine_open(machine, &slots, leader, NULL, NULL))
@@ -148,18 +171,11 @@ static struct target *add_target(struct needs *needs, unsigned int pmu)
 static bool encode_generic(struct machine *machine, const struct event *event,
 			   struct target *target)
 {
-	uint32_t generic = (uint32_t)event->code.config;
-	int status;
+	int error = generic_encode(machine, &event->code, &target->encoding);
 
-	if (event->code.type == PERF_TYPE_HW_CACHE)
-		generic |= PMUKIT_CACHE_EVENT(0, 0, 0);
-	status = pmukit_event_encode(machine_driver(machine, target->encoding.pmu), generic,
-				     &target->encoding.attr);
-	target->absent = status == -PMUKIT_ENOEVENT;
-	if (status)
-		target->refusal = target->absent ? "this part has no such event"
-						 : "no part has such an event";
-	return !status;
+	target->absent = error == ENOENT;
+	target->refusal = error ? no_such_event : NULL;
+	return !error;
 }
 
 static void aim_at_core(struct machine *machine, struct needs *needs, unsigned int pmu)
@@ -182,6 +198,9 @@ static void aim_at_core(struct machine *machine, struct needs *needs, unsigned i
 		target->refusal = "only a sampling event can be precise; leave out :p";
 	else
 		find_demand(machine, target);
+	/* Such as LLC-load-misses, whose value a client's register cannot hold. */
+	if (target->refusal && event->code.type == PERF_TYPE_HW_CACHE && !attr->precise)
+		target->refusal = no_such_event;
 }
 
 static void aim_at_cores(struct machine *machine, struct needs *needs)
@@ -231,22 +250,44 @@ static enum topdown_rank rank_of(const struct machine *machine, const struct nee
 	return strcasestr(name, "topdown") ? RANK_TOPDOWN : RANK_OTHER;
 }
 
-/* Pinned, weak and exclusive belong to the group itself. */
+/* Return: the end of @spelling, or the modifiers that it ends with. */
+static const char *find_modifiers(const char *spelling)
+{
+	const char *end = strchr(spelling, '\0'), *letters = end;
+
+	while (letters > spelling && strchr("ukhgipsdweb", tolower((unsigned char)letters[-1])))
+		letters--;
+	return letters > spelling && strchr(":/", letters[-1]) ? letters : end;
+}
+
+const char *spelling_with(const char *spelling, const char *modifiers, struct pool *pool)
+{
+	bool needs_colon = !*find_modifiers(spelling) && strchr(spelling, '\0')[-1] != '/';
+
+	if (!*modifiers)
+		return spelling;
+	return pool_printf(pool, "%s%s%s", spelling, needs_colon ? ":" : "", modifiers);
+}
+
 static const char *spell_alone(const struct event *event, struct pool *pool)
 {
-	static const char letters[] = "ukhGHIpPS";
-	const char *last = strchr(event->spelling, '\0') - 1;
-	unsigned int inherited = event->group_modifiers;
-	char added[sizeof(letters)] = "", *end = added;
-	const char *own = strrchr(event->spelling, '/');
+	static const char inheritable[] = "ukhGHIpPS"; /* in the order of their bits */
+	const char *own = find_modifiers(event->spelling);
+	char letters[sizeof(event->spelling) + 2 * sizeof(inheritable)] = "", *end = letters;
+	int stem = (int)(own - event->spelling) - (*own && own[-1] == ':');
 
-	own = own ? own + 1 : strchr(event->spelling, ':');
-	for (const char *letter = letters; *letter; letter++, inherited >>= 1)
-		if ((inherited & 1) && !(own && strchr(own, *letter)))
-			*end++ = *letter;
-	if (end == added)
+	if (!event->group_modifiers && !strpbrk(own, "DdWweE"))
 		return event->spelling;
-	return pool_printf(pool, "%s%s%s", event->spelling, own || *last == '/' ? "" : ":", added);
+	for (const char *letter = own; *letter; letter++)
+		if (!strchr("DdWweE", *letter))
+			*end++ = *letter;
+	for (unsigned int bit = 0; inheritable[bit]; bit++) {
+		size_t times = inheritable[bit] == 'p' ? event->precise : 1;
+
+		if ((event->group_modifiers >> bit & 1) && !strchr(own, inheritable[bit]))
+			end = (char *)memset(end, inheritable[bit], times) + times;
+	}
+	return spelling_with(pool_printf(pool, "%.*s", stem, event->spelling), letters, pool);
 }
 
 const struct needs *needs_of(struct machine *machine, const struct event *event, bool may_sample)

@@ -26,7 +26,7 @@ enum topdown_rank {
 
 struct needs {
 	const struct event *event;
-	const char *spelling; /* for a new list: with the modifiers that it had from its group */
+	const char *spelling; /* for a new list: with its group's modifiers, but not D, e or W */
 	bool software;	      /* it has no target, but runs only when its group does */
 	bool may_sample;
 	enum topdown_rank rank;
@@ -46,6 +46,8 @@ const struct needs *needs_of(struct machine *machine, const struct event *event,
 
 const struct needs *needs_of_watchdog(struct machine *machine);
 const struct needs *needs_of_slots(struct machine *machine);
+
+const char *spelling_with(const char *spelling, const char *modifiers, struct pool *pool);
 
 /* Return: NULL if the event is not opened on @pmu. */
 const struct target *needs_target(const struct needs *needs, unsigned int pmu);

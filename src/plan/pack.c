@@ -185,7 +185,7 @@ static void pack_pmu(const struct request *request, struct packing *packing, uns
 	for (size_t bin = 0; bin < nr_bins; bin++)
 		add_group(&packer, bin_of, bin, copy_of, &group);
 	packing->nr_groups += nr_bins;
-	packing->lower_bound += bound < nr_bins ? bound : nr_bins;
+	packing->lower_bound += bound;
 	pool_free(&pool);
 }
 

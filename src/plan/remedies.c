@@ -12,7 +12,8 @@
 
 const char *remedy_kind_name(enum remedy_kind kind)
 {
-	static const char *const names[] = { "order", "pin", "groups", "watchdog", "smt", "runs" };
+	static const char *const names[] = { "order",	 "pin", "apart", "groups",
+					     "watchdog", "smt", "runs" };
 
 	return names[kind];
 }
@@ -43,9 +44,10 @@ static struct score score_of(const struct prediction *prediction, const struct r
 		if (percent > 0 && percent < score.least)
 			score.least = percent;
 	}
-	score.mean = scored ? score.mean / (double)scored : ALL_THE_TIME;
-	if (scored && score.uncounted == scored)
-		score.least = 0;
+	if (scored > score.uncounted)
+		score.mean /= (double)(scored - score.uncounted);
+	else
+		score.least = score.mean = scored ? 0 : ALL_THE_TIME;
 	return score;
 }
 
@@ -166,44 +168,80 @@ static void try_orders(struct remedies *remedies, const struct request *request)
 	offer(remedies, (struct remedy){ REMEDY_ORDER, "Change the order", .score = score }, &best);
 }
 
-/* What runs all the time under the driver's scheduler competes with nothing. */
-static void try_pinning(struct remedies *remedies, const struct prediction *prediction)
+static bool is_lone_topdown(const struct request *request, size_t index)
+{
+	return request->entries[index].needs->rank != RANK_OTHER &&
+	       request_group_end(request, index) == index + 1;
+}
+
+/* Pins each group whose events get at least @percent under the driver's scheduler. */
+static struct request with_pins(const struct prediction *prediction, double percent)
 {
 	struct request pinned = copy_of(prediction->request);
 
 	for (size_t first = 0, end; first < pinned.count; first = end) {
 		struct entry *leader = &pinned.entries[first];
-		bool always_on = is_scored(leader) && !leader->exclusive;
+		bool pins =
+			is_scored(leader) && !leader->exclusive && !is_lone_topdown(&pinned, first);
 
 		end = request_group_end(&pinned, first);
 		for (size_t i = first; i < end; i++)
-			always_on &=
-				prediction->outcomes[i].best_percent > ALL_THE_TIME - NOTICEABLE &&
-				!(pinned.entries[i].needs->rank != RANK_OTHER && end == first + 1);
-		leader->pinned |= always_on;
+			pins &= prediction->outcomes[i].best_percent >= percent;
+		leader->pinned |= pins;
 	}
-	offer(remedies,
-	      (struct remedy){ REMEDY_PIN, "Pin the events that compete with no other",
-			       .score = try_request(&pinned) },
-	      &pinned);
+	return pinned;
 }
 
-/* The packer leaves pinned and exclusive groups alone, so those that fail become ordinary. */
-static struct request with_dead_groups_freed(const struct prediction *prediction)
+/* What the driver runs all the time competes with nothing. Against other sessions, all may help. */
+static void try_pinning(struct remedies *remedies, const struct prediction *prediction)
+{
+	struct request pinned = with_pins(prediction, ALL_THE_TIME), all = with_pins(prediction, 0);
+	struct remedy remedy = { REMEDY_PIN, "Pin the events that compete with no other",
+				 .score = try_request(&pinned) };
+
+	if (all.entries->of_others && is_better(try_request(&all), remedy.score)) {
+		pinned = all;
+		remedy.advice = "Pin the events, so that they go before other sessions'";
+		remedy.score = try_request(&all);
+	}
+	offer(remedies, remedy, &pinned);
+}
+
+static bool is_dead(const struct prediction *prediction, size_t first, size_t end)
+{
+	for (size_t i = first; i < end && !prediction->request->entries[i].of_others; i++)
+		if (prediction->outcomes[i].state != STATE_COUNTED)
+			return true;
+	return false;
+}
+
+/* The groups that are not counted become ordinary ones, or with @apart single events. */
+static struct request with_dead_groups_freed(const struct prediction *prediction, bool apart)
 {
 	const struct request *request = prediction->request;
 	struct request freed = copy_of(request);
 
 	for (size_t first = 0, end; first < request->count; first = end) {
-		bool dead = false;
-
 		end = request_group_end(request, first);
-		for (size_t i = first; i < end; i++)
-			dead |= prediction->outcomes[i].state != STATE_COUNTED;
-		for (size_t i = first; dead && !request->entries[first].of_others && i < end; i++)
-			freed.entries[i].pinned = freed.entries[i].exclusive = false;
+		if (!is_dead(prediction, first, end))
+			continue;
+		for (struct entry *entry = &freed.entries[first]; entry < &freed.entries[end];
+		     entry++) {
+			entry->pinned = entry->exclusive = false;
+			entry->joins_group &= !apart;
+		}
 	}
 	return freed;
+}
+
+static void try_apart(struct remedies *remedies, const struct prediction *prediction)
+{
+	struct request apart = with_dead_groups_freed(prediction, true);
+
+	offer(remedies,
+	      (struct remedy){ REMEDY_APART, "Let the uncounted events take turns one by one",
+			       .score = try_request(&apart) },
+	      &apart);
 }
 
 static struct score score_packing(const struct request *request, const struct packing *packing)
@@ -255,7 +293,8 @@ static void try_smt(struct remedies *remedies, const struct request *request)
 	struct request without = copy_of(request);
 	struct machine machine;
 
-	if (!machine_start(&machine, request->machine->part, false, request->machine->pool))
+	if (!machine_start(&machine, request->machine->part, request->machine->signature, false,
+			   request->machine->pool))
 		return;
 	without.machine = &machine;
 	without.watchdog = request->watchdog ? needs_of_watchdog(&machine) : NULL;
@@ -337,10 +376,11 @@ struct remedies remedies_for(const struct prediction *prediction)
 
 	if (is_perfect(remedies.before))
 		return remedies;
-	unpinned = with_dead_groups_freed(prediction);
+	unpinned = with_dead_groups_freed(prediction, false);
 	packing = pack(&unpinned);
 	try_orders(&remedies, request);
 	try_pinning(&remedies, prediction);
+	try_apart(&remedies, prediction);
 	try_groups(&remedies, &unpinned, &packing);
 	if (request->watchdog)
 		try_watchdog(&remedies, request);

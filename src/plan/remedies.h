@@ -8,6 +8,7 @@
 enum remedy_kind {
 	REMEDY_ORDER,
 	REMEDY_PIN,
+	REMEDY_APART,
 	REMEDY_GROUPS,
 	REMEDY_WATCHDOG,
 	REMEDY_SMT,
@@ -18,7 +19,7 @@ enum remedy_kind {
 /* Of the events that the part can count at all. */
 struct score {
 	size_t uncounted;
-	double least; /* percent, of those that are counted and take a counter */
+	double least; /* percent, of those that are counted; 0 if none is */
 	double mean;
 };
 

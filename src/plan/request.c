@@ -65,23 +65,26 @@ size_t request_group_end(const struct request *request, size_t first)
 	return end;
 }
 
-static void spell_group(FILE *file, const struct entry *first, const struct entry *end)
+static const char *leader_modifiers(const struct entry *entry)
 {
-	const struct event *event = first->needs->event;
-	unsigned int own = event->modifiers & ~event->group_modifiers;
-	bool pinned = first->pinned && !(own & MODIFIER_PINNED);
-	bool exclusive = first->exclusive && !(own & MODIFIER_EXCLUSIVE);
-	bool weak = first->weak && end - first > 1;
-	bool braces = pinned || exclusive || end - first > 1;
+	static const char *const letters[] = { "", "D", "e", "De" };
 
-	for (const struct entry *entry = first; entry < end; entry++)
-		fprintf(file, "%s%s",
-			entry > first ? ","
-			: braces      ? "{"
-				      : "",
-			entry->needs->spelling);
-	fprintf(file, "%s%s%s%s%s", braces ? "}" : "", pinned || exclusive || weak ? ":" : "",
-		pinned ? "D" : "", exclusive ? "e" : "", weak ? "W" : "");
+	return letters[entry->pinned + 2 * entry->exclusive];
+}
+
+static void spell_group(FILE *file, const struct entry *first, const struct entry *end,
+			struct pool *pool)
+{
+	if (end - first == 1) {
+		fputs(spelling_with(first->needs->spelling, leader_modifiers(first), pool), file);
+		return;
+	}
+	fprintf(file, "{%s", first->needs->spelling);
+	for (const struct entry *entry = first + 1; entry < end; entry++)
+		fprintf(file, ",%s",
+			spelling_with(entry->needs->spelling, leader_modifiers(entry), pool));
+	fprintf(file, "}%s%s%s", *leader_modifiers(first) || first->weak ? ":" : "",
+		leader_modifiers(first), first->weak ? "W" : "");
 }
 
 const char *request_spell(const struct request *request, size_t first, size_t end)
@@ -95,7 +98,8 @@ const char *request_spell(const struct request *request, size_t first, size_t en
 		if (request->entries[first].of_others)
 			continue;
 		fputs(separator, file);
-		spell_group(file, &request->entries[first], &request->entries[next]);
+		spell_group(file, &request->entries[first], &request->entries[next],
+			    request->machine->pool);
 		separator = ",";
 	}
 	return text_end(&text, request->machine->pool);

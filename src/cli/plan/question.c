@@ -18,6 +18,7 @@
 #define TOPDOWN_LEVEL_1	  "slots,topdown-retiring,topdown-bad-spec,topdown-fe-bound,topdown-be-bound"
 #define TOPDOWN_LEVEL_2 \
 	"topdown-heavy-ops,topdown-br-mispredict,topdown-fetch-lat,topdown-mem-bound"
+#define BOTH_LEVELS TOPDOWN_LEVEL_1 "," TOPDOWN_LEVEL_2
 
 static const char *const detailed_events[] = {
 	"L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
@@ -26,17 +27,19 @@ static const char *const detailed_events[] = {
 	"L1-dcache-prefetches,L1-dcache-prefetch-misses",
 };
 
-/* The events of the topdown metrics that perf shows unasked, by the start of a part's name. */
+/* Of the topdown metrics that perf shows unasked and ungrouped, by the start of a part's name. */
 static const struct {
 	const char *part;
-	const char *events;
+	const char *named;
+	const char *raw; /* for when the vendor's names are not at hand */
 } default_metrics[] = {
-	{ "icelake", "{" TOPDOWN_LEVEL_1 ",int_misc.uop_dropping,int_misc.clears_count}:W" },
-	{ "sapphirerapids", "{" TOPDOWN_LEVEL_1 "," TOPDOWN_LEVEL_2 ",int_misc.uop_dropping}:W" },
-	{ "alderlake-p", "{" TOPDOWN_LEVEL_1 ",int_misc.uop_dropping}:W" },
-	{ "alderlake-e", "{cpu/event=0xc2,name=topdown_retiring.all/,"
-			 "cpu/event=0x71,name=topdown_fe_bound.all/,"
-			 "cpu/event=0x74,name=topdown_be_bound.all/,cpu_clk_unhalted.core}:W" },
+	{ "icelake", TOPDOWN_LEVEL_1 ",int_misc.uop_dropping,int_misc.clears_count",
+	  TOPDOWN_LEVEL_1 ",r100d,r104010d" },
+	{ "sapphirerapids", BOTH_LEVELS ",int_misc.uop_dropping", BOTH_LEVELS ",r10ad" },
+	{ "alderlake-p", TOPDOWN_LEVEL_1 ",int_misc.uop_dropping", TOPDOWN_LEVEL_1 ",r10ad" },
+	{ "alderlake-e",
+	  "topdown_retiring.all,topdown_fe_bound.all,topdown_be_bound.all,cpu_clk_unhalted.core",
+	  "rc2,r71,r74,r3c" },
 };
 
 static enum origin read_switch(const char *path, bool *on)
@@ -71,6 +74,19 @@ static const struct pmukit_model_part *choose_part(const struct plan_options *op
 	return cpu_options_choose_part(&cpu);
 }
 
+/* The driver tells apart Intel models that are one part here, such as Ivy Bridge's -EP. */
+static uint32_t signature_of(const struct plan_options *options,
+			     const struct pmukit_model_part *part)
+{
+	struct cpu_id id;
+
+	if (part->vendor != PMUKIT_MODEL_INTEL ||
+	    !cpu_id_named(options->cpu.part ? options->cpu.part : "host", &id) ||
+	    id.model == part->model)
+		return 0;
+	return (id.model >> 4) << 16 | id.family << 8 | (id.model & 0xF) << 4;
+}
+
 static int set_up_machine(struct question *question, const struct plan_options *options,
 			  struct pool *pool)
 {
@@ -87,7 +103,7 @@ static int set_up_machine(struct question *question, const struct plan_options *
 		question->smt_origin = read_switch(SMT_FILE, &smt);
 	if (!options->cpu.watchdog)
 		question->watchdog_origin = read_switch(WATCHDOG_FILE, &watchdog);
-	if (!machine_start(&question->machine, part, smt, pool)) {
+	if (!machine_start(&question->machine, part, signature_of(options, part), smt, pool)) {
 		cli_error("cannot start a modelled %s", part->name);
 		return STATUS_OUR_FAILURE;
 	}
@@ -252,13 +268,24 @@ static bool add_metrics(struct question *question, const struct plan_options *op
 	return true;
 }
 
+static bool can_parse(const char *text, const char *part)
+{
+	struct event_list list = { 0 };
+	struct event_error error;
+	bool parsed = event_list_parse(&list, text, part, &error);
+
+	event_list_free(&list);
+	return parsed;
+}
+
 static const char *default_metric_events(const struct question *question)
 {
 	const char *part = question->machine.part->name;
 
 	for (size_t i = 0; i < ARRAY_SIZE(default_metrics); i++)
 		if (strncmp(part, default_metrics[i].part, strlen(default_metrics[i].part)) == 0)
-			return default_metrics[i].events;
+			return can_parse(default_metrics[i].named, part) ? default_metrics[i].named
+									 : default_metrics[i].raw;
 	return NULL;
 }
 

@@ -153,11 +153,20 @@ static void print_turn(FILE *file, const struct lane *lane, size_t index, uint64
 	fputc('\n', file);
 }
 
+/* One round, though the counters that events get may take several to repeat. */
+static size_t turns_to_show(const struct rotation *rotation)
+{
+	size_t round = 0;
+
+	for (size_t i = 0; i < rotation->nr_groups && round < ROTATION_TURNS_KEPT; i++)
+		round += rotation->groups[i].list >= CPU_FLEXIBLE;
+	return round && round < rotation->nr_turns ? round : rotation->nr_turns;
+}
+
 static void print_rotation(FILE *file, const struct lane *lane)
 {
 	const struct rotation *rotation = &lane->rotation;
-	size_t shown =
-		rotation->nr_turns < ROTATION_TURNS_KEPT ? rotation->nr_turns : ROTATION_TURNS_KEPT;
+	size_t shown = turns_to_show(rotation);
 	uint64_t columns = rotation->counters & (counter_bit(PMUKIT_COUNTER_METRIC(0)) - 1);
 	int width = lane->request->count < 100 ? 3 : 5;
 	bool waits = rotation->turns->stopped_at != NO_GROUP;
@@ -175,7 +184,7 @@ static void print_rotation(FILE *file, const struct lane *lane)
 	for (size_t i = 0; i < shown; i++)
 		print_turn(file, lane, i, columns, width);
 	if (shown < rotation->nr_turns)
-		fprintf(file, "   ... and so on, for %zu turns\n", rotation->nr_turns);
+		fputs("   ... and so on\n", file);
 }
 
 static const char *score_text(const struct score *score, struct pool *pool)
@@ -184,8 +193,10 @@ static const char *score_text(const struct score *score, struct pool *pool)
 
 	if (!score->uncounted && score->least >= ALL_THE_TIME)
 		return "every event at 100%";
+	if (score->least == 0)
+		return "nothing is counted";
 	if (score->uncounted)
-		uncounted = pool_printf(pool, "%zu uncounted, ", score->uncounted);
+		uncounted = pool_printf(pool, "%zu uncounted, otherwise ", score->uncounted);
 	return pool_printf(pool, "%slowest share %.2f%%, mean %.2f%%", uncounted, score->least,
 			   score->mean);
 }
