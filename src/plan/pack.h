@@ -8,7 +8,7 @@
 enum packed_as {
 	PACKED_WITH_SET,
 	PACKED_APART,	 /* its set is too big for any group */
-	PACKED_AS_GIVEN, /* it is pinned, exclusive or another session's, or takes no counter */
+	PACKED_AS_GIVEN, /* it is pinned, exclusive or another tool's, or takes no counter */
 	PACKED_NOWHERE,	 /* it can run in no group */
 };
 

@@ -80,8 +80,7 @@ static void print_rivals(const struct scene *scene, uint64_t counters)
 		nr_words = 1;
 	}
 	if (nr_others)
-		words[nr_words++] =
-			pool_printf(scene->lane->pool, "%zu of other sessions", nr_others);
+		words[nr_words++] = pool_printf(scene->lane->pool, "%zu of other tools", nr_others);
 	if (watchdog)
 		words[nr_words++] = "the watchdog";
 	for (size_t i = 0; i < nr_words; i++)

@@ -192,7 +192,7 @@ static struct request with_pins(const struct prediction *prediction, double perc
 	return pinned;
 }
 
-/* What the driver runs all the time competes with nothing. Against other sessions, all may help. */
+/* What the driver runs all the time competes with nothing. Against other tools, all may help. */
 static void try_pinning(struct remedies *remedies, const struct prediction *prediction)
 {
 	struct request pinned = with_pins(prediction, ALL_THE_TIME), all = with_pins(prediction, 0);
@@ -201,7 +201,7 @@ static void try_pinning(struct remedies *remedies, const struct prediction *pred
 
 	if (all.entries->of_others && is_better(try_request(&all), remedy.score)) {
 		pinned = all;
-		remedy.advice = "Pin the events, so that they go before other sessions'";
+		remedy.advice = "Pin the events, so that they go before other tools'";
 		remedy.score = try_request(&all);
 	}
 	offer(remedies, remedy, &pinned);

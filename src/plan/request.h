@@ -14,7 +14,7 @@ struct entry {
 	bool weak;
 	bool pinned; /* as perf passes them to Linux, which refuses them of a member */
 	bool exclusive;
-	bool of_others; /* another session has it on every CPU already */
+	bool of_others; /* another tool has it on every CPU already */
 };
 
 struct request {
@@ -32,7 +32,7 @@ struct entry *request_add(struct request *request, const struct entry *entry);
 /* Appends the events of one -e option, which must outlive @request. See needs_of(). */
 void request_add_list(struct request *request, const struct event_list *list, bool may_sample);
 
-/* Return: a request for the same machine with no events but the other sessions'. */
+/* Return: a request for the same machine with no events but the other tools'. */
 struct request request_emptied(const struct request *request);
 
 /* Return: the entry after the last of @first's group. */

@@ -86,7 +86,7 @@ test_perf_stat_samples_nothing() {
 	same "$(field '.events[].linux_percent')" '100 100 0'
 }
 
-test_other_sessions_starve_a_task_unless_it_pins() {
+test_other_tools_starve_a_task_unless_it_pins() {
 	local others=(--watchdog off --others 'r1,r2,r4,r5,r6,r7')
 
 	exits 0 plan zen3 "${others[@]}" -j -e cycles

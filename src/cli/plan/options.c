@@ -25,7 +25,7 @@ const char plan_help[] =
 	"      --cpu PART             such as skylake, zen3, milan or GenuineIntel-6-55\n"
 	"      --smt on|off           whether a core has two threads\n"
 	"      --watchdog on|off      whether the NMI watchdog holds a counter\n"
-	"      --others LIST          events that another session already counts on every CPU\n"
+	"      --others LIST          events that another tool already counts on every CPU\n"
 	EVENT_DIR_HELP
 	"\n"
 	"Output:\n"
