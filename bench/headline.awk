@@ -63,6 +63,7 @@ END {
 	job("Count instructions and branches", "stat", "Cachegrind", "cachegrind")
 	job("Count by function and line", "profile", "Cachegrind", "cachegrind")
 	job("Sample with branch stacks", "record", "", "")
+	job("Train for BOLT", "record-beside-bolt", "instrumented", "bolt-instrumented")
 	job("Simulate caches and branches", "stat-simulating", "Cachegrind", "cachegrind-simulating")
 	if (form == "table")
 		table()
