@@ -61,6 +61,8 @@ int cli_status_of_failure(enum measure_status failure);
 /* Return: the exit status after MEASURE_OK. @repeated says that more runs were to follow. */
 int cli_status_of_run(const struct measurement *run, bool repeated);
 
+#define CLI_MORE_WARNINGS "more processes did not finish, or ran natively."
+
 /* Puts what @run missed into sentences. @incomplete says that some of the work is uncounted. */
 void cli_run_warnings(const struct measurement *run,
 		      void (*warn)(void *context, bool incomplete, const char *text),

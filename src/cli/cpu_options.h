@@ -43,7 +43,7 @@ enum cpu_option {
 #define EVENT_DIR_HELP \
 	"      --event-dir DIR        read event and metric files (default: $PMUKIT_EVENT_DIR)\n"
 
-#define CPU_OPTIONS_HELP \
+#define CPU_OPTIONS_HELP_WITHOUT_TIMING \
 	"The modelled CPU:\n" \
 	"      --cpu PART             such as skylake or zen3 (default: sapphirerapids)\n" \
 	EVENT_DIR_HELP \
@@ -51,9 +51,12 @@ enum cpu_option {
 	"      --smt on|off           default: on where the part has it\n" \
 	"      --watchdog on|off      let an NMI watchdog take a counter (default: off)\n" \
 	"      --cache LIST           sizes and ways, as in l1d=32K:8,llc=8M,dtlb=64:4\n" \
-	"      --timing table|misses  whether misses add to cycles (default: table; they do not)\n" \
 	"      --legacy-writes        do without Intel's full-width counter writes\n" \
 	"      --trace FILE           log every register access\n"
+
+#define CPU_OPTIONS_HELP \
+	CPU_OPTIONS_HELP_WITHOUT_TIMING \
+	"      --timing table|misses  whether misses add to cycles (default: table; they do not)\n"
 /* clang-format on */
 
 /* As typed; NULL for the default. */

@@ -69,7 +69,7 @@ enum {
 
 static const struct {
 	const char *key;
-	json_t *(*list)(struct listing *listing);
+	json_t *(*list)(const struct listing *listing);
 } sections[SECTIONS] = {
 	[PARTS] = { "parts", list_parts },
 	[EVENTS] = { "events", list_events },
@@ -240,7 +240,6 @@ static int list(struct list_job *job)
 	if (!status)
 		status = print(job, result);
 	json_decref(result);
-	modelled_uncore_free(listing->uncore);
 	if (status || count)
 		return status;
 	cli_error("nothing matches%s", catalogue_directory() || job->sections == 1 << PARTS

@@ -67,7 +67,7 @@ void cli_run_warnings(const struct measurement *run,
 	for (size_t i = 0; i < run->nr_notes && i < NAMED_PROCESSES; i++)
 		warn(context, true, describe(&run->notes[i], text));
 	if (run->nr_notes > NAMED_PROCESSES)
-		warn(context, true, "more processes did not finish, or ran natively.");
+		warn(context, true, CLI_MORE_WARNINGS);
 	if (run->addresses_random)
 		warn(context, false,
 		     "address randomisation could not be turned off, so counts that depend on "

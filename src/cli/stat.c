@@ -10,7 +10,6 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/wait.h>
 
 struct stat_job {
 	struct stat_options options;
@@ -80,31 +79,7 @@ static void on_access(void *context, unsigned int cpu, const struct register_acc
 {
 	struct stat_job *job = context;
 
-	register_trace_print(sink_stream(job->trace), cpu, access);
-}
-
-static int status_of_failure(enum measure_status failure)
-{
-	if (failure == MEASURE_NOT_FOUND)
-		return STATUS_NOT_FOUND;
-	return failure == MEASURE_CANNOT_RUN ? STATUS_CANNOT_RUN : STATUS_OUR_FAILURE;
-}
-
-static bool left_running(const struct measurement *run)
-{
-	for (size_t i = 0; i < run->nr_notes; i++)
-		if (run->notes[i].kind == NOTE_STILL_RUNNING)
-			return true;
-	return false;
-}
-
-static int status_of_run(const struct measurement *run, bool repeated)
-{
-	if (WIFSIGNALED(run->wait_status))
-		return STATUS_SIGNAL_BASE + WTERMSIG(run->wait_status);
-	if (run->interrupted_by && !run->wait_status && (repeated || left_running(run)))
-		return STATUS_SIGNAL_BASE + run->interrupted_by;
-	return WEXITSTATUS(run->wait_status);
+	cli_trace_access(job->trace, cpu, access);
 }
 
 /* Says what is wrong, unless it returns MEASURE_OK. */
@@ -160,7 +135,7 @@ static int run_repeatedly(struct stat_job *job)
 
 		if (outcome != MEASURE_OK) {
 			measurement_free(&run);
-			return status_of_failure(outcome);
+			return cli_status_of_failure(outcome);
 		}
 		if (!run.interrupted_by)
 			run.interrupted_by = late_signal;
@@ -171,7 +146,7 @@ static int run_repeatedly(struct stat_job *job)
 			reporter_warn(&job->reporter, false, warning);
 		reporter_run(&job->reporter, &run, job->complete);
 		if (!status)
-			status = status_of_run(&run, options->repeat != 1);
+			status = cli_status_of_run(&run, options->repeat != 1);
 		measurement_free(&run);
 	}
 	return status;
@@ -192,20 +167,10 @@ static bool open_sinks(struct stat_job *job)
 					   : sink_borrow(options->log_fd);
 	if (!job->output)
 		return cli_error("cannot write to %s: %s", output_name(options), strerror(errno));
-	if (!options->trace_path)
-		return true;
-	job->trace = sink_open(options->trace_path, options->append);
-	if (!job->trace)
-		return cli_error("cannot write to %s: %s", options->trace_path, strerror(errno));
-	return !sinks_share_a_file(job->output, job->trace) ||
+	if (!cli_open_trace(options->trace_path, options->append, &job->trace))
+		return false;
+	return !job->trace || !sinks_share_a_file(job->output, job->trace) ||
 	       cli_error("-o and --trace name the same file");
-}
-
-static bool close_sink(struct sink *sink, const char *name, bool complete)
-{
-	int error = sink_close(sink, complete);
-
-	return !error || cli_error("cannot write to %s: %s", name, strerror(error));
 }
 
 static int run_and_report(struct stat_job *job)
@@ -223,9 +188,9 @@ static int run_and_report(struct stat_job *job)
 		job->complete = cli_error("out of memory");
 		status = STATUS_OUR_FAILURE;
 	}
-	if (!close_sink(job->trace, job->options.trace_path, job->complete))
+	if (!cli_close_sink(job->trace, job->options.trace_path, job->complete))
 		status = STATUS_OUR_FAILURE;
-	if (!close_sink(job->output, output_name(&job->options), job->complete))
+	if (!cli_close_sink(job->output, output_name(&job->options), job->complete))
 		status = STATUS_OUR_FAILURE;
 	return status;
 }
@@ -251,6 +216,6 @@ int stat_main(int argc, char **argv)
 	int status =
 		stat_options_parse(&job.options, argc, argv) ? run_job(&job) : job.options.failure;
 
-	hardware_job_free(job.options.hardware);
+	stat_options_free(&job.options);
 	return status;
 }

@@ -6,7 +6,7 @@ add_library(pmukit-events STATIC
   amended_names.c generic_names.c kernel_names.c names.c uncore_names.c vendor_names.c
   catalogue.c event_dir.c event_file.c event_table.c pfm_names.c
   formula.c formula_parser.c metric.c metric_list.c metric_names.c metric_spelling.c
-  part_driver.c parts.c)
+  grade.c part_driver.c parts.c)
 pmukit_hosted(pmukit-events)
 # libpfm4 is not linked: it is loaded when a name needs it.
 target_include_directories(pmukit-events PRIVATE ${PFM_INCLUDE_DIR})

@@ -95,6 +95,9 @@ static inline bool event_is_hardware(const struct event *event)
 	       event->code.type != EVENT_TYPE_FOREIGN;
 }
 
+/* By their encodings and filters, whatever they are called. */
+bool events_count_alike(const struct event *a, const struct event *b);
+
 /* Return: NULL, or why no modelled part can count it, whatever its encoding. */
 const char *event_unavailable(const struct event *event);
 

@@ -295,6 +295,7 @@ static bool read_metric(struct reader *reader)
 		.groups = text_of(reader, "MetricGroup"),
 		.formula = text_of(reader, "MetricExpr"),
 		.constraint = text_of(reader, "MetricConstraint"),
+		.loose_groups = text_of(reader, "MetricgroupNoGroup"),
 		.place = event_table_text(reader->table, "%s:%zu", reader->path, reader->line),
 	};
 	char *unit;

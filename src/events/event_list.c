@@ -42,27 +42,12 @@ struct event *event_list_add(struct event_list *list)
 	return memset(&list->events[list->count++], 0, sizeof(*list->events));
 }
 
-static bool same_pmu(const struct event *a, const struct event *b)
-{
-	if (a->code.type == EVENT_TYPE_FOREIGN)
-		return strcasecmp(a->label, b->label) == 0;
-	return !event_is_uncore(a) || strcmp(a->pmu, b->pmu) == 0;
-}
-
 size_t event_list_find(const struct event_list *list, const struct event *event)
 {
-	const unsigned int filters = MODIFIER_PRIVILEGES | MODIFIER_GUEST | MODIFIER_HOST;
-	size_t i;
+	size_t i = 0;
 
-	for (i = 0; i < list->count; i++) {
-		const struct event *other = &list->events[i];
-
-		if (other->code.type == event->code.type &&
-		    other->code.config == event->code.config && other->config1 == event->config1 &&
-		    other->config2 == event->config2 && same_pmu(other, event) &&
-		    !((other->modifiers ^ event->modifiers) & filters))
-			break;
-	}
+	while (i < list->count && !events_count_alike(&list->events[i], event))
+		i++;
 	return i;
 }
 

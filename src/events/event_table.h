@@ -35,7 +35,8 @@ struct listed_metric {
 	const char *unit;
 	double scale;
 	const char *constraint;
-	const char *place; /* FILE:LINE */
+	const char *loose_groups; /* asked for by one of these, its events are not grouped */
+	const char *place;	  /* FILE:LINE */
 	bool is_built_in;
 	bool is_tma; /* perf puts tma_ before its name */
 	/* Or NULL. In Intel's layout, arrays that give the Name for each Alias in the formula. */

@@ -162,3 +162,15 @@ void generic_names_visit(const struct name_visitor *visitor)
 		}
 	}
 }
+
+const char *detailed_events(size_t level)
+{
+	static const char *const lists[] = {
+		"L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
+		("L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,"
+		 "iTLB-loads,iTLB-load-misses"),
+		"L1-dcache-prefetches,L1-dcache-prefetch-misses",
+	};
+
+	return level < ARRAY_SIZE(lists) ? lists[level] : NULL;
+}

@@ -25,7 +25,8 @@ static bool add(struct parser *parser, const struct word *word, struct metric_li
 		return parser_fail(parser, word->start, "out of memory");
 	list->metrics = metrics;
 	if (metric_compile(&metrics[list->count], listed, machine, problem)) {
-		list->count++;
+		metrics[list->count++].ungrouped |=
+			metric_groups_have(listed->loose_groups, word->text);
 		return true;
 	}
 	metric_free(&metrics[list->count]);
@@ -72,7 +73,7 @@ static bool add_named(struct parser *parser, const struct word *word, struct met
 	bool all = strcasecmp(word->text, "all") == 0, found = false;
 
 	for (size_t i = 0; (metric = metric_at(parser->part, i)); i++) {
-		if (!all && metric != named && !metric_in_group(metric, word->text))
+		if (!all && metric != named && !metric_groups_have(metric->groups, word->text))
 			continue;
 		if (!add(parser, word, list, metric, machine))
 			return false;

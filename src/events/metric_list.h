@@ -36,6 +36,10 @@ struct metric_machine {
 	bool smt;
 	bool watchdog;
 	unsigned int packages;
+	/* Of a real machine. The model has no such numbers, and leaves them 0. */
+	unsigned int cores;
+	unsigned int cpus;
+	bool system_wide;
 };
 
 /*

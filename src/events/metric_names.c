@@ -10,14 +10,14 @@
 
 #define TMA_PREFIX "tma_"
 
-#define METRIC(parts, metric, in_groups, expression, times, in_unit, text)                  \
-	{                                                                                   \
-		parts,                                                                      \
-		{                                                                           \
-			.key.name = (metric), .description = (text), .groups = (in_groups), \
-			.formula = (expression), .unit = (in_unit), .scale = (times),       \
-			.constraint = "", .place = "", .is_built_in = true                  \
-		}                                                                           \
+#define METRIC(parts, metric, in_groups, expression, times, in_unit, text)                     \
+	{                                                                                      \
+		parts,                                                                         \
+		{                                                                              \
+			.key.name = (metric), .description = (text), .groups = (in_groups),    \
+			.formula = (expression), .unit = (in_unit), .scale = (times),          \
+			.constraint = "", .loose_groups = "", .place = "", .is_built_in = true \
+		}                                                                              \
 	}
 
 #define ALL	  (INTEL | AMD)
@@ -100,12 +100,10 @@ size_t metric_next_group(const char **groups, size_t length)
 	return strcspn(*groups, ";, ");
 }
 
-bool metric_in_group(const struct listed_metric *metric, const char *group)
+bool metric_groups_have(const char *groups, const char *group)
 {
-	const char *at = metric->groups;
-
-	for (size_t length = 0; (length = metric_next_group(&at, length));)
-		if (strncasecmp(at, group, length) == 0 && !group[length])
+	for (size_t length = 0; (length = metric_next_group(&groups, length));)
+		if (strncasecmp(groups, group, length) == 0 && !group[length])
 			return true;
 	return false;
 }

@@ -14,7 +14,7 @@ const struct listed_metric *metric_named(const char *part, const char *name);
 
 /* Steps through a metric's groups. Return: the length of the one now at @groups; 0 at the end. */
 size_t metric_next_group(const char **groups, size_t length);
-bool metric_in_group(const struct listed_metric *metric, const char *group);
+bool metric_groups_have(const char *groups, const char *group);
 
 /*
  * Works out what @listed needs on @machine. Free @metric in any case.

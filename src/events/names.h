@@ -42,6 +42,9 @@ struct name_visitor {
 /* All that an event list may say on @part. Event files take the place of libpfm4. */
 void names_visit(const char *part, const struct name_visitor *visitor);
 
+/* Return: the list that one more -d adds after @level of them, or NULL. */
+const char *detailed_events(size_t level);
+
 /* The sources that are built in. */
 
 /* Generic, cache, software and tool events. */

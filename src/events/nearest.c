@@ -44,17 +44,22 @@ static size_t edit_distance(const char *a, const char *b)
 
 void nearest_offer(struct nearest *nearest, const char *name)
 {
-	size_t length = strlen(nearest->word), distance, place;
+	size_t length = strlen(nearest->word), most = length / 3 + 1, distance, place;
+	bool is_fragment;
 
 	if (length >= NEAREST_NAME_SIZE || strlen(name) >= NEAREST_NAME_SIZE)
 		return;
 	for (size_t i = 0; i < nearest->count; i++)
 		if (strcasecmp(name, nearest->best[i].name) == 0)
 			return;
+	is_fragment = length >= SHORTEST_FRAGMENT && strcasestr(name, nearest->word);
+	/* The difference in length alone rules out most of a part's thousands of names. */
+	if (!is_fragment && (strlen(name) > length + most || strlen(name) + most < length))
+		return;
 	distance = edit_distance(nearest->word, name);
-	if (length >= SHORTEST_FRAGMENT && strcasestr(name, nearest->word))
+	if (is_fragment)
 		distance = smaller(distance, FRAGMENT_DISTANCE);
-	else if (distance > length / 3 + 1)
+	else if (distance > most)
 		return;
 
 	for (place = nearest->count; place && nearest->best[place - 1].distance > distance; place--)

@@ -6,6 +6,40 @@
 
 #include <inttypes.h>
 
+/* As with an event's second metric in perf, the columns before it are empty. */
+static void print_named_metric(FILE *file, const struct stat_report *report,
+			       const struct stat_row *row, const char *separator)
+{
+	char unit[STAT_METRIC_UNIT_SIZE];
+
+	for (int i = report->runs ? 6 : 5; i; i--)
+		fputs(separator, file);
+	if (row->state == ROW_COUNTED)
+		fprintf(file, "%.*Lf", stat_value_decimals(row), row->value);
+	else
+		fputs(stat_missing_value(row), file);
+	fputs(separator, file);
+	print_csv_field(file, stat_metric_unit(row, unit), separator);
+	fputc('\n', file);
+}
+
+/* There is no column for what a metric lacks. An event's rows for threads are adjacent. */
+static void print_missing(FILE *file, const struct stat_report *report)
+{
+	for (size_t i = 0; i < report->nr_rows && !report->more_follow; i++) {
+		const struct stat_row *row = &report->rows[i];
+
+		if (!row->is_metric || row->state != ROW_NOT_SUPPORTED ||
+		    (i && row[-1].event == row->event))
+			continue;
+		fputs("# No value of ", file);
+		print_plain(file, row->event);
+		fputs(": ", file);
+		print_plain(file, row->reason);
+		fputs(".\n", file);
+	}
+}
+
 static void print_row(FILE *file, const struct stat_report *report, const struct stat_row *row,
 		      const char *separator)
 {
@@ -18,6 +52,10 @@ static void print_row(FILE *file, const struct stat_report *report, const struct
 	if (row->thread) {
 		print_csv_field(file, stat_thread_label(row, thread), separator);
 		fputs(separator, file);
+	}
+	if (row->is_metric) {
+		print_named_metric(file, report, row, separator);
+		return;
 	}
 	if (row->state == ROW_COUNTED)
 		fprintf(file, "%.*Lf", stat_value_decimals(row), row->value);
@@ -39,6 +77,7 @@ void stat_print_csv(FILE *file, const struct stat_report *report, const char *se
 {
 	for (size_t i = 0; i < report->nr_rows; i++)
 		print_row(file, report, &report->rows[i], separator);
+	print_missing(file, report);
 	for (size_t i = 0; i < report->nr_warnings; i++)
 		if (all_warnings || report->warnings[i].incomplete)
 			stat_print_warning(file, "# ", &report->warnings[i]);

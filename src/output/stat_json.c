@@ -12,6 +12,19 @@ static void print_member(FILE *file, const char *key, const char *value)
 	print_json_string(file, value);
 }
 
+/* perf has only the first two keys. */
+static void print_named_metric(FILE *file, const struct stat_row *row)
+{
+	char unit[STAT_METRIC_UNIT_SIZE];
+
+	if (row->state == ROW_COUNTED)
+		fprintf(file, "\"metric-value\" : %.*Lf", stat_value_decimals(row) + 3, row->value);
+	else
+		fputs("\"metric-value\" : null", file);
+	print_member(file, "metric-unit", stat_metric_unit(row, unit));
+	print_member(file, "metric", row->event);
+}
+
 static void print_perf_members(FILE *file, const struct stat_report *report,
 			       const struct stat_row *row)
 {
@@ -26,6 +39,10 @@ static void print_perf_members(FILE *file, const struct stat_report *report,
 		fputs("\"thread\" : ", file);
 		print_json_string(file, stat_thread_label(row, thread));
 		fputs(", ", file);
+	}
+	if (row->is_metric) {
+		print_named_metric(file, row);
+		return;
 	}
 	if (row->state == ROW_COUNTED)
 		fprintf(file, "\"counter-value\" : \"%Lf\"", row->value);

@@ -5,6 +5,7 @@
 #include "output/escape.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #define NS_PER_SECOND 1000000000
@@ -14,8 +15,27 @@ const char *stat_missing_value(const struct stat_row *row)
 	return row->state == ROW_NOT_COUNTED ? "<not counted>" : "<not supported>";
 }
 
+const char *stat_metric_unit(const struct stat_row *row, char text[STAT_METRIC_UNIT_SIZE])
+{
+	snprintf(text, STAT_METRIC_UNIT_SIZE, "%.60s%s%s", row->unit, *row->unit ? "  " : "",
+		 row->event);
+	return text;
+}
+
+/* A rate for each instruction can be tiny, and still keeps three digits. */
+static int metric_decimals(long double value)
+{
+	int decimals = 3;
+
+	for (value = fabsl(value); value > 0 && value < 0.1L && decimals < 15; value *= 10)
+		decimals++;
+	return decimals;
+}
+
 int stat_value_decimals(const struct stat_row *row)
 {
+	if (row->is_metric)
+		return metric_decimals(row->value);
 	return strcmp(row->unit, "msec") == 0 || strcmp(row->unit, "MiB") == 0 ? 2 : 0;
 }
 

@@ -37,6 +37,7 @@ struct stat_row {
 	uint64_t running_ns;
 	double spread; /* the standard error of the mean, in percent */
 	struct stat_metric metric;
+	bool is_metric; /* of -M: @event is its name, and it has no times */
 	bool includes_overhead;
 	bool has_rotation_error;
 	double rotation_error; /* of the scaled count against the true one, in percent */
@@ -84,6 +85,9 @@ void stat_print_json(FILE *file, const struct stat_report *report);
 /* For the three forms. */
 const char *stat_missing_value(const struct stat_row *row);
 int stat_value_decimals(const struct stat_row *row);
+/* As perf gives it: "%  tma_retiring". */
+#define STAT_METRIC_UNIT_SIZE 320
+const char *stat_metric_unit(const struct stat_row *row, char text[STAT_METRIC_UNIT_SIZE]);
 unsigned int stat_whole_percent_running(const struct stat_row *row);
 void stat_print_time(FILE *file, int width, uint64_t ns);
 void stat_print_warning(FILE *file, const char *prefix, const struct stat_warning *warning);

@@ -11,6 +11,7 @@
 enum {
 	THREAD_WIDTH = 16,
 	VALUE_WIDTH = 18,
+	UNIT_WIDTH = 6,
 	EVENT_WIDTH = 32,
 	MISSING_EVENT_WIDTH = 25,
 	METRIC_WIDTH = 35,
@@ -71,6 +72,24 @@ static void print_metric(FILE *file, const struct stat_metric *metric, int width
 	pad(file, width, (size_t)used);
 }
 
+/* It stands where perf puts an event's second metric. */
+static void print_named_metric(FILE *file, const struct stat_row *row, struct widths widths)
+{
+	char unit[STAT_METRIC_UNIT_SIZE];
+	int used;
+
+	pad(file, VALUE_WIDTH + UNIT_WIDTH + widths.event, 0);
+	if (row->state == ROW_COUNTED)
+		used = fprintf(file, " # %8.*Lf ", stat_value_decimals(row), row->value);
+	else
+		used = fprintf(file, " # %s ", stat_missing_value(row));
+	print_plain(file, stat_metric_unit(row, unit));
+	if (row->state != ROW_COUNTED)
+		return;
+	fputc(' ', file);
+	pad(file, widths.metric, (size_t)used + strlen(unit) + 1);
+}
+
 static void print_count(FILE *file, const struct stat_row *row, struct widths widths)
 {
 	if (row->state == ROW_COUNTED)
@@ -98,7 +117,7 @@ static void print_row(FILE *file, const struct stat_report *report, const struct
 		print_plain(file, row->thread);
 		fprintf(file, "-%-8d ", row->tid);
 	}
-	print_count(file, row, widths);
+	(row->is_metric ? print_named_metric : print_count)(file, row, widths);
 	/* The grade comes first, so that a row ends the way that readers of perf's expect. */
 	if (row->state == ROW_COUNTED)
 		fprintf(file, "%-*s", rotated || row->spread > 0 ? GRADE_WIDTH : 0, row->grade);
@@ -124,7 +143,13 @@ static struct widths widths_of(const struct stat_report *report)
 
 	for (const struct stat_row *row = report->rows; row < report->rows + report->nr_rows;
 	     row++) {
-		widen(&widths.event, strlen(row->event));
+		char unit[STAT_METRIC_UNIT_SIZE];
+
+		if (!row->is_metric)
+			widen(&widths.event, strlen(row->event));
+		else if (row->state == ROW_COUNTED)
+			widen(&widths.metric,
+			      METRIC_NUMBER_WIDTH + 4 + strlen(stat_metric_unit(row, unit)));
 		if (row->metric.unit)
 			widen(&widths.metric, METRIC_NUMBER_WIDTH + strlen(row->metric.unit) + 1);
 	}
@@ -174,13 +199,18 @@ static void print_reason(FILE *file, const struct stat_report *report, size_t fi
 		previous = report->rows[i].event;
 		if (++events > EVENTS_PER_REASON)
 			continue;
-		fprintf(file, "%s%s", events == 1 ? prefix : "",
-			events == 1 ? "No count of " : ", ");
+		if (events == 1)
+			fprintf(file, "%sNo %s of ", prefix,
+				report->rows[i].is_metric ? "value" : "count");
+		else
+			fputs(", ", file);
 		print_plain(file, previous);
 	}
 	if (events > EVENTS_PER_REASON)
 		fprintf(file, " and %zu more", events - EVENTS_PER_REASON);
-	fprintf(file, ": %s.\n", reason);
+	fputs(": ", file);
+	print_plain(file, reason);
+	fputs(".\n", file);
 }
 
 static void print_model(FILE *file, const struct stat_report *report, const char *prefix)

@@ -15,7 +15,7 @@ cmake -S . -B $build -DCMAKE_C_COMPILER=clang -DPMUKIT_TESTS=ON -DPMUKIT_SANITIZ
 	-DPMUKIT_FUZZ=ON >/dev/null
 for target in "${targets[@]}"; do
 	cmake --build $build --target "fuzz-$target" >$build/log || {
-		cat $build/log
+		tail -n 20 $build/log
 		exit 1
 	}
 	corpus=$build/corpus/$target

@@ -4,8 +4,8 @@
 
 #include "cli/cli.h"
 #include "events/catalogue.h"
+#include "events/grade.h"
 #include "events/names.h"
-#include "events/part_driver.h"
 #include "events/term_table.h"
 
 #include <ctype.h>
@@ -27,7 +27,7 @@ static const char *const source_names[] = {
 };
 
 struct collector {
-	struct listing *listing;
+	const struct listing *listing;
 	struct event_list parsed;
 	json_t *by_kind[EVENT_KINDS]; /* objects, by name in lower case */
 	bool out_of_memory;
@@ -49,67 +49,6 @@ static enum event_kind kind_of(const struct event *event)
 	default:
 		return event_is_ibs(event) ? KIND_IBS : KIND_CORE;
 	}
-}
-
-/* Turns a generic event into the part's own. Return: false if the part has none. */
-static bool make_raw(const char *part, struct event *event)
-{
-	uint32_t generic = (uint32_t)event->code.config;
-	struct pmukit_event_attr attr;
-
-	if (event->code.type != PERF_TYPE_HARDWARE && event->code.type != PERF_TYPE_HW_CACHE)
-		return true;
-	if (event->code.type == PERF_TYPE_HW_CACHE)
-		generic |= PMUKIT_CACHE_EVENT(0, 0, 0);
-	if (!part_encode(part, generic, &attr))
-		return false;
-	event->code = (struct event_code){ PERF_TYPE_RAW, attr.config };
-	event->config1 = attr.config1;
-	return true;
-}
-
-/* Return: 0 where the driver refuses it. */
-static uint64_t counters_of(const struct listing *listing, const struct event *event)
-{
-	const struct pmukit_event_attr attr = { .size = sizeof(attr),
-						.config = event->code.config,
-						.config1 = event->config1 };
-	uint64_t counters;
-
-	return part_counters(listing->machine.part, listing->machine.smt, &attr, &counters)
-		       ? 0
-		       : counters;
-}
-
-static enum pmukit_grade uncore_grade(struct listing *listing, const struct event *event)
-{
-	static struct uncore_setup setup = { .packages = 1 };
-	const struct uncore_event asked = { .pmu = event->pmu,
-					    .config = event->code.config,
-					    .config1 = event->config1,
-					    .config2 = event->config2 };
-	const char *problem;
-
-	setup.part = listing->machine.part;
-	if (!listing->uncore)
-		listing->uncore = modelled_uncore_new(&setup, NULL, NULL, &problem);
-	return listing->uncore ? modelled_uncore_grade(listing->uncore, &asked)
-			       : PMUKIT_GRADE_NOT_SUPPORTED;
-}
-
-enum pmukit_grade listing_grade(struct listing *listing, const struct event *event)
-{
-	struct event raw = *event;
-
-	if (!listing->part || event_unavailable(event) || !make_raw(listing->machine.part, &raw))
-		return PMUKIT_GRADE_NOT_SUPPORTED;
-	if (event_is_uncore(event))
-		return uncore_grade(listing, event);
-	if (!event_is_hardware(event))
-		return PMUKIT_GRADE_ESTIMATED;
-	return counters_of(listing, &raw)
-		       ? pmukit_model_grade(listing->part, raw.code.config, raw.config1)
-		       : PMUKIT_GRADE_NOT_SUPPORTED;
 }
 
 static json_t *counter_names(uint64_t counters)
@@ -143,7 +82,9 @@ static void add_encoding(json_t *entry, const struct listing *listing, const str
 	json_object_set_new(entry, "config", json_sprintf("0x%" PRIx64, event->code.config));
 	json_object_set_new(entry, "config1", json_sprintf("0x%" PRIx64, event->config1));
 	if (listing->part && !event_is_uncore(event))
-		json_object_set_new(entry, "counters", counter_names(counters_of(listing, event)));
+		json_object_set_new(entry, "counters",
+				    counter_names(event_counters(listing->machine.part,
+								 listing->machine.smt, event)));
 	if (listed)
 		json_object_set_new(entry, "listed_counters", counter_names(listed));
 }
@@ -168,7 +109,7 @@ static void collect(void *context, const char *name, const char *description,
 		    enum name_source source)
 {
 	struct collector *collector = context;
-	struct listing *listing = collector->listing;
+	const struct listing *listing = collector->listing;
 	const char *part = listing->machine.part;
 	enum pmukit_grade grade = PMUKIT_GRADE_NOT_SUPPORTED;
 	struct event *event = NULL;
@@ -184,14 +125,14 @@ static void collect(void *context, const char *name, const char *description,
 		event = collector->parsed.events;
 	if (event) {
 		kind = kind_of(event);
-		grade = listing_grade(listing, event);
+		grade = event_grade(part, listing->machine.smt, event);
 	} else if (source == NAME_FILE) {
 		kind = event_table_event(catalogue_files(part), name)->pmu ? KIND_UNCORE
 									   : KIND_CORE;
 	} else {
 		return;
 	}
-	if (!(listing->kinds & 1U << kind) || (event && !make_raw(part, event)) ||
+	if (!(listing->kinds & 1U << kind) || (event && !event_make_raw(part, event)) ||
 	    (listing->supported_only && grade == PMUKIT_GRADE_NOT_SUPPORTED))
 		return;
 	entry = json_pack("{ss ss ss ss ss}", "name", name, "kind", kind_names[kind], "source",
@@ -227,7 +168,7 @@ static json_t *append_kind(json_t *events, json_t *by_name, bool sorted)
 	return events;
 }
 
-json_t *list_events(struct listing *listing)
+json_t *list_events(const struct listing *listing)
 {
 	struct collector collector = { .listing = listing };
 	json_t *events = json_array();

@@ -4,7 +4,6 @@
 #define CLI_LIST_LISTING_H
 
 #include "events/metric_list.h"
-#include "measure/modelled_uncore.h"
 
 #include <jansson.h>
 #include <pmukit/model.h>
@@ -28,20 +27,16 @@ struct listing {
 	size_t nr_patterns;
 	unsigned int kinds; /* a bit for each enum event_kind that is wanted */
 	bool supported_only;
-	struct modelled_uncore *uncore; /* made when a grade first needs it */
 };
 
 /* Whether @name, which is @length bytes long, fits a pattern. With no patterns, all do. */
 bool listing_matches(const struct listing *listing, const char *name, size_t length);
 
-/* The grade that `stat` would give to a count of @event. */
-enum pmukit_grade listing_grade(struct listing *listing, const struct event *event);
-
 /* Return: an array; or NULL, having said what is wrong. */
-json_t *list_parts(struct listing *listing);
-json_t *list_events(struct listing *listing);
-json_t *list_metrics(struct listing *listing);
-json_t *list_metric_groups(struct listing *listing);
+json_t *list_parts(const struct listing *listing);
+json_t *list_events(const struct listing *listing);
+json_t *list_metrics(const struct listing *listing);
+json_t *list_metric_groups(const struct listing *listing);
 
 /* Takes over @entry. Return: @array; or NULL, having freed it and said that memory ran out. */
 json_t *listing_append(json_t *array, json_t *entry);

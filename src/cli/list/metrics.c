@@ -3,6 +3,7 @@
 #include "cli/list/listing.h"
 
 #include "cli/cli.h"
+#include "events/grade.h"
 #include "events/metric_names.h"
 
 #include <string.h>
@@ -31,7 +32,7 @@ static bool is_wanted(const struct listing *listing, const struct listed_metric 
 }
 
 /* Return: the worst of their grades. */
-static enum pmukit_grade add_events(struct listing *listing, json_t *entry,
+static enum pmukit_grade add_events(const struct listing *listing, json_t *entry,
 				    const struct metric *metric)
 {
 	json_t *events = json_array(), *missing = json_array();
@@ -44,7 +45,8 @@ static enum pmukit_grade add_events(struct listing *listing, json_t *entry,
 	}
 	for (size_t i = 0; i < metric->events.count; i++) {
 		const struct event *event = &metric->events.events[i];
-		enum pmukit_grade grade = listing_grade(listing, event);
+		enum pmukit_grade grade =
+			event_grade(listing->machine.part, listing->machine.smt, event);
 
 		json_array_append_new(events, json_string(event->spelling));
 		if (grade == PMUKIT_GRADE_NOT_SUPPORTED)
@@ -58,7 +60,7 @@ static enum pmukit_grade add_events(struct listing *listing, json_t *entry,
 }
 
 /* A damaged formula spoils only its own metric. */
-static json_t *describe(struct listing *listing, const struct listed_metric *listed,
+static json_t *describe(const struct listing *listing, const struct listed_metric *listed,
 			enum pmukit_grade *grade)
 {
 	json_t *entry =
@@ -78,7 +80,7 @@ static json_t *describe(struct listing *listing, const struct listed_metric *lis
 	return entry;
 }
 
-json_t *list_metrics(struct listing *listing)
+json_t *list_metrics(const struct listing *listing)
 {
 	const struct listed_metric *listed;
 	json_t *metrics = json_array();
@@ -98,7 +100,7 @@ json_t *list_metrics(struct listing *listing)
 	return metrics;
 }
 
-json_t *list_metric_groups(struct listing *listing)
+json_t *list_metric_groups(const struct listing *listing)
 {
 	json_t *metrics = list_metrics(listing), *members = json_object();
 	json_t *groups = metrics ? json_array() : NULL;

@@ -55,7 +55,7 @@ static bool is_wanted(const struct listing *listing, const struct pmukit_model_p
 	return listing_matches(listing, part->name, strlen(part->name));
 }
 
-json_t *list_parts(struct listing *listing)
+json_t *list_parts(const struct listing *listing)
 {
 	const struct pmukit_model_part *part;
 	json_t *parts = json_array();

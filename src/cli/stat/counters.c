@@ -11,19 +11,6 @@ const char counter_no_source[] = "the model has no source for such events";
 const char counter_group_too_large[] =
 	"the group does not fit on the counters; split it, or end it with :W";
 
-static const char *unavailable(const struct event *event)
-{
-	unsigned int privileges = event->modifiers & MODIFIER_PRIVILEGES;
-
-	if ((privileges & MODIFIER_KERNEL) || privileges == MODIFIER_HYPERVISOR)
-		return "only user-mode code is counted";
-	if ((event->modifiers & (MODIFIER_GUEST | MODIFIER_HOST)) == MODIFIER_GUEST)
-		return "the modelled CPU runs no guest";
-	if (event->code.type == PERF_TYPE_SOFTWARE && event->code.config > PERF_COUNT_SW_DUMMY)
-		return "the kernel keeps no account of such events";
-	return NULL;
-}
-
 static const char *encode(struct counter *counter, const struct cpu_setup *setup,
 			  const struct cpu_setup_builder *builder)
 {
@@ -53,7 +40,7 @@ static void choose_source(struct counter *counter, struct cpu_setup *setup,
 
 	/* The kernel's account includes the translator, so it only approximates the program's. */
 	counter->grade = PMUKIT_GRADE_ESTIMATED;
-	counter->reason = unavailable(counter->event);
+	counter->reason = event_unavailable(counter->event);
 	if (!counter->reason && hardware)
 		counter->reason = encode(counter, setup, builder);
 	if (!counter->reason && hardware)

@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 #include "cli/cpu_options.h"
 #include "cli/hardware/hardware.h"
+#include "events/names.h"
 #include "measure/measure.h"
 #include "support/array.h"
 
@@ -12,20 +13,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#define MOST_REPEATS	 1000000
-#define LONGEST_INTERVAL 86400000
+#define MOST_REPEATS	    1000000
+#define MOST_METRIC_OPTIONS 256
+#define LONGEST_INTERVAL    86400000
 
 #define DEFAULT_EVENTS                                            \
 	"task-clock,context-switches,cpu-migrations,page-faults," \
 	"cycles,instructions,branches,branch-misses"
-
-/* What each -d adds. */
-static const char *const detailed_events[] = {
-	"L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
-	("L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,"
-	 "iTLB-loads,iTLB-load-misses"),
-	"L1-dcache-prefetches,L1-dcache-prefetch-misses",
-};
 
 const char stat_help[] =
 	"usage: pmukit stat [OPTIONS] [--] COMMAND [ARGUMENTS]\n"
@@ -39,6 +33,7 @@ const char stat_help[] =
 	"\n"
 	"What to count:\n"
 	"  -e, --event LIST           names, rNNN, cpu/event=..,umask=../, :modifiers, {groups}\n"
+	"  -M, --metrics LIST         metrics or groups of them; see pmukit list\n"
 	"  -d, --detailed             add L1 and last-level cache events; -dd and -ddd add more\n"
 	"  -i, --no-inherit           count the first thread only\n"
 	"      --per-thread           give each thread's counts\n"
@@ -54,17 +49,8 @@ const char stat_help[] =
 	"  -C LIST                    on these CPUs, as in 0,2,8-11\n"
 	"      --all-user             count only user mode, as the model does\n"
 	"      --all-kernel           count only kernel mode\n"
-	"\n"
-	"The modelled CPU:\n"
-	"      --cpu PART             such as skylake or zen3 (default: sapphirerapids)\n"
-	"      --isa LEVEL            show the program x86-64-v2, -v3 or -v4 (default: host)\n"
-	"      --smt on|off           default: on where the part has it\n"
-	"      --watchdog on|off      let an NMI watchdog take a counter (default: off)\n"
+	"\n" CPU_OPTIONS_HELP
 	"      --packages N           deal threads to N packages, each with its own uncore\n"
-	"      --cache LIST           sizes and ways, as in l1d=32K:8,llc=8M,dtlb=64:4\n"
-	"      --timing table|misses  whether misses add to cycles (default: table; they do not)\n"
-	"      --legacy-writes        do without Intel's full-width counter writes\n"
-	"      --trace FILE           log every register access\n"
 	"\n"
 	"Output, which goes to standard error:\n"
 	"  -x, --field-separator SEP  CSV\n"
@@ -79,21 +65,16 @@ const char stat_help[] =
 	"  pmukit stat --isa x86-64-v3 -j -o counts.json -e instructions -- make test\n"
 	"  pmukit stat --cpu zen3 -e '{fp_ret_sse_avx_ops.all,cycles}' -- ./solver\n"
 	"  pmukit stat --cpu skylake-sp -e cache-misses,uncore_imc/cas_count_read/ -- ./app\n"
+	"  pmukit stat --event-dir perfmon --cpu spr -M ipc,Branches -- ./app\n"
 	"  pmukit stat -x, -I 1000 -e cpu/event=0xc4,umask=0x20,name=taken/ -- ./server\n"
 	"  sudo pmukit stat --hardware -C 0-3 -I 1000 -e cycles,instructions\n"
-	"\n"
-	"Exits as COMMAND did, or with 128+N if signal N killed it; 127 if it was not found, 126\n"
-	"if it cannot be run, 129 for a bad option or event, and 125 if pmukit itself failed.\n";
+	"\n" CLI_EXIT_STATUS_HELP;
 
 enum {
 	OPTION_ALL_KERNEL = UCHAR_MAX + 1,
 	OPTION_ALL_USER,
 	OPTION_APPEND,
-	OPTION_CACHE,
-	OPTION_CPU,
 	OPTION_HARDWARE,
-	OPTION_ISA,
-	OPTION_LEGACY_WRITES,
 	OPTION_LOG_FD,
 	OPTION_NO_BIG_NUM,
 	OPTION_NO_MERGE,
@@ -102,17 +83,14 @@ enum {
 	OPTION_PER_PLACE,
 	OPTION_PER_THREAD,
 	OPTION_SCALE,
-	OPTION_SMT,
-	OPTION_TIMING,
-	OPTION_TRACE,
 	OPTION_TRUTH,
-	OPTION_WATCHDOG,
 };
 
 static const char short_options[] = "+:e:ir:I:x:jo:BhaAC:G:p:t:dM:";
 
 static const struct option long_options[] = {
 	{ "event", required_argument, NULL, 'e' },
+	{ "metrics", required_argument, NULL, 'M' },
 	{ "detailed", no_argument, NULL, 'd' },
 	{ "no-inherit", no_argument, NULL, 'i' },
 	{ "per-thread", no_argument, NULL, OPTION_PER_THREAD },
@@ -123,15 +101,8 @@ static const struct option long_options[] = {
 	{ "truth", no_argument, NULL, OPTION_TRUTH },
 	{ "no-merge", no_argument, NULL, OPTION_NO_MERGE },
 	{ "all-user", no_argument, NULL, OPTION_ALL_USER },
-	{ "cpu", required_argument, NULL, OPTION_CPU },
-	{ "isa", required_argument, NULL, OPTION_ISA },
-	{ "smt", required_argument, NULL, OPTION_SMT },
-	{ "watchdog", required_argument, NULL, OPTION_WATCHDOG },
 	{ "packages", required_argument, NULL, OPTION_PACKAGES },
-	{ "cache", required_argument, NULL, OPTION_CACHE },
-	{ "timing", required_argument, NULL, OPTION_TIMING },
-	{ "legacy-writes", no_argument, NULL, OPTION_LEGACY_WRITES },
-	{ "trace", required_argument, NULL, OPTION_TRACE },
+	CPU_LONG_OPTIONS,
 	{ "field-separator", required_argument, NULL, 'x' },
 	{ "json-output", no_argument, NULL, 'j' },
 	{ "output", required_argument, NULL, 'o' },
@@ -153,7 +124,6 @@ static const struct option long_options[] = {
 	{ "cgroup", required_argument, NULL, 'G' },
 	{ "pid", required_argument, NULL, 'p' },
 	{ "tid", required_argument, NULL, 't' },
-	{ "metrics", required_argument, NULL, 'M' },
 	{ 0 },
 };
 
@@ -162,6 +132,8 @@ struct pending {
 	struct cpu_options cpu;
 	const char *lists[EVENT_LIST_LIMIT];
 	size_t nr_lists;
+	const char *metric_lists[MOST_METRIC_OPTIONS];
+	size_t nr_metric_lists;
 	size_t detail;
 	bool no_merge;
 	bool cache_given;
@@ -181,8 +153,6 @@ static const char *refusal_of(int option)
 	case 'p':
 	case 't':
 		return "pmukit cannot attach to a running process; let it start the command";
-	case 'M':
-		return "there are no named metrics; ask for their events with -e";
 	default:
 		return NULL;
 	}
@@ -214,6 +184,11 @@ static bool take_option(struct stat_options *options, struct pending *pending, i
 			return cli_error("more than %d events", EVENT_LIST_LIMIT);
 		pending->lists[pending->nr_lists++] = optarg;
 		break;
+	case 'M':
+		if (pending->nr_metric_lists == MOST_METRIC_OPTIONS)
+			return cli_error("-M comes more than %d times", MOST_METRIC_OPTIONS);
+		pending->metric_lists[pending->nr_metric_lists++] = optarg;
+		break;
 	case 'd':
 		pending->detail++;
 		break;
@@ -240,30 +215,6 @@ static bool take_option(struct stat_options *options, struct pending *pending, i
 	case OPTION_PACKAGES:
 		return cli_parse_number("--packages", optarg, 1, MEASURE_PACKAGES,
 					&options->packages);
-	case OPTION_CPU:
-		pending->cpu.part = optarg;
-		break;
-	case OPTION_ISA:
-		pending->cpu.isa = optarg;
-		break;
-	case OPTION_SMT:
-		pending->cpu.smt = optarg;
-		break;
-	case OPTION_WATCHDOG:
-		pending->cpu.watchdog = optarg;
-		break;
-	case OPTION_CACHE:
-		pending->cache_given = true;
-		return cache_option_parse(&pending->cpu.cache, optarg);
-	case OPTION_TIMING:
-		pending->cpu.timing = optarg;
-		break;
-	case OPTION_LEGACY_WRITES:
-		pending->cpu.legacy_writes = true;
-		break;
-	case OPTION_TRACE:
-		options->trace_path = optarg;
-		break;
 	case 'x':
 		return take_separator(options, optarg);
 	case 'j':
@@ -299,7 +250,10 @@ static bool take_option(struct stat_options *options, struct pending *pending, i
 		pending->privileges |= option == OPTION_ALL_USER ? MODIFIER_USER : MODIFIER_KERNEL;
 		break;
 	default:
-		return region_options_take(&options->regions, option, optarg);
+		pending->cache_given |= option == CPU_OPTION_CACHE;
+		return is_cpu_option(option)
+			       ? cpu_options_take(&pending->cpu, option, optarg)
+			       : region_options_take(&options->regions, option, optarg);
 	}
 	return true;
 }
@@ -391,6 +345,9 @@ static bool options_agree(const struct stat_options *options, const struct pendi
 		return cli_error("-r cannot go with -I: the intervals of two runs do not line up");
 	if (options->repeat != 1 && options->per_thread)
 		return cli_error("-r cannot go with --per-thread: each run has other threads");
+	if (pending->nr_metric_lists && pending->no_merge)
+		return cli_error(
+			"-M cannot go with --no-merge: a metric needs the sum of the boxes");
 	return (pending->hardware ? options_suit_hardware : options_suit_model)(options, pending);
 }
 
@@ -417,21 +374,55 @@ static void settle_privileges(struct event *event, const struct pending *pending
 		event_label_privileges(event);
 }
 
+static struct metric_machine machine_of(const struct stat_options *options)
+{
+	struct metric_machine machine = { .part = options->setup.part,
+					  .smt = options->setup.smt,
+					  .watchdog = options->setup.watchdog,
+					  .packages = (unsigned int)options->packages };
+	const struct topology *topology;
+
+	if (!options->hardware)
+		return machine;
+	topology = &options->hardware->hardware->topology;
+	machine.packages = topology->nr_packages;
+	machine.cores = topology->nr_packages * topology->nr_cores;
+	machine.cpus = topology->online.count;
+	machine.smt = machine.cpus > machine.cores;
+	machine.system_wide = !options->cpu_list;
+	return machine;
+}
+
+static bool take_metrics(struct stat_options *options, const struct pending *pending)
+{
+	const struct metric_machine machine = machine_of(options);
+
+	for (size_t i = 0; i < pending->nr_metric_lists; i++)
+		if (!cli_parse_metrics(&options->metrics.list, pending->metric_lists[i], &machine))
+			return false;
+	return named_metrics_add_events(&options->metrics, &options->events, &machine,
+					pending->hardware);
+}
+
 static bool take_events(struct stat_options *options, struct pending *pending)
 {
 	struct event_list *list = &options->events;
 	const char *part = options->setup.part;
 
-	if (!pending->nr_lists)
+	if (!pending->nr_lists && !pending->nr_metric_lists)
 		pending->lists[pending->nr_lists++] =
 			pending->hardware ? HARDWARE_DEFAULT_EVENTS : DEFAULT_EVENTS;
 	for (size_t i = 0; i < pending->nr_lists; i++)
 		if (!cli_parse_events(list, pending->lists[i], part))
 			return false;
-	for (size_t i = 0; i < pending->detail && i < ARRAY_SIZE(detailed_events); i++)
-		if (!cli_parse_events(list, detailed_events[i], part))
+	for (size_t i = 0; i < pending->detail && detailed_events(i); i++)
+		if (!cli_parse_events(list, detailed_events(i), part))
 			return false;
-	for (struct event *event = list->events; event < list->events + list->count; event++) {
+	if (!take_metrics(options, pending))
+		return false;
+	for (size_t i = 0; i < list->count; i++) {
+		struct event *event = &list->events[i];
+
 		if (event_is_hardware(event))
 			settle_privileges(event, pending);
 		if (event_is_uncore(event) && options->per_thread)
@@ -458,6 +449,7 @@ bool stat_options_parse(struct stat_options *options, int argc, char **argv)
 	if (options->help)
 		return true;
 	options->command = argv + optind;
+	options->trace_path = pending.cpu.trace;
 	if (!options_agree(options, &pending) || !choose_cpu(options, &pending))
 		return false;
 	if (!take_events(options, &pending)) {
@@ -466,4 +458,11 @@ bool stat_options_parse(struct stat_options *options, int argc, char **argv)
 	}
 	return optind < argc || pending.hardware ||
 	       cli_error("no command to run; see pmukit stat --help");
+}
+
+void stat_options_free(struct stat_options *options)
+{
+	named_metrics_free(&options->metrics);
+	event_list_free(&options->events);
+	hardware_job_free(options->hardware);
 }

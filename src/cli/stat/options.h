@@ -4,6 +4,7 @@
 #define CLI_STAT_OPTIONS_H
 
 #include "cli/region_options.h"
+#include "cli/stat/named_metrics.h"
 #include "engine/isa.h"
 #include "events/event_list.h"
 #include "measure/cpu_setup.h"
@@ -16,6 +17,7 @@ struct stat_options {
 	const char *cpu_list;
 	struct region_options regions;
 	struct event_list events;
+	struct named_metrics metrics;
 	struct cpu_setup setup; /* without its events */
 	enum isa isa;
 	uint64_t packages;
@@ -38,5 +40,6 @@ extern const char stat_help[];
 
 /* @options starts all zero. Return: false, having said what is wrong. */
 bool stat_options_parse(struct stat_options *options, int argc, char **argv);
+void stat_options_free(struct stat_options *options);
 
 #endif

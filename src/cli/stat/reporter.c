@@ -75,12 +75,27 @@ static void print_rows(struct reporter *reporter, const struct stat_row *rows, s
 	report->rows = NULL;
 }
 
+static size_t rows_in_a_tally(const struct reporter *reporter)
+{
+	return reporter->rules.counters->count + reporter->options->metrics.list.count;
+}
+
+static void fill_rows(struct reporter *reporter, struct stat_row *rows, size_t stride)
+{
+	tally_rows(&reporter->tally, &reporter->rules, rows, stride);
+	named_metrics_rows(&reporter->options->metrics, &reporter->options->events, rows, stride);
+}
+
 static void print_tally(struct reporter *reporter)
 {
-	struct stat_row rows[EVENT_LIST_LIMIT];
+	struct stat_row *rows = calloc(rows_in_a_tally(reporter) + 1, sizeof(*rows));
 
-	tally_rows(&reporter->tally, &reporter->rules, rows, 1);
-	print_rows(reporter, rows, reporter->rules.counters->count);
+	reporter->out_of_memory |= !rows;
+	if (!rows)
+		return;
+	fill_rows(reporter, rows, 1);
+	print_rows(reporter, rows, rows_in_a_tally(reporter));
+	free(rows);
 }
 
 static void tally_only(struct reporter *reporter, const struct span *span)
@@ -113,7 +128,7 @@ static bool thread_is_shown(const struct reporter *reporter, const struct measur
 /* As in perf, an event's rows stand together. */
 static bool print_threads(struct reporter *reporter, const struct measurement *now)
 {
-	size_t events = reporter->rules.counters->count, shown = 0, column = 0;
+	size_t events = rows_in_a_tally(reporter), shown = 0, column = 0;
 	struct stat_row *rows;
 
 	for (size_t i = 0; i < now->nr_threads; i++)
@@ -127,7 +142,7 @@ static bool print_threads(struct reporter *reporter, const struct measurement *n
 		if (!thread_is_shown(reporter, now, i))
 			continue;
 		tally_only(reporter, &span);
-		tally_rows(&reporter->tally, &reporter->rules, rows + column, shown);
+		fill_rows(reporter, rows + column, shown);
 		for (size_t row = column++; row < events * shown; row += shown) {
 			rows[row].thread = now->threads[i].name;
 			rows[row].tid = now->threads[i].tid;

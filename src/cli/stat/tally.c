@@ -2,19 +2,13 @@
 /* The arithmetic of `stat`. */
 #include "cli/stat/tally.h"
 
+#include "cli/cli.h"
 #include "cli/stat/metrics.h"
 
 #include <math.h>
 
 #define NS_PER_MS 1e6L
 #define MIB	  (1 << 20)
-
-static const char *const grade_names[] = {
-	[PMUKIT_GRADE_NOT_SUPPORTED] = "not supported",
-	[PMUKIT_GRADE_ESTIMATED] = "estimated",
-	[PMUKIT_GRADE_SIMULATED] = "simulated",
-	[PMUKIT_GRADE_EXACT] = "exact",
-};
 
 long double mean_value(const struct mean *mean)
 {
@@ -237,7 +231,7 @@ static struct stat_row make_row(const struct counter *counter, const struct coun
 	struct stat_row row = {
 		.event = counter->event->label,
 		.unit = unit_of(counter->event),
-		.grade = on_hardware ? "measured" : grade_names[counter->grade],
+		.grade = on_hardware ? "measured" : cli_grade_name(counter->grade),
 		.includes_overhead = counter->source == SOURCE_KERNEL && !on_hardware,
 	};
 
@@ -251,10 +245,10 @@ static struct stat_row make_row(const struct counter *counter, const struct coun
 	} else if (tally->count.count) {
 		show_mean(&row, &tally->count);
 		if (rotated)
-			row.grade = grade_names[PMUKIT_GRADE_ESTIMATED];
+			row.grade = cli_grade_name(PMUKIT_GRADE_ESTIMATED);
 	} else if (counter->source == SOURCE_NONE || counter->source == SOURCE_REFUSED) {
 		row.state = ROW_NOT_SUPPORTED;
-		row.grade = grade_names[PMUKIT_GRADE_NOT_SUPPORTED];
+		row.grade = cli_grade_name(PMUKIT_GRADE_NOT_SUPPORTED);
 		row.reason = counter->reason;
 	} else {
 		row.state = ROW_NOT_COUNTED;

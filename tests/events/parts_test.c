@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: MIT */
+/* The names of parts, beside what the driver and Linux make of the same processors. */
+#include "support/testing.h"
+
+#include "events/parts.h"
+
+#include <pmukit/pmukit.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char *part_named(const char *name)
+{
+	struct cpu_id id;
+
+	if (!cpu_id_named(name, &id))
+		return "unknown";
+	return part_of(&id) ? part_of(&id)->name : "no model";
+}
+
+TEST(code_names_and_cpuid_strings_name_a_part)
+{
+	static const char *const cases[][2] = {
+		{ "KabyLake", "skylake" },
+		{ "cascadelake", "skylake-sp" },
+		{ "SPR", "sapphirerapids" },
+		{ " Sapphire Rapids\r\n", "sapphirerapids" },
+		{ "skylake_sp", "skylake-sp" },
+		{ "milan", "zen3" },
+		{ "gracemont", "alderlake-e" },
+		{ "GenuineIntel-6-55", "skylake-sp" },
+		{ "genuineintel-6-8f-8", "sapphirerapids" },
+		{ "GenuineIntel-6-97", "alderlake-p" },
+		{ "GenuineIntel-6-BE", "alderlake-e" },
+		{ "AuthenticAMD-25-21", "zen3" },
+		{ "AuthenticAMD-25-61-2", "zen4" },
+		{ "AuthenticAMD-23-8", "zen1" },
+		{ "GenuineIntel-6-1A", "no model" },
+		{ "AuthenticAMD-6-55", "no model" },
+		{ "GenuineIntel-6", "unknown" },
+		{ "GenuineIntel-6-155", "unknown" },
+		{ "GenuineIntel-6-55-4-1", "unknown" },
+		{ "", "unknown" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		assert_string_equal(part_named(cases[i][0]), cases[i][1]);
+}
+
+static void cpuid(void *model, uint32_t leaf, uint32_t subleaf, uint32_t registers[4])
+{
+	pmukit_model_cpuid(model, leaf, subleaf, registers);
+}
+
+static uint64_t read_msr(void *model, uint32_t msr)
+{
+	uint64_t value;
+
+	pmukit_model_read_msr(model, msr, &value);
+	return value;
+}
+
+static void write_msr(void *model, uint32_t msr, uint64_t value)
+{
+	pmukit_model_write_msr(model, msr, value);
+}
+
+static uint64_t now_ns(void *model)
+{
+	(void)model;
+	return 0;
+}
+
+static const char *drivers_name(const struct pmukit_model_part *part, const struct cpu_id *id)
+{
+	static uint64_t model[PMUKIT_MODEL_MAX_SIZE / sizeof(uint64_t)];
+	const struct pmukit_host host = { .size = sizeof(host),
+					  .cpuid = cpuid,
+					  .read_msr = read_msr,
+					  .write_msr = write_msr,
+					  .now_ns = now_ns };
+	uint32_t family = id->family < 0xf ? id->family << 8 : 0xf00 | (id->family - 0xf) << 20;
+	const struct pmukit_model_options options = {
+		.size = sizeof(options),
+		.part = part,
+		.signature =
+			family | (id->model & 0xf0) << 12 | (id->model & 0xf) << 4 | id->stepping,
+	};
+	struct pmukit_cpu_info info = { .size = sizeof(info) };
+	struct pmukit_cpu cpu;
+
+	assert_int_equal(pmukit_model_init((void *)model, sizeof(model), &options), 0);
+	assert_int_equal(pmukit_cpu_probe(&cpu, &host, model, NULL), 0);
+	pmukit_cpu_describe(&cpu, &info);
+	return info.part;
+}
+
+/* The driver has a table of its own, in which some servers are parts apart. */
+TEST(the_driver_takes_each_code_name_for_the_same_part)
+{
+	const struct pmukit_model_part *part;
+	const char *alias;
+	struct cpu_id id;
+
+	for (size_t i = 0; (part = pmukit_model_part_at(i)); i++) {
+		assert_string_equal(part_named(part->name), part->name);
+		for (size_t j = 0; (alias = part_alias_at(part, j)); j++) {
+			assert_string_equal(part_named(alias), part->name);
+			assert_true(cpu_id_named(alias, &id));
+			if (strncmp(drivers_name(part, &id), part->name, strlen(part->name)) != 0)
+				fail_msg("%s is %s to the driver", alias, drivers_name(part, &id));
+		}
+	}
+}
+
+TEST(this_machine_is_what_linux_says)
+{
+	FILE *file = fopen("/proc/cpuinfo", "r");
+	size_t checked = 0;
+	struct cpu_id id;
+	char line[256];
+
+	if (!file)
+		skip();
+	assert_true(cpu_id_named("host", &id));
+	while (checked < 3 && fgets(line, sizeof(line), file)) {
+		const char *value = strchrnul(line, ':') + 1;
+
+		if (strncmp(line, "vendor_id\t", 10) == 0)
+			assert_contains(value, id.vendor);
+		else if (strncmp(line, "cpu family\t", 11) == 0)
+			assert_int_equal(strtoul(value, NULL, 10), id.family);
+		else if (strncmp(line, "model\t", 6) == 0)
+			assert_int_equal(strtoul(value, NULL, 10), id.model);
+		else
+			continue;
+		checked++;
+	}
+	fclose(file);
+	assert_int_equal(checked, 3);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(code_names_and_cpuid_strings_name_a_part),
+		cmocka_unit_test(the_driver_takes_each_code_name_for_the_same_part),
+		cmocka_unit_test(this_machine_is_what_linux_says),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
