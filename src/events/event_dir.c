@@ -4,6 +4,7 @@
 
 #include "support/array.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -146,16 +147,14 @@ static bool read_directory(struct search *search, const char *directory)
 /* A tree may hold only some of its files, or only the copy of the metrics in perf's syntax. */
 static bool read_intel_row(struct search *search, char *const *row, const char *path)
 {
-	static const char *const types[] = { "core", "hybridcore", "uncore", "uncore experimental",
-					     "metrics" };
+	static const char *const not_lists[] = { "offcore", "fp_arith_inst", "retire latency" };
 	const char *name = strrchr(path, '/') + 1;
 	char copy[PATH_MAX + 1];
-	bool wanted = false;
 
-	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
-		wanted |= strcasecmp(row[TYPE], types[i]) == 0;
-	if (!wanted ||
-	    (*row[ROLE] && strcasecmp(row[ROLE], search->id->e_core ? "Atom" : "Core") != 0))
+	for (size_t i = 0; i < ARRAY_SIZE(not_lists); i++)
+		if (strcasecmp(row[TYPE], not_lists[i]) == 0)
+			return true;
+	if (*row[ROLE] && strcasecmp(row[ROLE], search->id->e_core ? "Atom" : "Core") != 0)
 		return true;
 	if (exists(path))
 		return read_file(search, path);
@@ -195,7 +194,7 @@ static int matches(const char *pattern, const struct cpu_id *id)
 /* No field has a comma of its own. Return: the number of fields. */
 static size_t split_row(char *line, char *row[COLUMNS])
 {
-	static const char padding[] = " \t\r\"\xef\xbb\xbf";
+	static const char padding[] = " \t\"\xef\xbb\xbf";
 	size_t count = 0;
 
 	for (size_t i = 0; i < COLUMNS; i++) {
@@ -209,17 +208,34 @@ static size_t split_row(char *line, char *row[COLUMNS])
 	return count;
 }
 
+/* Return: the next line, which may end in LF, CRLF or CR; or NULL. */
+static char *next_line(char **text)
+{
+	char *end = *text ? strpbrk(*text, "\r\n") : NULL;
+
+	if (end && end[0] == '\r' && end[1] == '\n')
+		*end = ' ';
+	return strsep(text, "\r\n");
+}
+
+static bool names_a_cpu(const char *field)
+{
+	const char *dash = strchr(field, '-');
+
+	return dash && isdigit((unsigned char)dash[1]);
+}
+
 /* Linux's first matching row names a directory. Each of Intel's names a file. */
 static bool follow_map(struct search *search, const char *directory, const char *map, char *text)
 {
 	char path[PATH_MAX + 1], *row[COLUMNS];
 	size_t number = 1, rows = 0;
 
-	for (char *line; (line = strsep(&text, "\n")); number++) {
+	for (char *line; (line = next_line(&text)); number++) {
 		size_t fields = split_row(line, row);
 		int match = matches(row[MODEL], search->id);
 
-		rows += fields > TYPE;
+		rows += fields > TYPE && names_a_cpu(row[MODEL]);
 		if (match < 0)
 			return fail(search, "%s:%zu: '%.60s' is not a pattern for a CPUID", map,
 				    number, row[MODEL]);

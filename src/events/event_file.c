@@ -323,7 +323,7 @@ static const char *name_of(struct reader *reader, const char *key)
 	return name[length] ? event_table_text(reader->table, "%.*s", (int)length, name) : name;
 }
 
-/* An entry without a name describes something else, such as a unit's counters. */
+/* An entry with neither name nor encoding describes something else, such as a unit's counters. */
 static void read_entry(struct reader *reader)
 {
 	const char *event, *metric, *unit;
@@ -332,6 +332,10 @@ static void read_entry(struct reader *reader)
 	event = name_of(reader, "EventName");
 	metric = name_of(reader, "MetricName");
 	unit = text_of(reader, "Unit");
+	if (!*event && !*metric &&
+	    (json_object_get(reader->entry, "EventCode") || *text_of(reader, "MetricExpr") ||
+	     *text_of(reader, "Formula")))
+		fail(reader, "EventName or MetricName", "is missing");
 	if ((!*event && !*metric) || strcasecmp(unit, "cpu_lowpower") == 0 ||
 	    strcasecmp(unit, reader->e_core ? "cpu_core" : "cpu_atom") == 0)
 		return;

@@ -84,11 +84,15 @@ static void visit_table(const struct event_table *table, enum name_source source
 			       table->events[i].description, source);
 }
 
-static void visit_built_in(const char *name, const struct event_table *pfm,
-			   const struct name_visitor *visitor)
+/* Built-in names borrow libpfm4's descriptions: by name on Intel, and by encoding on AMD. */
+static void visit_built_in(const char *name, uint64_t config, const struct event_table *pfm,
+			   bool is_amd, const struct name_visitor *visitor)
 {
 	const struct listed_event *described = pfm ? event_table_event(pfm, name) : NULL;
 
+	for (size_t i = 0; pfm && is_amd && !described && i < pfm->nr_events; i++)
+		if (pfm->events[i].config == config)
+			described = &pfm->events[i];
 	visitor->visit(visitor->context, name, described ? described->description : "",
 		       NAME_BUILT_IN);
 }
@@ -115,17 +119,23 @@ void names_visit(const char *part, const struct name_visitor *visitor)
 {
 	const struct event_table *files = catalogue_files(part);
 	const struct event_table *pfm = files && files->nr_events ? NULL : catalogue_pfm(part);
+	const struct event_table *describer = pfm;
 	unsigned int core = core_of(part);
+	bool is_amd = part_is_amd(part);
 
+	if (core && pfm && !pfm->nr_events)
+		describer = catalogue_pfm(is_amd ? "zen4" : "sapphirerapids");
 	generic_names_visit(visitor);
 	kernel_names_visit(part, visitor);
 	visit_table(files, NAME_FILE, visitor);
 	for (size_t i = 0; i < nr_vendor_names; i++)
 		if (vendor_names[i].cores & core)
-			visit_built_in(vendor_names[i].name, pfm, visitor);
+			visit_built_in(vendor_names[i].name, vendor_names[i].config, describer,
+				       is_amd, visitor);
 	for (size_t i = 0; i < nr_amended_names; i++)
 		if (amended_names[i].cores & core)
-			visit_built_in(amended_names[i].name, pfm, visitor);
+			visit_built_in(amended_names[i].name, amended_names[i].config, describer,
+				       is_amd, visitor);
 	visit_uncore(part, visitor);
 	visit_table(pfm, NAME_PFM, visitor);
 }

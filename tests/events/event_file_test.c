@@ -214,6 +214,7 @@ TEST(damage_is_named_with_its_line)
 		{ "[\n{\"EventName\": \"a\", \"EventCode\": \"1\", \"Invert\": \"2\"}]",
 		  ":2: the Invert of a is out of range" },
 		{ "[{\"EventName\": \"a\", \"EventCode\": -1}]", "out of range" },
+		{ "[{\"EventCode\": 1}]", "MetricName of this entry is missing" },
 		{ "[{\"EventName\": 7}]", "the EventName of this entry is not a string" },
 		{ "[{\"EventName\": \"a\"}]", "the EventCode of a is missing" },
 		{ "[{\"MetricName\": \"m\"}]", "Formula of m is missing" },

@@ -61,6 +61,21 @@ test_parts_go_by_any_of_their_names() {
 	says 'SAMPLE.TAKEN +not supported +0-3 ' out
 }
 
+test_a_map_as_people_save_it_reads_like_a_clean_one() {
+	local map=$samples/perfmon/mapfile.csv
+	ln -s "$samples/perfmon/SKX" .
+	tr '\n' '\r' <"$map" >mapfile.csv
+	exits 0 list --cpu skx --event-dir . sample.taken
+	{
+		printf '\xef\xbb\xbf'
+		sed '1d; s/,/" , "/g; s/^/"/; s/$/"\r/' "$map"
+	} >mapfile.csv
+	exits 0 list --cpu skx --event-dir . sample.taken
+	sed 's/^/first,/' "$map" >mapfile.csv
+	exits 129 list --cpu skx --event-dir . sample.taken
+	says 'expected rows of CPUID'
+}
+
 test_failures_have_their_statuses() {
 	exits 1 list no-such-thing
 	says 'nothing matches'

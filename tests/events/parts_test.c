@@ -94,7 +94,8 @@ static const char *drivers_name(const struct pmukit_model_part *part, const stru
 	return info.part;
 }
 
-/* The driver has a table of its own, in which some servers are parts apart, and which lacks Alder Lake-N. */
+/* The driver has a table of its own, in which some servers are parts apart, and which lacks Alder
+ * Lake-N. */
 TEST(the_driver_takes_each_code_name_for_the_same_part)
 {
 	const struct pmukit_model_part *part;
