@@ -9,6 +9,8 @@ pmukit_test(intel-names-test SOURCES intel_names_test.c LIBRARIES pmukit-events)
 target_compile_definitions(intel-names-test PRIVATE
   INTEL_EVENT_LISTS="${PROJECT_SOURCE_DIR}/../shared/events/intel")
 
+pmukit_test(hardware-metrics-test SOURCES hardware_metrics_test.c LIBRARIES modelled-machine)
+
 foreach(topic list metrics)
   add_test(NAME cli-${topic}-test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${topic}_test.sh
     $<TARGET_FILE:pmukit> ${PROJECT_BINARY_DIR}/tests/cli)
