@@ -36,11 +36,17 @@ struct metric_machine {
 	bool smt;
 	bool watchdog;
 	unsigned int packages;
-	/* Of a real machine. The model has no such numbers, and leaves them 0. */
+};
+
+/* What only a real machine has. The model has no number of cores. */
+struct real_machine {
 	unsigned int cores;
 	unsigned int cpus;
 	bool system_wide;
 };
+
+/* Says, for the whole process, that metrics are for real counters. */
+void metric_declare_real_machine(const struct real_machine *machine);
 
 /*
  * Appends the metrics that @names, a list of metrics and of groups of them, has and @list lacks.

@@ -374,28 +374,29 @@ static void settle_privileges(struct event *event, const struct pending *pending
 		event_label_privileges(event);
 }
 
-static struct metric_machine machine_of(const struct stat_options *options)
+static struct metric_machine describe_machine(const struct stat_options *options)
 {
 	struct metric_machine machine = { .part = options->setup.part,
 					  .smt = options->setup.smt,
 					  .watchdog = options->setup.watchdog,
 					  .packages = (unsigned int)options->packages };
+	struct real_machine real = { .system_wide = !options->cpu_list };
 	const struct topology *topology;
 
 	if (!options->hardware)
 		return machine;
 	topology = &options->hardware->hardware->topology;
 	machine.packages = topology->nr_packages;
-	machine.cores = topology->nr_packages * topology->nr_cores;
-	machine.cpus = topology->online.count;
-	machine.smt = machine.cpus > machine.cores;
-	machine.system_wide = !options->cpu_list;
+	real.cores = topology->nr_packages * topology->nr_cores;
+	real.cpus = topology->online.count;
+	machine.smt = real.cpus > real.cores;
+	metric_declare_real_machine(&real);
 	return machine;
 }
 
 static bool take_metrics(struct stat_options *options, const struct pending *pending)
 {
-	const struct metric_machine machine = machine_of(options);
+	const struct metric_machine machine = describe_machine(options);
 
 	for (size_t i = 0; i < pending->nr_metric_lists; i++)
 		if (!cli_parse_metrics(&options->metrics.list, pending->metric_lists[i], &machine))
