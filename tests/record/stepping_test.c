@@ -286,7 +286,7 @@ TEST(a_jittered_sample_is_where_its_own_period_ends)
 	};
 	static char *const argv[] = { PROGRAMS "/sampled-static", "calls", "1200", NULL };
 	struct recording recording;
-	struct truth truth;
+	struct truth truth = { 0 };
 
 	if (!truth_learn(&truth, argv))
 		skip();
@@ -304,7 +304,7 @@ static void check_chains_of(const struct truth *truth, const char *options, uint
 	uint64_t start_up = 0, sampled = 0;
 	size_t checked = 0;
 
-	for (size_t i = 0; truth->steps[i].system_call != SYS_getppid; i++)
+	for (size_t i = 0; i < truth->nr_steps && truth->steps[i].system_call != SYS_getppid; i++)
 		start_up += (truth->steps[i].kinds & counted) != 0;
 	print_message("%s\n", options);
 	recording_make(&recording, options, argv);
@@ -329,9 +329,11 @@ static void check_chains_of(const struct truth *truth, const char *options, uint
 TEST(call_chains_survive_longjmp_exceptions_and_signals)
 {
 	static char *const argv[] = { PROGRAMS "/unwinding", NULL };
-	struct truth truth;
+	struct truth truth = { 0 };
 
-	if (access(argv[0], X_OK) || !truth_learn(&truth, argv))
+	if (access(argv[0], X_OK))
+		skip();
+	if (!truth_learn(&truth, argv))
 		skip();
 	check_chains_of(&truth, "-g -e instructions -c 101", EVERY, argv);
 	check_chains_of(&truth, "-g -e instructions:ppp -c 211", EVERY, argv);
@@ -358,7 +360,7 @@ static struct edge *edge_at(struct edge *edges, uint64_t from, uint64_t to)
 static double add_true_edges(struct edge *edges, char *rounds, double weight)
 {
 	char *const argv[] = { PROGRAMS "/sampled-static", "varied", rounds, NULL };
-	struct truth truth;
+	struct truth truth = { 0 };
 	double total = 0;
 
 	if (!truth_learn(&truth, argv))
