@@ -69,9 +69,9 @@ static void describe(struct profile_job *job, const struct measurement *run)
 	cli_run_warnings(run, warn, profile);
 	if (profile_balance(profile, run->total.work))
 		warn(profile, true,
-		     "a process ended before it could say where it had been; that part of the "
-		     "counts "
-		     "is listed as <unattributed>.");
+		     "a process could not say where it had been, because it was killed outright or "
+		     "is "
+		     "still running; its counts are listed as <unattributed>.");
 	if (region_options_warning(&options->regions, text, sizeof(text)))
 		warn(profile, false, text);
 }

@@ -155,6 +155,12 @@ test_a_killed_process_makes_the_profile_incomplete() {
 	says 'incomplete: .*killed'
 }
 
+test_the_head_of_a_pipeline_has_finished() {
+	exits 0 profile sh -c 'yes | head -n 1'
+	same "$(totals | wc -l)" 1
+	says 'Complete: yes' p
+}
+
 test_bad_options_are_refused_before_a_file_is_touched() {
 	local options message
 	while IFS='|' read -r options message; do

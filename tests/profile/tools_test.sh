@@ -80,6 +80,18 @@ test_static_functions_of_one_name_stay_apart() {
 	says 'Failed: 1 count' out
 }
 
+# More than the supervisor can name in one reply.
+test_forty_thousand_functions_can_each_be_a_region() {
+	needs cc
+	awk 'BEGIN { print ".globl _start; _start:"
+		for (i = 0; i < 40000; i++) print "call f" i
+		print "mov $60, %eax; xor %edi, %edi; syscall"
+		for (i = 0; i < 40000; i++) print "f" i ": ret" }' >many.s
+	cc -nostdlib -static -o many many.s
+	agrees_with_stat instructions --toggle-collect 'f*' ./many
+	same "$(totals) $(count f39999) $(count _start)" '40000 1 0'
+}
+
 test_lines_of_code_that_the_linker_dropped_name_nothing() {
 	needs cc
 	{
