@@ -81,6 +81,16 @@ static const struct processor {
 	{ "zen5", 0x1a, 0x60, 0x7f, 0, { NULL } },
 };
 
+/* Later ones of Intel's family 6. They have event files, but no model. */
+static const struct {
+	const char *name;
+	uint8_t model;
+} unmodelled[] = {
+	{ "meteorlake", 0xaa },	      { "lunarlake", 0xbd },	{ "arrowlake", 0xc6 },
+	{ "pantherlake", 0xcc },      { "sierraforest", 0xaf }, { "grandridge", 0xb6 },
+	{ "clearwaterforest", 0xdd },
+};
+
 const char *cpu_id_text(const struct cpu_id *id, char text[CPU_ID_TEXT_SIZE])
 {
 	snprintf(text, CPU_ID_TEXT_SIZE, "%s-%u-%X-%X", id->vendor, id->family, id->model,
@@ -171,6 +181,11 @@ bool cpu_id_named(const char *name, struct cpu_id *id)
 			if (same_name(name, row->names[i]))
 				return identify(id, pmukit_model_part_named(row->part), row->model,
 						row->stepping);
+	for (size_t i = 0; i < ARRAY_SIZE(unmodelled); i++) {
+		*id = (struct cpu_id){ .vendor = INTEL, .family = 6, .model = unmodelled[i].model };
+		if (same_name(name, unmodelled[i].name))
+			return true;
+	}
 	if (!same_name(name, "host"))
 		return parse_cpu_id(name, INTEL, id) || parse_cpu_id(name, AMD, id);
 	cpu_id_of_this_machine(id);

@@ -23,7 +23,7 @@ void cpu_id_of_this_machine(struct cpu_id *id);
 
 /*
  * @name is a part, a code name, a CPUID string or "host", in any letter case.
- * Return: false if it is none of those. A CPUID string need not belong to a part.
+ * Return: false if it is none of those. The processor need not have a part.
  */
 bool cpu_id_named(const char *name, struct cpu_id *id);
 

@@ -23,6 +23,7 @@ static void start(const char *line)
 	snprintf(copy, sizeof(copy), "stat --no-big-num %s -- cmd args", line);
 	for (char *rest = copy; (argv[argc] = strsep(&rest, " "));)
 		argc++;
+	stat_options_free(&options);
 	memset(&options, 0, sizeof(options));
 	memset(&reporter, 0, sizeof(reporter));
 	assert_true(stat_options_parse(&options, argc, argv));

@@ -34,6 +34,7 @@ TEST(code_names_and_cpuid_strings_name_a_part)
 		{ "AuthenticAMD-25-21", "zen3" },
 		{ "AuthenticAMD-25-61-2", "zen4" },
 		{ "AuthenticAMD-23-8", "zen1" },
+		{ "Lunar Lake", "no model" },
 		{ "GenuineIntel-6-1A", "no model" },
 		{ "AuthenticAMD-6-55", "no model" },
 		{ "GenuineIntel-6", "unknown" },

@@ -60,6 +60,25 @@ TEST(any_bytes_come_out_as_what_libc_calls_utf8)
 	}
 }
 
+TEST(a_shell_reads_a_word_back_unchanged)
+{
+	static const char *const words[] = { "", "{a,b}:W", "it's", "$HOME *", "a\nb\\", "~", "#" };
+	char command[64], echoed[64];
+
+	assert_string_equal(printed(print_shell_word, "cycles:u,r1c4"), "cycles:u,r1c4");
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		FILE *shell;
+
+		snprintf(command, sizeof(command), "printf %%s. %s",
+			 printed(print_shell_word, words[i]));
+		shell = popen(command, "r");
+		assert_non_null(shell);
+		assert_int_equal(fread(echoed, 1, sizeof(echoed), shell), strlen(words[i]) + 1);
+		assert_memory_equal(echoed, words[i], strlen(words[i]));
+		assert_int_equal(pclose(shell), 0);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -67,6 +86,7 @@ int main(void)
 		cmocka_unit_test(json_escapes_quotes_controls_and_broken_characters),
 		cmocka_unit_test(csv_quotes_only_what_would_shift_the_columns),
 		cmocka_unit_test(any_bytes_come_out_as_what_libc_calls_utf8),
+		cmocka_unit_test(a_shell_reads_a_word_back_unchanged),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
