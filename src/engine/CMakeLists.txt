@@ -13,7 +13,7 @@ add_library(pmukit-engine OBJECT ${shared_sources}
   translate/branch.c translate/cache.c translate/check.c translate/classify.c
   translate/code_map.c translate/counter.c translate/decode.c translate/fragment.c
   translate/frames.c translate/locate.c translate/operand.c translate/path.c translate/shape.c
-  translate/touch.c translate/trace.c
+  translate/tick.c translate/touch.c translate/trace.c
   linux/clone.c linux/exec.c linux/limits.c linux/load.c linux/memory.c linux/procfs.c
   linux/signal_action.c linux/signal_catch.c linux/signal_frame.c linux/stack.c linux/start.c
   linux/syscall.c linux/vector_state.c)

@@ -114,7 +114,7 @@ static void add_flow(struct batch *batch, const struct fragment *fragment, const
 
 void attribute_counters(struct thread *owner)
 {
-	int64_t counts[FRAGMENT_MAX_COUNTERS];
+	int64_t counts[FRAGMENT_MAX_COUNTERS] = { 0 };
 	struct batch batch;
 
 	start_batch(&batch, owner, 0);

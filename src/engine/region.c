@@ -88,7 +88,7 @@ static void zero(struct thread *thread)
 	recall_others(thread);
 	pace_fold(thread);
 	for (struct thread *owner = engine.threads; owner; owner = owner->next)
-		if (owner->process == thread->process && owner->tid)
+		if (owner->process == thread->process && owner->started)
 			engine.client->zeroed(thread->client_state, owner->client_state);
 	engine_unlock();
 }

@@ -83,6 +83,7 @@ struct thread *thread_allocate(void)
 	thread->exec_arguments = NULL;
 	memset(&thread->signals, 0, sizeof(thread->signals));
 	thread->is_first = false;
+	thread->started = false;
 	return thread;
 }
 
@@ -104,6 +105,7 @@ void thread_adopt_mode(struct thread *thread)
 {
 	gauges_report(thread);
 	engine_lock();
+	thread->started = true;
 	thread->mode = engine.mode;
 	thread->mode_number = engine.mode_number;
 	gauges_start(thread);

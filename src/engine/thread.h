@@ -37,6 +37,7 @@ struct thread {
 	struct tally_table *forked_table;
 	struct thread_signals signals;
 	bool is_first;		 /* of its program */
+	bool started;		 /* as far as the client is concerned; under the lock */
 	struct engine_mode mode; /* that its gauges and records are in */
 	uint32_t mode_number;
 	struct gauges gauges;

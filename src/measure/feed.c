@@ -157,16 +157,17 @@ void feed_enter(struct measured_state *state)
 {
 	struct thread_record *record = state->record;
 	uint64_t work[PMUKIT_WORK_KINDS];
+	bool own = is_own(state);
 
-	if (is_own(state))
+	if (own)
 		engine_total(work);
 	lock_take(&state->feed.lock);
-	if (is_own(state))
+	if (own)
 		simulation_end_passage(&state->feed.simulation);
 	else
 		tally_read(arena_table_of(arena, record),
 			   arena_item(arena, POOL_SHEETS, record->sheet), work);
-	catch_up(state, work, is_own(state));
+	catch_up(state, work, own);
 	feed_measure_room(&state->feed, cpu_of(state));
 	state->feed.timer_on_entry = modelled_cpu_until_timer(cpu_of(state));
 }

@@ -37,8 +37,8 @@ struct feed {
 
 /* The engine's calls, for the calling thread. */
 void feed_start(struct measured_state *state);
-void feed_mode_changed(void *state);
-void feed_passed(void *state, const struct passage *passage);
+void feed_mode_changed(void *opaque);
+void feed_passed(void *opaque, const struct passage *passage);
 
 /* Feeds all of @work, and publishes what the driver then reads. */
 void feed_finish(struct measured_state *state, const uint64_t *work);
