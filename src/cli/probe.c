@@ -56,7 +56,7 @@ static struct core_type *type_of(struct findings *findings, const struct polled_
 {
 	struct core_type *type = findings->types;
 
-	if (findings->nr_types && type->survey.pmu.part != cpu->info.part)
+	if (!polled_cpus_are_alike(cpu, findings->hardware->cpus))
 		type++;
 	if (type == findings->types + findings->nr_types) {
 		findings->nr_types++;

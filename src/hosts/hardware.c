@@ -71,7 +71,7 @@ static bool probe_cpu(struct hardware *hardware, struct polled_cpu *cpu, uint32_
 	cpu->thread = number != core;
 	if (!cpu->log)
 		return devices_fail(cpu->devices, "out of memory");
-	error = polled_cpu_probe(cpu, POLLED_CPU_FLAGS);
+	error = polled_cpu_probe(cpu);
 	if (error)
 		devices_fail(cpu->devices, "CPU %u: %s", number, pmukit_strerror(error));
 	return is_sound(hardware);
@@ -105,7 +105,7 @@ const char *hardware_try(struct hardware *hardware, const struct core_setup *set
 	for_each_polled_cpu(cpu, hardware) {
 		int error = polled_cpu_open(cpu, setup, index);
 
-		if (!setup->events[index].generic && cpu->info.part != hardware->cpus->info.part)
+		if (!setup->events[index].generic && !polled_cpus_are_alike(cpu, hardware->cpus))
 			return "an encoding means different things on this machine's two types of "
 			       "core; choose the CPUs of one with -C";
 		if (error)

@@ -42,7 +42,7 @@ static uint64_t host_now_ns(void *context)
 	return cpu->devices->system->now_ns();
 }
 
-int polled_cpu_probe(struct polled_cpu *cpu, uint32_t flags)
+int polled_cpu_probe(struct polled_cpu *cpu)
 {
 	static const struct pmukit_host host = {
 		.size = sizeof(host),
@@ -53,7 +53,7 @@ int polled_cpu_probe(struct polled_cpu *cpu, uint32_t flags)
 	};
 	const struct pmukit_cpu_config config = {
 		.size = sizeof(config),
-		.flags = flags,
+		.flags = PMUKIT_CPU_POLLED | PMUKIT_CPU_RESERVE_BUSY | PMUKIT_CPU_KEEP_RTM,
 		.core = cpu->core,
 		.thread = cpu->thread,
 	};
@@ -100,7 +100,7 @@ static void add_groups(struct polled_cpu *cpu, uint32_t pinned)
 /* The old driver is dropped, not released: what it would write may be someone else's by now. */
 static void start_driver(struct polled_cpu *cpu)
 {
-	int error = polled_cpu_probe(cpu, POLLED_CPU_FLAGS);
+	int error = polled_cpu_probe(cpu);
 
 	for (uint32_t i = 0; i < cpu->setup->nr_events && !error; i++)
 		error = polled_cpu_open(cpu, cpu->setup, i);

@@ -38,8 +38,8 @@ struct polled_cpu {
 	bool may_be_short;
 };
 
-/* Learns the part, and who else uses it, with the driver's @flags. Return: the driver's error. */
-int polled_cpu_probe(struct polled_cpu *cpu, uint32_t flags);
+/* Learns the part, and who else uses it. Return: the driver's error. */
+int polled_cpu_probe(struct polled_cpu *cpu);
 
 /* Tries event @index, after those of its group that come before it. Return: likewise. */
 int polled_cpu_open(struct polled_cpu *cpu, const struct core_setup *setup, uint32_t index);
@@ -50,6 +50,10 @@ void polled_cpu_start(struct polled_cpu *cpu, const struct core_setup *setup);
 /* Brings the readings up to date. With @rotate, groups that wait get their turn. */
 void polled_cpu_poll(struct polled_cpu *cpu, bool rotate);
 
-#define POLLED_CPU_FLAGS (PMUKIT_CPU_POLLED | PMUKIT_CPU_RESERVE_BUSY | PMUKIT_CPU_KEEP_RTM)
+/* The two types of an unknown hybrid have one name, but not the same counters. */
+static inline bool polled_cpus_are_alike(const struct polled_cpu *a, const struct polled_cpu *b)
+{
+	return a->info.part == b->info.part && a->info.counters == b->info.counters;
+}
 
 #endif

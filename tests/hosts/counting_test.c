@@ -197,6 +197,14 @@ TEST(an_unknown_cpu_counts_generic_events_with_a_warning)
 	assert_says("Note: the driver has no table for this CPU");
 }
 
+TEST(a_named_metric_is_computed_from_real_counts)
+{
+	machine_boot("zen3");
+	assert_int_equal(machine_run("stat --hardware -M ipc"), 0);
+	assert_says(" 0.50 ");
+	assert_restored();
+}
+
 TEST(the_command_runs_natively_and_gives_its_status)
 {
 	static const struct {
@@ -274,6 +282,7 @@ int main(void)
 		cmocka_unit_test(what_the_counters_cannot_do_is_not_made_up),
 		cmocka_unit_test(a_hybrid_takes_raw_events_for_one_type_of_core_at_a_time),
 		cmocka_unit_test(an_unknown_cpu_counts_generic_events_with_a_warning),
+		cmocka_unit_test(a_named_metric_is_computed_from_real_counts),
 		cmocka_unit_test(the_command_runs_natively_and_gives_its_status),
 		cmocka_unit_test(the_trace_shows_what_was_written_and_written_back),
 		cmocka_unit_test(bad_usage_is_named_and_touches_nothing),

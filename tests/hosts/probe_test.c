@@ -46,6 +46,12 @@ TEST(a_hybrid_shows_both_types_of_core)
 	machine_run("probe");
 	assert_says("alderlake-p on CPUs 0-1: 8 general and 4 fixed");
 	assert_says("alderlake-e on CPUs 2-3: 6 general and 3 fixed");
+
+	for (uint32_t cpu = 0; cpu < CPUS; cpu++)
+		machine_set_cpu(cpu, cpu ? "skylake" : "icelake", 0xF06F0);
+	machine_run("probe");
+	assert_says("intel on CPUs 0: 8 general");
+	assert_says("intel on CPUs 1-3: 4 general");
 }
 
 TEST(a_cpu_without_a_pmu_is_blamed_on_its_hypervisor_if_it_has_one)
