@@ -16,7 +16,7 @@ static const char help[] =
 	"pmukit itself prints no counts.\n"
 	"\n"
 	"The modelled CPU, which CPUID, /proc and /sys then describe:\n"
-	"      --cpu PART             such as icelake or zen3 (default: " DEFAULT_PART ")\n"
+	"      --cpu PART             such as haswell or zen3 (default: " DEFAULT_PART ")\n"
 	"      --isa LEVEL            show the features of x86-64-v2, -v3 or -v4 (default: host)\n"
 	"      --smt on|off           default: on where the part has it\n"
 	"      --watchdog on|off      let an NMI watchdog take a counter (default: off)\n"

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * run-client cpuid: prints what CPUID says, as glibc and the compiler read it.
+ * run-client read: passes an event to a child that reads it, and prints the child's outcome.
  * run-client count TYPE CONFIG COPIES: prints the count of a loop for so many pinned events.
  */
 #include "run/support.h"
@@ -8,6 +9,7 @@
 #include <cpuid.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 
 static int describe(void)
 {
@@ -42,8 +44,33 @@ static int count(uint32_t type, uint64_t config, long copies)
 	return 0;
 }
 
+static int pass_on(const char *self)
+{
+	int fd = open_alone(instructions()), status;
+
+	counted_loop(fd, 1000, 0);
+	dup2(fd, STDIN_FILENO);
+	if (!fork())
+		_exit(execl(self, self, "child", NULL));
+	return wait(&status) < 0 || status;
+}
+
+static int read_inherited(void)
+{
+	uint64_t value = 0;
+
+	alarm(20);
+	if (read(STDIN_FILENO, &value, sizeof(value)) < 0)
+		return puts(strerror(errno)) < 0;
+	return printf("%lu\n", value) < 0;
+}
+
 int main(int argc, char **argv)
 {
+	if (argc == 2 && !strcmp(argv[1], "read"))
+		return pass_on("/proc/self/exe");
+	if (argc == 2 && !strcmp(argv[1], "child"))
+		return read_inherited();
 	if (argc < 5)
 		return describe();
 	return count((uint32_t)strtoul(argv[2], NULL, 0), strtoul(argv[3], NULL, 0),

@@ -93,6 +93,13 @@ test_under_record_a_program_counts_exactly() {
 	same "$(<out)" 20000003
 }
 
+test_a_child_that_runs_natively_gets_an_error_from_an_event() {
+	exits 0 stat -e instructions run-client read
+	same "$(<out)" 2003
+	exits 0 stat -i -e instructions run-client read
+	says 'temporarily unavailable' out
+}
+
 test_libpfm4_encodes_for_the_part() {
 	need run-pfm-example
 	exits 0 run run-pfm-example INST_RETIRED:ANY_P BR_INST_RETIRED:NEAR_TAKEN

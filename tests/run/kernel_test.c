@@ -119,7 +119,8 @@ static void try_fields(struct perf_event_attr base)
 	NOTE_OPEN_WITH(a.sample_type = PERF_SAMPLE_REGS_USER);
 	NOTE_OPEN_WITH(a.sample_type = PERF_SAMPLE_STACK_USER, a.sample_stack_user = 12);
 	NOTE_OPEN_WITH(a.sample_type = PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT);
-	NOTE_OPEN_WITH(a.sample_type = PERF_SAMPLE_CALLCHAIN, a.sample_max_stack = 60000);
+	NOTE_OPEN_WITH(a.sample_type = PERF_SAMPLE_CALLCHAIN, a.sample_max_stack = 60000,
+		       a.exclude_callchain_kernel = 1);
 	NOTE_OPEN_WITH(a.sample_type = PERF_SAMPLE_READ, a.inherit = 1);
 	NOTE_OPEN_WITH(a.read_format = PERF_FORMAT_GROUP, a.inherit = 1);
 	NOTE_OPEN_WITH(a.inherit_thread = 1);

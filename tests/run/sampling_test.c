@@ -224,6 +224,52 @@ TEST(samples_hold_the_last_branches)
 	}
 }
 
+/* PEBS on Intel, and IBS on AMD. */
+TEST(precise_samples_name_their_instruction)
+{
+	struct perf_event_attr attr = sampler(PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN);
+	uint64_t words[256] = { 0 }, taken = 0;
+
+	attr.config = PERF_COUNT_HW_CPU_CYCLES;
+	attr.precise_ip = 2;
+	spin_counted(open_with_ring(attr, 4, WRITABLE), 200);
+	for (; next_record(words); taken++) {
+		assert_true(words[0] >> 32 & PERF_RECORD_MISC_EXACT_IP);
+		assert_in_range(words[1], (uint64_t)spin_start, (uint64_t)spin_end - 1);
+		assert_int_equal(words[2], 2);
+		assert_int_equal(words[3], PERF_CONTEXT_USER);
+		assert_int_equal(words[4], words[1]);
+	}
+	/* A turn costs three quarters of a cycle. */
+	assert_in_range(taken, 70, 80);
+}
+
+TEST(an_inherited_event_samples_a_child_into_its_parents_ring)
+{
+	struct perf_event_attr attr = sampler(PERF_SAMPLE_TID);
+	uint64_t words[256] = { 0 }, of_child = 0;
+	cpu_set_t allowed;
+	size_t cpu = 0;
+	pid_t child;
+
+	sched_getaffinity(0, sizeof(allowed), &allowed);
+	while (!CPU_ISSET(cpu, &allowed))
+		cpu++;
+	attr.inherit = 1;
+	attr.disabled = 0;
+	mapped_pages = 1;
+	mapped = map_event(try_open(&attr, 0, (int)cpu, -1, 0), mapped_pages, WRITABLE);
+	child = fork();
+	if (!child) {
+		spin(50 * PERIOD / 2);
+		_exit(0);
+	}
+	await_success(child);
+	while (next_record(words))
+		of_child += (pid_t)words[1] == child;
+	assert_int_equal(of_child, 50);
+}
+
 TEST(rdpmc_follows_a_sampled_counter_through_its_reloads)
 {
 	int fd = open_with_ring(sampler(0), 0, PROT_READ);
@@ -408,6 +454,8 @@ int main(void)
 		SAMPLING_TEST(a_refreshed_event_stops_at_its_last_overflow),
 		SAMPLING_TEST(sigtrap_carries_its_data),
 		SAMPLING_TEST(samples_hold_the_last_branches),
+		SAMPLING_TEST(precise_samples_name_their_instruction),
+		SAMPLING_TEST(an_inherited_event_samples_a_child_into_its_parents_ring),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -69,39 +69,27 @@ static bool call_on_descriptor(struct measured_state *state, uint64_t fd, long n
 	return false;
 }
 
-/* For the calls that copy or close descriptors: @first to @last may have been closed. */
-static long change_descriptors(struct measured_state *state, long number, const uint64_t *arguments,
-			       uint32_t first, uint32_t last)
+static bool copies_or_closes_events(long number, const uint64_t *arguments)
+{
+	return number == SYS_close_range || descriptor_hint(arguments[0]) ||
+	       ((number == SYS_dup2 || number == SYS_dup3) && descriptor_hint(arguments[1]));
+}
+
+static long copy_or_close(struct measured_state *state, long number, const uint64_t *arguments)
 {
 	long result = engine_syscall(number, arguments);
-	bool copies = number != SYS_close && number != SYS_close_range && result >= 0;
+	uint32_t fd = (uint32_t)arguments[0];
 
 	store_lock(state);
-	descriptors_review_range(first, last);
-	if (copies)
+	if (number == SYS_close || number == SYS_close_range) {
+		descriptors_review_range(fd, number == SYS_close ? fd : (uint32_t)arguments[1]);
+	} else if (result >= 0) {
+		descriptors_review_range((uint32_t)result, (uint32_t)result);
 		descriptor_event(state, (uint64_t)result);
+	}
 	store_unlock();
 	tasks_update(state);
 	return result;
-}
-
-static bool copy_or_close(struct measured_state *state, long number, const uint64_t *arguments,
-			  long *result)
-{
-	uint32_t fd = (uint32_t)arguments[0], other = (uint32_t)arguments[1];
-
-	if (number == SYS_close_range)
-		*result = change_descriptors(state, number, arguments, fd, other);
-	else if (number == SYS_close && descriptor_hint(fd))
-		*result = change_descriptors(state, number, arguments, fd, fd);
-	else if (number == SYS_dup && descriptor_hint(fd))
-		*result = change_descriptors(state, number, arguments, 1, 0);
-	else if ((number == SYS_dup2 || number == SYS_dup3) &&
-		 (descriptor_hint(fd) || descriptor_hint(other)))
-		*result = change_descriptors(state, number, arguments, other, other);
-	else
-		return false;
-	return true;
 }
 
 static bool unmap(struct measured_state *state, long number, const uint64_t *arguments,
@@ -156,7 +144,10 @@ static bool route(struct measured_state *state, long number, uint64_t *arguments
 	case SYS_dup:
 	case SYS_dup2:
 	case SYS_dup3:
-		return copy_or_close(state, number, arguments, result);
+		if (!copies_or_closes_events(number, arguments))
+			return false;
+		*result = copy_or_close(state, number, arguments);
+		return true;
 	case SYS_mmap:
 		return map(state, arguments, result);
 	case SYS_munmap:
@@ -229,7 +220,7 @@ static bool synchronises(long number)
 
 static bool answer(struct measured_state *state, long number, uint64_t *arguments, long *result)
 {
-	if (number == SYS_perf_event_open && state->record->counted) {
+	if (number == SYS_perf_event_open) {
 		*result = open_event(state, arguments);
 		return true;
 	}
@@ -272,11 +263,11 @@ bool perf_read_counter(struct measured_state *state, uint32_t index, uint64_t *v
 	bool was_sound;
 	int error;
 
-	if (!mapping_any() || !state->record->counted)
+	if (!mapping_any())
 		return false;
 	feed_enter(state);
 	if (state->perf.task)
-		schedule_update(state);
+		schedule_update(state, ALL_CHANGES);
 	was_sound = !pmukit_model_diagnostic(model);
 	error = pmukit_model_read_pmc(model, index, value);
 	/* That fault is the program's own, and says nothing against the driver. */

@@ -87,6 +87,9 @@ long descriptor_create(struct shared_event *draft, bool close_on_exec)
 		sys(SYS_close, fd);
 		return error;
 	}
+	/* A child that runs natively reads the socket itself, and must not wait for ever. */
+	sys(SYS_setsockopt, fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ .tv_usec = 1 },
+	    sizeof(struct timeval));
 	draft->network = network_of(fd);
 	descriptor_identify((int)fd, draft);
 	return fd;

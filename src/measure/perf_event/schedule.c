@@ -192,14 +192,16 @@ static void rebuild(struct modelled_cpu *cpu, struct shared_task *task)
 	task->exposed = exposed;
 }
 
-void schedule_update(struct measured_state *state)
+bool schedule_update(struct measured_state *state, uint64_t nr_changes)
 {
 	struct shared_task *task;
+	bool timely;
 
 	store_lock(state);
 	state->perf.in_store = true;
 	task = task_at(state->perf.task);
-	if (task && (atomic_exchange(&task->requests, 0) & TASK_CHANGED)) {
+	timely = !task || task->nr_changes <= nr_changes;
+	if (task && timely && (atomic_exchange(&task->requests, 0) & TASK_CHANGED)) {
 		rebuild(cpu_of(state), task);
 		feed_keep_ticking(state, task->exposed);
 	}
@@ -208,4 +210,5 @@ void schedule_update(struct measured_state *state)
 			schedule_publish(state, instance);
 	state->perf.in_store = false;
 	store_unlock();
+	return timely;
 }

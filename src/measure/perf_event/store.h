@@ -108,6 +108,7 @@ enum task_request {
 
 /* A thread that events watch. It lasts through an exec. */
 struct shared_task {
+	_Atomic uint64_t nr_changes;
 	uint64_t pid_namespace;
 	int pid, tid; /* 0 until it has started */
 	uint32_t first_instance;
@@ -228,6 +229,7 @@ struct instance *original_of(const struct shared_event *event);
 /* As last published, over all threads. */
 struct event_reading event_total(const struct shared_event *event);
 
+void task_request(struct shared_task *task, enum task_request request);
 void event_request(const struct shared_event *event, enum task_request request);
 void event_set_enabled(struct shared_event *event, bool enabled);
 

@@ -5,6 +5,7 @@
  */
 #include "measure/perf_event/tasks.h"
 
+#include "engine/services.h"
 #include "measure/perf_event/descriptors.h"
 #include "measure/perf_event/mapping.h"
 #include "measure/perf_event/schedule.h"
@@ -27,15 +28,22 @@ void tasks_update_self(struct measured_state *state)
 	if (!state->perf.task)
 		return;
 	feed_enter(state);
-	schedule_update(state);
+	schedule_update(state, ALL_CHANGES);
 	feed_leave(state);
 }
 
 static void visit(struct measured_state *state, struct measured_state *other)
 {
+	bool done = false;
+
 	other->perf.visitors++;
-	if (is_sibling(state, other))
-		tasks_update_self(other);
+	while (!done && is_sibling(state, other)) {
+		uint64_t nr_changes = store->tasks[other->perf.task].nr_changes;
+
+		feed_enter(other);
+		done = schedule_update(other, nr_changes);
+		feed_leave(other);
+	}
 	other->perf.visitors--;
 }
 
@@ -93,10 +101,8 @@ bool tasks_await(struct measured_state *state, int tid)
 	long pid = sys(SYS_getpid);
 
 	for (int waits = 0; waits < NEWBORN_WAITS; waits++) {
-		const struct measured_state *thread = thread_with(state, tid);
-
-		if (thread)
-			return thread->record->counted;
+		if (thread_with(state, tid))
+			return true;
 		if (tid == pid || sys(SYS_tgkill, pid, tid, 0))
 			break;
 		sys(SYS_nanosleep, &(struct timespec){ .tv_nsec = NEWBORN_WAIT_NS }, NULL);
@@ -192,7 +198,7 @@ void perf_thread_prepare(struct measured_state *state, struct measured_state *pa
 	if (!parent)
 		return;
 	parent->perf.child = state;
-	if (!parent->perf.task || !state->record->counted)
+	if (!parent->perf.task)
 		return;
 	store_lock(parent);
 	if (!inherit(state, task_at(parent->perf.task), new_process))
@@ -282,7 +288,7 @@ void perf_thread_start(struct measured_state *state)
 			continue_after_exec(state);
 		if (perf->task) {
 			name_task(task_at(perf->task), perf->tid);
-			task_at(perf->task)->requests |= TASK_CHANGED;
+			task_request(task_at(perf->task), TASK_CHANGED);
 		}
 		if (perf->task && (perf->first || perf->forked))
 			expect_events(state);
@@ -310,7 +316,7 @@ static void end_task(struct measured_state *state)
 	store_lock(state);
 	for_each_in_task(instance, task_at(state->perf.task))
 		instance->enabled = false;
-	task_at(state->perf.task)->requests |= TASK_CHANGED;
+	task_request(task_at(state->perf.task), TASK_CHANGED);
 	store_unlock();
 	tasks_update_self(state);
 
@@ -343,5 +349,5 @@ void perf_thread_end(struct measured_state *state, bool process_ends)
 void perf_rotated(struct measured_state *state)
 {
 	if (state->perf.task)
-		schedule_update(state);
+		schedule_update(state, state == engine_client_state() ? ALL_CHANGES : 0);
 }

@@ -20,7 +20,7 @@ void tasks_update_all(struct measured_state *state);
  */
 bool tasks_read_group(struct measured_state *state, const struct shared_event *event);
 
-/* Without the lock. Return: false unless @tid is a thread of this process that has a CPU. */
+/* Without the lock. Return: false unless @tid is a thread of this process. */
 bool tasks_await(struct measured_state *state, int tid);
 
 /* With the lock. Return: that thread's task, which may be new; or NULL. */
