@@ -8,7 +8,7 @@ function(sampled_program name)
   set_target_properties(record-${name} PROPERTIES OUTPUT_NAME ${name} PREFIX ""
     RUNTIME_OUTPUT_DIRECTORY ${programs} LIBRARY_OUTPUT_DIRECTORY ${programs})
   pmukit_common(record-${name})
-  target_compile_options(record-${name} PRIVATE -O2 -g -gdwarf-4)
+  target_compile_options(record-${name} PRIVATE -O2 -g -gdwarf-4 -fno-unroll-loops)
   target_link_options(record-${name} PRIVATE -pthread LINKER:--emit-relocs,--build-id ${ARGN})
   add_dependencies(record-programs record-${name})
 endfunction()

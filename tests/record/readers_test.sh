@@ -119,7 +119,7 @@ test_perf_mem_names_the_variable_and_the_level() {
 	script weight | awk '$1 <= 30 { exit 1 }' || fail "a load was faster than ldlat"
 	exits 0 record --cpu skylake -e mem-stores -c 101 sampled table 100000
 	exits 0 perf mem report --stdio --sort symbol_daddr,symbol
-	near "$(lines 'large_table\+0x.* walk_table')" 990 1
+	near "$(lines 'large_table\+0x.* walk_table')" $((100000 / 102)) 0.5
 }
 
 test_perf_decodes_ibs_registers() {

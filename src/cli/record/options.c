@@ -35,7 +35,7 @@ const char record_help[] =
 	"      --call-graph MODE      the same, for fp, dwarf and lbr alike; fp,N keeps N frames\n"
 	"  -d, --data                 a precise event's data address and its source (simulated)\n"
 	"  -W, --weight               a load's latency (simulated)\n"
-	"\n" CPU_OPTIONS_HELP "\n"
+	"\n" CPU_OPTIONS_HELP_WITHOUT_TIMING "\n"
 	"Output:\n"
 	"  -o, --output FILE          default: perf.data; an older one becomes FILE.old\n"
 	"  -B, --no-buildid           leave build ids out\n"
