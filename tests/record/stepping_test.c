@@ -84,7 +84,7 @@ static bool is_return_address(const struct truth *truth, uint64_t address)
 	return false;
 }
 
-/* No call made a signal's frame, so the stepper knows nothing of its two addresses. */
+/* The truth leaves out a signal frame's two addresses, and calls of the next instruction. */
 static bool has_callers(const struct truth *truth, const struct recorded_sample *sample,
 			size_t frame)
 {

@@ -59,13 +59,14 @@ static void on_retire(void *context, const uint64_t work[PMUKIT_WORK_KINDS],
 		learner->work[kind] = work[kind];
 	}
 	leave_frames(learner, registers->rsp);
-	if (step.kinds & (KIND(CALL) | KIND(INDIRECT_CALL))) {
+	/* A call of the next instruction only fetches its address. */
+	if ((step.kinds & (KIND(CALL) | KIND(INDIRECT_CALL))) && step.next != learner->after_pc) {
 		truth->frames[truth->nr_frames] =
 			(struct frame){ learner->after_pc, registers->rsp, learner->frame };
 		learner->frame = truth->nr_frames++;
 	}
 	step.frame_after = learner->frame;
-	if (step.next != learner->after_pc || (step.kinds & KIND(CALL)))
+	if (step.next != learner->after_pc)
 		learner->frame_at_branch = learner->frame;
 	truth->steps[truth->nr_steps++] = step;
 }
