@@ -89,7 +89,7 @@ test_links_lead_somewhere_and_the_readme_lists_every_page() {
 				sed -n 's/^#\+ //p' "$file" | tr '[:upper:] ' '[:lower:]-' | tr -cd 'a-z0-9_\n-' |
 					grep -qxF -- "${target#*#}" || broken+=" ${page##*/}:$target"
 			fi
-		done < <(grep -v '^    ' "$page" | grep -oE '\]\([^):]+\)' | tr -d ']()')
+		done < <(sed '/^    /d; s/`[^`]*`//g' "$page" | grep -oE '\]\([^):]+\)' | tr -d ']()')
 		[[ $page == */README.md ]] || grep -qF "(docs/${page##*/})" "$root/README.md" ||
 			broken+=" unlisted:${page##*/}"
 	done
