@@ -365,6 +365,26 @@ TEST(a_mixed_group_is_read_and_reset_at_once)
 	}
 }
 
+TEST(a_software_member_waits_while_its_group_has_no_counters)
+{
+	struct perf_event_attr attr = branches();
+	int rival = open_alone(attr), leader, member;
+
+	skip_without_kernel_events();
+	attr.exclusive = 1;
+	leader = open_alone(attr);
+	member = open_member(page_faults(), leader);
+	control(rival, PERF_EVENT_IOC_ENABLE, 0);
+	control(leader, PERF_EVENT_IOC_ENABLE, 0);
+	touch_new_pages(PAGES);
+	assert_int_equal(count_of(leader), 0);
+	assert_in_range(count_of(member), 0, PAGES / 10);
+	close(rival);
+	touch_new_pages(PAGES);
+	assert_true(count_of(leader) >= PAGES);
+	assert_in_range(count_of(member), PAGES, 2 * PAGES - 1);
+}
+
 /* Any bytes at all get a descriptor or an errno. */
 TEST(damaged_attributes_do_no_harm)
 {
@@ -405,6 +425,7 @@ int main(void)
 		RUN_TEST(a_software_member_follows_its_leader),
 		RUN_TEST(a_software_leader_leads),
 		RUN_TEST(a_mixed_group_is_read_and_reset_at_once),
+		RUN_TEST(a_software_member_waits_while_its_group_has_no_counters),
 		RUN_TEST(damaged_attributes_do_no_harm),
 	};
 

@@ -67,7 +67,8 @@ static uint32_t next_record(uint64_t words[256])
 		return 0;
 	size = word_at(mapped->data_tail) >> 48;
 	assert_in_range(size, 8, 256 * 8);
-	for (uint64_t i = 0; i < size / 8; i++)
+	words[0] = word_at(mapped->data_tail);
+	for (uint64_t i = 1; i < size / 8; i++)
 		words[i] = word_at(mapped->data_tail + 8 * i);
 	mapped->data_tail += size;
 	return (uint32_t)words[0];

@@ -237,14 +237,15 @@ static bool answer(struct measured_state *state, long number, uint64_t *argument
 
 bool perf_syscall(struct measured_state *state, long number, uint64_t arguments[6], long *result)
 {
-	const struct shared_task *task = task_at(state->perf.task);
+	uint32_t slot = state->perf.task;
+	const struct shared_task *task = &store->tasks[slot];
 
 	/* The other threads are about to be killed. */
 	if ((number == SYS_exit_group || number == SYS_execve || number == SYS_execveat) &&
 	    store->nr_events)
 		tasks_update_all(state);
-	if (!task || !task->exposed || !synchronises(number)) {
-		if (task && (task->requests & TASK_CHANGED))
+	if (!slot || !task->exposed || !synchronises(number)) {
+		if (slot && (task->requests & TASK_CHANGED))
 			tasks_update_self(state);
 		return answer(state, number, arguments, result);
 	}

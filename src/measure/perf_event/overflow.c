@@ -73,10 +73,8 @@ static void publish_group(struct measured_state *state, struct shared_task *task
 }
 
 /* The driver cannot drop a group from within its callback, so what it counts next is ignored. */
-static void stop(struct shared_task *task, struct instance *last)
+static void stop(struct shared_event *event, struct shared_task *task, struct instance *last)
 {
-	struct shared_event *event = event_at(last->event);
-
 	for_each_in_task(instance, task) {
 		if (instance != last && (instance->head != last->head || leader_of(event) != event))
 			continue;
@@ -107,7 +105,7 @@ static uint64_t start_next_period(struct measured_state *state, struct instance 
 static void overflow(struct measured_state *state, struct instance *instance,
 		     const struct pmukit_sample *sample)
 {
-	struct shared_event *event = event_at(instance->event);
+	struct shared_event *event = &store->events[instance->event];
 	struct shared_task *task = task_at(instance->task);
 	bool last = event->overflows_left && !--event->overflows_left;
 	uint64_t period;
@@ -117,7 +115,7 @@ static void overflow(struct measured_state *state, struct instance *instance,
 	if (ring_of(event) && ring_of(event)->data_bytes)
 		record_sample(event, instance, sample, period);
 	if (last)
-		stop(task, instance);
+		stop(event, task, instance);
 	notify(event, task, last);
 	if (event->attr.sigtrap)
 		trap(event, task);

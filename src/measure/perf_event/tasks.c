@@ -15,9 +15,6 @@
 
 static struct measured_state *_Atomic threads;
 
-#define for_each_thread(other) \
-	for (struct measured_state *other = threads; other; (other) = (other)->perf.next)
-
 static bool is_sibling(const struct measured_state *state, const struct measured_state *other)
 {
 	return other->perf.running && other->perf.process == state->perf.process;
@@ -50,7 +47,7 @@ static void visit(struct measured_state *state, struct measured_state *other)
 static void update(struct measured_state *state, bool all)
 {
 	tasks_update_self(state);
-	for_each_thread(other) {
+	for (struct measured_state *other = threads; other; other = other->perf.next) {
 		const struct shared_task *task = task_at(other->perf.task);
 
 		if (task && other != state && (all || task->requests))
@@ -89,7 +86,7 @@ static struct measured_state *thread_with(struct measured_state *state, int tid)
 {
 	if (tid == state->perf.tid)
 		return state;
-	for_each_thread(other)
+	for (struct measured_state *other = threads; other; other = other->perf.next)
 		if (is_sibling(state, other) && other->perf.tid == tid)
 			return other;
 	return NULL;
@@ -279,7 +276,7 @@ void perf_thread_start(struct measured_state *state)
 	perf->tid = state->record->tid;
 	if (perf->forked) {
 		mapping_forget_all();
-		for_each_thread(other)
+		for (struct measured_state *other = threads; other; other = other->perf.next)
 			other->perf.visitors = 0;
 	}
 	if (follows_events || perf->task) {
