@@ -11,8 +11,8 @@
 
 spin:
 spin_start:
-	dec rdi
-	jnz spin_start
+1:	dec rdi
+	jnz 1b
 spin_end:
 	ret
 
