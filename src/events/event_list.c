@@ -54,7 +54,9 @@ size_t event_list_find(const struct event_list *list, const struct event *event)
 void event_list_free(struct event_list *list)
 {
 	free(list->events);
-	*list = (struct event_list){ .is_long = list->is_long, .is_lenient = list->is_lenient };
+	*list = (struct event_list){ .is_long = list->is_long,
+				     .is_lenient = list->is_lenient,
+				     .is_quiet = list->is_quiet };
 }
 
 /* The other letter case will do, unless it is a modifier of its own, as with h and H. */
@@ -257,6 +259,7 @@ bool event_list_parse(struct event_list *list, const char *text, const char *par
 				 .cursor = text,
 				 .part = part,
 				 .error = error,
+				 .is_quiet = list->is_quiet,
 				 .is_lenient = list->is_lenient };
 	size_t before = list->count;
 

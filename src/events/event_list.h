@@ -21,6 +21,7 @@ struct event_list {
 	 * Those become PERF_TYPE_HARDWARE with the driver's generic number, and do not encode.
 	 */
 	bool is_lenient;
+	bool is_quiet; /* set it if errors are not shown: it spares the search for near names */
 };
 
 size_t event_list_limit(const struct event_list *list);

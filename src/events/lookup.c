@@ -120,6 +120,8 @@ bool parser_unknown_event(struct parser *parser, struct word *word, struct neare
 
 	if (!files)
 		return parser_fail_in_file(parser, catalogue_problem());
+	if (parser->is_quiet)
+		return parser_fail(parser, word->start, "unknown event '%s'", word->text);
 	if (uncore_pmu_find(parser->part, word->text, &pmu))
 		return parser_fail(parser, word->start, "%s is a PMU; write %s/EVENT/", pmu, pmu);
 	if (!other_part)

@@ -38,6 +38,7 @@ static bool parse_one(struct event_list *list, const char *text, const char *par
 	size_t before = list->count;
 	struct event_error error;
 
+	list->is_quiet = true;
 	if (event_list_parse(list, text, part, &error) && list->count == before + 1 &&
 	    !list->events[before].in_braces)
 		return true;

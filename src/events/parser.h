@@ -15,6 +15,7 @@ struct parser {
 	const char *part;
 	struct event_error *error;
 	bool is_lenient;
+	bool is_quiet;
 	bool in_file; /* the text is the terms that an event file gives */
 };
 

@@ -33,9 +33,10 @@ TEST(a_metric_knows_the_real_machine)
 TEST(top_down_events_of_several_metrics_share_one_slots)
 {
 	machine_boot("sapphirerapids");
-	run_with_metrics("[{\"MetricName\": \"a\", \"MetricExpr\": \"topdown\\\\-retiring + cycles\"},"
-			 "{\"MetricName\": \"b\", \"MetricExpr\": \"topdown\\\\-fe\\\\-bound\"}]",
-			 "-M a,b");
+	run_with_metrics(
+		"[{\"MetricName\": \"a\", \"MetricExpr\": \"topdown\\\\-retiring + cycles\"},"
+		"{\"MetricName\": \"b\", \"MetricExpr\": \"topdown\\\\-fe\\\\-bound\"}]",
+		"-M a,b");
 	assert_int_equal(percent_of("slots"), 100);
 	assert_int_equal(percent_of("topdown-retiring"), 100);
 	assert_int_equal(percent_of("topdown-fe-bound"), 100);

@@ -11,7 +11,7 @@
 
 static void use_events(const struct event_table *table)
 {
-	struct event_list list = { 0 };
+	struct event_list list = { .is_quiet = true };
 	struct event_error error;
 
 	for (size_t i = 0; i < table->nr_events; i++) {
