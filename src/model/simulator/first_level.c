@@ -338,9 +338,10 @@ static inline void keep_progress(struct pmukit_simulator *simulator, uint64_t pr
 	simulator->now = (uint32_t)(progress >> TIME_SHIFT);
 }
 
-/* Return: the first record that it left, because the quiet had ended. */
+/* Return: the first record that it left, because the quiet had ended. @explanation may be NULL. */
 static ALWAYS_INLINE const uint64_t *take(struct pmukit_simulator *simulator, const uint64_t *next,
-					  const uint64_t *last, bool quiet)
+					  const uint64_t *last, bool quiet,
+					  struct explanation *explanation)
 {
 	uint64_t progress = (uint64_t)simulator->now << TIME_SHIFT;
 
@@ -352,6 +353,10 @@ static ALWAYS_INLINE const uint64_t *take(struct pmukit_simulator *simulator, co
 		if (touch_quickly(simulator, record, progress, quiet))
 			continue;
 		touch_slowly(simulator, record, progress);
+		if (explanation && (simulator->nr_line_requests | simulator->nr_page_requests)) {
+			explanation->record = (size_t)(next - 1 - explanation->records);
+			pmodel_explain_outer_levels(simulator, explanation);
+		}
 		if (quiet && !is_quiet(simulator))
 			break;
 	}
@@ -359,43 +364,31 @@ static ALWAYS_INLINE const uint64_t *take(struct pmukit_simulator *simulator, co
 	return next;
 }
 
-void pmodel_simulate_first_level(struct pmukit_simulator *simulator, const uint64_t *records,
-				 size_t count)
+static ALWAYS_INLINE void take_chunk(struct pmukit_simulator *simulator, const uint64_t *next,
+				     size_t count, struct explanation *explanation)
 {
-	const uint64_t *next = records, *last = records + count;
+	const uint64_t *last = next + count;
 
 	if (is_quiet(simulator))
-		next = take(simulator, next, last, true);
+		next = take(simulator, next, last, true, explanation);
 	if (next != last) {
-		take(simulator, next, last, false);
+		take(simulator, next, last, false, explanation);
 		simulator->since_page_search += (uint32_t)(last - next);
 	}
 	if (simulator->now > LAST_TICK)
 		rewind_clock(simulator);
 }
 
-/* It stamps pages whether or not the TLB is quiet, which is never wrong. */
-void pmodel_explain_first_level(struct pmukit_simulator *simulator, const uint64_t *records,
-				size_t next, size_t last, struct explanation *explanation)
+void pmodel_simulate_first_level(struct pmukit_simulator *simulator, const uint64_t *records,
+				 size_t count)
 {
-	uint64_t progress = (uint64_t)simulator->now << TIME_SHIFT;
+	take_chunk(simulator, records, count, NULL);
+}
 
-#pragma GCC unroll 2
-	for (; next != last; next++) {
-		uint64_t record = records[next];
-
-		progress = advance(progress, record);
-		if (touch_quickly(simulator, record, progress, false))
-			continue;
-		touch_slowly(simulator, record, progress);
-		if (simulator->nr_line_requests | simulator->nr_page_requests) {
-			explanation->record = next;
-			pmodel_explain_outer_levels(simulator, explanation);
-		}
-	}
-	keep_progress(simulator, progress);
-	if (simulator->now > LAST_TICK)
-		rewind_clock(simulator);
+void pmodel_explain_first_level(struct pmukit_simulator *simulator, const uint64_t *records,
+				size_t count, struct explanation *explanation)
+{
+	take_chunk(simulator, records, count, explanation);
 }
 
 void pmodel_start_first_level(struct pmukit_simulator *simulator)

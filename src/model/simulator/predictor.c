@@ -112,9 +112,22 @@ void pmodel_simulate_branches(struct pmukit_simulator *simulator, const uint64_t
 	simulator->predictor.erratic = misses > count / ERRATIC_ONE_IN;
 }
 
-static void explain_wrong_target(struct pmukit_simulator *simulator,
-				 const struct explanation *explanation)
+/* Return: the record of the branch whose target is at @at, if this call has it. */
+static size_t branch_before(const uint64_t *records, size_t at)
 {
+	for (size_t i = at; i--;) {
+		uint64_t kind = records[i] >> KIND_SHIFT;
+
+		if (kind > PMUKIT_WORK_COND_NOT_TAKEN)
+			return i;
+	}
+	return at;
+}
+
+static NEVER_INLINE void explain_wrong_target(struct pmukit_simulator *simulator, size_t at,
+					      struct explanation *explanation)
+{
+	explanation->record = branch_before(explanation->records, at);
 	for (unsigned int kind = PMUKIT_WORK_INDIRECT_JUMP_MISSES;
 	     kind <= PMUKIT_WORK_RETURN_MISSES; kind++)
 		if (simulator->work[kind]) {
@@ -123,12 +136,20 @@ static void explain_wrong_target(struct pmukit_simulator *simulator,
 		}
 }
 
+static NEVER_INLINE void explain_wrong_direction(size_t at, uint64_t fell_through,
+						 struct explanation *explanation)
+{
+	explanation->record = at;
+	pmodel_explain(explanation, PMUKIT_WORK_COND_TAKEN_MISSES + (unsigned int)fell_through);
+}
+
 void pmodel_explain_branches(struct pmukit_simulator *simulator, const uint64_t *records,
 			     size_t count, struct explanation *explanation)
 {
+	const uint64_t *wrong = &simulator->work[PMUKIT_WORK_INDIRECT_JUMP_MISSES];
 	struct recent recent = simulator->predictor.recent;
-	size_t transfer = SIZE_MAX;
 
+#pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++) {
 		uint64_t record = records[i], kind = record >> KIND_SHIFT;
 		uint64_t fell_through = kind - PMUKIT_WORK_COND_TAKEN;
@@ -136,20 +157,15 @@ void pmodel_explain_branches(struct pmukit_simulator *simulator, const uint64_t 
 
 		if (fell_through > 1) {
 			follow_transfer(simulator, &recent, record);
-			if (kind == PMUKIT_TOUCH_TARGET) {
-				explanation->record = transfer < i ? transfer : i;
-				explain_wrong_target(simulator, explanation);
-			} else if (kind >= PMUKIT_WORK_COND_TAKEN) {
-				transfer = i;
-			}
+			if (kind == PMUKIT_TOUCH_TARGET && (wrong[0] | wrong[1] | wrong[2]))
+				explain_wrong_target(simulator, i, explanation);
 			continue;
 		}
-		if (rules.misses[*state][fell_through]) {
-			explanation->record = i;
-			pmodel_explain(explanation,
-				       PMUKIT_WORK_COND_TAKEN_MISSES + (unsigned int)fell_through);
+		if (__builtin_expect(*state != (uint8_t)kind, 0)) {
+			if (rules.misses[*state][fell_through])
+				explain_wrong_direction(i, fell_through, explanation);
+			*state = rules.next[*state][fell_through];
 		}
-		*state = rules.next[*state][fell_through];
 		recent.directions = recent.directions * 2 + fell_through;
 	}
 	simulator->predictor.recent = recent;

@@ -2,8 +2,7 @@
 /* Lays a simulator out in its storage, and takes records through its stages. */
 #include "simulator.h"
 
-/* In cycles. A line from memory misses all three caches, and pays for each. */
-static const uint8_t penalties[PMUKIT_WORK_KINDS] = {
+const uint8_t pmodel_penalties[PMUKIT_WORK_KINDS] = {
 	[PMUKIT_WORK_L1_FETCH_MISSES] = 10,	  [PMUKIT_WORK_L1_LOAD_MISSES] = 10,
 	[PMUKIT_WORK_L2_FETCH_MISSES] = 30,	  [PMUKIT_WORK_L2_LOAD_MISSES] = 30,
 	[PMUKIT_WORK_LLC_FETCH_MISSES] = 160,	  [PMUKIT_WORK_LLC_LOAD_MISSES] = 160,
@@ -80,7 +79,7 @@ static void hand_over(struct pmukit_simulator *simulator, uint64_t *work, size_t
 	for (size_t kind = FIRST_SIMULATED; kind < PMUKIT_WORK_KINDS; kind++) {
 		if (kind < kinds)
 			work[kind] += simulator->work[kind];
-		cycles += simulator->work[kind] * penalties[kind];
+		cycles += simulator->work[kind] * pmodel_penalties[kind];
 		simulator->work[kind] = 0;
 	}
 	if (kinds && simulator->flags & PMUKIT_SIMULATE_PENALTIES)
@@ -110,21 +109,12 @@ void pmukit_simulator_feed_branches(struct pmukit_simulator *simulator, const ui
 	hand_over(simulator, work, kinds);
 }
 
-void pmodel_explain(const struct explanation *explanation, unsigned int kind)
-{
-	if (explanation->penalties)
-		explanation->work[PMUKIT_WORK_COST] +=
-			(uint64_t)penalties[kind] * PMUKIT_COST_PER_CYCLE;
-	if (kind < explanation->kinds) {
-		explanation->work[kind]++;
-		explanation->caused(explanation->context, explanation->record, kind);
-	}
-}
-
-static struct explanation explanation_for(const struct pmukit_simulator *simulator, uint64_t *work,
-					  size_t kinds, caused_fn *caused, void *context)
+static struct explanation explanation_for(const struct pmukit_simulator *simulator,
+					  const uint64_t *records, uint64_t *work, size_t kinds,
+					  caused_fn *caused, void *context)
 {
 	return (struct explanation){
+		.records = records,
 		.work = work,
 		.kinds = kinds,
 		.caused = caused,
@@ -137,12 +127,14 @@ void pmukit_simulator_explain(struct pmukit_simulator *simulator, const uint64_t
 			      size_t count, uint64_t *work, size_t kinds, caused_fn *caused,
 			      void *context)
 {
-	struct explanation explanation = explanation_for(simulator, work, kinds, caused, context);
+	struct explanation explanation =
+		explanation_for(simulator, records, work, kinds, caused, context);
 
 	if (!(simulator->flags & PMUKIT_SIMULATE_CACHES))
 		return;
+
 	for (size_t done = 0; done < count; done += CHUNK)
-		pmodel_explain_first_level(simulator, records, done, at_most(count, done + CHUNK),
+		pmodel_explain_first_level(simulator, records + done, at_most(count - done, CHUNK),
 					   &explanation);
 	if (kinds > PMUKIT_WORK_LOADS_FROM_L1)
 		work[PMUKIT_WORK_LOADS_FROM_L1] += simulator->work[PMUKIT_WORK_LOADS_FROM_L1];
@@ -153,7 +145,8 @@ void pmukit_simulator_explain_branches(struct pmukit_simulator *simulator, const
 				       size_t count, uint64_t *work, size_t kinds,
 				       caused_fn *caused, void *context)
 {
-	struct explanation explanation = explanation_for(simulator, work, kinds, caused, context);
+	struct explanation explanation =
+		explanation_for(simulator, records, work, kinds, caused, context);
 
 	if (simulator->flags & PMUKIT_SIMULATE_BRANCHES)
 		pmodel_explain_branches(simulator, records, count, &explanation);

@@ -127,6 +127,7 @@ typedef void caused_fn(void *context, size_t record, unsigned int kind);
 
 /* Where the counts of a call that explains go, one by one, in place of the simulator's own work. */
 struct explanation {
+	const uint64_t *records; /* of the whole call */
 	uint64_t *work;
 	size_t kinds;
 	caused_fn *caused;
@@ -135,7 +136,19 @@ struct explanation {
 	bool penalties;
 };
 
-void pmodel_explain(const struct explanation *explanation, unsigned int kind);
+/* In cycles. A line from memory misses all three caches, and pays for each. */
+extern const uint8_t pmodel_penalties[PMUKIT_WORK_KINDS];
+
+static inline void pmodel_explain(const struct explanation *explanation, unsigned int kind)
+{
+	if (explanation->penalties)
+		explanation->work[PMUKIT_WORK_COST] +=
+			(uint64_t)pmodel_penalties[kind] * PMUKIT_COST_PER_CYCLE;
+	if (kind < explanation->kinds) {
+		explanation->work[kind]++;
+		explanation->caused(explanation->context, explanation->record, kind);
+	}
+}
 
 void pmodel_start_first_level(struct pmukit_simulator *simulator);
 
@@ -147,9 +160,9 @@ void pmodel_simulate_branches(struct pmukit_simulator *simulator, const uint64_t
 
 void pmodel_simulate_outer_levels(struct pmukit_simulator *simulator);
 
-/* This takes at most CHUNK records too, from @records[@next] to just before @records[@last]. */
+/* The first takes at most CHUNK records too. */
 void pmodel_explain_first_level(struct pmukit_simulator *simulator, const uint64_t *records,
-				size_t next, size_t last, struct explanation *explanation);
+				size_t count, struct explanation *explanation);
 void pmodel_explain_outer_levels(struct pmukit_simulator *simulator,
 				 const struct explanation *explanation);
 void pmodel_explain_branches(struct pmukit_simulator *simulator, const uint64_t *records,
