@@ -5,6 +5,7 @@
 #include "engine/attribute.h"
 #include "engine/dispatch.h"
 #include "engine/thread.h"
+#include "engine/translate/path.h"
 
 #include <string.h>
 
@@ -80,6 +81,21 @@ void engine_total(uint64_t *work)
 	add_unsettled(thread, work);
 	if (entered)
 		tally_multiply(engine.table, entered->first_counter, -1UL, work);
+}
+
+void engine_total_of(const void *client_state, uint64_t *work)
+{
+	const struct thread *thread =
+		(const struct thread *)((const char *)client_state - page_up(sizeof(*thread)));
+	bool was_busy = thread->busy;
+
+	tally_read(engine.table, thread->counted, work);
+	if (!was_busy && !thread->busy)
+		return;
+	/* A trace counts ahead, and what a client has been told cannot be taken back. */
+	for (int kind = 0; kind <= PMUKIT_WORK_FP_LAST; kind++)
+		work[kind] -= SMALLER(work[kind],
+				      kind == PMUKIT_WORK_COST ? PATH_MAX_COST : PATH_MAX_STEPS);
 }
 
 void pace_total(struct thread *thread, uint64_t *work)

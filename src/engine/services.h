@@ -35,6 +35,9 @@ void engine_total(uint64_t *work);
 /* The calling thread's. */
 void *engine_client_state(void);
 
+/* Another thread's total: exact while it waits in a system call, and otherwise a little behind. */
+void engine_total_of(const void *client_state, uint64_t *work);
+
 /* False outside regions. */
 bool engine_is_counting(void);
 

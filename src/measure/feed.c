@@ -155,7 +155,6 @@ static bool is_own(const struct measured_state *state)
 
 void feed_enter(struct measured_state *state)
 {
-	struct thread_record *record = state->record;
 	uint64_t work[PMUKIT_WORK_KINDS];
 	bool own = is_own(state);
 
@@ -165,8 +164,7 @@ void feed_enter(struct measured_state *state)
 	if (own)
 		simulation_end_passage(&state->feed.simulation);
 	else
-		tally_read(arena_table_of(arena, record),
-			   arena_item(arena, POOL_SHEETS, record->sheet), work);
+		engine_total_of(state, work);
 	catch_up(state, work, own);
 	feed_measure_room(&state->feed, cpu_of(state));
 	state->feed.timer_on_entry = modelled_cpu_until_timer(cpu_of(state));

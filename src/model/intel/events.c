@@ -100,7 +100,10 @@ static unsigned int branch_kinds(const struct part *part, uint64_t event)
 static struct meter fp_meter(const struct part *part, uint8_t shapes)
 {
 	uint8_t all = BIT(PMUKIT_FP_OPERATIONS) - 1;
-	uint64_t known = BIT(part->avx512 ? PMUKIT_FP_SHAPES : PMUKIT_FP_512_DOUBLE) - 1;
+	/* Skylake's client core is the server's, so libraries ask it for 512 bits too. */
+	uint64_t known = BIT(part->avx512 || part->core & SKYLAKE ? PMUKIT_FP_SHAPES
+								  : PMUKIT_FP_512_DOUBLE) -
+			 1;
 
 	if (!(part->core & CORES(BROADWELL, GOLDEN_COVE)) || !(shapes & known))
 		return METER_OF_NOTHING;
