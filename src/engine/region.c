@@ -35,7 +35,7 @@ static void switch_sheet(struct thread *thread, struct tally_sheet *sheet)
 	engine_lock();
 	touches_settle(thread);
 	engine_unlock();
-	memcpy(sheet->slots, thread->sheet->slots, SLOT_GAUGES);
+	memcpy(sheet->slots, thread->sheet->slots, SLOTS_SHARED);
 	thread->sheet = sheet;
 	for (unsigned int i = 0; sheet != thread->counted && i < GAUGES; i++)
 		thread_slot(thread, SLOT_GAUGES)[i] = ENGINE_NEVER;

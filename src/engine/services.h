@@ -42,7 +42,7 @@ void engine_total_of(const void *client_state, uint64_t *work);
 bool engine_is_counting(void);
 
 #define EXACT_KINDS  (PMUKIT_WORK_FP_LAST + 1)
-#define GAUGES	     8
+#define GAUGES	     16
 #define ENGINE_NEVER (1L << 62)
 
 enum stream {

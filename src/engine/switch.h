@@ -27,10 +27,10 @@
 	256		 /* the complement of the stack pointer on entering a toggle function \
 			  */
 #define SLOT_OUTSIDE 264 /* 0 within one */
+#define SLOTS_SHARED 272 /* when GS moves to another sheet, those below go along */
 
-/* Each sheet keeps its own of these. */
-#define SLOT_GAUGES  272
-#define SLOT_STRAYED 336 /* a branch to the next instruction has left the path */
+#define SLOT_STRAYED 272 /* a branch to the next instruction has left the path */
+#define SLOT_GAUGES  280
 
 /* Offsets in struct thread, which starts with the general registers. */
 #define THREAD_FLAGS   128

@@ -21,7 +21,7 @@
 #define TALLY_FP_VECTORS  (1U << 14)
 #define TALLY_FP_KINDS	  (PMUKIT_FP_OPERATIONS * PMUKIT_FP_SHAPES)
 #define TALLY_CHUNK	  16
-#define TALLY_SLOTS	  43
+#define TALLY_SLOTS	  51
 
 enum tally_range {
 	TALLY_TRACES,

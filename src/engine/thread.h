@@ -52,6 +52,8 @@ _Static_assert(offsetof(struct thread, host_sp) == THREAD_HOST_SP, "see switch.h
 _Static_assert(offsetof(struct thread, trap) == THREAD_TRAP, "see switch.h");
 _Static_assert(offsetof(struct thread, nr_pending) == THREAD_PENDING, "see switch.h");
 
+_Static_assert(SLOT_GAUGES / sizeof(uint64_t) + GAUGES == TALLY_SLOTS, "see switch.h");
+
 struct engine {
 	const struct engine_client *client;
 	struct engine_options options;

@@ -56,9 +56,8 @@ static bool attach(const char *token, const char *program, struct engine_options
 		return false;
 	}
 	if (!feed_plan_start(&current_plan, &arena->setup, arena->paced))
-		arena_fail(
-			arena,
-			"too many unlike events are sampled at once; 7 kinds of work are the most");
+		arena_fail(arena, "too many unlike events are sampled at once; 15 kinds of work "
+				  "are the most");
 	features = &arena->features;
 	*options = (struct engine_options){
 		.runtime = arena->runtime,

@@ -18,7 +18,7 @@ set(programs ${CMAKE_CURRENT_BINARY_DIR}/asm)
 file(MAKE_DIRECTORY ${programs})
 add_custom_target(asm-programs)
 foreach(name changing_habits crash family far_transfers faults floating_point hot_fault killed
-    known_loop page_edges self_modifying signals strings walk)
+    known_loop long_copies page_edges self_modifying signals strings walk)
   add_executable(asm-${name} asm/${name}.S)
   target_link_options(asm-${name} PRIVATE -nostdlib -static)
   set_target_properties(asm-${name} PROPERTIES LINKER_LANGUAGE C POSITION_INDEPENDENT_CODE OFF
@@ -65,3 +65,6 @@ add_dependencies(engine-follow-test follow-client)
 
 add_test(NAME runtime-calls-no-c-library
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/imports.sh $<TARGET_FILE:pmukit-runtime>)
+
+add_test(NAME engine-long-instructions-test COMMAND
+  ${CMAKE_CURRENT_SOURCE_DIR}/long_instructions.sh $<TARGET_FILE:pmukit> ${programs}/long_copies)

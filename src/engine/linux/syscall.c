@@ -187,13 +187,18 @@ bool syscall_emulate_vsyscall(struct thread *thread)
 {
 	static const long numbers[] = { SYS_gettimeofday, SYS_time, SYS_getcpu };
 	struct registers *registers = &thread->registers;
-	uint64_t offset = registers->pc - VSYSCALL_PAGE;
+	uint64_t offset = registers->pc - VSYSCALL_PAGE, caller;
+	long result;
 
 	if (offset % VSYSCALL_SPACING || offset / VSYSCALL_SPACING >= ARRAY_SIZE(numbers) ||
-	    guest_read(&registers->pc, registers->gpr[RSP], sizeof(registers->pc)))
+	    guest_read(&caller, registers->gpr[RSP], sizeof(caller)))
 		return false;
-	registers->gpr[RAX] = (uint64_t)sys(numbers[offset / VSYSCALL_SPACING], registers->gpr[RDI],
-					    registers->gpr[RSI]);
+	result = sys(numbers[offset / VSYSCALL_SPACING], registers->gpr[RDI], registers->gpr[RSI]);
+	/* The kernel answers a bad pointer here with a signal. */
+	if (result == -EFAULT)
+		return false;
+	registers->pc = caller;
+	registers->gpr[RAX] = (uint64_t)result;
 	registers->gpr[RSP] += sizeof(registers->pc);
 	return true;
 }

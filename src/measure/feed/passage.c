@@ -10,6 +10,9 @@
 /* Where a system call goes, as far as branch records are concerned. */
 #define KERNEL_ENTRY 0xffffffff81000000
 
+/* Of one kind: two accesses, each across two lines. */
+#define MOST_MISSES_WITHOUT_REPEAT 4
+
 static uint64_t room_for_one(struct modelled_cpu *cpu, uint64_t *work, unsigned int kind)
 {
 	uint64_t room;
@@ -106,6 +109,56 @@ static void take_own(const struct feed *feed, const struct retired *retired, uin
 		rest[kind] -= work[kind] = SMALLER(work[kind], rest[kind]);
 }
 
+/* Feeds all of @work's @kind but @kept, in pieces that each end at most one period. */
+static void feed_in_pieces(struct modelled_cpu *cpu, struct pmukit_model_instruction instruction,
+			   uint64_t next, uint64_t *work, unsigned int kind, uint64_t kept)
+{
+	uint64_t piece[PMUKIT_WORK_KINDS] = { 0 };
+
+	instruction.work = piece;
+	instruction.branch = 0;
+	while (work[kind] > kept && !cpu->problem) {
+		uint64_t room = room_for_one(cpu, piece, kind);
+
+		work[kind] -= piece[kind] = SMALLER(room + 1, work[kind] - kept);
+		modelled_cpu_step(cpu, &instruction, next);
+	}
+}
+
+static void feed_evenly_mixed(struct modelled_cpu *cpu, uint64_t next, uint64_t *work)
+{
+	const size_t size = (PMUKIT_WORK_KINDS - EXACT_KINDS) * sizeof(*work);
+	uint64_t misses[PMUKIT_WORK_KINDS] = { 0 };
+
+	memcpy(&misses[EXACT_KINDS], &work[EXACT_KINDS], size);
+	memset(&work[EXACT_KINDS], 0, size);
+	cpu->pc = next;
+	modelled_cpu_feed(cpu, misses);
+}
+
+/* A long instruction can hold several periods, and a real one is interrupted for each. */
+static void feed_excess(const struct feed *feed, struct modelled_cpu *cpu,
+			const struct pmukit_model_instruction *instruction, uint64_t next,
+			uint64_t *work)
+{
+	const struct feed_plan *plan = &feed->plan;
+	uint64_t misses = 0;
+	unsigned int end, first = simulated_kinds(feed, &end);
+
+	if (work[PMUKIT_WORK_COST] > PMUKIT_COST_PER_CYCLE)
+		feed_in_pieces(cpu, *instruction, next, work, PMUKIT_WORK_COST,
+			       PMUKIT_COST_PER_CYCLE);
+	for (unsigned int kind = first; kind < end; kind++)
+		misses += plan->sampled[kind] ? work[kind] : 0;
+	if (misses > 1 && !plan->subtracts) {
+		for (unsigned int kind = first; kind < PMUKIT_WORK_COND_TAKEN_MISSES; kind++)
+			if (kind < end && plan->sampled[kind])
+				feed_in_pieces(cpu, *instruction, next, work, kind, 0);
+	} else if (misses > MOST_MISSES_WITHOUT_REPEAT) {
+		feed_evenly_mixed(cpu, next, work);
+	}
+}
+
 /* The last instruction takes all that is left of @rest. */
 static void step_through(struct feed *feed, struct modelled_cpu *cpu, const struct passage *passage,
 			 uint64_t *rest)
@@ -144,6 +197,7 @@ static void step_through(struct feed *feed, struct modelled_cpu *cpu, const stru
 			feed->history.nr_seen++;
 		}
 		feed->stepped = next ? NULL : retired;
+		feed_excess(feed, cpu, &instruction, retired->next, next ? work : rest);
 		modelled_cpu_step(cpu, &instruction, retired->next);
 		cost = retired->cost_so_far;
 	}

@@ -49,6 +49,19 @@ static void weigh(const struct pmukit_model_part *part, const struct pmukit_even
 	}
 }
 
+static bool is_difference(const struct pmukit_model_part *part,
+			  const struct pmukit_event_attr *attr, const int64_t *weights)
+{
+	uint64_t work[PMUKIT_WORK_KINDS] = { 0 }, sum = 0;
+
+	for (int kind = EXACT_KINDS; kind < PMUKIT_WORK_KINDS; kind++) {
+		work[kind] = 1;
+		sum += weights[kind] > 0 ? (uint64_t)weights[kind] : 0;
+	}
+	return sum && sum != pmukit_model_total(part, attr->config, attr->config1, work,
+						PMUKIT_WORK_KINDS);
+}
+
 static void split_classes(struct feed_plan *plan, const int64_t *weights)
 {
 	uint8_t old[EXACT_KINDS];
@@ -108,6 +121,7 @@ bool feed_plan_add(struct feed_plan *plan, const struct cpu_setup *setup,
 	if (attr->period || attr->frequency) {
 		uint16_t branches = kinds_of_branches(attr->branches);
 
+		next.subtracts |= is_difference(part, attr, weights);
 		for (unsigned int kind = 0; kind < PMUKIT_WORK_KINDS; kind++) {
 			next.sampled[kind] |= weights[kind] > 0;
 			next.samples_misses |= weights[kind] > 0 && kind >= EXACT_KINDS;
@@ -154,5 +168,6 @@ bool feed_plan_matters(const struct feed_plan *old, const struct feed_plan *new)
 {
 	return memcmp(&old->mode, &new->mode, sizeof(old->mode)) != 0 ||
 	       memcmp(old->sampled, new->sampled, sizeof(old->sampled)) != 0 ||
-	       old->samples != new->samples || old->branches != new->branches;
+	       old->samples != new->samples || old->subtracts != new->subtracts ||
+	       old->branches != new->branches;
 }

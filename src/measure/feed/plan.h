@@ -18,6 +18,8 @@ struct feed_plan {
 	bool sampled[PMUKIT_WORK_KINDS];
 	bool samples;
 	bool samples_misses;
+	bool subtracts; /* a sampled event is a difference of kinds, which must then come together
+			 */
 	uint16_t branches; /* a bit for each kind that samples' branch stacks hold */
 };
 

@@ -269,6 +269,26 @@ __attribute__((noinline)) static void await_three_sightings(void)
 		continue;
 }
 
+static sigjmp_buf after_vsyscall;
+
+static void leave_vsyscall(int signal, siginfo_t *info, void *context)
+{
+	(void)signal, (void)info, (void)context;
+	siglongjmp(after_vsyscall, 1);
+}
+
+/* A kernel without that page raises the same signal. */
+CASE(bad_pointer_to_the_vsyscall_page_is_a_fault)
+{
+	long (*legacy_time)(long *) = (long (*)(long *))0xffffffffff600400;
+
+	catch_signal(SIGSEGV, leave_vsyscall, 0);
+	if (!sigsetjmp(after_vsyscall, 1)) {
+		legacy_time((long *)8);
+		CHECK(!"returned");
+	}
+}
+
 CASE(backtrace_crosses_a_timers_frame)
 {
 	void *frame;
