@@ -7,16 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static size_t row_size(const struct table *table)
-{
-	return sizeof(struct row) + table->width * sizeof(uint64_t);
-}
-
-struct row *table_row(const struct table *table, size_t index)
-{
-	return (struct row *)((char *)table->rows + index * row_size(table));
-}
-
 static uint32_t *slot_of(const struct table *table, const struct place *place)
 {
 	uint64_t hash = ((uint64_t)place->function << 32 | place->home) * 0xff51afd7ed558ccd;
@@ -48,7 +38,7 @@ uint64_t *table_counts(struct table *table, struct place place)
 		grow(table);
 	slot = slot_of(table, &place);
 	if (!*slot) {
-		table->rows = memory_extend(table->rows, table->nr_rows, row_size(table));
+		table->rows = memory_extend(table->rows, table->nr_rows, table_row_size(table));
 		table_row(table, table->nr_rows)->place = place;
 		*slot = (uint32_t)++table->nr_rows;
 	}

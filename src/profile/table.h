@@ -3,6 +3,7 @@
 #ifndef PROFILE_TABLE_H
 #define PROFILE_TABLE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -32,7 +33,25 @@ struct table {
 uint64_t *table_counts(struct table *table, struct place place);
 
 void table_add(struct table *table, struct place place, const uint64_t *counts);
-struct row *table_row(const struct table *table, size_t index);
+
+static inline size_t table_row_size(const struct table *table)
+{
+	return sizeof(struct row) + table->width * sizeof(uint64_t);
+}
+
+static inline struct row *table_row(const struct table *table, size_t index)
+{
+	return (struct row *)((char *)table->rows + index * table_row_size(table));
+}
+
+static inline bool table_counts_anything(const struct table *table, const struct row *row)
+{
+	uint64_t any = 0;
+
+	for (size_t i = 0; i < table->width; i++)
+		any |= row->counts[i];
+	return any;
+}
 
 /* Leaves it empty, and ready for use. */
 void table_free(struct table *table);

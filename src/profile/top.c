@@ -114,7 +114,6 @@ static void print_grades(FILE *file, const struct profile *profile, bool simulat
 
 void profile_print_top(FILE *file, struct profile *profile, size_t top)
 {
-	static const uint64_t zeros[PROFILE_EVENTS];
 	struct table functions = { .width = profile->nr_events };
 	struct entry *entries;
 	size_t count;
@@ -122,7 +121,7 @@ void profile_print_top(FILE *file, struct profile *profile, size_t top)
 	for (size_t i = 0; i < profile->lines.nr_rows; i++) {
 		const struct row *row = table_row(&profile->lines, i);
 
-		if (memcmp(row->counts, zeros, profile->nr_events * sizeof(*zeros)) != 0)
+		if (table_counts_anything(&profile->lines, row))
 			table_add(&functions,
 				  (struct place){ row->place.function, row->place.home, 0, 0 },
 				  row->counts);

@@ -94,27 +94,37 @@ static int by_place(const void *first, const void *second)
 	return ORDER_OF(a->file_and_line, b->file_and_line);
 }
 
-/* Return: the rows that count anything, in order. */
+/* Return: the rows that count anything, in order. Dealing them out by function saves most sorting. */
 static struct key *sorted_rows(const struct profile *profile, size_t *count)
 {
-	static const uint64_t zeros[PROFILE_EVENTS];
-	struct key *keys = memory_zeroed(profile->lines.nr_rows, sizeof(*keys));
+	const struct table *lines = &profile->lines;
+	struct key *keys = memory_zeroed(lines->nr_rows, sizeof(*keys));
 	uint32_t *ranks = rank_names(&profile->names);
+	uint32_t *next = memory_zeroed(profile->names.count + 2, sizeof(*next));
 
-	*count = 0;
-	for (size_t i = 0; i < profile->lines.nr_rows; i++) {
-		const struct row *row = table_row(&profile->lines, i);
+	for (size_t i = 0; i < lines->nr_rows; i++) {
+		const struct row *row = table_row(lines, i);
+
+		next[ranks[row->place.function] + 1] += table_counts_anything(lines, row);
+	}
+	for (size_t rank = 1; rank <= profile->names.count; rank++)
+		next[rank] += next[rank - 1];
+	for (size_t i = 0; i < lines->nr_rows; i++) {
+		const struct row *row = table_row(lines, i);
 		const struct place *place = &row->place;
 
-		if (memcmp(row->counts, zeros, profile->nr_events * sizeof(*zeros)) != 0)
-			keys[(*count)++] = (struct key){
+		if (table_counts_anything(lines, row))
+			keys[next[ranks[place->function]]++] = (struct key){
 				(uint64_t)ranks[place->function] << 32 | ranks[place->home],
 				(uint64_t)ranks[place->file] << 32 | place->line,
 				row,
 			};
 	}
+	*count = 0;
+	for (size_t rank = 0; rank <= profile->names.count; *count = next[rank++])
+		memory_sort(keys + *count, next[rank] - *count, sizeof(*keys), by_place);
+	free(next);
 	free(ranks);
-	memory_sort(keys, *count, sizeof(*keys), by_place);
 	return keys;
 }
 
