@@ -56,6 +56,10 @@ test_files_describe_the_part() {
 	same "$(grep -c ^processor out)" "$(grep -c ^processor /proc/cpuinfo)"
 	exits 0 run ls /sys/devices/cpu/format
 	says umask out
+	exits 0 run --cpu zen3 sh -c 'cd /proc && grep -m1 ^vendor cpuinfo'
+	says AuthenticAMD out
+	exits 0 run --cpu zen3 lscpu
+	says 'AuthenticAMD' out
 }
 
 test_the_stand_ins_are_removed() {

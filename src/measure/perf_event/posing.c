@@ -5,6 +5,7 @@
 #include "engine/base/text.h"
 #include "engine/services.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 #define LONGEST_PATH (POSED_PATH_SIZE - sizeof(arena->features.posed_files))
@@ -53,21 +54,54 @@ static void join_slashes(char *path)
 }
 
 /* Only a cache's geometry is ours: which CPUs share it is still the host's to say. */
+static bool is_cache_file(const char *name)
+{
+	return !strcmp(name, "size") || !strcmp(name, "ways_of_associativity") ||
+	       !strcmp(name, "number_of_sets");
+}
+
 static const char *cache_file(const char *path)
 {
-	const char *rest = text_after(path, "/sys/devices/system/cpu/cpu"), *name;
+	const char *rest = text_after(path, "/sys/devices/system/cpu/cpu"), *index;
 
 	if (!rest)
 		return NULL;
 	text_read_number(&rest);
-	name = text_after(rest, "/cache/index");
-	if (!name || *name < '0' || *name > '3')
-		return NULL;
-	name++;
-	return !strcmp(name, "/size") || !strcmp(name, "/ways_of_associativity") ||
-			       !strcmp(name, "/number_of_sets")
+	index = text_after(rest, "/cache/index");
+	return index && index[0] >= '0' && index[0] <= '3' && index[1] == '/' &&
+			       is_cache_file(index + 2)
 		       ? rest
 		       : NULL;
+}
+
+static const char *last_name(const char *path)
+{
+	const char *name = path;
+
+	for (; *path; path++)
+		if (*path == '/')
+			name = path + 1;
+	return name;
+}
+
+/* lscpu opens these from a directory's descriptor. Other names are not worth a system call. */
+static void make_absolute(char *path, int directory)
+{
+	const char *name = last_name(path);
+	char link[32] = "/proc/self/fd/", whole[LONGEST_PATH];
+	long length;
+
+	if (path[0] == '/' || (strcmp(name, "cpuinfo") != 0 && !is_cache_file(name)))
+		return;
+	text_append_number(link, sizeof(link), (uint32_t)directory, 10);
+	length = sys(SYS_readlink, directory == AT_FDCWD ? "/proc/self/cwd" : link, whole,
+		     sizeof(whole) - 1);
+	if (length <= 0)
+		return;
+	whole[length] = '\0';
+	text_append(whole, sizeof(whole), "/");
+	text_append(whole, sizeof(whole), path);
+	text_copy(path, LONGEST_PATH, whole);
 }
 
 static bool find_stand_in(const char *path, char *posed)
@@ -94,9 +128,9 @@ void posing_redirect(struct measured_state *state, long number, uint64_t *argume
 	char path[LONGEST_PATH];
 
 	if (which < 0 || !arguments[which] ||
-	    guest_read_string(path, arguments[which], sizeof(path)) < 0 ||
-	    !(text_after(path, "/proc/") || text_after(path, "/sys/")))
+	    guest_read_string(path, arguments[which], sizeof(path)) < 0)
 		return;
+	make_absolute(path, which ? (int)arguments[0] : AT_FDCWD);
 	join_slashes(path);
 	/* The stand-ins are gone once the command has ended, and out of reach in a chroot. */
 	if (find_stand_in(path, state->perf.posed_path) &&
