@@ -65,6 +65,27 @@ TEST(read_and_rdpmc_are_exact_and_agree)
 	munmap(page, PAGE);
 }
 
+/* PAPI keeps only 48 bits of the offset, and its later versions subtract raw values. */
+TEST(the_register_goes_on_from_where_it_was_stopped)
+{
+	int fd = open_alone(branches());
+	struct perf_event_mmap_page *page = map_event(fd, 0, PROT_READ);
+	uint64_t first = 0;
+
+	for (uint64_t round = 0; round < 3; round++) {
+		uint64_t raw;
+
+		control(fd, PERF_EVENT_IOC_ENABLE, 0);
+		raw = __rdpmc((int)page->index - 1);
+		first = round ? first : raw;
+		assert_in_range(page->offset, 0, MASK_48 / 2);
+		assert_near(raw - first, round * 100000);
+		spin(100000);
+		control(fd, PERF_EVENT_IOC_DISABLE, 0);
+	}
+	munmap(page, PAGE);
+}
+
 static int signal_from_rdpmc(bool mapped, int index)
 {
 	pid_t child = fork();
@@ -199,6 +220,43 @@ TEST(events_take_turns_and_scale_to_the_truth)
 	assert_int_equal(timed_count_of(pinned).running, timed_count_of(pinned).enabled);
 }
 
+/* Return: the estimate of a reader that scales by the page's times; 0 without a counter. */
+static uint64_t scaled_in_page(const volatile struct perf_event_mmap_page *page)
+{
+	uint64_t enabled, running, count;
+	uint32_t sequence;
+
+	do {
+		sequence = page->lock;
+		enabled = page->time_enabled;
+		running = page->time_running;
+		count = page->index ? count_in_page(page) : 0;
+	} while (page->lock != sequence);
+	return count ? count * enabled / running : 0;
+}
+
+TEST(the_pages_times_scale_what_rdpmc_reads)
+{
+	const uint64_t turns = 110000000;
+	struct perf_event_mmap_page *pages[TOO_MANY];
+	int scaled = 0;
+
+	for (int i = 0; i < TOO_MANY; i++)
+		pages[i] = map_event(open_alone(branches()), 0, PROT_READ);
+	prctl(PR_TASK_PERF_EVENTS_ENABLE);
+	assert_near(scaled_in_page(pages[0]), 0);
+	spin(turns);
+	for (int i = 0; i < TOO_MANY; i++) {
+		uint64_t estimate = scaled_in_page(pages[i]);
+
+		if (estimate)
+			assert_in_range(estimate, turns - turns / 1000, turns + turns / 1000);
+		scaled += estimate != 0;
+		munmap(pages[i], PAGE);
+	}
+	assert_true(scaled > 0);
+}
+
 TEST(a_pinned_event_without_room_is_at_its_end_of_file)
 {
 	struct perf_event_attr attr = branches();
@@ -246,25 +304,57 @@ TEST(kernel_mode_adds_nothing)
 	assert_int_equal(count_of(kernel), 0);
 }
 
+/* Return: how many CPUs the thread may use. @cpus gets the highest, the highest first. */
+static size_t allowed_cpus(size_t cpus[TOO_MANY])
+{
+	size_t count = 0;
+	cpu_set_t allowed;
+
+	sched_getaffinity(0, sizeof(allowed), &allowed);
+	for (size_t cpu = CPU_SETSIZE; cpu-- && count < TOO_MANY;)
+		if (CPU_ISSET(cpu, &allowed))
+			cpus[count++] = cpu;
+	return count;
+}
+
 TEST(one_event_for_each_cpu_counts_once_in_all)
 {
 	struct perf_event_attr attr = instructions();
-	uint64_t total = 0;
-	cpu_set_t allowed;
+	size_t cpus[TOO_MANY], count = allowed_cpus(cpus);
+	int fds[TOO_MANY];
 
 	attr.read_format = BOTH_TIMES;
-	sched_getaffinity(0, sizeof(allowed), &allowed);
-	for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-		int fd = CPU_ISSET(cpu, &allowed) ? try_open(&attr, 0, (int)cpu, -1, 0) : -1;
-
-		if (fd < 0)
-			continue;
-		counted_loop(fd, 1000, 0);
-		assert_true(timed_count_of(fd).enabled > 0);
-		total += count_of(fd);
-		close(fd);
+	for (size_t i = 0; i < count; i++)
+		fds[i] = try_open(&attr, 0, (int)cpus[i], -1, 0);
+	for (size_t i = 0; i < count; i++) {
+		counted_loop(fds[i], 1000, 0);
+		assert_true(timed_count_of(fds[i]).enabled > 0);
+		assert_int_equal(count_of(fds[i]), i ? 0 : LOOP_INSTRUCTIONS(1000));
 	}
-	assert_int_equal(total, LOOP_INSTRUCTIONS(1000));
+}
+
+TEST(an_event_on_one_cpu_follows_the_threads_affinity)
+{
+	struct perf_event_attr attr = instructions();
+	size_t cpus[TOO_MANY] = { 0 };
+	cpu_set_t before, one;
+	int fd;
+
+	if (allowed_cpus(cpus) < 2)
+		skip();
+	sched_getaffinity(0, sizeof(before), &before);
+	attr.disabled = 0;
+	attr.read_format = BOTH_TIMES;
+	fd = try_open(&attr, 0, (int)cpus[0], -1, 0);
+	for (size_t move = 0; move < 4; move++) {
+		CPU_ZERO(&one);
+		CPU_SET(cpus[move % 2], &one);
+		sched_setaffinity(0, sizeof(one), &one);
+		spin(1000000);
+	}
+	sched_setaffinity(0, sizeof(before), &before);
+	assert_near(count_of(fd), 4000000);
+	assert_in_range(timed_count_of(fd).enabled * 100 / timed_count_of(fd).running, 198, 201);
 }
 
 static void walk(const volatile char *memory, size_t lines)
@@ -297,16 +387,19 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		RUN_TEST(a_loop_counts_exactly),
 		RUN_TEST(read_and_rdpmc_are_exact_and_agree),
+		RUN_TEST(the_register_goes_on_from_where_it_was_stopped),
 		RUN_TEST(rdpmc_needs_a_mapping_and_a_counter),
 		RUN_TEST(a_group_is_read_at_once),
 		RUN_TEST(switches_and_resets_follow_the_rules_of_groups),
 		RUN_TEST(a_group_must_fit_the_counters),
 		RUN_TEST(members_outlive_their_leader),
 		RUN_TEST(events_take_turns_and_scale_to_the_truth),
+		RUN_TEST(the_pages_times_scale_what_rdpmc_reads),
 		RUN_TEST(a_pinned_event_without_room_is_at_its_end_of_file),
 		RUN_TEST(an_exclusive_group_waits_to_be_alone),
 		RUN_TEST(kernel_mode_adds_nothing),
 		RUN_TEST(one_event_for_each_cpu_counts_once_in_all),
+		RUN_TEST(an_event_on_one_cpu_follows_the_threads_affinity),
 		RUN_TEST(simulation_starts_cold_when_an_event_needs_it),
 	};
 

@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -133,9 +134,9 @@ static void try_fields(struct perf_event_attr base)
 static void try_arguments(struct perf_event_attr base)
 {
 	int leader = open_alone(base), member = open_member(base, leader);
-	struct perf_event_attr pinned = base, exclusive = base;
+	struct perf_event_attr pinned = base, exclusive = base, inherited = base;
 
-	pinned.pinned = exclusive.exclusive = 1;
+	pinned.pinned = exclusive.exclusive = inherited.inherit = 1;
 	NOTE_OPEN(&base, 0, -1, -1, 1UL << 20);
 	NOTE_OPEN(&base, -1, -1, -1, 0);
 	NOTE_OPEN(&base, NO_SUCH_PID, -1, -1, 0);
@@ -150,6 +151,9 @@ static void try_arguments(struct perf_event_attr base)
 	NOTE_OPEN(&pinned, 0, -1, leader, 0);
 	NOTE_OPEN(&exclusive, 0, -1, leader, 0);
 	NOTE_OPEN(&pinned, 0, -1, leader, PERF_FLAG_FD_NO_GROUP);
+	NOTE_OPEN(&inherited, 0, -1, leader, 0);
+	NOTE_OPEN(&base, 0, -1, open_alone(inherited), 0);
+	NOTE_OPEN(&base, NO_SUCH_PID, -1, 150, 0);
 	NOTE_CALL(fcntl(leader, F_GETFD));
 	NOTE_CALL(fcntl(try_open(&base, 0, -1, -1, PERF_FLAG_FD_CLOEXEC), F_GETFD));
 }
@@ -159,9 +163,16 @@ static void try_calls(struct perf_event_attr base)
 	int fd = open_alone(base), sampled;
 	struct pollfd entry = { fd, POLLIN | POLLOUT, 0 };
 	uint64_t value = 0;
+	struct iovec parts[] = { { &value, 0 }, { &value, 8 }, { &value, 8 }, { &value, 1 } };
 
 	NOTE_CALL(read(fd, &value, 7));
 	NOTE_CALL(syscall(SYS_read, fd, BAD_ADDRESS, 8));
+	NOTE_CALL(readv(fd, parts, 1));
+	NOTE_CALL(readv(fd, parts + 1, 3));
+	NOTE_CALL(syscall(SYS_readv, fd, BAD_ADDRESS, 1));
+	NOTE_CALL(syscall(SYS_readv, fd, parts, UIO_MAXIOV + 1));
+	NOTE_CALL(preadv2(fd, parts + 1, 1, -1, 0));
+	NOTE_CALL(pwritev2(fd, parts + 1, 1, -1, 0));
 	NOTE_CALL(write(fd, &value, 8));
 	NOTE_CALL(lseek(fd, 0, SEEK_SET));
 	NOTE_CALL(fcntl(fd, F_GETFL) & (O_ACCMODE | O_ASYNC | O_NONBLOCK));
@@ -177,6 +188,8 @@ static void try_calls(struct perf_event_attr base)
 	NOTE_CALL(ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, -1L));
 	NOTE_CALL(ioctl(fd, PERF_EVENT_IOC_SET_FILTER, "x"));
 	NOTE_CALL(ioctl(fd, PERF_EVENT_IOC_MODIFY_ATTRIBUTES, &base));
+	NOTE_CALL(ioctl(fd, PERF_EVENT_IOC_SET_FILTER, BAD_ADDRESS));
+	NOTE_CALL(ioctl(fd, PERF_EVENT_IOC_MODIFY_ATTRIBUTES, BAD_ADDRESS));
 	base.sample_period = 1000000;
 	base.inherit = 1;
 	sampled = open_alone(base);
@@ -212,6 +225,9 @@ static void try_mappings(struct perf_event_attr base)
 		_exit(!msync(page, PAGE, MS_ASYNC));
 	wait(&status);
 	NOTE(status);
+	base.use_clockid = 1;
+	base.clockid = CLOCK_REALTIME;
+	NOTE_CALL(ioctl(open_alone(base), PERF_EVENT_IOC_SET_OUTPUT, fd));
 	munmap(page, 3 * PAGE);
 }
 
@@ -385,6 +401,20 @@ TEST(a_software_member_waits_while_its_group_has_no_counters)
 	assert_in_range(count_of(member), PAGES, 2 * PAGES - 1);
 }
 
+TEST(refreshing_a_software_leader_starts_its_group)
+{
+	struct perf_event_attr attr = page_faults();
+	int leader, member;
+
+	skip_without_kernel_events();
+	attr.sample_period = 1000000;
+	leader = open_alone(attr);
+	member = open_member(instructions(), leader);
+	control(leader, PERF_EVENT_IOC_REFRESH, 1);
+	spin(1000000);
+	assert_near(count_of(member), 2000000);
+}
+
 /* Any bytes at all get a descriptor or an errno. */
 TEST(damaged_attributes_do_no_harm)
 {
@@ -424,6 +454,7 @@ int main(void)
 		RUN_TEST(groups_switch_as_the_kernels_do),
 		RUN_TEST(a_software_member_follows_its_leader),
 		RUN_TEST(a_software_leader_leads),
+		RUN_TEST(refreshing_a_software_leader_starts_its_group),
 		RUN_TEST(a_mixed_group_is_read_and_reset_at_once),
 		RUN_TEST(a_software_member_waits_while_its_group_has_no_counters),
 		RUN_TEST(damaged_attributes_do_no_harm),

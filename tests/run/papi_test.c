@@ -113,7 +113,9 @@ TEST(overflow_calls_its_handler_once_a_period)
 		count_spin(set, 20000000, values);
 		assert_int_equal(overflows, i ? 20 : 40);
 		assert_int_equal(overflows_in_loop, overflows);
-		assert_int_equal(values[i] / period, overflows);
+		/* A group stands still from its leader's overflow until the handler's end. */
+		assert_in_range(values[0], 40000000 - SLACK, 40000000 + SLACK);
+		assert_in_range(values[1], 20000000 - SLACK, 20000000 + SLACK);
 		assert_ok(PAPI_overflow(set, sampled[i], 0, 0, on_overflow));
 		free_set(set);
 	}

@@ -112,6 +112,23 @@ TEST(each_period_gives_a_sample_at_its_very_end)
 	assert_int_equal(taken, 100);
 }
 
+TEST(a_sample_holds_its_whole_group_as_it_was_then)
+{
+	struct perf_event_attr attr = sampler(PERF_SAMPLE_READ);
+	uint64_t words[256] = { 0 }, taken = 0;
+	int fd;
+
+	attr.read_format = PERF_FORMAT_GROUP;
+	fd = open_with_ring(attr, 1, WRITABLE);
+	open_member(branches(), fd);
+	counted_loop(fd, 20 * PERIOD / 2, 0);
+	while (next_record(words)) {
+		assert_int_equal(words[2], ++taken * PERIOD);
+		assert_int_equal(words[3], taken * PERIOD / 2);
+	}
+	assert_int_equal(taken, 20);
+}
+
 TEST(a_period_goes_on_after_a_pause)
 {
 	int fd = open_with_ring(sampler(PERF_SAMPLE_READ), 1, WRITABLE);
@@ -421,6 +438,51 @@ TEST(a_refreshed_event_stops_at_its_last_overflow)
 	}
 }
 
+static void *sample_into_new_rings(void *wrong)
+{
+	for (int round = 0; round < 150; round++) {
+		int fd = open_alone(sampler(0));
+		struct perf_event_mmap_page *page = map_event(fd, 1, WRITABLE);
+
+		counted_loop(fd, PERIOD, 0);
+		*(int *)wrong += page->data_head != 2 * sizeof(struct perf_event_header);
+		munmap(page, 2 * PAGE);
+		close(fd);
+	}
+	return NULL;
+}
+
+TEST(threads_take_over_each_others_addresses_and_descriptors)
+{
+	pthread_t threads[4];
+	int wrong[4] = { 0 };
+
+	for (int i = 0; i < 4; i++)
+		pthread_create(&threads[i], NULL, sample_into_new_rings, &wrong[i]);
+	for (int i = 0; i < 4; i++)
+		pthread_join(threads[i], NULL);
+	assert_int_equal(wrong[0] + wrong[1] + wrong[2] + wrong[3], 0);
+}
+
+TEST(signals_end_with_the_last_descriptor_even_if_a_child_held_it)
+{
+	int fd = open_signalling(true), ends[2];
+	pid_t child;
+
+	assert_int_equal(pipe(ends), 0);
+	control(fd, PERF_EVENT_IOC_ENABLE, 0);
+	child = fork();
+	if (!child)
+		_exit(read(ends[0], &fd, 1) != 1);
+	signals.count = 1;
+	close(fd);
+	assert_int_equal(write(ends[1], "", 1), 1);
+	await_success(child);
+	signals.count = 1;
+	spin(10 * PERIOD);
+	assert_int_equal(signals.count, 1);
+}
+
 TEST(sigtrap_carries_its_data)
 {
 	struct perf_event_attr attr = sampler(0);
@@ -442,6 +504,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		SAMPLING_TEST(each_period_gives_a_sample_at_its_very_end),
+		SAMPLING_TEST(a_sample_holds_its_whole_group_as_it_was_then),
 		SAMPLING_TEST(a_period_goes_on_after_a_pause),
 		SAMPLING_TEST(a_new_period_starts_at_once),
 		SAMPLING_TEST(a_frequency_is_reached_in_modelled_time),
@@ -453,6 +516,8 @@ int main(void)
 		SAMPLING_TEST(a_sleeper_is_woken_by_the_watermark_and_by_the_end),
 		SAMPLING_TEST(each_overflow_signals_the_owner),
 		SAMPLING_TEST(a_refreshed_event_stops_at_its_last_overflow),
+		SAMPLING_TEST(threads_take_over_each_others_addresses_and_descriptors),
+		SAMPLING_TEST(signals_end_with_the_last_descriptor_even_if_a_child_held_it),
 		SAMPLING_TEST(sigtrap_carries_its_data),
 		SAMPLING_TEST(samples_hold_the_last_branches),
 		SAMPLING_TEST(precise_samples_name_their_instruction),

@@ -15,19 +15,8 @@
 #include <linux/sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/uio.h>
 
-static long read_vector(struct measured_state *state, struct shared_event *event,
-			const uint64_t *arguments)
-{
-	struct iovec first = { 0 };
-
-	if (!arguments[2] || guest_read(&first, arguments[1], sizeof(first))) {
-		store_unlock();
-		return arguments[2] ? -EFAULT : 0;
-	}
-	return reading_deliver(state, event, (uint64_t)first.iov_base, first.iov_len);
-}
+#define AT_FILE_POSITION UINT64_MAX
 
 /* With the lock, which it releases. */
 static bool call_on_event(struct measured_state *state, struct shared_event *event, long number,
@@ -43,7 +32,7 @@ static bool call_on_event(struct measured_state *state, struct shared_event *eve
 	if (number == SYS_read && we_read) {
 		*result = reading_deliver(state, event, arguments[1], arguments[2]);
 	} else if (number == SYS_readv && we_read) {
-		*result = read_vector(state, event, arguments);
+		*result = reading_scatter(state, event, arguments[1], arguments[2]);
 	} else if (number == SYS_mmap && !event->in_kernel) {
 		*result = mapping_create(state, event, arguments);
 	} else {
@@ -77,16 +66,43 @@ static bool copies_or_closes_events(long number, const uint64_t *arguments)
 
 static long copy_or_close(struct measured_state *state, long number, const uint64_t *arguments)
 {
+	uint64_t victim = arguments[number == SYS_dup2 || number == SYS_dup3];
+	/* Another thread may have the number again before we get the lock. */
+	struct shared_event *event = event_at(descriptor_hint(victim));
 	long result = engine_syscall(number, arguments);
-	uint32_t fd = (uint32_t)arguments[0];
 
 	store_lock(state);
-	if (number == SYS_close || number == SYS_close_range) {
-		descriptors_review_range(fd, number == SYS_close ? fd : (uint32_t)arguments[1]);
-	} else if (result >= 0) {
-		descriptors_review_range((uint32_t)result, (uint32_t)result);
+	if (number == SYS_close_range)
+		descriptors_review_range((uint32_t)arguments[0], (uint32_t)arguments[1]);
+	else if (event && event->id)
+		descriptors_review(event);
+	if (number != SYS_close && number != SYS_close_range && result >= 0)
 		descriptor_event(state, (uint64_t)result);
-	}
+	store_unlock();
+	tasks_update(state);
+	return result;
+}
+
+/* The child may have held an event's last descriptor. */
+static long await_child(struct measured_state *state, long number, const uint64_t *arguments)
+{
+	long result = engine_syscall(number, arguments);
+
+	store_lock(state);
+	descriptors_sweep(false);
+	store_unlock();
+	tasks_update(state);
+	return result;
+}
+
+static long set_affinity(struct measured_state *state, const uint64_t *arguments)
+{
+	long result = engine_syscall(SYS_sched_setaffinity, arguments);
+
+	store_lock(state);
+	for_each_event(event)
+		if (cares_for_cpu(event))
+			event_request(event, TASK_CHANGED);
 	store_unlock();
 	tasks_update(state);
 	return result;
@@ -95,12 +111,14 @@ static long copy_or_close(struct measured_state *state, long number, const uint6
 static bool unmap(struct measured_state *state, long number, const uint64_t *arguments,
 		  long *result)
 {
-	if (!mapping_any() || !mapping_overlaps(state, arguments[0], arguments[1]))
+	uint64_t newest = mapping_any() ? mapping_newest_in(state, arguments[0], arguments[1]) : 0;
+
+	if (!newest)
 		return false;
 	/* A larger view would reach into other rings. */
 	*result = number == SYS_mremap ? -EINVAL : engine_syscall(number, arguments);
 	if (!sys_failed(*result))
-		mapping_remove(state, arguments[0], arguments[1]);
+		mapping_remove(state, arguments[0], arguments[1], newest);
 	return true;
 }
 
@@ -139,6 +157,16 @@ static bool route(struct measured_state *state, long number, uint64_t *arguments
 	case SYS_ioctl:
 	case SYS_fcntl:
 		return call_on_descriptor(state, arguments[0], number, arguments, result);
+	case SYS_preadv2:
+	case SYS_pwritev2:
+		return arguments[3] == AT_FILE_POSITION &&
+		       call_on_descriptor(state, arguments[0],
+					  number == SYS_preadv2 ? SYS_readv : SYS_writev, arguments,
+					  result);
+	case SYS_wait4:
+	case SYS_waitid:
+		*result = await_child(state, number, arguments);
+		return true;
 	case SYS_close:
 	case SYS_close_range:
 	case SYS_dup:
@@ -194,6 +222,14 @@ static bool synchronises(long number)
 	case SYS_pselect6:
 	case SYS_epoll_wait:
 	case SYS_epoll_pwait:
+	case SYS_epoll_pwait2:
+	case SYS_connect:
+	case SYS_flock:
+	case SYS_msgsnd:
+	case SYS_msgrcv:
+	case SYS_mq_timedsend:
+	case SYS_mq_timedreceive:
+	case SYS_sched_yield:
 	case SYS_sendto:
 	case SYS_sendmsg:
 	case SYS_recvfrom:
@@ -207,6 +243,7 @@ static bool synchronises(long number)
 	case SYS_waitid:
 	case SYS_kill:
 	case SYS_tgkill:
+	case SYS_rt_sigqueueinfo:
 	case SYS_pause:
 	case SYS_rt_sigsuspend:
 	case SYS_rt_sigtimedwait:
@@ -228,6 +265,10 @@ static bool answer(struct measured_state *state, long number, uint64_t *argument
 		*result = engine_syscall(number, arguments);
 		if (*result >= 0)
 			descriptors_receive(state, arguments[1]);
+		return true;
+	}
+	if (number == SYS_sched_setaffinity && store->nr_events) {
+		*result = set_affinity(state, arguments);
 		return true;
 	}
 	if (arena->features.poses_as_part)
@@ -274,6 +315,8 @@ bool perf_read_counter(struct measured_state *state, uint32_t index, uint64_t *v
 	/* That fault is the program's own, and says nothing against the driver. */
 	if (error && was_sound)
 		pmukit_model_clear_diagnostic(model);
+	if (state->perf.task)
+		schedule_show_register(state, index, value);
 	feed_leave(state);
 	return !error;
 }

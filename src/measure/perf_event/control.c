@@ -79,6 +79,7 @@ long control_redirect(struct shared_event *event, const struct shared_event *to)
 		return -EINVAL;
 	if (to && (to == event || to->in_kernel || !to->output || to->cpu != event->cpu ||
 		   (to->cpu < 0 && to->target_tid != event->target_tid) ||
+		   clock_of(to) != clock_of(event) ||
 		   to->attr.write_backward != event->attr.write_backward))
 		return -EINVAL;
 	event->output = to ? to->output : 0;
@@ -119,6 +120,15 @@ static long set_async_from(struct shared_event *event, int fd, uint64_t from)
 	return 0;
 }
 
+/* Only breakpoints can be modified. */
+static long modify_attributes(uint64_t from)
+{
+	struct perf_event_attr attr;
+	long error = attr_read(&attr, from);
+
+	return error ? error : -EOPNOTSUPP;
+}
+
 static long hardware_ioctl(struct measured_state *state, struct shared_event *event,
 			   const uint64_t *arguments)
 {
@@ -136,11 +146,12 @@ static long hardware_ioctl(struct measured_state *state, struct shared_event *ev
 	case PERF_EVENT_IOC_PAUSE_OUTPUT:
 		return pause_output(event, value);
 	case PERF_EVENT_IOC_SET_FILTER:
+		return guest_read(&(char){ 0 }, value, 1) ? -EFAULT : -EINVAL;
 	case PERF_EVENT_IOC_SET_BPF:
 	case PERF_EVENT_IOC_QUERY_BPF:
 		return -EINVAL;
 	case PERF_EVENT_IOC_MODIFY_ATTRIBUTES:
-		return -EOPNOTSUPP;
+		return modify_attributes(value);
 	case FIOASYNC:
 		return set_async_from(event, (int)arguments[0], value);
 	case FIOCLEX:
@@ -152,11 +163,20 @@ static long hardware_ioctl(struct measured_state *state, struct shared_event *ev
 	}
 }
 
+static long refresh_in_kernel(struct shared_event *event, const uint64_t *arguments)
+{
+	long error = sys(SYS_ioctl, arguments[0], arguments[1], arguments[2]);
+
+	if (!error)
+		switch_events(event, 0, true);
+	return error;
+}
+
 bool control_ioctl(struct measured_state *state, struct shared_event *event,
 		   const uint64_t *arguments, long *result)
 {
 	uint32_t request = (uint32_t)arguments[1];
-	bool handled = !is_kernels_alone(event);
+	bool handled = !is_kernels_alone(event) || request == PERF_EVENT_IOC_REFRESH;
 
 	*result = 0;
 	if (request == PERF_EVENT_IOC_ENABLE || request == PERF_EVENT_IOC_DISABLE)
@@ -165,6 +185,8 @@ bool control_ioctl(struct measured_state *state, struct shared_event *event,
 		*result = reset(state, event, arguments[2]);
 	else if (!event->in_kernel)
 		*result = hardware_ioctl(state, event, arguments);
+	else if (request == PERF_EVENT_IOC_REFRESH)
+		*result = refresh_in_kernel(event, arguments);
 	else
 		handled = false;
 	store_unlock();

@@ -16,10 +16,12 @@
 static struct mapping {
 	uint64_t start, end;
 	uint64_t id;
+	uint64_t serial;
 	uint32_t event;
 } mappings[MOST_MAPPINGS];
 
 static _Atomic uint32_t nr_mappings;
+static uint64_t nr_made;
 
 bool mapping_any(void)
 {
@@ -31,15 +33,16 @@ static bool overlaps(const struct mapping *mapping, uint64_t start, uint64_t siz
 	return start < mapping->end && (start >= mapping->start || size > mapping->start - start);
 }
 
-bool mapping_overlaps(struct measured_state *state, uint64_t start, uint64_t size)
+uint64_t mapping_newest_in(struct measured_state *state, uint64_t start, uint64_t size)
 {
-	bool found = false;
+	uint64_t newest = 0;
 
 	store_lock(state);
-	for (uint32_t i = 0; i < nr_mappings && !found; i++)
-		found = overlaps(&mappings[i], start, size);
+	for (uint32_t i = 0; i < nr_mappings; i++)
+		if (overlaps(&mappings[i], start, size))
+			newest = LARGER(newest, mappings[i].serial);
 	store_unlock();
-	return found;
+	return newest;
 }
 
 static void drop(struct mapping *mapping)
@@ -56,14 +59,14 @@ static void drop(struct mapping *mapping)
 }
 
 /* What is left of a mapping keeps the ring. A hole in its middle is not noticed. */
-static void cut(uint64_t start, uint64_t size)
+static void cut(uint64_t start, uint64_t size, uint64_t newest)
 {
 	uint64_t end = page_up(start + size);
 
 	for (uint32_t i = nr_mappings; i--;) {
 		struct mapping *mapping = &mappings[i];
 
-		if (!overlaps(mapping, start, size))
+		if (!overlaps(mapping, start, size) || mapping->serial > newest)
 			continue;
 		if (start <= mapping->start && end >= mapping->end)
 			drop(mapping);
@@ -74,10 +77,10 @@ static void cut(uint64_t start, uint64_t size)
 	}
 }
 
-void mapping_remove(struct measured_state *state, uint64_t start, uint64_t size)
+void mapping_remove(struct measured_state *state, uint64_t start, uint64_t size, uint64_t newest)
 {
 	store_lock(state);
-	cut(start, size);
+	cut(start, size, newest);
 	store_unlock();
 	tasks_update(state);
 }
@@ -135,7 +138,7 @@ static long show_ring(struct shared_event *event, uint64_t start, const uint64_t
 	sys(SYS_madvise, start, size, MADV_DONTFORK);
 	event->ring.nr_mappings++;
 	mappings[nr_mappings] =
-		(struct mapping){ start, start + size, event->id, event_slot(event) };
+		(struct mapping){ start, start + size, event->id, ++nr_made, event_slot(event) };
 	nr_mappings++;
 	event_request(event, TASK_READ);
 	return result;
@@ -156,7 +159,7 @@ long mapping_create(struct measured_state *state, struct shared_event *event,
 	if (sys_failed(start))
 		return start;
 	store_lock(state);
-	cut((uint64_t)start, arguments[1]);
+	cut((uint64_t)start, arguments[1], nr_made);
 	result = event->id == id ? show_ring(event, (uint64_t)start, arguments) : -EBADF;
 	store_unlock();
 	if (sys_failed(result))

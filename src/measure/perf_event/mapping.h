@@ -11,9 +11,12 @@ long mapping_create(struct measured_state *state, struct shared_event *event,
 
 bool mapping_any(void);
 
-/* These two take the lock themselves. The second is for a range that has been unmapped. */
-bool mapping_overlaps(struct measured_state *state, uint64_t start, uint64_t size);
-void mapping_remove(struct measured_state *state, uint64_t start, uint64_t size);
+/*
+ * These two take the lock themselves, before and after a range is unmapped. Another thread may map
+ * it again between them, so mappings are numbered. Return: that of the range's newest, or 0.
+ */
+uint64_t mapping_newest_in(struct measured_state *state, uint64_t start, uint64_t size);
+void mapping_remove(struct measured_state *state, uint64_t start, uint64_t size, uint64_t newest);
 
 /* With the lock, as the process ends. */
 void mapping_drop_all(void);

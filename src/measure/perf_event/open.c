@@ -22,10 +22,6 @@
 /* Above any that the kernel will give out, and the same in every run. */
 #define FIRST_ID (1UL << 48)
 
-/* More than any part has counters. */
-#define MOST_HARDWARE_MEMBERS 24
-#define MOST_CPUS	      8192
-
 struct request {
 	const uint64_t *arguments;
 	int pid, group_fd;
@@ -46,18 +42,6 @@ static bool cpu_exists(int cpu)
 	return (uint64_t)cpu <= text_read_number(&last);
 }
 
-/* For the sake of repeatable counts, a thread is taken to be on the first CPU that it may use. */
-static int home_of(int tid)
-{
-	uint64_t mask[MOST_CPUS / 64] = { 0 };
-
-	sys(SYS_sched_getaffinity, tid, sizeof(mask), mask);
-	for (size_t i = 0; i < ARRAY_SIZE(mask); i++)
-		if (mask[i])
-			return (int)i * 64 + __builtin_ctzl(mask[i]);
-	return 0;
-}
-
 static long check_target(struct measured_state *state, struct request *request)
 {
 	struct shared_event *draft = &request->draft;
@@ -69,19 +53,12 @@ static long check_target(struct measured_state *state, struct request *request)
 		return draft->cpu < 0 || draft->attr.sigtrap
 			       ? -EINVAL
 			       : refuse(WARNING_WHOLE_CPU, 0, -EACCES);
-	if (tasks_await(state, draft->target_tid)) {
-		draft->elsewhere = draft->cpu >= 0 && draft->cpu != home_of(draft->target_tid);
+	if (tasks_await(state, draft->target_tid))
 		return 0;
-	}
 	if (request->pid < 0 || request->pid == draft->opener_pid ||
 	    sys(SYS_kill, request->pid, 0) == -ESRCH)
 		return -ESRCH;
 	return refuse(WARNING_OTHER_PROCESS, 0, -EACCES);
-}
-
-static int clock_of(const struct perf_event_attr *attr)
-{
-	return attr->use_clockid ? attr->clockid : -1;
 }
 
 static long check_membership(const struct shared_event *draft, struct shared_event *leader)
@@ -89,8 +66,9 @@ static long check_membership(const struct shared_event *draft, struct shared_eve
 	size_t nr_members = 1;
 
 	if (leader_of(leader) != leader || leader->target_tid != draft->target_tid ||
-	    leader->cpu != draft->cpu || clock_of(&leader->attr) != clock_of(&draft->attr) ||
-	    draft->attr.pinned || draft->attr.exclusive)
+	    leader->cpu != draft->cpu || clock_of(leader) != clock_of(draft) ||
+	    leader->attr.inherit != draft->attr.inherit || draft->attr.pinned ||
+	    draft->attr.exclusive)
 		return -EINVAL;
 	for_each_member(member, leader)
 		nr_members++;
@@ -167,7 +145,7 @@ static long add_hardware_event(struct measured_state *state, struct request *req
 	if (request->group_fd != -1) {
 		other = descriptor_event(state, (uint64_t)request->group_fd);
 		if (!other)
-			return kernel_event_id(request->group_fd) ? -EINVAL : -EBADF;
+			return -EINVAL;
 		leader = request->flags & PERF_FLAG_FD_NO_GROUP ? NULL : other;
 	}
 	if (leader)
@@ -185,6 +163,16 @@ static long add_hardware_event(struct measured_state *state, struct request *req
 	return fd < 0 ? fd : enlist(state, draft, slot, leader, fd);
 }
 
+static bool is_any_event(struct measured_state *state, int fd)
+{
+	bool known;
+
+	store_lock(state);
+	known = descriptors_in_use() && descriptor_event(state, (uint64_t)fd);
+	store_unlock();
+	return known || kernel_event_id(fd);
+}
+
 static long open_hardware_event(struct measured_state *state, struct request *request)
 {
 	struct shared_event *draft = &request->draft;
@@ -194,6 +182,8 @@ static long open_hardware_event(struct measured_state *state, struct request *re
 
 	if (!result)
 		result = attr_check(&draft->attr);
+	if (!result && request->group_fd != -1 && !is_any_event(state, request->group_fd))
+		result = -EBADF;
 	if (!result)
 		result = check_target(state, request);
 	if (!result)
@@ -207,6 +197,8 @@ static long open_hardware_event(struct measured_state *state, struct request *re
 	draft->enabled = !draft->attr.disabled;
 	store_lock(state);
 	result = add_hardware_event(state, request);
+	if (result >= 0)
+		schedule_expect_group(state, event_at(descriptor_hint((uint64_t)result)));
 	store_unlock();
 	tasks_update(state);
 	return result;
@@ -229,7 +221,6 @@ static long open_under_our_leader(struct request *request, struct shared_event *
 	long error = check_membership(&request->draft, leader);
 
 	attr.size = sizeof(attr);
-	attr.inherit = leader->attr.inherit;
 	attr.inherit_thread = leader->attr.inherit_thread;
 	if (!attr.disabled)
 		attr.enable_on_exec = leader->attr.enable_on_exec && !attr.remove_on_exec;
@@ -287,7 +278,6 @@ static long open_kernel_event(struct measured_state *state, struct request *requ
 		return engine_syscall(SYS_perf_event_open, request->arguments);
 	draft->in_kernel = true;
 	draft->enabled = !draft->attr.disabled;
-	draft->elsewhere = draft->cpu >= 0 && draft->cpu != home_of(draft->target_tid);
 	store_lock(state);
 	result = add_kernel_event(state, request);
 	store_unlock();

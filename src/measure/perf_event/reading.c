@@ -6,6 +6,8 @@
 #include "measure/perf_event/kernel_events.h"
 #include "measure/perf_event/tasks.h"
 
+#include <sys/uio.h>
+
 size_t reading_words(uint64_t format, size_t nr_members)
 {
 	size_t times = (size_t) !!(format & PERF_FORMAT_TOTAL_TIME_ENABLED) +
@@ -92,4 +94,40 @@ long reading_deliver(struct measured_state *state, struct shared_event *event, u
 	if (size < (uint64_t)bytes)
 		return -ENOSPC;
 	return guest_write(buffer, words, (size_t)bytes) ? -EFAULT : bytes;
+}
+
+static long check_vector(uint64_t vector, uint64_t count, bool *any_bytes)
+{
+	struct iovec part;
+
+	if (count > UIO_MAXIOV)
+		return -EINVAL;
+	for (uint64_t i = 0; i < count; i++) {
+		if (guest_read(&part, vector + i * sizeof(part), sizeof(part)))
+			return -EFAULT;
+		*any_bytes |= part.iov_len != 0;
+	}
+	return 0;
+}
+
+/* Each part is a read of its own, until one is not filled. */
+long reading_scatter(struct measured_state *state, struct shared_event *event, uint64_t vector,
+		     uint64_t count)
+{
+	uint64_t id = event->id;
+	bool any_bytes = false;
+	long result = check_vector(vector, count, &any_bytes), total = 0;
+	struct iovec part;
+
+	for (uint64_t i = 0; i < count && any_bytes && result >= 0 && event->id == id; i++) {
+		if (guest_read(&part, vector + i * sizeof(part), sizeof(part)))
+			break;
+		result = reading_deliver(state, event, (uint64_t)part.iov_base, part.iov_len);
+		store_lock(state);
+		total += LARGER(result, 0);
+		if ((size_t)result != part.iov_len)
+			break;
+	}
+	store_unlock();
+	return total ? total : result;
 }

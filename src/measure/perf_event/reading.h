@@ -17,4 +17,8 @@ size_t reading_format(struct shared_event *event, uint64_t *words);
 long reading_deliver(struct measured_state *state, struct shared_event *event, uint64_t buffer,
 		     uint64_t size);
 
+/* The same for readv(). */
+long reading_scatter(struct measured_state *state, struct shared_event *event, uint64_t vector,
+		     uint64_t count);
+
 #endif

@@ -116,7 +116,7 @@ void record_sample(struct shared_event *event, const struct instance *instance,
 		.thread = (uint64_t)task->tid << 32 | (uint32_t)task->pid,
 		.time = attr->sample_type & PERF_SAMPLE_TIME ? time_of(event, sample) : 0,
 		.id = event->id,
-		.cpu = (uint64_t)LARGER(event->cpu, 0),
+		.cpu = (uint64_t)task->cpu,
 	};
 	uint64_t words[MOST_RECORD_WORDS], identity[IDENTITY_WORDS], misc = PERF_RECORD_MISC_USER;
 	struct writer writer = { words + 1, attr->sample_type };

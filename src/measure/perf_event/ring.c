@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The program can write to all of this memory, so nothing is read from it but the tail. */
+/* The program can write to all of this memory, so nothing that is read from it is trusted. */
 #include "measure/perf_event/ring.h"
 
 #include "measure/perf_event/descriptors.h"
@@ -8,8 +8,10 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define COUNTER_WIDTH 48
-#define LOST_WORDS    3
+#define LOST_WORDS 3
+
+/* Far longer than a reader's loop takes. */
+#define STALE_NS 20000
 
 bool ring_create(struct shared_event *event, uint64_t data_bytes, bool overwrites)
 {
@@ -54,7 +56,10 @@ static int64_t sign_extended(uint64_t raw)
 	return (int64_t)(raw << (64 - COUNTER_WIDTH)) >> (64 - COUNTER_WIDTH);
 }
 
-/* A reader that has to try again runs more instructions, so new times alone do not make it. */
+/*
+ * A reader takes the times before its rdpmc brings them up to date. Trying again runs more
+ * instructions, so it is made to only if it would scale by times that are stale.
+ */
 void ring_update_page(const struct shared_event *event)
 {
 	volatile struct perf_event_mmap_page *page = ring_page(&event->ring);
@@ -62,6 +67,7 @@ void ring_update_page(const struct shared_event *event)
 	struct event_reading total;
 	uint32_t index;
 	int64_t offset;
+	bool stale;
 
 	if (!event->ring.start)
 		return;
@@ -69,9 +75,11 @@ void ring_update_page(const struct shared_event *event)
 	total = event_total(event);
 	index = original ? original->index : 0;
 	offset = (int64_t)(total.count - (index ? (uint64_t)sign_extended(original->raw) : 0));
-	page->time_enabled = total.enabled;
-	page->time_running = total.running;
-	if (page->index == index && page->offset == offset)
+	stale = total.enabled != total.running && total.enabled - page->time_enabled > STALE_NS;
+	/* Readers divide by the running time of an event that has a counter. */
+	page->time_enabled = LARGER(total.enabled, index ? 1UL : 0UL);
+	page->time_running = LARGER(total.running, index ? 1UL : 0UL);
+	if (page->index == index && page->offset == offset && !stale)
 		return;
 	page->lock++;
 	page->index = index;

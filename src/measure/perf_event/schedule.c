@@ -9,7 +9,9 @@
 #include "measure/perf_event/kernel_events.h"
 #include "measure/perf_event/ring.h"
 
-#define RDPMC_FIXED (1U << 30)
+#define RDPMC_FIXED  (1U << 30)
+#define COUNTER_MASK ((1UL << COUNTER_WIDTH) - 1)
+#define FIRST_VALUE  ((1UL << (COUNTER_WIDTH - 1)) + 1)
 
 struct pmukit_event_attr schedule_attr(const struct shared_event *event,
 				       const struct shared_event *leader, bool heads_group)
@@ -22,6 +24,35 @@ struct pmukit_event_attr schedule_attr(const struct shared_event *event,
 	return attr;
 }
 
+/* Only sampled work is in the model at an overflow, which may read the whole group or stop it. */
+void schedule_expect_group(struct measured_state *state, const struct shared_event *event)
+{
+	const struct pmukit_model_part *part = pmukit_model_part_named(arena->setup.part);
+	struct pmukit_event_attr counting[MOST_HARDWARE_MEMBERS];
+	size_t count = 0;
+	bool samples = false;
+
+	for_each_member(member, leader_of(event)) {
+		const struct pmukit_event_attr *attr = &member->encoded;
+
+		if (member->in_kernel)
+			continue;
+		if (member->attr.sample_period)
+			samples = true;
+		else if (count < ARRAY_SIZE(counting) &&
+			 !pmukit_simulator_needed(part, attr->config, attr->config1))
+			counting[count++] = *attr;
+	}
+	if (!samples)
+		return;
+	store_unlock();
+	while (count--) {
+		counting[count].period = 1;
+		feed_expect(state, &counting[count]);
+	}
+	store_lock(state);
+}
+
 static uint32_t rdpmc_index(int32_t counter)
 {
 	if (counter == PMUKIT_COUNTER_NONE || counter >= PMUKIT_COUNTER_METRIC(0))
@@ -29,6 +60,27 @@ static uint32_t rdpmc_index(int32_t counter)
 	if (counter < PMUKIT_COUNTER_FIXED(0))
 		return (uint32_t)counter + 1;
 	return (RDPMC_FIXED | (uint32_t)(counter - PMUKIT_COUNTER_FIXED(0))) + 1;
+}
+
+/*
+ * The driver arms a counting event afresh whenever it gets a counter, but Linux lets it go on from
+ * where it was. PAPI depends on that: it keeps 48 bits of the offset, and subtracts raw values.
+ */
+static void take_register(struct modelled_cpu *cpu, struct instance *instance)
+{
+	if (event_at(instance->event)->attr.sample_period)
+		pmukit_model_read_pmc(modelled_cpu_model(cpu), instance->index - 1, &instance->raw);
+	else
+		instance->raw = (FIRST_VALUE + instance->now.count) & COUNTER_MASK;
+}
+
+void schedule_show_register(struct measured_state *state, uint32_t index, uint64_t *value)
+{
+	store_lock(state);
+	for_each_in_task(instance, task_at(state->perf.task))
+		if (instance->index && instance->index - 1 == index)
+			*value = instance->raw;
+	store_unlock();
 }
 
 /* Return: whether it has a counter. */
@@ -54,7 +106,7 @@ static bool take_reading(struct modelled_cpu *cpu, struct instance *instance)
 	if (event->ring.start)
 		instance->index = rdpmc_index(reading.counter);
 	if (instance->index)
-		pmukit_model_read_pmc(modelled_cpu_model(cpu), instance->index - 1, &instance->raw);
+		take_register(cpu, instance);
 	return reading.counter != PMUKIT_COUNTER_NONE;
 }
 
@@ -76,7 +128,37 @@ void schedule_publish(struct measured_state *state, struct instance *instance)
 	}
 }
 
-static void choose_group(struct modelled_cpu *cpu, struct shared_task *task, struct instance *first)
+/*
+ * Counts must repeat wherever the kernel runs a thread. So it is taken to be on the CPU of its
+ * oldest event that it may use, or else on the first that it may.
+ */
+static int home_of(const struct shared_task *task)
+{
+	uint64_t allowed[MOST_CPUS / 64] = { 0 };
+
+	sys(SYS_sched_getaffinity, task->tid, sizeof(allowed), allowed);
+	for_each_in_task(instance, task) {
+		int cpu = instance->event ? event_at(instance->event)->cpu : -1;
+
+		if (cpu >= 0 && cpu < MOST_CPUS && (allowed[cpu / 64] >> cpu % 64 & 1))
+			return cpu;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(allowed); i++)
+		if (allowed[i])
+			return (int)i * 64 + __builtin_ctzl(allowed[i]);
+	return 0;
+}
+
+static void place(struct shared_task *task)
+{
+	for_each_in_task(instance, task)
+		if (instance->event && cares_for_cpu(event_at(instance->event))) {
+			task->cpu = home_of(task);
+			return;
+		}
+}
+
+static void choose_group(struct shared_task *task, struct instance *first)
 {
 	struct shared_event *leader = event_at(first->event);
 	uint32_t head = 0;
@@ -86,12 +168,9 @@ static void choose_group(struct modelled_cpu *cpu, struct shared_task *task, str
 
 		if (!instance || !instance->enabled || member->in_kernel)
 			continue;
-		if (leader->elsewhere) {
-			instance->idle = true;
-			instance->before = instance->now;
-			instance->idle_since = pmukit_model_time(modelled_cpu_model(cpu));
+		instance->wants_idle = leader->cpu >= 0 && leader->cpu != task->cpu;
+		if (instance->wants_idle)
 			continue;
-		}
 		head = head ? head : instance_slot(instance);
 		instance->wanted_head = head;
 	}
@@ -103,13 +182,13 @@ static void choose_groups(struct modelled_cpu *cpu, struct shared_task *task)
 		if (instance->idle)
 			take_reading(cpu, instance);
 		instance->wanted_head = 0;
-		instance->idle = instance->rebuilding = false;
+		instance->idle = instance->wants_idle = instance->rebuilding = false;
 	}
 	for_each_in_task(instance, task) {
 		const struct shared_event *event = event_at(instance->event);
 
 		if (event && leader_of(event) == event && instance->enabled && !instance->failed)
-			choose_group(cpu, task, instance);
+			choose_group(task, instance);
 	}
 	for_each_in_task(instance, task) {
 		if (instance->head == instance->wanted_head && !instance->frozen &&
@@ -156,6 +235,13 @@ static void put_in(struct modelled_cpu *cpu, struct instance *instance)
 	instance->head = instance->wanted_head;
 }
 
+static void start_idling(struct modelled_cpu *cpu, struct instance *instance)
+{
+	instance->idle = true;
+	instance->before = instance->now;
+	instance->idle_since = pmukit_model_time(modelled_cpu_model(cpu));
+}
+
 static void add_group(struct modelled_cpu *cpu, struct shared_task *task, struct instance *head)
 {
 	uint32_t slot = head->head;
@@ -175,6 +261,7 @@ static void rebuild(struct modelled_cpu *cpu, struct shared_task *task)
 {
 	bool exposed = false;
 
+	place(task);
 	choose_groups(cpu, task);
 	for_each_in_task(instance, task)
 		if (instance->head && instance_at(instance->head)->rebuilding)
@@ -183,6 +270,8 @@ static void rebuild(struct modelled_cpu *cpu, struct shared_task *task)
 	for_each_in_task(instance, task) {
 		if (instance->wanted_head && !instance->head)
 			put_in(cpu, instance);
+		if (instance->wants_idle)
+			start_idling(cpu, instance);
 		instance->restarts = false;
 		exposed |= event_at(instance->event)->exposed;
 	}

@@ -16,6 +16,11 @@
 #define STORE_EVENTS 8192
 #define STORE_TASKS  ARENA_MOST_SHEETS
 
+/* More than any part has counters. */
+#define MOST_HARDWARE_MEMBERS 24
+#define MOST_CPUS	      8192
+#define COUNTER_WIDTH	      48
+
 /* Newer than some headers. */
 #define FORMAT_LOST (1U << 4)
 
@@ -57,11 +62,10 @@ struct shared_event {
 	bool in_kernel_group; /* so the kernel knows its leader too */
 	bool mixed;	      /* of a leader: the group has, or had, events of both kinds */
 	bool enabled;
-	bool waits;	/* of a leader: its hardware members have no counters just now */
-	bool elsewhere; /* for a CPU that its thread is not on */
-	bool exposed;	/* to other processes, which cannot reach a thread's CPU */
-	bool doubtful;	/* its last descriptor may close unseen */
-	bool closed;	/* and kept only by a mapping */
+	bool waits;    /* of a leader: its hardware members have no counters just now */
+	bool exposed;  /* to other processes, which cannot reach a thread's CPU */
+	bool doubtful; /* its last descriptor may close unseen */
+	bool closed;   /* and kept only by a mapping */
 	bool polled, in_epoll, wakeup_sent;
 
 	struct event_reading ended; /* the sum of instances that are gone */
@@ -90,12 +94,13 @@ struct instance {
 	bool new_period;
 	bool shortened; /* the driver has only the rest of a period */
 	bool idle;	/* enabled, but for another CPU */
+	bool wants_idle;
 	bool rebuilding;
 	bool has_execed;
 
 	struct event_reading before; /* it last entered the driver */
 	struct event_reading now;
-	uint64_t raw; /* the register, when the count was @now */
+	uint64_t raw; /* what rdpmc gave when the count was @now */
 	uint64_t idle_since;
 	uint64_t period;
 	uint64_t next_overflow;
@@ -111,6 +116,7 @@ struct shared_task {
 	_Atomic uint64_t nr_changes;
 	uint64_t pid_namespace;
 	int pid, tid; /* 0 until it has started */
+	int cpu;      /* where it is taken to be, if an event cares */
 	uint32_t first_instance;
 	_Atomic uint32_t requests;
 	_Atomic bool exposed;
@@ -181,6 +187,16 @@ static inline struct shared_event *event_after(const struct shared_event *event)
 static inline bool is_kernels_alone(const struct shared_event *event)
 {
 	return event->in_kernel && !leader_of(event)->mixed;
+}
+
+static inline bool cares_for_cpu(const struct shared_event *event)
+{
+	return event->cpu >= 0 || (event->attr.sample_type & PERF_SAMPLE_CPU);
+}
+
+static inline int clock_of(const struct shared_event *event)
+{
+	return event->attr.use_clockid ? event->attr.clockid : -1;
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is declared */

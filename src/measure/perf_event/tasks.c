@@ -265,6 +265,8 @@ static void expect_events(struct measured_state *state)
 		if (!feed_expect(state, &attr))
 			arena_fail(arena, "no room for the events that a program has inherited");
 		store_lock(state);
+		if (instance->event && attr.period + attr.frequency)
+			schedule_expect_group(state, event);
 	}
 }
 
