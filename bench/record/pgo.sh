@@ -11,7 +11,7 @@ fi
 bench=$(cd "$(dirname "$0")/.." && pwd)
 build=$(cd "$1" && pwd)
 lua=$(cd "$2" && pwd)/src
-runs=${3:-21}
+runs=${3:-50}
 PATH=/usr/lib/llvm-19/bin:$PATH
 for tool in clang llvm-bolt perf2bolt llvm-profgen llvm-profdata perf; do
 	command -v $tool >/dev/null || { echo "skipped: $tool is not installed" && exit 77; }
@@ -55,24 +55,30 @@ quietly "$build/pmukit" record -e br_inst_retired.near_taken:uppp -b ./probed "$
 quietly llvm-profgen --binary=probed --perfdata=perf.data --output=sampled.prof
 compile clang-sampled "${probes[@]}" -fprofile-sample-use=sampled.prof
 
+# Nearly equal profiles give layouts whose speeds differ by luck, so the rounds go through several.
+lengths=(150 200 250 300 350)
 quietly llvm-bolt plain -instrument -instrumentation-file="$scratch/counted.fdata" -o counting
-quietly ./counting "${training[@]}"
-bolt bolt-instrumented counted.fdata
-
-quietly "$build/pmukit" record -e cycles:u -j any,u ./plain "${training[@]}"
-quietly perf2bolt -p perf.data -o sampled.fdata plain
-bolt bolt-sampled sampled.fdata
+for length in "${lengths[@]}"; do
+	mkdir "$length"
+	quietly ./counting "${training[0]}" "$length"
+	bolt "$length/bolt-instrumented" counted.fdata
+	quietly "$build/pmukit" record -e cycles:u -j any,u ./plain "${training[0]}" "$length"
+	quietly perf2bolt -p perf.data -o sampled.fdata plain
+	bolt "$length/bolt-sampled" sampled.fdata
+	ln plain clang-* "$length"
+done
 
 programs=(plain {clang,bolt}-{instrumented,sampled})
 ./plain "${trial[@]}" >expected
 for program in "${programs[@]}"; do
-	"$build/pmukit" stat -x, -o counts -e instructions,br_inst_retired.near_taken "./$program" \
+	"$build/pmukit" stat -x, -o counts -e instructions,br_inst_retired.near_taken "300/$program" \
 		"${trial[@]}" | cmp - expected
 	echo "counts $program $(grep '^[0-9]' counts | cut -d, -f1 | paste -s)" >>results
 done
 for ((run = 0; run < runs; run++)); do
 	for program in "${programs[@]}"; do
-		"$build/bench/bench-timer" results "time $program" "./$program" "${trial[@]}" >/dev/null
+		"$build/bench/bench-timer" results "time $program" \
+			"${lengths[run % ${#lengths[@]}]}/$program" "${trial[@]}" >/dev/null
 	done
 done
 awk -f "$bench/record/pgo.awk" results
