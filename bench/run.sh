@@ -173,7 +173,8 @@ bench_misses() {
 	script misses.sh 10
 }
 
-# Programs whose own memory does not grow: one long process, and ever more short ones.
+# Programs whose own memory does not grow: one long process, and ever more short ones. The peak is
+# sampled, so the short run is made ten times, to have as many chances of showing its own.
 bench_memory() {
 	local name times
 
@@ -181,7 +182,7 @@ bench_memory() {
 	for name in gzip children; do
 		for times in 1 10; do
 			workload "$name" $((50 * times))
-			runs=1 measure memory "$name*$times" pmukit record profile
+			runs=$((10 / times)) measure memory "$name*$times" pmukit record profile
 		done
 	done
 	report memory
