@@ -2,6 +2,8 @@
 /* perf's side: it splits groups by PMU, sorts topdown events, and reopens weak groups. */
 #include "plan/lane.h"
 
+#define NO_HOST SIZE_MAX
+
 static const struct demand no_demand;
 
 static void append(struct lane *lane, const struct entry *entry)
@@ -13,10 +15,9 @@ static void append(struct lane *lane, const struct entry *entry)
 	};
 }
 
-/* The members from @first on become one group. */
-static void form_group(struct lane *lane, size_t first)
+static void form_group(struct lane *lane, size_t first, size_t end)
 {
-	for (size_t i = first + 1; i < lane->nr_members; i++) {
+	for (size_t i = first + 1; i < end; i++) {
 		struct member member = lane->members[i];
 		size_t place = i;
 
@@ -26,8 +27,8 @@ static void form_group(struct lane *lane, size_t first)
 			lane->members[place] = lane->members[place - 1];
 		lane->members[place] = member;
 	}
-	if (first < lane->nr_members)
-		lane->members[first].leads = true;
+	for (size_t i = first; i < end; i++)
+		lane->members[i].leads = i == first;
 }
 
 /* Software events stay with the first hardware event of their group. */
@@ -48,8 +49,7 @@ static bool is_lone_topdown(const struct lane *lane, size_t index)
 {
 	const struct entry *entry = &lane->request->entries[index];
 
-	return entry->needs->rank != RANK_OTHER && !entry->joins_group &&
-	       request_group_end(lane->request, index) == index + 1 &&
+	return request_is_lone_topdown(lane->request, index) &&
 	       entry->needs->targets->encoding.pmu == lane->pmu;
 }
 
@@ -63,6 +63,36 @@ static size_t gather_topdown(struct lane *lane, size_t first)
 		if (is_lone_topdown(lane, i))
 			append(lane, &entries[i]);
 	return i;
+}
+
+static bool has_lone_topdown(const struct lane *lane, unsigned int option)
+{
+	for (size_t i = 0; i < lane->request->count; i++)
+		if (lane->request->entries[i].option == option && is_lone_topdown(lane, i))
+			return true;
+	return false;
+}
+
+/*
+ * In a list with a lone topdown event, a group that topdown events lead also gets those of the next
+ * group. @host leads the group before the newest, which @first leads, or is NO_HOST.
+ * Return: the host for the group after that.
+ */
+static size_t hand_over_topdown(struct lane *lane, size_t host, size_t first)
+{
+	const struct member *members = lane->members;
+	size_t end = first;
+
+	while (end < lane->nr_members && members[end].entry->needs->rank != RANK_OTHER)
+		end++;
+	if (end == first)
+		return NO_HOST;
+	if (host == NO_HOST || members[host].entry->option != members[first].entry->option ||
+	    !has_lone_topdown(lane, members[first].entry->option))
+		return first;
+	form_group(lane, host, end);
+	form_group(lane, end, lane->nr_members);
+	return end == lane->nr_members ? host : NO_HOST;
 }
 
 /* A hybrid's other cores matter only to events that name them. */
@@ -80,7 +110,7 @@ static bool is_wanted(const struct request *request, unsigned int pmu)
 bool lane_gather(struct lane *lane, const struct request *request, unsigned int pmu,
 		 struct pool *pool)
 {
-	size_t gathered_until = 0;
+	size_t gathered_until = 0, host = NO_HOST;
 
 	*lane = (struct lane){ .request = request, .pool = pool, .pmu = pmu, .nr_alike = 1 };
 	if (!is_wanted(request, pmu) || !machine_pmu(request->machine, pmu, &lane->info))
@@ -92,7 +122,7 @@ bool lane_gather(struct lane *lane, const struct request *request, unsigned int 
 					  .of_others = true };
 
 		append(lane, pool_copy(pool, &watchdog, 1, sizeof(watchdog)));
-		form_group(lane, 0);
+		form_group(lane, 0, 1);
 	}
 	for (size_t first = 0, end; first < request->count; first = end) {
 		size_t leader = lane->nr_members;
@@ -102,7 +132,10 @@ bool lane_gather(struct lane *lane, const struct request *request, unsigned int 
 			gather_group(lane, &request->entries[first], &request->entries[end]);
 		else if (first >= gathered_until)
 			gathered_until = gather_topdown(lane, first);
-		form_group(lane, leader);
+		else
+			continue;
+		form_group(lane, leader, lane->nr_members);
+		host = hand_over_topdown(lane, host, leader);
 	}
 	return true;
 }

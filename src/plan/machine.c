@@ -88,19 +88,31 @@ static struct core *start_core(struct machine *machine, const struct pmukit_mode
 	return core;
 }
 
-/* The two types of core in a hybrid are two parts with one identity; only the big one has SMT. */
-static void start_other_core(struct machine *machine)
+/* The two types of core in a hybrid are two parts with one identity. */
+const struct pmukit_model_part *machine_other_part(const struct pmukit_model_part *part)
 {
-	const struct pmukit_model_part *part = machine->part, *other;
-	bool big = part->facilities & PMUKIT_MODEL_HAS_SMT;
+	const struct pmukit_model_part *other;
 
 	for (size_t i = 0; (other = pmukit_model_part_at(i)); i++)
 		if (other != part && other->family == part->family && other->model == part->model)
-			machine->cores[PMU_OTHER_CORE] = start_core(machine, other);
+			break;
+	return other;
+}
+
+const char *machine_core_type(const struct pmukit_model_part *part)
+{
+	return part->facilities & PMUKIT_MODEL_HAS_SMT ? "cpu_core" : "cpu_atom";
+}
+
+static void start_other_core(struct machine *machine)
+{
+	const struct pmukit_model_part *other = machine_other_part(machine->part);
+
+	machine->cores[PMU_OTHER_CORE] = other ? start_core(machine, other) : NULL;
 	if (!machine->cores[PMU_OTHER_CORE])
 		return;
-	machine->cores[PMU_CORE]->name = big ? "cpu_core" : "cpu_atom";
-	machine->cores[PMU_OTHER_CORE]->name = big ? "cpu_atom" : "cpu_core";
+	machine->cores[PMU_CORE]->name = machine_core_type(machine->part);
+	machine->cores[PMU_OTHER_CORE]->name = machine_core_type(other);
 }
 
 bool machine_start(struct machine *machine, const struct pmukit_model_part *part,

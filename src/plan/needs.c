@@ -333,15 +333,31 @@ const struct needs *needs_of_watchdog(struct machine *machine)
 	return needs;
 }
 
-const struct needs *needs_of_slots(struct machine *machine)
+const struct needs *needs_of_slots(struct machine *machine, unsigned int pmu)
 {
 	static const struct event slots = {
 		.label = "slots",
 		.spelling = "slots",
 		.code = { PERF_TYPE_RAW, SLOTS_CONFIG },
 	};
+	static const struct event of_other_core = {
+		.label = "slots",
+		.spelling = "cpu_core/slots/",
+		.code = { PERF_TYPE_RAW, SLOTS_CONFIG },
+		.pmu = "cpu_core",
+	};
 
-	return needs_of(machine, &slots, false);
+	return needs_of(machine, pmu == PMU_OTHER_CORE ? &of_other_core : &slots, false);
+}
+
+const struct needs *needs_of_dummy(struct machine *machine)
+{
+	static const struct event dummy = {
+		.spelling = "dummy",
+		.code = { PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY },
+	};
+
+	return needs_of(machine, &dummy, false);
 }
 
 const struct target *needs_target(const struct needs *needs, unsigned int pmu)

@@ -45,7 +45,8 @@ struct needs {
 const struct needs *needs_of(struct machine *machine, const struct event *event, bool may_sample);
 
 const struct needs *needs_of_watchdog(struct machine *machine);
-const struct needs *needs_of_slots(struct machine *machine);
+const struct needs *needs_of_slots(struct machine *machine, unsigned int pmu);
+const struct needs *needs_of_dummy(struct machine *machine);
 
 const char *spelling_with(const char *spelling, const char *modifiers, struct pool *pool);
 

@@ -85,8 +85,7 @@ static bool add_set(struct packer *packer, const size_t *indexes, size_t count, 
 	return true;
 }
 
-/* Single events leave the packer the most freedom. Topdown metrics, which are free, stay together.
- */
+/* Single events are the easiest to pack. Topdown metrics, which are free, stay together. */
 static void split_set(struct packer *packer, size_t *indexes, size_t count)
 {
 	size_t nr_metrics = 0;
@@ -128,6 +127,26 @@ static void find_sets(struct packer *packer)
 	}
 }
 
+/* perf would merge a lone topdown event with other groups, so such an event gets company. */
+static void fill_last_group(struct packer *packer)
+{
+	struct request *packed = &packer->packing->request;
+	const struct needs *lone = packed->entries[packed->count - 1].needs;
+
+	if (!request_is_lone_topdown(packed, packed->count - 1))
+		return;
+	for (size_t i = 0; i < packer->request->count; i++) {
+		const struct needs *needs = packer->request->entries[i].needs;
+
+		if (needs == lone || needs->rank == RANK_OTHER)
+			continue;
+		request_add(packed, &(struct entry){ .needs = needs_of_dummy(packed->machine),
+						     .joins_group = true,
+						     .is_filler = true });
+		return;
+	}
+}
+
 static void add_group(struct packer *packer, const size_t *bin_of, size_t bin, size_t *copy_of,
 		      struct item_set *group)
 {
@@ -150,6 +169,7 @@ static void add_group(struct packer *packer, const size_t *bin_of, size_t bin, s
 			    &(struct entry){ .needs = packer->room.items[group->items[i]].needs,
 					     .joins_group = i > 0 });
 	}
+	fill_last_group(packer);
 	for (size_t i = 0; i < packer->request->count; i++)
 		if (packer->set_of[i] != NO_SET && bin_of[packer->set_of[i]] == bin)
 			packing->entries[i].copy = copy_of[packer->item_of[i]];
@@ -162,7 +182,7 @@ static void pack_pmu(const struct request *request, struct packing *packing, uns
 		.request = request,
 		.packing = packing,
 		.pool = &pool,
-		.slots = needs_of_slots(request->machine),
+		.slots = needs_of_slots(request->machine, pmu),
 		.sets = pool_array(&pool, request->count, sizeof(struct item_set)),
 		.set_of = pool_array(&pool, request->count, sizeof(size_t)),
 		.item_of = pool_array(&pool, request->count, sizeof(uint32_t)),
@@ -194,7 +214,7 @@ static void keep(const struct request *request, struct packing *packing, size_t 
 	struct entry *copy = request_add(&packing->request, &request->entries[index]);
 
 	copy->joins_group &= !alone;
-	copy->option = 0;
+	copy->option = copy->of_others;
 	packing->entries[index] =
 		(struct packed_entry){ PACKED_AS_GIVEN, packing->request.count - 1 };
 }
@@ -256,7 +276,6 @@ struct packing pack(const struct request *request)
 				      sizeof(struct packed_entry)),
 	};
 
-	packing.request.count = 0;
 	keep_whole_groups(request, &packing);
 	packing.first_packed = packing.request.count;
 	for (unsigned int pmu = next_pmu(request, 0); pmu != UINT_MAX;

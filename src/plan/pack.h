@@ -19,8 +19,8 @@ struct packed_entry {
 
 struct packing {
 	struct request request;
-	size_t first_packed; /* the entries of the new groups; around them stands what is as given
-			      */
+	/* The entries of the new groups. Around them stands what is as given. */
+	size_t first_packed;
 	size_t end_packed;
 	size_t nr_groups;
 	size_t lower_bound;

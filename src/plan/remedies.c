@@ -168,12 +168,6 @@ static void try_orders(struct remedies *remedies, const struct request *request)
 	offer(remedies, (struct remedy){ REMEDY_ORDER, "Change the order", .score = score }, &best);
 }
 
-static bool is_lone_topdown(const struct request *request, size_t index)
-{
-	return request->entries[index].needs->rank != RANK_OTHER &&
-	       request_group_end(request, index) == index + 1;
-}
-
 /* Pins each group whose events get at least @percent under the driver's scheduler. */
 static struct request with_pins(const struct prediction *prediction, double percent)
 {
@@ -181,8 +175,8 @@ static struct request with_pins(const struct prediction *prediction, double perc
 
 	for (size_t first = 0, end; first < pinned.count; first = end) {
 		struct entry *leader = &pinned.entries[first];
-		bool pins =
-			is_scored(leader) && !leader->exclusive && !is_lone_topdown(&pinned, first);
+		bool pins = is_scored(leader) && !leader->exclusive &&
+			    !request_is_lone_topdown(&pinned, first);
 
 		end = request_group_end(&pinned, first);
 		for (size_t i = first; i < end; i++)
@@ -350,9 +344,7 @@ static void try_runs(struct remedies *remedies, const struct request *request,
 			run++;
 		if (run < remedy.nr_lists)
 			continue;
-		runs[remedy.nr_lists++] = (struct request){ .machine = packed->machine,
-							    .watchdog = packed->watchdog,
-							    .cpu_wide = packed->cpu_wide };
+		runs[remedy.nr_lists++] = request_emptied(packed);
 		add_entries(&runs[run], packed, 0, packing->first_packed);
 		add_entries(&runs[run], packed, packing->end_packed, packed->count);
 		if (!join_run(&runs[run], packed, first, end))

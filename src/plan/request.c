@@ -44,16 +44,11 @@ void request_add_list(struct request *request, const struct event_list *list, bo
 
 struct request request_emptied(const struct request *request)
 {
-	struct request empty = {
+	return (struct request){
 		.machine = request->machine,
 		.watchdog = request->watchdog,
 		.cpu_wide = request->cpu_wide,
 	};
-
-	for (size_t i = 0; i < request->count; i++)
-		if (request->entries[i].of_others)
-			request_add(&empty, &request->entries[i]);
-	return empty;
 }
 
 size_t request_group_end(const struct request *request, size_t first)
@@ -63,6 +58,14 @@ size_t request_group_end(const struct request *request, size_t first)
 	while (end < request->count && request->entries[end].joins_group)
 		end++;
 	return end;
+}
+
+bool request_is_lone_topdown(const struct request *request, size_t index)
+{
+	const struct entry *entry = &request->entries[index];
+
+	return entry->needs->rank != RANK_OTHER && !entry->joins_group &&
+	       request_group_end(request, index) == index + 1;
 }
 
 static const char *leader_modifiers(const struct entry *entry)

@@ -14,6 +14,7 @@ struct entry {
 	bool weak;
 	bool pinned; /* as perf passes them to Linux, which refuses them of a member */
 	bool exclusive;
+	bool is_filler; /* the packer added it, and it counts nothing */
 	bool of_others; /* another tool has it on every CPU already */
 };
 
@@ -32,11 +33,14 @@ struct entry *request_add(struct request *request, const struct entry *entry);
 /* Appends the events of one -e option, which must outlive @request. See needs_of(). */
 void request_add_list(struct request *request, const struct event_list *list, bool may_sample);
 
-/* Return: a request for the same machine with no events but the other tools'. */
+/* Return: a request for the same machine with no events. */
 struct request request_emptied(const struct request *request);
 
 /* Return: the entry after the last of @first's group. */
 size_t request_group_end(const struct request *request, size_t first);
+
+/* Whether entry @index is a topdown event in no group, which perf puts into one. */
+bool request_is_lone_topdown(const struct request *request, size_t index);
 
 /* Return: an event list that asks for the groups from entry @first up to @end. */
 const char *request_spell(const struct request *request, size_t first, size_t end);

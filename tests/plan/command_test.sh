@@ -81,6 +81,39 @@ test_a_pasted_command_gets_perfs_default_events() {
 	done
 }
 
+test_a_pasted_line_is_read_as_a_shell_reads_it() {
+	local line='cd "a;b" && X=1 perf --no-pager stat 2>&1 -p $(pgrep -x my app) -e cycles,\
+	    branches --per-cache=l2 -- ./app "\d\"" "" >>log <in | tee -e'
+
+	exits 0 plan skylake --pack -j -- "$line"
+	run_printed "$(field .command)"
+	same "$(paste -sd'|' arguments)" \
+		'--no-pager|stat|-e|{cycles,branches}|-p|$(pgrep -x my app)|--per-cache=l2|--|./app|\d"|'
+}
+
+test_pasted_options_that_regroup_events_are_obeyed() {
+	exits 0 plan zen3 -j -- perf stat --group -e r1,r2,r4 -e r5,r6,r7 true
+	same "$(field '[.events[].state] | unique[]')" 'not counted'
+	exits 0 plan alderlake -j -- perf stat --cputype atom -e branches true
+	same "$(field '.cpu, .events[].counters')" 'alderlake-e 0-5'
+	exits 0 plan alderlake-e -j -- perf stat --cputype core -e branches true
+	same "$(field '.cpu, .events[].counters')" 'alderlake-p 0-7'
+}
+
+test_packed_topdown_events_are_not_left_for_perf_to_merge() {
+	local one='cpu/event=0xa4,umask=4,name=a_slots/' two='cpu/event=0xa4,umask=8,name=b_slots/'
+
+	exits 0 plan sapphirerapids --pack -j -e "$one,$two"
+	same "$(field '.events[] | .linux_percent, .packed_percent')" '0 50 0 50'
+	same "$(field '.groups | tojson')" "[[\"$one\"],[\"$two\"]]"
+}
+
+test_pack_adds_the_slots_of_the_metrics_own_core() {
+	exits 0 plan alderlake-e --pack -j -e cpu_core/topdown-retiring/
+	same "$(field '.groups[][], .events[].packed_percent')" \
+		'cpu_core/slots/ cpu_core/topdown-retiring/ 100'
+}
+
 test_perf_stat_samples_nothing() {
 	exits 0 plan zen3 -j -- perf stat -e branch-brs,branch-brs,cpu/event=0x76,period=4096/p true
 	same "$(field '.events[].linux_percent')" '100 100 0'
@@ -159,6 +192,14 @@ test_bad_input_is_named() {
 	says 'needs a value'
 	exits 129 plan skylake -- perf stat -Z true
 	says 'no option -Z'
+	exits 129 plan skylake -- perf stat --new 3 -e cycles true
+	says 'no option --new'
+	exits 129 plan skylake -- "perf stat -e 'cycles true"
+	says 'not closed'
+	exits 129 plan skylake -- perf record true
+	says "not 'perf record'"
+	exits 129 plan alderlake -- perf stat --cputype big true
+	says 'core or atom'
 	exits 129 plan skylake -e "$(printf 'cs,%.0s' {0..4096})"
 	says 'at most 4096'
 	plan skylake >/dev/full 2>err || same $? 125

@@ -152,6 +152,9 @@ TEST(topdown_events_gather_behind_slots)
 {
 	expect("icelake", 0, "topdown-retiring,cycles,slots", "100 100 100", "100 100 100", "");
 	expect("icelake", 0, "{cycles,topdown-retiring,slots}", "100 100 100", NULL, "");
+	expect("icelake", 0, "{cycles,slots},topdown-retiring", "100 100 100", "100 100 100", "");
+	expect("icelake", 0, "slots,{cycles,topdown-retiring}", "100 100 100", NULL, "");
+	expect("icelake", 0, "{cycles,slots},cs,topdown-retiring", "100 100 100 s", NULL, "leads");
 	expect("icelake", 0, "topdown-retiring,cycles", "s 100", NULL, "slots leads");
 	expect("icelake", 0, "{slots,topdown-retiring},{slots,topdown-be-bound}", "50 50 50 50",
 	       "50 50 50 50", "only counter F3");

@@ -110,12 +110,9 @@ static void print_packing(FILE *file, const struct plan_report *report)
 
 	fputs(",\n  \"groups\": [", file);
 	for (size_t first = packing->first_packed, end; first < packing->end_packed; first = end) {
-		struct words group = { 0 };
+		struct words group = plan_report_group(report, first);
 
 		end = request_group_end(&packing->request, first);
-		for (size_t i = first; i < end; i++)
-			words_add(&group, packing->request.entries[i].needs->spelling,
-				  report->pool);
 		fputs(first > packing->first_packed ? ",\n    " : "\n    ", file);
 		print_words(file, &group);
 	}

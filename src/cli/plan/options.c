@@ -5,7 +5,6 @@
 #include "cli/cli.h"
 
 #include <limits.h>
-#include <string.h>
 
 /* clang-format off */
 const char plan_help[] =
@@ -59,19 +58,6 @@ static const struct option long_options[] = {
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
 };
-
-void words_add(struct words *words, const char *word, struct pool *pool)
-{
-	/* It doubles whenever it has reached a power of two. */
-	if (!(words->count & (words->count - 1))) {
-		const char **old = words->list;
-
-		words->list = pool_array(pool, 2 * words->count + 2, sizeof(*old));
-		if (old)
-			memcpy(words->list, old, words->count * sizeof(*old));
-	}
-	words->list[words->count++] = word;
-}
 
 static bool take_option(struct plan_options *options, int option, char **argv, struct pool *pool)
 {

@@ -4,12 +4,7 @@
 #define CLI_PLAN_OPTIONS_H
 
 #include "cli/cpu_options.h"
-#include "plan/pool.h"
-
-struct words {
-	const char **list;
-	size_t count;
-};
+#include "cli/plan/words.h"
 
 struct plan_options {
 	struct cpu_options cpu;
@@ -26,6 +21,8 @@ struct plan_options {
 	bool pasted;
 	bool no_default_events;
 	bool has_cgroups;
+	bool one_group;
+	const char *core_type; /* of a hybrid, as in atom; or NULL */
 	bool metrics_ungrouped;
 	bool metrics_unmerged;
 	unsigned int topdown_level; /* 0 without --topdown */
@@ -34,8 +31,6 @@ struct plan_options {
 };
 
 extern const char plan_help[];
-
-void words_add(struct words *words, const char *word, struct pool *pool);
 
 /* These return false, having said what is wrong. */
 bool plan_options_parse(struct plan_options *options, int argc, char **argv, struct pool *pool);

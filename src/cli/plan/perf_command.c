@@ -5,7 +5,6 @@
 #include "cli/cli.h"
 #include "output/escape.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <string.h>
 
@@ -14,18 +13,24 @@
 enum {
 	OPTION_KEPT = UCHAR_MAX + 1,
 	OPTION_DROPPED,
+	OPTION_REFUSED,
+	OPTION_CORE_TYPE,
 	OPTION_EACH_CGROUP,
 	OPTION_METRIC_NO_GROUP,
 	OPTION_METRIC_NO_MERGE,
-	OPTION_PFM_EVENTS,
 	OPTION_SMI_COST,
 	OPTION_TOPDOWN,
 	OPTION_TOPDOWN_LEVEL,
 };
 
-static const char short_options[] = "+:aAb:BC:dD:e:G:iI:jM:no:p:r:St:Tvx:";
+/* Older versions have -c and -g, and people paste their commands too. */
+static const char short_options[] = "+:aAb:BcC:dD:e:gG:iI:jM:no:p:r:St:Tvx:";
 
-/* Those that matter here or have a value. Any other is kept as it stands. */
+/* clang-format off */
+#define FLAG(name)   { name, no_argument, NULL, OPTION_KEPT }
+#define VALUED(name) { name, required_argument, NULL, OPTION_KEPT }
+
+/* Every one, since the value of an unknown option would be taken for the workload. */
 static const struct option long_options[] = {
 	{ "event", required_argument, NULL, 'e' },
 	{ "metrics", required_argument, NULL, 'M' },
@@ -38,95 +43,105 @@ static const struct option long_options[] = {
 	{ "for-each-cgroup", required_argument, NULL, OPTION_EACH_CGROUP },
 	{ "metric-no-group", no_argument, NULL, OPTION_METRIC_NO_GROUP },
 	{ "metric-no-merge", no_argument, NULL, OPTION_METRIC_NO_MERGE },
-	{ "pfm-events", required_argument, NULL, OPTION_PFM_EVENTS },
+	{ "group", no_argument, NULL, 'g' },
+	{ "cputype", required_argument, NULL, OPTION_CORE_TYPE },
+	{ "pfm-events", required_argument, NULL, OPTION_REFUSED },
+	{ "iostat", optional_argument, NULL, OPTION_REFUSED },
 	{ "smi-cost", no_argument, NULL, OPTION_SMI_COST },
 	{ "topdown", no_argument, NULL, OPTION_TOPDOWN },
 	{ "td-level", required_argument, NULL, OPTION_TOPDOWN_LEVEL },
 	{ "filter", required_argument, NULL, OPTION_DROPPED },
 	{ "metric-only", no_argument, NULL, OPTION_DROPPED },
-	{ "bpf-attr-map", required_argument, NULL, OPTION_KEPT },
-	{ "bpf-prog", required_argument, NULL, OPTION_KEPT },
-	{ "control", required_argument, NULL, OPTION_KEPT },
-	{ "cputype", required_argument, NULL, OPTION_KEPT },
-	{ "delay", required_argument, NULL, OPTION_KEPT },
-	{ "field-separator", required_argument, NULL, OPTION_KEPT },
-	{ "interval-count", required_argument, NULL, OPTION_KEPT },
-	{ "interval-print", required_argument, NULL, OPTION_KEPT },
-	{ "log-fd", required_argument, NULL, OPTION_KEPT },
-	{ "output", required_argument, NULL, OPTION_KEPT },
-	{ "pid", required_argument, NULL, OPTION_KEPT },
-	{ "post", required_argument, NULL, OPTION_KEPT },
-	{ "pre", required_argument, NULL, OPTION_KEPT },
-	{ "repeat", required_argument, NULL, OPTION_KEPT },
-	{ "tid", required_argument, NULL, OPTION_KEPT },
-	{ "timeout", required_argument, NULL, OPTION_KEPT },
+	{ "per-cache", optional_argument, NULL, OPTION_KEPT },
+	VALUED("bpf-attr-map"), VALUED("bpf-prog"), VALUED("control"), VALUED("delay"),
+	VALUED("field-separator"), VALUED("interval-count"), VALUED("interval-print"),
+	VALUED("log-fd"), VALUED("output"), VALUED("pid"), VALUED("post"), VALUED("pre"),
+	VALUED("repeat"), VALUED("tid"), VALUED("timeout"),
+	FLAG("all-kernel"), FLAG("all-user"), FLAG("append"), FLAG("big-num"), FLAG("bpf-counters"),
+	FLAG("hybrid-merge"), FLAG("interval-clear"), FLAG("json-output"),
+	FLAG("metric-no-threshold"), FLAG("no-aggr"), FLAG("no-big-num"), FLAG("no-csv-summary"),
+	FLAG("no-inherit"), FLAG("no-merge"), FLAG("no-scale"), FLAG("per-cluster"),
+	FLAG("per-core"), FLAG("per-die"), FLAG("per-node"), FLAG("per-socket"), FLAG("per-thread"),
+	FLAG("percore-show-thread"), FLAG("quiet"), FLAG("record-tpebs"), FLAG("scale"),
+	FLAG("summary"), FLAG("sync"), FLAG("table"), FLAG("verbose"),
 	{ 0 },
 };
+/* clang-format on */
 
-/* Copies one word as a shell would read it, but expands nothing. Return: where it ends. */
-static const char *unquote_word(const char *text, char *word)
-{
-	char quote = 0;
-
-	for (; *text && (quote || !isspace((unsigned char)*text)); text++) {
-		if (*text == '\\' && quote != '\'' && text[1]) {
-			text += text[1] == '\r' && text[2] ? 2 : 1;
-			if (*text != '\n')
-				*word++ = *text;
-		} else if (quote ? *text == quote : *text == '\'' || *text == '"') {
-			quote = (char)(quote ? 0 : *text);
-		} else {
-			*word++ = *text;
-		}
-	}
-	*word = '\0';
-	return text;
-}
-
-static struct words split_words(const char *text, struct pool *pool)
-{
-	char *room = pool_array(pool, strlen(text) + 1, 2);
-	struct words words = { 0 };
-
-	while (*(text += strspn(text, " \t\r\n\v\f"))) {
-		text = unquote_word(text, room);
-		if (*room)
-			words_add(&words, room, pool);
-		room += strlen(room) + 1;
-	}
-	return words;
-}
-
-/* perf may have a path, or a version as in perf_5.10, and stand behind sudo or the like. */
+/*
+ * perf may have a path, a version as in perf_5.10, or options of its own, and stand behind sudo or
+ * the like. Return: the index of "stat", or 0.
+ */
 static int find_stat(int argc, char *const *argv)
 {
-	for (int i = 0; i + 1 < argc; i++)
-		if (strstr(basename(argv[i]), "perf") && strcmp(argv[i + 1], "stat") == 0)
-			return i + 1;
+	for (int i = 0; i < argc; i++) {
+		int next = i + 1;
+
+		if (!strstr(basename(argv[i]), "perf"))
+			continue;
+		while (next < argc && *argv[next] == '-')
+			next++;
+		if (next < argc && strcmp(argv[next], "stat") == 0)
+			return next;
+	}
 	return 0;
+}
+
+/* Replaces the one word in @argv with those of the perf stat in it, if it has one. */
+static bool split_line(int *argc, char ***argv, struct pool *pool)
+{
+	const char *rest = **argv;
+
+	while (*rest) {
+		struct words words;
+
+		rest = words_of_command(&words, rest, pool);
+		if (!rest)
+			return cli_error("a quote in the pasted command is not closed");
+		if (find_stat((int)words.count, (char **)words.list)) {
+			*argc = (int)words.count;
+			*argv = (char **)words.list;
+			break;
+		}
+	}
+	return true;
 }
 
 static void keep_option(struct plan_options *options, int option, int index, struct pool *pool)
 {
+	const char *name = index < 0 ? pool_printf(pool, "-%c", option)
+				     : pool_printf(pool, "--%s", long_options[index].name);
+	bool attached = optarg && index >= 0 && long_options[index].has_arg == optional_argument;
+
 	words_add(&options->after_events,
-		  index < 0 ? pool_printf(pool, "-%c", option)
-			    : pool_printf(pool, "--%s", long_options[index].name),
-		  pool);
-	if (optarg)
+		  attached ? pool_printf(pool, "%s=%s", name, optarg) : name, pool);
+	if (optarg && !attached)
 		words_add(&options->after_events, optarg, pool);
+}
+
+/* A list with a space or a line break after a comma arrives as several words. */
+static const char *whole_list(int argc, char **argv, struct pool *pool)
+{
+	const char *last = optarg;
+	struct text text;
+
+	fputs(last, text_begin(&text));
+	while (*last && strchr(last, '\0')[-1] == ',' && optind < argc && *argv[optind] != '-') {
+		last = argv[optind++];
+		fputs(last, text.file);
+	}
+	return text_end(&text, pool);
 }
 
 /* Return: false if @option does not choose events. */
 static bool take_events(struct plan_options *options, int option, struct pool *pool)
 {
-	if (option == 'e')
-		words_add(&options->lists, optarg, pool);
-	else if (option == 'M')
-		words_add(&options->metrics, optarg, pool);
-	else if (option == 'T' || option == OPTION_SMI_COST)
+	if (option == 'T' || option == OPTION_SMI_COST)
 		words_add(&options->metrics, option == 'T' ? "transaction" : "smi", pool);
 	else if (option == 'd')
 		options->detail++;
+	else if (option == 'g')
+		options->one_group = true;
 	else if (option == 'n')
 		options->no_default_events = true;
 	else if (option == OPTION_METRIC_NO_GROUP)
@@ -136,7 +151,7 @@ static bool take_events(struct plan_options *options, int option, struct pool *p
 	else if (option == OPTION_TOPDOWN)
 		options->topdown_level = 1;
 	else
-		return option == OPTION_DROPPED;
+		return option == OPTION_DROPPED || option == 'c';
 	return true;
 }
 
@@ -146,23 +161,26 @@ static bool take_options(struct plan_options *options, int argc, char **argv, st
 
 	optind = 0;
 	for (;;) {
-		int index = -1,
-		    option = getopt_long(argc, argv, short_options, long_options, &index);
+		int word = optind ? optind : 1, index = -1;
+		int option = getopt_long(argc, argv, short_options, long_options, &index);
 
 		if (option == -1)
 			break;
 		if (option == ':')
 			return cli_error("perf stat's %s needs a value", argv[optind - 1]);
-		if (option == '?' && optopt)
-			return cli_error("perf stat of Linux 6.12 has no option %s",
-					 argv[optind - 1]);
-		if (option == OPTION_PFM_EVENTS)
-			return cli_error("--pfm-events cannot be planned; name the events with -e");
+		if (option == '?')
+			return cli_error("perf stat of Linux 6.12 has no option %s", argv[word]);
+		if (option == OPTION_REFUSED)
+			return cli_error("--%s cannot be planned; name the events with -e",
+					 long_options[index].name);
+		if (option == OPTION_CORE_TYPE)
+			options->core_type = optarg;
 		if (option == OPTION_TOPDOWN_LEVEL) {
 			if (!cli_parse_number("--td-level", optarg, 0, DEEPEST_TOPDOWN, &level))
 				return false;
-		} else if (option == '?') {
-			words_add(&options->after_events, argv[optind - 1], pool);
+		} else if (option == 'e' || option == 'M') {
+			words_add(option == 'e' ? &options->lists : &options->metrics,
+				  whole_list(argc, argv, pool), pool);
 		} else if (!take_events(options, option, pool)) {
 			keep_option(options, option, index, pool);
 		}
@@ -178,18 +196,13 @@ bool perf_command_parse(struct plan_options *options, int argc, char **argv, str
 {
 	int stat;
 
-	if (argc == 1) {
-		struct words words = split_words(*argv, pool);
-
-		argc = words.count ? (int)words.count : 1;
-		argv = words.count ? (char **)words.list : argv;
-	}
+	if (argc == 1 && !split_line(&argc, &argv, pool))
+		return false;
 	stat = find_stat(argc, argv);
 	if (!stat)
-		return cli_error(
-			"plan runs nothing: it takes events with -e, or a command that starts "
-			"with perf stat, not '%s'",
-			*argv);
+		return cli_error("plan runs nothing: it takes events with -e, or a command that "
+				 "starts with perf stat, not '%s%s%s'",
+				 *argv, argc > 1 ? " " : "", argc > 1 ? argv[1] : "");
 	stat += stat + 1 < argc && strcmp(argv[stat + 1], "record") == 0;
 	options->pasted = true;
 	for (int i = 0; i <= stat; i++)

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* Reads this machine's settings, and lines the events up in perf's order: -e, -M, defaults, -d. */
+/* Lines the events up in perf's order: -e, -M, defaults, -d. */
 #include "cli/plan/question.h"
 
 #include "cli/cli.h"
-#include "events/parts.h"
+#include "events/names.h"
 #include "support/array.h"
 
 #include <stdlib.h>
@@ -11,21 +11,11 @@
 
 #define MOST_EVENTS 4096
 
-#define SMT_FILE      "/sys/devices/system/cpu/smt/active"
-#define WATCHDOG_FILE "/proc/sys/kernel/nmi_watchdog"
-
 #define SOFTWARE_DEFAULTS "context-switches,cpu-migrations,page-faults"
 #define TOPDOWN_LEVEL_1	  "slots,topdown-retiring,topdown-bad-spec,topdown-fe-bound,topdown-be-bound"
 #define TOPDOWN_LEVEL_2 \
 	"topdown-heavy-ops,topdown-br-mispredict,topdown-fetch-lat,topdown-mem-bound"
 #define BOTH_LEVELS TOPDOWN_LEVEL_1 "," TOPDOWN_LEVEL_2
-
-static const char *const detailed_events[] = {
-	"L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
-	("L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,"
-	 "iTLB-load-misses"),
-	"L1-dcache-prefetches,L1-dcache-prefetch-misses",
-};
 
 /* Of the topdown metrics that perf shows unasked and ungrouped, by the start of a part's name. */
 static const struct {
@@ -41,79 +31,6 @@ static const struct {
 	  "topdown_retiring.all,topdown_fe_bound.all,topdown_be_bound.all,cpu_clk_unhalted.core",
 	  "rc2,r71,r74,r3c" },
 };
-
-static enum origin read_switch(const char *path, bool *on)
-{
-	FILE *file = fopen(path, "re");
-	int first = file ? fgetc(file) : EOF;
-
-	if (file)
-		fclose(file);
-	if (first != '0' && first != '1')
-		return ORIGIN_ASSUMED;
-	*on = first == '1';
-	return ORIGIN_THIS_MACHINE;
-}
-
-static const struct pmukit_model_part *choose_part(const struct plan_options *options)
-{
-	struct cpu_options cpu = options->cpu;
-	char text[CPU_ID_TEXT_SIZE];
-	struct cpu_id id;
-
-	if (!cpu.part) {
-		cpu_id_of_this_machine(&id);
-		if (!part_of(&id)) {
-			cli_error(
-				"this machine's CPU, %s, is not a known part; name one with --cpu",
-				cpu_id_text(&id, text));
-			return NULL;
-		}
-		cpu.part = "host";
-	}
-	return cpu_options_choose_part(&cpu);
-}
-
-/* The driver tells apart Intel models that are one part here, such as Ivy Bridge's -EP. */
-static uint32_t signature_of(const struct plan_options *options,
-			     const struct pmukit_model_part *part)
-{
-	struct cpu_id id;
-
-	if (part->vendor != PMUKIT_MODEL_INTEL ||
-	    !cpu_id_named(options->cpu.part ? options->cpu.part : "host", &id) ||
-	    id.model == part->model)
-		return 0;
-	return (id.model >> 4) << 16 | id.family << 8 | (id.model & 0xF) << 4;
-}
-
-static int set_up_machine(struct question *question, const struct plan_options *options,
-			  struct pool *pool)
-{
-	const struct pmukit_model_part *part = choose_part(options);
-	bool smt = true, watchdog = false;
-
-	if (!part || !cli_parse_switch("--smt", options->cpu.smt, &smt) ||
-	    !cli_parse_switch("--watchdog", options->cpu.watchdog, &watchdog))
-		return STATUS_USAGE;
-	question->part_origin = options->cpu.part ? ORIGIN_GIVEN : ORIGIN_THIS_MACHINE;
-	if (!(part->facilities & PMUKIT_MODEL_HAS_SMT))
-		smt = false;
-	else if (!options->cpu.smt)
-		question->smt_origin = read_switch(SMT_FILE, &smt);
-	if (!options->cpu.watchdog)
-		question->watchdog_origin = read_switch(WATCHDOG_FILE, &watchdog);
-	if (!machine_start(&question->machine, part, signature_of(options, part), smt, pool)) {
-		cli_error("cannot start a modelled %s", part->name);
-		return STATUS_OUR_FAILURE;
-	}
-	question->request = (struct request){
-		.machine = &question->machine,
-		.watchdog = watchdog ? needs_of_watchdog(&question->machine) : NULL,
-		.cpu_wide = options->cpu_wide,
-	};
-	return 0;
-}
 
 static bool has_room(const struct question *question, size_t more)
 {
@@ -334,10 +251,20 @@ static bool add_events(struct question *question, const struct plan_options *opt
 		       cli_error("with --null and no -e, perf stat opens no event");
 	if (question->request.count == nr_others && !add_defaults(question))
 		return false;
-	for (size_t i = 0; i < options->detail && i < ARRAY_SIZE(detailed_events); i++)
-		if (!add_list(question, detailed_events[i], false))
+	for (size_t i = 0; i < options->detail && detailed_events(i); i++)
+		if (!add_list(question, detailed_events(i), false))
 			return false;
 	return true;
+}
+
+static void join_all(struct request *request)
+{
+	for (size_t i = 1; i < request->count; i++) {
+		if (request->entries[i - 1].of_others)
+			continue;
+		request->entries[i].joins_group = true;
+		request->entries[i].option = request->entries[i - 1].option;
+	}
 }
 
 static void add_notes(struct question *question, const struct plan_options *options)
@@ -355,14 +282,12 @@ static void add_notes(struct question *question, const struct plan_options *opti
 	if (corrupts)
 		words_add(&question->notes,
 			  "The sibling thread is taken to count nothing. If it counts too, as with "
-			  "-a, "
-			  "the workaround for memory events leaves less.",
+			  "-a, the workaround for memory events leaves less.",
 			  pool);
 	if (branches)
 		words_add(&question->notes,
 			  "branch-brs is taken to sample branches, as in perf record -b. In perf "
-			  "stat "
-			  "it is an ordinary event.",
+			  "stat it is an ordinary event.",
 			  pool);
 	if (machine_pmu(&question->machine, PMU_OTHER_CORE, &other))
 		words_add(
@@ -376,12 +301,14 @@ static void add_notes(struct question *question, const struct plan_options *opti
 
 int question_ask(struct question *question, const struct plan_options *options, struct pool *pool)
 {
-	int status = set_up_machine(question, options, pool);
+	int status = question_set_up_machine(question, options, pool);
 
 	if (status)
 		return status;
 	if (!add_events(question, options))
 		return STATUS_USAGE;
+	if (options->one_group)
+		join_all(&question->request);
 	add_notes(question, options);
 	return 0;
 }

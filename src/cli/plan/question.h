@@ -28,4 +28,8 @@ struct question {
 int question_ask(struct question *question, const struct plan_options *options, struct pool *pool);
 void question_free(struct question *question);
 
+/* The first step of question_ask(), which leaves a request without events. */
+int question_set_up_machine(struct question *question, const struct plan_options *options,
+			    struct pool *pool);
+
 #endif

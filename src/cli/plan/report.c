@@ -61,6 +61,17 @@ void plan_report_make(struct plan_report *report)
 		report->remedies = remedies_for(&report->prediction);
 }
 
+struct words plan_report_group(const struct plan_report *report, size_t first)
+{
+	const struct request *packed = &report->packing.request;
+	struct words group = { 0 };
+
+	for (size_t i = first, end = request_group_end(packed, first); i < end; i++)
+		if (!packed->entries[i].is_filler)
+			words_add(&group, packed->entries[i].needs->spelling, report->pool);
+	return group;
+}
+
 double plan_report_packed_percent(const struct plan_report *report, size_t index)
 {
 	const struct packed_entry *entry = &report->packing.entries[index];

@@ -24,6 +24,9 @@ struct plan_report {
 
 void plan_report_make(struct plan_report *report);
 
+/* Return: the events of the packed group that starts at entry @first. */
+struct words plan_report_group(const struct plan_report *report, size_t first);
+
 /* Return: the share of the entry @index under the packed groups. */
 double plan_report_packed_percent(const struct plan_report *report, size_t index);
 

@@ -253,15 +253,15 @@ static void print_names(FILE *file, const char *heading, const struct words *nam
 		print_command(file, "  ", names->list[i]);
 }
 
-static void print_group(FILE *file, const struct plan_report *report, size_t first, size_t end)
+static void print_group(FILE *file, const struct plan_report *report, size_t first)
 {
+	struct words group = plan_report_group(report, first);
 	struct text text;
 	FILE *names = text_begin(&text);
 	const struct outcome *outcome = &report->packed.outcomes[first];
 
-	for (size_t i = first; i < end; i++)
-		fprintf(names, "%s%s", i > first ? ", " : "",
-			report->packing.request.entries[i].needs->spelling);
+	for (size_t i = 0; i < group.count; i++)
+		fprintf(names, "%s%s", i ? ", " : "", group.list[i]);
 	fprintf(file, "  %6.2f%%  ", outcome->percent);
 	print_wrapped(file, text_end(&text, report->pool), 15);
 	if (outcome->state == STATE_COUNTED)
@@ -282,7 +282,7 @@ static void print_packing(FILE *file, const struct plan_report *report)
 	for (size_t first = packing->first_packed, end; first < packing->end_packed; first = end) {
 		end = request_group_end(&packing->request, first);
 		fprintf(file, "%4zu", ++number);
-		print_group(file, report, first, end);
+		print_group(file, report, first);
 	}
 	print_names(file, "Split, since no group has room for all their events", &report->split);
 	print_names(file, "Left out, since they run in no group; without --pack, plan says why",
