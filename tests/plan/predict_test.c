@@ -70,6 +70,20 @@ TEST(the_first_failure_ends_a_pass)
 	       "50 50 50 50 50 50 50 50 100", "9 events");
 }
 
+/* These shares are from published outputs of perf stat. */
+TEST(long_lists_rotate_as_on_real_machines)
+{
+	expect("sandybridge-ep", WATCHDOG | NO_SMT,
+	       "cycles,stalled-cycles-frontend,stalled-cycles-backend,instructions,branches,"
+	       "branch-misses,cache-references,cache-misses,node-load-misses,node-store-misses,"
+	       "node-loads,node-stores",
+	       "25 33 42 50 58 67 75 75 75 75 17 17", NULL, "offcore");
+	expect("icelake", WATCHDOG,
+	       "instructions,cycles,branches,branch-misses,slots,topdown-retiring,r100d,r104010d,"
+	       "L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
+	       "91 91 91 82 91 91 91 91 91 91 91 82", NULL, "the watchdog");
+}
+
 TEST(a_group_that_never_runs_still_takes_turns)
 {
 	expect("zen3", WATCHDOG, "{" SIX "},cycles", "n n n n n n 50", "0 0 0 0 0 0 100",
@@ -257,6 +271,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(interchangeable_events_share_evenly),
 		cmocka_unit_test(the_first_failure_ends_a_pass),
+		cmocka_unit_test(long_lists_rotate_as_on_real_machines),
 		cmocka_unit_test(a_group_that_never_runs_still_takes_turns),
 		cmocka_unit_test(a_refused_member_spoils_its_group),
 		cmocka_unit_test(a_weak_group_is_reopened_last),

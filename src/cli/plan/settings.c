@@ -83,8 +83,7 @@ static void read_smt(struct question *question, bool *smt, struct pool *pool)
 		return;
 	*smt = true;
 	words_add(&question->notes,
-		  "Linux has turned SMT off here, but the firmware has it on, and that decides how "
-		  "many counters there are.",
+		  "Only Linux has turned SMT off here, not the firmware, which frees no counters.",
 		  pool);
 }
 
