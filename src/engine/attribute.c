@@ -10,6 +10,9 @@
 
 #define BATCH 256
 
+/* Shapes lie in no order, and by the end of a large program few are in the CPU's caches. */
+#define MARKS_AHEAD 24
+
 struct batch {
 	struct thread *owner;
 	uint32_t epoch;
@@ -48,6 +51,7 @@ static void add(struct batch *batch, uint64_t pc, const struct shape *shape, boo
 		return;
 	batch->executions[batch->count++] = (struct execution){
 		.pc = pc,
+		.starts = 1,
 		.times = times,
 		.epoch = batch->epoch,
 		.kinds = (uint16_t)(1U << PMUKIT_WORK_INSTRUCTIONS | (branch ? 1U << branch : 0) |
@@ -112,6 +116,51 @@ static void add_flow(struct batch *batch, const struct fragment *fragment, const
 	}
 }
 
+static void add_run(struct batch *batch, uint64_t pc, uint64_t starts, int64_t times)
+{
+	if (!times || !starts)
+		return;
+	batch->executions[batch->count++] = (struct execution){
+		pc, starts, times, batch->epoch, 1U << PMUKIT_WORK_INSTRUCTIONS, 0,
+	};
+	if (batch->count == BATCH)
+		deliver(batch);
+}
+
+/* The same flow, in one report for each stretch of instructions that no branch divides. */
+static void add_runs(struct batch *batch, const struct fragment *fragment, const int64_t *counts)
+{
+	struct walk walk = start_of(fragment);
+	const struct mark *end = walk.mark + fragment->nr_marks;
+	const struct mark *last = cache.marks + cache.nr_marks - 1;
+	int64_t runs = inflow(walk.mark, end, counts);
+	uint64_t starts = 0;
+	unsigned int offset = 0;
+
+	batch->epoch = fragment->epoch;
+	for (; walk.mark < end; walk.mark++) {
+		const struct shape *shape = &shapes[walk.mark->shape];
+		unsigned int flags = walk.mark->flags;
+
+		if (last - walk.mark >= MARKS_AHEAD)
+			__builtin_prefetch(&shapes[walk.mark[MARKS_AHEAD].shape].length);
+		starts |= (uint64_t)(shape->length != 0) << offset;
+		offset += shape->length;
+		counts += !!(flags & MARK_COUNTS);
+		if (offset < 64 && !(flags & (MARK_REFUNDS | MARK_TAKEN)) &&
+		    !shape_is_conditional(shape))
+			continue;
+		add_run(batch, walk.pc, starts, runs);
+		walk.pc = flags & MARK_TAKEN ? (++walk.span)->start : walk.pc + offset;
+		starts = offset = 0;
+		if (flags & MARK_REFUNDS)
+			runs -= *counts++;
+		else if (shape_is_conditional(shape))
+			runs = inflow(walk.mark + 1, end, counts);
+	}
+	add_run(batch, walk.pc, starts, runs);
+}
+
 void attribute_counters(struct thread *owner)
 {
 	int64_t counts[FRAGMENT_MAX_COUNTERS] = { 0 };
@@ -127,7 +176,9 @@ void attribute_counters(struct thread *owner)
 							 fragment->first_counter + i);
 			any |= counts[i];
 		}
-		if (any)
+		if (any && engine.options.attributes_runs)
+			add_runs(&batch, fragment, counts);
+		else if (any)
 			add_flow(&batch, fragment, counts);
 	}
 	deliver(&batch);

@@ -51,12 +51,13 @@ struct engine_options {
 	struct engine_mode mode; /* at first */
 	bool fetch_once_a_page;	 /* a line need not be fetched twice while its page is not left */
 	bool mappings;		 /* mapped() is called */
-	bool attributes;     /* executed() is called, and a fetch is recorded before each access */
-	bool call_chains;    /* engine_call_chain() works; it needs a gauge */
-	bool regions;	     /* Valgrind's client requests are served */
-	bool toggles;	     /* with regions: is_toggle() is called */
-	bool starts_idle;    /* with regions: as if toggled */
-	bool starts_stopped; /* with regions: as if stopped */
+	bool attributes;      /* executed() is called, and a fetch is recorded before each access */
+	bool attributes_runs; /* executed() need give no kind of work but instructions */
+	bool call_chains;     /* engine_call_chain() works; it needs a gauge */
+	bool regions;	      /* Valgrind's client requests are served */
+	bool toggles;	      /* with regions: is_toggle() is called */
+	bool starts_idle;     /* with regions: as if toggled */
+	bool starts_stopped;  /* with regions: as if stopped */
 	uint32_t hot_threshold; /* runs of a block before it heads a trace; 0: the default */
 	uint32_t cache_kib;	/* 0: the default */
 

@@ -111,10 +111,11 @@ void engine_pass_end(bool past);
 /* The return addresses, innermost first. Return: how many. */
 size_t engine_call_chain(uint64_t *addresses, size_t most);
 
-/* One instruction of the program, and how often it ran. */
+/* One instruction of the program, and how often it ran. With attributes_runs, several alike. */
 struct execution {
 	uint64_t pc;
-	int64_t times;	/* negative if it takes back part of an earlier or later report */
+	uint64_t starts; /* bit n is an instruction at pc + n */
+	int64_t times;	 /* negative if it takes back part of an earlier or later report */
 	uint32_t epoch; /* it lay in the newest code mapping there with this epoch or a lower one */
 	uint16_t kinds; /* bit n is work kind n, from instructions to stores */
 	uint8_t fp_kind; /* 0 if none */

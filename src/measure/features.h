@@ -10,6 +10,7 @@ struct measure_features {
 	bool call_chains;      /* of samples */
 	bool data_mappings;    /* that samples' data addresses lie in */
 	bool profile;	       /* counts by instruction */
+	bool profile_runs;     /* of the exact kinds of work, it wants only instructions */
 	bool regions;	       /* client requests are obeyed */
 	bool toggles;	       /* and so are the functions that the supervisor names */
 	bool starts_idle;      /* nothing is counted until a region begins */

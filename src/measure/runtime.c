@@ -65,6 +65,7 @@ static bool attach(const char *token, const char *program, struct engine_options
 		.mode = current_plan.mode,
 		.mappings = arena->journal,
 		.attributes = features->profile,
+		.attributes_runs = features->profile_runs,
 		.call_chains = features->call_chains,
 		.regions = features->regions || features->toggles || features->starts_idle ||
 			   features->starts_stopped,

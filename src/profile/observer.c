@@ -88,6 +88,14 @@ struct observer *observer_new(struct profile *profile, struct globs toggles)
 	return observer;
 }
 
+bool observer_takes_runs(const struct observer *observer)
+{
+	for (size_t kind = PMUKIT_WORK_INSTRUCTIONS + 1; kind <= PMUKIT_WORK_FP_LAST; kind++)
+		if (observer->wanted[kind])
+			return false;
+	return true;
+}
+
 void observer_free(struct observer *observer)
 {
 	if (!observer)
@@ -203,17 +211,32 @@ static void seek(struct cursor *cursor, uint64_t address, uint32_t epoch)
 	cursor->counts = table_counts(&thread->placed, place);
 }
 
-static inline __attribute__((always_inline)) void count(const struct observer *observer,
-							struct cursor *cursor, uint64_t address,
-							uint32_t epoch, unsigned int kind,
-							uint64_t times)
+static inline void move_to(struct cursor *cursor, uint64_t address, uint32_t epoch)
 {
-	if (kind >= PMUKIT_WORK_KINDS || !observer->wanted[kind])
-		return;
 	if (!cursor->counts || !span_holds(cursor->span, address) || epoch != cursor->epoch)
 		seek(cursor, address, epoch);
+}
+
+static bool is_wanted(const struct observer *observer, unsigned int kind)
+{
+	return kind < PMUKIT_WORK_KINDS && observer->wanted[kind];
+}
+
+static inline void count(const struct observer *observer, const struct cursor *cursor,
+			 unsigned int kind, uint64_t times)
+{
 	for (size_t event = 0, width = observer->width; event < width; event++)
 		cursor->counts[event] += times * observer->weights[kind][event];
+}
+
+/* Return: those of @starts that lie in the same place as the first, where @cursor is left. */
+static uint64_t first_place(struct cursor *cursor, const struct execution *ran, uint64_t starts)
+{
+	uint64_t reach;
+
+	move_to(cursor, ran->pc + (unsigned int)__builtin_ctzll(starts), ran->epoch);
+	reach = cursor->span.end - ran->pc;
+	return reach < 64 ? starts & ((UINT64_C(1) << reach) - 1) : starts;
 }
 
 static void take_executions(const struct observer *observer, struct cursor *cursor,
@@ -225,22 +248,33 @@ static void take_executions(const struct observer *observer, struct cursor *curs
 		wanted |= (unsigned int)observer->wanted[kind] << kind;
 	for (size_t i = 0; i < size / sizeof(*executions); i++) {
 		struct execution ran = executions[i];
+		bool fp = ran.fp_kind && is_wanted(observer, ran.fp_kind);
 
-		for (unsigned int kinds = ran.kinds & wanted; kinds; kinds &= kinds - 1)
-			count(observer, cursor, ran.pc, ran.epoch,
-			      (unsigned int)__builtin_ctz(kinds), (uint64_t)ran.times);
-		if (ran.fp_kind)
-			count(observer, cursor, ran.pc, ran.epoch, ran.fp_kind,
-			      (uint64_t)ran.times);
+		for (uint64_t rest = (ran.kinds & wanted) || fp ? ran.starts : 0; rest;) {
+			uint64_t here = first_place(cursor, &ran, rest) | (rest & -rest);
+			uint64_t times = (uint64_t)ran.times * (uint64_t)__builtin_popcountll(here);
+
+			for (unsigned int kinds = ran.kinds & wanted; kinds; kinds &= kinds - 1)
+				count(observer, cursor, (unsigned int)__builtin_ctz(kinds), times);
+			if (fp)
+				count(observer, cursor, ran.fp_kind, times);
+			rest -= here;
+		}
 	}
 }
 
 static void take_misses(const struct observer *observer, struct cursor *cursor,
 			const struct miss *misses, size_t size)
 {
-	for (size_t i = 0; i < size / sizeof(*misses); i++)
-		count(observer, cursor, misses[i].what >> MISS_KIND_BITS, misses[i].epoch,
-		      misses[i].what % (1 << MISS_KIND_BITS), misses[i].times);
+	for (size_t i = 0; i < size / sizeof(*misses); i++) {
+		struct miss miss = misses[i];
+		unsigned int kind = miss.what % (1 << MISS_KIND_BITS);
+
+		if (!is_wanted(observer, kind))
+			continue;
+		move_to(cursor, miss.what >> MISS_KIND_BITS, miss.epoch);
+		count(observer, cursor, kind, miss.times);
+	}
 }
 
 static void take_batch(struct observer *observer, const struct journal_entry *entry)

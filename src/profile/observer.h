@@ -13,6 +13,9 @@ struct observer;
 struct observer *observer_new(struct profile *profile, struct globs toggles);
 void observer_free(struct observer *observer);
 
+/* Return: whether its events let neighbouring instructions be reported as one. */
+bool observer_takes_runs(const struct observer *observer);
+
 /* For measure_request.on_entry. */
 void observer_take(void *observer, const struct journal_entry *entry);
 

@@ -28,6 +28,9 @@ test_every_line_equals_single_stepping() {
 	lines_of_steps "$built/bare-4" >stepped
 	says '^leaf .*/mix.h:9 ' stepped
 	for run in 'bare-4 hot=1000' 'bare-5 hot=1000' 'bare-5 hot=3' 'bare-compressed hot=40'; do
+		# Instructions alone are reported in runs, and with other events one by one.
+		PMUKIT_TUNE=${run#* } exits 0 profile "${run% *}"
+		lines_of_profile | diff <(cut -d' ' -f1-3 stepped) - || fail "$run differs in runs"
 		PMUKIT_TUNE=${run#* } exits 0 profile -e Ir,Bc,Dr "${run% *}"
 		lines_of_profile | diff stepped - || fail "$run differs"
 	done
