@@ -2,10 +2,7 @@
 /* Opens each event in the driver, and finds its registers and filters by what it clashes with. */
 #include "plan/needs.h"
 
-#include "plan/generic.h"
-
 #include <ctype.h>
-#include <errno.h>
 #include <string.h>
 
 #define ANY_PERIOD 2000003
@@ -168,14 +165,32 @@ static struct target *add_target(struct needs *needs, unsigned int pmu)
 	return target;
 }
 
-static bool encode_generic(struct machine *machine, const struct event *event,
+/* Whether Linux refuses a cache event that the part lacks as invalid, rather than as absent. */
+static bool is_invalid_access(const struct pmukit_cpu_info *cpu, uint64_t config)
+{
+	uint64_t cache = config & UINT8_MAX;
+	bool has_every_offcore = strncmp(cpu->part, "sandybridge", strlen("sandybridge")) == 0 ||
+				 strncmp(cpu->part, "ivybridge", strlen("ivybridge")) == 0;
+
+	/* There it has values for all, but a client's register cannot hold each. */
+	if (cache == PERF_COUNT_HW_CACHE_LL || cache == PERF_COUNT_HW_CACHE_NODE)
+		return has_every_offcore;
+	return config == PERF_COUNT_HW_CACHE_ITLB; /* its loads */
+}
+
+static bool encode_generic(struct machine *machine, const struct event_code *code,
 			   struct target *target)
 {
-	int error = generic_encode(machine, &event->code, &target->encoding);
+	unsigned int pmu = target->encoding.pmu;
+	bool of_cache = code->type == PERF_TYPE_HW_CACHE;
+	uint32_t generic = (uint32_t)code->config | (of_cache ? PMUKIT_CACHE_EVENT(0, 0, 0) : 0);
+	int status =
+		pmukit_event_encode(machine_driver(machine, pmu), generic, &target->encoding.attr);
 
-	target->absent = error == ENOENT;
-	target->refusal = error ? no_such_event : NULL;
-	return !error;
+	target->absent = status == -PMUKIT_ENOEVENT &&
+			 !(of_cache && is_invalid_access(machine_cpu(machine, pmu), code->config));
+	target->refusal = status ? no_such_event : NULL;
+	return !status;
 }
 
 static void aim_at_core(struct machine *machine, struct needs *needs, unsigned int pmu)
@@ -186,7 +201,8 @@ static void aim_at_core(struct machine *machine, struct needs *needs, unsigned i
 
 	if (event_is_ibs(event))
 		attr->unit = pmu == PMU_IBS_OP ? PMUKIT_UNIT_IBS_OP : PMUKIT_UNIT_IBS_FETCH;
-	else if (event->code.type != PERF_TYPE_RAW && !encode_generic(machine, event, target))
+	else if (event->code.type != PERF_TYPE_RAW &&
+		 !encode_generic(machine, &event->code, target))
 		return;
 	if (needs->may_sample && (machine_cpu(machine, pmu)->features & PMUKIT_HAS_BRS) &&
 	    strcasestr(event->spelling, "branch-brs")) {
@@ -198,9 +214,6 @@ static void aim_at_core(struct machine *machine, struct needs *needs, unsigned i
 		target->refusal = "only a sampling event can be precise; leave out :p";
 	else
 		find_demand(machine, target);
-	/* Such as LLC-load-misses, whose value a client's register cannot hold. */
-	if (target->refusal && event->code.type == PERF_TYPE_HW_CACHE && !attr->precise)
-		target->refusal = no_such_event;
 }
 
 static void aim_at_cores(struct machine *machine, struct needs *needs)

@@ -361,6 +361,8 @@ TEST(generic_events_have_each_parts_encoding)
 		{ "sandybridge", CACHE(LAST_LEVEL, LOAD, 1), PMUKIT_ENOEVENT, 0, 0 },
 		{ "sandybridge-ep", CACHE(LAST_LEVEL, LOAD, 1), 0, 0x01B7, 0x3FFFC00081 },
 		{ "sapphirerapids", CACHE(LAST_LEVEL, STORE, 0), 0, 0x012A, 0x3F3FFC0002 },
+		{ "skylake-sp", CACHE(NODE, STORE, 1), 0, 0x01B7, 0x1FF8000002 },
+		{ "alderlake-e", CACHE(NODE, LOAD, 0), PMUKIT_ENOEVENT, 0, 0 },
 		{ "alderlake-e", PMUKIT_MEM_LOADS, 0, 0x05D0, 3 },
 		{ "zen1", PMUKIT_STALLED_CYCLES_BACKEND, 0, 0x0187, 0 },
 		{ "zen3", PMUKIT_REF_CYCLES, PMUKIT_ENOEVENT, 0, 0 },

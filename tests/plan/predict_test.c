@@ -109,6 +109,8 @@ TEST(a_weak_group_is_reopened_last)
 	expect("haswell", 0, "r1c4,{r148,r8a3}:W,r2c4", "50 75 25 75", NULL, "weak group");
 	expect("haswell", 0, "{r148,r8a3}:W,r1c4,r2c4", "75 25 50 75", NULL, "weak group");
 	expect("haswell", 0, "r1c4,{r148,r8a3,r4c4}:W,r2c4", "60 80 20 40 80", NULL, "weak group");
+	expect("ivybridge", 0, "{cycles,LLC-load-misses}:W", "100 s", NULL, "weak group");
+	expect("skylake", 0, "{cycles,LLC-prefetches}:W", "n s", NULL, "no such event");
 	expect("skylake", 0, "{cycles,iTLB-stores}:W", "100 s", NULL, "weak group");
 }
 

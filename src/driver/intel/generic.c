@@ -51,16 +51,31 @@ static const struct {
 	{ PMUKIT_TAKEN_BRANCHES, { 0x20C4, 0x20C4, 0x20C4, 0x20C4, 0x20C4, 0x20C4, 0x20C4, 0xC0C4 } },
 };
 
-/* Offcore response values: load, load miss, store, store miss. */
-static const uint64_t last_level[NAMES_ARCHITECTURAL][4] = {
-	[NAMES_SANDY_BRIDGE] =	{ 0x10081, 0x3FFFC00081, 0x10102, 0x3FFFC00102 },
-	[NAMES_IVY_BRIDGE] =	{ 0x10081, 0x3FFFC00081, 0x10102, 0x3FFFC00102 },
-	[NAMES_HASWELL] =	{ 0x10001, 0x3FB8400001, 0x10002, 0x3FB8400002 },
-	[NAMES_BROADWELL] =	{ 0x10001, 0x3FBC000001, 0x10002, 0x3FBC000002 },
-	[NAMES_SKYLAKE] =	{ 0x3FC0010001, 0x3FFC020001, 0x3FC0010002, 0x3FFC020002 },
-	[NAMES_ICE_LAKE] =	{ 0x3FC0010001, 0x3FFC020001, 0x3FC0010002, 0x3FFC020002 },
-	[NAMES_GOLDEN_COVE] =	{ 0x10001, 0x3FBFC00001, 0x3F3FFC0002, 0x3F3FC00002 },
-	[NAMES_GRACEMONT] =	{ 0x10001, 0x3F04000001, 0x10002, 0x3F04000002 },
+/* Values for an offcore response register, in the same columns. */
+static const struct {
+	uint32_t generic;
+	uint64_t response[NAMES_ARCHITECTURAL];
+} offcore[] = {
+	{ ACCESS(LAST_LEVEL, LOAD),	{ 0x10081, 0x10081, 0x10001, 0x10001,
+					  0x3FC0010001, 0x3FC0010001, 0x10001, 0x10001 } },
+	{ MISS(LAST_LEVEL, LOAD),	{ 0x3FFFC00081, 0x3FFFC00081, 0x3FB8400001, 0x3FBC000001,
+					  0x3FFC020001, 0x3FFC020001, 0x3FBFC00001, 0x3F04000001 } },
+	{ ACCESS(LAST_LEVEL, STORE),	{ 0x10102, 0x10102, 0x10002, 0x10002,
+					  0x3FC0010002, 0x3FC0010002, 0x3F3FFC0002, 0x10002 } },
+	{ MISS(LAST_LEVEL, STORE),	{ 0x3FFFC00102, 0x3FFFC00102, 0x3FB8400002, 0x3FBC000002,
+					  0x3FFC020002, 0x3FFC020002, 0x3F3FC00002, 0x3F04000002 } },
+	{ ACCESS(LAST_LEVEL, PREFETCH),	{ 0x10030, 0x10030 } },
+	{ MISS(LAST_LEVEL, PREFETCH),	{ 0x3FFFC00030, 0x3FFFC00030 } },
+	{ ACCESS(NODE, LOAD),		{ 0x1FFFC00081, 0x1FFFC00081, 0x1F80400001, 0x1F84000001,
+					  0x1FC4000001, 0x1FC4000001, 0x10C000001 } },
+	{ MISS(NODE, LOAD),		{ 0x1FFF800081, 0x1FFF800081, 0x1FB8000001, 0x1FB8000001,
+					  0x1FF8000001, 0x1FF8000001, 0x3FB3000001 } },
+	{ ACCESS(NODE, STORE),		{ 0x1FFFC00102, 0x1FFFC00102, 0x1F80400002, 0x1F84000002,
+					  0x1FC4000002, 0x1FC4000002 } },
+	{ MISS(NODE, STORE),		{ 0x1FFF800102, 0x1FFF800102, 0x1FB8000002, 0x1FB8000002,
+					  0x1FF8000002, 0x1FF8000002 } },
+	{ ACCESS(NODE, PREFETCH),	{ 0x1FFFC00030, 0x1FFFC00030 } },
+	{ MISS(NODE, PREFETCH),		{ 0x1FFF800030, 0x1FFF800030 } },
 };
 /* clang-format on */
 
@@ -91,18 +106,18 @@ static uint64_t described_by_cpuid(const struct cpu *cpu, uint32_t generic)
 static void from_tables(const struct intel_part *part, uint32_t generic,
 			struct pmukit_event_attr *attr)
 {
-	uint32_t operation = cache_operation_of(generic);
-
 	for (size_t i = 0; i < ARRAY_SIZE(by_part); i++)
 		if (by_part[i].generic == generic)
 			attr->config = by_part[i].config[part->names];
 	if (generic == PMUKIT_MEM_LOADS)
 		attr->config1 = DEFAULT_LATENCY_THRESHOLD;
-	if (is_cache_event(generic) && cache_of(generic) == PMUKIT_CACHE_LAST_LEVEL &&
-	    operation != PMUKIT_CACHE_PREFETCH) {
-		attr->config1 = last_level[part->names][2 * operation + cache_miss_of(generic)];
-		if (!(attr->config1 & ~part->offcore_valid))
-			attr->config = part->offcore_events[0];
+	for (size_t i = 0; i < ARRAY_SIZE(offcore); i++) {
+		uint64_t response = offcore[i].response[part->names];
+
+		if (offcore[i].generic != generic || !response || (response & ~part->offcore_valid))
+			continue;
+		attr->config = part->offcore_events[0];
+		attr->config1 = response;
 	}
 }
 

@@ -128,7 +128,8 @@ static void emit_push_address(struct builder *builder, uint64_t address)
 void emit_call(struct builder *builder, const struct step *step)
 {
 	emit_push_address(builder, step_end(step));
-	if (!engine.options.call_chains)
+	/* A call to the next instruction only fetches its own address. */
+	if (!engine.options.call_chains || step->target == step_end(step))
 		return;
 	builder->code = emit_spill(builder->code, RCX);
 	emit_push_frame(builder, step_end(step));

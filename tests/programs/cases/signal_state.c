@@ -285,7 +285,7 @@ CASE(bad_pointer_to_the_vsyscall_page_is_a_fault)
 	catch_signal(SIGSEGV, leave_vsyscall, 0);
 	if (!sigsetjmp(after_vsyscall, 1)) {
 		legacy_time((long *)8);
-		CHECK(!"returned");
+		check_failed(__FILE__, __LINE__, "no signal came");
 	}
 }
 
