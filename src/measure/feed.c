@@ -88,6 +88,20 @@ static void take_total(struct feed *feed, const uint64_t *work, bool own)
 		feed->prepaid[i] = own ? 0 : feed->prepaid[i] + more[feed->plan.kind_of[i]];
 }
 
+void feed_take_misses(struct feed *feed)
+{
+	const struct engine_mode *mode = &feed->plan.mode;
+	uint64_t work[PMUKIT_WORK_KINDS];
+
+	/* While misses are sampled, passages tell of them all. */
+	if (mode->gauges_only || feed->left[GAUGE_OF_MISSES] < OUT_OF_REACH ||
+	    !(mode->streams[STREAM_MEMORY] || mode->streams[STREAM_BRANCHES]))
+		return;
+	engine_total(work);
+	memcpy(work, feed->total, EXACT_KINDS * sizeof(*work));
+	take_total(feed, work, false);
+}
+
 static void catch_up(struct measured_state *state, const uint64_t *work, bool own)
 {
 	struct feed *feed = &state->feed;

@@ -40,6 +40,9 @@ void feed_start(struct measured_state *state);
 void feed_mode_changed(void *opaque);
 void feed_passed(void *opaque, const struct passage *passage);
 
+/* Before a sample, which may read or stop a whole group: has its misses wait with the rest. */
+void feed_take_misses(struct feed *feed);
+
 /* Feeds all of @work, and publishes what the driver then reads. */
 void feed_finish(struct measured_state *state, const uint64_t *work);
 

@@ -498,6 +498,24 @@ TEST(sigtrap_carries_its_data)
 	assert_int_equal(data, 0x1234);
 }
 
+/* Last, since simulation stays on. Each line is read for the first time. */
+TEST(a_group_that_an_overflow_stops_keeps_its_misses)
+{
+	static volatile char memory[PERIOD * 64];
+	int fd = open_alone(sampler(0)), loads, misses;
+
+	loads = open_member(event_attr(PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_L1D), fd);
+	misses = open_member(
+		event_attr(PERF_TYPE_HW_CACHE,
+			   PERF_COUNT_HW_CACHE_L1D | PERF_COUNT_HW_CACHE_RESULT_MISS << 16),
+		fd);
+	control(fd, PERF_EVENT_IOC_REFRESH, 1);
+	for (size_t i = 0; i < PERIOD; i++)
+		(void)memory[64 * i];
+	assert_true(count_of(loads) > PERIOD / 20);
+	assert_in_range(count_of(misses), count_of(loads) - 64, count_of(loads) + 64);
+}
+
 #define SAMPLING_TEST(name) cmocka_unit_test_teardown(name, unmap_and_close)
 
 int main(void)
@@ -522,6 +540,7 @@ int main(void)
 		SAMPLING_TEST(samples_hold_the_last_branches),
 		SAMPLING_TEST(precise_samples_name_their_instruction),
 		SAMPLING_TEST(an_inherited_event_samples_a_child_into_its_parents_ring),
+		SAMPLING_TEST(a_group_that_an_overflow_stops_keeps_its_misses),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -242,6 +242,7 @@ void feed_take_passage(struct feed *feed, struct modelled_cpu *cpu, const struct
 		feed->left[GAUGE_OF_MISSES] -= spent[GAUGE_OF_MISSES];
 		return;
 	}
+	feed_take_misses(feed);
 	history_replay(feed, cpu);
 	add_passage(feed, spent, memset(work, 0, sizeof(work)));
 	cpu->pc = passage->next;
