@@ -1,18 +1,23 @@
 # SPDX-License-Identifier: MIT
-# Reads "counts PROGRAM INSTRUCTIONS TAKEN" and, round after round, "time PROGRAM CPU".
+# Reads "counts PROGRAM INSTRUCTIONS TAKEN" and, several times each, "time LAYOUT PROGRAM CPU".
 
 $1 == "counts" { names[++count] = $2; instructions[$2] = $3; taken[$2] = $4 }
+$1 == "time" && (!(($2, $3) in best) || $4 < best[$2, $3]) { best[$2, $3] = $4; layouts = $2 }
 
-# Each time is set against the plain build's of the same round, which takes out slow drift.
-$1 == "time" && $2 == "plain" { plain = $3; rounds++ }
-$1 == "time" { gain = 100 * (plain / $3 - 1); sum[$2] += gain; squares[$2] += gain * gain }
+function add_up(name,    layout, gain) {
+	for (layout = 1; layout <= layouts; layout++) {
+		gain = 100 * (best[layout, "plain"] / best[layout, name] - 1)
+		sum[name] += gain
+		squares[name] += gain * gain
+	}
+}
 
 function mean(name) {
-	return sum[name] / rounds
+	return sum[name] / layouts
 }
 
 function error(name) {
-	return rounds > 1 ? sqrt((squares[name] / rounds - mean(name) ^ 2) / (rounds - 1)) : 0
+	return layouts > 1 ? sqrt((squares[name] / layouts - mean(name) ^ 2) / (layouts - 1)) : 0
 }
 
 function fewer(counts, name) {
@@ -34,7 +39,9 @@ function compare(tool,    ours, theirs) {
 }
 
 END {
-	printf "Lua against its plain build: mean of %d rounds, and its standard error\n", rounds
+	for (i = 2; i <= count; i++)
+		add_up(names[i])
+	printf "Lua against its plain build: best of 4 runs, mean of %d layouts, and its standard error\n", layouts
 	printf "%-20s %17s %19s %21s\n", "", "speed-up", "fewer instructions", "fewer taken branches"
 	for (i = 2; i <= count; i++)
 		printf "%-20s %8.1f%% +- %3.1f%% %18.1f%% %20.1f%%\n", names[i], mean(names[i]),

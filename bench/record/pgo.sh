@@ -5,13 +5,13 @@
 set -euo pipefail
 
 if [[ ! -d ${1:-} || ! -f ${2:-}/src/lvm.c || ! ${3:-1} =~ ^[1-9][0-9]*$ ]]; then
-	echo "usage: bench/record/pgo.sh BUILD_DIR UNPACKED_LUA_5.4_SOURCE [RUNS]" >&2
+	echo "usage: bench/record/pgo.sh BUILD_DIR UNPACKED_LUA_5.4_SOURCE [LAYOUTS]" >&2
 	exit 2
 fi
 bench=$(cd "$(dirname "$0")/.." && pwd)
 build=$(cd "$1" && pwd)
 lua=$(cd "$2" && pwd)/src
-runs=${3:-50}
+layouts=${3:-20}
 PATH=/usr/lib/llvm-19/bin:$PATH
 for tool in clang llvm-bolt perf2bolt llvm-profgen llvm-profdata perf; do
 	command -v $tool >/dev/null || { echo "skipped: $tool is not installed" && exit 77; }
@@ -33,8 +33,17 @@ quietly() {
 
 # BOLT 19 cannot move the labels of a computed goto in a PIE.
 compile() {
-	quietly clang -O2 -g -fno-pie -no-pie -DLUA_USE_POSIX "${@:2}" "${sources[@]}" \
-		-Wl,--emit-relocs -lm -o "$1"
+	mkdir "$1.objects"
+	quietly env -C "$1.objects" clang -O2 -g -fno-pie -DLUA_USE_POSIX "${@:2}" -c "${sources[@]}"
+}
+
+# link NAME SEED [FLAG...]: the seed decides the order of the objects.
+link() {
+	local objects
+
+	mapfile -t objects < <(printf '%s\n' "$scratch/$1.objects"/*.o |
+		awk -v seed="$2" 'BEGIN { srand(seed) } { print rand(), $0 }' | sort | cut -d' ' -f2-)
+	quietly clang -no-pie "${@:3}" "${objects[@]}" -Wl,--emit-relocs -lm -o "$1"
 }
 
 bolt() {
@@ -46,39 +55,47 @@ probes=(-fpseudo-probe-for-profiling -funique-internal-linkage-names)
 compile plain
 compile counting -fprofile-generate
 compile probed "${probes[@]}"
+link counting 0 -fprofile-generate
+link probed 0
 
 LLVM_PROFILE_FILE=raw quietly ./counting "${training[@]}"
 quietly llvm-profdata merge raw -o counted.prof
-compile clang-instrumented -fprofile-use=counted.prof
+compile clang-instrumented -fprofile-use="$scratch/counted.prof"
 
 quietly "$build/pmukit" record -e br_inst_retired.near_taken:uppp -b ./probed "${training[@]}"
 quietly llvm-profgen --binary=probed --perfdata=perf.data --output=sampled.prof
-compile clang-sampled "${probes[@]}" -fprofile-sample-use=sampled.prof
+compile clang-sampled "${probes[@]}" -fprofile-sample-use="$scratch/sampled.prof"
 
-# Nearly equal profiles give layouts whose speeds differ by luck, so the rounds go through several.
-lengths=(150 200 250 300 350)
-quietly llvm-bolt plain -instrument -instrumentation-file="$scratch/counted.fdata" -o counting
-for length in "${lengths[@]}"; do
-	mkdir "$length"
-	quietly ./counting "${training[0]}" "$length"
-	bolt "$length/bolt-instrumented" counted.fdata
-	quietly "$build/pmukit" record -e cycles:u -j any,u ./plain "${training[0]}" "$length"
+# Equally good builds differ in speed by where their code happens to lie, and that luck is larger
+# than the noise of a timing. So every build is made anew for each layout.
+build_layout() {
+	local work=("${training[0]}" $((200 + 200 * $1 / layouts)))
+
+	link plain "$1"
+	link clang-instrumented "$1"
+	link clang-sampled "$1"
+	quietly llvm-bolt plain -instrument -instrumentation-file="$scratch/counted.fdata" -o counting
+	quietly ./counting "${work[@]}"
+	bolt bolt-instrumented counted.fdata
+	quietly "$build/pmukit" record -e cycles:u -j any,u ./plain "${work[@]}"
 	quietly perf2bolt -p perf.data -o sampled.fdata plain
-	bolt "$length/bolt-sampled" sampled.fdata
-	ln plain clang-* "$length"
-done
+	bolt bolt-sampled sampled.fdata
+}
 
 programs=(plain {clang,bolt}-{instrumented,sampled})
+for ((layout = 1; layout <= layouts; layout++)); do
+	build_layout $layout
+	for _ in 1 2 3 4; do
+		for program in "${programs[@]}"; do
+			"$build/bench/bench-timer" results "time $layout $program" "./$program" \
+				"${trial[@]}" >/dev/null
+		done
+	done
+done
 ./plain "${trial[@]}" >expected
 for program in "${programs[@]}"; do
-	"$build/pmukit" stat -x, -o counts -e instructions,br_inst_retired.near_taken "300/$program" \
+	"$build/pmukit" stat -x, -o counts -e instructions,br_inst_retired.near_taken "./$program" \
 		"${trial[@]}" | cmp - expected
 	echo "counts $program $(grep '^[0-9]' counts | cut -d, -f1 | paste -s)" >>results
-done
-for ((run = 0; run < runs; run++)); do
-	for program in "${programs[@]}"; do
-		"$build/bench/bench-timer" results "time $program" \
-			"${lengths[run % ${#lengths[@]}]}/$program" "${trial[@]}" >/dev/null
-	done
 done
 awk -f "$bench/record/pgo.awk" results
