@@ -48,7 +48,7 @@ link() {
 
 bolt() {
 	quietly llvm-bolt plain -o "$1" -data="$2" -reorder-blocks=ext-tsp -reorder-functions=cdsort \
-		-split-functions -split-all-cold
+		-split-functions -split-all-cold -pad-funcs="$padding"
 }
 
 probes=(-fpseudo-probe-for-profiling -funique-internal-linkage-names)
@@ -69,11 +69,14 @@ compile clang-sampled "${probes[@]}" -fprofile-sample-use="$scratch/sampled.prof
 # Equally good builds differ in speed by where their code happens to lie, and that luck is larger
 # than the noise of a timing. So every build is made anew for each layout.
 build_layout() {
-	local work=("${training[0]}" $((200 + 200 * $1 / layouts)))
+	local work=("${training[0]}" $((200 + 200 * $1 / layouts))) padding
 
 	link plain "$1"
 	link clang-instrumented "$1"
 	link clang-sampled "$1"
+	# BOLT undoes the order of linking, so both of its builds get the same random gaps.
+	padding=$(nm plain | awk -v seed="$1" 'BEGIN { srand(seed) }
+		$2 == "T" && /lua/ { print $3 ":" int(64 * rand()) }' | paste -sd,)
 	quietly llvm-bolt plain -instrument -instrumentation-file="$scratch/counted.fdata" -o counting
 	quietly ./counting "${work[@]}"
 	bolt bolt-instrumented counted.fdata
