@@ -1,7 +1,7 @@
 set(shared_sources arena.c modelled_cpu.c usage.c)
 
 add_library(pmukit-measure STATIC ${shared_sources}
-  collector.c command.c cpu_setup_builder.c measure.c
+  collector.c command.c cpu_setup_builder.c ended_threads.c measure.c
   modelled_uncore.c modelled_uncore_events.c register_trace.c)
 pmukit_hosted(pmukit-measure)
 target_link_libraries(pmukit-measure PUBLIC

@@ -40,6 +40,7 @@ struct process_record {
 	_Atomic uint32_t state;
 	_Atomic uint32_t nr_threads; /* records, not yet collected */
 	_Atomic int pid; /* until it is known, a negative number that no other record has had */
+	_Atomic uint32_t zeroings; /* requests to forget all counts so far */
 	uint32_t table;
 	int signal; /* that ended it, if it knew */
 	bool counted;
@@ -70,7 +71,9 @@ struct thread_record {
 	uint32_t sheet;
 	uint32_t cpu;
 	bool counted;
-	bool continued; /* after an exec: the kernel's accounting goes on in the next record */
+	bool ended_early;  /* by itself, before its process did */
+	uint32_t zeroings; /* of its process by then; a later one voids its counts */
+	bool continued;	   /* after an exec: the kernel's accounting goes on in the next record */
 	char name[16];
 	struct kernel_usage usage;
 	struct publication zero; /* what the program has asked to have left out */

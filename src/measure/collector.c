@@ -48,6 +48,9 @@ void collector_stop(struct collector *collector)
 {
 	journal_reader_free(collector->journal);
 	free(collector->cpu);
+	for (size_t i = 0; i < collector->ended_room; i++)
+		ended_threads_free(collector->ended[i]);
+	free(collector->ended);
 }
 
 /* Return: @items with room for @count of them, the new ones zero; or NULL. */
@@ -166,12 +169,72 @@ static void add_to(struct measured *sum, const struct publication *counts,
 		usage_add(&sum->usage, &thread->usage);
 }
 
+/* Return: NULL if none of its process's threads has ended early, this one included. */
+static struct ended_threads *ended_beside(struct collector *collector,
+					  const struct thread_record *thread)
+{
+	struct arena *arena = collector->arena;
+	const struct process_record *process = arena_process_of(arena, thread);
+	size_t index = arena_index(arena, POOL_PROCESSES, process);
+	struct ended_threads **all = collector->ended;
+
+	if (thread->ended_early) {
+		all = grow(collector, all, &collector->ended_room, index + 1,
+			   sizeof(struct ended_threads *));
+		if (!all)
+			return NULL;
+		collector->ended = all;
+		if (!all[index] && !(all[index] = calloc(1, sizeof(**all))))
+			arena_fail(arena, "out of memory");
+	}
+	if (index >= collector->ended_room || !all[index])
+		return NULL;
+	ended_threads_catch_up(all[index], process->zeroings, collector->result);
+	return all[index];
+}
+
+static void remember(struct collector *collector, struct ended_threads *ended,
+		     const struct thread_record *thread, const struct publication *counts,
+		     uint32_t package)
+{
+	uint32_t *cpus;
+
+	add_to(&ended->sum, counts, thread, collector->request->setup->nr_events);
+	for (int kind = 0; kind < PMUKIT_WORK_KINDS; kind++)
+		ended->package_work[package][kind] += counts->work[kind];
+	if (thread->cpu >= collector->result->nr_threads)
+		return;
+	cpus = grow(collector, ended->cpus, &ended->cpus_room, ended->nr_cpus + 1, sizeof(*cpus));
+	if (!cpus)
+		return;
+	ended->cpus = cpus;
+	cpus[ended->nr_cpus++] = thread->cpu;
+}
+
+static void add_to_own_row(struct collector *collector, const struct thread_record *thread,
+			   const struct publication *counts, struct measurement *into,
+			   size_t *threads_room)
+{
+	struct measured_thread *threads =
+		grow(collector, into->threads, threads_room, thread->cpu + 1UL, sizeof(*threads));
+
+	if (!threads)
+		return;
+	into->threads = threads;
+	into->nr_threads = LARGER(into->nr_threads, thread->cpu + 1UL);
+	add_to(&threads[thread->cpu].counts, counts, thread, collector->request->setup->nr_events);
+	if (!thread->continued || !threads[thread->cpu].tid) {
+		threads[thread->cpu].tid = thread->tid;
+		text_copy(threads[thread->cpu].name, sizeof(threads->name), thread->name);
+	}
+}
+
 static void add_thread(struct collector *collector, struct thread_record *thread, bool last,
 		       struct measurement *into, size_t *threads_room)
 {
 	uint32_t nr_events = collector->request->setup->nr_events;
 	uint32_t packages = SMALLER(LARGER(collector->request->packages, 1), MEASURE_PACKAGES);
-	struct measured_thread *threads;
+	struct ended_threads *ended = last ? ended_beside(collector, thread) : NULL;
 	struct publication counts;
 
 	if (!thread->counted)
@@ -180,21 +243,15 @@ static void add_thread(struct collector *collector, struct thread_record *thread
 		drain_accesses(collector, thread);
 	read_thread(collector, thread, last, &counts);
 	leave_out(&counts, &thread->zero);
+	if (ended && thread->ended_early && thread->zeroings != ended->zeroings)
+		memset(&counts, 0, sizeof(counts));
 	add_to(&into->total, &counts, thread, nr_events);
 	for (int kind = 0; kind < PMUKIT_WORK_KINDS; kind++)
 		into->package_work[thread->cpu % packages][kind] += counts.work[kind];
-	if (!collector->request->per_thread || !thread->tid)
-		return;
-	threads = grow(collector, into->threads, threads_room, thread->cpu + 1UL, sizeof(*threads));
-	if (!threads)
-		return;
-	into->threads = threads;
-	into->nr_threads = LARGER(into->nr_threads, thread->cpu + 1UL);
-	add_to(&threads[thread->cpu].counts, &counts, thread, nr_events);
-	if (!thread->continued || !threads[thread->cpu].tid) {
-		threads[thread->cpu].tid = thread->tid;
-		text_copy(threads[thread->cpu].name, sizeof(threads->name), thread->name);
-	}
+	if (collector->request->per_thread && thread->tid)
+		add_to_own_row(collector, thread, &counts, into, threads_room);
+	if (ended && thread->ended_early)
+		remember(collector, ended, thread, &counts, thread->cpu % packages);
 }
 
 static void collect_thread(void *context, struct thread_record *thread)
@@ -259,7 +316,12 @@ static void note_ending(struct collector *collector, const struct process_record
 static void collect_process(void *context, const struct process_record *process)
 {
 	struct collector *collector = context;
+	size_t index = arena_index(collector->arena, POOL_PROCESSES, process);
 
+	if (index < collector->ended_room) {
+		ended_threads_free(collector->ended[index]);
+		collector->ended[index] = NULL;
+	}
 	if (collector->journal)
 		journal_reader_end_process(collector->journal, process);
 	note_ending(collector, process);

@@ -3,7 +3,7 @@
 #ifndef MEASURE_COLLECTOR_H
 #define MEASURE_COLLECTOR_H
 
-#include "measure/arena.h"
+#include "measure/ended_threads.h"
 
 struct collector {
 	struct arena *arena;
@@ -15,7 +15,8 @@ struct collector {
 	pid_t command;
 	bool knows_migrations;
 	unsigned int traced_cpu;
-	size_t notes_room, threads_room;
+	struct ended_threads **ended; /* by process record, and NULL for most */
+	size_t notes_room, threads_room, ended_room;
 };
 
 /* Return: false if memory has run out, which is also recorded in the arena. */

@@ -270,6 +270,8 @@ static void mapped(void *state, uint64_t start, uint64_t end, enum mapping_kind 
 
 static void zeroed(void *state, void *owner)
 {
+	if (owner == state)
+		arena_process_of(arena, ((struct measured_state *)state)->record)->zeroings++;
 	feed_zero(owner);
 	if (arena->features.profile)
 		attribution_zeroed(state, owner);
@@ -333,6 +335,11 @@ static void thread_end(void *opaque, const uint64_t *work, bool process_ends, in
 		sample_siblings(record);
 		process->signal = signal;
 		process->state = PROCESS_ENDING;
+	} else if (arena->features.regions) {
+		record->zeroings = process->zeroings;
+		record->ended_early = true;
+		if (arena->features.profile)
+			attribution_ended_early(state);
 	}
 	record->state = THREAD_DONE;
 	arena_release_sheet(arena, table, sheet);

@@ -14,19 +14,28 @@
 #define LINEAGE		8
 #define MOST_OWNERS	(2 * ARENA_MOST_SHEETS)
 
+/* Kept out of the profile while a request to zero them may come. */
+struct counts {
+	struct table placed;
+	struct table generated; /* by address, since the names come last */
+};
+
 /* It outlasts its end only if it has generated code to name. */
 struct process {
 	struct code_history history;
 	int pids[LINEAGE]; /* its own, then those that it may have inherited generated code from */
-	struct table generated; /* by address, since the names come last */
+	struct table generated;
+	struct counts ended; /* of threads that ended early, since the last of its zeroings */
+	uint64_t zeroings;
 	struct process *older;
 };
 
-/* Its counts stay apart until it ends, because a request to zero them may come. */
 struct thread {
 	struct process *process;
 	uint64_t number;
-	struct table placed, generated;
+	struct counts counts;
+	bool ended_early;
+	uint64_t zeroings; /* of its process by then */
 };
 
 /* The last look-up, which nearly always holds for the next instruction too. */
@@ -111,38 +120,15 @@ void observer_free(struct observer *observer)
 	free(observer);
 }
 
-static void start_process(const struct observer *observer, const struct journal_entry *entry)
+static struct counts no_counts(const struct observer *observer)
 {
-	const struct process *parent = entry->parent ? entry->parent->user : NULL;
-	struct process *process = memory_zeroed(1, sizeof(*process));
-
-	if (parent) {
-		code_history_copy(&process->history, &parent->history);
-		memcpy(process->pids + 1, parent->pids, (LINEAGE - 1) * sizeof(*parent->pids));
-	}
-	process->generated.width = observer->width;
-	entry->process->user = process;
+	return (struct counts){ { .width = observer->width }, { .width = observer->width } };
 }
 
-static void end_process(struct observer *observer, struct process *process)
+static void forget(struct counts *counts)
 {
-	code_history_free(&process->history);
-	if (!process->generated.nr_rows) {
-		free(process);
-		return;
-	}
-	process->older = observer->newest;
-	observer->newest = process;
-}
-
-static void start_thread(const struct observer *observer, const struct journal_entry *entry)
-{
-	struct thread *thread = memory_zeroed(1, sizeof(*thread));
-
-	thread->process = entry->process->user;
-	thread->process->pids[0] = entry->process->pid;
-	thread->placed.width = thread->generated.width = observer->width;
-	entry->thread->user = thread;
+	table_free(&counts->placed);
+	table_free(&counts->generated);
 }
 
 static void move_rows(struct table *to, struct table *from)
@@ -158,12 +144,69 @@ static void move_rows(struct table *to, struct table *from)
 	table_free(from);
 }
 
+static void keep(struct observer *observer, struct process *process, struct counts *counts)
+{
+	if (!observer->profile)
+		return;
+	move_rows(&observer->profile->lines, &counts->placed);
+	move_rows(&process->generated, &counts->generated);
+}
+
+static void catch_up(struct process *process, uint64_t zeroings)
+{
+	if (zeroings <= process->zeroings)
+		return;
+	process->zeroings = zeroings;
+	forget(&process->ended);
+}
+
+static void start_process(const struct observer *observer, const struct journal_entry *entry)
+{
+	const struct process *parent = entry->parent ? entry->parent->user : NULL;
+	struct process *process = memory_zeroed(1, sizeof(*process));
+
+	if (parent) {
+		code_history_copy(&process->history, &parent->history);
+		memcpy(process->pids + 1, parent->pids, (LINEAGE - 1) * sizeof(*parent->pids));
+	}
+	process->generated.width = observer->width;
+	process->ended = no_counts(observer);
+	entry->process->user = process;
+}
+
+static void end_process(struct observer *observer, struct process *process)
+{
+	keep(observer, process, &process->ended);
+	code_history_free(&process->history);
+	if (!process->generated.nr_rows) {
+		free(process);
+		return;
+	}
+	process->older = observer->newest;
+	observer->newest = process;
+}
+
+static void start_thread(const struct observer *observer, const struct journal_entry *entry)
+{
+	struct thread *thread = memory_zeroed(1, sizeof(*thread));
+
+	thread->process = entry->process->user;
+	thread->process->pids[0] = entry->process->pid;
+	thread->counts = no_counts(observer);
+	entry->thread->user = thread;
+}
+
 static void end_thread(struct observer *observer, struct thread *thread)
 {
-	if (observer->profile) {
-		move_rows(&observer->profile->lines, &thread->placed);
-		move_rows(&thread->process->generated, &thread->generated);
+	struct process *process = thread->process;
+
+	if (!thread->ended_early) {
+		keep(observer, process, &thread->counts);
+	} else if (thread->zeroings == process->zeroings) {
+		move_rows(&process->ended.placed, &thread->counts.placed);
+		move_rows(&process->ended.generated, &thread->counts.generated);
 	}
+	forget(&thread->counts);
 	if (observer->owners[thread->number] == thread)
 		observer->owners[thread->number] = NULL;
 	free(thread);
@@ -201,14 +244,14 @@ static void seek(struct cursor *cursor, uint64_t address, uint32_t epoch)
 		place = (struct place){ .file = (uint32_t)(address >> 32),
 					.line = (uint32_t)address };
 		*span = (struct span_of_code){ address, address + 1 };
-		cursor->counts = table_counts(&thread->generated, place);
+		cursor->counts = table_counts(&thread->counts.generated, place);
 		return;
 	}
 	bias = cursor->mapping->bias;
 	place = binary_place(cursor->mapping->binary, address - bias, span);
 	span_narrow(span, cursor->mapped.start - bias, cursor->mapped.end - bias);
 	*span = (struct span_of_code){ span->start + bias, span->end + bias };
-	cursor->counts = table_counts(&thread->placed, place);
+	cursor->counts = table_counts(&thread->counts.placed, place);
 }
 
 static inline void move_to(struct cursor *cursor, uint64_t address, uint32_t epoch)
@@ -277,6 +320,16 @@ static void take_misses(const struct observer *observer, struct cursor *cursor,
 	}
 }
 
+static void take_zeroings(struct thread *thread, uint32_t kind, uint64_t zeroings)
+{
+	catch_up(thread->process, zeroings);
+	thread->zeroings = zeroings;
+	if (kind == ENTRY_ZERO)
+		forget(&thread->counts);
+	else
+		thread->ended_early = true;
+}
+
 static void take_batch(struct observer *observer, const struct journal_entry *entry)
 {
 	const struct batch *batch = entry->body;
@@ -293,12 +346,11 @@ static void take_batch(struct observer *observer, const struct journal_entry *en
 	} else if (cursor.thread && entry->kind == ENTRY_EXECUTIONS) {
 		take_executions(observer, &cursor, (const struct execution *)batch->items,
 				entry->size - sizeof(*batch));
-	} else if (cursor.thread && entry->kind == ENTRY_ZERO) {
-		table_free(&cursor.thread->placed);
-		table_free(&cursor.thread->generated);
-	} else if (cursor.thread) {
+	} else if (cursor.thread && entry->kind == ENTRY_MISSES) {
 		take_misses(observer, &cursor, (const struct miss *)batch->items,
 			    entry->size - sizeof(*batch));
+	} else if (cursor.thread && entry->size > sizeof(*batch)) {
+		take_zeroings(cursor.thread, entry->kind, batch->items[0]);
 	}
 }
 
@@ -331,6 +383,7 @@ static void take_from_thread(struct observer *observer, const struct journal_ent
 	case ENTRY_EXECUTIONS:
 	case ENTRY_MISSES:
 	case ENTRY_ZERO:
+	case ENTRY_ENDED_EARLY:
 		take_batch(observer, entry);
 		break;
 	case ENTRY_WANTED_KINDS:

@@ -88,6 +88,13 @@ test_zero_forgets_all_threads_counts() {
 	same "$(spins) $(count small) $(count outside 2) $(totals | wc -l)" '2001 0 101 0 1'
 }
 
+test_zero_forgets_threads_that_have_ended() {
+	requested '2001 0' 'jjzi' --collect-atstart=yes
+	requested '2001 4002' 'jzjzjji' --collect-atstart=yes
+	exits 0 stat -x, --per-thread -e instructions --collect-atstart=yes scenes requests jzj
+	same "$(grep -c '<not counted>' err) $(grep -c instructions err)" '1 3'
+}
+
 test_a_plain_stat_counts_everything() {
 	skip_unless "callgrind.h was not installed" scenes requests ""
 	exits 0 stat -x, -e instructions scenes requests 'o]oz'

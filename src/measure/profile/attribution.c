@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Sends counts by instruction. Misses are first added up in a cache, since few places cause most.
- */
+/* Sends counts by instruction. Misses add up in a cache first, since few places cause most. */
 #include "engine/base/text.h"
 #include "measure/journal/writer.h"
 #include "measure/runtime.h"
@@ -186,10 +185,17 @@ void attribution_mapped(struct measured_state *state)
 
 void attribution_zeroed(struct measured_state *state, struct measured_state *owner)
 {
-	uint64_t number = number_of(owner);
+	uint64_t zeroings = arena_process_of(arena, owner->record)->zeroings;
 
 	send_misses(state, owner);
-	journal_write(state, ENTRY_ZERO, &number, sizeof(number));
+	send(state, owner, ENTRY_ZERO, &zeroings, 1, sizeof(zeroings));
+}
+
+void attribution_ended_early(struct measured_state *state)
+{
+	uint64_t zeroings = state->record->zeroings;
+
+	send(state, state, ENTRY_ENDED_EARLY, &zeroings, 1, sizeof(zeroings));
 }
 
 void attribution_flush(struct measured_state *state)

@@ -25,7 +25,7 @@ struct attribution {
 	struct miss recent[1 << RECENT_MISS_BITS];
 };
 
-/* These six are called for a profile only, on the calling thread's own state. */
+/* These seven are called for a profile only, on the calling thread's own state. */
 void attribution_start(struct measured_state *state);
 
 /* @owner's counts, which are the caller's or, in a flush or at the end, another thread's. */
@@ -41,6 +41,9 @@ void attribution_mapped(struct measured_state *state);
 
 /* All that @owner has counted so far is void. */
 void attribution_zeroed(struct measured_state *state, struct measured_state *owner);
+
+/* After the flush of a thread whose process goes on. */
+void attribution_ended_early(struct measured_state *state);
 
 /* Before an exec or the thread's end. */
 void attribution_flush(struct measured_state *state);

@@ -11,7 +11,8 @@ enum profile_entry {
 	ENTRY_OWNER = JOURNAL_FIRST_PRIVATE, /* struct batch, with no items: the sender's number */
 	ENTRY_EXECUTIONS,		     /* struct batch of struct execution */
 	ENTRY_MISSES,			     /* struct batch of struct miss */
-	ENTRY_ZERO, /* struct batch, with no items: the counts so far are void */
+	ENTRY_ZERO,	   /* struct batch of the process's zeroings: the counts so far are void */
+	ENTRY_ENDED_EARLY, /* struct batch of the same: they will be if there is another */
 
 	/* Questions. */
 	ENTRY_WANTED_KINDS, /* no body; the reply has a bool for each kind of work */

@@ -270,6 +270,12 @@ static void two_threads(char **arguments)
 }
 
 #ifdef CALLGRIND_ZERO_STATS
+static void *spin_once(void *unused)
+{
+	outside(1000);
+	return unused;
+}
+
 static void *spin_around_zero(void *unused)
 {
 	outside(1000);
@@ -299,6 +305,8 @@ static void requests(char **arguments)
 			CALLGRIND_TOGGLE_COLLECT;
 		else if (*step == 'z')
 			CALLGRIND_ZERO_STATS;
+		else if (*step == 'j')
+			pthread_join(start(spin_once), NULL);
 		else if (*step == '<')
 			thread = start(spin_around_zero);
 		if (*step == '<' || *step == '>')
