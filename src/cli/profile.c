@@ -69,11 +69,12 @@ static void describe(struct profile_job *job, const struct measurement *run)
 	cli_run_warnings(run, warn, profile);
 	if (profile_balance(profile, run->total.work))
 		warn(profile, true,
-		     "a process could not say where it had been, because it was killed outright or "
-		     "is "
-		     "still running; its counts are listed as <unattributed>.");
+		     "a process could not say where it had been, because it was killed outright "
+		     "or is still running; its counts are listed as <unattributed>.");
 	if (region_options_warning(&options->regions, text, sizeof(text)))
 		warn(profile, false, text);
+	else if (*options->regions.text && !run->total.work[PMUKIT_WORK_INSTRUCTIONS])
+		warn(profile, false, "nothing was counted, because no region was entered.");
 }
 
 static void print_foot(FILE *file, const struct profile_options *options)

@@ -109,8 +109,7 @@ bool region_options_warning(const struct region_options *options, char *text, si
 	if (missed)
 		snprintf(text, size,
 			 "no function matches --toggle-collect '%.200s'%s; it may have been "
-			 "inlined, "
-			 "or its symbol stripped.",
+			 "inlined, or its symbol stripped.",
 			 first, missed > 1 ? " or some of the other globs" : "");
 	return missed > 0;
 }

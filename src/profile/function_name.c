@@ -137,6 +137,44 @@ bool function_name_matches(const char *glob, const char *name)
 	return matches;
 }
 
+/* Return: the length of what @text begins with that a programmer leaves unsaid, or 0. */
+static size_t unsaid_at(const char *name, const char *text)
+{
+	static const char anonymous[] = "(anonymous namespace)::";
+	size_t length = strncmp(text, "::<", 3) ? 0 : 2, depth = 0;
+
+	if (!strncmp(text, anonymous, strlen(anonymous)))
+		return strlen(anonymous);
+	if (!strncmp(text, "[abi:", 5) && strchr(text, ']'))
+		return strcspn(text, "]") + 1;
+	/* Rust's <Type as Trait>::f begins with a bracket, and operator< has no other. */
+	if (text == name || text[length] != '<' ||
+	    memmem(name, (size_t)(text - name), "operator", strlen("operator")))
+		return 0;
+	for (; text[length]; length++) {
+		depth += text[length] == '<';
+		if (text[length] == '>' && text[length - 1] != '-' && !--depth)
+			return length + 1;
+	}
+	return 0;
+}
+
+/* Without the arguments of templates and generics, ABI tags and anonymous namespaces. */
+static char *as_written(const char *name)
+{
+	char *written = memory_zeroed(strlen(name) + 1, 1), *to = written;
+
+	for (const char *from = name; *from;) {
+		size_t unsaid = unsaid_at(name, from);
+
+		if (unsaid)
+			from += unsaid;
+		else
+			*to++ = *from++;
+	}
+	return written;
+}
+
 size_t function_name_spellings(const char *symbol, char *spellings[SPELLINGS])
 {
 	char *plain = without_version(symbol);
@@ -149,6 +187,8 @@ size_t function_name_spellings(const char *symbol, char *spellings[SPELLINGS])
 		spellings[count++] = full;
 	if (brief)
 		spellings[count++] = brief;
+	if (brief && strpbrk(brief, "<[("))
+		spellings[count++] = as_written(brief);
 	if (name[stem])
 		spellings[count++] = memory_copy(name, stem);
 	return count;

@@ -9,8 +9,7 @@
 /* Return: @symbol without its version, and demangled if it is C++ or Rust. Free it. */
 char *function_name_of(const char *symbol);
 
-/* Return: the length of @name without the suffixes of clones, as in f.part.0 or f() [clone .cold]
- */
+/* Return: the length of @name without suffixes, such as those of f.part.0 and f() [clone .cold]. */
 size_t function_name_stem(const char *name);
 
 /* Removes, in place, all that can differ between two builds of one function. */
@@ -19,11 +18,11 @@ void function_name_settle(char *name);
 /* A shell's glob, in which brackets may also stand for themselves, as in operator[]. */
 bool function_name_matches(const char *glob, const char *name);
 
-#define SPELLINGS 4
+#define SPELLINGS 5
 
 /*
- * Gives what a user may call @symbol: itself, and with or without parameters and suffixes. Free
- * each. Return: how many there are.
+ * Gives what a user may call @symbol: itself, and with or without parameters, template
+ * arguments and suffixes. Free each. Return: how many there are.
  */
 size_t function_name_spellings(const char *symbol, char *spellings[SPELLINGS]);
 

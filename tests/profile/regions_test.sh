@@ -67,6 +67,8 @@ test_a_glob_that_matches_nothing_is_named_and_cannot_pass_a_gate() {
 	says "no function matches --toggle-collect 'absent'"
 	exits 2 "$pmukit" diff p p --fail-above 1%
 	says 'counts nothing'
+	exits 0 profile -q --collect-atstart=no scenes once
+	says 'no region was entered'
 }
 
 test_start_and_stop_requests_of_both_headers() {
