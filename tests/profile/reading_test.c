@@ -146,6 +146,30 @@ TEST(symbols_become_the_names_that_programmers_gave)
 	}
 }
 
+TEST(a_function_goes_by_its_name_as_written)
+{
+	static const char *const pairs[][2] = {
+		{ "_Z3sumIiET_S0_", "sum" },
+		{ "_ZN12_GLOBAL__N_16helperEi.constprop.0", "helper" },
+		{ "_Z4nameB5cxx11v", "name" },
+		{ "_ZNSt6vectorIiSaIiEE9push_backERKi", "std::vector::push_back" },
+		{ "_ZN3boxIiElsEi", "box::operator<<" },
+		{ "_RINvCs15kBYyAo9fc_3app3summE", "app::sum" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++) {
+		char *spellings[SPELLINGS];
+		bool found = false;
+
+		for (size_t count = function_name_spellings(pairs[i][0], spellings); count--;) {
+			found |= strcmp(spellings[count], pairs[i][1]) == 0;
+			free(spellings[count]);
+		}
+		if (!found)
+			fail_msg("%s does not go by %s", pairs[i][0], pairs[i][1]);
+	}
+}
+
 TEST(history_agrees_with_painting_every_address)
 {
 	enum {
@@ -248,6 +272,7 @@ int main(void)
 		cmocka_unit_test(a_profile_cut_at_any_byte_is_refused),
 		cmocka_unit_test(a_changed_byte_is_refused_or_read_without_harm),
 		cmocka_unit_test(symbols_become_the_names_that_programmers_gave),
+		cmocka_unit_test(a_function_goes_by_its_name_as_written),
 		cmocka_unit_test(history_agrees_with_painting_every_address),
 		cmocka_unit_test(a_damaged_program_still_gives_every_address_a_place),
 	};
