@@ -15,5 +15,7 @@ done
 
 awk -v form=table -f bench/headline.awk "$results/figures.txt" >"$results/table.md"
 sed -i -e "/^| CPU time over native /r $results/table.md" -e '/^| CPU time over native /,/^$/{/^|/d}' README.md
-cp "$results"/{speed.svg,bench.txt} docs
-echo "Updated README.md, docs/speed.svg and docs/bench.txt."
+sed -i '/^## Results$/q' docs/performance.md
+{ echo && sed 's/^./    &/' "$results/bench.txt"; } >>docs/performance.md
+cp "$results/speed.svg" docs
+echo "Updated README.md, docs/performance.md and docs/speed.svg."
