@@ -164,12 +164,17 @@ static void add_runs(struct batch *batch, const struct fragment *fragment, const
 void attribute_counters(struct thread *owner)
 {
 	int64_t counts[FRAGMENT_MAX_COUNTERS] = { 0 };
+	uint32_t counter = 0;
 	struct batch batch;
 
 	start_batch(&batch, owner, 0);
-	for (uint32_t index = 1; index < cache.nr_fragments; index++) {
-		const struct fragment *fragment = &cache.fragments[index];
+	/* A short thread of a large program has run in few of the fragments. */
+	while ((counter = tally_next_used(engine.table, owner->counted, counter)) <
+	       TALLY_COUNTERS) {
+		const struct fragment *fragment = &cache.fragments[cache.owners[counter]];
 		int64_t any = 0;
+
+		counter = LARGER(counter + 1, fragment->first_counter + fragment->nr_counters);
 
 		for (uint32_t i = 0; i < fragment->nr_counters; i++) {
 			counts[i] = (int64_t)tally_count(engine.table, owner->counted,

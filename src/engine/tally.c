@@ -60,6 +60,22 @@ static bool chunk_is_zero(const uint64_t *counters)
 	return !any;
 }
 
+uint32_t tally_next_used(const struct tally_table *table, const struct tally_sheet *sheet,
+			 uint32_t from)
+{
+	for (enum tally_range range = 0; range < TALLY_RANGES; range++) {
+		uint32_t start = tally_range_start(range), end = range_end(table, range);
+
+		for (uint32_t counter = from > start ? from : start; counter < end; counter++) {
+			if (counter % TALLY_CHUNK == 0)
+				counter = next_chunk(sheet, counter, end);
+			if (counter < end && sheet->counters[counter])
+				return counter;
+		}
+	}
+	return TALLY_COUNTERS;
+}
+
 static void add_chunk(const struct tally_table *table, const struct tally_sheet *sheet,
 		      uint32_t first, uint64_t *work, uint32_t *heat)
 {

@@ -85,6 +85,10 @@ static inline void tally_activate(struct tally_sheet *sheet, uint32_t first, uin
 void tally_multiply(const struct tally_table *table, uint32_t counter, uint64_t times,
 		    uint64_t *work);
 
+/* Return: the first counter that is not zero, @from on; or TALLY_COUNTERS. */
+uint32_t tally_next_used(const struct tally_table *table, const struct tally_sheet *sheet,
+			 uint32_t from);
+
 /* The folded total alone. */
 const uint64_t *tally_total(const struct tally_sheet *sheet);
 

@@ -84,9 +84,12 @@ void arena_release_sheet(struct arena *arena, struct tally_table *table, uint32_
 void arena_release_thread(struct arena *arena, struct thread_record *thread)
 {
 	struct process_record *process = arena_process_of(arena, thread);
+	uint32_t state = atomic_exchange(&thread->state, THREAD_FREE);
 
 	/* A thread that ended by itself has given its sheet back already. */
-	if (atomic_exchange(&thread->state, THREAD_FREE) == THREAD_LIVE)
+	if (state == THREAD_DONE)
+		arena->nr_done--;
+	if (state == THREAD_LIVE)
 		arena_release_sheet(arena, arena_table_of(arena, thread), thread->sheet);
 	arena_give_back(arena, POOL_THREADS, arena_index(arena, POOL_THREADS, thread));
 	process->nr_threads--;

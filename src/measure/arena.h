@@ -109,6 +109,7 @@ struct arena {
 	char error[256];
 	_Atomic uint32_t nr_cpus;
 	_Atomic uint32_t nr_births;
+	_Atomic int nr_done; /* threads that have ended by themselves, and are not yet collected */
 	_Atomic uint32_t doorbell; /* a futex: 1 if the supervisor should not sleep */
 	_Alignas(64) _Atomic uint64_t journal_sequence;
 	_Atomic uint64_t journal_latest_ns, journal_fence_ns;

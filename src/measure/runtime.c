@@ -17,6 +17,10 @@
 /* How long a new thread waits, a millisecond at a time, for records to be collected. */
 #define PATIENCE_MS 2000
 
+/* An ended thread holds memory until it is collected, and with a journal that takes a while. */
+#define BACKLOG_TO_REPORT 32
+#define BACKLOG_TO_WAIT	  64
+
 struct arena *arena;
 static const char *our_program;
 static struct thread_record *predecessor;
@@ -162,6 +166,9 @@ static struct tally_sheet *thread_prepare(void *opaque, void *parent_state, bool
 
 	if (process)
 		stand_in_for_supervisor(process);
+	while (parent && arena->journal && arena->nr_done > BACKLOG_TO_WAIT &&
+	       runtime_wait(parent->record))
+		;
 	if (!take(POOL_THREADS, &index) || !take(POOL_SHEETS, &sheet))
 		return NULL;
 	if (is_process)
@@ -342,6 +349,8 @@ static void thread_end(void *opaque, const uint64_t *work, bool process_ends, in
 			attribution_ended_early(state);
 	}
 	record->state = THREAD_DONE;
+	if (++arena->nr_done == BACKLOG_TO_REPORT)
+		arena_ring_doorbell(arena);
 	arena_release_sheet(arena, table, sheet);
 }
 

@@ -94,7 +94,7 @@ static int by_place(const void *first, const void *second)
 	return ORDER_OF(a->file_and_line, b->file_and_line);
 }
 
-/* Return: the rows that count anything, in order. Dealing them out by function saves most sorting. */
+/* Return: the rows that count anything, in order. Grouping by function saves most sorting. */
 static struct key *sorted_rows(const struct profile *profile, size_t *count)
 {
 	const struct table *lines = &profile->lines;

@@ -39,6 +39,8 @@ case_program(own_view-static own_view -static)
 case_program(own_view-static-pie own_view -static-pie)
 set_tests_properties(programs-own_view-static programs-own_view-static-pie
   PROPERTIES ENVIRONMENT WAYS=plain)
+set_tests_properties(programs-threads
+  PROPERTIES ENVIRONMENT "WAYS=plain stressed simulating sampling profiling")
 
 foreach(answer 1 2)
   add_library(plugin-${answer} MODULE cases/plugin.c)

@@ -114,6 +114,8 @@ void cache_init(uint64_t address)
 	cache.fragments = engine_reserve(MAX_FRAGMENTS * sizeof(*cache.fragments));
 	cache.exits = engine_reserve(MAX_EXITS * sizeof(*cache.exits));
 	cache.marks = engine_reserve(MAX_MARKS * sizeof(*cache.marks));
+	if (engine.options.attributes)
+		cache.owners = engine_reserve(TALLY_COUNTERS * sizeof(*cache.owners));
 	cache_fit_mode();
 	cache.spans = engine_reserve(MAX_SPANS * sizeof(*cache.spans));
 	cache.heat = engine_reserve(TALLY_COUNTERS * sizeof(*cache.heat));

@@ -127,7 +127,8 @@ struct cache {
 	struct holds *holds;	    /* by mark, when recording */
 	int16_t (*charges)[GAUGES]; /* by fragment: what its first counter takes off each */
 	struct span *spans;
-	uint32_t *heat; /* counts of blocks' counters that have been folded away */
+	uint32_t *heat;	  /* counts of blocks' counters that have been folded away */
+	uint32_t *owners; /* by counter, when attributing: its fragment */
 	uint32_t nr_fragments, nr_exits, nr_marks, nr_spans;
 	uint32_t generation;
 	atomic_bool flushing;

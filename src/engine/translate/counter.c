@@ -81,6 +81,8 @@ static struct tick new_counter(struct builder *builder, const struct path_work *
 	engine.table->used[range]++;
 	if (!builder->fragment->nr_counters++)
 		builder->fragment->first_counter = counter;
+	if (cache.owners)
+		cache.owners[counter] = (uint32_t)(builder->fragment - cache.fragments);
 	if (engine.mode.gauges_only && range == TALLY_TRACES)
 		tick.slot = 0;
 	if (engine.mode.nr_gauges) {
