@@ -279,6 +279,8 @@ static void read_intel_metric(struct reader *reader, struct listed_metric *metri
 	if (!metric->is_tma || strncmp(reader->name, "Info_", 5) == 0 ||
 	    strncmp(reader->name, "Bottleneck_", 11) == 0)
 		return;
+	/* Intel's files do not say so, but perf's copies of them do. */
+	metric->loose_groups = "TopdownL1;TopdownL2";
 	metric->groups = event_table_text(reader->table, "TopdownL%" PRIu64 "%s%s", level,
 					  *metric->groups ? ";" : "", metric->groups);
 	if (*parent)

@@ -170,6 +170,8 @@ TEST(a_metric_needs_the_events_of_its_machine)
 	assert_float_equal(metric_evaluate(metrics.metrics, (double[]){ 6000, 2 }), 3, 0);
 	metric("Summary, ipc,flow");
 	assert_int_equal(metrics.count, 3);
+	assert_true(metric("TopdownL1")->ungrouped);
+	assert_false(metric("tma_retiring")->ungrouped);
 
 	choose("alderlake", PMU_EVENTS);
 	assert_string_equal(events_of("retiring"),
