@@ -203,6 +203,18 @@ static bool parse_box_term(struct parser *parser, struct term_list *list, struct
 	return set_base(parser, list, word, &base);
 }
 
+/* perf stat -v -M shows its lists with the name that each event has in the formulas. */
+static bool skip_metric_id(struct parser *parser)
+{
+	static const char term[] = "metric-id=";
+
+	parser_peek(parser);
+	if (strncasecmp(parser->cursor, term, strlen(term)) != 0)
+		return false;
+	parser->cursor += strcspn(parser->cursor, ",/");
+	return true;
+}
+
 static bool parse_term(struct parser *parser, struct term_list *list)
 {
 	unsigned int where = term_place(parser->part, list->event);
@@ -300,6 +312,7 @@ static bool parse_head(struct parser *parser, struct word *head, struct term_lis
 static bool parse_own_terms(struct parser *parser, struct word *head, struct event *event)
 {
 	struct term_list list = { .event = event };
+	const char *separator = "";
 
 	if (!parse_head(parser, head, &list) || !parser_label(parser, event, "/"))
 		return false;
@@ -307,8 +320,11 @@ static bool parse_own_terms(struct parser *parser, struct word *head, struct eve
 		if (!first && !parser_accept(parser, ','))
 			return parser_fail(parser, parser->cursor,
 					   "expected ',' or the closing '/'");
-		if ((!first && !parser_label(parser, event, ",")) || !parse_term(parser, &list))
+		if (skip_metric_id(parser))
+			continue;
+		if (!parser_label(parser, event, separator) || !parse_term(parser, &list))
 			return false;
+		separator = ",";
 	}
 	if (!list.has_base && !list.has_config && !list.config_bits_set && !event_is_ibs(event))
 		return parser_fail(parser, parser->cursor - 1,

@@ -75,6 +75,9 @@ TEST(labels_gain_the_privilege_levels_that_are_counted)
 		{ "cpu/event=0xc0,name=retired/", "retired:u" },
 		{ "cpu/name='a,b=/',event=0xc0/D", "a,b=/:u" },
 		{ "cycles/period=1000,name=ticks/u", "ticks" },
+		{ "cpu/event=0xc0,metric-id=cpu!3event!20xc0!3/", "cpu/event=0xc0/u" },
+		{ "cpu/Metric-ID=a:k,event=0xc0,inv/k", "cpu/event=0xc0,inv/k" },
+		{ "{inst_retired.any/metric-id=inst_retired.any/}:W", "inst_retired.any//u" },
 		{ "{cycles,branches}:uk", "cycles:uk" },
 		{ "{cycles,branches}:W", "cycles:u" },
 	};
@@ -150,6 +153,7 @@ TEST(an_error_points_at_its_cause)
 		{ "cpu/event=0xc0", "", "closing '/'" },
 		{ "cpu/event=1,umsk=1/", "umsk=1/", "did you mean umask" },
 		{ "cpu/name='open/", "", "closing '" },
+		{ "cycles/metric-id=cycles", "", "closing '/'" },
 		{ "cpu/r1,r2/", "r2/", "only one event" },
 		{ "cycles/cmask=1/", "cmask=1/", "takes no term" },
 		{ "cpu/cmask=1,cycles/", "cycles/", "no fields to set" },
