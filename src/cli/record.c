@@ -7,6 +7,7 @@
 
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 
 struct record_job {
 	struct record_options options;
@@ -104,13 +105,23 @@ static int record_to_file(struct record_job *job, struct sink *trace, char *cons
 	return status;
 }
 
+/* Opening the trace empties it, so this has to be known first. */
+static bool is_same_file(const char *path, const char *other_path)
+{
+	struct stat file, other;
+
+	return !strcmp(path, other_path) ||
+	       (!stat(path, &file) && !stat(other_path, &other) && S_ISREG(file.st_mode) &&
+		file.st_dev == other.st_dev && file.st_ino == other.st_ino);
+}
+
 static int record(struct record_job *job, char *const *command_line)
 {
 	const char *trace_path = job->options.cpu.trace;
 	int status = STATUS_OUR_FAILURE;
 	struct sink *trace;
 
-	if (trace_path && !strcmp(trace_path, job->options.output_path)) {
+	if (trace_path && is_same_file(trace_path, job->options.output_path)) {
 		cli_error("-o and --trace name the same file");
 		return STATUS_USAGE;
 	}

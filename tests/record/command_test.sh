@@ -122,6 +122,15 @@ test_an_older_file_is_kept() {
 		"older PERFILE2 perf.data perf.data.old"
 }
 
+test_the_trace_cannot_overwrite_an_older_file() {
+	echo older >perf.data
+	ln -s perf.data link
+	exits 129 record --trace ./perf.data true
+	exits 129 record --trace link true
+	says 'name the same file'
+	same "$(<perf.data)" older
+}
+
 test_a_link_is_followed() {
 	ln -s target link
 	exits 0 record -o link true
