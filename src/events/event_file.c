@@ -3,6 +3,7 @@
 #include "events/event_file.h"
 
 #include "support/array.h"
+#include "support/byte_order_mark.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -12,10 +13,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define SPACES		" \t\r\n"
-#define TERMS_SIZE	200
-#define UNIT_SIZE	40
+#define SPACES	   " \t\r\n"
+#define TERMS_SIZE 200
+#define UNIT_SIZE  40
 
 struct reader {
 	struct event_table *table;

@@ -2,13 +2,14 @@
 /* The words of an event list. */
 #include "events/parser.h"
 
+#include "support/byte_order_mark.h"
+
 #include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define NO_BREAK_SPACE	"\xc2\xa0"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 bool parser_fail(struct parser *parser, const char *where, const char *format, ...)
 {

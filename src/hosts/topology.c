@@ -2,17 +2,18 @@
 /* Reads lists of CPUs, from the command line and from sysfs. */
 #include "hosts/topology.h"
 
+#include "support/byte_order_mark.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define CPU_DIRECTORY	"/sys/devices/system/cpu"
-#define SPACES		" \t\r\n"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define LINE_SIZE	(SYSTEM_PAGE + 1)
-#define RANGE_SIZE	sizeof(",8190-8191...")
+#define CPU_DIRECTORY "/sys/devices/system/cpu"
+#define SPACES	      " \t\r\n"
+#define LINE_SIZE     (SYSTEM_PAGE + 1)
+#define RANGE_SIZE    sizeof(",8190-8191...")
 
 static const char bad_syntax[] = "it is not a list of numbers and ranges, such as 0,2,8-11";
 

@@ -3,14 +3,13 @@
 #include "profile/reader.h"
 
 #include "profile/memory.h"
+#include "support/byte_order_mark.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 bool reader_refuse(struct reader *reader, const char *format, ...)
 {

@@ -9,12 +9,12 @@
 #include "measure/cpu_setup_builder.h"
 #include "profile/memory.h"
 #include "support/array.h"
+#include "support/byte_order_mark.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define SEPARATORS	", \t\r\n"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define SEPARATORS ", \t\r\n"
 
 static const struct cachegrind_event {
 	const char *name, *meaning;
