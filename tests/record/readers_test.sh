@@ -47,7 +47,8 @@ test_perf_reads_branch_stacks_of_every_kind() {
 	local options
 
 	needs perf
-	for options in "-e r20c4" "--cpu haswell" "--cpu zen3 -e branch-brs" "--cpu zen4"; do
+	for options in "-e r20c4" "--cpu haswell" "--cpu zen3 -e branch-brs" "--cpu zen3" \
+		"--cpu zen3 -e instructions" "--cpu zen4"; do
 		# shellcheck disable=SC2086
 		exits 0 record $options -b -c 10007 sampled calls 100000
 		script brstacksym | tr ' ' '\n' >out

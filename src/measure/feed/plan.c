@@ -127,6 +127,9 @@ bool feed_plan_add(struct feed_plan *plan, const struct cpu_setup *setup,
 			next.samples_misses |= weights[kind] > 0 && kind >= EXACT_KINDS;
 			/* The branch records tell kinds apart too. */
 			weights[kind] = kind < PMUKIT_WORK_FP_FIRST && (branches >> kind & 1);
+			/* BRS holds the interrupt until it has counted 16 of them. */
+			next.sampled[kind] |=
+				weights[kind] && (part->facilities & PMUKIT_MODEL_HAS_BRS);
 		}
 		split_classes(&next, weights);
 		next.samples = true;
