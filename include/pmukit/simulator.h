@@ -80,8 +80,7 @@ void pmukit_simulator_feed(struct pmukit_simulator *simulator, const uint64_t *r
 
 /**
  * pmukit_simulator_feed_branches() - the same for the predictor, which reads only a record's kind
- * of branch and the address of its last byte. The two calls share no state, and may come in any
- * order.
+ * of branch, its address and its size. The two calls share no state, and may come in any order.
  */
 void pmukit_simulator_feed_branches(struct pmukit_simulator *simulator, const uint64_t *records,
 				    size_t count, uint64_t *work, size_t kinds);

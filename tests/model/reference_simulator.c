@@ -26,7 +26,7 @@ struct reference {
 	struct level l1i, l1d, l2, llc, itlb, dtlb, stlb;
 	int counters[COUNTERS]; /* from -1 to 2; above 0 predicts taken */
 	uint64_t targets[TARGETS], returns[RETURNS];
-	uint64_t history, path, top, previous_kind, previous_end;
+	uint64_t history, path, top, previous_kind, previous_address;
 };
 
 struct kinds {
@@ -178,9 +178,10 @@ static unsigned int touch(struct reference *reference, uint64_t record, uint64_t
 	return source;
 }
 
-static void predict_direction(struct reference *reference, uint64_t end, bool taken, uint64_t *work)
+static void predict_direction(struct reference *reference, uint64_t address, bool taken,
+			      uint64_t *work)
 {
-	int *counter = &reference->counters[(end ^ reference->history) % COUNTERS];
+	int *counter = &reference->counters[(address ^ reference->history) % COUNTERS];
 
 	if ((*counter > 0) != taken)
 		count(reference, work,
@@ -196,7 +197,7 @@ static void predict_direction(struct reference *reference, uint64_t end, bool ta
 static void predict_target(struct reference *reference, uint64_t target, uint64_t *work)
 {
 	uint64_t *entry =
-		&reference->targets[(reference->previous_end ^ reference->path) % TARGETS];
+		&reference->targets[(reference->previous_address ^ reference->path) % TARGETS];
 	bool jump = reference->previous_kind == PMUKIT_WORK_INDIRECT_JUMP;
 
 	if (reference->previous_kind == PMUKIT_WORK_RETURN) {
@@ -214,19 +215,20 @@ static void predict_target(struct reference *reference, uint64_t target, uint64_
 	}
 }
 
-static void predict(struct reference *reference, uint64_t kind, uint64_t end, uint64_t *work)
+static void predict(struct reference *reference, uint64_t kind, uint64_t start, uint64_t end,
+		    uint64_t *work)
 {
 	if (kind == PMUKIT_WORK_COND_TAKEN || kind == PMUKIT_WORK_COND_NOT_TAKEN)
-		predict_direction(reference, end, kind == PMUKIT_WORK_COND_TAKEN, work);
+		predict_direction(reference, start, kind == PMUKIT_WORK_COND_TAKEN, work);
 	if (kind == PMUKIT_TOUCH_TARGET)
-		predict_target(reference, end, work);
+		predict_target(reference, start, work);
 	if (kind == PMUKIT_WORK_CALL || kind == PMUKIT_WORK_INDIRECT_CALL) {
 		reference->top = (reference->top + 1) % RETURNS;
 		reference->returns[reference->top] = (end + 1) % ADDRESSES;
 	}
 	if (kind > PMUKIT_WORK_COND_NOT_TAKEN) {
 		reference->previous_kind = kind;
-		reference->previous_end = end;
+		reference->previous_address = start;
 	}
 }
 
@@ -243,5 +245,5 @@ void reference_feed(struct reference *reference, uint64_t record, uint64_t work[
 			touch(reference, record, end / 64, work);
 	}
 	if (reference->flags & PMUKIT_SIMULATE_BRANCHES)
-		predict(reference, record >> 60, end, work);
+		predict(reference, record >> 60, start, end, work);
 }

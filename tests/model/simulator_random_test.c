@@ -294,10 +294,10 @@ TEST(leaving_out_or_splitting_fetches_changes_nothing)
 					     load };
 			size_t count = 0;
 
-			if (address / 64 != line)
-				pieces[count++] = FETCH(address, 1);
-			if (kind || last / 64 != address / 64)
-				pieces[count++] = FETCH(last, 1) | PMUKIT_TOUCH_BRANCH(kind);
+			if (kind || address / 64 != line)
+				pieces[count++] = FETCH(address, 1) | PMUKIT_TOUCH_BRANCH(kind);
+			if (last / 64 != address / 64)
+				pieces[count++] = FETCH(last, 1);
 			pieces[count++] = load;
 			feed_both(full, whole, 2, all);
 			feed_both(sparse, pieces, count, fewer);

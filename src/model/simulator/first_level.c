@@ -6,12 +6,14 @@
  */
 #include "simulator.h"
 
-/* The progress is one word: the time in its high half, and a count of first loads in the low. */
-#define TIME_SHIFT 32
+/* A record takes this long, for its two lines. A first load takes one more, which counts them. */
+#define TICKS_PER_RECORD 2
 
-#define TICK MAX_WAYS /* leaves room for a way below a time */
 /* Far short of what 32 bits hold, so that ordinary runs and tests reach it. */
-#define LAST_TICK (TICK << 22)
+#define LAST_TICK (1 << 22)
+
+/* How many records have their hints read together: as many as the host has registers for. */
+#define GROUP 6
 
 /*
  * Only a search of the TLB reads a page's time. After this many records without one, a hit stamps
@@ -20,15 +22,15 @@
 #define QUIET_RECORDS 8192
 
 #define KEY_BITS(low_bits)    ((ADDRESS_MASK | PMUKIT_TOUCH_FETCH) & ~(BIT(low_bits) - 1))
-#define KEY(record, low_bits) (((record)&KEY_BITS(low_bits)) | 1)
+#define KEY(record, low_bits) (((record)&KEY_BITS(low_bits)) | REQUEST_WRITEBACK)
+
+#define WHEN_DIRTY KEY_BITS(LINE_BITS)
+#define WHEN_CLEAN (KEY_BITS(LINE_BITS) | PMUKIT_TOUCH_STORE)
 
 static inline struct slot *slot_at(struct pmukit_simulator *simulator, uint64_t hint)
 {
 	return (struct slot *)((uint64_t *)simulator->slots + hint);
 }
-
-#define WHEN_DIRTY KEY_BITS(LINE_BITS)
-#define WHEN_CLEAN (KEY_BITS(LINE_BITS) | PMUKIT_TOUCH_STORE)
 
 #define ASKING(first)                                                                      \
 	(first) | LOAD, (first) | FETCH, (first) | STORE, (first) | FETCH, (first) | LOAD, \
@@ -49,38 +51,37 @@ static inline size_t access_of(uint64_t record)
 	return record / PMUKIT_TOUCH_FETCH % LENGTH(accesses.requests);
 }
 
-/* The time of last use, and the way. Signed, because x86 selects faster by that comparison. */
-static inline int32_t order_of(const struct slot *set, uint32_t way)
+/* Compilers would load the stamp first, and make one long chain of a tree of these. */
+static inline uint64_t older(uint64_t word, const union stamp *stamp)
 {
-	return (int32_t)((uint32_t)(set[way].used >> TIME_SHIFT) + way);
+	__asm__("cmp %1, %0\n\tcmovg %1, %0" : "+r"(word) : "m"(stamp->word) : "cc");
+	return word;
 }
 
-static inline int32_t older(int32_t first, int32_t second)
+static ALWAYS_INLINE uint64_t oldest_among(const struct slot *set, uint32_t ways)
 {
-	int32_t result = first < second ? first : second;
+	uint64_t oldest = set->stamp.word;
 
-	/* Keeps the compiler from turning a tree of these into a chain. */
-	__asm__("" : "+r"(result));
-	return result;
+#pragma GCC unroll 6
+	for (uint32_t way = 1; way < ways; way++)
+		oldest = older(oldest, &set[way].stamp);
+	return oldest;
 }
 
-static ALWAYS_INLINE int32_t oldest_of_four(const struct slot *set, uint32_t way)
+static ALWAYS_INLINE union stamp oldest_of_halves(const struct slot *set, uint32_t half)
 {
-	return older(older(order_of(set, way), order_of(set, way + 1)),
-		     older(order_of(set, way + 2), order_of(set, way + 3)));
+	int64_t first = (int64_t)oldest_among(set, half);
+	int64_t second = (int64_t)oldest_among(set + half, half);
+
+	return (union stamp){ (uint64_t)(first < second ? first : second) };
 }
 
-static ALWAYS_INLINE uint32_t oldest_way(const struct slot *set, uint32_t ways)
+/* The usual numbers of ways take no loop. */
+static ALWAYS_INLINE union stamp oldest_stamp(const struct slot *set, uint32_t ways)
 {
-	int32_t oldest = INT32_MAX;
-	uint32_t way;
-
-#pragma GCC unroll 3
-	for (way = 0; way + 4 <= ways; way += 4)
-		oldest = way ? older(oldest, oldest_of_four(set, way)) : oldest_of_four(set, 0);
-	for (; way < ways; way++)
-		oldest = older(oldest, order_of(set, way));
-	return (uint32_t)oldest % TICK;
+	if (ways == 12)
+		return oldest_of_halves(set, 6);
+	return ways == 8 ? oldest_of_halves(set, 4) : (union stamp){ oldest_among(set, ways) };
 }
 
 static inline const struct first_level *side_of(const struct first_level sides[2], uint64_t record)
@@ -88,20 +89,26 @@ static inline const struct first_level *side_of(const struct first_level sides[2
 	return &sides[access_of(record) % 2];
 }
 
-/* Return: the index of the set's first slot. */
-static inline uint32_t set_of(const struct first_level *level, uint64_t number)
+/* Return: the hint of the slot that holds @key, or else of the one that must make room for it. */
+static uint32_t search(struct pmukit_simulator *simulator, const struct first_level *level,
+		       uint64_t number, uint64_t key)
 {
-	return level->first_slot + ((uint32_t)number & level->set_mask) * level->ways;
-}
+	uint32_t first = level->first_slot + ((uint32_t)number & level->set_mask) * level->ways;
+	struct slot *set = &simulator->slots[first];
 
-/* Return: the way that holds @key, or @ways. */
-static ALWAYS_INLINE uint32_t way_with(const struct slot *set, uint32_t ways, uint64_t key)
-{
-	uint32_t way = 0;
+	for (uint32_t way = 0; way < level->ways; way++) {
+		uint32_t hint = (first + way) * HINT_PER_SLOT;
 
-	while (way < ways && set[way].key != key)
-		way++;
-	return way;
+		if (set[way].key == key)
+			return hint;
+		if (!set[way].key) {
+			set[way].stamp.slot = (uint16_t)hint;
+			set[way].set = first * HINT_PER_SLOT;
+			set[way].ways = level->ways;
+			return hint;
+		}
+	}
+	return oldest_stamp(set, level->ways).slot;
 }
 
 static inline bool is_quiet(const struct pmukit_simulator *simulator)
@@ -110,34 +117,30 @@ static inline bool is_quiet(const struct pmukit_simulator *simulator)
 }
 
 /* If another page has taken the slot, that came later than the line's last use. */
-static inline void stamp_page(struct pmukit_simulator *simulator, const struct slot *line)
+static inline void stamp_page(struct pmukit_simulator *simulator, union stamp line)
 {
-	struct slot *page = slot_at(simulator, line->page);
+	union stamp *page = &slot_at(simulator, line.page)->stamp;
 
-	if (__builtin_expect(page->used < line->used, 0))
-		page->used = line->used;
+	if (__builtin_expect(page->time < line.time, 0))
+		page->time = line.time;
 }
 
 static void bring_pages_up_to_date(struct pmukit_simulator *simulator)
 {
 	if (is_quiet(simulator))
 		for (uint32_t i = 1; i < simulator->layout.tlbs[0].first_slot; i++)
-			stamp_page(simulator, &simulator->slots[i]);
+			stamp_page(simulator, simulator->slots[i].stamp);
 	simulator->since_page_search = 0;
 }
 
 static uint32_t find_page(struct pmukit_simulator *simulator, uint64_t record)
 {
-	const struct first_level *tlb = side_of(simulator->layout.tlbs, record);
 	uint64_t key = KEY(record, PAGE_BITS);
-	uint32_t first = set_of(tlb, record >> PAGE_BITS), hint;
-	uint32_t way = way_with(&simulator->slots[first], tlb->ways, key);
 	struct slot *page;
+	uint32_t hint;
 
 	bring_pages_up_to_date(simulator);
-	if (way == tlb->ways)
-		way = oldest_way(&simulator->slots[first], tlb->ways);
-	hint = (first + way) * HINT_PER_SLOT;
+	hint = search(simulator, side_of(simulator->layout.tlbs, record), record >> PAGE_BITS, key);
 	page = slot_at(simulator, hint);
 	if (page->key != key) {
 		uint16_t *lines = &simulator->line_hints[(uint16_t)(page->key >> LINE_BITS)];
@@ -154,131 +157,99 @@ static uint32_t find_page(struct pmukit_simulator *simulator, uint64_t record)
 	return hint;
 }
 
-static ALWAYS_INLINE void replace_line(struct pmukit_simulator *simulator, uint64_t record,
-				       uint64_t progress, uint32_t page, uint32_t first,
-				       uint32_t ways)
-{
-	uint32_t hint = (first + oldest_way(&simulator->slots[first], ways)) * HINT_PER_SLOT;
-	uint64_t *requests = &simulator->line_requests[simulator->nr_line_requests];
-	struct slot *line = slot_at(simulator, hint);
-
-	simulator->line_hints[(uint16_t)(record >> LINE_BITS)] = (uint16_t)hint;
-	stamp_page(simulator, line);
-	requests[0] = (record & KEY_BITS(LINE_BITS) & ADDRESS_MASK) |
-		      accesses.requests[access_of(record)];
-	requests[1] = line->key | REQUEST_WRITEBACK;
-	simulator->nr_line_requests += line->compared == WHEN_DIRTY ? 2 : 1;
-	*line = (struct slot){ KEY(record, LINE_BITS), accesses.compared[access_of(record)],
-			       progress, page };
-}
-
-/* The usual numbers of ways have functions of their own, with no loop and few registers to save. */
-static NEVER_INLINE void replace_among_8(struct pmukit_simulator *simulator, uint64_t record,
-					 uint64_t progress, uint32_t page, uint32_t first)
-{
-	replace_line(simulator, record, progress, page, first, 8);
-}
-
-static NEVER_INLINE void replace_among_12(struct pmukit_simulator *simulator, uint64_t record,
-					  uint64_t progress, uint32_t page, uint32_t first)
-{
-	replace_line(simulator, record, progress, page, first, 12);
-}
-
-static NEVER_INLINE void replace_among(struct pmukit_simulator *simulator, uint64_t record,
-				       uint64_t progress, uint32_t page, uint32_t first,
-				       uint32_t ways)
-{
-	replace_line(simulator, record, progress, page, first, ways);
-}
-
-static ALWAYS_INLINE void miss(struct pmukit_simulator *simulator, uint64_t record,
-			       uint64_t progress, uint32_t page, uint32_t first, uint32_t ways)
-{
-	if (ways == 12)
-		replace_among_12(simulator, record, progress, page, first);
-	else if (ways == 8)
-		replace_among_8(simulator, record, progress, page, first);
-	else
-		replace_among(simulator, record, progress, page, first, ways);
-}
-
-static inline void hit(struct slot *line, uint64_t record, uint64_t progress, uint32_t page)
+static ALWAYS_INLINE void hit(struct slot *line, uint64_t record, uint32_t time, uint32_t page)
 {
 	line->compared &= accesses.compared[access_of(record)];
-	line->used = progress;
-	line->page = page;
+	line->stamp.page = (uint16_t)page;
+	line->stamp.time = time;
+}
+
+static ALWAYS_INLINE void replace(struct pmukit_simulator *simulator, union stamp victim,
+				  uint64_t record, uint32_t time, uint32_t page)
+{
+	uint64_t *requests = &simulator->line_requests[simulator->nr_line_requests];
+	struct slot *line = slot_at(simulator, victim.slot);
+
+	simulator->line_hints[(uint16_t)(record >> LINE_BITS)] = victim.slot;
+	stamp_page(simulator, victim);
+	requests[0] = (record & KEY_BITS(LINE_BITS) & ADDRESS_MASK) |
+		      accesses.requests[access_of(record)];
+	requests[1] = line->key;
+	simulator->nr_line_requests += line->compared == WHEN_DIRTY ? 2 : 1;
+	line->key = KEY(record, LINE_BITS);
+	line->compared = accesses.compared[access_of(record)];
+	line->stamp.page = (uint16_t)page;
+	line->stamp.time = time;
 }
 
 static NEVER_INLINE void search_for_line(struct pmukit_simulator *simulator, uint64_t record,
-					 uint64_t progress, uint32_t page, uint32_t first,
-					 uint32_t ways)
+					 uint32_t time, uint32_t page)
 {
-	uint32_t way = way_with(&simulator->slots[first], ways, KEY(record, LINE_BITS));
+	uint64_t key = KEY(record, LINE_BITS);
+	uint32_t hint = search(simulator, side_of(simulator->layout.caches, record),
+			       record >> LINE_BITS, key);
+	struct slot *line = slot_at(simulator, hint);
 
-	if (way == ways) {
-		miss(simulator, record, progress, page, first, ways);
+	if (line->key != key) {
+		replace(simulator, line->stamp, record, time, page);
 		return;
 	}
-	simulator->line_hints[(uint16_t)(record >> LINE_BITS)] =
-		(uint16_t)((first + way) * HINT_PER_SLOT);
-	hit(&simulator->slots[first + way], record, progress, page);
+	simulator->line_hints[(uint16_t)(record >> LINE_BITS)] = (uint16_t)hint;
+	hit(line, record, time, page);
 }
 
 /*
- * If the hint leads into the right set, but to a line with another hint, then the newest line with
- * this hint has left the set. So have all older ones, and no search is needed.
+ * A hint into this side's cache leads into the right set. If the line there has another hint, then
+ * the newest line with this hint has left the set. So have all older ones, and no search is needed.
  */
 static ALWAYS_INLINE void touch_line(struct pmukit_simulator *simulator, uint64_t record,
-				     uint64_t progress, uint32_t page)
+				     uint32_t time, uint32_t page)
 {
-	const struct first_level *cache = side_of(simulator->layout.caches, record);
-	uint32_t hint = simulator->line_hints[(uint16_t)(record >> LINE_BITS)];
-	uint32_t first = set_of(cache, record >> LINE_BITS);
-	struct slot *line = slot_at(simulator, hint);
+	struct slot *line =
+		slot_at(simulator, simulator->line_hints[(uint16_t)(record >> LINE_BITS)]);
 	uint64_t difference = line->key ^ KEY(record, LINE_BITS);
 
-	slot_at(simulator, page)->used = progress;
+	slot_at(simulator, page)->stamp.time = time;
 	if (!difference)
-		hit(line, record, progress, page);
-	else if (hint / HINT_PER_SLOT - first < cache->ways && (uint16_t)(difference >> LINE_BITS))
-		miss(simulator, record, progress, page, first, cache->ways);
+		hit(line, record, time, page);
+	else if (difference > ADDRESS_MASK || !(difference & (HINTS - 1) << LINE_BITS))
+		search_for_line(simulator, record, time, page);
 	else
-		search_for_line(simulator, record, progress, page, first, cache->ways);
+		replace(simulator, oldest_stamp(slot_at(simulator, line->set), line->ways), record,
+			time, page);
 }
 
 static NEVER_INLINE void touch_pages(struct pmukit_simulator *simulator, uint64_t record,
-				     uint64_t progress)
+				     uint32_t time)
 {
 	uint64_t end = end_of(record);
 
-	for (;; record = end & ~PMUKIT_TOUCH_FIRST_LOAD, progress += (uint64_t)TICK << TIME_SHIFT) {
+	for (;; record = end & ~PMUKIT_TOUCH_FIRST_LOAD, time++) {
 		uint32_t page = simulator->page_hints[(uint16_t)(record >> PAGE_BITS)];
 
 		if (slot_at(simulator, page)->key != KEY(record, PAGE_BITS))
 			page = find_page(simulator, record);
-		touch_line(simulator, record, progress, page);
+		touch_line(simulator, record, time, page);
 		if (!((record ^ end) & PMUKIT_SIMULATOR_LINE))
 			return;
 	}
 }
 
 static NEVER_INLINE void touch_slowly(struct pmukit_simulator *simulator, uint64_t record,
-				      uint64_t progress)
+				      uint32_t time)
 {
-	uint64_t end = quick_end_of(record);
 	uint32_t page = simulator->page_hints[(uint16_t)(record >> PAGE_BITS)];
 
-	if ((record ^ end) & PMUKIT_SIMULATOR_LINE ||
+	if ((record ^ quick_end_of(record)) & PMUKIT_SIMULATOR_LINE ||
 	    slot_at(simulator, page)->key != KEY(record, PAGE_BITS))
-		touch_pages(simulator, record, progress);
+		touch_pages(simulator, record, time);
 	else
-		touch_line(simulator, record, progress, page);
+		touch_line(simulator, record, time, page);
 }
 
 /* Replaces each time by its rank in its set, plus @first. */
 static void rewind_level(struct pmukit_simulator *simulator, const struct first_level *level,
-			 uint64_t first)
+			 uint32_t first)
 {
 	struct slot *set = &simulator->slots[level->first_slot];
 
@@ -287,10 +258,10 @@ static void rewind_level(struct pmukit_simulator *simulator, const struct first_
 
 		for (uint32_t way = 0; way < level->ways; way++)
 			for (uint32_t other = 0; other < level->ways; other++)
-				ranks[way] =
-					(uint8_t)(ranks[way] + (set[other].used < set[way].used));
-		for (uint32_t way = 0; way < level->ways; way++)
-			set[way].used = (first + ranks[way]) * TICK << TIME_SHIFT;
+				ranks[way] = (uint8_t)(ranks[way] + (set[other].stamp.time <
+								     set[way].stamp.time));
+		for (uint32_t way = 0; way < level->ways && set[way].key; way++)
+			set[way].stamp.time = first + ranks[way];
 	}
 }
 
@@ -302,57 +273,67 @@ static NEVER_INLINE void rewind_clock(struct pmukit_simulator *simulator)
 		rewind_level(simulator, &simulator->layout.caches[side], 0);
 		rewind_level(simulator, &simulator->layout.tlbs[side], MAX_WAYS);
 	}
-	simulator->now = 2 * MAX_WAYS * TICK;
+	simulator->now = 2 * MAX_WAYS;
 }
 
 /* Two instructions, where compilers take five. */
-static inline uint64_t advance(uint64_t progress, uint64_t record)
+static inline uint32_t advance(uint32_t time, uint64_t record)
 {
 	__asm__("bt %3, %2\n\tadc %1, %0"
-		: "+r"(progress)
-		: "r"((uint64_t)(2 * TICK) << TIME_SHIFT), "r"(record),
-		  "i"(__builtin_ctzll(PMUKIT_TOUCH_FIRST_LOAD))
+		: "+r"(time)
+		: "i"(TICKS_PER_RECORD), "r"(record), "i"(__builtin_ctzll(PMUKIT_TOUCH_FIRST_LOAD))
 		: "cc");
-	return progress;
+	return time;
 }
 
-/* Return: false unless the hint leads to the line, and only the order of use changes. */
-static ALWAYS_INLINE bool touch_quickly(struct pmukit_simulator *simulator, uint64_t record,
-					uint64_t progress, bool quiet)
+/*
+ * Return: how many of @count records changed only the order of use. All hints are read before any
+ * time is written, or the host would learn to hold each read back until the write before it.
+ */
+static ALWAYS_INLINE size_t touch_quickly(struct pmukit_simulator *simulator,
+					  const uint64_t *records, size_t count, uint32_t *time,
+					  bool quiet)
 {
-	uint16_t hint = simulator->line_hints[(uint16_t)(record >> LINE_BITS)];
-	struct slot *line = slot_at(simulator, hint);
+	uint64_t hints[GROUP];
 
-	/* A split access never hits, with its start's hint and its end's address. */
-	if (__builtin_expect(!!((quick_end_of(record) ^ line->key) & line->compared), 0))
-		return false;
-	line->used = progress;
-	if (!quiet)
-		slot_at(simulator, line->page)->used = progress;
-	return true;
+#pragma GCC unroll 6
+	for (size_t i = 0; i < count; i++) {
+		hints[i] = simulator->line_hints[(uint16_t)(records[i] >> LINE_BITS)];
+		__asm__ volatile("" : "+r"(hints[i]));
+	}
+#pragma GCC unroll 6
+	for (size_t i = 0; i < count; i++) {
+		struct slot *line = slot_at(simulator, hints[i]);
+
+		*time = advance(*time, records[i]);
+		/* A split access never hits, with its start's hint and its end's address. */
+		if (__builtin_expect(!!((quick_end_of(records[i]) ^ line->key) & line->compared),
+				     0))
+			return i;
+		line->stamp.time = *time;
+		if (!quiet)
+			slot_at(simulator, line->stamp.page)->stamp.time = *time;
+	}
+	return count;
 }
 
-static inline void keep_progress(struct pmukit_simulator *simulator, uint64_t progress)
+static ALWAYS_INLINE const uint64_t *touch_all(struct pmukit_simulator *simulator,
+					       const uint64_t *next, const uint64_t *last,
+					       uint32_t *time, bool quiet,
+					       struct explanation *explanation)
 {
-	simulator->work[PMUKIT_WORK_LOADS_FROM_L1] += (uint32_t)progress;
-	simulator->now = (uint32_t)(progress >> TIME_SHIFT);
-}
-
-/* Return: the first record that it left, because the quiet had ended. @explanation may be NULL. */
-static ALWAYS_INLINE const uint64_t *take(struct pmukit_simulator *simulator, const uint64_t *next,
-					  const uint64_t *last, bool quiet,
-					  struct explanation *explanation)
-{
-	uint64_t progress = (uint64_t)simulator->now << TIME_SHIFT;
-
-#pragma GCC unroll 4
 	while (next != last) {
-		uint64_t record = *next++;
+		if (__builtin_expect(last - next >= GROUP, 1)) {
+			size_t hits = touch_quickly(simulator, next, GROUP, time, quiet);
 
-		progress = advance(progress, record);
-		if (touch_quickly(simulator, record, progress, quiet))
+			next += hits;
+			if (hits == GROUP)
+				continue;
+		} else if (touch_quickly(simulator, next, 1, time, quiet)) {
+			next++;
 			continue;
-		touch_slowly(simulator, record, progress);
+		}
+		touch_slowly(simulator, *next++, *time);
 		if (explanation && (simulator->nr_line_requests | simulator->nr_page_requests)) {
 			explanation->record = (size_t)(next - 1 - explanation->records);
 			pmodel_explain_outer_levels(simulator, explanation);
@@ -360,7 +341,20 @@ static ALWAYS_INLINE const uint64_t *take(struct pmukit_simulator *simulator, co
 		if (quiet && !is_quiet(simulator))
 			break;
 	}
-	keep_progress(simulator, progress);
+	return next;
+}
+
+/* Return: the first record that it left, because the quiet had ended. */
+static ALWAYS_INLINE const uint64_t *take(struct pmukit_simulator *simulator, const uint64_t *first,
+					  const uint64_t *last, bool quiet,
+					  struct explanation *explanation)
+{
+	uint32_t time = simulator->now;
+	const uint64_t *next = touch_all(simulator, first, last, &time, quiet, explanation);
+
+	simulator->work[PMUKIT_WORK_LOADS_FROM_L1] +=
+		time - simulator->now - TICKS_PER_RECORD * (uint32_t)(next - first);
+	simulator->now = time;
 	return next;
 }
 

@@ -5,6 +5,9 @@
 #define PRESENT 1
 #define DIRTY	2
 
+/* The sets are too many for the host's own caches, so it is asked for this many at once. */
+#define PREFETCHED 64
+
 static inline uint64_t *set_of(struct pmukit_simulator *simulator, const struct outer_level *level,
 			       uint64_t request)
 {
@@ -62,6 +65,8 @@ static size_t serve(struct pmukit_simulator *simulator, const struct outer_level
 	const struct outer_level level = *shared;
 	size_t passed = 0;
 
+	for (size_t i = 0; i < count && i < PREFETCHED; i++)
+		__builtin_prefetch(set_of(simulator, &level, requests[i]));
 	for (size_t i = 0; i < count; i++) {
 		uint64_t request = requests[i], victim;
 		uint64_t *set = set_of(simulator, &level, request);

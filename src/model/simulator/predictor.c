@@ -40,7 +40,7 @@ static ALWAYS_INLINE void predict_target(struct pmukit_simulator *simulator, str
 		simulator->work[PMUKIT_WORK_RETURN_MISSES] +=
 			predictor->returns[recent->top-- % RETURN_DEPTH] != target;
 	} else if (source == PMUKIT_WORK_INDIRECT_JUMP || source == PMUKIT_WORK_INDIRECT_CALL) {
-		uint64_t index = quick_end_of(recent->transfer) ^ recent->targets;
+		uint64_t index = recent->transfer ^ recent->targets;
 		uint64_t *known = &predictor->targets[index % (1 << TARGET_BITS)];
 		bool call = source == PMUKIT_WORK_INDIRECT_CALL;
 
@@ -53,13 +53,13 @@ static ALWAYS_INLINE void predict_target(struct pmukit_simulator *simulator, str
 static ALWAYS_INLINE void follow_transfer(struct pmukit_simulator *simulator, struct recent *recent,
 					  uint64_t record)
 {
-	uint64_t kind = record >> KIND_SHIFT, end = quick_end_of(record);
+	uint64_t kind = record >> KIND_SHIFT;
 
 	if (kind == PMUKIT_TOUCH_TARGET)
-		predict_target(simulator, recent, end & ADDRESS_MASK);
+		predict_target(simulator, recent, record & ADDRESS_MASK);
 	else if (kind == PMUKIT_WORK_CALL || kind == PMUKIT_WORK_INDIRECT_CALL)
 		simulator->predictor.returns[++recent->top % RETURN_DEPTH] =
-			(end + 1) & ADDRESS_MASK;
+			(quick_end_of(record) + 1) & ADDRESS_MASK;
 	else if (kind < PMUKIT_WORK_COND_TAKEN)
 		return;
 	recent->transfer = record;
@@ -68,7 +68,7 @@ static ALWAYS_INLINE void follow_transfer(struct pmukit_simulator *simulator, st
 static ALWAYS_INLINE uint8_t *counter_for(struct pmukit_simulator *simulator,
 					  const struct recent *recent, uint64_t record)
 {
-	uint64_t index = quick_end_of(record) ^ recent->directions;
+	uint64_t index = record ^ recent->directions;
 
 	return &simulator->predictor.directions[index % (1 << DIRECTION_BITS)];
 }

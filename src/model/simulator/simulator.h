@@ -47,12 +47,23 @@ enum asker {
 #define REQUEST_WRITEBACK  ASKERS
 #define REQUEST_FIRST_LOAD 4
 
+/* As a word, the least of a set's stamps names its oldest slot. It is 0 while the slot is empty. */
+union stamp {
+	uint64_t word;
+	struct {
+		uint16_t slot; /* its own, as a hint */
+		uint16_t page; /* a line's slot in the TLB, likewise */
+		uint32_t time; /* of the last use */
+	};
+};
+
 /* One way of a first-level cache or TLB. */
 struct slot {
-	uint64_t key;	   /* the side and the address, plus 1; or 0 while it is empty */
+	uint64_t key;	   /* the side and the address, as a request to write it back; or 0 */
 	uint64_t compared; /* the key's bits, and the store bit while the line is clean */
-	uint64_t used;	   /* the time of its last use, in the high half */
-	uint64_t page;	   /* a line's slot in the TLB, as a hint */
+	union stamp stamp;
+	uint32_t set; /* the hint of its set's first slot */
+	uint32_t ways;
 };
 
 /* Hints count words from the first slot, which x86 addressing scales for free. */
