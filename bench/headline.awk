@@ -25,7 +25,7 @@ function table(    i) {
 	print "| CPU time over native | pmukit | Peer |\n|---|---|---|"
 	for (i = 1; i <= count; i++)
 		printf "| %s | %s | %s |\n", titles[i], rounded(ours[i]),
-			theirs[i] ? rounded(theirs[i]) " " peers[i] : ""
+			theirs[i] ? rounded(theirs[i]) " " peers[i] : "none"
 }
 
 function text(x, y, words, attributes) {

@@ -87,6 +87,23 @@ bool cli_option_error(int result, char *const *argv, const struct option *option
 			 nearest.count ? nearest_suggestion(&nearest, suggestion) : "; see --help");
 }
 
+int cli_next_option(int argc, char *const *argv, const char *letters, const struct option *options,
+		    const char *(*refusal_of)(int option))
+{
+	int index = -1, option = getopt_long(argc, argv, letters, options, &index);
+	const char *refusal = refusal_of(option);
+
+	if (option == ':' || option == '?')
+		cli_option_error(option, argv, options);
+	else if (refusal && index >= 0)
+		cli_error("--%s is not supported: %s", options[index].name, refusal);
+	else if (refusal)
+		cli_error("-%c is not supported: %s", option, refusal);
+	else
+		return option;
+	return CLI_BAD_OPTION;
+}
+
 bool cli_parse_number(const char *option, const char *text, uint64_t least, uint64_t most,
 		      uint64_t *number)
 {

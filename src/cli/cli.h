@@ -36,6 +36,15 @@ void cli_catch(int signal, void (*handler)(int), bool once);
 /* Explains the ':' or '?' that getopt_long() has just returned. Return: false. */
 bool cli_option_error(int result, char *const *argv, const struct option *options);
 
+#define CLI_BAD_OPTION '?'
+
+/*
+ * getopt_long() for a command that knows some of perf's options only to say why it lacks them.
+ * Return: CLI_BAD_OPTION, having said what is wrong.
+ */
+int cli_next_option(int argc, char *const *argv, const char *letters, const struct option *options,
+		    const char *(*refusal_of)(int option));
+
 /* The functions below complain by themselves when they return false. */
 bool cli_parse_number(const char *option, const char *text, uint64_t least, uint64_t most,
 		      uint64_t *number);

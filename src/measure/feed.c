@@ -238,11 +238,10 @@ void feed_keep_ticking(struct measured_state *state, bool on)
 	cpu_of(state)->keeps_ticking = on;
 }
 
-bool feed_expect(struct measured_state *state, const struct pmukit_event_attr *attr)
+bool feed_expect(const struct pmukit_event_attr *attr)
 {
 	struct change change = { .event = attr };
 
-	(void)state;
 	engine_change_mode(change_plan, &change);
 	return !change.refused;
 }

@@ -66,6 +66,6 @@ void feed_keep_ticking(struct measured_state *state, bool on);
  * samples. Call it for every event before it first runs, and outside any bracket.
  * Return: false if too many unlike events are sampled.
  */
-bool feed_expect(struct measured_state *state, const struct pmukit_event_attr *attr);
+bool feed_expect(const struct pmukit_event_attr *attr);
 
 #endif

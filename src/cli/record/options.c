@@ -228,24 +228,13 @@ static bool take_option(struct record_options *options, int option)
 
 static bool take_options(struct record_options *options, int argc, char **argv)
 {
-	optind = 0;
-	while (!options->help) {
-		int index = -1,
-		    option = getopt_long(argc, argv, short_options, long_options, &index);
-		const char *refusal = refusal_of(option);
+	int option;
 
-		if (option == -1)
-			break;
-		if (option == ':' || option == '?')
-			return cli_option_error(option, argv, long_options);
-		if (refusal && index >= 0)
-			return cli_error("--%s is not supported: %s", long_options[index].name,
-					 refusal);
-		if (refusal)
-			return cli_error("-%c is not supported: %s", option, refusal);
-		if (!take_option(options, option))
+	optind = 0;
+	while (!options->help && (option = cli_next_option(argc, argv, short_options, long_options,
+							   refusal_of)) != -1)
+		if (option == CLI_BAD_OPTION || !take_option(options, option))
 			return false;
-	}
 	return true;
 }
 

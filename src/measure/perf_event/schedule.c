@@ -48,7 +48,7 @@ void schedule_expect_group(struct measured_state *state, const struct shared_eve
 	store_unlock();
 	while (count--) {
 		counting[count].period = 1;
-		feed_expect(state, &counting[count]);
+		feed_expect(&counting[count]);
 	}
 	store_lock(state);
 }

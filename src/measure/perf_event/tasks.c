@@ -262,7 +262,7 @@ static void expect_events(struct measured_state *state)
 			continue;
 		attr = event->encoded;
 		store_unlock();
-		if (!feed_expect(state, &attr))
+		if (!feed_expect(&attr))
 			arena_fail(arena, "no room for the events that a program has inherited");
 		store_lock(state);
 		if (instance->event && attr.period + attr.frequency)
