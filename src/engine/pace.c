@@ -9,6 +9,9 @@
 
 #include <string.h>
 
+/* A block without a grant calls the runtime, and one with a grant is scanned by every fold. */
+#define FOLDS_PER_GRANT 64
+
 static uint64_t *quota_of(struct thread *thread, const struct fragment *fragment)
 {
 	return &thread->sheet->counters[fragment->first_counter];
@@ -35,23 +38,23 @@ void pace_welcome(struct thread *thread, const struct fragment *fragment)
 	grant(thread, fragment);
 }
 
-static void fold(struct thread *thread, uint32_t *heat)
+static void fold(struct thread *thread, uint32_t *heat, bool keep_grants)
 {
 	if (engine.options.attributes)
 		attribute_counters(thread);
-	tally_fold_all(engine.table, thread->counted, heat);
+	tally_fold_all(engine.table, thread->counted, heat, keep_grants);
 }
 
 void pace_fold(struct thread *thread)
 {
-	fold(thread, cache.heat);
+	fold(thread, cache.heat, ++thread->folds % FOLDS_PER_GRANT);
 }
 
 void pace_empty(struct thread *thread)
 {
-	fold(thread, NULL);
+	fold(thread, NULL, false);
 	if (engine.options.regions)
-		tally_fold_all(engine.table, thread->region.idle, NULL);
+		tally_fold_all(engine.table, thread->region.idle, NULL, false);
 }
 
 static void add_unsettled(const struct thread *thread, uint64_t *work)
@@ -103,7 +106,7 @@ void pace_total(struct thread *thread, uint64_t *work)
 	gauges_report(thread);
 	engine_lock();
 	touches_settle(thread);
-	fold(thread, NULL);
+	fold(thread, NULL, false);
 	memcpy(work, tally_total(thread->counted), PMUKIT_WORK_KINDS * sizeof(*work));
 	engine_unlock();
 }

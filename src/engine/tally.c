@@ -8,6 +8,8 @@
 #define STATE_CLEARING 1 /* the total already includes every counter */
 #define STATE_COMMIT   2
 
+#define BATCH 16 /* chunks */
+
 static unsigned int current_total(uint64_t state)
 {
 	return state / STATE_COMMIT % 2;
@@ -76,32 +78,98 @@ uint32_t tally_next_used(const struct tally_table *table, const struct tally_she
 	return TALLY_COUNTERS;
 }
 
-static void add_chunk(const struct tally_table *table, const struct tally_sheet *sheet,
-		      uint32_t first, uint64_t *work, uint32_t *heat)
+/* A block's plain counters stay below 2^32, so its halves are equal just if it has not run. */
+static inline uint32_t block_ran(uint64_t value)
 {
-	for (uint32_t counter = first; counter < first + TALLY_CHUNK; counter++) {
-		uint64_t count;
+	return (uint32_t)(value >> 32) ^ (uint32_t)value;
+}
 
-		if (!sheet->counters[counter])
-			continue;
-		count = tally_count(table, sheet, counter);
-		tally_multiply(table, counter, count, work);
-		if (heat)
-			heat[counter] += (uint32_t)count;
+static bool blocks_are_idle(const uint64_t *counters)
+{
+	uint32_t any = 0;
+
+#pragma GCC unroll 16
+	for (int i = 0; i < TALLY_CHUNK; i++)
+		any |= block_ran(counters[i]);
+	return !any;
+}
+
+/*
+ * Chunks are scanned in batches. Between two folds the program has pushed most counters and vectors
+ * out of the host's cache, so a batch asks for all of its own before it reads any.
+ */
+struct scan {
+	const struct tally_table *table;
+	const struct tally_sheet *sheet;
+	uint64_t *work;
+	uint32_t *heat;	 /* or NULL */
+	uint64_t *moved; /* likewise */
+	uint32_t nr_chunks;
+	uint32_t chunks[BATCH]; /* by their first counters */
+};
+
+/* Return: a bit for each counter of the chunk that has moved. */
+static inline uint32_t moved_in(const uint64_t *counters, bool blocks)
+{
+	uint32_t bits = 0;
+
+	if (blocks ? blocks_are_idle(counters) : chunk_is_zero(counters))
+		return 0;
+#pragma GCC unroll 16
+	for (int i = TALLY_CHUNK - 1; i >= 0; i--)
+		bits = 2 * bits + ((blocks ? block_ran(counters[i]) : counters[i]) != 0);
+	return bits;
+}
+
+static void add_chunk(const struct scan *scan, uint32_t first, uint32_t moved)
+{
+	uint32_t chunk = first / TALLY_CHUNK;
+
+	if (scan->moved)
+		scan->moved[chunk / 64] |= 1UL << chunk % 64;
+	for (; moved; moved &= moved - 1) {
+		uint32_t counter = first + (uint32_t)__builtin_ctz(moved);
+		uint64_t count = tally_count(scan->table, scan->sheet, counter);
+
+		tally_multiply(scan->table, counter, count, scan->work);
+		if (scan->heat && counter >= TALLY_FIRST_BLOCK)
+			scan->heat[counter] += (uint32_t)count;
 	}
 }
 
-static void add_counters(const struct tally_table *table, const struct tally_sheet *sheet,
-			 uint64_t *work, uint32_t *heat)
+static void add_batch(struct scan *scan, enum tally_range range)
+{
+	uint32_t moved[BATCH] = { 0 };
+
+	for (uint32_t i = 0; i < scan->nr_chunks; i++) {
+		const uint64_t *counters = &scan->sheet->counters[scan->chunks[i]];
+		const struct tally_vector *vectors = &scan->table->vectors[scan->chunks[i]];
+
+		moved[i] = range == TALLY_BLOCKS ? moved_in(counters, true)
+						 : moved_in(counters, false);
+		for (uint32_t bits = moved[i]; bits; bits &= bits - 1)
+			__builtin_prefetch(&vectors[__builtin_ctz(bits)]);
+	}
+	for (uint32_t i = 0; i < scan->nr_chunks; i++)
+		if (moved[i])
+			add_chunk(scan, scan->chunks[i], moved[i]);
+	scan->nr_chunks = 0;
+}
+
+static void add_counters(struct scan scan)
 {
 	for (enum tally_range range = 0; range < TALLY_RANGES; range++) {
-		uint32_t end = range_end(table, range);
+		uint32_t end = range_end(scan.table, range);
 
-		for (uint32_t first = next_chunk(sheet, tally_range_start(range), end); first < end;
-		     first = next_chunk(sheet, first + TALLY_CHUNK, end))
-			if (!chunk_is_zero(&sheet->counters[first]))
-				add_chunk(table, sheet, first, work,
-					  range == TALLY_BLOCKS ? heat : NULL);
+		for (uint32_t first = next_chunk(scan.sheet, tally_range_start(range), end);
+		     first < end; first = next_chunk(scan.sheet, first + TALLY_CHUNK, end)) {
+			__builtin_prefetch(&scan.sheet->counters[first]);
+			__builtin_prefetch(&scan.sheet->counters[first + TALLY_CHUNK / 2]);
+			scan.chunks[scan.nr_chunks++] = first;
+			if (scan.nr_chunks == BATCH)
+				add_batch(&scan, range);
+		}
+		add_batch(&scan, range);
 	}
 }
 
@@ -113,20 +181,49 @@ static void clear_chunk(volatile uint64_t *counters)
 	atomic_signal_fence(memory_order_seq_cst);
 }
 
-static void clear_counters(const struct tally_table *table, struct tally_sheet *sheet)
+/* What is left of each quota becomes its whole grant. A plain counter has none. */
+static void regrant_chunk(volatile uint64_t *counters)
+{
+#pragma GCC unroll 16
+	for (int i = 0; i < TALLY_CHUNK; i++) {
+		uint64_t value = counters[i], left = (uint32_t)value;
+
+		counters[i] = (left <= value >> 32) * (left << 32 | left);
+	}
+	atomic_signal_fence(memory_order_seq_cst);
+}
+
+static void restart_moved(const struct tally_table *table, struct tally_sheet *sheet)
 {
 	for (enum tally_range range = 0; range < TALLY_RANGES; range++) {
+		void (*restart)(volatile uint64_t *) =
+			range == TALLY_BLOCKS ? regrant_chunk : clear_chunk;
 		uint32_t end = range_end(table, range);
 
-		for (uint32_t first = next_chunk(sheet, tally_range_start(range), end); first < end;
-		     first = next_chunk(sheet, first + TALLY_CHUNK, end)) {
-			uint32_t chunk = first / TALLY_CHUNK;
+		for (uint32_t first = tally_range_start(range); first < end;
+		     first += 64 * TALLY_CHUNK) {
+			uint64_t *bits = &sheet->moved[first / TALLY_CHUNK / 64];
 
-			if (!chunk_is_zero(&sheet->counters[first]))
-				clear_chunk(&sheet->counters[first]);
-			if (range == TALLY_BLOCKS)
-				sheet->active[chunk / 64] &= ~(1UL << chunk % 64);
+			for (; *bits; *bits &= *bits - 1)
+				restart(&sheet->counters[first] +
+					(size_t)__builtin_ctzl(*bits) * TALLY_CHUNK);
 		}
+	}
+}
+
+static void clear_range(const struct tally_table *table, struct tally_sheet *sheet,
+			enum tally_range range)
+{
+	uint32_t end = range_end(table, range);
+
+	for (uint32_t first = next_chunk(sheet, tally_range_start(range), end); first < end;
+	     first = next_chunk(sheet, first + TALLY_CHUNK, end)) {
+		uint32_t chunk = first / TALLY_CHUNK;
+
+		if (!chunk_is_zero(&sheet->counters[first]))
+			clear_chunk(&sheet->counters[first]);
+		if (range == TALLY_BLOCKS)
+			sheet->active[chunk / 64] &= ~(1UL << chunk % 64);
 	}
 }
 
@@ -142,11 +239,18 @@ static uint64_t *next_total(struct tally_sheet *sheet)
 		      sizeof(sheet->totals[0]));
 }
 
-void tally_fold_all(const struct tally_table *table, struct tally_sheet *sheet, uint32_t *heat)
+void tally_fold_all(const struct tally_table *table, struct tally_sheet *sheet, uint32_t *heat,
+		    bool keep_grants)
 {
-	add_counters(table, sheet, next_total(sheet), heat);
+	add_counters((struct scan){ .table = table,
+				    .sheet = sheet,
+				    .work = next_total(sheet),
+				    .heat = heat,
+				    .moved = sheet->moved });
 	sheet->state += STATE_COMMIT + STATE_CLEARING;
-	clear_counters(table, sheet);
+	restart_moved(table, sheet);
+	if (!keep_grants)
+		clear_range(table, sheet, TALLY_BLOCKS);
 	sheet->state -= STATE_CLEARING;
 }
 
@@ -169,7 +273,7 @@ void tally_read(const struct tally_table *table, const struct tally_sheet *sheet
 
 		memcpy(work, sheet->totals[current_total(state)], sizeof(sheet->totals[0]));
 		if (!(state & STATE_CLEARING) && attempt < attempts)
-			add_counters(table, sheet, work, NULL);
+			add_counters((struct scan){ .table = table, .sheet = sheet, .work = work });
 		if (sheet->state == state)
 			return;
 	}
@@ -179,7 +283,8 @@ void tally_wipe(const struct tally_table *table, struct tally_sheet *sheet)
 {
 	memset(sheet->slots, 0, sizeof(sheet->slots));
 	memset(sheet->totals, 0, sizeof(sheet->totals));
-	clear_counters(table, sheet);
+	clear_range(table, sheet, TALLY_TRACES);
+	clear_range(table, sheet, TALLY_BLOCKS);
 	sheet->state = 0;
 }
 

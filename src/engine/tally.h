@@ -57,6 +57,8 @@ struct tally_sheet {
 	_Alignas(64) uint64_t counters[TALLY_COUNTERS];
 	/* Of blocks' counters, only these chunks can be other than zero. */
 	uint64_t active[TALLY_COUNTERS / TALLY_CHUNK / 64];
+	/* The chunks that a fold has added up, and has yet to restart. */
+	uint64_t moved[TALLY_COUNTERS / TALLY_CHUNK / 64];
 };
 
 static inline uint32_t tally_range_start(enum tally_range range)
@@ -74,7 +76,7 @@ static inline uint64_t tally_count(const struct tally_table *table, const struct
 	return (value >> 32) - (uint64_t)(int32_t)value;
 }
 
-/* A fold takes every grant back, so a block that runs after one always passes through this. */
+/* Chunks go inactive only when every grant is taken back, so a block first passes through this. */
 static inline void tally_activate(struct tally_sheet *sheet, uint32_t first, uint32_t count)
 {
 	for (uint32_t chunk = first / TALLY_CHUNK; chunk * TALLY_CHUNK < first + count; chunk++)
@@ -92,8 +94,12 @@ uint32_t tally_next_used(const struct tally_table *table, const struct tally_she
 /* The folded total alone. */
 const uint64_t *tally_total(const struct tally_sheet *sheet);
 
-/* Blocks' counts are also added to @heat, by counter, unless that is NULL. */
-void tally_fold_all(const struct tally_table *table, struct tally_sheet *sheet, uint32_t *heat);
+/*
+ * Blocks' counts are also added to @heat, by counter, unless that is NULL. With @keep_grants,
+ * blocks go on with what is left of their quotas, and their chunks stay active.
+ */
+void tally_fold_all(const struct tally_table *table, struct tally_sheet *sheet, uint32_t *heat,
+		    bool keep_grants);
 
 /* Adds @work, which no counter stands for, to the total. */
 void tally_adjust(struct tally_sheet *sheet, const uint64_t *work);
