@@ -137,7 +137,7 @@ static void add_chunk(const struct scan *scan, uint32_t first, uint32_t moved)
 	}
 }
 
-static void add_batch(struct scan *scan, enum tally_range range)
+static void add_batch(struct scan *scan)
 {
 	uint32_t moved[BATCH] = { 0 };
 
@@ -145,8 +145,8 @@ static void add_batch(struct scan *scan, enum tally_range range)
 		const uint64_t *counters = &scan->sheet->counters[scan->chunks[i]];
 		const struct tally_vector *vectors = &scan->table->vectors[scan->chunks[i]];
 
-		moved[i] = range == TALLY_BLOCKS ? moved_in(counters, true)
-						 : moved_in(counters, false);
+		moved[i] = scan->chunks[i] >= TALLY_FIRST_BLOCK ? moved_in(counters, true)
+								: moved_in(counters, false);
 		for (uint32_t bits = moved[i]; bits; bits &= bits - 1)
 			__builtin_prefetch(&vectors[__builtin_ctz(bits)]);
 	}
@@ -167,10 +167,10 @@ static void add_counters(struct scan scan)
 			__builtin_prefetch(&scan.sheet->counters[first + TALLY_CHUNK / 2]);
 			scan.chunks[scan.nr_chunks++] = first;
 			if (scan.nr_chunks == BATCH)
-				add_batch(&scan, range);
+				add_batch(&scan);
 		}
-		add_batch(&scan, range);
 	}
+	add_batch(&scan);
 }
 
 static void clear_chunk(volatile uint64_t *counters)
@@ -211,19 +211,20 @@ static void restart_moved(const struct tally_table *table, struct tally_sheet *s
 	}
 }
 
-static void clear_range(const struct tally_table *table, struct tally_sheet *sheet,
-			enum tally_range range)
+static void clear_counters(const struct tally_table *table, struct tally_sheet *sheet)
 {
-	uint32_t end = range_end(table, range);
+	for (enum tally_range range = 0; range < TALLY_RANGES; range++) {
+		uint32_t end = range_end(table, range);
 
-	for (uint32_t first = next_chunk(sheet, tally_range_start(range), end); first < end;
-	     first = next_chunk(sheet, first + TALLY_CHUNK, end)) {
-		uint32_t chunk = first / TALLY_CHUNK;
+		for (uint32_t first = next_chunk(sheet, tally_range_start(range), end); first < end;
+		     first = next_chunk(sheet, first + TALLY_CHUNK, end)) {
+			uint32_t chunk = first / TALLY_CHUNK;
 
-		if (!chunk_is_zero(&sheet->counters[first]))
-			clear_chunk(&sheet->counters[first]);
-		if (range == TALLY_BLOCKS)
-			sheet->active[chunk / 64] &= ~(1UL << chunk % 64);
+			if (!chunk_is_zero(&sheet->counters[first]))
+				clear_chunk(&sheet->counters[first]);
+			if (range == TALLY_BLOCKS)
+				sheet->active[chunk / 64] &= ~(1UL << chunk % 64);
+		}
 	}
 }
 
@@ -246,11 +247,12 @@ void tally_fold_all(const struct tally_table *table, struct tally_sheet *sheet, 
 				    .sheet = sheet,
 				    .work = next_total(sheet),
 				    .heat = heat,
-				    .moved = sheet->moved });
+				    .moved = keep_grants ? sheet->moved : NULL });
 	sheet->state += STATE_COMMIT + STATE_CLEARING;
-	restart_moved(table, sheet);
-	if (!keep_grants)
-		clear_range(table, sheet, TALLY_BLOCKS);
+	if (keep_grants)
+		restart_moved(table, sheet);
+	else
+		clear_counters(table, sheet);
 	sheet->state -= STATE_CLEARING;
 }
 
@@ -283,8 +285,7 @@ void tally_wipe(const struct tally_table *table, struct tally_sheet *sheet)
 {
 	memset(sheet->slots, 0, sizeof(sheet->slots));
 	memset(sheet->totals, 0, sizeof(sheet->totals));
-	clear_range(table, sheet, TALLY_TRACES);
-	clear_range(table, sheet, TALLY_BLOCKS);
+	clear_counters(table, sheet);
 	sheet->state = 0;
 }
 

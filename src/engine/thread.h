@@ -40,7 +40,7 @@ struct thread {
 	bool started;		 /* as far as the client is concerned; under the lock */
 	struct engine_mode mode; /* that its gauges and records are in */
 	uint32_t mode_number;
-	uint32_t folds; /* since it started, to know when grants are taken back */
+	uint32_t folds; /* to know when grants are taken back */
 	struct gauges gauges;
 	struct calls calls;
 	struct thread_region region;
