@@ -90,10 +90,8 @@ void engine_total_of(const void *client_state, uint64_t *work)
 {
 	const struct thread *thread =
 		(const struct thread *)((const char *)client_state - page_up(sizeof(*thread)));
-	bool was_busy = thread->busy;
 
-	tally_read(engine.table, thread->counted, work);
-	if (!was_busy && !thread->busy)
+	if (!tally_read_at_most(engine.table, thread->counted, &thread->busy, work))
 		return;
 	/* A trace counts ahead, and what a client has been told cannot be taken back. */
 	for (int kind = 0; kind <= PMUKIT_WORK_FP_LAST; kind++)

@@ -393,6 +393,43 @@ TEST(threads_count_at_once_while_they_are_read)
 	}
 }
 
+struct windows {
+	_Atomic bool done;
+	int wrong;
+};
+
+/* Each loop leaves its unrolled trace at another place, and gives back another amount. */
+static void *count_short_windows(void *opaque)
+{
+	struct windows *windows = opaque;
+	int fd = open_alone(instructions());
+	uint64_t expected = 0;
+
+	for (uint64_t round = 0; round < 20000; round++) {
+		uint64_t turns = 1 + round % 97, count;
+
+		counted_loop(fd, turns, 0);
+		count = count_of(fd);
+		windows->wrong += count != expected + LOOP_INSTRUCTIONS(turns);
+		expected = count;
+	}
+	windows->done = true;
+	return NULL;
+}
+
+TEST(being_read_leaves_a_threads_own_count_exact)
+{
+	struct windows windows = { 0 };
+	int all = open_inherited();
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, count_short_windows, &windows);
+	while (!windows.done)
+		count_of(all);
+	pthread_join(thread, NULL);
+	assert_int_equal(windows.wrong, 0);
+}
+
 TEST(other_processes_and_whole_cpus_are_refused)
 {
 	struct perf_event_attr attr = instructions();
@@ -420,6 +457,7 @@ int main(int argc, char **argv)
 		RUN_TEST(a_killed_child_leaves_what_it_had_counted),
 		RUN_TEST(one_thread_watches_another),
 		RUN_TEST(threads_count_at_once_while_they_are_read),
+		RUN_TEST(being_read_leaves_a_threads_own_count_exact),
 		RUN_TEST(other_processes_and_whole_cpus_are_refused),
 	};
 
