@@ -127,20 +127,27 @@ static int lowest_first(const void *first, const void *second)
 	return a->start != b->start ? ORDER_OF(a->start, b->start) : ORDER_OF(b->unit, a->unit);
 }
 
-static const Elf_Data *line_section(Elf *elf)
+/* Return: the section's bytes, inflated and ours to change; or NULL if it has none. */
+static const Elf_Data *contents(Elf_Scn *section, bool has_gnu_compression)
 {
-	Elf_Scn *section = elf_file_section(elf, ".debug_line");
+	const Elf_Data *data;
 	GElf_Shdr header;
 
-	if (!section) {
-		section = elf_file_section(elf, ".zdebug_line");
-		if (!section || elf_compress_gnu(section, 0, 0) < 0)
-			return NULL;
-	}
-	if (!gelf_getshdr(section, &header) ||
-	    ((header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0))
+	if (!gelf_getshdr(section, &header))
 		return NULL;
-	return elf_getdata(section, NULL);
+	if (header.sh_flags & SHF_COMPRESSED)
+		elf_compress(section, 0, 0);
+	else if (has_gnu_compression)
+		elf_compress_gnu(section, 0, 0);
+	data = elf_getdata(section, NULL);
+	return data && data->d_buf && data->d_size && data->d_type == ELF_T_BYTE ? data : NULL;
+}
+
+static const Elf_Data *line_section(Elf *elf)
+{
+	Elf_Scn *plain = elf_file_section(elf, ".debug_line");
+
+	return contents(plain ? plain : elf_file_section(elf, ".zdebug_line"), !plain);
 }
 
 static bool is_needed(const struct lines *lines, const char *topic)
@@ -153,8 +160,21 @@ static bool is_needed(const struct lines *lines, const char *topic)
 	return !strcmp(topic, "line") || !strcmp(topic, "line_str");
 }
 
+/* libdw takes for granted that a table's last string has its end. Return: false if it may not. */
+static bool end_last_string(Elf_Scn *section, const char *name, const char *topic)
+{
+	const Elf_Data *data;
+
+	if (strcmp(topic, "str") != 0 && strcmp(topic, "line_str") != 0)
+		return true;
+	data = contents(section, name[1] == 'z');
+	if (data)
+		((char *)data->d_buf)[data->d_size - 1] = '\0';
+	return data;
+}
+
 /* libdw reads and inflates every section that it knows, unless it seems to have no contents. */
-static void hide_the_rest(const struct lines *lines, Elf *elf)
+static void prepare_sections(const struct lines *lines, Elf *elf)
 {
 	size_t names;
 
@@ -166,8 +186,9 @@ static void hide_the_rest(const struct lines *lines, Elf *elf)
 					   ? elf_strptr(elf, names, header.sh_name)
 					   : NULL;
 		const char *debug = name ? strstr(name, "debug_") : NULL;
+		const char *topic = debug ? debug + strlen("debug_") : NULL;
 
-		if (debug && !is_needed(lines, debug + strlen("debug_"))) {
+		if (topic && !(is_needed(lines, topic) && end_last_string(section, name, topic))) {
 			header.sh_type = SHT_NOBITS;
 			gelf_update_shdr(section, &header);
 		}
@@ -179,13 +200,13 @@ struct lines *lines_read(Elf *elf, struct names *names)
 	const Elf_Data *data = line_section(elf);
 	struct lines *lines;
 
-	if (!data || !data->d_buf)
+	if (!data)
 		return NULL;
 	lines = memory_zeroed(1, sizeof(*lines));
 	lines->names = names;
 	index_units(lines, data);
 	memory_sort(lines->sequences, lines->nr_sequences, sizeof(*lines->sequences), lowest_first);
-	hide_the_rest(lines, elf);
+	prepare_sections(lines, elf);
 	lines->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	if (lines->dwarf)
 		return lines;

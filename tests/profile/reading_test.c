@@ -8,6 +8,7 @@
 #include "profile/profile.h"
 #include "profile/results.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -242,27 +243,75 @@ static size_t walk(int file, size_t size)
 	return lines;
 }
 
+static const char *const sample_programs[] = { PROGRAMS "/bare-4", PROGRAMS "/bare-5" };
+
+struct image {
+	unsigned char bytes[1 << 16];
+	size_t size;
+};
+
+static size_t walk_image(const struct image *image)
+{
+	int file = memfd_create("damaged", 0);
+	size_t lines;
+
+	assert_int_equal(write(file, image->bytes, image->size), image->size);
+	lines = walk(file, image->size);
+	close(file);
+	return lines;
+}
+
+static void load(struct image *image, const char *path)
+{
+	int file = open(path, O_RDONLY);
+
+	image->size = (size_t)read(file, image->bytes, sizeof(image->bytes));
+	close(file);
+	assert_in_range(image->size, 4096, sizeof(image->bytes) - 1);
+	assert_true(walk_image(image) > 20);
+}
+
 TEST(a_damaged_program_still_gives_every_address_a_place)
 {
-	static unsigned char image[1 << 16];
-	int source = open(SAMPLE_PROGRAM, O_RDONLY), file = memfd_create("damaged", 0);
-	size_t size = (size_t)read(source, image, sizeof(image));
+	static struct image whole, damaged;
 	uint64_t seed = 4;
 
-	assert_in_range(size, 4096, sizeof(image) - 1);
-	assert_int_equal(pwrite(file, image, size, 0), size);
-	assert_true(walk(file, size) > 20);
-	for (int i = 0; i < 200; i++) {
-		assert_int_equal(pwrite(file, image, size, 0), size);
-		/* The tables and the headers of sections come last. */
-		for (int j = 0; j < 8; j++)
-			assert_int_equal(pwrite(file, &(char){ (char)draw(&seed, 256) }, 1,
-						(off_t)(size - 1 - draw(&seed, 4000))),
-					 1);
-		walk(file, size);
+	for (size_t i = 0; i < ARRAY_SIZE(sample_programs); i++) {
+		load(&whole, sample_programs[i]);
+		for (int round = 0; round < 100; round++) {
+			damaged = whole;
+			/* The tables and the headers of sections come last. */
+			for (int j = 0; j < 8; j++)
+				damaged.bytes[whole.size - 1 - draw(&seed, 4000)] =
+					(unsigned char)draw(&seed, 256);
+			walk_image(&damaged);
+		}
 	}
-	close(source);
-	close(file);
+}
+
+/* A cut within a string leaves it without an end. ASan sees a read beyond that. */
+TEST(no_section_is_read_beyond_its_end)
+{
+	static struct image whole, damaged;
+	Elf64_Ehdr file;
+	Elf64_Shdr section;
+	Elf64_Word type;
+
+	for (size_t i = 0; i < ARRAY_SIZE(sample_programs); i++) {
+		load(&whole, sample_programs[i]);
+		memcpy(&file, whole.bytes, sizeof(file));
+		for (size_t at = file.e_shoff; at < whole.size; at += sizeof(section)) {
+			damaged = whole;
+			memcpy(&section, whole.bytes + at, sizeof(section));
+			type = section.sh_type;
+			for (int cut = 0; cut < 8 && section.sh_size; cut++) {
+				section.sh_size -= section.sh_size / 4 + 1;
+				section.sh_type = cut % 2 ? SHT_NOTE : type;
+				memcpy(damaged.bytes + at, &section, sizeof(section));
+				walk_image(&damaged);
+			}
+		}
+	}
 }
 
 int main(void)
@@ -275,6 +324,7 @@ int main(void)
 		cmocka_unit_test(a_function_goes_by_its_name_as_written),
 		cmocka_unit_test(history_agrees_with_painting_every_address),
 		cmocka_unit_test(a_damaged_program_still_gives_every_address_a_place),
+		cmocka_unit_test(no_section_is_read_beyond_its_end),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
