@@ -16,6 +16,8 @@
 #define TURNS  1000000UL
 #define LOADER 1000000 /* more instructions than it takes to start this program */
 
+#define LAG_OF_RUNNING_THREAD 127 /* instructions: the longest trace */
+
 static int open_inherited(void)
 {
 	struct perf_event_attr attr = instructions();
@@ -354,7 +356,8 @@ TEST(one_thread_watches_another)
 	spin(10 * TURNS);
 	send_byte(ends[0]);
 	await_byte(ends[0]);
-	assert_near(count_of(fd), 2 * TURNS);
+	/* It may not be waiting yet. */
+	assert_near(count_of(fd), 2 * TURNS - LAG_OF_RUNNING_THREAD);
 	send_byte(ends[0]);
 	pthread_join(thread, NULL);
 	assert_near(count_of(fd), 4 * TURNS);
@@ -387,10 +390,9 @@ TEST(threads_count_at_once_while_they_are_read)
 		assert_true(now > last);
 		last = now;
 	}
-	for (int i = 0; i < 4; i++) {
+	for (int i = 0; i < 4; i++)
 		pthread_join(threads[i], NULL);
-		assert_int_equal(wrong[i], 0);
-	}
+	assert_int_equal(wrong[0] + wrong[1] + wrong[2] + wrong[3], 0);
 }
 
 struct windows {
