@@ -179,6 +179,10 @@ static void run(struct thread *thread, const struct fragment *first, struct orig
 	}
 	if (*thread_slot(thread, SLOT_REPEAT_SHAPE))
 		touches_add_repeat(thread);
+	if (errand->reason == EXIT_SYSCALL && thread->calls_charged_ahead) {
+		thread->calls_charged_ahead--;
+		gauges_waive_call(thread, &errand->shape);
+	}
 	if (thread->gauges.following)
 		gauges_report(thread);
 	/* Before the thread runs again, another may zero its counts or end the process. */
@@ -197,9 +201,11 @@ static void charge(struct thread *thread, uint64_t pc, const struct shape *shape
 	if (engine.options.attributes && thread->sheet == thread->counted)
 		attribute_one(thread, pc, shape, sign);
 	engine_unlock();
-	/* What has been reported cannot be taken back. The client's next total puts it right. */
+	/* What has been reported cannot be taken back, so it stands for the next system call. */
 	if (sign > 0)
 		gauges_add_emulated(thread, pc, shape, work);
+	else
+		thread->calls_charged_ahead++;
 }
 
 /* Return: whether the last instruction that was entered has retired. */
@@ -210,7 +216,9 @@ static bool run_errand(struct thread *thread, const struct errand *errand, uint3
 
 	switch (errand->reason) {
 	case EXIT_SYSCALL:
+		atomic_store_explicit(&thread->in_call, true, memory_order_release);
 		outcome = syscall_handle(thread);
+		atomic_store_explicit(&thread->in_call, false, memory_order_relaxed);
 		if (outcome != SYSCALL_DONE)
 			thread->registers.pc -= errand->shape.length;
 		if (outcome == SYSCALL_POSTPONED)
@@ -300,6 +308,9 @@ void dispatch(struct thread *thread)
 			thread->busy = false;
 			if (thread->mode_number != engine.mode_number)
 				thread_adopt_mode(thread);
+		} else if (*thread_summons(thread)) {
+			thread->busy = false;
+			engine.client->summoned(thread->client_state);
 		} else if (trapping) {
 			run_trapping(thread, fragment, &origin);
 		} else {

@@ -92,6 +92,9 @@ struct engine_client {
 	/* A deadline was passed, a followed fragment has ended, or a total is about to be taken. */
 	void (*passed)(void *state, const struct passage *passage);
 
+	/* See engine_summon(). */
+	void (*summoned)(void *state);
+
 	/* Takes PMUKIT_TOUCH records. What it adds to @work becomes part of the thread's total. */
 	void (*touched)(void *state, enum stream stream, const uint64_t *records, size_t count,
 			uint64_t *work);

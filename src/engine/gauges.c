@@ -93,15 +93,16 @@ static void report(struct thread *thread, const struct fragment *entered, uint64
 		touches_lend(thread, &passage);
 	else
 		touches_hand_over(thread);
-	if (any) {
-		gauges->reporting = true;
-		gauges->entered = entered;
-		gauges->passage = &passage;
-		gauges->past_end = false;
+	gauges->reporting = true;
+	gauges->entered = entered;
+	gauges->passage = &passage;
+	gauges->past_end = false;
+	if (any)
 		engine.client->passed(thread->client_state, &passage);
-		gauges->reporting = false;
-		gauges->entered = NULL;
-	}
+	if (entered && thread->mode.heeds_summons && *thread_summons(thread))
+		engine.client->summoned(thread->client_state);
+	gauges->reporting = false;
+	gauges->entered = NULL;
 	gauges->first_mark = NULL;
 	*strayed(thread) = 0;
 	if (engine.options.call_chains)
@@ -134,6 +135,18 @@ void gauges_leave_at(struct thread *thread, const struct place *place, const uin
 		follow(gauges, place->fragment);
 	}
 	charge(thread, correction);
+}
+
+void gauges_waive_call(struct thread *thread, const struct shape *call)
+{
+	uint64_t refund[PMUKIT_WORK_KINDS] = { 0 };
+
+	shape_add_work(call, -1, refund);
+	charge(thread, refund);
+	if (!thread->gauges.following)
+		return;
+	report(thread, NULL, thread->registers.pc - call->length);
+	touches_start(thread);
 }
 
 void gauges_add_emulated(struct thread *thread, uint64_t pc, const struct shape *shape,

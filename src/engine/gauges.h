@@ -38,6 +38,9 @@ void gauges_report(struct thread *thread);
 /* The thread abandons its fragment at @place, and @correction puts its counts right. */
 void gauges_leave_at(struct thread *thread, const struct place *place, const uint64_t *correction);
 
+/* The fragment has ended in a system call, which is left out of its passage. */
+void gauges_waive_call(struct thread *thread, const struct shape *call);
+
 /* The runtime has carried out an instruction at @pc, which did @work. */
 void gauges_add_emulated(struct thread *thread, uint64_t pc, const struct shape *shape,
 			 const uint64_t *work);

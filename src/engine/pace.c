@@ -5,7 +5,6 @@
 #include "engine/attribute.h"
 #include "engine/dispatch.h"
 #include "engine/thread.h"
-#include "engine/translate/path.h"
 
 #include <string.h>
 
@@ -86,26 +85,9 @@ void engine_total(uint64_t *work)
 		tally_multiply(engine.table, entered->first_counter, -1UL, work);
 }
 
-/* A trace counts ahead, and what a client has been told cannot be taken back. */
-static void read_lower_bound(const struct thread *thread, uint64_t *work)
-{
-	if (!tally_read_at_most(engine.table, thread->counted, &thread->busy, work))
-		return;
-	for (int kind = 0; kind <= PMUKIT_WORK_FP_LAST; kind++)
-		work[kind] -= kind == PMUKIT_WORK_COST ? PATH_MAX_COST : PATH_MAX_STEPS;
-}
-
-/* A bound is poor if we are preempted as we take it, so the better of two is used. */
 void engine_total_of(const void *client_state, uint64_t *work)
 {
-	const struct thread *thread =
-		(const struct thread *)((const char *)client_state - page_up(sizeof(*thread)));
-	uint64_t later[PMUKIT_WORK_KINDS];
-
-	read_lower_bound(thread, work);
-	read_lower_bound(thread, later);
-	for (int kind = 0; kind < PMUKIT_WORK_KINDS; kind++)
-		work[kind] = (uint64_t)LARGER(0, LARGER((int64_t)work[kind], (int64_t)later[kind]));
+	tally_read(engine.table, thread_of_client(client_state)->counted, work);
 }
 
 void pace_total(struct thread *thread, uint64_t *work)
@@ -136,7 +118,7 @@ static void renew_quota(struct thread *thread, struct fragment *fragment)
 void pace_renew(struct thread *thread, struct fragment *fragment)
 {
 	activate(thread, fragment);
-	if (gauges_are_due(thread))
+	if (gauges_are_due(thread) || (thread->mode.heeds_summons && *thread_summons(thread)))
 		gauges_report_at(thread, fragment);
 	else
 		touches_make_room(thread, fragment);

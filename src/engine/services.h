@@ -35,8 +35,16 @@ void engine_total(uint64_t *work);
 /* The calling thread's. */
 void *engine_client_state(void);
 
-/* Another thread's total: exact while it waits in a system call, and otherwise a little behind. */
+/* Another thread's total. It must stand still meanwhile. */
 void engine_total_of(const void *client_state, uint64_t *work);
+
+/*
+ * Has another thread call the client's summoned() until it answers: before it next enters
+ * translated code, and before each fragment if the mode heeds a summons. Not with regions. Return:
+ * whether it is in a system call, and so stands still until it has answered.
+ */
+bool engine_summon(const void *client_state);
+void engine_answer_summons(void);
 
 /* False outside regions. */
 bool engine_is_counting(void);
@@ -57,12 +65,14 @@ struct engine_mode {
 	uint8_t nr_gauges;     /* the first measures cost, and each other one a sum of kinds */
 	uint8_t gauge_of[EXACT_KINDS]; /* 0 for none */
 	bool gauges_only;	       /* hot code keeps no counters, so totals mean nothing */
+	bool heeds_summons;	       /* it needs a gauge */
 };
 
 /*
  * Lets @change alter the mode while no other thread does. If it returns true, all code is
  * translated anew, and every thread gets mode_changed(): the caller before this returns.
- * Only from the client's syscall(), read_counter() and thread_start().
+ * Only from the client's syscall(), read_counter() and thread_start(); and from summoned(), unless
+ * the mode heeds a summons.
  */
 void engine_change_mode(bool (*change)(struct engine_mode *mode, void *context), void *context);
 

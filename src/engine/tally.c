@@ -15,37 +15,19 @@ static unsigned int current_total(uint64_t state)
 	return state / STATE_COMMIT % 2;
 }
 
-/* Which of a vector's entries are wanted. */
-enum signs {
-	BOTH_SIGNS,
-	POSITIVE,
-	NEGATIVE
-};
-
-static inline uint64_t if_wanted(int entry, enum signs signs)
-{
-	return signs == BOTH_SIGNS || (entry > 0) == (signs == POSITIVE) ? (uint64_t)entry : 0;
-}
-
-static inline void multiply(const struct tally_table *table, uint32_t counter, uint64_t times,
-			    enum signs signs, uint64_t *work)
-{
-	const struct tally_vector *vector = &table->vectors[counter];
-	const int8_t *fp = table->fp[vector->fp % TALLY_FP_VECTORS];
-
-	work[PMUKIT_WORK_COST] += times * if_wanted(vector->cost, signs);
-	for (int kind = PMUKIT_WORK_INSTRUCTIONS; kind < PMUKIT_WORK_FP_FIRST; kind++)
-		work[kind] += times * if_wanted(vector->kinds[kind], signs);
-	if (!vector->fp)
-		return;
-	for (int kind = 0; kind < TALLY_FP_KINDS; kind++)
-		work[PMUKIT_WORK_FP_FIRST + kind] += times * if_wanted(fp[kind], signs);
-}
-
 void tally_multiply(const struct tally_table *table, uint32_t counter, uint64_t times,
 		    uint64_t *work)
 {
-	multiply(table, counter, times, BOTH_SIGNS, work);
+	const struct tally_vector *vector = &table->vectors[counter];
+
+	work[PMUKIT_WORK_COST] += times * (uint64_t)vector->cost;
+	for (int kind = PMUKIT_WORK_INSTRUCTIONS; kind < PMUKIT_WORK_FP_FIRST; kind++)
+		work[kind] += times * (uint64_t)vector->kinds[kind];
+	if (!vector->fp)
+		return;
+	for (int kind = 0; kind < TALLY_FP_KINDS; kind++)
+		work[PMUKIT_WORK_FP_FIRST + kind] +=
+			times * (uint64_t)table->fp[vector->fp % TALLY_FP_VECTORS][kind];
 }
 
 /* The table is in memory that the program can scribble on, so its sizes are not trusted. */
@@ -122,7 +104,6 @@ struct scan {
 	uint64_t *work;
 	uint32_t *heat;	 /* or NULL */
 	uint64_t *moved; /* likewise */
-	enum signs signs;
 	uint32_t nr_chunks;
 	uint32_t chunks[BATCH]; /* by their first counters */
 };
@@ -150,10 +131,7 @@ static void add_chunk(const struct scan *scan, uint32_t first, uint32_t moved)
 		uint32_t counter = first + (uint32_t)__builtin_ctz(moved);
 		uint64_t count = tally_count(scan->table, scan->sheet, counter);
 
-		if (scan->signs == BOTH_SIGNS)
-			tally_multiply(scan->table, counter, count, scan->work);
-		else
-			multiply(scan->table, counter, count, scan->signs, scan->work);
+		tally_multiply(scan->table, counter, count, scan->work);
 		if (scan->heat && counter >= TALLY_FIRST_BLOCK)
 			scan->heat[counter] += (uint32_t)count;
 	}
@@ -300,32 +278,6 @@ void tally_read(const struct tally_table *table, const struct tally_sheet *sheet
 			add_counters((struct scan){ .table = table, .sheet = sheet, .work = work });
 		if (sheet->state == state)
 			return;
-	}
-}
-
-/*
- * Counters only grow between folds. So positive entries that are read before some moment, and
- * negative ones that are read after it, add up to no more than the sheet held at that moment.
- */
-bool tally_read_at_most(const struct tally_table *table, const struct tally_sheet *sheet,
-			const atomic_uint *busy, uint64_t *work)
-{
-	struct scan scan = { .table = table, .sheet = sheet, .work = work };
-
-	for (;;) {
-		uint64_t state = sheet->state;
-		bool was_busy;
-
-		memcpy(work, sheet->totals[current_total(state)], sizeof(sheet->totals[0]));
-		scan.signs = POSITIVE;
-		if (!(state & STATE_CLEARING))
-			add_counters(scan);
-		was_busy = *busy;
-		scan.signs = NEGATIVE;
-		if (!(state & STATE_CLEARING))
-			add_counters(scan);
-		if (sheet->state == state)
-			return was_busy;
 	}
 }
 

@@ -21,7 +21,7 @@
 #define TALLY_FP_VECTORS  (1U << 14)
 #define TALLY_FP_KINDS	  (PMUKIT_FP_OPERATIONS * PMUKIT_FP_SHAPES)
 #define TALLY_CHUNK	  16
-#define TALLY_SLOTS	  51
+#define TALLY_SLOTS	  52
 
 enum tally_range {
 	TALLY_TRACES,
@@ -104,15 +104,8 @@ void tally_fold_all(const struct tally_table *table, struct tally_sheet *sheet, 
 /* Adds @work, which no counter stands for, to the total. */
 void tally_adjust(struct tally_sheet *sheet, const uint64_t *work);
 
-/* The thread's work so far, from any process. While it runs, this may err either way. */
+/* The thread's work so far, from any process. It is exact only while the thread stands still. */
 void tally_read(const struct tally_table *table, const struct tally_sheet *sheet, uint64_t *work);
-
-/*
- * No more, in any kind, than the sheet held at one moment; and exact if the thread stood still.
- * Return: what @busy was at that moment.
- */
-bool tally_read_at_most(const struct tally_table *table, const struct tally_sheet *sheet,
-			const atomic_uint *busy, uint64_t *work);
 
 /* Makes a dead thread's sheet fit for another. */
 void tally_wipe(const struct tally_table *table, struct tally_sheet *sheet);

@@ -77,6 +77,7 @@ struct thread *thread_allocate(void)
 		return NULL;
 	thread->in_use = 1;
 	thread->busy = 0;
+	thread->in_call = false;
 	thread->trap = 0;
 	thread->nr_pending = 0;
 	thread->tid = 0;
@@ -93,6 +94,7 @@ void thread_equip(struct thread *thread, struct tally_sheet *sheet, struct threa
 	thread->mode = (struct engine_mode){ 0 };
 	thread->mode_number = engine.mode_number - 1;
 	memset(thread->simulated, 0, sizeof(thread->simulated));
+	thread->calls_charged_ahead = 0;
 	gauges_start(thread);
 	touches_start(thread);
 	if (engine.options.call_chains)
@@ -129,6 +131,20 @@ void engine_change_mode(bool (*change)(struct engine_mode *mode, void *context),
 	engine_unlock();
 	if (thread->mode_number != engine.mode_number)
 		thread_adopt_mode(thread);
+}
+
+/* A thread that leaves a call is marked busy, which is a fence, before it looks for a summons. */
+bool engine_summon(const void *client_state)
+{
+	const struct thread *thread = thread_of_client(client_state);
+
+	*thread_summons(thread) = true;
+	return thread->in_call;
+}
+
+void engine_answer_summons(void)
+{
+	*thread_summons(thread_current()) = false;
 }
 
 void *engine_client_state(void)

@@ -23,6 +23,7 @@ struct thread {
 
 	/* Set while it runs translated code or uses the cache's records, so that a flush waits. */
 	atomic_uint busy;
+	atomic_bool in_call; /* to the system, on the program's behalf */
 	_Atomic uint32_t in_use;
 	int tid;
 	struct tally_sheet *sheet;   /* where GS points */
@@ -42,6 +43,7 @@ struct thread {
 	uint32_t mode_number;
 	uint32_t folds; /* to know when grants are taken back */
 	struct gauges gauges;
+	uint32_t calls_charged_ahead; /* to the gauges, and then postponed */
 	struct calls calls;
 	struct thread_region region;
 	uint64_t simulated[PMUKIT_WORK_KINDS];		   /* not yet in a sheet */
@@ -87,6 +89,16 @@ static inline void *thread_signal_stack(struct thread *thread)
 static inline uint64_t *thread_slot(struct thread *thread, unsigned int offset)
 {
 	return &thread->sheet->slots[offset / sizeof(uint64_t)];
+}
+
+static inline _Atomic uint64_t *thread_summons(const struct thread *thread)
+{
+	return (_Atomic uint64_t *)&thread->counted->slots[SLOT_SUMMONED / sizeof(uint64_t)];
+}
+
+static inline const struct thread *thread_of_client(const void *client_state)
+{
+	return (const struct thread *)((const char *)client_state - page_up(sizeof(struct thread)));
 }
 
 static inline struct thread *thread_current(void)

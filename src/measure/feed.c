@@ -167,43 +167,40 @@ static bool is_own(const struct measured_state *state)
 	return state == engine_client_state();
 }
 
+static void enter_locked(struct measured_state *state, const uint64_t *work, bool own)
+{
+	catch_up(state, work, own);
+	feed_measure_room(&state->feed, cpu_of(state));
+}
+
+static void enter_other_locked(struct measured_state *state)
+{
+	uint64_t work[PMUKIT_WORK_KINDS];
+
+	engine_total_of(state, work);
+	enter_locked(state, work, false);
+}
+
 void feed_enter(struct measured_state *state)
 {
 	uint64_t work[PMUKIT_WORK_KINDS];
-	bool own = is_own(state);
 
-	if (own)
-		engine_total(work);
+	engine_total(work);
 	lock_take(&state->feed.lock);
-	if (own)
-		simulation_end_passage(&state->feed.simulation);
-	else
-		engine_total_of(state, work);
-	catch_up(state, work, own);
-	feed_measure_room(&state->feed, cpu_of(state));
-	state->feed.timer_on_entry = modelled_cpu_until_timer(cpu_of(state));
+	simulation_end_passage(&state->feed.simulation);
+	enter_locked(state, work, true);
 }
 
-/* Return: whether a deadline has come nearer. */
-static bool review(struct measured_state *state)
+static void review(struct measured_state *state)
 {
-	struct feed *feed = &state->feed;
-	uint64_t before[GAUGES + 1];
-	bool nearer;
-
-	memcpy(before, feed->left, sizeof(before));
 	modelled_cpu_review_timer(cpu_of(state));
-	feed_measure_room(feed, cpu_of(state));
-	nearer = modelled_cpu_until_timer(cpu_of(state)) < feed->timer_on_entry;
-	for (int i = 0; i <= GAUGES; i++)
-		nearer |= feed->left[i] < SMALLER(before[i], OUT_OF_REACH);
-	return nearer;
+	feed_measure_room(&state->feed, cpu_of(state));
 }
 
 struct change {
 	const struct pmukit_event_attr *event; /* or NULL */
 	bool ticks;
-	bool recalls; /* another thread has to look at its deadline */
+	bool summons;
 	bool refused;
 };
 
@@ -214,22 +211,42 @@ static bool change_plan(struct engine_mode *mode, void *context)
 
 	if (change->event)
 		change->refused = !feed_plan_add(&current_plan, &arena->setup, change->event);
-	if (change->ticks)
+	if (change->ticks || change->summons)
 		feed_plan_add_timer(&current_plan);
+	current_plan.mode.heeds_summons |= change->summons;
 	*mode = current_plan.mode;
-	return change->recalls || feed_plan_matters(&old, &current_plan);
+	return feed_plan_matters(&old, &current_plan);
+}
+
+/* An answer needs the lock, so a thread that is found in a system call stays put while we hold it.
+ */
+bool feed_try_visit(struct measured_state *state)
+{
+	bool comes;
+
+	lock_take(&state->feed.lock);
+	if (engine_summon(state)) {
+		enter_other_locked(state);
+		return true;
+	}
+	comes = state->feed.plan.mode.heeds_summons;
+	lock_release(&state->feed.lock);
+	if (!comes)
+		engine_change_mode(change_plan, &(struct change){ .summons = true });
+	return false;
 }
 
 void feed_leave(struct measured_state *state)
 {
-	struct change change = { .recalls = review(state) && !is_own(state) };
+	struct change change = { 0 };
 
+	review(state);
 	change.ticks = !state->feed.plan.mode.nr_gauges &&
 		       modelled_cpu_until_timer(cpu_of(state)) != MODELLED_CPU_NO_TIMER;
 	if (is_own(state))
 		set_deadline(state);
 	lock_release(&state->feed.lock);
-	if (change.ticks || change.recalls)
+	if (change.ticks)
 		engine_change_mode(change_plan, &change);
 }
 
@@ -275,7 +292,12 @@ void feed_zero(struct measured_state *state)
 {
 	struct thread_record *record = state->record;
 
-	feed_enter(state);
+	if (is_own(state)) {
+		feed_enter(state);
+	} else {
+		lock_take(&state->feed.lock);
+		enter_other_locked(state);
+	}
 	publish(state);
 	record->zero = record->published[record->publications % 2];
 	lock_release(&state->feed.lock);

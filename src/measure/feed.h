@@ -30,7 +30,6 @@ struct feed {
 	uint64_t left[GAUGES + 1]; /* what may follow that before a sample can be due */
 	uint64_t room[GAUGES];	   /* the engine's deadline */
 	bool follows;
-	uint64_t timer_on_entry; /* to a bracket */
 	struct history history;
 	const struct retired *stepped; /* while a passage's last instruction is in the model */
 };
@@ -46,16 +45,18 @@ void feed_take_misses(struct feed *feed);
 /* Feeds all of @work, and publishes what the driver then reads. */
 void feed_finish(struct measured_state *state, const uint64_t *work);
 
-/* Has the supervisor leave out all that a thread has counted so far. */
+/* Has the supervisor leave out all that a thread, which stands still, has counted so far. */
 void feed_zero(struct measured_state *state);
 
 /*
- * Bracket every use of a thread's driver outside its sample callback. The first brings the CPU up
- * to date and locks it; the second takes note of what now rotates or samples. The thread is the
- * caller, or another live one of its address space, which is then read as of a moment ago.
- * Brackets do not nest.
+ * Bracket every use of a thread's driver outside its sample callback. Entering brings the CPU up to
+ * date and locks it; leaving takes note of what now rotates or samples. Brackets do not nest.
+ *
+ * A thread enters its own. Another of its address space can be visited only while it is in a system
+ * call. Either way that thread is summoned, and must answer within a bracket of its own.
  */
 void feed_enter(struct measured_state *state);
+bool feed_try_visit(struct measured_state *state);
 void feed_leave(struct measured_state *state);
 
 /* Within a bracket: while @on, the timer runs although nothing rotates. */

@@ -414,6 +414,7 @@ int main(int argc, char **argv)
 		.thread_start = thread_start,
 		.mode_changed = feed_mode_changed,
 		.passed = feed_passed,
+		.summoned = perf_summoned,
 		.touched = simulation_touched,
 		.executed = executed,
 		.mapped = mapped,

@@ -26,6 +26,7 @@ endfunction()
 
 run_test(counting skylake zen3)
 run_test(processes skylake)
+run_test(threads skylake)
 run_test(sampling skylake zen4)
 run_test(kernel skylake)
 

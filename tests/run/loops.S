@@ -8,6 +8,7 @@
 	.intel_syntax noprefix
 	.text
 	.globl spin, spin_start, spin_end, counted_loop, loop_between_reads, loop_between_rdpmcs
+	.globl count_turns, stride, stride_start, just_return
 
 spin:
 spin_start:
@@ -26,6 +27,37 @@ counted_loop:
 	mov esi, IOC_DISABLE
 	mov eax, SYS_ioctl
 	syscall
+	ret
+
+count_turns:
+	mov r8, rsi
+	mov esi, IOC_ENABLE
+	xor edx, edx
+	mov eax, SYS_ioctl
+	syscall
+1:	inc qword ptr [r8]
+	cmp byte ptr [r8 + 8], 0
+	je 1b
+	ret
+
+stride:
+	mov r8, rsi
+	mov esi, IOC_ENABLE
+	xor edx, edx
+	mov eax, SYS_ioctl
+	syscall
+stride_start:
+	.rept 62
+	add r9, 1
+	.endr
+	sub r8, 1
+	jnz stride_start
+	mov esi, IOC_DISABLE
+	mov eax, SYS_ioctl
+	syscall
+	ret
+
+just_return:
 	ret
 
 loop_between_reads:

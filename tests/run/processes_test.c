@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Events and their descriptors across dup, threads, fork and exec. */
+/* Events and their descriptors across dup, clone, fork and exec. */
 #include "run/support.h"
 
 #include <fcntl.h>
@@ -15,17 +15,6 @@
 
 #define TURNS  1000000UL
 #define LOADER 1000000 /* more instructions than it takes to start this program */
-
-#define LAG_OF_RUNNING_THREAD 127 /* instructions: the longest trace */
-
-static int open_inherited(void)
-{
-	struct perf_event_attr attr = instructions();
-
-	attr.inherit = 1;
-	attr.disabled = 0;
-	return open_alone(attr);
-}
 
 /* How many more branch events would run: a closed event must have given its counter back. */
 static int free_counters(void)
@@ -51,18 +40,6 @@ static int open_holding_a_counter(unsigned long flags)
 	attr.pinned = 1;
 	attr.disabled = 0;
 	return try_open(&attr, 0, -1, -1, flags);
-}
-
-static void send_byte(int fd)
-{
-	assert_int_equal(write(fd, "", 1), 1);
-}
-
-static void await_byte(int fd)
-{
-	char byte;
-
-	assert_int_equal(read(fd, &byte, 1), 1);
 }
 
 static _Noreturn void become(const char *role, int fd, uint64_t number)
@@ -327,111 +304,6 @@ TEST(a_killed_child_leaves_what_it_had_counted)
 	assert_true(count_of(fd) >= 100 * TURNS);
 }
 
-static void *serve(void *ends)
-{
-	int fd = ((const int *)ends)[1];
-	pid_t tid = gettid();
-
-	assert_int_equal(write(fd, &tid, sizeof(tid)), sizeof(tid));
-	for (int round = 0; round < 2; round++) {
-		await_byte(fd);
-		spin(TURNS);
-		send_byte(fd);
-	}
-	return NULL;
-}
-
-TEST(one_thread_watches_another)
-{
-	struct perf_event_attr attr = instructions();
-	pthread_t thread;
-	int ends[2], fd;
-	pid_t tid = 0;
-
-	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
-	pthread_create(&thread, NULL, serve, ends);
-	assert_int_equal(read(ends[0], &tid, sizeof(tid)), sizeof(tid));
-	fd = try_open(&attr, tid, -1, -1, 0);
-	control(fd, PERF_EVENT_IOC_ENABLE, 0);
-	spin(10 * TURNS);
-	send_byte(ends[0]);
-	await_byte(ends[0]);
-	/* It may not be waiting yet. */
-	assert_near(count_of(fd), 2 * TURNS - LAG_OF_RUNNING_THREAD);
-	send_byte(ends[0]);
-	pthread_join(thread, NULL);
-	assert_near(count_of(fd), 4 * TURNS);
-	assert_int_equal(try_open(&attr, 0, -1, fd, 0), -EINVAL);
-}
-
-static void *count_own_loops(void *wrong)
-{
-	for (uint64_t turns = 1; turns < 200; turns++) {
-		int fd = open_alone(instructions());
-
-		counted_loop(fd, turns, 0);
-		*(int *)wrong += count_of(fd) != LOOP_INSTRUCTIONS(turns);
-		close(fd);
-	}
-	return NULL;
-}
-
-TEST(threads_count_at_once_while_they_are_read)
-{
-	pthread_t threads[4];
-	int wrong[4] = { 0 }, all = open_inherited();
-	uint64_t last = 0;
-
-	for (int i = 0; i < 4; i++)
-		pthread_create(&threads[i], NULL, count_own_loops, &wrong[i]);
-	for (int i = 0; i < 500; i++) {
-		uint64_t now = count_of(all);
-
-		assert_true(now > last);
-		last = now;
-	}
-	for (int i = 0; i < 4; i++)
-		pthread_join(threads[i], NULL);
-	assert_int_equal(wrong[0] + wrong[1] + wrong[2] + wrong[3], 0);
-}
-
-struct windows {
-	_Atomic bool done;
-	int wrong;
-};
-
-/* Each loop leaves its unrolled trace at another place, and gives back another amount. */
-static void *count_short_windows(void *opaque)
-{
-	struct windows *windows = opaque;
-	int fd = open_alone(instructions());
-	uint64_t expected = 0;
-
-	for (uint64_t round = 0; round < 20000; round++) {
-		uint64_t turns = 1 + round % 97, count;
-
-		counted_loop(fd, turns, 0);
-		count = count_of(fd);
-		windows->wrong += count != expected + LOOP_INSTRUCTIONS(turns);
-		expected = count;
-	}
-	windows->done = true;
-	return NULL;
-}
-
-TEST(being_read_leaves_a_threads_own_count_exact)
-{
-	struct windows windows = { 0 };
-	int all = open_inherited();
-	pthread_t thread;
-
-	pthread_create(&thread, NULL, count_short_windows, &windows);
-	while (!windows.done)
-		count_of(all);
-	pthread_join(thread, NULL);
-	assert_int_equal(windows.wrong, 0);
-}
-
 TEST(other_processes_and_whole_cpus_are_refused)
 {
 	struct perf_event_attr attr = instructions();
@@ -457,9 +329,6 @@ int main(int argc, char **argv)
 		RUN_TEST(remove_on_exec_leaves_the_new_program_out),
 		RUN_TEST(a_waiting_child_is_read_and_switched_exactly),
 		RUN_TEST(a_killed_child_leaves_what_it_had_counted),
-		RUN_TEST(one_thread_watches_another),
-		RUN_TEST(threads_count_at_once_while_they_are_read),
-		RUN_TEST(being_read_leaves_a_threads_own_count_exact),
 		RUN_TEST(other_processes_and_whole_cpus_are_refused),
 	};
 

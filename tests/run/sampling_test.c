@@ -464,6 +464,32 @@ TEST(threads_take_over_each_others_addresses_and_descriptors)
 	assert_int_equal(wrong[0] + wrong[1] + wrong[2] + wrong[3], 0);
 }
 
+/* A signal just before a system call postpones it, although the model has been told of it. */
+TEST(a_signal_adds_only_its_handler_to_the_count)
+{
+	struct perf_event_attr attr = sampler(0);
+	uint64_t last = 0;
+	int fd;
+
+	attr.sample_period = 101;
+	fd = open_alone(attr);
+	signal(SIGUSR1, just_return);
+	assert_int_equal(fcntl(fd, F_SETOWN, getpid()), 0);
+	assert_int_equal(fcntl(fd, F_SETSIG, SIGUSR1), 0);
+	assert_int_equal(fcntl(fd, F_SETFL, O_ASYNC), 0);
+	for (uint64_t turns = 1; turns < 100; turns++) {
+		uint64_t count, overflows;
+
+		counted_loop(fd, turns, 0);
+		count = count_of(fd);
+		overflows = count / 101 - last / 101;
+		assert_in_range(count - last - LOOP_INSTRUCTIONS(turns), 0, 3 * overflows);
+		assert_int_equal((count - last - LOOP_INSTRUCTIONS(turns)) % 3, 0);
+		last = count;
+	}
+	assert_true(last > 99 * 100 + 99 * 3);
+}
+
 TEST(signals_end_with_the_last_descriptor_even_if_a_child_held_it)
 {
 	int fd = open_signalling(true), ends[2];
@@ -535,6 +561,7 @@ int main(void)
 		SAMPLING_TEST(each_overflow_signals_the_owner),
 		SAMPLING_TEST(a_refreshed_event_stops_at_its_last_overflow),
 		SAMPLING_TEST(threads_take_over_each_others_addresses_and_descriptors),
+		SAMPLING_TEST(a_signal_adds_only_its_handler_to_the_count),
 		SAMPLING_TEST(signals_end_with_the_last_descriptor_even_if_a_child_held_it),
 		SAMPLING_TEST(sigtrap_carries_its_data),
 		SAMPLING_TEST(samples_hold_the_last_branches),

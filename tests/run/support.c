@@ -60,6 +60,15 @@ int open_alone(struct perf_event_attr attr)
 	return open_member(attr, -1);
 }
 
+int open_inherited(void)
+{
+	struct perf_event_attr attr = instructions();
+
+	attr.inherit = 1;
+	attr.disabled = 0;
+	return open_alone(attr);
+}
+
 void control(int fd, unsigned long request, uint64_t argument)
 {
 	assert_int_equal(outcome(ioctl(fd, request, argument)), 0);
@@ -79,6 +88,18 @@ struct perf_event_mmap_page *map_event(int fd, size_t data_pages, int protection
 
 	assert_ptr_not_equal(page, MAP_FAILED);
 	return page;
+}
+
+void send_byte(int fd)
+{
+	assert_int_equal(write(fd, "", 1), 1);
+}
+
+void await_byte(int fd)
+{
+	char byte;
+
+	assert_int_equal(read(fd, &byte, 1), 1);
 }
 
 void await_success(pid_t child)

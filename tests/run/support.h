@@ -30,6 +30,18 @@ extern const char spin_start[], spin_end[];
 /* Enables @fd with the ioctl's @flags, loops, and disables it. */
 void counted_loop(int fd, uint64_t turns, uint64_t flags);
 
+/* Enables @fd, and adds to words[0] until words[1] is set. A turn is three instructions. */
+void count_turns(int fd, volatile uint64_t words[2]);
+
+/* Enables @fd, runs turns of STRIDE instructions of four bytes from stride_start, and disables it.
+ */
+#define STRIDE 64
+void stride(int fd, uint64_t turns);
+extern const char stride_start[];
+
+/* A signal handler. With the return from it, it runs three instructions. */
+void just_return(int signal);
+
 /* Reads @fd into counts[0], loops, and reads it into counts[1]. */
 void loop_between_reads(int fd, uint64_t turns, uint64_t counts[2]);
 
@@ -48,9 +60,12 @@ int try_open(const void *attr, int pid, int cpu, int group, unsigned long flags)
 /* These must succeed. A member is opened enabled. */
 int open_alone(struct perf_event_attr attr);
 int open_member(struct perf_event_attr attr, int leader);
+int open_inherited(void); /* instructions, enabled */
 void control(int fd, unsigned long request, uint64_t argument);
 uint64_t count_of(int fd);
 struct perf_event_mmap_page *map_event(int fd, size_t data_pages, int protection);
+void send_byte(int fd);
+void await_byte(int fd);
 void await_success(pid_t child);
 
 /* Return: a call's result, or its negated errno. */

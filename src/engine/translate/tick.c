@@ -90,6 +90,10 @@ void emit_checked_tick(struct builder *builder, const struct tick *tick, bool fl
 			       TOUCHES_FULL); /* testl */
 		code = emit_jump(code, CONDITION_NOT_EQUAL, cache_offset(builder->cold));
 	}
+	if (engine.mode.heeds_summons) {
+		code = EMIT(emit_on_slot(code, 0, 0xf6, 0, SLOT_SUMMONED), 1); /* testb */
+		code = emit_jump(code, CONDITION_NOT_EQUAL, cache_offset(builder->cold));
+	}
 	if (!flags_dead) {
 		code = emit_restore_flags(code);
 		builder->cold = emit_restore_flags(builder->cold);

@@ -309,7 +309,7 @@ bool perf_read_counter(struct measured_state *state, uint32_t index, uint64_t *v
 		return false;
 	feed_enter(state);
 	if (state->perf.task)
-		schedule_update(state, ALL_CHANGES);
+		schedule_update(state);
 	was_sound = !pmukit_model_diagnostic(model);
 	error = pmukit_model_read_pmc(model, index, value);
 	/* That fault is the program's own, and says nothing against the driver. */

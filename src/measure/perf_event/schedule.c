@@ -281,16 +281,14 @@ static void rebuild(struct modelled_cpu *cpu, struct shared_task *task)
 	task->exposed = exposed;
 }
 
-bool schedule_update(struct measured_state *state, uint64_t nr_changes)
+void schedule_update(struct measured_state *state)
 {
 	struct shared_task *task;
-	bool timely;
 
 	store_lock(state);
 	state->perf.in_store = true;
 	task = task_at(state->perf.task);
-	timely = !task || task->nr_changes <= nr_changes;
-	if (task && timely && (atomic_exchange(&task->requests, 0) & TASK_CHANGED)) {
+	if (task && (atomic_exchange(&task->requests, 0) & TASK_CHANGED)) {
 		rebuild(cpu_of(state), task);
 		feed_keep_ticking(state, task->exposed);
 	}
@@ -299,5 +297,4 @@ bool schedule_update(struct measured_state *state, uint64_t nr_changes)
 			schedule_publish(state, instance);
 	state->perf.in_store = false;
 	store_unlock();
-	return timely;
 }

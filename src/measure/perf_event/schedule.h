@@ -5,14 +5,8 @@
 
 #include "measure/perf_event/store.h"
 
-#define ALL_CHANGES UINT64_MAX
-
-/*
- * Inside feed_enter()'s bracket, without the store's lock. Another thread's CPU has been fed only
- * up to the moment of entry, and @nr_changes is how many the task had had by then.
- * Return: false if it has had more, so that counts were published but nothing was changed.
- */
-bool schedule_update(struct measured_state *state, uint64_t nr_changes);
+/* Inside the feed's bracket, without the store's lock. */
+void schedule_update(struct measured_state *state);
 
 /* With the lock too. It may be called from the driver's callback. */
 void schedule_publish(struct measured_state *state, struct instance *instance);

@@ -278,7 +278,6 @@ struct event_reading event_total(const struct shared_event *event)
 
 void task_request(struct shared_task *task, enum task_request request)
 {
-	task->nr_changes += request == TASK_CHANGED;
 	task->requests |= request;
 }
 

@@ -113,7 +113,6 @@ enum task_request {
 
 /* A thread that events watch. It lasts through an exec. */
 struct shared_task {
-	_Atomic uint64_t nr_changes;
 	uint64_t pid_namespace;
 	int pid, tid; /* 0 until it has started */
 	int cpu;      /* where it is taken to be, if an event cares */

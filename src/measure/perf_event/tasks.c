@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Follows threads through clone, exec and exit. A thread's CPU can be entered by any thread of its
- * process. Other processes leave requests, which it serves around its system calls and at a tick.
+ * Follows threads through clone, exec and exit. A thread of the same process has its requests
+ * served at once. Those of other processes wait for a system call or a tick.
  */
 #include "measure/perf_event/tasks.h"
 
@@ -12,6 +12,8 @@
 
 #define NEWBORN_WAIT_NS 100000
 #define NEWBORN_WAITS	50000
+#define ANSWER_SPINS	200
+#define ANSWER_WAIT_NS	20000
 
 static struct measured_state *_Atomic threads;
 
@@ -25,44 +27,92 @@ void tasks_update_self(struct measured_state *state)
 	if (!state->perf.task)
 		return;
 	feed_enter(state);
-	schedule_update(state, ALL_CHANGES);
+	schedule_update(state);
 	feed_leave(state);
 }
 
-static void visit(struct measured_state *state, struct measured_state *other)
+void perf_summoned(void *opaque)
 {
-	bool done = false;
+	struct measured_state *state = opaque;
 
-	other->perf.visitors++;
-	while (!done && is_sibling(state, other)) {
-		uint64_t nr_changes = store->tasks[other->perf.task].nr_changes;
-
-		feed_enter(other);
-		done = schedule_update(other, nr_changes);
-		feed_leave(other);
-	}
-	other->perf.visitors--;
+	feed_enter(state);
+	engine_answer_summons();
+	schedule_update(state);
+	feed_leave(state);
 }
 
-static void update(struct measured_state *state, bool all)
+static bool has_requests(const struct measured_state *state)
 {
-	tasks_update_self(state);
-	for (struct measured_state *other = threads; other; other = other->perf.next) {
-		const struct shared_task *task = task_at(other->perf.task);
+	uint32_t slot = state->perf.task;
 
-		if (task && other != state && (all || task->requests))
-			visit(state, other);
+	return slot && store->tasks[slot].requests;
+}
+
+/* Return: false if it is running, and has yet to serve its requests. */
+static bool try_visit(struct measured_state *state, struct measured_state *other)
+{
+	bool served = true;
+
+	other->perf.visitors++;
+	if (is_sibling(state, other) && has_requests(other)) {
+		served = feed_try_visit(other);
+		if (served) {
+			schedule_update(other);
+			feed_leave(other);
+		}
 	}
+	other->perf.visitors--;
+	return served;
+}
+
+/* One that is on a processor answers within a few microseconds. Any other may need ours. */
+static void await_answer(const struct measured_state *other)
+{
+	for (int spins = 0; spins < ANSWER_SPINS; spins++) {
+		if (!has_requests(other))
+			return;
+		__builtin_ia32_pause();
+	}
+	sys(SYS_nanosleep, &(struct timespec){ .tv_nsec = ANSWER_WAIT_NS }, NULL);
+}
+
+/* All are summoned before any is waited for. Return: whether any is left. */
+static bool visit_others(struct measured_state *state, bool waits)
+{
+	bool any_left = false;
+
+	for (struct measured_state *other = threads; other; other = other->perf.next) {
+		if (other == state || !has_requests(other))
+			continue;
+		while (!try_visit(state, other)) {
+			any_left = true;
+			if (!waits)
+				break;
+			await_answer(other);
+		}
+	}
+	return any_left;
 }
 
 void tasks_update(struct measured_state *state)
 {
-	update(state, false);
+	tasks_update_self(state);
+	if (visit_others(state, false))
+		visit_others(state, true);
 }
 
 void tasks_update_all(struct measured_state *state)
 {
-	update(state, true);
+	store_lock(state);
+	for (struct measured_state *other = threads; other; other = other->perf.next)
+		if (is_sibling(state, other) && other->perf.task)
+			task_request(task_at(other->perf.task), TASK_READ);
+	store_unlock();
+	tasks_update(state);
+	/* Requests are cleared first, and counts are published by the time that the lock is free.
+	 */
+	store_lock(state);
+	store_unlock();
 }
 
 bool tasks_read_group(struct measured_state *state, const struct shared_event *event)
@@ -326,6 +376,8 @@ static void end_task(struct measured_state *state)
 
 void perf_thread_end(struct measured_state *state, bool process_ends)
 {
+	/* From here on nobody waits for it, so what it has published must be all. */
+	tasks_update_self(state);
 	state->perf.running = false;
 	if (!descriptors_in_use() && !state->perf.task)
 		return;
@@ -348,5 +400,5 @@ void perf_thread_end(struct measured_state *state, bool process_ends)
 void perf_rotated(struct measured_state *state)
 {
 	if (state->perf.task)
-		schedule_update(state, state == engine_client_state() ? ALL_CHANGES : 0);
+		schedule_update(state);
 }
