@@ -276,7 +276,7 @@ static void supervise(struct supervisor *supervisor, struct command *command)
 	absorb_signals(supervisor);
 	restore_signals(supervisor);
 	prctl(PR_SET_CHILD_SUBREAPER, 0);
-	if (!arena->nr_cpus)
+	if (!arena->nr_cpus && !collector->result->interrupted_by)
 		arena_fail(arena, "the runtime ended before it had started the program");
 	collector->result->addresses_random = arena->addresses_random;
 }

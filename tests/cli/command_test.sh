@@ -88,6 +88,23 @@ test_interrupted_repeats_give_the_mean_so_far() {
 	says '^# Incomplete: interrupted after [0-9]+ of 100000 runs'
 }
 
+# As Ctrl-C does when it finds the third run still starting.
+test_a_run_interrupted_before_its_start_loses_no_earlier_one() {
+	cat >runtime <<-END
+		#!/bin/sh
+		echo >>"$PWD/runs"
+		[ \$(wc -l <"$PWD/runs") -lt 3 ] || kill -TERM \$PPID \$\$
+		exec "${pmukit%/*}/pmukit-runtime" "\$@"
+	END
+	chmod +x runtime
+	PMUKIT_RUNTIME=$PWD/runtime exits 143 stat -r 5 -x, -e instructions short-loop
+	same "$(column 1)" 6004
+	says '^# Incomplete: interrupted after 2 of 5 runs'
+	PMUKIT_RUNTIME=$PWD/runtime exits 143 stat -x, -e instructions short-loop
+	same "$(column 1)" '<not counted>'
+	says '^# Incomplete: the run was interrupted'
+}
+
 test_bad_usage_names_the_cause_and_runs_nothing() {
 	local options cause
 	while IFS='|' read -r options cause; do
