@@ -15,5 +15,5 @@ bare_program(short-pass pass.S MIB=16)
 foreach(topic command counts install memory)
   add_test(NAME cli-${topic}-test COMMAND
     ${CMAKE_CURRENT_SOURCE_DIR}/${topic}_test.sh $<TARGET_FILE:pmukit> ${CMAKE_CURRENT_BINARY_DIR})
-  set_tests_properties(cli-${topic}-test PROPERTIES TIMEOUT 300)
+  set_tests_properties(cli-${topic}-test PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 endforeach()

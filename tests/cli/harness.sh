@@ -44,13 +44,14 @@ column() {
 	grep -v -e '^#' -e '^$' "${2:-err}" | cut -d, -f"$1" | paste -sd' '
 }
 
-# rows FILTER [FILE]: jq on the array of all JSON rows must give true.
+# rows FILTER [FILE]: jq on the array of all JSON rows, which is not empty, must give true.
 rows() {
-	grep -v '^#' "${2:-err}" | jq -es "$1" >/dev/null || fail "not true of ${2:-err}: $1"
+	grep -v '^#' "${2:-err}" | jq -es "length > 0 and ($1)" >/dev/null ||
+		fail "not true of ${2:-err}: $1"
 }
 
 run_tests() {
-	local name names=("$@") status failures=0 scratch
+	local name names=("$@") status passes=0 failures=0 scratch
 	(($#)) || mapfile -t names < <(compgen -A function test_)
 	scratch=$(mktemp -d)
 	for name in "${names[@]}"; do
@@ -62,7 +63,10 @@ run_tests() {
 		) >"$scratch/log" 2>&1
 		status=$?
 		case $status in
-		0) echo "ok      ${name#test_}" ;;
+		0)
+			echo "ok      ${name#test_}"
+			passes=$((passes + 1))
+			;;
 		77) echo "skipped ${name#test_}: $(<"$scratch/log")" ;;
 		*)
 			echo "FAILED  ${name#test_}"
@@ -72,5 +76,6 @@ run_tests() {
 		esac
 	done
 	rm -rf "$scratch"
-	((failures == 0))
+	((failures == 0)) || return 1
+	((passes > 0)) || return 77
 }

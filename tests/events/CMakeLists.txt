@@ -14,5 +14,5 @@ pmukit_test(hardware-metrics-test SOURCES hardware_metrics_test.c LIBRARIES mode
 foreach(topic list metrics)
   add_test(NAME cli-${topic}-test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${topic}_test.sh
     $<TARGET_FILE:pmukit> ${PROJECT_BINARY_DIR}/tests/cli)
-  set_tests_properties(cli-${topic}-test PROPERTIES TIMEOUT 300)
+  set_tests_properties(cli-${topic}-test PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 endforeach()

@@ -35,9 +35,11 @@ status=0
 compare() {
 	local need=$1 event=$2 real modelled verdict=agrees
 	shift 2
-	real=$(count perf "$event" "$@")
+	# Interrupts only ever add to a real count.
+	real=$(for _ in 1 2 3; do count perf "$event" "$@"; done | sort -n | sed -n 1p)
 	modelled=$(count "$pmukit" "$event" "$@")
 	if [[ -z $real || (-z $modelled && $need == optional) ]]; then
+		echo "$event of ${1##*/}: not compared"
 		return
 	fi
 	local difference=$((real - ${modelled:-0}))

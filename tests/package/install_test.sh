@@ -39,7 +39,8 @@ test_the_installed_examples_build_as_their_readme_says() {
 
 test_no_installed_file_points_back_at_the_sources() {
 	install_and_move
-	same "$(grep -rlIF -e "$root/" -e "$build/" -e /opt/first moved)" ""
+	# A checkout at /pmukit must not be found in include/pmukit/.
+	same "$(grep -rlIP "((?<![\w./])|-[IL])(\Q$root/\E|\Q$build/\E)|/opt/first" moved)" ""
 	same "$(readelf -d moved/bin/pmukit moved/libexec/pmukit/pmukit-runtime | grep -E 'R(UN)?PATH')" ""
 }
 

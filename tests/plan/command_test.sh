@@ -202,7 +202,7 @@ test_bad_input_is_named() {
 	says 'core or atom'
 	exits 129 plan skylake -e "$(printf 'cs,%.0s' {0..4096})"
 	says 'at most 4096'
-	plan skylake >/dev/full 2>err || same $? 125
+	same "$(plan skylake 2>err >/dev/full || echo $?)" 125
 	says 'cannot write'
 }
 

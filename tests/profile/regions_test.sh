@@ -92,7 +92,12 @@ test_zero_forgets_all_threads_counts() {
 
 test_zero_forgets_threads_that_have_ended() {
 	requested '2001 0' 'jjzi' --collect-atstart=yes
-	requested '2001 4002' 'jzjzjji' --collect-atstart=yes
+	# Joining costs less if the thread has already ended, so two runs need not agree to the last.
+	exits 0 stat -x, -o counts -e instructions --collect-atstart=yes scenes requests jzjzjji
+	exits 0 profile -e instructions --collect-atstart=yes scenes requests jzjzjji
+	same "$(spins)" '2001 4002'
+	local difference=$(($(totals) - $(column 1 counts)))
+	((${difference#-} < 1000)) || fail "stat and profile differ by $difference"
 	exits 0 stat -x, --per-thread -e instructions --collect-atstart=yes scenes requests jzj
 	same "$(grep -c '<not counted>' err) $(grep -c instructions err)" '1 3'
 }

@@ -42,7 +42,8 @@ test_a_repeated_run_gives_the_same_samples() {
 	script time,period,ip,brstack >first
 	exits 0 record -F max -b -g sampled varied 1000
 	script time,period,ip,brstack >second
-	(($(captured) > 50)) && cmp first second
+	(($(captured) > 50))
+	cmp first second
 	exits 0 record -F max sampled threads 50000
 	script period,ip,sym | grep -E ' (hot|warm)$' | awk '{ print $1 }' | sort >first
 	exits 0 record -F max sampled threads 50000

@@ -117,7 +117,8 @@ test_perf_mem_names_the_variable_and_the_level() {
 	says '^ +[5-9][0-9]\.[0-9]+% .* Local RAM hit +\[\.\] walk_table +sampled' out
 	exits 0 perf mem report --stdio --sort symbol_daddr,symbol
 	(($(lines 'large_table\+0x.* walk_table') > 600))
-	script weight | awk '$1 <= 30 { exit 1 }' || fail "a load was faster than ldlat"
+	script weight >weights
+	awk '$1 <= 30 { fast = 1 } END { exit fast || !NR }' weights || fail "a load was faster than ldlat"
 	exits 0 record --cpu skylake -e mem-stores -c 101 sampled table 100000
 	exits 0 perf mem report --stdio --sort symbol_daddr,symbol
 	near "$(lines 'large_table\+0x.* walk_table')" $((100000 / 102)) 0.5

@@ -46,9 +46,9 @@ endif()
 run_program(run-client client.c)
 add_test(NAME run-command-test COMMAND
   ${CMAKE_CURRENT_SOURCE_DIR}/command_test.sh $<TARGET_FILE:pmukit> ${CMAKE_CURRENT_BINARY_DIR})
-set_tests_properties(run-command-test PROPERTIES TIMEOUT 300)
+set_tests_properties(run-command-test PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 
 add_test(NAME run-callgrind-test COMMAND
   ${CMAKE_CURRENT_SOURCE_DIR}/command_test.sh $<TARGET_FILE:pmukit> ${CMAKE_CURRENT_BINARY_DIR}
   slow_papi_command_line_agrees_with_callgrind)
-set_tests_properties(run-callgrind-test PROPERTIES TIMEOUT 300 LABELS once)
+set_tests_properties(run-callgrind-test PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 LABELS once)

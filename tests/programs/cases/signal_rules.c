@@ -218,7 +218,8 @@ CASE(timer_may_fire_during_clone_fork_mmap_and_exit)
 {
 	catch_signal(SIGALRM, count_own, SA_RESTART);
 	start_timer(300);
-	for (unsigned int i = 0; i < 200; i++) {
+	/* Where rounds are slow each gets many signals, which make it slower still. */
+	for (unsigned int i = 0; i < 200 && received < 4000; i++) {
 		join_thread(start_thread(do_nothing, NULL));
 		CHECK(!munmap(map_pages(PAGE, PROT_READ | PROT_EXEC), PAGE));
 		run_fresh_code(i);
