@@ -268,7 +268,8 @@ static void run_trapping(struct thread *thread, const struct fragment *step, str
 		registers->flags |= FLAG_TRAP;
 	if (operation == OP_PUSHF && moved)
 		((uint8_t *)registers->gpr[RSP])[1] |= FLAG_TRAP >> 8;
-	if (run_errand(thread, &errand, origin->generation) || (moved && operation == OP_POPF))
+	if (run_errand(thread, &errand, origin->generation) ||
+	    (moved && (operation == OP_POPF || errand.reason == EXIT_SIGNAL)))
 		signal_raise_step_trap(thread);
 }
 

@@ -61,12 +61,18 @@ bool signal_hold(struct thread *thread)
 	return true;
 }
 
+/* As in the kernel, one that an instruction raised is delivered first. */
 static void add_pending(struct thread *thread, const struct pending_signal *signal)
 {
-	for (uint32_t i = 0; i < thread->nr_pending; i++)
-		if (thread->signals.pending[i].info.si_signo == signal->info.si_signo)
+	struct pending_signal *pending = thread->signals.pending;
+	uint32_t at = thread->nr_pending;
+
+	for (uint32_t i = 0; i < at; i++)
+		if (pending[i].info.si_signo == signal->info.si_signo)
 			return;
-	thread->signals.pending[thread->nr_pending] = *signal;
+	for (; signal->forced && at; at--)
+		pending[at] = pending[at - 1];
+	pending[at] = *signal;
 	thread->nr_pending++;
 }
 
@@ -196,6 +202,9 @@ void signal_catch(int number, siginfo_t *info, void *opaque)
 		return;
 	}
 	note_signal(thread, info, context, false);
+	/* The program's popf has just set the flag, and its own trap will bring the thread out. */
+	if (!thread->trap && (registers[REG_EFL] & FLAG_TRAP))
+		return;
 	thread->trap = FLAG_TRAP;
 	head_for_boundary(thread, registers);
 }

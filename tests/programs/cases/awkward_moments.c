@@ -37,12 +37,12 @@ static void note_trap(int signal, siginfo_t *info, void *context)
 	traps[nr_traps++] = pc;
 }
 
-CASE(trap_flag_traps_after_every_instruction)
+static void step_through_a_few(void)
 {
 	static const greg_t expected[] = { 1, 2, 5, 6, 14, 15 };
 	greg_t start;
 
-	catch_signal(SIGTRAP, note_trap, 0);
+	nr_traps = 0;
 	__asm__ volatile("lea 1f(%%rip), %0; sub $128, %%rsp; pushf; orq $0x100, (%%rsp); popf;"
 			 "1: nop; nop; jmp 2f; nop;"
 			 "2: pushf; andq $~0x100, (%%rsp); popf; add $128, %%rsp"
@@ -52,6 +52,29 @@ CASE(trap_flag_traps_after_every_instruction)
 	CHECK(nr_traps == ARRAY_SIZE(expected));
 	for (size_t i = 0; i < ARRAY_SIZE(expected); i++)
 		CHECK(traps[i] - start == expected[i]);
+}
+
+CASE(trap_flag_traps_after_every_instruction)
+{
+	catch_signal(SIGTRAP, note_trap, 0);
+	step_through_a_few();
+}
+
+static volatile int nr_alarms;
+
+static void count_alarm(int signal, siginfo_t *info, void *context)
+{
+	(void)signal, (void)info, (void)context;
+	nr_alarms++;
+}
+
+CASE(trap_flag_loses_no_trap_to_a_timer)
+{
+	catch_signal(SIGTRAP, note_trap, 0);
+	catch_signal(SIGALRM, count_alarm, 0);
+	start_timer(300);
+	while (nr_alarms < 700)
+		step_through_a_few();
 }
 
 CASE(protection_changes_up_to_a_hole)
