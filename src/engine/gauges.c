@@ -99,7 +99,7 @@ static void report(struct thread *thread, const struct fragment *entered, uint64
 	gauges->past_end = false;
 	if (any)
 		engine.client->passed(thread->client_state, &passage);
-	if (entered && thread->mode.heeds_summons && *thread_summons(thread))
+	if (entered && thread_is_called_out(thread))
 		engine.client->summoned(thread->client_state);
 	gauges->reporting = false;
 	gauges->entered = NULL;

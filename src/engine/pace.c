@@ -5,6 +5,7 @@
 #include "engine/attribute.h"
 #include "engine/dispatch.h"
 #include "engine/thread.h"
+#include "engine/translate/path.h"
 
 #include <string.h>
 
@@ -90,6 +91,16 @@ void engine_total_of(const void *client_state, uint64_t *work)
 	tally_read(engine.table, thread_of_client(client_state)->counted, work);
 }
 
+/* A trace counts ahead, and a followed thread has yet to report the fragment before. */
+void engine_rough_total_of(const void *client_state, uint64_t *work)
+{
+	const uint64_t steps = LARGER(PATH_MAX_STEPS, 2 * PASSAGE_MOST);
+
+	engine_total_of(client_state, work);
+	for (int kind = 0; kind < EXACT_KINDS; kind++)
+		work[kind] -= SMALLER(work[kind], kind == PMUKIT_WORK_COST ? PATH_MAX_COST : steps);
+}
+
 void pace_total(struct thread *thread, uint64_t *work)
 {
 	gauges_report(thread);
@@ -118,7 +129,7 @@ static void renew_quota(struct thread *thread, struct fragment *fragment)
 void pace_renew(struct thread *thread, struct fragment *fragment)
 {
 	activate(thread, fragment);
-	if (gauges_are_due(thread) || (thread->mode.heeds_summons && *thread_summons(thread)))
+	if (gauges_are_due(thread) || thread_is_called_out(thread))
 		gauges_report_at(thread, fragment);
 	else
 		touches_make_room(thread, fragment);

@@ -38,13 +38,19 @@ void *engine_client_state(void);
 /* Another thread's total. It must stand still meanwhile. */
 void engine_total_of(const void *client_state, uint64_t *work);
 
+/* The same for one that may be within a fragment, and so about a hundred instructions short. */
+void engine_rough_total_of(const void *client_state, uint64_t *work);
+
 /*
  * Has another thread call the client's summoned() until it answers: before it next enters
- * translated code, and before each fragment if the mode heeds a summons. Not with regions. Return:
- * whether it is in a system call, and so stands still until it has answered.
+ * translated code, and before each fragment that counts if the mode heeds a summons. Return:
+ * whether it is in a system call or outside regions, and so stands still until it answers.
  */
 bool engine_summon(const void *client_state);
 void engine_answer_summons(void);
+
+/* Whether it sleeps within a fragment, as in a page fault. A change of mode would wait for it. */
+bool engine_is_stalled(const void *client_state);
 
 /* False outside regions. */
 bool engine_is_counting(void);

@@ -133,13 +133,21 @@ void engine_change_mode(bool (*change)(struct engine_mode *mode, void *context),
 		thread_adopt_mode(thread);
 }
 
-/* A thread that leaves a call is marked busy, which is a fence, before it looks for a summons. */
+/* Before it counts again a thread is marked busy, which is a fence, and looks for a summons. */
 bool engine_summon(const void *client_state)
 {
 	const struct thread *thread = thread_of_client(client_state);
 
 	*thread_summons(thread) = true;
-	return thread->in_call;
+	return thread->in_call || thread->sheet != thread->counted;
+}
+
+bool engine_is_stalled(const void *client_state)
+{
+	const struct thread *thread = thread_of_client(client_state);
+	char state = text_state_of((uint32_t)thread->tid);
+
+	return state && state != 'R' && thread->busy && !thread->gauges.reporting;
 }
 
 void engine_answer_summons(void)

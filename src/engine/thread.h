@@ -96,6 +96,13 @@ static inline _Atomic uint64_t *thread_summons(const struct thread *thread)
 	return (_Atomic uint64_t *)&thread->counted->slots[SLOT_SUMMONED / sizeof(uint64_t)];
 }
 
+/* As translated code sees it, which outside regions is never. */
+static inline bool thread_is_called_out(const struct thread *thread)
+{
+	return thread->mode.heeds_summons && thread->sheet == thread->counted &&
+	       *thread_summons(thread);
+}
+
 static inline const struct thread *thread_of_client(const void *client_state)
 {
 	return (const struct thread *)((const char *)client_state - page_up(sizeof(struct thread)));

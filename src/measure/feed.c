@@ -173,11 +173,11 @@ static void enter_locked(struct measured_state *state, const uint64_t *work, boo
 	feed_measure_room(&state->feed, cpu_of(state));
 }
 
-static void enter_other_locked(struct measured_state *state)
+static void enter_other_locked(struct measured_state *state, bool stands_still)
 {
 	uint64_t work[PMUKIT_WORK_KINDS];
 
-	engine_total_of(state, work);
+	(stands_still ? engine_total_of : engine_rough_total_of)(state, work);
 	enter_locked(state, work, false);
 }
 
@@ -218,20 +218,21 @@ static bool change_plan(struct engine_mode *mode, void *context)
 	return feed_plan_matters(&old, &current_plan);
 }
 
-/* An answer needs the lock, so a thread that is found in a system call stays put while we hold it.
- */
-bool feed_try_visit(struct measured_state *state)
+/* An answer needs the lock, so a thread that is found standing still stays so while we hold it. */
+bool feed_try_visit(struct measured_state *state, enum urgency urgency)
 {
-	bool comes;
+	bool stands_still, heeds;
 
 	lock_take(&state->feed.lock);
-	if (engine_summon(state)) {
-		enter_other_locked(state);
+	stands_still = engine_summon(state);
+	if (stands_still || urgency == VISIT_NOW ||
+	    (urgency == VISIT_IF_STALLED && engine_is_stalled(state))) {
+		enter_other_locked(state, stands_still);
 		return true;
 	}
-	comes = state->feed.plan.mode.heeds_summons;
+	heeds = state->feed.plan.mode.heeds_summons;
 	lock_release(&state->feed.lock);
-	if (!comes)
+	if (!heeds && !engine_is_stalled(state))
 		engine_change_mode(change_plan, &(struct change){ .summons = true });
 	return false;
 }
@@ -296,7 +297,7 @@ void feed_zero(struct measured_state *state)
 		feed_enter(state);
 	} else {
 		lock_take(&state->feed.lock);
-		enter_other_locked(state);
+		enter_other_locked(state, true);
 	}
 	publish(state);
 	record->zero = record->published[record->publications % 2];

@@ -48,15 +48,22 @@ void feed_finish(struct measured_state *state, const uint64_t *work);
 /* Has the supervisor leave out all that a thread, which stands still, has counted so far. */
 void feed_zero(struct measured_state *state);
 
+/* A thread that stands still can always be visited, and only then is it read exactly. */
+enum urgency {
+	VISIT_IF_STILL,
+	VISIT_IF_STALLED,
+	VISIT_NOW,
+};
+
 /*
  * Bracket every use of a thread's driver outside its sample callback. Entering brings the CPU up to
  * date and locks it; leaving takes note of what now rotates or samples. Brackets do not nest.
  *
- * A thread enters its own. Another of its address space can be visited only while it is in a system
- * call. Either way that thread is summoned, and must answer within a bracket of its own.
+ * A thread enters its own. A visit is to another of its address space, and may be refused. Either
+ * way that thread is summoned, and must answer within a bracket of its own.
  */
 void feed_enter(struct measured_state *state);
-bool feed_try_visit(struct measured_state *state);
+bool feed_try_visit(struct measured_state *state, enum urgency urgency);
 void feed_leave(struct measured_state *state);
 
 /* Within a bracket: while @on, the timer runs although nothing rotates. */

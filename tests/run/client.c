@@ -2,11 +2,13 @@
 /*
  * run-client cpuid: prints what CPUID says, as glibc and the compiler read it.
  * run-client read: passes an event to a child that reads it, and prints the child's outcome.
+ * run-client watch: prints a few readings while another thread spins, and leaves it running.
  * run-client count TYPE CONFIG COPIES: prints the count of a loop for so many pinned events.
  */
 #include "run/support.h"
 
 #include <cpuid.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -65,12 +67,33 @@ static int read_inherited(void)
 	return printf("%lu\n", value) < 0;
 }
 
+static void *spin_for_ever(void *unused)
+{
+	spin(UINT64_MAX);
+	return unused;
+}
+
+static int watch(void)
+{
+	int fd = open_inherited();
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, spin_for_ever, NULL);
+	for (int i = 0; i < 3; i++) {
+		usleep(10000);
+		printf("%lu\n", count_of(fd));
+	}
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	if (argc == 2 && !strcmp(argv[1], "read"))
 		return pass_on("/proc/self/exe");
 	if (argc == 2 && !strcmp(argv[1], "child"))
 		return read_inherited();
+	if (argc == 2 && !strcmp(argv[1], "watch"))
+		return watch();
 	if (argc < 5)
 		return describe();
 	return count((uint32_t)strtoul(argv[2], NULL, 0), strtoul(argv[3], NULL, 0),

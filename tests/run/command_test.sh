@@ -20,6 +20,11 @@ test_exits_as_the_command_did_and_prints_nothing() {
 	exits 126 run /dev/null
 }
 
+test_a_thread_outside_regions_is_read_without_waiting() {
+	exits 0 timeout -k 2 30 "$pmukit" stat -e instructions --collect-atstart=no run-client watch
+	same "$(paste -sd' ' out)" '0 0 0'
+}
+
 test_bad_options_are_explained() {
 	exits 129 run
 	says 'no command'

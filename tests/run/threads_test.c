@@ -2,10 +2,12 @@
 /* Threads read and switch each other's events at any moment, and every count stays exact. */
 #include "run/support.h"
 
+#include <linux/userfaultfd.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #define TURNS	   1000000UL
 #define PERIOD	   1001
@@ -152,6 +154,48 @@ TEST(a_running_thread_is_read_exactly)
 	assert_int_equal(worker.wrong, 0);
 }
 
+static void *spin_and_fault(void *page)
+{
+	spin(TURNS);
+	return (void *)*(volatile uintptr_t *)page;
+}
+
+/* Return: the descriptor whose closing lets the thread go on, or -1. */
+static int stall_a_thread(pthread_t *thread)
+{
+	void *page = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct uffdio_register range = { .range = { (uint64_t)page, PAGE },
+					 .mode = UFFDIO_REGISTER_MODE_MISSING };
+	int faults = (int)syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY);
+	struct uffd_msg message;
+
+	if (ioctl(faults, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }) ||
+	    ioctl(faults, UFFDIO_REGISTER, &range))
+		return -1;
+	pthread_create(thread, NULL, spin_and_fault, page);
+	return read(faults, &message, sizeof(message)) > 0 ? faults : -1;
+}
+
+TEST(a_thread_in_a_page_fault_holds_up_no_read_and_no_exit)
+{
+	int all = open_inherited(), faults;
+	pthread_t thread;
+	pid_t child;
+
+	faults = stall_a_thread(&thread);
+	if (faults < 0)
+		skip();
+	assert_near(count_of(all), 2 * TURNS);
+	close(faults);
+	pthread_join(thread, NULL);
+
+	child = fork();
+	if (!child)
+		_exit(stall_a_thread(&thread) < 0);
+	await_success(child);
+	assert_near(count_of(all), 4 * TURNS);
+}
+
 static void *spin_and_end(void *done)
 {
 	spin(TURNS / 10);
@@ -271,6 +315,7 @@ TEST(a_running_thread_samples_truly_from_the_moment_it_is_enabled)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		RUN_TEST(a_thread_in_a_page_fault_holds_up_no_read_and_no_exit),
 		RUN_TEST(a_running_thread_is_read_exactly),
 		RUN_TEST(one_thread_watches_another),
 		RUN_TEST(threads_count_at_once_while_they_are_read),

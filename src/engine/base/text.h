@@ -21,4 +21,7 @@ const char *text_after(const char *text, const char *prefix);
 /* Reads a small file as a string. Return: its length, or a negated errno. */
 long text_read_file(const char *path, char *buffer, size_t size);
 
+/* Return: the letter that /proc has for a thread, such as R for running; or 0. */
+char text_state_of(uint32_t tid);
+
 #endif

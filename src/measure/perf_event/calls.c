@@ -281,10 +281,10 @@ bool perf_syscall(struct measured_state *state, long number, uint64_t arguments[
 	uint32_t slot = state->perf.task;
 	const struct shared_task *task = &store->tasks[slot];
 
-	/* The other threads are about to be killed. */
+	/* The other threads are about to be killed, though an exec may fail. */
 	if ((number == SYS_exit_group || number == SYS_execve || number == SYS_execveat) &&
 	    store->nr_events)
-		tasks_update_all(state);
+		tasks_update_all(state, number != SYS_exit_group);
 	if (!slot || !task->exposed || !synchronises(number)) {
 		if (slot && (task->requests & TASK_CHANGED))
 			tasks_update_self(state);

@@ -292,9 +292,11 @@ void schedule_update(struct measured_state *state)
 		rebuild(cpu_of(state), task);
 		feed_keep_ticking(state, task->exposed);
 	}
-	if (task)
+	if (task) {
 		for_each_in_task(instance, task)
 			schedule_publish(state, instance);
+		task->nr_answers++;
+	}
 	state->perf.in_store = false;
 	store_unlock();
 }

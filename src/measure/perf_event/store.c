@@ -17,18 +17,7 @@ struct store *store;
 
 static bool has_died(uint32_t tid)
 {
-	char path[32] = "/proc/", text[128];
-	size_t at;
-
-	if (sys(SYS_kill, tid, 0) == -ESRCH)
-		return true;
-	text_append_number(path, sizeof(path), tid, 10);
-	text_append(path, sizeof(path), "/stat");
-	if (text_read_file(path, text, sizeof(text)) <= 0)
-		return false;
-	for (at = strlen(text); at && text[at] != ')'; at--)
-		;
-	return text_after(text + at, ") Z");
+	return sys(SYS_kill, tid, 0) == -ESRCH || text_state_of(tid) == 'Z';
 }
 
 /* A holder can be killed. Lists are changed in an order that leaves them safe to walk. */

@@ -118,6 +118,7 @@ struct shared_task {
 	int cpu;      /* where it is taken to be, if an event cares */
 	uint32_t first_instance;
 	_Atomic uint32_t requests;
+	_Atomic uint32_t nr_answers;
 	_Atomic bool exposed;
 	bool used;
 	bool execing;

@@ -14,6 +14,7 @@
 #define NEWBORN_WAITS	50000
 #define ANSWER_SPINS	200
 #define ANSWER_WAIT_NS	20000
+#define ANSWER_WAITS	200 /* before it may be taken for stalled */
 
 static struct measured_state *_Atomic threads;
 
@@ -49,13 +50,14 @@ static bool has_requests(const struct measured_state *state)
 }
 
 /* Return: false if it is running, and has yet to serve its requests. */
-static bool try_visit(struct measured_state *state, struct measured_state *other)
+static bool try_visit(struct measured_state *state, struct measured_state *other,
+		      enum urgency urgency)
 {
 	bool served = true;
 
 	other->perf.visitors++;
 	if (is_sibling(state, other) && has_requests(other)) {
-		served = feed_try_visit(other);
+		served = feed_try_visit(other, urgency);
 		if (served) {
 			schedule_update(other);
 			feed_leave(other);
@@ -66,49 +68,49 @@ static bool try_visit(struct measured_state *state, struct measured_state *other
 }
 
 /* One that is on a processor answers within a few microseconds. Any other may need ours. */
-static void await_answer(const struct measured_state *other)
+static void await_answer(struct measured_state *state, struct measured_state *other)
 {
-	for (int spins = 0; spins < ANSWER_SPINS; spins++) {
-		if (!has_requests(other))
+	const struct shared_task *task = &store->tasks[other->perf.task];
+	uint32_t before = task->nr_answers;
+
+	for (uint64_t waits = 0; task->nr_answers == before; waits++) {
+		if (try_visit(state, other,
+			      waits < ANSWER_WAITS ? VISIT_IF_STILL : VISIT_IF_STALLED))
 			return;
-		__builtin_ia32_pause();
+		for (int spins = 0; spins < ANSWER_SPINS && task->nr_answers == before; spins++)
+			__builtin_ia32_pause();
+		if (task->nr_answers == before)
+			sys(SYS_nanosleep, &(struct timespec){ .tv_nsec = ANSWER_WAIT_NS }, NULL);
 	}
-	sys(SYS_nanosleep, &(struct timespec){ .tv_nsec = ANSWER_WAIT_NS }, NULL);
 }
 
-/* All are summoned before any is waited for. Return: whether any is left. */
-static bool visit_others(struct measured_state *state, bool waits)
+/* All are summoned before any is waited for. */
+static void update(struct measured_state *state, enum urgency urgency)
 {
-	bool any_left = false;
+	bool all_served = true;
 
-	for (struct measured_state *other = threads; other; other = other->perf.next) {
-		if (other == state || !has_requests(other))
-			continue;
-		while (!try_visit(state, other)) {
-			any_left = true;
-			if (!waits)
-				break;
-			await_answer(other);
-		}
-	}
-	return any_left;
+	tasks_update_self(state);
+	for (struct measured_state *other = threads; other; other = other->perf.next)
+		if (other != state && has_requests(other))
+			all_served &= try_visit(state, other, urgency);
+	for (struct measured_state *other = threads; other && !all_served; other = other->perf.next)
+		if (other != state && has_requests(other))
+			await_answer(state, other);
 }
 
 void tasks_update(struct measured_state *state)
 {
-	tasks_update_self(state);
-	if (visit_others(state, false))
-		visit_others(state, true);
+	update(state, VISIT_IF_STILL);
 }
 
-void tasks_update_all(struct measured_state *state)
+void tasks_update_all(struct measured_state *state, bool waits)
 {
 	store_lock(state);
 	for (struct measured_state *other = threads; other; other = other->perf.next)
 		if (is_sibling(state, other) && other->perf.task)
 			task_request(task_at(other->perf.task), TASK_READ);
 	store_unlock();
-	tasks_update(state);
+	update(state, waits ? VISIT_IF_STILL : VISIT_NOW);
 	/* Requests are cleared first, and counts are published by the time that the lock is free.
 	 */
 	store_lock(state);

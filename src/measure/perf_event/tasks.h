@@ -11,8 +11,8 @@ void tasks_update_self(struct measured_state *state);
 /* The same, and then for the process's other threads that have requests. */
 void tasks_update(struct measured_state *state);
 
-/* The same for all of its threads. */
-void tasks_update_all(struct measured_state *state);
+/* The same for all of its threads. Unless it @waits, those that are running are read roughly. */
+void tasks_update_all(struct measured_state *state, bool waits);
 
 /*
  * Has the counts of @event's group published. It needs the lock, and drops it for a while.
