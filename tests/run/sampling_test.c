@@ -473,7 +473,7 @@ TEST(a_signal_adds_only_its_handler_to_the_count)
 
 	attr.sample_period = 101;
 	fd = open_alone(attr);
-	signal(SIGUSR1, just_return);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = just_return }, NULL);
 	assert_int_equal(fcntl(fd, F_SETOWN, getpid()), 0);
 	assert_int_equal(fcntl(fd, F_SETSIG, SIGUSR1), 0);
 	assert_int_equal(fcntl(fd, F_SETFL, O_ASYNC), 0);

@@ -178,11 +178,10 @@ static int stall_a_thread(pthread_t *thread)
 
 TEST(a_thread_in_a_page_fault_holds_up_no_read_and_no_exit)
 {
-	int all = open_inherited(), faults;
-	pthread_t thread;
+	pthread_t thread = 0;
+	int all = open_inherited(), faults = stall_a_thread(&thread);
 	pid_t child;
 
-	faults = stall_a_thread(&thread);
 	if (faults < 0)
 		skip();
 	assert_near(count_of(all), 2 * TURNS);
