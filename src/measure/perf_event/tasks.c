@@ -111,8 +111,7 @@ void tasks_update_all(struct measured_state *state, bool waits)
 			task_request(task_at(other->perf.task), TASK_READ);
 	store_unlock();
 	update(state, waits ? VISIT_IF_STILL : VISIT_NOW);
-	/* Requests are cleared first, and counts are published by the time that the lock is free.
-	 */
+	/* One whose requests were gone may still have been publishing. */
 	store_lock(state);
 	store_unlock();
 }
