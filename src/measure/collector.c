@@ -395,15 +395,15 @@ void collector_report_interval(struct collector *collector, uint64_t elapsed_ns)
 
 static bool is_zombie(const struct process_record *process)
 {
-	char path[32], text[1024];
-	const char *name_end;
+	char state;
 
-	snprintf(path, sizeof(path), "/proc/%d/stat", process->pid);
-	if (process->other_namespace || text_read_file(path, text, sizeof(text)) <= 0)
-		return !process->other_namespace && kill(process->pid, 0) != 0;
-	name_end = strrchr(text, ')');
+	if (process->other_namespace)
+		return false;
+	state = text_state_of((uint32_t)process->pid);
+	if (!state)
+		return kill(process->pid, 0) != 0;
 	/* A first thread that has exited alone shows as a zombie too. */
-	return name_end && !strncmp(name_end, ") Z", 3) && process->nr_threads <= 1;
+	return state == 'Z' && process->nr_threads <= 1;
 }
 
 static void note_leftovers(struct collector *collector)

@@ -116,6 +116,12 @@ static void catch_up(struct measured_state *state, const uint64_t *work, bool ow
 	publish(state);
 }
 
+static void catch_up_and_measure(struct measured_state *state, const uint64_t *work, bool own)
+{
+	catch_up(state, work, own);
+	feed_measure_room(&state->feed, cpu_of(state));
+}
+
 static uint64_t until_timer(struct measured_state *state)
 {
 	uint64_t until = modelled_cpu_until_timer(cpu_of(state));
@@ -155,8 +161,7 @@ void feed_passed(void *opaque, const struct passage *passage)
 		uint64_t work[PMUKIT_WORK_KINDS];
 
 		engine_total(work);
-		catch_up(state, work, true);
-		feed_measure_room(feed, cpu_of(state));
+		catch_up_and_measure(state, work, true);
 	}
 	set_deadline(state);
 	lock_release(&feed->lock);
@@ -167,18 +172,12 @@ static bool is_own(const struct measured_state *state)
 	return state == engine_client_state();
 }
 
-static void enter_locked(struct measured_state *state, const uint64_t *work, bool own)
-{
-	catch_up(state, work, own);
-	feed_measure_room(&state->feed, cpu_of(state));
-}
-
 static void enter_other_locked(struct measured_state *state, bool stands_still)
 {
 	uint64_t work[PMUKIT_WORK_KINDS];
 
 	(stands_still ? engine_total_of : engine_rough_total_of)(state, work);
-	enter_locked(state, work, false);
+	catch_up_and_measure(state, work, false);
 }
 
 void feed_enter(struct measured_state *state)
@@ -188,7 +187,7 @@ void feed_enter(struct measured_state *state)
 	engine_total(work);
 	lock_take(&state->feed.lock);
 	simulation_end_passage(&state->feed.simulation);
-	enter_locked(state, work, true);
+	catch_up_and_measure(state, work, true);
 }
 
 static void review(struct measured_state *state)

@@ -5,8 +5,6 @@
 #include "engine/base/text.h"
 #include "measure/perf_event/ring.h"
 
-#include <string.h>
-
 #define LOCK_WAITERS	  (1U << 31)
 #define LOCK_FOREIGN	  (1U << 30) /* the holder's id is from another namespace */
 #define PATIENCE_NS	  50000000
