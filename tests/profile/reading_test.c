@@ -278,7 +278,7 @@ TEST(a_damaged_program_still_gives_every_address_a_place)
 
 	for (size_t i = 0; i < ARRAY_SIZE(sample_programs); i++) {
 		load(&whole, sample_programs[i]);
-		for (int round = 0; round < 100; round++) {
+		for (int round = 0; round < 200; round++) {
 			damaged = whole;
 			/* The tables and the headers of sections come last. */
 			for (int j = 0; j < 8; j++)
