@@ -20,22 +20,12 @@ endif()
 
 include(cmake/targets.cmake)
 
-# Three parts that know nothing of each other.
-add_subdirectory(src/driver)
-add_subdirectory(src/model)
-add_subdirectory(src/engine)
-
-# What the driver runs on: a model that the engine feeds, or real hardware.
-add_subdirectory(src/measure)
-add_subdirectory(src/hosts)
-
-# What to count, and what to make of the counts.
-add_subdirectory(src/events)
-add_subdirectory(src/plan)
-add_subdirectory(src/profile)
-add_subdirectory(src/output)
-
-add_subdirectory(src/cli)
+# A directory may use only those before it: docs/architecture.md.
+foreach(directory
+    base driver model engine vpmu shm runtime
+    util output symbols supervisor events hardware stat record profile plan cli)
+  add_subdirectory(src/${directory})
+endforeach()
 add_subdirectory(packaging)
 
 if(PMUKIT_TESTS)

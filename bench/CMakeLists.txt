@@ -19,6 +19,21 @@ target_link_options(bench-spin PRIVATE -pthread)
 bench_program(bench-driver driver_bench.c)
 target_link_libraries(bench-driver PRIVATE pmukit-driver pmukit-model)
 
-foreach(topic record profile plan run)
-  include(${topic}/programs.cmake)
-endforeach()
+# Real programs with their relocations kept, for llvm-bolt -instrument.
+find_library(SQLITE_ARCHIVE libsqlite3.a)
+if(SQLITE_ARCHIVE)
+  bench_program(bench-sqlite-with-relocations record/sqlite_main.c)
+  target_link_libraries(bench-sqlite-with-relocations PRIVATE ${SQLITE_ARCHIVE} m ${CMAKE_DL_LIBS})
+  target_link_options(bench-sqlite-with-relocations PRIVATE -pthread LINKER:--emit-relocs)
+endif()
+
+bench_program(bench-matrix-with-relocations workloads/matrix.c)
+target_link_options(bench-matrix-with-relocations PRIVATE LINKER:--emit-relocs)
+
+bench_program(bench-read-cost run/read_cost.c)
+
+add_library(bench-reader MODULE run/reader.c)
+pmukit_common(bench-reader)
+target_compile_definitions(bench-reader PRIVATE _GNU_SOURCE)
+set_target_properties(bench-reader PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_dependencies(bench-programs bench-reader)

@@ -29,7 +29,7 @@ endfunction()
 function(pmukit_runtime name)
   add_executable(${name} ${ARGN})
   pmukit_runtime_code(${name})
-  target_link_libraries(${name} PRIVATE pmukit-engine)
+  target_link_libraries(${name} PRIVATE pmukit-engine pmukit-string)
   target_link_options(${name} PRIVATE -pie -Wl,-z,now -Wl,-z,noexecstack)
 endfunction()
 
@@ -67,10 +67,44 @@ function(pmukit_embeddable name)
   endif()
 endfunction()
 
+# pmukit_directory_uses(TARGET DIRECTORY...): the code in this directory builds on those.
+function(pmukit_directory_uses target)
+  foreach(directory ${ARGN})
+    target_link_libraries(${target} PUBLIC pmukit-${directory})
+  endforeach()
+endfunction()
+
+# pmukit_freestanding_directory(NAME [USES ...] SOURCES ... [RUNTIME_SOURCES ...]): pmukit-NAME for
+# the runtime, and pmukit-NAME-hosted, of SOURCES alone, for the command and the tests.
+function(pmukit_freestanding_directory name)
+  cmake_parse_arguments(ARG "" "" "USES;SOURCES;RUNTIME_SOURCES" ${ARGN})
+  add_library(pmukit-${name} STATIC ${ARG_SOURCES} ${ARG_RUNTIME_SOURCES})
+  pmukit_runtime_code(pmukit-${name})
+  pmukit_directory_uses(pmukit-${name} ${ARG_USES})
+
+  add_library(pmukit-${name}-hosted STATIC ${ARG_SOURCES})
+  pmukit_hosted(pmukit-${name}-hosted)
+  list(TRANSFORM ARG_USES REPLACE ".+" "pmukit-\\0-hosted")
+  target_link_libraries(pmukit-${name}-hosted PUBLIC ${ARG_USES})
+endfunction()
+
+# pmukit_hosted_directory(NAME USES ... [LIBRARIES ...] SOURCES ...): the library pmukit-NAME.
+function(pmukit_hosted_directory name)
+  cmake_parse_arguments(ARG "" "" "USES;LIBRARIES;SOURCES" ${ARGN})
+  add_library(pmukit-${name} STATIC ${ARG_SOURCES})
+  pmukit_hosted(pmukit-${name})
+  foreach(directory ${ARG_USES})
+    if(TARGET pmukit-${directory}-hosted)
+      string(APPEND directory -hosted)
+    endif()
+    target_link_libraries(pmukit-${name} PUBLIC pmukit-${directory})
+  endforeach()
+  target_link_libraries(pmukit-${name} PUBLIC ${ARG_LIBRARIES})
+endfunction()
+
 # pmukit_test(NAME SOURCES ... LIBRARIES ...): a cmocka program, run by CTest.
 function(pmukit_test name)
   cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
-  find_library(CMOCKA_LIBRARY cmocka REQUIRED)
   add_executable(${name} ${ARG_SOURCES})
   pmukit_hosted(${name})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)

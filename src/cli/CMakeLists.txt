@@ -1,13 +1,26 @@
-add_library(pmukit-cli STATIC cache_option.c cli.c cpu_options.c outcome.c)
-pmukit_hosted(pmukit-cli)
-target_link_libraries(pmukit-cli PUBLIC
-  pmukit-events pmukit-output pmukit-measure pmukit-model-hosted m)
-foreach(command stat record profile diff plan list run probe)
-  include(${command}/sources.cmake)
-endforeach()
+# The commands: options, help and messages.
+pmukit_hosted_directory(cli
+  USES base util engine vpmu shm output symbols supervisor events hardware stat record profile plan
+  SOURCES
+    cache_option.c cli.c cpu_options.c diff.c list.c outcome.c plan.c probe.c profile.c record.c
+    region_options.c run.c stat.c
+    list/events.c list/metrics.c list/parts.c list/text.c
+    plan/options.c plan/perf_command.c
+    profile/options.c
+    record/messages.c record/options.c
+    stat/options.c)
 
 add_executable(pmukit main.c)
 pmukit_hosted(pmukit)
 target_link_libraries(pmukit PRIVATE pmukit-cli)
 set_target_properties(pmukit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-add_dependencies(pmukit pmukit-runtime)
+
+add_executable(pmukit-perf record/stand_in.c)
+pmukit_hosted(pmukit-perf)
+set_target_properties(pmukit-perf PROPERTIES
+  OUTPUT_NAME perf RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/perf-stand-in)
+
+# Libraries that still call up into this one.
+foreach(directory util supervisor stat record profile plan)
+  target_link_libraries(pmukit-${directory} PUBLIC pmukit-cli)
+endforeach()

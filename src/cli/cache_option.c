@@ -2,8 +2,8 @@
 /* Reads and writes the geometry of the simulated caches and TLBs. */
 #include "cli/cache_option.h"
 
+#include "base/array.h"
 #include "cli/cli.h"
-#include "support/array.h"
 
 #include <ctype.h>
 #include <stdio.h>

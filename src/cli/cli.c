@@ -2,8 +2,8 @@
 /* What the commands share: messages about a command line, and signals. */
 #include "cli/cli.h"
 
-#include "events/nearest.h"
-#include "output/escape.h"
+#include "util/escape.h"
+#include "util/nearest.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -5,8 +5,8 @@
 
 #include "events/event_list.h"
 #include "events/metric_list.h"
-#include "measure/measure.h"
-#include "output/sink.h"
+#include "supervisor/measure.h"
+#include "util/sink.h"
 
 #include <getopt.h>
 #include <pmukit/model.h>

@@ -2,11 +2,11 @@
 /* Checks --cpu, --isa, --cache and the like against the model and the machine. */
 #include "cli/cpu_options.h"
 
+#include "base/array.h"
 #include "cli/cli.h"
 #include "events/catalogue.h"
-#include "events/nearest.h"
-#include "measure/cpu_setup_builder.h"
-#include "support/array.h"
+#include "util/nearest.h"
+#include "vpmu/cpu_setup_builder.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -6,7 +6,7 @@
 #include "cli/cache_option.h"
 #include "engine/isa.h"
 #include "events/parts.h"
-#include "measure/cpu_setup.h"
+#include "vpmu/cpu_setup.h"
 
 #include <getopt.h>
 #include <pmukit/model.h>

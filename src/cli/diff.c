@@ -2,9 +2,9 @@
 /* `pmukit diff`: compares two results, and fails if a count grew by more than a limit. */
 #include "cli/cli.h"
 
-#include "output/sink.h"
 #include "profile/comparison.h"
-#include "profile/memory.h"
+#include "util/memory.h"
+#include "util/sink.h"
 
 #include <ctype.h>
 #include <errno.h>

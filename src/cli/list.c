@@ -2,11 +2,11 @@
 /* `pmukit list`: shows the parts, and a part's events and metrics. */
 #include "cli/cli.h"
 
+#include "base/array.h"
 #include "cli/cpu_options.h"
 #include "cli/list/listing.h"
 #include "events/catalogue.h"
-#include "output/escape.h"
-#include "support/array.h"
+#include "util/escape.h"
 
 #include <fnmatch.h>
 #include <limits.h>

@@ -2,8 +2,8 @@
 /* Picks the command. */
 #include "cli/cli.h"
 
-#include "events/nearest.h"
-#include "support/array.h"
+#include "base/array.h"
+#include "util/nearest.h"
 
 #include <pmukit/pmukit.h>
 #include <signal.h>

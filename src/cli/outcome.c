@@ -2,7 +2,7 @@
 /* What the commands that run a program share: its exit status, its warnings and its trace. */
 #include "cli/cli.h"
 
-#include "measure/register_trace.h"
+#include "output/register_trace.h"
 
 #include <errno.h>
 #include <string.h>

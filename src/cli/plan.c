@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* pmukit plan: what Linux perf will do with an event list, why, and what to ask for instead. */
 #include "cli/cli.h"
-#include "cli/plan/report.h"
+#include "plan/report.h"
 
 static int answer(const struct plan_options *options, struct pool *pool)
 {

@@ -2,9 +2,9 @@
 /* `pmukit probe`: says what this machine offers, and what stands in the way. */
 #include "cli/cli.h"
 
-#include "cli/hardware/hardware.h"
-#include "output/escape.h"
-#include "support/array.h"
+#include "base/array.h"
+#include "stat/hardware/hardware.h"
+#include "util/escape.h"
 
 #include <errno.h>
 #include <string.h>

@@ -4,10 +4,10 @@
 
 #include "cli/cpu_options.h"
 #include "cli/profile/options.h"
-#include "output/escape.h"
 #include "profile/format.h"
-#include "profile/memory.h"
 #include "profile/observer.h"
+#include "util/escape.h"
+#include "util/memory.h"
 
 #include <cpuid.h>
 #include <errno.h>

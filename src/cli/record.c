@@ -3,7 +3,7 @@
 #include "cli/cli.h"
 
 #include "cli/record/messages.h"
-#include "cli/record/output_file.h"
+#include "util/output_file.h"
 
 #include <signal.h>
 #include <string.h>

@@ -3,8 +3,8 @@
 #include "cli/region_options.h"
 
 #include "cli/cli.h"
-#include "profile/memory.h"
 #include "profile/observer.h"
+#include "util/memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 #ifndef CLI_REGION_OPTIONS_H
 #define CLI_REGION_OPTIONS_H
 
-#include "measure/measure.h"
-#include "profile/globs.h"
+#include "supervisor/measure.h"
+#include "symbols/globs.h"
 
 #include <getopt.h>
 

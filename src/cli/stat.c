@@ -2,10 +2,10 @@
 /* `pmukit stat`: runs a command, and reports what it counted. */
 #include "cli/cli.h"
 
-#include "cli/hardware/hardware.h"
-#include "cli/stat/reporter.h"
-#include "measure/register_trace.h"
-#include "output/sink.h"
+#include "output/register_trace.h"
+#include "stat/hardware/hardware.h"
+#include "stat/reporter.h"
+#include "util/sink.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,24 +1,19 @@
+# The binary translator. The supervisor shares SOURCES, to start programs and read their counters.
 find_path(ZYDIS_INCLUDE Zydis/Zydis.h REQUIRED)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 
-# What the command needs too, to start programs and to read their counters.
-set(shared_sources base/text.c isa.c tally.c linux/elf_file.c linux/launch.c linux/program.c)
-
-add_library(pmukit-engine-hosted STATIC ${shared_sources})
-pmukit_hosted(pmukit-engine-hosted)
-
-add_library(pmukit-engine OBJECT ${shared_sources}
-  attribute.c base/string.c calls.c dispatch.c emulate.c engine_lock.c gauges.c guest_memory.c
-  pace.c region.c switch.S thread.c touches.c
-  translate/branch.c translate/cache.c translate/check.c translate/classify.c
-  translate/code_map.c translate/counter.c translate/decode.c translate/fragment.c
-  translate/frames.c translate/locate.c translate/operand.c translate/path.c translate/shape.c
-  translate/tick.c translate/touch.c translate/trace.c
-  linux/clone.c linux/exec.c linux/limits.c linux/load.c linux/memory.c linux/procfs.c
-  linux/signal_action.c linux/signal_catch.c linux/signal_frame.c linux/stack.c linux/start.c
-  linux/syscall.c linux/vector_state.c)
-pmukit_runtime_code(pmukit-engine)
+pmukit_freestanding_directory(engine
+  USES base
+  SOURCES isa.c tally.c linux/elf_file.c linux/launch.c linux/program.c
+  RUNTIME_SOURCES
+    attribute.c calls.c dispatch.c emulate.c engine_lock.c gauges.c guest_memory.c pace.c region.c
+    switch.S thread.c touches.c
+    linux/clone.c linux/exec.c linux/limits.c linux/load.c linux/memory.c linux/procfs.c
+    linux/signal_action.c linux/signal_catch.c linux/signal_frame.c linux/stack.c linux/start.c
+    linux/syscall.c linux/vector_state.c
+    translate/branch.c translate/cache.c translate/check.c translate/classify.c translate/code_map.c
+    translate/counter.c translate/decode.c translate/fragment.c translate/frames.c
+    translate/locate.c translate/operand.c translate/path.c translate/shape.c translate/tick.c
+    translate/touch.c translate/trace.c)
 target_include_directories(pmukit-engine SYSTEM PRIVATE ${ZYDIS_INCLUDE})
 target_link_libraries(pmukit-engine PUBLIC ${ZYDIS_LIBRARY})
-# Left to itself, the compiler turns these loops into calls to the functions that they define.
-set_source_files_properties(base/string.c PROPERTIES COMPILE_OPTIONS -fno-builtin)

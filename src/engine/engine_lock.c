@@ -3,7 +3,7 @@
  * The lock of an address space. A vfork child shares it with another process, so it must survive
  * the end of either.
  */
-#include "engine/base/text.h"
+#include "base/text.h"
 #include "engine/linux/process.h"
 #include "engine/thread.h"
 

@@ -2,7 +2,7 @@
 /* CPUID as the program sees it: the host's, less what we cannot translate, or one fixed CPU. */
 #include "engine/isa.h"
 
-#include "engine/base/sys.h"
+#include "base/sys.h"
 
 #include <cpuid.h>
 #include <string.h>

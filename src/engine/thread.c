@@ -2,7 +2,7 @@
 /* The runtime's memory for threads, which is used again as they come and go. */
 #include "engine/thread.h"
 
-#include "engine/base/text.h"
+#include "base/text.h"
 
 #include <string.h>
 #include <sys/mman.h>

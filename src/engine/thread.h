@@ -3,7 +3,7 @@
 #ifndef ENGINE_THREAD_H
 #define ENGINE_THREAD_H
 
-#include "engine/base/lock.h"
+#include "base/lock.h"
 #include "engine/calls.h"
 #include "engine/engine.h"
 #include "engine/gauges.h"

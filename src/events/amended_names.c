@@ -2,8 +2,8 @@
 /* Where libpfm4 4.13 and Intel's lists disagree, and much-used names that libpfm4 lacks. */
 #include "events/names.h"
 
+#include "base/array.h"
 #include "events/cores.h"
-#include "support/array.h"
 
 #define SKYLAKES    (SKL | SKX)
 #define ICE_LAKES   (ICL | ICX)

@@ -2,9 +2,9 @@
 /* Keeps what the event files and libpfm4 said of the parts last asked about. */
 #include "events/catalogue.h"
 
+#include "base/array.h"
 #include "events/event_file.h"
 #include "events/pfm_names.h"
-#include "support/array.h"
 
 #include <string.h>
 

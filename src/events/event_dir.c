@@ -2,7 +2,7 @@
 /* Finds a processor's files in Intel's perfmon layout or Linux's pmu-events layout. */
 #include "events/event_file.h"
 
-#include "support/array.h"
+#include "base/array.h"
 
 #include <ctype.h>
 #include <dirent.h>

@@ -2,8 +2,8 @@
 /* Turns the entries of one JSON file into events and metrics. */
 #include "events/event_file.h"
 
-#include "support/array.h"
-#include "support/byte_order_mark.h"
+#include "base/array.h"
+#include "util/byte_order_mark.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -3,8 +3,8 @@
 #include "events/event_list.h"
 
 #include "events/catalogue.h"
-#include "events/nearest.h"
 #include "events/parser.h"
+#include "util/nearest.h"
 
 #include <ctype.h>
 #include <stdio.h>

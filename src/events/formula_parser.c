@@ -2,7 +2,7 @@
 /* The grammar of a formula. It recurses no deeper than FORMULA_DEPTH_LIMIT. */
 #include "events/formula_steps.h"
 
-#include "support/array.h"
+#include "base/array.h"
 
 #include <ctype.h>
 #include <stdlib.h>

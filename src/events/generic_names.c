@@ -2,7 +2,7 @@
 /* The names that perf gives to the same events on every machine. */
 #include "events/names.h"
 
-#include "support/array.h"
+#include "base/array.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 /* Asks the model of the core or of the uncore for an event's grade. */
 #include "events/grade.h"
 
-#include "events/part_driver.h"
-#include "measure/modelled_uncore.h"
+#include "vpmu/modelled_uncore.h"
+#include "vpmu/part_driver.h"
 
 bool event_make_raw(const char *part, struct event *event)
 {

@@ -2,8 +2,8 @@
 /* The names that Linux gives in sysfs to events that only some parts have. */
 #include "events/names.h"
 
-#include "events/part_driver.h"
-#include "support/array.h"
+#include "base/array.h"
+#include "vpmu/part_driver.h"
 
 #include <string.h>
 

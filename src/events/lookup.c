@@ -3,8 +3,8 @@
 #include "events/parser.h"
 
 #include "events/catalogue.h"
-#include "events/nearest.h"
 #include "events/uncore_names.h"
+#include "util/nearest.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -2,10 +2,10 @@
 /* Gives the names in a metric's formula their meaning on a machine. */
 #include "events/metric_names.h"
 
+#include "base/array.h"
 #include "events/catalogue.h"
 #include "events/formula.h"
 #include "events/uncore_names.h"
-#include "support/array.h"
 
 #include <math.h>
 #include <stdlib.h>

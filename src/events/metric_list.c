@@ -3,8 +3,8 @@
 #include "events/metric_names.h"
 
 #include "events/catalogue.h"
-#include "events/nearest.h"
 #include "events/parser.h"
+#include "util/nearest.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,9 +2,9 @@
 /* Finds metrics by name and by group. */
 #include "events/metric_names.h"
 
+#include "base/array.h"
 #include "events/catalogue.h"
 #include "events/cores.h"
-#include "support/array.h"
 
 #include <string.h>
 

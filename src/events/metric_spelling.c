@@ -2,8 +2,8 @@
 /* Intel's metrics name their events in the syntax of Intel's own tools. */
 #include "events/metric_names.h"
 
+#include "base/array.h"
 #include "events/catalogue.h"
-#include "support/array.h"
 
 #include <ctype.h>
 #include <string.h>

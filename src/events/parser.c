@@ -2,7 +2,7 @@
 /* The words of an event list. */
 #include "events/parser.h"
 
-#include "support/byte_order_mark.h"
+#include "util/byte_order_mark.h"
 
 #include <ctype.h>
 #include <stdarg.h>

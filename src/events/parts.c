@@ -2,7 +2,7 @@
 /* Which of the model's parts has the PMU of each processor that was sold. */
 #include "events/parts.h"
 
-#include "support/array.h"
+#include "base/array.h"
 
 #include <cpuid.h>
 #include <ctype.h>

@@ -2,7 +2,7 @@
 /* Loads libpfm4, copies one PMU's events out of it, and lets it go again. */
 #include "events/pfm_names.h"
 
-#include "support/array.h"
+#include "base/array.h"
 
 #include <ctype.h>
 #include <dlfcn.h>

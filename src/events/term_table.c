@@ -2,9 +2,9 @@
 /* The fields of the core's select registers and of IBS, by the names that Linux gives them. */
 #include "events/term_table.h"
 
+#include "base/array.h"
 #include "events/names.h"
 #include "events/uncore_names.h"
-#include "support/array.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,11 +2,11 @@
 /* The terms between an event's slashes, as in cpu/event=0xc4,umask=0x20,name=taken/. */
 #include "events/parser.h"
 
+#include "base/array.h"
 #include "events/cores.h"
-#include "events/nearest.h"
 #include "events/term_table.h"
 #include "events/uncore_names.h"
-#include "support/array.h"
+#include "util/nearest.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -2,8 +2,8 @@
 /* Asks the uncore driver for its names, and adds the vendors' for traffic that the model counts. */
 #include "events/uncore_names.h"
 
-#include "measure/modelled_uncore.h"
-#include "support/array.h"
+#include "base/array.h"
+#include "vpmu/modelled_uncore.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 /* The vendors' names, as perf spells them, for the events that the model can count. */
 #include "events/names.h"
 
+#include "base/array.h"
 #include "events/cores.h"
-#include "support/array.h"
 
 #include <string.h>
 

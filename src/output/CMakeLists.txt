@@ -1,4 +1,6 @@
-add_library(pmukit-output STATIC
-  escape.c sink.c stat_csv.c stat_json.c stat_report.c stat_text.c)
-pmukit_hosted(pmukit-output)
-target_link_libraries(pmukit-output PRIVATE m)
+# perf's formats: stat's text, CSV and JSON, and perf.data.
+pmukit_hosted_directory(output
+  USES base util vpmu
+  SOURCES
+    perf_data_header.c perf_data_records.c register_trace.c stat_csv.c stat_json.c stat_report.c
+    stat_text.c)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What surrounds the records of a perf.data file: its header, events and features. */
+#include "base/array.h"
 #include "output/perf_data_bytes.h"
-#include "support/array.h"
 
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>

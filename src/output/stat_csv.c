@@ -2,7 +2,7 @@
 /* The -x form: perf's columns and no others. */
 #include "output/stat_report.h"
 
-#include "output/escape.h"
+#include "util/escape.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 /* The -j form: perf's keys in perf's order and spacing, and then ours. */
 #include "output/stat_report.h"
 
-#include "output/escape.h"
+#include "util/escape.h"
 
 #include <inttypes.h>
 

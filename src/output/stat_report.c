@@ -2,7 +2,7 @@
 /* What the text, CSV and JSON forms of a report have in common. */
 #include "output/stat_report.h"
 
-#include "output/escape.h"
+#include "util/escape.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 /* The form for people: perf's columns, a column of grades, and notes at the foot. */
 #include "output/stat_report.h"
 
-#include "output/escape.h"
+#include "util/escape.h"
 
 #include <inttypes.h>
 #include <math.h>

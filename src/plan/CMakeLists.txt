@@ -1,5 +1,6 @@
-add_library(pmukit-plan STATIC
-  best.c bins.c bins_bound.c lane.c machine.c needs.c pack.c pool.c predict.c reasons.c
-  remedies.c request.c room.c rotation.c seating.c)
-pmukit_hosted(pmukit-plan)
-target_link_libraries(pmukit-plan PUBLIC pmukit-events pmukit-measure)
+# Linux's schedule predicted, and groups packed.
+pmukit_hosted_directory(plan
+  USES base util vpmu events
+  SOURCES
+    best.c bins.c bins_bound.c json.c lane.c machine.c needs.c pack.c predict.c question.c reasons.c
+    remedies.c report.c request.c room.c rotation.c seating.c settings.c text.c words.c)

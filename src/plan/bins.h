@@ -6,7 +6,7 @@
 #ifndef PLAN_BINS_H
 #define PLAN_BINS_H
 
-#include "plan/pool.h"
+#include "util/pool.h"
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -2,7 +2,7 @@
 /* One face for the core and uncore drivers, with a clock that only ticks advance. */
 #include "plan/machine.h"
 
-#include "measure/modelled_uncore_state.h"
+#include "vpmu/modelled_uncore_state.h"
 
 #include <string.h>
 

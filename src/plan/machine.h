@@ -3,7 +3,7 @@
 #ifndef PLAN_MACHINE_H
 #define PLAN_MACHINE_H
 
-#include "plan/pool.h"
+#include "util/pool.h"
 
 #include <pmukit/model.h>
 #include <pmukit/uncore.h>

@@ -3,8 +3,8 @@
 #ifndef PLAN_ROTATION_H
 #define PLAN_ROTATION_H
 
-#include "plan/pool.h"
 #include "plan/seating.h"
+#include "util/pool.h"
 
 #define ROTATION_TURNS_KEPT 24
 #define NO_GROUP	    SIZE_MAX

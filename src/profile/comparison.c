@@ -3,8 +3,8 @@
 #include "profile/comparison.h"
 
 #include "profile/format.h"
-#include "profile/function_name.h"
-#include "profile/memory.h"
+#include "symbols/function_name.h"
+#include "util/memory.h"
 
 #include <math.h>
 #include <stdlib.h>

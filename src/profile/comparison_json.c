@@ -2,8 +2,8 @@
 /* A comparison as one JSON object. Counts keep all of their 64 bits. */
 #include "profile/comparison.h"
 
-#include "output/escape.h"
-#include "profile/number.h"
+#include "util/escape.h"
+#include "util/number.h"
 
 #define JSON_VERSION 1
 

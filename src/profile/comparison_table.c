@@ -2,9 +2,9 @@
 /* A comparison for people: as aligned text, or as Markdown for a pull request. */
 #include "profile/comparison.h"
 
-#include "output/escape.h"
-#include "profile/memory.h"
-#include "profile/number.h"
+#include "util/escape.h"
+#include "util/memory.h"
+#include "util/number.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,11 +2,11 @@
 /* The supervisor's side of profiles and regions. */
 #include "profile/observer.h"
 
-#include "measure/arena.h"
-#include "measure/profile/entries.h"
-#include "profile/code_history.h"
-#include "profile/memory.h"
-#include "profile/perf_map.h"
+#include "shm/arena.h"
+#include "shm/profile_entries.h"
+#include "symbols/code_history.h"
+#include "symbols/perf_map.h"
+#include "util/memory.h"
 
 #include <stdlib.h>
 

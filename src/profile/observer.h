@@ -3,9 +3,9 @@
 #ifndef PROFILE_OBSERVER_H
 #define PROFILE_OBSERVER_H
 
-#include "measure/journal/reader.h"
-#include "profile/binaries.h"
 #include "profile/profile.h"
+#include "supervisor/reader.h"
+#include "symbols/binaries.h"
 
 struct observer;
 

@@ -2,8 +2,8 @@
 /* Completes a profile. */
 #include "profile/profile.h"
 
-#include "profile/function_name.h"
-#include "profile/memory.h"
+#include "symbols/function_name.h"
+#include "util/memory.h"
 
 #include <stdlib.h>
 #include <string.h>

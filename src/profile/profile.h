@@ -3,8 +3,8 @@
 #ifndef PROFILE_PROFILE_H
 #define PROFILE_PROFILE_H
 
-#include "profile/names.h"
-#include "profile/table.h"
+#include "util/names.h"
+#include "util/table.h"
 
 #include <pmukit/work.h>
 #include <stdbool.h>

@@ -2,10 +2,10 @@
 /* Reads each function's own counts from Cachegrind's format, and Callgrind's extension of it. */
 #include "profile/reader.h"
 
+#include "base/array.h"
 #include "profile/format.h"
-#include "profile/function_name.h"
-#include "profile/memory.h"
-#include "support/array.h"
+#include "symbols/function_name.h"
+#include "util/memory.h"
 
 #include <ctype.h>
 #include <errno.h>

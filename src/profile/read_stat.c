@@ -2,7 +2,7 @@
 /* Reads the output of stat -j, ours or perf's. Threads and intervals are added up. */
 #include "profile/reader.h"
 
-#include "profile/memory.h"
+#include "util/memory.h"
 
 #include <ctype.h>
 #include <jansson.h>

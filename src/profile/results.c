@@ -2,8 +2,8 @@
 /* Reads results line by line, and tells which kind they are. */
 #include "profile/reader.h"
 
-#include "profile/memory.h"
-#include "support/byte_order_mark.h"
+#include "util/byte_order_mark.h"
+#include "util/memory.h"
 
 #include <ctype.h>
 #include <errno.h>

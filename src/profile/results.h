@@ -3,8 +3,8 @@
 #ifndef PROFILE_RESULTS_H
 #define PROFILE_RESULTS_H
 
-#include "profile/names.h"
-#include "profile/table.h"
+#include "util/names.h"
+#include "util/table.h"
 
 #include <stdbool.h>
 #include <stdio.h>

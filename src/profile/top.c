@@ -2,9 +2,9 @@
 /* The functions that count most, with bars. */
 #include "profile/profile.h"
 
-#include "output/escape.h"
-#include "profile/memory.h"
-#include "profile/number.h"
+#include "util/escape.h"
+#include "util/memory.h"
+#include "util/number.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,9 +2,9 @@
 /* Writes Cachegrind's format. Equal counts give equal files, whatever order they arrived in. */
 #include "profile/profile.h"
 
-#include "output/escape.h"
 #include "profile/format.h"
-#include "profile/memory.h"
+#include "util/escape.h"
+#include "util/memory.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,5 +1,3 @@
-pmukit_test(report-test SOURCES report_test.c LIBRARIES pmukit-cli)
-
 function(bare_program name source)
   add_executable(${name} ${source})
   target_compile_definitions(${name} PRIVATE ${ARGN})

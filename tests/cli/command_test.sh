@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # How `pmukit stat` behaves as a command: its streams, files, exit statuses and messages.
-# shellcheck disable=SC2016 source=tests/cli/harness.sh
-. "$(dirname "$0")/harness.sh"
+# shellcheck disable=SC2016 source=tests/support/harness.sh
+. "$(dirname "$0")/../support/harness.sh"
 
 test_the_program_keeps_its_streams_and_its_status() {
 	exits 42 stat -o file sh -c 'cat; echo trouble >&2; exit 42' <<<hello

@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # What `pmukit stat` counts. short-loop and long-loop are loop.S, of 1000 and 100 million turns.
-# shellcheck disable=SC2016 source=tests/cli/harness.sh
-. "$(dirname "$0")/harness.sh"
+# shellcheck disable=SC2016 source=tests/support/harness.sh
+. "$(dirname "$0")/../support/harness.sh"
 
 LONG_INSTRUCTIONS=600000004
 EIGHT=rc0,rc0,rc0,rc0,rc0,rc0,rc0,rc0

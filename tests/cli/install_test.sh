@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # scripts/install-packages, with stand-ins for apt, sudo and id that only take notes.
-# shellcheck disable=SC2016 source=tests/cli/harness.sh
-. "$(dirname "$0")/harness.sh"
+# shellcheck disable=SC2016 source=tests/support/harness.sh
+. "$(dirname "$0")/../support/harness.sh"
 
 installer=$(realpath "$(dirname "$0")/../../scripts/install-packages")
 

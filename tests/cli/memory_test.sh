@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: MIT
 # Simulated and uncore events. one-pass loads each line of 256 MiB; `one-pass write` stores to it.
 # short-pass does the same with 16 MiB.
-# shellcheck disable=SC2016 source=tests/cli/harness.sh
-. "$(dirname "$0")/harness.sh"
+# shellcheck disable=SC2016 source=tests/support/harness.sh
+. "$(dirname "$0")/../support/harness.sh"
 
 # By short-pass: 16 MiB, a line of code and a line of stack.
 LINES_READ=262146

@@ -3,7 +3,7 @@
 #ifndef TESTS_DRIVER_SUPPORT_H
 #define TESTS_DRIVER_SUPPORT_H
 
-#include "pmu/rig.h"
+#include "driver/rig.h"
 
 #define OPTIONS(...) (&(struct rig_options){ __VA_ARGS__ })
 #define REFUSAL	     ((struct pmukit_refusal){ .size = sizeof(struct pmukit_refusal) })

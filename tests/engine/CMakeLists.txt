@@ -2,7 +2,7 @@ add_library(stepper STATIC stepper.c classify.c)
 add_library(random-programs STATIC
   random/assembler.c random/control.c random/operations.c random/random_program.c)
 add_library(engine-runs STATIC runs.c)
-target_link_libraries(engine-runs PUBLIC stepper pmukit-measure)
+target_link_libraries(engine-runs PUBLIC stepper pmukit-supervisor)
 
 # For reproducing a failure by hand.
 add_executable(single-step step_main.c)

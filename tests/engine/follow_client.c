@@ -5,8 +5,8 @@
  */
 #include "follow_client.h"
 
-#include "engine/base/sys.h"
-#include "engine/base/text.h"
+#include "base/sys.h"
+#include "base/text.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 /* Runs one program natively, single-stepped or translated, and compares. */
 #include "runs.h"
 
-#include "measure/measure.h"
 #include "stepper.h"
+#include "supervisor/measure.h"
 #include "work_names.h"
 
 #include <fcntl.h>

@@ -1,10 +1,10 @@
 pmukit_test(event-list-test SOURCES event_list_test.c LIBRARIES pmukit-events)
 pmukit_test(vendor-names-test
-  SOURCES vendor_names_test.c LIBRARIES pmukit-events pmukit-measure)
+  SOURCES vendor_names_test.c LIBRARIES pmukit-events)
 pmukit_test(formula-test SOURCES formula_test.c LIBRARIES pmukit-events m)
 pmukit_test(event-file-test SOURCES event_file_test.c LIBRARIES pmukit-events m)
 target_compile_definitions(event-file-test PRIVATE SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}")
-pmukit_test(parts-test SOURCES parts_test.c LIBRARIES pmukit-events pmukit-measure)
+pmukit_test(parts-test SOURCES parts_test.c LIBRARIES pmukit-events)
 pmukit_test(intel-names-test SOURCES intel_names_test.c LIBRARIES pmukit-events)
 target_compile_definitions(intel-names-test PRIVATE
   INTEL_EVENT_LISTS="${PROJECT_SOURCE_DIR}/../shared/events/intel")

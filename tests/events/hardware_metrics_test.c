@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* stat --hardware -M, on the modelled machine of the hosts' tests. */
-#include "hosts/machine.h"
+#include "hardware/machine.h"
 
 #include <stdio.h>
 #include <stdlib.h>

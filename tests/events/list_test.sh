@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: MIT
 # pmukit list, and where names come from.
 samples=$(dirname "$(realpath "$0")")
-# shellcheck source=tests/cli/harness.sh
-. "$samples/../cli/harness.sh"
+# shellcheck source=tests/support/harness.sh
+. "$samples/../support/harness.sh"
 unset PMUKIT_EVENT_DIR
 
 list_to_a_full_disk() {

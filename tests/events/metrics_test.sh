@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: MIT
 # stat -M, with values worked out again from the counts.
 samples=$(dirname "$(realpath "$0")")
-# shellcheck source=tests/cli/harness.sh
-. "$samples/../cli/harness.sh"
+# shellcheck source=tests/support/harness.sh
+. "$samples/../support/harness.sh"
 export PMUKIT_EVENT_DIR=$samples/pmu-events
 
 # shellcheck disable=SC2016 # They are jq's variables.

@@ -4,7 +4,7 @@
 
 #include "events/names.h"
 #include "events/uncore_names.h"
-#include "measure/modelled_uncore.h"
+#include "vpmu/modelled_uncore.h"
 
 #include <pmukit/model.h>
 

@@ -2,9 +2,9 @@
 /* Event and metric lists: an error lies in the text, and an event's spelling means the same. */
 #include "fuzz/fuzz.h"
 
+#include "base/array.h"
 #include "events/catalogue.h"
 #include "events/metric_list.h"
-#include "support/array.h"
 
 static void check_spelling(const struct event *event, const char *part, bool is_lenient)
 {

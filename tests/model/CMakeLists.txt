@@ -14,3 +14,14 @@ endforeach()
 
 target_compile_definitions(model-vendor-lists-test PRIVATE
   INTEL_EVENT_LISTS="${PROJECT_SOURCE_DIR}/../shared/events/intel")
+
+add_library(uncore-board STATIC uncore/board.c)
+pmukit_hosted(uncore-board)
+target_link_libraries(uncore-board PUBLIC pmukit-vpmu-hosted)
+target_include_directories(uncore-board PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+
+foreach(topic counters discovery events lists)
+  pmukit_test(model-uncore-${topic}-test SOURCES uncore/${topic}_test.c LIBRARIES uncore-board)
+endforeach()
+target_compile_definitions(model-uncore-lists-test PRIVATE
+  INTEL_EVENT_LISTS="${PROJECT_SOURCE_DIR}/../shared/events/intel")

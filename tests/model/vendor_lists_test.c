@@ -98,7 +98,8 @@ static void check_counters(const char *part, const struct listed *event)
 
 TEST(every_listed_event_counts_on_its_listed_counters)
 {
-	for_each_event(check_counters);
+	for_each_event(check_counters)
+		;
 }
 
 #define SIM(name)   (UINT32_C(1) << (PMUKIT_WORK_##name - PMUKIT_WORK_L1_FETCH_MISSES))
@@ -200,7 +201,8 @@ static void check_meaning(const char *part, const struct listed *event)
 
 TEST(simulated_events_count_what_their_names_say)
 {
-	for_each_event(check_meaning);
+	for_each_event(check_meaning)
+		;
 }
 
 static enum pmukit_grade grade_by_name(const char *name)
@@ -242,7 +244,8 @@ static void check_grade(const char *part, const struct listed *event)
 
 TEST(only_the_events_whose_names_say_so_are_supported)
 {
-	for_each_event(check_grade);
+	for_each_event(check_grade)
+		;
 }
 
 int main(void)

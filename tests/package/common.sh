@@ -5,8 +5,8 @@
 build=$(realpath "$2")
 root=$(realpath "$(dirname "$0")/../..")
 path_before=$PATH
-# shellcheck source=tests/cli/harness.sh
-. "$root/tests/cli/harness.sh"
+# shellcheck source=tests/support/harness.sh
+. "$root/tests/support/harness.sh"
 # Nothing of the build may stand in for a file that was not installed.
 PATH=$path_before
 unset PMUKIT_RUNTIME DESTDIR MAKEFLAGS MAKELEVEL BUILD CMAKE_FLAGS

@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: MIT
 # The command line and the output of pmukit plan.
 # shellcheck disable=SC2016 # dollars that no shell may expand are the point of some tests
-# shellcheck source=tests/cli/harness.sh
-. "$(dirname "$0")/../cli/harness.sh"
+# shellcheck source=tests/support/harness.sh
+. "$(dirname "$0")/../support/harness.sh"
 unset PMUKIT_EVENT_DIR
 
 # plan PART ARGUMENTS...: with SMT and the watchdog on, unless the arguments say otherwise.

@@ -5,8 +5,8 @@
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 built=$(realpath "$2")
 export here built
-# shellcheck source=tests/cli/harness.sh
-. "$here/../cli/harness.sh"
+# shellcheck source=tests/support/harness.sh
+. "$here/../support/harness.sh"
 
 # profile OPTIONS... writes the file p.
 profile() {

@@ -2,11 +2,11 @@
 /* What is written reads back the same, and nothing damaged is read as whole or does harm. */
 #include "support/testing.h"
 
-#include "profile/binaries.h"
-#include "profile/code_history.h"
-#include "profile/function_name.h"
 #include "profile/profile.h"
 #include "profile/results.h"
+#include "symbols/binaries.h"
+#include "symbols/code_history.h"
+#include "symbols/function_name.h"
 
 #include <elf.h>
 #include <fcntl.h>

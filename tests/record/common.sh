@@ -2,8 +2,8 @@
 # shellcheck shell=bash
 # What the scripts that test pmukit record share.
 
-# shellcheck source=tests/cli/harness.sh
-. "$(dirname "$0")/../cli/harness.sh"
+# shellcheck source=tests/support/harness.sh
+. "$(dirname "$0")/../support/harness.sh"
 
 export PERF_CONFIG=/dev/null PERF_PAGER=cat DEBUGINFOD_URLS=
 

@@ -3,7 +3,7 @@
 #ifndef TESTS_SUPPORT_TESTING_H
 #define TESTS_SUPPORT_TESTING_H
 
-#include "support/array.h"
+#include "base/array.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -2,8 +2,8 @@
 /* The parts, with their other names and what they have. */
 #include "cli/list/listing.h"
 
+#include "base/array.h"
 #include "events/parts.h"
-#include "support/array.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 /* A listing for people: a line for each entry, which suits grep, and its description below. */
 #include "cli/list/listing.h"
 
-#include "output/escape.h"
-#include "support/array.h"
+#include "base/array.h"
+#include "util/escape.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 #define CLI_PLAN_OPTIONS_H
 
 #include "cli/cpu_options.h"
-#include "cli/plan/words.h"
+#include "plan/words.h"
 
 struct plan_options {
 	struct cpu_options cpu;

@@ -3,7 +3,7 @@
 #include "cli/plan/options.h"
 
 #include "cli/cli.h"
-#include "output/escape.h"
+#include "util/escape.h"
 
 #include <limits.h>
 #include <string.h>

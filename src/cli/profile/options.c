@@ -2,10 +2,10 @@
 /* Reads the flags of `profile`, and tells a user of Valgrind's what has taken their place. */
 #include "cli/profile/options.h"
 
+#include "base/array.h"
 #include "cli/cli.h"
 #include "cli/cpu_options.h"
-#include "cli/profile/events.h"
-#include "support/array.h"
+#include "profile/events.h"
 
 #include <limits.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #include "cli/record/messages.h"
 
 #include "cli/cli.h"
-#include "output/escape.h"
+#include "util/escape.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

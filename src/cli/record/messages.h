@@ -3,8 +3,8 @@
 #ifndef CLI_RECORD_MESSAGES_H
 #define CLI_RECORD_MESSAGES_H
 
-#include "cli/record/transcript.h"
-#include "measure/measure.h"
+#include "record/transcript.h"
+#include "supervisor/measure.h"
 
 struct progress {
 	bool wanted, shown;

@@ -3,7 +3,7 @@
 #include "cli/record/options.h"
 
 #include "cli/cli.h"
-#include "cli/record/branch_filter.h"
+#include "record/branch_filter.h"
 
 #include <limits.h>
 #include <string.h>

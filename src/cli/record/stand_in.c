@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* A program named perf, for scripts that insist on that name. pmukit does its stat and record. */
-#include "support/array.h"
+#include "base/array.h"
 
 #include <errno.h>
 #include <libgen.h>

@@ -2,12 +2,12 @@
 /* Reads perf stat's flags and ours, and refuses those of perf's that mean nothing here. */
 #include "cli/stat/options.h"
 
+#include "base/array.h"
 #include "cli/cli.h"
 #include "cli/cpu_options.h"
-#include "cli/hardware/hardware.h"
 #include "events/names.h"
-#include "measure/measure.h"
-#include "support/array.h"
+#include "stat/hardware/hardware.h"
+#include "supervisor/measure.h"
 
 #include <limits.h>
 #include <string.h>

@@ -4,10 +4,10 @@
 #define CLI_STAT_OPTIONS_H
 
 #include "cli/region_options.h"
-#include "cli/stat/named_metrics.h"
 #include "engine/isa.h"
 #include "events/event_list.h"
-#include "measure/cpu_setup.h"
+#include "stat/named_metrics.h"
+#include "vpmu/cpu_setup.h"
 
 struct stat_options {
 	bool help;   /* and then nothing else is filled in */

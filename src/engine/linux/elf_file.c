@@ -2,7 +2,7 @@
 /* Reads and checks the headers of an executable. */
 #include "engine/linux/elf_file.h"
 
-#include "engine/base/sys.h"
+#include "base/sys.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -3,7 +3,7 @@
  * Follows an exec by starting the runtime anew. Whatever we cannot translate is left to the
  * kernel, which also gives the right error for what cannot run at all.
  */
-#include "engine/base/text.h"
+#include "base/text.h"
 #include "engine/linux/process.h"
 #include "engine/linux/syscall.h"
 

@@ -2,7 +2,7 @@
 /* The runtime's command line. */
 #include "engine/linux/launch.h"
 
-#include "engine/base/text.h"
+#include "base/text.h"
 
 #include <string.h>
 

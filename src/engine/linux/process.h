@@ -3,7 +3,7 @@
 #ifndef ENGINE_LINUX_PROCESS_H
 #define ENGINE_LINUX_PROCESS_H
 
-#include "engine/base/lock.h"
+#include "base/lock.h"
 #include "engine/linux/launch.h"
 #include "engine/linux/signal.h"
 #include "engine/region.h"

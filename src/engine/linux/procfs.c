@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The files in /proc that would show the runtime instead of the program. */
-#include "engine/base/text.h"
+#include "base/text.h"
 #include "engine/linux/layout.h"
 #include "engine/linux/syscall.h"
 #include "engine/translate/code_map.h"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Finds the ELF file that an exec would run, and whether we can translate it. */
-#include "engine/base/sys.h"
+#include "base/sys.h"
 #include "engine/linux/elf_file.h"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* From the runtime's main() to the program's first instruction. */
-#include "engine/base/text.h"
+#include "base/text.h"
 #include "engine/linux/layout.h"
 #include "engine/linux/process.h"
 #include "engine/linux/syscall.h"

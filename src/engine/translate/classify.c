@@ -2,8 +2,8 @@
 /* Branch kinds, loads and stores, floating-point kinds, and the cost table. */
 #include "engine/translate/classify.h"
 
-#include "engine/base/sys.h"
-#include "engine/base/text.h"
+#include "base/sys.h"
+#include "base/text.h"
 
 #include <string.h>
 

@@ -1,0 +1,7 @@
+# Helpers for code that has no C library.
+pmukit_freestanding_directory(base SOURCES text.c)
+
+# The runtime's own mem* functions. With builtins, each would compile to a call to itself.
+add_library(pmukit-string OBJECT string.c)
+pmukit_runtime_code(pmukit-string)
+target_compile_options(pmukit-string PRIVATE -fno-builtin)

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/* Raw system calls. The C library's wrappers would write errno through the program's FS. */
+#ifndef BASE_SYS_H
+#define BASE_SYS_H
+
+#include "base/array.h"
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+
+#define PAGE_BYTES    4096UL
+#define MIB	      (1UL << 20)
+#define SMALLER(a, b) ((a) < (b) ? (a) : (b))
+#define LARGER(a, b)  ((a) > (b) ? (a) : (b))
+
+static inline long sys_call(long number, long a, long b, long c, long d, long e, long f)
+{
+	register long r10 __asm__("r10") = d;
+	register long r8 __asm__("r8") = e;
+	register long r9 __asm__("r9") = f;
+
+	__asm__ volatile("syscall"
+			 : "+a"(number)
+			 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+			 : "rcx", "r11", "memory");
+	return number;
+}
+
+#define SYS_PADDED(number, a, b, c, d, e, f, ...) \
+	sys_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+
+/* sys(SYS_name, arguments...) returns the result, or a negated errno. */
+#define sys(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+
+static inline bool sys_failed(long result)
+{
+	return (unsigned long)result > -PAGE_BYTES;
+}
+
+static inline uint64_t page_down(uint64_t address)
+{
+	return address & -PAGE_BYTES;
+}
+
+static inline uint64_t page_up(uint64_t address)
+{
+	return page_down(address + PAGE_BYTES - 1);
+}
+
+#endif

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: MIT */
+/* Strings and numbers without stdio. */
+#include "base/text.h"
+
+#include "base/sys.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+void text_copy(char *buffer, size_t size, const char *text)
+{
+	size_t length = 0;
+
+	for (; length + 1 < size && text[length]; length++)
+		buffer[length] = text[length];
+	buffer[length] = '\0';
+}
+
+void text_append(char *buffer, size_t size, const char *text)
+{
+	size_t used = strlen(buffer);
+
+	text_copy(buffer + used, size - used, text);
+}
+
+void text_append_number(char *buffer, size_t size, uint64_t number, unsigned int base)
+{
+	char digits[24];
+	char *first = digits + sizeof(digits) - 1;
+
+	*first = '\0';
+	do {
+		*--first = "0123456789abcdef"[number % base];
+		number /= base;
+	} while (number);
+	text_append(buffer, size, first);
+}
+
+uint64_t text_read_number(const char **cursor)
+{
+	uint64_t number = 0;
+
+	for (; **cursor >= '0' && **cursor <= '9'; ++*cursor)
+		number = number * 10 + (uint64_t)(**cursor - '0');
+	return number;
+}
+
+const char *text_after(const char *text, const char *prefix)
+{
+	for (; *prefix; prefix++, text++)
+		if (*text != *prefix)
+			return NULL;
+	return text;
+}
+
+long text_read_file(const char *path, char *buffer, size_t size)
+{
+	long fd = sys(SYS_open, path, O_RDONLY | O_CLOEXEC);
+	long length;
+
+	buffer[0] = '\0';
+	if (fd < 0)
+		return fd;
+	length = sys(SYS_read, fd, buffer, size - 1);
+	sys(SYS_close, fd);
+	if (length > 0)
+		buffer[length] = '\0';
+	return length;
+}
+
+char text_state_of(uint32_t tid)
+{
+	char path[32] = "/proc/", text[128];
+	long at;
+
+	text_append_number(path, sizeof(path), tid, 10);
+	text_append(path, sizeof(path), "/stat");
+	/* It follows the name, which may hold any character. */
+	for (at = text_read_file(path, text, sizeof(text)) - 3; at > 0; at--)
+		if (text[at] == ')')
+			return text[at + 2];
+	return 0;
+}

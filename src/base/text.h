@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* Strings and numbers without stdio, which needs the vector registers and a thread pointer. */
+#ifndef BASE_TEXT_H
+#define BASE_TEXT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* These append to the string in @buffer, and cut it short rather than overflow. */
+void text_append(char *buffer, size_t size, const char *text);
+void text_append_number(char *buffer, size_t size, uint64_t number, unsigned int base);
+
+void text_copy(char *buffer, size_t size, const char *text);
+
+/* Reads decimal digits, and leaves @cursor after them. */
+uint64_t text_read_number(const char **cursor);
+
+/* Return: what follows @prefix in @text, or NULL if it starts otherwise. */
+const char *text_after(const char *text, const char *prefix);
+
+/* Reads a small file as a string. Return: its length, or a negated errno. */
+long text_read_file(const char *path, char *buffer, size_t size);
+
+/* Return: the letter that /proc has for a thread, such as R for running; or 0. */
+char text_state_of(uint32_t tid);
+
+#endif

@@ -1,1 +1,0 @@
-target_sources(pmukit-cli PRIVATE run.c run/posed_files.c)

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: MIT */
+/* Registers by way of /dev/cpu/N/msr, sysfs's PCI files and /dev/mem. */
+#ifndef HARDWARE_DEVICES_H
+#define HARDWARE_DEVICES_H
+
+#include "hardware/system.h"
+
+#include <pmukit/uncore.h>
+
+#define DEVICES_ERROR_SIZE 480
+#define DEVICES_PAGES	   2048
+#define PCI_BUSES	   256
+#define PCI_FUNCTIONS	   (PCI_BUSES * 256)
+#define MEMORY_PATH	   "/dev/mem"
+
+enum register_space {
+	IN_MSR,
+	IN_PCI,
+	IN_MMIO,
+};
+
+struct place {
+	enum register_space space;
+	uint32_t unit; /* a CPU, a PMUKIT_PCI_ADDRESS(), or 0 */
+	uint64_t address;
+	uint32_t bytes;
+	bool uncore;
+};
+
+typedef void place_observer(void *context, const struct place *place, bool write, uint64_t value);
+
+/* A file is opened at its first use, and for writing only at its first write. */
+struct device_file {
+	short descriptor;
+	bool open;
+	bool writable;
+};
+
+/* The owner sets the first three fields, and starts the rest all zero. */
+struct devices {
+	const struct system *system;
+	place_observer *observer; /* or NULL */
+	void *context;
+
+	char error[DEVICES_ERROR_SIZE]; /* the first failure, or empty */
+	struct device_file cpus[PMUKIT_UNCORE_MAX_CPUS];
+	struct device_file functions[PCI_FUNCTIONS];
+	enum {
+		BUS_UNKNOWN,
+		BUS_PRESENT,
+		BUS_ABSENT
+	} buses[PCI_BUSES];
+	size_t nr_pages;
+	struct device_page {
+		uint64_t address;
+		char *mapped;
+		bool writable;
+	} pages[DEVICES_PAGES];
+};
+
+/* A failure gives 0. An absent PCI function is none, and its identity reads as all ones. */
+bool devices_read(struct devices *devices, const struct place *place, uint64_t *value);
+bool devices_write(struct devices *devices, const struct place *place, uint64_t value);
+bool devices_map(struct devices *devices, uint64_t address, uint32_t bytes);
+void devices_cpuid(struct devices *devices, uint32_t cpu, uint32_t leaf, uint32_t subleaf,
+		   uint32_t registers[4]);
+
+/* Keeps the sentence, unless there is one already. Return: false. */
+bool devices_fail(struct devices *devices, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+void devices_close(struct devices *devices);
+
+#define DEVICE_PATH_SIZE 64
+const char *devices_path(const struct place *place, char path[DEVICE_PATH_SIZE]);
+
+#endif

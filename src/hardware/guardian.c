@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: MIT */
+/* The guardian sleeps on a pipe, which closes even at SIGKILL. */
+#include "hardware/guardian.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static _Noreturn void guard(int lifeline, void (*clean_up)(void *), void *context)
+{
+	char nothing;
+
+	/* Killing the command by its name should spare it. */
+	prctl(PR_SET_NAME, "pmu-restore");
+	while (read(lifeline, &nothing, 1) < 0 && errno == EINTR)
+		;
+	clean_up(context);
+	_exit(0);
+}
+
+bool guardian_start(struct guardian *guardian, void (*clean_up)(void *), void *context)
+{
+	sigset_t all, before;
+	int ends[2], error;
+	pid_t pid;
+
+	if (pipe2(ends, O_CLOEXEC))
+		return false;
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &before);
+	pid = fork();
+	error = errno;
+	if (!pid) {
+		close(ends[1]);
+		guard(ends[0], clean_up, context);
+	}
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	close(ends[0]);
+	if (pid < 0) {
+		close(ends[1]);
+		errno = error;
+		return false;
+	}
+	/* So should killing the whole job. */
+	setpgid(pid, pid);
+	*guardian = (struct guardian){ pid, ends[1] };
+	return true;
+}
+
+void guardian_stop(struct guardian *guardian)
+{
+	if (!guardian->pid)
+		return;
+	kill(guardian->pid, SIGKILL);
+	close(guardian->lifeline);
+	while (waitpid(guardian->pid, NULL, 0) < 0 && errno == EINTR)
+		;
+	guardian->pid = 0;
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* A process that waits for this one to end, however it does, and then cleans up after it. */
+#ifndef HARDWARE_GUARDIAN_H
+#define HARDWARE_GUARDIAN_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct guardian {
+	pid_t pid; /* 0 if there is none */
+	int lifeline;
+};
+
+/* @clean_up sees this process's shared memory. Return: false, with errno set. */
+bool guardian_start(struct guardian *guardian, void (*clean_up)(void *), void *context);
+
+/* Ends it without its cleaning up. */
+void guardian_stop(struct guardian *guardian);
+
+#endif

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: MIT */
+/* Counts on some of a real machine's CPUs and their uncore, and leaves them as it found them. */
+#ifndef HARDWARE_HARDWARE_H
+#define HARDWARE_HARDWARE_H
+
+#include "hardware/guardian.h"
+#include "hardware/polled_cpu.h"
+#include "hardware/polled_uncore.h"
+
+/* A call that returns false leaves its reason in devices.error. */
+struct hardware {
+	struct devices devices;
+	struct topology topology;
+	struct cpu_list chosen;
+	struct polled_cpu *cpus; /* one for each that is chosen */
+	struct pmukit_core *cores;
+	struct polled_uncore uncore;
+	struct guardian guardian;
+	bool counts_cores;
+	bool counts_uncore;
+	uint32_t turn_ns;
+	uint64_t poll_at;
+	uint64_t rotate_at;
+};
+
+/* Everything is cumulative since the start, and summed over the CPUs or boxes. */
+struct hardware_counts {
+	struct event_reading core[CPU_SETUP_EVENTS];
+	struct event_reading uncore[UNCORE_SETUP_EVENTS];
+	bool lost_counts;  /* someone else took counters, and the time is scaled over */
+	bool may_be_short; /* a poll was so late that a counter may have wrapped unseen */
+};
+
+/* Return: a machine of which nothing is known yet, or NULL without memory. */
+struct hardware *hardware_new(const struct system *system);
+void hardware_free(struct hardware *hardware);
+
+/* After topology_read(). Probes the online @cpus, and their uncore. It writes no register. */
+bool hardware_choose(struct hardware *hardware, const struct cpu_list *cpus);
+
+/* Tries an event on every chosen CPU, as polled_cpu_open(). Return: NULL, or why it is refused. */
+const char *hardware_try(struct hardware *hardware, const struct core_setup *setup, uint32_t index);
+
+/* A hypervisor may show counters that keep what is written to them, and never count. */
+bool hardware_check_counting(struct hardware *hardware);
+
+/* Whether or not it succeeds, hardware_stop() must follow. The setups outlive that. */
+bool hardware_start(struct hardware *hardware, const struct core_setup *core,
+		    const struct uncore_setup *uncore);
+
+/* Does what is due. Call it again by hardware_deadline(). */
+bool hardware_serve(struct hardware *hardware);
+uint64_t hardware_deadline(const struct hardware *hardware);
+
+bool hardware_read(struct hardware *hardware, struct hardware_counts *counts);
+
+/* Restores the registers. Return: false after any failure since the start, or in restoring. */
+bool hardware_stop(struct hardware *hardware);
+
+#endif

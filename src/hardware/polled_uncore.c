@@ -1,0 +1,272 @@
+/* SPDX-License-Identifier: MIT */
+/* Polls a machine's boxes, and gives up those that someone else starts to use. */
+#include "hardware/polled_uncore.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define REGISTERS_A_PACKAGE 1024
+#define REGISTERS_A_CACHE   8
+
+#define FIXED_CONFIG 0xFF
+
+static uint64_t read_at(struct polled_uncore *uncore, enum register_space space, uint32_t unit,
+			uint64_t address, uint32_t bytes)
+{
+	return undo_read(uncore->log, uncore->devices,
+			 &(struct place){ space, unit, address, bytes, true });
+}
+
+static void write_at(struct polled_uncore *uncore, enum register_space space, uint32_t unit,
+		     uint64_t address, uint32_t bytes, uint64_t value)
+{
+	undo_write(uncore->log, uncore->devices,
+		   &(struct place){ space, unit, address, bytes, true }, value);
+}
+
+static void host_cpuid(void *context, uint32_t cpu, uint32_t leaf, uint32_t subleaf,
+		       uint32_t registers[4])
+{
+	const struct polled_uncore *uncore = context;
+
+	devices_cpuid(uncore->devices, cpu, leaf, subleaf, registers);
+}
+
+static uint64_t host_read_msr(void *context, uint32_t cpu, uint32_t msr)
+{
+	return read_at(context, IN_MSR, cpu, msr, 8);
+}
+
+static void host_write_msr(void *context, uint32_t cpu, uint32_t msr, uint64_t value)
+{
+	write_at(context, IN_MSR, cpu, msr, 8, value);
+}
+
+static uint32_t host_read_pci(void *context, uint32_t function, uint32_t offset)
+{
+	return (uint32_t)read_at(context, IN_PCI, function, offset, 4);
+}
+
+static void host_write_pci(void *context, uint32_t function, uint32_t offset, uint32_t value)
+{
+	write_at(context, IN_PCI, function, offset, 4, value);
+}
+
+static uint64_t host_read_mmio(void *context, uint64_t address, uint32_t bytes)
+{
+	return read_at(context, IN_MMIO, 0, address, bytes);
+}
+
+static void host_write_mmio(void *context, uint64_t address, uint32_t bytes, uint64_t value)
+{
+	write_at(context, IN_MMIO, 0, address, bytes, value);
+}
+
+static bool host_map_mmio(void *context, uint64_t address, uint32_t bytes)
+{
+	const struct polled_uncore *uncore = context;
+
+	return !uncore->without_mmio && devices_map(uncore->devices, address, bytes);
+}
+
+static uint64_t host_now_ns(void *context)
+{
+	const struct polled_uncore *uncore = context;
+
+	return uncore->devices->system->now_ns();
+}
+
+static void host_set_timer(void *context, uint32_t cpu, uint64_t deadline_ns)
+{
+	struct polled_uncore *uncore = context;
+
+	uncore->deadlines[cpu] = deadline_ns;
+}
+
+static const struct pmukit_uncore_host host = {
+	.size = sizeof(host),
+	.cpuid = host_cpuid,
+	.read_msr = host_read_msr,
+	.write_msr = host_write_msr,
+	.now_ns = host_now_ns,
+	.set_timer = host_set_timer,
+	.read_pci = host_read_pci,
+	.write_pci = host_write_pci,
+	.read_mmio = host_read_mmio,
+	.write_mmio = host_write_mmio,
+	.map_mmio = host_map_mmio,
+};
+
+/* Where a package has one fixed counter for all boxes of a type, the first box offers it. */
+static bool has_counter(void *context, const struct uncore_event *event,
+			const struct pmukit_uncore_info *box)
+{
+	const struct polled_uncore *uncore = context;
+
+	if (event->config != FIXED_CONFIG || box->fixed_width)
+		return true;
+	for (uint32_t i = 0; i < uncore->nr_boxes; i++)
+		if (strcmp(uncore->boxes[i].type, box->type) == 0 && uncore->boxes[i].fixed_width)
+			return false;
+	return true;
+}
+
+/* The old driver is dropped, not released: what it would write may be someone else's by now. */
+static int probe_driver(struct polled_uncore *uncore)
+{
+	const struct topology *topology = uncore->topology;
+	const struct pmukit_uncore_config config = {
+		.size = sizeof(config),
+		.flags = PMUKIT_UNCORE_RESERVE_BUSY,
+		.nr_cpus = topology->online.end,
+		.nr_cores = topology->nr_cores,
+		.package_of = topology->package_of,
+		.l3_of = topology->l3_of,
+		.probe_cpu = cpu_list_next(uncore->cpus, 0),
+		.rotation_ns = uncore->turn_ns,
+	};
+	struct uncore_sums *sums = &uncore->sums;
+	uint64_t size = pmukit_uncore_size(&config);
+	int error;
+
+	if (!sums->driver && size)
+		sums->driver = malloc(size);
+	if (!sums->driver)
+		return size ? -PMUKIT_ESIZE : -PMUKIT_EINVAL;
+	undo_restore(uncore->log, uncore->devices);
+	uncore_sums_free(sums);
+	error = pmukit_uncore_probe(sums->driver, size, &host, uncore, &config);
+	for_each_listed_cpu(cpu, uncore->cpus) {
+		uncore->deadlines[cpu] = PMUKIT_UNCORE_NEVER;
+		if (!error)
+			error = pmukit_uncore_cpu_online(sums->driver, cpu);
+	}
+	return error;
+}
+
+/* Return: whether there was one. */
+static bool take_obstacle(struct polled_uncore *uncore)
+{
+	char *error = uncore->devices->error;
+
+	if (!error[0])
+		return false;
+	memcpy(uncore->obstacle, error, sizeof(uncore->obstacle));
+	error[0] = '\0';
+	return true;
+}
+
+void polled_uncore_probe(struct polled_uncore *uncore)
+{
+	const struct topology *topology = uncore->topology;
+	int error;
+
+	uncore->sums.nr_cpus = topology->online.end;
+	uncore->sums.wanted = has_counter;
+	uncore->sums.context = uncore;
+	uncore->log = undo_new(topology->nr_packages * REGISTERS_A_PACKAGE +
+			       topology->online.count * REGISTERS_A_CACHE);
+	error = uncore->log ? probe_driver(uncore) : -PMUKIT_ESIZE;
+	/* Some of a type's boxes would pass for all, so a failure rules out a whole space. */
+	if (take_obstacle(uncore)) {
+		uncore->without_mmio = true;
+		error = probe_driver(uncore);
+	}
+	if (take_obstacle(uncore) || error)
+		return;
+	for (; uncore->nr_boxes < UNCORE_MOST_BOXES; uncore->nr_boxes++) {
+		struct pmukit_uncore_info *box = &uncore->boxes[uncore->nr_boxes];
+
+		box->size = sizeof(*box);
+		if (pmukit_uncore_describe(uncore->sums.driver, uncore->nr_boxes, box))
+			break;
+	}
+}
+
+void polled_uncore_free(struct polled_uncore *uncore)
+{
+	uncore_sums_free(&uncore->sums);
+	free(uncore->sums.driver);
+	undo_free(uncore->log);
+}
+
+static void start_driver(struct polled_uncore *uncore)
+{
+	int error = probe_driver(uncore);
+	const char *problem;
+
+	if (!error)
+		uncore_sums_start(&uncore->sums);
+	problem = error ? pmukit_strerror(error) : uncore->sums.problem;
+	if (problem)
+		devices_fail(uncore->devices, "the uncore: %s", problem);
+	uncore->started_ns = uncore->read_ns = host_now_ns(uncore);
+}
+
+void polled_uncore_start(struct polled_uncore *uncore, const struct uncore_setup *setup)
+{
+	uncore->sums.setup = setup;
+	uncore->lost_counts = uncore->sums.may_be_short = false;
+	memset(uncore->readings, 0, sizeof(uncore->readings));
+	start_driver(uncore);
+}
+
+/* The readings hold only if the boxes were still ours after the last of them. */
+static void read_events(struct polled_uncore *uncore)
+{
+	struct uncore_sums *sums = &uncore->sums;
+	struct event_reading readings[UNCORE_SETUP_EVENTS];
+	uint32_t count = sums->setup->nr_events;
+	uint64_t now;
+
+	for (uint32_t i = 0; i < count; i++)
+		readings[i] = uncore_sums_read(sums, i);
+	now = host_now_ns(uncore);
+	if (undo_check(uncore->log, uncore->devices))
+		return;
+	for (uint32_t i = 0; i < count; i++) {
+		if (!readings[i].enabled)
+			readings[i].enabled =
+				(now - uncore->started_ns) * sums->placements[i].count;
+		uncore->readings[i].latest = readings[i];
+	}
+	uncore->read_ns = now;
+}
+
+static void start_afresh(struct polled_uncore *uncore)
+{
+	uint64_t read_ns = uncore->read_ns;
+
+	uncore->lost_counts = true;
+	start_driver(uncore);
+	for (uint32_t i = 0; i < uncore->sums.setup->nr_events; i++)
+		reading_carry_over(&uncore->readings[i], (uncore->started_ns - read_ns) *
+								 uncore->sums.placements[i].count);
+}
+
+void polled_uncore_poll(struct polled_uncore *uncore)
+{
+	if (uncore->devices->error[0])
+		return;
+	/* Reading may set a counter that saturates back, so that write too needs a look first. */
+	if (!undo_check(uncore->log, uncore->devices))
+		read_events(uncore);
+	for_each_listed_cpu(cpu, uncore->cpus) {
+		if (uncore->deadlines[cpu] > host_now_ns(uncore))
+			continue;
+		uncore->deadlines[cpu] = PMUKIT_UNCORE_NEVER;
+		pmukit_uncore_timer(uncore->sums.driver, cpu);
+	}
+	if (undo_intrusion(uncore->log))
+		start_afresh(uncore);
+}
+
+uint64_t polled_uncore_deadline(const struct polled_uncore *uncore)
+{
+	uint64_t deadline = PMUKIT_UNCORE_NEVER;
+
+	for_each_listed_cpu(cpu, uncore->cpus)
+		if (uncore->deadlines[cpu] < deadline)
+			deadline = uncore->deadlines[cpu];
+	return deadline;
+}

@@ -1,0 +1,273 @@
+/* SPDX-License-Identifier: MIT */
+/* Remembers registers, tells our changes from other people's, and takes ours back. */
+#include "hardware/undo.h"
+
+#include "base/array.h"
+
+#include <sys/mman.h>
+
+/* A fixed counter's bits in their common control, for the first of them. */
+#define FIXED_FIELD  UINT64_C(0x10000000F)
+#define FIXED_FIELDS 8
+
+#define AMD_REGISTERS  0xC0000000
+#define AMD_COUNT_MASK ((UINT64_C(1) << 48) - 1)
+
+#define RESTORE_TRIES 2
+
+/* Registers are restored in this order, so that a counter has stopped when it gets its value. */
+enum register_kind {
+	KIND_SELECT,	    /* of a core's counter */
+	KIND_FIXED_CONTROL, /* one field for each counter */
+	KIND_BOX,	    /* any of the uncore's controls and filters */
+	KIND_EXTRA,	    /* may serve someone else's counter too */
+	KIND_COUNT,	    /* changes by itself */
+	KIND_ENABLES,	    /* one bit for each counter; Linux sets them all whenever it likes */
+	NR_KINDS,
+	KIND_COMMAND, /* holds nothing */
+};
+
+struct entry {
+	struct place place;
+	enum register_kind kind;
+	bool written;
+	bool writing; /* so a change is our own, even if we were killed before we saw it */
+	uint64_t original;
+	uint64_t seen;
+	uint64_t ours; /* the fields that we have set */
+};
+
+struct undo_log {
+	size_t capacity;
+	size_t count;
+	enum intrusion intrusion;
+	struct entry entries[];
+};
+
+static enum register_kind kind_of(const struct place *place)
+{
+	static const struct {
+		uint32_t first, count, stride;
+		enum register_kind kind;
+	} banks[] = {
+		/* Intel's cores, and the enable of a client part's uncore. */
+		{ 0x186, 10, 1, KIND_SELECT },
+		{ 0x38D, 1, 1, KIND_FIXED_CONTROL },
+		{ 0x1A6, 2, 1, KIND_EXTRA },
+		{ 0x3F6, 2, 1, KIND_EXTRA },
+		{ 0xC1, 10, 1, KIND_COUNT },
+		{ 0x4C1, 10, 1, KIND_COUNT },
+		{ 0x309, 7, 1, KIND_COUNT },
+		{ 0x329, 1, 1, KIND_COUNT },
+		{ 0x38F, 1, 1, KIND_ENABLES },
+		{ 0x391, 1, 1, KIND_ENABLES },
+		/* AMD's cores, and the counters of its memory controllers. */
+		{ 0xC0010000, 4, 1, KIND_SELECT },
+		{ 0xC0010200, 16, 2, KIND_SELECT },
+		{ 0xC0010004, 4, 1, KIND_COUNT },
+		{ 0xC0010201, 16, 2, KIND_COUNT },
+		{ 0xC0000301, 1, 1, KIND_ENABLES },
+		{ 0xC0010801, 64, 2, KIND_COUNT },
+	};
+
+	for (size_t i = 0; place->space == IN_MSR && i < ARRAY_SIZE(banks); i++) {
+		uint64_t offset = place->address - banks[i].first;
+
+		if (offset % banks[i].stride == 0 && offset / banks[i].stride < banks[i].count)
+			return banks[i].kind;
+	}
+	return place->uncore ? KIND_BOX : KIND_COMMAND;
+}
+
+static size_t size_of(size_t capacity)
+{
+	return sizeof(struct undo_log) + capacity * sizeof(struct entry);
+}
+
+struct undo_log *undo_new(size_t capacity)
+{
+	struct undo_log *log = mmap(NULL, size_of(capacity), PROT_READ | PROT_WRITE,
+				    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	if (log == MAP_FAILED)
+		return NULL;
+	log->capacity = capacity;
+	return log;
+}
+
+void undo_free(struct undo_log *log)
+{
+	if (log)
+		munmap(log, size_of(log->capacity));
+}
+
+/* Widens @bits to the whole fields that they are in. */
+static uint64_t fields_of(enum register_kind kind, uint64_t bits)
+{
+	uint64_t fields = 0;
+
+	if (kind == KIND_ENABLES)
+		return bits;
+	if (kind != KIND_FIXED_CONTROL)
+		return bits ? UINT64_MAX : 0;
+	for (unsigned int i = 0; i < FIXED_FIELDS; i++)
+		if (bits & FIXED_FIELD << 4 * i)
+			fields |= FIXED_FIELD << 4 * i;
+	return fields;
+}
+
+static enum intrusion judge(const struct entry *entry, uint64_t now, uint64_t theirs)
+{
+	if (entry->kind == KIND_ENABLES)
+		return entry->seen & ~now ? INTRUSION_TAKEN : INTRUSION_NONE;
+	if (theirs & entry->ours)
+		return INTRUSION_TAKEN;
+	return theirs ? INTRUSION_NEARBY : INTRUSION_NONE;
+}
+
+/* What someone else has set is from then on the value to restore. */
+static bool look(struct undo_log *log, struct devices *devices, struct entry *entry)
+{
+	uint64_t now, theirs;
+
+	if (!devices_read(devices, &entry->place, &now))
+		return false;
+	if (!entry->writing && entry->kind != KIND_COUNT) {
+		theirs = fields_of(entry->kind, now ^ entry->seen);
+		if (judge(entry, now, theirs) > log->intrusion)
+			log->intrusion = judge(entry, now, theirs);
+		entry->original = (entry->original & ~theirs) | (now & theirs);
+	}
+	entry->seen = now;
+	__atomic_store_n(&entry->writing, false, __ATOMIC_RELEASE);
+	return true;
+}
+
+/* Return: the register's entry, just looked at; or NULL after a failure. */
+static struct entry *entry_for(struct undo_log *log, struct devices *devices,
+			       const struct place *place)
+{
+	struct entry *entry = log->entries;
+
+	for (; entry < log->entries + log->count; entry++)
+		if (entry->place.address == place->address && entry->place.unit == place->unit &&
+		    entry->place.space == place->space)
+			return look(log, devices, entry) ? entry : NULL;
+	if (log->count == log->capacity) {
+		devices_fail(devices, "more than %zu registers would have to be restored",
+			     log->capacity);
+		return NULL;
+	}
+	*entry = (struct entry){ .place = *place, .kind = kind_of(place) };
+	if (!devices_read(devices, place, &entry->seen))
+		return NULL;
+	entry->original = entry->seen;
+	/* In a pair, a counter shows bits of its neighbour that it will not take back alone. */
+	if (entry->kind == KIND_COUNT && place->address >= AMD_REGISTERS)
+		entry->original &= AMD_COUNT_MASK;
+	__atomic_store_n(&log->count, log->count + 1, __ATOMIC_RELEASE);
+	return entry;
+}
+
+uint64_t undo_read(struct undo_log *log, struct devices *devices, const struct place *place)
+{
+	enum register_kind kind = kind_of(place);
+	const struct entry *entry;
+	uint64_t value;
+
+	if (kind != KIND_SELECT && kind != KIND_FIXED_CONTROL && kind != KIND_ENABLES) {
+		devices_read(devices, place, &value);
+		return value;
+	}
+	entry = entry_for(log, devices, place);
+	return entry ? entry->seen : 0;
+}
+
+static bool write_entry(struct undo_log *log, struct devices *devices, struct entry *entry,
+			uint64_t value)
+{
+	bool done;
+
+	entry->written = true;
+	__atomic_store_n(&entry->writing, true, __ATOMIC_SEQ_CST);
+	done = devices_write(devices, &entry->place, value);
+	/* Some of a box's bits do not read back as they were written. */
+	if (!done || entry->place.uncore) {
+		look(log, devices, entry);
+		return done;
+	}
+	entry->seen = value;
+	__atomic_store_n(&entry->writing, false, __ATOMIC_RELEASE);
+	return true;
+}
+
+void undo_write(struct undo_log *log, struct devices *devices, const struct place *place,
+		uint64_t value)
+{
+	struct entry *entry;
+
+	if (log->intrusion || devices->error[0])
+		return;
+	if (kind_of(place) == KIND_COMMAND) {
+		devices_write(devices, place, value);
+		return;
+	}
+	entry = entry_for(log, devices, place);
+	if (!entry || log->intrusion)
+		return;
+	/* We rely on a filter or an extra register even if it held our value already. */
+	if (entry->kind == KIND_BOX || entry->kind == KIND_EXTRA)
+		entry->ours = UINT64_MAX;
+	entry->ours |= fields_of(entry->kind, entry->seen ^ value);
+	write_entry(log, devices, entry, value);
+}
+
+enum intrusion undo_check(struct undo_log *log, struct devices *devices)
+{
+	for (struct entry *entry = log->entries; entry < log->entries + log->count; entry++)
+		if (entry->kind != KIND_COUNT)
+			look(log, devices, entry);
+	return log->intrusion;
+}
+
+enum intrusion undo_intrusion(const struct undo_log *log)
+{
+	return log->intrusion;
+}
+
+/* A newcomer may depend on a value that it found in place, which leaves no trace to see. */
+static uint64_t value_to_restore(const struct undo_log *log, const struct entry *entry)
+{
+	if (log->intrusion && entry->kind == KIND_ENABLES)
+		return entry->original | entry->seen | entry->ours;
+	if (log->intrusion && (entry->kind == KIND_COUNT || entry->kind == KIND_EXTRA))
+		return entry->seen;
+	return entry->original;
+}
+
+static bool restore_entry(struct undo_log *log, struct devices *devices, struct entry *entry)
+{
+	for (unsigned int tries = 0; tries < RESTORE_TRIES; tries++)
+		if (look(log, devices, entry) &&
+		    (entry->seen == value_to_restore(log, entry) ||
+		     write_entry(log, devices, entry, value_to_restore(log, entry))))
+			return true;
+	return false;
+}
+
+bool undo_restore(struct undo_log *log, struct devices *devices)
+{
+	bool all = true;
+
+	for (enum register_kind kind = 0; kind < NR_KINDS; kind++)
+		for (struct entry *entry = log->entries; entry < log->entries + log->count; entry++)
+			if (entry->kind == kind && entry->written)
+				all &= restore_entry(log, devices, entry);
+			else if (entry->kind == kind)
+				look(log, devices, entry);
+	if (!all)
+		return false;
+	log->count = 0;
+	log->intrusion = INTRUSION_NONE;
+	return true;
+}

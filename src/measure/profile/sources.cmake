@@ -1,1 +1,0 @@
-target_sources(pmukit-runtime PRIVATE profile/attribution.c profile/toggles.c)

@@ -1,0 +1,320 @@
+/* SPDX-License-Identifier: MIT */
+/* Lines the events up in perf's order: -e, -M, defaults, -d. */
+#include "plan/question.h"
+
+#include "base/array.h"
+#include "cli/cli.h"
+#include "events/names.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define MOST_EVENTS 4096
+
+#define SOFTWARE_DEFAULTS "context-switches,cpu-migrations,page-faults"
+#define TOPDOWN_LEVEL_1	  "slots,topdown-retiring,topdown-bad-spec,topdown-fe-bound,topdown-be-bound"
+#define TOPDOWN_LEVEL_2 \
+	"topdown-heavy-ops,topdown-br-mispredict,topdown-fetch-lat,topdown-mem-bound"
+#define BOTH_LEVELS TOPDOWN_LEVEL_1 "," TOPDOWN_LEVEL_2
+
+/* Of the topdown metrics that perf shows unasked and ungrouped, by the start of a part's name. */
+static const struct {
+	const char *part;
+	const char *named;
+	const char *raw; /* for when the vendor's names are not at hand */
+} default_metrics[] = {
+	{ "icelake", TOPDOWN_LEVEL_1 ",int_misc.uop_dropping,int_misc.clears_count",
+	  TOPDOWN_LEVEL_1 ",r100d,r104010d" },
+	{ "sapphirerapids", BOTH_LEVELS ",int_misc.uop_dropping", BOTH_LEVELS ",r10ad" },
+	{ "alderlake-p", TOPDOWN_LEVEL_1 ",int_misc.uop_dropping", TOPDOWN_LEVEL_1 ",r10ad" },
+	{ "alderlake-e",
+	  "topdown_retiring.all,topdown_fe_bound.all,topdown_be_bound.all,cpu_clk_unhalted.core",
+	  "rc2,r71,r74,r3c" },
+};
+
+static bool has_room(const struct question *question, size_t more)
+{
+	return question->request.count + more <= MOST_EVENTS ||
+	       cli_error("plan takes at most %d events", MOST_EVENTS);
+}
+
+static bool add_list(struct question *question, const char *text, bool may_sample)
+{
+	struct event_list list = { .is_long = true, .is_lenient = true }, kept;
+	bool parsed = cli_parse_events(&list, text, question->machine.part->name) &&
+		      has_room(question, list.count);
+
+	if (parsed) {
+		kept = list;
+		kept.events = pool_copy(question->machine.pool, list.events, list.count,
+					sizeof(*list.events));
+		request_add_list(&question->request, &kept, may_sample);
+	}
+	event_list_free(&list);
+	return parsed;
+}
+
+static bool add_lists(struct question *question, const struct words *lists, bool may_sample)
+{
+	for (size_t i = 0; i < lists->count; i++)
+		if (!add_list(question, lists->list[i], may_sample))
+			return false;
+	return true;
+}
+
+static bool has_event(const struct event_list *list, const struct event *event)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (strcasecmp(list->events[i].spelling, event->spelling) == 0)
+			return true;
+	return false;
+}
+
+static bool covers(const struct metric *metric, const struct metric *other)
+{
+	for (size_t i = 0; i < other->events.count; i++)
+		if (other->events.events[i].code.type != EVENT_TYPE_TOOL &&
+		    !has_event(&metric->events, &other->events.events[i]))
+			return false;
+	return true;
+}
+
+static bool add_metric(struct question *question, const struct metric *metric)
+{
+	struct request *request = &question->request;
+	size_t first = request->count;
+
+	if (!has_room(question, metric->events.count))
+		return false;
+	request_add_list(request, &metric->events, false);
+	for (size_t i = first; i < request->count; i++)
+		request->entries[i].metric = metric->name;
+	return true;
+}
+
+/* Takes the group from entry @first apart, and leaves out the events that are there from @since. */
+static void ungroup(struct request *request, size_t since, size_t first)
+{
+	size_t end = request->count;
+
+	request->count = first;
+	for (size_t i = first; i < end; i++) {
+		struct entry entry = request->entries[i];
+		size_t twin = since;
+
+		while (twin < first && strcasecmp(request->entries[twin].needs->spelling,
+						  entry.needs->spelling) != 0)
+			twin++;
+		entry.joins_group = entry.weak = false;
+		entry.option = request->entries[since].option;
+		if (twin == first)
+			request_add(request, &entry);
+	}
+}
+
+static int by_falling_size(const void *left, const void *right)
+{
+	const struct metric *a = *(const struct metric *const *)left;
+	const struct metric *b = *(const struct metric *const *)right;
+
+	if (a->events.count != b->events.count)
+		return a->events.count > b->events.count ? -1 : 1;
+	return a < b ? -1 : a > b;
+}
+
+/* The events of ungrouped metrics come first. A metric within a larger one shares its group. */
+static bool add_metrics_as_perf(struct question *question, const struct plan_options *options,
+				const struct metric **metrics, size_t count)
+{
+	size_t since = question->request.count, nr_groups = 0;
+
+	qsort(metrics, count, sizeof(struct metric *), by_falling_size);
+	for (size_t i = 0; i < count; i++) {
+		size_t first = question->request.count, host = 0;
+
+		if (metrics[i]->ungrouped || options->metrics_ungrouped) {
+			if (!add_metric(question, metrics[i]))
+				return false;
+			ungroup(&question->request, options->metrics_unmerged ? first : since,
+				first);
+			continue;
+		}
+		while (host < nr_groups && !covers(metrics[host], metrics[i]))
+			host++;
+		if (host == nr_groups || options->metrics_unmerged)
+			metrics[nr_groups++] = metrics[i];
+	}
+	for (size_t i = 0; i < nr_groups; i++)
+		if (!add_metric(question, metrics[i]))
+			return false;
+	return true;
+}
+
+static bool add_metrics(struct question *question, const struct plan_options *options,
+			const struct words *names)
+{
+	const struct metric_machine machine = { question->machine.part->name, question->machine.smt,
+						question->request.watchdog != NULL, 1 };
+	struct pool *pool = question->machine.pool;
+	const struct metric **usable;
+	size_t count = 0;
+
+	for (size_t i = 0; i < names->count; i++)
+		if (!cli_parse_metrics(&question->metrics, names->list[i], &machine))
+			return false;
+	usable = pool_array(pool, question->metrics.count, sizeof(struct metric *));
+	for (size_t i = 0; i < question->metrics.count; i++) {
+		const struct metric *metric = &question->metrics.metrics[i];
+
+		if (!metric->problem)
+			usable[count++] = metric;
+		else
+			words_add(&question->notes,
+				  pool_printf(pool, "The metric %s is left out: %s.", metric->name,
+					      metric->problem),
+				  pool);
+	}
+	if (question->metrics.count && !count)
+		return cli_error("%s cannot be planned: %s", question->metrics.metrics->name,
+				 question->metrics.metrics->problem);
+	if (!options->pack)
+		return add_metrics_as_perf(question, options, usable, count);
+	for (size_t i = 0; i < count; i++)
+		if (!add_metric(question, usable[i]))
+			return false;
+	return true;
+}
+
+static bool can_parse(const char *text, const char *part)
+{
+	struct event_list list = { 0 };
+	struct event_error error;
+	bool parsed = event_list_parse(&list, text, part, &error);
+
+	event_list_free(&list);
+	return parsed;
+}
+
+static const char *default_metric_events(const struct question *question)
+{
+	const char *part = question->machine.part->name;
+
+	for (size_t i = 0; i < ARRAY_SIZE(default_metrics); i++)
+		if (strncmp(part, default_metrics[i].part, strlen(default_metrics[i].part)) == 0)
+			return can_parse(default_metrics[i].named, part) ? default_metrics[i].named
+									 : default_metrics[i].raw;
+	return NULL;
+}
+
+static const char *if_present(const struct question *question, uint32_t generic, const char *name)
+{
+	struct pmukit_event_attr attr = { .size = sizeof(attr) };
+
+	return pmukit_event_encode(machine_driver(&question->machine, PMU_CORE), generic, &attr)
+		       ? ""
+		       : name;
+}
+
+static bool add_defaults(struct question *question)
+{
+	const char *metrics = default_metric_events(question);
+	const char *list = pool_printf(
+		question->machine.pool,
+		"%s," SOFTWARE_DEFAULTS ",cycles,%s,%s,instructions,branches,branch-misses",
+		question->request.cpu_wide ? "cpu-clock" : "task-clock",
+		if_present(question, PMUKIT_STALLED_CYCLES_FRONTEND, "stalled-cycles-frontend"),
+		if_present(question, PMUKIT_STALLED_CYCLES_BACKEND, "stalled-cycles-backend"));
+
+	return add_list(question, list, false) && (!metrics || add_list(question, metrics, false));
+}
+
+static bool add_events(struct question *question, const struct plan_options *options)
+{
+	struct pool *pool = question->machine.pool;
+	const char *topdown = options->topdown_level == 1 ? default_metric_events(question) : NULL;
+	struct words metrics = options->metrics;
+	size_t nr_others;
+
+	if (!add_lists(question, &options->others, true))
+		return false;
+	nr_others = question->request.count;
+	for (size_t i = 0; i < nr_others; i++)
+		question->request.entries[i].of_others = true;
+	if (options->topdown_level && !topdown)
+		words_add(&metrics, pool_printf(pool, "TopdownL%u", options->topdown_level), pool);
+	if (!add_lists(question, &options->lists, !options->pasted) ||
+	    !add_metrics(question, options, &metrics) ||
+	    (topdown && !add_list(question, topdown, false)))
+		return false;
+	if (options->no_default_events)
+		return question->request.count > nr_others ||
+		       cli_error("with --null and no -e, perf stat opens no event");
+	if (question->request.count == nr_others && !add_defaults(question))
+		return false;
+	for (size_t i = 0; i < options->detail && detailed_events(i); i++)
+		if (!add_list(question, detailed_events(i), false))
+			return false;
+	return true;
+}
+
+static void join_all(struct request *request)
+{
+	for (size_t i = 1; i < request->count; i++) {
+		if (request->entries[i - 1].of_others)
+			continue;
+		request->entries[i].joins_group = true;
+		request->entries[i].option = request->entries[i - 1].option;
+	}
+}
+
+static void add_notes(struct question *question, const struct plan_options *options)
+{
+	struct pool *pool = question->machine.pool;
+	bool corrupts = false, branches = false;
+	struct pmu_info other;
+
+	for (size_t i = 0; i < question->request.count; i++) {
+		const struct needs *needs = question->request.entries[i].needs;
+
+		corrupts |= needs->nr_targets && needs->targets->demand.corrupts;
+		branches |= needs->nr_targets && needs->targets->encoding.attr.branches;
+	}
+	if (corrupts)
+		words_add(&question->notes,
+			  "The sibling thread is taken to count nothing. If it counts too, as with "
+			  "-a, the workaround for memory events leaves less.",
+			  pool);
+	if (branches)
+		words_add(&question->notes,
+			  "branch-brs is taken to sample branches, as in perf record -b. In perf "
+			  "stat it is an ordinary event.",
+			  pool);
+	if (machine_pmu(&question->machine, PMU_OTHER_CORE, &other))
+		words_add(
+			&question->notes,
+			"Shares are of the time on one type of core. For a task that moves between "
+			"the types, perf prints less.",
+			pool);
+	if (options->has_cgroups)
+		words_add(&question->notes, "All events are taken to be of one cgroup.", pool);
+}
+
+int question_ask(struct question *question, const struct plan_options *options, struct pool *pool)
+{
+	int status = question_set_up_machine(question, options, pool);
+
+	if (status)
+		return status;
+	if (!add_events(question, options))
+		return STATUS_USAGE;
+	if (options->one_group)
+		join_all(&question->request);
+	add_notes(question, options);
+	return 0;
+}
+
+void question_free(struct question *question)
+{
+	machine_stop(&question->machine);
+	metric_list_free(&question->metrics);
+}

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: MIT */
+/* Puts the question to the predictor, or to the packer. */
+#include "plan/report.h"
+
+#include "plan/reasons.h"
+
+#include <string.h>
+
+static void add_once(struct words *words, const char *word, struct pool *pool)
+{
+	for (size_t i = 0; i < words->count; i++)
+		if (strcmp(words->list[i], word) == 0)
+			return;
+	words_add(words, word, pool);
+}
+
+static void find_casualties(struct plan_report *report)
+{
+	const struct request *request = &report->question->request;
+
+	for (size_t first = 0, end; first < request->count; first = end) {
+		const char *metric = request->entries[first].metric;
+		bool split = false;
+
+		end = request_group_end(request, first);
+		for (size_t i = first; i < end; i++) {
+			split |= report->packing.entries[i].as == PACKED_APART;
+			if (report->packing.entries[i].as == PACKED_NOWHERE)
+				add_once(&report->left_out, request->entries[i].needs->spelling,
+					 report->pool);
+		}
+		if (split)
+			add_once(&report->split,
+				 metric ? metric : request_spell(request, first, end),
+				 report->pool);
+	}
+}
+
+static void make_packing(struct plan_report *report)
+{
+	const struct request *packed = &report->packing.request;
+	const char *list;
+
+	report->packing = pack(&report->question->request);
+	report->packed = predict(packed, true, report->pool);
+	list = request_spell(packed, 0, packed->count);
+	if (*list)
+		report->command = perf_command_for(report->options, list, report->pool);
+	find_casualties(report);
+}
+
+void plan_report_make(struct plan_report *report)
+{
+	if (report->options->pack)
+		make_packing(report);
+	if (report->options->pack && !report->options->json)
+		return;
+	report->prediction = predict(&report->question->request, true, report->pool);
+	predict_best(&report->prediction, report->pool);
+	if (!report->options->pack)
+		report->remedies = remedies_for(&report->prediction);
+}
+
+struct words plan_report_group(const struct plan_report *report, size_t first)
+{
+	const struct request *packed = &report->packing.request;
+	struct words group = { 0 };
+
+	for (size_t i = first, end = request_group_end(packed, first); i < end; i++)
+		if (!packed->entries[i].is_filler)
+			words_add(&group, packed->entries[i].needs->spelling, report->pool);
+	return group;
+}
+
+double plan_report_packed_percent(const struct plan_report *report, size_t index)
+{
+	const struct packed_entry *entry = &report->packing.entries[index];
+
+	return entry->as == PACKED_NOWHERE ? 0 : report->packed.outcomes[entry->copy].percent;
+}
+
+const char *plan_report_counters(const struct plan_report *report, const struct needs *needs)
+{
+	return needs->nr_targets ? counters_text(needs->targets->demand.counters, report->pool)
+				 : "";
+}

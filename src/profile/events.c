@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Every exact or simulated event is a weighted sum of kinds of work. A profile reads the engine's
+ * own counters, so it needs only the weights, and any number of events fit.
+ */
+#include "profile/events.h"
+
+#include "base/array.h"
+#include "cli/cli.h"
+#include "util/byte_order_mark.h"
+#include "util/memory.h"
+#include "vpmu/cpu_setup_builder.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define SEPARATORS ", \t\r\n"
+
+static const struct cachegrind_event {
+	const char *name, *meaning;
+	uint8_t kinds[2]; /* the cost, which is 0, stands for none */
+	uint32_t needs;
+} cachegrind_events[] = {
+	{ "Ir", "instructions", { PMUKIT_WORK_INSTRUCTIONS }, 0 },
+	{ "I1mr", "L1-fetch-misses", { PMUKIT_WORK_L1_FETCH_MISSES }, PMUKIT_SIMULATE_CACHES },
+	{ "ILmr", "LLC-fetch-misses", { PMUKIT_WORK_LLC_FETCH_MISSES }, PMUKIT_SIMULATE_CACHES },
+	{ "Dr", "loads", { PMUKIT_WORK_LOADS }, 0 },
+	{ "D1mr", "L1-read-misses", { PMUKIT_WORK_L1_LOAD_MISSES }, PMUKIT_SIMULATE_CACHES },
+	{ "DLmr", "LLC-read-misses", { PMUKIT_WORK_LLC_LOAD_MISSES }, PMUKIT_SIMULATE_CACHES },
+	{ "D1mw", "L1-write-misses", { PMUKIT_WORK_L1_STORE_MISSES }, PMUKIT_SIMULATE_CACHES },
+	{ "DLmw", "LLC-write-misses", { PMUKIT_WORK_LLC_STORE_MISSES }, PMUKIT_SIMULATE_CACHES },
+	{ "Bc", "conditional-branches", { PMUKIT_WORK_COND_TAKEN, PMUKIT_WORK_COND_NOT_TAKEN }, 0 },
+	{ "Bcm",
+	  "conditional-branch-misses",
+	  { PMUKIT_WORK_COND_TAKEN_MISSES, PMUKIT_WORK_COND_NOT_TAKEN_MISSES },
+	  PMUKIT_SIMULATE_BRANCHES },
+	{ "Bi", "indirect-branches", { PMUKIT_WORK_INDIRECT_JUMP, PMUKIT_WORK_INDIRECT_CALL }, 0 },
+	{ "Bim",
+	  "indirect-branch-misses",
+	  { PMUKIT_WORK_INDIRECT_JUMP_MISSES, PMUKIT_WORK_INDIRECT_CALL_MISSES },
+	  PMUKIT_SIMULATE_BRANCHES },
+};
+
+static struct profile_event event_of(const struct cachegrind_event *known)
+{
+	struct profile_event event = { known->name, known->meaning, known->needs != 0, { 0 } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(known->kinds); i++)
+		event.weights[known->kinds[i]] = known->kinds[i] != PMUKIT_WORK_COST;
+	return event;
+}
+
+static bool weigh_the_same(const struct profile_event *a, const struct profile_event *b)
+{
+	return memcmp(a->weights, b->weights, sizeof(a->weights)) == 0;
+}
+
+static bool append(struct profile *profile, const struct profile_event *event)
+{
+	for (size_t i = 0; i < profile->nr_events; i++)
+		if (strcasecmp(profile->events[i].name, event->name) == 0)
+			return weigh_the_same(&profile->events[i], event) ||
+			       cli_error("two different events are called %s", event->name);
+	if (profile->nr_events == PROFILE_EVENTS)
+		return cli_error("a profile has at most %d events", PROFILE_EVENTS);
+	profile->events[profile->nr_events++] = *event;
+	return true;
+}
+
+/* Return: NULL, or why it cannot be profiled. */
+static const char *encode(const struct event *event, struct cpu_setup *setup,
+			  struct setup_event *encoding)
+{
+	unsigned int privileges = event->modifiers & MODIFIER_PRIVILEGES;
+	struct cpu_setup_builder *builder;
+	const char *problem;
+	bool exists;
+
+	if (!event_is_hardware(event))
+		return "only the events of a core belong to an instruction";
+	if ((privileges & MODIFIER_KERNEL) || privileges == MODIFIER_HYPERVISOR ||
+	    (event->modifiers & (MODIFIER_GUEST | MODIFIER_HOST)) == MODIFIER_GUEST)
+		return "only user-mode code is counted";
+	builder = cpu_setup_builder_new(setup, &problem);
+	if (!builder)
+		return problem;
+	encoding->extra = event->config1;
+	exists = cpu_setup_encode(builder, event->code.type, event->code.config, encoding);
+	free(builder);
+	if (!exists)
+		return "this part has no such event";
+	switch (cpu_setup_grade(setup, encoding)) {
+	case PMUKIT_GRADE_NOT_SUPPORTED:
+		return "the model has no source for it";
+	case PMUKIT_GRADE_ESTIMATED:
+		return "it is only estimated, and a profile takes exact and simulated events";
+	default:
+		return NULL;
+	}
+}
+
+/* The format parts names by spaces, and every event here is :u. */
+static const char *column_name(struct profile *profile, const struct event *event)
+{
+	size_t length = strlen(event->label);
+	uint32_t name;
+	char *text;
+
+	if (length > 2 && strcmp(event->label + length - 2, ":u") == 0)
+		length -= 2;
+	text = memory_copy(event->label, length);
+	for (char *space = text; (space = strpbrk(space, " \t\r\n"));)
+		*space = '_';
+	name = names_add(&profile->names, text);
+	free(text);
+	return names_text(&profile->names, name);
+}
+
+static bool add_perf_event(struct profile *profile, struct cpu_setup *setup,
+			   const struct event *event)
+{
+	struct profile_event column = { .name = column_name(profile, event) };
+	struct setup_event encoding = { 0 };
+	const char *refusal = encode(event, setup, &encoding);
+
+	if (refusal)
+		return cli_error("cannot profile %s: %s", event->label, refusal);
+	for (size_t kind = 0; kind < PMUKIT_WORK_KINDS; kind++) {
+		uint64_t work[PMUKIT_WORK_KINDS] = { 0 };
+
+		work[kind] = 1;
+		column.weights[kind] = cpu_setup_true_total(setup, &encoding, work);
+	}
+	column.simulated = cpu_setup_grade(setup, &encoding) == PMUKIT_GRADE_SIMULATED;
+	cpu_setup_simulate(setup, cpu_setup_needs(setup, &encoding));
+	for (size_t i = 0; i < ARRAY_SIZE(cachegrind_events) && !event->renamed; i++) {
+		struct profile_event known = event_of(&cachegrind_events[i]);
+
+		if (weigh_the_same(&known, &column)) {
+			column.meaning = column.name;
+			column.name = known.name;
+		}
+	}
+	return append(profile, &column);
+}
+
+/* What comes before @from is blanked, so that an error has its true column. */
+static bool add_perf_events(struct profile *profile, struct cpu_setup *setup, const char *list,
+			    size_t from, size_t to)
+{
+	struct event_list events = { 0 };
+	char *text;
+	bool good;
+
+	from += strspn(list + from, SEPARATORS);
+	while (to > from && strchr(SEPARATORS, list[to - 1]))
+		to--;
+	if (from >= to)
+		return true;
+	text = memory_copy(list, to);
+	for (size_t i = 0; i < from; i++)
+		text[i] = text[i] == '\n' ? '\n' : ' ';
+	good = cli_parse_events(&events, text, setup->part);
+	for (size_t i = 0; good && i < events.count; i++)
+		good = add_perf_event(profile, setup, &events.events[i]);
+	event_list_free(&events);
+	free(text);
+	return good;
+}
+
+static bool is_word(const char *text, size_t length, const char *word)
+{
+	return strlen(word) == length && strncasecmp(text, word, length) == 0;
+}
+
+static const struct cachegrind_event *cachegrind_event_named(const char *text, size_t length)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(cachegrind_events); i++)
+		if (is_word(text, length, cachegrind_events[i].name))
+			return &cachegrind_events[i];
+	return NULL;
+}
+
+bool profile_events_add(struct profile *profile, struct cpu_setup *setup, const char *list)
+{
+	size_t done, at, length;
+
+	if (strncmp(list, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+		list += strlen(BYTE_ORDER_MARK);
+	if (!list[strspn(list, SEPARATORS)])
+		return cli_error("-e needs the name of an event");
+	for (done = at = 0; list[at += strspn(list + at, SEPARATORS)]; at += length) {
+		const struct cachegrind_event *known;
+		struct profile_event event;
+
+		length = strcspn(list + at, SEPARATORS);
+		if (is_word(list + at, length, "Dw"))
+			return cli_error("Dw leaves out updates in place, and no event here does; "
+					 "L1-dcache-stores counts all instructions that store");
+		known = cachegrind_event_named(list + at, length);
+		if (!known)
+			continue;
+		event = event_of(known);
+		if (!add_perf_events(profile, setup, list, done, at) || !append(profile, &event))
+			return false;
+		cpu_setup_simulate(setup, known->needs);
+		done = at + length;
+	}
+	return add_perf_events(profile, setup, list, done, at);
+}

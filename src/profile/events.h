@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* The events of a profile, by perf's names or Cachegrind's. */
+#ifndef PROFILE_EVENTS_H
+#define PROFILE_EVENTS_H
+
+#include "profile/profile.h"
+#include "vpmu/cpu_setup.h"
+
+/*
+ * Adds the events of @list to @profile, and makes @setup simulate what they need.
+ * Return: false, having said what is wrong.
+ */
+bool profile_events_add(struct profile *profile, struct cpu_setup *setup, const char *list);
+
+#endif

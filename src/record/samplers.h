@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: MIT */
+/* The events that are sampled: as they were asked for, and as the driver is given them. */
+#ifndef RECORD_SAMPLERS_H
+#define RECORD_SAMPLERS_H
+
+#include "cli/record/options.h"
+
+struct sampler {
+	const struct event *event;
+	uint32_t index; /* in the setup */
+	enum pmukit_grade grade;
+	unsigned int precise;
+	bool is_clock; /* cycles stand in for its nanoseconds */
+	bool data, weight;
+	uint64_t nr_samples;
+};
+
+struct samplers {
+	struct cpu_setup setup;
+	enum isa isa;
+	const struct pmukit_model_part *part;
+	uint32_t ibs_capabilities;
+	struct event_list events;
+	size_t count;
+	struct sampler list[CPU_SETUP_EVENTS];
+};
+
+/* @samplers starts all zero. Return: false, having said what is wrong. Free it in either case. */
+bool samplers_open(struct samplers *samplers, const struct record_options *options);
+void samplers_free(struct samplers *samplers);
+
+/* Return: the sampler of the setup's event @index, or NULL. */
+struct sampler *samplers_find(struct samplers *samplers, uint32_t index);
+
+/* Return: so many of the driver's events, in the unit that the user knows. */
+uint64_t sampler_amount(const struct samplers *samplers, const struct sampler *sampler,
+			uint64_t events);
+
+#endif

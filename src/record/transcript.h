@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* Turns the journal of a run into a perf.data file. */
+#ifndef RECORD_TRANSCRIPT_H
+#define RECORD_TRANSCRIPT_H
+
+#include "record/address_space.h"
+#include "record/samplers.h"
+#include "supervisor/reader.h"
+
+struct transcript {
+	const struct record_options *options;
+	struct samplers *samplers;
+	struct perf_data data;
+	struct perf_data_event events[CPU_SETUP_EVENTS];
+	struct map_writer maps;
+	uint64_t nr_samples;
+	uint32_t nr_cpus;
+	bool has_unknown_code;
+};
+
+void transcript_begin(struct transcript *transcript, const struct record_options *options,
+		      struct samplers *samplers, FILE *file);
+void transcript_take(struct transcript *transcript, const struct journal_entry *entry);
+
+/* Completes the file, and frees what was kept. Return: 0, or the errno of the first failure. */
+int transcript_end(struct transcript *transcript, char *const *command_line);
+
+#endif

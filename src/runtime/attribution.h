@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: MIT */
+/* Sends the supervisor counts by instruction, and learns from it where regions begin. */
+#ifndef RUNTIME_ATTRIBUTION_H
+#define RUNTIME_ATTRIBUTION_H
+
+#include "base/lock.h"
+#include "engine/engine.h"
+#include "shm/profile_entries.h"
+
+#include <pmukit/simulator.h>
+
+struct measured_state;
+
+#define RECENT_MISS_BITS 14
+#define WAITING_MISSES	 1024
+
+/* Only a profile of simulated events touches any of it. */
+struct attribution {
+	struct lock lock; /* against another thread that ends the process, or zeroes its counts */
+	_Atomic int tid;
+	bool has_recent;
+	uint64_t last_fetch[STREAMS]; /* of the records that came before */
+	uint32_t nr_waiting;
+	struct miss waiting[WAITING_MISSES]; /* pushed out of the recent ones, and not yet sent */
+	struct miss recent[1 << RECENT_MISS_BITS];
+};
+
+/* These seven are called for a profile only, on the calling thread's own state. */
+void attribution_start(struct measured_state *state);
+
+/* @owner's counts, which are the caller's or, in a flush or at the end, another thread's. */
+void attribution_executed(struct measured_state *state, struct measured_state *owner,
+			  const struct execution *executions, size_t count);
+
+/* Simulates records inside a region. Each load and store follows a fetch within its instruction. */
+void attribution_touched(struct measured_state *state, struct pmukit_simulator *simulator,
+			 enum stream stream, const uint64_t *records, size_t count, uint64_t *work);
+
+/* After a file's code is announced. The program cannot change the file until it has been read. */
+void attribution_mapped(struct measured_state *state);
+
+/* All that @owner has counted so far is void. */
+void attribution_zeroed(struct measured_state *state, struct measured_state *owner);
+
+/* After the flush of a thread whose process goes on. */
+void attribution_ended_early(struct measured_state *state);
+
+/* Before an exec or the thread's end. */
+void attribution_flush(struct measured_state *state);
+
+/* These two are called if there are toggles, while no other thread translates. */
+void toggles_mapped(struct measured_state *state, uint64_t start, uint64_t end);
+bool toggles_contain(uint64_t pc);
+
+#endif

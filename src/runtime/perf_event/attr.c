@@ -1,0 +1,192 @@
+/* SPDX-License-Identifier: MIT */
+/* Flags are taken by number where headers differ in what they name. */
+#include "runtime/perf_event/attr.h"
+
+#include "engine/services.h"
+#include "runtime/perf_event/warning.h"
+#include "vpmu/modelled_cpu_state.h"
+
+#include <string.h>
+
+#define KNOWN_FLAGS	   ((1UL << 38) - 1) /* up to sigtrap */
+#define KNOWN_SAMPLE_TYPES ((1UL << 25) - 1)
+#define KNOWN_READ_FORMATS (2 * FORMAT_LOST - 1)
+#define KNOWN_BRANCH_TYPES ((1UL << 19) - 1)
+#define PMU_TYPE_SHIFT	   32
+
+#define BRANCH_DETAILS                                                                    \
+	(PERF_SAMPLE_BRANCH_HV | PERF_SAMPLE_BRANCH_NO_TX | PERF_SAMPLE_BRANCH_NO_FLAGS | \
+	 PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_TYPE_SAVE |                    \
+	 PERF_SAMPLE_BRANCH_HW_INDEX | 1UL << 18)
+
+#define SAMPLE_WEIGHTS	 (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT)
+#define SAMPLE_REGISTERS (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_REGS_INTR | PERF_SAMPLE_STACK_USER)
+
+static long rest_is_zero(uint64_t from, uint32_t size)
+{
+	uint8_t rest[PAGE_BYTES];
+
+	if (guest_read(rest, from, size))
+		return -EFAULT;
+	for (uint32_t i = 0; i < size; i++)
+		if (rest[i])
+			return -E2BIG;
+	return 0;
+}
+
+long attr_read(struct perf_event_attr *attr, uint64_t from)
+{
+	const uint64_t size_at = from + offsetof(struct perf_event_attr, size);
+	const uint32_t ours = sizeof(*attr);
+	uint32_t size;
+	long error = 0;
+
+	memset(attr, 0, ours);
+	if (guest_read(&size, size_at, sizeof(size)))
+		return -EFAULT;
+	size = size ? size : PERF_ATTR_SIZE_VER0;
+	if (size < PERF_ATTR_SIZE_VER0 || size > PAGE_BYTES)
+		error = -E2BIG;
+	else if (size > ours)
+		error = rest_is_zero(from + ours, size - ours);
+	if (error == -E2BIG)
+		guest_write(size_at, &ours, sizeof(ours));
+	return error ? error : guest_read(attr, from, SMALLER(size, ours));
+}
+
+static bool has_unknown_bits(const struct perf_event_attr *attr)
+{
+	uint64_t flags;
+
+	memcpy(&flags, &attr->read_format + 1, sizeof(flags));
+	return (flags & ~KNOWN_FLAGS) || attr->__reserved_2 ||
+	       (attr->sample_type & ~KNOWN_SAMPLE_TYPES) ||
+	       (attr->read_format & ~(uint64_t)KNOWN_READ_FORMATS);
+}
+
+static bool samples_make_sense(const struct perf_event_attr *attr)
+{
+	uint64_t type = attr->sample_type, branches = attr->branch_sample_type;
+
+	if ((type & PERF_SAMPLE_BRANCH_STACK) &&
+	    ((branches & ~KNOWN_BRANCH_TYPES) ||
+	     !(branches & ~(uint64_t)PERF_SAMPLE_BRANCH_PLM_ALL)))
+		return false;
+	if (((type & PERF_SAMPLE_REGS_USER) && !attr->sample_regs_user) ||
+	    ((type & PERF_SAMPLE_REGS_INTR) && !attr->sample_regs_intr))
+		return false;
+	if ((type & PERF_SAMPLE_STACK_USER) &&
+	    (attr->sample_stack_user >= UINT16_MAX || attr->sample_stack_user % sizeof(uint64_t)))
+		return false;
+	if ((type & SAMPLE_WEIGHTS) == SAMPLE_WEIGHTS ||
+	    (attr->inherit && (type & PERF_SAMPLE_READ)))
+		return false;
+	return attr->freq ? attr->sample_freq <= MOST_SAMPLE_RATE
+			  : attr->sample_period <= INT64_MAX;
+}
+
+static bool flags_agree(const struct perf_event_attr *attr)
+{
+	return (attr->inherit || !attr->inherit_thread) &&
+	       !(attr->remove_on_exec && attr->enable_on_exec) &&
+	       (attr->remove_on_exec || !attr->sigtrap) && !attr->aux_output &&
+	       !attr->aux_sample_size;
+}
+
+static bool clock_is_allowed(int clock)
+{
+	return clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_RAW ||
+	       clock == CLOCK_REALTIME || clock == CLOCK_BOOTTIME || clock == CLOCK_TAI;
+}
+
+long attr_check(const struct perf_event_attr *attr)
+{
+	if (has_unknown_bits(attr) || !samples_make_sense(attr) || !flags_agree(attr) ||
+	    (attr->use_clockid && !clock_is_allowed(attr->clockid)))
+		return -EINVAL;
+	if ((attr->sample_type & PERF_SAMPLE_CALLCHAIN) && attr->sample_max_stack > MOST_STACK)
+		return -EOVERFLOW;
+	return 0;
+}
+
+long attr_errno(int driver_error)
+{
+	switch (-driver_error) {
+	case 0:
+		return 0;
+	case PMUKIT_ENOEVENT:
+		return -ENOENT;
+	case PMUKIT_EPRECISE:
+	case PMUKIT_EMICROCODE:
+	case PMUKIT_ENOMEMORY:
+	case PMUKIT_ENOBRANCHES:
+	case PMUKIT_EBRANCHTYPE:
+		return -EOPNOTSUPP;
+	case PMUKIT_EAUXILIARY:
+		return -ENODATA;
+	default:
+		return -EINVAL;
+	}
+}
+
+static long encode_event(const struct pmukit_cpu *driver, const struct perf_event_attr *attr,
+			 struct pmukit_event_attr *encoded)
+{
+	uint32_t generic = (uint32_t)attr->config, pmu = (uint32_t)(attr->config >> PMU_TYPE_SHIFT);
+
+	if (attr->type == PERF_TYPE_RAW) {
+		encoded->config = attr->config;
+		encoded->config1 = attr->config1;
+		return arena->features.poses_as_part ? 0 : refuse(WARNING_RAW_EVENT, 0, -ENOENT);
+	}
+	if (pmu && pmu != PERF_TYPE_RAW)
+		return -ENOENT;
+	if (attr->type == PERF_TYPE_HW_CACHE)
+		generic =
+			(generic & (PMUKIT_CACHE_EVENT(0, 0, 0) - 1)) | PMUKIT_CACHE_EVENT(0, 0, 0);
+	else if (generic >= PERF_COUNT_HW_MAX)
+		return -EINVAL;
+	return attr_errno(pmukit_event_encode(driver, generic, encoded));
+}
+
+static void encode_sampling(const struct perf_event_attr *attr, struct pmukit_event_attr *encoded)
+{
+	uint64_t type = attr->sample_type;
+
+	*(attr->freq ? &encoded->frequency : &encoded->period) = attr->sample_period;
+	encoded->precise = attr->precise_ip;
+	if (type & PERF_SAMPLE_BRANCH_STACK)
+		encoded->branches = (uint32_t)(attr->branch_sample_type & ~BRANCH_DETAILS);
+	if (attr->precise_ip)
+		encoded->sample = (type & PERF_SAMPLE_ADDR ? PMUKIT_SAMPLE_ADDRESS : 0U) |
+				  (type & PERF_SAMPLE_DATA_SRC ? PMUKIT_SAMPLE_DATA_SOURCE : 0U) |
+				  (type & SAMPLE_WEIGHTS ? PMUKIT_SAMPLE_LATENCY : 0U);
+}
+
+long attr_encode(struct measured_state *state, const struct perf_event_attr *attr,
+		 struct pmukit_event_attr *encoded)
+{
+	long error;
+
+	*encoded = (struct pmukit_event_attr){ .size = sizeof(*encoded) };
+	error = encode_event(&cpu_of(state)->driver, attr, encoded);
+	if (error)
+		return error;
+	if (attr->precise_ip && !attr->sample_period)
+		return -EINVAL;
+	if (pmukit_model_grade(pmukit_model_part_named(arena->setup.part), encoded->config,
+			       encoded->config1) == PMUKIT_GRADE_NOT_SUPPORTED)
+		return refuse(WARNING_NO_SOURCE, encoded->config, -ENOENT);
+	if (attr->sample_period && (attr->sample_type & SAMPLE_REGISTERS))
+		return refuse(WARNING_REGISTERS, 0, -EOPNOTSUPP);
+
+	/* All work is the host's, in user mode. IBS, which precise events may use, has no filter.
+	 */
+	if (attr->exclude_user || attr->exclude_host)
+		encoded->flags = PMUKIT_EXCLUDE_USER;
+	else if (attr->exclude_kernel && !attr->precise_ip)
+		encoded->flags = PMUKIT_EXCLUDE_KERNEL;
+	if (attr->sample_period)
+		encode_sampling(attr, encoded);
+	return 0;
+}

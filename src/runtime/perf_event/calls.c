@@ -1,0 +1,322 @@
+/* SPDX-License-Identifier: MIT */
+/* Picks out the system calls that concern events, and answers rdpmc. */
+#include "engine/services.h"
+#include "runtime/perf_event/control.h"
+#include "runtime/perf_event/descriptors.h"
+#include "runtime/perf_event/mapping.h"
+#include "runtime/perf_event/open.h"
+#include "runtime/perf_event/posing.h"
+#include "runtime/perf_event/reading.h"
+#include "runtime/perf_event/schedule.h"
+#include "runtime/perf_event/tasks.h"
+#include "runtime/perf_event/waiting.h"
+#include "vpmu/modelled_cpu_state.h"
+
+#include <linux/sched.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#define AT_FILE_POSITION UINT64_MAX
+
+/* With the lock, which it releases. */
+static bool call_on_event(struct measured_state *state, struct shared_event *event, long number,
+			  const uint64_t *arguments, long *result)
+{
+	bool we_read = !event->in_kernel ||
+		       (!is_kernels_alone(event) && (event->attr.read_format & PERF_FORMAT_GROUP));
+
+	if (number == SYS_ioctl)
+		return control_ioctl(state, event, arguments, result);
+	if (number == SYS_fcntl)
+		return control_fcntl(event, arguments, result);
+	if (number == SYS_read && we_read) {
+		*result = reading_deliver(state, event, arguments[1], arguments[2]);
+	} else if (number == SYS_readv && we_read) {
+		*result = reading_scatter(state, event, arguments[1], arguments[2]);
+	} else if (number == SYS_mmap && !event->in_kernel) {
+		*result = mapping_create(state, event, arguments);
+	} else {
+		store_unlock();
+		*result = -EINVAL;
+		return number == SYS_write || number == SYS_writev;
+	}
+	return true;
+}
+
+static bool call_on_descriptor(struct measured_state *state, uint64_t fd, long number,
+			       const uint64_t *arguments, long *result)
+{
+	struct shared_event *event;
+
+	if (!descriptor_hint(fd))
+		return false;
+	store_lock(state);
+	event = descriptor_event(state, fd);
+	if (event)
+		return call_on_event(state, event, number, arguments, result);
+	store_unlock();
+	return false;
+}
+
+static bool copies_or_closes_events(long number, const uint64_t *arguments)
+{
+	return number == SYS_close_range || descriptor_hint(arguments[0]) ||
+	       ((number == SYS_dup2 || number == SYS_dup3) && descriptor_hint(arguments[1]));
+}
+
+static long copy_or_close(struct measured_state *state, long number, const uint64_t *arguments)
+{
+	uint64_t victim = arguments[number == SYS_dup2 || number == SYS_dup3];
+	/* Another thread may have the number again before we get the lock. */
+	struct shared_event *event = event_at(descriptor_hint(victim));
+	long result = engine_syscall(number, arguments);
+
+	store_lock(state);
+	if (number == SYS_close_range)
+		descriptors_review_range((uint32_t)arguments[0], (uint32_t)arguments[1]);
+	else if (event && event->id)
+		descriptors_review(event);
+	if (number != SYS_close && number != SYS_close_range && result >= 0)
+		descriptor_event(state, (uint64_t)result);
+	store_unlock();
+	tasks_update(state);
+	return result;
+}
+
+/* The child may have held an event's last descriptor. */
+static long await_child(struct measured_state *state, long number, const uint64_t *arguments)
+{
+	long result = engine_syscall(number, arguments);
+
+	store_lock(state);
+	descriptors_sweep(false);
+	store_unlock();
+	tasks_update(state);
+	return result;
+}
+
+static long set_affinity(struct measured_state *state, const uint64_t *arguments)
+{
+	long result = engine_syscall(SYS_sched_setaffinity, arguments);
+
+	store_lock(state);
+	for_each_event(event)
+		if (cares_for_cpu(event))
+			event_request(event, TASK_CHANGED);
+	store_unlock();
+	tasks_update(state);
+	return result;
+}
+
+static bool unmap(struct measured_state *state, long number, const uint64_t *arguments,
+		  long *result)
+{
+	uint64_t newest = mapping_any() ? mapping_newest_in(state, arguments[0], arguments[1]) : 0;
+
+	if (!newest)
+		return false;
+	/* A larger view would reach into other rings. */
+	*result = number == SYS_mremap ? -EINVAL : engine_syscall(number, arguments);
+	if (!sys_failed(*result))
+		mapping_remove(state, arguments[0], arguments[1], newest);
+	return true;
+}
+
+static bool map(struct measured_state *state, const uint64_t *arguments, long *result)
+{
+	if (!(arguments[3] & MAP_ANONYMOUS) &&
+	    call_on_descriptor(state, arguments[4], SYS_mmap, arguments, result))
+		return true;
+	return (arguments[3] & MAP_FIXED) && unmap(state, SYS_mmap, arguments, result);
+}
+
+static bool makes_process(long number, const uint64_t *arguments)
+{
+	uint64_t flags = number == SYS_clone ? arguments[0] : 0;
+
+	if (number == SYS_clone3)
+		guest_read(&flags, arguments[0], sizeof(flags));
+	return !(flags & CLONE_THREAD);
+}
+
+static void prepare_to_fork(struct measured_state *state)
+{
+	store_lock(state);
+	descriptors_expose();
+	store_unlock();
+	tasks_update(state);
+}
+
+static bool route(struct measured_state *state, long number, uint64_t *arguments, long *result)
+{
+	switch (number) {
+	case SYS_read:
+	case SYS_readv:
+	case SYS_write:
+	case SYS_writev:
+	case SYS_ioctl:
+	case SYS_fcntl:
+		return call_on_descriptor(state, arguments[0], number, arguments, result);
+	case SYS_preadv2:
+	case SYS_pwritev2:
+		return arguments[3] == AT_FILE_POSITION &&
+		       call_on_descriptor(state, arguments[0],
+					  number == SYS_preadv2 ? SYS_readv : SYS_writev, arguments,
+					  result);
+	case SYS_wait4:
+	case SYS_waitid:
+		*result = await_child(state, number, arguments);
+		return true;
+	case SYS_close:
+	case SYS_close_range:
+	case SYS_dup:
+	case SYS_dup2:
+	case SYS_dup3:
+		if (!copies_or_closes_events(number, arguments))
+			return false;
+		*result = copy_or_close(state, number, arguments);
+		return true;
+	case SYS_mmap:
+		return map(state, arguments, result);
+	case SYS_munmap:
+	case SYS_mremap:
+		return unmap(state, number, arguments, result);
+	case SYS_poll:
+	case SYS_ppoll:
+		return waiting_poll(state, number, arguments, result);
+	case SYS_select:
+	case SYS_pselect6:
+		return waiting_select(state, number, arguments, result);
+	case SYS_epoll_ctl:
+		return waiting_epoll_control(state, arguments, result);
+	case SYS_prctl:
+		if ((int)arguments[0] != PR_TASK_PERF_EVENTS_ENABLE &&
+		    (int)arguments[0] != PR_TASK_PERF_EVENTS_DISABLE)
+			return false;
+		*result = control_all(state, (int)arguments[0]);
+		return true;
+	case SYS_clone:
+	case SYS_clone3:
+	case SYS_fork:
+	case SYS_vfork:
+		if (makes_process(number, arguments))
+			prepare_to_fork(state);
+		return false;
+	default:
+		return false;
+	}
+}
+
+/* Through these a thread tells another process that it has done something, or waits for it. */
+static bool synchronises(long number)
+{
+	switch (number) {
+	case SYS_read:
+	case SYS_readv:
+	case SYS_write:
+	case SYS_writev:
+	case SYS_close:
+	case SYS_poll:
+	case SYS_ppoll:
+	case SYS_select:
+	case SYS_pselect6:
+	case SYS_epoll_wait:
+	case SYS_epoll_pwait:
+	case SYS_epoll_pwait2:
+	case SYS_connect:
+	case SYS_flock:
+	case SYS_msgsnd:
+	case SYS_msgrcv:
+	case SYS_mq_timedsend:
+	case SYS_mq_timedreceive:
+	case SYS_sched_yield:
+	case SYS_sendto:
+	case SYS_sendmsg:
+	case SYS_recvfrom:
+	case SYS_recvmsg:
+	case SYS_accept:
+	case SYS_accept4:
+	case SYS_futex:
+	case SYS_semop:
+	case SYS_semtimedop:
+	case SYS_wait4:
+	case SYS_waitid:
+	case SYS_kill:
+	case SYS_tgkill:
+	case SYS_rt_sigqueueinfo:
+	case SYS_pause:
+	case SYS_rt_sigsuspend:
+	case SYS_rt_sigtimedwait:
+	case SYS_nanosleep:
+	case SYS_clock_nanosleep:
+		return true;
+	default:
+		return false;
+	}
+}
+
+static bool answer(struct measured_state *state, long number, uint64_t *arguments, long *result)
+{
+	if (number == SYS_perf_event_open) {
+		*result = open_event(state, arguments);
+		return true;
+	}
+	if (number == SYS_recvmsg && store->nr_events) {
+		*result = engine_syscall(number, arguments);
+		if (*result >= 0)
+			descriptors_receive(state, arguments[1]);
+		return true;
+	}
+	if (number == SYS_sched_setaffinity && store->nr_events) {
+		*result = set_affinity(state, arguments);
+		return true;
+	}
+	if (arena->features.poses_as_part)
+		posing_redirect(state, number, arguments);
+	return descriptors_in_use() && route(state, number, arguments, result);
+}
+
+bool perf_syscall(struct measured_state *state, long number, uint64_t arguments[6], long *result)
+{
+	uint32_t slot = state->perf.task;
+	const struct shared_task *task = &store->tasks[slot];
+
+	/* The other threads are about to be killed, though an exec may fail. */
+	if ((number == SYS_exit_group || number == SYS_execve || number == SYS_execveat) &&
+	    store->nr_events)
+		tasks_update_all(state, number != SYS_exit_group);
+	if (!slot || !task->exposed || !synchronises(number)) {
+		if (slot && (task->requests & TASK_CHANGED))
+			tasks_update_self(state);
+		return answer(state, number, arguments, result);
+	}
+	tasks_update_self(state);
+	if (!answer(state, number, arguments, result))
+		*result = engine_syscall(number, arguments);
+	if (task->requests & TASK_CHANGED)
+		tasks_update_self(state);
+	return true;
+}
+
+/* As in Linux, the instruction is allowed while the process has an event mapped. */
+bool perf_read_counter(struct measured_state *state, uint32_t index, uint64_t *value)
+{
+	struct pmukit_model *model = modelled_cpu_model(cpu_of(state));
+	bool was_sound;
+	int error;
+
+	if (!mapping_any())
+		return false;
+	feed_enter(state);
+	if (state->perf.task)
+		schedule_update(state);
+	was_sound = !pmukit_model_diagnostic(model);
+	error = pmukit_model_read_pmc(model, index, value);
+	/* That fault is the program's own, and says nothing against the driver. */
+	if (error && was_sound)
+		pmukit_model_clear_diagnostic(model);
+	if (state->perf.task)
+		schedule_show_register(state, index, value);
+	feed_leave(state);
+	return !error;
+}

@@ -1,0 +1,169 @@
+/* SPDX-License-Identifier: MIT */
+/* The program's mapping is a second view of a ring in the store. */
+#include "runtime/perf_event/mapping.h"
+
+#include "engine/services.h"
+#include "runtime/perf_event/descriptors.h"
+#include "runtime/perf_event/ring.h"
+#include "runtime/perf_event/tasks.h"
+
+#include <sys/mman.h>
+
+#define MOST_MAPPINGS STORE_EVENTS
+#define MOST_BYTES    (1UL << 30)
+#define PLACEMENT     (MAP_FIXED | MAP_FIXED_NOREPLACE | MAP_32BIT)
+
+static struct mapping {
+	uint64_t start, end;
+	uint64_t id;
+	uint64_t serial;
+	uint32_t event;
+} mappings[MOST_MAPPINGS];
+
+static _Atomic uint32_t nr_mappings;
+static uint64_t nr_made;
+
+bool mapping_any(void)
+{
+	return nr_mappings;
+}
+
+static bool overlaps(const struct mapping *mapping, uint64_t start, uint64_t size)
+{
+	return start < mapping->end && (start >= mapping->start || size > mapping->start - start);
+}
+
+uint64_t mapping_newest_in(struct measured_state *state, uint64_t start, uint64_t size)
+{
+	uint64_t newest = 0;
+
+	store_lock(state);
+	for (uint32_t i = 0; i < nr_mappings; i++)
+		if (overlaps(&mappings[i], start, size))
+			newest = LARGER(newest, mappings[i].serial);
+	store_unlock();
+	return newest;
+}
+
+static void drop(struct mapping *mapping)
+{
+	struct shared_event *event = event_at(mapping->event);
+	bool current = event->id == mapping->id && event->ring.nr_mappings;
+
+	*mapping = mappings[--nr_mappings];
+	if (!current || --event->ring.nr_mappings)
+		return;
+	ring_free(event);
+	if (event->closed)
+		descriptors_review(event);
+}
+
+/* What is left of a mapping keeps the ring. A hole in its middle is not noticed. */
+static void cut(uint64_t start, uint64_t size, uint64_t newest)
+{
+	uint64_t end = page_up(start + size);
+
+	for (uint32_t i = nr_mappings; i--;) {
+		struct mapping *mapping = &mappings[i];
+
+		if (!overlaps(mapping, start, size) || mapping->serial > newest)
+			continue;
+		if (start <= mapping->start && end >= mapping->end)
+			drop(mapping);
+		else if (start <= mapping->start)
+			mapping->start = end;
+		else if (end >= mapping->end)
+			mapping->end = start;
+	}
+}
+
+void mapping_remove(struct measured_state *state, uint64_t start, uint64_t size, uint64_t newest)
+{
+	store_lock(state);
+	cut(start, size, newest);
+	store_unlock();
+	tasks_update(state);
+}
+
+void mapping_drop_all(void)
+{
+	while (nr_mappings)
+		drop(&mappings[nr_mappings - 1]);
+}
+
+void mapping_forget_all(void)
+{
+	nr_mappings = 0;
+}
+
+static long check(const struct shared_event *event, const uint64_t *arguments)
+{
+	uint64_t type = arguments[3] & MAP_TYPE, data_bytes = page_up(arguments[1]) - PAGE_BYTES;
+
+	if (!arguments[1] || arguments[5] || (type != MAP_SHARED && type != MAP_SHARED_VALIDATE))
+		return -EINVAL;
+	if ((event->attr.inherit && event->cpu < 0) || (data_bytes & (data_bytes - 1)))
+		return -EINVAL;
+	if (event->output &&
+	    (event->output != event_slot(event) || event->ring.data_bytes != data_bytes))
+		return -EINVAL;
+	return data_bytes > MOST_BYTES || nr_mappings == MOST_MAPPINGS ? -ENOMEM : 0;
+}
+
+static bool provide_ring(struct shared_event *event, uint64_t data_bytes, bool overwrites)
+{
+	if (event->ring.start || ring_create(event, data_bytes, overwrites))
+		return true;
+	descriptors_sweep(true);
+	return event->id && ring_create(event, data_bytes, overwrites);
+}
+
+static long show_ring(struct shared_event *event, uint64_t start, const uint64_t *arguments)
+{
+	uint64_t size = page_up(arguments[1]);
+	long result = check(event, arguments);
+
+	if (result)
+		return result;
+	if (!provide_ring(event, size - PAGE_BYTES, !(arguments[2] & PROT_WRITE)))
+		return -ENOMEM;
+	result = sys(SYS_mremap, ring_page(&event->ring), 0, size, MREMAP_MAYMOVE | MREMAP_FIXED,
+		     start);
+	if (sys_failed(result)) {
+		if (!event->ring.nr_mappings)
+			ring_free(event);
+		return result;
+	}
+	sys(SYS_mprotect, start, size, arguments[2] & (PROT_READ | PROT_WRITE));
+	sys(SYS_madvise, start, size, MADV_DONTFORK);
+	event->ring.nr_mappings++;
+	mappings[nr_mappings] =
+		(struct mapping){ start, start + size, event->id, ++nr_made, event_slot(event) };
+	nr_mappings++;
+	event_request(event, TASK_READ);
+	return result;
+}
+
+long mapping_create(struct measured_state *state, struct shared_event *event,
+		    const uint64_t *arguments)
+{
+	uint64_t id = event->id, flags = MAP_PRIVATE | MAP_ANONYMOUS | (arguments[3] & PLACEMENT);
+	long result = check(event, arguments), start;
+
+	store_unlock();
+	if (result)
+		return result;
+	/* The engine chooses the place, and keeps the program away from its own memory. */
+	start = engine_syscall(SYS_mmap, (uint64_t[6]){ arguments[0], arguments[1], PROT_NONE,
+							flags, UINT64_MAX });
+	if (sys_failed(start))
+		return start;
+	store_lock(state);
+	cut((uint64_t)start, arguments[1], nr_made);
+	result = event->id == id ? show_ring(event, (uint64_t)start, arguments) : -EBADF;
+	store_unlock();
+	if (sys_failed(result))
+		sys(SYS_munmap, start, arguments[1]);
+	tasks_update(state);
+	return result;
+}

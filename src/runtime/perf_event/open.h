@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: MIT */
+/* perf_event_open(). */
+#ifndef RUNTIME_PERF_EVENT_OPEN_H
+#define RUNTIME_PERF_EVENT_OPEN_H
+
+#include "runtime/perf_event/store.h"
+
+long open_event(struct measured_state *state, const uint64_t *arguments);
+
+#endif

@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: MIT */
+/* `pmukit run` has written the stand-ins; see cli/run/posed_files.c. */
+#include "runtime/perf_event/posing.h"
+
+#include "base/text.h"
+#include "engine/services.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#define LONGEST_PATH (POSED_PATH_SIZE - sizeof(arena->features.posed_files))
+
+static const struct {
+	const char *real;
+	const char *stand_in;
+} paths[] = {
+	{ "/proc/cpuinfo", "/cpuinfo" },
+	{ "/proc/sys/kernel/perf_event_paranoid", "/perf_event_paranoid" },
+	{ "/proc/sys/kernel/nmi_watchdog", "/nmi_watchdog" },
+	{ "/sys/bus/event_source/devices", "/devices" },
+	{ "/sys/devices/cpu", "/devices/cpu" },
+};
+
+static int path_argument(long number)
+{
+	switch (number) {
+	case SYS_open:
+	case SYS_stat:
+	case SYS_lstat:
+	case SYS_access:
+	case SYS_readlink:
+		return 0;
+	case SYS_openat:
+	case SYS_openat2:
+	case SYS_newfstatat:
+	case SYS_statx:
+	case SYS_faccessat:
+	case SYS_faccessat2:
+	case SYS_readlinkat:
+		return 1;
+	default:
+		return -1;
+	}
+}
+
+static void join_slashes(char *path)
+{
+	char *out = path;
+
+	for (const char *in = path; *in; in++)
+		if (in[0] != '/' || in[1] != '/')
+			*out++ = *in;
+	*out = '\0';
+}
+
+/* Only a cache's geometry is ours: which CPUs share it is still the host's to say. */
+static bool is_cache_file(const char *name)
+{
+	return !strcmp(name, "size") || !strcmp(name, "ways_of_associativity") ||
+	       !strcmp(name, "number_of_sets");
+}
+
+static const char *cache_file(const char *path)
+{
+	const char *rest = text_after(path, "/sys/devices/system/cpu/cpu"), *index;
+
+	if (!rest)
+		return NULL;
+	text_read_number(&rest);
+	index = text_after(rest, "/cache/index");
+	return index && index[0] >= '0' && index[0] <= '3' && index[1] == '/' &&
+			       is_cache_file(index + 2)
+		       ? rest
+		       : NULL;
+}
+
+static const char *last_name(const char *path)
+{
+	const char *name = path;
+
+	for (; *path; path++)
+		if (*path == '/')
+			name = path + 1;
+	return name;
+}
+
+/* lscpu opens these from a directory's descriptor. Other names are not worth a system call. */
+static void make_absolute(char *path, int directory)
+{
+	const char *name = last_name(path);
+	char link[32] = "/proc/self/fd/", whole[LONGEST_PATH];
+	long length;
+
+	if (path[0] == '/' || (strcmp(name, "cpuinfo") != 0 && !is_cache_file(name)))
+		return;
+	text_append_number(link, sizeof(link), (uint32_t)directory, 10);
+	length = sys(SYS_readlink, directory == AT_FDCWD ? "/proc/self/cwd" : link, whole,
+		     sizeof(whole) - 1);
+	if (length <= 0)
+		return;
+	whole[length] = '\0';
+	text_append(whole, sizeof(whole), "/");
+	text_append(whole, sizeof(whole), path);
+	text_copy(path, LONGEST_PATH, whole);
+}
+
+static bool find_stand_in(const char *path, char *posed)
+{
+	const char *rest = cache_file(path), *stand_in = "";
+
+	for (size_t i = 0; i < ARRAY_SIZE(paths) && !rest; i++) {
+		rest = text_after(path, paths[i].real);
+		stand_in = paths[i].stand_in;
+		if (rest && *rest && *rest != '/')
+			rest = NULL;
+	}
+	if (!rest)
+		return false;
+	text_copy(posed, POSED_PATH_SIZE, arena->features.posed_files);
+	text_append(posed, POSED_PATH_SIZE, stand_in);
+	text_append(posed, POSED_PATH_SIZE, rest);
+	return true;
+}
+
+void posing_redirect(struct measured_state *state, long number, uint64_t *arguments)
+{
+	int which = path_argument(number);
+	char path[LONGEST_PATH];
+
+	if (which < 0 || !arguments[which] ||
+	    guest_read_string(path, arguments[which], sizeof(path)) < 0)
+		return;
+	make_absolute(path, which ? (int)arguments[0] : AT_FDCWD);
+	join_slashes(path);
+	/* The stand-ins are gone once the command has ended, and out of reach in a chroot. */
+	if (find_stand_in(path, state->perf.posed_path) &&
+	    !sys(SYS_access, arena->features.posed_files, 0))
+		arguments[which] = (uint64_t)state->perf.posed_path;
+}

@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: MIT */
+/* read() on an event. */
+#include "runtime/perf_event/reading.h"
+
+#include "engine/services.h"
+#include "runtime/perf_event/kernel_events.h"
+#include "runtime/perf_event/tasks.h"
+
+#include <sys/uio.h>
+
+size_t reading_words(uint64_t format, size_t nr_members)
+{
+	size_t times = (size_t) !!(format & PERF_FORMAT_TOTAL_TIME_ENABLED) +
+		       !!(format & PERF_FORMAT_TOTAL_TIME_RUNNING);
+	size_t each = 1UL + !!(format & PERF_FORMAT_ID) + !!(format & FORMAT_LOST);
+
+	return format & PERF_FORMAT_GROUP ? 1 + times + nr_members * each : times + each;
+}
+
+static uint64_t *put_times(uint64_t *next, uint64_t format, struct event_reading reading)
+{
+	if (format & PERF_FORMAT_TOTAL_TIME_ENABLED)
+		*next++ = reading.enabled;
+	if (format & PERF_FORMAT_TOTAL_TIME_RUNNING)
+		*next++ = reading.running;
+	return next;
+}
+
+static uint64_t *put_identity(uint64_t *next, uint64_t format, const struct shared_event *event)
+{
+	if (format & PERF_FORMAT_ID)
+		*next++ = event->id;
+	if (format & FORMAT_LOST)
+		*next++ = event->lost;
+	return next;
+}
+
+/* A group's times are modelled ones, so that they scale its hardware counts. */
+static struct event_reading times_of_group(struct shared_event *leader)
+{
+	struct event_reading longest = { 0 };
+
+	if (!leader->in_kernel)
+		return event_total(leader);
+	for_each_member(member, leader) {
+		struct event_reading total = event_total(member);
+
+		if (total.enabled > longest.enabled)
+			longest = total;
+	}
+	return longest;
+}
+
+size_t reading_format(struct shared_event *event, uint64_t *words)
+{
+	uint64_t format = event->attr.read_format, *next = words + 1;
+
+	if (!(format & PERF_FORMAT_GROUP)) {
+		struct event_reading total = event_total(event);
+
+		words[0] = total.count;
+		return (size_t)(put_identity(put_times(next, format, total), format, event) -
+				words);
+	}
+	words[0] = 0;
+	next = put_times(next, format, times_of_group(leader_of(event)));
+	for_each_member(member, leader_of(event)) {
+		if (member->in_kernel)
+			kernel_read(member);
+		*next++ = event_total(member).count;
+		next = put_identity(next, format, member);
+		words[0]++;
+	}
+	return (size_t)(next - words);
+}
+
+long reading_deliver(struct measured_state *state, struct shared_event *event, uint64_t buffer,
+		     uint64_t size)
+{
+	uint64_t words[MOST_READ_WORDS];
+	long bytes = -EBADF;
+
+	if (tasks_read_group(state, event)) {
+		const struct instance *original = event->attr.pinned ? original_of(event) : NULL;
+
+		/* A pinned group that found no room is at the end of its file. */
+		bytes = original && original->failed
+				? 0
+				: (long)(reading_format(event, words) * sizeof(*words));
+	}
+	store_unlock();
+	if (bytes <= 0)
+		return bytes;
+	if (size < (uint64_t)bytes)
+		return -ENOSPC;
+	return guest_write(buffer, words, (size_t)bytes) ? -EFAULT : bytes;
+}
+
+static long check_vector(uint64_t vector, uint64_t count, bool *any_bytes)
+{
+	struct iovec part;
+
+	if (count > UIO_MAXIOV)
+		return -EINVAL;
+	for (uint64_t i = 0; i < count; i++) {
+		if (guest_read(&part, vector + i * sizeof(part), sizeof(part)))
+			return -EFAULT;
+		*any_bytes |= part.iov_len != 0;
+	}
+	return 0;
+}
+
+/* Each part is a read of its own, until one is not filled. */
+long reading_scatter(struct measured_state *state, struct shared_event *event, uint64_t vector,
+		     uint64_t count)
+{
+	uint64_t id = event->id;
+	bool any_bytes = false;
+	long result = check_vector(vector, count, &any_bytes), total = 0;
+	struct iovec part;
+
+	for (uint64_t i = 0; i < count && any_bytes && result >= 0 && event->id == id; i++) {
+		if (guest_read(&part, vector + i * sizeof(part), sizeof(part)))
+			break;
+		result = reading_deliver(state, event, (uint64_t)part.iov_base, part.iov_len);
+		store_lock(state);
+		total += LARGER(result, 0);
+		if ((size_t)result != part.iov_len)
+			break;
+	}
+	store_unlock();
+	return total ? total : result;
+}

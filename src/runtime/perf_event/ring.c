@@ -1,0 +1,186 @@
+/* SPDX-License-Identifier: MIT */
+/* The program can write to all of this memory, so nothing that is read from it is trusted. */
+#include "runtime/perf_event/ring.h"
+
+#include "runtime/perf_event/descriptors.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#define LOST_WORDS 3
+
+/* Far longer than a reader's loop takes. */
+#define STALE_NS 20000
+
+bool ring_create(struct shared_event *event, uint64_t data_bytes, bool overwrites)
+{
+	uint64_t start = store_find_ring_space(PAGE_BYTES + data_bytes);
+	uint64_t watermark = event->attr.watermark ? event->attr.wakeup_watermark : 0;
+	struct perf_event_mmap_page *page;
+
+	if (!start)
+		return false;
+	event->ring = (struct ring){
+		.start = start,
+		.data_bytes = data_bytes,
+		.watermark = watermark ? SMALLER(watermark, data_bytes) : data_bytes / 2,
+		.overwrites = overwrites,
+	};
+	event->output = event_slot(event);
+	page = memset(ring_page(&event->ring), 0, PAGE_BYTES);
+	/* Modelled time has no relation to the time-stamp counter, so cap_user_time stays 0. */
+	page->cap_bit0_is_deprecated = 1;
+	page->cap_user_rdpmc = 1;
+	page->pmc_width = COUNTER_WIDTH;
+	page->size = offsetof(struct perf_event_mmap_page, __reserved);
+	page->data_offset = PAGE_BYTES;
+	page->data_size = data_bytes;
+	ring_update_page(event);
+	return true;
+}
+
+void ring_free(struct shared_event *event)
+{
+	if (!event->ring.start)
+		return;
+	for_each_event(other)
+		if (other->output == event_slot(event))
+			other->output = 0;
+	sys(SYS_madvise, ring_page(&event->ring), PAGE_BYTES + event->ring.data_bytes, MADV_REMOVE);
+	event->ring = (struct ring){ 0 };
+}
+
+static int64_t sign_extended(uint64_t raw)
+{
+	return (int64_t)(raw << (64 - COUNTER_WIDTH)) >> (64 - COUNTER_WIDTH);
+}
+
+/*
+ * A reader takes the times before its rdpmc brings them up to date. Trying again runs more
+ * instructions, so it is made to only if it would scale by times that are stale.
+ */
+void ring_update_page(const struct shared_event *event)
+{
+	volatile struct perf_event_mmap_page *page = ring_page(&event->ring);
+	const struct instance *original;
+	struct event_reading total;
+	uint32_t index;
+	int64_t offset;
+	bool stale;
+
+	if (!event->ring.start)
+		return;
+	original = original_of(event);
+	total = event_total(event);
+	index = original ? original->index : 0;
+	offset = (int64_t)(total.count - (index ? (uint64_t)sign_extended(original->raw) : 0));
+	stale = total.enabled != total.running && total.enabled - page->time_enabled > STALE_NS;
+	/* Readers divide by the running time of an event that has a counter. */
+	page->time_enabled = LARGER(total.enabled, index ? 1UL : 0UL);
+	page->time_running = LARGER(total.running, index ? 1UL : 0UL);
+	if (page->index == index && page->offset == offset && !stale)
+		return;
+	page->lock++;
+	page->index = index;
+	page->offset = offset;
+	page->lock++;
+}
+
+short ring_readiness(const struct shared_event *event)
+{
+	const struct ring *ring = ring_of(event);
+
+	if (!ring || !event->first_instance)
+		return POLLHUP;
+	return ring->ready ? POLLIN | POLLRDNORM : 0;
+}
+
+static void wake_pollers(struct shared_event *event)
+{
+	if (event->in_epoll || (event->polled && !event->wakeup_sent))
+		descriptor_raise(event);
+}
+
+void ring_note_departure(struct shared_event *event)
+{
+	ring_update_page(event);
+	if (!event->first_instance && !event->closed)
+		wake_pollers(event);
+}
+
+static void wake(struct shared_event *owner)
+{
+	owner->ring.ready = true;
+	for_each_event(event)
+		if (event->output == event_slot(owner))
+			wake_pollers(event);
+}
+
+static bool has_room(const struct ring *ring, uint64_t bytes, bool backward)
+{
+	uint64_t tail = *(volatile __u64 *)&ring_page(ring)->data_tail;
+	uint64_t used = (backward ? tail - ring->head : ring->head - tail) & (ring->data_bytes - 1);
+
+	if (ring->paused || bytes >= ring->data_bytes)
+		return false;
+	return ring->overwrites || bytes < ring->data_bytes - used;
+}
+
+static uint64_t copy_in(const struct ring *ring, uint64_t at, const uint64_t *words, size_t count)
+{
+	uint64_t *data = (uint64_t *)((char *)ring_page(ring) + PAGE_BYTES);
+
+	for (size_t i = 0; i < count; i++, at += sizeof(*words))
+		data[(at & (ring->data_bytes - 1)) / sizeof(*words)] = words[i];
+	return at;
+}
+
+static uint64_t copy_lost(struct ring *ring, uint64_t at, uint64_t id, const uint64_t *identity,
+			  size_t nr_identity)
+{
+	uint64_t bytes = (LOST_WORDS + nr_identity) * sizeof(uint64_t);
+	const uint64_t words[LOST_WORDS] = { PERF_RECORD_LOST | bytes << 48, id, ring->lost };
+
+	ring->lost = 0;
+	return copy_in(ring, copy_in(ring, at, words, LOST_WORDS), identity, nr_identity);
+}
+
+static bool wakeup_is_due(struct ring *ring, const struct perf_event_attr *attr, uint64_t bytes)
+{
+	bool due = false;
+
+	ring->bytes_since_wakeup += bytes;
+	if (ring->bytes_since_wakeup > ring->watermark) {
+		ring->bytes_since_wakeup -= ring->watermark;
+		due = true;
+	}
+	if (!attr->watermark && attr->wakeup_events &&
+	    ++ring->samples_since_wakeup >= attr->wakeup_events) {
+		ring->samples_since_wakeup = 0;
+		due = true;
+	}
+	return due;
+}
+
+void ring_write(struct shared_event *event, const uint64_t *record, size_t nr_words,
+		const uint64_t *identity, size_t nr_identity)
+{
+	struct ring *ring = ring_of(event);
+	bool backward = event->attr.write_backward;
+	uint64_t bytes = (nr_words + (ring->lost ? LOST_WORDS + nr_identity : 0)) * sizeof(*record);
+	uint64_t at = backward ? ring->head - bytes : ring->head;
+
+	if (!has_room(ring, bytes, backward)) {
+		ring->lost++;
+		event->lost++;
+		return;
+	}
+	ring->head = backward ? at : at + bytes;
+	if (ring->lost)
+		at = copy_lost(ring, at, event->id, identity, nr_identity);
+	copy_in(ring, at, record, nr_words);
+	__atomic_store_n(&ring_page(ring)->data_head, ring->head, __ATOMIC_RELEASE);
+	if (wakeup_is_due(ring, &event->attr, bytes))
+		wake(event_at(event->output));
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/* The threads that events watch. */
+#ifndef RUNTIME_PERF_EVENT_TASKS_H
+#define RUNTIME_PERF_EVENT_TASKS_H
+
+#include "runtime/perf_event/store.h"
+
+/* Without the store's lock. The thread serves its own requests, and publishes its counts. */
+void tasks_update_self(struct measured_state *state);
+
+/* The same, and then for the process's other threads that have requests. */
+void tasks_update(struct measured_state *state);
+
+/* The same for all of its threads. Unless it @waits, those that are running are read roughly. */
+void tasks_update_all(struct measured_state *state, bool waits);
+
+/*
+ * Has the counts of @event's group published. It needs the lock, and drops it for a while.
+ * Return: false if the event was closed meanwhile.
+ */
+bool tasks_read_group(struct measured_state *state, const struct shared_event *event);
+
+/* Without the lock. Return: false unless @tid is a thread of this process. */
+bool tasks_await(struct measured_state *state, int tid);
+
+/* With the lock. Return: that thread's task, which may be new; or NULL. */
+struct shared_task *tasks_find(struct measured_state *state, int tid);
+
+#endif

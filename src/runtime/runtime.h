@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: MIT */
+/* What the parts of pmukit-runtime share: the arena, and each thread's state. */
+#ifndef RUNTIME_RUNTIME_H
+#define RUNTIME_RUNTIME_H
+
+#include "base/lock.h"
+#include "runtime/attribution.h"
+#include "runtime/perf_event/calls.h"
+#include "runtime/recorder.h"
+#include "shm/arena.h"
+#include "vpmu/feed/feed.h"
+
+/* The memory may have been an earlier thread's. */
+struct measured_state {
+	struct thread_record *record;
+	struct thread_record *child; /* that it is creating */
+	struct process_record *child_process;
+	int child_ticket;
+	struct feed feed;
+	struct recorder recorder;
+	struct attribution attribution;
+	struct perf_thread perf;
+	_Alignas(64) char cpu[];
+};
+
+extern struct arena *arena;
+
+static inline struct modelled_cpu *cpu_of(struct measured_state *state)
+{
+	return (struct modelled_cpu *)state->cpu;
+}
+
+/*
+ * Sleeps briefly, for one who waits on the supervisor.
+ * Return: false if nobody collects any more, so that waiting is of no use.
+ */
+bool runtime_wait(struct thread_record *thread);
+
+#endif

@@ -1,0 +1,5 @@
+# The memory that the runtime and the supervisor share.
+pmukit_freestanding_directory(shm
+  USES base engine vpmu
+  SOURCES
+    arena.c usage.c)

@@ -1,0 +1,190 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The memory that the supervisor shares with every measured process. It is one System V
+ * segment, marked for removal at once: it needs no descriptor, path or environment variable,
+ * keeps what a killed process had counted, and goes away with its last user.
+ */
+#ifndef SHM_ARENA_H
+#define SHM_ARENA_H
+
+#include "engine/engine.h"
+#include "shm/ring.h"
+#include "supervisor/measure.h"
+
+#include <linux/limits.h>
+
+#define ARENA_MOST_SHEETS 16384
+#define ARENA_NONE	  UINT32_MAX
+#define ACCESS_RING	  512
+
+enum pool {
+	POOL_THREADS,
+	POOL_PROCESSES,
+	POOL_SHEETS,
+	POOL_TABLES,
+	POOL_PERF_EVENTS, /* one item: the events that programs open themselves */
+	POOL_RINGS,	  /* never taken: each goes with the thread record of its index */
+	POOLS
+};
+
+enum process_state {
+	PROCESS_FREE,
+	PROCESS_RUNNING,
+	PROCESS_EXECING,  /* with a reason, natively */
+	PROCESS_REPLACED, /* by the next program, which has a record of its own */
+	PROCESS_ENDING,
+};
+
+/* One program in one process. */
+struct process_record {
+	_Atomic uint32_t state;
+	_Atomic uint32_t nr_threads; /* records, not yet collected */
+	_Atomic int pid; /* until it is known, a negative number that no other record has had */
+	_Atomic uint32_t zeroings; /* requests to forget all counts so far */
+	uint32_t table;
+	int signal; /* that ended it, if it knew */
+	bool counted;
+	bool other_namespace; /* so its pid means nothing to the supervisor */
+	bool native;
+	char reason[96];
+	char next_program[PATH_MAX];
+	char program[PATH_MAX];
+};
+
+enum thread_state {
+	THREAD_FREE,
+	THREAD_LIVE,
+	THREAD_DONE
+};
+
+/* What a thread's own driver last read, and the work that this covers. */
+struct publication {
+	uint64_t work[PMUKIT_WORK_KINDS];
+	struct event_reading readings[CPU_SETUP_EVENTS];
+};
+
+struct thread_record {
+	_Atomic uint32_t state;
+	_Atomic uint32_t publications; /* the newest is published[publications % 2] */
+	_Atomic int tid;
+	uint32_t process;
+	uint32_t sheet;
+	uint32_t cpu;
+	bool counted;
+	bool ended_early;  /* by itself, before its process did */
+	uint32_t zeroings; /* of its process by then; a later one voids its counts */
+	bool continued;	   /* after an exec: the kernel's accounting goes on in the next record */
+	char name[16];
+	struct kernel_usage usage;
+	struct publication zero; /* what the program has asked to have left out */
+	struct publication published[2];
+	_Atomic uint32_t accesses_written, accesses_read;
+	struct register_access accesses[ACCESS_RING];
+};
+
+struct arena {
+	uint64_t cookie;
+	uint64_t size;
+	int segment;
+	int supervisor;
+	uint64_t pid_namespace;
+
+	struct cpu_setup setup;
+	struct measure_features features;
+	enum isa isa;
+	uint32_t hot_threshold;
+	uint32_t cache_kib;
+	bool paced;
+	bool no_inherit;
+	bool tracing;
+	bool journal;
+	bool thread_usage;
+	bool migrations;
+	bool addresses_random;
+	char runtime[PATH_MAX];
+
+	atomic_bool closed; /* nobody collects any more */
+	atomic_bool sweeping;
+	atomic_bool failed;
+	char error[256];
+	_Atomic uint32_t nr_cpus;
+	_Atomic uint32_t nr_births;
+	_Atomic int nr_done; /* threads that have ended by themselves, and are not yet collected */
+	_Atomic uint32_t doorbell; /* a futex: 1 if the supervisor should not sleep */
+	_Alignas(64) _Atomic uint64_t journal_sequence;
+	_Atomic uint64_t journal_latest_ns, journal_fence_ns;
+
+	struct {
+		uint64_t offset;
+		uint64_t stride;
+		uint32_t count;
+		_Atomic uint32_t ever_used;
+		_Atomic uint64_t taken[2 * ARENA_MOST_SHEETS / 64];
+	} pools[POOLS];
+	_Atomic uint32_t table_users[ARENA_MOST_SHEETS];
+};
+
+/* Lays the pools out for so many live threads. Return: the size that they need. */
+uint64_t arena_plan(struct arena *arena, uint32_t sheets, bool journal);
+
+/* Return: the lowest free index, whose pages are likely still there; or ARENA_NONE. */
+uint32_t arena_take(struct arena *arena, enum pool pool);
+void arena_give_back(struct arena *arena, enum pool pool, uint32_t index);
+
+static inline void *arena_item(struct arena *arena, enum pool pool, uint32_t index)
+{
+	return (char *)arena + arena->pools[pool].offset +
+	       index % arena->pools[pool].count * arena->pools[pool].stride;
+}
+
+static inline uint32_t arena_index(struct arena *arena, enum pool pool, const void *item)
+{
+	return (uint32_t)(((uintptr_t)item - (uintptr_t)arena - arena->pools[pool].offset) /
+			  arena->pools[pool].stride);
+}
+
+static inline struct process_record *arena_process_of(struct arena *arena,
+						      const struct thread_record *thread)
+{
+	return arena_item(arena, POOL_PROCESSES, thread->process);
+}
+
+static inline struct tally_table *arena_table_of(struct arena *arena,
+						 const struct thread_record *thread)
+{
+	return arena_item(arena, POOL_TABLES, arena_process_of(arena, thread)->table);
+}
+
+static inline struct journal_ring *arena_ring_of(struct arena *arena,
+						 const struct thread_record *thread)
+{
+	return arena_item(arena, POOL_RINGS, arena_index(arena, POOL_THREADS, thread));
+}
+
+/* Wakes the supervisor. */
+void arena_ring_doorbell(struct arena *arena);
+
+/* The first failure's message stands. */
+void arena_fail(struct arena *arena, const char *message);
+
+void arena_release_sheet(struct arena *arena, struct tally_table *table, uint32_t sheet);
+void arena_release_thread(struct arena *arena, struct thread_record *thread);
+void arena_release_process(struct arena *arena, struct process_record *process);
+
+struct arena_collector {
+	void (*thread)(void *context, struct thread_record *thread);
+	void (*process)(void *context, const struct process_record *process);
+	void *context;
+};
+
+/* Releases the records of all that has ended, after showing them to @collector, if any. */
+void arena_sweep(struct arena *arena, const struct arena_collector *collector);
+
+/* Return: what identifies the caller's PID namespace, or 0. */
+uint64_t pid_namespace(void);
+
+/* A token names the segment, and the thread record that an exec continues. */
+void arena_write_token(const struct arena *arena, uint32_t thread, char token[ENGINE_TOKEN_SIZE]);
+struct arena *arena_attach(const char *token, uint32_t *thread);
+
+#endif

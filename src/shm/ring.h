@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The journal in the arena. Each thread record has a ring, with one writer at a time. An entry
+ * exists once @written has passed it, so a writer may be killed anywhere.
+ */
+#ifndef SHM_RING_H
+#define SHM_RING_H
+
+#include "shm/entry.h"
+
+#include <stdatomic.h>
+
+#define JOURNAL_RING_BYTES (256U << 10)
+
+/* Entries are multiples of this in size, so that one always fits to pad the ring's end. */
+struct ring_header {
+	_Alignas(32) uint64_t sequence; /* in the whole journal */
+	uint64_t time_ns;
+	uint32_t kind;
+	uint32_t size; /* of the body */
+};
+
+/* The first entry of a thread, from whoever makes it. */
+struct ring_birth {
+	uint32_t process; /* these two are indices of records */
+	uint32_t parent;  /* or ARENA_NONE */
+	uint32_t cpu;
+	bool new_process, shares_memory, execed;
+};
+
+struct journal_ring {
+	_Atomic uint64_t written;
+	_Atomic uint64_t time_ns; /* of the last entry */
+	uint64_t seed;		  /* for the program that an exec starts */
+	_Atomic uint64_t read;
+	_Atomic uint32_t waiting; /* a futex: 1 while the writer sleeps */
+	uint32_t reply_size;
+	_Alignas(64) char bytes[JOURNAL_RING_BYTES];
+	char reply[JOURNAL_LARGEST_REPLY];
+};
+
+static inline struct ring_header *ring_at(struct journal_ring *ring, uint64_t position)
+{
+	return (struct ring_header *)&ring->bytes[position % JOURNAL_RING_BYTES];
+}
+
+static inline uint64_t ring_span(uint64_t body_size)
+{
+	return (body_size + 2 * sizeof(struct ring_header) - 1) & -sizeof(struct ring_header);
+}
+
+static inline uint64_t ring_until_end(uint64_t position)
+{
+	return JOURNAL_RING_BYTES - position % JOURNAL_RING_BYTES;
+}
+
+#endif

@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: MIT */
+/* Reads getrusage() and the files in /proc/PID/task/TID. */
+#include "shm/usage.h"
+
+#include "base/sys.h"
+#include "base/text.h"
+
+#include <string.h>
+#include <sys/prctl.h>
+#include <time.h>
+
+#define FILE_BYTES 4096
+
+static uint64_t nanoseconds(struct timeval time)
+{
+	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_usec * 1000;
+}
+
+struct kernel_usage usage_from_rusage(const struct rusage *rusage)
+{
+	return (struct kernel_usage){
+		.user_ns = nanoseconds(rusage->ru_utime),
+		.system_ns = nanoseconds(rusage->ru_stime),
+		.minor_faults = (uint64_t)rusage->ru_minflt,
+		.major_faults = (uint64_t)rusage->ru_majflt,
+		.context_switches = (uint64_t)(rusage->ru_nvcsw + rusage->ru_nivcsw),
+	};
+}
+
+void usage_add(struct kernel_usage *sum, const struct kernel_usage *more)
+{
+	sum->user_ns += more->user_ns;
+	sum->system_ns += more->system_ns;
+	sum->minor_faults += more->minor_faults;
+	sum->major_faults += more->major_faults;
+	sum->context_switches += more->context_switches;
+	sum->migrations += more->migrations;
+}
+
+/* Return: the number on the line that starts with @label, or 0. */
+static uint64_t labelled(const char *text, const char *label)
+{
+	for (const char *line = text; *line; line++) {
+		const char *rest =
+			line == text || line[-1] == '\n' ? text_after(line, label) : NULL;
+
+		if (!rest)
+			continue;
+		while (*rest && (*rest < '0' || *rest > '9'))
+			rest++;
+		return text_read_number(&rest);
+	}
+	return 0;
+}
+
+static bool read_task_file(int pid, int tid, const char *name, char *text)
+{
+	char path[64] = "/proc/";
+
+	text_append_number(path, sizeof(path), (uint64_t)pid, 10);
+	text_append(path, sizeof(path), "/task/");
+	text_append_number(path, sizeof(path), (uint64_t)tid, 10);
+	text_append(path, sizeof(path), name);
+	return text_read_file(path, text, FILE_BYTES) > 0;
+}
+
+void usage_sample_self(struct thread_record *thread, bool migrations)
+{
+	struct rusage rusage = { 0 };
+	struct timespec unused;
+	char text[FILE_BYTES];
+
+	/* Reading the clock brings the kernel's own sum up to date. */
+	sys(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &unused);
+	sys(SYS_getrusage, RUSAGE_THREAD, &rusage);
+	sys(SYS_prctl, PR_GET_NAME, thread->name);
+	thread->usage = usage_from_rusage(&rusage);
+	if (migrations && text_read_file("/proc/thread-self/sched", text, sizeof(text)) > 0)
+		thread->usage.migrations = labelled(text, "se.nr_migrations");
+}
+
+/* The fields of the stat file, numbered from 1 as its manual page does. */
+enum {
+	STAT_STATE = 3,
+	STAT_MINOR = 10,
+	STAT_MAJOR = 12,
+	STAT_USER = 14,
+	STAT_SYSTEM = 15
+};
+
+static void read_stat(char *text, struct thread_record *thread, uint64_t *fields)
+{
+	char *name = text, *end = text + strlen(text);
+	const char *cursor;
+
+	while (name < end && *name++ != '(')
+		;
+	while (end > name && *end != ')')
+		end--;
+	if (*end != ')')
+		return;
+	*end = '\0';
+	text_copy(thread->name, sizeof(thread->name), name);
+	cursor = end + 1;
+	for (int field = STAT_STATE; field <= STAT_SYSTEM && *cursor++; field++) {
+		fields[field] = text_read_number(&cursor);
+		while (*cursor && *cursor != ' ')
+			cursor++;
+	}
+}
+
+void usage_sample(struct thread_record *thread, int pid, bool migrations)
+{
+	const uint64_t tick_ns = 10000000;
+	struct kernel_usage *usage = &thread->usage;
+	uint64_t fields[STAT_SYSTEM + 1] = { 0 }, total;
+	char text[FILE_BYTES];
+
+	if (!read_task_file(pid, thread->tid, "/stat", text))
+		return;
+	read_stat(text, thread, fields);
+	usage->minor_faults = fields[STAT_MINOR];
+	usage->major_faults = fields[STAT_MAJOR];
+	/* The split is known only to a tick, but the sum to a nanosecond. */
+	total = (fields[STAT_USER] + fields[STAT_SYSTEM]) * tick_ns;
+	if (read_task_file(pid, thread->tid, "/schedstat", text))
+		total = LARGER(total, labelled(text, ""));
+	usage->system_ns = fields[STAT_SYSTEM] * tick_ns;
+	usage->user_ns = total - usage->system_ns;
+	if (read_task_file(pid, thread->tid, "/status", text))
+		usage->context_switches = labelled(text, "voluntary_ctxt_switches") +
+					  labelled(text, "nonvoluntary_ctxt_switches");
+	if (migrations && read_task_file(pid, thread->tid, "/sched", text))
+		usage->migrations = labelled(text, "se.nr_migrations");
+}

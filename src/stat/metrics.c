@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: MIT */
+/* Rates and ratios, in perf's words. */
+#include "stat/metrics.h"
+
+#include "base/array.h"
+
+#define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
+#define LOADS(cache)   PERF_COUNT_HW_CACHE_##cache
+#define LOAD_MISSES(cache) \
+	PERF_TYPE_HW_CACHE, LOADS(cache) | PERF_COUNT_HW_CACHE_RESULT_MISS << 16, LOADS(cache)
+
+static const struct ratio {
+	uint32_t type;
+	uint32_t config;
+	uint32_t divisor; /* an event of the same type */
+	bool is_percent;
+	bool three_decimals;
+	const char *unit;
+} ratios[] = {
+	{ HARDWARE(INSTRUCTIONS), PERF_COUNT_HW_CPU_CYCLES, false, false, "insn per cycle" },
+	{ HARDWARE(BRANCH_MISSES), PERF_COUNT_HW_BRANCH_INSTRUCTIONS, true, false,
+	  "of all branches" },
+	{ HARDWARE(CACHE_MISSES), PERF_COUNT_HW_CACHE_REFERENCES, true, true, "of all cache refs" },
+	{ LOAD_MISSES(L1D), true, false, "of all L1-dcache accesses" },
+	{ LOAD_MISSES(L1I), true, false, "of all L1-icache accesses" },
+	{ LOAD_MISSES(LL), true, false, "of all LL-cache accesses" },
+	{ LOAD_MISSES(DTLB), true, false, "of all dTLB cache accesses" },
+	{ LOAD_MISSES(ITLB), true, false, "of all iTLB cache accesses" },
+};
+
+struct table {
+	const struct counters *counters;
+	const struct stat_row *rows;
+	size_t stride;
+	double elapsed_ms;
+	double clock_ms;
+};
+
+/* Return: 0 for what was not counted. */
+static double value_of(const struct table *table, uint32_t type, uint64_t config)
+{
+	size_t index = counters_find(table->counters, type, config);
+
+	return index < table->counters->count ? (double)table->rows[index * table->stride].value
+					      : 0;
+}
+
+static struct stat_metric ratio_of(const struct table *table, const struct ratio *ratio,
+				   double value)
+{
+	double divisor = value_of(table, ratio->type, ratio->divisor);
+
+	if (divisor <= 0)
+		return (struct stat_metric){ 0 };
+	return (struct stat_metric){
+		.unit = ratio->unit,
+		.value = (ratio->is_percent ? 100 : 1) * value / divisor,
+		.is_ratio = !ratio->three_decimals,
+		.is_percent = ratio->is_percent,
+	};
+}
+
+static struct stat_metric rate(double per_second)
+{
+	static const char *const units[] = { "/sec", "K/sec", "M/sec", "G/sec" };
+	size_t unit = 0;
+
+	for (; per_second >= 1000 && unit < 3; unit++)
+		per_second /= 1000;
+	return (struct stat_metric){ .unit = units[unit], .value = per_second };
+}
+
+static struct stat_metric metric_of(const struct table *table, const struct event_code *code,
+				    double value)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(ratios); i++)
+		if (code->type == ratios[i].type && code->config == ratios[i].config)
+			return ratio_of(table, &ratios[i], value);
+	if (event_code_is_clock(code) && table->elapsed_ms > 0)
+		return (struct stat_metric){ .unit = "CPUs utilized",
+					     .value = value / table->elapsed_ms };
+	if (table->clock_ms <= 0)
+		return (struct stat_metric){ 0 };
+	if (code->type == PERF_TYPE_HARDWARE && code->config == PERF_COUNT_HW_CPU_CYCLES)
+		return (struct stat_metric){ .unit = "GHz",
+					     .value = value / table->clock_ms / 1e6 };
+	return rate(value / table->clock_ms * 1e3);
+}
+
+void metrics_add(const struct counters *counters, struct stat_row *rows, size_t stride,
+		 double elapsed_ms)
+{
+	struct table table = { counters, rows, stride, elapsed_ms, 0 };
+
+	table.clock_ms = value_of(&table, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
+	if (table.clock_ms <= 0)
+		table.clock_ms = value_of(&table, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+	for (size_t i = 0; i < counters->count; i++) {
+		struct stat_row *row = &rows[i * stride];
+
+		if (row->state == ROW_COUNTED)
+			row->metric = metric_of(&table, &counters->list[i].event->code,
+						(double)row->value);
+	}
+}

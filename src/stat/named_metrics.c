@@ -1,0 +1,212 @@
+/* SPDX-License-Identifier: MIT */
+/* Counts each event once, however many metrics use it, and none for a metric without a value. */
+#include "stat/named_metrics.h"
+
+#include "base/array.h"
+#include "cli/cli.h"
+#include "events/formula.h"
+#include "events/grade.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MIB (1 << 20)
+
+static bool can_count(const struct event *event, const struct metric_machine *machine,
+		      bool on_hardware)
+{
+	if (on_hardware)
+		return event->code.type != EVENT_TYPE_FOREIGN && !event_is_ibs(event);
+	return event_grade(machine->part, machine->smt, event) != PMUKIT_GRADE_NOT_SUPPORTED;
+}
+
+/* Return: false without memory. */
+static bool find_missing(const struct metric *metric, const struct metric_machine *machine,
+			 bool on_hardware, char **missing)
+{
+	const char *joint = on_hardware ? "--hardware lacks " : "the model lacks ", *name;
+	size_t size;
+	FILE *text = open_memstream(missing, &size);
+
+	if (!text)
+		return false;
+	for (size_t i = 0; i < metric->events.count; i++) {
+		if (can_count(&metric->events.events[i], machine, on_hardware))
+			continue;
+		fprintf(text, "%s%s", joint, metric->events.events[i].spelling);
+		joint = ", ";
+	}
+	for (size_t i = 0; (name = metric_unknown_at(metric, i)); i++, joint = ", ")
+		fprintf(text, "%s%s", joint, name);
+	if (fclose(text))
+		return false;
+	if (!size) {
+		free(*missing);
+		*missing = NULL;
+	}
+	return true;
+}
+
+/* Slots and the top-down events that are read with it: select 0, and unit mask 4 or 0x80 up. */
+static bool is_topdown(const struct event *event)
+{
+	uint64_t config = event->code.config;
+
+	return event->code.type == PERF_TYPE_RAW &&
+	       (config == 0x400 || (config & ~0x700ULL) == 0x8000);
+}
+
+struct placer {
+	struct event_list *events;
+	const char *part;
+	bool on_hardware;
+};
+
+/* INST_RETIRED.ANY is instructions, and on the model it is instructions:u too. */
+static struct event plain_form(const struct placer *placer, const struct event *event)
+{
+	struct event plain = *event;
+
+	event_make_raw(placer->part, &plain);
+	if (!placer->on_hardware && event_is_hardware(event) &&
+	    !(event->modifiers & MODIFIER_PRIVILEGES))
+		plain.modifiers |= MODIFIER_USER;
+	return plain;
+}
+
+/* Return: the index of the first event from @at on that serves for @event, or the list's length. */
+static size_t find_event(const struct placer *placer, const struct event *event, size_t at)
+{
+	const struct event wanted = plain_form(placer, event);
+
+	for (; at < placer->events->count; at++) {
+		const struct event other = plain_form(placer, &placer->events->events[at]);
+
+		if (events_count_alike(&other, &wanted))
+			break;
+	}
+	return at;
+}
+
+/* Those of one kind that are new join the group that starts at @leader. */
+static bool add_events(const struct placer *placer, const struct metric *metric, size_t *rows,
+		       bool topdown, size_t leader)
+{
+	for (size_t i = 0; i < metric->events.count; i++) {
+		const struct event *wanted = &metric->events.events[i];
+		struct event *event;
+
+		if (is_topdown(wanted) != topdown)
+			continue;
+		rows[i] = find_event(placer, wanted, topdown ? leader : 0);
+		if (rows[i] < placer->events->count)
+			continue;
+		event = event_list_add(placer->events);
+		if (!event)
+			return cli_error("the metrics make more than %d events", EVENT_LIST_LIMIT);
+		*event = *wanted;
+		event->joins_group = rows[i] > leader && (topdown || !metric->ungrouped);
+	}
+	return true;
+}
+
+bool named_metrics_add_events(struct named_metrics *metrics, struct event_list *events,
+			      const struct metric_machine *machine, bool on_hardware)
+{
+	const struct metric *list = metrics->list.metrics;
+	struct metric_source *sources = calloc(metrics->list.count + 1, sizeof(*sources));
+	const struct placer placer = { events, machine->part, on_hardware };
+	size_t slots = events->count;
+
+	metrics->sources = sources;
+	if (!sources)
+		return cli_error("out of memory");
+	/* All the top-down events share one group, since only one slots can be on at a time. */
+	for (size_t i = 0; i < metrics->list.count; i++) {
+		sources[i].rows = calloc(list[i].events.count + 1, sizeof(*sources[i].rows));
+		if (!sources[i].rows ||
+		    !find_missing(&list[i], machine, on_hardware, &sources[i].missing))
+			return cli_error("out of memory");
+		if (!sources[i].missing &&
+		    !add_events(&placer, &list[i], sources[i].rows, true, slots))
+			return false;
+	}
+	for (size_t i = 0; i < metrics->list.count; i++)
+		if (!sources[i].missing &&
+		    !add_events(&placer, &list[i], sources[i].rows, false, events->count))
+			return false;
+	return true;
+}
+
+/* As in perf, a formula sees the plain count, but times in seconds. */
+static double input_of(const struct event *event, const struct stat_row *row)
+{
+	if (event->bytes)
+		return (double)(row->value * MIB / event->bytes);
+	if (event_code_is_clock(&event->code))
+		return (double)row->value * 1e6;
+	return (double)row->value / (event->code.type == EVENT_TYPE_TOOL ? 1e9 : 1);
+}
+
+static const char *worse_grade(const char *a, const char *b)
+{
+	static const char *const worst_first[] = { "estimated", "simulated", "measured" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(worst_first); i++)
+		if (strcmp(a, worst_first[i]) == 0 || strcmp(b, worst_first[i]) == 0)
+			return worst_first[i];
+	return a;
+}
+
+static struct stat_row without_value(struct stat_row row, enum row_state state, const char *reason)
+{
+	row.state = state;
+	row.grade = state == ROW_NOT_COUNTED ? "not counted" : "not supported";
+	row.reason = reason;
+	return row;
+}
+
+static struct stat_row make_row(const struct metric *metric, const struct metric_source *source,
+				const struct event_list *events, const struct stat_row *rows,
+				size_t stride)
+{
+	struct stat_row row = {
+		.event = metric->name, .unit = metric->unit, .grade = "exact", .is_metric = true
+	};
+	double counts[FORMULA_INPUT_LIMIT + 1]; /* and slots */
+
+	if (source->missing)
+		return without_value(row, ROW_NOT_SUPPORTED, source->missing);
+	for (size_t i = 0; i < metric->events.count; i++) {
+		const struct stat_row *input = &rows[source->rows[i] * stride];
+
+		if (input->state != ROW_COUNTED)
+			return without_value(row, input->state, "one of the events has no count");
+		counts[i] = input_of(&events->events[source->rows[i]], input);
+		row.grade = worse_grade(row.grade, input->grade);
+		row.includes_overhead |= input->includes_overhead;
+	}
+	row.value = metric_evaluate(metric, counts);
+	if (!isfinite(row.value))
+		return without_value(row, ROW_NOT_COUNTED, "the formula divides by zero");
+	return row;
+}
+
+void named_metrics_rows(const struct named_metrics *metrics, const struct event_list *events,
+			struct stat_row *rows, size_t stride)
+{
+	for (size_t i = 0; i < metrics->list.count; i++)
+		rows[(events->count + i) * stride] = make_row(
+			&metrics->list.metrics[i], &metrics->sources[i], events, rows, stride);
+}
+
+void named_metrics_free(struct named_metrics *metrics)
+{
+	for (size_t i = 0; metrics->sources && i < metrics->list.count; i++) {
+		free(metrics->sources[i].missing);
+		free(metrics->sources[i].rows);
+	}
+	free(metrics->sources);
+	metric_list_free(&metrics->list);
+}

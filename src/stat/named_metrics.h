@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* The metrics of -M: the events that they add to a run, and their rows in its report. */
+#ifndef STAT_NAMED_METRICS_H
+#define STAT_NAMED_METRICS_H
+
+#include "events/metric_list.h"
+#include "output/stat_report.h"
+
+/* It starts all zero. */
+struct named_metrics {
+	struct metric_list list;
+	struct metric_source {
+		char *missing; /* NULL, or the sentence that says what it lacks */
+		size_t *rows;  /* for each of its events, the index in the run's list */
+	} * sources;
+};
+
+/*
+ * Appends to @events what it lacks for the metrics that can be had, on the model or with
+ * @on_hardware on real counters. Return: false, having said what is wrong.
+ */
+bool named_metrics_add_events(struct named_metrics *metrics, struct event_list *events,
+			      const struct metric_machine *machine, bool on_hardware);
+
+/* After the rows of @events, fills one for each metric. All of them are @stride rows apart. */
+void named_metrics_rows(const struct named_metrics *metrics, const struct event_list *events,
+			struct stat_row *rows, size_t stride);
+
+void named_metrics_free(struct named_metrics *metrics);
+
+#endif

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/* Prints measurements as `stat` was asked to: by run or by interval, in total or by thread. */
+#ifndef STAT_REPORTER_H
+#define STAT_REPORTER_H
+
+#include "cli/cache_option.h"
+#include "cli/stat/options.h"
+#include "stat/tally.h"
+
+#define REPORTER_WARNINGS 4
+
+/* It starts all zero. */
+struct reporter {
+	const struct stat_options *options;
+	struct tally_rules rules;
+	FILE *file;
+	locale_t numbers;
+	char cache[CACHE_TEXT_SIZE];
+	bool out_of_memory;
+	struct stat_warning warnings[REPORTER_WARNINGS];
+	size_t nr_warnings;
+	struct stat_report report;
+	struct tally tally;
+	struct uncore_counts uncore; /* of the coming report; the caller fills it */
+	/* As they stood at the end of the last interval. */
+	uint64_t elapsed_ns;
+	struct measured total;
+	struct measured *threads;
+	size_t nr_threads;
+};
+
+void reporter_start(struct reporter *reporter, const struct stat_options *options,
+		    const struct counters *counters, FILE *file);
+void reporter_interval(struct reporter *reporter, const struct measurement *so_far);
+
+/* Adds a warning of the caller's own to the reports of this run and all later ones. */
+void reporter_warn(struct reporter *reporter, bool incomplete, const char *text);
+
+/* Prints the run, or with -r takes it into the mean, which it prints after the @last. */
+void reporter_run(struct reporter *reporter, const struct measurement *run, bool last);
+
+void reporter_free(struct reporter *reporter);
+
+#endif

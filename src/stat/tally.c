@@ -1,0 +1,270 @@
+/* SPDX-License-Identifier: MIT */
+/* The arithmetic of `stat`. */
+#include "stat/tally.h"
+
+#include "cli/cli.h"
+#include "stat/metrics.h"
+
+#include <math.h>
+
+#define NS_PER_MS 1e6L
+#define MIB	  (1 << 20)
+
+long double mean_value(const struct mean *mean)
+{
+	return mean->count ? mean->sum / mean->count : 0;
+}
+
+/* Welford's update, which gives exactly no spread for equal values, however large. */
+void mean_add(struct mean *mean, long double value)
+{
+	long double before = mean->count ? mean_value(mean) : value;
+
+	mean->count++;
+	mean->sum += value;
+	mean->squared_deviations += (value - before) * (value - mean_value(mean));
+}
+
+double mean_standard_error(const struct mean *mean)
+{
+	if (mean->count < 2)
+		return 0;
+	return sqrt((double)(mean->squared_deviations / (mean->count - 1) / mean->count));
+}
+
+static uint64_t growth(uint64_t start, uint64_t end)
+{
+	return end > start ? end - start : 0;
+}
+
+static uint64_t cpu_time(const struct kernel_usage *usage)
+{
+	return usage->user_ns + usage->system_ns;
+}
+
+bool span_is_idle(const struct span *span)
+{
+	return span->start->work[PMUKIT_WORK_INSTRUCTIONS] ==
+		       span->end->work[PMUKIT_WORK_INSTRUCTIONS] &&
+	       cpu_time(&span->start->usage) >= cpu_time(&span->end->usage);
+}
+
+static void raise_to(uint64_t *mark, uint64_t value)
+{
+	*mark += growth(*mark, value);
+}
+
+void mark_reported(struct measured *start, const struct measured *end)
+{
+	for (size_t i = 0; i < PMUKIT_WORK_KINDS; i++)
+		raise_to(&start->work[i], end->work[i]);
+	for (size_t i = 0; i < CPU_SETUP_EVENTS; i++) {
+		raise_to(&start->readings[i].count, end->readings[i].count);
+		raise_to(&start->readings[i].enabled, end->readings[i].enabled);
+		raise_to(&start->readings[i].running, end->readings[i].running);
+	}
+	/* The kernel may divide the same time differently later, so only the sum never falls. */
+	if (cpu_time(&end->usage) > cpu_time(&start->usage)) {
+		start->usage.user_ns = end->usage.user_ns;
+		start->usage.system_ns = end->usage.system_ns;
+	}
+	raise_to(&start->usage.minor_faults, end->usage.minor_faults);
+	raise_to(&start->usage.major_faults, end->usage.major_faults);
+	raise_to(&start->usage.context_switches, end->usage.context_switches);
+	raise_to(&start->usage.migrations, end->usage.migrations);
+}
+
+static uint64_t kernel_count(const struct event_code *code, const struct kernel_usage *usage)
+{
+	if (code->type == EVENT_TYPE_TOOL)
+		return code->config == TOOL_USER_TIME ? usage->user_ns : usage->system_ns;
+	switch (code->config) {
+	case PERF_COUNT_SW_CPU_CLOCK:
+	case PERF_COUNT_SW_TASK_CLOCK:
+		return cpu_time(usage);
+	case PERF_COUNT_SW_PAGE_FAULTS:
+		return usage->minor_faults + usage->major_faults;
+	case PERF_COUNT_SW_PAGE_FAULTS_MIN:
+		return usage->minor_faults;
+	case PERF_COUNT_SW_PAGE_FAULTS_MAJ:
+		return usage->major_faults;
+	case PERF_COUNT_SW_CONTEXT_SWITCHES:
+		return usage->context_switches;
+	case PERF_COUNT_SW_CPU_MIGRATIONS:
+		return usage->migrations;
+	default: /* x86 Linux has no alignment or emulation faults to count, and dummy counts none
+		  */
+		return 0;
+	}
+}
+
+static void add_from_kernel(struct counter_tally *tally, const struct event_code *code,
+			    const struct span *span)
+{
+	uint64_t start = kernel_count(code, &span->start->usage);
+	uint64_t end = kernel_count(code, &span->end->usage);
+	uint64_t time = growth(cpu_time(&span->start->usage), cpu_time(&span->end->usage));
+	long double count = growth(start, end);
+
+	if (code->type == EVENT_TYPE_TOOL && code->config == TOOL_DURATION_TIME)
+		count = time = span->elapsed_ns;
+	else if (span_is_idle(span) || start == USAGE_UNKNOWN || end == USAGE_UNKNOWN)
+		return;
+	mean_add(&tally->count, event_code_is_clock(code) ? count / NS_PER_MS : count);
+	tally->enabled_ns += time;
+	tally->running_ns += time;
+}
+
+static void add_reading(struct counter_tally *tally, const struct event_reading *reading,
+			bool scale, long double unit)
+{
+	unsigned __int128 count = reading->count;
+
+	tally->enabled_ns +=
+		reading->enabled > reading->running ? reading->enabled : reading->running;
+	tally->running_ns += reading->running;
+	if (scale && reading->running && reading->running < reading->enabled)
+		count = count * reading->enabled / reading->running;
+	if (reading->running || count)
+		mean_add(&tally->count, (long double)count * unit);
+}
+
+static void add_from_driver(struct counter_tally *tally, uint32_t index, bool scale,
+			    const struct span *span)
+{
+	const struct event_reading *start = &span->start->readings[index];
+	const struct event_reading *end = &span->end->readings[index];
+	const struct event_reading reading = {
+		.count = growth(start->count, end->count),
+		.enabled = growth(start->enabled, end->enabled),
+		.running = growth(start->running, end->running),
+	};
+
+	add_reading(tally, &reading, scale, 1);
+}
+
+static void add_from_uncore(struct counter_tally *tally, const struct counter *counter,
+			    const struct tally_rules *rules, const struct span *span)
+{
+	long double unit = counter->event->bytes ? (long double)counter->event->bytes / MIB : 1;
+
+	add_reading(tally, &span->uncore->readings[counter->reading], rules->scale, unit);
+	if (!rules->counters->hardware_cpus && !span_is_idle(span))
+		mean_add(&tally->truth, span->uncore->true_totals[counter->reading] * unit);
+}
+
+static void add_truth(struct counter_tally *tally, const struct cpu_setup *setup,
+		      const struct setup_event *event, const struct span *span)
+{
+	if (!span_is_idle(span))
+		mean_add(&tally->truth,
+			 growth(cpu_setup_true_total(setup, event, span->start->work),
+				cpu_setup_true_total(setup, event, span->end->work)));
+}
+
+void tally_add(struct tally *tally, const struct tally_rules *rules, const struct span *span)
+{
+	mean_add(&tally->elapsed_ns, span->elapsed_ns);
+	for (size_t i = 0; i < rules->counters->count; i++) {
+		const struct counter *counter = &rules->counters->list[i];
+
+		if (event_is_uncore(counter->event) && counter->source != SOURCE_NONE) {
+			add_from_uncore(&tally->counters[i], counter, rules, span);
+			continue;
+		}
+		if (counter->source == SOURCE_KERNEL)
+			add_from_kernel(&tally->counters[i], &counter->event->code, span);
+		if (counter->source == SOURCE_DRIVER)
+			add_from_driver(&tally->counters[i], counter->reading, rules->scale, span);
+		if (counter->source != SOURCE_NONE && counter->source != SOURCE_KERNEL &&
+		    !rules->counters->hardware_cpus)
+			add_truth(&tally->counters[i], &rules->counters->setup, &counter->encoding,
+				  span);
+	}
+}
+
+static const char *unit_of(const struct event *event)
+{
+	if (event->bytes)
+		return "MiB";
+	if (event_code_is_clock(&event->code))
+		return "msec";
+	return event->code.type == EVENT_TYPE_TOOL ? "ns" : "";
+}
+
+static const char *why_not_counted(const struct counter *counter, const struct counter_tally *tally,
+				   const struct cpu_setup *setup)
+{
+	if (counter->source != SOURCE_DRIVER || !tally->truth.count)
+		return counter->reason;
+	if (!tally->enabled_ns && (counter->event->modifiers & MODIFIER_PINNED))
+		return "other pinned events hold the counters that it needs";
+	if (!tally->enabled_ns)
+		return NULL;
+	if (setup->watchdog && !event_is_uncore(counter->event))
+		return "it never had a turn on the counters, of which the watchdog holds one; try "
+		       "--truth or --watchdog off";
+	return "it never had a turn on the counters; try --truth, fewer events or a longer run";
+}
+
+static void show_mean(struct stat_row *row, const struct mean *mean)
+{
+	row->state = ROW_COUNTED;
+	row->value = mean_value(mean);
+	if (row->value > 0)
+		row->spread = 100 * mean_standard_error(mean) / (double)row->value;
+}
+
+/* Rounds against the event, so that a mean of the runs never hides a turn that it missed. */
+static void show_times(struct stat_row *row, const struct counter_tally *tally, uint64_t spans)
+{
+	row->running_ns = tally->running_ns / spans;
+	row->enabled_ns =
+		row->running_ns + (tally->enabled_ns - tally->running_ns + spans - 1) / spans;
+}
+
+static struct stat_row make_row(const struct counter *counter, const struct counter_tally *tally,
+				const struct tally_rules *rules, uint64_t spans)
+{
+	bool rotated = tally->running_ns < tally->enabled_ns;
+	bool on_hardware = rules->counters->hardware_cpus;
+	struct stat_row row = {
+		.event = counter->event->label,
+		.unit = unit_of(counter->event),
+		.grade = on_hardware ? "measured" : cli_grade_name(counter->grade),
+		.includes_overhead = counter->source == SOURCE_KERNEL && !on_hardware,
+	};
+
+	show_times(&row, tally, spans);
+	if (rules->truth && tally->truth.count) {
+		show_mean(&row, &tally->truth);
+		row.has_rotation_error = rotated && tally->count.count && row.value > 0;
+		if (row.has_rotation_error)
+			row.rotation_error =
+				(double)(100 * (mean_value(&tally->count) / row.value - 1));
+	} else if (tally->count.count) {
+		show_mean(&row, &tally->count);
+		if (rotated)
+			row.grade = cli_grade_name(PMUKIT_GRADE_ESTIMATED);
+	} else if (counter->source == SOURCE_NONE || counter->source == SOURCE_REFUSED) {
+		row.state = ROW_NOT_SUPPORTED;
+		row.grade = cli_grade_name(PMUKIT_GRADE_NOT_SUPPORTED);
+		row.reason = counter->reason;
+	} else {
+		row.state = ROW_NOT_COUNTED;
+		row.grade = "not counted";
+		row.reason = why_not_counted(counter, tally, &rules->counters->setup);
+	}
+	return row;
+}
+
+void tally_rows(const struct tally *tally, const struct tally_rules *rules, struct stat_row *rows,
+		size_t stride)
+{
+	const struct counters *counters = rules->counters;
+
+	for (size_t i = 0; i < counters->count; i++)
+		rows[i * stride] = make_row(&counters->list[i], &tally->counters[i], rules,
+					    tally->elapsed_ns.count);
+	metrics_add(counters, rows, stride, (double)(mean_value(&tally->elapsed_ns) / NS_PER_MS));
+}

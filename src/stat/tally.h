@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: MIT */
+/* Turns measurements into the rows of a report: scaled, averaged, graded, with their metrics. */
+#ifndef STAT_TALLY_H
+#define STAT_TALLY_H
+
+#include "output/stat_report.h"
+#include "stat/counters.h"
+#include "supervisor/measure.h"
+
+struct mean {
+	uint64_t count;
+	long double sum;
+	long double squared_deviations;
+};
+
+void mean_add(struct mean *mean, long double value);
+long double mean_value(const struct mean *mean);
+double mean_standard_error(const struct mean *mean);
+
+struct tally_rules {
+	const struct counters *counters;
+	bool scale;
+	bool truth;
+};
+
+/* What happened between two moments. */
+struct span {
+	const struct measured *start;
+	const struct measured *end;
+	uint64_t elapsed_ns;
+	const struct uncore_counts *uncore; /* of this span; needed only for uncore events */
+};
+
+/* One span, or one of each run. It starts all zero. */
+struct tally {
+	struct mean elapsed_ns;
+	struct counter_tally {
+		struct mean count; /* over the spans in which it ran */
+		struct mean truth;
+		uint64_t enabled_ns;
+		uint64_t running_ns;
+	} counters[EVENT_LIST_LIMIT];
+};
+
+bool span_is_idle(const struct span *span);
+
+/*
+ * Makes @start the start of the span after the one that ended at @end. A look at a running
+ * program can be a little ahead of the next, and what it showed must not be counted again.
+ */
+void mark_reported(struct measured *start, const struct measured *end);
+
+void tally_add(struct tally *tally, const struct tally_rules *rules, const struct span *span);
+
+/* Fills one row for each counter, @stride rows apart. */
+void tally_rows(const struct tally *tally, const struct tally_rules *rules, struct stat_row *rows,
+		size_t stride);
+
+#endif

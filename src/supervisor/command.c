@@ -1,0 +1,186 @@
+/* SPDX-License-Identifier: MIT */
+/* Finds the user's command and our runtime. */
+#include "supervisor/command.h"
+
+#include "base/text.h"
+
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define DEFAULT_PATH "/bin:/usr/bin"
+#define SHELL	     "/bin/sh"
+
+/* From the directory of pmukit itself. */
+#define RUNTIME_BESIDE	  "/pmukit-runtime"
+#define RUNTIME_INSTALLED "/../libexec/pmukit/pmukit-runtime"
+
+static size_t count_of(char *const *list)
+{
+	size_t count = 0;
+
+	while (list && list[count])
+		count++;
+	return count;
+}
+
+/* Like the shell, prefer a file that can run, but remember the first that merely exists. */
+static bool search_path(const char *name, char found[PATH_MAX])
+{
+	const char *directory = getenv("PATH");
+
+	found[0] = '\0';
+	for (directory = directory ? directory : DEFAULT_PATH;; directory++) {
+		int length = (int)strcspn(directory, ":");
+		char path[PATH_MAX];
+		struct stat file;
+
+		if (snprintf(path, sizeof(path), "%.*s%s%s", length, directory, length ? "/" : "",
+			     name) < PATH_MAX &&
+		    !stat(path, &file) && !S_ISDIR(file.st_mode)) {
+			bool runs = !eaccess(path, X_OK);
+
+			if (runs || !found[0])
+				text_copy(found, PATH_MAX, path);
+			if (runs)
+				return true;
+		}
+		directory += length;
+		if (!*directory)
+			return found[0];
+	}
+}
+
+/* execvp() gives a file of no known format to the shell. That is only sensible for text. */
+static bool is_plain_script(const struct program *program)
+{
+	const char *line = program->lines[0];
+	size_t text = strlen(line);
+
+	if (program->culprit || !strncmp(line, "#!", 2) || !strncmp(line, "\xef\xbb\xbf#!", 5))
+		return false;
+	for (size_t i = 0; i < SCRIPT_LINE_BYTES; i++) {
+		unsigned char c = (unsigned char)line[i];
+
+		if (i < text ? c < '\t' || c == 0x7f : c)
+			return false;
+	}
+	return text;
+}
+
+static enum measure_status explain(const struct command *command, enum obstacle obstacle,
+				   char *error, size_t size)
+{
+	const char *culprit = command->program.culprit;
+	int length = culprit ? (int)strcspn(culprit, "\r") : 0;
+
+	if (culprit && culprit[length])
+		snprintf(error, size,
+			 "%.200s has Windows line ends, so its interpreter is not '%.*s'",
+			 command->path, length, culprit);
+	else if (culprit)
+		snprintf(error, size, "%.200s: its interpreter %.200s %s", command->path, culprit,
+			 obstacle_text(obstacle));
+	else if (!strncmp(command->program.lines[0], "\xef\xbb\xbf#!", 5))
+		snprintf(error, size, "%.200s has a byte order mark before its #! line",
+			 command->path);
+	else
+		snprintf(error, size, "%.400s %s%s", command->path, obstacle_text(obstacle),
+			 obstacle == OBSTACLE_PRIVILEGED ? ", which it would lose under translation"
+							 : "");
+	return obstacle == OBSTACLE_MISSING && !culprit ? MEASURE_NOT_FOUND : MEASURE_CANNOT_RUN;
+}
+
+static char **through_shell(struct command *command, char *const *argv)
+{
+	size_t count = count_of(argv);
+	char **arguments = calloc(count + 2, sizeof(*arguments));
+
+	if (arguments) {
+		memcpy(arguments + 1, argv, count * sizeof(*arguments));
+		arguments[0] = SHELL;
+		arguments[1] = command->path;
+	}
+	return arguments;
+}
+
+enum measure_status command_open(struct command *command, char *const *argv, const char *token,
+				 char *error, size_t error_size)
+{
+	const char *name = command->path;
+	enum obstacle obstacle;
+
+	memset(command, 0, sizeof(*command));
+	if (strchr(argv[0], '/')) {
+		text_copy(command->path, sizeof(command->path), argv[0]);
+	} else if (!search_path(argv[0], command->path)) {
+		snprintf(error, error_size, "%.400s: command not found in PATH", argv[0]);
+		return MEASURE_NOT_FOUND;
+	}
+	obstacle = program_open(name, name, &command->program);
+	if (obstacle == OBSTACLE_UNKNOWN_FORMAT && is_plain_script(&command->program)) {
+		name = SHELL;
+		argv = command->shell_arguments = through_shell(command, argv);
+		obstacle = program_open(name, name, &command->program);
+	}
+	if (obstacle) {
+		free(command->shell_arguments);
+		return explain(command, obstacle, error, error_size);
+	}
+	command->launch = (struct launch){
+		.program = &command->program,
+		.name = name,
+		.token = token,
+		.arguments = argv,
+		.nr_arguments = count_of(argv),
+		.variables = environ,
+		.nr_variables = count_of(environ),
+	};
+	command->runtime_arguments = argv ? malloc(launch_size(&command->launch)) : NULL;
+	if (!command->runtime_arguments) {
+		command_close(command);
+		snprintf(error, error_size, "out of memory");
+		return MEASURE_FAILED;
+	}
+	command->runtime_variables = launch_arguments(&command->launch, command->runtime_arguments);
+	return MEASURE_OK;
+}
+
+void command_close(struct command *command)
+{
+	close(command->program.fd);
+	free(command->shell_arguments);
+	free(command->runtime_arguments);
+}
+
+static bool can_run(const char *directory, const char *name, char path[PATH_MAX])
+{
+	char joined[2 * PATH_MAX];
+
+	snprintf(joined, sizeof(joined), "%s%s", directory, name);
+	return realpath(joined, path) && !eaccess(path, X_OK);
+}
+
+bool runtime_find(char path[PATH_MAX], char *error, size_t error_size)
+{
+	const char *chosen = getenv("PMUKIT_RUNTIME"), *directory;
+	char self[PATH_MAX];
+
+	if (chosen) {
+		if (can_run("", chosen, path))
+			return true;
+		snprintf(error, error_size, "cannot run '%.400s', which PMUKIT_RUNTIME names",
+			 chosen);
+		return false;
+	}
+	directory = realpath("/proc/self/exe", self) ? dirname(self) : ".";
+	if (can_run(directory, RUNTIME_BESIDE, path) || can_run(directory, RUNTIME_INSTALLED, path))
+		return true;
+	snprintf(error, error_size,
+		 "cannot run '%.200s" RUNTIME_BESIDE "' or '%.200s" RUNTIME_INSTALLED "'",
+		 directory, directory);
+	return false;
+}

@@ -1,0 +1,267 @@
+/* SPDX-License-Identifier: MIT */
+/* The runtime sends the program here; see runtime/perf_event/posing.c for the names. */
+#include "supervisor/posed_files.h"
+
+#include "base/array.h"
+#include "cli/cli.h"
+#include "vpmu/cpu_setup_builder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <linux/perf_event.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define HOST_DEVICES "/sys/bus/event_source/devices"
+#define KIB	     1024
+#define NAME_SIZE    64
+
+/* The first failure's errno stays. */
+struct tree {
+	int root;
+	int error;
+};
+
+static void check(struct tree *tree, bool succeeded)
+{
+	if (!succeeded && !tree->error)
+		tree->error = errno;
+}
+
+/* Whatever the umask, since the program may change its user. */
+static void add_directory(struct tree *tree, const char *name)
+{
+	check(tree, !mkdirat(tree->root, name, 0755) && !fchmodat(tree->root, name, 0755, 0));
+}
+
+static int create_file(struct tree *tree, const char *directory, const char *name)
+{
+	char path[2 * NAME_SIZE];
+	int fd;
+
+	snprintf(path, sizeof(path), "%s/%s", directory, name);
+	fd = openat(tree->root, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
+	check(tree, fd >= 0 && !fchmod(fd, 0444));
+	return fd;
+}
+
+__attribute__((format(printf, 4, 5))) static void
+add_file(struct tree *tree, const char *directory, const char *name, const char *format, ...)
+{
+	int fd = create_file(tree, directory, name);
+	va_list arguments;
+
+	if (fd < 0)
+		return;
+	va_start(arguments, format);
+	check(tree, vdprintf(fd, format, arguments) >= 0);
+	va_end(arguments);
+	close(fd);
+}
+
+static bool has_key(const char *line, const char *key)
+{
+	size_t length = strlen(key);
+
+	return !strncmp(line, key, length) && line[length + strspn(line + length, " \t")] == ':';
+}
+
+static void print_cpu_line(FILE *out, const char *line, const struct cpu_setup *setup)
+{
+	const struct pmukit_model_part *part = pmukit_model_part_named(setup->part);
+	bool amd = part->vendor == PMUKIT_MODEL_AMD;
+
+	if (has_key(line, "vendor_id"))
+		fprintf(out, "vendor_id\t: %s\n", amd ? "AuthenticAMD" : "GenuineIntel");
+	else if (has_key(line, "cpu family"))
+		fprintf(out, "cpu family\t: %" PRIu32 "\n", part->family);
+	else if (has_key(line, "model"))
+		fprintf(out, "model\t\t: %" PRIu32 "\n", part->model);
+	else if (has_key(line, "model name"))
+		fprintf(out, "model name\t: %.*s\n", (int)sizeof(part->title), part->title);
+	else if (has_key(line, "stepping"))
+		fprintf(out, "stepping\t: %" PRIu32 "\n", part->stepping);
+	else if (has_key(line, "cpu MHz"))
+		fprintf(out, "cpu MHz\t\t: %" PRIu32 ".000\n", part->mhz);
+	else if (has_key(line, "cache size"))
+		fprintf(out, "cache size\t: %" PRIu32 " KB\n",
+			(amd ? setup->simulator.l2 : setup->simulator.llc).bytes / KIB);
+	else
+		fputs(line, out);
+}
+
+/* The number of CPUs and their flags stay the host's. */
+static void add_cpuinfo(struct tree *tree, const struct cpu_setup *setup)
+{
+	FILE *in = fopen("/proc/cpuinfo", "re"), *out;
+	char *line = NULL;
+	size_t room = 0;
+
+	if (!in)
+		return;
+	out = fdopen(create_file(tree, ".", "cpuinfo"), "w");
+	while (out && getline(&line, &room, in) > 0)
+		print_cpu_line(out, line, setup);
+	check(tree, out && !fclose(out));
+	free(line);
+	fclose(in);
+}
+
+static void add_caches(struct tree *tree, const struct pmukit_simulator_options *simulator)
+{
+	const struct pmukit_simulator_cache caches[] = { simulator->l1d, simulator->l1i,
+							 simulator->l2, simulator->llc };
+
+	add_directory(tree, "cache");
+	for (size_t i = 0; i < ARRAY_SIZE(caches); i++) {
+		char name[NAME_SIZE];
+
+		snprintf(name, sizeof(name), "cache/index%zu", i);
+		add_directory(tree, name);
+		add_file(tree, name, "size", "%" PRIu32 "K\n", caches[i].bytes / KIB);
+		add_file(tree, name, "ways_of_associativity", "%" PRIu32 "\n", caches[i].ways);
+		add_file(tree, name, "number_of_sets", "%" PRIu32 "\n",
+			 caches[i].bytes / caches[i].ways / PMUKIT_SIMULATOR_LINE);
+	}
+}
+
+/* The kernel still serves every PMU but the core's. */
+static void link_host_devices(struct tree *tree)
+{
+	DIR *devices = opendir(HOST_DEVICES);
+	const struct dirent *entry;
+
+	while (devices && (entry = readdir(devices))) {
+		char link[PATH_MAX], target[PATH_MAX];
+
+		if (entry->d_name[0] == '.' || !strncmp(entry->d_name, "cpu", 3))
+			continue;
+		snprintf(link, sizeof(link), "devices/%s", entry->d_name);
+		snprintf(target, sizeof(target), HOST_DEVICES "/%s", entry->d_name);
+		check(tree, !symlinkat(target, tree->root, link));
+	}
+	if (devices)
+		closedir(devices);
+}
+
+static void add_formats(struct tree *tree, bool amd)
+{
+	static const struct {
+		const char *name, *bits;
+		bool intel_only;
+	} formats[] = {
+		{ "umask", "config:8-15", false },	 { "edge", "config:18", false },
+		{ "inv", "config:23", false },		 { "cmask", "config:24-31", false },
+		{ "offcore_rsp", "config1:0-63", true }, { "ldlat", "config1:0-15", true },
+	};
+	static const char directory[] = "devices/cpu/format";
+
+	add_directory(tree, directory);
+	add_file(tree, directory, "event", "config:0-7%s\n", amd ? ",32-35" : "");
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		if (!amd || !formats[i].intel_only)
+			add_file(tree, directory, formats[i].name, "%s\n", formats[i].bits);
+}
+
+static void add_events(struct tree *tree, const struct cpu_setup *setup)
+{
+	static const char *const names[PERF_COUNT_HW_MAX] = {
+		"cpu-cycles",
+		"instructions",
+		"cache-references",
+		"cache-misses",
+		"branch-instructions",
+		"branch-misses",
+		"bus-cycles",
+		"stalled-cycles-frontend",
+		"stalled-cycles-backend",
+		"ref-cycles",
+	};
+	static const char directory[] = "devices/cpu/events";
+	struct cpu_setup trial = *setup;
+	const char *problem;
+	struct cpu_setup_builder *builder = cpu_setup_builder_new(&trial, &problem);
+
+	check(tree, builder);
+	add_directory(tree, directory);
+	for (size_t i = 0; builder && i < ARRAY_SIZE(names); i++) {
+		struct setup_event event = { 0 };
+
+		if (cpu_setup_encode(builder, PERF_TYPE_HARDWARE, i, &event) &&
+		    cpu_setup_grade(setup, &event) != PMUKIT_GRADE_NOT_SUPPORTED)
+			add_file(tree, directory, names[i],
+				 "event=0x%02" PRIx64 ",umask=0x%02" PRIx64 "\n",
+				 (event.config & 0xff) | (event.config >> 24 & 0xf00),
+				 event.config >> 8 & 0xff);
+	}
+	free(builder);
+}
+
+static void fill(struct tree *tree, const struct cpu_setup *setup)
+{
+	add_cpuinfo(tree, setup);
+	add_file(tree, ".", "perf_event_paranoid", "2\n");
+	add_file(tree, ".", "nmi_watchdog", "%d\n", setup->watchdog);
+	add_caches(tree, &setup->simulator);
+	add_directory(tree, "devices");
+	link_host_devices(tree);
+	add_directory(tree, "devices/cpu");
+	add_file(tree, "devices/cpu", "type", "%d\n", PERF_TYPE_RAW);
+	add_file(tree, "devices/cpu", "rdpmc", "1\n");
+	add_formats(tree, pmukit_model_part_named(setup->part)->vendor == PMUKIT_MODEL_AMD);
+	add_events(tree, setup);
+}
+
+/* Memory is tried first, since a disk takes many times longer over so many small files. */
+static bool make_directory(char *directory, size_t size)
+{
+	const char *const places[] = { "/dev/shm", getenv("TMPDIR"), "/tmp" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
+		if (places[i] && places[i][0] == '/' &&
+		    (size_t)snprintf(directory, size, "%s/pmukit-XXXXXX", places[i]) < size &&
+		    mkdtemp(directory))
+			return true;
+	return cli_error("cannot make a directory in /dev/shm, $TMPDIR or /tmp: %s",
+			 strerror(errno));
+}
+
+bool posed_files_create(const struct cpu_setup *setup, char *directory, size_t size)
+{
+	struct tree tree = { 0 };
+
+	if (!make_directory(directory, size))
+		return false;
+	tree.root = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	check(&tree, tree.root >= 0 && !fchmod(tree.root, 0755));
+	if (tree.root >= 0) {
+		fill(&tree, setup);
+		close(tree.root);
+	}
+	if (!tree.error)
+		return true;
+	posed_files_remove(directory);
+	return cli_error("cannot write to %s: %s", directory, strerror(tree.error));
+}
+
+static int remove_entry(const char *path, const struct stat *file, int type, struct FTW *walk)
+{
+	(void)file;
+	(void)type;
+	(void)walk;
+	remove(path);
+	return 0;
+}
+
+void posed_files_remove(const char *directory)
+{
+	nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* A temporary directory of the /proc and /sys files that describe the modelled part. */
+#ifndef SUPERVISOR_POSED_FILES_H
+#define SUPERVISOR_POSED_FILES_H
+
+#include "vpmu/cpu_setup.h"
+
+#include <stddef.h>
+
+/* Puts its absolute path in @directory. Return: false, having said what is wrong. */
+bool posed_files_create(const struct cpu_setup *setup, char *directory, size_t size);
+void posed_files_remove(const char *directory);
+
+#endif

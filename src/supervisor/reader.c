@@ -1,0 +1,309 @@
+/* SPDX-License-Identifier: MIT */
+/* Merges the threads' rings, and keeps track of whose each entry is. */
+#include "supervisor/reader.h"
+
+#include "base/sys.h"
+#include "base/text.h"
+#include "shm/arena.h"
+
+#include <linux/futex.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct known_process {
+	struct journal_process public;
+	bool open;
+};
+
+struct known_thread {
+	struct journal_thread public;
+	struct known_process *process; /* NULL if the record is not in use */
+	bool started;
+};
+
+/* A ring with entries to pass on. */
+struct cursor {
+	uint64_t sequence; /* of the next */
+	uint32_t index;
+};
+
+struct journal_reader {
+	struct arena *arena;
+	journal_callback *callback;
+	void *context;
+	uint32_t nr_threads, nr_processes;
+	struct known_thread *threads;
+	struct known_process *processes;
+	struct cursor *heap;
+	uint64_t nr_taken;
+	bool damaged;
+};
+
+struct journal_reader *journal_reader_new(struct arena *arena, journal_callback *callback,
+					  void *context)
+{
+	struct journal_reader *reader = malloc(sizeof(*reader));
+	uint32_t nr_threads = arena->pools[POOL_THREADS].count;
+	uint32_t nr_processes = arena->pools[POOL_PROCESSES].count;
+
+	if (!reader)
+		return NULL;
+	*reader = (struct journal_reader){
+		.arena = arena,
+		.callback = callback,
+		.context = context,
+		.nr_threads = nr_threads,
+		.nr_processes = nr_processes,
+		.threads = calloc(nr_threads, sizeof(*reader->threads)),
+		.processes = calloc(nr_processes, sizeof(*reader->processes)),
+		.heap = calloc(nr_threads, sizeof(*reader->heap)),
+	};
+	if (reader->threads && reader->processes && reader->heap)
+		return reader;
+	journal_reader_free(reader);
+	return NULL;
+}
+
+void journal_reader_free(struct journal_reader *reader)
+{
+	if (!reader)
+		return;
+	free(reader->threads);
+	free(reader->processes);
+	free(reader->heap);
+	free(reader);
+}
+
+static struct journal_ring *ring_of(const struct journal_reader *reader, uint32_t index)
+{
+	return arena_item(reader->arena, POOL_RINGS, index);
+}
+
+static uint32_t rings_in_use(const struct journal_reader *reader)
+{
+	uint32_t used = reader->arena->pools[POOL_THREADS].ever_used;
+
+	return SMALLER(used, reader->nr_threads);
+}
+
+static void end_thread(struct journal_reader *reader, uint32_t index)
+{
+	struct known_thread *thread = &reader->threads[index];
+
+	if (thread->started)
+		reader->callback(
+			reader->context,
+			&(struct journal_entry){ .kind = JOURNAL_THREAD_END,
+						 .time_ns = ring_of(reader, index)->time_ns,
+						 .process = &thread->process->public,
+						 .thread = &thread->public });
+	*thread = (struct known_thread){ 0 };
+}
+
+static void end_process(struct journal_reader *reader, struct known_process *process)
+{
+	if (process->open)
+		reader->callback(reader->context,
+				 &(struct journal_entry){ .kind = JOURNAL_PROCESS_END,
+							  .process = &process->public });
+	process->open = false;
+}
+
+/* After a clone() that failed, the records come back without having been collected. */
+static void take_birth(struct journal_reader *reader, uint32_t index,
+		       const struct ring_birth *birth, uint64_t time_ns)
+{
+	struct known_process *process = &reader->processes[birth->process % reader->nr_processes];
+	struct known_thread *thread = &reader->threads[index], *parent = NULL;
+
+	end_thread(reader, index);
+	if (birth->parent < reader->nr_threads && reader->threads[birth->parent].started) {
+		parent = &reader->threads[birth->parent];
+		thread->public.parent_pid = parent->process->public.pid;
+		thread->public.parent_tid = parent->public.tid;
+	}
+	thread->public.cpu = birth->cpu;
+	thread->process = process;
+	if (!birth->new_process)
+		return;
+	end_process(reader, process);
+	*process = (struct known_process){
+		.public = { .execed = birth->execed, .shares_memory = birth->shares_memory },
+		.open = true,
+	};
+	reader->callback(reader->context,
+			 &(struct journal_entry){
+				 .kind = JOURNAL_PROCESS_START,
+				 .time_ns = time_ns,
+				 .process = &process->public,
+				 .parent = parent ? &parent->process->public : NULL,
+			 });
+}
+
+/* A wild store of the program's can reach the arena. */
+static bool is_well_formed(uint32_t kind, const char *body, size_t size)
+{
+	const size_t path = offsetof(struct journal_mapping, path);
+
+	switch (kind) {
+	case JOURNAL_BIRTH:
+		return size == sizeof(struct ring_birth);
+	case JOURNAL_THREAD_START:
+		return size == sizeof(struct journal_start);
+	case JOURNAL_NAME:
+		return size == JOURNAL_NAME_SIZE;
+	case JOURNAL_MAPPING:
+		return size > path && memchr(body + path, '\0', size - path);
+	case JOURNAL_SAMPLE:
+		return size >= sizeof(struct journal_sample) &&
+		       size == journal_sample_size((const struct journal_sample *)body);
+	default:
+		return kind == JOURNAL_PADDING || kind >= JOURNAL_FIRST_PRIVATE;
+	}
+}
+
+static void pass_on(struct journal_reader *reader, uint32_t index, const struct ring_header *header)
+{
+	struct known_thread *thread = &reader->threads[index];
+	struct journal_ring *ring = ring_of(reader, index);
+	const void *body = header + 1;
+
+	if (header->kind == JOURNAL_BIRTH) {
+		take_birth(reader, index, body, header->time_ns);
+		return;
+	}
+	if (header->kind == JOURNAL_PADDING || !thread->process || !thread->process->open)
+		return;
+	if (header->kind == JOURNAL_THREAD_START) {
+		const struct journal_start *start = body;
+
+		thread->started = true;
+		thread->process->public.pid = start->pid;
+		thread->public.tid = start->tid;
+		text_copy(thread->public.name, JOURNAL_NAME_SIZE, start->name);
+	} else if (header->kind == JOURNAL_NAME) {
+		text_copy(thread->public.name, JOURNAL_NAME_SIZE, body);
+	}
+	reader->callback(reader->context, &(struct journal_entry){
+						  .kind = header->kind,
+						  .time_ns = header->time_ns,
+						  .process = &thread->process->public,
+						  .thread = &thread->public,
+						  .body = body,
+						  .size = header->size,
+						  .reply = ring->reply,
+						  .reply_size = &ring->reply_size,
+					  });
+}
+
+static void take_entry(struct journal_reader *reader, uint32_t index)
+{
+	struct journal_ring *ring = ring_of(reader, index);
+	uint64_t position = ring->read;
+	const struct ring_header *header = ring_at(ring, position);
+	uint64_t span = ring_span(header->size);
+
+	if (span > ring_until_end(position) || span > ring->written - position ||
+	    (header->size > JOURNAL_LARGEST_BODY && header->kind != JOURNAL_PADDING) ||
+	    !is_well_formed(header->kind, (const char *)(header + 1), header->size)) {
+		arena_fail(reader->arena, "the program has overwritten pmukit's memory");
+		reader->damaged = true;
+		reader->arena->closed = true;
+		return;
+	}
+	pass_on(reader, index, header);
+	atomic_store_explicit(&ring->read, position + span, memory_order_release);
+}
+
+/* Return: whether the ring has an entry below @limit, which @cursor then describes. */
+static bool peek(const struct journal_reader *reader, uint32_t index, uint64_t limit,
+		 struct cursor *cursor)
+{
+	struct journal_ring *ring = ring_of(reader, index);
+	uint64_t position = ring->read;
+
+	if (position == ring->written || position % sizeof(struct ring_header))
+		return false;
+	*cursor = (struct cursor){ ring_at(ring, position)->sequence, index };
+	return cursor->sequence < limit;
+}
+
+static void sift_down(struct cursor *heap, size_t count, size_t at)
+{
+	struct cursor moving = heap[at];
+
+	for (size_t child; (child = 2 * at + 1) < count; at = child) {
+		if (child + 1 < count && heap[child + 1].sequence < heap[child].sequence)
+			child++;
+		if (moving.sequence < heap[child].sequence)
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = moving;
+}
+
+static void wake_writer(struct journal_ring *ring)
+{
+	if (atomic_exchange(&ring->waiting, 0))
+		sys(SYS_futex, &ring->waiting, FUTEX_WAKE, 1);
+}
+
+/*
+ * The limit is read first. Whatever caused an entry below it was complete before that entry took
+ * its number, so it is in sight by now.
+ */
+void journal_reader_drain(struct journal_reader *reader)
+{
+	uint64_t limit = reader->arena->journal_sequence;
+	uint32_t nr_rings = rings_in_use(reader);
+	struct cursor *heap = reader->heap;
+	size_t count = 0;
+
+	if (limit == reader->nr_taken)
+		return;
+	for (uint32_t i = 0; i < nr_rings; i++)
+		count += peek(reader, i, limit, &heap[count]);
+	for (size_t i = count / 2; i--;)
+		sift_down(heap, count, i);
+	while (count && !reader->damaged) {
+		take_entry(reader, heap->index);
+		reader->nr_taken++;
+		if (!peek(reader, heap->index, limit, heap)) {
+			wake_writer(ring_of(reader, heap->index));
+			*heap = heap[--count];
+		}
+		sift_down(heap, count, 0);
+	}
+}
+
+void journal_reader_end_thread(struct journal_reader *reader, const struct thread_record *record)
+{
+	uint32_t index = arena_index(reader->arena, POOL_THREADS, record);
+	struct journal_ring *ring = ring_of(reader, index);
+
+	/* Even if its own ring is empty, its child's birth may be waiting in another. */
+	journal_reader_drain(reader);
+	reader->threads[index].public.continued = record->continued;
+	end_thread(reader, index);
+	/* The next thread then uses the same few pages. */
+	if (ring->read == ring->written) {
+		ring->read = 0;
+		ring->written = 0;
+	}
+}
+
+void journal_reader_end_process(struct journal_reader *reader, const struct process_record *record)
+{
+	end_process(reader, &reader->processes[arena_index(reader->arena, POOL_PROCESSES, record)]);
+}
+
+void journal_reader_finish(struct journal_reader *reader)
+{
+	uint32_t nr_processes = reader->arena->pools[POOL_PROCESSES].ever_used;
+
+	journal_reader_drain(reader);
+	for (uint32_t i = 0; i < rings_in_use(reader); i++)
+		end_thread(reader, i);
+	for (uint32_t i = 0; i < SMALLER(nr_processes, reader->nr_processes); i++)
+		end_process(reader, &reader->processes[i]);
+}

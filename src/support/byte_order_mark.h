@@ -1,8 +1,0 @@
-/* SPDX-License-Identifier: MIT */
-/* What some editors put before UTF-8 text, and people paste along with it. */
-#ifndef SUPPORT_BYTE_ORDER_MARK_H
-#define SUPPORT_BYTE_ORDER_MARK_H
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-#endif

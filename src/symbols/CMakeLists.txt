@@ -1,0 +1,11 @@
+# A process's mappings, and the names and lines of the code in them.
+find_library(DW_LIBRARY dw REQUIRED)
+find_library(ELF_LIBRARY elf REQUIRED)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+find_library(Z_LIBRARY z REQUIRED)
+
+pmukit_hosted_directory(symbols
+  USES base util shm
+  LIBRARIES ${DW_LIBRARY} ${ELF_LIBRARY} ${IBERTY_LIBRARY} ${Z_LIBRARY}
+  SOURCES
+    binaries.c code_history.c elf_file.c function_name.c lines.c objects.c perf_map.c symbols.c)

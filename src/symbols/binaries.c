@@ -1,0 +1,293 @@
+/* SPDX-License-Identifier: MIT */
+/* Joins a file's segments, symbols and lines, and knows a file that it has read before. */
+#include "symbols/binaries.h"
+
+#include "symbols/elf_file.h"
+#include "symbols/function_name.h"
+#include "symbols/lines.h"
+#include "symbols/symbols.h"
+#include "util/memory.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#define DELETED " (deleted)"
+
+/* A file's times move in ticks, so one written this recently can change again unnoticed. */
+#define SETTLING_NS 20000000
+
+struct segment {
+	uint64_t offset, size, address;
+};
+
+/* Made when something has run in the function. */
+struct naming {
+	uint32_t function, home;
+};
+
+struct binary {
+	struct names *names;
+	char *path;
+	struct stat status;
+	bool settled;
+	uint32_t name;	/* without its directory */
+	uint32_t label; /* of its code without symbols */
+	struct elf_file file, debug_file;
+	struct segment *segments;
+	size_t nr_segments;
+	struct symbols symbols;
+	struct naming *namings;
+	struct span_of_code last_span; /* of the last look-up */
+	const struct symbol *last_symbol;
+	struct lines *lines;
+	uint64_t *toggles;
+	size_t nr_toggles;
+};
+
+static const char *base_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+static size_t length_without_mark(const char *path)
+{
+	size_t length = strlen(path), mark = strlen(DELETED);
+
+	return length > mark && strcmp(path + length - mark, DELETED) == 0 ? length - mark : length;
+}
+
+static void name_binary(struct binary *binary, const char *path)
+{
+	const char *name;
+	char *label;
+
+	binary->path = memory_copy(path, length_without_mark(path));
+	name = base_name(binary->path);
+	label = memory_format(*path == '[' ? "%s" : "[%s]", name);
+	binary->name = names_add(binary->names, name);
+	binary->label = names_add(binary->names, label);
+	free(label);
+}
+
+static void read_segments(struct binary *binary)
+{
+	GElf_Phdr header;
+
+	for (int i = 0; gelf_getphdr(binary->file.elf, i, &header); i++)
+		if (header.p_type == PT_LOAD)
+			*APPEND(binary->segments, binary->nr_segments) =
+				(struct segment){ header.p_offset, header.p_filesz,
+						  header.p_vaddr };
+}
+
+static bool matches(const struct globs *globs, const char *symbol)
+{
+	char *spellings[SPELLINGS];
+	bool any = false;
+
+	for (size_t count = function_name_spellings(symbol, spellings); count--;) {
+		for (size_t i = 0; i < globs->count; i++)
+			if (function_name_matches(globs->list[i], spellings[count]))
+				any = globs->matched[i] = true;
+		free(spellings[count]);
+	}
+	return any;
+}
+
+static int ascending(const void *a, const void *b)
+{
+	return ORDER_OF(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static void add_toggle(struct binary *binary, uint64_t address)
+{
+	for (size_t i = 0; i < binary->nr_segments; i++) {
+		const struct segment *segment = &binary->segments[i];
+
+		if (address - segment->address < segment->size)
+			*APPEND(binary->toggles, binary->nr_toggles) =
+				address - segment->address + segment->offset;
+	}
+}
+
+static void find_toggles(struct binary *binary, const struct globs *globs)
+{
+	const struct symbols *symbols = &binary->symbols;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < symbols->table_size; i++)
+		if (symbols_is_entry(symbols, i) && matches(globs, symbols_name(symbols, i)))
+			add_toggle(binary, symbols->table[i].st_value);
+	memory_sort(binary->toggles, binary->nr_toggles, sizeof(*binary->toggles), ascending);
+	for (size_t i = 0; i < binary->nr_toggles; i++)
+		if (!kept || binary->toggles[i] != binary->toggles[kept - 1])
+			binary->toggles[kept++] = binary->toggles[i];
+	binary->nr_toggles = kept;
+}
+
+static void read_binary(struct binary *binary, const struct binaries *binaries)
+{
+	Elf *elf = binary->file.elf;
+
+	read_segments(binary);
+	symbols_read(&binary->symbols, elf, ".symtab");
+	if (binaries->wants_lines)
+		binary->lines = lines_read(elf, binary->names);
+	if (!binary->symbols.count || (binaries->wants_lines && !binary->lines))
+		binary->debug_file = elf_file_of_debug_info(elf, binary->path);
+	if (!binary->symbols.count &&
+	    !symbols_read(&binary->symbols, binary->debug_file.elf, ".symtab"))
+		symbols_read(&binary->symbols, elf, ".dynsym");
+	if (binaries->wants_lines && !binary->lines)
+		binary->lines = lines_read(binary->debug_file.elf, binary->names);
+	binary->namings = memory_zeroed(binary->symbols.count, sizeof(*binary->namings));
+	if (binaries->toggles.count)
+		find_toggles(binary, &binaries->toggles);
+	elf_file_release(&binary->debug_file);
+}
+
+static int64_t nanoseconds(struct timespec time)
+{
+	return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
+}
+
+static bool is_settled(const struct stat *status)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return llabs(nanoseconds(now) - nanoseconds(status->st_ctim)) > SETTLING_NS;
+}
+
+static struct binary *known(const struct binaries *binaries, const char *path,
+			    const struct stat *status)
+{
+	size_t length = length_without_mark(path);
+
+	for (size_t i = binaries->count; i--;) {
+		struct binary *binary = binaries->list[i];
+		const struct stat *then = &binary->status;
+
+		if (binary->settled && then->st_ino == status->st_ino &&
+		    then->st_dev == status->st_dev && then->st_size == status->st_size &&
+		    nanoseconds(then->st_ctim) == nanoseconds(status->st_ctim) &&
+		    strncmp(binary->path, path, length) == 0 && !binary->path[length])
+			return binary;
+	}
+	return NULL;
+}
+
+struct binary *binaries_add(struct binaries *binaries, int pid,
+			    const struct journal_mapping *mapping)
+{
+	bool is_vdso = strcmp(mapping->path, "[vdso]") == 0;
+	struct stat status = { 0 };
+	struct binary *binary;
+	struct elf_file file;
+
+	if (!is_vdso && *mapping->path != '/')
+		return NULL;
+	file = is_vdso ? elf_file_of_vdso() : elf_file_open(elf_file_find(pid, mapping));
+	if (file.descriptor >= 0)
+		fstat(file.descriptor, &status);
+	binary = known(binaries, mapping->path, &status);
+	/* Runtimes also write their code to files, and to shared memory that looks like one. */
+	if (binary ||
+	    (!file.elf && (file.descriptor >= 0 || (mapping->flags & JOURNAL_MAPPING_SHARED)))) {
+		elf_file_close(&file);
+		return binary;
+	}
+	binary = memory_zeroed(1, sizeof(*binary));
+	*binary = (struct binary){
+		.names = binaries->names,
+		.status = status,
+		.settled = is_settled(&status),
+		.file = file,
+		.debug_file = { .descriptor = -1 },
+	};
+	name_binary(binary, mapping->path);
+	if (file.elf)
+		read_binary(binary, binaries);
+	elf_file_release(&binary->file);
+	binaries->list = memory_extend(binaries->list, binaries->count, sizeof(struct binary *));
+	return binaries->list[binaries->count++] = binary;
+}
+
+void binaries_free(struct binaries *binaries)
+{
+	for (size_t i = 0; i < binaries->count; i++) {
+		struct binary *binary = binaries->list[i];
+
+		lines_free(binary->lines);
+		symbols_free(&binary->symbols);
+		elf_file_close(&binary->debug_file);
+		elf_file_close(&binary->file);
+		free(binary->path);
+		free(binary->segments);
+		free(binary->namings);
+		free(binary->toggles);
+		free(binary);
+	}
+	free(binaries->list);
+}
+
+static void name_function(struct binary *binary, const struct symbol *symbol, struct place *place)
+{
+	struct naming *naming = &binary->namings[symbol - binary->symbols.list];
+
+	if (naming->function == NAME_NONE) {
+		char *name = function_name_of(symbols_name(&binary->symbols, symbol->index));
+		const char *source = symbols_source_of(&binary->symbols, symbol);
+
+		naming->function = *name ? names_add(binary->names, name) : binary->label;
+		naming->home = source ? names_add(binary->names, base_name(source)) : binary->name;
+		free(name);
+	}
+	place->function = naming->function;
+	place->home = naming->home;
+}
+
+static const struct symbol *symbol_at(struct binary *binary, uint64_t address,
+				      struct span_of_code *span)
+{
+	if (!span_holds(binary->last_span, address)) {
+		binary->last_span = ALL_CODE;
+		binary->last_symbol = symbols_find(&binary->symbols, address, &binary->last_span);
+	}
+	span_narrow(span, binary->last_span.start, binary->last_span.end);
+	return binary->last_symbol;
+}
+
+struct place binary_place(struct binary *binary, uint64_t offset, struct span_of_code *span)
+{
+	struct place place = { .function = binary->label };
+
+	*span = binary->nr_segments ? (struct span_of_code){ offset, offset + 1 } : ALL_CODE;
+	for (size_t i = 0; i < binary->nr_segments; i++) {
+		const struct segment *segment = &binary->segments[i];
+		uint64_t bias = segment->address - segment->offset;
+		const struct symbol *symbol;
+
+		if (offset - segment->offset >= segment->size)
+			continue;
+		*span = (struct span_of_code){ segment->address, segment->address + segment->size };
+		symbol = symbol_at(binary, offset + bias, span);
+		if (symbol)
+			name_function(binary, symbol, &place);
+		if (binary->lines)
+			lines_find(binary->lines, offset + bias,
+				   symbol ? symbol->start : span->start, &place, span);
+		*span = (struct span_of_code){ span->start - bias, span->end - bias };
+		break;
+	}
+	return place;
+}
+
+const uint64_t *binary_toggles(const struct binary *binary, size_t *count)
+{
+	*count = binary->nr_toggles;
+	return binary->toggles;
+}

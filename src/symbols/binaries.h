@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/* The programs and libraries of a run, each as it was when it was mapped. */
+#ifndef SYMBOLS_BINARIES_H
+#define SYMBOLS_BINARIES_H
+
+#include "shm/entry.h"
+#include "symbols/globs.h"
+#include "symbols/span.h"
+#include "util/names.h"
+#include "util/table.h"
+
+/* The list starts empty. */
+struct binaries {
+	struct names *names;
+	struct globs toggles;
+	bool wants_lines;
+	struct binary **list;
+	size_t count;
+};
+
+/* Reads the file now. Return: NULL if the mapping holds generated code. */
+struct binary *binaries_add(struct binaries *binaries, int pid,
+			    const struct journal_mapping *mapping);
+void binaries_free(struct binaries *binaries);
+
+/* Addresses are offsets in the file here. @span gets those around @offset with the same place. */
+struct place binary_place(struct binary *binary, uint64_t offset, struct span_of_code *span);
+
+/* Return: where the functions that match the toggles begin, ascending. */
+const uint64_t *binary_toggles(const struct binary *binary, size_t *count);
+
+#endif

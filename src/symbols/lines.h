@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+/* The source line of an address, from DWARF 2 to 5. */
+#ifndef SYMBOLS_LINES_H
+#define SYMBOLS_LINES_H
+
+#include "symbols/span.h"
+#include "util/names.h"
+#include "util/table.h"
+
+#include <gelf.h>
+
+struct lines;
+
+/* It reads all that it will need from the file, and keeps using @elf. Return: NULL without lines.
+ */
+struct lines *lines_read(Elf *elf, struct names *names);
+void lines_free(struct lines *lines);
+
+/*
+ * Sets the file and line of @place if @address has any, and narrows @span. A line that begins
+ * before @function_start is another function's.
+ */
+void lines_find(struct lines *lines, uint64_t address, uint64_t function_start, struct place *place,
+		struct span_of_code *span);
+
+#endif

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+/* Names generated code from the /tmp/perf-PID.map that its runtime writes. */
+#ifndef SYMBOLS_PERF_MAP_H
+#define SYMBOLS_PERF_MAP_H
+
+#include "util/names.h"
+
+#include <time.h>
+
+struct generated {
+	uint64_t address;
+	uint32_t function;
+	size_t row; /* the caller's */
+};
+
+/*
+ * Names those of @code, which ascends, that the map of @pid covers. Of two lines the later holds.
+ * A map that is older than @since, or another user's, is not that process's and is ignored.
+ */
+void perf_map_apply(int pid, time_t since, struct generated *code, size_t count,
+		    struct names *names);
+
+#endif

@@ -1,0 +1,8 @@
+# Helpers for code that has the C library.
+find_library(JANSSON_LIBRARY jansson REQUIRED)
+
+pmukit_hosted_directory(util
+  USES base
+  LIBRARIES ${JANSSON_LIBRARY} m
+  SOURCES
+    escape.c memory.c names.c nearest.c number.c output_file.c pool.c sink.c table.c)

@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: MIT */
+/* Escapes text for a terminal, JSON and CSV. A thread's name can be any bytes at all. */
+#include "util/escape.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#define NOT_UTF8 0xfffd
+
+/* Return: the character at *@text, which it passes; or NOT_UTF8, passing one byte. */
+static uint32_t next_character(const char **text)
+{
+	static const uint32_t least[] = { 0, 0x80, 0x800, 0x10000 };
+	const unsigned char *bytes = (const unsigned char *)(*text)++;
+	unsigned int more = bytes[0] >= 0xf0 ? 3 : bytes[0] >= 0xe0 ? 2 : 1;
+	uint32_t character = bytes[0] & (0x3fU >> more);
+
+	if (bytes[0] < 0x80)
+		return bytes[0];
+	if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
+		return NOT_UTF8;
+	for (unsigned int i = 1; i <= more; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return NOT_UTF8;
+		character = character << 6 | (bytes[i] & 0x3f);
+	}
+	if (character < least[more] || character > 0x10ffff ||
+	    (character >= 0xd800 && character <= 0xdfff))
+		return NOT_UTF8;
+	*text += more;
+	return character;
+}
+
+static bool is_printable(uint32_t character)
+{
+	return character >= 0x20 && (character < 0x7f || character > 0x9f) && character != NOT_UTF8;
+}
+
+static void print_doubling(FILE *file, const char *text, char doubled)
+{
+	while (*text) {
+		const char *start = text;
+
+		if (*start == doubled)
+			fputc(doubled, file);
+		if (is_printable(next_character(&text)))
+			fwrite(start, 1, (size_t)(text - start), file);
+		else
+			fputc('?', file);
+	}
+}
+
+void print_plain(FILE *file, const char *text)
+{
+	print_doubling(file, text, '\0');
+}
+
+void print_json_string(FILE *file, const char *text)
+{
+	fputc('"', file);
+	while (*text) {
+		const char *start = text;
+		uint32_t character = next_character(&text);
+
+		if (character == '"' || character == '\\')
+			fputc('\\', file);
+		if (is_printable(character))
+			fwrite(start, 1, (size_t)(text - start), file);
+		else
+			fprintf(file, "\\u%04x", character);
+	}
+	fputc('"', file);
+}
+
+void print_csv_field(FILE *file, const char *text, const char *separator)
+{
+	const char *quote = strstr(text, separator) || strchr(text, '"') ? "\"" : "";
+
+	fputs(quote, file);
+	/* A line that starts with # would pass for a comment. */
+	if (*text && strchr("=+-@#", *text))
+		fputc('\'', file);
+	print_doubling(file, text, '"');
+	fputs(quote, file);
+}
+
+void print_shell_word(FILE *file, const char *text)
+{
+	static const char safe[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.,:/+@";
+
+	if (*text && !text[strspn(text, safe)]) {
+		fputs(text, file);
+		return;
+	}
+	fputc('\'', file);
+	for (; *text; text++) {
+		if (*text == '\'')
+			fputs("'\\''", file);
+		else
+			fputc(*text, file);
+	}
+	fputc('\'', file);
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* Prints text that came from a user or a program, so that it stays text. */
+#ifndef UTIL_ESCAPE_H
+#define UTIL_ESCAPE_H
+
+#include <stdio.h>
+
+/* On one line, with a question mark for each control character and each byte that is not UTF-8. */
+void print_plain(FILE *file, const char *text);
+
+/* With its quotes. */
+void print_json_string(FILE *file, const char *text);
+
+/* Plain, quoted only if it must be, and never as something that a spreadsheet would evaluate. */
+void print_csv_field(FILE *file, const char *text, const char *separator);
+
+/* As one word that a POSIX shell reads back unchanged; quoted only if it must be. */
+void print_shell_word(FILE *file, const char *text);
+
+#endif

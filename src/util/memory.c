@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: MIT */
+/* Allocation that cannot fail. */
+#include "util/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int failure_status = EXIT_FAILURE;
+
+void memory_fail_with(int status)
+{
+	failure_status = status;
+}
+
+static void *checked(void *memory)
+{
+	if (memory)
+		return memory;
+	fputs("pmukit: out of memory\n", stderr);
+	exit(failure_status);
+}
+
+void *memory_zeroed(size_t count, size_t size)
+{
+	return checked(calloc(count ? count : 1, size ? size : 1));
+}
+
+char *memory_copy(const char *text, size_t length)
+{
+	return checked(strndup(text, length));
+}
+
+char *memory_format(const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		text = NULL;
+	va_end(arguments);
+	return checked(text);
+}
+
+/* The capacity is the count, rounded up to a power of two. */
+void *memory_extend(void *array, size_t count, size_t size)
+{
+	if (!(count & (count - 1)))
+		array = checked(reallocarray(array, count ? 2 * count : 1, size));
+	memset((char *)array + count * size, 0, size);
+	return array;
+}
+
+void memory_sort(void *array, size_t count, size_t size, int (*order)(const void *, const void *))
+{
+	if (count > 1)
+		qsort(array, count, size, order);
+}

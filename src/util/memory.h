@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* Allocation that cannot fail: without memory there is no result worth saving, so it exits. */
+#ifndef UTIL_MEMORY_H
+#define UTIL_MEMORY_H
+
+#include <stddef.h>
+
+/* The exit status for that case, which differs between commands. */
+void memory_fail_with(int status);
+
+void *memory_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
+char *memory_copy(const char *text, size_t length) __attribute__((returns_nonnull));
+char *memory_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+
+/*
+ * @array has @count items, and has only ever been allocated by this function.
+ * Return: the array, with one more item at its end, which is all zero.
+ */
+void *memory_extend(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
+
+/* Gives a pointer to a new last item. */
+#define APPEND(array, count) \
+	((array) = memory_extend(array, count, sizeof(*(array))), &(array)[(count)++])
+
+/* qsort(), for an array that may be NULL. */
+void memory_sort(void *array, size_t count, size_t size, int (*order)(const void *, const void *));
+
+#define ORDER_OF(a, b) (((a) > (b)) - ((a) < (b)))
+
+#endif

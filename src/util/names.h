@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* Gives each distinct string a number, so that equal strings are equal numbers. */
+#ifndef UTIL_NAMES_H
+#define UTIL_NAMES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* The empty string. Other numbers count up from 1. */
+#define NAME_NONE 0
+
+/* It starts all zero. */
+struct names {
+	struct name *list;
+	size_t count;
+	uint32_t *slots;
+	size_t nr_slots;
+};
+
+uint32_t names_add(struct names *names, const char *text);
+
+/* The text stays where it is until names_free(). */
+const char *names_text(const struct names *names, uint32_t name);
+
+/* As strcmp() does. */
+int names_order(const struct names *names, uint32_t a, uint32_t b);
+
+void names_free(struct names *names);
+
+#endif

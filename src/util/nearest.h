@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* Picks the names that a misspelt word was probably meant to be. */
+#ifndef UTIL_NEAREST_H
+#define UTIL_NEAREST_H
+
+#include <stddef.h>
+
+#define NEAREST_NAMES	  3
+#define NEAREST_NAME_SIZE 64
+#define NEAREST_TEXT_SIZE (NEAREST_NAMES * (NEAREST_NAME_SIZE + 4) + 24)
+
+/* Start with only the word set, and offer every name that would have been right. */
+struct nearest {
+	const char *word;
+	size_t count;
+	struct {
+		char name[NEAREST_NAME_SIZE];
+		size_t distance;
+	} best[NEAREST_NAMES];
+};
+
+void nearest_offer(struct nearest *nearest, const char *name);
+
+/* Return: @text, holding "; did you mean a, b or c?", or nothing if no name was near. */
+const char *nearest_suggestion(const struct nearest *nearest, char text[NEAREST_TEXT_SIZE]);
+
+#endif

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* Memory that is freed all at once. A plan is short work, so a lack of memory ends the process. */
+#ifndef UTIL_POOL_H
+#define UTIL_POOL_H
+
+#include <stddef.h>
+#include <stdio.h>
+
+/* It starts all zero. */
+struct pool {
+	struct pool_block *newest;
+};
+
+/* Return: zeroed memory, never NULL. */
+void *pool_array(struct pool *pool, size_t count, size_t size);
+void *pool_copy(struct pool *pool, const void *array, size_t count, size_t size);
+char *pool_printf(struct pool *pool, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void pool_free(struct pool *pool);
+
+/* A string that is printed piece by piece. It must not move before it ends. */
+struct text {
+	FILE *file;
+	char *buffer;
+	size_t length;
+};
+
+FILE *text_begin(struct text *text);
+char *text_end(struct text *text, struct pool *pool);
+
+#endif

@@ -1,0 +1,304 @@
+/* SPDX-License-Identifier: MIT */
+/* Takes totals, runs the timer, publishes readings, and tells the engine when to call next. */
+#include "runtime/runtime.h"
+#include "vpmu/feed/passage.h"
+#include "vpmu/modelled_cpu_state.h"
+
+#include <string.h>
+
+/* No run has so many misses, so a counter with this much room is only counting. */
+#define OUT_OF_REACH (1UL << 44)
+
+static struct measured_state *state_of(struct modelled_cpu *cpu)
+{
+	return (struct measured_state *)((char *)cpu - offsetof(struct measured_state, cpu));
+}
+
+static void deliver(struct modelled_cpu *cpu, const struct pmukit_sample *taken)
+{
+	struct measured_state *state = state_of(cpu);
+	const struct retired *last = state->feed.stepped;
+	uintptr_t index =
+		((uintptr_t)taken->event - (uintptr_t)cpu->events) / sizeof(cpu->events[0]);
+	struct pmukit_sample sample = *taken;
+
+	sample.nr_branches = (uint32_t)SMALLER(sample.nr_branches, state->feed.history.nr_true);
+	history_adapt(&state->feed);
+	/* A branch stack ends at the newest branch's target, and so must the chain beside it. */
+	engine_pass_end(last && (sample.ip != last->pc || sample.nr_branches));
+	if (index >= cpu->setup->nr_events)
+		perf_sample(state, &sample);
+	else if (state->record->counted)
+		recorder_sample(state, (uint32_t)index, &sample);
+}
+
+void feed_start(struct measured_state *state)
+{
+	struct feed *feed = &state->feed;
+
+	memset(&feed->lock, 0, sizeof(*feed) - offsetof(struct feed, lock));
+	feed->simulation.started = false;
+	simulation_end_passage(&feed->simulation);
+	cpu_of(state)->sampled = deliver;
+}
+
+/* The other publication stays whole until this one is, in case we are killed. */
+static void publish(struct measured_state *state)
+{
+	struct thread_record *record = state->record;
+	struct publication *next = &record->published[(record->publications + 1) % 2];
+	const char *problem;
+
+	if (!record->counted)
+		return;
+	modelled_cpu_read(cpu_of(state), next->readings);
+	problem = modelled_cpu_problem(cpu_of(state));
+	if (problem)
+		arena_fail(arena, problem);
+	memcpy(next->work, state->feed.total, sizeof(next->work));
+	record->publications++;
+}
+
+/* Adds to what is waiting whatever @work holds that no passage has told of. */
+static void take_total(struct feed *feed, const uint64_t *work, bool own)
+{
+	uint64_t more[PMUKIT_WORK_KINDS] = { 0 };
+
+	/* Such a total is good only as the start of later ones. */
+	if (feed->plan.mode.gauges_only) {
+		memcpy(feed->total, work, sizeof(feed->total));
+		memset(feed->told, 0, sizeof(feed->told));
+		return;
+	}
+
+	for (unsigned int kind = 0; kind < PMUKIT_WORK_KINDS; kind++) {
+		/* A system call that a signal postponed may have been in an earlier total. */
+		if ((int64_t)(work[kind] - feed->total[kind]) <= 0)
+			continue;
+		more[feed_plan_file_under(&feed->plan, kind)] += work[kind] - feed->total[kind];
+		feed->total[kind] = work[kind];
+	}
+	for (unsigned int kind = 0; kind < PMUKIT_WORK_KINDS; kind++) {
+		uint64_t told = SMALLER(feed->told[kind], more[kind]);
+
+		feed->told[kind] -= told;
+		feed->waiting[kind] += more[kind] -= told;
+	}
+	for (int i = 0; i < feed->plan.mode.nr_gauges; i++)
+		feed->prepaid[i] = own ? 0 : feed->prepaid[i] + more[feed->plan.kind_of[i]];
+}
+
+void feed_take_misses(struct feed *feed)
+{
+	const struct engine_mode *mode = &feed->plan.mode;
+	uint64_t work[PMUKIT_WORK_KINDS];
+
+	/* While misses are sampled, passages tell of them all. */
+	if (mode->gauges_only || feed->left[GAUGE_OF_MISSES] < OUT_OF_REACH ||
+	    !(mode->streams[STREAM_MEMORY] || mode->streams[STREAM_BRANCHES]))
+		return;
+	engine_total(work);
+	memcpy(work, feed->total, EXACT_KINDS * sizeof(*work));
+	take_total(feed, work, false);
+}
+
+static void catch_up(struct measured_state *state, const uint64_t *work, bool own)
+{
+	struct feed *feed = &state->feed;
+	uint64_t cost = feed->total[PMUKIT_WORK_COST];
+
+	take_total(feed, work, own);
+	history_replay(feed, cpu_of(state));
+	if (!modelled_cpu_pass_time(cpu_of(state), feed->total[PMUKIT_WORK_COST] - cost))
+		return;
+	perf_rotated(state);
+	modelled_cpu_review_timer(cpu_of(state));
+	publish(state);
+}
+
+static void catch_up_and_measure(struct measured_state *state, const uint64_t *work, bool own)
+{
+	catch_up(state, work, own);
+	feed_measure_room(&state->feed, cpu_of(state));
+}
+
+static uint64_t until_timer(struct measured_state *state)
+{
+	uint64_t until = modelled_cpu_until_timer(cpu_of(state));
+
+	return until - SMALLER(until, state->feed.told[PMUKIT_WORK_COST]);
+}
+
+/* Following starts early enough for the branch stack, and for a fragment that overruns. */
+static void set_deadline(struct measured_state *state)
+{
+	struct feed *feed = &state->feed;
+	bool followed = feed->follows;
+
+	feed->follows = feed->left[GAUGE_OF_MISSES] < OUT_OF_REACH;
+	for (int i = 0; i < feed->plan.mode.nr_gauges; i++) {
+		uint64_t lead =
+			feed->history.stretch[i] + (i ? 2 * PASSAGE_MOST : PASSAGE_MOST_COST);
+
+		feed->follows |= feed->left[i] <= lead;
+		feed->room[i] = feed->left[i] - lead + feed->prepaid[i];
+	}
+	feed->room[0] = SMALLER(feed->room[0], until_timer(state));
+	if (!followed || !feed->follows)
+		engine_set_deadline(feed->room, feed->follows);
+}
+
+void feed_passed(void *opaque, const struct passage *passage)
+{
+	struct measured_state *state = opaque;
+	struct feed *feed = &state->feed;
+
+	simulation_explain(state, passage);
+	lock_take(&feed->lock);
+	feed_take_passage(feed, cpu_of(state), passage);
+	simulation_end_passage(&feed->simulation);
+	if (!until_timer(state)) {
+		uint64_t work[PMUKIT_WORK_KINDS];
+
+		engine_total(work);
+		catch_up_and_measure(state, work, true);
+	}
+	set_deadline(state);
+	lock_release(&feed->lock);
+}
+
+static bool is_own(const struct measured_state *state)
+{
+	return state == engine_client_state();
+}
+
+static void enter_other_locked(struct measured_state *state, bool stands_still)
+{
+	uint64_t work[PMUKIT_WORK_KINDS];
+
+	(stands_still ? engine_total_of : engine_rough_total_of)(state, work);
+	catch_up_and_measure(state, work, false);
+}
+
+void feed_enter(struct measured_state *state)
+{
+	uint64_t work[PMUKIT_WORK_KINDS];
+
+	engine_total(work);
+	lock_take(&state->feed.lock);
+	simulation_end_passage(&state->feed.simulation);
+	catch_up_and_measure(state, work, true);
+}
+
+static void review(struct measured_state *state)
+{
+	modelled_cpu_review_timer(cpu_of(state));
+	feed_measure_room(&state->feed, cpu_of(state));
+}
+
+struct change {
+	const struct pmukit_event_attr *event; /* or NULL */
+	bool ticks;
+	bool summons;
+	bool refused;
+};
+
+static bool change_plan(struct engine_mode *mode, void *context)
+{
+	struct change *change = context;
+	struct feed_plan old = current_plan;
+
+	if (change->event)
+		change->refused = !feed_plan_add(&current_plan, &arena->setup, change->event);
+	if (change->ticks || change->summons)
+		feed_plan_add_timer(&current_plan);
+	current_plan.mode.heeds_summons |= change->summons;
+	*mode = current_plan.mode;
+	return feed_plan_matters(&old, &current_plan);
+}
+
+/* An answer needs the lock, so a thread that is found standing still stays so while we hold it. */
+bool feed_try_visit(struct measured_state *state, enum urgency urgency)
+{
+	bool stands_still, heeds;
+
+	lock_take(&state->feed.lock);
+	stands_still = engine_summon(state);
+	if (stands_still || urgency == VISIT_NOW ||
+	    (urgency == VISIT_IF_STALLED && engine_is_stalled(state))) {
+		enter_other_locked(state, stands_still);
+		return true;
+	}
+	heeds = state->feed.plan.mode.heeds_summons;
+	lock_release(&state->feed.lock);
+	if (!heeds && !engine_is_stalled(state))
+		engine_change_mode(change_plan, &(struct change){ .summons = true });
+	return false;
+}
+
+void feed_leave(struct measured_state *state)
+{
+	struct change change = { 0 };
+
+	review(state);
+	change.ticks = !state->feed.plan.mode.nr_gauges &&
+		       modelled_cpu_until_timer(cpu_of(state)) != MODELLED_CPU_NO_TIMER;
+	if (is_own(state))
+		set_deadline(state);
+	lock_release(&state->feed.lock);
+	if (change.ticks)
+		engine_change_mode(change_plan, &change);
+}
+
+void feed_keep_ticking(struct measured_state *state, bool on)
+{
+	cpu_of(state)->keeps_ticking = on;
+}
+
+bool feed_expect(const struct pmukit_event_attr *attr)
+{
+	struct change change = { .event = attr };
+
+	engine_change_mode(change_plan, &change);
+	return !change.refused;
+}
+
+void feed_mode_changed(void *opaque)
+{
+	struct measured_state *state = opaque;
+	struct feed *feed = &state->feed;
+
+	feed_enter(state);
+	feed->plan = current_plan;
+	feed->follows = false;
+	if (feed->plan.mode.streams[STREAM_MEMORY] || feed->plan.mode.streams[STREAM_BRANCHES])
+		simulation_start(&feed->simulation);
+	history_start(feed);
+	review(state);
+	set_deadline(state);
+	lock_release(&feed->lock);
+}
+
+void feed_finish(struct measured_state *state, const uint64_t *work)
+{
+	lock_take(&state->feed.lock);
+	catch_up(state, work, true);
+	publish(state);
+	feed_measure_room(&state->feed, cpu_of(state));
+	lock_release(&state->feed.lock);
+}
+
+void feed_zero(struct measured_state *state)
+{
+	struct thread_record *record = state->record;
+
+	if (is_own(state)) {
+		feed_enter(state);
+	} else {
+		lock_take(&state->feed.lock);
+		enter_other_locked(state, true);
+	}
+	publish(state);
+	record->zero = record->published[record->publications % 2];
+	lock_release(&state->feed.lock);
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+/* Takes passages to the model: in bulk while no sample can be due, and by steps where one is. */
+#ifndef VPMU_FEED_PASSAGE_H
+#define VPMU_FEED_PASSAGE_H
+
+#include "vpmu/feed/feed.h"
+
+/* Both need the feed's lock. The first needs that nothing is waiting. */
+void feed_measure_room(struct feed *feed, struct modelled_cpu *cpu);
+void feed_take_passage(struct feed *feed, struct modelled_cpu *cpu, const struct passage *passage);
+
+#endif

@@ -1,0 +1,167 @@
+/* SPDX-License-Identifier: MIT */
+/* Makes the modelled uncore, and asks its model and its driver about events. */
+#include "vpmu/modelled_uncore_state.h"
+
+#include <stdlib.h>
+
+#define ABSENT_FUNCTION UINT32_MAX
+#define PCI_OFFSETS	4096
+
+/* An access that faults leaves a diagnostic in the model, for modelled_uncore_problem(). */
+static void on_access(struct uncore_board *board, struct uncore_access *access)
+{
+	const struct modelled_uncore *uncore = (struct modelled_uncore *)board;
+
+	uncore_model_access(board->model, access);
+	/* The scan of the buses would bury all else. */
+	if (access->space == PMUKIT_UNCORE_MODEL_PCI && access->address % PCI_OFFSETS == 0 &&
+	    access->value == ABSENT_FUNCTION)
+		return;
+	if (uncore->observer)
+		uncore->observer(uncore->context, access);
+}
+
+static struct pmukit_uncore_model_event in_box(const struct uncore_event *event,
+					       const struct pmukit_uncore_info *box)
+{
+	return (struct pmukit_uncore_model_event){
+		.size = sizeof(struct pmukit_uncore_model_event),
+		.type = box->type,
+		.config = event->config,
+		.config1 = event->config1,
+		.config2 = event->config2,
+		.box = box->box,
+	};
+}
+
+static enum pmukit_grade grade_in(const struct modelled_uncore *uncore,
+				  const struct uncore_event *event,
+				  const struct pmukit_uncore_info *box)
+{
+	struct pmukit_uncore_model_event asked = in_box(event, box);
+
+	return pmukit_uncore_model_grade(uncore->board.model, &asked);
+}
+
+static bool has_source(void *uncore, const struct uncore_event *event,
+		       const struct pmukit_uncore_info *box)
+{
+	return grade_in(uncore, event, box) != PMUKIT_GRADE_NOT_SUPPORTED;
+}
+
+static const char *power_on(struct modelled_uncore *uncore,
+			    const struct pmukit_uncore_model_part *part)
+{
+	const struct pmukit_uncore_model_options options = {
+		.size = sizeof(options),
+		.part = part,
+		.packages = uncore->setup->packages,
+	};
+	const struct pmukit_uncore_config config = { .rotation_ns = MODELLED_CPU_ROTATION_NS };
+	struct uncore_board *board = &uncore->board;
+	const char *problem;
+	int status;
+
+	if (!pmukit_uncore_model_size(&options))
+		return "it cannot have so many packages";
+	problem = uncore_board_init(board, &options);
+	if (problem)
+		return problem;
+	status = uncore_board_probe(board, &uncore_board_host, config, part->cores);
+	for (uint32_t cpu = 0; cpu < board->nr_cpus && !status; cpu++)
+		status = pmukit_uncore_cpu_online(board->driver, cpu);
+	uncore->sums = (struct uncore_sums){
+		.driver = board->driver,
+		.nr_cpus = board->nr_cpus,
+		.setup = uncore->setup,
+		.wanted = has_source,
+		.context = uncore,
+	};
+	if (pmukit_uncore_model_diagnostic(board->model))
+		return "a register access faulted during the probe";
+	return status ? pmukit_strerror(status) : NULL;
+}
+
+struct modelled_uncore *modelled_uncore_new(const struct uncore_setup *setup,
+					    uncore_observer *observer, void *context,
+					    const char **problem)
+{
+	const struct pmukit_uncore_model_part *part = pmukit_uncore_model_part_named(setup->part);
+	struct modelled_uncore *uncore = part ? calloc(1, sizeof(*uncore)) : NULL;
+
+	*problem = part ? "out of memory" : "its uncore is not modelled";
+	if (!uncore)
+		return NULL;
+	uncore->board = (struct uncore_board){ .access = on_access, .cpus_a_package = 1 };
+	uncore->setup = setup;
+	uncore->observer = observer;
+	uncore->context = context;
+	*problem = power_on(uncore, part);
+	if (!*problem)
+		return uncore;
+	modelled_uncore_free(uncore);
+	return NULL;
+}
+
+void modelled_uncore_free(struct modelled_uncore *uncore)
+{
+	if (!uncore)
+		return;
+	uncore_sums_free(&uncore->sums);
+	uncore_board_free(&uncore->board);
+	free(uncore);
+}
+
+bool modelled_uncore_describe(const struct modelled_uncore *uncore, uint32_t index,
+			      struct pmukit_uncore_info *info)
+{
+	*info = (struct pmukit_uncore_info){ .size = sizeof(*info) };
+	return pmukit_uncore_describe(uncore->board.driver, index, info) == 0;
+}
+
+enum pmukit_grade modelled_uncore_grade(const struct modelled_uncore *uncore,
+					const struct uncore_event *event)
+{
+	struct pmukit_uncore_info box;
+	uint32_t pmu = 0;
+
+	return uncore_sums_find(&uncore->sums, event, &pmu, &box) ? grade_in(uncore, event, &box)
+								  : PMUKIT_GRADE_NOT_SUPPORTED;
+}
+
+struct uncore_sums *modelled_uncore_sums(struct modelled_uncore *uncore)
+{
+	return &uncore->sums;
+}
+
+void modelled_uncore_start(struct modelled_uncore *uncore)
+{
+	uncore_sums_start(&uncore->sums);
+}
+
+uint64_t modelled_uncore_true_total(const struct modelled_uncore *uncore,
+				    const struct uncore_event *event)
+{
+	const struct pmukit_uncore_model *model = uncore->board.model;
+	uint64_t total = 0, now = pmukit_uncore_model_time(model);
+	struct pmukit_uncore_info box;
+
+	for (uint32_t pmu = 0; uncore_sums_find(&uncore->sums, event, &pmu, &box); pmu++) {
+		struct pmukit_uncore_model_event asked = in_box(event, &box);
+
+		for (uint32_t package = 0; package < uncore->setup->packages; package++)
+			total += pmukit_uncore_model_total(model, &asked, uncore->retired[package],
+							   PMUKIT_WORK_KINDS, now);
+	}
+	return total;
+}
+
+const char *modelled_uncore_problem(const struct modelled_uncore *uncore)
+{
+	const struct pmukit_model_diagnostic *diagnostic =
+		pmukit_uncore_model_diagnostic(uncore->board.model);
+
+	if (uncore->sums.may_be_short)
+		return "a counter may have wrapped unseen";
+	return uncore->sums.problem ? uncore->sums.problem : diagnostic ? diagnostic->text : NULL;
+}

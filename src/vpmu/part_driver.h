@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* What the driver says of an event on a part, asked of a modelled CPU that never runs. */
+#ifndef VPMU_PART_DRIVER_H
+#define VPMU_PART_DRIVER_H
+
+#include <pmukit/pmukit.h>
+
+/* Sets @attr to enum pmukit_generic_event @generic. Return: false if @part lacks it. */
+bool part_encode(const char *part, uint32_t generic, struct pmukit_event_attr *attr);
+
+/*
+ * Gives the counters that the driver allows @attr, numbered as by PMUKIT_COUNTER_FIXED().
+ * Return: 0, or the driver's error.
+ */
+int part_counters(const char *part, bool smt, const struct pmukit_event_attr *attr,
+		  uint64_t *counters);
+
+#endif

@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: MIT */
+/* Opens each uncore event in all of its boxes, and sums what they read. */
+#include "vpmu/uncore/sums.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* One of the setup's events in one box. */
+struct placement {
+	struct pmukit_uncore_event event;
+	uint32_t pmu;
+	uint32_t cpu;
+	bool leads;
+};
+
+bool uncore_sums_find(const struct uncore_sums *sums, const struct uncore_event *event,
+		      uint32_t *pmu, struct pmukit_uncore_info *box)
+{
+	for (box->size = sizeof(*box); !pmukit_uncore_describe(sums->driver, *pmu, box); ++*pmu)
+		if ((strcmp(event->pmu, box->type) == 0 || strcmp(event->pmu, box->name) == 0) &&
+		    (!sums->wanted || sums->wanted(sums->context, event, box)))
+			return true;
+	return false;
+}
+
+static bool owns(const struct uncore_sums *sums, uint32_t pmu, uint32_t cpu)
+{
+	return pmukit_uncore_owner(sums->driver, pmu, cpu) == (int)cpu;
+}
+
+static size_t count_boxes(const struct uncore_sums *sums, const struct uncore_event *event)
+{
+	struct pmukit_uncore_info box;
+	size_t count = 0;
+
+	for (uint32_t pmu = 0; uncore_sums_find(sums, event, &pmu, &box); pmu++)
+		for (uint32_t cpu = 0; cpu < sums->nr_cpus; cpu++)
+			count += owns(sums, pmu, cpu);
+	return count;
+}
+
+static struct pmukit_uncore_event *find_leader(struct uncore_sums *sums, uint32_t index,
+					       const struct placement *member)
+{
+	const struct uncore_event *events = sums->setup->events;
+
+	for (uint32_t i = index; i-- && events[i].group == events[index].group;) {
+		for (size_t j = 0; j < sums->placements[i].count; j++) {
+			struct placement *other = &sums->placements[i].list[j];
+
+			if (other->leads && other->pmu == member->pmu && other->cpu == member->cpu)
+				return &other->event;
+		}
+	}
+	return NULL;
+}
+
+static int place(struct uncore_sums *sums, uint32_t index, uint32_t pmu, uint32_t cpu)
+{
+	const struct uncore_event *event = &sums->setup->events[index];
+	struct placements *placements = &sums->placements[index];
+	struct placement *placement = &placements->list[placements->count];
+	struct pmukit_uncore_event *leader;
+	struct pmukit_uncore_attr attr = {
+		.size = sizeof(attr),
+		.pmu = pmu,
+		.cpu = cpu,
+		.config = event->config,
+		.config1 = event->config1,
+		.config2 = event->config2,
+	};
+	int status;
+
+	*placement = (struct placement){ .pmu = pmu, .cpu = cpu };
+	leader = find_leader(sums, index, placement);
+	placement->leads = !leader;
+	if (event->pinned && !leader)
+		attr.flags = PMUKIT_PINNED;
+	status = pmukit_uncore_event_open(sums->driver, &placement->event, &attr, leader, NULL);
+	placements->count += !status;
+	return status;
+}
+
+const char *uncore_sums_open(struct uncore_sums *sums, uint32_t index)
+{
+	const struct uncore_event *event = &sums->setup->events[index];
+	struct placements *placements = &sums->placements[index];
+	size_t boxes = count_boxes(sums, event);
+	struct pmukit_uncore_info box;
+
+	free(placements->list);
+	*placements = (struct placements){ 0 };
+	if (event->truth_only)
+		return NULL;
+	if (!boxes)
+		return "the packages that are counted have no such box";
+	placements->list = calloc(boxes, sizeof(*placements->list));
+	if (!placements->list)
+		return sums->problem = "out of memory";
+	for (uint32_t pmu = 0; uncore_sums_find(sums, event, &pmu, &box); pmu++) {
+		for (uint32_t cpu = 0; cpu < sums->nr_cpus; cpu++) {
+			int status = owns(sums, pmu, cpu) ? place(sums, index, pmu, cpu) : 0;
+
+			if (status)
+				return pmukit_strerror(status);
+		}
+	}
+	return NULL;
+}
+
+/* A pinned group without room, or one in a reserved box, is never enabled, as its reading shows. */
+static void add_groups(struct uncore_sums *sums, bool pinned)
+{
+	for (uint32_t i = 0; i < sums->setup->nr_events; i++) {
+		struct placements *placements = &sums->placements[i];
+
+		if (sums->setup->events[i].pinned != pinned)
+			continue;
+		for (size_t j = 0; j < placements->count; j++)
+			if (placements->list[j].leads)
+				pmukit_uncore_group_add(&placements->list[j].event, NULL);
+	}
+}
+
+void uncore_sums_start(struct uncore_sums *sums)
+{
+	for (uint32_t i = 0; i < sums->setup->nr_events && !sums->problem; i++)
+		sums->problem = uncore_sums_open(sums, i);
+	add_groups(sums, true);
+	add_groups(sums, false);
+}
+
+struct event_reading uncore_sums_read(struct uncore_sums *sums, uint32_t index)
+{
+	struct placements *placements = &sums->placements[index];
+	struct event_reading sum = { 0 };
+	bool lacks_a_box = false;
+
+	for (size_t i = 0; i < placements->count; i++) {
+		struct pmukit_uncore_reading reading = { .size = sizeof(reading) };
+
+		pmukit_uncore_event_read(&placements->list[i].event, &reading);
+		sums->may_be_short |= reading.flags & PMUKIT_UNCORE_MAY_BE_SHORT;
+		lacks_a_box |= !reading.enabled_ns;
+		sum.count += reading.count;
+		sum.enabled += reading.enabled_ns;
+		sum.running += reading.running_ns;
+	}
+	/* What found room in only some boxes would pass for the sum of all. */
+	return lacks_a_box ? (struct event_reading){ 0 } : sum;
+}
+
+void uncore_sums_free(struct uncore_sums *sums)
+{
+	for (size_t i = 0; i < UNCORE_SETUP_EVENTS; i++) {
+		free(sums->placements[i].list);
+		sums->placements[i] = (struct placements){ 0 };
+	}
+}

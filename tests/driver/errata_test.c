@@ -1,0 +1,246 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Each erratum of the counters, first with the driver's workaround off and then with it on. Those
+ * of branch records and IBS are tested with their facility.
+ */
+#include "driver/amd.h"
+
+#define LOADS	     0x81d0
+#define CHECKPOINTED BIT(33)
+
+static struct rig *open_with(const char *part, enum pmukit_workaround workaround, bool on)
+{
+	return rig_open_without(part, on ? 0 : workaround);
+}
+
+/* The model reports an erratum exactly when its workaround is off. */
+static void close_expecting(struct rig *rig, enum pmukit_model_problem problem, bool cured)
+{
+	pmukit_cpu_release(&rig->cpu);
+	if (!cured)
+		rig_expect_problem(rig, problem);
+	rig_close(rig);
+}
+
+TEST(smt_corruption_moves_counts_to_the_sibling_unless_its_counter_is_kept_free)
+{
+	static const char *const parts[] = { "sandybridge", "ivybridge", "haswell" };
+
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(parts); i++) {
+		bool cured = i % 2;
+		struct rig_options options = { .driver.workarounds_off =
+						       cured ? 0 : PMUKIT_FIX_SMT_CORRUPTION };
+		struct pmukit_event *loads, *branches;
+		struct rig *threads[2];
+
+		rig_open_siblings(threads, parts[i / 2], &options);
+		loads = rig_start(threads[0], ATTR(.config = LOADS));
+		branches = rig_start(threads[1], ATTR(.config = 0xc4));
+		rig_run(threads[0], PMUKIT_WORK_LOADS, 1000);
+		rig_run(threads[1], PMUKIT_WORK_JUMP, 10);
+		assert_int_equal(rig_read(threads[0], loads).count, cured ? 1000 : 750);
+		assert_int_equal(rig_read(threads[1], branches).count, cured ? 10 : 260);
+		close_expecting(threads[1], 0, true);
+		close_expecting(threads[0], PMUKIT_MODEL_ERRATUM, cured);
+	}
+}
+
+TEST(counter_3_is_wrong_unless_transactions_are_forced_to_abort)
+{
+	for (int cured = 0; cured < 2; cured++) {
+		struct rig *rig = open_with("skylake", PMUKIT_FIX_TSX_FORCE_ABORT, cured);
+		struct pmukit_event *last = NULL;
+
+		for (int i = 0; i < 4; i++)
+			last = rig_start(rig, ATTR(.config = LOADS));
+		rig_run(rig, PMUKIT_WORK_LOADS, 1000);
+		assert_int_equal(rig_read(rig, last).count, cured ? 1000 : 0);
+		close_expecting(rig, PMUKIT_MODEL_ERRATUM, cured);
+	}
+}
+
+TEST(an_abort_hides_the_checkpointed_overflow_unless_the_counter_is_examined)
+{
+	for (int cured = 0; cured < 2; cured++) {
+		struct rig *rig = open_with("haswell", PMUKIT_FIX_TSX_CHECKPOINT, cured);
+		struct pmukit_event *event =
+			rig_start(rig, ATTR(.config = CHECKPOINTED | 0xc4, .period = BIT(32)));
+
+		rig_run(rig, PMUKIT_WORK_JUMP, BIT(32) - 10);
+		pmukit_model_set_mode(rig->model, PMUKIT_MODEL_IN_TRANSACTION);
+		rig_run(rig, PMUKIT_WORK_JUMP, 10);
+		assert_int_equal(rig->nr_nmis, 1);
+		assert_int_equal(rig->nr_unclaimed, !cured);
+		assert_int_equal(rig_read(rig, event).count, BIT(32) - 10);
+		rig_close(rig);
+	}
+}
+
+TEST(a_short_period_doubles_haswells_records_unless_it_is_refused)
+{
+	struct pmukit_event_attr attr = { .config = 0x01c0, .period = 100, .precise = 2 };
+	struct rig *rig = open_with("haswell", PMUKIT_FIX_PERIOD_LIMIT, false);
+
+	rig_start(rig, attr);
+	rig_run(rig, PMUKIT_WORK_INSTRUCTIONS, 101);
+	assert_int_equal(rig->nr_samples, 2);
+	close_expecting(rig, PMUKIT_MODEL_ERRATUM, false);
+
+	rig = rig_open("haswell", NULL);
+	assert_int_equal(rig_refusal(rig, attr, NULL), PMUKIT_EPERIOD);
+	rig_close(rig);
+}
+
+TEST(low_period_bits_double_broadwells_records_unless_they_are_cleared)
+{
+	for (int cured = 0; cured < 2; cured++) {
+		struct rig *rig = open_with("broadwell", PMUKIT_FIX_PERIOD_LIMIT, cured);
+
+		rig_start(rig, ATTR(.config = 0x01c0, .period = 1000, .precise = 2));
+		rig_run(rig, PMUKIT_WORK_INSTRUCTIONS, 10500);
+		assert_int_equal(rig->nr_samples, cured ? 10 : 20);
+		close_expecting(rig, PMUKIT_MODEL_ERRATUM, cured);
+	}
+}
+
+TEST(haswell_sends_a_spurious_nmi_unless_the_apic_is_unmasked_last)
+{
+	for (int cured = 0; cured < 2; cured++) {
+		struct rig *rig = open_with("haswell", PMUKIT_FIX_LATE_UNMASK, cured);
+
+		rig_start(rig, ATTR(.config = 0xc0, .period = 1000));
+		rig_run(rig, PMUKIT_WORK_INSTRUCTIONS, 1000);
+		assert_int_equal(rig->nr_samples, 1);
+		assert_int_equal(rig->nr_nmis, cured ? 1 : 2);
+		rig_close(rig);
+	}
+}
+
+TEST(load_latency_has_no_source_unless_the_auxiliary_event_is_required)
+{
+	struct pmukit_event_attr loads = { .config = 0x01cd,
+					   .config1 = 3,
+					   .period = 10,
+					   .precise = 2,
+					   .sample = PMUKIT_SAMPLE_DATA_SOURCE };
+	uint64_t level_2_hit = 0x22;
+
+	for (int cured = 0; cured < 2; cured++) {
+		struct rig *rig =
+			open_with("sapphirerapids", PMUKIT_FIX_LOAD_LATENCY_AUXILIARY, cured);
+		struct pmukit_event *leader;
+
+		if (cured) {
+			assert_int_equal(rig_refusal(rig, loads, NULL), PMUKIT_EAUXILIARY);
+			leader = rig_event(rig, ATTR(.config = 0x8203), NULL);
+			rig_event(rig, loads, leader);
+		} else {
+			leader = rig_event(rig, loads, NULL);
+		}
+		assert_int_equal(pmukit_group_add(&rig->cpu, NULL, leader, NULL), 0);
+		for (int i = 0; i < 11; i++)
+			rig_step(rig, INSTRUCTION(.flags = PMUKIT_MODEL_LOAD,
+						  .source = PMUKIT_MODEL_FROM_L2, .latency = 14));
+		assert_int_equal((rig_sample(rig, 0)->data_source >> 5 & 0x3fff) == level_2_hit,
+				 cured);
+		close_expecting(rig, PMUKIT_MODEL_ERRATUM, cured);
+	}
+}
+
+TEST(old_microcode_gives_no_precise_sample_unless_it_is_refused)
+{
+	struct pmukit_event_attr attr = { .config = 0x04c4, .period = 100, .precise = 1 };
+	struct rig_options options = { .model.microcode = 0x27,
+				       .driver.workarounds_off = PMUKIT_FIX_PEBS_MICROCODE };
+	struct rig *rig = rig_open("sandybridge", &options);
+
+	rig_start(rig, attr);
+	rig_run(rig, PMUKIT_WORK_JUMP, 1000);
+	assert_int_equal(rig->nr_samples, 0);
+	close_expecting(rig, PMUKIT_MODEL_ERRATUM, false);
+
+	options.driver.workarounds_off = 0;
+	rig = rig_open("sandybridge", &options);
+	assert_int_equal(rig_refusal(rig, attr, NULL), PMUKIT_EMICROCODE);
+	rig_close(rig);
+
+	options.model.microcode = 0x28;
+	rig = rig_open("sandybridge", &options);
+	rig_start(rig, attr);
+	rig_run(rig, PMUKIT_WORK_JUMP, 1010);
+	assert_int_equal(rig->nr_samples, 10);
+	rig_close(rig);
+}
+
+TEST(an_nmi_whose_counter_was_served_is_unclaimed_unless_it_is_expected)
+{
+	for (int cured = 0; cured < 2; cured++) {
+		struct rig *rig = open_with("zen2", PMUKIT_FIX_LATE_NMI, cured);
+
+		rig_start(rig, ATTR(.config = INSTRUCTIONS, .period = 1000));
+		rig_start(rig, ATTR(.config = BRANCHES, .period = 1000));
+		rig->hold_interrupts = true;
+		rig_run(rig, PMUKIT_WORK_INSTRUCTIONS, 1000);
+		assert_int_equal(pmukit_model_take_interrupt(rig->model), PMUKIT_MODEL_NMI);
+		rig_run(rig, PMUKIT_WORK_JUMP, 1000);
+		assert_true(rig_nmi(rig));
+		assert_int_equal(rig->nr_samples, 2);
+		assert_int_equal(rig_deliver(rig), 1);
+		assert_int_equal(rig->nr_unclaimed, !cured);
+		rig_close(rig);
+	}
+}
+
+static void set_a_reserved_status_bit(struct rig *rig, uint32_t msr, uint64_t *value)
+{
+	(void)rig;
+	if (msr == 0xc0000300)
+		*value |= BIT(60);
+}
+
+TEST(a_reserved_status_bit_claims_a_foreign_nmi_unless_it_is_masked)
+{
+	for (int cured = 0; cured < 2; cured++) {
+		struct rig *rig = open_with("zen4", PMUKIT_FIX_RESERVED_STATUS, cured);
+
+		rig_start(rig, ATTR(.config = INSTRUCTIONS, .period = 1000));
+		rig->after_read = set_a_reserved_status_bit;
+		assert_int_equal(rig_nmi(rig), !cured);
+		assert_int_equal(rig->nr_samples, 0);
+		rig_close(rig);
+	}
+}
+
+TEST(floating_point_operations_are_lost_unless_counters_are_merged)
+{
+	for (int cured = 0; cured < 2; cured++) {
+		struct rig *rig = open_with("zen3", PMUKIT_FIX_MERGE, cured);
+		struct pmukit_event *event = rig_start(rig, ATTR(.config = FLOPS));
+
+		rig_run(rig, WIDEST_FMA, 100);
+		assert_int_equal(rig_read(rig, event).count, cured ? 3200 : 1500);
+		close_expecting(rig, PMUKIT_MODEL_MISUSE, cured);
+	}
+}
+
+int main(void)
+{
+	static const struct CMUnitTest tests[] = {
+		cmocka_unit_test(
+			smt_corruption_moves_counts_to_the_sibling_unless_its_counter_is_kept_free),
+		cmocka_unit_test(counter_3_is_wrong_unless_transactions_are_forced_to_abort),
+		cmocka_unit_test(
+			an_abort_hides_the_checkpointed_overflow_unless_the_counter_is_examined),
+		cmocka_unit_test(a_short_period_doubles_haswells_records_unless_it_is_refused),
+		cmocka_unit_test(low_period_bits_double_broadwells_records_unless_they_are_cleared),
+		cmocka_unit_test(haswell_sends_a_spurious_nmi_unless_the_apic_is_unmasked_last),
+		cmocka_unit_test(load_latency_has_no_source_unless_the_auxiliary_event_is_required),
+		cmocka_unit_test(old_microcode_gives_no_precise_sample_unless_it_is_refused),
+		cmocka_unit_test(
+			an_nmi_whose_counter_was_served_is_unclaimed_unless_it_is_expected),
+		cmocka_unit_test(a_reserved_status_bit_claims_a_foreign_nmi_unless_it_is_masked),
+		cmocka_unit_test(floating_point_operations_are_lost_unless_counters_are_merged),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,53 @@
+# These programs are what pmukit measures, so they are never sanitized.
+find_library(PAPI_LIBRARY papi)
+find_library(PFM_LIBRARY pfm)
+
+function(run_program name)
+  add_executable(${name} ${ARGN})
+  pmukit_common(${name})
+  target_link_libraries(${name} PRIVATE run-support)
+  target_link_options(${name} PRIVATE -Wl,-z,now)
+endfunction()
+
+add_library(run-support STATIC support.c loops.S)
+pmukit_common(run-support)
+target_include_directories(run-support PUBLIC ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(run-support PUBLIC _GNU_SOURCE)
+target_link_libraries(run-support PUBLIC ${CMOCKA_LIBRARY} -pthread)
+
+function(run_test topic)
+  run_program(run-${topic}-test ${topic}_test.c)
+  foreach(part ${ARGN})
+    add_test(NAME run-${topic}-${part}-test COMMAND pmukit run --cpu ${part} $<TARGET_FILE:run-${topic}-test>)
+    set_tests_properties(run-${topic}-${part}-test PROPERTIES TIMEOUT 300)
+  endforeach()
+endfunction()
+
+run_test(counting skylake zen3)
+run_test(processes skylake)
+run_test(threads skylake)
+run_test(sampling skylake zen4)
+run_test(kernel skylake)
+
+if(PAPI_LIBRARY)
+  run_test(papi skylake)
+  target_link_libraries(run-papi-test PRIVATE ${PAPI_LIBRARY})
+else()
+  add_test(NAME run-papi-test COMMAND sh -c "exit 77")
+  set_tests_properties(run-papi-test PROPERTIES SKIP_RETURN_CODE 77)
+endif()
+
+if(PFM_LIBRARY)
+  run_program(run-pfm-example pfm_example.c)
+  target_link_libraries(run-pfm-example PRIVATE ${PFM_LIBRARY})
+endif()
+
+run_program(run-client client.c)
+add_test(NAME run-command-test COMMAND
+  ${CMAKE_CURRENT_SOURCE_DIR}/command_test.sh $<TARGET_FILE:pmukit> ${CMAKE_CURRENT_BINARY_DIR})
+set_tests_properties(run-command-test PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+
+add_test(NAME run-callgrind-test COMMAND
+  ${CMAKE_CURRENT_SOURCE_DIR}/command_test.sh $<TARGET_FILE:pmukit> ${CMAKE_CURRENT_BINARY_DIR}
+  slow_papi_command_line_agrees_with_callgrind)
+set_tests_properties(run-callgrind-test PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 LABELS once)

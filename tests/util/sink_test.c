@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: MIT */
+/* What a sink leaves in its file when all goes well, and when it does not. */
+#include "support/testing.h"
+
+#include "util/sink.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static char path[] = "sink-test-XXXXXX";
+
+static void put(struct sink *sink, const char *text)
+{
+	fputs(text, sink_stream(sink));
+	fflush(sink_stream(sink));
+}
+
+static struct sink *open_and_put(bool append, const char *text)
+{
+	struct sink *sink = sink_open(path, append);
+
+	assert_non_null(sink);
+	put(sink, text);
+	return sink;
+}
+
+static void assert_file_holds(const char *wanted)
+{
+	int descriptor = open(path, O_RDONLY);
+	char text[64] = "";
+
+	assert_true(read(descriptor, text, sizeof(text) - 1) >= 0);
+	close(descriptor);
+	assert_string_equal(text, wanted);
+}
+
+TEST(a_file_is_replaced_or_added_to)
+{
+	assert_int_equal(sink_close(open_and_put(false, "an old result\n"), true), 0);
+	assert_int_equal(sink_close(open_and_put(false, "one\n"), true), 0);
+	assert_int_equal(sink_close(open_and_put(true, "two\n"), true), 0);
+	assert_file_holds("one\ntwo\n");
+}
+
+TEST(an_incomplete_result_is_taken_back)
+{
+	sink_close(open_and_put(false, "whole\n"), true);
+	sink_close(open_and_put(true, "half"), false);
+	assert_file_holds("whole\n");
+	sink_close(open_and_put(false, "half"), false);
+	assert_file_holds("");
+}
+
+TEST(taking_back_spares_what_another_writer_added)
+{
+	struct sink *sink;
+
+	sink_close(open_and_put(false, ""), true);
+	sink = open_and_put(true, "ours\n");
+	sink_close(open_and_put(true, "theirs\n"), true);
+	sink_close(sink, false);
+	assert_file_holds("ours\ntheirs\n");
+}
+
+TEST(a_write_that_is_cut_short_is_an_error_and_leaves_nothing)
+{
+	struct rlimit before, small;
+	struct sink *sink;
+
+	sink_close(open_and_put(false, "whole\n"), true);
+	signal(SIGXFSZ, SIG_IGN);
+	getrlimit(RLIMIT_FSIZE, &before);
+	small = (struct rlimit){ 10, before.rlim_max };
+	setrlimit(RLIMIT_FSIZE, &small);
+	sink = open_and_put(true, "more than there is room for\n");
+	setrlimit(RLIMIT_FSIZE, &before);
+
+	assert_true(sink_failed(sink));
+	assert_int_equal(sink_close(sink, true), EFBIG);
+	assert_file_holds("whole\n");
+}
+
+static _Noreturn void read_slowly(int descriptor, size_t wanted)
+{
+	char buffer[4096];
+	ssize_t size;
+
+	usleep(20000);
+	while ((size = read(descriptor, buffer, sizeof(buffer))) > 0)
+		wanted -= (size_t)size;
+	_exit(wanted != 0);
+}
+
+TEST(a_full_non_blocking_pipe_loses_nothing)
+{
+	const int size = 1 << 20;
+	struct sink *sink;
+	int ends[2], status;
+
+	assert_int_equal(pipe(ends), 0);
+	if (fork() == 0) {
+		close(ends[1]);
+		read_slowly(ends[0], (size_t)size);
+	}
+	assert_null(sink_borrow(ends[0]));
+	close(ends[0]);
+	fcntl(ends[1], F_SETFL, O_NONBLOCK);
+	sink = sink_borrow(ends[1]);
+	fprintf(sink_stream(sink), "%*s", size, "");
+	assert_int_equal(sink_close(sink, true), 0);
+	assert_int_equal(close(ends[1]), 0);
+	wait(&status);
+	assert_int_equal(status, 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_file_is_replaced_or_added_to),
+		cmocka_unit_test(an_incomplete_result_is_taken_back),
+		cmocka_unit_test(taking_back_spares_what_another_writer_added),
+		cmocka_unit_test(a_write_that_is_cut_short_is_an_error_and_leaves_nothing),
+		cmocka_unit_test(a_full_non_blocking_pipe_loses_nothing),
+	};
+	int failures;
+
+	close(mkstemp(path));
+	failures = cmocka_run_group_tests(tests, NULL, NULL);
+	unlink(path);
+	return failures;
+}
