@@ -1,5 +1,7 @@
 # The kinds of target in this project, and the flags that go with each.
 
+set(check_directory ${PROJECT_SOURCE_DIR}/scripts/check-directory)
+
 function(pmukit_common target)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_compile_options(${target} PRIVATE
@@ -55,6 +57,8 @@ function(pmukit_embeddable name)
   add_library(${name} STATIC ${ARG_SOURCES})
   pmukit_freestanding(${name})
   target_compile_options(${name} PRIVATE ${ARG_OPTIONS})
+  pmukit_check_includes(${name})
+  pmukit_check_calls(${name})
   set_target_properties(${name} PROPERTIES
     OUTPUT_NAME ${ARG_OUTPUT_NAME} ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
@@ -67,32 +71,52 @@ function(pmukit_embeddable name)
   endif()
 endfunction()
 
-# pmukit_directory_uses(TARGET DIRECTORY...): the code in this directory builds on those.
-function(pmukit_directory_uses target)
-  foreach(directory ${ARGN})
-    target_link_libraries(${target} PUBLIC pmukit-${directory})
-  endforeach()
+# pmukit_check_includes(TARGET [DIRECTORY...]): the build fails if a file in the current directory
+# includes a header from a directory of src/ that is not listed.
+function(pmukit_check_includes target)
+  file(GLOB_RECURSE files *.[chS])
+  add_custom_command(OUTPUT includes.checked VERBATIM DEPENDS ${check_directory} ${files}
+    COMMAND ${check_directory} includes ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN}
+    COMMAND ${CMAKE_COMMAND} -E touch includes.checked)
+  target_sources(${target} PRIVATE includes.checked)
+endfunction()
+
+# pmukit_check_calls(TARGET [FILE...]): the build fails if the archive TARGET calls a function that
+# neither it nor one of these archives and objects defines, as a call into the C library would.
+function(pmukit_check_calls target)
+  # Coverage's counters are calls into the compiler's library.
+  if(NOT CMAKE_C_FLAGS MATCHES --coverage)
+    add_custom_command(TARGET ${target} POST_BUILD VERBATIM COMMAND_EXPAND_LISTS
+      COMMAND ${check_directory} calls $<TARGET_FILE:${target}> ${ARGN})
+  endif()
 endfunction()
 
 # pmukit_freestanding_directory(NAME [USES ...] SOURCES ... [RUNTIME_SOURCES ...]): pmukit-NAME for
 # the runtime, and pmukit-NAME-hosted, of SOURCES alone, for the command and the tests.
 function(pmukit_freestanding_directory name)
-  cmake_parse_arguments(ARG "" "" "USES;SOURCES;RUNTIME_SOURCES" ${ARGN})
+  cmake_parse_arguments(ARG "" "" "USES;FOR_NOW;SOURCES;RUNTIME_SOURCES" ${ARGN})
   add_library(pmukit-${name} STATIC ${ARG_SOURCES} ${ARG_RUNTIME_SOURCES})
   pmukit_runtime_code(pmukit-${name})
-  pmukit_directory_uses(pmukit-${name} ${ARG_USES})
+  pmukit_check_includes(pmukit-${name} ${ARG_USES} ${ARG_FOR_NOW})
+  list(TRANSFORM ARG_USES PREPEND pmukit-)
+  target_link_libraries(pmukit-${name} PUBLIC ${ARG_USES})
+  list(TRANSFORM ARG_USES REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE archives)
+  if(NOT name STREQUAL vpmu)
+  pmukit_check_calls(pmukit-${name} ${archives} $<TARGET_OBJECTS:pmukit-string>)
+  endif()
 
   add_library(pmukit-${name}-hosted STATIC ${ARG_SOURCES})
   pmukit_hosted(pmukit-${name}-hosted)
-  list(TRANSFORM ARG_USES REPLACE ".+" "pmukit-\\0-hosted")
+  list(TRANSFORM ARG_USES APPEND -hosted)
   target_link_libraries(pmukit-${name}-hosted PUBLIC ${ARG_USES})
 endfunction()
 
 # pmukit_hosted_directory(NAME USES ... [LIBRARIES ...] SOURCES ...): the library pmukit-NAME.
 function(pmukit_hosted_directory name)
-  cmake_parse_arguments(ARG "" "" "USES;LIBRARIES;SOURCES" ${ARGN})
+  cmake_parse_arguments(ARG "" "" "USES;FOR_NOW;LIBRARIES;SOURCES" ${ARGN})
   add_library(pmukit-${name} STATIC ${ARG_SOURCES})
   pmukit_hosted(pmukit-${name})
+  pmukit_check_includes(pmukit-${name} ${ARG_USES} ${ARG_FOR_NOW})
   foreach(directory ${ARG_USES})
     if(TARGET pmukit-${directory}-hosted)
       string(APPEND directory -hosted)

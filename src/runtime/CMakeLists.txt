@@ -6,5 +6,6 @@ pmukit_runtime(pmukit-runtime
     perf_event/overflow.c perf_event/posing.c perf_event/reading.c perf_event/record.c
     perf_event/ring.c perf_event/schedule.c perf_event/store.c perf_event/tasks.c
     perf_event/waiting.c perf_event/warning.c)
-pmukit_directory_uses(pmukit-runtime base engine vpmu shm)
+pmukit_check_includes(pmukit-runtime base engine vpmu shm)
+target_link_libraries(pmukit-runtime PRIVATE pmukit-vpmu pmukit-shm)
 set_target_properties(pmukit-runtime PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,5 +1,6 @@
 # The memory that the runtime and the supervisor share.
 pmukit_freestanding_directory(shm
   USES base engine vpmu
+  FOR_NOW supervisor
   SOURCES
     arena.c usage.c)

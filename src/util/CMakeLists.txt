@@ -3,6 +3,7 @@ find_library(JANSSON_LIBRARY jansson REQUIRED)
 
 pmukit_hosted_directory(util
   USES base
+  FOR_NOW cli
   LIBRARIES ${JANSSON_LIBRARY} m
   SOURCES
     escape.c memory.c names.c nearest.c number.c output_file.c pool.c sink.c table.c)
