@@ -4,10 +4,10 @@ find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 
 pmukit_freestanding_directory(engine
   USES base
-  SOURCES isa.c tally.c linux/elf_file.c linux/launch.c linux/program.c
+  SOURCES isa.c counters.c linux/elf_file.c linux/launch.c linux/program.c
   RUNTIME_SOURCES
-    attribute.c calls.c dispatch.c emulate.c engine_lock.c gauges.c guest_memory.c pace.c region.c
-    switch.S thread.c touches.c
+    attribute.c calls.c dispatch.c emulate.c engine_lock.c countdowns.c guest_memory.c pace.c region.c
+    switch.S thread.c references.c
     linux/clone.c linux/exec.c linux/limits.c linux/load.c linux/memory.c linux/procfs.c
     linux/signal_action.c linux/signal_catch.c linux/signal_frame.c linux/stack.c linux/start.c
     linux/syscall.c linux/vector_state.c

@@ -7,9 +7,9 @@
 #ifndef ENGINE_ENGINE_H
 #define ENGINE_ENGINE_H
 
+#include "engine/counters.h"
 #include "engine/isa.h"
 #include "engine/services.h"
-#include "engine/tally.h"
 
 #include <stddef.h>
 

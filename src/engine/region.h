@@ -6,7 +6,7 @@
 #ifndef ENGINE_REGION_H
 #define ENGINE_REGION_H
 
-#include "engine/tally.h"
+#include "engine/counters.h"
 
 struct thread;
 

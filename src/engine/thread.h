@@ -5,13 +5,13 @@
 
 #include "base/lock.h"
 #include "engine/calls.h"
+#include "engine/countdowns.h"
 #include "engine/engine.h"
-#include "engine/gauges.h"
 #include "engine/linux/signal.h"
 #include "engine/pace.h"
+#include "engine/references.h"
 #include "engine/region.h"
 #include "engine/switch.h"
-#include "engine/touches.h"
 
 struct process;
 

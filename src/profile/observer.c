@@ -2,8 +2,8 @@
 /* The supervisor's side of profiles and regions. */
 #include "profile/observer.h"
 
-#include "shm/arena.h"
 #include "shm/profile_entries.h"
+#include "shm/shm.h"
 #include "symbols/code_history.h"
 #include "symbols/perf_map.h"
 #include "util/memory.h"

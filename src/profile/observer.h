@@ -4,7 +4,7 @@
 #define PROFILE_OBSERVER_H
 
 #include "profile/profile.h"
-#include "supervisor/reader.h"
+#include "supervisor/ring_reader.h"
 #include "symbols/binaries.h"
 
 struct observer;

@@ -3,4 +3,4 @@ pmukit_hosted_directory(record
   USES base util vpmu shm output symbols supervisor events
   FOR_NOW cli
   SOURCES
-    address_space.c branch_filter.c mean_period.c samplers.c transcript.c)
+    address_space.c branch_filter.c mean_period.c samplers.c writer.c)

@@ -3,7 +3,7 @@
 #ifndef RECORD_ADDRESS_SPACE_H
 #define RECORD_ADDRESS_SPACE_H
 
-#include "shm/entry.h"
+#include "shm/ring_entry.h"
 #include "symbols/objects.h"
 
 /* What all processes share. */

@@ -2,8 +2,8 @@
 /* Sends counts by instruction. Misses add up in a cache first, since few places cause most. */
 #include "base/array.h"
 #include "base/text.h"
+#include "runtime/ring_writer.h"
 #include "runtime/runtime.h"
-#include "runtime/writer.h"
 
 #include <string.h>
 

@@ -3,8 +3,8 @@
 #include "runtime/mappings.h"
 
 #include "base/text.h"
+#include "runtime/ring_writer.h"
 #include "runtime/runtime.h"
-#include "runtime/writer.h"
 
 #include <fcntl.h>
 #include <string.h>

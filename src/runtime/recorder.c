@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Writes a thread's life and samples to the journal, and varies its sampling periods. */
+#include "runtime/ring_writer.h"
 #include "runtime/runtime.h"
-#include "runtime/writer.h"
 #include "vpmu/modelled_cpu_state.h"
 
 #include <string.h>

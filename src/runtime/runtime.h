@@ -7,7 +7,7 @@
 #include "runtime/attribution.h"
 #include "runtime/perf_event/calls.h"
 #include "runtime/recorder.h"
-#include "shm/arena.h"
+#include "shm/shm.h"
 #include "vpmu/feed/feed.h"
 
 /* The memory may have been an earlier thread's. */

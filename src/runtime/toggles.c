@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The addresses at which --toggle-collect's functions begin, as the supervisor has found them. */
+#include "runtime/ring_writer.h"
 #include "runtime/runtime.h"
-#include "runtime/writer.h"
 
 #include <string.h>
 

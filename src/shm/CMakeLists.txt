@@ -3,4 +3,4 @@ pmukit_freestanding_directory(shm
   USES base engine vpmu
   FOR_NOW supervisor
   SOURCES
-    arena.c usage.c)
+    shm.c usage.c)

@@ -4,7 +4,7 @@
 #define SHM_PROFILE_ENTRIES_H
 
 #include "engine/services.h"
-#include "shm/entry.h"
+#include "shm/ring_entry.h"
 
 /* A thread may report for another, so each has a number: that of its record in the arena. */
 enum profile_entry {

@@ -6,7 +6,7 @@
 #ifndef SHM_RING_H
 #define SHM_RING_H
 
-#include "shm/entry.h"
+#include "shm/ring_entry.h"
 
 #include <stdatomic.h>
 

@@ -3,7 +3,7 @@
 #ifndef SHM_USAGE_H
 #define SHM_USAGE_H
 
-#include "shm/arena.h"
+#include "shm/shm.h"
 
 #include <sys/resource.h>
 

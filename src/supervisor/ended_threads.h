@@ -3,7 +3,7 @@
 #ifndef SUPERVISOR_ENDED_THREADS_H
 #define SUPERVISOR_ENDED_THREADS_H
 
-#include "shm/arena.h"
+#include "shm/shm.h"
 
 /* It starts all zero. */
 struct ended_threads {

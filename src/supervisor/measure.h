@@ -5,7 +5,7 @@
 
 #include "engine/isa.h"
 #include "shm/features.h"
-#include "supervisor/reader.h"
+#include "supervisor/ring_reader.h"
 #include "vpmu/modelled_cpu.h"
 
 #include <stdbool.h>

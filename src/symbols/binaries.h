@@ -3,7 +3,7 @@
 #ifndef SYMBOLS_BINARIES_H
 #define SYMBOLS_BINARIES_H
 
-#include "shm/entry.h"
+#include "shm/ring_entry.h"
 #include "symbols/globs.h"
 #include "symbols/span.h"
 #include "util/names.h"

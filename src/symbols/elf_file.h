@@ -3,7 +3,7 @@
 #ifndef SYMBOLS_ELF_FILE_H
 #define SYMBOLS_ELF_FILE_H
 
-#include "shm/entry.h"
+#include "shm/ring_entry.h"
 
 #include <gelf.h>
 #include <stdbool.h>

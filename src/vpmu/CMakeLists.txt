@@ -6,4 +6,4 @@ pmukit_freestanding_directory(vpmu
     cpu_setup_builder.c modelled_cpu.c modelled_uncore.c modelled_uncore_events.c part_driver.c
     uncore/board.c uncore/sums.c
   RUNTIME_SOURCES
-    feed/feed.c feed/history.c feed/passage.c feed/plan.c feed/simulation.c)
+    feed/feed.c feed/history.c feed/interval.c feed/plan.c feed/simulation.c)

@@ -3,7 +3,7 @@
 #ifndef CLI_RECORD_MESSAGES_H
 #define CLI_RECORD_MESSAGES_H
 
-#include "record/transcript.h"
+#include "record/writer.h"
 #include "supervisor/measure.h"
 
 struct progress {

@@ -4,9 +4,9 @@
 
 #include "engine/services.h"
 #include "runtime/perf_event/attr.h"
+#include "runtime/perf_event/buffer.h"
 #include "runtime/perf_event/descriptors.h"
 #include "runtime/perf_event/kernel_events.h"
-#include "runtime/perf_event/ring.h"
 #include "runtime/perf_event/tasks.h"
 #include "vpmu/modelled_cpu_state.h"
 

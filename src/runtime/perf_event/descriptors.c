@@ -8,8 +8,8 @@
 
 #include "base/text.h"
 #include "engine/services.h"
+#include "runtime/perf_event/buffer.h"
 #include "runtime/perf_event/kernel_events.h"
-#include "runtime/perf_event/ring.h"
 
 #include <string.h>
 #include <sys/socket.h>

@@ -3,8 +3,8 @@
 #include "runtime/perf_event/mapping.h"
 
 #include "engine/services.h"
+#include "runtime/perf_event/buffer.h"
 #include "runtime/perf_event/descriptors.h"
-#include "runtime/perf_event/ring.h"
 #include "runtime/perf_event/tasks.h"
 
 #include <sys/mman.h>

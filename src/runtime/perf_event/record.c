@@ -2,8 +2,8 @@
 /* Fields that the model has no source for are empty, as they are in Linux. */
 #include "runtime/perf_event/record.h"
 
+#include "runtime/perf_event/buffer.h"
 #include "runtime/perf_event/reading.h"
-#include "runtime/perf_event/ring.h"
 
 #define MOST_BRANCHES	  32
 #define MOST_RECORD_WORDS (MOST_READ_WORDS + 3 * MOST_BRANCHES + 32)

@@ -5,8 +5,8 @@
  */
 #include "runtime/perf_event/schedule.h"
 
+#include "runtime/perf_event/buffer.h"
 #include "runtime/perf_event/kernel_events.h"
-#include "runtime/perf_event/ring.h"
 #include "vpmu/modelled_cpu_state.h"
 
 #define RDPMC_FIXED  (1U << 30)

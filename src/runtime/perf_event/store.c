@@ -3,7 +3,7 @@
 #include "runtime/perf_event/store.h"
 
 #include "base/text.h"
-#include "runtime/perf_event/ring.h"
+#include "runtime/perf_event/buffer.h"
 
 #define LOCK_WAITERS	  (1U << 31)
 #define LOCK_FOREIGN	  (1U << 30) /* the holder's id is from another namespace */

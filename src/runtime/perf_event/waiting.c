@@ -6,8 +6,8 @@
 #include "runtime/perf_event/waiting.h"
 
 #include "engine/services.h"
+#include "runtime/perf_event/buffer.h"
 #include "runtime/perf_event/descriptors.h"
-#include "runtime/perf_event/ring.h"
 
 #include <poll.h>
 #include <string.h>

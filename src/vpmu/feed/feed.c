@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Takes totals, runs the timer, publishes readings, and tells the engine when to call next. */
 #include "runtime/runtime.h"
-#include "vpmu/feed/passage.h"
+#include "vpmu/feed/interval.h"
 #include "vpmu/modelled_cpu_state.h"
 
 #include <string.h>

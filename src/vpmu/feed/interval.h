@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Takes passages to the model: in bulk while no sample can be due, and by steps where one is. */
-#ifndef VPMU_FEED_PASSAGE_H
-#define VPMU_FEED_PASSAGE_H
+#ifndef VPMU_FEED_INTERVAL_H
+#define VPMU_FEED_INTERVAL_H
 
 #include "vpmu/feed/feed.h"
 

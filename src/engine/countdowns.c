@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Sets the gauges, reports passages, and lists the instructions of a followed one. */
-#include "engine/gauges.h"
+#include "engine/countdowns.h"
 
 #include "engine/thread.h"
 

@@ -4,8 +4,8 @@
  * calls the runtime if one is below zero. To follow a thread, the first gauge is left there. What
  * a followed fragment cost then says where it was left, so that its marks give every instruction.
  */
-#ifndef ENGINE_GAUGES_H
-#define ENGINE_GAUGES_H
+#ifndef ENGINE_COUNTDOWNS_H
+#define ENGINE_COUNTDOWNS_H
 
 #include "engine/translate/locate.h"
 

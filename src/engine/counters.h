@@ -7,8 +7,8 @@
  * Sheets and tables hold no pointer that a reader needs, and are consistent at every
  * instruction. So they can live in shared memory, and be read after their thread was killed.
  */
-#ifndef ENGINE_TALLY_H
-#define ENGINE_TALLY_H
+#ifndef ENGINE_COUNTERS_H
+#define ENGINE_COUNTERS_H
 
 #include <pmukit/work.h>
 #include <stdatomic.h>

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* Merges the threads' rings, and keeps track of whose each entry is. */
-#include "supervisor/reader.h"
+#include "supervisor/ring_reader.h"
 
 #include "base/sys.h"
 #include "base/text.h"
-#include "shm/arena.h"
+#include "shm/shm.h"
 
 #include <linux/futex.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* The supervisor's end of the journal. */
-#ifndef SUPERVISOR_READER_H
-#define SUPERVISOR_READER_H
+#ifndef SUPERVISOR_RING_READER_H
+#define SUPERVISOR_RING_READER_H
 
-#include "shm/entry.h"
+#include "shm/ring_entry.h"
 
 #include <stddef.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* An event's user page and ring buffer. All of these need the store's lock. */
-#ifndef RUNTIME_PERF_EVENT_RING_H
-#define RUNTIME_PERF_EVENT_RING_H
+#ifndef RUNTIME_PERF_EVENT_BUFFER_H
+#define RUNTIME_PERF_EVENT_BUFFER_H
 
 #include "runtime/perf_event/store.h"
 

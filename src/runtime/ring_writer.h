@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* Writes to the journal, inside a measured process. @state is the calling thread's own. */
-#ifndef RUNTIME_WRITER_H
-#define RUNTIME_WRITER_H
+#ifndef RUNTIME_RING_WRITER_H
+#define RUNTIME_RING_WRITER_H
 
-#include "shm/entry.h"
+#include "shm/ring_entry.h"
 
 #include <stddef.h>
 

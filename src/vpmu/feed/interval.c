@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Asks the model how much may run before a sample, and steps it through the fragment that holds
  * one. */
-#include "vpmu/feed/passage.h"
+#include "vpmu/feed/interval.h"
 
 #include "vpmu/modelled_cpu_state.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The program can write to all of this memory, so nothing that is read from it is trusted. */
-#include "runtime/perf_event/ring.h"
+#include "runtime/perf_event/buffer.h"
 
 #include "runtime/perf_event/descriptors.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Turns counters into work. */
-#include "engine/tally.h"
+#include "engine/counters.h"
 
 #include <string.h>
 

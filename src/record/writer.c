@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Says in perf's terms what the events are, and what each journal entry means. */
-#include "record/transcript.h"
+#include "record/writer.h"
 
 #include "record/branch_filter.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What the measured processes tell the supervisor while they run. */
-#ifndef SHM_ENTRY_H
-#define SHM_ENTRY_H
+#ifndef SHM_RING_ENTRY_H
+#define SHM_RING_ENTRY_H
 
 #include <pmukit/pmukit.h>
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The writing end of a thread's ring, and the thread's clock. */
-#include "runtime/writer.h"
+#include "runtime/ring_writer.h"
 
 #include "runtime/runtime.h"
 #include "vpmu/modelled_cpu_state.h"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The arena's pools. Both the supervisor and the runtime run this, so it takes no lock. */
-#include "shm/arena.h"
+#include "shm/shm.h"
 
 #include "base/sys.h"
 #include "base/text.h"

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* Turns the journal of a run into a perf.data file. */
-#ifndef RECORD_TRANSCRIPT_H
-#define RECORD_TRANSCRIPT_H
+#ifndef RECORD_WRITER_H
+#define RECORD_WRITER_H
 
 #include "record/address_space.h"
 #include "record/samplers.h"
-#include "supervisor/reader.h"
+#include "supervisor/ring_reader.h"
 
 struct transcript {
 	const struct record_options *options;

@@ -4,8 +4,8 @@
  * segment, marked for removal at once: it needs no descriptor, path or environment variable,
  * keeps what a killed process had counted, and goes away with its last user.
  */
-#ifndef SHM_ARENA_H
-#define SHM_ARENA_H
+#ifndef SHM_SHM_H
+#define SHM_SHM_H
 
 #include "engine/engine.h"
 #include "shm/ring.h"
