@@ -4,6 +4,7 @@
 #define BASE_SYS_H
 
 #include "base/array.h"
+#include "base/minmax.h"
 
 #include <errno.h>
 #include <stdbool.h>
@@ -11,10 +12,8 @@
 #include <stdint.h>
 #include <sys/syscall.h>
 
-#define PAGE_BYTES    4096UL
-#define MIB	      (1UL << 20)
-#define SMALLER(a, b) ((a) < (b) ? (a) : (b))
-#define LARGER(a, b)  ((a) > (b) ? (a) : (b))
+#define PAGE_BYTES 4096UL
+#define MIB	   (1UL << 20)
 
 static inline long sys_call(long number, long a, long b, long c, long d, long e, long f)
 {

@@ -15,7 +15,7 @@
 #define DIGITS	   "0123456789"
 #define KIB	   1024
 #define MIB	   (KIB * KIB)
-#define MOST_WAYS  4096
+#define MAX_WAYS   4096
 
 #define AT(field)	offsetof(struct pmukit_simulator_options, field)
 #define IN(type, field) offsetof(struct pmukit_simulator_##type, field)
@@ -112,7 +112,7 @@ static bool parse_shape(const char **cursor, struct cache_shape *shape)
 	*shape = (struct cache_shape){ .size = (uint32_t)size };
 	if (take(cursor, ":")) {
 		ways = take_number(cursor);
-		if (!is_whole(ways, MOST_WAYS))
+		if (!is_whole(ways, MAX_WAYS))
 			return false;
 		shape->ways = (uint32_t)ways;
 		if (take(cursor, "-way") || take(cursor, "way"))

@@ -258,7 +258,7 @@ static void print_member(const char *before, const char *key, const char *text)
 static void print_type_json(const struct findings *findings, const struct core_type *type)
 {
 	const struct pmukit_cpu_info *pmu = &type->survey.pmu;
-	static char cpus[sizeof("8191,") * MOST_CPUS];
+	static char cpus[sizeof("8191,") * MAX_CPUS];
 
 	print_member(type == findings->types ? "{" : ", {", "part", pmu->part);
 	print_member(", ", "cpus", cpu_list_text(&type->cpus, cpus, sizeof(cpus)));

@@ -13,7 +13,7 @@ struct record_job {
 	struct record_options options;
 	struct samplers samplers;
 	struct output_file output;
-	struct transcript transcript;
+	struct record_writer transcript;
 	struct progress progress;
 	bool has_complained;
 };
@@ -34,11 +34,11 @@ static void complain_of_output(struct record_job *job, int error)
 	cli_error("cannot write to %s: %s", job->options.output_path, strerror(error));
 }
 
-static void on_entry(void *context, const struct journal_entry *entry)
+static void on_entry(void *context, const struct ring_entry *entry)
 {
 	struct record_job *job = context;
 
-	transcript_take(&job->transcript, entry);
+	record_writer_take(&job->transcript, entry);
 	if (job->transcript.data.error)
 		complain_of_output(job, job->transcript.data.error);
 	progress_update(&job->progress, &job->transcript);
@@ -86,9 +86,9 @@ static int record_to_file(struct record_job *job, struct sink *trace, char *cons
 	struct measurement run;
 	int error, status = STATUS_OUR_FAILURE;
 
-	transcript_begin(&job->transcript, &job->options, &job->samplers, job->output.stream);
+	record_writer_begin(&job->transcript, &job->options, &job->samplers, job->output.stream);
 	outcome = run_command(job, trace, &run);
-	error = transcript_end(&job->transcript, command_line);
+	error = record_writer_end(&job->transcript, command_line);
 	if (outcome != MEASURE_OK) {
 		status = cli_status_of_failure(outcome);
 		output_file_discard(&job->output);

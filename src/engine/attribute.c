@@ -169,16 +169,16 @@ void attribute_counters(struct thread *owner)
 
 	start_batch(&batch, owner, 0);
 	/* A short thread of a large program has run in few of the fragments. */
-	while ((counter = tally_next_used(engine.table, owner->counted, counter)) <
-	       TALLY_COUNTERS) {
+	while ((counter = counters_next_used(engine.table, owner->counted, counter)) <
+	       MAX_BLOCK_COUNTERS) {
 		const struct fragment *fragment = &cache.fragments[cache.owners[counter]];
 		int64_t any = 0;
 
-		counter = LARGER(counter + 1, fragment->first_counter + fragment->nr_counters);
+		counter = MAX(counter + 1, fragment->first_counter + fragment->nr_counters);
 
 		for (uint32_t i = 0; i < fragment->nr_counters; i++) {
-			counts[i] = (int64_t)tally_count(engine.table, owner->counted,
-							 fragment->first_counter + i);
+			counts[i] = (int64_t)counters_count(engine.table, owner->counted,
+							    fragment->first_counter + i);
 			any |= counts[i];
 		}
 		if (any && engine.options.attributes_runs)

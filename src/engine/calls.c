@@ -41,16 +41,16 @@ void calls_drop_left(struct thread *thread)
 static void forget_outermost(struct thread *thread)
 {
 	struct call_frame *first = thread->calls.bottom + 1;
-	const size_t kept = CALLS_MOST_FRAMES / 2;
+	const size_t kept = CALLS_MAX_FRAMES / 2;
 
 	memcpy(first, *top_of(thread) + 1 - kept, kept * sizeof(*first));
 	*top_of(thread) = thread->calls.bottom + kept;
 }
 
-void calls_begin_passage(struct thread *thread)
+void calls_begin_interval(struct thread *thread)
 {
 	calls_drop_left(thread);
-	if (*top_of(thread) > thread->calls.bottom + CALLS_MOST_FRAMES)
+	if (*top_of(thread) > thread->calls.bottom + CALLS_MAX_FRAMES)
 		forget_outermost(thread);
 	thread->calls.top_before = *top_of(thread);
 }
@@ -61,7 +61,7 @@ void calls_enter_handler(struct thread *thread, uint64_t pc, uint64_t restorer)
 
 	*++*top_of(thread) = (struct call_frame){ sp + sizeof(restorer), pc };
 	*++*top_of(thread) = (struct call_frame){ sp, restorer };
-	calls_begin_passage(thread);
+	calls_begin_interval(thread);
 }
 
 size_t engine_call_chain(uint64_t *addresses, size_t most)
@@ -72,9 +72,10 @@ size_t engine_call_chain(uint64_t *addresses, size_t most)
 
 	if (!engine.options.call_chains)
 		return 0;
-	/* Only a passage's last instruction can call or return, so its frames are still there. */
-	frame = thread->gauges.first_mark && !thread->gauges.past_end ? thread->calls.top_before
-								      : live_top(thread);
+	/* Only an interval's last instruction can call or return, so its frames are still there. */
+	frame = thread->countdowns.first_mark && !thread->countdowns.past_end
+			? thread->calls.top_before
+			: live_top(thread);
 	for (; frame > thread->calls.bottom && count < most; frame--) {
 		/* One that a later call has overlaid was left by other means than a return. */
 		if (inner && signal_frame_is_left(thread, frame->sp, inner->sp + 1))

@@ -19,19 +19,19 @@ struct call_frame {
 
 struct calls {
 	struct call_frame *bottom;	     /* no frame, but above every stack pointer */
-	const struct call_frame *top_before; /* when the passage began */
+	const struct call_frame *top_before; /* when the interval began */
 };
 
-#define CALLS_MOST_FRAMES (1UL << 20)
+#define CALLS_MAX_FRAMES (1UL << 20)
 
-/* Room for one passage's calls beyond that. */
-#define CALLS_BYTES (3 * CALLS_MOST_FRAMES / 2 * sizeof(struct call_frame))
+/* Room for one interval's calls beyond that. */
+#define CALLS_BYTES (3 * CALLS_MAX_FRAMES / 2 * sizeof(struct call_frame))
 
 /* @parent is NULL unless the thread goes on in its parent's frames. */
 void calls_start(struct thread *thread, struct thread *parent);
 
 void calls_drop_left(struct thread *thread);
-void calls_begin_passage(struct thread *thread);
+void calls_begin_interval(struct thread *thread);
 
 /* A signal has interrupted @pc, and the stack pointer is now the handler's. */
 void calls_enter_handler(struct thread *thread, uint64_t pc, uint64_t restorer);

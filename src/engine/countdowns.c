@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* Sets the gauges, reports passages, and lists the instructions of a followed one. */
+/* Sets the countdowns, reports intervals, and lists the instructions of a followed one. */
 #include "engine/countdowns.h"
 
 #include "engine/thread.h"
 
 /* Bounds the calls that can pile up on the shadow stack between two reports. */
-#define LONGEST_PASSAGE_WITH_CALLS (1 << 20)
+#define LONGEST_INTERVAL_WITH_CALLS (1 << 20)
 
-static int64_t *gauges_of(const struct tally_sheet *sheet)
+static int64_t *countdowns_of(const struct thread_counters *sheet)
 {
-	return (int64_t *)&sheet->slots[SLOT_GAUGES / sizeof(uint64_t)];
+	return (int64_t *)&sheet->slots[SLOT_COUNTDOWNS / sizeof(uint64_t)];
 }
 
 static uint64_t *strayed(const struct thread *thread)
@@ -17,152 +17,153 @@ static uint64_t *strayed(const struct thread *thread)
 	return &thread->counted->slots[SLOT_STRAYED / sizeof(uint64_t)];
 }
 
-void gauges_weigh(const uint64_t *work, int64_t weights[GAUGES])
+void countdowns_weigh(const uint64_t *work, int64_t weights[COUNTDOWNS])
 {
 	weights[0] += (int64_t)work[PMUKIT_WORK_COST];
 	for (int kind = PMUKIT_WORK_INSTRUCTIONS; kind < EXACT_KINDS; kind++)
-		if (engine.mode.gauge_of[kind])
-			weights[engine.mode.gauge_of[kind]] += (int64_t)work[kind];
+		if (engine.mode.countdown_of[kind])
+			weights[engine.mode.countdown_of[kind]] += (int64_t)work[kind];
 }
 
 static void charge(struct thread *thread, const uint64_t *work)
 {
-	int64_t weights[GAUGES] = { 0 };
+	int64_t weights[COUNTDOWNS] = { 0 };
 
-	gauges_weigh(work, weights);
-	for (int i = 0; i < GAUGES; i++)
-		gauges_of(thread->sheet)[i] -= weights[i];
+	countdowns_weigh(work, weights);
+	for (int i = 0; i < COUNTDOWNS; i++)
+		countdowns_of(thread->sheet)[i] -= weights[i];
 }
 
-void gauges_start(struct thread *thread)
+void countdowns_start(struct thread *thread)
 {
-	thread->gauges = (struct gauges){ 0 };
-	for (int i = 0; i < GAUGES; i++)
-		thread->gauges.start[i] = gauges_of(thread->counted)[i] = ENGINE_NEVER;
+	thread->countdowns = (struct countdowns){ 0 };
+	for (int i = 0; i < COUNTDOWNS; i++)
+		thread->countdowns.start[i] = countdowns_of(thread->counted)[i] = ENGINE_NEVER;
 }
 
-void engine_set_deadline(const uint64_t room[GAUGES], bool follow)
+void engine_set_deadline(const uint64_t room[COUNTDOWNS], bool follow)
 {
 	struct thread *thread = thread_current();
-	struct gauges *gauges = &thread->gauges;
+	struct countdowns *countdowns = &thread->countdowns;
 
-	for (int i = 0; i < thread->mode.nr_gauges; i++) {
-		int64_t wanted = (int64_t)SMALLER(room[i], ENGINE_NEVER);
+	for (int i = 0; i < thread->mode.nr_countdowns; i++) {
+		int64_t wanted = (int64_t)MIN(room[i], ENGINE_NEVER);
 
 		if (!i && engine.options.call_chains)
-			wanted = SMALLER(wanted, LONGEST_PASSAGE_WITH_CALLS);
+			wanted = MIN(wanted, LONGEST_INTERVAL_WITH_CALLS);
 		if (follow)
 			wanted = i ? ENGINE_NEVER : -1;
-		gauges_of(thread->counted)[i] += wanted - gauges->start[i];
-		gauges->start[i] = wanted;
+		countdowns_of(thread->counted)[i] += wanted - countdowns->start[i];
+		countdowns->start[i] = wanted;
 	}
-	gauges->following = follow && thread->mode.nr_gauges;
+	countdowns->following = follow && thread->mode.nr_countdowns;
 }
 
-bool gauges_are_due(const struct thread *thread)
+bool countdowns_are_due(const struct thread *thread)
 {
 	int64_t signs = 0;
 
-	for (int i = 0; i < thread->mode.nr_gauges; i++)
-		signs |= gauges_of(thread->sheet)[i];
+	for (int i = 0; i < thread->mode.nr_countdowns; i++)
+		signs |= countdowns_of(thread->sheet)[i];
 	return signs < 0;
 }
 
-static void follow(struct gauges *gauges, const struct fragment *fragment)
+static void follow(struct countdowns *countdowns, const struct fragment *fragment)
 {
-	gauges->first_mark = gauges->following ? &cache.marks[fragment->first_mark] : NULL;
-	gauges->first_span = &cache.spans[fragment->first_span];
+	countdowns->first_mark = countdowns->following ? &cache.marks[fragment->first_mark] : NULL;
+	countdowns->first_span = &cache.spans[fragment->first_span];
 }
 
 static void report(struct thread *thread, const struct fragment *entered, uint64_t next)
 {
-	struct gauges *gauges = &thread->gauges;
+	struct countdowns *countdowns = &thread->countdowns;
 	const int16_t *ahead = entered ? cache.charges[entered - cache.fragments] : NULL;
-	struct passage passage = { .next = next, .simulated = thread->simulated };
+	struct interval interval = { .next = next, .simulated = thread->simulated };
 	uint64_t any = 0;
 
-	for (int i = 0; i < thread->mode.nr_gauges; i++) {
-		int64_t now = gauges_of(thread->counted)[i] + (ahead ? ahead[i] : 0);
+	for (int i = 0; i < thread->mode.nr_countdowns; i++) {
+		int64_t now = countdowns_of(thread->counted)[i] + (ahead ? ahead[i] : 0);
 
-		passage.spent[i] = (uint64_t)(gauges->start[i] - now);
-		any |= passage.spent[i];
-		gauges->start[i] = now;
+		interval.spent[i] = (uint64_t)(countdowns->start[i] - now);
+		any |= interval.spent[i];
+		countdowns->start[i] = now;
 	}
-	passage.followed = gauges->first_mark && any;
-	if (passage.followed)
-		touches_lend(thread, &passage);
+	interval.followed = countdowns->first_mark && any;
+	if (interval.followed)
+		references_lend(thread, &interval);
 	else
-		touches_hand_over(thread);
-	gauges->reporting = true;
-	gauges->entered = entered;
-	gauges->passage = &passage;
-	gauges->past_end = false;
+		references_hand_over(thread);
+	countdowns->reporting = true;
+	countdowns->entered = entered;
+	countdowns->interval = &interval;
+	countdowns->past_end = false;
 	if (any)
-		engine.client->passed(thread->client_state, &passage);
+		engine.client->passed(thread->client_state, &interval);
 	if (entered && thread_is_called_out(thread))
-		engine.client->summoned(thread->client_state);
-	gauges->reporting = false;
-	gauges->entered = NULL;
-	gauges->first_mark = NULL;
+		engine.client->safepoint(thread->client_state);
+	countdowns->reporting = false;
+	countdowns->entered = NULL;
+	countdowns->first_mark = NULL;
 	*strayed(thread) = 0;
 	if (engine.options.call_chains)
-		calls_begin_passage(thread);
+		calls_begin_interval(thread);
 }
 
-void gauges_report_at(struct thread *thread, const struct fragment *fragment)
+void countdowns_report_at(struct thread *thread, const struct fragment *fragment)
 {
 	report(thread, fragment, fragment->pc);
-	touches_restart_at(thread, first_counting_mark(fragment));
-	follow(&thread->gauges, fragment);
+	references_restart_at(thread, first_counting_mark(fragment));
+	follow(&thread->countdowns, fragment);
 }
 
-void gauges_report(struct thread *thread)
+void countdowns_report(struct thread *thread)
 {
-	if (thread->gauges.reporting)
+	if (thread->countdowns.reporting)
 		return;
 	report(thread, NULL, thread->registers.pc);
-	touches_start(thread);
+	references_start(thread);
 }
 
-void gauges_leave_at(struct thread *thread, const struct place *place, const uint64_t *correction)
+void countdowns_leave_at(struct thread *thread, const struct place *place,
+			 const uint64_t *correction)
 {
-	struct gauges *gauges = &thread->gauges;
+	struct countdowns *countdowns = &thread->countdowns;
 
 	/* Short of its first counter, the fragment has not yet said that it was entered. */
-	if (gauges->following && thread->sheet == thread->counted && !place_is_counted(place)) {
+	if (countdowns->following && thread->sheet == thread->counted && !place_is_counted(place)) {
 		report(thread, NULL, place->fragment->pc);
-		touches_restart_at(thread, place->mark);
-		follow(gauges, place->fragment);
+		references_restart_at(thread, place->mark);
+		follow(countdowns, place->fragment);
 	}
 	charge(thread, correction);
 }
 
-void gauges_waive_call(struct thread *thread, const struct shape *call)
+void countdowns_waive_call(struct thread *thread, const struct shape *call)
 {
 	uint64_t refund[PMUKIT_WORK_KINDS] = { 0 };
 
 	shape_add_work(call, -1, refund);
 	charge(thread, refund);
-	if (!thread->gauges.following)
+	if (!thread->countdowns.following)
 		return;
 	report(thread, NULL, thread->registers.pc - call->length);
-	touches_start(thread);
+	references_start(thread);
 }
 
-void gauges_add_emulated(struct thread *thread, uint64_t pc, const struct shape *shape,
-			 const uint64_t *work)
+void countdowns_add_emulated(struct thread *thread, uint64_t pc, const struct shape *shape,
+			     const uint64_t *work)
 {
 	static const struct mark mark;
 	const struct span span = { .start = pc };
 
 	charge(thread, work);
-	if (!thread->gauges.following || thread->sheet != thread->counted)
+	if (!thread->countdowns.following || thread->sheet != thread->counted)
 		return;
-	thread->gauges.first_mark = &mark;
-	thread->gauges.first_span = &span;
-	thread->gauges.emulated = shape;
-	gauges_report(thread);
-	thread->gauges.emulated = NULL;
+	thread->countdowns.first_mark = &mark;
+	thread->countdowns.first_span = &span;
+	thread->countdowns.emulated = shape;
+	countdowns_report(thread);
+	thread->countdowns.emulated = NULL;
 }
 
 static void find_records(const struct thread *thread, const struct mark *mark,
@@ -171,26 +172,27 @@ static void find_records(const struct thread *thread, const struct mark *mark,
 	bool both = thread->mode.streams[STREAM_MEMORY] && thread->mode.streams[STREAM_BRANCHES];
 
 	retired->first_record[STREAM_MEMORY] = mark->records;
-	retired->first_record[STREAM_BRANCHES] =
-		both && !thread->gauges.emulated ? holds_at(mark).second_records : mark->records;
+	retired->first_record[STREAM_BRANCHES] = both && !thread->countdowns.emulated
+							 ? holds_at(mark).second_records
+							 : mark->records;
 }
 
 void engine_pass_end(bool past)
 {
-	thread_current()->gauges.past_end = past;
+	thread_current()->countdowns.past_end = past;
 }
 
-size_t engine_passage(struct retired retired[PASSAGE_MOST], unsigned int branches)
+size_t engine_interval(struct retired retired[INTERVAL_MAX_LENGTH], unsigned int branches)
 {
 	const struct thread *thread = thread_current();
-	const struct gauges *gauges = &thread->gauges;
-	const struct span *span = gauges->first_span;
-	uint64_t pc = span->start, next, whole = gauges->passage->spent[0], cost = 0;
+	const struct countdowns *countdowns = &thread->countdowns;
+	const struct span *span = countdowns->first_span;
+	uint64_t pc = span->start, next, whole = countdowns->interval->spent[0], cost = 0;
 	size_t count = 0;
 
-	for (const struct mark *mark = gauges->first_mark; cost < whole; mark++, pc = next) {
+	for (const struct mark *mark = countdowns->first_mark; cost < whole; mark++, pc = next) {
 		const struct shape *shape =
-			gauges->emulated ? gauges->emulated : &shapes[mark->shape];
+			countdowns->emulated ? countdowns->emulated : &shapes[mark->shape];
 		bool taken = mark->flags & MARK_TAKEN;
 		uint8_t branch;
 
@@ -200,8 +202,8 @@ size_t engine_passage(struct retired retired[PASSAGE_MOST], unsigned int branche
 			continue;
 		if (taken)
 			next = (++span)->start;
-		if (cost >= whole && (next != gauges->passage->next || *strayed(thread))) {
-			next = gauges->passage->next;
+		if (cost >= whole && (next != countdowns->interval->next || *strayed(thread))) {
+			next = countdowns->interval->next;
 			taken = !taken;
 		}
 		branch = shape_branch_kind(shape, taken);

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Deadlines. Each counting site also takes its work off the gauges, and a fragment's first site
- * calls the runtime if one is below zero. To follow a thread, the first gauge is left there. What
- * a followed fragment cost then says where it was left, so that its marks give every instruction.
+ * Deadlines. Each counting site also takes its work off the countdowns, and a fragment's first site
+ * calls the runtime if one is below zero. To follow a thread, the first countdown is left there.
+ * What a followed fragment cost then says where it was left, so that its marks give every
+ * instruction.
  */
 #ifndef ENGINE_COUNTDOWNS_H
 #define ENGINE_COUNTDOWNS_H
@@ -11,38 +12,39 @@
 
 struct thread;
 
-struct gauges {
-	int64_t start[GAUGES]; /* what they showed when the passage began */
+struct countdowns {
+	int64_t start[COUNTDOWNS]; /* what they showed when the interval began */
 	bool following;
 	bool reporting;
 	const struct fragment *entered; /* while reporting: its first counter has run already */
 
-	/* The followed passage: */
+	/* The followed interval: */
 	const struct mark *first_mark; /* NULL if there is none */
 	const struct span *first_span;
 	const struct shape *emulated; /* if that is all that it holds */
-	const struct passage *passage;
+	const struct interval *interval;
 	bool past_end; /* the client has been through its last instruction */
 };
 
-/* Adds what the gauges make of @work to @weights. */
-void gauges_weigh(const uint64_t *work, int64_t weights[GAUGES]);
+/* Adds what the countdowns make of @work to @weights. */
+void countdowns_weigh(const uint64_t *work, int64_t weights[COUNTDOWNS]);
 
-void gauges_start(struct thread *thread);
-bool gauges_are_due(const struct thread *thread);
+void countdowns_start(struct thread *thread);
+bool countdowns_are_due(const struct thread *thread);
 
-/* These end the passage: at @fragment's first counter, or between fragments. */
-void gauges_report_at(struct thread *thread, const struct fragment *fragment);
-void gauges_report(struct thread *thread);
+/* These end the interval: at @fragment's first counter, or between fragments. */
+void countdowns_report_at(struct thread *thread, const struct fragment *fragment);
+void countdowns_report(struct thread *thread);
 
 /* The thread abandons its fragment at @place, and @correction puts its counts right. */
-void gauges_leave_at(struct thread *thread, const struct place *place, const uint64_t *correction);
+void countdowns_leave_at(struct thread *thread, const struct place *place,
+			 const uint64_t *correction);
 
-/* The fragment has ended in a system call, which is left out of its passage. */
-void gauges_waive_call(struct thread *thread, const struct shape *call);
+/* The fragment has ended in a system call, which is left out of its interval. */
+void countdowns_waive_call(struct thread *thread, const struct shape *call);
 
 /* The runtime has carried out an instruction at @pc, which did @work. */
-void gauges_add_emulated(struct thread *thread, uint64_t pc, const struct shape *shape,
-			 const uint64_t *work);
+void countdowns_add_emulated(struct thread *thread, uint64_t pc, const struct shape *shape,
+			     const uint64_t *work);
 
 #endif

@@ -15,39 +15,39 @@ static unsigned int current_total(uint64_t state)
 	return state / STATE_COMMIT % 2;
 }
 
-void tally_multiply(const struct tally_table *table, uint32_t counter, uint64_t times,
-		    uint64_t *work)
+void counters_multiply(const struct counter_table *table, uint32_t counter, uint64_t times,
+		       uint64_t *work)
 {
-	const struct tally_vector *vector = &table->vectors[counter];
+	const struct counter_vector *vector = &table->vectors[counter];
 
 	work[PMUKIT_WORK_COST] += times * (uint64_t)vector->cost;
 	for (int kind = PMUKIT_WORK_INSTRUCTIONS; kind < PMUKIT_WORK_FP_FIRST; kind++)
 		work[kind] += times * (uint64_t)vector->kinds[kind];
 	if (!vector->fp)
 		return;
-	for (int kind = 0; kind < TALLY_FP_KINDS; kind++)
+	for (int kind = 0; kind < COUNTERS_FP_KINDS; kind++)
 		work[PMUKIT_WORK_FP_FIRST + kind] +=
-			times * (uint64_t)table->fp[vector->fp % TALLY_FP_VECTORS][kind];
+			times * (uint64_t)table->fp[vector->fp % COUNTERS_FP_VECTORS][kind];
 }
 
 /* The table is in memory that the program can scribble on, so its sizes are not trusted. */
-static uint32_t range_end(const struct tally_table *table, enum tally_range range)
+static uint32_t range_end(const struct counter_table *table, enum counter_range range)
 {
-	uint32_t start = tally_range_start(range), used = table->used[range];
+	uint32_t start = counter_range_start(range), used = table->used[range];
 
-	return used < TALLY_COUNTERS - start ? start + used : TALLY_COUNTERS;
+	return used < MAX_BLOCK_COUNTERS - start ? start + used : MAX_BLOCK_COUNTERS;
 }
 
 /* Return: the start of the first chunk from @counter that may be in use; or at least @end. */
-static uint32_t next_chunk(const struct tally_sheet *sheet, uint32_t counter, uint32_t end)
+static uint32_t next_chunk(const struct thread_counters *sheet, uint32_t counter, uint32_t end)
 {
-	while (counter >= TALLY_FIRST_BLOCK && counter < end) {
-		uint32_t chunk = counter / TALLY_CHUNK;
+	while (counter >= COUNTERS_FIRST_BLOCK && counter < end) {
+		uint32_t chunk = counter / COUNTERS_CHUNK;
 		uint64_t bits = sheet->active[chunk / 64] >> chunk % 64;
 
 		if (bits)
-			return counter + (uint32_t)__builtin_ctzl(bits) * TALLY_CHUNK;
-		counter += (64 - chunk % 64) * TALLY_CHUNK;
+			return counter + (uint32_t)__builtin_ctzl(bits) * COUNTERS_CHUNK;
+		counter += (64 - chunk % 64) * COUNTERS_CHUNK;
 	}
 	return counter;
 }
@@ -57,25 +57,25 @@ static bool chunk_is_zero(const uint64_t *counters)
 	uint64_t any = 0;
 
 #pragma GCC unroll 16
-	for (int i = 0; i < TALLY_CHUNK; i++)
+	for (int i = 0; i < COUNTERS_CHUNK; i++)
 		any |= counters[i];
 	return !any;
 }
 
-uint32_t tally_next_used(const struct tally_table *table, const struct tally_sheet *sheet,
-			 uint32_t from)
+uint32_t counters_next_used(const struct counter_table *table, const struct thread_counters *sheet,
+			    uint32_t from)
 {
-	for (enum tally_range range = 0; range < TALLY_RANGES; range++) {
-		uint32_t start = tally_range_start(range), end = range_end(table, range);
+	for (enum counter_range range = 0; range < COUNTERS_RANGES; range++) {
+		uint32_t start = counter_range_start(range), end = range_end(table, range);
 
 		for (uint32_t counter = from > start ? from : start; counter < end; counter++) {
-			if (counter % TALLY_CHUNK == 0)
+			if (counter % COUNTERS_CHUNK == 0)
 				counter = next_chunk(sheet, counter, end);
 			if (counter < end && sheet->counters[counter])
 				return counter;
 		}
 	}
-	return TALLY_COUNTERS;
+	return MAX_BLOCK_COUNTERS;
 }
 
 /* A block's plain counters stay below 2^32, so its halves are equal just if it has not run. */
@@ -89,7 +89,7 @@ static bool blocks_are_idle(const uint64_t *counters)
 	uint32_t any = 0;
 
 #pragma GCC unroll 16
-	for (int i = 0; i < TALLY_CHUNK; i++)
+	for (int i = 0; i < COUNTERS_CHUNK; i++)
 		any |= block_ran(counters[i]);
 	return !any;
 }
@@ -99,8 +99,8 @@ static bool blocks_are_idle(const uint64_t *counters)
  * out of the host's cache, so a batch asks for all of its own before it reads any.
  */
 struct scan {
-	const struct tally_table *table;
-	const struct tally_sheet *sheet;
+	const struct counter_table *table;
+	const struct thread_counters *sheet;
 	uint64_t *work;
 	uint32_t *heat;	 /* or NULL */
 	uint64_t *moved; /* likewise */
@@ -116,23 +116,23 @@ static inline uint32_t moved_in(const uint64_t *counters, bool blocks)
 	if (blocks ? blocks_are_idle(counters) : chunk_is_zero(counters))
 		return 0;
 #pragma GCC unroll 16
-	for (int i = TALLY_CHUNK - 1; i >= 0; i--)
+	for (int i = COUNTERS_CHUNK - 1; i >= 0; i--)
 		bits = 2 * bits + ((blocks ? block_ran(counters[i]) : counters[i]) != 0);
 	return bits;
 }
 
 static void add_chunk(const struct scan *scan, uint32_t first, uint32_t moved)
 {
-	uint32_t chunk = first / TALLY_CHUNK;
+	uint32_t chunk = first / COUNTERS_CHUNK;
 
 	if (scan->moved)
 		scan->moved[chunk / 64] |= 1UL << chunk % 64;
 	for (; moved; moved &= moved - 1) {
 		uint32_t counter = first + (uint32_t)__builtin_ctz(moved);
-		uint64_t count = tally_count(scan->table, scan->sheet, counter);
+		uint64_t count = counters_count(scan->table, scan->sheet, counter);
 
-		tally_multiply(scan->table, counter, count, scan->work);
-		if (scan->heat && counter >= TALLY_FIRST_BLOCK)
+		counters_multiply(scan->table, counter, count, scan->work);
+		if (scan->heat && counter >= COUNTERS_FIRST_BLOCK)
 			scan->heat[counter] += (uint32_t)count;
 	}
 }
@@ -143,10 +143,10 @@ static void add_batch(struct scan *scan)
 
 	for (uint32_t i = 0; i < scan->nr_chunks; i++) {
 		const uint64_t *counters = &scan->sheet->counters[scan->chunks[i]];
-		const struct tally_vector *vectors = &scan->table->vectors[scan->chunks[i]];
+		const struct counter_vector *vectors = &scan->table->vectors[scan->chunks[i]];
 
-		moved[i] = scan->chunks[i] >= TALLY_FIRST_BLOCK ? moved_in(counters, true)
-								: moved_in(counters, false);
+		moved[i] = scan->chunks[i] >= COUNTERS_FIRST_BLOCK ? moved_in(counters, true)
+								   : moved_in(counters, false);
 		for (uint32_t bits = moved[i]; bits; bits &= bits - 1)
 			__builtin_prefetch(&vectors[__builtin_ctz(bits)]);
 	}
@@ -158,13 +158,13 @@ static void add_batch(struct scan *scan)
 
 static void add_counters(struct scan scan)
 {
-	for (enum tally_range range = 0; range < TALLY_RANGES; range++) {
+	for (enum counter_range range = 0; range < COUNTERS_RANGES; range++) {
 		uint32_t end = range_end(scan.table, range);
 
-		for (uint32_t first = next_chunk(scan.sheet, tally_range_start(range), end);
-		     first < end; first = next_chunk(scan.sheet, first + TALLY_CHUNK, end)) {
+		for (uint32_t first = next_chunk(scan.sheet, counter_range_start(range), end);
+		     first < end; first = next_chunk(scan.sheet, first + COUNTERS_CHUNK, end)) {
 			__builtin_prefetch(&scan.sheet->counters[first]);
-			__builtin_prefetch(&scan.sheet->counters[first + TALLY_CHUNK / 2]);
+			__builtin_prefetch(&scan.sheet->counters[first + COUNTERS_CHUNK / 2]);
 			scan.chunks[scan.nr_chunks++] = first;
 			if (scan.nr_chunks == BATCH)
 				add_batch(&scan);
@@ -176,7 +176,7 @@ static void add_counters(struct scan scan)
 static void clear_chunk(volatile uint64_t *counters)
 {
 #pragma GCC unroll 16
-	for (int i = 0; i < TALLY_CHUNK; i++)
+	for (int i = 0; i < COUNTERS_CHUNK; i++)
 		counters[i] = 0;
 	atomic_signal_fence(memory_order_seq_cst);
 }
@@ -185,7 +185,7 @@ static void clear_chunk(volatile uint64_t *counters)
 static void regrant_chunk(volatile uint64_t *counters)
 {
 #pragma GCC unroll 16
-	for (int i = 0; i < TALLY_CHUNK; i++) {
+	for (int i = 0; i < COUNTERS_CHUNK; i++) {
 		uint64_t value = counters[i], left = (uint32_t)value;
 
 		counters[i] = (left <= value >> 32) * (left << 32 | left);
@@ -193,55 +193,55 @@ static void regrant_chunk(volatile uint64_t *counters)
 	atomic_signal_fence(memory_order_seq_cst);
 }
 
-static void restart_moved(const struct tally_table *table, struct tally_sheet *sheet)
+static void restart_moved(const struct counter_table *table, struct thread_counters *sheet)
 {
-	for (enum tally_range range = 0; range < TALLY_RANGES; range++) {
+	for (enum counter_range range = 0; range < COUNTERS_RANGES; range++) {
 		void (*restart)(volatile uint64_t *) =
-			range == TALLY_BLOCKS ? regrant_chunk : clear_chunk;
+			range == COUNTERS_BLOCKS ? regrant_chunk : clear_chunk;
 		uint32_t end = range_end(table, range);
 
-		for (uint32_t first = tally_range_start(range); first < end;
-		     first += 64 * TALLY_CHUNK) {
-			uint64_t *bits = &sheet->moved[first / TALLY_CHUNK / 64];
+		for (uint32_t first = counter_range_start(range); first < end;
+		     first += 64 * COUNTERS_CHUNK) {
+			uint64_t *bits = &sheet->moved[first / COUNTERS_CHUNK / 64];
 
 			for (; *bits; *bits &= *bits - 1)
 				restart(&sheet->counters[first] +
-					(size_t)__builtin_ctzl(*bits) * TALLY_CHUNK);
+					(size_t)__builtin_ctzl(*bits) * COUNTERS_CHUNK);
 		}
 	}
 }
 
-static void clear_counters(const struct tally_table *table, struct tally_sheet *sheet)
+static void clear_counters(const struct counter_table *table, struct thread_counters *sheet)
 {
-	for (enum tally_range range = 0; range < TALLY_RANGES; range++) {
+	for (enum counter_range range = 0; range < COUNTERS_RANGES; range++) {
 		uint32_t end = range_end(table, range);
 
-		for (uint32_t first = next_chunk(sheet, tally_range_start(range), end); first < end;
-		     first = next_chunk(sheet, first + TALLY_CHUNK, end)) {
-			uint32_t chunk = first / TALLY_CHUNK;
+		for (uint32_t first = next_chunk(sheet, counter_range_start(range), end);
+		     first < end; first = next_chunk(sheet, first + COUNTERS_CHUNK, end)) {
+			uint32_t chunk = first / COUNTERS_CHUNK;
 
 			if (!chunk_is_zero(&sheet->counters[first]))
 				clear_chunk(&sheet->counters[first]);
-			if (range == TALLY_BLOCKS)
+			if (range == COUNTERS_BLOCKS)
 				sheet->active[chunk / 64] &= ~(1UL << chunk % 64);
 		}
 	}
 }
 
-const uint64_t *tally_total(const struct tally_sheet *sheet)
+const uint64_t *counters_total(const struct thread_counters *sheet)
 {
 	return sheet->totals[current_total(sheet->state)];
 }
 
 /* Return: the other total, as a copy to add to. A commit makes it the current one. */
-static uint64_t *next_total(struct tally_sheet *sheet)
+static uint64_t *next_total(struct thread_counters *sheet)
 {
-	return memcpy(sheet->totals[!current_total(sheet->state)], tally_total(sheet),
+	return memcpy(sheet->totals[!current_total(sheet->state)], counters_total(sheet),
 		      sizeof(sheet->totals[0]));
 }
 
-void tally_fold_all(const struct tally_table *table, struct tally_sheet *sheet, uint32_t *heat,
-		    bool keep_grants)
+void counters_accumulate(const struct counter_table *table, struct thread_counters *sheet,
+			 uint32_t *heat, bool keep_grants)
 {
 	add_counters((struct scan){ .table = table,
 				    .sheet = sheet,
@@ -256,7 +256,7 @@ void tally_fold_all(const struct tally_table *table, struct tally_sheet *sheet, 
 	sheet->state -= STATE_CLEARING;
 }
 
-void tally_adjust(struct tally_sheet *sheet, const uint64_t *work)
+void counters_adjust(struct thread_counters *sheet, const uint64_t *work)
 {
 	uint64_t *total = next_total(sheet);
 
@@ -265,7 +265,8 @@ void tally_adjust(struct tally_sheet *sheet, const uint64_t *work)
 	sheet->state += STATE_COMMIT;
 }
 
-void tally_read(const struct tally_table *table, const struct tally_sheet *sheet, uint64_t *work)
+void counters_read(const struct counter_table *table, const struct thread_counters *sheet,
+		   uint64_t *work)
 {
 	const int attempts = 4;
 
@@ -281,7 +282,7 @@ void tally_read(const struct tally_table *table, const struct tally_sheet *sheet
 	}
 }
 
-void tally_wipe(const struct tally_table *table, struct tally_sheet *sheet)
+void counters_wipe(const struct counter_table *table, struct thread_counters *sheet)
 {
 	memset(sheet->slots, 0, sizeof(sheet->slots));
 	memset(sheet->totals, 0, sizeof(sheet->totals));
@@ -289,17 +290,17 @@ void tally_wipe(const struct tally_table *table, struct tally_sheet *sheet)
 	sheet->state = 0;
 }
 
-void tally_table_reset(struct tally_table *table)
+void counter_table_reset(struct counter_table *table)
 {
-	table->used[TALLY_TRACES] = 0;
-	table->used[TALLY_BLOCKS] = 0;
+	table->used[COUNTERS_TRACES] = 0;
+	table->used[COUNTERS_BLOCKS] = 0;
 	table->nr_fp = 1;
 }
 
-void tally_table_copy(struct tally_table *to, const struct tally_table *from)
+void counter_table_copy(struct counter_table *to, const struct counter_table *from)
 {
-	for (enum tally_range range = 0; range < TALLY_RANGES; range++) {
-		uint32_t start = tally_range_start(range);
+	for (enum counter_range range = 0; range < COUNTERS_RANGES; range++) {
+		uint32_t start = counter_range_start(range);
 
 		memcpy(&to->vectors[start], &from->vectors[start],
 		       from->used[range] * sizeof(to->vectors[0]));

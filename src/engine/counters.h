@@ -16,101 +16,103 @@
 #include <stdint.h>
 
 /* The counters below the first block's are the traces', packed for the cache. */
-#define TALLY_COUNTERS	  (1U << 20)
-#define TALLY_FIRST_BLOCK (1U << 17)
-#define TALLY_FP_VECTORS  (1U << 14)
-#define TALLY_FP_KINDS	  (PMUKIT_FP_OPERATIONS * PMUKIT_FP_SHAPES)
-#define TALLY_CHUNK	  16
-#define TALLY_SLOTS	  52
+#define MAX_BLOCK_COUNTERS   (1U << 20)
+#define COUNTERS_FIRST_BLOCK (1U << 17)
+#define COUNTERS_FP_VECTORS  (1U << 14)
+#define COUNTERS_FP_KINDS    (PMUKIT_FP_OPERATIONS * PMUKIT_FP_SHAPES)
+#define COUNTERS_CHUNK	     16
+#define COUNTERS_SLOTS	     52
 
-enum tally_range {
-	TALLY_TRACES,
-	TALLY_BLOCKS,
-	TALLY_RANGES
+enum counter_range {
+	COUNTERS_TRACES,
+	COUNTERS_BLOCKS,
+	COUNTERS_RANGES
 };
 
 /* Entries are signed: a rare exit gives back what was counted ahead of it. */
-struct tally_vector {
+struct counter_vector {
 	int8_t kinds[PMUKIT_WORK_FP_FIRST]; /* the cost's place says whether it has a quota */
 	int16_t cost;
 	uint16_t fp; /* index into the table; 0 is all zeros */
 };
 
-#define TALLY_HAS_QUOTA PMUKIT_WORK_COST
+#define COUNTERS_HAS_QUOTA PMUKIT_WORK_COST
 
-struct tally_table {
-	uint32_t used[TALLY_RANGES];
+struct counter_table {
+	uint32_t used[COUNTERS_RANGES];
 	uint32_t nr_fp;
 	uint32_t padding;
-	struct tally_vector vectors[TALLY_COUNTERS];
-	int8_t fp[TALLY_FP_VECTORS][TALLY_FP_KINDS];
+	struct counter_vector vectors[MAX_BLOCK_COUNTERS];
+	int8_t fp[COUNTERS_FP_VECTORS][COUNTERS_FP_KINDS];
 };
 
 /*
  * A plain counter counts up. One with a quota holds what was granted in its high half, and
  * counts what is left down in its low half; at -1 the code calls the engine.
  */
-struct tally_sheet {
-	uint64_t slots[TALLY_SLOTS]; /* translated code's scratch space */
+struct thread_counters {
+	uint64_t slots[COUNTERS_SLOTS]; /* translated code's scratch space */
 	_Atomic uint64_t state;
 	uint64_t totals[2][PMUKIT_WORK_KINDS];
-	_Alignas(64) uint64_t counters[TALLY_COUNTERS];
+	_Alignas(64) uint64_t counters[MAX_BLOCK_COUNTERS];
 	/* Of blocks' counters, only these chunks can be other than zero. */
-	uint64_t active[TALLY_COUNTERS / TALLY_CHUNK / 64];
+	uint64_t active[MAX_BLOCK_COUNTERS / COUNTERS_CHUNK / 64];
 	/* The chunks that a fold has added up, and has yet to restart. */
-	uint64_t moved[TALLY_COUNTERS / TALLY_CHUNK / 64];
+	uint64_t moved[MAX_BLOCK_COUNTERS / COUNTERS_CHUNK / 64];
 };
 
-static inline uint32_t tally_range_start(enum tally_range range)
+static inline uint32_t counter_range_start(enum counter_range range)
 {
-	return range == TALLY_BLOCKS ? TALLY_FIRST_BLOCK : 0;
+	return range == COUNTERS_BLOCKS ? COUNTERS_FIRST_BLOCK : 0;
 }
 
-static inline uint64_t tally_count(const struct tally_table *table, const struct tally_sheet *sheet,
-				   uint32_t counter)
+static inline uint64_t counters_count(const struct counter_table *table,
+				      const struct thread_counters *sheet, uint32_t counter)
 {
 	uint64_t value = *(const volatile uint64_t *)&sheet->counters[counter];
 
-	if (!table->vectors[counter].kinds[TALLY_HAS_QUOTA])
+	if (!table->vectors[counter].kinds[COUNTERS_HAS_QUOTA])
 		return value;
 	return (value >> 32) - (uint64_t)(int32_t)value;
 }
 
 /* Chunks go inactive only when every grant is taken back, so a block first passes through this. */
-static inline void tally_activate(struct tally_sheet *sheet, uint32_t first, uint32_t count)
+static inline void counters_activate(struct thread_counters *sheet, uint32_t first, uint32_t count)
 {
-	for (uint32_t chunk = first / TALLY_CHUNK; chunk * TALLY_CHUNK < first + count; chunk++)
+	for (uint32_t chunk = first / COUNTERS_CHUNK; chunk * COUNTERS_CHUNK < first + count;
+	     chunk++)
 		sheet->active[chunk / 64] |= 1UL << chunk % 64;
 }
 
 /* Adds @times the vector of @counter to @work. Arithmetic is modulo 2^64. */
-void tally_multiply(const struct tally_table *table, uint32_t counter, uint64_t times,
-		    uint64_t *work);
+void counters_multiply(const struct counter_table *table, uint32_t counter, uint64_t times,
+		       uint64_t *work);
 
-/* Return: the first counter that is not zero, @from on; or TALLY_COUNTERS. */
-uint32_t tally_next_used(const struct tally_table *table, const struct tally_sheet *sheet,
-			 uint32_t from);
+/* Return: the first counter that is not zero, @from on; or MAX_BLOCK_COUNTERS. */
+uint32_t counters_next_used(const struct counter_table *table, const struct thread_counters *sheet,
+			    uint32_t from);
 
 /* The folded total alone. */
-const uint64_t *tally_total(const struct tally_sheet *sheet);
+const uint64_t *counters_total(const struct thread_counters *sheet);
 
 /*
  * Blocks' counts are also added to @heat, by counter, unless that is NULL. With @keep_grants,
  * blocks go on with what is left of their quotas, and their chunks stay active.
  */
-void tally_fold_all(const struct tally_table *table, struct tally_sheet *sheet, uint32_t *heat,
-		    bool keep_grants);
+void counters_accumulate(const struct counter_table *table, struct thread_counters *sheet,
+			 uint32_t *heat, bool keep_grants);
 
 /* Adds @work, which no counter stands for, to the total. */
-void tally_adjust(struct tally_sheet *sheet, const uint64_t *work);
+void counters_adjust(struct thread_counters *sheet, const uint64_t *work);
 
 /* The thread's work so far, from any process. It is exact only while the thread stands still. */
-void tally_read(const struct tally_table *table, const struct tally_sheet *sheet, uint64_t *work);
+void counters_read(const struct counter_table *table, const struct thread_counters *sheet,
+		   uint64_t *work);
 
 /* Makes a dead thread's sheet fit for another. */
-void tally_wipe(const struct tally_table *table, struct tally_sheet *sheet);
+void counters_wipe(const struct counter_table *table, struct thread_counters *sheet);
 
-void tally_table_reset(struct tally_table *table);
-void tally_table_copy(struct tally_table *to, const struct tally_table *from);
+void counter_table_reset(struct counter_table *table);
+void counter_table_copy(struct counter_table *to, const struct counter_table *from);
 
 #endif

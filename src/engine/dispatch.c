@@ -92,13 +92,13 @@ static void leave_at(struct thread *thread, const struct place *place)
 	uint64_t correction[PMUKIT_WORK_KINDS] = { 0 };
 
 	place_correction(place, correction);
-	tally_adjust(thread->sheet, correction);
+	counters_adjust(thread->sheet, correction);
 	if (engine.options.attributes && thread->sheet == thread->counted)
 		attribute_correction(thread, place);
-	gauges_leave_at(thread, place, correction);
+	countdowns_leave_at(thread, place, correction);
 	thread->registers.pc = place->pc;
 	if (engine_records())
-		touches_leave_at(thread, place);
+		references_leave_at(thread, place);
 }
 
 static void unspill(struct thread *thread, unsigned int registers)
@@ -139,7 +139,7 @@ static void leave_within(struct thread *thread, uint32_t offset, struct errand *
 	}
 	leave_at(thread, &place);
 	if (engine.mode.streams[STREAM_MEMORY] && errand->reason == EXIT_EMULATE)
-		touches_add_fetch(thread, place.pc, errand->shape.length);
+		references_add_fetch(thread, place.pc, errand->shape.length);
 	errand->stale = place.fragment;
 }
 
@@ -178,16 +178,16 @@ static void run(struct thread *thread, const struct fragment *first, struct orig
 		leave_within(thread, number, errand);
 	}
 	if (*thread_slot(thread, SLOT_REPEAT_SHAPE))
-		touches_add_repeat(thread);
+		references_add_repeat(thread);
 	if (errand->reason == EXIT_SYSCALL && thread->calls_charged_ahead) {
 		thread->calls_charged_ahead--;
-		gauges_waive_call(thread, &errand->shape);
+		countdowns_waive_call(thread, &errand->shape);
 	}
-	if (thread->gauges.following)
-		gauges_report(thread);
+	if (thread->countdowns.following)
+		countdowns_report(thread);
 	/* Before the thread runs again, another may zero its counts or end the process. */
 	if (errand->reason == EXIT_SYSCALL || cache.flushing)
-		touches_settle(thread);
+		references_settle(thread);
 	atomic_store_explicit(&thread->busy, false, memory_order_release);
 }
 
@@ -197,13 +197,13 @@ static void charge(struct thread *thread, uint64_t pc, const struct shape *shape
 
 	shape_add_work(shape, sign, work);
 	engine_lock();
-	tally_adjust(thread->sheet, work);
+	counters_adjust(thread->sheet, work);
 	if (engine.options.attributes && thread->sheet == thread->counted)
 		attribute_one(thread, pc, shape, sign);
 	engine_unlock();
 	/* What has been reported cannot be taken back, so it stands for the next system call. */
 	if (sign > 0)
-		gauges_add_emulated(thread, pc, shape, work);
+		countdowns_add_emulated(thread, pc, shape, work);
 	else
 		thread->calls_charged_ahead++;
 }
@@ -309,9 +309,9 @@ void dispatch(struct thread *thread)
 			thread->busy = false;
 			if (thread->mode_number != engine.mode_number)
 				thread_adopt_mode(thread);
-		} else if (*thread_summons(thread)) {
+		} else if (*thread_safepoint_flag(thread)) {
 			thread->busy = false;
-			engine.client->summoned(thread->client_state);
+			engine.client->safepoint(thread->client_state);
 		} else if (trapping) {
 			run_trapping(thread, fragment, &origin);
 		} else {

@@ -53,7 +53,7 @@ struct engine_options {
 	bool mappings;		 /* mapped() is called */
 	bool attributes;      /* executed() is called, and a fetch is recorded before each access */
 	bool attributes_runs; /* executed() need give no kind of work but instructions */
-	bool call_chains;     /* engine_call_chain() works; it needs a gauge */
+	bool call_chains;     /* engine_call_chain() works; it needs a countdown */
 	bool regions;	      /* Valgrind's client requests are served */
 	bool toggles;	      /* with regions: is_toggle() is called */
 	bool starts_idle;     /* with regions: as if toggled */
@@ -80,8 +80,8 @@ struct engine_client {
 	const char *(*program_of)(int pid);
 
 	/* Called in the parent, if any. The table of a new address space is given out as well. */
-	struct tally_sheet *(*thread_prepare)(void *state, void *parent, bool new_process,
-					      struct tally_table **table);
+	struct thread_counters *(*thread_prepare)(void *state, void *parent, bool new_process,
+						  struct counter_table **table);
 	void (*thread_created)(void *parent, long tid); /* or a negated errno */
 	void (*thread_start)(void *state);
 
@@ -90,10 +90,10 @@ struct engine_client {
 	void (*mode_changed)(void *state);
 
 	/* A deadline was passed, a followed fragment has ended, or a total is about to be taken. */
-	void (*passed)(void *state, const struct passage *passage);
+	void (*passed)(void *state, const struct interval *interval);
 
-	/* See engine_summon(). */
-	void (*summoned)(void *state);
+	/* See engine_request_safepoint(). */
+	void (*safepoint)(void *state);
 
 	/* Takes PMUKIT_TOUCH records. What it adds to @work becomes part of the thread's total. */
 	void (*touched)(void *state, enum stream stream, const uint64_t *records, size_t count,

@@ -39,7 +39,7 @@ long guest_read_string(char *to, uint64_t from, size_t size)
 	char discarded[STRING_CHUNK];
 
 	for (size_t done = 0; done < size;) {
-		size_t count = SMALLER(size - done, STRING_CHUNK - (from + done) % STRING_CHUNK);
+		size_t count = MIN(size - done, STRING_CHUNK - (from + done) % STRING_CHUNK);
 		char *chunk = to ? to + done : discarded;
 
 		if (guest_read(chunk, from + done, count))

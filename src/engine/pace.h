@@ -14,7 +14,7 @@ struct thread;
 /* Saves the translating thread the first call for a new block. */
 void pace_welcome(struct thread *thread, const struct fragment *fragment);
 
-/* A quota or a gauge ran out, or the records must go. The thread will go on in @fragment. */
+/* A quota or a countdown ran out, or the records must go. The thread will go on in @fragment. */
 void pace_renew(struct thread *thread, struct fragment *fragment);
 
 /* Moves the caller's counts into its total. It is busy, or holds the lock. */

@@ -21,7 +21,7 @@ static uint64_t *cursor_slot(struct thread *thread, unsigned int which)
 	return thread_slot(thread, which ? SLOT_SECOND_CURSOR : SLOT_CURSOR);
 }
 
-void touches_start(struct thread *thread)
+void references_start(struct thread *thread)
 {
 	for (unsigned int which = 0; which < STREAMS; which++)
 		*cursor_slot(thread, which) = (uint64_t)buffer_of(thread, which);
@@ -45,17 +45,17 @@ static void hand_over(struct thread *thread, unsigned int which)
 				       thread->simulated);
 }
 
-void touches_hand_over(struct thread *thread)
+void references_hand_over(struct thread *thread)
 {
-	for (unsigned int which = 0; which < touches_streams(&thread->mode); which++)
+	for (unsigned int which = 0; which < references_streams(&thread->mode); which++)
 		hand_over(thread, which);
 }
 
-void touches_lend(struct thread *thread, struct passage *passage)
+void references_lend(struct thread *thread, struct interval *interval)
 {
-	for (unsigned int which = 0; which < touches_streams(&thread->mode); which++) {
-		passage->records[stream_in(thread, which)] = buffer_of(thread, which);
-		passage->nr_records[stream_in(thread, which)] = finished_in(thread, which);
+	for (unsigned int which = 0; which < references_streams(&thread->mode); which++) {
+		interval->records[stream_in(thread, which)] = buffer_of(thread, which);
+		interval->nr_records[stream_in(thread, which)] = finished_in(thread, which);
 	}
 }
 
@@ -70,11 +70,11 @@ static void restart(struct thread *thread, unsigned int which, size_t unfinished
 	*cursor_slot(thread, which) = (uint64_t)buffer;
 }
 
-void touches_restart_at(struct thread *thread, const struct mark *mark)
+void references_restart_at(struct thread *thread, const struct mark *mark)
 {
 	struct holds holds;
 
-	if (!touches_streams(&thread->mode))
+	if (!references_streams(&thread->mode))
 		return;
 	holds = holds_at(mark);
 	restart(thread, 0, mark->records);
@@ -85,16 +85,16 @@ void touches_restart_at(struct thread *thread, const struct mark *mark)
 
 static void count_simulated(struct thread *thread)
 {
-	tally_adjust(thread->sheet, thread->simulated);
+	counters_adjust(thread->sheet, thread->simulated);
 	memset(thread->simulated, 0, sizeof(thread->simulated));
 }
 
-void touches_settle(struct thread *thread)
+void references_settle(struct thread *thread)
 {
-	if (!touches_streams(&thread->mode))
+	if (!references_streams(&thread->mode))
 		return;
-	touches_hand_over(thread);
-	touches_start(thread);
+	references_hand_over(thread);
+	references_start(thread);
 	count_simulated(thread);
 }
 
@@ -103,12 +103,12 @@ static bool is_full(struct thread *thread, unsigned int which)
 	return *cursor_slot(thread, which) & TOUCHES_FULL;
 }
 
-void touches_make_room(struct thread *thread, const struct fragment *fragment)
+void references_make_room(struct thread *thread, const struct fragment *fragment)
 {
 	if (!is_full(thread, 0) && !is_full(thread, 1))
 		return;
-	touches_hand_over(thread);
-	touches_restart_at(thread, first_counting_mark(fragment));
+	references_hand_over(thread);
+	references_restart_at(thread, first_counting_mark(fragment));
 	count_simulated(thread);
 }
 
@@ -123,7 +123,7 @@ static void advance(struct thread *thread, unsigned int which, size_t records)
 	count_simulated(thread);
 }
 
-void touches_leave_at(struct thread *thread, const struct place *place)
+void references_leave_at(struct thread *thread, const struct place *place)
 {
 	struct holds holds = holds_at(place->mark);
 
@@ -141,7 +141,7 @@ static void add(struct thread *thread, uint64_t address, uint64_t tag)
 	advance(thread, 0, 1);
 }
 
-void touches_add_fetch(struct thread *thread, uint64_t pc, unsigned int length)
+void references_add_fetch(struct thread *thread, uint64_t pc, unsigned int length)
 {
 	add(thread, pc, PMUKIT_TOUCH_FETCH | PMUKIT_TOUCH_SIZE(length));
 }
@@ -172,14 +172,14 @@ static void add_next_line(struct thread *thread, struct string *string)
 	if (low >= high)
 		return;
 	if (string->backwards)
-		string->high = low = LARGER(low, (high - 1) & -LINE_BYTES);
+		string->high = low = MAX(low, (high - 1) & -LINE_BYTES);
 	else
-		string->low = high = SMALLER(high, (low & -LINE_BYTES) + LINE_BYTES);
+		string->low = high = MIN(high, (low & -LINE_BYTES) + LINE_BYTES);
 	add(thread, low, string->tag | PMUKIT_TOUCH_SIZE(high - low));
 	string->tag &= ~PMUKIT_TOUCH_FIRST_LOAD;
 }
 
-void touches_add_repeat(struct thread *thread)
+void references_add_repeat(struct thread *thread)
 {
 	uint64_t *slot = thread_slot(thread, SLOT_REPEAT_SHAPE);
 	const struct shape *shape = &shapes[*slot];

@@ -22,31 +22,31 @@ static inline uint64_t touch_record(uint64_t address, uint64_t tag)
 }
 
 /* The first is the memory's, if that is one of them. */
-static inline unsigned int touches_streams(const struct engine_mode *mode)
+static inline unsigned int references_streams(const struct engine_mode *mode)
 {
 	return (unsigned int)(mode->streams[STREAM_MEMORY] + mode->streams[STREAM_BRANCHES]);
 }
 
-/* The client gets the records of the finished fragments: at once, or with @passage. */
-void touches_hand_over(struct thread *thread);
-void touches_lend(struct thread *thread, struct passage *passage);
+/* The client gets the records of the finished fragments: at once, or with @interval. */
+void references_hand_over(struct thread *thread);
+void references_lend(struct thread *thread, struct interval *interval);
 
 /* After either, these empty the buffers: between fragments, or in one that is at @mark. */
-void touches_start(struct thread *thread);
-void touches_restart_at(struct thread *thread, const struct mark *mark);
+void references_start(struct thread *thread);
+void references_restart_at(struct thread *thread, const struct mark *mark);
 
 /* Between fragments: all that was touched is simulated, and counted in the thread's sheet. */
-void touches_settle(struct thread *thread);
+void references_settle(struct thread *thread);
 
 /* The thread is stopped at @fragment's first counter, and will go on there. */
-void touches_make_room(struct thread *thread, const struct fragment *fragment);
+void references_make_room(struct thread *thread, const struct fragment *fragment);
 
 /* The thread leaves its fragment at @place: gives back the held registers, and keeps the records.
  */
-void touches_leave_at(struct thread *thread, const struct place *place);
+void references_leave_at(struct thread *thread, const struct place *place);
 
 /* Adds the records of a repeated string instruction, if one has just run. */
-void touches_add_repeat(struct thread *thread);
-void touches_add_fetch(struct thread *thread, uint64_t pc, unsigned int length);
+void references_add_repeat(struct thread *thread);
+void references_add_fetch(struct thread *thread, uint64_t pc, unsigned int length);
 
 #endif

@@ -29,16 +29,16 @@ void region_start(struct thread *thread, const struct thread *parent)
 	region->toggled = parent && parent->region.toggled;
 }
 
-static void switch_sheet(struct thread *thread, struct tally_sheet *sheet)
+static void switch_sheet(struct thread *thread, struct thread_counters *sheet)
 {
-	gauges_report(thread);
+	countdowns_report(thread);
 	engine_lock();
-	touches_settle(thread);
+	references_settle(thread);
 	engine_unlock();
 	memcpy(sheet->slots, thread->sheet->slots, SLOTS_SHARED);
 	thread->sheet = sheet;
-	for (unsigned int i = 0; sheet != thread->counted && i < GAUGES; i++)
-		thread_slot(thread, SLOT_GAUGES)[i] = ENGINE_NEVER;
+	for (unsigned int i = 0; sheet != thread->counted && i < COUNTDOWNS; i++)
+		thread_slot(thread, SLOT_COUNTDOWNS)[i] = ENGINE_NEVER;
 	if (engine.has_fsgsbase)
 		__asm__ volatile("wrgsbase %0" : : "r"(sheet) : "memory");
 	else
@@ -56,7 +56,7 @@ static bool should_count(const struct thread *thread)
 void region_update(struct thread *thread)
 {
 	struct thread_region *region = &thread->region;
-	struct tally_sheet *wanted;
+	struct thread_counters *wanted;
 
 	if (region->entry_sp &&
 	    signal_frame_is_left(thread, region->entry_sp, thread->registers.gpr[RSP]))
@@ -83,7 +83,7 @@ static void recall_others(const struct thread *thread)
 
 static void zero(struct thread *thread)
 {
-	gauges_report(thread);
+	countdowns_report(thread);
 	engine_lock();
 	recall_others(thread);
 	pace_fold(thread);

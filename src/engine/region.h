@@ -11,7 +11,7 @@
 struct thread;
 
 struct thread_region {
-	struct tally_sheet *idle;
+	struct thread_counters *idle;
 	uint64_t entry_sp; /* at the outermost toggle function's first instruction, or 0 */
 	bool toggled;	   /* by requests, an odd number of times */
 };

@@ -42,12 +42,12 @@ void engine_total_of(const void *client_state, uint64_t *work);
 void engine_rough_total_of(const void *client_state, uint64_t *work);
 
 /*
- * Has another thread call the client's summoned() until it answers: before it next enters
+ * Has another thread call the client's safepoint() until it answers: before it next enters
  * translated code, and before each fragment that counts if the mode heeds a summons. Return:
  * whether it is in a system call or outside regions, and so stands still until it answers.
  */
-bool engine_summon(const void *client_state);
-void engine_answer_summons(void);
+bool engine_request_safepoint(const void *client_state);
+void engine_acknowledge_safepoint(void);
 
 /* Whether it sleeps within a fragment, as in a page fault. A change of mode would wait for it. */
 bool engine_is_stalled(const void *client_state);
@@ -56,7 +56,7 @@ bool engine_is_stalled(const void *client_state);
 bool engine_is_counting(void);
 
 #define EXACT_KINDS  (PMUKIT_WORK_FP_LAST + 1)
-#define GAUGES	     16
+#define COUNTDOWNS   16
 #define ENGINE_NEVER (1L << 62)
 
 enum stream {
@@ -68,33 +68,33 @@ enum stream {
 /* What translated code does besides counting. */
 struct engine_mode {
 	bool streams[STREAMS]; /* of PMUKIT_TOUCH records */
-	uint8_t nr_gauges;     /* the first measures cost, and each other one a sum of kinds */
-	uint8_t gauge_of[EXACT_KINDS]; /* 0 for none */
-	bool gauges_only;	       /* hot code keeps no counters, so totals mean nothing */
-	bool heeds_summons;	       /* it needs a gauge */
+	uint8_t nr_countdowns; /* the first measures cost, and each other one a sum of kinds */
+	uint8_t countdown_of[EXACT_KINDS]; /* 0 for none */
+	bool countdowns_only;		   /* hot code keeps no counters, so totals mean nothing */
+	bool polls_safepoints;		   /* it needs a countdown */
 };
 
 /*
  * Lets @change alter the mode while no other thread does. If it returns true, all code is
  * translated anew, and every thread gets mode_changed(): the caller before this returns.
- * Only from the client's syscall(), read_counter() and thread_start(); and from summoned(), unless
+ * Only from the client's syscall(), read_counter() and thread_start(); and from safepoint(), unless
  * the mode heeds a summons.
  */
 void engine_change_mode(bool (*change)(struct engine_mode *mode, void *context), void *context);
 
-/* With gauges no fragment does more than this, which is how far a deadline can be overrun. */
-#define PASSAGE_MOST	  64
-#define PASSAGE_MOST_COST 512
+/* With countdowns no fragment does more than this, which is how far a deadline can be overrun. */
+#define INTERVAL_MAX_LENGTH 64
+#define INTERVAL_MAX_COST   512
 
 /*
- * Asks for passed() once a gauge has measured more than its @room since the last one; or, to
+ * Asks for passed() once a countdown has measured more than its @room since the last one; or, to
  * @follow the thread, after every fragment. Begin to follow only in passed() or after a total.
  */
-void engine_set_deadline(const uint64_t room[GAUGES], bool follow);
+void engine_set_deadline(const uint64_t room[COUNTDOWNS], bool follow);
 
-/* What a thread has run since its last passage. */
-struct passage {
-	uint64_t spent[GAUGES];
+/* What a thread has run since its last interval. */
+struct interval {
+	uint64_t spent[COUNTDOWNS];
 	uint64_t next; /* the instruction that comes after it */
 	bool followed;
 
@@ -107,7 +107,7 @@ struct passage {
 struct retired {
 	uint64_t pc;
 	uint64_t next;
-	uint16_t cost_so_far; /* from the passage's start, its own included */
+	uint16_t cost_so_far; /* from the interval's start, its own included */
 	uint16_t first_record[STREAMS];
 	uint8_t branch;	 /* its kind of work, or 0 */
 	uint8_t fp_kind; /* 0 if none */
@@ -116,12 +116,12 @@ struct retired {
 };
 
 /*
- * Lists a followed passage: all of it, or the branches whose kinds are bits of @branches.
+ * Lists a followed interval: all of it, or the branches whose kinds are bits of @branches.
  * Return: how many instructions.
  */
-size_t engine_passage(struct retired retired[PASSAGE_MOST], unsigned int branches);
+size_t engine_interval(struct retired retired[INTERVAL_MAX_LENGTH], unsigned int branches);
 
-/* Says whether a call chain is wanted within the followed passage, as at first, or @past it. */
+/* Says whether a call chain is wanted within the followed interval, as at first, or @past it. */
 void engine_pass_end(bool past);
 
 /* The return addresses, innermost first. Return: how many. */
@@ -141,8 +141,8 @@ struct execution {
  * For attribution, the top bits of a load's or store's record, which the simulator ignores, give a
  * byte of its instruction within the line fetched last. With 0 the byte is that fetch's own.
  */
-#define TOUCH_OWNER_SHIFT    58
-#define TOUCH_OWNER(address) ((uint64_t)(address) << TOUCH_OWNER_SHIFT)
+#define REFERENCE_OWNER_SHIFT	 58
+#define REFERENCE_OWNER(address) ((uint64_t)(address) << REFERENCE_OWNER_SHIFT)
 
 /* The epoch of the newest code mapping. A forked child goes on from its parent's. */
 uint32_t engine_epoch(void);

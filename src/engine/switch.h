@@ -29,9 +29,9 @@
 #define SLOT_OUTSIDE 264 /* 0 within one */
 #define SLOTS_SHARED 272 /* when GS moves to another sheet, those below go along */
 
-#define SLOT_STRAYED  272 /* a branch to the next instruction has left the path */
-#define SLOT_SUMMONED 280
-#define SLOT_GAUGES   288
+#define SLOT_STRAYED	272 /* a branch to the next instruction has left the path */
+#define SLOT_SAFEPOINT	280
+#define SLOT_COUNTDOWNS 288
 
 /* Offsets in struct thread, which starts with the general registers. */
 #define THREAD_FLAGS   128

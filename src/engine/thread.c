@@ -49,7 +49,7 @@ static struct thread *map_thread(void)
 	size_t stacks = THREAD_SIGNAL_STACK_BYTES + THREAD_STACK_BYTES;
 	size_t own = page_up(sizeof(struct thread));
 	size_t clients = page_up(engine.client->thread_state_size());
-	size_t idle = engine.options.regions ? page_up(sizeof(struct tally_sheet)) : 0;
+	size_t idle = engine.options.regions ? page_up(sizeof(struct thread_counters)) : 0;
 	size_t calls = engine.options.call_chains ? CALLS_BYTES : 0;
 	char *memory = engine_allocate(stacks + own + clients + idle + calls);
 	struct thread *thread;
@@ -58,7 +58,7 @@ static struct thread *map_thread(void)
 		return NULL;
 	thread = (struct thread *)(memory + stacks);
 	thread->client_state = (char *)thread + own;
-	thread->region.idle = (struct tally_sheet *)((char *)thread + own + clients);
+	thread->region.idle = (struct thread_counters *)((char *)thread + own + clients);
 	thread->calls.bottom = (struct call_frame *)((char *)thread->region.idle + idle);
 	thread->next_allocated = allocated;
 	allocated = thread;
@@ -88,15 +88,15 @@ struct thread *thread_allocate(void)
 	return thread;
 }
 
-void thread_equip(struct thread *thread, struct tally_sheet *sheet, struct thread *parent)
+void thread_equip(struct thread *thread, struct thread_counters *sheet, struct thread *parent)
 {
 	thread->sheet = thread->counted = sheet;
 	thread->mode = (struct engine_mode){ 0 };
 	thread->mode_number = engine.mode_number - 1;
 	memset(thread->simulated, 0, sizeof(thread->simulated));
 	thread->calls_charged_ahead = 0;
-	gauges_start(thread);
-	touches_start(thread);
+	countdowns_start(thread);
+	references_start(thread);
 	if (engine.options.call_chains)
 		calls_start(thread, parent);
 	if (engine.options.regions)
@@ -105,12 +105,12 @@ void thread_equip(struct thread *thread, struct tally_sheet *sheet, struct threa
 
 void thread_adopt_mode(struct thread *thread)
 {
-	gauges_report(thread);
+	countdowns_report(thread);
 	engine_lock();
 	thread->started = true;
 	thread->mode = engine.mode;
 	thread->mode_number = engine.mode_number;
-	gauges_start(thread);
+	countdowns_start(thread);
 	engine.client->mode_changed(thread->client_state);
 	engine_unlock();
 }
@@ -134,11 +134,11 @@ void engine_change_mode(bool (*change)(struct engine_mode *mode, void *context),
 }
 
 /* Before it counts again a thread is marked busy, which is a fence, and looks for a summons. */
-bool engine_summon(const void *client_state)
+bool engine_request_safepoint(const void *client_state)
 {
 	const struct thread *thread = thread_of_client(client_state);
 
-	*thread_summons(thread) = true;
+	*thread_safepoint_flag(thread) = true;
 	return thread->in_call || thread->sheet != thread->counted;
 }
 
@@ -147,12 +147,12 @@ bool engine_is_stalled(const void *client_state)
 	const struct thread *thread = thread_of_client(client_state);
 	char state = text_state_of((uint32_t)thread->tid);
 
-	return state && state != 'R' && thread->busy && !thread->gauges.reporting;
+	return state && state != 'R' && thread->busy && !thread->countdowns.reporting;
 }
 
-void engine_answer_summons(void)
+void engine_acknowledge_safepoint(void)
 {
-	*thread_summons(thread_current()) = false;
+	*thread_safepoint_flag(thread_current()) = false;
 }
 
 void *engine_client_state(void)
@@ -170,7 +170,7 @@ uint32_t engine_epoch(void)
 	return engine.epoch;
 }
 
-void thread_enlist(struct thread *thread, struct tally_table *table)
+void thread_enlist(struct thread *thread, struct counter_table *table)
 {
 	*thread_slot(thread, SLOT_THREAD) = (uint64_t)thread;
 	*thread_slot(thread, SLOT_TABLE) = (uint64_t)table;

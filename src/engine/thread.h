@@ -26,8 +26,8 @@ struct thread {
 	atomic_bool in_call; /* to the system, on the program's behalf */
 	_Atomic uint32_t in_use;
 	int tid;
-	struct tally_sheet *sheet;   /* where GS points */
-	struct tally_sheet *counted; /* the same, except outside regions */
+	struct thread_counters *sheet;	 /* where GS points */
+	struct thread_counters *counted; /* the same, except outside regions */
 	struct process *process;
 	struct thread *next, *previous; /* among the living */
 	struct thread *next_allocated;
@@ -35,15 +35,15 @@ struct thread {
 	void *exec_arguments; /* kept here so that a vfork parent can unmap them */
 	size_t exec_arguments_size;
 	uint64_t clone_flags;
-	struct tally_table *forked_table;
+	struct counter_table *forked_table;
 	struct thread_signals signals;
 	bool is_first;		 /* of its program */
 	bool started;		 /* as far as the client is concerned; under the lock */
-	struct engine_mode mode; /* that its gauges and records are in */
+	struct engine_mode mode; /* that its countdowns and records are in */
 	uint32_t mode_number;
 	uint32_t folds; /* to know when grants are taken back */
-	struct gauges gauges;
-	uint32_t calls_charged_ahead; /* to the gauges, and then postponed */
+	struct countdowns countdowns;
+	uint32_t calls_charged_ahead; /* to the countdowns, and then postponed */
 	struct calls calls;
 	struct thread_region region;
 	uint64_t simulated[PMUKIT_WORK_KINDS];		   /* not yet in a sheet */
@@ -55,7 +55,7 @@ _Static_assert(offsetof(struct thread, host_sp) == THREAD_HOST_SP, "see switch.h
 _Static_assert(offsetof(struct thread, trap) == THREAD_TRAP, "see switch.h");
 _Static_assert(offsetof(struct thread, nr_pending) == THREAD_PENDING, "see switch.h");
 
-_Static_assert(SLOT_GAUGES / sizeof(uint64_t) + GAUGES == TALLY_SLOTS, "see switch.h");
+_Static_assert(SLOT_COUNTDOWNS / sizeof(uint64_t) + COUNTDOWNS == COUNTERS_SLOTS, "see switch.h");
 
 struct engine {
 	const struct engine_client *client;
@@ -63,7 +63,7 @@ struct engine {
 	struct engine_mode mode; /* of the code in the cache */
 	uint32_t mode_number;
 	uint32_t epoch;
-	struct tally_table *table;
+	struct counter_table *table;
 	struct thread *threads;
 	_Atomic uint64_t reserved; /* bytes from ENGINE_MEMORY on */
 	uint64_t runtime_fs;
@@ -91,16 +91,16 @@ static inline uint64_t *thread_slot(struct thread *thread, unsigned int offset)
 	return &thread->sheet->slots[offset / sizeof(uint64_t)];
 }
 
-static inline _Atomic uint64_t *thread_summons(const struct thread *thread)
+static inline _Atomic uint64_t *thread_safepoint_flag(const struct thread *thread)
 {
-	return (_Atomic uint64_t *)&thread->counted->slots[SLOT_SUMMONED / sizeof(uint64_t)];
+	return (_Atomic uint64_t *)&thread->counted->slots[SLOT_SAFEPOINT / sizeof(uint64_t)];
 }
 
 /* As translated code sees it, which outside regions is never. */
 static inline bool thread_is_called_out(const struct thread *thread)
 {
-	return thread->mode.heeds_summons && thread->sheet == thread->counted &&
-	       *thread_summons(thread);
+	return thread->mode.polls_safepoints && thread->sheet == thread->counted &&
+	       *thread_safepoint_flag(thread);
 }
 
 static inline const struct thread *thread_of_client(const void *client_state)
@@ -126,7 +126,7 @@ void engine_shut_out_siblings(struct thread *thread, bool shut);
 
 /* These need the lock. A thread is in use from allocation until its last instruction. */
 struct thread *thread_allocate(void);
-void thread_enlist(struct thread *thread, struct tally_table *table);
+void thread_enlist(struct thread *thread, struct counter_table *table);
 void thread_delist(struct thread *thread);
 void thread_forget_others(struct thread *survivor);
 
@@ -134,7 +134,7 @@ void thread_forget_others(struct thread *survivor);
 bool thread_owns_sheet(struct thread *thread);
 
 /* After the client has prepared its sheet. @parent is NULL unless it keeps its parent's frames. */
-void thread_equip(struct thread *thread, struct tally_sheet *sheet, struct thread *parent);
+void thread_equip(struct thread *thread, struct thread_counters *sheet, struct thread *parent);
 
 /* The caller is not busy, and engine.mode_number is not its own. */
 void thread_adopt_mode(struct thread *thread);

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_PRECISE 3
+#define MAX_PRECISE 3
 
 static const char modifier_letters[] = MODIFIER_LETTERS;
 
@@ -83,7 +83,7 @@ static bool parse_modifiers(struct parser *parser, struct modifiers *modifiers)
 					   modifier_letters);
 		*letter = *found;
 		modifiers->flags |= 1U << (found - modifier_letters);
-		if (*letter == 'p' && ++modifiers->precise > MOST_PRECISE)
+		if (*letter == 'p' && ++modifiers->precise > MAX_PRECISE)
 			return parser_fail(parser, where, "the highest precision is ppp");
 	}
 	return true;

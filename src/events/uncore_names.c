@@ -8,9 +8,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#define PREFIX	   "uncore_"
-#define MOST_PARTS 32
-#define MOST_BOXES 128
+#define PREFIX	  "uncore_"
+#define MAX_PARTS 32
+#define MAX_BOXES 128
 
 #define DDR3_AND_4 "sandybridge-ep", "skylake-sp"
 #define ZEN1_AND_2 "zen1", "zen2"
@@ -46,7 +46,7 @@ static const struct {
 struct box_list {
 	const struct pmukit_model_part *part;
 	uint32_t count;
-	struct pmukit_uncore_info boxes[MOST_BOXES];
+	struct pmukit_uncore_info boxes[MAX_BOXES];
 };
 
 static void probe(struct box_list *list, const struct pmukit_model_part *part)
@@ -56,7 +56,7 @@ static void probe(struct box_list *list, const struct pmukit_model_part *part)
 	struct modelled_uncore *uncore = modelled_uncore_new(&setup, NULL, NULL, &problem);
 
 	list->part = part;
-	while (uncore && list->count < MOST_BOXES &&
+	while (uncore && list->count < MAX_BOXES &&
 	       modelled_uncore_describe(uncore, list->count, &list->boxes[list->count]))
 		list->count++;
 	modelled_uncore_free(uncore);
@@ -78,13 +78,13 @@ void uncore_boxes_declare(const char *part, const struct pmukit_uncore_info *box
 /* A probe scans every PCI bus, so each part gets one, and only when it is asked about. */
 const struct pmukit_uncore_info *uncore_box_at(const char *part, size_t index)
 {
-	static struct box_list lists[MOST_PARTS];
+	static struct box_list lists[MAX_PARTS];
 	const struct pmukit_model_part *modelled;
 
 	if (declared.part && strcmp(declared.part, part) == 0)
 		return index < declared.count ? &declared.boxes[index] : NULL;
 	modelled = pmukit_model_part_named(part);
-	for (struct box_list *known = lists; modelled && known < lists + MOST_PARTS; known++) {
+	for (struct box_list *known = lists; modelled && known < lists + MAX_PARTS; known++) {
 		if (!known->part)
 			probe(known, modelled);
 		if (known->part == modelled)
@@ -166,12 +166,12 @@ bool uncore_name_find(const char *part, const struct pmukit_uncore_info *box, co
 
 const char *uncore_parts_with(const char *name, char text[UNCORE_PARTS_SIZE])
 {
-	const char *names[MOST_PARTS], *pmu;
+	const char *names[MAX_PARTS], *pmu;
 	const struct pmukit_model_part *part;
 	size_t count = 0, used = 0;
 	struct uncore_name event;
 
-	for (size_t i = 0; i < MOST_PARTS && (part = pmukit_model_part_at(i)); i++)
+	for (size_t i = 0; i < MAX_PARTS && (part = pmukit_model_part_at(i)); i++)
 		if (uncore_pmu_find(part->name, name, &pmu) ||
 		    uncore_name_find(part->name, NULL, name, &event))
 			names[count++] = part->name;

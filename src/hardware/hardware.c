@@ -86,7 +86,7 @@ bool hardware_choose(struct hardware *hardware, const struct cpu_list *cpus)
 	hardware->turn_ns = (uint32_t)earlier_of(
 		TURN_NS * ((cpus->count + CPUS_A_TURN - 1) / CPUS_A_TURN), LONGEST_TURN_NS);
 	hardware->cpus = calloc(cpus->count, sizeof(*hardware->cpus));
-	hardware->cores = calloc(MOST_CPUS, sizeof(*hardware->cores));
+	hardware->cores = calloc(MAX_CPUS, sizeof(*hardware->cores));
 	if (!hardware->cpus || !hardware->cores)
 		return devices_fail(&hardware->devices, "out of memory");
 	for_each_listed_cpu(number, cpus)

@@ -174,7 +174,7 @@ void polled_uncore_probe(struct polled_uncore *uncore)
 	}
 	if (take_obstacle(uncore) || error)
 		return;
-	for (; uncore->nr_boxes < UNCORE_MOST_BOXES; uncore->nr_boxes++) {
+	for (; uncore->nr_boxes < UNCORE_MAX_BOXES; uncore->nr_boxes++) {
 		struct pmukit_uncore_info *box = &uncore->boxes[uncore->nr_boxes];
 
 		box->size = sizeof(*box);

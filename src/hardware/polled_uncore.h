@@ -8,7 +8,7 @@
 #include "hardware/undo.h"
 #include "vpmu/uncore/sums.h"
 
-#define UNCORE_MOST_BOXES 128
+#define UNCORE_MAX_BOXES 128
 
 /* The owner sets the first four fields, and starts the rest all zero. */
 struct polled_uncore {
@@ -22,8 +22,8 @@ struct polled_uncore {
 	bool without_mmio;
 	char obstacle[DEVICES_ERROR_SIZE]; /* why boxes are missing, or empty */
 	uint32_t nr_boxes;
-	struct pmukit_uncore_info boxes[UNCORE_MOST_BOXES];
-	uint64_t deadlines[MOST_CPUS];
+	struct pmukit_uncore_info boxes[UNCORE_MAX_BOXES];
+	uint64_t deadlines[MAX_CPUS];
 	struct kept_reading readings[UNCORE_SETUP_EVENTS];
 	uint64_t started_ns; /* this driver */
 	uint64_t read_ns;

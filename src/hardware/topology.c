@@ -35,7 +35,7 @@ static const char *take_cpu(const char **text, uint32_t *cpu)
 	number = strtoul(*text, &end, 10);
 	*cpu = (uint32_t)number;
 	*text = end + strspn(end, SPACES);
-	return number < MOST_CPUS ? NULL : "CPUs are numbered from 0 to 8191";
+	return number < MAX_CPUS ? NULL : "CPUs are numbered from 0 to 8191";
 }
 
 static const char *take_range(const char **text, struct cpu_list *list)
@@ -115,7 +115,7 @@ static uint32_t first_number(const struct system *system, uint32_t cpu, const ch
 bool topology_read(struct topology *topology, struct devices *devices)
 {
 	const struct system *system = devices->system;
-	uint32_t first_in_package[MOST_CPUS] = { 0 }; /* plus one */
+	uint32_t first_in_package[MAX_CPUS] = { 0 }; /* plus one */
 	struct cpu_list *online = &topology->online;
 	char line[LINE_SIZE];
 	const char *problem = system_read_line(system, CPU_DIRECTORY "/online", line, sizeof(line))

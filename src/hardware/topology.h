@@ -5,12 +5,12 @@
 
 #include "hardware/devices.h"
 
-#define MOST_CPUS PMUKIT_UNCORE_MAX_CPUS
+#define MAX_CPUS PMUKIT_UNCORE_MAX_CPUS
 
 struct cpu_list {
 	uint32_t count;
 	uint32_t end; /* one past the highest */
-	bool has[MOST_CPUS];
+	bool has[MAX_CPUS];
 };
 
 #define for_each_listed_cpu(cpu, list)                        \
@@ -34,9 +34,9 @@ struct topology {
 	struct cpu_list online;
 	uint32_t nr_packages;
 	uint32_t nr_cores; /* of the first online CPU's package */
-	uint32_t package_of[MOST_CPUS];
-	uint32_t l3_of[MOST_CPUS];
-	uint32_t core_of[MOST_CPUS];
+	uint32_t package_of[MAX_CPUS];
+	uint32_t l3_of[MAX_CPUS];
+	uint32_t core_of[MAX_CPUS];
 };
 
 /* @topology starts all zero. Return: false, with the reason in @devices. */

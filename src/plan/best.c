@@ -3,9 +3,9 @@
 #include "plan/best.h"
 
 /* A tick offers the counters to every group, so long lists get fewer ticks. */
-#define OFFERS	     300000
-#define FEWEST_TICKS 256
-#define MOST_TICKS   16384
+#define OFFERS	  300000
+#define MIN_TICKS 256
+#define MAX_TICKS 16384
 
 #define HASH_MULTIPLIER UINT64_C(0x9E3779B97F4A7C15)
 
@@ -106,7 +106,7 @@ static size_t find_period(const struct run *run)
 /* Return: how many of the last ticks stand for all time. */
 static size_t settle(struct run *run, size_t most_ticks)
 {
-	for (size_t goal = FEWEST_TICKS; run->nr_ticks < most_ticks; goal *= 2) {
+	for (size_t goal = MIN_TICKS; run->nr_ticks < most_ticks; goal *= 2) {
 		size_t period;
 
 		while (run->nr_ticks < goal && run->nr_ticks < most_ticks)
@@ -124,8 +124,8 @@ static void play_counters(struct lane *lane)
 	size_t most_ticks = OFFERS / rotation->nr_groups, nr_added = 0;
 	struct run run = { .lane = lane };
 
-	if (most_ticks > MOST_TICKS)
-		most_ticks = MOST_TICKS;
+	if (most_ticks > MAX_TICKS)
+		most_ticks = MAX_TICKS;
 	if (most_ticks < rotation->nr_groups)
 		most_ticks = rotation->nr_groups;
 	run.leaders = pool_array(lane->pool, rotation->nr_groups, sizeof(union driver_event *));

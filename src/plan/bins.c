@@ -9,7 +9,7 @@
 
 /* Effort is counted in moves, and grows with the square of the sets up to a limit. */
 #define EFFORT_A_PAIR	400
-#define MOST_EFFORT	2500000
+#define MAX_EFFORT	2500000
 #define QUESTION_EFFORT 6 /* of asking accepts() */
 
 /*
@@ -370,6 +370,6 @@ size_t bins_pack(const struct bin_problem *problem, size_t enough, size_t *bin_o
 		if (fewest <= enough || fewest <= 1)
 			break;
 		remove_bin(&search);
-	} while (anneal(&search, effort < MOST_EFFORT ? effort : MOST_EFFORT));
+	} while (anneal(&search, effort < MAX_EFFORT ? effort : MAX_EFFORT));
 	return fewest;
 }

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_CANDIDATES 512
-#define MOST_STARTS	128
+#define MAX_CANDIDATES 512
+#define MAX_STARTS     128
 
 struct bound {
 	const struct bin_problem *problem;
@@ -126,7 +126,7 @@ static size_t bound_from(struct bound *bound, size_t start, size_t *open)
 
 size_t bins_lower_bound(const struct bin_problem *problem, struct pool *pool)
 {
-	size_t count = problem->nr_sets < MOST_CANDIDATES ? problem->nr_sets : MOST_CANDIDATES;
+	size_t count = problem->nr_sets < MAX_CANDIDATES ? problem->nr_sets : MAX_CANDIDATES;
 	struct bound bound = {
 		.problem = problem,
 		.candidates = bins_sets_by_size(problem, pool),
@@ -146,7 +146,7 @@ size_t bins_lower_bound(const struct bin_problem *problem, struct pool *pool)
 		}
 	}
 	/* The denser the clashes, the longer each start takes. */
-	starts = MOST_STARTS / (1 + nr_clashes / (MOST_CANDIDATES * 16)) + 1;
+	starts = MAX_STARTS / (1 + nr_clashes / (MAX_CANDIDATES * 16)) + 1;
 	for (size_t start = 0; start < count && start < starts; start++) {
 		size_t found = bound_from(&bound, start, open);
 

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_EVENTS 4096
+#define MAX_EVENTS 4096
 
 #define SOFTWARE_DEFAULTS "context-switches,cpu-migrations,page-faults"
 #define TOPDOWN_LEVEL_1	  "slots,topdown-retiring,topdown-bad-spec,topdown-fe-bound,topdown-be-bound"
@@ -34,8 +34,8 @@ static const struct {
 
 static bool has_room(const struct question *question, size_t more)
 {
-	return question->request.count + more <= MOST_EVENTS ||
-	       cli_error("plan takes at most %d events", MOST_EVENTS);
+	return question->request.count + more <= MAX_EVENTS ||
+	       cli_error("plan takes at most %d events", MAX_EVENTS);
 }
 
 static bool add_list(struct question *question, const char *text, bool may_sample)

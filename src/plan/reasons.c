@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#define MOST_NAMED 3
+#define MAX_NAMED 3
 
 /* The events among which an obstacle arose. Its ids are indexes here. */
 struct scene {
@@ -60,7 +60,7 @@ static bool is_confined(const struct member *member, uint64_t counters)
 static void print_rivals(const struct scene *scene, uint64_t counters)
 {
 	size_t nr_events = 0, nr_others = 0, nr_words = 0;
-	const char *words[MOST_NAMED + 2];
+	const char *words[MAX_NAMED + 2];
 	bool watchdog = false;
 
 	for (size_t i = 0; i < scene->count; i++) {
@@ -72,10 +72,10 @@ static void print_rivals(const struct scene *scene, uint64_t counters)
 			watchdog = true;
 		else if (member->entry->of_others)
 			nr_others++;
-		else if (nr_events++ < MOST_NAMED)
+		else if (nr_events++ < MAX_NAMED)
 			words[nr_words++] = name_of(member);
 	}
-	if (nr_events > MOST_NAMED) {
+	if (nr_events > MAX_NAMED) {
 		words[0] = pool_printf(scene->lane->pool, "%zu events", nr_events);
 		nr_words = 1;
 	}

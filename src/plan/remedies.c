@@ -7,8 +7,8 @@
 #define NOTICEABLE 0.005
 
 /* Another order is looked for among so many groups, by playing so many of them in all. */
-#define MOST_REORDERED 64
-#define ORDER_EFFORT   40000
+#define MAX_REORDERED 64
+#define ORDER_EFFORT  40000
 
 const char *remedy_kind_name(enum remedy_kind kind)
 {
@@ -147,7 +147,7 @@ static void try_orders(struct remedies *remedies, const struct request *request)
 	size_t count, moves, since_gain = 0;
 
 	group_at(&best, 0, &count);
-	if (count < 2 || count > MOST_REORDERED)
+	if (count < 2 || count > MAX_REORDERED)
 		return;
 	moves = count * (count + 1);
 	for (size_t move = 0; move < ORDER_EFFORT / count && since_gain++ < moves; move++) {
@@ -331,7 +331,7 @@ static void try_runs(struct remedies *remedies, const struct request *request,
 	struct request *runs = pool_array(pool, packing->nr_groups, sizeof(*runs));
 	struct remedy remedy = { REMEDY_RUNS, .score = { 0, ALL_THE_TIME, ALL_THE_TIME } };
 
-	if (packing->nr_groups > MOST_REORDERED)
+	if (packing->nr_groups > MAX_REORDERED)
 		return;
 	for (size_t i = 0; i < request->count; i++)
 		if (is_scored(&request->entries[i]) && packing->entries[i].as == PACKED_NOWHERE)

@@ -7,8 +7,8 @@
 
 #include <string.h>
 
-#define MOST_COUNTER_SETS 256
-#define LARGEST_GROUP	  (2 * (size_t)NR_COUNTER_BITS)
+#define MAX_COUNTER_SETS 256
+#define LARGEST_GROUP	 (2 * (size_t)NR_COUNTER_BITS)
 
 static const struct demand no_demand;
 
@@ -136,7 +136,7 @@ static bool accepts(void *room, const struct item_set *bin)
 }
 
 struct counter_sets {
-	uint64_t masks[MOST_COUNTER_SETS];
+	uint64_t masks[MAX_COUNTER_SETS];
 	size_t count;
 };
 
@@ -145,7 +145,7 @@ static void add_mask(struct counter_sets *sets, uint64_t mask)
 	for (size_t i = 0; i < sets->count; i++)
 		if (sets->masks[i] == mask)
 			return;
-	if (mask && sets->count < MOST_COUNTER_SETS)
+	if (mask && sets->count < MAX_COUNTER_SETS)
 		sets->masks[sets->count++] = mask;
 }
 

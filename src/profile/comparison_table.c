@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_DECIMALS 12
+#define MAX_DECIMALS 12
 
 enum column {
 	COLUMN_OLD,
@@ -54,7 +54,7 @@ static void format_percent(char text[NUMBER_SIZE], const long double counts[SIDE
 		return;
 	}
 	percent = 100 * (counts[NEW] - counts[OLD]) / counts[OLD];
-	for (shown = fabsl(percent); shown < 0.0095L && decimals < MOST_DECIMALS; decimals++)
+	for (shown = fabsl(percent); shown < 0.0095L && decimals < MAX_DECIMALS; decimals++)
 		shown *= 10;
 	snprintf(text, NUMBER_SIZE, "%+.*Lf%%", decimals, percent);
 }

@@ -12,7 +12,7 @@
 
 #define GENERATED_LABEL "[generated code]"
 #define LINEAGE		8
-#define MOST_OWNERS	(2 * ARENA_MOST_SHEETS)
+#define MAX_OWNERS	(2 * SHM_MAX_THREADS)
 
 /* Kept out of the profile while a request to zero them may come. */
 struct counts {
@@ -88,7 +88,7 @@ struct observer *observer_new(struct profile *profile, struct globs toggles)
 		.toggles = toggles,
 		.wants_lines = profile != NULL,
 	};
-	observer->owners = memory_zeroed(MOST_OWNERS, sizeof(struct thread *));
+	observer->owners = memory_zeroed(MAX_OWNERS, sizeof(struct thread *));
 	observer->started = time(NULL);
 	if (profile) {
 		observer->width = profile->lines.width = profile->nr_events;
@@ -160,7 +160,7 @@ static void catch_up(struct process *process, uint64_t zeroings)
 	forget(&process->ended);
 }
 
-static void start_process(const struct observer *observer, const struct journal_entry *entry)
+static void start_process(const struct observer *observer, const struct ring_entry *entry)
 {
 	const struct process *parent = entry->parent ? entry->parent->user : NULL;
 	struct process *process = memory_zeroed(1, sizeof(*process));
@@ -186,7 +186,7 @@ static void end_process(struct observer *observer, struct process *process)
 	observer->newest = process;
 }
 
-static void start_thread(const struct observer *observer, const struct journal_entry *entry)
+static void start_thread(const struct observer *observer, const struct ring_entry *entry)
 {
 	struct thread *thread = memory_zeroed(1, sizeof(*thread));
 
@@ -212,12 +212,12 @@ static void end_thread(struct observer *observer, struct thread *thread)
 	free(thread);
 }
 
-static void take_mapping(struct observer *observer, const struct journal_entry *entry)
+static void take_mapping(struct observer *observer, const struct ring_entry *entry)
 {
-	const struct journal_mapping *mapping = entry->body;
+	const struct ring_mapping *mapping = entry->body;
 	struct process *process = entry->process->user;
 
-	if (!(mapping->flags & JOURNAL_MAPPING_CODE))
+	if (!(mapping->flags & RING_MAPPING_CODE))
 		return;
 	code_history_map(
 		&process->history,
@@ -330,7 +330,7 @@ static void take_zeroings(struct thread *thread, uint32_t kind, uint64_t zeroing
 		thread->ended_early = true;
 }
 
-static void take_batch(struct observer *observer, const struct journal_entry *entry)
+static void take_batch(struct observer *observer, const struct ring_entry *entry)
 {
 	const struct batch *batch = entry->body;
 	struct cursor cursor = { 0 };
@@ -338,7 +338,7 @@ static void take_batch(struct observer *observer, const struct journal_entry *en
 
 	if (entry->size < sizeof(*batch))
 		return;
-	owner = batch->owner % MOST_OWNERS;
+	owner = batch->owner % MAX_OWNERS;
 	cursor.thread = observer->owners[owner];
 	if (entry->kind == ENTRY_OWNER) {
 		observer->owners[owner] = entry->thread->user;
@@ -354,7 +354,7 @@ static void take_batch(struct observer *observer, const struct journal_entry *en
 	}
 }
 
-static void answer_toggles(const struct journal_entry *entry)
+static void answer_toggles(const struct ring_entry *entry)
 {
 	const struct process *process = entry->process->user;
 	const struct code_range *range = entry->body;
@@ -368,15 +368,15 @@ static void answer_toggles(const struct journal_entry *entry)
 	*entry->reply_size = (uint32_t)(count * sizeof(uint64_t));
 }
 
-static void take_from_thread(struct observer *observer, const struct journal_entry *entry)
+static void take_from_thread(struct observer *observer, const struct ring_entry *entry)
 {
 	struct thread *thread = entry->thread->user;
 
 	switch (entry->kind) {
-	case JOURNAL_THREAD_END:
+	case RING_THREAD_END:
 		end_thread(observer, thread);
 		break;
-	case JOURNAL_MAPPING:
+	case RING_MAPPING:
 		take_mapping(observer, entry);
 		break;
 	case ENTRY_OWNER:
@@ -398,13 +398,13 @@ static void take_from_thread(struct observer *observer, const struct journal_ent
 	}
 }
 
-void observer_take(void *observer, const struct journal_entry *entry)
+void observer_take(void *observer, const struct ring_entry *entry)
 {
-	if (entry->kind == JOURNAL_PROCESS_START)
+	if (entry->kind == RING_PROCESS_START)
 		start_process(observer, entry);
-	else if (entry->kind == JOURNAL_PROCESS_END)
+	else if (entry->kind == RING_PROCESS_END)
 		end_process(observer, entry->process->user);
-	else if (entry->kind == JOURNAL_THREAD_START)
+	else if (entry->kind == RING_THREAD_START)
 		start_thread(observer, entry);
 	else if (entry->thread && entry->thread->user)
 		take_from_thread(observer, entry);

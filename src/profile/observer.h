@@ -17,7 +17,7 @@ void observer_free(struct observer *observer);
 bool observer_takes_runs(const struct observer *observer);
 
 /* For measure_request.on_entry. */
-void observer_take(void *observer, const struct journal_entry *entry);
+void observer_take(void *observer, const struct ring_entry *entry);
 
 /* After the run, when runtimes have written their maps. */
 void observer_name_generated_code(struct observer *observer);

@@ -108,8 +108,8 @@ static void map_bss_within(const struct address_space *space, struct map_writer 
 		uint64_t relocation = bias_of(&file->mapping) - object->code_delta;
 		struct perf_data_mapping bss = file->mapping;
 
-		bss.start = LARGER(anonymous->start, relocation + object->bss_start);
-		bss.end = SMALLER(anonymous->end, relocation + object->bss_end);
+		bss.start = MAX(anonymous->start, relocation + object->bss_start);
+		bss.end = MIN(anonymous->end, relocation + object->bss_end);
 		bss.offset = bss.start - relocation - object->data_delta;
 		bss.protection = anonymous->protection;
 		bss.is_code = false;
@@ -119,7 +119,7 @@ static void map_bss_within(const struct address_space *space, struct map_writer 
 }
 
 bool address_space_map(struct address_space *space, struct map_writer *writer,
-		       const struct perf_data_origin *origin, const struct journal_mapping *mapping)
+		       const struct perf_data_origin *origin, const struct ring_mapping *mapping)
 {
 	bool is_file = mapping->path[0] == '/';
 	const struct perf_data_mapping record = {
@@ -130,8 +130,8 @@ bool address_space_map(struct address_space *space, struct map_writer *writer,
 		.major = mapping->major,
 		.minor = mapping->minor,
 		.protection = mapping->protection,
-		.is_code = mapping->flags & JOURNAL_MAPPING_CODE,
-		.is_shared = mapping->flags & JOURNAL_MAPPING_SHARED,
+		.is_code = mapping->flags & RING_MAPPING_CODE,
+		.is_shared = mapping->flags & RING_MAPPING_SHARED,
 		.path = mapping->path[0] ? mapping->path : ANONYMOUS,
 	};
 	/* perf2bolt and llvm-profgen would take a file's data for its code. */

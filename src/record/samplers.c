@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_PRECISE	3
+#define MAX_PRECISE	3
 #define LONGEST_MINIMUM 256 /* of any event's period */
 #define NS_PER_US	1000
 
@@ -147,7 +147,7 @@ static int add_at_level(struct attempt *attempt, struct setup_event encoding, un
 		encoding.precise = level;
 		return add(attempt, &encoding);
 	}
-	if (level == MOST_PRECISE || !part_encode(samplers->setup.part, PMUKIT_CYCLES, &cycles) ||
+	if (level == MAX_PRECISE || !part_encode(samplers->setup.part, PMUKIT_CYCLES, &cycles) ||
 	    encoding.config != cycles.config)
 		return -PMUKIT_EPRECISE;
 	encoding.unit = PMUKIT_UNIT_IBS_OP;
@@ -162,10 +162,10 @@ static int add_sampler(struct attempt *attempt, struct sampler *sampler,
 	const struct event *event = sampler->event;
 	unsigned int least = event->precise ? event->precise : is_memory_event(event);
 	bool as_precise_as_possible =
-		(event->modifiers & MODIFIER_MOST_PRECISE) || least > event->precise;
+		(event->modifiers & MODIFIER_MAX_PRECISE) || least > event->precise;
 	int status;
 
-	sampler->precise = as_precise_as_possible ? MOST_PRECISE : least;
+	sampler->precise = as_precise_as_possible ? MAX_PRECISE : least;
 	while ((status = add_at_level(attempt, *encoding, sampler->precise)) &&
 	       sampler->precise > least)
 		sampler->precise--;

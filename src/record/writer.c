@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 /* Each thread is a CPU of its own, and perf has room for only so many. */
-#define MOST_CPUS 1024
+#define MAX_CPUS 1024
 
 #define SOURCE_UNKNOWN                                                                             \
 	(PERF_MEM_S(OP, NA) | PERF_MEM_S(LVL, NA) | PERF_MEM_S(SNOOP, NA) | PERF_MEM_S(LOCK, NA) | \
@@ -22,7 +22,7 @@ static uint32_t type_in_file(const struct event *event)
 						     : PERF_DATA_TYPE_IBS_FETCH;
 }
 
-static struct perf_event_attr attr_of(const struct transcript *transcript,
+static struct perf_event_attr attr_of(const struct record_writer *transcript,
 				      const struct sampler *sampler)
 {
 	const struct record_options *options = transcript->options;
@@ -58,10 +58,10 @@ static struct perf_event_attr attr_of(const struct transcript *transcript,
 	};
 }
 
-void transcript_begin(struct transcript *transcript, const struct record_options *options,
-		      struct samplers *samplers, FILE *file)
+void record_writer_begin(struct record_writer *transcript, const struct record_options *options,
+			 struct samplers *samplers, FILE *file)
 {
-	*transcript = (struct transcript){
+	*transcript = (struct record_writer){
 		.options = options,
 		.samplers = samplers,
 		.data = { .file = file,
@@ -77,10 +77,10 @@ void transcript_begin(struct transcript *transcript, const struct record_options
 	perf_data_begin(&transcript->data);
 }
 
-static void start_thread(struct transcript *transcript, const struct journal_entry *entry,
+static void start_thread(struct record_writer *transcript, const struct ring_entry *entry,
 			 const struct perf_data_origin *origin)
 {
-	const struct journal_thread *thread = entry->thread;
+	const struct ring_thread *thread = entry->thread;
 
 	if (origin->cpu >= transcript->nr_cpus)
 		transcript->nr_cpus = origin->cpu + 1;
@@ -113,10 +113,10 @@ static uint64_t leaf_of(const struct perf_data_sample *sample)
 		       : sample->ip;
 }
 
-static void take_sample(struct transcript *transcript, const struct journal_entry *entry,
+static void take_sample(struct record_writer *transcript, const struct ring_entry *entry,
 			const struct perf_data_origin *origin)
 {
-	const struct journal_sample *taken = entry->body;
+	const struct ring_sample *taken = entry->body;
 	struct samplers *samplers = transcript->samplers;
 	struct sampler *sampler = samplers_find(samplers, taken->event);
 	uint64_t most_callers = transcript->options->chain_depth - 1;
@@ -134,12 +134,12 @@ static void take_sample(struct transcript *transcript, const struct journal_entr
 		.data_source = taken->valid & PMUKIT_SAMPLE_DATA_SOURCE
 				       ? name_level_once(taken->data_source)
 				       : SOURCE_UNKNOWN,
-		.callers = journal_sample_callers(taken),
+		.callers = ring_sample_callers(taken),
 		.nr_callers = taken->nr_callers < most_callers ? taken->nr_callers : most_callers,
-		.branches = journal_sample_branches(taken),
+		.branches = ring_sample_branches(taken),
 		.nr_branches = taken->nr_branches,
 		.knows_mispredictions = samplers->setup.simulator.flags & PMUKIT_SIMULATE_BRANCHES,
-		.ibs_registers = journal_sample_raw(taken),
+		.ibs_registers = ring_sample_raw(taken),
 		.nr_ibs_registers = taken->nr_raw,
 		.ibs_capabilities = samplers->ibs_capabilities,
 	};
@@ -150,32 +150,32 @@ static void take_sample(struct transcript *transcript, const struct journal_entr
 	transcript->nr_samples++;
 }
 
-static void take_from_thread(struct transcript *transcript, const struct journal_entry *entry)
+static void take_from_thread(struct record_writer *transcript, const struct ring_entry *entry)
 {
-	const struct journal_thread *thread = entry->thread;
-	const struct journal_mapping *mapping = entry->body;
+	const struct ring_thread *thread = entry->thread;
+	const struct ring_mapping *mapping = entry->body;
 	const struct perf_data_origin origin = { entry->process->pid, thread->tid, entry->time_ns,
-						 thread->cpu % MOST_CPUS };
+						 thread->cpu % MAX_CPUS };
 
 	switch (entry->kind) {
-	case JOURNAL_THREAD_START:
+	case RING_THREAD_START:
 		start_thread(transcript, entry, &origin);
 		break;
-	case JOURNAL_THREAD_END:
+	case RING_THREAD_END:
 		if (!thread->continued)
 			perf_data_exit(&transcript->data, &origin, thread->parent_pid,
 				       thread->parent_tid);
 		break;
-	case JOURNAL_NAME:
+	case RING_NAME:
 		perf_data_name(&transcript->data, &origin, thread->name, false);
 		break;
-	case JOURNAL_MAPPING:
-		if (mapping->flags & JOURNAL_MAPPING_UNKNOWN)
+	case RING_MAPPING:
+		if (mapping->flags & RING_MAPPING_UNKNOWN)
 			transcript->has_unknown_code = true;
 		if (!address_space_map(entry->process->user, &transcript->maps, &origin, mapping))
 			transcript->data.error = ENOMEM;
 		break;
-	case JOURNAL_SAMPLE:
+	case RING_SAMPLE:
 		take_sample(transcript, entry, &origin);
 		break;
 	default:
@@ -183,13 +183,13 @@ static void take_from_thread(struct transcript *transcript, const struct journal
 	}
 }
 
-void transcript_take(struct transcript *transcript, const struct journal_entry *entry)
+void record_writer_take(struct record_writer *transcript, const struct ring_entry *entry)
 {
-	struct journal_process *process = entry->process;
+	struct ring_process *process = entry->process;
 
-	if (entry->kind == JOURNAL_PROCESS_END) {
+	if (entry->kind == RING_PROCESS_END) {
 		address_space_free(process->user);
-	} else if (entry->kind == JOURNAL_PROCESS_START) {
+	} else if (entry->kind == RING_PROCESS_START) {
 		process->user = address_space_new(entry->parent ? entry->parent->user : NULL);
 		if (!process->user)
 			transcript->data.error = ENOMEM;
@@ -198,7 +198,7 @@ void transcript_take(struct transcript *transcript, const struct journal_entry *
 	}
 }
 
-int transcript_end(struct transcript *transcript, char *const *command_line)
+int record_writer_end(struct record_writer *transcript, char *const *command_line)
 {
 	const struct pmukit_model_part *part = transcript->samplers->part;
 	char description[160], cpu_id[64];

@@ -7,7 +7,7 @@
 #include "record/samplers.h"
 #include "supervisor/ring_reader.h"
 
-struct transcript {
+struct record_writer {
 	const struct record_options *options;
 	struct samplers *samplers;
 	struct perf_data data;
@@ -18,11 +18,11 @@ struct transcript {
 	bool has_unknown_code;
 };
 
-void transcript_begin(struct transcript *transcript, const struct record_options *options,
-		      struct samplers *samplers, FILE *file);
-void transcript_take(struct transcript *transcript, const struct journal_entry *entry);
+void record_writer_begin(struct record_writer *transcript, const struct record_options *options,
+			 struct samplers *samplers, FILE *file);
+void record_writer_take(struct record_writer *transcript, const struct ring_entry *entry);
 
 /* Completes the file, and frees what was kept. Return: 0, or the errno of the first failure. */
-int transcript_end(struct transcript *transcript, char *const *command_line);
+int record_writer_end(struct record_writer *transcript, char *const *command_line);
 
 #endif

@@ -25,29 +25,29 @@ static bool wanted[PMUKIT_WORK_KINDS], wanted_is_known;
 
 static uint64_t number_of(const struct measured_state *state)
 {
-	return arena_index(arena, POOL_THREADS, state->record);
+	return shm_index(shm, POOL_THREADS, state->record);
 }
 
 static void send(struct measured_state *state, const struct measured_state *owner, uint32_t kind,
 		 const void *items, size_t count, size_t item_size)
 {
-	size_t most = (JOURNAL_LARGEST_BODY - sizeof(struct batch)) / item_size;
+	size_t most = (RING_MAX_BODY - sizeof(struct batch)) / item_size;
 
 	for (size_t done = 0; done < count; done += most) {
-		size_t size = SMALLER(count - done, most) * item_size;
-		struct batch *batch = journal_reserve(state, sizeof(*batch) + size);
+		size_t size = MIN(count - done, most) * item_size;
+		struct batch *batch = ring_reserve(state, sizeof(*batch) + size);
 
 		if (!batch)
 			return;
 		batch->owner = number_of(owner);
 		memcpy(batch->items, (const char *)items + done * item_size, size);
-		journal_commit(state, kind, sizeof(*batch) + size);
+		ring_commit(state, kind, sizeof(*batch) + size);
 	}
 }
 
 static bool has_misses(const struct measured_state *state)
 {
-	return arena->setup.simulate && state->record->counted;
+	return shm->setup.simulate && state->record->counted;
 }
 
 static void send_waiting(struct measured_state *state, struct measured_state *owner)
@@ -89,14 +89,14 @@ void attribution_start(struct measured_state *state)
 {
 	uint64_t number = number_of(state);
 
-	journal_write(state, ENTRY_OWNER, &number, sizeof(number));
+	ring_write(state, ENTRY_OWNER, &number, sizeof(number));
 	if (!has_misses(state))
 		return;
 	memset(&state->attribution, 0, sizeof(state->attribution));
 	state->attribution.tid = state->record->tid;
 	if (!wanted_is_known) {
 		size_t size;
-		const void *reply = journal_ask(state, ENTRY_WANTED_KINDS, NULL, 0, &size);
+		const void *reply = ring_ask(state, ENTRY_WANTED_KINDS, NULL, 0, &size);
 
 		if (size == sizeof(wanted))
 			memcpy(wanted, reply, size);
@@ -144,7 +144,7 @@ static uint64_t fetch_before(const struct feeding *feeding, size_t end)
 static void on_miss(void *context, size_t record, unsigned int kind)
 {
 	const struct feeding *feeding = context;
-	uint64_t cause = feeding->records[record], owner = cause >> TOUCH_OWNER_SHIFT, fetch;
+	uint64_t cause = feeding->records[record], owner = cause >> REFERENCE_OWNER_SHIFT, fetch;
 
 	if (!wanted[kind])
 		return;
@@ -154,8 +154,9 @@ static void on_miss(void *context, size_t record, unsigned int kind)
 	count_miss(feeding, fetch, kind);
 }
 
-void attribution_touched(struct measured_state *state, struct pmukit_simulator *simulator,
-			 enum stream stream, const uint64_t *records, size_t count, uint64_t *work)
+void attribution_take_references(struct measured_state *state, struct pmukit_simulator *simulator,
+				 enum stream stream, const uint64_t *records, size_t count,
+				 uint64_t *work)
 {
 	uint64_t *last_fetch = &state->attribution.last_fetch[stream];
 	struct feeding feeding = { state, records, *last_fetch, engine_epoch() };
@@ -180,12 +181,12 @@ void attribution_mapped(struct measured_state *state)
 {
 	size_t size;
 
-	journal_ask(state, ENTRY_CATCH_UP, NULL, 0, &size);
+	ring_ask(state, ENTRY_CATCH_UP, NULL, 0, &size);
 }
 
 void attribution_zeroed(struct measured_state *state, struct measured_state *owner)
 {
-	uint64_t zeroings = arena_process_of(arena, owner->record)->zeroings;
+	uint64_t zeroings = shm_process_of(shm, owner->record)->zeroings;
 
 	send_misses(state, owner);
 	send(state, owner, ENTRY_ZERO, &zeroings, 1, sizeof(zeroings));

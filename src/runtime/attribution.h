@@ -33,8 +33,9 @@ void attribution_executed(struct measured_state *state, struct measured_state *o
 			  const struct execution *executions, size_t count);
 
 /* Simulates records inside a region. Each load and store follows a fetch within its instruction. */
-void attribution_touched(struct measured_state *state, struct pmukit_simulator *simulator,
-			 enum stream stream, const uint64_t *records, size_t count, uint64_t *work);
+void attribution_take_references(struct measured_state *state, struct pmukit_simulator *simulator,
+				 enum stream stream, const uint64_t *records, size_t count,
+				 uint64_t *work);
 
 /* After a file's code is announced. The program cannot change the file until it has been read. */
 void attribution_mapped(struct measured_state *state);

@@ -71,7 +71,7 @@ static uint64_t read_hex(const char **cursor)
 
 /* Return: the path of the next mapping that ends above @address, or NULL. */
 static const char *next_mapping(struct maps_file *file, uint64_t address,
-				struct journal_mapping *mapping)
+				struct ring_mapping *mapping)
 {
 	const char *line;
 
@@ -85,7 +85,7 @@ static const char *next_mapping(struct maps_file *file, uint64_t address,
 	mapping->protection = (line[0] == 'r' ? PROT_READ : 0U) |
 			      (line[1] == 'w' ? PROT_WRITE : 0U) |
 			      (line[2] == 'x' ? PROT_EXEC : 0U);
-	mapping->flags = line[3] == 's' ? JOURNAL_MAPPING_SHARED : 0U;
+	mapping->flags = line[3] == 's' ? RING_MAPPING_SHARED : 0U;
 	line += sizeof("rwxp");
 	mapping->offset = read_hex(&line);
 	mapping->major = (uint32_t)read_hex(&line);
@@ -96,25 +96,25 @@ static const char *next_mapping(struct maps_file *file, uint64_t address,
 	return line;
 }
 
-static void announce(struct measured_state *state, const struct journal_mapping *mapping,
+static void announce(struct measured_state *state, const struct ring_mapping *mapping,
 		     const char *path)
 {
 	size_t length = strlen(path) + 1, size = sizeof(*mapping) + length;
-	struct journal_mapping *entry = journal_reserve(state, size);
+	struct ring_mapping *entry = ring_reserve(state, size);
 
 	if (!entry)
 		return;
 	*entry = *mapping;
 	memcpy(entry->path, path, length);
-	journal_fence_time(state);
-	journal_commit(state, JOURNAL_MAPPING, size);
+	ring_fence_time(state);
+	ring_commit(state, RING_MAPPING, size);
 }
 
 /* Return: false if /proc does not know the range. */
 static bool announce_from_proc(struct measured_state *state, uint64_t start, uint64_t end,
 			       uint32_t epoch)
 {
-	struct journal_mapping mapping = { .epoch = epoch };
+	struct ring_mapping mapping = { .epoch = epoch };
 	struct maps_file file;
 	const char *path;
 	bool found = false;
@@ -123,12 +123,12 @@ static bool announce_from_proc(struct measured_state *state, uint64_t start, uin
 		return false;
 	while (start < end && (path = next_mapping(&file, start, &mapping)) &&
 	       mapping.start < end) {
-		start = LARGER(start, mapping.start);
+		start = MAX(start, mapping.start);
 		if (mapping.inode)
 			mapping.offset += start - mapping.start;
 		mapping.start = start;
-		start = mapping.end = SMALLER(mapping.end, end);
-		mapping.flags |= JOURNAL_MAPPING_CODE;
+		start = mapping.end = MIN(mapping.end, end);
+		mapping.flags |= RING_MAPPING_CODE;
 		announce(state, &mapping, path);
 		found = true;
 	}
@@ -139,11 +139,11 @@ static bool announce_from_proc(struct measured_state *state, uint64_t start, uin
 void mappings_announce_code(struct measured_state *state, uint64_t start, uint64_t end,
 			    bool anonymous, uint32_t epoch)
 {
-	const struct journal_mapping nameless = {
+	const struct ring_mapping nameless = {
 		.start = start,
 		.end = end,
 		.protection = PROT_READ | PROT_EXEC,
-		.flags = JOURNAL_MAPPING_CODE | (anonymous ? 0U : JOURNAL_MAPPING_UNKNOWN),
+		.flags = RING_MAPPING_CODE | (anonymous ? 0U : RING_MAPPING_UNKNOWN),
 		.epoch = epoch,
 	};
 
@@ -158,7 +158,7 @@ static bool is_known(struct mappings *mappings, uint64_t address)
 	if (mappings->generation != generation)
 		mappings->nr_known = 0;
 	mappings->generation = generation;
-	for (uint32_t i = 0; i < SMALLER(mappings->nr_known, KNOWN_DATA_RANGES); i++)
+	for (uint32_t i = 0; i < MIN(mappings->nr_known, KNOWN_DATA_RANGES); i++)
 		if (address >= mappings->known[i].start && address < mappings->known[i].end)
 			return true;
 	return false;
@@ -167,7 +167,7 @@ static bool is_known(struct mappings *mappings, uint64_t address)
 void mappings_announce_data(struct measured_state *state, uint64_t address)
 {
 	struct mappings *mappings = &state->recorder.mappings;
-	struct journal_mapping mapping = { 0 };
+	struct ring_mapping mapping = { 0 };
 	struct maps_file file;
 	const char *path;
 

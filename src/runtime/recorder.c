@@ -23,7 +23,7 @@ static uint64_t random_element(uint64_t seed, uint64_t n)
 /* Periods are spread evenly over the mean, give or take a quarter. */
 static void vary_period(struct measured_state *state, uint32_t index)
 {
-	const struct setup_event *event = &arena->setup.events[index];
+	const struct setup_event *event = &shm->setup.events[index];
 	struct recorder *recorder = &state->recorder;
 	uint64_t reach = event->period / 4, stream = random_element(~recorder->seed, index), draw;
 
@@ -42,34 +42,34 @@ void recorder_prepare(struct measured_state *state, struct measured_state *paren
 	struct recorder *recorder = &state->recorder;
 	struct ring_birth birth = {
 		.process = record->process,
-		.parent = parent ? arena_index(arena, POOL_THREADS, parent->record) : ARENA_NONE,
+		.parent = parent ? shm_index(shm, POOL_THREADS, parent->record) : SHM_NONE,
 		.cpu = record->cpu,
 		.new_process = !parent || parent->record->process != record->process,
-		.shares_memory = parent && arena_table_of(arena, parent->record) ==
-						   arena_table_of(arena, record),
+		.shares_memory =
+			parent && shm_table_of(shm, parent->record) == shm_table_of(shm, record),
 		.execed = !parent,
 	};
 
 	recorder->ring = NULL;
-	if (!arena->journal)
+	if (!shm->journal)
 		return;
 	memset(recorder, 0, offsetof(struct recorder, mappings.known));
 	if (parent) {
 		recorder->seed =
 			random_element(parent->recorder.seed, parent->recorder.nr_children++);
 	} else if (continued) {
-		recorder->seed = random_element(arena_ring_of(arena, continued)->seed, UINT32_MAX);
+		recorder->seed = random_element(shm_ring_of(shm, continued)->seed, UINT32_MAX);
 	}
-	journal_open(state, parent ? journal_time(parent) + 1 : FIRST_TIME_NS);
+	ring_open(state, parent ? ring_time(parent) + 1 : FIRST_TIME_NS);
 	recorder->ring->seed = recorder->seed;
 	if (birth.new_process)
-		journal_fence_time(state);
-	journal_write(state, JOURNAL_BIRTH, &birth, sizeof(birth));
+		ring_fence_time(state);
+	ring_write(state, RING_BIRTH, &birth, sizeof(birth));
 }
 
 void recorder_start(struct measured_state *state)
 {
-	struct journal_start start = { 0 };
+	struct ring_start start = { 0 };
 
 	if (!state->recorder.ring)
 		return;
@@ -77,11 +77,11 @@ void recorder_start(struct measured_state *state)
 	start.tid = (int32_t)sys(SYS_gettid);
 	sys(SYS_prctl, PR_GET_NAME, start.name);
 	state->recorder.has_clock = state->record->counted;
-	journal_write(state, JOURNAL_THREAD_START, &start, sizeof(start));
-	if (!arena->features.samples || !state->record->counted)
+	ring_write(state, RING_THREAD_START, &start, sizeof(start));
+	if (!shm->features.samples || !state->record->counted)
 		return;
 	feed_enter(state);
-	for (uint32_t i = 0; i < arena->setup.nr_events; i++)
+	for (uint32_t i = 0; i < shm->setup.nr_events; i++)
 		vary_period(state, i);
 	feed_leave(state);
 }
@@ -90,15 +90,15 @@ void recorder_start(struct measured_state *state)
 void recorder_end(struct measured_state *state)
 {
 	if (state->recorder.ring)
-		state->recorder.ring->time_ns = journal_time(state);
+		state->recorder.ring->time_ns = ring_time(state);
 }
 
 void recorder_renamed(struct measured_state *state)
 {
-	char name[JOURNAL_NAME_SIZE] = "";
+	char name[RING_NAME_SIZE] = "";
 
 	if (state->recorder.ring && !sys(SYS_prctl, PR_GET_NAME, name))
-		journal_write(state, JOURNAL_NAME, name, sizeof(name));
+		ring_write(state, RING_NAME, name, sizeof(name));
 }
 
 void recorder_mapped(struct measured_state *state, uint64_t start, uint64_t end,
@@ -114,8 +114,8 @@ void recorder_mapped(struct measured_state *state, uint64_t start, uint64_t end,
 void recorder_sample(struct measured_state *state, uint32_t index,
 		     const struct pmukit_sample *sample)
 {
-	bool is_ibs = arena->setup.events[index].unit != PMUKIT_UNIT_CORE;
-	struct journal_sample head = {
+	bool is_ibs = shm->setup.events[index].unit != PMUKIT_UNIT_CORE;
+	struct ring_sample head = {
 		.ip = sample->ip,
 		.period = sample->period,
 		.address = sample->address,
@@ -125,27 +125,27 @@ void recorder_sample(struct measured_state *state, uint32_t index,
 		.valid = sample->valid,
 		.latency = sample->latency,
 		.nr_branches = (uint16_t)sample->nr_branches,
-		.nr_callers = arena->features.call_chains ? JOURNAL_MOST_CALLERS : 0,
+		.nr_callers = shm->features.call_chains ? RING_MAX_CALLERS : 0,
 		.nr_raw = is_ibs ? (uint16_t)sample->nr_raw : 0,
 	};
-	struct journal_sample *entry;
+	struct ring_sample *entry;
 
 	if (!state->recorder.ring)
 		return;
 	vary_period(state, index);
-	if (arena->features.data_mappings && (sample->valid & PMUKIT_SAMPLE_ADDRESS))
+	if (shm->features.data_mappings && (sample->valid & PMUKIT_SAMPLE_ADDRESS))
 		mappings_announce_data(state, sample->address);
-	entry = journal_reserve(state, journal_sample_size(&head));
+	entry = ring_reserve(state, ring_sample_size(&head));
 	if (!entry)
 		return;
 	*entry = head;
 	if (head.nr_branches)
-		memcpy(journal_sample_branches(entry), sample->branches,
+		memcpy(ring_sample_branches(entry), sample->branches,
 		       head.nr_branches * sizeof(*sample->branches));
 	if (head.nr_callers)
 		entry->nr_callers =
-			(uint16_t)engine_call_chain(journal_sample_callers(entry), head.nr_callers);
+			(uint16_t)engine_call_chain(ring_sample_callers(entry), head.nr_callers);
 	if (head.nr_raw)
-		memcpy(journal_sample_raw(entry), sample->raw, head.nr_raw * sizeof(*sample->raw));
-	journal_commit(state, JOURNAL_SAMPLE, journal_sample_size(entry));
+		memcpy(ring_sample_raw(entry), sample->raw, head.nr_raw * sizeof(*sample->raw));
+	ring_commit(state, RING_SAMPLE, ring_sample_size(entry));
 }

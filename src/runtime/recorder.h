@@ -12,7 +12,7 @@
 struct measured_state;
 
 struct recorder {
-	struct journal_ring *ring; /* NULL if there is no journal */
+	struct ring *ring; /* NULL if there is no journal */
 	uint64_t time_offset_ns;
 	bool has_clock;
 	uint64_t seed; /* follows from the thread's place in the family tree */

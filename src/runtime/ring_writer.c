@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* The supervisor is woken this often, so that it drains one part while another fills. */
-#define DOORBELL_BYTES (JOURNAL_RING_BYTES / 2)
+#define DOORBELL_BYTES (RING_BYTES / 2)
 
 /* A writer that has not been woken after this long checks that the supervisor is still there. */
 #define PATIENCE_NS 50000000
@@ -21,39 +21,39 @@ static void raise_to(_Atomic uint64_t *time, uint64_t least)
 		;
 }
 
-uint64_t journal_time(struct measured_state *state)
+uint64_t ring_time(struct measured_state *state)
 {
 	struct recorder *recorder = &state->recorder;
 	uint64_t own =
 		recorder->has_clock ? pmukit_model_time(modelled_cpu_model(cpu_of(state))) : 0;
-	uint64_t fence = arena->journal_fence_ns;
-	uint64_t now = LARGER(own + recorder->time_offset_ns, fence);
+	uint64_t fence = shm->ring_fence_ns;
+	uint64_t now = MAX(own + recorder->time_offset_ns, fence);
 
 	recorder->time_offset_ns = now - own;
-	raise_to(&arena->journal_latest_ns, now);
+	raise_to(&shm->ring_latest_ns, now);
 	return now;
 }
 
-void journal_fence_time(struct measured_state *state)
+void ring_fence_time(struct measured_state *state)
 {
-	journal_time(state);
-	raise_to(&arena->journal_fence_ns, arena->journal_latest_ns + 1);
+	ring_time(state);
+	raise_to(&shm->ring_fence_ns, shm->ring_latest_ns + 1);
 }
 
-void journal_open(struct measured_state *state, uint64_t time_ns)
+void ring_open(struct measured_state *state, uint64_t time_ns)
 {
-	state->recorder.ring = arena_ring_of(arena, state->record);
+	state->recorder.ring = shm_ring_of(shm, state->record);
 	state->recorder.has_clock = false;
 	state->recorder.time_offset_ns = time_ns;
 }
 
 static bool wait_until_read(struct measured_state *state, uint64_t position)
 {
-	struct journal_ring *ring = state->recorder.ring;
+	struct ring *ring = state->recorder.ring;
 
 	while ((int64_t)(ring->read - position) < 0) {
 		ring->waiting = 1;
-		arena_ring_doorbell(arena);
+		shm_wake_supervisor(shm);
 		if ((int64_t)(ring->read - position) < 0 &&
 		    sys(SYS_futex, &ring->waiting, FUTEX_WAIT, 1,
 			&(struct timespec){ .tv_nsec = PATIENCE_NS }) == -ETIMEDOUT &&
@@ -65,63 +65,63 @@ static bool wait_until_read(struct measured_state *state, uint64_t position)
 
 static bool wait_for_room(struct measured_state *state, uint64_t span)
 {
-	return wait_until_read(state, state->recorder.ring->written + span - JOURNAL_RING_BYTES);
+	return wait_until_read(state, state->recorder.ring->written + span - RING_BYTES);
 }
 
-void *journal_reserve(struct measured_state *state, size_t size)
+void *ring_reserve(struct measured_state *state, size_t size)
 {
-	struct journal_ring *ring = state->recorder.ring;
+	struct ring *ring = state->recorder.ring;
 	uint64_t rest;
 
-	if (!ring || arena->closed)
+	if (!ring || shm->closed)
 		return NULL;
 	rest = ring_until_end(ring->written);
 	if (ring_span(size) > rest) {
 		if (!wait_for_room(state, rest))
 			return NULL;
-		journal_commit(state, JOURNAL_PADDING, rest - sizeof(struct ring_header));
+		ring_commit(state, RING_PADDING, rest - sizeof(struct ring_header));
 	}
 	return wait_for_room(state, ring_span(size)) ? ring_at(ring, ring->written) + 1 : NULL;
 }
 
-void journal_commit(struct measured_state *state, uint32_t kind, size_t size)
+void ring_commit(struct measured_state *state, uint32_t kind, size_t size)
 {
-	struct journal_ring *ring = state->recorder.ring;
+	struct ring *ring = state->recorder.ring;
 	uint64_t start = ring->written, end = start + ring_span(size);
 	struct ring_header *header = ring_at(ring, start);
 
 	header->kind = kind;
 	header->size = (uint32_t)size;
-	header->time_ns = journal_time(state);
-	header->sequence = arena->journal_sequence++;
+	header->time_ns = ring_time(state);
+	header->sequence = shm->ring_sequence++;
 	atomic_store_explicit(&ring->time_ns, header->time_ns, memory_order_relaxed);
 	atomic_store_explicit(&ring->written, end, memory_order_release);
 	if (start / DOORBELL_BYTES != end / DOORBELL_BYTES)
-		arena_ring_doorbell(arena);
+		shm_wake_supervisor(shm);
 }
 
-bool journal_write(struct measured_state *state, uint32_t kind, const void *body, size_t size)
+bool ring_write(struct measured_state *state, uint32_t kind, const void *body, size_t size)
 {
-	void *room = journal_reserve(state, size);
+	void *room = ring_reserve(state, size);
 
 	if (!room)
 		return false;
 	if (size)
 		memcpy(room, body, size);
-	journal_commit(state, kind, size);
+	ring_commit(state, kind, size);
 	return true;
 }
 
-const void *journal_ask(struct measured_state *state, uint32_t kind, const void *body, size_t size,
-			size_t *reply_size)
+const void *ring_ask(struct measured_state *state, uint32_t kind, const void *body, size_t size,
+		     size_t *reply_size)
 {
-	struct journal_ring *ring = state->recorder.ring;
+	struct ring *ring = state->recorder.ring;
 
 	*reply_size = 0;
 	if (!ring)
 		return NULL;
 	ring->reply_size = 0;
-	if (journal_write(state, kind, body, size) && wait_until_read(state, ring->written))
+	if (ring_write(state, kind, body, size) && wait_until_read(state, ring->written))
 		*reply_size = ring->reply_size;
 	return ring->reply;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the parts of pmukit-runtime share: the arena, and each thread's state. */
+/* What the parts of pmukit-runtime share: the shared memory, and each thread's state. */
 #ifndef RUNTIME_RUNTIME_H
 #define RUNTIME_RUNTIME_H
 
@@ -23,7 +23,7 @@ struct measured_state {
 	_Alignas(64) char cpu[];
 };
 
-extern struct arena *arena;
+extern struct shm *shm;
 
 static inline struct modelled_cpu *cpu_of(struct measured_state *state)
 {

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#define MOST_TOGGLES (1U << 20)
+#define MAX_TOGGLES (1U << 20)
 
 /* Ascending. */
 static uint64_t *toggles;
@@ -34,8 +34,8 @@ static bool replace(struct code_range range, const uint64_t *addresses, size_t c
 	if (!count && from == to)
 		return true;
 	if (!toggles)
-		toggles = engine_allocate(MOST_TOGGLES * sizeof(*toggles));
-	if (!toggles || nr_toggles - (to - from) + count > MOST_TOGGLES)
+		toggles = engine_allocate(MAX_TOGGLES * sizeof(*toggles));
+	if (!toggles || nr_toggles - (to - from) + count > MAX_TOGGLES)
 		return false;
 	memmove(toggles + from + count, toggles + to, (nr_toggles - to) * sizeof(*toggles));
 	memcpy(toggles + from, addresses, count * sizeof(*toggles));
@@ -48,12 +48,12 @@ void toggles_mapped(struct measured_state *state, uint64_t start, uint64_t end)
 	for (struct code_range range = { start, end };;) {
 		size_t size;
 		const uint64_t *found =
-			journal_ask(state, ENTRY_TOGGLES, &range, sizeof(range), &size);
+			ring_ask(state, ENTRY_TOGGLES, &range, sizeof(range), &size);
 		size_t count = size / sizeof(*found);
 
 		if (!replace(range, found, count)) {
-			arena_fail(arena, "--toggle-collect matches more than 1,048,576 functions "
-					  "of one program, or memory has run out");
+			shm_fail(shm, "--toggle-collect matches more than 1,048,576 functions "
+				      "of one program, or memory has run out");
 			return;
 		}
 		if (count < TOGGLES_IN_A_REPLY)

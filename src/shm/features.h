@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What a measurement does besides counting. Plain data, copied into the arena. */
+/* What a measurement does besides counting. Plain data, copied into the shared memory. */
 #ifndef SHM_FEATURES_H
 #define SHM_FEATURES_H
 

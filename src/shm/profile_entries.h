@@ -6,11 +6,12 @@
 #include "engine/services.h"
 #include "shm/ring_entry.h"
 
-/* A thread may report for another, so each has a number: that of its record in the arena. */
+/* A thread may report for another, so each has a number: that of its record in the shared memory.
+ */
 enum profile_entry {
-	ENTRY_OWNER = JOURNAL_FIRST_PRIVATE, /* struct batch, with no items: the sender's number */
-	ENTRY_EXECUTIONS,		     /* struct batch of struct execution */
-	ENTRY_MISSES,			     /* struct batch of struct miss */
+	ENTRY_OWNER = RING_FIRST_PRIVATE, /* struct batch, with no items: the sender's number */
+	ENTRY_EXECUTIONS,		  /* struct batch of struct execution */
+	ENTRY_MISSES,			  /* struct batch of struct miss */
 	ENTRY_ZERO,	   /* struct batch of the process's zeroings: the counts so far are void */
 	ENTRY_ENDED_EARLY, /* struct batch of the same: they will be if there is another */
 
@@ -38,6 +39,6 @@ struct code_range {
 	uint64_t start, end;
 };
 
-#define TOGGLES_IN_A_REPLY (JOURNAL_LARGEST_REPLY / sizeof(uint64_t))
+#define TOGGLES_IN_A_REPLY (RING_MAX_REPLY / sizeof(uint64_t))
 
 #endif

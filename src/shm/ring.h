@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The journal in the arena. Each thread record has a ring, with one writer at a time. An entry
- * exists once @written has passed it, so a writer may be killed anywhere.
+ * The journal in the shared memory. Each thread record has a ring, with one writer at a time. An
+ * entry exists once @written has passed it, so a writer may be killed anywhere.
  */
 #ifndef SHM_RING_H
 #define SHM_RING_H
@@ -10,7 +10,7 @@
 
 #include <stdatomic.h>
 
-#define JOURNAL_RING_BYTES (256U << 10)
+#define RING_BYTES (256U << 10)
 
 /* Entries are multiples of this in size, so that one always fits to pad the ring's end. */
 struct ring_header {
@@ -23,25 +23,25 @@ struct ring_header {
 /* The first entry of a thread, from whoever makes it. */
 struct ring_birth {
 	uint32_t process; /* these two are indices of records */
-	uint32_t parent;  /* or ARENA_NONE */
+	uint32_t parent;  /* or SHM_NONE */
 	uint32_t cpu;
 	bool new_process, shares_memory, execed;
 };
 
-struct journal_ring {
+struct ring {
 	_Atomic uint64_t written;
 	_Atomic uint64_t time_ns; /* of the last entry */
 	uint64_t seed;		  /* for the program that an exec starts */
 	_Atomic uint64_t read;
 	_Atomic uint32_t waiting; /* a futex: 1 while the writer sleeps */
 	uint32_t reply_size;
-	_Alignas(64) char bytes[JOURNAL_RING_BYTES];
-	char reply[JOURNAL_LARGEST_REPLY];
+	_Alignas(64) char bytes[RING_BYTES];
+	char reply[RING_MAX_REPLY];
 };
 
-static inline struct ring_header *ring_at(struct journal_ring *ring, uint64_t position)
+static inline struct ring_header *ring_at(struct ring *ring, uint64_t position)
 {
-	return (struct ring_header *)&ring->bytes[position % JOURNAL_RING_BYTES];
+	return (struct ring_header *)&ring->bytes[position % RING_BYTES];
 }
 
 static inline uint64_t ring_span(uint64_t body_size)
@@ -51,7 +51,7 @@ static inline uint64_t ring_span(uint64_t body_size)
 
 static inline uint64_t ring_until_end(uint64_t position)
 {
-	return JOURNAL_RING_BYTES - position % JOURNAL_RING_BYTES;
+	return RING_BYTES - position % RING_BYTES;
 }
 
 #endif

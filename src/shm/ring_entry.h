@@ -5,75 +5,75 @@
 
 #include <pmukit/pmukit.h>
 
-#define JOURNAL_LARGEST_BODY  (32U << 10)
-#define JOURNAL_LARGEST_REPLY (128U << 10)
-#define JOURNAL_NAME_SIZE     16
-#define JOURNAL_MOST_CALLERS  1024
+#define RING_MAX_BODY	 (32U << 10)
+#define RING_MAX_REPLY	 (128U << 10)
+#define RING_NAME_SIZE	 16
+#define RING_MAX_CALLERS 1024
 
 /* A process is one program: an exec starts another, and the old one ends a little later. */
-enum journal_kind {
-	JOURNAL_PROCESS_START, /* no body; its pid is not known until its thread starts */
-	JOURNAL_PROCESS_END,   /* no body; after all its threads' ends */
-	JOURNAL_THREAD_START,  /* struct journal_start */
-	JOURNAL_THREAD_END,    /* no body; also for one that was killed or outlives the command */
-	JOURNAL_NAME,	       /* JOURNAL_NAME_SIZE characters */
-	JOURNAL_MAPPING,       /* struct journal_mapping */
-	JOURNAL_SAMPLE,	       /* struct journal_sample */
+enum ring_kind {
+	RING_PROCESS_START, /* no body; its pid is not known until its thread starts */
+	RING_PROCESS_END,   /* no body; after all its threads' ends */
+	RING_THREAD_START,  /* struct ring_start */
+	RING_THREAD_END,    /* no body; also for one that was killed or outlives the command */
+	RING_NAME,	    /* RING_NAME_SIZE characters */
+	RING_MAPPING,	    /* struct ring_mapping */
+	RING_SAMPLE,	    /* struct ring_sample */
 
 	/* These two do not get past the reader. */
-	JOURNAL_PADDING,
-	JOURNAL_BIRTH,
+	RING_PADDING,
+	RING_BIRTH,
 
-	JOURNAL_FIRST_PRIVATE, /* from here on, kinds are passed on unread */
+	RING_FIRST_PRIVATE, /* from here on, kinds are passed on unread */
 };
 
-struct journal_start {
+struct ring_start {
 	int32_t pid, tid; /* in its own namespace */
-	char name[JOURNAL_NAME_SIZE];
+	char name[RING_NAME_SIZE];
 };
 
-enum journal_mapping_flag {
-	JOURNAL_MAPPING_CODE = 1 << 0,
-	JOURNAL_MAPPING_SHARED = 1 << 1,
-	JOURNAL_MAPPING_UNKNOWN = 1 << 2, /* /proc was out of reach: only the range is known */
+enum ring_mapping_flag {
+	RING_MAPPING_CODE = 1 << 0,
+	RING_MAPPING_SHARED = 1 << 1,
+	RING_MAPPING_UNKNOWN = 1 << 2, /* /proc was out of reach: only the range is known */
 };
 
 /* It replaces whatever it overlaps. Unmapping is not reported. */
-struct journal_mapping {
+struct ring_mapping {
 	uint64_t start, end, offset, inode;
 	uint32_t major, minor;
 	uint32_t protection; /* PROT_* */
-	uint32_t flags;	     /* enum journal_mapping_flag */
+	uint32_t flags;	     /* enum ring_mapping_flag */
 	uint32_t epoch;	     /* of code; see struct execution */
 	char path[];	     /* as in /proc/PID/maps: "" if anonymous, "[vdso]", "/a (deleted)" */
 };
 
 /* Its branches follow, then its callers, then its raw words. See struct pmukit_sample. */
-struct journal_sample {
+struct ring_sample {
 	uint64_t ip, period, address, data_source;
 	uint32_t event; /* in the setup */
 	uint32_t flags, valid, latency;
 	uint16_t nr_branches, nr_callers, nr_raw;
 };
 
-static inline struct pmukit_branch *journal_sample_branches(const struct journal_sample *sample)
+static inline struct pmukit_branch *ring_sample_branches(const struct ring_sample *sample)
 {
 	return (struct pmukit_branch *)(sample + 1);
 }
 
-static inline uint64_t *journal_sample_callers(const struct journal_sample *sample)
+static inline uint64_t *ring_sample_callers(const struct ring_sample *sample)
 {
-	return (uint64_t *)(journal_sample_branches(sample) + sample->nr_branches);
+	return (uint64_t *)(ring_sample_branches(sample) + sample->nr_branches);
 }
 
-static inline uint64_t *journal_sample_raw(const struct journal_sample *sample)
+static inline uint64_t *ring_sample_raw(const struct ring_sample *sample)
 {
-	return journal_sample_callers(sample) + sample->nr_callers;
+	return ring_sample_callers(sample) + sample->nr_callers;
 }
 
-static inline uint64_t journal_sample_size(const struct journal_sample *sample)
+static inline uint64_t ring_sample_size(const struct ring_sample *sample)
 {
-	return (uintptr_t)(journal_sample_raw(sample) + sample->nr_raw) - (uintptr_t)sample;
+	return (uintptr_t)(ring_sample_raw(sample) + sample->nr_raw) - (uintptr_t)sample;
 }
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The arena's pools. Both the supervisor and the runtime run this, so it takes no lock. */
+/* The shared memory's pools. Both the supervisor and the runtime run this, so it takes no lock. */
 #include "shm/shm.h"
 
 #include "base/sys.h"
@@ -9,112 +9,112 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-uint64_t arena_plan(struct arena *arena, uint32_t sheets, bool journal)
+uint64_t shm_plan(struct shm *shm, uint32_t sheets, bool journal)
 {
-	const uint32_t threads = LARGER(2 * sheets, 512);
+	const uint32_t threads = MAX(2 * sheets, 512);
 	const struct {
 		uint64_t size;
 		uint32_t count;
 	} plan[POOLS] = {
 		[POOL_THREADS] = { sizeof(struct thread_record), threads },
-		[POOL_PROCESSES] = { sizeof(struct process_record), LARGER(sheets, 256) },
-		[POOL_SHEETS] = { sizeof(struct tally_sheet), sheets },
-		[POOL_TABLES] = { sizeof(struct tally_table), sheets / 2 },
+		[POOL_PROCESSES] = { sizeof(struct process_record), MAX(sheets, 256) },
+		[POOL_COUNTERS] = { sizeof(struct thread_counters), sheets },
+		[POOL_TABLES] = { sizeof(struct counter_table), sheets / 2 },
 		[POOL_PERF_EVENTS] = { 6 * MIB + sheets * (256UL << 10), 1 },
-		[POOL_RINGS] = { journal ? sizeof(struct journal_ring) : 0, threads },
+		[POOL_RINGS] = { journal ? sizeof(struct ring) : 0, threads },
 	};
-	uint64_t size = page_up(sizeof(*arena));
+	uint64_t size = page_up(sizeof(*shm));
 
 	for (int pool = 0; pool < POOLS; pool++) {
-		arena->pools[pool].offset = size;
-		arena->pools[pool].stride = page_up(plan[pool].size);
-		arena->pools[pool].count = plan[pool].count;
-		size += arena->pools[pool].stride * plan[pool].count;
+		shm->pools[pool].offset = size;
+		shm->pools[pool].stride = page_up(plan[pool].size);
+		shm->pools[pool].count = plan[pool].count;
+		size += shm->pools[pool].stride * plan[pool].count;
 	}
 	return size;
 }
 
-uint32_t arena_take(struct arena *arena, enum pool pool)
+uint32_t shm_take(struct shm *shm, enum pool pool)
 {
-	for (uint32_t word = 0; word * 64 < arena->pools[pool].count; word++) {
-		_Atomic uint64_t *taken = &arena->pools[pool].taken[word];
+	for (uint32_t word = 0; word * 64 < shm->pools[pool].count; word++) {
+		_Atomic uint64_t *taken = &shm->pools[pool].taken[word];
 
 		for (uint64_t bits = *taken; ~bits;) {
 			uint32_t index = word * 64 + (uint32_t)__builtin_ctzl(~bits);
-			uint32_t used = arena->pools[pool].ever_used;
+			uint32_t used = shm->pools[pool].ever_used;
 
-			if (index >= arena->pools[pool].count)
+			if (index >= shm->pools[pool].count)
 				break;
 			if (!atomic_compare_exchange_weak(taken, &bits, bits | 1UL << index % 64))
 				continue;
 			while (used <= index &&
-			       !atomic_compare_exchange_weak(&arena->pools[pool].ever_used, &used,
+			       !atomic_compare_exchange_weak(&shm->pools[pool].ever_used, &used,
 							     index + 1))
 				;
 			return index;
 		}
 	}
-	return ARENA_NONE;
+	return SHM_NONE;
 }
 
-void arena_give_back(struct arena *arena, enum pool pool, uint32_t index)
+void shm_give_back(struct shm *shm, enum pool pool, uint32_t index)
 {
-	index %= arena->pools[pool].count;
-	arena->pools[pool].taken[index / 64] &= ~(1UL << index % 64);
+	index %= shm->pools[pool].count;
+	shm->pools[pool].taken[index / 64] &= ~(1UL << index % 64);
 }
 
-void arena_ring_doorbell(struct arena *arena)
+void shm_wake_supervisor(struct shm *shm)
 {
-	if (!atomic_exchange(&arena->doorbell, 1))
-		sys(SYS_futex, &arena->doorbell, FUTEX_WAKE, 1);
+	if (!atomic_exchange(&shm->doorbell, 1))
+		sys(SYS_futex, &shm->doorbell, FUTEX_WAKE, 1);
 }
 
-void arena_fail(struct arena *arena, const char *message)
+void shm_fail(struct shm *shm, const char *message)
 {
-	if (!atomic_exchange(&arena->failed, true))
-		text_copy(arena->error, sizeof(arena->error), message);
+	if (!atomic_exchange(&shm->failed, true))
+		text_copy(shm->error, sizeof(shm->error), message);
 }
 
-void arena_release_sheet(struct arena *arena, struct tally_table *table, uint32_t sheet)
+void shm_release_counters(struct shm *shm, struct counter_table *table, uint32_t sheet)
 {
-	tally_wipe(table, arena_item(arena, POOL_SHEETS, sheet));
-	arena_give_back(arena, POOL_SHEETS, sheet);
+	counters_wipe(table, shm_item(shm, POOL_COUNTERS, sheet));
+	shm_give_back(shm, POOL_COUNTERS, sheet);
 }
 
-void arena_release_thread(struct arena *arena, struct thread_record *thread)
+void shm_release_thread(struct shm *shm, struct thread_record *thread)
 {
-	struct process_record *process = arena_process_of(arena, thread);
+	struct process_record *process = shm_process_of(shm, thread);
 	uint32_t state = atomic_exchange(&thread->state, THREAD_FREE);
 
 	/* A thread that ended by itself has given its sheet back already. */
 	if (state == THREAD_DONE)
-		arena->nr_done--;
+		shm->nr_done--;
 	if (state == THREAD_LIVE)
-		arena_release_sheet(arena, arena_table_of(arena, thread), thread->sheet);
-	arena_give_back(arena, POOL_THREADS, arena_index(arena, POOL_THREADS, thread));
+		shm_release_counters(shm, shm_table_of(shm, thread), thread->sheet);
+	shm_give_back(shm, POOL_THREADS, shm_index(shm, POOL_THREADS, thread));
 	process->nr_threads--;
 }
 
-void arena_release_process(struct arena *arena, struct process_record *process)
+void shm_release_process(struct shm *shm, struct process_record *process)
 {
-	if (!--arena->table_users[process->table % ARENA_MOST_SHEETS])
-		arena_give_back(arena, POOL_TABLES, process->table);
+	if (!--shm->table_users[process->table % SHM_MAX_THREADS])
+		shm_give_back(shm, POOL_TABLES, process->table);
 	process->state = PROCESS_FREE;
-	arena_give_back(arena, POOL_PROCESSES, arena_index(arena, POOL_PROCESSES, process));
+	shm_give_back(shm, POOL_PROCESSES, shm_index(shm, POOL_PROCESSES, process));
 }
 
-static void collect(struct arena *arena, const struct arena_collector *collector, const bool *gone)
+static void collect(struct shm *shm, const struct shm_collector *collector, const bool *gone)
 {
-	for (uint32_t i = 0; i < arena->pools[POOL_THREADS].ever_used; i++) {
-		struct thread_record *thread = arena_item(arena, POOL_THREADS, i);
+	for (uint32_t i = 0; i < shm->pools[POOL_THREADS].ever_used; i++) {
+		struct thread_record *thread = shm_item(shm, POOL_THREADS, i);
 		uint32_t state = thread->state;
 
 		if (state == THREAD_FREE ||
-		    (state == THREAD_LIVE && !gone[thread->process % ARENA_MOST_SHEETS]))
+		    (state == THREAD_LIVE && !gone[thread->process % SHM_MAX_THREADS]))
 			continue;
 		if (collector)
 			collector->thread(collector->context, thread);
-		arena_release_thread(arena, thread);
+		shm_release_thread(shm, thread);
 	}
 }
 
@@ -129,22 +129,22 @@ static bool is_gone(const struct process_record *process)
 	       sys(SYS_kill, pid, 0) == -ESRCH;
 }
 
-void arena_sweep(struct arena *arena, const struct arena_collector *collector)
+void shm_sweep(struct shm *shm, const struct shm_collector *collector)
 {
-	uint32_t count = SMALLER(arena->pools[POOL_PROCESSES].ever_used, ARENA_MOST_SHEETS);
-	bool gone[ARENA_MOST_SHEETS] = { 0 };
+	uint32_t count = MIN(shm->pools[POOL_PROCESSES].ever_used, SHM_MAX_THREADS);
+	bool gone[SHM_MAX_THREADS] = { 0 };
 
 	for (uint32_t i = 0; i < count; i++)
-		gone[i] = is_gone(arena_item(arena, POOL_PROCESSES, i));
-	collect(arena, collector, gone);
+		gone[i] = is_gone(shm_item(shm, POOL_PROCESSES, i));
+	collect(shm, collector, gone);
 	for (uint32_t i = 0; i < count; i++) {
-		struct process_record *process = arena_item(arena, POOL_PROCESSES, i);
+		struct process_record *process = shm_item(shm, POOL_PROCESSES, i);
 
 		if (!gone[i] && (process->state != PROCESS_ENDING || process->nr_threads))
 			continue;
 		if (collector)
 			collector->process(collector->context, process);
-		arena_release_process(arena, process);
+		shm_release_process(shm, process);
 	}
 }
 
@@ -155,9 +155,9 @@ uint64_t pid_namespace(void)
 	return sys(SYS_stat, "/proc/self/ns/pid", &link) ? 0 : link.st_ino;
 }
 
-void arena_write_token(const struct arena *arena, uint32_t thread, char token[ENGINE_TOKEN_SIZE])
+void shm_write_token(const struct shm *shm, uint32_t thread, char token[ENGINE_TOKEN_SIZE])
 {
-	const uint64_t numbers[] = { (uint64_t)arena->segment, arena->cookie, thread };
+	const uint64_t numbers[] = { (uint64_t)shm->segment, shm->cookie, thread };
 
 	token[0] = '\0';
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
@@ -166,7 +166,7 @@ void arena_write_token(const struct arena *arena, uint32_t thread, char token[EN
 	}
 }
 
-struct arena *arena_attach(const char *token, uint32_t *thread)
+struct shm *shm_attach(const char *token, uint32_t *thread)
 {
 	enum {
 		SEGMENT,
@@ -175,7 +175,7 @@ struct arena *arena_attach(const char *token, uint32_t *thread)
 		NUMBERS
 	};
 	uint64_t numbers[NUMBERS];
-	struct arena *arena;
+	struct shm *shm;
 	long address;
 
 	for (int i = 0; i < NUMBERS; i++) {
@@ -188,12 +188,12 @@ struct arena *arena_attach(const char *token, uint32_t *thread)
 		address = sys(SYS_shmat, numbers[SEGMENT], 0, 0);
 	if (sys_failed(address))
 		return NULL;
-	arena = (struct arena *)address;
-	if (arena->cookie != numbers[COOKIE]) {
+	shm = (struct shm *)address;
+	if (shm->cookie != numbers[COOKIE]) {
 		sys(SYS_shmdt, address);
 		return NULL;
 	}
-	sys(SYS_madvise, arena, arena->size, MADV_DONTDUMP);
+	sys(SYS_madvise, shm, shm->size, MADV_DONTDUMP);
 	*thread = (uint32_t)numbers[THREAD];
-	return arena;
+	return shm;
 }

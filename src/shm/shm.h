@@ -13,14 +13,14 @@
 
 #include <linux/limits.h>
 
-#define ARENA_MOST_SHEETS 16384
-#define ARENA_NONE	  UINT32_MAX
-#define ACCESS_RING	  512
+#define SHM_MAX_THREADS 16384
+#define SHM_NONE	UINT32_MAX
+#define ACCESS_RING	512
 
 enum pool {
 	POOL_THREADS,
 	POOL_PROCESSES,
-	POOL_SHEETS,
+	POOL_COUNTERS,
 	POOL_TABLES,
 	POOL_PERF_EVENTS, /* one item: the events that programs open themselves */
 	POOL_RINGS,	  /* never taken: each goes with the thread record of its index */
@@ -82,7 +82,7 @@ struct thread_record {
 	struct register_access accesses[ACCESS_RING];
 };
 
-struct arena {
+struct shm {
 	uint64_t cookie;
 	uint64_t size;
 	int segment;
@@ -111,80 +111,79 @@ struct arena {
 	_Atomic uint32_t nr_births;
 	_Atomic int nr_done; /* threads that have ended by themselves, and are not yet collected */
 	_Atomic uint32_t doorbell; /* a futex: 1 if the supervisor should not sleep */
-	_Alignas(64) _Atomic uint64_t journal_sequence;
-	_Atomic uint64_t journal_latest_ns, journal_fence_ns;
+	_Alignas(64) _Atomic uint64_t ring_sequence;
+	_Atomic uint64_t ring_latest_ns, ring_fence_ns;
 
 	struct {
 		uint64_t offset;
 		uint64_t stride;
 		uint32_t count;
 		_Atomic uint32_t ever_used;
-		_Atomic uint64_t taken[2 * ARENA_MOST_SHEETS / 64];
+		_Atomic uint64_t taken[2 * SHM_MAX_THREADS / 64];
 	} pools[POOLS];
-	_Atomic uint32_t table_users[ARENA_MOST_SHEETS];
+	_Atomic uint32_t table_users[SHM_MAX_THREADS];
 };
 
 /* Lays the pools out for so many live threads. Return: the size that they need. */
-uint64_t arena_plan(struct arena *arena, uint32_t sheets, bool journal);
+uint64_t shm_plan(struct shm *shm, uint32_t sheets, bool journal);
 
-/* Return: the lowest free index, whose pages are likely still there; or ARENA_NONE. */
-uint32_t arena_take(struct arena *arena, enum pool pool);
-void arena_give_back(struct arena *arena, enum pool pool, uint32_t index);
+/* Return: the lowest free index, whose pages are likely still there; or SHM_NONE. */
+uint32_t shm_take(struct shm *shm, enum pool pool);
+void shm_give_back(struct shm *shm, enum pool pool, uint32_t index);
 
-static inline void *arena_item(struct arena *arena, enum pool pool, uint32_t index)
+static inline void *shm_item(struct shm *shm, enum pool pool, uint32_t index)
 {
-	return (char *)arena + arena->pools[pool].offset +
-	       index % arena->pools[pool].count * arena->pools[pool].stride;
+	return (char *)shm + shm->pools[pool].offset +
+	       index % shm->pools[pool].count * shm->pools[pool].stride;
 }
 
-static inline uint32_t arena_index(struct arena *arena, enum pool pool, const void *item)
+static inline uint32_t shm_index(struct shm *shm, enum pool pool, const void *item)
 {
-	return (uint32_t)(((uintptr_t)item - (uintptr_t)arena - arena->pools[pool].offset) /
-			  arena->pools[pool].stride);
+	return (uint32_t)(((uintptr_t)item - (uintptr_t)shm - shm->pools[pool].offset) /
+			  shm->pools[pool].stride);
 }
 
-static inline struct process_record *arena_process_of(struct arena *arena,
-						      const struct thread_record *thread)
+static inline struct process_record *shm_process_of(struct shm *shm,
+						    const struct thread_record *thread)
 {
-	return arena_item(arena, POOL_PROCESSES, thread->process);
+	return shm_item(shm, POOL_PROCESSES, thread->process);
 }
 
-static inline struct tally_table *arena_table_of(struct arena *arena,
+static inline struct counter_table *shm_table_of(struct shm *shm,
 						 const struct thread_record *thread)
 {
-	return arena_item(arena, POOL_TABLES, arena_process_of(arena, thread)->table);
+	return shm_item(shm, POOL_TABLES, shm_process_of(shm, thread)->table);
 }
 
-static inline struct journal_ring *arena_ring_of(struct arena *arena,
-						 const struct thread_record *thread)
+static inline struct ring *shm_ring_of(struct shm *shm, const struct thread_record *thread)
 {
-	return arena_item(arena, POOL_RINGS, arena_index(arena, POOL_THREADS, thread));
+	return shm_item(shm, POOL_RINGS, shm_index(shm, POOL_THREADS, thread));
 }
 
 /* Wakes the supervisor. */
-void arena_ring_doorbell(struct arena *arena);
+void shm_wake_supervisor(struct shm *shm);
 
 /* The first failure's message stands. */
-void arena_fail(struct arena *arena, const char *message);
+void shm_fail(struct shm *shm, const char *message);
 
-void arena_release_sheet(struct arena *arena, struct tally_table *table, uint32_t sheet);
-void arena_release_thread(struct arena *arena, struct thread_record *thread);
-void arena_release_process(struct arena *arena, struct process_record *process);
+void shm_release_counters(struct shm *shm, struct counter_table *table, uint32_t sheet);
+void shm_release_thread(struct shm *shm, struct thread_record *thread);
+void shm_release_process(struct shm *shm, struct process_record *process);
 
-struct arena_collector {
+struct shm_collector {
 	void (*thread)(void *context, struct thread_record *thread);
 	void (*process)(void *context, const struct process_record *process);
 	void *context;
 };
 
 /* Releases the records of all that has ended, after showing them to @collector, if any. */
-void arena_sweep(struct arena *arena, const struct arena_collector *collector);
+void shm_sweep(struct shm *shm, const struct shm_collector *collector);
 
 /* Return: what identifies the caller's PID namespace, or 0. */
 uint64_t pid_namespace(void);
 
 /* A token names the segment, and the thread record that an exec continues. */
-void arena_write_token(const struct arena *arena, uint32_t thread, char token[ENGINE_TOKEN_SIZE]);
-struct arena *arena_attach(const char *token, uint32_t *thread);
+void shm_write_token(const struct shm *shm, uint32_t thread, char token[ENGINE_TOKEN_SIZE]);
+struct shm *shm_attach(const char *token, uint32_t *thread);
 
 #endif

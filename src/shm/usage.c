@@ -124,7 +124,7 @@ void usage_sample(struct thread_record *thread, int pid, bool migrations)
 	/* The split is known only to a tick, but the sum to a nanosecond. */
 	total = (fields[STAT_USER] + fields[STAT_SYSTEM]) * tick_ns;
 	if (read_task_file(pid, thread->tid, "/schedstat", text))
-		total = LARGER(total, labelled(text, ""));
+		total = MAX(total, labelled(text, ""));
 	usage->system_ns = fields[STAT_SYSTEM] * tick_ns;
 	usage->user_ns = total - usage->system_ns;
 	if (read_task_file(pid, thread->tid, "/status", text))

@@ -23,30 +23,30 @@
 
 bool collector_start(struct collector *collector)
 {
-	struct arena *arena = collector->arena;
+	struct shm *shm = collector->shm;
 	char text[4096];
 
 	collector->cpu = aligned_alloc(CPU_ALIGNMENT, (modelled_cpu_size() + CPU_ALIGNMENT - 1) &
 							      -(size_t)CPU_ALIGNMENT);
-	if (arena->journal)
-		collector->journal = journal_reader_new(arena, collector->request->on_entry,
-							collector->request->entry_context);
-	if (!collector->cpu || (arena->journal && !collector->journal)) {
-		arena_fail(arena, "out of memory");
+	if (shm->journal)
+		collector->journal = ring_reader_new(shm, collector->request->on_entry,
+						     collector->request->entry_context);
+	if (!collector->cpu || (shm->journal && !collector->journal)) {
+		shm_fail(shm, "out of memory");
 		return false;
 	}
-	modelled_cpu_start(collector->cpu, &arena->setup, NULL, NULL);
-	arena->paced = modelled_cpu_until_timer(collector->cpu) != MODELLED_CPU_NO_TIMER;
-	arena->migrations = collector->request->migrations &&
-			    text_read_file("/proc/self/sched", text, sizeof(text)) > 0 &&
-			    strstr(text, "se.nr_migrations");
-	collector->knows_migrations = arena->migrations;
+	modelled_cpu_start(collector->cpu, &shm->setup, NULL, NULL);
+	shm->paced = modelled_cpu_until_timer(collector->cpu) != MODELLED_CPU_NO_TIMER;
+	shm->migrations = collector->request->migrations &&
+			  text_read_file("/proc/self/sched", text, sizeof(text)) > 0 &&
+			  strstr(text, "se.nr_migrations");
+	collector->knows_migrations = shm->migrations;
 	return true;
 }
 
 void collector_stop(struct collector *collector)
 {
-	journal_reader_free(collector->journal);
+	ring_reader_free(collector->journal);
 	free(collector->cpu);
 	for (size_t i = 0; i < collector->ended_room; i++)
 		ended_threads_free(collector->ended[i]);
@@ -62,7 +62,7 @@ static void *grow(struct collector *collector, void *items, size_t *room, size_t
 		return items;
 	larger = reallocarray(items, 2 * count, size);
 	if (!larger) {
-		arena_fail(collector->arena, "out of memory");
+		shm_fail(collector->shm, "out of memory");
 		return NULL;
 	}
 	memset(larger + *room * size, 0, (2 * count - *room) * size);
@@ -100,12 +100,11 @@ static void add_readings(struct event_reading *sum, const struct event_reading *
 static void add_remainder(struct collector *collector, struct thread_record *thread, bool traced,
 			  struct publication *counts)
 {
-	struct arena *arena = collector->arena;
+	struct shm *shm = collector->shm;
 	struct event_reading readings[CPU_SETUP_EVENTS];
 	uint64_t work[PMUKIT_WORK_KINDS];
 
-	tally_read(arena_table_of(arena, thread), arena_item(arena, POOL_SHEETS, thread->sheet),
-		   work);
+	counters_read(shm_table_of(shm, thread), shm_item(shm, POOL_COUNTERS, thread->sheet), work);
 	/* If it ended as we read, the sheet may be another's by now. */
 	if (thread->state != THREAD_LIVE)
 		return;
@@ -123,7 +122,7 @@ static void add_remainder(struct collector *collector, struct thread_record *thr
 	modelled_cpu_retire(collector->cpu, work);
 	modelled_cpu_read(collector->cpu, readings);
 	if (modelled_cpu_problem(collector->cpu))
-		arena_fail(arena, modelled_cpu_problem(collector->cpu));
+		shm_fail(shm, modelled_cpu_problem(collector->cpu));
 	add_readings(counts->readings, readings, collector->request->setup->nr_events);
 }
 
@@ -140,9 +139,9 @@ static void read_thread(struct collector *collector, struct thread_record *threa
 		 * A paced thread publishes often, and its own rotation is the one to report. Nor
 		 * can we take a sampling thread's interrupts for it.
 		 */
-		if (state == THREAD_LIVE && (last || !collector->arena->paced) &&
-		    !collector->arena->features.samples)
-			add_remainder(collector, thread, last && collector->arena->tracing, counts);
+		if (state == THREAD_LIVE && (last || !collector->shm->paced) &&
+		    !collector->shm->features.samples)
+			add_remainder(collector, thread, last && collector->shm->tracing, counts);
 	} while (thread->publications != seen || thread->state != state);
 }
 
@@ -173,9 +172,9 @@ static void add_to(struct measured *sum, const struct publication *counts,
 static struct ended_threads *ended_beside(struct collector *collector,
 					  const struct thread_record *thread)
 {
-	struct arena *arena = collector->arena;
-	const struct process_record *process = arena_process_of(arena, thread);
-	size_t index = arena_index(arena, POOL_PROCESSES, process);
+	struct shm *shm = collector->shm;
+	const struct process_record *process = shm_process_of(shm, thread);
+	size_t index = shm_index(shm, POOL_PROCESSES, process);
 	struct ended_threads **all = collector->ended;
 
 	if (thread->ended_early) {
@@ -185,7 +184,7 @@ static struct ended_threads *ended_beside(struct collector *collector,
 			return NULL;
 		collector->ended = all;
 		if (!all[index] && !(all[index] = calloc(1, sizeof(**all))))
-			arena_fail(arena, "out of memory");
+			shm_fail(shm, "out of memory");
 	}
 	if (index >= collector->ended_room || !all[index])
 		return NULL;
@@ -221,7 +220,7 @@ static void add_to_own_row(struct collector *collector, const struct thread_reco
 	if (!threads)
 		return;
 	into->threads = threads;
-	into->nr_threads = LARGER(into->nr_threads, thread->cpu + 1UL);
+	into->nr_threads = MAX(into->nr_threads, thread->cpu + 1UL);
 	add_to(&threads[thread->cpu].counts, counts, thread, collector->request->setup->nr_events);
 	if (!thread->continued || !threads[thread->cpu].tid) {
 		threads[thread->cpu].tid = thread->tid;
@@ -233,13 +232,13 @@ static void add_thread(struct collector *collector, struct thread_record *thread
 		       struct measurement *into, size_t *threads_room)
 {
 	uint32_t nr_events = collector->request->setup->nr_events;
-	uint32_t packages = SMALLER(LARGER(collector->request->packages, 1), MEASURE_PACKAGES);
+	uint32_t packages = MIN(MAX(collector->request->packages, 1), MEASURE_PACKAGES);
 	struct ended_threads *ended = last ? ended_beside(collector, thread) : NULL;
 	struct publication counts;
 
 	if (!thread->counted)
 		return;
-	if (collector->arena->tracing)
+	if (collector->shm->tracing)
 		drain_accesses(collector, thread);
 	read_thread(collector, thread, last, &counts);
 	leave_out(&counts, &thread->zero);
@@ -259,7 +258,7 @@ static void collect_thread(void *context, struct thread_record *thread)
 	struct collector *collector = context;
 
 	if (collector->journal)
-		journal_reader_end_thread(collector->journal, thread);
+		ring_reader_end_thread(collector->journal, thread);
 	add_thread(collector, thread, true, collector->result, &collector->threads_room);
 }
 
@@ -275,7 +274,7 @@ static struct measure_note *add_note(struct collector *collector, enum measure_n
 	result->notes = notes;
 	notes += result->nr_notes++;
 	notes->kind = kind;
-	notes->pid = LARGER(process->pid, 0);
+	notes->pid = MAX(process->pid, 0);
 	text_copy(notes->program, sizeof(notes->program),
 		  kind == NOTE_NOT_COUNTED ? process->next_program : process->program);
 	if (kind == NOTE_NOT_COUNTED)
@@ -316,49 +315,49 @@ static void note_ending(struct collector *collector, const struct process_record
 static void collect_process(void *context, const struct process_record *process)
 {
 	struct collector *collector = context;
-	size_t index = arena_index(collector->arena, POOL_PROCESSES, process);
+	size_t index = shm_index(collector->shm, POOL_PROCESSES, process);
 
 	if (index < collector->ended_room) {
 		ended_threads_free(collector->ended[index]);
 		collector->ended[index] = NULL;
 	}
 	if (collector->journal)
-		journal_reader_end_process(collector->journal, process);
+		ring_reader_end_process(collector->journal, process);
 	note_ending(collector, process);
 }
 
 void collector_poll(struct collector *collector)
 {
-	struct arena *arena = collector->arena;
+	struct shm *shm = collector->shm;
 
-	for (uint32_t i = 0; arena->tracing && i < arena->pools[POOL_THREADS].ever_used; i++) {
-		struct thread_record *thread = arena_item(arena, POOL_THREADS, i);
+	for (uint32_t i = 0; shm->tracing && i < shm->pools[POOL_THREADS].ever_used; i++) {
+		struct thread_record *thread = shm_item(shm, POOL_THREADS, i);
 
 		if (thread->state != THREAD_FREE && thread->tid)
 			drain_accesses(collector, thread);
 	}
 	if (collector->journal)
-		journal_reader_drain(collector->journal);
-	arena_sweep(arena, &(struct arena_collector){ collect_thread, collect_process, collector });
+		ring_reader_drain(collector->journal);
+	shm_sweep(shm, &(struct shm_collector){ collect_thread, collect_process, collector });
 }
 
 /* Return: the usage of the threads that are still there, which wait() has not seen. */
 static struct kernel_usage add_live_threads(struct collector *collector, bool last,
 					    struct measurement *into, size_t *threads_room)
 {
-	struct arena *arena = collector->arena;
+	struct shm *shm = collector->shm;
 	struct kernel_usage live = { 0 };
 
-	for (uint32_t i = 0; i < arena->pools[POOL_THREADS].ever_used; i++) {
-		struct thread_record *thread = arena_item(arena, POOL_THREADS, i);
+	for (uint32_t i = 0; i < shm->pools[POOL_THREADS].ever_used; i++) {
+		struct thread_record *thread = shm_item(shm, POOL_THREADS, i);
 		const struct process_record *process;
 
 		if (thread->state == THREAD_FREE)
 			continue;
-		process = arena_process_of(arena, thread);
+		process = shm_process_of(shm, thread);
 		if (thread->state == THREAD_LIVE && !thread->continued &&
 		    !process->other_namespace) {
-			usage_sample(thread, process->pid, arena->migrations);
+			usage_sample(thread, process->pid, shm->migrations);
 			usage_add(&live, &thread->usage);
 		}
 		add_thread(collector, thread, last, into, threads_room);
@@ -408,11 +407,11 @@ static bool is_zombie(const struct process_record *process)
 
 static void note_leftovers(struct collector *collector)
 {
-	struct arena *arena = collector->arena;
+	struct shm *shm = collector->shm;
 	int patience = NEWBORN_WAIT_MS;
 
-	for (uint32_t i = 0; i < arena->pools[POOL_PROCESSES].ever_used; i++) {
-		const struct process_record *process = arena_item(arena, POOL_PROCESSES, i);
+	for (uint32_t i = 0; i < shm->pools[POOL_PROCESSES].ever_used; i++) {
+		const struct process_record *process = shm_item(shm, POOL_PROCESSES, i);
 		uint32_t state;
 
 		while (process->state == PROCESS_RUNNING && process->pid < 0 && patience-- > 0)
@@ -435,9 +434,9 @@ static void take_larger(struct kernel_usage *usage, const struct kernel_usage *o
 		usage->user_ns = other->user_ns;
 		usage->system_ns = other->system_ns;
 	}
-	usage->minor_faults = LARGER(usage->minor_faults, other->minor_faults);
-	usage->major_faults = LARGER(usage->major_faults, other->major_faults);
-	usage->context_switches = LARGER(usage->context_switches, other->context_switches);
+	usage->minor_faults = MAX(usage->minor_faults, other->minor_faults);
+	usage->major_faults = MAX(usage->major_faults, other->major_faults);
+	usage->context_switches = MAX(usage->context_switches, other->context_switches);
 }
 
 void collector_finish(struct collector *collector)
@@ -450,8 +449,8 @@ void collector_finish(struct collector *collector)
 	note_leftovers(collector);
 	live = add_live_threads(collector, true, result, &collector->threads_room);
 	if (collector->journal)
-		journal_reader_finish(collector->journal);
-	collector->arena->closed = true;
+		ring_reader_finish(collector->journal);
+	collector->shm->closed = true;
 	usage_add(&live, &collector->reaped);
 	if (!collector->request->no_inherit)
 		take_larger(&result->total.usage, &live);

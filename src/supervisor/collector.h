@@ -1,17 +1,18 @@
 /* SPDX-License-Identifier: MIT */
-/* The supervisor's books: what has been collected from the arena, and what is still in it. */
+/* The supervisor's books: what has been collected from the shared memory, and what is still in it.
+ */
 #ifndef SUPERVISOR_COLLECTOR_H
 #define SUPERVISOR_COLLECTOR_H
 
 #include "supervisor/ended_threads.h"
 
 struct collector {
-	struct arena *arena;
+	struct shm *shm;
 	const struct measure_request *request;
 	struct measurement *result; /* holds all that has ended */
 	struct modelled_cpu *cpu;
-	struct journal_reader *journal; /* or NULL */
-	struct kernel_usage reaped;	/* by wait(), which also knows of native children */
+	struct ring_reader *journal; /* or NULL */
+	struct kernel_usage reaped;  /* by wait(), which also knows of native children */
 	pid_t command;
 	bool knows_migrations;
 	unsigned int traced_cpu;
@@ -19,7 +20,7 @@ struct collector {
 	size_t notes_room, threads_room, ended_room;
 };
 
-/* Return: false if memory has run out, which is also recorded in the arena. */
+/* Return: false if memory has run out, which is also recorded in the shared memory. */
 bool collector_start(struct collector *collector);
 void collector_stop(struct collector *collector);
 
@@ -29,7 +30,7 @@ void collector_poll(struct collector *collector);
 /* Reports the counts so far, those of live threads included. */
 void collector_report_interval(struct collector *collector, uint64_t elapsed_ns);
 
-/* Takes in everything, ended or not, and closes the arena. */
+/* Takes in everything, ended or not, and closes the shared memory. */
 void collector_finish(struct collector *collector);
 
 #endif

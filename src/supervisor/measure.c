@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The supervisor: makes the arena, starts the command, and waits for it. */
+/* The supervisor: makes the shared memory, starts the command, and waits for it. */
 #include "supervisor/measure.h"
 
 #include "base/sys.h"
@@ -25,7 +25,7 @@
 #define POLL_NS	      (20 * MILLISECOND)
 #define TRACE_POLL_NS MILLISECOND
 #define NEVER	      UINT64_MAX
-#define FEWEST_SHEETS 8
+#define MIN_THREADS   8
 
 /* A signal sent to us alone is passed on after the first time, and given up on after the second. */
 #define FORWARD_AFTER_NS (100 * MILLISECOND)
@@ -35,7 +35,7 @@ static const int awaited_signals[] = { SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT
 
 /* Signals are blocked except during sleep, and then they ring the doorbell too. */
 static struct {
-	struct arena *arena;
+	struct shm *shm;
 	volatile sig_atomic_t signal, code;
 } caught;
 
@@ -55,34 +55,34 @@ static uint64_t now_ns(void)
 }
 
 /* Only pages that are touched cost memory. Where address space is limited, it takes a quarter. */
-static struct arena *create_arena(bool journal, char *error, size_t error_size)
+static struct shm *create_shm(bool journal, char *error, size_t error_size)
 {
-	static struct arena plan;
+	static struct shm plan;
 	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
 
 	getrlimit(RLIMIT_AS, &limit);
-	for (uint32_t sheets = ARENA_MOST_SHEETS; sheets >= FEWEST_SHEETS; sheets /= 2) {
-		uint64_t size = arena_plan(&plan, sheets, journal);
-		struct arena *arena;
+	for (uint32_t sheets = SHM_MAX_THREADS; sheets >= MIN_THREADS; sheets /= 2) {
+		uint64_t size = shm_plan(&plan, sheets, journal);
+		struct shm *shm;
 		int segment;
 
-		if (size > limit.rlim_cur / 4 && sheets > FEWEST_SHEETS)
+		if (size > limit.rlim_cur / 4 && sheets > MIN_THREADS)
 			continue;
 		segment = shmget(IPC_PRIVATE, size, SHM_NORESERVE | 0600);
 		if (segment < 0)
 			continue;
-		arena = shmat(segment, NULL, 0);
+		shm = shmat(segment, NULL, 0);
 		shmctl(segment, IPC_RMID, NULL);
-		if ((intptr_t)arena == -1)
+		if ((intptr_t)shm == -1)
 			continue;
-		madvise(arena, size, MADV_DONTDUMP);
-		arena->size = arena_plan(arena, sheets, journal);
-		arena->journal = journal;
-		arena->segment = segment;
-		arena->supervisor = getpid();
-		arena->cookie = now_ns() << 20 ^ (uint64_t)arena->supervisor;
-		arena->pid_namespace = pid_namespace();
-		return arena;
+		madvise(shm, size, MADV_DONTDUMP);
+		shm->size = shm_plan(shm, sheets, journal);
+		shm->journal = journal;
+		shm->segment = segment;
+		shm->supervisor = getpid();
+		shm->cookie = now_ns() << 20 ^ (uint64_t)shm->supervisor;
+		shm->pid_namespace = pid_namespace();
+		return shm;
 	}
 	snprintf(error, error_size, "cannot make a System V shared memory segment: %s",
 		 strerror(errno));
@@ -98,17 +98,17 @@ static uint32_t tuning(const char *key)
 	return value ? (uint32_t)strtoul(value + strlen(key), NULL, 10) : 0;
 }
 
-static void configure(struct arena *arena, const struct measure_request *request)
+static void configure(struct shm *shm, const struct measure_request *request)
 {
-	arena->setup = *request->setup;
-	arena->features = request->features;
-	arena->isa = request->isa;
-	arena->no_inherit = request->no_inherit;
-	arena->tracing = request->on_access;
-	arena->thread_usage = request->per_thread || request->no_inherit || request->migrations ||
-			      request->interval_ms;
-	arena->hot_threshold = tuning("hot=");
-	arena->cache_kib = tuning("cache=");
+	shm->setup = *request->setup;
+	shm->features = request->features;
+	shm->isa = request->isa;
+	shm->no_inherit = request->no_inherit;
+	shm->tracing = request->on_access;
+	shm->thread_usage = request->per_thread || request->no_inherit || request->migrations ||
+			    request->interval_ms;
+	shm->hot_threshold = tuning("hot=");
+	shm->cache_kib = tuning("cache=");
 }
 
 static void catch_signal(int signal, siginfo_t *info, void *context)
@@ -118,14 +118,14 @@ static void catch_signal(int signal, siginfo_t *info, void *context)
 		caught.signal = signal;
 		caught.code = info->si_code;
 	}
-	caught.arena->doorbell = 1;
+	caught.shm->doorbell = 1;
 }
 
 static void take_signals(struct supervisor *supervisor)
 {
 	const struct sigaction action = { .sa_sigaction = catch_signal, .sa_flags = SA_SIGINFO };
 
-	caught.arena = supervisor->collector.arena;
+	caught.shm = supervisor->collector.shm;
 	sigemptyset(&supervisor->awaited);
 	for (size_t i = 0; i < ARRAY_SIZE(awaited_signals); i++) {
 		sigaction(awaited_signals[i], NULL, &supervisor->old_actions[i]);
@@ -149,18 +149,17 @@ static void restore_signals(const struct supervisor *supervisor)
 static _Noreturn void become_command(const struct supervisor *supervisor,
 				     const struct command *command)
 {
-	struct arena *arena = supervisor->collector.arena;
+	struct shm *shm = supervisor->collector.shm;
 	int persona = personality(0xffffffff);
-	char message[sizeof(arena->error)];
+	char message[sizeof(shm->error)];
 
-	arena->addresses_random =
-		personality((unsigned int)LARGER(persona, 0) | ADDR_NO_RANDOMIZE) < 0;
+	shm->addresses_random = personality((unsigned int)MAX(persona, 0) | ADDR_NO_RANDOMIZE) < 0;
 	restore_signals(supervisor);
-	execve(arena->runtime, (char *const *)command->runtime_arguments,
+	execve(shm->runtime, (char *const *)command->runtime_arguments,
 	       (char *const *)command->runtime_variables);
-	snprintf(message, sizeof(message), "cannot start %.150s: %s", arena->runtime,
+	snprintf(message, sizeof(message), "cannot start %.150s: %s", shm->runtime,
 		 strerror(errno));
-	arena_fail(arena, message);
+	shm_fail(shm, message);
 	_exit(125);
 }
 
@@ -205,9 +204,9 @@ static void note_interruption(struct supervisor *supervisor, int signal, int cod
 
 static void sleep_until_needed(struct supervisor *supervisor, uint64_t now)
 {
-	uint64_t until = now + (supervisor->collector.arena->tracing ? TRACE_POLL_NS : POLL_NS);
-	uint64_t wait = LARGER(SMALLER(until, supervisor->next_interval_ns), now) - now;
-	_Atomic uint32_t *doorbell = &supervisor->collector.arena->doorbell;
+	uint64_t until = now + (supervisor->collector.shm->tracing ? TRACE_POLL_NS : POLL_NS);
+	uint64_t wait = MAX(MIN(until, supervisor->next_interval_ns), now) - now;
+	_Atomic uint32_t *doorbell = &supervisor->collector.shm->doorbell;
 
 	sigprocmask(SIG_UNBLOCK, &supervisor->awaited, NULL);
 	sys(SYS_futex, doorbell, FUTEX_WAIT, 0, &(struct timespec){ .tv_nsec = (long)wait });
@@ -259,7 +258,7 @@ static void absorb_signals(struct supervisor *supervisor)
 static void supervise(struct supervisor *supervisor, struct command *command)
 {
 	struct collector *collector = &supervisor->collector;
-	struct arena *arena = collector->arena;
+	struct shm *shm = collector->shm;
 
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	take_signals(supervisor);
@@ -268,7 +267,7 @@ static void supervise(struct supervisor *supervisor, struct command *command)
 	if (!collector->command)
 		become_command(supervisor, command);
 	if (collector->command < 0) {
-		arena_fail(arena, "cannot fork");
+		shm_fail(shm, "cannot fork");
 	} else {
 		wait_for_command(supervisor);
 		collector_finish(collector);
@@ -276,24 +275,24 @@ static void supervise(struct supervisor *supervisor, struct command *command)
 	absorb_signals(supervisor);
 	restore_signals(supervisor);
 	prctl(PR_SET_CHILD_SUBREAPER, 0);
-	if (!arena->nr_cpus && !collector->result->interrupted_by)
-		arena_fail(arena, "the runtime ended before it had started the program");
-	collector->result->addresses_random = arena->addresses_random;
+	if (!shm->nr_cpus && !collector->result->interrupted_by)
+		shm_fail(shm, "the runtime ended before it had started the program");
+	collector->result->addresses_random = shm->addresses_random;
 }
 
-static enum measure_status run_in(struct arena *arena, const struct measure_request *request,
+static enum measure_status run_in(struct shm *shm, const struct measure_request *request,
 				  struct measurement *result)
 {
 	struct supervisor supervisor = {
-		.collector = { .arena = arena, .request = request, .result = result }
+		.collector = { .shm = shm, .request = request, .result = result }
 	};
 	char token[ENGINE_TOKEN_SIZE];
 	enum measure_status status;
 	struct command command;
 
-	configure(arena, request);
-	arena_write_token(arena, ARENA_NONE, token);
-	if (!runtime_find(arena->runtime, result->error, sizeof(result->error)))
+	configure(shm, request);
+	shm_write_token(shm, SHM_NONE, token);
+	if (!runtime_find(shm->runtime, result->error, sizeof(result->error)))
 		return MEASURE_FAILED;
 	status = command_open(&command, request->argv, token, result->error, sizeof(result->error));
 	if (status != MEASURE_OK)
@@ -302,22 +301,22 @@ static enum measure_status run_in(struct arena *arena, const struct measure_requ
 		supervise(&supervisor, &command);
 	collector_stop(&supervisor.collector);
 	command_close(&command);
-	if (!arena->failed)
+	if (!shm->failed)
 		return MEASURE_OK;
-	text_copy(result->error, sizeof(arena->error), arena->error);
+	text_copy(result->error, sizeof(shm->error), shm->error);
 	return MEASURE_FAILED;
 }
 
 enum measure_status measure_run(const struct measure_request *request, struct measurement *result)
 {
 	enum measure_status status = MEASURE_FAILED;
-	struct arena *arena;
+	struct shm *shm;
 
 	memset(result, 0, sizeof(*result));
-	arena = create_arena(request->on_entry, result->error, sizeof(result->error));
-	if (arena) {
-		status = run_in(arena, request, result);
-		shmdt(arena);
+	shm = create_shm(request->on_entry, result->error, sizeof(result->error));
+	if (shm) {
+		status = run_in(shm, request, result);
+		shmdt(shm);
 	}
 	return status;
 }

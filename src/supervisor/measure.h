@@ -80,7 +80,7 @@ struct measure_request {
 	void (*on_access)(void *context, unsigned int cpu, const struct register_access *access);
 	void *context;
 	/* Needed for samples, a profile or toggles. No entry comes before one that caused it. */
-	journal_callback *on_entry;
+	ring_callback *on_entry;
 	void *entry_context;
 };
 

@@ -11,12 +11,12 @@
 #include <string.h>
 
 struct known_process {
-	struct journal_process public;
+	struct ring_process public;
 	bool open;
 };
 
 struct known_thread {
-	struct journal_thread public;
+	struct ring_thread public;
 	struct known_process *process; /* NULL if the record is not in use */
 	bool started;
 };
@@ -27,9 +27,9 @@ struct cursor {
 	uint32_t index;
 };
 
-struct journal_reader {
-	struct arena *arena;
-	journal_callback *callback;
+struct ring_reader {
+	struct shm *shm;
+	ring_callback *callback;
 	void *context;
 	uint32_t nr_threads, nr_processes;
 	struct known_thread *threads;
@@ -39,17 +39,16 @@ struct journal_reader {
 	bool damaged;
 };
 
-struct journal_reader *journal_reader_new(struct arena *arena, journal_callback *callback,
-					  void *context)
+struct ring_reader *ring_reader_new(struct shm *shm, ring_callback *callback, void *context)
 {
-	struct journal_reader *reader = malloc(sizeof(*reader));
-	uint32_t nr_threads = arena->pools[POOL_THREADS].count;
-	uint32_t nr_processes = arena->pools[POOL_PROCESSES].count;
+	struct ring_reader *reader = malloc(sizeof(*reader));
+	uint32_t nr_threads = shm->pools[POOL_THREADS].count;
+	uint32_t nr_processes = shm->pools[POOL_PROCESSES].count;
 
 	if (!reader)
 		return NULL;
-	*reader = (struct journal_reader){
-		.arena = arena,
+	*reader = (struct ring_reader){
+		.shm = shm,
 		.callback = callback,
 		.context = context,
 		.nr_threads = nr_threads,
@@ -60,11 +59,11 @@ struct journal_reader *journal_reader_new(struct arena *arena, journal_callback 
 	};
 	if (reader->threads && reader->processes && reader->heap)
 		return reader;
-	journal_reader_free(reader);
+	ring_reader_free(reader);
 	return NULL;
 }
 
-void journal_reader_free(struct journal_reader *reader)
+void ring_reader_free(struct ring_reader *reader)
 {
 	if (!reader)
 		return;
@@ -74,44 +73,43 @@ void journal_reader_free(struct journal_reader *reader)
 	free(reader);
 }
 
-static struct journal_ring *ring_of(const struct journal_reader *reader, uint32_t index)
+static struct ring *ring_of(const struct ring_reader *reader, uint32_t index)
 {
-	return arena_item(reader->arena, POOL_RINGS, index);
+	return shm_item(reader->shm, POOL_RINGS, index);
 }
 
-static uint32_t rings_in_use(const struct journal_reader *reader)
+static uint32_t rings_in_use(const struct ring_reader *reader)
 {
-	uint32_t used = reader->arena->pools[POOL_THREADS].ever_used;
+	uint32_t used = reader->shm->pools[POOL_THREADS].ever_used;
 
-	return SMALLER(used, reader->nr_threads);
+	return MIN(used, reader->nr_threads);
 }
 
-static void end_thread(struct journal_reader *reader, uint32_t index)
+static void end_thread(struct ring_reader *reader, uint32_t index)
 {
 	struct known_thread *thread = &reader->threads[index];
 
 	if (thread->started)
-		reader->callback(
-			reader->context,
-			&(struct journal_entry){ .kind = JOURNAL_THREAD_END,
-						 .time_ns = ring_of(reader, index)->time_ns,
-						 .process = &thread->process->public,
-						 .thread = &thread->public });
+		reader->callback(reader->context,
+				 &(struct ring_entry){ .kind = RING_THREAD_END,
+						       .time_ns = ring_of(reader, index)->time_ns,
+						       .process = &thread->process->public,
+						       .thread = &thread->public });
 	*thread = (struct known_thread){ 0 };
 }
 
-static void end_process(struct journal_reader *reader, struct known_process *process)
+static void end_process(struct ring_reader *reader, struct known_process *process)
 {
 	if (process->open)
 		reader->callback(reader->context,
-				 &(struct journal_entry){ .kind = JOURNAL_PROCESS_END,
-							  .process = &process->public });
+				 &(struct ring_entry){ .kind = RING_PROCESS_END,
+						       .process = &process->public });
 	process->open = false;
 }
 
 /* After a clone() that failed, the records come back without having been collected. */
-static void take_birth(struct journal_reader *reader, uint32_t index,
-		       const struct ring_birth *birth, uint64_t time_ns)
+static void take_birth(struct ring_reader *reader, uint32_t index, const struct ring_birth *birth,
+		       uint64_t time_ns)
 {
 	struct known_process *process = &reader->processes[birth->process % reader->nr_processes];
 	struct known_thread *thread = &reader->threads[index], *parent = NULL;
@@ -132,59 +130,59 @@ static void take_birth(struct journal_reader *reader, uint32_t index,
 		.open = true,
 	};
 	reader->callback(reader->context,
-			 &(struct journal_entry){
-				 .kind = JOURNAL_PROCESS_START,
+			 &(struct ring_entry){
+				 .kind = RING_PROCESS_START,
 				 .time_ns = time_ns,
 				 .process = &process->public,
 				 .parent = parent ? &parent->process->public : NULL,
 			 });
 }
 
-/* A wild store of the program's can reach the arena. */
+/* A wild store of the program's can reach the shared memory. */
 static bool is_well_formed(uint32_t kind, const char *body, size_t size)
 {
-	const size_t path = offsetof(struct journal_mapping, path);
+	const size_t path = offsetof(struct ring_mapping, path);
 
 	switch (kind) {
-	case JOURNAL_BIRTH:
+	case RING_BIRTH:
 		return size == sizeof(struct ring_birth);
-	case JOURNAL_THREAD_START:
-		return size == sizeof(struct journal_start);
-	case JOURNAL_NAME:
-		return size == JOURNAL_NAME_SIZE;
-	case JOURNAL_MAPPING:
+	case RING_THREAD_START:
+		return size == sizeof(struct ring_start);
+	case RING_NAME:
+		return size == RING_NAME_SIZE;
+	case RING_MAPPING:
 		return size > path && memchr(body + path, '\0', size - path);
-	case JOURNAL_SAMPLE:
-		return size >= sizeof(struct journal_sample) &&
-		       size == journal_sample_size((const struct journal_sample *)body);
+	case RING_SAMPLE:
+		return size >= sizeof(struct ring_sample) &&
+		       size == ring_sample_size((const struct ring_sample *)body);
 	default:
-		return kind == JOURNAL_PADDING || kind >= JOURNAL_FIRST_PRIVATE;
+		return kind == RING_PADDING || kind >= RING_FIRST_PRIVATE;
 	}
 }
 
-static void pass_on(struct journal_reader *reader, uint32_t index, const struct ring_header *header)
+static void pass_on(struct ring_reader *reader, uint32_t index, const struct ring_header *header)
 {
 	struct known_thread *thread = &reader->threads[index];
-	struct journal_ring *ring = ring_of(reader, index);
+	struct ring *ring = ring_of(reader, index);
 	const void *body = header + 1;
 
-	if (header->kind == JOURNAL_BIRTH) {
+	if (header->kind == RING_BIRTH) {
 		take_birth(reader, index, body, header->time_ns);
 		return;
 	}
-	if (header->kind == JOURNAL_PADDING || !thread->process || !thread->process->open)
+	if (header->kind == RING_PADDING || !thread->process || !thread->process->open)
 		return;
-	if (header->kind == JOURNAL_THREAD_START) {
-		const struct journal_start *start = body;
+	if (header->kind == RING_THREAD_START) {
+		const struct ring_start *start = body;
 
 		thread->started = true;
 		thread->process->public.pid = start->pid;
 		thread->public.tid = start->tid;
-		text_copy(thread->public.name, JOURNAL_NAME_SIZE, start->name);
-	} else if (header->kind == JOURNAL_NAME) {
-		text_copy(thread->public.name, JOURNAL_NAME_SIZE, body);
+		text_copy(thread->public.name, RING_NAME_SIZE, start->name);
+	} else if (header->kind == RING_NAME) {
+		text_copy(thread->public.name, RING_NAME_SIZE, body);
 	}
-	reader->callback(reader->context, &(struct journal_entry){
+	reader->callback(reader->context, &(struct ring_entry){
 						  .kind = header->kind,
 						  .time_ns = header->time_ns,
 						  .process = &thread->process->public,
@@ -196,19 +194,19 @@ static void pass_on(struct journal_reader *reader, uint32_t index, const struct 
 					  });
 }
 
-static void take_entry(struct journal_reader *reader, uint32_t index)
+static void take_entry(struct ring_reader *reader, uint32_t index)
 {
-	struct journal_ring *ring = ring_of(reader, index);
+	struct ring *ring = ring_of(reader, index);
 	uint64_t position = ring->read;
 	const struct ring_header *header = ring_at(ring, position);
 	uint64_t span = ring_span(header->size);
 
 	if (span > ring_until_end(position) || span > ring->written - position ||
-	    (header->size > JOURNAL_LARGEST_BODY && header->kind != JOURNAL_PADDING) ||
+	    (header->size > RING_MAX_BODY && header->kind != RING_PADDING) ||
 	    !is_well_formed(header->kind, (const char *)(header + 1), header->size)) {
-		arena_fail(reader->arena, "the program has overwritten pmukit's memory");
+		shm_fail(reader->shm, "the program has overwritten pmukit's memory");
 		reader->damaged = true;
-		reader->arena->closed = true;
+		reader->shm->closed = true;
 		return;
 	}
 	pass_on(reader, index, header);
@@ -216,10 +214,10 @@ static void take_entry(struct journal_reader *reader, uint32_t index)
 }
 
 /* Return: whether the ring has an entry below @limit, which @cursor then describes. */
-static bool peek(const struct journal_reader *reader, uint32_t index, uint64_t limit,
+static bool peek(const struct ring_reader *reader, uint32_t index, uint64_t limit,
 		 struct cursor *cursor)
 {
-	struct journal_ring *ring = ring_of(reader, index);
+	struct ring *ring = ring_of(reader, index);
 	uint64_t position = ring->read;
 
 	if (position == ring->written || position % sizeof(struct ring_header))
@@ -242,7 +240,7 @@ static void sift_down(struct cursor *heap, size_t count, size_t at)
 	heap[at] = moving;
 }
 
-static void wake_writer(struct journal_ring *ring)
+static void wake_writer(struct ring *ring)
 {
 	if (atomic_exchange(&ring->waiting, 0))
 		sys(SYS_futex, &ring->waiting, FUTEX_WAKE, 1);
@@ -252,9 +250,9 @@ static void wake_writer(struct journal_ring *ring)
  * The limit is read first. Whatever caused an entry below it was complete before that entry took
  * its number, so it is in sight by now.
  */
-void journal_reader_drain(struct journal_reader *reader)
+void ring_reader_drain(struct ring_reader *reader)
 {
-	uint64_t limit = reader->arena->journal_sequence;
+	uint64_t limit = reader->shm->ring_sequence;
 	uint32_t nr_rings = rings_in_use(reader);
 	struct cursor *heap = reader->heap;
 	size_t count = 0;
@@ -276,13 +274,13 @@ void journal_reader_drain(struct journal_reader *reader)
 	}
 }
 
-void journal_reader_end_thread(struct journal_reader *reader, const struct thread_record *record)
+void ring_reader_end_thread(struct ring_reader *reader, const struct thread_record *record)
 {
-	uint32_t index = arena_index(reader->arena, POOL_THREADS, record);
-	struct journal_ring *ring = ring_of(reader, index);
+	uint32_t index = shm_index(reader->shm, POOL_THREADS, record);
+	struct ring *ring = ring_of(reader, index);
 
 	/* Even if its own ring is empty, its child's birth may be waiting in another. */
-	journal_reader_drain(reader);
+	ring_reader_drain(reader);
 	reader->threads[index].public.continued = record->continued;
 	end_thread(reader, index);
 	/* The next thread then uses the same few pages. */
@@ -292,18 +290,18 @@ void journal_reader_end_thread(struct journal_reader *reader, const struct threa
 	}
 }
 
-void journal_reader_end_process(struct journal_reader *reader, const struct process_record *record)
+void ring_reader_end_process(struct ring_reader *reader, const struct process_record *record)
 {
-	end_process(reader, &reader->processes[arena_index(reader->arena, POOL_PROCESSES, record)]);
+	end_process(reader, &reader->processes[shm_index(reader->shm, POOL_PROCESSES, record)]);
 }
 
-void journal_reader_finish(struct journal_reader *reader)
+void ring_reader_finish(struct ring_reader *reader)
 {
-	uint32_t nr_processes = reader->arena->pools[POOL_PROCESSES].ever_used;
+	uint32_t nr_processes = reader->shm->pools[POOL_PROCESSES].ever_used;
 
-	journal_reader_drain(reader);
+	ring_reader_drain(reader);
 	for (uint32_t i = 0; i < rings_in_use(reader); i++)
 		end_thread(reader, i);
-	for (uint32_t i = 0; i < SMALLER(nr_processes, reader->nr_processes); i++)
+	for (uint32_t i = 0; i < MIN(nr_processes, reader->nr_processes); i++)
 		end_process(reader, &reader->processes[i]);
 }

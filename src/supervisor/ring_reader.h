@@ -8,54 +8,53 @@
 #include <stddef.h>
 
 /* These two last from their start entry to their end entry. @user starts NULL, and is not ours. */
-struct journal_process {
+struct ring_process {
 	int32_t pid;
 	bool execed;	    /* so it starts with no mappings; otherwise it has its parent's */
 	bool shares_memory; /* with its parent, as after vfork() */
 	void *user;
 };
 
-struct journal_thread {
+struct ring_thread {
 	int32_t tid;
 	int32_t parent_pid, parent_tid; /* 0 after an exec */
 	uint32_t cpu;
 	bool continued; /* at its end: it goes on in another program */
-	char name[JOURNAL_NAME_SIZE];
+	char name[RING_NAME_SIZE];
 	void *user;
 };
 
-struct journal_entry {
+struct ring_entry {
 	uint32_t kind;
 	uint64_t time_ns;
-	struct journal_process *process;
-	struct journal_thread *thread;	/* NULL at a process's start and end */
-	struct journal_process *parent; /* at the start of a process that was forked; or NULL */
-	const void *body;		/* aligned to 32; it lasts as long as the callback */
+	struct ring_process *process;
+	struct ring_thread *thread;  /* NULL at a process's start and end */
+	struct ring_process *parent; /* at the start of a process that was forked; or NULL */
+	const void *body;	     /* aligned to 32; it lasts as long as the callback */
 	size_t size;
 
-	/* For the answer to journal_ask(): JOURNAL_LARGEST_REPLY bytes, and how many are used. */
+	/* For the answer to ring_ask(): RING_MAX_REPLY bytes, and how many are used. */
 	void *reply;
 	uint32_t *reply_size;
 };
 
-typedef void journal_callback(void *context, const struct journal_entry *entry);
+typedef void ring_callback(void *context, const struct ring_entry *entry);
 
-struct arena;
+struct shm;
 struct process_record;
 struct thread_record;
 
-struct journal_reader *journal_reader_new(struct arena *arena, journal_callback *callback,
-					  void *context);
-void journal_reader_free(struct journal_reader *reader);
+struct ring_reader *ring_reader_new(struct shm *shm, ring_callback *callback, void *context);
+void ring_reader_free(struct ring_reader *reader);
 
 /* Passes on all that was written before this call. */
-void journal_reader_drain(struct journal_reader *reader);
+void ring_reader_drain(struct ring_reader *reader);
 
 /* Before a record is released. */
-void journal_reader_end_thread(struct journal_reader *reader, const struct thread_record *record);
-void journal_reader_end_process(struct journal_reader *reader, const struct process_record *record);
+void ring_reader_end_thread(struct ring_reader *reader, const struct thread_record *record);
+void ring_reader_end_process(struct ring_reader *reader, const struct process_record *record);
 
 /* Drains, and ends whatever is left. */
-void journal_reader_finish(struct journal_reader *reader);
+void ring_reader_finish(struct ring_reader *reader);
 
 #endif

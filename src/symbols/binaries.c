@@ -180,8 +180,7 @@ static struct binary *known(const struct binaries *binaries, const char *path,
 	return NULL;
 }
 
-struct binary *binaries_add(struct binaries *binaries, int pid,
-			    const struct journal_mapping *mapping)
+struct binary *binaries_add(struct binaries *binaries, int pid, const struct ring_mapping *mapping)
 {
 	bool is_vdso = strcmp(mapping->path, "[vdso]") == 0;
 	struct stat status = { 0 };
@@ -196,7 +195,7 @@ struct binary *binaries_add(struct binaries *binaries, int pid,
 	binary = known(binaries, mapping->path, &status);
 	/* Runtimes also write their code to files, and to shared memory that looks like one. */
 	if (binary ||
-	    (!file.elf && (file.descriptor >= 0 || (mapping->flags & JOURNAL_MAPPING_SHARED)))) {
+	    (!file.elf && (file.descriptor >= 0 || (mapping->flags & RING_MAPPING_SHARED)))) {
 		elf_file_close(&file);
 		return binary;
 	}

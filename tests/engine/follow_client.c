@@ -13,11 +13,11 @@
 enum {
 	INSTRUCTIONS = 1,
 	TAKEN_BRANCHES,
-	GAUGES_USED
+	COUNTDOWNS_USED
 };
 
 static struct follow_plan plan;
-static uint64_t spent[GAUGES_USED];
+static uint64_t spent[COUNTDOWNS_USED];
 static size_t next_stretch;
 static int output;
 
@@ -37,20 +37,20 @@ static bool attach(const char *token, const char *program, struct engine_options
 		return false;
 	options->hot_threshold = plan.hot_threshold;
 	mode->streams[STREAM_MEMORY] = mode->streams[STREAM_BRANCHES] = plan.records;
-	mode->nr_gauges = GAUGES_USED;
-	mode->gauge_of[PMUKIT_WORK_INSTRUCTIONS] = INSTRUCTIONS;
-	mode->gauge_of[PMUKIT_WORK_COND_TAKEN] = TAKEN_BRANCHES;
+	mode->nr_countdowns = COUNTDOWNS_USED;
+	mode->countdown_of[PMUKIT_WORK_INSTRUCTIONS] = INSTRUCTIONS;
+	mode->countdown_of[PMUKIT_WORK_COND_TAKEN] = TAKEN_BRANCHES;
 	for (int kind = PMUKIT_WORK_JUMP; kind <= PMUKIT_WORK_RETURN; kind++)
-		mode->gauge_of[kind] = TAKEN_BRANCHES;
+		mode->countdown_of[kind] = TAKEN_BRANCHES;
 	return true;
 }
 
-static struct tally_sheet *prepare(void *state, void *parent, bool new_process,
-				   struct tally_table **table)
+static struct thread_counters *prepare(void *state, void *parent, bool new_process,
+				       struct counter_table **table)
 {
 	(void)state, (void)parent, (void)new_process;
 	*table = engine_allocate(sizeof(**table));
-	return engine_allocate(sizeof(struct tally_sheet));
+	return engine_allocate(sizeof(struct thread_counters));
 }
 
 static void nothing(void *state)
@@ -60,31 +60,31 @@ static void nothing(void *state)
 
 static void set_deadline(void *state)
 {
-	uint64_t room[GAUGES] = { ENGINE_NEVER, ENGINE_NEVER, ENGINE_NEVER };
-	uint64_t latest = spent[INSTRUCTIONS] + PASSAGE_MOST;
+	uint64_t room[COUNTDOWNS] = { ENGINE_NEVER, ENGINE_NEVER, ENGINE_NEVER };
+	uint64_t latest = spent[INSTRUCTIONS] + INTERVAL_MAX_LENGTH;
 
 	(void)state;
 	while (next_stretch < STRETCHES &&
 	       spent[INSTRUCTIONS] >= plan.starts[next_stretch] + plan.length)
 		next_stretch++;
 	if (next_stretch < STRETCHES)
-		room[INSTRUCTIONS] = LARGER(plan.starts[next_stretch], latest) - latest;
+		room[INSTRUCTIONS] = MAX(plan.starts[next_stretch], latest) - latest;
 	engine_set_deadline(room, !room[INSTRUCTIONS]);
 }
 
-static void passed(void *state, const struct passage *passage)
+static void passed(void *state, const struct interval *interval)
 {
-	struct retired retired[PASSAGE_MOST];
-	size_t count = passage->followed ? engine_passage(retired, 0) : 0;
+	struct retired retired[INTERVAL_MAX_LENGTH];
+	size_t count = interval->followed ? engine_interval(retired, 0) : 0;
 
-	spent[TAKEN_BRANCHES] += passage->spent[TAKEN_BRANCHES];
+	spent[TAKEN_BRANCHES] += interval->spent[TAKEN_BRANCHES];
 	for (size_t i = 0; i < count; i++) {
 		struct followed followed = { spent[INSTRUCTIONS] + i + 1, retired[i],
 					     i + 1 == count ? spent[TAKEN_BRANCHES] : 0 };
 
 		sys(SYS_write, output, &followed, sizeof(followed));
 	}
-	spent[INSTRUCTIONS] += passage->spent[INSTRUCTIONS];
+	spent[INSTRUCTIONS] += interval->spent[INSTRUCTIONS];
 	set_deadline(state);
 }
 

@@ -18,7 +18,7 @@ struct follow_plan {
 struct followed {
 	uint64_t number; /* of the instruction, from 1 */
 	struct retired retired;
-	uint64_t taken_branches; /* by their gauge, up to its passage's end; 0 within one */
+	uint64_t taken_branches; /* by their countdown, up to its interval's end; 0 within one */
 };
 
 #endif

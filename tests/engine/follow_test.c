@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define MOST_INSTRUCTIONS 40000
+#define MAX_INSTRUCTIONS 40000
 
 static char path[sizeof(PROGRAMS) + 32];
 static char *const arguments[] = { path, NULL };
@@ -24,7 +24,7 @@ static char *const arguments[] = { path, NULL };
 static struct {
 	uint64_t pc;
 	uint64_t kinds[PMUKIT_WORK_FAR_BRANCH + 1];
-} after[MOST_INSTRUCTIONS + 1];
+} after[MAX_INSTRUCTIONS + 1];
 
 static void note_instruction(void *context, const uint64_t *work,
 			     const struct user_regs_struct *registers)
@@ -40,7 +40,7 @@ static void single_step(void)
 {
 	struct step_request request = {
 		.argv = arguments,
-		.stop_after = MOST_INSTRUCTIONS,
+		.stop_after = MAX_INSTRUCTIONS,
 		.on_retire = note_instruction,
 	};
 	struct step_result result;
@@ -121,7 +121,7 @@ static uint64_t check(const struct follow_plan *plan)
 	uint64_t planned = 0;
 
 	while (fread(&followed, sizeof(followed), 1, file) == 1) {
-		assert_in_range(followed.number, 2, MOST_INSTRUCTIONS);
+		assert_in_range(followed.number, 2, MAX_INSTRUCTIONS);
 		assert_as_stepped(&followed);
 		for (int i = 0; i < STRETCHES; i++)
 			planned += followed.number - 1 - plan->starts[i] < plan->length;
@@ -132,7 +132,7 @@ static uint64_t check(const struct follow_plan *plan)
 
 static void followed_instructions_are_those_of_single_stepping(void **state)
 {
-	const uint64_t spacing = MOST_INSTRUCTIONS / (STRETCHES + 2);
+	const uint64_t spacing = MAX_INSTRUCTIONS / (STRETCHES + 2);
 
 	(void)state;
 	for (unsigned int seed = 1; seed <= 4; seed++) {

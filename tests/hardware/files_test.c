@@ -174,7 +174,7 @@ TEST(cpuid_runs_on_its_cpu_and_comes_back)
 		last_id = registers[1] >> 24;
 		seen++;
 	}
-	assert_int_equal(linux_system.cpuid(MOST_CPUS - 1, 1, 0, registers), -1);
+	assert_int_equal(linux_system.cpuid(MAX_CPUS - 1, 1, 0, registers), -1);
 	sched_getaffinity(0, sizeof(after), &after);
 	assert_true(CPU_EQUAL(&before, &after));
 }

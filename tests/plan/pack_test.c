@@ -4,8 +4,8 @@
 
 #include "plan/asking.h"
 
-#define MOST_SETS 7
-#define TOO_MANY  (MOST_SETS + 1)
+#define MAX_SETS 7
+#define TOO_MANY (MAX_SETS + 1)
 
 /* Return: the events of a group of @request, as bits of @menu. */
 static unsigned int events_in(const struct menu *menu, const struct request *request, size_t first)
@@ -39,8 +39,8 @@ static bool runs_as_a_group(const struct request *all, unsigned int events)
 /* Return: the fewest groups for @sets, or TOO_MANY if one of them fits in none. */
 static size_t fewest_groups(const struct request *all, const unsigned int *sets, size_t count)
 {
-	size_t fewest[1 << MOST_SETS] = { 0 };
-	bool runs[1 << MOST_SETS];
+	size_t fewest[1 << MAX_SETS] = { 0 };
+	bool runs[1 << MAX_SETS];
 
 	for (unsigned int chosen = 1; chosen < 1U << count; chosen++) {
 		unsigned int events = 0;
@@ -89,7 +89,7 @@ TEST(small_packings_are_legal_and_the_best_there_are)
 		const struct menu *menu = &menus[trial % ARRAY_SIZE(menus)];
 		size_t count = 0, fewest;
 		const struct request *request, *all;
-		unsigned int sets[MOST_SETS];
+		unsigned int sets[MAX_SETS];
 		struct packing packing;
 		struct asker asker;
 		bool split = false;
@@ -97,7 +97,7 @@ TEST(small_packings_are_legal_and_the_best_there_are)
 		asker_start(&asker, menu->part, draw(&seed, 2) ? WATCHDOG : 0);
 		all = whole_menu(&asker, menu);
 		request = ask(&asker,
-			      random_list(menu, MOST_SETS, 2 + draw(&seed, 2), &seed, &asker.pool));
+			      random_list(menu, MAX_SETS, 2 + draw(&seed, 2), &seed, &asker.pool));
 		for (size_t first = 0; first < request->count;
 		     first = request_group_end(request, first))
 			sets[count++] = events_in(menu, request, first);

@@ -4,13 +4,13 @@
 
 #include "support/testing.h"
 
-#define MOST_GROUPS 10
-#define MOST_SEATS  (3 * MOST_GROUPS)
+#define MAX_GROUPS 10
+#define MAX_SEATS  (3 * MAX_GROUPS)
 
 struct rig {
-	struct demand demands[MOST_SEATS];
-	struct seat seats[MOST_SEATS];
-	struct rotating_group groups[MOST_GROUPS];
+	struct demand demands[MAX_SEATS];
+	struct seat seats[MAX_SEATS];
+	struct rotating_group groups[MAX_GROUPS];
 	struct rotation rotation;
 };
 
@@ -69,7 +69,7 @@ static void count_prefixes(const struct rig *rig, size_t *prefixes)
 	size_t count = rig->rotation.nr_groups;
 
 	for (size_t shift = 0; shift < count; shift++) {
-		uint64_t masks[MOST_SEATS];
+		uint64_t masks[MAX_SEATS];
 		size_t nr_masks = 0;
 
 		for (size_t place = 0; place < count; place++) {
@@ -90,7 +90,7 @@ TEST(a_share_is_the_shifts_whose_prefix_has_the_group)
 	uint64_t seed = 3;
 
 	for (int trial = 0; trial < 1500; trial++) {
-		size_t count = 1 + draw(&seed, MOST_GROUPS), prefixes[MOST_GROUPS] = { 0 };
+		size_t count = 1 + draw(&seed, MAX_GROUPS), prefixes[MAX_GROUPS] = { 0 };
 		struct rig rig;
 
 		start(&rig, 0xF);

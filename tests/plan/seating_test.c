@@ -4,13 +4,13 @@
 
 #include "support/testing.h"
 
-#define FIXED(i)    (UINT64_C(1) << (32 + (i)))
-#define MOST_EVENTS 12
+#define FIXED(i)   (UINT64_C(1) << (32 + (i)))
+#define MAX_EVENTS 12
 
 struct rig {
 	struct seating seating;
-	struct demand demands[MOST_EVENTS];
-	struct seat seats[MOST_EVENTS];
+	struct demand demands[MAX_EVENTS];
+	struct seat seats[MAX_EVENTS];
 	size_t count;
 };
 

@@ -215,7 +215,7 @@ TEST(history_agrees_with_painting_every_address)
 static size_t walk(int file, size_t size)
 {
 	static const char *const everything = "*";
-	struct journal_mapping *mapping = calloc(1, sizeof(*mapping) + 32);
+	struct ring_mapping *mapping = calloc(1, sizeof(*mapping) + 32);
 	struct names names = { 0 };
 	bool matched;
 	struct binaries binaries = { &names, { &everything, &matched, 1 }, true, NULL, 0 };

@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define MOST_WORDS 32
+#define MAX_WORDS 32
 
 enum header_word {
 	ATTRS_OFFSET = 3,
@@ -23,7 +23,7 @@ enum header_word {
 
 static void run(const char *options, char *path, char *const *argv)
 {
-	char *words[MOST_WORDS] = { PMUKIT, "record", "-q", "-o", path }, copy[256], *rest = copy;
+	char *words[MAX_WORDS] = { PMUKIT, "record", "-q", "-o", path }, copy[256], *rest = copy;
 	posix_spawn_file_actions_t actions;
 	size_t count = 5;
 	int status;

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define MOST_STEPS 1000000
+#define MAX_STEPS 1000000
 
 struct learner {
 	struct truth *truth;
@@ -77,7 +77,7 @@ bool truth_learn(struct truth *truth, char *const *argv)
 	const struct step_request request = {
 		.argv = argv,
 		.output = open("/dev/null", O_WRONLY | O_CLOEXEC),
-		.stop_after = MOST_STEPS,
+		.stop_after = MAX_STEPS,
 		.on_retire = on_retire,
 		.before_step = before_step,
 		.context = &learner,
@@ -85,8 +85,8 @@ bool truth_learn(struct truth *truth, char *const *argv)
 	struct step_result result;
 	enum step_status status;
 
-	*truth = (struct truth){ .steps = calloc(MOST_STEPS, sizeof(*truth->steps)),
-				 .frames = calloc(MOST_STEPS + 1, sizeof(*truth->frames)),
+	*truth = (struct truth){ .steps = calloc(MAX_STEPS, sizeof(*truth->steps)),
+				 .frames = calloc(MAX_STEPS + 1, sizeof(*truth->frames)),
 				 .nr_frames = 1 };
 	assert_true(truth->steps && truth->frames);
 	ZydisDecoderInit(&learner.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);

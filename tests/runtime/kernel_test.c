@@ -13,20 +13,20 @@
 #include <sys/wait.h>
 #include <time.h>
 
-#define MOST_OUTCOMES 128
-#define BAD_ADDRESS   ((void *)8)
-#define NO_SUCH_PID   0x3fffffff
-#define PAGES	      300UL
+#define MAX_OUTCOMES 128
+#define BAD_ADDRESS  ((void *)8)
+#define NO_SUCH_PID  0x3fffffff
+#define PAGES	     300UL
 
-static struct transcript {
-	long outcomes[MOST_OUTCOMES];
-	int lines[MOST_OUTCOMES];
+static struct record_writer {
+	long outcomes[MAX_OUTCOMES];
+	int lines[MAX_OUTCOMES];
 	size_t count;
 } * transcript;
 
 static void note_at(int line, long value)
 {
-	assert_true(transcript->count < MOST_OUTCOMES);
+	assert_true(transcript->count < MAX_OUTCOMES);
 	transcript->lines[transcript->count] = line;
 	transcript->outcomes[transcript->count++] = value;
 }
@@ -57,7 +57,7 @@ static long mapping(int fd, size_t size, int flags, off_t offset)
 
 static void compare(void (*scenario)(struct perf_event_attr base))
 {
-	struct transcript kernels = { 0 }, ours = { 0 };
+	struct record_writer kernels = { 0 }, ours = { 0 };
 	int differences = 0;
 
 	skip_without_kernel_events();
@@ -276,7 +276,7 @@ static void switch_at_random(struct perf_event_attr leader, struct perf_event_at
 	uint64_t seed = 3;
 
 	fds[1] = open_member(member, fds[0]);
-	for (int step = 0; step < MOST_OUTCOMES / 2; step++) {
+	for (int step = 0; step < MAX_OUTCOMES / 2; step++) {
 		uint32_t which = draw(&seed, 3), on = draw(&seed, 2);
 
 		if (which == 2)

@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <x86intrin.h>
 
-#define MOST_DESCRIPTORS 200
+#define MAX_DESCRIPTORS 200
 
 struct perf_event_attr event_attr(uint32_t type, uint64_t config)
 {
@@ -152,7 +152,7 @@ void touch_new_pages(size_t count)
 int close_everything(void **state)
 {
 	(void)state;
-	for (int fd = STDERR_FILENO + 1; fd < MOST_DESCRIPTORS; fd++)
+	for (int fd = STDERR_FILENO + 1; fd < MAX_DESCRIPTORS; fd++)
 		close(fd);
 	return 0;
 }

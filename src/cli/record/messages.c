@@ -52,7 +52,7 @@ static uint64_t now_ms(void)
 	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 }
 
-static double megabytes(const struct transcript *transcript)
+static double megabytes(const struct record_writer *transcript)
 {
 	return (double)transcript->data.size / (1 << 20);
 }
@@ -75,7 +75,7 @@ static void show(const char *text)
 	fflush(stderr);
 }
 
-void progress_update(struct progress *progress, const struct transcript *transcript)
+void progress_update(struct progress *progress, const struct record_writer *transcript)
 {
 	char text[2 * PROGRESS_WIDTH];
 
@@ -130,7 +130,7 @@ static void explain_no_samples(const struct samplers *samplers, const struct sam
 			  sampler_amount(samplers, sampler, reading->count));
 }
 
-void warn_of_result(const struct transcript *transcript, const struct measurement *run)
+void warn_of_result(const struct record_writer *transcript, const struct measurement *run)
 {
 	const struct samplers *samplers = transcript->samplers;
 	bool cut_short = cli_print_run_warnings(run);
@@ -152,7 +152,7 @@ void warn_of_result(const struct transcript *transcript, const struct measuremen
 	}
 }
 
-void print_summary(const struct transcript *transcript)
+void print_summary(const struct record_writer *transcript)
 {
 	static const char *const grades[] = {
 		[PMUKIT_GRADE_ESTIMATED] = "estimated",

@@ -15,10 +15,10 @@ void warn_of_setup(const struct samplers *samplers, const struct record_options 
 
 /* Progress shows only on a terminal. */
 void progress_begin(struct progress *progress, bool quiet);
-void progress_update(struct progress *progress, const struct transcript *transcript);
+void progress_update(struct progress *progress, const struct record_writer *transcript);
 void progress_erase(struct progress *progress);
 
-void warn_of_result(const struct transcript *transcript, const struct measurement *run);
-void print_summary(const struct transcript *transcript);
+void warn_of_result(const struct record_writer *transcript, const struct measurement *run);
+void print_summary(const struct record_writer *transcript);
 
 #endif

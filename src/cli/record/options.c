@@ -169,9 +169,8 @@ static bool take_call_graph(struct record_options *options, const char *text)
 	snprintf(mode, sizeof(mode), "%.*s", (int)length, text);
 	options->chain_depth = DEFAULT_CHAIN_DEPTH;
 	if (!strcasecmp(mode, "fp"))
-		return !text[length] ||
-		       cli_parse_number("--call-graph fp,N", text + length + 1, 1,
-					JOURNAL_MOST_CALLERS, &options->chain_depth);
+		return !text[length] || cli_parse_number("--call-graph fp,N", text + length + 1, 1,
+							 RING_MAX_CALLERS, &options->chain_depth);
 	return !strcasecmp(mode, "dwarf") || !strcasecmp(mode, "lbr") ||
 	       cli_error("--call-graph takes fp, dwarf or lbr, not '%s'", text);
 }

@@ -13,9 +13,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#define MOST_REPEATS	    1000000
-#define MOST_METRIC_OPTIONS 256
-#define LONGEST_INTERVAL    86400000
+#define MAX_REPEATS	   1000000
+#define MAX_METRIC_OPTIONS 256
+#define LONGEST_INTERVAL   86400000
 
 #define DEFAULT_EVENTS                                            \
 	"task-clock,context-switches,cpu-migrations,page-faults," \
@@ -132,7 +132,7 @@ struct pending {
 	struct cpu_options cpu;
 	const char *lists[EVENT_LIST_LIMIT];
 	size_t nr_lists;
-	const char *metric_lists[MOST_METRIC_OPTIONS];
+	const char *metric_lists[MAX_METRIC_OPTIONS];
 	size_t nr_metric_lists;
 	size_t detail;
 	bool no_merge;
@@ -185,8 +185,8 @@ static bool take_option(struct stat_options *options, struct pending *pending, i
 		pending->lists[pending->nr_lists++] = optarg;
 		break;
 	case 'M':
-		if (pending->nr_metric_lists == MOST_METRIC_OPTIONS)
-			return cli_error("-M comes more than %d times", MOST_METRIC_OPTIONS);
+		if (pending->nr_metric_lists == MAX_METRIC_OPTIONS)
+			return cli_error("-M comes more than %d times", MAX_METRIC_OPTIONS);
 		pending->metric_lists[pending->nr_metric_lists++] = optarg;
 		break;
 	case 'd':
@@ -199,7 +199,7 @@ static bool take_option(struct stat_options *options, struct pending *pending, i
 		options->per_thread = true;
 		break;
 	case 'r':
-		return cli_parse_number("-r", optarg, 0, MOST_REPEATS, &options->repeat);
+		return cli_parse_number("-r", optarg, 0, MAX_REPEATS, &options->repeat);
 	case 'I':
 		return cli_parse_number("-I", optarg, 1, LONGEST_INTERVAL, &options->interval_ms);
 	case OPTION_SCALE:

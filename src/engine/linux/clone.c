@@ -137,8 +137,8 @@ static struct thread *prepare_child(struct thread *parent, const struct clone_re
 	struct process *process =
 		same_process ? parent->process : process_allocate(parent->process);
 	struct thread *child = process ? thread_allocate() : NULL;
-	struct tally_table *table = forks ? NULL : engine.table;
-	struct tally_sheet *sheet;
+	struct counter_table *table = forks ? NULL : engine.table;
+	struct thread_counters *sheet;
 
 	if (!child)
 		return NULL;
@@ -151,7 +151,7 @@ static struct thread *prepare_child(struct thread *parent, const struct clone_re
 	}
 	thread_equip(child, sheet, request->stack ? NULL : parent);
 	if (forks)
-		tally_table_copy(table, engine.table);
+		counter_table_copy(table, engine.table);
 	child->forked_table = forks ? table : NULL;
 	child->process = process;
 	process->nr_threads++;

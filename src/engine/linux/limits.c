@@ -40,10 +40,10 @@ static long set_with_room(int which, uint64_t soft, uint64_t hard)
 
 	sys(SYS_getrlimit, resources[which], &now);
 	wanted.rlim_max =
-		SMALLER(raised(hard, room + (which == LIMIT_DESCRIPTORS ? 0 : FUTURE_THREADS)),
-			LARGER(hard, now.rlim_max));
+		MIN(raised(hard, room + (which == LIMIT_DESCRIPTORS ? 0 : FUTURE_THREADS)),
+		    MAX(hard, now.rlim_max));
 	wanted.rlim_cur =
-		which == LIMIT_DESCRIPTORS ? soft : SMALLER(raised(soft, room), wanted.rlim_max);
+		which == LIMIT_DESCRIPTORS ? soft : MIN(raised(soft, room), wanted.rlim_max);
 	return sys(SYS_setrlimit, resources[which], &wanted);
 }
 

@@ -15,8 +15,8 @@ static struct range extent_of(const Elf64_Phdr *segments, int count)
 	for (int i = 0; i < count; i++) {
 		if (segments[i].p_type != PT_LOAD || !segments[i].p_memsz)
 			continue;
-		extent.start = SMALLER(extent.start, page_down(segments[i].p_vaddr));
-		extent.end = LARGER(extent.end, page_up(segments[i].p_vaddr + segments[i].p_memsz));
+		extent.start = MIN(extent.start, page_down(segments[i].p_vaddr));
+		extent.end = MAX(extent.end, page_up(segments[i].p_vaddr + segments[i].p_memsz));
 	}
 	return extent;
 }
@@ -84,12 +84,12 @@ static void note_segment(const struct elf_file *elf, const Elf64_Phdr *segment, 
 	if (headers < segment->p_filesz)
 		image->headers = start + headers;
 	if (segment->p_flags & PF_X) {
-		image->code.start = SMALLER(image->code.start, start);
-		image->code.end = LARGER(image->code.end, end);
+		image->code.start = MIN(image->code.start, start);
+		image->code.end = MAX(image->code.end, end);
 	}
-	image->data.start = LARGER(image->data.start, start);
-	image->data.end = LARGER(image->data.end, end);
-	image->end = LARGER(image->end, start + segment->p_memsz);
+	image->data.start = MAX(image->data.start, start);
+	image->data.end = MAX(image->data.end, end);
+	image->end = MAX(image->end, start + segment->p_memsz);
 }
 
 void image_load(int fd, uint64_t address, struct image *image)

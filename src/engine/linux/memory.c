@@ -80,7 +80,7 @@ struct range layout_stack_below(uint64_t top)
 	struct rlimit limit = { LARGEST_STACK, 0 };
 
 	sys(SYS_getrlimit, RLIMIT_STACK, &limit);
-	return (struct range){ top - page_up(SMALLER(limit.rlim_cur, LARGEST_STACK)), top };
+	return (struct range){ top - page_up(MIN(limit.rlim_cur, LARGEST_STACK)), top };
 }
 
 /* Even a private mapping shows what is written to its file, until the page is copied. */
@@ -97,7 +97,7 @@ static void announce_code(uint64_t start, uint64_t end, enum mapping_kind kind)
 		return;
 	/* Records name addresses, which are about to mean other code. */
 	if (engine.options.attributes)
-		touches_settle(thread_current());
+		references_settle(thread_current());
 	engine.client->mapped(thread_current()->client_state, start, end, kind, ++engine.epoch);
 }
 
@@ -148,7 +148,7 @@ static long unmap(uint64_t start, uint64_t size)
 	}
 	code_map_change(start, end, REGION_ALL, 0);
 	if (start == layout.libraries)
-		layout.libraries = SMALLER(end, LAYOUT_CACHE);
+		layout.libraries = MIN(end, LAYOUT_CACHE);
 	return 0;
 }
 
@@ -320,7 +320,7 @@ static bool concerns_only_data(long number, const uint64_t *arguments)
 		return !executes(arguments[2]) && !(arguments[2] & PROT_GROWSDOWN) &&
 		       is_untracked(arguments[0], arguments[1]);
 	case SYS_mremap:
-		return is_untracked(arguments[0], LARGER(arguments[1], 1)) &&
+		return is_untracked(arguments[0], MAX(arguments[1], 1)) &&
 		       (!(arguments[3] & MREMAP_FIXED) || is_untracked(arguments[4], arguments[2]));
 	case SYS_munmap:
 		return is_untracked(arguments[0], arguments[1]);

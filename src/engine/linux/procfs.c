@@ -38,7 +38,7 @@ bool procfs_path_of(int fd, char *path)
 
 	text_append_number(link, sizeof(link), (uint64_t)fd, 10);
 	length = sys(SYS_readlink, link, path, PATH_MAX - 1);
-	path[LARGER(length, 0)] = '\0';
+	path[MAX(length, 0)] = '\0';
 	return length > 0;
 }
 
@@ -98,7 +98,7 @@ const char *procfs_executable(int directory, const char *path)
 
 static long read_link(const char *target, uint64_t buffer, int size)
 {
-	size_t length = SMALLER(strlen(target), (size_t)size);
+	size_t length = MIN(strlen(target), (size_t)size);
 
 	if (size <= 0)
 		return -EINVAL;

@@ -98,7 +98,7 @@ static void start_program(void *argument)
 static struct thread *make_first_thread(const struct handoff *handoff)
 {
 	struct thread *thread = thread_allocate();
-	struct tally_sheet *sheet;
+	struct thread_counters *sheet;
 
 	if (thread)
 		thread->process = process_allocate(NULL);
@@ -146,7 +146,7 @@ void engine_main(int argc, char **argv, const struct engine_client *client)
 		run_natively(&start);
 	if (!options->hot_threshold)
 		options->hot_threshold = DEFAULT_HOT_THRESHOLD;
-	options->hot_threshold = SMALLER(options->hot_threshold, LARGEST_HOT_THRESHOLD);
+	options->hot_threshold = MIN(options->hot_threshold, LARGEST_HOT_THRESHOLD);
 	engine.mode = options->mode;
 	engine.has_fsgsbase = auxiliary_value(start.stack.auxiliary, AT_HWCAP2) & HWCAP2_FSGSBASE;
 	sys(SYS_arch_prctl, ARCH_GET_FS, &engine.runtime_fs);

@@ -72,7 +72,7 @@ static uint32_t frame_size(uint64_t features)
 		if (features >> bit & 1) {
 			struct cpuid part = host_cpuid(0xd, bit);
 
-			size = LARGER(size, part.ebx + part.eax);
+			size = MAX(size, part.ebx + part.eax);
 		}
 	}
 	last = features << 32 | size;

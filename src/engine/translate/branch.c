@@ -97,8 +97,8 @@ void emit_conditional(struct builder *builder, const struct step *step)
 {
 	uint64_t elsewhere = step->taken ? step_end(step) : step->target;
 	unsigned int condition = emit_condition(builder, step);
-	/* A passage tells direction from where it ends, unless both ways end there. */
-	bool looks_alike = engine.mode.nr_gauges && step->target == step_end(step);
+	/* An interval tells direction from where it ends, unless both ways end there. */
+	bool looks_alike = engine.mode.nr_countdowns && step->target == step_end(step);
 
 	if (!step->rare_exit && !holds_any(builder->holds) && !looks_alike) {
 		emit_linkable(builder, &builder->code, condition, elsewhere);

@@ -47,17 +47,17 @@ void segment_emit_counter(struct builder *builder, const struct segment *segment
 /* Counts, in cold code, the way off the path at the current step. An indirect one has RCX free. */
 void emit_exit_counter(struct builder *builder, const struct step *step);
 
-/* tick.c. What one site does: raises a counter, and lowers the gauges. */
+/* tick.c. What one site does: raises a counter, and lowers the countdowns. */
 struct tick {
 	uint32_t slot; /* 0 if the counter is not kept */
-	int64_t weights[GAUGES];
+	int64_t weights[COUNTDOWNS];
 };
 
 /* The first clobbers the flags, and the second a register. */
 uint8_t *emit_tick(uint8_t *code, const struct tick *tick);
 uint8_t *emit_tick_through(uint8_t *code, const struct tick *tick, enum gpr scratch);
 
-/* A fragment's first, which calls the runtime if a quota, a gauge or a buffer has run out. */
+/* A fragment's first, which calls the runtime if a quota, a countdown or a buffer has run out. */
 void emit_checked_tick(struct builder *builder, const struct tick *tick, bool flags_dead);
 
 /* branch.c */

@@ -9,14 +9,14 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define FEWEST_BUCKETS (1U << 13)
-#define MOST_BUCKETS   (1U << 19)
-#define PAGE_BUCKETS   (1U << 12)
-#define MAX_FRAGMENTS  (1U << 19)
-#define MAX_EXITS      (1U << 20)
-#define MAX_MARKS      (1U << 22)
-#define MAX_SPANS      (1U << 20)
-#define MIN_CACHE_KIB  256
+#define MIN_BUCKETS   (1U << 13)
+#define MAX_BUCKETS   (1U << 19)
+#define PAGE_BUCKETS  (1U << 12)
+#define MAX_FRAGMENTS (1U << 19)
+#define MAX_EXITS     (1U << 20)
+#define MAX_MARKS     (1U << 22)
+#define MAX_SPANS     (1U << 20)
+#define MIN_CACHE_KIB 256
 
 /* The most that one fragment can take: every instruction checked, counted and with an exit. */
 #define FRAGMENT_BYTES (PATH_MAX_STEPS * 320)
@@ -47,15 +47,14 @@ static void empty_records(void)
 	by_offset[AREA_BLOCKS].count = 0;
 	by_offset[AREA_TRACES].count = 0;
 	cache.nr_fragments = cache.nr_exits = cache.nr_marks = cache.nr_spans = 1;
-	tally_table_reset(engine.table);
+	counter_table_reset(engine.table);
 }
 
 static void divide_cache(void)
 {
 	static const uint32_t sixteenths[AREAS] = { 6, 4, 5, 1 };
 	uint32_t kib = engine.options.cache_kib, start = 0;
-	uint64_t bytes =
-		kib ? SMALLER(LARGER(kib, MIN_CACHE_KIB) * 1024UL, CACHE_BYTES) : CACHE_BYTES;
+	uint64_t bytes = kib ? MIN(MAX(kib, MIN_CACHE_KIB) * 1024UL, CACHE_BYTES) : CACHE_BYTES;
 
 	for (int kind = 0; kind < AREAS; kind++) {
 		struct area *area = &cache.areas[kind];
@@ -88,7 +87,7 @@ void cache_fit_mode(void)
 {
 	if (engine_records() && !cache.holds)
 		cache.holds = engine_reserve(MAX_MARKS * sizeof(*cache.holds));
-	if (engine.mode.nr_gauges && !cache.charges)
+	if (engine.mode.nr_countdowns && !cache.charges)
 		cache.charges = engine_reserve(MAX_FRAGMENTS * sizeof(*cache.charges));
 }
 
@@ -115,14 +114,14 @@ void cache_init(uint64_t address)
 	cache.exits = engine_reserve(MAX_EXITS * sizeof(*cache.exits));
 	cache.marks = engine_reserve(MAX_MARKS * sizeof(*cache.marks));
 	if (engine.options.attributes)
-		cache.owners = engine_reserve(TALLY_COUNTERS * sizeof(*cache.owners));
+		cache.owners = engine_reserve(MAX_BLOCK_COUNTERS * sizeof(*cache.owners));
 	cache_fit_mode();
 	cache.spans = engine_reserve(MAX_SPANS * sizeof(*cache.spans));
-	cache.heat = engine_reserve(TALLY_COUNTERS * sizeof(*cache.heat));
+	cache.heat = engine_reserve(MAX_BLOCK_COUNTERS * sizeof(*cache.heat));
 	by_offset[AREA_BLOCKS].fragments = engine_reserve(MAX_FRAGMENTS * sizeof(uint32_t));
 	by_offset[AREA_TRACES].fragments = engine_reserve(MAX_FRAGMENTS * sizeof(uint32_t));
-	buckets = engine_reserve(MOST_BUCKETS * sizeof(*buckets));
-	nr_buckets = FEWEST_BUCKETS;
+	buckets = engine_reserve(MAX_BUCKETS * sizeof(*buckets));
+	nr_buckets = MIN_BUCKETS;
 	divide_cache();
 	emit_shared_stubs();
 	clear_lookup();
@@ -287,14 +286,14 @@ void cache_publish(struct fragment *fragment)
 		chain_landing(fragment);
 	if (old)
 		retire(old, fragment);
-	if (cache.nr_fragments > nr_buckets / 2 && nr_buckets < MOST_BUCKETS)
+	if (cache.nr_fragments > nr_buckets / 2 && nr_buckets < MAX_BUCKETS)
 		grow_buckets();
 }
 
 void cache_invalidate(uint64_t start, uint64_t end)
 {
 	/* A span is filed under its first page, and is shorter than one. */
-	uint64_t pages = SMALLER((end - start) / PAGE_BYTES + 3, PAGE_BUCKETS);
+	uint64_t pages = MIN((end - start) / PAGE_BYTES + 3, PAGE_BUCKETS);
 
 	for (uint64_t page = 0; page < pages; page++) {
 		uint32_t *link = page_bucket_of(start + (page - 1) * PAGE_BYTES);
@@ -316,7 +315,7 @@ void cache_invalidate(uint64_t start, uint64_t end)
 bool cache_has_room(void)
 {
 	const uint32_t most = 3 * PATH_MAX_STEPS;
-	const struct tally_table *table = engine.table;
+	const struct counter_table *table = engine.table;
 
 	for (int kind = 0; kind < AREAS; kind++)
 		if (cache.areas[kind].end - cache.areas[kind].cursor <
@@ -324,9 +323,9 @@ bool cache_has_room(void)
 			return false;
 	return cache.nr_fragments < MAX_FRAGMENTS && cache.nr_exits + most < MAX_EXITS &&
 	       cache.nr_marks + most < MAX_MARKS && cache.nr_spans + most < MAX_SPANS &&
-	       table->used[TALLY_TRACES] + most < TALLY_FIRST_BLOCK &&
-	       table->used[TALLY_BLOCKS] + most < TALLY_COUNTERS - TALLY_FIRST_BLOCK &&
-	       table->nr_fp + most < TALLY_FP_VECTORS && shapes_have_room(most);
+	       table->used[COUNTERS_TRACES] + most < COUNTERS_FIRST_BLOCK &&
+	       table->used[COUNTERS_BLOCKS] + most < MAX_BLOCK_COUNTERS - COUNTERS_FIRST_BLOCK &&
+	       table->nr_fp + most < COUNTERS_FP_VECTORS && shapes_have_room(most);
 }
 
 static void wait_until_idle(struct thread *thread)
@@ -352,8 +351,8 @@ void cache_flush(void)
 	}
 	memset(buckets, 0, nr_buckets * sizeof(*buckets));
 	memset(page_buckets, 0, sizeof(page_buckets));
-	memset(&cache.heat[TALLY_FIRST_BLOCK], 0,
-	       engine.table->used[TALLY_BLOCKS] * sizeof(*cache.heat));
+	memset(&cache.heat[COUNTERS_FIRST_BLOCK], 0,
+	       engine.table->used[COUNTERS_BLOCKS] * sizeof(*cache.heat));
 	if (!shapes_have_room(1U << 14))
 		shapes_reset();
 	empty_records();

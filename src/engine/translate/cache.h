@@ -124,8 +124,8 @@ struct cache {
 	struct fragment *fragments;
 	struct exit *exits;
 	struct mark *marks;
-	struct holds *holds;	    /* by mark, when recording */
-	int16_t (*charges)[GAUGES]; /* by fragment: what its first counter takes off each */
+	struct holds *holds;		/* by mark, when recording */
+	int16_t (*charges)[COUNTDOWNS]; /* by fragment: what its first counter takes off each */
 	struct span *spans;
 	uint32_t *heat;	  /* counts of blocks' counters that have been folded away */
 	uint32_t *owners; /* by counter, when attributing: its fragment */

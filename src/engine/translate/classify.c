@@ -141,7 +141,7 @@ static void add_access(const ZydisDecodedInstruction *instruction,
 	const int line_bytes = 64;
 	struct access *accesses = shape->accesses;
 	struct access access = {
-		.size = (uint8_t)SMALLER(LARGER(operand->size / 8, 1), line_bytes),
+		.size = (uint8_t)MIN(MAX(operand->size / 8, 1), line_bytes),
 		.loads = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ,
 		.stores = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE,
 		.segmented = operand->mem.segment == ZYDIS_REGISTER_FS ||

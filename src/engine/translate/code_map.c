@@ -96,7 +96,7 @@ void code_map_change(uint64_t start, uint64_t end, uint32_t clear, uint32_t set)
 	split(end);
 	first = index_after(start);
 	for (at = first; start < end; start = regions[at++].end) {
-		uint64_t next = at < nr_regions ? SMALLER(regions[at].start, end) : end;
+		uint64_t next = at < nr_regions ? MIN(regions[at].start, end) : end;
 
 		if (start < next) {
 			if (worth_keeping(set)) {
@@ -110,7 +110,7 @@ void code_map_change(uint64_t start, uint64_t end, uint32_t clear, uint32_t set)
 			cache_invalidate(regions[at].start, regions[at].end);
 		regions[at].flags = (regions[at].flags & ~clear) | set;
 	}
-	tidy(first, SMALLER(at + 1, nr_regions));
+	tidy(first, MIN(at + 1, nr_regions));
 }
 
 void code_map_distrust_all(void)

@@ -26,11 +26,11 @@ void work_add_step(struct path_work *work, const struct step *step, bool taken)
 static uint16_t intern_fp(const int8_t *kinds)
 {
 	static uint16_t guesses[RECENT_FP_VECTORS];
-	struct tally_table *table = engine.table;
+	struct counter_table *table = engine.table;
 	uint32_t hash = 0, any = 0;
 	uint16_t *guess;
 
-	for (int kind = 0; kind < TALLY_FP_KINDS; kind++) {
+	for (int kind = 0; kind < COUNTERS_FP_KINDS; kind++) {
 		hash = hash * 31 + (uint8_t)kinds[kind];
 		any |= (uint8_t)kinds[kind];
 	}
@@ -38,18 +38,18 @@ static uint16_t intern_fp(const int8_t *kinds)
 		return 0;
 	guess = &guesses[hash % RECENT_FP_VECTORS];
 	if (!*guess || *guess >= table->nr_fp ||
-	    memcmp(table->fp[*guess], kinds, TALLY_FP_KINDS) != 0) {
+	    memcmp(table->fp[*guess], kinds, COUNTERS_FP_KINDS) != 0) {
 		*guess = (uint16_t)table->nr_fp++;
-		memcpy(table->fp[*guess], kinds, TALLY_FP_KINDS);
+		memcpy(table->fp[*guess], kinds, COUNTERS_FP_KINDS);
 	}
 	return *guess;
 }
 
 static uint16_t fp_between(const struct path *path, unsigned int from, unsigned int to)
 {
-	int8_t kinds[TALLY_FP_KINDS] = { 0 };
+	int8_t kinds[COUNTERS_FP_KINDS] = { 0 };
 
-	for (unsigned int i = SMALLER(from, to); i < LARGER(from, to); i++) {
+	for (unsigned int i = MIN(from, to); i < MAX(from, to); i++) {
 		unsigned int kind = path->steps[i].shape->fp_kind;
 
 		if (kind) {
@@ -64,18 +64,18 @@ static uint16_t fp_between(const struct path *path, unsigned int from, unsigned 
 /* A new counter that takes the charge up, or down, to @work. */
 static struct tick new_counter(struct builder *builder, const struct path_work *work, bool quota)
 {
-	enum tally_range range =
-		builder->path->kind == FRAGMENT_TRACE ? TALLY_TRACES : TALLY_BLOCKS;
-	uint32_t counter = tally_range_start(range) + engine.table->used[range];
-	struct tally_vector *vector = &engine.table->vectors[counter];
+	enum counter_range range =
+		builder->path->kind == FRAGMENT_TRACE ? COUNTERS_TRACES : COUNTERS_BLOCKS;
+	uint32_t counter = counter_range_start(range) + engine.table->used[range];
+	struct counter_vector *vector = &engine.table->vectors[counter];
 	const struct path_work *charged = &builder->charged;
-	struct tick tick = { .slot = (uint32_t)(offsetof(struct tally_sheet, counters) +
+	struct tick tick = { .slot = (uint32_t)(offsetof(struct thread_counters, counters) +
 						counter * sizeof(uint64_t)) };
 
 	for (int kind = PMUKIT_WORK_INSTRUCTIONS; kind < PMUKIT_WORK_FP_FIRST; kind++)
 		vector->kinds[kind] =
 			(int8_t)(work->bytes.kinds[kind] - charged->bytes.kinds[kind]);
-	vector->kinds[TALLY_HAS_QUOTA] = (int8_t)quota;
+	vector->kinds[COUNTERS_HAS_QUOTA] = (int8_t)quota;
 	vector->cost = (int16_t)(work->cost - charged->cost);
 	vector->fp = builder->has_fp ? fp_between(builder->path, charged->steps, work->steps) : 0;
 	engine.table->used[range]++;
@@ -83,13 +83,13 @@ static struct tick new_counter(struct builder *builder, const struct path_work *
 		builder->fragment->first_counter = counter;
 	if (cache.owners)
 		cache.owners[counter] = (uint32_t)(builder->fragment - cache.fragments);
-	if (engine.mode.gauges_only && range == TALLY_TRACES)
+	if (engine.mode.countdowns_only && range == COUNTERS_TRACES)
 		tick.slot = 0;
-	if (engine.mode.nr_gauges) {
+	if (engine.mode.nr_countdowns) {
 		uint64_t once[EXACT_KINDS] = { 0 };
 
-		tally_multiply(engine.table, counter, 1, once);
-		gauges_weigh(once, tick.weights);
+		counters_multiply(engine.table, counter, 1, once);
+		countdowns_weigh(once, tick.weights);
 	}
 	return tick;
 }
@@ -129,11 +129,12 @@ void emit_exit_counter(struct builder *builder, const struct step *step)
 		builder->cold = emit_tick_through(builder->cold, &tick, RCX);
 }
 
-/* A fragment's first counter finds hot blocks, and looks at the gauges and the records' room. */
+/* A fragment's first counter finds hot blocks, and looks at the countdowns and the records' room.
+ */
 static bool needs_checks(const struct builder *builder)
 {
-	return !builder->fragment->nr_counters &&
-	       (engine.mode.nr_gauges || engine_records() || builder->path->kind != FRAGMENT_TRACE);
+	return !builder->fragment->nr_counters && (engine.mode.nr_countdowns || engine_records() ||
+						   builder->path->kind != FRAGMENT_TRACE);
 }
 
 /* The ways to count before an instruction, dearest first. */
@@ -148,10 +149,10 @@ enum slot_quality {
 
 static enum slot_quality slot_quality(const struct path *path, unsigned int at, bool checks)
 {
-	bool clobbers_carry = engine.mode.nr_gauges || (checks && engine_records());
+	bool clobbers_carry = engine.mode.nr_countdowns || (checks && engine_records());
 	const struct step *step = &path->steps[at];
 
-	/* Unlike inc and dec, lowering a gauge and testing a cursor clobber the carry. */
+	/* Unlike inc and dec, lowering a countdown and testing a cursor clobber the carry. */
 	if (at < path->length && (step->shape->flags & SHAPE_SETS_FLAGS) &&
 	    !(clobbers_carry && (step->shape->flags & SHAPE_NEEDS_CARRY)))
 		return SLOT_DEAD_FLAGS;

@@ -60,10 +60,10 @@ void place_correction(const struct place *place, uint64_t *work)
 			work[mark->flags & MARK_TAKEN ? PMUKIT_WORK_COND_TAKEN
 						      : PMUKIT_WORK_COND_NOT_TAKEN]++;
 		if (mark->flags & MARK_COUNTS)
-			tally_multiply(engine.table, counter++, -1UL, work);
+			counters_multiply(engine.table, counter++, -1UL, work);
 		if (mark->flags & MARK_REFUNDS)
 			counter++;
 	}
 	if ((mark->flags & MARK_COUNTS) && !place->at_start)
-		tally_multiply(engine.table, counter, -1UL, work);
+		counters_multiply(engine.table, counter, -1UL, work);
 }

@@ -44,8 +44,7 @@ static size_t fetch(struct step *step, struct fetch_fault *fault)
 	step->is_volatile = false;
 	while (size < sizeof(step->bytes)) {
 		uint64_t address = step->pc + size;
-		size_t piece =
-			SMALLER(sizeof(step->bytes) - size, PAGE_BYTES - address % PAGE_BYTES);
+		size_t piece = MIN(sizeof(step->bytes) - size, PAGE_BYTES - address % PAGE_BYTES);
 
 		fault->address = address;
 		fault->mapped_executable = executable(address);
@@ -79,19 +78,19 @@ static uint64_t relative_target(const struct step *step)
 
 unsigned int path_max_cost(void)
 {
-	return engine.mode.nr_gauges ? PASSAGE_MOST_COST : PATH_MAX_COST;
+	return engine.mode.nr_countdowns ? INTERVAL_MAX_COST : PATH_MAX_COST;
 }
 
 static unsigned int max_steps(void)
 {
-	return engine_records() || engine.mode.nr_gauges ? PATH_MAX_RECORDING_STEPS
-							 : PATH_MAX_STEPS;
+	return engine_records() || engine.mode.nr_countdowns ? PATH_MAX_RECORDING_STEPS
+							     : PATH_MAX_STEPS;
 }
 
 /* A repeated instruction's records can fill any buffer, so no other's may wait for it there. */
 static bool must_come_first(const struct step *step)
 {
-	return (engine.mode.nr_gauges && step_needs_runtime_after(step)) ||
+	return (engine.mode.nr_countdowns && step_needs_runtime_after(step)) ||
 	       (engine.options.toggles && engine.client->is_toggle(step->pc));
 }
 

@@ -10,7 +10,7 @@
 #define PATH_MAX_COST  2000
 
 /* Code that records what it touches is twice as long. */
-#define PATH_MAX_RECORDING_STEPS PASSAGE_MOST
+#define PATH_MAX_RECORDING_STEPS INTERVAL_MAX_LENGTH
 
 /* One for each step and its exit, and one at the end. */
 #define FRAGMENT_MAX_COUNTERS (2 * PATH_MAX_STEPS + 1)

@@ -3,9 +3,9 @@
 #include "engine/thread.h"
 #include "engine/translate/builder.h"
 
-static uint32_t gauge_slot(unsigned int gauge)
+static uint32_t countdown_slot(unsigned int countdown)
 {
-	return SLOT_GAUGES + gauge * (uint32_t)sizeof(uint64_t);
+	return SLOT_COUNTDOWNS + countdown * (uint32_t)sizeof(uint64_t);
 }
 
 static uint8_t *emit_add_through(uint8_t *code, uint32_t slot, int64_t amount, enum gpr scratch)
@@ -21,17 +21,20 @@ static uint8_t *emit_add_through(uint8_t *code, uint32_t slot, int64_t amount, e
 
 uint8_t *emit_tick_through(uint8_t *code, const struct tick *tick, enum gpr scratch)
 {
-	for (unsigned int i = 0; i < engine.mode.nr_gauges; i++)
+	for (unsigned int i = 0; i < engine.mode.nr_countdowns; i++)
 		if (tick->weights[i])
-			code = emit_add_through(code, gauge_slot(i), -tick->weights[i], scratch);
+			code = emit_add_through(code, countdown_slot(i), -tick->weights[i],
+						scratch);
 	return tick->slot ? emit_add_through(code, tick->slot, 1, scratch) : code;
 }
 
-static uint8_t *emit_lower_gauge(uint8_t *code, unsigned int gauge, int64_t weight)
+static uint8_t *emit_lower_countdown(uint8_t *code, unsigned int countdown, int64_t weight)
 {
 	if ((int8_t)weight == weight)
-		return EMIT(emit_on_slot(code, REX_W, 0x83, 5, gauge_slot(gauge)), (uint8_t)weight);
-	return emit_32(emit_on_slot(code, REX_W, 0x81, 5, gauge_slot(gauge)), (uint32_t)weight);
+		return EMIT(emit_on_slot(code, REX_W, 0x83, 5, countdown_slot(countdown)),
+			    (uint8_t)weight);
+	return emit_32(emit_on_slot(code, REX_W, 0x81, 5, countdown_slot(countdown)),
+		       (uint32_t)weight);
 }
 
 static uint8_t *emit_increment(uint8_t *code, uint32_t slot)
@@ -41,30 +44,30 @@ static uint8_t *emit_increment(uint8_t *code, uint32_t slot)
 
 uint8_t *emit_tick(uint8_t *code, const struct tick *tick)
 {
-	for (unsigned int i = 0; i < engine.mode.nr_gauges; i++)
+	for (unsigned int i = 0; i < engine.mode.nr_countdowns; i++)
 		if (tick->weights[i])
-			code = emit_lower_gauge(code, i, tick->weights[i]);
+			code = emit_lower_countdown(code, i, tick->weights[i]);
 	return emit_increment(code, tick->slot);
 }
 
-/* Return: a bit for each gauge that any way through the path can lower. */
-static unsigned int gauges_in_reach(const struct path *path)
+/* Return: a bit for each countdown that any way through the path can lower. */
+static unsigned int countdowns_in_reach(const struct path *path)
 {
 	uint64_t work[EXACT_KINDS] = { 0 };
-	int64_t weights[GAUGES] = { 0 };
-	unsigned int gauges = 1;
+	int64_t weights[COUNTDOWNS] = { 0 };
+	unsigned int countdowns = 1;
 
-	if (engine.mode.nr_gauges < 2)
-		return engine.mode.nr_gauges;
+	if (engine.mode.nr_countdowns < 2)
+		return engine.mode.nr_countdowns;
 	for (const struct step *step = path->steps; step < path->steps + path->length; step++) {
 		shape_add_work(step->shape, 1, work);
 		work[PMUKIT_WORK_COND_TAKEN] += shape_is_conditional(step->shape);
 		work[PMUKIT_WORK_COND_NOT_TAKEN] += shape_is_conditional(step->shape);
 	}
-	gauges_weigh(work, weights);
-	for (unsigned int i = 1; i < GAUGES; i++)
-		gauges |= weights[i] ? 1U << i : 0;
-	return gauges;
+	countdowns_weigh(work, weights);
+	for (unsigned int i = 1; i < COUNTDOWNS; i++)
+		countdowns |= weights[i] ? 1U << i : 0;
+	return countdowns;
 }
 
 /* Whichever check fails, the cold code finishes the tick before it calls the runtime. */
@@ -78,20 +81,21 @@ void emit_checked_tick(struct builder *builder, const struct tick *tick, bool fl
 	else
 		code = emit_jump(emit_on_slot(code, 0, 0xff, 1, tick->slot), /* decl */
 				 CONDITION_SIGN, cache_offset(builder->cold));
-	for (unsigned int left = gauges_in_reach(builder->path); left; left &= left - 1) {
-		unsigned int gauge = (unsigned int)__builtin_ctz(left);
+	for (unsigned int left = countdowns_in_reach(builder->path); left; left &= left - 1) {
+		unsigned int countdown = (unsigned int)__builtin_ctz(left);
 
-		builder->cold = emit_lower_gauge(builder->cold, gauge, tick->weights[gauge]);
-		code = emit_jump(emit_lower_gauge(code, gauge, tick->weights[gauge]),
+		builder->cold =
+			emit_lower_countdown(builder->cold, countdown, tick->weights[countdown]);
+		code = emit_jump(emit_lower_countdown(code, countdown, tick->weights[countdown]),
 				 CONDITION_SIGN, cache_offset(builder->cold));
 	}
-	for (unsigned int i = 0; i < touches_streams(&engine.mode); i++) {
+	for (unsigned int i = 0; i < references_streams(&engine.mode); i++) {
 		code = emit_32(emit_on_slot(code, 0, 0xf7, 0, i ? SLOT_SECOND_CURSOR : SLOT_CURSOR),
 			       TOUCHES_FULL); /* testl */
 		code = emit_jump(code, CONDITION_NOT_EQUAL, cache_offset(builder->cold));
 	}
-	if (engine.mode.heeds_summons) {
-		code = EMIT(emit_on_slot(code, 0, 0xf6, 0, SLOT_SUMMONED), 1); /* testb */
+	if (engine.mode.polls_safepoints) {
+		code = EMIT(emit_on_slot(code, 0, 0xf6, 0, SLOT_SAFEPOINT), 1); /* testb */
 		code = emit_jump(code, CONDITION_NOT_EQUAL, cache_offset(builder->cold));
 	}
 	if (!flags_dead) {
@@ -102,6 +106,6 @@ void emit_checked_tick(struct builder *builder, const struct tick *tick, bool fl
 	builder->code = code;
 	fragment->after_quota = (uint16_t)(cache_offset(code) - fragment->entry);
 	fragment->first_counting_mark = (uint16_t)(fragment->nr_marks - 1);
-	for (unsigned int i = 0; i < engine.mode.nr_gauges; i++)
+	for (unsigned int i = 0; i < engine.mode.nr_countdowns; i++)
 		cache.charges[fragment - cache.fragments][i] = (int16_t)tick->weights[i];
 }

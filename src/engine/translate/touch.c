@@ -208,14 +208,15 @@ static unsigned int predicted_kind(const struct step *step)
 	return kind == PMUKIT_WORK_JUMP || kind == PMUKIT_WORK_FAR_BRANCH ? 0 : kind;
 }
 
-/* A fetch that changes nothing can still say whose accesses follow, where TOUCH_OWNER() cannot. */
+/* A fetch that changes nothing can still say whose accesses follow, where REFERENCE_OWNER() cannot.
+ */
 static bool needs_naming(const struct builder *builder, const struct step *step)
 {
 	uint64_t last = step_end(step) - 1;
 
 	return engine.options.attributes && step->shape->accesses[0].size &&
 	       (step->pc >> LINE_SHIFT != builder->line || last >> LINE_SHIFT != builder->line ||
-		(step->shape->flags & SHAPE_REPEATS) || !TOUCH_OWNER(last));
+		(step->shape->flags & SHAPE_REPEATS) || !REFERENCE_OWNER(last));
 }
 
 /* One record for each line, which is quickest to simulate. */
@@ -233,14 +234,14 @@ static void emit_fetch(struct builder *builder, const struct step *step)
 		builder->page = page_down(address);
 		builder->lines |= bit;
 		builder->line = line;
-		emit_constant_record(builder, LARGER(address, step->pc),
+		emit_constant_record(builder, MAX(address, step->pc),
 				     PMUKIT_TOUCH_FETCH | PMUKIT_TOUCH_SIZE(1));
 	}
 }
 
 static bool has_second_stream(void)
 {
-	return touches_streams(&engine.mode) == STREAMS;
+	return references_streams(&engine.mode) == STREAMS;
 }
 
 /* Return: where byte @byte of the newest branch record is, once @code has run. */
@@ -288,7 +289,7 @@ void touch_emit_step(struct builder *builder, const struct step *step)
 {
 	const struct shape *shape = step->shape;
 	unsigned int kind = predicted_kind(step);
-	uint64_t owner = engine.options.attributes ? TOUCH_OWNER(step_end(step) - 1) : 0;
+	uint64_t owner = engine.options.attributes ? REFERENCE_OWNER(step_end(step) - 1) : 0;
 
 	if (kind && engine.mode.streams[STREAM_BRANCHES])
 		emit_branch_record(builder, step, kind);

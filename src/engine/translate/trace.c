@@ -47,7 +47,8 @@ static uint64_t runs_of_segment(const struct selection *selection, unsigned int 
 
 	if (segment >= selection->block->nr_counters)
 		return 0;
-	return cache.heat[counter] + tally_count(engine.table, selection->thread->sheet, counter);
+	return cache.heat[counter] +
+	       counters_count(engine.table, selection->thread->sheet, counter);
 }
 
 static void choose_direction(struct selection *selection, struct step *step)
@@ -57,7 +58,7 @@ static void choose_direction(struct selection *selection, struct step *step)
 	uint64_t jumped = reached > passed ? reached - passed : 0;
 
 	step->taken = jumped > passed;
-	step->rare_exit = SMALLER(jumped, passed) * RARE_EXIT_ONE_IN < reached;
+	step->rare_exit = MIN(jumped, passed) * RARE_EXIT_ONE_IN < reached;
 }
 
 /* A branch through a fixed slot, as in a PLT, very likely goes where the slot points now. */

@@ -6,7 +6,7 @@
 #define FIRST_METRIC_EVENT 0x8000
 #define FIRST_LEVEL	   4
 #define WHOLE		   255
-#define MOST_SLOTS	   BIT(47)
+#define MAX_SLOTS	   BIT(47)
 
 bool pmodel_is_metric(const struct part *part, uint64_t event)
 {
@@ -70,16 +70,16 @@ uint64_t pmodel_topdown_inject(struct pmukit_model *model, uint64_t event, uint6
 		return slots;
 	if (metric < FIRST_LEVEL) {
 		slots = at_most(slots, pmodel_intel_room(model, SLOTS_COUNTER) + 1);
-		if (before < MOST_SLOTS)
-			slots = at_most(slots, MOST_SLOTS - before);
+		if (before < MAX_SLOTS)
+			slots = at_most(slots, MAX_SLOTS - before);
 		amounts[SLOTS_COUNTER] = slots;
 	}
 
 	/* Once full, the shares stand still until software resets them. */
-	if (state->global_control & GLOBAL_METRICS && before < MOST_SLOTS) {
-		state->metric_slots[metric] += at_most(slots, MOST_SLOTS);
+	if (state->global_control & GLOBAL_METRICS && before < MAX_SLOTS) {
+		state->metric_slots[metric] += at_most(slots, MAX_SLOTS);
 		state->metrics = shares(state, first_level_slots(state));
-		if (first_level_slots(state) >= MOST_SLOTS) {
+		if (first_level_slots(state) >= MAX_SLOTS) {
 			state->global_status |= GLOBAL_METRICS;
 			if (pmodel_intel_select(model, SLOTS_COUNTER) & SELECT_INTERRUPT)
 				pmodel_intel_interrupt(model);

@@ -2,10 +2,10 @@
 /* Creating an uncore, and its diagnostics. */
 #include "machine.h"
 
-#define MAX_CORES	     64
-#define MOST_BOXES_A_PACKAGE 66 /* Skylake-SP's */
+#define MAX_CORES	    64
+#define MAX_BOXES_A_PACKAGE 66 /* Skylake-SP's */
 
-_Static_assert(sizeof(struct pmukit_uncore_model) + sizeof(struct box) * MOST_BOXES_A_PACKAGE *
+_Static_assert(sizeof(struct pmukit_uncore_model) + sizeof(struct box) * MAX_BOXES_A_PACKAGE *
 							    PMUKIT_UNCORE_MODEL_MAX_PACKAGES <=
 		       PMUKIT_UNCORE_MODEL_MAX_SIZE,
 	       "callers rely on this bound");

@@ -51,7 +51,7 @@ long attr_read(struct perf_event_attr *attr, uint64_t from)
 		error = rest_is_zero(from + ours, size - ours);
 	if (error == -E2BIG)
 		guest_write(size_at, &ours, sizeof(ours));
-	return error ? error : guest_read(attr, from, SMALLER(size, ours));
+	return error ? error : guest_read(attr, from, MIN(size, ours));
 }
 
 static bool has_unknown_bits(const struct perf_event_attr *attr)
@@ -81,8 +81,7 @@ static bool samples_make_sense(const struct perf_event_attr *attr)
 	if ((type & SAMPLE_WEIGHTS) == SAMPLE_WEIGHTS ||
 	    (attr->inherit && (type & PERF_SAMPLE_READ)))
 		return false;
-	return attr->freq ? attr->sample_freq <= MOST_SAMPLE_RATE
-			  : attr->sample_period <= INT64_MAX;
+	return attr->freq ? attr->sample_freq <= MAX_SAMPLE_RATE : attr->sample_period <= INT64_MAX;
 }
 
 static bool flags_agree(const struct perf_event_attr *attr)
@@ -104,7 +103,7 @@ long attr_check(const struct perf_event_attr *attr)
 	if (has_unknown_bits(attr) || !samples_make_sense(attr) || !flags_agree(attr) ||
 	    (attr->use_clockid && !clock_is_allowed(attr->clockid)))
 		return -EINVAL;
-	if ((attr->sample_type & PERF_SAMPLE_CALLCHAIN) && attr->sample_max_stack > MOST_STACK)
+	if ((attr->sample_type & PERF_SAMPLE_CALLCHAIN) && attr->sample_max_stack > MAX_STACK)
 		return -EOVERFLOW;
 	return 0;
 }
@@ -137,7 +136,7 @@ static long encode_event(const struct pmukit_cpu *driver, const struct perf_even
 	if (attr->type == PERF_TYPE_RAW) {
 		encoded->config = attr->config;
 		encoded->config1 = attr->config1;
-		return arena->features.poses_as_part ? 0 : refuse(WARNING_RAW_EVENT, 0, -ENOENT);
+		return shm->features.poses_as_part ? 0 : refuse(WARNING_RAW_EVENT, 0, -ENOENT);
 	}
 	if (pmu && pmu != PERF_TYPE_RAW)
 		return -ENOENT;
@@ -174,7 +173,7 @@ long attr_encode(struct measured_state *state, const struct perf_event_attr *att
 		return error;
 	if (attr->precise_ip && !attr->sample_period)
 		return -EINVAL;
-	if (pmukit_model_grade(pmukit_model_part_named(arena->setup.part), encoded->config,
+	if (pmukit_model_grade(pmukit_model_part_named(shm->setup.part), encoded->config,
 			       encoded->config1) == PMUKIT_GRADE_NOT_SUPPORTED)
 		return refuse(WARNING_NO_SOURCE, encoded->config, -ENOENT);
 	if (attr->sample_period && (attr->sample_type & SAMPLE_REGISTERS))

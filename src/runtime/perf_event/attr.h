@@ -5,8 +5,8 @@
 
 #include "runtime/perf_event/store.h"
 
-#define MOST_SAMPLE_RATE 100000
-#define MOST_STACK	 127
+#define MAX_SAMPLE_RATE 100000
+#define MAX_STACK	127
 
 /* These return 0 or a negated errno. The first writes our size back if it refuses the program's. */
 long attr_read(struct perf_event_attr *attr, uint64_t from);

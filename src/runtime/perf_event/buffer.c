@@ -13,7 +13,7 @@
 /* Far longer than a reader's loop takes. */
 #define STALE_NS 20000
 
-bool ring_create(struct shared_event *event, uint64_t data_bytes, bool overwrites)
+bool buffer_create(struct shared_event *event, uint64_t data_bytes, bool overwrites)
 {
 	uint64_t start = store_find_ring_space(PAGE_BYTES + data_bytes);
 	uint64_t watermark = event->attr.watermark ? event->attr.wakeup_watermark : 0;
@@ -21,14 +21,14 @@ bool ring_create(struct shared_event *event, uint64_t data_bytes, bool overwrite
 
 	if (!start)
 		return false;
-	event->ring = (struct ring){
+	event->ring = (struct perf_buffer){
 		.start = start,
 		.data_bytes = data_bytes,
-		.watermark = watermark ? SMALLER(watermark, data_bytes) : data_bytes / 2,
+		.watermark = watermark ? MIN(watermark, data_bytes) : data_bytes / 2,
 		.overwrites = overwrites,
 	};
 	event->output = event_slot(event);
-	page = memset(ring_page(&event->ring), 0, PAGE_BYTES);
+	page = memset(buffer_page(&event->ring), 0, PAGE_BYTES);
 	/* Modelled time has no relation to the time-stamp counter, so cap_user_time stays 0. */
 	page->cap_bit0_is_deprecated = 1;
 	page->cap_user_rdpmc = 1;
@@ -36,19 +36,20 @@ bool ring_create(struct shared_event *event, uint64_t data_bytes, bool overwrite
 	page->size = offsetof(struct perf_event_mmap_page, __reserved);
 	page->data_offset = PAGE_BYTES;
 	page->data_size = data_bytes;
-	ring_update_page(event);
+	buffer_update_page(event);
 	return true;
 }
 
-void ring_free(struct shared_event *event)
+void buffer_free(struct shared_event *event)
 {
 	if (!event->ring.start)
 		return;
 	for_each_event(other)
 		if (other->output == event_slot(event))
 			other->output = 0;
-	sys(SYS_madvise, ring_page(&event->ring), PAGE_BYTES + event->ring.data_bytes, MADV_REMOVE);
-	event->ring = (struct ring){ 0 };
+	sys(SYS_madvise, buffer_page(&event->ring), PAGE_BYTES + event->ring.data_bytes,
+	    MADV_REMOVE);
+	event->ring = (struct perf_buffer){ 0 };
 }
 
 static int64_t sign_extended(uint64_t raw)
@@ -60,9 +61,9 @@ static int64_t sign_extended(uint64_t raw)
  * A reader takes the times before its rdpmc brings them up to date. Trying again runs more
  * instructions, so it is made to only if it would scale by times that are stale.
  */
-void ring_update_page(const struct shared_event *event)
+void buffer_update_page(const struct shared_event *event)
 {
-	volatile struct perf_event_mmap_page *page = ring_page(&event->ring);
+	volatile struct perf_event_mmap_page *page = buffer_page(&event->ring);
 	const struct instance *original;
 	struct event_reading total;
 	uint32_t index;
@@ -77,8 +78,8 @@ void ring_update_page(const struct shared_event *event)
 	offset = (int64_t)(total.count - (index ? (uint64_t)sign_extended(original->raw) : 0));
 	stale = total.enabled != total.running && total.enabled - page->time_enabled > STALE_NS;
 	/* Readers divide by the running time of an event that has a counter. */
-	page->time_enabled = LARGER(total.enabled, index ? 1UL : 0UL);
-	page->time_running = LARGER(total.running, index ? 1UL : 0UL);
+	page->time_enabled = MAX(total.enabled, index ? 1UL : 0UL);
+	page->time_running = MAX(total.running, index ? 1UL : 0UL);
 	if (page->index == index && page->offset == offset && !stale)
 		return;
 	page->lock++;
@@ -87,9 +88,9 @@ void ring_update_page(const struct shared_event *event)
 	page->lock++;
 }
 
-short ring_readiness(const struct shared_event *event)
+short buffer_readiness(const struct shared_event *event)
 {
-	const struct ring *ring = ring_of(event);
+	const struct perf_buffer *ring = buffer_of(event);
 
 	if (!ring || !event->first_instance)
 		return POLLHUP;
@@ -102,9 +103,9 @@ static void wake_pollers(struct shared_event *event)
 		descriptor_raise(event);
 }
 
-void ring_note_departure(struct shared_event *event)
+void buffer_note_departure(struct shared_event *event)
 {
-	ring_update_page(event);
+	buffer_update_page(event);
 	if (!event->first_instance && !event->closed)
 		wake_pollers(event);
 }
@@ -117,9 +118,9 @@ static void wake(struct shared_event *owner)
 			wake_pollers(event);
 }
 
-static bool has_room(const struct ring *ring, uint64_t bytes, bool backward)
+static bool has_room(const struct perf_buffer *ring, uint64_t bytes, bool backward)
 {
-	uint64_t tail = *(volatile __u64 *)&ring_page(ring)->data_tail;
+	uint64_t tail = *(volatile __u64 *)&buffer_page(ring)->data_tail;
 	uint64_t used = (backward ? tail - ring->head : ring->head - tail) & (ring->data_bytes - 1);
 
 	if (ring->paused || bytes >= ring->data_bytes)
@@ -127,17 +128,18 @@ static bool has_room(const struct ring *ring, uint64_t bytes, bool backward)
 	return ring->overwrites || bytes < ring->data_bytes - used;
 }
 
-static uint64_t copy_in(const struct ring *ring, uint64_t at, const uint64_t *words, size_t count)
+static uint64_t copy_in(const struct perf_buffer *ring, uint64_t at, const uint64_t *words,
+			size_t count)
 {
-	uint64_t *data = (uint64_t *)((char *)ring_page(ring) + PAGE_BYTES);
+	uint64_t *data = (uint64_t *)((char *)buffer_page(ring) + PAGE_BYTES);
 
 	for (size_t i = 0; i < count; i++, at += sizeof(*words))
 		data[(at & (ring->data_bytes - 1)) / sizeof(*words)] = words[i];
 	return at;
 }
 
-static uint64_t copy_lost(struct ring *ring, uint64_t at, uint64_t id, const uint64_t *identity,
-			  size_t nr_identity)
+static uint64_t copy_lost(struct perf_buffer *ring, uint64_t at, uint64_t id,
+			  const uint64_t *identity, size_t nr_identity)
 {
 	uint64_t bytes = (LOST_WORDS + nr_identity) * sizeof(uint64_t);
 	const uint64_t words[LOST_WORDS] = { PERF_RECORD_LOST | bytes << 48, id, ring->lost };
@@ -146,7 +148,8 @@ static uint64_t copy_lost(struct ring *ring, uint64_t at, uint64_t id, const uin
 	return copy_in(ring, copy_in(ring, at, words, LOST_WORDS), identity, nr_identity);
 }
 
-static bool wakeup_is_due(struct ring *ring, const struct perf_event_attr *attr, uint64_t bytes)
+static bool wakeup_is_due(struct perf_buffer *ring, const struct perf_event_attr *attr,
+			  uint64_t bytes)
 {
 	bool due = false;
 
@@ -163,10 +166,10 @@ static bool wakeup_is_due(struct ring *ring, const struct perf_event_attr *attr,
 	return due;
 }
 
-void ring_write(struct shared_event *event, const uint64_t *record, size_t nr_words,
-		const uint64_t *identity, size_t nr_identity)
+void buffer_write(struct shared_event *event, const uint64_t *record, size_t nr_words,
+		  const uint64_t *identity, size_t nr_identity)
 {
-	struct ring *ring = ring_of(event);
+	struct perf_buffer *ring = buffer_of(event);
 	bool backward = event->attr.write_backward;
 	uint64_t bytes = (nr_words + (ring->lost ? LOST_WORDS + nr_identity : 0)) * sizeof(*record);
 	uint64_t at = backward ? ring->head - bytes : ring->head;
@@ -180,7 +183,7 @@ void ring_write(struct shared_event *event, const uint64_t *record, size_t nr_wo
 	if (ring->lost)
 		at = copy_lost(ring, at, event->id, identity, nr_identity);
 	copy_in(ring, at, record, nr_words);
-	__atomic_store_n(&ring_page(ring)->data_head, ring->head, __ATOMIC_RELEASE);
+	__atomic_store_n(&buffer_page(ring)->data_head, ring->head, __ATOMIC_RELEASE);
 	if (wakeup_is_due(ring, &event->attr, bytes))
 		wake(event_at(event->output));
 }

@@ -5,34 +5,34 @@
 
 #include "runtime/perf_event/store.h"
 
-static inline struct perf_event_mmap_page *ring_page(const struct ring *ring)
+static inline struct perf_event_mmap_page *buffer_page(const struct perf_buffer *ring)
 {
 	return (struct perf_event_mmap_page *)((char *)store + ring->start);
 }
 
 /* Return: the ring that takes @event's records, or NULL. */
-static inline struct ring *ring_of(const struct shared_event *event)
+static inline struct perf_buffer *buffer_of(const struct shared_event *event)
 {
 	return event->output ? &event_at(event->output)->ring : NULL;
 }
 
 /* Return: false if there is no room. */
-bool ring_create(struct shared_event *event, uint64_t data_bytes, bool overwrites);
-void ring_free(struct shared_event *event);
+bool buffer_create(struct shared_event *event, uint64_t data_bytes, bool overwrites);
+void buffer_free(struct shared_event *event);
 
-void ring_update_page(const struct shared_event *event);
+void buffer_update_page(const struct shared_event *event);
 
 /*
  * Appends a sample, after a note of any that were lost before it, or counts it as lost.
  * @identity is what follows every other record of this event.
  */
-void ring_write(struct shared_event *event, const uint64_t *record, size_t nr_words,
-		const uint64_t *identity, size_t nr_identity);
+void buffer_write(struct shared_event *event, const uint64_t *record, size_t nr_words,
+		  const uint64_t *identity, size_t nr_identity);
 
 /* One of its threads has ended. */
-void ring_note_departure(struct shared_event *event);
+void buffer_note_departure(struct shared_event *event);
 
 /* Return: what poll() would say now. */
-short ring_readiness(const struct shared_event *event);
+short buffer_readiness(const struct shared_event *event);
 
 #endif

@@ -271,7 +271,7 @@ static bool answer(struct measured_state *state, long number, uint64_t *argument
 		*result = set_affinity(state, arguments);
 		return true;
 	}
-	if (arena->features.poses_as_part)
+	if (shm->features.poses_as_part)
 		posing_redirect(state, number, arguments);
 	return descriptors_in_use() && route(state, number, arguments, result);
 }

@@ -53,7 +53,7 @@ bool perf_read_counter(struct measured_state *state, uint32_t index, uint64_t *v
 void perf_sample(struct measured_state *state, const struct pmukit_sample *sample);
 
 /* Another thread waits for this one to serve its requests, or has served them. */
-void perf_summoned(void *opaque);
+void perf_safepoint(void *opaque);
 
 /* The driver has rotated its events. This runs inside feed_enter()'s bracket. */
 void perf_rotated(struct measured_state *state);

@@ -36,7 +36,7 @@ static long reset(struct measured_state *state, struct shared_event *event, uint
 			continue;
 		}
 		member->count_at_reset += event_total(member).count;
-		ring_update_page(member);
+		buffer_update_page(member);
 	}
 	return 0;
 }
@@ -59,8 +59,7 @@ static long set_period(struct measured_state *state, struct shared_event *event,
 	if (guest_read(&value, from, sizeof(value)))
 		return -EFAULT;
 	*(event->attr.freq ? &attr.frequency : &attr.period) = value;
-	if (!event->attr.sample_period || !value ||
-	    (event->attr.freq && value > MOST_SAMPLE_RATE) ||
+	if (!event->attr.sample_period || !value || (event->attr.freq && value > MAX_SAMPLE_RATE) ||
 	    pmukit_event_open(&cpu_of(state)->driver, &trial, &attr, NULL, NULL))
 		return -EINVAL;
 	event->attr.sample_period = value;
@@ -95,7 +94,7 @@ static long set_output(struct measured_state *state, struct shared_event *event,
 
 static long pause_output(const struct shared_event *event, bool paused)
 {
-	struct ring *ring = ring_of(event);
+	struct perf_buffer *ring = buffer_of(event);
 
 	if (!ring || !ring->data_bytes)
 		return -EINVAL;

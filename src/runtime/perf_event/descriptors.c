@@ -27,7 +27,7 @@ bool descriptors_start(void)
 	if (!descriptor_hints)
 		atomic_compare_exchange_strong(
 			&descriptor_hints, &none,
-			engine_allocate(MOST_DESCRIPTORS * sizeof(*descriptor_hints)));
+			engine_allocate(MAX_DESCRIPTORS * sizeof(*descriptor_hints)));
 	return descriptor_hints;
 }
 
@@ -38,7 +38,7 @@ static size_t name_of(const struct shared_event *event, struct sockaddr_un *addr
 
 	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
 	text_copy(name, room, "pmukit-event-");
-	text_append_number(name, room, arena->cookie, 16);
+	text_append_number(name, room, shm->cookie, 16);
 	text_append(name, room, "-");
 	text_append_number(name, room, event->id, 16);
 	return offsetof(struct sockaddr_un, sun_path) + 1 + strlen(name);
@@ -82,7 +82,7 @@ long descriptor_create(struct shared_event *draft, bool close_on_exec)
 
 	if (fd < 0)
 		return fd;
-	error = fd < MOST_DESCRIPTORS ? take_name(fd, draft) : -EMFILE;
+	error = fd < MAX_DESCRIPTORS ? take_name(fd, draft) : -EMFILE;
 	if (error) {
 		sys(SYS_close, fd);
 		return error;
@@ -97,11 +97,11 @@ long descriptor_create(struct shared_event *draft, bool close_on_exec)
 
 void descriptor_note(int fd, struct shared_event *event)
 {
-	if ((uint32_t)fd >= MOST_DESCRIPTORS)
+	if ((uint32_t)fd >= MAX_DESCRIPTORS)
 		return;
 	descriptor_hints[fd] = (uint16_t)event_slot(event);
 	event->fd = fd;
-	store->highest_fd = LARGER(store->highest_fd, fd);
+	store->highest_fd = MAX(store->highest_fd, fd);
 }
 
 /* The kernel's events all share one inode. */
@@ -220,7 +220,7 @@ void descriptors_review(struct shared_event *event)
 
 void descriptors_review_range(uint32_t first, uint32_t last)
 {
-	for (uint32_t fd = first; fd <= SMALLER(last, (uint32_t)store->highest_fd); fd++) {
+	for (uint32_t fd = first; fd <= MIN(last, (uint32_t)store->highest_fd); fd++) {
 		struct shared_event *event = event_at(descriptor_hint(fd));
 
 		if (event && event->id)
@@ -294,7 +294,7 @@ void descriptors_discover(struct measured_state *state)
 	for_each_event(event) {
 		if (event->opener_pid != state->perf.tid)
 			continue;
-		ring_free(event);
+		buffer_free(event);
 		descriptors_review(event);
 	}
 	store_unlock();

@@ -5,7 +5,7 @@
 
 #include "runtime/perf_event/store.h"
 
-#define MOST_DESCRIPTORS (1U << 20)
+#define MAX_DESCRIPTORS (1U << 20)
 
 /* The slot of the event that each descriptor last was. NULL until the process has seen one. */
 extern uint16_t *_Atomic descriptor_hints;
@@ -18,8 +18,8 @@ static inline bool descriptors_in_use(void)
 /* If this is 0, the descriptor is no event. It takes no lock and no system call. */
 static inline uint32_t descriptor_hint(uint64_t fd)
 {
-	return descriptor_hints && (uint32_t)fd < MOST_DESCRIPTORS ? descriptor_hints[(uint32_t)fd]
-								   : 0;
+	return descriptor_hints && (uint32_t)fd < MAX_DESCRIPTORS ? descriptor_hints[(uint32_t)fd]
+								  : 0;
 }
 
 /* These three take the store's lock themselves. The first returns false if memory has run out. */

@@ -27,7 +27,7 @@ static struct cpuid of_model(struct measured_state *state, uint32_t leaf, uint32
 /* The layout of Intel's leaf 4, which AMD's 0x8000001d shares. */
 static struct cpuid cache_leaf(uint32_t subleaf)
 {
-	const struct pmukit_simulator_options *options = &arena->setup.simulator;
+	const struct pmukit_simulator_options *options = &shm->setup.simulator;
 	const struct {
 		uint32_t type, level;
 		struct pmukit_simulator_cache shape;
@@ -63,16 +63,16 @@ static uint32_t ways_code(uint32_t ways)
 
 static uint32_t first_level_word(struct pmukit_simulator_cache cache)
 {
-	return SMALLER(cache.bytes / KIB, 0xff) << 24 | cache.ways << 16 | 1U << 8 | LINE;
+	return MIN(cache.bytes / KIB, 0xff) << 24 | cache.ways << 16 | 1U << 8 | LINE;
 }
 
 static struct cpuid outer_caches_leaf(bool amd)
 {
-	struct pmukit_simulator_cache l2 = arena->setup.simulator.l2;
-	struct pmukit_simulator_cache llc = arena->setup.simulator.llc;
+	struct pmukit_simulator_cache l2 = shm->setup.simulator.l2;
+	struct pmukit_simulator_cache llc = shm->setup.simulator.llc;
 
 	return (struct cpuid){
-		.ecx = SMALLER(l2.bytes / KIB, 0xffff) << 16 | ways_code(l2.ways) << 12 | LINE,
+		.ecx = MIN(l2.bytes / KIB, 0xffff) << 16 | ways_code(l2.ways) << 12 | LINE,
 		.edx = amd ? llc.bytes / (512 * KIB) << 18 | ways_code(llc.ways) << 12 | LINE : 0,
 	};
 }
@@ -87,8 +87,8 @@ static bool describe_caches(uint32_t leaf, uint32_t subleaf, bool amd, struct cp
 	} else if (leaf == (amd ? EXTENDED + 0x1d : 4)) {
 		out = cache_leaf(subleaf);
 	} else if (leaf == EXTENDED + 5 && amd) {
-		out.ecx = first_level_word(arena->setup.simulator.l1d);
-		out.edx = first_level_word(arena->setup.simulator.l1i);
+		out.ecx = first_level_word(shm->setup.simulator.l1d);
+		out.edx = first_level_word(shm->setup.simulator.l1i);
 	} else if (leaf == EXTENDED + 6) {
 		out = outer_caches_leaf(amd);
 	} else if (leaf != 4 && leaf != 0x18 && leaf != EXTENDED + 5 && leaf != EXTENDED + 0x1d) {
@@ -114,7 +114,7 @@ static bool is_beyond_the_host(uint32_t leaf)
 	if ((leaf & ~EXTENDED) > 0xff)
 		return false;
 	if (!last[extended])
-		last[extended] = isa_cpuid(arena->isa, leaf & EXTENDED, 0).eax;
+		last[extended] = isa_cpuid(shm->isa, leaf & EXTENDED, 0).eax;
 	return leaf > last[extended];
 }
 
@@ -123,14 +123,14 @@ void perf_cpuid(struct measured_state *state, uint32_t leaf, uint32_t subleaf, s
 	struct cpuid part;
 	bool amd;
 
-	if (!arena->features.poses_as_part)
+	if (!shm->features.poses_as_part)
 		return;
-	amd = pmukit_model_part_named(arena->setup.part)->vendor == PMUKIT_MODEL_AMD;
+	amd = pmukit_model_part_named(shm->setup.part)->vendor == PMUKIT_MODEL_AMD;
 	if (describe_caches(leaf, subleaf, amd, answer))
 		return;
 	part = of_model(state, leaf, subleaf);
 	if (leaf == 0 || leaf == EXTENDED) {
-		part.eax = LARGER(part.eax, answer->eax);
+		part.eax = MAX(part.eax, answer->eax);
 		*answer = part;
 	} else if (leaf == 1) {
 		answer->eax = part.eax;

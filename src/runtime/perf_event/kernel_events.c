@@ -59,7 +59,7 @@ static size_t place_in_kernel_group(const struct shared_event *event)
 
 void kernel_read(struct shared_event *event)
 {
-	uint64_t words[MOST_READ_WORDS], format = event->attr.read_format;
+	uint64_t words[MAX_READ_WORDS], format = event->attr.read_format;
 	size_t at = format & PERF_FORMAT_GROUP ? reading_words(format, place_in_kernel_group(event))
 					       : 0;
 	int fd = descriptor_of(event);

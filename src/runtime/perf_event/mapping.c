@@ -9,16 +9,16 @@
 
 #include <sys/mman.h>
 
-#define MOST_MAPPINGS STORE_EVENTS
-#define MOST_BYTES    (1UL << 30)
-#define PLACEMENT     (MAP_FIXED | MAP_FIXED_NOREPLACE | MAP_32BIT)
+#define MAX_MAPPINGS STORE_EVENTS
+#define MAX_BYTES    (1UL << 30)
+#define PLACEMENT    (MAP_FIXED | MAP_FIXED_NOREPLACE | MAP_32BIT)
 
 static struct mapping {
 	uint64_t start, end;
 	uint64_t id;
 	uint64_t serial;
 	uint32_t event;
-} mappings[MOST_MAPPINGS];
+} mappings[MAX_MAPPINGS];
 
 static _Atomic uint32_t nr_mappings;
 static uint64_t nr_made;
@@ -40,7 +40,7 @@ uint64_t mapping_newest_in(struct measured_state *state, uint64_t start, uint64_
 	store_lock(state);
 	for (uint32_t i = 0; i < nr_mappings; i++)
 		if (overlaps(&mappings[i], start, size))
-			newest = LARGER(newest, mappings[i].serial);
+			newest = MAX(newest, mappings[i].serial);
 	store_unlock();
 	return newest;
 }
@@ -53,7 +53,7 @@ static void drop(struct mapping *mapping)
 	*mapping = mappings[--nr_mappings];
 	if (!current || --event->ring.nr_mappings)
 		return;
-	ring_free(event);
+	buffer_free(event);
 	if (event->closed)
 		descriptors_review(event);
 }
@@ -107,15 +107,15 @@ static long check(const struct shared_event *event, const uint64_t *arguments)
 	if (event->output &&
 	    (event->output != event_slot(event) || event->ring.data_bytes != data_bytes))
 		return -EINVAL;
-	return data_bytes > MOST_BYTES || nr_mappings == MOST_MAPPINGS ? -ENOMEM : 0;
+	return data_bytes > MAX_BYTES || nr_mappings == MAX_MAPPINGS ? -ENOMEM : 0;
 }
 
 static bool provide_ring(struct shared_event *event, uint64_t data_bytes, bool overwrites)
 {
-	if (event->ring.start || ring_create(event, data_bytes, overwrites))
+	if (event->ring.start || buffer_create(event, data_bytes, overwrites))
 		return true;
 	descriptors_sweep(true);
-	return event->id && ring_create(event, data_bytes, overwrites);
+	return event->id && buffer_create(event, data_bytes, overwrites);
 }
 
 static long show_ring(struct shared_event *event, uint64_t start, const uint64_t *arguments)
@@ -127,11 +127,11 @@ static long show_ring(struct shared_event *event, uint64_t start, const uint64_t
 		return result;
 	if (!provide_ring(event, size - PAGE_BYTES, !(arguments[2] & PROT_WRITE)))
 		return -ENOMEM;
-	result = sys(SYS_mremap, ring_page(&event->ring), 0, size, MREMAP_MAYMOVE | MREMAP_FIXED,
+	result = sys(SYS_mremap, buffer_page(&event->ring), 0, size, MREMAP_MAYMOVE | MREMAP_FIXED,
 		     start);
 	if (sys_failed(result)) {
 		if (!event->ring.nr_mappings)
-			ring_free(event);
+			buffer_free(event);
 		return result;
 	}
 	sys(SYS_mprotect, start, size, arguments[2] & (PROT_READ | PROT_WRITE));

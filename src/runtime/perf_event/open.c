@@ -35,7 +35,7 @@ static bool cpu_exists(int cpu)
 	const char *last = text;
 
 	if (text_read_file("/sys/devices/system/cpu/possible", text, sizeof(text)) <= 0)
-		return cpu < MOST_CPUS;
+		return cpu < MAX_CPUS;
 	for (const char *c = text; *c; c++)
 		if (*c == '-' || *c == ',')
 			last = c + 1;
@@ -73,9 +73,9 @@ static long check_membership(const struct shared_event *draft, struct shared_eve
 	for_each_member(member, leader)
 		nr_members++;
 	for_each_member(member, leader)
-		if (reading_words(member->attr.read_format, nr_members) > MOST_READ_WORDS)
+		if (reading_words(member->attr.read_format, nr_members) > MAX_READ_WORDS)
 			return -E2BIG;
-	return reading_words(draft->attr.read_format, nr_members) > MOST_READ_WORDS ? -E2BIG : 0;
+	return reading_words(draft->attr.read_format, nr_members) > MAX_READ_WORDS ? -E2BIG : 0;
 }
 
 /* The whole group, disabled members too, must fit an empty PMU. */
@@ -83,7 +83,7 @@ static long check_fit(struct measured_state *state, const struct shared_event *d
 		      struct shared_event *leader)
 {
 	const struct pmukit_cpu *driver = &cpu_of(state)->driver;
-	struct pmukit_event trial[MOST_HARDWARE_MEMBERS];
+	struct pmukit_event trial[MAX_HARDWARE_MEMBERS];
 	struct pmukit_event_attr attr;
 	size_t count = 0;
 
@@ -91,7 +91,7 @@ static long check_fit(struct measured_state *state, const struct shared_event *d
 		if (member->in_kernel)
 			continue;
 		attr = schedule_attr(member, leader, !count);
-		if (count + 1 == MOST_HARDWARE_MEMBERS ||
+		if (count + 1 == MAX_HARDWARE_MEMBERS ||
 		    pmukit_event_open(driver, &trial[count], &attr, count ? trial : NULL, NULL))
 			return -EINVAL;
 		count++;
@@ -264,7 +264,7 @@ static long add_kernel_event(struct measured_state *state, struct request *reque
 static bool peek_at_attr(struct perf_event_attr *attr, uint64_t from)
 {
 	return !guest_read(attr, from, PERF_ATTR_SIZE_VER0) &&
-	       !guest_read(attr, from, SMALLER(attr->size, sizeof(*attr)));
+	       !guest_read(attr, from, MIN(attr->size, sizeof(*attr)));
 }
 
 static long open_kernel_event(struct measured_state *state, struct request *request)

@@ -81,7 +81,7 @@ static void stop(struct shared_event *event, struct shared_task *task, struct in
 		instance->frozen = true;
 		instance->index = 0;
 		if (instance->event)
-			ring_update_page(event_at(instance->event));
+			buffer_update_page(event_at(instance->event));
 	}
 	event_set_enabled(event, false);
 	kernel_follow_group(leader_of(event));
@@ -112,7 +112,7 @@ static void overflow(struct measured_state *state, struct instance *instance,
 
 	publish_group(state, task, instance);
 	period = start_next_period(state, instance, sample);
-	if (ring_of(event) && ring_of(event)->data_bytes)
+	if (buffer_of(event) && buffer_of(event)->data_bytes)
 		record_sample(event, instance, sample, period);
 	if (last)
 		stop(event, task, instance);

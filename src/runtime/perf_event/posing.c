@@ -8,7 +8,7 @@
 #include <fcntl.h>
 #include <string.h>
 
-#define LONGEST_PATH (POSED_PATH_SIZE - sizeof(arena->features.posed_files))
+#define LONGEST_PATH (POSED_PATH_SIZE - sizeof(shm->features.posed_files))
 
 static const struct {
 	const char *real;
@@ -116,7 +116,7 @@ static bool find_stand_in(const char *path, char *posed)
 	}
 	if (!rest)
 		return false;
-	text_copy(posed, POSED_PATH_SIZE, arena->features.posed_files);
+	text_copy(posed, POSED_PATH_SIZE, shm->features.posed_files);
 	text_append(posed, POSED_PATH_SIZE, stand_in);
 	text_append(posed, POSED_PATH_SIZE, rest);
 	return true;
@@ -134,6 +134,6 @@ void posing_redirect(struct measured_state *state, long number, uint64_t *argume
 	join_slashes(path);
 	/* The stand-ins are gone once the command has ended, and out of reach in a chroot. */
 	if (find_stand_in(path, state->perf.posed_path) &&
-	    !sys(SYS_access, arena->features.posed_files, 0))
+	    !sys(SYS_access, shm->features.posed_files, 0))
 		arguments[which] = (uint64_t)state->perf.posed_path;
 }

@@ -77,7 +77,7 @@ size_t reading_format(struct shared_event *event, uint64_t *words)
 long reading_deliver(struct measured_state *state, struct shared_event *event, uint64_t buffer,
 		     uint64_t size)
 {
-	uint64_t words[MOST_READ_WORDS];
+	uint64_t words[MAX_READ_WORDS];
 	long bytes = -EBADF;
 
 	if (tasks_read_group(state, event)) {
@@ -124,7 +124,7 @@ long reading_scatter(struct measured_state *state, struct shared_event *event, u
 			break;
 		result = reading_deliver(state, event, (uint64_t)part.iov_base, part.iov_len);
 		store_lock(state);
-		total += LARGER(result, 0);
+		total += MAX(result, 0);
 		if ((size_t)result != part.iov_len)
 			break;
 	}

@@ -6,7 +6,7 @@
 #include "runtime/perf_event/store.h"
 
 /* Linux's limit on a group. */
-#define MOST_READ_WORDS (16384 / sizeof(uint64_t))
+#define MAX_READ_WORDS (16384 / sizeof(uint64_t))
 
 size_t reading_words(uint64_t format, size_t nr_members);
 

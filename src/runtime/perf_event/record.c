@@ -5,10 +5,10 @@
 #include "runtime/perf_event/buffer.h"
 #include "runtime/perf_event/reading.h"
 
-#define MOST_BRANCHES	  32
-#define MOST_RECORD_WORDS (MOST_READ_WORDS + 3 * MOST_BRANCHES + 32)
-#define IDENTITY_WORDS	  6
-#define NS_PER_SECOND	  1000000000UL
+#define MAX_BRANCHES	 32
+#define MAX_RECORD_WORDS (MAX_READ_WORDS + 3 * MAX_BRANCHES + 32)
+#define IDENTITY_WORDS	 6
+#define NS_PER_SECOND	 1000000000UL
 
 #define NO_DATA_SOURCE                                                                             \
 	(PERF_MEM_S(OP, NA) | PERF_MEM_S(LVL, NA) | PERF_MEM_S(SNOOP, NA) | PERF_MEM_S(LOCK, NA) | \
@@ -77,7 +77,7 @@ static uint64_t branch_flags(const struct pmukit_branch *branch, uint64_t filter
 
 static uint64_t *put_branches(uint64_t *next, uint64_t filter, const struct pmukit_sample *sample)
 {
-	uint32_t count = SMALLER(sample->nr_branches, MOST_BRANCHES);
+	uint32_t count = MIN(sample->nr_branches, MAX_BRANCHES);
 
 	*next++ = count;
 	if (filter & PERF_SAMPLE_BRANCH_HW_INDEX)
@@ -118,7 +118,7 @@ void record_sample(struct shared_event *event, const struct instance *instance,
 		.id = event->id,
 		.cpu = (uint64_t)task->cpu,
 	};
-	uint64_t words[MOST_RECORD_WORDS], identity[IDENTITY_WORDS], misc = PERF_RECORD_MISC_USER;
+	uint64_t words[MAX_RECORD_WORDS], identity[IDENTITY_WORDS], misc = PERF_RECORD_MISC_USER;
 	struct writer writer = { words + 1, attr->sample_type };
 	size_t count;
 
@@ -144,5 +144,5 @@ void record_sample(struct shared_event *event, const struct instance *instance,
 		misc |= PERF_RECORD_MISC_EXACT_IP;
 	count = (size_t)(writer.next - words);
 	words[0] = PERF_RECORD_SAMPLE | misc << 32 | count * sizeof(*words) << 48;
-	ring_write(event, words, count, identity, write_identity(event, &origin, identity));
+	buffer_write(event, words, count, identity, write_identity(event, &origin, identity));
 }

@@ -27,8 +27,8 @@ struct pmukit_event_attr schedule_attr(const struct shared_event *event,
 /* Only sampled work is in the model at an overflow, which may read the whole group or stop it. */
 void schedule_expect_group(struct measured_state *state, const struct shared_event *event)
 {
-	const struct pmukit_model_part *part = pmukit_model_part_named(arena->setup.part);
-	struct pmukit_event_attr counting[MOST_HARDWARE_MEMBERS];
+	const struct pmukit_model_part *part = pmukit_model_part_named(shm->setup.part);
+	struct pmukit_event_attr counting[MAX_HARDWARE_MEMBERS];
 	size_t count = 0;
 	bool samples = false;
 
@@ -117,7 +117,7 @@ void schedule_publish(struct measured_state *state, struct instance *instance)
 
 	if (!event || instance->inherited)
 		return;
-	ring_update_page(event);
+	buffer_update_page(event);
 
 	/* Software members stop while the rest of their group is rotated out. */
 	leader = leader_of(event);
@@ -134,13 +134,13 @@ void schedule_publish(struct measured_state *state, struct instance *instance)
  */
 static int home_of(const struct shared_task *task)
 {
-	uint64_t allowed[MOST_CPUS / 64] = { 0 };
+	uint64_t allowed[MAX_CPUS / 64] = { 0 };
 
 	sys(SYS_sched_getaffinity, task->tid, sizeof(allowed), allowed);
 	for_each_in_task(instance, task) {
 		int cpu = instance->event ? event_at(instance->event)->cpu : -1;
 
-		if (cpu >= 0 && cpu < MOST_CPUS && (allowed[cpu / 64] >> cpu % 64 & 1))
+		if (cpu >= 0 && cpu < MAX_CPUS && (allowed[cpu / 64] >> cpu % 64 & 1))
 			return cpu;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(allowed); i++)

@@ -9,7 +9,7 @@
 #define LOCK_FOREIGN	  (1U << 30) /* the holder's id is from another namespace */
 #define PATIENCE_NS	  50000000
 #define FOREIGN_PATIENCES 40
-#define MOST_INSTANCES	  (1U << 18)
+#define MAX_INSTANCES	  (1U << 18)
 
 struct store *store;
 
@@ -21,8 +21,7 @@ static bool has_died(uint32_t tid)
 /* A holder can be killed. Lists are changed in an order that leaves them safe to walk. */
 void store_lock(const struct measured_state *state)
 {
-	uint32_t foreign =
-		arena_process_of(arena, state->record)->other_namespace ? LOCK_FOREIGN : 0;
+	uint32_t foreign = shm_process_of(shm, state->record)->other_namespace ? LOCK_FOREIGN : 0;
 	uint32_t self = (uint32_t)state->perf.tid | foreign, seen = 0;
 	int timeouts = 0;
 
@@ -62,7 +61,7 @@ void store_add_event(const struct shared_event *draft, struct shared_event *slot
 {
 	*slot = *draft;
 	slot->leader = event_slot(leader ? leader : slot);
-	store->nr_events = LARGER(store->nr_events, event_slot(slot) + 1);
+	store->nr_events = MAX(store->nr_events, event_slot(slot) + 1);
 	if (!leader)
 		return;
 	leader->mixed |= leader->in_kernel != slot->in_kernel;
@@ -97,7 +96,7 @@ void store_remove_event(struct shared_event *event)
 {
 	while (event->first_instance)
 		store_retire_instance(instance_at(event->first_instance));
-	ring_free(event);
+	buffer_free(event);
 	leave_group(event);
 	event->id = 0;
 }
@@ -110,7 +109,7 @@ struct shared_task *store_add_task(void)
 		if (task->used)
 			continue;
 		*task = (struct shared_task){ .used = true };
-		store->nr_tasks = LARGER(store->nr_tasks, slot + 1);
+		store->nr_tasks = MAX(store->nr_tasks, slot + 1);
 		return task;
 	}
 	return NULL;
@@ -136,12 +135,12 @@ void store_remove_dead_tasks(void)
 
 static uint64_t spare_bytes(void)
 {
-	return arena->pools[POOL_PERF_EVENTS].stride - sizeof(*store);
+	return shm->pools[POOL_PERF_EVENTS].stride - sizeof(*store);
 }
 
 static uint32_t most_instances(void)
 {
-	return (uint32_t)SMALLER(spare_bytes() / 4 / sizeof(struct instance), MOST_INSTANCES);
+	return (uint32_t)MIN(spare_bytes() / 4 / sizeof(struct instance), MAX_INSTANCES);
 }
 
 static struct instance *take_instance(void)
@@ -202,7 +201,7 @@ void store_retire_instance(struct instance *instance)
 	add_reading(&event->ended, &instance->now);
 	instance->event = 0;
 	task_request(task_at(instance->task), TASK_CHANGED);
-	ring_note_departure(event);
+	buffer_note_departure(event);
 }
 
 void store_free_retired(struct shared_task *task)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What the kernel would know of the programs' events. It lies in the arena, since descriptors and
- * inherited events cross fork and exec. Things name each other by slot, and slot 0 means none.
+ * What the kernel would know of the programs' events. It lies in the shared memory, since
+ * descriptors and inherited events cross fork and exec. Things name each other by slot, and slot 0
+ * means none.
  *
  * One lock guards it all. Its holder must not enter a CPU or call the engine.
  */
@@ -14,17 +15,17 @@
 #include <linux/perf_event.h>
 
 #define STORE_EVENTS 8192
-#define STORE_TASKS  ARENA_MOST_SHEETS
+#define STORE_TASKS  SHM_MAX_THREADS
 
 /* More than any part has counters. */
-#define MOST_HARDWARE_MEMBERS 24
-#define MOST_CPUS	      8192
-#define COUNTER_WIDTH	      48
+#define MAX_HARDWARE_MEMBERS 24
+#define MAX_CPUS	     8192
+#define COUNTER_WIDTH	     48
 
 /* Newer than some headers. */
 #define FORMAT_LOST (1U << 4)
 
-struct ring {
+struct perf_buffer {
 	uint64_t start; /* of its user page, from the start of the store; 0 if there is none */
 	uint64_t data_bytes;
 	uint64_t head;
@@ -73,7 +74,7 @@ struct shared_event {
 	uint64_t lost;
 	uint64_t overflows_left; /* 0: no limit */
 	struct notification notification;
-	struct ring ring;
+	struct perf_buffer ring;
 };
 
 /* An event in one thread. Only that thread's process touches @counter, or frees the instance. */

@@ -32,12 +32,12 @@ void tasks_update_self(struct measured_state *state)
 	feed_leave(state);
 }
 
-void perf_summoned(void *opaque)
+void perf_safepoint(void *opaque)
 {
 	struct measured_state *state = opaque;
 
 	feed_enter(state);
-	engine_answer_summons();
+	engine_acknowledge_safepoint();
 	schedule_update(state);
 	feed_leave(state);
 }
@@ -229,7 +229,7 @@ void perf_thread_prepare(struct measured_state *state, struct measured_state *pa
 	struct perf_thread *perf = &state->perf;
 
 	if (!parent)
-		store = arena_item(arena, POOL_PERF_EVENTS, 0);
+		store = shm_item(shm, POOL_PERF_EVENTS, 0);
 	perf->running = false;
 	perf->task = 0;
 	perf->process = parent && !new_process ? parent->perf.process : ++store->nr_processes;
@@ -250,7 +250,7 @@ void perf_thread_prepare(struct measured_state *state, struct measured_state *pa
 		return;
 	store_lock(parent);
 	if (!inherit(state, task_at(parent->perf.task), new_process))
-		arena_fail(arena, "too many threads have inherited events; is ulimit -v set?");
+		shm_fail(shm, "too many threads have inherited events; is ulimit -v set?");
 	store_unlock();
 }
 
@@ -314,7 +314,7 @@ static void expect_events(struct measured_state *state)
 		attr = event->encoded;
 		store_unlock();
 		if (!feed_expect(&attr))
-			arena_fail(arena, "no room for the events that a program has inherited");
+			shm_fail(shm, "no room for the events that a program has inherited");
 		store_lock(state);
 		if (instance->event && attr.period + attr.frequency)
 			schedule_expect_group(state, event);

@@ -13,7 +13,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 
-#define MOST_POLLED 4096
+#define MAX_POLLED 4096
 
 static struct shared_event *lock_event(struct measured_state *state, int fd)
 {
@@ -37,7 +37,7 @@ static bool arm(struct measured_state *state, int fd)
 	if (!event)
 		return false;
 	event->polled = true;
-	if (ring_readiness(event))
+	if (buffer_readiness(event))
 		descriptor_raise(event);
 	else if (event->wakeup_sent && !event->in_epoll)
 		descriptor_lower(event, fd);
@@ -53,9 +53,9 @@ static short consume(struct measured_state *state, int fd)
 
 	if (!event)
 		return -1;
-	hung_up = ring_readiness(event) == POLLHUP;
+	hung_up = buffer_readiness(event) == POLLHUP;
 	if (!hung_up)
-		ring_of(event)->ready = false;
+		buffer_of(event)->ready = false;
 	descriptor_lower(event, fd);
 	store_unlock();
 	return hung_up ? POLLHUP : POLLIN | POLLRDNORM;
@@ -84,12 +84,12 @@ static long report(struct measured_state *state, const struct pollfd *ours, size
 bool waiting_poll(struct measured_state *state, long number, const uint64_t *arguments,
 		  long *result)
 {
-	struct pollfd entries[MOST_POLLED];
+	struct pollfd entries[MAX_POLLED];
 	size_t count = (uint32_t)arguments[1];
 	uint64_t changed[6];
 	long woken;
 
-	if (count > MOST_POLLED || guest_read(entries, arguments[0], count * sizeof(*entries)))
+	if (count > MAX_POLLED || guest_read(entries, arguments[0], count * sizeof(*entries)))
 		return false;
 	memcpy(changed, arguments, sizeof(changed));
 	changed[0] = (uint64_t)entries;
@@ -121,7 +121,7 @@ static bool is_set(uint64_t set, int fd)
 bool waiting_select(struct measured_state *state, long number, const uint64_t *arguments,
 		    long *result)
 {
-	int end = SMALLER((int)arguments[0], store->highest_fd + 1);
+	int end = MIN((int)arguments[0], store->highest_fd + 1);
 	bool any = false;
 
 	for (int fd = 0; fd < end && arguments[1]; fd++)

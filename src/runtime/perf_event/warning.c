@@ -30,7 +30,7 @@ long refuse(enum warning warning, uint64_t config, long error)
 	if (warning == WARNING_NO_SOURCE) {
 		text_append_number(line, sizeof(line), config, 16);
 		text_append(line, sizeof(line), " on ");
-		text_append(line, sizeof(line), arena->setup.part);
+		text_append(line, sizeof(line), shm->setup.part);
 	}
 	text_append(line, sizeof(line), "\n");
 	sys(SYS_write, STDERR_FILENO, line, strlen(line));

@@ -22,7 +22,7 @@ static void deliver(struct modelled_cpu *cpu, const struct pmukit_sample *taken)
 		((uintptr_t)taken->event - (uintptr_t)cpu->events) / sizeof(cpu->events[0]);
 	struct pmukit_sample sample = *taken;
 
-	sample.nr_branches = (uint32_t)SMALLER(sample.nr_branches, state->feed.history.nr_true);
+	sample.nr_branches = (uint32_t)MIN(sample.nr_branches, state->feed.history.nr_true);
 	history_adapt(&state->feed);
 	/* A branch stack ends at the newest branch's target, and so must the chain beside it. */
 	engine_pass_end(last && (sample.ip != last->pc || sample.nr_branches));
@@ -38,7 +38,7 @@ void feed_start(struct measured_state *state)
 
 	memset(&feed->lock, 0, sizeof(*feed) - offsetof(struct feed, lock));
 	feed->simulation.started = false;
-	simulation_end_passage(&feed->simulation);
+	simulation_end_interval(&feed->simulation);
 	cpu_of(state)->sampled = deliver;
 }
 
@@ -54,18 +54,18 @@ static void publish(struct measured_state *state)
 	modelled_cpu_read(cpu_of(state), next->readings);
 	problem = modelled_cpu_problem(cpu_of(state));
 	if (problem)
-		arena_fail(arena, problem);
+		shm_fail(shm, problem);
 	memcpy(next->work, state->feed.total, sizeof(next->work));
 	record->publications++;
 }
 
-/* Adds to what is waiting whatever @work holds that no passage has told of. */
+/* Adds to what is waiting whatever @work holds that no interval has told of. */
 static void take_total(struct feed *feed, const uint64_t *work, bool own)
 {
 	uint64_t more[PMUKIT_WORK_KINDS] = { 0 };
 
 	/* Such a total is good only as the start of later ones. */
-	if (feed->plan.mode.gauges_only) {
+	if (feed->plan.mode.countdowns_only) {
 		memcpy(feed->total, work, sizeof(feed->total));
 		memset(feed->told, 0, sizeof(feed->told));
 		return;
@@ -79,12 +79,12 @@ static void take_total(struct feed *feed, const uint64_t *work, bool own)
 		feed->total[kind] = work[kind];
 	}
 	for (unsigned int kind = 0; kind < PMUKIT_WORK_KINDS; kind++) {
-		uint64_t told = SMALLER(feed->told[kind], more[kind]);
+		uint64_t told = MIN(feed->told[kind], more[kind]);
 
 		feed->told[kind] -= told;
 		feed->waiting[kind] += more[kind] -= told;
 	}
-	for (int i = 0; i < feed->plan.mode.nr_gauges; i++)
+	for (int i = 0; i < feed->plan.mode.nr_countdowns; i++)
 		feed->prepaid[i] = own ? 0 : feed->prepaid[i] + more[feed->plan.kind_of[i]];
 }
 
@@ -93,8 +93,8 @@ void feed_take_misses(struct feed *feed)
 	const struct engine_mode *mode = &feed->plan.mode;
 	uint64_t work[PMUKIT_WORK_KINDS];
 
-	/* While misses are sampled, passages tell of them all. */
-	if (mode->gauges_only || feed->left[GAUGE_OF_MISSES] < OUT_OF_REACH ||
+	/* While misses are sampled, intervals tell of them all. */
+	if (mode->countdowns_only || feed->left[COUNTDOWN_OF_MISSES] < OUT_OF_REACH ||
 	    !(mode->streams[STREAM_MEMORY] || mode->streams[STREAM_BRANCHES]))
 		return;
 	engine_total(work);
@@ -126,7 +126,7 @@ static uint64_t until_timer(struct measured_state *state)
 {
 	uint64_t until = modelled_cpu_until_timer(cpu_of(state));
 
-	return until - SMALLER(until, state->feed.told[PMUKIT_WORK_COST]);
+	return until - MIN(until, state->feed.told[PMUKIT_WORK_COST]);
 }
 
 /* Following starts early enough for the branch stack, and for a fragment that overruns. */
@@ -135,28 +135,28 @@ static void set_deadline(struct measured_state *state)
 	struct feed *feed = &state->feed;
 	bool followed = feed->follows;
 
-	feed->follows = feed->left[GAUGE_OF_MISSES] < OUT_OF_REACH;
-	for (int i = 0; i < feed->plan.mode.nr_gauges; i++) {
-		uint64_t lead =
-			feed->history.stretch[i] + (i ? 2 * PASSAGE_MOST : PASSAGE_MOST_COST);
+	feed->follows = feed->left[COUNTDOWN_OF_MISSES] < OUT_OF_REACH;
+	for (int i = 0; i < feed->plan.mode.nr_countdowns; i++) {
+		uint64_t lead = feed->history.stretch[i] +
+				(i ? 2 * INTERVAL_MAX_LENGTH : INTERVAL_MAX_COST);
 
 		feed->follows |= feed->left[i] <= lead;
 		feed->room[i] = feed->left[i] - lead + feed->prepaid[i];
 	}
-	feed->room[0] = SMALLER(feed->room[0], until_timer(state));
+	feed->room[0] = MIN(feed->room[0], until_timer(state));
 	if (!followed || !feed->follows)
 		engine_set_deadline(feed->room, feed->follows);
 }
 
-void feed_passed(void *opaque, const struct passage *passage)
+void feed_passed(void *opaque, const struct interval *interval)
 {
 	struct measured_state *state = opaque;
 	struct feed *feed = &state->feed;
 
-	simulation_explain(state, passage);
+	simulation_explain(state, interval);
 	lock_take(&feed->lock);
-	feed_take_passage(feed, cpu_of(state), passage);
-	simulation_end_passage(&feed->simulation);
+	feed_take_interval(feed, cpu_of(state), interval);
+	simulation_end_interval(&feed->simulation);
 	if (!until_timer(state)) {
 		uint64_t work[PMUKIT_WORK_KINDS];
 
@@ -186,7 +186,7 @@ void feed_enter(struct measured_state *state)
 
 	engine_total(work);
 	lock_take(&state->feed.lock);
-	simulation_end_passage(&state->feed.simulation);
+	simulation_end_interval(&state->feed.simulation);
 	catch_up_and_measure(state, work, true);
 }
 
@@ -209,10 +209,10 @@ static bool change_plan(struct engine_mode *mode, void *context)
 	struct feed_plan old = current_plan;
 
 	if (change->event)
-		change->refused = !feed_plan_add(&current_plan, &arena->setup, change->event);
+		change->refused = !feed_plan_add(&current_plan, &shm->setup, change->event);
 	if (change->ticks || change->summons)
 		feed_plan_add_timer(&current_plan);
-	current_plan.mode.heeds_summons |= change->summons;
+	current_plan.mode.polls_safepoints |= change->summons;
 	*mode = current_plan.mode;
 	return feed_plan_matters(&old, &current_plan);
 }
@@ -223,13 +223,13 @@ bool feed_try_visit(struct measured_state *state, enum urgency urgency)
 	bool stands_still, heeds;
 
 	lock_take(&state->feed.lock);
-	stands_still = engine_summon(state);
+	stands_still = engine_request_safepoint(state);
 	if (stands_still || urgency == VISIT_NOW ||
 	    (urgency == VISIT_IF_STALLED && engine_is_stalled(state))) {
 		enter_other_locked(state, stands_still);
 		return true;
 	}
-	heeds = state->feed.plan.mode.heeds_summons;
+	heeds = state->feed.plan.mode.polls_safepoints;
 	lock_release(&state->feed.lock);
 	if (!heeds && !engine_is_stalled(state))
 		engine_change_mode(change_plan, &(struct change){ .summons = true });
@@ -241,7 +241,7 @@ void feed_leave(struct measured_state *state)
 	struct change change = { 0 };
 
 	review(state);
-	change.ticks = !state->feed.plan.mode.nr_gauges &&
+	change.ticks = !state->feed.plan.mode.nr_countdowns &&
 		       modelled_cpu_until_timer(cpu_of(state)) != MODELLED_CPU_NO_TIMER;
 	if (is_own(state))
 		set_deadline(state);

@@ -12,8 +12,8 @@
 
 struct measured_state;
 
-/* Beside the engine's gauges, one for the simulated kinds that are sampled. */
-#define GAUGE_OF_MISSES GAUGES
+/* Beside the engine's countdowns, one for the simulated kinds that are sampled. */
+#define COUNTDOWN_OF_MISSES COUNTDOWNS
 
 struct feed {
 	struct simulation simulation; /* first, since it outlasts the thread */
@@ -21,23 +21,23 @@ struct feed {
 	struct feed_plan plan;
 	uint64_t total[PMUKIT_WORK_KINDS]; /* the engine's, when it was last taken */
 
-	/* In these, a kind with a gauge is filed under the first of its class. */
-	uint64_t told[PMUKIT_WORK_KINDS];    /* by passages, since then */
+	/* In these, a kind with a countdown is filed under the first of its class. */
+	uint64_t told[PMUKIT_WORK_KINDS];    /* by intervals, since then */
 	uint64_t waiting[PMUKIT_WORK_KINDS]; /* known, and not yet in the model */
-	uint64_t
-		prepaid[GAUGES]; /* found in a total that another thread took, before its passage */
+	uint64_t prepaid[COUNTDOWNS]; /* found in a total that another thread took, before its
+					 interval */
 
-	uint64_t left[GAUGES + 1]; /* what may follow that before a sample can be due */
-	uint64_t room[GAUGES];	   /* the engine's deadline */
+	uint64_t left[COUNTDOWNS + 1]; /* what may follow that before a sample can be due */
+	uint64_t room[COUNTDOWNS];     /* the engine's deadline */
 	bool follows;
 	struct history history;
-	const struct retired *stepped; /* while a passage's last instruction is in the model */
+	const struct retired *stepped; /* while an interval's last instruction is in the model */
 };
 
 /* The engine's calls, for the calling thread. */
 void feed_start(struct measured_state *state);
 void feed_mode_changed(void *opaque);
-void feed_passed(void *opaque, const struct passage *passage);
+void feed_passed(void *opaque, const struct interval *interval);
 
 /* Before a sample, which may read or stop a whole group: has its misses wait with the rest. */
 void feed_take_misses(struct feed *feed);

@@ -18,7 +18,7 @@ void history_start(struct feed *feed)
 	struct history *history = &feed->history;
 
 	history_break(history);
-	for (int i = 0; i < GAUGES; i++)
+	for (int i = 0; i < COUNTDOWNS; i++)
 		history->stretch[i] = feed->plan.branches ? FIRST_STRETCH : 0;
 }
 
@@ -38,8 +38,8 @@ void history_break(struct history *history)
 void history_add(struct feed *feed)
 {
 	struct history *history = &feed->history;
-	struct retired branches[PASSAGE_MOST];
-	size_t count = engine_passage(branches, feed->plan.branches);
+	struct retired branches[INTERVAL_MAX_LENGTH];
+	size_t count = engine_interval(branches, feed->plan.branches);
 
 	for (const struct retired *branch = branches; branch < branches + count; branch++) {
 		size_t at = history->nr_waiting++ % HISTORY_DEPTH;
@@ -61,7 +61,7 @@ static void step_branch(struct feed *feed, struct modelled_cpu *cpu, size_t at, 
 	unsigned int kind = history->branches[at].kind;
 	uint64_t work[PMUKIT_WORK_FP_FIRST] = { cost };
 
-	work[feed_plan_file_under(&feed->plan, kind)] = feed->plan.mode.gauge_of[kind] != 0;
+	work[feed_plan_file_under(&feed->plan, kind)] = feed->plan.mode.countdown_of[kind] != 0;
 	modelled_cpu_step(
 		cpu,
 		&(struct pmukit_model_instruction){
@@ -88,7 +88,7 @@ static bool holds_recorded_branches(const struct feed *feed)
 void history_replay(struct feed *feed, struct modelled_cpu *cpu)
 {
 	struct history *history = &feed->history;
-	uint64_t first = history->nr_waiting - SMALLER(history->nr_waiting, HISTORY_DEPTH);
+	uint64_t first = history->nr_waiting - MIN(history->nr_waiting, HISTORY_DEPTH);
 	uint64_t *waiting = feed->waiting, whole = waiting[PMUKIT_WORK_COST], fed = whole;
 
 	/* The steps carry their own kinds, and the time between them. */
@@ -96,7 +96,7 @@ void history_replay(struct feed *feed, struct modelled_cpu *cpu)
 		unsigned int kind = history->branches[i % HISTORY_DEPTH].kind;
 		uint64_t *count = &waiting[feed_plan_file_under(&feed->plan, kind)];
 
-		*count -= *count && feed->plan.mode.gauge_of[kind];
+		*count -= *count && feed->plan.mode.countdown_of[kind];
 		fed = history->branches[i % HISTORY_DEPTH].cost - 1;
 	}
 	if (first || holds_recorded_branches(feed))
@@ -123,14 +123,14 @@ void history_adapt(struct feed *feed)
 {
 	struct history *history = &feed->history;
 
-	for (int i = 0; feed->plan.branches && i < feed->plan.mode.nr_gauges; i++) {
+	for (int i = 0; feed->plan.branches && i < feed->plan.mode.nr_countdowns; i++) {
 		bool steady = feed->plan.kind_of[i] <= PMUKIT_WORK_INSTRUCTIONS;
-		uint64_t wanted = SMALLER(history->followed[i], LONGEST_STRETCH) * BRANCHES_WANTED /
-				  LARGER(history->nr_seen, 1);
+		uint64_t wanted = MIN(history->followed[i], LONGEST_STRETCH) * BRANCHES_WANTED /
+				  MAX(history->nr_seen, 1);
 		uint64_t *stretch = &history->stretch[i];
 
 		*stretch -= *stretch / FORGET_ONE_IN;
-		*stretch = LARGER(LARGER(*stretch, wanted), steady ? SHORTEST_STRETCH : 1);
+		*stretch = MAX(MAX(*stretch, wanted), steady ? SHORTEST_STRETCH : 1);
 	}
 	forget_rate(history);
 }

@@ -24,14 +24,14 @@ struct history {
 	uint64_t nr_true; /* of the model's newest records, those with no gap between them */
 
 	/* For choosing how long a stretch to follow: */
-	uint64_t stretch[GAUGES];
-	uint64_t followed[GAUGES]; /* since the last sample or gap */
-	uint64_t nr_seen;	   /* in that */
+	uint64_t stretch[COUNTDOWNS];
+	uint64_t followed[COUNTDOWNS]; /* since the last sample or gap */
+	uint64_t nr_seen;	       /* in that */
 };
 
 void history_start(struct feed *feed);
 
-/* Notes the followed passage's branches, before its work is added to what is waiting. */
+/* Notes the followed interval's branches, before its work is added to what is waiting. */
 void history_add(struct feed *feed);
 
 /* Branches have gone by unseen, after those that are waiting. */

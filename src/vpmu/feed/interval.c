@@ -11,7 +11,7 @@
 #define KERNEL_ENTRY 0xffffffff81000000
 
 /* Of one kind: two accesses, each across two lines. */
-#define MOST_MISSES_WITHOUT_REPEAT 4
+#define MAX_MISSES_WITHOUT_REPEAT 4
 
 static uint64_t room_for_one(struct modelled_cpu *cpu, uint64_t *work, unsigned int kind)
 {
@@ -20,19 +20,19 @@ static uint64_t room_for_one(struct modelled_cpu *cpu, uint64_t *work, unsigned 
 	work[kind] = 1;
 	room = pmukit_model_room(modelled_cpu_model(cpu), work, kind + 1);
 	work[kind] = 0;
-	return SMALLER(room, ENGINE_NEVER);
+	return MIN(room, ENGINE_NEVER);
 }
 
-/* One event may weigh several gauges, which then cannot all have their whole room. */
+/* One event may weigh several countdowns, which then cannot all have their whole room. */
 static void share_room(struct feed *feed, struct modelled_cpu *cpu, uint64_t *work)
 {
 	for (bool any = true; any;) {
-		for (int i = 1; i < feed->plan.mode.nr_gauges; i++)
+		for (int i = 1; i < feed->plan.mode.nr_countdowns; i++)
 			work[feed->plan.kind_of[i]] = feed->left[i];
 		if (pmukit_model_room(modelled_cpu_model(cpu), work, EXACT_KINDS))
 			return;
 		any = false;
-		for (int i = 1; i < feed->plan.mode.nr_gauges; i++)
+		for (int i = 1; i < feed->plan.mode.nr_countdowns; i++)
 			any |= (feed->left[i] /= 2) != 0;
 	}
 }
@@ -40,26 +40,26 @@ static void share_room(struct feed *feed, struct modelled_cpu *cpu, uint64_t *wo
 void feed_measure_room(struct feed *feed, struct modelled_cpu *cpu)
 {
 	const struct feed_plan *plan = &feed->plan;
-	uint64_t work[PMUKIT_WORK_KINDS] = { 0 }, *misses = &feed->left[GAUGE_OF_MISSES];
+	uint64_t work[PMUKIT_WORK_KINDS] = { 0 }, *misses = &feed->left[COUNTDOWN_OF_MISSES];
 
-	for (int i = 0; i <= GAUGES; i++)
+	for (int i = 0; i <= COUNTDOWNS; i++)
 		feed->left[i] = ENGINE_NEVER;
 	if (!plan->samples || cpu->problem)
 		return;
-	for (int i = 0; i < plan->mode.nr_gauges; i++)
+	for (int i = 0; i < plan->mode.nr_countdowns; i++)
 		feed->left[i] = room_for_one(cpu, work, plan->kind_of[i]);
 	for (unsigned int kind = EXACT_KINDS; plan->samples_misses && kind < PMUKIT_WORK_KINDS;
 	     kind++)
 		if (plan->sampled[kind]) {
 			uint64_t room = room_for_one(cpu, work, kind);
 
-			*misses = SMALLER(*misses, room);
+			*misses = MIN(*misses, room);
 		}
-	if (plan->mode.nr_gauges > 2)
+	if (plan->mode.nr_countdowns > 2)
 		share_room(feed, cpu, work);
 }
 
-/* The simulated kinds that passages bring lie from the return value to @end. */
+/* The simulated kinds that intervals bring lie from the return value to @end. */
 static unsigned int simulated_kinds(const struct feed *feed, unsigned int *end)
 {
 	if (!feed->plan.samples_misses)
@@ -68,11 +68,11 @@ static unsigned int simulated_kinds(const struct feed *feed, unsigned int *end)
 	return feed->simulation.missed ? EXACT_KINDS : PMUKIT_WORK_LOADS_FROM_L1;
 }
 
-static void add_passage(const struct feed *feed, const uint64_t *spent, uint64_t *work)
+static void add_interval(const struct feed *feed, const uint64_t *spent, uint64_t *work)
 {
 	unsigned int end;
 
-	for (int i = 0; i < feed->plan.mode.nr_gauges; i++)
+	for (int i = 0; i < feed->plan.mode.nr_countdowns; i++)
 		work[feed->plan.kind_of[i]] += spent[i];
 	for (unsigned int kind = simulated_kinds(feed, &end); kind < end; kind++)
 		work[kind] += feed->simulation.caused[kind];
@@ -80,9 +80,9 @@ static void add_passage(const struct feed *feed, const uint64_t *spent, uint64_t
 
 static bool fits(const struct feed *feed, const uint64_t *spent)
 {
-	bool fits = spent[GAUGE_OF_MISSES] <= feed->left[GAUGE_OF_MISSES];
+	bool fits = spent[COUNTDOWN_OF_MISSES] <= feed->left[COUNTDOWN_OF_MISSES];
 
-	for (int i = 0; i < feed->plan.mode.nr_gauges; i++)
+	for (int i = 0; i < feed->plan.mode.nr_countdowns; i++)
 		fits &= spent[i] <= feed->left[i];
 	return fits;
 }
@@ -96,17 +96,17 @@ static void take_own(const struct feed *feed, const struct retired *retired, uin
 				       retired->stores ? PMUKIT_WORK_STORES : 0 };
 	unsigned int end;
 
-	rest[PMUKIT_WORK_COST] -= work[PMUKIT_WORK_COST] = SMALLER(cost, rest[PMUKIT_WORK_COST]);
+	rest[PMUKIT_WORK_COST] -= work[PMUKIT_WORK_COST] = MIN(cost, rest[PMUKIT_WORK_COST]);
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		unsigned int kind = feed->plan.class_of[kinds[i]];
 
-		if (feed->plan.mode.gauge_of[kind] && rest[kind]) {
+		if (feed->plan.mode.countdown_of[kind] && rest[kind]) {
 			work[kind]++;
 			rest[kind]--;
 		}
 	}
 	for (unsigned int kind = simulated_kinds(feed, &end); kind < end; kind++)
-		rest[kind] -= work[kind] = SMALLER(work[kind], rest[kind]);
+		rest[kind] -= work[kind] = MIN(work[kind], rest[kind]);
 }
 
 /* Feeds all of @work's @kind but @kept, in pieces that each end at most one period. */
@@ -120,7 +120,7 @@ static void feed_in_pieces(struct modelled_cpu *cpu, struct pmukit_model_instruc
 	while (work[kind] > kept && !cpu->problem) {
 		uint64_t room = room_for_one(cpu, piece, kind);
 
-		work[kind] -= piece[kind] = SMALLER(room + 1, work[kind] - kept);
+		work[kind] -= piece[kind] = MIN(room + 1, work[kind] - kept);
 		modelled_cpu_step(cpu, &instruction, next);
 	}
 }
@@ -154,20 +154,20 @@ static void feed_excess(const struct feed *feed, struct modelled_cpu *cpu,
 		for (unsigned int kind = first; kind < PMUKIT_WORK_COND_TAKEN_MISSES; kind++)
 			if (kind < end && plan->sampled[kind])
 				feed_in_pieces(cpu, *instruction, next, work, kind, 0);
-	} else if (misses > MOST_MISSES_WITHOUT_REPEAT) {
+	} else if (misses > MAX_MISSES_WITHOUT_REPEAT) {
 		feed_evenly_mixed(cpu, next, work);
 	}
 }
 
 /* The last instruction takes all that is left of @rest. */
-static void step_through(struct feed *feed, struct modelled_cpu *cpu, const struct passage *passage,
-			 uint64_t *rest)
+static void step_through(struct feed *feed, struct modelled_cpu *cpu,
+			 const struct interval *interval, uint64_t *rest)
 {
-	struct retired all[PASSAGE_MOST];
-	size_t count = engine_passage(all, 0);
+	struct retired all[INTERVAL_MAX_LENGTH];
+	size_t count = engine_interval(all, 0);
 	size_t kinds = feed->plan.samples_misses
 			       ? PMUKIT_WORK_KINDS
-			       : feed->plan.kind_of[feed->plan.mode.nr_gauges - 1] + 1UL;
+			       : feed->plan.kind_of[feed->plan.mode.nr_countdowns - 1] + 1UL;
 	uint64_t work[PMUKIT_WORK_KINDS], cost = 0;
 
 	for (const struct retired *retired = all; retired < all + count; retired++) {
@@ -188,8 +188,8 @@ static void step_through(struct feed *feed, struct modelled_cpu *cpu, const stru
 
 		memset(work, 0, kinds * sizeof(*work));
 		if (feed->simulation.started)
-			simulation_describe(&feed->simulation, passage, retired, next, &instruction,
-					    work);
+			simulation_describe(&feed->simulation, interval, retired, next,
+					    &instruction, work);
 		if (next)
 			take_own(feed, retired, instruction.cost, work, rest);
 		if (feed->plan.branches >> retired->branch & 1) {
@@ -205,49 +205,50 @@ static void step_through(struct feed *feed, struct modelled_cpu *cpu, const stru
 }
 
 /* Return: whether another thread's total had already brought some of it. */
-static bool find_spent(struct feed *feed, const struct passage *passage, uint64_t *spent)
+static bool find_spent(struct feed *feed, const struct interval *interval, uint64_t *spent)
 {
 	uint64_t any = 0;
 	unsigned int end;
 
-	for (int i = 0; i < feed->plan.mode.nr_gauges; i++) {
-		uint64_t prepaid = SMALLER(feed->prepaid[i], passage->spent[i]);
+	for (int i = 0; i < feed->plan.mode.nr_countdowns; i++) {
+		uint64_t prepaid = MIN(feed->prepaid[i], interval->spent[i]);
 
-		spent[i] = passage->spent[i] - prepaid;
+		spent[i] = interval->spent[i] - prepaid;
 		feed->prepaid[i] -= prepaid;
 		feed->history.followed[i] += spent[i];
 		any |= prepaid;
 	}
 	spent[0] += feed->simulation.caused[PMUKIT_WORK_COST];
 	for (unsigned int kind = simulated_kinds(feed, &end); kind < end; kind++)
-		spent[GAUGE_OF_MISSES] +=
+		spent[COUNTDOWN_OF_MISSES] +=
 			feed->plan.sampled[kind] ? feed->simulation.caused[kind] : 0;
 	return any;
 }
 
-void feed_take_passage(struct feed *feed, struct modelled_cpu *cpu, const struct passage *passage)
+void feed_take_interval(struct feed *feed, struct modelled_cpu *cpu,
+			const struct interval *interval)
 {
-	uint64_t spent[GAUGES + 1] = { 0 }, work[PMUKIT_WORK_KINDS];
-	bool followed = !find_spent(feed, passage, spent) && passage->followed;
+	uint64_t spent[COUNTDOWNS + 1] = { 0 }, work[PMUKIT_WORK_KINDS];
+	bool followed = !find_spent(feed, interval, spent) && interval->followed;
 
-	add_passage(feed, spent, feed->told);
+	add_interval(feed, spent, feed->told);
 	if (!followed)
 		history_break(&feed->history);
 	if (fits(feed, spent)) {
 		if (followed && feed->plan.branches)
 			history_add(feed);
-		add_passage(feed, spent, feed->waiting);
-		for (int i = 0; i < feed->plan.mode.nr_gauges; i++)
+		add_interval(feed, spent, feed->waiting);
+		for (int i = 0; i < feed->plan.mode.nr_countdowns; i++)
 			feed->left[i] -= spent[i];
-		feed->left[GAUGE_OF_MISSES] -= spent[GAUGE_OF_MISSES];
+		feed->left[COUNTDOWN_OF_MISSES] -= spent[COUNTDOWN_OF_MISSES];
 		return;
 	}
 	feed_take_misses(feed);
 	history_replay(feed, cpu);
-	add_passage(feed, spent, memset(work, 0, sizeof(work)));
-	cpu->pc = passage->next;
+	add_interval(feed, spent, memset(work, 0, sizeof(work)));
+	cpu->pc = interval->next;
 	if (followed)
-		step_through(feed, cpu, passage, work);
+		step_through(feed, cpu, interval, work);
 	else
 		modelled_cpu_feed(cpu, work);
 	feed_measure_room(feed, cpu);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Learns from the model what each event weighs, and gives out the gauges. */
+/* Learns from the model what each event weighs, and gives out the countdowns. */
 #include "vpmu/feed/plan.h"
 
 #include "base/sys.h"
@@ -33,7 +33,7 @@ static uint16_t kinds_of_branches(uint32_t filter)
 	return (uint16_t)kinds;
 }
 
-/* IBS counts instructions or cycles, and every plan has a gauge for those. */
+/* IBS counts instructions or cycles, and every plan has a countdown for those. */
 static void weigh(const struct pmukit_model_part *part, const struct pmukit_event_attr *attr,
 		  int64_t weights[PMUKIT_WORK_KINDS])
 {
@@ -76,21 +76,21 @@ static void split_classes(struct feed_plan *plan, const int64_t *weights)
 	}
 }
 
-static bool give_out_gauges(struct feed_plan *plan)
+static bool give_out_countdowns(struct feed_plan *plan)
 {
 	struct engine_mode *mode = &plan->mode;
 
 	if (!plan->samples)
 		return true;
-	mode->nr_gauges = 1;
+	mode->nr_countdowns = 1;
 	for (unsigned int kind = PMUKIT_WORK_INSTRUCTIONS; kind < EXACT_KINDS; kind++) {
 		if (plan->class_of[kind] == kind && plan->sampled[kind]) {
-			if (mode->nr_gauges == GAUGES)
+			if (mode->nr_countdowns == COUNTDOWNS)
 				return false;
-			plan->kind_of[mode->nr_gauges] = (uint8_t)kind;
-			mode->gauge_of[kind] = mode->nr_gauges++;
+			plan->kind_of[mode->nr_countdowns] = (uint8_t)kind;
+			mode->countdown_of[kind] = mode->nr_countdowns++;
 		}
-		mode->gauge_of[kind] = mode->gauge_of[plan->class_of[kind]];
+		mode->countdown_of[kind] = mode->countdown_of[plan->class_of[kind]];
 	}
 	return true;
 }
@@ -110,7 +110,7 @@ bool feed_plan_add(struct feed_plan *plan, const struct cpu_setup *setup,
 	int64_t weights[PMUKIT_WORK_KINDS] = { 0 };
 	struct feed_plan next = *plan;
 
-	next.mode.gauges_only = false;
+	next.mode.countdowns_only = false;
 	weigh(part, attr, weights);
 	split_classes(&next, weights);
 	if (attr->unit == PMUKIT_UNIT_CORE)
@@ -135,7 +135,7 @@ bool feed_plan_add(struct feed_plan *plan, const struct cpu_setup *setup,
 		next.samples = true;
 		next.branches |= branches;
 	}
-	if (!give_out_gauges(&next))
+	if (!give_out_countdowns(&next))
 		return false;
 	*plan = next;
 	return true;
@@ -143,8 +143,8 @@ bool feed_plan_add(struct feed_plan *plan, const struct cpu_setup *setup,
 
 void feed_plan_add_timer(struct feed_plan *plan)
 {
-	plan->mode.nr_gauges = LARGER(plan->mode.nr_gauges, 1);
-	plan->mode.gauges_only = false;
+	plan->mode.nr_countdowns = MAX(plan->mode.nr_countdowns, 1);
+	plan->mode.countdowns_only = false;
 }
 
 bool feed_plan_start(struct feed_plan *plan, const struct cpu_setup *setup, bool ticks)
@@ -163,7 +163,7 @@ bool feed_plan_start(struct feed_plan *plan, const struct cpu_setup *setup, bool
 			return false;
 		all_sample &= attr.period != 0;
 	}
-	plan->mode.gauges_only = all_sample && !ticks;
+	plan->mode.countdowns_only = all_sample && !ticks;
 	return true;
 }
 

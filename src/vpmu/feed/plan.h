@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * What an address space's events need of the engine. Kinds of work that every event weighs alike
- * form a class, and a class that a sampled event weighs gets a gauge.
+ * form a class, and a class that a sampled event weighs gets a countdown.
  */
 #ifndef VPMU_FEED_PLAN_H
 #define VPMU_FEED_PLAN_H
@@ -14,7 +14,7 @@
 struct feed_plan {
 	struct engine_mode mode;
 	uint8_t class_of[EXACT_KINDS]; /* its first kind */
-	uint8_t kind_of[GAUGES];
+	uint8_t kind_of[COUNTDOWNS];
 	bool sampled[PMUKIT_WORK_KINDS];
 	bool samples;
 	bool samples_misses;
@@ -23,7 +23,7 @@ struct feed_plan {
 	uint16_t branches; /* a bit for each kind that samples' branch stacks hold */
 };
 
-/* These return false, and leave the plan as it was, if the gauges would not suffice. */
+/* These return false, and leave the plan as it was, if the countdowns would not suffice. */
 bool feed_plan_start(struct feed_plan *plan, const struct cpu_setup *setup, bool ticks);
 bool feed_plan_add(struct feed_plan *plan, const struct cpu_setup *setup,
 		   const struct pmukit_event_attr *attr);
@@ -35,7 +35,7 @@ bool feed_plan_matters(const struct feed_plan *old, const struct feed_plan *new)
 
 static inline unsigned int feed_plan_file_under(const struct feed_plan *plan, unsigned int kind)
 {
-	return kind < EXACT_KINDS && plan->mode.gauge_of[kind] ? plan->class_of[kind] : kind;
+	return kind < EXACT_KINDS && plan->mode.countdown_of[kind] ? plan->class_of[kind] : kind;
 }
 
 /* The address space's own. Only engine_change_mode() and mode_changed() may use it. */

@@ -12,7 +12,7 @@ struct explanation {
 
 void simulation_start(struct simulation *simulation)
 {
-	struct pmukit_simulator_options options = arena->setup.simulator;
+	struct pmukit_simulator_options options = shm->setup.simulator;
 	size_t size;
 
 	if (simulation->started)
@@ -25,9 +25,9 @@ void simulation_start(struct simulation *simulation)
 	else
 		simulation->simulator = engine_allocate(size);
 	if (!simulation->simulator)
-		arena_fail(arena, "not enough address space for the simulator; is ulimit -v set?");
+		shm_fail(shm, "not enough address space for the simulator; is ulimit -v set?");
 	else if (pmukit_simulator_init(simulation->simulator, size, &options))
-		arena_fail(arena, "the simulator refused its geometry");
+		shm_fail(shm, "the simulator refused its geometry");
 	else
 		simulation->started = true;
 }
@@ -56,8 +56,9 @@ static void simulate(struct measured_state *state, enum stream stream, const uin
 
 	if (!simulation->started)
 		return;
-	if (counting && arena->features.profile)
-		attribution_touched(state, simulation->simulator, stream, records, count, work);
+	if (counting && shm->features.profile)
+		attribution_take_references(state, simulation->simulator, stream, records, count,
+					    work);
 	else if (counting && (followed || (state->feed.follows && state->feed.plan.samples_misses)))
 		(memory ? pmukit_simulator_explain : pmukit_simulator_explain_branches)(
 			simulation->simulator, records, count, work, PMUKIT_WORK_KINDS, note,
@@ -73,27 +74,27 @@ static void simulate(struct measured_state *state, enum stream stream, const uin
 			work[PMUKIT_WORK_LOADS_FROM_L1] - hits;
 }
 
-void simulation_touched(void *state, enum stream stream, const uint64_t *records, size_t count,
-			uint64_t *work)
+void simulation_take_references(void *state, enum stream stream, const uint64_t *records,
+				size_t count, uint64_t *work)
 {
 	struct feed *feed = &((struct measured_state *)state)->feed;
-	uint64_t room[GAUGES], *penalties = &feed->simulation.caused[PMUKIT_WORK_COST];
+	uint64_t room[COUNTDOWNS], *penalties = &feed->simulation.caused[PMUKIT_WORK_COST];
 
 	simulate(state, stream, records, count, work, false);
 	if (!*penalties)
 		return;
-	/* They bring the timer nearer, and no gauge sees them. */
+	/* They bring the timer nearer, and no countdown sees them. */
 	memcpy(room, feed->room, sizeof(room));
-	room[0] -= SMALLER(room[0], *penalties);
+	room[0] -= MIN(room[0], *penalties);
 	engine_set_deadline(room, feed->follows);
 }
 
-void simulation_explain(struct measured_state *state, const struct passage *passage)
+void simulation_explain(struct measured_state *state, const struct interval *interval)
 {
 	for (enum stream stream = 0; stream < STREAMS; stream++)
-		if (passage->nr_records[stream])
-			simulate(state, stream, passage->records[stream],
-				 passage->nr_records[stream], passage->simulated, true);
+		if (interval->nr_records[stream])
+			simulate(state, stream, interval->records[stream],
+				 interval->nr_records[stream], interval->simulated, true);
 }
 
 bool simulation_mispredicted(const struct simulation *simulation, const struct retired *branch)
@@ -132,7 +133,7 @@ static void describe_miss(struct pmukit_model_instruction *instruction, unsigned
 	instruction->flags |= meanings[kind].flags;
 	if (kind >= PMUKIT_WORK_COND_TAKEN_MISSES && kind <= PMUKIT_WORK_RETURN_MISSES)
 		instruction->flags |= PMUKIT_MODEL_MISPREDICTED;
-	instruction->source = LARGER(instruction->source, source);
+	instruction->source = MAX(instruction->source, source);
 }
 
 /* The first access stands for the instruction. Return: its record, or 0. */
@@ -144,7 +145,7 @@ static uint64_t first_access(const uint64_t *records, size_t first, size_t end)
 	return 0;
 }
 
-void simulation_describe(const struct simulation *simulation, const struct passage *passage,
+void simulation_describe(const struct simulation *simulation, const struct interval *interval,
 			 const struct retired *retired, const struct retired *next,
 			 struct pmukit_model_instruction *instruction, uint64_t *work)
 {
@@ -153,8 +154,8 @@ void simulation_describe(const struct simulation *simulation, const struct passa
 	uint64_t access;
 
 	for (enum stream stream = 0; stream < STREAMS; stream++)
-		end[stream] = next && passage->nr_records[stream] ? next->first_record[stream]
-								  : passage->nr_records[stream];
+		end[stream] = next && interval->nr_records[stream] ? next->first_record[stream]
+								   : interval->nr_records[stream];
 	for (uint32_t i = 0; i < simulation->nr_notes; i++) {
 		unsigned int stream = simulation->notes[i].stream, at = simulation->notes[i].record;
 
@@ -163,8 +164,8 @@ void simulation_describe(const struct simulation *simulation, const struct passa
 			work[simulation->notes[i].kind]++;
 		}
 	}
-	access = first_access(passage->records[STREAM_MEMORY], retired->first_record[STREAM_MEMORY],
-			      end[STREAM_MEMORY]);
+	access = first_access(interval->records[STREAM_MEMORY],
+			      retired->first_record[STREAM_MEMORY], end[STREAM_MEMORY]);
 	if (!access)
 		return;
 	instruction->data_address = access & address_mask;
@@ -175,7 +176,7 @@ void simulation_describe(const struct simulation *simulation, const struct passa
 	work[PMUKIT_WORK_LOADS_FROM_L1] += instruction->source == PMUKIT_MODEL_FROM_L1;
 }
 
-void simulation_end_passage(struct simulation *simulation)
+void simulation_end_interval(struct simulation *simulation)
 {
 	if (simulation->missed)
 		memset(&simulation->caused[EXACT_KINDS], 0,

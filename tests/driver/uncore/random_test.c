@@ -11,13 +11,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define PACKAGES	  4
-#define MENUS		  2
-#define GROUPS		  40
-#define MEMBERS		  3
-#define STEPS		  400
-#define MOST_POLLS_A_WRAP 48 /* slower counters are left to bursts */
-#define ROTATION_NS	  UINT64_C(4000000)
+#define PACKAGES	 4
+#define MENUS		 2
+#define GROUPS		 40
+#define MEMBERS		 3
+#define STEPS		 400
+#define MAX_POLLS_A_WRAP 48 /* slower counters are left to bursts */
+#define ROTATION_NS	 UINT64_C(4000000)
 
 struct member {
 	struct pmukit_uncore_event event;
@@ -346,8 +346,8 @@ static void sleep_through_wraps(struct run *run)
 			uint64_t wrap = (UINT64_C(1) << member->dish->width) /
 					member->dish->per_microsecond * 1000;
 
-			if (wrap > MOST_POLLS_A_WRAP * group->menu->info.poll_ns)
-				wrap = MOST_POLLS_A_WRAP * group->menu->info.poll_ns;
+			if (wrap > MAX_POLLS_A_WRAP * group->menu->info.poll_ns)
+				wrap = MAX_POLLS_A_WRAP * group->menu->info.poll_ns;
 			if (group->running && wrap < shortest)
 				shortest = wrap;
 		}
