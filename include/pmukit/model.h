@@ -132,7 +132,7 @@ struct pmukit_model_options {
 	uint32_t flags;	     /* enum pmukit_model_flag */
 	uint32_t errata_off; /* enum pmukit_model_erratum, or UINT32_MAX for all */
 	uint32_t signature;  /* CPUID 1 EAX, to pose as an unknown CPU; 0 for the part's own */
-	uint32_t microcode;  /* 0 for a recent revision */
+	uint32_t microcode;  /* 0 for a revision newer than any real one */
 	/*
 	 * Linear memory, for PEBS, which writes nothing if they are NULL. They return false for a
 	 * bad address. They are called while work retires, and must not call into this model.
@@ -314,6 +314,12 @@ void pmukit_model_idle(struct pmukit_model *model, uint64_t nanoseconds);
 /** pmukit_model_time() - modelled nanoseconds since reset: whole cycles, and idle time. */
 uint64_t pmukit_model_time(const struct pmukit_model *model);
 
+/**
+ * pmukit_model_set_tsc() - set the time stamp counter, which goes on from there with modelled time.
+ * PEBS records carry it, so a host whose guest reads another TSC calls this before each step.
+ */
+void pmukit_model_set_tsc(struct pmukit_model *model, uint64_t tsc);
+
 /* Interrupts. Each waits until it is taken, and two with the same vector merge into one. */
 
 #define PMUKIT_MODEL_NMI 2
@@ -350,6 +356,15 @@ struct pmukit_model_diagnostic {
  */
 const struct pmukit_model_diagnostic *pmukit_model_diagnostic(const struct pmukit_model *model);
 void pmukit_model_clear_diagnostic(struct pmukit_model *model);
+
+typedef void (*pmukit_model_log_fn)(void *context, const struct pmukit_model_diagnostic *problem);
+
+/**
+ * pmukit_model_set_log() - have @log called for every problem, or with NULL for none. One that
+ * lasts is told again after each register write or change of mode. @log must not call into this
+ * model, nor keep @problem.
+ */
+void pmukit_model_set_log(struct pmukit_model *model, pmukit_model_log_fn log, void *context);
 
 enum pmukit_model_statistic {
 	PMUKIT_MODEL_CYCLES,

@@ -9,7 +9,7 @@
 static bool msr_access(struct pmukit_model *model, struct access *access)
 {
 	bool intel = part_is_intel(model->part);
-	uint64_t revision = (uint64_t)model->options.microcode << (intel ? 32 : 0);
+	uint64_t revision = (uint64_t)microcode_of(model) << (intel ? 32 : 0);
 
 	if (access->address == MSR_TIMESTAMP)
 		return pmodel_access_read_only(access, pmodel_timestamp(model));

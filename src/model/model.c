@@ -6,7 +6,7 @@
 #define KNOWN_MODES                                                             \
 	(PMUKIT_MODEL_IN_KERNEL | PMUKIT_MODEL_IN_GUEST | PMUKIT_MODEL_SVM_ON | \
 	 PMUKIT_MODEL_IN_TRANSACTION)
-#define RECENT_MICROCODE 0x1000
+#define MISC_FAST_STRINGS BIT(0)
 
 _Static_assert(sizeof(struct pmukit_model) <= PMUKIT_MODEL_MAX_SIZE, "callers rely on this bound");
 
@@ -29,6 +29,19 @@ static bool import_options(struct pmukit_model_options *to, const struct pmukit_
 	       !(to->flags & ~(uint32_t)KNOWN_FLAGS);
 }
 
+void pmodel_reset(struct pmukit_model *model)
+{
+	struct state *state = &model->state;
+
+	__builtin_memset(state, 0, sizeof(*state));
+	state->global_control = BIT(model->general) - 1;
+	state->lbr_depth = model->part->lbr_depth;
+	state->misc_enable = MISC_FAST_STRINGS;
+	for (unsigned int entry = 0; entry < APIC_ENTRIES; entry++)
+		state->apic[entry] = APIC_MASKED;
+	model->stale = true;
+}
+
 int pmukit_model_init(struct pmukit_model *model, size_t size,
 		      const struct pmukit_model_options *options)
 {
@@ -43,18 +56,13 @@ int pmukit_model_init(struct pmukit_model *model, size_t size,
 	part = part_of(known.part);
 	if (!part_has(part, PMUKIT_MODEL_HAS_SMT))
 		known.flags |= PMUKIT_MODEL_SMT_OFF;
-	if (!known.microcode)
-		known.microcode = RECENT_MICROCODE;
 
 	__builtin_memset(model, 0, sizeof(*model));
 	model->options = known;
 	model->part = part;
 	model->errata = part->public.errata & ~known.errata_off;
 	model->general = known.flags & PMUKIT_MODEL_SMT_OFF ? part->general_alone : part->general;
-	model->state.global_control = BIT(model->general) - 1;
-	model->state.lbr_depth = part->lbr_depth;
-	for (unsigned int entry = 0; entry < APIC_ENTRIES; entry++)
-		model->state.apic[entry] = APIC_MASKED;
+	pmodel_reset(model);
 	return 0;
 }
 
@@ -113,7 +121,20 @@ uint64_t pmukit_model_time(const struct pmukit_model *model)
 
 uint64_t pmodel_timestamp(const struct pmukit_model *model)
 {
-	return cycles_now(model) + rescale(model->state.idle_ns, model->part->public.mhz, 1000);
+	return cycles_now(model) + rescale(model->state.idle_ns, model->part->public.mhz, 1000) +
+	       model->state.tsc_offset;
+}
+
+void pmukit_model_set_tsc(struct pmukit_model *model, uint64_t tsc)
+{
+	model->state.tsc_offset += tsc - pmodel_timestamp(model);
+}
+
+void pmukit_model_set_log(struct pmukit_model *model, pmukit_model_log_fn log, void *context)
+{
+	model->log = log;
+	model->log_context = context;
+	model->stale = true; /* so that the new log hears of a problem which lasts */
 }
 
 const struct pmukit_model_diagnostic *pmukit_model_diagnostic(const struct pmukit_model *model)

@@ -15,6 +15,7 @@
 #define APIC_ENTRIES  5
 #define IBS_REGISTERS 13
 
+#define MSR_MISC_ENABLE	  0x1a0
 #define MSR_DEBUG_CONTROL 0x1d9
 #define STATUS_LBR_FROZEN BIT(58)
 #define DEBUG_FREEZE_LBR  BIT(11)
@@ -36,10 +37,11 @@ struct branch_record {
 	uint64_t info;
 };
 
-/* This is also the body of a snapshot: it holds only 64-bit words, and grows only at its end. */
+/* What a snapshot keeps. It holds only 64-bit words, and each member has a row in snapshot.c. */
 struct state {
 	uint64_t cost;
 	uint64_t idle_ns;
+	uint64_t tsc_offset;
 	uint64_t mode;
 	uint64_t apic[APIC_ENTRIES];
 	uint64_t pending[APIC_ENTRIES]; /* the vector that each entry has sent, or 0 */
@@ -119,6 +121,8 @@ struct pmukit_model {
 	bool interrupted;	/* by the work in hand */
 
 	struct pmukit_model_diagnostic diagnostic;
+	pmukit_model_log_fn log;
+	void *log_context;
 	uint64_t reads;
 	uint64_t writes;
 	uint64_t faults;
@@ -129,6 +133,15 @@ static inline void diagnose(struct pmukit_model *model, enum pmukit_model_proble
 			    uint32_t address, uint64_t value, const char *text)
 {
 	pmodel_keep_problem(&model->diagnostic, problem, address, value, text);
+	if (model->log)
+		model->log(model->log_context,
+			   &(struct pmukit_model_diagnostic){ text, value, address, problem });
+}
+
+/* By default, one that no table of minimum revisions will overtake. Revisions are signed. */
+static inline uint32_t microcode_of(const struct pmukit_model *model)
+{
+	return model->options.microcode ? model->options.microcode : INT32_MAX;
 }
 
 static inline bool has_erratum(const struct pmukit_model *model, enum pmukit_model_erratum erratum)
@@ -164,6 +177,7 @@ static inline struct watch *watch_add(struct pmukit_model *model, unsigned int u
 /* Stands in where something happens with no instruction known, as in the middle of a vector. */
 extern const struct pmukit_model_instruction pmodel_no_instruction;
 
+void pmodel_reset(struct pmukit_model *model);
 uint64_t pmodel_timestamp(const struct pmukit_model *model);
 void pmodel_decode_watches(struct pmukit_model *model);
 

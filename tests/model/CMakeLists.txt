@@ -7,11 +7,13 @@ add_library(reference-simulator STATIC reference_simulator.c)
 pmukit_hosted(reference-simulator)
 
 foreach(topic amd_counters branches bulk events ibs identity intel_counters pebs simulator
-    simulator_random vendor_lists)
+    simulator_random snapshot vendor_lists)
   string(REPLACE _ - name model-${topic}-test)
   pmukit_test(${name} SOURCES ${topic}_test.c LIBRARIES model-chip reference-simulator)
 endforeach()
 
+target_compile_definitions(model-snapshot-test PRIVATE
+  SNAPSHOTS="${CMAKE_CURRENT_SOURCE_DIR}/snapshots")
 target_compile_definitions(model-vendor-lists-test PRIVATE
   INTEL_EVENT_LISTS="${PROJECT_SOURCE_DIR}/../shared/events/intel")
 

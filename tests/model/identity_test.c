@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Parts, options, CPUID, time, the APIC and snapshots. */
+/* Parts, options, CPUID, time, diagnostics and the APIC. */
 #include "chip.h"
 
 static struct chip chip, other, third;
@@ -230,118 +230,35 @@ TEST(the_apic_entry_decides_what_is_delivered)
 	assert_int_equal(pmukit_model_read_apic(chip.model, 0x500, &entry), -PMUKIT_MODEL_EFAULT);
 }
 
-TEST(a_restored_snapshot_goes_on_as_the_original_does)
+TEST(the_tsc_goes_on_from_where_it_is_set)
 {
-	unsigned char saved[PMUKIT_MODEL_MAX_SIZE], again[PMUKIT_MODEL_MAX_SIZE];
-	size_t size;
-
-	power_on(&chip, "zen3");
-	wrmsr(&chip, CTR(0), MINUS(10));
-	wrmsr(&chip, CTL(0), USER | INTERRUPT | 0xc4);
-	wrmsr(&chip, DEBUG_EXTN, 0x1c);
-	run(&chip, PMUKIT_WORK_JUMP, 15);
-	size = pmukit_model_save(chip.model, saved, sizeof(saved));
-
-	power_on(&other, "zen3");
-	assert_int_equal(pmukit_model_restore(other.model, saved, size), 0);
-	run(&other, PMUKIT_WORK_JUMP, 10);
-	assert_false(took_nmi(&other));
-	run(&other, PMUKIT_WORK_JUMP, 1);
-	assert_true(took_nmi(&other));
-
-	run(&chip, PMUKIT_WORK_JUMP, 11);
-	assert_true(took_nmi(&chip));
-	pmukit_model_save(chip.model, saved, sizeof(saved));
-	pmukit_model_save(other.model, again, sizeof(again));
-	assert_memory_equal(saved, again, size);
+	power_on(&chip, "skylake");
+	run_instructions(&chip, 500);
+	pmukit_model_set_tsc(chip.model, 7);
+	run_instructions(&chip, 30);
+	pmukit_model_idle(chip.model, 100);
+	assert_int_equal(rdmsr(&chip, 0x10), 7 + 30 + 300);
+	assert_int_equal(pmukit_model_statistic(chip.model, PMUKIT_MODEL_CYCLES), 530);
 }
 
-TEST(a_snapshot_keeps_the_depth_of_the_branch_records)
+static void note_register(void *next, const struct pmukit_model_diagnostic *problem)
 {
-	unsigned char saved[PMUKIT_MODEL_MAX_SIZE];
-
-	power_on(&chip, "alderlake-p");
-	wrmsr(&chip, 0x14cf, 8);
-	pmukit_model_save(chip.model, saved, sizeof(saved));
-	power_on(&other, "alderlake-p");
-	assert_int_equal(pmukit_model_restore(other.model, saved, sizeof(saved)), 0);
-	assert_int_equal(rdmsr(&other, 0x14cf), 8);
+	*(*(uint32_t **)next)++ = problem->address;
 }
 
-TEST(a_damaged_or_foreign_snapshot_changes_nothing)
+TEST(a_log_hears_of_every_problem)
 {
-	unsigned char saved[PMUKIT_MODEL_MAX_SIZE] = { 0 };
-	size_t size;
+	uint32_t registers[4] = { 0 }, *next = registers;
 
-	power_on(&chip, "icelake");
-	wrmsr(&chip, PMC(0), 7);
-	size = pmukit_model_save(chip.model, NULL, 0);
-	assert_int_equal(pmukit_model_save(chip.model, saved, size - 1), size);
-	assert_int_equal(saved[0], 0);
-	pmukit_model_save(chip.model, saved, size);
-
-	wrmsr(&chip, PMC(0), 8);
-	assert_int_equal(pmukit_model_restore(chip.model, saved, size - 1),
-			 -PMUKIT_MODEL_ESNAPSHOT);
-	for (size_t i = 0; i < size; i++) {
-		saved[i] ^= 0x10;
-		assert_int_equal(pmukit_model_restore(chip.model, saved, size),
-				 -PMUKIT_MODEL_ESNAPSHOT);
-		saved[i] ^= 0x10;
-	}
-	assert_int_equal(rdmsr(&chip, PMC(0)), 8);
-
-	power_on(&other, "icelake-sp");
-	assert_int_equal(pmukit_model_restore(other.model, saved, size), -PMUKIT_MODEL_ESNAPSHOT);
-	power_on_with(&other, "icelake", OPTIONS(.flags = PMUKIT_MODEL_LEGACY_WRITES));
-	assert_int_equal(pmukit_model_restore(other.model, saved, size), -PMUKIT_MODEL_ESNAPSHOT);
-	assert_int_equal(pmukit_model_restore(chip.model, saved, size), 0);
-	assert_int_equal(rdmsr(&chip, PMC(0)), 7);
-}
-
-/* Changes words of the state, and mends the header's last word, which is their FNV-1a. */
-static void forge(uint64_t *snapshot, size_t size, uint64_t *seed)
-{
-	const size_t header_words = 8;
-	uint64_t hash = 0xcbf29ce484222325;
-
-	for (size_t word = header_words; word < size / 8; word++)
-		if (!draw(seed, 4))
-			snapshot[word] = (uint64_t)draw(seed, BIT(31)) << draw(seed, 34) ^
-					 (draw(seed, 2) ? UINT64_MAX : 0);
-	for (size_t i = 8 * header_words; i < size; i++)
-		hash = (hash ^ ((const uint8_t *)snapshot)[i]) * 0x100000001b3;
-	snapshot[header_words - 1] = hash;
-}
-
-TEST(a_forged_snapshot_keeps_the_model_within_its_storage)
-{
-	static uint64_t snapshot[PMUKIT_MODEL_MAX_SIZE / 8];
-	static const uint64_t untouched[PMUKIT_MODEL_MAX_SIZE / 8];
-	size_t parts = 19, accepted = 0;
-
-	for (uint64_t round = 0; round < 40 * parts; round++) {
-		uint64_t seed = round;
-		size_t size;
-
-		power_on(&chip, pmukit_model_part_at(round % parts)->name);
-		size = pmukit_model_save(chip.model, snapshot, sizeof(snapshot));
-		forge(snapshot, size, &seed);
-		if (pmukit_model_restore(chip.model, snapshot, size))
-			continue;
-		accepted++;
-		for (unsigned int kind = PMUKIT_WORK_COND_TAKEN; kind <= PMUKIT_WORK_LOADS;
-		     kind++) {
-			run(&chip, kind, 100);
-			branch(&chip, kind, 0x1000, 0x2000);
-			pmukit_model_inject(chip.model, 0x8000, 0, 100);
-			pmukit_model_take_interrupt(chip.model);
-		}
-		assert_int_equal(memcmp((char *)chip.storage + pmukit_model_size(), untouched,
-					sizeof(chip.storage) - pmukit_model_size()),
-				 0);
-	}
-	assert_true(accepted > 20 * parts);
+	power_on(&chip, "fam15h");
+	pmukit_model_set_log(chip.model, note_register, &next);
+	wrmsr(&chip, CTL(3), USER | 0x76);
+	wrmsr(&chip, CTL(4), USER | 0x76);
+	run_instructions(&chip, 1);
+	assert_int_equal(next - registers, 2);
+	assert_int_equal(registers[0], CTL(3));
+	assert_int_equal(registers[1], CTL(4));
+	assert_int_equal(pmukit_model_diagnostic(chip.model)->address, CTL(3));
 }
 
 int main(void)
@@ -356,10 +273,8 @@ int main(void)
 		cmocka_unit_test(time_is_cycles_at_the_nominal_frequency_and_keeps_the_remainder),
 		cmocka_unit_test(the_first_problem_is_kept_and_accesses_are_counted),
 		cmocka_unit_test(the_apic_entry_decides_what_is_delivered),
-		cmocka_unit_test(a_restored_snapshot_goes_on_as_the_original_does),
-		cmocka_unit_test(a_snapshot_keeps_the_depth_of_the_branch_records),
-		cmocka_unit_test(a_damaged_or_foreign_snapshot_changes_nothing),
-		cmocka_unit_test(a_forged_snapshot_keeps_the_model_within_its_storage),
+		cmocka_unit_test(the_tsc_goes_on_from_where_it_is_set),
+		cmocka_unit_test(a_log_hears_of_every_problem),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

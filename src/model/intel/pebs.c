@@ -53,7 +53,7 @@ static bool microcode_is_too_old(const struct pmukit_model *model)
 	uint32_t fixed_in = model->part->public.model == 0x2a ? 0x28 : 0x70c;
 
 	return has_erratum(model, PMUKIT_MODEL_ERRATUM_PEBS_MICROCODE) &&
-	       model->options.microcode < fixed_in;
+	       microcode_of(model) < fixed_in;
 }
 
 bool pmodel_pebs_works_on(struct pmukit_model *model, unsigned int counter, uint64_t select)

@@ -5,7 +5,6 @@
 
 #define MSR_COUNTER	    0xc1
 #define MSR_TSX_FORCE_ABORT 0x10f
-#define MSR_MISC_ENABLE	    0x1a0
 #define MSR_OFFCORE_0	    0x1a6
 #define MSR_OFFCORE_1	    0x1a7
 #define MSR_FIXED_COUNTER   0x309
