@@ -6,4 +6,4 @@ pmukit_hosted_directory(util
   FOR_NOW cli
   LIBRARIES ${JANSSON_LIBRARY} m
   SOURCES
-    escape.c memory.c names.c nearest.c number.c output_file.c pool.c sink.c table.c)
+    error.c escape.c memory.c names.c nearest.c number.c output_file.c pool.c sink.c table.c)

@@ -21,6 +21,13 @@
 			fail_msg("no \"%s\" in \"%s\"", wanted, text); \
 	} while (0)
 
+/* Ends a test that cannot run here. scripts/check-skips reads the line. */
+#define skip_because(reason)                                         \
+	do {                                                         \
+		print_message("SKIPPED %s: %s\n", __func__, reason); \
+		skip();                                              \
+	} while (0)
+
 /* A number below @limit, from a linear congruential generator's upper bits. */
 static inline uint32_t draw(uint64_t *seed, uint64_t limit)
 {
