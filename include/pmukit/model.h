@@ -70,6 +70,11 @@ enum pmukit_model_erratum {
 	PMUKIT_MODEL_ERRATUM_IBS_HIT_STATE = 1 << 12,
 	PMUKIT_MODEL_ERRATUM_LBR_RESERVED = 1 << 13, /* AMD 1452 */
 	PMUKIT_MODEL_ERRATUM_STATUS_RESERVED = 1 << 14,
+	PMUKIT_MODEL_ERRATUM_HIDDEN_METRICS = 1 << 15,
+	PMUKIT_MODEL_ERRATUM_LBR_SIGN = 1 << 16, /* shows only with PMUKIT_MODEL_TSX_OFF */
+	PMUKIT_MODEL_ERRATUM_LBR_DOUBLE_ABORT = 1 << 17,
+	PMUKIT_MODEL_ERRATUM_PEBS_ISOLATION = 1 << 18, /* from Haswell, only with old microcode */
+	PMUKIT_MODEL_ERRATUM_IBS_LATENCY = 1 << 19,    /* AMD 1606 */
 };
 
 /* The library owns these, and later releases append fields. */
@@ -124,6 +129,8 @@ enum pmukit_model_flag {
 	PMUKIT_MODEL_SMT_OFF = 1 << 0,
 	PMUKIT_MODEL_LEGACY_WRITES = 1 << 1, /* Intel: no full-width counter writes */
 	PMUKIT_MODEL_E_CORES_OFF = 1 << 2,   /* a hybrid P-core's CPUID shows all its counters */
+	PMUKIT_MODEL_TSX_OFF = 1 << 4,
+	PMUKIT_MODEL_UNDER_KVM = 1 << 5, /* CPUID says so, and Intel's extra registers fault */
 };
 
 struct pmukit_model_options {
@@ -207,6 +214,9 @@ void pmukit_model_set_mode(struct pmukit_model *model, uint32_t mode);
 /** pmukit_model_abort_transaction() - leave the transaction, and roll checkpointed counts back. */
 void pmukit_model_abort_transaction(struct pmukit_model *model);
 
+/** pmukit_model_abort_at() - the same, with a branch record from @address to @fallback. */
+void pmukit_model_abort_at(struct pmukit_model *model, uint64_t address, uint64_t fallback);
+
 #define PMUKIT_MODEL_UNLIMITED UINT64_MAX
 
 /**
@@ -243,6 +253,9 @@ enum pmukit_model_instruction_flag {
 	PMUKIT_MODEL_HUGE_CODE_PAGE = 1 << 8, /* fetched from a 2 MiB page */
 	PMUKIT_MODEL_NO_ADDRESS = 1 << 9,     /* IBS cannot tell where it is, as in microcode */
 };
+
+/* A flag of a conditional branch that was fused with the instruction of @length bytes before it. */
+#define PMUKIT_MODEL_FUSED(length) ((uint32_t)(length) << 28)
 
 /* Where a load or store found its data. */
 enum pmukit_model_source {

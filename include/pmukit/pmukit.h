@@ -90,6 +90,7 @@ enum pmukit_error {
 	PMUKIT_EAUXILIARY = 28,	 /* load latency needs event 0x8203 earlier in its group */
 	PMUKIT_ECORETYPE = 29,	 /* the event was opened for the other core type */
 	PMUKIT_EOFFLINE = 30,	 /* no CPU that can reach the uncore box is online */
+	PMUKIT_EHIDDEN = 31,	 /* a hypervisor hides the event's extra register */
 
 	/* Something else has what it needs. */
 	PMUKIT_ECOUNTERS = 48,	/* no legal placement on the counters */
@@ -219,6 +220,18 @@ struct pmukit_host {
 	 * pmukit_cpu_tick(), so a host without a tick needs PMUKIT_NEVER_THROTTLE.
 	 */
 	void (*sample)(void *context, const struct pmukit_sample *sample);
+	/*
+	 * Optional: whether reading @msr would not fault. Only the probe asks, only in a guest, and
+	 * only about Intel's extra registers, which CPUID does not list and KVM lacks. Without it,
+	 * a guest is taken to have none.
+	 */
+	bool (*has_msr)(void *context, uint32_t msr);
+	/*
+	 * Optional: copies up to @size bytes of the sampled code, and returns how many it could.
+	 * @address may be anything. AMD's LBR gives the address of the instruction that a branch
+	 * was fused with, and the driver needs the code to find the branch's own.
+	 */
+	uint32_t (*read_code)(void *context, uint64_t address, void *bytes, uint32_t size);
 };
 
 /* CPUs */
@@ -248,6 +261,12 @@ enum pmukit_workaround {
 	PMUKIT_FIX_IBS_HIT_STATE = 1 << 20,	/* Zen 3's hit state carries nothing */
 	PMUKIT_FIX_LISTED_COUNTERS = 1 << 21,	/* Intel's lists allow fewer counters than Linux */
 	PMUKIT_FIX_SHORTEST_DISTANCE = 1 << 22, /* an overflow one event away can be missed */
+	PMUKIT_FIX_HIDDEN_METRICS = 1 << 23,   /* a hybrid's P-core denies having topdown metrics */
+	PMUKIT_FIX_LBR_SIGN = 1 << 24,	       /* without TSX, a source as read faults if written */
+	PMUKIT_FIX_LBR_DOUBLE_ABORT = 1 << 25, /* Haswell records an abort twice */
+	PMUKIT_FIX_PEBS_ISOLATION = 1 << 26,   /* a record can land in a guest's memory */
+	PMUKIT_FIX_IBS_LATENCY = 1 << 27, /* 1606: the latency filter needs the L3 miss filter */
+	PMUKIT_FIX_LBR_FUSION = 1 << 28,  /* a fused branch has the wrong source */
 };
 
 enum pmukit_cpu_flag {
@@ -332,8 +351,9 @@ struct pmukit_cpu_info {
 
 /**
  * pmukit_cpu_probe() - learn the part from CPUID and the capability registers.
- * @host and @config are copied, and @config may be NULL. No register is written until a group first
- * runs. It believes CPUID, so in a guest, check that a counter counts.
+ * @host and @config are copied, and @config may be NULL. It believes CPUID, so in a guest, check
+ * that a counter counts. No register is written until a group first runs, with one exception: an
+ * extra register that host->has_msr() vouches for and that holds 0 is set, read and cleared.
  * Context: the CPU. Whatever @cpu held is lost, so release it first if it is in use.
  * Return: 0; -PMUKIT_ENOPMU for another vendor, Intel's PMU below version 2, AMD before family 15h,
  * or a PMU that a hypervisor hides; -PMUKIT_ESIZE or -PMUKIT_EINVAL. After a failure, @cpu is good

@@ -5,8 +5,8 @@ set(sources
   intel/counters.c intel/data_source.c intel/event.c intel/generic.c intel/guest.c
   intel/interrupt.c intel/lbr.c intel/parts.c intel/pebs.c intel/pebs_record.c intel/probe.c
   intel/smt.c intel/topdown.c
-  amd/brs.c amd/counters.c amd/event.c amd/generic.c amd/guest.c amd/ibs.c amd/ibs_sample.c
-  amd/lbr.c amd/probe.c
+  amd/brs.c amd/counters.c amd/event.c amd/fusion.c amd/generic.c amd/guest.c amd/ibs.c
+  amd/ibs_sample.c amd/lbr.c amd/probe.c
   uncore/access.c uncore/amd.c uncore/client.c uncore/counter.c uncore/discover.c uncore/event.c
   uncore/filter.c uncore/icelake_sp.c uncore/owner.c uncore/pmu.c uncore/probe.c
   uncore/sandybridge_ep.c uncore/schedule.c uncore/server.c uncore/skylake_sp.c)

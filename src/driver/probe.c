@@ -10,7 +10,7 @@
 #define PEBS_ALIGNMENT		64
 
 #define KNOWN_FLAGS	  (2 * PMUKIT_CPU_RESERVE_BUSY - 1)
-#define KNOWN_WORKAROUNDS (2 * (uint64_t)PMUKIT_FIX_SHORTEST_DISTANCE - 1)
+#define KNOWN_WORKAROUNDS (2 * (uint64_t)PMUKIT_FIX_LBR_FUSION - 1)
 
 _Static_assert(sizeof(struct intel_cpu) <= sizeof(struct pmukit_cpu), "the public size is fixed");
 _Static_assert(sizeof(struct amd_cpu) <= sizeof(struct pmukit_cpu), "the public size is fixed");

@@ -6,6 +6,7 @@
 #define BRAND_LEAF     (EXTENDED + 2)
 #define ADDRESS_WIDTHS (48 << 8 | 46)
 #define COUNTER_WIDTH  48
+#define FAMILY_BITS    (BITS(27, 20) | BITS(11, 8))
 
 struct leaf {
 	uint64_t eax, ebx, ecx, edx;
@@ -35,12 +36,17 @@ static uint64_t characters(const char *text, size_t size, size_t first)
 	return word;
 }
 
-static struct leaf vendor_leaf(const struct part *part, uint64_t last)
+static struct leaf vendor_leaf(const struct pmukit_model *model)
 {
+	const struct part *part = model->part;
 	uint32_t name[4];
 
 	pmodel_name_vendor(part->public.vendor, name);
-	return (struct leaf){ last, name[1], name[2], name[3] };
+	/* Family 18h is Hygon's: "HygonGenuine", with its middle last. */
+	if (!part_is_intel(part) &&
+	    (signature(model) & FAMILY_BITS) == pmodel_signature(0x18, 0, 0))
+		__builtin_memcpy(&name[1], "HygouinenGen", 12);
+	return (struct leaf){ part->last_leaf, name[1], name[2], name[3] };
 }
 
 static struct leaf brand_leaf(const struct part *part, size_t first)
@@ -61,7 +67,8 @@ static struct leaf feature_leaf(const struct pmukit_model *model)
 	return (struct leaf){
 		.eax = signature(model),
 		.ebx = threads(model) << 16,
-		.ecx = bit_if(intel, 2) | bit_if(intel, 15), /* 64-bit DS, PERF_CAPABILITIES */
+		.ecx = bit_if(intel, 2) | bit_if(intel, 15) | /* 64-bit DS, PERF_CAPABILITIES */
+		       bit_if(model->options.flags & PMUKIT_MODEL_UNDER_KVM, 31),
 		.edx = tsc_msr_apic | bit_if(intel, 21) | bit_if(threads(model) > 1, 28),
 	};
 }
@@ -95,7 +102,7 @@ static struct leaf intel_pmu_leaf(const struct pmukit_model *model)
 static struct leaf intel_extended_feature_leaf(const struct pmukit_model *model, uint32_t subleaf)
 {
 	const struct part *part = model->part;
-	bool tsx = part_has(part, PMUKIT_MODEL_HAS_TSX);
+	bool tsx = has_tsx(model);
 	bool has_leaf_23 = part->last_leaf >= 0x23;
 
 	if (subleaf)
@@ -182,7 +189,7 @@ static struct leaf any_leaf(const struct pmukit_model *model, uint32_t leaf, uin
 	if (leaf > (leaf < EXTENDED ? part->last_leaf : last_extended_leaf(part)))
 		return (struct leaf){ 0 };
 	if (leaf == 0)
-		return vendor_leaf(part, part->last_leaf);
+		return vendor_leaf(model);
 	if (leaf == 1)
 		return feature_leaf(model);
 	if (leaf == 0xb)

@@ -24,6 +24,7 @@
 #define CONTROL_USER	   BIT(2)
 #define CONTROL_CALL_STACK BIT(3)
 #define INFO_CYCLES_VALID  BIT(60)
+#define FLAG_ABORT	   BIT(61)
 #define AMD_RESERVED	   BIT(61)
 #define AMD_VALID	   BIT(63)
 
@@ -127,6 +128,8 @@ static struct branch_record encode(const struct pmukit_model *model,
 			      (uint64_t)branch_kinds[branch->branch].type << 56 | cycles;
 		break;
 	default:
+		if (branch->branch == PMUKIT_WORK_COND_TAKEN)
+			record.from -= branch->flags / PMUKIT_MODEL_FUSED(1);
 		record.from = (record.from & BITS(62, 0)) | mispredicted;
 		record.to = (record.to & BITS(60, 0)) | AMD_VALID;
 	}
@@ -161,6 +164,25 @@ void pmodel_lbr_record(struct pmukit_model *model,
 	state->lbr_cycle = cycles_now(model);
 }
 
+/* An abort is filtered as a far branch. */
+void pmodel_lbr_record_abort(struct pmukit_model *model, uint64_t from, uint64_t to)
+{
+	const struct pmukit_model_instruction branch = { .address = from,
+							 .next = to,
+							 .branch = PMUKIT_WORK_FAR_BRANCH };
+	struct branch_record plain = encode(model, &branch), flagged = plain;
+
+	if (!pmodel_lbr_is_on(model) ||
+	    !passes_filter(model, branch.branch, in_mode(model, PMUKIT_MODEL_IN_KERNEL)))
+		return;
+	*(model->part->lbr_style == LBR_TSX_IN_SOURCE ? &flagged.from : &flagged.info) |=
+		FLAG_ABORT;
+	push(&model->state, flagged);
+	if (has_erratum(model, PMUKIT_MODEL_ERRATUM_LBR_DOUBLE_ABORT))
+		push(&model->state, plain);
+	model->state.lbr_cycle = cycles_now(model);
+}
+
 void pmodel_lbr_pass(struct pmukit_model *model, struct work work)
 {
 	bool in_kernel = in_mode(model, PMUKIT_MODEL_IN_KERNEL);
@@ -188,6 +210,17 @@ void pmodel_lbr_pass(struct pmukit_model *model, struct work work)
 		model->state.lbr_cycle = cycles_now(model);
 }
 
+/* Without TSX, a write takes the two transaction flags as part of the address. */
+static bool source_access(struct pmukit_model *model, struct access *access, uint64_t *source)
+{
+	uint64_t top = FIELD(access->value, 62, 60);
+
+	if (access->write && has_erratum(model, PMUKIT_MODEL_ERRATUM_LBR_SIGN) && !has_tsx(model) &&
+	    top != 0 && top != 7)
+		return access_refuse(access, "without TSX, bits 62:61 must extend the sign");
+	return pmodel_access_plain(access, source, UINT64_MAX);
+}
+
 static bool legacy_access(struct pmukit_model *model, struct access *access)
 {
 	struct state *state = &model->state;
@@ -200,7 +233,7 @@ static bool legacy_access(struct pmukit_model *model, struct access *access)
 	if (access->address == MSR_LEGACY_TOP)
 		return pmodel_access_plain(access, &state->lbr_top, state->lbr_depth - 1);
 	if (access_within(access, MSR_LEGACY_FROM, state->lbr_depth, &i))
-		return pmodel_access_plain(access, &state->branches[i].from, UINT64_MAX);
+		return source_access(model, access, &state->branches[i].from);
 	if (access_within(access, MSR_LEGACY_TO, state->lbr_depth, &i))
 		return pmodel_access_plain(access, &state->branches[i].to, UINT64_MAX);
 	if (style == LBR_WITH_INFO && access_within(access, MSR_LEGACY_INFO, state->lbr_depth, &i))

@@ -15,6 +15,7 @@ bool pmodel_lbr_is_on(const struct pmukit_model *model);
 void pmodel_lbr_record(struct pmukit_model *model,
 		       const struct pmukit_model_instruction *instruction);
 
+void pmodel_lbr_record_abort(struct pmukit_model *model, uint64_t from, uint64_t to);
 /* Branches went by unseen. Empty entries take their places, so that old ones do not look recent. */
 void pmodel_lbr_pass(struct pmukit_model *model, struct work work);
 

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* Creation, time, modes and diagnostics. */
 #include "intel/intel.h"
+#include "lbr.h"
 
-#define KNOWN_FLAGS (PMUKIT_MODEL_SMT_OFF | PMUKIT_MODEL_LEGACY_WRITES | PMUKIT_MODEL_E_CORES_OFF)
+#define KNOWN_FLAGS                                                                     \
+	(PMUKIT_MODEL_SMT_OFF | PMUKIT_MODEL_LEGACY_WRITES | PMUKIT_MODEL_E_CORES_OFF | \
+	 PMUKIT_MODEL_TSX_OFF | PMUKIT_MODEL_UNDER_KVM)
 #define KNOWN_MODES                                                             \
 	(PMUKIT_MODEL_IN_KERNEL | PMUKIT_MODEL_IN_GUEST | PMUKIT_MODEL_SVM_ON | \
 	 PMUKIT_MODEL_IN_TRANSACTION)
@@ -61,6 +64,8 @@ int pmukit_model_init(struct pmukit_model *model, size_t size,
 	model->options = known;
 	model->part = part;
 	model->errata = part->public.errata & ~known.errata_off;
+	if (known.flags & PMUKIT_MODEL_TSX_OFF)
+		model->errata &= ~(uint32_t)PMUKIT_MODEL_ERRATUM_TSX_COUNTER_3;
 	model->general = known.flags & PMUKIT_MODEL_SMT_OFF ? part->general_alone : part->general;
 	pmodel_reset(model);
 	return 0;
@@ -87,10 +92,12 @@ void pmukit_model_set_mode(struct pmukit_model *model, uint32_t mode)
 {
 	struct state *state = &model->state;
 
-	if (!part_has(model->part, PMUKIT_MODEL_HAS_TSX) || state->force_abort)
+	if (!has_tsx(model) || state->force_abort)
 		mode &= ~(uint32_t)PMUKIT_MODEL_IN_TRANSACTION;
 	if (mode & ~state->mode & PMUKIT_MODEL_IN_TRANSACTION)
 		state->checkpoint = state->count[CHECKPOINTED_COUNTER];
+	if (mode & ~state->mode & PMUKIT_MODEL_IN_GUEST && state->pebs_armed)
+		pmodel_pebs_enter_guest(model);
 	state->mode = mode & KNOWN_MODES;
 	model->stale = true;
 }
@@ -107,6 +114,13 @@ void pmukit_model_abort_transaction(struct pmukit_model *model)
 	}
 	pmukit_model_set_mode(model,
 			      (uint32_t)state->mode & ~(uint32_t)PMUKIT_MODEL_IN_TRANSACTION);
+}
+
+void pmukit_model_abort_at(struct pmukit_model *model, uint64_t address, uint64_t fallback)
+{
+	if (in_mode(model, PMUKIT_MODEL_IN_TRANSACTION))
+		pmodel_lbr_record_abort(model, address, fallback);
+	pmukit_model_abort_transaction(model);
 }
 
 void pmukit_model_idle(struct pmukit_model *model, uint64_t nanoseconds)

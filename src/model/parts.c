@@ -45,8 +45,11 @@
 	.offcore_bits = 0x3fffffffff, .frontend_bits = 0x7fff1f, .metrics = 8,                \
 	.slots_per_cycle = 6
 
-#define SANDY_BRIDGE_ERRATA (ERRATUM(SMT_CORRUPTION) | ERRATUM(PEBS_MICROCODE))
-#define HASWELL_ERRATA	    (ERRATUM(SHORT_PERIOD) | ERRATUM(EARLY_UNMASK))
+#define IVY_BRIDGE_ERRATA   (ERRATUM(SMT_CORRUPTION) | ERRATUM(PEBS_ISOLATION))
+#define SANDY_BRIDGE_ERRATA (IVY_BRIDGE_ERRATA | ERRATUM(PEBS_MICROCODE))
+#define HASWELL_ERRATA                                                       \
+	(ERRATUM(SHORT_PERIOD) | ERRATUM(EARLY_UNMASK) | ERRATUM(LBR_SIGN) | \
+	 ERRATUM(PEBS_ISOLATION))
 #define ZEN3_ERRATA                                                                      \
 	(ERRATUM(IBS_ZERO_ADDRESS) | ERRATUM(IBS_ICACHE_MISS) | ERRATUM(IBS_PAGE_SIZE) | \
 	 ERRATUM(IBS_LOAD_DATA) | ERRATUM(IBS_HIT_STATE))
@@ -57,16 +60,17 @@ static const struct part parts[] = {
 	  SANDY_BRIDGE_PMU, .core = SANDY_BRIDGE, .offcore_bits = 0x3f807f8fff },
 	{ INTEL("sandybridge-ep", "Intel Sandy Bridge-EP", 0x2d, 7, HAS(SMT), SANDY_BRIDGE_ERRATA),
 	  SANDY_BRIDGE_PMU, .core = SANDY_BRIDGE, .offcore_bits = 0x3fffff8fff },
-	{ INTEL("ivybridge", "Intel Ivy Bridge", 0x3a, 9, HAS(SMT), ERRATUM(SMT_CORRUPTION)),
+	{ INTEL("ivybridge", "Intel Ivy Bridge", 0x3a, 9, HAS(SMT), IVY_BRIDGE_ERRATA),
 	  SANDY_BRIDGE_PMU, .core = IVY_BRIDGE, .offcore_bits = 0x3f807f8fff },
 	{ INTEL("haswell", "Intel Haswell", 0x3c, 3, HAS(SMT) | HAS(TSX),
-		HASWELL_ERRATA | ERRATUM(SMT_CORRUPTION)),
-	  HASWELL_PMU, .core = HASWELL },
+		HASWELL_ERRATA | ERRATUM(SMT_CORRUPTION) | ERRATUM(LBR_DOUBLE_ABORT)),
+	  HASWELL_PMU, .core = HASWELL, .isolation_microcode = 0x1f },
 	{ INTEL("broadwell", "Intel Broadwell", 0x3d, 4, HAS(SMT) | HAS(TSX),
 		HASWELL_ERRATA | ERRATUM(PERIOD_LOW_BITS)),
-	  HASWELL_PMU, .core = BROADWELL },
-	{ INTEL("skylake", "Intel Skylake", 0x5e, 3, HAS(SMT) | HAS(TSX), ERRATUM(TSX_COUNTER_3)),
-	  SKYLAKE_PMU },
+	  HASWELL_PMU, .core = BROADWELL, .isolation_microcode = 0x23 },
+	{ INTEL("skylake", "Intel Skylake", 0x5e, 3, HAS(SMT) | HAS(TSX),
+		ERRATUM(TSX_COUNTER_3) | ERRATUM(PEBS_ISOLATION)),
+	  SKYLAKE_PMU, .isolation_microcode = 0x7c },
 	{ INTEL("skylake-sp", "Intel Skylake-SP", 0x55, 4, HAS(SMT) | HAS(TSX),
 		ERRATUM(TSX_COUNTER_3)),
 	  SKYLAKE_PMU, .avx512 = true },
@@ -80,12 +84,13 @@ static const struct part parts[] = {
 		HAS(SMT) | HAS(TOPDOWN) | HAS(TSX), 0),
 	  GOLDEN_COVE_PMU, .capabilities = 0x2f5ff, .last_leaf = 0x24, .avx512 = true },
 	{ INTEL("alderlake-p", "Intel Alder Lake P-core", 0x97, 2,
-		HAS(SMT) | HAS(TOPDOWN) | HAS(HYBRID), ERRATUM(LOAD_SOURCE)),
+		HAS(SMT) | HAS(TOPDOWN) | HAS(HYBRID),
+		ERRATUM(LOAD_SOURCE) | ERRATUM(HIDDEN_METRICS)),
 	  GOLDEN_COVE_PMU, .capabilities = 0xf4ff, .last_leaf = 0x20 },
 	{ INTEL("alderlake-e", "Intel Alder Lake E-core", 0x97, 2, HAS(HYBRID), 0),
 	  .core = GRACEMONT, .general = 6, .general_alone = 6, .fixed = 3, .version = 5,
 	  .capabilities = 0x74ff, .lbr_style = LBR_ARCHITECTURAL, .lbr_depth = 32,
-	  .last_leaf = 0x20, .offcore_bits = 0x3fffffffff },
+	  .last_leaf = 0x20, .offcore_bits = 0x3f03fffffffff, .first_offcore_bits = BIT(63) },
 	{ AMD("fam15h", "AMD family 15h", 0x15, 0x02, 0, 0, 0), .core = BULLDOZER, .ibs = 0xff },
 	{ AMD("zen1", "AMD Zen 1", 0x17, 0x01, 2, HAS(PAIRS), ERRATUM(IBS_FETCH_COUNT)),
 	  .core = ZEN1, .ibs = 0x3ff },
@@ -96,8 +101,8 @@ static const struct part parts[] = {
 	{ AMD("zen4", "AMD Zen 4", 0x19, 0x11, 1, ZEN4_FACILITIES,
 	      ERRATUM(LBR_RESERVED) | ERRATUM(STATUS_RESERVED)),
 	  .core = ZEN4, .ibs = 0xbff, .lbr_style = LBR_AMD, .lbr_depth = 16 },
-	{ AMD("zen5", "AMD Zen 5", 0x1a, 0x02, 1, ZEN4_FACILITIES, 0), .core = ZEN5, .ibs = 0x81bff,
-	  .lbr_style = LBR_AMD, .lbr_depth = 16 },
+	{ AMD("zen5", "AMD Zen 5", 0x1a, 0x02, 1, ZEN4_FACILITIES, ERRATUM(IBS_LATENCY)),
+	  .core = ZEN5, .ibs = 0x81bff, .lbr_style = LBR_AMD, .lbr_depth = 16 },
 };
 
 const struct pmukit_model_part *pmukit_model_part_at(size_t index)

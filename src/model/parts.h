@@ -56,6 +56,9 @@ struct part {
 	bool avx512;
 	uint32_t capabilities;
 	uint64_t offcore_bits;
+	uint64_t first_offcore_bits; /* further ones, which the second register lacks */
+	uint8_t isolation_microcode; /* the revision that keeps PEBS out of guests; 0 if none does
+				      */
 	uint32_t frontend_bits;
 	/* AMD */
 	uint32_t ibs;

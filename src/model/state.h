@@ -149,6 +149,12 @@ static inline bool has_erratum(const struct pmukit_model *model, enum pmukit_mod
 	return model->errata & erratum;
 }
 
+static inline bool has_tsx(const struct pmukit_model *model)
+{
+	return part_has(model->part, PMUKIT_MODEL_HAS_TSX) &&
+	       !(model->options.flags & PMUKIT_MODEL_TSX_OFF);
+}
+
 static inline bool in_mode(const struct pmukit_model *model, enum pmukit_model_mode mode)
 {
 	return model->state.mode & mode;

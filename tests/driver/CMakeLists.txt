@@ -8,8 +8,8 @@ endforeach()
 target_sources(core-rig PRIVATE rig.c)
 target_sources(uncore-rig PRIVATE uncore/rig.c uncore/random_menu.c)
 
-foreach(topic amd amd_branches amd_counters amd_ibs assign errata hypervisor intel_counters
-    intel_interrupt intel_lbr intel_memory intel_pebs intel_topdown interface nmi period random
+foreach(topic amd amd_branches amd_counters amd_fusion amd_ibs assign errata hypervisor
+    intel_counters intel_extra intel_interrupt intel_lbr intel_memory intel_pebs intel_topdown interface nmi period random
     schedule sharing)
   string(REPLACE _ - name driver-${topic}-test)
   pmukit_test(${name} SOURCES ${topic}_test.c LIBRARIES core-rig)

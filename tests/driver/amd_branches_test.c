@@ -390,6 +390,79 @@ TEST(lbr_v2_skips_empty_and_reserved_entries_and_reads_on)
 	assert_int_equal(lbr_v2_entries_read(0), 4);
 }
 
+static const struct pmukit_event_attr sampled_branches = { .config = TAKEN,
+							   .period = 1000,
+							   .branches = PMUKIT_BRANCHES_ANY };
+
+TEST(brs_takes_counter_0_from_an_event_that_came_first)
+{
+	struct rig *rig = rig_open("zen3", NULL);
+	struct pmukit_event *counting = rig_start(rig, ATTR(.config = INSTRUCTIONS));
+	struct pmukit_event *brs = rig_start(rig, sampled_branches);
+
+	assert_int_equal(rig_read(rig, brs).counter, 0);
+	assert_int_equal(rig_read(rig, counting).counter, 1);
+	rig_jumps(rig, 1, 1000);
+	assert_int_equal(rig_sample(rig, 0)->nr_branches, 16);
+	rig_close(rig);
+}
+
+TEST(a_capture_that_waits_for_its_nmi_outlasts_a_change_of_events)
+{
+	struct rig *rig = rig_open("zen3", NULL);
+
+	rig_start(rig, sampled_branches);
+	rig->hold_interrupts = true;
+	rig_jumps(rig, 1, 1000);
+	rig_start(rig, ATTR(.config = INSTRUCTIONS));
+	assert_int_equal(rig_deliver(rig), 1);
+	assert_int_equal(rig_sample(rig, 0)->nr_branches, 16);
+	assert_int_equal(rig_sample(rig, 0)->branches[0].from, 1000);
+	rig_close(rig);
+}
+
+/* Someone else's counter 5 overflows at the 990th jump, which is in the middle of a capture. */
+static struct rig *open_beside_a_stranger(uint64_t control, uint64_t workarounds_off)
+{
+	struct rig *rig = rig_open(
+		"zen3", &(struct rig_options){ .driver.flags = PMUKIT_CPU_RESERVE_BUSY,
+					       .driver.workarounds_off = workarounds_off });
+
+	rig_set_msr(rig, CTR(5), MINUS(990));
+	rig_set_msr(rig, CTL(5), control | BRANCHES);
+	rig_probe_again(rig);
+	assert_int_equal(pmukit_model_write_apic(rig->model, 0x340, 0x400), 0);
+	return rig;
+}
+
+TEST(brs_delays_a_reserved_sampler_unless_it_waits)
+{
+	for (int cured = 0; cured < 2; cured++) {
+		struct rig *rig =
+			open_beside_a_stranger(0x530000, cured ? 0 : PMUKIT_FIX_BRS_ALONE);
+		struct pmukit_refusal why = { .size = sizeof(why) };
+
+		assert_int_equal(pmukit_group_why(rig_start(rig, sampled_branches), &why), 0);
+		assert_int_equal(why.error, cured ? PMUKIT_EBRS : 0);
+		rig_jumps(rig, 1, 990);
+		assert_int_equal(rig->nr_nmis, cured);
+		rig_close(rig);
+	}
+}
+
+TEST(brs_runs_beside_a_reserved_counter_only_if_that_is_known_not_to_interrupt)
+{
+	struct rig *rig = open_beside_a_stranger(0x430000, 0);
+	struct pmukit_event *brs = rig_start(rig, sampled_branches);
+
+	assert_int_equal(rig_read(rig, brs).counter, 0);
+	assert_int_equal(pmukit_cpu_reserve(&rig->cpu, 0, NULL), 0);
+	assert_int_equal(rig_read(rig, brs).counter, 0);
+	assert_int_equal(pmukit_cpu_reserve(&rig->cpu, BIT(5), NULL), 0);
+	assert_int_equal(rig_read(rig, brs).counter, PMUKIT_COUNTER_NONE);
+	rig_close(rig);
+}
+
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
@@ -413,6 +486,11 @@ int main(void)
 			brs_is_armed_once_for_each_enabling_of_the_pmu_and_never_for_an_event),
 		cmocka_unit_test(lbr_v2_filter_suppresses_all_but_what_was_asked),
 		cmocka_unit_test(lbr_v2_skips_empty_and_reserved_entries_and_reads_on),
+		cmocka_unit_test(brs_takes_counter_0_from_an_event_that_came_first),
+		cmocka_unit_test(a_capture_that_waits_for_its_nmi_outlasts_a_change_of_events),
+		cmocka_unit_test(brs_delays_a_reserved_sampler_unless_it_waits),
+		cmocka_unit_test(
+			brs_runs_beside_a_reserved_counter_only_if_that_is_known_not_to_interrupt),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -223,6 +223,195 @@ TEST(floating_point_operations_are_lost_unless_counters_are_merged)
 	}
 }
 
+TEST(a_hybrids_p_core_has_no_topdown_unless_its_denial_is_overruled)
+{
+	for (int cured = 0; cured < 2; cured++) {
+		struct rig *rig = open_with("alderlake-p", PMUKIT_FIX_HIDDEN_METRICS, cured);
+		struct pmukit_event *slots = rig_event(rig, ATTR(.config = 0x0400), NULL);
+
+		assert_false(rig_msr(rig, 0x345) & BIT(15));
+		if (cured) {
+			struct pmukit_event *retiring =
+				rig_event(rig, ATTR(.config = 0x8000), slots);
+
+			assert_int_equal(pmukit_group_add(&rig->cpu, NULL, slots, NULL), 0);
+			rig_inject(rig, 0x8000, 0, 2550);
+			assert_int_equal(rig_read(rig, retiring).count, 2550);
+		} else {
+			assert_int_equal(rig_refusal(rig, ATTR(.config = 0x8000), slots),
+					 PMUKIT_ENOEVENT);
+		}
+		rig_close(rig);
+	}
+}
+
+TEST(a_hypervisor_that_denies_topdown_is_believed)
+{
+	struct rig *rig = rig_open("alderlake-p",
+				   &(struct rig_options){ .model.flags = PMUKIT_MODEL_UNDER_KVM });
+
+	assert_false(rig_info(rig).features & PMUKIT_HAS_TOPDOWN);
+	rig_close(rig);
+}
+
+/* The counter has overflowed as the guest is entered, and its record is due. */
+static void enter_a_guest_armed(const char *part, uint32_t microcode, bool cured, bool leaks)
+{
+	struct rig_options options = { .model.microcode = microcode,
+				       .driver.workarounds_off =
+					       cured ? 0 : PMUKIT_FIX_PEBS_ISOLATION };
+	struct rig *rig = rig_open(part, &options);
+	struct pmukit_event *event =
+		rig_start(rig, ATTR(.config = 0x04c4, .period = 100, .precise = 1));
+
+	rig_run(rig, PMUKIT_WORK_JUMP, 100);
+	assert_int_equal(pmukit_guest_enter(&rig->cpu, NULL), 0);
+	assert_int_equal(rig_msr(rig, 0x3f1), !cured);
+	pmukit_model_set_mode(rig->model, PMUKIT_MODEL_IN_GUEST);
+	rig_run(rig, PMUKIT_WORK_JUMP, 1000);
+	pmukit_model_set_mode(rig->model, 0);
+	assert_int_equal(pmukit_guest_exit(&rig->cpu), 0);
+	rig_run(rig, PMUKIT_WORK_JUMP, 50);
+	assert_int_equal(rig->nr_samples, !leaks);
+	/* The occurrence that writes a record is lost in the reload. */
+	assert_int_equal(rig_read(rig, event).count, 150 - rig->nr_samples);
+	close_expecting(rig, PMUKIT_MODEL_ERRATUM, !leaks);
+}
+
+TEST(a_record_lands_in_the_guest_unless_pebs_is_switched_off_for_it)
+{
+	static const struct {
+		const char *part;
+		uint32_t microcode;
+		bool isolates;
+	} cases[] = {
+		{ "sandybridge", 0, false },  { "ivybridge", 0, false },
+		{ "haswell", 0x1e, false },   { "haswell", 0x1f, true },
+		{ "broadwell", 0x22, false }, { "skylake", 0x7b, false },
+		{ "skylake", 0x7c, true },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		enter_a_guest_armed(cases[i].part, cases[i].microcode, false, !cases[i].isolates);
+		enter_a_guest_armed(cases[i].part, cases[i].microcode, true, false);
+	}
+}
+
+static struct rig *open_without_tsx(const char *part, bool cured)
+{
+	return rig_open(part, &(struct rig_options){ .model.flags = PMUKIT_MODEL_TSX_OFF,
+						     .driver.workarounds_off =
+							     cured ? 0 : PMUKIT_FIX_LBR_SIGN });
+}
+
+TEST(without_tsx_a_kernel_call_stack_faults_on_its_return_unless_the_sign_is_extended)
+{
+	for (int i = 0; i < 4; i++) {
+		bool cured = i % 2;
+		struct rig *rig = open_without_tsx(i < 2 ? "haswell" : "broadwell", cured);
+		struct pmukit_task *task = rig_allocate(rig, sizeof(*task));
+
+		rig_start(rig, ATTR(.config = 0xc0, .period = 100,
+				    .branches = PMUKIT_BRANCHES_CALL_STACK));
+		pmukit_model_set_mode(rig->model, PMUKIT_MODEL_IN_KERNEL);
+		assert_int_equal(pmukit_task_switch(&rig->cpu, task), 0);
+		rig_branch(rig, PMUKIT_WORK_CALL, KERNEL_ADDRESS, KERNEL_ADDRESS + 0x100);
+		assert_int_equal(pmukit_task_switch(&rig->cpu, NULL), 0);
+		assert_int_equal(pmukit_task_switch(&rig->cpu, task), 0);
+		rig_run(rig, PMUKIT_WORK_INSTRUCTIONS, 99);
+		assert_int_equal(rig_sample(rig, 0)->nr_branches, cured);
+		if (cured) {
+			assert_int_equal(rig_sample(rig, 0)->branches[0].from, KERNEL_ADDRESS);
+			assert_int_equal(rig_sample(rig, 0)->branches[0].flags,
+					 PMUKIT_BRANCH_PREDICTED);
+		}
+		close_expecting(rig, PMUKIT_MODEL_FAULT, cured);
+	}
+}
+
+TEST(without_tsx_a_guests_branches_fault_on_its_return_unless_the_sign_is_extended)
+{
+	for (int cured = 0; cured < 2; cured++) {
+		struct rig *rig = open_without_tsx("haswell", cured);
+		struct pmukit_guest *guest = rig_allocate(rig, sizeof(*guest));
+
+		assert_int_equal(pmukit_guest_enter(&rig->cpu, guest), 0);
+		rig_set_msr(rig, 0x1d9, 1);
+		pmukit_model_set_mode(rig->model, PMUKIT_MODEL_IN_KERNEL);
+		rig_branch(rig, PMUKIT_WORK_JUMP, KERNEL_ADDRESS, KERNEL_ADDRESS + 8);
+		assert_int_equal(pmukit_guest_exit(&rig->cpu), 0);
+		rig_set_msr(rig, 0x681, 0);
+		assert_int_equal(pmukit_guest_enter(&rig->cpu, guest), 0);
+		assert_int_equal(rig_msr(rig, 0x681), cured ? KERNEL_ADDRESS & ~BIT(63) : 0);
+		assert_int_equal(pmukit_guest_exit(&rig->cpu), 0);
+		close_expecting(rig, PMUKIT_MODEL_FAULT, cured);
+	}
+}
+
+TEST(haswell_reports_an_abort_twice_unless_the_copy_is_dropped)
+{
+	static const char *const parts[] = { "haswell", "broadwell", "skylake", "sapphirerapids" };
+
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(parts); i++) {
+		struct rig *rig = open_with(parts[i / 2], PMUKIT_FIX_LBR_DOUBLE_ABORT, i % 2);
+		const struct pmukit_branch *abort;
+
+		rig_start(rig,
+			  ATTR(.config = 0xc0, .period = 100, .branches = PMUKIT_BRANCHES_ANY));
+		rig_jumps(rig, 1, 1);
+		pmukit_model_set_mode(rig->model, PMUKIT_MODEL_IN_TRANSACTION);
+		pmukit_model_abort_at(rig->model, 0x500, 0x600);
+		rig_jumps(rig, 2, 2);
+		rig_run(rig, PMUKIT_WORK_INSTRUCTIONS, 98);
+		assert_int_equal(rig_sample(rig, 0)->nr_branches, i ? 3 : 4);
+		assert_int_equal(rig_sample(rig, 0)->branches[0].from, 2);
+		abort = &rig_sample(rig, 0)->branches[i ? 1 : 2];
+		assert_int_equal(abort->from, 0x500);
+		assert_int_equal(abort->to, 0x600);
+		assert_true(abort->flags & PMUKIT_BRANCH_ABORT);
+		rig_close(rig);
+	}
+}
+
+TEST(zen_5s_latency_filter_passes_quick_loads_unless_the_l3_filter_is_on_too)
+{
+	for (int cured = 0; cured < 2; cured++) {
+		struct rig *rig = open_with("zen5", PMUKIT_FIX_IBS_LATENCY, cured);
+
+		rig_start(rig, ATTR(.unit = PMUKIT_UNIT_IBS_OP, .config = BIT(19), .config1 = 256,
+				    .period = 160));
+		for (int i = 0; i < 160; i++)
+			rig_step(rig, INSTRUCTION(.flags = PMUKIT_MODEL_LOAD, .latency = 5));
+		assert_int_equal(rig->nr_samples, !cured);
+		rig_forget(rig);
+		for (int i = 0; i < 160 && !rig->nr_samples; i++)
+			rig_step(rig, INSTRUCTION(.flags = PMUKIT_MODEL_LOAD, .latency = 300,
+						  .source = PMUKIT_MODEL_FROM_DRAM));
+		assert_int_equal(rig->nr_samples, 1);
+		rig_close(rig);
+	}
+}
+
+TEST(hygons_zen_1_has_the_fetch_count_erratum_and_its_cure)
+{
+	for (int cured = 0; cured < 2; cured++) {
+		struct rig_options options = { .model.signature = 0x900f02,
+					       .driver.workarounds_off =
+						       cured ? 0 : PMUKIT_FIX_IBS_FETCH_RESET };
+		struct rig *rig = rig_open("zen1", &options);
+		uint32_t name[4];
+
+		pmukit_model_cpuid(rig->model, 0, 0, name);
+		assert_memory_equal(((uint32_t[]){ name[1], name[3], name[2] }), "HygonGenuine",
+				    12);
+		assert_string_equal(rig_info(rig).part, "zen1");
+		rig_start(rig, ATTR(.unit = PMUKIT_UNIT_IBS_FETCH, .period = 160));
+		rig_run(rig, PMUKIT_WORK_INSTRUCTIONS, 200);
+		assert_int_equal(rig->nr_samples == 1, cured);
+		close_expecting(rig, PMUKIT_MODEL_ERRATUM, cured);
+	}
+}
+
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
@@ -240,6 +429,17 @@ int main(void)
 			an_nmi_whose_counter_was_served_is_unclaimed_unless_it_is_expected),
 		cmocka_unit_test(a_reserved_status_bit_claims_a_foreign_nmi_unless_it_is_masked),
 		cmocka_unit_test(floating_point_operations_are_lost_unless_counters_are_merged),
+		cmocka_unit_test(a_hybrids_p_core_has_no_topdown_unless_its_denial_is_overruled),
+		cmocka_unit_test(a_hypervisor_that_denies_topdown_is_believed),
+		cmocka_unit_test(a_record_lands_in_the_guest_unless_pebs_is_switched_off_for_it),
+		cmocka_unit_test(
+			without_tsx_a_kernel_call_stack_faults_on_its_return_unless_the_sign_is_extended),
+		cmocka_unit_test(
+			without_tsx_a_guests_branches_fault_on_its_return_unless_the_sign_is_extended),
+		cmocka_unit_test(haswell_reports_an_abort_twice_unless_the_copy_is_dropped),
+		cmocka_unit_test(
+			zen_5s_latency_filter_passes_quick_loads_unless_the_l3_filter_is_on_too),
+		cmocka_unit_test(hygons_zen_1_has_the_fetch_count_erratum_and_its_cure),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

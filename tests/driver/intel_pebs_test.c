@@ -417,6 +417,24 @@ TEST(a_precise_event_needs_memory_and_the_host)
 	rig_close(rig);
 }
 
+/* With legacy writes a counter holds at most 2^31 - 1. One event more is the shortest short period.
+ */
+TEST(a_period_is_short_from_one_event_above_the_maximum)
+{
+	for (uint64_t above = 0; above < 2; above++) {
+		struct rig *rig =
+			rig_open("skylake", OPTIONS(.driver.flags = PMUKIT_CPU_LEGACY_WRITES));
+
+		rig_start(rig, ATTR(.config = 0x04C4, .period = BIT(31) - 1 + above, .precise = 1));
+		assert_int_equal(rig_msr(rig, PEBS_ENABLE), !above);
+		run_branches(rig, BIT(31) + 10);
+		assert_int_equal(rig->nr_samples, 1);
+		assert_int_equal(rig_info(rig).pebs_assists_saved, above);
+		assert_int_equal(pmukit_model_statistic(rig->model, PMUKIT_MODEL_PEBS_ASSISTS), 1);
+		rig_close(rig);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -446,6 +464,7 @@ int main(void)
 		cmocka_unit_test(precise_events_have_their_own_counters),
 		cmocka_unit_test(a_throttled_precise_event_stops_its_assists_and_keeps_counting),
 		cmocka_unit_test(a_precise_event_needs_memory_and_the_host),
+		cmocka_unit_test(a_period_is_short_from_one_event_above_the_maximum),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

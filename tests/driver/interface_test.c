@@ -234,7 +234,7 @@ TEST(every_error_has_a_sentence_of_its_own)
 
 	for (int error = 1; error < 100; error++) {
 		bool known = error <= PMUKIT_ESTATE ||
-			     (error >= PMUKIT_ENOPMU && error <= PMUKIT_EOFFLINE) ||
+			     (error >= PMUKIT_ENOPMU && error <= PMUKIT_EHIDDEN) ||
 			     (error >= PMUKIT_ECOUNTERS && error <= PMUKIT_ERESERVED);
 
 		assert_int_equal(strcmp(pmukit_strerror(-error), unknown) != 0, known);

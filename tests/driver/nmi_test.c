@@ -179,7 +179,10 @@ static int operate(struct trial *trial, enum operation operation)
 static int run_trial(const char *part, enum sampler kind, enum operation operation,
 		     struct trial *trial)
 {
+	/* A pinned BRS event would otherwise refuse to let any counter be reserved. */
+	uint64_t off = operation == RESERVE ? PMUKIT_FIX_BRS_ALONE : 0;
 	struct rig_options options = { .driver.pebs_memory_size = 8192,
+				       .driver.workarounds_off = off,
 				       .driver.max_sample_rate = PMUKIT_NEVER_THROTTLE };
 	struct rig *rig = rig_open(part, &options);
 	uint64_t instructions;

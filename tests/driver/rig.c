@@ -72,9 +72,11 @@ static void log_access(struct rig *rig, struct rig_access access)
 
 static void host_cpuid(void *context, uint32_t leaf, uint32_t subleaf, uint32_t registers[4])
 {
-	const struct rig *rig = context;
+	struct rig *rig = context;
 
 	pmukit_model_cpuid(rig->model, leaf, subleaf, registers);
+	if (rig->after_cpuid)
+		rig->after_cpuid(rig, leaf, registers);
 }
 
 static uint64_t host_read_msr(void *context, uint32_t msr)
@@ -151,6 +153,31 @@ static void host_sample(void *context, const struct pmukit_sample *sample)
 		rig->on_sample(rig, sample);
 }
 
+/* The fault is expected, and so no diagnostic. */
+static bool host_has_msr(void *context, uint32_t msr)
+{
+	const struct rig *rig = context;
+	uint64_t value;
+
+	if (!pmukit_model_read_msr(rig->model, msr, &value))
+		return true;
+	pmukit_model_clear_diagnostic(rig->model);
+	return false;
+}
+
+static uint32_t host_read_code(void *context, uint64_t address, void *bytes, uint32_t size)
+{
+	const struct rig *rig = context;
+	uint64_t offset = address - RIG_CODE;
+
+	if (offset >= rig->code_size)
+		return 0;
+	if (size > rig->code_size - offset)
+		size = (uint32_t)(rig->code_size - offset);
+	memcpy(bytes, rig->code + offset, size);
+	return size;
+}
+
 static const struct pmukit_host host = {
 	.size = sizeof(host),
 	.cpuid = host_cpuid,
@@ -159,6 +186,8 @@ static const struct pmukit_host host = {
 	.now_ns = host_now,
 	.write_apic = host_write_apic,
 	.sample = host_sample,
+	.has_msr = host_has_msr,
+	.read_code = host_read_code,
 };
 
 static struct rig *build(const char *part, const struct rig_options *options)
@@ -177,6 +206,7 @@ static struct rig *build(const char *part, const struct rig_options *options)
 	chosen.model.context = rig;
 	assert_int_equal(pmukit_model_init(rig->model, pmukit_model_size(), &chosen.model), 0);
 
+	rig->plain_host = chosen.plain_host;
 	rig->config = chosen.driver;
 	rig->config.size = sizeof(rig->config);
 	if (!rig->config.pebs_memory && !chosen.no_pebs_memory) {
@@ -189,7 +219,11 @@ static struct rig *build(const char *part, const struct rig_options *options)
 
 static int probe(struct rig *rig)
 {
-	rig->probe_error = pmukit_cpu_probe(&rig->cpu, &host, rig, &rig->config);
+	struct pmukit_host chosen = host;
+
+	if (rig->plain_host)
+		chosen.size = offsetof(struct pmukit_host, has_msr);
+	rig->probe_error = pmukit_cpu_probe(&rig->cpu, &chosen, rig, &rig->config);
 	rig_forget(rig);
 	return rig->probe_error;
 }

@@ -16,11 +16,13 @@
 #define RIG_PEBS_BUFFER	 (64 * 1024)
 #define RIG_MAX_BRANCHES 32
 #define RIG_MAX_RAW	 16
+#define RIG_CODE	 0x7000000
 
 struct rig_options {
 	struct pmukit_model_options model; /* the rig fills in size, part and memory */
 	struct pmukit_cpu_config driver;   /* and here size and, if it is NULL, pebs_memory */
 	bool no_pebs_memory;
+	bool plain_host; /* with neither has_msr nor read_code */
 };
 
 /* The pointers in @sample lead to the copies beside it. @raw is cut to RIG_MAX_RAW words. */
@@ -49,6 +51,7 @@ struct rig {
 	struct pmukit_model *model;
 	const struct pmukit_model_part *part;
 	struct pmukit_cpu_config config;
+	bool plain_host;
 	int probe_error; /* set by rig_try_open() */
 
 	/* For the test to set. */
@@ -59,7 +62,11 @@ struct rig {
 	void (*before_access)(struct rig *rig, const struct rig_access *access);
 	/* After the model has answered a read. It may change the value that the driver gets. */
 	void (*after_read)(struct rig *rig, uint32_t msr, uint64_t *value);
+	/* The same for CPUID. */
+	void (*after_cpuid)(struct rig *rig, uint32_t leaf, uint32_t registers[4]);
 	void (*on_sample)(struct rig *rig, const struct pmukit_sample *sample);
+	const uint8_t *code; /* what the driver finds at RIG_CODE */
+	size_t code_size;
 	void *user;
 
 	/* For the test to read. */

@@ -96,8 +96,12 @@ TEST(clocks_are_estimates_and_retirement_is_exact)
 		{ "zen3", 0xc0, EXACT, 5 },
 		{ "zen3", 0x76, ESTIMATED, 1200 },
 		{ "zen4", 0x100000120, ESTIMATED, 1200 },
-		{ "zen3", 0x0129, EXACT, 7 },
-		{ "zen3", 0x0229, EXACT, 20 },
+		{ "zen3", 0x0529, EXACT, 7 },
+		{ "zen3", 0x0629, EXACT, 20 },
+		{ "zen3", 0x0129, ESTIMATED, 7 },
+		{ "zen3", 0x0229, ESTIMATED, 20 },
+		{ "zen3", 0x0729, ESTIMATED, 27 },
+		{ "zen3", 0x0429, NONE, 0 },
 		{ "zen3", 0x0040, EXACT, 27 },
 	};
 
@@ -321,6 +325,17 @@ TEST(vectors_of_other_releases_are_accepted)
 	assert_int_equal(shorter[1] | longer[1] | longer[KINDS + 1], 0);
 }
 
+TEST(zen_1_alone_counts_instruction_walks_with_no_unit_mask)
+{
+	const uint64_t work[KINDS] = { [PMUKIT_WORK_FETCH_WALKS] = 9 };
+
+	assert_int_equal(pmukit_model_total(pmukit_model_part_named("zen1"), 0x85, 0, work, KINDS),
+			 9);
+	assert_int_equal(
+		pmukit_model_total(pmukit_model_part_named("zen1"), 0xff85, 0, work, KINDS), 9);
+	assert_int_equal(pmukit_model_grade(pmukit_model_part_named("zen2"), 0x85, 0), NONE);
+}
+
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
@@ -334,6 +349,7 @@ int main(void)
 		cmocka_unit_test(floating_point_follows_each_vendors_definition),
 		cmocka_unit_test(a_counter_agrees_with_the_total_for_every_encoding),
 		cmocka_unit_test(vectors_of_other_releases_are_accepted),
+		cmocka_unit_test(zen_1_alone_counts_instruction_walks_with_no_unit_mask),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -158,9 +158,11 @@ TEST(filters_reject_a_sample_and_restart_the_count)
 	tag("zen5", BIT(16), load);
 	assert_false(rdmsr(&chip, OP_CTL) & OP_VALID);
 	assert_in_range(rdmsr(&chip, OP_CTL) >> 32, 0, 0x7f);
-	tag("zen5", BIT(63) | BIT(59), load);
-	assert_false(rdmsr(&chip, OP_CTL) & OP_VALID);
+	tag("zen5", BIT(63) | BIT(59), load); /* erratum 1606 */
+	assert_true(rdmsr(&chip, OP_CTL) & OP_VALID);
 	load.source = PMUKIT_MODEL_FROM_DRAM;
+	tag("zen5", BIT(63) | BIT(59) | BIT(16), load);
+	assert_false(rdmsr(&chip, OP_CTL) & OP_VALID);
 	load.latency = 257;
 	tag("zen5", BIT(63) | BIT(59) | BIT(16), load);
 	assert_true(rdmsr(&chip, OP_CTL) & OP_VALID);

@@ -117,6 +117,9 @@ void pk_amd_lbr_scheduled(struct cpu *cpu);
 void pk_amd_lbr_read(struct cpu *cpu);
 void pk_amd_lbr_task_in(struct cpu *cpu);
 
+/* fusion.c. The length of the instruction at @branch's source if the two were fused, or else 0. */
+unsigned int pk_amd_fused_length(const struct cpu *cpu, const struct pmukit_branch *branch);
+
 /* ibs.c */
 void pk_amd_ibs_probe(struct cpu *cpu);
 int pk_amd_ibs_prepare(const struct cpu *cpu, struct event *event,

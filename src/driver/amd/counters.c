@@ -203,9 +203,15 @@ static bool interrupt(struct cpu *cpu)
 
 static void reserve_busy(struct cpu *cpu)
 {
-	for_each_bit(counter, cpu->info.counters & GENERAL_COUNTERS)
-		if (read_msr(cpu, control_msr(cpu, counter)) & CONTROL_ENABLE)
-			cpu->reserved |= BIT(counter);
+	for_each_bit(counter, cpu->info.counters & GENERAL_COUNTERS) {
+		uint64_t control = read_msr(cpu, control_msr(cpu, counter));
+
+		if (!(control & CONTROL_ENABLE))
+			continue;
+		cpu->reserved |= BIT(counter);
+		if (!(control & CONTROL_INTERRUPT))
+			cpu->reserved_quiet |= BIT(counter);
+	}
 }
 
 static void take(struct cpu *cpu)

@@ -110,6 +110,8 @@ static int add_latency_filter(const struct cpu *cpu, struct event *event, enum i
 	    cycles > OP_FILTER_MAX)
 		return -PMUKIT_EEXTRA;
 	event->config |= OP_FILTER_ENABLE | (cycles / OP_FILTER_STEP - 1) << OP_FILTER_SHIFT;
+	if (fixes(cpu, PMUKIT_FIX_IBS_LATENCY))
+		event->config |= OP_L3_MISSES;
 	return 0;
 }
 

@@ -19,7 +19,8 @@ int pk_amd_lbr_prepare(struct event *event)
 	if (!pk_branch_classes(event->branches) || (event->branches & PMUKIT_BRANCHES_CALL_STACK))
 		return -PMUKIT_EBRANCHTYPE;
 	event->claims[CLAIM_BRANCHES] =
-		(struct claim){ suppressed_classes(event->branches), SHARED_BRANCH_FILTER };
+		(struct claim){ .value = suppressed_classes(event->branches),
+				.kind = SHARED_BRANCH_FILTER };
 	return 0;
 }
 
@@ -80,8 +81,11 @@ void pk_amd_lbr_read(struct cpu *cpu)
 		branch = (struct pmukit_branch){ .from = branch_address(cpu, from),
 						 .to = branch_address(cpu, to),
 						 .flags = entry_flags(from, to) };
-		if (branch_is_visible(amd(cpu)->lbr_filter, &branch))
-			cpu->branches[cpu->nr_branches++] = branch;
+		if (!branch_is_visible(amd(cpu)->lbr_filter, &branch))
+			continue;
+		if (fixes(cpu, PMUKIT_FIX_LBR_FUSION))
+			branch.from += pk_amd_fused_length(cpu, &branch);
+		cpu->branches[cpu->nr_branches++] = branch;
 	}
 }
 

@@ -38,9 +38,10 @@ static const struct amd_part parts[] = {
 	{ "zen3", 0x19, 0x00, 0x0F, ZEN_2, PMUKIT_FIX_IBS_HIT_STATE | ZEN_3_B0_ERRATA },
 	{ "zen3", 0x19, 0x20, 0x5F, ZEN_2, PMUKIT_FIX_IBS_HIT_STATE },
 	{ "zen4", 0x19, 0x10, 0xAF, ZEN_4, 0 },
-	{ "zen5", 0x1A, 0x00, 0x2F, ZEN_4, 0 },
-	{ "zen5", 0x1A, 0x40, 0x4F, ZEN_4, 0 },
-	{ "zen5", 0x1A, 0x60, 0x7F, ZEN_4, 0 },
+	{ "zen5", 0x1A, 0x00, 0x2F, ZEN_4, PMUKIT_FIX_IBS_LATENCY },
+	{ "zen5", 0x1A, 0x40, 0x4F, ZEN_4, PMUKIT_FIX_IBS_LATENCY },
+	{ "zen5", 0x1A, 0x60, 0x7F, ZEN_4, PMUKIT_FIX_IBS_LATENCY },
+	{ "zen5", 0x1A, 0xD0, 0xD7, ZEN_4, PMUKIT_FIX_IBS_LATENCY },
 };
 
 static const struct amd_part later_part = { "amd", .generation = ZEN_4 };
@@ -88,7 +89,8 @@ static void probe_branches(struct cpu *cpu, const uint32_t pmu[4])
 	amd(cpu)->address_width = (uint8_t)(width >= 48 && width <= 58 ? width : 48);
 	if (has(cpu, PMUKIT_HAS_GLOBAL_CONTROL) && (pmu[EAX] & BIT(1)) && field(pmu[EBX], 9, 4)) {
 		cpu->info.features |= PMUKIT_HAS_LBR_V2;
-		cpu->info.workarounds |= PMUKIT_FIX_LBR_RESERVED;
+		cpu->info.workarounds |=
+			PMUKIT_FIX_LBR_RESERVED | (cpu->host.read_code ? PMUKIT_FIX_LBR_FUSION : 0);
 		cpu->info.branch_depth = (uint32_t)min_u64(field(pmu[EBX], 9, 4), MAX_BRANCHES);
 		cpu->shared[SHARED_BRANCH_FILTER].msr = MSR_BRANCH_SELECT;
 		cpu->shared[SHARED_BRANCH_FILTER].count = 1;

@@ -89,6 +89,7 @@ const char *pmukit_strerror(int error)
 		[PMUKIT_EAUXILIARY] = "load latency needs event 0x8203 earlier in its group",
 		[PMUKIT_ECORETYPE] = "the event was opened for another type of core",
 		[PMUKIT_EOFFLINE] = "no CPU that can reach this box is online",
+		[PMUKIT_EHIDDEN] = "the hypervisor hides the extra register that this event needs",
 		[PMUKIT_ECOUNTERS] = "too few of the counters that it can use are free",
 		[PMUKIT_EREGISTER] = "a register that it shares holds another value",
 		[PMUKIT_EBRS] = "branch sampling holds the NMI, which would spoil another sampler",

@@ -41,6 +41,12 @@ static inline int64_t sign_extend(uint64_t value, unsigned int width)
 	return (int64_t)(value << (64 - width)) >> (64 - width);
 }
 
+/* Sets the adjacent @bits if the bit below them is set. */
+static inline uint64_t copy_sign_into(uint64_t value, uint64_t bits)
+{
+	return value & ~bits & bits >> 1 ? value | bits : value;
+}
+
 static inline uint64_t min_u64(uint64_t a, uint64_t b)
 {
 	return a < b ? a : b;

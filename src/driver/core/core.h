@@ -100,6 +100,7 @@ struct plan {
 	const struct cpu *cpu;
 	uint64_t usable;
 	uint32_t reserved_kinds;
+	bool reserved_may_sample;
 	struct limits limits;
 	const struct event *exclusive;
 	const struct event *flexible;
@@ -170,6 +171,7 @@ struct swapped_register {
 	uint32_t load_msr; /* if it is loaded through another */
 	uint64_t idle;	   /* stands in for 0, where that is no legal value */
 	uint64_t keep;	   /* bits that are not the PMU's */
+	uint64_t sign;	   /* bits that read as 0, but must be written as the sign below them */
 	bool clear;	   /* once saved, it must not stay in force */
 };
 

@@ -99,6 +99,7 @@ static void reserve(struct cpu *cpu, uint64_t counters)
 		return;
 	pk_vacate(cpu);
 	cpu->reserved = counters;
+	cpu->reserved_quiet &= counters;
 	pk_forget_service(&cpu->context);
 	if (cpu->task)
 		pk_forget_service(&cpu->task->context);

@@ -33,7 +33,8 @@ static inline struct identity identity_of(const uint32_t leaf0[4], const uint32_
 
 	if (!__builtin_memcmp(name, "GenuineIntel", sizeof(name)))
 		identity.vendor = PMUKIT_VENDOR_INTEL;
-	else if (!__builtin_memcmp(name, "AuthenticAMD", sizeof(name)))
+	else if (!__builtin_memcmp(name, "AuthenticAMD", sizeof(name)) ||
+		 !__builtin_memcmp(name, "HygonGenuine", sizeof(name))) /* family 18h: Zen 1 */
 		identity.vendor = PMUKIT_VENDOR_AMD;
 	return identity;
 }

@@ -34,7 +34,8 @@ uint64_t pk_swap(struct swap *swap, const struct swapped_register *reg)
 	}
 	if (!*word)
 		*word = reg->idle;
-	write_msr_keeping(cpu, reg->load_msr ? reg->load_msr : reg->msr, *word, reg->keep);
+	write_msr_keeping(cpu, reg->load_msr ? reg->load_msr : reg->msr,
+			  copy_sign_into(*word, reg->sign), reg->keep);
 	return *word;
 }
 
@@ -75,7 +76,10 @@ static void swap_registers(struct cpu *cpu, bool saving)
 	}
 }
 
-/* The vendors apply the filters whenever counting resumes. */
+/*
+ * The vendors apply the filters whenever counting resumes. PEBS that must be off in a guest is
+ * restarted, since switching it off alone would lose an armed counter's record and its reload.
+ */
 static void cross_boundary(struct cpu *cpu, bool in_guest)
 {
 	for_each_bit(counter, cpu->active) {
@@ -84,6 +88,8 @@ static void cross_boundary(struct cpu *cpu, bool in_guest)
 		if ((event->flags & (PMUKIT_EXCLUDE_GUEST | PMUKIT_EXCLUDE_HOST)) ||
 		    (event->traits & TRAIT_PEBS))
 			pk_halt(cpu);
+		if ((event->traits & TRAIT_PEBS) && fixes(cpu, PMUKIT_FIX_PEBS_ISOLATION))
+			cpu->stale |= BIT(counter);
 	}
 	cpu->in_guest = in_guest;
 }

@@ -9,6 +9,7 @@ void pk_plan_begin_ideal(struct plan *plan, const struct cpu *cpu)
 	plan->cpu = cpu;
 	plan->usable = cpu->info.counters & ~cpu->unusable;
 	plan->reserved_kinds = 0;
+	plan->reserved_may_sample = false;
 	plan->limits = no_limits;
 	plan->exclusive = NULL;
 	plan->flexible = NULL;
@@ -20,6 +21,7 @@ void pk_plan_begin(struct plan *plan, const struct cpu *cpu, uint64_t reserved)
 	pk_plan_begin_ideal(plan, cpu);
 	plan->usable &= cpu->guest ? 0 : ~reserved;
 	plan->reserved_kinds = reserved ? cpu->reserved_kinds : 0;
+	plan->reserved_may_sample = reserved & GENERAL_COUNTERS & ~cpu->reserved_quiet;
 	if (cpu->vendor->limit)
 		cpu->vendor->limit(cpu, &plan->limits);
 }
@@ -54,8 +56,6 @@ static bool minds_delay(const struct event *event)
 
 static const struct event *brs_rival(const struct plan *plan, const struct event *event)
 {
-	if (!fixes(plan->cpu, PMUKIT_FIX_BRS_ALONE))
-		return NULL;
 	for (unsigned int i = 0; i < plan->count; i++) {
 		const struct event *other = plan->events[i];
 
@@ -84,6 +84,8 @@ static const struct event *register_rival(const struct plan *plan, const struct 
 			continue;
 		if (held->value == claim->value)
 			return NULL;
+		if (held->needs_first && claim->needs_first)
+			return plan->events[i];
 		if (!first) {
 			first = plan->events[i];
 			values = 1;
@@ -155,9 +157,11 @@ static bool add_event(struct plan *plan, struct event *event, struct obstacle *o
 		return refuse(obstacle, PMUKIT_ENOMEMORY, event, NULL);
 	if (plan->reserved_kinds & BIT(event->claims[CLAIM_EXTRA].kind))
 		return refuse(obstacle, PMUKIT_ERESERVED, event, NULL);
-	rival = brs_rival(plan, event);
-	if (rival)
-		return refuse(obstacle, PMUKIT_EBRS, event, rival);
+	if (fixes(cpu, PMUKIT_FIX_BRS_ALONE)) {
+		rival = brs_rival(plan, event);
+		if (rival || ((event->traits & TRAIT_BRS) && plan->reserved_may_sample))
+			return refuse(obstacle, PMUKIT_EBRS, event, rival);
+	}
 	for (enum claim_slot slot = 0; slot < CLAIM_SLOTS; slot++) {
 		rival = register_rival(plan, event, slot);
 		if (rival) {

@@ -41,6 +41,7 @@ enum claim_slot {
 struct claim {
 	uint64_t value;
 	enum shared_kind kind;
+	bool needs_first; /* only the first register of the kind has all the value's bits */
 };
 
 struct obstacle {
@@ -182,11 +183,12 @@ struct cpu {
 	uint64_t type; /* equal on CPUs that can run each other's events */
 	uint64_t unusable;
 	uint64_t reserved;
+	uint64_t reserved_quiet; /* those of them that were found counting with no interrupt */
 	uint32_t reserved_kinds; /* of shared registers, which the reserved counters use */
 	uint32_t samples_per_tick;
 	struct {
 		uint32_t msr;
-		uint32_t count;
+		uint32_t count; /* 0 if the part lacks the kind, or a hypervisor hides it */
 	} shared[SHARED_KINDS];
 
 	/* These four are all that an NMI touches when it cuts into a call. */

@@ -76,6 +76,18 @@ static void enable_counter(struct cpu *cpu, const struct event *event)
 		pk_intel_pebs_enable(cpu, event);
 }
 
+/* Halted. Gives the first offcore register's value and users to the second, which is free. */
+static void vacate_first_offcore_register(struct cpu *cpu)
+{
+	struct intel_cpu *state = intel(cpu);
+
+	state->offcore[1] = state->offcore[0];
+	state->offcore[0].users = 0;
+	write_msr(cpu, MSR_OFFCORE_RESPONSE + 1, state->offcore[1].value);
+	for_each_bit(counter, state->offcore[1].users)
+		enable_counter(cpu, cpu->on[counter]);
+}
+
 /* The plan has made sure that one of the two is free, or holds this value. */
 static void take_offcore_register(struct cpu *cpu, const struct event *event, uint64_t value)
 {
@@ -85,6 +97,10 @@ static void take_offcore_register(struct cpu *cpu, const struct event *event, ui
 
 	if (other_has_it || (state->offcore[index].users && state->offcore[index].value != value))
 		index = !index;
+	if (index && event->claims[CLAIM_EXTRA].needs_first) {
+		vacate_first_offcore_register(cpu);
+		index = 0;
+	}
 	if (!state->offcore[index].users)
 		write_msr(cpu, MSR_OFFCORE_RESPONSE + index, value);
 	state->offcore[index].value = value;

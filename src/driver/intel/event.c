@@ -104,22 +104,31 @@ struct extra_use pk_intel_extra_register(const struct cpu *cpu, uint64_t select)
 	const struct intel_part *part = const_intel(cpu)->part;
 	uint64_t code = select & SELECT_EVENT;
 
-	if (part->offcore_valid &&
-	    (code == part->offcore_events[0] || code == part->offcore_events[1]))
-		return (struct extra_use){ SHARED_OFFCORE, part->offcore_valid };
-	for (const struct extra_register *extra = part->extra; extra && extra->event; extra++)
+	/* With no table, there is no telling where a value should go. */
+	if (!part->extra)
+		return (struct extra_use){ SHARED_NONE, 0, 0 };
+	if (code == part->offcore_events[0])
+		return (struct extra_use){ SHARED_OFFCORE,
+					   part->offcore_valid | part->offcore_first_only,
+					   part->offcore_first_only };
+	if (code == part->offcore_events[1])
+		return (struct extra_use){ SHARED_OFFCORE, part->offcore_valid, 0 };
+	for (const struct extra_register *extra = part->extra; extra->event; extra++)
 		if (code == extra->event)
-			return (struct extra_use){ extra->kind, extra->valid };
-	return (struct extra_use){ SHARED_NONE, UINT64_MAX };
+			return (struct extra_use){ extra->kind, extra->valid, 0 };
+	return (struct extra_use){ SHARED_NONE, UINT64_MAX, 0 };
 }
 
 static int claim_extra_register(const struct cpu *cpu, struct event *event, uint64_t value)
 {
 	struct extra_use use = pk_intel_extra_register(cpu, event->config);
 
-	if (use.kind != SHARED_NONE)
-		event->claims[CLAIM_EXTRA] = (struct claim){ value, use.kind };
-	return value & ~use.valid ? -PMUKIT_EEXTRA : 0;
+	if (value & ~use.valid)
+		return -PMUKIT_EEXTRA;
+	if (use.kind == SHARED_NONE)
+		return 0;
+	event->claims[CLAIM_EXTRA] = (struct claim){ value, use.kind, value & use.first_only };
+	return cpu->shared[use.kind].count ? 0 : -PMUKIT_EHIDDEN;
 }
 
 static bool stands_in_for_cycles(const struct cpu *cpu, const struct event *event)

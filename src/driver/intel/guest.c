@@ -3,14 +3,6 @@
 #include "intel.h"
 #include "registers.h"
 
-static bool has_extra_register(const struct intel_part *part, enum shared_kind kind)
-{
-	for (const struct extra_register *extra = part->extra; extra && extra->event; extra++)
-		if (extra->kind == kind)
-			return true;
-	return false;
-}
-
 static void swap_counters(struct cpu *cpu, struct swap *swap)
 {
 	/* It must be set before counter 3 is touched. */
@@ -33,19 +25,15 @@ static void swap_counters(struct cpu *cpu, struct swap *swap)
 
 static void swap_facilities(struct cpu *cpu, struct swap *swap)
 {
-	const struct intel_part *part = intel(cpu)->part;
-
 	if (has(cpu, PMUKIT_HAS_PEBS)) {
 		pk_swap_data(swap, MSR_DS_AREA);
 		if (intel(cpu)->pebs.adaptive)
 			pk_swap_data(swap, MSR_PEBS_GROUPS);
 		pk_swap_control(swap, MSR_PEBS_ENABLE);
 	}
-	for (uint32_t i = 0; part->offcore_valid && i < ARRAY_SIZE(part->offcore_events); i++)
-		pk_swap_data(swap, MSR_OFFCORE_RESPONSE + i);
-	for (enum shared_kind kind = SHARED_LOAD_LATENCY; kind <= SHARED_FRONT_END; kind++)
-		if (has_extra_register(part, kind))
-			pk_swap_data(swap, cpu->shared[kind].msr);
+	for (enum shared_kind kind = SHARED_OFFCORE; kind < SHARED_BRANCH_FILTER; kind++)
+		for (uint32_t i = 0; i < cpu->shared[kind].count; i++)
+			pk_swap_data(swap, cpu->shared[kind].msr + i);
 }
 
 void pk_intel_swap(struct cpu *cpu, struct swap *swap, enum swap_phase phase)

@@ -77,6 +77,7 @@ int pk_intel_encode(const struct cpu *cpu, uint32_t generic, struct pmukit_event
 struct extra_use {
 	enum shared_kind kind;
 	uint64_t valid;
+	uint64_t first_only; /* of the valid bits, those that the second offcore register lacks */
 };
 
 struct extra_use pk_intel_extra_register(const struct cpu *cpu, uint64_t select);

@@ -31,6 +31,21 @@ static bool is_arch(const struct cpu *cpu)
 	return has(cpu, PMUKIT_HAS_ARCH_LBR);
 }
 
+static bool has_tsx(const struct cpu *cpu)
+{
+	return const_intel(cpu)->select_bits & SELECT_IN_TX;
+}
+
+/*
+ * Without TSX, the hardware records zeros in a source's two transaction flags, but takes them as
+ * part of the address when software writes, and faults unless they extend its sign.
+ */
+static uint64_t sign_bits(const struct cpu *cpu, unsigned int word)
+{
+	return word == FROM && fixes(cpu, PMUKIT_FIX_LBR_SIGN) ? ENTRY_IN_TRANSACTION | ENTRY_ABORT
+							       : 0;
+}
+
 static unsigned int words_per_entry(const struct cpu *cpu)
 {
 	return is_arch(cpu) || const_intel(cpu)->lbr.format == FORMAT_INFO ? 3 : 2;
@@ -79,6 +94,8 @@ void pk_intel_lbr_probe(struct cpu *cpu, uint64_t capabilities)
 		cpu->info.branch_depth = intel(cpu)->part->legacy_lbr_depth;
 		lbr->format = format;
 		lbr->has_call_stack = has_quirk(cpu, QUIRK_CALL_STACK);
+		if (format == FORMAT_TRANSACTION && !has_tsx(cpu))
+			cpu->info.workarounds |= PMUKIT_FIX_LBR_SIGN;
 	}
 }
 
@@ -110,7 +127,8 @@ int pk_intel_lbr_prepare(const struct cpu *cpu, struct event *event)
 		select = arch_control(classes) | (call_stack ? ARCH_CALL_STACK : 0);
 	else
 		select = (ALL_BRANCH_CLASSES & ~classes) | (call_stack ? LEGACY_CALL_STACK : 0);
-	event->claims[CLAIM_BRANCHES] = (struct claim){ select, SHARED_BRANCH_FILTER };
+	event->claims[CLAIM_BRANCHES] =
+		(struct claim){ .value = select, .kind = SHARED_BRANCH_FILTER };
 	return 0;
 }
 
@@ -216,11 +234,16 @@ void pk_intel_lbr_decode(const struct cpu *cpu, const uint64_t entry[3],
 	} else {
 		unsigned int width = lbr->format == FORMAT_TRANSACTION ? 61 : 63;
 
-		branch.flags = entry_flags(entry[FROM] & ~LOW_BITS(width));
+		branch.flags = entry_flags(entry[FROM] & ~LOW_BITS(width) & ~sign_bits(cpu, FROM));
 		branch.from = (uint64_t)sign_extend(entry[FROM], width);
 	}
-	if (branch_is_visible(lbr->filter, &branch))
-		branches[(*count)++] = branch;
+	if (!branch_is_visible(lbr->filter, &branch))
+		return;
+	/* The copy lacks the flag, and is the newer of the two. */
+	if ((branch.flags & PMUKIT_BRANCH_ABORT) && *count &&
+	    fixes(cpu, PMUKIT_FIX_LBR_DOUBLE_ABORT))
+		--*count;
+	branches[(*count)++] = branch;
 }
 
 static uint32_t read_top(const struct cpu *cpu)
@@ -285,9 +308,9 @@ void pk_intel_lbr_task_in(struct cpu *cpu)
 		return;
 	for (uint32_t age = 0; age < min_u64(task->call_stack_depth, cpu->info.branch_depth); age++)
 		for (unsigned int word = 0; word < words_per_entry(cpu); word++)
-			write_msr(cpu,
-				  entry_msr(cpu, index_of(cpu, task->call_stack_top, age), word),
-				  task->call_stack[age][word]);
+			write_msr(
+				cpu, entry_msr(cpu, index_of(cpu, task->call_stack_top, age), word),
+				copy_sign_into(task->call_stack[age][word], sign_bits(cpu, word)));
 	if (!is_arch(cpu))
 		write_msr(cpu, MSR_LBR_TOP, task->call_stack_top);
 }
@@ -318,5 +341,6 @@ void pk_intel_lbr_swap(struct cpu *cpu, struct swap *swap, enum swap_phase phase
 	}
 	for (uint32_t i = 0; i < depth; i++)
 		for (unsigned int word = 0; word < words_per_entry(cpu); word++)
-			pk_swap_data(swap, entry_msr(cpu, i, word));
+			pk_swap(swap, &(struct swapped_register){ .msr = entry_msr(cpu, i, word),
+								  .sign = sign_bits(cpu, word) });
 }

@@ -123,6 +123,35 @@ static const struct extra_register redwood_cove_extra[] = {
 
 static const struct extra_register gracemont_extra[] = { LOAD_LATENCY(0x05D0), END };
 
+/* A response's low bits are the requests: demand reads, reads for ownership, prefetches. */
+#define DEMAND(access, miss) { { (access) | 1, (miss) | 1 }, { (access) | 2, (miss) | 2 } }
+#define WITH_PREFETCH(access, miss) \
+	{ { (access) | 0x81, (miss) | 0x81 }, { (access) | 0x102, (miss) | 0x102 }, \
+	  { (access) | 0x30, (miss) | 0x30 } }
+#define ANY_RESPONSE 0x10000
+#define MESH_LAST_LEVEL { { 0x10001, 0x3FBFC00001 }, { 0x3F3FFC0002, 0x3F3FC00002 } }
+/* A client part with nothing to tell about nodes. */
+#define ONE_NODE(miss) &(const struct responses){ .last_level = DEMAND(ANY_RESPONSE, miss) }
+
+static const struct responses sandy_bridge_responses = {
+	WITH_PREFETCH(ANY_RESPONSE, 0x3FFFC00000), WITH_PREFETCH(0x1FFFC00000, 0x1FFF800000)
+};
+static const struct responses haswell_responses = {
+	DEMAND(ANY_RESPONSE, 0x3FB8400000), DEMAND(0x1F80400000, 0x1FB8000000)
+};
+static const struct responses broadwell_responses = {
+	DEMAND(ANY_RESPONSE, 0x1FBC000000), DEMAND(0x1F84000000, 0x1FB8000000)
+};
+static const struct responses skylake_responses = {
+	DEMAND(0x3FC0010000, 0x3FFC020000), DEMAND(0x1FC4000000, 0x1FF8000000)
+};
+static const struct responses ice_lake_sp_responses = {
+	MESH_LAST_LEVEL, DEMAND(0x104000000, 0x730000000)
+};
+static const struct responses rapids_responses = {
+	MESH_LAST_LEVEL, { { 0x104000001, 0x730000001 } }
+};
+
 #define SANDY_BRIDGE_FAMILY \
 	.sources = SOURCES_SANDY_BRIDGE, .legacy_lbr_depth = 16, \
 	.offcore_events = { 0x01B7, 0x01BB }, .precise_cycles = EVERY_CYCLE(0x01C2), \
@@ -130,16 +159,17 @@ static const struct extra_register gracemont_extra[] = { LOAD_LATENCY(0x05D0), E
 
 #define SANDY_BRIDGE \
 	SANDY_BRIDGE_FAMILY, .names = NAMES_SANDY_BRIDGE, .quirks = QUIRK_PRECISE_STORE, \
+	.responses = &sandy_bridge_responses, \
 	.workarounds = PMUKIT_FIX_SMT_CORRUPTION | PMUKIT_FIX_PEBS_MICROCODE, \
 	.constraints = sandy_bridge, .listed = sandy_bridge_listed, .precise = sandy_bridge_precise
 
 #define IVY_BRIDGE \
-	SANDY_BRIDGE_FAMILY, .names = NAMES_IVY_BRIDGE, \
+	SANDY_BRIDGE_FAMILY, .names = NAMES_IVY_BRIDGE, .responses = &sandy_bridge_responses, \
 	.quirks = QUIRK_PRECISE_STORE | QUIRK_LEVEL_3, .workarounds = PMUKIT_FIX_SMT_CORRUPTION, \
 	.constraints = ivy_bridge, .listed = ivy_bridge_listed, .precise = sandy_bridge_precise
 
 #define HASWELL_FAMILY \
-	SANDY_BRIDGE_FAMILY, .quirks = QUIRK_LEVEL_3 | QUIRK_CALL_STACK, \
+	SANDY_BRIDGE_FAMILY, .names = NAMES_HASWELL, .quirks = QUIRK_LEVEL_3 | QUIRK_CALL_STACK, \
 	.offcore_valid = 0x3FFFFF8FFF, .precise = haswell_precise
 
 #define SKYLAKE(more_quirks) \
@@ -148,7 +178,7 @@ static const struct extra_register gracemont_extra[] = { LOAD_LATENCY(0x05D0), E
 	.workarounds = PMUKIT_FIX_LATE_UNMASK | PMUKIT_FIX_TSX_FORCE_ABORT, \
 	.offcore_events = { 0x01B7, 0x01BB }, .offcore_valid = 0x3FFFFF8FFF, \
 	.precise_cycles = EVERY_CYCLE(0x00C0), .constraints = skylake, .listed = skylake_listed, \
-	.precise = haswell_precise, .extra = skylake_extra
+	.precise = haswell_precise, .extra = skylake_extra, .responses = &skylake_responses
 
 #define ICE_LAKE(more_quirks) \
 	.names = NAMES_ICE_LAKE, .sources = SOURCES_SKYLAKE, .legacy_lbr_depth = 32, \
@@ -176,38 +206,40 @@ static const struct intel_part parts[] = {
 	{ "sandybridge-ep", { 0x2D }, SANDY_BRIDGE, .offcore_valid = 0x3FFFFF8FFF },
 	{ "ivybridge", { 0x3A }, IVY_BRIDGE, .offcore_valid = 0x3F807F8FFF },
 	{ "ivybridge-ep", { 0x3E }, IVY_BRIDGE, .offcore_valid = 0x3FFFFF8FFF },
-	{ "haswell", { 0x3C, 0x45, 0x46, 0x3F }, HASWELL_FAMILY, .names = NAMES_HASWELL,
+	{ "haswell", { 0x3C, 0x45, 0x46, 0x3F }, HASWELL_FAMILY, .responses = &haswell_responses,
 	  .workarounds = PMUKIT_FIX_SMT_CORRUPTION | PMUKIT_FIX_PERIOD_LIMIT |
-			 PMUKIT_FIX_LATE_UNMASK,
+			 PMUKIT_FIX_LATE_UNMASK | PMUKIT_FIX_LBR_DOUBLE_ABORT,
 	  .limits = { .any = 32, .precise_instructions = 128 }, .constraints = haswell,
 	  .listed = haswell_listed },
-	{ "broadwell", { 0x3D, 0x47, 0x4F, 0x56 }, HASWELL_FAMILY, .names = NAMES_BROADWELL,
+	{ "broadwell", { 0x3D, 0x47, 0x4F, 0x56 }, HASWELL_FAMILY, .responses = &broadwell_responses,
 	  .workarounds = PMUKIT_FIX_PERIOD_LIMIT | PMUKIT_FIX_LATE_UNMASK,
 	  .limits = { .precise_instructions = 128, .precise_instructions_step = 64 },
 	  .constraints = broadwell, .listed = broadwell_listed },
 	{ "skylake", { 0x4E, 0x5E, 0x8E, 0x9E, 0xA5, 0xA6 }, SKYLAKE(0) },
 	{ "skylake-sp", { 0x55 }, SKYLAKE(QUIRK_PERSISTENT_MEMORY) },
-	{ "icelake", { 0x7D, 0x7E, 0x8C, 0x8D, 0xA7 }, ICE_LAKE(0) },
-	{ "icelake-sp", { 0x6A, 0x6C }, ICE_LAKE(QUIRK_PERSISTENT_MEMORY) },
+	{ "icelake", { 0x7D, 0x7E, 0x8C, 0x8D, 0xA7 }, ICE_LAKE(0), .responses = &skylake_responses },
+	{ "icelake-sp", { 0x6A, 0x6C }, ICE_LAKE(QUIRK_PERSISTENT_MEMORY),
+	  .responses = &ice_lake_sp_responses },
 	{ "sapphirerapids", { 0x8F, 0xCF },
 	  GOLDEN_COVE(QUIRK_PERSISTENT_MEMORY, PMUKIT_FIX_LOAD_LATENCY_AUXILIARY),
-	  .extra = golden_cove_extra },
+	  .extra = golden_cove_extra, .responses = &rapids_responses },
 	{ "graniterapids", { 0xAD, 0xAE }, GOLDEN_COVE(QUIRK_PERSISTENT_MEMORY, 0),
-	  .extra = redwood_cove_extra },
+	  .extra = redwood_cove_extra, .responses = &rapids_responses },
 	{ "alderlake-p", { ALDER_LAKE_MODELS },
-	  GOLDEN_COVE(QUIRK_HYBRID_UNDERCOUNTS, PMUKIT_FIX_LOAD_LATENCY_AUXILIARY),
-	  .extra = golden_cove_extra },
+	  GOLDEN_COVE(QUIRK_HYBRID_UNDERCOUNTS,
+		      PMUKIT_FIX_LOAD_LATENCY_AUXILIARY | PMUKIT_FIX_HIDDEN_METRICS),
+	  .extra = golden_cove_extra, .responses = ONE_NODE(0x3FBFC00000) },
 	{ "alderlake-e", { ALDER_LAKE_MODELS, 0xBE },
 	  .names = NAMES_GRACEMONT, .sources = SOURCES_GRACEMONT,
 	  .quirks = SINCE_ALDER_LAKE | QUIRK_SMALL_CORE | QUIRK_UNMASK_BEFORE_ENABLE,
 	  .workarounds = PMUKIT_FIX_LATE_UNMASK | PMUKIT_FIX_PERIOD_LIMIT, .limits.level_3 = 128,
-	  .offcore_events = { 0x01B7, 0x02B7 }, .offcore_valid = 0x3FFFFFFFFF,
+	  .offcore_events = { 0x01B7, 0x02B7 }, .offcore_valid = 0x3F03FFFFFFFFF,
+	  .offcore_first_only = BIT(63), .responses = ONE_NODE(0x3F84400000),
 	  .listed = gracemont_listed, .precise = gracemont_listed, .extra = gracemont_extra },
 };
 
 static const struct intel_part unknown = {
-	"intel", .names = NAMES_ARCHITECTURAL, .workarounds = PMUKIT_FIX_LATE_UNMASK,
-	.nr_metrics = 4
+	"intel", .workarounds = PMUKIT_FIX_LATE_UNMASK, .nr_metrics = 4
 };
 /* clang-format on */
 

@@ -22,17 +22,21 @@ struct extra_register {
 	uint64_t valid;
 };
 
-/* Columns of the table of generic events. */
+/* Cores that encode perf's generic events alike. Each is a bit, so that a row can name several. */
 enum event_names {
-	NAMES_SANDY_BRIDGE,
-	NAMES_IVY_BRIDGE,
-	NAMES_HASWELL,
-	NAMES_BROADWELL,
-	NAMES_SKYLAKE,
-	NAMES_ICE_LAKE,
-	NAMES_GOLDEN_COVE,
-	NAMES_GRACEMONT,
-	NAMES_ARCHITECTURAL,
+	NAMES_SANDY_BRIDGE = 1 << 0,
+	NAMES_IVY_BRIDGE = 1 << 1,
+	NAMES_HASWELL = 1 << 2,
+	NAMES_SKYLAKE = 1 << 3,
+	NAMES_ICE_LAKE = 1 << 4,
+	NAMES_GOLDEN_COVE = 1 << 5,
+	NAMES_GRACEMONT = 1 << 6,
+};
+
+/* Offcore responses for perf's cache events: by operation, the accesses and the misses; or 0. */
+struct responses {
+	uint64_t last_level[PMUKIT_CACHE_PREFETCH + 1][2];
+	uint64_t node[PMUKIT_CACHE_PREFETCH + 1][2];
 };
 
 enum source_codes {
@@ -70,7 +74,7 @@ struct intel_part {
 	uint8_t models[8];
 	uint32_t quirks;
 	uint32_t workarounds;
-	enum event_names names;
+	enum event_names names; /* 0 for only the architectural events */
 	enum source_codes sources;
 	uint8_t legacy_lbr_depth;
 	uint8_t nr_metrics;
@@ -78,6 +82,8 @@ struct intel_part {
 	uint16_t offcore_events[2];
 	uint32_t precise_cycles; /* what stands in for them, where 0x003C is not precise */
 	uint64_t offcore_valid;
+	uint64_t offcore_first_only; /* further bits, which only the first register has */
+	const struct responses *responses;
 	const struct constraint *constraints;
 	const struct constraint *listed; /* where Intel's event lists allow less than Linux does */
 	const struct constraint *precise;

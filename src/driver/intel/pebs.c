@@ -59,6 +59,9 @@ static void write_enable(struct cpu *cpu, uint64_t enabled)
 	uint64_t theirs = cpu->reserved & intel(cpu)->pebs.counters;
 
 	intel(cpu)->pebs.enabled = enabled;
+	/* Stopping the counter is not enough: a record that is due could follow the entry. */
+	if (cpu->in_guest && fixes(cpu, PMUKIT_FIX_PEBS_ISOLATION))
+		enabled = 0;
 	write_msr_keeping(cpu, MSR_PEBS_ENABLE, enabled,
 			  intel(cpu)->pebs.adaptive ? theirs : theirs | theirs << 32);
 }

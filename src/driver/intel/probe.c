@@ -14,7 +14,8 @@
 #define MAX_GENERAL 10
 #define MAX_FIXED   7
 
-#define MAX_PEBS_FORMAT	  5
+/* Format 6 only adds a group to the records of format 5, which the driver never asks for. */
+#define MAX_PEBS_FORMAT	  6
 #define LEGACY_MAX_PERIOD LOW_BITS(31)
 
 struct cpuid {
@@ -22,6 +23,11 @@ struct cpuid {
 	uint32_t more[4];
 	uint32_t pmu[4];
 };
+
+static bool is_guest(const struct cpuid *id)
+{
+	return id->features[ECX] & BIT(31);
+}
 
 static bool has_extended_leaf(const struct cpu *cpu, const struct cpuid *id)
 {
@@ -135,11 +141,20 @@ static void probe_pebs(struct cpu *cpu, const struct cpuid *id, uint64_t capabil
 	cpu->info.pebs_format = format;
 	cpu->info.features |= PMUKIT_HAS_PEBS;
 	cpu->info.workarounds |= PMUKIT_FIX_SHORT_PEBS;
+	/* Some microcode cures it, but asking would save only two writes around a guest. */
+	if (intel(cpu)->version <= 4)
+		cpu->info.workarounds |= PMUKIT_FIX_PEBS_ISOLATION;
 }
 
-static void probe_metrics(struct cpu *cpu, uint64_t capabilities)
+static void probe_metrics(struct cpu *cpu, const struct cpuid *id, uint64_t capabilities)
 {
 	uint32_t count = intel(cpu)->part->nr_metrics;
+
+	/* Only a hypervisor's denial is to be believed. */
+	if (is_guest(id))
+		cpu->info.workarounds &= ~(uint64_t)PMUKIT_FIX_HIDDEN_METRICS;
+	if (fixes(cpu, PMUKIT_FIX_HIDDEN_METRICS & ~cpu->config.workarounds_off))
+		capabilities |= CAPABILITY_METRICS;
 
 	if (!count || !(capabilities & CAPABILITY_METRICS) ||
 	    !(cpu->info.counters & BIT(SLOTS_COUNTER)))
@@ -165,14 +180,42 @@ static void find_part(struct cpu *cpu, const struct cpuid *id)
 		part->workarounds | (part->listed ? PMUKIT_FIX_LISTED_COUNTERS : 0);
 }
 
-static void describe_shared_registers(struct cpu *cpu)
+/* A hypervisor may fault on the register, or drop what is written. One in use is not disturbed. */
+static bool guest_has(const struct cpu *cpu, uint32_t msr)
 {
-	cpu->shared[SHARED_OFFCORE].msr = MSR_OFFCORE_RESPONSE;
-	cpu->shared[SHARED_OFFCORE].count = ARRAY_SIZE(intel(cpu)->offcore);
-	cpu->shared[SHARED_LOAD_LATENCY].msr = MSR_LOAD_LATENCY;
-	cpu->shared[SHARED_LOAD_LATENCY].count = 1;
-	cpu->shared[SHARED_FRONT_END].msr = MSR_FRONT_END;
-	cpu->shared[SHARED_FRONT_END].count = 1;
+	bool kept;
+
+	if (!cpu->host.has_msr || !cpu->host.has_msr(cpu->host_context, msr))
+		return false;
+	if (read_msr(cpu, msr))
+		return true;
+	write_msr(cpu, msr, 1);
+	kept = read_msr(cpu, msr) == 1;
+	write_msr(cpu, msr, 0);
+	return kept;
+}
+
+static void probe_extra_registers(struct cpu *cpu, const struct cpuid *id)
+{
+	static const uint16_t msrs[SHARED_KINDS] = {
+		[SHARED_OFFCORE] = MSR_OFFCORE_RESPONSE,
+		[SHARED_LOAD_LATENCY] = MSR_LOAD_LATENCY,
+		[SHARED_FRONT_END] = MSR_FRONT_END,
+	};
+	const struct intel_part *part = intel(cpu)->part;
+	uint64_t kinds = part->offcore_valid ? BIT(SHARED_OFFCORE) : 0;
+
+	for (const struct extra_register *extra = part->extra; extra && extra->event; extra++)
+		kinds |= BIT(extra->kind);
+	for_each_bit(kind, kinds) {
+		uint32_t count = kind == SHARED_OFFCORE ? ARRAY_SIZE(intel(cpu)->offcore) : 1;
+
+		cpu->shared[kind].msr = msrs[kind];
+		cpu->shared[kind].count = count;
+		for (uint32_t i = 0; i < count && is_guest(id); i++)
+			if (!guest_has(cpu, msrs[kind] + i))
+				cpu->shared[kind].count = 0;
+	}
 }
 
 int pk_intel_probe(struct cpu *cpu)
@@ -205,8 +248,8 @@ int pk_intel_probe(struct cpu *cpu)
 		cpu->info.workarounds &= ~(uint64_t)PMUKIT_FIX_SMT_CORRUPTION;
 	probe_writes(cpu, capabilities);
 	probe_tsx(cpu, &id);
-	probe_metrics(cpu, capabilities);
-	describe_shared_registers(cpu);
+	probe_metrics(cpu, &id, capabilities);
+	probe_extra_registers(cpu, &id);
 	if (is_polled(cpu))
 		return 0;
 	probe_pebs(cpu, &id, capabilities);

@@ -53,6 +53,18 @@ static struct meter fp_meter(const struct part *part, uint8_t umask)
 		       : METER_OF_NOTHING;
 }
 
+/*
+ * The unit mask has bits for pure loads, pure stores, and load-op-stores. A work vector counts the
+ * last among both its loads and its stores, so it is exact for only two of the unions.
+ */
+static struct meter dispatch_meter(uint8_t umask)
+{
+	unsigned int kinds = (umask & 1 ? KIND(LOADS) : 0) | (umask & 2 ? KIND(STORES) : 0);
+	bool exact = umask & 4 && kinds != (KIND(LOADS) | KIND(STORES));
+
+	return meter_of_kinds(kinds, exact ? PMUKIT_GRADE_EXACT : PMUKIT_GRADE_ESTIMATED);
+}
+
 struct meter pmodel_amd_meter(const struct part *part, uint64_t select)
 {
 	unsigned int code = amd_code(select);
@@ -70,9 +82,7 @@ struct meter pmodel_amd_meter(const struct part *part, uint64_t select)
 	if (code == CODE_DATA_CACHE_ACCESSES)
 		return meter_of_kinds(KIND(LOADS) | KIND(STORES), PMUKIT_GRADE_EXACT);
 	if (code == CODE_DISPATCHED_ACCESSES)
-		return meter_of_kinds((umask & 1 ? KIND(LOADS) : 0) |
-					      (umask & 2 ? KIND(STORES) : 0),
-				      PMUKIT_GRADE_EXACT);
+		return dispatch_meter(umask);
 
 	for (size_t i = 0; i < LENGTH(exact_events); i++)
 		if (exact_events[i].code == code && exact_events[i].cores & part->core)

@@ -122,13 +122,17 @@ uint64_t pmodel_ibs_room(const struct pmukit_model *model, unsigned int unit)
 	return count < maximum ? maximum - count - 1 : 0;
 }
 
-static bool op_is_wanted(uint64_t control, const struct pmukit_model_instruction *op)
+static bool op_is_wanted(const struct pmukit_model *model,
+			 const struct pmukit_model_instruction *op)
 {
+	uint64_t control = model->state.ibs[IBS_OP_CONTROL];
 	bool accesses = op->flags & (PMUKIT_MODEL_LOAD | PMUKIT_MODEL_STORE);
 	uint64_t threshold = (FIELD(control, 62, 59) + 1) * 128;
 
 	if (control & OP_L3_MISSES_ONLY && !(accesses && op->source > PMUKIT_MODEL_FROM_L3))
 		return false;
+	if (!(control & OP_L3_MISSES_ONLY) && has_erratum(model, PMUKIT_MODEL_ERRATUM_IBS_LATENCY))
+		return true;
 	return !(control & OP_LATENCY_FILTER) ||
 	       (op->flags & PMUKIT_MODEL_LOAD && op->latency > threshold);
 }
@@ -141,7 +145,7 @@ static bool tag(struct pmukit_model *model, unsigned int unit,
 
 	if (unit == UNIT_IBS_OP) {
 		set_count(state, unit, random_bits(state, 7));
-		if (!op_is_wanted(state->ibs[IBS_OP_CONTROL], instruction))
+		if (!op_is_wanted(model, instruction))
 			return false;
 		state->ibs[IBS_OP_CONTROL] |= OP_VALID;
 		pmodel_ibs_describe_op(model, instruction);

@@ -23,6 +23,7 @@ static const struct miss_row rows[] = {
 	{ 0x0082, AMD_CORES, L2_HITS(FETCH) },
 	{ 0x0083, AMD_CORES, SIM(L2_FETCH_MISSES) },
 	{ 0x0084, AMD_CORES, STLB_HITS(FETCH) },
+	{ 0x0085, ZEN1, SIM(FETCH_WALKS) },
 	{ 0x0185, AMD_CORES, SIM(FETCH_WALKS) },
 
 	/* The data TLB */

@@ -84,6 +84,8 @@ bool pmodel_intel_wants_service(const struct pmukit_model *model);
 /* pebs.c */
 bool pmodel_pebs_access(struct pmukit_model *model, struct access *access);
 bool pmodel_pebs_works_on(struct pmukit_model *model, unsigned int counter, uint64_t select);
+/* Called as a guest is entered with some counter armed. */
+void pmodel_pebs_enter_guest(struct pmukit_model *model);
 uint32_t pmodel_pebs_needs(const struct pmukit_model *model);
 void pmodel_pebs_assist(struct pmukit_model *model, uint64_t counters,
 			const struct pmukit_model_instruction *instruction);

@@ -78,6 +78,18 @@ bool pmodel_pebs_works_on(struct pmukit_model *model, unsigned int counter, uint
 	return true;
 }
 
+void pmodel_pebs_enter_guest(struct pmukit_model *model)
+{
+	uint32_t fixed_in = model->part->isolation_microcode;
+
+	if (!has_erratum(model, PMUKIT_MODEL_ERRATUM_PEBS_ISOLATION) ||
+	    (fixed_in && microcode_of(model) >= fixed_in))
+		return;
+	diagnose(model, PMUKIT_MODEL_ERRATUM, MSR_PEBS_ENABLE, model->state.pebs_enable,
+		 "an armed PEBS counter writes its record into the guest's memory");
+	model->state.pebs_armed = 0;
+}
+
 static uint64_t groups_for(const struct pmukit_model *model, uint64_t counters)
 {
 	for (unsigned int counter = 0; counter < COUNTERS; counter++)

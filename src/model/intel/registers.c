@@ -23,6 +23,7 @@
 #define PMC_FIXED   0x40000000
 
 #define CAPABILITY_WIDE_WRITES	 BIT(13)
+#define CAPABILITY_METRICS	 BIT(15)
 #define MISC_PMU_AVAILABLE	 BIT(7)
 #define MISC_NO_BTS		 BIT(11)
 #define MISC_NO_PEBS		 BIT(12)
@@ -33,8 +34,10 @@
 static uint64_t capabilities(const struct pmukit_model *model)
 {
 	bool legacy = model->options.flags & PMUKIT_MODEL_LEGACY_WRITES;
+	bool hidden = has_erratum(model, PMUKIT_MODEL_ERRATUM_HIDDEN_METRICS);
 
-	return model->part->capabilities & ~(legacy ? CAPABILITY_WIDE_WRITES : 0);
+	return model->part->capabilities & ~(legacy ? CAPABILITY_WIDE_WRITES : 0) &
+	       ~(hidden ? CAPABILITY_METRICS : 0);
 }
 
 static bool has_any_thread(const struct part *part)
@@ -48,7 +51,7 @@ static uint64_t select_bits(const struct pmukit_model *model, unsigned int count
 
 	if (!has_any_thread(model->part))
 		bits &= ~SELECT_ANY_THREAD;
-	if (part_has(model->part, PMUKIT_MODEL_HAS_TSX))
+	if (has_tsx(model))
 		bits |= SELECT_IN_TRANSACTION |
 			(counter == CHECKPOINTED_COUNTER ? SELECT_CHECKPOINTED : 0);
 	return bits | (has_adaptive_pebs(model->part) ? SELECT_ADAPTIVE : 0);
@@ -166,18 +169,32 @@ static bool global_access(struct pmukit_model *model, struct access *access)
 		return pmodel_access_plain(access, &state->debug_control,
 					   DEBUG_LBR | DEBUG_STEP_ON_BRANCHES | DEBUG_FREEZE_LBR |
 						   DEBUG_FREEZE_COUNTERS | DEBUG_FREEZE_IN_SMM);
+	case MSR_TSX_FORCE_ABORT:
+		return has_erratum(model, PMUKIT_MODEL_ERRATUM_TSX_COUNTER_3) &&
+		       pmodel_access_plain(access, &state->force_abort, BIT(0));
+	default:
+		return false;
+	}
+}
+
+static bool extra_access(struct pmukit_model *model, struct access *access)
+{
+	const struct part *part = model->part;
+	struct state *state = &model->state;
+
+	if (model->options.flags & PMUKIT_MODEL_UNDER_KVM)
+		return false;
+	switch (access->address) {
 	case MSR_OFFCORE_0:
+		return pmodel_access_plain(access, &state->offcore[0],
+					   part->offcore_bits | part->first_offcore_bits);
 	case MSR_OFFCORE_1:
-		return pmodel_access_plain(access, &state->offcore[access->address - MSR_OFFCORE_0],
-					   part->offcore_bits);
+		return pmodel_access_plain(access, &state->offcore[1], part->offcore_bits);
 	case MSR_LOAD_LATENCY:
 		return pmodel_access_plain(access, &state->load_latency, BITS(15, 0));
 	case MSR_FRONTEND:
 		return part->frontend_bits &&
 		       pmodel_access_plain(access, &state->frontend, part->frontend_bits);
-	case MSR_TSX_FORCE_ABORT:
-		return has_erratum(model, PMUKIT_MODEL_ERRATUM_TSX_COUNTER_3) &&
-		       pmodel_access_plain(access, &state->force_abort, BIT(0));
 	default:
 		return false;
 	}
@@ -188,7 +205,7 @@ bool pmodel_intel_access(struct pmukit_model *model, struct access *access)
 	/* Branch records come first, as one sample reads up to 96 of them. */
 	return pmodel_lbr_access(model, access) || per_counter_access(model, access) ||
 	       global_access(model, access) || pmodel_pebs_access(model, access) ||
-	       pmodel_topdown_access(model, access);
+	       pmodel_topdown_access(model, access) || extra_access(model, access);
 }
 
 bool pmodel_intel_read_pmc(struct pmukit_model *model, struct access *access)
