@@ -124,6 +124,7 @@ enum pmukit_model_flag {
 	PMUKIT_MODEL_SMT_OFF = 1 << 0,
 	PMUKIT_MODEL_LEGACY_WRITES = 1 << 1, /* Intel: no full-width counter writes */
 	PMUKIT_MODEL_E_CORES_OFF = 1 << 2,   /* a hybrid P-core's CPUID shows all its counters */
+	PMUKIT_MODEL_NO_SIMULATOR = 1 << 3,  /* Intel's CPUID denies the events that need one */
 };
 
 struct pmukit_model_options {
@@ -172,6 +173,23 @@ void pmukit_model_cpuid(const struct pmukit_model *model, uint32_t leaf, uint32_
 			uint32_t registers[4]);
 
 /**
+ * pmukit_model_merge_cpuid() - turn @registers, a host's own answer, into what its guest should
+ * see. The identity, the highest leaves and the PMU become the part's. Topology, caches and
+ * instruction sets stay the host's, but that a part with TSX announces it, for the sake of its
+ * event filters.
+ */
+void pmukit_model_merge_cpuid(const struct pmukit_model *model, uint32_t leaf, uint32_t subleaf,
+			      uint32_t registers[4]);
+
+/**
+ * pmukit_model_msr_bits() - which bits of an MSR a host should leave to the model. It keeps the
+ * rest itself: it passes them on as zero, and adds its own to what the model reads. Return: all
+ * ones for a PMU register, even one that this part lacks, so that it faults; some for DEBUGCTL and
+ * MISC_ENABLE; all for the microcode revision; and 0 for any other, such as the TSC.
+ */
+uint64_t pmukit_model_msr_bits(const struct pmukit_model *model, uint32_t msr);
+
+/**
  * pmukit_model_read_msr(), pmukit_model_write_msr(), pmukit_model_read_pmc() - RDMSR, WRMSR, RDPMC.
  * Beside the PMU's MSRs it has the TSC (0x10) and the microcode revision (0x8B), both to read, and
  * Intel's MISC_ENABLE. Any other faults. The caller checks the privilege level and CR4.PCE.
@@ -200,6 +218,7 @@ enum pmukit_model_mode {
 
 /**
  * pmukit_model_set_mode() - say where the work that follows runs. 0 is the host's user mode.
+ * A far branch retires in the mode that it leaves, so step it first.
  * Unknown bits are ignored, and so is a transaction on a part that cannot start one.
  */
 void pmukit_model_set_mode(struct pmukit_model *model, uint32_t mode);
@@ -283,6 +302,7 @@ struct pmukit_model_instruction {
 /**
  * pmukit_model_step() - retire one instruction. Its addresses go into records and samples. It
  * cannot fail: unknown fields, flags and kinds are ignored, and an unknown source is uncached.
+ * An instruction that faults has not retired: feed nothing for it, nor for the exception.
  */
 void pmukit_model_step(struct pmukit_model *model,
 		       const struct pmukit_model_instruction *instruction);
@@ -298,6 +318,21 @@ enum pmukit_model_need {
  * Return: enum pmukit_model_need bits.
  */
 uint32_t pmukit_model_needs(struct pmukit_model *model);
+
+enum pmukit_model_input {
+	PMUKIT_MODEL_USES_WORK = 1 << 0, /* with no other bit: the kinds up to stores */
+	PMUKIT_MODEL_USES_FP = 1 << 1,
+	PMUKIT_MODEL_USES_CACHES = 1
+				   << 2, /* simulated misses, or where a sample's data came from */
+	PMUKIT_MODEL_USES_PREDICTOR = 1 << 3,
+};
+
+/**
+ * pmukit_model_inputs() - what the PMU, as it is programmed, would use in any mode and with its
+ * global enables on. Only a register write changes that, so a host can start its feed and its
+ * simulator when they are first asked for. Return: enum pmukit_model_input bits.
+ */
+uint32_t pmukit_model_inputs(const struct pmukit_model *model);
 
 /**
  * pmukit_model_inject() - make any event occur @count times, supported or not, in no time. It

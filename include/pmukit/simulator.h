@@ -86,6 +86,13 @@ void pmukit_simulator_feed_branches(struct pmukit_simulator *simulator, const ui
 				    size_t count, uint64_t *work, size_t kinds);
 
 /**
+ * pmukit_simulator_evict() - take the line at @address out of every cache, as CLFLUSH does. If it
+ * was dirty in any, that adds one PMUKIT_WORK_LLC_WRITEBACKS to @work. The TLBs are not touched.
+ */
+void pmukit_simulator_evict(struct pmukit_simulator *simulator, uint64_t address, uint64_t *work,
+			    size_t kinds);
+
+/**
  * pmukit_simulator_explain(), pmukit_simulator_explain_branches() - the same as the two above, with
  * which they can be mixed, and call @caused for each 1 that they add to @work, in the order of the
  * records. They leave out the cost and PMUKIT_WORK_LOADS_FROM_L1, which is the source of any first

@@ -207,8 +207,9 @@ enum pmukit_uncore_model_statistic {
 	PMUKIT_UNCORE_MODEL_READS,
 	PMUKIT_UNCORE_MODEL_WRITES,
 	PMUKIT_UNCORE_MODEL_FAULTS,
-	PMUKIT_UNCORE_MODEL_COUNTED, /* all that general and fixed counters have added */
-	PMUKIT_UNCORE_MODEL_WRAPS,   /* of any counter; saturating counts as one */
+	PMUKIT_UNCORE_MODEL_COUNTED,	      /* all that general and fixed counters have added */
+	PMUKIT_UNCORE_MODEL_WRAPS,	      /* of any counter; saturating counts as one */
+	PMUKIT_UNCORE_MODEL_COUNTER_ACCESSES, /* none until software wants a count */
 };
 
 /** pmukit_uncore_model_statistic() - a total since reset. Return: 0 for an unknown one. */

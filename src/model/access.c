@@ -4,7 +4,6 @@
 #include "intel/intel.h"
 
 #define MSR_TIMESTAMP 0x10
-#define MSR_MICROCODE 0x8b
 
 static bool msr_access(struct pmukit_model *model, struct access *access)
 {

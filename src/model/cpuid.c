@@ -194,11 +194,23 @@ static struct leaf any_leaf(const struct pmukit_model *model, uint32_t leaf, uin
 	return part_is_intel(part) ? intel_leaf(model, leaf, subleaf) : amd_leaf(model, leaf);
 }
 
+static void deny_simulated_events(struct leaf *answer, uint32_t leaf, uint32_t subleaf)
+{
+	const uint64_t llc_and_mispredictions = BIT(3) | BIT(4) | BIT(6);
+
+	if (leaf == 0xa && answer->eax)
+		answer->ebx |= llc_and_mispredictions;
+	else if (leaf == 0x23 && subleaf == 3)
+		answer->eax &= ~llc_and_mispredictions;
+}
+
 void pmukit_model_cpuid(const struct pmukit_model *model, uint32_t leaf, uint32_t subleaf,
 			uint32_t registers[4])
 {
 	struct leaf answer = any_leaf(model, leaf, subleaf);
 
+	if (model->options.flags & PMUKIT_MODEL_NO_SIMULATOR)
+		deny_simulated_events(&answer, leaf, subleaf);
 	registers[0] = (uint32_t)answer.eax;
 	registers[1] = (uint32_t)answer.ebx;
 	registers[2] = (uint32_t)answer.ecx;

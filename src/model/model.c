@@ -2,7 +2,9 @@
 /* Creation, time, modes and diagnostics. */
 #include "intel/intel.h"
 
-#define KNOWN_FLAGS (PMUKIT_MODEL_SMT_OFF | PMUKIT_MODEL_LEGACY_WRITES | PMUKIT_MODEL_E_CORES_OFF)
+#define KNOWN_FLAGS                                                                     \
+	(PMUKIT_MODEL_SMT_OFF | PMUKIT_MODEL_LEGACY_WRITES | PMUKIT_MODEL_E_CORES_OFF | \
+	 PMUKIT_MODEL_NO_SIMULATOR)
 #define KNOWN_MODES                                                             \
 	(PMUKIT_MODEL_IN_KERNEL | PMUKIT_MODEL_IN_GUEST | PMUKIT_MODEL_SVM_ON | \
 	 PMUKIT_MODEL_IN_TRANSACTION)

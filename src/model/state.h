@@ -15,6 +15,7 @@
 #define APIC_ENTRIES  5
 #define IBS_REGISTERS 13
 
+#define MSR_MICROCODE	  0x8b
 #define MSR_MISC_ENABLE	  0x1a0
 #define MSR_DEBUG_CONTROL 0x1d9
 #define STATUS_LBR_FROZEN BIT(58)

@@ -127,6 +127,24 @@ static bool use(struct level *level, uint64_t number, struct entry *evicted)
 	return hit;
 }
 
+void reference_evict(struct reference *reference, uint64_t address,
+		     uint64_t work[PMUKIT_WORK_KINDS])
+{
+	const struct level *caches[] = { &reference->l1i, &reference->l1d, &reference->l2,
+					 &reference->llc };
+	bool dirty = false;
+
+	for (size_t i = 0; i < 4; i++) {
+		struct entry *entry = find(caches[i], address % ADDRESSES / 64);
+
+		if (entry) {
+			dirty |= entry->dirty;
+			*entry = (struct entry){ 0 };
+		}
+	}
+	work[PMUKIT_WORK_LLC_WRITEBACKS] += dirty;
+}
+
 static void write_back(struct level *const *caches, unsigned int from, uint64_t line,
 		       uint64_t *work)
 {

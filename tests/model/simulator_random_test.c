@@ -142,6 +142,35 @@ TEST(any_geometry_and_any_records_give_the_reference_counts)
 		assert_true(seen[kind] > 1000);
 }
 
+TEST(evicted_lines_give_the_reference_counts)
+{
+	for (uint64_t round = 0; round < 40; round++) {
+		uint64_t work[KINDS] = { 0 }, wanted[KINDS] = { 0 };
+		struct pmukit_simulator_options options;
+		struct pmukit_simulator *simulator;
+		struct reference *reference;
+
+		seed = 9000 + round;
+		options = small_geometry();
+		simulator = cold_simulator(&options);
+		reference = reference_create(&options);
+		draw_records();
+		for (uint32_t i = 0; i < RECORDS; i++) {
+			uint64_t recent = records[i - draw(&seed, i < 20 ? i + 1 : 20)];
+
+			reference_feed(reference, records[i], wanted);
+			feed_both(simulator, &records[i], 1, work);
+			if (draw(&seed, 8))
+				continue;
+			reference_evict(reference, recent, wanted);
+			pmukit_simulator_evict(simulator, recent, work, KINDS);
+		}
+		assert_same_work(work, wanted);
+		reference_free(reference);
+		free(simulator);
+	}
+}
+
 /* What the records of one call caused. */
 static uint8_t causes[RECORDS][KINDS];
 static size_t last_cause;
@@ -336,6 +365,7 @@ int main(void)
 {
 	static const struct CMUnitTest tests[] = {
 		cmocka_unit_test(any_geometry_and_any_records_give_the_reference_counts),
+		cmocka_unit_test(evicted_lines_give_the_reference_counts),
 		cmocka_unit_test(each_count_is_explained_by_the_record_that_caused_it),
 		cmocka_unit_test(every_part_gives_the_reference_counts),
 		cmocka_unit_test(the_order_of_use_outlives_what_a_time_stamp_can_hold),

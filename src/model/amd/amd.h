@@ -41,6 +41,7 @@ void pmodel_brs_capture(struct pmukit_model *model, uint64_t branches,
 
 /* ibs.c */
 bool pmodel_ibs_access(struct pmukit_model *model, struct access *access);
+bool pmodel_ibs_is_enabled(const struct pmukit_model *model);
 void pmodel_ibs_watch(struct pmukit_model *model);
 uint64_t pmodel_ibs_room(const struct pmukit_model *model, unsigned int unit);
 void pmodel_ibs_advance(struct pmukit_model *model, const uint64_t amounts[UNITS],

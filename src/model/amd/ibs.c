@@ -100,6 +100,12 @@ static void set_count(struct state *state, unsigned int unit, uint64_t count)
 		*op = (*op & ~OP_COUNT) | (count << 32 & OP_COUNT);
 }
 
+bool pmodel_ibs_is_enabled(const struct pmukit_model *model)
+{
+	return model->state.ibs[IBS_FETCH_CONTROL] & FETCH_ENABLE ||
+	       model->state.ibs[IBS_OP_CONTROL] & OP_ENABLE;
+}
+
 /* A unit stands still while it holds a sample. */
 void pmodel_ibs_watch(struct pmukit_model *model)
 {

@@ -385,9 +385,36 @@ void pmodel_explain_first_level(struct pmukit_simulator *simulator, const uint64
 	take_chunk(simulator, records, count, explanation);
 }
 
-void pmodel_start_first_level(struct pmukit_simulator *simulator)
+static void match_nothing(struct slot *slot)
 {
 	/* No record's quick end is this: two bytes that end at 0 carry into their size. */
-	simulator->slots[0].key = PMUKIT_TOUCH_SIZE(2);
-	simulator->slots[0].compared = UINT64_MAX;
+	slot->key = PMUKIT_TOUCH_SIZE(2);
+	slot->compared = UINT64_MAX;
+}
+
+/* The slot keeps a key, since a search ends at the first that has none, and becomes the oldest. */
+bool pmodel_evict_from_first_level(struct pmukit_simulator *simulator, uint64_t address)
+{
+	bool dirty = false;
+
+	simulator->line_hints[(uint16_t)(address >> LINE_BITS)] = 0;
+	for (int side = 0; side < 2; side++) {
+		uint64_t key = KEY(address | (side ? PMUKIT_TOUCH_FETCH : 0), LINE_BITS);
+		struct slot *line =
+			slot_at(simulator, search(simulator, &simulator->layout.caches[side],
+						  address >> LINE_BITS, key));
+
+		if (line->key != key)
+			continue;
+		dirty |= line->compared == WHEN_DIRTY;
+		stamp_page(simulator, line->stamp);
+		match_nothing(line);
+		line->stamp.time = line->stamp.page = 0;
+	}
+	return dirty;
+}
+
+void pmodel_start_first_level(struct pmukit_simulator *simulator)
+{
+	match_nothing(&simulator->slots[0]);
 }

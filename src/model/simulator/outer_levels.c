@@ -143,6 +143,27 @@ void pmodel_simulate_outer_levels(struct pmukit_simulator *simulator)
 	count_lines(simulator->work, 2, simulator->line_requests, count);
 }
 
+static bool evict(struct pmukit_simulator *simulator, const struct outer_level *level,
+		  uint64_t address)
+{
+	uint64_t *set = set_of(simulator, level, address), entry = 0;
+
+	for (uint32_t way = 0; way < level->ways; way++) {
+		if ((set[way] | DIRTY) == dirty_entry_for(address))
+			entry = set[way];
+		if (entry)
+			set[way] = way + 1 < level->ways ? set[way + 1] : 0;
+	}
+	return entry & DIRTY;
+}
+
+bool pmodel_evict_from_outer_levels(struct pmukit_simulator *simulator, uint64_t address)
+{
+	bool dirty = evict(simulator, &simulator->layout.l2, address);
+
+	return evict(simulator, &simulator->layout.llc, address) || dirty;
+}
+
 /* Return: 1 if a first load is among them, or else 0. */
 static unsigned int explain_lines(const struct explanation *explanation, unsigned int level,
 				  const uint64_t *requests, size_t count)

@@ -109,6 +109,19 @@ void pmukit_simulator_feed_branches(struct pmukit_simulator *simulator, const ui
 	hand_over(simulator, work, kinds);
 }
 
+void pmukit_simulator_evict(struct pmukit_simulator *simulator, uint64_t address, uint64_t *work,
+			    size_t kinds)
+{
+	bool dirty;
+
+	if (!(simulator->flags & PMUKIT_SIMULATE_CACHES))
+		return;
+	dirty = pmodel_evict_from_first_level(simulator, address & ADDRESS_MASK);
+	dirty |= pmodel_evict_from_outer_levels(simulator, address & ADDRESS_MASK);
+	if (kinds > PMUKIT_WORK_LLC_WRITEBACKS)
+		work[PMUKIT_WORK_LLC_WRITEBACKS] += dirty;
+}
+
 static struct explanation explanation_for(const struct pmukit_simulator *simulator,
 					  const uint64_t *records, uint64_t *work, size_t kinds,
 					  caused_fn *caused, void *context)

@@ -171,6 +171,10 @@ void pmodel_simulate_branches(struct pmukit_simulator *simulator, const uint64_t
 
 void pmodel_simulate_outer_levels(struct pmukit_simulator *simulator);
 
+/* Return: whether the line was dirty. */
+bool pmodel_evict_from_first_level(struct pmukit_simulator *simulator, uint64_t address);
+bool pmodel_evict_from_outer_levels(struct pmukit_simulator *simulator, uint64_t address);
+
 /* The first takes at most CHUNK records too. */
 void pmodel_explain_first_level(struct pmukit_simulator *simulator, const uint64_t *records,
 				size_t count, struct explanation *explanation);

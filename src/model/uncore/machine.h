@@ -40,7 +40,7 @@ struct pmukit_uncore_model {
 	const struct uncore_part *part;
 	struct pmukit_uncore_model_options options; /* with the defaults filled in */
 	struct pmukit_model_diagnostic diagnostic;
-	uint64_t statistics[PMUKIT_UNCORE_MODEL_WRAPS + 1];
+	uint64_t statistics[PMUKIT_UNCORE_MODEL_COUNTER_ACCESSES + 1];
 	size_t boxes_a_package;
 	struct package packages[PMUKIT_UNCORE_MODEL_MAX_PACKAGES];
 	struct box boxes[]; /* package by package */

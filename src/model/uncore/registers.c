@@ -155,6 +155,7 @@ static void access_box(struct pmukit_uncore_model *model, const struct place *pl
 	const struct box_type *type = box->type;
 	unsigned int index = place->index;
 
+	model->statistics[PMUKIT_UNCORE_MODEL_COUNTER_ACCESSES] += place->role == ROLE_COUNTER;
 	if (bytes != bytes_of(type, place)) {
 		access_refuse(access, "the register has another size");
 	} else if (type->free_runs) {
