@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Times plan --pack on sets as many as those of all of a server's top-down metrics, and on the
-# cases of known packings if they are there.
+# cases of known packings.
 set -euo pipefail
 
 usage() {
@@ -10,7 +10,7 @@ usage() {
 }
 
 [[ -d ${1:-} ]] || usage
-cases=$(dirname "$0")/../../../shared/cases/packing.json
+cases=$(dirname "$0")/../../tests/plan/cases/packing.json
 build=$1 runs=3
 shift
 while getopts n: option; do
@@ -58,12 +58,10 @@ echo "Packing (best CPU time of $runs)"
 printf '%-20s %7s %7s %7s %8s %8s\n' sets groups known bound seconds MB
 {
 	measure generated sapphirerapids "$(generated_sets)"
-	if [[ -f $cases ]]; then
-		jq -r '.[] | [.id, .cpu, (.sets | map("{" + join(",") + "}") | join(",")), .attained] |
-			@tsv' "$cases" | while read -r name part list known; do
-			measure "$name" "$part" "$list" "$known"
-		done
-	fi
+	jq -r '.[] | [.id, .cpu, (.sets | map("{" + join(",") + "}") | join(",")), .attained] |
+		@tsv' "$cases" | while read -r name part list known; do
+		measure "$name" "$part" "$list" "$known"
+	done
 } | awk '
 	{ print; if ($5 > slowest) slowest = $5 }
 	$3 != "-" && $2 / $3 > ratio { ratio = $2 / $3 }

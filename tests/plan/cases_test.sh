@@ -1,22 +1,15 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# cases_test.sh PMUKIT DIR: compares plan with what perf printed on real hardware (DIR/plan.json),
+# cases_test.sh PMUKIT DIR: compares plan with what perf printed on real hardware (DIR/observed.json),
 # and --pack with the best packings that are known (DIR/packing.json).
 # shellcheck disable=SC2016 # the dollars are jq's
 set -euo pipefail
 
-pmukit=$1 cases=$2 failures=0
-if [[ ! -f $cases/plan.json || ! -f $cases/packing.json ]]; then
-	echo "no cases in $cases"
-	exit 77
-fi
-if ! "$pmukit" plan --cpu skylake -e idq_uops_not_delivered.core >/dev/null; then
-	echo "the vendors' names are not at hand"
-	exit 77
-fi
+pmukit=$1 cases=$2 checks=0 failures=0
 
 # check ID WHAT FILTER CASE OUTPUT
 check() {
+	checks=$((checks + 1))
 	if jq -e --argjson case "$4" "$3" <<<"$5" >/dev/null; then
 		echo "ok      $1 $2"
 	else
@@ -36,7 +29,7 @@ while read -r id cpu smt watchdog list case; do
 		.[0].event == .[1].event and .[0].state == (.[1].state // "counted") and
 		(.[0].linux_percent - (.[1].percent // 0) | fabs) <= 2)' "$case" \
 		"$("$pmukit" plan -j --cpu "$cpu" --smt "$smt" --watchdog "$watchdog" -e "$list")"
-done < <(each "$cases/plan.json" .events)
+done < <(each "$cases/observed.json" .events)
 
 while read -r id cpu smt watchdog list case; do
 	plan=("$pmukit" plan -j --cpu "$cpu" --smt "$smt" --watchdog "$watchdog")
@@ -48,4 +41,4 @@ while read -r id cpu smt watchdog list case; do
 		"$("${plan[@]}" -e "$(jq -r '.groups | map("{\(join(","))}") | join(",")' <<<"$packed")")"
 done < <(each "$cases/packing.json" '.sets | map("{" + join(",") + "}") | join(",")')
 
-((failures == 0))
+((checks && failures == 0))

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# run_directory.sh PMUKIT DIRECTORY: builds and compares each C file of an outside collection.
-# A first line of "// flags: ..." adds compiler flags.
+# run_directory.sh PMUKIT DIRECTORY: builds and compares each C file of a directory.
+# A line "/* flags: ... */" adds compiler flags.
 set -u
 
 pmukit=$(realpath "${1:?usage: run_directory.sh PMUKIT DIRECTORY}")
@@ -11,12 +11,9 @@ directory=${2:?usage: run_directory.sh PMUKIT DIRECTORY}
 
 for source in "$directory"/*.c; do
 	name=$(basename "$source" .c)
-	if [[ ! -f $source ]]; then
-		skip "$directory" "no programs there"
-		continue
-	fi
-	read -ra flags < <(sed -n '1s|^// flags:||p' "$source")
-	if gcc -O2 -pthread "$source" "${flags[@]}" -o "$scratch/$name" 2>"$scratch/build.err"; then
+	read -ra flags < <(sed -n 's|^/\* flags:\(.*\)\*/$|\1|p' "$source")
+	if gcc -O2 -pthread -D_GNU_SOURCE -Wall -Wextra -Werror "$source" "${flags[@]}" \
+		-o "$scratch/$name" 2>"$scratch/build.err"; then
 		compare "$name" "${WAYS:-plain stressed rotating}" "$scratch/$name"
 	else
 		fail "$name" "it does not build" build
