@@ -53,16 +53,19 @@ with-tests:
 	cmake --build $(BUILD)
 
 test: PEERS = test
+test: export SKIP_LOG = $(abspath $(BUILD))/skipped.txt
 test: with-tests
+	@: >"$$SKIP_LOG"
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
+	@sort -u "$$SKIP_LOG"
 
 test-programs: PEERS = test programs
 test-programs: with-tests
 	tests/programs/suite.sh --full $(BUILD)/pmukit
 
 test-package: package
-	tests/package/deb_test.sh $(BUILD)/pmukit $(BUILD)
-	tests/package/clone_test.sh $(BUILD)/pmukit $(BUILD)
+	tests/support/run-test tests/package/deb_test.sh $(BUILD)/pmukit $(BUILD)
+	tests/support/run-test tests/package/clone_test.sh $(BUILD)/pmukit $(BUILD)
 
 fuzz:
 	@scripts/install-packages build harness clang

@@ -17,7 +17,7 @@ printf '%-8s %14s %14s %14s %11s\n' "" Cachegrind "rep repeats" pmukit differenc
 status=77
 for name in gzip lua sqlite; do
 	if ! workload "$name" "$percent"; then
-		echo "$name: skipped, ${command[0]} is not installed"
+		echo "SKIPPED $name: ${command[0]} is not installed"
 		continue
 	fi
 	"${cachegrind[@]}" --cachegrind-out-file="$scratch/total" "${command[@]}" >/dev/null

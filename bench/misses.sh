@@ -19,7 +19,7 @@ printf '%-8s %-4s %14s %14s %11s\n' "" "" Cachegrind pmukit difference
 status=77
 for name; do
 	if ! workload "$name" "$percent"; then
-		echo "$name: skipped, ${command[0]} is not installed"
+		echo "SKIPPED $name: ${command[0]} is not installed"
 		continue
 	fi
 	# When it chases branches, Valgrind also counts some instructions that were jumped over.

@@ -54,7 +54,7 @@ cachegrind_simulating=("${cachegrind[@]}" --cache-sim=yes --branch-sim=yes
 # from CPUID to choose its string functions is set alike for both. Exits 77 where that cannot be.
 run_the_same_code_as_valgrind() {
 	if ! command -v valgrind >/dev/null || ! grep -qw avx2 /proc/cpuinfo; then
-		echo "agreement with Cachegrind skipped: it needs valgrind, and a CPU with AVX2"
+		echo "SKIPPED agreement with Cachegrind: it needs valgrind, and a CPU with AVX2"
 		exit 77
 	fi
 	export GLIBC_TUNABLES=glibc.cpu.hwcaps=-ERMS,-FSRM,-RTM:glibc.cpu.x86_non_temporal_threshold=0x400000

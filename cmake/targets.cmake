@@ -126,6 +126,12 @@ function(pmukit_hosted_directory name)
   target_link_libraries(pmukit-${name} PUBLIC ${ARG_LIBRARIES})
 endfunction()
 
+# pmukit_add_test(NAME COMMAND...): the only way to give CTest a test, so that none hides a skip.
+function(pmukit_add_test name)
+  add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/support/run-test ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+endfunction()
+
 # pmukit_test(NAME SOURCES ... LIBRARIES ...): a cmocka program, run by CTest.
 function(pmukit_test name)
   cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
@@ -133,6 +139,5 @@ function(pmukit_test name)
   pmukit_hosted(${name})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} ${CMOCKA_LIBRARY})
-  add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+  pmukit_add_test(${name} $<TARGET_FILE:${name}>)
 endfunction()

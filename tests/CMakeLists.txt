@@ -5,6 +5,6 @@ find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 foreach(directory
     driver model engine vpmu runtime
     util events hardware stat record profile plan cli
-    programs fuzz package examples)
+    programs fuzz package examples support)
   add_subdirectory(${directory})
 endforeach()

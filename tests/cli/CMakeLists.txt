@@ -11,7 +11,6 @@ bare_program(one-pass pass.S MIB=256)
 bare_program(short-pass pass.S MIB=16)
 
 foreach(topic command counts install memory)
-  add_test(NAME cli-${topic}-test COMMAND
+  pmukit_add_test(cli-${topic}-test
     ${CMAKE_CURRENT_SOURCE_DIR}/${topic}_test.sh $<TARGET_FILE:pmukit> ${CMAKE_CURRENT_BINARY_DIR})
-  set_tests_properties(cli-${topic}-test PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 endforeach()

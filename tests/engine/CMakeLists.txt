@@ -2,6 +2,7 @@ add_library(stepper STATIC stepper.c classify.c)
 add_library(random-programs STATIC
   random/assembler.c random/control.c random/operations.c random/random_program.c)
 add_library(engine-runs STATIC runs.c)
+target_include_directories(engine-runs PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(engine-runs PUBLIC stepper pmukit-supervisor)
 
 # For reproducing a failure by hand.
@@ -40,9 +41,9 @@ foreach(name handwritten random)
 endforeach()
 add_dependencies(engine-handwritten-test asm-programs)
 
-add_test(NAME engine-agrees-with-cachegrind
-  COMMAND ${PROJECT_SOURCE_DIR}/bench/agreement.sh ${PROJECT_BINARY_DIR} 1)
-set_tests_properties(engine-agrees-with-cachegrind PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 LABELS once)
+pmukit_add_test(engine-agrees-with-cachegrind
+  ${PROJECT_SOURCE_DIR}/bench/agreement.sh ${PROJECT_BINARY_DIR} 1)
+set_tests_properties(engine-agrees-with-cachegrind PROPERTIES LABELS once)
 
 pmukit_test(engine-simulation-test SOURCES simulation_test.c simulation_records.c
   LIBRARIES engine-runs random-programs reference-simulator ${ZYDIS_LIBRARY})
@@ -52,10 +53,9 @@ set_tests_properties(engine-simulation-test PROPERTIES
   ENVIRONMENT PMUKIT_RUNTIME=${PROJECT_BINARY_DIR}/pmukit-runtime)
 add_dependencies(engine-simulation-test asm-programs)
 
-add_test(NAME engine-misses-agree-with-cachegrind
-  COMMAND ${PROJECT_SOURCE_DIR}/bench/misses.sh ${PROJECT_BINARY_DIR} 1 gzip matrix)
-set_tests_properties(engine-misses-agree-with-cachegrind
-  PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 LABELS once)
+pmukit_add_test(engine-misses-agree-with-cachegrind
+  ${PROJECT_SOURCE_DIR}/bench/misses.sh ${PROJECT_BINARY_DIR} 1 gzip matrix)
+set_tests_properties(engine-misses-agree-with-cachegrind PROPERTIES LABELS once)
 
 pmukit_runtime(follow-client follow_client.c)
 pmukit_test(engine-follow-test SOURCES follow_test.c LIBRARIES engine-runs random-programs)
@@ -63,8 +63,8 @@ target_compile_definitions(engine-follow-test PRIVATE
   PROGRAMS="${programs}" FOLLOW_CLIENT="$<TARGET_FILE:follow-client>")
 add_dependencies(engine-follow-test follow-client)
 
-add_test(NAME runtime-calls-no-c-library
-  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/imports.sh $<TARGET_FILE:pmukit-runtime>)
+pmukit_add_test(runtime-calls-no-c-library
+  ${CMAKE_CURRENT_SOURCE_DIR}/imports.sh $<TARGET_FILE:pmukit-runtime>)
 
-add_test(NAME engine-long-instructions-test COMMAND
+pmukit_add_test(engine-long-instructions-test
   ${CMAKE_CURRENT_SOURCE_DIR}/long_instructions.sh $<TARGET_FILE:pmukit> ${programs}/long_copies)

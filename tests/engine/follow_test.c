@@ -5,6 +5,7 @@
 #include "random/random_program.h"
 #include "runs.h"
 #include "stepper.h"
+#include "support/testing.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -47,7 +48,7 @@ static void single_step(void)
 	enum step_status status = stepper_run(&request, &result);
 
 	if (status == STEP_DENIED)
-		skip();
+		skip_because("ptrace is denied here");
 	assert_int_equal(status, STEP_OK);
 	assert_true(result.stopped);
 }

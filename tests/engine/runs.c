@@ -4,6 +4,7 @@
 
 #include "stepper.h"
 #include "supervisor/measure.h"
+#include "support/testing.h"
 #include "work_names.h"
 
 #include <fcntl.h>
@@ -84,10 +85,8 @@ void run_stepped(char *const *argv, bool first_thread_only, struct run *run)
 	enum step_status status = stepper_run(&request, &result);
 
 	finish(run, request.output);
-	if (status == STEP_DENIED) {
-		print_message("ptrace is denied here, so nothing can be single-stepped\n");
-		skip();
-	}
+	if (status == STEP_DENIED)
+		skip_because("ptrace is denied here");
 	assert_int_equal(status, STEP_OK);
 	memcpy(run->work, result.work, sizeof(run->work));
 	run->wait_status = result.wait_status;

@@ -5,6 +5,7 @@
 #include "classify.h"
 #include "model/reference_simulator.h"
 #include "stepper.h"
+#include "support/testing.h"
 
 #include <Zydis/Zydis.h>
 #include <fcntl.h>
@@ -174,6 +175,6 @@ void simulate_stepped(char *const *argv, const struct pmukit_simulator_options *
 	close(request.output);
 	reference_free(follower.reference);
 	if (status == STEP_DENIED)
-		skip();
+		skip_because("ptrace is denied here");
 	assert_int_equal(status, STEP_OK);
 }

@@ -12,7 +12,6 @@ target_compile_definitions(intel-names-test PRIVATE
 pmukit_test(hardware-metrics-test SOURCES hardware_metrics_test.c LIBRARIES modelled-machine)
 
 foreach(topic list metrics)
-  add_test(NAME cli-${topic}-test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${topic}_test.sh
+  pmukit_add_test(cli-${topic}-test ${CMAKE_CURRENT_SOURCE_DIR}/${topic}_test.sh
     $<TARGET_FILE:pmukit> ${PROJECT_BINARY_DIR}/tests/cli)
-  set_tests_properties(cli-${topic}-test PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 endforeach()

@@ -273,7 +273,7 @@ TEST(names_mean_what_they_mean_to_stock_perf)
 	/* A machine with two kinds of core, or with sysfs names for them, encodes them otherwise.
 	 */
 	if (!ask_perf("instructions", &code) || code.type != PERF_TYPE_HARDWARE || code.config != 1)
-		skip();
+		skip_because("perf is absent, or encodes generic events otherwise here");
 	for (char *rest = names, *name; (name = strsep(&rest, " "));) {
 		const struct event *event = parse(INTEL, name);
 

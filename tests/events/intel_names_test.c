@@ -124,7 +124,7 @@ TEST(libpfm4_agrees_with_the_lists_wherever_it_is_believed)
 	const char *part;
 
 	if (!catalogue_pfm("skylake"))
-		skip();
+		skip_because("libpfm4 is not installed");
 	for (size_t i = 0; (part = intel_part_at(i)); i++) {
 		const struct event_table *pfm = catalogue_pfm(part);
 
@@ -234,7 +234,7 @@ int main(void)
 	};
 
 	if (access(INTEL_EVENT_LISTS, R_OK))
-		return 77;
+		return skip_without_intel_lists();
 	catalogue_choose(NULL, INTEL_EVENT_LISTS);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

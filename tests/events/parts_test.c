@@ -123,7 +123,7 @@ TEST(this_machine_is_what_linux_says)
 	char line[256];
 
 	if (!file)
-		skip();
+		skip_because("/proc/cpuinfo cannot be read");
 	assert_true(cpu_id_named("host", &id));
 	while (checked < 3 && fgets(line, sizeof(line), file)) {
 		const char *value = strchrnul(line, ':') + 1;

@@ -60,7 +60,10 @@ check_hypervisor() {
 check_kernel() {
 	local light=$((2 * 2500 + 3)) heavy=$((2 * 7500 + 3)) part
 
-	command -v qemu-system-x86_64 >/dev/null || exit 77
+	if ! command -v qemu-system-x86_64 >/dev/null; then
+		echo "SKIPPED kernel: QEMU is not installed"
+		return
+	fi
 	run 33 timeout 60 qemu-system-x86_64 -accel tcg -cpu Nehalem -kernel "$program" -display none \
 		-serial stdio -nic none -no-reboot -device isa-debug-exit,iobase=0xf4
 	expect "CPU: GenuineIntel, signature 0x106a3, under a hypervisor"

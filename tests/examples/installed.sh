@@ -25,4 +25,4 @@ bash -e commands >log 2>&1 || {
 "$check" count-and-sample ./count-and-sample
 "$check" hypervisor build/hypervisor
 "$check" hypervisor ./vpmu
-"$check" kernel build/kernel || (($? == 77))
+"$check" kernel build/kernel

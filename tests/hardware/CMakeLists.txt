@@ -9,6 +9,6 @@ foreach(topic counting sharing restoring probe files)
   add_dependencies(hardware-tests hardware-${topic}-test)
 endforeach()
 
-add_test(NAME hardware-silicon-test COMMAND
+pmukit_add_test(hardware-silicon-test
   ${CMAKE_CURRENT_SOURCE_DIR}/silicon_test.sh $<TARGET_FILE:pmukit> $<TARGET_FILE:long-loop>)
-set_tests_properties(hardware-silicon-test PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 LABELS once)
+set_tests_properties(hardware-silicon-test PROPERTIES LABELS once)

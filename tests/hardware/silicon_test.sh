@@ -23,7 +23,7 @@ count() {
 }
 
 if [[ -z $(count perf instructions true) ]]; then
-	echo "skipped: perf stat -e instructions:u true counts nothing here"
+	echo "SKIPPED all: perf counts no instructions here"
 	exit 77
 fi
 part=(--cpu host)

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define SKIPPED 77
-
 static const struct {
 	const char *part, *file;
 } lists[] = {
@@ -257,7 +255,7 @@ int main(void)
 	};
 
 	if (chdir(INTEL_EVENT_LISTS))
-		return SKIPPED;
+		return skip_without_intel_lists();
 	for (size_t i = 0; i < ARRAY_SIZE(meanings); i++)
 		if (regcomp(&meanings[i].pattern, meanings[i].names, REG_EXTENDED | REG_NOSUB))
 			return 1;

@@ -34,6 +34,7 @@ test_the_stand_in_for_perf_finds_the_moved_command() {
 test_the_installed_examples_build_as_their_readme_says() {
 	needs pkg-config
 	install_and_move
+	needs qemu-system-x86_64
 	exits 0 "$root/tests/examples/installed.sh" "$tree"
 }
 

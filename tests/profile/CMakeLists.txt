@@ -41,8 +41,7 @@ target_compile_definitions(profile-reading-test PRIVATE PROGRAMS="${CMAKE_CURREN
 add_dependencies(profile-reading-test bare-4 bare-5)
 
 foreach(topic diff profile regions tools)
-  add_test(NAME profile-${topic}-test COMMAND
+  pmukit_add_test(profile-${topic}-test
     ${CMAKE_CURRENT_SOURCE_DIR}/${topic}_test.sh $<TARGET_FILE:pmukit> ${CMAKE_CURRENT_BINARY_DIR})
-  set_tests_properties(profile-${topic}-test PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 endforeach()
 set_tests_properties(profile-tools-test PROPERTIES LABELS once)

@@ -10,8 +10,8 @@ function(guest_code target)
 endfunction()
 
 function(script_test name script)
-  add_test(NAME programs-${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${pmukit} ${ARGN})
-  set_tests_properties(programs-${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+  pmukit_add_test(programs-${name} ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${pmukit} ${ARGN})
+  set_tests_properties(programs-${name} PROPERTIES TIMEOUT 600)
 endfunction()
 
 # case_program(NAME GROUP [LINK_OPTION...]): the cases of cases/GROUP.c, linked in one way.
@@ -51,10 +51,10 @@ foreach(answer 1 2)
   add_dependencies(cases-generated_code plugin-${answer})
 endforeach()
 
-script_test(outside-collection run_directory.sh ${PROJECT_SOURCE_DIR}/../shared/cases/programs)
+script_test(standalone run_directory.sh ${CMAKE_CURRENT_SOURCE_DIR}/standalone)
 script_test(real-sample suite.sh)
 # Their time goes to the programs, which no sanitizer sees.
-set_tests_properties(programs-outside-collection programs-real-sample programs-threads
+set_tests_properties(programs-standalone programs-real-sample programs-threads
   programs-address_space PROPERTIES LABELS once)
 
 add_executable(counted counted.c)

@@ -19,7 +19,7 @@ attempt() {
 }
 
 skip() {
-	echo "skipped $1: $2"
+	echo "SKIPPED $1: $2"
 	skipped=$((skipped + 1))
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* What "pmukit stat" counts for whole process trees, however they end. */
 #include "stat_run.h"
+#include "support/testing.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -163,10 +164,8 @@ static void crash_keeps_its_signal_and_exact_counts(void **state)
 static void assert_runs_natively(char *child, const char *expected)
 {
 	run_command((char *[]){ "./counted", "runs", child, NULL }, NULL, &other);
-	if (strcmp(other.out, expected) != 0) {
-		print_message("%s does not run here even natively\n", child);
-		skip();
-	}
+	if (strcmp(other.out, expected) != 0)
+		skip_because("the child does not run here even natively");
 	succeed(STAT(FITTING, "./counted", "runs", child), &run);
 	assert_string_equal(run.out, expected);
 	assert_mentions(run.err, child + strlen("./"));
@@ -177,10 +176,8 @@ static void setuid_child_runs_natively_and_is_named(void **state)
 {
 	(void)state;
 	succeed((char *[]){ "/bin/cp", "counted", "privileged", NULL }, &run);
-	if (geteuid() || chown("privileged", NOBODY, NOBODY) || chmod("privileged", 04700)) {
-		print_message("only root can make a program that changes its user\n");
-		skip();
-	}
+	if (geteuid() || chown("privileged", NOBODY, NOBODY) || chmod("privileged", 04700))
+		skip_because("only root can make a program that changes its user");
 	assert_runs_natively("./privileged", "65534\n0\n");
 }
 
@@ -188,10 +185,8 @@ static void exec_as_another_user_is_counted_or_named(void **state)
 {
 	(void)state;
 	run_command(STAT(FITTING, "./counted", "gives_up_root", TURNS), NULL, &run);
-	if (run.status == CANNOT_DO_IT) {
-		print_message("%s", run.err);
-		skip();
-	}
+	if (run.status == CANNOT_DO_IT)
+		skip_because("only root can become another user");
 	assert_int_equal(run.status, 0);
 	if (instructions(&run) < SPIN)
 		assert_mentions(run.err, "natively");
@@ -260,10 +255,8 @@ static void counts_repeat_twenty_times_out_of_twenty(void **state)
 	(void)state;
 	for (int list = 0; list < 2; list++) {
 		succeed(STAT(lists[list], "./counted", "sorts", MORE_TURNS), &run);
-		if (strstr(run.err, "randomisation")) {
-			print_message("address randomisation cannot be turned off here\n");
-			skip();
-		}
+		if (strstr(run.err, "randomisation"))
+			skip_because("address randomisation cannot be turned off here");
 		assert_true(count_of(&run, "", "cycles") > 0);
 		for (int i = 1; i < 20; i++) {
 			succeed(STAT(lists[list], "./counted", "sorts", MORE_TURNS), &other);
@@ -303,10 +296,8 @@ static void unprivileged_user_in_a_container_gets_counts(void **state)
 	run_command(
 		(char *[]){ "./pmukit", "stat", "-e", FITTING, "./counted", "alone", TURNS, NULL },
 		enter_container, &run);
-	if (run.status == CANNOT_DO_IT) {
-		print_message("no seccomp filter or no other user here\n");
-		skip();
-	}
+	if (run.status == CANNOT_DO_IT)
+		skip_because("no seccomp filter or no other user here");
 	assert_int_equal(run.status, 0);
 	assert_mentions(run.err, "randomisation");
 	run_command(STAT(FITTING, "./counted", "spawns", TURNS), enter_container, &run);

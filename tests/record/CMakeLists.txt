@@ -43,8 +43,7 @@ target_compile_definitions(record-stepping-test PRIVATE
 add_dependencies(record-stepping-test record-programs)
 
 foreach(name command readers)
-  add_test(NAME record-${name}
-    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.sh $<TARGET_FILE:pmukit> ${programs})
-  set_tests_properties(record-${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+  pmukit_add_test(record-${name}
+    ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.sh $<TARGET_FILE:pmukit> ${programs})
 endforeach()
 set_tests_properties(record-readers record-stepping-test PROPERTIES LABELS once)

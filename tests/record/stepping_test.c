@@ -160,7 +160,7 @@ static void check_all(const struct expectation *rows, size_t count)
 	static const char *const tunings[] = { "hot=3", "hot=1000", "hot=3,cache=64" };
 
 	if (!can_step)
-		skip();
+		skip_because("ptrace is denied here");
 	for (size_t i = 0; i < count * ARRAY_SIZE(tunings); i++) {
 		const struct expectation *row = &rows[i / ARRAY_SIZE(tunings)];
 		struct recording recording;
@@ -269,7 +269,7 @@ TEST(several_events_each_keep_their_own_period)
 	struct recording recording;
 
 	if (!can_step)
-		skip();
+		skip_because("ptrace is denied here");
 	recording_make(&recording,
 		       "-c 401 -e instructions,cpu/event=0xc4,umask=0x20,period=53/ "
 		       "-e cpu/event=0xd0,umask=0x81,period=97/",
@@ -289,7 +289,7 @@ TEST(a_jittered_sample_is_where_its_own_period_ends)
 	struct truth truth = { 0 };
 
 	if (!truth_learn(&truth, argv))
-		skip();
+		skip_because("ptrace is denied here");
 	recording_make(&recording, row.options, argv);
 	check_samples(&row, &recording, 1, &truth);
 	recording_free(&recording);
@@ -332,9 +332,9 @@ TEST(call_chains_survive_longjmp_exceptions_and_signals)
 	struct truth truth = { 0 };
 
 	if (access(argv[0], X_OK))
-		skip();
+		skip_because("g++ is not installed");
 	if (!truth_learn(&truth, argv))
-		skip();
+		skip_because("ptrace is denied here");
 	check_chains_of(&truth, "-g -e instructions -c 101", EVERY, argv);
 	check_chains_of(&truth, "-g -e instructions:ppp -c 211", EVERY, argv);
 	check_chains_of(&truth, "-g -b -e r20c4:upp -c 19", TAKEN, argv);
@@ -364,7 +364,7 @@ static double add_true_edges(struct edge *edges, char *rounds, double weight)
 	double total = 0;
 
 	if (!truth_learn(&truth, argv))
-		skip();
+		skip_because("ptrace is denied here");
 	for (const struct step *step = truth.steps; step < truth.steps + truth.nr_steps; step++) {
 		if (step->kinds & TAKEN) {
 			edge_at(edges, step->pc, step->next)->truth += weight;

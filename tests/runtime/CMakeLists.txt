@@ -18,8 +18,8 @@ target_link_libraries(run-support PUBLIC ${CMOCKA_LIBRARY} -pthread)
 function(run_test topic)
   run_program(run-${topic}-test ${topic}_test.c)
   foreach(part ${ARGN})
-    add_test(NAME run-${topic}-${part}-test COMMAND pmukit run --cpu ${part} $<TARGET_FILE:run-${topic}-test>)
-    set_tests_properties(run-${topic}-${part}-test PROPERTIES TIMEOUT 300)
+    pmukit_add_test(run-${topic}-${part}-test
+      $<TARGET_FILE:pmukit> run --cpu ${part} $<TARGET_FILE:run-${topic}-test>)
   endforeach()
 endfunction()
 
@@ -33,8 +33,7 @@ if(PAPI_LIBRARY)
   run_test(papi skylake)
   target_link_libraries(run-papi-test PRIVATE ${PAPI_LIBRARY})
 else()
-  add_test(NAME run-papi-test COMMAND sh -c "exit 77")
-  set_tests_properties(run-papi-test PROPERTIES SKIP_RETURN_CODE 77)
+  pmukit_add_test(run-papi-test echo "SKIPPED run-papi-test: libpapi is not installed")
 endif()
 
 if(PFM_LIBRARY)
@@ -43,11 +42,10 @@ if(PFM_LIBRARY)
 endif()
 
 run_program(run-client client.c)
-add_test(NAME run-command-test COMMAND
+pmukit_add_test(run-command-test
   ${CMAKE_CURRENT_SOURCE_DIR}/command_test.sh $<TARGET_FILE:pmukit> ${CMAKE_CURRENT_BINARY_DIR})
-set_tests_properties(run-command-test PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 
-add_test(NAME run-callgrind-test COMMAND
+pmukit_add_test(run-callgrind-test
   ${CMAKE_CURRENT_SOURCE_DIR}/command_test.sh $<TARGET_FILE:pmukit> ${CMAKE_CURRENT_BINARY_DIR}
   slow_papi_command_line_agrees_with_callgrind)
-set_tests_properties(run-callgrind-test PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 LABELS once)
+set_tests_properties(run-callgrind-test PROPERTIES LABELS once)

@@ -341,7 +341,7 @@ TEST(an_event_on_one_cpu_follows_the_threads_affinity)
 	int fd;
 
 	if (allowed_cpus(cpus) < 2)
-		skip();
+		skip_because("there is one CPU");
 	sched_getaffinity(0, sizeof(before), &before);
 	attr.disabled = 0;
 	attr.read_format = BOTH_TIMES;

@@ -239,8 +239,8 @@ static void try_read_formats(struct perf_event_attr base)
 		uint64_t words[16], ids[2] = { 0 };
 		long size, shape = 0;
 
-		if (leader < 0) /* before Linux 6.0 */
-			skip();
+		if (leader < 0)
+			skip_because("the kernel is older than 6.0");
 		member = open_member(base, leader);
 		control(leader, PERF_EVENT_IOC_ID, (uint64_t)&ids[0]);
 		control(member, PERF_EVENT_IOC_ID, (uint64_t)&ids[1]);

@@ -183,7 +183,7 @@ TEST(a_thread_in_a_page_fault_holds_up_no_read_and_no_exit)
 	pid_t child;
 
 	if (faults < 0)
-		skip();
+		skip_because("userfaultfd is denied here");
 	assert_near(count_of(all), 2 * TURNS);
 	close(faults);
 	pthread_join(thread, NULL);

@@ -64,10 +64,10 @@ run_tests() {
 		status=$?
 		case $status in
 		0)
-			echo "ok      ${name#test_}"
+			grep -a '^SKIPPED ' "$scratch/log" || echo "ok      ${name#test_}"
 			passes=$((passes + 1))
 			;;
-		77) echo "skipped ${name#test_}: $(<"$scratch/log")" ;;
+		77) echo "SKIPPED ${name#test_}: $(tail -n 1 "$scratch/log")" ;;
 		*)
 			echo "FAILED  ${name#test_}"
 			cat "$scratch/log"

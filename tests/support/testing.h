@@ -21,12 +21,19 @@
 			fail_msg("no \"%s\" in \"%s\"", wanted, text); \
 	} while (0)
 
-/* Ends a test that cannot run here. scripts/check-skips reads the line. */
+/* Ends a test that cannot run here. tests/support/run-test reads the line. */
 #define skip_because(reason)                                         \
 	do {                                                         \
 		print_message("SKIPPED %s: %s\n", __func__, reason); \
 		skip();                                              \
 	} while (0)
+
+/* For main(), in a program whose tests all need Intel's lists. Return: its exit status. */
+static inline int skip_without_intel_lists(void)
+{
+	print_message("SKIPPED all: Intel's event lists are absent\n");
+	return 77;
+}
 
 /* A number below @limit, from a linear congruential generator's upper bits. */
 static inline uint32_t draw(uint64_t *seed, uint64_t limit)

@@ -49,7 +49,7 @@ TEST(any_bytes_come_out_as_what_libc_calls_utf8)
 	uint64_t seed = 1;
 
 	if (!setlocale(LC_CTYPE, "C.UTF-8"))
-		skip();
+		skip_because("there is no C.UTF-8 locale");
 	for (int round = 0; round < 20000; round++) {
 		char text[7] = "";
 

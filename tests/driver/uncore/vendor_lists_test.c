@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define SKIPPED	       77
 #define NINTH_CODE_BIT 21
 
 struct listed {
@@ -134,6 +133,6 @@ int main(void)
 	};
 
 	if (access(INTEL_EVENT_LISTS, R_OK))
-		return SKIPPED;
+		return skip_without_intel_lists();
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

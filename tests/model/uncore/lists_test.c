@@ -8,8 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define SKIPPED 77
-
 static const struct list {
 	const char *part, *file;
 	uint64_t all_states;
@@ -148,6 +146,6 @@ int main(void)
 	};
 
 	if (access(INTEL_EVENT_LISTS, R_OK))
-		return SKIPPED;
+		return skip_without_intel_lists();
 	return board_run_tests("uncore event lists", tests, ARRAY_SIZE(tests));
 }
