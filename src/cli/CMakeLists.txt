@@ -1,6 +1,6 @@
 # The commands: options, help and messages.
 pmukit_hosted_directory(cli
-  USES base util engine vpmu shm output symbols supervisor events hardware stat record profile plan
+  USES base util engine vpmu shm output symbols supervisor events hardware stat record profile plan run
   SOURCES
     cache_option.c cli.c cpu_options.c diff.c list.c outcome.c plan.c probe.c profile.c record.c
     region_options.c run.c stat.c

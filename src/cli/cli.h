@@ -5,7 +5,7 @@
 
 #include "events/event_list.h"
 #include "events/metric_list.h"
-#include "supervisor/measure.h"
+#include "supervisor/supervisor.h"
 #include "util/sink.h"
 
 #include <getopt.h>

@@ -3,7 +3,7 @@
 #ifndef CLI_REGION_OPTIONS_H
 #define CLI_REGION_OPTIONS_H
 
-#include "supervisor/measure.h"
+#include "supervisor/supervisor.h"
 #include "symbols/globs.h"
 
 #include <getopt.h>

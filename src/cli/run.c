@@ -3,7 +3,7 @@
 #include "cli/cli.h"
 
 #include "cli/cpu_options.h"
-#include "supervisor/posed_files.h"
+#include "run/emulated_files.h"
 
 /* Debian's PAPI has no presets for the default of the other commands. */
 #define DEFAULT_PART "skylake"

@@ -6,7 +6,7 @@
 #include "base/lock.h"
 #include "runtime/attribution.h"
 #include "runtime/perf_event/calls.h"
-#include "runtime/recorder.h"
+#include "runtime/sideband.h"
 #include "shm/shm.h"
 #include "vpmu/feed/feed.h"
 

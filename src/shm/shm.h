@@ -9,7 +9,7 @@
 
 #include "engine/engine.h"
 #include "shm/ring.h"
-#include "supervisor/measure.h"
+#include "supervisor/supervisor.h"
 
 #include <linux/limits.h>
 

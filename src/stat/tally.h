@@ -5,7 +5,7 @@
 
 #include "output/stat_report.h"
 #include "stat/counters.h"
-#include "supervisor/measure.h"
+#include "supervisor/supervisor.h"
 
 struct mean {
 	uint64_t count;

@@ -4,7 +4,7 @@
 #define STAT_WARNINGS_H
 
 #include "output/stat_report.h"
-#include "supervisor/measure.h"
+#include "supervisor/supervisor.h"
 
 void warnings_add(struct stat_report *report, const struct measurement *measurement);
 void warnings_add_text(struct stat_report *report, bool incomplete, const char *text);

@@ -1,7 +1,6 @@
 # Starts a command, waits for it, and collects what it counted.
 pmukit_hosted_directory(supervisor
   USES base util engine vpmu shm
-  FOR_NOW cli
   SOURCES
-    collector.c command.c ended_threads.c measure.c posed_files.c ring_reader.c)
+    collector.c command.c ended_threads.c ring_reader.c supervisor.c)
 add_dependencies(pmukit-supervisor pmukit-runtime)

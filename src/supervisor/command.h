@@ -4,7 +4,7 @@
 #define SUPERVISOR_COMMAND_H
 
 #include "engine/linux/launch.h"
-#include "supervisor/measure.h"
+#include "supervisor/supervisor.h"
 
 #include <linux/limits.h>
 

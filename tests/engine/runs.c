@@ -3,7 +3,7 @@
 #include "runs.h"
 
 #include "stepper.h"
-#include "supervisor/measure.h"
+#include "supervisor/supervisor.h"
 #include "support/testing.h"
 #include "work_names.h"
 

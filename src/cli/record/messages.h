@@ -4,7 +4,7 @@
 #define CLI_RECORD_MESSAGES_H
 
 #include "record/writer.h"
-#include "supervisor/measure.h"
+#include "supervisor/supervisor.h"
 
 struct progress {
 	bool wanted, shown;

@@ -7,7 +7,7 @@
 #include "cli/cpu_options.h"
 #include "events/names.h"
 #include "stat/hardware/hardware.h"
-#include "supervisor/measure.h"
+#include "supervisor/supervisor.h"
 
 #include <limits.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A temporary directory of the /proc and /sys files that describe the modelled part. */
-#ifndef SUPERVISOR_POSED_FILES_H
-#define SUPERVISOR_POSED_FILES_H
+#ifndef RUN_EMULATED_FILES_H
+#define RUN_EMULATED_FILES_H
 
 #include "vpmu/cpu_setup.h"
 

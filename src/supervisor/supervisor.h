@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* Runs a command under the engine, and gathers what its threads' modelled CPUs counted. */
-#ifndef SUPERVISOR_MEASURE_H
-#define SUPERVISOR_MEASURE_H
+#ifndef SUPERVISOR_SUPERVISOR_H
+#define SUPERVISOR_SUPERVISOR_H
 
 #include "engine/isa.h"
-#include "shm/features.h"
+#include "shm/runtime_options.h"
 #include "supervisor/ring_reader.h"
 #include "vpmu/modelled_cpu.h"
 

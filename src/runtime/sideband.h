@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Tells the supervisor of threads, names, mappings and samples, if it has asked. */
-#ifndef RUNTIME_RECORDER_H
-#define RUNTIME_RECORDER_H
+#ifndef RUNTIME_SIDEBAND_H
+#define RUNTIME_SIDEBAND_H
 
 #include "engine/services.h"
 #include "runtime/mappings.h"

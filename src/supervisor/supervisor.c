@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The supervisor: makes the shared memory, starts the command, and waits for it. */
-#include "supervisor/measure.h"
+#include "supervisor/supervisor.h"
 
 #include "base/sys.h"
 #include "base/text.h"

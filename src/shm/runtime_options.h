@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What a measurement does besides counting. Plain data, copied into the shared memory. */
-#ifndef SHM_FEATURES_H
-#define SHM_FEATURES_H
+#ifndef SHM_RUNTIME_OPTIONS_H
+#define SHM_RUNTIME_OPTIONS_H
 
 #include <stdbool.h>
 

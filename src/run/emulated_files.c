@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The runtime sends the program here; see runtime/perf_event/posing.c for the names. */
-#include "supervisor/posed_files.h"
+#include "run/emulated_files.h"
 
 #include "base/array.h"
 #include "cli/cli.h"
