@@ -64,10 +64,10 @@ bool cli_close_sink(struct sink *sink, const char *name, bool complete);
 	"126\n"                                                                                \
 	"if it cannot be run, 129 for a bad option or event, and 125 if pmukit itself failed.\n"
 
-/* Return: the exit status for anything but MEASURE_OK. The message is in the measurement. */
-int cli_status_of_failure(enum measure_status failure);
+/* Return: the exit status for anything but RUN_OK. The message is in the measurement. */
+int cli_status_of_failure(enum run_status failure);
 
-/* Return: the exit status after MEASURE_OK. @repeated says that more runs were to follow. */
+/* Return: the exit status after RUN_OK. @repeated says that more runs were to follow. */
 int cli_status_of_run(const struct measurement *run, bool repeated);
 
 #define CLI_MORE_WARNINGS "more processes did not finish, or ran natively."
@@ -83,7 +83,7 @@ bool cli_print_run_warnings(const struct measurement *run);
 /* Opens the file of --trace. A NULL @path gives a NULL @trace. It complains by itself. */
 bool cli_open_trace(const char *path, bool append, struct sink **trace);
 
-/* Writes one line there. It suits measure_request.on_access, if the context is the trace. */
+/* Writes one line there. It suits supervisor_options.on_access, if the context is the trace. */
 void cli_trace_access(void *trace, unsigned int cpu, const struct register_access *access);
 
 int stat_main(int argc, char **argv);

@@ -11,11 +11,11 @@
 #define NAMED_PROCESSES 12
 #define WARNING_SIZE	512
 
-int cli_status_of_failure(enum measure_status failure)
+int cli_status_of_failure(enum run_status failure)
 {
-	if (failure == MEASURE_NOT_FOUND)
+	if (failure == RUN_NOT_FOUND)
 		return STATUS_NOT_FOUND;
-	return failure == MEASURE_CANNOT_RUN ? STATUS_CANNOT_RUN : STATUS_OUR_FAILURE;
+	return failure == RUN_CANNOT_EXECUTE ? STATUS_CANNOT_RUN : STATUS_OUR_FAILURE;
 }
 
 static bool left_running(const struct measurement *run)
@@ -35,7 +35,7 @@ int cli_status_of_run(const struct measurement *run, bool repeated)
 	return WEXITSTATUS(run->wait_status);
 }
 
-static const char *describe(const struct measure_note *note, char text[WARNING_SIZE])
+static const char *describe(const struct process_note *note, char text[WARNING_SIZE])
 {
 	static const struct {
 		const char *what, *consequence;

@@ -109,33 +109,33 @@ static bool measure(struct profile_job *job, int *status)
 	struct profile_options *options = &job->options;
 	struct observer *observer =
 		observer_new(&job->profile, region_options_globs(&options->regions));
-	struct measure_request request = {
+	struct supervisor_options request = {
 		.argv = options->command,
 		.setup = &options->setup,
 		.isa = options->isa,
-		.features = { .profile = true,
-			      .profile_runs = observer_takes_runs(observer),
-			      .regions = true },
+		.runtime = { .profile = true,
+			     .profile_runs = observer_takes_runs(observer),
+			     .regions = true },
 		.no_inherit = options->no_inherit,
 		.on_entry = observer_take,
 		.entry_context = observer,
 	};
 	struct measurement run = { 0 };
-	enum measure_status outcome;
+	enum run_status outcome;
 
 	region_options_apply(&options->regions, &request);
-	outcome = measure_run(&request, &run);
-	if (outcome == MEASURE_OK) {
+	outcome = supervisor_run(&request, &run);
+	if (outcome == RUN_OK) {
 		observer_name_generated_code(observer);
 		describe(job, &run);
 		*status = cli_status_of_run(&run, false);
 	} else {
-		cli_error("%s", run.error);
+		cli_error("%s", run.error.message);
 		*status = cli_status_of_failure(outcome);
 	}
 	measurement_free(&run);
 	observer_free(observer);
-	return outcome == MEASURE_OK;
+	return outcome == RUN_OK;
 }
 
 static int run_and_write(struct profile_job *job)

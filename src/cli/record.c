@@ -52,44 +52,44 @@ static bool wants_data(const struct samplers *samplers)
 	return false;
 }
 
-static enum measure_status run_command(struct record_job *job, struct sink *trace,
-				       struct measurement *run)
+static enum run_status run_command(struct record_job *job, struct sink *trace,
+				   struct measurement *run)
 {
-	const struct measure_request request = {
+	const struct supervisor_options request = {
 		.argv = job->options.command,
 		.setup = &job->samplers.setup,
 		.isa = job->samplers.isa,
-		.features = { .samples = true,
-			      .call_chains = job->options.chain_depth,
-			      .data_mappings = wants_data(&job->samplers) },
+		.runtime = { .samples = true,
+			     .call_chains = job->options.chain_depth,
+			     .data_mappings = wants_data(&job->samplers) },
 		.no_inherit = job->options.no_inherit,
 		.on_access = trace ? cli_trace_access : NULL,
 		.context = trace,
 		.on_entry = on_entry,
 		.entry_context = job,
 	};
-	enum measure_status outcome;
+	enum run_status outcome;
 
 	progress_begin(&job->progress, job->options.quiet);
-	outcome = measure_run(&request, run);
+	outcome = supervisor_run(&request, run);
 	progress_erase(&job->progress);
 	cli_catch(SIGINT, finish_regardless, true);
 	cli_catch(SIGTERM, finish_regardless, true);
-	if (outcome != MEASURE_OK)
-		cli_error("%s", run->error);
+	if (outcome != RUN_OK)
+		cli_error("%s", run->error.message);
 	return outcome;
 }
 
 static int record_to_file(struct record_job *job, struct sink *trace, char *const *command_line)
 {
-	enum measure_status outcome;
+	enum run_status outcome;
 	struct measurement run;
 	int error, status = STATUS_OUR_FAILURE;
 
 	record_writer_begin(&job->transcript, &job->options, &job->samplers, job->output.stream);
 	outcome = run_command(job, trace, &run);
 	error = record_writer_end(&job->transcript, command_line);
-	if (outcome != MEASURE_OK) {
+	if (outcome != RUN_OK) {
 		status = cli_status_of_failure(outcome);
 		output_file_discard(&job->output);
 	} else if (error) {

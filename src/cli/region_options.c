@@ -70,14 +70,14 @@ bool region_options_take(struct region_options *options, int option, const char 
 	return taken && describe(options);
 }
 
-void region_options_apply(struct region_options *options, struct measure_request *request)
+void region_options_apply(struct region_options *options, struct supervisor_options *request)
 {
 	if (!options->text[0])
 		return;
-	request->features.regions = true;
-	request->features.toggles = options->nr_toggles > 0;
-	request->features.starts_idle = starts_idle(options);
-	request->features.starts_stopped = options->starts_stopped;
+	request->runtime.regions = true;
+	request->runtime.toggles = options->nr_toggles > 0;
+	request->runtime.starts_idle = starts_idle(options);
+	request->runtime.starts_stopped = options->starts_stopped;
 	if (!options->nr_toggles || request->on_entry)
 		return;
 	memory_fail_with(STATUS_OUR_FAILURE);

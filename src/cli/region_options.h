@@ -50,7 +50,7 @@ bool region_options_take(struct region_options *options, int option, const char 
  * Changes nothing unless an option was given. @options must outlive the runs of @request. If that
  * has its own reader of the journal, it must be an observer with the globs below.
  */
-void region_options_apply(struct region_options *options, struct measure_request *request);
+void region_options_apply(struct region_options *options, struct supervisor_options *request);
 struct globs region_options_globs(struct region_options *options);
 void region_options_free(struct region_options *options);
 

@@ -58,25 +58,27 @@ static bool take_options(struct cpu_options *cpu, bool *wants_help, int argc, ch
 	       cli_error("no command to run; see pmukit run --help");
 }
 
-static int run_posing(struct measure_request *request)
+static int run_emulating(struct supervisor_options *request)
 {
 	struct measurement run = { 0 };
-	enum measure_status outcome;
+	enum run_status outcome;
 	int status;
 
-	if (!posed_files_create(request->setup, request->features.posed_files,
-				sizeof(request->features.posed_files)))
+	if (!emulated_files_create(request->setup, request->runtime.emulated_files,
+				   sizeof(request->runtime.emulated_files), &run.error)) {
+		cli_error("%s", run.error.message);
 		return STATUS_OUR_FAILURE;
-	outcome = measure_run(request, &run);
-	posed_files_remove(request->features.posed_files);
-	if (outcome != MEASURE_OK)
-		cli_error("%s", run.error);
-	for (size_t i = 0; outcome == MEASURE_OK && i < run.nr_notes; i++)
+	}
+	outcome = supervisor_run(request, &run);
+	emulated_files_remove(request->runtime.emulated_files);
+	if (outcome != RUN_OK)
+		cli_error("%s", run.error.message);
+	for (size_t i = 0; outcome == RUN_OK && i < run.nr_notes; i++)
 		if (run.notes[i].kind == NOTE_NOT_COUNTED)
 			cli_error("%s ran without a modelled PMU: %s", run.notes[i].program,
 				  run.notes[i].reason);
-	status = outcome == MEASURE_OK ? cli_status_of_run(&run, false)
-				       : cli_status_of_failure(outcome);
+	status =
+		outcome == RUN_OK ? cli_status_of_run(&run, false) : cli_status_of_failure(outcome);
 	measurement_free(&run);
 	return status;
 }
@@ -85,7 +87,7 @@ int run_main(int argc, char **argv)
 {
 	struct cpu_options cpu = { .part = DEFAULT_PART };
 	struct cpu_setup setup;
-	struct measure_request request = { .setup = &setup, .features.poses_as_part = true };
+	struct supervisor_options request = { .setup = &setup, .runtime.emulates_part = true };
 	bool wants_help = false;
 	struct sink *trace;
 	int status;
@@ -101,6 +103,6 @@ int run_main(int argc, char **argv)
 		return STATUS_OUR_FAILURE;
 	request.on_access = trace ? cli_trace_access : NULL;
 	request.context = trace;
-	status = run_posing(&request);
+	status = run_emulating(&request);
 	return cli_close_sink(trace, cpu.trace, true) ? status : STATUS_OUR_FAILURE;
 }

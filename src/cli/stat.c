@@ -82,24 +82,24 @@ static void on_access(void *context, unsigned int cpu, const struct register_acc
 	cli_trace_access(job->trace, cpu, access);
 }
 
-/* Says what is wrong, unless it returns MEASURE_OK. */
-static enum measure_status measure_with_uncore(struct stat_job *job,
-					       const struct measure_request *request,
-					       struct measurement *run)
+/* Says what is wrong, unless it returns RUN_OK. */
+static enum run_status measure_with_uncore(struct stat_job *job,
+					   const struct supervisor_options *request,
+					   struct measurement *run)
 {
 	struct hardware_job *hardware = job->options.hardware;
-	enum measure_status outcome;
+	enum run_status outcome;
 
 	if (hardware)
 		hardware->trace = job->trace;
 	else if (!start_uncore(job))
-		return MEASURE_FAILED;
+		return RUN_FAILED;
 	outcome = hardware ? hardware_measure(hardware, request, &job->reporter, job->output, run)
-			   : measure_run(request, run);
-	if (outcome != MEASURE_OK)
-		cli_error("%s", run->error);
+			   : supervisor_run(request, run);
+	if (outcome != RUN_OK)
+		cli_error("%s", run->error.message);
 	else if (!uncore_is_sound(read_uncore(job, run)))
-		return MEASURE_FAILED;
+		return RUN_FAILED;
 	return outcome;
 }
 
@@ -107,7 +107,7 @@ static enum measure_status measure_with_uncore(struct stat_job *job,
 static int run_repeatedly(struct stat_job *job)
 {
 	const struct stat_options *options = &job->options;
-	struct measure_request request = {
+	struct supervisor_options request = {
 		.argv = options->command,
 		.setup = &job->counters.setup,
 		.isa = options->isa,
@@ -131,9 +131,9 @@ static int run_repeatedly(struct stat_job *job)
 	}
 	for (uint64_t runs = 1; !job->complete; runs++) {
 		struct measurement run = { 0 };
-		enum measure_status outcome = measure_with_uncore(job, &request, &run);
+		enum run_status outcome = measure_with_uncore(job, &request, &run);
 
-		if (outcome != MEASURE_OK) {
+		if (outcome != RUN_OK) {
 			measurement_free(&run);
 			return cli_status_of_failure(outcome);
 		}

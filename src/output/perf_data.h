@@ -3,6 +3,8 @@
 #ifndef OUTPUT_PERF_DATA_H
 #define OUTPUT_PERF_DATA_H
 
+#include "base/mapping.h"
+
 #include <linux/perf_event.h>
 #include <pmukit/pmukit.h>
 #include <stdio.h>
@@ -36,13 +38,6 @@ struct perf_data_origin {
 	int32_t pid, tid;
 	uint64_t time_ns;
 	uint32_t cpu;
-};
-
-struct perf_data_mapping {
-	uint64_t start, end, offset, inode;
-	uint32_t major, minor, protection;
-	bool is_code, is_shared;
-	const char *path;
 };
 
 /* Only the fields of its event's sample_type are written. */
@@ -84,7 +79,7 @@ void perf_data_fork(struct perf_data *data, const struct perf_data_origin *child
 void perf_data_exit(struct perf_data *data, const struct perf_data_origin *origin,
 		    int32_t parent_pid, int32_t parent_tid);
 void perf_data_map(struct perf_data *data, const struct perf_data_origin *origin,
-		   const struct perf_data_mapping *mapping);
+		   const struct mapping *mapping);
 void perf_data_sample(struct perf_data *data, const struct perf_data_origin *origin,
 		      const struct perf_data_sample *sample);
 

@@ -65,7 +65,7 @@ void perf_data_exit(struct perf_data *data, const struct perf_data_origin *origi
 }
 
 void perf_data_map(struct perf_data *data, const struct perf_data_origin *origin,
-		   const struct perf_data_mapping *mapping)
+		   const struct mapping *mapping)
 {
 	const struct {
 		int32_t pid, tid;

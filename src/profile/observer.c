@@ -214,10 +214,10 @@ static void end_thread(struct observer *observer, struct thread *thread)
 
 static void take_mapping(struct observer *observer, const struct ring_entry *entry)
 {
-	const struct ring_mapping *mapping = entry->body;
+	const struct mapping *mapping = entry->body;
 	struct process *process = entry->process->user;
 
-	if (!(mapping->flags & RING_MAPPING_CODE))
+	if (!mapping->is_code)
 		return;
 	code_history_map(
 		&process->history,
@@ -324,7 +324,7 @@ static void take_zeroings(struct thread *thread, uint32_t kind, uint64_t zeroing
 {
 	catch_up(thread->process, zeroings);
 	thread->zeroings = zeroings;
-	if (kind == ENTRY_ZERO)
+	if (kind == RING_ZERO)
 		forget(&thread->counts);
 	else
 		thread->ended_early = true;
@@ -340,13 +340,13 @@ static void take_batch(struct observer *observer, const struct ring_entry *entry
 		return;
 	owner = batch->owner % MAX_OWNERS;
 	cursor.thread = observer->owners[owner];
-	if (entry->kind == ENTRY_OWNER) {
+	if (entry->kind == RING_OWNER) {
 		observer->owners[owner] = entry->thread->user;
 		observer->owners[owner]->number = owner;
-	} else if (cursor.thread && entry->kind == ENTRY_EXECUTIONS) {
+	} else if (cursor.thread && entry->kind == RING_EXECUTIONS) {
 		take_executions(observer, &cursor, (const struct execution *)batch->items,
 				entry->size - sizeof(*batch));
-	} else if (cursor.thread && entry->kind == ENTRY_MISSES) {
+	} else if (cursor.thread && entry->kind == RING_MISSES) {
 		take_misses(observer, &cursor, (const struct miss *)batch->items,
 			    entry->size - sizeof(*batch));
 	} else if (cursor.thread && entry->size > sizeof(*batch)) {
@@ -379,18 +379,18 @@ static void take_from_thread(struct observer *observer, const struct ring_entry 
 	case RING_MAPPING:
 		take_mapping(observer, entry);
 		break;
-	case ENTRY_OWNER:
-	case ENTRY_EXECUTIONS:
-	case ENTRY_MISSES:
-	case ENTRY_ZERO:
-	case ENTRY_ENDED_EARLY:
+	case RING_OWNER:
+	case RING_EXECUTIONS:
+	case RING_MISSES:
+	case RING_ZERO:
+	case RING_ENDED_EARLY:
 		take_batch(observer, entry);
 		break;
-	case ENTRY_WANTED_KINDS:
+	case RING_WANTED_KINDS:
 		memcpy(entry->reply, observer->wanted, sizeof(observer->wanted));
 		*entry->reply_size = sizeof(observer->wanted);
 		break;
-	case ENTRY_TOGGLES:
+	case RING_TOGGLES:
 		answer_toggles(entry);
 		break;
 	default:

@@ -16,7 +16,7 @@ void observer_free(struct observer *observer);
 /* Return: whether its events let neighbouring instructions be reported as one. */
 bool observer_takes_runs(const struct observer *observer);
 
-/* For measure_request.on_entry. */
+/* For supervisor_options.on_entry. */
 void observer_take(void *observer, const struct ring_entry *entry);
 
 /* After the run, when runtimes have written their maps. */

@@ -14,7 +14,7 @@
 #define ANONYMOUS "//anon"
 
 struct file_code {
-	struct perf_data_mapping mapping;
+	struct mapping mapping;
 	const struct object *object;
 };
 
@@ -46,16 +46,16 @@ void address_space_free(struct address_space *space)
 	free(space);
 }
 
-static uint64_t bias_of(const struct perf_data_mapping *mapping)
+static uint64_t bias_of(const struct mapping *mapping)
 {
 	return mapping->start - mapping->offset;
 }
 
 /* As when the program has changed the protection of some of its code, and changed it back. */
-static bool is_known(const struct address_space *space, const struct perf_data_mapping *mapping)
+static bool is_known(const struct address_space *space, const struct mapping *mapping)
 {
 	for (size_t i = 0; i < space->count; i++) {
-		const struct perf_data_mapping *old = &space->files[i].mapping;
+		const struct mapping *old = &space->files[i].mapping;
 
 		if (old->start <= mapping->start && old->end >= mapping->end &&
 		    old->inode == mapping->inode && bias_of(old) == bias_of(mapping) &&
@@ -65,7 +65,7 @@ static bool is_known(const struct address_space *space, const struct perf_data_m
 	return false;
 }
 
-static void forget_overlaps(struct address_space *space, const struct perf_data_mapping *mapping)
+static void forget_overlaps(struct address_space *space, const struct mapping *mapping)
 {
 	size_t kept = 0;
 
@@ -77,7 +77,7 @@ static void forget_overlaps(struct address_space *space, const struct perf_data_
 }
 
 static bool remember(struct address_space *space, struct objects *objects,
-		     const struct perf_data_mapping *mapping)
+		     const struct mapping *mapping)
 {
 	const struct object *object = objects_meet(objects, mapping);
 
@@ -99,14 +99,13 @@ static bool remember(struct address_space *space, struct objects *objects,
 
 /* To the kernel, most of .bss is anonymous. As part of its file, its variables have names. */
 static void map_bss_within(const struct address_space *space, struct map_writer *writer,
-			   const struct perf_data_origin *origin,
-			   const struct perf_data_mapping *anonymous)
+			   const struct perf_data_origin *origin, const struct mapping *anonymous)
 {
 	for (const struct file_code *file = space->files; file < space->files + space->count;
 	     file++) {
 		const struct object *object = file->object;
 		uint64_t relocation = bias_of(&file->mapping) - object->code_delta;
-		struct perf_data_mapping bss = file->mapping;
+		struct mapping bss = file->mapping;
 
 		bss.start = MAX(anonymous->start, relocation + object->bss_start);
 		bss.end = MIN(anonymous->end, relocation + object->bss_end);
@@ -119,10 +118,10 @@ static void map_bss_within(const struct address_space *space, struct map_writer 
 }
 
 bool address_space_map(struct address_space *space, struct map_writer *writer,
-		       const struct perf_data_origin *origin, const struct ring_mapping *mapping)
+		       const struct perf_data_origin *origin, const struct mapping *mapping)
 {
 	bool is_file = mapping->path[0] == '/';
-	const struct perf_data_mapping record = {
+	const struct mapping record = {
 		.start = mapping->start,
 		.end = mapping->end,
 		.offset = mapping->path[0] ? mapping->offset : mapping->start,
@@ -130,8 +129,8 @@ bool address_space_map(struct address_space *space, struct map_writer *writer,
 		.major = mapping->major,
 		.minor = mapping->minor,
 		.protection = mapping->protection,
-		.is_code = mapping->flags & RING_MAPPING_CODE,
-		.is_shared = mapping->flags & RING_MAPPING_SHARED,
+		.is_code = mapping->is_code,
+		.is_shared = mapping->is_shared,
 		.path = mapping->path[0] ? mapping->path : ANONYMOUS,
 	};
 	/* perf2bolt and llvm-profgen would take a file's data for its code. */
@@ -153,12 +152,12 @@ void address_space_repeat_all(const struct address_space *space, struct map_writ
 		perf_data_map(writer->data, origin, &space->files[i].mapping);
 }
 
-static bool contains(const struct perf_data_mapping *mapping, uint64_t address)
+static bool contains(const struct mapping *mapping, uint64_t address)
 {
 	return address >= mapping->start && address < mapping->end;
 }
 
-static bool touches(const struct perf_data_sample *sample, const struct perf_data_mapping *mapping)
+static bool touches(const struct perf_data_sample *sample, const struct mapping *mapping)
 {
 	for (size_t i = 0; i < sample->nr_branches; i++)
 		if (contains(mapping, sample->branches[i].from) ||

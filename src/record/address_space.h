@@ -21,7 +21,7 @@ void address_space_free(struct address_space *space);
 
 /* Return: false without memory. */
 bool address_space_map(struct address_space *space, struct map_writer *writer,
-		       const struct perf_data_origin *origin, const struct ring_mapping *mapping);
+		       const struct perf_data_origin *origin, const struct mapping *mapping);
 
 /* After a fork. */
 void address_space_repeat_all(const struct address_space *space, struct map_writer *writer,

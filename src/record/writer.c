@@ -153,7 +153,7 @@ static void take_sample(struct record_writer *transcript, const struct ring_entr
 static void take_from_thread(struct record_writer *transcript, const struct ring_entry *entry)
 {
 	const struct ring_thread *thread = entry->thread;
-	const struct ring_mapping *mapping = entry->body;
+	const struct mapping *mapping = entry->body;
 	const struct perf_data_origin origin = { entry->process->pid, thread->tid, entry->time_ns,
 						 thread->cpu % MAX_CPUS };
 
@@ -170,7 +170,7 @@ static void take_from_thread(struct record_writer *transcript, const struct ring
 		perf_data_name(&transcript->data, &origin, thread->name, false);
 		break;
 	case RING_MAPPING:
-		if (mapping->flags & RING_MAPPING_UNKNOWN)
+		if (mapping->is_unknown)
 			transcript->has_unknown_code = true;
 		if (!address_space_map(entry->process->user, &transcript->maps, &origin, mapping))
 			transcript->data.error = ENOMEM;

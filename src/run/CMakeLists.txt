@@ -1,6 +1,5 @@
 # What `run` shows its program: the files of /proc and /sys that describe the modelled part.
 pmukit_hosted_directory(run
   USES base util vpmu events
-  FOR_NOW cli
   SOURCES
     emulated_files.c)

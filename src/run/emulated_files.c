@@ -3,7 +3,6 @@
 #include "run/emulated_files.h"
 
 #include "base/array.h"
-#include "cli/cli.h"
 #include "vpmu/cpu_setup_builder.h"
 
 #include <dirent.h>
@@ -221,7 +220,7 @@ static void fill(struct tree *tree, const struct cpu_setup *setup)
 }
 
 /* Memory is tried first, since a disk takes many times longer over so many small files. */
-static bool make_directory(char *directory, size_t size)
+static bool make_directory(char *directory, size_t size, struct error *error)
 {
 	const char *const places[] = { "/dev/shm", getenv("TMPDIR"), "/tmp" };
 
@@ -230,15 +229,16 @@ static bool make_directory(char *directory, size_t size)
 		    (size_t)snprintf(directory, size, "%s/pmukit-XXXXXX", places[i]) < size &&
 		    mkdtemp(directory))
 			return true;
-	return cli_error("cannot make a directory in /dev/shm, $TMPDIR or /tmp: %s",
+	return error_set(error, "cannot make a directory in /dev/shm, $TMPDIR or /tmp: %s",
 			 strerror(errno));
 }
 
-bool posed_files_create(const struct cpu_setup *setup, char *directory, size_t size)
+bool emulated_files_create(const struct cpu_setup *setup, char *directory, size_t size,
+			   struct error *error)
 {
 	struct tree tree = { 0 };
 
-	if (!make_directory(directory, size))
+	if (!make_directory(directory, size, error))
 		return false;
 	tree.root = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	check(&tree, tree.root >= 0 && !fchmod(tree.root, 0755));
@@ -248,8 +248,8 @@ bool posed_files_create(const struct cpu_setup *setup, char *directory, size_t s
 	}
 	if (!tree.error)
 		return true;
-	posed_files_remove(directory);
-	return cli_error("cannot write to %s: %s", directory, strerror(tree.error));
+	emulated_files_remove(directory);
+	return error_set(error, "cannot write to %s: %s", directory, strerror(tree.error));
 }
 
 static int remove_entry(const char *path, const struct stat *file, int type, struct FTW *walk)
@@ -261,7 +261,7 @@ static int remove_entry(const char *path, const struct stat *file, int type, str
 	return 0;
 }
 
-void posed_files_remove(const char *directory)
+void emulated_files_remove(const char *directory)
 {
 	nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }

@@ -14,7 +14,7 @@ _Static_assert(PMUKIT_WORK_KINDS <= 1 << MISS_KIND_BITS, "a miss has room for it
 
 /* One call of the simulator. */
 struct feeding {
-	struct measured_state *state;
+	struct runtime_thread *state;
 	const uint64_t *records;
 	uint64_t fetch_before;
 	uint32_t epoch;
@@ -23,12 +23,12 @@ struct feeding {
 /* Set by a program's first thread, before there is a second. */
 static bool wanted[PMUKIT_WORK_KINDS], wanted_is_known;
 
-static uint64_t number_of(const struct measured_state *state)
+static uint64_t number_of(const struct runtime_thread *state)
 {
 	return shm_index(shm, POOL_THREADS, state->record);
 }
 
-static void send(struct measured_state *state, const struct measured_state *owner, uint32_t kind,
+static void send(struct runtime_thread *state, const struct runtime_thread *owner, uint32_t kind,
 		 const void *items, size_t count, size_t item_size)
 {
 	size_t most = (RING_MAX_BODY - sizeof(struct batch)) / item_size;
@@ -45,20 +45,20 @@ static void send(struct measured_state *state, const struct measured_state *owne
 	}
 }
 
-static bool has_misses(const struct measured_state *state)
+static bool has_misses(const struct runtime_thread *state)
 {
 	return shm->setup.simulate && state->record->counted;
 }
 
-static void send_waiting(struct measured_state *state, struct measured_state *owner)
+static void send_waiting(struct runtime_thread *state, struct runtime_thread *owner)
 {
 	struct attribution *own = &owner->attribution;
 
-	send(state, owner, ENTRY_MISSES, own->waiting, own->nr_waiting, sizeof(*own->waiting));
+	send(state, owner, RING_MISSES, own->waiting, own->nr_waiting, sizeof(*own->waiting));
 	own->nr_waiting = 0;
 }
 
-static void evict(struct measured_state *state, struct measured_state *owner, struct miss *miss)
+static void evict(struct runtime_thread *state, struct runtime_thread *owner, struct miss *miss)
 {
 	struct attribution *own = &owner->attribution;
 
@@ -70,7 +70,7 @@ static void evict(struct measured_state *state, struct measured_state *owner, st
 		send_waiting(state, owner);
 }
 
-static void send_misses(struct measured_state *state, struct measured_state *owner)
+static void send_misses(struct runtime_thread *state, struct runtime_thread *owner)
 {
 	struct attribution *own = &owner->attribution;
 
@@ -85,18 +85,18 @@ static void send_misses(struct measured_state *state, struct measured_state *own
 	lock_release(&own->lock);
 }
 
-void attribution_start(struct measured_state *state)
+void attribution_start(struct runtime_thread *state)
 {
 	uint64_t number = number_of(state);
 
-	ring_write(state, ENTRY_OWNER, &number, sizeof(number));
+	ring_write(state, RING_OWNER, &number, sizeof(number));
 	if (!has_misses(state))
 		return;
 	memset(&state->attribution, 0, sizeof(state->attribution));
 	state->attribution.tid = state->record->tid;
 	if (!wanted_is_known) {
 		size_t size;
-		const void *reply = ring_ask(state, ENTRY_WANTED_KINDS, NULL, 0, &size);
+		const void *reply = ring_ask(state, RING_WANTED_KINDS, NULL, 0, &size);
 
 		if (size == sizeof(wanted))
 			memcpy(wanted, reply, size);
@@ -104,19 +104,19 @@ void attribution_start(struct measured_state *state)
 	}
 }
 
-void attribution_executed(struct measured_state *state, struct measured_state *owner,
+void attribution_executed(struct runtime_thread *state, struct runtime_thread *owner,
 			  const struct execution *executions, size_t count)
 {
 	if (!owner->record->counted)
 		return;
-	send(state, owner, ENTRY_EXECUTIONS, executions, count, sizeof(*executions));
+	send(state, owner, RING_EXECUTIONS, executions, count, sizeof(*executions));
 	if (owner != state && owner->record->process == state->record->process)
 		send_misses(state, owner);
 }
 
 static void count_miss(const struct feeding *feeding, uint64_t fetch, unsigned int kind)
 {
-	struct measured_state *state = feeding->state;
+	struct runtime_thread *state = feeding->state;
 	uint64_t what = ADDRESS_OF(fetch) << MISS_KIND_BITS | kind;
 	struct miss *miss =
 		&state->attribution.recent[what * 0x9e3779b97f4a7c15 >> (64 - RECENT_MISS_BITS)];
@@ -154,7 +154,7 @@ static void on_miss(void *context, size_t record, unsigned int kind)
 	count_miss(feeding, fetch, kind);
 }
 
-void attribution_take_references(struct measured_state *state, struct pmukit_simulator *simulator,
+void attribution_take_references(struct runtime_thread *state, struct pmukit_simulator *simulator,
 				 enum stream stream, const uint64_t *records, size_t count,
 				 uint64_t *work)
 {
@@ -177,29 +177,29 @@ void attribution_take_references(struct measured_state *state, struct pmukit_sim
 	lock_release(&state->attribution.lock);
 }
 
-void attribution_mapped(struct measured_state *state)
+void attribution_mapped(struct runtime_thread *state)
 {
 	size_t size;
 
-	ring_ask(state, ENTRY_CATCH_UP, NULL, 0, &size);
+	ring_ask(state, RING_CATCH_UP, NULL, 0, &size);
 }
 
-void attribution_zeroed(struct measured_state *state, struct measured_state *owner)
+void attribution_zeroed(struct runtime_thread *state, struct runtime_thread *owner)
 {
 	uint64_t zeroings = shm_process_of(shm, owner->record)->zeroings;
 
 	send_misses(state, owner);
-	send(state, owner, ENTRY_ZERO, &zeroings, 1, sizeof(zeroings));
+	send(state, owner, RING_ZERO, &zeroings, 1, sizeof(zeroings));
 }
 
-void attribution_ended_early(struct measured_state *state)
+void attribution_ended_early(struct runtime_thread *state)
 {
 	uint64_t zeroings = state->record->zeroings;
 
-	send(state, state, ENTRY_ENDED_EARLY, &zeroings, 1, sizeof(zeroings));
+	send(state, state, RING_ENDED_EARLY, &zeroings, 1, sizeof(zeroings));
 }
 
-void attribution_flush(struct measured_state *state)
+void attribution_flush(struct runtime_thread *state)
 {
 	send_misses(state, state);
 }

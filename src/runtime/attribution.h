@@ -9,7 +9,7 @@
 
 #include <pmukit/simulator.h>
 
-struct measured_state;
+struct runtime_thread;
 
 #define RECENT_MISS_BITS 14
 #define WAITING_MISSES	 1024
@@ -26,31 +26,31 @@ struct attribution {
 };
 
 /* These seven are called for a profile only, on the calling thread's own state. */
-void attribution_start(struct measured_state *state);
+void attribution_start(struct runtime_thread *state);
 
 /* @owner's counts, which are the caller's or, in a flush or at the end, another thread's. */
-void attribution_executed(struct measured_state *state, struct measured_state *owner,
+void attribution_executed(struct runtime_thread *state, struct runtime_thread *owner,
 			  const struct execution *executions, size_t count);
 
 /* Simulates records inside a region. Each load and store follows a fetch within its instruction. */
-void attribution_take_references(struct measured_state *state, struct pmukit_simulator *simulator,
+void attribution_take_references(struct runtime_thread *state, struct pmukit_simulator *simulator,
 				 enum stream stream, const uint64_t *records, size_t count,
 				 uint64_t *work);
 
 /* After a file's code is announced. The program cannot change the file until it has been read. */
-void attribution_mapped(struct measured_state *state);
+void attribution_mapped(struct runtime_thread *state);
 
 /* All that @owner has counted so far is void. */
-void attribution_zeroed(struct measured_state *state, struct measured_state *owner);
+void attribution_zeroed(struct runtime_thread *state, struct runtime_thread *owner);
 
 /* After the flush of a thread whose process goes on. */
-void attribution_ended_early(struct measured_state *state);
+void attribution_ended_early(struct runtime_thread *state);
 
 /* Before an exec or the thread's end. */
-void attribution_flush(struct measured_state *state);
+void attribution_flush(struct runtime_thread *state);
 
 /* These two are called if there are toggles, while no other thread translates. */
-void toggles_mapped(struct measured_state *state, uint64_t start, uint64_t end);
+void toggles_mapped(struct runtime_thread *state, uint64_t start, uint64_t end);
 bool toggles_contain(uint64_t pc);
 
 #endif

@@ -18,7 +18,7 @@ struct maps_file {
 
 static _Atomic uint64_t data_generation;
 
-static bool open_maps(struct measured_state *state, struct maps_file *file)
+static bool open_maps(struct runtime_thread *state, struct maps_file *file)
 {
 	/* The process's own file is empty once its first thread has gone. */
 	*file = (struct maps_file){
@@ -70,8 +70,7 @@ static uint64_t read_hex(const char **cursor)
 }
 
 /* Return: the path of the next mapping that ends above @address, or NULL. */
-static const char *next_mapping(struct maps_file *file, uint64_t address,
-				struct ring_mapping *mapping)
+static const char *next_mapping(struct maps_file *file, uint64_t address, struct mapping *mapping)
 {
 	const char *line;
 
@@ -85,7 +84,7 @@ static const char *next_mapping(struct maps_file *file, uint64_t address,
 	mapping->protection = (line[0] == 'r' ? PROT_READ : 0U) |
 			      (line[1] == 'w' ? PROT_WRITE : 0U) |
 			      (line[2] == 'x' ? PROT_EXEC : 0U);
-	mapping->flags = line[3] == 's' ? RING_MAPPING_SHARED : 0U;
+	mapping->is_shared = line[3] == 's';
 	line += sizeof("rwxp");
 	mapping->offset = read_hex(&line);
 	mapping->major = (uint32_t)read_hex(&line);
@@ -96,25 +95,24 @@ static const char *next_mapping(struct maps_file *file, uint64_t address,
 	return line;
 }
 
-static void announce(struct measured_state *state, const struct ring_mapping *mapping,
-		     const char *path)
+static void announce(struct runtime_thread *state, const struct mapping *mapping, const char *path)
 {
 	size_t length = strlen(path) + 1, size = sizeof(*mapping) + length;
-	struct ring_mapping *entry = ring_reserve(state, size);
+	struct mapping *entry = ring_reserve(state, size);
 
 	if (!entry)
 		return;
 	*entry = *mapping;
-	memcpy(entry->path, path, length);
+	memcpy(entry + 1, path, length);
 	ring_fence_time(state);
 	ring_commit(state, RING_MAPPING, size);
 }
 
 /* Return: false if /proc does not know the range. */
-static bool announce_from_proc(struct measured_state *state, uint64_t start, uint64_t end,
+static bool announce_from_proc(struct runtime_thread *state, uint64_t start, uint64_t end,
 			       uint32_t epoch)
 {
-	struct ring_mapping mapping = { .epoch = epoch };
+	struct mapping mapping = { .epoch = epoch };
 	struct maps_file file;
 	const char *path;
 	bool found = false;
@@ -128,7 +126,7 @@ static bool announce_from_proc(struct measured_state *state, uint64_t start, uin
 			mapping.offset += start - mapping.start;
 		mapping.start = start;
 		start = mapping.end = MIN(mapping.end, end);
-		mapping.flags |= RING_MAPPING_CODE;
+		mapping.is_code = true;
 		announce(state, &mapping, path);
 		found = true;
 	}
@@ -136,14 +134,15 @@ static bool announce_from_proc(struct measured_state *state, uint64_t start, uin
 	return found;
 }
 
-void mappings_announce_code(struct measured_state *state, uint64_t start, uint64_t end,
+void mappings_announce_code(struct runtime_thread *state, uint64_t start, uint64_t end,
 			    bool anonymous, uint32_t epoch)
 {
-	const struct ring_mapping nameless = {
+	const struct mapping nameless = {
 		.start = start,
 		.end = end,
 		.protection = PROT_READ | PROT_EXEC,
-		.flags = RING_MAPPING_CODE | (anonymous ? 0U : RING_MAPPING_UNKNOWN),
+		.is_code = true,
+		.is_unknown = !anonymous,
 		.epoch = epoch,
 	};
 
@@ -164,10 +163,10 @@ static bool is_known(struct mappings *mappings, uint64_t address)
 	return false;
 }
 
-void mappings_announce_data(struct measured_state *state, uint64_t address)
+void mappings_announce_data(struct runtime_thread *state, uint64_t address)
 {
 	struct mappings *mappings = &state->recorder.mappings;
-	struct ring_mapping mapping = { 0 };
+	struct mapping mapping = { 0 };
 	struct maps_file file;
 	const char *path;
 

@@ -9,7 +9,7 @@
 
 #define KNOWN_DATA_RANGES 64
 
-struct measured_state;
+struct runtime_thread;
 
 /* One thread's. */
 struct mappings {
@@ -21,11 +21,11 @@ struct mappings {
 	char text[PATH_MAX + 256];
 };
 
-void mappings_announce_code(struct measured_state *state, uint64_t start, uint64_t end,
+void mappings_announce_code(struct runtime_thread *state, uint64_t start, uint64_t end,
 			    bool anonymous, uint32_t epoch);
 
 /* Announces the mapping that @address lies in, unless that has been done. */
-void mappings_announce_data(struct measured_state *state, uint64_t address);
+void mappings_announce_data(struct runtime_thread *state, uint64_t address);
 
 /* What has been announced of the data mappings may no longer be true. */
 void mappings_forget_data(void);

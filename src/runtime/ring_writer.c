@@ -21,7 +21,7 @@ static void raise_to(_Atomic uint64_t *time, uint64_t least)
 		;
 }
 
-uint64_t ring_time(struct measured_state *state)
+uint64_t ring_time(struct runtime_thread *state)
 {
 	struct recorder *recorder = &state->recorder;
 	uint64_t own =
@@ -34,20 +34,20 @@ uint64_t ring_time(struct measured_state *state)
 	return now;
 }
 
-void ring_fence_time(struct measured_state *state)
+void ring_fence_time(struct runtime_thread *state)
 {
 	ring_time(state);
 	raise_to(&shm->ring_fence_ns, shm->ring_latest_ns + 1);
 }
 
-void ring_open(struct measured_state *state, uint64_t time_ns)
+void ring_open(struct runtime_thread *state, uint64_t time_ns)
 {
 	state->recorder.ring = shm_ring_of(shm, state->record);
 	state->recorder.has_clock = false;
 	state->recorder.time_offset_ns = time_ns;
 }
 
-static bool wait_until_read(struct measured_state *state, uint64_t position)
+static bool wait_until_read(struct runtime_thread *state, uint64_t position)
 {
 	struct ring *ring = state->recorder.ring;
 
@@ -63,12 +63,12 @@ static bool wait_until_read(struct measured_state *state, uint64_t position)
 	return true;
 }
 
-static bool wait_for_room(struct measured_state *state, uint64_t span)
+static bool wait_for_room(struct runtime_thread *state, uint64_t span)
 {
 	return wait_until_read(state, state->recorder.ring->written + span - RING_BYTES);
 }
 
-void *ring_reserve(struct measured_state *state, size_t size)
+void *ring_reserve(struct runtime_thread *state, size_t size)
 {
 	struct ring *ring = state->recorder.ring;
 	uint64_t rest;
@@ -84,7 +84,7 @@ void *ring_reserve(struct measured_state *state, size_t size)
 	return wait_for_room(state, ring_span(size)) ? ring_at(ring, ring->written) + 1 : NULL;
 }
 
-void ring_commit(struct measured_state *state, uint32_t kind, size_t size)
+void ring_commit(struct runtime_thread *state, uint32_t kind, size_t size)
 {
 	struct ring *ring = state->recorder.ring;
 	uint64_t start = ring->written, end = start + ring_span(size);
@@ -100,7 +100,7 @@ void ring_commit(struct measured_state *state, uint32_t kind, size_t size)
 		shm_wake_supervisor(shm);
 }
 
-bool ring_write(struct measured_state *state, uint32_t kind, const void *body, size_t size)
+bool ring_write(struct runtime_thread *state, uint32_t kind, const void *body, size_t size)
 {
 	void *room = ring_reserve(state, size);
 
@@ -112,7 +112,7 @@ bool ring_write(struct measured_state *state, uint32_t kind, const void *body, s
 	return true;
 }
 
-const void *ring_ask(struct measured_state *state, uint32_t kind, const void *body, size_t size,
+const void *ring_ask(struct runtime_thread *state, uint32_t kind, const void *body, size_t size,
 		     size_t *reply_size)
 {
 	struct ring *ring = state->recorder.ring;

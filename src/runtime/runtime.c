@@ -27,7 +27,7 @@ static struct thread_record *predecessor;
 
 static size_t thread_state_size(void)
 {
-	return sizeof(struct measured_state) + modelled_cpu_size();
+	return sizeof(struct runtime_thread) + modelled_cpu_size();
 }
 
 /* Then fetching one again changes nothing: it is still the newest of its set. */
@@ -45,7 +45,7 @@ static void end_predecessor(void)
 
 static bool attach(const char *token, const char *program, struct engine_options *options)
 {
-	const struct measure_features *features;
+	const struct runtime_options *features;
 	uint32_t thread;
 
 	shm = shm_attach(token, &thread);
@@ -59,15 +59,15 @@ static bool attach(const char *token, const char *program, struct engine_options
 			end_predecessor();
 		return false;
 	}
-	if (!feed_plan_start(&current_plan, &shm->setup, shm->paced))
+	if (!feed_plan_start(&current_plan, &shm->setup, shm->multiplexed))
 		shm_fail(shm, "too many unlike events are sampled at once; 15 kinds of work "
 			      "are the most");
-	features = &shm->features;
+	features = &shm->options;
 	*options = (struct engine_options){
 		.runtime = shm->runtime,
 		.isa = shm->isa,
 		.mode = current_plan.mode,
-		.mappings = shm->journal,
+		.mappings = shm->has_rings,
 		.attributes = features->profile,
 		.attributes_runs = features->profile_runs,
 		.call_chains = features->call_chains,
@@ -158,7 +158,7 @@ static struct process_record *new_process(struct counter_table **table, bool cou
 static struct thread_counters *thread_prepare(void *opaque, void *parent_state, bool is_process,
 					      struct counter_table **table)
 {
-	struct measured_state *state = opaque, *parent = parent_state;
+	struct runtime_thread *state = opaque, *parent = parent_state;
 	struct process_record *process = parent ? shm_process_of(shm, parent->record) : NULL;
 	bool counted = !parent || !shm->no_inherit, new_address_space = !*table;
 	struct thread_record *record;
@@ -166,7 +166,7 @@ static struct thread_counters *thread_prepare(void *opaque, void *parent_state, 
 
 	if (process)
 		stand_in_for_supervisor(process);
-	while (parent && shm->journal && shm->nr_done > BACKLOG_TO_WAIT &&
+	while (parent && shm->has_rings && shm->nr_done > BACKLOG_TO_WAIT &&
 	       runtime_wait(parent->record))
 		;
 	if (!take(POOL_THREADS, &index) || !take(POOL_COUNTERS, &sheet))
@@ -204,7 +204,7 @@ static struct thread_counters *thread_prepare(void *opaque, void *parent_state, 
 /* A child can be killed before it says who it is. It can also have come and gone by now. */
 static void thread_created(void *opaque, long tid)
 {
-	struct measured_state *parent = opaque;
+	struct runtime_thread *parent = opaque;
 
 	perf_thread_created(parent, tid);
 	if (tid < 0)
@@ -241,7 +241,7 @@ static void log_access(void *context, const struct register_access *access)
 
 static void thread_start(void *opaque)
 {
-	struct measured_state *state = opaque;
+	struct runtime_thread *state = opaque;
 	struct thread_record *record = state->record;
 	struct process_record *process = shm_process_of(shm, record);
 
@@ -255,7 +255,7 @@ static void thread_start(void *opaque)
 			   shm->tracing && record->counted ? log_access : NULL, record);
 	feed_start(state);
 	recorder_start(state);
-	if (shm->features.profile)
+	if (shm->options.profile)
 		attribution_start(state);
 	perf_thread_start(state);
 }
@@ -269,18 +269,18 @@ static void mapped(void *state, uint64_t start, uint64_t end, enum mapping_kind 
 		   uint32_t epoch)
 {
 	recorder_mapped(state, start, end, kind, epoch);
-	if (shm->features.profile && !shm->features.toggles && kind == MAPPING_CODE)
+	if (shm->options.profile && !shm->options.toggles && kind == MAPPING_CODE)
 		attribution_mapped(state);
-	if (shm->features.toggles && kind != MAPPING_DATA)
+	if (shm->options.toggles && kind != MAPPING_DATA)
 		toggles_mapped(state, start, end);
 }
 
 static void zeroed(void *state, void *owner)
 {
 	if (owner == state)
-		shm_process_of(shm, ((struct measured_state *)state)->record)->zeroings++;
+		shm_process_of(shm, ((struct runtime_thread *)state)->record)->zeroings++;
 	feed_zero(owner);
-	if (shm->features.profile)
+	if (shm->options.profile)
 		attribution_zeroed(state, owner);
 }
 
@@ -303,10 +303,10 @@ static bool read_counter(void *state, uint32_t index, uint64_t *value)
 	return perf_read_counter(state, index, value);
 }
 
-static void finish_counting(struct measured_state *state, const uint64_t *work)
+static void finish_counting(struct runtime_thread *state, const uint64_t *work)
 {
 	feed_finish(state, work);
-	if (shm->features.profile)
+	if (shm->options.profile)
 		attribution_flush(state);
 	recorder_end(state);
 }
@@ -328,7 +328,7 @@ static void sample_siblings(const struct thread_record *self)
 
 static void thread_end(void *opaque, const uint64_t *work, bool process_ends, int signal)
 {
-	struct measured_state *state = opaque;
+	struct runtime_thread *state = opaque;
 	struct thread_record *record = state->record;
 	struct process_record *process = shm_process_of(shm, record);
 	struct counter_table *table = shm_table_of(shm, record);
@@ -342,10 +342,10 @@ static void thread_end(void *opaque, const uint64_t *work, bool process_ends, in
 		sample_siblings(record);
 		process->signal = signal;
 		process->state = PROCESS_ENDING;
-	} else if (shm->features.regions) {
+	} else if (shm->options.regions) {
 		record->zeroings = process->zeroings;
 		record->ended_early = true;
-		if (shm->features.profile)
+		if (shm->options.profile)
 			attribution_ended_early(state);
 	}
 	record->state = THREAD_DONE;
@@ -366,7 +366,7 @@ static bool shm_survives_exec(void)
 static bool exec_begin(void *opaque, const uint64_t *work, const char *program,
 		       const char *obstacle, char token[ENGINE_TOKEN_SIZE])
 {
-	struct measured_state *state = opaque;
+	struct runtime_thread *state = opaque;
 	struct thread_record *record = state->record;
 	struct process_record *process = shm_process_of(shm, record);
 
@@ -386,7 +386,7 @@ static bool exec_begin(void *opaque, const uint64_t *work, const char *program,
 
 static void exec_failed(void *opaque)
 {
-	struct measured_state *state = opaque;
+	struct runtime_thread *state = opaque;
 	uint32_t execing = PROCESS_EXECING;
 
 	atomic_compare_exchange_strong(&shm_process_of(shm, state->record)->state, &execing,

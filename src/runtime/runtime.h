@@ -11,7 +11,7 @@
 #include "vpmu/feed/feed.h"
 
 /* The memory may have been an earlier thread's. */
-struct measured_state {
+struct runtime_thread {
 	struct thread_record *record;
 	struct thread_record *child; /* that it is creating */
 	struct process_record *child_process;
@@ -25,7 +25,7 @@ struct measured_state {
 
 extern struct shm *shm;
 
-static inline struct modelled_cpu *cpu_of(struct measured_state *state)
+static inline struct modelled_cpu *cpu_of(struct runtime_thread *state)
 {
 	return (struct modelled_cpu *)state->cpu;
 }

@@ -21,7 +21,7 @@ static uint64_t random_element(uint64_t seed, uint64_t n)
 }
 
 /* Periods are spread evenly over the mean, give or take a quarter. */
-static void vary_period(struct measured_state *state, uint32_t index)
+static void vary_period(struct runtime_thread *state, uint32_t index)
 {
 	const struct setup_event *event = &shm->setup.events[index];
 	struct recorder *recorder = &state->recorder;
@@ -35,7 +35,7 @@ static void vary_period(struct measured_state *state, uint32_t index)
 				event->period - reach + draw);
 }
 
-void recorder_prepare(struct measured_state *state, struct measured_state *parent,
+void recorder_prepare(struct runtime_thread *state, struct runtime_thread *parent,
 		      const struct thread_record *continued)
 {
 	const struct thread_record *record = state->record;
@@ -51,7 +51,7 @@ void recorder_prepare(struct measured_state *state, struct measured_state *paren
 	};
 
 	recorder->ring = NULL;
-	if (!shm->journal)
+	if (!shm->has_rings)
 		return;
 	memset(recorder, 0, offsetof(struct recorder, mappings.known));
 	if (parent) {
@@ -67,7 +67,7 @@ void recorder_prepare(struct measured_state *state, struct measured_state *paren
 	ring_write(state, RING_BIRTH, &birth, sizeof(birth));
 }
 
-void recorder_start(struct measured_state *state)
+void recorder_start(struct runtime_thread *state)
 {
 	struct ring_start start = { 0 };
 
@@ -78,7 +78,7 @@ void recorder_start(struct measured_state *state)
 	sys(SYS_prctl, PR_GET_NAME, start.name);
 	state->recorder.has_clock = state->record->counted;
 	ring_write(state, RING_THREAD_START, &start, sizeof(start));
-	if (!shm->features.samples || !state->record->counted)
+	if (!shm->options.samples || !state->record->counted)
 		return;
 	feed_enter(state);
 	for (uint32_t i = 0; i < shm->setup.nr_events; i++)
@@ -87,13 +87,13 @@ void recorder_start(struct measured_state *state)
 }
 
 /* The reader reports the end when the record is collected. This tells it when that was. */
-void recorder_end(struct measured_state *state)
+void recorder_end(struct runtime_thread *state)
 {
 	if (state->recorder.ring)
 		state->recorder.ring->time_ns = ring_time(state);
 }
 
-void recorder_renamed(struct measured_state *state)
+void recorder_renamed(struct runtime_thread *state)
 {
 	char name[RING_NAME_SIZE] = "";
 
@@ -101,7 +101,7 @@ void recorder_renamed(struct measured_state *state)
 		ring_write(state, RING_NAME, name, sizeof(name));
 }
 
-void recorder_mapped(struct measured_state *state, uint64_t start, uint64_t end,
+void recorder_mapped(struct runtime_thread *state, uint64_t start, uint64_t end,
 		     enum mapping_kind kind, uint32_t epoch)
 {
 	if (!state->recorder.ring)
@@ -111,8 +111,7 @@ void recorder_mapped(struct measured_state *state, uint64_t start, uint64_t end,
 		mappings_announce_code(state, start, end, kind == MAPPING_ANONYMOUS_CODE, epoch);
 }
 
-void recorder_sample(struct measured_state *state, uint32_t index,
-		     const struct pmukit_sample *sample)
+void samples_send(struct runtime_thread *state, uint32_t index, const struct pmukit_sample *sample)
 {
 	bool is_ibs = shm->setup.events[index].unit != PMUKIT_UNIT_CORE;
 	struct ring_sample head = {
@@ -125,7 +124,7 @@ void recorder_sample(struct measured_state *state, uint32_t index,
 		.valid = sample->valid,
 		.latency = sample->latency,
 		.nr_branches = (uint16_t)sample->nr_branches,
-		.nr_callers = shm->features.call_chains ? RING_MAX_CALLERS : 0,
+		.nr_callers = shm->options.call_chains ? RING_MAX_CALLERS : 0,
 		.nr_raw = is_ibs ? (uint16_t)sample->nr_raw : 0,
 	};
 	struct ring_sample *entry;
@@ -133,7 +132,7 @@ void recorder_sample(struct measured_state *state, uint32_t index,
 	if (!state->recorder.ring)
 		return;
 	vary_period(state, index);
-	if (shm->features.data_mappings && (sample->valid & PMUKIT_SAMPLE_ADDRESS))
+	if (shm->options.data_mappings && (sample->valid & PMUKIT_SAMPLE_ADDRESS))
 		mappings_announce_data(state, sample->address);
 	entry = ring_reserve(state, ring_sample_size(&head));
 	if (!entry)

@@ -9,7 +9,7 @@
 
 #include <pmukit/pmukit.h>
 
-struct measured_state;
+struct runtime_thread;
 
 struct recorder {
 	struct ring *ring; /* NULL if there is no journal */
@@ -23,22 +23,21 @@ struct recorder {
 
 /* In the parent. @parent is NULL for a program's first thread; @continued, if not, execed it. */
 struct thread_record;
-void recorder_prepare(struct measured_state *state, struct measured_state *parent,
+void recorder_prepare(struct runtime_thread *state, struct runtime_thread *parent,
 		      const struct thread_record *continued);
 
 /* After the thread's CPU has started, and before any other call. */
-void recorder_start(struct measured_state *state);
-void recorder_end(struct measured_state *state);
+void recorder_start(struct runtime_thread *state);
+void recorder_end(struct runtime_thread *state);
 
 /* The program has called prctl(PR_SET_NAME). */
-void recorder_renamed(struct measured_state *state);
+void recorder_renamed(struct runtime_thread *state);
 
 /* Code has a new @epoch, and no thread translates until this returns. */
-void recorder_mapped(struct measured_state *state, uint64_t start, uint64_t end,
+void recorder_mapped(struct runtime_thread *state, uint64_t start, uint64_t end,
 		     enum mapping_kind kind, uint32_t epoch);
 
 /* From the driver's callback, for the setup's event @index. */
-void recorder_sample(struct measured_state *state, uint32_t index,
-		     const struct pmukit_sample *sample);
+void samples_send(struct runtime_thread *state, uint32_t index, const struct pmukit_sample *sample);
 
 #endif

@@ -43,12 +43,11 @@ static bool replace(struct code_range range, const uint64_t *addresses, size_t c
 	return true;
 }
 
-void toggles_mapped(struct measured_state *state, uint64_t start, uint64_t end)
+void toggles_mapped(struct runtime_thread *state, uint64_t start, uint64_t end)
 {
 	for (struct code_range range = { start, end };;) {
 		size_t size;
-		const uint64_t *found =
-			ring_ask(state, ENTRY_TOGGLES, &range, sizeof(range), &size);
+		const uint64_t *found = ring_ask(state, RING_TOGGLES, &range, sizeof(range), &size);
 		size_t count = size / sizeof(*found);
 
 		if (!replace(range, found, count)) {

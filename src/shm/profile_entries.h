@@ -9,16 +9,16 @@
 /* A thread may report for another, so each has a number: that of its record in the shared memory.
  */
 enum profile_entry {
-	ENTRY_OWNER = RING_FIRST_PRIVATE, /* struct batch, with no items: the sender's number */
-	ENTRY_EXECUTIONS,		  /* struct batch of struct execution */
-	ENTRY_MISSES,			  /* struct batch of struct miss */
-	ENTRY_ZERO,	   /* struct batch of the process's zeroings: the counts so far are void */
-	ENTRY_ENDED_EARLY, /* struct batch of the same: they will be if there is another */
+	RING_OWNER = RING_FIRST_PRIVATE, /* struct batch, with no items: the sender's number */
+	RING_EXECUTIONS,		 /* struct batch of struct execution */
+	RING_MISSES,			 /* struct batch of struct miss */
+	RING_ZERO,	  /* struct batch of the process's zeroings: the counts so far are void */
+	RING_ENDED_EARLY, /* struct batch of the same: they will be if there is another */
 
 	/* Questions. */
-	ENTRY_WANTED_KINDS, /* no body; the reply has a bool for each kind of work */
-	ENTRY_CATCH_UP,	    /* no body and no reply */
-	ENTRY_TOGGLES,	    /* struct code_range; the reply has its first toggles, ascending */
+	RING_WANTED_KINDS, /* no body; the reply has a bool for each kind of work */
+	RING_CATCH_UP,	   /* no body and no reply */
+	RING_TOGGLES,	   /* struct code_range; the reply has its first toggles, ascending */
 };
 
 struct batch {

@@ -3,6 +3,8 @@
 #ifndef SHM_RING_ENTRY_H
 #define SHM_RING_ENTRY_H
 
+#include "base/mapping.h"
+
 #include <pmukit/pmukit.h>
 
 #define RING_MAX_BODY	 (32U << 10)
@@ -17,7 +19,7 @@ enum ring_kind {
 	RING_THREAD_START,  /* struct ring_start */
 	RING_THREAD_END,    /* no body; also for one that was killed or outlives the command */
 	RING_NAME,	    /* RING_NAME_SIZE characters */
-	RING_MAPPING,	    /* struct ring_mapping */
+	RING_MAPPING,	    /* struct mapping, then its path. It replaces what it overlaps */
 	RING_SAMPLE,	    /* struct ring_sample */
 
 	/* These two do not get past the reader. */
@@ -30,22 +32,6 @@ enum ring_kind {
 struct ring_start {
 	int32_t pid, tid; /* in its own namespace */
 	char name[RING_NAME_SIZE];
-};
-
-enum ring_mapping_flag {
-	RING_MAPPING_CODE = 1 << 0,
-	RING_MAPPING_SHARED = 1 << 1,
-	RING_MAPPING_UNKNOWN = 1 << 2, /* /proc was out of reach: only the range is known */
-};
-
-/* It replaces whatever it overlaps. Unmapping is not reported. */
-struct ring_mapping {
-	uint64_t start, end, offset, inode;
-	uint32_t major, minor;
-	uint32_t protection; /* PROT_* */
-	uint32_t flags;	     /* enum ring_mapping_flag */
-	uint32_t epoch;	     /* of code; see struct execution */
-	char path[];	     /* as in /proc/PID/maps: "" if anonymous, "[vdso]", "/a (deleted)" */
 };
 
 /* Its branches follow, then its callers, then its raw words. See struct pmukit_sample. */

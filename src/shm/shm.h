@@ -9,7 +9,9 @@
 
 #include "engine/engine.h"
 #include "shm/ring.h"
-#include "supervisor/supervisor.h"
+#include "shm/runtime_options.h"
+#include "shm/usage.h"
+#include "vpmu/modelled_cpu.h"
 
 #include <linux/limits.h>
 
@@ -58,7 +60,7 @@ enum thread_state {
 };
 
 /* What a thread's own driver last read, and the work that this covers. */
-struct publication {
+struct published_counts {
 	uint64_t work[PMUKIT_WORK_KINDS];
 	struct event_reading readings[CPU_SETUP_EVENTS];
 };
@@ -76,8 +78,8 @@ struct thread_record {
 	bool continued;	   /* after an exec: the kernel's accounting goes on in the next record */
 	char name[16];
 	struct kernel_usage usage;
-	struct publication zero; /* what the program has asked to have left out */
-	struct publication published[2];
+	struct published_counts zero; /* what the program has asked to have left out */
+	struct published_counts published[2];
 	_Atomic uint32_t accesses_written, accesses_read;
 	struct register_access accesses[ACCESS_RING];
 };
@@ -90,14 +92,14 @@ struct shm {
 	uint64_t pid_namespace;
 
 	struct cpu_setup setup;
-	struct measure_features features;
+	struct runtime_options options;
 	enum isa isa;
 	uint32_t hot_threshold;
 	uint32_t cache_kib;
-	bool paced;
+	bool multiplexed;
 	bool no_inherit;
 	bool tracing;
-	bool journal;
+	bool has_rings;
 	bool thread_usage;
 	bool migrations;
 	bool addresses_random;

@@ -4,6 +4,7 @@
 
 #include "base/sys.h"
 #include "base/text.h"
+#include "shm/shm.h"
 
 #include <string.h>
 #include <sys/prctl.h>

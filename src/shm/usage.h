@@ -3,9 +3,23 @@
 #ifndef SHM_USAGE_H
 #define SHM_USAGE_H
 
-#include "shm/shm.h"
-
+#include <stdbool.h>
+#include <stdint.h>
 #include <sys/resource.h>
+
+#define USAGE_UNKNOWN UINT64_MAX
+
+/* The kernel's accounting, which includes the translator's own share. */
+struct kernel_usage {
+	uint64_t user_ns;
+	uint64_t system_ns;
+	uint64_t minor_faults;
+	uint64_t major_faults;
+	uint64_t context_switches;
+	uint64_t migrations; /* USAGE_UNKNOWN if not asked for, or if the kernel does not tell */
+};
+
+struct thread_record;
 
 /* These update the record's usage and name. What cannot be read stays as it was. */
 void usage_sample_self(struct thread_record *thread, bool migrations);

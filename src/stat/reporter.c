@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-static const struct measured nothing;
+static const struct measured_counts nothing;
 
 static void describe_model(struct reporter *reporter, const struct counters *counters)
 {
@@ -174,7 +174,7 @@ static void print_span(struct reporter *reporter, const struct measurement *now)
 static bool remember(struct reporter *reporter, const struct measurement *now)
 {
 	if (now->nr_threads > reporter->nr_threads) {
-		struct measured *threads =
+		struct measured_counts *threads =
 			reallocarray(reporter->threads, now->nr_threads, sizeof(*threads));
 
 		if (!threads)

@@ -24,8 +24,8 @@ struct reporter {
 	struct uncore_counts uncore; /* of the coming report; the caller fills it */
 	/* As they stood at the end of the last interval. */
 	uint64_t elapsed_ns;
-	struct measured total;
-	struct measured *threads;
+	struct measured_counts total;
+	struct measured_counts *threads;
 	size_t nr_threads;
 };
 

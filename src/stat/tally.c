@@ -54,7 +54,7 @@ static void raise_to(uint64_t *mark, uint64_t value)
 	*mark += growth(*mark, value);
 }
 
-void mark_reported(struct measured *start, const struct measured *end)
+void mark_reported(struct measured_counts *start, const struct measured_counts *end)
 {
 	for (size_t i = 0; i < PMUKIT_WORK_KINDS; i++)
 		raise_to(&start->work[i], end->work[i]);

@@ -25,8 +25,8 @@ struct tally_rules {
 
 /* What happened between two moments. */
 struct span {
-	const struct measured *start;
-	const struct measured *end;
+	const struct measured_counts *start;
+	const struct measured_counts *end;
 	uint64_t elapsed_ns;
 	const struct uncore_counts *uncore; /* of this span; needed only for uncore events */
 };
@@ -48,7 +48,7 @@ bool span_is_idle(const struct span *span);
  * Makes @start the start of the span after the one that ended at @end. A look at a running
  * program can be a little ahead of the next, and what it showed must not be counted again.
  */
-void mark_reported(struct measured *start, const struct measured *end);
+void mark_reported(struct measured_counts *start, const struct measured_counts *end);
 
 void tally_add(struct tally *tally, const struct tally_rules *rules, const struct span *span);
 

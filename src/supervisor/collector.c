@@ -28,15 +28,15 @@ bool collector_start(struct collector *collector)
 
 	collector->cpu = aligned_alloc(CPU_ALIGNMENT, (modelled_cpu_size() + CPU_ALIGNMENT - 1) &
 							      -(size_t)CPU_ALIGNMENT);
-	if (shm->journal)
+	if (shm->has_rings)
 		collector->journal = ring_reader_new(shm, collector->request->on_entry,
 						     collector->request->entry_context);
-	if (!collector->cpu || (shm->journal && !collector->journal)) {
+	if (!collector->cpu || (shm->has_rings && !collector->journal)) {
 		shm_fail(shm, "out of memory");
 		return false;
 	}
 	modelled_cpu_start(collector->cpu, &shm->setup, NULL, NULL);
-	shm->paced = modelled_cpu_until_timer(collector->cpu) != MODELLED_CPU_NO_TIMER;
+	shm->multiplexed = modelled_cpu_until_timer(collector->cpu) != MODELLED_CPU_NO_TIMER;
 	shm->migrations = collector->request->migrations &&
 			  text_read_file("/proc/self/sched", text, sizeof(text)) > 0 &&
 			  strstr(text, "se.nr_migrations");
@@ -98,7 +98,7 @@ static void add_readings(struct event_reading *sum, const struct event_reading *
 }
 
 static void add_remainder(struct collector *collector, struct thread_record *thread, bool traced,
-			  struct publication *counts)
+			  struct published_counts *counts)
 {
 	struct shm *shm = collector->shm;
 	struct event_reading readings[CPU_SETUP_EVENTS];
@@ -127,7 +127,7 @@ static void add_remainder(struct collector *collector, struct thread_record *thr
 }
 
 static void read_thread(struct collector *collector, struct thread_record *thread, bool last,
-			struct publication *counts)
+			struct published_counts *counts)
 {
 	uint32_t seen, state;
 
@@ -139,13 +139,13 @@ static void read_thread(struct collector *collector, struct thread_record *threa
 		 * A paced thread publishes often, and its own rotation is the one to report. Nor
 		 * can we take a sampling thread's interrupts for it.
 		 */
-		if (state == THREAD_LIVE && (last || !collector->shm->paced) &&
-		    !collector->shm->features.samples)
+		if (state == THREAD_LIVE && (last || !collector->shm->multiplexed) &&
+		    !collector->shm->options.samples)
 			add_remainder(collector, thread, last && collector->shm->tracing, counts);
 	} while (thread->publications != seen || thread->state != state);
 }
 
-static void leave_out(struct publication *counts, const struct publication *zero)
+static void leave_out(struct published_counts *counts, const struct published_counts *zero)
 {
 	for (int kind = 0; kind < PMUKIT_WORK_KINDS; kind++)
 		counts->work[kind] -= zero->work[kind];
@@ -156,7 +156,7 @@ static void leave_out(struct publication *counts, const struct publication *zero
 	}
 }
 
-static void add_to(struct measured *sum, const struct publication *counts,
+static void add_to(struct measured_counts *sum, const struct published_counts *counts,
 		   const struct thread_record *thread, uint32_t nr_events)
 {
 	for (int kind = 0; kind < PMUKIT_WORK_KINDS; kind++)
@@ -193,7 +193,7 @@ static struct ended_threads *ended_beside(struct collector *collector,
 }
 
 static void remember(struct collector *collector, struct ended_threads *ended,
-		     const struct thread_record *thread, const struct publication *counts,
+		     const struct thread_record *thread, const struct published_counts *counts,
 		     uint32_t package)
 {
 	uint32_t *cpus;
@@ -211,7 +211,7 @@ static void remember(struct collector *collector, struct ended_threads *ended,
 }
 
 static void add_to_own_row(struct collector *collector, const struct thread_record *thread,
-			   const struct publication *counts, struct measurement *into,
+			   const struct published_counts *counts, struct measurement *into,
 			   size_t *threads_room)
 {
 	struct measured_thread *threads =
@@ -232,9 +232,9 @@ static void add_thread(struct collector *collector, struct thread_record *thread
 		       struct measurement *into, size_t *threads_room)
 {
 	uint32_t nr_events = collector->request->setup->nr_events;
-	uint32_t packages = MIN(MAX(collector->request->packages, 1), MEASURE_PACKAGES);
+	uint32_t packages = MIN(MAX(collector->request->packages, 1), MEASUREMENT_PACKAGES);
 	struct ended_threads *ended = last ? ended_beside(collector, thread) : NULL;
-	struct publication counts;
+	struct published_counts counts;
 
 	if (!thread->counted)
 		return;
@@ -262,11 +262,11 @@ static void collect_thread(void *context, struct thread_record *thread)
 	add_thread(collector, thread, true, collector->result, &collector->threads_room);
 }
 
-static struct measure_note *add_note(struct collector *collector, enum measure_note_kind kind,
+static struct process_note *add_note(struct collector *collector, enum process_note_kind kind,
 				     const struct process_record *process)
 {
 	struct measurement *result = collector->result;
-	struct measure_note *notes = grow(collector, result->notes, &collector->notes_room,
+	struct process_note *notes = grow(collector, result->notes, &collector->notes_room,
 					  result->nr_notes + 1, sizeof(*notes));
 
 	if (!notes)
@@ -286,7 +286,7 @@ static void note_killed(struct collector *collector, const struct process_record
 {
 	bool is_command = process->pid == collector->command && !process->other_namespace;
 	int status = collector->result->wait_status, signal = process->signal;
-	struct measure_note *note;
+	struct process_note *note;
 
 	if (is_command && WIFSIGNALED(status))
 		signal = WTERMSIG(status);

@@ -8,7 +8,7 @@
 
 struct collector {
 	struct shm *shm;
-	const struct measure_request *request;
+	const struct supervisor_options *request;
 	struct measurement *result; /* holds all that has ended */
 	struct modelled_cpu *cpu;
 	struct ring_reader *journal; /* or NULL */

@@ -71,8 +71,8 @@ static bool is_plain_script(const struct program *program)
 	return text;
 }
 
-static enum measure_status explain(const struct command *command, enum obstacle obstacle,
-				   char *error, size_t size)
+static enum run_status explain(const struct command *command, enum obstacle obstacle, char *error,
+			       size_t size)
 {
 	const char *culprit = command->program.culprit;
 	int length = culprit ? (int)strcspn(culprit, "\r") : 0;
@@ -91,7 +91,7 @@ static enum measure_status explain(const struct command *command, enum obstacle 
 		snprintf(error, size, "%.400s %s%s", command->path, obstacle_text(obstacle),
 			 obstacle == OBSTACLE_PRIVILEGED ? ", which it would lose under translation"
 							 : "");
-	return obstacle == OBSTACLE_MISSING && !culprit ? MEASURE_NOT_FOUND : MEASURE_CANNOT_RUN;
+	return obstacle == OBSTACLE_MISSING && !culprit ? RUN_NOT_FOUND : RUN_CANNOT_EXECUTE;
 }
 
 static char **through_shell(struct command *command, char *const *argv)
@@ -107,8 +107,8 @@ static char **through_shell(struct command *command, char *const *argv)
 	return arguments;
 }
 
-enum measure_status command_open(struct command *command, char *const *argv, const char *token,
-				 char *error, size_t error_size)
+enum run_status command_open(struct command *command, char *const *argv, const char *token,
+			     char *error, size_t error_size)
 {
 	const char *name = command->path;
 	enum obstacle obstacle;
@@ -118,7 +118,7 @@ enum measure_status command_open(struct command *command, char *const *argv, con
 		text_copy(command->path, sizeof(command->path), argv[0]);
 	} else if (!search_path(argv[0], command->path)) {
 		snprintf(error, error_size, "%.400s: command not found in PATH", argv[0]);
-		return MEASURE_NOT_FOUND;
+		return RUN_NOT_FOUND;
 	}
 	obstacle = program_open(name, name, &command->program);
 	if (obstacle == OBSTACLE_UNKNOWN_FORMAT && is_plain_script(&command->program)) {
@@ -143,10 +143,10 @@ enum measure_status command_open(struct command *command, char *const *argv, con
 	if (!command->runtime_arguments) {
 		command_close(command);
 		snprintf(error, error_size, "out of memory");
-		return MEASURE_FAILED;
+		return RUN_FAILED;
 	}
 	command->runtime_variables = launch_arguments(&command->launch, command->runtime_arguments);
-	return MEASURE_OK;
+	return RUN_OK;
 }
 
 void command_close(struct command *command)

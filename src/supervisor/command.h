@@ -17,8 +17,8 @@ struct command {
 };
 
 /* Searches PATH as execvp() does. On success, the command must be closed. */
-enum measure_status command_open(struct command *command, char *const *argv, const char *token,
-				 char *error, size_t error_size);
+enum run_status command_open(struct command *command, char *const *argv, const char *token,
+			     char *error, size_t error_size);
 void command_close(struct command *command);
 
 bool runtime_find(char path[PATH_MAX], char *error, size_t error_size);

@@ -16,7 +16,7 @@ void ended_threads_catch_up(struct ended_threads *ended, uint32_t zeroings,
 	if (ended->zeroings == zeroings)
 		return;
 	subtract_work(result->total.work, ended->sum.work);
-	for (int package = 0; package < MEASURE_PACKAGES; package++)
+	for (int package = 0; package < MEASUREMENT_PACKAGES; package++)
 		subtract_work(result->package_work[package], ended->package_work[package]);
 	for (int i = 0; i < CPU_SETUP_EVENTS; i++) {
 		result->total.readings[i].count -= ended->sum.readings[i].count;
@@ -24,9 +24,9 @@ void ended_threads_catch_up(struct ended_threads *ended, uint32_t zeroings,
 		result->total.readings[i].running -= ended->sum.readings[i].running;
 	}
 	for (size_t i = 0; i < ended->nr_cpus; i++) {
-		struct measured *counts = &result->threads[ended->cpus[i]].counts;
+		struct measured_counts *counts = &result->threads[ended->cpus[i]].counts;
 
-		*counts = (struct measured){ .usage = counts->usage };
+		*counts = (struct measured_counts){ .usage = counts->usage };
 	}
 	free(ended->cpus);
 	*ended = (struct ended_threads){ .zeroings = zeroings };

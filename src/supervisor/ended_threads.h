@@ -4,12 +4,13 @@
 #define SUPERVISOR_ENDED_THREADS_H
 
 #include "shm/shm.h"
+#include "supervisor/supervisor.h"
 
 /* It starts all zero. */
 struct ended_threads {
 	uint32_t zeroings; /* that their process had made when they ended */
-	struct measured sum;
-	uint64_t package_work[MEASURE_PACKAGES][PMUKIT_WORK_KINDS];
+	struct measured_counts sum;
+	uint64_t package_work[MEASUREMENT_PACKAGES][PMUKIT_WORK_KINDS];
 	uint32_t *cpus; /* with per_thread only */
 	size_t nr_cpus, cpus_room;
 };

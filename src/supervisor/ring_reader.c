@@ -141,7 +141,7 @@ static void take_birth(struct ring_reader *reader, uint32_t index, const struct 
 /* A wild store of the program's can reach the shared memory. */
 static bool is_well_formed(uint32_t kind, const char *body, size_t size)
 {
-	const size_t path = offsetof(struct ring_mapping, path);
+	const size_t path = sizeof(struct mapping);
 
 	switch (kind) {
 	case RING_BIRTH:
@@ -165,6 +165,7 @@ static void pass_on(struct ring_reader *reader, uint32_t index, const struct rin
 	struct known_thread *thread = &reader->threads[index];
 	struct ring *ring = ring_of(reader, index);
 	const void *body = header + 1;
+	struct mapping mapping;
 
 	if (header->kind == RING_BIRTH) {
 		take_birth(reader, index, body, header->time_ns);
@@ -181,6 +182,10 @@ static void pass_on(struct ring_reader *reader, uint32_t index, const struct rin
 		text_copy(thread->public.name, RING_NAME_SIZE, start->name);
 	} else if (header->kind == RING_NAME) {
 		text_copy(thread->public.name, RING_NAME_SIZE, body);
+	} else if (header->kind == RING_MAPPING) {
+		mapping = *(const struct mapping *)body;
+		mapping.path = (const char *)body + sizeof(mapping);
+		body = &mapping;
 	}
 	reader->callback(reader->context, &(struct ring_entry){
 						  .kind = header->kind,

@@ -77,7 +77,7 @@ static struct shm *create_shm(bool journal, char *error, size_t error_size)
 			continue;
 		madvise(shm, size, MADV_DONTDUMP);
 		shm->size = shm_plan(shm, sheets, journal);
-		shm->journal = journal;
+		shm->has_rings = journal;
 		shm->segment = segment;
 		shm->supervisor = getpid();
 		shm->cookie = now_ns() << 20 ^ (uint64_t)shm->supervisor;
@@ -98,10 +98,10 @@ static uint32_t tuning(const char *key)
 	return value ? (uint32_t)strtoul(value + strlen(key), NULL, 10) : 0;
 }
 
-static void configure(struct shm *shm, const struct measure_request *request)
+static void configure(struct shm *shm, const struct supervisor_options *request)
 {
 	shm->setup = *request->setup;
-	shm->features = request->features;
+	shm->options = request->runtime;
 	shm->isa = request->isa;
 	shm->no_inherit = request->no_inherit;
 	shm->tracing = request->on_access;
@@ -280,40 +280,41 @@ static void supervise(struct supervisor *supervisor, struct command *command)
 	collector->result->addresses_random = shm->addresses_random;
 }
 
-static enum measure_status run_in(struct shm *shm, const struct measure_request *request,
-				  struct measurement *result)
+static enum run_status run_in(struct shm *shm, const struct supervisor_options *request,
+			      struct measurement *result)
 {
 	struct supervisor supervisor = {
 		.collector = { .shm = shm, .request = request, .result = result }
 	};
 	char token[ENGINE_TOKEN_SIZE];
-	enum measure_status status;
+	enum run_status status;
 	struct command command;
 
 	configure(shm, request);
 	shm_write_token(shm, SHM_NONE, token);
-	if (!runtime_find(shm->runtime, result->error, sizeof(result->error)))
-		return MEASURE_FAILED;
-	status = command_open(&command, request->argv, token, result->error, sizeof(result->error));
-	if (status != MEASURE_OK)
+	if (!runtime_find(shm->runtime, result->error.message, sizeof(result->error.message)))
+		return RUN_FAILED;
+	status = command_open(&command, request->argv, token, result->error.message,
+			      sizeof(result->error.message));
+	if (status != RUN_OK)
 		return status;
 	if (collector_start(&supervisor.collector))
 		supervise(&supervisor, &command);
 	collector_stop(&supervisor.collector);
 	command_close(&command);
 	if (!shm->failed)
-		return MEASURE_OK;
-	text_copy(result->error, sizeof(shm->error), shm->error);
-	return MEASURE_FAILED;
+		return RUN_OK;
+	text_copy(result->error.message, sizeof(shm->error), shm->error);
+	return RUN_FAILED;
 }
 
-enum measure_status measure_run(const struct measure_request *request, struct measurement *result)
+enum run_status supervisor_run(const struct supervisor_options *request, struct measurement *result)
 {
-	enum measure_status status = MEASURE_FAILED;
+	enum run_status status = RUN_FAILED;
 	struct shm *shm;
 
 	memset(result, 0, sizeof(*result));
-	shm = create_shm(request->on_entry, result->error, sizeof(result->error));
+	shm = create_shm(request->on_entry, result->error.message, sizeof(result->error.message));
 	if (shm) {
 		status = run_in(shm, request, result);
 		shmdt(shm);

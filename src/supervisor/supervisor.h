@@ -5,27 +5,18 @@
 
 #include "engine/isa.h"
 #include "shm/runtime_options.h"
+#include "shm/usage.h"
 #include "supervisor/ring_reader.h"
+#include "util/error.h"
 #include "vpmu/modelled_cpu.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
-#define USAGE_UNKNOWN	 UINT64_MAX
-#define MEASURE_PACKAGES 8
+#define MEASUREMENT_PACKAGES 8
 
-/* The kernel's accounting, which includes the translator's own share. */
-struct kernel_usage {
-	uint64_t user_ns;
-	uint64_t system_ns;
-	uint64_t minor_faults;
-	uint64_t major_faults;
-	uint64_t context_switches;
-	uint64_t migrations; /* USAGE_UNKNOWN if not asked for, or if the kernel does not tell */
-};
-
-struct measured {
+struct measured_counts {
 	uint64_t work[PMUKIT_WORK_KINDS];		 /* the engine's own totals */
 	struct event_reading readings[CPU_SETUP_EVENTS]; /* summed over threads, unscaled */
 	struct kernel_usage usage;
@@ -34,17 +25,17 @@ struct measured {
 struct measured_thread {
 	pid_t tid;
 	char name[16];
-	struct measured counts;
+	struct measured_counts counts;
 };
 
-enum measure_note_kind {
+enum process_note_kind {
 	NOTE_KILLED,	    /* died of a signal: counted up to that moment */
 	NOTE_STILL_RUNNING, /* outlived the command: counted up to its end */
 	NOTE_NOT_COUNTED,   /* ran natively, and so did its children; see the reason */
 };
 
-struct measure_note {
-	enum measure_note_kind kind;
+struct process_note {
+	enum process_note_kind kind;
 	pid_t pid;
 	char program[256];
 	char reason[96];
@@ -52,24 +43,24 @@ struct measure_note {
 
 /* Everything is cumulative since the start. */
 struct measurement {
-	struct measured total;
-	uint64_t package_work[MEASURE_PACKAGES][PMUKIT_WORK_KINDS]; /* the total, divided up */
+	struct measured_counts total;
+	uint64_t package_work[MEASUREMENT_PACKAGES][PMUKIT_WORK_KINDS]; /* the total, divided up */
 	uint64_t elapsed_ns;
 	struct measured_thread *threads; /* with per_thread only; by CPU, so some have tid 0 */
 	size_t nr_threads;
-	struct measure_note *notes;
+	struct process_note *notes;
 	size_t nr_notes;
 	int wait_status;       /* the command's, as from wait(); 0 if it is still running */
 	int interrupted_by;    /* the signal that told us to stop, or 0 */
 	bool addresses_random; /* address randomisation could not be turned off */
-	char error[512];
+	struct error error;
 };
 
-struct measure_request {
+struct supervisor_options {
 	char *const *argv;
 	const struct cpu_setup *setup;
 	enum isa isa;
-	struct measure_features features;
+	struct runtime_options runtime;
 	bool no_inherit; /* count the first thread only */
 	bool per_thread;
 	bool migrations;
@@ -84,15 +75,16 @@ struct measure_request {
 	void *entry_context;
 };
 
-enum measure_status {
-	MEASURE_OK,
-	MEASURE_NOT_FOUND,  /* no such program */
-	MEASURE_CANNOT_RUN, /* not executable, damaged, 32-bit or foreign */
-	MEASURE_FAILED,	    /* our own failure; there are no counts to trust */
+enum run_status {
+	RUN_OK,
+	RUN_NOT_FOUND,	    /* no such program */
+	RUN_CANNOT_EXECUTE, /* not executable, damaged, 32-bit or foreign */
+	RUN_FAILED,	    /* our own failure; there are no counts to trust */
 };
 
-/* Anything but MEASURE_OK leaves a sentence in result->error. Free the result in every case. */
-enum measure_status measure_run(const struct measure_request *request, struct measurement *result);
+/* Anything but RUN_OK leaves a sentence in result->error. Free the result in every case. */
+enum run_status supervisor_run(const struct supervisor_options *request,
+			       struct measurement *result);
 void measurement_free(struct measurement *result);
 
 #endif

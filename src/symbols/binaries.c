@@ -180,7 +180,7 @@ static struct binary *known(const struct binaries *binaries, const char *path,
 	return NULL;
 }
 
-struct binary *binaries_add(struct binaries *binaries, int pid, const struct ring_mapping *mapping)
+struct binary *binaries_add(struct binaries *binaries, int pid, const struct mapping *mapping)
 {
 	bool is_vdso = strcmp(mapping->path, "[vdso]") == 0;
 	struct stat status = { 0 };
@@ -194,8 +194,7 @@ struct binary *binaries_add(struct binaries *binaries, int pid, const struct rin
 		fstat(file.descriptor, &status);
 	binary = known(binaries, mapping->path, &status);
 	/* Runtimes also write their code to files, and to shared memory that looks like one. */
-	if (binary ||
-	    (!file.elf && (file.descriptor >= 0 || (mapping->flags & RING_MAPPING_SHARED)))) {
+	if (binary || (!file.elf && (file.descriptor >= 0 || mapping->is_shared))) {
 		elf_file_close(&file);
 		return binary;
 	}

@@ -19,7 +19,7 @@ struct binaries {
 };
 
 /* Reads the file now. Return: NULL if the mapping holds generated code. */
-struct binary *binaries_add(struct binaries *binaries, int pid, const struct ring_mapping *mapping);
+struct binary *binaries_add(struct binaries *binaries, int pid, const struct mapping *mapping);
 void binaries_free(struct binaries *binaries);
 
 /* Addresses are offsets in the file here. @span gets those around @offset with the same place. */

@@ -31,7 +31,7 @@ static int open_regular(const char *path)
 }
 
 /* Overlays and Btrfs give stat() another device, and overlays other high bits of the inode. */
-static int open_if_mapped(const char *path, const struct ring_mapping *mapping)
+static int open_if_mapped(const char *path, const struct mapping *mapping)
 {
 	int descriptor = open_regular(path);
 	struct stat status;
@@ -44,7 +44,7 @@ static int open_if_mapped(const char *path, const struct ring_mapping *mapping)
 }
 
 /* A loader still has the file open when it maps it, even one that has no name. */
-static int open_among_descriptors(int pid, const struct ring_mapping *mapping)
+static int open_among_descriptors(int pid, const struct mapping *mapping)
 {
 	char path[PATH_MAX], target[PATH_MAX];
 	const struct dirent *entry;
@@ -68,7 +68,7 @@ static int open_among_descriptors(int pid, const struct ring_mapping *mapping)
 	return descriptor;
 }
 
-int elf_file_find(int pid, const struct ring_mapping *mapping)
+int elf_file_find(int pid, const struct mapping *mapping)
 {
 	int descriptor = open_if_mapped(mapping->path, mapping);
 	char *path;

@@ -19,7 +19,7 @@ struct elf_file {
 };
 
 /* Return: a descriptor of the very file that process @pid has mapped, or -1. */
-int elf_file_find(int pid, const struct ring_mapping *mapping);
+int elf_file_find(int pid, const struct mapping *mapping);
 
 /* It takes @descriptor over, and may be given -1. */
 struct elf_file elf_file_open(int descriptor);

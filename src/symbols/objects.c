@@ -76,7 +76,7 @@ static struct object *object_at(void *const *node)
 	return (struct object *)((char *)*node - offsetof(struct object, path));
 }
 
-struct object *objects_meet(struct objects *objects, const struct perf_data_mapping *mapping)
+struct object *objects_meet(struct objects *objects, const struct mapping *mapping)
 {
 	void **node = tfind(mapping->path, &objects->tree, compare_paths);
 	uint64_t bias = mapping->start - mapping->offset;

@@ -25,7 +25,7 @@ struct objects {
 };
 
 /* Reads the file if it is new, since it may soon be gone. Return: NULL without memory. */
-struct object *objects_meet(struct objects *objects, const struct perf_data_mapping *mapping);
+struct object *objects_meet(struct objects *objects, const struct mapping *mapping);
 
 /* Return: the newest build id of each path, in an array to free(); or NULL without memory. */
 struct perf_data_build_id *objects_build_ids(const struct objects *objects, size_t *count);

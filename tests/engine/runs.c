@@ -98,7 +98,7 @@ void run_stepped(char *const *argv, bool first_thread_only, struct run *run)
 static void measure_and_report(char *const *argv, const struct tuning *tuning, int report)
 {
 	struct cpu_setup setup = { .part = "sapphirerapids", .nr_events = 2 };
-	struct measure_request request = { .argv = argv, .setup = &setup };
+	struct supervisor_options request = { .argv = argv, .setup = &setup };
 	struct measurement result;
 
 	if (tuning->rotating)
@@ -111,14 +111,14 @@ static void measure_and_report(char *const *argv, const struct tuning *tuning, i
 	request.no_inherit = tuning->no_inherit;
 	if (tuning->settings)
 		setenv("PMUKIT_TUNE", tuning->settings, 1);
-	if (measure_run(&request, &result) != MEASURE_OK)
-		print_error("%s\n", result.error);
+	if (supervisor_run(&request, &result) != RUN_OK)
+		print_error("%s\n", result.error.message);
 	else if (write(report, &result, sizeof(result)) == sizeof(result))
 		_exit(0);
 	_exit(1);
 }
 
-static bool driver_read_the_truth(const struct measured *total)
+static bool driver_read_the_truth(const struct measured_counts *total)
 {
 	uint64_t branches = 0;
 

@@ -215,7 +215,8 @@ TEST(history_agrees_with_painting_every_address)
 static size_t walk(int file, size_t size)
 {
 	static const char *const everything = "*";
-	struct ring_mapping *mapping = calloc(1, sizeof(*mapping) + 32);
+	char path[32];
+	struct mapping mapping = { .path = path };
 	struct names names = { 0 };
 	bool matched;
 	struct binaries binaries = { &names, { &everything, &matched, 1 }, true, NULL, 0 };
@@ -225,9 +226,9 @@ static size_t walk(int file, size_t size)
 	size_t lines = 0;
 
 	assert_int_equal(fstat(file, &status), 0);
-	mapping->inode = status.st_ino;
-	snprintf(mapping->path, 32, "/proc/self/fd/%d", file);
-	binary = binaries_add(&binaries, getpid(), mapping);
+	mapping.inode = status.st_ino;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
+	binary = binaries_add(&binaries, getpid(), &mapping);
 	for (uint64_t offset = 0; binary && offset < size; offset = span.end) {
 		struct place place = binary_place(binary, offset, &span), last;
 
@@ -239,7 +240,6 @@ static size_t walk(int file, size_t size)
 	}
 	binaries_free(&binaries);
 	names_free(&names);
-	free(mapping);
 	return lines;
 }
 

@@ -215,11 +215,11 @@ TEST(threads_stand_together_under_each_event)
 
 static const char *with_notes(const char *line, size_t nr_notes)
 {
-	static struct measure_note notes[100];
+	static struct process_note notes[100];
 
 	for (size_t i = 0; i < nr_notes; i++)
 		notes[i] =
-			(struct measure_note){ NOTE_NOT_COUNTED, (pid_t)i + 1, "su\n", "setuid" };
+			(struct process_note){ NOTE_NOT_COUNTED, (pid_t)i + 1, "su\n", "setuid" };
 	start(line);
 	reads(0, 1, 1, 1);
 	run.notes = notes;

@@ -213,7 +213,7 @@ static bool take_option(struct stat_options *options, struct pending *pending, i
 		pending->no_merge = true;
 		break;
 	case OPTION_PACKAGES:
-		return cli_parse_number("--packages", optarg, 1, MEASURE_PACKAGES,
+		return cli_parse_number("--packages", optarg, 1, MEASUREMENT_PACKAGES,
 					&options->packages);
 	case 'x':
 		return take_separator(options, optarg);

@@ -136,7 +136,7 @@ static long encode_event(const struct pmukit_cpu *driver, const struct perf_even
 	if (attr->type == PERF_TYPE_RAW) {
 		encoded->config = attr->config;
 		encoded->config1 = attr->config1;
-		return shm->features.poses_as_part ? 0 : refuse(WARNING_RAW_EVENT, 0, -ENOENT);
+		return shm->options.emulates_part ? 0 : refuse(WARNING_RAW_EVENT, 0, -ENOENT);
 	}
 	if (pmu && pmu != PERF_TYPE_RAW)
 		return -ENOENT;
@@ -162,7 +162,7 @@ static void encode_sampling(const struct perf_event_attr *attr, struct pmukit_ev
 				  (type & SAMPLE_WEIGHTS ? PMUKIT_SAMPLE_LATENCY : 0U);
 }
 
-long attr_encode(struct measured_state *state, const struct perf_event_attr *attr,
+long attr_encode(struct runtime_thread *state, const struct perf_event_attr *attr,
 		 struct pmukit_event_attr *encoded)
 {
 	long error;

@@ -11,7 +11,7 @@
 /* These return 0 or a negated errno. The first writes our size back if it refuses the program's. */
 long attr_read(struct perf_event_attr *attr, uint64_t from);
 long attr_check(const struct perf_event_attr *attr);
-long attr_encode(struct measured_state *state, const struct perf_event_attr *attr,
+long attr_encode(struct runtime_thread *state, const struct perf_event_attr *attr,
 		 struct pmukit_event_attr *encoded);
 
 long attr_errno(int driver_error);

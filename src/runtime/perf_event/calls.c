@@ -19,7 +19,7 @@
 #define AT_FILE_POSITION UINT64_MAX
 
 /* With the lock, which it releases. */
-static bool call_on_event(struct measured_state *state, struct shared_event *event, long number,
+static bool call_on_event(struct runtime_thread *state, struct shared_event *event, long number,
 			  const uint64_t *arguments, long *result)
 {
 	bool we_read = !event->in_kernel ||
@@ -43,7 +43,7 @@ static bool call_on_event(struct measured_state *state, struct shared_event *eve
 	return true;
 }
 
-static bool call_on_descriptor(struct measured_state *state, uint64_t fd, long number,
+static bool call_on_descriptor(struct runtime_thread *state, uint64_t fd, long number,
 			       const uint64_t *arguments, long *result)
 {
 	struct shared_event *event;
@@ -64,7 +64,7 @@ static bool copies_or_closes_events(long number, const uint64_t *arguments)
 	       ((number == SYS_dup2 || number == SYS_dup3) && descriptor_hint(arguments[1]));
 }
 
-static long copy_or_close(struct measured_state *state, long number, const uint64_t *arguments)
+static long copy_or_close(struct runtime_thread *state, long number, const uint64_t *arguments)
 {
 	uint64_t victim = arguments[number == SYS_dup2 || number == SYS_dup3];
 	/* Another thread may have the number again before we get the lock. */
@@ -84,7 +84,7 @@ static long copy_or_close(struct measured_state *state, long number, const uint6
 }
 
 /* The child may have held an event's last descriptor. */
-static long await_child(struct measured_state *state, long number, const uint64_t *arguments)
+static long await_child(struct runtime_thread *state, long number, const uint64_t *arguments)
 {
 	long result = engine_syscall(number, arguments);
 
@@ -95,7 +95,7 @@ static long await_child(struct measured_state *state, long number, const uint64_
 	return result;
 }
 
-static long set_affinity(struct measured_state *state, const uint64_t *arguments)
+static long set_affinity(struct runtime_thread *state, const uint64_t *arguments)
 {
 	long result = engine_syscall(SYS_sched_setaffinity, arguments);
 
@@ -108,7 +108,7 @@ static long set_affinity(struct measured_state *state, const uint64_t *arguments
 	return result;
 }
 
-static bool unmap(struct measured_state *state, long number, const uint64_t *arguments,
+static bool unmap(struct runtime_thread *state, long number, const uint64_t *arguments,
 		  long *result)
 {
 	uint64_t newest = mapping_any() ? mapping_newest_in(state, arguments[0], arguments[1]) : 0;
@@ -122,7 +122,7 @@ static bool unmap(struct measured_state *state, long number, const uint64_t *arg
 	return true;
 }
 
-static bool map(struct measured_state *state, const uint64_t *arguments, long *result)
+static bool map(struct runtime_thread *state, const uint64_t *arguments, long *result)
 {
 	if (!(arguments[3] & MAP_ANONYMOUS) &&
 	    call_on_descriptor(state, arguments[4], SYS_mmap, arguments, result))
@@ -139,7 +139,7 @@ static bool makes_process(long number, const uint64_t *arguments)
 	return !(flags & CLONE_THREAD);
 }
 
-static void prepare_to_fork(struct measured_state *state)
+static void prepare_to_fork(struct runtime_thread *state)
 {
 	store_lock(state);
 	descriptors_expose();
@@ -147,7 +147,7 @@ static void prepare_to_fork(struct measured_state *state)
 	tasks_update(state);
 }
 
-static bool route(struct measured_state *state, long number, uint64_t *arguments, long *result)
+static bool route(struct runtime_thread *state, long number, uint64_t *arguments, long *result)
 {
 	switch (number) {
 	case SYS_read:
@@ -255,7 +255,7 @@ static bool synchronises(long number)
 	}
 }
 
-static bool answer(struct measured_state *state, long number, uint64_t *arguments, long *result)
+static bool answer(struct runtime_thread *state, long number, uint64_t *arguments, long *result)
 {
 	if (number == SYS_perf_event_open) {
 		*result = open_event(state, arguments);
@@ -271,12 +271,12 @@ static bool answer(struct measured_state *state, long number, uint64_t *argument
 		*result = set_affinity(state, arguments);
 		return true;
 	}
-	if (shm->features.poses_as_part)
+	if (shm->options.emulates_part)
 		posing_redirect(state, number, arguments);
 	return descriptors_in_use() && route(state, number, arguments, result);
 }
 
-bool perf_syscall(struct measured_state *state, long number, uint64_t arguments[6], long *result)
+bool perf_syscall(struct runtime_thread *state, long number, uint64_t arguments[6], long *result)
 {
 	uint32_t slot = state->perf.task;
 	const struct shared_task *task = &store->tasks[slot];
@@ -299,7 +299,7 @@ bool perf_syscall(struct measured_state *state, long number, uint64_t arguments[
 }
 
 /* As in Linux, the instruction is allowed while the process has an event mapped. */
-bool perf_read_counter(struct measured_state *state, uint32_t index, uint64_t *value)
+bool perf_read_counter(struct runtime_thread *state, uint32_t index, uint64_t *value)
 {
 	struct pmukit_model *model = modelled_cpu_model(cpu_of(state));
 	bool was_sound;

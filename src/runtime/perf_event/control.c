@@ -24,7 +24,7 @@ static void switch_events(struct shared_event *event, uint64_t flags, bool on)
 	kernel_follow_group(leader);
 }
 
-static long reset(struct measured_state *state, struct shared_event *event, uint64_t flags)
+static long reset(struct runtime_thread *state, struct shared_event *event, uint64_t flags)
 {
 	if (!tasks_read_group(state, event))
 		return -EBADF;
@@ -50,7 +50,7 @@ static long refresh(struct shared_event *event, int overflows)
 	return 0;
 }
 
-static long set_period(struct measured_state *state, struct shared_event *event, uint64_t from)
+static long set_period(struct runtime_thread *state, struct shared_event *event, uint64_t from)
 {
 	struct pmukit_event_attr attr = event->encoded;
 	struct pmukit_event trial;
@@ -85,7 +85,7 @@ long control_redirect(struct shared_event *event, const struct shared_event *to)
 	return 0;
 }
 
-static long set_output(struct measured_state *state, struct shared_event *event, int fd)
+static long set_output(struct runtime_thread *state, struct shared_event *event, int fd)
 {
 	const struct shared_event *to = fd == -1 ? NULL : descriptor_event(state, (uint64_t)fd);
 
@@ -128,7 +128,7 @@ static long modify_attributes(uint64_t from)
 	return error ? error : -EOPNOTSUPP;
 }
 
-static long hardware_ioctl(struct measured_state *state, struct shared_event *event,
+static long hardware_ioctl(struct runtime_thread *state, struct shared_event *event,
 			   const uint64_t *arguments)
 {
 	uint64_t value = arguments[2];
@@ -171,7 +171,7 @@ static long refresh_in_kernel(struct shared_event *event, const uint64_t *argume
 	return error;
 }
 
-bool control_ioctl(struct measured_state *state, struct shared_event *event,
+bool control_ioctl(struct runtime_thread *state, struct shared_event *event,
 		   const uint64_t *arguments, long *result)
 {
 	uint32_t request = (uint32_t)arguments[1];
@@ -238,7 +238,7 @@ static bool was_opened_by(const struct shared_event *event, int pid, int tid)
 	return event->opener_pid == pid && event->opener_tid == tid;
 }
 
-long control_all(struct measured_state *state, int option)
+long control_all(struct runtime_thread *state, int option)
 {
 	int pid = (int)sys(SYS_getpid);
 

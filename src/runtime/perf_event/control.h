@@ -6,12 +6,12 @@
 #include "runtime/perf_event/store.h"
 
 /* With the store's lock, which they release. Return: false to leave the call to the kernel. */
-bool control_ioctl(struct measured_state *state, struct shared_event *event,
+bool control_ioctl(struct runtime_thread *state, struct shared_event *event,
 		   const uint64_t *arguments, long *result);
 bool control_fcntl(struct shared_event *event, const uint64_t *arguments, long *result);
 
 /* Without the lock. */
-long control_all(struct measured_state *state, int option);
+long control_all(struct runtime_thread *state, int option);
 
 /* With the lock. Sends @event's records to the ring of @to, or with NULL nowhere. */
 long control_redirect(struct shared_event *event, const struct shared_event *to);

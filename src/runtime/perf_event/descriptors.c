@@ -128,7 +128,7 @@ static struct shared_event *look_up(int fd)
 	return NULL;
 }
 
-struct shared_event *descriptor_event(const struct measured_state *state, uint64_t fd)
+struct shared_event *descriptor_event(const struct runtime_thread *state, uint64_t fd)
 {
 	struct shared_event *event = look_up((int)fd);
 
@@ -269,7 +269,7 @@ static bool is_event(int fd)
 }
 
 /* With the lock, which it drops for a moment: a process that holds no event needs no hints. */
-static void adopt(struct measured_state *state, int fd)
+static void adopt(struct runtime_thread *state, int fd)
 {
 	struct shared_event *event;
 
@@ -285,7 +285,7 @@ static void adopt(struct measured_state *state, int fd)
 	}
 }
 
-void descriptors_discover(struct measured_state *state)
+void descriptors_discover(struct runtime_thread *state)
 {
 	store_lock(state);
 	for (int fd = 0; fd <= store->highest_fd; fd++)
@@ -300,7 +300,7 @@ void descriptors_discover(struct measured_state *state)
 	store_unlock();
 }
 
-void descriptors_receive(struct measured_state *state, uint64_t message)
+void descriptors_receive(struct runtime_thread *state, uint64_t message)
 {
 	struct msghdr header;
 	struct cmsghdr control;

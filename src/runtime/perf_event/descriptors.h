@@ -24,8 +24,8 @@ static inline uint32_t descriptor_hint(uint64_t fd)
 
 /* These three take the store's lock themselves. The first returns false if memory has run out. */
 bool descriptors_start(void);
-void descriptors_discover(struct measured_state *state);
-void descriptors_receive(struct measured_state *state, uint64_t message);
+void descriptors_discover(struct runtime_thread *state);
+void descriptors_receive(struct runtime_thread *state, uint64_t message);
 
 /* The rest need the lock. */
 
@@ -35,7 +35,7 @@ void descriptor_identify(int fd, struct shared_event *draft);
 void descriptor_note(int fd, struct shared_event *event);
 
 /* Return: the event that @fd is, or NULL. */
-struct shared_event *descriptor_event(const struct measured_state *state, uint64_t fd);
+struct shared_event *descriptor_event(const struct runtime_thread *state, uint64_t fd);
 
 /* Return: a descriptor of @event in this process, or -1. */
 int descriptor_of(struct shared_event *event);

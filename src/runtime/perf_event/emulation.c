@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* `pmukit run` has written the stand-ins; see cli/run/posed_files.c. */
+/* `pmukit run` has written the stand-ins; see cli/run/emulated_files.c. */
 #include "runtime/perf_event/emulation.h"
 
 #include "base/text.h"
@@ -8,7 +8,7 @@
 #include <fcntl.h>
 #include <string.h>
 
-#define LONGEST_PATH (POSED_PATH_SIZE - sizeof(shm->features.posed_files))
+#define LONGEST_PATH (POSED_PATH_SIZE - sizeof(shm->options.emulated_files))
 
 static const struct {
 	const char *real;
@@ -116,13 +116,13 @@ static bool find_stand_in(const char *path, char *posed)
 	}
 	if (!rest)
 		return false;
-	text_copy(posed, POSED_PATH_SIZE, shm->features.posed_files);
+	text_copy(posed, POSED_PATH_SIZE, shm->options.emulated_files);
 	text_append(posed, POSED_PATH_SIZE, stand_in);
 	text_append(posed, POSED_PATH_SIZE, rest);
 	return true;
 }
 
-void posing_redirect(struct measured_state *state, long number, uint64_t *arguments)
+void posing_redirect(struct runtime_thread *state, long number, uint64_t *arguments)
 {
 	int which = path_argument(number);
 	char path[LONGEST_PATH];
@@ -134,6 +134,6 @@ void posing_redirect(struct measured_state *state, long number, uint64_t *argume
 	join_slashes(path);
 	/* The stand-ins are gone once the command has ended, and out of reach in a chroot. */
 	if (find_stand_in(path, state->perf.posed_path) &&
-	    !sys(SYS_access, shm->features.posed_files, 0))
+	    !sys(SYS_access, shm->options.emulated_files, 0))
 		arguments[which] = (uint64_t)state->perf.posed_path;
 }

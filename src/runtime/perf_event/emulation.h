@@ -6,6 +6,6 @@
 #include "runtime/runtime.h"
 
 /* If the call names one of those files, changes its path to the stand-in's. */
-void posing_redirect(struct measured_state *state, long number, uint64_t *arguments);
+void posing_redirect(struct runtime_thread *state, long number, uint64_t *arguments);
 
 #endif

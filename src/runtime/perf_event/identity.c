@@ -16,7 +16,7 @@
 #define AMD_CORE_COUNTERS (1U << 23)
 #define AMD_PMU_BITS	  (AMD_IBS | AMD_TOPOLOGY | AMD_CORE_COUNTERS | 1U << 24 | 1U << 28)
 
-static struct cpuid of_model(struct measured_state *state, uint32_t leaf, uint32_t subleaf)
+static struct cpuid of_model(struct runtime_thread *state, uint32_t leaf, uint32_t subleaf)
 {
 	uint32_t out[4];
 
@@ -118,12 +118,12 @@ static bool is_beyond_the_host(uint32_t leaf)
 	return leaf > last[extended];
 }
 
-void perf_cpuid(struct measured_state *state, uint32_t leaf, uint32_t subleaf, struct cpuid *answer)
+void perf_cpuid(struct runtime_thread *state, uint32_t leaf, uint32_t subleaf, struct cpuid *answer)
 {
 	struct cpuid part;
 	bool amd;
 
-	if (!shm->features.poses_as_part)
+	if (!shm->options.emulates_part)
 		return;
 	amd = pmukit_model_part_named(shm->setup.part)->vendor == PMUKIT_MODEL_AMD;
 	if (describe_caches(leaf, subleaf, amd, answer))

@@ -13,7 +13,7 @@
 #define MAX_BYTES    (1UL << 30)
 #define PLACEMENT    (MAP_FIXED | MAP_FIXED_NOREPLACE | MAP_32BIT)
 
-static struct mapping {
+static struct user_mapping {
 	uint64_t start, end;
 	uint64_t id;
 	uint64_t serial;
@@ -28,12 +28,12 @@ bool mapping_any(void)
 	return nr_mappings;
 }
 
-static bool overlaps(const struct mapping *mapping, uint64_t start, uint64_t size)
+static bool overlaps(const struct user_mapping *mapping, uint64_t start, uint64_t size)
 {
 	return start < mapping->end && (start >= mapping->start || size > mapping->start - start);
 }
 
-uint64_t mapping_newest_in(struct measured_state *state, uint64_t start, uint64_t size)
+uint64_t mapping_newest_in(struct runtime_thread *state, uint64_t start, uint64_t size)
 {
 	uint64_t newest = 0;
 
@@ -45,7 +45,7 @@ uint64_t mapping_newest_in(struct measured_state *state, uint64_t start, uint64_
 	return newest;
 }
 
-static void drop(struct mapping *mapping)
+static void drop(struct user_mapping *mapping)
 {
 	struct shared_event *event = event_at(mapping->event);
 	bool current = event->id == mapping->id && event->ring.nr_mappings;
@@ -64,7 +64,7 @@ static void cut(uint64_t start, uint64_t size, uint64_t newest)
 	uint64_t end = page_up(start + size);
 
 	for (uint32_t i = nr_mappings; i--;) {
-		struct mapping *mapping = &mappings[i];
+		struct user_mapping *mapping = &mappings[i];
 
 		if (!overlaps(mapping, start, size) || mapping->serial > newest)
 			continue;
@@ -77,7 +77,7 @@ static void cut(uint64_t start, uint64_t size, uint64_t newest)
 	}
 }
 
-void mapping_remove(struct measured_state *state, uint64_t start, uint64_t size, uint64_t newest)
+void mapping_remove(struct runtime_thread *state, uint64_t start, uint64_t size, uint64_t newest)
 {
 	store_lock(state);
 	cut(start, size, newest);
@@ -137,14 +137,14 @@ static long show_ring(struct shared_event *event, uint64_t start, const uint64_t
 	sys(SYS_mprotect, start, size, arguments[2] & (PROT_READ | PROT_WRITE));
 	sys(SYS_madvise, start, size, MADV_DONTFORK);
 	event->ring.nr_mappings++;
-	mappings[nr_mappings] =
-		(struct mapping){ start, start + size, event->id, ++nr_made, event_slot(event) };
+	mappings[nr_mappings] = (struct user_mapping){ start, start + size, event->id, ++nr_made,
+						       event_slot(event) };
 	nr_mappings++;
 	event_request(event, TASK_READ);
 	return result;
 }
 
-long mapping_create(struct measured_state *state, struct shared_event *event,
+long mapping_create(struct runtime_thread *state, struct shared_event *event,
 		    const uint64_t *arguments)
 {
 	uint64_t id = event->id, flags = MAP_PRIVATE | MAP_ANONYMOUS | (arguments[3] & PLACEMENT);

@@ -6,7 +6,7 @@
 #include "runtime/perf_event/store.h"
 
 /* With the store's lock, which it releases. Return: what mmap() does. */
-long mapping_create(struct measured_state *state, struct shared_event *event,
+long mapping_create(struct runtime_thread *state, struct shared_event *event,
 		    const uint64_t *arguments);
 
 bool mapping_any(void);
@@ -15,8 +15,8 @@ bool mapping_any(void);
  * These two take the lock themselves, before and after a range is unmapped. Another thread may map
  * it again between them, so mappings are numbered. Return: that of the range's newest, or 0.
  */
-uint64_t mapping_newest_in(struct measured_state *state, uint64_t start, uint64_t size);
-void mapping_remove(struct measured_state *state, uint64_t start, uint64_t size, uint64_t newest);
+uint64_t mapping_newest_in(struct runtime_thread *state, uint64_t start, uint64_t size);
+void mapping_remove(struct runtime_thread *state, uint64_t start, uint64_t size, uint64_t newest);
 
 /* With the lock, as the process ends. */
 void mapping_drop_all(void);

@@ -42,7 +42,7 @@ static bool cpu_exists(int cpu)
 	return (uint64_t)cpu <= text_read_number(&last);
 }
 
-static long check_target(struct measured_state *state, struct request *request)
+static long check_target(struct runtime_thread *state, struct request *request)
 {
 	struct shared_event *draft = &request->draft;
 	bool whole_cpu = request->pid == -1 || (request->flags & PERF_FLAG_PID_CGROUP);
@@ -79,7 +79,7 @@ static long check_membership(const struct shared_event *draft, struct shared_eve
 }
 
 /* The whole group, disabled members too, must fit an empty PMU. */
-static long check_fit(struct measured_state *state, const struct shared_event *draft,
+static long check_fit(struct runtime_thread *state, const struct shared_event *draft,
 		      struct shared_event *leader)
 {
 	const struct pmukit_cpu *driver = &cpu_of(state)->driver;
@@ -110,7 +110,7 @@ static struct shared_event *vacant_event(void)
 }
 
 /* The kernel's events get instances too once they share a group, to say where it is enabled. */
-static bool watch_thread(struct measured_state *state, struct shared_event *event)
+static bool watch_thread(struct runtime_thread *state, struct shared_event *event)
 {
 	struct shared_task *task = tasks_find(state, event->target_tid);
 
@@ -122,7 +122,7 @@ static bool watch_thread(struct measured_state *state, struct shared_event *even
 	return true;
 }
 
-static long enlist(struct measured_state *state, const struct shared_event *draft,
+static long enlist(struct runtime_thread *state, const struct shared_event *draft,
 		   struct shared_event *slot, struct shared_event *leader, long fd)
 {
 	store_add_event(draft, slot, leader);
@@ -136,7 +136,7 @@ static long enlist(struct measured_state *state, const struct shared_event *draf
 }
 
 /* With the lock. */
-static long add_hardware_event(struct measured_state *state, struct request *request)
+static long add_hardware_event(struct runtime_thread *state, struct request *request)
 {
 	struct shared_event *slot = vacant_event(), *other = NULL, *leader = NULL;
 	struct shared_event *draft = &request->draft;
@@ -163,7 +163,7 @@ static long add_hardware_event(struct measured_state *state, struct request *req
 	return fd < 0 ? fd : enlist(state, draft, slot, leader, fd);
 }
 
-static bool is_any_event(struct measured_state *state, int fd)
+static bool is_any_event(struct runtime_thread *state, int fd)
 {
 	bool known;
 
@@ -173,7 +173,7 @@ static bool is_any_event(struct measured_state *state, int fd)
 	return known || kernel_event_id(fd);
 }
 
-static long open_hardware_event(struct measured_state *state, struct request *request)
+static long open_hardware_event(struct runtime_thread *state, struct request *request)
 {
 	struct shared_event *draft = &request->draft;
 	long result = request->flags & ~KNOWN_FLAGS
@@ -205,7 +205,7 @@ static long open_hardware_event(struct measured_state *state, struct request *re
 }
 
 /* Return: the event that the request wants as its leader, if we know it. With the lock. */
-static struct shared_event *wanted_leader(struct measured_state *state,
+static struct shared_event *wanted_leader(struct runtime_thread *state,
 					  const struct request *request)
 {
 	if (!descriptor_hint((uint64_t)request->group_fd) ||
@@ -233,7 +233,7 @@ static long open_under_our_leader(struct request *request, struct shared_event *
 }
 
 /* With the lock. The kernel's call does not block. */
-static long add_kernel_event(struct measured_state *state, struct request *request)
+static long add_kernel_event(struct runtime_thread *state, struct request *request)
 {
 	struct shared_event *slot = vacant_event(), *leader = wanted_leader(state, request);
 	struct shared_event *draft = &request->draft;
@@ -267,7 +267,7 @@ static bool peek_at_attr(struct perf_event_attr *attr, uint64_t from)
 	       !guest_read(attr, from, MIN(attr->size, sizeof(*attr)));
 }
 
-static long open_kernel_event(struct measured_state *state, struct request *request)
+static long open_kernel_event(struct runtime_thread *state, struct request *request)
 {
 	struct shared_event *draft = &request->draft;
 	bool is_ours = request->pid != -1 && !(request->flags & PERF_FLAG_PID_CGROUP) &&
@@ -285,7 +285,7 @@ static long open_kernel_event(struct measured_state *state, struct request *requ
 	return result;
 }
 
-long open_event(struct measured_state *state, const uint64_t *arguments)
+long open_event(struct runtime_thread *state, const uint64_t *arguments)
 {
 	struct request request = {
 		.arguments = arguments,

@@ -5,6 +5,6 @@
 
 #include "runtime/perf_event/store.h"
 
-long open_event(struct measured_state *state, const uint64_t *arguments);
+long open_event(struct runtime_thread *state, const uint64_t *arguments);
 
 #endif

@@ -64,7 +64,7 @@ static void trap(const struct shared_event *event, const struct shared_task *tas
 	sys(SYS_rt_tgsigqueueinfo, task->pid, task->tid, SIGTRAP, &info);
 }
 
-static void publish_group(struct measured_state *state, struct shared_task *task,
+static void publish_group(struct runtime_thread *state, struct shared_task *task,
 			  const struct instance *member)
 {
 	for_each_in_task(instance, task)
@@ -88,7 +88,7 @@ static void stop(struct shared_event *event, struct shared_task *task, struct in
 }
 
 /* Return: the length of the period that has ended. */
-static uint64_t start_next_period(struct measured_state *state, struct instance *instance,
+static uint64_t start_next_period(struct runtime_thread *state, struct instance *instance,
 				  const struct pmukit_sample *sample)
 {
 	bool was_shortened = instance->shortened;
@@ -102,7 +102,7 @@ static uint64_t start_next_period(struct measured_state *state, struct instance 
 	return was_shortened ? instance->period : sample->period;
 }
 
-static void overflow(struct measured_state *state, struct instance *instance,
+static void overflow(struct runtime_thread *state, struct instance *instance,
 		     const struct pmukit_sample *sample)
 {
 	struct shared_event *event = &store->events[instance->event];
@@ -121,7 +121,7 @@ static void overflow(struct measured_state *state, struct instance *instance,
 		trap(event, task);
 }
 
-void perf_sample(struct measured_state *state, const struct pmukit_sample *sample)
+void perf_sample(struct runtime_thread *state, const struct pmukit_sample *sample)
 {
 	struct instance *instance = (struct instance *)sample->event;
 	bool locks = !state->perf.in_store;

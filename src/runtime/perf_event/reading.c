@@ -74,7 +74,7 @@ size_t reading_format(struct shared_event *event, uint64_t *words)
 	return (size_t)(next - words);
 }
 
-long reading_deliver(struct measured_state *state, struct shared_event *event, uint64_t buffer,
+long reading_deliver(struct runtime_thread *state, struct shared_event *event, uint64_t buffer,
 		     uint64_t size)
 {
 	uint64_t words[MAX_READ_WORDS];
@@ -111,7 +111,7 @@ static long check_vector(uint64_t vector, uint64_t count, bool *any_bytes)
 }
 
 /* Each part is a read of its own, until one is not filled. */
-long reading_scatter(struct measured_state *state, struct shared_event *event, uint64_t vector,
+long reading_scatter(struct runtime_thread *state, struct shared_event *event, uint64_t vector,
 		     uint64_t count)
 {
 	uint64_t id = event->id;

@@ -14,11 +14,11 @@ size_t reading_words(uint64_t format, size_t nr_members);
 size_t reading_format(struct shared_event *event, uint64_t *words);
 
 /* With the lock, which it releases. Return: what read() does. */
-long reading_deliver(struct measured_state *state, struct shared_event *event, uint64_t buffer,
+long reading_deliver(struct runtime_thread *state, struct shared_event *event, uint64_t buffer,
 		     uint64_t size);
 
 /* The same for readv(). */
-long reading_scatter(struct measured_state *state, struct shared_event *event, uint64_t vector,
+long reading_scatter(struct runtime_thread *state, struct shared_event *event, uint64_t vector,
 		     uint64_t count);
 
 #endif

@@ -25,7 +25,7 @@ struct pmukit_event_attr schedule_attr(const struct shared_event *event,
 }
 
 /* Only sampled work is in the model at an overflow, which may read the whole group or stop it. */
-void schedule_expect_group(struct measured_state *state, const struct shared_event *event)
+void schedule_expect_group(struct runtime_thread *state, const struct shared_event *event)
 {
 	const struct pmukit_model_part *part = pmukit_model_part_named(shm->setup.part);
 	struct pmukit_event_attr counting[MAX_HARDWARE_MEMBERS];
@@ -74,7 +74,7 @@ static void take_register(struct modelled_cpu *cpu, struct instance *instance)
 		instance->raw = (FIRST_VALUE + instance->now.count) & COUNTER_MASK;
 }
 
-void schedule_show_register(struct measured_state *state, uint32_t index, uint64_t *value)
+void schedule_show_register(struct runtime_thread *state, uint32_t index, uint64_t *value)
 {
 	store_lock(state);
 	for_each_in_task(instance, task_at(state->perf.task))
@@ -110,7 +110,7 @@ static bool take_reading(struct modelled_cpu *cpu, struct instance *instance)
 	return reading.counter != PMUKIT_COUNTER_NONE;
 }
 
-void schedule_publish(struct measured_state *state, struct instance *instance)
+void schedule_publish(struct runtime_thread *state, struct instance *instance)
 {
 	bool runs = take_reading(cpu_of(state), instance);
 	struct shared_event *event = event_at(instance->event), *leader;
@@ -281,7 +281,7 @@ static void rebuild(struct modelled_cpu *cpu, struct shared_task *task)
 	task->exposed = exposed;
 }
 
-void schedule_update(struct measured_state *state)
+void schedule_update(struct runtime_thread *state)
 {
 	struct shared_task *task;
 

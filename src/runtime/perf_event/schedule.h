@@ -6,16 +6,16 @@
 #include "runtime/perf_event/store.h"
 
 /* Inside the feed's bracket, without the store's lock. */
-void schedule_update(struct measured_state *state);
+void schedule_update(struct runtime_thread *state);
 
 /* With the lock too. It may be called from the driver's callback. */
-void schedule_publish(struct measured_state *state, struct instance *instance);
+void schedule_publish(struct runtime_thread *state, struct instance *instance);
 
 /* In the bracket, after an update. Turns the model's answer to rdpmc into the program's. */
-void schedule_show_register(struct measured_state *state, uint32_t index, uint64_t *value);
+void schedule_show_register(struct runtime_thread *state, uint32_t index, uint64_t *value);
 
 /* Has a sampling group's members counted exactly at each overflow. It drops the lock for that. */
-void schedule_expect_group(struct measured_state *state, const struct shared_event *event);
+void schedule_expect_group(struct runtime_thread *state, const struct shared_event *event);
 
 /* The driver's event for a new member of @leader's group, or for a leader. */
 struct pmukit_event_attr schedule_attr(const struct shared_event *event,

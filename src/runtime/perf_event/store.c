@@ -19,7 +19,7 @@ static bool has_died(uint32_t tid)
 }
 
 /* A holder can be killed. Lists are changed in an order that leaves them safe to walk. */
-void store_lock(const struct measured_state *state)
+void store_lock(const struct runtime_thread *state)
 {
 	uint32_t foreign = shm_process_of(shm, state->record)->other_namespace ? LOCK_FOREIGN : 0;
 	uint32_t self = (uint32_t)state->perf.tid | foreign, seen = 0;

@@ -217,7 +217,7 @@ static inline int clock_of(const struct shared_event *event)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* @state is any live thread of the calling process. */
-void store_lock(const struct measured_state *state);
+void store_lock(const struct runtime_thread *state);
 void store_unlock(void);
 
 /* The rest need the lock. Those that make something return NULL or 0 if there is no room. */

@@ -16,14 +16,14 @@
 #define ANSWER_WAIT_NS	20000
 #define ANSWER_WAITS	200 /* before it may be taken for stalled */
 
-static struct measured_state *_Atomic threads;
+static struct runtime_thread *_Atomic threads;
 
-static bool is_sibling(const struct measured_state *state, const struct measured_state *other)
+static bool is_sibling(const struct runtime_thread *state, const struct runtime_thread *other)
 {
 	return other->perf.running && other->perf.process == state->perf.process;
 }
 
-void tasks_update_self(struct measured_state *state)
+void tasks_update_self(struct runtime_thread *state)
 {
 	if (!state->perf.task)
 		return;
@@ -34,7 +34,7 @@ void tasks_update_self(struct measured_state *state)
 
 void perf_safepoint(void *opaque)
 {
-	struct measured_state *state = opaque;
+	struct runtime_thread *state = opaque;
 
 	feed_enter(state);
 	engine_acknowledge_safepoint();
@@ -42,7 +42,7 @@ void perf_safepoint(void *opaque)
 	feed_leave(state);
 }
 
-static bool has_requests(const struct measured_state *state)
+static bool has_requests(const struct runtime_thread *state)
 {
 	uint32_t slot = state->perf.task;
 
@@ -50,7 +50,7 @@ static bool has_requests(const struct measured_state *state)
 }
 
 /* Return: false if it is running, and has yet to serve its requests. */
-static bool try_visit(struct measured_state *state, struct measured_state *other,
+static bool try_visit(struct runtime_thread *state, struct runtime_thread *other,
 		      enum urgency urgency)
 {
 	bool served = true;
@@ -68,7 +68,7 @@ static bool try_visit(struct measured_state *state, struct measured_state *other
 }
 
 /* One that is on a processor answers within a few microseconds. Any other may need ours. */
-static void await_answer(struct measured_state *state, struct measured_state *other)
+static void await_answer(struct runtime_thread *state, struct runtime_thread *other)
 {
 	const struct shared_task *task = &store->tasks[other->perf.task];
 	uint32_t before = task->nr_answers;
@@ -85,28 +85,28 @@ static void await_answer(struct measured_state *state, struct measured_state *ot
 }
 
 /* All are summoned before any is waited for. */
-static void update(struct measured_state *state, enum urgency urgency)
+static void update(struct runtime_thread *state, enum urgency urgency)
 {
 	bool all_served = true;
 
 	tasks_update_self(state);
-	for (struct measured_state *other = threads; other; other = other->perf.next)
+	for (struct runtime_thread *other = threads; other; other = other->perf.next)
 		if (other != state && has_requests(other))
 			all_served &= try_visit(state, other, urgency);
-	for (struct measured_state *other = threads; other && !all_served; other = other->perf.next)
+	for (struct runtime_thread *other = threads; other && !all_served; other = other->perf.next)
 		if (other != state && has_requests(other))
 			await_answer(state, other);
 }
 
-void tasks_update(struct measured_state *state)
+void tasks_update(struct runtime_thread *state)
 {
 	update(state, VISIT_IF_STILL);
 }
 
-void tasks_update_all(struct measured_state *state, bool waits)
+void tasks_update_all(struct runtime_thread *state, bool waits)
 {
 	store_lock(state);
-	for (struct measured_state *other = threads; other; other = other->perf.next)
+	for (struct runtime_thread *other = threads; other; other = other->perf.next)
 		if (is_sibling(state, other) && other->perf.task)
 			task_request(task_at(other->perf.task), TASK_READ);
 	store_unlock();
@@ -116,7 +116,7 @@ void tasks_update_all(struct measured_state *state, bool waits)
 	store_unlock();
 }
 
-bool tasks_read_group(struct measured_state *state, const struct shared_event *event)
+bool tasks_read_group(struct runtime_thread *state, const struct shared_event *event)
 {
 	const struct instance *only = instance_at(leader_of(event)->first_instance);
 	bool own = only && !only->next_of_event && only->task == state->perf.task;
@@ -133,18 +133,18 @@ bool tasks_read_group(struct measured_state *state, const struct shared_event *e
 	return event->id == id;
 }
 
-static struct measured_state *thread_with(struct measured_state *state, int tid)
+static struct runtime_thread *thread_with(struct runtime_thread *state, int tid)
 {
 	if (tid == state->perf.tid)
 		return state;
-	for (struct measured_state *other = threads; other; other = other->perf.next)
+	for (struct runtime_thread *other = threads; other; other = other->perf.next)
 		if (is_sibling(state, other) && other->perf.tid == tid)
 			return other;
 	return NULL;
 }
 
 /* The kernel knows a new thread before it has started its CPU. */
-bool tasks_await(struct measured_state *state, int tid)
+bool tasks_await(struct runtime_thread *state, int tid)
 {
 	long pid = sys(SYS_getpid);
 
@@ -175,9 +175,9 @@ static void name_task(struct shared_task *task, int tid)
 	task->tid = tid;
 }
 
-struct shared_task *tasks_find(struct measured_state *state, int tid)
+struct shared_task *tasks_find(struct runtime_thread *state, int tid)
 {
-	struct measured_state *thread = thread_with(state, tid);
+	struct runtime_thread *thread = thread_with(state, tid);
 	struct shared_task *task;
 
 	if (!thread || thread->perf.task)
@@ -199,7 +199,7 @@ static bool is_inherited(const struct instance *instance, bool new_process)
 }
 
 /* Return: false if the store is full. */
-static bool inherit(struct measured_state *state, struct shared_task *parent, bool new_process)
+static bool inherit(struct runtime_thread *state, struct shared_task *parent, bool new_process)
 {
 	for_each_in_task(original, parent) {
 		struct instance *copy;
@@ -223,7 +223,7 @@ static bool inherit(struct measured_state *state, struct shared_task *parent, bo
 	return true;
 }
 
-void perf_thread_prepare(struct measured_state *state, struct measured_state *parent,
+void perf_thread_prepare(struct runtime_thread *state, struct runtime_thread *parent,
 			 bool new_process, bool new_address_space)
 {
 	struct perf_thread *perf = &state->perf;
@@ -254,7 +254,7 @@ void perf_thread_prepare(struct measured_state *state, struct measured_state *pa
 	store_unlock();
 }
 
-void perf_thread_created(struct measured_state *parent, long tid)
+void perf_thread_created(struct runtime_thread *parent, long tid)
 {
 	struct perf_thread *child = &parent->perf.child->perf;
 
@@ -286,7 +286,7 @@ static void cross_exec(struct shared_task *task)
 	task->execing = false;
 }
 
-static void continue_after_exec(struct measured_state *state)
+static void continue_after_exec(struct runtime_thread *state)
 {
 	uint64_t ours = pid_namespace();
 
@@ -303,7 +303,7 @@ static void continue_after_exec(struct measured_state *state)
 }
 
 /* The lock is dropped for each, and only this thread frees its instances. */
-static void expect_events(struct measured_state *state)
+static void expect_events(struct runtime_thread *state)
 {
 	for_each_in_task(instance, task_at(state->perf.task)) {
 		const struct shared_event *event = event_at(instance->event);
@@ -321,7 +321,7 @@ static void expect_events(struct measured_state *state)
 	}
 }
 
-void perf_thread_start(struct measured_state *state)
+void perf_thread_start(struct runtime_thread *state)
 {
 	struct perf_thread *perf = &state->perf;
 	bool follows_events = perf->first && store->nr_events;
@@ -329,7 +329,7 @@ void perf_thread_start(struct measured_state *state)
 	perf->tid = state->record->tid;
 	if (perf->forked) {
 		mapping_forget_all();
-		for (struct measured_state *other = threads; other; other = other->perf.next)
+		for (struct runtime_thread *other = threads; other; other = other->perf.next)
 			other->perf.visitors = 0;
 	}
 	if (follows_events || perf->task) {
@@ -350,7 +350,7 @@ void perf_thread_start(struct measured_state *state)
 	tasks_update_self(state);
 }
 
-void perf_exec_begin(struct measured_state *state)
+void perf_exec_begin(struct runtime_thread *state)
 {
 	if (!state->perf.task)
 		return;
@@ -361,7 +361,7 @@ void perf_exec_begin(struct measured_state *state)
 }
 
 /* The thread's CPU runs on to its last reading, and must not point at a freed instance. */
-static void end_task(struct measured_state *state)
+static void end_task(struct runtime_thread *state)
 {
 	store_lock(state);
 	for_each_in_task(instance, task_at(state->perf.task))
@@ -375,7 +375,7 @@ static void end_task(struct measured_state *state)
 	store_unlock();
 }
 
-void perf_thread_end(struct measured_state *state, bool process_ends)
+void perf_thread_end(struct runtime_thread *state, bool process_ends)
 {
 	/* From here on nobody waits for it, so what it has published must be all. */
 	tasks_update_self(state);
@@ -398,7 +398,7 @@ void perf_thread_end(struct measured_state *state, bool process_ends)
 	store_unlock();
 }
 
-void perf_rotated(struct measured_state *state)
+void perf_rotated(struct runtime_thread *state)
 {
 	if (state->perf.task)
 		schedule_update(state);

@@ -15,7 +15,7 @@
 
 #define MAX_POLLED 4096
 
-static struct shared_event *lock_event(struct measured_state *state, int fd)
+static struct shared_event *lock_event(struct runtime_thread *state, int fd)
 {
 	struct shared_event *event;
 
@@ -30,7 +30,7 @@ static struct shared_event *lock_event(struct measured_state *state, int fd)
 }
 
 /* Return: whether @fd is one of our events. */
-static bool arm(struct measured_state *state, int fd)
+static bool arm(struct runtime_thread *state, int fd)
 {
 	struct shared_event *event = lock_event(state, fd);
 
@@ -46,7 +46,7 @@ static bool arm(struct measured_state *state, int fd)
 }
 
 /* For a descriptor that was found readable. Return: what it really is, or -1 if it is no event. */
-static short consume(struct measured_state *state, int fd)
+static short consume(struct runtime_thread *state, int fd)
 {
 	struct shared_event *event = lock_event(state, fd);
 	bool hung_up;
@@ -61,7 +61,7 @@ static short consume(struct measured_state *state, int fd)
 	return hung_up ? POLLHUP : POLLIN | POLLRDNORM;
 }
 
-static long report(struct measured_state *state, const struct pollfd *ours, size_t count,
+static long report(struct runtime_thread *state, const struct pollfd *ours, size_t count,
 		   uint64_t theirs)
 {
 	long ready = 0;
@@ -81,7 +81,7 @@ static long report(struct measured_state *state, const struct pollfd *ours, size
 	return ready;
 }
 
-bool waiting_poll(struct measured_state *state, long number, const uint64_t *arguments,
+bool waiting_poll(struct runtime_thread *state, long number, const uint64_t *arguments,
 		  long *result)
 {
 	struct pollfd entries[MAX_POLLED];
@@ -118,7 +118,7 @@ static bool is_set(uint64_t set, int fd)
 	       (byte >> fd % 8 & 1);
 }
 
-bool waiting_select(struct measured_state *state, long number, const uint64_t *arguments,
+bool waiting_select(struct runtime_thread *state, long number, const uint64_t *arguments,
 		    long *result)
 {
 	int end = MIN((int)arguments[0], store->highest_fd + 1);
@@ -136,7 +136,7 @@ bool waiting_select(struct measured_state *state, long number, const uint64_t *a
 }
 
 /* We cannot tell what epoll_wait() reports, so each wakeup is an edge, and uses itself up. */
-bool waiting_epoll_control(struct measured_state *state, const uint64_t *arguments, long *result)
+bool waiting_epoll_control(struct runtime_thread *state, const uint64_t *arguments, long *result)
 {
 	int fd = (int)arguments[2];
 	struct epoll_event interest;

@@ -5,10 +5,10 @@
 
 #include "runtime/perf_event/store.h"
 
-bool waiting_poll(struct measured_state *state, long number, const uint64_t *arguments,
+bool waiting_poll(struct runtime_thread *state, long number, const uint64_t *arguments,
 		  long *result);
-bool waiting_select(struct measured_state *state, long number, const uint64_t *arguments,
+bool waiting_select(struct runtime_thread *state, long number, const uint64_t *arguments,
 		    long *result);
-bool waiting_epoll_control(struct measured_state *state, const uint64_t *arguments, long *result);
+bool waiting_epoll_control(struct runtime_thread *state, const uint64_t *arguments, long *result);
 
 #endif

@@ -42,12 +42,12 @@ int hardware_counters_open(struct hardware_job *job, struct counters *counters,
 			   const struct event_list *events);
 
 /*
- * As measure_run(), but the command runs natively, and with none it counts until a signal comes or
+ * As supervisor_run(), but the command runs natively, and with none it counts until a signal comes
+ * or
  * @output fails. The uncore's counts and the warnings go to @reporter.
  */
-enum measure_status hardware_measure(struct hardware_job *job,
-				     const struct measure_request *request,
-				     struct reporter *reporter, const struct sink *output,
-				     struct measurement *result);
+enum run_status hardware_measure(struct hardware_job *job, const struct supervisor_options *request,
+				 struct reporter *reporter, const struct sink *output,
+				 struct measurement *result);
 
 #endif

@@ -19,7 +19,7 @@
 struct run {
 	struct hardware_job *job;
 	const struct system *system;
-	const struct measure_request *request;
+	const struct supervisor_options *request;
 	struct reporter *reporter;
 	struct measurement *result;
 	sigset_t awaited, old_mask;
@@ -90,7 +90,7 @@ static _Noreturn void become_command(const struct run *run, int complaints)
 	_exit(write(complaints, &error, sizeof(error)) < 0);
 }
 
-static enum measure_status start_command(struct run *run)
+static enum run_status start_command(struct run *run)
 {
 	const char *name = run->request->argv[0];
 	struct measurement *result = run->result;
@@ -111,12 +111,12 @@ static enum measure_status start_command(struct run *run)
 		error = errno;
 	}
 	if (!error)
-		return MEASURE_OK;
+		return RUN_OK;
 	run->command = 0;
-	snprintf(result->error, sizeof(result->error), "%.400s: %s", name,
+	snprintf(result->error.message, sizeof(result->error.message), "%.400s: %s", name,
 		 error == ENOENT && !strchr(name, '/') ? "command not found in PATH"
 						       : strerror(error));
-	return !started ? MEASURE_FAILED : error == ENOENT ? MEASURE_NOT_FOUND : MEASURE_CANNOT_RUN;
+	return !started ? RUN_FAILED : error == ENOENT ? RUN_NOT_FOUND : RUN_CANNOT_EXECUTE;
 }
 
 /* Return: whether something other than the deadline has ended the wait for good. */
@@ -160,7 +160,7 @@ static bool take_counts(struct run *run)
 
 static void count(struct run *run, const struct sink *output)
 {
-	const struct measure_request *request = run->request;
+	const struct supervisor_options *request = run->request;
 	struct hardware *hardware = run->job->hardware;
 	uint64_t interval_ns = request->interval_ms * NS_PER_MS;
 	uint64_t print_at = interval_ns ? run->start_ns + interval_ns : UINT64_MAX;
@@ -203,7 +203,7 @@ static void finish_command(struct run *run)
 	result->notes = run->command ? calloc(1, sizeof(*result->notes)) : NULL;
 	if (!result->notes)
 		return;
-	*result->notes = (struct measure_note){ .kind = NOTE_STILL_RUNNING, .pid = run->command };
+	*result->notes = (struct process_note){ .kind = NOTE_STILL_RUNNING, .pid = run->command };
 	snprintf(result->notes->program, sizeof(result->notes->program), "%s",
 		 run->request->argv[0]);
 	result->nr_notes = 1;
@@ -227,31 +227,30 @@ static void warn(const struct hardware_job *job, struct reporter *reporter)
 			      "counters can count may be put on another.");
 }
 
-static enum measure_status run_on_counters(struct run *run, const struct sink *output)
+static enum run_status run_on_counters(struct run *run, const struct sink *output)
 {
 	struct hardware_job *job = run->job;
 	struct hardware *hardware = job->hardware;
-	enum measure_status status = MEASURE_OK;
+	enum run_status status = RUN_OK;
 
 	if ((!job->survey.hypervisor[0] || hardware_check_counting(hardware)) &&
 	    hardware_start(hardware, &job->core, &run->reporter->rules.counters->uncore)) {
 		run->start_ns = run->system->now_ns();
 		if (run->request->argv[0])
 			status = start_command(run);
-		if (status == MEASURE_OK)
+		if (status == RUN_OK)
 			count(run, output);
 	}
 	if (hardware_stop(hardware))
 		return status;
-	snprintf(run->result->error, sizeof(run->result->error), "--hardware: %s",
+	snprintf(run->result->error.message, sizeof(run->result->error.message), "--hardware: %s",
 		 hardware->devices.error);
-	return MEASURE_FAILED;
+	return RUN_FAILED;
 }
 
-enum measure_status hardware_measure(struct hardware_job *job,
-				     const struct measure_request *request,
-				     struct reporter *reporter, const struct sink *output,
-				     struct measurement *result)
+enum run_status hardware_measure(struct hardware_job *job, const struct supervisor_options *request,
+				 struct reporter *reporter, const struct sink *output,
+				 struct measurement *result)
 {
 	struct run run = {
 		.job = job,
@@ -260,7 +259,7 @@ enum measure_status hardware_measure(struct hardware_job *job,
 		.reporter = reporter,
 		.result = result,
 	};
-	enum measure_status status;
+	enum run_status status;
 	siginfo_t info;
 
 	job->hardware->devices.observer = job->trace ? trace : NULL;

@@ -9,14 +9,14 @@
 /* No run has so many misses, so a counter with this much room is only counting. */
 #define OUT_OF_REACH (1UL << 44)
 
-static struct measured_state *state_of(struct modelled_cpu *cpu)
+static struct runtime_thread *state_of(struct modelled_cpu *cpu)
 {
-	return (struct measured_state *)((char *)cpu - offsetof(struct measured_state, cpu));
+	return (struct runtime_thread *)((char *)cpu - offsetof(struct runtime_thread, cpu));
 }
 
 static void deliver(struct modelled_cpu *cpu, const struct pmukit_sample *taken)
 {
-	struct measured_state *state = state_of(cpu);
+	struct runtime_thread *state = state_of(cpu);
 	const struct retired *last = state->feed.stepped;
 	uintptr_t index =
 		((uintptr_t)taken->event - (uintptr_t)cpu->events) / sizeof(cpu->events[0]);
@@ -29,10 +29,10 @@ static void deliver(struct modelled_cpu *cpu, const struct pmukit_sample *taken)
 	if (index >= cpu->setup->nr_events)
 		perf_sample(state, &sample);
 	else if (state->record->counted)
-		recorder_sample(state, (uint32_t)index, &sample);
+		samples_send(state, (uint32_t)index, &sample);
 }
 
-void feed_start(struct measured_state *state)
+void feed_start(struct runtime_thread *state)
 {
 	struct feed *feed = &state->feed;
 
@@ -43,10 +43,10 @@ void feed_start(struct measured_state *state)
 }
 
 /* The other publication stays whole until this one is, in case we are killed. */
-static void publish(struct measured_state *state)
+static void publish(struct runtime_thread *state)
 {
 	struct thread_record *record = state->record;
-	struct publication *next = &record->published[(record->publications + 1) % 2];
+	struct published_counts *next = &record->published[(record->publications + 1) % 2];
 	const char *problem;
 
 	if (!record->counted)
@@ -102,7 +102,7 @@ void feed_take_misses(struct feed *feed)
 	take_total(feed, work, false);
 }
 
-static void catch_up(struct measured_state *state, const uint64_t *work, bool own)
+static void catch_up(struct runtime_thread *state, const uint64_t *work, bool own)
 {
 	struct feed *feed = &state->feed;
 	uint64_t cost = feed->total[PMUKIT_WORK_COST];
@@ -116,13 +116,13 @@ static void catch_up(struct measured_state *state, const uint64_t *work, bool ow
 	publish(state);
 }
 
-static void catch_up_and_measure(struct measured_state *state, const uint64_t *work, bool own)
+static void catch_up_and_measure(struct runtime_thread *state, const uint64_t *work, bool own)
 {
 	catch_up(state, work, own);
 	feed_measure_room(&state->feed, cpu_of(state));
 }
 
-static uint64_t until_timer(struct measured_state *state)
+static uint64_t until_timer(struct runtime_thread *state)
 {
 	uint64_t until = modelled_cpu_until_timer(cpu_of(state));
 
@@ -130,7 +130,7 @@ static uint64_t until_timer(struct measured_state *state)
 }
 
 /* Following starts early enough for the branch stack, and for a fragment that overruns. */
-static void set_deadline(struct measured_state *state)
+static void set_deadline(struct runtime_thread *state)
 {
 	struct feed *feed = &state->feed;
 	bool followed = feed->follows;
@@ -150,7 +150,7 @@ static void set_deadline(struct measured_state *state)
 
 void feed_passed(void *opaque, const struct interval *interval)
 {
-	struct measured_state *state = opaque;
+	struct runtime_thread *state = opaque;
 	struct feed *feed = &state->feed;
 
 	simulation_explain(state, interval);
@@ -167,12 +167,12 @@ void feed_passed(void *opaque, const struct interval *interval)
 	lock_release(&feed->lock);
 }
 
-static bool is_own(const struct measured_state *state)
+static bool is_own(const struct runtime_thread *state)
 {
 	return state == engine_client_state();
 }
 
-static void enter_other_locked(struct measured_state *state, bool stands_still)
+static void enter_other_locked(struct runtime_thread *state, bool stands_still)
 {
 	uint64_t work[PMUKIT_WORK_KINDS];
 
@@ -180,7 +180,7 @@ static void enter_other_locked(struct measured_state *state, bool stands_still)
 	catch_up_and_measure(state, work, false);
 }
 
-void feed_enter(struct measured_state *state)
+void feed_enter(struct runtime_thread *state)
 {
 	uint64_t work[PMUKIT_WORK_KINDS];
 
@@ -190,7 +190,7 @@ void feed_enter(struct measured_state *state)
 	catch_up_and_measure(state, work, true);
 }
 
-static void review(struct measured_state *state)
+static void review(struct runtime_thread *state)
 {
 	modelled_cpu_review_timer(cpu_of(state));
 	feed_measure_room(&state->feed, cpu_of(state));
@@ -218,7 +218,7 @@ static bool change_plan(struct engine_mode *mode, void *context)
 }
 
 /* An answer needs the lock, so a thread that is found standing still stays so while we hold it. */
-bool feed_try_visit(struct measured_state *state, enum urgency urgency)
+bool feed_try_visit(struct runtime_thread *state, enum urgency urgency)
 {
 	bool stands_still, heeds;
 
@@ -236,7 +236,7 @@ bool feed_try_visit(struct measured_state *state, enum urgency urgency)
 	return false;
 }
 
-void feed_leave(struct measured_state *state)
+void feed_leave(struct runtime_thread *state)
 {
 	struct change change = { 0 };
 
@@ -250,7 +250,7 @@ void feed_leave(struct measured_state *state)
 		engine_change_mode(change_plan, &change);
 }
 
-void feed_keep_ticking(struct measured_state *state, bool on)
+void feed_keep_ticking(struct runtime_thread *state, bool on)
 {
 	cpu_of(state)->keeps_ticking = on;
 }
@@ -265,7 +265,7 @@ bool feed_expect(const struct pmukit_event_attr *attr)
 
 void feed_mode_changed(void *opaque)
 {
-	struct measured_state *state = opaque;
+	struct runtime_thread *state = opaque;
 	struct feed *feed = &state->feed;
 
 	feed_enter(state);
@@ -279,7 +279,7 @@ void feed_mode_changed(void *opaque)
 	lock_release(&feed->lock);
 }
 
-void feed_finish(struct measured_state *state, const uint64_t *work)
+void feed_finish(struct runtime_thread *state, const uint64_t *work)
 {
 	lock_take(&state->feed.lock);
 	catch_up(state, work, true);
@@ -288,7 +288,7 @@ void feed_finish(struct measured_state *state, const uint64_t *work)
 	lock_release(&state->feed.lock);
 }
 
-void feed_zero(struct measured_state *state)
+void feed_zero(struct runtime_thread *state)
 {
 	struct thread_record *record = state->record;
 

@@ -10,7 +10,7 @@
 
 #include <pmukit/pmukit.h>
 
-struct measured_state;
+struct runtime_thread;
 
 /* Beside the engine's countdowns, one for the simulated kinds that are sampled. */
 #define COUNTDOWN_OF_MISSES COUNTDOWNS
@@ -35,7 +35,7 @@ struct feed {
 };
 
 /* The engine's calls, for the calling thread. */
-void feed_start(struct measured_state *state);
+void feed_start(struct runtime_thread *state);
 void feed_mode_changed(void *opaque);
 void feed_passed(void *opaque, const struct interval *interval);
 
@@ -43,10 +43,10 @@ void feed_passed(void *opaque, const struct interval *interval);
 void feed_take_misses(struct feed *feed);
 
 /* Feeds all of @work, and publishes what the driver then reads. */
-void feed_finish(struct measured_state *state, const uint64_t *work);
+void feed_finish(struct runtime_thread *state, const uint64_t *work);
 
 /* Has the supervisor leave out all that a thread, which stands still, has counted so far. */
-void feed_zero(struct measured_state *state);
+void feed_zero(struct runtime_thread *state);
 
 /* A thread that stands still can always be visited, and only then is it read exactly. */
 enum urgency {
@@ -62,12 +62,12 @@ enum urgency {
  * A thread enters its own. A visit is to another of its address space, and may be refused. Either
  * way that thread is summoned, and must answer within a bracket of its own.
  */
-void feed_enter(struct measured_state *state);
-bool feed_try_visit(struct measured_state *state, enum urgency urgency);
-void feed_leave(struct measured_state *state);
+void feed_enter(struct runtime_thread *state);
+bool feed_try_visit(struct runtime_thread *state, enum urgency urgency);
+void feed_leave(struct runtime_thread *state);
 
 /* Within a bracket: while @on, the timer runs although nothing rotates. */
-void feed_keep_ticking(struct measured_state *state, bool on);
+void feed_keep_ticking(struct runtime_thread *state, bool on);
 
 /*
  * Makes ready, in all threads, whatever an event needs: simulation, and if it has a period, exact

@@ -46,7 +46,7 @@ static void note(void *context, size_t record, unsigned int kind)
 	simulation->notes[simulation->nr_notes++].kind = (uint8_t)kind;
 }
 
-static void simulate(struct measured_state *state, enum stream stream, const uint64_t *records,
+static void simulate(struct runtime_thread *state, enum stream stream, const uint64_t *records,
 		     size_t count, uint64_t *work, bool followed)
 {
 	struct simulation *simulation = &state->feed.simulation;
@@ -56,7 +56,7 @@ static void simulate(struct measured_state *state, enum stream stream, const uin
 
 	if (!simulation->started)
 		return;
-	if (counting && shm->features.profile)
+	if (counting && shm->options.profile)
 		attribution_take_references(state, simulation->simulator, stream, records, count,
 					    work);
 	else if (counting && (followed || (state->feed.follows && state->feed.plan.samples_misses)))
@@ -77,7 +77,7 @@ static void simulate(struct measured_state *state, enum stream stream, const uin
 void simulation_take_references(void *state, enum stream stream, const uint64_t *records,
 				size_t count, uint64_t *work)
 {
-	struct feed *feed = &((struct measured_state *)state)->feed;
+	struct feed *feed = &((struct runtime_thread *)state)->feed;
 	uint64_t room[COUNTDOWNS], *penalties = &feed->simulation.caused[PMUKIT_WORK_COST];
 
 	simulate(state, stream, records, count, work, false);
@@ -89,7 +89,7 @@ void simulation_take_references(void *state, enum stream stream, const uint64_t 
 	engine_set_deadline(room, feed->follows);
 }
 
-void simulation_explain(struct measured_state *state, const struct interval *interval)
+void simulation_explain(struct runtime_thread *state, const struct interval *interval)
 {
 	for (enum stream stream = 0; stream < STREAMS; stream++)
 		if (interval->nr_records[stream])

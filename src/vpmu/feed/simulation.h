@@ -10,7 +10,7 @@
 /* More than an interval can cause, unless it is a repeated instruction. */
 #define SIMULATION_NOTES 1024
 
-struct measured_state;
+struct runtime_thread;
 
 struct simulation {
 	struct pmukit_simulator *simulator; /* NULL until a thread with this state has needed one */
@@ -34,7 +34,7 @@ void simulation_start(struct simulation *simulation);
 void simulation_take_references(void *state, enum stream stream, const uint64_t *records,
 				size_t count, uint64_t *work);
 
-void simulation_explain(struct measured_state *state, const struct interval *interval);
+void simulation_explain(struct runtime_thread *state, const struct interval *interval);
 
 /*
  * Describes one of that interval's instructions, up to @next or the end, and adds the simulated
