@@ -88,8 +88,8 @@ static void report(struct thread *thread, const struct fragment *entered, uint64
 		any |= interval.spent[i];
 		countdowns->start[i] = now;
 	}
-	interval.followed = countdowns->first_mark && any;
-	if (interval.followed)
+	interval.traced = countdowns->first_mark && any;
+	if (interval.traced)
 		references_lend(thread, &interval);
 	else
 		references_hand_over(thread);
@@ -98,7 +98,7 @@ static void report(struct thread *thread, const struct fragment *entered, uint64
 	countdowns->interval = &interval;
 	countdowns->past_end = false;
 	if (any)
-		engine.client->passed(thread->client_state, &interval);
+		engine.client->interval_ended(thread->client_state, &interval);
 	if (entered && thread_is_called_out(thread))
 		engine.client->safepoint(thread->client_state);
 	countdowns->reporting = false;
@@ -177,7 +177,7 @@ static void find_records(const struct thread *thread, const struct mark *mark,
 							 : mark->records;
 }
 
-void engine_pass_end(bool past)
+void engine_chain_past_end(bool past)
 {
 	thread_current()->countdowns.past_end = past;
 }

@@ -48,9 +48,9 @@ struct registers {
 struct engine_options {
 	const char *runtime; /* this executable, which is started again at every exec */
 	enum isa isa;
-	struct engine_mode mode; /* at first */
-	bool fetch_once_a_page;	 /* a line need not be fetched twice while its page is not left */
-	bool mappings;		 /* mapped() is called */
+	struct instrument_set instruments; /* at first */
+	bool fetch_once_a_page; /* a line need not be fetched twice while its page is not left */
+	bool mappings;		/* mapped() is called */
 	bool attributes;      /* executed() is called, and a fetch is recorded before each access */
 	bool attributes_runs; /* executed() need give no kind of work but instructions */
 	bool call_chains;     /* engine_call_chain() works; it needs a countdown */
@@ -87,17 +87,17 @@ struct engine_client {
 
 	/* The thread is about to run in a new mode, without a deadline. No mode changes meanwhile.
 	 */
-	void (*mode_changed)(void *state);
+	void (*instruments_changed)(void *state);
 
 	/* A deadline was passed, a followed fragment has ended, or a total is about to be taken. */
-	void (*passed)(void *state, const struct interval *interval);
+	void (*interval_ended)(void *state, const struct interval *interval);
 
 	/* See engine_request_safepoint(). */
 	void (*safepoint)(void *state);
 
 	/* Takes PMUKIT_TOUCH records. What it adds to @work becomes part of the thread's total. */
-	void (*touched)(void *state, enum stream stream, const uint64_t *records, size_t count,
-			uint64_t *work);
+	void (*references)(void *state, enum stream stream, const uint64_t *records, size_t count,
+			   uint64_t *work);
 
 	/* @owner ran these, which may be none. Over its life they add up to its total. */
 	void (*executed)(void *state, void *owner, const struct execution *executions,

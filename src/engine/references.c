@@ -40,9 +40,9 @@ static size_t finished_in(struct thread *thread, unsigned int which)
 static void hand_over(struct thread *thread, unsigned int which)
 {
 	if (finished_in(thread, which))
-		engine.client->touched(thread->client_state, stream_in(thread, which),
-				       buffer_of(thread, which), finished_in(thread, which),
-				       thread->simulated);
+		engine.client->references(thread->client_state, stream_in(thread, which),
+					  buffer_of(thread, which), finished_in(thread, which),
+					  thread->simulated);
 }
 
 void references_hand_over(struct thread *thread)

@@ -22,7 +22,7 @@ static inline uint64_t touch_record(uint64_t address, uint64_t tag)
 }
 
 /* The first is the memory's, if that is one of them. */
-static inline unsigned int references_streams(const struct engine_mode *mode)
+static inline unsigned int references_streams(const struct instrument_set *mode)
 {
 	return (unsigned int)(mode->streams[STREAM_MEMORY] + mode->streams[STREAM_BRANCHES]);
 }

@@ -29,7 +29,8 @@ void *engine_allocate(size_t size);
 /* Makes whole pages of it zero again, and gives them back if it can. */
 void engine_wipe(void *memory, size_t size);
 
-/* The calling thread's work so far. What it has not been told of yet comes to passed() first. */
+/* The calling thread's work so far. What it has not been told of yet comes to interval_ended()
+ * first. */
 void engine_total(uint64_t *work);
 
 /* The calling thread's. */
@@ -66,7 +67,7 @@ enum stream {
 };
 
 /* What translated code does besides counting. */
-struct engine_mode {
+struct instrument_set {
 	bool streams[STREAMS]; /* of PMUKIT_TOUCH records */
 	uint8_t nr_countdowns; /* the first measures cost, and each other one a sum of kinds */
 	uint8_t countdown_of[EXACT_KINDS]; /* 0 for none */
@@ -76,29 +77,32 @@ struct engine_mode {
 
 /*
  * Lets @change alter the mode while no other thread does. If it returns true, all code is
- * translated anew, and every thread gets mode_changed(): the caller before this returns.
+ * translated anew, and every thread gets instruments_changed(): the caller before this returns.
  * Only from the client's syscall(), read_counter() and thread_start(); and from safepoint(), unless
  * the mode heeds a summons.
  */
-void engine_change_mode(bool (*change)(struct engine_mode *mode, void *context), void *context);
+void engine_change_instruments(bool (*change)(struct instrument_set *mode, void *context),
+			       void *context);
 
 /* With countdowns no fragment does more than this, which is how far a deadline can be overrun. */
 #define INTERVAL_MAX_LENGTH 64
 #define INTERVAL_MAX_COST   512
 
 /*
- * Asks for passed() once a countdown has measured more than its @room since the last one; or, to
- * @follow the thread, after every fragment. Begin to follow only in passed() or after a total.
+ * Asks for interval_ended() once a countdown has measured more than its @room since the last one;
+ * or, to
+ * @follow the thread, after every fragment. Begin to follow only in interval_ended() or after a
+ * total.
  */
-void engine_set_deadline(const uint64_t room[COUNTDOWNS], bool follow);
+void engine_set_deadline(const uint64_t room[COUNTDOWNS], bool trace);
 
 /* What a thread has run since its last interval. */
 struct interval {
 	uint64_t spent[COUNTDOWNS];
 	uint64_t next; /* the instruction that comes after it */
-	bool followed;
+	bool traced;
 
-	/* If followed, its records come here in place of touched(), with the same duty. */
+	/* If followed, its records come here in place of references(), with the same duty. */
 	const uint64_t *records[STREAMS];
 	size_t nr_records[STREAMS];
 	uint64_t *simulated;
@@ -122,7 +126,7 @@ struct retired {
 size_t engine_interval(struct retired retired[INTERVAL_MAX_LENGTH], unsigned int branches);
 
 /* Says whether a call chain is wanted within the followed interval, as at first, or @past it. */
-void engine_pass_end(bool past);
+void engine_chain_past_end(bool past);
 
 /* The return addresses, innermost first. Return: how many. */
 size_t engine_call_chain(uint64_t *addresses, size_t most);

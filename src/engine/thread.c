@@ -91,7 +91,7 @@ struct thread *thread_allocate(void)
 void thread_equip(struct thread *thread, struct thread_counters *sheet, struct thread *parent)
 {
 	thread->sheet = thread->counted = sheet;
-	thread->mode = (struct engine_mode){ 0 };
+	thread->mode = (struct instrument_set){ 0 };
 	thread->mode_number = engine.mode_number - 1;
 	memset(thread->simulated, 0, sizeof(thread->simulated));
 	thread->calls_charged_ahead = 0;
@@ -111,14 +111,15 @@ void thread_adopt_mode(struct thread *thread)
 	thread->mode = engine.mode;
 	thread->mode_number = engine.mode_number;
 	countdowns_start(thread);
-	engine.client->mode_changed(thread->client_state);
+	engine.client->instruments_changed(thread->client_state);
 	engine_unlock();
 }
 
-void engine_change_mode(bool (*change)(struct engine_mode *mode, void *context), void *context)
+void engine_change_instruments(bool (*change)(struct instrument_set *mode, void *context),
+			       void *context)
 {
 	struct thread *thread = thread_current();
-	struct engine_mode mode;
+	struct instrument_set mode;
 
 	engine_lock();
 	mode = engine.mode;

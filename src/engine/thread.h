@@ -37,9 +37,9 @@ struct thread {
 	uint64_t clone_flags;
 	struct counter_table *forked_table;
 	struct thread_signals signals;
-	bool is_first;		 /* of its program */
-	bool started;		 /* as far as the client is concerned; under the lock */
-	struct engine_mode mode; /* that its countdowns and records are in */
+	bool is_first;		    /* of its program */
+	bool started;		    /* as far as the client is concerned; under the lock */
+	struct instrument_set mode; /* that its countdowns and records are in */
 	uint32_t mode_number;
 	uint32_t folds; /* to know when grants are taken back */
 	struct countdowns countdowns;
@@ -60,7 +60,7 @@ _Static_assert(SLOT_COUNTDOWNS / sizeof(uint64_t) + COUNTDOWNS == COUNTERS_SLOTS
 struct engine {
 	const struct engine_client *client;
 	struct engine_options options;
-	struct engine_mode mode; /* of the code in the cache */
+	struct instrument_set mode; /* of the code in the cache */
 	uint32_t mode_number;
 	uint32_t epoch;
 	struct counter_table *table;

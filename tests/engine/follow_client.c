@@ -29,7 +29,7 @@ static size_t no_state(void)
 /* The token is the descriptor of a file that holds the plan. The instructions are appended. */
 static bool attach(const char *token, const char *program, struct engine_options *options)
 {
-	struct engine_mode *mode = &options->mode;
+	struct instrument_set *mode = &options->instruments;
 
 	(void)program;
 	output = (int)text_read_number(&token);
@@ -75,7 +75,7 @@ static void set_deadline(void *state)
 static void passed(void *state, const struct interval *interval)
 {
 	struct retired retired[INTERVAL_MAX_LENGTH];
-	size_t count = interval->followed ? engine_interval(retired, 0) : 0;
+	size_t count = interval->traced ? engine_interval(retired, 0) : 0;
 
 	spent[TAKEN_BRANCHES] += interval->spent[TAKEN_BRANCHES];
 	for (size_t i = 0; i < count; i++) {
@@ -114,9 +114,9 @@ int main(int argc, char **argv)
 		.attach = attach,
 		.thread_prepare = prepare,
 		.thread_start = nothing,
-		.mode_changed = set_deadline,
-		.passed = passed,
-		.touched = touched,
+		.instruments_changed = set_deadline,
+		.interval_ended = passed,
+		.references = touched,
 		.thread_end = ended,
 		.failed = failed,
 	};

@@ -147,7 +147,7 @@ void engine_main(int argc, char **argv, const struct engine_client *client)
 	if (!options->hot_threshold)
 		options->hot_threshold = DEFAULT_HOT_THRESHOLD;
 	options->hot_threshold = MIN(options->hot_threshold, LARGEST_HOT_THRESHOLD);
-	engine.mode = options->mode;
+	engine.mode = options->instruments;
 	engine.has_fsgsbase = auxiliary_value(start.stack.auxiliary, AT_HWCAP2) & HWCAP2_FSGSBASE;
 	sys(SYS_arch_prctl, ARCH_GET_FS, &engine.runtime_fs);
 	vector_state_init();

@@ -25,7 +25,7 @@ static void deliver(struct modelled_cpu *cpu, const struct pmukit_sample *taken)
 	sample.nr_branches = (uint32_t)MIN(sample.nr_branches, state->feed.history.nr_true);
 	history_adapt(&state->feed);
 	/* A branch stack ends at the newest branch's target, and so must the chain beside it. */
-	engine_pass_end(last && (sample.ip != last->pc || sample.nr_branches));
+	engine_chain_past_end(last && (sample.ip != last->pc || sample.nr_branches));
 	if (index >= cpu->setup->nr_events)
 		perf_sample(state, &sample);
 	else if (state->record->counted)
@@ -90,7 +90,7 @@ static void take_total(struct feed *feed, const uint64_t *work, bool own)
 
 void feed_take_misses(struct feed *feed)
 {
-	const struct engine_mode *mode = &feed->plan.mode;
+	const struct instrument_set *mode = &feed->plan.mode;
 	uint64_t work[PMUKIT_WORK_KINDS];
 
 	/* While misses are sampled, intervals tell of them all. */
@@ -203,7 +203,7 @@ struct change {
 	bool refused;
 };
 
-static bool change_plan(struct engine_mode *mode, void *context)
+static bool change_plan(struct instrument_set *mode, void *context)
 {
 	struct change *change = context;
 	struct feed_plan old = current_plan;
@@ -232,7 +232,7 @@ bool feed_try_visit(struct runtime_thread *state, enum urgency urgency)
 	heeds = state->feed.plan.mode.polls_safepoints;
 	lock_release(&state->feed.lock);
 	if (!heeds && !engine_is_stalled(state))
-		engine_change_mode(change_plan, &(struct change){ .summons = true });
+		engine_change_instruments(change_plan, &(struct change){ .summons = true });
 	return false;
 }
 
@@ -247,7 +247,7 @@ void feed_leave(struct runtime_thread *state)
 		set_deadline(state);
 	lock_release(&state->feed.lock);
 	if (change.ticks)
-		engine_change_mode(change_plan, &change);
+		engine_change_instruments(change_plan, &change);
 }
 
 void feed_keep_ticking(struct runtime_thread *state, bool on)
@@ -259,7 +259,7 @@ bool feed_expect(const struct pmukit_event_attr *attr)
 {
 	struct change change = { .event = attr };
 
-	engine_change_mode(change_plan, &change);
+	engine_change_instruments(change_plan, &change);
 	return !change.refused;
 }
 

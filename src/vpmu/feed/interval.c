@@ -229,7 +229,7 @@ void feed_take_interval(struct feed *feed, struct modelled_cpu *cpu,
 			const struct interval *interval)
 {
 	uint64_t spent[COUNTDOWNS + 1] = { 0 }, work[PMUKIT_WORK_KINDS];
-	bool followed = !find_spent(feed, interval, spent) && interval->followed;
+	bool followed = !find_spent(feed, interval, spent) && interval->traced;
 
 	add_interval(feed, spent, feed->told);
 	if (!followed)

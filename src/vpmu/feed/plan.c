@@ -78,7 +78,7 @@ static void split_classes(struct feed_plan *plan, const int64_t *weights)
 
 static bool give_out_countdowns(struct feed_plan *plan)
 {
-	struct engine_mode *mode = &plan->mode;
+	struct instrument_set *mode = &plan->mode;
 
 	if (!plan->samples)
 		return true;

@@ -12,7 +12,7 @@
 #include <pmukit/pmukit.h>
 
 struct feed_plan {
-	struct engine_mode mode;
+	struct instrument_set mode;
 	uint8_t class_of[EXACT_KINDS]; /* its first kind */
 	uint8_t kind_of[COUNTDOWNS];
 	bool sampled[PMUKIT_WORK_KINDS];
@@ -38,7 +38,8 @@ static inline unsigned int feed_plan_file_under(const struct feed_plan *plan, un
 	return kind < EXACT_KINDS && plan->mode.countdown_of[kind] ? plan->class_of[kind] : kind;
 }
 
-/* The address space's own. Only engine_change_mode() and mode_changed() may use it. */
+/* The address space's own. Only engine_change_instruments() and instruments_changed() may use it.
+ */
 extern struct feed_plan current_plan;
 
 #endif

@@ -30,7 +30,7 @@ struct simulation {
 /* Gives the thread cold caches, unless it has some. */
 void simulation_start(struct simulation *simulation);
 
-/* The engine's touched(). */
+/* The engine's references(). */
 void simulation_take_references(void *state, enum stream stream, const uint64_t *records,
 				size_t count, uint64_t *work);
 
