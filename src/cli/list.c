@@ -7,6 +7,7 @@
 #include "cli/list/listing.h"
 #include "events/catalogue.h"
 #include "util/escape.h"
+#include "util/json.h"
 
 #include <fnmatch.h>
 #include <limits.h>
@@ -204,10 +205,10 @@ static void print_names(FILE *file, const json_t *result)
 	}
 }
 
-static int print(const struct list_job *job, const json_t *result)
+static int print(const struct list_job *job, json_t *result)
 {
 	if (job->json) {
-		json_dumpf(result, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+		json_print(stdout, json_incref(result), JSON_ITEM_BY_ITEM);
 		fputc('\n', stdout);
 	} else if (job->names_only) {
 		print_names(stdout, result);

@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "stat/hardware/hardware.h"
 #include "util/escape.h"
+#include "util/json.h"
 
 #include <errno.h>
 #include <string.h>
@@ -139,32 +140,35 @@ static uint32_t boxes_alike(const struct polled_uncore *uncore, uint32_t first)
 	return end - first;
 }
 
-static void print_item(const char *text, bool json, bool *is_first)
+static json_t *facilities_of(const struct core_type *type, bool for_people)
 {
-	fputs(*is_first ? "" : ", ", stdout);
-	(json ? print_json_string : print_plain)(stdout, text);
-	*is_first = false;
-}
-
-static void print_facilities(const struct core_type *type, bool json)
-{
-	bool is_first = true;
+	json_t *names = json_array();
 
 	for (size_t i = 0; i < ARRAY_SIZE(facility_bits); i++)
 		if (type->survey.pmu.features & facility_bits[i])
-			print_item(facility_names[i][!json], json, &is_first);
-	fputs(is_first && !json ? "none" : "", stdout);
+			json_array_append_new(names, json_text(facility_names[i][for_people]));
+	return names;
 }
 
-static void print_busy(const struct core_type *type, bool json)
+static json_t *busy_counters_of(const struct core_type *type)
 {
-	bool is_first = true;
+	json_t *names = json_array();
 	char name[16];
 
 	for (unsigned int counter = 0; counter < 64; counter++)
 		if (type->busy >> counter & 1)
-			print_item(counter_name(counter, name), json, &is_first);
-	fputs(is_first && !json ? "none" : "", stdout);
+			json_array_append_new(names, json_text(counter_name(counter, name)));
+	return names;
+}
+
+/* It frees @names. */
+static void print_names(const char *label, json_t *names)
+{
+	printf("%-13s", label);
+	for (size_t i = 0; i < json_array_size(names); i++)
+		printf("%s%s", i ? ", " : "", json_string_value(json_array_get(names, i)));
+	puts(json_array_size(names) ? "" : "none");
+	json_decref(names);
 }
 
 static void print_line(const char *label, const char *text)
@@ -185,11 +189,8 @@ static void print_type_text(const struct findings *findings, const struct core_t
 	       __builtin_popcountll(pmu->counters & PMUKIT_FIXED_COUNTERS), pmu->counter_width);
 	if (!findings->registers_read)
 		return;
-	printf("%-13s", "  Facilities");
-	print_facilities(type, false);
-	printf("\n%-13s", "  In use");
-	print_busy(type, false);
-	putchar('\n');
+	print_names("  Facilities", facilities_of(type, true));
+	print_names("  In use", busy_counters_of(type));
 }
 
 static void print_uncore_text(const struct findings *findings)
@@ -245,34 +246,27 @@ static void print_text(const struct findings *findings)
 		puts("pmukit stat without --hardware needs none of that.");
 }
 
-/* An empty or NULL @text is JSON's null. */
-static void print_member(const char *before, const char *key, const char *text)
+static json_t *text_or_null(const char *text)
 {
-	printf("%s\"%s\" : ", before, key);
-	if (text && *text)
-		print_json_string(stdout, text);
-	else
-		fputs("null", stdout);
+	return json_text(text && *text ? text : NULL);
 }
 
-static void print_type_json(const struct findings *findings, const struct core_type *type)
+static json_t *describe_type(const struct findings *findings, const struct core_type *type)
 {
 	const struct pmukit_cpu_info *pmu = &type->survey.pmu;
 	static char cpus[sizeof("8191,") * MAX_CPUS];
+	json_t *object =
+		json_pack("{so so si si si}", "part", text_or_null(pmu->part), "cpus",
+			  text_or_null(cpu_list_text(&type->cpus, cpus, sizeof(cpus))), "general",
+			  __builtin_popcountll(pmu->counters & PMUKIT_GENERAL_COUNTERS), "fixed",
+			  __builtin_popcountll(pmu->counters & PMUKIT_FIXED_COUNTERS), "width",
+			  pmu->counter_width);
 
-	print_member(type == findings->types ? "{" : ", {", "part", pmu->part);
-	print_member(", ", "cpus", cpu_list_text(&type->cpus, cpus, sizeof(cpus)));
-	printf(", \"general\" : %d, \"fixed\" : %d, \"width\" : %u",
-	       __builtin_popcountll(pmu->counters & PMUKIT_GENERAL_COUNTERS),
-	       __builtin_popcountll(pmu->counters & PMUKIT_FIXED_COUNTERS), pmu->counter_width);
 	if (findings->registers_read) {
-		fputs(", \"facilities\" : [", stdout);
-		print_facilities(type, true);
-		fputs("], \"in-use\" : [", stdout);
-		print_busy(type, true);
-		putchar(']');
+		json_put(object, "facilities", facilities_of(type, false));
+		json_put(object, "in-use", busy_counters_of(type));
 	}
-	putchar('}');
+	return object;
 }
 
 static void print_json(const struct findings *findings)
@@ -281,33 +275,37 @@ static void print_json(const struct findings *findings)
 	const struct topology *topology = &findings->hardware->topology;
 	const struct survey *survey = &findings->survey;
 	const struct pmukit_model_part *part = hardware_modelled_part(survey);
+	json_t *all = json_object(), *obstacles = json_array(), *cores = json_array();
+	json_t *boxes = json_array();
 	char id[64];
 
 	snprintf(id, sizeof(id), "%s-%u-%X-%X", survey->vendor, survey->family, survey->model,
 		 survey->stepping);
-	printf("{\"ready\" : %s, \"obstacles\" : [", survey->nr_obstacles ? "false" : "true");
-	for (size_t i = 0; i < survey->nr_obstacles; i++) {
-		print_member(i ? ", {" : "{", "kind", survey->obstacles[i].kind);
-		print_member(", ", "text", survey->obstacles[i].text);
-		putchar('}');
-	}
-	print_member("], ", "processor", survey->name);
-	print_member(", ", "cpuid", id);
-	printf(", \"cpus\" : %u, \"packages\" : %u", topology->online.count, topology->nr_packages);
-	print_member(", ", "hypervisor", survey->hypervisor);
-	print_member(", ", "lockdown", survey->lockdown);
-	fputs(", \"cores\" : [", stdout);
+	for (size_t i = 0; i < survey->nr_obstacles; i++)
+		json_array_append_new(obstacles,
+				      json_pack("{ss so}", "kind", survey->obstacles[i].kind,
+						"text", text_or_null(survey->obstacles[i].text)));
 	for (size_t i = 0; i < findings->nr_types; i++)
-		print_type_json(findings, &findings->types[i]);
-	fputs("], \"uncore\" : [", stdout);
+		json_array_append_new(cores, describe_type(findings, &findings->types[i]));
 	for (uint32_t i = 0; i < uncore->nr_boxes; i++)
-		print_item(uncore->boxes[i].name, true, &(bool){ !i });
-	print_member("], ", "uncore-left-out", uncore->obstacle);
-	printf(", \"watchdog\" : %s, \"perf\" : %s", survey->watchdog ? "true" : "false",
-	       findings->perf_error ? "false" : "true");
-	print_member(", ", "model", part ? part->name : NULL);
-	print_member(", ", "isa", best_isa());
-	puts("}");
+		json_array_append_new(boxes, json_text(uncore->boxes[i].name));
+	json_put(all, "ready", json_boolean(!survey->nr_obstacles));
+	json_put(all, "obstacles", obstacles);
+	json_put(all, "processor", text_or_null(survey->name));
+	json_put(all, "cpuid", json_text(id));
+	json_put(all, "cpus", json_integer(topology->online.count));
+	json_put(all, "packages", json_integer(topology->nr_packages));
+	json_put(all, "hypervisor", text_or_null(survey->hypervisor));
+	json_put(all, "lockdown", text_or_null(survey->lockdown));
+	json_put(all, "cores", cores);
+	json_put(all, "uncore", boxes);
+	json_put(all, "uncore-left-out", text_or_null(uncore->obstacle));
+	json_put(all, "watchdog", json_boolean(survey->watchdog));
+	json_put(all, "perf", json_boolean(!findings->perf_error));
+	json_put(all, "model", json_text(part ? part->name : NULL));
+	json_put(all, "isa", json_text(best_isa()));
+	json_print(stdout, all, JSON_PERF_LINE);
+	putchar('\n');
 }
 
 static int probe(bool json)

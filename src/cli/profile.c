@@ -163,7 +163,6 @@ int profile_main(int argc, char **argv)
 	static struct profile_job job;
 	int status = STATUS_USAGE;
 
-	memory_fail_with(STATUS_OUR_FAILURE);
 	if (profile_options_parse(&job.options, &job.profile, argc, argv))
 		status = job.options.help ? cli_print(profile_help) : run_and_write(&job);
 	profile_free(&job.profile);

@@ -3,8 +3,9 @@
 #include "cli/cli.h"
 
 #include "cli/record/messages.h"
-#include "util/output_file.h"
+#include "util/sink.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,7 +13,7 @@
 struct record_job {
 	struct record_options options;
 	struct samplers samplers;
-	struct output_file output;
+	struct sink *output;
 	struct record_writer transcript;
 	struct progress progress;
 	bool has_complained;
@@ -84,18 +85,22 @@ static int record_to_file(struct record_job *job, struct sink *trace, char *cons
 {
 	enum run_status outcome;
 	struct measurement run;
+	struct error failure;
 	int error, status = STATUS_OUR_FAILURE;
 
-	record_writer_begin(&job->transcript, &job->options, &job->samplers, job->output.stream);
+	record_writer_begin(&job->transcript, &job->options, &job->samplers,
+			    sink_stream(job->output));
 	outcome = run_command(job, trace, &run);
 	error = record_writer_end(&job->transcript, command_line);
 	if (outcome != RUN_OK) {
 		status = cli_status_of_failure(outcome);
-		output_file_discard(&job->output);
+		sink_close(job->output, false);
 	} else if (error) {
 		complain_of_output(job, error);
-		output_file_discard(&job->output);
-	} else if (output_file_keep(&job->output)) {
+		sink_close(job->output, false);
+	} else if (!sink_commit(job->output, true, &failure)) {
+		cli_error("%s", failure.message);
+	} else {
 		warn_of_result(&job->transcript, &run);
 		if (!job->options.quiet)
 			print_summary(&job->transcript);
@@ -128,8 +133,13 @@ static int record(struct record_job *job, char *const *command_line)
 	warn_of_setup(&job->samplers, &job->options);
 	if (!cli_open_trace(trace_path, false, &trace))
 		return STATUS_OUR_FAILURE;
-	if (output_file_open(&job->output, job->options.output_path))
+	job->output = sink_open_draft(job->options.output_path);
+	if (job->output)
 		status = record_to_file(job, trace, command_line);
+	else
+		cli_error("cannot write to %s: %s", job->options.output_path,
+			  errno == ESPIPE ? "perf.data needs a file that can seek"
+					  : strerror(errno));
 	return cli_close_sink(trace, trace_path, true) ? status : STATUS_OUR_FAILURE;
 }
 

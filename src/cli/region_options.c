@@ -80,7 +80,6 @@ void region_options_apply(struct region_options *options, struct supervisor_opti
 	request->runtime.starts_stopped = options->starts_stopped;
 	if (!options->nr_toggles || request->on_entry)
 		return;
-	memory_fail_with(STATUS_OUR_FAILURE);
 	if (!options->observer)
 		options->observer = observer_new(NULL, region_options_globs(options));
 	request->on_entry = observer_take;

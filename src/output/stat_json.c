@@ -1,107 +1,95 @@
 /* SPDX-License-Identifier: MIT */
-/* The -j form: perf's keys in perf's order and spacing, and then ours. */
+/* The output of `stat -j`: perf's keys in perf's order and spacing, and then ours. */
 #include "output/stat_report.h"
 
-#include "util/escape.h"
+#include "util/json.h"
 
 #include <inttypes.h>
 
-static void print_member(FILE *file, const char *key, const char *value)
+/* It leaves the member out if @text is NULL. */
+static void put_text(json_t *object, const char *key, const char *text)
 {
-	fprintf(file, ", \"%s\" : ", key);
-	print_json_string(file, value);
+	if (text)
+		json_put(object, key, json_text(text));
 }
 
 /* perf has only the first two keys. */
-static void print_named_metric(FILE *file, const struct stat_row *row)
+static void put_named_metric(json_t *object, const struct stat_row *row)
 {
 	char unit[STAT_METRIC_UNIT_SIZE];
 
-	if (row->state == ROW_COUNTED)
-		fprintf(file, "\"metric-value\" : %.*Lf", stat_value_decimals(row) + 3, row->value);
-	else
-		fputs("\"metric-value\" : null", file);
-	print_member(file, "metric-unit", stat_metric_unit(row, unit));
-	print_member(file, "metric", row->event);
+	json_put(object, "metric-value",
+		 row->state == ROW_COUNTED
+			 ? json_digits("%.*Lf", stat_value_decimals(row) + 3, row->value)
+			 : json_null());
+	put_text(object, "metric-unit", stat_metric_unit(row, unit));
+	put_text(object, "metric", row->event);
 }
 
-static void print_perf_members(FILE *file, const struct stat_report *report,
-			       const struct stat_row *row)
+static void put_count(json_t *object, const struct stat_report *report, const struct stat_row *row)
 {
-	char thread[STAT_THREAD_SIZE];
-
-	if (report->interval) {
-		fputs("\"interval\" : ", file);
-		stat_print_time(file, 0, report->elapsed_ns);
-		fputs(", ", file);
-	}
-	if (row->thread) {
-		fputs("\"thread\" : ", file);
-		print_json_string(file, stat_thread_label(row, thread));
-		fputs(", ", file);
-	}
-	if (row->is_metric) {
-		print_named_metric(file, row);
-		return;
-	}
-	if (row->state == ROW_COUNTED)
-		fprintf(file, "\"counter-value\" : \"%Lf\"", row->value);
-	else
-		fprintf(file, "\"counter-value\" : \"%s\"", stat_missing_value(row));
-	print_member(file, "unit", row->unit);
-	print_member(file, "event", row->event);
+	json_put(object, "counter-value",
+		 row->state == ROW_COUNTED ? json_sprintf("%Lf", row->value)
+					   : json_text(stat_missing_value(row)));
+	put_text(object, "unit", row->unit);
+	put_text(object, "event", row->event);
 	if (report->runs)
-		fprintf(file, ", \"variance\" : %.2f", row->spread);
-	fprintf(file, ", \"event-runtime\" : %" PRIu64 ", \"pcnt-running\" : %u.00",
-		row->running_ns, stat_whole_percent_running(row));
-	fprintf(file, ", \"metric-value\" : %f", row->metric.value);
-	print_member(file, "metric-unit", row->metric.unit ? row->metric.unit : "");
+		json_put(object, "variance", json_digits("%.2f", row->spread));
+	json_put(object, "event-runtime", json_digits("%" PRIu64, row->running_ns));
+	json_put(object, "pcnt-running", json_digits("%u.00", stat_whole_percent_running(row)));
+	json_put(object, "metric-value", json_digits("%f", row->metric.value));
+	put_text(object, "metric-unit", row->metric.unit ? row->metric.unit : "");
 }
 
-static void print_warnings(FILE *file, const struct stat_report *report)
+static void put_settings(json_t *object, const struct stat_report *report)
 {
+	json_t *warnings = json_array();
 	bool complete = true;
 
-	for (size_t i = 0; i < report->nr_warnings; i++)
-		complete &= !report->warnings[i].incomplete;
-	fprintf(file, ", \"complete\" : %s", complete ? "true" : "false");
+	put_text(object, "part", report->part);
+	put_text(object, report->cpus ? "cpus" : "isa", report->cpus ? report->cpus : report->isa);
+	put_text(object, "regions", report->regions);
+	if (report->packages > 1)
+		json_put(object, "packages", json_integer(report->packages));
+	put_text(object, "cache", report->cache);
+	put_text(object, "timing", report->timing);
 	for (size_t i = 0; i < report->nr_warnings; i++) {
-		fputs(i ? ", " : ", \"warnings\" : [", file);
-		print_json_string(file, report->warnings[i].text);
+		complete &= !report->warnings[i].incomplete;
+		json_array_append_new(warnings, json_text(report->warnings[i].text));
 	}
+	json_put(object, "complete", json_boolean(complete));
 	if (report->nr_warnings)
-		fputc(']', file);
+		json_object_set(object, "warnings", warnings);
+	json_decref(warnings);
 }
 
 void stat_print_json(FILE *file, const struct stat_report *report)
 {
+	const uint64_t second = 1000000000;
+
 	for (size_t i = 0; i < report->nr_rows; i++) {
 		const struct stat_row *row = &report->rows[i];
+		json_t *object = json_object();
+		char thread[STAT_THREAD_SIZE];
 
-		fputc('{', file);
-		print_perf_members(file, report, row);
-		print_member(file, "grade", row->grade);
-		if (row->reason)
-			print_member(file, "note", row->reason);
-		else if (row->includes_overhead)
-			print_member(file, "note", "includes pmukit's own overhead");
-		print_member(file, "part", report->part);
-		if (report->cpus)
-			print_member(file, "cpus", report->cpus);
+		if (report->interval)
+			json_put(object, "interval",
+				 json_digits("%" PRIu64 ".%09" PRIu64, report->elapsed_ns / second,
+					     report->elapsed_ns % second));
+		put_text(object, "thread", row->thread ? stat_thread_label(row, thread) : NULL);
+		if (row->is_metric)
+			put_named_metric(object, row);
 		else
-			print_member(file, "isa", report->isa);
-		if (report->regions)
-			print_member(file, "regions", report->regions);
-		if (report->packages > 1)
-			fprintf(file, ", \"packages\" : %u", report->packages);
-		if (report->cache)
-			print_member(file, "cache", report->cache);
-		if (report->timing)
-			print_member(file, "timing", report->timing);
-		print_warnings(file, report);
+			put_count(object, report, row);
+		put_text(object, "grade", row->grade);
+		if (row->reason || row->includes_overhead)
+			put_text(object, "note",
+				 row->reason ? row->reason : "includes pmukit's own overhead");
+		put_settings(object, report);
 		/* Without it, a file that was cut at the end of a line would look whole. */
 		if (i + 1 < report->nr_rows || report->more_follow)
-			fputs(", \"more\" : true", file);
-		fputs("}\n", file);
+			json_put(object, "more", json_true());
+		json_print(file, object, JSON_PERF_LINE);
+		fputc('\n', file);
 	}
 }

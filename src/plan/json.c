@@ -2,138 +2,116 @@
 /* The report as one JSON object, with a line for each event, remedy and group. */
 #include "plan/report.h"
 
-#include "util/escape.h"
+#include "util/json.h"
 
-static const char *boolean(bool value)
+static json_t *percent(double value)
 {
-	return value ? "true" : "false";
+	return json_digits("%.2f", value);
 }
 
-static void print_field(FILE *file, const char *before, const char *name, const char *text)
+static json_t *strings(struct words words)
 {
-	fprintf(file, "%s\"%s\": ", before, name);
-	if (text)
-		print_json_string(file, text);
-	else
-		fputs("null", file);
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < words.count; i++)
+		json_array_append_new(array, json_text(words.list[i]));
+	return array;
 }
 
-static void print_words(FILE *file, const struct words *words)
+static json_t *describe_machine(const struct question *question)
 {
-	fputc('[', file);
-	for (size_t i = 0; i < words->count; i++) {
-		fputs(i ? ", " : "", file);
-		print_json_string(file, words->list[i]);
-	}
-	fputc(']', file);
-}
-
-static void print_list(FILE *file, const char *before, const char *name, const struct words *words)
-{
-	fprintf(file, "%s\"%s\": ", before, name);
-	print_words(file, words);
-}
-
-static void print_machine(FILE *file, const struct plan_report *report)
-{
-	const struct question *question = report->question;
-	struct words read = { 0 };
+	json_t *read = json_array();
 
 	if (question->part_origin == ORIGIN_THIS_MACHINE)
-		words_add(&read, "cpu", report->pool);
+		json_array_append_new(read, json_text("cpu"));
 	if (question->smt_origin == ORIGIN_THIS_MACHINE)
-		words_add(&read, "smt", report->pool);
+		json_array_append_new(read, json_text("smt"));
 	if (question->watchdog_origin == ORIGIN_THIS_MACHINE)
-		words_add(&read, "watchdog", report->pool);
-	print_field(file, "{\n  ", "cpu", question->machine.part->name);
-	fprintf(file, ",\n  \"smt\": %s,\n  \"watchdog\": %s", boolean(question->machine.smt),
-		boolean(question->request.watchdog));
-	print_list(file, ",\n  ", "from_this_machine", &read);
+		json_array_append_new(read, json_text("watchdog"));
+	return json_pack("{ss sb sb so}", "cpu", question->machine.part->name, "smt",
+			 question->machine.smt, "watchdog", question->request.watchdog != NULL,
+			 "from_this_machine", read);
 }
 
-static void print_events(FILE *file, const struct plan_report *report, const char *name,
-			 bool of_others)
+static json_t *describe_events(const struct plan_report *report, bool of_others)
 {
 	const struct request *request = &report->question->request;
-	const char *separator = "";
+	json_t *events = json_array();
 
-	fprintf(file, ",\n  \"%s\": [", name);
 	for (size_t i = 0; i < request->count; i++) {
 		const struct outcome *outcome = &report->prediction.outcomes[i];
 		const struct entry *entry = &request->entries[i];
+		json_t *row;
 
 		if (entry->of_others != of_others)
 			continue;
-		fputs(separator, file);
-		print_field(file, "\n    {", "event", entry->needs->event->spelling);
-		print_field(file, ", ", "state", event_state_name(outcome->state));
-		fprintf(file, ", \"linux_percent\": %.2f, \"best_percent\": %.2f", outcome->percent,
-			outcome->best_percent);
+		row = json_object();
+		json_put(row, "event", json_text(entry->needs->event->spelling));
+		json_put(row, "state", json_text(event_state_name(outcome->state)));
+		json_put(row, "linux_percent", percent(outcome->percent));
+		json_put(row, "best_percent", percent(outcome->best_percent));
 		if (report->options->pack)
-			fprintf(file, ", \"packed_percent\": %.2f",
-				plan_report_packed_percent(report, i));
-		print_field(file, ", ", "counters", plan_report_counters(report, entry->needs));
-		print_field(file, ", ", "reason", outcome->reason);
-		fputc('}', file);
-		separator = ",";
+			json_put(row, "packed_percent",
+				 percent(plan_report_packed_percent(report, i)));
+		json_put(row, "counters", json_text(plan_report_counters(report, entry->needs)));
+		json_put(row, "reason", json_text(outcome->reason));
+		json_array_append_new(events, row);
 	}
-	fputs(*separator ? "\n  ]" : "]", file);
+	return events;
 }
 
-static void print_remedies(FILE *file, const struct plan_report *report)
+static json_t *describe_remedies(const struct plan_report *report)
 {
-	fputs(",\n  \"remedies\": [", file);
+	json_t *remedies = json_array();
+
 	for (size_t i = 0; i < report->remedies.count; i++) {
 		const struct remedy *remedy = &report->remedies.list[i];
-		struct words commands = { 0 };
+		json_t *row = json_object(), *commands = json_array();
 
 		for (size_t j = 0; j < remedy->nr_lists; j++)
-			words_add(&commands,
-				  perf_command_for(report->options, remedy->lists[j], report->pool),
-				  report->pool);
-		print_field(file, i ? ",\n    {" : "\n    {", "kind",
-			    remedy_kind_name(remedy->kind));
-		print_field(file, ", ", "advice", remedy->advice);
-		fprintf(file,
-			", \"uncounted\": %zu, \"least_percent\": %.2f, \"mean_percent\": %.2f",
-			remedy->score.uncounted, remedy->score.least, remedy->score.mean);
-		print_list(file, ", ", "lists", &(struct words){ remedy->lists, remedy->nr_lists });
-		print_list(file, ", ", "commands", &commands);
-		fputc('}', file);
+			json_array_append_new(commands, json_text(perf_command_for(report->options,
+										   remedy->lists[j],
+										   report->pool)));
+		json_put(row, "kind", json_text(remedy_kind_name(remedy->kind)));
+		json_put(row, "advice", json_text(remedy->advice));
+		json_put(row, "uncounted", json_digits("%zu", remedy->score.uncounted));
+		json_put(row, "least_percent", percent(remedy->score.least));
+		json_put(row, "mean_percent", percent(remedy->score.mean));
+		json_put(row, "lists", strings((struct words){ remedy->lists, remedy->nr_lists }));
+		json_put(row, "commands", commands);
+		json_array_append_new(remedies, row);
 	}
-	fputs(report->remedies.count ? "\n  ]" : "]", file);
+	return remedies;
 }
 
-static void print_packing(FILE *file, const struct plan_report *report)
+static void put_packing(json_t *all, const struct plan_report *report)
 {
 	const struct packing *packing = &report->packing;
+	json_t *groups = json_array();
 
-	fputs(",\n  \"groups\": [", file);
-	for (size_t first = packing->first_packed, end; first < packing->end_packed; first = end) {
-		struct words group = plan_report_group(report, first);
-
-		end = request_group_end(&packing->request, first);
-		fputs(first > packing->first_packed ? ",\n    " : "\n    ", file);
-		print_words(file, &group);
-	}
-	fprintf(file, "%s],\n  \"lower_bound\": %zu", packing->nr_groups ? "\n  " : "",
-		packing->lower_bound);
-	print_list(file, ",\n  ", "split", &report->split);
-	print_list(file, ",\n  ", "left_out", &report->left_out);
-	print_field(file, ",\n  ", "command", report->command);
+	for (size_t first = packing->first_packed; first < packing->end_packed;
+	     first = request_group_end(&packing->request, first))
+		json_array_append_new(groups, strings(plan_report_group(report, first)));
+	json_put(all, "groups", groups);
+	json_put(all, "lower_bound", json_digits("%zu", packing->lower_bound));
+	json_put(all, "split", strings(report->split));
+	json_put(all, "left_out", strings(report->left_out));
+	json_put(all, "command", json_text(report->command));
 }
 
 void plan_print_json(FILE *file, const struct plan_report *report)
 {
-	print_machine(file, report);
-	print_events(file, report, "events", false);
+	json_t *all = describe_machine(report->question);
+
+	json_put(all, "events", describe_events(report, false));
 	if (report->options->others.count)
-		print_events(file, report, "others", true);
-	fprintf(file, ",\n  \"perf_exits\": %s", boolean(report->prediction.fatal));
+		json_put(all, "others", describe_events(report, true));
+	json_put(all, "perf_exits", json_boolean(report->prediction.fatal));
 	if (report->options->pack)
-		print_packing(file, report);
+		put_packing(all, report);
 	else
-		print_remedies(file, report);
-	print_list(file, ",\n  ", "notes", &report->question->notes);
-	fputs("\n}\n", file);
+		json_put(all, "remedies", describe_remedies(report));
+	json_put(all, "notes", strings(report->question->notes));
+	json_print(file, all, JSON_ROW_BY_ROW);
+	fputc('\n', file);
 }

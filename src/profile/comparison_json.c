@@ -1,48 +1,45 @@
 /* SPDX-License-Identifier: MIT */
-/* A comparison as one JSON object. Counts keep all of their 64 bits. */
+/* A comparison as one JSON object, built a function at a time. Counts keep all of their 64 bits. */
 #include "profile/comparison.h"
 
-#include "util/escape.h"
+#include "util/json.h"
 #include "util/number.h"
 
 #define JSON_VERSION 1
 
-static const char *boolean(bool value)
-{
-	return value ? "true" : "false";
-}
-
-static void print_number(FILE *file, const char *key, long double value)
+static json_t *number(long double value)
 {
 	char text[NUMBER_SIZE];
 
-	fprintf(file, ", \"%s\": %s", key, number_plain(text, value));
+	return json_digits("%s", number_plain(text, value));
 }
 
-static void print_change(FILE *file, const char *key, const struct change *change)
+static json_t *describe_change(const char *key, const struct change *change)
 {
 	long double old = change->counts[OLD], growth = change->counts[NEW] - old;
+	json_t *row = json_object();
 
-	fprintf(file, "{\"%s\": ", key);
-	print_json_string(file, change->name);
-	print_number(file, "old", old);
-	print_number(file, "new", change->counts[NEW]);
-	print_number(file, "change", growth);
-	if (old > 0 || growth == 0)
-		print_number(file, "percent", old > 0 ? 100 * growth / old : 0);
-	else
-		fputs(", \"percent\": null", file);
-	fprintf(file, ", \"above-limit\": %s", boolean(change->above_limit));
+	json_put(row, key, json_text(change->name));
+	json_put(row, "old", number(old));
+	json_put(row, "new", number(change->counts[NEW]));
+	json_put(row, "change", number(growth));
+	json_put(row, "percent",
+		 old > 0       ? number(100 * growth / old)
+		 : growth == 0 ? number(0)
+			       : json_null());
+	json_put(row, "above-limit", json_boolean(change->above_limit));
+	return row;
 }
 
 static void print_event(FILE *file, const struct event_change *event)
 {
-	print_change(file, "event", &event->total);
-	fprintf(file, ", \"judged\": %s, \"functions\": [", boolean(event->judged));
+	json_t *head = describe_change("event", &event->total);
+
+	json_put(head, "judged", json_boolean(event->judged));
+	json_print_head(file, head, "functions");
 	for (size_t i = 0; i < event->nr_functions; i++) {
 		fputs(i ? ",\n    " : "\n    ", file);
-		print_change(file, "function", &event->functions[i]);
-		fputc('}', file);
+		json_print(file, describe_change("function", &event->functions[i]), JSON_ONE_LINE);
 	}
 	fputs("]}", file);
 }
@@ -50,23 +47,21 @@ static void print_event(FILE *file, const struct event_change *event)
 void comparison_print_json(FILE *file, const struct comparison *comparison)
 {
 	const struct comparison_rules *rules = comparison->rules;
+	json_t *head = json_object(), *warnings = json_array();
 
-	fprintf(file, "{\"version\": %d, \"kind\": \"%s\", \"old\": ", JSON_VERSION,
-		comparison->kind == RESULTS_STAT ? "stat" : "profile");
-	print_json_string(file, comparison->paths[OLD]);
-	fputs(", \"new\": ", file);
-	print_json_string(file, comparison->paths[NEW]);
-	if (rules->has_limit)
-		print_number(file, "fail-above", (long double)rules->limit / LIMIT_PER_PERCENT);
-	else
-		fputs(", \"fail-above\": null", file);
-	print_number(file, "min-count", rules->min_count);
-	fprintf(file, ", \"passed\": %s,\n \"warnings\": [", boolean(!comparison->nr_above_limit));
-	for (size_t i = 0; i < comparison->nr_warnings; i++) {
-		fputs(i ? ", " : "", file);
-		print_json_string(file, comparison->warnings[i]);
-	}
-	fputs("],\n \"events\": [", file);
+	for (size_t i = 0; i < comparison->nr_warnings; i++)
+		json_array_append_new(warnings, json_text(comparison->warnings[i]));
+	json_put(head, "version", json_integer(JSON_VERSION));
+	json_put(head, "kind", json_text(comparison->kind == RESULTS_STAT ? "stat" : "profile"));
+	json_put(head, "old", json_text(comparison->paths[OLD]));
+	json_put(head, "new", json_text(comparison->paths[NEW]));
+	json_put(head, "fail-above",
+		 rules->has_limit ? number((long double)rules->limit / LIMIT_PER_PERCENT)
+				  : json_null());
+	json_put(head, "min-count", number(rules->min_count));
+	json_put(head, "passed", json_boolean(!comparison->nr_above_limit));
+	json_put(head, "warnings", warnings);
+	json_print_head(file, head, "events");
 	for (size_t i = 0; i < comparison->nr_events; i++) {
 		fputs(i ? ",\n  " : "\n  ", file);
 		print_event(file, &comparison->events[i]);

@@ -3,7 +3,6 @@ find_library(JANSSON_LIBRARY jansson REQUIRED)
 
 pmukit_hosted_directory(util
   USES base
-  FOR_NOW cli
   LIBRARIES ${JANSSON_LIBRARY} m
   SOURCES
-    error.c escape.c memory.c names.c nearest.c number.c output_file.c pool.c sink.c table.c)
+    error.c escape.c json.c memory.c names.c nearest.c number.c pool.c sink.c table.c)

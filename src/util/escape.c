@@ -60,15 +60,17 @@ void print_json_string(FILE *file, const char *text)
 {
 	fputc('"', file);
 	while (*text) {
-		const char *start = text;
-		uint32_t character = next_character(&text);
+		const char *start = text, *end;
+		uint32_t character;
 
-		if (character == '"' || character == '\\')
-			fputc('\\', file);
-		if (is_printable(character))
-			fwrite(start, 1, (size_t)(text - start), file);
-		else
-			fprintf(file, "\\u%04x", character);
+		/* Whatever needs no escape goes out in one write. */
+		do {
+			end = text;
+			character = *text ? next_character(&text) : 0;
+		} while (is_printable(character) && character != '"' && character != '\\');
+		fwrite(start, 1, (size_t)(end - start), file);
+		if (character)
+			fprintf(file, is_printable(character) ? "\\%c" : "\\u%04x", character);
 	}
 	fputc('"', file);
 }

@@ -2,19 +2,20 @@
 /* Allocation that cannot fail. */
 #include "util/memory.h"
 
+#include <jansson.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static int failure_status = EXIT_FAILURE;
+static int failure_status = 125;
 
 void memory_fail_with(int status)
 {
 	failure_status = status;
 }
 
-static void *checked(void *memory)
+void *memory_checked(void *memory)
 {
 	if (memory)
 		return memory;
@@ -22,14 +23,24 @@ static void *checked(void *memory)
 	exit(failure_status);
 }
 
+static void *allocate(size_t size)
+{
+	return memory_checked(malloc(size));
+}
+
+static __attribute__((constructor)) void lend_to_jansson(void)
+{
+	json_set_alloc_funcs(allocate, free);
+}
+
 void *memory_zeroed(size_t count, size_t size)
 {
-	return checked(calloc(count ? count : 1, size ? size : 1));
+	return memory_checked(calloc(count ? count : 1, size ? size : 1));
 }
 
 char *memory_copy(const char *text, size_t length)
 {
-	return checked(strndup(text, length));
+	return memory_checked(strndup(text, length));
 }
 
 char *memory_format(const char *format, ...)
@@ -41,14 +52,14 @@ char *memory_format(const char *format, ...)
 	if (vasprintf(&text, format, arguments) < 0)
 		text = NULL;
 	va_end(arguments);
-	return checked(text);
+	return memory_checked(text);
 }
 
 /* The capacity is the count, rounded up to a power of two. */
 void *memory_extend(void *array, size_t count, size_t size)
 {
 	if (!(count & (count - 1)))
-		array = checked(reallocarray(array, count ? 2 * count : 1, size));
+		array = memory_checked(reallocarray(array, count ? 2 * count : 1, size));
 	memset((char *)array + count * size, 0, size);
 	return array;
 }

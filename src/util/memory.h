@@ -5,8 +5,11 @@
 
 #include <stddef.h>
 
-/* The exit status for that case, which differs between commands. */
+/* Sets the exit status for that case, for a command whose own failures are not 125. */
 void memory_fail_with(int status);
+
+/* For what another allocator returned. Return: @memory. */
+void *memory_checked(void *memory) __attribute__((returns_nonnull));
 
 void *memory_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 char *memory_copy(const char *text, size_t length) __attribute__((returns_nonnull));
@@ -18,7 +21,7 @@ char *memory_format(const char *format, ...) __attribute__((format(printf, 1, 2)
  */
 void *memory_extend(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
 
-/* Gives a pointer to a new last item. */
+/* The growing array: gives a pointer to a new last item. Earlier items may move. */
 #define APPEND(array, count) \
 	((array) = memory_extend(array, count, sizeof(*(array))), &(array)[(count)++])
 

@@ -28,6 +28,12 @@ const char *number_plain(char text[NUMBER_SIZE], long double value)
 {
 	char *end;
 
+	/* Formatting a long double is slow, and most values are whole counts. */
+	if (value == truncl(value) && fabsl(value) < 0x1p64L) {
+		snprintf(text, NUMBER_SIZE, "%s%llu", signbit(value) ? "-" : "",
+			 (unsigned long long)fabsl(value));
+		return text;
+	}
 	snprintf(text, NUMBER_SIZE, "%.9Lf", value);
 	end = text + strlen(text);
 	while (end[-1] == '0')

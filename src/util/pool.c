@@ -2,22 +2,16 @@
 /* A pool is a list of its allocations. */
 #include "util/pool.h"
 
+#include "util/memory.h"
+
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define STATUS_OUT_OF_MEMORY 125
 
 struct pool_block {
 	struct pool_block *older;
 	max_align_t data[];
 };
-
-static _Noreturn void out_of_memory(void)
-{
-	fputs("pmukit: out of memory\n", stderr);
-	exit(STATUS_OUT_OF_MEMORY);
-}
 
 void *pool_array(struct pool *pool, size_t count, size_t size)
 {
@@ -27,8 +21,7 @@ void *pool_array(struct pool *pool, size_t count, size_t size)
 	if (!__builtin_mul_overflow(count, size, &bytes) &&
 	    !__builtin_add_overflow(bytes, sizeof(*block), &bytes))
 		block = calloc(1, bytes);
-	if (!block)
-		out_of_memory();
+	block = memory_checked(block);
 	block->older = pool->newest;
 	pool->newest = block;
 	return block->data;
@@ -64,19 +57,15 @@ void pool_free(struct pool *pool)
 
 FILE *text_begin(struct text *text)
 {
-	text->file = open_memstream(&text->buffer, &text->length);
-	if (!text->file)
-		out_of_memory();
+	text->file = memory_checked(open_memstream(&text->buffer, &text->length));
 	return text->file;
 }
 
 char *text_end(struct text *text, struct pool *pool)
 {
-	char *copy;
+	const char *whole = memory_checked(fclose(text->file) ? NULL : text->buffer);
+	char *copy = pool_copy(pool, whole, text->length + 1, 1);
 
-	if (fclose(text->file))
-		out_of_memory();
-	copy = pool_copy(pool, text->buffer, text->length + 1, 1);
 	free(text->buffer);
 	return copy;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Memory that is freed all at once. A plan is short work, so a lack of memory ends the process. */
+/* Memory that is freed all at once. As with util/memory.h, a lack of it ends the process. */
 #ifndef UTIL_POOL_H
 #define UTIL_POOL_H
 

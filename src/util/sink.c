@@ -1,15 +1,20 @@
 /* SPDX-License-Identifier: MIT */
-/* A stdio stream over a descriptor, with an account of what reached it. */
+/* Output files: a stdio stream over a descriptor, with an account of what reached it. */
 #include "util/sink.h"
+
+#include "util/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define BUFFER_SIZE 65536
+#define OPEN_FLAGS	  (O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY)
+#define BUFFER_SIZE	  (64 << 10)
+#define DRAFT_BUFFER_SIZE (256 << 10)
 
 struct sink {
 	FILE *stream;
@@ -19,7 +24,9 @@ struct sink {
 	int error;
 	off_t start; /* of our first byte */
 	off_t written;
-	char buffer[BUFFER_SIZE];
+	char *path;  /* where a draft is to go */
+	char *draft; /* NULL if the destination is written directly */
+	char buffer[];
 };
 
 static void write_some(struct sink *sink, const char **data, size_t *size)
@@ -47,24 +54,39 @@ static ssize_t write_all(void *cookie, const char *data, size_t size)
 
 	for (size_t left = size; left && !sink->error && !sink->discarding;)
 		write_some(sink, &data, &left);
-	return (ssize_t)size;
+	errno = sink->error ? sink->error : errno;
+	return sink->error ? 0 : (ssize_t)size;
 }
 
-static struct sink *sink_new(int descriptor, bool owned)
+static int seek(void *cookie, off64_t *offset, int whence)
 {
-	struct sink *sink = calloc(1, sizeof(*sink));
+	*offset = lseek(((struct sink *)cookie)->descriptor, *offset, whence);
+	return *offset < 0 ? -1 : 0;
+}
 
-	if (!sink)
-		return NULL;
+static struct sink *sink_new(int descriptor, bool owned, size_t buffer_size)
+{
+	struct sink *sink = memory_zeroed(1, sizeof(*sink) + buffer_size);
+	const cookie_io_functions_t functions = { .write = write_all, .seek = seek };
+
 	sink->descriptor = descriptor;
 	sink->owned = owned;
-	sink->stream = fopencookie(sink, "w", (cookie_io_functions_t){ .write = write_all });
-	if (!sink->stream) {
-		free(sink);
-		return NULL;
-	}
-	setvbuf(sink->stream, sink->buffer, _IOFBF, sizeof(sink->buffer));
+	sink->stream = memory_checked(fopencookie(sink, "w", functions));
+	setvbuf(sink->stream, sink->buffer, _IOFBF, buffer_size);
 	return sink;
+}
+
+/* Takes over @descriptor, which may be -1. */
+static struct sink *sink_adopt(int descriptor, size_t buffer_size)
+{
+	/* With standard error closed, our messages would end up in the file. */
+	if (descriptor >= 0 && descriptor <= STDERR_FILENO) {
+		int low = descriptor;
+
+		descriptor = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+		close(low);
+	}
+	return descriptor < 0 ? NULL : sink_new(descriptor, true, buffer_size);
 }
 
 static bool is_open_on(int descriptor, const struct stat *file)
@@ -77,30 +99,52 @@ static bool is_open_on(int descriptor, const struct stat *file)
 
 struct sink *sink_open(const char *path, bool append)
 {
-	int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | (append ? O_APPEND : O_TRUNC);
 	struct stat file;
-	struct sink *sink;
-	int descriptor;
 
 	/* Opening /dev/stdout afresh would write over what the program puts in that file. */
 	if (!stat(path, &file))
 		for (int standard = STDOUT_FILENO; standard <= STDERR_FILENO; standard++)
 			if (is_open_on(standard, &file))
 				return sink_borrow(standard);
+	return sink_adopt(open(path, OPEN_FLAGS | (append ? O_APPEND : O_TRUNC), 0666),
+			  BUFFER_SIZE);
+}
 
-	descriptor = open(path, flags, 0666);
-	/* With standard error closed, our messages would end up in the file. */
-	if (descriptor >= 0 && descriptor <= STDERR_FILENO) {
-		int low = descriptor;
+static int open_seekable(const char *path)
+{
+	struct stat file;
+	/* Opening a named pipe would wait for a reader. */
+	bool is_pipe = !stat(path, &file) && S_ISFIFO(file.st_mode);
+	int descriptor = is_pipe ? -1 : open(path, OPEN_FLAGS | O_TRUNC, 0600);
 
-		descriptor = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-		close(low);
-	}
-	if (descriptor < 0)
-		return NULL;
-	sink = sink_new(descriptor, true);
-	if (!sink)
+	if (descriptor >= 0 ? lseek(descriptor, 0, SEEK_SET) == 0 : !is_pipe)
+		return descriptor;
+	if (descriptor >= 0)
 		close(descriptor);
+	errno = ESPIPE;
+	return -1;
+}
+
+struct sink *sink_open_draft(const char *path)
+{
+	struct stat file;
+	/* What a link names is replaced, and not the link, which may be /dev/stdout. */
+	char *target = !lstat(path, &file) && S_ISLNK(file.st_mode) ? realpath(path, NULL) : NULL;
+	char *draft = NULL;
+	struct sink *sink;
+
+	target = target ? target : memory_format("%s", path);
+	if (*path && (lstat(target, &file) || S_ISREG(file.st_mode)))
+		draft = memory_format("%s.part-XXXXXX", target);
+	sink = sink_adopt(draft ? mkostemp(draft, O_CLOEXEC) : open_seekable(path),
+			  DRAFT_BUFFER_SIZE);
+	if (!sink) {
+		free(target);
+		free(draft);
+		return NULL;
+	}
+	sink->path = target;
+	sink->draft = draft;
 	return sink;
 }
 
@@ -112,7 +156,7 @@ struct sink *sink_borrow(int descriptor)
 		errno = EBADF;
 		return NULL;
 	}
-	return sink_new(descriptor, false);
+	return sink_new(descriptor, false, BUFFER_SIZE);
 }
 
 FILE *sink_stream(const struct sink *sink)
@@ -157,17 +201,67 @@ static void close_file(struct sink *sink)
 	close(sink->descriptor);
 }
 
-int sink_close(struct sink *sink, bool complete)
+static void finish(struct sink *sink, bool complete)
 {
-	int error;
-
-	if (!sink)
-		return 0;
 	sink->discarding = !complete;
 	fclose(sink->stream);
 	if (sink->owned)
 		close_file(sink);
-	error = sink->error;
+	if (sink->draft && (!complete || sink->error))
+		unlink(sink->draft);
+}
+
+static int sink_free(struct sink *sink)
+{
+	int error = sink->error;
+
+	free(sink->path);
+	free(sink->draft);
 	free(sink);
 	return error;
+}
+
+int sink_close(struct sink *sink, bool complete)
+{
+	if (!sink)
+		return 0;
+	finish(sink, complete && !sink->draft);
+	return sink_free(sink);
+}
+
+static bool set_older_aside(const char *path)
+{
+	char *older = memory_format("%s.old", path);
+	struct stat file;
+	bool done = stat(path, &file) || !file.st_size || !rename(path, older);
+
+	free(older);
+	return done;
+}
+
+static bool put_in_place(const struct sink *sink, bool keep_older, struct error *error)
+{
+	if (sink->error)
+		return error_set(error, "cannot write to %s: %s", sink->path,
+				 strerror(sink->error));
+	if (!sink->draft)
+		return true;
+	if (access(sink->draft, F_OK))
+		return error_set(error, "%s was removed while it was being written", sink->draft);
+	if (keep_older && !set_older_aside(sink->path))
+		return error_set(error, "cannot rename %s to %s.old: %s; the result is in %s",
+				 sink->path, sink->path, strerror(errno), sink->draft);
+	return !rename(sink->draft, sink->path) ||
+	       error_set(error, "cannot write to %s: %s; the result is in %s", sink->path,
+			 strerror(errno), sink->draft);
+}
+
+bool sink_commit(struct sink *sink, bool keep_older, struct error *error)
+{
+	bool done;
+
+	finish(sink, true);
+	done = put_in_place(sink, keep_older, error);
+	sink_free(sink);
+	return done;
 }
