@@ -3,7 +3,7 @@
 #ifndef PLAN_BEST_H
 #define PLAN_BEST_H
 
-#include "plan/lane.h"
+#include "plan/pmu_context.h"
 
 /* Opens a gathered @lane in the driver and lets it rotate. It fills in only the numbers of turns.
  */

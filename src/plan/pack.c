@@ -2,7 +2,7 @@
 /* Makes each PMU's sets a bin packing, and the bins groups. */
 #include "plan/pack.h"
 
-#include "plan/room.h"
+#include "plan/capacity.h"
 
 #include <limits.h>
 #include <string.h>

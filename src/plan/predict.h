@@ -3,7 +3,7 @@
 #ifndef PLAN_PREDICT_H
 #define PLAN_PREDICT_H
 
-#include "plan/lane.h"
+#include "plan/pmu_context.h"
 
 #define ALL_THE_TIME 100.0 /* percent */
 

@@ -3,7 +3,7 @@
 #ifndef PLAN_REASONS_H
 #define PLAN_REASONS_H
 
-#include "plan/lane.h"
+#include "plan/pmu_context.h"
 
 /* @lane was played with causes. Return: a phrase, empty if @member gets all that was asked. */
 const char *reason_for(const struct lane *lane, const struct member *member);

@@ -4,7 +4,7 @@
 #define PLAN_REQUEST_H
 
 #include "events/event_list.h"
-#include "plan/needs.h"
+#include "plan/constraints.h"
 
 struct entry {
 	const struct needs *needs;

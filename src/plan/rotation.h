@@ -3,7 +3,7 @@
 #ifndef PLAN_ROTATION_H
 #define PLAN_ROTATION_H
 
-#include "plan/seating.h"
+#include "plan/assignment.h"
 #include "util/pool.h"
 
 #define ROTATION_TURNS_KEPT 24

@@ -1,4 +1,4 @@
-foreach(topic seating rotation predict pack)
+foreach(topic assignment rotation predict pack)
   pmukit_test(plan-${topic}-test SOURCES ${topic}_test.c LIBRARIES pmukit-plan)
 endforeach()
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Linux 6.12's assignment of counters, shortcomings included. */
-#include "plan/seating.h"
+#include "plan/assignment.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* perf's side: it splits groups by PMU, sorts topdown events, and reopens weak groups. */
-#include "plan/lane.h"
+#include "plan/pmu_context.h"
 
 #define NO_HOST SIZE_MAX
 

@@ -3,7 +3,7 @@
  * Sets of which no two can share a bin need a bin each. An item that several of them have then
  * takes room several times, and every other item at least once.
  */
-#include "plan/bins.h"
+#include "plan/bin_packing.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
  * Packs greedily, then takes one bin away at a time and anneals the excess out of the others.
  * All of it is whole numbers, so that every machine finds the same packing.
  */
-#include "plan/bins.h"
+#include "plan/bin_packing.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* The room that one PMU has for a flexible group, as the items and capacities of a bin packing. */
-#ifndef PLAN_ROOM_H
-#define PLAN_ROOM_H
+#ifndef PLAN_CAPACITY_H
+#define PLAN_CAPACITY_H
 
-#include "plan/bins.h"
+#include "plan/bin_packing.h"
 #include "plan/request.h"
 
 /* An event; or a value for an extra register, which events that want the same one share. */

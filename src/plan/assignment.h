@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* How Linux gives out the counters and shared registers of one PMU, and what stops it. */
-#ifndef PLAN_SEATING_H
-#define PLAN_SEATING_H
+#ifndef PLAN_ASSIGNMENT_H
+#define PLAN_ASSIGNMENT_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A lane is one PMU's part of a request, grouped and opened as perf stat would. */
-#ifndef PLAN_LANE_H
-#define PLAN_LANE_H
+#ifndef PLAN_PMU_CONTEXT_H
+#define PLAN_PMU_CONTEXT_H
 
 #include "plan/request.h"
 #include "plan/rotation.h"

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* What a parsed event needs of a machine's PMUs, learnt from the driver. */
-#ifndef PLAN_NEEDS_H
-#define PLAN_NEEDS_H
+#ifndef PLAN_CONSTRAINTS_H
+#define PLAN_CONSTRAINTS_H
 
 #include "events/event.h"
+#include "plan/assignment.h"
 #include "plan/machine.h"
-#include "plan/seating.h"
 
 /* An event on one PMU. */
 struct target {

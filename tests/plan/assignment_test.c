@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Linux's assignment of counters, against brute force and its known shortcomings. */
-#include "plan/seating.h"
+#include "plan/assignment.h"
 
 #include "support/testing.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Opens each event in the driver, and finds its registers and filters by what it clashes with. */
-#include "plan/needs.h"
+#include "plan/constraints.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -3,7 +3,7 @@
  * By Hall's theorem, events fit on the counters unless some set of counters has more events
  * confined to it than it holds. Each such set that could overflow is one resource of a bin.
  */
-#include "plan/room.h"
+#include "plan/capacity.h"
 
 #include <string.h>
 

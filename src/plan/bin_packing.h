@@ -3,8 +3,8 @@
  * Bin packing with overlap: each set of items goes into one bin, and an item that several of a
  * bin's sets have takes room once. It knows no hardware.
  */
-#ifndef PLAN_BINS_H
-#define PLAN_BINS_H
+#ifndef PLAN_BIN_PACKING_H
+#define PLAN_BIN_PACKING_H
 
 #include "util/pool.h"
 
