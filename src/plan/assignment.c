@@ -6,153 +6,161 @@
 
 #define REMEMBERED_PLACEMENTS 2
 
-void seating_start(struct seating *seating, uint64_t counters, bool may_halve)
+void assignment_start(struct linux_assignment *assignment, uint64_t counters, bool may_halve)
 {
-	seating->counters = counters;
-	seating->may_halve = may_halve;
-	seating->count = 0;
+	assignment->counters = counters;
+	assignment->may_halve = may_halve;
+	assignment->count = 0;
 }
 
-static uint64_t footprint(const struct demand *demand, unsigned int counter)
+static uint64_t footprint(const struct event_constraint *constraint, unsigned int counter)
 {
-	return (demand->pair ? UINT64_C(3) : 1) << counter;
+	return (constraint->pair ? UINT64_C(3) : 1) << counter;
 }
 
-static const struct seat *register_holder(const struct seating *seating, const struct seat *seat,
-					  unsigned int choice)
+static const struct hw_event *register_holder(const struct linux_assignment *assignment,
+					      const struct hw_event *hw, unsigned int choice)
 {
-	for (const struct seat *on = seating->seats; on < seating->seats + seating->count; on++)
-		if (on->demand->msr == seat->demand->msr && on->choice == choice &&
-		    on->demand->value != seat->demand->value)
+	for (const struct hw_event *on = assignment->hw_events;
+	     on < assignment->hw_events + assignment->count; on++)
+		if (on->constraint->msr == hw->constraint->msr && on->choice == choice &&
+		    on->constraint->value != hw->constraint->value)
 			return on;
 	return NULL;
 }
 
 /* Return: NULL, or an event whose value is in the way. */
-static const struct seat *take_register(const struct seating *seating, struct seat *seat)
+static const struct hw_event *take_register(const struct linux_assignment *assignment,
+					    struct hw_event *hw)
 {
-	const struct seat *rival;
+	const struct hw_event *rival;
 
-	if (!seat->demand->msr)
+	if (!hw->constraint->msr)
 		return NULL;
-	rival = register_holder(seating, seat, seat->choice);
-	if (!rival || seat->demand->nr_registers == 1 ||
-	    register_holder(seating, seat, !seat->choice))
+	rival = register_holder(assignment, hw, hw->choice);
+	if (!rival || hw->constraint->nr_registers == 1 ||
+	    register_holder(assignment, hw, !hw->choice))
 		return rival;
-	seat->choice = !seat->choice;
+	hw->choice = !hw->choice;
 	return NULL;
 }
 
-static const struct seat *filter_rival(const struct seating *seating, const struct demand *demand)
+static const struct hw_event *filter_rival(const struct linux_assignment *assignment,
+					   const struct event_constraint *constraint)
 {
-	for (size_t i = 0; demand->filter && i < seating->count; i++) {
-		const struct demand *other = seating->seats[i].demand;
-		uint64_t differences = (demand->value ^ other->value) |
-				       (demand->second_value ^ other->second_value);
+	for (size_t i = 0; constraint->filter && i < assignment->count; i++) {
+		const struct event_constraint *other = assignment->hw_events[i].constraint;
+		uint64_t differences = (constraint->value ^ other->value) |
+				       (constraint->second_value ^ other->second_value);
 
-		if (differences & demand->filter & other->filter)
-			return &seating->seats[i];
+		if (differences & constraint->filter & other->filter)
+			return &assignment->hw_events[i];
 	}
 	return NULL;
 }
 
 /* Appends the members that need a counter and get their registers. Return: the first obstacle. */
-static struct obstacle enrol(struct seating *seating, struct seat *group, size_t count)
+static struct linux_obstacle collect_events(struct linux_assignment *assignment,
+					    struct hw_event *group, size_t count)
 {
-	struct obstacle obstacle = { 0 };
+	struct linux_obstacle obstacle = { 0 };
 
-	for (struct seat *seat = group; seat < group + count; seat++) {
-		const struct seat *holder = take_register(seating, seat);
-		const struct seat *rival = holder ? holder : filter_rival(seating, seat->demand);
+	for (struct hw_event *hw = group; hw < group + count; hw++) {
+		const struct hw_event *holder = take_register(assignment, hw);
+		const struct hw_event *rival =
+			holder ? holder : filter_rival(assignment, hw->constraint);
 
-		if (!seat->demand->counters)
+		if (!hw->constraint->counters)
 			continue;
-		if (!rival && seating->count < NR_COUNTER_BITS)
-			seating->seats[seating->count++] = *seat;
+		if (!rival && assignment->count < NR_COUNTER_BITS)
+			assignment->hw_events[assignment->count++] = *hw;
 		else if (!obstacle.kind && rival)
-			obstacle = (struct obstacle){ holder ? OBSTACLE_REGISTER : OBSTACLE_FILTER,
-						      seat->id, rival->id, 0 };
+			obstacle = (struct linux_obstacle){ holder ? OBSTACLE_REGISTER
+								   : OBSTACLE_FILTER,
+							    hw->id, rival->id, 0 };
 		else if (!obstacle.kind)
-			obstacle = (struct obstacle){ OBSTACLE_COUNTERS, seat->id, seat->id,
-						      seating->counters };
+			obstacle = (struct linux_obstacle){ OBSTACLE_COUNTERS, hw->id, hw->id,
+							    assignment->counters };
 	}
 	return obstacle;
 }
 
 /* The fast path, which no budget limits. */
-static bool keep_counters(const struct seating *seating, uint8_t *answers)
+static bool keep_counters(const struct linux_assignment *assignment, uint8_t *answers)
 {
 	uint64_t used = 0;
 
-	for (size_t i = 0; i < seating->count; i++) {
-		const struct seat *seat = &seating->seats[i];
+	for (size_t i = 0; i < assignment->count; i++) {
+		const struct hw_event *hw = &assignment->hw_events[i];
 
-		if (seat->previous == NO_COUNTER ||
-		    (used & footprint(seat->demand, seat->previous)))
+		if (hw->previous == NO_COUNTER || (used & footprint(hw->constraint, hw->previous)))
 			return false;
-		used |= footprint(seat->demand, seat->previous);
-		answers[i] = seat->previous;
+		used |= footprint(hw->constraint, hw->previous);
+		answers[i] = hw->previous;
 	}
 	return true;
 }
 
-static int budget_of(const struct seating *seating)
+static int budget_of(const struct linux_assignment *assignment)
 {
-	int general = (int)count_counters(seating->counters & GENERAL_COUNTERS), pairs = 0;
+	int general = (int)count_counters(assignment->counters & GENERAL_COUNTERS), pairs = 0;
 	bool corrupts = false;
 
-	for (size_t i = 0; i < seating->count; i++) {
-		pairs += seating->seats[i].demand->pair;
-		corrupts |= seating->seats[i].demand->corrupts;
+	for (size_t i = 0; i < assignment->count; i++) {
+		pairs += assignment->hw_events[i].constraint->pair;
+		corrupts |= assignment->hw_events[i].constraint->corrupts;
 	}
-	return (corrupts && seating->may_halve ? general / 2 : general) - pairs;
+	return (corrupts && assignment->may_halve ? general / 2 : general) - pairs;
 }
 
 /* Those with the fewest counters to choose from go first, and equals keep their order. */
-static void sort_by_weight(const struct seating *seating, uint8_t *order)
+static void sort_by_weight(const struct linux_assignment *assignment, uint8_t *order)
 {
 	uint8_t weights[NR_COUNTER_BITS];
 
-	for (size_t i = 0; i < seating->count; i++) {
-		uint8_t weight = (uint8_t)count_counters(seating->seats[i].demand->counters);
-		size_t place = i;
+	for (size_t i = 0; i < assignment->count; i++) {
+		uint8_t weight =
+			(uint8_t)count_counters(assignment->hw_events[i].constraint->counters);
+		size_t position = i;
 
-		for (; place && weights[place - 1] > weight; place--) {
-			weights[place] = weights[place - 1];
-			order[place] = order[place - 1];
+		for (; position && weights[position - 1] > weight; position--) {
+			weights[position] = weights[position - 1];
+			order[position] = order[position - 1];
 		}
-		weights[place] = weight;
-		order[place] = (uint8_t)i;
+		weights[position] = weight;
+		order[position] = (uint8_t)i;
 	}
 }
 
-struct progress {
+struct sched_state {
 	size_t placed;
 	uint64_t used;
 	uint64_t tried; /* by the next event, before Linux came back to it */
 	int budget;
 };
 
-static uint8_t choose_counter(const struct demand *demand, struct progress *progress)
+static uint8_t choose_counter(const struct event_constraint *constraint, struct sched_state *state)
 {
-	uint64_t taken = progress->used | (demand->pair ? progress->used >> 1 : 0);
-	uint64_t open = demand->counters & ~taken & ~progress->tried;
+	uint64_t taken = state->used | (constraint->pair ? state->used >> 1 : 0);
+	uint64_t open = constraint->counters & ~taken & ~state->tried;
 
 	if (open & ~GENERAL_COUNTERS)
 		return (uint8_t)lowest_counter(open & ~GENERAL_COUNTERS);
-	return open && progress->budget-- > 0 ? (uint8_t)lowest_counter(open) : NO_COUNTER;
+	return open && state->budget-- > 0 ? (uint8_t)lowest_counter(open) : NO_COUNTER;
 }
 
-static bool assign_afresh(const struct seating *seating, uint8_t *answers)
+static bool assign_afresh(const struct linux_assignment *assignment, uint8_t *answers)
 {
-	struct progress now = { .budget = budget_of(seating) }, remembered[REMEMBERED_PLACEMENTS];
+	struct sched_state now = { .budget = budget_of(assignment) },
+			   remembered[REMEMBERED_PLACEMENTS];
 	uint8_t order[NR_COUNTER_BITS] = { 0 };
 	size_t nr_remembered = 0;
 
-	sort_by_weight(seating, order);
-	while (now.placed < seating->count) {
-		const struct demand *demand = seating->seats[order[now.placed]].demand;
-		uint8_t counter = choose_counter(demand, &now);
+	sort_by_weight(assignment, order);
+	while (now.placed < assignment->count) {
+		const struct event_constraint *constraint =
+			assignment->hw_events[order[now.placed]].constraint;
+		uint8_t counter = choose_counter(constraint, &now);
 
 		if (counter == NO_COUNTER) {
 			if (!nr_remembered)
@@ -162,42 +170,42 @@ static bool assign_afresh(const struct seating *seating, uint8_t *answers)
 		}
 		/* What is remembered has paid for this placement, which is never refunded. */
 		now.tried |= counter_bit(counter);
-		if (demand->overlaps && nr_remembered < REMEMBERED_PLACEMENTS)
+		if (constraint->overlaps && nr_remembered < REMEMBERED_PLACEMENTS)
 			remembered[nr_remembered++] = now;
 		answers[order[now.placed++]] = counter;
-		now.used |= footprint(demand, counter);
+		now.used |= footprint(constraint, counter);
 		now.tried = 0;
 	}
 	return true;
 }
 
-static bool assign(struct seating *seating)
+static bool assign(struct linux_assignment *assignment)
 {
 	uint8_t answers[NR_COUNTER_BITS] = { 0 };
 
-	if (!keep_counters(seating, answers) && !assign_afresh(seating, answers))
+	if (!keep_counters(assignment, answers) && !assign_afresh(assignment, answers))
 		return false;
-	for (size_t i = 0; i < seating->count; i++)
-		seating->seats[i].counter = answers[i];
+	for (size_t i = 0; i < assignment->count; i++)
+		assignment->hw_events[i].counter = answers[i];
 	return true;
 }
 
-bool seating_add(struct seating *seating, struct seat *group, size_t count)
+bool assignment_add(struct linux_assignment *assignment, struct hw_event *group, size_t count)
 {
-	size_t before = seating->count;
+	size_t before = assignment->count;
 
-	if (!enrol(seating, group, count).kind && assign(seating))
+	if (!collect_events(assignment, group, count).kind && assign(assignment))
 		return true;
-	seating->count = before;
+	assignment->count = before;
 	return false;
 }
 
-struct matching {
+struct counter_matching {
 	uint64_t holders[NR_COUNTER_BITS]; /* the mask of the event on each counter, or 0 */
 	uint64_t visited;
 };
 
-static bool augment(struct matching *matching, uint64_t mask)
+static bool augment(struct counter_matching *matching, uint64_t mask)
 {
 	while (mask & ~matching->visited) {
 		unsigned int counter = lowest_counter(mask & ~matching->visited);
@@ -212,35 +220,36 @@ static bool augment(struct matching *matching, uint64_t mask)
 }
 
 /* A search that fails has visited exactly the counters that are too few for their events. */
-static struct obstacle find_shortage(const struct seating *seating)
+static struct linux_obstacle find_shortage(const struct linux_assignment *assignment)
 {
-	struct matching matching = { 0 };
+	struct counter_matching matching = { 0 };
 
-	for (const struct seat *seat = seating->seats; seat < seating->seats + seating->count;
-	     seat++) {
-		for (unsigned int half = 0; half <= seat->demand->pair; half++) {
+	for (const struct hw_event *hw = assignment->hw_events;
+	     hw < assignment->hw_events + assignment->count; hw++) {
+		for (unsigned int half = 0; half <= hw->constraint->pair; half++) {
 			matching.visited = 0;
-			if (!augment(&matching, seat->demand->counters << half))
-				return (struct obstacle){ OBSTACLE_COUNTERS, seat->id, seat->id,
-							  matching.visited };
+			if (!augment(&matching, hw->constraint->counters << half))
+				return (struct linux_obstacle){ OBSTACLE_COUNTERS, hw->id, hw->id,
+								matching.visited };
 		}
 	}
-	return (struct obstacle){ 0 };
+	return (struct linux_obstacle){ 0 };
 }
 
-struct obstacle seating_obstacle(const struct seating *seating, const struct seat *group,
-				 size_t count)
+struct linux_obstacle assignment_obstacle(const struct linux_assignment *assignment,
+					  const struct hw_event *group, size_t count)
 {
-	struct obstacle obstacle = { 0 }, shortage;
-	struct seating trial;
+	struct linux_obstacle obstacle = { 0 }, shortage;
+	struct linux_assignment trial;
 
-	seating_start(&trial, seating->counters, seating->may_halve);
-	trial.count = seating->count;
-	memcpy(trial.seats, seating->seats, seating->count * sizeof(*trial.seats));
+	assignment_start(&trial, assignment->counters, assignment->may_halve);
+	trial.count = assignment->count;
+	memcpy(trial.hw_events, assignment->hw_events,
+	       assignment->count * sizeof(*trial.hw_events));
 	for (size_t i = 0; i < count && !obstacle.kind; i++) {
-		struct seat copy = group[i];
+		struct hw_event copy = group[i];
 
-		obstacle = enrol(&trial, &copy, 1);
+		obstacle = collect_events(&trial, &copy, 1);
 	}
 	if (obstacle.kind || assign(&trial))
 		return obstacle;

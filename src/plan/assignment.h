@@ -27,7 +27,7 @@ static inline unsigned int lowest_counter(uint64_t mask)
 }
 
 /* All that one event needs of its PMU. Counters have the driver's numbers. */
-struct demand {
+struct event_constraint {
 	uint64_t counters; /* none for an event that takes none */
 	uint64_t value;	   /* for its extra register, or for its box's filter */
 	uint64_t second_value;
@@ -41,25 +41,26 @@ struct demand {
 };
 
 /* An event, with what Linux remembers of it from one pass to the next. */
-struct seat {
-	const struct demand *demand;
+struct hw_event {
+	const struct event_constraint *constraint;
 	uint32_t id;	  /* the caller's */
 	uint8_t previous; /* its counter when it was last on, or NO_COUNTER */
 	uint8_t choice;	  /* of extra register */
 	uint8_t counter;
 };
 
-static inline struct seat seat_for(const struct demand *demand, size_t id)
+static inline struct hw_event hw_event_for(const struct event_constraint *constraint, size_t id)
 {
-	return (struct seat){ demand, (uint32_t)id, NO_COUNTER, demand->first_choice, NO_COUNTER };
+	return (struct hw_event){ constraint, (uint32_t)id, NO_COUNTER, constraint->first_choice,
+				  NO_COUNTER };
 }
 
 /* The events that are on, in the order in which they were accepted. */
-struct seating {
+struct linux_assignment {
 	uint64_t counters; /* all that the PMU has */
 	bool may_halve;	   /* false when a group is checked at open */
 	size_t count;
-	struct seat seats[NR_COUNTER_BITS];
+	struct hw_event hw_events[NR_COUNTER_BITS];
 };
 
 enum obstacle_kind {
@@ -73,23 +74,23 @@ enum obstacle_kind {
 	OBSTACLE_KINDS,
 };
 
-struct obstacle {
+struct linux_obstacle {
 	enum obstacle_kind kind;
 	uint32_t event;	   /* a seat's id */
 	uint32_t rival;	   /* with a register, a filter or an exclusive group */
 	uint64_t counters; /* that more events are confined to than they can hold */
 };
 
-void seating_start(struct seating *seating, uint64_t counters, bool may_halve);
+void assignment_start(struct linux_assignment *assignment, uint64_t counters, bool may_halve);
 
 /*
  * Accepts all of @group or none, and may move those that are on to other counters. As in Linux,
  * a member that turns to its other register keeps to it, even if the group is then refused.
  */
-bool seating_add(struct seating *seating, struct seat *group, size_t count);
+bool assignment_add(struct linux_assignment *assignment, struct hw_event *group, size_t count);
 
-/* Return: why seating_add() would refuse @group, or OBSTACLE_NONE. It changes nothing. */
-struct obstacle seating_obstacle(const struct seating *seating, const struct seat *group,
-				 size_t count);
+/* Return: why assignment_add() would refuse @group, or OBSTACLE_NONE. It changes nothing. */
+struct linux_obstacle assignment_obstacle(const struct linux_assignment *assignment,
+					  const struct hw_event *group, size_t count);
 
 #endif

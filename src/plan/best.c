@@ -9,8 +9,8 @@
 
 #define HASH_MULTIPLIER UINT64_C(0x9E3779B97F4A7C15)
 
-struct run {
-	struct lane *lane;
+struct driver_run {
+	struct pmu_context *context;
 	union driver_event **leaders; /* NULL for a pinned group that found no room */
 	size_t nr_ticks;
 	uint64_t *hashes; /* of who was on, for each tick */
@@ -19,21 +19,21 @@ struct run {
 };
 
 /* Software events take no part. Return: false if the driver refuses one. */
-static bool open_members(const struct lane *lane, struct member *const *group, size_t count,
-			 union driver_event *events)
+static bool open_members(const struct pmu_context *context, struct group_member *const *group,
+			 size_t count, union driver_event *events)
 {
 	size_t opened = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		struct encoding encoding;
 
-		if (!group[i]->target || (opened && !group[i]->target->demand.counters))
+		if (!group[i]->target || (opened && !group[i]->target->constraint.counters))
 			continue;
 		encoding = group[i]->target->encoding;
 		if (!opened)
-			encoding.attr.flags |= (group[0]->entry->pinned ? PMUKIT_PINNED : 0U) |
-					       (group[0]->entry->exclusive ? PMUKIT_EXCLUSIVE : 0U);
-		if (machine_open(lane->request->machine, &encoding, &events[opened],
+			encoding.attr.flags |= (group[0]->evsel->pinned ? PMUKIT_PINNED : 0U) |
+					       (group[0]->evsel->exclusive ? PMUKIT_EXCLUSIVE : 0U);
+		if (machine_open(context->request->machine, &encoding, &events[opened],
 				 opened ? events : NULL, NULL))
 			return false;
 		opened++;
@@ -41,18 +41,20 @@ static bool open_members(const struct lane *lane, struct member *const *group, s
 	return true;
 }
 
-static bool driver_accepts(const struct lane *lane, struct member *const *group, size_t count)
+static bool driver_accepts(const struct pmu_context *context, struct group_member *const *group,
+			   size_t count)
 {
 	union driver_event events[NR_COUNTER_BITS];
 
-	return !group[count - 1]->target || open_members(lane, group, count, events);
+	return !group[count - 1]->target || open_members(context, group, count, events);
 }
 
-static void add_groups(struct run *run)
+static void add_groups(struct driver_run *run)
 {
-	struct lane *lane = run->lane;
-	struct rotation *rotation = &lane->rotation;
-	union driver_event *events = pool_array(lane->pool, rotation->nr_seats, sizeof(*events));
+	struct pmu_context *context = run->context;
+	struct rotation *rotation = &context->rotation;
+	union driver_event *events =
+		pool_array(context->pool, rotation->nr_hw_events, sizeof(*events));
 
 	for (enum group_list list = 0; list < GROUP_LISTS; list++) {
 		for (size_t i = 0; i < rotation->nr_groups; i++) {
@@ -60,25 +62,27 @@ static void add_groups(struct run *run)
 			union driver_event *leader = &events[group->first];
 
 			if (group->list == list &&
-			    open_members(lane, &lane->seated[group->first], group->count, leader) &&
-			    machine_add(lane->request->machine, lane->pmu, leader,
+			    open_members(context, &context->member_of[group->first], group->count,
+					 leader) &&
+			    machine_add(context->request->machine, context->pmu, leader,
 					list == CPU_PINNED || list == CPU_FLEXIBLE))
 				run->leaders[i] = leader;
 		}
 	}
 }
 
-static void tick(struct run *run)
+static void tick(struct driver_run *run)
 {
-	const struct lane *lane = run->lane;
+	const struct pmu_context *context = run->context;
 	size_t now = run->nr_ticks++, start = run->starts[now], end = start;
 
-	machine_tick(lane->request->machine, lane->pmu);
-	for (uint32_t i = 0; i < lane->rotation.nr_groups && end - start < NR_COUNTER_BITS; i++) {
+	machine_tick(context->request->machine, context->pmu);
+	for (uint32_t i = 0; i < context->rotation.nr_groups && end - start < NR_COUNTER_BITS;
+	     i++) {
 		bool on = false;
 
 		if (run->leaders[i])
-			machine_read(lane->request->machine, lane->pmu, run->leaders[i], &on);
+			machine_read(context->request->machine, context->pmu, run->leaders[i], &on);
 		if (!on)
 			continue;
 		run->on[end++] = i;
@@ -88,7 +92,7 @@ static void tick(struct run *run)
 }
 
 /* Return: a period that holds over the later half of the ticks, at least three times; or 0. */
-static size_t find_period(const struct run *run)
+static size_t find_period(const struct driver_run *run)
 {
 	size_t half = run->nr_ticks / 2;
 
@@ -104,7 +108,7 @@ static size_t find_period(const struct run *run)
 }
 
 /* Return: how many of the last ticks stand for all time. */
-static size_t settle(struct run *run, size_t most_ticks)
+static size_t settle(struct driver_run *run, size_t most_ticks)
 {
 	for (size_t goal = MIN_TICKS; run->nr_ticks < most_ticks; goal *= 2) {
 		size_t period;
@@ -118,20 +122,20 @@ static size_t settle(struct run *run, size_t most_ticks)
 	return run->nr_ticks;
 }
 
-static void play_counters(struct lane *lane)
+static void play_counters(struct pmu_context *context)
 {
-	struct rotation *rotation = &lane->rotation;
+	struct rotation *rotation = &context->rotation;
 	size_t most_ticks = OFFERS / rotation->nr_groups, nr_added = 0;
-	struct run run = { .lane = lane };
+	struct driver_run run = { .context = context };
 
 	if (most_ticks > MAX_TICKS)
 		most_ticks = MAX_TICKS;
 	if (most_ticks < rotation->nr_groups)
 		most_ticks = rotation->nr_groups;
-	run.leaders = pool_array(lane->pool, rotation->nr_groups, sizeof(union driver_event *));
-	run.hashes = pool_array(lane->pool, most_ticks, sizeof(*run.hashes));
-	run.starts = pool_array(lane->pool, most_ticks + 1, sizeof(*run.starts));
-	run.on = pool_array(lane->pool, most_ticks, NR_COUNTER_BITS * sizeof(*run.on));
+	run.leaders = pool_array(context->pool, rotation->nr_groups, sizeof(union driver_event *));
+	run.hashes = pool_array(context->pool, most_ticks, sizeof(*run.hashes));
+	run.starts = pool_array(context->pool, most_ticks + 1, sizeof(*run.starts));
+	run.on = pool_array(context->pool, most_ticks, NR_COUNTER_BITS * sizeof(*run.on));
 	add_groups(&run);
 	rotation->nr_turns = settle(&run, most_ticks);
 	for (size_t i = run.starts[run.nr_ticks - rotation->nr_turns]; i < run.starts[run.nr_ticks];
@@ -141,16 +145,16 @@ static void play_counters(struct lane *lane)
 	for (size_t i = 0; i < rotation->nr_groups; i++)
 		if (run.leaders[i])
 			run.leaders[nr_added++] = run.leaders[i];
-	machine_clear(lane->request->machine, lane->pmu, run.leaders, nr_added);
+	machine_clear(context->request->machine, context->pmu, run.leaders, nr_added);
 }
 
-void best_play(struct lane *lane)
+void best_play(struct pmu_context *context)
 {
-	struct rotation *rotation = &lane->rotation;
+	struct rotation *rotation = &context->rotation;
 
-	lane_open(lane, driver_accepts);
-	if (lane->info.counters && rotation->nr_groups) {
-		play_counters(lane);
+	pmu_context_open(context, driver_accepts);
+	if (context->info.counters && rotation->nr_groups) {
+		play_counters(context);
 		return;
 	}
 	/* Free-running counters serve any number of events. */

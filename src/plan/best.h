@@ -5,8 +5,9 @@
 
 #include "plan/pmu_context.h"
 
-/* Opens a gathered @lane in the driver and lets it rotate. It fills in only the numbers of turns.
+/* Opens a gathered @context in the driver and lets it rotate. It fills in only the numbers of
+ * turns.
  */
-void best_play(struct lane *lane);
+void best_play(struct pmu_context *context);
 
 #endif

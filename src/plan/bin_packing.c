@@ -37,7 +37,7 @@ struct bin {
 	size_t nr_sets;
 };
 
-struct search {
+struct bin_search {
 	const struct bin_problem *problem;
 	const struct item_set **sets; /* those that are part of no other, largest first */
 	size_t nr_sets;
@@ -54,18 +54,18 @@ struct search {
 	uint64_t effort;
 };
 
-static uint32_t random_bits(struct search *search)
+static uint32_t random_bits(struct bin_search *search)
 {
 	search->random = search->random * UINT64_C(6364136223846793005) + 1;
 	return (uint32_t)(search->random >> 32);
 }
 
-static size_t random_below(struct search *search, size_t limit)
+static size_t random_below(struct bin_search *search, size_t limit)
 {
 	return (size_t)((uint64_t)random_bits(search) * limit >> 32);
 }
 
-static bool is_accepted(struct search *search, const struct bin *bin)
+static bool is_accepted(struct bin_search *search, const struct bin *bin)
 {
 	struct item_set *items = &search->scratch;
 
@@ -85,14 +85,14 @@ static bool is_accepted(struct search *search, const struct bin *bin)
 	return search->problem->accepts(search->problem->context, items);
 }
 
-static int excess_of(struct search *search, const struct bin *bin)
+static int excess_of(struct bin_search *search, const struct bin *bin)
 {
 	int excess = load_excess(&bin->load, &search->problem->capacity);
 
 	return excess ? excess : search->asks && !is_accepted(search, bin);
 }
 
-static void put(struct search *search, struct bin *bin, uint32_t index)
+static void put(struct bin_search *search, struct bin *bin, uint32_t index)
 {
 	const struct item_set *set = search->sets[index];
 
@@ -106,10 +106,10 @@ static void put(struct search *search, struct bin *bin, uint32_t index)
 	search->bin_of[index] = (uint32_t)(bin - search->bins);
 }
 
-static void take(struct search *search, struct bin *bin, uint32_t index)
+static void take(struct bin_search *search, struct bin *bin, uint32_t index)
 {
 	const struct item_set *set = search->sets[index];
-	size_t place = bin->nr_sets - 1;
+	size_t position = bin->nr_sets - 1;
 
 	for (size_t i = 0; i < set->count; i++) {
 		if (--bin->uses[set->items[i]])
@@ -117,19 +117,19 @@ static void take(struct search *search, struct bin *bin, uint32_t index)
 		load_subtract(&bin->load, &search->problem->loads[set->items[i]]);
 		bin->bulk -= search->bulks[set->items[i]];
 	}
-	while (bin->sets[place] != index)
-		place--;
-	bin->sets[place] = bin->sets[--bin->nr_sets];
+	while (bin->sets[position] != index)
+		position--;
+	bin->sets[position] = bin->sets[--bin->nr_sets];
 }
 
-static void set_excess(struct search *search, struct bin *bin, int excess)
+static void set_excess(struct bin_search *search, struct bin *bin, int excess)
 {
 	search->excess += excess - bin->excess;
 	bin->excess = excess;
 }
 
 /* Return: the bin in which set @index costs least; with @must_fit, NULL if it fits in none. */
-static struct bin *best_bin(struct search *search, uint32_t index, bool must_fit)
+static struct bin *best_bin(struct bin_search *search, uint32_t index, bool must_fit)
 {
 	struct bin *best = NULL;
 	int least = 0;
@@ -150,7 +150,7 @@ static struct bin *best_bin(struct search *search, uint32_t index, bool must_fit
 	return best;
 }
 
-static void pack_greedily(struct search *search, struct pool *pool)
+static void pack_greedily(struct bin_search *search, struct pool *pool)
 {
 	for (uint32_t index = 0; index < search->nr_sets; index++) {
 		struct bin *bin = best_bin(search, index, true);
@@ -165,7 +165,7 @@ static void pack_greedily(struct search *search, struct pool *pool)
 }
 
 /* Deals the sets of the emptiest bin to the others, where they need not fit. */
-static void remove_bin(struct search *search)
+static void remove_bin(struct bin_search *search)
 {
 	struct bin *emptiest = search->bins, removed;
 
@@ -184,7 +184,7 @@ static void remove_bin(struct search *search)
 	}
 }
 
-static void exchange(struct search *search, struct bin *from, struct bin *to, uint32_t going,
+static void exchange(struct bin_search *search, struct bin *from, struct bin *to, uint32_t going,
 		     const uint32_t *coming)
 {
 	take(search, from, going);
@@ -195,13 +195,13 @@ static void exchange(struct search *search, struct bin *from, struct bin *to, ui
 	put(search, from, *coming);
 }
 
-static uint32_t any_set_in(struct search *search, const struct bin *bin)
+static uint32_t any_set_in(struct bin_search *search, const struct bin *bin)
 {
 	return bin->sets[random_below(search, bin->nr_sets)];
 }
 
 /* Half of the time, from a bin that overflows. */
-static uint32_t choose_going(struct search *search)
+static uint32_t choose_going(struct bin_search *search)
 {
 	size_t index = random_below(search, search->nr_bins);
 
@@ -212,7 +212,7 @@ static uint32_t choose_going(struct search *search)
 	return any_set_in(search, &search->bins[index]);
 }
 
-static uint32_t choose_other(struct search *search, uint32_t going)
+static uint32_t choose_other(struct bin_search *search, uint32_t going)
 {
 	const struct item_set *set = search->sets[going];
 	uint32_t item = set->items[random_below(search, set->count)];
@@ -229,7 +229,7 @@ static uint32_t choose_other(struct search *search, uint32_t going)
 }
 
 /* Moves a set to another bin, or swaps two, and mostly takes that back if it is for the worse. */
-static void try_move(struct search *search)
+static void try_move(struct bin_search *search)
 {
 	uint32_t going = choose_going(search), other = choose_other(search, going);
 	struct bin *from = &search->bins[search->bin_of[going]];
@@ -253,7 +253,7 @@ static void try_move(struct search *search)
 	set_excess(search, to, to_excess);
 }
 
-static bool all_are_accepted(struct search *search)
+static bool all_are_accepted(struct bin_search *search)
 {
 	for (struct bin *bin = search->bins; bin < search->bins + search->nr_bins; bin++) {
 		if (!is_accepted(search, bin)) {
@@ -264,7 +264,7 @@ static bool all_are_accepted(struct search *search)
 	return !search->excess;
 }
 
-static bool anneal(struct search *search, uint64_t most_effort)
+static bool anneal(struct bin_search *search, uint64_t most_effort)
 {
 	while (search->excess || !all_are_accepted(search)) {
 		if (search->effort >= most_effort)
@@ -274,7 +274,7 @@ static bool anneal(struct search *search, uint64_t most_effort)
 	return true;
 }
 
-static void keep_packing(const struct search *search, size_t *bin_of, size_t *numbers)
+static void keep_packing(const struct bin_search *search, size_t *bin_of, size_t *numbers)
 {
 	size_t next = 0;
 
@@ -288,7 +288,7 @@ static void keep_packing(const struct search *search, size_t *bin_of, size_t *nu
 	}
 }
 
-static size_t find_host(struct search *search, const struct item_set *set)
+static size_t find_host(struct bin_search *search, const struct item_set *set)
 {
 	size_t host;
 
@@ -307,7 +307,7 @@ static size_t find_host(struct search *search, const struct item_set *set)
 	return host;
 }
 
-static void choose_sets(struct search *search, struct pool *pool)
+static void choose_sets(struct bin_search *search, struct pool *pool)
 {
 	const struct bin_problem *problem = search->problem;
 	const struct item_set **sorted = bins_sets_by_size(problem, pool);
@@ -322,7 +322,7 @@ static void choose_sets(struct search *search, struct pool *pool)
 }
 
 /* An item's bulk is its load on the scarcest resource. */
-static void weigh_items(struct search *search)
+static void weigh_items(struct bin_search *search)
 {
 	const struct bin_problem *problem = search->problem;
 	int scarcest_total = 0, scarcest_capacity = 1;
@@ -345,7 +345,7 @@ static void weigh_items(struct search *search)
 size_t bins_pack(const struct bin_problem *problem, size_t enough, size_t *bin_of,
 		 struct pool *pool)
 {
-	struct search search = {
+	struct bin_search search = {
 		.problem = problem,
 		.sets = pool_array(pool, problem->nr_sets, sizeof(struct item_set *)),
 		.host_of = pool_array(pool, problem->nr_sets, sizeof(size_t)),

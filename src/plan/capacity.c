@@ -10,34 +10,37 @@
 #define MAX_COUNTER_SETS 256
 #define LARGEST_GROUP	 (2 * (size_t)NR_COUNTER_BITS)
 
-static const struct demand no_demand;
+static const struct event_constraint empty_constraint;
 
-static const struct demand *demand_of(const struct room *room, const struct needs *needs)
+static const struct event_constraint *constraint_of(const struct group_capacity *capacity,
+						    const struct constraints *constraints)
 {
-	const struct target *target = needs_target(needs, room->pmu);
+	const struct pmu_target *target = constraints_target(constraints, capacity->pmu);
 
-	return target ? &target->demand : &no_demand;
+	return target ? &target->constraint : &empty_constraint;
 }
 
-void room_start(struct room *room, const struct request *request, unsigned int pmu,
-		struct pool *pool)
+void capacity_start(struct group_capacity *capacity, const struct plan_request *request,
+		    unsigned int pmu, struct pool *pool)
 {
 	struct pmu_info info = { 0 };
 	bool pinned = false;
-	struct seat seat;
+	struct hw_event hw;
 
 	machine_pmu(request->machine, pmu, &info);
-	room->pmu = pmu;
-	room->items = pool_array(pool, 2 * request->count + 1, sizeof(*room->items));
-	room->nr_items = 0;
-	seating_start(&room->pinned, info.counters, true);
-	seat = seat_for(request->watchdog ? demand_of(room, request->watchdog) : &no_demand, 0);
-	seating_add(&room->pinned, &seat, 1);
+	capacity->pmu = pmu;
+	capacity->items = pool_array(pool, 2 * request->count + 1, sizeof(*capacity->items));
+	capacity->nr_items = 0;
+	assignment_start(&capacity->pinned, info.counters, true);
+	hw = hw_event_for(request->watchdog ? constraint_of(capacity, request->watchdog)
+					    : &empty_constraint,
+			  0);
+	assignment_add(&capacity->pinned, &hw, 1);
 	for (size_t i = 0; i < request->count; i++) {
-		pinned = request->entries[i].joins_group ? pinned : request->entries[i].pinned;
-		seat = seat_for(demand_of(room, request->entries[i].needs), 0);
+		pinned = request->evsels[i].joins_group ? pinned : request->evsels[i].pinned;
+		hw = hw_event_for(constraint_of(capacity, request->evsels[i].constraints), 0);
 		if (pinned)
-			seating_add(&room->pinned, &seat, 1);
+			assignment_add(&capacity->pinned, &hw, 1);
 	}
 }
 
@@ -46,21 +49,24 @@ static bool is_same(const struct item *item, const struct item *other)
 {
 	const unsigned int of_group = MODIFIER_WEAK | MODIFIER_PINNED | MODIFIER_EXCLUSIVE;
 
-	if (!item->needs || !other->needs)
-		return item->needs == other->needs && item->demand->msr == other->demand->msr &&
-		       item->demand->value == other->demand->value;
-	return !((item->needs->event->modifiers ^ other->needs->event->modifiers) & ~of_group) &&
-	       strcasecmp(item->needs->spelling, other->needs->spelling) == 0;
+	if (!item->constraints || !other->constraints)
+		return item->constraints == other->constraints &&
+		       item->constraint->msr == other->constraint->msr &&
+		       item->constraint->value == other->constraint->value;
+	return !((item->constraints->event->modifiers ^ other->constraints->event->modifiers) &
+		 ~of_group) &&
+	       strcasecmp(item->constraints->spelling, other->constraints->spelling) == 0;
 }
 
-static uint32_t add_item(struct room *room, struct item_set *set, const struct item *wanted)
+static uint32_t add_item(struct group_capacity *capacity, struct item_set *set,
+			 const struct item *wanted)
 {
 	uint32_t item = 0;
 
-	while (item < room->nr_items && !is_same(&room->items[item], wanted))
+	while (item < capacity->nr_items && !is_same(&capacity->items[item], wanted))
 		item++;
-	if (item == room->nr_items)
-		room->items[room->nr_items++] = *wanted;
+	if (item == capacity->nr_items)
+		capacity->items[capacity->nr_items++] = *wanted;
 	for (size_t i = 0; i < set->count; i++)
 		if (set->items[i] == item)
 			return item;
@@ -68,71 +74,74 @@ static uint32_t add_item(struct room *room, struct item_set *set, const struct i
 	return item;
 }
 
-uint32_t room_add(struct room *room, struct item_set *set, const struct needs *needs)
+uint32_t capacity_add(struct group_capacity *capacity, struct item_set *set,
+		      const struct constraints *constraints)
 {
-	const struct demand *demand = demand_of(room, needs);
+	const struct event_constraint *constraint = constraint_of(capacity, constraints);
 
-	if (demand->msr)
-		add_item(room, set, &(struct item){ NULL, demand });
-	return add_item(room, set, &(struct item){ needs, demand });
+	if (constraint->msr)
+		add_item(capacity, set, &(struct item){ NULL, constraint });
+	return add_item(capacity, set, &(struct item){ constraints, constraint });
 }
 
-static uint64_t sort_key(const struct room *room, uint32_t item)
+static uint64_t sort_key(const struct group_capacity *capacity, uint32_t item)
 {
-	const struct needs *needs = room->items[item].needs;
+	const struct constraints *constraints = capacity->items[item].constraints;
 	uint64_t rank = RANK_OTHER + 3;
 
-	if (needs && !needs->nr_targets)
+	if (constraints && !constraints->nr_targets)
 		rank = RANK_OTHER + 2;
-	else if (needs)
-		rank = needs->targets->is_slots ? 0 : 1 + (uint64_t)needs->rank;
+	else if (constraints)
+		rank = constraints->targets->is_slots ? 0 : 1 + (uint64_t)constraints->rank;
 	return rank << 32 | item;
 }
 
-void room_sort(const struct room *room, struct item_set *set)
+void capacity_sort(const struct group_capacity *capacity, struct item_set *set)
 {
 	for (size_t i = 1; i < set->count; i++) {
 		uint32_t item = set->items[i];
-		size_t place = i;
+		size_t position = i;
 
-		for (; place && sort_key(room, set->items[place - 1]) > sort_key(room, item);
-		     place--)
-			set->items[place] = set->items[place - 1];
-		set->items[place] = item;
+		for (; position &&
+		       sort_key(capacity, set->items[position - 1]) > sort_key(capacity, item);
+		     position--)
+			set->items[position] = set->items[position - 1];
+		set->items[position] = item;
 	}
 }
 
-bool room_accepts(const struct room *room, const struct item_set *set)
+bool capacity_accepts(const struct group_capacity *capacity, const struct item_set *set)
 {
 	uint32_t items[LARGEST_GROUP];
 	struct item_set sorted = { items, 0 };
-	struct seat group[LARGEST_GROUP];
-	struct seating seating;
+	struct hw_event group[LARGEST_GROUP];
+	struct linux_assignment assignment;
 
 	for (size_t i = 0; i < set->count; i++) {
-		const struct item *item = &room->items[set->items[i]];
+		const struct item *item = &capacity->items[set->items[i]];
 
-		if (!item->needs || !item->demand->counters)
+		if (!item->constraints || !item->constraint->counters)
 			continue;
 		if (sorted.count == LARGEST_GROUP)
 			return false;
 		items[sorted.count++] = set->items[i];
 	}
-	room_sort(room, &sorted);
-	seating_start(&seating, room->pinned.counters, false);
+	capacity_sort(capacity, &sorted);
+	assignment_start(&assignment, capacity->pinned.counters, false);
 	for (size_t i = 0; i < sorted.count; i++) {
-		struct seat member = group[i] = seat_for(room->items[items[i]].demand, i);
+		struct hw_event member = group[i] =
+			hw_event_for(capacity->items[items[i]].constraint, i);
 
-		if (!seating_add(&seating, &member, 1))
+		if (!assignment_add(&assignment, &member, 1))
 			return false;
 	}
-	seating = room->pinned;
-	return seating_add(&seating, group, sorted.count);
+	assignment = capacity->pinned;
+	return assignment_add(&assignment, group, sorted.count);
 }
 
-static bool accepts(void *room, const struct item_set *bin)
+static bool accepts(void *capacity, const struct item_set *bin)
 {
-	return room_accepts(room, bin);
+	return capacity_accepts(capacity, bin);
 }
 
 struct counter_sets {
@@ -149,19 +158,19 @@ static void add_mask(struct counter_sets *sets, uint64_t mask)
 		sets->masks[sets->count++] = mask;
 }
 
-static void add_masks(struct counter_sets *sets, const struct demand *demand)
+static void add_masks(struct counter_sets *sets, const struct event_constraint *constraint)
 {
-	add_mask(sets, demand->counters);
-	if (demand->pair)
-		add_mask(sets, demand->counters | demand->counters << 1);
+	add_mask(sets, constraint->counters);
+	if (constraint->pair)
+		add_mask(sets, constraint->counters | constraint->counters << 1);
 }
 
-static void find_counter_sets(const struct room *room, struct counter_sets *sets)
+static void find_counter_sets(const struct group_capacity *capacity, struct counter_sets *sets)
 {
-	for (size_t i = 0; i < room->nr_items; i++)
-		add_masks(sets, room->items[i].demand);
-	for (size_t i = 0; i < room->pinned.count; i++)
-		add_masks(sets, room->pinned.seats[i].demand);
+	for (size_t i = 0; i < capacity->nr_items; i++)
+		add_masks(sets, capacity->items[i].constraint);
+	for (size_t i = 0; i < capacity->pinned.count; i++)
+		add_masks(sets, capacity->pinned.hw_events[i].constraint);
 	for (size_t i = 0; i < sets->count; i++)
 		for (size_t j = 0; j < i; j++)
 			if (sets->masks[i] & sets->masks[j])
@@ -175,68 +184,72 @@ struct resource {
 	int capacity;
 };
 
-static int counters_taken(const struct demand *demand, uint64_t counters)
+static int counters_taken(const struct event_constraint *constraint, uint64_t counters)
 {
-	if (!demand->counters || (demand->counters & ~counters))
+	if (!constraint->counters || (constraint->counters & ~counters))
 		return 0;
-	return 1 + (demand->pair && !(demand->counters << 1 & ~counters));
+	return 1 + (constraint->pair && !(constraint->counters << 1 & ~counters));
 }
 
 static int load_on(const struct resource *resource, const struct item *item)
 {
-	if (!item->needs)
-		return item->demand->msr == resource->msr;
-	return counters_taken(item->demand, resource->counters);
+	if (!item->constraints)
+		return item->constraint->msr == resource->msr;
+	return counters_taken(item->constraint, resource->counters);
 }
 
-/* One that cannot overflow is left out, as are any beyond the limit: room_accepts() has them. */
-static void add_resource(const struct room *room, const struct resource *resource,
+/* One that cannot overflow is left out, as are any beyond the limit: capacity_accepts() has them.
+ */
+static void add_resource(const struct group_capacity *capacity, const struct resource *resource,
 			 struct bin_problem *problem, struct load *loads, size_t *count)
 {
 	int total = 0;
 
-	for (size_t i = 0; i < room->nr_items; i++)
-		total += load_on(resource, &room->items[i]);
+	for (size_t i = 0; i < capacity->nr_items; i++)
+		total += load_on(resource, &capacity->items[i]);
 	if (total <= resource->capacity || *count == BIN_RESOURCES)
 		return;
-	for (size_t i = 0; i < room->nr_items; i++)
-		loads[i].of[*count] = (int16_t)load_on(resource, &room->items[i]);
+	for (size_t i = 0; i < capacity->nr_items; i++)
+		loads[i].of[*count] = (int16_t)load_on(resource, &capacity->items[i]);
 	problem->capacity.of[(*count)++] = (int16_t)resource->capacity;
 }
 
-static bool is_first_value(const struct room *room, size_t index)
+static bool is_first_value(const struct group_capacity *capacity, size_t index)
 {
 	for (size_t i = 0; i < index; i++)
-		if (!room->items[i].needs &&
-		    room->items[i].demand->msr == room->items[index].demand->msr)
+		if (!capacity->items[i].constraints &&
+		    capacity->items[i].constraint->msr == capacity->items[index].constraint->msr)
 			return false;
-	return !room->items[index].needs;
+	return !capacity->items[index].constraints;
 }
 
-void room_describe(struct room *room, struct bin_problem *problem, struct pool *pool)
+void capacity_describe(struct group_capacity *capacity, struct bin_problem *problem,
+		       struct pool *pool)
 {
-	struct load *loads = pool_array(pool, room->nr_items, sizeof(*loads));
+	struct load *loads = pool_array(pool, capacity->nr_items, sizeof(*loads));
 	struct counter_sets sets = { 0 };
 	size_t count = 0;
 
-	*problem = (struct bin_problem){
-		.loads = loads, .nr_items = room->nr_items, .accepts = accepts, .context = room
-	};
-	for (size_t i = 0; i < room->nr_items; i++) {
-		const struct demand *demand = room->items[i].demand;
+	*problem = (struct bin_problem){ .loads = loads,
+					 .nr_items = capacity->nr_items,
+					 .accepts = accepts,
+					 .context = capacity };
+	for (size_t i = 0; i < capacity->nr_items; i++) {
+		const struct event_constraint *constraint = capacity->items[i].constraint;
 
-		if (!room->items[i].needs && is_first_value(room, i))
-			add_resource(room,
-				     &(struct resource){ 0, demand->msr, demand->nr_registers },
-				     problem, loads, &count);
+		if (!capacity->items[i].constraints && is_first_value(capacity, i))
+			add_resource(
+				capacity,
+				&(struct resource){ 0, constraint->msr, constraint->nr_registers },
+				problem, loads, &count);
 	}
-	find_counter_sets(room, &sets);
+	find_counter_sets(capacity, &sets);
 	for (size_t i = 0; i < sets.count; i++) {
 		struct resource resource = { sets.masks[i], 0, (int)count_counters(sets.masks[i]) };
 
-		for (size_t j = 0; j < room->pinned.count; j++)
-			resource.capacity -=
-				counters_taken(room->pinned.seats[j].demand, sets.masks[i]);
-		add_resource(room, &resource, problem, loads, &count);
+		for (size_t j = 0; j < capacity->pinned.count; j++)
+			resource.capacity -= counters_taken(
+				capacity->pinned.hw_events[j].constraint, sets.masks[i]);
+		add_resource(capacity, &resource, problem, loads, &count);
 	}
 }

@@ -8,31 +8,34 @@
 
 /* An event; or a value for an extra register, which events that want the same one share. */
 struct item {
-	const struct needs *needs; /* NULL for a value */
-	const struct demand *demand;
+	const struct constraints *constraints; /* NULL for a value */
+	const struct event_constraint *constraint;
 };
 
-struct room {
+struct group_capacity {
 	unsigned int pmu;
-	struct seating pinned;
+	struct linux_assignment pinned;
 	struct item *items; /* numbered as they were first mentioned */
 	size_t nr_items;
 };
 
 /* Seats the watchdog and @request's pinned groups. */
-void room_start(struct room *room, const struct request *request, unsigned int pmu,
-		struct pool *pool);
+void capacity_start(struct group_capacity *capacity, const struct plan_request *request,
+		    unsigned int pmu, struct pool *pool);
 
-/* Adds what @set lacks of the items that @needs stands for: at most two. Return: the event's. */
-uint32_t room_add(struct room *room, struct item_set *set, const struct needs *needs);
+/* Adds what @set lacks of the items that @constraints stands for: at most two. Return: the event's.
+ */
+uint32_t capacity_add(struct group_capacity *capacity, struct item_set *set,
+		      const struct constraints *constraints);
 
 /* Puts @set in the order of its group: the leader first, and the values last. */
-void room_sort(const struct room *room, struct item_set *set);
+void capacity_sort(const struct group_capacity *capacity, struct item_set *set);
 
 /* Whether Linux opens @set as one group, and runs it beside the pinned ones. */
-bool room_accepts(const struct room *room, const struct item_set *set);
+bool capacity_accepts(const struct group_capacity *capacity, const struct item_set *set);
 
 /* Fills in all of @problem but its sets. */
-void room_describe(struct room *room, struct bin_problem *problem, struct pool *pool);
+void capacity_describe(struct group_capacity *capacity, struct bin_problem *problem,
+		       struct pool *pool);
 
 #endif

@@ -31,10 +31,10 @@ static bool names_second_register(uint64_t config)
 }
 
 /* Adds copies with other values to @leader's group, until the registers run out. */
-static void find_register(struct machine *machine, struct target *target,
+static void find_register(struct machine *machine, struct pmu_target *target,
 			  union driver_event *leader)
 {
-	struct demand *demand = &target->demand;
+	struct event_constraint *constraint = &target->constraint;
 	struct encoding other = target->encoding;
 	union driver_event copies[2];
 	uint8_t held = 1;
@@ -42,16 +42,17 @@ static void find_register(struct machine *machine, struct target *target,
 	other.attr.config1 = UINT64_MAX;
 	if (machine_open(machine, &other, copies, NULL, NULL) != -PMUKIT_EEXTRA)
 		return;
-	for (unsigned int bit = 0; bit < NR_COUNTER_BITS && !demand->msr && held <= 2; bit++) {
-		other.attr.config1 = demand->value ^ counter_bit(bit);
-		if (!machine_open(machine, &other, &copies[held - 1], leader, &demand->msr))
+	for (unsigned int bit = 0; bit < NR_COUNTER_BITS && !constraint->msr && held <= 2; bit++) {
+		other.attr.config1 = constraint->value ^ counter_bit(bit);
+		if (!machine_open(machine, &other, &copies[held - 1], leader, &constraint->msr))
 			held++;
 	}
-	demand->nr_registers = held;
-	demand->first_choice = held > 1 && names_second_register(other.attr.config);
+	constraint->nr_registers = held;
+	constraint->first_choice = held > 1 && names_second_register(other.attr.config);
 }
 
-static void find_filter(struct machine *machine, struct target *target, union driver_event *leader)
+static void find_filter(struct machine *machine, struct pmu_target *target,
+			union driver_event *leader)
 {
 	struct encoding other = target->encoding;
 	union driver_event copy;
@@ -59,29 +60,30 @@ static void find_filter(struct machine *machine, struct target *target, union dr
 	for (unsigned int bit = 0; bit < NR_COUNTER_BITS; bit++) {
 		int status;
 
-		other.attr.config1 = target->demand.value ^ counter_bit(bit);
+		other.attr.config1 = target->constraint.value ^ counter_bit(bit);
 		status = machine_open(machine, &other, &copy, leader, NULL);
 		if (status == -PMUKIT_EREGISTER)
-			target->demand.filter |= counter_bit(bit);
+			target->constraint.filter |= counter_bit(bit);
 		if (!status)
 			pmukit_uncore_event_close(&copy.box);
 	}
 }
 
-static void find_core_traits(const struct pmukit_cpu_info *cpu, bool smt, struct target *target)
+static void find_core_traits(const struct pmukit_cpu_info *cpu, bool smt, struct pmu_target *target)
 {
-	struct demand *demand = &target->demand;
+	struct event_constraint *constraint = &target->constraint;
 	uint64_t code = target->encoding.attr.config & UINT8_MAX;
 
-	demand->pair = (cpu->features & PMUKIT_HAS_PAIRS) && demand->counters == PAIR_MASK;
-	demand->overlaps = cpu->vendor == PMUKIT_VENDOR_AMD && demand->counters == OVERLAPPING_MASK;
-	demand->corrupts = smt && (cpu->workarounds & PMUKIT_FIX_SMT_CORRUPTION) && code >= 0xD0 &&
-			   code <= 0xD3;
+	constraint->pair = (cpu->features & PMUKIT_HAS_PAIRS) && constraint->counters == PAIR_MASK;
+	constraint->overlaps =
+		cpu->vendor == PMUKIT_VENDOR_AMD && constraint->counters == OVERLAPPING_MASK;
+	constraint->corrupts = smt && (cpu->workarounds & PMUKIT_FIX_SMT_CORRUPTION) &&
+			       code >= 0xD0 && code <= 0xD3;
 	target->is_slots = (cpu->features & PMUKIT_HAS_TOPDOWN) &&
 			   !is_sampling(&target->encoding) &&
 			   target->encoding.attr.config == SLOTS_CONFIG;
 	/* On AMD, precise events are IBS's. */
-	if (demand->counters == counter_bit(PMUKIT_COUNTER_IBS_OP))
+	if (constraint->counters == counter_bit(PMUKIT_COUNTER_IBS_OP))
 		target->encoding.pmu = PMU_IBS_OP;
 }
 
@@ -97,8 +99,8 @@ static bool is_unknown_name(const struct pmukit_cpu_info *cpu, uint64_t config, 
 	       (config == 0x0100 && !(cpu->features & PMUKIT_HAS_TOPDOWN));
 }
 
-static int open_in_core(struct machine *machine, struct target *target, union driver_event *event,
-			union driver_event *leader)
+static int open_in_core(struct machine *machine, struct pmu_target *target,
+			union driver_event *event, union driver_event *leader)
 {
 	struct encoding *encoding = &target->encoding;
 	struct encoding slots = { encoding->pmu,
@@ -122,7 +124,7 @@ static int open_in_core(struct machine *machine, struct target *target, union dr
 	return machine_open(machine, encoding, event, leader, NULL);
 }
 
-static void find_demand(struct machine *machine, struct target *target)
+static void find_demand(struct machine *machine, struct pmu_target *target)
 {
 	unsigned int pmu = target->encoding.pmu;
 	union driver_event event, leader;
@@ -137,9 +139,9 @@ static void find_demand(struct machine *machine, struct target *target)
 					  : pmukit_strerror(status);
 		return;
 	}
-	target->demand.counters = machine_read(machine, pmu, &event, &on);
-	target->demand.value = target->encoding.attr.config1;
-	target->demand.second_value = target->encoding.config2;
+	target->constraint.counters = machine_read(machine, pmu, &event, &on);
+	target->constraint.value = target->encoding.attr.config1;
+	target->constraint.second_value = target->encoding.config2;
 	if (pmu >= PMU_FIRST_BOX) {
 		find_filter(machine, target, &event);
 		return;
@@ -148,18 +150,18 @@ static void find_demand(struct machine *machine, struct target *target)
 	find_core_traits(machine_cpu(machine, pmu), machine->smt, target);
 }
 
-static struct target *add_target(struct needs *needs, unsigned int pmu)
+static struct pmu_target *add_target(struct constraints *constraints, unsigned int pmu)
 {
-	struct target *target = &needs->targets[needs->nr_targets++];
-	const struct event *event = needs->event;
+	struct pmu_target *target = &constraints->targets[constraints->nr_targets++];
+	const struct event *event = constraints->event;
 
 	target->encoding = (struct encoding){
 		.pmu = pmu,
 		.attr = { .size = sizeof(target->encoding.attr),
 			  .config = event->code.config,
 			  .config1 = event->config1,
-			  .period = needs->may_sample ? event->period : 0,
-			  .frequency = needs->may_sample ? event->frequency : 0 },
+			  .period = constraints->may_sample ? event->period : 0,
+			  .frequency = constraints->may_sample ? event->frequency : 0 },
 		.config2 = event->config2,
 	};
 	return target;
@@ -179,7 +181,7 @@ static bool is_invalid_access(const struct pmukit_cpu_info *cpu, uint64_t config
 }
 
 static bool encode_generic(struct machine *machine, const struct event_code *code,
-			   struct target *target)
+			   struct pmu_target *target)
 {
 	unsigned int pmu = target->encoding.pmu;
 	bool of_cache = code->type == PERF_TYPE_HW_CACHE;
@@ -193,18 +195,18 @@ static bool encode_generic(struct machine *machine, const struct event_code *cod
 	return !status;
 }
 
-static void aim_at_core(struct machine *machine, struct needs *needs, unsigned int pmu)
+static void aim_at_core(struct machine *machine, struct constraints *constraints, unsigned int pmu)
 {
-	struct target *target = add_target(needs, pmu);
+	struct pmu_target *target = add_target(constraints, pmu);
 	struct pmukit_event_attr *attr = &target->encoding.attr;
-	const struct event *event = needs->event;
+	const struct event *event = constraints->event;
 
 	if (event_is_ibs(event))
 		attr->unit = pmu == PMU_IBS_OP ? PMUKIT_UNIT_IBS_OP : PMUKIT_UNIT_IBS_FETCH;
 	else if (event->code.type != PERF_TYPE_RAW &&
 		 !encode_generic(machine, &event->code, target))
 		return;
-	if (needs->may_sample && (machine_cpu(machine, pmu)->features & PMUKIT_HAS_BRS) &&
+	if (constraints->may_sample && (machine_cpu(machine, pmu)->features & PMUKIT_HAS_BRS) &&
 	    strcasestr(event->spelling, "branch-brs")) {
 		attr->branches = PMUKIT_BRANCHES_ANY;
 		attr->period = is_sampling(&target->encoding) ? attr->period : ANY_PERIOD;
@@ -216,33 +218,33 @@ static void aim_at_core(struct machine *machine, struct needs *needs, unsigned i
 		find_demand(machine, target);
 }
 
-static void aim_at_cores(struct machine *machine, struct needs *needs)
+static void aim_at_cores(struct machine *machine, struct constraints *constraints)
 {
-	const char *named = needs->event->pmu;
+	const char *named = constraints->event->pmu;
 	struct pmu_info other;
 	bool hybrid = machine_pmu(machine, PMU_OTHER_CORE, &other);
 
 	if (!hybrid || !named || strcmp(named, other.name) != 0)
-		aim_at_core(machine, needs, PMU_CORE);
+		aim_at_core(machine, constraints, PMU_CORE);
 	if (hybrid && (!named || strcmp(named, other.name) == 0))
-		aim_at_core(machine, needs, PMU_OTHER_CORE);
+		aim_at_core(machine, constraints, PMU_OTHER_CORE);
 }
 
-static void aim_at_boxes(struct machine *machine, struct needs *needs)
+static void aim_at_boxes(struct machine *machine, struct constraints *constraints)
 {
-	const struct event *event = needs->event;
+	const struct event *event = constraints->event;
 	unsigned int end = PMU_FIRST_BOX;
 	struct pmu_info box;
 
 	while (machine_pmu(machine, end, &box))
 		end++;
-	needs->targets = pool_array(machine->pool, end, sizeof(*needs->targets));
+	constraints->targets = pool_array(machine->pool, end, sizeof(*constraints->targets));
 	for (unsigned int pmu = PMU_FIRST_BOX; machine_pmu(machine, pmu, &box); pmu++) {
-		struct target *target;
+		struct pmu_target *target;
 
 		if (strcmp(event->pmu, box.name) != 0 && strcmp(event->pmu, box.type) != 0)
 			continue;
-		target = add_target(needs, pmu);
+		target = add_target(constraints, pmu);
 		if (event->modifiers & MODIFIER_PRIVILEGES)
 			target->refusal =
 				"the uncore cannot tell user from kernel; leave out :u or :k";
@@ -251,12 +253,15 @@ static void aim_at_boxes(struct machine *machine, struct needs *needs)
 	}
 }
 
-static enum topdown_rank rank_of(const struct machine *machine, const struct needs *needs)
+static enum topdown_rank rank_of(const struct machine *machine,
+				 const struct constraints *constraints)
 {
-	const char *name = needs->event->label;
+	const char *name = constraints->event->label;
 
-	if (needs->event->code.type != PERF_TYPE_RAW || strcasestr(name, "uops_retired.slots") ||
-	    !(machine_cpu(machine, needs->targets->encoding.pmu)->features & PMUKIT_HAS_TOPDOWN))
+	if (constraints->event->code.type != PERF_TYPE_RAW ||
+	    strcasestr(name, "uops_retired.slots") ||
+	    !(machine_cpu(machine, constraints->targets->encoding.pmu)->features &
+	      PMUKIT_HAS_TOPDOWN))
 		return RANK_OTHER;
 	if (strcasestr(name, "slots"))
 		return RANK_SLOTS;
@@ -303,50 +308,52 @@ static const char *spell_alone(const struct event *event, struct pool *pool)
 	return spelling_with(pool_printf(pool, "%.*s", stem, event->spelling), letters, pool);
 }
 
-const struct needs *needs_of(struct machine *machine, const struct event *event, bool may_sample)
+const struct constraints *constraints_of(struct machine *machine, const struct event *event,
+					 bool may_sample)
 {
-	struct needs *needs = pool_array(machine->pool, 1, sizeof(*needs));
+	struct constraints *constraints = pool_array(machine->pool, 1, sizeof(*constraints));
 
-	needs->event = event;
-	needs->spelling = spell_alone(event, machine->pool);
-	needs->may_sample = may_sample;
-	needs->rank = RANK_OTHER;
+	constraints->event = event;
+	constraints->spelling = spell_alone(event, machine->pool);
+	constraints->may_sample = may_sample;
+	constraints->rank = RANK_OTHER;
 	if (event_is_uncore(event)) {
-		aim_at_boxes(machine, needs);
-		return needs;
+		aim_at_boxes(machine, constraints);
+		return constraints;
 	}
-	needs->targets = pool_array(machine->pool, PMU_OTHER_CORE + 1, sizeof(*needs->targets));
+	constraints->targets =
+		pool_array(machine->pool, PMU_OTHER_CORE + 1, sizeof(*constraints->targets));
 	if (event_is_ibs(event)) {
-		aim_at_core(machine, needs,
+		aim_at_core(machine, constraints,
 			    event->code.type == EVENT_TYPE_IBS_OP ? PMU_IBS_OP : PMU_IBS_FETCH);
 	} else if (event_is_hardware(event)) {
-		aim_at_cores(machine, needs);
-		needs->rank = rank_of(machine, needs);
+		aim_at_cores(machine, constraints);
+		constraints->rank = rank_of(machine, constraints);
 	} else {
 		/* Other PMUs' events, such as power's, get a group of their own and always run. */
-		needs->software =
+		constraints->software =
 			event->code.type != EVENT_TYPE_TOOL &&
 			(!strchr(event->spelling, '/') || event->code.type == PERF_TYPE_SOFTWARE ||
 			 strncasecmp(event->spelling, "msr/", strlen("msr/")) == 0);
 	}
-	return needs;
+	return constraints;
 }
 
-const struct needs *needs_of_watchdog(struct machine *machine)
+const struct constraints *constraints_of_watchdog(struct machine *machine)
 {
 	static const struct event watchdog = {
 		.spelling = "the watchdog",
 		.code = { PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES },
 		.period = ANY_PERIOD,
 	};
-	const struct needs *needs = needs_of(machine, &watchdog, true);
+	const struct constraints *constraints = constraints_of(machine, &watchdog, true);
 
-	for (size_t i = 0; i < needs->nr_targets; i++)
-		needs->targets[i].encoding.attr.flags = PMUKIT_TOLERATES_DELAY;
-	return needs;
+	for (size_t i = 0; i < constraints->nr_targets; i++)
+		constraints->targets[i].encoding.attr.flags = PMUKIT_TOLERATES_DELAY;
+	return constraints;
 }
 
-const struct needs *needs_of_slots(struct machine *machine, unsigned int pmu)
+const struct constraints *constraints_of_slots(struct machine *machine, unsigned int pmu)
 {
 	static const struct event slots = {
 		.label = "slots",
@@ -360,23 +367,23 @@ const struct needs *needs_of_slots(struct machine *machine, unsigned int pmu)
 		.pmu = "cpu_core",
 	};
 
-	return needs_of(machine, pmu == PMU_OTHER_CORE ? &of_other_core : &slots, false);
+	return constraints_of(machine, pmu == PMU_OTHER_CORE ? &of_other_core : &slots, false);
 }
 
-const struct needs *needs_of_dummy(struct machine *machine)
+const struct constraints *constraints_of_dummy(struct machine *machine)
 {
 	static const struct event dummy = {
 		.spelling = "dummy",
 		.code = { PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY },
 	};
 
-	return needs_of(machine, &dummy, false);
+	return constraints_of(machine, &dummy, false);
 }
 
-const struct target *needs_target(const struct needs *needs, unsigned int pmu)
+const struct pmu_target *constraints_target(const struct constraints *constraints, unsigned int pmu)
 {
-	for (size_t i = 0; i < needs->nr_targets; i++)
-		if (needs->targets[i].encoding.pmu == pmu)
-			return &needs->targets[i];
+	for (size_t i = 0; i < constraints->nr_targets; i++)
+		if (constraints->targets[i].encoding.pmu == pmu)
+			return &constraints->targets[i];
 	return NULL;
 }

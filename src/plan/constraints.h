@@ -8,9 +8,9 @@
 #include "plan/machine.h"
 
 /* An event on one PMU. */
-struct target {
+struct pmu_target {
 	struct encoding encoding;
-	struct demand demand;
+	struct event_constraint constraint;
 	const char *refusal; /* why Linux opens it in no group at all; or NULL */
 	bool absent;	     /* that is ENOENT, not the EINVAL that breaks up a weak group */
 	bool is_slots;
@@ -24,7 +24,7 @@ enum topdown_rank {
 	RANK_OTHER,
 };
 
-struct needs {
+struct constraints {
 	const struct event *event;
 	const char *spelling; /* for a new list: with its group's modifiers, but not D, e or W */
 	bool software;	      /* it has no target, but runs only when its group does */
@@ -34,7 +34,7 @@ struct needs {
 	 * One for each box that an uncore event sums. An event that names no type of core has one
 	 * for each of a hybrid's, and its outcome is that of the first.
 	 */
-	struct target *targets;
+	struct pmu_target *targets;
 	size_t nr_targets;
 };
 
@@ -42,15 +42,17 @@ struct needs {
  * With @may_sample, an event with a period or frequency samples, as does branch-brs; perf stat
  * makes them all count. @event must outlive the result, which is in the machine's pool.
  */
-const struct needs *needs_of(struct machine *machine, const struct event *event, bool may_sample);
+const struct constraints *constraints_of(struct machine *machine, const struct event *event,
+					 bool may_sample);
 
-const struct needs *needs_of_watchdog(struct machine *machine);
-const struct needs *needs_of_slots(struct machine *machine, unsigned int pmu);
-const struct needs *needs_of_dummy(struct machine *machine);
+const struct constraints *constraints_of_watchdog(struct machine *machine);
+const struct constraints *constraints_of_slots(struct machine *machine, unsigned int pmu);
+const struct constraints *constraints_of_dummy(struct machine *machine);
 
 const char *spelling_with(const char *spelling, const char *modifiers, struct pool *pool);
 
 /* Return: NULL if the event is not opened on @pmu. */
-const struct target *needs_target(const struct needs *needs, unsigned int pmu);
+const struct pmu_target *constraints_target(const struct constraints *constraints,
+					    unsigned int pmu);
 
 #endif

@@ -35,25 +35,26 @@ static json_t *describe_machine(const struct question *question)
 
 static json_t *describe_events(const struct plan_report *report, bool of_others)
 {
-	const struct request *request = &report->question->request;
+	const struct plan_request *request = &report->question->request;
 	json_t *events = json_array();
 
 	for (size_t i = 0; i < request->count; i++) {
 		const struct outcome *outcome = &report->prediction.outcomes[i];
-		const struct entry *entry = &request->entries[i];
+		const struct evsel *evsel = &request->evsels[i];
 		json_t *row;
 
-		if (entry->of_others != of_others)
+		if (evsel->of_others != of_others)
 			continue;
 		row = json_object();
-		json_put(row, "event", json_text(entry->needs->event->spelling));
+		json_put(row, "event", json_text(evsel->constraints->event->spelling));
 		json_put(row, "state", json_text(event_state_name(outcome->state)));
 		json_put(row, "linux_percent", percent(outcome->percent));
 		json_put(row, "best_percent", percent(outcome->best_percent));
 		if (report->options->pack)
 			json_put(row, "packed_percent",
 				 percent(plan_report_packed_percent(report, i)));
-		json_put(row, "counters", json_text(plan_report_counters(report, entry->needs)));
+		json_put(row, "counters",
+			 json_text(plan_report_counters(report, evsel->constraints)));
 		json_put(row, "reason", json_text(outcome->reason));
 		json_array_append_new(events, row);
 	}

@@ -11,53 +11,54 @@
 
 /* The work on one PMU. */
 struct packer {
-	const struct request *request;
+	const struct plan_request *request;
 	struct packing *packing;
 	struct pool *pool;
-	struct room room;
-	const struct needs *slots; /* the request's own if it has any */
+	struct group_capacity capacity;
+	const struct constraints *slots; /* the request's own if it has any */
 	struct item_set *sets;
 	size_t nr_sets;
 	size_t *set_of; /* for each entry, or NO_SET */
 	uint32_t *item_of;
 };
 
-static bool can_open(const struct needs *needs)
+static bool can_open(const struct constraints *constraints)
 {
-	return needs->nr_targets && !needs->targets->refusal;
+	return constraints->nr_targets && !constraints->targets->refusal;
 }
 
 /* A sum of boxes is packed as the first of them is. */
-static unsigned int pmu_of(const struct needs *needs)
+static unsigned int pmu_of(const struct constraints *constraints)
 {
-	return needs->targets->encoding.pmu;
+	return constraints->targets->encoding.pmu;
 }
 
 /* Return: the first of the group's events that takes a counter, or NULL. */
-static const struct needs *host_of(const struct request *request, size_t first, size_t end)
+static const struct constraints *host_of(const struct plan_request *request, size_t first,
+					 size_t end)
 {
 	for (size_t i = first; i < end; i++)
-		if (can_open(request->entries[i].needs))
-			return request->entries[i].needs;
+		if (can_open(request->evsels[i].constraints))
+			return request->evsels[i].constraints;
 	return NULL;
 }
 
-static bool is_for_room(const struct packer *packer, size_t index, const struct needs *host)
+static bool is_for_pmu(const struct packer *packer, size_t index, const struct constraints *host)
 {
-	const struct entry *entry = &packer->request->entries[index];
+	const struct evsel *evsel = &packer->request->evsels[index];
 
-	if (packer->packing->entries[index].as == PACKED_AS_GIVEN)
+	if (packer->packing->evsels[index].as == PACKED_AS_GIVEN)
 		return false;
-	if (entry->needs->software)
-		return host && pmu_of(host) == packer->room.pmu;
-	return can_open(entry->needs) && pmu_of(entry->needs) == packer->room.pmu;
+	if (evsel->constraints->software)
+		return host && pmu_of(host) == packer->capacity.pmu;
+	return can_open(evsel->constraints) && pmu_of(evsel->constraints) == packer->capacity.pmu;
 }
 
 static bool needs_slots(const struct packer *packer, size_t index)
 {
-	const struct needs *needs = packer->request->entries[index].needs;
+	const struct constraints *constraints = packer->request->evsels[index].constraints;
 
-	return needs->nr_targets && needs->targets->needs_slots;
+	return constraints->nr_targets && constraints->targets->needs_slots;
 }
 
 /* Return: false if the entries at @indexes fit in no group together. */
@@ -67,19 +68,20 @@ static bool add_set(struct packer *packer, const size_t *indexes, size_t count, 
 	bool has_metrics = false, has_slots = false;
 
 	for (size_t i = 0; i < count; i++) {
-		const struct needs *needs = packer->request->entries[indexes[i]].needs;
+		const struct constraints *constraints =
+			packer->request->evsels[indexes[i]].constraints;
 
-		packer->item_of[indexes[i]] = room_add(&packer->room, &set, needs);
+		packer->item_of[indexes[i]] = capacity_add(&packer->capacity, &set, constraints);
 		has_metrics |= needs_slots(packer, indexes[i]);
-		has_slots |= needs->nr_targets && needs->targets->is_slots;
+		has_slots |= constraints->nr_targets && constraints->targets->is_slots;
 	}
 	if (has_metrics && !has_slots)
-		room_add(&packer->room, &set, packer->slots);
-	if (!room_accepts(&packer->room, &set))
+		capacity_add(&packer->capacity, &set, packer->slots);
+	if (!capacity_accepts(&packer->capacity, &set))
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		packer->set_of[indexes[i]] = packer->nr_sets;
-		packer->packing->entries[indexes[i]].as = as;
+		packer->packing->evsels[indexes[i]].as = as;
 	}
 	packer->sets[packer->nr_sets++] = set;
 	return true;
@@ -93,7 +95,7 @@ static void split_set(struct packer *packer, size_t *indexes, size_t count)
 	for (size_t i = 0; i < count; i++) {
 		if (needs_slots(packer, indexes[i]))
 			indexes[nr_metrics++] = indexes[i];
-		else if (!packer->request->entries[indexes[i]].needs->software)
+		else if (!packer->request->evsels[indexes[i]].constraints->software)
 			add_set(packer, &indexes[i], 1, PACKED_APART);
 	}
 	if (nr_metrics && !add_set(packer, indexes, nr_metrics, PACKED_APART))
@@ -103,24 +105,24 @@ static void split_set(struct packer *packer, size_t *indexes, size_t count)
 
 static void find_sets(struct packer *packer)
 {
-	const struct request *request = packer->request;
+	const struct plan_request *request = packer->request;
 	size_t *indexes = pool_array(packer->pool, request->count, sizeof(*indexes));
 
 	for (size_t i = request->count; i--;) {
-		const struct needs *needs = request->entries[i].needs;
+		const struct constraints *constraints = request->evsels[i].constraints;
 
 		packer->set_of[i] = NO_SET;
-		if (can_open(needs) && needs->targets->is_slots)
-			packer->slots = needs;
+		if (can_open(constraints) && constraints->targets->is_slots)
+			packer->slots = constraints;
 	}
 	for (size_t first = 0, end; first < request->count; first = end) {
-		const struct needs *host;
+		const struct constraints *host;
 		size_t count = 0;
 
 		end = request_group_end(request, first);
 		host = host_of(request, first, end);
 		for (size_t i = first; i < end; i++)
-			if (is_for_room(packer, i, host))
+			if (is_for_pmu(packer, i, host))
 				indexes[count++] = i;
 		if (count && !add_set(packer, indexes, count, PACKED_WITH_SET))
 			split_set(packer, indexes, count);
@@ -130,19 +132,20 @@ static void find_sets(struct packer *packer)
 /* perf would merge a lone topdown event with other groups, so such an event gets company. */
 static void fill_last_group(struct packer *packer)
 {
-	struct request *packed = &packer->packing->request;
-	const struct needs *lone = packed->entries[packed->count - 1].needs;
+	struct plan_request *packed = &packer->packing->request;
+	const struct constraints *lone = packed->evsels[packed->count - 1].constraints;
 
 	if (!request_is_lone_topdown(packed, packed->count - 1))
 		return;
 	for (size_t i = 0; i < packer->request->count; i++) {
-		const struct needs *needs = packer->request->entries[i].needs;
+		const struct constraints *constraints = packer->request->evsels[i].constraints;
 
-		if (needs == lone || needs->rank == RANK_OTHER)
+		if (constraints == lone || constraints->rank == RANK_OTHER)
 			continue;
-		request_add(packed, &(struct entry){ .needs = needs_of_dummy(packed->machine),
-						     .joins_group = true,
-						     .is_filler = true });
+		request_add(packed,
+			    &(struct evsel){ .constraints = constraints_of_dummy(packed->machine),
+					     .joins_group = true,
+					     .is_filler = true });
 		return;
 	}
 }
@@ -155,34 +158,37 @@ static void add_group(struct packer *packer, const size_t *bin_of, size_t bin, s
 	group->count = 0;
 	for (size_t i = 0; i < packer->nr_sets; i++) {
 		for (size_t j = 0; bin_of[i] == bin && j < packer->sets[i].count; j++) {
-			const struct needs *needs =
-				packer->room.items[packer->sets[i].items[j]].needs;
+			const struct constraints *constraints =
+				packer->capacity.items[packer->sets[i].items[j]].constraints;
 
-			if (needs)
-				room_add(&packer->room, group, needs);
+			if (constraints)
+				capacity_add(&packer->capacity, group, constraints);
 		}
 	}
-	room_sort(&packer->room, group);
-	for (size_t i = 0; i < group->count && packer->room.items[group->items[i]].needs; i++) {
+	capacity_sort(&packer->capacity, group);
+	for (size_t i = 0; i < group->count && packer->capacity.items[group->items[i]].constraints;
+	     i++) {
 		copy_of[group->items[i]] = packing->request.count;
-		request_add(&packing->request,
-			    &(struct entry){ .needs = packer->room.items[group->items[i]].needs,
-					     .joins_group = i > 0 });
+		request_add(
+			&packing->request,
+			&(struct evsel){
+				.constraints = packer->capacity.items[group->items[i]].constraints,
+				.joins_group = i > 0 });
 	}
 	fill_last_group(packer);
 	for (size_t i = 0; i < packer->request->count; i++)
 		if (packer->set_of[i] != NO_SET && bin_of[packer->set_of[i]] == bin)
-			packing->entries[i].copy = copy_of[packer->item_of[i]];
+			packing->evsels[i].copy = copy_of[packer->item_of[i]];
 }
 
-static void pack_pmu(const struct request *request, struct packing *packing, unsigned int pmu)
+static void pack_pmu(const struct plan_request *request, struct packing *packing, unsigned int pmu)
 {
 	struct pool pool = { 0 };
 	struct packer packer = {
 		.request = request,
 		.packing = packing,
 		.pool = &pool,
-		.slots = needs_of_slots(request->machine, pmu),
+		.slots = constraints_of_slots(request->machine, pmu),
 		.sets = pool_array(&pool, request->count, sizeof(struct item_set)),
 		.set_of = pool_array(&pool, request->count, sizeof(size_t)),
 		.item_of = pool_array(&pool, request->count, sizeof(uint32_t)),
@@ -192,9 +198,9 @@ static void pack_pmu(const struct request *request, struct packing *packing, uns
 	size_t bound, nr_bins;
 	struct item_set group;
 
-	room_start(&packer.room, request, pmu, &pool);
+	capacity_start(&packer.capacity, request, pmu, &pool);
 	find_sets(&packer);
-	room_describe(&packer.room, &problem, &pool);
+	capacity_describe(&packer.capacity, &problem, &pool);
 	problem.sets = packer.sets;
 	problem.nr_sets = packer.nr_sets;
 	bound = bins_lower_bound(&problem, &pool);
@@ -209,24 +215,25 @@ static void pack_pmu(const struct request *request, struct packing *packing, uns
 	pool_free(&pool);
 }
 
-static void keep(const struct request *request, struct packing *packing, size_t index, bool alone)
+static void keep(const struct plan_request *request, struct packing *packing, size_t index,
+		 bool alone)
 {
-	struct entry *copy = request_add(&packing->request, &request->entries[index]);
+	struct evsel *copy = request_add(&packing->request, &request->evsels[index]);
 
 	copy->joins_group &= !alone;
 	copy->option = copy->of_others;
-	packing->entries[index] =
-		(struct packed_entry){ PACKED_AS_GIVEN, packing->request.count - 1 };
+	packing->evsels[index] =
+		(struct packed_evsel){ PACKED_AS_GIVEN, packing->request.count - 1 };
 }
 
-static void keep_whole_groups(const struct request *request, struct packing *packing)
+static void keep_whole_groups(const struct plan_request *request, struct packing *packing)
 {
 	for (size_t first = 0, end; first < request->count; first = end) {
-		const struct entry *leader = &request->entries[first];
+		const struct evsel *leader = &request->evsels[first];
 
 		end = request_group_end(request, first);
 		for (size_t i = first; i < end; i++) {
-			packing->entries[i].as = PACKED_NOWHERE;
+			packing->evsels[i].as = PACKED_NOWHERE;
 			if (leader->of_others || leader->pinned || leader->exclusive)
 				keep(request, packing, i, false);
 		}
@@ -234,46 +241,48 @@ static void keep_whole_groups(const struct request *request, struct packing *pac
 }
 
 /* What takes no counter and is in no group follows alone, once. */
-static void keep_loners(const struct request *request, struct packing *packing)
+static void keep_loners(const struct plan_request *request, struct packing *packing)
 {
 	size_t first_loner = packing->request.count;
 
 	for (size_t i = 0; i < request->count; i++) {
-		const struct needs *needs = request->entries[i].needs;
+		const struct constraints *constraints = request->evsels[i].constraints;
 		size_t copy = first_loner;
 
-		if (packing->entries[i].as != PACKED_NOWHERE || needs->nr_targets ||
-		    event_is_uncore(needs->event))
+		if (packing->evsels[i].as != PACKED_NOWHERE || constraints->nr_targets ||
+		    event_is_uncore(constraints->event))
 			continue;
 		while (copy < packing->request.count &&
-		       strcmp(packing->request.entries[copy].needs->spelling, needs->spelling) != 0)
+		       strcmp(packing->request.evsels[copy].constraints->spelling,
+			      constraints->spelling) != 0)
 			copy++;
 		if (copy == packing->request.count)
 			keep(request, packing, i, true);
-		packing->entries[i] = (struct packed_entry){ PACKED_AS_GIVEN, copy };
+		packing->evsels[i] = (struct packed_evsel){ PACKED_AS_GIVEN, copy };
 	}
 }
 
 /* Return: the lowest PMU from @from up that has something to pack, or UINT_MAX. */
-static unsigned int next_pmu(const struct request *request, unsigned int from)
+static unsigned int next_pmu(const struct plan_request *request, unsigned int from)
 {
 	unsigned int next = UINT_MAX;
 
 	for (size_t i = 0; i < request->count; i++) {
-		const struct needs *needs = request->entries[i].needs;
+		const struct constraints *constraints = request->evsels[i].constraints;
 
-		if (can_open(needs) && pmu_of(needs) >= from && pmu_of(needs) < next)
-			next = pmu_of(needs);
+		if (can_open(constraints) && pmu_of(constraints) >= from &&
+		    pmu_of(constraints) < next)
+			next = pmu_of(constraints);
 	}
 	return next;
 }
 
-struct packing pack(const struct request *request)
+struct packing pack(const struct plan_request *request)
 {
 	struct packing packing = {
 		.request = request_emptied(request),
-		.entries = pool_array(request->machine->pool, request->count,
-				      sizeof(struct packed_entry)),
+		.evsels = pool_array(request->machine->pool, request->count,
+				     sizeof(struct packed_evsel)),
 	};
 
 	keep_whole_groups(request, &packing);

@@ -12,22 +12,22 @@ enum packed_as {
 	PACKED_NOWHERE,	 /* it can run in no group */
 };
 
-struct packed_entry {
+struct packed_evsel {
 	enum packed_as as;
 	size_t copy; /* an entry of the new request that counts it */
 };
 
 struct packing {
-	struct request request;
+	struct plan_request request;
 	/* The entries of the new groups. Around them stands what is as given. */
 	size_t first_packed;
 	size_t end_packed;
 	size_t nr_groups;
 	size_t lower_bound;
-	struct packed_entry *entries; /* one for each of the old request's */
+	struct packed_evsel *evsels; /* one for each of the old request's */
 };
 
 /* The sets are @request's groups. The result is in its machine's pool. */
-struct packing pack(const struct request *request);
+struct packing pack(const struct plan_request *request);
 
 #endif

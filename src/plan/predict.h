@@ -22,15 +22,15 @@ struct outcome {
 };
 
 struct prediction {
-	const struct request *request;
+	const struct plan_request *request;
 	struct outcome *outcomes; /* one for each entry */
-	struct lane *lanes;
-	size_t nr_lanes;
-	const struct entry *fatal; /* a leader whose refusal makes perf give up; or NULL */
+	struct pmu_context *contexts;
+	size_t nr_contexts;
+	const struct evsel *fatal; /* a leader whose refusal makes perf give up; or NULL */
 };
 
 /* @request and @pool must outlive the result. */
-struct prediction predict(const struct request *request, bool with_causes, struct pool *pool);
+struct prediction predict(const struct plan_request *request, bool with_causes, struct pool *pool);
 
 /* Adds the shares under the driver's own scheduler. */
 void predict_best(struct prediction *prediction, struct pool *pool);

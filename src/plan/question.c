@@ -81,34 +81,34 @@ static bool covers(const struct metric *metric, const struct metric *other)
 
 static bool add_metric(struct question *question, const struct metric *metric)
 {
-	struct request *request = &question->request;
+	struct plan_request *request = &question->request;
 	size_t first = request->count;
 
 	if (!has_room(question, metric->events.count))
 		return false;
 	request_add_list(request, &metric->events, false);
 	for (size_t i = first; i < request->count; i++)
-		request->entries[i].metric = metric->name;
+		request->evsels[i].metric = metric->name;
 	return true;
 }
 
 /* Takes the group from entry @first apart, and leaves out the events that are there from @since. */
-static void ungroup(struct request *request, size_t since, size_t first)
+static void ungroup(struct plan_request *request, size_t since, size_t first)
 {
 	size_t end = request->count;
 
 	request->count = first;
 	for (size_t i = first; i < end; i++) {
-		struct entry entry = request->entries[i];
+		struct evsel evsel = request->evsels[i];
 		size_t twin = since;
 
-		while (twin < first && strcasecmp(request->entries[twin].needs->spelling,
-						  entry.needs->spelling) != 0)
+		while (twin < first && strcasecmp(request->evsels[twin].constraints->spelling,
+						  evsel.constraints->spelling) != 0)
 			twin++;
-		entry.joins_group = entry.weak = false;
-		entry.option = request->entries[since].option;
+		evsel.joins_group = evsel.weak = false;
+		evsel.option = request->evsels[since].option;
 		if (twin == first)
-			request_add(request, &entry);
+			request_add(request, &evsel);
 	}
 }
 
@@ -239,7 +239,7 @@ static bool add_events(struct question *question, const struct plan_options *opt
 		return false;
 	nr_others = question->request.count;
 	for (size_t i = 0; i < nr_others; i++)
-		question->request.entries[i].of_others = true;
+		question->request.evsels[i].of_others = true;
 	if (options->topdown_level && !topdown)
 		words_add(&metrics, pool_printf(pool, "TopdownL%u", options->topdown_level), pool);
 	if (!add_lists(question, &options->lists, !options->pasted) ||
@@ -257,13 +257,13 @@ static bool add_events(struct question *question, const struct plan_options *opt
 	return true;
 }
 
-static void join_all(struct request *request)
+static void join_all(struct plan_request *request)
 {
 	for (size_t i = 1; i < request->count; i++) {
-		if (request->entries[i - 1].of_others)
+		if (request->evsels[i - 1].of_others)
 			continue;
-		request->entries[i].joins_group = true;
-		request->entries[i].option = request->entries[i - 1].option;
+		request->evsels[i].joins_group = true;
+		request->evsels[i].option = request->evsels[i - 1].option;
 	}
 }
 
@@ -274,10 +274,10 @@ static void add_notes(struct question *question, const struct plan_options *opti
 	struct pmu_info other;
 
 	for (size_t i = 0; i < question->request.count; i++) {
-		const struct needs *needs = question->request.entries[i].needs;
+		const struct constraints *constraints = question->request.evsels[i].constraints;
 
-		corrupts |= needs->nr_targets && needs->targets->demand.corrupts;
-		branches |= needs->nr_targets && needs->targets->encoding.attr.branches;
+		corrupts |= constraints->nr_targets && constraints->targets->constraint.corrupts;
+		branches |= constraints->nr_targets && constraints->targets->encoding.attr.branches;
 	}
 	if (corrupts)
 		words_add(&question->notes,

@@ -16,7 +16,7 @@ enum origin {
 /* It starts all zero, and must not move. */
 struct question {
 	struct machine machine;
-	struct request request;
+	struct plan_request request;
 	enum origin part_origin;
 	enum origin smt_origin;
 	enum origin watchdog_origin;

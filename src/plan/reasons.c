@@ -7,16 +7,16 @@
 #define MAX_NAMED 3
 
 /* The events among which an obstacle arose. Its ids are indexes here. */
-struct scene {
-	const struct lane *lane;
-	struct member *const *members;
+struct explanation {
+	const struct pmu_context *context;
+	struct group_member *const *members;
 	size_t count;
 	FILE *file;
 };
 
-static const char *name_of(const struct member *member)
+static const char *name_of(const struct group_member *member)
 {
-	return member->entry->needs->event->spelling;
+	return member->evsel->constraints->event->spelling;
 }
 
 static void print_counter(FILE *file, unsigned int counter)
@@ -50,253 +50,273 @@ const char *counters_text(uint64_t mask, struct pool *pool)
 	return text_end(&text, pool);
 }
 
-static bool is_confined(const struct member *member, uint64_t counters)
+static bool is_confined(const struct group_member *member, uint64_t counters)
 {
-	return member->target && member->target->demand.counters &&
-	       !(member->target->demand.counters & ~counters);
+	return member->target && member->target->constraint.counters &&
+	       !(member->target->constraint.counters & ~counters);
 }
 
 /* Names those that are confined to @counters, or if they are many, counts them. */
-static void print_rivals(const struct scene *scene, uint64_t counters)
+static void print_rivals(const struct explanation *explanation, uint64_t counters)
 {
 	size_t nr_events = 0, nr_others = 0, nr_words = 0;
 	const char *words[MAX_NAMED + 2];
 	bool watchdog = false;
 
-	for (size_t i = 0; i < scene->count; i++) {
-		const struct member *member = scene->members[i];
+	for (size_t i = 0; i < explanation->count; i++) {
+		const struct group_member *member = explanation->members[i];
 
 		if (!is_confined(member, counters))
 			continue;
-		if (member_is_watchdog(scene->lane, member))
+		if (member_is_watchdog(explanation->context, member))
 			watchdog = true;
-		else if (member->entry->of_others)
+		else if (member->evsel->of_others)
 			nr_others++;
 		else if (nr_events++ < MAX_NAMED)
 			words[nr_words++] = name_of(member);
 	}
 	if (nr_events > MAX_NAMED) {
-		words[0] = pool_printf(scene->lane->pool, "%zu events", nr_events);
+		words[0] = pool_printf(explanation->context->pool, "%zu events", nr_events);
 		nr_words = 1;
 	}
 	if (nr_others)
-		words[nr_words++] = pool_printf(scene->lane->pool, "%zu of other tools", nr_others);
+		words[nr_words++] =
+			pool_printf(explanation->context->pool, "%zu of other tools", nr_others);
 	if (watchdog)
 		words[nr_words++] = "the watchdog";
 	for (size_t i = 0; i < nr_words; i++)
-		fprintf(scene->file, "%s%s", !i ? "" : i + 1 < nr_words ? ", " : " and ", words[i]);
+		fprintf(explanation->file, "%s%s",
+			!i		   ? ""
+			: i + 1 < nr_words ? ", "
+					   : " and ",
+			words[i]);
 }
 
-static void print_shortage(const struct scene *scene, uint64_t counters)
+static void print_shortage(const struct explanation *explanation, uint64_t counters)
 {
-	uint64_t general = scene->lane->info.counters & GENERAL_COUNTERS;
-	const char *text = counters_text(counters, scene->lane->pool);
+	uint64_t general = explanation->context->info.counters & GENERAL_COUNTERS;
+	const char *text = counters_text(counters, explanation->context->pool);
 	size_t pairs = 0;
 
-	for (size_t i = 0; i < scene->count; i++)
-		pairs += is_confined(scene->members[i], counters) &&
-			 scene->members[i]->target->demand.pair;
-	print_rivals(scene, counters);
+	for (size_t i = 0; i < explanation->count; i++)
+		pairs += is_confined(explanation->members[i], counters) &&
+			 explanation->members[i]->target->constraint.pair;
+	print_rivals(explanation, counters);
 	if (count_counters(counters) == 1)
-		fprintf(scene->file, " can use only counter %s", text);
+		fprintf(explanation->file, " can use only counter %s", text);
 	else if (counters == general)
-		fprintf(scene->file, " compete for the %u general counters",
+		fprintf(explanation->file, " compete for the %u general counters",
 			count_counters(general));
 	else if (general & ~counters)
-		fprintf(scene->file, " can use only counters %s", text);
+		fprintf(explanation->file, " can use only counters %s", text);
 	else
-		fprintf(scene->file, " compete for the %u counters %s", count_counters(counters),
-			text);
+		fprintf(explanation->file, " compete for the %u counters %s",
+			count_counters(counters), text);
 	if (pairs)
-		fprintf(scene->file, ", and %zu of them %s the next counter too, as a pair", pairs,
-			pairs == 1 ? "takes" : "take");
+		fprintf(explanation->file, ", and %zu of them %s the next counter too, as a pair",
+			pairs, pairs == 1 ? "takes" : "take");
 }
 
-static const char *register_name(const struct demand *demand)
+static const char *register_name(const struct event_constraint *constraint)
 {
-	if (demand->nr_registers > 1)
+	if (constraint->nr_registers > 1)
 		return "the 2 offcore response registers";
-	return demand->msr == 0x3F6 ? "the one load latency register"
-				    : "the one front-end register";
+	return constraint->msr == 0x3F6 ? "the one load latency register"
+					: "the one front-end register";
 }
 
-static void print_register(const struct scene *scene, const struct demand *demand)
+static void print_register(const struct explanation *explanation,
+			   const struct event_constraint *constraint)
 {
 	size_t values = 0;
 
-	for (size_t i = 0; i < scene->count; i++) {
-		const struct target *target = scene->members[i]->target;
-		bool is_new = target && target->demand.msr == demand->msr;
+	for (size_t i = 0; i < explanation->count; i++) {
+		const struct pmu_target *target = explanation->members[i]->target;
+		bool is_new = target && target->constraint.msr == constraint->msr;
 
 		for (size_t j = 0; is_new && j < i; j++) {
-			const struct target *earlier = scene->members[j]->target;
+			const struct pmu_target *earlier = explanation->members[j]->target;
 
-			is_new = !earlier || earlier->demand.msr != demand->msr ||
-				 earlier->demand.value != target->demand.value;
+			is_new = !earlier || earlier->constraint.msr != constraint->msr ||
+				 earlier->constraint.value != target->constraint.value;
 		}
 		values += is_new;
 	}
-	fprintf(scene->file, "%zu different values are wanted in %s", values,
-		register_name(demand));
+	fprintf(explanation->file, "%zu different values are wanted in %s", values,
+		register_name(constraint));
 }
 
-static void print_obstacle(const struct scene *scene, const struct obstacle *obstacle)
+static void print_obstacle(const struct explanation *explanation,
+			   const struct linux_obstacle *obstacle)
 {
-	const struct member *member = scene->members[obstacle->event];
-	const struct member *rival = scene->members[obstacle->rival];
+	const struct group_member *member = explanation->members[obstacle->event];
+	const struct group_member *rival = explanation->members[obstacle->rival];
 
 	switch (obstacle->kind) {
 	case OBSTACLE_COUNTERS:
-		print_shortage(scene, obstacle->counters);
+		print_shortage(explanation, obstacle->counters);
 		break;
 	case OBSTACLE_REGISTER:
-		print_register(scene, &member->target->demand);
+		print_register(explanation, &member->target->constraint);
 		break;
 	case OBSTACLE_FILTER:
-		fprintf(scene->file, "%s and %s want different values in the box's one filter",
-			name_of(member), name_of(rival));
+		fprintf(explanation->file,
+			"%s and %s want different values in the box's one filter", name_of(member),
+			name_of(rival));
 		break;
 	case OBSTACLE_HALF_BUDGET:
-		fprintf(scene->file,
+		fprintf(explanation->file,
 			"with SMT on, Linux gives out only %u general counters while one counts a "
 			"memory event (codes 0xD0 to 0xD3), to work around an erratum",
-			count_counters(scene->lane->info.counters & GENERAL_COUNTERS) / 2);
+			count_counters(explanation->context->info.counters & GENERAL_COUNTERS) / 2);
 		break;
 	case OBSTACLE_SEARCH:
 		fputs("the events would fit, but Linux's search for counters misses the way",
-		      scene->file);
+		      explanation->file);
 		break;
 	case OBSTACLE_EXCLUSIVE:
-		fprintf(scene->file, "%s is exclusive (:e), and runs beside no other group",
-			name_of(rival->entry->exclusive ? rival : member));
+		fprintf(explanation->file, "%s is exclusive (:e), and runs beside no other group",
+			name_of(rival->evsel->exclusive ? rival : member));
 		break;
 	default:
 		break;
 	}
 }
 
-static void print_no_room(struct scene scene, const struct member *refused)
+static void print_no_room(struct explanation explanation, const struct group_member *refused)
 {
-	const struct lane *lane = scene.lane;
-	const struct member *leader = refused;
-	struct obstacle obstacle;
-	struct member **group;
+	const struct pmu_context *context = explanation.context;
+	const struct group_member *leader = refused;
+	struct linux_obstacle obstacle;
+	struct group_member **group;
 
 	while (!leader->leads)
 		leader--;
-	group = pool_array(lane->pool, (size_t)(refused - leader) + 1, sizeof(struct member *));
-	scene.members = group;
-	scene.count = 0;
-	for (const struct member *member = leader; member <= refused; member++)
+	group = pool_array(context->pool, (size_t)(refused - leader) + 1,
+			   sizeof(struct group_member *));
+	explanation.members = group;
+	explanation.count = 0;
+	for (const struct group_member *member = leader; member <= refused; member++)
 		if (member->opening == OPENED || member == refused)
-			group[scene.count++] = &lane->members[member - lane->members];
-	obstacle = lane_obstacle(lane, group, 0, scene.count, true);
-	fputs("Linux refuses it, as its group has no room: ", scene.file);
-	print_obstacle(&scene, &obstacle);
+			group[explanation.count++] = &context->members[member - context->members];
+	obstacle = pmu_context_obstacle(context, group, 0, explanation.count, true);
+	fputs("Linux refuses it, as its group has no room: ", explanation.file);
+	print_obstacle(&explanation, &obstacle);
 }
 
-static void print_refusal(const struct scene *scene, const struct member *member)
+static void print_refusal(const struct explanation *explanation, const struct group_member *member)
 {
 	if (member->opening == REFUSED_ALWAYS)
-		fputs(member->target->refusal, scene->file);
+		fputs(member->target->refusal, explanation->file);
 	else if (member->opening == REFUSED_NO_SLOTS)
-		fputs("a topdown metric must be in a group that slots leads", scene->file);
+		fputs("a topdown metric must be in a group that slots leads", explanation->file);
 	else if (member->opening == REFUSED_NOT_LEADER)
-		fputs("only a group's leader can be pinned (:D) or exclusive (:e)", scene->file);
+		fputs("only a group's leader can be pinned (:D) or exclusive (:e)",
+		      explanation->file);
 	else
-		print_no_room(*scene, member);
+		print_no_room(*explanation, member);
 }
 
 /* Return: false if the pinned groups are not what keeps @group off. */
-static bool print_pinned_obstacle(struct scene scene, const struct rotating_group *group)
+static bool print_pinned_obstacle(struct explanation explanation,
+				  const struct rotating_group *group)
 {
-	const struct rotation *rotation = &scene.lane->rotation;
-	struct member **members = pool_array(scene.lane->pool, NR_COUNTER_BITS + group->count,
-					     sizeof(struct member *));
-	struct obstacle obstacle;
+	const struct rotation *rotation = &explanation.context->rotation;
+	struct group_member **members =
+		pool_array(explanation.context->pool, NR_COUNTER_BITS + group->count,
+			   sizeof(struct group_member *));
+	struct linux_obstacle obstacle;
 	size_t nr_on = 0;
 
-	for (size_t id = 0; id < rotation->nr_seats && nr_on < NR_COUNTER_BITS; id++) {
-		const struct rotating_group *owner = &rotation->groups[scene.members[id]->group];
+	for (size_t id = 0; id < rotation->nr_hw_events && nr_on < NR_COUNTER_BITS; id++) {
+		const struct rotating_group *owner =
+			&rotation->groups[explanation.members[id]->group];
 
-		if (owner->list < CPU_FLEXIBLE && owner->turns_on && scene.members[id]->target)
-			members[nr_on++] = scene.members[id];
+		if (owner->list < CPU_FLEXIBLE && owner->turns_on &&
+		    explanation.members[id]->target)
+			members[nr_on++] = explanation.members[id];
 	}
-	memcpy(members + nr_on, scene.members + group->first,
-	       group->count * sizeof(struct member *));
-	scene.members = members;
-	scene.count = nr_on + group->count;
-	obstacle = lane_obstacle(scene.lane, members, nr_on, scene.count, false);
-	print_obstacle(&scene, &obstacle);
+	memcpy(members + nr_on, explanation.members + group->first,
+	       group->count * sizeof(struct group_member *));
+	explanation.members = members;
+	explanation.count = nr_on + group->count;
+	obstacle =
+		pmu_context_obstacle(explanation.context, members, nr_on, explanation.count, false);
+	print_obstacle(&explanation, &obstacle);
 	return obstacle.kind;
 }
 
-static void print_waiting(const struct scene *scene, const struct rotating_group *group)
+static void print_waiting(const struct explanation *explanation, const struct rotating_group *group)
 {
 	const char *separator = "";
 
 	for (size_t kind = 0; kind < OBSTACLE_KINDS; kind++) {
 		if (!group->obstacles[kind].kind)
 			continue;
-		fputs(separator, scene->file);
-		print_obstacle(scene, &group->obstacles[kind]);
+		fputs(separator, explanation->file);
+		print_obstacle(explanation, &group->obstacles[kind]);
 		separator = "; ";
 	}
 	if (group->waits_behind == NO_GROUP)
 		return;
-	fprintf(scene->file, "%s%s fit, but Linux stops at the first group that does not, %s%s",
-		separator, *separator ? "in other turns it would" : "it would",
+	fprintf(explanation->file,
+		"%s%s fit, but Linux stops at the first group that does not, %s%s", separator,
+		*separator ? "in other turns it would" : "it would",
 		group->list < CPU_FLEXIBLE ? "" : "such as ",
-		name_of(scene->members[scene->lane->rotation.groups[group->waits_behind].first]));
+		name_of(explanation
+				->members[explanation->context->rotation.groups[group->waits_behind]
+						  .first]));
 }
 
-static void print_never_on(const struct scene *scene, const struct member *member)
+static void print_never_on(const struct explanation *explanation, const struct group_member *member)
 {
-	const struct rotating_group *group = &scene->lane->rotation.groups[member->group];
+	const struct rotating_group *group = &explanation->context->rotation.groups[member->group];
 
 	if (group->list < CPU_FLEXIBLE)
-		fputs("a pinned group that is left off once stays off: ", scene->file);
+		fputs("a pinned group that is left off once stays off: ", explanation->file);
 	else if (group->count > 1)
-		fputs("its group opens but never gets on: ", scene->file);
+		fputs("its group opens but never gets on: ", explanation->file);
 	else
-		fputs("it never gets on: ", scene->file);
-	if (!print_pinned_obstacle(*scene, group))
-		print_waiting(scene, group);
-	if (member->entry->weak && group->count > 1 && !member->fell_apart)
-		fputs("; :W breaks up only a group that is too big for an empty PMU", scene->file);
+		fputs("it never gets on: ", explanation->file);
+	if (!print_pinned_obstacle(*explanation, group))
+		print_waiting(explanation, group);
+	if (member->evsel->weak && group->count > 1 && !member->fell_apart)
+		fputs("; :W breaks up only a group that is too big for an empty PMU",
+		      explanation->file);
 }
 
-static void print_reason(const struct scene *scene, const struct member *member)
+static void print_reason(const struct explanation *explanation, const struct group_member *member)
 {
-	const struct rotation *rotation = &scene->lane->rotation;
+	const struct rotation *rotation = &explanation->context->rotation;
 	size_t turns = member->group == NO_GROUP ? rotation->nr_turns
 						 : rotation->groups[member->group].turns_on;
 
 	if (member->opening != OPENED) {
-		print_refusal(scene, member);
+		print_refusal(explanation, member);
 		return;
 	}
-	if (member->spoiler) {
-		fprintf(scene->file, "perf cannot read its group, since Linux refuses %s",
-			name_of(member->spoiler));
+	if (member->refused_sibling) {
+		fprintf(explanation->file, "perf cannot read its group, since Linux refuses %s",
+			name_of(member->refused_sibling));
 		return;
 	}
 	if (member->fell_apart)
-		fprintf(scene->file,
+		fprintf(explanation->file,
 			"Linux refuses its weak group, so perf opens the events apart%s",
 			turns < rotation->nr_turns ? "; " : "");
 	if (!turns)
-		print_never_on(scene, member);
+		print_never_on(explanation, member);
 	else if (turns < rotation->nr_turns)
-		print_waiting(scene, &rotation->groups[member->group]);
+		print_waiting(explanation, &rotation->groups[member->group]);
 }
 
-const char *reason_for(const struct lane *lane, const struct member *member)
+const char *reason_for(const struct pmu_context *context, const struct group_member *member)
 {
 	struct text text;
-	const struct scene scene = { lane, lane->seated, lane->rotation.nr_seats,
-				     text_begin(&text) };
+	const struct explanation explanation = { context, context->member_of,
+						 context->rotation.nr_hw_events,
+						 text_begin(&text) };
 
-	print_reason(&scene, member);
-	return text_end(&text, lane->pool);
+	print_reason(&explanation, member);
+	return text_end(&text, context->pool);
 }

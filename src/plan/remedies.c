@@ -18,14 +18,15 @@ const char *remedy_kind_name(enum remedy_kind kind)
 	return names[kind];
 }
 
-static bool is_scored(const struct entry *entry)
+static bool is_scored(const struct evsel *evsel)
 {
-	return !entry->of_others && entry->needs->nr_targets && !entry->needs->targets->refusal;
+	return !evsel->of_others && evsel->constraints->nr_targets &&
+	       !evsel->constraints->targets->refusal;
 }
 
 /* With @packing, @prediction is of its request, and the score of the entries that it came from. */
-static struct score score_of(const struct prediction *prediction, const struct request *request,
-			     const struct packing *packing)
+static struct score score_of(const struct prediction *prediction,
+			     const struct plan_request *request, const struct packing *packing)
 {
 	struct score score = { .least = ALL_THE_TIME };
 	size_t scored = 0;
@@ -33,11 +34,11 @@ static struct score score_of(const struct prediction *prediction, const struct r
 	for (size_t i = 0; i < request->count; i++) {
 		double percent = 0;
 
-		if (!is_scored(&request->entries[i]))
+		if (!is_scored(&request->evsels[i]))
 			continue;
-		if (!packing || packing->entries[i].as != PACKED_NOWHERE)
-			percent = prediction->outcomes[packing ? packing->entries[i].copy : i]
-					  .percent;
+		if (!packing || packing->evsels[i].as != PACKED_NOWHERE)
+			percent =
+				prediction->outcomes[packing ? packing->evsels[i].copy : i].percent;
 		scored++;
 		score.mean += percent;
 		score.uncounted += percent == 0;
@@ -51,7 +52,7 @@ static struct score score_of(const struct prediction *prediction, const struct r
 	return score;
 }
 
-static struct score try_request(const struct request *request)
+static struct score try_request(const struct plan_request *request)
 {
 	struct pool pool = { 0 };
 	struct prediction prediction = predict(request, false, &pool);
@@ -77,9 +78,10 @@ static bool is_perfect(struct score score)
 }
 
 /* @changed is the new list, or NULL if it stays. */
-static void offer(struct remedies *remedies, struct remedy remedy, const struct request *changed)
+static void offer(struct remedies *remedies, struct remedy remedy,
+		  const struct plan_request *changed)
 {
-	size_t place = remedies->count;
+	size_t position = remedies->count;
 
 	if (!is_better(remedy.score, remedies->before))
 		return;
@@ -87,27 +89,28 @@ static void offer(struct remedies *remedies, struct remedy remedy, const struct 
 		remedy.lists = pool_array(changed->machine->pool, 1, sizeof(const char *));
 		remedy.lists[remedy.nr_lists++] = request_spell(changed, 0, changed->count);
 	}
-	for (; place && is_better(remedy.score, remedies->list[place - 1].score); place--)
-		remedies->list[place] = remedies->list[place - 1];
-	remedies->list[place] = remedy;
+	for (; position && is_better(remedy.score, remedies->list[position - 1].score); position--)
+		remedies->list[position] = remedies->list[position - 1];
+	remedies->list[position] = remedy;
 	remedies->count++;
 }
 
 /* A copy in one -e, as it will be printed. */
-static struct request copy_of(const struct request *request)
+static struct plan_request copy_of(const struct plan_request *request)
 {
-	struct request copy = *request;
+	struct plan_request copy = *request;
 
-	copy.entries = pool_copy(request->machine->pool, request->entries, request->count,
-				 sizeof(*copy.entries));
-	copy.capacity = copy.count;
+	copy.evsels = pool_copy(request->machine->pool, request->evsels, request->count,
+				sizeof(*copy.evsels));
+	copy.nr_allocated = copy.count;
 	for (size_t i = 0; i < copy.count; i++)
-		copy.entries[i].option = copy.entries[i].of_others;
+		copy.evsels[i].option = copy.evsels[i].of_others;
 	return copy;
 }
 
-/* Return: the first entry of the group at @place among those that matter; or the request's end. */
-static size_t group_at(const struct request *request, size_t place, size_t *nr_groups)
+/* Return: the first entry of the group at @position among those that matter; or the request's end.
+ */
+static size_t group_at(const struct plan_request *request, size_t position, size_t *nr_groups)
 {
 	size_t found = request->count;
 
@@ -117,15 +120,15 @@ static size_t group_at(const struct request *request, size_t place, size_t *nr_g
 
 		end = request_group_end(request, first);
 		for (size_t i = first; i < end; i++)
-			matters |= is_scored(&request->entries[i]);
-		if (matters && (*nr_groups)++ == place)
+			matters |= is_scored(&request->evsels[i]);
+		if (matters && (*nr_groups)++ == position)
 			found = first;
 	}
 	return found;
 }
 
 /* Fills @moved with @request, but with the group at @first before the entry at @before. */
-static void move_group(struct request *moved, const struct request *request, size_t first,
+static void move_group(struct plan_request *moved, const struct plan_request *request, size_t first,
 		       size_t before)
 {
 	size_t end = request_group_end(request, first);
@@ -133,16 +136,16 @@ static void move_group(struct request *moved, const struct request *request, siz
 	moved->count = 0;
 	for (size_t i = 0; i <= request->count; i++) {
 		for (size_t j = first; i == before && j < end; j++)
-			request_add(moved, &request->entries[j]);
+			request_add(moved, &request->evsels[j]);
 		if (i < request->count && (i < first || i >= end))
-			request_add(moved, &request->entries[i]);
+			request_add(moved, &request->evsels[i]);
 	}
 }
 
 /* Moves one group at a time, for as long as some move helps. */
-static void try_orders(struct remedies *remedies, const struct request *request)
+static void try_orders(struct remedies *remedies, const struct plan_request *request)
 {
-	struct request best = copy_of(request), moved = copy_of(request);
+	struct plan_request best = copy_of(request), moved = copy_of(request);
 	struct score score = try_request(&best);
 	size_t count, moves, since_gain = 0;
 
@@ -152,7 +155,7 @@ static void try_orders(struct remedies *remedies, const struct request *request)
 	moves = count * (count + 1);
 	for (size_t move = 0; move < ORDER_EFFORT / count && since_gain++ < moves; move++) {
 		size_t from = move % count, to = (from + 2 + move / count) % (count + 1);
-		struct request swap = best;
+		struct plan_request swap = best;
 		struct score found;
 
 		move_group(&moved, &best, group_at(&best, from, &count),
@@ -169,12 +172,12 @@ static void try_orders(struct remedies *remedies, const struct request *request)
 }
 
 /* Pins each group whose events get at least @percent under the driver's scheduler. */
-static struct request with_pins(const struct prediction *prediction, double percent)
+static struct plan_request with_pins(const struct prediction *prediction, double percent)
 {
-	struct request pinned = copy_of(prediction->request);
+	struct plan_request pinned = copy_of(prediction->request);
 
 	for (size_t first = 0, end; first < pinned.count; first = end) {
-		struct entry *leader = &pinned.entries[first];
+		struct evsel *leader = &pinned.evsels[first];
 		bool pins = is_scored(leader) && !leader->exclusive &&
 			    !request_is_lone_topdown(&pinned, first);
 
@@ -189,11 +192,12 @@ static struct request with_pins(const struct prediction *prediction, double perc
 /* What the driver runs all the time competes with nothing. Against other tools, all may help. */
 static void try_pinning(struct remedies *remedies, const struct prediction *prediction)
 {
-	struct request pinned = with_pins(prediction, ALL_THE_TIME), all = with_pins(prediction, 0);
+	struct plan_request pinned = with_pins(prediction, ALL_THE_TIME),
+			    all = with_pins(prediction, 0);
 	struct remedy remedy = { REMEDY_PIN, "Pin the events that compete with no other",
 				 .score = try_request(&pinned) };
 
-	if (all.entries->of_others && is_better(try_request(&all), remedy.score)) {
+	if (all.evsels->of_others && is_better(try_request(&all), remedy.score)) {
 		pinned = all;
 		remedy.advice = "Pin the events, so that they go before other tools'";
 		remedy.score = try_request(&all);
@@ -203,26 +207,26 @@ static void try_pinning(struct remedies *remedies, const struct prediction *pred
 
 static bool is_dead(const struct prediction *prediction, size_t first, size_t end)
 {
-	for (size_t i = first; i < end && !prediction->request->entries[i].of_others; i++)
+	for (size_t i = first; i < end && !prediction->request->evsels[i].of_others; i++)
 		if (prediction->outcomes[i].state != STATE_COUNTED)
 			return true;
 	return false;
 }
 
 /* The groups that are not counted become ordinary ones, or with @apart single events. */
-static struct request with_dead_groups_freed(const struct prediction *prediction, bool apart)
+static struct plan_request with_dead_groups_freed(const struct prediction *prediction, bool apart)
 {
-	const struct request *request = prediction->request;
-	struct request freed = copy_of(request);
+	const struct plan_request *request = prediction->request;
+	struct plan_request freed = copy_of(request);
 
 	for (size_t first = 0, end; first < request->count; first = end) {
 		end = request_group_end(request, first);
 		if (!is_dead(prediction, first, end))
 			continue;
-		for (struct entry *entry = &freed.entries[first]; entry < &freed.entries[end];
-		     entry++) {
-			entry->pinned = entry->exclusive = false;
-			entry->joins_group &= !apart;
+		for (struct evsel *evsel = &freed.evsels[first]; evsel < &freed.evsels[end];
+		     evsel++) {
+			evsel->pinned = evsel->exclusive = false;
+			evsel->joins_group &= !apart;
 		}
 	}
 	return freed;
@@ -230,7 +234,7 @@ static struct request with_dead_groups_freed(const struct prediction *prediction
 
 static void try_apart(struct remedies *remedies, const struct prediction *prediction)
 {
-	struct request apart = with_dead_groups_freed(prediction, true);
+	struct plan_request apart = with_dead_groups_freed(prediction, true);
 
 	offer(remedies,
 	      (struct remedy){ REMEDY_APART, "Let the uncounted events take turns one by one",
@@ -238,7 +242,7 @@ static void try_apart(struct remedies *remedies, const struct prediction *predic
 	      &apart);
 }
 
-static struct score score_packing(const struct request *request, const struct packing *packing)
+static struct score score_packing(const struct plan_request *request, const struct packing *packing)
 {
 	struct pool pool = { 0 };
 	struct prediction prediction = predict(&packing->request, false, &pool);
@@ -248,20 +252,21 @@ static struct score score_packing(const struct request *request, const struct pa
 	return score;
 }
 
-static const char *regrouping_advice(const struct request *request, const struct packing *packing)
+static const char *regrouping_advice(const struct plan_request *request,
+				     const struct packing *packing)
 {
 	bool splits = false, drops = false;
 
 	for (size_t i = 0; i < request->count; i++) {
-		splits |= packing->entries[i].as == PACKED_APART;
-		drops |= packing->entries[i].as == PACKED_NOWHERE;
+		splits |= packing->evsels[i].as == PACKED_APART;
+		drops |= packing->evsels[i].as == PACKED_NOWHERE;
 	}
 	return pool_printf(request->machine->pool, "%s%s",
 			   splits ? "Split the groups that are too big" : "Use other groups",
 			   drops ? ", without the events that cannot be counted" : "");
 }
 
-static void try_groups(struct remedies *remedies, const struct request *request,
+static void try_groups(struct remedies *remedies, const struct plan_request *request,
 		       const struct packing *packing)
 {
 	offer(remedies,
@@ -270,9 +275,9 @@ static void try_groups(struct remedies *remedies, const struct request *request,
 	      &packing->request);
 }
 
-static void try_watchdog(struct remedies *remedies, const struct request *request)
+static void try_watchdog(struct remedies *remedies, const struct plan_request *request)
 {
-	struct request without = *request;
+	struct plan_request without = *request;
 
 	without.watchdog = NULL;
 	offer(remedies,
@@ -282,21 +287,22 @@ static void try_watchdog(struct remedies *remedies, const struct request *reques
 	      NULL);
 }
 
-static void try_smt(struct remedies *remedies, const struct request *request)
+static void try_smt(struct remedies *remedies, const struct plan_request *request)
 {
-	struct request without = copy_of(request);
+	struct plan_request without = copy_of(request);
 	struct machine machine;
 
 	if (!machine_start(&machine, request->machine->part, request->machine->signature, false,
 			   request->machine->pool))
 		return;
 	without.machine = &machine;
-	without.watchdog = request->watchdog ? needs_of_watchdog(&machine) : NULL;
+	without.watchdog = request->watchdog ? constraints_of_watchdog(&machine) : NULL;
 	for (size_t i = 0; i < without.count; i++) {
-		const struct needs *needs = without.entries[i].needs;
+		const struct constraints *constraints = without.evsels[i].constraints;
 
-		without.entries[i].option = request->entries[i].option;
-		without.entries[i].needs = needs_of(&machine, needs->event, needs->may_sample);
+		without.evsels[i].option = request->evsels[i].option;
+		without.evsels[i].constraints =
+			constraints_of(&machine, constraints->event, constraints->may_sample);
 	}
 	offer(remedies,
 	      (struct remedy){ REMEDY_SMT, "Turn SMT off in the firmware",
@@ -305,36 +311,38 @@ static void try_smt(struct remedies *remedies, const struct request *request)
 	machine_stop(&machine);
 }
 
-static void add_entries(struct request *run, const struct request *from, size_t first, size_t end)
+static void add_evsels(struct plan_request *run, const struct plan_request *from, size_t first,
+		       size_t end)
 {
 	for (size_t i = first; i < end; i++)
-		request_add(run, &from->entries[i]);
+		request_add(run, &from->evsels[i]);
 }
 
 /* Each group joins the first run in which everything still gets all the time. */
-static bool join_run(struct request *run, const struct request *packed, size_t first, size_t end)
+static bool join_run(struct plan_request *run, const struct plan_request *packed, size_t first,
+		     size_t end)
 {
 	size_t before = run->count;
 
-	add_entries(run, packed, first, end);
+	add_evsels(run, packed, first, end);
 	if (is_perfect(try_request(run)))
 		return true;
 	run->count = before;
 	return false;
 }
 
-static void try_runs(struct remedies *remedies, const struct request *request,
+static void try_runs(struct remedies *remedies, const struct plan_request *request,
 		     const struct packing *packing)
 {
-	const struct request *packed = &packing->request;
+	const struct plan_request *packed = &packing->request;
 	struct pool *pool = request->machine->pool;
-	struct request *runs = pool_array(pool, packing->nr_groups, sizeof(*runs));
+	struct plan_request *runs = pool_array(pool, packing->nr_groups, sizeof(*runs));
 	struct remedy remedy = { REMEDY_RUNS, .score = { 0, ALL_THE_TIME, ALL_THE_TIME } };
 
 	if (packing->nr_groups > MAX_REORDERED)
 		return;
 	for (size_t i = 0; i < request->count; i++)
-		if (is_scored(&request->entries[i]) && packing->entries[i].as == PACKED_NOWHERE)
+		if (is_scored(&request->evsels[i]) && packing->evsels[i].as == PACKED_NOWHERE)
 			return;
 	for (size_t first = packing->first_packed, end; first < packing->end_packed; first = end) {
 		size_t run = 0;
@@ -345,8 +353,8 @@ static void try_runs(struct remedies *remedies, const struct request *request,
 		if (run < remedy.nr_lists)
 			continue;
 		runs[remedy.nr_lists++] = request_emptied(packed);
-		add_entries(&runs[run], packed, 0, packing->first_packed);
-		add_entries(&runs[run], packed, packing->end_packed, packed->count);
+		add_evsels(&runs[run], packed, 0, packing->first_packed);
+		add_evsels(&runs[run], packed, packing->end_packed, packed->count);
 		if (!join_run(&runs[run], packed, first, end))
 			return;
 	}
@@ -361,10 +369,10 @@ static void try_runs(struct remedies *remedies, const struct request *request,
 
 struct remedies remedies_for(const struct prediction *prediction)
 {
-	const struct request *request = prediction->request;
+	const struct plan_request *request = prediction->request;
 	struct remedies remedies = { .before = score_of(prediction, request, NULL) };
 	struct packing packing;
-	struct request unpinned;
+	struct plan_request unpinned;
 
 	if (is_perfect(remedies.before))
 		return remedies;

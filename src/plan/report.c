@@ -16,18 +16,18 @@ static void add_once(struct words *words, const char *word, struct pool *pool)
 
 static void find_casualties(struct plan_report *report)
 {
-	const struct request *request = &report->question->request;
+	const struct plan_request *request = &report->question->request;
 
 	for (size_t first = 0, end; first < request->count; first = end) {
-		const char *metric = request->entries[first].metric;
+		const char *metric = request->evsels[first].metric;
 		bool split = false;
 
 		end = request_group_end(request, first);
 		for (size_t i = first; i < end; i++) {
-			split |= report->packing.entries[i].as == PACKED_APART;
-			if (report->packing.entries[i].as == PACKED_NOWHERE)
-				add_once(&report->left_out, request->entries[i].needs->spelling,
-					 report->pool);
+			split |= report->packing.evsels[i].as == PACKED_APART;
+			if (report->packing.evsels[i].as == PACKED_NOWHERE)
+				add_once(&report->left_out,
+					 request->evsels[i].constraints->spelling, report->pool);
 		}
 		if (split)
 			add_once(&report->split,
@@ -38,7 +38,7 @@ static void find_casualties(struct plan_report *report)
 
 static void make_packing(struct plan_report *report)
 {
-	const struct request *packed = &report->packing.request;
+	const struct plan_request *packed = &report->packing.request;
 	const char *list;
 
 	report->packing = pack(&report->question->request);
@@ -63,24 +63,26 @@ void plan_report_make(struct plan_report *report)
 
 struct words plan_report_group(const struct plan_report *report, size_t first)
 {
-	const struct request *packed = &report->packing.request;
+	const struct plan_request *packed = &report->packing.request;
 	struct words group = { 0 };
 
 	for (size_t i = first, end = request_group_end(packed, first); i < end; i++)
-		if (!packed->entries[i].is_filler)
-			words_add(&group, packed->entries[i].needs->spelling, report->pool);
+		if (!packed->evsels[i].is_filler)
+			words_add(&group, packed->evsels[i].constraints->spelling, report->pool);
 	return group;
 }
 
 double plan_report_packed_percent(const struct plan_report *report, size_t index)
 {
-	const struct packed_entry *entry = &report->packing.entries[index];
+	const struct packed_evsel *evsel = &report->packing.evsels[index];
 
-	return entry->as == PACKED_NOWHERE ? 0 : report->packed.outcomes[entry->copy].percent;
+	return evsel->as == PACKED_NOWHERE ? 0 : report->packed.outcomes[evsel->copy].percent;
 }
 
-const char *plan_report_counters(const struct plan_report *report, const struct needs *needs)
+const char *plan_report_counters(const struct plan_report *report,
+				 const struct constraints *constraints)
 {
-	return needs->nr_targets ? counters_text(needs->targets->demand.counters, report->pool)
-				 : "";
+	return constraints->nr_targets
+		       ? counters_text(constraints->targets->constraint.counters, report->pool)
+		       : "";
 }

@@ -30,8 +30,9 @@ struct words plan_report_group(const struct plan_report *report, size_t first);
 /* Return: the share of the entry @index under the packed groups. */
 double plan_report_packed_percent(const struct plan_report *report, size_t index);
 
-/* Return: the counters that @needs may use, as in 0-3,F1; empty if it takes none. */
-const char *plan_report_counters(const struct plan_report *report, const struct needs *needs);
+/* Return: the counters that @constraints may use, as in 0-3,F1; empty if it takes none. */
+const char *plan_report_counters(const struct plan_report *report,
+				 const struct constraints *constraints);
 
 void plan_print_text(FILE *file, const struct plan_report *report);
 void plan_print_json(FILE *file, const struct plan_report *report);

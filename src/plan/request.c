@@ -4,24 +4,24 @@
 
 #include <string.h>
 
-struct entry *request_add(struct request *request, const struct entry *entry)
+struct evsel *request_add(struct plan_request *request, const struct evsel *evsel)
 {
-	if (request->count >= request->capacity) {
-		struct entry *old = request->entries;
+	if (request->count >= request->nr_allocated) {
+		struct evsel *old = request->evsels;
 
-		request->capacity = 2 * request->count + 1;
-		request->entries =
-			pool_array(request->machine->pool, request->capacity, sizeof(*old));
+		request->nr_allocated = 2 * request->count + 1;
+		request->evsels =
+			pool_array(request->machine->pool, request->nr_allocated, sizeof(*old));
 		if (old)
-			memcpy(request->entries, old, request->count * sizeof(*old));
+			memcpy(request->evsels, old, request->count * sizeof(*old));
 	}
-	request->entries[request->count] = *entry;
-	return &request->entries[request->count++];
+	request->evsels[request->count] = *evsel;
+	return &request->evsels[request->count++];
 }
 
-void request_add_list(struct request *request, const struct event_list *list, bool may_sample)
+void request_add_list(struct plan_request *request, const struct event_list *list, bool may_sample)
 {
-	unsigned int option = request->count ? request->entries[request->count - 1].option + 1 : 0;
+	unsigned int option = request->count ? request->evsels[request->count - 1].option + 1 : 0;
 
 	for (const struct event *event = list->events; event < list->events + list->count;
 	     event++) {
@@ -31,8 +31,9 @@ void request_add_list(struct request *request, const struct event_list *list, bo
 		if (event->joins_group)
 			modifiers &=
 				~(event->group_modifiers & (MODIFIER_PINNED | MODIFIER_EXCLUSIVE));
-		request_add(request, &(struct entry){
-					     .needs = needs_of(request->machine, event, may_sample),
+		request_add(request, &(struct evsel){
+					     .constraints = constraints_of(request->machine, event,
+									   may_sample),
 					     .option = option,
 					     .joins_group = event->joins_group,
 					     .weak = modifiers & MODIFIER_WEAK,
@@ -42,55 +43,56 @@ void request_add_list(struct request *request, const struct event_list *list, bo
 	}
 }
 
-struct request request_emptied(const struct request *request)
+struct plan_request request_emptied(const struct plan_request *request)
 {
-	return (struct request){
+	return (struct plan_request){
 		.machine = request->machine,
 		.watchdog = request->watchdog,
 		.cpu_wide = request->cpu_wide,
 	};
 }
 
-size_t request_group_end(const struct request *request, size_t first)
+size_t request_group_end(const struct plan_request *request, size_t first)
 {
 	size_t end = first + 1;
 
-	while (end < request->count && request->entries[end].joins_group)
+	while (end < request->count && request->evsels[end].joins_group)
 		end++;
 	return end;
 }
 
-bool request_is_lone_topdown(const struct request *request, size_t index)
+bool request_is_lone_topdown(const struct plan_request *request, size_t index)
 {
-	const struct entry *entry = &request->entries[index];
+	const struct evsel *evsel = &request->evsels[index];
 
-	return entry->needs->rank != RANK_OTHER && !entry->joins_group &&
+	return evsel->constraints->rank != RANK_OTHER && !evsel->joins_group &&
 	       request_group_end(request, index) == index + 1;
 }
 
-static const char *leader_modifiers(const struct entry *entry)
+static const char *leader_modifiers(const struct evsel *evsel)
 {
 	static const char *const letters[] = { "", "D", "e", "De" };
 
-	return letters[entry->pinned + 2 * entry->exclusive];
+	return letters[evsel->pinned + 2 * evsel->exclusive];
 }
 
-static void spell_group(FILE *file, const struct entry *first, const struct entry *end,
+static void spell_group(FILE *file, const struct evsel *first, const struct evsel *end,
 			struct pool *pool)
 {
 	if (end - first == 1) {
-		fputs(spelling_with(first->needs->spelling, leader_modifiers(first), pool), file);
+		fputs(spelling_with(first->constraints->spelling, leader_modifiers(first), pool),
+		      file);
 		return;
 	}
-	fprintf(file, "{%s", first->needs->spelling);
-	for (const struct entry *entry = first + 1; entry < end; entry++)
+	fprintf(file, "{%s", first->constraints->spelling);
+	for (const struct evsel *evsel = first + 1; evsel < end; evsel++)
 		fprintf(file, ",%s",
-			spelling_with(entry->needs->spelling, leader_modifiers(entry), pool));
+			spelling_with(evsel->constraints->spelling, leader_modifiers(evsel), pool));
 	fprintf(file, "}%s%s%s", *leader_modifiers(first) || first->weak ? ":" : "",
 		leader_modifiers(first), first->weak ? "W" : "");
 }
 
-const char *request_spell(const struct request *request, size_t first, size_t end)
+const char *request_spell(const struct plan_request *request, size_t first, size_t end)
 {
 	const char *separator = "";
 	struct text text;
@@ -98,10 +100,10 @@ const char *request_spell(const struct request *request, size_t first, size_t en
 
 	for (size_t next; first < end; first = next) {
 		next = request_group_end(request, first);
-		if (request->entries[first].of_others)
+		if (request->evsels[first].of_others)
 			continue;
 		fputs(separator, file);
-		spell_group(file, &request->entries[first], &request->entries[next],
+		spell_group(file, &request->evsels[first], &request->evsels[next],
 			    request->machine->pool);
 		separator = ",";
 	}

@@ -6,8 +6,8 @@
 #include "events/event_list.h"
 #include "plan/constraints.h"
 
-struct entry {
-	const struct needs *needs;
+struct evsel {
+	const struct constraints *constraints;
 	const char *metric;  /* that asked for it, or NULL */
 	unsigned int option; /* which -e it came from: perf sorts each by itself */
 	bool joins_group;
@@ -18,31 +18,31 @@ struct entry {
 	bool of_others; /* another tool has it on every CPU already */
 };
 
-struct request {
+struct plan_request {
 	struct machine *machine;
-	const struct needs *watchdog; /* or NULL if it is off */
-	bool cpu_wide;		      /* as with -a; otherwise the events follow a task */
-	struct entry *entries;
+	const struct constraints *watchdog; /* or NULL if it is off */
+	bool cpu_wide;			    /* as with -a; otherwise the events follow a task */
+	struct evsel *evsels;
 	size_t count;
-	size_t capacity;
+	size_t nr_allocated;
 };
 
 /* Return: a new last entry, which moves when another is added. */
-struct entry *request_add(struct request *request, const struct entry *entry);
+struct evsel *request_add(struct plan_request *request, const struct evsel *evsel);
 
-/* Appends the events of one -e option, which must outlive @request. See needs_of(). */
-void request_add_list(struct request *request, const struct event_list *list, bool may_sample);
+/* Appends the events of one -e option, which must outlive @request. See constraints_of(). */
+void request_add_list(struct plan_request *request, const struct event_list *list, bool may_sample);
 
 /* Return: a request for the same machine with no events. */
-struct request request_emptied(const struct request *request);
+struct plan_request request_emptied(const struct plan_request *request);
 
 /* Return: the entry after the last of @first's group. */
-size_t request_group_end(const struct request *request, size_t first);
+size_t request_group_end(const struct plan_request *request, size_t first);
 
 /* Whether entry @index is a topdown event in no group, which perf puts into one. */
-bool request_is_lone_topdown(const struct request *request, size_t index);
+bool request_is_lone_topdown(const struct plan_request *request, size_t index);
 
 /* Return: an event list that asks for the groups from entry @first up to @end. */
-const char *request_spell(const struct request *request, size_t first, size_t end);
+const char *request_spell(const struct plan_request *request, size_t first, size_t end);
 
 #endif

@@ -26,12 +26,12 @@ struct rotating_group {
 
 	size_t turns_on;
 	/* The rest is filled in only if causes are asked for. */
-	struct obstacle obstacles[OBSTACLE_KINDS]; /* the first of each kind that it met */
-	bool ends_passes;			   /* those stopped a pass, at this very group */
+	struct linux_obstacle obstacles[OBSTACLE_KINDS]; /* the first of each kind that it met */
+	bool ends_passes;    /* those stopped a pass, at this very group */
 	size_t waits_behind; /* a group that ended a pass in which this one would have fitted */
 };
 
-struct turn {
+struct rotation_turn {
 	uint32_t holders[NR_COUNTER_BITS]; /* seats' ids */
 	uint64_t used;
 	size_t stopped_at; /* the flexible group that did not fit, or NO_GROUP */
@@ -39,13 +39,13 @@ struct turn {
 
 struct rotation {
 	uint64_t counters;
-	struct seat *seats; /* each one's id is its index */
-	size_t nr_seats;
+	struct hw_event *hw_events; /* each one's id is its index */
+	size_t nr_hw_events;
 	struct rotating_group *groups; /* in the order of opening */
 	size_t nr_groups;
 
 	size_t nr_turns; /* in the cycle that it settles into */
-	struct turn turns[ROTATION_TURNS_KEPT];
+	struct rotation_turn turns[ROTATION_TURNS_KEPT];
 };
 
 void rotation_play(struct rotation *rotation, bool with_causes, struct pool *pool);

@@ -107,9 +107,9 @@ int question_set_up_machine(struct question *question, const struct plan_options
 		cli_error("cannot start a modelled %s", part->name);
 		return STATUS_OUR_FAILURE;
 	}
-	question->request = (struct request){
+	question->request = (struct plan_request){
 		.machine = &question->machine,
-		.watchdog = watchdog ? needs_of_watchdog(&question->machine) : NULL,
+		.watchdog = watchdog ? constraints_of_watchdog(&question->machine) : NULL,
 		.cpu_wide = options->cpu_wide,
 	};
 	return 0;

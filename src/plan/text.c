@@ -52,13 +52,14 @@ static void print_machine(FILE *file, const struct question *question)
 /* Braces show the groups. */
 static const char *row_name(const struct plan_report *report, size_t index)
 {
-	const struct request *request = &report->question->request;
-	const struct entry *entry = &request->entries[index];
+	const struct plan_request *request = &report->question->request;
+	const struct evsel *evsel = &request->evsels[index];
 	bool ends = request_group_end(request, index) == index + 1;
 
-	return pool_printf(report->pool, "%s%s%s%s", entry->joins_group || ends ? " " : "{",
-			   entry->needs->event->spelling, entry->joins_group && ends ? "}" : "",
-			   entry->of_others ? " (others')" : "");
+	return pool_printf(report->pool, "%s%s%s%s", evsel->joins_group || ends ? " " : "{",
+			   evsel->constraints->event->spelling,
+			   evsel->joins_group && ends ? "}" : "",
+			   evsel->of_others ? " (others')" : "");
 }
 
 /* Return: a, b and so on up to z, then aa. */
@@ -96,7 +97,7 @@ static int widened(int width, const char *text)
 
 static void print_events(FILE *file, const struct plan_report *report)
 {
-	const struct request *request = &report->question->request;
+	const struct plan_request *request = &report->question->request;
 	const struct outcome *outcomes = report->prediction.outcomes;
 	int name_width = widened(0, " Event"), share_width = widened(0, "100.00%");
 	struct words causes = { 0 };
@@ -108,7 +109,7 @@ static void print_events(FILE *file, const struct plan_report *report)
 	fprintf(file, "\n   # %-*s  %-8s  %*s  %7s  Cause\n", name_width, " Event", "Counters",
 		share_width, "Linux", "pmukit");
 	for (size_t i = 0; i < request->count; i++) {
-		const char *counters = plan_report_counters(report, request->entries[i].needs);
+		const char *counters = plan_report_counters(report, request->evsels[i].constraints);
 
 		fprintf(file, "%4zu ", i + 1);
 		print_plain(file,
@@ -125,31 +126,32 @@ static void print_events(FILE *file, const struct plan_report *report)
 	}
 }
 
-static const char *seat_label(const struct lane *lane, size_t id)
+static const char *seat_label(const struct pmu_context *context, size_t id)
 {
-	const struct member *member = lane->seated[id];
+	const struct group_member *member = context->member_of[id];
 
-	if (member_is_watchdog(lane, member))
+	if (member_is_watchdog(context, member))
 		return "W";
-	return pool_printf(lane->pool, "%td", member->entry - lane->request->entries + 1);
+	return pool_printf(context->pool, "%td", member->evsel - context->request->evsels + 1);
 }
 
-static void print_turn(FILE *file, const struct lane *lane, size_t index, uint64_t columns,
-		       int width)
+static void print_turn(FILE *file, const struct pmu_context *context, size_t index,
+		       uint64_t columns, int width)
 {
-	const struct turn *turn = &lane->rotation.turns[index];
+	const struct rotation_turn *turn = &context->rotation.turns[index];
 
 	fprintf(file, "%6zu ", index + 1);
 	for (; columns; columns &= columns - 1) {
 		unsigned int counter = lowest_counter(columns);
 
 		fprintf(file, "%*s", width,
-			turn->used & counter_bit(counter) ? seat_label(lane, turn->holders[counter])
-							  : ".");
+			turn->used & counter_bit(counter)
+				? seat_label(context, turn->holders[counter])
+				: ".");
 	}
 	if (turn->stopped_at != NO_GROUP)
 		fprintf(file, "   %s",
-			seat_label(lane, lane->rotation.groups[turn->stopped_at].first));
+			seat_label(context, context->rotation.groups[turn->stopped_at].first));
 	fputc('\n', file);
 }
 
@@ -163,26 +165,26 @@ static size_t turns_to_show(const struct rotation *rotation)
 	return round && round < rotation->nr_turns ? round : rotation->nr_turns;
 }
 
-static void print_rotation(FILE *file, const struct lane *lane)
+static void print_rotation(FILE *file, const struct pmu_context *context)
 {
-	const struct rotation *rotation = &lane->rotation;
+	const struct rotation *rotation = &context->rotation;
 	size_t shown = turns_to_show(rotation);
 	uint64_t columns = rotation->counters & (counter_bit(PMUKIT_COUNTER_METRIC(0)) - 1);
-	int width = lane->request->count < 100 ? 3 : 5;
+	int width = context->request->count < 100 ? 3 : 5;
 	bool waits = rotation->turns->stopped_at != NO_GROUP;
 
 	for (size_t i = 0; i < shown; i++)
 		columns |= rotation->turns[i].used;
-	fprintf(file, "\nThe counters of %s", lane->info.name);
-	if (lane->nr_alike > 1)
-		fprintf(file, " and %zu more like it", lane->nr_alike - 1);
+	fprintf(file, "\nThe counters of %s", context->info.name);
+	if (context->nr_alike > 1)
+		fprintf(file, " and %zu more like it", context->nr_alike - 1);
 	fprintf(file, ", with each event's #%s:\n\n  Turn ",
-		member_is_watchdog(lane, lane->members) ? " or W for the watchdog" : "");
+		member_is_watchdog(context, context->members) ? " or W for the watchdog" : "");
 	for (uint64_t rest = columns; rest; rest &= rest - 1)
-		fprintf(file, "%*s", width, counters_text(rest & -rest, lane->pool));
+		fprintf(file, "%*s", width, counters_text(rest & -rest, context->pool));
 	fputs(waits ? "   Stops at\n" : "\n", file);
 	for (size_t i = 0; i < shown; i++)
-		print_turn(file, lane, i, columns, width);
+		print_turn(file, context, i, columns, width);
 	if (shown < rotation->nr_turns)
 		fputs("   ... and so on\n", file);
 }
@@ -238,10 +240,10 @@ static void print_prediction(FILE *file, const struct plan_report *report)
 	const struct prediction *prediction = &report->prediction;
 
 	print_events(file, report);
-	for (size_t i = 0; i < prediction->nr_lanes && !prediction->fatal; i++)
-		if (prediction->lanes[i].rotation.turns->used ||
-		    prediction->lanes[i].rotation.nr_turns > 1)
-			print_rotation(file, &prediction->lanes[i]);
+	for (size_t i = 0; i < prediction->nr_contexts && !prediction->fatal; i++)
+		if (prediction->contexts[i].rotation.turns->used ||
+		    prediction->contexts[i].rotation.nr_turns > 1)
+			print_rotation(file, &prediction->contexts[i]);
 	print_remedies(file, report);
 }
 

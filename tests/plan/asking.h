@@ -30,9 +30,9 @@ static inline void asker_stop(struct asker *asker)
 	pool_free(&asker->pool);
 }
 
-static inline struct request *ask(struct asker *asker, const char *text)
+static inline struct plan_request *ask(struct asker *asker, const char *text)
 {
-	struct request *request = pool_array(&asker->pool, 1, sizeof(*request));
+	struct plan_request *request = pool_array(&asker->pool, 1, sizeof(*request));
 	struct event_list list = { .is_lenient = true }, kept;
 	struct event_error error;
 
@@ -42,7 +42,7 @@ static inline struct request *ask(struct asker *asker, const char *text)
 	kept.events = pool_copy(&asker->pool, list.events, list.count, sizeof(*list.events));
 	event_list_free(&list);
 	request->machine = &asker->machine;
-	request->watchdog = asker->watchdog ? needs_of_watchdog(&asker->machine) : NULL;
+	request->watchdog = asker->watchdog ? constraints_of_watchdog(&asker->machine) : NULL;
 	request_add_list(request, &kept, true);
 	return request;
 }

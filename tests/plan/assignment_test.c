@@ -8,63 +8,65 @@
 #define MAX_EVENTS 12
 
 struct rig {
-	struct seating seating;
-	struct demand demands[MAX_EVENTS];
-	struct seat seats[MAX_EVENTS];
+	struct linux_assignment assignment;
+	struct event_constraint constraints[MAX_EVENTS];
+	struct hw_event hw_events[MAX_EVENTS];
 	size_t count;
 };
 
 static void start(struct rig *rig, uint64_t counters)
 {
-	seating_start(&rig->seating, counters, true);
+	assignment_start(&rig->assignment, counters, true);
 	rig->count = 0;
 }
 
-static struct seat *enter(struct rig *rig, struct demand demand)
+static struct hw_event *enter(struct rig *rig, struct event_constraint constraint)
 {
-	rig->demands[rig->count] = demand;
-	rig->seats[rig->count] = seat_for(&rig->demands[rig->count], rig->count);
-	return &rig->seats[rig->count++];
+	rig->constraints[rig->count] = constraint;
+	rig->hw_events[rig->count] = hw_event_for(&rig->constraints[rig->count], rig->count);
+	return &rig->hw_events[rig->count++];
 }
 
-static struct demand on_amd(uint64_t mask)
+static struct event_constraint on_amd(uint64_t mask)
 {
-	return (struct demand){ .counters = mask, .pair = mask == 0x15, .overlaps = mask == 0x09 };
+	return (struct event_constraint){ .counters = mask,
+					  .pair = mask == 0x15,
+					  .overlaps = mask == 0x09 };
 }
 
 static bool add(struct rig *rig, uint64_t mask)
 {
-	return seating_add(&rig->seating, enter(rig, on_amd(mask)), 1);
+	return assignment_add(&rig->assignment, enter(rig, on_amd(mask)), 1);
 }
 
 static void assert_counters(const struct rig *rig, const char *digits)
 {
-	assert_int_equal(rig->seating.count, strlen(digits));
+	assert_int_equal(rig->assignment.count, strlen(digits));
 	for (size_t i = 0; digits[i]; i++)
-		assert_int_equal(rig->seating.seats[i].counter, digits[i] - '0');
+		assert_int_equal(rig->assignment.hw_events[i].counter, digits[i] - '0');
 }
 
-static bool can_place(const struct demand *demands, size_t count, uint64_t used)
+static bool can_place(const struct event_constraint *constraints, size_t count, uint64_t used)
 {
 	for (unsigned int counter = 0; count && counter < NR_COUNTER_BITS - 1; counter++) {
-		uint64_t taken = (demands->pair ? UINT64_C(3) : 1) << counter;
+		uint64_t taken = (constraints->pair ? UINT64_C(3) : 1) << counter;
 
-		if ((demands->counters >> counter & 1) && !(used & taken) &&
-		    can_place(demands + 1, count - 1, used | taken))
+		if ((constraints->counters >> counter & 1) && !(used & taken) &&
+		    can_place(constraints + 1, count - 1, used | taken))
 			return true;
 	}
 	return !count;
 }
 
-static void assert_legal(const struct seating *seating)
+static void assert_legal(const struct linux_assignment *assignment)
 {
 	uint64_t used = 0;
 
-	for (const struct seat *seat = seating->seats; seat < seating->seats + seating->count;
-	     seat++) {
-		uint64_t taken = (seat->demand->pair ? UINT64_C(3) : 1) << seat->counter;
+	for (const struct hw_event *hw = assignment->hw_events;
+	     hw < assignment->hw_events + assignment->count; hw++) {
+		uint64_t taken = (hw->constraint->pair ? UINT64_C(3) : 1) << hw->counter;
 
-		assert_true(seat->demand->counters >> seat->counter & 1);
+		assert_true(hw->constraint->counters >> hw->counter & 1);
 		assert_false(used & taken);
 		used |= taken;
 	}
@@ -76,8 +78,8 @@ static void assert_overfull(const struct rig *rig, uint64_t counters)
 	unsigned int wanted = 0;
 
 	for (size_t i = 0; i < rig->count; i++)
-		for (unsigned int half = 0; half <= rig->demands[i].pair; half++)
-			wanted += !(rig->demands[i].counters << half & ~counters);
+		for (unsigned int half = 0; half <= rig->constraints[i].pair; half++)
+			wanted += !(rig->constraints[i].counters << half & ~counters);
 	assert_true(wanted > count_counters(counters));
 }
 
@@ -86,20 +88,20 @@ static bool misses_placement(struct rig *rig, uint64_t counters, const uint64_t 
 			     size_t nr_masks, uint64_t *seed)
 {
 	size_t count = 1 + draw(seed, count_counters(counters) + 1);
-	struct obstacle obstacle;
+	struct linux_obstacle obstacle;
 	bool possible;
 
 	start(rig, counters);
 	while (rig->count < count)
 		enter(rig, on_amd(masks[draw(seed, nr_masks)]));
-	possible = can_place(rig->demands, count, 0);
-	obstacle = seating_obstacle(&rig->seating, rig->seats, count);
-	if (seating_add(&rig->seating, rig->seats, count)) {
+	possible = can_place(rig->constraints, count, 0);
+	obstacle = assignment_obstacle(&rig->assignment, rig->hw_events, count);
+	if (assignment_add(&rig->assignment, rig->hw_events, count)) {
 		assert_int_equal(obstacle.kind, OBSTACLE_NONE);
-		assert_legal(&rig->seating);
+		assert_legal(&rig->assignment);
 		return false;
 	}
-	assert_int_equal(rig->seating.count, 0);
+	assert_int_equal(rig->assignment.count, 0);
 	assert_int_equal(obstacle.kind, possible ? OBSTACLE_SEARCH : OBSTACLE_COUNTERS);
 	if (!possible)
 		assert_overfull(rig, obstacle.counters);
@@ -134,7 +136,7 @@ TEST(family_15h_is_wrongly_refused_only_for_the_leaked_budget)
 			continue;
 		misses++;
 		for (size_t j = 0; j < rig.count; j++)
-			of[rig.demands[j].counters]++;
+			of[rig.constraints[j].counters]++;
 		assert_true(of[0x09] == 1 && of[0x07] == 3 && of[0x38] + of[0x3F] == 2);
 	}
 	assert_true(misses > 0);
@@ -178,8 +180,8 @@ TEST(a_fixed_counter_is_taken_first)
 
 	start(&rig, 0xF | FIXED(1));
 	assert_true(add(&rig, 0xF | FIXED(1)) && add(&rig, 0xF | FIXED(1)));
-	assert_int_equal(rig.seating.seats[0].counter, 33);
-	assert_int_equal(rig.seating.seats[1].counter, 0);
+	assert_int_equal(rig.assignment.hw_events[0].counter, 33);
+	assert_int_equal(rig.assignment.hw_events[1].counter, 0);
 }
 
 TEST(a_refused_group_leaves_no_trace)
@@ -190,7 +192,7 @@ TEST(a_refused_group_leaves_no_trace)
 	assert_true(add(&rig, 0xF) && add(&rig, 0xF));
 	enter(&rig, on_amd(0x1));
 	enter(&rig, on_amd(0x1));
-	assert_false(seating_add(&rig.seating, &rig.seats[2], 2));
+	assert_false(assignment_add(&rig.assignment, &rig.hw_events[2], 2));
 	assert_counters(&rig, "01");
 }
 
@@ -201,7 +203,7 @@ TEST(returning_events_keep_their_counters_until_a_new_one_comes)
 	start(&rig, 0xF);
 	enter(&rig, on_amd(0xF))->previous = 3;
 	enter(&rig, on_amd(0xF))->previous = 1;
-	assert_true(seating_add(&rig.seating, rig.seats, 2));
+	assert_true(assignment_add(&rig.assignment, rig.hw_events, 2));
 	assert_counters(&rig, "31");
 	assert_true(add(&rig, 0x1));
 	assert_counters(&rig, "120");
@@ -213,12 +215,13 @@ TEST(the_half_budget_binds_only_a_full_assignment)
 
 	start(&rig, 0xF);
 	for (int i = 0; i < 3; i++)
-		enter(&rig, (struct demand){ .counters = 0xF, .corrupts = i == 0 });
-	assert_int_equal(seating_obstacle(&rig.seating, rig.seats, 3).kind, OBSTACLE_HALF_BUDGET);
-	assert_false(seating_add(&rig.seating, rig.seats, 3));
+		enter(&rig, (struct event_constraint){ .counters = 0xF, .corrupts = i == 0 });
+	assert_int_equal(assignment_obstacle(&rig.assignment, rig.hw_events, 3).kind,
+			 OBSTACLE_HALF_BUDGET);
+	assert_false(assignment_add(&rig.assignment, rig.hw_events, 3));
 	for (uint8_t i = 0; i < 3; i++)
-		rig.seats[i].previous = i;
-	assert_true(seating_add(&rig.seating, rig.seats, 3));
+		rig.hw_events[i].previous = i;
+	assert_true(assignment_add(&rig.assignment, rig.hw_events, 3));
 }
 
 TEST(equal_values_share_a_register)
@@ -228,11 +231,13 @@ TEST(equal_values_share_a_register)
 
 	start(&rig, 0xFF);
 	for (size_t i = 0; i < ARRAY_SIZE(values); i++)
-		enter(&rig, (struct demand){ 0xFF, values[i], .msr = 0x1A6, .nr_registers = 2 });
-	assert_true(seating_add(&rig.seating, rig.seats, 3));
-	assert_int_equal(rig.seats[2].choice, 1);
-	assert_int_equal(seating_obstacle(&rig.seating, &rig.seats[3], 1).kind, OBSTACLE_REGISTER);
-	assert_false(seating_add(&rig.seating, &rig.seats[3], 1));
+		enter(&rig, (struct event_constraint){ 0xFF, values[i], .msr = 0x1A6,
+						       .nr_registers = 2 });
+	assert_true(assignment_add(&rig.assignment, rig.hw_events, 3));
+	assert_int_equal(rig.hw_events[2].choice, 1);
+	assert_int_equal(assignment_obstacle(&rig.assignment, &rig.hw_events[3], 1).kind,
+			 OBSTACLE_REGISTER);
+	assert_false(assignment_add(&rig.assignment, &rig.hw_events[3], 1));
 }
 
 int main(void)

@@ -8,27 +8,28 @@
 #define TOO_MANY (MAX_SETS + 1)
 
 /* Return: the events of a group of @request, as bits of @menu. */
-static unsigned int events_in(const struct menu *menu, const struct request *request, size_t first)
+static unsigned int events_in(const struct menu *menu, const struct plan_request *request,
+			      size_t first)
 {
 	unsigned int events = 0;
 
 	for (size_t i = first; i < request_group_end(request, first); i++)
 		for (size_t j = 0; j < MENU_SIZE; j++)
-			if (strcmp(request->entries[i].needs->spelling, menu->events[j]) == 0)
+			if (strcmp(request->evsels[i].constraints->spelling, menu->events[j]) == 0)
 				events |= 1U << j;
 	return events;
 }
 
-static bool runs_as_a_group(const struct request *all, unsigned int events)
+static bool runs_as_a_group(const struct plan_request *all, unsigned int events)
 {
-	struct entry entries[MENU_SIZE];
-	struct request group = { all->machine, all->watchdog, .entries = entries };
+	struct evsel evsels[MENU_SIZE];
+	struct plan_request group = { all->machine, all->watchdog, .evsels = evsels };
 	struct pool pool = { 0 };
 	bool runs;
 
 	for (size_t i = 0; i < MENU_SIZE; i++) {
-		entries[group.count] = all->entries[i];
-		entries[group.count].joins_group = group.count > 0;
+		evsels[group.count] = all->evsels[i];
+		evsels[group.count].joins_group = group.count > 0;
 		group.count += events >> i & 1;
 	}
 	runs = predict(&group, false, &pool).outcomes->percent == ALL_THE_TIME;
@@ -37,7 +38,7 @@ static bool runs_as_a_group(const struct request *all, unsigned int events)
 }
 
 /* Return: the fewest groups for @sets, or TOO_MANY if one of them fits in none. */
-static size_t fewest_groups(const struct request *all, const unsigned int *sets, size_t count)
+static size_t fewest_groups(const struct plan_request *all, const unsigned int *sets, size_t count)
 {
 	size_t fewest[1 << MAX_SETS] = { 0 };
 	bool runs[1 << MAX_SETS];
@@ -56,22 +57,23 @@ static size_t fewest_groups(const struct request *all, const unsigned int *sets,
 	return fewest[(1U << count) - 1];
 }
 
-static void assert_sets_stay_together(const struct request *request, const struct packing *packing)
+static void assert_sets_stay_together(const struct plan_request *request,
+				      const struct packing *packing)
 {
 	for (size_t i = 0; i < request->count; i++) {
-		size_t copy = packing->entries[i].copy, other;
+		size_t copy = packing->evsels[i].copy, other;
 
-		assert_string_equal(packing->request.entries[copy].needs->spelling,
-				    request->entries[i].needs->spelling);
-		if (!request->entries[i].joins_group || packing->entries[i].as == PACKED_APART)
+		assert_string_equal(packing->request.evsels[copy].constraints->spelling,
+				    request->evsels[i].constraints->spelling);
+		if (!request->evsels[i].joins_group || packing->evsels[i].as == PACKED_APART)
 			continue;
-		other = packing->entries[i - 1].copy;
+		other = packing->evsels[i - 1].copy;
 		assert_int_equal(request_group_end(&packing->request, copy),
 				 request_group_end(&packing->request, other));
 	}
 }
 
-static const struct request *whole_menu(struct asker *asker, const struct menu *menu)
+static const struct plan_request *whole_menu(struct asker *asker, const struct menu *menu)
 {
 	const char *list = "";
 
@@ -88,7 +90,7 @@ TEST(small_packings_are_legal_and_the_best_there_are)
 	for (unsigned int trial = 0; trial < 160; trial++) {
 		const struct menu *menu = &menus[trial % ARRAY_SIZE(menus)];
 		size_t count = 0, fewest;
-		const struct request *request, *all;
+		const struct plan_request *request, *all;
 		unsigned int sets[MAX_SETS];
 		struct packing packing;
 		struct asker asker;
@@ -109,7 +111,7 @@ TEST(small_packings_are_legal_and_the_best_there_are)
 		     first = request_group_end(&packing.request, first))
 			assert_true(runs_as_a_group(all, events_in(menu, &packing.request, first)));
 		for (size_t i = 0; i < request->count; i++)
-			split |= packing.entries[i].as == PACKED_APART;
+			split |= packing.evsels[i].as == PACKED_APART;
 		assert_int_equal(split, fewest == TOO_MANY);
 		assert_in_range(packing.lower_bound, 1, packing.nr_groups);
 		if (!split)

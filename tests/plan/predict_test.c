@@ -221,7 +221,8 @@ static void assert_remedy_is_as_said(const struct menu *menu, unsigned int setti
 		settings &= ~(unsigned int)WATCHDOG;
 	asker_start(&asker, menu->part, settings | (remedy->kind == REMEDY_SMT ? NO_SMT : 0));
 	for (size_t run = 0; !run || run < remedy->nr_lists; run++) {
-		struct request *request = ask(&asker, remedy->nr_lists ? remedy->lists[run] : list);
+		struct plan_request *request =
+			ask(&asker, remedy->nr_lists ? remedy->lists[run] : list);
 		struct prediction prediction = predict(request, false, &asker.pool);
 
 		for (size_t i = 0; i < request->count; i++) {

@@ -8,8 +8,8 @@
 #define MAX_SEATS  (3 * MAX_GROUPS)
 
 struct rig {
-	struct demand demands[MAX_SEATS];
-	struct seat seats[MAX_SEATS];
+	struct event_constraint constraints[MAX_SEATS];
+	struct hw_event hw_events[MAX_SEATS];
 	struct rotating_group groups[MAX_GROUPS];
 	struct rotation rotation;
 };
@@ -17,23 +17,23 @@ struct rig {
 static void start(struct rig *rig, uint64_t counters)
 {
 	rig->rotation = (struct rotation){ .counters = counters,
-					   .seats = rig->seats,
+					   .hw_events = rig->hw_events,
 					   .groups = rig->groups };
 }
 
 static void join(struct rig *rig, uint64_t mask)
 {
-	size_t id = rig->rotation.nr_seats++;
+	size_t id = rig->rotation.nr_hw_events++;
 
-	rig->demands[id] = (struct demand){ .counters = mask };
-	rig->seats[id] = seat_for(&rig->demands[id], id);
+	rig->constraints[id] = (struct event_constraint){ .counters = mask };
+	rig->hw_events[id] = hw_event_for(&rig->constraints[id], id);
 	rig->groups[rig->rotation.nr_groups - 1].count++;
 }
 
 static void lead(struct rig *rig, uint64_t mask, enum group_list list)
 {
 	rig->groups[rig->rotation.nr_groups++] =
-		(struct rotating_group){ .first = rig->rotation.nr_seats, .list = list };
+		(struct rotating_group){ .first = rig->rotation.nr_hw_events, .list = list };
 	join(rig, mask);
 }
 
@@ -76,7 +76,7 @@ static void count_prefixes(const struct rig *rig, size_t *prefixes)
 			const struct rotating_group *group = &rig->groups[(shift + place) % count];
 
 			for (size_t i = 0; i < group->count; i++)
-				masks[nr_masks++] = rig->demands[group->first + i].counters;
+				masks[nr_masks++] = rig->constraints[group->first + i].counters;
 			if (!can_all_be_on(masks, nr_masks))
 				break;
 			prefixes[group - rig->groups]++;
