@@ -2,7 +2,7 @@
 pmukit_hosted_directory(cli
   USES base util engine vpmu shm output symbols supervisor events hardware stat record profile plan run
   SOURCES
-    cache_option.c cli.c cpu_options.c diff.c list.c outcome.c plan.c probe.c profile.c record.c
+    cache_option.c cli.c cpu_options.c diff.c list.c options.c outcome.c plan.c probe.c profile.c record.c
     region_options.c run.c stat.c
     list/events.c list/metrics.c list/parts.c list/text.c
     plan/options.c plan/perf_command.c

@@ -16,9 +16,6 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The same on every host, so that results travel. */
-#define DEFAULT_PART "sapphirerapids"
-
 #define EVENT_DIR_VARIABLE "PMUKIT_EVENT_DIR"
 
 static const char *const isa_names[] = {
@@ -69,6 +66,11 @@ bool cpu_options_take(struct cpu_options *options, int option, const char *value
 		break;
 	}
 	return true;
+}
+
+bool cpu_options_take_cache(void *options, const struct option_use *use)
+{
+	return cache_option_parse(&((struct cpu_options *)options)->cache, use->value);
 }
 
 static void print_parts(void)

@@ -4,6 +4,7 @@
 #define CLI_CPU_OPTIONS_H
 
 #include "cli/cache_option.h"
+#include "cli/options.h"
 #include "engine/isa.h"
 #include "events/parts.h"
 #include "vpmu/cpu_setup.h"
@@ -59,6 +60,46 @@ enum cpu_option {
 	"      --timing table|misses  whether misses add to cycles (default: table; they do not)\n"
 /* clang-format on */
 
+/* Rows for a table of options. @cpu is a struct cpu_options. */
+/* clang-format off */
+#define OPTION_CPU(cpu, help) { "--cpu PART", help, .text = &(cpu).part, .values = "parts" }
+#define OPTION_SMT(cpu, help) { "--smt on|off", help, .text = &(cpu).smt }
+#define OPTION_WATCHDOG(cpu, help) { "--watchdog on|off", help, .text = &(cpu).watchdog }
+#define OPTION_TIMING(cpu, help) { "--timing table|misses", help, .text = &(cpu).timing }
+#define OPTION_EVENT_DIR(cpu) \
+	{ "--event-dir DIR", "read event and metric files (default: $PMUKIT_EVENT_DIR)", \
+	  .text = &(cpu).event_dir }
+#define OPTION_ISA(cpu) \
+	{ "--isa LEVEL", "show the program x86-64-v2, -v3 or -v4 (default: host)", \
+	  .text = &(cpu).isa, .values = "x86-64-v2|x86-64-v3|x86-64-v4|host" }
+#define OPTION_CACHE(cpu) \
+	{ "--cache LIST", "sizes and ways, as in l1d=32K:8,llc=8M,dtlb=64:4", \
+	  .set = &(cpu).cache_given, TO_CALLBACK(cpu_options_take_cache, &(cpu)) }
+
+#define SMT_HELP "default: on where the part has it"
+#define TIMING_HELP "whether misses add to cycles (default: table; they do not)"
+
+#define PART_OPTIONS(cpu) \
+	OPTION_HEADING("The modelled CPU:"), \
+	OPTION_CPU(cpu, "such as skylake or zen3 (default: " DEFAULT_PART ")"), \
+	OPTION_EVENT_DIR(cpu)
+
+/* For the commands that program the modelled counters. */
+#define PMU_OPTIONS(cpu) \
+	OPTION_ISA(cpu), \
+	OPTION_SMT(cpu, SMT_HELP), \
+	OPTION_WATCHDOG(cpu, "let an NMI watchdog take a counter (default: off)"), \
+	OPTION_CACHE(cpu), \
+	{ "--legacy-writes", "do without Intel's full-width counter writes", \
+	  .set = &(cpu).legacy_writes }, \
+	{ "--trace FILE", "log every register access", .text = &(cpu).trace }
+/* clang-format on */
+
+/* The same on every host, so that results travel. */
+#define DEFAULT_PART "sapphirerapids"
+
+bool cpu_options_take_cache(void *options, const struct option_use *use);
+
 /* As typed; NULL for the default. */
 struct cpu_options {
 	const char *part;
@@ -69,6 +110,7 @@ struct cpu_options {
 	const char *watchdog;
 	const char *timing;
 	struct cache_option cache;
+	bool cache_given;
 	bool legacy_writes;
 };
 

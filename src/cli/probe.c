@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 
 #include "base/array.h"
+#include "cli/options.h"
 #include "stat/hardware/hardware.h"
 #include "util/escape.h"
 #include "util/json.h"
@@ -10,17 +11,14 @@
 #include <errno.h>
 #include <string.h>
 
-static const char help[] =
+static const char usage[] =
 	"usage: pmukit probe [OPTIONS]\n"
 	"\n"
 	"Says what counters this machine has, who uses them, and what stands in the way of\n"
 	"pmukit stat --hardware: a hypervisor, a missing module, permission or lockdown. It only\n"
-	"reads, and as root it sees more. Counting on the model needs none of this.\n"
-	"\n"
-	"Options:\n"
-	"  -j, --json-output          one JSON object\n"
-	"\n"
-	"Examples:\n"
+	"reads, and as root it sees more. Counting on the model needs none of this.\n";
+
+static const char examples[] =
 	"  pmukit probe\n"
 	"  sudo pmukit probe -j | jq .ready\n"
 	"\n"
@@ -326,26 +324,19 @@ static int probe(bool json)
 
 int probe_main(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "json-output", no_argument, NULL, 'j' },
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
-	};
 	bool json = false;
-	int option;
+	const struct option_row rows[] = {
+		OPTION_HEADING("Options:"),
+		{ "-j --json-output", "one JSON object", .set = &json },
+	};
+	const struct option_table table = { usage, OPTION_ROWS(rows), examples };
+	int status;
+	char **operands = options_parse(&table, argc, argv, &status);
 
-	optind = 0;
-	while ((option = getopt_long(argc, argv, "+:jh", options, NULL)) != -1) {
-		if (option == 'h')
-			return cli_print(help);
-		if (option != 'j') {
-			cli_option_error(option, argv, options);
-			return STATUS_USAGE;
-		}
-		json = true;
-	}
-	if (optind == argc)
+	if (!operands)
+		return status;
+	if (!*operands)
 		return probe(json);
-	cli_error("probe takes no argument, but was given '%s'", argv[optind]);
+	cli_error("probe takes no argument, but was given '%s'", *operands);
 	return STATUS_USAGE;
 }

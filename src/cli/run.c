@@ -6,56 +6,42 @@
 #include "run/emulated_files.h"
 
 /* Debian's PAPI has no presets for the default of the other commands. */
-#define DEFAULT_PART "skylake"
+#define RUN_PART "skylake"
 
-static const char help[] =
+static const char usage[] =
 	"usage: pmukit run [OPTIONS] [--] COMMAND [ARGUMENTS]\n"
 	"\n"
 	"Runs COMMAND on a modelled PMU, which answers its calls of perf_event_open and rdpmc.\n"
 	"PAPI, libpfm4 and benchmark harnesses work unchanged, and get repeatable counts.\n"
-	"pmukit itself prints no counts.\n"
-	"\n"
-	"The modelled CPU, which CPUID, /proc and /sys then describe:\n"
-	"      --cpu PART             such as haswell or zen3 (default: " DEFAULT_PART ")\n"
-	"      --isa LEVEL            show the features of x86-64-v2, -v3 or -v4 (default: host)\n"
-	"      --smt on|off           default: on where the part has it\n"
-	"      --watchdog on|off      let an NMI watchdog take a counter (default: off)\n"
-	"      --cache LIST           sizes and ways, as in l1d=32K:8,llc=8M,dtlb=64:4\n"
-	"      --timing table|misses  whether misses add to cycles (default: table; they do not)\n"
-	"      --legacy-writes        do without Intel's full-width counter writes\n"
-	"      --trace FILE           log every register access\n"
-	"\n"
-	"Examples:\n"
-	"  pmukit run -- ./bench\n"
-	"  pmukit run papi_command_line PAPI_TOT_INS PAPI_BR_INS\n"
-	"  pmukit run --cpu zen3 --isa x86-64-v3 -- ./bench\n"
-	"\n" CLI_EXIT_STATUS_HELP;
+	"pmukit itself prints no counts.\n";
 
-static const struct option long_options[] = {
-	CPU_LONG_OPTIONS,
-	{ "help", no_argument, NULL, 'h' },
-	{ 0 },
-};
+static const char examples[] = "  pmukit run -- ./bench\n"
+			       "  pmukit run papi_command_line PAPI_TOT_INS PAPI_BR_INS\n"
+			       "  pmukit run --cpu zen3 --isa x86-64-v3 -- ./bench\n"
+			       "\n" CLI_EXIT_STATUS_HELP;
 
-static bool take_options(struct cpu_options *cpu, bool *wants_help, int argc, char **argv)
+static bool refuse_events(void *context, const struct option_use *use)
 {
-	int option;
+	(void)context;
+	(void)use;
+	return cli_error("under run, the program chooses the events; to name them yourself, use "
+			 "pmukit stat");
+}
 
-	optind = 0;
-	while (!*wants_help &&
-	       (option = getopt_long(argc, argv, "+:he", long_options, NULL)) != -1) {
-		if (option == 'h')
-			*wants_help = true;
-		else if (option == 'e' || option == CPU_OPTION_EVENT_DIR)
-			return cli_error("under run, the program chooses the events; to name them "
-					 "yourself, use pmukit stat");
-		else if (!is_cpu_option(option))
-			return cli_option_error(option, argv, long_options);
-		else if (!cpu_options_take(cpu, option, optarg))
-			return false;
-	}
-	return *wants_help || optind < argc ||
-	       cli_error("no command to run; see pmukit run --help");
+static char **parse(struct cpu_options *cpu, int argc, char **argv, int *status)
+{
+	const struct option_row rows[] = {
+		OPTION_HEADING("The modelled CPU, which CPUID, /proc and /sys then describe:"),
+		OPTION_CPU(*cpu, "such as haswell or zen3 (default: " RUN_PART ")"),
+		PMU_OPTIONS(*cpu),
+		OPTION_TIMING(*cpu, TIMING_HELP),
+		{ "-e", .take = refuse_events },
+		{ "--event-dir DIR", .take = refuse_events },
+	};
+	const struct option_table table = { usage, OPTION_ROWS(rows), examples,
+					    .runs_program = true };
+
+	return options_parse(&table, argc, argv, status);
 }
 
 static int run_emulating(struct supervisor_options *request)
@@ -85,18 +71,15 @@ static int run_emulating(struct supervisor_options *request)
 
 int run_main(int argc, char **argv)
 {
-	struct cpu_options cpu = { .part = DEFAULT_PART };
+	struct cpu_options cpu = { .part = RUN_PART };
 	struct cpu_setup setup;
 	struct supervisor_options request = { .setup = &setup, .runtime.emulates_part = true };
-	bool wants_help = false;
 	struct sink *trace;
 	int status;
 
-	if (!take_options(&cpu, &wants_help, argc, argv))
-		return STATUS_USAGE;
-	if (wants_help)
-		return cli_print(help);
-	request.argv = argv + optind;
+	request.argv = parse(&cpu, argc, argv, &status);
+	if (!request.argv)
+		return status;
 	if (!cpu_options_apply(&cpu, &setup, &request.isa))
 		return STATUS_USAGE;
 	if (!cli_open_trace(cpu.trace, false, &trace))
