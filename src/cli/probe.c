@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "cli/options.h"
-#include "stat/hardware/hardware.h"
+#include "stat/hardware_run.h"
 #include "util/escape.h"
 #include "util/json.h"
 

@@ -3,7 +3,7 @@
 #include "cli/cli.h"
 
 #include "output/register_trace.h"
-#include "stat/hardware/hardware.h"
+#include "stat/hardware_run.h"
 #include "stat/reporter.h"
 #include "util/sink.h"
 

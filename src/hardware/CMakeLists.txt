@@ -2,4 +2,5 @@
 pmukit_hosted_directory(hardware
   USES base util vpmu events
   SOURCES
-    devices.c guardian.c hardware.c polled_cpu.c polled_uncore.c survey.c system.c topology.c undo.c)
+    devices.c hardware.c open.c polled_cpu.c polled_uncore.c probe.c restorer.c system.c topology.c
+    undo.c)

@@ -3,9 +3,9 @@
 #ifndef HARDWARE_HARDWARE_H
 #define HARDWARE_HARDWARE_H
 
-#include "hardware/guardian.h"
 #include "hardware/polled_cpu.h"
 #include "hardware/polled_uncore.h"
+#include "hardware/restorer.h"
 
 /* A call that returns false leaves its reason in devices.error. */
 struct hardware {

@@ -5,7 +5,7 @@
 
 #include "cli/cache_option.h"
 #include "cli/stat/options.h"
-#include "stat/tally.h"
+#include "stat/aggregate.h"
 
 #define REPORTER_WARNINGS 4
 

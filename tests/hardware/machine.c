@@ -3,7 +3,7 @@
 #include "machine_files.h"
 
 #include "cli/cli.h"
-#include "stat/hardware/hardware.h"
+#include "stat/hardware_run.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -6,7 +6,7 @@
 #include "cli/cli.h"
 #include "cli/cpu_options.h"
 #include "events/names.h"
-#include "stat/hardware/hardware.h"
+#include "stat/hardware_run.h"
 #include "supervisor/supervisor.h"
 
 #include <limits.h>

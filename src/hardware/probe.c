@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Asks CPUID, the MSR device and the kernel's settings, and names each obstacle with its cure. */
-#include "hardware/survey.h"
+#include "hardware/probe.h"
 
 #include "base/array.h"
 

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* What `stat --hardware` does in place of running the command on the model. */
-#ifndef STAT_HARDWARE_HARDWARE_H
-#define STAT_HARDWARE_HARDWARE_H
+#ifndef STAT_HARDWARE_RUN_H
+#define STAT_HARDWARE_RUN_H
 
 #include "cli/cpu_options.h"
 #include "hardware/hardware.h"
-#include "hardware/survey.h"
+#include "hardware/probe.h"
 #include "stat/reporter.h"
 #include "util/sink.h"
 

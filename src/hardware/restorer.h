@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A process that waits for this one to end, however it does, and then cleans up after it. */
-#ifndef HARDWARE_GUARDIAN_H
-#define HARDWARE_GUARDIAN_H
+#ifndef HARDWARE_RESTORER_H
+#define HARDWARE_RESTORER_H
 
 #include <stdbool.h>
 #include <sys/types.h>

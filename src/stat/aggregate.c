@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The arithmetic of `stat`. */
-#include "stat/tally.h"
+#include "stat/aggregate.h"
 
 #include "cli/cli.h"
 #include "stat/metrics.h"

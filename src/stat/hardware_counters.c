@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Tries each event out on the real machine's drivers, with the outcomes that the model's have. */
-#include "stat/hardware/hardware.h"
+#include "stat/hardware_run.h"
 
 #include "cli/cli.h"
 #include "stat/uncore_counters.h"

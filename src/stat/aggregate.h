@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Turns measurements into the rows of a report: scaled, averaged, graded, with their metrics. */
-#ifndef STAT_TALLY_H
-#define STAT_TALLY_H
+#ifndef STAT_AGGREGATE_H
+#define STAT_AGGREGATE_H
 
 #include "output/stat_report.h"
 #include "stat/counters.h"

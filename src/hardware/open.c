@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Checks that the machine can be counted on, and which events it has. */
-#include "stat/hardware/hardware.h"
+#include "stat/hardware_run.h"
 
 #include "cli/cli.h"
 #include "events/parts.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What stands between this process and the machine's counters. Finding out writes nothing. */
-#ifndef HARDWARE_SURVEY_H
-#define HARDWARE_SURVEY_H
+#ifndef HARDWARE_PROBE_H
+#define HARDWARE_PROBE_H
 
 #include "hardware/topology.h"
 

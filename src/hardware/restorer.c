@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The guardian sleeps on a pipe, which closes even at SIGKILL. */
-#include "hardware/guardian.h"
+#include "hardware/restorer.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Keeps the real counters polled while the command runs, or until a signal comes. */
-#include "stat/hardware/hardware.h"
+#include "stat/hardware_run.h"
 
 #include "base/array.h"
 #include "output/register_trace.h"
