@@ -21,6 +21,6 @@ set_target_properties(pmukit-perf PROPERTIES
   OUTPUT_NAME perf RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/perf-stand-in)
 
 # Libraries that still call up into this one.
-foreach(directory stat record profile plan)
+foreach(directory plan)
   target_link_libraries(pmukit-${directory} PUBLIC pmukit-cli)
 endforeach()

@@ -42,18 +42,6 @@ int cli_print(const char *text)
 	return STATUS_OUR_FAILURE;
 }
 
-const char *cli_grade_name(enum pmukit_grade grade)
-{
-	static const char *const names[] = {
-		[PMUKIT_GRADE_NOT_SUPPORTED] = "not supported",
-		[PMUKIT_GRADE_ESTIMATED] = "estimated",
-		[PMUKIT_GRADE_SIMULATED] = "simulated",
-		[PMUKIT_GRADE_EXACT] = "exact",
-	};
-
-	return names[grade];
-}
-
 void cli_catch(int signal, void (*handler)(int), bool once)
 {
 	struct sigaction before, action = { .sa_handler = handler, .sa_flags = SA_RESTART };
@@ -157,14 +145,14 @@ static void point_at(const char *line, const char *where)
 		(int)characters_in(from, where), "");
 }
 
-static bool list_error(const char *kind, const char *text, const struct event_error *error)
+bool cli_list_error(const char *kind, const char *text, const struct event_error *error)
 {
 	const char *line = text, *where = text + error->offset;
 	size_t line_number = 1;
 	char place[32] = "";
 
-	if (error->in_file)
-		return cli_error("%s", error->message);
+	if (!error->has_offset)
+		return cli_error("%s", error->why.message);
 	for (const char *c = text; c < where; c++) {
 		if (*c == '\n') {
 			line = c + 1;
@@ -174,7 +162,7 @@ static bool list_error(const char *kind, const char *text, const struct event_er
 	if (strchr(text, '\n'))
 		snprintf(place, sizeof(place), "line %zu, ", line_number);
 	cli_error("%s list, %scolumn %zu: %s", kind, place, characters_in(line, where) + 1,
-		  error->message);
+		  error->why.message);
 	point_at(line, where);
 	return false;
 }
@@ -183,7 +171,7 @@ bool cli_parse_events(struct event_list *list, const char *text, const char *par
 {
 	struct event_error error;
 
-	return event_list_parse(list, text, part, &error) || list_error("event", text, &error);
+	return event_list_parse(list, text, part, &error) || cli_list_error("event", text, &error);
 }
 
 bool cli_parse_metrics(struct metric_list *list, const char *names,
@@ -192,7 +180,7 @@ bool cli_parse_metrics(struct metric_list *list, const char *names,
 	struct event_error error;
 
 	return metric_list_parse(list, names, machine, &error) ||
-	       list_error("metric", names, &error);
+	       cli_list_error("metric", names, &error);
 }
 
 bool cli_close_sink(struct sink *sink, const char *name, bool complete)

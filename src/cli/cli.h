@@ -5,7 +5,7 @@
 
 #include "events/event_list.h"
 #include "events/metric_list.h"
-#include "supervisor/supervisor.h"
+#include "supervisor/warnings.h"
 #include "util/sink.h"
 
 #include <getopt.h>
@@ -28,8 +28,6 @@ bool cli_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Return: the exit status of a command whose only job was to print @text. */
 int cli_print(const char *text);
 
-const char *cli_grade_name(enum pmukit_grade grade);
-
 /* Handles @signal unless it is ignored. Unlike SIG_IGN, a handler does not reach the program. */
 void cli_catch(int signal, void (*handler)(int), bool once);
 
@@ -50,6 +48,8 @@ bool cli_parse_number(const char *option, const char *text, uint64_t least, uint
 		      uint64_t *number);
 /* "on" or "off". A NULL @text leaves @on as it is. */
 bool cli_parse_switch(const char *option, const char *text, bool *on);
+/* Shows @error, and where in the list @text it is. @kind is "event" or "metric". */
+bool cli_list_error(const char *kind, const char *text, const struct event_error *error);
 bool cli_parse_events(struct event_list *list, const char *text, const char *part);
 bool cli_parse_metrics(struct metric_list *list, const char *names,
 		       const struct metric_machine *machine);
@@ -70,14 +70,7 @@ int cli_status_of_failure(enum run_status failure);
 /* Return: the exit status after RUN_OK. @repeated says that more runs were to follow. */
 int cli_status_of_run(const struct measurement *run, bool repeated);
 
-#define CLI_MORE_WARNINGS "more processes did not finish, or ran natively."
-
-/* Puts what @run missed into sentences. @incomplete says that some of the work is uncounted. */
-void cli_run_warnings(const struct measurement *run,
-		      void (*warn)(void *context, bool incomplete, const char *text),
-		      void *context);
-
-/* Prints those to standard error. Return: whether some of the work is uncounted. */
+/* Prints measurement_warnings() to standard error. Return: whether some work is uncounted. */
 bool cli_print_run_warnings(const struct measurement *run);
 
 /* Opens the file of --trace. A NULL @path gives a NULL @trace. It complains by itself. */

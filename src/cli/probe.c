@@ -3,8 +3,9 @@
 #include "cli/cli.h"
 
 #include "base/array.h"
+#include "cli/cpu_options.h"
 #include "cli/options.h"
-#include "stat/hardware_run.h"
+#include "hardware/hardware.h"
 #include "util/escape.h"
 #include "util/json.h"
 
@@ -38,13 +39,13 @@ static const uint64_t facility_bits[ARRAY_SIZE(facility_names)] = {
 /* The CPUs of one type. A hybrid has two. */
 struct core_type {
 	struct cpu_list cpus;
-	struct survey survey;
+	struct machine_probe probe;
 	uint64_t busy; /* on any of them */
 };
 
 struct findings {
 	struct hardware *hardware;
-	struct survey survey;
+	struct machine_probe probe;
 	bool registers_read;
 	int perf_error;
 	size_t nr_types;
@@ -59,7 +60,7 @@ static struct core_type *type_of(struct findings *findings, const struct polled_
 		type++;
 	if (type == findings->types + findings->nr_types) {
 		findings->nr_types++;
-		survey_take(&type->survey, cpu->devices, cpu->number);
+		probe_machine(&type->probe, cpu->devices, cpu->number);
 	}
 	return type;
 }
@@ -81,22 +82,22 @@ static bool find(struct findings *findings)
 {
 	struct hardware *hardware = findings->hardware;
 	const struct cpu_list *online = &hardware->topology.online;
-	struct survey *survey = &findings->survey;
+	struct machine_probe *probe = &findings->probe;
 
 	findings->perf_error = hardware_system->try_perf_event() ? errno : 0;
 	if (!topology_read(&hardware->topology, &hardware->devices) ||
-	    !survey_take_anywhere(survey, &hardware->devices, online))
+	    !probe_machine_anywhere(probe, &hardware->devices, online))
 		return false;
-	if (!survey->has_pmu)
+	if (!probe->has_pmu)
 		return true;
-	findings->registers_read = !survey->read_error && hardware_choose(hardware, online);
+	findings->registers_read = !probe->read_error && hardware_choose(hardware, online);
 	if (findings->registers_read) {
 		sort_cpus(findings);
 		return true;
 	}
-	if (!survey->read_error)
-		survey_add_obstacle(survey, "cpu", "%s", hardware->devices.error);
-	findings->types[findings->nr_types++] = (struct core_type){ *online, *survey, 0 };
+	if (!probe->read_error)
+		probe_add_obstacle(probe, "cpu", "%s", hardware->devices.error.message);
+	findings->types[findings->nr_types++] = (struct core_type){ *online, *probe, 0 };
 	return true;
 }
 
@@ -143,7 +144,7 @@ static json_t *facilities_of(const struct core_type *type, bool for_people)
 	json_t *names = json_array();
 
 	for (size_t i = 0; i < ARRAY_SIZE(facility_bits); i++)
-		if (type->survey.pmu.features & facility_bits[i])
+		if (type->probe.pmu.features & facility_bits[i])
 			json_array_append_new(names, json_text(facility_names[i][for_people]));
 	return names;
 }
@@ -178,7 +179,7 @@ static void print_line(const char *label, const char *text)
 
 static void print_type_text(const struct findings *findings, const struct core_type *type)
 {
-	const struct pmukit_cpu_info *pmu = &type->survey.pmu;
+	const struct pmukit_cpu_info *pmu = &type->probe.pmu;
 	char cpus[256];
 
 	printf("%-13s%s on CPUs %s: %d general and %d fixed counters of %u bits\n", "Core PMU",
@@ -200,47 +201,48 @@ static void print_uncore_text(const struct findings *findings)
 		printf("%s%u %s", i ? ", " : "", boxes_alike(uncore, i), uncore->boxes[i].type);
 	if (uncore->nr_boxes)
 		putchar('\n');
-	else if (findings->survey.hypervisor[0])
+	else if (findings->probe.hypervisor[0])
 		puts("none in a guest");
 	else if (!findings->registers_read)
 		puts("unknown until the registers can be read");
 	else
-		puts(uncore->obstacle[0] ? "none within reach" : "none that the driver knows");
-	if (uncore->obstacle[0])
-		print_line("  Left out", uncore->obstacle);
+		puts(uncore->why_missing.message[0] ? "none within reach"
+						    : "none that the driver knows");
+	if (uncore->why_missing.message[0])
+		print_line("  Left out", uncore->why_missing.message);
 }
 
 static void print_text(const struct findings *findings)
 {
 	const struct topology *topology = &findings->hardware->topology;
-	const struct survey *survey = &findings->survey;
-	const struct pmukit_model_part *part = hardware_modelled_part(survey);
+	const struct machine_probe *probe = &findings->probe;
+	const struct pmukit_model_part *part = hardware_modelled_part(probe);
 	char text[256];
 
-	snprintf(text, sizeof(text), "%s%s%s-%u-%X-%X", survey->name, survey->name[0] ? ", " : "",
-		 survey->vendor, survey->family, survey->model, survey->stepping);
+	snprintf(text, sizeof(text), "%s%s%s-%u-%X-%X", probe->name, probe->name[0] ? ", " : "",
+		 probe->vendor, probe->family, probe->model, probe->stepping);
 	print_line("Processor", text);
 	printf("%-13s%s, in %u package%s\n", "CPUs",
 	       cpu_list_text(&topology->online, text, sizeof(text)), topology->nr_packages,
 	       topology->nr_packages == 1 ? "" : "s");
-	print_line("Hypervisor", survey->hypervisor[0] ? survey->hypervisor : "none");
+	print_line("Hypervisor", probe->hypervisor[0] ? probe->hypervisor : "none");
 	if (!findings->nr_types)
 		print_line("Core PMU", "none");
 	for (size_t i = 0; i < findings->nr_types; i++)
 		print_type_text(findings, &findings->types[i]);
 	print_uncore_text(findings);
-	print_line("Watchdog", survey->watchdog ? "on, and it holds a counter" : "off");
+	print_line("Watchdog", probe->watchdog ? "on, and it holds a counter" : "off");
 	print_line("perf", perf_text(findings->perf_error));
 	printf("%-13s%s%s%s, up to --isa %s\n", "Model", part ? "--cpu " : "no part",
 	       part ? part->name : "", " is like this one", best_isa());
 
 	printf("\npmukit stat --hardware %s\n",
-	       survey->nr_obstacles ? "cannot run here:" : "can run here.");
-	for (size_t i = 0; i < survey->nr_obstacles; i++) {
+	       probe->nr_obstacles ? "cannot run here:" : "can run here.");
+	for (size_t i = 0; i < probe->nr_obstacles; i++) {
 		fputs("  ", stdout);
-		print_line(survey->obstacles[i].kind, survey->obstacles[i].text);
+		print_line(probe->obstacles[i].kind, probe->obstacles[i].text);
 	}
-	if (survey->nr_obstacles)
+	if (probe->nr_obstacles)
 		puts("pmukit stat without --hardware needs none of that.");
 }
 
@@ -251,7 +253,7 @@ static json_t *text_or_null(const char *text)
 
 static json_t *describe_type(const struct findings *findings, const struct core_type *type)
 {
-	const struct pmukit_cpu_info *pmu = &type->survey.pmu;
+	const struct pmukit_cpu_info *pmu = &type->probe.pmu;
 	static char cpus[sizeof("8191,") * MAX_CPUS];
 	json_t *object =
 		json_pack("{so so si si si}", "part", text_or_null(pmu->part), "cpus",
@@ -271,34 +273,34 @@ static void print_json(const struct findings *findings)
 {
 	const struct polled_uncore *uncore = &findings->hardware->uncore;
 	const struct topology *topology = &findings->hardware->topology;
-	const struct survey *survey = &findings->survey;
-	const struct pmukit_model_part *part = hardware_modelled_part(survey);
+	const struct machine_probe *probe = &findings->probe;
+	const struct pmukit_model_part *part = hardware_modelled_part(probe);
 	json_t *all = json_object(), *obstacles = json_array(), *cores = json_array();
 	json_t *boxes = json_array();
 	char id[64];
 
-	snprintf(id, sizeof(id), "%s-%u-%X-%X", survey->vendor, survey->family, survey->model,
-		 survey->stepping);
-	for (size_t i = 0; i < survey->nr_obstacles; i++)
+	snprintf(id, sizeof(id), "%s-%u-%X-%X", probe->vendor, probe->family, probe->model,
+		 probe->stepping);
+	for (size_t i = 0; i < probe->nr_obstacles; i++)
 		json_array_append_new(obstacles,
-				      json_pack("{ss so}", "kind", survey->obstacles[i].kind,
-						"text", text_or_null(survey->obstacles[i].text)));
+				      json_pack("{ss so}", "kind", probe->obstacles[i].kind, "text",
+						text_or_null(probe->obstacles[i].text)));
 	for (size_t i = 0; i < findings->nr_types; i++)
 		json_array_append_new(cores, describe_type(findings, &findings->types[i]));
 	for (uint32_t i = 0; i < uncore->nr_boxes; i++)
 		json_array_append_new(boxes, json_text(uncore->boxes[i].name));
-	json_put(all, "ready", json_boolean(!survey->nr_obstacles));
+	json_put(all, "ready", json_boolean(!probe->nr_obstacles));
 	json_put(all, "obstacles", obstacles);
-	json_put(all, "processor", text_or_null(survey->name));
+	json_put(all, "processor", text_or_null(probe->name));
 	json_put(all, "cpuid", json_text(id));
 	json_put(all, "cpus", json_integer(topology->online.count));
 	json_put(all, "packages", json_integer(topology->nr_packages));
-	json_put(all, "hypervisor", text_or_null(survey->hypervisor));
-	json_put(all, "lockdown", text_or_null(survey->lockdown));
+	json_put(all, "hypervisor", text_or_null(probe->hypervisor));
+	json_put(all, "lockdown", text_or_null(probe->lockdown));
 	json_put(all, "cores", cores);
 	json_put(all, "uncore", boxes);
-	json_put(all, "uncore-left-out", text_or_null(uncore->obstacle));
-	json_put(all, "watchdog", json_boolean(survey->watchdog));
+	json_put(all, "uncore-left-out", text_or_null(uncore->why_missing.message));
+	json_put(all, "watchdog", json_boolean(probe->watchdog));
 	json_put(all, "perf", json_boolean(!findings->perf_error));
 	json_put(all, "model", json_text(part ? part->name : NULL));
 	json_put(all, "isa", json_text(best_isa()));
@@ -306,18 +308,17 @@ static void print_json(const struct findings *findings)
 	putchar('\n');
 }
 
-static int probe(bool json)
+static int report(bool json)
 {
 	static struct findings findings;
 	bool found;
 
-	findings.hardware = hardware_new(hardware_system);
-	found = findings.hardware && find(&findings);
+	findings.hardware = hardware_new();
+	found = find(&findings);
 	if (found)
 		(json ? print_json : print_text)(&findings);
 	else
-		cli_error("%s",
-			  findings.hardware ? findings.hardware->devices.error : "out of memory");
+		cli_error("%s", findings.hardware->devices.error.message);
 	hardware_free(findings.hardware);
 	return found ? cli_print("") : STATUS_OUR_FAILURE;
 }
@@ -336,7 +337,7 @@ int probe_main(int argc, char **argv)
 	if (!operands)
 		return status;
 	if (!*operands)
-		return probe(json);
+		return report(json);
 	cli_error("probe takes no argument, but was given '%s'", *operands);
 	return STATUS_USAGE;
 }

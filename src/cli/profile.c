@@ -66,7 +66,7 @@ static void describe(struct profile_job *job, const struct measurement *run)
 		profile_note(profile, KEY_THREADS, "the first only");
 	snprintf(text, sizeof(text), "%d", cli_status_of_run(run, false));
 	profile_note(profile, KEY_STATUS, text);
-	cli_run_warnings(run, warn, profile);
+	measurement_warnings(run, warn, profile);
 	if (profile_balance(profile, run->total.work))
 		warn(profile, true,
 		     "a process could not say where it had been, because it was killed outright "

@@ -12,6 +12,7 @@
 
 struct record_job {
 	struct record_options options;
+	enum isa isa;
 	struct samplers samplers;
 	struct sink *output;
 	struct record_writer transcript;
@@ -59,11 +60,11 @@ static enum run_status run_command(struct record_job *job, struct sink *trace,
 	const struct supervisor_options request = {
 		.argv = job->options.command,
 		.setup = &job->samplers.setup,
-		.isa = job->samplers.isa,
+		.isa = job->isa,
 		.runtime = { .samples = true,
-			     .call_chains = job->options.chain_depth,
+			     .call_chains = job->options.settings.chain_depth,
 			     .data_mappings = wants_data(&job->samplers) },
-		.no_inherit = job->options.no_inherit,
+		.no_inherit = job->options.settings.no_inherit,
 		.on_access = trace ? cli_trace_access : NULL,
 		.context = trace,
 		.on_entry = on_entry,
@@ -88,7 +89,7 @@ static int record_to_file(struct record_job *job, struct sink *trace, char *cons
 	struct error failure;
 	int error, status = STATUS_OUR_FAILURE;
 
-	record_writer_begin(&job->transcript, &job->options, &job->samplers,
+	record_writer_begin(&job->transcript, &job->options.settings, &job->samplers,
 			    sink_stream(job->output));
 	outcome = run_command(job, trace, &run);
 	error = record_writer_end(&job->transcript, command_line);
@@ -103,7 +104,7 @@ static int record_to_file(struct record_job *job, struct sink *trace, char *cons
 	} else {
 		warn_of_result(&job->transcript, &run);
 		if (!job->options.quiet)
-			print_summary(&job->transcript);
+			print_summary(&job->transcript, job->options.output_path);
 		status = cli_status_of_run(&run, false);
 	}
 	measurement_free(&run);
@@ -143,6 +144,21 @@ static int record(struct record_job *job, char *const *command_line)
 	return cli_close_sink(trace, trace_path, true) ? status : STATUS_OUR_FAILURE;
 }
 
+static bool open_events(struct record_job *job)
+{
+	const struct record_options *options = &job->options;
+	struct samplers *samplers = &job->samplers;
+	struct error error;
+
+	if (!cpu_options_apply(&options->cpu, &samplers->setup, &job->isa))
+		return false;
+	for (size_t i = 0; i < options->nr_lists; i++)
+		if (!cli_parse_events(&samplers->events, options->lists[i], samplers->setup.part))
+			return false;
+	return samplers_open(samplers, &options->settings, &error) ||
+	       cli_error("%s", error.message);
+}
+
 int record_main(int argc, char **argv)
 {
 	static struct record_job job;
@@ -152,7 +168,7 @@ int record_main(int argc, char **argv)
 		return STATUS_USAGE;
 	if (job.options.help)
 		return cli_print(record_help);
-	if (samplers_open(&job.samplers, &job.options))
+	if (open_events(&job))
 		status = record(&job, argv);
 	samplers_free(&job.samplers);
 	return status;

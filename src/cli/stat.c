@@ -2,9 +2,11 @@
 /* `pmukit stat`: runs a command, and reports what it counted. */
 #include "cli/cli.h"
 
+#include "cli/stat/options.h"
 #include "output/register_trace.h"
 #include "stat/hardware_run.h"
 #include "stat/reporter.h"
+#include "util/memory.h"
 #include "util/sink.h"
 
 #include <errno.h>
@@ -87,14 +89,13 @@ static enum run_status measure_with_uncore(struct stat_job *job,
 					   const struct supervisor_options *request,
 					   struct measurement *run)
 {
-	struct hardware_job *hardware = job->options.hardware;
+	struct hardware *hardware = job->options.hardware;
 	enum run_status outcome;
 
-	if (hardware)
-		hardware->trace = job->trace;
-	else if (!start_uncore(job))
+	if (!hardware && !start_uncore(job))
 		return RUN_FAILED;
-	outcome = hardware ? hardware_measure(hardware, request, &job->reporter, job->output, run)
+	outcome = hardware ? hardware_measure(hardware, request, &job->reporter, job->output,
+					      job->trace, run)
 			   : supervisor_run(request, run);
 	if (outcome != RUN_OK)
 		cli_error("%s", run->error.message);
@@ -178,15 +179,11 @@ static int run_and_report(struct stat_job *job)
 	int status = STATUS_OUR_FAILURE;
 
 	if (open_sinks(job)) {
-		reporter_start(&job->reporter, &job->options, &job->counters,
+		reporter_start(&job->reporter, &job->options.settings, &job->counters,
 			       sink_stream(job->output));
 		status = run_repeatedly(job);
 		modelled_uncore_free(job->uncore);
 		reporter_free(&job->reporter);
-	}
-	if (job->reporter.out_of_memory) {
-		job->complete = cli_error("out of memory");
-		status = STATUS_OUR_FAILURE;
 	}
 	if (!cli_close_sink(job->trace, job->options.trace_path, job->complete))
 		status = STATUS_OUR_FAILURE;
@@ -198,24 +195,26 @@ static int run_and_report(struct stat_job *job)
 static int run_job(struct stat_job *job)
 {
 	const struct stat_options *options = &job->options;
-	int status;
+	struct error error;
 
 	if (options->help)
 		return cli_print(stat_help);
 	job->counters.setup = options->setup;
-	status = options->hardware ? hardware_counters_open(options->hardware, &job->counters,
-							    &options->events)
-				   : counters_open(&job->counters, &options->events,
-						   (unsigned int)options->packages);
-	return status ? status : run_and_report(job);
+	job->counters.hardware = options->hardware;
+	if (counters_open(&job->counters, &options->events, (unsigned int)options->packages,
+			  &error))
+		return run_and_report(job);
+	cli_error("%s", error.message);
+	return STATUS_USAGE;
 }
 
 int stat_main(int argc, char **argv)
 {
 	static struct stat_job job;
-	int status =
-		stat_options_parse(&job.options, argc, argv) ? run_job(&job) : job.options.failure;
+	int status;
 
+	memory_fail_with(STATUS_OUR_FAILURE);
+	status = stat_options_parse(&job.options, argc, argv) ? run_job(&job) : job.options.failure;
 	stat_options_free(&job.options);
 	return status;
 }

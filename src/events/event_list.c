@@ -292,3 +292,20 @@ void event_label_privileges(struct event *event)
 	*end = '\0';
 	event->label_has_privileges = true;
 }
+
+bool event_list_translate(struct event_list *list, const struct event_list *from, const char *part)
+{
+	struct event_error error;
+
+	list->is_quiet = true;
+	for (const struct event *old = from->events; old < from->events + from->count; old++) {
+		size_t at = list->count;
+
+		if (!event_list_parse(list, old->spelling, part, &error))
+			return false;
+		list->events[at].modifiers = old->modifiers;
+		list->events[at].precise = old->precise;
+		list->events[at].joins_group = old->joins_group;
+	}
+	return true;
+}

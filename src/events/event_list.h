@@ -4,6 +4,7 @@
 #define EVENTS_EVENT_LIST_H
 
 #include "events/event.h"
+#include "util/error.h"
 
 #include <stddef.h>
 
@@ -35,9 +36,9 @@ size_t event_list_find(const struct event_list *list, const struct event *event)
 void event_list_free(struct event_list *list);
 
 struct event_error {
-	size_t offset; /* into the text, in bytes */
-	bool in_file;  /* the fault is not in the text, and the message says where it is */
-	char message[640];
+	struct error why;
+	bool has_offset; /* else the message stands alone, as for a fault in an event file */
+	size_t offset;	 /* into the text, in bytes */
 };
 
 /*
@@ -46,6 +47,9 @@ struct event_error {
  */
 bool event_list_parse(struct event_list *list, const char *text, const char *part,
 		      struct event_error *error);
+
+/* Appends the events of @from as @part reads their names. Return: false if it lacks one. */
+bool event_list_translate(struct event_list *list, const struct event_list *from, const char *part);
 
 /* Gives each box of a summed uncore event its own. Return: false if that makes too many. */
 bool event_list_split_boxes(struct event_list *list, const char *part);

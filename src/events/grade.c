@@ -66,3 +66,15 @@ enum pmukit_grade event_grade(const char *part, bool smt, const struct event *ev
 		return PMUKIT_GRADE_NOT_SUPPORTED;
 	return pmukit_model_grade(modelled, raw.code.config, raw.config1);
 }
+
+const char *grade_name(enum pmukit_grade grade)
+{
+	static const char *const names[] = {
+		[PMUKIT_GRADE_NOT_SUPPORTED] = "not supported",
+		[PMUKIT_GRADE_ESTIMATED] = "estimated",
+		[PMUKIT_GRADE_SIMULATED] = "simulated",
+		[PMUKIT_GRADE_EXACT] = "exact",
+	};
+
+	return names[grade];
+}

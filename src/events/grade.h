@@ -16,4 +16,6 @@ uint64_t event_counters(const char *part, bool smt, const struct event *event);
 /* The grade that `stat` gives a count of it. */
 enum pmukit_grade event_grade(const char *part, bool smt, const struct event *event);
 
+const char *grade_name(enum pmukit_grade grade);
+
 #endif

@@ -56,7 +56,7 @@ static bool encode_listed(struct parser *parser, const struct word *word,
 	snprintf(text, sizeof(text), "%s/", listed->terms);
 	if (!parse_terms(&inner, &head, &event))
 		return parser_fail(parser, word->start, "%s is %s/%s, but %s", word->text,
-				   listed->pmu, text, error.message);
+				   listed->pmu, text, error.why.message);
 	memcpy(found->listed_counters, listed->counters, sizeof(listed->counters));
 	found->code = event.code;
 	found->config1 = event.config1;

@@ -16,9 +16,10 @@ bool parser_fail(struct parser *parser, const char *where, const char *format, .
 	va_list arguments;
 
 	parser->error->offset = (size_t)(where - parser->text);
-	parser->error->in_file = false;
+	parser->error->has_offset = true;
 	va_start(arguments, format);
-	vsnprintf(parser->error->message, sizeof(parser->error->message), format, arguments);
+	vsnprintf(parser->error->why.message, sizeof(parser->error->why.message), format,
+		  arguments);
 	va_end(arguments);
 	return false;
 }
@@ -26,7 +27,7 @@ bool parser_fail(struct parser *parser, const char *where, const char *format, .
 bool parser_fail_in_file(struct parser *parser, const char *problem)
 {
 	parser_fail(parser, parser->text, "%s", problem);
-	parser->error->in_file = true;
+	parser->error->has_offset = false;
 	return false;
 }
 

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -13,18 +12,7 @@
 /* Higher ones are closed after each use, so that a large machine stays within the usual limit. */
 #define KEPT_DESCRIPTORS 512
 
-bool devices_fail(struct devices *devices, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	if (!devices->error[0])
-		vsnprintf(devices->error, sizeof(devices->error), format, arguments);
-	va_end(arguments);
-	return false;
-}
-
-const char *devices_path(const struct place *place, char path[DEVICE_PATH_SIZE])
+const char *devices_path(const struct device_register *place, char path[DEVICE_PATH_SIZE])
 {
 	uint32_t unit = place->unit;
 
@@ -38,7 +26,7 @@ const char *devices_path(const struct place *place, char path[DEVICE_PATH_SIZE])
 	return path;
 }
 
-static const char *cause_of(const struct place *place, int error)
+static const char *cause_of(const struct device_register *place, int error)
 {
 	if (place->space == IN_MSR && error == EIO)
 		return "the CPU refuses it";
@@ -47,7 +35,8 @@ static const char *cause_of(const struct place *place, int error)
 	return error ? strerror(error) : "only root sees that far into the file";
 }
 
-static bool fail(struct devices *devices, const struct place *place, bool write, int error)
+static bool fail(struct devices *devices, const struct device_register *place, bool write,
+		 int error)
 {
 	char path[DEVICE_PATH_SIZE];
 
@@ -63,12 +52,12 @@ static void close_file(const struct devices *devices, struct device_file *file)
 	file->open = false;
 }
 
-static bool is_identity(const struct place *place)
+static bool is_identity(const struct device_register *place)
 {
 	return place->space == IN_PCI && !place->address;
 }
 
-static bool transfer(struct devices *devices, const struct place *place, bool write,
+static bool transfer(struct devices *devices, const struct device_register *place, bool write,
 		     uint64_t *value)
 {
 	const struct system *system = devices->system;
@@ -142,8 +131,8 @@ bool devices_map(struct devices *devices, uint64_t address, uint32_t bytes)
 	return true;
 }
 
-static bool transfer_mapped(struct devices *devices, const struct place *place, bool write,
-			    uint64_t *value)
+static bool transfer_mapped(struct devices *devices, const struct device_register *place,
+			    bool write, uint64_t *value)
 {
 	uint64_t offset = place->address % SYSTEM_PAGE;
 	char *page = find_page(devices, place->address - offset, write);
@@ -157,7 +146,7 @@ static bool transfer_mapped(struct devices *devices, const struct place *place, 
 	return true;
 }
 
-static bool make_access(struct devices *devices, const struct place *place, bool write,
+static bool make_access(struct devices *devices, const struct device_register *place, bool write,
 			uint64_t *value)
 {
 	bool done = place->space == IN_MMIO ? transfer_mapped(devices, place, write, value)
@@ -182,7 +171,7 @@ static bool bus_is_absent(struct devices *devices, uint32_t bus)
 	return devices->buses[bus] == BUS_ABSENT;
 }
 
-bool devices_read(struct devices *devices, const struct place *place, uint64_t *value)
+bool devices_read(struct devices *devices, const struct device_register *place, uint64_t *value)
 {
 	if (is_identity(place) && bus_is_absent(devices, place->unit >> 8)) {
 		*value = UINT32_MAX;
@@ -195,7 +184,7 @@ bool devices_read(struct devices *devices, const struct place *place, uint64_t *
 	return false;
 }
 
-bool devices_write(struct devices *devices, const struct place *place, uint64_t value)
+bool devices_write(struct devices *devices, const struct device_register *place, uint64_t value)
 {
 	return make_access(devices, place, true, &value);
 }

@@ -4,14 +4,14 @@
 #define HARDWARE_DEVICES_H
 
 #include "hardware/system.h"
+#include "util/error.h"
 
 #include <pmukit/uncore.h>
 
-#define DEVICES_ERROR_SIZE 480
-#define DEVICES_PAGES	   2048
-#define PCI_BUSES	   256
-#define PCI_FUNCTIONS	   (PCI_BUSES * 256)
-#define MEMORY_PATH	   "/dev/mem"
+#define DEVICES_PAGES 2048
+#define PCI_BUSES     256
+#define PCI_FUNCTIONS (PCI_BUSES * 256)
+#define MEMORY_PATH   "/dev/mem"
 
 enum register_space {
 	IN_MSR,
@@ -19,7 +19,7 @@ enum register_space {
 	IN_MMIO,
 };
 
-struct place {
+struct device_register {
 	enum register_space space;
 	uint32_t unit; /* a CPU, a PMUKIT_PCI_ADDRESS(), or 0 */
 	uint64_t address;
@@ -27,7 +27,8 @@ struct place {
 	bool uncore;
 };
 
-typedef void place_observer(void *context, const struct place *place, bool write, uint64_t value);
+typedef void device_observer(void *context, const struct device_register *place, bool write,
+			     uint64_t value);
 
 /* A file is opened at its first use, and for writing only at its first write. */
 struct device_file {
@@ -39,10 +40,10 @@ struct device_file {
 /* The owner sets the first three fields, and starts the rest all zero. */
 struct devices {
 	const struct system *system;
-	place_observer *observer; /* or NULL */
+	device_observer *observer; /* or NULL */
 	void *context;
 
-	char error[DEVICES_ERROR_SIZE]; /* the first failure, or empty */
+	struct error error; /* the first failure */
 	struct device_file cpus[PMUKIT_UNCORE_MAX_CPUS];
 	struct device_file functions[PCI_FUNCTIONS];
 	enum {
@@ -59,19 +60,18 @@ struct devices {
 };
 
 /* A failure gives 0. An absent PCI function is none, and its identity reads as all ones. */
-bool devices_read(struct devices *devices, const struct place *place, uint64_t *value);
-bool devices_write(struct devices *devices, const struct place *place, uint64_t value);
+bool devices_read(struct devices *devices, const struct device_register *place, uint64_t *value);
+bool devices_write(struct devices *devices, const struct device_register *place, uint64_t value);
 bool devices_map(struct devices *devices, uint64_t address, uint32_t bytes);
 void devices_cpuid(struct devices *devices, uint32_t cpu, uint32_t leaf, uint32_t subleaf,
 		   uint32_t registers[4]);
 
-/* Keeps the sentence, unless there is one already. Return: false. */
-bool devices_fail(struct devices *devices, const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
+/* The first failure stands. Return: false. */
+#define devices_fail(devices, ...) error_set_first(&(devices)->error, __VA_ARGS__)
 
 void devices_close(struct devices *devices);
 
 #define DEVICE_PATH_SIZE 64
-const char *devices_path(const struct place *place, char path[DEVICE_PATH_SIZE]);
+const char *devices_path(const struct device_register *place, char path[DEVICE_PATH_SIZE]);
 
 #endif

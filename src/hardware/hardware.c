@@ -2,6 +2,8 @@
 /* Starts, polls and stops all the chosen CPUs and their uncore together. */
 #include "hardware/hardware.h"
 
+#include "util/memory.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,7 +26,7 @@
 
 static bool is_sound(const struct hardware *hardware)
 {
-	return !hardware->devices.error[0];
+	return !hardware->devices.error.message[0];
 }
 
 static uint64_t now_ns(const struct hardware *hardware)
@@ -37,12 +39,13 @@ static uint64_t earlier_of(uint64_t a, uint64_t b)
 	return a < b ? a : b;
 }
 
-struct hardware *hardware_new(const struct system *system)
-{
-	struct hardware *hardware = calloc(1, sizeof(*hardware));
+const struct system *hardware_system = &linux_system;
 
-	if (hardware)
-		hardware->devices.system = system;
+struct hardware *hardware_new(void)
+{
+	struct hardware *hardware = memory_zeroed(1, sizeof(*hardware));
+
+	hardware->devices.system = hardware_system;
 	return hardware;
 }
 
@@ -135,22 +138,20 @@ bool hardware_check_counting(struct hardware *hardware)
 static void restore(struct hardware *hardware)
 {
 	struct devices *devices = &hardware->devices;
-	char before[DEVICES_ERROR_SIZE], during[DEVICES_ERROR_SIZE];
+	const struct error before = devices->error;
 	bool all = true;
 
-	memcpy(before, devices->error, sizeof(before));
-	devices->error[0] = '\0';
+	devices->error.message[0] = '\0';
 	for_each_polled_cpu(cpu, hardware)
 		all &= undo_restore(cpu->log, devices);
 	if (hardware->uncore.log)
 		all &= undo_restore(hardware->uncore.log, devices);
-	memcpy(during, devices->error, sizeof(during));
-	devices->error[0] = '\0';
-	if (all)
-		devices_fail(devices, "%s", before[0] ? before : during);
-	else
-		devices_fail(devices, "%s%snot every register could be restored: %s", before,
-			     before[0] ? "; and " : "", during);
+	if (!all)
+		error_set(&devices->error, "%s%snot every register could be restored: %s",
+			  before.message, error_is_set(&before) ? "; and " : "",
+			  devices->error.message);
+	else if (error_is_set(&before))
+		devices->error = before;
 }
 
 static void restore_for_the_dead(void *context)
@@ -160,13 +161,13 @@ static void restore_for_the_dead(void *context)
 	hardware->devices.observer = NULL;
 	restore(hardware);
 	if (!is_sound(hardware))
-		dprintf(STDERR_FILENO, "pmukit: --hardware: %s\n", hardware->devices.error);
+		dprintf(STDERR_FILENO, "pmukit: --hardware: %s\n", hardware->devices.error.message);
 }
 
 bool hardware_start(struct hardware *hardware, const struct core_setup *core,
 		    const struct uncore_setup *uncore)
 {
-	if (!guardian_start(&hardware->guardian, restore_for_the_dead, hardware))
+	if (!restorer_start(&hardware->restorer, restore_for_the_dead, hardware))
 		return devices_fail(&hardware->devices,
 				    "cannot start the process that restores the counters: %s",
 				    strerror(errno));
@@ -247,6 +248,6 @@ bool hardware_read(struct hardware *hardware, struct hardware_counts *counts)
 bool hardware_stop(struct hardware *hardware)
 {
 	restore(hardware);
-	guardian_stop(&hardware->guardian);
+	restorer_stop(&hardware->restorer);
 	return is_sound(hardware);
 }

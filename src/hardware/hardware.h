@@ -3,19 +3,23 @@
 #ifndef HARDWARE_HARDWARE_H
 #define HARDWARE_HARDWARE_H
 
+#include "events/parts.h"
 #include "hardware/polled_cpu.h"
 #include "hardware/polled_uncore.h"
+#include "hardware/probe.h"
 #include "hardware/restorer.h"
 
 /* A call that returns false leaves its reason in devices.error. */
 struct hardware {
 	struct devices devices;
 	struct topology topology;
+	struct machine_probe probe; /* of the first chosen CPU */
 	struct cpu_list chosen;
+	char chosen_text[256];
 	struct polled_cpu *cpus; /* one for each that is chosen */
 	struct pmukit_core *cores;
 	struct polled_uncore uncore;
-	struct guardian guardian;
+	struct restorer restorer;
 	bool counts_cores;
 	bool counts_uncore;
 	uint32_t turn_ns;
@@ -31,9 +35,28 @@ struct hardware_counts {
 	bool may_be_short; /* a poll was so late that a counter may have wrapped unseen */
 };
 
-/* Return: a machine of which nothing is known yet, or NULL without memory. */
-struct hardware *hardware_new(const struct system *system);
+/* Linux, unless a test has put the model there. */
+extern const struct system *hardware_system;
+
+/* Return: a machine of which nothing is known yet. */
+struct hardware *hardware_new(void);
 void hardware_free(struct hardware *hardware);
+
+enum hardware_status {
+	HARDWARE_OK,
+	HARDWARE_BAD_CPUS, /* the list is malformed, or names a CPU that is not online */
+	HARDWARE_FAILED,   /* show the probe's obstacles, if it has any, before the error */
+};
+
+/*
+ * Gets ready to count on the CPUs of @cpu_list, or with NULL on all. It writes no register.
+ * Then give @setup->part the names of @id, with catalogue_choose().
+ */
+enum hardware_status hardware_open(struct hardware *hardware, const char *cpu_list,
+				   struct cpu_setup *setup, struct cpu_id *id, struct error *error);
+
+/* Return: the modelled part that has this machine's events, or NULL. */
+const struct pmukit_model_part *hardware_modelled_part(const struct machine_probe *probe);
 
 /* After topology_read(). Probes the online @cpus, and their uncore. It writes no register. */
 bool hardware_choose(struct hardware *hardware, const struct cpu_list *cpus);

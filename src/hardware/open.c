@@ -1,130 +1,94 @@
 /* SPDX-License-Identifier: MIT */
 /* Checks that the machine can be counted on, and which events it has. */
-#include "stat/hardware_run.h"
+#include "hardware/hardware.h"
 
-#include "cli/cli.h"
-#include "events/parts.h"
 #include "events/uncore_names.h"
 
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 
-const struct system *hardware_system = &linux_system;
-
-static struct cpu_id cpu_id_of(const struct survey *survey)
+static struct cpu_id cpu_id_of(const struct machine_probe *probe)
 {
 	struct cpu_id id = {
-		.family = survey->family,
-		.model = survey->model,
-		.stepping = survey->stepping,
-		.e_core = survey->has_pmu && strcmp(survey->pmu.part, "alderlake-e") == 0,
+		.family = probe->family,
+		.model = probe->model,
+		.stepping = probe->stepping,
+		.e_core = probe->has_pmu && strcmp(probe->pmu.part, "alderlake-e") == 0,
 	};
 
-	memcpy(id.vendor, survey->vendor, sizeof(id.vendor));
+	memcpy(id.vendor, probe->vendor, sizeof(id.vendor));
 	return id;
 }
 
-const struct pmukit_model_part *hardware_modelled_part(const struct survey *survey)
+const struct pmukit_model_part *hardware_modelled_part(const struct machine_probe *probe)
 {
-	struct cpu_id id = cpu_id_of(survey);
+	struct cpu_id id = cpu_id_of(probe);
 
 	return part_of(&id);
 }
 
-static int fail(const struct hardware *hardware)
+static enum hardware_status fail(const struct hardware *hardware, struct error *error)
 {
-	cli_error("--hardware: %s", hardware->devices.error);
-	return STATUS_OUR_FAILURE;
+	error_set(error, "--hardware: %s", hardware->devices.error.message);
+	return HARDWARE_FAILED;
 }
 
-static int choose_cpus(struct hardware_job *job, struct cpu_list *cpus, const char *text)
+static enum hardware_status choose_cpus(struct hardware *hardware, struct cpu_list *cpus,
+					const char *text, struct error *error)
 {
-	struct hardware *hardware = job->hardware;
 	const struct cpu_list *online = &hardware->topology.online;
 	const char *problem = text ? cpu_list_parse(cpus, text) : NULL;
+	char online_text[sizeof(hardware->chosen_text)];
 
 	if (problem) {
-		cli_error("-C '%.100s': %s", text, problem);
-		return STATUS_USAGE;
+		error_set(error, "-C '%.100s': %s", text, problem);
+		return HARDWARE_BAD_CPUS;
 	}
 	if (!topology_read(&hardware->topology, &hardware->devices))
-		return fail(hardware);
+		return fail(hardware, error);
 	if (!text)
 		*cpus = *online;
-	for (uint32_t cpu = 0; cpu < cpus->end; cpu++) {
-		if (cpus->has[cpu] && !online->has[cpu]) {
-			cli_error("-C: CPU %u is not online; these are: %s", cpu,
-				  cpu_list_text(online, job->cpus, sizeof(job->cpus)));
-			return STATUS_USAGE;
+	for_each_listed_cpu(cpu, cpus) {
+		if (!online->has[cpu]) {
+			error_set(error, "-C: CPU %u is not online; these are: %s", cpu,
+				  cpu_list_text(online, online_text, sizeof(online_text)));
+			return HARDWARE_BAD_CPUS;
 		}
 	}
-	cpu_list_text(cpus, job->cpus, sizeof(job->cpus));
-	return 0;
-}
-
-static int take_machine(struct hardware_job *job, const struct cpu_list *cpus)
-{
-	struct hardware *hardware = job->hardware;
-	struct survey *survey = &job->survey;
-
-	if (!survey_take(survey, &hardware->devices, cpu_list_next(cpus, 0)))
-		return fail(hardware);
-	for (size_t i = 0; i < survey->nr_obstacles; i++)
-		cli_error("--hardware: %s", survey->obstacles[i].text);
-	if (survey->nr_obstacles) {
-		cli_error("without --hardware, the command is counted on a modelled PMU");
-		return STATUS_OUR_FAILURE;
-	}
-	return hardware_choose(hardware, cpus) ? 0 : fail(hardware);
+	cpu_list_text(cpus, hardware->chosen_text, sizeof(hardware->chosen_text));
+	return HARDWARE_OK;
 }
 
 /* A part that is not modelled has its vendor's syntax, the generic names and those of files. */
-static int name_events(struct hardware_job *job, struct cpu_options options,
-		       struct cpu_setup *setup)
+static void name_part(const struct hardware *hardware, struct cpu_setup *setup)
 {
-	const struct pmukit_model_part *part = hardware_modelled_part(&job->survey);
-	const char *vendor = job->survey.pmu.vendor == PMUKIT_VENDOR_AMD ? "amd" : "intel";
-	const struct polled_uncore *uncore = &job->hardware->uncore;
-	struct cpu_id id = cpu_id_of(&job->survey);
-	char text[CPU_ID_TEXT_SIZE];
+	const struct pmukit_model_part *part = hardware_modelled_part(&hardware->probe);
+	const char *vendor = hardware->probe.pmu.vendor == PMUKIT_VENDOR_AMD ? "amd" : "intel";
 
 	*setup = (struct cpu_setup){ 0 };
 	snprintf(setup->part, sizeof(setup->part), "%s", part ? part->name : vendor);
-	options.part = id.e_core ? setup->part : cpu_id_text(&id, text);
-	if (!cpu_options_choose_names(&options, &id))
-		return STATUS_USAGE;
-	uncore_boxes_declare(setup->part, uncore->boxes, uncore->nr_boxes);
-	return 0;
+	uncore_boxes_declare(setup->part, hardware->uncore.boxes, hardware->uncore.nr_boxes);
 }
 
-int hardware_job_open(struct hardware_job **job, const char *cpu_list,
-		      const struct cpu_options *options, struct cpu_setup *setup)
+enum hardware_status hardware_open(struct hardware *hardware, const char *cpu_list,
+				   struct cpu_setup *setup, struct cpu_id *id, struct error *error)
 {
 	struct cpu_list cpus;
-	int status;
+	enum hardware_status status = choose_cpus(hardware, &cpus, cpu_list, error);
 
-	*job = calloc(1, sizeof(**job));
-	if (*job)
-		(*job)->hardware = hardware_new(hardware_system);
-	if (!*job || !(*job)->hardware) {
-		cli_error("out of memory");
-		return STATUS_OUR_FAILURE;
+	if (status)
+		return status;
+	if (!probe_machine(&hardware->probe, &hardware->devices, cpu_list_next(&cpus, 0))) {
+		hardware->probe.nr_obstacles = 0; /* they may only follow from the failure */
+		return fail(hardware, error);
 	}
-	status = choose_cpus(*job, &cpus, cpu_list);
-	if (!status)
-		status = take_machine(*job, &cpus);
-	return status ? status : name_events(*job, *options, setup);
-}
-
-void hardware_explain_names(const struct hardware_job *job)
-{
-	if (job && job->hardware->uncore.obstacle[0])
-		cli_error("uncore boxes are left out: %s", job->hardware->uncore.obstacle);
-}
-
-void hardware_job_free(struct hardware_job *job)
-{
-	if (job)
-		hardware_free(job->hardware);
-	free(job);
+	if (hardware->probe.nr_obstacles) {
+		error_set(error, "without --hardware, the command is counted on a modelled PMU");
+		return HARDWARE_FAILED;
+	}
+	if (!hardware_choose(hardware, &cpus))
+		return fail(hardware, error);
+	name_part(hardware, setup);
+	*id = cpu_id_of(&hardware->probe);
+	return HARDWARE_OK;
 }

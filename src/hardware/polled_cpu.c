@@ -7,9 +7,11 @@
 /* Events a nanosecond: 64 operations in each cycle at 8 GHz. */
 #define TOP_RATE 512
 
-static struct place place_of(const struct polled_cpu *cpu, uint32_t msr)
+static struct device_register place_of(const struct polled_cpu *cpu, uint32_t msr)
 {
-	return (struct place){ .space = IN_MSR, .unit = cpu->number, .address = msr, .bytes = 8 };
+	return (struct device_register){
+		.space = IN_MSR, .unit = cpu->number, .address = msr, .bytes = 8
+	};
 }
 
 static void host_cpuid(void *context, uint32_t leaf, uint32_t subleaf, uint32_t registers[4])
@@ -22,7 +24,7 @@ static void host_cpuid(void *context, uint32_t leaf, uint32_t subleaf, uint32_t 
 static uint64_t host_read_msr(void *context, uint32_t msr)
 {
 	const struct polled_cpu *cpu = context;
-	struct place place = place_of(cpu, msr);
+	struct device_register place = place_of(cpu, msr);
 
 	return undo_read(cpu->log, cpu->devices, &place);
 }
@@ -30,7 +32,7 @@ static uint64_t host_read_msr(void *context, uint32_t msr)
 static void host_write_msr(void *context, uint32_t msr, uint64_t value)
 {
 	const struct polled_cpu *cpu = context;
-	struct place place = place_of(cpu, msr);
+	struct device_register place = place_of(cpu, msr);
 
 	undo_write(cpu->log, cpu->devices, &place, value);
 }
@@ -160,7 +162,7 @@ static void start_afresh(struct polled_cpu *cpu)
 
 void polled_cpu_poll(struct polled_cpu *cpu, bool rotate)
 {
-	if (cpu->devices->error[0])
+	if (cpu->devices->error.message[0])
 		return;
 	/* Reading topdown's counters resets them, so that write too needs a look first. */
 	if (cpu->info.features & PMUKIT_HAS_TOPDOWN)

@@ -14,14 +14,14 @@ static uint64_t read_at(struct polled_uncore *uncore, enum register_space space,
 			uint64_t address, uint32_t bytes)
 {
 	return undo_read(uncore->log, uncore->devices,
-			 &(struct place){ space, unit, address, bytes, true });
+			 &(struct device_register){ space, unit, address, bytes, true });
 }
 
 static void write_at(struct polled_uncore *uncore, enum register_space space, uint32_t unit,
 		     uint64_t address, uint32_t bytes, uint64_t value)
 {
 	undo_write(uncore->log, uncore->devices,
-		   &(struct place){ space, unit, address, bytes, true }, value);
+		   &(struct device_register){ space, unit, address, bytes, true }, value);
 }
 
 static void host_cpuid(void *context, uint32_t cpu, uint32_t leaf, uint32_t subleaf,
@@ -144,15 +144,15 @@ static int probe_driver(struct polled_uncore *uncore)
 	return error;
 }
 
-/* Return: whether there was one. */
-static bool take_obstacle(struct polled_uncore *uncore)
+/* Moves a failure of the devices to why_missing. Return: whether there was one. */
+static bool take_failure(struct polled_uncore *uncore)
 {
-	char *error = uncore->devices->error;
+	struct error *error = &uncore->devices->error;
 
-	if (!error[0])
+	if (!error_is_set(error))
 		return false;
-	memcpy(uncore->obstacle, error, sizeof(uncore->obstacle));
-	error[0] = '\0';
+	uncore->why_missing = *error;
+	error->message[0] = '\0';
 	return true;
 }
 
@@ -168,11 +168,11 @@ void polled_uncore_probe(struct polled_uncore *uncore)
 			       topology->online.count * REGISTERS_A_CACHE);
 	error = uncore->log ? probe_driver(uncore) : -PMUKIT_ESIZE;
 	/* Some of a type's boxes would pass for all, so a failure rules out a whole space. */
-	if (take_obstacle(uncore)) {
+	if (take_failure(uncore)) {
 		uncore->without_mmio = true;
 		error = probe_driver(uncore);
 	}
-	if (take_obstacle(uncore) || error)
+	if (take_failure(uncore) || error)
 		return;
 	for (; uncore->nr_boxes < UNCORE_MAX_BOXES; uncore->nr_boxes++) {
 		struct pmukit_uncore_info *box = &uncore->boxes[uncore->nr_boxes];
@@ -246,7 +246,7 @@ static void start_afresh(struct polled_uncore *uncore)
 
 void polled_uncore_poll(struct polled_uncore *uncore)
 {
-	if (uncore->devices->error[0])
+	if (uncore->devices->error.message[0])
 		return;
 	/* Reading may set a counter that saturates back, so that write too needs a look first. */
 	if (!undo_check(uncore->log, uncore->devices))

@@ -20,7 +20,7 @@ struct polled_uncore {
 	struct undo_log *log;
 	struct uncore_sums sums;
 	bool without_mmio;
-	char obstacle[DEVICES_ERROR_SIZE]; /* why boxes are missing, or empty */
+	struct error why_missing; /* set if some boxes could not be probed */
 	uint32_t nr_boxes;
 	struct pmukit_uncore_info boxes[UNCORE_MAX_BOXES];
 	uint64_t deadlines[MAX_CPUS];

@@ -5,14 +5,14 @@
 
 #include "hardware/topology.h"
 
-#define SURVEY_OBSTACLES 5
+#define PROBE_OBSTACLES 5
 
-struct survey_obstacle {
-	const char *kind;	       /* hypervisor, cpu, module, permission or lockdown */
-	char text[DEVICES_ERROR_SIZE]; /* the cause, and what to do about it */
+struct probe_obstacle {
+	const char *kind; /* hypervisor, cpu, module, permission or lockdown */
+	char text[480];	  /* the cause, and what to do about it */
 };
 
-struct survey {
+struct machine_probe {
 	char vendor[13];
 	uint32_t family;
 	uint32_t model;
@@ -25,17 +25,17 @@ struct survey {
 	int read_error;		    /* the errno of opening the MSR device, or 0 */
 	bool watchdog;
 	size_t nr_obstacles;
-	struct survey_obstacle obstacles[SURVEY_OBSTACLES];
+	struct probe_obstacle obstacles[PROBE_OBSTACLES];
 };
 
 /* Looks at the machine from @cpu. Return: false, with the reason in @devices. */
-bool survey_take(struct survey *survey, struct devices *devices, uint32_t cpu);
+bool probe_machine(struct machine_probe *probe, struct devices *devices, uint32_t cpu);
 
 /* Likewise, from the first of @cpus that this process may run on. */
-bool survey_take_anywhere(struct survey *survey, struct devices *devices,
-			  const struct cpu_list *cpus);
+bool probe_machine_anywhere(struct machine_probe *probe, struct devices *devices,
+			    const struct cpu_list *cpus);
 
-void survey_add_obstacle(struct survey *survey, const char *kind, const char *format, ...)
+void probe_add_obstacle(struct machine_probe *probe, const char *kind, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
 #endif

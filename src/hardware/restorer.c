@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The guardian sleeps on a pipe, which closes even at SIGKILL. */
+/* The restorer sleeps on a pipe, which closes even at SIGKILL. */
 #include "hardware/restorer.h"
 
 #include <errno.h>
@@ -21,7 +21,7 @@ static _Noreturn void guard(int lifeline, void (*clean_up)(void *), void *contex
 	_exit(0);
 }
 
-bool guardian_start(struct guardian *guardian, void (*clean_up)(void *), void *context)
+bool restorer_start(struct restorer *restorer, void (*clean_up)(void *), void *context)
 {
 	sigset_t all, before;
 	int ends[2], error;
@@ -46,17 +46,17 @@ bool guardian_start(struct guardian *guardian, void (*clean_up)(void *), void *c
 	}
 	/* So should killing the whole job. */
 	setpgid(pid, pid);
-	*guardian = (struct guardian){ pid, ends[1] };
+	*restorer = (struct restorer){ pid, ends[1] };
 	return true;
 }
 
-void guardian_stop(struct guardian *guardian)
+void restorer_stop(struct restorer *restorer)
 {
-	if (!guardian->pid)
+	if (!restorer->pid)
 		return;
-	kill(guardian->pid, SIGKILL);
-	close(guardian->lifeline);
-	while (waitpid(guardian->pid, NULL, 0) < 0 && errno == EINTR)
+	kill(restorer->pid, SIGKILL);
+	close(restorer->lifeline);
+	while (waitpid(restorer->pid, NULL, 0) < 0 && errno == EINTR)
 		;
-	guardian->pid = 0;
+	restorer->pid = 0;
 }

@@ -6,15 +6,15 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-struct guardian {
+struct restorer {
 	pid_t pid; /* 0 if there is none */
 	int lifeline;
 };
 
 /* @clean_up sees this process's shared memory. Return: false, with errno set. */
-bool guardian_start(struct guardian *guardian, void (*clean_up)(void *), void *context);
+bool restorer_start(struct restorer *restorer, void (*clean_up)(void *), void *context);
 
 /* Ends it without its cleaning up. */
-void guardian_stop(struct guardian *guardian);
+void restorer_stop(struct restorer *restorer);
 
 #endif

@@ -28,7 +28,7 @@ enum register_kind {
 };
 
 struct entry {
-	struct place place;
+	struct device_register place;
 	enum register_kind kind;
 	bool written;
 	bool writing; /* so a change is our own, even if we were killed before we saw it */
@@ -44,7 +44,7 @@ struct undo_log {
 	struct entry entries[];
 };
 
-static enum register_kind kind_of(const struct place *place)
+static enum register_kind kind_of(const struct device_register *place)
 {
 	static const struct {
 		uint32_t first, count, stride;
@@ -145,7 +145,7 @@ static bool look(struct undo_log *log, struct devices *devices, struct entry *en
 
 /* Return: the register's entry, just looked at; or NULL after a failure. */
 static struct entry *entry_for(struct undo_log *log, struct devices *devices,
-			       const struct place *place)
+			       const struct device_register *place)
 {
 	struct entry *entry = log->entries;
 
@@ -169,7 +169,8 @@ static struct entry *entry_for(struct undo_log *log, struct devices *devices,
 	return entry;
 }
 
-uint64_t undo_read(struct undo_log *log, struct devices *devices, const struct place *place)
+uint64_t undo_read(struct undo_log *log, struct devices *devices,
+		   const struct device_register *place)
 {
 	enum register_kind kind = kind_of(place);
 	const struct entry *entry;
@@ -201,12 +202,12 @@ static bool write_entry(struct undo_log *log, struct devices *devices, struct en
 	return true;
 }
 
-void undo_write(struct undo_log *log, struct devices *devices, const struct place *place,
+void undo_write(struct undo_log *log, struct devices *devices, const struct device_register *place,
 		uint64_t value)
 {
 	struct entry *entry;
 
-	if (log->intrusion || devices->error[0])
+	if (log->intrusion || devices->error.message[0])
 		return;
 	if (kind_of(place) == KIND_COMMAND) {
 		devices_write(devices, place, value);

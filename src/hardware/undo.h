@@ -17,15 +17,16 @@ enum intrusion {
 
 struct undo_log;
 
-/* It is in shared memory, for the guardian. Return: NULL without memory. */
+/* It is in shared memory, for the restorer. Return: NULL without memory. */
 struct undo_log *undo_new(size_t capacity);
 void undo_free(struct undo_log *log);
 
 /* A control register that is read is watched from then on. */
-uint64_t undo_read(struct undo_log *log, struct devices *devices, const struct place *place);
+uint64_t undo_read(struct undo_log *log, struct devices *devices,
+		   const struct device_register *place);
 
 /* After an intrusion or a failure nothing is written, until the log has been restored. */
-void undo_write(struct undo_log *log, struct devices *devices, const struct place *place,
+void undo_write(struct undo_log *log, struct devices *devices, const struct device_register *place,
 		uint64_t value);
 
 /* Looks at every register again. */

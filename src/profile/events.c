@@ -6,7 +6,6 @@
 #include "profile/events.h"
 
 #include "base/array.h"
-#include "cli/cli.h"
 #include "util/byte_order_mark.h"
 #include "util/memory.h"
 #include "vpmu/cpu_setup_builder.h"
@@ -55,14 +54,16 @@ static bool weigh_the_same(const struct profile_event *a, const struct profile_e
 	return memcmp(a->weights, b->weights, sizeof(a->weights)) == 0;
 }
 
-static bool append(struct profile *profile, const struct profile_event *event)
+static bool append(struct profile *profile, const struct profile_event *event,
+		   struct event_error *error)
 {
 	for (size_t i = 0; i < profile->nr_events; i++)
 		if (strcasecmp(profile->events[i].name, event->name) == 0)
 			return weigh_the_same(&profile->events[i], event) ||
-			       cli_error("two different events are called %s", event->name);
+			       error_set(&error->why, "two different events are called %s",
+					 event->name);
 	if (profile->nr_events == PROFILE_EVENTS)
-		return cli_error("a profile has at most %d events", PROFILE_EVENTS);
+		return error_set(&error->why, "a profile has at most %d events", PROFILE_EVENTS);
 	profile->events[profile->nr_events++] = *event;
 	return true;
 }
@@ -117,14 +118,14 @@ static const char *column_name(struct profile *profile, const struct event *even
 }
 
 static bool add_perf_event(struct profile *profile, struct cpu_setup *setup,
-			   const struct event *event)
+			   const struct event *event, struct event_error *error)
 {
 	struct profile_event column = { .name = column_name(profile, event) };
 	struct setup_event encoding = { 0 };
 	const char *refusal = encode(event, setup, &encoding);
 
 	if (refusal)
-		return cli_error("cannot profile %s: %s", event->label, refusal);
+		return error_set(&error->why, "cannot profile %s: %s", event->label, refusal);
 	for (size_t kind = 0; kind < PMUKIT_WORK_KINDS; kind++) {
 		uint64_t work[PMUKIT_WORK_KINDS] = { 0 };
 
@@ -141,12 +142,12 @@ static bool add_perf_event(struct profile *profile, struct cpu_setup *setup,
 			column.name = known.name;
 		}
 	}
-	return append(profile, &column);
+	return append(profile, &column, error);
 }
 
-/* What comes before @from is blanked, so that an error has its true column. */
+/* What comes before @from is blanked, so that an error has its true offset. */
 static bool add_perf_events(struct profile *profile, struct cpu_setup *setup, const char *list,
-			    size_t from, size_t to)
+			    size_t from, size_t to, struct event_error *error)
 {
 	struct event_list events = { 0 };
 	char *text;
@@ -159,10 +160,10 @@ static bool add_perf_events(struct profile *profile, struct cpu_setup *setup, co
 		return true;
 	text = memory_copy(list, to);
 	for (size_t i = 0; i < from; i++)
-		text[i] = text[i] == '\n' ? '\n' : ' ';
-	good = cli_parse_events(&events, text, setup->part);
+		text[i] = ' ';
+	good = event_list_parse(&events, text, setup->part, error);
 	for (size_t i = 0; good && i < events.count; i++)
-		good = add_perf_event(profile, setup, &events.events[i]);
+		good = add_perf_event(profile, setup, &events.events[i], error);
 	event_list_free(&events);
 	free(text);
 	return good;
@@ -181,30 +182,34 @@ static const struct cachegrind_event *cachegrind_event_named(const char *text, s
 	return NULL;
 }
 
-bool profile_events_add(struct profile *profile, struct cpu_setup *setup, const char *list)
+bool profile_events_add(struct profile *profile, struct cpu_setup *setup, const char *list,
+			struct event_error *error)
 {
-	size_t done, at, length;
+	size_t done = 0, at, length;
 
+	error->has_offset = false;
 	if (strncmp(list, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		list += strlen(BYTE_ORDER_MARK);
-	if (!list[strspn(list, SEPARATORS)])
-		return cli_error("-e needs the name of an event");
-	for (done = at = 0; list[at += strspn(list + at, SEPARATORS)]; at += length) {
+		done = strlen(BYTE_ORDER_MARK);
+	if (!list[done + strspn(list + done, SEPARATORS)])
+		return error_set(&error->why, "-e needs the name of an event");
+	for (at = done; list[at += strspn(list + at, SEPARATORS)]; at += length) {
 		const struct cachegrind_event *known;
 		struct profile_event event;
 
 		length = strcspn(list + at, SEPARATORS);
 		if (is_word(list + at, length, "Dw"))
-			return cli_error("Dw leaves out updates in place, and no event here does; "
+			return error_set(&error->why,
+					 "Dw leaves out updates in place, and no event here does; "
 					 "L1-dcache-stores counts all instructions that store");
 		known = cachegrind_event_named(list + at, length);
 		if (!known)
 			continue;
 		event = event_of(known);
-		if (!add_perf_events(profile, setup, list, done, at) || !append(profile, &event))
+		if (!add_perf_events(profile, setup, list, done, at, error) ||
+		    !append(profile, &event, error))
 			return false;
 		cpu_setup_simulate(setup, known->needs);
 		done = at + length;
 	}
-	return add_perf_events(profile, setup, list, done, at);
+	return add_perf_events(profile, setup, list, done, at, error);
 }

@@ -3,13 +3,12 @@
 #ifndef PROFILE_EVENTS_H
 #define PROFILE_EVENTS_H
 
+#include "events/event_list.h"
 #include "profile/profile.h"
 #include "vpmu/cpu_setup.h"
 
-/*
- * Adds the events of @list to @profile, and makes @setup simulate what they need.
- * Return: false, having said what is wrong.
- */
-bool profile_events_add(struct profile *profile, struct cpu_setup *setup, const char *list);
+/* Adds the events of @list to @profile, and makes @setup simulate what they need. */
+bool profile_events_add(struct profile *profile, struct cpu_setup *setup, const char *list,
+			struct event_error *error);
 
 #endif

@@ -3,9 +3,10 @@
 #include "record/branch_filter.h"
 
 #include "base/array.h"
-#include "cli/cli.h"
 #include "util/nearest.h"
 
+#include <linux/perf_event.h>
+#include <stdio.h>
 #include <string.h>
 
 #define SEPARATORS ", \t\r\n"
@@ -45,7 +46,7 @@ static const struct {
 	{ "priv", 0, "every branch is in user mode" },
 };
 
-static bool add_filter(const char *word, uint64_t *bits)
+static bool add_filter(const char *word, uint64_t *bits, struct error *error)
 {
 	struct nearest nearest = { .word = word };
 	char suggestion[NEAREST_TEXT_SIZE];
@@ -53,16 +54,16 @@ static bool add_filter(const char *word, uint64_t *bits)
 	for (size_t i = 0; i < ARRAY_SIZE(filters); i++) {
 		if (!strcasecmp(word, filters[i].name)) {
 			*bits |= filters[i].bits;
-			return !filters[i].refusal ||
-			       cli_error("-j %s is not supported: %s", word, filters[i].refusal);
+			return !filters[i].refusal || error_set(error, "-j %s is not supported: %s",
+								word, filters[i].refusal);
 		}
 		nearest_offer(&nearest, filters[i].name);
 	}
-	return cli_error("unknown branch filter '%s'%s", word,
+	return error_set(error, "unknown branch filter '%s'%s", word,
 			 nearest.count ? nearest_suggestion(&nearest, suggestion) : "; see --help");
 }
 
-bool branch_filter_parse(const char *text, uint64_t *filter)
+bool branch_filter_parse(const char *text, uint64_t *filter, struct error *error)
 {
 	uint64_t bits = 0;
 
@@ -71,14 +72,15 @@ bool branch_filter_parse(const char *text, uint64_t *filter)
 		char word[NEAREST_NAME_SIZE];
 
 		snprintf(word, sizeof(word), "%.*s", length, text);
-		if (!add_filter(word, &bits))
+		if (!add_filter(word, &bits, error))
 			return false;
 		text += length;
 	}
 	if (!bits)
-		return cli_error("-j needs a filter, as in -j any,u");
+		return error_set(error, "-j needs a filter, as in -j any,u");
 	if ((bits & PERF_SAMPLE_BRANCH_PLM_ALL) && !(bits & PERF_SAMPLE_BRANCH_USER))
-		return cli_error("-j asks for no user-mode branch, and only those are recorded");
+		return error_set(error,
+				 "-j asks for no user-mode branch, and only those are recorded");
 	*filter |= bits;
 	return true;
 }

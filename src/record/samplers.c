@@ -2,13 +2,13 @@
 /* Opens each event for sampling, and explains a refusal. */
 #include "record/samplers.h"
 
-#include "cli/cli.h"
 #include "record/branch_filter.h"
 #include "record/mean_period.h"
 #include "vpmu/cpu_setup_builder.h"
 #include "vpmu/part_driver.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,7 +22,7 @@
 /* One try at opening the events on one part. */
 struct attempt {
 	struct samplers *samplers;
-	const struct record_options *options;
+	const struct record_settings *settings;
 	struct cpu_setup_builder *builder;
 	const struct event *culprit;
 	bool depends_on_part;
@@ -80,9 +80,9 @@ static void choose_period(const struct attempt *attempt, const struct sampler *s
 			  struct setup_event *encoding)
 {
 	const struct event *event = sampler->event;
-	uint64_t frequency = event->frequency ? event->frequency : attempt->options->frequency;
+	uint64_t frequency = event->frequency ? event->frequency : attempt->settings->frequency;
 	uint64_t period =
-		event->period || event->frequency ? event->period : attempt->options->period;
+		event->period || event->frequency ? event->period : attempt->settings->period;
 
 	if (period && sampler->is_clock) {
 		uint64_t mhz = attempt->samplers->part->mhz;
@@ -97,17 +97,17 @@ static void choose_period(const struct attempt *attempt, const struct sampler *s
 		period ? period : mean_period(&attempt->samplers->setup, encoding, frequency);
 }
 
-static void choose_fields(const struct record_options *options, struct sampler *sampler,
+static void choose_fields(const struct record_settings *settings, struct sampler *sampler,
 			  struct setup_event *encoding)
 {
-	bool implied = is_memory_event(sampler->event) && !options->branch_filter;
+	bool implied = is_memory_event(sampler->event) && !settings->branch_filter;
 
-	sampler->data = options->data || implied;
-	sampler->weight = options->weight || implied;
+	sampler->data = settings->data || implied;
+	sampler->weight = settings->weight || implied;
 	encoding->sample =
 		(sampler->data ? PMUKIT_SAMPLE_ADDRESS | PMUKIT_SAMPLE_DATA_SOURCE : 0U) |
 		(sampler->weight ? PMUKIT_SAMPLE_LATENCY : 0U);
-	encoding->branches = branch_filter_for_driver(options->branch_filter);
+	encoding->branches = branch_filter_for_driver(settings->branch_filter);
 }
 
 static int add(struct attempt *attempt, const struct setup_event *encoding)
@@ -208,7 +208,7 @@ static const char *open_event(struct attempt *attempt, const struct event *event
 		return "the model has no source for it";
 	cpu_setup_simulate(setup, cpu_setup_needs(setup, &encoding));
 	choose_period(attempt, sampler, &encoding);
-	choose_fields(attempt->options, sampler, &encoding);
+	choose_fields(attempt->settings, sampler, &encoding);
 	if (event_is_ibs(event)) {
 		encoding.unit = event->code.type == EVENT_TYPE_IBS_OP ? PMUKIT_UNIT_IBS_OP
 								      : PMUKIT_UNIT_IBS_FETCH;
@@ -274,19 +274,18 @@ static const char *try_to_open(struct attempt *attempt)
 	return refusal;
 }
 
-static bool works_on(const struct pmukit_model_part *part, const struct record_options *options)
+static bool works_on(const struct pmukit_model_part *part, const struct event_list *events,
+		     const struct record_settings *settings)
 {
 	struct samplers *trial = calloc(1, sizeof(*trial));
-	struct event_error error;
 	bool works = trial;
 
 	if (!trial)
 		return false;
 	trial->part = part;
 	snprintf(trial->setup.part, sizeof(trial->setup.part), "%s", part->name);
-	for (size_t i = 0; works && i < options->nr_lists; i++)
-		works = event_list_parse(&trial->events, options->lists[i], part->name, &error);
-	works = works && !try_to_open(&(struct attempt){ .samplers = trial, .options = options });
+	works = event_list_translate(&trial->events, events, part->name);
+	works = works && !try_to_open(&(struct attempt){ .samplers = trial, .settings = settings });
 	samplers_free(trial);
 	free(trial);
 	return works;
@@ -294,7 +293,8 @@ static bool works_on(const struct pmukit_model_part *part, const struct record_o
 
 /* Return: a part that can do all that is asked: if possible of the same vendor, and later. */
 static const struct pmukit_model_part *better_part(const struct pmukit_model_part *refusing,
-						   const struct record_options *options)
+						   const struct event_list *events,
+						   const struct record_settings *settings)
 {
 	const struct pmukit_model_part *part, *best = NULL;
 	bool is_later = false;
@@ -304,7 +304,7 @@ static const struct pmukit_model_part *better_part(const struct pmukit_model_par
 		int merit = part->vendor == refusing->vendor ? 1 + is_later : 0;
 
 		is_later |= part == refusing;
-		if (part != refusing && merit > best_merit && works_on(part, options)) {
+		if (part != refusing && merit > best_merit && works_on(part, events, settings)) {
 			best = part;
 			best_merit = merit;
 		}
@@ -312,37 +312,35 @@ static const struct pmukit_model_part *better_part(const struct pmukit_model_par
 	return best;
 }
 
-static bool refuse(const struct attempt *attempt, const char *reason)
+static bool refuse(const struct attempt *attempt, const char *reason, struct error *error)
 {
 	const struct pmukit_model_part *part = attempt->samplers->part, *better;
 
 	if (!attempt->culprit)
-		return cli_error("cannot start a modelled %s: %s", part->name, reason);
-	better = attempt->depends_on_part ? better_part(part, attempt->options) : NULL;
+		return error_set(error, "cannot start a modelled %s: %s", part->name, reason);
+	better = attempt->depends_on_part
+			 ? better_part(part, &attempt->samplers->events, attempt->settings)
+			 : NULL;
 	if (better)
-		return cli_error("%s cannot sample %s: %s; --cpu %s can", part->name,
+		return error_set(error, "%s cannot sample %s: %s; --cpu %s can", part->name,
 				 attempt->culprit->label, reason, better->name);
-	return cli_error("cannot sample %s: %s", attempt->culprit->label, reason);
+	return error_set(error, "cannot sample %s: %s", attempt->culprit->label, reason);
 }
 
-bool samplers_open(struct samplers *samplers, const struct record_options *options)
+bool samplers_open(struct samplers *samplers, const struct record_settings *settings,
+		   struct error *error)
 {
-	struct attempt attempt = { .samplers = samplers, .options = options };
+	struct attempt attempt = { .samplers = samplers, .settings = settings };
 	const char *refusal;
 
-	if (!cpu_options_apply(&options->cpu, &samplers->setup, &samplers->isa))
-		return false;
 	samplers->part = pmukit_model_part_named(samplers->setup.part);
-	for (size_t i = 0; i < options->nr_lists; i++)
-		if (!cli_parse_events(&samplers->events, options->lists[i], samplers->setup.part))
-			return false;
 	refusal = try_to_open(&attempt);
 	if (refusal)
-		return refuse(&attempt, refusal);
+		return refuse(&attempt, refusal, error);
 	for (size_t i = 0; i < samplers->events.count; i++)
 		if (event_is_hardware(&samplers->events.events[i]))
 			event_label_privileges(&samplers->events.events[i]);
-	if (options->mispredicts)
+	if (settings->mispredicts)
 		cpu_setup_simulate(&samplers->setup, PMUKIT_SIMULATE_BRANCHES);
 	return true;
 }

@@ -3,7 +3,11 @@
 #ifndef RECORD_SAMPLERS_H
 #define RECORD_SAMPLERS_H
 
-#include "cli/record/options.h"
+#include "events/event_list.h"
+#include "record/settings.h"
+#include "vpmu/cpu_setup.h"
+
+#include <pmukit/model.h>
 
 struct sampler {
 	const struct event *event;
@@ -17,7 +21,6 @@ struct sampler {
 
 struct samplers {
 	struct cpu_setup setup;
-	enum isa isa;
 	const struct pmukit_model_part *part;
 	uint32_t ibs_capabilities;
 	struct event_list events;
@@ -25,8 +28,9 @@ struct samplers {
 	struct sampler list[CPU_SETUP_EVENTS];
 };
 
-/* @samplers starts all zero. Return: false, having said what is wrong. Free it in either case. */
-bool samplers_open(struct samplers *samplers, const struct record_options *options);
+/* The caller fills in the setup, without events, and the list. The rest starts all zero. */
+bool samplers_open(struct samplers *samplers, const struct record_settings *settings,
+		   struct error *error);
 void samplers_free(struct samplers *samplers);
 
 /* Return: the sampler of the setup's event @index, or NULL. */

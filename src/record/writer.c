@@ -25,7 +25,7 @@ static uint32_t type_in_file(const struct event *event)
 static struct perf_event_attr attr_of(const struct record_writer *transcript,
 				      const struct sampler *sampler)
 {
-	const struct record_options *options = transcript->options;
+	const struct record_settings *settings = transcript->settings;
 	const struct samplers *samplers = transcript->samplers;
 	const struct event *event = sampler->event;
 	bool tracks = sampler == samplers->list;
@@ -37,15 +37,15 @@ static struct perf_event_attr attr_of(const struct record_writer *transcript,
 		.sample_period = sampler_amount(samplers, sampler,
 						samplers->setup.events[sampler->index].period),
 		.sample_type = PERF_DATA_COMMON_FIELDS |
-			       (options->chain_depth ? PERF_SAMPLE_CALLCHAIN : 0U) |
-			       (options->branch_filter ? PERF_SAMPLE_BRANCH_STACK : 0U) |
+			       (settings->chain_depth ? PERF_SAMPLE_CALLCHAIN : 0U) |
+			       (settings->branch_filter ? PERF_SAMPLE_BRANCH_STACK : 0U) |
 			       (event_is_ibs(event) ? PERF_SAMPLE_RAW : 0U) |
 			       (sampler->data ? PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC : 0U) |
 			       (sampler->weight ? PERF_SAMPLE_WEIGHT : 0U),
-		.branch_sample_type = branch_filter_for_file(options->branch_filter),
-		.sample_max_stack = (uint16_t)options->chain_depth,
+		.branch_sample_type = branch_filter_for_file(settings->branch_filter),
+		.sample_max_stack = (uint16_t)settings->chain_depth,
 		.precise_ip = sampler->precise & 3,
-		.inherit = !options->no_inherit,
+		.inherit = !settings->no_inherit,
 		.exclude_kernel = 1,
 		.exclude_hv = 1,
 		.sample_id_all = 1,
@@ -58,16 +58,16 @@ static struct perf_event_attr attr_of(const struct record_writer *transcript,
 	};
 }
 
-void record_writer_begin(struct record_writer *transcript, const struct record_options *options,
+void record_writer_begin(struct record_writer *transcript, const struct record_settings *settings,
 			 struct samplers *samplers, FILE *file)
 {
 	*transcript = (struct record_writer){
-		.options = options,
+		.settings = settings,
 		.samplers = samplers,
 		.data = { .file = file,
 			  .events = transcript->events,
 			  .nr_events = samplers->count },
-		.maps = { .data = &transcript->data, .for_branches = options->branch_filter },
+		.maps = { .data = &transcript->data, .for_branches = settings->branch_filter },
 		.nr_cpus = 1,
 	};
 	for (size_t i = 0; i < samplers->count; i++) {
@@ -119,7 +119,7 @@ static void take_sample(struct record_writer *transcript, const struct ring_entr
 	const struct ring_sample *taken = entry->body;
 	struct samplers *samplers = transcript->samplers;
 	struct sampler *sampler = samplers_find(samplers, taken->event);
-	uint64_t most_callers = transcript->options->chain_depth - 1;
+	uint64_t most_callers = transcript->settings->chain_depth - 1;
 	struct perf_data_sample sample;
 
 	if (!sampler)
@@ -220,7 +220,7 @@ int record_writer_end(struct record_writer *transcript, char *const *command_lin
 		 part->vendor == PMUKIT_MODEL_AMD ? "AuthenticAMD" : "GenuineIntel", part->family,
 		 part->model, part->stepping);
 	features.build_ids = ids;
-	if (transcript->options->no_build_ids)
+	if (transcript->settings->no_build_ids)
 		features.nr_build_ids = 0;
 	if (ids)
 		error = perf_data_end(&transcript->data, &features);

@@ -8,7 +8,7 @@
 #include "supervisor/ring_reader.h"
 
 struct record_writer {
-	const struct record_options *options;
+	const struct record_settings *settings;
 	struct samplers *samplers;
 	struct perf_data data;
 	struct perf_data_event events[CPU_SETUP_EVENTS];
@@ -18,7 +18,7 @@ struct record_writer {
 	bool has_unknown_code;
 };
 
-void record_writer_begin(struct record_writer *transcript, const struct record_options *options,
+void record_writer_begin(struct record_writer *transcript, const struct record_settings *settings,
 			 struct samplers *samplers, FILE *file);
 void record_writer_take(struct record_writer *transcript, const struct ring_entry *entry);
 

@@ -2,13 +2,12 @@
 /* The arithmetic of `stat`. */
 #include "stat/aggregate.h"
 
-#include "cli/cli.h"
+#include "events/grade.h"
 #include "stat/metrics.h"
 
 #include <math.h>
 
-#define NS_PER_MS 1e6L
-#define MIB	  (1 << 20)
+#define MIB (1 << 20)
 
 long double mean_value(const struct mean *mean)
 {
@@ -149,7 +148,7 @@ static void add_from_uncore(struct counter_tally *tally, const struct counter *c
 	long double unit = counter->event->bytes ? (long double)counter->event->bytes / MIB : 1;
 
 	add_reading(tally, &span->uncore->readings[counter->reading], rules->scale, unit);
-	if (!rules->counters->hardware_cpus && !span_is_idle(span))
+	if (!rules->counters->hardware && !span_is_idle(span))
 		mean_add(&tally->truth, span->uncore->true_totals[counter->reading] * unit);
 }
 
@@ -177,7 +176,7 @@ void tally_add(struct tally *tally, const struct tally_rules *rules, const struc
 		if (counter->source == SOURCE_DRIVER)
 			add_from_driver(&tally->counters[i], counter->reading, rules->scale, span);
 		if (counter->source != SOURCE_NONE && counter->source != SOURCE_KERNEL &&
-		    !rules->counters->hardware_cpus)
+		    !rules->counters->hardware)
 			add_truth(&tally->counters[i], &rules->counters->setup, &counter->encoding,
 				  span);
 	}
@@ -227,11 +226,11 @@ static struct stat_row make_row(const struct counter *counter, const struct coun
 				const struct tally_rules *rules, uint64_t spans)
 {
 	bool rotated = tally->running_ns < tally->enabled_ns;
-	bool on_hardware = rules->counters->hardware_cpus;
+	bool on_hardware = rules->counters->hardware;
 	struct stat_row row = {
 		.event = counter->event->label,
 		.unit = unit_of(counter->event),
-		.grade = on_hardware ? "measured" : cli_grade_name(counter->grade),
+		.grade = on_hardware ? "measured" : grade_name(counter->grade),
 		.includes_overhead = counter->source == SOURCE_KERNEL && !on_hardware,
 	};
 
@@ -245,10 +244,10 @@ static struct stat_row make_row(const struct counter *counter, const struct coun
 	} else if (tally->count.count) {
 		show_mean(&row, &tally->count);
 		if (rotated)
-			row.grade = cli_grade_name(PMUKIT_GRADE_ESTIMATED);
+			row.grade = grade_name(PMUKIT_GRADE_ESTIMATED);
 	} else if (counter->source == SOURCE_NONE || counter->source == SOURCE_REFUSED) {
 		row.state = ROW_NOT_SUPPORTED;
-		row.grade = cli_grade_name(PMUKIT_GRADE_NOT_SUPPORTED);
+		row.grade = grade_name(PMUKIT_GRADE_NOT_SUPPORTED);
 		row.reason = counter->reason;
 	} else {
 		row.state = ROW_NOT_COUNTED;

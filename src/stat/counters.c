@@ -2,7 +2,6 @@
 /* Opens an event list group by group, with perf's outcomes for what does not fit. */
 #include "stat/counters.h"
 
-#include "cli/cli.h"
 #include "stat/uncore_counters.h"
 
 #include <stdlib.h>
@@ -105,14 +104,14 @@ void counters_list(struct counters *counters, const struct event_list *events)
 		counters->list[i] = (struct counter){ .event = &events->events[i] };
 }
 
-bool counters_within_limit(const struct counters *counters)
+bool counters_within_limit(const struct counters *counters, struct error *error)
 {
 	size_t hardware = 0;
 
 	for (size_t i = 0; i < counters->count; i++)
 		hardware += counters->list[i].source == SOURCE_DRIVER;
 	return hardware <= CPU_SETUP_EVENTS ||
-	       cli_error("%zu events need hardware counters; the limit is %d", hardware,
+	       error_set(error, "%zu events need hardware counters; the limit is %d", hardware,
 			 CPU_SETUP_EVENTS);
 }
 
@@ -126,38 +125,42 @@ struct counter *counters_group_end(struct counters *counters, struct counter *fi
 }
 
 /* The uncore's events have no source yet, so they take no part. */
-static int open_all(struct counters *counters, struct cpu_setup_builder *builder)
+static bool open_all(struct counters *counters, struct cpu_setup_builder *builder,
+		     struct error *error)
 {
 	struct counter *end = counters->list + counters->count;
 
 	for (struct counter *counter = counters->list; counter < end; counter++)
 		if (!event_is_uncore(counter->event))
 			choose_source(counter, &counters->setup, builder);
-	if (!counters_within_limit(counters))
-		return STATUS_USAGE;
+	if (!counters_within_limit(counters, error))
+		return false;
 	for (struct counter *first = counters->list, *next; first < end; first = next) {
 		next = counters_group_end(counters, first);
 		add_group(first, next, &counters->setup, builder);
 	}
-	return 0;
+	return true;
 }
 
-int counters_open(struct counters *counters, const struct event_list *events, unsigned int packages)
+bool counters_open(struct counters *counters, const struct event_list *events,
+		   unsigned int packages, struct error *error)
 {
+	struct cpu_setup_builder *builder;
 	const char *problem;
-	struct cpu_setup_builder *builder = cpu_setup_builder_new(&counters->setup, &problem);
-	int status;
+	bool opened;
 
-	if (!builder) {
-		cli_error("cannot start a modelled %s: %s", counters->setup.part, problem);
-		return STATUS_OUR_FAILURE;
-	}
+	if (counters->hardware)
+		return hardware_counters_open(counters, events, error);
+	builder = cpu_setup_builder_new(&counters->setup, &problem);
+	if (!builder)
+		return error_set(error, "cannot start a modelled %s: %s", counters->setup.part,
+				 problem);
 	counters_list(counters, events);
-	status = open_all(counters, builder);
+	opened = open_all(counters, builder, error);
 	free(builder);
 	counters->uncore =
 		(struct uncore_setup){ .part = counters->setup.part, .packages = packages };
-	return status ? status : uncore_counters_open(counters);
+	return opened && uncore_counters_open(counters, error);
 }
 
 size_t counters_find(const struct counters *counters, uint32_t type, uint64_t config)

@@ -4,6 +4,7 @@
 #define STAT_COUNTERS_H
 
 #include "events/event_list.h"
+#include "hardware/hardware.h"
 #include "vpmu/cpu_setup_builder.h"
 #include "vpmu/modelled_uncore.h"
 
@@ -27,23 +28,23 @@ struct counter {
 struct counters {
 	struct cpu_setup setup;
 	struct uncore_setup uncore;
-	const char *hardware_cpus; /* with --hardware, those that count; else NULL */
+	struct hardware *hardware; /* NULL on the model */
+	struct core_setup real;
 	size_t count;
 	struct counter list[EVENT_LIST_LIMIT];
 };
 
 extern const char counter_no_source[], counter_group_too_large[];
 
-/*
- * Adds the events to counters->setup, or to counters->uncore.
- * Return: 0, or an exit status, having said what is wrong.
- */
-int counters_open(struct counters *counters, const struct event_list *events,
-		  unsigned int packages);
+/* The caller sets the setup, without events, and the hardware. The rest starts all zero. */
+bool counters_open(struct counters *counters, const struct event_list *events,
+		   unsigned int packages, struct error *error);
 
-/* Steps of that, which --hardware shares. The second complains by itself. */
+/* Steps of that. */
+bool hardware_counters_open(struct counters *counters, const struct event_list *events,
+			    struct error *error);
 void counters_list(struct counters *counters, const struct event_list *events);
-bool counters_within_limit(const struct counters *counters);
+bool counters_within_limit(const struct counters *counters, struct error *error);
 /* For a group whose members on the cores do not all fit. */
 void counters_leave_out(struct counter *first, struct counter *end);
 

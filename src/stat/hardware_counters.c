@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Tries each event out on the real machine's drivers, with the outcomes that the model's have. */
-#include "stat/hardware_run.h"
+#include "stat/counters.h"
 
-#include "cli/cli.h"
 #include "stat/uncore_counters.h"
 
 #define PLACES (MODIFIER_GUEST | MODIFIER_HOST)
@@ -48,10 +47,10 @@ static struct core_event encode(const struct event *event)
 	return encoded;
 }
 
-static const char *add_core_event(struct hardware_job *job, struct counter *counter,
+static const char *add_core_event(struct counters *counters, struct counter *counter,
 				  bool joins_group, unsigned int group_modifiers)
 {
-	struct core_setup *setup = &job->core;
+	struct core_setup *setup = &counters->real;
 	struct core_event *event = &setup->events[setup->nr_events];
 	const char *refusal;
 
@@ -62,7 +61,7 @@ static const char *add_core_event(struct hardware_job *job, struct counter *coun
 	if (!joins_group && (group_modifiers & MODIFIER_EXCLUSIVE))
 		event->flags |= PMUKIT_EXCLUSIVE;
 	counter->reading = setup->nr_events;
-	refusal = hardware_try(job->hardware, setup, counter->reading);
+	refusal = hardware_try(counters->hardware, setup, counter->reading);
 	setup->nr_events += !refusal;
 	return refusal;
 }
@@ -74,10 +73,10 @@ static bool lacks_room(const char *refusal)
 }
 
 /* Members are not tried alone first, since a topdown metric is refused without its leader. */
-static bool add_members(struct hardware_job *job, struct counter *first, struct counter *end,
+static bool add_members(struct counters *counters, struct counter *first, struct counter *end,
 			bool apart)
 {
-	uint32_t before = job->core.nr_events;
+	uint32_t before = counters->real.nr_events;
 	bool all_fit = true;
 
 	for (struct counter *member = first; member < end; member++) {
@@ -85,7 +84,8 @@ static bool add_members(struct hardware_job *job, struct counter *first, struct 
 
 		if (!event_is_hardware(member->event) || member->source == SOURCE_NONE)
 			continue;
-		refusal = add_core_event(job, member, !apart && job->core.nr_events > before,
+		refusal = add_core_event(counters, member,
+					 !apart && counters->real.nr_events > before,
 					 first->event->modifiers);
 		member->reason = refusal ? refusal : no_turn;
 		member->source = !refusal	       ? SOURCE_DRIVER
@@ -94,18 +94,18 @@ static bool add_members(struct hardware_job *job, struct counter *first, struct 
 		all_fit &= member->source != SOURCE_REFUSED;
 	}
 	if (!all_fit)
-		job->core.nr_events = before;
+		counters->real.nr_events = before;
 	return all_fit;
 }
 
-static void add_group(struct hardware_job *job, struct counter *first, struct counter *end)
+static void add_group(struct counters *counters, struct counter *first, struct counter *end)
 {
-	if (!add_members(job, first, end, false) &&
-	    !((first->event->modifiers & MODIFIER_WEAK) && add_members(job, first, end, true)))
+	if (!add_members(counters, first, end, false) &&
+	    !((first->event->modifiers & MODIFIER_WEAK) && add_members(counters, first, end, true)))
 		counters_leave_out(first, end);
 }
 
-static int open_core(struct hardware_job *job, struct counters *counters)
+static bool open_core(struct counters *counters, struct error *error)
 {
 	struct counter *end = counters->list + counters->count;
 
@@ -119,31 +119,28 @@ static int open_core(struct hardware_job *job, struct counters *counters)
 		if (!counter->reason)
 			counter->source = event_is_hardware(event) ? SOURCE_DRIVER : SOURCE_KERNEL;
 	}
-	if (!counters_within_limit(counters))
-		return STATUS_USAGE;
+	if (!counters_within_limit(counters, error))
+		return false;
 	for (struct counter *first = counters->list, *next; first < end; first = next) {
 		next = counters_group_end(counters, first);
-		add_group(job, first, next);
+		add_group(counters, first, next);
 	}
-	return 0;
+	return true;
 }
 
-int hardware_counters_open(struct hardware_job *job, struct counters *counters,
-			   const struct event_list *events)
+bool hardware_counters_open(struct counters *counters, const struct event_list *events,
+			    struct error *error)
 {
-	struct uncore_sums *sums = &job->hardware->uncore.sums;
-	int status;
+	struct uncore_sums *sums = &counters->hardware->uncore.sums;
 
 	counters_list(counters, events);
-	counters->hardware_cpus = job->cpus;
-	status = open_core(job, counters);
-	if (status)
-		return status;
+	if (!open_core(counters, error))
+		return false;
 	sums->setup = &counters->uncore;
 	uncore_counters_place(counters, sums);
 	for (struct counter *counter = counters->list; counter < counters->list + counters->count;
 	     counter++)
 		if (counter->source == SOURCE_DRIVER)
 			counter->reason = no_turn;
-	return 0;
+	return true;
 }

@@ -17,7 +17,9 @@
 #define GIVE_UP_AFTER_NS (3 * NS_PER_SECOND)
 
 struct run {
-	struct hardware_job *job;
+	struct hardware *hardware;
+	struct sink *trace; /* or NULL */
+	struct hardware_counts reported;
 	const struct system *system;
 	const struct supervisor_options *request;
 	struct reporter *reporter;
@@ -29,14 +31,14 @@ struct run {
 	uint64_t start_ns;
 };
 
-static void trace(void *context, const struct place *place, bool write, uint64_t value)
+static void trace(void *context, const struct device_register *place, bool write, uint64_t value)
 {
 	static const enum pmukit_uncore_model_space spaces[] = {
 		[IN_MSR] = PMUKIT_UNCORE_MODEL_MSR,
 		[IN_PCI] = PMUKIT_UNCORE_MODEL_PCI,
 		[IN_MMIO] = PMUKIT_UNCORE_MODEL_MMIO,
 	};
-	const struct hardware_job *job = context;
+	const struct run *run = context;
 	struct uncore_access access = {
 		.space = spaces[place->space],
 		.write = write,
@@ -47,17 +49,17 @@ static void trace(void *context, const struct place *place, bool write, uint64_t
 	if (place->space == IN_PCI)
 		access.address = PMUKIT_UNCORE_MODEL_PCI_ADDRESS(0, 0, place->unit, place->address);
 	if (place->space == IN_MSR)
-		access.package = job->hardware->topology.package_of[place->unit];
+		access.package = run->hardware->topology.package_of[place->unit];
 	if (place->uncore)
-		register_trace_print_uncore(sink_stream(job->trace), &access);
+		register_trace_print_uncore(sink_stream(run->trace), &access);
 	else
 		register_trace_print(
-			sink_stream(job->trace), place->unit,
+			sink_stream(run->trace), place->unit,
 			&(struct register_access){ value, (uint32_t)place->address,
 						   write ? ACCESS_WRITE_MSR : ACCESS_READ_MSR });
 }
 
-/* Any other signal ends this process, and then the guardian restores the registers. */
+/* Any other signal ends this process, and then the restorer restores the registers. */
 static void take_signals(struct run *run)
 {
 	static const int stopping[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
@@ -138,30 +140,29 @@ static bool await(struct run *run, uint64_t deadline_ns)
 
 static bool take_counts(struct run *run)
 {
-	struct hardware_job *job = run->job;
 	struct measurement *result = run->result;
 	struct hardware_counts now;
 
-	if (!hardware_read(job->hardware, &now))
+	if (!hardware_read(run->hardware, &now))
 		return false;
 	result->elapsed_ns = run->system->now_ns() - run->start_ns;
 	/* As in perf, the clock events are then the time of all the CPUs. */
-	result->total.usage.user_ns = result->elapsed_ns * job->hardware->chosen.count;
+	result->total.usage.user_ns = result->elapsed_ns * run->hardware->chosen.count;
 	memcpy(result->total.readings, now.core, sizeof(now.core));
 	for (size_t i = 0; i < UNCORE_SETUP_EVENTS; i++)
 		run->reporter->uncore.readings[i] = (struct event_reading){
-			.count = now.uncore[i].count - job->reported.uncore[i].count,
-			.enabled = now.uncore[i].enabled - job->reported.uncore[i].enabled,
-			.running = now.uncore[i].running - job->reported.uncore[i].running,
+			.count = now.uncore[i].count - run->reported.uncore[i].count,
+			.enabled = now.uncore[i].enabled - run->reported.uncore[i].enabled,
+			.running = now.uncore[i].running - run->reported.uncore[i].running,
 		};
-	job->reported = now;
+	run->reported = now;
 	return true;
 }
 
 static void count(struct run *run, const struct sink *output)
 {
 	const struct supervisor_options *request = run->request;
-	struct hardware *hardware = run->job->hardware;
+	struct hardware *hardware = run->hardware;
 	uint64_t interval_ns = request->interval_ms * NS_PER_MS;
 	uint64_t print_at = interval_ns ? run->start_ns + interval_ns : UINT64_MAX;
 
@@ -209,15 +210,15 @@ static void finish_command(struct run *run)
 	result->nr_notes = 1;
 }
 
-static void warn(const struct hardware_job *job, struct reporter *reporter)
+static void warn(const struct run *run, struct reporter *reporter)
 {
-	const char *part = job->hardware->cpus->info.part;
+	const char *part = run->hardware->cpus->info.part;
 
-	if (job->reported.may_be_short)
+	if (run->reported.may_be_short)
 		reporter_warn(
 			reporter, true,
 			"pmukit was held up for so long that a counter may have wrapped unseen.");
-	if (job->reported.lost_counts)
+	if (run->reported.lost_counts)
 		reporter_warn(reporter, false,
 			      "other software took counters during the run; pmukit made way, and "
 			      "scales over the time that it lost.");
@@ -229,12 +230,12 @@ static void warn(const struct hardware_job *job, struct reporter *reporter)
 
 static enum run_status run_on_counters(struct run *run, const struct sink *output)
 {
-	struct hardware_job *job = run->job;
-	struct hardware *hardware = job->hardware;
+	struct hardware *hardware = run->hardware;
 	enum run_status status = RUN_OK;
 
-	if ((!job->survey.hypervisor[0] || hardware_check_counting(hardware)) &&
-	    hardware_start(hardware, &job->core, &run->reporter->rules.counters->uncore)) {
+	if ((!hardware->probe.hypervisor[0] || hardware_check_counting(hardware)) &&
+	    hardware_start(hardware, &run->reporter->rules.counters->real,
+			   &run->reporter->rules.counters->uncore)) {
 		run->start_ns = run->system->now_ns();
 		if (run->request->argv[0])
 			status = start_command(run);
@@ -243,18 +244,19 @@ static enum run_status run_on_counters(struct run *run, const struct sink *outpu
 	}
 	if (hardware_stop(hardware))
 		return status;
-	snprintf(run->result->error.message, sizeof(run->result->error.message), "--hardware: %s",
-		 hardware->devices.error);
+	error_set(&run->result->error, "--hardware: %s", hardware->devices.error.message);
 	return RUN_FAILED;
 }
 
-enum run_status hardware_measure(struct hardware_job *job, const struct supervisor_options *request,
+enum run_status hardware_measure(struct hardware *hardware,
+				 const struct supervisor_options *request,
 				 struct reporter *reporter, const struct sink *output,
-				 struct measurement *result)
+				 struct sink *trace_file, struct measurement *result)
 {
 	struct run run = {
-		.job = job,
-		.system = job->hardware->devices.system,
+		.hardware = hardware,
+		.trace = trace_file,
+		.system = hardware->devices.system,
 		.request = request,
 		.reporter = reporter,
 		.result = result,
@@ -262,9 +264,8 @@ enum run_status hardware_measure(struct hardware_job *job, const struct supervis
 	enum run_status status;
 	siginfo_t info;
 
-	job->hardware->devices.observer = job->trace ? trace : NULL;
-	job->hardware->devices.context = job;
-	job->reported = (struct hardware_counts){ 0 };
+	hardware->devices.observer = trace_file ? trace : NULL;
+	hardware->devices.context = &run;
 	take_signals(&run);
 	status = run_on_counters(&run, output);
 	finish_command(&run);
@@ -276,6 +277,6 @@ enum run_status hardware_measure(struct hardware_job *job, const struct supervis
 	/* Without a command, a signal is how the count is meant to end. */
 	if (request->argv[0])
 		result->interrupted_by = run.signal;
-	warn(job, reporter);
+	warn(&run, reporter);
 	return status;
 }

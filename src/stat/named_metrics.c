@@ -3,9 +3,9 @@
 #include "stat/named_metrics.h"
 
 #include "base/array.h"
-#include "cli/cli.h"
 #include "events/formula.h"
 #include "events/grade.h"
+#include "util/memory.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -21,31 +21,28 @@ static bool can_count(const struct event *event, const struct metric_machine *ma
 	return event_grade(machine->part, machine->smt, event) != PMUKIT_GRADE_NOT_SUPPORTED;
 }
 
-/* Return: false without memory. */
-static bool find_missing(const struct metric *metric, const struct metric_machine *machine,
-			 bool on_hardware, char **missing)
+static void add_missing(char **text, const char *name, bool on_hardware)
 {
-	const char *joint = on_hardware ? "--hardware lacks " : "the model lacks ", *name;
-	size_t size;
-	FILE *text = open_memstream(missing, &size);
+	char *old = *text;
 
-	if (!text)
-		return false;
-	for (size_t i = 0; i < metric->events.count; i++) {
-		if (can_count(&metric->events.events[i], machine, on_hardware))
-			continue;
-		fprintf(text, "%s%s", joint, metric->events.events[i].spelling);
-		joint = ", ";
-	}
-	for (size_t i = 0; (name = metric_unknown_at(metric, i)); i++, joint = ", ")
-		fprintf(text, "%s%s", joint, name);
-	if (fclose(text))
-		return false;
-	if (!size) {
-		free(*missing);
-		*missing = NULL;
-	}
-	return true;
+	*text = old ? memory_format("%s, %s", old, name)
+		    : memory_format("%s lacks %s", on_hardware ? "--hardware" : "the model", name);
+	free(old);
+}
+
+/* Return: a sentence to free(), or NULL if @metric lacks nothing. */
+static char *find_missing(const struct metric *metric, const struct metric_machine *machine,
+			  bool on_hardware)
+{
+	char *text = NULL;
+	const char *name;
+
+	for (size_t i = 0; i < metric->events.count; i++)
+		if (!can_count(&metric->events.events[i], machine, on_hardware))
+			add_missing(&text, metric->events.events[i].spelling, on_hardware);
+	for (size_t i = 0; (name = metric_unknown_at(metric, i)); i++)
+		add_missing(&text, name, on_hardware);
+	return text;
 }
 
 /* Slots and the top-down events that are read with it: select 0, and unit mask 4 or 0x80 up. */
@@ -61,6 +58,7 @@ struct placer {
 	struct event_list *events;
 	const char *part;
 	bool on_hardware;
+	struct error *error;
 };
 
 /* INST_RETIRED.ANY is instructions, and on the model it is instructions:u too. */
@@ -104,7 +102,8 @@ static bool add_events(const struct placer *placer, const struct metric *metric,
 			continue;
 		event = event_list_add(placer->events);
 		if (!event)
-			return cli_error("the metrics make more than %d events", EVENT_LIST_LIMIT);
+			return error_set(placer->error, "the metrics make more than %d events",
+					 EVENT_LIST_LIMIT);
 		*event = *wanted;
 		event->joins_group = rows[i] > leader && (topdown || !metric->ungrouped);
 	}
@@ -112,22 +111,19 @@ static bool add_events(const struct placer *placer, const struct metric *metric,
 }
 
 bool named_metrics_add_events(struct named_metrics *metrics, struct event_list *events,
-			      const struct metric_machine *machine, bool on_hardware)
+			      const struct metric_machine *machine, bool on_hardware,
+			      struct error *error)
 {
 	const struct metric *list = metrics->list.metrics;
-	struct metric_source *sources = calloc(metrics->list.count + 1, sizeof(*sources));
-	const struct placer placer = { events, machine->part, on_hardware };
+	struct metric_source *sources = memory_zeroed(metrics->list.count + 1, sizeof(*sources));
+	const struct placer placer = { events, machine->part, on_hardware, error };
 	size_t slots = events->count;
 
 	metrics->sources = sources;
-	if (!sources)
-		return cli_error("out of memory");
 	/* All the top-down events share one group, since only one slots can be on at a time. */
 	for (size_t i = 0; i < metrics->list.count; i++) {
-		sources[i].rows = calloc(list[i].events.count + 1, sizeof(*sources[i].rows));
-		if (!sources[i].rows ||
-		    !find_missing(&list[i], machine, on_hardware, &sources[i].missing))
-			return cli_error("out of memory");
+		sources[i].rows = memory_zeroed(list[i].events.count + 1, sizeof(*sources[i].rows));
+		sources[i].missing = find_missing(&list[i], machine, on_hardware);
 		if (!sources[i].missing &&
 		    !add_events(&placer, &list[i], sources[i].rows, true, slots))
 			return false;

@@ -17,10 +17,11 @@ struct named_metrics {
 
 /*
  * Appends to @events what it lacks for the metrics that can be had, on the model or with
- * @on_hardware on real counters. Return: false, having said what is wrong.
+ * @on_hardware on real counters.
  */
 bool named_metrics_add_events(struct named_metrics *metrics, struct event_list *events,
-			      const struct metric_machine *machine, bool on_hardware);
+			      const struct metric_machine *machine, bool on_hardware,
+			      struct error *error);
 
 /* After the rows of @events, fills one for each metric. All of them are @stride rows apart. */
 void named_metrics_rows(const struct named_metrics *metrics, const struct event_list *events,

@@ -2,47 +2,46 @@
 /* Cuts measurements into the spans that a report shows. */
 #include "stat/reporter.h"
 
-#include "cli/cpu_options.h"
 #include "stat/warnings.h"
+#include "util/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 static const struct measured_counts nothing;
 
 static void describe_model(struct reporter *reporter, const struct counters *counters)
 {
-	reporter->report.isa = cpu_options_isa_name(reporter->options->isa);
+	const struct stat_settings *settings = reporter->settings;
+
+	reporter->report.isa = settings->isa;
 	reporter->report.packages = counters->uncore.packages;
-	cache_option_describe(pmukit_model_part_named(counters->setup.part),
-			      &counters->setup.simulator, reporter->cache);
-	reporter->report.cache = *reporter->cache ? reporter->cache : NULL;
+	reporter->report.cache = *settings->cache ? settings->cache : NULL;
+	reporter->report.regions = *settings->regions ? settings->regions : NULL;
 	if (counters->setup.simulator.flags & PMUKIT_SIMULATE_PENALTIES)
 		reporter->report.timing = "misses";
-	if (reporter->options->regions.text[0])
-		reporter->report.regions = reporter->options->regions.text;
 }
 
-void reporter_start(struct reporter *reporter, const struct stat_options *options,
+void reporter_start(struct reporter *reporter, const struct stat_settings *settings,
 		    const struct counters *counters, FILE *file)
 {
 	time_t now = time(NULL);
 
-	reporter->options = options;
-	reporter->rules = (struct tally_rules){ counters, options->scale, options->truth };
+	reporter->settings = settings;
+	reporter->rules = (struct tally_rules){ counters, settings->scale, settings->truth };
 	reporter->file = file;
-	reporter->report.command = options->command;
+	reporter->report.command = settings->command;
 	reporter->report.part = counters->setup.part;
-	reporter->report.cpus = counters->hardware_cpus;
-	reporter->report.all_cpus = !options->cpu_list;
-	if (!counters->hardware_cpus)
+	reporter->report.all_cpus = settings->all_cpus;
+	if (counters->hardware)
+		reporter->report.cpus = counters->hardware->chosen_text;
+	else
 		describe_model(reporter, counters);
-	if (options->big_numbers)
+	if (settings->big_numbers)
 		reporter->numbers = newlocale(LC_NUMERIC_MASK, "", (locale_t)0);
 	/* It stays in the buffer until there is a report to go with it. */
-	if (options->output_path)
+	if (settings->to_file)
 		fprintf(file, "# started on %s\n", ctime(&now));
 }
 
@@ -55,21 +54,20 @@ void reporter_free(struct reporter *reporter)
 
 static void print_rows(struct reporter *reporter, const struct stat_row *rows, size_t nr_rows)
 {
-	const struct stat_options *options = reporter->options;
+	const struct stat_settings *settings = reporter->settings;
 	struct stat_report *report = &reporter->report;
-	bool elsewhere = options->output_path || options->log_fd != STDERR_FILENO;
 
 	report->rows = rows;
 	report->nr_rows = nr_rows;
 	/* Readers of a file already skip perf's comment at its head; those of a pipe may not. */
-	if (options->separator)
-		stat_print_csv(reporter->file, report, options->separator, options->output_path);
-	else if (options->json)
+	if (settings->separator)
+		stat_print_csv(reporter->file, report, settings->separator, settings->to_file);
+	else if (settings->json)
 		stat_print_json(reporter->file, report);
 	else
 		stat_print_text(reporter->file, report, reporter->numbers);
 	fflush(reporter->file);
-	for (size_t i = 0; elsewhere && i < report->nr_warnings; i++)
+	for (size_t i = 0; !settings->to_stderr && i < report->nr_warnings; i++)
 		if (report->warnings[i].incomplete)
 			stat_print_warning(stderr, "pmukit: ", &report->warnings[i]);
 	report->rows = NULL;
@@ -77,22 +75,19 @@ static void print_rows(struct reporter *reporter, const struct stat_row *rows, s
 
 static size_t rows_in_a_tally(const struct reporter *reporter)
 {
-	return reporter->rules.counters->count + reporter->options->metrics.list.count;
+	return reporter->rules.counters->count + reporter->settings->metrics->list.count;
 }
 
 static void fill_rows(struct reporter *reporter, struct stat_row *rows, size_t stride)
 {
 	tally_rows(&reporter->tally, &reporter->rules, rows, stride);
-	named_metrics_rows(&reporter->options->metrics, &reporter->options->events, rows, stride);
+	named_metrics_rows(reporter->settings->metrics, reporter->settings->events, rows, stride);
 }
 
 static void print_tally(struct reporter *reporter)
 {
-	struct stat_row *rows = calloc(rows_in_a_tally(reporter) + 1, sizeof(*rows));
+	struct stat_row *rows = memory_zeroed(rows_in_a_tally(reporter) + 1, sizeof(*rows));
 
-	reporter->out_of_memory |= !rows;
-	if (!rows)
-		return;
 	fill_rows(reporter, rows, 1);
 	print_rows(reporter, rows, rows_in_a_tally(reporter));
 	free(rows);
@@ -126,16 +121,14 @@ static bool thread_is_shown(const struct reporter *reporter, const struct measur
 }
 
 /* As in perf, an event's rows stand together. */
-static bool print_threads(struct reporter *reporter, const struct measurement *now)
+static void print_threads(struct reporter *reporter, const struct measurement *now)
 {
 	size_t events = rows_in_a_tally(reporter), shown = 0, column = 0;
 	struct stat_row *rows;
 
 	for (size_t i = 0; i < now->nr_threads; i++)
 		shown += thread_is_shown(reporter, now, i);
-	rows = calloc(events * shown + 1, sizeof(*rows));
-	if (!rows)
-		return false;
+	rows = memory_zeroed(events * shown + 1, sizeof(*rows));
 	for (size_t i = 0; i < now->nr_threads; i++) {
 		struct span span = thread_span(reporter, now, i);
 
@@ -150,7 +143,6 @@ static bool print_threads(struct reporter *reporter, const struct measurement *n
 	}
 	print_rows(reporter, rows, events * shown);
 	free(rows);
-	return true;
 }
 
 /* Prints what has happened since the last interval, or else since the start. */
@@ -159,36 +151,26 @@ static void print_span(struct reporter *reporter, const struct measurement *now)
 	struct span span = { &reporter->total, &now->total, now->elapsed_ns - reporter->elapsed_ns,
 			     &reporter->uncore };
 
-	reporter->report.interval += reporter->options->interval_ms != 0;
+	reporter->report.interval += reporter->settings->interval_ms != 0;
 	reporter->report.elapsed_ns = now->elapsed_ns;
 	reporter->report.user_ns = now->total.usage.user_ns;
 	reporter->report.system_ns = now->total.usage.system_ns;
-	if (reporter->options->per_thread) {
-		reporter->out_of_memory |= !print_threads(reporter, now);
+	if (reporter->settings->per_thread) {
+		print_threads(reporter, now);
 		return;
 	}
 	tally_only(reporter, &span);
 	print_tally(reporter);
 }
 
-static bool remember(struct reporter *reporter, const struct measurement *now)
+static void remember(struct reporter *reporter, const struct measurement *now)
 {
-	if (now->nr_threads > reporter->nr_threads) {
-		struct measured_counts *threads =
-			reallocarray(reporter->threads, now->nr_threads, sizeof(*threads));
-
-		if (!threads)
-			return false;
-		memset(threads + reporter->nr_threads, 0,
-		       (now->nr_threads - reporter->nr_threads) * sizeof(*threads));
-		reporter->threads = threads;
-		reporter->nr_threads = now->nr_threads;
-	}
+	while (reporter->nr_threads < now->nr_threads)
+		(void)APPEND(reporter->threads, reporter->nr_threads);
 	for (size_t i = 0; i < now->nr_threads; i++)
 		mark_reported(&reporter->threads[i], &now->threads[i].counts);
 	mark_reported(&reporter->total, &now->total);
 	reporter->elapsed_ns = now->elapsed_ns;
-	return true;
 }
 
 void reporter_interval(struct reporter *reporter, const struct measurement *so_far)
@@ -196,7 +178,7 @@ void reporter_interval(struct reporter *reporter, const struct measurement *so_f
 	reporter->report.more_follow = true;
 	print_span(reporter, so_far);
 	reporter->report.more_follow = false;
-	reporter->out_of_memory |= !remember(reporter, so_far);
+	remember(reporter, so_far);
 }
 
 void reporter_warn(struct reporter *reporter, bool incomplete, const char *text)
@@ -227,7 +209,7 @@ static void take_into_mean(struct reporter *reporter, const struct measurement *
 	struct stat_report *report = &reporter->report;
 
 	if (run->interrupted_by && report->runs) {
-		warnings_add_dropped_run(report, reporter->options->repeat);
+		warnings_add_dropped_run(report, reporter->settings->repeat);
 		return;
 	}
 	add_warnings(reporter, run);
@@ -239,7 +221,7 @@ static void take_into_mean(struct reporter *reporter, const struct measurement *
 
 void reporter_run(struct reporter *reporter, const struct measurement *run, bool last)
 {
-	if (reporter->options->repeat > 1) {
+	if (reporter->settings->repeat > 1) {
 		take_into_mean(reporter, run);
 		if (last)
 			print_tally(reporter);

@@ -3,20 +3,38 @@
 #ifndef STAT_REPORTER_H
 #define STAT_REPORTER_H
 
-#include "cli/cache_option.h"
-#include "cli/stat/options.h"
 #include "stat/aggregate.h"
+#include "stat/named_metrics.h"
 
 #define REPORTER_WARNINGS 4
 
+struct stat_settings {
+	char **command;
+	const struct event_list *events;
+	const struct named_metrics *metrics;
+	uint64_t repeat; /* 0 for ever */
+	uint64_t interval_ms;
+	bool per_thread;
+	bool scale;
+	bool truth;
+
+	/* For the report's description of the run. An empty cache or regions is left out. */
+	const char *isa, *cache, *regions;
+	bool all_cpus;
+
+	const char *separator; /* NULL unless the output is CSV */
+	bool json;
+	bool big_numbers;
+	bool to_file;	/* one that the user named, which gets perf's heading */
+	bool to_stderr; /* if not, warnings of uncounted work are repeated there */
+};
+
 /* It starts all zero. */
 struct reporter {
-	const struct stat_options *options;
+	const struct stat_settings *settings;
 	struct tally_rules rules;
 	FILE *file;
 	locale_t numbers;
-	char cache[CACHE_TEXT_SIZE];
-	bool out_of_memory;
 	struct stat_warning warnings[REPORTER_WARNINGS];
 	size_t nr_warnings;
 	struct stat_report report;
@@ -29,7 +47,7 @@ struct reporter {
 	size_t nr_threads;
 };
 
-void reporter_start(struct reporter *reporter, const struct stat_options *options,
+void reporter_start(struct reporter *reporter, const struct stat_settings *settings,
 		    const struct counters *counters, FILE *file);
 void reporter_interval(struct reporter *reporter, const struct measurement *so_far);
 

@@ -2,8 +2,6 @@
 /* Tries uncore events out on the driver, with the outcomes that the core's events have. */
 #include "stat/uncore_counters.h"
 
-#include "cli/cli.h"
-
 _Static_assert(UNCORE_SETUP_EVENTS >= EVENT_LIST_LIMIT, "every event may be the uncore's");
 
 #define FILTERS (MODIFIER_PRIVILEGES | MODIFIER_GUEST | MODIFIER_HOST | MODIFIER_NOT_IDLE)
@@ -104,7 +102,7 @@ void uncore_counters_place(struct counters *counters, struct uncore_sums *sums)
 	place(counters, sums, NULL);
 }
 
-int uncore_counters_open(struct counters *counters)
+bool uncore_counters_open(struct counters *counters, struct error *error)
 {
 	struct modelled_uncore *model;
 	const char *problem;
@@ -113,13 +111,12 @@ int uncore_counters_open(struct counters *counters)
 	for (size_t i = 0; i < counters->count; i++)
 		needed |= event_is_uncore(counters->list[i].event);
 	if (!needed)
-		return 0;
+		return true;
 	model = modelled_uncore_new(&counters->uncore, NULL, NULL, &problem);
-	if (!model) {
-		cli_error("cannot start the uncore of %s: %s", counters->uncore.part, problem);
-		return STATUS_OUR_FAILURE;
-	}
+	if (!model)
+		return error_set(error, "cannot start the uncore of %s: %s", counters->uncore.part,
+				 problem);
 	place(counters, modelled_uncore_sums(model), model);
 	modelled_uncore_free(model);
-	return 0;
+	return true;
 }

@@ -5,8 +5,8 @@
 
 #include "stat/counters.h"
 
-/* Fills counters->uncore. Return: 0, or an exit status, having said what is wrong. */
-int uncore_counters_open(struct counters *counters);
+/* Fills counters->uncore. */
+bool uncore_counters_open(struct counters *counters, struct error *error);
 
 /* The same for the real boxes of @sums, whose setup is counters->uncore. */
 void uncore_counters_place(struct counters *counters, struct uncore_sums *sums);

@@ -2,7 +2,7 @@
 /* The warnings of a report, each given once. */
 #include "stat/warnings.h"
 
-#include "cli/cli.h"
+#include "supervisor/warnings.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -27,12 +27,13 @@ static void add_of_run(void *context, bool incomplete, const char *text)
 	struct stat_report *report = context;
 	bool is_full = report->nr_warnings >= STAT_WARNINGS - KEPT_PLACES;
 
-	warnings_add_text(report, incomplete, incomplete && is_full ? CLI_MORE_WARNINGS : text);
+	warnings_add_text(report, incomplete,
+			  incomplete && is_full ? WARNING_MORE_PROCESSES : text);
 }
 
 void warnings_add(struct stat_report *report, const struct measurement *measurement)
 {
-	cli_run_warnings(measurement, add_of_run, report);
+	measurement_warnings(measurement, add_of_run, report);
 }
 
 void warnings_add_dropped_run(struct stat_report *report, uint64_t wanted)

@@ -53,7 +53,7 @@ static bool try_parse(const char *text)
 static const struct event *parse(const char *text)
 {
 	if (!try_parse(text))
-		fail_msg("%s: %s", text, error.message);
+		fail_msg("%s: %s", text, error.why.message);
 	return list.events;
 }
 
@@ -75,7 +75,7 @@ static bool try_metrics(const char *names)
 static const struct metric *metric(const char *names)
 {
 	if (!try_metrics(names))
-		fail_msg("%s: %s", names, error.message);
+		fail_msg("%s: %s", names, error.why.message);
 	return metrics.metrics;
 }
 
@@ -117,7 +117,7 @@ TEST(uncore_events_use_the_fields_of_their_box)
 	assert_means("unc_p_sample", "pcu/event=0x80,occ_sel=3/");
 	assert_means("unc_iio_sample", "iio/event=0x83,umask=4,ch_mask=2,fc_mask=7/");
 	assert_false(try_parse("unc_e_sample"));
-	assert_contains(error.message, "needs uncore_elsewhere");
+	assert_contains(error.why.message, "needs uncore_elsewhere");
 	assert_false(try_parse("cha/unc_m_act_count.wr/"));
 }
 
@@ -128,7 +128,7 @@ TEST(the_map_chooses_the_files)
 	assert_means("sample_l3", "amd_l3/event=4,umask=0xff/");
 	choose("zen4", PMU_EVENTS);
 	assert_false(try_parse("sample_wide"));
-	assert_contains(error.message, "has no events for zen4");
+	assert_contains(error.why.message, "has no events for zen4");
 	choose("zen4", PMU_EVENTS "/amdzen3");
 	assert_means("sample_taken", "rc4");
 
@@ -149,7 +149,7 @@ TEST(each_kind_of_core_has_its_own_events)
 	assert_means("cpu_core/sample.hybrid/", "r20c4");
 	assert_means("cpu_clk_unhalted.thread", "r3c");
 	assert_false(try_parse("cpu_atom/sample.hybrid/"));
-	assert_contains(error.message, "try --cpu alderlake-e");
+	assert_contains(error.why.message, "try --cpu alderlake-e");
 	list.is_lenient = true;
 	assert_int_equal(parse("cpu_atom/sample.hybrid/,sample.hybrid")[0].code.config, 0xc0c4);
 	assert_int_equal(list.events[1].code.config, 0x20c4);
@@ -193,7 +193,7 @@ TEST(a_metric_uses_others_before_their_scale)
 	assert_string_equal(metric_unknown_at(metrics.metrics, 1), "#num_cores");
 	assert_false(try_metrics("flow,taken_shar"));
 	assert_int_equal(error.offset, 5);
-	assert_contains(error.message, "did you mean taken_share");
+	assert_contains(error.why.message, "did you mean taken_share");
 }
 
 TEST(a_file_as_people_save_it_reads_like_a_clean_one)
@@ -227,15 +227,15 @@ TEST(damage_is_named_with_its_line)
 		choose_text(cases[i][0]);
 		parse("cycles,rc0");
 		assert_false(try_parse("ex_ret_instr"));
-		assert_true(error.in_file);
-		assert_contains(error.message, catalogue_directory());
-		assert_contains(error.message, cases[i][1]);
+		assert_false(error.has_offset);
+		assert_contains(error.why.message, catalogue_directory());
+		assert_contains(error.why.message, cases[i][1]);
 		assert_false(try_metrics("ipc"));
-		assert_contains(error.message, cases[i][1]);
+		assert_contains(error.why.message, cases[i][1]);
 	}
 	assert_int_equal(ftruncate(choose_text("[]"), (EVENT_FILE_LIMIT_MIB << 20) + 1), 0);
 	assert_false(try_parse("ex_ret_instr"));
-	assert_contains(error.message, "larger than 32 MiB");
+	assert_contains(error.why.message, "larger than 32 MiB");
 }
 
 TEST(a_damaged_formula_is_named_with_its_line_and_column)
@@ -245,9 +245,10 @@ TEST(a_damaged_formula_is_named_with_its_line_and_column)
 		    "{\"MetricName\": \"hen\", \"MetricExpr\": \"egg\"},\n"
 		    "{\"MetricName\": \"egg\", \"MetricExpr\": \"1 + hen\"}]");
 	assert_false(try_metrics("outer"));
-	assert_contains(error.message, ":2: in the formula of inner, column 10: expected a number");
+	assert_contains(error.why.message,
+			":2: in the formula of inner, column 10: expected a number");
 	assert_false(try_metrics("hen"));
-	assert_contains(error.message,
+	assert_contains(error.why.message,
 			":4: in the formula of egg, column 5: hen depends on itself");
 	metric("ipc");
 }

@@ -21,7 +21,7 @@ static bool try_parse(const char *part, const char *text)
 static struct event *parse(const char *part, const char *text)
 {
 	if (!try_parse(part, text))
-		fail_msg("%s: %s", text, error.message);
+		fail_msg("%s: %s", text, error.why.message);
 	return list.events;
 }
 
@@ -163,7 +163,7 @@ TEST(an_error_points_at_its_cause)
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		assert_false(try_parse(INTEL, cases[i][0]));
-		assert_contains(error.message, cases[i][2]);
+		assert_contains(error.why.message, cases[i][2]);
 		assert_string_equal(cases[i][0] + error.offset, cases[i][1]);
 		assert_int_equal(list.count, 0);
 	}
@@ -177,7 +177,7 @@ TEST(a_list_may_reach_its_limits_but_not_pass_them)
 		end = stpcpy(end, "cs,");
 	parse(INTEL, text);
 	assert_false(event_list_parse(&list, "cs", INTEL, &error));
-	assert_contains(error.message, "more than 256 events");
+	assert_contains(error.why.message, "more than 256 events");
 	assert_int_equal(list.count, EVENT_LIST_LIMIT);
 
 	snprintf(text, sizeof(text), "{r%0*d}:ukh", EVENT_LABEL_SIZE - 2, 1);
@@ -185,7 +185,7 @@ TEST(a_list_may_reach_its_limits_but_not_pass_them)
 	assert_int_equal(strlen(list.events->label), EVENT_LABEL_SIZE - 1 + strlen(":ukh"));
 	snprintf(text, sizeof(text), "r%0*d", EVENT_LABEL_SIZE - 1, 1);
 	assert_false(try_parse(INTEL, text));
-	assert_contains(error.message, "longer than 255");
+	assert_contains(error.why.message, "longer than 255");
 }
 
 static void assert_label_means_the_same(const struct event *event)
@@ -196,7 +196,7 @@ static void assert_label_means_the_same(const struct event *event)
 	if (event->renamed)
 		return;
 	if (!event_list_parse(&again, event->label, INTEL, &error))
-		fail_msg("%s: %s", event->label, error.message);
+		fail_msg("%s: %s", event->label, error.why.message);
 	assert_int_equal(again.count, 1);
 	assert_int_equal(again.events->code.type, event->code.type);
 	assert_int_equal(again.events->code.config, event->code.config);

@@ -32,7 +32,7 @@ static const struct event *parse(const char *part, const char *text)
 
 	list.count = 0;
 	if (!event_list_parse(&list, text, part, &error))
-		fail_msg("%s on %s: %s", text, part, error.message);
+		fail_msg("%s on %s: %s", text, part, error.why.message);
 	return list.events;
 }
 

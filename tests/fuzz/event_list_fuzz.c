@@ -30,7 +30,7 @@ static void try_events(const char *text, const char *part, bool is_lenient)
 	if (event_list_parse(&list, text, part, &error))
 		count_accepted();
 	else
-		CHECK(!list.count && error.offset <= strlen(text) && *error.message);
+		CHECK(!list.count && error.offset <= strlen(text) && *error.why.message);
 	for (size_t i = 0; i < list.count; i++) {
 		check_spelling(&list.events[i], part, is_lenient);
 		if (event_is_hardware(&list.events[i]))

@@ -52,7 +52,7 @@ static uint64_t get(const char *path, off_t offset)
 	return value;
 }
 
-static uint64_t read_at(struct place place)
+static uint64_t read_at(struct device_register place)
 {
 	uint64_t value;
 
@@ -64,7 +64,7 @@ TEST(each_space_is_read_and_written_at_its_own_file_offset_and_width)
 {
 	static const struct {
 		const char *path;
-		struct place place;
+		struct device_register place;
 	} cases[] = {
 		{ "/dev/cpu/12/msr", { IN_MSR, 12, 0xC0010200, 8, false } },
 		{ "/sys/bus/pci/devices/0000:3f:1a.2/config",
@@ -74,7 +74,7 @@ TEST(each_space_is_read_and_written_at_its_own_file_offset_and_width)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		const struct place *place = &cases[i].place;
+		const struct device_register *place = &cases[i].place;
 		bool wide = place->bytes == 8;
 
 		put(cases[i].path, (off_t)place->address, &(uint64_t){ 0x1111111122222222 }, 8);
@@ -92,14 +92,18 @@ TEST(an_absent_function_reads_as_ones_and_an_absent_device_fails)
 
 	put_text("/sys/class/pci_bus/0000:05/uevent", "\n");
 	put("/sys/bus/pci/devices/0000:05:00.1/config", 0, &(uint32_t){ 0x12348086 }, 4);
-	assert_int_equal(read_at((struct place){ IN_PCI, 0x501, 0, 4, true }), 0x12348086);
-	assert_int_equal(read_at((struct place){ IN_PCI, 0x502, 0, 4, true }), UINT32_MAX);
-	assert_int_equal(read_at((struct place){ IN_PCI, 0x601, 0, 4, true }), UINT32_MAX);
-	assert_false(devices_read(&devices, &(struct place){ IN_MSR, 7, 0x38F, 8, false }, &value));
+	assert_int_equal(read_at((struct device_register){ IN_PCI, 0x501, 0, 4, true }),
+			 0x12348086);
+	assert_int_equal(read_at((struct device_register){ IN_PCI, 0x502, 0, 4, true }),
+			 UINT32_MAX);
+	assert_int_equal(read_at((struct device_register){ IN_PCI, 0x601, 0, 4, true }),
+			 UINT32_MAX);
+	assert_false(devices_read(&devices, &(struct device_register){ IN_MSR, 7, 0x38F, 8, false },
+				  &value));
 	assert_string_equal(
-		devices.error,
+		devices.error.message,
 		"cannot read register 0x38f in /dev/cpu/7/msr: No such file or directory");
-	devices.error[0] = '\0';
+	devices.error.message[0] = '\0';
 }
 
 TEST(more_cpus_than_descriptors_can_be_read)
@@ -110,7 +114,8 @@ TEST(more_cpus_than_descriptors_can_be_read)
 	for (uint32_t cpu = 100; cpu < 700; cpu++) {
 		snprintf(path, sizeof(path), "/dev/cpu/%u/msr", cpu);
 		put(path, 0x10, &(uint64_t){ cpu }, 8);
-		assert_int_equal(read_at((struct place){ IN_MSR, cpu, 0x10, 8, false }), cpu);
+		assert_int_equal(read_at((struct device_register){ IN_MSR, cpu, 0x10, 8, false }),
+				 cpu);
 	}
 	next = dup(0);
 	assert_in_range(next, 0, 520);
@@ -123,7 +128,7 @@ TEST(the_topology_comes_from_sysfs_with_its_gaps)
 	static struct topology topology;
 
 	assert_false(topology_read(&topology, &devices));
-	devices.error[0] = '\0';
+	devices.error.message[0] = '\0';
 	put_text(CPU_DIRECTORY "/online", "0-1,4-5\n");
 	put_text(CPU_DIRECTORY "/cpu0/topology/physical_package_id", "-1\n");
 	put_text(CPU_DIRECTORY "/cpu1/topology/thread_siblings_list", "0-1\n");

@@ -3,7 +3,7 @@
 #include "machine_files.h"
 
 #include "cli/cli.h"
-#include "stat/hardware_run.h"
+#include "hardware/hardware.h"
 
 #include <errno.h>
 #include <fcntl.h>

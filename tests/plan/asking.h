@@ -37,7 +37,7 @@ static inline struct plan_request *ask(struct asker *asker, const char *text)
 	struct event_error error;
 
 	if (!event_list_parse(&list, text, asker->machine.part->name, &error))
-		fail_msg("%s: %s", text, error.message);
+		fail_msg("%s: %s", text, error.why.message);
 	kept = list;
 	kept.events = pool_copy(&asker->pool, list.events, list.count, sizeof(*list.events));
 	event_list_free(&list);

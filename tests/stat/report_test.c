@@ -2,6 +2,7 @@
 /* From a command line and made-up measurements to the very text that `stat` prints. */
 #include "support/testing.h"
 
+#include "cli/stat/options.h"
 #include "stat/reporter.h"
 #include "support/capture.h"
 
@@ -18,6 +19,7 @@ static struct measurement run;
 static void start(const char *line)
 {
 	static char copy[512], *argv[32];
+	struct error error;
 	int argc = 0;
 
 	snprintf(copy, sizeof(copy), "stat --no-big-num %s -- cmd args", line);
@@ -28,8 +30,8 @@ static void start(const char *line)
 	memset(&reporter, 0, sizeof(reporter));
 	assert_true(stat_options_parse(&options, argc, argv));
 	counters.setup = options.setup;
-	assert_int_equal(counters_open(&counters, &options.events, 1), 0);
-	reporter_start(&reporter, &options, &counters, capture());
+	assert_true(counters_open(&counters, &options.events, 1, &error));
+	reporter_start(&reporter, &options.settings, &counters, capture());
 	run = (struct measurement){ .elapsed_ns = 4 * MS };
 	run.total.work[PMUKIT_WORK_INSTRUCTIONS] = 1600;
 	run.total.usage = (struct kernel_usage){ .user_ns = MS, .system_ns = MS / 2 };

@@ -113,7 +113,7 @@ static void collect(void *context, const char *name, const char *description,
 	const char *part = listing->machine.part;
 	enum pmukit_grade grade = PMUKIT_GRADE_NOT_SUPPORTED;
 	struct event *event = NULL;
-	struct event_error error = { .message = "its name is not one word" };
+	struct event_error error = { .why.message = "its name is not one word" };
 	enum event_kind kind;
 	json_t *entry;
 
@@ -137,9 +137,9 @@ static void collect(void *context, const char *name, const char *description,
 		return;
 	entry = json_pack("{ss ss ss ss ss}", "name", name, "kind", kind_names[kind], "source",
 			  source_names[source], "description", description, "grade",
-			  kind == KIND_IBS ? "samples only" : cli_grade_name(grade));
+			  kind == KIND_IBS ? "samples only" : grade_name(grade));
 	if (!event)
-		json_object_set_new(entry, "problem", json_string(error.message));
+		json_object_set_new(entry, "problem", json_string(error.why.message));
 	else if (event_is_hardware(event) || event_is_uncore(event))
 		add_encoding(entry, listing, event);
 	add_entry(collector, kind, name, entry);

@@ -76,7 +76,7 @@ static json_t *describe(const struct listing *listing, const struct listed_metri
 	else
 		json_object_set_new(entry, "problem", json_string(problem));
 	metric_free(&metric);
-	json_object_set_new(entry, "grade", json_string(cli_grade_name(*grade)));
+	json_object_set_new(entry, "grade", json_string(grade_name(*grade)));
 	return entry;
 }
 

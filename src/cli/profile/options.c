@@ -134,6 +134,7 @@ bool profile_options_parse(struct profile_options *options, struct profile *prof
 			   char **argv)
 {
 	struct pending pending = { 0 };
+	struct event_error error;
 	int option;
 
 	options->output_path = DEFAULT_OUTPUT;
@@ -150,8 +151,8 @@ bool profile_options_parse(struct profile_options *options, struct profile *prof
 	if (!pending.nr_lists)
 		pending.lists[pending.nr_lists++] = "Ir";
 	for (size_t i = 0; i < pending.nr_lists; i++)
-		if (!profile_events_add(profile, &options->setup, pending.lists[i]))
-			return false;
+		if (!profile_events_add(profile, &options->setup, pending.lists[i], &error))
+			return cli_list_error("event", pending.lists[i], &error);
 	options->command = argv + optind;
 	return optind < argc || cli_error("no command to run; see pmukit profile --help");
 }

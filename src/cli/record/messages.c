@@ -39,7 +39,7 @@ void warn_of_setup(const struct samplers *samplers, const struct record_options 
 				  "down.",
 				  sampler->event->label);
 	}
-	if ((options->data || options->weight) && !any_precise)
+	if ((options->settings.data || options->settings.weight) && !any_precise)
 		cli_error("warning: -d and -W need a precise event, such as mem-loads or ibs_op//; "
 			  "addresses and weights will be 0.");
 }
@@ -152,7 +152,7 @@ void warn_of_result(const struct record_writer *transcript, const struct measure
 	}
 }
 
-void print_summary(const struct record_writer *transcript)
+void print_summary(const struct record_writer *transcript, const char *path)
 {
 	static const char *const grades[] = {
 		[PMUKIT_GRADE_ESTIMATED] = "estimated",
@@ -173,6 +173,6 @@ void print_summary(const struct record_writer *transcript)
 			sampler_amount(samplers, sampler, encoding->period));
 	}
 	fprintf(stderr, "[ pmukit record: Captured and wrote %.3f MB ", megabytes(transcript));
-	print_plain(stderr, transcript->options->output_path);
+	print_plain(stderr, path);
 	fprintf(stderr, " (%" PRIu64 " samples) ]\n", transcript->nr_samples);
 }

@@ -3,6 +3,7 @@
 #ifndef CLI_RECORD_MESSAGES_H
 #define CLI_RECORD_MESSAGES_H
 
+#include "cli/record/options.h"
 #include "record/writer.h"
 #include "supervisor/supervisor.h"
 
@@ -19,6 +20,6 @@ void progress_update(struct progress *progress, const struct record_writer *tran
 void progress_erase(struct progress *progress);
 
 void warn_of_result(const struct record_writer *transcript, const struct measurement *run);
-void print_summary(const struct record_writer *transcript);
+void print_summary(const struct record_writer *transcript, const char *path);
 
 #endif

@@ -149,14 +149,14 @@ static const char *refusal_of(int option)
 static bool take_frequency(struct record_options *options, const char *text)
 {
 	if (strcasecmp(text, "max") != 0) {
-		if (!cli_parse_number("-F", text, 1, INT_MAX, &options->frequency))
+		if (!cli_parse_number("-F", text, 1, INT_MAX, &options->settings.frequency))
 			return false;
-		if (options->frequency <= HIGHEST_FREQUENCY)
+		if (options->settings.frequency <= HIGHEST_FREQUENCY)
 			return true;
 		cli_error("warning: -F is lowered to its maximum, %d; -c has no such limit.",
 			  HIGHEST_FREQUENCY);
 	}
-	options->frequency = HIGHEST_FREQUENCY;
+	options->settings.frequency = HIGHEST_FREQUENCY;
 	return true;
 }
 
@@ -167,12 +167,21 @@ static bool take_call_graph(struct record_options *options, const char *text)
 	char mode[sizeof("dwarf") + 1];
 
 	snprintf(mode, sizeof(mode), "%.*s", (int)length, text);
-	options->chain_depth = DEFAULT_CHAIN_DEPTH;
+	options->settings.chain_depth = DEFAULT_CHAIN_DEPTH;
 	if (!strcasecmp(mode, "fp"))
-		return !text[length] || cli_parse_number("--call-graph fp,N", text + length + 1, 1,
-							 RING_MAX_CALLERS, &options->chain_depth);
+		return !text[length] ||
+		       cli_parse_number("--call-graph fp,N", text + length + 1, 1, RING_MAX_CALLERS,
+					&options->settings.chain_depth);
 	return !strcasecmp(mode, "dwarf") || !strcasecmp(mode, "lbr") ||
 	       cli_error("--call-graph takes fp, dwarf or lbr, not '%s'", text);
+}
+
+static bool take_branch_filter(struct record_options *options, const char *text)
+{
+	struct error error;
+
+	return branch_filter_parse(text, &options->settings.branch_filter, &error) ||
+	       cli_error("%s", error.message);
 }
 
 static bool take_option(struct record_options *options, int option)
@@ -186,32 +195,32 @@ static bool take_option(struct record_options *options, int option)
 	case 'F':
 		return take_frequency(options, optarg);
 	case 'c':
-		return cli_parse_number("-c", optarg, 1, INT64_MAX, &options->period);
+		return cli_parse_number("-c", optarg, 1, INT64_MAX, &options->settings.period);
 	case 'i':
-		options->no_inherit = true;
+		options->settings.no_inherit = true;
 		break;
 	case 'b':
-		return branch_filter_parse("u", &options->branch_filter);
+		return take_branch_filter(options, "u");
 	case 'j':
-		return branch_filter_parse(optarg, &options->branch_filter);
+		return take_branch_filter(options, optarg);
 	case OPTION_MISPREDICTS:
-		options->mispredicts = true;
+		options->settings.mispredicts = true;
 		break;
 	case 'g':
-		return options->chain_depth || take_call_graph(options, "fp");
+		return options->settings.chain_depth || take_call_graph(options, "fp");
 	case OPTION_CALL_GRAPH:
 		return take_call_graph(options, optarg);
 	case 'd':
-		options->data = true;
+		options->settings.data = true;
 		break;
 	case 'W':
-		options->weight = true;
+		options->settings.weight = true;
 		break;
 	case 'o':
 		options->output_path = optarg;
 		break;
 	case 'B':
-		options->no_build_ids = true;
+		options->settings.no_build_ids = true;
 		break;
 	case 'q':
 		options->quiet = true;
@@ -244,15 +253,15 @@ bool record_options_parse(struct record_options *options, int argc, char **argv)
 		return false;
 	if (options->help)
 		return true;
-	if (options->period && options->frequency)
+	if (options->settings.period && options->settings.frequency)
 		return cli_error("-c and -F both say how often to sample; choose one");
-	if (options->mispredicts && !options->branch_filter)
+	if (options->settings.mispredicts && !options->settings.branch_filter)
 		return cli_error("--mispredicts is about branch stacks; add -b or -j");
 	if (!strcmp(options->output_path, "-"))
 		return cli_error(
 			"-o - is not supported: perf's format for pipes is another; name a file");
-	if (!options->frequency)
-		options->frequency = DEFAULT_FREQUENCY;
+	if (!options->settings.frequency)
+		options->settings.frequency = DEFAULT_FREQUENCY;
 	if (!options->nr_lists)
 		options->lists[options->nr_lists++] = "cycles";
 	options->command = argv + optind;

@@ -5,9 +5,7 @@
 
 #include "cli/cpu_options.h"
 #include "events/event_list.h"
-
-/* Linux's usual limit, and so what --freq=max means. */
-#define HIGHEST_FREQUENCY 100000
+#include "record/settings.h"
 
 struct record_options {
 	char *const *command;
@@ -15,12 +13,7 @@ struct record_options {
 	const char *lists[EVENT_LIST_LIMIT]; /* of events */
 	size_t nr_lists;
 	const char *output_path;
-	uint64_t period;	/* 0 unless it is exact */
-	uint64_t frequency;	/* if it is not */
-	uint64_t branch_filter; /* PERF_SAMPLE_BRANCH_*; 0 for no branch stacks */
-	uint64_t chain_depth;	/* 0 for no call chains */
-	bool data, weight, mispredicts;
-	bool no_inherit, no_build_ids;
+	struct record_settings settings;
 	bool quiet, help;
 };
 

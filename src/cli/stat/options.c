@@ -342,15 +342,24 @@ static bool options_agree(const struct stat_options *options, const struct pendi
 
 static bool choose_cpu(struct stat_options *options, const struct pending *pending)
 {
-	int status;
+	struct cpu_options cpu = pending->cpu;
+	char text[CPU_ID_TEXT_SIZE];
+	enum hardware_status status;
+	struct error error;
+	struct cpu_id id;
 
 	if (!pending->hardware)
-		return cpu_options_apply(&pending->cpu, &options->setup, &options->isa);
-	status = hardware_job_open(&options->hardware, options->cpu_list, &pending->cpu,
-				   &options->setup);
+		return cpu_options_apply(&cpu, &options->setup, &options->isa);
+	options->hardware = hardware_new();
+	status = hardware_open(options->hardware, options->cpu_list, &options->setup, &id, &error);
+	if (status == HARDWARE_FAILED)
+		options->failure = STATUS_OUR_FAILURE;
+	for (size_t i = 0; i < options->hardware->probe.nr_obstacles; i++)
+		cli_error("--hardware: %s", options->hardware->probe.obstacles[i].text);
 	if (status)
-		options->failure = status;
-	return !status;
+		return cli_error("%s", error.message);
+	cpu.part = id.e_core ? options->setup.part : cpu_id_text(&id, text);
+	return cpu_options_choose_names(&cpu, &id);
 }
 
 /* Real counters count at both levels unless they are told otherwise, and the model's in user mode.
@@ -374,7 +383,7 @@ static struct metric_machine describe_machine(const struct stat_options *options
 
 	if (!options->hardware)
 		return machine;
-	topology = &options->hardware->hardware->topology;
+	topology = &options->hardware->topology;
 	machine.packages = topology->nr_packages;
 	real.cores = topology->nr_packages * topology->nr_cores;
 	real.cpus = topology->online.count;
@@ -386,12 +395,14 @@ static struct metric_machine describe_machine(const struct stat_options *options
 static bool take_metrics(struct stat_options *options, const struct pending *pending)
 {
 	const struct metric_machine machine = describe_machine(options);
+	struct error error;
 
 	for (size_t i = 0; i < pending->nr_metric_lists; i++)
 		if (!cli_parse_metrics(&options->metrics.list, pending->metric_lists[i], &machine))
 			return false;
 	return named_metrics_add_events(&options->metrics, &options->events, &machine,
-					pending->hardware);
+					pending->hardware, &error) ||
+	       cli_error("%s", error.message);
 }
 
 static bool take_events(struct stat_options *options, struct pending *pending)
@@ -424,6 +435,32 @@ static bool take_events(struct stat_options *options, struct pending *pending)
 	       cli_error("--no-merge makes more than %d events", EVENT_LIST_LIMIT);
 }
 
+static void fill_settings(struct stat_options *options)
+{
+	options->settings = (struct stat_settings){
+		.command = options->command,
+		.events = &options->events,
+		.metrics = &options->metrics,
+		.repeat = options->repeat,
+		.interval_ms = options->interval_ms,
+		.per_thread = options->per_thread,
+		.scale = options->scale,
+		.truth = options->truth,
+		.isa = cpu_options_isa_name(options->isa),
+		.cache = options->cache,
+		.regions = options->regions.text,
+		.all_cpus = !options->cpu_list,
+		.separator = options->separator,
+		.json = options->json,
+		.big_numbers = options->big_numbers,
+		.to_file = options->output_path,
+		.to_stderr = !options->output_path && options->log_fd == STDERR_FILENO,
+	};
+	if (!options->hardware)
+		cache_option_describe(pmukit_model_part_named(options->setup.part),
+				      &options->setup.simulator, options->cache);
+}
+
 bool stat_options_parse(struct stat_options *options, int argc, char **argv)
 {
 	struct pending pending = { 0 };
@@ -443,9 +480,12 @@ bool stat_options_parse(struct stat_options *options, int argc, char **argv)
 	if (!options_agree(options, &pending) || !choose_cpu(options, &pending))
 		return false;
 	if (!take_events(options, &pending)) {
-		hardware_explain_names(options->hardware);
+		if (options->hardware && error_is_set(&options->hardware->uncore.why_missing))
+			cli_error("uncore boxes are left out: %s",
+				  options->hardware->uncore.why_missing.message);
 		return false;
 	}
+	fill_settings(options);
 	return optind < argc || pending.hardware ||
 	       cli_error("no command to run; see pmukit stat --help");
 }
@@ -454,5 +494,5 @@ void stat_options_free(struct stat_options *options)
 {
 	named_metrics_free(&options->metrics);
 	event_list_free(&options->events);
-	hardware_job_free(options->hardware);
+	hardware_free(options->hardware);
 }

@@ -3,17 +3,18 @@
 #ifndef CLI_STAT_OPTIONS_H
 #define CLI_STAT_OPTIONS_H
 
+#include "cli/cache_option.h"
 #include "cli/region_options.h"
 #include "engine/isa.h"
 #include "events/event_list.h"
-#include "stat/named_metrics.h"
+#include "stat/reporter.h"
 #include "vpmu/cpu_setup.h"
 
 struct stat_options {
 	bool help;   /* and then nothing else is filled in */
 	int failure; /* the exit status, if parsing fails */
 	char **command;
-	struct hardware_job *hardware; /* NULL on the model */
+	struct hardware *hardware; /* NULL on the model */
 	const char *cpu_list;
 	struct region_options regions;
 	struct event_list events;
@@ -34,6 +35,8 @@ struct stat_options {
 	bool append;
 	int log_fd;
 	const char *trace_path;
+	char cache[CACHE_TEXT_SIZE];
+	struct stat_settings settings;
 };
 
 extern const char stat_help[];
