@@ -2,5 +2,5 @@
 pmukit_hosted_directory(profile
   USES base util vpmu shm symbols supervisor events
   SOURCES
-    comparison.c comparison_json.c comparison_table.c events.c observer.c profile.c
+    comparison.c comparison_json.c comparison_table.c count_table.c events.c observer.c profile.c
     read_cachegrind.c read_stat.c results.c top.c write_cachegrind.c)

@@ -14,8 +14,8 @@
 	(*APPEND((comparison)->warnings, (comparison)->nr_warnings) = memory_format(__VA_ARGS__))
 
 /* A function, whose counts are the old side's and then the new side's. */
-struct paired {
-	struct table table;
+struct paired_functions {
+	struct count_table table;
 	size_t first[SIDES];
 };
 
@@ -97,17 +97,17 @@ static bool goes_by(const struct results *results, size_t event, const char *typ
 	       is_spelling_of(typed, names_text(results->names, results->events[event].alias));
 }
 
-static uint32_t label_of(struct names *names, struct place place)
+static uint32_t label_of(struct names *names, struct location location)
 {
-	const char *name = names_text(names, place.function);
+	const char *name = names_text(names, location.function);
 	uint32_t label;
 	char *text;
 
-	if (place.home == NAME_NONE)
-		return place.function;
+	if (location.home == NAME_NONE)
+		return location.function;
 	if (strcmp(name, UNKNOWN) == 0)
-		return place.home;
-	text = memory_format("%s (%s)", name, names_text(names, place.home));
+		return location.home;
+	text = memory_format("%s (%s)", name, names_text(names, location.home));
 	label = names_add(names, text);
 	free(text);
 	return label;
@@ -117,33 +117,34 @@ static uint32_t label_of(struct names *names, struct place place)
  * Functions of one name are kept apart if both sides know their homes. The others of that name
  * are taken as one, so that a file or a program can be renamed.
  */
-static void pair_functions(struct paired *paired, const struct results *sides)
+static void pair_functions(struct paired_functions *paired, const struct results *sides)
 {
-	struct table present = { .width = SIDES };
+	struct count_table present = { .width = SIDES };
 
 	paired->first[NEW] = sides[OLD].nr_events;
 	paired->table.width = sides[OLD].nr_events + sides[NEW].nr_events;
 	for (enum side side = OLD; side < SIDES; side++)
 		for (size_t i = 0; i < sides[side].functions.nr_rows; i++)
-			table_counts(&present, table_row(&sides[side].functions, i)->place)[side] =
+			count_table_at(&present,
+				       count_table_row(&sides[side].functions, i)->location)[side] =
 				1;
 	for (enum side side = OLD; side < SIDES; side++) {
 		for (size_t i = 0; i < sides[side].functions.nr_rows; i++) {
-			const struct row *row = table_row(&sides[side].functions, i);
-			struct place place = row->place;
+			const struct count_row *row = count_table_row(&sides[side].functions, i);
+			struct location location = row->location;
 			uint64_t *counts;
 
-			if (!table_counts(&present, place)[side == OLD ? NEW : OLD])
-				place.home = NAME_NONE;
-			counts = table_counts(&paired->table, place) + paired->first[side];
+			if (!count_table_at(&present, location)[side == OLD ? NEW : OLD])
+				location.home = NAME_NONE;
+			counts = count_table_at(&paired->table, location) + paired->first[side];
 			for (size_t event = 0; event < sides[side].nr_events; event++)
 				counts[event] += row->counts[event];
 		}
 	}
-	table_free(&present);
+	count_table_free(&present);
 }
 
-static bool exceeds(const struct change *change, const struct comparison_rules *rules)
+static bool exceeds(const struct count_change *change, const struct comparison_rules *rules)
 {
 	return (change->counts[NEW] - change->counts[OLD]) * (100.0L * LIMIT_PER_PERCENT) >
 	       change->counts[OLD] * rules->limit;
@@ -159,7 +160,7 @@ static bool is_ignored(const struct comparison_rules *rules, const char *name)
 
 static int largest_change_first(const void *first, const void *second)
 {
-	const struct change *a = first, *b = second;
+	const struct count_change *a = first, *b = second;
 	long double x = a->counts[NEW] - a->counts[OLD], y = b->counts[NEW] - b->counts[OLD];
 
 	if (fabsl(x) != fabsl(y))
@@ -168,24 +169,24 @@ static int largest_change_first(const void *first, const void *second)
 }
 
 static void compare_functions(struct comparison *comparison, struct event_change *event,
-			      const struct table *table, const size_t columns[SIDES],
+			      const struct count_table *table, const size_t columns[SIDES],
 			      struct names *names)
 {
 	const struct comparison_rules *rules = comparison->rules;
 
 	for (size_t i = 0; i < table->nr_rows; i++) {
-		const struct row *row = table_row(table, i);
-		struct change *change;
+		const struct count_row *row = count_table_row(table, i);
+		struct count_change *change;
 
 		if (row->counts[columns[OLD]] == row->counts[columns[NEW]])
 			continue;
 		change = APPEND(event->functions, event->nr_functions);
-		change->name = names_text(names, label_of(names, row->place));
+		change->name = names_text(names, label_of(names, row->location));
 		change->counts[OLD] = row->counts[columns[OLD]];
 		change->counts[NEW] = row->counts[columns[NEW]];
 		change->above_limit = event->judged && change->counts[NEW] >= rules->min_count &&
 				      exceeds(change, rules) && !is_ignored(rules, change->name) &&
-				      !is_ignored(rules, names_text(names, row->place.function));
+				      !is_ignored(rules, names_text(names, row->location.function));
 		comparison->nr_above_limit += change->above_limit;
 	}
 	memory_sort(event->functions, event->nr_functions, sizeof(*event->functions),
@@ -193,7 +194,7 @@ static void compare_functions(struct comparison *comparison, struct event_change
 }
 
 static void compare_event(struct comparison *comparison, const struct results *sides,
-			  const struct paired *paired, const size_t indexes[SIDES])
+			  const struct paired_functions *paired, const size_t indexes[SIDES])
 {
 	const struct comparison_rules *rules = comparison->rules;
 	const struct results_event *old = &sides[OLD].events[indexes[OLD]];
@@ -241,7 +242,7 @@ static void warn_of_lone_events(struct comparison *comparison, const struct resu
 }
 
 static void pair_events(struct comparison *comparison, const struct results *sides,
-			const struct paired *paired)
+			const struct paired_functions *paired)
 {
 	warn_of_lone_events(comparison, sides, OLD);
 	warn_of_lone_events(comparison, sides, NEW);
@@ -270,7 +271,7 @@ static bool both_count(const struct results *sides, const char *typed)
 	return false;
 }
 
-static long double share_of(const struct change *change)
+static long double share_of(const struct count_change *change)
 {
 	if (change->counts[OLD] == change->counts[NEW])
 		return 0;
@@ -280,8 +281,8 @@ static long double share_of(const struct change *change)
 
 static int largest_share_first(const void *first, const void *second)
 {
-	const struct change *a = &((const struct event_change *)first)->total;
-	const struct change *b = &((const struct event_change *)second)->total;
+	const struct count_change *a = &((const struct event_change *)first)->total;
+	const struct count_change *b = &((const struct event_change *)second)->total;
 	int order = ORDER_OF(share_of(b), share_of(a));
 
 	return order ? order : strcmp(a->name, b->name);
@@ -314,7 +315,7 @@ bool comparison_make(struct comparison *comparison, const struct results sides[S
 {
 	const struct comparison_rules *rules = comparison->rules;
 	const char *const *paths = comparison->paths;
-	struct paired paired = { 0 };
+	struct paired_functions paired = { 0 };
 
 	comparison->kind = sides[NEW].kind;
 	if (sides[OLD].kind != sides[NEW].kind)
@@ -327,7 +328,7 @@ bool comparison_make(struct comparison *comparison, const struct results sides[S
 	compare_settings(comparison, sides);
 	pair_functions(&paired, sides);
 	pair_events(comparison, sides, &paired);
-	table_free(&paired.table);
+	count_table_free(&paired.table);
 	for (size_t i = 0; i < rules->nr_events; i++)
 		if (!both_count(sides, rules->events[i]))
 			return refuse(comparison, memory_format("the files do not both count '%s'",

@@ -24,16 +24,16 @@ struct comparison_rules {
 	size_t nr_ignored;
 };
 
-struct change {
+struct count_change {
 	const char *name;
 	long double counts[SIDES];
 	bool above_limit;
 };
 
 struct event_change {
-	struct change total;	  /* named for the event */
-	bool judged;		  /* the limit holds for it */
-	struct change *functions; /* those that changed, the largest change first */
+	struct count_change total;	/* named for the event */
+	bool judged;			/* the limit holds for it */
+	struct count_change *functions; /* those that changed, the largest change first */
 	size_t nr_functions;
 };
 

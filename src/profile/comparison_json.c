@@ -14,7 +14,7 @@ static json_t *number(long double value)
 	return json_digits("%s", number_plain(text, value));
 }
 
-static json_t *describe_change(const char *key, const struct change *change)
+static json_t *describe_change(const char *key, const struct count_change *change)
 {
 	long double old = change->counts[OLD], growth = change->counts[NEW] - old;
 	json_t *row = json_object();

@@ -20,7 +20,7 @@ enum column {
 	COLUMNS
 };
 
-struct line {
+struct report_line {
 	char cells[COLUMNS][NUMBER_SIZE];
 	const char *name;
 	bool is_ours; /* the name is a word of ours, and not from a file */
@@ -28,16 +28,16 @@ struct line {
 	bool stressed;
 };
 
-struct sheet {
+struct report_table {
 	const char *title; /* of the names */
 	const char *event; /* NULL if the lines are events */
-	struct line *lines;
+	struct report_line *lines;
 	size_t nr_lines;
 	size_t left_out;
 };
 
-struct style {
-	void (*sheet)(FILE *file, const struct sheet *sheet);
+struct table_style {
+	void (*print)(FILE *file, const struct report_table *table);
 	const char *stress;
 };
 
@@ -59,9 +59,9 @@ static void format_percent(char text[NUMBER_SIZE], const long double counts[SIDE
 	snprintf(text, NUMBER_SIZE, "%+.*Lf%%", decimals, percent);
 }
 
-static struct line *add_line(struct sheet *sheet, const struct change *change)
+static struct report_line *add_line(struct report_table *table, const struct count_change *change)
 {
-	struct line *line = APPEND(sheet->lines, sheet->nr_lines);
+	struct report_line *line = APPEND(table->lines, table->nr_lines);
 
 	number_grouped(line->cells[COLUMN_OLD], change->counts[OLD], false);
 	number_grouped(line->cells[COLUMN_NEW], change->counts[NEW], false);
@@ -73,58 +73,58 @@ static struct line *add_line(struct sheet *sheet, const struct change *change)
 	return line;
 }
 
-static void list_functions(struct sheet *sheet, const struct event_change *event, size_t top)
+static void list_functions(struct report_table *table, const struct event_change *event, size_t top)
 {
-	struct line *total = add_line(sheet, &event->total);
+	struct report_line *total = add_line(table, &event->total);
 
-	sheet->title = "function";
-	sheet->event = event->total.name;
+	table->title = "function";
+	table->event = event->total.name;
 	total->name = "Total";
 	total->is_ours = true;
 	for (size_t i = 0; i < event->nr_functions; i++) {
 		if (!top || i < top || event->functions[i].above_limit)
-			add_line(sheet, &event->functions[i]);
+			add_line(table, &event->functions[i]);
 		else
-			sheet->left_out++;
+			table->left_out++;
 	}
 }
 
-static void list_events(struct sheet *sheet, const struct comparison *comparison)
+static void list_events(struct report_table *table, const struct comparison *comparison)
 {
-	sheet->title = "event";
+	table->title = "event";
 	for (size_t i = 0; i < comparison->nr_events; i++) {
-		struct line *line = add_line(sheet, &comparison->events[i].total);
+		struct report_line *line = add_line(table, &comparison->events[i].total);
 
 		if (comparison->rules->has_limit && !comparison->events[i].judged)
 			line->remark = "not judged";
 	}
 }
 
-static void print_left_out(FILE *file, const char *lead, const struct sheet *sheet)
+static void print_left_out(FILE *file, const char *lead, const struct report_table *table)
 {
-	if (sheet->left_out)
-		fprintf(file, "%s%zu more %s; --top 0 shows all.\n", lead, sheet->left_out,
-			sheet->left_out == 1 ? "function changed" : "functions changed");
+	if (table->left_out)
+		fprintf(file, "%s%zu more %s; --top 0 shows all.\n", lead, table->left_out,
+			table->left_out == 1 ? "function changed" : "functions changed");
 }
 
-static void print_text_sheet(FILE *file, const struct sheet *sheet)
+static void print_text_table(FILE *file, const struct report_table *table)
 {
 	int widths[COLUMNS];
 
-	if (sheet->event) {
-		print_plain(file, sheet->event);
+	if (table->event) {
+		print_plain(file, table->event);
 		fputs(":\n", file);
 	}
 	for (int column = 0; column < COLUMNS; column++) {
 		widths[column] = (int)strlen(titles[column]);
-		for (size_t i = 0; i < sheet->nr_lines; i++)
-			if ((int)strlen(sheet->lines[i].cells[column]) > widths[column])
-				widths[column] = (int)strlen(sheet->lines[i].cells[column]);
+		for (size_t i = 0; i < table->nr_lines; i++)
+			if ((int)strlen(table->lines[i].cells[column]) > widths[column])
+				widths[column] = (int)strlen(table->lines[i].cells[column]);
 		fprintf(file, "  %*s", widths[column], titles[column]);
 	}
-	fprintf(file, "  %s\n", sheet->title);
-	for (size_t i = 0; i < sheet->nr_lines; i++) {
-		const struct line *line = &sheet->lines[i];
+	fprintf(file, "  %s\n", table->title);
+	for (size_t i = 0; i < table->nr_lines; i++) {
+		const struct report_line *line = &table->lines[i];
 
 		for (int column = 0; column < COLUMNS; column++)
 			fprintf(file, "  %*s", widths[column], line->cells[column]);
@@ -134,7 +134,7 @@ static void print_text_sheet(FILE *file, const struct sheet *sheet)
 			fprintf(file, "  <- %s", line->remark);
 		fputc('\n', file);
 	}
-	print_left_out(file, "  ", sheet);
+	print_left_out(file, "  ", table);
 }
 
 /* In a code span, which shows all but the bar of a table's cell as it is. */
@@ -159,19 +159,19 @@ static void print_code(FILE *file, const char *text, bool in_table)
 	free(escaped);
 }
 
-static void print_markdown_sheet(FILE *file, const struct sheet *sheet)
+static void print_markdown_table(FILE *file, const struct report_table *table)
 {
-	if (sheet->event) {
+	if (table->event) {
 		fputs("### ", file);
-		print_code(file, sheet->event, false);
+		print_code(file, table->event, false);
 		fputs("\n\n", file);
 	}
-	fprintf(file, "| %s |", sheet->title);
+	fprintf(file, "| %s |", table->title);
 	for (int column = 0; column < COLUMNS; column++)
 		fprintf(file, " %s |", titles[column]);
 	fputs(" |\n|---|--:|--:|--:|--:|---|\n", file);
-	for (size_t i = 0; i < sheet->nr_lines; i++) {
-		const struct line *line = &sheet->lines[i];
+	for (size_t i = 0; i < table->nr_lines; i++) {
+		const struct report_line *line = &table->lines[i];
 		const char *stress = line->stressed ? "**" : "";
 
 		fputs("| ", file);
@@ -183,7 +183,7 @@ static void print_markdown_sheet(FILE *file, const struct sheet *sheet)
 			fprintf(file, " | %s", line->cells[column]);
 		fprintf(file, " | %s%s%s |\n", stress, line->remark ? line->remark : "", stress);
 	}
-	print_left_out(file, "\n", sheet);
+	print_left_out(file, "\n", table);
 }
 
 static void print_verdict(FILE *file, const struct comparison *comparison, const char *stress)
@@ -200,21 +200,21 @@ static void print_verdict(FILE *file, const struct comparison *comparison, const
 			limit);
 }
 
-static void print_sheets(FILE *file, const struct comparison *comparison, size_t top,
-			 const struct style *style)
+static void print_tables(FILE *file, const struct comparison *comparison, size_t top,
+			 const struct table_style *style)
 {
-	size_t nr_sheets = comparison->kind == RESULTS_STAT ? 1 : comparison->nr_events;
+	size_t nr_tables = comparison->kind == RESULTS_STAT ? 1 : comparison->nr_events;
 
-	for (size_t i = 0; i < nr_sheets; i++) {
-		struct sheet sheet = { 0 };
+	for (size_t i = 0; i < nr_tables; i++) {
+		struct report_table table = { 0 };
 
 		if (comparison->kind == RESULTS_STAT)
-			list_events(&sheet, comparison);
+			list_events(&table, comparison);
 		else
-			list_functions(&sheet, &comparison->events[i], top);
+			list_functions(&table, &comparison->events[i], top);
 		fputs(i ? "\n" : "", file);
-		style->sheet(file, &sheet);
-		free(sheet.lines);
+		style->print(file, &table);
+		free(table.lines);
 	}
 	if (comparison->rules->has_limit)
 		print_verdict(file, comparison, style->stress);
@@ -222,7 +222,7 @@ static void print_sheets(FILE *file, const struct comparison *comparison, size_t
 
 void comparison_print_text(FILE *file, const struct comparison *comparison, size_t top)
 {
-	print_sheets(file, comparison, top, &(struct style){ print_text_sheet, "" });
+	print_tables(file, comparison, top, &(struct table_style){ print_text_table, "" });
 }
 
 void comparison_print_markdown(FILE *file, const struct comparison *comparison, size_t top)
@@ -232,5 +232,5 @@ void comparison_print_markdown(FILE *file, const struct comparison *comparison, 
 		print_code(file, comparison->warnings[i], false);
 		fputs("\n\n", file);
 	}
-	print_sheets(file, comparison, top, &(struct style){ print_markdown_sheet, "**" });
+	print_tables(file, comparison, top, &(struct table_style){ print_markdown_table, "**" });
 }

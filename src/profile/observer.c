@@ -15,36 +15,37 @@
 #define MAX_OWNERS	(2 * SHM_MAX_THREADS)
 
 /* Kept out of the profile while a request to zero them may come. */
-struct counts {
-	struct table placed;
-	struct table generated; /* by address, since the names come last */
+struct pending_counts {
+	struct count_table located;
+	struct count_table generated; /* by address, since the names come last */
 };
 
 /* It outlasts its end only if it has generated code to name. */
-struct process {
+struct profiled_process {
 	struct code_history history;
 	int pids[LINEAGE]; /* its own, then those that it may have inherited generated code from */
-	struct table generated;
-	struct counts ended; /* of threads that ended early, since the last of its zeroings */
+	struct count_table generated;
+	struct pending_counts
+		ended; /* of threads that ended early, since the last of its zeroings */
 	uint64_t zeroings;
-	struct process *older;
+	struct profiled_process *older;
 };
 
-struct thread {
-	struct process *process;
+struct profiled_thread {
+	struct profiled_process *process;
 	uint64_t number;
-	struct counts counts;
+	struct pending_counts counts;
 	bool ended_early;
 	uint64_t zeroings; /* of its process by then */
 };
 
 /* The last look-up, which nearly always holds for the next instruction too. */
-struct cursor {
-	struct thread *thread;
-	struct span_of_code span;
+struct lookup_cache {
+	struct profiled_thread *thread;
+	struct code_span span;
 	uint32_t epoch;
 	uint64_t *counts;
-	struct span_of_code mapped;
+	struct code_span mapped;
 	const struct code_mapping *mapping;
 };
 
@@ -53,8 +54,8 @@ struct observer {
 	size_t width;		/* its events, or 0 */
 	struct names own_names; /* without a profile */
 	struct binaries binaries;
-	struct process *newest; /* of those that have ended */
-	struct thread **owners;
+	struct profiled_process *newest; /* of those that have ended */
+	struct profiled_thread **owners;
 	time_t started;
 	uint64_t weights[PMUKIT_WORK_KINDS][PROFILE_EVENTS];
 	bool wanted[PMUKIT_WORK_KINDS];
@@ -88,7 +89,7 @@ struct observer *observer_new(struct profile *profile, struct globs toggles)
 		.toggles = toggles,
 		.wants_lines = profile != NULL,
 	};
-	observer->owners = memory_zeroed(MAX_OWNERS, sizeof(struct thread *));
+	observer->owners = memory_zeroed(MAX_OWNERS, sizeof(struct profiled_thread *));
 	observer->started = time(NULL);
 	if (profile) {
 		observer->width = profile->lines.width = profile->nr_events;
@@ -109,9 +110,10 @@ void observer_free(struct observer *observer)
 {
 	if (!observer)
 		return;
-	for (struct process *process = observer->newest, *older; process; process = older) {
+	for (struct profiled_process *process = observer->newest, *older; process;
+	     process = older) {
 		older = process->older;
-		table_free(&process->generated);
+		count_table_free(&process->generated);
 		free(process);
 	}
 	binaries_free(&observer->binaries);
@@ -120,39 +122,42 @@ void observer_free(struct observer *observer)
 	free(observer);
 }
 
-static struct counts no_counts(const struct observer *observer)
+static struct pending_counts no_counts(const struct observer *observer)
 {
-	return (struct counts){ { .width = observer->width }, { .width = observer->width } };
+	return (struct pending_counts){ { .width = observer->width },
+					{ .width = observer->width } };
 }
 
-static void forget(struct counts *counts)
+static void forget(struct pending_counts *counts)
 {
-	table_free(&counts->placed);
-	table_free(&counts->generated);
+	count_table_free(&counts->located);
+	count_table_free(&counts->generated);
 }
 
-static void move_rows(struct table *to, struct table *from)
+static void move_rows(struct count_table *to, struct count_table *from)
 {
 	if (!to->nr_rows) {
-		struct table empty = *to;
+		struct count_table empty = *to;
 
 		*to = *from;
 		*from = empty;
 	}
 	for (size_t i = 0; i < from->nr_rows; i++)
-		table_add(to, table_row(from, i)->place, table_row(from, i)->counts);
-	table_free(from);
+		count_table_add(to, count_table_row(from, i)->location,
+				count_table_row(from, i)->counts);
+	count_table_free(from);
 }
 
-static void keep(struct observer *observer, struct process *process, struct counts *counts)
+static void keep(struct observer *observer, struct profiled_process *process,
+		 struct pending_counts *counts)
 {
 	if (!observer->profile)
 		return;
-	move_rows(&observer->profile->lines, &counts->placed);
+	move_rows(&observer->profile->lines, &counts->located);
 	move_rows(&process->generated, &counts->generated);
 }
 
-static void catch_up(struct process *process, uint64_t zeroings)
+static void catch_up(struct profiled_process *process, uint64_t zeroings)
 {
 	if (zeroings <= process->zeroings)
 		return;
@@ -162,8 +167,8 @@ static void catch_up(struct process *process, uint64_t zeroings)
 
 static void start_process(const struct observer *observer, const struct ring_entry *entry)
 {
-	const struct process *parent = entry->parent ? entry->parent->user : NULL;
-	struct process *process = memory_zeroed(1, sizeof(*process));
+	const struct profiled_process *parent = entry->parent ? entry->parent->user : NULL;
+	struct profiled_process *process = memory_zeroed(1, sizeof(*process));
 
 	if (parent) {
 		code_history_copy(&process->history, &parent->history);
@@ -174,7 +179,7 @@ static void start_process(const struct observer *observer, const struct ring_ent
 	entry->process->user = process;
 }
 
-static void end_process(struct observer *observer, struct process *process)
+static void end_process(struct observer *observer, struct profiled_process *process)
 {
 	keep(observer, process, &process->ended);
 	code_history_free(&process->history);
@@ -188,7 +193,7 @@ static void end_process(struct observer *observer, struct process *process)
 
 static void start_thread(const struct observer *observer, const struct ring_entry *entry)
 {
-	struct thread *thread = memory_zeroed(1, sizeof(*thread));
+	struct profiled_thread *thread = memory_zeroed(1, sizeof(*thread));
 
 	thread->process = entry->process->user;
 	thread->process->pids[0] = entry->process->pid;
@@ -196,14 +201,14 @@ static void start_thread(const struct observer *observer, const struct ring_entr
 	entry->thread->user = thread;
 }
 
-static void end_thread(struct observer *observer, struct thread *thread)
+static void end_thread(struct observer *observer, struct profiled_thread *thread)
 {
-	struct process *process = thread->process;
+	struct profiled_process *process = thread->process;
 
 	if (!thread->ended_early) {
 		keep(observer, process, &thread->counts);
 	} else if (thread->zeroings == process->zeroings) {
-		move_rows(&process->ended.placed, &thread->counts.placed);
+		move_rows(&process->ended.located, &thread->counts.located);
 		move_rows(&process->ended.generated, &thread->counts.generated);
 	}
 	forget(&thread->counts);
@@ -215,7 +220,7 @@ static void end_thread(struct observer *observer, struct thread *thread)
 static void take_mapping(struct observer *observer, const struct ring_entry *entry)
 {
 	const struct mapping *mapping = entry->body;
-	struct process *process = entry->process->user;
+	struct profiled_process *process = entry->process->user;
 
 	if (!mapping->is_code)
 		return;
@@ -229,35 +234,35 @@ static void take_mapping(struct observer *observer, const struct ring_entry *ent
 		});
 }
 
-static void seek(struct cursor *cursor, uint64_t address, uint32_t epoch)
+static void seek(struct lookup_cache *cache, uint64_t address, uint32_t epoch)
 {
-	struct thread *thread = cursor->thread;
-	struct span_of_code *span = &cursor->span;
-	struct place place;
+	struct profiled_thread *thread = cache->thread;
+	struct code_span *span = &cache->span;
+	struct location location;
 	uint64_t bias;
 
-	if (epoch != cursor->epoch || !span_holds(cursor->mapped, address))
-		cursor->mapping = code_history_find(&thread->process->history, address, epoch,
-						    &cursor->mapped);
-	cursor->epoch = epoch;
-	if (!cursor->mapping) {
-		place = (struct place){ .file = (uint32_t)(address >> 32),
-					.line = (uint32_t)address };
-		*span = (struct span_of_code){ address, address + 1 };
-		cursor->counts = table_counts(&thread->counts.generated, place);
+	if (epoch != cache->epoch || !span_holds(cache->mapped, address))
+		cache->mapping = code_history_find(&thread->process->history, address, epoch,
+						   &cache->mapped);
+	cache->epoch = epoch;
+	if (!cache->mapping) {
+		location = (struct location){ .file = (uint32_t)(address >> 32),
+					      .line = (uint32_t)address };
+		*span = (struct code_span){ address, address + 1 };
+		cache->counts = count_table_at(&thread->counts.generated, location);
 		return;
 	}
-	bias = cursor->mapping->bias;
-	place = binary_place(cursor->mapping->binary, address - bias, span);
-	span_narrow(span, cursor->mapped.start - bias, cursor->mapped.end - bias);
-	*span = (struct span_of_code){ span->start + bias, span->end + bias };
-	cursor->counts = table_counts(&thread->counts.placed, place);
+	bias = cache->mapping->bias;
+	location = binary_locate(cache->mapping->binary, address - bias, span);
+	span_narrow(span, cache->mapped.start - bias, cache->mapped.end - bias);
+	*span = (struct code_span){ span->start + bias, span->end + bias };
+	cache->counts = count_table_at(&thread->counts.located, location);
 }
 
-static inline void move_to(struct cursor *cursor, uint64_t address, uint32_t epoch)
+static inline void move_to(struct lookup_cache *cache, uint64_t address, uint32_t epoch)
 {
-	if (!cursor->counts || !span_holds(cursor->span, address) || epoch != cursor->epoch)
-		seek(cursor, address, epoch);
+	if (!cache->counts || !span_holds(cache->span, address) || epoch != cache->epoch)
+		seek(cache, address, epoch);
 }
 
 static bool is_wanted(const struct observer *observer, unsigned int kind)
@@ -265,24 +270,25 @@ static bool is_wanted(const struct observer *observer, unsigned int kind)
 	return kind < PMUKIT_WORK_KINDS && observer->wanted[kind];
 }
 
-static inline void count(const struct observer *observer, const struct cursor *cursor,
+static inline void count(const struct observer *observer, const struct lookup_cache *cache,
 			 unsigned int kind, uint64_t times)
 {
 	for (size_t event = 0, width = observer->width; event < width; event++)
-		cursor->counts[event] += times * observer->weights[kind][event];
+		cache->counts[event] += times * observer->weights[kind][event];
 }
 
-/* Return: those of @starts that lie in the same place as the first, where @cursor is left. */
-static uint64_t first_place(struct cursor *cursor, const struct execution *ran, uint64_t starts)
+/* Return: those of @starts that lie in the same location as the first, where @cache is left. */
+static uint64_t first_location(struct lookup_cache *cache, const struct execution *ran,
+			       uint64_t starts)
 {
 	uint64_t reach;
 
-	move_to(cursor, ran->pc + (unsigned int)__builtin_ctzll(starts), ran->epoch);
-	reach = cursor->span.end - ran->pc;
+	move_to(cache, ran->pc + (unsigned int)__builtin_ctzll(starts), ran->epoch);
+	reach = cache->span.end - ran->pc;
 	return reach < 64 ? starts & ((UINT64_C(1) << reach) - 1) : starts;
 }
 
-static void take_executions(const struct observer *observer, struct cursor *cursor,
+static void take_executions(const struct observer *observer, struct lookup_cache *cache,
 			    const struct execution *executions, size_t size)
 {
 	unsigned int wanted = 0;
@@ -294,19 +300,19 @@ static void take_executions(const struct observer *observer, struct cursor *curs
 		bool fp = ran.fp_kind && is_wanted(observer, ran.fp_kind);
 
 		for (uint64_t rest = (ran.kinds & wanted) || fp ? ran.starts : 0; rest;) {
-			uint64_t here = first_place(cursor, &ran, rest) | (rest & -rest);
+			uint64_t here = first_location(cache, &ran, rest) | (rest & -rest);
 			uint64_t times = (uint64_t)ran.times * (uint64_t)__builtin_popcountll(here);
 
 			for (unsigned int kinds = ran.kinds & wanted; kinds; kinds &= kinds - 1)
-				count(observer, cursor, (unsigned int)__builtin_ctz(kinds), times);
+				count(observer, cache, (unsigned int)__builtin_ctz(kinds), times);
 			if (fp)
-				count(observer, cursor, ran.fp_kind, times);
+				count(observer, cache, ran.fp_kind, times);
 			rest -= here;
 		}
 	}
 }
 
-static void take_misses(const struct observer *observer, struct cursor *cursor,
+static void take_misses(const struct observer *observer, struct lookup_cache *cache,
 			const struct miss *misses, size_t size)
 {
 	for (size_t i = 0; i < size / sizeof(*misses); i++) {
@@ -315,12 +321,12 @@ static void take_misses(const struct observer *observer, struct cursor *cursor,
 
 		if (!is_wanted(observer, kind))
 			continue;
-		move_to(cursor, miss.what >> MISS_KIND_BITS, miss.epoch);
-		count(observer, cursor, kind, miss.times);
+		move_to(cache, miss.what >> MISS_KIND_BITS, miss.epoch);
+		count(observer, cache, kind, miss.times);
 	}
 }
 
-static void take_zeroings(struct thread *thread, uint32_t kind, uint64_t zeroings)
+static void take_zeroings(struct profiled_thread *thread, uint32_t kind, uint64_t zeroings)
 {
 	catch_up(thread->process, zeroings);
 	thread->zeroings = zeroings;
@@ -333,44 +339,44 @@ static void take_zeroings(struct thread *thread, uint32_t kind, uint64_t zeroing
 static void take_batch(struct observer *observer, const struct ring_entry *entry)
 {
 	const struct batch *batch = entry->body;
-	struct cursor cursor = { 0 };
+	struct lookup_cache cache = { 0 };
 	uint64_t owner;
 
 	if (entry->size < sizeof(*batch))
 		return;
 	owner = batch->owner % MAX_OWNERS;
-	cursor.thread = observer->owners[owner];
+	cache.thread = observer->owners[owner];
 	if (entry->kind == RING_OWNER) {
 		observer->owners[owner] = entry->thread->user;
 		observer->owners[owner]->number = owner;
-	} else if (cursor.thread && entry->kind == RING_EXECUTIONS) {
-		take_executions(observer, &cursor, (const struct execution *)batch->items,
+	} else if (cache.thread && entry->kind == RING_EXECUTIONS) {
+		take_executions(observer, &cache, (const struct execution *)batch->items,
 				entry->size - sizeof(*batch));
-	} else if (cursor.thread && entry->kind == RING_MISSES) {
-		take_misses(observer, &cursor, (const struct miss *)batch->items,
+	} else if (cache.thread && entry->kind == RING_MISSES) {
+		take_misses(observer, &cache, (const struct miss *)batch->items,
 			    entry->size - sizeof(*batch));
-	} else if (cursor.thread && entry->size > sizeof(*batch)) {
-		take_zeroings(cursor.thread, entry->kind, batch->items[0]);
+	} else if (cache.thread && entry->size > sizeof(*batch)) {
+		take_zeroings(cache.thread, entry->kind, batch->items[0]);
 	}
 }
 
 static void answer_toggles(const struct ring_entry *entry)
 {
-	const struct process *process = entry->process->user;
+	const struct profiled_process *process = entry->process->user;
 	const struct code_range *range = entry->body;
 	size_t count;
 
 	if (entry->size != sizeof(*range))
 		return;
 	count = code_history_toggles(&process->history,
-				     (struct span_of_code){ range->start, range->end },
-				     entry->reply, TOGGLES_IN_A_REPLY);
+				     (struct code_span){ range->start, range->end }, entry->reply,
+				     TOGGLES_IN_A_REPLY);
 	*entry->reply_size = (uint32_t)(count * sizeof(uint64_t));
 }
 
 static void take_from_thread(struct observer *observer, const struct ring_entry *entry)
 {
-	struct thread *thread = entry->thread->user;
+	struct profiled_thread *thread = entry->thread->user;
 
 	switch (entry->kind) {
 	case RING_THREAD_END:
@@ -412,21 +418,23 @@ void observer_take(void *observer, const struct ring_entry *entry)
 
 static int lowest_first(const void *a, const void *b)
 {
-	return ORDER_OF(((const struct generated *)a)->address,
-			((const struct generated *)b)->address);
+	return ORDER_OF(((const struct generated_code *)a)->address,
+			((const struct generated_code *)b)->address);
 }
 
-static void name_generated_code(struct observer *observer, const struct process *process)
+static void name_generated_code(struct observer *observer, const struct profiled_process *process)
 {
 	struct profile *profile = observer->profile;
 	size_t count = process->generated.nr_rows;
-	struct generated *code = memory_zeroed(count, sizeof(*code));
+	struct generated_code *code = memory_zeroed(count, sizeof(*code));
 	uint32_t label = names_add(&profile->names, GENERATED_LABEL);
 
 	for (size_t i = 0; i < count; i++) {
-		const struct place *place = &table_row(&process->generated, i)->place;
+		const struct location *location =
+			&count_table_row(&process->generated, i)->location;
 
-		code[i] = (struct generated){ (uint64_t)place->file << 32 | place->line, label, i };
+		code[i] = (struct generated_code){ (uint64_t)location->file << 32 | location->line,
+						   label, i };
 	}
 	memory_sort(code, count, sizeof(*code), lowest_first);
 	for (size_t i = LINEAGE; i--;)
@@ -434,13 +442,14 @@ static void name_generated_code(struct observer *observer, const struct process 
 			perf_map_apply(process->pids[i], observer->started, code, count,
 				       &profile->names);
 	for (size_t i = 0; i < count; i++)
-		table_add(&profile->lines, (struct place){ .function = code[i].function },
-			  table_row(&process->generated, code[i].row)->counts);
+		count_table_add(&profile->lines, (struct location){ .function = code[i].function },
+				count_table_row(&process->generated, code[i].row)->counts);
 	free(code);
 }
 
 void observer_name_generated_code(struct observer *observer)
 {
-	for (const struct process *process = observer->newest; process; process = process->older)
+	for (const struct profiled_process *process = observer->newest; process;
+	     process = process->older)
 		name_generated_code(observer, process);
 }

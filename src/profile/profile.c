@@ -17,8 +17,8 @@ void profile_note(struct profile *profile, const char *key, const char *text)
 }
 
 /*
- * A place can be below zero if a process died between two reports, of which the second would have
- * made up for the first. The totals are then left to be the sums, if those are larger.
+ * A location can be below zero if a process died between two reports, of which the second would
+ * have made up for the first. The totals are then left to be the sums, if those are larger.
  */
 bool profile_balance(struct profile *profile, const uint64_t work[PMUKIT_WORK_KINDS])
 {
@@ -26,7 +26,7 @@ bool profile_balance(struct profile *profile, const uint64_t work[PMUKIT_WORK_KI
 	bool unbalanced = false;
 
 	for (size_t i = 0; i < profile->lines.nr_rows; i++) {
-		uint64_t *counts = table_row(&profile->lines, i)->counts;
+		uint64_t *counts = count_table_row(&profile->lines, i)->counts;
 
 		for (size_t event = 0; event < profile->nr_events; event++) {
 			if ((int64_t)counts[event] < 0)
@@ -44,9 +44,10 @@ bool profile_balance(struct profile *profile, const uint64_t work[PMUKIT_WORK_KI
 		profile->totals[event] += rest[event];
 	}
 	if (unbalanced)
-		table_add(&profile->lines,
-			  (struct place){ .function = names_add(&profile->names, UNATTRIBUTED) },
-			  rest);
+		count_table_add(
+			&profile->lines,
+			(struct location){ .function = names_add(&profile->names, UNATTRIBUTED) },
+			rest);
 	return unbalanced;
 }
 
@@ -75,14 +76,15 @@ bool *profile_shared_names(struct profile *profile)
 	bool *shared = memory_zeroed(count, sizeof(*shared));
 
 	for (size_t i = 0; i < profile->lines.nr_rows; i++) {
-		const struct place *place = &table_row(&profile->lines, i)->place;
+		const struct location *location = &count_table_row(&profile->lines, i)->location;
 		struct usage *family;
 
-		if (usage[place->function].stem == NAME_NONE)
-			usage[place->function].stem = stem_of(&profile->names, place->function);
-		family = &usage[usage[place->function].stem];
-		family->shared |= family->seen && family->home != place->home;
-		family->home = place->home;
+		if (usage[location->function].stem == NAME_NONE)
+			usage[location->function].stem =
+				stem_of(&profile->names, location->function);
+		family = &usage[usage[location->function].stem];
+		family->shared |= family->seen && family->home != location->home;
+		family->home = location->home;
 		family->seen = true;
 	}
 	for (size_t name = 0; name < count; name++)
@@ -96,6 +98,6 @@ void profile_free(struct profile *profile)
 	for (size_t i = 0; i < profile->nr_notes; i++)
 		free(profile->notes[i].text);
 	free(profile->notes);
-	table_free(&profile->lines);
+	count_table_free(&profile->lines);
 	names_free(&profile->names);
 }

@@ -3,8 +3,8 @@
 #ifndef PROFILE_PROFILE_H
 #define PROFILE_PROFILE_H
 
+#include "profile/count_table.h"
 #include "util/names.h"
-#include "util/table.h"
 
 #include <pmukit/work.h>
 #include <stdbool.h>
@@ -30,7 +30,7 @@ struct profile {
 	size_t nr_events;
 	uint64_t totals[PROFILE_EVENTS];
 	struct names names;
-	struct table lines;
+	struct count_table lines;
 	char *const *command;
 	struct profile_note *notes; /* the description lines */
 	size_t nr_notes;
@@ -40,7 +40,7 @@ struct profile {
 void profile_note(struct profile *profile, const char *key, const char *text);
 
 /*
- * Sets the totals to those of @work, and lists what no place accounts for as unattributed.
+ * Sets the totals to those of @work, and lists what no location accounts for as unattributed.
  * Return: whether there was any.
  */
 bool profile_balance(struct profile *profile, const uint64_t work[PMUKIT_WORK_KINDS]);

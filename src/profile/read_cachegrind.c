@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Reads each function's own counts from Cachegrind's format, and Callgrind's extension of it. */
-#include "profile/reader.h"
+#include "profile/results_reader.h"
 
 #include "base/array.h"
 #include "profile/format.h"
@@ -15,15 +15,15 @@
 
 #define SPACES " \t"
 
-struct parser {
-	struct reader *reader;
+struct cachegrind_parser {
+	struct results_reader *reader;
 	struct results *results;
 	bool callgrind;
 	bool has_verdict, complete;
-	size_t positions;      /* fields before the counts of a line */
-	struct table numbered; /* Callgrind gives a name a number, and then uses only that */
+	size_t positions;	     /* fields before the counts of a line */
+	struct count_table numbered; /* Callgrind gives a name a number, and then uses only that */
 	uint32_t next_home;
-	struct place function;
+	struct location function;
 	bool in_function;
 	bool in_call; /* the next counts are a callee's, which has them under its own name too */
 	bool ended;
@@ -63,7 +63,7 @@ static char *next_field(char *field)
 	return field + strspn(field, SPACES);
 }
 
-static bool take_version(struct parser *parser, const char *value)
+static bool take_version(struct cachegrind_parser *parser, const char *value)
 {
 	char *end;
 	unsigned long version = strtoul(value, &end, 10);
@@ -77,7 +77,7 @@ static bool take_version(struct parser *parser, const char *value)
 			     FORMAT_VERSION);
 }
 
-static bool take_description(struct parser *parser, char *key)
+static bool take_description(struct cachegrind_parser *parser, char *key)
 {
 	struct results *results = parser->results;
 	char *colon = strchr(key, ':'), *value;
@@ -104,7 +104,7 @@ static bool take_description(struct parser *parser, char *key)
 	return true;
 }
 
-static uint32_t alias_of(const struct parser *parser, const char *event)
+static uint32_t alias_of(const struct cachegrind_parser *parser, const char *event)
 {
 	struct names *names = parser->results->names;
 	size_t length = strlen(event);
@@ -125,7 +125,7 @@ static uint32_t alias_of(const struct parser *parser, const char *event)
 	return strcmp(event, "Ir") == 0 ? names_add(names, "instructions") : NAME_NONE;
 }
 
-static bool take_events(struct parser *parser, char *list)
+static bool take_events(struct cachegrind_parser *parser, char *list)
 {
 	struct results *results = parser->results;
 	char *rest;
@@ -145,9 +145,9 @@ static bool take_events(struct parser *parser, char *list)
 	return results->nr_events || reader_refuse_line(parser->reader, "no event is named");
 }
 
-static bool read_header(struct parser *parser)
+static bool read_header(struct cachegrind_parser *parser)
 {
-	struct reader *reader = parser->reader;
+	struct results_reader *reader = parser->reader;
 	bool recognised = false;
 
 	do {
@@ -175,7 +175,7 @@ static bool read_header(struct parser *parser)
 }
 
 /* A count may be a dot, and those at the end may be left out. Both mean zero. */
-static bool parse_counts(struct parser *parser, char *field, uint64_t *counts)
+static bool parse_counts(struct cachegrind_parser *parser, char *field, uint64_t *counts)
 {
 	size_t width = parser->results->nr_events;
 
@@ -197,7 +197,7 @@ static bool parse_counts(struct parser *parser, char *field, uint64_t *counts)
 	return true;
 }
 
-static bool take_counts(struct parser *parser, char *field)
+static bool take_counts(struct cachegrind_parser *parser, char *field)
 {
 	uint64_t counts[RESULTS_EVENTS];
 
@@ -217,7 +217,7 @@ static bool take_counts(struct parser *parser, char *field)
 	for (size_t i = 0; i < parser->results->nr_events; i++)
 		if (__builtin_add_overflow(parser->sums[i], counts[i], &parser->sums[i]))
 			return reader_refuse_line(parser->reader, "the total exceeds 64 bits");
-	table_add(&parser->results->functions, parser->function, counts);
+	count_table_add(&parser->results->functions, parser->function, counts);
 	return true;
 }
 
@@ -236,7 +236,7 @@ static uint32_t settled(struct names *names, const char *text)
 }
 
 /* Return: the function that @text names, or NAME_NONE for a number that was never defined. */
-static uint32_t function_named(struct parser *parser, char *text)
+static uint32_t function_named(struct cachegrind_parser *parser, char *text)
 {
 	struct names *names = parser->results->names;
 	size_t digits = *text == '(' ? strspn(text + 1, "0123456789") : 0;
@@ -245,15 +245,15 @@ static uint32_t function_named(struct parser *parser, char *text)
 
 	if (!name || parser->results->ours)
 		return settled(names, text);
-	known = table_counts(&parser->numbered,
-			     (struct place){ .line = (uint32_t)strtoul(text + 1, NULL, 10) });
+	known = count_table_at(&parser->numbered,
+			       (struct location){ .line = (uint32_t)strtoul(text + 1, NULL, 10) });
 	if (*name)
 		*known = settled(names, name);
 	return (uint32_t)*known;
 }
 
 /* Code without symbols is one function with many homes, so that an object may change its name. */
-static bool take_function(struct parser *parser, char *text)
+static bool take_function(struct cachegrind_parser *parser, char *text)
 {
 	struct names *names = parser->results->names;
 	uint32_t function = function_named(parser, text);
@@ -261,15 +261,15 @@ static bool take_function(struct parser *parser, char *text)
 	if (function == NAME_NONE)
 		return reader_refuse_line(parser->reader, "no function has this number");
 	if (*text == '[' && text[strlen(text) - 1] == ']')
-		parser->function = (struct place){ names_add(names, UNKNOWN), function, 0, 0 };
+		parser->function = (struct location){ names_add(names, UNKNOWN), function, 0, 0 };
 	else
-		parser->function = (struct place){ function, parser->next_home, 0, 0 };
+		parser->function = (struct location){ function, parser->next_home, 0, 0 };
 	parser->next_home = NAME_NONE;
 	parser->in_function = true;
 	return true;
 }
 
-static bool take_total(struct parser *parser, char *text)
+static bool take_total(struct cachegrind_parser *parser, char *text)
 {
 	struct results *results = parser->results;
 	uint64_t totals[RESULTS_EVENTS];
@@ -290,7 +290,7 @@ static bool take_total(struct parser *parser, char *text)
 	return true;
 }
 
-static bool take_line(struct parser *parser, char *line)
+static bool take_line(struct cachegrind_parser *parser, char *line)
 {
 	char *value;
 
@@ -324,9 +324,9 @@ static bool take_line(struct parser *parser, char *line)
 	       reader_refuse_line(parser->reader, "not a line of a profile");
 }
 
-static bool parse(struct parser *parser)
+static bool parse(struct cachegrind_parser *parser)
 {
-	struct reader *reader = parser->reader;
+	struct results_reader *reader = parser->reader;
 
 	if (!read_header(parser))
 		return false;
@@ -341,9 +341,9 @@ static bool parse(struct parser *parser)
 					      parser->callgrind ? "totals:" : "summary:");
 }
 
-bool read_cachegrind(struct reader *reader)
+bool read_cachegrind(struct results_reader *reader)
 {
-	struct parser parser = {
+	struct cachegrind_parser parser = {
 		.reader = reader,
 		.results = reader->results,
 		.positions = 1,
@@ -353,7 +353,7 @@ bool read_cachegrind(struct reader *reader)
 
 	reader->results->kind = RESULTS_PROFILE;
 	good = parse(&parser);
-	table_free(&parser.numbered);
+	count_table_free(&parser.numbered);
 	free(parser.legends);
 	return good;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Reads the output of stat -j, ours or perf's. Threads and intervals are added up. */
-#include "profile/reader.h"
+#include "profile/results_reader.h"
 
 #include "util/memory.h"
 
@@ -20,10 +20,10 @@ static const char *const setting_keys[SETTINGS] = {
 static const char *const part_keys[] = { "interval", "thread", "cpu",  "core",
 					 "die",	     "socket", "node", NULL };
 
-struct parser {
-	struct reader *reader;
+struct stat_parser {
+	struct results_reader *reader;
 	struct results *results;
-	struct table seen; /* rows so far, by event and part */
+	struct count_table seen; /* rows so far, by event and part */
 	bool incomplete;
 	bool more_follow;
 };
@@ -35,7 +35,7 @@ static const char *text_of(const json_t *row, const char *key)
 	return text ? text : "";
 }
 
-static uint32_t name_of(struct parser *parser, const json_t *value)
+static uint32_t name_of(struct stat_parser *parser, const json_t *value)
 {
 	uint32_t name;
 	char *text;
@@ -51,16 +51,16 @@ static uint32_t name_of(struct parser *parser, const json_t *value)
 }
 
 /* A list may name an event twice, as in two groups. The second is "NAME #2". */
-static uint32_t event_name(struct parser *parser, const json_t *row, uint32_t label)
+static uint32_t event_name(struct stat_parser *parser, const json_t *row, uint32_t label)
 {
-	struct place key = { .function = label };
+	struct location key = { .function = label };
 	uint64_t nth;
 	char *text;
 
 	key.home = name_of(parser, json_object_get(row, part_keys[0]));
 	for (size_t i = 1; part_keys[i] && !key.file; i++)
 		key.file = name_of(parser, json_object_get(row, part_keys[i]));
-	nth = ++*table_counts(&parser->seen, key);
+	nth = ++*count_table_at(&parser->seen, key);
 	if (nth == 1)
 		return label;
 	text = memory_format("%s #%u", names_text(parser->results->names, label), (unsigned)nth);
@@ -80,7 +80,7 @@ static struct results_event *event_named(struct results *results, uint32_t name)
 	return &results->events[results->nr_events++];
 }
 
-static bool take_value(struct parser *parser, struct results_event *event, const json_t *value)
+static bool take_value(struct stat_parser *parser, struct results_event *event, const json_t *value)
 {
 	const char *text = json_string_value(value);
 	long double count = json_number_value(value);
@@ -97,7 +97,7 @@ static bool take_value(struct parser *parser, struct results_event *event, const
 	return true;
 }
 
-static void take_circumstances(struct parser *parser, const json_t *row)
+static void take_circumstances(struct stat_parser *parser, const json_t *row)
 {
 	const json_t *warnings = json_object_get(row, "warnings");
 	const json_t *complete = json_object_get(row, "complete");
@@ -115,7 +115,7 @@ static void take_circumstances(struct parser *parser, const json_t *row)
 	parser->more_follow = json_is_true(json_object_get(row, "more"));
 }
 
-static bool take_row(struct parser *parser, const json_t *row)
+static bool take_row(struct stat_parser *parser, const json_t *row)
 {
 	const json_t *value = json_object_get(row, "counter-value");
 	uint32_t label = names_add(parser->results->names, text_of(row, "event"));
@@ -134,7 +134,7 @@ static bool take_row(struct parser *parser, const json_t *row)
 	return take_value(parser, event, value);
 }
 
-static bool take_line(struct parser *parser)
+static bool take_line(struct stat_parser *parser)
 {
 	json_t *row = json_loads(parser->reader->line, JSON_DECODE_INT_AS_REAL, NULL);
 	bool good = json_is_object(row)
@@ -145,9 +145,9 @@ static bool take_line(struct parser *parser)
 	return good;
 }
 
-static bool parse(struct parser *parser, size_t headers)
+static bool parse(struct stat_parser *parser, size_t headers)
 {
-	struct reader *reader = parser->reader;
+	struct results_reader *reader = parser->reader;
 
 	do {
 		headers += reader_after(reader->line, STAT_HEADER) != NULL;
@@ -161,13 +161,13 @@ static bool parse(struct parser *parser, size_t headers)
 	return !parser->incomplete || reader_refuse_incomplete(reader);
 }
 
-bool read_stat(struct reader *reader, size_t headers_seen)
+bool read_stat(struct results_reader *reader, size_t headers_seen)
 {
-	struct parser parser = { reader, reader->results, { .width = 1 }, false, false };
+	struct stat_parser parser = { reader, reader->results, { .width = 1 }, false, false };
 	bool good;
 
 	reader->results->kind = RESULTS_STAT;
 	good = parse(&parser, headers_seen);
-	table_free(&parser.seen);
+	count_table_free(&parser.seen);
 	return good;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Reads results line by line, and tells which kind they are. */
-#include "profile/reader.h"
+#include "profile/results_reader.h"
 
 #include "util/byte_order_mark.h"
 #include "util/memory.h"
@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool reader_refuse(struct reader *reader, const char *format, ...)
+bool reader_refuse(struct results_reader *reader, const char *format, ...)
 {
 	char *error = reader->results->error;
 	va_list arguments;
@@ -24,14 +24,14 @@ bool reader_refuse(struct reader *reader, const char *format, ...)
 	return false;
 }
 
-bool reader_refuse_line(struct reader *reader, const char *problem)
+bool reader_refuse_line(struct results_reader *reader, const char *problem)
 {
 	return reader_refuse(reader, "line %zu: %s: '%.60s'%s", reader->line_number, problem,
 			     reader->line,
 			     reader->line_is_whole ? "" : "; the file seems to be truncated");
 }
 
-bool reader_refuse_incomplete(struct reader *reader)
+bool reader_refuse_incomplete(struct results_reader *reader)
 {
 	const struct results *results = reader->results;
 
@@ -40,7 +40,7 @@ bool reader_refuse_incomplete(struct reader *reader)
 		results->nr_warnings ? names_text(results->names, *results->warnings) : "");
 }
 
-void reader_keep_warning(struct reader *reader, const char *text)
+void reader_keep_warning(struct results_reader *reader, const char *text)
 {
 	struct results *results = reader->results;
 	uint32_t warning = names_add(results->names, text);
@@ -60,7 +60,7 @@ char *reader_after(char *text, const char *prefix)
 }
 
 /* Any of LF, CRLF and CR ends a line. Return: false at the end of the file, or on failure. */
-static bool read_line(struct reader *reader, size_t *length)
+static bool read_line(struct results_reader *reader, size_t *length)
 {
 	int byte;
 
@@ -88,7 +88,7 @@ static bool read_line(struct reader *reader, size_t *length)
 	return reader->line_is_whole || *length;
 }
 
-bool reader_next(struct reader *reader)
+bool reader_next(struct results_reader *reader)
 {
 	size_t length;
 
@@ -108,7 +108,7 @@ bool reader_next(struct reader *reader)
 	return false;
 }
 
-static bool read_any(struct reader *reader)
+static bool read_any(struct results_reader *reader)
 {
 	size_t headers = 0;
 
@@ -125,7 +125,7 @@ static bool read_any(struct reader *reader)
 
 bool results_read(struct results *results, FILE *file, struct names *names)
 {
-	struct reader reader = { .results = results, .file = file };
+	struct results_reader reader = { .results = results, .file = file };
 	bool good;
 
 	*results = (struct results){ .names = names };
@@ -137,6 +137,6 @@ bool results_read(struct results *results, FILE *file, struct names *names)
 
 void results_free(struct results *results)
 {
-	table_free(&results->functions);
+	count_table_free(&results->functions);
 	free(results->warnings);
 }

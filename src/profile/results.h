@@ -3,8 +3,8 @@
 #ifndef PROFILE_RESULTS_H
 #define PROFILE_RESULTS_H
 
+#include "profile/count_table.h"
 #include "util/names.h"
-#include "util/table.h"
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -50,7 +50,7 @@ struct results {
 	uint32_t settings[SETTINGS];
 	struct results_event events[RESULTS_EVENTS];
 	size_t nr_events;
-	struct table functions; /* by settled name and home */
+	struct count_table functions; /* by settled name and home */
 	uint32_t *warnings;
 	size_t nr_warnings;
 	char error[RESULTS_ERROR_SIZE];

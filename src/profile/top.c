@@ -12,14 +12,14 @@
 #define BAR_WIDTH    20
 #define LONGEST_NAME 100
 
-struct entry {
-	const struct row *row;
+struct top_function {
+	const struct count_row *row;
 	const char *name, *home;
 };
 
 static int largest_first(const void *first, const void *second)
 {
-	const struct entry *a = first, *b = second;
+	const struct top_function *a = first, *b = second;
 	int order = ORDER_OF(b->row->counts[0], a->row->counts[0]);
 
 	if (!order)
@@ -67,25 +67,25 @@ static void print_heading(FILE *file, const struct profile *profile)
 	fprintf(file, "%*s  Total\n", BAR_WIDTH, "");
 }
 
-static void print_entry(FILE *file, const struct profile *profile, const struct entry *entry,
-			uint64_t largest)
+static void print_function(FILE *file, const struct profile *profile,
+			   const struct top_function *function, uint64_t largest)
 {
-	long double share = largest ? (long double)entry->row->counts[0] / largest : 0;
-	size_t length = strnlen(entry->name, LONGEST_NAME);
+	long double share = largest ? (long double)function->row->counts[0] / largest : 0;
+	size_t length = strnlen(function->name, LONGEST_NAME);
 	char *name;
 
-	while (((unsigned char)entry->name[length] & 0xc0) == 0x80 && length)
+	while (((unsigned char)function->name[length] & 0xc0) == 0x80 && length)
 		length--;
-	name = memory_copy(entry->name, length);
-	print_counts(file, profile, entry->row->counts);
+	name = memory_copy(function->name, length);
+	print_counts(file, profile, function->row->counts);
 	for (int i = 0; i < BAR_WIDTH; i++)
 		fputc(i + 0.5L <= share * BAR_WIDTH ? '#' : ' ', file);
 	fputs("  ", file);
 	print_plain(file, name);
-	fputs(entry->name[length] ? "..." : "", file);
-	if (*entry->home) {
+	fputs(function->name[length] ? "..." : "", file);
+	if (*function->home) {
 		fputs("  (", file);
-		print_plain(file, entry->home);
+		print_plain(file, function->home);
 		fputc(')', file);
 	}
 	fputc('\n', file);
@@ -114,35 +114,38 @@ static void print_grades(FILE *file, const struct profile *profile, bool simulat
 
 void profile_print_top(FILE *file, struct profile *profile, size_t top)
 {
-	struct table functions = { .width = profile->nr_events };
-	struct entry *entries;
+	struct count_table functions = { .width = profile->nr_events };
+	struct top_function *sorted;
 	size_t count;
 
 	for (size_t i = 0; i < profile->lines.nr_rows; i++) {
-		const struct row *row = table_row(&profile->lines, i);
+		const struct count_row *row = count_table_row(&profile->lines, i);
 
-		if (table_counts_anything(&profile->lines, row))
-			table_add(&functions,
-				  (struct place){ row->place.function, row->place.home, 0, 0 },
-				  row->counts);
+		if (count_table_has_counts(&profile->lines, row))
+			count_table_add(&functions,
+					(struct location){ row->location.function,
+							   row->location.home, 0, 0 },
+					row->counts);
 	}
 	count = functions.nr_rows;
-	entries = memory_zeroed(count, sizeof(*entries));
+	sorted = memory_zeroed(count, sizeof(*sorted));
 	for (size_t i = 0; i < count; i++) {
-		const struct row *row = table_row(&functions, i);
+		const struct count_row *row = count_table_row(&functions, i);
 
-		entries[i] = (struct entry){ row, names_text(&profile->names, row->place.function),
-					     names_text(&profile->names, row->place.home) };
+		sorted[i] =
+			(struct top_function){ row,
+					       names_text(&profile->names, row->location.function),
+					       names_text(&profile->names, row->location.home) };
 	}
-	memory_sort(entries, count, sizeof(*entries), largest_first);
+	memory_sort(sorted, count, sizeof(*sorted), largest_first);
 	print_heading(file, profile);
 	for (size_t i = 0; i < count && (!top || i < top); i++)
-		print_entry(file, profile, &entries[i], entries->row->counts[0]);
+		print_function(file, profile, &sorted[i], sorted->row->counts[0]);
 	fputc('\n', file);
 	if (top && count > top)
 		fprintf(file, " The first %zu of %zu functions.\n", top, count);
 	print_grades(file, profile, false);
 	print_grades(file, profile, true);
-	free(entries);
-	table_free(&functions);
+	free(sorted);
+	count_table_free(&functions);
 }

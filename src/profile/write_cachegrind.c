@@ -13,10 +13,10 @@
 #define DIGITS 20
 
 /* A row, with its names replaced by their ranks. */
-struct key {
+struct sort_key {
 	uint64_t function_and_home;
 	uint64_t file_and_line;
-	const struct row *row;
+	const struct count_row *row;
 };
 
 struct ranked {
@@ -85,9 +85,9 @@ static uint32_t *rank_names(const struct names *names)
 	return ranks;
 }
 
-static int by_place(const void *first, const void *second)
+static int by_location(const void *first, const void *second)
 {
-	const struct key *a = first, *b = second;
+	const struct sort_key *a = first, *b = second;
 
 	if (a->function_and_home != b->function_and_home)
 		return ORDER_OF(a->function_and_home, b->function_and_home);
@@ -95,34 +95,34 @@ static int by_place(const void *first, const void *second)
 }
 
 /* Return: the rows that count anything, in order. Grouping by function saves most sorting. */
-static struct key *sorted_rows(const struct profile *profile, size_t *count)
+static struct sort_key *sorted_rows(const struct profile *profile, size_t *count)
 {
-	const struct table *lines = &profile->lines;
-	struct key *keys = memory_zeroed(lines->nr_rows, sizeof(*keys));
+	const struct count_table *lines = &profile->lines;
+	struct sort_key *keys = memory_zeroed(lines->nr_rows, sizeof(*keys));
 	uint32_t *ranks = rank_names(&profile->names);
 	uint32_t *next = memory_zeroed(profile->names.count + 2, sizeof(*next));
 
 	for (size_t i = 0; i < lines->nr_rows; i++) {
-		const struct row *row = table_row(lines, i);
+		const struct count_row *row = count_table_row(lines, i);
 
-		next[ranks[row->place.function] + 1] += table_counts_anything(lines, row);
+		next[ranks[row->location.function] + 1] += count_table_has_counts(lines, row);
 	}
 	for (size_t rank = 1; rank <= profile->names.count; rank++)
 		next[rank] += next[rank - 1];
 	for (size_t i = 0; i < lines->nr_rows; i++) {
-		const struct row *row = table_row(lines, i);
-		const struct place *place = &row->place;
+		const struct count_row *row = count_table_row(lines, i);
+		const struct location *location = &row->location;
 
-		if (table_counts_anything(lines, row))
-			keys[next[ranks[place->function]]++] = (struct key){
-				(uint64_t)ranks[place->function] << 32 | ranks[place->home],
-				(uint64_t)ranks[place->file] << 32 | place->line,
+		if (count_table_has_counts(lines, row))
+			keys[next[ranks[location->function]]++] = (struct sort_key){
+				(uint64_t)ranks[location->function] << 32 | ranks[location->home],
+				(uint64_t)ranks[location->file] << 32 | location->line,
 				row,
 			};
 	}
 	*count = 0;
 	for (size_t rank = 0; rank <= profile->names.count; *count = next[rank++])
-		memory_sort(keys + *count, next[rank] - *count, sizeof(*keys), by_place);
+		memory_sort(keys + *count, next[rank] - *count, sizeof(*keys), by_location);
 	free(next);
 	free(ranks);
 	return keys;
@@ -170,20 +170,20 @@ void profile_write_cachegrind(FILE *file, struct profile *profile)
 	const struct names *names = &profile->names;
 	bool *shared = profile_shared_names(profile);
 	size_t count;
-	struct key *keys = sorted_rows(profile, &count);
+	struct sort_key *keys = sorted_rows(profile, &count);
 
 	write_header(file, profile);
 	for (size_t i = 0; i < count; i++) {
-		const struct place *place = &keys[i].row->place;
+		const struct location *location = &keys[i].row->location;
 
 		if (!i || keys[i].function_and_home != keys[i - 1].function_and_home ||
-		    place->file != keys[i - 1].row->place.file) {
-			if (shared[place->function])
-				write_name(file, HOME_PREFIX " ", names, place->home);
-			write_name(file, "fl=", names, place->file);
-			write_name(file, "fn=", names, place->function);
+		    location->file != keys[i - 1].row->location.file) {
+			if (shared[location->function])
+				write_name(file, HOME_PREFIX " ", names, location->home);
+			write_name(file, "fl=", names, location->file);
+			write_name(file, "fn=", names, location->function);
 		}
-		write_counts(file, &place->line, keys[i].row->counts, profile->nr_events);
+		write_counts(file, &location->line, keys[i].row->counts, profile->nr_events);
 	}
 	fputs("summary:", file);
 	write_counts(file, NULL, profile->totals, profile->nr_events);

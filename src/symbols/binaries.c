@@ -22,7 +22,7 @@ struct segment {
 };
 
 /* Made when something has run in the function. */
-struct naming {
+struct function_naming {
 	uint32_t function, home;
 };
 
@@ -37,8 +37,8 @@ struct binary {
 	struct segment *segments;
 	size_t nr_segments;
 	struct symbols symbols;
-	struct naming *namings;
-	struct span_of_code last_span; /* of the last look-up */
+	struct function_naming *namings;
+	struct code_span last_span; /* of the last look-up */
 	const struct symbol *last_symbol;
 	struct lines *lines;
 	uint64_t *toggles;
@@ -232,9 +232,10 @@ void binaries_free(struct binaries *binaries)
 	free(binaries->list);
 }
 
-static void name_function(struct binary *binary, const struct symbol *symbol, struct place *place)
+static void name_function(struct binary *binary, const struct symbol *symbol,
+			  struct location *location)
 {
-	struct naming *naming = &binary->namings[symbol - binary->symbols.list];
+	struct function_naming *naming = &binary->namings[symbol - binary->symbols.list];
 
 	if (naming->function == NAME_NONE) {
 		char *name = function_name_of(symbols_name(&binary->symbols, symbol->index));
@@ -244,12 +245,12 @@ static void name_function(struct binary *binary, const struct symbol *symbol, st
 		naming->home = source ? names_add(binary->names, base_name(source)) : binary->name;
 		free(name);
 	}
-	place->function = naming->function;
-	place->home = naming->home;
+	location->function = naming->function;
+	location->home = naming->home;
 }
 
 static const struct symbol *symbol_at(struct binary *binary, uint64_t address,
-				      struct span_of_code *span)
+				      struct code_span *span)
 {
 	if (!span_holds(binary->last_span, address)) {
 		binary->last_span = ALL_CODE;
@@ -259,11 +260,11 @@ static const struct symbol *symbol_at(struct binary *binary, uint64_t address,
 	return binary->last_symbol;
 }
 
-struct place binary_place(struct binary *binary, uint64_t offset, struct span_of_code *span)
+struct location binary_locate(struct binary *binary, uint64_t offset, struct code_span *span)
 {
-	struct place place = { .function = binary->label };
+	struct location location = { .function = binary->label };
 
-	*span = binary->nr_segments ? (struct span_of_code){ offset, offset + 1 } : ALL_CODE;
+	*span = binary->nr_segments ? (struct code_span){ offset, offset + 1 } : ALL_CODE;
 	for (size_t i = 0; i < binary->nr_segments; i++) {
 		const struct segment *segment = &binary->segments[i];
 		uint64_t bias = segment->address - segment->offset;
@@ -271,17 +272,17 @@ struct place binary_place(struct binary *binary, uint64_t offset, struct span_of
 
 		if (offset - segment->offset >= segment->size)
 			continue;
-		*span = (struct span_of_code){ segment->address, segment->address + segment->size };
+		*span = (struct code_span){ segment->address, segment->address + segment->size };
 		symbol = symbol_at(binary, offset + bias, span);
 		if (symbol)
-			name_function(binary, symbol, &place);
+			name_function(binary, symbol, &location);
 		if (binary->lines)
 			lines_find(binary->lines, offset + bias,
-				   symbol ? symbol->start : span->start, &place, span);
-		*span = (struct span_of_code){ span->start - bias, span->end - bias };
+				   symbol ? symbol->start : span->start, &location, span);
+		*span = (struct code_span){ span->start - bias, span->end - bias };
 		break;
 	}
-	return place;
+	return location;
 }
 
 const uint64_t *binary_toggles(const struct binary *binary, size_t *count)

@@ -5,9 +5,9 @@
 
 #include "shm/ring_entry.h"
 #include "symbols/globs.h"
+#include "symbols/location.h"
 #include "symbols/span.h"
 #include "util/names.h"
-#include "util/table.h"
 
 /* The list starts empty. */
 struct binaries {
@@ -22,8 +22,9 @@ struct binaries {
 struct binary *binaries_add(struct binaries *binaries, int pid, const struct mapping *mapping);
 void binaries_free(struct binaries *binaries);
 
-/* Addresses are offsets in the file here. @span gets those around @offset with the same place. */
-struct place binary_place(struct binary *binary, uint64_t offset, struct span_of_code *span);
+/* Addresses are offsets in the file here. @span gets those around @offset with the same location.
+ */
+struct location binary_locate(struct binary *binary, uint64_t offset, struct code_span *span);
 
 /* Return: where the functions that match the toggles begin, ascending. */
 const uint64_t *binary_toggles(const struct binary *binary, size_t *count);

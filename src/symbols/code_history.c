@@ -15,7 +15,7 @@ void code_history_copy(struct code_history *to, const struct code_history *from)
 /* One that changes no answer is left out: a JIT compiler makes them by the thousand. */
 void code_history_map(struct code_history *history, const struct code_mapping *mapping)
 {
-	struct span_of_code span;
+	struct code_span span;
 	const struct code_mapping *before =
 		code_history_find(history, mapping->span.start, UINT32_MAX, &span);
 	bool alike = before ? before->binary == mapping->binary && before->bias == mapping->bias
@@ -32,7 +32,7 @@ void code_history_free(struct code_history *history)
 }
 
 const struct code_mapping *code_history_find(const struct code_history *history, uint64_t address,
-					     uint32_t epoch, struct span_of_code *span)
+					     uint32_t epoch, struct code_span *span)
 {
 	*span = ALL_CODE;
 	for (size_t i = history->count; i--;) {
@@ -52,10 +52,10 @@ const struct code_mapping *code_history_find(const struct code_history *history,
 	return NULL;
 }
 
-size_t code_history_toggles(const struct code_history *history, struct span_of_code range,
+size_t code_history_toggles(const struct code_history *history, struct code_span range,
 			    uint64_t *addresses, size_t most)
 {
-	struct span_of_code span;
+	struct code_span span;
 	size_t found = 0;
 
 	for (; range.start < range.end; range.start = span.end) {

@@ -6,7 +6,7 @@
 #include "symbols/binaries.h"
 
 struct code_mapping {
-	struct span_of_code span;
+	struct code_span span;
 	uint64_t bias; /* an address less its offset in the file */
 	uint32_t epoch;
 	struct binary *binary; /* NULL for generated code */
@@ -24,10 +24,10 @@ void code_history_free(struct code_history *history);
 
 /* Return: the file that @address lay in at @epoch, or NULL. @span has the same answer. */
 const struct code_mapping *code_history_find(const struct code_history *history, uint64_t address,
-					     uint32_t epoch, struct span_of_code *span);
+					     uint32_t epoch, struct code_span *span);
 
 /* Gives the lowest toggles that are now in @range. Return: how many. */
-size_t code_history_toggles(const struct code_history *history, struct span_of_code range,
+size_t code_history_toggles(const struct code_history *history, struct code_span range,
 			    uint64_t *addresses, size_t most);
 
 #endif

@@ -125,14 +125,14 @@ static bool has_checksum(int descriptor, GElf_Word wanted)
 	return sum == wanted;
 }
 
-struct identity {
+struct debug_identity {
 	const void *build_id;
 	ssize_t build_id_size;
 	GElf_Word checksum;
 };
 
 /* It frees @path. */
-static bool try_debug_file(struct elf_file *file, char *path, const struct identity *wanted)
+static bool try_debug_file(struct elf_file *file, char *path, const struct debug_identity *wanted)
 {
 	const void *build_id;
 
@@ -149,7 +149,7 @@ static bool try_debug_file(struct elf_file *file, char *path, const struct ident
 	return false;
 }
 
-static char *path_of_build_id(const struct identity *identity)
+static char *path_of_build_id(const struct debug_identity *identity)
 {
 	const unsigned char *bytes = identity->build_id;
 	char digits[2 * LONGEST_BUILD_ID + 1];
@@ -163,19 +163,20 @@ struct elf_file elf_file_of_debug_info(Elf *elf, const char *path)
 {
 	static const struct {
 		const char *before, *after;
-	} places[] = { { "", "" }, { "", "/.debug" }, { DEBUG_ROOT, "" } };
+	} directories[] = { { "", "" }, { "", "/.debug" }, { DEBUG_ROOT, "" } };
 	const char *slash = strrchr(path, '/'), *link;
 	struct elf_file file = { .descriptor = -1 };
-	struct identity wanted = { 0 };
+	struct debug_identity wanted = { 0 };
 
 	wanted.build_id_size = dwelf_elf_gnu_build_id(elf, &wanted.build_id);
 	if (wanted.build_id_size > 0 && wanted.build_id_size <= LONGEST_BUILD_ID &&
 	    try_debug_file(&file, path_of_build_id(&wanted), &wanted))
 		return file;
 	link = dwelf_elf_gnu_debuglink(elf, &wanted.checksum);
-	for (size_t i = 0; link && slash && i < ARRAY_SIZE(places); i++) {
-		char *candidate = memory_format("%s%.*s%s/%s", places[i].before,
-						(int)(slash - path), path, places[i].after, link);
+	for (size_t i = 0; link && slash && i < ARRAY_SIZE(directories); i++) {
+		char *candidate =
+			memory_format("%s%.*s%s/%s", directories[i].before, (int)(slash - path),
+				      path, directories[i].after, link);
 
 		/* The link may have the file's own name, and mean one in another directory. */
 		if (strcmp(candidate, path) == 0)

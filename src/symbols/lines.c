@@ -19,7 +19,7 @@
 #define NEAR_ROWS    7
 #define RECENT_FILES 16
 
-struct unit {
+struct line_unit {
 	uint64_t offset;
 	bool decoded;
 	Dwarf_Lines *rows;
@@ -28,7 +28,7 @@ struct unit {
 	const char *directory; /* of the compilation */
 };
 
-struct sequence {
+struct line_sequence {
 	uint64_t start;
 	size_t unit;
 };
@@ -36,12 +36,12 @@ struct sequence {
 struct lines {
 	Dwarf *dwarf;
 	struct names *names;
-	struct unit *units;
+	struct line_unit *units;
 	size_t nr_units;
-	struct sequence *sequences; /* ascending */
+	struct line_sequence *sequences; /* ascending */
 	size_t nr_sequences;
-	struct span_of_code last_span; /* of the last look-up */
-	struct unit *last_unit;
+	struct code_span last_span; /* of the last look-up */
+	struct line_unit *last_unit;
 	bool has_old_units; /* before version 5, the directory is in .debug_info */
 	struct {
 		const char *source;
@@ -49,12 +49,12 @@ struct lines {
 	} recent[RECENT_FILES];
 };
 
-struct bytes {
+struct byte_range {
 	unsigned char *next, *end;
 };
 
 /* Return: a little-endian number, or 0 past the end. */
-static uint64_t take(struct bytes *bytes, size_t size)
+static uint64_t take(struct byte_range *bytes, size_t size)
 {
 	uint64_t value = 0;
 
@@ -68,7 +68,7 @@ static uint64_t take(struct bytes *bytes, size_t size)
 }
 
 /* A linker leaves the lines of code that it dropped at 0, from where they may reach real code. */
-static void index_program(struct lines *lines, struct bytes program)
+static void index_program(struct lines *lines, struct byte_range program)
 {
 	static const unsigned char set_address[] = { 0, 1 + sizeof(uint64_t), DW_LNE_set_address };
 
@@ -85,7 +85,7 @@ static void index_program(struct lines *lines, struct bytes program)
 			continue;
 		if (start)
 			*APPEND(lines->sequences, lines->nr_sequences) =
-				(struct sequence){ start, lines->nr_units - 1 };
+				(struct line_sequence){ start, lines->nr_units - 1 };
 		else
 			memcpy(program.next, &(uint64_t){ NOWHERE }, sizeof(start));
 		program.next += sizeof(start);
@@ -95,18 +95,18 @@ static void index_program(struct lines *lines, struct bytes program)
 static void index_units(struct lines *lines, const Elf_Data *data)
 {
 	unsigned char *first = data->d_buf;
-	struct bytes rest = { first, first + data->d_size };
+	struct byte_range rest = { first, first + data->d_size };
 
 	while (rest.next < rest.end) {
 		uint64_t offset = (uint64_t)(rest.next - first), length = take(&rest, 4), version;
 		size_t offset_size = length == LONG_UNIT ? 8 : 4;
-		struct bytes unit;
+		struct byte_range unit;
 
 		if (length == LONG_UNIT)
 			length = take(&rest, 8);
 		if (length > (size_t)(rest.end - rest.next))
 			return;
-		unit = (struct bytes){ rest.next, rest.next + length };
+		unit = (struct byte_range){ rest.next, rest.next + length };
 		rest.next = unit.end;
 		version = take(&unit, 2);
 		take(&unit, version >= 5 ? 2 : 0);
@@ -122,7 +122,7 @@ static void index_units(struct lines *lines, const Elf_Data *data)
 
 static int lowest_first(const void *first, const void *second)
 {
-	const struct sequence *a = first, *b = second;
+	const struct line_sequence *a = first, *b = second;
 
 	return a->start != b->start ? ORDER_OF(a->start, b->start) : ORDER_OF(b->unit, a->unit);
 }
@@ -224,7 +224,7 @@ void lines_free(struct lines *lines)
 	free(lines);
 }
 
-static void decode(struct lines *lines, struct unit *unit)
+static void decode(struct lines *lines, struct line_unit *unit)
 {
 	const char *const *directories;
 	Dwarf_CU *compilation = NULL;
@@ -240,7 +240,7 @@ static void decode(struct lines *lines, struct unit *unit)
 		unit->directory = directories[0];
 }
 
-static uint32_t file_name(struct lines *lines, const struct unit *unit, const char *source)
+static uint32_t file_name(struct lines *lines, const struct line_unit *unit, const char *source)
 {
 	size_t slot = ((uintptr_t)source * 0x9e3779b97f4a7c15 >> 32) % RECENT_FILES;
 
@@ -255,7 +255,7 @@ static uint32_t file_name(struct lines *lines, const struct unit *unit, const ch
 	return lines->recent[slot].name;
 }
 
-static uint64_t address_of(const struct unit *unit, size_t row)
+static uint64_t address_of(const struct line_unit *unit, size_t row)
 {
 	Dwarf_Addr address = 0;
 
@@ -264,7 +264,7 @@ static uint64_t address_of(const struct unit *unit, size_t row)
 }
 
 /* Code runs forwards, so the answer is most often just after the last one. */
-static size_t rows_up_to(struct unit *unit, uint64_t address)
+static size_t rows_up_to(struct line_unit *unit, uint64_t address)
 {
 	size_t low = 0, high = unit->nr_rows, near = unit->last_answer + NEAR_ROWS;
 
@@ -284,9 +284,9 @@ static size_t rows_up_to(struct unit *unit, uint64_t address)
 	return unit->last_answer = low;
 }
 
-static struct unit *unit_at(struct lines *lines, uint64_t address, struct span_of_code *span)
+static struct line_unit *unit_at(struct lines *lines, uint64_t address, struct code_span *span)
 {
-	const struct sequence *sequences = lines->sequences;
+	const struct line_sequence *sequences = lines->sequences;
 	size_t count = lines->nr_sequences;
 
 	if (!span_holds(lines->last_span, address)) {
@@ -302,10 +302,10 @@ static struct unit *unit_at(struct lines *lines, uint64_t address, struct span_o
 	return lines->last_unit;
 }
 
-void lines_find(struct lines *lines, uint64_t address, uint64_t function_start, struct place *place,
-		struct span_of_code *span)
+void lines_find(struct lines *lines, uint64_t address, uint64_t function_start,
+		struct location *location, struct code_span *span)
 {
-	struct unit *unit = unit_at(lines, address, span);
+	struct line_unit *unit = unit_at(lines, address, span);
 	bool ends_sequence = true;
 	const char *source;
 	Dwarf_Line *row;
@@ -326,6 +326,6 @@ void lines_find(struct lines *lines, uint64_t address, uint64_t function_start, 
 	if (ends_sequence || !source || address_of(unit, before - 1) < function_start)
 		return;
 	dwarf_lineno(row, &number);
-	place->file = file_name(lines, unit, source);
-	place->line = number > 0 ? (uint32_t)number : 0;
+	location->file = file_name(lines, unit, source);
+	location->line = number > 0 ? (uint32_t)number : 0;
 }

@@ -3,9 +3,9 @@
 #ifndef SYMBOLS_LINES_H
 #define SYMBOLS_LINES_H
 
+#include "symbols/location.h"
 #include "symbols/span.h"
 #include "util/names.h"
-#include "util/table.h"
 
 #include <gelf.h>
 
@@ -17,10 +17,10 @@ struct lines *lines_read(Elf *elf, struct names *names);
 void lines_free(struct lines *lines);
 
 /*
- * Sets the file and line of @place if @address has any, and narrows @span. A line that begins
+ * Sets the file and line of @location if @address has any, and narrows @span. A line that begins
  * before @function_start is another function's.
  */
-void lines_find(struct lines *lines, uint64_t address, uint64_t function_start, struct place *place,
-		struct span_of_code *span);
+void lines_find(struct lines *lines, uint64_t address, uint64_t function_start,
+		struct location *location, struct code_span *span);
 
 #endif

@@ -41,7 +41,7 @@ static bool take_number(char **text, uint64_t *number)
 	return **text == ' ' || **text == '\t';
 }
 
-static void apply_line(char *line, struct generated *code, size_t count, struct names *names)
+static void apply_line(char *line, struct generated_code *code, size_t count, struct names *names)
 {
 	uint32_t function = NAME_NONE;
 	uint64_t start, size;
@@ -60,7 +60,7 @@ static void apply_line(char *line, struct generated *code, size_t count, struct 
 	}
 }
 
-void perf_map_apply(int pid, time_t since, struct generated *code, size_t count,
+void perf_map_apply(int pid, time_t since, struct generated_code *code, size_t count,
 		    struct names *names)
 {
 	FILE *file = open_map(pid, since);

@@ -7,7 +7,7 @@
 
 #include <time.h>
 
-struct generated {
+struct generated_code {
 	uint64_t address;
 	uint32_t function;
 	size_t row; /* the caller's */
@@ -17,7 +17,7 @@ struct generated {
  * Names those of @code, which ascends, that the map of @pid covers. Of two lines the later holds.
  * A map that is older than @since, or another user's, is not that process's and is ignored.
  */
-void perf_map_apply(int pid, time_t since, struct generated *code, size_t count,
+void perf_map_apply(int pid, time_t since, struct generated_code *code, size_t count,
 		    struct names *names);
 
 #endif

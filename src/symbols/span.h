@@ -8,18 +8,18 @@
 #include <stdint.h>
 #include <string.h>
 
-struct span_of_code {
+struct code_span {
 	uint64_t start, end;
 };
 
-#define ALL_CODE ((struct span_of_code){ 0, UINT64_MAX })
+#define ALL_CODE ((struct code_span){ 0, UINT64_MAX })
 
-static inline bool span_holds(struct span_of_code span, uint64_t address)
+static inline bool span_holds(struct code_span span, uint64_t address)
 {
 	return address >= span.start && address < span.end;
 }
 
-static inline void span_narrow(struct span_of_code *span, uint64_t start, uint64_t end)
+static inline void span_narrow(struct code_span *span, uint64_t start, uint64_t end)
 {
 	span->start = start > span->start ? start : span->start;
 	span->end = end < span->end ? end : span->end;

@@ -86,15 +86,15 @@ static void sort(struct symbols *symbols)
 	for (size_t i = 0; i < symbols->count; i++)
 		varying |= symbols->list[i].start ^ symbols->list[0].start;
 	for (unsigned int shift = 0; shift < 64 && varying >> shift; shift += RADIX_BITS) {
-		uint32_t places[(1 << RADIX_BITS) + 1] = { 0 };
+		uint32_t starts[(1 << RADIX_BITS) + 1] = { 0 };
 		struct symbol *list = symbols->list;
 
 		for (size_t i = 0; i < symbols->count; i++)
-			places[(list[i].start >> shift) % (1 << RADIX_BITS) + 1]++;
+			starts[(list[i].start >> shift) % (1 << RADIX_BITS) + 1]++;
 		for (size_t digit = 1; digit < 1 << RADIX_BITS; digit++)
-			places[digit] += places[digit - 1];
+			starts[digit] += starts[digit - 1];
 		for (size_t i = 0; i < symbols->count; i++)
-			other[places[(list[i].start >> shift) % (1 << RADIX_BITS)]++] = list[i];
+			other[starts[(list[i].start >> shift) % (1 << RADIX_BITS)]++] = list[i];
 		symbols->list = other;
 		other = list;
 	}
@@ -121,7 +121,7 @@ static bool is_better(const struct symbols *symbols, const struct symbol *a, con
 
 /* Return: 1 more than the position of the innermost of the first @count to hold @address, or 0. */
 static uint32_t innermost(const struct symbol *list, size_t count, uint64_t address,
-			  struct span_of_code *span)
+			  struct code_span *span)
 {
 	uint32_t at = (uint32_t)count;
 
@@ -137,7 +137,7 @@ static void settle(struct symbols *symbols)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < symbols->count;) {
-		struct span_of_code unused = ALL_CODE;
+		struct code_span unused = ALL_CODE;
 		struct symbol best = list[i];
 
 		for (i++; i < symbols->count && list[i].start == best.start; i++)
@@ -173,7 +173,7 @@ void symbols_free(struct symbols *symbols)
 }
 
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address,
-				  struct span_of_code *span)
+				  struct code_span *span)
 {
 	const struct symbol *list = symbols->list;
 	size_t before = count_up_to(list, symbols->count, sizeof(*list), address);
@@ -234,7 +234,7 @@ bool symbols_is_entry(const struct symbols *symbols, size_t index)
 {
 	const Elf64_Sym *symbol = &symbols->table[index];
 	const char *name = symbols_name(symbols, index);
-	struct span_of_code span = ALL_CODE;
+	struct code_span span = ALL_CODE;
 	const struct symbol *found;
 
 	if (!is_code(symbol) || ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ||

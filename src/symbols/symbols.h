@@ -32,7 +32,7 @@ void symbols_free(struct symbols *symbols);
 
 /* Narrows @span. Return: the function that holds @address, or NULL. */
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address,
-				  struct span_of_code *span);
+				  struct code_span *span);
 
 const char *symbols_name(const struct symbols *symbols, size_t index);
 

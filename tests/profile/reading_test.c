@@ -47,9 +47,9 @@ static void write_sample(struct sample *sample, uint64_t seed)
 	};
 	for (int i = 0; i < 40; i++) {
 		uint32_t function = draw(&seed, FUNCTIONS);
-		struct place place = { numbered(&profile.names, "f", function), NAME_NONE,
-				       numbered(&profile.names, "file", draw(&seed, 3)),
-				       draw(&seed, 5) };
+		struct location location = { numbered(&profile.names, "f", function), NAME_NONE,
+					     numbered(&profile.names, "file", draw(&seed, 3)),
+					     draw(&seed, 5) };
 		uint64_t counts[EVENTS];
 
 		for (int event = 0; event < EVENTS; event++) {
@@ -58,7 +58,7 @@ static void write_sample(struct sample *sample, uint64_t seed)
 			work[event] += counts[event];
 			profile.events[event].weights[event] = 1;
 		}
-		table_add(&profile.lines, place, counts);
+		count_table_add(&profile.lines, location, counts);
 	}
 	assert_false(profile_balance(&profile, work));
 	profile_write_cachegrind(file, &profile);
@@ -77,8 +77,8 @@ static bool read_back(const struct sample *sample, char *text, size_t size, bool
 	assert_int_equal(accepted, !results.error[0]);
 	for (uint32_t i = 0; accepted && exact && i < FUNCTIONS; i++)
 		assert_memory_equal(
-			table_counts(&results.functions,
-				     (struct place){ numbered(&names, "f", i), 0, 0, 0 }),
+			count_table_at(&results.functions,
+				       (struct location){ numbered(&names, "f", i), 0, 0, 0 }),
 			sample->sums[i], sizeof(sample->sums[i]));
 	fclose(file);
 	results_free(&results);
@@ -197,7 +197,7 @@ TEST(history_agrees_with_painting_every_address)
 				span_holds(mapping.span, at) ? mapping : painted[epoch - 1][at];
 	}
 	for (uint32_t i = 0; i < EPOCHS * ADDRESSES; i++) {
-		struct span_of_code span;
+		struct code_span span;
 		const struct code_mapping *found =
 			code_history_find(&history, i % ADDRESSES, i / ADDRESSES, &span);
 
@@ -211,7 +211,7 @@ TEST(history_agrees_with_painting_every_address)
 	code_history_free(&history);
 }
 
-/* Every offset must have a place, and one that holds for its whole span. Return: lines found. */
+/* Every offset must have a location, and one that holds for its whole span. Return: lines found. */
 static size_t walk(int file, size_t size)
 {
 	static const char *const everything = "*";
@@ -220,7 +220,7 @@ static size_t walk(int file, size_t size)
 	struct names names = { 0 };
 	bool matched;
 	struct binaries binaries = { &names, { &everything, &matched, 1 }, true, NULL, 0 };
-	struct span_of_code span, other;
+	struct code_span span, other;
 	struct binary *binary;
 	struct stat status;
 	size_t lines = 0;
@@ -230,13 +230,13 @@ static size_t walk(int file, size_t size)
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
 	binary = binaries_add(&binaries, getpid(), &mapping);
 	for (uint64_t offset = 0; binary && offset < size; offset = span.end) {
-		struct place place = binary_place(binary, offset, &span), last;
+		struct location location = binary_locate(binary, offset, &span), last;
 
 		assert_true(span_holds(span, offset));
-		assert_int_not_equal(place.function, NAME_NONE);
-		last = binary_place(binary, span.end - 1, &other);
-		assert_int_equal(place.function, last.function);
-		lines += place.line != 0;
+		assert_int_not_equal(location.function, NAME_NONE);
+		last = binary_locate(binary, span.end - 1, &other);
+		assert_int_equal(location.function, last.function);
+		lines += location.line != 0;
 	}
 	binaries_free(&binaries);
 	names_free(&names);

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* What the readers of results share. */
-#ifndef PROFILE_READER_H
-#define PROFILE_READER_H
+#ifndef PROFILE_RESULTS_READER_H
+#define PROFILE_RESULTS_READER_H
 
 #include "profile/results.h"
 
-struct reader {
+struct results_reader {
 	struct results *results;
 	FILE *file;
 	char *buffer;
@@ -15,24 +15,24 @@ struct reader {
 };
 
 /* Moves to the next line that is not blank. Return: false if there is none. */
-bool reader_next(struct reader *reader);
+bool reader_next(struct results_reader *reader);
 
 /* The first failure stands. The second names the line. Return: false. */
-bool reader_refuse(struct reader *reader, const char *format, ...)
+bool reader_refuse(struct results_reader *reader, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
-bool reader_refuse_line(struct reader *reader, const char *problem);
+bool reader_refuse_line(struct results_reader *reader, const char *problem);
 
 /* Gives the file's first warning as the reason. */
-bool reader_refuse_incomplete(struct reader *reader);
+bool reader_refuse_incomplete(struct results_reader *reader);
 
-void reader_keep_warning(struct reader *reader, const char *text);
+void reader_keep_warning(struct results_reader *reader, const char *text);
 
 /* Return: what follows @prefix in @text, after any spaces; or NULL. */
 char *reader_after(char *text, const char *prefix);
 
 /* These start at the current line. */
-bool read_cachegrind(struct reader *reader);
-bool read_stat(struct reader *reader, size_t headers_seen);
+bool read_cachegrind(struct results_reader *reader);
+bool read_stat(struct results_reader *reader, size_t headers_seen);
 
 #define STAT_HEADER "# started on"
 

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: MIT */
+/* Counts by location, with open addressing. */
+#include "profile/count_table.h"
+
+#include "util/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static uint32_t *slot_of(const struct count_table *table, const struct location *location)
+{
+	uint64_t hash = ((uint64_t)location->function << 32 | location->home) * 0xff51afd7ed558ccd;
+
+	hash = (hash ^ hash >> 32 ^ ((uint64_t)location->file << 32 | location->line)) *
+	       0x9e3779b97f4a7c15;
+	for (uint64_t i = hash >> 32;; i++) {
+		uint32_t *slot = &table->slots[i & (table->nr_slots - 1)];
+
+		if (!*slot || !memcmp(&count_table_row(table, *slot - 1)->location, location,
+				      sizeof(*location)))
+			return slot;
+	}
+}
+
+static void grow(struct count_table *table)
+{
+	free(table->slots);
+	table->nr_slots = table->nr_slots ? 4 * table->nr_slots : 64;
+	table->slots = memory_zeroed(table->nr_slots, sizeof(*table->slots));
+	for (uint32_t i = 0; i < table->nr_rows; i++)
+		*slot_of(table, &count_table_row(table, i)->location) = i + 1;
+}
+
+uint64_t *count_table_at(struct count_table *table, struct location location)
+{
+	uint32_t *slot;
+
+	if (2 * table->nr_rows >= table->nr_slots)
+		grow(table);
+	slot = slot_of(table, &location);
+	if (!*slot) {
+		table->rows =
+			memory_extend(table->rows, table->nr_rows, count_table_row_size(table));
+		count_table_row(table, table->nr_rows)->location = location;
+		*slot = (uint32_t)++table->nr_rows;
+	}
+	return count_table_row(table, *slot - 1)->counts;
+}
+
+void count_table_add(struct count_table *table, struct location location, const uint64_t *counts)
+{
+	uint64_t *sums = count_table_at(table, location);
+
+	for (size_t i = 0; i < table->width; i++)
+		sums[i] += counts[i];
+}
+
+void count_table_free(struct count_table *table)
+{
+	free(table->rows);
+	free(table->slots);
+	*table = (struct count_table){ .width = table->width };
+}
