@@ -13,7 +13,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 static int open_file(const char *path, int flags)
@@ -78,18 +77,10 @@ static int try_perf_event(void)
 	return descriptor < 0 ? -1 : close((int)descriptor);
 }
 
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
-}
-
 static bool wait_for_signal(const sigset_t *signals, uint64_t deadline_ns, siginfo_t *info)
 {
-	uint64_t now = now_ns(), left = deadline_ns > now ? deadline_ns - now : 0;
-	struct timespec timeout = { (time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND) };
+	uint64_t now = clock_now_ns(), left = deadline_ns > now ? deadline_ns - now : 0;
+	struct timespec timeout = timespec_of(left);
 
 	return sigtimedwait(signals, info, &timeout) > 0;
 }
@@ -107,7 +98,7 @@ const struct system linux_system = {
 	.store = store,
 	.cpuid = cpuid_on,
 	.try_perf_event = try_perf_event,
-	.now_ns = now_ns,
+	.now_ns = clock_now_ns,
 	.wait = wait_for_signal,
 };
 

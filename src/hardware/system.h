@@ -3,14 +3,14 @@
 #ifndef HARDWARE_SYSTEM_H
 #define HARDWARE_SYSTEM_H
 
+#include "util/clock.h"
+
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
-#define SYSTEM_PAGE   4096
-#define NS_PER_MS     UINT64_C(1000000)
-#define NS_PER_SECOND (1000 * NS_PER_MS)
+#define SYSTEM_PAGE 4096
 
 /* Each fails as the call that it is named for does, and sets errno. */
 struct system {

@@ -9,19 +9,19 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-uint64_t shm_plan(struct shm *shm, uint32_t sheets, bool journal)
+uint64_t shm_lay_out(struct shm *shm, uint32_t live_threads, bool has_rings)
 {
-	const uint32_t threads = MAX(2 * sheets, 512);
+	const uint32_t threads = MAX(2 * live_threads, 512);
 	const struct {
 		uint64_t size;
 		uint32_t count;
 	} plan[POOLS] = {
 		[POOL_THREADS] = { sizeof(struct thread_record), threads },
-		[POOL_PROCESSES] = { sizeof(struct process_record), MAX(sheets, 256) },
-		[POOL_COUNTERS] = { sizeof(struct thread_counters), sheets },
-		[POOL_TABLES] = { sizeof(struct counter_table), sheets / 2 },
-		[POOL_PERF_EVENTS] = { 6 * MIB + sheets * (256UL << 10), 1 },
-		[POOL_RINGS] = { journal ? sizeof(struct ring) : 0, threads },
+		[POOL_PROCESSES] = { sizeof(struct process_record), MAX(live_threads, 256) },
+		[POOL_COUNTERS] = { sizeof(struct thread_counters), live_threads },
+		[POOL_TABLES] = { sizeof(struct counter_table), live_threads / 2 },
+		[POOL_PERF_EVENTS] = { 6 * MIB + live_threads * (256UL << 10), 1 },
+		[POOL_RINGS] = { has_rings ? sizeof(struct ring) : 0, threads },
 	};
 	uint64_t size = page_up(sizeof(*shm));
 
@@ -31,7 +31,8 @@ uint64_t shm_plan(struct shm *shm, uint32_t sheets, bool journal)
 		shm->pools[pool].count = plan[pool].count;
 		size += shm->pools[pool].stride * plan[pool].count;
 	}
-	return size;
+	shm->has_rings = has_rings;
+	return shm->size = size;
 }
 
 uint32_t shm_take(struct shm *shm, enum pool pool)

@@ -126,8 +126,8 @@ struct shm {
 	_Atomic uint32_t table_users[SHM_MAX_THREADS];
 };
 
-/* Lays the pools out for so many live threads. Return: the size that they need. */
-uint64_t shm_plan(struct shm *shm, uint32_t sheets, bool journal);
+/* Lays the pools out for so many live threads. Return: @shm->size, which they need. */
+uint64_t shm_lay_out(struct shm *shm, uint32_t live_threads, bool has_rings);
 
 /* Return: the lowest free index, whose pages are likely still there; or SHM_NONE. */
 uint32_t shm_take(struct shm *shm, enum pool pool);

@@ -38,8 +38,8 @@ void usage_add(struct kernel_usage *sum, const struct kernel_usage *more)
 	sum->migrations += more->migrations;
 }
 
-/* Return: the number on the line that starts with @label, or 0. */
-static uint64_t labelled(const char *text, const char *label)
+/* Return: the number on the line that starts with @label, or @otherwise. */
+static uint64_t labelled_or(const char *text, const char *label, uint64_t otherwise)
 {
 	for (const char *line = text; *line; line++) {
 		const char *rest =
@@ -51,7 +51,20 @@ static uint64_t labelled(const char *text, const char *label)
 			rest++;
 		return text_read_number(&rest);
 	}
-	return 0;
+	return otherwise;
+}
+
+static uint64_t labelled(const char *text, const char *label)
+{
+	return labelled_or(text, label, 0);
+}
+
+bool usage_has_migrations(void)
+{
+	char text[FILE_BYTES];
+
+	return text_read_file("/proc/self/sched", text, sizeof(text)) > 0 &&
+	       labelled_or(text, "se.nr_migrations", USAGE_UNKNOWN) != USAGE_UNKNOWN;
 }
 
 static bool read_task_file(int pid, int tid, const char *name, char *text)

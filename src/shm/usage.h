@@ -25,6 +25,9 @@ struct thread_record;
 void usage_sample_self(struct thread_record *thread, bool migrations);
 void usage_sample(struct thread_record *thread, int pid, bool migrations);
 
+/* Return: whether the kernel reports migrations. */
+bool usage_has_migrations(void);
+
 void usage_add(struct kernel_usage *sum, const struct kernel_usage *more);
 struct kernel_usage usage_from_rusage(const struct rusage *rusage);
 

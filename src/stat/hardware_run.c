@@ -2,33 +2,22 @@
 /* Keeps the real counters polled while the command runs, or until a signal comes. */
 #include "stat/hardware_run.h"
 
-#include "base/array.h"
+#include "base/minmax.h"
 #include "output/register_trace.h"
+#include "supervisor/child.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
-
-/* A signal that was sent to us alone is passed on after the first, and given up on after both. */
-#define FORWARD_AFTER_NS (100 * NS_PER_MS)
-#define GIVE_UP_AFTER_NS (3 * NS_PER_SECOND)
 
 struct run {
 	struct hardware *hardware;
 	struct sink *trace; /* or NULL */
 	struct hardware_counts reported;
-	const struct system *system;
 	const struct supervisor_options *request;
 	struct reporter *reporter;
 	struct measurement *result;
-	sigset_t awaited, old_mask;
-	struct sigaction old_child_action;
-	pid_t command; /* 0 if there is none, or it has ended */
-	int signal;
-	uint64_t start_ns;
+	struct child child;
 };
 
 static void trace(void *context, const struct device_register *place, bool write, uint64_t value)
@@ -59,83 +48,26 @@ static void trace(void *context, const struct device_register *place, bool write
 						   write ? ACCESS_WRITE_MSR : ACCESS_READ_MSR });
 }
 
-/* Any other signal ends this process, and then the restorer restores the registers. */
-static void take_signals(struct run *run)
+static void exec_command(void *context)
 {
-	static const int stopping[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
+	const struct run *run = context;
 
-	sigemptyset(&run->awaited);
-	sigaddset(&run->awaited, SIGCHLD);
-	for (size_t i = 0; i < ARRAY_SIZE(stopping); i++) {
-		struct sigaction action;
-
-		if (!sigaction(stopping[i], NULL, &action) && action.sa_handler != SIG_IGN)
-			sigaddset(&run->awaited, stopping[i]);
-	}
-	sigprocmask(SIG_BLOCK, &run->awaited, &run->old_mask);
-	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &run->old_child_action);
-}
-
-static void restore_signals(const struct run *run)
-{
-	sigaction(SIGCHLD, &run->old_child_action, NULL);
-	sigprocmask(SIG_SETMASK, &run->old_mask, NULL);
-}
-
-static _Noreturn void become_command(const struct run *run, int complaints)
-{
-	int error;
-
-	restore_signals(run);
 	execvp(run->request->argv[0], run->request->argv);
-	error = errno;
-	_exit(write(complaints, &error, sizeof(error)) < 0);
 }
 
 static enum run_status start_command(struct run *run)
 {
 	const char *name = run->request->argv[0];
-	struct measurement *result = run->result;
-	int ends[2], error = 0;
-	bool started = !pipe2(ends, O_CLOEXEC);
+	int error = child_start(&run->child, name ? exec_command : NULL, run);
 
-	if (started) {
-		run->command = fork();
-		if (!run->command)
-			become_command(run, ends[1]);
-		started = run->command > 0;
-		error = started ? 0 : errno;
-		close(ends[1]);
-		if (started && read(ends[0], &error, sizeof(error)) > 0)
-			waitpid(run->command, NULL, 0);
-		close(ends[0]);
-	} else {
-		error = errno;
-	}
-	if (!error)
+	if (!name || !error)
 		return RUN_OK;
-	run->command = 0;
-	snprintf(result->error.message, sizeof(result->error.message), "%.400s: %s", name,
-		 error == ENOENT && !strchr(name, '/') ? "command not found in PATH"
-						       : strerror(error));
-	return !started ? RUN_FAILED : error == ENOENT ? RUN_NOT_FOUND : RUN_CANNOT_EXECUTE;
-}
-
-/* Return: whether something other than the deadline has ended the wait for good. */
-static bool await(struct run *run, uint64_t deadline_ns)
-{
-	siginfo_t info;
-
-	if (!run->system->wait(&run->awaited, deadline_ns, &info))
-		return false;
-	if (info.si_signo != SIGCHLD) {
-		run->signal = info.si_signo;
-		return true;
-	}
-	if (!run->command || waitpid(run->command, &run->result->wait_status, WNOHANG) <= 0)
-		return false;
-	run->command = 0;
-	return true;
+	error_set(&run->result->error, "%.400s: %s", name,
+		  error == ENOENT && !strchr(name, '/') ? "command not found in PATH"
+							: strerror(error));
+	if (!run->child.pid)
+		return RUN_FAILED;
+	return error == ENOENT ? RUN_NOT_FOUND : RUN_CANNOT_EXECUTE;
 }
 
 static bool take_counts(struct run *run)
@@ -145,7 +77,7 @@ static bool take_counts(struct run *run)
 
 	if (!hardware_read(run->hardware, &now))
 		return false;
-	result->elapsed_ns = run->system->now_ns() - run->start_ns;
+	result->elapsed_ns = run->child.now_ns() - run->child.start_ns;
 	/* As in perf, the clock events are then the time of all the CPUs. */
 	result->total.usage.user_ns = result->elapsed_ns * run->hardware->chosen.count;
 	memcpy(result->total.readings, now.core, sizeof(now.core));
@@ -163,51 +95,37 @@ static void count(struct run *run, const struct sink *output)
 {
 	const struct supervisor_options *request = run->request;
 	struct hardware *hardware = run->hardware;
-	uint64_t interval_ns = request->interval_ms * NS_PER_MS;
-	uint64_t print_at = interval_ns ? run->start_ns + interval_ns : UINT64_MAX;
+	struct child *child = &run->child;
 
-	while (hardware_serve(hardware) && (run->command || !sink_failed(output))) {
-		uint64_t deadline = hardware_deadline(hardware), now;
+	while (hardware_serve(hardware) && (child->running || !sink_failed(output))) {
+		uint64_t deadline_ns = MAX(hardware_deadline(hardware), child->start_ns);
+		enum child_event event = child_wait(child, deadline_ns - child->start_ns);
 
-		if (await(run, deadline < print_at ? deadline : print_at))
+		if (event == CHILD_ENDED || event == CHILD_INTERRUPTED)
 			break;
-		now = run->system->now_ns();
-		if (!interval_ns || now < print_at)
-			continue;
-		if (take_counts(run))
+		if (event == CHILD_INTERVAL && take_counts(run))
 			request->on_interval(request->context, run->result);
-		print_at = now + interval_ns - (now - run->start_ns) % interval_ns;
 	}
 	take_counts(run);
 }
 
-static void await_command(struct run *run, uint64_t patience_ns)
-{
-	uint64_t deadline = run->system->now_ns() + patience_ns;
-
-	while (run->command && run->system->now_ns() < deadline)
-		await(run, deadline);
-}
-
-/* The registers are restored by now, so the command may take its time. */
+/*
+ * The registers are restored by now, so the command may take its time. A failure of ours is no
+ * reason to end the user's work, but any interruption is: nothing is counted any more.
+ */
 static void finish_command(struct run *run)
 {
-	struct measurement *result = run->result;
+	struct child *child = &run->child;
 
-	/* A failure of ours is no reason to end the user's work. */
-	while (run->command && !run->signal)
-		await(run, run->system->now_ns() + NS_PER_SECOND);
-	await_command(run, FORWARD_AFTER_NS);
-	if (run->command)
-		kill(run->command, run->signal);
-	await_command(run, GIVE_UP_AFTER_NS);
-	result->notes = run->command ? calloc(1, sizeof(*result->notes)) : NULL;
-	if (!result->notes)
-		return;
-	*result->notes = (struct process_note){ .kind = NOTE_STILL_RUNNING, .pid = run->command };
-	snprintf(result->notes->program, sizeof(result->notes->program), "%s",
-		 run->request->argv[0]);
-	result->nr_notes = 1;
+	do {
+		if (child->interrupted_by)
+			child_forward_interruption(child);
+	} while (child->running &&
+		 child_wait(child, child->elapsed_ns + NS_PER_SECOND) != CHILD_ENDED);
+	run->result->wait_status = child->wait_status;
+	if (child->running)
+		measurement_add_note(run->result, NOTE_STILL_RUNNING, child->pid,
+				     run->request->argv[0]);
 }
 
 static void warn(const struct run *run, struct reporter *reporter)
@@ -236,9 +154,7 @@ static enum run_status run_on_counters(struct run *run, const struct sink *outpu
 	if ((!hardware->probe.hypervisor[0] || hardware_check_counting(hardware)) &&
 	    hardware_start(hardware, &run->reporter->rules.counters->real,
 			   &run->reporter->rules.counters->uncore)) {
-		run->start_ns = run->system->now_ns();
-		if (run->request->argv[0])
-			status = start_command(run);
+		status = start_command(run);
 		if (status == RUN_OK)
 			count(run, output);
 	}
@@ -256,27 +172,25 @@ enum run_status hardware_measure(struct hardware *hardware,
 	struct run run = {
 		.hardware = hardware,
 		.trace = trace_file,
-		.system = hardware->devices.system,
+		.child = { .interval_ns = request->interval_ms * NS_PER_MS,
+			   .now_ns = hardware->devices.system->now_ns,
+			   .wait = hardware->devices.system->wait },
 		.request = request,
 		.reporter = reporter,
 		.result = result,
 	};
 	enum run_status status;
-	siginfo_t info;
 
 	hardware->devices.observer = trace_file ? trace : NULL;
 	hardware->devices.context = &run;
-	take_signals(&run);
+	/* A signal that it does not take ends pmukit, and then the restorer does its job. */
+	child_begin(&run.child);
 	status = run_on_counters(&run, output);
 	finish_command(&run);
-	/* One that came with the end must not kill us before we have printed. */
-	while (run.system->wait(&run.awaited, 0, &info))
-		if (info.si_signo != SIGCHLD)
-			run.signal = info.si_signo;
-	restore_signals(&run);
+	child_end(&run.child);
 	/* Without a command, a signal is how the count is meant to end. */
 	if (request->argv[0])
-		result->interrupted_by = run.signal;
+		result->interrupted_by = run.child.interrupted_by;
 	warn(&run, reporter);
 	return status;
 }

@@ -2,6 +2,6 @@
 pmukit_hosted_directory(supervisor
   USES base util engine vpmu shm
   SOURCES
-    collector.c command.c ended_threads.c ring_reader.c supervisor.c
+    child.c collector.c command.c notes.c ring_reader.c supervisor.c
     warnings.c)
 add_dependencies(pmukit-supervisor pmukit-runtime)

@@ -1,34 +1,33 @@
 /* SPDX-License-Identifier: MIT */
-/* The supervisor's books: what has been collected from the shared memory, and what is still in it.
- */
+/* Adds up what the threads in the shared memory have counted, and frees their records. */
 #ifndef SUPERVISOR_COLLECTOR_H
 #define SUPERVISOR_COLLECTOR_H
 
-#include "supervisor/ended_threads.h"
+#include "shm/shm.h"
+#include "supervisor/child.h"
+#include "supervisor/supervisor.h"
 
+/* The caller sets the first four members, and zeroes the rest. */
 struct collector {
 	struct shm *shm;
-	const struct supervisor_options *request;
+	const struct supervisor_options *options;
+	const struct child *child;
 	struct measurement *result; /* holds all that has ended */
-	struct modelled_cpu *cpu;
-	struct ring_reader *journal; /* or NULL */
-	struct kernel_usage reaped;  /* by wait(), which also knows of native children */
-	pid_t command;
-	bool knows_migrations;
+	struct modelled_cpu *cpu;   /* for the work that a thread has not fed to its own */
+	struct ring_reader *rings;  /* or NULL */
 	unsigned int traced_cpu;
 	struct ended_threads **ended; /* by process record, and NULL for most */
-	size_t notes_room, threads_room, ended_room;
+	size_t nr_ended;
 };
 
-/* Return: false if memory has run out, which is also recorded in the shared memory. */
-bool collector_start(struct collector *collector);
+void collector_start(struct collector *collector);
 void collector_stop(struct collector *collector);
 
-/* Takes in what has ended, and passes the journal and logged register accesses on. */
+/* Takes in what has ended, and passes on the rings' entries and the traced register accesses. */
 void collector_poll(struct collector *collector);
 
 /* Reports the counts so far, those of live threads included. */
-void collector_report_interval(struct collector *collector, uint64_t elapsed_ns);
+void collector_report_interval(struct collector *collector);
 
 /* Takes in everything, ended or not, and closes the shared memory. */
 void collector_finish(struct collector *collector);

@@ -3,6 +3,7 @@
 #include "supervisor/command.h"
 
 #include "base/text.h"
+#include "util/memory.h"
 
 #include <libgen.h>
 #include <stdio.h>
@@ -71,44 +72,41 @@ static bool is_plain_script(const struct program *program)
 	return text;
 }
 
-static enum run_status explain(const struct command *command, enum obstacle obstacle, char *error,
-			       size_t size)
+static enum run_status explain(const struct user_command *command, enum obstacle obstacle,
+			       struct error *error)
 {
 	const char *culprit = command->program.culprit;
 	int length = culprit ? (int)strcspn(culprit, "\r") : 0;
 
 	if (culprit && culprit[length])
-		snprintf(error, size,
-			 "%.200s has Windows line ends, so its interpreter is not '%.*s'",
-			 command->path, length, culprit);
+		error_set(error, "%.200s has Windows line ends, so its interpreter is not '%.*s'",
+			  command->path, length, culprit);
 	else if (culprit)
-		snprintf(error, size, "%.200s: its interpreter %.200s %s", command->path, culprit,
-			 obstacle_text(obstacle));
+		error_set(error, "%.200s: its interpreter %.200s %s", command->path, culprit,
+			  obstacle_text(obstacle));
 	else if (!strncmp(command->program.lines[0], "\xef\xbb\xbf#!", 5))
-		snprintf(error, size, "%.200s has a byte order mark before its #! line",
-			 command->path);
+		error_set(error, "%.200s has a byte order mark before its #! line", command->path);
 	else
-		snprintf(error, size, "%.400s %s%s", command->path, obstacle_text(obstacle),
-			 obstacle == OBSTACLE_PRIVILEGED ? ", which it would lose under translation"
-							 : "");
+		error_set(error, "%.400s %s%s", command->path, obstacle_text(obstacle),
+			  obstacle == OBSTACLE_PRIVILEGED
+				  ? ", which it would lose under translation"
+				  : "");
 	return obstacle == OBSTACLE_MISSING && !culprit ? RUN_NOT_FOUND : RUN_CANNOT_EXECUTE;
 }
 
-static char **through_shell(struct command *command, char *const *argv)
+static char **through_shell(struct user_command *command, char *const *argv)
 {
 	size_t count = count_of(argv);
-	char **arguments = calloc(count + 2, sizeof(*arguments));
+	char **arguments = memory_zeroed(count + 2, sizeof(*arguments));
 
-	if (arguments) {
-		memcpy(arguments + 1, argv, count * sizeof(*arguments));
-		arguments[0] = SHELL;
-		arguments[1] = command->path;
-	}
+	memcpy(arguments + 1, argv, count * sizeof(*arguments));
+	arguments[0] = SHELL;
+	arguments[1] = command->path;
 	return arguments;
 }
 
-enum run_status command_open(struct command *command, char *const *argv, const char *token,
-			     char *error, size_t error_size)
+enum run_status command_open(struct user_command *command, char *const *argv, const char *token,
+			     struct error *error)
 {
 	const char *name = command->path;
 	enum obstacle obstacle;
@@ -117,7 +115,7 @@ enum run_status command_open(struct command *command, char *const *argv, const c
 	if (strchr(argv[0], '/')) {
 		text_copy(command->path, sizeof(command->path), argv[0]);
 	} else if (!search_path(argv[0], command->path)) {
-		snprintf(error, error_size, "%.400s: command not found in PATH", argv[0]);
+		error_set(error, "%.400s: command not found in PATH", argv[0]);
 		return RUN_NOT_FOUND;
 	}
 	obstacle = program_open(name, name, &command->program);
@@ -128,7 +126,7 @@ enum run_status command_open(struct command *command, char *const *argv, const c
 	}
 	if (obstacle) {
 		free(command->shell_arguments);
-		return explain(command, obstacle, error, error_size);
+		return explain(command, obstacle, error);
 	}
 	command->launch = (struct launch){
 		.program = &command->program,
@@ -139,17 +137,12 @@ enum run_status command_open(struct command *command, char *const *argv, const c
 		.variables = environ,
 		.nr_variables = count_of(environ),
 	};
-	command->runtime_arguments = argv ? malloc(launch_size(&command->launch)) : NULL;
-	if (!command->runtime_arguments) {
-		command_close(command);
-		snprintf(error, error_size, "out of memory");
-		return RUN_FAILED;
-	}
+	command->runtime_arguments = memory_checked(malloc(launch_size(&command->launch)));
 	command->runtime_variables = launch_arguments(&command->launch, command->runtime_arguments);
 	return RUN_OK;
 }
 
-void command_close(struct command *command)
+void command_close(struct user_command *command)
 {
 	close(command->program.fd);
 	free(command->shell_arguments);
@@ -164,23 +157,18 @@ static bool can_run(const char *directory, const char *name, char path[PATH_MAX]
 	return realpath(joined, path) && !eaccess(path, X_OK);
 }
 
-bool runtime_find(char path[PATH_MAX], char *error, size_t error_size)
+bool runtime_find(char path[PATH_MAX], struct error *error)
 {
 	const char *chosen = getenv("PMUKIT_RUNTIME"), *directory;
 	char self[PATH_MAX];
 
-	if (chosen) {
-		if (can_run("", chosen, path))
-			return true;
-		snprintf(error, error_size, "cannot run '%.400s', which PMUKIT_RUNTIME names",
-			 chosen);
-		return false;
-	}
+	if (chosen)
+		return can_run("", chosen, path) ||
+		       error_set(error, "cannot run '%.400s', which PMUKIT_RUNTIME names", chosen);
 	directory = realpath("/proc/self/exe", self) ? dirname(self) : ".";
 	if (can_run(directory, RUNTIME_BESIDE, path) || can_run(directory, RUNTIME_INSTALLED, path))
 		return true;
-	snprintf(error, error_size,
-		 "cannot run '%.200s" RUNTIME_BESIDE "' or '%.200s" RUNTIME_INSTALLED "'",
-		 directory, directory);
-	return false;
+	return error_set(error,
+			 "cannot run '%.200s" RUNTIME_BESIDE "' or '%.200s" RUNTIME_INSTALLED "'",
+			 directory, directory);
 }

@@ -8,7 +8,7 @@
 
 #include <linux/limits.h>
 
-struct command {
+struct user_command {
 	char path[PATH_MAX];
 	struct program program;
 	struct launch launch;
@@ -17,10 +17,11 @@ struct command {
 };
 
 /* Searches PATH as execvp() does. On success, the command must be closed. */
-enum run_status command_open(struct command *command, char *const *argv, const char *token,
-			     char *error, size_t error_size);
-void command_close(struct command *command);
+enum run_status command_open(struct user_command *command, char *const *argv, const char *token,
+			     struct error *error);
+void command_close(struct user_command *command);
 
-bool runtime_find(char path[PATH_MAX], char *error, size_t error_size);
+/* Looks at $PMUKIT_RUNTIME, beside pmukit, and where it is installed. */
+bool runtime_find(char path[PATH_MAX], struct error *error);
 
 #endif

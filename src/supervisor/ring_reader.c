@@ -5,6 +5,7 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "shm/shm.h"
+#include "util/memory.h"
 
 #include <linux/futex.h>
 #include <stdlib.h>
@@ -41,32 +42,25 @@ struct ring_reader {
 
 struct ring_reader *ring_reader_new(struct shm *shm, ring_callback *callback, void *context)
 {
-	struct ring_reader *reader = malloc(sizeof(*reader));
+	struct ring_reader *reader = memory_zeroed(1, sizeof(*reader));
 	uint32_t nr_threads = shm->pools[POOL_THREADS].count;
 	uint32_t nr_processes = shm->pools[POOL_PROCESSES].count;
 
-	if (!reader)
-		return NULL;
 	*reader = (struct ring_reader){
 		.shm = shm,
 		.callback = callback,
 		.context = context,
 		.nr_threads = nr_threads,
 		.nr_processes = nr_processes,
-		.threads = calloc(nr_threads, sizeof(*reader->threads)),
-		.processes = calloc(nr_processes, sizeof(*reader->processes)),
-		.heap = calloc(nr_threads, sizeof(*reader->heap)),
+		.threads = memory_zeroed(nr_threads, sizeof(*reader->threads)),
+		.processes = memory_zeroed(nr_processes, sizeof(*reader->processes)),
+		.heap = memory_zeroed(nr_threads, sizeof(*reader->heap)),
 	};
-	if (reader->threads && reader->processes && reader->heap)
-		return reader;
-	ring_reader_free(reader);
-	return NULL;
+	return reader;
 }
 
 void ring_reader_free(struct ring_reader *reader)
 {
-	if (!reader)
-		return;
 	free(reader->threads);
 	free(reader->processes);
 	free(reader->heap);

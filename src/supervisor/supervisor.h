@@ -83,8 +83,11 @@ enum run_status {
 };
 
 /* Anything but RUN_OK leaves a sentence in result->error. Free the result in every case. */
-enum run_status supervisor_run(const struct supervisor_options *request,
+enum run_status supervisor_run(const struct supervisor_options *options,
 			       struct measurement *result);
+
+struct process_note *measurement_add_note(struct measurement *result, enum process_note_kind kind,
+					  pid_t pid, const char *program);
 void measurement_free(struct measurement *result);
 
 #endif

@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: MIT */
+/* Tells from a process's record how it ended, and notes that if some of its work is uncounted. */
+#include "supervisor/notes.h"
+
+#include "base/sys.h"
+#include "base/text.h"
+#include "util/memory.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* How long to wait for a child that was forked just before the end to record its pid. */
+#define NEWBORN_WAIT_MS 100
+
+struct process_note *measurement_add_note(struct measurement *result, enum process_note_kind kind,
+					  pid_t pid, const char *program)
+{
+	struct process_note *note = APPEND(result->notes, result->nr_notes);
+
+	note->kind = kind;
+	note->pid = MAX(pid, 0);
+	text_copy(note->program, sizeof(note->program), program);
+	return note;
+}
+
+void notes_add_ended(struct measurement *result, const struct child *command,
+		     const struct process_record *process)
+{
+	bool is_command = process->pid == command->pid && !process->other_namespace;
+	uint32_t state = process->state;
+	int signal = process->signal;
+	struct process_note *note;
+
+	if (!process->counted || state == PROCESS_REPLACED || (state == PROCESS_ENDING && !signal))
+		return;
+	if (state == PROCESS_EXECING && process->native) {
+		if (!process->reason[0])
+			return;
+		note = measurement_add_note(result, NOTE_NOT_COUNTED, process->pid,
+					    process->next_program);
+		text_copy(note->reason, sizeof(note->reason), process->reason);
+		return;
+	}
+	if (is_command && WIFSIGNALED(command->wait_status))
+		signal = WTERMSIG(command->wait_status);
+	/* SIGPIPE is how the early members of a pipeline normally finish. */
+	if (signal == SIGPIPE && !is_command)
+		return;
+	note = measurement_add_note(result, NOTE_KILLED, process->pid, process->program);
+	if (signal)
+		snprintf(note->reason, sizeof(note->reason), "signal %d, %s", signal,
+			 strsignal(signal));
+}
+
+static bool is_zombie(const struct process_record *process)
+{
+	char state;
+
+	if (process->other_namespace)
+		return false;
+	state = text_state_of((uint32_t)process->pid);
+	if (!state)
+		return kill(process->pid, 0) != 0;
+	/* A first thread that has exited alone shows as a zombie too. */
+	return state == 'Z' && process->nr_threads <= 1;
+}
+
+void notes_add_leftovers(struct measurement *result, const struct child *command, struct shm *shm)
+{
+	int patience = NEWBORN_WAIT_MS;
+
+	for (uint32_t i = 0; i < shm->pools[POOL_PROCESSES].ever_used; i++) {
+		const struct process_record *process = shm_item(shm, POOL_PROCESSES, i);
+		uint32_t state;
+
+		while (process->state == PROCESS_RUNNING && process->pid < 0 && patience-- > 0)
+			usleep(1000);
+		state = process->state;
+		if (state == PROCESS_FREE || !process->counted)
+			continue;
+		if ((state == PROCESS_RUNNING || (state == PROCESS_EXECING && !process->native)) &&
+		    process->pid > 0 && !is_zombie(process))
+			measurement_add_note(result, NOTE_STILL_RUNNING, process->pid,
+					     process->program);
+		else
+			notes_add_ended(result, command, process);
+	}
+}
