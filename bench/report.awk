@@ -1,22 +1,9 @@
 # SPDX-License-Identifier: MIT
 # Turns the timer's log, "WORKLOAD WAY CPU WALL PEAK", into the table that "table" names.
 
-!($1 in seen) { seen[$1]; names[++count] = $1 }
-!(($1, $2) in cpu) || $3 < cpu[$1, $2] { cpu[$1, $2] = $3 }
-!(($1, $2) in wall) || $4 < wall[$1, $2] { wall[$1, $2] = $4 }
-$5 / 1024 > peak[$1, $2] { peak[$1, $2] = $5 / 1024 }
+{ read_timing() }
 
-function target(what, value, relation, limit) {
-	printf "  %-44s %7.2f  %s %-4s  %s\n", what, value, relation, limit,
-		(relation == "<=" ? value <= limit : value >= limit) ? "met" : "MISSED"
-}
-
-function headline(name, value) {
-	if ("BENCH_FIGURES" in ENVIRON)
-		print name, value >>ENVIRON["BENCH_FIGURES"]
-}
-
-function long_table(    ways, i, w, name, way, ratio, extra, logs, runs, worst, memory) {
+function long_table(    ways, i, w, name, way, ratio, extra, mean, worst, memory) {
 	split("cachegrind pmukit rotating", ways)
 	printf "%-8s %17s %17s %17s %17s\n", "", "native", "Cachegrind", "pmukit", "rotating"
 	for (i = 1; i <= count; i++) {
@@ -31,8 +18,6 @@ function long_table(    ways, i, w, name, way, ratio, extra, logs, runs, worst, 
 			ratio = cpu[name, way] / cpu[name, "native"]
 			extra = peak[name, way] - peak[name, "native"]
 			printf " %7.2fx %+5.0f MB", ratio, extra
-			logs[way] += log(ratio)
-			runs[way]++
 			if (ratio > worst[way])
 				worst[way] = ratio
 			if (extra > memory[way])
@@ -41,23 +26,22 @@ function long_table(    ways, i, w, name, way, ratio, extra, logs, runs, worst, 
 		printf "\n"
 	}
 	printf "%-17s", "geometric mean"
-	for (w = 1; w <= 3; w++)
-		printf " %17s", runs[ways[w]] ? sprintf("%.2fx", exp(logs[ways[w]] / runs[ways[w]])) : "-"
-	printf "\n\n"
-	if (runs["cachegrind"])
-		headline("cachegrind", exp(logs["cachegrind"] / runs["cachegrind"]))
-	if (runs["pmukit"]) {
-		headline("stat", exp(logs["pmukit"] / runs["pmukit"]))
-		target("time over native, geometric mean", exp(logs["pmukit"] / runs["pmukit"]), "<=", 1.5)
-		target("time over native, worst", worst["pmukit"], "<=", 2.5)
-		target("MB beyond native, worst", memory["pmukit"], "<=", 64)
+	for (w = 1; w <= 3; w++) {
+		way = ways[w]
+		mean[way] = ratio_figures(way == "pmukit" ? "stat" : way, way, "native")
+		printf " %17s", mean[way] ? sprintf("%.2fx", mean[way]) : "-"
 	}
-	if (runs["rotating"])
-		target("rotating: time over native, geometric mean",
-			exp(logs["rotating"] / runs["rotating"]), "<=", 2)
+	printf "\n\n"
+	if (mean["pmukit"]) {
+		target("time over native, geometric mean", mean["pmukit"], "<=", 1.5)
+		target("time over native, worst", worst["pmukit"], "<=", 2.5)
+		target("MB beyond native, worst", figure("memory.beyond-native", memory["pmukit"]), "<=", 64)
+	}
+	if (mean["rotating"])
+		target("rotating: time over native, geometric mean", mean["rotating"], "<=", 2)
 }
 
-function simulated_table(    i, name, native, ours, theirs, slower, faster, compared) {
+function simulated_table(    i, name, native, ours, theirs) {
 	printf "%-8s %17s %17s %17s %13s %14s\n", "", "native", "Cachegrind", "pmukit", "times faster",
 		"branches only"
 	for (i = 1; i <= count; i++) {
@@ -66,9 +50,9 @@ function simulated_table(    i, name, native, ours, theirs, slower, faster, comp
 			return
 		native = cpu[name, "native"]
 		ours = cpu[name, "simulating"]
-		slower += log(ours / native)
 		printf "%-8s %7.2fs %5.0f MB", name, native, peak[name, "native"]
-		if ((theirs = cpu[name, "cachegrind-simulating"]))
+		theirs = (name, "cachegrind-simulating") in cpu ? cpu[name, "cachegrind-simulating"] : 0
+		if (theirs)
 			printf " %7.2fx %+5.0f MB", theirs / native,
 				peak[name, "cachegrind-simulating"] - peak[name, "native"]
 		else
@@ -76,22 +60,19 @@ function simulated_table(    i, name, native, ours, theirs, slower, faster, comp
 		printf " %7.2fx %+5.0f MB", ours / native, peak[name, "simulating"] - peak[name, "native"]
 		printf " %13s %13.2fx\n", theirs ? sprintf("%.2f", theirs / ours) : "-",
 			cpu[name, "predicting"] / native
-		if (theirs) {
-			faster += log(theirs / ours)
-			compared++
-		}
 	}
 	printf "\n"
-	headline("stat-simulating", exp(slower / count))
-	if (compared == count)
-		headline("cachegrind-simulating", exp((slower + faster) / count))
-	if (compared)
-		target("times faster than Cachegrind, geometric mean", exp(faster / compared), ">=", 3)
-	target("goal: time over native, geometric mean", exp(slower / count), "<=", 5)
+	ratio_figures("predicting", "predicting", "native")
+	ours = ratio_figures("simulating", "simulating", "native")
+	if ((theirs = ratio_figures("cachegrind-simulating", "cachegrind-simulating", "native")))
+		target("times faster than Cachegrind, geometric mean", theirs / ours, ">=", 3)
+	target("goal: time over native, geometric mean", ours, "<=", 5)
 }
 
 function milliseconds(name, way) {
-	return (name, way) in cpu ? sprintf("%.1f ms", 1000 * cpu[name, way]) : "-"
+	if (!((name, way) in cpu))
+		return "-"
+	return sprintf("%.1f ms", figure("ms." name "." way, 1000 * cpu[name, way]))
 }
 
 function short_table(    i, name) {
@@ -109,13 +90,13 @@ function short_table(    i, name) {
 }
 
 function threads_table() {
-	printf "  %-44s %7.2f\n", "natively", wall[2, "native"] / wall[1, "native"]
+	printf "  %-44s %7.2f\n", "natively", figure("threads.native", wall[2, "native"] / wall[1, "native"])
 	if ((1, "pmukit") in wall && (2, "pmukit") in wall)
-		target("under pmukit", wall[2, "pmukit"] / wall[1, "pmukit"], "<=", 1.15)
+		target("under pmukit", figure("threads.pmukit", wall[2, "pmukit"] / wall[1, "pmukit"]), "<=", 1.15)
 }
 
 # The workloads come in pairs, NAME*1 and NAME*10.
-function memory_table(    ways, i, w, way, once, longer, growth) {
+function memory_table(    ways, i, w, way, once, longer, growth, worst) {
 	split("native pmukit record profile", ways)
 	printf "%-8s %17s %17s %17s %17s\n", "MB", "native", "stat", "record -j any,u", "profile"
 	for (i = 1; i < count; i += 2) {
@@ -135,10 +116,15 @@ function memory_table(    ways, i, w, way, once, longer, growth) {
 		printf "\n"
 	}
 	printf "\n"
-	for (w = 2; w <= 4; w++)
-		if (ways[w] in growth)
-			target((w == 2 ? "stat" : ways[w]) ": MB more for ten times as long, worst",
-				growth[ways[w]], "<=", 1)
+	for (w = 2; w <= 4; w++) {
+		if (!(ways[w] in growth))
+			continue
+		target((w == 2 ? "stat" : ways[w]) ": MB more for ten times as long, worst",
+			growth[ways[w]], "<=", 1)
+		if (growth[ways[w]] > worst)
+			worst = growth[ways[w]]
+	}
+	figure("memory.growth", worst + 0)
 }
 
 END {

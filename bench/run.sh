@@ -10,7 +10,7 @@ usage() {
 		  -n RUNS  take the best of this many runs (default 5; Cachegrind runs at most twice)
 		  -C       leave out Cachegrind
 		  -R       leave out the rotating event list
-		  -o DIR   also write there what is printed, the headline figures and their chart
+		  -o DIR   also write there what is printed, the figures and their chart
 		  NAME     long (gzip xz lua python perl sqlite matrix), short (true imports gcc),
 		           threads, simulated, agreement, misses, memory, driver, record, profile,
 		           plan, run (default: all)
@@ -65,9 +65,16 @@ if [[ $with_cachegrind ]] && ! command -v valgrind >/dev/null; then
 	with_cachegrind=
 fi
 
-# Each benchmark appends its headline figures here, as "NAME RATIO".
+# Each benchmark appends its figures here, as "NAME VALUE".
 export BENCH_FIGURES=$scratch/figures
-: >"$BENCH_FIGURES"
+cpu=$(awk -F '\t*: ' '{ info[$1] = $2 } /^$/ { exit }
+	END { printf "%s, family %d, model %d", info["model name"], info["cpu family"], info["model"] }' \
+	/proc/cpuinfo)
+cat >"$BENCH_FIGURES" <<-END
+	machine.cpu $cpu; $(nproc) CPUs$(grep -qw hypervisor /proc/cpuinfo && echo ", virtual")
+	machine.system $(sed -n 's/^PRETTY_NAME="\(.*\)"/\1/p' /etc/os-release)
+	machine.valgrind ${with_cachegrind:+$(valgrind --version)}
+END
 
 # Branches of each kind, loads and stores: eleven events for the default part's eight counters.
 rotating_events=instructions,branches,r01c4,r10c4,r11c4,r02c4,r08c4,r20c4,r40c4,r80c4,r81d0,r82d0
@@ -115,7 +122,8 @@ measure() {
 }
 
 report() {
-	[[ ! -f $scratch/$1.log ]] || awk -v table="$1" -f "$bench/report.awk" "$scratch/$1.log"
+	[[ ! -f $scratch/$1.log ]] ||
+		awk -v table="$1" -f "$bench/common.awk" -f "$bench/report.awk" "$scratch/$1.log"
 }
 
 # compare TABLE PERCENT WAYS NAME...
@@ -161,16 +169,26 @@ bench_simulated() {
 		"${long_workloads[@]}"
 }
 
+# largest_difference NAME: prints that comparison's table, and keeps its worst judged row.
+largest_difference() {
+	cat "$scratch/$1"
+	awk -v name="$1" '/ (met|MISSED)$/ { size = $(NF - 3) + 0; size = size < 0 ? -size : size }
+		size > largest { largest = size }
+		END { if (size != "") print "difference." name, largest + 0 }' "$scratch/$1" >>"$BENCH_FIGURES"
+}
+
 bench_agreement() {
 	[[ $with_cachegrind ]] || return 0
 	printf '\nInstructions, against Cachegrind less its repeats of rep instructions\n'
-	script agreement.sh 25
+	script agreement.sh 25 >"$scratch/instructions"
+	largest_difference instructions
 }
 
 bench_misses() {
 	[[ $with_cachegrind ]] || return 0
 	printf '\nFirst-level cache misses, against Cachegrind\n'
-	script misses.sh 10
+	script misses.sh 10 >"$scratch/misses"
+	largest_difference misses
 }
 
 # Programs whose own memory does not grow: one long process, and ever more short ones. The peak is
@@ -190,13 +208,21 @@ bench_memory() {
 
 bench_driver() {
 	echo
-	"$build/bench/bench-driver" || status=1
+	"$build/bench/bench-driver" >"$scratch/driver" || status=1
+	cat "$scratch/driver"
+	# The manual takes the register accesses, which are exact, and leaves the times.
+	awk '/ ns$/ {
+		gsub(/ +[0-9]+ ns/, " |")
+		sub(/  +/, " | ")
+		gsub(/  +/, " ")
+		print "driver." rows++, "| " $0
+	}' "$scratch/driver" >>"$BENCH_FIGURES"
 }
 
 run_all() {
 	local topic
 
-	echo "$(sed -n '/^model name/{s/.*: //p;q}' /proc/cpuinfo), $(nproc) CPUs; best of $runs runs"
+	echo "$cpu, $(nproc) CPUs; best of $runs runs"
 	if ((${#long[@]})); then
 		printf '\nCPU time over native, and peak memory beyond native\n'
 		compare long 100 "$with_cachegrind pmukit $with_rotation" "${long[@]}"
@@ -229,7 +255,7 @@ if [[ $results ]]; then
 	mkdir -p "$results"
 	cp "$scratch/printed" "$results/bench.txt"
 	cp "$BENCH_FIGURES" "$results/figures.txt"
-	awk -v form=chart -f "$bench/headline.awk" "$BENCH_FIGURES" >"$results/speed.svg"
+	awk -f "$bench/figures.awk" "$BENCH_FIGURES" >"$results/speed.svg"
 	echo "The figures and their chart are in $results."
 fi
 ((status == 0))

@@ -62,14 +62,10 @@ printf '%-20s %7s %7s %7s %8s %8s\n' sets groups known bound seconds MB
 		@tsv' "$cases" | while read -r name part list known; do
 		measure "$name" "$part" "$list" "$known"
 	done
-} | awk '
+} | awk "$(<"$(dirname "$0")/../common.awk")"'
 	{ print; if ($5 > slowest) slowest = $5 }
 	$3 != "-" && $2 / $3 > ratio { ratio = $2 / $3 }
-	function target(label, value) {
-		printf "  %-44s %7.2f  <= 1     %s\n", label, value, value <= 1 ? "met" : "MISSED"
-	}
 	END {
-		target("pack: seconds for the slowest", slowest)
-		if (ratio)
-			target("pack: groups over the best known, at worst", ratio)
+		target("pack: seconds for the slowest", figure("pack.seconds", slowest), "<=", 1)
+		target("pack: groups over the best known, at worst", ratio, "<=", 1)
 	}'

@@ -1,13 +1,7 @@
 # SPDX-License-Identifier: MIT
 # Turns the timer's log, "WORKLOAD WAY CPU WALL PEAK", into profile's cost over stat's.
 
-!($1 in seen) { seen[$1]; names[++count] = $1 }
-!(($1, $2) in cpu) || $3 < cpu[$1, $2] { cpu[$1, $2] = $3 }
-$5 / 1024 > peak[$1, $2] { peak[$1, $2] = $5 / 1024 }
-
-function target(what, value) {
-	printf "  %-44s %7.2f  <= 1.2   %s\n", what, value, value <= 1.2 ? "met" : "MISSED"
-}
+{ read_timing() }
 
 END {
 	printf "%-8s %10s %10s %10s %10s %14s\n", "", "native", "stat", "profile", "over stat", "MB beyond stat"
@@ -18,18 +12,19 @@ END {
 			1000 * cpu[name, "stat"], 1000 * cpu[name, "profile"], ratio[name],
 			peak[name, "profile"] - peak[name, "stat"]
 		over_stat += log(ratio[name])
-		over_native += log(cpu[name, "profile"] / cpu[name, "native"])
+		if (table == "short")
+			figure("ms." name ".profile", 1000 * cpu[name, "profile"])
 		if (ratio[name] > worst)
 			worst = ratio[name]
 	}
 	if (table == "long") {
-		target("profile over stat, geometric mean", exp(over_stat / count))
-		target("profile over stat, worst", worst)
-		if ("BENCH_FIGURES" in ENVIRON)
-			print "profile", exp(over_native / count) >>ENVIRON["BENCH_FIGURES"]
+		target("profile over stat, geometric mean", exp(over_stat / count), "<=", 1.2)
+		target("profile over stat, worst", worst, "<=", 1.2)
+		ratio_figures("profile", "profile", "native")
 	} else if (table == "simulated") {
-		target("simulating: profile over stat, geometric mean", exp(over_stat / count))
+		target("simulating: profile over stat, geometric mean",
+			figure("profile-over-stat.simulated", exp(over_stat / count)), "<=", 1.2)
 	} else if ("gcc" in ratio) {
-		target("profile over stat, gcc", ratio["gcc"])
+		target("profile over stat, gcc", ratio["gcc"], "<=", 1.2)
 	}
 }

@@ -62,7 +62,8 @@ compare() {
 	done
 	if [[ -f $scratch/$table.log ]]; then
 		printf '\n%s\n' "$title"
-		awk -v table="$table" -f "$bench/profile/report.awk" "$scratch/$table.log"
+		awk -v table="$table" -f "$bench/common.awk" -f "$bench/profile/report.awk" \
+			"$scratch/$table.log"
 	fi
 }
 

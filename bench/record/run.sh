@@ -50,8 +50,7 @@ measure() {
 }
 
 report() {
-	awk -v table="$1" -v figures="${BENCH_FIGURES:-/dev/null}" -f "$bench/record/report.awk" \
-		"$scratch/$1.log"
+	awk -v table="$1" -f "$bench/common.awk" -f "$bench/record/report.awk" "$scratch/$1.log"
 }
 
 beside_bolt() {

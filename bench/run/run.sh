@@ -35,15 +35,16 @@ compare_with_stat() {
 		done
 	done
 	echo "CPU time with 1,000 reads a second, over that of stat"
-	awk '
-		!($1 in seen) { seen[$1]; names[++count] = $1 }
-		!(($1, $2) in best) || $3 < best[$1, $2] { best[$1, $2] = $3 }
+	awk "$(<"$bench/common.awk")"'
+		{ read_timing() }
 		END {
 			for (i = 1; i <= count; i++) {
-				ratio = best[names[i], "run"] / best[names[i], "stat"]
-				printf "  %-44s %7.2f  <= 1.1   %s\n", names[i], ratio,
-					ratio <= 1.1 ? "met" : "MISSED"
+				ratio = cpu[names[i], "run"] / cpu[names[i], "stat"]
+				target(names[i], ratio, "<=", 1.1)
+				if (ratio > worst)
+					worst = ratio
 			}
+			figure("run.worst", worst)
 		}' "$scratch/times"
 }
 
@@ -57,11 +58,13 @@ compare_with_kernel() {
 	echo "One reading, in nanoseconds and over the kernel's read() of a software event"
 	if kernel=$(fastest "$cost" software 2>/dev/null); then
 		printf '  %-44s %7d\n' "the kernel" "$kernel"
+		echo "read.kernel $kernel" >>"${BENCH_FIGURES:-/dev/null}"
 	else
 		echo "  the kernel refuses perf_event_open here"
 	fi
 	for way in read rdpmc; do
 		ours=$(fastest "$build/pmukit" run "$cost" "$way")
+		echo "read.$way $ours" >>"${BENCH_FIGURES:-/dev/null}"
 		awk -v way="$way" -v ours="$ours" -v kernel="$kernel" 'BEGIN {
 			printf "  %-44s %7d  %s\n", way, ours, kernel ? sprintf("%.1f", ours / kernel) : ""
 		}'
