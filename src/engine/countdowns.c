@@ -188,6 +188,7 @@ size_t engine_interval(struct retired retired[INTERVAL_MAX_LENGTH], unsigned int
 	const struct countdowns *countdowns = &thread->countdowns;
 	const struct span *span = countdowns->first_span;
 	uint64_t pc = span->start, next, whole = countdowns->interval->spent[0], cost = 0;
+	uint64_t listed_cost = 0;
 	size_t count = 0;
 
 	for (const struct mark *mark = countdowns->first_mark; cost < whole; mark++, pc = next) {
@@ -212,12 +213,13 @@ size_t engine_interval(struct retired retired[INTERVAL_MAX_LENGTH], unsigned int
 		retired[count] = (struct retired){
 			.pc = pc,
 			.next = next,
-			.cost_so_far = (uint16_t)cost,
+			.cost = (uint16_t)(cost - listed_cost),
 			.branch = branch,
 			.fp_kind = shape->fp_kind,
 			.loads = shape->work.kinds[PMUKIT_WORK_LOADS],
 			.stores = shape->work.kinds[PMUKIT_WORK_STORES],
 		};
+		listed_cost = cost;
 		find_records(thread, mark, &retired[count++]);
 	}
 	return count;

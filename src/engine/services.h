@@ -3,10 +3,7 @@
 #ifndef ENGINE_SERVICES_H
 #define ENGINE_SERVICES_H
 
-#include <pmukit/work.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "base/interval.h"
 
 /* The program's memory. These return 0 or a length; or -EFAULT. A string's @to may be NULL. */
 long guest_read(void *to, uint64_t from, size_t size);
@@ -56,15 +53,7 @@ bool engine_is_stalled(const void *client_state);
 /* False outside regions. */
 bool engine_is_counting(void);
 
-#define EXACT_KINDS  (PMUKIT_WORK_FP_LAST + 1)
-#define COUNTDOWNS   16
 #define ENGINE_NEVER (1L << 62)
-
-enum stream {
-	STREAM_MEMORY,
-	STREAM_BRANCHES,
-	STREAMS
-};
 
 /* What translated code does besides counting. */
 struct instrument_set {
@@ -84,10 +73,6 @@ struct instrument_set {
 void engine_change_instruments(bool (*change)(struct instrument_set *mode, void *context),
 			       void *context);
 
-/* With countdowns no fragment does more than this, which is how far a deadline can be overrun. */
-#define INTERVAL_MAX_LENGTH 64
-#define INTERVAL_MAX_COST   512
-
 /*
  * Asks for interval_ended() once a countdown has measured more than its @room since the last one;
  * or, to
@@ -95,29 +80,6 @@ void engine_change_instruments(bool (*change)(struct instrument_set *mode, void 
  * total.
  */
 void engine_set_deadline(const uint64_t room[COUNTDOWNS], bool trace);
-
-/* What a thread has run since its last interval. */
-struct interval {
-	uint64_t spent[COUNTDOWNS];
-	uint64_t next; /* the instruction that comes after it */
-	bool traced;
-
-	/* If followed, its records come here in place of references(), with the same duty. */
-	const uint64_t *records[STREAMS];
-	size_t nr_records[STREAMS];
-	uint64_t *simulated;
-};
-
-struct retired {
-	uint64_t pc;
-	uint64_t next;
-	uint16_t cost_so_far; /* from the interval's start, its own included */
-	uint16_t first_record[STREAMS];
-	uint8_t branch;	 /* its kind of work, or 0 */
-	uint8_t fp_kind; /* 0 if none */
-	bool loads;
-	bool stores;
-};
 
 /*
  * Lists a followed interval: all of it, or the branches whose kinds are bits of @branches.

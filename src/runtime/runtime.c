@@ -59,14 +59,11 @@ static bool attach(const char *token, const char *program, struct engine_options
 			end_predecessor();
 		return false;
 	}
-	if (!feed_plan_start(&current_plan, &shm->setup, shm->multiplexed))
-		shm_fail(shm, "too many unlike events are sampled at once; 15 kinds of work "
-			      "are the most");
 	features = &shm->options;
 	*options = (struct engine_options){
 		.runtime = shm->runtime,
 		.isa = shm->isa,
-		.instruments = current_plan.mode,
+		.instruments = feeder_attach(),
 		.mappings = shm->has_rings,
 		.attributes = features->profile,
 		.attributes_runs = features->profile_runs,
@@ -253,7 +250,7 @@ static void thread_start(void *opaque)
 	}
 	modelled_cpu_start(cpu_of(state), &shm->setup,
 			   shm->tracing && record->counted ? log_access : NULL, record);
-	feed_start(state);
+	feeder_start(state);
 	recorder_start(state);
 	if (shm->options.profile)
 		attribution_start(state);
@@ -279,7 +276,7 @@ static void zeroed(void *state, void *owner)
 {
 	if (owner == state)
 		shm_process_of(shm, ((struct runtime_thread *)state)->record)->zeroings++;
-	feed_zero(owner);
+	feeder_zero(owner);
 	if (shm->options.profile)
 		attribution_zeroed(state, owner);
 }
@@ -305,7 +302,7 @@ static bool read_counter(void *state, uint32_t index, uint64_t *value)
 
 static void finish_counting(struct runtime_thread *state, const uint64_t *work)
 {
-	feed_finish(state, work);
+	feeder_finish(state, work);
 	if (shm->options.profile)
 		attribution_flush(state);
 	recorder_end(state);
@@ -412,10 +409,10 @@ int main(int argc, char **argv)
 		.thread_prepare = thread_prepare,
 		.thread_created = thread_created,
 		.thread_start = thread_start,
-		.instruments_changed = feed_mode_changed,
-		.interval_ended = feed_passed,
+		.instruments_changed = feeder_instruments_changed,
+		.interval_ended = feeder_interval_ended,
 		.safepoint = perf_safepoint,
-		.references = simulation_take_references,
+		.references = feeder_take_references,
 		.executed = executed,
 		.mapped = mapped,
 		.is_toggle = toggles_contain,

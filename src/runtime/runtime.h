@@ -5,10 +5,10 @@
 
 #include "base/lock.h"
 #include "runtime/attribution.h"
+#include "runtime/feeder.h"
 #include "runtime/perf_event/calls.h"
 #include "runtime/sideband.h"
 #include "shm/shm.h"
-#include "vpmu/feed/feed.h"
 
 /* The memory may have been an earlier thread's. */
 struct runtime_thread {
@@ -16,7 +16,7 @@ struct runtime_thread {
 	struct thread_record *child; /* that it is creating */
 	struct process_record *child_process;
 	int child_ticket;
-	struct feed feed;
+	struct feeder feeder;
 	struct recorder recorder;
 	struct attribution attribution;
 	struct perf_thread perf;

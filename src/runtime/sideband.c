@@ -80,10 +80,10 @@ void recorder_start(struct runtime_thread *state)
 	ring_write(state, RING_THREAD_START, &start, sizeof(start));
 	if (!shm->options.samples || !state->record->counted)
 		return;
-	feed_enter(state);
+	feeder_enter(state);
 	for (uint32_t i = 0; i < shm->setup.nr_events; i++)
 		vary_period(state, i);
-	feed_leave(state);
+	feeder_leave(state);
 }
 
 /* The reader reports the end when the record is collected. This tells it when that was. */

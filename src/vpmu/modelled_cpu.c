@@ -206,7 +206,6 @@ void modelled_cpu_start(struct modelled_cpu *cpu, const struct cpu_setup *setup,
 	cpu->until_timer = MODELLED_CPU_NO_TIMER;
 	cpu->last_tick_ns = 0;
 	cpu->earliest_ns = 0;
-	cpu->pc = 0;
 	cpu->keeps_ticking = false;
 	if (!power_on(cpu, part))
 		return;
@@ -225,13 +224,13 @@ void modelled_cpu_start(struct modelled_cpu *cpu, const struct cpu_setup *setup,
 	modelled_cpu_review_timer(cpu);
 }
 
-static void serve_interrupts(struct modelled_cpu *cpu, uint64_t pc)
+static void serve_interrupts(struct modelled_cpu *cpu)
 {
 	while (pmukit_model_take_interrupt(modelled_cpu_model(cpu)))
-		pmukit_cpu_interrupt(&cpu->driver, pc);
+		pmukit_cpu_interrupt(&cpu->driver, 0);
 }
 
-void modelled_cpu_feed(struct modelled_cpu *cpu, const uint64_t work[PMUKIT_WORK_KINDS])
+static void modelled_cpu_feed(struct modelled_cpu *cpu, const uint64_t work[PMUKIT_WORK_KINDS])
 {
 	uint64_t left[PMUKIT_WORK_KINDS];
 
@@ -239,17 +238,8 @@ void modelled_cpu_feed(struct modelled_cpu *cpu, const uint64_t work[PMUKIT_WORK
 		return;
 	__builtin_memcpy(left, work, sizeof(left));
 	while (pmukit_model_retire_to_interrupt(modelled_cpu_model(cpu), left, PMUKIT_WORK_KINDS))
-		serve_interrupts(cpu, cpu->pc);
-	serve_interrupts(cpu, cpu->pc);
-}
-
-void modelled_cpu_step(struct modelled_cpu *cpu, const struct pmukit_model_instruction *instruction,
-		       uint64_t pc)
-{
-	if (cpu->problem)
-		return;
-	pmukit_model_step(modelled_cpu_model(cpu), instruction);
-	serve_interrupts(cpu, pc);
+		serve_interrupts(cpu);
+	serve_interrupts(cpu);
 }
 
 bool modelled_cpu_pass_time(struct modelled_cpu *cpu, uint64_t cost)

@@ -19,7 +19,6 @@ struct modelled_cpu {
 	uint64_t until_timer;
 	uint64_t last_tick_ns;
 	uint64_t earliest_ns;
-	uint64_t pc; /* where an interrupt finds the thread, unless it is stepped */
 	bool keeps_ticking;
 	void (*sampled)(struct modelled_cpu *cpu, const struct pmukit_sample *sample); /* or NULL */
 	uint64_t model[PMUKIT_MODEL_MAX_SIZE / sizeof(uint64_t)];
@@ -36,13 +35,8 @@ static inline struct pmukit_model *modelled_cpu_model(struct modelled_cpu *cpu)
 
 struct pmukit_event_attr setup_event_attr(const struct setup_event *event);
 
-/* The halves of modelled_cpu_retire(). The second returns whether the timer fell due. */
-void modelled_cpu_feed(struct modelled_cpu *cpu, const uint64_t work[PMUKIT_WORK_KINDS]);
+/* Return: whether the timer fell due. */
 bool modelled_cpu_pass_time(struct modelled_cpu *cpu, uint64_t cost);
-
-/* Feeds one instruction, after which the thread is at @pc. */
-void modelled_cpu_step(struct modelled_cpu *cpu, const struct pmukit_model_instruction *instruction,
-		       uint64_t pc);
 
 /* Starts or stops the timer, after events have come or gone. */
 void modelled_cpu_review_timer(struct modelled_cpu *cpu);

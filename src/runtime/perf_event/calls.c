@@ -307,7 +307,7 @@ bool perf_read_counter(struct runtime_thread *state, uint32_t index, uint64_t *v
 
 	if (!mapping_any())
 		return false;
-	feed_enter(state);
+	feeder_enter(state);
 	if (state->perf.task)
 		schedule_update(state);
 	was_sound = !pmukit_model_diagnostic(model);
@@ -317,6 +317,6 @@ bool perf_read_counter(struct runtime_thread *state, uint32_t index, uint64_t *v
 		pmukit_model_clear_diagnostic(model);
 	if (state->perf.task)
 		schedule_show_register(state, index, value);
-	feed_leave(state);
+	feeder_leave(state);
 	return !error;
 }

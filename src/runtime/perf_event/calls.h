@@ -55,7 +55,7 @@ void perf_sample(struct runtime_thread *state, const struct pmukit_sample *sampl
 /* Another thread waits for this one to serve its requests, or has served them. */
 void perf_safepoint(void *opaque);
 
-/* The driver has rotated its events. This runs inside feed_enter()'s bracket. */
+/* The driver has rotated its events. This runs inside feeder_enter()'s bracket. */
 void perf_rotated(struct runtime_thread *state);
 
 #endif

@@ -192,7 +192,7 @@ static long open_hardware_event(struct runtime_thread *state, struct request *re
 		result = check_fit(state, draft, NULL);
 	if (result)
 		return result;
-	if (!descriptors_start() || !feed_expect(&draft->encoded))
+	if (!descriptors_start() || !feeder_expect(&draft->encoded))
 		return refuse(WARNING_NO_ROOM, 0, -ENOMEM);
 	draft->enabled = !draft->attr.disabled;
 	store_lock(state);

@@ -48,7 +48,7 @@ void schedule_expect_group(struct runtime_thread *state, const struct shared_eve
 	store_unlock();
 	while (count--) {
 		counting[count].period = 1;
-		feed_expect(&counting[count]);
+		feeder_expect(&counting[count]);
 	}
 	store_lock(state);
 }
@@ -290,7 +290,7 @@ void schedule_update(struct runtime_thread *state)
 	task = task_at(state->perf.task);
 	if (task && (atomic_exchange(&task->requests, 0) & TASK_CHANGED)) {
 		rebuild(cpu_of(state), task);
-		feed_keep_ticking(state, task->exposed);
+		cpu_of(state)->keeps_ticking = task->exposed;
 	}
 	if (task) {
 		for_each_in_task(instance, task)

@@ -27,19 +27,19 @@ void tasks_update_self(struct runtime_thread *state)
 {
 	if (!state->perf.task)
 		return;
-	feed_enter(state);
+	feeder_enter(state);
 	schedule_update(state);
-	feed_leave(state);
+	feeder_leave(state);
 }
 
 void perf_safepoint(void *opaque)
 {
 	struct runtime_thread *state = opaque;
 
-	feed_enter(state);
+	feeder_enter(state);
 	engine_acknowledge_safepoint();
 	schedule_update(state);
-	feed_leave(state);
+	feeder_leave(state);
 }
 
 static bool has_requests(const struct runtime_thread *state)
@@ -57,10 +57,10 @@ static bool try_visit(struct runtime_thread *state, struct runtime_thread *other
 
 	other->perf.visitors++;
 	if (is_sibling(state, other) && has_requests(other)) {
-		served = feed_try_visit(other, urgency);
+		served = feeder_try_visit(other, urgency);
 		if (served) {
 			schedule_update(other);
-			feed_leave(other);
+			feeder_leave(other);
 		}
 	}
 	other->perf.visitors--;
@@ -313,7 +313,7 @@ static void expect_events(struct runtime_thread *state)
 			continue;
 		attr = event->encoded;
 		store_unlock();
-		if (!feed_expect(&attr))
+		if (!feeder_expect(&attr))
 			shm_fail(shm, "no room for the events that a program has inherited");
 		store_lock(state);
 		if (instance->event && attr.period + attr.frequency)

@@ -1,304 +1,156 @@
 /* SPDX-License-Identifier: MIT */
-/* Takes totals, runs the timer, publishes readings, and tells the engine when to call next. */
-#include "runtime/runtime.h"
-#include "vpmu/feed/interval.h"
-#include "vpmu/modelled_cpu_state.h"
+/* Measures the model's room, and decides for each block whether it can wait or must be stepped. */
+#include "vpmu/feed/feed.h"
+
+#include "base/minmax.h"
+#include "vpmu/feed/step.h"
 
 #include <string.h>
 
-/* No run has so many misses, so a counter with this much room is only counting. */
-#define OUT_OF_REACH (1UL << 44)
+/* With this much room for all kinds at once, it is not worth asking about each. */
+#define AMPLE_ROOM 1024
 
-static struct runtime_thread *state_of(struct modelled_cpu *cpu)
+#define RECORDABLE_BRANCHES \
+	((2U << PMUKIT_WORK_FAR_BRANCH) - (1U << PMUKIT_WORK_JUMP) + (1U << PMUKIT_WORK_COND_TAKEN))
+
+void feed_init(struct feed *feed, struct pmukit_model *model, const struct feed_ops *ops,
+	       void *context)
 {
-	return (struct runtime_thread *)((char *)cpu - offsetof(struct runtime_thread, cpu));
+	/* The notes need no clearing, and would cost every new thread a page. */
+	memset(feed, 0, offsetof(struct feed, simulation.notes));
+	feed->model = model;
+	feed->ops = ops;
+	feed->context = context;
 }
 
-static void deliver(struct modelled_cpu *cpu, const struct pmukit_sample *taken)
+/* One event may count several kinds, which then cannot all have their whole room. */
+static void share_room(struct feed *feed, uint64_t *work)
 {
-	struct runtime_thread *state = state_of(cpu);
-	const struct retired *last = state->feed.stepped;
-	uintptr_t index =
-		((uintptr_t)taken->event - (uintptr_t)cpu->events) / sizeof(cpu->events[0]);
-	struct pmukit_sample sample = *taken;
+	const struct feed_plan *plan = &feed->plan;
 
-	sample.nr_branches = (uint32_t)MIN(sample.nr_branches, state->feed.history.nr_true);
-	history_adapt(&state->feed);
-	/* A branch stack ends at the newest branch's target, and so must the chain beside it. */
-	engine_chain_past_end(last && (sample.ip != last->pc || sample.nr_branches));
-	if (index >= cpu->setup->nr_events)
-		perf_sample(state, &sample);
-	else if (state->record->counted)
-		samples_send(state, (uint32_t)index, &sample);
-}
-
-void feed_start(struct runtime_thread *state)
-{
-	struct feed *feed = &state->feed;
-
-	memset(&feed->lock, 0, sizeof(*feed) - offsetof(struct feed, lock));
-	feed->simulation.started = false;
-	simulation_end_interval(&feed->simulation);
-	cpu_of(state)->sampled = deliver;
-}
-
-/* The other publication stays whole until this one is, in case we are killed. */
-static void publish(struct runtime_thread *state)
-{
-	struct thread_record *record = state->record;
-	struct published_counts *next = &record->published[(record->publications + 1) % 2];
-	const char *problem;
-
-	if (!record->counted)
-		return;
-	modelled_cpu_read(cpu_of(state), next->readings);
-	problem = modelled_cpu_problem(cpu_of(state));
-	if (problem)
-		shm_fail(shm, problem);
-	memcpy(next->work, state->feed.total, sizeof(next->work));
-	record->publications++;
-}
-
-/* Adds to what is waiting whatever @work holds that no interval has told of. */
-static void take_total(struct feed *feed, const uint64_t *work, bool own)
-{
-	uint64_t more[PMUKIT_WORK_KINDS] = { 0 };
-
-	/* Such a total is good only as the start of later ones. */
-	if (feed->plan.mode.countdowns_only) {
-		memcpy(feed->total, work, sizeof(feed->total));
-		memset(feed->told, 0, sizeof(feed->told));
-		return;
+	for (bool any = true; any;) {
+		for (int i = 1; i < plan->nr_countdowns; i++)
+			work[plan->kind_of[i]] = (uint64_t)feed->room[plan->kind_of[i]];
+		if (pmukit_model_room(feed->model, work, EXACT_KINDS))
+			return;
+		any = false;
+		for (int i = 1; i < plan->nr_countdowns; i++)
+			any |= (feed->room[plan->kind_of[i]] /= 2) != 0;
 	}
+}
 
-	for (unsigned int kind = 0; kind < PMUKIT_WORK_KINDS; kind++) {
-		/* A system call that a signal postponed may have been in an earlier total. */
-		if ((int64_t)(work[kind] - feed->total[kind]) <= 0)
+/* One question in place of one for each exact kind. Return: false if the answer is too small. */
+static bool give_all_kinds_ample_room(struct feed *feed)
+{
+	uint64_t one_of_each[EXACT_KINDS], room;
+
+	for (int kind = 0; kind < EXACT_KINDS; kind++)
+		one_of_each[kind] = 1;
+	room = pmukit_model_room(feed->model, one_of_each, EXACT_KINDS);
+	for (int kind = 0; kind < EXACT_KINDS; kind++)
+		feed->room[kind] = (int64_t)MIN(room, FEED_UNLIMITED);
+	return room >= AMPLE_ROOM;
+}
+
+static void measure_room_for_misses(struct feed *feed, uint64_t *zeros)
+{
+	struct feed_plan *plan = &feed->plan;
+
+	for (unsigned int kind = EXACT_KINDS; kind < PMUKIT_WORK_KINDS; kind++) {
+		int64_t room;
+
+		if (!plan->any_event && !plan->sampled[kind])
 			continue;
-		more[feed_plan_file_under(&feed->plan, kind)] += work[kind] - feed->total[kind];
-		feed->total[kind] = work[kind];
+		room = feed_room_for(feed, zeros, kind);
+		feed->room_for_misses = MIN(feed->room_for_misses, room);
+		if (plan->any_event)
+			plan->sampled[kind] = room < FEED_UNLIMITED;
 	}
-	for (unsigned int kind = 0; kind < PMUKIT_WORK_KINDS; kind++) {
-		uint64_t told = MIN(feed->told[kind], more[kind]);
-
-		feed->told[kind] -= told;
-		feed->waiting[kind] += more[kind] -= told;
-	}
-	for (int i = 0; i < feed->plan.mode.nr_countdowns; i++)
-		feed->prepaid[i] = own ? 0 : feed->prepaid[i] + more[feed->plan.kind_of[i]];
 }
 
-void feed_take_misses(struct feed *feed)
+void feed_measure_room(struct feed *feed)
 {
-	const struct instrument_set *mode = &feed->plan.mode;
-	uint64_t work[PMUKIT_WORK_KINDS];
+	struct feed_plan *plan = &feed->plan;
+	uint64_t zeros[PMUKIT_WORK_KINDS] = { 0 };
 
-	/* While misses are sampled, intervals tell of them all. */
-	if (mode->countdowns_only || feed->left[COUNTDOWN_OF_MISSES] < OUT_OF_REACH ||
-	    !(mode->streams[STREAM_MEMORY] || mode->streams[STREAM_BRANCHES]))
+	if (plan->any_event) {
+		bool records = pmukit_model_needs(feed->model) & PMUKIT_MODEL_NEEDS_BRANCHES;
+
+		plan->branches = records ? RECORDABLE_BRANCHES : 0;
+		plan->samples_misses = feed->simulation.simulator;
+	}
+	feed->room_for_misses = FEED_UNLIMITED;
+	if (plan->samples_misses)
+		measure_room_for_misses(feed, zeros);
+	if (plan->any_event && give_all_kinds_ample_room(feed))
 		return;
-	engine_total(work);
-	memcpy(work, feed->total, EXACT_KINDS * sizeof(*work));
-	take_total(feed, work, false);
+	for (int i = 0; i < plan->nr_countdowns; i++)
+		feed->room[plan->kind_of[i]] =
+			plan->samples ? feed_room_for(feed, zeros, plan->kind_of[i])
+				      : FEED_UNLIMITED;
+	if (plan->nr_countdowns > 2)
+		share_room(feed, zeros);
 }
 
-static void catch_up(struct runtime_thread *state, const uint64_t *work, bool own)
+void feed_add_block_to(const struct feed *feed, const struct feed_block *block, uint64_t *work)
 {
-	struct feed *feed = &state->feed;
-	uint64_t cost = feed->total[PMUKIT_WORK_COST];
+	const struct kind_range simulated = feed_simulated_kinds(feed);
 
-	take_total(feed, work, own);
-	history_replay(feed, cpu_of(state));
-	if (!modelled_cpu_pass_time(cpu_of(state), feed->total[PMUKIT_WORK_COST] - cost))
-		return;
-	perf_rotated(state);
-	modelled_cpu_review_timer(cpu_of(state));
-	publish(state);
+	for (size_t i = 0; i < block->nr_amounts; i++)
+		work[block->kinds[i]] += block->amounts[i];
+	work[PMUKIT_WORK_COST] += feed->simulation.caused[PMUKIT_WORK_COST];
+	for (unsigned int kind = simulated.first; kind < simulated.end; kind++)
+		work[kind] += feed->simulation.caused[kind];
 }
 
-static void catch_up_and_measure(struct runtime_thread *state, const uint64_t *work, bool own)
+/* Return: whether @block fitted. If not, the room must be measured again. */
+static bool take_from_room(struct feed *feed, const struct feed_block *block)
 {
-	catch_up(state, work, own);
-	feed_measure_room(&state->feed, cpu_of(state));
+	const struct kind_range simulated = feed_simulated_kinds(feed);
+	const uint64_t *caused = feed->simulation.caused;
+	int64_t signs = feed->room[PMUKIT_WORK_COST] -= (int64_t)caused[PMUKIT_WORK_COST];
+
+	for (size_t i = 0; i < block->nr_amounts; i++)
+		signs |= feed->room[block->kinds[i]] -= (int64_t)block->amounts[i];
+	for (unsigned int kind = simulated.first; kind < simulated.end; kind++)
+		feed->room_for_misses -= feed->plan.sampled[kind] ? (int64_t)caused[kind] : 0;
+	return (signs | feed->room_for_misses) >= 0;
 }
 
-static uint64_t until_timer(struct runtime_thread *state)
+static void overrun(struct feed *feed, const struct feed_block *block)
 {
-	uint64_t until = modelled_cpu_until_timer(cpu_of(state));
+	uint64_t work[PMUKIT_WORK_KINDS] = { 0 };
 
-	return until - MIN(until, state->feed.told[PMUKIT_WORK_COST]);
+	if (feed->ops->before_overrun)
+		feed->ops->before_overrun(feed->context);
+	feed_flush(feed);
+	feed_add_block_to(feed, block, work);
+	feed->pc = block->next;
+	if (block->traced)
+		feed_step_block(feed, block, work);
+	else
+		feed_retire(feed, work);
+	feed_measure_room(feed);
 }
 
-/* Following starts early enough for the branch stack, and for a fragment that overruns. */
-static void set_deadline(struct runtime_thread *state)
+void feed_block(struct feed *feed, const struct feed_block *block)
 {
-	struct feed *feed = &state->feed;
-	bool followed = feed->follows;
-
-	feed->follows = feed->left[COUNTDOWN_OF_MISSES] < OUT_OF_REACH;
-	for (int i = 0; i < feed->plan.mode.nr_countdowns; i++) {
-		uint64_t lead = feed->history.stretch[i] +
-				(i ? 2 * INTERVAL_MAX_LENGTH : INTERVAL_MAX_COST);
-
-		feed->follows |= feed->left[i] <= lead;
-		feed->room[i] = feed->left[i] - lead + feed->prepaid[i];
-	}
-	feed->room[0] = MIN(feed->room[0], until_timer(state));
-	if (!followed || !feed->follows)
-		engine_set_deadline(feed->room, feed->follows);
-}
-
-void feed_passed(void *opaque, const struct interval *interval)
-{
-	struct runtime_thread *state = opaque;
-	struct feed *feed = &state->feed;
-
-	simulation_explain(state, interval);
-	lock_take(&feed->lock);
-	feed_take_interval(feed, cpu_of(state), interval);
-	simulation_end_interval(&feed->simulation);
-	if (!until_timer(state)) {
-		uint64_t work[PMUKIT_WORK_KINDS];
-
-		engine_total(work);
-		catch_up_and_measure(state, work, true);
-	}
-	set_deadline(state);
-	lock_release(&feed->lock);
-}
-
-static bool is_own(const struct runtime_thread *state)
-{
-	return state == engine_client_state();
-}
-
-static void enter_other_locked(struct runtime_thread *state, bool stands_still)
-{
-	uint64_t work[PMUKIT_WORK_KINDS];
-
-	(stands_still ? engine_total_of : engine_rough_total_of)(state, work);
-	catch_up_and_measure(state, work, false);
-}
-
-void feed_enter(struct runtime_thread *state)
-{
-	uint64_t work[PMUKIT_WORK_KINDS];
-
-	engine_total(work);
-	lock_take(&state->feed.lock);
-	simulation_end_interval(&state->feed.simulation);
-	catch_up_and_measure(state, work, true);
-}
-
-static void review(struct runtime_thread *state)
-{
-	modelled_cpu_review_timer(cpu_of(state));
-	feed_measure_room(&state->feed, cpu_of(state));
-}
-
-struct change {
-	const struct pmukit_event_attr *event; /* or NULL */
-	bool ticks;
-	bool summons;
-	bool refused;
-};
-
-static bool change_plan(struct instrument_set *mode, void *context)
-{
-	struct change *change = context;
-	struct feed_plan old = current_plan;
-
-	if (change->event)
-		change->refused = !feed_plan_add(&current_plan, &shm->setup, change->event);
-	if (change->ticks || change->summons)
-		feed_plan_add_timer(&current_plan);
-	current_plan.mode.polls_safepoints |= change->summons;
-	*mode = current_plan.mode;
-	return feed_plan_matters(&old, &current_plan);
-}
-
-/* An answer needs the lock, so a thread that is found standing still stays so while we hold it. */
-bool feed_try_visit(struct runtime_thread *state, enum urgency urgency)
-{
-	bool stands_still, heeds;
-
-	lock_take(&state->feed.lock);
-	stands_still = engine_request_safepoint(state);
-	if (stands_still || urgency == VISIT_NOW ||
-	    (urgency == VISIT_IF_STALLED && engine_is_stalled(state))) {
-		enter_other_locked(state, stands_still);
-		return true;
-	}
-	heeds = state->feed.plan.mode.polls_safepoints;
-	lock_release(&state->feed.lock);
-	if (!heeds && !engine_is_stalled(state))
-		engine_change_instruments(change_plan, &(struct change){ .summons = true });
-	return false;
-}
-
-void feed_leave(struct runtime_thread *state)
-{
-	struct change change = { 0 };
-
-	review(state);
-	change.ticks = !state->feed.plan.mode.nr_countdowns &&
-		       modelled_cpu_until_timer(cpu_of(state)) != MODELLED_CPU_NO_TIMER;
-	if (is_own(state))
-		set_deadline(state);
-	lock_release(&state->feed.lock);
-	if (change.ticks)
-		engine_change_instruments(change_plan, &change);
-}
-
-void feed_keep_ticking(struct runtime_thread *state, bool on)
-{
-	cpu_of(state)->keeps_ticking = on;
-}
-
-bool feed_expect(const struct pmukit_event_attr *attr)
-{
-	struct change change = { .event = attr };
-
-	engine_change_instruments(change_plan, &change);
-	return !change.refused;
-}
-
-void feed_mode_changed(void *opaque)
-{
-	struct runtime_thread *state = opaque;
-	struct feed *feed = &state->feed;
-
-	feed_enter(state);
-	feed->plan = current_plan;
-	feed->follows = false;
-	if (feed->plan.mode.streams[STREAM_MEMORY] || feed->plan.mode.streams[STREAM_BRANCHES])
-		simulation_start(&feed->simulation);
-	history_start(feed);
-	review(state);
-	set_deadline(state);
-	lock_release(&feed->lock);
-}
-
-void feed_finish(struct runtime_thread *state, const uint64_t *work)
-{
-	lock_take(&state->feed.lock);
-	catch_up(state, work, true);
-	publish(state);
-	feed_measure_room(&state->feed, cpu_of(state));
-	lock_release(&state->feed.lock);
-}
-
-void feed_zero(struct runtime_thread *state)
-{
-	struct thread_record *record = state->record;
-
-	if (is_own(state)) {
-		feed_enter(state);
+	if (!block->traced)
+		branch_queue_break(&feed->branches);
+	if (take_from_room(feed, block)) {
+		if (block->traced && feed->plan.branches)
+			branch_queue_add_block(feed);
+		feed_add_block_to(feed, block, feed->pending);
+		/* Under an unknown filter any branch may be one that is kept, so drop none. */
+		if (feed->plan.any_event && feed->branches.nr_queued >= BRANCH_QUEUE_DEPTH / 2)
+			feed_flush(feed);
 	} else {
-		lock_take(&state->feed.lock);
-		enter_other_locked(state, true);
+		overrun(feed, block);
 	}
-	publish(state);
-	record->zero = record->published[record->publications % 2];
-	lock_release(&state->feed.lock);
+	simulation_end_block(&feed->simulation);
+}
+
+void feed_flush(struct feed *feed)
+{
+	branch_queue_replay(feed);
 }

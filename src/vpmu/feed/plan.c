@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: MIT */
-/* Learns from the model what each event weighs, and gives out the countdowns. */
+/* Asks the model how much each kind of work adds to an event (its weight), and plans from that. */
 #include "vpmu/feed/plan.h"
 
-#include "base/sys.h"
-#include "vpmu/modelled_cpu_state.h"
+#include "base/array.h"
+#include "base/minmax.h"
 
+#include <pmukit/pmukit.h>
+#include <pmukit/simulator.h>
 #include <string.h>
 
 #define KIND(name) (1U << PMUKIT_WORK_##name)
 #define CALLS	   (KIND(CALL) | KIND(INDIRECT_CALL))
-
-struct feed_plan current_plan;
 
 static uint16_t kinds_of_branches(uint32_t filter)
 {
@@ -49,6 +49,7 @@ static void weigh(const struct pmukit_model_part *part, const struct pmukit_even
 	}
 }
 
+/* Whether the event subtracts one simulated kind from another, as hits are accesses less misses. */
 static bool is_difference(const struct pmukit_model_part *part,
 			  const struct pmukit_event_attr *attr, const int64_t *weights)
 {
@@ -62,6 +63,7 @@ static bool is_difference(const struct pmukit_model_part *part,
 						PMUKIT_WORK_KINDS);
 }
 
+/* Two kinds stay in one class only if they have the same weight. */
 static void split_classes(struct feed_plan *plan, const int64_t *weights)
 {
 	uint8_t old[EXACT_KINDS];
@@ -78,46 +80,44 @@ static void split_classes(struct feed_plan *plan, const int64_t *weights)
 
 static bool give_out_countdowns(struct feed_plan *plan)
 {
-	struct instrument_set *mode = &plan->mode;
-
 	if (!plan->samples)
 		return true;
-	mode->nr_countdowns = 1;
+	plan->nr_countdowns = 1;
 	for (unsigned int kind = PMUKIT_WORK_INSTRUCTIONS; kind < EXACT_KINDS; kind++) {
 		if (plan->class_of[kind] == kind && plan->sampled[kind]) {
-			if (mode->nr_countdowns == COUNTDOWNS)
+			if (plan->nr_countdowns == COUNTDOWNS)
 				return false;
-			plan->kind_of[mode->nr_countdowns] = (uint8_t)kind;
-			mode->countdown_of[kind] = mode->nr_countdowns++;
+			plan->kind_of[plan->nr_countdowns] = (uint8_t)kind;
+			plan->countdown_of[kind] = plan->nr_countdowns++;
 		}
-		mode->countdown_of[kind] = mode->countdown_of[plan->class_of[kind]];
+		plan->countdown_of[kind] = plan->countdown_of[plan->class_of[kind]];
 	}
 	return true;
 }
 
-static void add_streams(struct feed_plan *plan, uint32_t flags)
+void feed_plan_add_simulation(struct feed_plan *plan, uint32_t flags)
 {
-	plan->mode.streams[STREAM_MEMORY] |=
+	plan->streams[STREAM_MEMORY] |=
 		(flags & (PMUKIT_SIMULATE_CACHES | PMUKIT_SIMULATE_PENALTIES)) != 0;
-	plan->mode.streams[STREAM_BRANCHES] |=
+	plan->streams[STREAM_BRANCHES] |=
 		(flags & (PMUKIT_SIMULATE_BRANCHES | PMUKIT_SIMULATE_PENALTIES)) != 0;
 }
 
-bool feed_plan_add(struct feed_plan *plan, const struct cpu_setup *setup,
-		   const struct pmukit_event_attr *attr)
+bool feed_plan_add_event(struct feed_plan *plan, const struct pmukit_model_part *part,
+			 const struct pmukit_event_attr *attr)
 {
-	const struct pmukit_model_part *part = pmukit_model_part_named(setup->part);
 	int64_t weights[PMUKIT_WORK_KINDS] = { 0 };
 	struct feed_plan next = *plan;
 
-	next.mode.countdowns_only = false;
+	next.countdowns_only = false;
 	weigh(part, attr, weights);
 	split_classes(&next, weights);
 	if (attr->unit == PMUKIT_UNIT_CORE)
-		add_streams(&next, pmukit_simulator_needed(part, attr->config, attr->config1));
+		feed_plan_add_simulation(
+			&next, pmukit_simulator_needed(part, attr->config, attr->config1));
 	if (attr->sample &
 	    (PMUKIT_SAMPLE_ADDRESS | PMUKIT_SAMPLE_DATA_SOURCE | PMUKIT_SAMPLE_LATENCY))
-		add_streams(&next, attr->precise ? PMUKIT_SIMULATE_CACHES : 0);
+		feed_plan_add_simulation(&next, attr->precise ? PMUKIT_SIMULATE_CACHES : 0);
 	if (attr->period || attr->frequency) {
 		uint16_t branches = kinds_of_branches(attr->branches);
 
@@ -125,9 +125,9 @@ bool feed_plan_add(struct feed_plan *plan, const struct cpu_setup *setup,
 		for (unsigned int kind = 0; kind < PMUKIT_WORK_KINDS; kind++) {
 			next.sampled[kind] |= weights[kind] > 0;
 			next.samples_misses |= weights[kind] > 0 && kind >= EXACT_KINDS;
-			/* The branch records tell kinds apart too. */
+			/* A recorded kind of branch must not share a class with any other. */
 			weights[kind] = kind < PMUKIT_WORK_FP_FIRST && (branches >> kind & 1);
-			/* BRS holds the interrupt until it has counted 16 of them. */
+			/* BRS holds the interrupt until it has recorded 16 branches. */
 			next.sampled[kind] |=
 				weights[kind] && (part->facilities & PMUKIT_MODEL_HAS_BRS);
 		}
@@ -143,34 +143,31 @@ bool feed_plan_add(struct feed_plan *plan, const struct cpu_setup *setup,
 
 void feed_plan_add_timer(struct feed_plan *plan)
 {
-	plan->mode.nr_countdowns = MAX(plan->mode.nr_countdowns, 1);
-	plan->mode.countdowns_only = false;
+	plan->nr_countdowns = MAX(plan->nr_countdowns, 1);
+	plan->countdowns_only = false;
 }
 
-bool feed_plan_start(struct feed_plan *plan, const struct cpu_setup *setup, bool ticks)
+void feed_plan_init(struct feed_plan *plan)
 {
-	bool all_sample = setup->nr_events;
-
 	memset(plan, 0, sizeof(*plan));
 	memset(plan->class_of + 1, PMUKIT_WORK_INSTRUCTIONS, sizeof(plan->class_of) - 1);
-	add_streams(plan, setup->simulate ? setup->simulator.flags : 0);
-	if (ticks)
-		feed_plan_add_timer(plan);
-	for (uint32_t i = 0; i < setup->nr_events; i++) {
-		struct pmukit_event_attr attr = setup_event_attr(&setup->events[i]);
-
-		if (!feed_plan_add(plan, setup, &attr))
-			return false;
-		all_sample &= attr.period != 0;
-	}
-	plan->mode.countdowns_only = all_sample && !ticks;
-	return true;
 }
 
-bool feed_plan_matters(const struct feed_plan *old, const struct feed_plan *new)
+void feed_plan_for_any_event(struct feed_plan *plan)
 {
-	return memcmp(&old->mode, &new->mode, sizeof(old->mode)) != 0 ||
-	       memcmp(old->sampled, new->sampled, sizeof(old->sampled)) != 0 ||
-	       old->samples != new->samples || old->subtracts != new->subtracts ||
-	       old->branches != new->branches;
+	*plan = (struct feed_plan){
+		.any_event = true,
+		.samples = true,
+		.subtracts = true,
+		.nr_countdowns = EXACT_KINDS,
+	};
+	for (unsigned int kind = 0; kind < EXACT_KINDS; kind++)
+		plan->kind_of[kind] = plan->countdown_of[kind] = plan->class_of[kind] =
+			(uint8_t)kind;
+}
+
+/* A class that splits matters only if it has a countdown, and then the countdowns change too. */
+bool feed_plan_differs(const struct feed_plan *old, const struct feed_plan *new)
+{
+	return memcmp(old, new, offsetof(struct feed_plan, class_of)) != 0;
 }

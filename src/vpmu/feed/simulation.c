@@ -1,100 +1,49 @@
 /* SPDX-License-Identifier: MIT */
 /* Runs the simulator, and turns its notes into the details of stepped instructions. */
-#include "runtime/runtime.h"
+#include "vpmu/feed/simulation.h"
+
+#include "base/minmax.h"
+#include "vpmu/feed/feed.h"
 
 #include <string.h>
 
-struct explanation {
+struct note_taker {
 	struct simulation *simulation;
 	uint8_t stream;
-	bool followed;
+	bool keeps_notes;
 };
 
-void simulation_start(struct simulation *simulation)
+static void take_note(void *context, size_t record, unsigned int kind)
 {
-	struct pmukit_simulator_options options = shm->setup.simulator;
-	size_t size;
-
-	if (simulation->started)
-		return;
-	/* A later event may want the other half, which costs nothing while it is not fed. */
-	options.flags |= PMUKIT_SIMULATE_CACHES | PMUKIT_SIMULATE_BRANCHES;
-	size = page_up(pmukit_simulator_size(&options));
-	if (simulation->simulator)
-		engine_wipe(simulation->simulator, size);
-	else
-		simulation->simulator = engine_allocate(size);
-	if (!simulation->simulator)
-		shm_fail(shm, "not enough address space for the simulator; is ulimit -v set?");
-	else if (pmukit_simulator_init(simulation->simulator, size, &options))
-		shm_fail(shm, "the simulator refused its geometry");
-	else
-		simulation->started = true;
-}
-
-static void note(void *context, size_t record, unsigned int kind)
-{
-	const struct explanation *explanation = context;
-	struct simulation *simulation = explanation->simulation;
+	const struct note_taker *taker = context;
+	struct simulation *simulation = taker->simulation;
 
 	simulation->caused[kind]++;
 	simulation->missed = true;
-	if (!explanation->followed || simulation->nr_notes == SIMULATION_NOTES)
-		return;
-	simulation->notes[simulation->nr_notes].record = (uint16_t)record;
-	simulation->notes[simulation->nr_notes].stream = explanation->stream;
-	simulation->notes[simulation->nr_notes++].kind = (uint8_t)kind;
+	if (taker->keeps_notes && simulation->nr_notes < SIMULATION_NOTES)
+		simulation->notes[simulation->nr_notes++] =
+			(struct miss_note){ (uint16_t)record, taker->stream, (uint8_t)kind };
 }
 
-static void simulate(struct runtime_thread *state, enum stream stream, const uint64_t *records,
-		     size_t count, uint64_t *work, bool followed)
+void simulation_run(struct simulation *simulation, enum simulation_detail detail,
+		    enum stream stream, const uint64_t *records, size_t count, uint64_t *work)
 {
-	struct simulation *simulation = &state->feed.simulation;
-	struct explanation explanation = { simulation, (uint8_t)stream, followed };
-	uint64_t cost = work[PMUKIT_WORK_COST], hits = work[PMUKIT_WORK_LOADS_FROM_L1];
-	bool memory = stream == STREAM_MEMORY, counting = engine_is_counting();
+	struct note_taker taker = { simulation, (uint8_t)stream, detail == SIMULATION_BY_RECORD };
+	const uint64_t cost = work[PMUKIT_WORK_COST], hits = work[PMUKIT_WORK_LOADS_FROM_L1];
+	const bool memory = stream == STREAM_MEMORY;
 
-	if (!simulation->started)
-		return;
-	if (counting && shm->options.profile)
-		attribution_take_references(state, simulation->simulator, stream, records, count,
-					    work);
-	else if (counting && (followed || (state->feed.follows && state->feed.plan.samples_misses)))
+	if (detail >= SIMULATION_BY_BLOCK) {
 		(memory ? pmukit_simulator_explain : pmukit_simulator_explain_branches)(
-			simulation->simulator, records, count, work, PMUKIT_WORK_KINDS, note,
-			&explanation);
-	else
-		(memory ? pmukit_simulator_feed : pmukit_simulator_feed_branches)(
-			simulation->simulator, records, count, work, PMUKIT_WORK_KINDS);
-	if (!counting)
-		return;
-	simulation->caused[PMUKIT_WORK_COST] += work[PMUKIT_WORK_COST] - cost;
-	if (state->feed.follows)
+			simulation->simulator, records, count, work, PMUKIT_WORK_KINDS, take_note,
+			&taker);
 		simulation->caused[PMUKIT_WORK_LOADS_FROM_L1] +=
 			work[PMUKIT_WORK_LOADS_FROM_L1] - hits;
-}
-
-void simulation_take_references(void *state, enum stream stream, const uint64_t *records,
-				size_t count, uint64_t *work)
-{
-	struct feed *feed = &((struct runtime_thread *)state)->feed;
-	uint64_t room[COUNTDOWNS], *penalties = &feed->simulation.caused[PMUKIT_WORK_COST];
-
-	simulate(state, stream, records, count, work, false);
-	if (!*penalties)
-		return;
-	/* They bring the timer nearer, and no countdown sees them. */
-	memcpy(room, feed->room, sizeof(room));
-	room[0] -= MIN(room[0], *penalties);
-	engine_set_deadline(room, feed->follows);
-}
-
-void simulation_explain(struct runtime_thread *state, const struct interval *interval)
-{
-	for (enum stream stream = 0; stream < STREAMS; stream++)
-		if (interval->nr_records[stream])
-			simulate(state, stream, interval->records[stream],
-				 interval->nr_records[stream], interval->simulated, true);
+	} else {
+		(memory ? pmukit_simulator_feed : pmukit_simulator_feed_branches)(
+			simulation->simulator, records, count, work, PMUKIT_WORK_KINDS);
+	}
+	if (detail != SIMULATION_UNCOUNTED)
+		simulation->caused[PMUKIT_WORK_COST] += work[PMUKIT_WORK_COST] - cost;
 }
 
 bool simulation_mispredicted(const struct simulation *simulation, const struct retired *branch)
@@ -145,7 +94,7 @@ static uint64_t first_access(const uint64_t *records, size_t first, size_t end)
 	return 0;
 }
 
-void simulation_describe(const struct simulation *simulation, const struct interval *interval,
+void simulation_describe(const struct simulation *simulation, const struct feed_block *block,
 			 const struct retired *retired, const struct retired *next,
 			 struct pmukit_model_instruction *instruction, uint64_t *work)
 {
@@ -154,8 +103,8 @@ void simulation_describe(const struct simulation *simulation, const struct inter
 	uint64_t access;
 
 	for (enum stream stream = 0; stream < STREAMS; stream++)
-		end[stream] = next && interval->nr_records[stream] ? next->first_record[stream]
-								   : interval->nr_records[stream];
+		end[stream] = next && block->nr_records[stream] ? next->first_record[stream]
+								: block->nr_records[stream];
 	for (uint32_t i = 0; i < simulation->nr_notes; i++) {
 		unsigned int stream = simulation->notes[i].stream, at = simulation->notes[i].record;
 
@@ -164,8 +113,8 @@ void simulation_describe(const struct simulation *simulation, const struct inter
 			work[simulation->notes[i].kind]++;
 		}
 	}
-	access = first_access(interval->records[STREAM_MEMORY],
-			      retired->first_record[STREAM_MEMORY], end[STREAM_MEMORY]);
+	access = first_access(block->records[STREAM_MEMORY], retired->first_record[STREAM_MEMORY],
+			      end[STREAM_MEMORY]);
 	if (!access)
 		return;
 	instruction->data_address = access & address_mask;
@@ -176,7 +125,7 @@ void simulation_describe(const struct simulation *simulation, const struct inter
 	work[PMUKIT_WORK_LOADS_FROM_L1] += instruction->source == PMUKIT_MODEL_FROM_L1;
 }
 
-void simulation_end_interval(struct simulation *simulation)
+void simulation_end_block(struct simulation *simulation)
 {
 	if (simulation->missed)
 		memset(&simulation->caused[EXACT_KINDS], 0,

@@ -1,51 +1,54 @@
 /* SPDX-License-Identifier: MIT */
-/* A thread's simulator, and what it said of each record of a followed interval. */
+/* A feed's simulator of caches and branches, and the misses that it found in the current block. */
 #ifndef VPMU_FEED_SIMULATION_H
 #define VPMU_FEED_SIMULATION_H
 
-#include "engine/services.h"
+#include "base/interval.h"
 
 #include <pmukit/simulator.h>
 
-/* More than an interval can cause, unless it is a repeated instruction. */
+/* More misses than a block can cause, unless it has a repeated instruction. */
 #define SIMULATION_NOTES 1024
 
-struct runtime_thread;
+struct feed_block;
 
 struct simulation {
-	struct pmukit_simulator *simulator; /* NULL until a thread with this state has needed one */
-	bool started;
+	struct pmukit_simulator *simulator; /* the feed's owner sets it; NULL for none */
 
-	/* Since the last interval: */
-	uint64_t caused[PMUKIT_WORK_KINDS]; /* cost, and simulated kinds if those are sampled */
-	bool missed;			    /* more than cost and first-level hits */
+	/* Since the last block: */
+	uint64_t caused[PMUKIT_WORK_KINDS];
+	bool missed; /* @caused has more than cost and first-level hits */
 	uint32_t nr_notes;
-	struct {
-		uint16_t record;
+	struct miss_note {
+		uint16_t record; /* its index in the block's stream */
 		uint8_t stream;
 		uint8_t kind;
 	} notes[SIMULATION_NOTES];
 };
 
-/* Gives the thread cold caches, unless it has some. */
-void simulation_start(struct simulation *simulation);
+/* How much the feed learns of the misses. Each is slower than the one before. */
+enum simulation_detail {
+	SIMULATION_UNCOUNTED, /* nothing: the records only warm the simulator */
+	SIMULATION_BY_TOTAL,  /* their penalties, in cost; a total will bring their numbers */
+	SIMULATION_BY_BLOCK,  /* their numbers too, with the next block */
+	SIMULATION_BY_RECORD, /* which records missed; these must be all of the block's stream */
+};
 
-/* The engine's references(). */
-void simulation_take_references(void *state, enum stream stream, const uint64_t *records,
-				size_t count, uint64_t *work);
-
-void simulation_explain(struct runtime_thread *state, const struct interval *interval);
+/* Takes @records through the simulator, which must be set, and adds what they cause to @work. */
+void simulation_run(struct simulation *simulation, enum simulation_detail detail,
+		    enum stream stream, const uint64_t *records, size_t count, uint64_t *work);
 
 /*
- * Describes one of that interval's instructions, up to @next or the end, and adds the simulated
- * kinds that it caused to @work.
+ * Fills in the misses and the data access of the instruction @retired of @block, and adds the
+ * simulated kinds that it caused to @work. @next is the one after it, or NULL for the last.
  */
-void simulation_describe(const struct simulation *simulation, const struct interval *interval,
+void simulation_describe(const struct simulation *simulation, const struct feed_block *block,
 			 const struct retired *retired, const struct retired *next,
 			 struct pmukit_model_instruction *instruction, uint64_t *work);
 
 bool simulation_mispredicted(const struct simulation *simulation, const struct retired *branch);
 
-void simulation_end_interval(struct simulation *simulation);
+/* Forgets the misses since the last block. */
+void simulation_end_block(struct simulation *simulation);
 
 #endif

@@ -1,0 +1,386 @@
+/* SPDX-License-Identifier: MIT */
+/* The adapter between the engine and the feed: totals, intervals, deadlines and instruments. */
+#include "runtime/feeder.h"
+
+#include "base/sys.h"
+#include "runtime/runtime.h"
+#include "vpmu/modelled_cpu_state.h"
+
+#include <string.h>
+
+/* Where a system call goes, as far as branch records are concerned. */
+#define KERNEL_ENTRY 0xffffffff81000000
+
+/* The address space's own. After attaching, only change_plan() and its effects may use these. */
+static struct feed_plan current_plan;
+static bool polls_safepoints;
+
+static struct feed *feed_of(struct runtime_thread *state)
+{
+	return &state->feeder.feed.core;
+}
+
+static struct instrument_set current_instruments(void)
+{
+	struct instrument_set mode = {
+		.nr_countdowns = current_plan.nr_countdowns,
+		.countdowns_only = current_plan.countdowns_only,
+		.polls_safepoints = polls_safepoints,
+	};
+
+	memcpy(mode.streams, current_plan.streams, sizeof(mode.streams));
+	memcpy(mode.countdown_of, current_plan.countdown_of, sizeof(mode.countdown_of));
+	return mode;
+}
+
+struct instrument_set feeder_attach(void)
+{
+	const struct cpu_setup *setup = &shm->setup;
+	bool all_sample = setup->nr_events;
+
+	feed_plan_init(&current_plan);
+	feed_plan_add_simulation(&current_plan, setup->simulate ? setup->simulator.flags : 0);
+	if (shm->multiplexed)
+		feed_plan_add_timer(&current_plan);
+	for (uint32_t i = 0; i < setup->nr_events; i++) {
+		struct pmukit_event_attr attr = setup_event_attr(&setup->events[i]);
+
+		if (!feed_plan_add_event(&current_plan, pmukit_model_part_named(setup->part),
+					 &attr))
+			shm_fail(shm, "too many unlike events are sampled at once; 15 kinds of "
+				      "work are the most");
+		all_sample &= attr.period != 0;
+	}
+	current_plan.countdowns_only = all_sample && !shm->multiplexed;
+	return current_instruments();
+}
+
+static const struct retired *list_interval(void *context, unsigned int branches, size_t *count)
+{
+	struct runtime_thread *state = context;
+
+	*count = engine_interval(state->feeder.listed, branches);
+	return state->feeder.listed;
+}
+
+static void serve_interrupt(void *state, unsigned int vector, uint64_t pc)
+{
+	(void)vector;
+	pmukit_cpu_interrupt(&cpu_of(state)->driver, pc);
+}
+
+static void describe_system_call(void *state, const struct retired *retired,
+				 struct pmukit_model_instruction *instruction)
+{
+	(void)state;
+	if (retired->branch == PMUKIT_WORK_FAR_BRANCH)
+		instruction->next = KERNEL_ENTRY;
+}
+
+/* A sample may read or stop a whole group, so misses that are only counted must be there first. */
+static void take_counted_misses(void *context)
+{
+	struct countdown_feed *feed = &((struct runtime_thread *)context)->feeder.feed;
+	uint64_t work[PMUKIT_WORK_KINDS];
+
+	if (feed->core.plan.countdowns_only || !feed_plan_simulates(&feed->core.plan) ||
+	    feed->core.room_for_misses < FEED_OUT_OF_REACH)
+		return;
+	engine_total(work);
+	memcpy(work, feed->total, EXACT_KINDS * sizeof(*work));
+	countdown_feed_total(feed, work, false);
+}
+
+static void deliver_sample(struct modelled_cpu *cpu, const struct pmukit_sample *taken)
+{
+	struct runtime_thread *state =
+		(struct runtime_thread *)((char *)cpu - offsetof(struct runtime_thread, cpu));
+	const struct retired *last = feed_of(state)->last_stepped;
+	uintptr_t index =
+		((uintptr_t)taken->event - (uintptr_t)cpu->events) / sizeof(cpu->events[0]);
+	struct pmukit_sample sample = *taken;
+
+	sample.nr_branches =
+		(uint32_t)MIN(sample.nr_branches, feed_of(state)->branches.nr_unbroken);
+	countdown_feed_adapt_lead(&state->feeder.feed);
+	/* A branch stack ends at the newest branch's target, and so must the chain beside it. */
+	engine_chain_past_end(last && (sample.ip != last->pc || sample.nr_branches));
+	if (index >= cpu->setup->nr_events)
+		perf_sample(state, &sample);
+	else if (state->record->counted)
+		samples_send(state, (uint32_t)index, &sample);
+}
+
+void feeder_start(struct runtime_thread *state)
+{
+	static const struct feed_ops ops = {
+		.list = list_interval,
+		.interrupt = serve_interrupt,
+		.describe = describe_system_call,
+		.before_overrun = take_counted_misses,
+	};
+
+	memset(&state->feeder, 0, offsetof(struct feeder, simulator_memory));
+	countdown_feed_init(&state->feeder.feed, modelled_cpu_model(cpu_of(state)), &ops, state);
+	cpu_of(state)->sampled = deliver_sample;
+}
+
+/* Gives the thread cold caches and a cold predictor. */
+static void start_simulator(struct feeder *feeder)
+{
+	struct pmukit_simulator_options options = shm->setup.simulator;
+	size_t size;
+
+	/* A later event may want the other half, which costs nothing while it is not fed. */
+	options.flags |= PMUKIT_SIMULATE_CACHES | PMUKIT_SIMULATE_BRANCHES;
+	size = page_up(pmukit_simulator_size(&options));
+	if (feeder->simulator_memory)
+		engine_wipe(feeder->simulator_memory, size);
+	else
+		feeder->simulator_memory = engine_allocate(size);
+	if (!feeder->simulator_memory)
+		shm_fail(shm, "not enough address space for the simulator; is ulimit -v set?");
+	else if (pmukit_simulator_init(feeder->simulator_memory, size, &options))
+		shm_fail(shm, "the simulator refused its geometry");
+	else
+		feeder->feed.core.simulation.simulator = feeder->simulator_memory;
+}
+
+static void simulate(struct runtime_thread *state, enum stream stream, const uint64_t *records,
+		     size_t count, uint64_t *work, bool traced)
+{
+	struct simulation *simulation = &feed_of(state)->simulation;
+	enum simulation_detail detail = SIMULATION_BY_TOTAL;
+
+	if (!simulation->simulator)
+		return;
+	if (!engine_is_counting()) {
+		detail = SIMULATION_UNCOUNTED;
+	} else if (shm->options.profile) {
+		uint64_t cost = work[PMUKIT_WORK_COST], hits = work[PMUKIT_WORK_LOADS_FROM_L1];
+
+		attribution_take_references(state, simulation->simulator, stream, records, count,
+					    work);
+		simulation->caused[PMUKIT_WORK_COST] += work[PMUKIT_WORK_COST] - cost;
+		if (state->feeder.feed.tracing)
+			simulation->caused[PMUKIT_WORK_LOADS_FROM_L1] +=
+				work[PMUKIT_WORK_LOADS_FROM_L1] - hits;
+		return;
+	} else if (traced) {
+		detail = SIMULATION_BY_RECORD;
+	} else if (state->feeder.feed.tracing && feed_of(state)->plan.samples_misses) {
+		detail = SIMULATION_BY_BLOCK;
+	}
+	simulation_run(simulation, detail, stream, records, count, work);
+}
+
+void feeder_take_references(void *opaque, enum stream stream, const uint64_t *records, size_t count,
+			    uint64_t *work)
+{
+	const struct countdown_feed *feed = &((struct runtime_thread *)opaque)->feeder.feed;
+	uint64_t deadline[COUNTDOWNS], penalties;
+
+	simulate(opaque, stream, records, count, work, false);
+	penalties = feed->core.simulation.caused[PMUKIT_WORK_COST];
+	if (!penalties)
+		return;
+	/* Miss penalties are cost that no countdown sees, so they bring the deadline forward. */
+	memcpy(deadline, feed->deadline, sizeof(deadline));
+	deadline[0] -= MIN(deadline[0], penalties);
+	engine_set_deadline(deadline, feed->tracing);
+}
+
+/* Writes the spare publication and then switches, so that a kill leaves one of them whole. */
+static void publish(struct runtime_thread *state)
+{
+	struct thread_record *record = state->record;
+	struct published_counts *next = &record->published[(record->publications + 1) % 2];
+	const char *problem;
+
+	if (!record->counted)
+		return;
+	modelled_cpu_read(cpu_of(state), next->readings);
+	problem = modelled_cpu_problem(cpu_of(state));
+	if (problem)
+		shm_fail(shm, problem);
+	memcpy(next->work, state->feeder.feed.total, sizeof(next->work));
+	record->publications++;
+}
+
+/* Brings the model up to the total @work, which the thread took itself if @own. */
+static void catch_up(struct runtime_thread *state, const uint64_t *work, bool own)
+{
+	struct countdown_feed *feed = &state->feeder.feed;
+	uint64_t cost = feed->total[PMUKIT_WORK_COST];
+
+	countdown_feed_total(feed, work, own);
+	feed_flush(&feed->core);
+	if (modelled_cpu_pass_time(cpu_of(state), feed->total[PMUKIT_WORK_COST] - cost)) {
+		perf_rotated(state);
+		modelled_cpu_review_timer(cpu_of(state));
+		publish(state);
+	}
+	feed_measure_room(&feed->core);
+}
+
+static void set_deadline(struct runtime_thread *state)
+{
+	struct countdown_feed *feed = &state->feeder.feed;
+
+	if (countdown_feed_set_deadline(feed, cpu_of(state)->until_timer))
+		engine_set_deadline(feed->deadline, feed->tracing);
+}
+
+void feeder_interval_ended(void *opaque, const struct interval *interval)
+{
+	struct runtime_thread *state = opaque;
+	struct feeder *feeder = &state->feeder;
+
+	for (enum stream stream = 0; stream < STREAMS; stream++)
+		if (interval->nr_records[stream])
+			simulate(state, stream, interval->records[stream],
+				 interval->nr_records[stream], interval->simulated, true);
+	lock_take(&feeder->lock);
+	countdown_feed_interval(&feeder->feed, interval);
+	if (feeder->feed.reported[PMUKIT_WORK_COST] >= cpu_of(state)->until_timer) {
+		uint64_t work[PMUKIT_WORK_KINDS];
+
+		engine_total(work);
+		catch_up(state, work, true);
+	}
+	set_deadline(state);
+	lock_release(&feeder->lock);
+}
+
+static bool is_own(const struct runtime_thread *state)
+{
+	return state == engine_client_state();
+}
+
+static void catch_up_other(struct runtime_thread *state, bool stands_still)
+{
+	uint64_t work[PMUKIT_WORK_KINDS];
+
+	(stands_still ? engine_total_of : engine_rough_total_of)(state, work);
+	catch_up(state, work, false);
+}
+
+void feeder_enter(struct runtime_thread *state)
+{
+	uint64_t work[PMUKIT_WORK_KINDS];
+
+	engine_total(work);
+	lock_take(&state->feeder.lock);
+	simulation_end_block(&feed_of(state)->simulation); /* the total has those misses */
+	catch_up(state, work, true);
+}
+
+/* Events may have come or gone. */
+static void review(struct runtime_thread *state)
+{
+	modelled_cpu_review_timer(cpu_of(state));
+	feed_measure_room(feed_of(state));
+}
+
+struct plan_change {
+	const struct pmukit_event_attr *event; /* or NULL */
+	bool needs_timer;
+	bool needs_safepoints;
+	bool refused;
+};
+
+static bool change_plan(struct instrument_set *mode, void *context)
+{
+	struct plan_change *change = context;
+	const struct feed_plan old = current_plan;
+	const bool starts_polling = change->needs_safepoints && !polls_safepoints;
+
+	if (change->event)
+		change->refused = !feed_plan_add_event(
+			&current_plan, pmukit_model_part_named(shm->setup.part), change->event);
+	if (change->needs_timer || change->needs_safepoints)
+		feed_plan_add_timer(&current_plan);
+	polls_safepoints |= starts_polling;
+	*mode = current_instruments();
+	return starts_polling || feed_plan_differs(&old, &current_plan);
+}
+
+/* A thread needs the lock to answer, so one that is found standing still stays so under it. */
+bool feeder_try_visit(struct runtime_thread *state, enum urgency urgency)
+{
+	bool stands_still, polls;
+
+	lock_take(&state->feeder.lock);
+	stands_still = engine_request_safepoint(state);
+	if (stands_still || urgency == VISIT_NOW ||
+	    (urgency == VISIT_IF_STALLED && engine_is_stalled(state))) {
+		catch_up_other(state, stands_still);
+		return true;
+	}
+	polls = state->feeder.polls_safepoints;
+	lock_release(&state->feeder.lock);
+	if (!polls && !engine_is_stalled(state))
+		engine_change_instruments(change_plan,
+					  &(struct plan_change){ .needs_safepoints = true });
+	return false;
+}
+
+void feeder_leave(struct runtime_thread *state)
+{
+	struct plan_change change = { 0 };
+
+	review(state);
+	change.needs_timer = !feed_of(state)->plan.nr_countdowns &&
+			     cpu_of(state)->until_timer != MODELLED_CPU_NO_TIMER;
+	if (is_own(state))
+		set_deadline(state);
+	lock_release(&state->feeder.lock);
+	if (change.needs_timer)
+		engine_change_instruments(change_plan, &change);
+}
+
+bool feeder_expect(const struct pmukit_event_attr *attr)
+{
+	struct plan_change change = { .event = attr };
+
+	engine_change_instruments(change_plan, &change);
+	return !change.refused;
+}
+
+void feeder_instruments_changed(void *opaque)
+{
+	struct runtime_thread *state = opaque;
+	struct feeder *feeder = &state->feeder;
+
+	feeder_enter(state);
+	countdown_feed_set_plan(&feeder->feed, &current_plan);
+	feeder->polls_safepoints = polls_safepoints;
+	if (feed_plan_simulates(&current_plan) && !feed_of(state)->simulation.simulator)
+		start_simulator(feeder);
+	review(state);
+	set_deadline(state);
+	lock_release(&feeder->lock);
+}
+
+void feeder_finish(struct runtime_thread *state, const uint64_t *work)
+{
+	lock_take(&state->feeder.lock);
+	catch_up(state, work, true);
+	publish(state);
+	lock_release(&state->feeder.lock);
+}
+
+void feeder_zero(struct runtime_thread *state)
+{
+	struct thread_record *record = state->record;
+
+	if (is_own(state)) {
+		feeder_enter(state);
+	} else {
+		lock_take(&state->feeder.lock);
+		catch_up_other(state, true);
+	}
+	publish(state);
+	record->zero = record->published[record->publications % 2];
+	lock_release(&state->feeder.lock);
+}

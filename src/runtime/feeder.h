@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Connects a thread of the engine to its modelled CPU, through a feed (vpmu/feed/). It also runs
+ * the CPU's timer, hands on its samples, and publishes its readings to the supervisor.
+ */
+#ifndef RUNTIME_FEEDER_H
+#define RUNTIME_FEEDER_H
+
+#include "base/lock.h"
+#include "engine/services.h"
+#include "vpmu/feed/countdown_feed.h"
+
+#include <pmukit/pmukit.h>
+
+struct runtime_thread;
+
+struct feeder {
+	/*
+	 * Guards the feed and the modelled CPU. It comes after the engine's lock: whoever holds
+	 * this one may only try for that.
+	 */
+	struct lock lock;
+	bool polls_safepoints;			   /* with the thread's present instruments */
+	struct pmukit_simulator *simulator_memory; /* kept for the next thread with this state */
+	struct countdown_feed feed;
+	struct retired listed[INTERVAL_MAX_LENGTH]; /* the traced interval's instructions */
+};
+
+/* Plans for the supervisor's events, once in each address space. Return: the first instruments.
+ */
+struct instrument_set feeder_attach(void);
+
+/* The engine's calls, for the calling thread. */
+void feeder_start(struct runtime_thread *state);
+void feeder_instruments_changed(void *opaque);
+void feeder_interval_ended(void *opaque, const struct interval *interval);
+void feeder_take_references(void *opaque, enum stream stream, const uint64_t *records, size_t count,
+			    uint64_t *work);
+
+/* Feeds the thread's final total, @work, and publishes what the driver then reads. */
+void feeder_finish(struct runtime_thread *state, const uint64_t *work);
+
+/* Has the supervisor leave out all that a thread, which stands still, has counted so far. */
+void feeder_zero(struct runtime_thread *state);
+
+/* When to visit a thread that is running. Only one that stands still is read exactly. */
+enum urgency {
+	VISIT_IF_STILL,
+	VISIT_IF_STALLED,
+	VISIT_NOW,
+};
+
+/*
+ * Bracket every use of a thread's driver outside its sample callback. Entering locks the CPU and
+ * brings it up to date; leaving takes note of what now rotates or samples. Brackets do not nest.
+ *
+ * A thread enters its own CPU. A visit is to another thread of its address space, and may be
+ * refused. Either way that thread is asked for a safepoint, and answers within its own bracket.
+ */
+void feeder_enter(struct runtime_thread *state);
+bool feeder_try_visit(struct runtime_thread *state, enum urgency urgency);
+void feeder_leave(struct runtime_thread *state);
+
+/*
+ * Makes ready, in all threads, whatever an event needs: simulation, and if it has a period, exact
+ * samples. Call it for every event before it first runs, and outside any bracket.
+ * Return: false if too many unlike events are sampled.
+ */
+bool feeder_expect(const struct pmukit_event_attr *attr);
+
+#endif
