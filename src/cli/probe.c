@@ -216,11 +216,11 @@ static void print_text(const struct findings *findings)
 {
 	const struct topology *topology = &findings->hardware->topology;
 	const struct machine_probe *probe = &findings->probe;
-	const struct pmukit_model_part *part = hardware_modelled_part(probe);
+	const struct pmukit_model_part *part = part_of(&probe->id);
 	char text[256];
 
-	snprintf(text, sizeof(text), "%s%s%s-%u-%X-%X", probe->name, probe->name[0] ? ", " : "",
-		 probe->vendor, probe->family, probe->model, probe->stepping);
+	snprintf(text, sizeof(text), "%s%s%s", probe->name, probe->name[0] ? ", " : "",
+		 cpu_id_text(&probe->id, (char[CPU_ID_TEXT_SIZE]){ 0 }));
 	print_line("Processor", text);
 	printf("%-13s%s, in %u package%s\n", "CPUs",
 	       cpu_list_text(&topology->online, text, sizeof(text)), topology->nr_packages,
@@ -274,13 +274,12 @@ static void print_json(const struct findings *findings)
 	const struct polled_uncore *uncore = &findings->hardware->uncore;
 	const struct topology *topology = &findings->hardware->topology;
 	const struct machine_probe *probe = &findings->probe;
-	const struct pmukit_model_part *part = hardware_modelled_part(probe);
+	const struct pmukit_model_part *part = part_of(&probe->id);
 	json_t *all = json_object(), *obstacles = json_array(), *cores = json_array();
 	json_t *boxes = json_array();
-	char id[64];
+	char id[CPU_ID_TEXT_SIZE];
 
-	snprintf(id, sizeof(id), "%s-%u-%X-%X", probe->vendor, probe->family, probe->model,
-		 probe->stepping);
+	cpu_id_text(&probe->id, id);
 	for (size_t i = 0; i < probe->nr_obstacles; i++)
 		json_array_append_new(obstacles,
 				      json_pack("{ss so}", "kind", probe->obstacles[i].kind, "text",

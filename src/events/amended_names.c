@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Where libpfm4 4.13 and Intel's lists disagree, and much-used names that libpfm4 lacks. */
+/* Event names that libpfm4 4.13 encodes otherwise than Intel's lists, or lacks. */
 #include "events/names.h"
 
 #include "base/array.h"

@@ -6,45 +6,46 @@
 #include "events/event_file.h"
 #include "events/pfm_names.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #define PART_SIZE 32
 
-enum state {
+enum load_state {
 	UNREAD,
 	READ,
 	FAILED
 };
 
-struct shelf {
+struct part_tables {
 	char part[PART_SIZE];
 	struct cpu_id id;
-	enum state files_state, pfm_state;
+	enum load_state files_state, pfm_state;
 	struct event_table files, pfm;
 };
 
 static struct {
 	struct cpu_id id; /* with no vendor if none was chosen */
 	const char *directory;
-	char problem[PROBLEM_SIZE];
-	struct shelf shelves[32]; /* more than there are parts */
+	struct error error;
+	struct part_tables parts[32]; /* more than there are parts */
 } catalogue;
 
 void catalogue_choose(const struct cpu_id *id, const char *directory)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(catalogue.shelves); i++) {
-		struct shelf *shelf = &catalogue.shelves[i];
+	for (size_t i = 0; i < ARRAY_SIZE(catalogue.parts); i++) {
+		struct part_tables *tables = &catalogue.parts[i];
 
-		event_table_free(&shelf->files);
-		shelf->files_state = UNREAD;
+		event_table_free(&tables->files);
+		tables->files_state = UNREAD;
 		if (!id)
 			continue;
-		event_table_free(&shelf->pfm);
-		*shelf = (struct shelf){ 0 };
+		event_table_free(&tables->pfm);
+		*tables = (struct part_tables){ 0 };
 	}
 	if (id)
 		catalogue.id = *id;
-	*catalogue.problem = '\0';
+	catalogue.error.message[0] = '\0';
 	catalogue.directory = directory;
 }
 
@@ -55,7 +56,7 @@ const char *catalogue_directory(void)
 
 const char *catalogue_problem(void)
 {
-	return *catalogue.problem ? catalogue.problem : NULL;
+	return error_is_set(&catalogue.error) ? catalogue.error.message : NULL;
 }
 
 static void identify(const char *part, struct cpu_id *id)
@@ -66,54 +67,55 @@ static void identify(const char *part, struct cpu_id *id)
 		*id = catalogue.id;
 }
 
-static struct shelf *shelf_of(const char *part)
+static struct part_tables *tables_of(const char *part)
 {
-	struct shelf *shelf = catalogue.shelves, *last = shelf + ARRAY_SIZE(catalogue.shelves) - 1;
+	struct part_tables *tables = catalogue.parts,
+			   *last = tables + ARRAY_SIZE(catalogue.parts) - 1;
 
-	while (shelf < last && *shelf->part && strcmp(shelf->part, part) != 0)
-		shelf++;
-	if (!*shelf->part) {
-		snprintf(shelf->part, sizeof(shelf->part), "%s", part);
-		identify(part, &shelf->id);
+	while (tables < last && *tables->part && strcmp(tables->part, part) != 0)
+		tables++;
+	if (!*tables->part) {
+		snprintf(tables->part, sizeof(tables->part), "%s", part);
+		identify(part, &tables->id);
 	}
-	return shelf;
+	return tables;
 }
 
 const struct cpu_id *catalogue_cpu_id(const char *part)
 {
-	return &shelf_of(part)->id;
+	return &tables_of(part)->id;
 }
 
 /* Without files of its own, a processor makes do with those of its part. */
-static bool read_files(struct shelf *shelf)
+static bool read_files(struct part_tables *tables)
 {
-	struct event_table *table = &shelf->files;
+	struct event_table *table = &tables->files;
 	struct cpu_id plain;
 
-	if (!event_dir_read(table, catalogue.directory, &shelf->id, catalogue.problem))
+	if (!event_dir_read(table, catalogue.directory, &tables->id, &catalogue.error))
 		return false;
-	return table->nr_events || table->nr_metrics || !cpu_id_named(shelf->part, &plain) ||
-	       event_dir_read(table, catalogue.directory, &plain, catalogue.problem);
+	return table->nr_events || table->nr_metrics || !cpu_id_named(tables->part, &plain) ||
+	       event_dir_read(table, catalogue.directory, &plain, &catalogue.error);
 }
 
 const struct event_table *catalogue_files(const char *part)
 {
-	struct shelf *shelf = shelf_of(part);
+	struct part_tables *tables = tables_of(part);
 
-	if (shelf->files_state == UNREAD) {
-		shelf->files_state = !catalogue.directory || read_files(shelf) ? READ : FAILED;
-		event_table_sort(&shelf->files);
+	if (tables->files_state == UNREAD) {
+		tables->files_state = !catalogue.directory || read_files(tables) ? READ : FAILED;
+		event_table_sort(&tables->files);
 	}
-	return shelf->files_state == READ ? &shelf->files : NULL;
+	return tables->files_state == READ ? &tables->files : NULL;
 }
 
 const struct event_table *catalogue_pfm(const char *part)
 {
-	struct shelf *shelf = shelf_of(part);
+	struct part_tables *tables = tables_of(part);
 
-	if (shelf->pfm_state == UNREAD) {
-		shelf->pfm_state = pfm_names_read(&shelf->pfm, &shelf->id) ? READ : FAILED;
-		event_table_sort(&shelf->pfm);
+	if (tables->pfm_state == UNREAD) {
+		tables->pfm_state = pfm_names_read(&tables->pfm, &tables->id) ? READ : FAILED;
+		event_table_sort(&tables->pfm);
 	}
-	return shelf->pfm_state == READ ? &shelf->pfm : NULL;
+	return tables->pfm_state == READ ? &tables->pfm : NULL;
 }

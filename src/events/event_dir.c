@@ -3,6 +3,7 @@
 #include "events/event_file.h"
 
 #include "base/array.h"
+#include "util/memory.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -28,29 +29,18 @@ enum {
 	COLUMNS
 };
 
-struct search {
+struct dir_search {
 	struct event_table *table;
 	const struct cpu_id *id;
-	char *problem;
+	struct error *error;
 };
 
-static bool __attribute__((format(printf, 2, 3)))
-fail(struct search *search, const char *format, ...)
+static bool cannot_read(struct dir_search *search, const char *path)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(search->problem, PROBLEM_SIZE, format, arguments);
-	va_end(arguments);
-	return false;
+	return error_set(search->error, "cannot read %s: %s", path, strerror(errno));
 }
 
-static bool cannot_read(struct search *search, const char *path)
-{
-	return fail(search, "cannot read %s: %s", path, strerror(errno));
-}
-
-/* One that is too long becomes a path that cannot be opened. */
+/* A path that is too long is cut to PATH_MAX characters, which is one more than Linux opens. */
 static const char *join(char path[PATH_MAX + 1], const char *directory, const char *name)
 {
 	if (snprintf(path, PATH_MAX + 1, "%s/%s", directory, name + (*name == '/')) < 0)
@@ -70,22 +60,22 @@ static bool exists(const char *path)
 	return access(path, F_OK) == 0 || errno != ENOENT;
 }
 
-static char *read_all(struct search *search, const char *path, int descriptor, size_t *size)
+static char *read_all(struct dir_search *search, const char *path, int descriptor, size_t *size)
 {
 	struct stat file = { 0 };
 	ssize_t got;
 	char *text;
 
 	if (fstat(descriptor, &file) || !S_ISREG(file.st_mode)) {
-		fail(search, "%s is not a regular file", path);
+		error_set(search->error, "%s is not a regular file", path);
 		return NULL;
 	}
 	if (file.st_size > EVENT_FILE_LIMIT_MIB << 20) {
-		fail(search, "%s is larger than %d MiB", path, EVENT_FILE_LIMIT_MIB);
+		error_set(search->error, "%s is larger than %d MiB", path, EVENT_FILE_LIMIT_MIB);
 		return NULL;
 	}
-	text = calloc((size_t)file.st_size + 1, 1);
-	got = text ? read(descriptor, text, (size_t)file.st_size) : -1;
+	text = memory_zeroed((size_t)file.st_size + 1, 1);
+	got = read(descriptor, text, (size_t)file.st_size);
 	*size = (size_t)got;
 	if (got >= 0)
 		return text;
@@ -95,7 +85,7 @@ static char *read_all(struct search *search, const char *path, int descriptor, s
 }
 
 /* Return: the text to free(), with a zero after it; or NULL. */
-static char *load(struct search *search, const char *path, size_t *size)
+static char *load(struct dir_search *search, const char *path, size_t *size)
 {
 	int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	char *text;
@@ -109,12 +99,12 @@ static char *load(struct search *search, const char *path, size_t *size)
 	return text;
 }
 
-static bool read_file(struct search *search, const char *path)
+static bool read_file(struct dir_search *search, const char *path)
 {
 	size_t size;
 	char *text = load(search, path, &size);
 	bool sound = text && event_file_parse(search->table, path, text, size, search->id->e_core,
-					      search->problem);
+					      search->error);
 
 	free(text);
 	return sound;
@@ -127,7 +117,7 @@ static int is_json(const struct dirent *entry)
 	return entry->d_name[0] != '.' && dot && strcasecmp(dot, ".json") == 0;
 }
 
-static bool read_directory(struct search *search, const char *directory)
+static bool read_directory(struct dir_search *search, const char *directory)
 {
 	struct dirent **entries;
 	int count = scandir(directory, &entries, is_json, alphasort);
@@ -145,7 +135,7 @@ static bool read_directory(struct search *search, const char *directory)
 }
 
 /* A tree may hold only some of its files, or only the copy of the metrics in perf's syntax. */
-static bool read_intel_row(struct search *search, char *const *row, const char *path)
+static bool read_intel_row(struct dir_search *search, char *const *row, const char *path)
 {
 	static const char *const not_lists[] = { "offcore", "fp_arith_inst", "retire latency" };
 	const char *name = strrchr(path, '/') + 1;
@@ -226,7 +216,8 @@ static bool names_a_cpu(const char *field)
 }
 
 /* Linux's first matching row names a directory. Each of Intel's names a file. */
-static bool follow_map(struct search *search, const char *directory, const char *map, char *text)
+static bool follow_map(struct dir_search *search, const char *directory, const char *map,
+		       char *text)
 {
 	char path[PATH_MAX + 1], *row[COLUMNS];
 	size_t number = 1, rows = 0;
@@ -237,36 +228,38 @@ static bool follow_map(struct search *search, const char *directory, const char 
 
 		rows += fields > TYPE && names_a_cpu(row[MODEL]);
 		if (match < 0)
-			return fail(search, "%s:%zu: '%.60s' is not a pattern for a CPUID", map,
-				    number, row[MODEL]);
+			return error_set(search->error,
+					 "%s:%zu: '%.60s' is not a pattern for a CPUID", map,
+					 number, row[MODEL]);
 		if (!match)
 			continue;
 		if (fields <= TYPE || !*row[FILENAME])
-			return fail(search, "%s:%zu: expected CPUID,version,file,type", map,
-				    number);
+			return error_set(search->error, "%s:%zu: expected CPUID,version,file,type",
+					 map, number);
 		join(path, directory, row[FILENAME]);
 		if (!strchr(row[FILENAME], '.') || is_directory(path))
 			return !exists(path) || read_directory(search, path);
 		if (!read_intel_row(search, row, path))
 			return false;
 	}
-	return rows || fail(search, "%s:1: expected rows of CPUID,version,file,type in UTF-8", map);
+	return rows || error_set(search->error,
+				 "%s:1: expected rows of CPUID,version,file,type in UTF-8", map);
 }
 
 bool event_dir_read(struct event_table *table, const char *directory, const struct cpu_id *id,
-		    char problem[PROBLEM_SIZE])
+		    struct error *error)
 {
-	static const char *const places[] = { "", "/x86", "/arch/x86",
-					      "/tools/perf/pmu-events/arch/x86" };
-	struct search search = { table, id, problem };
+	static const char *const subdirectories[] = { "", "/x86", "/arch/x86",
+						      "/tools/perf/pmu-events/arch/x86" };
+	struct dir_search search = { table, id, error };
 	char base[PATH_MAX], map[PATH_MAX + 1];
 
-	for (size_t i = 0; i < ARRAY_SIZE(places) && is_directory(directory); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(subdirectories) && is_directory(directory); i++) {
 		size_t size;
 		char *text;
 		bool sound;
 
-		snprintf(base, sizeof(base), "%s%s", directory, places[i]);
+		snprintf(base, sizeof(base), "%s%s", directory, subdirectories[i]);
 		if (!exists(join(map, base, "mapfile.csv")))
 			continue;
 		text = load(&search, map, &size);
@@ -277,5 +270,6 @@ bool event_dir_read(struct event_table *table, const char *directory, const stru
 	if (!(is_directory(directory) ? read_directory : read_file)(&search, directory))
 		return false;
 	return table->nr_events || table->nr_metrics ||
-	       fail(&search, "%s has no mapfile.csv, and no events or metrics in JSON", directory);
+	       error_set(error, "%s has no mapfile.csv, and no events or metrics in JSON",
+			 directory);
 }

@@ -17,12 +17,11 @@
 #define TERMS_SIZE 200
 #define UNIT_SIZE  40
 
-struct reader {
+struct file_reader {
 	struct event_table *table;
 	const char *path;
 	bool e_core;
-	char *problem;
-	bool failed;
+	struct error error; /* the first */
 	const json_t *entry;
 	const char *name;
 	/* Jansson keeps no positions, so a second cursor follows it from entry to entry. */
@@ -33,7 +32,7 @@ struct reader {
 	size_t array_depth; /* inside the array of entries; 0 outside it */
 };
 
-static void pass_string(struct reader *reader)
+static void pass_string(struct file_reader *reader)
 {
 	while (reader->cursor < reader->end && *reader->cursor != '"')
 		reader->cursor += *reader->cursor == '\\' ? 2 : 1;
@@ -41,7 +40,7 @@ static void pass_string(struct reader *reader)
 }
 
 /* The text is valid JSON. Entries are the objects in the outermost arrays. */
-static void pass_to_next_entry(struct reader *reader)
+static void pass_to_next_entry(struct file_reader *reader)
 {
 	while (reader->cursor < reader->end) {
 		char c = *reader->cursor++;
@@ -58,16 +57,14 @@ static void pass_to_next_entry(struct reader *reader)
 	}
 }
 
-static void fail(struct reader *reader, const char *key, const char *complaint)
+static void fail(struct file_reader *reader, const char *key, const char *complaint)
 {
-	if (!reader->failed)
-		snprintf(reader->problem, PROBLEM_SIZE, "%s:%zu: the %s of %.100s %s", reader->path,
-			 reader->line, key, reader->name, complaint);
-	reader->failed = true;
+	error_set_first(&reader->error, "%s:%zu: the %s of %.100s %s", reader->path, reader->line,
+			key, reader->name, complaint);
 }
 
 /* Return: an empty string if the entry lacks it. */
-static const char *text_of(struct reader *reader, const char *key)
+static const char *text_of(struct file_reader *reader, const char *key)
 {
 	const json_t *value = json_object_get(reader->entry, key);
 	const char *text = json_string_value(value);
@@ -83,7 +80,7 @@ static bool means_nothing(const char *text)
 }
 
 /* Of a choice such as "0xB7, 0xBB" it gives the first; the driver moves to the second itself. */
-static uint64_t number_of(struct reader *reader, const char *key, uint64_t most)
+static uint64_t number_of(struct file_reader *reader, const char *key, uint64_t most)
 {
 	const json_t *value = json_object_get(reader->entry, key);
 	uint64_t number = (uint64_t)json_integer_value(value);
@@ -103,7 +100,7 @@ static uint64_t number_of(struct reader *reader, const char *key, uint64_t most)
 }
 
 /* As in "0,1,2,3" or "Fixed counter 1". Return: 0 for any other form, since it is only advice. */
-static uint64_t counters_of(const struct reader *reader, const char *key)
+static uint64_t counters_of(const struct file_reader *reader, const char *key)
 {
 	static const char fixed[] = "Fixed counter ";
 	const char *text = json_string_value(json_object_get(reader->entry, key));
@@ -126,7 +123,7 @@ static uint64_t counters_of(const struct reader *reader, const char *key)
 	return counters;
 }
 
-static void encode_for_core(struct reader *reader, struct listed_event *event)
+static void encode_for_core(struct file_reader *reader, struct listed_event *event)
 {
 	uint64_t code = number_of(reader, "EventCode", 0xfff);
 	uint64_t umask = number_of(reader, "UMask", 0xffff);
@@ -151,7 +148,7 @@ static void encode_for_core(struct reader *reader, struct listed_event *event)
 		event->counters[false] = event->counters[true];
 }
 
-static const char *pmu_of_unit(struct reader *reader, const char *unit)
+static const char *pmu_of_unit(struct file_reader *reader, const char *unit)
 {
 	static const char *const irregular[][2] = {
 		{ "CBO", "uncore_cbox" },   { "SBO", "uncore_sbox" },	{ "QPI LL", "uncore_qpi" },
@@ -165,7 +162,7 @@ static const char *pmu_of_unit(struct reader *reader, const char *unit)
 			return irregular[i][1];
 	for (size_t i = 0; i < sizeof(lower) - 1 && unit[i]; i++)
 		lower[i] = isalnum((unsigned char)unit[i]) ? (char)tolower(unit[i]) : '_';
-	return event_table_text(reader->table, "uncore_%s", lower);
+	return pool_printf(&reader->table->strings, "uncore_%s", lower);
 }
 
 static void add_term(char terms[TERMS_SIZE], const char *name, uint64_t value)
@@ -177,7 +174,8 @@ static void add_term(char terms[TERMS_SIZE], const char *name, uint64_t value)
 			 value);
 }
 
-static void encode_for_uncore(struct reader *reader, const char *unit, struct listed_event *event)
+static void encode_for_uncore(struct file_reader *reader, const char *unit,
+			      struct listed_event *event)
 {
 	static const char *const fields[][2] = {
 		{ "CounterMask", "thresh" },
@@ -219,20 +217,21 @@ static void encode_for_uncore(struct reader *reader, const char *unit, struct li
 	/* Linux gives terms there, and Intel the name of a register. */
 	if (!strchr(filter, '='))
 		filter = "";
-	event->terms = event_table_text(reader->table, "%s%s%s", terms, *filter ? "," : "", filter);
+	event->terms =
+		pool_printf(&reader->table->strings, "%s%s%s", terms, *filter ? "," : "", filter);
 	event->pmu = pmu_of_unit(reader, unit);
 	if (strcasecmp(text_of(reader, "CounterType"), "FREERUN") == 0)
-		event->pmu = event_table_text(reader->table, "%s_free_running", event->pmu);
+		event->pmu = pool_printf(&reader->table->strings, "%s_free_running", event->pmu);
 }
 
-static const char *description_of(struct reader *reader)
+static const char *description_of(struct file_reader *reader)
 {
 	const char *brief = text_of(reader, "BriefDescription");
 
 	return *brief ? brief : text_of(reader, "PublicDescription");
 }
 
-static bool read_event(struct reader *reader, const char *unit)
+static bool read_event(struct file_reader *reader, const char *unit)
 {
 	struct listed_event event = { .key.name = reader->name,
 				      .description = description_of(reader) };
@@ -244,10 +243,10 @@ static bool read_event(struct reader *reader, const char *unit)
 		encode_for_uncore(reader, unit, &event);
 	else
 		encode_for_core(reader, &event);
-	return event_table_add_event(reader->table, &event);
+	return event_table_add_event(reader->table, event);
 }
 
-static const json_t *aliases_of(struct reader *reader, const char *key)
+static const json_t *aliases_of(struct file_reader *reader, const char *key)
 {
 	const json_t *aliases = json_object_get(reader->entry, key), *alias;
 	size_t i;
@@ -264,7 +263,7 @@ static const json_t *aliases_of(struct reader *reader, const char *key)
 }
 
 /* A node of the top-down tree joins the groups that perf makes for its level and its parent. */
-static void read_intel_metric(struct reader *reader, struct listed_metric *metric)
+static void read_intel_metric(struct file_reader *reader, struct listed_metric *metric)
 {
 	const char *parent = text_of(reader, "ParentCategory");
 	uint64_t level = number_of(reader, "Level", 0xff);
@@ -281,14 +280,14 @@ static void read_intel_metric(struct reader *reader, struct listed_metric *metri
 		return;
 	/* Intel's files do not say so, but perf's copies of them do. */
 	metric->loose_groups = "TopdownL1;TopdownL2";
-	metric->groups = event_table_text(reader->table, "TopdownL%" PRIu64 "%s%s", level,
-					  *metric->groups ? ";" : "", metric->groups);
+	metric->groups = pool_printf(&reader->table->strings, "TopdownL%" PRIu64 "%s%s", level,
+				     *metric->groups ? ";" : "", metric->groups);
 	if (*parent)
-		metric->groups =
-			event_table_text(reader->table, "%s;tma_%s_group", metric->groups, parent);
+		metric->groups = pool_printf(&reader->table->strings, "%s;tma_%s_group",
+					     metric->groups, parent);
 }
 
-static bool read_metric(struct reader *reader)
+static bool read_metric(struct file_reader *reader)
 {
 	const char *scale = text_of(reader, "ScaleUnit");
 	struct listed_metric metric = {
@@ -298,7 +297,8 @@ static bool read_metric(struct reader *reader)
 		.formula = text_of(reader, "MetricExpr"),
 		.constraint = text_of(reader, "MetricConstraint"),
 		.loose_groups = text_of(reader, "MetricgroupNoGroup"),
-		.place = event_table_text(reader->table, "%s:%zu", reader->path, reader->line),
+		.origin =
+			pool_printf(&reader->table->strings, "%s:%zu", reader->path, reader->line),
 	};
 	char *unit;
 
@@ -312,21 +312,22 @@ static bool read_metric(struct reader *reader)
 		read_intel_metric(reader, &metric);
 	if (!*metric.formula)
 		fail(reader, "MetricExpr or Formula", "is missing");
-	return event_table_add_metric(reader->table, &metric);
+	return event_table_add_metric(reader->table, metric);
 }
 
-static const char *name_of(struct reader *reader, const char *key)
+static const char *name_of(struct file_reader *reader, const char *key)
 {
 	const char *name = text_of(reader, key);
 	size_t length = strlen(name);
 
 	while (length && isspace((unsigned char)name[length - 1]))
 		length--;
-	return name[length] ? event_table_text(reader->table, "%.*s", (int)length, name) : name;
+	return name[length] ? pool_printf(&reader->table->strings, "%.*s", (int)length, name)
+			    : name;
 }
 
 /* An entry with neither name nor encoding describes something else, such as a unit's counters. */
-static void read_entry(struct reader *reader)
+static void read_entry(struct file_reader *reader)
 {
 	const char *event, *metric, *unit;
 
@@ -342,17 +343,14 @@ static void read_entry(struct reader *reader)
 	    strcasecmp(unit, reader->e_core ? "cpu_core" : "cpu_atom") == 0)
 		return;
 	reader->name = *event ? event : metric;
-	if (!(*event ? read_event(reader, unit) : read_metric(reader)) &&
-	    !reader->table->out_of_memory) {
-		snprintf(reader->problem, PROBLEM_SIZE, "%s:%zu: more than %d %s", reader->path,
-			 reader->line, TABLE_LIMIT, *event ? "events" : "metrics");
-		reader->failed = true;
-	}
+	if (!(*event ? read_event(reader, unit) : read_metric(reader)))
+		error_set(&reader->error, "%s:%zu: more than %d %s", reader->path, reader->line,
+			  TABLE_LIMIT, *event ? "events" : "metrics");
 }
 
-static void read_entries(struct reader *reader, const json_t *array)
+static void read_entries(struct file_reader *reader, const json_t *array)
 {
-	for (size_t i = 0; i < json_array_size(array) && !reader->failed; i++) {
+	for (size_t i = 0; i < json_array_size(array) && !error_is_set(&reader->error); i++) {
 		reader->entry = json_array_get(array, i);
 		if (!json_is_object(reader->entry))
 			continue;
@@ -362,30 +360,26 @@ static void read_entries(struct reader *reader, const json_t *array)
 }
 
 bool event_file_parse(struct event_table *table, const char *path, const char *text, size_t size,
-		      bool e_core, char problem[PROBLEM_SIZE])
+		      bool e_core, struct error *error)
 {
 	size_t mark = size >= 3 && memcmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
-	struct reader reader = { .table = table,
-				 .path = path,
-				 .e_core = e_core,
-				 .problem = problem,
-				 .cursor = text,
-				 .end = text + size,
-				 .line = 1 };
-	json_error_t error;
-	json_t *root = json_loadb(text + mark, size - mark, 0, &error);
+	struct file_reader reader = { .table = table,
+				      .path = path,
+				      .e_core = e_core,
+				      .cursor = text,
+				      .end = text + size,
+				      .line = 1 };
+	json_error_t syntax;
+	json_t *root = json_loadb(text + mark, size - mark, 0, &syntax);
 
-	if (!root) {
-		snprintf(problem, PROBLEM_SIZE, "%s:%d: not JSON in UTF-8: %s", path,
-			 error.line > 0 ? error.line : 1, error.text);
-		return false;
-	}
-	if (event_table_keep(table, root)) {
-		read_entries(&reader, root);
-		for (void *at = json_object_iter(root); at; at = json_object_iter_next(root, at))
-			read_entries(&reader, json_object_iter_value(at));
-	}
-	if (table->out_of_memory)
-		snprintf(problem, PROBLEM_SIZE, "%s: out of memory", path);
-	return !reader.failed && !table->out_of_memory;
+	if (!root)
+		return error_set(error, "%s:%d: not JSON in UTF-8: %s", path,
+				 syntax.line > 0 ? syntax.line : 1, syntax.text);
+	if (!table->files)
+		table->files = json_array();
+	json_array_append_new(table->files, root);
+	read_entries(&reader, root);
+	for (void *at = json_object_iter(root); at; at = json_object_iter_next(root, at))
+		read_entries(&reader, json_object_iter_value(at));
+	return !error_is_set(&reader.error) || error_set(error, "%s", reader.error.message);
 }

@@ -5,17 +5,16 @@
 
 #include "events/event_table.h"
 #include "events/parts.h"
+#include "util/error.h"
 
 #define EVENT_FILE_LIMIT_MIB 32
 
-/* Both add to @table, and return false with a sentence in @problem. */
-
-/* @text is the file at @path. Of a hybrid's entries it takes those of one kind of core. */
+/* Adds @text, the file at @path, to @table. Of a hybrid it takes one kind of core's entries. */
 bool event_file_parse(struct event_table *table, const char *path, const char *text, size_t size,
-		      bool e_core, char problem[PROBLEM_SIZE]);
+		      bool e_core, struct error *error);
 
-/* Reads the files that @directory has for @id, which may be none. */
+/* Adds the files that @directory has for @id, which may be none. */
 bool event_dir_read(struct event_table *table, const char *directory, const struct cpu_id *id,
-		    char problem[PROBLEM_SIZE]);
+		    struct error *error);
 
 #endif

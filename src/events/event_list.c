@@ -4,6 +4,7 @@
 
 #include "events/catalogue.h"
 #include "events/parser.h"
+#include "util/memory.h"
 #include "util/nearest.h"
 
 #include <ctype.h>
@@ -28,18 +29,7 @@ size_t event_list_limit(const struct event_list *list)
 
 struct event *event_list_add(struct event_list *list)
 {
-	if (list->count == event_list_limit(list))
-		return NULL;
-	if (list->count == list->capacity) {
-		size_t capacity = list->capacity ? 2 * list->capacity : 4;
-		struct event *events = reallocarray(list->events, capacity, sizeof(*events));
-
-		if (!events)
-			return NULL;
-		list->events = events;
-		list->capacity = capacity;
-	}
-	return memset(&list->events[list->count++], 0, sizeof(*list->events));
+	return list->count < event_list_limit(list) ? APPEND(list->events, list->count) : NULL;
 }
 
 size_t event_list_find(const struct event_list *list, const struct event *event)
@@ -54,9 +44,8 @@ size_t event_list_find(const struct event_list *list, const struct event *event)
 void event_list_free(struct event_list *list)
 {
 	free(list->events);
-	*list = (struct event_list){ .is_long = list->is_long,
-				     .is_lenient = list->is_lenient,
-				     .is_quiet = list->is_quiet };
+	list->events = NULL;
+	list->count = 0;
 }
 
 /* The other letter case will do, unless it is a modifier of its own, as with h and H. */
@@ -69,7 +58,7 @@ static const char *find_modifier(char letter)
 	return strchr(modifier_letters, letter ^ ('a' ^ 'A'));
 }
 
-static bool parse_modifiers(struct parser *parser, struct modifiers *modifiers)
+static bool parse_modifiers(struct list_parser *parser, struct modifiers *modifiers)
 {
 	if (!parser_word(parser, &modifiers->word, "modifiers, such as u"))
 		return false;
@@ -97,9 +86,9 @@ static void apply_modifiers(struct event *event, const struct modifiers *modifie
 }
 
 /* libpfm4 writes INST_RETIRED:ANY_P. Return: whether the word and the next are such a name. */
-static bool accept_umask(struct parser *parser, struct word *name)
+static bool accept_umask(struct list_parser *parser, struct word *name)
 {
-	struct parser ahead = *parser;
+	struct list_parser ahead = *parser;
 	struct word umask, joined = *name;
 	struct named_event found;
 
@@ -114,7 +103,8 @@ static bool accept_umask(struct parser *parser, struct word *name)
 	return true;
 }
 
-static bool parse_tracepoint(struct parser *parser, const struct word *system, struct event *event)
+static bool parse_tracepoint(struct list_parser *parser, const struct word *system,
+			     struct event *event)
 {
 	char name[EVENT_LABEL_SIZE];
 	int length = (int)strcspn(parser->cursor + 1, ",:{}/ \t\r\n") + 1;
@@ -125,7 +115,7 @@ static bool parse_tracepoint(struct parser *parser, const struct word *system, s
 	return parser_label(parser, event, system->text) && parser_label(parser, event, name);
 }
 
-static bool parse_named(struct parser *parser, struct word *name, struct event *event)
+static bool parse_named(struct list_parser *parser, struct word *name, struct event *event)
 {
 	struct nearest nearest = { .word = name->text };
 	enum lookup outcome = LOOKUP_FOUND;
@@ -148,7 +138,7 @@ static bool parse_named(struct parser *parser, struct word *name, struct event *
 }
 
 /* uncore_imc_* and uncore_imc* are perf's other ways to say uncore_imc. */
-static bool accept_slash(struct parser *parser, struct word *name)
+static bool accept_slash(struct list_parser *parser, struct word *name)
 {
 	char *last = strchr(name->text, '\0') - 1;
 
@@ -160,7 +150,7 @@ static bool accept_slash(struct parser *parser, struct word *name)
 	return parser_accept(parser, '/');
 }
 
-static bool parse_event(struct parser *parser, struct word *name, struct event *event)
+static bool parse_event(struct list_parser *parser, struct word *name, struct event *event)
 {
 	bool has_terms = accept_slash(parser, name);
 	struct modifiers modifiers = { 0 };
@@ -193,12 +183,10 @@ static void keep_spelling(struct event *event, const char *start, const char *en
 		memcpy(event->spelling, event->label, EVENT_LABEL_SIZE);
 }
 
-static bool append_event(struct parser *parser, struct word *name, struct event_list *list)
+static bool append_event(struct list_parser *parser, struct word *name, struct event_list *list)
 {
 	struct event *event = event_list_add(list);
 
-	if (!event && list->count < event_list_limit(list))
-		return parser_fail(parser, name->start, "out of memory");
 	if (!event)
 		return parser_fail(parser, name->start, "more than %zu events", list->count);
 	if (!parse_event(parser, name, event))
@@ -207,7 +195,7 @@ static bool append_event(struct parser *parser, struct word *name, struct event_
 	return true;
 }
 
-static bool parse_group(struct parser *parser, struct event_list *list)
+static bool parse_group(struct list_parser *parser, struct event_list *list)
 {
 	const char *brace = parser->cursor++;
 	struct modifiers modifiers = { 0 };
@@ -237,7 +225,7 @@ static bool parse_group(struct parser *parser, struct event_list *list)
 	return true;
 }
 
-static bool parse_item(struct parser *parser, struct event_list *list)
+static bool parse_item(struct list_parser *parser, struct event_list *list)
 {
 	struct named_event found;
 	struct word name;
@@ -255,12 +243,12 @@ static bool parse_item(struct parser *parser, struct event_list *list)
 bool event_list_parse(struct event_list *list, const char *text, const char *part,
 		      struct event_error *error)
 {
-	struct parser parser = { .text = text,
-				 .cursor = text,
-				 .part = part,
-				 .error = error,
-				 .is_quiet = list->is_quiet,
-				 .is_lenient = list->is_lenient };
+	struct list_parser parser = { .text = text,
+				      .cursor = text,
+				      .part = part,
+				      .error = error,
+				      .is_quiet = list->is_quiet,
+				      .is_lenient = list->is_lenient };
 	size_t before = list->count;
 
 	if (!parser_next_item(&parser))
@@ -269,7 +257,7 @@ bool event_list_parse(struct event_list *list, const char *text, const char *par
 		if (!parse_item(&parser, list)) {
 			list->count = before;
 			return catalogue_problem() &&
-			       parser_fail_in_file(&parser, catalogue_problem());
+			       parser_fail(&parser, NULL, "%s", catalogue_problem());
 		}
 	}
 	return true;

@@ -15,7 +15,6 @@
 struct event_list {
 	size_t count;
 	struct event *events;
-	size_t capacity;
 	bool is_long; /* set it for the higher limit */
 	/*
 	 * Set it to take foreign events, and Linux's names that the part lacks, such as slots.
@@ -27,7 +26,7 @@ struct event_list {
 
 size_t event_list_limit(const struct event_list *list);
 
-/* Return: a new last event, all zero; or NULL at the limit or without memory. */
+/* Return: a new last event, all zero; or NULL at the limit. */
 struct event *event_list_add(struct event_list *list);
 
 /* Return: the index of the first event that counts the same as @event, or list->count. */

@@ -3,12 +3,13 @@
 #ifndef EVENTS_EVENT_TABLE_H
 #define EVENTS_EVENT_TABLE_H
 
+#include "util/pool.h"
+
 #include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-#define TABLE_LIMIT  100000 /* of events, and of metrics */
-#define PROBLEM_SIZE 600
+#define TABLE_LIMIT 100000 /* of events, and of metrics */
 
 struct table_key {
 	const char *name;
@@ -26,7 +27,7 @@ struct listed_event {
 	const char *terms;
 };
 
-/* What it lacks is an empty string. */
+/* A string that the source does not give is empty. */
 struct listed_metric {
 	struct table_key key;
 	const char *description;
@@ -36,7 +37,7 @@ struct listed_metric {
 	double scale;
 	const char *constraint;
 	const char *loose_groups; /* asked for by one of these, its events are not grouped */
-	const char *place;	  /* FILE:LINE */
+	const char *origin;	  /* FILE:LINE */
 	bool is_built_in;
 	bool is_tma; /* perf puts tma_ before its name */
 	/* Or NULL. In Intel's layout, arrays that give the Name for each Alias in the formula. */
@@ -50,20 +51,14 @@ struct event_table {
 	size_t nr_events;
 	struct listed_metric *metrics;
 	size_t nr_metrics;
-	json_t *kept; /* all that the entries point into */
-	bool out_of_memory;
+	/* What the entries point into. */
+	json_t *files;
+	struct pool strings;
 };
 
-/* These copy the entry but not its strings. Return: false at the limit, or without memory. */
-bool event_table_add_event(struct event_table *table, const struct listed_event *event);
-bool event_table_add_metric(struct event_table *table, const struct listed_metric *metric);
-
-/* Takes over @value, which may be NULL for lack of memory. Return: false if so. */
-bool event_table_keep(struct event_table *table, json_t *value);
-
-/* Return: a string that lasts as long as @table; an empty one without memory. */
-const char *event_table_text(struct event_table *table, const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
+/* These copy the entry but not its strings. Return: false at the limit. */
+bool event_table_add_event(struct event_table *table, struct listed_event event);
+bool event_table_add_metric(struct event_table *table, struct listed_metric metric);
 
 /* Call it after the last entry, and before looking for one. */
 void event_table_sort(struct event_table *table);

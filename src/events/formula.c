@@ -2,15 +2,15 @@
 /* Builds a formula's steps, and works them out. */
 #include "events/formula_steps.h"
 
+#include "util/memory.h"
+
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 struct formula *formula_new(void)
 {
-	return calloc(1, sizeof(struct formula));
+	return memory_zeroed(1, sizeof(struct formula));
 }
 
 void formula_free(struct formula *formula)
@@ -23,39 +23,24 @@ void formula_free(struct formula *formula)
 	free(formula);
 }
 
-bool formula_fail(struct formula *formula, const char *format, ...)
+struct error *formula_failure(struct formula *formula)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(formula->error, sizeof(formula->error), format, arguments);
-	va_end(arguments);
-	return false;
+	return &formula->error;
 }
 
 const char *formula_error(const struct formula *formula, const char **text, size_t *offset)
 {
 	*text = formula->text;
 	*offset = (size_t)(formula->word - formula->text);
-	return formula->error;
+	return formula->error.message;
 }
 
 static bool append(struct formula *formula, const struct step *new, formula_step *step)
 {
-	size_t count = formula->nr_steps;
-
-	if (count == FORMULA_STEP_LIMIT)
+	if (formula->nr_steps == FORMULA_STEP_LIMIT)
 		return formula_fail(formula, "more than %d terms", FORMULA_STEP_LIMIT);
-	if (!(count & (count - 1))) {
-		struct step *steps =
-			reallocarray(formula->steps, count ? 2 * count : 1, sizeof(*steps));
-
-		if (!steps)
-			return formula_fail(formula, "out of memory");
-		formula->steps = steps;
-	}
-	formula->steps[count] = *new;
-	*step = formula->nr_steps++;
+	*step = formula->nr_steps;
+	*APPEND(formula->steps, formula->nr_steps) = *new;
 	return true;
 }
 
@@ -77,9 +62,9 @@ bool formula_input(struct formula *formula, const char *name, formula_step *step
 		return formula_fail(formula, "more than %d events", FORMULA_INPUT_LIMIT);
 	if (!append(formula, &(struct step){ .operation = OP_INPUT }, step))
 		return false;
-	*input = (struct formula_input){ strdup(name), *step };
+	*input = (struct formula_input){ memory_copy(name, strlen(name)), *step };
 	formula->nr_inputs++;
-	return input->name || formula_fail(formula, "out of memory");
+	return true;
 }
 
 static double compute(enum operation operation, double a, double b)

@@ -3,7 +3,8 @@
 #ifndef EVENTS_FORMULA_H
 #define EVENTS_FORMULA_H
 
-#include <stdbool.h>
+#include "util/error.h"
+
 #include <stddef.h>
 
 #define FORMULA_DEPTH_LIMIT 200	   /* of brackets, signs and metrics within metrics */
@@ -13,7 +14,7 @@
 
 struct formula;
 
-/* What a formula says with a name. */
+/* The ways in which a formula can use a name. */
 enum formula_word {
 	WORD_NAME,
 	WORD_CONSTANT,	   /* #NAME */
@@ -32,7 +33,6 @@ struct formula_scope {
 	void *context;
 };
 
-/* Return: NULL without memory. */
 struct formula *formula_new(void);
 void formula_free(struct formula *formula);
 
@@ -43,8 +43,8 @@ bool formula_parse(struct formula *formula, const char *text, const struct formu
 		   formula_step *step);
 
 /* Fails at the word being resolved. Return: false. */
-bool formula_fail(struct formula *formula, const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
+#define formula_fail(formula, ...) error_set(formula_failure(formula), __VA_ARGS__)
+struct error *formula_failure(struct formula *formula);
 
 /* @text is the innermost one that was being parsed, and @offset is in bytes. */
 const char *formula_error(const struct formula *formula, const char **text, size_t *offset);

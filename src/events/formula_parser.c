@@ -10,7 +10,7 @@
 
 #define SPACES " \t\r\n"
 
-struct reader {
+struct formula_reader {
 	struct formula *formula;
 	const struct formula_scope *scope;
 	const char *text;
@@ -55,14 +55,14 @@ static const struct function {
 	{ "strcmp_cpuid_str", OP_NUMBER, WORD_IS_CPU },
 };
 
-static void point_at(struct reader *reader, const char *where)
+static void point_at(struct formula_reader *reader, const char *where)
 {
 	reader->formula->text = reader->text;
 	reader->formula->word = where;
 }
 
 /* Return: the next character that is not a space. An error would now point at it. */
-static char peek(struct reader *reader)
+static char peek(struct formula_reader *reader)
 {
 	reader->cursor += strspn(reader->cursor, SPACES);
 	point_at(reader, reader->cursor);
@@ -74,7 +74,7 @@ static bool in_name(char c)
 	return isalnum((unsigned char)c) || (c && strchr("_.:@?\\", c));
 }
 
-static bool accept(struct reader *reader, const char *wanted)
+static bool accept(struct formula_reader *reader, const char *wanted)
 {
 	size_t length = strlen(wanted);
 
@@ -86,13 +86,13 @@ static bool accept(struct reader *reader, const char *wanted)
 	return true;
 }
 
-static bool expect(struct reader *reader, const char *wanted)
+static bool expect(struct formula_reader *reader, const char *wanted)
 {
 	return accept(reader, wanted) || formula_fail(reader->formula, "expected '%s'", wanted);
 }
 
 /* An event's slashes are written as @, and its other punctuation has a backslash before it. */
-static bool read_name(struct reader *reader, char name[FORMULA_NAME_SIZE])
+static bool read_name(struct formula_reader *reader, char name[FORMULA_NAME_SIZE])
 {
 	size_t length = 0;
 
@@ -107,15 +107,16 @@ static bool read_name(struct reader *reader, char name[FORMULA_NAME_SIZE])
 	return length || formula_fail(reader->formula, "expected a number, a name or '('");
 }
 
-static bool resolve(struct reader *reader, enum formula_word word, const char *name,
+static bool resolve(struct formula_reader *reader, enum formula_word word, const char *name,
 		    formula_step *step)
 {
 	return reader->scope->resolve(reader->scope->context, reader->formula, word, name, step);
 }
 
-static bool read_choice(struct reader *reader, formula_step *step);
+static bool read_choice(struct formula_reader *reader, formula_step *step);
 
-static bool read_call(struct reader *reader, const struct function *function, formula_step *step)
+static bool read_call(struct formula_reader *reader, const struct function *function,
+		      formula_step *step)
 {
 	char name[FORMULA_NAME_SIZE];
 	formula_step next;
@@ -133,7 +134,7 @@ static bool read_call(struct reader *reader, const struct function *function, fo
 	return expect(reader, ")");
 }
 
-static bool read_word(struct reader *reader, formula_step *step)
+static bool read_word(struct formula_reader *reader, formula_step *step)
 {
 	enum formula_word word = accept(reader, "#") ? WORD_CONSTANT : WORD_NAME;
 	const char *start = reader->cursor;
@@ -152,14 +153,14 @@ static bool read_word(struct reader *reader, formula_step *step)
 	return formula_fail(reader->formula, "unknown function '%s'", name);
 }
 
-static bool descend(struct reader *reader)
+static bool descend(struct formula_reader *reader)
 {
 	peek(reader);
 	return ++reader->formula->depth <= FORMULA_DEPTH_LIMIT ||
 	       formula_fail(reader->formula, "nested more than %d deep", FORMULA_DEPTH_LIMIT);
 }
 
-static bool read_operand(struct reader *reader, formula_step *step)
+static bool read_operand(struct formula_reader *reader, formula_step *step)
 {
 	char first = peek(reader), *end;
 	formula_step zero;
@@ -186,7 +187,7 @@ static bool read_operand(struct reader *reader, formula_step *step)
 }
 
 /* Takes the operators that bind at least as tightly as @least, from left to right. */
-static bool read_terms(struct reader *reader, int least, formula_step *step)
+static bool read_terms(struct formula_reader *reader, int least, formula_step *step)
 {
 	if (!read_operand(reader, step))
 		return false;
@@ -206,7 +207,7 @@ static bool read_terms(struct reader *reader, int least, formula_step *step)
 }
 
 /* A if CONDITION else B, as in Python. */
-static bool read_choice(struct reader *reader, formula_step *step)
+static bool read_choice(struct formula_reader *reader, formula_step *step)
 {
 	formula_step condition, otherwise;
 
@@ -224,7 +225,7 @@ static bool read_choice(struct reader *reader, formula_step *step)
 bool formula_parse(struct formula *formula, const char *text, const struct formula_scope *scope,
 		   formula_step *step)
 {
-	struct reader reader = { formula, scope, text, text };
+	struct formula_reader reader = { formula, scope, text, text };
 
 	return read_choice(&reader, step) &&
 	       (!peek(&reader) || formula_fail(formula, "expected an operator"));

@@ -50,7 +50,7 @@ struct formula {
 	size_t depth;
 	const char *text;
 	const char *word;
-	char error[400];
+	struct error error;
 };
 
 /* Only OP_CHOOSE uses @c. What is known already is worked out at once. */

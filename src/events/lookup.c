@@ -29,7 +29,8 @@ bool parser_find_raw(char *name, struct event_code *code)
 	return true;
 }
 
-bool parser_find_event(const struct parser *parser, struct word *word, struct named_event *found)
+bool parser_find_event(const struct list_parser *parser, struct word *word,
+		       struct named_event *found)
 {
 	*found = (struct named_event){ 0 };
 	return parser_find_raw(word->text, &found->code) ||
@@ -38,12 +39,12 @@ bool parser_find_event(const struct parser *parser, struct word *word, struct na
 }
 
 /* A file gives an uncore event as terms, which mean here what they would mean if typed. */
-static bool encode_listed(struct parser *parser, const struct word *word,
+static bool encode_listed(struct list_parser *parser, const struct word *word,
 			  const struct listed_event *listed, struct named_event *found)
 {
 	char text[2 * EVENT_LABEL_SIZE];
 	struct event_error error;
-	struct parser inner = {
+	struct list_parser inner = {
 		.text = text, .cursor = text, .part = parser->part, .error = &error, .in_file = true
 	};
 	struct word head = { .start = text };
@@ -64,7 +65,7 @@ static bool encode_listed(struct parser *parser, const struct word *word,
 	return true;
 }
 
-enum lookup parser_find_uncore(struct parser *parser, const struct pmukit_uncore_info *box,
+enum lookup parser_find_uncore(struct list_parser *parser, const struct pmukit_uncore_info *box,
 			       struct word *word, struct named_event *found)
 {
 	const struct event_table *files;
@@ -112,14 +113,14 @@ static const char *hint(const char *part, const struct event_table *files, char 
 	return text;
 }
 
-bool parser_unknown_event(struct parser *parser, struct word *word, struct nearest *nearest)
+bool parser_unknown_event(struct list_parser *parser, struct word *word, struct nearest *nearest)
 {
 	const struct event_table *files = catalogue_files(parser->part);
 	char suggestion[NEAREST_TEXT_SIZE], parts[UNCORE_PARTS_SIZE], more[HINT_SIZE];
 	const char *pmu, *other_part = name_part(word->text);
 
 	if (!files)
-		return parser_fail_in_file(parser, catalogue_problem());
+		return parser_fail(parser, NULL, "%s", catalogue_problem());
 	if (parser->is_quiet)
 		return parser_fail(parser, word->start, "unknown event '%s'", word->text);
 	if (uncore_pmu_find(parser->part, word->text, &pmu))

@@ -6,8 +6,10 @@
 #include "events/catalogue.h"
 #include "events/formula.h"
 #include "events/uncore_names.h"
+#include "util/memory.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -208,16 +210,13 @@ static bool resolve(void *context, struct formula *formula, enum formula_word wo
 	}
 }
 
-static bool add_to_problem(struct metric *metric, const char *name, const char *part)
+static void add_to_problem(struct metric *metric, const char *name, const char *part)
 {
-	char *longer;
+	char *old = metric->problem;
 
-	if ((metric->problem ? asprintf(&longer, "%s, %s", metric->problem, name)
-			     : asprintf(&longer, "%s has no event %s", part, name)) < 0)
-		return false;
-	free(metric->problem);
-	metric->problem = longer;
-	return true;
+	metric->problem = old ? memory_format("%s, %s", old, name)
+			      : memory_format("%s has no event %s", part, name);
+	free(old);
 }
 
 /* As in perf, slots is added to lead the top-down events, on a part that has it. */
@@ -231,44 +230,41 @@ static bool needs_slots(const struct metric *metric)
 	return false;
 }
 
-static bool add_input(struct metric *metric, size_t input, const char *name, const char *part)
+static void add_input(struct metric *metric, size_t input, const char *name, const char *part)
 {
 	struct event_list *list = &metric->events;
 
 	metric->inputs[input] = METRIC_NO_EVENT;
 	if (*name == UNKNOWN_MARK)
-		return true;
-	if (!parse_one(list, name, part))
-		return add_to_problem(metric, name, part);
+		return;
+	if (!parse_one(list, name, part)) {
+		add_to_problem(metric, name, part);
+		return;
+	}
 	metric->inputs[input] = event_list_find(list, &list->events[list->count - 1]);
 	if (metric->inputs[input] < list->count - 1)
 		list->count--;
-	return true;
 }
 
-static bool add_events(struct metric *metric, const char *part)
+static void add_events(struct metric *metric, const char *part)
 {
 	struct event_list *list = &metric->events;
 	const char *name;
 
 	while (formula_input_at(metric->formula, metric->nr_inputs))
 		metric->nr_inputs++;
-	metric->inputs = calloc(metric->nr_inputs + 1, sizeof(*metric->inputs));
-	if (!metric->inputs)
-		return false;
+	metric->inputs = memory_zeroed(metric->nr_inputs, sizeof(*metric->inputs));
 	if (needs_slots(metric))
 		parse_one(list, "slots", part);
 	list->is_lenient = true;
 	for (size_t i = 0; (name = formula_input_at(metric->formula, i)); i++)
-		if (!add_input(metric, i, name, part))
-			return false;
+		add_input(metric, i, name, part);
 	for (size_t i = 0; i < list->count; i++) {
 		list->events[i].in_braces = true;
 		list->events[i].joins_group = i != 0;
 		list->events[i].group_modifiers = MODIFIER_WEAK;
 		list->events[i].modifiers |= MODIFIER_WEAK;
 	}
-	return true;
 }
 
 static bool is_ungrouped(const char *constraint, const struct metric_machine *machine)
@@ -280,19 +276,18 @@ static bool is_ungrouped(const char *constraint, const struct metric_machine *ma
 }
 
 static bool damaged(const struct metric *metric, const struct listed_metric *where,
-		    char problem[PROBLEM_SIZE])
+		    struct error *error)
 {
 	const char *text;
 	size_t offset;
-	const char *error = formula_error(metric->formula, &text, &offset);
+	const char *cause = formula_error(metric->formula, &text, &offset);
 
-	snprintf(problem, PROBLEM_SIZE, "%s: in the formula of %.100s, column %zu: %s",
-		 where->place, where->key.name, text == where->formula ? offset + 1 : 1, error);
-	return false;
+	return error_set(error, "%s: in the formula of %.100s, column %zu: %s", where->origin,
+			 where->key.name, text == where->formula ? offset + 1 : 1, cause);
 }
 
 bool metric_compile(struct metric *metric, const struct listed_metric *listed,
-		    const struct metric_machine *machine, char problem[PROBLEM_SIZE])
+		    const struct metric_machine *machine, struct error *error)
 {
 	struct compiler compiler = { .machine = machine };
 	formula_step result;
@@ -303,13 +298,11 @@ bool metric_compile(struct metric *metric, const struct listed_metric *listed,
 				   .unit = listed->unit,
 				   .scale = listed->scale,
 				   .formula = formula_new() };
-	snprintf(problem, PROBLEM_SIZE, "out of memory");
-	if (!metric->formula)
-		return false;
 	if (!add_metric(&compiler, metric->formula, listed, &result))
-		return damaged(metric, compiler.current, problem);
+		return damaged(metric, compiler.current, error);
 	formula_finish(metric->formula, result);
-	return add_events(metric, machine->part);
+	add_events(metric, machine->part);
+	return true;
 }
 
 void metric_free(struct metric *metric)

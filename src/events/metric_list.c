@@ -4,36 +4,33 @@
 
 #include "events/catalogue.h"
 #include "events/parser.h"
+#include "util/memory.h"
 #include "util/nearest.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static bool add(struct parser *parser, const struct word *word, struct metric_list *list,
+static bool add(struct list_parser *parser, const struct word *word, struct metric_list *list,
 		const struct listed_metric *listed, const struct metric_machine *machine)
 {
-	char problem[PROBLEM_SIZE];
-	struct metric *metrics;
+	struct metric *metric;
 
 	for (size_t i = 0; i < list->count; i++)
 		if (list->metrics[i].name == listed->key.name)
 			return true;
 	if (list->count == METRIC_LIST_LIMIT)
 		return parser_fail(parser, word->start, "more than %d metrics", METRIC_LIST_LIMIT);
-	metrics = reallocarray(list->metrics, list->count + 1, sizeof(*metrics));
-	if (!metrics)
-		return parser_fail(parser, word->start, "out of memory");
-	list->metrics = metrics;
-	if (metric_compile(&metrics[list->count], listed, machine, problem)) {
-		metrics[list->count++].ungrouped |=
-			metric_groups_have(listed->loose_groups, word->text);
+	metric = APPEND(list->metrics, list->count);
+	if (metric_compile(metric, listed, machine, &parser->error->why)) {
+		metric->ungrouped |= metric_groups_have(listed->loose_groups, word->text);
 		return true;
 	}
-	metric_free(&metrics[list->count]);
-	return parser_fail_in_file(parser, problem);
+	metric_free(metric);
+	list->count--;
+	return parser_point_at(parser, NULL);
 }
 
-static bool unknown_metric(struct parser *parser, const struct word *word)
+static bool unknown_metric(struct list_parser *parser, const struct word *word)
 {
 	struct nearest nearest = { .word = word->text };
 	char suggestion[NEAREST_TEXT_SIZE], group[NEAREST_NAME_SIZE];
@@ -41,7 +38,7 @@ static bool unknown_metric(struct parser *parser, const struct word *word)
 	const struct listed_metric *metric;
 
 	if (!files)
-		return parser_fail_in_file(parser, catalogue_problem());
+		return parser_fail(parser, NULL, "%s", catalogue_problem());
 	for (size_t i = 0; (metric = metric_at(parser->part, i)); i++) {
 		const char *at = metric->groups;
 
@@ -66,7 +63,7 @@ static bool unknown_metric(struct parser *parser, const struct word *word)
 }
 
 /* As in perf, a name that is both a metric's and a group's asks for both. */
-static bool add_named(struct parser *parser, const struct word *word, struct metric_list *list,
+static bool add_named(struct list_parser *parser, const struct word *word, struct metric_list *list,
 		      const struct metric_machine *machine)
 {
 	const struct listed_metric *named = metric_named(parser->part, word->text), *metric;
@@ -85,7 +82,7 @@ static bool add_named(struct parser *parser, const struct word *word, struct met
 bool metric_list_parse(struct metric_list *list, const char *names,
 		       const struct metric_machine *machine, struct event_error *error)
 {
-	struct parser parser = {
+	struct list_parser parser = {
 		.text = names, .cursor = names, .part = machine->part, .error = error
 	};
 	struct word word;

@@ -10,14 +10,14 @@
 
 #define TMA_PREFIX "tma_"
 
-#define METRIC(parts, metric, in_groups, expression, times, in_unit, text)                     \
-	{                                                                                      \
-		parts,                                                                         \
-		{                                                                              \
-			.key.name = (metric), .description = (text), .groups = (in_groups),    \
-			.formula = (expression), .unit = (in_unit), .scale = (times),          \
-			.constraint = "", .loose_groups = "", .place = "", .is_built_in = true \
-		}                                                                              \
+#define METRIC(parts, metric, in_groups, expression, times, in_unit, text)                      \
+	{                                                                                       \
+		parts,                                                                          \
+		{                                                                               \
+			.key.name = (metric), .description = (text), .groups = (in_groups),     \
+			.formula = (expression), .unit = (in_unit), .scale = (times),           \
+			.constraint = "", .loose_groups = "", .origin = "", .is_built_in = true \
+		}                                                                               \
 	}
 
 #define ALL	  (INTEL | AMD)

@@ -18,10 +18,10 @@ bool metric_groups_have(const char *groups, const char *group);
 
 /*
  * Works out what @listed needs on @machine. Free @metric in any case.
- * Return: false if its formula is damaged, with the place and the cause in @problem.
+ * Return: false if its formula is damaged, with the file, line and cause in @error.
  */
 bool metric_compile(struct metric *metric, const struct listed_metric *listed,
-		    const struct metric_machine *machine, char problem[PROBLEM_SIZE]);
+		    const struct metric_machine *machine, struct error *error);
 void metric_free(struct metric *metric);
 
 /* Gives perf's spelling of an event in Intel's metrics, such as UOPS_ISSUED.ANY:c1:SUP. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Intel's metrics name their events in the syntax of Intel's own tools. */
+/* Translates the events in Intel's metrics from the syntax of Intel's tools into perf's. */
 #include "events/metric_names.h"
 
 #include "base/array.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The order in which the sources of names are asked: what costs nothing to load comes first. */
+/* Looks up an event's name in each source of names, those that need no loading first. */
 #include "events/names.h"
 
 #include "events/catalogue.h"

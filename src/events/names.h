@@ -55,7 +55,7 @@ void generic_names_visit(const struct name_visitor *visitor);
 bool kernel_name_find(const char *part, char *name, struct named_event *found);
 void kernel_names_visit(const char *part, const struct name_visitor *visitor);
 
-/* Those that the model can count. */
+/* A vendor's name for an event that the model can count. */
 struct vendor_name {
 	const char *name;
 	uint64_t config;
@@ -65,6 +65,7 @@ struct vendor_name {
 extern const struct vendor_name vendor_names[];
 extern const size_t nr_vendor_names;
 
+/* A vendor's name that libpfm4 lacks, or encodes otherwise than the vendor's lists. */
 struct amended_name {
 	const char *name;
 	uint64_t config;

@@ -1,37 +1,22 @@
 /* SPDX-License-Identifier: MIT */
-/* The words of an event list. */
+/* The tokenizer for lists of events and of metrics. */
 #include "events/parser.h"
 
 #include "util/byte_order_mark.h"
 
 #include <ctype.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-bool parser_fail(struct parser *parser, const char *where, const char *format, ...)
+bool parser_point_at(struct list_parser *parser, const char *where)
 {
-	va_list arguments;
-
-	parser->error->offset = (size_t)(where - parser->text);
-	parser->error->has_offset = true;
-	va_start(arguments, format);
-	vsnprintf(parser->error->why.message, sizeof(parser->error->why.message), format,
-		  arguments);
-	va_end(arguments);
+	parser->error->has_offset = where;
+	parser->error->offset = where ? (size_t)(where - parser->text) : 0;
 	return false;
 }
 
-bool parser_fail_in_file(struct parser *parser, const char *problem)
-{
-	parser_fail(parser, parser->text, "%s", problem);
-	parser->error->has_offset = false;
-	return false;
-}
-
-static bool skip(struct parser *parser, const char *text)
+static bool skip(struct list_parser *parser, const char *text)
 {
 	if (strncmp(parser->cursor, text, strlen(text)) != 0)
 		return false;
@@ -39,7 +24,7 @@ static bool skip(struct parser *parser, const char *text)
 	return true;
 }
 
-char parser_peek(struct parser *parser)
+char parser_peek(struct list_parser *parser)
 {
 	do
 		parser->cursor += strspn(parser->cursor, " \t\r\n");
@@ -47,7 +32,7 @@ char parser_peek(struct parser *parser)
 	return *parser->cursor;
 }
 
-bool parser_accept(struct parser *parser, char wanted)
+bool parser_accept(struct list_parser *parser, char wanted)
 {
 	if (parser_peek(parser) != wanted)
 		return false;
@@ -60,7 +45,7 @@ static bool is_word_character(char c)
 	return isalnum((unsigned char)c) || c == '_' || c == '-' || c == '.';
 }
 
-bool parser_word(struct parser *parser, struct word *word, const char *expected)
+bool parser_word(struct list_parser *parser, struct word *word, const char *expected)
 {
 	size_t length = 0;
 
@@ -76,7 +61,7 @@ bool parser_word(struct parser *parser, struct word *word, const char *expected)
 	return true;
 }
 
-bool parser_label(struct parser *parser, struct event *event, const char *text)
+bool parser_label(struct list_parser *parser, struct event *event, const char *text)
 {
 	size_t used = strlen(event->label), length = strlen(text);
 
@@ -88,14 +73,14 @@ bool parser_label(struct parser *parser, struct event *event, const char *text)
 }
 
 /* Commas and white space both part the items of a list, and empty items do no harm. */
-char parser_next_item(struct parser *parser)
+char parser_next_item(struct list_parser *parser)
 {
 	while (parser_accept(parser, ','))
 		;
 	return parser_peek(parser);
 }
 
-bool parser_at_tracepoint(const struct parser *parser)
+bool parser_at_tracepoint(const struct list_parser *parser)
 {
 	const char *rest = parser->cursor + 1;
 

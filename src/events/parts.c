@@ -98,19 +98,27 @@ const char *cpu_id_text(const struct cpu_id *id, char text[CPU_ID_TEXT_SIZE])
 	return text;
 }
 
-void cpu_id_of_this_machine(struct cpu_id *id)
+void cpu_id_decode(struct cpu_id *id, const uint32_t leaf_0[4], uint32_t signature)
 {
-	unsigned int signature, vendor[3], unused[3];
+	const uint32_t vendor[] = { leaf_0[1], leaf_0[3], leaf_0[2] };
 
-	*id = (struct cpu_id){ 0 };
-	__cpuid(0, signature, vendor[0], vendor[2], vendor[1]);
-	memcpy(id->vendor, vendor, sizeof(vendor));
-	__cpuid(1, signature, unused[0], unused[1], unused[2]);
-	id->family = signature >> 8 & 0xf;
+	*id = (struct cpu_id){
+		.family = signature >> 8 & 0xf,
+		.model = (signature >> 4 & 0xf) | (signature >> 12 & 0xf0),
+		.stepping = signature & 0xf,
+	};
 	if (id->family == 0xf)
 		id->family += signature >> 20 & 0xff;
-	id->model = (signature >> 4 & 0xf) | (signature >> 12 & 0xf0);
-	id->stepping = signature & 0xf;
+	memcpy(id->vendor, vendor, sizeof(vendor));
+}
+
+void cpu_id_of_this_machine(struct cpu_id *id)
+{
+	uint32_t leaf_0[4], leaf_1[4];
+
+	__cpuid(0, leaf_0[0], leaf_0[1], leaf_0[2], leaf_0[3]);
+	__cpuid(1, leaf_1[0], leaf_1[1], leaf_1[2], leaf_1[3]);
+	cpu_id_decode(id, leaf_0, leaf_1[0]);
 }
 
 static const char *vendor_of(const struct pmukit_model_part *part)

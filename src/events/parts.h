@@ -18,6 +18,9 @@ struct cpu_id {
 /* As in GenuineIntel-6-55-4: the family is decimal, and the rest hexadecimal. Return: @text. */
 const char *cpu_id_text(const struct cpu_id *id, char text[CPU_ID_TEXT_SIZE]);
 
+/* From CPUID: the four registers of leaf 0, and EAX of leaf 1. */
+void cpu_id_decode(struct cpu_id *id, const uint32_t leaf_0[4], uint32_t signature);
+
 /* Of a hybrid, it gives the P-core wherever the caller happens to run. */
 void cpu_id_of_this_machine(struct cpu_id *id);
 

@@ -74,7 +74,7 @@ static const char *pmu_of(const struct cpu_id *id)
 	return NULL;
 }
 
-/* It takes the PMU from the environment. The program's own must stay just as it is. */
+/* libpfm4 takes its PMU from the environment, and the measured program's must not change. */
 static bool start(const struct pfm *pfm)
 {
 	char setting[NAME_SIZE], *private[] = { setting, NULL }, **real = environ;
@@ -103,11 +103,12 @@ static void add(const struct pfm *pfm, const char *event, const char *umask,
 		return;
 	for (char *c = name; *c; c++)
 		*c = (char)(*c == ':' ? '.' : tolower((unsigned char)*c));
-	listed.key.name = event_table_text(pfm->table, "%s", name);
-	listed.description = event_table_text(pfm->table, "%s", description ? description : "");
+	listed.key.name = pool_printf(&pfm->table->strings, "%s", name);
+	listed.description =
+		pool_printf(&pfm->table->strings, "%s", description ? description : "");
 	listed.config = codes[0] & ~CONTROL_BITS;
 	listed.config1 = codes[1];
-	event_table_add_event(pfm->table, &listed);
+	event_table_add_event(pfm->table, listed);
 }
 
 static void add_event(const struct pfm *pfm, int index)

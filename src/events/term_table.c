@@ -36,7 +36,7 @@ static const struct term terms[] = {
 	{ "freq", offsetof(struct event, frequency), INT64_MAX, ON_ALL },
 };
 
-unsigned int term_place(const char *part, const struct event *event)
+unsigned int term_scope(const char *part, const struct event *event)
 {
 	if (event_is_uncore(event))
 		return ON_UNCORE;
@@ -80,9 +80,9 @@ static uint64_t gather(uint64_t bits, uint64_t mask)
 {
 	uint64_t value = 0;
 
-	for (uint64_t place = 1; mask; mask &= mask - 1, place <<= 1)
+	for (uint64_t bit = 1; mask; mask &= mask - 1, bit <<= 1)
 		if (bits & mask & -mask)
-			value |= place;
+			value |= bit;
 	return value;
 }
 
@@ -114,7 +114,7 @@ void term_spell_event(const char *part, const struct event *event, char text[EVE
 		return;
 	rest.period = rest.frequency = 0;
 	fprintf(file, "%s/", pmu);
-	for (size_t i = 0; term_at(term_place(part, event), box, i, &term); i++) {
+	for (size_t i = 0; term_at(term_scope(part, event), box, i, &term); i++) {
 		uint64_t *field = (uint64_t *)((char *)&rest + term.field);
 
 		if ((i && !(*field & term.mask)) || !suits(&term, event->code.config))

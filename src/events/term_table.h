@@ -34,7 +34,7 @@ struct term {
 };
 
 /* Return: the ON_ bit for @event's PMU. */
-unsigned int term_place(const char *part, const struct event *event);
+unsigned int term_scope(const char *part, const struct event *event);
 
 /* Lists the terms of @where, and first those of @box unless it is NULL. False past the last. */
 bool term_at(unsigned int where, const struct pmukit_uncore_info *box, size_t index,

@@ -54,7 +54,7 @@ static bool find_term(const char *name, unsigned int where, const struct pmukit_
 	return false;
 }
 
-static bool parse_value(struct parser *parser, const struct term *term, struct event *event,
+static bool parse_value(struct list_parser *parser, const struct term *term, struct event *event,
 			uint64_t *value)
 {
 	uint64_t largest = UINT64_MAX >> (64 - __builtin_popcountll(term->mask));
@@ -75,7 +75,7 @@ static bool parse_value(struct parser *parser, const struct term *term, struct e
 	return parser_label(parser, event, "=") && parser_label(parser, event, word.text);
 }
 
-static bool parse_field(struct parser *parser, const struct term *term, struct term_list *list)
+static bool parse_field(struct list_parser *parser, const struct term *term, struct term_list *list)
 {
 	uint64_t *field = (uint64_t *)((char *)list->event + term->field);
 	uint64_t value = 1, mask = term->mask;
@@ -96,7 +96,7 @@ static bool parse_field(struct parser *parser, const struct term *term, struct t
 	return true;
 }
 
-static bool parse_quoted(struct parser *parser, struct word *word)
+static bool parse_quoted(struct list_parser *parser, struct word *word)
 {
 	char quote = *parser->cursor++;
 	size_t length = 0;
@@ -116,7 +116,7 @@ static bool parse_quoted(struct parser *parser, struct word *word)
 	return length || parser_fail(parser, word->start, "expected a name");
 }
 
-static bool parse_name(struct parser *parser, struct word *name)
+static bool parse_name(struct list_parser *parser, struct word *name)
 {
 	if (!parser_accept(parser, '='))
 		return parser_fail(parser, parser->cursor, "expected '=' and a name");
@@ -125,7 +125,7 @@ static bool parse_name(struct parser *parser, struct word *name)
 	return parser_word(parser, name, "a name");
 }
 
-static bool unknown_term(struct parser *parser, struct word *word, unsigned int where)
+static bool unknown_term(struct list_parser *parser, struct word *word, unsigned int where)
 {
 	struct nearest nearest = { .word = word->text };
 	char suggestion[NEAREST_TEXT_SIZE];
@@ -143,7 +143,7 @@ static bool unknown_term(struct parser *parser, struct word *word, unsigned int 
 			   nearest_suggestion(&nearest, suggestion));
 }
 
-static bool set_base(struct parser *parser, struct term_list *list, const struct word *word,
+static bool set_base(struct list_parser *parser, struct term_list *list, const struct word *word,
 		     const struct named_event *base)
 {
 	const struct event_code code = base->code;
@@ -175,7 +175,7 @@ static void add_to_list(char list[LIST_SIZE], const char *name)
 	snprintf(list + used, LIST_SIZE - used, "%s%s", used ? ", " : "", name);
 }
 
-static bool unknown_in_box(struct parser *parser, const struct word *word,
+static bool unknown_in_box(struct list_parser *parser, const struct word *word,
 			   const struct pmukit_uncore_info *box)
 {
 	struct uncore_name event;
@@ -189,7 +189,7 @@ static bool unknown_in_box(struct parser *parser, const struct word *word,
 			   box->type, parser->part, word->text, known);
 }
 
-static bool parse_box_term(struct parser *parser, struct term_list *list, struct word *word)
+static bool parse_box_term(struct list_parser *parser, struct term_list *list, struct word *word)
 {
 	struct named_event base;
 	enum lookup outcome;
@@ -204,7 +204,7 @@ static bool parse_box_term(struct parser *parser, struct term_list *list, struct
 }
 
 /* perf stat -v -M shows its lists with the name that each event has in the formulas. */
-static bool skip_metric_id(struct parser *parser)
+static bool skip_metric_id(struct list_parser *parser)
 {
 	static const char term[] = "metric-id=";
 
@@ -215,9 +215,9 @@ static bool skip_metric_id(struct parser *parser)
 	return true;
 }
 
-static bool parse_term(struct parser *parser, struct term_list *list)
+static bool parse_term(struct list_parser *parser, struct term_list *list)
 {
-	unsigned int where = term_place(parser->part, list->event);
+	unsigned int where = term_scope(parser->part, list->event);
 	struct term term;
 	struct named_event base;
 	struct word word;
@@ -240,7 +240,7 @@ static bool parse_term(struct parser *parser, struct term_list *list)
 	return unknown_term(parser, &word, where);
 }
 
-static bool unknown_pmu(struct parser *parser, const struct word *head)
+static bool unknown_pmu(struct list_parser *parser, const struct word *head)
 {
 	char known[LIST_SIZE] = "cpu, software", parts[UNCORE_PARTS_SIZE];
 	const struct pmukit_uncore_info *box;
@@ -262,7 +262,8 @@ static bool unknown_pmu(struct parser *parser, const struct word *head)
 }
 
 /* Names between the slashes are those of the kind of core that the PMU stands for. */
-static bool check_pmu(struct parser *parser, const struct word *head, const struct event *event)
+static bool check_pmu(struct list_parser *parser, const struct word *head,
+		      const struct event *event)
 {
 	const char *other = NULL;
 
@@ -282,7 +283,7 @@ static bool check_pmu(struct parser *parser, const struct word *head, const stru
 }
 
 /* The word before the first slash is a PMU, or an event that the terms refine. */
-static bool parse_head(struct parser *parser, struct word *head, struct term_list *list)
+static bool parse_head(struct list_parser *parser, struct word *head, struct term_list *list)
 {
 	struct named_event base;
 	enum lookup outcome;
@@ -309,7 +310,7 @@ static bool parse_head(struct parser *parser, struct word *head, struct term_lis
 	return parser_label(parser, list->event, list->event->pmu);
 }
 
-static bool parse_own_terms(struct parser *parser, struct word *head, struct event *event)
+static bool parse_own_terms(struct list_parser *parser, struct word *head, struct event *event)
 {
 	struct term_list list = { .event = event };
 	const char *separator = "";
@@ -350,7 +351,7 @@ static const char *foreign_pmu(const char *name)
 	return NULL;
 }
 
-static bool parse_foreign_terms(struct parser *parser, const char *pmu, struct event *event)
+static bool parse_foreign_terms(struct list_parser *parser, const char *pmu, struct event *event)
 {
 	const char *slash = strchrnul(parser->cursor, '/');
 	char text[EVENT_LABEL_SIZE];
@@ -364,7 +365,7 @@ static bool parse_foreign_terms(struct parser *parser, const char *pmu, struct e
 	return parser_label(parser, event, pmu) && parser_label(parser, event, text);
 }
 
-bool parse_terms(struct parser *parser, struct word *head, struct event *event)
+bool parse_terms(struct list_parser *parser, struct word *head, struct event *event)
 {
 	const char *foreign = parser->is_lenient ? foreign_pmu(head->text) : NULL;
 	const char *part = parser->part;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Asks the uncore driver for its names, and adds the vendors' for traffic that the model counts. */
+/* Uncore PMUs and events by name: the driver's, and the vendors' for what the model counts. */
 #include "events/uncore_names.h"
 
 #include "base/array.h"
@@ -49,7 +49,7 @@ struct box_list {
 	struct pmukit_uncore_info boxes[MAX_BOXES];
 };
 
-static void probe(struct box_list *list, const struct pmukit_model_part *part)
+static void probe_boxes(struct box_list *list, const struct pmukit_model_part *part)
 {
 	const struct uncore_setup setup = { .part = part->name, .packages = 1 };
 	const char *problem;
@@ -86,7 +86,7 @@ const struct pmukit_uncore_info *uncore_box_at(const char *part, size_t index)
 	modelled = pmukit_model_part_named(part);
 	for (struct box_list *known = lists; modelled && known < lists + MAX_PARTS; known++) {
 		if (!known->part)
-			probe(known, modelled);
+			probe_boxes(known, modelled);
 		if (known->part == modelled)
 			return index < known->count ? &known->boxes[index] : NULL;
 	}

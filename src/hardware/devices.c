@@ -12,13 +12,13 @@
 /* Higher ones are closed after each use, so that a large machine stays within the usual limit. */
 #define KEPT_DESCRIPTORS 512
 
-const char *devices_path(const struct device_register *place, char path[DEVICE_PATH_SIZE])
+const char *devices_path(const struct device_register *reg, char path[DEVICE_PATH_SIZE])
 {
-	uint32_t unit = place->unit;
+	uint32_t unit = reg->unit;
 
-	if (place->space == IN_MSR)
+	if (reg->space == IN_MSR)
 		snprintf(path, DEVICE_PATH_SIZE, "/dev/cpu/%u/msr", unit);
-	else if (place->space == IN_PCI)
+	else if (reg->space == IN_PCI)
 		snprintf(path, DEVICE_PATH_SIZE, "/sys/bus/pci/devices/0000:%02x:%02x.%u/config",
 			 unit >> 8, unit >> 3 & 31, unit & 7);
 	else
@@ -26,23 +26,22 @@ const char *devices_path(const struct device_register *place, char path[DEVICE_P
 	return path;
 }
 
-static const char *cause_of(const struct device_register *place, int error)
+static const char *cause_of(const struct device_register *reg, int error)
 {
-	if (place->space == IN_MSR && error == EIO)
+	if (reg->space == IN_MSR && error == EIO)
 		return "the CPU refuses it";
-	if (place->space == IN_MSR && error == ENXIO)
+	if (reg->space == IN_MSR && error == ENXIO)
 		return "the CPU is offline";
 	return error ? strerror(error) : "only root sees that far into the file";
 }
 
-static bool fail(struct devices *devices, const struct device_register *place, bool write,
-		 int error)
+static bool fail(struct devices *devices, const struct device_register *reg, bool write, int error)
 {
 	char path[DEVICE_PATH_SIZE];
 
 	return devices_fail(devices, "cannot %s register %#" PRIx64 " in %s: %s",
-			    write ? "write" : "read", place->address, devices_path(place, path),
-			    cause_of(place, error));
+			    write ? "write" : "read", reg->address, devices_path(reg, path),
+			    cause_of(reg, error));
 }
 
 static void close_file(const struct devices *devices, struct device_file *file)
@@ -52,17 +51,17 @@ static void close_file(const struct devices *devices, struct device_file *file)
 	file->open = false;
 }
 
-static bool is_identity(const struct device_register *place)
+static bool is_identity(const struct device_register *reg)
 {
-	return place->space == IN_PCI && !place->address;
+	return reg->space == IN_PCI && !reg->address;
 }
 
-static bool transfer(struct devices *devices, const struct device_register *place, bool write,
+static bool transfer(struct devices *devices, const struct device_register *reg, bool write,
 		     uint64_t *value)
 {
 	const struct system *system = devices->system;
-	struct device_file *file = place->space == IN_MSR ? &devices->cpus[place->unit]
-							  : &devices->functions[place->unit];
+	struct device_file *file =
+		reg->space == IN_MSR ? &devices->cpus[reg->unit] : &devices->functions[reg->unit];
 	char path[DEVICE_PATH_SIZE];
 	int descriptor, error;
 	ssize_t length;
@@ -70,23 +69,23 @@ static bool transfer(struct devices *devices, const struct device_register *plac
 	if (write && !file->writable)
 		close_file(devices, file);
 	descriptor = file->open ? file->descriptor
-				: system_open(system, devices_path(place, path),
+				: system_open(system, devices_path(reg, path),
 					      write ? O_RDWR : O_RDONLY);
-	if (descriptor < 0 && errno == ENOENT && is_identity(place)) {
+	if (descriptor < 0 && errno == ENOENT && is_identity(reg)) {
 		*value = UINT32_MAX;
 		return true;
 	}
 	if (descriptor < 0)
-		return fail(devices, place, write, errno);
+		return fail(devices, reg, write, errno);
 
-	length = write ? system->pwrite(descriptor, value, place->bytes, (off_t)place->address)
-		       : system->pread(descriptor, value, place->bytes, (off_t)place->address);
+	length = write ? system->pwrite(descriptor, value, reg->bytes, (off_t)reg->address)
+		       : system->pread(descriptor, value, reg->bytes, (off_t)reg->address);
 	error = length < 0 ? errno : 0;
-	if (!file->open && descriptor < KEPT_DESCRIPTORS && !is_identity(place))
+	if (!file->open && descriptor < KEPT_DESCRIPTORS && !is_identity(reg))
 		*file = (struct device_file){ (short)descriptor, true, write };
 	else if (!file->open)
 		system->close(descriptor);
-	return length == place->bytes || fail(devices, place, write, error);
+	return length == reg->bytes || fail(devices, reg, write, error);
 }
 
 static char *map_page(const struct system *system, uint64_t address, bool writable)
@@ -131,30 +130,30 @@ bool devices_map(struct devices *devices, uint64_t address, uint32_t bytes)
 	return true;
 }
 
-static bool transfer_mapped(struct devices *devices, const struct device_register *place,
-			    bool write, uint64_t *value)
+static bool transfer_mapped(struct devices *devices, const struct device_register *reg, bool write,
+			    uint64_t *value)
 {
-	uint64_t offset = place->address % SYSTEM_PAGE;
-	char *page = find_page(devices, place->address - offset, write);
+	uint64_t offset = reg->address % SYSTEM_PAGE;
+	char *page = find_page(devices, reg->address - offset, write);
 
 	if (!page)
-		return fail(devices, place, write, errno);
+		return fail(devices, reg, write, errno);
 	if (write)
-		devices->system->store(page + offset, place->bytes, *value);
+		devices->system->store(page + offset, reg->bytes, *value);
 	else
-		*value = devices->system->load(page + offset, place->bytes);
+		*value = devices->system->load(page + offset, reg->bytes);
 	return true;
 }
 
-static bool make_access(struct devices *devices, const struct device_register *place, bool write,
+static bool make_access(struct devices *devices, const struct device_register *reg, bool write,
 			uint64_t *value)
 {
-	bool done = place->space == IN_MMIO ? transfer_mapped(devices, place, write, value)
-					    : transfer(devices, place, write, value);
+	bool done = reg->space == IN_MMIO ? transfer_mapped(devices, reg, write, value)
+					  : transfer(devices, reg, write, value);
 
 	/* The scan of the buses would bury all else. */
-	if (done && devices->observer && !(is_identity(place) && *value == UINT32_MAX))
-		devices->observer(devices->context, place, write, *value);
+	if (done && devices->observer && !(is_identity(reg) && *value == UINT32_MAX))
+		devices->observer(devices->context, reg, write, *value);
 	return done;
 }
 
@@ -171,22 +170,22 @@ static bool bus_is_absent(struct devices *devices, uint32_t bus)
 	return devices->buses[bus] == BUS_ABSENT;
 }
 
-bool devices_read(struct devices *devices, const struct device_register *place, uint64_t *value)
+bool devices_read(struct devices *devices, const struct device_register *reg, uint64_t *value)
 {
-	if (is_identity(place) && bus_is_absent(devices, place->unit >> 8)) {
+	if (is_identity(reg) && bus_is_absent(devices, reg->unit >> 8)) {
 		*value = UINT32_MAX;
 		return true;
 	}
 	*value = 0;
-	if (make_access(devices, place, false, value))
+	if (make_access(devices, reg, false, value))
 		return true;
 	*value = 0;
 	return false;
 }
 
-bool devices_write(struct devices *devices, const struct device_register *place, uint64_t value)
+bool devices_write(struct devices *devices, const struct device_register *reg, uint64_t value)
 {
-	return make_access(devices, place, true, &value);
+	return make_access(devices, reg, true, &value);
 }
 
 void devices_cpuid(struct devices *devices, uint32_t cpu, uint32_t leaf, uint32_t subleaf,

@@ -27,7 +27,7 @@ struct device_register {
 	bool uncore;
 };
 
-typedef void device_observer(void *context, const struct device_register *place, bool write,
+typedef void device_observer(void *context, const struct device_register *reg, bool write,
 			     uint64_t value);
 
 /* A file is opened at its first use, and for writing only at its first write. */
@@ -60,8 +60,8 @@ struct devices {
 };
 
 /* A failure gives 0. An absent PCI function is none, and its identity reads as all ones. */
-bool devices_read(struct devices *devices, const struct device_register *place, uint64_t *value);
-bool devices_write(struct devices *devices, const struct device_register *place, uint64_t value);
+bool devices_read(struct devices *devices, const struct device_register *reg, uint64_t *value);
+bool devices_write(struct devices *devices, const struct device_register *reg, uint64_t value);
 bool devices_map(struct devices *devices, uint64_t address, uint32_t bytes);
 void devices_cpuid(struct devices *devices, uint32_t cpu, uint32_t leaf, uint32_t subleaf,
 		   uint32_t registers[4]);
@@ -72,6 +72,6 @@ void devices_cpuid(struct devices *devices, uint32_t cpu, uint32_t leaf, uint32_
 void devices_close(struct devices *devices);
 
 #define DEVICE_PATH_SIZE 64
-const char *devices_path(const struct device_register *place, char path[DEVICE_PATH_SIZE]);
+const char *devices_path(const struct device_register *reg, char path[DEVICE_PATH_SIZE]);
 
 #endif

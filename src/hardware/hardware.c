@@ -2,6 +2,7 @@
 /* Starts, polls and stops all the chosen CPUs and their uncore together. */
 #include "hardware/hardware.h"
 
+#include "base/minmax.h"
 #include "util/memory.h"
 
 #include <errno.h>
@@ -12,7 +13,7 @@
 
 #define REGISTERS_A_CPU 64
 
-/* It bounds what is lost when someone takes a counter. Wraps would allow minutes. */
+/* The time between polls bounds what is lost when someone takes a counter. */
 #define POLL_NS (250 * NS_PER_MS)
 
 /* One thread rotates all CPUs, by system calls, so a turn grows with their number. */
@@ -26,17 +27,12 @@
 
 static bool is_sound(const struct hardware *hardware)
 {
-	return !hardware->devices.error.message[0];
+	return !error_is_set(&hardware->devices.error);
 }
 
 static uint64_t now_ns(const struct hardware *hardware)
 {
 	return hardware->devices.system->now_ns();
-}
-
-static uint64_t earlier_of(uint64_t a, uint64_t b)
-{
-	return a < b ? a : b;
 }
 
 const struct system *hardware_system = &linux_system;
@@ -72,8 +68,6 @@ static bool probe_cpu(struct hardware *hardware, struct polled_cpu *cpu, uint32_
 	cpu->number = number;
 	cpu->core = &hardware->cores[core];
 	cpu->thread = number != core;
-	if (!cpu->log)
-		return devices_fail(cpu->devices, "out of memory");
 	error = polled_cpu_probe(cpu);
 	if (error)
 		devices_fail(cpu->devices, "CPU %u: %s", number, pmukit_strerror(error));
@@ -86,12 +80,10 @@ bool hardware_choose(struct hardware *hardware, const struct cpu_list *cpus)
 	size_t count = 0;
 
 	hardware->chosen = *cpus;
-	hardware->turn_ns = (uint32_t)earlier_of(
-		TURN_NS * ((cpus->count + CPUS_A_TURN - 1) / CPUS_A_TURN), LONGEST_TURN_NS);
-	hardware->cpus = calloc(cpus->count, sizeof(*hardware->cpus));
-	hardware->cores = calloc(MAX_CPUS, sizeof(*hardware->cores));
-	if (!hardware->cpus || !hardware->cores)
-		return devices_fail(&hardware->devices, "out of memory");
+	hardware->turn_ns = (uint32_t)MIN(TURN_NS * ((cpus->count + CPUS_A_TURN - 1) / CPUS_A_TURN),
+					  LONGEST_TURN_NS);
+	hardware->cpus = memory_zeroed(cpus->count, sizeof(*hardware->cpus));
+	hardware->cores = memory_zeroed(MAX_CPUS, sizeof(*hardware->cores));
 	for_each_listed_cpu(number, cpus)
 		if (!probe_cpu(hardware, &hardware->cpus[count++], number))
 			return false;
@@ -134,7 +126,7 @@ bool hardware_check_counting(struct hardware *hardware)
 	return hardware_stop(hardware);
 }
 
-/* Says first what went wrong before, if anything did. */
+/* Restores every register. An earlier failure stays at the front of the message. */
 static void restore(struct hardware *hardware)
 {
 	struct devices *devices = &hardware->devices;
@@ -154,7 +146,7 @@ static void restore(struct hardware *hardware)
 		devices->error = before;
 }
 
-static void restore_for_the_dead(void *context)
+static void restore_in_restorer(void *context)
 {
 	struct hardware *hardware = context;
 
@@ -167,7 +159,7 @@ static void restore_for_the_dead(void *context)
 bool hardware_start(struct hardware *hardware, const struct core_setup *core,
 		    const struct uncore_setup *uncore)
 {
-	if (!restorer_start(&hardware->restorer, restore_for_the_dead, hardware))
+	if (!restorer_start(&hardware->restorer, restore_in_restorer, hardware))
 		return devices_fail(&hardware->devices,
 				    "cannot start the process that restores the counters: %s",
 				    strerror(errno));
@@ -195,9 +187,9 @@ uint64_t hardware_deadline(const struct hardware *hardware)
 
 	for_each_polled_cpu(cpu, hardware)
 		if (rotates(hardware, cpu))
-			deadline = earlier_of(deadline, hardware->rotate_at);
+			deadline = MIN(deadline, hardware->rotate_at);
 	if (hardware->counts_uncore)
-		deadline = earlier_of(deadline, polled_uncore_deadline(&hardware->uncore));
+		deadline = MIN(deadline, polled_uncore_deadline(&hardware->uncore));
 	return deadline;
 }
 

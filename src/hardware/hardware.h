@@ -3,7 +3,6 @@
 #ifndef HARDWARE_HARDWARE_H
 #define HARDWARE_HARDWARE_H
 
-#include "events/parts.h"
 #include "hardware/polled_cpu.h"
 #include "hardware/polled_uncore.h"
 #include "hardware/probe.h"
@@ -54,9 +53,6 @@ enum hardware_status {
  */
 enum hardware_status hardware_open(struct hardware *hardware, const char *cpu_list,
 				   struct cpu_setup *setup, struct cpu_id *id, struct error *error);
-
-/* Return: the modelled part that has this machine's events, or NULL. */
-const struct pmukit_model_part *hardware_modelled_part(const struct machine_probe *probe);
 
 /* After topology_read(). Probes the online @cpus, and their uncore. It writes no register. */
 bool hardware_choose(struct hardware *hardware, const struct cpu_list *cpus);

@@ -1,31 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* Checks that the machine can be counted on, and which events it has. */
+/* Chooses the CPUs for --hardware, checks that their counters can be used, and names the part. */
 #include "hardware/hardware.h"
 
 #include "events/uncore_names.h"
 
 #include <stdio.h>
-#include <string.h>
-
-static struct cpu_id cpu_id_of(const struct machine_probe *probe)
-{
-	struct cpu_id id = {
-		.family = probe->family,
-		.model = probe->model,
-		.stepping = probe->stepping,
-		.e_core = probe->has_pmu && strcmp(probe->pmu.part, "alderlake-e") == 0,
-	};
-
-	memcpy(id.vendor, probe->vendor, sizeof(id.vendor));
-	return id;
-}
-
-const struct pmukit_model_part *hardware_modelled_part(const struct machine_probe *probe)
-{
-	struct cpu_id id = cpu_id_of(probe);
-
-	return part_of(&id);
-}
 
 static enum hardware_status fail(const struct hardware *hardware, struct error *error)
 {
@@ -62,7 +41,7 @@ static enum hardware_status choose_cpus(struct hardware *hardware, struct cpu_li
 /* A part that is not modelled has its vendor's syntax, the generic names and those of files. */
 static void name_part(const struct hardware *hardware, struct cpu_setup *setup)
 {
-	const struct pmukit_model_part *part = hardware_modelled_part(&hardware->probe);
+	const struct pmukit_model_part *part = part_of(&hardware->probe.id);
 	const char *vendor = hardware->probe.pmu.vendor == PMUKIT_VENDOR_AMD ? "amd" : "intel";
 
 	*setup = (struct cpu_setup){ 0 };
@@ -89,6 +68,6 @@ enum hardware_status hardware_open(struct hardware *hardware, const char *cpu_li
 	if (!hardware_choose(hardware, &cpus))
 		return fail(hardware, error);
 	name_part(hardware, setup);
-	*id = cpu_id_of(&hardware->probe);
+	*id = hardware->probe.id;
 	return HARDWARE_OK;
 }

@@ -7,7 +7,7 @@
 /* Events a nanosecond: 64 operations in each cycle at 8 GHz. */
 #define TOP_RATE 512
 
-static struct device_register place_of(const struct polled_cpu *cpu, uint32_t msr)
+static struct device_register register_of(const struct polled_cpu *cpu, uint32_t msr)
 {
 	return (struct device_register){
 		.space = IN_MSR, .unit = cpu->number, .address = msr, .bytes = 8
@@ -24,17 +24,17 @@ static void host_cpuid(void *context, uint32_t leaf, uint32_t subleaf, uint32_t 
 static uint64_t host_read_msr(void *context, uint32_t msr)
 {
 	const struct polled_cpu *cpu = context;
-	struct device_register place = place_of(cpu, msr);
+	struct device_register reg = register_of(cpu, msr);
 
-	return undo_read(cpu->log, cpu->devices, &place);
+	return undo_read(cpu->log, cpu->devices, &reg);
 }
 
 static void host_write_msr(void *context, uint32_t msr, uint64_t value)
 {
 	const struct polled_cpu *cpu = context;
-	struct device_register place = place_of(cpu, msr);
+	struct device_register reg = register_of(cpu, msr);
 
-	undo_write(cpu->log, cpu->devices, &place, value);
+	undo_write(cpu->log, cpu->devices, &reg, value);
 }
 
 static uint64_t host_now_ns(void *context)
@@ -162,9 +162,9 @@ static void start_afresh(struct polled_cpu *cpu)
 
 void polled_cpu_poll(struct polled_cpu *cpu, bool rotate)
 {
-	if (cpu->devices->error.message[0])
+	if (error_is_set(&cpu->devices->error))
 		return;
-	/* Reading topdown's counters resets them, so that write too needs a look first. */
+	/* Reading topdown's counters resets them, so check for other users before that write. */
 	if (cpu->info.features & PMUKIT_HAS_TOPDOWN)
 		undo_check(cpu->log, cpu->devices);
 	read_events(cpu);

@@ -2,6 +2,8 @@
 /* Polls a machine's boxes, and gives up those that someone else starts to use. */
 #include "hardware/polled_uncore.h"
 
+#include "util/memory.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -129,10 +131,10 @@ static int probe_driver(struct polled_uncore *uncore)
 	uint64_t size = pmukit_uncore_size(&config);
 	int error;
 
-	if (!sums->driver && size)
-		sums->driver = malloc(size);
+	if (!size)
+		return -PMUKIT_EINVAL;
 	if (!sums->driver)
-		return size ? -PMUKIT_ESIZE : -PMUKIT_EINVAL;
+		sums->driver = memory_checked(malloc(size));
 	undo_restore(uncore->log, uncore->devices);
 	uncore_sums_free(sums);
 	error = pmukit_uncore_probe(sums->driver, size, &host, uncore, &config);
@@ -166,8 +168,8 @@ void polled_uncore_probe(struct polled_uncore *uncore)
 	uncore->sums.context = uncore;
 	uncore->log = undo_new(topology->nr_packages * REGISTERS_A_PACKAGE +
 			       topology->online.count * REGISTERS_A_CACHE);
-	error = uncore->log ? probe_driver(uncore) : -PMUKIT_ESIZE;
-	/* Some of a type's boxes would pass for all, so a failure rules out a whole space. */
+	error = probe_driver(uncore);
+	/* A sum of some of a type's boxes would pass for all, so a failure drops every MMIO box. */
 	if (take_failure(uncore)) {
 		uncore->without_mmio = true;
 		error = probe_driver(uncore);
@@ -246,9 +248,10 @@ static void start_afresh(struct polled_uncore *uncore)
 
 void polled_uncore_poll(struct polled_uncore *uncore)
 {
-	if (uncore->devices->error.message[0])
+	if (error_is_set(&uncore->devices->error))
 		return;
-	/* Reading may set a counter that saturates back, so that write too needs a look first. */
+	/* Reading may set a counter that saturates back, so check for other users before that
+	 * write. */
 	if (!undo_check(uncore->log, uncore->devices))
 		read_events(uncore);
 	for_each_listed_cpu(cpu, uncore->cpus) {

@@ -17,7 +17,8 @@
 #define LEAF_NAME	0x80000002
 #define NAME_LEAVES	3
 
-struct onlooker {
+/* The context of a host that only reads. */
+struct probed_cpu {
 	struct devices *devices;
 	uint32_t cpu;
 };
@@ -35,22 +36,22 @@ void probe_add_obstacle(struct machine_probe *probe, const char *kind, const cha
 
 static void host_cpuid(void *context, uint32_t leaf, uint32_t subleaf, uint32_t registers[4])
 {
-	const struct onlooker *onlooker = context;
+	const struct probed_cpu *probed = context;
 
-	devices_cpuid(onlooker->devices, onlooker->cpu, leaf, subleaf, registers);
+	devices_cpuid(probed->devices, probed->cpu, leaf, subleaf, registers);
 }
 
 /* A register that cannot be read gives 0, which hides a facility and is no failure here. */
 static uint64_t host_read_msr(void *context, uint32_t msr)
 {
-	const struct onlooker *onlooker = context;
-	bool was_sound = !onlooker->devices->error.message[0];
+	const struct probed_cpu *probed = context;
+	bool was_sound = !error_is_set(&probed->devices->error);
 	uint64_t value;
 
-	devices_read(onlooker->devices,
-		     &(struct device_register){ IN_MSR, onlooker->cpu, msr, 8, false }, &value);
+	devices_read(probed->devices,
+		     &(struct device_register){ IN_MSR, probed->cpu, msr, 8, false }, &value);
 	if (was_sound)
-		onlooker->devices->error.message[0] = '\0';
+		probed->devices->error.message[0] = '\0';
 	return value;
 }
 
@@ -67,7 +68,7 @@ static uint64_t host_now_ns(void *context)
 	return 0;
 }
 
-static void name_hypervisor(struct machine_probe *probe, struct onlooker *onlooker)
+static void name_hypervisor(struct machine_probe *probe, struct probed_cpu *probed)
 {
 	static const char *const names[][2] = {
 		{ "KVMKVMKVM", "KVM" },	      { "Microsoft Hv", "Hyper-V" },
@@ -79,7 +80,7 @@ static void name_hypervisor(struct machine_probe *probe, struct onlooker *onlook
 	const char *name = signature;
 	uint32_t registers[4];
 
-	host_cpuid(onlooker, LEAF_HYPERVISOR, 0, registers);
+	host_cpuid(probed, LEAF_HYPERVISOR, 0, registers);
 	memcpy(signature, &registers[1], sizeof(signature) - 1);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (strcmp(signature, names[i][0]) == 0)
@@ -87,27 +88,21 @@ static void name_hypervisor(struct machine_probe *probe, struct onlooker *onlook
 	snprintf(probe->hypervisor, sizeof(probe->hypervisor), "%s", name);
 }
 
-static void identify(struct machine_probe *probe, struct onlooker *onlooker)
+static void identify(struct machine_probe *probe, struct probed_cpu *probed)
 {
 	char name[sizeof(probe->name)] = "";
-	uint32_t registers[4];
+	uint32_t leaf_0[4], registers[4];
 
-	host_cpuid(onlooker, 0, 0, registers);
-	memcpy(probe->vendor, (uint32_t[]){ registers[1], registers[3], registers[2] },
-	       sizeof(probe->vendor) - 1);
-	host_cpuid(onlooker, 1, 0, registers);
-	probe->family = registers[0] >> 8 & 0xF;
-	if (probe->family == 0xF)
-		probe->family += registers[0] >> 20 & 0xFF;
-	probe->model = (registers[0] >> 4 & 0xF) | (registers[0] >> 12 & 0xF0);
-	probe->stepping = registers[0] & 0xF;
+	host_cpuid(probed, 0, 0, leaf_0);
+	host_cpuid(probed, 1, 0, registers);
+	cpu_id_decode(&probe->id, leaf_0, registers[0]);
 	if (registers[2] & HYPERVISOR_BIT)
-		name_hypervisor(probe, onlooker);
-	host_cpuid(onlooker, LEAF_EXTENDED, 0, registers);
+		name_hypervisor(probe, probed);
+	host_cpuid(probed, LEAF_EXTENDED, 0, registers);
 	if (registers[0] < LEAF_NAME + NAME_LEAVES - 1)
 		return;
 	for (uint32_t i = 0; i < NAME_LEAVES; i++) {
-		host_cpuid(onlooker, LEAF_NAME + i, 0, registers);
+		host_cpuid(probed, LEAF_NAME + i, 0, registers);
 		memcpy(name + i * sizeof(registers), registers, sizeof(registers));
 	}
 	for (size_t end = strlen(name); end && name[end - 1] == ' '; end--)
@@ -115,7 +110,7 @@ static void identify(struct machine_probe *probe, struct onlooker *onlooker)
 	snprintf(probe->name, sizeof(probe->name), "%s", name + strspn(name, " "));
 }
 
-static void find_pmu(struct machine_probe *probe, struct onlooker *onlooker)
+static void find_pmu(struct machine_probe *probe, struct probed_cpu *probed)
 {
 	static const struct pmukit_host host = {
 		.size = sizeof(host),
@@ -127,8 +122,9 @@ static void find_pmu(struct machine_probe *probe, struct onlooker *onlooker)
 	struct pmukit_cpu driver;
 
 	probe->pmu.size = sizeof(probe->pmu);
-	probe->has_pmu = !pmukit_cpu_probe(&driver, &host, onlooker, NULL) &&
+	probe->has_pmu = !pmukit_cpu_probe(&driver, &host, probed, NULL) &&
 			 !pmukit_cpu_describe(&driver, &probe->pmu);
+	probe->id.e_core = probe->has_pmu && strcmp(probe->pmu.part, "alderlake-e") == 0;
 	if (!probe->has_pmu && probe->hypervisor[0])
 		probe_add_obstacle(
 			probe, "hypervisor",
@@ -197,14 +193,14 @@ static void read_settings(struct machine_probe *probe, const struct system *syst
 
 bool probe_machine(struct machine_probe *probe, struct devices *devices, uint32_t cpu)
 {
-	struct onlooker onlooker = { devices, cpu };
+	struct probed_cpu probed = { devices, cpu };
 
 	memset(probe, 0, sizeof(*probe));
-	identify(probe, &onlooker);
-	find_pmu(probe, &onlooker);
+	identify(probe, &probed);
+	find_pmu(probe, &probed);
 	try_device(probe, devices->system, cpu);
 	read_settings(probe, devices->system);
-	return !devices->error.message[0];
+	return !error_is_set(&devices->error);
 }
 
 bool probe_machine_anywhere(struct machine_probe *probe, struct devices *devices,

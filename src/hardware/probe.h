@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* What stands between this process and the machine's counters. Finding out writes nothing. */
+/* Identifies the machine, and what keeps this process from its counters. It writes nothing. */
 #ifndef HARDWARE_PROBE_H
 #define HARDWARE_PROBE_H
 
+#include "events/parts.h"
 #include "hardware/topology.h"
 
 #define PROBE_OBSTACLES 5
@@ -13,10 +14,7 @@ struct probe_obstacle {
 };
 
 struct machine_probe {
-	char vendor[13];
-	uint32_t family;
-	uint32_t model;
-	uint32_t stepping;
+	struct cpu_id id;
 	char name[49];
 	char hypervisor[24]; /* empty on bare metal */
 	char lockdown[24];   /* empty if the kernel does not say */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The restorer sleeps on a pipe, which closes even at SIGKILL. */
+/* Forks the restorer, which sleeps on a pipe that closes when its parent ends, even by SIGKILL. */
 #include "hardware/restorer.h"
 
 #include <errno.h>
@@ -9,11 +9,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static _Noreturn void guard(int lifeline, void (*clean_up)(void *), void *context)
+static _Noreturn void await_parent(int lifeline, void (*clean_up)(void *), void *context)
 {
 	char nothing;
 
-	/* Killing the command by its name should spare it. */
+	/* Under another name, it survives `killall pmukit`. */
 	prctl(PR_SET_NAME, "pmu-restore");
 	while (read(lifeline, &nothing, 1) < 0 && errno == EINTR)
 		;
@@ -35,7 +35,7 @@ bool restorer_start(struct restorer *restorer, void (*clean_up)(void *), void *c
 	error = errno;
 	if (!pid) {
 		close(ends[1]);
-		guard(ends[0], clean_up, context);
+		await_parent(ends[0], clean_up, context);
 	}
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	close(ends[0]);
@@ -44,7 +44,7 @@ bool restorer_start(struct restorer *restorer, void (*clean_up)(void *), void *c
 		errno = error;
 		return false;
 	}
-	/* So should killing the whole job. */
+	/* In its own process group, it survives a signal to the whole job. */
 	setpgid(pid, pid);
 	*restorer = (struct restorer){ pid, ends[1] };
 	return true;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A process that waits for this one to end, however it does, and then cleans up after it. */
+/* The restorer: a process that puts the registers back if this one dies while it counts. */
 #ifndef HARDWARE_RESTORER_H
 #define HARDWARE_RESTORER_H
 
@@ -14,7 +14,7 @@ struct restorer {
 /* @clean_up sees this process's shared memory. Return: false, with errno set. */
 bool restorer_start(struct restorer *restorer, void (*clean_up)(void *), void *context);
 
-/* Ends it without its cleaning up. */
+/* Ends the restorer without running @clean_up. */
 void restorer_stop(struct restorer *restorer);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The real Linux. */
+/* The struct system of a real Linux, and file access through any struct system. */
 #include "hardware/system.h"
 
 #include <cpuid.h>
@@ -46,7 +46,8 @@ static void store(void *mapped, uint32_t bytes, uint64_t value)
 		*(volatile uint32_t *)mapped = (uint32_t)value;
 }
 
-/* It moves there for the instruction, since /dev/cpu/N/cpuid would need another module. */
+/* This thread moves to @cpu for the instruction, since /dev/cpu/N/cpuid would need another module.
+ */
 static int cpuid_on(uint32_t cpu, uint32_t leaf, uint32_t subleaf, uint32_t registers[4])
 {
 	cpu_set_t before[PMUKIT_UNCORE_MAX_CPUS / CPU_SETSIZE];
@@ -61,7 +62,7 @@ static int cpuid_on(uint32_t cpu, uint32_t leaf, uint32_t subleaf, uint32_t regi
 	return sched_setaffinity(0, sizeof(before), before);
 }
 
-/* It is never enabled, so no counter is touched. */
+/* The event is never enabled, so no counter is touched. */
 static int try_perf_event(void)
 {
 	struct perf_event_attr attr = {

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* Remembers registers, tells our changes from other people's, and takes ours back. */
+/* Saves registers before we write them, detects other writers, and restores what we changed. */
 #include "hardware/undo.h"
 
 #include "base/array.h"
+
+#include "util/memory.h"
 
 #include <sys/mman.h>
 
@@ -27,11 +29,11 @@ enum register_kind {
 	KIND_COMMAND, /* holds nothing */
 };
 
-struct entry {
-	struct device_register place;
+struct undo_entry {
+	struct device_register reg;
 	enum register_kind kind;
 	bool written;
-	bool writing; /* so a change is our own, even if we were killed before we saw it */
+	bool writing; /* a write is under way: the restorer must take a change for ours */
 	uint64_t original;
 	uint64_t seen;
 	uint64_t ours; /* the fields that we have set */
@@ -41,10 +43,10 @@ struct undo_log {
 	size_t capacity;
 	size_t count;
 	enum intrusion intrusion;
-	struct entry entries[];
+	struct undo_entry entries[];
 };
 
-static enum register_kind kind_of(const struct device_register *place)
+static enum register_kind kind_of(const struct device_register *reg)
 {
 	static const struct {
 		uint32_t first, count, stride;
@@ -70,18 +72,18 @@ static enum register_kind kind_of(const struct device_register *place)
 		{ 0xC0010801, 64, 2, KIND_COUNT },
 	};
 
-	for (size_t i = 0; place->space == IN_MSR && i < ARRAY_SIZE(banks); i++) {
-		uint64_t offset = place->address - banks[i].first;
+	for (size_t i = 0; reg->space == IN_MSR && i < ARRAY_SIZE(banks); i++) {
+		uint64_t offset = reg->address - banks[i].first;
 
 		if (offset % banks[i].stride == 0 && offset / banks[i].stride < banks[i].count)
 			return banks[i].kind;
 	}
-	return place->uncore ? KIND_BOX : KIND_COMMAND;
+	return reg->uncore ? KIND_BOX : KIND_COMMAND;
 }
 
 static size_t size_of(size_t capacity)
 {
-	return sizeof(struct undo_log) + capacity * sizeof(struct entry);
+	return sizeof(struct undo_log) + capacity * sizeof(struct undo_entry);
 }
 
 struct undo_log *undo_new(size_t capacity)
@@ -89,8 +91,7 @@ struct undo_log *undo_new(size_t capacity)
 	struct undo_log *log = mmap(NULL, size_of(capacity), PROT_READ | PROT_WRITE,
 				    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
-	if (log == MAP_FAILED)
-		return NULL;
+	log = memory_checked(log == MAP_FAILED ? NULL : log);
 	log->capacity = capacity;
 	return log;
 }
@@ -116,7 +117,7 @@ static uint64_t fields_of(enum register_kind kind, uint64_t bits)
 	return fields;
 }
 
-static enum intrusion judge(const struct entry *entry, uint64_t now, uint64_t theirs)
+static enum intrusion intrusion_of(const struct undo_entry *entry, uint64_t now, uint64_t theirs)
 {
 	if (entry->kind == KIND_ENABLES)
 		return entry->seen & ~now ? INTRUSION_TAKEN : INTRUSION_NONE;
@@ -125,17 +126,17 @@ static enum intrusion judge(const struct entry *entry, uint64_t now, uint64_t th
 	return theirs ? INTRUSION_NEARBY : INTRUSION_NONE;
 }
 
-/* What someone else has set is from then on the value to restore. */
-static bool look(struct undo_log *log, struct devices *devices, struct entry *entry)
+/* Reads the register again. What someone else has set is from then on the value to restore. */
+static bool reread(struct undo_log *log, struct devices *devices, struct undo_entry *entry)
 {
 	uint64_t now, theirs;
 
-	if (!devices_read(devices, &entry->place, &now))
+	if (!devices_read(devices, &entry->reg, &now))
 		return false;
 	if (!entry->writing && entry->kind != KIND_COUNT) {
 		theirs = fields_of(entry->kind, now ^ entry->seen);
-		if (judge(entry, now, theirs) > log->intrusion)
-			log->intrusion = judge(entry, now, theirs);
+		if (intrusion_of(entry, now, theirs) > log->intrusion)
+			log->intrusion = intrusion_of(entry, now, theirs);
 		entry->original = (entry->original & ~theirs) | (now & theirs);
 	}
 	entry->seen = now;
@@ -143,58 +144,57 @@ static bool look(struct undo_log *log, struct devices *devices, struct entry *en
 	return true;
 }
 
-/* Return: the register's entry, just looked at; or NULL after a failure. */
-static struct entry *entry_for(struct undo_log *log, struct devices *devices,
-			       const struct device_register *place)
+/* Return: the register's entry, just read again; or NULL after a failure. */
+static struct undo_entry *entry_for(struct undo_log *log, struct devices *devices,
+				    const struct device_register *reg)
 {
-	struct entry *entry = log->entries;
+	struct undo_entry *entry = log->entries;
 
 	for (; entry < log->entries + log->count; entry++)
-		if (entry->place.address == place->address && entry->place.unit == place->unit &&
-		    entry->place.space == place->space)
-			return look(log, devices, entry) ? entry : NULL;
+		if (entry->reg.address == reg->address && entry->reg.unit == reg->unit &&
+		    entry->reg.space == reg->space)
+			return reread(log, devices, entry) ? entry : NULL;
 	if (log->count == log->capacity) {
 		devices_fail(devices, "more than %zu registers would have to be restored",
 			     log->capacity);
 		return NULL;
 	}
-	*entry = (struct entry){ .place = *place, .kind = kind_of(place) };
-	if (!devices_read(devices, place, &entry->seen))
+	*entry = (struct undo_entry){ .reg = *reg, .kind = kind_of(reg) };
+	if (!devices_read(devices, reg, &entry->seen))
 		return NULL;
 	entry->original = entry->seen;
 	/* In a pair, a counter shows bits of its neighbour that it will not take back alone. */
-	if (entry->kind == KIND_COUNT && place->address >= AMD_REGISTERS)
+	if (entry->kind == KIND_COUNT && reg->address >= AMD_REGISTERS)
 		entry->original &= AMD_COUNT_MASK;
 	__atomic_store_n(&log->count, log->count + 1, __ATOMIC_RELEASE);
 	return entry;
 }
 
-uint64_t undo_read(struct undo_log *log, struct devices *devices,
-		   const struct device_register *place)
+uint64_t undo_read(struct undo_log *log, struct devices *devices, const struct device_register *reg)
 {
-	enum register_kind kind = kind_of(place);
-	const struct entry *entry;
+	enum register_kind kind = kind_of(reg);
+	const struct undo_entry *entry;
 	uint64_t value;
 
 	if (kind != KIND_SELECT && kind != KIND_FIXED_CONTROL && kind != KIND_ENABLES) {
-		devices_read(devices, place, &value);
+		devices_read(devices, reg, &value);
 		return value;
 	}
-	entry = entry_for(log, devices, place);
+	entry = entry_for(log, devices, reg);
 	return entry ? entry->seen : 0;
 }
 
-static bool write_entry(struct undo_log *log, struct devices *devices, struct entry *entry,
+static bool write_entry(struct undo_log *log, struct devices *devices, struct undo_entry *entry,
 			uint64_t value)
 {
 	bool done;
 
 	entry->written = true;
 	__atomic_store_n(&entry->writing, true, __ATOMIC_SEQ_CST);
-	done = devices_write(devices, &entry->place, value);
+	done = devices_write(devices, &entry->reg, value);
 	/* Some of a box's bits do not read back as they were written. */
-	if (!done || entry->place.uncore) {
-		look(log, devices, entry);
+	if (!done || entry->reg.uncore) {
+		reread(log, devices, entry);
 		return done;
 	}
 	entry->seen = value;
@@ -202,18 +202,18 @@ static bool write_entry(struct undo_log *log, struct devices *devices, struct en
 	return true;
 }
 
-void undo_write(struct undo_log *log, struct devices *devices, const struct device_register *place,
+void undo_write(struct undo_log *log, struct devices *devices, const struct device_register *reg,
 		uint64_t value)
 {
-	struct entry *entry;
+	struct undo_entry *entry;
 
-	if (log->intrusion || devices->error.message[0])
+	if (log->intrusion || error_is_set(&devices->error))
 		return;
-	if (kind_of(place) == KIND_COMMAND) {
-		devices_write(devices, place, value);
+	if (kind_of(reg) == KIND_COMMAND) {
+		devices_write(devices, reg, value);
 		return;
 	}
-	entry = entry_for(log, devices, place);
+	entry = entry_for(log, devices, reg);
 	if (!entry || log->intrusion)
 		return;
 	/* We rely on a filter or an extra register even if it held our value already. */
@@ -225,9 +225,9 @@ void undo_write(struct undo_log *log, struct devices *devices, const struct devi
 
 enum intrusion undo_check(struct undo_log *log, struct devices *devices)
 {
-	for (struct entry *entry = log->entries; entry < log->entries + log->count; entry++)
+	for (struct undo_entry *entry = log->entries; entry < log->entries + log->count; entry++)
 		if (entry->kind != KIND_COUNT)
-			look(log, devices, entry);
+			reread(log, devices, entry);
 	return log->intrusion;
 }
 
@@ -236,8 +236,8 @@ enum intrusion undo_intrusion(const struct undo_log *log)
 	return log->intrusion;
 }
 
-/* A newcomer may depend on a value that it found in place, which leaves no trace to see. */
-static uint64_t value_to_restore(const struct undo_log *log, const struct entry *entry)
+/* After an intrusion, the other user may rely on a value of ours that it did not have to write. */
+static uint64_t value_to_restore(const struct undo_log *log, const struct undo_entry *entry)
 {
 	if (log->intrusion && entry->kind == KIND_ENABLES)
 		return entry->original | entry->seen | entry->ours;
@@ -246,10 +246,10 @@ static uint64_t value_to_restore(const struct undo_log *log, const struct entry 
 	return entry->original;
 }
 
-static bool restore_entry(struct undo_log *log, struct devices *devices, struct entry *entry)
+static bool restore_entry(struct undo_log *log, struct devices *devices, struct undo_entry *entry)
 {
 	for (unsigned int tries = 0; tries < RESTORE_TRIES; tries++)
-		if (look(log, devices, entry) &&
+		if (reread(log, devices, entry) &&
 		    (entry->seen == value_to_restore(log, entry) ||
 		     write_entry(log, devices, entry, value_to_restore(log, entry))))
 			return true;
@@ -261,11 +261,12 @@ bool undo_restore(struct undo_log *log, struct devices *devices)
 	bool all = true;
 
 	for (enum register_kind kind = 0; kind < NR_KINDS; kind++)
-		for (struct entry *entry = log->entries; entry < log->entries + log->count; entry++)
+		for (struct undo_entry *entry = log->entries; entry < log->entries + log->count;
+		     entry++)
 			if (entry->kind == kind && entry->written)
 				all &= restore_entry(log, devices, entry);
 			else if (entry->kind == kind)
-				look(log, devices, entry);
+				reread(log, devices, entry);
 	if (!all)
 		return false;
 	log->count = 0;

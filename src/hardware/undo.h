@@ -17,22 +17,22 @@ enum intrusion {
 
 struct undo_log;
 
-/* It is in shared memory, for the restorer. Return: NULL without memory. */
+/* The log is in shared memory, so that the restorer sees it. */
 struct undo_log *undo_new(size_t capacity);
 void undo_free(struct undo_log *log);
 
 /* A control register that is read is watched from then on. */
 uint64_t undo_read(struct undo_log *log, struct devices *devices,
-		   const struct device_register *place);
+		   const struct device_register *reg);
 
 /* After an intrusion or a failure nothing is written, until the log has been restored. */
-void undo_write(struct undo_log *log, struct devices *devices, const struct device_register *place,
+void undo_write(struct undo_log *log, struct devices *devices, const struct device_register *reg,
 		uint64_t value);
 
-/* Looks at every register again. */
+/* Reads every watched register again. */
 enum intrusion undo_check(struct undo_log *log, struct devices *devices);
 
-/* What the last looks found, without another. */
+/* What has been seen so far; it reads no register. */
 enum intrusion undo_intrusion(const struct undo_log *log);
 
 /*

@@ -3,4 +3,4 @@ pmukit_hosted_directory(stat
   USES base util vpmu shm output supervisor events hardware
   SOURCES
     aggregate.c counters.c hardware_counters.c hardware_run.c metrics.c named_metrics.c reporter.c
-    uncore_counters.c warnings.c)
+    uncore_counters.c)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The arithmetic of `stat`. */
+/* The arithmetic of `stat`: differences, scaling for multiplexing, and means over runs. */
 #include "stat/aggregate.h"
 
 #include "events/grade.h"
@@ -53,7 +53,7 @@ static void raise_to(uint64_t *mark, uint64_t value)
 	*mark += growth(*mark, value);
 }
 
-void mark_reported(struct measured_counts *start, const struct measured_counts *end)
+void advance_start(struct measured_counts *start, const struct measured_counts *end)
 {
 	for (size_t i = 0; i < PMUKIT_WORK_KINDS; i++)
 		raise_to(&start->work[i], end->work[i]);
@@ -91,13 +91,12 @@ static uint64_t kernel_count(const struct event_code *code, const struct kernel_
 		return usage->context_switches;
 	case PERF_COUNT_SW_CPU_MIGRATIONS:
 		return usage->migrations;
-	default: /* x86 Linux has no alignment or emulation faults to count, and dummy counts none
-		  */
+	default: /* x86 has no alignment or emulation faults, and dummy counts nothing */
 		return 0;
 	}
 }
 
-static void add_from_kernel(struct counter_tally *tally, const struct event_code *code,
+static void add_from_kernel(struct event_sums *sums, const struct event_code *code,
 			    const struct span *span)
 {
 	uint64_t start = kernel_count(code, &span->start->usage);
@@ -109,26 +108,26 @@ static void add_from_kernel(struct counter_tally *tally, const struct event_code
 		count = time = span->elapsed_ns;
 	else if (span_is_idle(span) || start == USAGE_UNKNOWN || end == USAGE_UNKNOWN)
 		return;
-	mean_add(&tally->count, event_code_is_clock(code) ? count / NS_PER_MS : count);
-	tally->enabled_ns += time;
-	tally->running_ns += time;
+	mean_add(&sums->count, event_code_is_clock(code) ? count / NS_PER_MS : count);
+	sums->enabled_ns += time;
+	sums->running_ns += time;
 }
 
-static void add_reading(struct counter_tally *tally, const struct event_reading *reading,
-			bool scale, long double unit)
+static void add_reading(struct event_sums *sums, const struct event_reading *reading, bool scale,
+			long double unit)
 {
 	unsigned __int128 count = reading->count;
 
-	tally->enabled_ns +=
+	sums->enabled_ns +=
 		reading->enabled > reading->running ? reading->enabled : reading->running;
-	tally->running_ns += reading->running;
+	sums->running_ns += reading->running;
 	if (scale && reading->running && reading->running < reading->enabled)
 		count = count * reading->enabled / reading->running;
 	if (reading->running || count)
-		mean_add(&tally->count, (long double)count * unit);
+		mean_add(&sums->count, (long double)count * unit);
 }
 
-static void add_from_driver(struct counter_tally *tally, uint32_t index, bool scale,
+static void add_from_driver(struct event_sums *sums, uint32_t index, bool scale,
 			    const struct span *span)
 {
 	const struct event_reading *start = &span->start->readings[index];
@@ -139,45 +138,45 @@ static void add_from_driver(struct counter_tally *tally, uint32_t index, bool sc
 		.running = growth(start->running, end->running),
 	};
 
-	add_reading(tally, &reading, scale, 1);
+	add_reading(sums, &reading, scale, 1);
 }
 
-static void add_from_uncore(struct counter_tally *tally, const struct counter *counter,
-			    const struct tally_rules *rules, const struct span *span)
+static void add_from_uncore(struct event_sums *sums, const struct counter *counter,
+			    const struct aggregate_rules *rules, const struct span *span)
 {
 	long double unit = counter->event->bytes ? (long double)counter->event->bytes / MIB : 1;
 
-	add_reading(tally, &span->uncore->readings[counter->reading], rules->scale, unit);
+	add_reading(sums, &span->uncore->readings[counter->reading], rules->scale, unit);
 	if (!rules->counters->hardware && !span_is_idle(span))
-		mean_add(&tally->truth, span->uncore->true_totals[counter->reading] * unit);
+		mean_add(&sums->truth, span->uncore->true_totals[counter->reading] * unit);
 }
 
-static void add_truth(struct counter_tally *tally, const struct cpu_setup *setup,
+static void add_truth(struct event_sums *sums, const struct cpu_setup *setup,
 		      const struct setup_event *event, const struct span *span)
 {
 	if (!span_is_idle(span))
-		mean_add(&tally->truth,
-			 growth(cpu_setup_true_total(setup, event, span->start->work),
-				cpu_setup_true_total(setup, event, span->end->work)));
+		mean_add(&sums->truth, growth(cpu_setup_true_total(setup, event, span->start->work),
+					      cpu_setup_true_total(setup, event, span->end->work)));
 }
 
-void tally_add(struct tally *tally, const struct tally_rules *rules, const struct span *span)
+void aggregate_add(struct aggregate *sums, const struct aggregate_rules *rules,
+		   const struct span *span)
 {
-	mean_add(&tally->elapsed_ns, span->elapsed_ns);
+	mean_add(&sums->elapsed_ns, span->elapsed_ns);
 	for (size_t i = 0; i < rules->counters->count; i++) {
 		const struct counter *counter = &rules->counters->list[i];
 
 		if (event_is_uncore(counter->event) && counter->source != SOURCE_NONE) {
-			add_from_uncore(&tally->counters[i], counter, rules, span);
+			add_from_uncore(&sums->counters[i], counter, rules, span);
 			continue;
 		}
 		if (counter->source == SOURCE_KERNEL)
-			add_from_kernel(&tally->counters[i], &counter->event->code, span);
+			add_from_kernel(&sums->counters[i], &counter->event->code, span);
 		if (counter->source == SOURCE_DRIVER)
-			add_from_driver(&tally->counters[i], counter->reading, rules->scale, span);
+			add_from_driver(&sums->counters[i], counter->reading, rules->scale, span);
 		if (counter->source != SOURCE_NONE && counter->source != SOURCE_KERNEL &&
 		    !rules->counters->hardware)
-			add_truth(&tally->counters[i], &rules->counters->setup, &counter->encoding,
+			add_truth(&sums->counters[i], &rules->counters->setup, &counter->encoding,
 				  span);
 	}
 }
@@ -191,14 +190,14 @@ static const char *unit_of(const struct event *event)
 	return event->code.type == EVENT_TYPE_TOOL ? "ns" : "";
 }
 
-static const char *why_not_counted(const struct counter *counter, const struct counter_tally *tally,
+static const char *why_not_counted(const struct counter *counter, const struct event_sums *sums,
 				   const struct cpu_setup *setup)
 {
-	if (counter->source != SOURCE_DRIVER || !tally->truth.count)
+	if (counter->source != SOURCE_DRIVER || !sums->truth.count)
 		return counter->reason;
-	if (!tally->enabled_ns && (counter->event->modifiers & MODIFIER_PINNED))
+	if (!sums->enabled_ns && (counter->event->modifiers & MODIFIER_PINNED))
 		return "other pinned events hold the counters that it needs";
-	if (!tally->enabled_ns)
+	if (!sums->enabled_ns)
 		return NULL;
 	if (setup->watchdog && !event_is_uncore(counter->event))
 		return "it never had a turn on the counters, of which the watchdog holds one; try "
@@ -215,17 +214,17 @@ static void show_mean(struct stat_row *row, const struct mean *mean)
 }
 
 /* Rounds against the event, so that a mean of the runs never hides a turn that it missed. */
-static void show_times(struct stat_row *row, const struct counter_tally *tally, uint64_t spans)
+static void show_times(struct stat_row *row, const struct event_sums *sums, uint64_t spans)
 {
-	row->running_ns = tally->running_ns / spans;
+	row->running_ns = sums->running_ns / spans;
 	row->enabled_ns =
-		row->running_ns + (tally->enabled_ns - tally->running_ns + spans - 1) / spans;
+		row->running_ns + (sums->enabled_ns - sums->running_ns + spans - 1) / spans;
 }
 
-static struct stat_row make_row(const struct counter *counter, const struct counter_tally *tally,
-				const struct tally_rules *rules, uint64_t spans)
+static struct stat_row make_row(const struct counter *counter, const struct event_sums *sums,
+				const struct aggregate_rules *rules, uint64_t spans)
 {
-	bool rotated = tally->running_ns < tally->enabled_ns;
+	bool rotated = sums->running_ns < sums->enabled_ns;
 	bool on_hardware = rules->counters->hardware;
 	struct stat_row row = {
 		.event = counter->event->label,
@@ -234,15 +233,15 @@ static struct stat_row make_row(const struct counter *counter, const struct coun
 		.includes_overhead = counter->source == SOURCE_KERNEL && !on_hardware,
 	};
 
-	show_times(&row, tally, spans);
-	if (rules->truth && tally->truth.count) {
-		show_mean(&row, &tally->truth);
-		row.has_rotation_error = rotated && tally->count.count && row.value > 0;
+	show_times(&row, sums, spans);
+	if (rules->truth && sums->truth.count) {
+		show_mean(&row, &sums->truth);
+		row.has_rotation_error = rotated && sums->count.count && row.value > 0;
 		if (row.has_rotation_error)
 			row.rotation_error =
-				(double)(100 * (mean_value(&tally->count) / row.value - 1));
-	} else if (tally->count.count) {
-		show_mean(&row, &tally->count);
+				(double)(100 * (mean_value(&sums->count) / row.value - 1));
+	} else if (sums->count.count) {
+		show_mean(&row, &sums->count);
 		if (rotated)
 			row.grade = grade_name(PMUKIT_GRADE_ESTIMATED);
 	} else if (counter->source == SOURCE_NONE || counter->source == SOURCE_REFUSED) {
@@ -252,18 +251,18 @@ static struct stat_row make_row(const struct counter *counter, const struct coun
 	} else {
 		row.state = ROW_NOT_COUNTED;
 		row.grade = "not counted";
-		row.reason = why_not_counted(counter, tally, &rules->counters->setup);
+		row.reason = why_not_counted(counter, sums, &rules->counters->setup);
 	}
 	return row;
 }
 
-void tally_rows(const struct tally *tally, const struct tally_rules *rules, struct stat_row *rows,
-		size_t stride)
+void aggregate_rows(const struct aggregate *sums, const struct aggregate_rules *rules,
+		    struct stat_row *rows, size_t stride)
 {
 	const struct counters *counters = rules->counters;
 
 	for (size_t i = 0; i < counters->count; i++)
-		rows[i * stride] = make_row(&counters->list[i], &tally->counters[i], rules,
-					    tally->elapsed_ns.count);
-	metrics_add(counters, rows, stride, (double)(mean_value(&tally->elapsed_ns) / NS_PER_MS));
+		rows[i * stride] = make_row(&counters->list[i], &sums->counters[i], rules,
+					    sums->elapsed_ns.count);
+	metrics_add(counters, rows, stride, (double)(mean_value(&sums->elapsed_ns) / NS_PER_MS));
 }

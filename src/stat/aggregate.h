@@ -17,7 +17,7 @@ void mean_add(struct mean *mean, long double value);
 long double mean_value(const struct mean *mean);
 double mean_standard_error(const struct mean *mean);
 
-struct tally_rules {
+struct aggregate_rules {
 	const struct counters *counters;
 	bool scale;
 	bool truth;
@@ -31,10 +31,10 @@ struct span {
 	const struct uncore_counts *uncore; /* of this span; needed only for uncore events */
 };
 
-/* One span, or one of each run. It starts all zero. */
-struct tally {
+/* The sums over one span, or with -r over one span for each run. It starts all zero. */
+struct aggregate {
 	struct mean elapsed_ns;
-	struct counter_tally {
+	struct event_sums {
 		struct mean count; /* over the spans in which it ran */
 		struct mean truth;
 		uint64_t enabled_ns;
@@ -45,15 +45,16 @@ struct tally {
 bool span_is_idle(const struct span *span);
 
 /*
- * Makes @start the start of the span after the one that ended at @end. A look at a running
+ * Makes @start the start of the span after the one that ended at @end. A reading of a running
  * program can be a little ahead of the next, and what it showed must not be counted again.
  */
-void mark_reported(struct measured_counts *start, const struct measured_counts *end);
+void advance_start(struct measured_counts *start, const struct measured_counts *end);
 
-void tally_add(struct tally *tally, const struct tally_rules *rules, const struct span *span);
+void aggregate_add(struct aggregate *aggregate, const struct aggregate_rules *rules,
+		   const struct span *span);
 
 /* Fills one row for each counter, @stride rows apart. */
-void tally_rows(const struct tally *tally, const struct tally_rules *rules, struct stat_row *rows,
-		size_t stride);
+void aggregate_rows(const struct aggregate *aggregate, const struct aggregate_rules *rules,
+		    struct stat_row *rows, size_t stride);
 
 #endif

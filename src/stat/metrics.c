@@ -28,7 +28,7 @@ static const struct ratio {
 	{ LOAD_MISSES(ITLB), true, false, "of all iTLB cache accesses" },
 };
 
-struct table {
+struct row_lookup {
 	const struct counters *counters;
 	const struct stat_row *rows;
 	size_t stride;
@@ -37,18 +37,18 @@ struct table {
 };
 
 /* Return: 0 for what was not counted. */
-static double value_of(const struct table *table, uint32_t type, uint64_t config)
+static double value_of(const struct row_lookup *lookup, uint32_t type, uint64_t config)
 {
-	size_t index = counters_find(table->counters, type, config);
+	size_t index = counters_find(lookup->counters, type, config);
 
-	return index < table->counters->count ? (double)table->rows[index * table->stride].value
-					      : 0;
+	return index < lookup->counters->count ? (double)lookup->rows[index * lookup->stride].value
+					       : 0;
 }
 
-static struct stat_metric ratio_of(const struct table *table, const struct ratio *ratio,
+static struct stat_metric ratio_of(const struct row_lookup *lookup, const struct ratio *ratio,
 				   double value)
 {
-	double divisor = value_of(table, ratio->type, ratio->divisor);
+	double divisor = value_of(lookup, ratio->type, ratio->divisor);
 
 	if (divisor <= 0)
 		return (struct stat_metric){ 0 };
@@ -70,36 +70,36 @@ static struct stat_metric rate(double per_second)
 	return (struct stat_metric){ .unit = units[unit], .value = per_second };
 }
 
-static struct stat_metric metric_of(const struct table *table, const struct event_code *code,
+static struct stat_metric metric_of(const struct row_lookup *lookup, const struct event_code *code,
 				    double value)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(ratios); i++)
 		if (code->type == ratios[i].type && code->config == ratios[i].config)
-			return ratio_of(table, &ratios[i], value);
-	if (event_code_is_clock(code) && table->elapsed_ms > 0)
+			return ratio_of(lookup, &ratios[i], value);
+	if (event_code_is_clock(code) && lookup->elapsed_ms > 0)
 		return (struct stat_metric){ .unit = "CPUs utilized",
-					     .value = value / table->elapsed_ms };
-	if (table->clock_ms <= 0)
+					     .value = value / lookup->elapsed_ms };
+	if (lookup->clock_ms <= 0)
 		return (struct stat_metric){ 0 };
 	if (code->type == PERF_TYPE_HARDWARE && code->config == PERF_COUNT_HW_CPU_CYCLES)
 		return (struct stat_metric){ .unit = "GHz",
-					     .value = value / table->clock_ms / 1e6 };
-	return rate(value / table->clock_ms * 1e3);
+					     .value = value / lookup->clock_ms / 1e6 };
+	return rate(value / lookup->clock_ms * 1e3);
 }
 
 void metrics_add(const struct counters *counters, struct stat_row *rows, size_t stride,
 		 double elapsed_ms)
 {
-	struct table table = { counters, rows, stride, elapsed_ms, 0 };
+	struct row_lookup lookup = { counters, rows, stride, elapsed_ms, 0 };
 
-	table.clock_ms = value_of(&table, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
-	if (table.clock_ms <= 0)
-		table.clock_ms = value_of(&table, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+	lookup.clock_ms = value_of(&lookup, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
+	if (lookup.clock_ms <= 0)
+		lookup.clock_ms = value_of(&lookup, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
 	for (size_t i = 0; i < counters->count; i++) {
 		struct stat_row *row = &rows[i * stride];
 
 		if (row->state == ROW_COUNTED)
-			row->metric = metric_of(&table, &counters->list[i].event->code,
+			row->metric = metric_of(&lookup, &counters->list[i].event->code,
 						(double)row->value);
 	}
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Counts each event once, however many metrics use it, and none for a metric without a value. */
+/* Adds the events that -M needs, each once however many metrics use it, and evaluates them. */
 #include "stat/named_metrics.h"
 
 #include "base/array.h"
@@ -54,7 +54,7 @@ static bool is_topdown(const struct event *event)
 	       (config == 0x400 || (config & ~0x700ULL) == 0x8000);
 }
 
-struct placer {
+struct run_events {
 	struct event_list *events;
 	const char *part;
 	bool on_hardware;
@@ -62,24 +62,24 @@ struct placer {
 };
 
 /* INST_RETIRED.ANY is instructions, and on the model it is instructions:u too. */
-static struct event plain_form(const struct placer *placer, const struct event *event)
+static struct event plain_form(const struct run_events *run, const struct event *event)
 {
 	struct event plain = *event;
 
-	event_make_raw(placer->part, &plain);
-	if (!placer->on_hardware && event_is_hardware(event) &&
+	event_make_raw(run->part, &plain);
+	if (!run->on_hardware && event_is_hardware(event) &&
 	    !(event->modifiers & MODIFIER_PRIVILEGES))
 		plain.modifiers |= MODIFIER_USER;
 	return plain;
 }
 
 /* Return: the index of the first event from @at on that serves for @event, or the list's length. */
-static size_t find_event(const struct placer *placer, const struct event *event, size_t at)
+static size_t find_event(const struct run_events *run, const struct event *event, size_t at)
 {
-	const struct event wanted = plain_form(placer, event);
+	const struct event wanted = plain_form(run, event);
 
-	for (; at < placer->events->count; at++) {
-		const struct event other = plain_form(placer, &placer->events->events[at]);
+	for (; at < run->events->count; at++) {
+		const struct event other = plain_form(run, &run->events->events[at]);
 
 		if (events_count_alike(&other, &wanted))
 			break;
@@ -87,8 +87,8 @@ static size_t find_event(const struct placer *placer, const struct event *event,
 	return at;
 }
 
-/* Those of one kind that are new join the group that starts at @leader. */
-static bool add_events(const struct placer *placer, const struct metric *metric, size_t *rows,
+/* Adds @metric's top-down events, or its others. New ones join the group at @leader. */
+static bool add_events(const struct run_events *run, const struct metric *metric, size_t *rows,
 		       bool topdown, size_t leader)
 {
 	for (size_t i = 0; i < metric->events.count; i++) {
@@ -97,12 +97,12 @@ static bool add_events(const struct placer *placer, const struct metric *metric,
 
 		if (is_topdown(wanted) != topdown)
 			continue;
-		rows[i] = find_event(placer, wanted, topdown ? leader : 0);
-		if (rows[i] < placer->events->count)
+		rows[i] = find_event(run, wanted, topdown ? leader : 0);
+		if (rows[i] < run->events->count)
 			continue;
-		event = event_list_add(placer->events);
+		event = event_list_add(run->events);
 		if (!event)
-			return error_set(placer->error, "the metrics make more than %d events",
+			return error_set(run->error, "the metrics make more than %d events",
 					 EVENT_LIST_LIMIT);
 		*event = *wanted;
 		event->joins_group = rows[i] > leader && (topdown || !metric->ungrouped);
@@ -115,22 +115,22 @@ bool named_metrics_add_events(struct named_metrics *metrics, struct event_list *
 			      struct error *error)
 {
 	const struct metric *list = metrics->list.metrics;
-	struct metric_source *sources = memory_zeroed(metrics->list.count + 1, sizeof(*sources));
-	const struct placer placer = { events, machine->part, on_hardware, error };
+	struct metric_source *sources = memory_zeroed(metrics->list.count, sizeof(*sources));
+	const struct run_events run = { events, machine->part, on_hardware, error };
 	size_t slots = events->count;
 
 	metrics->sources = sources;
 	/* All the top-down events share one group, since only one slots can be on at a time. */
 	for (size_t i = 0; i < metrics->list.count; i++) {
-		sources[i].rows = memory_zeroed(list[i].events.count + 1, sizeof(*sources[i].rows));
+		sources[i].rows = memory_zeroed(list[i].events.count, sizeof(*sources[i].rows));
 		sources[i].missing = find_missing(&list[i], machine, on_hardware);
 		if (!sources[i].missing &&
-		    !add_events(&placer, &list[i], sources[i].rows, true, slots))
+		    !add_events(&run, &list[i], sources[i].rows, true, slots))
 			return false;
 	}
 	for (size_t i = 0; i < metrics->list.count; i++)
 		if (!sources[i].missing &&
-		    !add_events(&placer, &list[i], sources[i].rows, false, events->count))
+		    !add_events(&run, &list[i], sources[i].rows, false, events->count))
 			return false;
 	return true;
 }

@@ -1,13 +1,17 @@
 /* SPDX-License-Identifier: MIT */
-/* Cuts measurements into the spans that a report shows. */
+/* Cuts measurements into runs, intervals and threads, and prints a report of each. */
 #include "stat/reporter.h"
 
-#include "stat/warnings.h"
+#include "supervisor/warnings.h"
 #include "util/memory.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+
+/* Repeated runs can name ever more processes, so this many warnings are kept for other things. */
+#define SPARE_WARNINGS 4
 
 static const struct measured_counts nothing;
 
@@ -29,7 +33,7 @@ void reporter_start(struct reporter *reporter, const struct stat_settings *setti
 	time_t now = time(NULL);
 
 	reporter->settings = settings;
-	reporter->rules = (struct tally_rules){ counters, settings->scale, settings->truth };
+	reporter->rules = (struct aggregate_rules){ counters, settings->scale, settings->truth };
 	reporter->file = file;
 	reporter->report.command = settings->command;
 	reporter->report.part = counters->setup.part;
@@ -40,7 +44,7 @@ void reporter_start(struct reporter *reporter, const struct stat_settings *setti
 		describe_model(reporter, counters);
 	if (settings->big_numbers)
 		reporter->numbers = newlocale(LC_NUMERIC_MASK, "", (locale_t)0);
-	/* It stays in the buffer until there is a report to go with it. */
+	/* The heading stays in the stream's buffer until there is a report to go with it. */
 	if (settings->to_file)
 		fprintf(file, "# started on %s\n", ctime(&now));
 }
@@ -73,30 +77,30 @@ static void print_rows(struct reporter *reporter, const struct stat_row *rows, s
 	report->rows = NULL;
 }
 
-static size_t rows_in_a_tally(const struct reporter *reporter)
+static size_t rows_of_a_thread(const struct reporter *reporter)
 {
 	return reporter->rules.counters->count + reporter->settings->metrics->list.count;
 }
 
 static void fill_rows(struct reporter *reporter, struct stat_row *rows, size_t stride)
 {
-	tally_rows(&reporter->tally, &reporter->rules, rows, stride);
+	aggregate_rows(&reporter->aggregate, &reporter->rules, rows, stride);
 	named_metrics_rows(reporter->settings->metrics, reporter->settings->events, rows, stride);
 }
 
-static void print_tally(struct reporter *reporter)
+static void print_aggregate(struct reporter *reporter)
 {
-	struct stat_row *rows = memory_zeroed(rows_in_a_tally(reporter) + 1, sizeof(*rows));
+	struct stat_row *rows = memory_zeroed(rows_of_a_thread(reporter), sizeof(*rows));
 
 	fill_rows(reporter, rows, 1);
-	print_rows(reporter, rows, rows_in_a_tally(reporter));
+	print_rows(reporter, rows, rows_of_a_thread(reporter));
 	free(rows);
 }
 
-static void tally_only(struct reporter *reporter, const struct span *span)
+static void aggregate_only(struct reporter *reporter, const struct span *span)
 {
-	memset(&reporter->tally, 0, sizeof(reporter->tally));
-	tally_add(&reporter->tally, &reporter->rules, span);
+	memset(&reporter->aggregate, 0, sizeof(reporter->aggregate));
+	aggregate_add(&reporter->aggregate, &reporter->rules, span);
 }
 
 static struct span thread_span(const struct reporter *reporter, const struct measurement *now,
@@ -123,18 +127,18 @@ static bool thread_is_shown(const struct reporter *reporter, const struct measur
 /* As in perf, an event's rows stand together. */
 static void print_threads(struct reporter *reporter, const struct measurement *now)
 {
-	size_t events = rows_in_a_tally(reporter), shown = 0, column = 0;
+	size_t events = rows_of_a_thread(reporter), shown = 0, column = 0;
 	struct stat_row *rows;
 
 	for (size_t i = 0; i < now->nr_threads; i++)
 		shown += thread_is_shown(reporter, now, i);
-	rows = memory_zeroed(events * shown + 1, sizeof(*rows));
+	rows = memory_zeroed(events * shown, sizeof(*rows));
 	for (size_t i = 0; i < now->nr_threads; i++) {
 		struct span span = thread_span(reporter, now, i);
 
 		if (!thread_is_shown(reporter, now, i))
 			continue;
-		tally_only(reporter, &span);
+		aggregate_only(reporter, &span);
 		fill_rows(reporter, rows + column, shown);
 		for (size_t row = column++; row < events * shown; row += shown) {
 			rows[row].thread = now->threads[i].name;
@@ -159,8 +163,8 @@ static void print_span(struct reporter *reporter, const struct measurement *now)
 		print_threads(reporter, now);
 		return;
 	}
-	tally_only(reporter, &span);
-	print_tally(reporter);
+	aggregate_only(reporter, &span);
+	print_aggregate(reporter);
 }
 
 static void remember(struct reporter *reporter, const struct measurement *now)
@@ -168,8 +172,8 @@ static void remember(struct reporter *reporter, const struct measurement *now)
 	while (reporter->nr_threads < now->nr_threads)
 		(void)APPEND(reporter->threads, reporter->nr_threads);
 	for (size_t i = 0; i < now->nr_threads; i++)
-		mark_reported(&reporter->threads[i], &now->threads[i].counts);
-	mark_reported(&reporter->total, &now->total);
+		advance_start(&reporter->threads[i], &now->threads[i].counts);
+	advance_start(&reporter->total, &now->total);
 	reporter->elapsed_ns = now->elapsed_ns;
 }
 
@@ -183,24 +187,23 @@ void reporter_interval(struct reporter *reporter, const struct measurement *so_f
 
 void reporter_warn(struct reporter *reporter, bool incomplete, const char *text)
 {
-	struct stat_warning *warning = reporter->warnings;
+	struct stat_report *report = &reporter->report;
+	struct stat_warning warning = { .incomplete = incomplete };
 
-	for (; warning < reporter->warnings + reporter->nr_warnings; warning++)
-		if (strncmp(warning->text, text, sizeof(warning->text) - 1) == 0)
+	snprintf(warning.text, sizeof(warning.text), "%s", text);
+	for (size_t i = 0; i < report->nr_warnings; i++)
+		if (strcmp(warning.text, report->warnings[i].text) == 0)
 			return;
-	if (reporter->nr_warnings == REPORTER_WARNINGS)
-		return;
-	reporter->nr_warnings++;
-	warning->incomplete = incomplete;
-	snprintf(warning->text, sizeof(warning->text), "%s", text);
+	if (report->nr_warnings < STAT_WARNINGS)
+		report->warnings[report->nr_warnings++] = warning;
 }
 
-static void add_warnings(struct reporter *reporter, const struct measurement *run)
+static void warn_of_run(void *context, bool incomplete, const char *text)
 {
-	for (size_t i = 0; i < reporter->nr_warnings; i++)
-		warnings_add_text(&reporter->report, reporter->warnings[i].incomplete,
-				  reporter->warnings[i].text);
-	warnings_add(&reporter->report, run);
+	struct reporter *reporter = context;
+	bool is_full = reporter->report.nr_warnings >= STAT_WARNINGS - SPARE_WARNINGS;
+
+	reporter_warn(reporter, incomplete, incomplete && is_full ? WARNING_MORE_PROCESSES : text);
 }
 
 static void take_into_mean(struct reporter *reporter, const struct measurement *run)
@@ -209,14 +212,19 @@ static void take_into_mean(struct reporter *reporter, const struct measurement *
 	struct stat_report *report = &reporter->report;
 
 	if (run->interrupted_by && report->runs) {
-		warnings_add_dropped_run(report, reporter->settings->repeat);
+		char text[STAT_WARNING_SIZE];
+
+		snprintf(text, sizeof(text),
+			 "interrupted after %" PRIu64 " of %" PRIu64 " runs; the mean is of those.",
+			 report->runs, reporter->settings->repeat);
+		reporter_warn(reporter, true, text);
 		return;
 	}
-	add_warnings(reporter, run);
-	tally_add(&reporter->tally, &reporter->rules, &span);
+	measurement_warnings(run, warn_of_run, reporter);
+	aggregate_add(&reporter->aggregate, &reporter->rules, &span);
 	report->runs++;
-	report->elapsed_ns = (uint64_t)mean_value(&reporter->tally.elapsed_ns);
-	report->elapsed_error_ns = mean_standard_error(&reporter->tally.elapsed_ns);
+	report->elapsed_ns = (uint64_t)mean_value(&reporter->aggregate.elapsed_ns);
+	report->elapsed_error_ns = mean_standard_error(&reporter->aggregate.elapsed_ns);
 }
 
 void reporter_run(struct reporter *reporter, const struct measurement *run, bool last)
@@ -224,10 +232,10 @@ void reporter_run(struct reporter *reporter, const struct measurement *run, bool
 	if (reporter->settings->repeat > 1) {
 		take_into_mean(reporter, run);
 		if (last)
-			print_tally(reporter);
+			print_aggregate(reporter);
 		return;
 	}
-	reporter->report.nr_warnings = 0;
-	add_warnings(reporter, run);
+	measurement_warnings(run, warn_of_run, reporter);
 	print_span(reporter, run);
+	reporter->report.nr_warnings = 0;
 }

@@ -6,8 +6,6 @@
 #include "stat/aggregate.h"
 #include "stat/named_metrics.h"
 
-#define REPORTER_WARNINGS 4
-
 struct stat_settings {
 	char **command;
 	const struct event_list *events;
@@ -32,13 +30,11 @@ struct stat_settings {
 /* It starts all zero. */
 struct reporter {
 	const struct stat_settings *settings;
-	struct tally_rules rules;
+	struct aggregate_rules rules;
 	FILE *file;
 	locale_t numbers;
-	struct stat_warning warnings[REPORTER_WARNINGS];
-	size_t nr_warnings;
 	struct stat_report report;
-	struct tally tally;
+	struct aggregate aggregate;
 	struct uncore_counts uncore; /* of the coming report; the caller fills it */
 	/* As they stood at the end of the last interval. */
 	uint64_t elapsed_ns;
@@ -51,7 +47,7 @@ void reporter_start(struct reporter *reporter, const struct stat_settings *setti
 		    const struct counters *counters, FILE *file);
 void reporter_interval(struct reporter *reporter, const struct measurement *so_far);
 
-/* Adds a warning of the caller's own to the reports of this run and all later ones. */
+/* Adds a warning of the caller's own to the coming report, unless it has it already. */
 void reporter_warn(struct reporter *reporter, bool incomplete, const char *text);
 
 /* Prints the run, or with -r takes it into the mean, which it prints after the @last. */

@@ -206,12 +206,12 @@ TEST(every_metric_compiles_and_all_its_core_events_encode)
 		const struct listed_metric *listed;
 
 		for (size_t j = 0; (listed = metric_at(part, j)); j++) {
-			char problem[PROBLEM_SIZE];
+			struct error problem;
 			struct metric metric;
 			const char *name;
 
-			if (!metric_compile(&metric, listed, &machine, problem))
-				fail_msg("%s", problem);
+			if (!metric_compile(&metric, listed, &machine, &problem))
+				fail_msg("%s", problem.message);
 			for (size_t k = 0; (name = metric_unknown_at(&metric, k)); k++)
 				if (*name != '#' && !strstr(name, "UNC_"))
 					fail_msg("%s on %s needs %s", metric.name, part, name);

@@ -25,17 +25,17 @@ static void use_events(const struct event_table *table)
 static void use_metric(const struct listed_metric *listed, const char *path)
 {
 	const struct metric_machine machine = { .part = PART, .smt = true, .packages = 2 };
-	char problem[PROBLEM_SIZE];
+	struct error problem;
 	struct metric metric;
 
-	if (metric_compile(&metric, listed, &machine, problem)) {
+	if (metric_compile(&metric, listed, &machine, &problem)) {
 		double *counts = calloc(metric.events.count + 1, sizeof(*counts));
 
 		CHECK(counts);
 		metric_evaluate(&metric, counts);
 		free(counts);
 	} else {
-		CHECK(strstr(problem, path));
+		CHECK(strstr(problem.message, path));
 	}
 	metric_free(&metric);
 }

@@ -30,7 +30,7 @@ static void set_up(void)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct event_table table = { 0 };
-	char problem[PROBLEM_SIZE];
+	struct error problem;
 	struct cpu_id id;
 
 	/* It must not wander through the machine's files. */
@@ -40,8 +40,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		set_up();
 	fill_file(map, data, size);
 	CHECK(cpu_id_named(size & 1 ? "zen3" : "skylake-sp", &id));
-	if (!event_dir_read(&table, directory, &id, problem))
-		CHECK(strstr(problem, directory));
+	if (!event_dir_read(&table, directory, &id, &problem))
+		CHECK(strstr(problem.message, directory));
 	else if (table.nr_events)
 		count_accepted();
 	event_table_free(&table);

@@ -52,11 +52,11 @@ static uint64_t get(const char *path, off_t offset)
 	return value;
 }
 
-static uint64_t read_at(struct device_register place)
+static uint64_t read_at(struct device_register reg)
 {
 	uint64_t value;
 
-	assert_true(devices_read(&devices, &place, &value));
+	assert_true(devices_read(&devices, &reg, &value));
 	return value;
 }
 
@@ -64,7 +64,7 @@ TEST(each_space_is_read_and_written_at_its_own_file_offset_and_width)
 {
 	static const struct {
 		const char *path;
-		struct device_register place;
+		struct device_register reg;
 	} cases[] = {
 		{ "/dev/cpu/12/msr", { IN_MSR, 12, 0xC0010200, 8, false } },
 		{ "/sys/bus/pci/devices/0000:3f:1a.2/config",
@@ -74,13 +74,13 @@ TEST(each_space_is_read_and_written_at_its_own_file_offset_and_width)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		const struct device_register *place = &cases[i].place;
-		bool wide = place->bytes == 8;
+		const struct device_register *reg = &cases[i].reg;
+		bool wide = reg->bytes == 8;
 
-		put(cases[i].path, (off_t)place->address, &(uint64_t){ 0x1111111122222222 }, 8);
-		assert_int_equal(read_at(*place), wide ? 0x1111111122222222 : 0x22222222);
-		assert_true(devices_write(&devices, place, 0x3333333344444444));
-		assert_int_equal(get(cases[i].path, (off_t)place->address),
+		put(cases[i].path, (off_t)reg->address, &(uint64_t){ 0x1111111122222222 }, 8);
+		assert_int_equal(read_at(*reg), wide ? 0x1111111122222222 : 0x22222222);
+		assert_true(devices_write(&devices, reg, 0x3333333344444444));
+		assert_int_equal(get(cases[i].path, (off_t)reg->address),
 				 wide ? 0x3333333344444444 : 0x1111111144444444);
 	}
 	devices_close(&devices);
@@ -193,11 +193,11 @@ static int make_root(void **state)
 	return !rooted.root;
 }
 
-static int remove_entry(const char *path, const struct stat *file, int kind, struct FTW *place)
+static int remove_entry(const char *path, const struct stat *file, int kind, struct FTW *reg)
 {
 	(void)file;
 	(void)kind;
-	(void)place;
+	(void)reg;
 	return remove(path);
 }
 

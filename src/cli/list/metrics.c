@@ -67,14 +67,14 @@ static json_t *describe(const struct listing *listing, const struct listed_metri
 		json_pack("{ss ss so ss sf ss}", "name", listed->key.name, "description",
 			  listed->description, "groups", split_groups(listed->groups), "formula",
 			  listed->formula, "scale", listed->scale, "unit", listed->unit);
-	char problem[PROBLEM_SIZE];
+	struct error problem;
 	struct metric metric;
 
 	*grade = PMUKIT_GRADE_NOT_SUPPORTED;
-	if (metric_compile(&metric, listed, &listing->machine, problem))
+	if (metric_compile(&metric, listed, &listing->machine, &problem))
 		*grade = add_events(listing, entry, &metric);
 	else
-		json_object_set_new(entry, "problem", json_string(problem));
+		json_object_set_new(entry, "problem", json_string(problem.message));
 	metric_free(&metric);
 	json_object_set_new(entry, "grade", json_string(grade_name(*grade)));
 	return entry;
