@@ -16,6 +16,13 @@ struct mapping {
 	const char *path; /* as in /proc/PID/maps: "" if anonymous, "[vdso]", "/a (deleted)" */
 };
 
+/* What tells a mapped file from other builds of it. perf keeps this much of a longer one. */
+struct build_id {
+	const char *path;
+	uint8_t bytes[20];
+	uint8_t size; /* 0 if the file has none */
+};
+
 /* Return: an address in the mapping, less its offset in the file. */
 static inline uint64_t mapping_bias(const struct mapping *mapping)
 {

@@ -216,7 +216,7 @@ static bool read_side(struct diff_job *job, enum side side)
 	good = results_read(&job->sides[side], file, &job->names);
 	if (file != stdin)
 		fclose(file);
-	return good || cli_error("cannot compare %s: %s", path, job->sides[side].error);
+	return good || cli_error("cannot compare %s: %s", path, job->sides[side].error.message);
 }
 
 static bool print(const struct diff_job *job)
@@ -251,7 +251,7 @@ static int run(struct diff_job *job, int argc, char **argv)
 	for (size_t i = 0; i < comparison->nr_warnings; i++)
 		cli_error("warning: %s", comparison->warnings[i]);
 	if (!compared)
-		cli_error("%s", comparison->error);
+		cli_error("%s", comparison->error.message);
 	if (!compared || !print(job))
 		return DIFF_TROUBLE;
 	return comparison->nr_above_limit ? DIFF_ABOVE_LIMIT : DIFF_WITHIN_LIMIT;

@@ -9,8 +9,6 @@
 #include <pmukit/pmukit.h>
 #include <stdio.h>
 
-#define PERF_DATA_BUILD_ID_BYTES 20
-
 /* The kernel numbers such PMUs at boot, and the file says how. */
 #define PERF_DATA_TYPE_IBS_FETCH 10
 #define PERF_DATA_TYPE_IBS_OP	 11
@@ -54,18 +52,12 @@ struct perf_data_sample {
 	bool knows_mispredictions;
 };
 
-struct perf_data_build_id {
-	const char *path;
-	uint8_t bytes[PERF_DATA_BUILD_ID_BYTES];
-	uint8_t size;
-};
-
 struct perf_data_features {
 	const char *version, *cpu_description, *cpu_id;
 	char *const *command_line; /* without the first word */
 	uint32_t nr_cpus;
 	bool has_ibs;
-	const struct perf_data_build_id *build_ids;
+	const struct build_id *build_ids;
 	size_t nr_build_ids;
 };
 

@@ -73,11 +73,11 @@ static void put_string(struct perf_data *data, const char *text)
 	put_padded(data, text);
 }
 
-static void put_build_id(struct perf_data *data, const struct perf_data_build_id *id)
+static void put_build_id(struct perf_data *data, const struct build_id *id)
 {
 	struct {
 		int32_t machine;
-		uint8_t bytes[PERF_DATA_BUILD_ID_BYTES];
+		uint8_t bytes[sizeof(id->bytes)];
 		uint32_t size;
 	} body = { .machine = -1, .size = id->size };
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* The names of the PMUs' registers and of their fields. No two vendors' addresses overlap. */
+/*
+ * The lines of --trace, with the names of registers and fields. No two vendors' addresses overlap.
+ */
 #include "output/register_trace.h"
 
 #include "base/array.h"
@@ -10,12 +12,12 @@
 #define BITS(high, low) ((UINT64_MAX >> (63 - (high))) & (UINT64_MAX << (low)))
 
 /* A field that is zero is left out. A single bit shows its name, and a wider field its value. */
-struct field {
+struct register_field {
 	const char *name;
 	uint64_t mask;
 };
 
-static const struct field intel_select[] = {
+static const struct register_field intel_select[] = {
 	{ "event", BITS(7, 0) }, { "umask", BITS(15, 8) },  { "usr", BIT(16) },
 	{ "os", BIT(17) },	 { "edge", BIT(18) },	    { "pc", BIT(19) },
 	{ "int", BIT(20) },	 { "any", BIT(21) },	    { "en", BIT(22) },
@@ -23,7 +25,7 @@ static const struct field intel_select[] = {
 	{ "in_tx_cp", BIT(33) }, { "adaptive", BIT(34) },   { 0 },
 };
 
-static const struct field intel_fixed[] = {
+static const struct register_field intel_fixed[] = {
 	{ "os0", BIT(0) },
 	{ "usr0", BIT(1) },
 	{ "any0", BIT(2) },
@@ -44,14 +46,14 @@ static const struct field intel_fixed[] = {
 	{ 0 },
 };
 
-static const struct field intel_global[] = {
+static const struct register_field intel_global[] = {
 	{ "general", BITS(31, 0) },	  { "fixed", BITS(47, 32) },
 	{ "metrics", BIT(48) },		  { "lbr_frozen", BIT(58) },
 	{ "counters_frozen", BIT(59) },	  { "pebs", BIT(62) },
 	{ "condition_changed", BIT(63) }, { 0 },
 };
 
-static const struct field intel_capabilities[] = {
+static const struct register_field intel_capabilities[] = {
 	{ "lbr_format", BITS(5, 0) },
 	{ "pebs_trap", BIT(6) },
 	{ "pebs_registers", BIT(7) },
@@ -65,21 +67,21 @@ static const struct field intel_capabilities[] = {
 	{ 0 },
 };
 
-static const struct field intel_features[] = {
+static const struct register_field intel_features[] = {
 	{ "pmu", BIT(7) },
 	{ "no_bts", BIT(11) },
 	{ "no_pebs", BIT(12) },
 	{ 0 },
 };
 
-static const struct field debug_control[] = {
+static const struct register_field debug_control[] = {
 	{ "lbr", BIT(0) },
 	{ "freeze_lbr", BIT(11) },
 	{ "freeze_counters", BIT(12) },
 	{ 0 },
 };
 
-static const struct field amd_select[] = {
+static const struct register_field amd_select[] = {
 	{ "event", BITS(35, 32) | BITS(7, 0) },
 	{ "umask", BITS(15, 8) },
 	{ "usr", BIT(16) },
@@ -94,18 +96,18 @@ static const struct field amd_select[] = {
 	{ 0 },
 };
 
-static const struct field amd_global[] = {
+static const struct register_field amd_global[] = {
 	{ "counters", BITS(31, 0) },
 	{ "lbr_frozen", BIT(58) },
 	{ 0 },
 };
 
-static const struct field amd_branches[] = {
+static const struct register_field amd_branches[] = {
 	{ "brs", BIT(2) },	   { "valid", BIT(5) },		{ "lbr", BIT(6) },
 	{ "index", BITS(19, 16) }, { "counter", BITS(26, 24) }, { 0 },
 };
 
-static const struct field ibs_fetch[] = {
+static const struct register_field ibs_fetch[] = {
 	{ "max", BITS(15, 0) },
 	{ "count", BITS(31, 16) },
 	{ "en", BIT(48) },
@@ -113,7 +115,7 @@ static const struct field ibs_fetch[] = {
 	{ 0 },
 };
 
-static const struct field ibs_op[] = {
+static const struct register_field ibs_op[] = {
 	{ "max", BITS(26, 20) | BITS(15, 0) },
 	{ "en", BIT(17) },
 	{ "valid", BIT(18) },
@@ -122,7 +124,7 @@ static const struct field ibs_op[] = {
 	{ 0 },
 };
 
-static const struct field apic_entry[] = {
+static const struct register_field apic_entry[] = {
 	{ "vector", BITS(7, 0) },
 	{ "nmi", BIT(10) },
 	{ "masked", BIT(16) },
@@ -130,15 +132,15 @@ static const struct field apic_entry[] = {
 };
 
 /* A bank of several registers has its index added to its name. */
-struct bank {
+struct register_bank {
 	const char *name;
 	uint32_t first;
 	uint32_t count;
 	uint32_t stride;
-	const struct field *fields;
+	const struct register_field *fields;
 };
 
-static const struct bank msrs[] = {
+static const struct register_bank msrs[] = {
 	{ "MICROCODE_REVISION", 0x8b, 1, 1, NULL },
 	{ "PMC", 0xc1, 8, 1, NULL },
 	{ "TSX_FORCE_ABORT", 0x10f, 1, 1, NULL },
@@ -200,14 +202,14 @@ static const struct bank msrs[] = {
 	{ "IBS_OP_DATA4", 0xc001103d, 1, 1, NULL },
 };
 
-static const struct bank apic_registers[] = {
+static const struct register_bank apic_registers[] = {
 	{ "LVT_PERF", 0x340, 1, 1, apic_entry },
 	{ "LVT_EXTENDED", 0x500, 4, 0x10, apic_entry },
 };
 
 static const struct {
 	const char *verb;
-	const struct bank *banks;
+	const struct register_bank *banks;
 	size_t nr_banks;
 } kinds[] = {
 	[ACCESS_READ_MSR] = { "rdmsr", msrs, ARRAY_SIZE(msrs) },
@@ -226,7 +228,7 @@ static uint64_t gather(uint64_t value, uint64_t mask)
 	return bits;
 }
 
-static void print_fields(FILE *file, const struct field *field, uint64_t value)
+static void print_fields(FILE *file, const struct register_field *field, uint64_t value)
 {
 	for (; field && field->name; field++) {
 		if (!(value & field->mask))
@@ -237,10 +239,10 @@ static void print_fields(FILE *file, const struct field *field, uint64_t value)
 	}
 }
 
-static void print_register(FILE *file, const struct bank *banks, size_t nr_banks,
+static void print_register(FILE *file, const struct register_bank *banks, size_t nr_banks,
 			   const struct register_access *access)
 {
-	for (const struct bank *bank = banks; bank < banks + nr_banks; bank++) {
+	for (const struct register_bank *bank = banks; bank < banks + nr_banks; bank++) {
 		uint32_t offset = access->address - bank->first;
 
 		if (offset % bank->stride || offset / bank->stride >= bank->count)
@@ -256,7 +258,7 @@ static void print_register(FILE *file, const struct bank *banks, size_t nr_banks
 
 void register_trace_print(FILE *file, unsigned int cpu, const struct register_access *access)
 {
-	/* It comes through memory that a wild program can write to. */
+	/* The access comes through shared memory, which a wild program can write to. */
 	if (access->kind >= ARRAY_SIZE(kinds))
 		return;
 	fprintf(file, "cpu%u %s 0x%" PRIx32 " 0x%" PRIx64 " ", cpu, kinds[access->kind].verb,

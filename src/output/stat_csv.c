@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The -x form: perf's columns and no others. */
+/* The output of `stat -x`: perf's columns and no others. */
 #include "output/stat_report.h"
 
 #include "util/escape.h"
@@ -14,10 +14,7 @@ static void print_named_metric(FILE *file, const struct stat_report *report,
 
 	for (int i = report->runs ? 6 : 5; i; i--)
 		fputs(separator, file);
-	if (row->state == ROW_COUNTED)
-		fprintf(file, "%.*Lf", stat_value_decimals(row), row->value);
-	else
-		fputs(stat_missing_value(row), file);
+	stat_print_value(file, 0, false, row);
 	fputs(separator, file);
 	print_csv_field(file, stat_metric_unit(row, unit), separator);
 	fputc('\n', file);
@@ -57,10 +54,7 @@ static void print_row(FILE *file, const struct stat_report *report, const struct
 		print_named_metric(file, report, row, separator);
 		return;
 	}
-	if (row->state == ROW_COUNTED)
-		fprintf(file, "%.*Lf", stat_value_decimals(row), row->value);
-	else
-		fputs(stat_missing_value(row), file);
+	stat_print_value(file, 0, false, row);
 	fprintf(file, "%s%s%s", separator, row->unit, separator);
 	print_csv_field(file, row->event, separator);
 	if (report->runs)

@@ -39,6 +39,14 @@ int stat_value_decimals(const struct stat_row *row)
 	return strcmp(row->unit, "msec") == 0 || strcmp(row->unit, "MiB") == 0 ? 2 : 0;
 }
 
+int stat_print_value(FILE *file, int width, bool grouped, const struct stat_row *row)
+{
+	if (row->state != ROW_COUNTED)
+		return fprintf(file, "%*s", width, stat_missing_value(row));
+	return fprintf(file, grouped ? "%'*.*Lf" : "%*.*Lf", width, stat_value_decimals(row),
+		       row->value);
+}
+
 /* perf cuts the fraction off in CSV and JSON, so 100 there means that nothing was missed. */
 unsigned int stat_whole_percent_running(const struct stat_row *row)
 {

@@ -82,7 +82,8 @@ void stat_print_csv(FILE *file, const struct stat_report *report, const char *se
 /* Every line is one row's object, and carries the warnings. */
 void stat_print_json(FILE *file, const struct stat_report *report);
 
-/* For the three forms. */
+/* What the three forms share. */
+int stat_print_value(FILE *file, int width, bool grouped, const struct stat_row *row);
 const char *stat_missing_value(const struct stat_row *row);
 int stat_value_decimals(const struct stat_row *row);
 /* As perf gives it: "%  tma_retiring". */

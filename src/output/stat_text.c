@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The form for people: perf's columns, a column of grades, and notes at the foot. */
+/* The output of `stat` for people: perf's columns, a column of grades, and notes at the foot. */
 #include "output/stat_report.h"
 
 #include "util/escape.h"
@@ -47,10 +47,8 @@ static void print_heading(FILE *file, const struct stat_report *report)
 		fputs("system wide", file);
 	else if (report->cpus)
 		fprintf(file, "CPU(s) %s", report->cpus);
-	for (char *const *word = report->command; !report->cpus && *word; word++) {
-		fputs(word == report->command ? "" : " ", file);
-		print_plain(file, *word);
-	}
+	else
+		print_plain_words(file, report->command);
 	fputc('\'', file);
 	if (report->runs)
 		fprintf(file, " (%" PRIu64 " runs)", report->runs);
@@ -72,17 +70,16 @@ static void print_metric(FILE *file, const struct stat_metric *metric, int width
 	pad(file, width, (size_t)used);
 }
 
-/* It stands where perf puts an event's second metric. */
+/* A metric of -M stands where perf puts an event's second metric. */
 static void print_named_metric(FILE *file, const struct stat_row *row, struct widths widths)
 {
 	char unit[STAT_METRIC_UNIT_SIZE];
 	int used;
 
 	pad(file, VALUE_WIDTH + UNIT_WIDTH + widths.event, 0);
-	if (row->state == ROW_COUNTED)
-		used = fprintf(file, " # %8.*Lf ", stat_value_decimals(row), row->value);
-	else
-		used = fprintf(file, " # %s ", stat_missing_value(row));
+	fputs(" # ", file);
+	used = stat_print_value(file, 8, false, row) + (int)strlen(" #  ");
+	fputc(' ', file);
 	print_plain(file, stat_metric_unit(row, unit));
 	if (row->state != ROW_COUNTED)
 		return;
@@ -92,10 +89,7 @@ static void print_named_metric(FILE *file, const struct stat_row *row, struct wi
 
 static void print_count(FILE *file, const struct stat_row *row, struct widths widths)
 {
-	if (row->state == ROW_COUNTED)
-		fprintf(file, "%'*.*Lf", VALUE_WIDTH, stat_value_decimals(row), row->value);
-	else
-		fprintf(file, "%*s", VALUE_WIDTH, stat_missing_value(row));
+	stat_print_value(file, VALUE_WIDTH, true, row);
 	fprintf(file, " %-4s ", row->unit);
 	print_plain(file, row->event);
 	pad(file, row->state == ROW_COUNTED ? widths.event : MISSING_EVENT_WIDTH,

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Linux 6.12's assignment of counters, shortcomings included. */
+/*
+ * Predicts Linux 6.12's assignment of counters (x86_schedule_events), shortcomings included. The
+ * driver has an assignment of its own, and they must stay apart.
+ */
 #include "plan/assignment.h"
 
 #include <string.h>
@@ -85,7 +88,7 @@ static struct linux_obstacle collect_events(struct linux_assignment *assignment,
 	return obstacle;
 }
 
-/* The fast path, which no budget limits. */
+/* Linux's fast path: every event keeps the counter that it had, whatever the budget. */
 static bool keep_counters(const struct linux_assignment *assignment, uint8_t *answers)
 {
 	uint64_t used = 0;
@@ -101,6 +104,7 @@ static bool keep_counters(const struct linux_assignment *assignment, uint8_t *an
 	return true;
 }
 
+/* Return: how many general counters Linux is willing to give out. */
 static int budget_of(const struct linux_assignment *assignment)
 {
 	int general = (int)count_counters(assignment->counters & GENERAL_COUNTERS), pairs = 0;
@@ -135,7 +139,7 @@ static void sort_by_weight(const struct linux_assignment *assignment, uint8_t *o
 struct sched_state {
 	size_t placed;
 	uint64_t used;
-	uint64_t tried; /* by the next event, before Linux came back to it */
+	uint64_t tried; /* counters that the next event had before Linux backtracked */
 	int budget;
 };
 
@@ -168,7 +172,8 @@ static bool assign_afresh(const struct linux_assignment *assignment, uint8_t *an
 			now = remembered[--nr_remembered];
 			continue;
 		}
-		/* What is remembered has paid for this placement, which is never refunded. */
+		/* The state is saved after the budget is charged, so backtracking never refunds it.
+		 */
 		now.tried |= counter_bit(counter);
 		if (constraint->overlaps && nr_remembered < REMEMBERED_PLACEMENTS)
 			remembered[nr_remembered++] = now;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* How Linux gives out the counters and shared registers of one PMU, and what stops it. */
+/* How Linux assigns the counters and shared registers of one PMU to events, and what stops it. */
 #ifndef PLAN_ASSIGNMENT_H
 #define PLAN_ASSIGNMENT_H
 
@@ -26,7 +26,7 @@ static inline unsigned int lowest_counter(uint64_t mask)
 	return (unsigned int)__builtin_ctzll(mask);
 }
 
-/* All that one event needs of its PMU. Counters have the driver's numbers. */
+/* What one event needs of its PMU. Counters have the driver's numbers. */
 struct event_constraint {
 	uint64_t counters; /* none for an event that takes none */
 	uint64_t value;	   /* for its extra register, or for its box's filter */
@@ -36,14 +36,14 @@ struct event_constraint {
 	uint8_t nr_registers; /* one or two */
 	uint8_t first_choice; /* the one of them that its encoding names */
 	bool pair;	      /* it also takes the next counter */
-	bool overlaps;	      /* Linux may go back on its placement */
+	bool overlaps;	      /* Linux may backtrack over its counter */
 	bool corrupts;	      /* it spoils the sibling thread's counts, and so halves the budget */
 };
 
-/* An event, with what Linux remembers of it from one pass to the next. */
+/* An event, with what Linux's hw_perf_event remembers of it from one pass to the next. */
 struct hw_event {
 	const struct event_constraint *constraint;
-	uint32_t id;	  /* the caller's */
+	uint32_t id;	  /* for the caller to know it by */
 	uint8_t previous; /* its counter when it was last on, or NO_COUNTER */
 	uint8_t choice;	  /* of extra register */
 	uint8_t counter;
@@ -76,7 +76,7 @@ enum obstacle_kind {
 
 struct linux_obstacle {
 	enum obstacle_kind kind;
-	uint32_t event;	   /* a seat's id */
+	uint32_t event;	   /* a hw_event's id */
 	uint32_t rival;	   /* with a register, a filter or an exclusive group */
 	uint64_t counters; /* that more events are confined to than they can hold */
 };

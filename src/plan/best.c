@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Runs the real driver tick by tick, and counts who is on. */
+/* Runs the real driver tick by tick on a model, and counts how often each group is on. */
 #include "plan/best.h"
+
+#include "base/minmax.h"
 
 /* A tick offers the counters to every group, so long lists get fewer ticks. */
 #define OFFERS	  300000
@@ -128,10 +130,8 @@ static void play_counters(struct pmu_context *context)
 	size_t most_ticks = OFFERS / rotation->nr_groups, nr_added = 0;
 	struct driver_run run = { .context = context };
 
-	if (most_ticks > MAX_TICKS)
-		most_ticks = MAX_TICKS;
-	if (most_ticks < rotation->nr_groups)
-		most_ticks = rotation->nr_groups;
+	most_ticks = MIN(most_ticks, MAX_TICKS);
+	most_ticks = MAX(most_ticks, rotation->nr_groups);
 	run.leaders = pool_array(context->pool, rotation->nr_groups, sizeof(union driver_event *));
 	run.hashes = pool_array(context->pool, most_ticks, sizeof(*run.hashes));
 	run.starts = pool_array(context->pool, most_ticks + 1, sizeof(*run.starts));

@@ -5,9 +5,7 @@
 
 #include "plan/pmu_context.h"
 
-/* Opens a gathered @context in the driver and lets it rotate. It fills in only the numbers of
- * turns.
- */
+/* Opens a gathered @context in the driver, and sets only its rotation's nr_turns and turns_on. */
 void best_play(struct pmu_context *context);
 
 #endif

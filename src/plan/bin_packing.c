@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Packs greedily, then takes one bin away at a time and anneals the excess out of the others.
- * All of it is whole numbers, so that every machine finds the same packing.
+ * Bin packing by simulated annealing: packs greedily, then takes one bin away at a time and anneals
+ * the excess out of the others. All of it is whole numbers, so that every machine finds the same
+ * packing.
  */
 #include "plan/bin_packing.h"
 
@@ -22,7 +23,7 @@
 #define LONGEST_CLIMB	10
 #define SHARING_PERCENT 90 /* of the moves go to a bin that has one of the set's items */
 
-/* So that it does not get stuck, the factor is only 2 for a part of each period. */
+/* Lest the search get stuck, that factor is 2 instead of 8 for a part of each period. */
 #define HEAT_PERIOD 16384
 #define HEAT_LENGTH 4096
 
@@ -47,7 +48,7 @@ struct bin_search {
 	size_t nr_bins;
 	uint32_t *bin_of;
 	int excess; /* of all bins */
-	bool asks;  /* capacities have proved not to be the whole story */
+	bool asks;  /* accepts() has refused a bin within capacity, so ask it at every move */
 	struct item_set scratch;
 	bool *marks; /* of each item, all false between uses */
 	uint64_t random;
@@ -200,7 +201,7 @@ static uint32_t any_set_in(struct bin_search *search, const struct bin *bin)
 	return bin->sets[random_below(search, bin->nr_sets)];
 }
 
-/* Half of the time, from a bin that overflows. */
+/* Return: a set to move; half of the time, from a bin that overflows. */
 static uint32_t choose_going(struct bin_search *search)
 {
 	size_t index = random_below(search, search->nr_bins);

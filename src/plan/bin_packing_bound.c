@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Sets of which no two can share a bin need a bin each. An item that several of them have then
- * takes room several times, and every other item at least once.
+ * A lower bound for a bin packing. Sets of which no two can share a bin need a bin each. An item
+ * that several of them have then takes room several times, and every other item at least once.
  */
 #include "plan/bin_packing.h"
 

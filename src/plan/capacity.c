@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * By Hall's theorem, events fit on the counters unless some set of counters has more events
- * confined to it than it holds. Each such set that could overflow is one resource of a bin.
+ * Describes a PMU as a bin. By Hall's theorem, events fit on the counters unless some set of
+ * counters has more events confined to it than it holds. Each such set that could overflow is one
+ * resource of a bin.
  */
 #include "plan/capacity.h"
 
@@ -198,8 +199,7 @@ static int load_on(const struct resource *resource, const struct item *item)
 	return counters_taken(item->constraint, resource->counters);
 }
 
-/* One that cannot overflow is left out, as are any beyond the limit: capacity_accepts() has them.
- */
+/* Leaves out a resource that cannot overflow, and any too many: capacity_accepts() checks those. */
 static void add_resource(const struct group_capacity *capacity, const struct resource *resource,
 			 struct bin_problem *problem, struct load *loads, size_t *count)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The room that one PMU has for a flexible group, as the items and capacities of a bin packing. */
+/* What one PMU can give a flexible group, as the items and capacities of a bin packing. */
 #ifndef PLAN_CAPACITY_H
 #define PLAN_CAPACITY_H
 
@@ -19,7 +19,7 @@ struct group_capacity {
 	size_t nr_items;
 };
 
-/* Seats the watchdog and @request's pinned groups. */
+/* Starts with the watchdog and @request's pinned groups on their counters. */
 void capacity_start(struct group_capacity *capacity, const struct plan_request *request,
 		    unsigned int pmu, struct pool *pool);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Makes each PMU's sets a bin packing, and the bins groups. */
+/* Regroups events for --pack: each PMU's groups become a bin packing, and each bin a new group. */
 #include "plan/pack.h"
 
 #include "plan/capacity.h"
@@ -18,7 +18,7 @@ struct packer {
 	const struct constraints *slots; /* the request's own if it has any */
 	struct item_set *sets;
 	size_t nr_sets;
-	size_t *set_of; /* for each entry, or NO_SET */
+	size_t *set_of; /* for each evsel, or NO_SET */
 	uint32_t *item_of;
 };
 
@@ -61,7 +61,7 @@ static bool needs_slots(const struct packer *packer, size_t index)
 	return constraints->nr_targets && constraints->targets->needs_slots;
 }
 
-/* Return: false if the entries at @indexes fit in no group together. */
+/* Return: false if the evsels at @indexes fit in no group together. */
 static bool add_set(struct packer *packer, const size_t *indexes, size_t count, enum packed_as as)
 {
 	struct item_set set = { pool_array(packer->pool, 2 * count + 1, sizeof(uint32_t)), 0 };

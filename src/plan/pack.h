@@ -14,12 +14,12 @@ enum packed_as {
 
 struct packed_evsel {
 	enum packed_as as;
-	size_t copy; /* an entry of the new request that counts it */
+	size_t copy; /* an evsel of the new request that counts it */
 };
 
 struct packing {
 	struct plan_request request;
-	/* The entries of the new groups. Around them stands what is as given. */
+	/* The evsels of the new groups. Around them stands what is as given. */
 	size_t first_packed;
 	size_t end_packed;
 	size_t nr_groups;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* perf's side: it splits groups by PMU, sorts topdown events, and reopens weak groups. */
+/*
+ * Predicts what perf stat does before Linux schedules anything: it splits groups by PMU, sorts
+ * topdown events, opens each group, and reopens the events of a refused weak group one by one.
+ */
 #include "plan/pmu_context.h"
 
 #define NO_HOST SIZE_MAX
@@ -79,9 +82,9 @@ static bool has_lone_topdown(const struct pmu_context *context, unsigned int opt
 }
 
 /*
- * In a list with a lone topdown event, a group that topdown events lead also gets those of the next
- * group. @host leads the group before the newest, which @first leads, or is NO_HOST.
- * Return: the host for the group after that.
+ * A quirk of perf's sorting: in a list with a lone topdown event, a group that topdown events lead
+ * also takes those of the next group. @first leads the newest group, and @host the one before it,
+ * or is NO_HOST. Return: the host for the next group.
  */
 static size_t hand_over_topdown(struct pmu_context *context, size_t host, size_t first)
 {

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* A lane is one PMU's part of a request, grouped and opened as perf stat would. */
+/*
+ * A PMU context: the events of a request that go to one PMU, grouped and opened as perf stat would.
+ */
 #ifndef PLAN_PMU_CONTEXT_H
 #define PLAN_PMU_CONTEXT_H
 
@@ -22,7 +24,7 @@ struct group_member {
 	enum opening opening;
 	bool fell_apart; /* it left a weak group */
 	const struct group_member
-		*refused_sibling; /* a refused member, for want of which its group is unread */
+		*refused_sibling; /* perf cannot read a group that lacks a member */
 	size_t group;		  /* of the rotation */
 };
 
@@ -36,7 +38,7 @@ struct pmu_context {
 	size_t nr_members;
 
 	const struct group_member *fatal; /* a leader whose refusal makes perf give up; or NULL */
-	struct group_member **member_of;  /* the member behind each of the rotation's seats */
+	struct group_member **member_of;  /* the member behind each of the rotation's hw_events */
 	struct rotation rotation;
 };
 
@@ -48,7 +50,7 @@ typedef bool group_check(const struct pmu_context *context, struct group_member 
 bool pmu_context_gather(struct pmu_context *context, const struct plan_request *request,
 			unsigned int pmu, struct pool *pool);
 
-/* Fills in what became of each member, and a rotation that has yet to be played. */
+/* Fills in what became of each member, and a rotation for rotation_play(). */
 void pmu_context_open(struct pmu_context *context, group_check *fits);
 
 group_check linux_accepts;

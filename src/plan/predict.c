@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Plays each PMU's lane, and sums an event's boxes as perf does. */
+/* Simulates each PMU context's rotation, and sums an uncore event's boxes as perf does. */
 #include "plan/predict.h"
 
 #include "plan/best.h"

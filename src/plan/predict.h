@@ -23,7 +23,7 @@ struct outcome {
 
 struct prediction {
 	const struct plan_request *request;
-	struct outcome *outcomes; /* one for each entry */
+	struct outcome *outcomes; /* one for each evsel */
 	struct pmu_context *contexts;
 	size_t nr_contexts;
 	const struct evsel *fatal; /* a leader whose refusal makes perf give up; or NULL */

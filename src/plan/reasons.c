@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Words each obstacle, with the events that have a part in it. */
+/* Puts into words why Linux refuses an event or keeps it off, and names its rivals. */
 #include "plan/reasons.h"
 
 #include <string.h>

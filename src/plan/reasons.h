@@ -5,7 +5,8 @@
 
 #include "plan/pmu_context.h"
 
-/* @context was played with causes. Return: a phrase, empty if @member gets all that was asked. */
+/* @context was simulated with causes. Return: a phrase, empty if @member gets all that was asked.
+ */
 const char *reason_for(const struct pmu_context *context, const struct group_member *member);
 
 /* Return: @mask as in 0-3,F1, where F is a fixed counter and M a topdown metric. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Builds each candidate as a request of its own, and scores Linux's shares for it. */
+/* Builds each candidate remedy as a request of its own, and scores Linux's shares for it. */
 #include "plan/remedies.h"
 
 #include "plan/pack.h"
@@ -24,7 +24,7 @@ static bool is_scored(const struct evsel *evsel)
 	       !evsel->constraints->targets->refusal;
 }
 
-/* With @packing, @prediction is of its request, and the score of the entries that it came from. */
+/* With @packing, @prediction is of its request, and the score of the evsels that it came from. */
 static struct score score_of(const struct prediction *prediction,
 			     const struct plan_request *request, const struct packing *packing)
 {
@@ -52,11 +52,12 @@ static struct score score_of(const struct prediction *prediction,
 	return score;
 }
 
-static struct score try_request(const struct plan_request *request)
+/* Predicts @request, or else its @packing if that is not NULL. */
+static struct score try_request(const struct plan_request *request, const struct packing *packing)
 {
 	struct pool pool = { 0 };
-	struct prediction prediction = predict(request, false, &pool);
-	struct score score = score_of(&prediction, request, NULL);
+	struct prediction prediction = predict(packing ? &packing->request : request, false, &pool);
+	struct score score = score_of(&prediction, request, packing);
 
 	pool_free(&pool);
 	return score;
@@ -108,7 +109,7 @@ static struct plan_request copy_of(const struct plan_request *request)
 	return copy;
 }
 
-/* Return: the first entry of the group at @position among those that matter; or the request's end.
+/* Return: the first evsel of the group at @position among those that matter; or the request's end.
  */
 static size_t group_at(const struct plan_request *request, size_t position, size_t *nr_groups)
 {
@@ -127,7 +128,7 @@ static size_t group_at(const struct plan_request *request, size_t position, size
 	return found;
 }
 
-/* Fills @moved with @request, but with the group at @first before the entry at @before. */
+/* Fills @moved with @request, but with the group at @first before the evsel at @before. */
 static void move_group(struct plan_request *moved, const struct plan_request *request, size_t first,
 		       size_t before)
 {
@@ -146,7 +147,7 @@ static void move_group(struct plan_request *moved, const struct plan_request *re
 static void try_orders(struct remedies *remedies, const struct plan_request *request)
 {
 	struct plan_request best = copy_of(request), moved = copy_of(request);
-	struct score score = try_request(&best);
+	struct score score = try_request(&best, NULL);
 	size_t count, moves, since_gain = 0;
 
 	group_at(&best, 0, &count);
@@ -160,7 +161,7 @@ static void try_orders(struct remedies *remedies, const struct plan_request *req
 
 		move_group(&moved, &best, group_at(&best, from, &count),
 			   group_at(&best, to, &count));
-		found = try_request(&moved);
+		found = try_request(&moved, NULL);
 		if (!is_better(found, score))
 			continue;
 		best = moved;
@@ -189,18 +190,18 @@ static struct plan_request with_pins(const struct prediction *prediction, double
 	return pinned;
 }
 
-/* What the driver runs all the time competes with nothing. Against other tools, all may help. */
+/* Pins what the driver runs all the time, since that has no rival; or against other tools, all. */
 static void try_pinning(struct remedies *remedies, const struct prediction *prediction)
 {
 	struct plan_request pinned = with_pins(prediction, ALL_THE_TIME),
 			    all = with_pins(prediction, 0);
 	struct remedy remedy = { REMEDY_PIN, "Pin the events that compete with no other",
-				 .score = try_request(&pinned) };
+				 .score = try_request(&pinned, NULL) };
 
-	if (all.evsels->of_others && is_better(try_request(&all), remedy.score)) {
+	if (all.evsels->of_others && is_better(try_request(&all, NULL), remedy.score)) {
 		pinned = all;
 		remedy.advice = "Pin the events, so that they go before other tools'";
-		remedy.score = try_request(&all);
+		remedy.score = try_request(&all, NULL);
 	}
 	offer(remedies, remedy, &pinned);
 }
@@ -238,18 +239,8 @@ static void try_apart(struct remedies *remedies, const struct prediction *predic
 
 	offer(remedies,
 	      (struct remedy){ REMEDY_APART, "Let the uncounted events take turns one by one",
-			       .score = try_request(&apart) },
+			       .score = try_request(&apart, NULL) },
 	      &apart);
-}
-
-static struct score score_packing(const struct plan_request *request, const struct packing *packing)
-{
-	struct pool pool = { 0 };
-	struct prediction prediction = predict(&packing->request, false, &pool);
-	struct score score = score_of(&prediction, request, packing);
-
-	pool_free(&pool);
-	return score;
 }
 
 static const char *regrouping_advice(const struct plan_request *request,
@@ -271,7 +262,7 @@ static void try_groups(struct remedies *remedies, const struct plan_request *req
 {
 	offer(remedies,
 	      (struct remedy){ REMEDY_GROUPS, regrouping_advice(request, packing),
-			       .score = score_packing(request, packing) },
+			       .score = try_request(request, packing) },
 	      &packing->request);
 }
 
@@ -283,7 +274,7 @@ static void try_watchdog(struct remedies *remedies, const struct plan_request *r
 	offer(remedies,
 	      (struct remedy){ REMEDY_WATCHDOG,
 			       "Turn the watchdog off: sudo sysctl kernel.nmi_watchdog=0",
-			       .score = try_request(&without) },
+			       .score = try_request(&without, NULL) },
 	      NULL);
 }
 
@@ -306,7 +297,7 @@ static void try_smt(struct remedies *remedies, const struct plan_request *reques
 	}
 	offer(remedies,
 	      (struct remedy){ REMEDY_SMT, "Turn SMT off in the firmware",
-			       .score = try_request(&without) },
+			       .score = try_request(&without, NULL) },
 	      NULL);
 	machine_stop(&machine);
 }
@@ -325,7 +316,7 @@ static bool join_run(struct plan_request *run, const struct plan_request *packed
 	size_t before = run->count;
 
 	add_evsels(run, packed, first, end);
-	if (is_perfect(try_request(run)))
+	if (is_perfect(try_request(run, NULL)))
 		return true;
 	run->count = before;
 	return false;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Other things to ask for, each put to the predictor and kept only if it does better. */
+/* Remedies: other ways to ask for the events, each predicted and kept only if it does better. */
 #ifndef PLAN_REMEDIES_H
 #define PLAN_REMEDIES_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Turns event lists into a request's entries, and entries back into an event list. */
+/* Turns event lists into a request's evsels, and evsels back into an event list. */
 #include "plan/request.h"
 
 #include <string.h>

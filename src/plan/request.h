@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* A question for the planner: a machine, and the events and groups that perf is to open on it. */
+/* What is to be planned: a machine, and the events and groups that perf is to open on it. */
 #ifndef PLAN_REQUEST_H
 #define PLAN_REQUEST_H
 
 #include "events/event_list.h"
 #include "plan/constraints.h"
 
+/* One event as perf opens it, which perf too calls an evsel. */
 struct evsel {
 	const struct constraints *constraints;
 	const char *metric;  /* that asked for it, or NULL */
@@ -27,7 +28,7 @@ struct plan_request {
 	size_t nr_allocated;
 };
 
-/* Return: a new last entry, which moves when another is added. */
+/* Return: a new last evsel, which moves when another is added. */
 struct evsel *request_add(struct plan_request *request, const struct evsel *evsel);
 
 /* Appends the events of one -e option, which must outlive @request. See constraints_of(). */
@@ -36,13 +37,13 @@ void request_add_list(struct plan_request *request, const struct event_list *lis
 /* Return: a request for the same machine with no events. */
 struct plan_request request_emptied(const struct plan_request *request);
 
-/* Return: the entry after the last of @first's group. */
+/* Return: the evsel after the last of @first's group. */
 size_t request_group_end(const struct plan_request *request, size_t first);
 
-/* Whether entry @index is a topdown event in no group, which perf puts into one. */
+/* Whether evsel @index is a topdown event in no group, which perf puts into one. */
 bool request_is_lone_topdown(const struct plan_request *request, size_t index);
 
-/* Return: an event list that asks for the groups from entry @first up to @end. */
+/* Return: an event list that asks for the groups from evsel @first up to @end. */
 const char *request_spell(const struct plan_request *request, size_t first, size_t end);
 
 #endif

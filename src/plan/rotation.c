@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Plays Linux's rotation step by step. One round of cyclic shifts would not do, since the counters
- * and registers that events had before can decide whether they fit.
+ * Simulates Linux's rotation step by step. One round of cyclic shifts would not do, since the
+ * counters and registers that events had before can decide whether they fit.
  */
 #include "plan/rotation.h"
 

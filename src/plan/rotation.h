@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Linux's passes and rotation on one PMU, played until they repeat. */
+/* Linux's multiplexing of groups on one PMU, simulated turn by turn until it repeats. */
 #ifndef PLAN_ROTATION_H
 #define PLAN_ROTATION_H
 
@@ -19,7 +19,7 @@ enum group_list {
 };
 
 struct rotating_group {
-	size_t first; /* of the rotation's seats */
+	size_t first; /* of the rotation's hw_events */
 	size_t count;
 	enum group_list list;
 	bool exclusive;
@@ -32,7 +32,7 @@ struct rotating_group {
 };
 
 struct rotation_turn {
-	uint32_t holders[NR_COUNTER_BITS]; /* seats' ids */
+	uint32_t holders[NR_COUNTER_BITS]; /* the id of the event on each counter */
 	uint64_t used;
 	size_t stopped_at; /* the flexible group that did not fit, or NO_GROUP */
 };

@@ -13,7 +13,10 @@
 #define WARN(comparison, ...) \
 	(*APPEND((comparison)->warnings, (comparison)->nr_warnings) = memory_format(__VA_ARGS__))
 
-/* A function, whose counts are the old side's and then the new side's. */
+/*
+ * The functions of both sides. A row has the old side's counts, then from first[NEW] the new
+ * side's.
+ */
 struct paired_functions {
 	struct count_table table;
 	size_t first[SIDES];
@@ -33,12 +36,6 @@ static const char *const setting_titles[SETTINGS] = {
 	[SETTING_D1] = "the D1 cache",
 	[SETTING_LL] = "the LL cache",
 };
-
-static bool refuse(struct comparison *comparison, char *reason)
-{
-	comparison->error = reason;
-	return false;
-}
 
 static const char *setting_of(const struct results *results, enum setting setting)
 {
@@ -91,26 +88,28 @@ static bool is_spelling_of(const char *typed, const char *name)
 	       (!name[length] || strcmp(name + length, ":u") == 0);
 }
 
-static bool goes_by(const struct results *results, size_t event, const char *typed)
+/* Return: whether @typed is the name or the alias of a pair of events, on either side. */
+static bool goes_by(const struct results *sides, const size_t indexes[SIDES], const char *typed)
 {
-	return is_spelling_of(typed, names_text(results->names, results->events[event].name)) ||
-	       is_spelling_of(typed, names_text(results->names, results->events[event].alias));
+	for (enum side side = OLD; side < SIDES; side++) {
+		const struct results_event *event = &sides[side].events[indexes[side]];
+
+		if (is_spelling_of(typed, names_text(sides->names, event->name)) ||
+		    is_spelling_of(typed, names_text(sides->names, event->alias)))
+			return true;
+	}
+	return false;
 }
 
 static uint32_t label_of(struct names *names, struct location location)
 {
 	const char *name = names_text(names, location.function);
-	uint32_t label;
-	char *text;
 
 	if (location.home == NAME_NONE)
 		return location.function;
 	if (strcmp(name, UNKNOWN) == 0)
 		return location.home;
-	text = memory_format("%s (%s)", name, names_text(names, location.home));
-	label = names_add(names, text);
-	free(text);
-	return label;
+	return names_format(names, "%s (%s)", name, names_text(names, location.home));
 }
 
 /*
@@ -211,15 +210,6 @@ static void compare_event(struct comparison *comparison, const struct results *s
 	compare_functions(comparison, event, &paired->table, columns, sides->names);
 }
 
-static bool is_wanted(const struct comparison_rules *rules, const struct results *results,
-		      size_t event)
-{
-	for (size_t i = 0; i < rules->nr_events; i++)
-		if (goes_by(results, event, rules->events[i]))
-			return true;
-	return !rules->nr_events;
-}
-
 static void warn_of_lone_events(struct comparison *comparison, const struct results *sides,
 				enum side side)
 {
@@ -241,34 +231,31 @@ static void warn_of_lone_events(struct comparison *comparison, const struct resu
 	free(list);
 }
 
-static void pair_events(struct comparison *comparison, const struct results *sides,
-			const struct paired_functions *paired)
+/* Return: one of the rules' events that the sides do not both count, or NULL. */
+static const char *pair_events(struct comparison *comparison, const struct results *sides,
+			       const struct paired_functions *paired)
 {
-	warn_of_lone_events(comparison, sides, OLD);
-	warn_of_lone_events(comparison, sides, NEW);
+	const struct comparison_rules *rules = comparison->rules;
+	bool *found = memory_zeroed(rules->nr_events, sizeof(*found));
+	const char *missing = NULL;
+
 	for (size_t i = 0; i < sides[NEW].nr_events; i++) {
-		const struct results_event *event = &sides[NEW].events[i];
-		size_t match = event_called(&sides[OLD], names_text(sides->names, event->name));
+		const char *name = names_text(sides->names, sides[NEW].events[i].name);
+		const size_t indexes[SIDES] = { event_called(&sides[OLD], name), i };
+		bool wanted = !rules->nr_events;
 
-		if (event->counted && match < sides[OLD].nr_events &&
-		    (is_wanted(comparison->rules, &sides[NEW], i) ||
-		     is_wanted(comparison->rules, &sides[OLD], match)))
-			compare_event(comparison, sides, paired, (size_t[]){ match, i });
+		if (!sides[NEW].events[i].counted || indexes[OLD] == sides[OLD].nr_events)
+			continue;
+		for (size_t j = 0; j < rules->nr_events; j++)
+			if (goes_by(sides, indexes, rules->events[j]))
+				wanted = found[j] = true;
+		if (wanted)
+			compare_event(comparison, sides, paired, indexes);
 	}
-}
-
-/* Return: whether an event that goes by @typed on either side is counted on both. */
-static bool both_count(const struct results *sides, const char *typed)
-{
-	for (size_t i = 0; i < sides[NEW].nr_events; i++) {
-		const struct results_event *event = &sides[NEW].events[i];
-		size_t match = event_called(&sides[OLD], names_text(sides->names, event->name));
-
-		if (event->counted && match < sides[OLD].nr_events &&
-		    (goes_by(&sides[NEW], i, typed) || goes_by(&sides[OLD], match, typed)))
-			return true;
-	}
-	return false;
+	for (size_t j = 0; j < rules->nr_events && !missing; j++)
+		missing = found[j] ? NULL : rules->events[j];
+	free(found);
+	return missing;
 }
 
 static long double share_of(const struct count_change *change)
@@ -301,40 +288,39 @@ static bool check_gate(struct comparison *comparison, const struct results *side
 		counted |=
 			sides[NEW].events[i].total > 0 && !sides[NEW].events[i].includes_overhead;
 	if (!judged)
-		return refuse(comparison, memory_format("the files share only events that include "
-							"pmukit's overhead; to judge one anyway, "
-							"name it with -e"));
+		return error_set(&comparison->error, "the files share only events that include "
+						     "pmukit's overhead; to judge one anyway, "
+						     "name it with -e");
 	if (!counted && sides[NEW].settings[SETTING_REGIONS])
-		return refuse(comparison,
-			      memory_format("%s counts nothing: its regions were never entered",
-					    comparison->paths[NEW]));
+		return error_set(&comparison->error,
+				 "%s counts nothing: its regions were never entered",
+				 comparison->paths[NEW]);
 	return true;
 }
 
 bool comparison_make(struct comparison *comparison, const struct results sides[SIDES])
 {
-	const struct comparison_rules *rules = comparison->rules;
 	const char *const *paths = comparison->paths;
 	struct paired_functions paired = { 0 };
+	const char *missing;
 
 	comparison->kind = sides[NEW].kind;
 	if (sides[OLD].kind != sides[NEW].kind)
-		return refuse(
-			comparison,
-			memory_format("%s is a profile, and %s is the output of stat; compare "
-				      "two of a kind",
-				      paths[sides[NEW].kind == RESULTS_PROFILE],
-				      paths[sides[NEW].kind != RESULTS_PROFILE]));
+		return error_set(&comparison->error,
+				 "%s is a profile, and %s is the output of stat; compare "
+				 "two of a kind",
+				 paths[sides[NEW].kind == RESULTS_PROFILE],
+				 paths[sides[NEW].kind != RESULTS_PROFILE]);
 	compare_settings(comparison, sides);
+	warn_of_lone_events(comparison, sides, OLD);
+	warn_of_lone_events(comparison, sides, NEW);
 	pair_functions(&paired, sides);
-	pair_events(comparison, sides, &paired);
+	missing = pair_events(comparison, sides, &paired);
 	count_table_free(&paired.table);
-	for (size_t i = 0; i < rules->nr_events; i++)
-		if (!both_count(sides, rules->events[i]))
-			return refuse(comparison, memory_format("the files do not both count '%s'",
-								rules->events[i]));
+	if (missing)
+		return error_set(&comparison->error, "the files do not both count '%s'", missing);
 	if (!comparison->nr_events)
-		return refuse(comparison, memory_format("no event is counted in both files"));
+		return error_set(&comparison->error, "no event is counted in both files");
 	/* Events have different units, so only their relative changes can be ranked. */
 	if (comparison->kind == RESULTS_STAT)
 		memory_sort(comparison->events, comparison->nr_events, sizeof(*comparison->events),
@@ -350,5 +336,4 @@ void comparison_free(struct comparison *comparison)
 		free(comparison->warnings[i]);
 	free(comparison->events);
 	free(comparison->warnings);
-	free(comparison->error);
 }

@@ -46,7 +46,7 @@ struct comparison {
 	char **warnings;
 	size_t nr_warnings;
 	size_t nr_above_limit; /* totals and functions */
-	char *error;
+	struct error error;
 };
 
 /*

@@ -14,10 +14,10 @@ static json_t *number(long double value)
 	return json_digits("%s", number_plain(text, value));
 }
 
-static json_t *describe_change(const char *key, const struct count_change *change)
+/* Sets the members of @row, which one function after another can reuse. Return: @row. */
+static json_t *describe_change(json_t *row, const char *key, const struct count_change *change)
 {
 	long double old = change->counts[OLD], growth = change->counts[NEW] - old;
-	json_t *row = json_object();
 
 	json_put(row, key, json_text(change->name));
 	json_put(row, "old", number(old));
@@ -33,15 +33,18 @@ static json_t *describe_change(const char *key, const struct count_change *chang
 
 static void print_event(FILE *file, const struct event_change *event)
 {
-	json_t *head = describe_change("event", &event->total);
+	json_t *head = describe_change(json_object(), "event", &event->total), *row = json_object();
 
 	json_put(head, "judged", json_boolean(event->judged));
 	json_print_head(file, head, "functions");
 	for (size_t i = 0; i < event->nr_functions; i++) {
 		fputs(i ? ",\n    " : "\n    ", file);
-		json_print(file, describe_change("function", &event->functions[i]), JSON_ONE_LINE);
+		json_print(file,
+			   describe_change(json_incref(row), "function", &event->functions[i]),
+			   JSON_ONE_LINE);
 	}
 	fputs("]}", file);
+	json_decref(row);
 }
 
 void comparison_print_json(FILE *file, const struct comparison *comparison)

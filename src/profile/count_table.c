@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Counts by location, with open addressing. */
+/* The hash table of counts by location, with open addressing. */
 #include "profile/count_table.h"
 
 #include "util/memory.h"

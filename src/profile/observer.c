@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The supervisor's side of profiles and regions. */
+/*
+ * The supervisor's side of profiles and regions: turns the addresses that threads report in their
+ * rings into counts by location, and answers their questions about symbols.
+ */
 #include "profile/observer.h"
 
 #include "shm/profile_entries.h"
@@ -14,13 +17,13 @@
 #define LINEAGE		8
 #define MAX_OWNERS	(2 * SHM_MAX_THREADS)
 
-/* Kept out of the profile while a request to zero them may come. */
+/* Counts that are not yet in the profile, since the program may still ask to zero them. */
 struct pending_counts {
 	struct count_table located;
 	struct count_table generated; /* by address, since the names come last */
 };
 
-/* It outlasts its end only if it has generated code to name. */
+/* A process is kept after its end only if it has generated code to name. */
 struct profiled_process {
 	struct code_history history;
 	int pids[LINEAGE]; /* its own, then those that it may have inherited generated code from */
@@ -33,7 +36,7 @@ struct profiled_process {
 
 struct profiled_thread {
 	struct profiled_process *process;
-	uint64_t number;
+	uint64_t number; /* its index among the owners */
 	struct pending_counts counts;
 	bool ended_early;
 	uint64_t zeroings; /* of its process by then */
@@ -55,7 +58,7 @@ struct observer {
 	struct names own_names; /* without a profile */
 	struct binaries binaries;
 	struct profiled_process *newest; /* of those that have ended */
-	struct profiled_thread **owners;
+	struct profiled_thread **owners; /* by the number that a batch of reports carries */
 	time_t started;
 	uint64_t weights[PMUKIT_WORK_KINDS][PROFILE_EVENTS];
 	bool wanted[PMUKIT_WORK_KINDS];

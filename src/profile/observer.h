@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Follows the journal: tells processes where regions begin, and gives their counts a location. */
+/* Reads the rings during a run: adds up a profile, and tells processes where regions begin. */
 #ifndef PROFILE_OBSERVER_H
 #define PROFILE_OBSERVER_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Completes a profile. */
+/* Completes a profile: its notes, its totals, and which of its functions share a name. */
 #include "profile/profile.h"
 
 #include "symbols/function_name.h"
@@ -55,14 +55,8 @@ static uint32_t stem_of(struct names *names, uint32_t function)
 {
 	const char *name = names_text(names, function);
 	size_t length = function_name_stem(name);
-	char *stem;
 
-	if (!name[length])
-		return function;
-	stem = memory_copy(name, length);
-	function = names_add(names, stem);
-	free(stem);
-	return function;
+	return name[length] ? names_format(names, "%.*s", (int)length, name) : function;
 }
 
 bool *profile_shared_names(struct profile *profile)

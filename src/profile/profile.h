@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A program's counts by file, function and line, and its two forms. */
+/* A program's counts by file, function and line, written for Cachegrind's readers or for people. */
 #ifndef PROFILE_PROFILE_H
 #define PROFILE_PROFILE_H
 

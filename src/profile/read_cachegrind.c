@@ -19,7 +19,7 @@ struct cachegrind_parser {
 	struct results_reader *reader;
 	struct results *results;
 	bool callgrind;
-	bool has_verdict, complete;
+	bool has_complete_line, complete;
 	size_t positions;	     /* fields before the counts of a line */
 	struct count_table numbered; /* Callgrind gives a name a number, and then uses only that */
 	uint32_t next_home;
@@ -89,7 +89,7 @@ static bool take_description(struct cachegrind_parser *parser, char *key)
 	if (reader_after(key, KEY_VERSION ":"))
 		return take_version(parser, value);
 	if (reader_after(key, KEY_COMPLETE ":")) {
-		parser->has_verdict = true;
+		parser->has_complete_line = true;
 		parser->complete = strcasecmp(value, "yes") == 0;
 	} else if (reader_after(key, KEY_WARNING ":")) {
 		reader_keep_warning(parser->reader, value);
@@ -111,16 +111,11 @@ static uint32_t alias_of(const struct cachegrind_parser *parser, const char *eve
 
 	for (size_t i = 0; i < parser->nr_legends; i++) {
 		const char *legend = names_text(names, parser->legends[i]);
-		uint32_t alias;
-		char *word;
 
 		if (strncmp(legend, event, length) != 0 || strncmp(legend + length, " = ", 3) != 0)
 			continue;
 		legend += length + 3;
-		word = memory_copy(legend, strcspn(legend, SPACES));
-		alias = names_add(names, word);
-		free(word);
-		return alias;
+		return names_format(names, "%.*s", (int)strcspn(legend, SPACES), legend);
 	}
 	return strcmp(event, "Ir") == 0 ? names_add(names, "instructions") : NAME_NONE;
 }
@@ -221,14 +216,14 @@ static bool take_counts(struct cachegrind_parser *parser, char *field)
 	return true;
 }
 
-static uint32_t settled(struct names *names, const char *text)
+static uint32_t normalized(struct names *names, const char *text)
 {
 	bool mangled = text[0] == '_' && !strchr(text, ' ');
 	char *name = mangled ? function_name_of(text) : memory_copy(text, strlen(text));
 	uint32_t number;
 
 	if (*name != '[')
-		function_name_settle(name);
+		function_name_normalize(name);
 	/* Callgrind names code without symbols by its address, which moves with every build. */
 	number = names_add(names, *name && strncmp(name, "0x", 2) != 0 ? name : UNKNOWN);
 	free(name);
@@ -244,11 +239,11 @@ static uint32_t function_named(struct cachegrind_parser *parser, char *text)
 	uint64_t *known;
 
 	if (!name || parser->results->ours)
-		return settled(names, text);
+		return normalized(names, text);
 	known = count_table_at(&parser->numbered,
 			       (struct location){ .line = (uint32_t)strtoul(text + 1, NULL, 10) });
 	if (*name)
-		*known = settled(names, name);
+		*known = normalized(names, name);
 	return (uint32_t)*known;
 }
 
@@ -330,9 +325,9 @@ static bool parse(struct cachegrind_parser *parser)
 
 	if (!read_header(parser))
 		return false;
-	if (parser->results->ours && !parser->has_verdict)
+	if (parser->results->ours && !parser->has_complete_line)
 		return reader_refuse(reader, "it is damaged: it has no '" KEY_COMPLETE ":' line");
-	if (parser->has_verdict && !parser->complete)
+	if (parser->has_complete_line && !parser->complete)
 		return reader_refuse_incomplete(reader);
 	while (reader_next(reader))
 		if (!take_line(parser, reader->line))

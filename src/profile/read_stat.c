@@ -2,8 +2,6 @@
 /* Reads the output of stat -j, ours or perf's. Threads and intervals are added up. */
 #include "profile/results_reader.h"
 
-#include "util/memory.h"
-
 #include <ctype.h>
 #include <jansson.h>
 #include <stdlib.h>
@@ -28,45 +26,35 @@ struct stat_parser {
 	bool more_follow;
 };
 
-static const char *text_of(const json_t *row, const char *key)
+static const char *text_of(const json_t *object, const char *key)
 {
-	const char *text = json_string_value(json_object_get(row, key));
+	const char *text = json_string_value(json_object_get(object, key));
 
 	return text ? text : "";
 }
 
 static uint32_t name_of(struct stat_parser *parser, const json_t *value)
 {
-	uint32_t name;
-	char *text;
-
 	if (!value)
 		return NAME_NONE;
 	if (json_is_string(value))
 		return names_add(parser->results->names, json_string_value(value));
-	text = memory_format("%.15g", json_number_value(value));
-	name = names_add(parser->results->names, text);
-	free(text);
-	return name;
+	return names_format(parser->results->names, "%.15g", json_number_value(value));
 }
 
 /* A list may name an event twice, as in two groups. The second is "NAME #2". */
-static uint32_t event_name(struct stat_parser *parser, const json_t *row, uint32_t label)
+static uint32_t event_name(struct stat_parser *parser, const json_t *object, uint32_t label)
 {
 	struct location key = { .function = label };
+	struct names *names = parser->results->names;
 	uint64_t nth;
-	char *text;
 
-	key.home = name_of(parser, json_object_get(row, part_keys[0]));
+	key.home = name_of(parser, json_object_get(object, part_keys[0]));
 	for (size_t i = 1; part_keys[i] && !key.file; i++)
-		key.file = name_of(parser, json_object_get(row, part_keys[i]));
+		key.file = name_of(parser, json_object_get(object, part_keys[i]));
 	nth = ++*count_table_at(&parser->seen, key);
-	if (nth == 1)
-		return label;
-	text = memory_format("%s #%u", names_text(parser->results->names, label), (unsigned)nth);
-	label = names_add(parser->results->names, text);
-	free(text);
-	return label;
+	return nth == 1 ? label
+			: names_format(names, "%s #%u", names_text(names, label), (unsigned)nth);
 }
 
 static struct results_event *event_named(struct results *results, uint32_t name)
@@ -97,51 +85,51 @@ static bool take_value(struct stat_parser *parser, struct results_event *event, 
 	return true;
 }
 
-static void take_circumstances(struct stat_parser *parser, const json_t *row)
+static void take_settings(struct stat_parser *parser, const json_t *object)
 {
-	const json_t *warnings = json_object_get(row, "warnings");
-	const json_t *complete = json_object_get(row, "complete");
+	const json_t *warnings = json_object_get(object, "warnings");
+	const json_t *complete = json_object_get(object, "complete");
 
 	for (size_t i = 0; i < SETTINGS; i++)
 		if (setting_keys[i] && !parser->results->settings[i])
 			parser->results->settings[i] =
-				name_of(parser, json_object_get(row, setting_keys[i]));
+				name_of(parser, json_object_get(object, setting_keys[i]));
 	for (size_t i = 0; i < json_array_size(warnings); i++)
 		if (json_is_string(json_array_get(warnings, i)))
 			reader_keep_warning(parser->reader,
 					    json_string_value(json_array_get(warnings, i)));
-	parser->results->ours |= json_object_get(row, "grade") != NULL;
+	parser->results->ours |= json_object_get(object, "grade") != NULL;
 	parser->incomplete |= complete && !json_is_true(complete);
-	parser->more_follow = json_is_true(json_object_get(row, "more"));
+	parser->more_follow = json_is_true(json_object_get(object, "more"));
 }
 
-static bool take_row(struct stat_parser *parser, const json_t *row)
+static bool take_row(struct stat_parser *parser, const json_t *object)
 {
-	const json_t *value = json_object_get(row, "counter-value");
-	uint32_t label = names_add(parser->results->names, text_of(row, "event"));
+	const json_t *value = json_object_get(object, "counter-value");
+	uint32_t label = names_add(parser->results->names, text_of(object, "event"));
 	struct results_event *event;
 
-	take_circumstances(parser, row);
-	if (!value && !label && json_object_get(row, "metric-unit"))
+	take_settings(parser, object);
+	if (!value && !label && json_object_get(object, "metric-unit"))
 		return true;
 	if (!value || !label)
 		return reader_refuse_line(parser->reader,
 					  "a row of stat -j has \"event\" and \"counter-value\"");
-	event = event_named(parser->results, event_name(parser, row, label));
+	event = event_named(parser->results, event_name(parser, object, label));
 	if (!event)
 		return reader_refuse(parser->reader, "it has more than %d events", RESULTS_EVENTS);
-	event->includes_overhead |= strstr(text_of(row, "note"), "overhead") != NULL;
+	event->includes_overhead |= strstr(text_of(object, "note"), "overhead") != NULL;
 	return take_value(parser, event, value);
 }
 
 static bool take_line(struct stat_parser *parser)
 {
-	json_t *row = json_loads(parser->reader->line, JSON_DECODE_INT_AS_REAL, NULL);
-	bool good = json_is_object(row)
-			    ? take_row(parser, row)
+	json_t *object = json_loads(parser->reader->line, JSON_DECODE_INT_AS_REAL, NULL);
+	bool good = json_is_object(object)
+			    ? take_row(parser, object)
 			    : reader_refuse_line(parser->reader, "not one whole JSON object");
 
-	json_decref(row);
+	json_decref(object);
 	return good;
 }
 

@@ -7,22 +7,8 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-
-bool reader_refuse(struct results_reader *reader, const char *format, ...)
-{
-	char *error = reader->results->error;
-	va_list arguments;
-
-	va_start(arguments, format);
-	if (!*error)
-		vsnprintf(error, RESULTS_ERROR_SIZE, format, arguments);
-	va_end(arguments);
-	reader->line = NULL;
-	return false;
-}
 
 bool reader_refuse_line(struct results_reader *reader, const char *problem)
 {
@@ -92,7 +78,7 @@ bool reader_next(struct results_reader *reader)
 {
 	size_t length;
 
-	while (!reader->results->error[0] && read_line(reader, &length)) {
+	while (!error_is_set(&reader->results->error) && read_line(reader, &length)) {
 		char *line = reader->buffer;
 
 		while (length && isspace((unsigned char)line[length - 1]))
@@ -132,7 +118,7 @@ bool results_read(struct results *results, FILE *file, struct names *names)
 	reader.buffer = memory_zeroed(RESULTS_LINE_SIZE + 1, 1);
 	good = read_any(&reader);
 	free(reader.buffer);
-	return good && !results->error[0];
+	return good && !error_is_set(&results->error);
 }
 
 void results_free(struct results *results)

@@ -4,14 +4,14 @@
 #define PROFILE_RESULTS_H
 
 #include "profile/count_table.h"
+#include "util/error.h"
 #include "util/names.h"
 
 #include <stdbool.h>
 #include <stdio.h>
 
-#define RESULTS_EVENTS	   256
-#define RESULTS_LINE_SIZE  (1 << 20)
-#define RESULTS_ERROR_SIZE 768
+#define RESULTS_EVENTS	  256
+#define RESULTS_LINE_SIZE (1 << 20)
 
 enum results_kind {
 	RESULTS_PROFILE,
@@ -45,15 +45,15 @@ struct results_event {
 
 struct results {
 	enum results_kind kind;
-	bool ours;
+	bool ours; /* pmukit wrote it */
 	struct names *names;
 	uint32_t settings[SETTINGS];
 	struct results_event events[RESULTS_EVENTS];
 	size_t nr_events;
-	struct count_table functions; /* by settled name and home */
+	struct count_table functions; /* by normalized name and home */
 	uint32_t *warnings;
 	size_t nr_warnings;
-	char error[RESULTS_ERROR_SIZE];
+	struct error error;
 };
 
 /*

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the readers of results share. */
+/* Reads a file of results line by line, for the parsers of its two formats. */
 #ifndef PROFILE_RESULTS_READER_H
 #define PROFILE_RESULTS_READER_H
 
@@ -9,7 +9,7 @@ struct results_reader {
 	struct results *results;
 	FILE *file;
 	char *buffer;
-	char *line; /* without the space around it; NULL at the end, or after a failure */
+	char *line; /* without the space around it; NULL once reader_next() has failed */
 	size_t line_number;
 	bool line_is_whole; /* it ended with a line break */
 };
@@ -17,9 +17,8 @@ struct results_reader {
 /* Moves to the next line that is not blank. Return: false if there is none. */
 bool reader_next(struct results_reader *reader);
 
-/* The first failure stands. The second names the line. Return: false. */
-bool reader_refuse(struct results_reader *reader, const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
+/* These fail the reading, and the first reason stands. The second names the line. Return: false. */
+#define reader_refuse(reader, ...) error_set_first(&(reader)->results->error, __VA_ARGS__)
 bool reader_refuse_line(struct results_reader *reader, const char *problem);
 
 /* Gives the file's first warning as the reason. */

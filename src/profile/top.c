@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The functions that count most, with bars. */
+/* Prints a profile's summary: the functions that count most, with bars. */
 #include "profile/profile.h"
 
 #include "util/escape.h"
@@ -51,10 +51,7 @@ static void print_counts(FILE *file, const struct profile *profile, const uint64
 static void print_heading(FILE *file, const struct profile *profile)
 {
 	fputs("\n Profile of '", file);
-	for (char *const *word = profile->command; *word; word++) {
-		fputs(word == profile->command ? "" : " ", file);
-		print_plain(file, *word);
-	}
+	print_plain_words(file, profile->command);
 	fputs("':\n\n", file);
 	for (size_t i = 0; i < profile->nr_events; i++) {
 		const char *name = profile->events[i].name;

@@ -150,7 +150,7 @@ static char *put_number(char *end, uint64_t number)
 	return end;
 }
 
-/* After @line, if it is not NULL. There are too many for fprintf(). */
+/* Writes *@line, unless it is NULL, and the counts. fprintf() is too slow for so many. */
 static void write_counts(FILE *file, const uint32_t *line, const uint64_t *counts, size_t count)
 {
 	char text[(DIGITS + 1) * (PROFILE_EVENTS + 1)], *end = text + sizeof(text), *start = end;

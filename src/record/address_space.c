@@ -81,8 +81,6 @@ static bool remember(struct address_space *space, struct objects *objects,
 {
 	const struct object *object = objects_meet(objects, mapping);
 
-	if (!object)
-		return false;
 	if (space->count == space->room) {
 		size_t room = 2 * space->room + 8;
 		struct file_code *files = reallocarray(space->files, room, sizeof(*files));
@@ -93,7 +91,7 @@ static bool remember(struct address_space *space, struct objects *objects,
 		space->room = room;
 	}
 	space->files[space->count] = (struct file_code){ *mapping, object };
-	space->files[space->count++].mapping.path = object->path;
+	space->files[space->count++].mapping.path = object->id.path;
 	return true;
 }
 

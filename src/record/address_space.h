@@ -3,6 +3,7 @@
 #ifndef RECORD_ADDRESS_SPACE_H
 #define RECORD_ADDRESS_SPACE_H
 
+#include "output/perf_data.h"
 #include "shm/ring_entry.h"
 #include "symbols/objects.h"
 

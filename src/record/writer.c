@@ -210,8 +210,7 @@ int record_writer_end(struct record_writer *transcript, char *const *command_lin
 		.nr_cpus = transcript->nr_cpus,
 		.has_ibs = part->facilities & PMUKIT_MODEL_HAS_IBS,
 	};
-	struct perf_data_build_id *ids =
-		objects_build_ids(&transcript->maps.objects, &features.nr_build_ids);
+	struct build_id *ids = objects_build_ids(&transcript->maps.objects, &features.nr_build_ids);
 	int error = ENOMEM;
 
 	snprintf(description, sizeof(description),

@@ -5,8 +5,7 @@ find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_library(Z_LIBRARY z REQUIRED)
 
 pmukit_hosted_directory(symbols
-  USES base util shm
-  FOR_NOW output
+  USES base util
   LIBRARIES ${DW_LIBRARY} ${ELF_LIBRARY} ${IBERTY_LIBRARY} ${Z_LIBRARY}
   SOURCES
     binaries.c code_history.c elf_file.c function_name.c lines.c objects.c perf_map.c symbols.c)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Joins a file's segments, symbols and lines, and knows a file that it has read before. */
+/* Reads a program's or a library's segments, symbols and lines, once however often it is mapped. */
 #include "symbols/binaries.h"
 
 #include "symbols/elf_file.h"
@@ -17,11 +17,11 @@
 /* A file's times move in ticks, so one written this recently can change again unnoticed. */
 #define SETTLING_NS 20000000
 
-struct segment {
+struct load_segment {
 	uint64_t offset, size, address;
 };
 
-/* Made when something has run in the function. */
+/* A symbol's demangled name and its home, worked out when something first runs in it. */
 struct function_naming {
 	uint32_t function, home;
 };
@@ -30,11 +30,11 @@ struct binary {
 	struct names *names;
 	char *path;
 	struct stat status;
-	bool settled;
+	bool settled;	/* old enough for its times to show any later change */
 	uint32_t name;	/* without its directory */
 	uint32_t label; /* of its code without symbols */
 	struct elf_file file, debug_file;
-	struct segment *segments;
+	struct load_segment *segments;
 	size_t nr_segments;
 	struct symbols symbols;
 	struct function_naming *namings;
@@ -45,14 +45,7 @@ struct binary {
 	size_t nr_toggles;
 };
 
-static const char *base_name(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
-
-static size_t length_without_mark(const char *path)
+static size_t length_without_deleted(const char *path)
 {
 	size_t length = strlen(path), mark = strlen(DELETED);
 
@@ -61,26 +54,19 @@ static size_t length_without_mark(const char *path)
 
 static void name_binary(struct binary *binary, const char *path)
 {
-	const char *name;
-	char *label;
-
-	binary->path = memory_copy(path, length_without_mark(path));
-	name = base_name(binary->path);
-	label = memory_format(*path == '[' ? "%s" : "[%s]", name);
-	binary->name = names_add(binary->names, name);
-	binary->label = names_add(binary->names, label);
-	free(label);
+	binary->path = memory_copy(path, length_without_deleted(path));
+	binary->name = names_add(binary->names, basename(binary->path));
+	binary->label =
+		names_format(binary->names, *path == '[' ? "%s" : "[%s]", basename(binary->path));
 }
 
 static void read_segments(struct binary *binary)
 {
 	GElf_Phdr header;
 
-	for (int i = 0; gelf_getphdr(binary->file.elf, i, &header); i++)
-		if (header.p_type == PT_LOAD)
-			*APPEND(binary->segments, binary->nr_segments) =
-				(struct segment){ header.p_offset, header.p_filesz,
-						  header.p_vaddr };
+	for (int i = 0; elf_file_next_segment(binary->file.elf, &i, &header);)
+		*APPEND(binary->segments, binary->nr_segments) =
+			(struct load_segment){ header.p_offset, header.p_filesz, header.p_vaddr };
 }
 
 static bool matches(const struct globs *globs, const char *symbol)
@@ -105,7 +91,7 @@ static int ascending(const void *a, const void *b)
 static void add_toggle(struct binary *binary, uint64_t address)
 {
 	for (size_t i = 0; i < binary->nr_segments; i++) {
-		const struct segment *segment = &binary->segments[i];
+		const struct load_segment *segment = &binary->segments[i];
 
 		if (address - segment->address < segment->size)
 			*APPEND(binary->toggles, binary->nr_toggles) =
@@ -165,7 +151,7 @@ static bool is_settled(const struct stat *status)
 static struct binary *known(const struct binaries *binaries, const char *path,
 			    const struct stat *status)
 {
-	size_t length = length_without_mark(path);
+	size_t length = length_without_deleted(path);
 
 	for (size_t i = binaries->count; i--;) {
 		struct binary *binary = binaries->list[i];
@@ -242,7 +228,7 @@ static void name_function(struct binary *binary, const struct symbol *symbol,
 		const char *source = symbols_source_of(&binary->symbols, symbol);
 
 		naming->function = *name ? names_add(binary->names, name) : binary->label;
-		naming->home = source ? names_add(binary->names, base_name(source)) : binary->name;
+		naming->home = source ? names_add(binary->names, basename(source)) : binary->name;
 		free(name);
 	}
 	location->function = naming->function;
@@ -266,7 +252,7 @@ struct location binary_locate(struct binary *binary, uint64_t offset, struct cod
 
 	*span = binary->nr_segments ? (struct code_span){ offset, offset + 1 } : ALL_CODE;
 	for (size_t i = 0; i < binary->nr_segments; i++) {
-		const struct segment *segment = &binary->segments[i];
+		const struct load_segment *segment = &binary->segments[i];
 		uint64_t bias = segment->address - segment->offset;
 		const struct symbol *symbol;
 

@@ -3,7 +3,7 @@
 #ifndef SYMBOLS_BINARIES_H
 #define SYMBOLS_BINARIES_H
 
-#include "shm/ring_entry.h"
+#include "base/mapping.h"
 #include "symbols/globs.h"
 #include "symbols/location.h"
 #include "symbols/span.h"
@@ -12,7 +12,7 @@
 /* The list starts empty. */
 struct binaries {
 	struct names *names;
-	struct globs toggles;
+	struct globs toggles; /* of the functions whose calls turn counting on */
 	bool wants_lines;
 	struct binary **list;
 	size_t count;
@@ -26,7 +26,7 @@ void binaries_free(struct binaries *binaries);
  */
 struct location binary_locate(struct binary *binary, uint64_t offset, struct code_span *span);
 
-/* Return: where the functions that match the toggles begin, ascending. */
+/* Return: the offsets at which the functions that toggle counting begin, ascending. */
 const uint64_t *binary_toggles(const struct binary *binary, size_t *count);
 
 #endif

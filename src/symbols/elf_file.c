@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* Finds ELF files, and makes sure that each is the one that is meant. */
+/*
+ * Finds ELF files, and makes sure that each is the one that is meant. libdwfl is not used: its
+ * search for debug files can ask a debuginfod server, and it scans the whole symbol table for each
+ * address.
+ */
 #include "symbols/elf_file.h"
 
 #include "base/array.h"
@@ -99,6 +103,11 @@ struct elf_file elf_file_open(int descriptor)
 	});
 }
 
+struct elf_file elf_file_at(const char *path)
+{
+	return elf_file_open(open_regular(path));
+}
+
 struct elf_file elf_file_of_vdso(void)
 {
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
@@ -131,12 +140,12 @@ struct debug_identity {
 	GElf_Word checksum;
 };
 
-/* It frees @path. */
+/* Opens @path, which it frees, as @file if that is the debug file that is @wanted. */
 static bool try_debug_file(struct elf_file *file, char *path, const struct debug_identity *wanted)
 {
 	const void *build_id;
 
-	*file = elf_file_open(open_regular(path));
+	*file = elf_file_at(path);
 	free(path);
 	if (file->elf && wanted->build_id_size > 0) {
 		if (dwelf_elf_gnu_build_id(file->elf, &build_id) == wanted->build_id_size &&
@@ -187,17 +196,27 @@ struct elf_file elf_file_of_debug_info(Elf *elf, const char *path)
 	return file;
 }
 
-Elf_Scn *elf_file_section(Elf *elf, const char *name)
+bool elf_file_next_segment(Elf *elf, int *index, GElf_Phdr *header)
+{
+	while (gelf_getphdr(elf, (*index)++, header))
+		if (header->p_type == PT_LOAD)
+			return true;
+	return false;
+}
+
+const char *elf_file_section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
 {
 	size_t names;
+	bool named = !elf_getshdrstrndx(elf, &names) && gelf_getshdr(section, header);
 
-	if (!elf || elf_getshdrstrndx(elf, &names))
-		return NULL;
+	return named ? elf_strptr(elf, names, header->sh_name) : NULL;
+}
+
+Elf_Scn *elf_file_section(Elf *elf, const char *name)
+{
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		GElf_Shdr header;
-		const char *found = gelf_getshdr(section, &header)
-					    ? elf_strptr(elf, names, header.sh_name)
-					    : NULL;
+		const char *found = elf_file_section_name(elf, section, &header);
 
 		if (found && header.sh_type != SHT_NOBITS && strcmp(found, name) == 0)
 			return section;

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* Opens the file behind a mapping, and the separate file that holds its debug information. */
+/* The one reader of ELF files outside the engine: mapped files, and their separate debug files. */
 #ifndef SYMBOLS_ELF_FILE_H
 #define SYMBOLS_ELF_FILE_H
 
-#include "shm/ring_entry.h"
+#include "base/mapping.h"
 
 #include <gelf.h>
 #include <stdbool.h>
@@ -21,19 +21,28 @@ struct elf_file {
 /* Return: a descriptor of the very file that process @pid has mapped, or -1. */
 int elf_file_find(int pid, const struct mapping *mapping);
 
-/* It takes @descriptor over, and may be given -1. */
+/* Takes over @descriptor, which may be -1. */
 struct elf_file elf_file_open(int descriptor);
 
-/* The kernel gives every process the same one. */
+/* Only a regular file is opened. */
+struct elf_file elf_file_at(const char *path);
+
+/* Our own vDSO, since the kernel gives every process the same one. */
 struct elf_file elf_file_of_vdso(void);
 
 /* Looks where GDB does, and takes only a file whose build ID or checksum is right. */
 struct elf_file elf_file_of_debug_info(Elf *elf, const char *path);
 
+/* Walks the loadable segments. *@index starts at 0. Return: false after the last. */
+bool elf_file_next_segment(Elf *elf, int *index, GElf_Phdr *header);
+
+/* Fills in @header. Return: NULL if the file is damaged. */
+const char *elf_file_section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header);
+
 /* Return: the section with contents that has this name, or NULL. */
 Elf_Scn *elf_file_section(Elf *elf, const char *name);
 
-/* After this nothing more can be read. */
+/* Closes the descriptor. What has been read stays until elf_file_close(). */
 void elf_file_release(struct elf_file *file);
 void elf_file_close(struct elf_file *file);
 

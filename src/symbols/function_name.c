@@ -108,7 +108,7 @@ static size_t rust_hash_at(const char *text)
 										       : 0;
 }
 
-void function_name_settle(char *name)
+void function_name_normalize(char *name)
 {
 	const char *from = name;
 

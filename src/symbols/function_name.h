@@ -13,7 +13,7 @@ char *function_name_of(const char *symbol);
 size_t function_name_stem(const char *name);
 
 /* Removes, in place, all that can differ between two builds of one function. */
-void function_name_settle(char *name);
+void function_name_normalize(char *name);
 
 /* A shell's glob, in which brackets may also stand for themselves, as in operator[]. */
 bool function_name_matches(const char *glob, const char *name);

@@ -67,7 +67,10 @@ static uint64_t take(struct byte_range *bytes, size_t size)
 	return value;
 }
 
-/* A linker leaves the lines of code that it dropped at 0, from where they may reach real code. */
+/*
+ * Finds the sequences of a unit's line program. A linker leaves the lines of code that it dropped
+ * at address 0, from where they may reach real code, so those are moved to NOWHERE.
+ */
 static void index_program(struct lines *lines, struct byte_range program)
 {
 	static const unsigned char set_address[] = { 0, 1 + sizeof(uint64_t), DW_LNE_set_address };
@@ -176,15 +179,9 @@ static bool end_last_string(Elf_Scn *section, const char *name, const char *topi
 /* libdw reads and inflates every section that it knows, unless it seems to have no contents. */
 static void prepare_sections(const struct lines *lines, Elf *elf)
 {
-	size_t names;
-
-	if (elf_getshdrstrndx(elf, &names))
-		return;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		GElf_Shdr header;
-		const char *name = gelf_getshdr(section, &header)
-					   ? elf_strptr(elf, names, header.sh_name)
-					   : NULL;
+		const char *name = elf_file_section_name(elf, section, &header);
 		const char *debug = name ? strstr(name, "debug_") : NULL;
 		const char *topic = debug ? debug + strlen("debug_") : NULL;
 

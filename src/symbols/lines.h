@@ -11,8 +11,7 @@
 
 struct lines;
 
-/* It reads all that it will need from the file, and keeps using @elf. Return: NULL without lines.
- */
+/* Reads at once all that it needs of @elf, which must outlive it. Return: NULL without lines. */
 struct lines *lines_read(Elf *elf, struct names *names);
 void lines_free(struct lines *lines);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Each line of a map is "START SIZE NAME", with the numbers in hexadecimal. */
+/* Reads a perf map. Each line is "START SIZE NAME", with the numbers in hexadecimal. */
 #include "symbols/perf_map.h"
 
 #include "symbols/span.h"

@@ -10,7 +10,7 @@
 struct generated_code {
 	uint64_t address;
 	uint32_t function;
-	size_t row; /* the caller's */
+	size_t row; /* for the caller to find its counts by */
 };
 
 /*

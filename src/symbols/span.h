@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* The addresses around a look-up that would get the same answer, so that most need none. */
+/*
+ * A range of addresses. A look-up also gives the span that has the same answer, to save the next.
+ */
 #ifndef SYMBOLS_SPAN_H
 #define SYMBOLS_SPAN_H
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* Orders a symbol table, chooses among aliases, and gives labels without a size their extent. */
+/*
+ * Sorts an ELF symbol table, chooses among aliases, and gives labels without a size their extent.
+ */
 #include "symbols/symbols.h"
 
 #include "symbols/elf_file.h"
@@ -46,7 +48,7 @@ static bool is_code(const Elf64_Sym *symbol)
 }
 
 /* Return: the bytes from @symbol to the end of its section, or 0 unless that holds code. */
-static uint64_t room_after(Elf *elf, const Elf64_Sym *symbol)
+static uint64_t bytes_after(Elf *elf, const Elf64_Sym *symbol)
 {
 	GElf_Shdr header;
 
@@ -58,7 +60,7 @@ static uint64_t room_after(Elf *elf, const Elf64_Sym *symbol)
 }
 
 /* Among exported symbols alone, the next one says nothing of where a label's code ends. */
-static void gather(struct symbols *symbols, Elf *elf, bool all_are_here)
+static void gather(struct symbols *symbols, Elf *elf, bool has_all_symbols)
 {
 	symbols->list = memory_zeroed(symbols->table_size, sizeof(*symbols->list));
 	for (uint32_t i = 0; i < symbols->table_size; i++) {
@@ -69,8 +71,8 @@ static void gather(struct symbols *symbols, Elf *elf, bool all_are_here)
 			*APPEND(symbols->files, symbols->nr_files) = i;
 		if (!is_code(symbol))
 			continue;
-		if (!size && all_are_here)
-			size = room_after(elf, symbol);
+		if (!size && has_all_symbols)
+			size = bytes_after(elf, symbol);
 		if (size && size <= UINT32_MAX && symbol->st_value + size > size - 1)
 			symbols->list[symbols->count++] =
 				(struct symbol){ symbol->st_value, (uint32_t)size, i, 0 };
@@ -106,7 +108,7 @@ static bool is_label(const struct symbols *symbols, const struct symbol *symbol)
 	return !symbols->table[symbol->index].st_size;
 }
 
-/* The name that people know: malloc, not __libc_malloc. It does not depend on the table's order. */
+/* Of two aliases the better is the one that people know: malloc, not __libc_malloc. */
 static bool is_better(const struct symbols *symbols, const struct symbol *a, const struct symbol *b)
 {
 	const char *x = symbols_name(symbols, a->index), *y = symbols_name(symbols, b->index);
@@ -131,7 +133,7 @@ static uint32_t innermost(const struct symbol *list, size_t count, uint64_t addr
 }
 
 /* A label within a function is part of it. Any other runs up to the next symbol. */
-static void settle(struct symbols *symbols)
+static void merge_aliases(struct symbols *symbols)
 {
 	struct symbol *list = symbols->list;
 	size_t kept = 0;
@@ -158,7 +160,7 @@ bool symbols_read(struct symbols *symbols, Elf *elf, const char *name)
 	if (read_table(symbols, elf, name)) {
 		gather(symbols, elf, strcmp(name, ".symtab") == 0);
 		sort(symbols);
-		settle(symbols);
+		merge_aliases(symbols);
 	}
 	if (!symbols->count)
 		symbols_free(symbols);
@@ -187,7 +189,7 @@ const struct symbol *symbols_find(const struct symbols *symbols, uint64_t addres
 	return &list[at - 1];
 }
 
-/* Not the units that rustc and link-time optimisation make up, whose names keep changing. */
+/* Leaves out the units that rustc and link-time optimisation make up, whose names keep changing. */
 static bool is_source_name(const char *name)
 {
 	static const char *const endings[] = { ".c", ".cc", ".cpp", ".cxx", ".c++", ".s", NULL };

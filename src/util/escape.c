@@ -56,6 +56,14 @@ void print_plain(FILE *file, const char *text)
 	print_doubling(file, text, '\0');
 }
 
+void print_plain_words(FILE *file, char *const *words)
+{
+	for (; *words; words++) {
+		print_plain(file, *words);
+		fputs(words[1] ? " " : "", file);
+	}
+}
+
 void print_json_string(FILE *file, const char *text)
 {
 	fputc('"', file);
@@ -65,6 +73,8 @@ void print_json_string(FILE *file, const char *text)
 
 		/* Whatever needs no escape goes out in one write. */
 		do {
+			while (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\')
+				text++;
 			end = text;
 			character = *text ? next_character(&text) : 0;
 		} while (is_printable(character) && character != '"' && character != '\\');

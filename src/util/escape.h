@@ -8,6 +8,9 @@
 /* On one line, with a question mark for each control character and each byte that is not UTF-8. */
 void print_plain(FILE *file, const char *text);
 
+/* The same for a command's words, which end with NULL, with spaces between them. */
+void print_plain_words(FILE *file, char *const *words);
+
 /* With its quotes. */
 void print_json_string(FILE *file, const char *text);
 

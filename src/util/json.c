@@ -70,6 +70,8 @@ static void print_value(FILE *file, json_t *value, enum json_layout layout, int 
 		fputc(json_is_object(value) ? '{' : '[', file);
 		print_items(file, value, layout, depth);
 		fputc(json_is_object(value) ? '}' : ']', file);
+	} else if (json_is_boolean(value)) {
+		fputs(json_is_true(value) ? "true" : "false", file); /* json_dumpf() allocates */
 	} else if (!text) {
 		json_dumpf(value, file, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
 	} else if (!*text && json_string_length(value)) {

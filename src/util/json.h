@@ -16,7 +16,7 @@ json_t *json_text(const char *text);
 /* A number that keeps its very digits. Only json_print() knows it from a string. */
 json_t *json_digits(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Adds a last member to @object, which takes @value over. */
+/* Sets a member of @object, which takes @value over. A new key comes last. */
 static inline void json_put(json_t *object, const char *key, json_t *value)
 {
 	json_object_set_new_nocheck(object, key, value);

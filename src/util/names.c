@@ -4,6 +4,8 @@
 
 #include "util/memory.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -69,14 +71,23 @@ uint32_t names_add(struct names *names, const char *text)
 	return *slot;
 }
 
+uint32_t names_format(struct names *names, const char *format, ...)
+{
+	va_list arguments;
+	uint32_t name;
+	char *text;
+
+	va_start(arguments, format);
+	name = names_add(names,
+			 memory_checked(vasprintf(&text, format, arguments) < 0 ? NULL : text));
+	va_end(arguments);
+	free(text);
+	return name;
+}
+
 const char *names_text(const struct names *names, uint32_t name)
 {
 	return name == NAME_NONE ? "" : names->list[name - 1].text;
-}
-
-int names_order(const struct names *names, uint32_t a, uint32_t b)
-{
-	return a == b ? 0 : strcmp(names_text(names, a), names_text(names, b));
 }
 
 void names_free(struct names *names)

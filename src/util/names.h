@@ -18,12 +18,11 @@ struct names {
 };
 
 uint32_t names_add(struct names *names, const char *text);
+uint32_t names_format(struct names *names, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
 
 /* The text stays where it is until names_free(). */
 const char *names_text(const struct names *names, uint32_t name);
-
-/* As strcmp() does. */
-int names_order(const struct names *names, uint32_t a, uint32_t b);
 
 void names_free(struct names *names);
 

@@ -2,6 +2,8 @@
 /* Picks the names that a misspelt word was probably meant to be. */
 #include "util/nearest.h"
 
+#include "base/minmax.h"
+
 #include <ctype.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -9,11 +11,6 @@
 
 #define SHORTEST_FRAGMENT 3
 #define FRAGMENT_DISTANCE 3
-
-static size_t smaller(size_t a, size_t b)
-{
-	return a < b ? a : b;
-}
 
 static bool same_letter(char a, char b)
 {
@@ -32,11 +29,12 @@ static size_t edit_distance(const char *a, const char *b)
 				cost[i][j] = i + j;
 				continue;
 			}
-			cost[i][j] = smaller(smaller(cost[i - 1][j], cost[i][j - 1]) + 1,
-					     cost[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
+			cost[i][j] = MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
+			cost[i][j] = MIN(cost[i][j],
+					 cost[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
 			if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
 			    same_letter(a[i - 2], b[j - 1]))
-				cost[i][j] = smaller(cost[i][j], cost[i - 2][j - 2] + 1);
+				cost[i][j] = MIN(cost[i][j], cost[i - 2][j - 2] + 1);
 		}
 	}
 	return cost[rows][columns];
@@ -44,7 +42,7 @@ static size_t edit_distance(const char *a, const char *b)
 
 void nearest_offer(struct nearest *nearest, const char *name)
 {
-	size_t length = strlen(nearest->word), most = length / 3 + 1, distance, place;
+	size_t length = strlen(nearest->word), most = length / 3 + 1, distance, position;
 	bool is_fragment;
 
 	if (length >= NEAREST_NAME_SIZE || strlen(name) >= NEAREST_NAME_SIZE)
@@ -58,18 +56,19 @@ void nearest_offer(struct nearest *nearest, const char *name)
 		return;
 	distance = edit_distance(nearest->word, name);
 	if (is_fragment)
-		distance = smaller(distance, FRAGMENT_DISTANCE);
+		distance = MIN(distance, FRAGMENT_DISTANCE);
 	else if (distance > most)
 		return;
 
-	for (place = nearest->count; place && nearest->best[place - 1].distance > distance; place--)
-		if (place < NEAREST_NAMES)
-			nearest->best[place] = nearest->best[place - 1];
-	if (place == NEAREST_NAMES)
+	for (position = nearest->count; position && nearest->best[position - 1].distance > distance;
+	     position--)
+		if (position < NEAREST_NAMES)
+			nearest->best[position] = nearest->best[position - 1];
+	if (position == NEAREST_NAMES)
 		return;
-	snprintf(nearest->best[place].name, NEAREST_NAME_SIZE, "%s", name);
-	nearest->best[place].distance = distance;
-	nearest->count = smaller(nearest->count + 1, NEAREST_NAMES);
+	snprintf(nearest->best[position].name, NEAREST_NAME_SIZE, "%s", name);
+	nearest->best[position].distance = distance;
+	nearest->count = MIN(nearest->count + 1, NEAREST_NAMES);
 }
 
 const char *nearest_suggestion(const struct nearest *nearest, char text[NEAREST_TEXT_SIZE])

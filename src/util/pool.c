@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A pool is a list of its allocations. */
+/* A pool, kept as a list of its allocations; and strings that are printed into one. */
 #include "util/pool.h"
 
 #include "util/memory.h"

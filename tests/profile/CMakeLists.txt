@@ -37,8 +37,6 @@ target_link_libraries(step-addresses PRIVATE stepper)
 add_dependencies(profile-programs step-addresses)
 
 pmukit_test(profile-reading-test SOURCES reading_test.c LIBRARIES pmukit-profile)
-target_compile_definitions(profile-reading-test PRIVATE PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}")
-add_dependencies(profile-reading-test bare-4 bare-5)
 
 foreach(topic diff profile regions tools)
   pmukit_add_test(profile-${topic}-test

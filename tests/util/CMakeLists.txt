@@ -1,2 +1,3 @@
-pmukit_test(util-escape-test SOURCES escape_test.c LIBRARIES pmukit-util)
-pmukit_test(util-sink-test SOURCES sink_test.c LIBRARIES pmukit-util)
+foreach(topic escape json memory sink words)
+  pmukit_test(util-${topic}-test SOURCES ${topic}_test.c LIBRARIES pmukit-util)
+endforeach()

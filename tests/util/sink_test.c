@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -118,6 +119,60 @@ TEST(a_full_non_blocking_pipe_loses_nothing)
 	assert_int_equal(status, 0);
 }
 
+static struct sink *draft_of(const char *text)
+{
+	struct sink *sink = sink_open_draft(path);
+
+	assert_non_null(sink);
+	put(sink, text);
+	return sink;
+}
+
+static void assert_no_draft_is_left(void)
+{
+	char pattern[sizeof(path) + 8];
+	glob_t found;
+
+	snprintf(pattern, sizeof(pattern), "%s.part*", path);
+	assert_int_equal(glob(pattern, 0, NULL, &found), GLOB_NOMATCH);
+	globfree(&found);
+}
+
+TEST(a_draft_replaces_the_file_only_when_it_is_committed)
+{
+	struct error error;
+	struct sink *sink;
+
+	sink_close(open_and_put(false, "old\n"), true);
+	sink_close(draft_of("dropped\n"), false);
+	sink = draft_of("?ew\n");
+	assert_int_equal(fseek(sink_stream(sink), 0, SEEK_SET), 0);
+	put(sink, "n");
+	assert_file_holds("old\n");
+	assert_true(sink_commit(sink, false, &error));
+	assert_file_holds("new\n");
+	assert_no_draft_is_left();
+}
+
+TEST(a_draft_that_is_cut_short_leaves_the_old_file)
+{
+	struct rlimit before, small;
+	struct error error;
+	struct sink *sink;
+
+	sink_close(open_and_put(false, "old\n"), true);
+	signal(SIGXFSZ, SIG_IGN);
+	getrlimit(RLIMIT_FSIZE, &before);
+	small = (struct rlimit){ 4, before.rlim_max };
+	setrlimit(RLIMIT_FSIZE, &small);
+	sink = draft_of("too long\n");
+	setrlimit(RLIMIT_FSIZE, &before);
+	assert_false(sink_commit(sink, true, &error));
+	assert_contains(error.message, "File too large");
+	assert_file_holds("old\n");
+	assert_no_draft_is_left();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -126,6 +181,8 @@ int main(void)
 		cmocka_unit_test(taking_back_spares_what_another_writer_added),
 		cmocka_unit_test(a_write_that_is_cut_short_is_an_error_and_leaves_nothing),
 		cmocka_unit_test(a_full_non_blocking_pipe_loses_nothing),
+		cmocka_unit_test(a_draft_replaces_the_file_only_when_it_is_committed),
+		cmocka_unit_test(a_draft_that_is_cut_short_leaves_the_old_file),
 	};
 	int failures;
 
