@@ -3,23 +3,23 @@
 #include "cli/cli.h"
 
 #include "base/array.h"
-#include "stat/hardware/hardware.h"
+#include "cli/cpu_options.h"
+#include "cli/options.h"
+#include "hardware/hardware.h"
 #include "util/escape.h"
+#include "util/json.h"
 
 #include <errno.h>
 #include <string.h>
 
-static const char help[] =
+static const char usage[] =
 	"usage: pmukit probe [OPTIONS]\n"
 	"\n"
 	"Says what counters this machine has, who uses them, and what stands in the way of\n"
 	"pmukit stat --hardware: a hypervisor, a missing module, permission or lockdown. It only\n"
-	"reads, and as root it sees more. Counting on the model needs none of this.\n"
-	"\n"
-	"Options:\n"
-	"  -j, --json-output          one JSON object\n"
-	"\n"
-	"Examples:\n"
+	"reads, and as root it sees more. Counting on the model needs none of this.\n";
+
+static const char examples[] =
 	"  pmukit probe\n"
 	"  sudo pmukit probe -j | jq .ready\n"
 	"\n"
@@ -39,13 +39,13 @@ static const uint64_t facility_bits[ARRAY_SIZE(facility_names)] = {
 /* The CPUs of one type. A hybrid has two. */
 struct core_type {
 	struct cpu_list cpus;
-	struct survey survey;
+	struct machine_probe probe;
 	uint64_t busy; /* on any of them */
 };
 
 struct findings {
 	struct hardware *hardware;
-	struct survey survey;
+	struct machine_probe probe;
 	bool registers_read;
 	int perf_error;
 	size_t nr_types;
@@ -60,7 +60,7 @@ static struct core_type *type_of(struct findings *findings, const struct polled_
 		type++;
 	if (type == findings->types + findings->nr_types) {
 		findings->nr_types++;
-		survey_take(&type->survey, cpu->devices, cpu->number);
+		probe_machine(&type->probe, cpu->devices, cpu->number);
 	}
 	return type;
 }
@@ -82,22 +82,22 @@ static bool find(struct findings *findings)
 {
 	struct hardware *hardware = findings->hardware;
 	const struct cpu_list *online = &hardware->topology.online;
-	struct survey *survey = &findings->survey;
+	struct machine_probe *probe = &findings->probe;
 
 	findings->perf_error = hardware_system->try_perf_event() ? errno : 0;
 	if (!topology_read(&hardware->topology, &hardware->devices) ||
-	    !survey_take_anywhere(survey, &hardware->devices, online))
+	    !probe_machine_anywhere(probe, &hardware->devices, online))
 		return false;
-	if (!survey->has_pmu)
+	if (!probe->has_pmu)
 		return true;
-	findings->registers_read = !survey->read_error && hardware_choose(hardware, online);
+	findings->registers_read = !probe->read_error && hardware_choose(hardware, online);
 	if (findings->registers_read) {
 		sort_cpus(findings);
 		return true;
 	}
-	if (!survey->read_error)
-		survey_add_obstacle(survey, "cpu", "%s", hardware->devices.error);
-	findings->types[findings->nr_types++] = (struct core_type){ *online, *survey, 0 };
+	if (!probe->read_error)
+		probe_add_obstacle(probe, "cpu", "%s", hardware->devices.error.message);
+	findings->types[findings->nr_types++] = (struct core_type){ *online, *probe, 0 };
 	return true;
 }
 
@@ -139,32 +139,35 @@ static uint32_t boxes_alike(const struct polled_uncore *uncore, uint32_t first)
 	return end - first;
 }
 
-static void print_item(const char *text, bool json, bool *is_first)
+static json_t *facilities_of(const struct core_type *type, bool for_people)
 {
-	fputs(*is_first ? "" : ", ", stdout);
-	(json ? print_json_string : print_plain)(stdout, text);
-	*is_first = false;
-}
-
-static void print_facilities(const struct core_type *type, bool json)
-{
-	bool is_first = true;
+	json_t *names = json_array();
 
 	for (size_t i = 0; i < ARRAY_SIZE(facility_bits); i++)
-		if (type->survey.pmu.features & facility_bits[i])
-			print_item(facility_names[i][!json], json, &is_first);
-	fputs(is_first && !json ? "none" : "", stdout);
+		if (type->probe.pmu.features & facility_bits[i])
+			json_array_append_new(names, json_text(facility_names[i][for_people]));
+	return names;
 }
 
-static void print_busy(const struct core_type *type, bool json)
+static json_t *busy_counters_of(const struct core_type *type)
 {
-	bool is_first = true;
+	json_t *names = json_array();
 	char name[16];
 
 	for (unsigned int counter = 0; counter < 64; counter++)
 		if (type->busy >> counter & 1)
-			print_item(counter_name(counter, name), json, &is_first);
-	fputs(is_first && !json ? "none" : "", stdout);
+			json_array_append_new(names, json_text(counter_name(counter, name)));
+	return names;
+}
+
+/* It frees @names. */
+static void print_names(const char *label, json_t *names)
+{
+	printf("%-13s", label);
+	for (size_t i = 0; i < json_array_size(names); i++)
+		printf("%s%s", i ? ", " : "", json_string_value(json_array_get(names, i)));
+	puts(json_array_size(names) ? "" : "none");
+	json_decref(names);
 }
 
 static void print_line(const char *label, const char *text)
@@ -176,7 +179,7 @@ static void print_line(const char *label, const char *text)
 
 static void print_type_text(const struct findings *findings, const struct core_type *type)
 {
-	const struct pmukit_cpu_info *pmu = &type->survey.pmu;
+	const struct pmukit_cpu_info *pmu = &type->probe.pmu;
 	char cpus[256];
 
 	printf("%-13s%s on CPUs %s: %d general and %d fixed counters of %u bits\n", "Core PMU",
@@ -185,11 +188,8 @@ static void print_type_text(const struct findings *findings, const struct core_t
 	       __builtin_popcountll(pmu->counters & PMUKIT_FIXED_COUNTERS), pmu->counter_width);
 	if (!findings->registers_read)
 		return;
-	printf("%-13s", "  Facilities");
-	print_facilities(type, false);
-	printf("\n%-13s", "  In use");
-	print_busy(type, false);
-	putchar('\n');
+	print_names("  Facilities", facilities_of(type, true));
+	print_names("  In use", busy_counters_of(type));
 }
 
 static void print_uncore_text(const struct findings *findings)
@@ -201,153 +201,142 @@ static void print_uncore_text(const struct findings *findings)
 		printf("%s%u %s", i ? ", " : "", boxes_alike(uncore, i), uncore->boxes[i].type);
 	if (uncore->nr_boxes)
 		putchar('\n');
-	else if (findings->survey.hypervisor[0])
+	else if (findings->probe.hypervisor[0])
 		puts("none in a guest");
 	else if (!findings->registers_read)
 		puts("unknown until the registers can be read");
 	else
-		puts(uncore->obstacle[0] ? "none within reach" : "none that the driver knows");
-	if (uncore->obstacle[0])
-		print_line("  Left out", uncore->obstacle);
+		puts(uncore->why_missing.message[0] ? "none within reach"
+						    : "none that the driver knows");
+	if (uncore->why_missing.message[0])
+		print_line("  Left out", uncore->why_missing.message);
 }
 
 static void print_text(const struct findings *findings)
 {
 	const struct topology *topology = &findings->hardware->topology;
-	const struct survey *survey = &findings->survey;
-	const struct pmukit_model_part *part = hardware_modelled_part(survey);
+	const struct machine_probe *probe = &findings->probe;
+	const struct pmukit_model_part *part = part_of(&probe->id);
 	char text[256];
 
-	snprintf(text, sizeof(text), "%s%s%s-%u-%X-%X", survey->name, survey->name[0] ? ", " : "",
-		 survey->vendor, survey->family, survey->model, survey->stepping);
+	snprintf(text, sizeof(text), "%s%s%s", probe->name, probe->name[0] ? ", " : "",
+		 cpu_id_text(&probe->id, (char[CPU_ID_TEXT_SIZE]){ 0 }));
 	print_line("Processor", text);
 	printf("%-13s%s, in %u package%s\n", "CPUs",
 	       cpu_list_text(&topology->online, text, sizeof(text)), topology->nr_packages,
 	       topology->nr_packages == 1 ? "" : "s");
-	print_line("Hypervisor", survey->hypervisor[0] ? survey->hypervisor : "none");
+	print_line("Hypervisor", probe->hypervisor[0] ? probe->hypervisor : "none");
 	if (!findings->nr_types)
 		print_line("Core PMU", "none");
 	for (size_t i = 0; i < findings->nr_types; i++)
 		print_type_text(findings, &findings->types[i]);
 	print_uncore_text(findings);
-	print_line("Watchdog", survey->watchdog ? "on, and it holds a counter" : "off");
+	print_line("Watchdog", probe->watchdog ? "on, and it holds a counter" : "off");
 	print_line("perf", perf_text(findings->perf_error));
 	printf("%-13s%s%s%s, up to --isa %s\n", "Model", part ? "--cpu " : "no part",
 	       part ? part->name : "", " is like this one", best_isa());
 
 	printf("\npmukit stat --hardware %s\n",
-	       survey->nr_obstacles ? "cannot run here:" : "can run here.");
-	for (size_t i = 0; i < survey->nr_obstacles; i++) {
+	       probe->nr_obstacles ? "cannot run here:" : "can run here.");
+	for (size_t i = 0; i < probe->nr_obstacles; i++) {
 		fputs("  ", stdout);
-		print_line(survey->obstacles[i].kind, survey->obstacles[i].text);
+		print_line(probe->obstacles[i].kind, probe->obstacles[i].text);
 	}
-	if (survey->nr_obstacles)
+	if (probe->nr_obstacles)
 		puts("pmukit stat without --hardware needs none of that.");
 }
 
-/* An empty or NULL @text is JSON's null. */
-static void print_member(const char *before, const char *key, const char *text)
+static json_t *text_or_null(const char *text)
 {
-	printf("%s\"%s\" : ", before, key);
-	if (text && *text)
-		print_json_string(stdout, text);
-	else
-		fputs("null", stdout);
+	return json_text(text && *text ? text : NULL);
 }
 
-static void print_type_json(const struct findings *findings, const struct core_type *type)
+static json_t *describe_type(const struct findings *findings, const struct core_type *type)
 {
-	const struct pmukit_cpu_info *pmu = &type->survey.pmu;
+	const struct pmukit_cpu_info *pmu = &type->probe.pmu;
 	static char cpus[sizeof("8191,") * MAX_CPUS];
+	json_t *object =
+		json_pack("{so so si si si}", "part", text_or_null(pmu->part), "cpus",
+			  text_or_null(cpu_list_text(&type->cpus, cpus, sizeof(cpus))), "general",
+			  __builtin_popcountll(pmu->counters & PMUKIT_GENERAL_COUNTERS), "fixed",
+			  __builtin_popcountll(pmu->counters & PMUKIT_FIXED_COUNTERS), "width",
+			  pmu->counter_width);
 
-	print_member(type == findings->types ? "{" : ", {", "part", pmu->part);
-	print_member(", ", "cpus", cpu_list_text(&type->cpus, cpus, sizeof(cpus)));
-	printf(", \"general\" : %d, \"fixed\" : %d, \"width\" : %u",
-	       __builtin_popcountll(pmu->counters & PMUKIT_GENERAL_COUNTERS),
-	       __builtin_popcountll(pmu->counters & PMUKIT_FIXED_COUNTERS), pmu->counter_width);
 	if (findings->registers_read) {
-		fputs(", \"facilities\" : [", stdout);
-		print_facilities(type, true);
-		fputs("], \"in-use\" : [", stdout);
-		print_busy(type, true);
-		putchar(']');
+		json_put(object, "facilities", facilities_of(type, false));
+		json_put(object, "in-use", busy_counters_of(type));
 	}
-	putchar('}');
+	return object;
 }
 
 static void print_json(const struct findings *findings)
 {
 	const struct polled_uncore *uncore = &findings->hardware->uncore;
 	const struct topology *topology = &findings->hardware->topology;
-	const struct survey *survey = &findings->survey;
-	const struct pmukit_model_part *part = hardware_modelled_part(survey);
-	char id[64];
+	const struct machine_probe *probe = &findings->probe;
+	const struct pmukit_model_part *part = part_of(&probe->id);
+	json_t *all = json_object(), *obstacles = json_array(), *cores = json_array();
+	json_t *boxes = json_array();
+	char id[CPU_ID_TEXT_SIZE];
 
-	snprintf(id, sizeof(id), "%s-%u-%X-%X", survey->vendor, survey->family, survey->model,
-		 survey->stepping);
-	printf("{\"ready\" : %s, \"obstacles\" : [", survey->nr_obstacles ? "false" : "true");
-	for (size_t i = 0; i < survey->nr_obstacles; i++) {
-		print_member(i ? ", {" : "{", "kind", survey->obstacles[i].kind);
-		print_member(", ", "text", survey->obstacles[i].text);
-		putchar('}');
-	}
-	print_member("], ", "processor", survey->name);
-	print_member(", ", "cpuid", id);
-	printf(", \"cpus\" : %u, \"packages\" : %u", topology->online.count, topology->nr_packages);
-	print_member(", ", "hypervisor", survey->hypervisor);
-	print_member(", ", "lockdown", survey->lockdown);
-	fputs(", \"cores\" : [", stdout);
+	cpu_id_text(&probe->id, id);
+	for (size_t i = 0; i < probe->nr_obstacles; i++)
+		json_array_append_new(obstacles,
+				      json_pack("{ss so}", "kind", probe->obstacles[i].kind, "text",
+						text_or_null(probe->obstacles[i].text)));
 	for (size_t i = 0; i < findings->nr_types; i++)
-		print_type_json(findings, &findings->types[i]);
-	fputs("], \"uncore\" : [", stdout);
+		json_array_append_new(cores, describe_type(findings, &findings->types[i]));
 	for (uint32_t i = 0; i < uncore->nr_boxes; i++)
-		print_item(uncore->boxes[i].name, true, &(bool){ !i });
-	print_member("], ", "uncore-left-out", uncore->obstacle);
-	printf(", \"watchdog\" : %s, \"perf\" : %s", survey->watchdog ? "true" : "false",
-	       findings->perf_error ? "false" : "true");
-	print_member(", ", "model", part ? part->name : NULL);
-	print_member(", ", "isa", best_isa());
-	puts("}");
+		json_array_append_new(boxes, json_text(uncore->boxes[i].name));
+	json_put(all, "ready", json_boolean(!probe->nr_obstacles));
+	json_put(all, "obstacles", obstacles);
+	json_put(all, "processor", text_or_null(probe->name));
+	json_put(all, "cpuid", json_text(id));
+	json_put(all, "cpus", json_integer(topology->online.count));
+	json_put(all, "packages", json_integer(topology->nr_packages));
+	json_put(all, "hypervisor", text_or_null(probe->hypervisor));
+	json_put(all, "lockdown", text_or_null(probe->lockdown));
+	json_put(all, "cores", cores);
+	json_put(all, "uncore", boxes);
+	json_put(all, "uncore-left-out", text_or_null(uncore->why_missing.message));
+	json_put(all, "watchdog", json_boolean(probe->watchdog));
+	json_put(all, "perf", json_boolean(!findings->perf_error));
+	json_put(all, "model", json_text(part ? part->name : NULL));
+	json_put(all, "isa", json_text(best_isa()));
+	json_print(stdout, all, JSON_PERF_LINE);
+	putchar('\n');
 }
 
-static int probe(bool json)
+static int report(bool json)
 {
 	static struct findings findings;
 	bool found;
 
-	findings.hardware = hardware_new(hardware_system);
-	found = findings.hardware && find(&findings);
+	findings.hardware = hardware_new();
+	found = find(&findings);
 	if (found)
 		(json ? print_json : print_text)(&findings);
 	else
-		cli_error("%s",
-			  findings.hardware ? findings.hardware->devices.error : "out of memory");
+		cli_error("%s", findings.hardware->devices.error.message);
 	hardware_free(findings.hardware);
 	return found ? cli_print("") : STATUS_OUR_FAILURE;
 }
 
 int probe_main(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "json-output", no_argument, NULL, 'j' },
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
-	};
 	bool json = false;
-	int option;
+	const struct option_row rows[] = {
+		OPTION_HEADING("Options:"),
+		{ "-j --json-output", "one JSON object", .set = &json },
+	};
+	const struct option_table table = { usage, OPTION_ROWS(rows), examples };
+	int status;
+	char **operands = options_parse(&table, argc, argv, &status);
 
-	optind = 0;
-	while ((option = getopt_long(argc, argv, "+:jh", options, NULL)) != -1) {
-		if (option == 'h')
-			return cli_print(help);
-		if (option != 'j') {
-			cli_option_error(option, argv, options);
-			return STATUS_USAGE;
-		}
-		json = true;
-	}
-	if (optind == argc)
-		return probe(json);
-	cli_error("probe takes no argument, but was given '%s'", argv[optind]);
+	if (!operands)
+		return status;
+	if (!*operands)
+		return report(json);
+	cli_error("probe takes no argument, but was given '%s'", *operands);
 	return STATUS_USAGE;
 }

@@ -66,7 +66,7 @@ static void describe(struct profile_job *job, const struct measurement *run)
 		profile_note(profile, KEY_THREADS, "the first only");
 	snprintf(text, sizeof(text), "%d", cli_status_of_run(run, false));
 	profile_note(profile, KEY_STATUS, text);
-	cli_run_warnings(run, warn, profile);
+	measurement_warnings(run, warn, profile);
 	if (profile_balance(profile, run->total.work))
 		warn(profile, true,
 		     "a process could not say where it had been, because it was killed outright "
@@ -109,33 +109,33 @@ static bool measure(struct profile_job *job, int *status)
 	struct profile_options *options = &job->options;
 	struct observer *observer =
 		observer_new(&job->profile, region_options_globs(&options->regions));
-	struct measure_request request = {
+	struct supervisor_options request = {
 		.argv = options->command,
 		.setup = &options->setup,
 		.isa = options->isa,
-		.features = { .profile = true,
-			      .profile_runs = observer_takes_runs(observer),
-			      .regions = true },
+		.runtime = { .profile = true,
+			     .profile_runs = observer_takes_runs(observer),
+			     .regions = true },
 		.no_inherit = options->no_inherit,
 		.on_entry = observer_take,
 		.entry_context = observer,
 	};
 	struct measurement run = { 0 };
-	enum measure_status outcome;
+	enum run_status outcome;
 
 	region_options_apply(&options->regions, &request);
-	outcome = measure_run(&request, &run);
-	if (outcome == MEASURE_OK) {
+	outcome = supervisor_run(&request, &run);
+	if (outcome == RUN_OK) {
 		observer_name_generated_code(observer);
 		describe(job, &run);
 		*status = cli_status_of_run(&run, false);
 	} else {
-		cli_error("%s", run.error);
+		cli_error("%s", run.error.message);
 		*status = cli_status_of_failure(outcome);
 	}
 	measurement_free(&run);
 	observer_free(observer);
-	return outcome == MEASURE_OK;
+	return outcome == RUN_OK;
 }
 
 static int run_and_write(struct profile_job *job)
@@ -163,7 +163,6 @@ int profile_main(int argc, char **argv)
 	static struct profile_job job;
 	int status = STATUS_USAGE;
 
-	memory_fail_with(STATUS_OUR_FAILURE);
 	if (profile_options_parse(&job.options, &job.profile, argc, argv))
 		status = job.options.help ? cli_print(profile_help) : run_and_write(&job);
 	profile_free(&job.profile);

@@ -3,16 +3,18 @@
 #include "cli/cli.h"
 
 #include "cli/record/messages.h"
-#include "util/output_file.h"
+#include "util/sink.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 
 struct record_job {
 	struct record_options options;
+	enum isa isa;
 	struct samplers samplers;
-	struct output_file output;
+	struct sink *output;
 	struct record_writer transcript;
 	struct progress progress;
 	bool has_complained;
@@ -52,53 +54,57 @@ static bool wants_data(const struct samplers *samplers)
 	return false;
 }
 
-static enum measure_status run_command(struct record_job *job, struct sink *trace,
-				       struct measurement *run)
+static enum run_status run_command(struct record_job *job, struct sink *trace,
+				   struct measurement *run)
 {
-	const struct measure_request request = {
+	const struct supervisor_options request = {
 		.argv = job->options.command,
 		.setup = &job->samplers.setup,
-		.isa = job->samplers.isa,
-		.features = { .samples = true,
-			      .call_chains = job->options.chain_depth,
-			      .data_mappings = wants_data(&job->samplers) },
-		.no_inherit = job->options.no_inherit,
+		.isa = job->isa,
+		.runtime = { .samples = true,
+			     .call_chains = job->options.settings.chain_depth,
+			     .data_mappings = wants_data(&job->samplers) },
+		.no_inherit = job->options.settings.no_inherit,
 		.on_access = trace ? cli_trace_access : NULL,
 		.context = trace,
 		.on_entry = on_entry,
 		.entry_context = job,
 	};
-	enum measure_status outcome;
+	enum run_status outcome;
 
 	progress_begin(&job->progress, job->options.quiet);
-	outcome = measure_run(&request, run);
+	outcome = supervisor_run(&request, run);
 	progress_erase(&job->progress);
 	cli_catch(SIGINT, finish_regardless, true);
 	cli_catch(SIGTERM, finish_regardless, true);
-	if (outcome != MEASURE_OK)
-		cli_error("%s", run->error);
+	if (outcome != RUN_OK)
+		cli_error("%s", run->error.message);
 	return outcome;
 }
 
 static int record_to_file(struct record_job *job, struct sink *trace, char *const *command_line)
 {
-	enum measure_status outcome;
+	enum run_status outcome;
 	struct measurement run;
+	struct error failure;
 	int error, status = STATUS_OUR_FAILURE;
 
-	record_writer_begin(&job->transcript, &job->options, &job->samplers, job->output.stream);
+	record_writer_begin(&job->transcript, &job->options.settings, &job->samplers,
+			    sink_stream(job->output));
 	outcome = run_command(job, trace, &run);
 	error = record_writer_end(&job->transcript, command_line);
-	if (outcome != MEASURE_OK) {
+	if (outcome != RUN_OK) {
 		status = cli_status_of_failure(outcome);
-		output_file_discard(&job->output);
+		sink_close(job->output, false);
 	} else if (error) {
 		complain_of_output(job, error);
-		output_file_discard(&job->output);
-	} else if (output_file_keep(&job->output)) {
+		sink_close(job->output, false);
+	} else if (!sink_commit(job->output, true, &failure)) {
+		cli_error("%s", failure.message);
+	} else {
 		warn_of_result(&job->transcript, &run);
 		if (!job->options.quiet)
-			print_summary(&job->transcript);
+			print_summary(&job->transcript, job->options.output_path);
 		status = cli_status_of_run(&run, false);
 	}
 	measurement_free(&run);
@@ -128,9 +134,29 @@ static int record(struct record_job *job, char *const *command_line)
 	warn_of_setup(&job->samplers, &job->options);
 	if (!cli_open_trace(trace_path, false, &trace))
 		return STATUS_OUR_FAILURE;
-	if (output_file_open(&job->output, job->options.output_path))
+	job->output = sink_open_draft(job->options.output_path);
+	if (job->output)
 		status = record_to_file(job, trace, command_line);
+	else
+		cli_error("cannot write to %s: %s", job->options.output_path,
+			  errno == ESPIPE ? "perf.data needs a file that can seek"
+					  : strerror(errno));
 	return cli_close_sink(trace, trace_path, true) ? status : STATUS_OUR_FAILURE;
+}
+
+static bool open_events(struct record_job *job)
+{
+	const struct record_options *options = &job->options;
+	struct samplers *samplers = &job->samplers;
+	struct error error;
+
+	if (!cpu_options_apply(&options->cpu, &samplers->setup, &job->isa))
+		return false;
+	for (size_t i = 0; i < options->nr_lists; i++)
+		if (!cli_parse_events(&samplers->events, options->lists[i], samplers->setup.part))
+			return false;
+	return samplers_open(samplers, &options->settings, &error) ||
+	       cli_error("%s", error.message);
 }
 
 int record_main(int argc, char **argv)
@@ -142,7 +168,7 @@ int record_main(int argc, char **argv)
 		return STATUS_USAGE;
 	if (job.options.help)
 		return cli_print(record_help);
-	if (samplers_open(&job.samplers, &job.options))
+	if (open_events(&job))
 		status = record(&job, argv);
 	samplers_free(&job.samplers);
 	return status;

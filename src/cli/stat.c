@@ -2,9 +2,11 @@
 /* `pmukit stat`: runs a command, and reports what it counted. */
 #include "cli/cli.h"
 
+#include "cli/stat/options.h"
 #include "output/register_trace.h"
-#include "stat/hardware/hardware.h"
+#include "stat/hardware_run.h"
 #include "stat/reporter.h"
+#include "util/memory.h"
 #include "util/sink.h"
 
 #include <errno.h>
@@ -82,24 +84,23 @@ static void on_access(void *context, unsigned int cpu, const struct register_acc
 	cli_trace_access(job->trace, cpu, access);
 }
 
-/* Says what is wrong, unless it returns MEASURE_OK. */
-static enum measure_status measure_with_uncore(struct stat_job *job,
-					       const struct measure_request *request,
-					       struct measurement *run)
+/* Says what is wrong, unless it returns RUN_OK. */
+static enum run_status measure_with_uncore(struct stat_job *job,
+					   const struct supervisor_options *request,
+					   struct measurement *run)
 {
-	struct hardware_job *hardware = job->options.hardware;
-	enum measure_status outcome;
+	struct hardware *hardware = job->options.hardware;
+	enum run_status outcome;
 
-	if (hardware)
-		hardware->trace = job->trace;
-	else if (!start_uncore(job))
-		return MEASURE_FAILED;
-	outcome = hardware ? hardware_measure(hardware, request, &job->reporter, job->output, run)
-			   : measure_run(request, run);
-	if (outcome != MEASURE_OK)
-		cli_error("%s", run->error);
+	if (!hardware && !start_uncore(job))
+		return RUN_FAILED;
+	outcome = hardware ? hardware_measure(hardware, request, &job->reporter, job->output,
+					      job->trace, run)
+			   : supervisor_run(request, run);
+	if (outcome != RUN_OK)
+		cli_error("%s", run->error.message);
 	else if (!uncore_is_sound(read_uncore(job, run)))
-		return MEASURE_FAILED;
+		return RUN_FAILED;
 	return outcome;
 }
 
@@ -107,7 +108,7 @@ static enum measure_status measure_with_uncore(struct stat_job *job,
 static int run_repeatedly(struct stat_job *job)
 {
 	const struct stat_options *options = &job->options;
-	struct measure_request request = {
+	struct supervisor_options request = {
 		.argv = options->command,
 		.setup = &job->counters.setup,
 		.isa = options->isa,
@@ -131,9 +132,9 @@ static int run_repeatedly(struct stat_job *job)
 	}
 	for (uint64_t runs = 1; !job->complete; runs++) {
 		struct measurement run = { 0 };
-		enum measure_status outcome = measure_with_uncore(job, &request, &run);
+		enum run_status outcome = measure_with_uncore(job, &request, &run);
 
-		if (outcome != MEASURE_OK) {
+		if (outcome != RUN_OK) {
 			measurement_free(&run);
 			return cli_status_of_failure(outcome);
 		}
@@ -178,15 +179,11 @@ static int run_and_report(struct stat_job *job)
 	int status = STATUS_OUR_FAILURE;
 
 	if (open_sinks(job)) {
-		reporter_start(&job->reporter, &job->options, &job->counters,
+		reporter_start(&job->reporter, &job->options.settings, &job->counters,
 			       sink_stream(job->output));
 		status = run_repeatedly(job);
 		modelled_uncore_free(job->uncore);
 		reporter_free(&job->reporter);
-	}
-	if (job->reporter.out_of_memory) {
-		job->complete = cli_error("out of memory");
-		status = STATUS_OUR_FAILURE;
 	}
 	if (!cli_close_sink(job->trace, job->options.trace_path, job->complete))
 		status = STATUS_OUR_FAILURE;
@@ -198,24 +195,26 @@ static int run_and_report(struct stat_job *job)
 static int run_job(struct stat_job *job)
 {
 	const struct stat_options *options = &job->options;
-	int status;
+	struct error error;
 
 	if (options->help)
 		return cli_print(stat_help);
 	job->counters.setup = options->setup;
-	status = options->hardware ? hardware_counters_open(options->hardware, &job->counters,
-							    &options->events)
-				   : counters_open(&job->counters, &options->events,
-						   (unsigned int)options->packages);
-	return status ? status : run_and_report(job);
+	job->counters.hardware = options->hardware;
+	if (counters_open(&job->counters, &options->events, (unsigned int)options->packages,
+			  &error))
+		return run_and_report(job);
+	cli_error("%s", error.message);
+	return STATUS_USAGE;
 }
 
 int stat_main(int argc, char **argv)
 {
 	static struct stat_job job;
-	int status =
-		stat_options_parse(&job.options, argc, argv) ? run_job(&job) : job.options.failure;
+	int status;
 
+	memory_fail_with(STATUS_OUR_FAILURE);
+	status = stat_options_parse(&job.options, argc, argv) ? run_job(&job) : job.options.failure;
 	stat_options_free(&job.options);
 	return status;
 }

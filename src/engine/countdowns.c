@@ -88,8 +88,8 @@ static void report(struct thread *thread, const struct fragment *entered, uint64
 		any |= interval.spent[i];
 		countdowns->start[i] = now;
 	}
-	interval.followed = countdowns->first_mark && any;
-	if (interval.followed)
+	interval.traced = countdowns->first_mark && any;
+	if (interval.traced)
 		references_lend(thread, &interval);
 	else
 		references_hand_over(thread);
@@ -98,7 +98,7 @@ static void report(struct thread *thread, const struct fragment *entered, uint64
 	countdowns->interval = &interval;
 	countdowns->past_end = false;
 	if (any)
-		engine.client->passed(thread->client_state, &interval);
+		engine.client->interval_ended(thread->client_state, &interval);
 	if (entered && thread_is_called_out(thread))
 		engine.client->safepoint(thread->client_state);
 	countdowns->reporting = false;
@@ -177,7 +177,7 @@ static void find_records(const struct thread *thread, const struct mark *mark,
 							 : mark->records;
 }
 
-void engine_pass_end(bool past)
+void engine_chain_past_end(bool past)
 {
 	thread_current()->countdowns.past_end = past;
 }
@@ -188,6 +188,7 @@ size_t engine_interval(struct retired retired[INTERVAL_MAX_LENGTH], unsigned int
 	const struct countdowns *countdowns = &thread->countdowns;
 	const struct span *span = countdowns->first_span;
 	uint64_t pc = span->start, next, whole = countdowns->interval->spent[0], cost = 0;
+	uint64_t listed_cost = 0;
 	size_t count = 0;
 
 	for (const struct mark *mark = countdowns->first_mark; cost < whole; mark++, pc = next) {
@@ -212,12 +213,13 @@ size_t engine_interval(struct retired retired[INTERVAL_MAX_LENGTH], unsigned int
 		retired[count] = (struct retired){
 			.pc = pc,
 			.next = next,
-			.cost_so_far = (uint16_t)cost,
+			.cost = (uint16_t)(cost - listed_cost),
 			.branch = branch,
 			.fp_kind = shape->fp_kind,
 			.loads = shape->work.kinds[PMUKIT_WORK_LOADS],
 			.stores = shape->work.kinds[PMUKIT_WORK_STORES],
 		};
+		listed_cost = cost;
 		find_records(thread, mark, &retired[count++]);
 	}
 	return count;

@@ -3,10 +3,7 @@
 #ifndef ENGINE_SERVICES_H
 #define ENGINE_SERVICES_H
 
-#include <pmukit/work.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "base/interval.h"
 
 /* The program's memory. These return 0 or a length; or -EFAULT. A string's @to may be NULL. */
 long guest_read(void *to, uint64_t from, size_t size);
@@ -29,7 +26,8 @@ void *engine_allocate(size_t size);
 /* Makes whole pages of it zero again, and gives them back if it can. */
 void engine_wipe(void *memory, size_t size);
 
-/* The calling thread's work so far. What it has not been told of yet comes to passed() first. */
+/* The calling thread's work so far. What it has not been told of yet comes to interval_ended()
+ * first. */
 void engine_total(uint64_t *work);
 
 /* The calling thread's. */
@@ -55,18 +53,10 @@ bool engine_is_stalled(const void *client_state);
 /* False outside regions. */
 bool engine_is_counting(void);
 
-#define EXACT_KINDS  (PMUKIT_WORK_FP_LAST + 1)
-#define COUNTDOWNS   16
 #define ENGINE_NEVER (1L << 62)
 
-enum stream {
-	STREAM_MEMORY,
-	STREAM_BRANCHES,
-	STREAMS
-};
-
 /* What translated code does besides counting. */
-struct engine_mode {
+struct instrument_set {
 	bool streams[STREAMS]; /* of PMUKIT_TOUCH records */
 	uint8_t nr_countdowns; /* the first measures cost, and each other one a sum of kinds */
 	uint8_t countdown_of[EXACT_KINDS]; /* 0 for none */
@@ -76,44 +66,20 @@ struct engine_mode {
 
 /*
  * Lets @change alter the mode while no other thread does. If it returns true, all code is
- * translated anew, and every thread gets mode_changed(): the caller before this returns.
+ * translated anew, and every thread gets instruments_changed(): the caller before this returns.
  * Only from the client's syscall(), read_counter() and thread_start(); and from safepoint(), unless
  * the mode heeds a summons.
  */
-void engine_change_mode(bool (*change)(struct engine_mode *mode, void *context), void *context);
-
-/* With countdowns no fragment does more than this, which is how far a deadline can be overrun. */
-#define INTERVAL_MAX_LENGTH 64
-#define INTERVAL_MAX_COST   512
+void engine_change_instruments(bool (*change)(struct instrument_set *mode, void *context),
+			       void *context);
 
 /*
- * Asks for passed() once a countdown has measured more than its @room since the last one; or, to
- * @follow the thread, after every fragment. Begin to follow only in passed() or after a total.
+ * Asks for interval_ended() once a countdown has measured more than its @room since the last one;
+ * or, to
+ * @follow the thread, after every fragment. Begin to follow only in interval_ended() or after a
+ * total.
  */
-void engine_set_deadline(const uint64_t room[COUNTDOWNS], bool follow);
-
-/* What a thread has run since its last interval. */
-struct interval {
-	uint64_t spent[COUNTDOWNS];
-	uint64_t next; /* the instruction that comes after it */
-	bool followed;
-
-	/* If followed, its records come here in place of touched(), with the same duty. */
-	const uint64_t *records[STREAMS];
-	size_t nr_records[STREAMS];
-	uint64_t *simulated;
-};
-
-struct retired {
-	uint64_t pc;
-	uint64_t next;
-	uint16_t cost_so_far; /* from the interval's start, its own included */
-	uint16_t first_record[STREAMS];
-	uint8_t branch;	 /* its kind of work, or 0 */
-	uint8_t fp_kind; /* 0 if none */
-	bool loads;
-	bool stores;
-};
+void engine_set_deadline(const uint64_t room[COUNTDOWNS], bool trace);
 
 /*
  * Lists a followed interval: all of it, or the branches whose kinds are bits of @branches.
@@ -122,7 +88,7 @@ struct retired {
 size_t engine_interval(struct retired retired[INTERVAL_MAX_LENGTH], unsigned int branches);
 
 /* Says whether a call chain is wanted within the followed interval, as at first, or @past it. */
-void engine_pass_end(bool past);
+void engine_chain_past_end(bool past);
 
 /* The return addresses, innermost first. Return: how many. */
 size_t engine_call_chain(uint64_t *addresses, size_t most);

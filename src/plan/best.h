@@ -3,10 +3,9 @@
 #ifndef PLAN_BEST_H
 #define PLAN_BEST_H
 
-#include "plan/lane.h"
+#include "plan/pmu_context.h"
 
-/* Opens a gathered @lane in the driver and lets it rotate. It fills in only the numbers of turns.
- */
-void best_play(struct lane *lane);
+/* Opens a gathered @context in the driver, and sets only its rotation's nr_turns and turns_on. */
+void best_play(struct pmu_context *context);
 
 #endif

@@ -3,37 +3,51 @@
 #ifndef STAT_REPORTER_H
 #define STAT_REPORTER_H
 
-#include "cli/cache_option.h"
-#include "cli/stat/options.h"
-#include "stat/tally.h"
+#include "stat/aggregate.h"
+#include "stat/named_metrics.h"
 
-#define REPORTER_WARNINGS 4
+struct stat_settings {
+	char **command;
+	const struct event_list *events;
+	const struct named_metrics *metrics;
+	uint64_t repeat; /* 0 for ever */
+	uint64_t interval_ms;
+	bool per_thread;
+	bool scale;
+	bool truth;
+
+	/* For the report's description of the run. An empty cache or regions is left out. */
+	const char *isa, *cache, *regions;
+	bool all_cpus;
+
+	const char *separator; /* NULL unless the output is CSV */
+	bool json;
+	bool big_numbers;
+	bool to_file;	/* one that the user named, which gets perf's heading */
+	bool to_stderr; /* if not, warnings of uncounted work are repeated there */
+};
 
 /* It starts all zero. */
 struct reporter {
-	const struct stat_options *options;
-	struct tally_rules rules;
+	const struct stat_settings *settings;
+	struct aggregate_rules rules;
 	FILE *file;
 	locale_t numbers;
-	char cache[CACHE_TEXT_SIZE];
-	bool out_of_memory;
-	struct stat_warning warnings[REPORTER_WARNINGS];
-	size_t nr_warnings;
 	struct stat_report report;
-	struct tally tally;
+	struct aggregate aggregate;
 	struct uncore_counts uncore; /* of the coming report; the caller fills it */
 	/* As they stood at the end of the last interval. */
 	uint64_t elapsed_ns;
-	struct measured total;
-	struct measured *threads;
+	struct measured_counts total;
+	struct measured_counts *threads;
 	size_t nr_threads;
 };
 
-void reporter_start(struct reporter *reporter, const struct stat_options *options,
+void reporter_start(struct reporter *reporter, const struct stat_settings *settings,
 		    const struct counters *counters, FILE *file);
 void reporter_interval(struct reporter *reporter, const struct measurement *so_far);
 
-/* Adds a warning of the caller's own to the reports of this run and all later ones. */
+/* Adds a warning of the caller's own to the coming report, unless it has it already. */
 void reporter_warn(struct reporter *reporter, bool incomplete, const char *text);
 
 /* Prints the run, or with -r takes it into the mean, which it prints after the @last. */

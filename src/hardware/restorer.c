@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: MIT */
+/* Forks the restorer, which sleeps on a pipe that closes when its parent ends, even by SIGKILL. */
+#include "hardware/restorer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static _Noreturn void await_parent(int lifeline, void (*clean_up)(void *), void *context)
+{
+	char nothing;
+
+	/* Under another name, it survives `killall pmukit`. */
+	prctl(PR_SET_NAME, "pmu-restore");
+	while (read(lifeline, &nothing, 1) < 0 && errno == EINTR)
+		;
+	clean_up(context);
+	_exit(0);
+}
+
+bool restorer_start(struct restorer *restorer, void (*clean_up)(void *), void *context)
+{
+	sigset_t all, before;
+	int ends[2], error;
+	pid_t pid;
+
+	if (pipe2(ends, O_CLOEXEC))
+		return false;
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &before);
+	pid = fork();
+	error = errno;
+	if (!pid) {
+		close(ends[1]);
+		await_parent(ends[0], clean_up, context);
+	}
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	close(ends[0]);
+	if (pid < 0) {
+		close(ends[1]);
+		errno = error;
+		return false;
+	}
+	/* In its own process group, it survives a signal to the whole job. */
+	setpgid(pid, pid);
+	*restorer = (struct restorer){ pid, ends[1] };
+	return true;
+}
+
+void restorer_stop(struct restorer *restorer)
+{
+	if (!restorer->pid)
+		return;
+	kill(restorer->pid, SIGKILL);
+	close(restorer->lifeline);
+	while (waitpid(restorer->pid, NULL, 0) < 0 && errno == EINTR)
+		;
+	restorer->pid = 0;
+}

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: MIT */
+/* Turns measurements into the rows of a report: scaled, averaged, graded, with their metrics. */
+#ifndef STAT_AGGREGATE_H
+#define STAT_AGGREGATE_H
+
+#include "output/stat_report.h"
+#include "stat/counters.h"
+#include "supervisor/supervisor.h"
+
+struct mean {
+	uint64_t count;
+	long double sum;
+	long double squared_deviations;
+};
+
+void mean_add(struct mean *mean, long double value);
+long double mean_value(const struct mean *mean);
+double mean_standard_error(const struct mean *mean);
+
+struct aggregate_rules {
+	const struct counters *counters;
+	bool scale;
+	bool truth;
+};
+
+/* What happened between two moments. */
+struct span {
+	const struct measured_counts *start;
+	const struct measured_counts *end;
+	uint64_t elapsed_ns;
+	const struct uncore_counts *uncore; /* of this span; needed only for uncore events */
+};
+
+/* The sums over one span, or with -r over one span for each run. It starts all zero. */
+struct aggregate {
+	struct mean elapsed_ns;
+	struct event_sums {
+		struct mean count; /* over the spans in which it ran */
+		struct mean truth;
+		uint64_t enabled_ns;
+		uint64_t running_ns;
+	} counters[EVENT_LIST_LIMIT];
+};
+
+bool span_is_idle(const struct span *span);
+
+/*
+ * Makes @start the start of the span after the one that ended at @end. A reading of a running
+ * program can be a little ahead of the next, and what it showed must not be counted again.
+ */
+void advance_start(struct measured_counts *start, const struct measured_counts *end);
+
+void aggregate_add(struct aggregate *aggregate, const struct aggregate_rules *rules,
+		   const struct span *span);
+
+/* Fills one row for each counter, @stride rows apart. */
+void aggregate_rows(const struct aggregate *aggregate, const struct aggregate_rules *rules,
+		    struct stat_row *rows, size_t stride);
+
+#endif
