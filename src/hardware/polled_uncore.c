@@ -2,6 +2,8 @@
 /* Polls a machine's boxes, and gives up those that someone else starts to use. */
 #include "hardware/polled_uncore.h"
 
+#include "util/memory.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,14 +16,14 @@ static uint64_t read_at(struct polled_uncore *uncore, enum register_space space,
 			uint64_t address, uint32_t bytes)
 {
 	return undo_read(uncore->log, uncore->devices,
-			 &(struct place){ space, unit, address, bytes, true });
+			 &(struct device_register){ space, unit, address, bytes, true });
 }
 
 static void write_at(struct polled_uncore *uncore, enum register_space space, uint32_t unit,
 		     uint64_t address, uint32_t bytes, uint64_t value)
 {
 	undo_write(uncore->log, uncore->devices,
-		   &(struct place){ space, unit, address, bytes, true }, value);
+		   &(struct device_register){ space, unit, address, bytes, true }, value);
 }
 
 static void host_cpuid(void *context, uint32_t cpu, uint32_t leaf, uint32_t subleaf,
@@ -129,10 +131,10 @@ static int probe_driver(struct polled_uncore *uncore)
 	uint64_t size = pmukit_uncore_size(&config);
 	int error;
 
-	if (!sums->driver && size)
-		sums->driver = malloc(size);
+	if (!size)
+		return -PMUKIT_EINVAL;
 	if (!sums->driver)
-		return size ? -PMUKIT_ESIZE : -PMUKIT_EINVAL;
+		sums->driver = memory_checked(malloc(size));
 	undo_restore(uncore->log, uncore->devices);
 	uncore_sums_free(sums);
 	error = pmukit_uncore_probe(sums->driver, size, &host, uncore, &config);
@@ -144,15 +146,15 @@ static int probe_driver(struct polled_uncore *uncore)
 	return error;
 }
 
-/* Return: whether there was one. */
-static bool take_obstacle(struct polled_uncore *uncore)
+/* Moves a failure of the devices to why_missing. Return: whether there was one. */
+static bool take_failure(struct polled_uncore *uncore)
 {
-	char *error = uncore->devices->error;
+	struct error *error = &uncore->devices->error;
 
-	if (!error[0])
+	if (!error_is_set(error))
 		return false;
-	memcpy(uncore->obstacle, error, sizeof(uncore->obstacle));
-	error[0] = '\0';
+	uncore->why_missing = *error;
+	error->message[0] = '\0';
 	return true;
 }
 
@@ -166,13 +168,13 @@ void polled_uncore_probe(struct polled_uncore *uncore)
 	uncore->sums.context = uncore;
 	uncore->log = undo_new(topology->nr_packages * REGISTERS_A_PACKAGE +
 			       topology->online.count * REGISTERS_A_CACHE);
-	error = uncore->log ? probe_driver(uncore) : -PMUKIT_ESIZE;
-	/* Some of a type's boxes would pass for all, so a failure rules out a whole space. */
-	if (take_obstacle(uncore)) {
+	error = probe_driver(uncore);
+	/* A sum of some of a type's boxes would pass for all, so a failure drops every MMIO box. */
+	if (take_failure(uncore)) {
 		uncore->without_mmio = true;
 		error = probe_driver(uncore);
 	}
-	if (take_obstacle(uncore) || error)
+	if (take_failure(uncore) || error)
 		return;
 	for (; uncore->nr_boxes < UNCORE_MAX_BOXES; uncore->nr_boxes++) {
 		struct pmukit_uncore_info *box = &uncore->boxes[uncore->nr_boxes];
@@ -246,9 +248,10 @@ static void start_afresh(struct polled_uncore *uncore)
 
 void polled_uncore_poll(struct polled_uncore *uncore)
 {
-	if (uncore->devices->error[0])
+	if (error_is_set(&uncore->devices->error))
 		return;
-	/* Reading may set a counter that saturates back, so that write too needs a look first. */
+	/* Reading may set a counter that saturates back, so check for other users before that
+	 * write. */
 	if (!undo_check(uncore->log, uncore->devices))
 		read_events(uncore);
 	for_each_listed_cpu(cpu, uncore->cpus) {

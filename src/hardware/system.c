@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The real Linux. */
+/* The struct system of a real Linux, and file access through any struct system. */
 #include "hardware/system.h"
 
 #include <cpuid.h>
@@ -13,7 +13,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 static int open_file(const char *path, int flags)
@@ -47,7 +46,8 @@ static void store(void *mapped, uint32_t bytes, uint64_t value)
 		*(volatile uint32_t *)mapped = (uint32_t)value;
 }
 
-/* It moves there for the instruction, since /dev/cpu/N/cpuid would need another module. */
+/* This thread moves to @cpu for the instruction, since /dev/cpu/N/cpuid would need another module.
+ */
 static int cpuid_on(uint32_t cpu, uint32_t leaf, uint32_t subleaf, uint32_t registers[4])
 {
 	cpu_set_t before[PMUKIT_UNCORE_MAX_CPUS / CPU_SETSIZE];
@@ -62,7 +62,7 @@ static int cpuid_on(uint32_t cpu, uint32_t leaf, uint32_t subleaf, uint32_t regi
 	return sched_setaffinity(0, sizeof(before), before);
 }
 
-/* It is never enabled, so no counter is touched. */
+/* The event is never enabled, so no counter is touched. */
 static int try_perf_event(void)
 {
 	struct perf_event_attr attr = {
@@ -78,18 +78,10 @@ static int try_perf_event(void)
 	return descriptor < 0 ? -1 : close((int)descriptor);
 }
 
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
-}
-
 static bool wait_for_signal(const sigset_t *signals, uint64_t deadline_ns, siginfo_t *info)
 {
-	uint64_t now = now_ns(), left = deadline_ns > now ? deadline_ns - now : 0;
-	struct timespec timeout = { (time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND) };
+	uint64_t now = clock_now_ns(), left = deadline_ns > now ? deadline_ns - now : 0;
+	struct timespec timeout = timespec_of(left);
 
 	return sigtimedwait(signals, info, &timeout) > 0;
 }
@@ -107,7 +99,7 @@ const struct system linux_system = {
 	.store = store,
 	.cpuid = cpuid_on,
 	.try_perf_event = try_perf_event,
-	.now_ns = now_ns,
+	.now_ns = clock_now_ns,
 	.wait = wait_for_signal,
 };
 

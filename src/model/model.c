@@ -5,7 +5,7 @@
 
 #define KNOWN_FLAGS                                                                     \
 	(PMUKIT_MODEL_SMT_OFF | PMUKIT_MODEL_LEGACY_WRITES | PMUKIT_MODEL_E_CORES_OFF | \
-	 PMUKIT_MODEL_TSX_OFF | PMUKIT_MODEL_UNDER_KVM)
+	 PMUKIT_MODEL_NO_SIMULATOR | PMUKIT_MODEL_TSX_OFF | PMUKIT_MODEL_UNDER_KVM)
 #define KNOWN_MODES                                                             \
 	(PMUKIT_MODEL_IN_KERNEL | PMUKIT_MODEL_IN_GUEST | PMUKIT_MODEL_SVM_ON | \
 	 PMUKIT_MODEL_IN_TRANSACTION)

@@ -3,11 +3,11 @@
 #ifndef OUTPUT_PERF_DATA_H
 #define OUTPUT_PERF_DATA_H
 
+#include "base/mapping.h"
+
 #include <linux/perf_event.h>
 #include <pmukit/pmukit.h>
 #include <stdio.h>
-
-#define PERF_DATA_BUILD_ID_BYTES 20
 
 /* The kernel numbers such PMUs at boot, and the file says how. */
 #define PERF_DATA_TYPE_IBS_FETCH 10
@@ -38,13 +38,6 @@ struct perf_data_origin {
 	uint32_t cpu;
 };
 
-struct perf_data_mapping {
-	uint64_t start, end, offset, inode;
-	uint32_t major, minor, protection;
-	bool is_code, is_shared;
-	const char *path;
-};
-
 /* Only the fields of its event's sample_type are written. */
 struct perf_data_sample {
 	size_t event;
@@ -59,18 +52,12 @@ struct perf_data_sample {
 	bool knows_mispredictions;
 };
 
-struct perf_data_build_id {
-	const char *path;
-	uint8_t bytes[PERF_DATA_BUILD_ID_BYTES];
-	uint8_t size;
-};
-
 struct perf_data_features {
 	const char *version, *cpu_description, *cpu_id;
 	char *const *command_line; /* without the first word */
 	uint32_t nr_cpus;
 	bool has_ibs;
-	const struct perf_data_build_id *build_ids;
+	const struct build_id *build_ids;
 	size_t nr_build_ids;
 };
 
@@ -84,7 +71,7 @@ void perf_data_fork(struct perf_data *data, const struct perf_data_origin *child
 void perf_data_exit(struct perf_data *data, const struct perf_data_origin *origin,
 		    int32_t parent_pid, int32_t parent_tid);
 void perf_data_map(struct perf_data *data, const struct perf_data_origin *origin,
-		   const struct perf_data_mapping *mapping);
+		   const struct mapping *mapping);
 void perf_data_sample(struct perf_data *data, const struct perf_data_origin *origin,
 		      const struct perf_data_sample *sample);
 

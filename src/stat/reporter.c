@@ -1,48 +1,51 @@
 /* SPDX-License-Identifier: MIT */
-/* Cuts measurements into the spans that a report shows. */
+/* Cuts measurements into runs, intervals and threads, and prints a report of each. */
 #include "stat/reporter.h"
 
-#include "cli/cpu_options.h"
-#include "stat/warnings.h"
+#include "supervisor/warnings.h"
+#include "util/memory.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
-static const struct measured nothing;
+/* Repeated runs can name ever more processes, so this many warnings are kept for other things. */
+#define SPARE_WARNINGS 4
+
+static const struct measured_counts nothing;
 
 static void describe_model(struct reporter *reporter, const struct counters *counters)
 {
-	reporter->report.isa = cpu_options_isa_name(reporter->options->isa);
+	const struct stat_settings *settings = reporter->settings;
+
+	reporter->report.isa = settings->isa;
 	reporter->report.packages = counters->uncore.packages;
-	cache_option_describe(pmukit_model_part_named(counters->setup.part),
-			      &counters->setup.simulator, reporter->cache);
-	reporter->report.cache = *reporter->cache ? reporter->cache : NULL;
+	reporter->report.cache = *settings->cache ? settings->cache : NULL;
+	reporter->report.regions = *settings->regions ? settings->regions : NULL;
 	if (counters->setup.simulator.flags & PMUKIT_SIMULATE_PENALTIES)
 		reporter->report.timing = "misses";
-	if (reporter->options->regions.text[0])
-		reporter->report.regions = reporter->options->regions.text;
 }
 
-void reporter_start(struct reporter *reporter, const struct stat_options *options,
+void reporter_start(struct reporter *reporter, const struct stat_settings *settings,
 		    const struct counters *counters, FILE *file)
 {
 	time_t now = time(NULL);
 
-	reporter->options = options;
-	reporter->rules = (struct tally_rules){ counters, options->scale, options->truth };
+	reporter->settings = settings;
+	reporter->rules = (struct aggregate_rules){ counters, settings->scale, settings->truth };
 	reporter->file = file;
-	reporter->report.command = options->command;
+	reporter->report.command = settings->command;
 	reporter->report.part = counters->setup.part;
-	reporter->report.cpus = counters->hardware_cpus;
-	reporter->report.all_cpus = !options->cpu_list;
-	if (!counters->hardware_cpus)
+	reporter->report.all_cpus = settings->all_cpus;
+	if (counters->hardware)
+		reporter->report.cpus = counters->hardware->chosen_text;
+	else
 		describe_model(reporter, counters);
-	if (options->big_numbers)
+	if (settings->big_numbers)
 		reporter->numbers = newlocale(LC_NUMERIC_MASK, "", (locale_t)0);
-	/* It stays in the buffer until there is a report to go with it. */
-	if (options->output_path)
+	/* The heading stays in the stream's buffer until there is a report to go with it. */
+	if (settings->to_file)
 		fprintf(file, "# started on %s\n", ctime(&now));
 }
 
@@ -55,53 +58,49 @@ void reporter_free(struct reporter *reporter)
 
 static void print_rows(struct reporter *reporter, const struct stat_row *rows, size_t nr_rows)
 {
-	const struct stat_options *options = reporter->options;
+	const struct stat_settings *settings = reporter->settings;
 	struct stat_report *report = &reporter->report;
-	bool elsewhere = options->output_path || options->log_fd != STDERR_FILENO;
 
 	report->rows = rows;
 	report->nr_rows = nr_rows;
 	/* Readers of a file already skip perf's comment at its head; those of a pipe may not. */
-	if (options->separator)
-		stat_print_csv(reporter->file, report, options->separator, options->output_path);
-	else if (options->json)
+	if (settings->separator)
+		stat_print_csv(reporter->file, report, settings->separator, settings->to_file);
+	else if (settings->json)
 		stat_print_json(reporter->file, report);
 	else
 		stat_print_text(reporter->file, report, reporter->numbers);
 	fflush(reporter->file);
-	for (size_t i = 0; elsewhere && i < report->nr_warnings; i++)
+	for (size_t i = 0; !settings->to_stderr && i < report->nr_warnings; i++)
 		if (report->warnings[i].incomplete)
 			stat_print_warning(stderr, "pmukit: ", &report->warnings[i]);
 	report->rows = NULL;
 }
 
-static size_t rows_in_a_tally(const struct reporter *reporter)
+static size_t rows_of_a_thread(const struct reporter *reporter)
 {
-	return reporter->rules.counters->count + reporter->options->metrics.list.count;
+	return reporter->rules.counters->count + reporter->settings->metrics->list.count;
 }
 
 static void fill_rows(struct reporter *reporter, struct stat_row *rows, size_t stride)
 {
-	tally_rows(&reporter->tally, &reporter->rules, rows, stride);
-	named_metrics_rows(&reporter->options->metrics, &reporter->options->events, rows, stride);
+	aggregate_rows(&reporter->aggregate, &reporter->rules, rows, stride);
+	named_metrics_rows(reporter->settings->metrics, reporter->settings->events, rows, stride);
 }
 
-static void print_tally(struct reporter *reporter)
+static void print_aggregate(struct reporter *reporter)
 {
-	struct stat_row *rows = calloc(rows_in_a_tally(reporter) + 1, sizeof(*rows));
+	struct stat_row *rows = memory_zeroed(rows_of_a_thread(reporter), sizeof(*rows));
 
-	reporter->out_of_memory |= !rows;
-	if (!rows)
-		return;
 	fill_rows(reporter, rows, 1);
-	print_rows(reporter, rows, rows_in_a_tally(reporter));
+	print_rows(reporter, rows, rows_of_a_thread(reporter));
 	free(rows);
 }
 
-static void tally_only(struct reporter *reporter, const struct span *span)
+static void aggregate_only(struct reporter *reporter, const struct span *span)
 {
-	memset(&reporter->tally, 0, sizeof(reporter->tally));
-	tally_add(&reporter->tally, &reporter->rules, span);
+	memset(&reporter->aggregate, 0, sizeof(reporter->aggregate));
+	aggregate_add(&reporter->aggregate, &reporter->rules, span);
 }
 
 static struct span thread_span(const struct reporter *reporter, const struct measurement *now,
@@ -126,22 +125,20 @@ static bool thread_is_shown(const struct reporter *reporter, const struct measur
 }
 
 /* As in perf, an event's rows stand together. */
-static bool print_threads(struct reporter *reporter, const struct measurement *now)
+static void print_threads(struct reporter *reporter, const struct measurement *now)
 {
-	size_t events = rows_in_a_tally(reporter), shown = 0, column = 0;
+	size_t events = rows_of_a_thread(reporter), shown = 0, column = 0;
 	struct stat_row *rows;
 
 	for (size_t i = 0; i < now->nr_threads; i++)
 		shown += thread_is_shown(reporter, now, i);
-	rows = calloc(events * shown + 1, sizeof(*rows));
-	if (!rows)
-		return false;
+	rows = memory_zeroed(events * shown, sizeof(*rows));
 	for (size_t i = 0; i < now->nr_threads; i++) {
 		struct span span = thread_span(reporter, now, i);
 
 		if (!thread_is_shown(reporter, now, i))
 			continue;
-		tally_only(reporter, &span);
+		aggregate_only(reporter, &span);
 		fill_rows(reporter, rows + column, shown);
 		for (size_t row = column++; row < events * shown; row += shown) {
 			rows[row].thread = now->threads[i].name;
@@ -150,7 +147,6 @@ static bool print_threads(struct reporter *reporter, const struct measurement *n
 	}
 	print_rows(reporter, rows, events * shown);
 	free(rows);
-	return true;
 }
 
 /* Prints what has happened since the last interval, or else since the start. */
@@ -159,36 +155,26 @@ static void print_span(struct reporter *reporter, const struct measurement *now)
 	struct span span = { &reporter->total, &now->total, now->elapsed_ns - reporter->elapsed_ns,
 			     &reporter->uncore };
 
-	reporter->report.interval += reporter->options->interval_ms != 0;
+	reporter->report.interval += reporter->settings->interval_ms != 0;
 	reporter->report.elapsed_ns = now->elapsed_ns;
 	reporter->report.user_ns = now->total.usage.user_ns;
 	reporter->report.system_ns = now->total.usage.system_ns;
-	if (reporter->options->per_thread) {
-		reporter->out_of_memory |= !print_threads(reporter, now);
+	if (reporter->settings->per_thread) {
+		print_threads(reporter, now);
 		return;
 	}
-	tally_only(reporter, &span);
-	print_tally(reporter);
+	aggregate_only(reporter, &span);
+	print_aggregate(reporter);
 }
 
-static bool remember(struct reporter *reporter, const struct measurement *now)
+static void remember(struct reporter *reporter, const struct measurement *now)
 {
-	if (now->nr_threads > reporter->nr_threads) {
-		struct measured *threads =
-			reallocarray(reporter->threads, now->nr_threads, sizeof(*threads));
-
-		if (!threads)
-			return false;
-		memset(threads + reporter->nr_threads, 0,
-		       (now->nr_threads - reporter->nr_threads) * sizeof(*threads));
-		reporter->threads = threads;
-		reporter->nr_threads = now->nr_threads;
-	}
+	while (reporter->nr_threads < now->nr_threads)
+		(void)APPEND(reporter->threads, reporter->nr_threads);
 	for (size_t i = 0; i < now->nr_threads; i++)
-		mark_reported(&reporter->threads[i], &now->threads[i].counts);
-	mark_reported(&reporter->total, &now->total);
+		advance_start(&reporter->threads[i], &now->threads[i].counts);
+	advance_start(&reporter->total, &now->total);
 	reporter->elapsed_ns = now->elapsed_ns;
-	return true;
 }
 
 void reporter_interval(struct reporter *reporter, const struct measurement *so_far)
@@ -196,29 +182,28 @@ void reporter_interval(struct reporter *reporter, const struct measurement *so_f
 	reporter->report.more_follow = true;
 	print_span(reporter, so_far);
 	reporter->report.more_follow = false;
-	reporter->out_of_memory |= !remember(reporter, so_far);
+	remember(reporter, so_far);
 }
 
 void reporter_warn(struct reporter *reporter, bool incomplete, const char *text)
 {
-	struct stat_warning *warning = reporter->warnings;
+	struct stat_report *report = &reporter->report;
+	struct stat_warning warning = { .incomplete = incomplete };
 
-	for (; warning < reporter->warnings + reporter->nr_warnings; warning++)
-		if (strncmp(warning->text, text, sizeof(warning->text) - 1) == 0)
+	snprintf(warning.text, sizeof(warning.text), "%s", text);
+	for (size_t i = 0; i < report->nr_warnings; i++)
+		if (strcmp(warning.text, report->warnings[i].text) == 0)
 			return;
-	if (reporter->nr_warnings == REPORTER_WARNINGS)
-		return;
-	reporter->nr_warnings++;
-	warning->incomplete = incomplete;
-	snprintf(warning->text, sizeof(warning->text), "%s", text);
+	if (report->nr_warnings < STAT_WARNINGS)
+		report->warnings[report->nr_warnings++] = warning;
 }
 
-static void add_warnings(struct reporter *reporter, const struct measurement *run)
+static void warn_of_run(void *context, bool incomplete, const char *text)
 {
-	for (size_t i = 0; i < reporter->nr_warnings; i++)
-		warnings_add_text(&reporter->report, reporter->warnings[i].incomplete,
-				  reporter->warnings[i].text);
-	warnings_add(&reporter->report, run);
+	struct reporter *reporter = context;
+	bool is_full = reporter->report.nr_warnings >= STAT_WARNINGS - SPARE_WARNINGS;
+
+	reporter_warn(reporter, incomplete, incomplete && is_full ? WARNING_MORE_PROCESSES : text);
 }
 
 static void take_into_mean(struct reporter *reporter, const struct measurement *run)
@@ -227,25 +212,30 @@ static void take_into_mean(struct reporter *reporter, const struct measurement *
 	struct stat_report *report = &reporter->report;
 
 	if (run->interrupted_by && report->runs) {
-		warnings_add_dropped_run(report, reporter->options->repeat);
+		char text[STAT_WARNING_SIZE];
+
+		snprintf(text, sizeof(text),
+			 "interrupted after %" PRIu64 " of %" PRIu64 " runs; the mean is of those.",
+			 report->runs, reporter->settings->repeat);
+		reporter_warn(reporter, true, text);
 		return;
 	}
-	add_warnings(reporter, run);
-	tally_add(&reporter->tally, &reporter->rules, &span);
+	measurement_warnings(run, warn_of_run, reporter);
+	aggregate_add(&reporter->aggregate, &reporter->rules, &span);
 	report->runs++;
-	report->elapsed_ns = (uint64_t)mean_value(&reporter->tally.elapsed_ns);
-	report->elapsed_error_ns = mean_standard_error(&reporter->tally.elapsed_ns);
+	report->elapsed_ns = (uint64_t)mean_value(&reporter->aggregate.elapsed_ns);
+	report->elapsed_error_ns = mean_standard_error(&reporter->aggregate.elapsed_ns);
 }
 
 void reporter_run(struct reporter *reporter, const struct measurement *run, bool last)
 {
-	if (reporter->options->repeat > 1) {
+	if (reporter->settings->repeat > 1) {
 		take_into_mean(reporter, run);
 		if (last)
-			print_tally(reporter);
+			print_aggregate(reporter);
 		return;
 	}
-	reporter->report.nr_warnings = 0;
-	add_warnings(reporter, run);
+	measurement_warnings(run, warn_of_run, reporter);
 	print_span(reporter, run);
+	reporter->report.nr_warnings = 0;
 }

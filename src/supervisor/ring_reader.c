@@ -5,6 +5,7 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "shm/shm.h"
+#include "util/memory.h"
 
 #include <linux/futex.h>
 #include <stdlib.h>
@@ -41,32 +42,25 @@ struct ring_reader {
 
 struct ring_reader *ring_reader_new(struct shm *shm, ring_callback *callback, void *context)
 {
-	struct ring_reader *reader = malloc(sizeof(*reader));
+	struct ring_reader *reader = memory_zeroed(1, sizeof(*reader));
 	uint32_t nr_threads = shm->pools[POOL_THREADS].count;
 	uint32_t nr_processes = shm->pools[POOL_PROCESSES].count;
 
-	if (!reader)
-		return NULL;
 	*reader = (struct ring_reader){
 		.shm = shm,
 		.callback = callback,
 		.context = context,
 		.nr_threads = nr_threads,
 		.nr_processes = nr_processes,
-		.threads = calloc(nr_threads, sizeof(*reader->threads)),
-		.processes = calloc(nr_processes, sizeof(*reader->processes)),
-		.heap = calloc(nr_threads, sizeof(*reader->heap)),
+		.threads = memory_zeroed(nr_threads, sizeof(*reader->threads)),
+		.processes = memory_zeroed(nr_processes, sizeof(*reader->processes)),
+		.heap = memory_zeroed(nr_threads, sizeof(*reader->heap)),
 	};
-	if (reader->threads && reader->processes && reader->heap)
-		return reader;
-	ring_reader_free(reader);
-	return NULL;
+	return reader;
 }
 
 void ring_reader_free(struct ring_reader *reader)
 {
-	if (!reader)
-		return;
 	free(reader->threads);
 	free(reader->processes);
 	free(reader->heap);
@@ -141,7 +135,7 @@ static void take_birth(struct ring_reader *reader, uint32_t index, const struct 
 /* A wild store of the program's can reach the shared memory. */
 static bool is_well_formed(uint32_t kind, const char *body, size_t size)
 {
-	const size_t path = offsetof(struct ring_mapping, path);
+	const size_t path = sizeof(struct mapping);
 
 	switch (kind) {
 	case RING_BIRTH:
@@ -165,6 +159,7 @@ static void pass_on(struct ring_reader *reader, uint32_t index, const struct rin
 	struct known_thread *thread = &reader->threads[index];
 	struct ring *ring = ring_of(reader, index);
 	const void *body = header + 1;
+	struct mapping mapping;
 
 	if (header->kind == RING_BIRTH) {
 		take_birth(reader, index, body, header->time_ns);
@@ -181,6 +176,10 @@ static void pass_on(struct ring_reader *reader, uint32_t index, const struct rin
 		text_copy(thread->public.name, RING_NAME_SIZE, start->name);
 	} else if (header->kind == RING_NAME) {
 		text_copy(thread->public.name, RING_NAME_SIZE, body);
+	} else if (header->kind == RING_MAPPING) {
+		mapping = *(const struct mapping *)body;
+		mapping.path = (const char *)body + sizeof(mapping);
+		body = &mapping;
 	}
 	reader->callback(reader->context, &(struct ring_entry){
 						  .kind = header->kind,

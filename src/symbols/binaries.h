@@ -3,29 +3,30 @@
 #ifndef SYMBOLS_BINARIES_H
 #define SYMBOLS_BINARIES_H
 
-#include "shm/ring_entry.h"
+#include "base/mapping.h"
 #include "symbols/globs.h"
+#include "symbols/location.h"
 #include "symbols/span.h"
 #include "util/names.h"
-#include "util/table.h"
 
 /* The list starts empty. */
 struct binaries {
 	struct names *names;
-	struct globs toggles;
+	struct globs toggles; /* of the functions whose calls turn counting on */
 	bool wants_lines;
 	struct binary **list;
 	size_t count;
 };
 
 /* Reads the file now. Return: NULL if the mapping holds generated code. */
-struct binary *binaries_add(struct binaries *binaries, int pid, const struct ring_mapping *mapping);
+struct binary *binaries_add(struct binaries *binaries, int pid, const struct mapping *mapping);
 void binaries_free(struct binaries *binaries);
 
-/* Addresses are offsets in the file here. @span gets those around @offset with the same place. */
-struct place binary_place(struct binary *binary, uint64_t offset, struct span_of_code *span);
+/* Addresses are offsets in the file here. @span gets those around @offset with the same location.
+ */
+struct location binary_locate(struct binary *binary, uint64_t offset, struct code_span *span);
 
-/* Return: where the functions that match the toggles begin, ascending. */
+/* Return: the offsets at which the functions that toggle counting begin, ascending. */
 const uint64_t *binary_toggles(const struct binary *binary, size_t *count);
 
 #endif

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* Finds ELF files, and makes sure that each is the one that is meant. */
+/*
+ * Finds ELF files, and makes sure that each is the one that is meant. libdwfl is not used: its
+ * search for debug files can ask a debuginfod server, and it scans the whole symbol table for each
+ * address.
+ */
 #include "symbols/elf_file.h"
 
 #include "base/array.h"
@@ -31,7 +35,7 @@ static int open_regular(const char *path)
 }
 
 /* Overlays and Btrfs give stat() another device, and overlays other high bits of the inode. */
-static int open_if_mapped(const char *path, const struct ring_mapping *mapping)
+static int open_if_mapped(const char *path, const struct mapping *mapping)
 {
 	int descriptor = open_regular(path);
 	struct stat status;
@@ -44,7 +48,7 @@ static int open_if_mapped(const char *path, const struct ring_mapping *mapping)
 }
 
 /* A loader still has the file open when it maps it, even one that has no name. */
-static int open_among_descriptors(int pid, const struct ring_mapping *mapping)
+static int open_among_descriptors(int pid, const struct mapping *mapping)
 {
 	char path[PATH_MAX], target[PATH_MAX];
 	const struct dirent *entry;
@@ -68,7 +72,7 @@ static int open_among_descriptors(int pid, const struct ring_mapping *mapping)
 	return descriptor;
 }
 
-int elf_file_find(int pid, const struct ring_mapping *mapping)
+int elf_file_find(int pid, const struct mapping *mapping)
 {
 	int descriptor = open_if_mapped(mapping->path, mapping);
 	char *path;
@@ -99,6 +103,11 @@ struct elf_file elf_file_open(int descriptor)
 	});
 }
 
+struct elf_file elf_file_at(const char *path)
+{
+	return elf_file_open(open_regular(path));
+}
+
 struct elf_file elf_file_of_vdso(void)
 {
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
@@ -125,18 +134,18 @@ static bool has_checksum(int descriptor, GElf_Word wanted)
 	return sum == wanted;
 }
 
-struct identity {
+struct debug_identity {
 	const void *build_id;
 	ssize_t build_id_size;
 	GElf_Word checksum;
 };
 
-/* It frees @path. */
-static bool try_debug_file(struct elf_file *file, char *path, const struct identity *wanted)
+/* Opens @path, which it frees, as @file if that is the debug file that is @wanted. */
+static bool try_debug_file(struct elf_file *file, char *path, const struct debug_identity *wanted)
 {
 	const void *build_id;
 
-	*file = elf_file_open(open_regular(path));
+	*file = elf_file_at(path);
 	free(path);
 	if (file->elf && wanted->build_id_size > 0) {
 		if (dwelf_elf_gnu_build_id(file->elf, &build_id) == wanted->build_id_size &&
@@ -149,7 +158,7 @@ static bool try_debug_file(struct elf_file *file, char *path, const struct ident
 	return false;
 }
 
-static char *path_of_build_id(const struct identity *identity)
+static char *path_of_build_id(const struct debug_identity *identity)
 {
 	const unsigned char *bytes = identity->build_id;
 	char digits[2 * LONGEST_BUILD_ID + 1];
@@ -163,19 +172,20 @@ struct elf_file elf_file_of_debug_info(Elf *elf, const char *path)
 {
 	static const struct {
 		const char *before, *after;
-	} places[] = { { "", "" }, { "", "/.debug" }, { DEBUG_ROOT, "" } };
+	} directories[] = { { "", "" }, { "", "/.debug" }, { DEBUG_ROOT, "" } };
 	const char *slash = strrchr(path, '/'), *link;
 	struct elf_file file = { .descriptor = -1 };
-	struct identity wanted = { 0 };
+	struct debug_identity wanted = { 0 };
 
 	wanted.build_id_size = dwelf_elf_gnu_build_id(elf, &wanted.build_id);
 	if (wanted.build_id_size > 0 && wanted.build_id_size <= LONGEST_BUILD_ID &&
 	    try_debug_file(&file, path_of_build_id(&wanted), &wanted))
 		return file;
 	link = dwelf_elf_gnu_debuglink(elf, &wanted.checksum);
-	for (size_t i = 0; link && slash && i < ARRAY_SIZE(places); i++) {
-		char *candidate = memory_format("%s%.*s%s/%s", places[i].before,
-						(int)(slash - path), path, places[i].after, link);
+	for (size_t i = 0; link && slash && i < ARRAY_SIZE(directories); i++) {
+		char *candidate =
+			memory_format("%s%.*s%s/%s", directories[i].before, (int)(slash - path),
+				      path, directories[i].after, link);
 
 		/* The link may have the file's own name, and mean one in another directory. */
 		if (strcmp(candidate, path) == 0)
@@ -186,17 +196,27 @@ struct elf_file elf_file_of_debug_info(Elf *elf, const char *path)
 	return file;
 }
 
-Elf_Scn *elf_file_section(Elf *elf, const char *name)
+bool elf_file_next_segment(Elf *elf, int *index, GElf_Phdr *header)
+{
+	while (gelf_getphdr(elf, (*index)++, header))
+		if (header->p_type == PT_LOAD)
+			return true;
+	return false;
+}
+
+const char *elf_file_section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
 {
 	size_t names;
+	bool named = !elf_getshdrstrndx(elf, &names) && gelf_getshdr(section, header);
 
-	if (!elf || elf_getshdrstrndx(elf, &names))
-		return NULL;
+	return named ? elf_strptr(elf, names, header->sh_name) : NULL;
+}
+
+Elf_Scn *elf_file_section(Elf *elf, const char *name)
+{
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		GElf_Shdr header;
-		const char *found = gelf_getshdr(section, &header)
-					    ? elf_strptr(elf, names, header.sh_name)
-					    : NULL;
+		const char *found = elf_file_section_name(elf, section, &header);
 
 		if (found && header.sh_type != SHT_NOBITS && strcmp(found, name) == 0)
 			return section;

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* The addresses around a look-up that would get the same answer, so that most need none. */
+/*
+ * A range of addresses. A look-up also gives the span that has the same answer, to save the next.
+ */
 #ifndef SYMBOLS_SPAN_H
 #define SYMBOLS_SPAN_H
 
@@ -8,18 +10,18 @@
 #include <stdint.h>
 #include <string.h>
 
-struct span_of_code {
+struct code_span {
 	uint64_t start, end;
 };
 
-#define ALL_CODE ((struct span_of_code){ 0, UINT64_MAX })
+#define ALL_CODE ((struct code_span){ 0, UINT64_MAX })
 
-static inline bool span_holds(struct span_of_code span, uint64_t address)
+static inline bool span_holds(struct code_span span, uint64_t address)
 {
 	return address >= span.start && address < span.end;
 }
 
-static inline void span_narrow(struct span_of_code *span, uint64_t start, uint64_t end)
+static inline void span_narrow(struct code_span *span, uint64_t start, uint64_t end)
 {
 	span->start = start > span->start ? start : span->start;
 	span->end = end < span->end ? end : span->end;

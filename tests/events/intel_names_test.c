@@ -32,7 +32,7 @@ static const struct event *parse(const char *part, const char *text)
 
 	list.count = 0;
 	if (!event_list_parse(&list, text, part, &error))
-		fail_msg("%s on %s: %s", text, part, error.message);
+		fail_msg("%s on %s: %s", text, part, error.why.message);
 	return list.events;
 }
 
@@ -124,7 +124,7 @@ TEST(libpfm4_agrees_with_the_lists_wherever_it_is_believed)
 	const char *part;
 
 	if (!catalogue_pfm("skylake"))
-		skip();
+		skip_because("libpfm4 is not installed");
 	for (size_t i = 0; (part = intel_part_at(i)); i++) {
 		const struct event_table *pfm = catalogue_pfm(part);
 
@@ -206,12 +206,12 @@ TEST(every_metric_compiles_and_all_its_core_events_encode)
 		const struct listed_metric *listed;
 
 		for (size_t j = 0; (listed = metric_at(part, j)); j++) {
-			char problem[PROBLEM_SIZE];
+			struct error problem;
 			struct metric metric;
 			const char *name;
 
-			if (!metric_compile(&metric, listed, &machine, problem))
-				fail_msg("%s", problem);
+			if (!metric_compile(&metric, listed, &machine, &problem))
+				fail_msg("%s", problem.message);
 			for (size_t k = 0; (name = metric_unknown_at(&metric, k)); k++)
 				if (*name != '#' && !strstr(name, "UNC_"))
 					fail_msg("%s on %s needs %s", metric.name, part, name);
@@ -234,7 +234,7 @@ int main(void)
 	};
 
 	if (access(INTEL_EVENT_LISTS, R_OK))
-		return 77;
+		return skip_without_intel_lists();
 	catalogue_choose(NULL, INTEL_EVENT_LISTS);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

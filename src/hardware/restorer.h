@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* The restorer: a process that puts the registers back if this one dies while it counts. */
+#ifndef HARDWARE_RESTORER_H
+#define HARDWARE_RESTORER_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct restorer {
+	pid_t pid; /* 0 if there is none */
+	int lifeline;
+};
+
+/* @clean_up sees this process's shared memory. Return: false, with errno set. */
+bool restorer_start(struct restorer *restorer, void (*clean_up)(void *), void *context);
+
+/* Ends the restorer without running @clean_up. */
+void restorer_stop(struct restorer *restorer);
+
+#endif

@@ -1,0 +1,268 @@
+/* SPDX-License-Identifier: MIT */
+/* The arithmetic of `stat`: differences, scaling for multiplexing, and means over runs. */
+#include "stat/aggregate.h"
+
+#include "events/grade.h"
+#include "stat/metrics.h"
+
+#include <math.h>
+
+#define MIB (1 << 20)
+
+long double mean_value(const struct mean *mean)
+{
+	return mean->count ? mean->sum / mean->count : 0;
+}
+
+/* Welford's update, which gives exactly no spread for equal values, however large. */
+void mean_add(struct mean *mean, long double value)
+{
+	long double before = mean->count ? mean_value(mean) : value;
+
+	mean->count++;
+	mean->sum += value;
+	mean->squared_deviations += (value - before) * (value - mean_value(mean));
+}
+
+double mean_standard_error(const struct mean *mean)
+{
+	if (mean->count < 2)
+		return 0;
+	return sqrt((double)(mean->squared_deviations / (mean->count - 1) / mean->count));
+}
+
+static uint64_t growth(uint64_t start, uint64_t end)
+{
+	return end > start ? end - start : 0;
+}
+
+static uint64_t cpu_time(const struct kernel_usage *usage)
+{
+	return usage->user_ns + usage->system_ns;
+}
+
+bool span_is_idle(const struct span *span)
+{
+	return span->start->work[PMUKIT_WORK_INSTRUCTIONS] ==
+		       span->end->work[PMUKIT_WORK_INSTRUCTIONS] &&
+	       cpu_time(&span->start->usage) >= cpu_time(&span->end->usage);
+}
+
+static void raise_to(uint64_t *mark, uint64_t value)
+{
+	*mark += growth(*mark, value);
+}
+
+void advance_start(struct measured_counts *start, const struct measured_counts *end)
+{
+	for (size_t i = 0; i < PMUKIT_WORK_KINDS; i++)
+		raise_to(&start->work[i], end->work[i]);
+	for (size_t i = 0; i < CPU_SETUP_EVENTS; i++) {
+		raise_to(&start->readings[i].count, end->readings[i].count);
+		raise_to(&start->readings[i].enabled, end->readings[i].enabled);
+		raise_to(&start->readings[i].running, end->readings[i].running);
+	}
+	/* The kernel may divide the same time differently later, so only the sum never falls. */
+	if (cpu_time(&end->usage) > cpu_time(&start->usage)) {
+		start->usage.user_ns = end->usage.user_ns;
+		start->usage.system_ns = end->usage.system_ns;
+	}
+	raise_to(&start->usage.minor_faults, end->usage.minor_faults);
+	raise_to(&start->usage.major_faults, end->usage.major_faults);
+	raise_to(&start->usage.context_switches, end->usage.context_switches);
+	raise_to(&start->usage.migrations, end->usage.migrations);
+}
+
+static uint64_t kernel_count(const struct event_code *code, const struct kernel_usage *usage)
+{
+	if (code->type == EVENT_TYPE_TOOL)
+		return code->config == TOOL_USER_TIME ? usage->user_ns : usage->system_ns;
+	switch (code->config) {
+	case PERF_COUNT_SW_CPU_CLOCK:
+	case PERF_COUNT_SW_TASK_CLOCK:
+		return cpu_time(usage);
+	case PERF_COUNT_SW_PAGE_FAULTS:
+		return usage->minor_faults + usage->major_faults;
+	case PERF_COUNT_SW_PAGE_FAULTS_MIN:
+		return usage->minor_faults;
+	case PERF_COUNT_SW_PAGE_FAULTS_MAJ:
+		return usage->major_faults;
+	case PERF_COUNT_SW_CONTEXT_SWITCHES:
+		return usage->context_switches;
+	case PERF_COUNT_SW_CPU_MIGRATIONS:
+		return usage->migrations;
+	default: /* x86 has no alignment or emulation faults, and dummy counts nothing */
+		return 0;
+	}
+}
+
+static void add_from_kernel(struct event_sums *sums, const struct event_code *code,
+			    const struct span *span)
+{
+	uint64_t start = kernel_count(code, &span->start->usage);
+	uint64_t end = kernel_count(code, &span->end->usage);
+	uint64_t time = growth(cpu_time(&span->start->usage), cpu_time(&span->end->usage));
+	long double count = growth(start, end);
+
+	if (code->type == EVENT_TYPE_TOOL && code->config == TOOL_DURATION_TIME)
+		count = time = span->elapsed_ns;
+	else if (span_is_idle(span) || start == USAGE_UNKNOWN || end == USAGE_UNKNOWN)
+		return;
+	mean_add(&sums->count, event_code_is_clock(code) ? count / NS_PER_MS : count);
+	sums->enabled_ns += time;
+	sums->running_ns += time;
+}
+
+static void add_reading(struct event_sums *sums, const struct event_reading *reading, bool scale,
+			long double unit)
+{
+	unsigned __int128 count = reading->count;
+
+	sums->enabled_ns +=
+		reading->enabled > reading->running ? reading->enabled : reading->running;
+	sums->running_ns += reading->running;
+	if (scale && reading->running && reading->running < reading->enabled)
+		count = count * reading->enabled / reading->running;
+	if (reading->running || count)
+		mean_add(&sums->count, (long double)count * unit);
+}
+
+static void add_from_driver(struct event_sums *sums, uint32_t index, bool scale,
+			    const struct span *span)
+{
+	const struct event_reading *start = &span->start->readings[index];
+	const struct event_reading *end = &span->end->readings[index];
+	const struct event_reading reading = {
+		.count = growth(start->count, end->count),
+		.enabled = growth(start->enabled, end->enabled),
+		.running = growth(start->running, end->running),
+	};
+
+	add_reading(sums, &reading, scale, 1);
+}
+
+static void add_from_uncore(struct event_sums *sums, const struct counter *counter,
+			    const struct aggregate_rules *rules, const struct span *span)
+{
+	long double unit = counter->event->bytes ? (long double)counter->event->bytes / MIB : 1;
+
+	add_reading(sums, &span->uncore->readings[counter->reading], rules->scale, unit);
+	if (!rules->counters->hardware && !span_is_idle(span))
+		mean_add(&sums->truth, span->uncore->true_totals[counter->reading] * unit);
+}
+
+static void add_truth(struct event_sums *sums, const struct cpu_setup *setup,
+		      const struct setup_event *event, const struct span *span)
+{
+	if (!span_is_idle(span))
+		mean_add(&sums->truth, growth(cpu_setup_true_total(setup, event, span->start->work),
+					      cpu_setup_true_total(setup, event, span->end->work)));
+}
+
+void aggregate_add(struct aggregate *sums, const struct aggregate_rules *rules,
+		   const struct span *span)
+{
+	mean_add(&sums->elapsed_ns, span->elapsed_ns);
+	for (size_t i = 0; i < rules->counters->count; i++) {
+		const struct counter *counter = &rules->counters->list[i];
+
+		if (event_is_uncore(counter->event) && counter->source != SOURCE_NONE) {
+			add_from_uncore(&sums->counters[i], counter, rules, span);
+			continue;
+		}
+		if (counter->source == SOURCE_KERNEL)
+			add_from_kernel(&sums->counters[i], &counter->event->code, span);
+		if (counter->source == SOURCE_DRIVER)
+			add_from_driver(&sums->counters[i], counter->reading, rules->scale, span);
+		if (counter->source != SOURCE_NONE && counter->source != SOURCE_KERNEL &&
+		    !rules->counters->hardware)
+			add_truth(&sums->counters[i], &rules->counters->setup, &counter->encoding,
+				  span);
+	}
+}
+
+static const char *unit_of(const struct event *event)
+{
+	if (event->bytes)
+		return "MiB";
+	if (event_code_is_clock(&event->code))
+		return "msec";
+	return event->code.type == EVENT_TYPE_TOOL ? "ns" : "";
+}
+
+static const char *why_not_counted(const struct counter *counter, const struct event_sums *sums,
+				   const struct cpu_setup *setup)
+{
+	if (counter->source != SOURCE_DRIVER || !sums->truth.count)
+		return counter->reason;
+	if (!sums->enabled_ns && (counter->event->modifiers & MODIFIER_PINNED))
+		return "other pinned events hold the counters that it needs";
+	if (!sums->enabled_ns)
+		return NULL;
+	if (setup->watchdog && !event_is_uncore(counter->event))
+		return "it never had a turn on the counters, of which the watchdog holds one; try "
+		       "--truth or --watchdog off";
+	return "it never had a turn on the counters; try --truth, fewer events or a longer run";
+}
+
+static void show_mean(struct stat_row *row, const struct mean *mean)
+{
+	row->state = ROW_COUNTED;
+	row->value = mean_value(mean);
+	if (row->value > 0)
+		row->spread = 100 * mean_standard_error(mean) / (double)row->value;
+}
+
+/* Rounds against the event, so that a mean of the runs never hides a turn that it missed. */
+static void show_times(struct stat_row *row, const struct event_sums *sums, uint64_t spans)
+{
+	row->running_ns = sums->running_ns / spans;
+	row->enabled_ns =
+		row->running_ns + (sums->enabled_ns - sums->running_ns + spans - 1) / spans;
+}
+
+static struct stat_row make_row(const struct counter *counter, const struct event_sums *sums,
+				const struct aggregate_rules *rules, uint64_t spans)
+{
+	bool rotated = sums->running_ns < sums->enabled_ns;
+	bool on_hardware = rules->counters->hardware;
+	struct stat_row row = {
+		.event = counter->event->label,
+		.unit = unit_of(counter->event),
+		.grade = on_hardware ? "measured" : grade_name(counter->grade),
+		.includes_overhead = counter->source == SOURCE_KERNEL && !on_hardware,
+	};
+
+	show_times(&row, sums, spans);
+	if (rules->truth && sums->truth.count) {
+		show_mean(&row, &sums->truth);
+		row.has_rotation_error = rotated && sums->count.count && row.value > 0;
+		if (row.has_rotation_error)
+			row.rotation_error =
+				(double)(100 * (mean_value(&sums->count) / row.value - 1));
+	} else if (sums->count.count) {
+		show_mean(&row, &sums->count);
+		if (rotated)
+			row.grade = grade_name(PMUKIT_GRADE_ESTIMATED);
+	} else if (counter->source == SOURCE_NONE || counter->source == SOURCE_REFUSED) {
+		row.state = ROW_NOT_SUPPORTED;
+		row.grade = grade_name(PMUKIT_GRADE_NOT_SUPPORTED);
+		row.reason = counter->reason;
+	} else {
+		row.state = ROW_NOT_COUNTED;
+		row.grade = "not counted";
+		row.reason = why_not_counted(counter, sums, &rules->counters->setup);
+	}
+	return row;
+}
+
+void aggregate_rows(const struct aggregate *sums, const struct aggregate_rules *rules,
+		    struct stat_row *rows, size_t stride)
+{
+	const struct counters *counters = rules->counters;
+
+	for (size_t i = 0; i < counters->count; i++)
+		rows[i * stride] = make_row(&counters->list[i], &sums->counters[i], rules,
+					    sums->elapsed_ns.count);
+	metrics_add(counters, rows, stride, (double)(mean_value(&sums->elapsed_ns) / NS_PER_MS));
+}

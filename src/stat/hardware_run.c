@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: MIT */
+/* Keeps the real counters polled while the command runs, or until a signal comes. */
+#include "stat/hardware_run.h"
+
+#include "base/minmax.h"
+#include "output/register_trace.h"
+#include "supervisor/child.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+struct run {
+	struct hardware *hardware;
+	struct sink *trace; /* or NULL */
+	struct hardware_counts reported;
+	const struct supervisor_options *request;
+	struct reporter *reporter;
+	struct measurement *result;
+	struct child child;
+};
+
+static void trace(void *context, const struct device_register *place, bool write, uint64_t value)
+{
+	static const enum pmukit_uncore_model_space spaces[] = {
+		[IN_MSR] = PMUKIT_UNCORE_MODEL_MSR,
+		[IN_PCI] = PMUKIT_UNCORE_MODEL_PCI,
+		[IN_MMIO] = PMUKIT_UNCORE_MODEL_MMIO,
+	};
+	const struct run *run = context;
+	struct uncore_access access = {
+		.space = spaces[place->space],
+		.write = write,
+		.address = place->address,
+		.value = value,
+	};
+
+	if (place->space == IN_PCI)
+		access.address = PMUKIT_UNCORE_MODEL_PCI_ADDRESS(0, 0, place->unit, place->address);
+	if (place->space == IN_MSR)
+		access.package = run->hardware->topology.package_of[place->unit];
+	if (place->uncore)
+		register_trace_print_uncore(sink_stream(run->trace), &access);
+	else
+		register_trace_print(
+			sink_stream(run->trace), place->unit,
+			&(struct register_access){ value, (uint32_t)place->address,
+						   write ? ACCESS_WRITE_MSR : ACCESS_READ_MSR });
+}
+
+static void exec_command(void *context)
+{
+	const struct run *run = context;
+
+	execvp(run->request->argv[0], run->request->argv);
+}
+
+static enum run_status start_command(struct run *run)
+{
+	const char *name = run->request->argv[0];
+	int error = child_start(&run->child, name ? exec_command : NULL, run);
+
+	if (!name || !error)
+		return RUN_OK;
+	error_set(&run->result->error, "%.400s: %s", name,
+		  error == ENOENT && !strchr(name, '/') ? "command not found in PATH"
+							: strerror(error));
+	if (!run->child.pid)
+		return RUN_FAILED;
+	return error == ENOENT ? RUN_NOT_FOUND : RUN_CANNOT_EXECUTE;
+}
+
+static bool take_counts(struct run *run)
+{
+	struct measurement *result = run->result;
+	struct hardware_counts now;
+
+	if (!hardware_read(run->hardware, &now))
+		return false;
+	result->elapsed_ns = run->child.now_ns() - run->child.start_ns;
+	/* As in perf, the clock events are then the time of all the CPUs. */
+	result->total.usage.user_ns = result->elapsed_ns * run->hardware->chosen.count;
+	memcpy(result->total.readings, now.core, sizeof(now.core));
+	for (size_t i = 0; i < UNCORE_SETUP_EVENTS; i++)
+		run->reporter->uncore.readings[i] = (struct event_reading){
+			.count = now.uncore[i].count - run->reported.uncore[i].count,
+			.enabled = now.uncore[i].enabled - run->reported.uncore[i].enabled,
+			.running = now.uncore[i].running - run->reported.uncore[i].running,
+		};
+	run->reported = now;
+	return true;
+}
+
+static void count(struct run *run, const struct sink *output)
+{
+	const struct supervisor_options *request = run->request;
+	struct hardware *hardware = run->hardware;
+	struct child *child = &run->child;
+
+	while (hardware_serve(hardware) && (child->running || !sink_failed(output))) {
+		uint64_t deadline_ns = MAX(hardware_deadline(hardware), child->start_ns);
+		enum child_event event = child_wait(child, deadline_ns - child->start_ns);
+
+		if (event == CHILD_ENDED || event == CHILD_INTERRUPTED)
+			break;
+		if (event == CHILD_INTERVAL && take_counts(run))
+			request->on_interval(request->context, run->result);
+	}
+	take_counts(run);
+}
+
+/*
+ * The registers are restored by now, so the command may take its time. A failure of ours is no
+ * reason to end the user's work, but any interruption is: nothing is counted any more.
+ */
+static void finish_command(struct run *run)
+{
+	struct child *child = &run->child;
+
+	do {
+		if (child->interrupted_by)
+			child_forward_interruption(child);
+	} while (child->running &&
+		 child_wait(child, child->elapsed_ns + NS_PER_SECOND) != CHILD_ENDED);
+	run->result->wait_status = child->wait_status;
+	if (child->running)
+		measurement_add_note(run->result, NOTE_STILL_RUNNING, child->pid,
+				     run->request->argv[0]);
+}
+
+static void warn(const struct run *run, struct reporter *reporter)
+{
+	const char *part = run->hardware->cpus->info.part;
+
+	if (run->reported.may_be_short)
+		reporter_warn(
+			reporter, true,
+			"pmukit was held up for so long that a counter may have wrapped unseen.");
+	if (run->reported.lost_counts)
+		reporter_warn(reporter, false,
+			      "other software took counters during the run; pmukit made way, and "
+			      "scales over the time that it lost.");
+	if (strcmp(part, "intel") == 0 || strcmp(part, "amd") == 0)
+		reporter_warn(reporter, false,
+			      "the driver has no table for this CPU, so an event that only some "
+			      "counters can count may be put on another.");
+}
+
+static enum run_status run_on_counters(struct run *run, const struct sink *output)
+{
+	struct hardware *hardware = run->hardware;
+	enum run_status status = RUN_OK;
+
+	if ((!hardware->probe.hypervisor[0] || hardware_check_counting(hardware)) &&
+	    hardware_start(hardware, &run->reporter->rules.counters->real,
+			   &run->reporter->rules.counters->uncore)) {
+		status = start_command(run);
+		if (status == RUN_OK)
+			count(run, output);
+	}
+	if (hardware_stop(hardware))
+		return status;
+	error_set(&run->result->error, "--hardware: %s", hardware->devices.error.message);
+	return RUN_FAILED;
+}
+
+enum run_status hardware_measure(struct hardware *hardware,
+				 const struct supervisor_options *request,
+				 struct reporter *reporter, const struct sink *output,
+				 struct sink *trace_file, struct measurement *result)
+{
+	struct run run = {
+		.hardware = hardware,
+		.trace = trace_file,
+		.child = { .interval_ns = request->interval_ms * NS_PER_MS,
+			   .now_ns = hardware->devices.system->now_ns,
+			   .wait = hardware->devices.system->wait },
+		.request = request,
+		.reporter = reporter,
+		.result = result,
+	};
+	enum run_status status;
+
+	hardware->devices.observer = trace_file ? trace : NULL;
+	hardware->devices.context = &run;
+	/* A signal that it does not take ends pmukit, and then the restorer does its job. */
+	child_begin(&run.child);
+	status = run_on_counters(&run, output);
+	finish_command(&run);
+	child_end(&run.child);
+	/* Without a command, a signal is how the count is meant to end. */
+	if (request->argv[0])
+		result->interrupted_by = run.child.interrupted_by;
+	warn(&run, reporter);
+	return status;
+}
