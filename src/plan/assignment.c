@@ -9,7 +9,7 @@
 
 #define REMEMBERED_PLACEMENTS 2
 
-void assignment_start(struct linux_assignment *assignment, uint64_t counters, bool may_halve)
+void assignment_start(struct assignment *assignment, uint64_t counters, bool may_halve)
 {
 	assignment->counters = counters;
 	assignment->may_halve = may_halve;
@@ -21,7 +21,7 @@ static uint64_t footprint(const struct event_constraint *constraint, unsigned in
 	return (constraint->pair ? UINT64_C(3) : 1) << counter;
 }
 
-static const struct hw_event *register_holder(const struct linux_assignment *assignment,
+static const struct hw_event *register_holder(const struct assignment *assignment,
 					      const struct hw_event *hw, unsigned int choice)
 {
 	for (const struct hw_event *on = assignment->hw_events;
@@ -33,7 +33,7 @@ static const struct hw_event *register_holder(const struct linux_assignment *ass
 }
 
 /* Return: NULL, or an event whose value is in the way. */
-static const struct hw_event *take_register(const struct linux_assignment *assignment,
+static const struct hw_event *take_register(const struct assignment *assignment,
 					    struct hw_event *hw)
 {
 	const struct hw_event *rival;
@@ -48,7 +48,7 @@ static const struct hw_event *take_register(const struct linux_assignment *assig
 	return NULL;
 }
 
-static const struct hw_event *filter_rival(const struct linux_assignment *assignment,
+static const struct hw_event *filter_rival(const struct assignment *assignment,
 					   const struct event_constraint *constraint)
 {
 	for (size_t i = 0; constraint->filter && i < assignment->count; i++) {
@@ -63,8 +63,8 @@ static const struct hw_event *filter_rival(const struct linux_assignment *assign
 }
 
 /* Appends the members that need a counter and get their registers. Return: the first obstacle. */
-static struct linux_obstacle collect_events(struct linux_assignment *assignment,
-					    struct hw_event *group, size_t count)
+static struct linux_obstacle collect_events(struct assignment *assignment, struct hw_event *group,
+					    size_t count)
 {
 	struct linux_obstacle obstacle = { 0 };
 
@@ -89,7 +89,7 @@ static struct linux_obstacle collect_events(struct linux_assignment *assignment,
 }
 
 /* Linux's fast path: every event keeps the counter that it had, whatever the budget. */
-static bool keep_counters(const struct linux_assignment *assignment, uint8_t *answers)
+static bool keep_counters(const struct assignment *assignment, uint8_t *answers)
 {
 	uint64_t used = 0;
 
@@ -105,7 +105,7 @@ static bool keep_counters(const struct linux_assignment *assignment, uint8_t *an
 }
 
 /* Return: how many general counters Linux is willing to give out. */
-static int budget_of(const struct linux_assignment *assignment)
+static int budget_of(const struct assignment *assignment)
 {
 	int general = (int)count_counters(assignment->counters & GENERAL_COUNTERS), pairs = 0;
 	bool corrupts = false;
@@ -118,7 +118,7 @@ static int budget_of(const struct linux_assignment *assignment)
 }
 
 /* Those with the fewest counters to choose from go first, and equals keep their order. */
-static void sort_by_weight(const struct linux_assignment *assignment, uint8_t *order)
+static void sort_by_weight(const struct assignment *assignment, uint8_t *order)
 {
 	uint8_t weights[NR_COUNTER_BITS];
 
@@ -153,7 +153,7 @@ static uint8_t choose_counter(const struct event_constraint *constraint, struct 
 	return open && state->budget-- > 0 ? (uint8_t)lowest_counter(open) : NO_COUNTER;
 }
 
-static bool assign_afresh(const struct linux_assignment *assignment, uint8_t *answers)
+static bool assign_afresh(const struct assignment *assignment, uint8_t *answers)
 {
 	struct sched_state now = { .budget = budget_of(assignment) },
 			   remembered[REMEMBERED_PLACEMENTS];
@@ -184,7 +184,7 @@ static bool assign_afresh(const struct linux_assignment *assignment, uint8_t *an
 	return true;
 }
 
-static bool assign(struct linux_assignment *assignment)
+static bool assign(struct assignment *assignment)
 {
 	uint8_t answers[NR_COUNTER_BITS] = { 0 };
 
@@ -195,7 +195,7 @@ static bool assign(struct linux_assignment *assignment)
 	return true;
 }
 
-bool assignment_add(struct linux_assignment *assignment, struct hw_event *group, size_t count)
+bool assignment_add(struct assignment *assignment, struct hw_event *group, size_t count)
 {
 	size_t before = assignment->count;
 
@@ -225,7 +225,7 @@ static bool augment(struct counter_matching *matching, uint64_t mask)
 }
 
 /* A search that fails has visited exactly the counters that are too few for their events. */
-static struct linux_obstacle find_shortage(const struct linux_assignment *assignment)
+static struct linux_obstacle find_shortage(const struct assignment *assignment)
 {
 	struct counter_matching matching = { 0 };
 
@@ -241,11 +241,11 @@ static struct linux_obstacle find_shortage(const struct linux_assignment *assign
 	return (struct linux_obstacle){ 0 };
 }
 
-struct linux_obstacle assignment_obstacle(const struct linux_assignment *assignment,
+struct linux_obstacle assignment_obstacle(const struct assignment *assignment,
 					  const struct hw_event *group, size_t count)
 {
 	struct linux_obstacle obstacle = { 0 }, shortage;
-	struct linux_assignment trial;
+	struct assignment trial;
 
 	assignment_start(&trial, assignment->counters, assignment->may_halve);
 	trial.count = assignment->count;

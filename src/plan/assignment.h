@@ -56,7 +56,7 @@ static inline struct hw_event hw_event_for(const struct event_constraint *constr
 }
 
 /* The events that are on, in the order in which they were accepted. */
-struct linux_assignment {
+struct assignment {
 	uint64_t counters; /* all that the PMU has */
 	bool may_halve;	   /* false when a group is checked at open */
 	size_t count;
@@ -81,16 +81,16 @@ struct linux_obstacle {
 	uint64_t counters; /* that more events are confined to than they can hold */
 };
 
-void assignment_start(struct linux_assignment *assignment, uint64_t counters, bool may_halve);
+void assignment_start(struct assignment *assignment, uint64_t counters, bool may_halve);
 
 /*
  * Accepts all of @group or none, and may move those that are on to other counters. As in Linux,
  * a member that turns to its other register keeps to it, even if the group is then refused.
  */
-bool assignment_add(struct linux_assignment *assignment, struct hw_event *group, size_t count);
+bool assignment_add(struct assignment *assignment, struct hw_event *group, size_t count);
 
 /* Return: why assignment_add() would refuse @group, or OBSTACLE_NONE. It changes nothing. */
-struct linux_obstacle assignment_obstacle(const struct linux_assignment *assignment,
+struct linux_obstacle assignment_obstacle(const struct assignment *assignment,
 					  const struct hw_event *group, size_t count);
 
 #endif

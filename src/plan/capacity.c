@@ -11,37 +11,31 @@
 #define MAX_COUNTER_SETS 256
 #define LARGEST_GROUP	 (2 * (size_t)NR_COUNTER_BITS)
 
-static const struct event_constraint empty_constraint;
-
-static const struct event_constraint *constraint_of(const struct group_capacity *capacity,
-						    const struct constraints *constraints)
+static void pin(struct capacity *capacity, const struct constraints *event)
 {
-	const struct pmu_target *target = constraints_target(constraints, capacity->pmu);
+	struct hw_event hw =
+		hw_event_for(target_constraint(constraints_target(event, capacity->pmu)), 0);
 
-	return target ? &target->constraint : &empty_constraint;
+	assignment_add(&capacity->pinned, &hw, 1);
 }
 
-void capacity_start(struct group_capacity *capacity, const struct plan_request *request,
-		    unsigned int pmu, struct pool *pool)
+void capacity_start(struct capacity *capacity, const struct plan_request *request, unsigned int pmu,
+		    struct pool *pool)
 {
 	struct pmu_info info = { 0 };
 	bool pinned = false;
-	struct hw_event hw;
 
 	machine_pmu(request->machine, pmu, &info);
 	capacity->pmu = pmu;
 	capacity->items = pool_array(pool, 2 * request->count + 1, sizeof(*capacity->items));
 	capacity->nr_items = 0;
 	assignment_start(&capacity->pinned, info.counters, true);
-	hw = hw_event_for(request->watchdog ? constraint_of(capacity, request->watchdog)
-					    : &empty_constraint,
-			  0);
-	assignment_add(&capacity->pinned, &hw, 1);
+	if (request->watchdog)
+		pin(capacity, request->watchdog);
 	for (size_t i = 0; i < request->count; i++) {
 		pinned = request->evsels[i].joins_group ? pinned : request->evsels[i].pinned;
-		hw = hw_event_for(constraint_of(capacity, request->evsels[i].constraints), 0);
 		if (pinned)
-			assignment_add(&capacity->pinned, &hw, 1);
+			pin(capacity, request->evsels[i].constraints);
 	}
 }
 
@@ -59,8 +53,7 @@ static bool is_same(const struct item *item, const struct item *other)
 	       strcasecmp(item->constraints->spelling, other->constraints->spelling) == 0;
 }
 
-static uint32_t add_item(struct group_capacity *capacity, struct item_set *set,
-			 const struct item *wanted)
+static uint32_t add_item(struct capacity *capacity, struct item_set *set, const struct item *wanted)
 {
 	uint32_t item = 0;
 
@@ -75,17 +68,18 @@ static uint32_t add_item(struct group_capacity *capacity, struct item_set *set,
 	return item;
 }
 
-uint32_t capacity_add(struct group_capacity *capacity, struct item_set *set,
+uint32_t capacity_add(struct capacity *capacity, struct item_set *set,
 		      const struct constraints *constraints)
 {
-	const struct event_constraint *constraint = constraint_of(capacity, constraints);
+	const struct event_constraint *constraint =
+		target_constraint(constraints_target(constraints, capacity->pmu));
 
 	if (constraint->msr)
 		add_item(capacity, set, &(struct item){ NULL, constraint });
 	return add_item(capacity, set, &(struct item){ constraints, constraint });
 }
 
-static uint64_t sort_key(const struct group_capacity *capacity, uint32_t item)
+static uint64_t sort_key(const struct capacity *capacity, uint32_t item)
 {
 	const struct constraints *constraints = capacity->items[item].constraints;
 	uint64_t rank = RANK_OTHER + 3;
@@ -97,7 +91,7 @@ static uint64_t sort_key(const struct group_capacity *capacity, uint32_t item)
 	return rank << 32 | item;
 }
 
-void capacity_sort(const struct group_capacity *capacity, struct item_set *set)
+void capacity_sort(const struct capacity *capacity, struct item_set *set)
 {
 	for (size_t i = 1; i < set->count; i++) {
 		uint32_t item = set->items[i];
@@ -111,12 +105,12 @@ void capacity_sort(const struct group_capacity *capacity, struct item_set *set)
 	}
 }
 
-bool capacity_accepts(const struct group_capacity *capacity, const struct item_set *set)
+bool capacity_accepts(const struct capacity *capacity, const struct item_set *set)
 {
 	uint32_t items[LARGEST_GROUP];
 	struct item_set sorted = { items, 0 };
 	struct hw_event group[LARGEST_GROUP];
-	struct linux_assignment assignment;
+	struct assignment assignment;
 
 	for (size_t i = 0; i < set->count; i++) {
 		const struct item *item = &capacity->items[set->items[i]];
@@ -166,7 +160,7 @@ static void add_masks(struct counter_sets *sets, const struct event_constraint *
 		add_mask(sets, constraint->counters | constraint->counters << 1);
 }
 
-static void find_counter_sets(const struct group_capacity *capacity, struct counter_sets *sets)
+static void find_counter_sets(const struct capacity *capacity, struct counter_sets *sets)
 {
 	for (size_t i = 0; i < capacity->nr_items; i++)
 		add_masks(sets, capacity->items[i].constraint);
@@ -200,7 +194,7 @@ static int load_on(const struct resource *resource, const struct item *item)
 }
 
 /* Leaves out a resource that cannot overflow, and any too many: capacity_accepts() checks those. */
-static void add_resource(const struct group_capacity *capacity, const struct resource *resource,
+static void add_resource(const struct capacity *capacity, const struct resource *resource,
 			 struct bin_problem *problem, struct load *loads, size_t *count)
 {
 	int total = 0;
@@ -214,7 +208,7 @@ static void add_resource(const struct group_capacity *capacity, const struct res
 	problem->capacity.of[(*count)++] = (int16_t)resource->capacity;
 }
 
-static bool is_first_value(const struct group_capacity *capacity, size_t index)
+static bool is_first_value(const struct capacity *capacity, size_t index)
 {
 	for (size_t i = 0; i < index; i++)
 		if (!capacity->items[i].constraints &&
@@ -223,8 +217,7 @@ static bool is_first_value(const struct group_capacity *capacity, size_t index)
 	return !capacity->items[index].constraints;
 }
 
-void capacity_describe(struct group_capacity *capacity, struct bin_problem *problem,
-		       struct pool *pool)
+void capacity_describe(struct capacity *capacity, struct bin_problem *problem, struct pool *pool)
 {
 	struct load *loads = pool_array(pool, capacity->nr_items, sizeof(*loads));
 	struct counter_sets sets = { 0 };

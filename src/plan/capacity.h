@@ -12,30 +12,29 @@ struct item {
 	const struct event_constraint *constraint;
 };
 
-struct group_capacity {
+struct capacity {
 	unsigned int pmu;
-	struct linux_assignment pinned;
+	struct assignment pinned;
 	struct item *items; /* numbered as they were first mentioned */
 	size_t nr_items;
 };
 
 /* Starts with the watchdog and @request's pinned groups on their counters. */
-void capacity_start(struct group_capacity *capacity, const struct plan_request *request,
-		    unsigned int pmu, struct pool *pool);
+void capacity_start(struct capacity *capacity, const struct plan_request *request, unsigned int pmu,
+		    struct pool *pool);
 
 /* Adds what @set lacks of the items that @constraints stands for: at most two. Return: the event's.
  */
-uint32_t capacity_add(struct group_capacity *capacity, struct item_set *set,
+uint32_t capacity_add(struct capacity *capacity, struct item_set *set,
 		      const struct constraints *constraints);
 
 /* Puts @set in the order of its group: the leader first, and the values last. */
-void capacity_sort(const struct group_capacity *capacity, struct item_set *set);
+void capacity_sort(const struct capacity *capacity, struct item_set *set);
 
 /* Whether Linux opens @set as one group, and runs it beside the pinned ones. */
-bool capacity_accepts(const struct group_capacity *capacity, const struct item_set *set);
+bool capacity_accepts(const struct capacity *capacity, const struct item_set *set);
 
 /* Fills in all of @problem but its sets. */
-void capacity_describe(struct group_capacity *capacity, struct bin_problem *problem,
-		       struct pool *pool);
+void capacity_describe(struct capacity *capacity, struct bin_problem *problem, struct pool *pool);
 
 #endif

@@ -55,4 +55,18 @@ const char *spelling_with(const char *spelling, const char *modifiers, struct po
 const struct pmu_target *constraints_target(const struct constraints *constraints,
 					    unsigned int pmu);
 
+/* Whether the event takes a counter, and Linux opens it in some group. */
+static inline bool can_open(const struct constraints *constraints)
+{
+	return constraints->nr_targets && !constraints->targets->refusal;
+}
+
+/* @target may be NULL, for an event that takes nothing of the PMU. */
+static inline const struct event_constraint *target_constraint(const struct pmu_target *target)
+{
+	static const struct event_constraint none;
+
+	return target ? &target->constraint : &none;
+}
+
 #endif

@@ -14,18 +14,13 @@ struct packer {
 	const struct plan_request *request;
 	struct packing *packing;
 	struct pool *pool;
-	struct group_capacity capacity;
+	struct capacity capacity;
 	const struct constraints *slots; /* the request's own if it has any */
 	struct item_set *sets;
 	size_t nr_sets;
 	size_t *set_of; /* for each evsel, or NO_SET */
 	uint32_t *item_of;
 };
-
-static bool can_open(const struct constraints *constraints)
-{
-	return constraints->nr_targets && !constraints->targets->refusal;
-}
 
 /* A sum of boxes is packed as the first of them is. */
 static unsigned int pmu_of(const struct constraints *constraints)

@@ -7,8 +7,6 @@
 
 #define NO_HOST SIZE_MAX
 
-static const struct event_constraint empty_constraint;
-
 static void append(struct pmu_context *context, const struct evsel *evsel)
 {
 	context->members[context->nr_members++] = (struct group_member){
@@ -150,22 +148,17 @@ bool pmu_context_gather(struct pmu_context *context, const struct plan_request *
 	return true;
 }
 
-static struct hw_event hw_event_of(const struct group_member *member, size_t id)
-{
-	return hw_event_for(member->target ? &member->target->constraint : &empty_constraint, id);
-}
-
 struct linux_obstacle pmu_context_obstacle(const struct pmu_context *context,
 					   struct group_member *const *members, size_t nr_on,
 					   size_t count, bool at_open)
 {
 	struct hw_event group[NR_COUNTER_BITS];
-	struct linux_assignment assignment;
+	struct assignment assignment;
 	size_t size = 0;
 
 	assignment_start(&assignment, context->info.counters, !at_open);
 	for (size_t i = 0; i < count && size < NR_COUNTER_BITS; i++) {
-		group[size] = hw_event_of(members[i], i);
+		group[size] = hw_event_for(target_constraint(members[i]->target), i);
 		if (i < nr_on)
 			assignment_add(&assignment, group, 1);
 		else if (group[size].constraint->counters)
@@ -214,7 +207,8 @@ static void enter_group(struct pmu_context *context, size_t count)
 	bool takes_counters = false;
 
 	for (size_t id = first; id < first + count; id++) {
-		rotation->hw_events[id] = hw_event_of(context->member_of[id], id);
+		rotation->hw_events[id] =
+			hw_event_for(target_constraint(context->member_of[id]->target), id);
 		takes_counters |= context->member_of[id]->target != NULL;
 	}
 	if (!takes_counters)

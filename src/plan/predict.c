@@ -37,11 +37,6 @@ static unsigned int end_of_pmus(const struct plan_request *request)
 	return end;
 }
 
-static uint64_t counters_of(const struct group_member *member)
-{
-	return member->target ? member->target->constraint.counters : 0;
-}
-
 static bool are_alike(const struct pmu_context *context, const struct pmu_context *other)
 {
 	if (context->nr_members != other->nr_members ||
@@ -49,7 +44,8 @@ static bool are_alike(const struct pmu_context *context, const struct pmu_contex
 		return false;
 	for (size_t i = 0; i < context->nr_members; i++)
 		if (context->members[i].evsel != other->members[i].evsel ||
-		    counters_of(&context->members[i]) != counters_of(&other->members[i]))
+		    target_constraint(context->members[i].target)->counters !=
+			    target_constraint(other->members[i].target)->counters)
 			return false;
 	return true;
 }

@@ -20,8 +20,7 @@ const char *remedy_kind_name(enum remedy_kind kind)
 
 static bool is_scored(const struct evsel *evsel)
 {
-	return !evsel->of_others && evsel->constraints->nr_targets &&
-	       !evsel->constraints->targets->refusal;
+	return !evsel->of_others && can_open(evsel->constraints);
 }
 
 /* With @packing, @prediction is of its request, and the score of the evsels that it came from. */

@@ -22,7 +22,7 @@ struct queue {
 struct rotation_state {
 	struct rotation *rotation;
 	struct queue queues[GROUP_LISTS];
-	struct linux_assignment assignment;
+	struct assignment assignment;
 	size_t nr_pinned_events;
 	size_t pinned_exclusive; /* a group, or NO_GROUP */
 	size_t exclusive;

@@ -17,8 +17,8 @@ void profile_note(struct profile *profile, const char *key, const char *text)
 }
 
 /*
- * A location can be below zero if a process died between two reports, of which the second would
- * have made up for the first. The totals are then left to be the sums, if those are larger.
+ * A location's count can be below zero if a process died between two reports, of which the second
+ * would have made up for the first. The totals are then left to be the sums, if those are larger.
  */
 bool profile_balance(struct profile *profile, const uint64_t work[PMUKIT_WORK_KINDS])
 {

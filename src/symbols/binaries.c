@@ -33,7 +33,7 @@ struct binary {
 	bool settled;	/* old enough for its times to show any later change */
 	uint32_t name;	/* without its directory */
 	uint32_t label; /* of its code without symbols */
-	struct elf_file file, debug_file;
+	struct elf_handle file, debug_file;
 	struct load_segment *segments;
 	size_t nr_segments;
 	struct symbols symbols;
@@ -171,7 +171,7 @@ struct binary *binaries_add(struct binaries *binaries, int pid, const struct map
 	bool is_vdso = strcmp(mapping->path, "[vdso]") == 0;
 	struct stat status = { 0 };
 	struct binary *binary;
-	struct elf_file file;
+	struct elf_handle file;
 
 	if (!is_vdso && *mapping->path != '/')
 		return NULL;

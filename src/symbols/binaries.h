@@ -22,8 +22,7 @@ struct binaries {
 struct binary *binaries_add(struct binaries *binaries, int pid, const struct mapping *mapping);
 void binaries_free(struct binaries *binaries);
 
-/* Addresses are offsets in the file here. @span gets those around @offset with the same location.
- */
+/* Addresses are offsets in the file. @span gets those around @offset that share its location. */
 struct location binary_locate(struct binary *binary, uint64_t offset, struct code_span *span);
 
 /* Return: the offsets at which the functions that toggle counting begin, ascending. */

@@ -85,7 +85,7 @@ int elf_file_find(int pid, const struct mapping *mapping)
 	return descriptor >= 0 ? descriptor : open_among_descriptors(pid, mapping);
 }
 
-static struct elf_file checked(struct elf_file file)
+static struct elf_handle checked(struct elf_handle file)
 {
 	if (file.elf && elf_kind(file.elf) != ELF_K_ELF) {
 		elf_end(file.elf);
@@ -94,24 +94,24 @@ static struct elf_file checked(struct elf_file file)
 	return file;
 }
 
-struct elf_file elf_file_open(int descriptor)
+struct elf_handle elf_file_open(int descriptor)
 {
 	elf_version(EV_CURRENT);
-	return checked((struct elf_file){
+	return checked((struct elf_handle){
 		.elf = descriptor < 0 ? NULL : elf_begin(descriptor, ELF_C_READ, NULL),
 		.descriptor = descriptor,
 	});
 }
 
-struct elf_file elf_file_at(const char *path)
+struct elf_handle elf_file_at(const char *path)
 {
 	return elf_file_open(open_regular(path));
 }
 
-struct elf_file elf_file_of_vdso(void)
+struct elf_handle elf_file_of_vdso(void)
 {
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-	struct elf_file file = { .descriptor = -1 };
+	struct elf_handle file = { .descriptor = -1 };
 	size_t size;
 
 	if (!header)
@@ -141,7 +141,7 @@ struct debug_identity {
 };
 
 /* Opens @path, which it frees, as @file if that is the debug file that is @wanted. */
-static bool try_debug_file(struct elf_file *file, char *path, const struct debug_identity *wanted)
+static bool try_debug_file(struct elf_handle *file, char *path, const struct debug_identity *wanted)
 {
 	const void *build_id;
 
@@ -168,13 +168,13 @@ static char *path_of_build_id(const struct debug_identity *identity)
 	return memory_format(DEBUG_ROOT "/.build-id/%.2s/%s.debug", digits, digits + 2);
 }
 
-struct elf_file elf_file_of_debug_info(Elf *elf, const char *path)
+struct elf_handle elf_file_of_debug_info(Elf *elf, const char *path)
 {
 	static const struct {
 		const char *before, *after;
 	} directories[] = { { "", "" }, { "", "/.debug" }, { DEBUG_ROOT, "" } };
 	const char *slash = strrchr(path, '/'), *link;
-	struct elf_file file = { .descriptor = -1 };
+	struct elf_handle file = { .descriptor = -1 };
 	struct debug_identity wanted = { 0 };
 
 	wanted.build_id_size = dwelf_elf_gnu_build_id(elf, &wanted.build_id);
@@ -224,7 +224,7 @@ Elf_Scn *elf_file_section(Elf *elf, const char *name)
 	return NULL;
 }
 
-void elf_file_release(struct elf_file *file)
+void elf_file_release(struct elf_handle *file)
 {
 	if (file->descriptor < 0)
 		return;
@@ -234,10 +234,10 @@ void elf_file_release(struct elf_file *file)
 	file->descriptor = -1;
 }
 
-void elf_file_close(struct elf_file *file)
+void elf_file_close(struct elf_handle *file)
 {
 	elf_file_release(file);
 	elf_end(file->elf);
 	free(file->image);
-	*file = (struct elf_file){ .descriptor = -1 };
+	*file = (struct elf_handle){ .descriptor = -1 };
 }

@@ -12,7 +12,7 @@
  * Sections are read into memory, never mapped: the program may cut the file short at any time.
  * What has been read outlasts the descriptor.
  */
-struct elf_file {
+struct elf_handle {
 	Elf *elf; /* NULL if it is not an ELF file */
 	int descriptor;
 	void *image;
@@ -22,16 +22,16 @@ struct elf_file {
 int elf_file_find(int pid, const struct mapping *mapping);
 
 /* Takes over @descriptor, which may be -1. */
-struct elf_file elf_file_open(int descriptor);
+struct elf_handle elf_file_open(int descriptor);
 
 /* Only a regular file is opened. */
-struct elf_file elf_file_at(const char *path);
+struct elf_handle elf_file_at(const char *path);
 
 /* Our own vDSO, since the kernel gives every process the same one. */
-struct elf_file elf_file_of_vdso(void);
+struct elf_handle elf_file_of_vdso(void);
 
 /* Looks where GDB does, and takes only a file whose build ID or checksum is right. */
-struct elf_file elf_file_of_debug_info(Elf *elf, const char *path);
+struct elf_handle elf_file_of_debug_info(Elf *elf, const char *path);
 
 /* Walks the loadable segments. *@index starts at 0. Return: false after the last. */
 bool elf_file_next_segment(Elf *elf, int *index, GElf_Phdr *header);
@@ -43,7 +43,7 @@ const char *elf_file_section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
 Elf_Scn *elf_file_section(Elf *elf, const char *name);
 
 /* Closes the descriptor. What has been read stays until elf_file_close(). */
-void elf_file_release(struct elf_file *file);
-void elf_file_close(struct elf_file *file);
+void elf_file_release(struct elf_handle *file);
+void elf_file_close(struct elf_handle *file);
 
 #endif

@@ -12,7 +12,7 @@
 
 static void read_file(struct object *object)
 {
-	struct elf_file file = elf_file_at(object->id.path);
+	struct elf_handle file = elf_file_at(object->id.path);
 	bool has_code = false;
 	GElf_Phdr segment;
 	const void *id;

@@ -6,7 +6,7 @@
 #include "base/mapping.h"
 #include "util/names.h"
 
-/* Its segments are as the file has them, before relocation. All zero unless it is ELF. */
+/* A mapped file. Addresses are as it was linked, before relocation, and zero unless it is ELF. */
 struct object {
 	struct build_id id;
 	uint64_t inode;

@@ -8,7 +8,7 @@
 #define MAX_EVENTS 12
 
 struct rig {
-	struct linux_assignment assignment;
+	struct assignment assignment;
 	struct event_constraint constraints[MAX_EVENTS];
 	struct hw_event hw_events[MAX_EVENTS];
 	size_t count;
@@ -58,7 +58,7 @@ static bool can_place(const struct event_constraint *constraints, size_t count, 
 	return !count;
 }
 
-static void assert_legal(const struct linux_assignment *assignment)
+static void assert_legal(const struct assignment *assignment)
 {
 	uint64_t used = 0;
 
