@@ -2,7 +2,7 @@
 /* What follows an overflow: a record, a signal, and perhaps the end of the event's allowance. */
 #include "runtime/perf_event/buffer.h"
 #include "runtime/perf_event/kernel_events.h"
-#include "runtime/perf_event/record.h"
+#include "runtime/perf_event/sample.h"
 #include "runtime/perf_event/schedule.h"
 #include "vpmu/modelled_cpu_state.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A sample in the layout of sample_type. */
-#ifndef RUNTIME_PERF_EVENT_RECORD_H
-#define RUNTIME_PERF_EVENT_RECORD_H
+#ifndef RUNTIME_PERF_EVENT_SAMPLE_H
+#define RUNTIME_PERF_EVENT_SAMPLE_H
 
 #include "runtime/perf_event/store.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Fields that the model has no source for are empty, as they are in Linux. */
-#include "runtime/perf_event/record.h"
+#include "runtime/perf_event/sample.h"
 
 #include "runtime/perf_event/buffer.h"
 #include "runtime/perf_event/reading.h"
