@@ -3,6 +3,7 @@
 #include "events/term_table.h"
 
 #include "base/array.h"
+#include "base/text.h"
 #include "events/names.h"
 #include "events/uncore_names.h"
 
@@ -74,6 +75,27 @@ bool term_at(unsigned int where, const struct pmukit_uncore_info *box, size_t in
 			return true;
 	}
 	return false;
+}
+
+bool term_format(const struct term *term, char text[TERM_FORMAT_SIZE])
+{
+	if (term->where & ~(unsigned int)ON_CORE)
+		return false;
+	text_copy(text, TERM_FORMAT_SIZE, term->field == TERM_CONFIG ? "config" : "config1");
+	/* Adding its lowest bit to a mask clears its lowest run of bits. */
+	for (uint64_t rest = term->mask, next; rest; rest = next) {
+		uint64_t first = (uint64_t)__builtin_ctzl(rest), last;
+
+		next = rest & (rest + (rest & -rest));
+		last = 63 - (uint64_t)__builtin_clzl(rest ^ next);
+		text_append(text, TERM_FORMAT_SIZE, rest == term->mask ? ":" : ",");
+		text_append_number(text, TERM_FORMAT_SIZE, first, 10);
+		if (last > first) {
+			text_append(text, TERM_FORMAT_SIZE, "-");
+			text_append_number(text, TERM_FORMAT_SIZE, last, 10);
+		}
+	}
+	return true;
 }
 
 static uint64_t gather(uint64_t bits, uint64_t mask)

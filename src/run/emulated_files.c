@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* The runtime sends the program here; see runtime/perf_event/posing.c for the names. */
+/* Writes the stand-ins. runtime/perf_event/emulation.c sends the program to them, by name. */
 #include "run/emulated_files.h"
 
 #include "base/array.h"
+#include "events/term_table.h"
 #include "vpmu/cpu_setup_builder.h"
 
 #include <dirent.h>
@@ -23,25 +24,25 @@
 #define KIB	     1024
 #define NAME_SIZE    64
 
-/* The first failure's errno stays. */
-struct tree {
+/* The directory being filled, and the errno of the first failure. */
+struct file_tree {
 	int root;
 	int error;
 };
 
-static void check(struct tree *tree, bool succeeded)
+static void check(struct file_tree *tree, bool succeeded)
 {
 	if (!succeeded && !tree->error)
 		tree->error = errno;
 }
 
 /* Whatever the umask, since the program may change its user. */
-static void add_directory(struct tree *tree, const char *name)
+static void add_directory(struct file_tree *tree, const char *name)
 {
 	check(tree, !mkdirat(tree->root, name, 0755) && !fchmodat(tree->root, name, 0755, 0));
 }
 
-static int create_file(struct tree *tree, const char *directory, const char *name)
+static int create_file(struct file_tree *tree, const char *directory, const char *name)
 {
 	char path[2 * NAME_SIZE];
 	int fd;
@@ -53,7 +54,7 @@ static int create_file(struct tree *tree, const char *directory, const char *nam
 }
 
 __attribute__((format(printf, 4, 5))) static void
-add_file(struct tree *tree, const char *directory, const char *name, const char *format, ...)
+add_file(struct file_tree *tree, const char *directory, const char *name, const char *format, ...)
 {
 	int fd = create_file(tree, directory, name);
 	va_list arguments;
@@ -98,7 +99,7 @@ static void print_cpu_line(FILE *out, const char *line, const struct cpu_setup *
 }
 
 /* The number of CPUs and their flags stay the host's. */
-static void add_cpuinfo(struct tree *tree, const struct cpu_setup *setup)
+static void add_cpuinfo(struct file_tree *tree, const struct cpu_setup *setup)
 {
 	FILE *in = fopen("/proc/cpuinfo", "re"), *out;
 	char *line = NULL;
@@ -114,7 +115,7 @@ static void add_cpuinfo(struct tree *tree, const struct cpu_setup *setup)
 	fclose(in);
 }
 
-static void add_caches(struct tree *tree, const struct pmukit_simulator_options *simulator)
+static void add_caches(struct file_tree *tree, const struct pmukit_simulator_options *simulator)
 {
 	const struct pmukit_simulator_cache caches[] = { simulator->l1d, simulator->l1i,
 							 simulator->l2, simulator->llc };
@@ -133,7 +134,7 @@ static void add_caches(struct tree *tree, const struct pmukit_simulator_options 
 }
 
 /* The kernel still serves every PMU but the core's. */
-static void link_host_devices(struct tree *tree)
+static void link_host_devices(struct file_tree *tree)
 {
 	DIR *devices = opendir(HOST_DEVICES);
 	const struct dirent *entry;
@@ -151,26 +152,30 @@ static void link_host_devices(struct tree *tree)
 		closedir(devices);
 }
 
-static void add_formats(struct tree *tree, bool amd)
+/* Linux shows these only on a part that has them. Ice Lake, the first with top-down, dropped any.
+ */
+static bool part_has_term(const struct pmukit_model_part *part, const char *name)
 {
-	static const struct {
-		const char *name, *bits;
-		bool intel_only;
-	} formats[] = {
-		{ "umask", "config:8-15", false },	 { "edge", "config:18", false },
-		{ "inv", "config:23", false },		 { "cmask", "config:24-31", false },
-		{ "offcore_rsp", "config1:0-63", true }, { "ldlat", "config1:0-15", true },
-	};
-	static const char directory[] = "devices/cpu/format";
-
-	add_directory(tree, directory);
-	add_file(tree, directory, "event", "config:0-7%s\n", amd ? ",32-35" : "");
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
-		if (!amd || !formats[i].intel_only)
-			add_file(tree, directory, formats[i].name, "%s\n", formats[i].bits);
+	if (!strcmp(name, "in_tx") || !strcmp(name, "in_tx_cp"))
+		return part->facilities & PMUKIT_MODEL_HAS_TSX;
+	return strcmp(name, "any") != 0 ||
+	       !(part->facilities & (PMUKIT_MODEL_HAS_TOPDOWN | PMUKIT_MODEL_HAS_HYBRID));
 }
 
-static void add_events(struct tree *tree, const struct cpu_setup *setup)
+static void add_formats(struct file_tree *tree, const struct pmukit_model_part *part)
+{
+	static const char directory[] = "devices/cpu/format";
+	unsigned int where = part->vendor == PMUKIT_MODEL_AMD ? ON_AMD : ON_INTEL;
+	char bits[TERM_FORMAT_SIZE];
+	struct term term;
+
+	add_directory(tree, directory);
+	for (size_t i = 0; term_at(where, NULL, i, &term); i++)
+		if (part_has_term(part, term.name) && term_format(&term, bits))
+			add_file(tree, directory, term.name, "%s\n", bits);
+}
+
+static void add_events(struct file_tree *tree, const struct cpu_setup *setup)
 {
 	static const char *const names[PERF_COUNT_HW_MAX] = {
 		"cpu-cycles",
@@ -204,7 +209,7 @@ static void add_events(struct tree *tree, const struct cpu_setup *setup)
 	free(builder);
 }
 
-static void fill(struct tree *tree, const struct cpu_setup *setup)
+static void fill(struct file_tree *tree, const struct cpu_setup *setup)
 {
 	add_cpuinfo(tree, setup);
 	add_file(tree, ".", "perf_event_paranoid", "2\n");
@@ -215,7 +220,7 @@ static void fill(struct tree *tree, const struct cpu_setup *setup)
 	add_directory(tree, "devices/cpu");
 	add_file(tree, "devices/cpu", "type", "%d\n", PERF_TYPE_RAW);
 	add_file(tree, "devices/cpu", "rdpmc", "1\n");
-	add_formats(tree, pmukit_model_part_named(setup->part)->vendor == PMUKIT_MODEL_AMD);
+	add_formats(tree, pmukit_model_part_named(setup->part));
 	add_events(tree, setup);
 }
 
@@ -236,7 +241,7 @@ static bool make_directory(char *directory, size_t size, struct error *error)
 bool emulated_files_create(const struct cpu_setup *setup, char *directory, size_t size,
 			   struct error *error)
 {
-	struct tree tree = { 0 };
+	struct file_tree tree = { 0 };
 
 	if (!make_directory(directory, size, error))
 		return false;

@@ -59,12 +59,25 @@ test_files_describe_the_part() {
 	says '^cpu family.: 25$' out
 	same "$(tail -n 4 out | paste -sd' ')" '1 4 event=0xc2,umask=0x00 512K'
 	same "$(grep -c ^processor out)" "$(grep -c ^processor /proc/cpuinfo)"
-	exits 0 run ls /sys/devices/cpu/format
-	says umask out
 	exits 0 run --cpu zen3 sh -c 'cd /proc && grep -m1 ^vendor cpuinfo'
 	says AuthenticAMD out
 	exits 0 run --cpu zen3 lscpu
 	says 'AuthenticAMD' out
+}
+
+formats_of() {
+	exits 0 run --cpu "$1" sh -c 'grep . /sys/devices/cpu/format/*'
+	sed 's,.*/,,' out | LC_ALL=C sort | paste -sd' '
+}
+
+# The expected text is Linux 6.12's.
+test_the_formats_are_those_of_linux() {
+	same "$(formats_of zen3)" \
+		'cmask:config:24-31 edge:config:18 event:config:0-7,32-35 inv:config:23 umask:config:8-15'
+	same "$(formats_of skylake)" "any:config:21 cmask:config:24-31 edge:config:18 \
+event:config:0-7 frontend:config1:0-23 in_tx:config:32 in_tx_cp:config:33 inv:config:23 \
+ldlat:config1:0-15 offcore_rsp:config1:0-63 pc:config:19 umask:config:8-15"
+	same "$(formats_of alderlake-p | grep -cE 'any:|in_tx')" 0
 }
 
 test_the_stand_ins_are_removed() {
