@@ -22,7 +22,7 @@ include(cmake/targets.cmake)
 
 # A directory may use only those before it: docs/architecture.md.
 foreach(directory
-    base driver model engine vpmu shm runtime
+    base driver model engine vpmu perf_abi shm runtime
     util output symbols supervisor events hardware stat record profile plan run cli)
   add_subdirectory(src/${directory})
 endforeach()

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* What surrounds the records of a perf.data file: its header, events and features. */
-#include "base/array.h"
-#include "output/perf_data_bytes.h"
+/* The container of a perf.data file: a header, the events, the records, and the features. */
+#include "output/perf_data.h"
 
+#include "base/array.h"
+
+#include <errno.h>
+#include <string.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 
-/* Older readers refuse a larger one. */
+/* Older readers refuse a larger perf_event_attr. */
 #define ATTR_SIZE PERF_ATTR_SIZE_VER5
 
 #define RECORD_FINISHED_ROUND 68
@@ -41,6 +44,43 @@ struct file_header {
 	uint64_t features[4];
 };
 
+static void put(struct perf_data *data, const void *bytes, size_t size)
+{
+	if (size && !data->error && fwrite_unlocked(bytes, 1, size, data->file) != size)
+		data->error = errno ? errno : EIO;
+	data->size += size;
+}
+
+static void put_u32(struct perf_data *data, uint32_t value)
+{
+	put(data, &value, sizeof(value));
+}
+
+static void put_u64(struct perf_data *data, uint64_t value)
+{
+	put(data, &value, sizeof(value));
+}
+
+/* With at least one NUL, to a multiple of 8. */
+static size_t padded_length(const char *text)
+{
+	return (strlen(text) + sizeof(uint64_t)) & -sizeof(uint64_t);
+}
+
+static void put_padded(struct perf_data *data, const char *text)
+{
+	put(data, text, strlen(text));
+	put(data, &(uint64_t){ 0 }, padded_length(text) - strlen(text));
+}
+
+static void put_record_header(struct perf_data *data, uint32_t type, uint16_t misc,
+			      size_t body_size)
+{
+	struct perf_event_header header = { type, misc, (uint16_t)(sizeof(header) + body_size) };
+
+	put(data, &header, sizeof(header));
+}
+
 static void put_attr(struct perf_data *data, size_t index)
 {
 	struct perf_event_attr attr = data->events[index].attr;
@@ -58,13 +98,18 @@ void perf_data_begin(struct perf_data *data)
 {
 	put(data, &(struct file_header){ 0 }, sizeof(struct file_header));
 	for (size_t i = 0; i < data->nr_events; i++)
-		put_u64(data, id_of_event(i));
+		put_u64(data, perf_data_event_id(i));
 	for (size_t i = 0; i < data->nr_events; i++) {
 		put_attr(data, i);
 		put_u64(data, offset_of_id(i));
 		put_u64(data, sizeof(uint64_t));
 	}
 	data->data_start = data->size;
+}
+
+void perf_data_append(struct perf_data *data, const uint64_t *record, size_t nr_words)
+{
+	put(data, record, nr_words * sizeof(*record));
 }
 
 static void put_string(struct perf_data *data, const char *text)
@@ -108,7 +153,7 @@ static void put_events(struct perf_data *data)
 		put_attr(data, i);
 		put_u32(data, 1);
 		put_string(data, data->events[i].name);
-		put_u64(data, id_of_event(i));
+		put_u64(data, perf_data_event_id(i));
 	}
 }
 

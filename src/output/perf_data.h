@@ -6,7 +6,6 @@
 #include "base/mapping.h"
 
 #include <linux/perf_event.h>
-#include <pmukit/pmukit.h>
 #include <stdio.h>
 
 /* The kernel numbers such PMUs at boot, and the file says how. */
@@ -32,26 +31,6 @@ struct perf_data {
 	int error; /* of the first write that failed; nothing is written after it */
 };
 
-struct perf_data_origin {
-	int32_t pid, tid;
-	uint64_t time_ns;
-	uint32_t cpu;
-};
-
-/* Only the fields of its event's sample_type are written. */
-struct perf_data_sample {
-	size_t event;
-	bool exact_ip;
-	uint64_t ip, period, address, weight, data_source;
-	uint64_t leaf; /* of the call chain */
-	const uint64_t *callers;
-	const struct pmukit_branch *branches;
-	const uint64_t *ibs_registers;
-	size_t nr_callers, nr_branches, nr_ibs_registers;
-	uint32_t ibs_capabilities;
-	bool knows_mispredictions;
-};
-
 struct perf_data_features {
 	const char *version, *cpu_description, *cpu_id;
 	char *const *command_line; /* without the first word */
@@ -64,16 +43,14 @@ struct perf_data_features {
 /* @data has its file and events, and zero elsewhere. */
 void perf_data_begin(struct perf_data *data);
 
-void perf_data_name(struct perf_data *data, const struct perf_data_origin *origin, const char *name,
-		    bool after_exec);
-void perf_data_fork(struct perf_data *data, const struct perf_data_origin *child,
-		    int32_t parent_pid, int32_t parent_tid);
-void perf_data_exit(struct perf_data *data, const struct perf_data_origin *origin,
-		    int32_t parent_pid, int32_t parent_tid);
-void perf_data_map(struct perf_data *data, const struct perf_data_origin *origin,
-		   const struct mapping *mapping);
-void perf_data_sample(struct perf_data *data, const struct perf_data_origin *origin,
-		      const struct perf_data_sample *sample);
+/* Appends a record from perf_abi/records.h. */
+void perf_data_append(struct perf_data *data, const uint64_t *record, size_t nr_words);
+
+/* Return: the id that the records of event @index carry. */
+static inline uint64_t perf_data_event_id(size_t index)
+{
+	return index + 1;
+}
 
 /* Completes and flushes the file. Return: 0, or the errno of the first failure. */
 int perf_data_end(struct perf_data *data, const struct perf_data_features *features);

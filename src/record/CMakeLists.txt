@@ -1,5 +1,5 @@
 # What `record` samples, and its perf.data file.
 pmukit_hosted_directory(record
-  USES base util vpmu shm output symbols supervisor events
+  USES base util vpmu perf_abi shm output symbols supervisor events
   SOURCES
     address_space.c branch_filter.c mean_period.c samplers.c writer.c)

@@ -1,17 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * perf itself needs each mapping once. llvm-profgen follows no fork, and keeps one load address for
- * each file, so the code mappings of files are kept here to be repeated.
+ * The files whose code a process has mapped now. perf itself needs each mapping once. llvm-profgen
+ * follows no fork, and keeps one load address for each file, so they are kept here to be repeated.
  */
 #include "record/address_space.h"
 
-#include "base/sys.h"
+#include "base/minmax.h"
+#include "util/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-/* Under this name, perf looks for the symbols of generated code in /tmp/perf-PID.map. */
-#define ANONYMOUS "//anon"
 
 struct file_code {
 	struct mapping mapping;
@@ -20,45 +18,40 @@ struct file_code {
 
 struct address_space {
 	struct file_code *files;
-	size_t count, room;
+	size_t count;
 };
 
 struct address_space *address_space_new(const struct address_space *parent)
 {
-	struct address_space *space = calloc(1, sizeof(*space));
+	struct address_space *space = memory_zeroed(1, sizeof(*space));
 
-	if (!space || !parent || !parent->count)
-		return space;
-	space->files = calloc(parent->count, sizeof(*space->files));
-	if (!space->files) {
-		free(space);
-		return NULL;
-	}
-	space->count = space->room = parent->count;
-	memcpy(space->files, parent->files, parent->count * sizeof(*space->files));
+	for (size_t i = 0; parent && i < parent->count; i++)
+		*APPEND(space->files, space->count) = parent->files[i];
 	return space;
 }
 
 void address_space_free(struct address_space *space)
 {
-	if (space)
-		free(space->files);
+	free(space->files);
 	free(space);
 }
 
-static uint64_t bias_of(const struct mapping *mapping)
+static void write_mapping(struct map_writer *writer, const struct perf_origin *origin,
+			  const struct mapping *mapping)
 {
-	return mapping->start - mapping->offset;
+	uint64_t words[PERF_RECORD_MAX_WORDS];
+
+	perf_data_append(writer->data, words, perf_encode_mmap2(words, origin, mapping));
 }
 
-/* As when the program has changed the protection of some of its code, and changed it back. */
+/* A mapping comes again when the program has changed the protection of some code. */
 static bool is_known(const struct address_space *space, const struct mapping *mapping)
 {
 	for (size_t i = 0; i < space->count; i++) {
 		const struct mapping *old = &space->files[i].mapping;
 
 		if (old->start <= mapping->start && old->end >= mapping->end &&
-		    old->inode == mapping->inode && bias_of(old) == bias_of(mapping) &&
+		    old->inode == mapping->inode && mapping_bias(old) == mapping_bias(mapping) &&
 		    !strcmp(old->path, mapping->path))
 			return true;
 	}
@@ -76,33 +69,14 @@ static void forget_overlaps(struct address_space *space, const struct mapping *m
 	space->count = kept;
 }
 
-static bool remember(struct address_space *space, struct objects *objects,
-		     const struct mapping *mapping)
-{
-	const struct object *object = objects_meet(objects, mapping);
-
-	if (space->count == space->room) {
-		size_t room = 2 * space->room + 8;
-		struct file_code *files = reallocarray(space->files, room, sizeof(*files));
-
-		if (!files)
-			return false;
-		space->files = files;
-		space->room = room;
-	}
-	space->files[space->count] = (struct file_code){ *mapping, object };
-	space->files[space->count++].mapping.path = object->id.path;
-	return true;
-}
-
 /* To the kernel, most of .bss is anonymous. As part of its file, its variables have names. */
 static void map_bss_within(const struct address_space *space, struct map_writer *writer,
-			   const struct perf_data_origin *origin, const struct mapping *anonymous)
+			   const struct perf_origin *origin, const struct mapping *anonymous)
 {
 	for (const struct file_code *file = space->files; file < space->files + space->count;
 	     file++) {
 		const struct object *object = file->object;
-		uint64_t relocation = bias_of(&file->mapping) - object->code_delta;
+		uint64_t relocation = mapping_bias(&file->mapping) - object->code_delta;
 		struct mapping bss = file->mapping;
 
 		bss.start = MAX(anonymous->start, relocation + object->bss_start);
@@ -111,43 +85,36 @@ static void map_bss_within(const struct address_space *space, struct map_writer 
 		bss.protection = anonymous->protection;
 		bss.is_code = false;
 		if (bss.start < bss.end)
-			perf_data_map(writer->data, origin, &bss);
+			write_mapping(writer, origin, &bss);
 	}
 }
 
-bool address_space_map(struct address_space *space, struct map_writer *writer,
-		       const struct perf_data_origin *origin, const struct mapping *mapping)
+void address_space_map(struct address_space *space, struct map_writer *writer,
+		       const struct perf_origin *origin, const struct mapping *mapping)
 {
 	bool is_file = mapping->path[0] == '/';
-	const struct mapping record = {
-		.start = mapping->start,
-		.end = mapping->end,
-		.offset = mapping->path[0] ? mapping->offset : mapping->start,
-		.inode = mapping->inode,
-		.major = mapping->major,
-		.minor = mapping->minor,
-		.protection = mapping->protection,
-		.is_code = mapping->is_code,
-		.is_shared = mapping->is_shared,
-		.path = mapping->path[0] ? mapping->path : ANONYMOUS,
-	};
 	/* perf2bolt and llvm-profgen would take a file's data for its code. */
 	bool names_data = !writer->for_branches;
 
-	if (is_file && (record.is_code ? is_known(space, &record) : !names_data))
-		return true;
-	forget_overlaps(space, &record);
-	perf_data_map(writer->data, origin, &record);
-	if (!is_file && !record.is_code && names_data && space->count)
-		map_bss_within(space, writer, origin, &record);
-	return !is_file || !record.is_code || remember(space, &writer->objects, &record);
+	if (is_file && (mapping->is_code ? is_known(space, mapping) : !names_data))
+		return;
+	forget_overlaps(space, mapping);
+	write_mapping(writer, origin, mapping);
+	if (is_file && mapping->is_code) {
+		struct file_code *file = APPEND(space->files, space->count);
+
+		*file = (struct file_code){ *mapping, objects_meet(&writer->objects, mapping) };
+		file->mapping.path = file->object->id.path;
+	} else if (!mapping->is_code && !is_file && names_data && space->count) {
+		map_bss_within(space, writer, origin, mapping);
+	}
 }
 
 void address_space_repeat_all(const struct address_space *space, struct map_writer *writer,
-			      const struct perf_data_origin *origin)
+			      const struct perf_origin *origin)
 {
 	for (size_t i = 0; i < space->count; i++)
-		perf_data_map(writer->data, origin, &space->files[i].mapping);
+		write_mapping(writer, origin, &space->files[i].mapping);
 }
 
 static bool contains(const struct mapping *mapping, uint64_t address)
@@ -155,7 +122,7 @@ static bool contains(const struct mapping *mapping, uint64_t address)
 	return address >= mapping->start && address < mapping->end;
 }
 
-static bool touches(const struct perf_data_sample *sample, const struct mapping *mapping)
+static bool touches(const struct pmukit_sample *sample, const struct mapping *mapping)
 {
 	for (size_t i = 0; i < sample->nr_branches; i++)
 		if (contains(mapping, sample->branches[i].from) ||
@@ -166,10 +133,10 @@ static bool touches(const struct perf_data_sample *sample, const struct mapping 
 
 /* Readers sort by time, so there is no telling whose sample will come just before this one. */
 void address_space_repeat_moving(const struct address_space *space, struct map_writer *writer,
-				 const struct perf_data_origin *origin,
-				 const struct perf_data_sample *sample)
+				 const struct perf_origin *origin,
+				 const struct pmukit_sample *sample)
 {
 	for (size_t i = 0; i < space->count; i++)
 		if (space->files[i].object->moves && touches(sample, &space->files[i].mapping))
-			perf_data_map(writer->data, origin, &space->files[i].mapping);
+			write_mapping(writer, origin, &space->files[i].mapping);
 }

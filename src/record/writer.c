@@ -1,18 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* Says in perf's terms what the events are, and what each journal entry means. */
+/* Describes the events to perf.data, and turns each entry of the rings into one of its records. */
 #include "record/writer.h"
 
+#include "base/minmax.h"
 #include "record/branch_filter.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 /* Each thread is a CPU of its own, and perf has room for only so many. */
 #define MAX_CPUS 1024
-
-#define SOURCE_UNKNOWN                                                                             \
-	(PERF_MEM_S(OP, NA) | PERF_MEM_S(LVL, NA) | PERF_MEM_S(SNOOP, NA) | PERF_MEM_S(LOCK, NA) | \
-	 PERF_MEM_S(TLB, NA))
 
 static uint32_t type_in_file(const struct event *event)
 {
@@ -22,11 +18,11 @@ static uint32_t type_in_file(const struct event *event)
 						     : PERF_DATA_TYPE_IBS_FETCH;
 }
 
-static struct perf_event_attr attr_of(const struct record_writer *transcript,
+static struct perf_event_attr attr_of(const struct record_writer *writer,
 				      const struct sampler *sampler)
 {
-	const struct record_settings *settings = transcript->settings;
-	const struct samplers *samplers = transcript->samplers;
+	const struct record_settings *settings = writer->settings;
+	const struct samplers *samplers = writer->samplers;
 	const struct event *event = sampler->event;
 	bool tracks = sampler == samplers->list;
 
@@ -58,46 +54,59 @@ static struct perf_event_attr attr_of(const struct record_writer *transcript,
 	};
 }
 
-void record_writer_begin(struct record_writer *transcript, const struct record_settings *settings,
+void record_writer_begin(struct record_writer *writer, const struct record_settings *settings,
 			 struct samplers *samplers, FILE *file)
 {
-	*transcript = (struct record_writer){
+	*writer = (struct record_writer){
 		.settings = settings,
 		.samplers = samplers,
-		.data = { .file = file,
-			  .events = transcript->events,
-			  .nr_events = samplers->count },
-		.maps = { .data = &transcript->data, .for_branches = settings->branch_filter },
+		.data = { .file = file, .events = writer->events, .nr_events = samplers->count },
+		.maps = { .data = &writer->data, .for_branches = settings->branch_filter },
 		.nr_cpus = 1,
 	};
 	for (size_t i = 0; i < samplers->count; i++) {
-		transcript->events[i].attr = attr_of(transcript, &samplers->list[i]);
-		transcript->events[i].name = samplers->list[i].event->label;
+		writer->events[i].attr = attr_of(writer, &samplers->list[i]);
+		writer->events[i].name = samplers->list[i].event->label;
 	}
-	perf_data_begin(&transcript->data);
+	perf_data_begin(&writer->data);
 }
 
-static void start_thread(struct record_writer *transcript, const struct ring_entry *entry,
-			 const struct perf_data_origin *origin)
+/* The record that is being encoded. Only the pages that are used cost memory. */
+static uint64_t record[PERF_RECORD_MAX_WORDS];
+
+static void append(struct record_writer *writer, size_t nr_words)
+{
+	perf_data_append(&writer->data, record, nr_words);
+}
+
+static void write_task(struct record_writer *writer, const struct perf_origin *origin,
+		       uint32_t type, const struct ring_thread *thread)
+{
+	append(writer,
+	       perf_encode_task(record, origin, type, thread->parent_pid, thread->parent_tid));
+}
+
+static void write_thread_start(struct record_writer *writer, const struct ring_entry *entry,
+			       const struct perf_origin *origin)
 {
 	const struct ring_thread *thread = entry->thread;
 
-	if (origin->cpu >= transcript->nr_cpus)
-		transcript->nr_cpus = origin->cpu + 1;
+	writer->nr_cpus = MAX(writer->nr_cpus, origin->cpu + 1);
 	if (thread->parent_tid)
-		perf_data_fork(&transcript->data, origin, thread->parent_pid, thread->parent_tid);
-	perf_data_name(&transcript->data, origin, thread->name, !thread->parent_tid);
+		write_task(writer, origin, PERF_RECORD_FORK, thread);
+	append(writer, perf_encode_comm(record, origin, thread->name, !thread->parent_tid));
 	if (thread->tid == origin->pid)
-		address_space_repeat_all(entry->process->user, &transcript->maps, origin);
+		address_space_repeat_all(entry->process->user, &writer->maps, origin);
 }
 
-/* A level can be given in two ways at once, which some versions of perf print as "L1 or L1". */
-static uint64_t name_level_once(uint64_t bits)
+/* Linux gives a level in two ways at once, which some versions of perf print as "L1 or L1". */
+static uint64_t data_source_of(const struct ring_sample *sent)
 {
-	union perf_mem_data_src source = { .val = bits };
+	bool known = sent->valid & PMUKIT_SAMPLE_DATA_SOURCE;
+	union perf_mem_data_src source = { .val = known ? sent->data_source : PERF_NO_DATA_SOURCE };
 
-	if (source.mem_lvl & (PERF_MEM_LVL_L1 | PERF_MEM_LVL_LFB | PERF_MEM_LVL_L2 |
-			      PERF_MEM_LVL_L3 | PERF_MEM_LVL_LOC_RAM))
+	if (!known || (source.mem_lvl & (PERF_MEM_LVL_L1 | PERF_MEM_LVL_LFB | PERF_MEM_LVL_L2 |
+					 PERF_MEM_LVL_L3 | PERF_MEM_LVL_LOC_RAM)))
 		source.mem_lvl_num = 0;
 	return source.val;
 }
@@ -106,112 +115,115 @@ static uint64_t name_level_once(uint64_t bits)
  * A precise sample of a branch has that branch as its IP and as its newest record. The call chain
  * then starts from the target, as it does on hardware, where llvm-profgen expects it.
  */
-static uint64_t leaf_of(const struct perf_data_sample *sample)
+static uint64_t leaf_of(const struct ring_sample *sent)
 {
-	return sample->exact_ip && sample->nr_branches && sample->branches->from == sample->ip
-		       ? sample->branches->to
-		       : sample->ip;
+	const struct pmukit_branch *newest = ring_sample_branches(sent);
+	bool exact = sent->flags & PMUKIT_SAMPLE_EXACT_IP;
+
+	return exact && sent->nr_branches && newest->from == sent->ip ? newest->to : sent->ip;
 }
 
-static void take_sample(struct record_writer *transcript, const struct ring_entry *entry,
-			const struct perf_data_origin *origin)
+static void write_sample(struct record_writer *writer, const struct ring_entry *entry,
+			 struct perf_origin origin)
 {
-	const struct ring_sample *taken = entry->body;
-	struct samplers *samplers = transcript->samplers;
-	struct sampler *sampler = samplers_find(samplers, taken->event);
-	uint64_t most_callers = transcript->settings->chain_depth - 1;
-	struct perf_data_sample sample;
+	const struct ring_sample *sent = entry->body;
+	struct samplers *samplers = writer->samplers;
+	struct sampler *sampler = samplers_find(samplers, sent->event);
+	struct perf_sample_fields fields;
 
 	if (!sampler)
 		return;
-	sample = (struct perf_data_sample){
-		.event = (size_t)(sampler - samplers->list),
-		.exact_ip = taken->flags & PMUKIT_SAMPLE_EXACT_IP,
-		.ip = taken->ip,
-		.period = sampler_amount(samplers, sampler, taken->period),
-		.address = taken->valid & PMUKIT_SAMPLE_ADDRESS ? taken->address : 0,
-		.weight = taken->valid & PMUKIT_SAMPLE_LATENCY ? taken->latency : 0,
-		.data_source = taken->valid & PMUKIT_SAMPLE_DATA_SOURCE
-				       ? name_level_once(taken->data_source)
-				       : SOURCE_UNKNOWN,
-		.callers = ring_sample_callers(taken),
-		.nr_callers = taken->nr_callers < most_callers ? taken->nr_callers : most_callers,
-		.branches = ring_sample_branches(taken),
-		.nr_branches = taken->nr_branches,
-		.knows_mispredictions = samplers->setup.simulator.flags & PMUKIT_SIMULATE_BRANCHES,
-		.ibs_registers = ring_sample_raw(taken),
-		.nr_ibs_registers = taken->nr_raw,
+	fields = (struct perf_sample_fields){
+		.taken = {
+			.flags = sent->flags,
+			.period = sampler_amount(samplers, sampler, sent->period),
+			.ip = sent->ip,
+			.branches = ring_sample_branches(sent),
+			.nr_branches = sent->nr_branches,
+			.valid = sent->valid | PMUKIT_SAMPLE_DATA_SOURCE,
+			.address = sent->address,
+			.data_source = data_source_of(sent),
+			.latency = sent->latency,
+			.raw = ring_sample_raw(sent),
+			.nr_raw = sent->nr_raw,
+		},
 		.ibs_capabilities = samplers->ibs_capabilities,
+		.hides_predictions = !(samplers->setup.simulator.flags & PMUKIT_SIMULATE_BRANCHES),
+		.leaf = leaf_of(sent),
+		.callers = ring_sample_callers(sent),
+		.nr_callers = MIN(sent->nr_callers, writer->settings->chain_depth - 1),
 	};
-	sample.leaf = leaf_of(&sample);
-	address_space_repeat_moving(entry->process->user, &transcript->maps, origin, &sample);
-	perf_data_sample(&transcript->data, origin, &sample);
+	address_space_repeat_moving(entry->process->user, &writer->maps, &origin, &fields.taken);
+	origin.attr = &writer->events[sampler - samplers->list].attr;
+	origin.id = perf_data_event_id((size_t)(sampler - samplers->list));
+	append(writer, perf_encode_sample(record, &origin, &fields));
 	sampler->nr_samples++;
-	transcript->nr_samples++;
+	writer->nr_samples++;
 }
 
-static void take_from_thread(struct record_writer *transcript, const struct ring_entry *entry)
+static void take_from_thread(struct record_writer *writer, const struct ring_entry *entry)
 {
 	const struct ring_thread *thread = entry->thread;
 	const struct mapping *mapping = entry->body;
-	const struct perf_data_origin origin = { entry->process->pid, thread->tid, entry->time_ns,
-						 thread->cpu % MAX_CPUS };
+	/* All records but samples belong to the first event. */
+	const struct perf_origin origin = {
+		.attr = &writer->events->attr,
+		.id = perf_data_event_id(0),
+		.pid = entry->process->pid,
+		.tid = thread->tid,
+		.time_ns = entry->time_ns,
+		.cpu = thread->cpu % MAX_CPUS,
+	};
 
 	switch (entry->kind) {
 	case RING_THREAD_START:
-		start_thread(transcript, entry, &origin);
+		write_thread_start(writer, entry, &origin);
 		break;
 	case RING_THREAD_END:
 		if (!thread->continued)
-			perf_data_exit(&transcript->data, &origin, thread->parent_pid,
-				       thread->parent_tid);
+			write_task(writer, &origin, PERF_RECORD_EXIT, thread);
 		break;
 	case RING_NAME:
-		perf_data_name(&transcript->data, &origin, thread->name, false);
+		append(writer, perf_encode_comm(record, &origin, thread->name, false));
 		break;
 	case RING_MAPPING:
-		if (mapping->is_unknown)
-			transcript->has_unknown_code = true;
-		if (!address_space_map(entry->process->user, &transcript->maps, &origin, mapping))
-			transcript->data.error = ENOMEM;
+		writer->has_unknown_code |= mapping->is_unknown;
+		address_space_map(entry->process->user, &writer->maps, &origin, mapping);
 		break;
 	case RING_SAMPLE:
-		take_sample(transcript, entry, &origin);
+		write_sample(writer, entry, origin);
 		break;
 	default:
 		break;
 	}
 }
 
-void record_writer_take(struct record_writer *transcript, const struct ring_entry *entry)
+void record_writer_take(struct record_writer *writer, const struct ring_entry *entry)
 {
 	struct ring_process *process = entry->process;
 
-	if (entry->kind == RING_PROCESS_END) {
+	if (entry->kind == RING_PROCESS_END)
 		address_space_free(process->user);
-	} else if (entry->kind == RING_PROCESS_START) {
+	else if (entry->kind == RING_PROCESS_START)
 		process->user = address_space_new(entry->parent ? entry->parent->user : NULL);
-		if (!process->user)
-			transcript->data.error = ENOMEM;
-	} else if (!transcript->data.error) {
-		take_from_thread(transcript, entry);
-	}
+	else if (!writer->data.error)
+		take_from_thread(writer, entry);
 }
 
-int record_writer_end(struct record_writer *transcript, char *const *command_line)
+int record_writer_end(struct record_writer *writer, char *const *command_line)
 {
-	const struct pmukit_model_part *part = transcript->samplers->part;
+	const struct pmukit_model_part *part = writer->samplers->part;
 	char description[160], cpu_id[64];
 	struct perf_data_features features = {
 		.version = "pmukit " PMUKIT_VERSION,
 		.cpu_description = description,
 		.cpu_id = cpu_id,
 		.command_line = command_line,
-		.nr_cpus = transcript->nr_cpus,
+		.nr_cpus = writer->nr_cpus,
 		.has_ibs = part->facilities & PMUKIT_MODEL_HAS_IBS,
 	};
-	struct build_id *ids = objects_build_ids(&transcript->maps.objects, &features.nr_build_ids);
-	int error = ENOMEM;
+	struct build_id *ids = objects_build_ids(&writer->maps.objects, &features.nr_build_ids);
+	int error;
 
 	snprintf(description, sizeof(description),
 		 "%s, modelled by pmukit: no sample comes from hardware", part->title);
@@ -219,11 +231,10 @@ int record_writer_end(struct record_writer *transcript, char *const *command_lin
 		 part->vendor == PMUKIT_MODEL_AMD ? "AuthenticAMD" : "GenuineIntel", part->family,
 		 part->model, part->stepping);
 	features.build_ids = ids;
-	if (transcript->settings->no_build_ids)
+	if (writer->settings->no_build_ids)
 		features.nr_build_ids = 0;
-	if (ids)
-		error = perf_data_end(&transcript->data, &features);
+	error = perf_data_end(&writer->data, &features);
 	free(ids);
-	objects_free(&transcript->maps.objects);
+	objects_free(&writer->maps.objects);
 	return error;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Turns the journal of a run into a perf.data file. */
+/* Writes perf.data from the entries that a run's threads put in their rings. */
 #ifndef RECORD_WRITER_H
 #define RECORD_WRITER_H
 
@@ -18,11 +18,11 @@ struct record_writer {
 	bool has_unknown_code;
 };
 
-void record_writer_begin(struct record_writer *transcript, const struct record_settings *settings,
+void record_writer_begin(struct record_writer *writer, const struct record_settings *settings,
 			 struct samplers *samplers, FILE *file);
-void record_writer_take(struct record_writer *transcript, const struct ring_entry *entry);
+void record_writer_take(struct record_writer *writer, const struct ring_entry *entry);
 
 /* Completes the file, and frees what was kept. Return: 0, or the errno of the first failure. */
-int record_writer_end(struct record_writer *transcript, char *const *command_line);
+int record_writer_end(struct record_writer *writer, char *const *command_line);
 
 #endif

@@ -8,8 +8,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define LOST_WORDS 3
-
 /* Far longer than a reader's loop takes. */
 #define STALE_NS 20000
 
@@ -138,16 +136,6 @@ static uint64_t copy_in(const struct perf_buffer *ring, uint64_t at, const uint6
 	return at;
 }
 
-static uint64_t copy_lost(struct perf_buffer *ring, uint64_t at, uint64_t id,
-			  const uint64_t *identity, size_t nr_identity)
-{
-	uint64_t bytes = (LOST_WORDS + nr_identity) * sizeof(uint64_t);
-	const uint64_t words[LOST_WORDS] = { PERF_RECORD_LOST | bytes << 48, id, ring->lost };
-
-	ring->lost = 0;
-	return copy_in(ring, copy_in(ring, at, words, LOST_WORDS), identity, nr_identity);
-}
-
 static bool wakeup_is_due(struct perf_buffer *ring, const struct perf_event_attr *attr,
 			  uint64_t bytes)
 {
@@ -166,12 +154,14 @@ static bool wakeup_is_due(struct perf_buffer *ring, const struct perf_event_attr
 	return due;
 }
 
-void buffer_write(struct shared_event *event, const uint64_t *record, size_t nr_words,
-		  const uint64_t *identity, size_t nr_identity)
+void buffer_write(struct shared_event *event, const struct perf_origin *origin,
+		  const uint64_t *record, size_t nr_words)
 {
 	struct perf_buffer *ring = buffer_of(event);
 	bool backward = event->attr.write_backward;
-	uint64_t bytes = (nr_words + (ring->lost ? LOST_WORDS + nr_identity : 0)) * sizeof(*record);
+	uint64_t lost[PERF_LOST_MAX_WORDS];
+	size_t nr_lost_words = ring->lost ? perf_encode_lost(lost, origin, ring->lost) : 0;
+	uint64_t bytes = (nr_lost_words + nr_words) * sizeof(*record);
 	uint64_t at = backward ? ring->head - bytes : ring->head;
 
 	if (!has_room(ring, bytes, backward)) {
@@ -180,9 +170,8 @@ void buffer_write(struct shared_event *event, const uint64_t *record, size_t nr_
 		return;
 	}
 	ring->head = backward ? at : at + bytes;
-	if (ring->lost)
-		at = copy_lost(ring, at, event->id, identity, nr_identity);
-	copy_in(ring, at, record, nr_words);
+	ring->lost = 0;
+	copy_in(ring, copy_in(ring, at, lost, nr_lost_words), record, nr_words);
 	__atomic_store_n(&buffer_page(ring)->data_head, ring->head, __ATOMIC_RELEASE);
 	if (wakeup_is_due(ring, &event->attr, bytes))
 		wake(event_at(event->output));

@@ -3,6 +3,7 @@
 #ifndef RUNTIME_PERF_EVENT_BUFFER_H
 #define RUNTIME_PERF_EVENT_BUFFER_H
 
+#include "perf_abi/records.h"
 #include "runtime/perf_event/store.h"
 
 static inline struct perf_event_mmap_page *buffer_page(const struct perf_buffer *ring)
@@ -22,12 +23,9 @@ void buffer_free(struct shared_event *event);
 
 void buffer_update_page(const struct shared_event *event);
 
-/*
- * Appends a sample, after a note of any that were lost before it, or counts it as lost.
- * @identity is what follows every other record of this event.
- */
-void buffer_write(struct shared_event *event, const uint64_t *record, size_t nr_words,
-		  const uint64_t *identity, size_t nr_identity);
+/* Appends a sample, after a PERF_RECORD_LOST for any before it; or counts it as lost. */
+void buffer_write(struct shared_event *event, const struct perf_origin *origin,
+		  const uint64_t *record, size_t nr_words);
 
 /* One of its threads has ended. */
 void buffer_note_departure(struct shared_event *event);

@@ -2,7 +2,7 @@
 /* What follows an overflow: a record, a signal, and perhaps the end of the event's allowance. */
 #include "runtime/perf_event/buffer.h"
 #include "runtime/perf_event/kernel_events.h"
-#include "runtime/perf_event/sample.h"
+#include "runtime/perf_event/reading.h"
 #include "runtime/perf_event/schedule.h"
 #include "vpmu/modelled_cpu_state.h"
 
@@ -10,7 +10,47 @@
 #include <signal.h>
 #include <string.h>
 
-#define TRAP_FROM_PERF 6
+#define TRAP_FROM_PERF	 6
+#define MAX_BRANCHES	 32
+#define MAX_SAMPLE_WORDS (MAX_READ_WORDS + 3 * MAX_BRANCHES + 32)
+
+static uint64_t time_of(const struct shared_event *event, const struct pmukit_sample *sample)
+{
+	struct timespec now = { 0 };
+
+	if (!event->attr.use_clockid)
+		return sample->time_ns;
+	sys(SYS_clock_gettime, event->attr.clockid, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static size_t read_counts(void *event, uint64_t *words)
+{
+	return reading_format(event, words);
+}
+
+/* The callers are not known, so the call chain ends at the sample itself. */
+static void write_sample(struct shared_event *event, const struct shared_task *task,
+			 const struct pmukit_sample *sample, uint64_t period)
+{
+	const struct perf_origin origin = {
+		.attr = &event->attr,
+		.id = event->id,
+		.pid = task->pid,
+		.tid = task->tid,
+		.time_ns = event->attr.sample_type & PERF_SAMPLE_TIME ? time_of(event, sample) : 0,
+		.cpu = (uint32_t)task->cpu,
+	};
+	struct perf_sample_fields fields = {
+		.taken = *sample, .leaf = sample->ip, .read_counts = read_counts, .context = event
+	};
+	uint64_t words[MAX_SAMPLE_WORDS];
+
+	fields.taken.period = period;
+	fields.taken.nr_branches = MIN(sample->nr_branches, MAX_BRANCHES);
+	fields.taken.nr_raw = 0;
+	buffer_write(event, &origin, words, perf_encode_sample(words, &origin, &fields));
+}
 
 /* A thread may give a signal one of the kernel's own codes only if it sends that to itself. */
 static void send_to_owner(const struct shared_event *event, const struct shared_task *task,
@@ -113,7 +153,7 @@ static void overflow(struct runtime_thread *state, struct instance *instance,
 	publish_group(state, task, instance);
 	period = start_next_period(state, instance, sample);
 	if (buffer_of(event) && buffer_of(event)->data_bytes)
-		record_sample(event, instance, sample, period);
+		write_sample(event, task, sample, period);
 	if (last)
 		stop(event, task, instance);
 	notify(event, task, last);
