@@ -3,9 +3,9 @@
 #ifndef CLI_CPU_OPTIONS_H
 #define CLI_CPU_OPTIONS_H
 
-#include "cli/cache_option.h"
 #include "cli/options.h"
 #include "engine/isa.h"
+#include "events/cache_geometry.h"
 #include "events/parts.h"
 #include "vpmu/cpu_setup.h"
 

@@ -4,8 +4,8 @@
 
 #include "base/array.h"
 #include "cli/cpu_options.h"
-#include "cli/list/listing.h"
 #include "events/catalogue.h"
+#include "list/listing.h"
 #include "util/escape.h"
 #include "util/json.h"
 

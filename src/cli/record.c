@@ -2,7 +2,7 @@
 /* `pmukit record`: runs a command, and writes its samples to a perf.data file. */
 #include "cli/cli.h"
 
-#include "cli/record/messages.h"
+#include "cli/record_messages.h"
 #include "util/sink.h"
 
 #include <errno.h>

@@ -3,9 +3,9 @@
 #ifndef PLAN_QUESTION_H
 #define PLAN_QUESTION_H
 
-#include "cli/plan/options.h"
 #include "events/metric_list.h"
 #include "plan/request.h"
+#include "plan/settings.h"
 
 enum origin {
 	ORIGIN_GIVEN,

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Reads plan's own options. */
-#include "cli/plan/options.h"
+#include "plan/settings.h"
 
 #include "cli/cli.h"
 

@@ -3,8 +3,8 @@
 #ifndef CLI_PROFILE_OPTIONS_H
 #define CLI_PROFILE_OPTIONS_H
 
-#include "cli/region_options.h"
 #include "profile/profile.h"
+#include "profile/regions.h"
 
 struct profile_options {
 	bool help; /* and then nothing else is filled in */

@@ -3,10 +3,10 @@
 #ifndef CLI_STAT_OPTIONS_H
 #define CLI_STAT_OPTIONS_H
 
-#include "cli/cache_option.h"
-#include "cli/region_options.h"
 #include "engine/isa.h"
+#include "events/cache_geometry.h"
 #include "events/event_list.h"
+#include "profile/regions.h"
 #include "stat/reporter.h"
 #include "vpmu/cpu_setup.h"
 

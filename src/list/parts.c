@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The parts, with their other names and what they have. */
-#include "cli/list/listing.h"
+#include "list/listing.h"
 
 #include "base/array.h"
 #include "events/parts.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The --cache option: sizes and ways of caches and TLBs, as in l1d=32K:8,llc=8M. */
-#ifndef CLI_CACHE_OPTION_H
-#define CLI_CACHE_OPTION_H
+#ifndef EVENTS_CACHE_GEOMETRY_H
+#define EVENTS_CACHE_GEOMETRY_H
 
 #include <pmukit/simulator.h>
 #include <stdbool.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The options that limit counting to regions of a program, for `stat` and `profile`. */
-#ifndef CLI_REGION_OPTIONS_H
-#define CLI_REGION_OPTIONS_H
+#ifndef PROFILE_REGIONS_H
+#define PROFILE_REGIONS_H
 
 #include "supervisor/supervisor.h"
 #include "symbols/globs.h"

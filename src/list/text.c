@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* A listing for people: a line for each entry, which suits grep, and its description below. */
-#include "cli/list/listing.h"
+#include "list/listing.h"
 
 #include "base/array.h"
 #include "util/escape.h"

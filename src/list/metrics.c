@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* A part's metrics, with the events that each needs and that the model lacks, and their groups. */
-#include "cli/list/listing.h"
+#include "list/listing.h"
 
 #include "cli/cli.h"
 #include "events/grade.h"

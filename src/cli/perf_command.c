@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Takes from a pasted perf stat what decides its events, and keeps the rest for a new command. */
-#include "cli/plan/options.h"
+#include "plan/settings.h"
 
 #include "cli/cli.h"
 #include "util/escape.h"

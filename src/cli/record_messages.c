@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Warnings, the progress line and the summary. */
-#include "cli/record/messages.h"
+#include "cli/record_messages.h"
 
 #include "cli/cli.h"
 #include "util/escape.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The command line of pmukit plan, with that of a pasted perf stat. */
-#ifndef CLI_PLAN_OPTIONS_H
-#define CLI_PLAN_OPTIONS_H
+#ifndef PLAN_SETTINGS_H
+#define PLAN_SETTINGS_H
 
 #include "cli/cpu_options.h"
 #include "plan/words.h"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Reads --toggle-collect and the like, which mean what they do to Callgrind. */
-#include "cli/region_options.h"
+#include "profile/regions.h"
 
 #include "cli/cli.h"
 #include "profile/observer.h"

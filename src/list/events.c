@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* A part's events. Each name goes through the parser of -e, so what is shown is what -e does. */
-#include "cli/list/listing.h"
+#include "list/listing.h"
 
 #include "cli/cli.h"
 #include "events/catalogue.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What `list` shows. Each section is built as JSON, from which the text is made too. */
-#ifndef CLI_LIST_LISTING_H
-#define CLI_LIST_LISTING_H
+#ifndef LIST_LISTING_H
+#define LIST_LISTING_H
 
 #include "events/metric_list.h"
 

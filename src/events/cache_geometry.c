@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Reads and writes the geometry of the simulated caches and TLBs. */
-#include "cli/cache_option.h"
+#include "events/cache_geometry.h"
 
 #include "base/array.h"
 #include "cli/cli.h"
