@@ -1,10 +1,10 @@
 # The commands: options, help and messages.
 pmukit_hosted_directory(cli
-  USES base util engine vpmu shm output symbols supervisor events hardware stat record profile plan list run
+  USES base util engine vpmu shm output symbols supervisor events hardware
+    profile stat record plan list run
   SOURCES
-    cli.c cpu_options.c diff.c list.c options.c perf_command.c plan.c plan/options.c probe.c
-    profile.c profile/options.c record.c record/options.c record_messages.c run.c stat.c
-    stat/options.c)
+    cli.c cpu_options.c diff.c list.c options.c perf_command.c plan.c probe.c profile.c record.c
+    record_messages.c run.c stat.c)
 
 add_executable(pmukit main.c)
 pmukit_hosted(pmukit)
@@ -15,8 +15,3 @@ add_executable(pmukit-perf perf_stand_in.c)
 pmukit_hosted(pmukit-perf)
 set_target_properties(pmukit-perf PROPERTIES
   OUTPUT_NAME perf RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/perf-stand-in)
-
-# Libraries that still call up into this one.
-foreach(directory supervisor events profile plan list)
-  target_link_libraries(pmukit-${directory} PUBLIC pmukit-cli)
-endforeach()

@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* What the commands share: messages about a command line, and signals. */
+/* Messages, output files and signals, for every command. */
 #include "cli/cli.h"
 
+#include "output/register_trace.h"
 #include "util/escape.h"
-#include "util/nearest.h"
 
-#include <ctype.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -52,68 +50,9 @@ void cli_catch(int signal, void (*handler)(int), bool once)
 		sigaction(signal, &action, NULL);
 }
 
-bool cli_option_error(int result, char *const *argv, const struct option *options)
+void cli_survive(int signal)
 {
-	const char *typed = argv[optind - 1];
-	char word[NEAREST_NAME_SIZE], name[NEAREST_NAME_SIZE], suggestion[NEAREST_TEXT_SIZE];
-	struct nearest nearest = { .word = word };
-
-	if (result == ':')
-		return cli_error("%s needs a value", typed);
-	for (const struct option *option = options; optopt && option->name; option++)
-		if (option->val == optopt)
-			return cli_error("--%s takes no value", option->name);
-	if (optopt)
-		return cli_error("unknown option -%c; see --help", optopt);
-
-	snprintf(word, sizeof(word), "%.*s", (int)strcspn(typed, "="), typed);
-	for (const struct option *option = options; option->name; option++) {
-		snprintf(name, sizeof(name), "--%s", option->name);
-		nearest_offer(&nearest, name);
-	}
-	return cli_error("unknown option %s%s", word,
-			 nearest.count ? nearest_suggestion(&nearest, suggestion) : "; see --help");
-}
-
-int cli_next_option(int argc, char *const *argv, const char *letters, const struct option *options,
-		    const char *(*refusal_of)(int option))
-{
-	int index = -1, option = getopt_long(argc, argv, letters, options, &index);
-	const char *refusal = refusal_of(option);
-
-	if (option == ':' || option == '?')
-		cli_option_error(option, argv, options);
-	else if (refusal && index >= 0)
-		cli_error("--%s is not supported: %s", options[index].name, refusal);
-	else if (refusal)
-		cli_error("-%c is not supported: %s", option, refusal);
-	else
-		return option;
-	return CLI_BAD_OPTION;
-}
-
-bool cli_parse_number(const char *option, const char *text, uint64_t least, uint64_t most,
-		      uint64_t *number)
-{
-	const char *digits = text + strspn(text, " \t");
-	char *end;
-
-	errno = 0;
-	*number = strtoull(digits, &end, 10);
-	if (isdigit((unsigned char)*digits) && !errno && !end[strspn(end, " \t\r\n")] &&
-	    *number >= least && *number <= most)
-		return true;
-	return cli_error("%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
-			 option, least, most, text);
-}
-
-bool cli_parse_switch(const char *option, const char *text, bool *on)
-{
-	if (!text)
-		return true;
-	*on = strcasecmp(text, "on") == 0;
-	return *on || strcasecmp(text, "off") == 0 ||
-	       cli_error("%s takes on or off, not '%s'", option, text);
+	(void)signal;
 }
 
 static bool starts_character(char byte)
@@ -147,12 +86,13 @@ static void point_at(const char *line, const char *where)
 
 bool cli_list_error(const char *kind, const char *text, const struct event_error *error)
 {
-	const char *line = text, *where = text + error->offset;
+	const char *line = text, *where;
 	size_t line_number = 1;
-	char place[32] = "";
+	char line_text[32] = "";
 
 	if (!error->has_offset)
 		return cli_error("%s", error->why.message);
+	where = text + error->offset;
 	for (const char *c = text; c < where; c++) {
 		if (*c == '\n') {
 			line = c + 1;
@@ -160,8 +100,8 @@ bool cli_list_error(const char *kind, const char *text, const struct event_error
 		}
 	}
 	if (strchr(text, '\n'))
-		snprintf(place, sizeof(place), "line %zu, ", line_number);
-	cli_error("%s list, %scolumn %zu: %s", kind, place, characters_in(line, where) + 1,
+		snprintf(line_text, sizeof(line_text), "line %zu, ", line_number);
+	cli_error("%s list, %scolumn %zu: %s", kind, line_text, characters_in(line, where) + 1,
 		  error->why.message);
 	point_at(line, where);
 	return false;
@@ -174,13 +114,11 @@ bool cli_parse_events(struct event_list *list, const char *text, const char *par
 	return event_list_parse(list, text, part, &error) || cli_list_error("event", text, &error);
 }
 
-bool cli_parse_metrics(struct metric_list *list, const char *names,
-		       const struct metric_machine *machine)
+bool cli_open_sink(struct sink **sink, const char *path, bool append, int descriptor,
+		   const char *name)
 {
-	struct event_error error;
-
-	return metric_list_parse(list, names, machine, &error) ||
-	       cli_list_error("metric", names, &error);
+	*sink = path ? sink_open(path, append) : sink_borrow(descriptor);
+	return *sink || cli_error("cannot write to %s: %s", name, strerror(errno));
 }
 
 bool cli_close_sink(struct sink *sink, const char *name, bool complete)
@@ -188,4 +126,21 @@ bool cli_close_sink(struct sink *sink, const char *name, bool complete)
 	int error = sink_close(sink, complete);
 
 	return !error || cli_error("cannot write to %s: %s", name, strerror(error));
+}
+
+static void trace_access(void *trace, unsigned int cpu, const struct register_access *access)
+{
+	register_trace_print(sink_stream(trace), cpu, access);
+}
+
+bool cli_open_trace(struct sink **trace, const char *path, struct supervisor_options *request)
+{
+	*trace = NULL;
+	if (!path)
+		return true;
+	if (!cli_open_sink(trace, path, false, -1, path))
+		return false;
+	request->on_access = trace_access;
+	request->context = *trace;
+	return true;
 }

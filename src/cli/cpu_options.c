@@ -2,7 +2,6 @@
 /* Checks --cpu, --isa, --cache and the like against the model and the machine. */
 #include "cli/cpu_options.h"
 
-#include "base/array.h"
 #include "cli/cli.h"
 #include "events/catalogue.h"
 #include "util/nearest.h"
@@ -17,6 +16,7 @@
 #include <unistd.h>
 
 #define EVENT_DIR_VARIABLE "PMUKIT_EVENT_DIR"
+#define TIMING_MISSES	   2 /* its position in OPTION_TIMING() */
 
 static const char *const isa_names[] = {
 	[ISA_HOST] = "host",
@@ -30,47 +30,12 @@ const char *cpu_options_isa_name(enum isa isa)
 	return isa_names[isa];
 }
 
-bool is_cpu_option(int option)
-{
-	return option >= CPU_OPTION_PART && option <= CPU_OPTION_TRACE;
-}
-
-bool cpu_options_take(struct cpu_options *options, int option, const char *value)
-{
-	switch ((enum cpu_option)option) {
-	case CPU_OPTION_PART:
-		options->part = value;
-		break;
-	case CPU_OPTION_EVENT_DIR:
-		options->event_dir = value;
-		break;
-	case CPU_OPTION_SMT:
-		options->smt = value;
-		break;
-	case CPU_OPTION_WATCHDOG:
-		options->watchdog = value;
-		break;
-	case CPU_OPTION_ISA:
-		options->isa = value;
-		break;
-	case CPU_OPTION_CACHE:
-		return cache_option_parse(&options->cache, value);
-	case CPU_OPTION_TIMING:
-		options->timing = value;
-		break;
-	case CPU_OPTION_LEGACY_WRITES:
-		options->legacy_writes = true;
-		break;
-	case CPU_OPTION_TRACE:
-		options->trace = value;
-		break;
-	}
-	return true;
-}
-
 bool cpu_options_take_cache(void *options, const struct option_use *use)
 {
-	return cache_option_parse(&((struct cpu_options *)options)->cache, use->value);
+	struct error error;
+
+	return cache_geometry_parse(&((struct cpu_options *)options)->cache, use->value, &error) ||
+	       cli_error("%s", error.message);
 }
 
 static void print_parts(void)
@@ -103,35 +68,31 @@ static bool unknown_part(const char *name)
 	return false;
 }
 
-static bool parse_isa(const char *text, enum isa *isa)
+static bool choose_isa(const struct cpu_options *options, enum isa *isa)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(isa_names); i++) {
-		const char *missing;
+	static const enum isa by_position[] = { ISA_HOST, ISA_X86_64_V2, ISA_X86_64_V3,
+						ISA_X86_64_V4, ISA_HOST };
+	const char *missing;
 
-		if (strcasecmp(text, isa_names[i]) != 0)
-			continue;
-		*isa = (enum isa)i;
-		missing = isa_missing_feature(*isa);
-		return !missing ||
-		       cli_error("this machine cannot run %s: it lacks %s", isa_names[i], missing);
-	}
-	return cli_error("--isa takes x86-64-v2, x86-64-v3, x86-64-v4 or host, not '%s'", text);
+	*isa = by_position[options->isa];
+	missing = options->isa ? isa_missing_feature(*isa) : NULL;
+	return !missing ||
+	       cli_error("this machine cannot run %s: it lacks %s", isa_names[*isa], missing);
 }
 
 static bool set_up_simulator(const struct cpu_options *options,
 			     const struct pmukit_model_part *part, struct cpu_setup *setup)
 {
+	struct error error;
+
 	setup->simulator.size = sizeof(setup->simulator);
 	pmukit_simulator_defaults(part, &setup->simulator);
-	if (!cache_option_apply(&options->cache, &setup->simulator))
-		return false;
+	if (!cache_geometry_apply(&options->cache, &setup->simulator, &error))
+		return cli_error("%s", error.message);
 	setup->simulator.flags = 0;
-	if (!options->timing || strcasecmp(options->timing, "table") == 0)
-		return true;
-	if (strcasecmp(options->timing, "misses") != 0)
-		return cli_error("--timing takes table or misses, not '%s'", options->timing);
-	cpu_setup_simulate(setup, PMUKIT_SIMULATE_CACHES | PMUKIT_SIMULATE_BRANCHES |
-					  PMUKIT_SIMULATE_PENALTIES);
+	if (options->timing == TIMING_MISSES)
+		cpu_setup_simulate(setup, PMUKIT_SIMULATE_CACHES | PMUKIT_SIMULATE_BRANCHES |
+						  PMUKIT_SIMULATE_PENALTIES);
 	return true;
 }
 
@@ -172,9 +133,8 @@ bool cpu_options_smt(const struct cpu_options *options, const struct pmukit_mode
 {
 	bool has_smt = !part || (part->facilities & PMUKIT_MODEL_HAS_SMT);
 
-	*smt = has_smt;
-	return cli_parse_switch("--smt", options->smt, smt) &&
-	       (has_smt || !*smt || cli_error("--smt on: %s has one thread to a core", part->name));
+	*smt = options->smt ? options->smt == SWITCH_ON : has_smt;
+	return has_smt || !*smt || cli_error("--smt on: %s has one thread to a core", part->name);
 }
 
 bool cpu_options_apply(const struct cpu_options *options, struct cpu_setup *setup, enum isa *isa)
@@ -183,12 +143,9 @@ bool cpu_options_apply(const struct cpu_options *options, struct cpu_setup *setu
 
 	if (!part)
 		return false;
-	*setup = (struct cpu_setup){ .legacy_writes = options->legacy_writes };
+	*setup = (struct cpu_setup){ .legacy_writes = options->legacy_writes,
+				     .watchdog = options->watchdog == SWITCH_ON };
 	snprintf(setup->part, sizeof(setup->part), "%s", part->name);
-	if (!cpu_options_smt(options, part, &setup->smt) ||
-	    !cli_parse_switch("--watchdog", options->watchdog, &setup->watchdog) ||
-	    !set_up_simulator(options, part, setup))
-		return false;
-	*isa = ISA_HOST;
-	return !options->isa || parse_isa(options->isa, isa);
+	return cpu_options_smt(options, part, &setup->smt) &&
+	       set_up_simulator(options, part, setup) && choose_isa(options, isa);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The options that describe the modelled CPU, for every command that runs a program. */
+/* The options that describe the modelled CPU, as rows that the commands share. */
 #ifndef CLI_CPU_OPTIONS_H
 #define CLI_CPU_OPTIONS_H
 
@@ -9,69 +9,33 @@
 #include "events/parts.h"
 #include "vpmu/cpu_setup.h"
 
-#include <getopt.h>
-#include <pmukit/model.h>
+/* The same on every host, so that results can be compared. */
+#define DEFAULT_PART "sapphirerapids"
 
-/* A command's own long options stay below these. */
-enum cpu_option {
-	CPU_OPTION_PART = 0x1000,
-	CPU_OPTION_EVENT_DIR,
-	CPU_OPTION_SMT,
-	CPU_OPTION_WATCHDOG,
-	CPU_OPTION_ISA,
-	CPU_OPTION_CACHE,
-	CPU_OPTION_TIMING,
-	CPU_OPTION_LEGACY_WRITES,
-	CPU_OPTION_TRACE,
+/* Zero stands for an option that was not given. */
+struct cpu_options {
+	const char *part;
+	const char *event_dir;
+	const char *trace;
+	unsigned int smt, watchdog; /* enum option_switch */
+	unsigned int isa, timing;   /* positions among the values below */
+	struct cache_geometry cache;
+	bool cache_given;
+	bool legacy_writes;
 };
-
-/* Rows for a getopt_long() table: those of a command that runs nothing, and all of them. */
-/* clang-format off */
-#define PART_LONG_OPTIONS \
-	{ "cpu", required_argument, NULL, CPU_OPTION_PART }, \
-	{ "event-dir", required_argument, NULL, CPU_OPTION_EVENT_DIR }, \
-	{ "smt", required_argument, NULL, CPU_OPTION_SMT }
-
-#define CPU_LONG_OPTIONS \
-	PART_LONG_OPTIONS, \
-	{ "watchdog", required_argument, NULL, CPU_OPTION_WATCHDOG }, \
-	{ "isa", required_argument, NULL, CPU_OPTION_ISA }, \
-	{ "cache", required_argument, NULL, CPU_OPTION_CACHE }, \
-	{ "timing", required_argument, NULL, CPU_OPTION_TIMING }, \
-	{ "legacy-writes", no_argument, NULL, CPU_OPTION_LEGACY_WRITES }, \
-	{ "trace", required_argument, NULL, CPU_OPTION_TRACE }
-
-#define EVENT_DIR_HELP \
-	"      --event-dir DIR        read event and metric files (default: $PMUKIT_EVENT_DIR)\n"
-
-#define CPU_OPTIONS_HELP_WITHOUT_TIMING \
-	"The modelled CPU:\n" \
-	"      --cpu PART             such as skylake or zen3 (default: sapphirerapids)\n" \
-	EVENT_DIR_HELP \
-	"      --isa LEVEL            show the program x86-64-v2, -v3 or -v4 (default: host)\n" \
-	"      --smt on|off           default: on where the part has it\n" \
-	"      --watchdog on|off      let an NMI watchdog take a counter (default: off)\n" \
-	"      --cache LIST           sizes and ways, as in l1d=32K:8,llc=8M,dtlb=64:4\n" \
-	"      --legacy-writes        do without Intel's full-width counter writes\n" \
-	"      --trace FILE           log every register access\n"
-
-#define CPU_OPTIONS_HELP \
-	CPU_OPTIONS_HELP_WITHOUT_TIMING \
-	"      --timing table|misses  whether misses add to cycles (default: table; they do not)\n"
-/* clang-format on */
 
 /* Rows for a table of options. @cpu is a struct cpu_options. */
 /* clang-format off */
 #define OPTION_CPU(cpu, help) { "--cpu PART", help, .text = &(cpu).part, .values = "parts" }
-#define OPTION_SMT(cpu, help) { "--smt on|off", help, .text = &(cpu).smt }
-#define OPTION_WATCHDOG(cpu, help) { "--watchdog on|off", help, .text = &(cpu).watchdog }
-#define OPTION_TIMING(cpu, help) { "--timing table|misses", help, .text = &(cpu).timing }
+#define OPTION_SMT(cpu, help) { "--smt on|off", help, .choice = &(cpu).smt }
+#define OPTION_WATCHDOG(cpu, help) { "--watchdog on|off", help, .choice = &(cpu).watchdog }
+#define OPTION_TIMING(cpu, help) { "--timing table|misses", help, .choice = &(cpu).timing }
 #define OPTION_EVENT_DIR(cpu) \
 	{ "--event-dir DIR", "read event and metric files (default: $PMUKIT_EVENT_DIR)", \
 	  .text = &(cpu).event_dir }
 #define OPTION_ISA(cpu) \
 	{ "--isa LEVEL", "show the program x86-64-v2, -v3 or -v4 (default: host)", \
-	  .text = &(cpu).isa, .values = "x86-64-v2|x86-64-v3|x86-64-v4|host" }
+	  .choice = &(cpu).isa, .values = "x86-64-v2|x86-64-v3|x86-64-v4|host" }
 #define OPTION_CACHE(cpu) \
 	{ "--cache LIST", "sizes and ways, as in l1d=32K:8,llc=8M,dtlb=64:4", \
 	  .set = &(cpu).cache_given, TO_CALLBACK(cpu_options_take_cache, &(cpu)) }
@@ -95,46 +59,22 @@ enum cpu_option {
 	{ "--trace FILE", "log every register access", .text = &(cpu).trace }
 /* clang-format on */
 
-/* The same on every host, so that results travel. */
-#define DEFAULT_PART "sapphirerapids"
-
 bool cpu_options_take_cache(void *options, const struct option_use *use);
 
-/* As typed; NULL for the default. */
-struct cpu_options {
-	const char *part;
-	const char *event_dir;
-	const char *trace;
-	const char *isa;
-	const char *smt;
-	const char *watchdog;
-	const char *timing;
-	struct cache_option cache;
-	bool cache_given;
-	bool legacy_writes;
-};
+/* The functions below print their own message when they return false or NULL. */
 
-/* Whether getopt_long() has returned one of the options above. */
-bool is_cpu_option(int option);
+/* Gives a @setup without events. */
+bool cpu_options_apply(const struct cpu_options *options, struct cpu_setup *setup, enum isa *isa);
 
-/* Return: false, having said what is wrong. */
-bool cpu_options_take(struct cpu_options *options, int option, const char *value);
-
-/*
- * Finds the part, and makes its event names and metrics those of --event-dir. It is the first
- * step of cpu_options_apply(). Return: NULL, having said what is wrong.
- */
+/* Its first step: finds the part, and makes its event names and metrics those of --event-dir. */
 const struct pmukit_model_part *cpu_options_choose_part(const struct cpu_options *options);
 
-/* The same for a processor that need not have a model. Return: false, having said what is wrong. */
+/* The same for a processor that need not have a model. */
 bool cpu_options_choose_names(const struct cpu_options *options, struct cpu_id *id);
 
-/* @part may be NULL for such a processor. Return: false, having said what is wrong. */
+/* @part is NULL for such a processor. */
 bool cpu_options_smt(const struct cpu_options *options, const struct pmukit_model_part *part,
 		     bool *smt);
-
-/* Gives a @setup without events. Return: false, having said what is wrong. */
-bool cpu_options_apply(const struct cpu_options *options, struct cpu_setup *setup, enum isa *isa);
 
 const char *cpu_options_isa_name(enum isa isa);
 

@@ -2,13 +2,13 @@
 /* `pmukit diff`: compares two results, and fails if a count grew by more than a limit. */
 #include "cli/cli.h"
 
+#include "cli/options.h"
 #include "profile/comparison.h"
 #include "util/memory.h"
 #include "util/sink.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -24,21 +24,13 @@ enum {
 	DIFF_TROUBLE
 };
 
-static const char help[] =
+static const char usage[] =
 	"usage: pmukit diff [OPTIONS] OLD NEW\n"
 	"\n"
 	"Compares two profiles, from pmukit profile, Cachegrind or Callgrind, or two files from\n"
-	"stat -j. The largest change comes first. One of the two may be -, for standard input.\n"
-	"\n"
-	"      --fail-above P%   fail if a total, or a function, grew by more than P percent\n"
-	"      --min-count N     judge only functions whose count reaches N (default: 1000)\n"
-	"      --ignore GLOB     do not judge these functions; they still add to the total\n"
-	"  -e, --event LIST      compare only these events (default: all that both files have)\n"
-	"      --format FORMAT   text, markdown or json (default: text)\n"
-	"  -j, --json            the same as --format json\n"
-	"      --top N           show N functions, and any that fail (default: 20; 0 for all)\n"
-	"\n"
-	"Examples:\n"
+	"stat -j. The largest change comes first. One of the two may be -, for standard input.\n";
+
+static const char examples[] =
 	"  pmukit diff old.out new.out --fail-above 1%\n"
 	"  pmukit diff old.out new.out --format markdown >> \"$GITHUB_STEP_SUMMARY\"\n"
 	"  pmukit diff old.json new.json -e instructions --fail-above 0.5%\n"
@@ -46,35 +38,16 @@ static const char help[] =
 	"Exits with 0 within the limit or without one, 1 above it, and 2 on an error, such as a\n"
 	"file that is incomplete or truncated.\n";
 
+#define FORMATS "text|markdown|json"
+
 enum format {
-	FORMAT_TEXT,
+	FORMAT_TEXT = 1,
 	FORMAT_MARKDOWN,
 	FORMAT_JSON
 };
 
-enum {
-	OPTION_FAIL_ABOVE = UCHAR_MAX + 1,
-	OPTION_FORMAT,
-	OPTION_IGNORE,
-	OPTION_MIN_COUNT,
-	OPTION_TOP,
-};
-
-static const struct option long_options[] = {
-	{ "fail-above", required_argument, NULL, OPTION_FAIL_ABOVE },
-	{ "min-count", required_argument, NULL, OPTION_MIN_COUNT },
-	{ "ignore", required_argument, NULL, OPTION_IGNORE },
-	{ "event", required_argument, NULL, 'e' },
-	{ "format", required_argument, NULL, OPTION_FORMAT },
-	{ "json", no_argument, NULL, 'j' },
-	{ "top", required_argument, NULL, OPTION_TOP },
-	{ "help", no_argument, NULL, 'h' },
-	{ 0 },
-};
-
 struct diff_job {
-	bool help;
-	enum format format;
+	unsigned int format;
 	uint64_t top;
 	size_t nr_paths;
 	struct comparison_rules rules;
@@ -84,9 +57,10 @@ struct diff_job {
 };
 
 /* In whole numbers, since 0.1 has no exact binary form. */
-static bool take_limit(struct comparison_rules *rules, const char *text)
+static bool take_limit(void *context, const struct option_use *use)
 {
-	const char *at = text + strspn(text, " \t+");
+	struct comparison_rules *rules = context;
+	const char *at = use->value + strspn(use->value, " \t+");
 	uint64_t whole = 0, fraction = 0;
 	size_t digits = 0;
 
@@ -104,16 +78,17 @@ static bool take_limit(struct comparison_rules *rules, const char *text)
 		return cli_error(
 			"--fail-above takes a percentage such as 1%% or 0.25%%, with at most "
 			"nine decimals, not '%s'",
-			text);
-	rules->has_limit = true;
+			use->value);
 	rules->limit = whole * LIMIT_PER_PERCENT + fraction;
 	return true;
 }
 
 /* A comma between the slashes of cpu/event=0xc4,umask=0x20/ is part of the name. */
-static bool take_events(struct diff_job *job, const char *list)
+static bool take_events(void *context, const struct option_use *use)
 {
 	static const char separators[] = ", \t\r\n";
+	struct diff_job *job = context;
+	const char *list = use->value;
 	size_t before = job->rules.nr_events;
 
 	while (*(list += strspn(list, separators))) {
@@ -131,72 +106,51 @@ static bool take_events(struct diff_job *job, const char *list)
 	return job->rules.nr_events > before || cli_error("-e needs the name of an event");
 }
 
-static bool take_format(struct diff_job *job, const char *text)
+/* For --format, and for -j, which has no value. */
+static bool take_format(void *format, const struct option_use *use)
 {
-	if (strcasecmp(text, "text") == 0)
-		job->format = FORMAT_TEXT;
-	else if (strcasecmp(text, "markdown") == 0 || strcasecmp(text, "md") == 0)
-		job->format = FORMAT_MARKDOWN;
-	else if (strcasecmp(text, "json") == 0)
-		job->format = FORMAT_JSON;
-	else
-		return cli_error("--format takes text, markdown or json, not '%s'", text);
-	return true;
+	const char *name = use->value ? use->value : "json";
+
+	return option_parse_choice("--format", strcasecmp(name, "md") ? name : "markdown", FORMATS,
+				   format);
 }
 
-static bool take_path(struct diff_job *job, const char *path)
+static bool take_path(void *context, const char *path)
 {
+	struct diff_job *job = context;
+
 	if (job->nr_paths == SIDES)
 		return cli_error("diff compares two files, and '%s' is a third", path);
 	job->comparison.paths[job->nr_paths++] = path;
 	return true;
 }
 
-static bool take_option(struct diff_job *job, int option, char **argv)
+static bool parse(struct diff_job *job, int argc, char **argv, int *status)
 {
-	switch (option) {
-	case 1:
-		return take_path(job, optarg);
-	case OPTION_FAIL_ABOVE:
-		return take_limit(&job->rules, optarg);
-	case OPTION_MIN_COUNT:
-		return cli_parse_number("--min-count", optarg, 0, UINT64_MAX,
-					&job->rules.min_count);
-	case OPTION_IGNORE:
-		*APPEND(job->rules.ignored, job->rules.nr_ignored) = optarg;
-		return true;
-	case 'e':
-		return take_events(job, optarg);
-	case OPTION_FORMAT:
-		return take_format(job, optarg);
-	case 'j':
-		job->format = FORMAT_JSON;
-		return true;
-	case OPTION_TOP:
-		return cli_parse_number("--top", optarg, 0, UINT32_MAX, &job->top);
-	case 'h':
-		job->help = true;
-		return true;
-	default:
-		return cli_option_error(option, argv, long_options);
-	}
-}
-
-static bool take_arguments(struct diff_job *job, int argc, char **argv)
-{
+	struct comparison_rules *rules = &job->rules;
+	const struct option_row rows[] = {
+		{ "--fail-above P%", "fail if a total, or a function, grew by more than P percent",
+		  .set = &rules->has_limit, TO_CALLBACK(take_limit, rules) },
+		{ "--min-count N", "judge only functions whose count reaches N (default: 1000)",
+		  TO_NUMBER(rules->min_count, 0, UINT64_MAX) },
+		{ "--ignore GLOB", "do not judge these functions; they still add to the total",
+		  TO_LIST(rules->ignored, rules->nr_ignored) },
+		{ "-e --event LIST",
+		  "compare only these events (default: all that both files have)",
+		  TO_CALLBACK(take_events, job), .values = "events" },
+		{ "--format FORMAT", "text, markdown or json (default: text)",
+		  TO_CALLBACK(take_format, &job->format), .values = FORMATS },
+		{ "-j --json", "the same as --format json",
+		  TO_CALLBACK(take_format, &job->format) },
+		{ "--top N", "show N functions, and any that fail (default: 20; 0 for all)",
+		  TO_NUMBER(job->top, 0, UINT32_MAX) },
+	};
+	const struct option_table table = { usage, OPTION_ROWS(rows), examples,
+					    .take_operand = take_path, .context = job };
 	const char *const *paths = job->comparison.paths;
-	int option;
 
-	optind = 0;
-	/* The leading dash lets options follow the files, even with POSIXLY_CORRECT. */
-	while (!job->help && (option = getopt_long(argc, argv, "-:e:jh", long_options, NULL)) != -1)
-		if (!take_option(job, option, argv))
-			return false;
-	if (job->help)
-		return true;
-	while (optind < argc)
-		if (!take_path(job, argv[optind++]))
-			return false;
+	if (!options_parse(&table, argc, argv, status))
+		return false;
 	if (!paths[OLD] || !paths[NEW]) {
 		cli_error("diff needs an old and a new file; see pmukit diff --help");
 		return false;
@@ -221,30 +175,27 @@ static bool read_side(struct diff_job *job, enum side side)
 
 static bool print(const struct diff_job *job)
 {
-	struct sink *sink = sink_borrow(STDOUT_FILENO);
-	int error = errno;
+	struct sink *sink;
 
-	if (sink) {
-		if (job->format == FORMAT_JSON)
-			comparison_print_json(sink_stream(sink), &job->comparison);
-		else if (job->format == FORMAT_MARKDOWN)
-			comparison_print_markdown(sink_stream(sink), &job->comparison, job->top);
-		else
-			comparison_print_text(sink_stream(sink), &job->comparison, job->top);
-		error = sink_close(sink, true);
-	}
-	return !error || cli_error("cannot write to standard output: %s", strerror(error));
+	if (!cli_open_sink(&sink, NULL, false, STDOUT_FILENO, "standard output"))
+		return false;
+	if (job->format == FORMAT_JSON)
+		comparison_print_json(sink_stream(sink), &job->comparison);
+	else if (job->format == FORMAT_MARKDOWN)
+		comparison_print_markdown(sink_stream(sink), &job->comparison, job->top);
+	else
+		comparison_print_text(sink_stream(sink), &job->comparison, job->top);
+	return cli_close_sink(sink, "standard output", true);
 }
 
 static int run(struct diff_job *job, int argc, char **argv)
 {
 	struct comparison *comparison = &job->comparison;
 	bool compared;
+	int status;
 
-	if (!take_arguments(job, argc, argv))
-		return DIFF_TROUBLE;
-	if (job->help)
-		return cli_print(help) ? DIFF_TROUBLE : DIFF_WITHIN_LIMIT;
+	if (!parse(job, argc, argv, &status))
+		return status ? DIFF_TROUBLE : DIFF_WITHIN_LIMIT;
 	if (!read_side(job, OLD) || !read_side(job, NEW))
 		return DIFF_TROUBLE;
 	compared = comparison_make(comparison, job->sides);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Picks the command. */
+/* The `pmukit` executable: its list of commands, its help, and the choice of a command. */
 #include "cli/cli.h"
 
 #include "base/array.h"
@@ -97,19 +97,14 @@ static int version_main(int argc, char **argv)
 	return cli_print("pmukit " PMUKIT_VERSION "\n");
 }
 
-/* A write then fails, and can be reported and taken back. */
-static void survive(int signal)
-{
-	(void)signal;
-}
-
 int main(int argc, char **argv)
 {
 	const struct command *command;
 
 	setvbuf(stderr, NULL, _IOLBF, 0);
-	cli_catch(SIGPIPE, survive, false);
-	cli_catch(SIGXFSZ, survive, false);
+	/* A write then fails, and can be reported and taken back. */
+	cli_catch(SIGPIPE, cli_survive, false);
+	cli_catch(SIGXFSZ, cli_survive, false);
 	if (argc < 2) {
 		list_commands(stderr);
 		fputs(help_foot, stderr);

@@ -289,13 +289,12 @@ char **options_parse(const struct option_table *table, int argc, char **argv, in
 	*status = STATUS_USAGE;
 	make_getopt_tables(&parser);
 	for (optind = 0; good;) {
-		const char *typed = argv[optind ? optind : 1];
-		int index = 0;
+		int next = optind ? optind : 1, index = 0;
 		int result = getopt_long(argc, argv, parser.letters, parser.long_options, &index);
 
 		if (result == -1)
 			break;
-		good = take_result(&parser, result, index, typed, status);
+		good = take_result(&parser, result, index, argv[next], status);
 	}
 	while (good && table->take_operand && optind < argc)
 		good = table->take_operand(table->context, argv[optind++]);

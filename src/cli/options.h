@@ -92,8 +92,8 @@ struct option_table {
  * --list-options alone it prints what completion.bash reads: for each name, a line with the name,
  * "shown" or "hidden", and what its value can be if it takes one.
  *
- * Return: the operands that are left, which end with NULL. Or NULL if the command has nothing more
- * to do, having said why, and then @status is its exit status.
+ * Return: the operands that are left, with STATUS_USAGE in @status for the checks that follow. Or
+ * NULL if the command has nothing more to do, having said why, with its exit status in @status.
  */
 char **options_parse(const struct option_table *table, int argc, char **argv, int *status);
 

@@ -3,87 +3,126 @@
 #include "cli/cli.h"
 
 #include "cli/cpu_options.h"
-#include "cli/profile/options.h"
+#include "cli/region_options.h"
+#include "profile/events.h"
 #include "profile/format.h"
-#include "profile/observer.h"
+#include "profile/run.h"
 #include "util/escape.h"
 #include "util/memory.h"
 
-#include <cpuid.h>
-#include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#define BRAND_LEAF 0x80000002
-#define TEXT_SIZE  512
+#define DEFAULT_OUTPUT "pmukit.out"
+#define DEFAULT_TOP    20
+
+#define VALGRIND_HINT(advice) .hint = "is Valgrind's; here, " advice
+
+static const char usage[] =
+	"usage: pmukit profile [OPTIONS] [--] COMMAND [ARGUMENTS]\n"
+	"\n"
+	"Runs COMMAND and gives every count of it, its threads and its children by file, function\n"
+	"and line. It prints the top functions, and writes a file in Cachegrind's format for\n"
+	"pmukit diff, cg_annotate or KCachegrind.\n";
+
+static const char examples[] =
+	"  pmukit profile --isa x86-64-v3 -o new.out -- ./bench\n"
+	"  pmukit profile --toggle-collect 'bench_*' -- ./bench\n"
+	"  pmukit profile -e Ir,D1mr,branch-misses -- ./app && cg_annotate " DEFAULT_OUTPUT "\n"
+	"\n" CLI_EXIT_STATUS_HELP;
 
 struct profile_job {
-	struct profile_options options;
+	struct cpu_options cpu;
+	const char **lists; /* of events */
+	size_t nr_lists;
+	struct regions regions;
+	const char *output_path; /* NULL for standard output */
+	uint64_t top;
+	bool quiet;
+	struct cpu_setup setup;
+	struct supervisor_options request;
 	struct profile profile;
 };
 
-static void warn(void *context, bool incomplete, const char *text)
+static bool refuse_trace(void *context, const struct option_use *use)
 {
-	struct profile *profile = context;
-
-	profile_note(profile, KEY_WARNING, text);
-	profile->incomplete |= incomplete;
+	(void)context;
+	return cli_error("%s has nothing to log: a profile programs no counters", use->name);
 }
 
-/* Libraries choose their code by the CPU, so "host" is not one ISA. */
-static void note_host(struct profile *profile)
+static bool parse(struct profile_job *job, int argc, char **argv, int *status)
 {
-	unsigned int words[3][4] = { 0 };
-	char brand[sizeof(words) + 1] = "";
-	size_t length;
+	const struct option_row rows[] = {
+		OPTION_HEADING("What to count:"),
+		{ "-e --event LIST",
+		  "exact or simulated events, by perf's names or Cachegrind's\n"
+		  "                             (default: instructions)",
+		  TO_LIST(job->lists, job->nr_lists), .values = "events" },
+		{ "-i --no-inherit", "count the first thread only",
+		  .set = &job->request.no_inherit },
+		REGION_OPTIONS(job->regions),
 
-	for (unsigned int i = 0; i < 3; i++)
-		__get_cpuid(BRAND_LEAF + i, &words[i][0], &words[i][1], &words[i][2], &words[i][3]);
-	memcpy(brand, words, sizeof(words));
-	for (length = strlen(brand); length && brand[length - 1] == ' ';)
-		brand[--length] = '\0';
-	if (length)
-		profile_note(profile, KEY_HOST, brand + strspn(brand, " "));
+		PART_OPTIONS(job->cpu),
+		OPTION_ISA(job->cpu),
+		OPTION_CACHE(job->cpu),
+		/* Taken so that stat's options can be reused. */
+		OPTION_SMT(job->cpu, NULL),
+		OPTION_WATCHDOG(job->cpu, NULL),
+		OPTION_TIMING(job->cpu, NULL),
+		{ "--legacy-writes", .set = &job->cpu.legacy_writes },
+		{ "--trace FILE", .take = refuse_trace },
+
+		OPTION_HEADING("Output:"),
+		{ "-o --output FILE", "the profile (default: " DEFAULT_OUTPUT ")",
+		  .text = &job->output_path },
+		{ "--top N", "print N functions (default: 20; 0 for all)",
+		  TO_NUMBER(job->top, 0, UINT32_MAX) },
+		{ "-q --quiet", "print only warnings", .set = &job->quiet },
+
+		{ "--cachegrind-out-file --callgrind-out-file", VALGRIND_HINT("use -o FILE") },
+		{ "--cache-sim", VALGRIND_HINT("name the events, as in -e Ir,I1mr,D1mr,DLmr") },
+		{ "--branch-sim", VALGRIND_HINT("name the events, as in -e Ir,Bc,Bcm,Bi,Bim") },
+		{ "--trace-children", VALGRIND_HINT("children are counted unless -i is given") },
+		{ "--I1", VALGRIND_HINT("use --cache l1i=SIZE:WAYS") },
+		{ "--D1", VALGRIND_HINT("use --cache l1d=SIZE:WAYS") },
+		{ "--LL", VALGRIND_HINT("use --cache llc=SIZE:WAYS") },
+	};
+	const struct option_table table = { usage, OPTION_ROWS(rows), examples,
+					    .runs_program = true };
+
+	job->output_path = DEFAULT_OUTPUT;
+	job->top = DEFAULT_TOP;
+	job->request.argv = job->profile.command = options_parse(&table, argc, argv, status);
+	if (strcmp(job->output_path, "-") == 0)
+		job->output_path = NULL;
+	return job->request.argv;
 }
 
-static void describe(struct profile_job *job, const struct measurement *run)
+static bool prepare(struct profile_job *job)
 {
-	const struct profile_options *options = &job->options;
-	struct profile *profile = &job->profile;
-	char text[TEXT_SIZE];
+	struct event_error error;
 
-	profile_note(profile, KEY_PART, options->setup.part);
-	profile_note(profile, KEY_ISA, cpu_options_isa_name(options->isa));
-	if (options->isa == ISA_HOST)
-		note_host(profile);
-	cache_option_describe(pmukit_model_part_named(options->setup.part),
-			      &options->setup.simulator, text);
-	if (*text)
-		profile_note(profile, KEY_CACHE, text);
-	if (*options->regions.text)
-		profile_note(profile, KEY_REGIONS, options->regions.text);
-	if (options->no_inherit)
-		profile_note(profile, KEY_THREADS, "the first only");
-	snprintf(text, sizeof(text), "%d", cli_status_of_run(run, false));
-	profile_note(profile, KEY_STATUS, text);
-	measurement_warnings(run, warn, profile);
-	if (profile_balance(profile, run->total.work))
-		warn(profile, true,
-		     "a process could not say where it had been, because it was killed outright "
-		     "or is still running; its counts are listed as <unattributed>.");
-	if (region_options_warning(&options->regions, text, sizeof(text)))
-		warn(profile, false, text);
-	else if (*options->regions.text && !run->total.work[PMUKIT_WORK_INSTRUCTIONS])
-		warn(profile, false, "nothing was counted, because no region was entered.");
+	if (!regions_prepare(&job->regions, &error.why))
+		return cli_error("%s", error.why.message);
+	job->request.setup = &job->setup;
+	if (!cpu_options_apply(&job->cpu, &job->setup, &job->request.isa))
+		return false;
+	if (!job->nr_lists)
+		*APPEND(job->lists, job->nr_lists) = "Ir";
+	for (size_t i = 0; i < job->nr_lists; i++)
+		if (!profile_events_add(&job->profile, &job->setup, job->lists[i], &error))
+			return cli_list_error("event", job->lists[i], &error);
+	return true;
 }
 
-static void print_foot(FILE *file, const struct profile_options *options)
+static void print_foot(FILE *file, const struct profile_job *job)
 {
-	fprintf(file, " Modelled %s, ISA %s. ", options->setup.part,
-		cpu_options_isa_name(options->isa));
-	if (options->output_path) {
+	fprintf(file, " Modelled %s, ISA %s. ", job->setup.part,
+		cpu_options_isa_name(job->request.isa));
+	if (job->output_path) {
 		fputs("All counts are in ", file);
-		print_plain(file, options->output_path);
+		print_plain(file, job->output_path);
 		fputc('.', file);
 	}
 	fputs("\n\n", file);
@@ -91,11 +130,11 @@ static void print_foot(FILE *file, const struct profile_options *options)
 
 static void print_summary(struct profile_job *job, bool written)
 {
-	struct sink *errors = job->options.quiet || !written ? NULL : sink_borrow(STDERR_FILENO);
+	struct sink *errors = job->quiet || !written ? NULL : sink_borrow(STDERR_FILENO);
 
 	if (errors) {
-		profile_print_top(sink_stream(errors), &job->profile, job->options.top);
-		print_foot(sink_stream(errors), &job->options);
+		profile_print_top(sink_stream(errors), &job->profile, job->top);
+		print_foot(sink_stream(errors), job);
 		sink_close(errors, true);
 	}
 	for (size_t i = 0; i < job->profile.nr_notes; i++)
@@ -103,56 +142,22 @@ static void print_summary(struct profile_job *job, bool written)
 			cli_error("warning: %s", job->profile.notes[i].text);
 }
 
-/* Return: whether there is a profile. */
-static bool measure(struct profile_job *job, int *status)
-{
-	struct profile_options *options = &job->options;
-	struct observer *observer =
-		observer_new(&job->profile, region_options_globs(&options->regions));
-	struct supervisor_options request = {
-		.argv = options->command,
-		.setup = &options->setup,
-		.isa = options->isa,
-		.runtime = { .profile = true,
-			     .profile_runs = observer_takes_runs(observer),
-			     .regions = true },
-		.no_inherit = options->no_inherit,
-		.on_entry = observer_take,
-		.entry_context = observer,
-	};
-	struct measurement run = { 0 };
-	enum run_status outcome;
-
-	region_options_apply(&options->regions, &request);
-	outcome = supervisor_run(&request, &run);
-	if (outcome == RUN_OK) {
-		observer_name_generated_code(observer);
-		describe(job, &run);
-		*status = cli_status_of_run(&run, false);
-	} else {
-		cli_error("%s", run.error.message);
-		*status = cli_status_of_failure(outcome);
-	}
-	measurement_free(&run);
-	observer_free(observer);
-	return outcome == RUN_OK;
-}
-
 static int run_and_write(struct profile_job *job)
 {
-	const char *path = job->options.output_path, *name = path ? path : "standard output";
-	struct sink *output = path ? sink_open(path, false) : sink_borrow(STDOUT_FILENO);
+	const char *name = job->output_path ? job->output_path : "standard output";
+	struct sink *output;
+	struct error error;
 	bool measured, closed;
 	int status;
 
-	if (!output) {
-		cli_error("cannot write to %s: %s", name, strerror(errno));
+	if (!cli_open_sink(&output, job->output_path, false, STDOUT_FILENO, name))
 		return STATUS_OUR_FAILURE;
-	}
-	job->profile.command = job->options.command;
-	measured = measure(job, &status);
+	measured = profile_run(&job->profile, job->request, cpu_options_isa_name(job->request.isa),
+			       &job->regions, &status, &error);
 	if (measured)
 		profile_write_cachegrind(sink_stream(output), &job->profile);
+	else
+		cli_error("%s", error.message);
 	closed = cli_close_sink(output, name, measured);
 	print_summary(job, measured && closed);
 	return closed ? status : STATUS_OUR_FAILURE;
@@ -161,10 +166,12 @@ static int run_and_write(struct profile_job *job)
 int profile_main(int argc, char **argv)
 {
 	static struct profile_job job;
-	int status = STATUS_USAGE;
+	int status;
 
-	if (profile_options_parse(&job.options, &job.profile, argc, argv))
-		status = job.options.help ? cli_print(profile_help) : run_and_write(&job);
+	if (parse(&job, argc, argv, &status) && prepare(&job))
+		status = run_and_write(&job);
 	profile_free(&job.profile);
+	regions_free(&job.regions);
+	free(job.lists);
 	return status;
 }

@@ -2,28 +2,178 @@
 /* `pmukit record`: runs a command, and writes its samples to a perf.data file. */
 #include "cli/cli.h"
 
+#include "cli/cpu_options.h"
 #include "cli/record_messages.h"
-#include "util/sink.h"
+#include "record/branch_filter.h"
+#include "util/memory.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
+/* All three are perf's. */
+#define DEFAULT_FREQUENCY   4000
+#define DEFAULT_CHAIN_DEPTH 127
+#define DEFAULT_OUTPUT	    "perf.data"
+
+#define NOT_THIS_MACHINE "pmukit samples the command that it runs, not this machine's CPUs"
+#define ONE_FILE	 "the whole run goes into one file"
+#define NO_SUCH_FIELD	 "samples hold no registers or physical addresses"
+
+static const char usage[] =
+	"usage: pmukit record [OPTIONS] [--] COMMAND [ARGUMENTS]\n"
+	"\n"
+	"Runs COMMAND and samples it, its threads and its children on a modelled PMU. It writes a\n"
+	"perf.data file for perf, BOLT and AutoFDO. Flags are those of perf record.\n";
+
+static const char examples[] = "  pmukit record -e cycles:u -j any,u -o perf.data -- ./app\n"
+			       "  pmukit record -e br_inst_retired.near_taken:uppp -g -b -- ./app\n"
+			       "  pmukit record -e instructions -c 100000 -g -- make\n"
+			       "  pmukit record -e cpu/mem-loads,ldlat=30/P -d -W -- ./app\n"
+			       "  pmukit record --cpu zen3 -e branch-brs -b -- ./app\n"
+			       "  pmukit record --cpu zen4 -e ibs_op// -- ./app\n"
+			       "\n" CLI_EXIT_STATUS_HELP;
+
 struct record_job {
-	struct record_options options;
-	enum isa isa;
+	struct cpu_options cpu;
+	const char **lists; /* of events */
+	size_t nr_lists;
+	struct record_settings settings;
+	const char *output_path;
+	bool quiet;
+	struct supervisor_options request;
 	struct samplers samplers;
 	struct sink *output;
-	struct record_writer transcript;
+	struct record_writer writer;
 	struct progress progress;
 	bool has_complained;
 };
 
-/* The supervisor takes signals during the run. One that comes after it must not spoil the file. */
-static void finish_regardless(int signal)
+static bool take_frequency(void *context, const struct option_use *use)
 {
-	(void)signal;
+	uint64_t *frequency = context;
+
+	if (strcasecmp(use->value, "max") != 0) {
+		if (!option_parse_number("-F", use->value, 1, INT_MAX, frequency))
+			return false;
+		if (*frequency <= HIGHEST_FREQUENCY)
+			return true;
+		cli_error("warning: -F is lowered to its maximum, %d; -c has no such limit.",
+			  HIGHEST_FREQUENCY);
+	}
+	*frequency = HIGHEST_FREQUENCY;
+	return true;
+}
+
+/* For --call-graph and -g. What follows dwarf is how much stack to copy, and none is needed. */
+static bool take_call_graph(void *context, const struct option_use *use)
+{
+	const char *text = use->value ? use->value : "fp";
+	size_t length = strcspn(text, ",");
+	char mode[sizeof("dwarf") + 1];
+	uint64_t *depth = context;
+
+	snprintf(mode, sizeof(mode), "%.*s", (int)length, text);
+	if (use->value || !*depth)
+		*depth = DEFAULT_CHAIN_DEPTH;
+	if (!strcasecmp(mode, "fp"))
+		return !text[length] || option_parse_number("--call-graph fp,N", text + length + 1,
+							    1, RING_MAX_CALLERS, depth);
+	return !strcasecmp(mode, "dwarf") || !strcasecmp(mode, "lbr") ||
+	       cli_error("--call-graph takes fp, dwarf or lbr, not '%s'", text);
+}
+
+/* For -j and -b. */
+static bool take_branch_filter(void *filter, const struct option_use *use)
+{
+	struct error error;
+
+	return branch_filter_parse(use->value ? use->value : "u", filter, &error) ||
+	       cli_error("%s", error.message);
+}
+
+static bool parse(struct record_job *job, int argc, char **argv, int *status)
+{
+	struct record_settings *settings = &job->settings;
+	const struct option_row rows[] = {
+		OPTION_HEADING("When to sample:"),
+		{ "-e --event LIST", "as for stat, with :p to :ppp or :P (default: cycles)",
+		  TO_LIST(job->lists, job->nr_lists), .values = "events" },
+		{ "-F --freq N|max", "about N times a modelled second, with jitter (default: 4000)",
+		  TO_CALLBACK(take_frequency, &settings->frequency), .values = "max|" },
+		{ "-c --count N", "at exactly every Nth event",
+		  TO_NUMBER(settings->period, 1, INT64_MAX) },
+		{ "-i --no-inherit", "sample the first thread only", .set = &settings->no_inherit },
+
+		OPTION_HEADING("What a sample holds:"),
+		{ "-b --branch-any", "the last taken branches",
+		  TO_CALLBACK(take_branch_filter, &settings->branch_filter) },
+		{ "-j --branch-filter LIST",
+		  "only some: any, any_call, any_ret, call, cond, ind_call, ind_jmp",
+		  TO_CALLBACK(take_branch_filter, &settings->branch_filter) },
+		{ "--mispredicts", "which of them were mispredicted (simulated, so slower)",
+		  .set = &settings->mispredicts },
+		{ "-g", "the call chain, which needs no frame pointers",
+		  TO_CALLBACK(take_call_graph, &settings->chain_depth) },
+		{ "--call-graph MODE", "the same, for fp, dwarf and lbr alike; fp,N keeps N frames",
+		  TO_CALLBACK(take_call_graph, &settings->chain_depth), .values = "fp|dwarf|lbr" },
+		{ "-d --data", "a precise event's data address and its source (simulated)",
+		  .set = &settings->data },
+		{ "-W --weight", "a load's latency (simulated)", .set = &settings->weight },
+
+		PART_OPTIONS(job->cpu),
+		PMU_OPTIONS(job->cpu),
+
+		OPTION_HEADING("Output:"),
+		{ "-o --output FILE", "default: " DEFAULT_OUTPUT "; an older one becomes FILE.old",
+		  .text = &job->output_path },
+		{ "-B --no-buildid", "leave build ids out", .set = &settings->no_build_ids },
+		{ "-q --quiet", "print only warnings and errors", .set = &job->quiet },
+
+		/* These tune perf's own machinery, or ask for what is always so. */
+		OPTION_IGNORED(
+			"-N -P -R -T -v --all-user --buildid-all --no-bpf-event --no-buffering "
+			"--no-buildid-cache --period --raw-samples --sample-cpu "
+			"--sample-identifier --strict-freq --timestamp --user-callchains "
+			"--verbose"),
+		OPTION_IGNORED("-m -r --mmap-flush --mmap-pages --proc-map-timeout --realtime N"),
+		OPTION_IGNORED("-z --aio --compression-level [N]"),
+
+		{ "-a --all-cpus", .refusal = NOT_THIS_MACHINE },
+		{ "-C -G -u --cgroup --uid LIST", .refusal = NOT_THIS_MACHINE },
+		{ "-p -t --pid --tid LIST", .refusal = CANNOT_ATTACH },
+		{ "--timing MODEL", .refusal = "misses are simulated too late to move a sample" },
+		{ "--all-kernel --kernel-callchains", .refusal = "only user-mode code is sampled" },
+		{ "-D --delay --control VALUE", .refusal = ONE_FILE },
+		{ "-S --snapshot --switch-output [VALUE]", .refusal = ONE_FILE },
+		{ "--overwrite", .refusal = ONE_FILE },
+		{ "-I --intr-regs --user-regs [LIST]", .refusal = NO_SUCH_FIELD },
+		{ "--phys-data", .refusal = NO_SUCH_FIELD },
+		{ "-k --clockid CLOCK", .refusal = "a sample's time is modelled, and follows none "
+						   "of this machine's clocks" },
+	};
+	const struct option_table table = { usage, OPTION_ROWS(rows), examples,
+					    .runs_program = true };
+
+	job->output_path = DEFAULT_OUTPUT;
+	job->request.argv = options_parse(&table, argc, argv, status);
+	if (!job->request.argv)
+		return false;
+	if (settings->period && settings->frequency)
+		return cli_error("-c and -F both say how often to sample; choose one");
+	if (settings->mispredicts && !settings->branch_filter)
+		return cli_error("--mispredicts is about branch stacks; add -b or -j");
+	if (!strcmp(job->output_path, "-"))
+		return cli_error(
+			"-o - is not supported: perf's format for pipes is another; name a file");
+	if (!settings->frequency)
+		settings->frequency = DEFAULT_FREQUENCY;
+	if (!job->nr_lists)
+		*APPEND(job->lists, job->nr_lists) = "cycles";
+	return true;
 }
 
 /* The program is left to finish, since its own work may be worth having. */
@@ -33,17 +183,17 @@ static void complain_of_output(struct record_job *job, int error)
 		return;
 	job->has_complained = true;
 	progress_erase(&job->progress);
-	cli_error("cannot write to %s: %s", job->options.output_path, strerror(error));
+	cli_error("cannot write to %s: %s", job->output_path, strerror(error));
 }
 
 static void on_entry(void *context, const struct ring_entry *entry)
 {
 	struct record_job *job = context;
 
-	record_writer_take(&job->transcript, entry);
-	if (job->transcript.data.error)
-		complain_of_output(job, job->transcript.data.error);
-	progress_update(&job->progress, &job->transcript);
+	record_writer_take(&job->writer, entry);
+	if (job->writer.data.error)
+		complain_of_output(job, job->writer.data.error);
+	progress_update(&job->progress, &job->writer);
 }
 
 static bool wants_data(const struct samplers *samplers)
@@ -54,47 +204,41 @@ static bool wants_data(const struct samplers *samplers)
 	return false;
 }
 
-static enum run_status run_command(struct record_job *job, struct sink *trace,
-				   struct measurement *run)
+static enum run_status run_command(struct record_job *job, struct measurement *run)
 {
-	const struct supervisor_options request = {
-		.argv = job->options.command,
-		.setup = &job->samplers.setup,
-		.isa = job->isa,
-		.runtime = { .samples = true,
-			     .call_chains = job->options.settings.chain_depth,
-			     .data_mappings = wants_data(&job->samplers) },
-		.no_inherit = job->options.settings.no_inherit,
-		.on_access = trace ? cli_trace_access : NULL,
-		.context = trace,
-		.on_entry = on_entry,
-		.entry_context = job,
-	};
+	struct supervisor_options *request = &job->request;
 	enum run_status outcome;
 
-	progress_begin(&job->progress, job->options.quiet);
-	outcome = supervisor_run(&request, run);
+	request->setup = &job->samplers.setup;
+	request->runtime.samples = true;
+	request->runtime.call_chains = job->settings.chain_depth;
+	request->runtime.data_mappings = wants_data(&job->samplers);
+	request->no_inherit = job->settings.no_inherit;
+	request->on_entry = on_entry;
+	request->entry_context = job;
+	progress_begin(&job->progress, job->quiet);
+	outcome = supervisor_run(request, run);
 	progress_erase(&job->progress);
-	cli_catch(SIGINT, finish_regardless, true);
-	cli_catch(SIGTERM, finish_regardless, true);
+	/* The supervisor takes signals during the run. One after it must not spoil the file. */
+	cli_catch(SIGINT, cli_survive, true);
+	cli_catch(SIGTERM, cli_survive, true);
 	if (outcome != RUN_OK)
 		cli_error("%s", run->error.message);
 	return outcome;
 }
 
-static int record_to_file(struct record_job *job, struct sink *trace, char *const *command_line)
+static int record_to_file(struct record_job *job, char *const *command_line)
 {
 	enum run_status outcome;
 	struct measurement run;
 	struct error failure;
 	int error, status = STATUS_OUR_FAILURE;
 
-	record_writer_begin(&job->transcript, &job->options.settings, &job->samplers,
-			    sink_stream(job->output));
-	outcome = run_command(job, trace, &run);
-	error = record_writer_end(&job->transcript, command_line);
+	record_writer_begin(&job->writer, &job->settings, &job->samplers, sink_stream(job->output));
+	outcome = run_command(job, &run);
+	error = record_writer_end(&job->writer, command_line);
 	if (outcome != RUN_OK) {
-		status = cli_status_of_failure(outcome);
+		status = exit_status_of(outcome, &run, false);
 		sink_close(job->output, false);
 	} else if (error) {
 		complain_of_output(job, error);
@@ -102,10 +246,10 @@ static int record_to_file(struct record_job *job, struct sink *trace, char *cons
 	} else if (!sink_commit(job->output, true, &failure)) {
 		cli_error("%s", failure.message);
 	} else {
-		warn_of_result(&job->transcript, &run);
-		if (!job->options.quiet)
-			print_summary(&job->transcript, job->options.output_path);
-		status = cli_status_of_run(&run, false);
+		warn_of_result(&job->writer, &run);
+		if (!job->quiet)
+			print_summary(&job->writer, job->output_path);
+		status = exit_status_of(outcome, &run, false);
 	}
 	measurement_free(&run);
 	return status;
@@ -123,22 +267,22 @@ static bool is_same_file(const char *path, const char *other_path)
 
 static int record(struct record_job *job, char *const *command_line)
 {
-	const char *trace_path = job->options.cpu.trace;
+	const char *trace_path = job->cpu.trace;
 	int status = STATUS_OUR_FAILURE;
 	struct sink *trace;
 
-	if (trace_path && is_same_file(trace_path, job->options.output_path)) {
+	if (trace_path && is_same_file(trace_path, job->output_path)) {
 		cli_error("-o and --trace name the same file");
 		return STATUS_USAGE;
 	}
-	warn_of_setup(&job->samplers, &job->options);
-	if (!cli_open_trace(trace_path, false, &trace))
+	warn_of_setup(&job->samplers, &job->settings);
+	if (!cli_open_trace(&trace, trace_path, &job->request))
 		return STATUS_OUR_FAILURE;
-	job->output = sink_open_draft(job->options.output_path);
+	job->output = sink_open_draft(job->output_path);
 	if (job->output)
-		status = record_to_file(job, trace, command_line);
+		status = record_to_file(job, command_line);
 	else
-		cli_error("cannot write to %s: %s", job->options.output_path,
+		cli_error("cannot write to %s: %s", job->output_path,
 			  errno == ESPIPE ? "perf.data needs a file that can seek"
 					  : strerror(errno));
 	return cli_close_sink(trace, trace_path, true) ? status : STATUS_OUR_FAILURE;
@@ -146,30 +290,25 @@ static int record(struct record_job *job, char *const *command_line)
 
 static bool open_events(struct record_job *job)
 {
-	const struct record_options *options = &job->options;
 	struct samplers *samplers = &job->samplers;
 	struct error error;
 
-	if (!cpu_options_apply(&options->cpu, &samplers->setup, &job->isa))
+	if (!cpu_options_apply(&job->cpu, &samplers->setup, &job->request.isa))
 		return false;
-	for (size_t i = 0; i < options->nr_lists; i++)
-		if (!cli_parse_events(&samplers->events, options->lists[i], samplers->setup.part))
+	for (size_t i = 0; i < job->nr_lists; i++)
+		if (!cli_parse_events(&samplers->events, job->lists[i], samplers->setup.part))
 			return false;
-	return samplers_open(samplers, &options->settings, &error) ||
-	       cli_error("%s", error.message);
+	return samplers_open(samplers, &job->settings, &error) || cli_error("%s", error.message);
 }
 
 int record_main(int argc, char **argv)
 {
 	static struct record_job job;
-	int status = STATUS_USAGE;
+	int status;
 
-	if (!record_options_parse(&job.options, argc, argv))
-		return STATUS_USAGE;
-	if (job.options.help)
-		return cli_print(record_help);
-	if (open_events(&job))
+	if (parse(&job, argc, argv, &status) && open_events(&job))
 		status = record(&job, argv);
 	samplers_free(&job.samplers);
+	free(job.lists);
 	return status;
 }

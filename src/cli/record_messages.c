@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* Warnings, the progress line and the summary. */
+/* `pmukit record`'s warnings, its progress line and its summary. */
 #include "cli/record_messages.h"
 
 #include "cli/cli.h"
+#include "events/grade.h"
+#include "supervisor/warnings.h"
 #include "util/escape.h"
 
 #include <inttypes.h>
@@ -21,7 +23,7 @@ static const struct setup_event *encoding_of(const struct samplers *samplers,
 	return &samplers->setup.events[sampler->index];
 }
 
-void warn_of_setup(const struct samplers *samplers, const struct record_options *options)
+void warn_of_setup(const struct samplers *samplers, const struct record_settings *settings)
 {
 	bool any_precise = false;
 
@@ -39,7 +41,7 @@ void warn_of_setup(const struct samplers *samplers, const struct record_options 
 				  "down.",
 				  sampler->event->label);
 	}
-	if ((options->settings.data || options->settings.weight) && !any_precise)
+	if ((settings->data || settings->weight) && !any_precise)
 		cli_error("warning: -d and -W need a precise event, such as mem-loads or ibs_op//; "
 			  "addresses and weights will be 0.");
 }
@@ -52,9 +54,9 @@ static uint64_t now_ms(void)
 	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 }
 
-static double megabytes(const struct record_writer *transcript)
+static double megabytes(const struct record_writer *writer)
 {
-	return (double)transcript->data.size / (1 << 20);
+	return (double)writer->data.size / (1 << 20);
 }
 
 void progress_begin(struct progress *progress, bool quiet)
@@ -75,7 +77,7 @@ static void show(const char *text)
 	fflush(stderr);
 }
 
-void progress_update(struct progress *progress, const struct record_writer *transcript)
+void progress_update(struct progress *progress, const struct record_writer *writer)
 {
 	char text[2 * PROGRESS_WIDTH];
 
@@ -84,8 +86,8 @@ void progress_update(struct progress *progress, const struct record_writer *tran
 	progress->next_ms = now_ms() + PROGRESS_EVERY_MS;
 	if (tcgetpgrp(STDERR_FILENO) != getpgrp())
 		return;
-	snprintf(text, sizeof(text), "[ pmukit: %" PRIu64 " samples, %.1f MB ]",
-		 transcript->nr_samples, megabytes(transcript));
+	snprintf(text, sizeof(text), "[ pmukit: %" PRIu64 " samples, %.1f MB ]", writer->nr_samples,
+		 megabytes(writer));
 	show(text);
 	progress->shown = true;
 }
@@ -130,12 +132,19 @@ static void explain_no_samples(const struct samplers *samplers, const struct sam
 			  sampler_amount(samplers, sampler, reading->count));
 }
 
-void warn_of_result(const struct record_writer *transcript, const struct measurement *run)
+static void print_warning(void *any_incomplete, bool incomplete, const char *text)
 {
-	const struct samplers *samplers = transcript->samplers;
-	bool cut_short = cli_print_run_warnings(run);
+	*(bool *)any_incomplete |= incomplete;
+	cli_error("warning: %s", text);
+}
 
-	if (transcript->has_unknown_code)
+void warn_of_result(const struct record_writer *writer, const struct measurement *run)
+{
+	const struct samplers *samplers = writer->samplers;
+	bool cut_short = false;
+
+	measurement_warnings(run, print_warning, &cut_short);
+	if (writer->has_unknown_code)
 		cli_error(
 			"warning: a process could not read /proc, so the files that its code came "
 			"from are unknown.");
@@ -152,14 +161,9 @@ void warn_of_result(const struct record_writer *transcript, const struct measure
 	}
 }
 
-void print_summary(const struct record_writer *transcript, const char *path)
+void print_summary(const struct record_writer *writer, const char *path)
 {
-	static const char *const grades[] = {
-		[PMUKIT_GRADE_ESTIMATED] = "estimated",
-		[PMUKIT_GRADE_SIMULATED] = "simulated",
-		[PMUKIT_GRADE_EXACT] = "exact",
-	};
-	const struct samplers *samplers = transcript->samplers;
+	const struct samplers *samplers = writer->samplers;
 
 	for (size_t i = 0; i < samplers->count; i++) {
 		const struct sampler *sampler = &samplers->list[i];
@@ -168,11 +172,11 @@ void print_summary(const struct record_writer *transcript, const char *path)
 		fputs("[ pmukit record: ", stderr);
 		print_plain(stderr, sampler->event->label);
 		fprintf(stderr, " (%s) on a modelled %s, period %s%" PRIu64 " ]\n",
-			grades[sampler->grade], samplers->part->name,
+			grade_name(sampler->grade), samplers->part->name,
 			encoding->jitters ? "about " : "",
 			sampler_amount(samplers, sampler, encoding->period));
 	}
-	fprintf(stderr, "[ pmukit record: Captured and wrote %.3f MB ", megabytes(transcript));
+	fprintf(stderr, "[ pmukit record: Captured and wrote %.3f MB ", megabytes(writer));
 	print_plain(stderr, path);
-	fprintf(stderr, " (%" PRIu64 " samples) ]\n", transcript->nr_samples);
+	fprintf(stderr, " (%" PRIu64 " samples) ]\n", writer->nr_samples);
 }

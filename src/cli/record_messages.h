@@ -3,7 +3,6 @@
 #ifndef CLI_RECORD_MESSAGES_H
 #define CLI_RECORD_MESSAGES_H
 
-#include "cli/record/options.h"
 #include "record/writer.h"
 #include "supervisor/supervisor.h"
 
@@ -12,14 +11,14 @@ struct progress {
 	uint64_t next_ms;
 };
 
-void warn_of_setup(const struct samplers *samplers, const struct record_options *options);
+void warn_of_setup(const struct samplers *samplers, const struct record_settings *settings);
 
 /* Progress shows only on a terminal. */
 void progress_begin(struct progress *progress, bool quiet);
-void progress_update(struct progress *progress, const struct record_writer *transcript);
+void progress_update(struct progress *progress, const struct record_writer *writer);
 void progress_erase(struct progress *progress);
 
-void warn_of_result(const struct record_writer *transcript, const struct measurement *run);
-void print_summary(const struct record_writer *transcript, const char *path);
+void warn_of_result(const struct record_writer *writer, const struct measurement *run);
+void print_summary(const struct record_writer *writer, const char *path);
 
 #endif

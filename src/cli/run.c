@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* `pmukit run`: runs a command that opens its own events. */
+/* `pmukit run`: runs a program that opens its own events, on a modelled PMU. */
 #include "cli/cli.h"
 
 #include "cli/cpu_options.h"
@@ -63,8 +63,7 @@ static int run_emulating(struct supervisor_options *request)
 		if (run.notes[i].kind == NOTE_NOT_COUNTED)
 			cli_error("%s ran without a modelled PMU: %s", run.notes[i].program,
 				  run.notes[i].reason);
-	status =
-		outcome == RUN_OK ? cli_status_of_run(&run, false) : cli_status_of_failure(outcome);
+	status = exit_status_of(outcome, &run, false);
 	measurement_free(&run);
 	return status;
 }
@@ -82,10 +81,8 @@ int run_main(int argc, char **argv)
 		return status;
 	if (!cpu_options_apply(&cpu, &setup, &request.isa))
 		return STATUS_USAGE;
-	if (!cli_open_trace(cpu.trace, false, &trace))
+	if (!cli_open_trace(&trace, cpu.trace, &request))
 		return STATUS_OUR_FAILURE;
-	request.on_access = trace ? cli_trace_access : NULL;
-	request.context = trace;
 	status = run_emulating(&request);
 	return cli_close_sink(trace, cpu.trace, true) ? status : STATUS_OUR_FAILURE;
 }

@@ -1,211 +1,389 @@
 /* SPDX-License-Identifier: MIT */
 /* `pmukit stat`: runs a command, and reports what it counted. */
+#include "cli/stat.h"
+
 #include "cli/cli.h"
-
-#include "cli/stat/options.h"
-#include "output/register_trace.h"
+#include "cli/perf_command.h"
+#include "cli/region_options.h"
+#include "events/names.h"
 #include "stat/hardware_run.h"
-#include "stat/reporter.h"
 #include "util/memory.h"
-#include "util/sink.h"
 
-#include <errno.h>
-#include <signal.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-struct stat_job {
-	struct stat_options options;
-	struct counters counters;
-	struct reporter reporter;
-	struct sink *output;
-	struct sink *trace;
-	struct modelled_uncore *uncore; /* of this run, if an event needs it */
-	bool complete;
-};
+#define MAX_REPEATS	1000000
+#define MAX_INTERVAL_MS 86400000
+
+#define DEFAULT_EVENTS                                            \
+	"task-clock,context-switches,cpu-migrations,page-faults," \
+	"cycles,instructions,branches,branch-misses"
+
+#define NOT_BY_CPU "pmukit counts the command that it runs, or with --hardware a sum of CPUs"
+
+static const char usage[] =
+	"usage: pmukit stat [OPTIONS] [--] COMMAND [ARGUMENTS]\n"
+	"       pmukit stat --hardware [-a | -C LIST] [OPTIONS] [[--] COMMAND [ARGUMENTS]]\n"
+	"\n"
+	"Runs COMMAND and counts the user-mode events of it, its threads and its children on a\n"
+	"modelled PMU. Flags and output are those of perf stat.\n"
+	"\n"
+	"Misses, which the default list includes, are simulated. That is many times slower than\n"
+	"exact events alone, as in -e instructions,branches.\n";
+
+static const char examples[] =
+	"  pmukit stat -e instructions,branches -- gzip -k big.txt\n"
+	"  pmukit stat --isa x86-64-v3 -j -o counts.json -e instructions -- make test\n"
+	"  pmukit stat --cpu zen3 -e '{fp_ret_sse_avx_ops.all,cycles}' -- ./solver\n"
+	"  pmukit stat --cpu skylake-sp -e cache-misses,uncore_imc/cas_count_read/ -- ./app\n"
+	"  pmukit stat --event-dir perfmon --cpu spr -M ipc,Branches -- ./app\n"
+	"  pmukit stat -x, -I 1000 -e cpu/event=0xc4,umask=0x20,name=taken/ -- ./server\n"
+	"  sudo pmukit stat --hardware -C 0-3 -I 1000 -e cycles,instructions\n"
+	"\n" CLI_EXIT_STATUS_HELP;
+
+static volatile sig_atomic_t *late_signal;
+
+static bool take_separator(void *separator, const struct option_use *use)
+{
+	if (!*use->value || strpbrk(use->value, "\"\r\n"))
+		return cli_error("-x needs a separator without quotes or line breaks, as in -x,");
+	*(const char **)separator = strcmp(use->value, "\\t") == 0 ? "\t" : use->value;
+	return true;
+}
+
+static bool parse(struct stat_job *job, int argc, char **argv, int *status)
+{
+	struct stat_settings *settings = &job->run.settings;
+	const struct option_row rows[] = {
+		OPTION_HEADING("What to count:"),
+		{ "-e --event LIST", EVENT_SYNTAX_HELP, TO_LIST(job->lists, job->nr_lists),
+		  .values = "events" },
+		{ "-M --metrics LIST", "metrics or groups of them; see pmukit list",
+		  TO_LIST(job->metric_lists, job->nr_metric_lists), .values = "metrics" },
+		{ "-d --detailed", "add L1 and last-level cache events; -dd and -ddd add more",
+		  .count = &job->detail },
+		{ "-i --no-inherit", "count the first thread only",
+		  .set = &job->run.request.no_inherit },
+		{ "--per-thread", "give each thread's counts", .set = &settings->per_thread },
+		{ "-r --repeat N", "run N times and give the mean; 0 repeats until interrupted",
+		  TO_NUMBER(settings->repeat, 0, MAX_REPEATS) },
+		{ "-I --interval-print MS", "give the counts of every MS milliseconds",
+		  TO_NUMBER(settings->interval_ms, 1, MAX_INTERVAL_MS) },
+		{ "--scale", .set = &settings->scale },
+		{ "--no-scale", "do not scale the counts of events that took turns",
+		  .clear = &settings->scale },
+		{ "--no-merge", "give each box of an uncore event, not their sum",
+		  .set = &job->no_merge },
+		{ "--truth", "give the true totals of events that took turns",
+		  .set = &settings->truth },
+		REGION_OPTIONS(job->run.regions),
+
+		OPTION_HEADING("Real counters, as root (pmukit probe says whether this machine "
+			       "allows it):"),
+		{ "--hardware", "count all that runs on this machine, not on the model",
+		  .set = &job->hardware },
+		{ "-a --all-cpus", "on every CPU (the default)", .set = &job->all_cpus },
+		{ "-C LIST", "on these CPUs, as in 0,2,8-11", .text = &job->cpu_list },
+		{ "--all-user", "count only user mode, as the model does", .set = &job->all_user },
+		{ "--all-kernel", "count only kernel mode", .set = &job->all_kernel },
+
+		PART_OPTIONS(job->cpu),
+		PMU_OPTIONS(job->cpu),
+		OPTION_TIMING(job->cpu, TIMING_HELP),
+		{ "--packages N", "deal threads to N packages, each with its own uncore",
+		  TO_NUMBER(job->packages, 1, MEASUREMENT_PACKAGES) },
+
+		OPTION_HEADING("Output, which goes to standard error:"),
+		{ "-x --field-separator SEP", "CSV",
+		  TO_CALLBACK(take_separator, &settings->separator) },
+		{ "-j --json-output", "one JSON object a line", .set = &settings->json },
+		{ "-o --output FILE", "write to FILE", .text = &job->output_path },
+		{ "--append", "add to FILE", .set = &job->append },
+		{ "--log-fd N", "write to descriptor N", .set = &job->log_fd_given,
+		  TO_NUMBER(job->log_fd, 0, INT_MAX) },
+		{ "-B --big-num", "group digits as the locale does (default; --no-big-num)",
+		  .set = &settings->big_numbers },
+		{ "--no-big-num", .clear = &settings->big_numbers },
+
+		{ "-A --no-aggr --per-core --per-die --per-node --per-socket",
+		  .refusal = NOT_BY_CPU },
+		{ "-G --cgroup NAME", .refusal = NOT_BY_CPU },
+		{ "-p -t --pid --tid LIST", .refusal = CANNOT_ATTACH },
+		PERF_STAT_OPTIONS(.hint = "is an option of perf stat that pmukit does not have"),
+	};
+	const struct option_table table = { usage, OPTION_ROWS(rows), examples,
+					    .runs_program = true, .program_is_optional = true };
+
+	job->packages = settings->repeat = 1;
+	job->log_fd = STDERR_FILENO;
+	settings->scale = settings->big_numbers = true;
+	settings->command = options_parse(&table, argc, argv, status);
+	if (job->output_path && strcmp(job->output_path, "-") == 0)
+		job->output_path = NULL;
+	return settings->command;
+}
+
+static const char *option_for_the_model(const struct stat_job *job)
+{
+	const struct {
+		bool given;
+		const char *name;
+	} those[] = {
+		{ job->cpu.isa, "--isa" },
+		{ job->cpu.smt, "--smt" },
+		{ job->cpu.watchdog, "--watchdog" },
+		{ job->cpu.timing, "--timing" },
+		{ job->cpu.legacy_writes, "--legacy-writes" },
+		{ job->cpu.cache_given, "--cache" },
+		{ job->packages != 1, "--packages" },
+		{ job->run.settings.truth, "--truth" },
+		{ job->run.request.no_inherit, "-i" },
+		{ job->run.settings.per_thread, "--per-thread" },
+		{ job->run.regions.nr_toggles, "--toggle-collect" },
+		{ job->run.regions.collect_atstart, "--collect-atstart" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(those); i++)
+		if (those[i].given)
+			return those[i].name;
+	return NULL;
+}
+
+static bool options_suit_hardware(const struct stat_job *job)
+{
+	const char *misfit = option_for_the_model(job);
+
+	if (job->cpu.part)
+		return cli_error("--cpu names a part to model, so it cannot go with --hardware; "
+				 "choose CPUs with -C");
+	if (misfit)
+		return cli_error("%s needs the model, so it cannot go with --hardware", misfit);
+	if (job->run.settings.repeat != 1 && !job->run.settings.command[0])
+		return cli_error("-r needs a command to repeat");
+	return true;
+}
+
+static bool options_suit_model(const struct stat_job *job)
+{
+	if (job->all_cpus || job->cpu_list)
+		return cli_error("-%c is not supported: without --hardware, pmukit counts the "
+				 "command that it runs, not this machine's CPUs",
+				 job->cpu_list ? 'C' : 'a');
+	if (job->all_kernel)
+		return cli_error("--all-kernel is not supported: only user-mode code is counted");
+	return true;
+}
+
+static bool options_agree(const struct stat_job *job)
+{
+	const struct stat_settings *settings = &job->run.settings;
+
+	if (settings->separator && settings->json)
+		return cli_error("-x and -j are different formats; choose one");
+	if (job->output_path && job->log_fd_given)
+		return cli_error("-o and --log-fd are different destinations; choose one");
+	if (settings->repeat != 1 && settings->interval_ms)
+		return cli_error("-r cannot go with -I: the intervals of two runs do not line up");
+	if (settings->repeat != 1 && settings->per_thread)
+		return cli_error("-r cannot go with --per-thread: each run has other threads");
+	if (job->nr_metric_lists && job->no_merge)
+		return cli_error(
+			"-M cannot go with --no-merge: a metric needs the sum of the boxes");
+	return (job->hardware ? options_suit_hardware : options_suit_model)(job);
+}
+
+static bool choose_cpu(struct stat_job *job, int *exit_status)
+{
+	struct counters *counters = &job->run.counters;
+	struct cpu_options cpu = job->cpu;
+	char text[CPU_ID_TEXT_SIZE];
+	enum hardware_status status;
+	struct error error;
+	struct cpu_id id;
+
+	if (!job->hardware)
+		return cpu_options_apply(&cpu, &counters->setup, &job->run.request.isa);
+	counters->hardware = hardware_new();
+	status = hardware_open(counters->hardware, job->cpu_list, &counters->setup, &id, &error);
+	if (status == HARDWARE_FAILED)
+		*exit_status = STATUS_OUR_FAILURE;
+	for (size_t i = 0; i < counters->hardware->probe.nr_obstacles; i++)
+		cli_error("--hardware: %s", counters->hardware->probe.obstacles[i].text);
+	if (status)
+		return cli_error("%s", error.message);
+	cpu.part = id.e_core ? counters->setup.part : cpu_id_text(&id, text);
+	return cpu_options_choose_names(&cpu, &id);
+}
+
+/* By default real counters count in user and kernel mode, and the model in user mode only. */
+static void settle_privileges(struct event *event, const struct stat_job *job)
+{
+	if (job->hardware && !(event->modifiers & MODIFIER_PRIVILEGES))
+		event->modifiers |= (job->all_user ? MODIFIER_USER : 0) |
+				    (job->all_kernel ? MODIFIER_KERNEL : 0);
+	if (!job->hardware || (event->modifiers & MODIFIER_PRIVILEGES))
+		event_label_privileges(event);
+}
+
+static struct metric_machine describe_machine(const struct stat_job *job)
+{
+	const struct counters *counters = &job->run.counters;
+	struct metric_machine machine = { .part = counters->setup.part,
+					  .smt = counters->setup.smt,
+					  .watchdog = counters->setup.watchdog,
+					  .packages = (unsigned int)job->packages };
+	struct real_machine real = { .system_wide = !job->cpu_list };
+	const struct topology *topology;
+
+	if (!counters->hardware)
+		return machine;
+	topology = &counters->hardware->topology;
+	machine.packages = topology->nr_packages;
+	real.cores = topology->nr_packages * topology->nr_cores;
+	real.cpus = topology->online.count;
+	machine.smt = real.cpus > real.cores;
+	metric_declare_real_machine(&real);
+	return machine;
+}
+
+static bool take_metrics(struct stat_job *job)
+{
+	const struct metric_machine machine = describe_machine(job);
+	struct event_error error;
+
+	for (size_t i = 0; i < job->nr_metric_lists; i++)
+		if (!metric_list_parse(&job->metrics.list, job->metric_lists[i], &machine, &error))
+			return cli_list_error("metric", job->metric_lists[i], &error);
+	return named_metrics_add_events(&job->metrics, &job->events, &machine, job->hardware,
+					&error.why) ||
+	       cli_error("%s", error.why.message);
+}
+
+static bool take_events(struct stat_job *job)
+{
+	struct event_list *list = &job->events;
+	const char *part = job->run.counters.setup.part;
+
+	if (!job->nr_lists && !job->nr_metric_lists)
+		*APPEND(job->lists, job->nr_lists) =
+			job->hardware ? HARDWARE_DEFAULT_EVENTS : DEFAULT_EVENTS;
+	for (size_t i = 0; i < job->nr_lists; i++)
+		if (!cli_parse_events(list, job->lists[i], part))
+			return false;
+	for (size_t i = 0; i < job->detail && detailed_events(i); i++)
+		if (!cli_parse_events(list, detailed_events(i), part))
+			return false;
+	if (!take_metrics(job))
+		return false;
+	for (size_t i = 0; i < list->count; i++) {
+		struct event *event = &list->events[i];
+
+		if (event_is_hardware(event))
+			settle_privileges(event, job);
+		if (event_is_uncore(event) && job->run.settings.per_thread)
+			return cli_error("%s cannot go with --per-thread: an uncore box counts for "
+					 "its whole package",
+					 event->label);
+	}
+	return !job->no_merge || event_list_split_boxes(list, part) ||
+	       cli_error("--no-merge makes more than %d events", EVENT_LIST_LIMIT);
+}
+
+/* What the report says about the run. */
+static void complete_settings(struct stat_job *job)
+{
+	struct stat_settings *settings = &job->run.settings;
+	const struct cpu_setup *setup = &job->run.counters.setup;
+
+	if (!job->hardware)
+		cache_geometry_describe(setup->part, &setup->simulator, job->cache);
+	settings->events = &job->events;
+	settings->metrics = &job->metrics;
+	settings->isa = cpu_options_isa_name(job->run.request.isa);
+	settings->cache = job->cache;
+	settings->regions = job->run.regions.text;
+	settings->all_cpus = !job->cpu_list;
+	settings->to_file = job->output_path;
+	settings->to_stderr = !job->output_path && job->log_fd == STDERR_FILENO;
+}
+
+bool stat_job_prepare(struct stat_job *job, int argc, char **argv, int *status)
+{
+	struct counters *counters = &job->run.counters;
+	struct error error;
+
+	if (!parse(job, argc, argv, status))
+		return false;
+	if (!regions_prepare(&job->run.regions, &error))
+		return cli_error("%s", error.message);
+	if (!options_agree(job) || !choose_cpu(job, status))
+		return false;
+	if (!take_events(job)) {
+		if (job->hardware && error_is_set(&counters->hardware->uncore.why_missing))
+			cli_error("uncore boxes are left out: %s",
+				  counters->hardware->uncore.why_missing.message);
+		return false;
+	}
+	if (!job->run.settings.command[0] && !job->hardware)
+		return cli_error("no command to run; see pmukit stat --help");
+	complete_settings(job);
+	job->run.request.packages = (unsigned int)job->packages;
+	return counters_open(counters, &job->events, job->run.request.packages, &error) ||
+	       cli_error("%s", error.message);
+}
+
+void stat_job_free(struct stat_job *job)
+{
+	named_metrics_free(&job->metrics);
+	event_list_free(&job->events);
+	hardware_free(job->run.counters.hardware);
+	regions_free(&job->run.regions);
+	free(job->lists);
+	free(job->metric_lists);
+}
+
+static bool open_sinks(struct stat_job *job, const char *name)
+{
+	struct stat_run *run = &job->run;
+	const char *trace = job->cpu.trace;
+
+	if (!cli_open_sink(&run->output, job->output_path, job->append, (int)job->log_fd, name) ||
+	    (trace && !cli_open_sink(&run->trace, trace, job->append, -1, trace)))
+		return false;
+	return !trace || !sinks_share_a_file(run->output, run->trace) ||
+	       cli_error("-o and --trace name the same file");
+}
 
 /* The supervisor takes signals during a run; this is for one that comes between two. */
-static volatile sig_atomic_t late_signal;
-
 static void on_late_signal(int signal)
 {
-	late_signal = signal;
-}
-
-static void on_uncore_access(void *context, const struct uncore_access *access)
-{
-	struct stat_job *job = context;
-
-	register_trace_print_uncore(sink_stream(job->trace), access);
-}
-
-static bool uncore_is_sound(const char *problem)
-{
-	return !problem || cli_error("the modelled uncore failed: %s", problem);
-}
-
-static bool start_uncore(struct stat_job *job)
-{
-	const char *problem;
-
-	if (!job->counters.uncore.nr_events)
-		return true;
-	modelled_uncore_free(job->uncore);
-	job->uncore = modelled_uncore_new(&job->counters.uncore,
-					  job->trace ? on_uncore_access : NULL, job, &problem);
-	if (job->uncore) {
-		modelled_uncore_start(job->uncore);
-		problem = modelled_uncore_problem(job->uncore);
-	}
-	return uncore_is_sound(problem);
-}
-
-/* Return: NULL, or why its counts cannot be trusted. */
-static const char *read_uncore(struct stat_job *job, const struct measurement *so_far)
-{
-	if (!job->uncore)
-		return NULL;
-	modelled_uncore_advance(job->uncore, so_far->package_work, &job->reporter.uncore);
-	return modelled_uncore_problem(job->uncore);
-}
-
-static void on_interval(void *context, const struct measurement *so_far)
-{
-	struct stat_job *job = context;
-
-	/* A problem stays, and is told at the end. */
-	if (!read_uncore(job, so_far))
-		reporter_interval(&job->reporter, so_far);
-}
-
-static void on_access(void *context, unsigned int cpu, const struct register_access *access)
-{
-	struct stat_job *job = context;
-
-	cli_trace_access(job->trace, cpu, access);
-}
-
-/* Says what is wrong, unless it returns RUN_OK. */
-static enum run_status measure_with_uncore(struct stat_job *job,
-					   const struct supervisor_options *request,
-					   struct measurement *run)
-{
-	struct hardware *hardware = job->options.hardware;
-	enum run_status outcome;
-
-	if (!hardware && !start_uncore(job))
-		return RUN_FAILED;
-	outcome = hardware ? hardware_measure(hardware, request, &job->reporter, job->output,
-					      job->trace, run)
-			   : supervisor_run(request, run);
-	if (outcome != RUN_OK)
-		cli_error("%s", run->error.message);
-	else if (!uncore_is_sound(read_uncore(job, run)))
-		return RUN_FAILED;
-	return outcome;
-}
-
-/* Return: the status of the first run that failed, so that a later success cannot hide it. */
-static int run_repeatedly(struct stat_job *job)
-{
-	const struct stat_options *options = &job->options;
-	struct supervisor_options request = {
-		.argv = options->command,
-		.setup = &job->counters.setup,
-		.isa = options->isa,
-		.no_inherit = options->no_inherit,
-		.per_thread = options->per_thread,
-		.migrations = counters_find(&job->counters, PERF_TYPE_SOFTWARE,
-					    PERF_COUNT_SW_CPU_MIGRATIONS) < job->counters.count,
-		.packages = (unsigned int)options->packages,
-		.interval_ms = (unsigned int)options->interval_ms,
-		.on_interval = options->interval_ms ? on_interval : NULL,
-		.on_access = job->trace ? on_access : NULL,
-		.context = job,
-	};
-	char warning[STAT_WARNING_SIZE];
-	int status = 0;
-
-	region_options_apply(&job->options.regions, &request);
-	if (options->repeat != 1) {
-		cli_catch(SIGINT, on_late_signal, true);
-		cli_catch(SIGTERM, on_late_signal, true);
-	}
-	for (uint64_t runs = 1; !job->complete; runs++) {
-		struct measurement run = { 0 };
-		enum run_status outcome = measure_with_uncore(job, &request, &run);
-
-		if (outcome != RUN_OK) {
-			measurement_free(&run);
-			return cli_status_of_failure(outcome);
-		}
-		if (!run.interrupted_by)
-			run.interrupted_by = late_signal;
-		job->complete =
-			runs == options->repeat || run.interrupted_by || sink_failed(job->output);
-		if (job->complete &&
-		    region_options_warning(&options->regions, warning, sizeof(warning)))
-			reporter_warn(&job->reporter, false, warning);
-		reporter_run(&job->reporter, &run, job->complete);
-		if (!status)
-			status = cli_status_of_run(&run, options->repeat != 1);
-		measurement_free(&run);
-	}
-	return status;
-}
-
-static const char *output_name(const struct stat_options *options)
-{
-	if (options->output_path)
-		return options->output_path;
-	return options->log_fd == fileno(stderr) ? "standard error" : "the descriptor of --log-fd";
-}
-
-static bool open_sinks(struct stat_job *job)
-{
-	const struct stat_options *options = &job->options;
-
-	job->output = options->output_path ? sink_open(options->output_path, options->append)
-					   : sink_borrow(options->log_fd);
-	if (!job->output)
-		return cli_error("cannot write to %s: %s", output_name(options), strerror(errno));
-	if (!cli_open_trace(options->trace_path, options->append, &job->trace))
-		return false;
-	return !job->trace || !sinks_share_a_file(job->output, job->trace) ||
-	       cli_error("-o and --trace name the same file");
+	*late_signal = signal;
 }
 
 static int run_and_report(struct stat_job *job)
 {
+	struct stat_run *run = &job->run;
+	const char *name = job->output_path;
 	int status = STATUS_OUR_FAILURE;
 
-	if (open_sinks(job)) {
-		reporter_start(&job->reporter, &job->options.settings, &job->counters,
-			       sink_stream(job->output));
-		status = run_repeatedly(job);
-		modelled_uncore_free(job->uncore);
-		reporter_free(&job->reporter);
+	if (!name)
+		name = job->log_fd == STDERR_FILENO ? "standard error"
+						    : "the descriptor of --log-fd";
+	if (open_sinks(job, name)) {
+		late_signal = &run->late_signal;
+		if (run->settings.repeat != 1) {
+			cli_catch(SIGINT, on_late_signal, true);
+			cli_catch(SIGTERM, on_late_signal, true);
+		}
+		status = stat_run_all(run);
+		if (!run->complete)
+			cli_error("%s", run->error.message);
 	}
-	if (!cli_close_sink(job->trace, job->options.trace_path, job->complete))
+	if (!cli_close_sink(run->trace, job->cpu.trace, run->complete))
 		status = STATUS_OUR_FAILURE;
-	if (!cli_close_sink(job->output, output_name(&job->options), job->complete))
-		status = STATUS_OUR_FAILURE;
-	return status;
-}
-
-static int run_job(struct stat_job *job)
-{
-	const struct stat_options *options = &job->options;
-	struct error error;
-
-	if (options->help)
-		return cli_print(stat_help);
-	job->counters.setup = options->setup;
-	job->counters.hardware = options->hardware;
-	if (counters_open(&job->counters, &options->events, (unsigned int)options->packages,
-			  &error))
-		return run_and_report(job);
-	cli_error("%s", error.message);
-	return STATUS_USAGE;
+	return cli_close_sink(run->output, name, run->complete) ? status : STATUS_OUR_FAILURE;
 }
 
 int stat_main(int argc, char **argv)
@@ -213,8 +391,8 @@ int stat_main(int argc, char **argv)
 	static struct stat_job job;
 	int status;
 
-	memory_fail_with(STATUS_OUR_FAILURE);
-	status = stat_options_parse(&job.options, argc, argv) ? run_job(&job) : job.options.failure;
-	stat_options_free(&job.options);
+	if (stat_job_prepare(&job, argc, argv, &status))
+		status = run_and_report(&job);
+	stat_job_free(&job);
 	return status;
 }

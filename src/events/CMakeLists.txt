@@ -2,7 +2,6 @@
 pmukit_hosted_directory(events
   USES base util vpmu
   LIBRARIES ${CMAKE_DL_LIBS}
-  FOR_NOW cli
   SOURCES
     amended_names.c cache_geometry.c catalogue.c event.c event_dir.c event_file.c event_list.c
     event_table.c formula.c formula_parser.c generic_names.c grade.c kernel_names.c lookup.c

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Reads and writes the geometry of the simulated caches and TLBs. */
+/* Parses and prints the geometry of the simulated caches and TLBs, for --cache. */
 #include "events/cache_geometry.h"
 
 #include "base/array.h"
-#include "cli/cli.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -65,7 +64,7 @@ static const struct level *find_level(const char *name, size_t length)
 	return NULL;
 }
 
-/* Passes @word, and blanks before it, if it comes next. */
+/* Skips @word, and blanks before it, if it comes next. */
 static bool take(const char **cursor, const char *word)
 {
 	const char *next = *cursor + strspn(*cursor, BLANKS);
@@ -121,7 +120,7 @@ static bool parse_shape(const char **cursor, struct cache_shape *shape)
 	return !**cursor || strchr(SEPARATORS, **cursor);
 }
 
-bool cache_option_parse(struct cache_option *option, const char *text)
+bool cache_geometry_parse(struct cache_geometry *geometry, const char *text, struct error *error)
 {
 	const char *cursor = text + strspn(text, SEPARATORS);
 
@@ -131,13 +130,15 @@ bool cache_option_parse(struct cache_option *option, const char *text)
 		const struct level *level = find_level(item, length);
 
 		if (!level)
-			return cli_error("--cache: '%.*s' is none of l1i, l1d, l2, llc, itlb, dtlb "
+			return error_set(error,
+					 "--cache: '%.*s' is none of l1i, l1d, l2, llc, itlb, dtlb "
 					 "and stlb; write as in l1d=32K:8,llc=8M",
 					 (int)length, item);
 		cursor += length;
 		if (!(take(&cursor, "=") || take(&cursor, ":")) ||
-		    !parse_shape(&cursor, &option->levels[level - levels]))
-			return cli_error("--cache: '%.*s' needs %s and perhaps ways, as in %s=%s:8",
+		    !parse_shape(&cursor, &geometry->levels[level - levels]))
+			return error_set(error,
+					 "--cache: '%.*s' needs %s and perhaps ways, as in %s=%s:8",
 					 (int)strcspn(item, ",;\r\n"), item,
 					 level->is_tlb ? "entries" : "a size under 4G",
 					 level->names[0], level->is_tlb ? "64" : "32K");
@@ -168,11 +169,11 @@ static bool fit_ways(struct pmukit_simulator_options *simulator, const struct le
 	return false;
 }
 
-bool cache_option_apply(const struct cache_option *option,
-			struct pmukit_simulator_options *simulator)
+bool cache_geometry_apply(const struct cache_geometry *geometry,
+			  struct pmukit_simulator_options *simulator, struct error *error)
 {
 	for (size_t i = 0; i < CACHE_LEVELS; i++) {
-		struct cache_shape shape = option->levels[i];
+		struct cache_shape shape = geometry->levels[i];
 		char text[CACHE_TEXT_SIZE];
 		const char *problem;
 
@@ -186,19 +187,18 @@ bool cache_option_apply(const struct cache_option *option,
 		problem = try_shape(simulator, &levels[i], shape.size, shape.ways);
 		print_shape(text, sizeof(text), &levels[i], shape);
 		if (problem)
-			return cli_error("--cache %s: %s", text, problem);
+			return error_set(error, "--cache %s: %s", text, problem);
 	}
 	return true;
 }
 
-void cache_option_describe(const struct pmukit_model_part *part,
-			   const struct pmukit_simulator_options *simulator,
-			   char text[CACHE_TEXT_SIZE])
+void cache_geometry_describe(const char *part, const struct pmukit_simulator_options *simulator,
+			     char text[CACHE_TEXT_SIZE])
 {
 	struct pmukit_simulator_options usual = { .size = sizeof(usual) };
 	size_t used = 0;
 
-	pmukit_simulator_defaults(part, &usual);
+	pmukit_simulator_defaults(pmukit_model_part_named(part), &usual);
 	text[0] = '\0';
 	for (const struct level *level = levels; level < levels + CACHE_LEVELS; level++) {
 		struct cache_shape shape = shape_of(simulator, level),

@@ -1,6 +1,5 @@
 # What `list` shows: the parts, and a part's events and metrics.
 pmukit_hosted_directory(list
   USES base util vpmu events
-  FOR_NOW cli
   SOURCES
-    events.c metrics.c parts.c text.c)
+    events.c listing.c metrics.c parts.c text.c)

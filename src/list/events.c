@@ -2,11 +2,11 @@
 /* A part's events. Each name goes through the parser of -e, so what is shown is what -e does. */
 #include "list/listing.h"
 
-#include "cli/cli.h"
 #include "events/catalogue.h"
 #include "events/grade.h"
 #include "events/names.h"
 #include "events/term_table.h"
+#include "util/memory.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -26,11 +26,10 @@ static const char *const source_names[] = {
 	[NAME_PFM] = "libpfm4",
 };
 
-struct collector {
+struct gathered_events {
 	const struct listing *listing;
 	struct event_list parsed;
 	json_t *by_kind[EVENT_KINDS]; /* objects, by name in lower case */
-	bool out_of_memory;
 };
 
 static enum event_kind kind_of(const struct event *event)
@@ -78,18 +77,18 @@ static void add_encoding(json_t *entry, const struct listing *listing, const str
 	char text[EVENT_LABEL_SIZE];
 
 	term_spell_event(listing->machine.part, event, text);
-	json_object_set_new(entry, "encoding", json_string(text));
-	json_object_set_new(entry, "config", json_sprintf("0x%" PRIx64, event->code.config));
-	json_object_set_new(entry, "config1", json_sprintf("0x%" PRIx64, event->config1));
+	json_put(entry, "encoding", json_text(text));
+	json_put(entry, "config", json_sprintf("0x%" PRIx64, event->code.config));
+	json_put(entry, "config1", json_sprintf("0x%" PRIx64, event->config1));
 	if (listing->part && !event_is_uncore(event))
-		json_object_set_new(entry, "counters",
-				    counter_names(event_counters(listing->machine.part,
-								 listing->machine.smt, event)));
+		json_put(entry, "counters",
+			 counter_names(event_counters(listing->machine.part, listing->machine.smt,
+						      event)));
 	if (listed)
-		json_object_set_new(entry, "listed_counters", counter_names(listed));
+		json_put(entry, "listed_counters", counter_names(listed));
 }
 
-static void add_entry(struct collector *collector, enum event_kind kind, const char *name,
+static void add_entry(struct gathered_events *gathered, enum event_kind kind, const char *name,
 		      json_t *entry)
 {
 	char key[EVENT_LABEL_SIZE];
@@ -98,18 +97,18 @@ static void add_entry(struct collector *collector, enum event_kind kind, const c
 	for (; length < sizeof(key) - 1 && name[length]; length++)
 		key[length] = (char)tolower((unsigned char)name[length]);
 	key[length] = '\0';
-	if (json_object_get(collector->by_kind[kind], key))
+	if (json_object_get(gathered->by_kind[kind], key))
 		json_decref(entry);
-	else if (json_object_set_new_nocheck(collector->by_kind[kind], key, entry))
-		collector->out_of_memory = true;
+	else
+		json_put(gathered->by_kind[kind], key, entry);
 }
 
 /* A file's event that -e would refuse is still shown, with the reason. */
 static void collect(void *context, const char *name, const char *description,
 		    enum name_source source)
 {
-	struct collector *collector = context;
-	const struct listing *listing = collector->listing;
+	struct gathered_events *gathered = context;
+	const struct listing *listing = gathered->listing;
 	const char *part = listing->machine.part;
 	enum pmukit_grade grade = PMUKIT_GRADE_NOT_SUPPORTED;
 	struct event *event = NULL;
@@ -119,10 +118,9 @@ static void collect(void *context, const char *name, const char *description,
 
 	if (!listing_matches(listing, name, strlen(name)))
 		return;
-	collector->parsed.count = 0;
-	if (event_list_parse(&collector->parsed, name, part, &error) &&
-	    collector->parsed.count == 1)
-		event = collector->parsed.events;
+	gathered->parsed.count = 0;
+	if (event_list_parse(&gathered->parsed, name, part, &error) && gathered->parsed.count == 1)
+		event = gathered->parsed.events;
 	if (event) {
 		kind = kind_of(event);
 		grade = event_grade(part, listing->machine.smt, event);
@@ -135,14 +133,14 @@ static void collect(void *context, const char *name, const char *description,
 	if (!(listing->kinds & 1U << kind) || (event && !event_make_raw(part, event)) ||
 	    (listing->supported_only && grade == PMUKIT_GRADE_NOT_SUPPORTED))
 		return;
-	entry = json_pack("{ss ss ss ss ss}", "name", name, "kind", kind_names[kind], "source",
-			  source_names[source], "description", description, "grade",
-			  kind == KIND_IBS ? "samples only" : grade_name(grade));
+	entry = json_pack("{so ss ss so ss}", "name", json_text(name), "kind", kind_names[kind],
+			  "source", source_names[source], "description", json_text(description),
+			  "grade", kind == KIND_IBS ? "samples only" : grade_name(grade));
 	if (!event)
-		json_object_set_new(entry, "problem", json_string(error.why.message));
+		json_put(entry, "problem", json_text(error.why.message));
 	else if (event_is_hardware(event) || event_is_uncore(event))
 		add_encoding(entry, listing, event);
-	add_entry(collector, kind, name, entry);
+	add_entry(gathered, kind, name, entry);
 }
 
 static int by_text(const void *a, const void *b)
@@ -151,38 +149,32 @@ static int by_text(const void *a, const void *b)
 }
 
 /* perf's own names keep their order, and the vendors' are sorted. */
-static json_t *append_kind(json_t *events, json_t *by_name, bool sorted)
+static void append_kind(json_t *events, json_t *by_name, bool sorted)
 {
-	const char **keys = calloc(json_object_size(by_name) + 1, sizeof(*keys));
+	const char **keys = NULL;
 	size_t count = 0;
 
-	if (!keys)
-		return listing_append(events, NULL);
 	for (void *at = json_object_iter(by_name); at; at = json_object_iter_next(by_name, at))
-		keys[count++] = json_object_iter_key(at);
+		*APPEND(keys, count) = json_object_iter_key(at);
 	if (sorted)
-		qsort(keys, count, sizeof(*keys), by_text);
-	for (size_t i = 0; events && i < count; i++)
-		events = listing_append(events, json_incref(json_object_get(by_name, keys[i])));
+		memory_sort(keys, count, sizeof(*keys), by_text);
+	for (size_t i = 0; i < count; i++)
+		json_array_append(events, json_object_get(by_name, keys[i]));
 	free(keys);
-	return events;
 }
 
 json_t *list_events(const struct listing *listing)
 {
-	struct collector collector = { .listing = listing };
+	struct gathered_events gathered = { .listing = listing };
 	json_t *events = json_array();
 
 	for (size_t kind = 0; kind < EVENT_KINDS; kind++)
-		collector.by_kind[kind] = json_object();
-	names_visit(listing->machine.part, &(struct name_visitor){ collect, &collector });
-	event_list_free(&collector.parsed);
-	if (collector.out_of_memory)
-		events = listing_append(events, NULL);
+		gathered.by_kind[kind] = json_object();
+	names_visit(listing->machine.part, &(struct name_visitor){ collect, &gathered });
+	event_list_free(&gathered.parsed);
 	for (size_t kind = 0; kind < EVENT_KINDS; kind++) {
-		if (events)
-			events = append_kind(events, collector.by_kind[kind], kind >= KIND_CORE);
-		json_decref(collector.by_kind[kind]);
+		append_kind(events, gathered.by_kind[kind], kind >= KIND_CORE);
+		json_decref(gathered.by_kind[kind]);
 	}
 	return events;
 }

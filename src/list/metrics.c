@@ -2,7 +2,6 @@
 /* A part's metrics, with the events that each needs and that the model lacks, and their groups. */
 #include "list/listing.h"
 
-#include "cli/cli.h"
 #include "events/grade.h"
 #include "events/metric_names.h"
 
@@ -40,7 +39,7 @@ static enum pmukit_grade add_events(const struct listing *listing, json_t *entry
 	const char *name;
 
 	for (size_t i = 0; (name = metric_unknown_at(metric, i)); i++) {
-		json_array_append_new(missing, json_string(name));
+		json_array_append_new(missing, json_text(name));
 		worst = PMUKIT_GRADE_NOT_SUPPORTED;
 	}
 	for (size_t i = 0; i < metric->events.count; i++) {
@@ -48,14 +47,14 @@ static enum pmukit_grade add_events(const struct listing *listing, json_t *entry
 		enum pmukit_grade grade =
 			event_grade(listing->machine.part, listing->machine.smt, event);
 
-		json_array_append_new(events, json_string(event->spelling));
+		json_array_append_new(events, json_text(event->spelling));
 		if (grade == PMUKIT_GRADE_NOT_SUPPORTED)
-			json_array_append_new(missing, json_string(event->spelling));
+			json_array_append_new(missing, json_text(event->spelling));
 		if (grade < worst)
 			worst = grade;
 	}
-	json_object_set_new(entry, "events", events);
-	json_object_set_new(entry, "missing", missing);
+	json_put(entry, "events", events);
+	json_put(entry, "missing", missing);
 	return worst;
 }
 
@@ -74,9 +73,9 @@ static json_t *describe(const struct listing *listing, const struct listed_metri
 	if (metric_compile(&metric, listed, &listing->machine, &problem))
 		*grade = add_events(listing, entry, &metric);
 	else
-		json_object_set_new(entry, "problem", json_string(problem.message));
+		json_put(entry, "problem", json_text(problem.message));
 	metric_free(&metric);
-	json_object_set_new(entry, "grade", json_string(grade_name(*grade)));
+	json_put(entry, "grade", json_text(grade_name(*grade)));
 	return entry;
 }
 
@@ -85,7 +84,7 @@ json_t *list_metrics(const struct listing *listing)
 	const struct listed_metric *listed;
 	json_t *metrics = json_array();
 
-	for (size_t i = 0; metrics && (listed = metric_at(listing->machine.part, i)); i++) {
+	for (size_t i = 0; (listed = metric_at(listing->machine.part, i)); i++) {
 		enum pmukit_grade grade;
 		json_t *entry;
 
@@ -95,7 +94,7 @@ json_t *list_metrics(const struct listing *listing)
 		if (listing->supported_only && grade == PMUKIT_GRADE_NOT_SUPPORTED)
 			json_decref(entry);
 		else
-			metrics = listing_append(metrics, entry);
+			json_array_append_new(metrics, entry);
 	}
 	return metrics;
 }
@@ -103,22 +102,22 @@ json_t *list_metrics(const struct listing *listing)
 json_t *list_metric_groups(const struct listing *listing)
 {
 	json_t *metrics = list_metrics(listing), *members = json_object();
-	json_t *groups = metrics ? json_array() : NULL;
+	json_t *groups = json_array();
 
-	for (size_t i = 0; groups && i < json_array_size(metrics); i++) {
+	for (size_t i = 0; i < json_array_size(metrics); i++) {
 		const json_t *metric = json_array_get(metrics, i);
 		const json_t *names = json_object_get(metric, "groups");
 
-		for (size_t j = 0; groups && j < json_array_size(names); j++) {
+		for (size_t j = 0; j < json_array_size(names); j++) {
 			const char *name = json_string_value(json_array_get(names, j));
 
 			if (!listing_matches(listing, name, strlen(name)))
 				continue;
 			if (!json_object_get(members, name)) {
-				json_object_set_new(members, name, json_array());
-				groups = listing_append(
-					groups, json_pack("{ss sO}", "name", name, "metrics",
-							  json_object_get(members, name)));
+				json_put(members, name, json_array());
+				json_array_append_new(groups,
+						      json_pack("{ss sO}", "name", name, "metrics",
+								json_object_get(members, name)));
 			}
 			json_array_append(json_object_get(members, name),
 					  json_object_get(metric, "name"));

@@ -62,8 +62,8 @@ json_t *list_parts(const struct listing *listing)
 	struct cpu_id host;
 
 	cpu_id_of_this_machine(&host);
-	for (size_t i = 0; parts && (part = pmukit_model_part_at(i)); i++)
+	for (size_t i = 0; (part = pmukit_model_part_at(i)); i++)
 		if (is_wanted(listing, part))
-			parts = listing_append(parts, describe(part, part_of(&host)));
+			json_array_append_new(parts, describe(part, part_of(&host)));
 	return parts;
 }

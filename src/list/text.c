@@ -2,8 +2,8 @@
 /* A listing for people: a line for each entry, which suits grep, and its description below. */
 #include "list/listing.h"
 
-#include "base/array.h"
 #include "util/escape.h"
+#include "util/pool.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -32,38 +32,25 @@ static void print_column(FILE *file, const char *text, size_t width)
 
 static void print_paragraph(FILE *file, const char *text)
 {
-	char *copy = strdup(text), *rest = copy;
-	size_t column = 0;
-
-	for (char *word; (word = strsep(&rest, " \t\r\n"));) {
-		if (!*word)
-			continue;
-		if (column && column + 1 + strlen(word) > LINE_WIDTH) {
-			fputc('\n', file);
-			column = 0;
-		}
-		column += (size_t)fprintf(file, "%*s", column ? 1 : TEXT_INDENT, "") + strlen(word);
-		print_plain(file, word);
-	}
-	if (column)
-		fputc('\n', file);
-	free(copy);
+	if (!text[strspn(text, " \t\r\n")])
+		return;
+	fprintf(file, "%*s", TEXT_INDENT, "");
+	print_wrapped(file, text, TEXT_INDENT, LINE_WIDTH);
 }
 
 static void print_names(FILE *file, const char *title, const json_t *names)
 {
-	char *text = NULL;
-	size_t size;
-	FILE *joined = json_array_size(names) ? open_memstream(&text, &size) : NULL;
+	struct pool pool = { 0 };
+	struct text text;
 
-	if (!joined)
+	if (!json_array_size(names))
 		return;
-	fputs(title, joined);
+	fputs(title, text_begin(&text));
 	for (size_t i = 0; i < json_array_size(names); i++)
-		fprintf(joined, "%s %s", i ? "," : "", json_string_value(json_array_get(names, i)));
-	if (fclose(joined) == 0)
-		print_paragraph(file, text);
-	free(text);
+		fprintf(text.file, "%s %s", i ? "," : "",
+			json_string_value(json_array_get(names, i)));
+	print_paragraph(file, text_end(&text, &pool));
+	pool_free(&pool);
 }
 
 /* General counters in a row become a range, as in 0-3,fixed1. */
@@ -142,18 +129,18 @@ static void print_group(FILE *file, const json_t *group, bool descriptions)
 void listing_print_text(FILE *file, const json_t *sections, bool descriptions)
 {
 	static const struct {
-		const char *key, *title, *columns;
+		const char *title, *columns;
 		void (*print)(FILE *file, const json_t *entry, bool descriptions);
-	} forms[] = {
-		{ "parts", "Parts", NULL, print_part },
-		{ "events", "Events", " (grade, counters, encoding)", print_event },
-		{ "metrics", "Metrics", " (grade, unit)", print_metric },
-		{ "metric_groups", "Metric groups", "", print_group },
+	} forms[SECTIONS] = {
+		[SECTION_PARTS] = { "Parts", NULL, print_part },
+		[SECTION_EVENTS] = { "Events", " (grade, counters, encoding)", print_event },
+		[SECTION_METRICS] = { "Metrics", " (grade, unit)", print_metric },
+		[SECTION_METRIC_GROUPS] = { "Metric groups", "", print_group },
 	};
 	const char *gap = "";
 
-	for (size_t form = 0; form < ARRAY_SIZE(forms); form++) {
-		const json_t *entries = json_object_get(sections, forms[form].key);
+	for (size_t form = 0; form < SECTIONS; form++) {
+		const json_t *entries = json_object_get(sections, listing_sections[form].key);
 
 		if (!json_array_size(entries))
 			continue;
@@ -166,5 +153,17 @@ void listing_print_text(FILE *file, const json_t *sections, bool descriptions)
 			forms[form].print(file, json_array_get(entries, i), descriptions);
 		}
 		gap = "\n";
+	}
+}
+
+void listing_print_names(FILE *file, const json_t *sections)
+{
+	for (size_t section = 0; section < SECTIONS; section++) {
+		const json_t *entries = json_object_get(sections, listing_sections[section].key);
+
+		for (size_t i = 0; i < json_array_size(entries); i++) {
+			print_plain(file, field(json_array_get(entries, i), "name"));
+			fputc('\n', file);
+		}
 	}
 }

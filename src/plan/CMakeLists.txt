@@ -1,7 +1,6 @@
 # Linux's schedule predicted, and groups packed.
 pmukit_hosted_directory(plan
   USES base util vpmu events
-  FOR_NOW cli
   SOURCES
     assignment.c best.c bin_packing.c bin_packing_bound.c capacity.c constraints.c json.c machine.c
     pack.c pmu_context.c predict.c question.c reasons.c remedies.c report.c request.c rotation.c

@@ -50,7 +50,7 @@ static json_t *describe_events(const struct plan_report *report, bool of_others)
 		json_put(row, "state", json_text(event_state_name(outcome->state)));
 		json_put(row, "linux_percent", percent(outcome->percent));
 		json_put(row, "best_percent", percent(outcome->best_percent));
-		if (report->options->pack)
+		if (report->settings->pack)
 			json_put(row, "packed_percent",
 				 percent(plan_report_packed_percent(report, i)));
 		json_put(row, "counters",
@@ -70,9 +70,8 @@ static json_t *describe_remedies(const struct plan_report *report)
 		json_t *row = json_object(), *commands = json_array();
 
 		for (size_t j = 0; j < remedy->nr_lists; j++)
-			json_array_append_new(commands, json_text(perf_command_for(report->options,
-										   remedy->lists[j],
-										   report->pool)));
+			json_array_append_new(
+				commands, json_text(plan_report_command(report, remedy->lists[j])));
 		json_put(row, "kind", json_text(remedy_kind_name(remedy->kind)));
 		json_put(row, "advice", json_text(remedy->advice));
 		json_put(row, "uncounted", json_digits("%zu", remedy->score.uncounted));
@@ -105,10 +104,10 @@ void plan_print_json(FILE *file, const struct plan_report *report)
 	json_t *all = describe_machine(report->question);
 
 	json_put(all, "events", describe_events(report, false));
-	if (report->options->others.count)
+	if (report->settings->nr_others)
 		json_put(all, "others", describe_events(report, true));
 	json_put(all, "perf_exits", json_boolean(report->prediction.fatal));
-	if (report->options->pack)
+	if (report->settings->pack)
 		put_packing(all, report);
 	else
 		json_put(all, "remedies", describe_remedies(report));

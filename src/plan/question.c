@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Lines the events up in perf's order: -e, -M, defaults, -d. */
+/* Lists the events that perf stat would open, in its order: -e, -M, the defaults, -d. */
 #include "plan/question.h"
 
 #include "base/array.h"
-#include "cli/cli.h"
 #include "events/names.h"
 
 #include <stdlib.h>
@@ -32,18 +31,21 @@ static const struct {
 	  "rc2,r71,r74,r3c" },
 };
 
-static bool has_room(const struct question *question, size_t more)
+static bool has_room(struct question *question, size_t more)
 {
 	return question->request.count + more <= MAX_EVENTS ||
-	       cli_error("plan takes at most %d events", MAX_EVENTS);
+	       error_set(&question->error.why, "plan takes at most %d events", MAX_EVENTS);
 }
 
 static bool add_list(struct question *question, const char *text, bool may_sample)
 {
 	struct event_list list = { .is_long = true, .is_lenient = true }, kept;
-	bool parsed = cli_parse_events(&list, text, question->machine.part->name) &&
-		      has_room(question, list.count);
+	bool parsed =
+		event_list_parse(&list, text, question->machine.part->name, &question->error) &&
+		has_room(question, list.count);
 
+	question->list = text;
+	question->list_kind = "event";
 	if (parsed) {
 		kept = list;
 		kept.events = pool_copy(question->machine.pool, list.events, list.count,
@@ -54,10 +56,10 @@ static bool add_list(struct question *question, const char *text, bool may_sampl
 	return parsed;
 }
 
-static bool add_lists(struct question *question, const struct words *lists, bool may_sample)
+static bool add_lists(struct question *question, const char **lists, size_t count, bool may_sample)
 {
-	for (size_t i = 0; i < lists->count; i++)
-		if (!add_list(question, lists->list[i], may_sample))
+	for (size_t i = 0; i < count; i++)
+		if (!add_list(question, lists[i], may_sample))
 			return false;
 	return true;
 }
@@ -123,7 +125,7 @@ static int by_falling_size(const void *left, const void *right)
 }
 
 /* The events of ungrouped metrics come first. A metric within a larger one shares its group. */
-static bool add_metrics_as_perf(struct question *question, const struct plan_options *options,
+static bool add_metrics_as_perf(struct question *question, const struct plan_settings *settings,
 				const struct metric **metrics, size_t count)
 {
 	size_t since = question->request.count, nr_groups = 0;
@@ -132,16 +134,16 @@ static bool add_metrics_as_perf(struct question *question, const struct plan_opt
 	for (size_t i = 0; i < count; i++) {
 		size_t first = question->request.count, host = 0;
 
-		if (metrics[i]->ungrouped || options->metrics_ungrouped) {
+		if (metrics[i]->ungrouped || settings->metrics_ungrouped) {
 			if (!add_metric(question, metrics[i]))
 				return false;
-			ungroup(&question->request, options->metrics_unmerged ? first : since,
+			ungroup(&question->request, settings->metrics_unmerged ? first : since,
 				first);
 			continue;
 		}
 		while (host < nr_groups && !covers(metrics[host], metrics[i]))
 			host++;
-		if (host == nr_groups || options->metrics_unmerged)
+		if (host == nr_groups || settings->metrics_unmerged)
 			metrics[nr_groups++] = metrics[i];
 	}
 	for (size_t i = 0; i < nr_groups; i++)
@@ -150,8 +152,9 @@ static bool add_metrics_as_perf(struct question *question, const struct plan_opt
 	return true;
 }
 
-static bool add_metrics(struct question *question, const struct plan_options *options,
-			const struct words *names)
+/* @topdown is the group of metrics that --topdown adds, or NULL. */
+static bool add_metrics(struct question *question, const struct plan_settings *settings,
+			const char *topdown)
 {
 	const struct metric_machine machine = { question->machine.part->name, question->machine.smt,
 						question->request.watchdog != NULL, 1 };
@@ -159,9 +162,13 @@ static bool add_metrics(struct question *question, const struct plan_options *op
 	const struct metric **usable;
 	size_t count = 0;
 
-	for (size_t i = 0; i < names->count; i++)
-		if (!cli_parse_metrics(&question->metrics, names->list[i], &machine))
+	question->list_kind = "metric";
+	for (size_t i = 0; i < settings->nr_metrics + (topdown != NULL); i++) {
+		question->list = i < settings->nr_metrics ? settings->metrics[i] : topdown;
+		if (!metric_list_parse(&question->metrics, question->list, &machine,
+				       &question->error))
 			return false;
+	}
 	usable = pool_array(pool, question->metrics.count, sizeof(struct metric *));
 	for (size_t i = 0; i < question->metrics.count; i++) {
 		const struct metric *metric = &question->metrics.metrics[i];
@@ -175,10 +182,11 @@ static bool add_metrics(struct question *question, const struct plan_options *op
 				  pool);
 	}
 	if (question->metrics.count && !count)
-		return cli_error("%s cannot be planned: %s", question->metrics.metrics->name,
+		return error_set(&question->error.why, "%s cannot be planned: %s",
+				 question->metrics.metrics->name,
 				 question->metrics.metrics->problem);
-	if (!options->pack)
-		return add_metrics_as_perf(question, options, usable, count);
+	if (!settings->pack)
+		return add_metrics_as_perf(question, settings, usable, count);
 	for (size_t i = 0; i < count; i++)
 		if (!add_metric(question, usable[i]))
 			return false;
@@ -228,30 +236,33 @@ static bool add_defaults(struct question *question)
 	return add_list(question, list, false) && (!metrics || add_list(question, metrics, false));
 }
 
-static bool add_events(struct question *question, const struct plan_options *options)
+static bool add_events(struct question *question, const struct plan_settings *settings)
 {
 	struct pool *pool = question->machine.pool;
-	const char *topdown = options->topdown_level == 1 ? default_metric_events(question) : NULL;
-	struct words metrics = options->metrics;
+	uint64_t level = settings->topdown_level ? settings->topdown_level : 1;
+	const char *topdown =
+		settings->topdown && level == 1 ? default_metric_events(question) : NULL;
+	const char *group = NULL;
 	size_t nr_others;
 
-	if (!add_lists(question, &options->others, true))
+	if (!add_lists(question, settings->others, settings->nr_others, true))
 		return false;
 	nr_others = question->request.count;
 	for (size_t i = 0; i < nr_others; i++)
 		question->request.evsels[i].of_others = true;
-	if (options->topdown_level && !topdown)
-		words_add(&metrics, pool_printf(pool, "TopdownL%u", options->topdown_level), pool);
-	if (!add_lists(question, &options->lists, !options->pasted) ||
-	    !add_metrics(question, options, &metrics) ||
+	if (settings->topdown && !topdown)
+		group = pool_printf(pool, "TopdownL%u", (unsigned int)level);
+	if (!add_lists(question, settings->lists, settings->nr_lists, !settings->pasted) ||
+	    !add_metrics(question, settings, group) ||
 	    (topdown && !add_list(question, topdown, false)))
 		return false;
-	if (options->no_default_events)
+	if (settings->no_default_events)
 		return question->request.count > nr_others ||
-		       cli_error("with --null and no -e, perf stat opens no event");
+		       error_set(&question->error.why,
+				 "with --null and no -e, perf stat opens no event");
 	if (question->request.count == nr_others && !add_defaults(question))
 		return false;
-	for (size_t i = 0; i < options->detail && detailed_events(i); i++)
+	for (size_t i = 0; i < settings->detail && detailed_events(i); i++)
 		if (!add_list(question, detailed_events(i), false))
 			return false;
 	return true;
@@ -267,7 +278,7 @@ static void join_all(struct plan_request *request)
 	}
 }
 
-static void add_notes(struct question *question, const struct plan_options *options)
+static void add_notes(struct question *question, const struct plan_settings *settings)
 {
 	struct pool *pool = question->machine.pool;
 	bool corrupts = false, branches = false;
@@ -295,22 +306,18 @@ static void add_notes(struct question *question, const struct plan_options *opti
 			"Shares are of the time on one type of core. For a task that moves between "
 			"the types, perf prints less.",
 			pool);
-	if (options->has_cgroups)
+	if (settings->has_cgroups)
 		words_add(&question->notes, "All events are taken to be of one cgroup.", pool);
 }
 
-int question_ask(struct question *question, const struct plan_options *options, struct pool *pool)
+bool question_add_events(struct question *question, const struct plan_settings *settings)
 {
-	int status = question_set_up_machine(question, options, pool);
-
-	if (status)
-		return status;
-	if (!add_events(question, options))
-		return STATUS_USAGE;
-	if (options->one_group)
+	if (!add_events(question, settings))
+		return false;
+	if (settings->one_group)
 		join_all(&question->request);
-	add_notes(question, options);
-	return 0;
+	add_notes(question, settings);
+	return true;
 }
 
 void question_free(struct question *question)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Turns the options into a request: the machine, and the events that perf stat would open. */
+/* What the predictor is asked about: the machine, and the events that perf stat would open. */
 #ifndef PLAN_QUESTION_H
 #define PLAN_QUESTION_H
 
@@ -22,14 +22,17 @@ struct question {
 	enum origin watchdog_origin;
 	struct words notes; /* sentences on what the prediction leaves out */
 	struct metric_list metrics;
+
+	/* Why a call failed. An offset in it is into @list, whose @list_kind is event or metric. */
+	struct event_error error;
+	const char *list, *list_kind;
 };
 
-/* Return: 0, or an exit status, having said what is wrong. */
-int question_ask(struct question *question, const struct plan_options *options, struct pool *pool);
-void question_free(struct question *question);
-
-/* The first step of question_ask(), which leaves a request without events. */
-int question_set_up_machine(struct question *question, const struct plan_options *options,
+/* The two steps that fill it in. Return: false, with the reason in it. */
+bool question_start_machine(struct question *question, const struct plan_settings *settings,
 			    struct pool *pool);
+bool question_add_events(struct question *question, const struct plan_settings *settings);
+
+void question_free(struct question *question);
 
 #endif

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* Puts the question to the predictor, or to the packer. */
+/* Runs the predictor or the packer, and derives what both forms of output show. */
 #include "plan/report.h"
 
 #include "plan/reasons.h"
+#include "util/escape.h"
 
 #include <string.h>
 
@@ -14,7 +15,7 @@ static void add_once(struct words *words, const char *word, struct pool *pool)
 	words_add(words, word, pool);
 }
 
-static void find_casualties(struct plan_report *report)
+static void find_split_and_left_out(struct plan_report *report)
 {
 	const struct plan_request *request = &report->question->request;
 
@@ -45,19 +46,19 @@ static void make_packing(struct plan_report *report)
 	report->packed = predict(packed, true, report->pool);
 	list = request_spell(packed, 0, packed->count);
 	if (*list)
-		report->command = perf_command_for(report->options, list, report->pool);
-	find_casualties(report);
+		report->command = plan_report_command(report, list);
+	find_split_and_left_out(report);
 }
 
 void plan_report_make(struct plan_report *report)
 {
-	if (report->options->pack)
+	if (report->settings->pack)
 		make_packing(report);
-	if (report->options->pack && !report->options->json)
+	if (report->settings->pack && !report->settings->json)
 		return;
 	report->prediction = predict(&report->question->request, true, report->pool);
 	predict_best(&report->prediction, report->pool);
-	if (!report->options->pack)
+	if (!report->settings->pack)
 		report->remedies = remedies_for(&report->prediction);
 }
 
@@ -85,4 +86,31 @@ const char *plan_report_counters(const struct plan_report *report,
 	return constraints->nr_targets
 		       ? counters_text(constraints->targets->constraint.counters, report->pool)
 		       : "";
+}
+
+const char *plan_report_command(const struct plan_report *report, const char *list)
+{
+	const struct plan_settings *settings = report->settings;
+	struct text text;
+	FILE *file = text_begin(&text);
+
+	if (!settings->pasted)
+		fputs(settings->cpu_wide ? "perf stat -a " : "perf stat ", file);
+	for (size_t i = 0; i < settings->before_events.count; i++) {
+		const char *word = settings->before_events.list[i];
+		size_t name = strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
+
+		/* Quoted whole, an assignment would become the name of a command. */
+		if (name && word[name] == '=')
+			word += fwrite(word, 1, name + 1, file);
+		print_shell_word(file, word);
+		fputc(' ', file);
+	}
+	fputs("-e ", file);
+	print_shell_word(file, list);
+	for (size_t i = 0; i < settings->after_events.count; i++) {
+		fputc(' ', file);
+		print_shell_word(file, settings->after_events.list[i]);
+	}
+	return text_end(&text, report->pool);
 }

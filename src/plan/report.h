@@ -8,7 +8,7 @@
 #include "plan/remedies.h"
 
 struct plan_report {
-	const struct plan_options *options;
+	const struct plan_settings *settings;
 	const struct question *question;
 	struct pool *pool;
 	struct prediction prediction; /* of the events as given; with --pack, only for JSON */
@@ -33,6 +33,9 @@ double plan_report_packed_percent(const struct plan_report *report, size_t index
 /* Return: the counters that @constraints may use, as in 0-3,F1; empty if it takes none. */
 const char *plan_report_counters(const struct plan_report *report,
 				 const struct constraints *constraints);
+
+/* Return: a command for a shell that counts @list, and is otherwise the one that was pasted. */
+const char *plan_report_command(const struct plan_report *report, const char *list);
 
 void plan_print_text(FILE *file, const struct plan_report *report);
 void plan_print_json(FILE *file, const struct plan_report *report);

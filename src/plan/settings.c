@@ -2,7 +2,6 @@
 /* Starts the machine that is planned for, with this one's settings where none is given. */
 #include "plan/question.h"
 
-#include "cli/cli.h"
 #include "events/parts.h"
 
 #include <string.h>
@@ -32,44 +31,14 @@ static enum origin read_switch(const char *path, bool *on)
 	return ORIGIN_THIS_MACHINE;
 }
 
-static const struct pmukit_model_part *choose_part(const struct plan_options *options)
-{
-	const struct pmukit_model_part *part, *other;
-	struct cpu_options cpu = options->cpu;
-	char text[CPU_ID_TEXT_SIZE];
-	struct cpu_id id;
-
-	if (!cpu.part) {
-		cpu_id_of_this_machine(&id);
-		if (!part_of(&id)) {
-			cli_error(
-				"this machine's CPU, %s, is not a known part; name one with --cpu",
-				cpu_id_text(&id, text));
-			return NULL;
-		}
-		cpu.part = "host";
-	}
-	part = cpu_options_choose_part(&cpu);
-	other = part && options->core_type ? machine_other_part(part) : NULL;
-	if (!other || strstr(machine_core_type(part), options->core_type))
-		return part;
-	if (!strstr(machine_core_type(other), options->core_type)) {
-		cli_error("--cputype takes core or atom, not '%s'", options->core_type);
-		return NULL;
-	}
-	cpu.part = other->name;
-	return cpu_options_choose_part(&cpu);
-}
-
 /* The driver tells apart Intel models that are one part here, such as Ivy Bridge's -EP. */
-static uint32_t signature_of(const struct plan_options *options,
+static uint32_t signature_of(const struct plan_settings *settings,
 			     const struct pmukit_model_part *part)
 {
 	struct cpu_id id;
 
 	if (part->vendor != PMUKIT_MODEL_INTEL ||
-	    !cpu_id_named(options->cpu.part ? options->cpu.part : "host", &id) ||
-	    id.model == part->model)
+	    !cpu_id_named(settings->cpu ? settings->cpu : "host", &id) || id.model == part->model)
 		return 0;
 	return (id.model >> 4) << 16 | id.family << 8 | (id.model & 0xF) << 4;
 }
@@ -87,30 +56,25 @@ static void read_smt(struct question *question, bool *smt, struct pool *pool)
 		  pool);
 }
 
-int question_set_up_machine(struct question *question, const struct plan_options *options,
+bool question_start_machine(struct question *question, const struct plan_settings *settings,
 			    struct pool *pool)
 {
-	const struct pmukit_model_part *part = choose_part(options);
-	bool smt = true, watchdog = false;
+	const struct pmukit_model_part *part = settings->part;
+	bool smt = settings->smt != PLAN_OFF, watchdog = settings->watchdog == PLAN_ON;
 
-	if (!part || !cli_parse_switch("--smt", options->cpu.smt, &smt) ||
-	    !cli_parse_switch("--watchdog", options->cpu.watchdog, &watchdog))
-		return STATUS_USAGE;
-	question->part_origin = options->cpu.part ? ORIGIN_GIVEN : ORIGIN_THIS_MACHINE;
+	question->part_origin = settings->cpu ? ORIGIN_GIVEN : ORIGIN_THIS_MACHINE;
 	if (!(part->facilities & PMUKIT_MODEL_HAS_SMT))
 		smt = false;
-	else if (!options->cpu.smt)
+	else if (settings->smt == PLAN_AS_HERE)
 		read_smt(question, &smt, pool);
-	if (!options->cpu.watchdog)
+	if (settings->watchdog == PLAN_AS_HERE)
 		question->watchdog_origin = read_switch(WATCHDOG_FILE, &watchdog);
-	if (!machine_start(&question->machine, part, signature_of(options, part), smt, pool)) {
-		cli_error("cannot start a modelled %s", part->name);
-		return STATUS_OUR_FAILURE;
-	}
+	if (!machine_start(&question->machine, part, signature_of(settings, part), smt, pool))
+		return error_set(&question->error.why, "cannot start a modelled %s", part->name);
 	question->request = (struct plan_request){
 		.machine = &question->machine,
 		.watchdog = watchdog ? constraints_of_watchdog(&question->machine) : NULL,
-		.cpu_wide = options->cpu_wide,
+		.cpu_wide = settings->cpu_wide,
 	};
-	return 0;
+	return true;
 }

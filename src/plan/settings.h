@@ -1,21 +1,29 @@
 /* SPDX-License-Identifier: MIT */
-/* The command line of pmukit plan, with that of a pasted perf stat. */
+/* What `plan` is asked: the machine, and the options of perf stat that decide its events. */
 #ifndef PLAN_SETTINGS_H
 #define PLAN_SETTINGS_H
 
-#include "cli/cpu_options.h"
 #include "plan/words.h"
 
-struct plan_options {
-	struct cpu_options cpu;
-	struct words lists;
-	struct words metrics;
-	struct words others;
-	unsigned int detail;
+#include <pmukit/model.h>
+
+enum plan_switch {
+	PLAN_AS_HERE, /* as this machine has it */
+	PLAN_ON,
+	PLAN_OFF
+};
+
+/* It starts all zero. Its arrays grow by APPEND(), and its words are in a pool. */
+struct plan_settings {
+	const struct pmukit_model_part *part;
+	const char *cpu;	    /* as it was typed; NULL for this machine's */
+	unsigned int smt, watchdog; /* enum plan_switch */
+	const char **lists, **metrics, **others;
+	size_t nr_lists, nr_metrics, nr_others;
+	size_t detail;
 	bool cpu_wide;
 	bool pack;
 	bool json;
-	bool help;
 
 	/* Only a pasted command sets these. */
 	bool pasted;
@@ -25,19 +33,10 @@ struct plan_options {
 	const char *core_type; /* of a hybrid, as in atom; or NULL */
 	bool metrics_ungrouped;
 	bool metrics_unmerged;
-	unsigned int topdown_level; /* 0 without --topdown */
+	bool topdown;
+	uint64_t topdown_level;	    /* 0 means 1 */
 	struct words before_events; /* up to "stat" */
 	struct words after_events;  /* the options that do not choose events, and the workload */
 };
-
-extern const char plan_help[];
-
-/* These return false, having said what is wrong. */
-bool plan_options_parse(struct plan_options *options, int argc, char **argv, struct pool *pool);
-bool perf_command_parse(struct plan_options *options, int argc, char **argv, struct pool *pool);
-
-/* Return: a command for a shell that counts @list, and is otherwise the one that was pasted. */
-const char *perf_command_for(const struct plan_options *options, const char *list,
-			     struct pool *pool);
 
 #endif

@@ -5,34 +5,11 @@
 #include "plan/reasons.h"
 #include "util/escape.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define LINE_WIDTH  96
 #define WIDEST_NAME 56
 #define LETTERS	    26
-
-/* Prints from column @indent, where each further line starts too. */
-static void print_wrapped(FILE *file, const char *text, int indent)
-{
-	char *line = strdup(text), *rest = line;
-	size_t width = (size_t)(LINE_WIDTH - indent);
-
-	while (rest && strlen(rest) > width) {
-		char *space = memrchr(rest, ' ', width + 1);
-
-		space = space ? space : strchr(rest, ' ');
-		if (!space)
-			break;
-		*space = '\0';
-		print_plain(file, rest);
-		fprintf(file, "\n%*s", indent, "");
-		rest = space + 1;
-	}
-	print_plain(file, rest ? rest : text);
-	fputc('\n', file);
-	free(line);
-}
 
 static const char *plural(size_t count)
 {
@@ -122,7 +99,7 @@ static void print_events(FILE *file, const struct plan_report *report)
 	}
 	for (size_t i = 0; i < causes.count; i++) {
 		fprintf(file, "%s%4s  ", i ? "" : "\n", cause_label(i, report->pool));
-		print_wrapped(file, causes.list[i], 6);
+		print_wrapped(file, causes.list[i], 6, LINE_WIDTH);
 	}
 }
 
@@ -229,9 +206,7 @@ static void print_remedies(FILE *file, const struct plan_report *report)
 		fprintf(file, "\n  %s (%s)\n", remedy->advice,
 			score_text(&remedy->score, report->pool));
 		for (size_t j = 0; j < remedy->nr_lists; j++)
-			print_command(
-				file, "    ",
-				perf_command_for(report->options, remedy->lists[j], report->pool));
+			print_command(file, "    ", plan_report_command(report, remedy->lists[j]));
 	}
 }
 
@@ -265,11 +240,11 @@ static void print_group(FILE *file, const struct plan_report *report, size_t fir
 	for (size_t i = 0; i < group.count; i++)
 		fprintf(names, "%s%s", i ? ", " : "", group.list[i]);
 	fprintf(file, "  %6.2f%%  ", outcome->percent);
-	print_wrapped(file, text_end(&text, report->pool), 15);
+	print_wrapped(file, text_end(&text, report->pool), 15, LINE_WIDTH);
 	if (outcome->state == STATE_COUNTED)
 		return;
 	fprintf(file, "%15s", "");
-	print_wrapped(file, outcome->reason, 15);
+	print_wrapped(file, outcome->reason, 15, LINE_WIDTH);
 }
 
 static void print_packing(FILE *file, const struct plan_report *report)
@@ -299,8 +274,8 @@ void plan_print_text(FILE *file, const struct plan_report *report)
 
 	print_machine(file, report->question);
 	for (size_t i = 0; i < notes->count; i++)
-		print_wrapped(file, notes->list[i], 0);
-	if (report->options->pack)
+		print_wrapped(file, notes->list[i], 0, LINE_WIDTH);
+	if (report->settings->pack)
 		print_packing(file, report);
 	else
 		print_prediction(file, report);

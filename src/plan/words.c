@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* As much of a shell's syntax as it takes to tell a command's words apart. */
+/* Splits a pasted command line into words, with as much of a shell's syntax as that takes. */
 #include "plan/words.h"
 
 #include <stdbool.h>

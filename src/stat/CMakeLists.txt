@@ -1,6 +1,6 @@
 # What `stat` computes and prints.
 pmukit_hosted_directory(stat
-  USES base util vpmu shm output supervisor events hardware
+  USES base util vpmu shm output supervisor events hardware profile
   SOURCES
     aggregate.c counters.c hardware_counters.c hardware_run.c metrics.c named_metrics.c reporter.c
-    uncore_counters.c)
+    run.c uncore_counters.c)

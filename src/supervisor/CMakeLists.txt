@@ -1,7 +1,6 @@
 # Starts a command, waits for it, and collects what it counted.
 pmukit_hosted_directory(supervisor
   USES base util engine vpmu shm
-  FOR_NOW cli output
   SOURCES
     child.c collector.c command.c exit_status.c notes.c ring_reader.c supervisor.c warnings.c)
 add_dependencies(pmukit-supervisor pmukit-runtime)

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* Escapes text for a terminal, JSON and CSV. A thread's name can be any bytes at all. */
 #include "util/escape.h"
+#include "util/memory.h"
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define NOT_UTF8 0xfffd
@@ -114,4 +116,26 @@ void print_shell_word(FILE *file, const char *text)
 			fputc(*text, file);
 	}
 	fputc('\'', file);
+}
+
+void print_wrapped(FILE *file, const char *text, size_t indent, size_t width)
+{
+	char *copy = memory_copy(text, strlen(text)), *rest = copy;
+	size_t column = indent;
+
+	for (char *word; (word = strsep(&rest, " \t\r\n"));) {
+		if (!*word)
+			continue;
+		if (column > indent && column + 1 + strlen(word) > width) {
+			fprintf(file, "\n%*s", (int)indent, "");
+			column = indent;
+		} else if (column > indent) {
+			fputc(' ', file);
+			column++;
+		}
+		print_plain(file, word);
+		column += strlen(word);
+	}
+	fputc('\n', file);
+	free(copy);
 }

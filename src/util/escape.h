@@ -11,6 +11,9 @@ void print_plain(FILE *file, const char *text);
 /* The same for a command's words, which end with NULL, with spaces between them. */
 void print_plain_words(FILE *file, char *const *words);
 
+/* Plain, broken at blanks before column @width. It starts at column @indent, as each line does. */
+void print_wrapped(FILE *file, const char *text, size_t indent, size_t width);
+
 /* With its quotes. */
 void print_json_string(FILE *file, const char *text);
 

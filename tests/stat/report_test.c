@@ -2,7 +2,7 @@
 /* From a command line and made-up measurements to the very text that `stat` prints. */
 #include "support/testing.h"
 
-#include "cli/stat/options.h"
+#include "cli/stat.h"
 #include "stat/reporter.h"
 #include "support/capture.h"
 
@@ -10,8 +10,7 @@
 
 #define MS 1000000
 
-static struct stat_options options;
-static struct counters counters;
+static struct stat_job job;
 static struct reporter reporter;
 static struct measurement run;
 
@@ -19,19 +18,16 @@ static struct measurement run;
 static void start(const char *line)
 {
 	static char copy[512], *argv[32];
-	struct error error;
-	int argc = 0;
+	int argc = 0, status;
 
 	snprintf(copy, sizeof(copy), "stat --no-big-num %s -- cmd args", line);
 	for (char *rest = copy; (argv[argc] = strsep(&rest, " "));)
 		argc++;
-	stat_options_free(&options);
-	memset(&options, 0, sizeof(options));
+	stat_job_free(&job);
+	memset(&job, 0, sizeof(job));
 	memset(&reporter, 0, sizeof(reporter));
-	assert_true(stat_options_parse(&options, argc, argv));
-	counters.setup = options.setup;
-	assert_true(counters_open(&counters, &options.events, 1, &error));
-	reporter_start(&reporter, &options.settings, &counters, capture());
+	assert_true(stat_job_prepare(&job, argc, argv, &status));
+	reporter_start(&reporter, &job.run.settings, &job.run.counters, capture());
 	run = (struct measurement){ .elapsed_ns = 4 * MS };
 	run.total.work[PMUKIT_WORK_INSTRUCTIONS] = 1600;
 	run.total.usage = (struct kernel_usage){ .user_ns = MS, .system_ns = MS / 2 };
@@ -258,33 +254,36 @@ TEST(migrations_that_the_kernel_hides_are_not_made_up)
 TEST(an_oversized_group_counts_nothing_unless_it_is_weak)
 {
 	start("-x, --cpu zen3 -e {r0103,r0203,r0403,r0803,cs},instructions");
-	assert_int_equal(counters.setup.nr_events, 1);
+	assert_int_equal(job.run.counters.setup.nr_events, 1);
 	reads(0, 1600, MS, MS);
 	assert_contains(finish(), "<not counted>,,r0403:u,0,100.00,,\n<not supported>,,r0803:u,");
 	assert_contains(captured, "\n1600,,instructions:u");
 
 	start("-x, --cpu zen3 -e {r0103,r0203,r0403,r0803}:W,{cycles,instructions}:W");
 	finish();
-	assert_int_equal(counters.setup.nr_events, 6);
+	assert_int_equal(job.run.counters.setup.nr_events, 6);
 	for (size_t i = 0; i < 6; i++)
-		assert_int_equal(counters.setup.events[i].joins_group, i == 5);
+		assert_int_equal(job.run.counters.setup.events[i].joins_group, i == 5);
 }
 
 TEST(a_group_outlives_a_leader_that_needs_no_counter)
 {
 	start("-e instructions,{r01a3,cs,cycles,branches}:D");
 	finish();
-	assert_int_equal(counters.setup.nr_events, 3);
-	assert_true(counters.setup.events[1].pinned && !counters.setup.events[1].joins_group);
-	assert_true(counters.setup.events[2].joins_group && !counters.setup.events[2].pinned);
+	assert_int_equal(job.run.counters.setup.nr_events, 3);
+	assert_true(job.run.counters.setup.events[1].pinned &&
+		    !job.run.counters.setup.events[1].joins_group);
+	assert_true(job.run.counters.setup.events[2].joins_group &&
+		    !job.run.counters.setup.events[2].pinned);
 }
 
 static uint32_t simulated_for(const char *line)
 {
 	start(line);
 	finish();
-	assert_int_equal(counters.setup.simulate, counters.setup.simulator.flags != 0);
-	return counters.setup.simulator.flags;
+	assert_int_equal(job.run.counters.setup.simulate,
+			 job.run.counters.setup.simulator.flags != 0);
+	return job.run.counters.setup.simulator.flags;
 }
 
 TEST(only_what_the_events_need_is_simulated)

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: MIT */
+/* Runs a program under an observer, and notes in its profile the settings and the warnings. */
+#include "profile/run.h"
+
+#include "events/cache_geometry.h"
+#include "profile/format.h"
+#include "profile/observer.h"
+#include "supervisor/exit_status.h"
+#include "supervisor/warnings.h"
+
+#include <cpuid.h>
+#include <string.h>
+
+#define BRAND_LEAF 0x80000002
+#define TEXT_SIZE  512
+
+static void warn(void *context, bool incomplete, const char *text)
+{
+	struct profile *profile = context;
+
+	profile_note(profile, KEY_WARNING, text);
+	profile->incomplete |= incomplete;
+}
+
+/* Libraries choose their code by the CPU, so "host" is not one ISA. */
+static void note_host(struct profile *profile)
+{
+	unsigned int words[3][4] = { 0 };
+	char brand[sizeof(words) + 1] = "";
+	size_t length;
+
+	for (unsigned int i = 0; i < 3; i++)
+		__get_cpuid(BRAND_LEAF + i, &words[i][0], &words[i][1], &words[i][2], &words[i][3]);
+	memcpy(brand, words, sizeof(words));
+	for (length = strlen(brand); length && brand[length - 1] == ' ';)
+		brand[--length] = '\0';
+	if (length)
+		profile_note(profile, KEY_HOST, brand + strspn(brand, " "));
+}
+
+static void note_settings(struct profile *profile, const struct supervisor_options *request,
+			  const char *isa_name, const struct regions *regions)
+{
+	char cache[CACHE_TEXT_SIZE];
+
+	profile_note(profile, KEY_PART, request->setup->part);
+	profile_note(profile, KEY_ISA, isa_name);
+	if (request->isa == ISA_HOST)
+		note_host(profile);
+	cache_geometry_describe(request->setup->part, &request->setup->simulator, cache);
+	if (*cache)
+		profile_note(profile, KEY_CACHE, cache);
+	if (*regions->text)
+		profile_note(profile, KEY_REGIONS, regions->text);
+	if (request->no_inherit)
+		profile_note(profile, KEY_THREADS, "the first only");
+}
+
+static void note_outcome(struct profile *profile, const struct measurement *run, int status,
+			 const struct regions *regions)
+{
+	char text[TEXT_SIZE];
+
+	snprintf(text, sizeof(text), "%d", status);
+	profile_note(profile, KEY_STATUS, text);
+	measurement_warnings(run, warn, profile);
+	if (profile_balance(profile, run->total.work))
+		warn(profile, true,
+		     "a process could not say where it had been, because it was killed outright "
+		     "or is still running; its counts are listed as <unattributed>.");
+	if (regions_warning(regions, text, sizeof(text)))
+		warn(profile, false, text);
+	else if (*regions->text && !run->total.work[PMUKIT_WORK_INSTRUCTIONS])
+		warn(profile, false, "nothing was counted, because no region was entered.");
+}
+
+bool profile_run(struct profile *profile, struct supervisor_options request, const char *isa_name,
+		 struct regions *regions, int *status, struct error *error)
+{
+	struct observer *observer = observer_new(profile, regions_globs(regions));
+	struct measurement run = { 0 };
+	enum run_status outcome;
+
+	request.runtime.profile = request.runtime.regions = true;
+	request.runtime.profile_runs = observer_takes_runs(observer);
+	request.on_entry = observer_take;
+	request.entry_context = observer;
+	regions_apply(regions, &request);
+	outcome = supervisor_run(&request, &run);
+	*status = exit_status_of(outcome, &run, false);
+	*error = run.error;
+	if (outcome == RUN_OK) {
+		observer_name_generated_code(observer);
+		note_settings(profile, &request, isa_name, regions);
+		note_outcome(profile, &run, *status, regions);
+	}
+	measurement_free(&run);
+	observer_free(observer);
+	return outcome == RUN_OK;
+}

@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: MIT */
+/* The loop over `stat`'s runs, on the model with its uncore or on the hardware. */
+#include "stat/run.h"
+
+#include "output/register_trace.h"
+#include "stat/hardware_run.h"
+#include "supervisor/exit_status.h"
+
+static void on_uncore_access(void *context, const struct uncore_access *access)
+{
+	struct stat_run *job = context;
+
+	register_trace_print_uncore(sink_stream(job->trace), access);
+}
+
+static bool uncore_is_sound(struct stat_run *job, const char *problem)
+{
+	return !problem || error_set(&job->error, "the modelled uncore failed: %s", problem);
+}
+
+static bool start_uncore(struct stat_run *job)
+{
+	const char *problem;
+
+	if (!job->counters.uncore.nr_events)
+		return true;
+	modelled_uncore_free(job->uncore);
+	job->uncore = modelled_uncore_new(&job->counters.uncore,
+					  job->trace ? on_uncore_access : NULL, job, &problem);
+	if (job->uncore) {
+		modelled_uncore_start(job->uncore);
+		problem = modelled_uncore_problem(job->uncore);
+	}
+	return uncore_is_sound(job, problem);
+}
+
+/* Return: NULL, or why its counts cannot be trusted. */
+static const char *read_uncore(struct stat_run *job, const struct measurement *so_far)
+{
+	if (!job->uncore)
+		return NULL;
+	modelled_uncore_advance(job->uncore, so_far->package_work, &job->reporter.uncore);
+	return modelled_uncore_problem(job->uncore);
+}
+
+static void on_interval(void *context, const struct measurement *so_far)
+{
+	struct stat_run *job = context;
+
+	/* A problem of the uncore lasts, and is reported at the end of the run. */
+	if (!read_uncore(job, so_far))
+		reporter_interval(&job->reporter, so_far);
+}
+
+static void on_access(void *context, unsigned int cpu, const struct register_access *access)
+{
+	struct stat_run *job = context;
+
+	register_trace_print(sink_stream(job->trace), cpu, access);
+}
+
+static enum run_status measure_with_uncore(struct stat_run *job, struct measurement *run)
+{
+	struct hardware *hardware = job->counters.hardware;
+	enum run_status outcome;
+
+	if (!hardware && !start_uncore(job))
+		return RUN_FAILED;
+	outcome = hardware ? hardware_measure(hardware, &job->request, &job->reporter, job->output,
+					      job->trace, run)
+			   : supervisor_run(&job->request, run);
+	if (outcome != RUN_OK)
+		job->error = run->error;
+	else if (!uncore_is_sound(job, read_uncore(job, run)))
+		return RUN_FAILED;
+	return outcome;
+}
+
+static void complete_request(struct stat_run *job)
+{
+	struct supervisor_options *request = &job->request;
+
+	request->argv = job->settings.command;
+	request->setup = &job->counters.setup;
+	request->per_thread = job->settings.per_thread;
+	request->migrations = counters_find(&job->counters, PERF_TYPE_SOFTWARE,
+					    PERF_COUNT_SW_CPU_MIGRATIONS) < job->counters.count;
+	request->interval_ms = (unsigned int)job->settings.interval_ms;
+	request->on_interval = request->interval_ms ? on_interval : NULL;
+	request->on_access = job->trace ? on_access : NULL;
+	request->context = job;
+	regions_apply(&job->regions, request);
+}
+
+static void report_run(struct stat_run *job, struct measurement *run, uint64_t runs)
+{
+	char warning[STAT_WARNING_SIZE];
+
+	if (!run->interrupted_by)
+		run->interrupted_by = job->late_signal;
+	job->complete =
+		runs == job->settings.repeat || run->interrupted_by || sink_failed(job->output);
+	if (job->complete && regions_warning(&job->regions, warning, sizeof(warning)))
+		reporter_warn(&job->reporter, false, warning);
+	reporter_run(&job->reporter, run, job->complete);
+}
+
+int stat_run_all(struct stat_run *job)
+{
+	enum run_status outcome = RUN_OK;
+	int status = 0;
+
+	complete_request(job);
+	reporter_start(&job->reporter, &job->settings, &job->counters, sink_stream(job->output));
+	for (uint64_t runs = 1; outcome == RUN_OK && !job->complete; runs++) {
+		struct measurement run = { 0 };
+
+		outcome = measure_with_uncore(job, &run);
+		if (outcome == RUN_OK)
+			report_run(job, &run, runs);
+		if (!status || outcome != RUN_OK)
+			status = exit_status_of(outcome, &run, job->settings.repeat != 1);
+		measurement_free(&run);
+	}
+	modelled_uncore_free(job->uncore);
+	reporter_free(&job->reporter);
+	return status;
+}
