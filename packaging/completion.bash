@@ -1,46 +1,29 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
-# Bash completion for pmukit. It holds no list of its own: commands and options are read from
-# --help, and the names of parts, events and metrics from `pmukit list`.
-
-# Prints each option of a --help text as "OPTION VALUE", where VALUE is what the text calls it.
-_pmukit_options() {
-	awk '/^ +-/ {
-		sub(/^ +/, "")
-		sub(/  .*/, "")
-		count = split($0, words, /,? +/)
-		value = words[count] ~ /^-/ ? "" : words[count]
-		for (i = 1; i <= count; i++) {
-			if (match(words[i], /^--?[A-Za-z][-A-Za-z0-9]*/))
-				print substr(words[i], 1, RLENGTH),
-					substr(words[i], RLENGTH + 1, 1) == "=" ? substr(words[i], RLENGTH + 2) : value
-		}
-	}'
-}
+# Bash completion for pmukit. It holds no list of its own: a command's options come from its
+# --list-options (src/cli/options.h), and the names of parts, events and metrics from `pmukit list`.
 
 # Offers those lines of standard input that start with $1. compgen -W would expand them.
 _pmukit_offer() {
 	local line
 
 	while IFS= read -r line; do
-		[[ $line != "$1"* ]] || COMPREPLY+=("${2:-}$line")
+		[[ ! $line || $line != "$1"* ]] || COMPREPLY+=("${2:-}$line")
 	done
 }
 
-# _pmukit_value PMUKIT OPTION VALUE_NAME TYPED [OPTION_FOR_LIST...]
+# _pmukit_value PMUKIT VALUES TYPED [OPTION_FOR_LIST...]
 _pmukit_value() {
-	local names last=${4##*[,\{]}
+	local last=${3##*[,\{]}
 
-	case $2:$3 in
-	--cpu:*) names=parts ;;
-	-e:* | --event:*) names=events ;;
-	-M:* | --metrics:*) names=metrics ;;
-	*:*\|*) _pmukit_offer "$4" <<<"${3//|/$'\n'}" ;;
-	*:DIR) compopt -o dirnames 2>/dev/null ;;
-	*:FILE) compopt -o default 2>/dev/null ;;
+	case $2 in
+	parts | events | metrics)
+		_pmukit_offer "$last" "${3%"$last"}" < <("$1" list --raw-dump "${@:4}" "$2" 2>/dev/null)
+		;;
+	*\|*) _pmukit_offer "$3" <<<"${2//|/$'\n'}" ;;
+	DIR) compopt -o dirnames 2>/dev/null ;;
+	FILE) compopt -o default 2>/dev/null ;;
 	esac
-	[[ ${names:-} ]] || return 0
-	_pmukit_offer "$last" "${4%"$last"}" < <("$1" list --raw-dump "${@:5}" "$names" 2>/dev/null)
 }
 
 # The program to be measured starts at word $1, and has a completion of its own.
@@ -54,22 +37,23 @@ _pmukit_program() {
 }
 
 _pmukit() {
-	local pmukit=${1/#\~\//$HOME/} typed=$2 help option value word i pending='' for_list=()
-	local -A value_of=()
+	local pmukit=${1/#\~\//$HOME/} typed=$2 rows option shown values word i
+	local pending='' runs_program='' offered='' for_list=()
+	local -A values_of=()
 
 	COMPREPLY=()
-	if ((COMP_CWORD == 1)) && [[ $typed == -* ]]; then
-		help=$("$pmukit" --help 2>/dev/null)
-	elif ((COMP_CWORD == 1)) || [[ $COMP_CWORD == 2 && ${COMP_WORDS[1]} == help ]]; then
-		_pmukit_offer "$typed" < <("$pmukit" --help 2>/dev/null |
-			sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p')
+	if ((COMP_CWORD == 1)) || [[ $COMP_CWORD == 2 && ${COMP_WORDS[1]} == help ]]; then
+		_pmukit_offer "$typed" < <("$pmukit" --list-commands 2>/dev/null |
+			if [[ $typed == -* ]]; then cat; else grep -v '^-'; fi)
 		return
-	else
-		help=$("$pmukit" help "${COMP_WORDS[1]}" 2>/dev/null) || return 0
 	fi
-	while read -r option value; do
-		value_of[$option]=$value
-	done < <(_pmukit_options <<<"$help")
+	[[ ${COMP_WORDS[1]} != -* && ${COMP_WORDS[1]} != version ]] &&
+		rows=$("$pmukit" "${COMP_WORDS[1]}" --list-options 2>/dev/null) || return 0
+	while read -r option shown values; do
+		values_of[$option]=$values
+		[[ $shown != shown ]] || offered+=$option$'\n'
+		[[ $option != -- ]] || runs_program=yes
+	done <<<"$rows"
 
 	# Bash splits words at = and :, as in --event=cycles:u, so those join their neighbours.
 	for ((i = 2; i < COMP_CWORD; i++)); do
@@ -83,8 +67,8 @@ _pmukit() {
 			pending=${option:-$word}
 		elif [[ $word == -?* && $word != -- ]]; then
 			option=$word
-			[[ ! ${value_of[$option]:-} ]] || pending=$option
-		elif [[ ${help%%$'\n'*} == *COMMAND* ]]; then
+			[[ ! ${values_of[$option]:-} ]] || pending=$option
+		elif [[ $runs_program ]]; then
 			[[ $word != -- ]] || i=$((i + 1))
 			_pmukit_program "$i"
 			return
@@ -92,12 +76,12 @@ _pmukit() {
 	done
 
 	if [[ $pending ]]; then
-		_pmukit_value "$pmukit" "$pending" "${value_of[$pending]:-}" "$typed" "${for_list[@]}"
+		_pmukit_value "$pmukit" "${values_of[$pending]:-}" "$typed" "${for_list[@]}"
 	elif [[ $typed == -* ]]; then
-		_pmukit_offer "$typed" < <(printf '%s\n' "${!value_of[@]}" --help | sort -u)
+		_pmukit_offer "$typed" <<<"$offered"
 	elif [[ ${COMP_WORDS[COMP_CWORD]} == [=:] ]]; then
 		return 0
-	elif [[ ${help%%$'\n'*} == *COMMAND* ]]; then
+	elif [[ $runs_program ]]; then
 		_pmukit_program "$COMP_CWORD"
 	else
 		compopt -o default 2>/dev/null

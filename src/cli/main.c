@@ -33,6 +33,7 @@ static const char help_foot[] =
 
 static int help_main(int argc, char **argv);
 static int version_main(int argc, char **argv);
+static int names_main(int argc, char **argv);
 
 static const struct command {
 	const char *name;
@@ -53,6 +54,7 @@ static const struct command {
 	{ "-h", help_main, NULL },
 	{ "--version", version_main, NULL },
 	{ "-v", version_main, NULL },
+	{ "--list-commands", names_main, NULL },
 };
 
 static const struct command *command_named(const char *name)
@@ -84,7 +86,7 @@ static int help_main(int argc, char **argv)
 
 	if (!command)
 		return STATUS_USAGE;
-	if (command->main != help_main && command->main != version_main)
+	if (command->summary && command->main != help_main && command->main != version_main)
 		return command->main(2, (char *[]){ argv[1], "--help", NULL });
 	list_commands(stdout);
 	return cli_print(help_foot);
@@ -95,6 +97,16 @@ static int version_main(int argc, char **argv)
 	(void)argc;
 	(void)argv;
 	return cli_print("pmukit " PMUKIT_VERSION "\n");
+}
+
+/* For completion.bash. */
+static int names_main(int argc, char **argv)
+{
+	(void)argc;
+	(void)argv;
+	for (size_t i = 0; commands[i].main != names_main; i++)
+		puts(commands[i].name);
+	return cli_print("");
 }
 
 int main(int argc, char **argv)

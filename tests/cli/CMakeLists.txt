@@ -14,3 +14,5 @@ foreach(topic command counts install memory)
   pmukit_add_test(cli-${topic}-test
     ${CMAKE_CURRENT_SOURCE_DIR}/${topic}_test.sh $<TARGET_FILE:pmukit> ${CMAKE_CURRENT_BINARY_DIR})
 endforeach()
+
+pmukit_test(cli-options-test SOURCES options_test.c LIBRARIES pmukit-cli)

@@ -30,6 +30,12 @@ test_options_and_their_fixed_values() {
 	same "$(offers stat --timing = m)" misses
 	same "$(offers stat --timing =)" "misses table"
 	same "$(offers stat -r '')" ""
+	same "$(offers run --isa x86-64-v)" "x86-64-v2 x86-64-v3 x86-64-v4"
+	same "$(offers diff --format m)" markdown
+	same "$(offers record -F '')" max
+	# A flag that the help leaves out is not offered, but its value is no program.
+	same "$(offers record -m 8 --mi)" --mispredicts
+	same "$(offers record --mm)" ""
 }
 
 test_every_option_that_is_offered_is_known_to_its_command() {

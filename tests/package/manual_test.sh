@@ -26,15 +26,13 @@ test_every_command_has_help_with_examples() {
 
 test_every_option_in_the_help_is_in_the_manual_page() {
 	local command option missing=
-	# shellcheck source=packaging/completion.bash
-	. "$root/packaging/completion.bash"
 	for command in $(commands); do
 		sed 's/\\f[BIR]//g; s/\\-/-/g' "$build/man/man1/pmukit-$command.1" >page
 		says '^.SH "SYNOPSIS"' page
 		while read -r option _; do
 			[[ $option == -h || $option == --help ]] || grep -qE -- "(^|[^-a-z])$option([^-a-z]|$)" page ||
 				missing+=" $command:$option"
-		done < <("$pmukit" help "$command" | _pmukit_options)
+		done < <("$pmukit" "$command" --list-options | grep ' shown ')
 	done
 	same "$missing" ""
 }
