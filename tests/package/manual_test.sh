@@ -5,7 +5,7 @@
 . "$(dirname "$0")/common.sh"
 
 rendered() {
-	MANWIDTH=300 man --warnings -l "$1"
+	LC_ALL=C.UTF-8 MANWIDTH=300 man --warnings -l "$1"
 }
 
 words() {
