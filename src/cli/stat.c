@@ -143,6 +143,7 @@ static const char *option_for_the_model(const struct stat_job *job)
 		{ job->run.settings.per_thread, "--per-thread" },
 		{ job->run.regions.nr_toggles, "--toggle-collect" },
 		{ job->run.regions.collect_atstart, "--collect-atstart" },
+		{ job->run.regions.instr_atstart, "--instr-atstart" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(those); i++)

@@ -251,6 +251,7 @@ TEST(bad_usage_is_named_and_touches_nothing)
 		{ "stat --hardware -C 2-4", "CPU 4 is not online; these are: 0-3" },
 		{ "stat --hardware --cpu 0", "choose CPUs with -C" },
 		{ "stat --hardware --truth", "--truth needs the model" },
+		{ "stat --hardware --instr-atstart no true", "--instr-atstart needs the model" },
 		{ "stat --hardware --per-thread", "--per-thread needs the model" },
 		{ "stat --hardware -r 2", "needs a command" },
 		{ "stat --hardware -e ex_ret_instr", "ex_ret_instr" },
