@@ -3,5 +3,5 @@ pmukit_hosted_directory(plan
   USES base util vpmu events
   SOURCES
     assignment.c best.c bin_packing.c bin_packing_bound.c capacity.c constraints.c json.c machine.c
-    pack.c pmu_context.c predict.c question.c reasons.c remedies.c report.c request.c rotation.c
-    settings.c text.c words.c)
+    pack.c pmu_context.c predict.c question.c question_machine.c reasons.c remedies.c report.c
+    request.c rotation.c text.c words.c)
