@@ -6,7 +6,7 @@
 #include "hardware/readings.h"
 #include "hardware/topology.h"
 #include "hardware/undo.h"
-#include "vpmu/uncore/sums.h"
+#include "vpmu/uncore_sums.h"
 
 #define UNCORE_MAX_BOXES 128
 

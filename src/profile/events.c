@@ -8,7 +8,7 @@
 #include "base/array.h"
 #include "util/byte_order_mark.h"
 #include "util/memory.h"
-#include "vpmu/cpu_setup_builder.h"
+#include "vpmu/cpu_trial.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 
 #include "record/branch_filter.h"
 #include "record/mean_period.h"
-#include "vpmu/cpu_setup_builder.h"
+#include "vpmu/cpu_trial.h"
 #include "vpmu/part_driver.h"
 
 #include <inttypes.h>

@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "events/term_table.h"
-#include "vpmu/cpu_setup_builder.h"
+#include "vpmu/cpu_trial.h"
 
 #include <dirent.h>
 #include <errno.h>

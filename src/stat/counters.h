@@ -5,7 +5,7 @@
 
 #include "events/event_list.h"
 #include "hardware/hardware.h"
-#include "vpmu/cpu_setup_builder.h"
+#include "vpmu/cpu_trial.h"
 #include "vpmu/modelled_uncore.h"
 
 enum counter_source {

@@ -4,7 +4,7 @@
 #define VPMU_MODELLED_UNCORE_H
 
 #include "vpmu/uncore/board.h"
-#include "vpmu/uncore/sums.h"
+#include "vpmu/uncore_sums.h"
 
 /* Of each of the setup's events, summed over its boxes. */
 struct uncore_counts {

@@ -4,7 +4,7 @@
 
 #include "output/register_trace.h"
 #include "support/capture.h"
-#include "vpmu/cpu_setup_builder.h"
+#include "vpmu/cpu_trial.h"
 #include "vpmu/modelled_cpu.h"
 
 #include <linux/perf_event.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Fills a cpu_setup with events that the driver accepts, and says what the model knows of them. */
-#ifndef VPMU_CPU_SETUP_BUILDER_H
-#define VPMU_CPU_SETUP_BUILDER_H
+#ifndef VPMU_CPU_TRIAL_H
+#define VPMU_CPU_TRIAL_H
 
 #include "vpmu/cpu_setup.h"
 

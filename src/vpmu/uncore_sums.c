@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Opens each uncore event in all of its boxes, and sums what they read. */
-#include "vpmu/uncore/sums.h"
+#include "vpmu/uncore_sums.h"
 
 #include <stdlib.h>
 #include <string.h>

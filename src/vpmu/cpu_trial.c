@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Tries each event out on a modelled CPU, so that no thread of the program meets a refusal. */
-#include "vpmu/cpu_setup_builder.h"
+#include "vpmu/cpu_trial.h"
 
 #include "vpmu/modelled_cpu_state.h"
 
