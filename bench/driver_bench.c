@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Register accesses and time for each of the driver's operations, and what short PEBS saves. */
 #include <inttypes.h>
-#include <pmukit/model.h>
-#include <pmukit/pmukit.h>
+#include <pmukit/board.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,8 +13,7 @@
 
 struct machine {
 	_Alignas(64) uint8_t pebs[65536];
-	uint64_t model_storage[PMUKIT_MODEL_MAX_SIZE / 8];
-	struct pmukit_model *model;
+	struct pmukit_board board;
 	struct pmukit_cpu_config config;
 	struct pmukit_cpu cpu;
 	struct pmukit_cpu_info info;
@@ -41,80 +39,18 @@ static void must(int error)
 	}
 }
 
-static void host_cpuid(void *model, uint32_t leaf, uint32_t subleaf, uint32_t registers[4])
-{
-	pmukit_model_cpuid(model, leaf, subleaf, registers);
-}
-
-static uint64_t host_read(void *model, uint32_t msr)
-{
-	uint64_t value;
-
-	pmukit_model_read_msr(model, msr, &value);
-	return value;
-}
-
-static void host_write(void *model, uint32_t msr, uint64_t value)
-{
-	pmukit_model_write_msr(model, msr, value);
-}
-
-static void host_write_apic(void *model, uint32_t offset, uint32_t value)
-{
-	pmukit_model_write_apic(model, offset, value);
-}
-
-static uint64_t host_now(void *model)
-{
-	return pmukit_model_time(model);
-}
-
-static void host_sample(void *model, const struct pmukit_sample *sample)
-{
-	(void)model;
-	(void)sample;
-}
-
-static bool read_memory(void *context, uint64_t address, void *data, size_t size)
-{
-	(void)context;
-	return memcpy(data, (void *)address, size);
-}
-
-static bool write_memory(void *context, uint64_t address, const void *data, size_t size)
-{
-	(void)context;
-	return memcpy((void *)address, data, size);
-}
-
 static void probe(struct machine *machine)
 {
-	static const struct pmukit_host host = {
-		.size = sizeof(host),
-		.cpuid = host_cpuid,
-		.read_msr = host_read,
-		.write_msr = host_write,
-		.now_ns = host_now,
-		.write_apic = host_write_apic,
-		.sample = host_sample,
-	};
-
-	must(pmukit_cpu_probe(&machine->cpu, &host, machine->model, &machine->config));
+	must(pmukit_board_probe(&machine->board, &machine->cpu, &machine->config));
 }
 
 static void boot(struct machine *machine, const char *part, uint32_t flags,
 		 uint64_t workarounds_off)
 {
-	struct pmukit_model_options options = {
-		.size = sizeof(options),
-		.part = pmukit_model_part_named(part),
-		.read_memory = read_memory,
-		.write_memory = write_memory,
-	};
+	struct pmukit_model_options options = { .part = pmukit_model_part_named(part) };
 
 	memset(machine, 0, sizeof(*machine));
-	machine->model = (struct pmukit_model *)machine->model_storage;
-	if (pmukit_model_init(machine->model, sizeof(machine->model_storage), &options))
+	if (pmukit_board_init(&machine->board, options))
 		must(-PMUKIT_ENOPMU);
 	machine->config = (struct pmukit_cpu_config){
 		.size = sizeof(machine->config),
@@ -147,8 +83,8 @@ static void retire(struct machine *machine, uint64_t branches)
 					     [PMUKIT_WORK_INSTRUCTIONS] = branches,
 					     [PMUKIT_WORK_JUMP] = branches };
 
-	while (pmukit_model_retire_to_interrupt(machine->model, work, PMUKIT_WORK_KINDS)) {
-		pmukit_model_take_interrupt(machine->model);
+	while (pmukit_model_retire_to_interrupt(machine->board.model, work, PMUKIT_WORK_KINDS)) {
+		pmukit_model_take_interrupt(machine->board.model);
 		pmukit_cpu_interrupt(&machine->cpu, 0);
 	}
 }
@@ -236,8 +172,8 @@ static void run_to_interrupt(struct machine *machine)
 						 .branch = PMUKIT_WORK_JUMP };
 
 	retire(machine, PERIOD - 64);
-	while (!pmukit_model_take_interrupt(machine->model))
-		pmukit_model_step(machine->model, &jump);
+	while (!pmukit_model_take_interrupt(machine->board.model))
+		pmukit_model_step(machine->board.model, &jump);
 }
 
 static void interrupt(struct machine *machine)
@@ -289,17 +225,17 @@ static struct cost measure(struct machine *machine, const char *part,
 	for (unsigned int i = 0; i < ROUNDS; i++) {
 		if (operation->before)
 			operation->before(machine);
-		reads[i] = -pmukit_model_statistic(machine->model, PMUKIT_MODEL_READS);
-		writes[i] = -pmukit_model_statistic(machine->model, PMUKIT_MODEL_WRITES);
+		reads[i] = -pmukit_model_statistic(machine->board.model, PMUKIT_MODEL_READS);
+		writes[i] = -pmukit_model_statistic(machine->board.model, PMUKIT_MODEL_WRITES);
 		ns[i] = -now_ns();
 		operation->timed(machine);
 		ns[i] += now_ns();
-		reads[i] += pmukit_model_statistic(machine->model, PMUKIT_MODEL_READS);
-		writes[i] += pmukit_model_statistic(machine->model, PMUKIT_MODEL_WRITES);
+		reads[i] += pmukit_model_statistic(machine->board.model, PMUKIT_MODEL_READS);
+		writes[i] += pmukit_model_statistic(machine->board.model, PMUKIT_MODEL_WRITES);
 	}
-	if (pmukit_model_diagnostic(machine->model)) {
+	if (pmukit_model_diagnostic(machine->board.model)) {
 		fprintf(stderr, "bench-driver: %s\n",
-			pmukit_model_diagnostic(machine->model)->text);
+			pmukit_model_diagnostic(machine->board.model)->text);
 		exit(1);
 	}
 	return (struct cost){ median(reads), median(writes), median(ns) };
@@ -348,7 +284,7 @@ static uint64_t assists_for(struct machine *machine, uint64_t period, uint32_t f
 	machine->branches.precise = 2;
 	start(machine, NULL, 1);
 	retire(machine, period + period / 1000);
-	return pmukit_model_statistic(machine->model, PMUKIT_MODEL_PEBS_ASSISTS);
+	return pmukit_model_statistic(machine->board.model, PMUKIT_MODEL_PEBS_ASSISTS);
 }
 
 static void report_short_pebs(struct machine *machine)

@@ -3,9 +3,8 @@
  * The driver on the model, in an ordinary program. It counts a group of events and samples one
  * more, while two imaginary loops run. Usage: count-and-sample [PART]
  */
-#include "modelled_host.h"
-
 #include <inttypes.h>
+#include <pmukit/board.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -35,8 +34,7 @@ static struct count {
 	{ .name = "branches", .generic = PMUKIT_BRANCH_INSTRUCTIONS },
 };
 
-static uint64_t model_storage[PMUKIT_MODEL_MAX_SIZE / sizeof(uint64_t)];
-static struct pmukit_model *const model = (struct pmukit_model *)model_storage;
+static struct pmukit_board board;
 static struct pmukit_cpu cpu;
 static struct pmukit_event sampler;
 
@@ -86,9 +84,7 @@ static void step_one_turn(const struct loop *loop, bool last_turn)
 			instruction.branch = PMUKIT_WORK_COND_TAKEN;
 			instruction.next = loop->address;
 		}
-		pmukit_model_step(model, &instruction);
-		while (pmukit_model_take_interrupt(model) == PMUKIT_MODEL_NMI)
-			pmukit_cpu_interrupt(&cpu, instruction.next);
+		pmukit_board_step(&board, &instruction);
 	}
 }
 
@@ -102,13 +98,13 @@ static void run(const struct loop *loop)
 	};
 
 	for (uint64_t left = loop->turns; left; left--) {
-		uint64_t room = pmukit_model_room(model, turn, LENGTH(turn));
+		uint64_t room = pmukit_model_room(board.model, turn, LENGTH(turn));
 		uint64_t turns = room < left ? room : left - 1;
 		uint64_t work[LENGTH(turn)];
 
 		for (size_t kind = 0; kind < LENGTH(turn); kind++)
 			work[kind] = turns * turn[kind];
-		pmukit_model_retire(model, work, LENGTH(work));
+		pmukit_model_retire(board.model, work, LENGTH(work));
 		left -= turns;
 		step_one_turn(loop, left == 1);
 	}
@@ -138,21 +134,18 @@ static int refuse_part(const char *name)
 int main(int argc, char **argv)
 {
 	const char *name = argc > 1 ? argv[1] : "skylake";
-	struct pmukit_model_options options = {
-		.size = sizeof(options),
-		.part = pmukit_model_part_named(name),
-	};
+	struct pmukit_model_options options = { .part = pmukit_model_part_named(name) };
 	/* A kernel limits the rate of samples, and calls pmukit_cpu_tick() to lift that again. */
 	struct pmukit_cpu_config config = {
 		.size = sizeof(config),
 		.max_sample_rate = PMUKIT_NEVER_THROTTLE,
 	};
-	struct pmukit_host host = modelled_host(take_sample);
 	const struct pmukit_model_diagnostic *problem;
 
-	if (pmukit_model_init(model, sizeof(model_storage), &options))
+	if (pmukit_board_init(&board, options))
 		return refuse_part(name);
-	check(pmukit_cpu_probe(&cpu, &host, model, &config), "probe");
+	board.sample = take_sample;
+	check(pmukit_board_probe(&board, &cpu, &config), "probe");
 
 	open_event(&sampler, PMUKIT_CYCLES, PERIOD, NULL);
 	for (struct count *count = counts; count < counts + LENGTH(counts); count++)
@@ -165,7 +158,7 @@ int main(int argc, char **argv)
 	report();
 	check(pmukit_cpu_release(&cpu), "release the PMU");
 
-	problem = pmukit_model_diagnostic(model);
+	problem = pmukit_model_diagnostic(board.model);
 	if (problem)
 		fprintf(stderr, "register %#" PRIx32 ": %s\n", problem->address, problem->text);
 	return problem ? 1 : 0;

@@ -52,6 +52,9 @@ public_library(driver pmukit "A freestanding driver for x86 performance counters
   pmukit.h uncore.h)
 public_library(model pmukit-model "A register-level model of x86 performance counters"
   model.h simulator.h uncore_model.h work.h)
+# The boards, which put the one on the other, are headers alone.
+install(FILES ../include/pmukit/board.h ../include/pmukit/uncore_board.h
+  DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/pmukit)
 
 install(EXPORT pmukit NAMESPACE pmukit:: FILE pmukitConfig.cmake DESTINATION ${cmake_dir})
 # A program written against one release works with every later one.

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /* The driver on the model, which the kernel feeds with its own instructions by single-stepping. */
-#include "../modelled_host.h"
 #include "kernel.h"
+
+#include <pmukit/board.h>
 
 #define PERIOD	    101
 #define LIGHT_TURNS 2500
 #define HEAVY_TURNS 7500
 
-static uint64_t model_storage[PMUKIT_MODEL_MAX_SIZE / sizeof(uint64_t)];
-static struct pmukit_model *const model = (struct pmukit_model *)model_storage;
+static struct pmukit_board board;
 static struct pmukit_cpu cpu;
 static struct pmukit_event event;
 
@@ -35,14 +35,11 @@ void modelled_pmu_single_step(uint64_t ip)
 	};
 
 	last_ip = ip;
-	pmukit_model_step(model, &instruction);
-	while (pmukit_model_take_interrupt(model) == PMUKIT_MODEL_NMI)
-		pmukit_cpu_interrupt(&cpu, ip);
+	pmukit_board_step(&board, &instruction);
 }
 
 static int start_sampling(void)
 {
-	struct pmukit_host host = modelled_host(take_sample);
 	/* This kernel has no timer, whose tick would release a throttled event. */
 	struct pmukit_cpu_config config = {
 		.size = sizeof(config),
@@ -53,7 +50,7 @@ static int start_sampling(void)
 		.period = PERIOD,
 		.flags = PMUKIT_EXCLUDE_USER,
 	};
-	int error = pmukit_cpu_probe(&cpu, &host, model, &config);
+	int error = pmukit_board_probe(&board, &cpu, &config);
 
 	if (!error)
 		error = pmukit_event_encode(&cpu, PMUKIT_INSTRUCTIONS, &attr);
@@ -64,17 +61,15 @@ static int start_sampling(void)
 
 bool profile_on_modelled_pmu(const char *part)
 {
-	struct pmukit_model_options options = {
-		.size = sizeof(options),
-		.part = pmukit_model_part_named(part),
-	};
+	struct pmukit_model_options options = { .part = pmukit_model_part_named(part) };
 	struct pmukit_reading reading = { .size = sizeof(reading) };
 	const struct pmukit_model_diagnostic *problem;
 	int error;
 
-	if (pmukit_model_init(model, sizeof(model_storage), &options))
+	if (pmukit_board_init(&board, options))
 		return false;
-	pmukit_model_set_mode(model, PMUKIT_MODEL_IN_KERNEL);
+	board.sample = take_sample;
+	pmukit_model_set_mode(board.model, PMUKIT_MODEL_IN_KERNEL);
 	error = start_sampling();
 	if (error) {
 		print("modelled %s: %s\n", part, pmukit_strerror(error));
@@ -89,7 +84,7 @@ bool profile_on_modelled_pmu(const char *part)
 	print("modelled %s: %u instructions, %u samples in light_loop, %u in heavy_loop\n", part,
 	      reading.count, light_samples, heavy_samples);
 
-	problem = pmukit_model_diagnostic(model);
+	problem = pmukit_model_diagnostic(board.model);
 	if (problem)
 		print("register 0x%x: %s\n", (uint64_t)problem->address, problem->text);
 	return !problem;

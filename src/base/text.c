@@ -53,6 +53,13 @@ const char *text_after(const char *text, const char *prefix)
 	return text;
 }
 
+bool text_equal(const char *a, const char *b)
+{
+	const char *rest = text_after(a, b);
+
+	return rest && !*rest;
+}
+
 long text_read_file(const char *path, char *buffer, size_t size)
 {
 	long fd = sys(SYS_open, path, O_RDONLY | O_CLOEXEC);

@@ -3,6 +3,7 @@
 #ifndef BASE_TEXT_H
 #define BASE_TEXT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -17,6 +18,8 @@ uint64_t text_read_number(const char **cursor);
 
 /* Return: what follows @prefix in @text, or NULL if it starts otherwise. */
 const char *text_after(const char *text, const char *prefix);
+
+bool text_equal(const char *a, const char *b);
 
 /* Reads a small file as a string. Return: its length, or a negated errno. */
 long text_read_file(const char *path, char *buffer, size_t size);

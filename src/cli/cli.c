@@ -128,7 +128,7 @@ bool cli_close_sink(struct sink *sink, const char *name, bool complete)
 	return !error || cli_error("cannot write to %s: %s", name, strerror(error));
 }
 
-static void trace_access(void *trace, unsigned int cpu, const struct register_access *access)
+static void trace_access(void *trace, unsigned int cpu, const struct pmukit_access *access)
 {
 	register_trace_print(sink_stream(trace), cpu, access);
 }

@@ -5,7 +5,7 @@
 #include "cli/cli.h"
 #include "events/catalogue.h"
 #include "util/nearest.h"
-#include "vpmu/cpu_trial.h"
+#include "vpmu/cpu_setup.h"
 
 #include <ctype.h>
 #include <errno.h>

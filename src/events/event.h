@@ -3,6 +3,8 @@
 #ifndef EVENTS_EVENT_H
 #define EVENTS_EVENT_H
 
+#include "vpmu/encode.h"
+
 #include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -12,10 +14,8 @@
 
 /* Beside the kernel's PERF_TYPE_*: times that the command takes by itself. */
 #define EVENT_TYPE_TOOL UINT32_MAX
-/* The kernel numbers these PMUs at boot; here they go by name. */
-#define EVENT_TYPE_UNCORE    (UINT32_MAX - 1)
-#define EVENT_TYPE_IBS_FETCH (UINT32_MAX - 2)
-#define EVENT_TYPE_IBS_OP    (UINT32_MAX - 3)
+/* The kernel numbers these PMUs at boot; here they go by name. vpmu/encode.h has IBS. */
+#define EVENT_TYPE_UNCORE (UINT32_MAX - 1)
 /* A tracepoint, or an event of a PMU that takes no counter of ours, such as msr or power. */
 #define EVENT_TYPE_FOREIGN (UINT32_MAX - 4)
 

@@ -2,19 +2,17 @@
 /* Asks the model of the core or of the uncore for an event's grade. */
 #include "events/grade.h"
 
+#include "util/pool.h"
 #include "vpmu/modelled_uncore.h"
 #include "vpmu/part_driver.h"
 
 bool event_make_raw(const char *part, struct event *event)
 {
-	uint32_t generic = (uint32_t)event->code.config;
 	struct pmukit_event_attr attr;
 
 	if (event->code.type != PERF_TYPE_HARDWARE && event->code.type != PERF_TYPE_HW_CACHE)
 		return true;
-	if (event->code.type == PERF_TYPE_HW_CACHE)
-		generic |= PMUKIT_CACHE_EVENT(0, 0, 0);
-	if (!part_encode(part, generic, &attr))
+	if (!part_encode(part, encode_generic(event->code.type, event->code.config), &attr))
 		return false;
 	event->code = (struct event_code){ PERF_TYPE_RAW, attr.config };
 	event->config1 = attr.config1;
@@ -37,6 +35,7 @@ static enum pmukit_grade uncore_grade(const struct pmukit_model_part *part,
 {
 	static struct uncore_setup setup = { .packages = 1 };
 	static struct modelled_uncore *uncore;
+	static struct pool pool;
 	const struct uncore_event asked = { .pmu = event->pmu,
 					    .config = event->code.config,
 					    .config1 = event->config1,
@@ -44,9 +43,9 @@ static enum pmukit_grade uncore_grade(const struct pmukit_model_part *part,
 	const char *problem;
 
 	if (setup.part != part->name) {
-		modelled_uncore_free(uncore);
+		pool_free(&pool);
 		setup.part = part->name;
-		uncore = modelled_uncore_new(&setup, NULL, NULL, &problem);
+		uncore = modelled_uncore_new(&setup, pool_allocator(&pool), NULL, NULL, &problem);
 	}
 	return uncore ? modelled_uncore_grade(uncore, &asked) : PMUKIT_GRADE_NOT_SUPPORTED;
 }

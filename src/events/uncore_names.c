@@ -3,6 +3,7 @@
 #include "events/uncore_names.h"
 
 #include "base/array.h"
+#include "util/pool.h"
 #include "vpmu/modelled_uncore.h"
 
 #include <stdio.h>
@@ -53,13 +54,15 @@ static void probe_boxes(struct box_list *list, const struct pmukit_model_part *p
 {
 	const struct uncore_setup setup = { .part = part->name, .packages = 1 };
 	const char *problem;
-	struct modelled_uncore *uncore = modelled_uncore_new(&setup, NULL, NULL, &problem);
+	struct pool pool = { 0 };
+	struct modelled_uncore *uncore =
+		modelled_uncore_new(&setup, pool_allocator(&pool), NULL, NULL, &problem);
 
 	list->part = part;
 	while (uncore && list->count < MAX_BOXES &&
 	       modelled_uncore_describe(uncore, list->count, &list->boxes[list->count]))
 		list->count++;
-	modelled_uncore_free(uncore);
+	pool_free(&pool);
 }
 
 static struct {

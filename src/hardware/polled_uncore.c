@@ -134,9 +134,9 @@ static int probe_driver(struct polled_uncore *uncore)
 	if (!size)
 		return -PMUKIT_EINVAL;
 	if (!sums->driver)
-		sums->driver = memory_checked(malloc(size));
+		sums->driver = pool_array(&uncore->pool, 1, size);
 	undo_restore(uncore->log, uncore->devices);
-	uncore_sums_free(sums);
+	uncore_sums_reset(sums);
 	error = pmukit_uncore_probe(sums->driver, size, &host, uncore, &config);
 	for_each_listed_cpu(cpu, uncore->cpus) {
 		uncore->deadlines[cpu] = PMUKIT_UNCORE_NEVER;
@@ -163,6 +163,7 @@ void polled_uncore_probe(struct polled_uncore *uncore)
 	const struct topology *topology = uncore->topology;
 	int error;
 
+	uncore->sums.memory = pool_allocator(&uncore->pool);
 	uncore->sums.nr_cpus = topology->online.end;
 	uncore->sums.wanted = has_counter;
 	uncore->sums.context = uncore;
@@ -187,8 +188,7 @@ void polled_uncore_probe(struct polled_uncore *uncore)
 
 void polled_uncore_free(struct polled_uncore *uncore)
 {
-	uncore_sums_free(&uncore->sums);
-	free(uncore->sums.driver);
+	pool_free(&uncore->pool);
 	undo_free(uncore->log);
 }
 

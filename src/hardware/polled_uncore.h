@@ -6,6 +6,7 @@
 #include "hardware/readings.h"
 #include "hardware/topology.h"
 #include "hardware/undo.h"
+#include "util/pool.h"
 #include "vpmu/uncore_sums.h"
 
 #define UNCORE_MAX_BOXES 128
@@ -18,6 +19,7 @@ struct polled_uncore {
 	uint32_t turn_ns;
 
 	struct undo_log *log;
+	struct pool pool;
 	struct uncore_sums sums;
 	bool without_mmio;
 	struct error why_missing; /* set if some boxes could not be probed */

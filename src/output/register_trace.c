@@ -212,9 +212,9 @@ static const struct {
 	const struct register_bank *banks;
 	size_t nr_banks;
 } kinds[] = {
-	[ACCESS_READ_MSR] = { "rdmsr", msrs, ARRAY_SIZE(msrs) },
-	[ACCESS_WRITE_MSR] = { "wrmsr", msrs, ARRAY_SIZE(msrs) },
-	[ACCESS_WRITE_APIC] = { "wrapic", apic_registers, ARRAY_SIZE(apic_registers) },
+	[PMUKIT_ACCESS_READ_MSR] = { "rdmsr", msrs, ARRAY_SIZE(msrs) },
+	[PMUKIT_ACCESS_WRITE_MSR] = { "wrmsr", msrs, ARRAY_SIZE(msrs) },
+	[PMUKIT_ACCESS_WRITE_APIC] = { "wrapic", apic_registers, ARRAY_SIZE(apic_registers) },
 };
 
 /* The bits of @value that @mask selects, moved together. */
@@ -240,7 +240,7 @@ static void print_fields(FILE *file, const struct register_field *field, uint64_
 }
 
 static void print_register(FILE *file, const struct register_bank *banks, size_t nr_banks,
-			   const struct register_access *access)
+			   const struct pmukit_access *access)
 {
 	for (const struct register_bank *bank = banks; bank < banks + nr_banks; bank++) {
 		uint32_t offset = access->address - bank->first;
@@ -256,7 +256,7 @@ static void print_register(FILE *file, const struct register_bank *banks, size_t
 	fputs("UNKNOWN", file);
 }
 
-void register_trace_print(FILE *file, unsigned int cpu, const struct register_access *access)
+void register_trace_print(FILE *file, unsigned int cpu, const struct pmukit_access *access)
 {
 	/* The access comes through shared memory, which a wild program can write to. */
 	if (access->kind >= ARRAY_SIZE(kinds))
@@ -267,7 +267,7 @@ void register_trace_print(FILE *file, unsigned int cpu, const struct register_ac
 	fputc('\n', file);
 }
 
-void register_trace_print_uncore(FILE *file, const struct uncore_access *access)
+void register_trace_print_uncore(FILE *file, const struct pmukit_uncore_access *access)
 {
 	static const char *const spaces[] = {
 		[PMUKIT_UNCORE_MODEL_MSR] = "msr",

@@ -180,14 +180,13 @@ static bool is_invalid_access(const struct pmukit_cpu_info *cpu, uint64_t config
 	return config == PERF_COUNT_HW_CACHE_ITLB; /* its loads */
 }
 
-static bool encode_generic(struct machine *machine, const struct event_code *code,
-			   struct pmu_target *target)
+static bool encode(struct machine *machine, const struct event *event, struct pmu_target *target)
 {
+	const struct event_code *code = &event->code;
 	unsigned int pmu = target->encoding.pmu;
 	bool of_cache = code->type == PERF_TYPE_HW_CACHE;
-	uint32_t generic = (uint32_t)code->config | (of_cache ? PMUKIT_CACHE_EVENT(0, 0, 0) : 0);
-	int status =
-		pmukit_event_encode(machine_driver(machine, pmu), generic, &target->encoding.attr);
+	int status = encode_event(machine_driver(machine, pmu), code->type, code->config,
+				  event->config1, &target->encoding.attr);
 
 	target->absent = status == -PMUKIT_ENOEVENT &&
 			 !(of_cache && is_invalid_access(machine_cpu(machine, pmu), code->config));
@@ -201,10 +200,7 @@ static void aim_at_core(struct machine *machine, struct constraints *constraints
 	struct pmukit_event_attr *attr = &target->encoding.attr;
 	const struct event *event = constraints->event;
 
-	if (event_is_ibs(event))
-		attr->unit = pmu == PMU_IBS_OP ? PMUKIT_UNIT_IBS_OP : PMUKIT_UNIT_IBS_FETCH;
-	else if (event->code.type != PERF_TYPE_RAW &&
-		 !encode_generic(machine, &event->code, target))
+	if (!encode(machine, event, target))
 		return;
 	if (constraints->may_sample && (machine_cpu(machine, pmu)->features & PMUKIT_HAS_BRS) &&
 	    strcasestr(event->spelling, "branch-brs")) {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* One face for the core and uncore drivers, with a clock that only ticks advance. */
+/* The core and uncore drivers behind one interface. Their clocks move only at a tick. */
 #include "plan/machine.h"
 
-#include "vpmu/modelled_uncore_state.h"
+#include "vpmu/modelled_uncore.h"
 
 #include <string.h>
 
@@ -10,64 +10,18 @@
 #define PEBS_ALIGNMENT	 64
 
 struct core {
-	uint64_t model[PMUKIT_MODEL_MAX_SIZE / sizeof(uint64_t)];
+	struct pmukit_board board;
 	const char *name;
-	uint64_t now_ns;
 	struct pmukit_cpu driver;
 	struct pmukit_cpu_info info;
 	struct pmukit_task task;
 	uint8_t pebs_memory[PEBS_MEMORY_SIZE + PEBS_ALIGNMENT];
 };
 
-static struct pmukit_model *model_of(struct core *core)
-{
-	return (struct pmukit_model *)core->model;
-}
-
-static void host_cpuid(void *core, uint32_t leaf, uint32_t subleaf, uint32_t registers[4])
-{
-	pmukit_model_cpuid(model_of(core), leaf, subleaf, registers);
-}
-
-static uint64_t host_read_msr(void *core, uint32_t msr)
-{
-	uint64_t value = 0;
-
-	pmukit_model_read_msr(model_of(core), msr, &value);
-	return value;
-}
-
-static void host_write_msr(void *core, uint32_t msr, uint64_t value)
-{
-	pmukit_model_write_msr(model_of(core), msr, value);
-}
-
-static uint64_t host_now_ns(void *core)
-{
-	return ((struct core *)core)->now_ns;
-}
-
-/* Sampling events cannot open without it, but nothing retires, so none overflows. */
-static void host_sample(void *core, const struct pmukit_sample *sample)
-{
-	(void)core;
-	(void)sample;
-}
-
-static const struct pmukit_host host = {
-	.size = sizeof(host),
-	.cpuid = host_cpuid,
-	.read_msr = host_read_msr,
-	.write_msr = host_write_msr,
-	.now_ns = host_now_ns,
-	.sample = host_sample,
-};
-
 static struct core *start_core(struct machine *machine, const struct pmukit_model_part *part)
 {
 	struct core *core = pool_array(machine->pool, 1, sizeof(*core));
 	const struct pmukit_model_options options = {
-		.size = sizeof(options),
 		.part = part,
 		.signature = machine->signature,
 		.flags = machine->smt ? 0U : PMUKIT_MODEL_SMT_OFF,
@@ -81,8 +35,8 @@ static struct core *start_core(struct machine *machine, const struct pmukit_mode
 
 	core->name = "cpu";
 	core->info.size = sizeof(core->info);
-	if (pmukit_model_init(model_of(core), sizeof(core->model), &options) ||
-	    pmukit_cpu_probe(&core->driver, &host, core, &config) ||
+	if (pmukit_board_init(&core->board, options) ||
+	    pmukit_board_probe(&core->board, &core->driver, &config) ||
 	    pmukit_cpu_describe(&core->driver, &core->info))
 		return NULL;
 	return core;
@@ -128,12 +82,6 @@ bool machine_start(struct machine *machine, const struct pmukit_model_part *part
 	return true;
 }
 
-void machine_stop(struct machine *machine)
-{
-	modelled_uncore_free(machine->uncore);
-	machine->uncore = NULL;
-}
-
 static struct core *core_of(const struct machine *machine, unsigned int pmu)
 {
 	return machine->cores[pmu == PMU_OTHER_CORE ? PMU_OTHER_CORE : PMU_CORE];
@@ -149,7 +97,8 @@ static bool describe_box(struct machine *machine, unsigned int box, struct pmu_i
 
 		setup->part = machine->part->name;
 		setup->packages = 1;
-		machine->uncore = modelled_uncore_new(setup, NULL, NULL, &problem);
+		machine->uncore = modelled_uncore_new(setup, pool_allocator(machine->pool), NULL,
+						      NULL, &problem);
 		machine->lacks_uncore = !machine->uncore;
 	}
 	if (!machine->uncore || !modelled_uncore_describe(machine->uncore, box, &found))
@@ -253,10 +202,10 @@ void machine_tick(struct machine *machine, unsigned int pmu)
 
 	if (pmu >= PMU_FIRST_BOX) {
 		pmukit_uncore_model_elapse(machine->uncore->board.model, MODELLED_CPU_ROTATION_NS);
-		uncore_board_fire_timer(&machine->uncore->board, 0);
+		pmukit_uncore_board_fire_timer(&machine->uncore->board, 0);
 		return;
 	}
-	core->now_ns += MODELLED_CPU_ROTATION_NS;
+	core->board.earliest_ns += MODELLED_CPU_ROTATION_NS;
 	pmukit_cpu_tick(&core->driver);
 }
 

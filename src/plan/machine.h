@@ -54,7 +54,6 @@ const char *machine_core_type(const struct pmukit_model_part *part);
 /* The driver gets Linux's masks, not Intel's narrower ones. Return: false if it finds no PMU. */
 bool machine_start(struct machine *machine, const struct pmukit_model_part *part,
 		   uint32_t signature, bool smt, struct pool *pool);
-void machine_stop(struct machine *machine);
 
 /* Return: false if there is no such PMU. Boxes are numbered without gaps. */
 bool machine_pmu(struct machine *machine, unsigned int pmu, struct pmu_info *info);

@@ -322,6 +322,5 @@ bool question_add_events(struct question *question, const struct plan_settings *
 
 void question_free(struct question *question)
 {
-	machine_stop(&question->machine);
 	metric_list_free(&question->metrics);
 }

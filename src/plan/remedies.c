@@ -298,7 +298,6 @@ static void try_smt(struct remedies *remedies, const struct plan_request *reques
 	      (struct remedy){ REMEDY_SMT, "Turn SMT off in the firmware",
 			       .score = try_request(&without, NULL) },
 	      NULL);
-	machine_stop(&machine);
 }
 
 static void add_evsels(struct plan_request *run, const struct plan_request *from, size_t first,

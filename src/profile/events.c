@@ -73,22 +73,19 @@ static const char *encode(const struct event *event, struct cpu_setup *setup,
 			  struct setup_event *encoding)
 {
 	unsigned int privileges = event->modifiers & MODIFIER_PRIVILEGES;
-	struct cpu_setup_builder *builder;
+	struct cpu_trial trial;
 	const char *problem;
-	bool exists;
 
 	if (!event_is_hardware(event))
 		return "only the events of a core belong to an instruction";
 	if ((privileges & MODIFIER_KERNEL) || privileges == MODIFIER_HYPERVISOR ||
 	    (event->modifiers & (MODIFIER_GUEST | MODIFIER_HOST)) == MODIFIER_GUEST)
 		return "only user-mode code is counted";
-	builder = cpu_setup_builder_new(setup, &problem);
-	if (!builder)
+	problem = cpu_trial_start(&trial, setup);
+	if (problem)
 		return problem;
-	encoding->extra = event->config1;
-	exists = cpu_setup_encode(builder, event->code.type, event->code.config, encoding);
-	free(builder);
-	if (!exists)
+	if (cpu_trial_encode(&trial, event->code.type, event->code.config, event->config1,
+			     encoding))
 		return "this part has no such event";
 	switch (cpu_setup_grade(setup, encoding)) {
 	case PMUKIT_GRADE_NOT_SUPPORTED:

@@ -6,7 +6,7 @@
 #include "record/mean_period.h"
 
 #include "base/array.h"
-#include "vpmu/cpu_trial.h"
+#include "vpmu/cpu_setup.h"
 
 #define TYPICAL_CYCLES 500000
 

@@ -23,7 +23,7 @@
 struct attempt {
 	struct samplers *samplers;
 	const struct record_settings *settings;
-	struct cpu_setup_builder *builder;
+	struct cpu_trial trial;
 	const struct event *culprit;
 	bool depends_on_part;
 	char reason[80];
@@ -72,8 +72,7 @@ static bool encode(const struct attempt *attempt, const struct event *event,
 		code.config =
 			by_instruction ? PERF_COUNT_HW_INSTRUCTIONS : PERF_COUNT_HW_CPU_CYCLES;
 	}
-	encoding->extra = event->config1;
-	return cpu_setup_encode(attempt->builder, code.type, code.config, encoding);
+	return !cpu_trial_encode(&attempt->trial, code.type, code.config, event->config1, encoding);
 }
 
 static void choose_period(const struct attempt *attempt, const struct sampler *sampler,
@@ -104,9 +103,9 @@ static void choose_fields(const struct record_settings *settings, struct sampler
 
 	sampler->data = settings->data || implied;
 	sampler->weight = settings->weight || implied;
-	encoding->sample =
-		(sampler->data ? PMUKIT_SAMPLE_ADDRESS | PMUKIT_SAMPLE_DATA_SOURCE : 0U) |
-		(sampler->weight ? PMUKIT_SAMPLE_LATENCY : 0U);
+	encoding->sample = encode_sample_fields(
+		(sampler->data ? PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC : 0U) |
+		(sampler->weight ? PERF_SAMPLE_WEIGHT : 0U));
 	encoding->branches = branch_filter_for_driver(settings->branch_filter);
 }
 
@@ -115,22 +114,24 @@ static int add(struct attempt *attempt, const struct setup_event *encoding)
 	struct cpu_setup *setup = &attempt->samplers->setup;
 	struct pmukit_event_attr auxiliary = { .size = sizeof(auxiliary) };
 	struct setup_event member = *encoding;
-	int status = cpu_setup_open(attempt->builder, encoding);
+	int status = -(int)cpu_trial_add(&attempt->trial, encoding).error;
 
 	if (status != -PMUKIT_EAUXILIARY ||
 	    !part_encode(setup->part, PMUKIT_MEM_LOADS_AUX, &auxiliary))
 		return status;
-	status = cpu_setup_open(attempt->builder, &(struct setup_event){
-							  .config = auxiliary.config,
-							  .joins_group = member.joins_group,
-							  .pinned = member.pinned,
-							  .exclusive = member.exclusive,
-						  });
+	status = -(int)cpu_trial_add(&attempt->trial,
+				     &(struct setup_event){
+					     .config = auxiliary.config,
+					     .joins_group = member.joins_group,
+					     .pinned = member.pinned,
+					     .exclusive = member.exclusive,
+				     })
+			  .error;
 	if (status)
 		return status;
 	member.joins_group = true;
 	member.pinned = member.exclusive = false;
-	status = cpu_setup_open(attempt->builder, &member);
+	status = -(int)cpu_trial_add(&attempt->trial, &member).error;
 	setup->nr_events -= status != 0;
 	return status;
 }
@@ -210,10 +211,8 @@ static const char *open_event(struct attempt *attempt, const struct event *event
 	choose_period(attempt, sampler, &encoding);
 	choose_fields(attempt->settings, sampler, &encoding);
 	if (event_is_ibs(event)) {
-		encoding.unit = event->code.type == EVENT_TYPE_IBS_OP ? PMUKIT_UNIT_IBS_OP
-								      : PMUKIT_UNIT_IBS_FETCH;
-		encoding.config = event->code.config;
-		encoding.extra = event->config1;
+		cpu_trial_encode(&attempt->trial, event->code.type, event->code.config,
+				 event->config1, &encoding);
 		/* The model takes each instruction for one fetch and one operation. */
 		sampler->grade = PMUKIT_GRADE_ESTIMATED;
 	}
@@ -263,15 +262,10 @@ static const char *open_each(struct attempt *attempt)
 /* Return: NULL, or why not. */
 static const char *try_to_open(struct attempt *attempt)
 {
-	const char *refusal;
+	const char *refusal = cpu_trial_start(&attempt->trial, &attempt->samplers->setup);
 
-	attempt->builder = cpu_setup_builder_new(&attempt->samplers->setup, &refusal);
-	if (!attempt->builder)
-		return refusal;
-	attempt->samplers->ibs_capabilities = cpu_setup_ibs_capabilities(attempt->builder);
-	refusal = open_each(attempt);
-	free(attempt->builder);
-	return refusal;
+	attempt->samplers->ibs_capabilities = attempt->trial.info.ibs_capabilities;
+	return refusal ? refusal : open_each(attempt);
 }
 
 static bool works_on(const struct pmukit_model_part *part, const struct event_list *events,

@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "events/term_table.h"
-#include "vpmu/cpu_trial.h"
+#include "vpmu/part_driver.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -190,23 +190,19 @@ static void add_events(struct file_tree *tree, const struct cpu_setup *setup)
 		"ref-cycles",
 	};
 	static const char directory[] = "devices/cpu/events";
-	struct cpu_setup trial = *setup;
-	const char *problem;
-	struct cpu_setup_builder *builder = cpu_setup_builder_new(&trial, &problem);
 
-	check(tree, builder);
 	add_directory(tree, directory);
-	for (size_t i = 0; builder && i < ARRAY_SIZE(names); i++) {
-		struct setup_event event = { 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		struct pmukit_event_attr event;
 
-		if (cpu_setup_encode(builder, PERF_TYPE_HARDWARE, i, &event) &&
-		    cpu_setup_grade(setup, &event) != PMUKIT_GRADE_NOT_SUPPORTED)
+		if (part_encode(setup->part, (uint32_t)i, &event) &&
+		    pmukit_model_grade(pmukit_model_part_named(setup->part), event.config,
+				       event.config1) != PMUKIT_GRADE_NOT_SUPPORTED)
 			add_file(tree, directory, names[i],
 				 "event=0x%02" PRIx64 ",umask=0x%02" PRIx64 "\n",
 				 (event.config & 0xff) | (event.config >> 24 & 0xf00),
 				 event.config >> 8 & 0xff);
 	}
-	free(builder);
 }
 
 static void fill(struct file_tree *tree, const struct cpu_setup *setup)

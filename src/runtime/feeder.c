@@ -4,7 +4,7 @@
 
 #include "base/sys.h"
 #include "runtime/runtime.h"
-#include "vpmu/modelled_cpu_state.h"
+#include "vpmu/modelled_cpu.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #include "runtime/ring_writer.h"
 
 #include "runtime/runtime.h"
-#include "vpmu/modelled_cpu_state.h"
+#include "vpmu/modelled_cpu.h"
 
 #include <string.h>
 

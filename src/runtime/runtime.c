@@ -27,7 +27,7 @@ static struct thread_record *predecessor;
 
 static size_t thread_state_size(void)
 {
-	return sizeof(struct runtime_thread) + modelled_cpu_size();
+	return sizeof(struct runtime_thread);
 }
 
 /* Then fetching one again changes nothing: it is still the newest of its set. */
@@ -225,7 +225,7 @@ bool runtime_wait(struct thread_record *thread)
 	return true;
 }
 
-static void log_access(void *context, const struct register_access *access)
+static void log_access(void *context, const struct pmukit_access *access)
 {
 	struct thread_record *record = context;
 

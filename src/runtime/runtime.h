@@ -20,14 +20,14 @@ struct runtime_thread {
 	struct recorder recorder;
 	struct attribution attribution;
 	struct perf_thread perf;
-	_Alignas(64) char cpu[];
+	struct modelled_cpu cpu;
 };
 
 extern struct shm *shm;
 
 static inline struct modelled_cpu *cpu_of(struct runtime_thread *state)
 {
-	return (struct modelled_cpu *)state->cpu;
+	return &state->cpu;
 }
 
 /*

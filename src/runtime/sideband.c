@@ -2,7 +2,7 @@
 /* Writes a thread's life and samples to the journal, and varies its sampling periods. */
 #include "runtime/ring_writer.h"
 #include "runtime/runtime.h"
-#include "vpmu/modelled_cpu_state.h"
+#include "vpmu/modelled_cpu.h"
 
 #include <string.h>
 #include <sys/prctl.h>

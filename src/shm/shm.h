@@ -81,7 +81,7 @@ struct thread_record {
 	struct published_counts zero; /* what the program has asked to have left out */
 	struct published_counts published[2];
 	_Atomic uint32_t accesses_written, accesses_read;
-	struct register_access accesses[ACCESS_RING];
+	struct pmukit_access accesses[ACCESS_RING];
 };
 
 struct shm {

@@ -11,12 +11,12 @@ const char counter_group_too_large[] =
 	"the group does not fit on the counters; split it, or end it with :W";
 
 static const char *encode(struct counter *counter, const struct cpu_setup *setup,
-			  const struct cpu_setup_builder *builder)
+			  const struct cpu_trial *trial)
 {
 	const struct event *event = counter->event;
 
-	counter->encoding.extra = event->config1;
-	if (!cpu_setup_encode(builder, event->code.type, event->code.config, &counter->encoding))
+	if (cpu_trial_encode(trial, event->code.type, event->code.config, event->config1,
+			     &counter->encoding))
 		return "this part has no such event";
 	counter->grade = cpu_setup_grade(setup, &counter->encoding);
 	return counter->grade == PMUKIT_GRADE_NOT_SUPPORTED ? counter_no_source : NULL;
@@ -24,16 +24,15 @@ static const char *encode(struct counter *counter, const struct cpu_setup *setup
 
 /* Whether the driver takes it at all, so that a refusal in a group can only mean lack of room. */
 static const char *try_alone(const struct counter *counter, struct cpu_setup *setup,
-			     struct cpu_setup_builder *builder)
+			     struct cpu_trial *trial)
 {
-	const char *refusal = cpu_setup_add(builder, &counter->encoding);
+	uint32_t error = cpu_trial_add(trial, &counter->encoding).error;
 
 	setup->nr_events = 0;
-	return refusal;
+	return error ? pmukit_strerror((int)error) : NULL;
 }
 
-static void choose_source(struct counter *counter, struct cpu_setup *setup,
-			  struct cpu_setup_builder *builder)
+static void choose_source(struct counter *counter, struct cpu_setup *setup, struct cpu_trial *trial)
 {
 	bool hardware = event_is_hardware(counter->event);
 
@@ -41,9 +40,9 @@ static void choose_source(struct counter *counter, struct cpu_setup *setup,
 	counter->grade = PMUKIT_GRADE_ESTIMATED;
 	counter->reason = event_unavailable(counter->event);
 	if (!counter->reason && hardware)
-		counter->reason = encode(counter, setup, builder);
+		counter->reason = encode(counter, setup, trial);
 	if (!counter->reason && hardware)
-		counter->reason = try_alone(counter, setup, builder);
+		counter->reason = try_alone(counter, setup, trial);
 	if (counter->reason)
 		counter->source = SOURCE_NONE;
 	else
@@ -54,7 +53,7 @@ static void choose_source(struct counter *counter, struct cpu_setup *setup,
 
 /* The first member that needs a counter leads, with the modifiers of the group's own leader. */
 static bool add_members(struct counter *first, struct counter *end, bool apart,
-			struct cpu_setup *setup, struct cpu_setup_builder *builder)
+			struct cpu_setup *setup, struct cpu_trial *trial)
 {
 	unsigned int modifiers = first->event->modifiers;
 	uint32_t before = setup->nr_events;
@@ -69,7 +68,8 @@ static bool add_members(struct counter *first, struct counter *end, bool apart,
 		event.pinned = !event.joins_group && (modifiers & MODIFIER_PINNED);
 		event.exclusive = !event.joins_group && (modifiers & MODIFIER_EXCLUSIVE);
 		member->reading = setup->nr_events;
-		member->source = cpu_setup_add(builder, &event) ? SOURCE_REFUSED : SOURCE_DRIVER;
+		member->source =
+			cpu_trial_add(trial, &event).error ? SOURCE_REFUSED : SOURCE_DRIVER;
 		all_fit &= member->source == SOURCE_DRIVER;
 	}
 	if (!all_fit)
@@ -88,12 +88,12 @@ void counters_leave_out(struct counter *first, struct counter *end)
 }
 
 static void add_group(struct counter *first, struct counter *end, struct cpu_setup *setup,
-		      struct cpu_setup_builder *builder)
+		      struct cpu_trial *trial)
 {
 	bool weak = first->event->modifiers & MODIFIER_WEAK;
 
-	if (!add_members(first, end, false, setup, builder) &&
-	    !(weak && add_members(first, end, true, setup, builder)))
+	if (!add_members(first, end, false, setup, trial) &&
+	    !(weak && add_members(first, end, true, setup, trial)))
 		counters_leave_out(first, end);
 }
 
@@ -125,19 +125,18 @@ struct counter *counters_group_end(struct counters *counters, struct counter *fi
 }
 
 /* The uncore's events have no source yet, so they take no part. */
-static bool open_all(struct counters *counters, struct cpu_setup_builder *builder,
-		     struct error *error)
+static bool open_all(struct counters *counters, struct cpu_trial *trial, struct error *error)
 {
 	struct counter *end = counters->list + counters->count;
 
 	for (struct counter *counter = counters->list; counter < end; counter++)
 		if (!event_is_uncore(counter->event))
-			choose_source(counter, &counters->setup, builder);
+			choose_source(counter, &counters->setup, trial);
 	if (!counters_within_limit(counters, error))
 		return false;
 	for (struct counter *first = counters->list, *next; first < end; first = next) {
 		next = counters_group_end(counters, first);
-		add_group(first, next, &counters->setup, builder);
+		add_group(first, next, &counters->setup, trial);
 	}
 	return true;
 }
@@ -145,19 +144,18 @@ static bool open_all(struct counters *counters, struct cpu_setup_builder *builde
 bool counters_open(struct counters *counters, const struct event_list *events,
 		   unsigned int packages, struct error *error)
 {
-	struct cpu_setup_builder *builder;
+	struct cpu_trial trial;
 	const char *problem;
 	bool opened;
 
 	if (counters->hardware)
 		return hardware_counters_open(counters, events, error);
-	builder = cpu_setup_builder_new(&counters->setup, &problem);
-	if (!builder)
+	problem = cpu_trial_start(&trial, &counters->setup);
+	if (problem)
 		return error_set(error, "cannot start a modelled %s: %s", counters->setup.part,
 				 problem);
 	counters_list(counters, events);
-	opened = open_all(counters, builder, error);
-	free(builder);
+	opened = open_all(counters, &trial, error);
 	counters->uncore =
 		(struct uncore_setup){ .part = counters->setup.part, .packages = packages };
 	return opened && uncore_counters_open(counters, error);

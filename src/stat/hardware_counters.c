@@ -38,8 +38,8 @@ static struct core_event encode(const struct event *event)
 		.config1 = event->config1,
 	};
 
-	if (event->code.type == PERF_TYPE_HW_CACHE)
-		encoded.config |= PMUKIT_CACHE_EVENT(0, 0, 0);
+	if (encoded.generic)
+		encoded.config = encode_generic(event->code.type, event->code.config);
 	if (levels && !(levels & MODIFIER_USER))
 		encoded.flags |= PMUKIT_EXCLUDE_USER;
 	if (levels && !(levels & MODIFIER_KERNEL))

@@ -28,7 +28,7 @@ static void trace(void *context, const struct device_register *place, bool write
 		[IN_MMIO] = PMUKIT_UNCORE_MODEL_MMIO,
 	};
 	const struct run *run = context;
-	struct uncore_access access = {
+	struct pmukit_uncore_access access = {
 		.space = spaces[place->space],
 		.write = write,
 		.address = place->address,
@@ -42,10 +42,10 @@ static void trace(void *context, const struct device_register *place, bool write
 	if (place->uncore)
 		register_trace_print_uncore(sink_stream(run->trace), &access);
 	else
-		register_trace_print(
-			sink_stream(run->trace), place->unit,
-			&(struct register_access){ value, (uint32_t)place->address,
-						   write ? ACCESS_WRITE_MSR : ACCESS_READ_MSR });
+		register_trace_print(sink_stream(run->trace), place->unit,
+				     &(struct pmukit_access){ value, (uint32_t)place->address,
+							      write ? PMUKIT_ACCESS_WRITE_MSR
+								    : PMUKIT_ACCESS_READ_MSR });
 }
 
 static void exec_command(void *context)

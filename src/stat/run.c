@@ -6,7 +6,7 @@
 #include "stat/hardware_run.h"
 #include "supervisor/exit_status.h"
 
-static void on_uncore_access(void *context, const struct uncore_access *access)
+static void on_uncore_access(void *context, const struct pmukit_uncore_access *access)
 {
 	struct stat_run *job = context;
 
@@ -24,11 +24,12 @@ static bool start_uncore(struct stat_run *job)
 
 	if (!job->counters.uncore.nr_events)
 		return true;
-	modelled_uncore_free(job->uncore);
-	job->uncore = modelled_uncore_new(&job->counters.uncore,
-					  job->trace ? on_uncore_access : NULL, job, &problem);
+	pool_free(&job->uncore_memory);
+	job->uncore =
+		modelled_uncore_new(&job->counters.uncore, pool_allocator(&job->uncore_memory),
+				    job->trace ? on_uncore_access : NULL, job, &problem);
 	if (job->uncore) {
-		modelled_uncore_start(job->uncore);
+		uncore_sums_start(&job->uncore->sums);
 		problem = modelled_uncore_problem(job->uncore);
 	}
 	return uncore_is_sound(job, problem);
@@ -52,7 +53,7 @@ static void on_interval(void *context, const struct measurement *so_far)
 		reporter_interval(&job->reporter, so_far);
 }
 
-static void on_access(void *context, unsigned int cpu, const struct register_access *access)
+static void on_access(void *context, unsigned int cpu, const struct pmukit_access *access)
 {
 	struct stat_run *job = context;
 
@@ -122,7 +123,7 @@ int stat_run_all(struct stat_run *job)
 			status = exit_status_of(outcome, &run, job->settings.repeat != 1);
 		measurement_free(&run);
 	}
-	modelled_uncore_free(job->uncore);
+	pool_free(&job->uncore_memory);
 	reporter_free(&job->reporter);
 	return status;
 }

@@ -5,6 +5,7 @@
 
 #include "profile/regions.h"
 #include "stat/reporter.h"
+#include "util/pool.h"
 #include "util/sink.h"
 
 #include <signal.h>
@@ -23,6 +24,7 @@ struct stat_run {
 	struct error error;
 	struct reporter reporter;
 	struct modelled_uncore *uncore; /* of this run, if an event needs it */
+	struct pool uncore_memory;
 };
 
 /*

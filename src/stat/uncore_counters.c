@@ -2,6 +2,8 @@
 /* Tries uncore events out on the driver, with the outcomes that the core's events have. */
 #include "stat/uncore_counters.h"
 
+#include "util/pool.h"
+
 _Static_assert(UNCORE_SETUP_EVENTS >= EVENT_LIST_LIMIT, "every event may be the uncore's");
 
 #define FILTERS (MODIFIER_PRIVILEGES | MODIFIER_GUEST | MODIFIER_HOST | MODIFIER_NOT_IDLE)
@@ -37,7 +39,7 @@ static void choose_source(struct counters *counters, struct counter *counter,
 	if (!counter->reason && model && counter->grade == PMUKIT_GRADE_NOT_SUPPORTED)
 		counter->reason = counter_no_source;
 	if (!counter->reason)
-		counter->reason = uncore_sums_open(sums, counter->reading);
+		counter->reason = uncore_sums_reason(uncore_sums_open(sums, counter->reading));
 	if (counter->reason)
 		return;
 	counter->source = SOURCE_DRIVER;
@@ -64,7 +66,7 @@ static void add_group(struct uncore_setup *setup, struct counter *first, struct 
 		leader = leader ? leader : member;
 		setup->events[member->reading].group = leader->reading;
 		setup->events[member->reading].pinned = modifiers & MODIFIER_PINNED;
-		if (uncore_sums_open(sums, member->reading))
+		if (uncore_sums_open(sums, member->reading).error)
 			member->source = SOURCE_REFUSED;
 		all_fit &= member->source == SOURCE_DRIVER;
 	}
@@ -104,6 +106,7 @@ void uncore_counters_place(struct counters *counters, struct uncore_sums *sums)
 
 bool uncore_counters_open(struct counters *counters, struct error *error)
 {
+	struct pool pool = { 0 };
 	struct modelled_uncore *model;
 	const char *problem;
 	bool needed = false;
@@ -112,11 +115,10 @@ bool uncore_counters_open(struct counters *counters, struct error *error)
 		needed |= event_is_uncore(counters->list[i].event);
 	if (!needed)
 		return true;
-	model = modelled_uncore_new(&counters->uncore, NULL, NULL, &problem);
-	if (!model)
-		return error_set(error, "cannot start the uncore of %s: %s", counters->uncore.part,
-				 problem);
-	place(counters, modelled_uncore_sums(model), model);
-	modelled_uncore_free(model);
-	return true;
+	model = modelled_uncore_new(&counters->uncore, pool_allocator(&pool), NULL, NULL, &problem);
+	if (model)
+		place(counters, &model->sums, model);
+	pool_free(&pool);
+	return !problem || error_set(error, "cannot start the uncore of %s: %s",
+				     counters->uncore.part, problem);
 }

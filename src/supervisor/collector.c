@@ -13,8 +13,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define CPU_ALIGNMENT 64
-
 /* The factor for add_work() and add_readings(). Sums wrap, so multiplying by -1 subtracts. */
 #define PLUS  UINT64_C(1)
 #define MINUS UINT64_MAX
@@ -34,14 +32,14 @@ struct ended_threads {
 void collector_start(struct collector *collector)
 {
 	struct shm *shm = collector->shm;
-	size_t size = (modelled_cpu_size() + CPU_ALIGNMENT - 1) & -(size_t)CPU_ALIGNMENT;
 
-	collector->cpu = memory_checked(aligned_alloc(CPU_ALIGNMENT, size));
+	collector->cpu = memory_checked(
+		aligned_alloc(_Alignof(struct modelled_cpu), sizeof(*collector->cpu)));
 	if (shm->has_rings)
 		collector->rings = ring_reader_new(shm, collector->options->on_entry,
 						   collector->options->entry_context);
 	modelled_cpu_start(collector->cpu, &shm->setup, NULL, NULL);
-	shm->multiplexed = modelled_cpu_until_timer(collector->cpu) != MODELLED_CPU_NO_TIMER;
+	shm->multiplexed = collector->cpu->until_timer != MODELLED_CPU_NO_TIMER;
 }
 
 static void forget_ended(struct collector *collector, size_t process)
@@ -63,7 +61,7 @@ void collector_stop(struct collector *collector)
 	free(collector->ended);
 }
 
-static void pass_access_on(void *context, const struct register_access *access)
+static void pass_access_on(void *context, const struct pmukit_access *access)
 {
 	const struct collector *collector = context;
 

@@ -68,7 +68,7 @@ struct supervisor_options {
 	unsigned int interval_ms;
 	/* Either may be NULL. CPUs are numbered from 0, in the order that threads start. */
 	void (*on_interval)(void *context, const struct measurement *so_far);
-	void (*on_access)(void *context, unsigned int cpu, const struct register_access *access);
+	void (*on_access)(void *context, unsigned int cpu, const struct pmukit_access *access);
 	void *context;
 	/* Needed for samples, a profile or toggles. No entry comes before one that caused it. */
 	ring_callback *on_entry;

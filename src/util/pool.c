@@ -55,6 +55,16 @@ void pool_free(struct pool *pool)
 	}
 }
 
+static void *allocate(void *pool, size_t size)
+{
+	return pool_array(pool, 1, size);
+}
+
+struct allocator pool_allocator(struct pool *pool)
+{
+	return (struct allocator){ allocate, pool };
+}
+
 FILE *text_begin(struct text *text)
 {
 	text->file = memory_checked(open_memstream(&text->buffer, &text->length));

@@ -3,6 +3,8 @@
 #ifndef UTIL_POOL_H
 #define UTIL_POOL_H
 
+#include "base/allocator.h"
+
 #include <stddef.h>
 #include <stdio.h>
 
@@ -16,6 +18,9 @@ void *pool_array(struct pool *pool, size_t count, size_t size);
 void *pool_copy(struct pool *pool, const void *array, size_t count, size_t size);
 char *pool_printf(struct pool *pool, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void pool_free(struct pool *pool);
+
+/* Lends @pool to freestanding code. */
+struct allocator pool_allocator(struct pool *pool);
 
 /* A string that is printed piece by piece. It must not move before it ends. */
 struct text {

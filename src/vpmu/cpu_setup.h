@@ -6,9 +6,8 @@
 #ifndef VPMU_CPU_SETUP_H
 #define VPMU_CPU_SETUP_H
 
+#include <pmukit/pmukit.h>
 #include <pmukit/simulator.h>
-#include <stdbool.h>
-#include <stdint.h>
 
 #define CPU_SETUP_EVENTS    64
 #define CPU_SETUP_PART_SIZE 32
@@ -26,7 +25,7 @@ struct setup_event {
 	uint32_t precise;
 	uint32_t sample;
 	uint32_t branches;
-	bool jitters; /* the period is a mean */
+	bool jitters; /* each period is drawn at random around this mean */
 };
 
 struct cpu_setup {
@@ -39,5 +38,17 @@ struct cpu_setup {
 	uint32_t nr_events;
 	struct setup_event events[CPU_SETUP_EVENTS];
 };
+
+struct pmukit_event_attr setup_event_attr(const struct setup_event *event);
+
+enum pmukit_grade cpu_setup_grade(const struct cpu_setup *setup, const struct setup_event *event);
+
+/* Return: the simulator's flags without which @event would stay at a false zero. */
+uint32_t cpu_setup_needs(const struct cpu_setup *setup, const struct setup_event *event);
+void cpu_setup_simulate(struct cpu_setup *setup, uint32_t flags);
+
+/* What @event would have counted in @work, had it never left its counter. */
+uint64_t cpu_setup_true_total(const struct cpu_setup *setup, const struct setup_event *event,
+			      const uint64_t work[PMUKIT_WORK_KINDS]);
 
 #endif

@@ -1,101 +1,43 @@
 /* SPDX-License-Identifier: MIT */
-/* Tries each event out on a modelled CPU, so that no thread of the program meets a refusal. */
+/* Tries events on a modelled CPU, and keeps those that its driver accepts. */
 #include "vpmu/cpu_trial.h"
 
-#include "vpmu/modelled_cpu_state.h"
+#include "vpmu/encode.h"
 
-#include <linux/perf_event.h>
-#include <stdlib.h>
-
-struct cpu_setup_builder {
-	struct modelled_cpu cpu;
-	struct cpu_setup *setup;
-};
-
-struct cpu_setup_builder *cpu_setup_builder_new(struct cpu_setup *setup, const char **problem)
+const char *cpu_trial_start(struct cpu_trial *trial, struct cpu_setup *setup)
 {
-	struct cpu_setup_builder *builder =
-		aligned_alloc(_Alignof(struct cpu_setup_builder), sizeof(*builder));
-
-	*problem = "out of memory";
-	if (!builder)
-		return NULL;
-	builder->setup = setup;
-	modelled_cpu_start(&builder->cpu, setup, NULL, NULL);
-	*problem = modelled_cpu_problem(&builder->cpu);
-	if (!*problem)
-		return builder;
-	free(builder);
-	return NULL;
+	trial->setup = setup;
+	trial->info = (struct pmukit_cpu_info){ .size = sizeof(trial->info) };
+	modelled_cpu_start(&trial->cpu, setup, NULL, NULL);
+	if (!trial->cpu.problem)
+		pmukit_cpu_describe(&trial->cpu.driver, &trial->info);
+	return modelled_cpu_problem(&trial->cpu);
 }
 
-bool cpu_setup_encode(const struct cpu_setup_builder *builder, uint32_t type, uint64_t config,
-		      struct setup_event *event)
+int cpu_trial_encode(const struct cpu_trial *trial, uint32_t type, uint64_t config,
+		     uint64_t config1, struct setup_event *event)
 {
-	struct pmukit_event_attr attr = { .size = sizeof(attr) };
-	uint32_t generic = (uint32_t)config;
+	struct pmukit_event_attr attr = setup_event_attr(event);
+	int error = encode_event(&trial->cpu.driver, type, config, config1, &attr);
 
-	if (type == PERF_TYPE_RAW) {
-		event->config = config;
-		return true;
-	}
-	if (type == PERF_TYPE_HW_CACHE)
-		generic |= PMUKIT_CACHE_EVENT(0, 0, 0);
-	if (pmukit_event_encode(&builder->cpu.driver, generic, &attr))
-		return false;
+	event->unit = attr.unit;
 	event->config = attr.config;
 	event->extra = attr.config1;
-	return true;
+	return error;
 }
 
-int cpu_setup_open(struct cpu_setup_builder *builder, const struct setup_event *event)
+struct pmukit_refusal cpu_trial_add(struct cpu_trial *trial, const struct setup_event *event)
 {
-	struct cpu_setup *setup = builder->setup;
-	int status;
+	struct pmukit_refusal why = { .size = sizeof(why) };
+	struct cpu_setup *setup = trial->setup;
 
 	setup->events[setup->nr_events] = *event;
-	status = modelled_cpu_open(&builder->cpu, setup->nr_events);
-	if (!status)
-		setup->nr_events++;
-	return status;
+	why.error = (uint32_t)-modelled_cpu_open(&trial->cpu, setup->nr_events, &why);
+	setup->nr_events += !why.error;
+	return why;
 }
 
-const char *cpu_setup_add(struct cpu_setup_builder *builder, const struct setup_event *event)
+int cpu_trial_index(const struct cpu_trial *trial, const struct pmukit_event *event)
 {
-	int status = cpu_setup_open(builder, event);
-
-	return status ? pmukit_strerror(status) : NULL;
-}
-
-uint32_t cpu_setup_ibs_capabilities(const struct cpu_setup_builder *builder)
-{
-	struct pmukit_cpu_info info = { .size = sizeof(info) };
-
-	pmukit_cpu_describe(&builder->cpu.driver, &info);
-	return info.ibs_capabilities;
-}
-
-enum pmukit_grade cpu_setup_grade(const struct cpu_setup *setup, const struct setup_event *event)
-{
-	return pmukit_model_grade(pmukit_model_part_named(setup->part), event->config,
-				  event->extra);
-}
-
-uint32_t cpu_setup_needs(const struct cpu_setup *setup, const struct setup_event *event)
-{
-	return pmukit_simulator_needed(pmukit_model_part_named(setup->part), event->config,
-				       event->extra);
-}
-
-void cpu_setup_simulate(struct cpu_setup *setup, uint32_t flags)
-{
-	setup->simulator.flags |= flags;
-	setup->simulate = setup->simulator.flags != 0;
-}
-
-uint64_t cpu_setup_true_total(const struct cpu_setup *setup, const struct setup_event *event,
-			      const uint64_t work[PMUKIT_WORK_KINDS])
-{
-	return pmukit_model_total(pmukit_model_part_named(setup->part), event->config, event->extra,
-				  work, PMUKIT_WORK_KINDS);
+	return event ? (int)(event - trial->cpu.events) : -1;
 }

@@ -1,46 +1,34 @@
 /* SPDX-License-Identifier: MIT */
-/* Fills a cpu_setup with events that the driver accepts, and says what the model knows of them. */
+/*
+ * Fills a cpu_setup by trying each event on a modelled CPU that never runs, so that no thread of
+ * the program meets a refusal.
+ */
 #ifndef VPMU_CPU_TRIAL_H
 #define VPMU_CPU_TRIAL_H
 
-#include "vpmu/cpu_setup.h"
+#include "vpmu/modelled_cpu.h"
 
-#include <pmukit/model.h>
+/* It may not move once started, and needs no freeing. */
+struct cpu_trial {
+	struct cpu_setup *setup;
+	struct pmukit_cpu_info info;
+	struct modelled_cpu cpu;
+};
 
-struct cpu_setup_builder;
+/* @setup has its part and options, and no events yet. Return: NULL, or why the CPU cannot start. */
+const char *cpu_trial_start(struct cpu_trial *trial, struct cpu_setup *setup);
 
-/*
- * @setup has its part and options, and no events yet.
- * Return: a builder to free(), or NULL with the reason in @problem.
- */
-struct cpu_setup_builder *cpu_setup_builder_new(struct cpu_setup *setup, const char **problem);
-
-/*
- * Sets @event's encoding from perf's @type (hardware, cache or raw) and @config.
- * Return: false if the part has no such event.
- */
-bool cpu_setup_encode(const struct cpu_setup_builder *builder, uint32_t type, uint64_t config,
-		      struct setup_event *event);
+/* As encode_event(), for @event's unit, config and extra. */
+int cpu_trial_encode(const struct cpu_trial *trial, uint32_t type, uint64_t config,
+		     uint64_t config1, struct setup_event *event);
 
 /*
- * Appends @event to a setup that is not full. To take a whole group back, lower nr_events.
- * Return: NULL, or why the driver refuses it or its group has no room for it.
+ * Appends @event to the setup, which must not be full. To take a whole group back, lower nr_events.
+ * Return: why the driver refuses the event, or its group has no room for it; else error is 0.
  */
-const char *cpu_setup_add(struct cpu_setup_builder *builder, const struct setup_event *event);
+struct pmukit_refusal cpu_trial_add(struct cpu_trial *trial, const struct setup_event *event);
 
-/* The same. Return: 0, or the driver's error. */
-int cpu_setup_open(struct cpu_setup_builder *builder, const struct setup_event *event);
-
-uint32_t cpu_setup_ibs_capabilities(const struct cpu_setup_builder *builder);
-
-enum pmukit_grade cpu_setup_grade(const struct cpu_setup *setup, const struct setup_event *event);
-
-/* Return: the simulator's flags without which @event would stay at a false zero. */
-uint32_t cpu_setup_needs(const struct cpu_setup *setup, const struct setup_event *event);
-void cpu_setup_simulate(struct cpu_setup *setup, uint32_t flags);
-
-/* What @event would have counted in @work, had it never left its counter. */
-uint64_t cpu_setup_true_total(const struct cpu_setup *setup, const struct setup_event *event,
-			      const uint64_t work[PMUKIT_WORK_KINDS]);
+/* Return: the index in the setup of a refusal's event or rival; -1 for NULL. */
+int cpu_trial_index(const struct cpu_trial *trial, const struct pmukit_event *event);
 
 #endif

@@ -1,24 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * One thread's CPU: a model, and the driver that programs and reads it. This code also runs
- * inside the measured program, so it calls no C library function and uses no vector register.
+ * One thread's CPU: a model, the driver that programs and reads it, and the kernel's part around
+ * them, which is the setup's events, the watchdog and the timer that rotates groups.
  */
 #ifndef VPMU_MODELLED_CPU_H
 #define VPMU_MODELLED_CPU_H
 
 #include "vpmu/cpu_setup.h"
 
-#include <pmukit/work.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include <pmukit/board.h>
 
 #define MODELLED_CPU_NO_TIMER UINT64_MAX
 
 /* In modelled time: Linux's interval at HZ=250. */
 #define MODELLED_CPU_ROTATION_NS 4000000
-
-struct modelled_cpu;
 
 /* Unscaled, as the driver reports it. Times are modelled nanoseconds. */
 struct event_reading {
@@ -27,34 +22,50 @@ struct event_reading {
 	uint64_t running;
 };
 
-enum register_access_kind {
-	ACCESS_READ_MSR,
-	ACCESS_WRITE_MSR,
-	ACCESS_WRITE_APIC,
+typedef void register_observer(void *context, const struct pmukit_access *access);
+
+struct modelled_cpu {
+	/* The owner may set these after the start. */
+	void (*sampled)(struct modelled_cpu *cpu, const struct pmukit_sample *sample);
+	bool keeps_ticking; /* the timer runs although nothing rotates */
+
+	const struct cpu_setup *setup;
+	register_observer *observer;
+	void *context;
+	const char *problem;
+	uint64_t rotation_cost;
+	uint64_t until_timer; /* in cost; MODELLED_CPU_NO_TIMER while the timer is not needed */
+	uint64_t last_tick_ns;
+	struct pmukit_board board;
+	struct pmukit_cpu driver;
+	struct pmukit_event watchdog;
+	struct pmukit_event events[CPU_SETUP_EVENTS]; /* the setup's */
+	_Alignas(64) uint8_t pebs_memory[8192];
 };
 
-struct register_access {
-	uint64_t value;
-	uint32_t address;
-	uint32_t kind; /* enum register_access_kind */
-};
-
-typedef void register_observer(void *context, const struct register_access *access);
-
-size_t modelled_cpu_size(void);
+static inline struct pmukit_model *modelled_cpu_model(struct modelled_cpu *cpu)
+{
+	return cpu->board.model;
+}
 
 /*
- * @cpu is modelled_cpu_size() bytes, aligned to 64, and must not move afterwards. @setup comes
- * from a cpu_setup_builder and outlives it. @observer may be NULL.
+ * Powers @cpu on, whatever it held, and enables the setup's events. It must not move afterwards.
+ * @setup has been through a cpu_trial, and outlives it. @observer may be NULL.
  */
 void modelled_cpu_start(struct modelled_cpu *cpu, const struct cpu_setup *setup,
 			register_observer *observer, void *context);
 
-/* Takes any amount. Interrupts are served on the way, and a timer that fell due at the end. */
+/* Opens the setup's event @index, after those before it. Return: as pmukit_event_open(). */
+int modelled_cpu_open(struct modelled_cpu *cpu, uint32_t index, struct pmukit_refusal *why);
+
+/* Retires any amount in bulk, and then passes its time. For samples, use a feed instead. */
 void modelled_cpu_retire(struct modelled_cpu *cpu, const uint64_t work[PMUKIT_WORK_KINDS]);
 
-/* The cost that may retire before events must rotate, or MODELLED_CPU_NO_TIMER if all fit. */
-uint64_t modelled_cpu_until_timer(const struct modelled_cpu *cpu);
+/* Tells the timer that @cost has retired. Return: whether it fell due, and the driver ticked. */
+bool modelled_cpu_pass_time(struct modelled_cpu *cpu, uint64_t cost);
+
+/* Starts or stops the timer, after events have come or gone. */
+void modelled_cpu_review_timer(struct modelled_cpu *cpu);
 
 /* Fills one reading for each of the setup's events. */
 void modelled_cpu_read(struct modelled_cpu *cpu, struct event_reading *readings);

@@ -1,23 +1,18 @@
 /* SPDX-License-Identifier: MIT */
 /* Makes the modelled uncore, and asks its model and its driver about events. */
-#include "vpmu/modelled_uncore_state.h"
-
-#include <stdlib.h>
+#include "vpmu/modelled_uncore.h"
 
 #define ABSENT_FUNCTION UINT32_MAX
 #define PCI_OFFSETS	4096
 
-/* An access that faults leaves a diagnostic in the model, for modelled_uncore_problem(). */
-static void on_access(struct uncore_board *board, struct uncore_access *access)
+static void observe_access(void *context, struct pmukit_uncore_access *access)
 {
-	const struct modelled_uncore *uncore = (struct modelled_uncore *)board;
+	const struct modelled_uncore *uncore = context;
 
-	uncore_model_access(board->model, access);
-	/* The scan of the buses would bury all else. */
-	if (access->space == PMUKIT_UNCORE_MODEL_PCI && access->address % PCI_OFFSETS == 0 &&
-	    access->value == ABSENT_FUNCTION)
-		return;
-	if (uncore->observer)
+	pmukit_uncore_model_access(uncore->board.model, access);
+	/* The probe's scan of every PCI bus would bury all other accesses. */
+	if (access->space != PMUKIT_UNCORE_MODEL_PCI || access->address % PCI_OFFSETS ||
+	    access->value != ABSENT_FUNCTION)
 		uncore->observer(uncore->context, access);
 }
 
@@ -49,67 +44,54 @@ static bool has_source(void *uncore, const struct uncore_event *event,
 	return grade_in(uncore, event, box) != PMUKIT_GRADE_NOT_SUPPORTED;
 }
 
-static const char *power_on(struct modelled_uncore *uncore,
-			    const struct pmukit_uncore_model_part *part)
+static const char *power_on(struct modelled_uncore *uncore, struct allocator memory)
 {
 	const struct pmukit_uncore_model_options options = {
 		.size = sizeof(options),
-		.part = part,
+		.part = pmukit_uncore_model_part_named(uncore->setup->part),
 		.packages = uncore->setup->packages,
 	};
-	const struct pmukit_uncore_config config = { .rotation_ns = MODELLED_CPU_ROTATION_NS };
-	struct uncore_board *board = &uncore->board;
-	const char *problem;
+	struct pmukit_uncore_config config = { .rotation_ns = MODELLED_CPU_ROTATION_NS };
+	struct pmukit_uncore_board *board = &uncore->board;
+	size_t size = pmukit_uncore_model_size(&options);
 	int status;
 
-	if (!pmukit_uncore_model_size(&options))
+	if (!options.part)
+		return "its uncore is not modelled";
+	if (pmukit_uncore_board_init(board, memory.zeroed(memory.owner, size), size, &options, 1))
 		return "it cannot have so many packages";
-	problem = uncore_board_init(board, &options);
-	if (problem)
-		return problem;
-	status = uncore_board_probe(board, &uncore_board_host, config, part->cores);
+	board->context = uncore;
+	board->access = uncore->observer ? observe_access : NULL;
+	pmukit_uncore_board_configure(board, &config);
+	size = pmukit_uncore_size(&config);
+	status = pmukit_uncore_board_probe(board, memory.zeroed(memory.owner, size), size, NULL,
+					   &config);
 	for (uint32_t cpu = 0; cpu < board->nr_cpus && !status; cpu++)
 		status = pmukit_uncore_cpu_online(board->driver, cpu);
-	uncore->sums = (struct uncore_sums){
-		.driver = board->driver,
-		.nr_cpus = board->nr_cpus,
-		.setup = uncore->setup,
-		.wanted = has_source,
-		.context = uncore,
-	};
 	if (pmukit_uncore_model_diagnostic(board->model))
 		return "a register access faulted during the probe";
 	return status ? pmukit_strerror(status) : NULL;
 }
 
 struct modelled_uncore *modelled_uncore_new(const struct uncore_setup *setup,
-					    uncore_observer *observer, void *context,
-					    const char **problem)
+					    struct allocator memory, uncore_observer *observer,
+					    void *context, const char **problem)
 {
-	const struct pmukit_uncore_model_part *part = pmukit_uncore_model_part_named(setup->part);
-	struct modelled_uncore *uncore = part ? calloc(1, sizeof(*uncore)) : NULL;
+	struct modelled_uncore *uncore = memory.zeroed(memory.owner, sizeof(*uncore));
 
-	*problem = part ? "out of memory" : "its uncore is not modelled";
-	if (!uncore)
-		return NULL;
-	uncore->board = (struct uncore_board){ .access = on_access, .cpus_a_package = 1 };
 	uncore->setup = setup;
 	uncore->observer = observer;
 	uncore->context = context;
-	*problem = power_on(uncore, part);
-	if (!*problem)
-		return uncore;
-	modelled_uncore_free(uncore);
-	return NULL;
-}
-
-void modelled_uncore_free(struct modelled_uncore *uncore)
-{
-	if (!uncore)
-		return;
-	uncore_sums_free(&uncore->sums);
-	uncore_board_free(&uncore->board);
-	free(uncore);
+	*problem = power_on(uncore, memory);
+	uncore->sums = (struct uncore_sums){
+		.memory = memory,
+		.driver = uncore->board.driver,
+		.nr_cpus = uncore->board.nr_cpus,
+		.setup = setup,
+		.wanted = has_source,
+		.context = uncore,
+	};
+	return *problem ? NULL : uncore;
 }
 
 bool modelled_uncore_describe(const struct modelled_uncore *uncore, uint32_t index,
@@ -127,16 +109,6 @@ enum pmukit_grade modelled_uncore_grade(const struct modelled_uncore *uncore,
 
 	return uncore_sums_find(&uncore->sums, event, &pmu, &box) ? grade_in(uncore, event, &box)
 								  : PMUKIT_GRADE_NOT_SUPPORTED;
-}
-
-struct uncore_sums *modelled_uncore_sums(struct modelled_uncore *uncore)
-{
-	return &uncore->sums;
-}
-
-void modelled_uncore_start(struct modelled_uncore *uncore)
-{
-	uncore_sums_start(&uncore->sums);
 }
 
 uint64_t modelled_uncore_true_total(const struct modelled_uncore *uncore,

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* Passes a program's traffic and time through the modelled uncore, and reads its events. */
-#include "vpmu/modelled_uncore_state.h"
+#include "vpmu/modelled_uncore.h"
+
+#include "base/minmax.h"
 
 #include <string.h>
 
@@ -14,27 +16,32 @@
 #define LINES_BETWEEN_READS (UINT64_C(1) << 28)
 
 /* Return: the next deadline, which is after @now. */
-static uint64_t serve_timers(struct uncore_board *board, uint64_t now)
+static uint64_t serve_timers(struct pmukit_uncore_board *board, uint64_t now)
 {
 	uint64_t next;
 
 	for (uint32_t cpu = 0; cpu < board->nr_cpus; cpu++)
 		if (board->deadlines[cpu] <= now)
-			uncore_board_fire_timer(board, cpu);
-	next = board->deadlines[uncore_board_next_timer(board)];
-	return next > now ? next : now + 1;
+			pmukit_uncore_board_fire_timer(board, cpu);
+	next = board->deadlines[pmukit_uncore_board_next_timer(board)];
+	return MAX(next, now + 1);
 }
 
-/* Takes from @left the share that @part is of @whole, which for all of it is all. */
+/* Return: @value * @part / @whole, where @part is less. C would call libgcc to divide 128 bits. */
+static uint64_t scale(uint64_t value, uint64_t part, uint64_t whole)
+{
+	__asm__("mulq %1; divq %2" : "+&a"(value) : "r"(part), "r"(whole) : "rdx", "cc");
+	return value;
+}
+
+/* Retires the fraction @part / @whole of the work in @left, and takes it from there. */
 static void retire_share(struct modelled_uncore *uncore, uint32_t package, uint64_t *left,
 			 uint64_t part, uint64_t whole)
 {
 	uint64_t share[PMUKIT_WORK_KINDS];
 
 	for (size_t kind = 0; kind < PMUKIT_WORK_KINDS; kind++) {
-		share[kind] = part == whole
-				      ? left[kind]
-				      : (uint64_t)((unsigned __int128)left[kind] * part / whole);
+		share[kind] = part == whole ? left[kind] : scale(left[kind], part, whole);
 		left[kind] -= share[kind];
 	}
 	pmukit_uncore_model_retire(uncore->board.model, package, share, PMUKIT_WORK_KINDS);
@@ -47,7 +54,7 @@ static void pass(struct modelled_uncore *uncore, uint64_t (*work)[PMUKIT_WORK_KI
 	do {
 		uint64_t now = pmukit_uncore_model_time(uncore->board.model);
 		uint64_t until_timer = serve_timers(&uncore->board, now) - now;
-		uint64_t stretch = until_timer < nanoseconds ? until_timer : nanoseconds;
+		uint64_t stretch = MIN(until_timer, nanoseconds);
 
 		for (uint32_t package = 0; package < uncore->setup->packages; package++)
 			retire_share(uncore, package, work[package], stretch, nanoseconds);
@@ -62,14 +69,14 @@ static uint64_t time_of(const struct modelled_uncore *uncore,
 {
 	uint64_t per_us =
 		(uint64_t)pmukit_model_part_named(uncore->setup->part)->mhz * PMUKIT_COST_PER_CYCLE;
-	unsigned __int128 cost = 0;
+	uint64_t cost = 0;
 
 	for (uint32_t package = 0; package < uncore->setup->packages; package++)
 		cost += work[package][PMUKIT_WORK_COST];
-	return (uint64_t)((cost * NS_PER_US + per_us - 1) / per_us);
+	return cost / per_us * NS_PER_US + (cost % per_us * NS_PER_US + per_us - 1) / per_us;
 }
 
-/* A look at a running program can be a little ahead of the next, so a total may have fallen. */
+/* A running thread's total can be read a little too high, so the next may be lower. */
 static uint64_t growth(uint64_t start, uint64_t end)
 {
 	return end > start ? end - start : 0;
@@ -86,7 +93,7 @@ static uint64_t pieces_needed(const struct modelled_uncore *uncore,
 			uint64_t lines =
 				growth(uncore->retired[package][kind], work[package][kind]);
 
-			most = lines > most ? lines : most;
+			most = MAX(most, lines);
 		}
 	}
 	return most / LINES_BETWEEN_READS + 1;
@@ -98,7 +105,7 @@ static void pass_piece(struct modelled_uncore *uncore, const uint64_t (*work)[PM
 {
 	uint64_t left_ns =
 		growth(pmukit_uncore_model_time(uncore->board.model), time_of(uncore, work));
-	uint64_t piece[UNCORE_PACKAGES][PMUKIT_WORK_KINDS] = { 0 };
+	uint64_t piece[PMUKIT_UNCORE_MODEL_MAX_PACKAGES][PMUKIT_WORK_KINDS] = { 0 };
 
 	for (uint32_t package = 0; package < uncore->setup->packages; package++) {
 		uint64_t *retired = uncore->retired[package];

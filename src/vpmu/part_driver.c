@@ -2,60 +2,23 @@
 /* Probes a modelled CPU, and keeps it for the next question about the same part. */
 #include "vpmu/part_driver.h"
 
-#include <pmukit/model.h>
-
-struct probed {
-	const struct pmukit_model_part *part;
-	bool smt;
-	struct pmukit_cpu cpu;
-	uint64_t model[PMUKIT_MODEL_MAX_SIZE / sizeof(uint64_t)];
-};
-
-static void cpuid(void *model, uint32_t leaf, uint32_t subleaf, uint32_t registers[4])
-{
-	pmukit_model_cpuid(model, leaf, subleaf, registers);
-}
-
-static uint64_t read_msr(void *model, uint32_t msr)
-{
-	uint64_t value;
-
-	pmukit_model_read_msr(model, msr, &value);
-	return value;
-}
-
-static void write_msr(void *model, uint32_t msr, uint64_t value)
-{
-	pmukit_model_write_msr(model, msr, value);
-}
-
-static uint64_t now_ns(void *model)
-{
-	(void)model;
-	return 0;
-}
+#include <pmukit/board.h>
 
 static struct pmukit_cpu *probe(const char *name, bool smt)
 {
-	static const struct pmukit_host host = { .size = sizeof(host),
-						 .cpuid = cpuid,
-						 .read_msr = read_msr,
-						 .write_msr = write_msr,
-						 .now_ns = now_ns };
-	static struct probed last;
-	const struct pmukit_model_options options = { .size = sizeof(options),
-						      .part = pmukit_model_part_named(name),
+	static struct pmukit_model_options probed;
+	static struct pmukit_board board;
+	static struct pmukit_cpu driver;
+	const struct pmukit_model_options options = { .part = pmukit_model_part_named(name),
 						      .flags = smt ? 0 : PMUKIT_MODEL_SMT_OFF };
 
-	if (last.part && last.part == options.part && last.smt == smt)
-		return &last.cpu;
-	last.part = NULL;
-	if (pmukit_model_init((struct pmukit_model *)last.model, sizeof(last.model), &options) ||
-	    pmukit_cpu_probe(&last.cpu, &host, last.model, NULL))
+	if (probed.part && probed.part == options.part && probed.flags == options.flags)
+		return &driver;
+	probed.part = NULL;
+	if (pmukit_board_init(&board, options) || pmukit_board_probe(&board, &driver, NULL))
 		return NULL;
-	last.part = options.part;
-	last.smt = smt;
-	return &last.cpu;
+	probed = options;
+	return &driver;
 }
 
 bool part_encode(const char *part, uint32_t generic, struct pmukit_event_attr *attr)

@@ -2,8 +2,7 @@
 /* Opens each uncore event in all of its boxes, and sums what they read. */
 #include "vpmu/uncore_sums.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include "base/text.h"
 
 /* One of the setup's events in one box. */
 struct placement {
@@ -17,7 +16,7 @@ bool uncore_sums_find(const struct uncore_sums *sums, const struct uncore_event 
 		      uint32_t *pmu, struct pmukit_uncore_info *box)
 {
 	for (box->size = sizeof(*box); !pmukit_uncore_describe(sums->driver, *pmu, box); ++*pmu)
-		if ((strcmp(event->pmu, box->type) == 0 || strcmp(event->pmu, box->name) == 0) &&
+		if ((text_equal(event->pmu, box->type) || text_equal(event->pmu, box->name)) &&
 		    (!sums->wanted || sums->wanted(sums->context, event, box)))
 			return true;
 	return false;
@@ -55,7 +54,8 @@ static struct pmukit_uncore_event *find_leader(struct uncore_sums *sums, uint32_
 	return NULL;
 }
 
-static int place(struct uncore_sums *sums, uint32_t index, uint32_t pmu, uint32_t cpu)
+static int place(struct uncore_sums *sums, uint32_t index, uint32_t pmu, uint32_t cpu,
+		 struct pmukit_uncore_refusal *why)
 {
 	const struct uncore_event *event = &sums->setup->events[index];
 	struct placements *placements = &sums->placements[index];
@@ -76,36 +76,49 @@ static int place(struct uncore_sums *sums, uint32_t index, uint32_t pmu, uint32_
 	placement->leads = !leader;
 	if (event->pinned && !leader)
 		attr.flags = PMUKIT_PINNED;
-	status = pmukit_uncore_event_open(sums->driver, &placement->event, &attr, leader, NULL);
+	status = pmukit_uncore_event_open(sums->driver, &placement->event, &attr, leader, why);
 	placements->count += !status;
 	return status;
 }
 
-const char *uncore_sums_open(struct uncore_sums *sums, uint32_t index)
+struct pmukit_uncore_refusal uncore_sums_open(struct uncore_sums *sums, uint32_t index)
 {
 	const struct uncore_event *event = &sums->setup->events[index];
 	struct placements *placements = &sums->placements[index];
+	struct pmukit_uncore_refusal why = { .size = sizeof(why) };
 	size_t boxes = count_boxes(sums, event);
 	struct pmukit_uncore_info box;
 
-	free(placements->list);
-	*placements = (struct placements){ 0 };
+	placements->count = 0;
 	if (event->truth_only)
-		return NULL;
-	if (!boxes)
-		return "the packages that are counted have no such box";
-	placements->list = calloc(boxes, sizeof(*placements->list));
-	if (!placements->list)
-		return sums->problem = "out of memory";
-	for (uint32_t pmu = 0; uncore_sums_find(sums, event, &pmu, &box); pmu++) {
-		for (uint32_t cpu = 0; cpu < sums->nr_cpus; cpu++) {
-			int status = owns(sums, pmu, cpu) ? place(sums, index, pmu, cpu) : 0;
-
-			if (status)
-				return pmukit_strerror(status);
-		}
+		return why;
+	if (boxes > placements->capacity) {
+		placements->list =
+			sums->memory.zeroed(sums->memory.owner, boxes * sizeof(*placements->list));
+		placements->capacity = boxes;
 	}
-	return NULL;
+	why.error = boxes ? 0 : PMUKIT_ENOEVENT;
+	for (uint32_t pmu = 0; uncore_sums_find(sums, event, &pmu, &box); pmu++)
+		for (uint32_t cpu = 0; cpu < sums->nr_cpus && !why.error; cpu++)
+			if (owns(sums, pmu, cpu))
+				why.error = (uint32_t)-place(sums, index, pmu, cpu, &why);
+	return why;
+}
+
+const char *uncore_sums_reason(struct pmukit_uncore_refusal why)
+{
+	if (why.error == PMUKIT_ENOEVENT && !why.event)
+		return "the packages that are counted have no such box";
+	return why.error ? pmukit_strerror((int)why.error) : NULL;
+}
+
+int uncore_sums_index(const struct uncore_sums *sums, const struct pmukit_uncore_event *event)
+{
+	for (int i = 0; i < UNCORE_SETUP_EVENTS; i++)
+		for (size_t j = 0; j < sums->placements[i].count; j++)
+			if (event == &sums->placements[i].list[j].event)
+				return i;
+	return -1;
 }
 
 /* A pinned group without room, or one in a reserved box, is never enabled, as its reading shows. */
@@ -125,7 +138,7 @@ static void add_groups(struct uncore_sums *sums, bool pinned)
 void uncore_sums_start(struct uncore_sums *sums)
 {
 	for (uint32_t i = 0; i < sums->setup->nr_events && !sums->problem; i++)
-		sums->problem = uncore_sums_open(sums, i);
+		sums->problem = uncore_sums_reason(uncore_sums_open(sums, i));
 	add_groups(sums, true);
 	add_groups(sums, false);
 }
@@ -146,14 +159,12 @@ struct event_reading uncore_sums_read(struct uncore_sums *sums, uint32_t index)
 		sum.enabled += reading.enabled_ns;
 		sum.running += reading.running_ns;
 	}
-	/* What found room in only some boxes would pass for the sum of all. */
+	/* A sum over only some of the boxes would pass for the sum of all. */
 	return lacks_a_box ? (struct event_reading){ 0 } : sum;
 }
 
-void uncore_sums_free(struct uncore_sums *sums)
+void uncore_sums_reset(struct uncore_sums *sums)
 {
-	for (size_t i = 0; i < UNCORE_SETUP_EVENTS; i++) {
-		free(sums->placements[i].list);
-		sums->placements[i] = (struct placements){ 0 };
-	}
+	for (size_t i = 0; i < UNCORE_SETUP_EVENTS; i++)
+		sums->placements[i].count = 0;
 }

@@ -3,13 +3,14 @@
 #ifndef VPMU_UNCORE_SUMS_H
 #define VPMU_UNCORE_SUMS_H
 
+#include "base/allocator.h"
 #include "vpmu/modelled_cpu.h"
 
 #include <pmukit/uncore.h>
 
 #define UNCORE_SETUP_EVENTS 256
 
-/* It is counted in every package. */
+/* An event, which is counted in every package. */
 struct uncore_event {
 	const char *pmu; /* a box, such as uncore_imc_0, or a type for the sum of its boxes */
 	uint64_t config;
@@ -17,7 +18,7 @@ struct uncore_event {
 	uint64_t config2;
 	uint32_t group; /* events that share this and a box are on the counters together */
 	bool pinned;
-	bool truth_only; /* it takes no counter */
+	bool truth_only; /* it takes no counter, and has only a true total */
 };
 
 struct uncore_setup {
@@ -27,8 +28,9 @@ struct uncore_setup {
 	struct uncore_event events[UNCORE_SETUP_EVENTS];
 };
 
-/* The owner fills in the first five fields, and starts the rest all zero. */
+/* The owner fills in the first six fields, and starts the rest all zero. */
 struct uncore_sums {
+	struct allocator memory;
 	struct pmukit_uncore *driver;
 	uint32_t nr_cpus;
 	const struct uncore_setup *setup;
@@ -41,7 +43,7 @@ struct uncore_sums {
 	bool may_be_short;   /* a counter may have wrapped unseen */
 	struct placements {
 		struct placement *list;
-		size_t count;
+		size_t count, capacity;
 	} placements[UNCORE_SETUP_EVENTS];
 };
 
@@ -51,9 +53,17 @@ bool uncore_sums_find(const struct uncore_sums *sums, const struct uncore_event 
 
 /*
  * Tries the setup's event @index, after those of its group that come before it. To start a group
- * again, open its first event again. Return: NULL, or why the driver refuses it.
+ * again, open its first event again.
+ * Return: why the driver refuses it; else error is 0. If no package that is counted has such a box,
+ * the error is PMUKIT_ENOEVENT and names no event.
  */
-const char *uncore_sums_open(struct uncore_sums *sums, uint32_t index);
+struct pmukit_uncore_refusal uncore_sums_open(struct uncore_sums *sums, uint32_t index);
+
+/* Puts such a refusal into words. Return: NULL if its error is 0. */
+const char *uncore_sums_reason(struct pmukit_uncore_refusal why);
+
+/* Return: the index in the setup of a refusal's rival; -1 for NULL. */
+int uncore_sums_index(const struct uncore_sums *sums, const struct pmukit_uncore_event *event);
 
 /* Opens and enables all of the setup's events. */
 void uncore_sums_start(struct uncore_sums *sums);
@@ -61,7 +71,7 @@ void uncore_sums_start(struct uncore_sums *sums);
 /* Return: all zero if one of the event's boxes had no room for it. */
 struct event_reading uncore_sums_read(struct uncore_sums *sums, uint32_t index);
 
-/* The driver must not be used afterwards, unless it is probed again. */
-void uncore_sums_free(struct uncore_sums *sums);
+/* Forgets the open events, before the driver is probed again. */
+void uncore_sums_reset(struct uncore_sums *sums);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The driver's host operations, answered by the model. */
+/* The rig: a board's hooks, and the calls that tests make on it. */
 #include "rig.h"
 
 #include <inttypes.h>
@@ -38,24 +38,6 @@ static void *grown(void *array, size_t length, size_t size)
 	return array;
 }
 
-static bool is_pebs_memory(const struct rig *rig, uint64_t address, size_t size)
-{
-	uint64_t offset = address - (uintptr_t)rig->config.pebs_memory;
-
-	return offset < rig->config.pebs_memory_size &&
-	       size <= rig->config.pebs_memory_size - offset;
-}
-
-static bool read_memory(void *context, uint64_t address, void *data, size_t size)
-{
-	return is_pebs_memory(context, address, size) && memcpy(data, (void *)address, size);
-}
-
-static bool write_memory(void *context, uint64_t address, const void *data, size_t size)
-{
-	return is_pebs_memory(context, address, size) && memcpy((void *)address, data, size);
-}
-
 static void announce(struct rig *rig, struct rig_access access)
 {
 	if (rig->before_access)
@@ -70,51 +52,22 @@ static void log_access(struct rig *rig, struct rig_access access)
 	rig->accesses[rig->nr_accesses++] = access;
 }
 
-static void host_cpuid(void *context, uint32_t leaf, uint32_t subleaf, uint32_t registers[4])
+static void host_access(void *context, struct pmukit_access *asked)
 {
-	const struct rig *rig = context;
-
-	pmukit_model_cpuid(rig->model, leaf, subleaf, registers);
-}
-
-static uint64_t host_read_msr(void *context, uint32_t msr)
-{
-	struct rig_access access = { RIG_READ, msr, 0 };
+	static const enum rig_access_kind kinds[] = {
+		[PMUKIT_ACCESS_READ_MSR] = RIG_READ,
+		[PMUKIT_ACCESS_WRITE_MSR] = RIG_WRITE,
+		[PMUKIT_ACCESS_WRITE_APIC] = RIG_APIC_WRITE,
+	};
+	struct rig_access access = { kinds[asked->kind], asked->address, asked->value };
 	struct rig *rig = context;
 
 	announce(rig, access);
-	pmukit_model_read_msr(rig->model, msr, &access.value);
-	if (rig->after_read)
-		rig->after_read(rig, msr, &access.value);
+	pmukit_model_access(rig->model, asked);
+	if (access.kind == RIG_READ && rig->after_read)
+		rig->after_read(rig, asked->address, &asked->value);
+	access.value = asked->value;
 	log_access(rig, access);
-	return access.value;
-}
-
-static void host_write_msr(void *context, uint32_t msr, uint64_t value)
-{
-	struct rig_access access = { RIG_WRITE, msr, value };
-	struct rig *rig = context;
-
-	announce(rig, access);
-	pmukit_model_write_msr(rig->model, msr, value);
-	log_access(rig, access);
-}
-
-static void host_write_apic(void *context, uint32_t offset, uint32_t value)
-{
-	struct rig_access access = { RIG_APIC_WRITE, offset, value };
-	struct rig *rig = context;
-
-	announce(rig, access);
-	pmukit_model_write_apic(rig->model, offset, value);
-	log_access(rig, access);
-}
-
-static uint64_t host_now(void *context)
-{
-	const struct rig *rig = context;
-
-	return pmukit_model_time(rig->model);
 }
 
 static void *copied(void *to, const void *from, size_t size)
@@ -151,16 +104,6 @@ static void host_sample(void *context, const struct pmukit_sample *sample)
 		rig->on_sample(rig, sample);
 }
 
-static const struct pmukit_host host = {
-	.size = sizeof(host),
-	.cpuid = host_cpuid,
-	.read_msr = host_read_msr,
-	.write_msr = host_write_msr,
-	.now_ns = host_now,
-	.write_apic = host_write_apic,
-	.sample = host_sample,
-};
-
 static struct rig *build(const char *part, const struct rig_options *options)
 {
 	struct rig_options chosen = options ? *options : (struct rig_options){ 0 };
@@ -169,13 +112,12 @@ static struct rig *build(const char *part, const struct rig_options *options)
 	if (!rig)
 		abort();
 	rig->part = pmukit_model_part_named(part);
-	rig->model = rig_allocate(rig, pmukit_model_size());
-	chosen.model.size = sizeof(chosen.model);
 	chosen.model.part = rig->part;
-	chosen.model.read_memory = read_memory;
-	chosen.model.write_memory = write_memory;
-	chosen.model.context = rig;
-	assert_int_equal(pmukit_model_init(rig->model, pmukit_model_size(), &chosen.model), 0);
+	assert_int_equal(pmukit_board_init(&rig->board, chosen.model), 0);
+	rig->board.context = rig;
+	rig->board.access = host_access;
+	rig->board.sample = host_sample;
+	rig->model = rig->board.model;
 
 	rig->config = chosen.driver;
 	rig->config.size = sizeof(rig->config);
@@ -189,7 +131,7 @@ static struct rig *build(const char *part, const struct rig_options *options)
 
 static int probe(struct rig *rig)
 {
-	rig->probe_error = pmukit_cpu_probe(&rig->cpu, &host, rig, &rig->config);
+	rig->probe_error = pmukit_board_probe(&rig->board, &rig->cpu, &rig->config);
 	rig_forget(rig);
 	return rig->probe_error;
 }

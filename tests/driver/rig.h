@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A host that joins the driver to the model, and keeps what passes between them. Whatever goes
+ * The driver on a board, with a record of what passes between it and the model. Whatever goes
  * wrong in a rig call fails the cmocka test that made it.
  */
 #ifndef TESTS_DRIVER_RIG_H
@@ -9,8 +9,7 @@
 #include "driver/bit.h"
 #include "support/testing.h"
 
-#include <pmukit/model.h>
-#include <pmukit/pmukit.h>
+#include <pmukit/board.h>
 
 #define RIG_DS_AREA	 512 /* the head of pebs_memory, before the records */
 #define RIG_PEBS_BUFFER	 (64 * 1024)
@@ -46,7 +45,8 @@ struct rig_access {
 
 struct rig {
 	struct pmukit_cpu cpu;
-	struct pmukit_model *model;
+	struct pmukit_board board;
+	struct pmukit_model *model; /* the board's */
 	const struct pmukit_model_part *part;
 	struct pmukit_cpu_config config;
 	int probe_error; /* set by rig_try_open() */

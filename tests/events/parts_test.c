@@ -4,7 +4,7 @@
 
 #include "events/parts.h"
 
-#include <pmukit/pmukit.h>
+#include <pmukit/board.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -47,41 +47,11 @@ TEST(code_names_and_cpuid_strings_name_a_part)
 		assert_string_equal(part_named(cases[i][0]), cases[i][1]);
 }
 
-static void cpuid(void *model, uint32_t leaf, uint32_t subleaf, uint32_t registers[4])
-{
-	pmukit_model_cpuid(model, leaf, subleaf, registers);
-}
-
-static uint64_t read_msr(void *model, uint32_t msr)
-{
-	uint64_t value;
-
-	pmukit_model_read_msr(model, msr, &value);
-	return value;
-}
-
-static void write_msr(void *model, uint32_t msr, uint64_t value)
-{
-	pmukit_model_write_msr(model, msr, value);
-}
-
-static uint64_t now_ns(void *model)
-{
-	(void)model;
-	return 0;
-}
-
 static const char *drivers_name(const struct pmukit_model_part *part, const struct cpu_id *id)
 {
-	static uint64_t model[PMUKIT_MODEL_MAX_SIZE / sizeof(uint64_t)];
-	const struct pmukit_host host = { .size = sizeof(host),
-					  .cpuid = cpuid,
-					  .read_msr = read_msr,
-					  .write_msr = write_msr,
-					  .now_ns = now_ns };
+	static struct pmukit_board board;
 	uint32_t family = id->family < 0xf ? id->family << 8 : 0xf00 | (id->family - 0xf) << 20;
 	const struct pmukit_model_options options = {
-		.size = sizeof(options),
 		.part = part,
 		.signature =
 			family | (id->model & 0xf0) << 12 | (id->model & 0xf) << 4 | id->stepping,
@@ -89,8 +59,8 @@ static const char *drivers_name(const struct pmukit_model_part *part, const stru
 	struct pmukit_cpu_info info = { .size = sizeof(info) };
 	struct pmukit_cpu cpu;
 
-	assert_int_equal(pmukit_model_init((void *)model, sizeof(model), &options), 0);
-	assert_int_equal(pmukit_cpu_probe(&cpu, &host, model, NULL), 0);
+	assert_int_equal(pmukit_board_init(&board, options), 0);
+	assert_int_equal(pmukit_board_probe(&board, &cpu, NULL), 0);
 	pmukit_cpu_describe(&cpu, &info);
 	return info.part;
 }

@@ -4,6 +4,7 @@
 
 #include "events/names.h"
 #include "events/uncore_names.h"
+#include "util/pool.h"
 #include "vpmu/modelled_uncore.h"
 
 #include <pmukit/model.h>
@@ -235,10 +236,12 @@ TEST(every_vendors_name_for_the_uncore_has_a_source)
 	for (size_t i = 0; (part = pmukit_model_part_at(i)); i++) {
 		const struct uncore_setup setup = { .part = part->name, .packages = 1 };
 		const char *problem;
-		struct modelled_uncore *uncore = modelled_uncore_new(&setup, NULL, NULL, &problem);
+		struct pool pool = { 0 };
+		struct modelled_uncore *uncore =
+			modelled_uncore_new(&setup, pool_allocator(&pool), NULL, NULL, &problem);
 
 		count += assert_vendors_names_are_simulated(uncore, part->name);
-		modelled_uncore_free(uncore);
+		pool_free(&pool);
 	}
 	assert_int_equal(count, 30);
 }

@@ -29,7 +29,7 @@ static void note_problem(const struct pmukit_model_diagnostic *found)
 }
 
 /* Return: whether there is such a register, and it takes the value. */
-static bool ask_models(struct uncore_access *access)
+static bool ask_models(struct pmukit_uncore_access *access)
 {
 	struct pmukit_model *cpu = machine->cpus[access->cpu];
 	uint32_t msr = (uint32_t)access->address;
@@ -42,10 +42,10 @@ static bool ask_models(struct uncore_access *access)
 			return true;
 		pmukit_model_clear_diagnostic(cpu);
 	}
-	return machine->uncore && !uncore_model_access(machine->uncore, access);
+	return machine->uncore && !pmukit_uncore_model_access(machine->uncore, access);
 }
 
-uint64_t machine_access(struct uncore_access access)
+uint64_t machine_access(struct pmukit_uncore_access access)
 {
 	if (!ask_models(&access))
 		note_problem(&(struct pmukit_model_diagnostic){
@@ -55,19 +55,19 @@ uint64_t machine_access(struct uncore_access access)
 
 uint64_t machine_msr(uint32_t cpu, uint32_t msr)
 {
-	return machine_access((struct uncore_access){ .cpu = cpu, .address = msr });
+	return machine_access((struct pmukit_uncore_access){ .cpu = cpu, .address = msr });
 }
 
 void machine_set_msr(uint32_t cpu, uint32_t msr, uint64_t value)
 {
-	machine_access((struct uncore_access){
+	machine_access((struct pmukit_uncore_access){
 		.write = true, .cpu = cpu, .address = msr, .value = value });
 }
 
-static bool was_written(const struct uncore_access *access)
+static bool was_written(const struct pmukit_uncore_access *access)
 {
 	for (size_t i = 0; i < machine->nr_written; i++) {
-		const struct uncore_access *known = &machine->written[i];
+		const struct pmukit_uncore_access *known = &machine->written[i];
 
 		if (known->space == access->space && known->cpu == access->cpu &&
 		    known->address == access->address)
@@ -78,7 +78,7 @@ static bool was_written(const struct uncore_access *access)
 
 bool machine_was_written(uint32_t cpu, uint32_t msr)
 {
-	return was_written(&(struct uncore_access){ .cpu = cpu, .address = msr });
+	return was_written(&(struct pmukit_uncore_access){ .cpu = cpu, .address = msr });
 }
 
 size_t machine_left_changed(void)
@@ -86,7 +86,7 @@ size_t machine_left_changed(void)
 	size_t changed = 0;
 
 	for (size_t i = 0; i < machine->nr_written; i++) {
-		const struct uncore_access *before = &machine->written[i];
+		const struct pmukit_uncore_access *before = &machine->written[i];
 
 		if (machine_access(*before) == before->value)
 			continue;
@@ -111,9 +111,9 @@ static void retire(uint32_t cpu, uint32_t mode, uint64_t instructions, uint64_t 
 	machine->nr_interrupts += pmukit_model_take_interrupt(machine->cpus[cpu]) != 0;
 }
 
-int command_access(struct uncore_access *access)
+int command_access(struct pmukit_uncore_access *access)
 {
-	struct uncore_access before = *access;
+	struct pmukit_uncore_access before = *access;
 	int error = 0;
 
 	machine->nr_accesses++;

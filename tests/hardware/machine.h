@@ -10,7 +10,7 @@
 
 #include "hardware/system.h"
 #include "support/testing.h"
-#include "vpmu/uncore/board.h"
+#include <pmukit/uncore_board.h>
 
 #define CPUS		    4
 #define PACKAGES	    2
@@ -69,7 +69,8 @@ struct machine {
 		char text[64];
 	} files[32];
 	size_t nr_written;
-	struct uncore_access written[1024]; /* reads, with the values from before the first write */
+	struct pmukit_uncore_access
+		written[1024]; /* reads, with the values from before the first write */
 	uint64_t storage[(CPUS * PMUKIT_MODEL_MAX_SIZE + PMUKIT_UNCORE_MODEL_MAX_SIZE) / 8];
 };
 
@@ -95,7 +96,7 @@ uint64_t percent_of(const char *event);
 /* The test's own accesses, to the core or the uncore. */
 uint64_t machine_msr(uint32_t cpu, uint32_t msr);
 void machine_set_msr(uint32_t cpu, uint32_t msr, uint64_t value);
-uint64_t machine_access(struct uncore_access access);
+uint64_t machine_access(struct pmukit_uncore_access access);
 
 /* A pinned sampler of cycles on each CPU, as Linux starts it: on fixed counter 1, or AMD's 0. */
 void machine_start_watchdog(void);

@@ -127,9 +127,9 @@ static int access_file(const char *path, int mode)
 static ssize_t transfer(int descriptor, uint64_t *value, size_t size, off_t offset, bool write)
 {
 	const struct open_file *file = &open_files[descriptor];
-	struct uncore_access access = { .write = write,
-					.address = (uint64_t)offset,
-					.value = *value };
+	struct pmukit_uncore_access access = { .write = write,
+					       .address = (uint64_t)offset,
+					       .value = *value };
 	int error;
 
 	if ((file->kind != MSR && file->kind != PCI) || (write && !file->writable))
@@ -187,7 +187,7 @@ static void unmap_page(void *page)
 static uint64_t access_mapped(const void *mapped, uint32_t bytes, bool write, uint64_t value)
 {
 	uint64_t page = (uintptr_t)mapped / SYSTEM_PAGE;
-	struct uncore_access access = {
+	struct pmukit_uncore_access access = {
 		.space = PMUKIT_UNCORE_MODEL_MMIO,
 		.write = write,
 		.bytes = bytes,

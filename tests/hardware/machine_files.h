@@ -6,7 +6,7 @@
 #include "machine.h"
 
 /* One of the command's accesses to a register. Return: 0, or an errno. */
-int command_access(struct uncore_access *access);
+int command_access(struct pmukit_uncore_access *access);
 
 void use_machine_files(struct system *system);
 bool a_file_is_open(void);

@@ -7,14 +7,14 @@
 
 TEST(a_trace_line_decodes_the_fields)
 {
-	static const struct register_access accesses[] = {
-		{ 0x5100c0, 0xc0010200, ACCESS_WRITE_MSR },
-		{ 0xf004000ff, 0xc0010202, ACCESS_WRITE_MSR },
-		{ 7, 0xc001020b, ACCESS_READ_MSR },
-		{ 0x30000000f, 0x38f, ACCESS_WRITE_MSR },
-		{ 0xa0, 0x38d, ACCESS_WRITE_MSR },
-		{ 0x400, 0x340, ACCESS_WRITE_APIC },
-		{ 0, 0x10, ACCESS_READ_MSR },
+	static const struct pmukit_access accesses[] = {
+		{ 0x5100c0, 0xc0010200, PMUKIT_ACCESS_WRITE_MSR },
+		{ 0xf004000ff, 0xc0010202, PMUKIT_ACCESS_WRITE_MSR },
+		{ 7, 0xc001020b, PMUKIT_ACCESS_READ_MSR },
+		{ 0x30000000f, 0x38f, PMUKIT_ACCESS_WRITE_MSR },
+		{ 0xa0, 0x38d, PMUKIT_ACCESS_WRITE_MSR },
+		{ 0x400, 0x340, PMUKIT_ACCESS_WRITE_APIC },
+		{ 0, 0x10, PMUKIT_ACCESS_READ_MSR },
 	};
 	FILE *file = capture();
 

@@ -26,7 +26,6 @@ static inline void asker_start(struct asker *asker, const char *part, unsigned i
 
 static inline void asker_stop(struct asker *asker)
 {
-	machine_stop(&asker->machine);
 	pool_free(&asker->pool);
 }
 

@@ -8,7 +8,6 @@
 #include "vpmu/modelled_cpu.h"
 
 #include <linux/perf_event.h>
-#include <stdlib.h>
 
 #define INSTRUCTIONS 0xc0
 #define AMD_BRANCHES 0xc2
@@ -24,8 +23,8 @@ static const uint64_t loop[PMUKIT_WORK_KINDS] = {
 };
 
 static struct cpu_setup setup;
-static struct cpu_setup_builder *builder;
-static struct modelled_cpu *cpu;
+static struct cpu_trial trial;
+static struct modelled_cpu *const cpu = &(struct modelled_cpu){ 0 };
 static struct event_reading readings[CPU_SETUP_EVENTS];
 
 static void begin(const char *part, bool watchdog, bool legacy_writes)
@@ -38,29 +37,28 @@ static void begin(const char *part, bool watchdog, bool legacy_writes)
 		.legacy_writes = legacy_writes,
 	};
 	snprintf(setup.part, sizeof(setup.part), "%s", part);
-	free(builder);
-	builder = cpu_setup_builder_new(&setup, &problem);
-	if (!builder)
+	problem = cpu_trial_start(&trial, &setup);
+	if (problem)
 		fail_msg("%s: %s", part, problem);
 }
 
 static void add(struct setup_event event, int times)
 {
 	while (times--)
-		assert_null(cpu_setup_add(builder, &event));
+		assert_int_equal(cpu_trial_add(&trial, &event).error, 0);
 }
 
 static void add_generic(uint64_t generic)
 {
 	struct setup_event event = { 0 };
 
-	assert_true(cpu_setup_encode(builder, PERF_TYPE_HARDWARE, generic, &event));
+	assert_int_equal(cpu_trial_encode(&trial, PERF_TYPE_HARDWARE, generic, 0, &event), 0);
 	add(event, 1);
 }
 
 static void start(register_observer *observer, void *context)
 {
-	memset(cpu, 0xa5, modelled_cpu_size());
+	memset(cpu, 0xa5, sizeof(*cpu));
 	modelled_cpu_start(cpu, &setup, observer, context);
 }
 
@@ -79,9 +77,9 @@ static uint64_t run_rotations(int rotations)
 	uint64_t turns = 0;
 
 	while (rotations--) {
-		uint64_t budget = modelled_cpu_until_timer(cpu) / loop[PMUKIT_WORK_COST];
+		uint64_t budget = cpu->until_timer / loop[PMUKIT_WORK_COST];
 
-		assert_true(modelled_cpu_until_timer(cpu) != MODELLED_CPU_NO_TIMER);
+		assert_true(cpu->until_timer != MODELLED_CPU_NO_TIMER);
 		retire(budget);
 		turns += budget;
 	}
@@ -105,7 +103,7 @@ static void assert_every_part_counts(uint64_t turns, bool watchdog, bool legacy_
 		add_generic(PERF_COUNT_HW_BRANCH_INSTRUCTIONS);
 		add_generic(PERF_COUNT_HW_CPU_CYCLES);
 		start(NULL, NULL);
-		assert_true(modelled_cpu_until_timer(cpu) == MODELLED_CPU_NO_TIMER);
+		assert_true(cpu->until_timer == MODELLED_CPU_NO_TIMER);
 		retire(turns);
 		read_all();
 		assert_int_equal(readings[0].count, 10 * turns);
@@ -196,11 +194,16 @@ TEST(pinned_events_go_first_and_one_too_many_never_runs)
 TEST(a_group_is_refused_the_member_that_cannot_fit)
 {
 	const struct setup_event member = { .config = INSTRUCTIONS, .joins_group = true };
+	struct pmukit_refusal why;
 
 	begin("zen3", false, false);
 	add((struct setup_event){ .config = INSTRUCTIONS }, 1);
 	add(member, 5);
-	assert_non_null(cpu_setup_add(builder, &member));
+	why = cpu_trial_add(&trial, &member);
+	assert_int_equal(why.error, PMUKIT_ECOUNTERS);
+	assert_int_equal(cpu_trial_index(&trial, why.event), setup.nr_events);
+	assert_in_range(cpu_trial_index(&trial, why.rival), 0, setup.nr_events - 1);
+	assert_int_equal(why.counters, 0x3f);
 	assert_int_equal(setup.nr_events, 6);
 }
 
@@ -220,11 +223,11 @@ static void add_random_events(uint64_t *seed)
 		event.pinned = !event.joins_group && !draw(seed, 12);
 		event.exclusive = !event.joins_group && !draw(seed, 12);
 		if (cpu_setup_grade(&setup, &event) != PMUKIT_GRADE_NOT_SUPPORTED)
-			cpu_setup_add(builder, &event);
+			cpu_trial_add(&trial, &event);
 	}
 }
 
-TEST(whatever_the_builder_accepts_counts_its_share_of_the_truth)
+TEST(whatever_a_trial_accepts_counts_its_share_of_the_truth)
 {
 	const struct pmukit_model_part *part;
 	uint64_t seed = 1, events = 0;
@@ -256,7 +259,7 @@ TEST(whatever_the_builder_accepts_counts_its_share_of_the_truth)
 	assert_true(events > 1000);
 }
 
-static void trace(void *file, const struct register_access *access)
+static void trace(void *file, const struct pmukit_access *access)
 {
 	register_trace_print(file, 0, access);
 }
@@ -291,10 +294,9 @@ int main(void)
 		cmocka_unit_test(less_than_a_nanosecond_still_shows_who_missed_it),
 		cmocka_unit_test(pinned_events_go_first_and_one_too_many_never_runs),
 		cmocka_unit_test(a_group_is_refused_the_member_that_cannot_fit),
-		cmocka_unit_test(whatever_the_builder_accepts_counts_its_share_of_the_truth),
+		cmocka_unit_test(whatever_a_trial_accepts_counts_its_share_of_the_truth),
 		cmocka_unit_test(the_trace_names_every_register_that_the_driver_touches),
 	};
 
-	cpu = aligned_alloc(64, (modelled_cpu_size() + 63) & ~(size_t)63);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

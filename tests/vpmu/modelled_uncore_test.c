@@ -2,6 +2,7 @@
 /* The uncore's driver on its model, fed with made-up work far longer than a test could run. */
 #include "support/testing.h"
 
+#include "util/pool.h"
 #include "vpmu/modelled_uncore.h"
 
 #include <stdlib.h>
@@ -10,13 +11,14 @@
 #define CHANNELS 6
 #define PACKAGES 4
 
+static struct pool pool;
 static struct uncore_setup setup;
 static struct uncore_counts counts;
 static struct modelled_uncore *uncore;
 static uint64_t work[PACKAGES][PMUKIT_WORK_KINDS];
 static uint64_t accesses;
 
-static void on_access(void *context, const struct uncore_access *access)
+static void on_access(void *context, const struct pmukit_uncore_access *access)
 {
 	(void)context;
 	assert_in_range(access->package, 0, setup.packages - 1);
@@ -32,10 +34,10 @@ static void start(const char *part, unsigned int packages, const char *pmu, uint
 	for (uint32_t i = 0; i < copies; i++)
 		setup.events[i] = (struct uncore_event){ .pmu = pmu, .config = config, .group = i };
 	memset(work, 0, sizeof(work));
-	modelled_uncore_free(uncore);
-	uncore = modelled_uncore_new(&setup, on_access, NULL, &problem);
+	pool_free(&pool);
+	uncore = modelled_uncore_new(&setup, pool_allocator(&pool), on_access, NULL, &problem);
 	assert_non_null(uncore);
-	modelled_uncore_start(uncore);
+	uncore_sums_start(&uncore->sums);
 	accesses = 0;
 }
 

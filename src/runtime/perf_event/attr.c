@@ -4,7 +4,8 @@
 
 #include "engine/services.h"
 #include "runtime/perf_event/warning.h"
-#include "vpmu/modelled_cpu_state.h"
+#include "vpmu/encode.h"
+#include "vpmu/modelled_cpu.h"
 
 #include <string.h>
 
@@ -128,24 +129,18 @@ long attr_errno(int driver_error)
 	}
 }
 
-static long encode_event(const struct pmukit_cpu *driver, const struct perf_event_attr *attr,
-			 struct pmukit_event_attr *encoded)
+/* Linux takes the high half of a generic event's config for the type of its PMU. */
+static long check_config(const struct perf_event_attr *attr)
 {
-	uint32_t generic = (uint32_t)attr->config, pmu = (uint32_t)(attr->config >> PMU_TYPE_SHIFT);
+	uint32_t pmu = (uint32_t)(attr->config >> PMU_TYPE_SHIFT);
 
-	if (attr->type == PERF_TYPE_RAW) {
-		encoded->config = attr->config;
-		encoded->config1 = attr->config1;
+	if (attr->type == PERF_TYPE_RAW)
 		return shm->options.emulates_part ? 0 : refuse(WARNING_RAW_EVENT, 0, -ENOENT);
-	}
 	if (pmu && pmu != PERF_TYPE_RAW)
 		return -ENOENT;
-	if (attr->type == PERF_TYPE_HW_CACHE)
-		generic =
-			(generic & (PMUKIT_CACHE_EVENT(0, 0, 0) - 1)) | PMUKIT_CACHE_EVENT(0, 0, 0);
-	else if (generic >= PERF_COUNT_HW_MAX)
+	if (attr->type == PERF_TYPE_HARDWARE && (uint32_t)attr->config >= PERF_COUNT_HW_MAX)
 		return -EINVAL;
-	return attr_errno(pmukit_event_encode(driver, generic, encoded));
+	return 0;
 }
 
 static void encode_sampling(const struct perf_event_attr *attr, struct pmukit_event_attr *encoded)
@@ -157,18 +152,18 @@ static void encode_sampling(const struct perf_event_attr *attr, struct pmukit_ev
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		encoded->branches = (uint32_t)(attr->branch_sample_type & ~BRANCH_DETAILS);
 	if (attr->precise_ip)
-		encoded->sample = (type & PERF_SAMPLE_ADDR ? PMUKIT_SAMPLE_ADDRESS : 0U) |
-				  (type & PERF_SAMPLE_DATA_SRC ? PMUKIT_SAMPLE_DATA_SOURCE : 0U) |
-				  (type & SAMPLE_WEIGHTS ? PMUKIT_SAMPLE_LATENCY : 0U);
+		encoded->sample = encode_sample_fields(type);
 }
 
 long attr_encode(struct runtime_thread *state, const struct perf_event_attr *attr,
 		 struct pmukit_event_attr *encoded)
 {
-	long error;
+	long error = check_config(attr);
 
 	*encoded = (struct pmukit_event_attr){ .size = sizeof(*encoded) };
-	error = encode_event(&cpu_of(state)->driver, attr, encoded);
+	if (!error)
+		error = attr_errno(encode_event(&cpu_of(state)->driver, attr->type, attr->config,
+						attr->config1, encoded));
 	if (error)
 		return error;
 	if (attr->precise_ip && !attr->sample_period)

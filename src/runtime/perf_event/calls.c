@@ -10,7 +10,7 @@
 #include "runtime/perf_event/schedule.h"
 #include "runtime/perf_event/tasks.h"
 #include "runtime/perf_event/waiting.h"
-#include "vpmu/modelled_cpu_state.h"
+#include "vpmu/modelled_cpu.h"
 
 #include <linux/sched.h>
 #include <sys/mman.h>

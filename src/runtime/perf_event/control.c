@@ -8,7 +8,7 @@
 #include "runtime/perf_event/descriptors.h"
 #include "runtime/perf_event/kernel_events.h"
 #include "runtime/perf_event/tasks.h"
-#include "vpmu/modelled_cpu_state.h"
+#include "vpmu/modelled_cpu.h"
 
 #include <sys/ioctl.h>
 #include <sys/prctl.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* CPUID under `pmukit run`: the part's name, caches and PMU, with the features that can run. */
 #include "runtime/runtime.h"
-#include "vpmu/modelled_cpu_state.h"
+#include "vpmu/modelled_cpu.h"
 
 #define EXTENDED 0x80000000U
 #define KIB	 1024U

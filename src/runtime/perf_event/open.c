@@ -12,7 +12,7 @@
 #include "runtime/perf_event/schedule.h"
 #include "runtime/perf_event/tasks.h"
 #include "runtime/perf_event/warning.h"
-#include "vpmu/modelled_cpu_state.h"
+#include "vpmu/modelled_cpu.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 #include "runtime/perf_event/kernel_events.h"
 #include "runtime/perf_event/reading.h"
 #include "runtime/perf_event/schedule.h"
-#include "vpmu/modelled_cpu_state.h"
+#include "vpmu/modelled_cpu.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -7,7 +7,7 @@
 
 #include "runtime/perf_event/buffer.h"
 #include "runtime/perf_event/kernel_events.h"
-#include "vpmu/modelled_cpu_state.h"
+#include "vpmu/modelled_cpu.h"
 
 #define RDPMC_FIXED  (1U << 30)
 #define COUNTER_MASK ((1UL << COUNTER_WIDTH) - 1)

@@ -82,9 +82,10 @@ static void keep(struct rig *rig, const struct rig_access *access)
 	rig->accesses[rig->nr_accesses++] = *access;
 }
 
-static void pass_on(struct uncore_board *board, struct uncore_access *asked)
+static void pass_on(void *context, struct pmukit_uncore_access *asked)
 {
-	struct rig *rig = (struct rig *)board;
+	struct rig *rig = context;
+	const struct pmukit_uncore_board *board = &rig->board;
 	struct rig_access access = { asked->space,	  asked->write,	  asked->cpu,
 				     (int)asked->package, asked->address, asked->value };
 
@@ -96,7 +97,7 @@ static void pass_on(struct uncore_board *board, struct uncore_access *asked)
 		if (rig->before_access)
 			rig->before_access(rig, &access);
 	}
-	if (uncore_model_access(board->model, asked))
+	if (pmukit_uncore_model_access(board->model, asked))
 		expect_no_problem(rig);
 	access.value = asked->value;
 	if (access.package >= 0 && !rig->no_log && !rig->probing)
@@ -107,25 +108,25 @@ static void host_cpuid(void *rig, uint32_t cpu, uint32_t leaf, uint32_t subleaf,
 		       uint32_t registers[4])
 {
 	expect_running(rig, cpu);
-	uncore_board_host.cpuid(rig, cpu, leaf, subleaf, registers);
+	pmukit_uncore_board_host().cpuid(rig, cpu, leaf, subleaf, registers);
 }
 
 static uint64_t host_read_msr(void *rig, uint32_t cpu, uint32_t msr)
 {
 	expect_running(rig, cpu);
-	return uncore_board_host.read_msr(rig, cpu, msr);
+	return pmukit_uncore_board_host().read_msr(rig, cpu, msr);
 }
 
 static void host_write_msr(void *rig, uint32_t cpu, uint32_t msr, uint64_t value)
 {
 	expect_running(rig, cpu);
-	uncore_board_host.write_msr(rig, cpu, msr, value);
+	pmukit_uncore_board_host().write_msr(rig, cpu, msr, value);
 }
 
 static void host_set_timer(void *rig, uint32_t cpu, uint64_t deadline_ns)
 {
 	expect_running(rig, cpu);
-	uncore_board_host.set_timer(rig, cpu, deadline_ns);
+	pmukit_uncore_board_host().set_timer(rig, cpu, deadline_ns);
 }
 
 static void host_run_on(void *context, uint32_t cpu, void (*function)(void *), void *argument)
@@ -133,7 +134,7 @@ static void host_run_on(void *context, uint32_t cpu, void (*function)(void *), v
 	struct rig *rig = context;
 
 	if (cpu < rig->board.nr_cpus && rig->online[cpu])
-		uncore_board_host.run_on(rig, cpu, function, argument);
+		pmukit_uncore_board_host().run_on(rig, cpu, function, argument);
 	else
 		trespass(rig, "calls on a CPU that is not online:", cpu);
 }
@@ -142,17 +143,21 @@ struct rig *rig_try_open(const char *part, const struct rig_options *options)
 {
 	struct rig_options all = options ? *options : (struct rig_options){ 0 };
 	struct rig *rig = or_abort(calloc(1, sizeof(*rig)));
+	size_t size;
 
 	all.model.size = sizeof(all.model);
 	all.model.part = pmukit_uncore_model_part_named(part);
+	size = pmukit_uncore_model_size(&all.model);
+	assert_int_equal(pmukit_uncore_board_init(&rig->board, rig_allocate(rig, size), size,
+						  &all.model, RIG_CPUS_A_PACKAGE),
+			 0);
+	rig->board.context = rig;
 	rig->board.access = pass_on;
-	rig->board.cpus_a_package = RIG_CPUS_A_PACKAGE;
-	assert_null(uncore_board_init(&rig->board, &all.model));
 	for (uint32_t package = 0; package < PMUKIT_UNCORE_MODEL_MAX_PACKAGES; package++)
 		rig->owner[package] = RIG_NOBODY;
 	rig->leaving = RIG_NOBODY;
 
-	rig->host = uncore_board_host;
+	rig->host = pmukit_uncore_board_host();
 	rig->host.cpuid = host_cpuid;
 	rig->host.read_msr = host_read_msr;
 	rig->host.write_msr = host_write_msr;
@@ -162,9 +167,12 @@ struct rig *rig_try_open(const char *part, const struct rig_options *options)
 		all.edit_host(&rig->host);
 
 	rig->probing = true;
+	pmukit_uncore_board_configure(&rig->board, &all.driver);
+	size = pmukit_uncore_size(&all.driver);
+	/* The driver must not count on zeroed memory. */
 	rig->probe_error =
-		uncore_board_probe(&rig->board, &rig->host, all.driver,
-				   all.model.cores ? all.model.cores : all.model.part->cores);
+		pmukit_uncore_board_probe(&rig->board, memset(rig_allocate(rig, size), 0xa5, size),
+					  size, &rig->host, &all.driver);
 	rig->probing = false;
 	for (uint32_t cpu = 0; !rig->probe_error && !all.all_offline && cpu < rig->board.nr_cpus;
 	     cpu++)
@@ -199,7 +207,6 @@ void rig_close(struct rig *rig)
 		free(rig->allocations);
 		rig->allocations = next;
 	}
-	uncore_board_free(&rig->board);
 	free(rig->accesses);
 	free(rig);
 }
@@ -259,17 +266,17 @@ static void pass_time_until(struct rig *rig, uint64_t then)
 
 void rig_elapse(struct rig *rig, uint64_t nanoseconds)
 {
-	struct uncore_board *board = &rig->board;
+	struct pmukit_uncore_board *board = &rig->board;
 	uint64_t end = pmukit_uncore_model_time(board->model) + nanoseconds;
 
 	while (!rig->hold_timers) {
-		uint32_t cpu = uncore_board_next_timer(board);
+		uint32_t cpu = pmukit_uncore_board_next_timer(board);
 
 		if (board->deadlines[cpu] > end)
 			break;
 		pass_time_until(rig, board->deadlines[cpu]);
 		rig->nr_timers_fired++;
-		uncore_board_fire_timer(board, cpu);
+		pmukit_uncore_board_fire_timer(board, cpu);
 		if (board->deadlines[cpu] <= pmukit_uncore_model_time(board->model))
 			fail_msg("CPU %u's timer would fire without end", cpu);
 	}

@@ -11,7 +11,7 @@
 
 #include "driver/bit.h"
 #include "support/testing.h"
-#include "vpmu/uncore/board.h"
+#include <pmukit/uncore_board.h>
 
 #define RIG_CPUS_A_PACKAGE 4
 #define RIG_NOBODY	   UINT32_MAX
@@ -36,7 +36,8 @@ struct rig_access {
 };
 
 struct rig {
-	struct uncore_board board;	/* the test sets board.cpu, on which it calls the driver */
+	struct pmukit_uncore_board
+		board;			/* the test sets board.cpu, on which it calls the driver */
 	struct pmukit_uncore_host host; /* its context is the rig */
 	int probe_error;		/* set by rig_try_open() */
 
@@ -51,7 +52,7 @@ struct rig {
 	void *user;
 
 	/* For the test to read. */
-	bool online[BOARD_CPUS];
+	bool online[PMUKIT_UNCORE_BOARD_CPUS];
 	uint32_t owner[PMUKIT_UNCORE_MODEL_MAX_PACKAGES]; /* or RIG_NOBODY */
 	struct rig_access *accesses; /* the driver's to boxes, since the probe or rig_forget() */
 	size_t nr_accesses;

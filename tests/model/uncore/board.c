@@ -66,17 +66,18 @@ int board_run_tests(const char *name, const struct CMUnitTest *tests, size_t cou
 
 uint64_t board_read(uint32_t space, uint64_t address, uint32_t bytes)
 {
-	struct uncore_access access = { space, false, 0, board_package, bytes, address, 0 };
+	struct pmukit_uncore_access access = { space, false, 0, board_package, bytes, address, 0 };
 
-	if (uncore_model_access(board, &access))
+	if (pmukit_uncore_model_access(board, &access))
 		fail_msg("reading %#x faults", (uint32_t)address);
 	return access.value;
 }
 
 int board_try_write(uint32_t space, uint64_t address, uint32_t bytes, uint64_t value)
 {
-	return uncore_model_access(board, &(struct uncore_access){ space, true, 0, board_package,
-								   bytes, address, value });
+	return pmukit_uncore_model_access(
+		board, &(struct pmukit_uncore_access){ space, true, 0, board_package, bytes,
+						       address, value });
 }
 
 void board_write(uint32_t space, uint64_t address, uint32_t bytes, uint64_t value)

@@ -5,7 +5,7 @@
 
 #include "driver/bit.h"
 #include "support/testing.h"
-#include "vpmu/uncore/board.h"
+#include <pmukit/uncore_board.h>
 
 #include <pmukit/uncore_model.h>
 
