@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Picks the command. */
+/* The `pmukit` executable: its list of commands, its help, and the choice of a command. */
 #include "cli/cli.h"
 
 #include "base/array.h"
@@ -33,6 +33,7 @@ static const char help_foot[] =
 
 static int help_main(int argc, char **argv);
 static int version_main(int argc, char **argv);
+static int names_main(int argc, char **argv);
 
 static const struct command {
 	const char *name;
@@ -53,6 +54,7 @@ static const struct command {
 	{ "-h", help_main, NULL },
 	{ "--version", version_main, NULL },
 	{ "-v", version_main, NULL },
+	{ "--list-commands", names_main, NULL },
 };
 
 static const struct command *command_named(const char *name)
@@ -84,7 +86,7 @@ static int help_main(int argc, char **argv)
 
 	if (!command)
 		return STATUS_USAGE;
-	if (command->main != help_main && command->main != version_main)
+	if (command->summary && command->main != help_main && command->main != version_main)
 		return command->main(2, (char *[]){ argv[1], "--help", NULL });
 	list_commands(stdout);
 	return cli_print(help_foot);
@@ -97,10 +99,14 @@ static int version_main(int argc, char **argv)
 	return cli_print("pmukit " PMUKIT_VERSION "\n");
 }
 
-/* A write then fails, and can be reported and taken back. */
-static void survive(int signal)
+/* For completion.bash. */
+static int names_main(int argc, char **argv)
 {
-	(void)signal;
+	(void)argc;
+	(void)argv;
+	for (size_t i = 0; commands[i].main != names_main; i++)
+		puts(commands[i].name);
+	return cli_print("");
 }
 
 int main(int argc, char **argv)
@@ -108,8 +114,9 @@ int main(int argc, char **argv)
 	const struct command *command;
 
 	setvbuf(stderr, NULL, _IOLBF, 0);
-	cli_catch(SIGPIPE, survive, false);
-	cli_catch(SIGXFSZ, survive, false);
+	/* A write then fails, and can be reported and taken back. */
+	cli_catch(SIGPIPE, cli_survive, false);
+	cli_catch(SIGXFSZ, cli_survive, false);
 	if (argc < 2) {
 		list_commands(stderr);
 		fputs(help_foot, stderr);

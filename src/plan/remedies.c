@@ -20,8 +20,7 @@ const char *remedy_kind_name(enum remedy_kind kind)
 
 static bool is_scored(const struct evsel *evsel)
 {
-	return !evsel->of_others && evsel->constraints->nr_targets &&
-	       !evsel->constraints->targets->refusal;
+	return !evsel->of_others && can_open(evsel->constraints);
 }
 
 /* With @packing, @prediction is of its request, and the score of the evsels that it came from. */
@@ -299,7 +298,6 @@ static void try_smt(struct remedies *remedies, const struct plan_request *reques
 	      (struct remedy){ REMEDY_SMT, "Turn SMT off in the firmware",
 			       .score = try_request(&without, NULL) },
 	      NULL);
-	machine_stop(&machine);
 }
 
 static void add_evsels(struct plan_request *run, const struct plan_request *from, size_t first,

@@ -55,7 +55,7 @@ TEST(a_fused_branch_has_the_source_of_the_instruction_before_unless_the_code_is_
 {
 	struct rig *rigs[] = { rig_open("zen4", NULL),
 			       rig_open_without("zen4", PMUKIT_FIX_LBR_FUSION),
-			       rig_open("zen4", &(struct rig_options){ .plain_host = true }) };
+			       rig_open("zen4", &(struct rig_options){ .no_code = true }) };
 
 	for (size_t i = 0; i < ARRAY_SIZE(rigs); i++) {
 		for (const uint8_t *code = fusible; *code; code += 2 + code[0] + code[1]) {

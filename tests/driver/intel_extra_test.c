@@ -42,9 +42,10 @@ TEST(under_kvm_no_extra_register_is_touched_and_their_events_are_refused)
 	}
 }
 
-static void claim_a_hypervisor(struct rig *rig, uint32_t leaf, uint32_t registers[4])
+static void claim_a_hypervisor(void *rig, uint32_t leaf, uint32_t subleaf, uint32_t registers[4])
 {
 	(void)rig;
+	(void)subleaf;
 	if (leaf == 1)
 		registers[2] |= (uint32_t)BIT(31);
 }
@@ -66,7 +67,7 @@ TEST(in_a_guest_each_extra_register_is_tried_and_left_as_it_was)
 {
 	struct rig *rig = rig_open("sapphirerapids", NULL);
 
-	rig->after_cpuid = claim_a_hypervisor;
+	rig->board.cpuid = claim_a_hypervisor;
 	rig_set_msr(rig, OFFCORE, 0x10002);
 	assert_int_equal(offcore_refusal(rig), 0);
 	assert_int_equal(rig_msr(rig, OFFCORE), 0x10002);
@@ -75,10 +76,6 @@ TEST(in_a_guest_each_extra_register_is_tried_and_left_as_it_was)
 	rig->after_read = forget_the_second_offcore_register;
 	assert_int_equal(offcore_refusal(rig), PMUKIT_EHIDDEN);
 	assert_int_equal(rig_refusal(rig, rig_generic(rig, PMUKIT_MEM_LOADS), NULL), 0);
-
-	rig->after_read = NULL;
-	rig->plain_host = true;
-	assert_int_equal(offcore_refusal(rig), PMUKIT_EHIDDEN);
 	rig_close(rig);
 }
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A host that joins the driver to the model, and keeps what passes between them. Whatever goes
+ * The driver on a board, with a record of what passes between it and the model. Whatever goes
  * wrong in a rig call fails the cmocka test that made it.
  */
 #ifndef TESTS_DRIVER_RIG_H
@@ -9,8 +9,7 @@
 #include "driver/bit.h"
 #include "support/testing.h"
 
-#include <pmukit/model.h>
-#include <pmukit/pmukit.h>
+#include <pmukit/board.h>
 
 #define RIG_DS_AREA	 512 /* the head of pebs_memory, before the records */
 #define RIG_PEBS_BUFFER	 (64 * 1024)
@@ -22,7 +21,7 @@ struct rig_options {
 	struct pmukit_model_options model; /* the rig fills in size, part and memory */
 	struct pmukit_cpu_config driver;   /* and here size and, if it is NULL, pebs_memory */
 	bool no_pebs_memory;
-	bool plain_host; /* with neither has_msr nor read_code */
+	bool no_code; /* the host lacks read_code */
 };
 
 /* The pointers in @sample lead to the copies beside it. @raw is cut to RIG_MAX_RAW words. */
@@ -48,10 +47,10 @@ struct rig_access {
 
 struct rig {
 	struct pmukit_cpu cpu;
-	struct pmukit_model *model;
+	struct pmukit_board board;
+	struct pmukit_model *model; /* the board's */
 	const struct pmukit_model_part *part;
 	struct pmukit_cpu_config config;
-	bool plain_host;
 	int probe_error; /* set by rig_try_open() */
 
 	/* For the test to set. */
@@ -62,8 +61,6 @@ struct rig {
 	void (*before_access)(struct rig *rig, const struct rig_access *access);
 	/* After the model has answered a read. It may change the value that the driver gets. */
 	void (*after_read)(struct rig *rig, uint32_t msr, uint64_t *value);
-	/* The same for CPUID. */
-	void (*after_cpuid)(struct rig *rig, uint32_t leaf, uint32_t registers[4]);
 	void (*on_sample)(struct rig *rig, const struct pmukit_sample *sample);
 	const uint8_t *code; /* what the driver finds at RIG_CODE */
 	size_t code_size;
