@@ -1,0 +1,169 @@
+/* SPDX-License-Identifier: MIT */
+/* A listing for people: a line for each entry, which suits grep, and its description below. */
+#include "list/listing.h"
+
+#include "util/escape.h"
+#include "util/pool.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define NAME_WIDTH     44
+#define GRADE_WIDTH    14
+#define COUNTERS_WIDTH 14
+#define PART_WIDTH     15
+#define CPUID_WIDTH    21
+#define TEXT_INDENT    6
+#define LINE_WIDTH     100
+
+static const char *field(const json_t *entry, const char *key)
+{
+	const char *text = json_string_value(json_object_get(entry, key));
+
+	return text ? text : "";
+}
+
+/* A space comes after it even if it is too wide. */
+static void print_column(FILE *file, const char *text, size_t width)
+{
+	print_plain(file, text);
+	fprintf(file, "%*s", strlen(text) < width ? (int)(width - strlen(text)) + 1 : 1, "");
+}
+
+static void print_paragraph(FILE *file, const char *text)
+{
+	if (!text[strspn(text, " \t\r\n")])
+		return;
+	fprintf(file, "%*s", TEXT_INDENT, "");
+	print_wrapped(file, text, TEXT_INDENT, LINE_WIDTH);
+}
+
+static void print_names(FILE *file, const char *title, const json_t *names)
+{
+	struct pool pool = { 0 };
+	struct text text;
+
+	if (!json_array_size(names))
+		return;
+	fputs(title, text_begin(&text));
+	for (size_t i = 0; i < json_array_size(names); i++)
+		fprintf(text.file, "%s %s", i ? "," : "",
+			json_string_value(json_array_get(names, i)));
+	print_paragraph(file, text_end(&text, &pool));
+	pool_free(&pool);
+}
+
+/* General counters in a row become a range, as in 0-3,fixed1. */
+static void print_counters(FILE *file, const json_t *counters)
+{
+	size_t count = json_array_size(counters);
+	int width = count ? 0 : fprintf(file, "-");
+
+	for (size_t first = 0, last; first < count; first = last + 1) {
+		const char *name = json_string_value(json_array_get(counters, first));
+		long number = strtol(name, NULL, 10);
+
+		for (last = first; *name <= '9' && last + 1 < count; last++)
+			if (strtol(json_string_value(json_array_get(counters, last + 1)), NULL,
+				   10) != number + (long)(last + 1 - first))
+				break;
+		width += fprintf(file, "%s%s", first ? "," : "", name);
+		if (last > first)
+			width += fprintf(file, "-%ld", number + (long)(last - first));
+	}
+	fprintf(file, "%*s", width < COUNTERS_WIDTH ? COUNTERS_WIDTH + 1 - width : 1, "");
+}
+
+static void print_part(FILE *file, const json_t *part, bool descriptions)
+{
+	print_column(file, field(part, "name"), PART_WIDTH);
+	print_column(file, field(part, "cpuid"), CPUID_WIDTH);
+	fprintf(file, "%s%s\n", field(part, "description"),
+		json_is_true(json_object_get(part, "this_machine")) ? " (this machine)" : "");
+	if (!descriptions)
+		return;
+	print_names(file, "Has:", json_object_get(part, "facilities"));
+	print_names(file, "Also:", json_object_get(part, "aliases"));
+}
+
+static void print_event(FILE *file, const json_t *event, bool descriptions)
+{
+	const json_t *counters = json_object_get(event, "counters");
+	const char *encoding = field(event, "encoding");
+
+	print_column(file, field(event, "name"), NAME_WIDTH);
+	print_column(file, field(event, "grade"), GRADE_WIDTH);
+	print_counters(file, counters ? counters : json_object_get(event, "listed_counters"));
+	fprintf(file, "%s\n", *encoding ? encoding : field(event, "kind"));
+	if (!descriptions)
+		return;
+	print_paragraph(file, field(event, "description"));
+	print_paragraph(file, field(event, "problem"));
+}
+
+static void print_metric(FILE *file, const json_t *metric, bool descriptions)
+{
+	const char *unit = field(metric, "unit");
+
+	print_column(file, field(metric, "name"), NAME_WIDTH);
+	print_column(file, field(metric, "grade"), GRADE_WIDTH);
+	print_plain(file, *unit ? unit : "-");
+	fputc('\n', file);
+	if (!descriptions)
+		return;
+	print_paragraph(file, field(metric, "description"));
+	print_names(file, "Groups:", json_object_get(metric, "groups"));
+	print_names(file, "Events:", json_object_get(metric, "events"));
+	print_names(file, "The model lacks:", json_object_get(metric, "missing"));
+	print_paragraph(file, field(metric, "problem"));
+}
+
+static void print_group(FILE *file, const json_t *group, bool descriptions)
+{
+	print_plain(file, field(group, "name"));
+	fputc('\n', file);
+	if (descriptions)
+		print_names(file, "", json_object_get(group, "metrics"));
+}
+
+void listing_print_text(FILE *file, const json_t *sections, bool descriptions)
+{
+	static const struct {
+		const char *title, *columns;
+		void (*print)(FILE *file, const json_t *entry, bool descriptions);
+	} forms[SECTIONS] = {
+		[SECTION_PARTS] = { "Parts", NULL, print_part },
+		[SECTION_EVENTS] = { "Events", " (grade, counters, encoding)", print_event },
+		[SECTION_METRICS] = { "Metrics", " (grade, unit)", print_metric },
+		[SECTION_METRIC_GROUPS] = { "Metric groups", "", print_group },
+	};
+	const char *gap = "";
+
+	for (size_t form = 0; form < SECTIONS; form++) {
+		const json_t *entries = json_object_get(sections, listing_sections[form].key);
+
+		if (!json_array_size(entries))
+			continue;
+		fprintf(file, "%s%s", gap, forms[form].title);
+		if (forms[form].columns)
+			fprintf(file, " of %s%s", field(sections, "cpu"), forms[form].columns);
+		fputs(":\n", file);
+		for (size_t i = 0; i < json_array_size(entries); i++) {
+			fputs("  ", file);
+			forms[form].print(file, json_array_get(entries, i), descriptions);
+		}
+		gap = "\n";
+	}
+}
+
+void listing_print_names(FILE *file, const json_t *sections)
+{
+	for (size_t section = 0; section < SECTIONS; section++) {
+		const json_t *entries = json_object_get(sections, listing_sections[section].key);
+
+		for (size_t i = 0; i < json_array_size(entries); i++) {
+			print_plain(file, field(json_array_get(entries, i), "name"));
+			fputc('\n', file);
+		}
+	}
+}
