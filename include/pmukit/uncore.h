@@ -69,7 +69,8 @@ struct pmukit_uncore_host {
 	/* Optional, as a pair. @address is physical. Each is one access, of 4 or 8 @bytes. */
 	uint64_t (*read_mmio)(void *context, uint64_t address, uint32_t bytes);
 	void (*write_mmio)(void *context, uint64_t address, uint32_t bytes, uint64_t value);
-	/* Optional. The probe announces each box's range; on false, that box is left out. */
+	/* Optional. The probe announces each range before it uses it; on false, that is left out.
+	 */
 	bool (*map_mmio)(void *context, uint64_t address, uint32_t bytes);
 };
 
@@ -113,11 +114,19 @@ uint64_t pmukit_uncore_size(const struct pmukit_uncore_config *config);
  * box is written until a group first runs on it.
  * Context: alone, on probe_cpu. Whatever @uncore held is lost.
  * Return: 0; -PMUKIT_ENOPMU for an unknown part, a guest, or no box found; -PMUKIT_EINVAL; or
- * -PMUKIT_ESIZE, also if @bytes are too few. After a failure, @uncore is good only for a probe.
+ * -PMUKIT_ESIZE, also if @bytes are too few. After a failure, @uncore is good only for a probe,
+ * and after -PMUKIT_ENOPMU for pmukit_uncore_problem().
  */
 int pmukit_uncore_probe(struct pmukit_uncore *uncore, uint64_t bytes,
 			const struct pmukit_uncore_host *host, void *context,
 			const struct pmukit_uncore_config *config);
+
+/**
+ * pmukit_uncore_problem() - why the probe refused a discovery table, or a type of box in one.
+ * Context: any.
+ * Return: a phrase that lasts until the next probe, or NULL if nothing was refused.
+ */
+const char *pmukit_uncore_problem(const struct pmukit_uncore *uncore);
 
 /**
  * pmukit_uncore_release() - remove every group, stop the boxes and cancel the timers.

@@ -33,7 +33,7 @@ const struct pmukit_uncore_model_part *pmukit_uncore_model_part_at(size_t index)
 
 /**
  * pmukit_uncore_model_part_named() - find a part, in any letter case. The names are those of
- * pmukit_model_part_named(), and "nehalem" and "westmere", whose cores are not modelled.
+ * pmukit_model_part_named(), and "nehalem", "westmere" and "emeraldrapids", which it lacks.
  * Return: NULL if there is no such part, or its uncore is not modelled.
  */
 const struct pmukit_uncore_model_part *pmukit_uncore_model_part_named(const char *name);
@@ -66,6 +66,10 @@ struct pmukit_uncore_model;
 enum pmukit_uncore_model_flag {
 	/* The last package has the first PCI buses and node id, which only the node map tells. */
 	PMUKIT_UNCORE_MODEL_REVERSED_NODES = 1 << 0,
+	/* Three discovery tables share a package's boxes, as on parts with several dies. */
+	PMUKIT_UNCORE_MODEL_TABLE_PER_DIE = 1 << 1,
+	/* Sapphire Rapids' firmware fault: the table lists 60 CHAs, however few there are. */
+	PMUKIT_UNCORE_MODEL_LISTS_ABSENT_CHAS = 1 << 2,
 };
 
 struct pmukit_uncore_model_options {
@@ -73,7 +77,7 @@ struct pmukit_uncore_model_options {
 	const struct pmukit_uncore_model_part *part;
 	uint32_t flags;	   /* enum pmukit_uncore_model_flag */
 	uint32_t packages; /* 0 for one */
-	uint32_t cores;	   /* of a package, up to 64; Sandy Bridge has a cbox for each */
+	uint32_t cores;	   /* of a package, up to 144; the number of cboxes or CHAs follows it */
 	uint32_t present;  /* a mask of Skylake-SP's CHAs or AMD's memory controllers; 0 for all */
 };
 
@@ -120,7 +124,7 @@ int pmukit_uncore_model_read_pci(struct pmukit_uncore_model *model, uint32_t add
 int pmukit_uncore_model_write_pci(struct pmukit_uncore_model *model, uint32_t address,
 				  uint32_t value);
 
-/* @address is physical, and @bytes must be the register's size: 4 or 8. */
+/* @address is physical, and @bytes must be the register's size: 4 or 8. A table takes 1 to 8. */
 int pmukit_uncore_model_read_mmio(struct pmukit_uncore_model *model, uint64_t address,
 				  uint32_t bytes, uint64_t *value);
 int pmukit_uncore_model_write_mmio(struct pmukit_uncore_model *model, uint64_t address,

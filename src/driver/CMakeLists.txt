@@ -9,7 +9,8 @@ set(sources
   amd/lbr.c amd/probe.c
   uncore/access.c uncore/amd.c uncore/client.c uncore/counter.c uncore/discover.c uncore/event.c
   uncore/filter.c uncore/icelake_sp.c uncore/owner.c uncore/pmu.c uncore/probe.c
-  uncore/sandybridge_ep.c uncore/schedule.c uncore/server.c uncore/skylake_sp.c)
+  uncore/sandybridge_ep.c uncore/sapphire_rapids.c uncore/schedule.c uncore/server.c
+  uncore/skylake_sp.c uncore/table.c)
 
 # The public structs are arrays of words that the driver views as its own types.
 pmukit_embeddable(pmukit-driver OUTPUT_NAME pmukit SOURCES ${sources} OPTIONS -fno-strict-aliasing)

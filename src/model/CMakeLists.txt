@@ -8,6 +8,6 @@ set(sources
   simulator/simulator.c
   uncore/amd.c uncore/catalogue.c uncore/client.c uncore/counting.c uncore/discovery.c
   uncore/identity.c uncore/machine.c uncore/mesh.c uncore/registers.c uncore/sandy_bridge_ep.c
-  uncore/selection.c)
+  uncore/sapphire_rapids.c uncore/selection.c uncore/table.c)
 
 pmukit_embeddable(pmukit-model OUTPUT_NAME pmukit-model SOURCES ${sources})

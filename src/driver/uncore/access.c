@@ -27,6 +27,7 @@ static uint64_t read_register(const struct box *box, uint32_t offset, uint32_t b
 	const struct pmukit_uncore *uncore = box->domain->uncore;
 	uint32_t base = (uint32_t)box->base;
 
+	offset += box->pci_offset;
 	if (box->type->space == SPACE_PCI)
 		return bytes > DWORD ? read_pci_counter(uncore, base, offset)
 				     : uncore->host.read_pci(uncore->context, base, offset);
@@ -52,7 +53,8 @@ void pk_box_write(const struct box *box, uint32_t offset, uint64_t value)
 	uint32_t base = (uint32_t)box->base;
 
 	if (box->type->space == SPACE_PCI)
-		uncore->host.write_pci(uncore->context, base, offset, (uint32_t)value);
+		uncore->host.write_pci(uncore->context, base, box->pci_offset + offset,
+				       (uint32_t)value);
 	else if (box->type->space == SPACE_MMIO)
 		uncore->host.write_mmio(uncore->context, box->base + offset, DWORD, value);
 	else
@@ -76,9 +78,16 @@ void pk_domain_enable(struct domain *domain, bool on)
 	uint32_t owner = (uint32_t)domain->owner, msr = uncore->part.global_control;
 	uint64_t value = on ? uncore->part.global_enable : 0;
 
-	if (!msr || domain->enabled == on)
+	if (domain->enabled == on)
 		return;
 	domain->enabled = on;
+	/* Whoever came before may have left every box frozen. */
+	for (unsigned int i = 0; on && i < domain->nr_tables; i++)
+		if (domain->global_freezes[i])
+			uncore->host.write_msr(uncore->context, owner, domain->global_freezes[i],
+					       0);
+	if (!msr)
+		return;
 	if (uncore->reserves_busy)
 		value |= uncore->host.read_msr(uncore->context, owner, msr);
 	uncore->host.write_msr(uncore->context, owner, msr, value);

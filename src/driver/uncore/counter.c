@@ -105,12 +105,13 @@ static bool all_in_place(const struct box *box)
 bool pk_box_is_reserved(const struct box *box)
 {
 	const struct box_type *type = box->type;
+	uint64_t enable = type->enable ? type->enable : UINT64_MAX;
 
 	if (box->taken || !box->domain->uncore->reserves_busy)
 		return false;
 	for_each_bit(counter, box->counters)
 		if (pk_box_read_control(box, control_register(type, counter)) &
-		    (counter == FIXED ? type->fixed_enable : type->enable))
+		    (counter == FIXED ? type->fixed_enable : enable))
 			return true;
 	return false;
 }

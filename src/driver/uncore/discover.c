@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* Finds the boxes that each package has, from CPUID and PCI space. */
-#include "state.h"
+#include "discover.h"
 
 #define NR_BUSES     256
 #define NR_SLOTS     256
 #define INTEL	     0x8086
-#define NOT_INTEL    0
 #define NO_PACKAGE   UINT8_MAX
 #define NODE_ID_BITS 3
 #define NR_NODE_IDS  8
@@ -15,27 +14,7 @@
 #define SERVER_BAR	   0xD0
 #define CONTROLLER_OFFSETS 0xD8
 
-/* A type of box, and its places in one package. */
-struct row {
-	const struct box_type *type;
-	struct box *boxes;
-};
-
-/* Visits a package's types. Each has max_boxes places, which are the same in every package. */
-#define for_each_row(row, package)                                                                \
-	for (struct row row = { (package)->uncore->part.types[0], (package)->boxes }; (row).type; \
-	     (row) = next_row(row, &(package)->uncore->part))
-
-static struct row next_row(struct row row, const struct part *part)
-{
-	unsigned int i = 0;
-
-	while (part->types[i] != row.type)
-		i++;
-	return (struct row){ part->types[i + 1], row.boxes + row.type->max_boxes };
-}
-
-static void found(struct row row, unsigned int number, uint64_t base, unsigned int nr_counters)
+void pk_box_found(struct row row, unsigned int number, uint64_t base, unsigned int nr_counters)
 {
 	const struct box_type *type = row.type;
 	bool fixed = type->fixed_width && (!number || !(type->quirks & QUIRK_ONE_FIXED));
@@ -50,11 +29,11 @@ static void found(struct row row, unsigned int number, uint64_t base, unsigned i
 static void found_in_msrs(struct row row, unsigned int count)
 {
 	for (unsigned int number = 0; number < count && number < row.type->max_boxes; number++)
-		found(row, number, number * row.type->box_stride, row.type->nr_counters);
+		pk_box_found(row, number, number * row.type->box_stride, row.type->nr_counters);
 }
 
 /* Nothing answers at an empty channel's address, so it reads as all ones. */
-static void found_in_mmio(const struct pmukit_uncore *uncore, struct row row, unsigned int number,
+void pk_box_found_in_mmio(const struct pmukit_uncore *uncore, struct row row, unsigned int number,
 			  uint64_t base)
 {
 	const struct pmukit_uncore_host *host = &uncore->host;
@@ -67,12 +46,7 @@ static void found_in_mmio(const struct pmukit_uncore *uncore, struct row row, un
 	if (type->box_values &&
 	    (uint32_t)host->read_mmio(uncore->context, base + type->box_control, 4) == UINT32_MAX)
 		return;
-	found(row, number, base, type->nr_counters);
-}
-
-static uint32_t read_pci(const struct pmukit_uncore *uncore, uint32_t address, uint32_t offset)
-{
-	return uncore->host.read_pci(uncore->context, address, offset);
+	pk_box_found(row, number, base, type->nr_counters);
 }
 
 static void follow_client_bar(const struct pmukit_uncore *uncore, struct row row, uint32_t address)
@@ -81,7 +55,7 @@ static void follow_client_bar(const struct pmukit_uncore *uncore, struct row row
 	uint64_t base = (high << 32 | read_pci(uncore, address, CLIENT_BAR)) & BITS(63, 12);
 
 	if (base)
-		found_in_mmio(uncore, row, 0, base);
+		pk_box_found_in_mmio(uncore, row, 0, base);
 }
 
 static void follow_server_bar(const struct pmukit_uncore *uncore, struct row row, uint32_t address)
@@ -94,7 +68,8 @@ static void follow_server_bar(const struct pmukit_uncore *uncore, struct row row
 		uint32_t offset = read_pci(uncore, address, CONTROLLER_OFFSETS + 4 * controller);
 		uint32_t block = type->first_block + number % type->channels * type->window;
 
-		found_in_mmio(uncore, row, number, (base | (offset & BITS(10, 0)) << 12) + block);
+		pk_box_found_in_mmio(uncore, row, number,
+				     (base | (offset & BITS(10, 0)) << 12) + block);
 	}
 }
 
@@ -112,7 +87,7 @@ static void adopt(const struct pmukit_uncore *uncore, struct row row, uint32_t a
 		if (id != site->id || (site->slot != ANY_SLOT && site->slot != address % NR_SLOTS))
 			continue;
 		if (type->census == CENSUS_SITES)
-			found(row, i, address, type->nr_counters);
+			pk_box_found(row, i, address, type->nr_counters);
 		else if (type->census == CENSUS_BITMAP)
 			found_in_msrs(row, count_bits(read_pci(uncore, address, CHA_BITMAP) &
 						      LOW_BITS(type->max_boxes)));
@@ -123,7 +98,7 @@ static void adopt(const struct pmukit_uncore *uncore, struct row row, uint32_t a
 	}
 }
 
-static uint32_t intel_device(const struct pmukit_uncore *uncore, uint32_t address)
+uint32_t pk_intel_device(const struct pmukit_uncore *uncore, uint32_t address)
 {
 	uint32_t ids = read_pci(uncore, address, 0);
 
@@ -157,7 +132,7 @@ static void map_buses(const struct pmukit_uncore *uncore, struct bus buses[NR_BU
 
 		buses[bus].has_intel_devices = false;
 		for (uint32_t address = bus * NR_SLOTS; address < (bus + 1) * NR_SLOTS; address++) {
-			uint32_t id = intel_device(uncore, address);
+			uint32_t id = pk_intel_device(uncore, address);
 
 			if (id == NOT_INTEL)
 				continue;
@@ -168,6 +143,15 @@ static void map_buses(const struct pmukit_uncore *uncore, struct bus buses[NR_BU
 		}
 		buses[bus].package = package;
 	}
+	/* The buses were visited from the top, so the Uboxes were counted backwards. */
+	for (uint32_t bus = 0; !ubox->owns_buses_above && nr_seen && bus < NR_BUSES; bus++)
+		if (buses[bus].package != NO_PACKAGE)
+			buses[bus].package = (uint8_t)(nr_seen - 1 - buses[bus].package);
+	/* A lone package's table needs no Ubox to say whose it is. */
+	for (uint32_t bus = 0;
+	     uncore->part.table_function && uncore->nr_packages == 1 && bus < NR_BUSES; bus++)
+		if (buses[bus].package == NO_PACKAGE)
+			buses[bus].package = 0;
 }
 
 static void scan_pci(struct pmukit_uncore *uncore)
@@ -176,24 +160,34 @@ static void scan_pci(struct pmukit_uncore *uncore)
 
 	map_buses(uncore, buses);
 	for (uint32_t bus = 0; bus < NR_BUSES; bus++) {
+		struct domain *package;
+
 		if (!buses[bus].has_intel_devices || buses[bus].package >= uncore->nr_packages)
 			continue;
+		package = &uncore->domains[buses[bus].package];
 		for (uint32_t address = bus * NR_SLOTS; address < (bus + 1) * NR_SLOTS; address++) {
-			uint32_t id = intel_device(uncore, address);
+			uint32_t id = pk_intel_device(uncore, address);
 
-			if (id != NOT_INTEL)
-				for_each_row(row, &uncore->domains[buses[bus].package])
-					adopt(uncore, row, address, id);
+			if (id == NOT_INTEL)
+				continue;
+			if (id == uncore->part.table_function)
+				pk_tables_follow(package, address);
+			for_each_row(row, package)
+				adopt(uncore, row, address, id);
 		}
 	}
 }
 
-void pk_uncore_discover(struct pmukit_uncore *uncore)
+void pk_uncore_discover(struct pmukit_uncore *uncore, uint32_t cpu)
 {
-	bool uses_pci = false;
+	bool uses_tables = uncore->part.table_function, uses_pci = uses_tables;
 
+	if (uses_tables)
+		pk_tables_begin(uncore);
 	for (uint32_t package = 0; package < uncore->nr_packages; package++) {
 		for_each_row(row, &uncore->domains[package]) {
+			/* Each timer walks the boxes, so leave out the places that no type has. */
+			uncore->domains[package].end = row.boxes + row.type->max_boxes;
 			uses_pci |= row.type->sites != NULL;
 			if (row.type->census == CENSUS_ALL)
 				found_in_msrs(row, row.type->max_boxes);
@@ -209,6 +203,8 @@ void pk_uncore_discover(struct pmukit_uncore *uncore)
 	}
 	if (uses_pci && uncore->host.read_pci)
 		scan_pci(uncore);
+	if (uses_tables)
+		pk_tables_end(uncore, cpu);
 }
 
 /* The active controllers share the counters equally, and have their registers in sequence. */
@@ -217,7 +213,7 @@ static void found_controllers(struct row row, unsigned int nr_counters, unsigned
 	unsigned int each = count ? nr_counters / count : 0;
 
 	for (unsigned int number = 0; each && number < count; number++)
-		found(row, number, number * each * row.type->control_stride, each);
+		pk_box_found(row, number, number * each * row.type->control_stride, each);
 }
 
 /* Learns what only one of the package's own CPUs can tell. It runs on @cpu. */
@@ -234,9 +230,9 @@ void pk_uncore_survey(struct pmukit_uncore *uncore, uint32_t cpu)
 			continue;
 		uncore->host.cpuid(uncore->context, cpu, AMD_PERFMON_LEAF, 0, id);
 		if (row.type->census == CENSUS_AMD_UMC)
-			found_controllers(row, field(id[EBX], 21, 16), count_bits(id[ECX]));
+			found_controllers(row, field(id[EBX], 23, 16), count_bits(id[ECX]));
 		else if (field(id[EBX], 15, 10))
-			found(row, 0, 0, field(id[EBX], 15, 10));
+			pk_box_found(row, 0, 0, field(id[EBX], 15, 10));
 	}
 	pk_uncore_publish(uncore);
 }

@@ -41,7 +41,7 @@ static uint64_t allowed_counters(const struct box *box, uint64_t config)
 		return box->counters & BIT(FIXED);
 	for (const struct constraint *row = box->type->constraints; row && row->counters; row++)
 		if (code >= row->first_code && code <= row->last_code)
-			return row->counters;
+			return row->counters & box->counters;
 	return box->counters & GENERAL_COUNTERS;
 }
 

@@ -18,7 +18,7 @@ static bool is_published(const struct pmukit_uncore *uncore, const struct box *b
 /* Gives a number to every box that some package has. Like boxes are in the same slot in all. */
 void pk_uncore_publish(struct pmukit_uncore *uncore)
 {
-	for (uint8_t slot = 0; slot < MAX_BOXES; slot++) {
+	for (uint16_t slot = 0; slot < MAX_BOXES; slot++) {
 		for (uint32_t i = 0; i < uncore->nr_domains; i++) {
 			const struct domain *domain = &uncore->domains[i];
 			const struct box *box =
@@ -64,10 +64,12 @@ static void write_name(const struct box *box, char name[NAME_SIZE])
 
 	while (*type)
 		*name++ = *type++;
-	if (box->type->max_boxes > 1) {
+	if (box->type->max_boxes > 1 && !(box->type->quirks & QUIRK_UNNUMBERED)) {
 		*name++ = '_';
+		if (box->number >= 100)
+			*name++ = (char)('0' + box->number / 100);
 		if (box->number >= 10)
-			*name++ = (char)('0' + box->number / 10);
+			*name++ = (char)('0' + box->number / 10 % 10);
 		*name++ = (char)('0' + box->number % 10);
 	}
 	*name = '\0';

@@ -105,11 +105,13 @@ static bool identify_intel(struct part *part, struct identity identity)
 		uint8_t model;
 		const struct part *part;
 	} models[] = {
-		{ 0x1A, &pk_nehalem_uncore },	  { 0x1E, &pk_nehalem_uncore },
-		{ 0x25, &pk_nehalem_uncore },	  { 0x2C, &pk_nehalem_uncore },
-		{ 0x2A, &pk_sandybridge_uncore }, { 0x2D, &pk_sandybridge_ep_uncore },
-		{ 0x55, &pk_skylake_sp_uncore },  { 0x6A, &pk_icelake_sp_uncore },
-		{ 0x6C, &pk_icelake_sp_uncore },
+		{ 0x1A, &pk_nehalem_uncore },	      { 0x1E, &pk_nehalem_uncore },
+		{ 0x25, &pk_nehalem_uncore },	      { 0x2C, &pk_nehalem_uncore },
+		{ 0x2A, &pk_sandybridge_uncore },     { 0x2D, &pk_sandybridge_ep_uncore },
+		{ 0x55, &pk_skylake_sp_uncore },      { 0x6A, &pk_icelake_sp_uncore },
+		{ 0x6C, &pk_icelake_sp_uncore },      { 0x8F, &pk_sapphire_rapids_uncore },
+		{ 0xCF, &pk_sapphire_rapids_uncore }, { 0xAD, &pk_granite_rapids_uncore },
+		{ 0xAE, &pk_granite_rapids_uncore },  { 0xAF, &pk_sierra_forest_uncore },
 	};
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(models); i++)
@@ -177,7 +179,7 @@ int pmukit_uncore_probe(struct pmukit_uncore *uncore, uint64_t bytes,
 	lay_out(uncore, &layout);
 	if (!identify(uncore, &layout.config))
 		return -PMUKIT_ENOPMU;
-	pk_uncore_discover(uncore);
+	pk_uncore_discover(uncore, layout.config.probe_cpu);
 	pk_uncore_survey(uncore, layout.config.probe_cpu);
 	return uncore->nr_pmus ? 0 : -PMUKIT_ENOPMU;
 }

@@ -58,12 +58,17 @@ struct domain {
 	int32_t owner;
 	bool surveyed; /* one of its own CPUs has been asked for CPUID */
 	bool enabled;  /* by the part's global control */
+	uint8_t nr_tables;
+	uint16_t global_freezes[MAX_TABLES]; /* each table's MSR that stops all its boxes, or 0 */
 };
 
 struct box {
 	const struct box_type *type; /* NULL if this package lacks it */
 	struct domain *domain;
 	uint64_t base;	      /* an MSR offset, a PCI function or a physical address */
+	uint64_t listed_at;   /* a discovery table's address for it, even if it is hidden; or 0 */
+	uint16_t id;	      /* in that table */
+	uint16_t pci_offset;  /* of its registers in its function, where a table gives that */
 	uint32_t filter_site; /* where the filter is a PCI function of its own */
 	bool has_filter_site;
 	bool taken; /* its registers are in a state of the driver's making */
@@ -92,7 +97,15 @@ struct cpu {
 struct pmu {
 	const struct box *example; /* the box of some package */
 	uint8_t domain;
-	uint8_t slot;
+	uint16_t slot;
+};
+
+/* What the discovery tables have said. */
+struct tables {
+	struct box_type types[MAX_TYPES];
+	uint64_t refused_types; /* a mask of those */
+	bool refused;
+	char problem[120];
 };
 
 /* The arrays follow it in the caller's storage. */
@@ -100,6 +113,7 @@ struct pmukit_uncore {
 	struct pmukit_uncore_host host;
 	void *context;
 	struct part part;
+	struct tables tables;
 	uint32_t nr_cpus;
 	uint32_t nr_cores;
 	uint32_t nr_packages;
@@ -152,7 +166,7 @@ void pk_box_write_filter(const struct box *box, uint32_t offset, uint32_t value)
 void pk_domain_enable(struct domain *domain, bool on);
 
 /* discover.c */
-void pk_uncore_discover(struct pmukit_uncore *uncore);
+void pk_uncore_discover(struct pmukit_uncore *uncore, uint32_t cpu);
 void pk_uncore_survey(struct pmukit_uncore *uncore, uint32_t cpu);
 
 /* pmu.c */

@@ -15,9 +15,10 @@
 #define FIXED_CONFIG	   0xFF
 #define CACHE_LINE	   64
 
-#define MAX_TYPES	  12 /* of a part */
-#define MAX_BOXES	  72 /* of a package */
-#define MAX_GENERAL	  16 /* counters of a box */
+#define MAX_TYPES	  12  /* of a part */
+#define MAX_BOXES	  280 /* of a package */
+#define MAX_TABLES	  8   /* discovery tables of a package: one for each die */
+#define MAX_GENERAL	  16  /* counters of a box */
 #define FILTER_WORDS	  2
 #define MAX_FILTER_FIELDS 4
 
@@ -53,6 +54,7 @@ enum census {
 	CENSUS_SITES,	   /* box b is the PCI function at site b */
 	CENSUS_CLIENT_BAR, /* the first site holds the address of the one box */
 	CENSUS_SERVER_BAR, /* the first site holds an address for each memory controller */
+	CENSUS_TABLE,	   /* the discovery tables list them, with their registers */
 	CENSUS_AMD_FABRIC, /* one, with as many counters as CPUID says */
 	CENSUS_AMD_L3,	   /* one in each L3 cache, not in each package */
 	CENSUS_AMD_UMC,	   /* as many as the package's CPUID says */
@@ -63,6 +65,7 @@ enum quirk {
 	QUIRK_WIDE_CONTROL = 1 << 1,  /* a PCI control register has a second dword */
 	QUIRK_SATURATES = 1 << 2,     /* a counter stops at its top, and sets the next bit */
 	QUIRK_NO_FIXED_NAME = 1 << 3, /* 0xFF is a code like any other */
+	QUIRK_UNNUMBERED = 1 << 4,    /* there is room for several boxes, but only one was listed */
 };
 
 #define ANY_SLOT	       0xFFFF
@@ -131,7 +134,9 @@ struct box_type {
 	uint8_t fixed_width; /* 0 if there is no fixed counter */
 	uint8_t control_stride;
 	uint8_t counter_stride;
-	uint8_t channels; /* boxes in one memory controller */
+	uint8_t channels;    /* boxes in one memory controller */
+	uint16_t table_type; /* its number in a discovery table */
+	uint32_t count_msr;  /* corrects the table's number of boxes; or 0 */
 	uint32_t box_stride;
 	uint32_t box_control;
 	uint32_t control;
@@ -139,8 +144,8 @@ struct box_type {
 	uint32_t fixed_control;
 	uint32_t fixed_counter;
 	uint32_t first_block; /* the offset of a memory controller's first box */
-	uint32_t window;      /* the bytes of a box in MMIO */
-	uint64_t enable;
+	uint32_t window;      /* the extent of a box in MMIO, or of one that a table lists */
+	uint64_t enable;      /* with 0, any control but 0 runs its counter */
 	uint64_t fixed_enable;
 	struct default_bits defaults[2];
 	const struct box_control *box_values; /* NULL if a box can be neither frozen nor reset */
@@ -163,13 +168,15 @@ struct ubox {
 struct part {
 	const char *name;
 	struct ubox ubox;
+	uint16_t table_function; /* the id of the PCI functions with discovery tables, or 0 */
 	uint32_t global_control; /* an MSR that enables all of a package's MSR boxes, or 0 */
 	uint64_t global_enable;
 	const struct box_type *types[MAX_TYPES + 1]; /* NULL ends them */
 };
 
 extern const struct part pk_nehalem_uncore, pk_sandybridge_uncore, pk_sandybridge_ep_uncore,
-	pk_skylake_sp_uncore, pk_icelake_sp_uncore;
+	pk_skylake_sp_uncore, pk_icelake_sp_uncore, pk_sapphire_rapids_uncore,
+	pk_granite_rapids_uncore, pk_sierra_forest_uncore;
 
 /* Fills @part from the family and CPUID's feature bits. Returns whether it has any boxes. */
 bool pk_amd_uncore(struct part *part, uint32_t family, uint32_t features, bool perfmon_v2);

@@ -24,6 +24,11 @@
 #define BOX_FREEZE	   BIT(8)
 #define BOX_FREEZE_ENABLE  BIT(16)
 
+/* The box control of a unit: a box that a discovery table lists. */
+#define UNIT_FREEZE	    BIT(0)
+#define UNIT_RESET_CONTROLS BIT(8)
+#define UNIT_RESET_COUNTERS BIT(9)
+
 #define L3_17H_SLICES	  BITS(51, 48)
 #define L3_17H_THREADS	  BITS(63, 56)
 #define L3_19H_CORE	  BITS(44, 42)
@@ -64,6 +69,7 @@ struct box_event {
 	uint64_t config;
 	uint16_t streams;
 	uint16_t mhz;
+	uint8_t lane;	      /* from 1, if it sees only one of the box's channels */
 	uint64_t filter;      /* the value of the fields that the event uses */
 	uint64_t filter_idle; /* bits of those that make no difference */
 };
@@ -111,6 +117,7 @@ struct pci_function {
 enum box_population {
 	BOXES_ALL,
 	BOXES_ONE_A_CORE,
+	BOXES_ONE_A_MODULE, /* of four cores */
 	BOXES_PRESENT,
 };
 
@@ -135,6 +142,11 @@ struct box_type {
 	uint8_t control_step;
 	uint8_t counter_step;
 	uint8_t first_pmc; /* RDPMC's index for counter 0, or 0 */
+	bool unit;	   /* a discovery table lists it */
+	bool broken_entry; /* there, its offsets are missing */
+	uint16_t table_type;
+	uint32_t first; /* a unit's box control: box 0's MSR or place in the package's region, or
+			   its PCI offset */
 	uint32_t stride;
 	uint32_t box_control;
 	uint32_t control;
@@ -190,6 +202,8 @@ enum uncore_design {
 	DESIGN_SANDY_BRIDGE_EP,
 	DESIGN_SKYLAKE_SP,
 	DESIGN_ICE_LAKE_SP,
+	DESIGN_SAPPHIRE_RAPIDS,
+	DESIGN_GRANITE_RAPIDS,
 	DESIGN_AMD,
 };
 
@@ -197,6 +211,7 @@ struct uncore_part {
 	struct pmukit_uncore_model_part public;
 	uint32_t design;
 	uint32_t present;		     /* all that the option of that name may name */
+	bool hides_agent_count;		     /* the MSR for it reads 0 */
 	uint32_t channels;		     /* that the data fabric's events can name */
 	const struct box_type *const *types; /* ends with NULL */
 };
@@ -206,6 +221,9 @@ extern const struct box_type *const pmodel_sandy_bridge_boxes[];
 extern const struct box_type *const pmodel_sandy_bridge_ep_boxes[];
 extern const struct box_type *const pmodel_skylake_sp_boxes[];
 extern const struct box_type *const pmodel_ice_lake_sp_boxes[];
+extern const struct box_type *const pmodel_sapphire_rapids_boxes[];
+extern const struct box_type *const pmodel_granite_rapids_boxes[];
+extern const struct box_type *const pmodel_sierra_forest_boxes[];
 extern const struct box_type *const pmodel_bulldozer_boxes[];
 extern const struct box_type *const pmodel_zen1_boxes[];
 extern const struct box_type *const pmodel_zen3_boxes[];

@@ -39,6 +39,9 @@ static bool is_enabled(const struct pmukit_uncore_model *model, const struct box
 	uint64_t global = model->packages[box->package].global_control;
 	bool fixed = is_fixed_counter(box->type, counter);
 
+	if (box->type->unit)
+		return box->control[counter] && !(box->box_control & UNIT_FREEZE) &&
+		       !(global & GLOBAL_FREEZE);
 	if (!(box->control[counter] & (fixed ? box->type->fixed_enable : box->type->enable)))
 		return false;
 	if (model->part->design == DESIGN_NEHALEM)

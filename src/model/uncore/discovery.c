@@ -17,9 +17,11 @@
 
 enum purpose {
 	TELLS_NODE,
+	TELLS_PACKAGE, /* a Ubox with no registers: only its bus tells */
 	TELLS_CACHING_AGENTS,
 	TELLS_CLIENT_WINDOW,
 	TELLS_CONTROLLERS,
+	TELLS_TABLE,
 	TELLS_NOTHING,
 };
 
@@ -28,7 +30,7 @@ static const struct companion {
 	uint8_t design;
 	uint8_t purpose;
 	struct pci_function place;
-	uint8_t offset;
+	uint8_t offset; /* of what it tells; for a table, its die */
 } companions[] = {
 	{ DESIGN_SANDY_BRIDGE, TELLS_CLIENT_WINDOW, { 0x0100, 0, 0 }, 0x48 },
 	{ DESIGN_SANDY_BRIDGE_EP, TELLS_NODE, { 0x3ce0, 11, 0 }, 0x40 },
@@ -38,6 +40,14 @@ static const struct companion {
 	{ DESIGN_SKYLAKE_SP, TELLS_CACHING_AGENTS, { 0x2083, 30, 3 }, 0x9c },
 	{ DESIGN_ICE_LAKE_SP, TELLS_NODE, { 0x3450, 0, 0 }, 0xc0 },
 	{ DESIGN_ICE_LAKE_SP, TELLS_CONTROLLERS, { 0x3451, 0, 1 }, 0xd0 },
+	{ DESIGN_SAPPHIRE_RAPIDS, TELLS_NODE, { 0x3250, 0, 0 }, 0xc0 },
+	{ DESIGN_SAPPHIRE_RAPIDS, TELLS_TABLE, { 0x09a7, 29, 1 }, 0 },
+	{ DESIGN_SAPPHIRE_RAPIDS, TELLS_TABLE, { 0x09a7, 29, 2 }, 1 },
+	{ DESIGN_SAPPHIRE_RAPIDS, TELLS_TABLE, { 0x09a7, 29, 3 }, 2 },
+	{ DESIGN_GRANITE_RAPIDS, TELLS_TABLE, { 0x09a7, 29, 1 }, 0 },
+	{ DESIGN_GRANITE_RAPIDS, TELLS_TABLE, { 0x09a7, 29, 2 }, 1 },
+	{ DESIGN_GRANITE_RAPIDS, TELLS_TABLE, { 0x09a7, 29, 3 }, 2 },
+	{ DESIGN_GRANITE_RAPIDS, TELLS_PACKAGE, { 0x3251, 0, 1 }, 0 },
 };
 
 #define NODE_MAP_AFTER_ID 0x14
@@ -76,6 +86,11 @@ static uint64_t server_region(uint32_t package)
 	return SERVER_REGION + package * REGIONS_A_PACKAGE;
 }
 
+uint64_t pmodel_uncore_region(uint32_t package)
+{
+	return server_region(package) << 23;
+}
+
 static uint64_t controller_page(uint32_t controller)
 {
 	return 0x200 + 0x80 * controller;
@@ -87,14 +102,18 @@ uint64_t pmodel_uncore_base(const struct pmukit_uncore_model *model, const struc
 	uint32_t together = type->free_runs ? 1 : CHANNELS_A_CONTROLLER;
 
 	if (type->public.space == PMUKIT_UNCORE_MODEL_MSR)
-		return box->number * type->stride;
+		return type->first + box->number * type->stride;
 	if (type->public.space == PMUKIT_UNCORE_MODEL_PCI)
-		return PMUKIT_UNCORE_MODEL_PCI_ADDRESS(bus_of(model, box->package, false),
-						       type->functions[box->number].device,
-						       type->functions[box->number].function, 0);
+		return PMUKIT_UNCORE_MODEL_PCI_ADDRESS(
+			bus_of(model, box->package, false), type->functions[box->number].device,
+			type->functions[box->number].function, type->first);
 	if (model->part->design == DESIGN_SANDY_BRIDGE)
 		return client_window(box->package);
-	return (server_region(box->package) << 23 | controller_page(box->number / together) << 12) +
+	if (type->unit)
+		return pmodel_uncore_region(box->package) + type->first +
+		       (uint64_t)box->number * type->stride;
+	return (pmodel_uncore_region(box->package) | controller_page(box->number / together)
+							     << 12) +
 	       box->number % together * type->stride;
 }
 
@@ -160,25 +179,37 @@ static struct sighting look(const struct pmukit_uncore_model *model, uint32_t pa
 
 	for (const struct companion *row = companions; row < companions + LENGTH(companions); row++)
 		if (row->design == model->part->design &&
-		    bus == bus_of(model, package, row->purpose == TELLS_NODE) &&
+		    (row->purpose != TELLS_TABLE || row->offset < dies_of(model)) &&
+		    bus == bus_of(model, package, row->purpose <= TELLS_PACKAGE) &&
 		    sight(&row->place, address, &sighting))
 			sighting.companion = row;
 	if (bus != bus_of(model, package, false))
 		return sighting;
 	for (const struct box_type *const *type = model->part->types; *type; type++)
-		for (const struct pci_function *row = (*type)->functions; row && row->id; row++)
-			sight(row, address, &sighting);
+		for (uint32_t i = 0; (*type)->functions && i < (*type)->boxes; i++)
+			sight(&(*type)->functions[i], address, &sighting);
 	return sighting;
+}
+
+/* The rest of the standard header is zeros, unless the function has a table. */
+static bool find_dword(const struct pmukit_uncore_model *model, uint32_t package,
+		       const struct companion *companion, uint32_t offset, uint64_t *value)
+{
+	if (companion && companion->purpose == TELLS_TABLE)
+		return pmodel_uncore_table_function(package, companion->offset, offset, value);
+	return offset < HEADER_SIZE ||
+	       (companion && tell(model, package, companion, offset, value));
 }
 
 bool pmodel_uncore_describe(const struct pmukit_uncore_model *model, struct access *access)
 {
-	uint32_t node = (access->address >> 20) / buses_a_package(model);
+	uint32_t bus = access->address >> 20, node = bus / buses_a_package(model);
 	uint32_t offset = access->address & 0xfff;
 	struct sighting sighting;
 	uint64_t value = 0;
 
-	if (node >= model->options.packages)
+	/* A scan asks for every function, and only a package's first and last bus have any. */
+	if (node >= model->options.packages || (bus + 1) % buses_a_package(model) > 1)
 		return false;
 	sighting = look(model, node_of(model, node), access->address);
 	if (!sighting.id)
@@ -190,9 +221,7 @@ bool pmodel_uncore_describe(const struct pmukit_uncore_model *model, struct acce
 		value = CLASS_COUNTERS;
 	else if (offset == HEADER_TYPE)
 		value = MULTI_FUNCTION;
-	else if (offset >= HEADER_SIZE &&
-		 !(sighting.companion &&
-		   tell(model, node_of(model, node), sighting.companion, offset, &value)))
+	else if (!find_dword(model, node_of(model, node), sighting.companion, offset, &value))
 		return access_refuse(access, "the function has no such register");
 	return pmodel_access_read_only(access, value);
 }

@@ -70,13 +70,14 @@ void pmukit_uncore_model_cpuid(const struct pmukit_uncore_model *model, uint32_t
 		pmodel_name_vendor(model->part->public.vendor, registers);
 	} else if (leaf == 1) {
 		registers[0] = signature(&model->part->public);
-		registers[1] = cores * THREADS_A_CORE << 16;
+		registers[1] = (uint32_t)at_most((uint64_t)cores * THREADS_A_CORE, 0xff) << 16;
 		registers[3] = (uint32_t)(BIT(5) | BIT(28)); /* MSRs, and more than one thread */
 	} else if (leaf == 0xb) {
 		describe_topology(cores, subleaf, registers);
 	} else if (amd) {
 		amd_leaf(model, leaf, subleaf, registers);
 	} else if (leaf == 4 && subleaf <= L3_SUBLEAF) {
-		registers[0] = (cores - 1) << 26 | describe_cache(cores, subleaf);
+		registers[0] =
+			(uint32_t)(at_most(cores, 64) - 1) << 26 | describe_cache(cores, subleaf);
 	}
 }

@@ -2,8 +2,9 @@
 /* Creating an uncore, and its diagnostics. */
 #include "machine.h"
 
-#define MAX_CORES	    64
-#define MAX_BOXES_A_PACKAGE 66 /* Skylake-SP's */
+#define MAX_CORES	    144
+#define MAX_BOXES_A_PACKAGE 182 /* Granite Rapids' */
+#define KNOWN_FLAGS	    (2 * PMUKIT_UNCORE_MODEL_LISTS_ABSENT_CHAS - 1)
 
 _Static_assert(sizeof(struct pmukit_uncore_model) + sizeof(struct box) * MAX_BOXES_A_PACKAGE *
 							    PMUKIT_UNCORE_MODEL_MAX_PACKAGES <=
@@ -18,9 +19,15 @@ static const struct uncore_part *import_options(struct pmukit_uncore_model_optio
 	if (!pmodel_import(to, sizeof(*to), from))
 		return NULL;
 	part = pmodel_uncore_part(to->part);
-	if (!part || to->flags & ~(uint32_t)PMUKIT_UNCORE_MODEL_REVERSED_NODES ||
+	if (!part || to->flags & ~(uint32_t)KNOWN_FLAGS ||
 	    to->packages > PMUKIT_UNCORE_MODEL_MAX_PACKAGES || to->cores > MAX_CORES ||
 	    to->present & ~part->present)
+		return NULL;
+	if (to->flags & PMUKIT_UNCORE_MODEL_LISTS_ABSENT_CHAS &&
+	    (part->design != DESIGN_SAPPHIRE_RAPIDS || part->hides_agent_count))
+		return NULL;
+	/* Without a node map, nothing would tell. */
+	if (to->flags & PMUKIT_UNCORE_MODEL_REVERSED_NODES && part->design == DESIGN_GRANITE_RAPIDS)
 		return NULL;
 	to->packages = to->packages ? to->packages : 1;
 	to->cores = to->cores ? to->cores : part->public.cores;
@@ -35,6 +42,8 @@ uint32_t pmodel_uncore_population(const struct pmukit_uncore_model_options *opti
 		return count_ones(options->present);
 	if (type->population == BOXES_ONE_A_CORE)
 		return (uint32_t)at_most(options->cores, type->boxes);
+	if (type->population == BOXES_ONE_A_MODULE)
+		return (options->cores + 3) / 4;
 	return type->boxes;
 }
 

@@ -12,6 +12,9 @@
 #define CHANNELS_A_CONTROLLER 3
 #define NEHALEM_FIXED_ENABLE  BIT(32)
 #define SANDY_BRIDGE_ENABLE   BIT(29)
+#define MSR_GLOBAL_FREEZE     0x2ff0
+#define GLOBAL_FREEZE	      BIT(0)
+#define DIES		      3
 
 struct box {
 	const struct box_type *type;
@@ -60,6 +63,16 @@ static inline size_t all_boxes(const struct pmukit_uncore_model *model)
 	return model->boxes_a_package * model->options.packages;
 }
 
+static inline bool has_tables(const struct pmukit_uncore_model *model)
+{
+	return model->part->types[0]->unit;
+}
+
+static inline uint32_t dies_of(const struct pmukit_uncore_model *model)
+{
+	return model->options.flags & PMUKIT_UNCORE_MODEL_TABLE_PER_DIE ? DIES : 1;
+}
+
 static inline bool has_fixed_counter(const struct box_type *type, uint32_t number)
 {
 	return type->public.fixed_width && !(number && type->traits & TRAIT_FIXED_IN_FIRST);
@@ -88,9 +101,16 @@ void pmodel_uncore_diagnose(struct pmukit_uncore_model *model, enum pmukit_model
 			    uint64_t address, uint64_t value, const char *text);
 
 /* discovery.c */
+/* Where a server package's memory-mapped registers start. */
+uint64_t pmodel_uncore_region(uint32_t package);
 uint64_t pmodel_uncore_base(const struct pmukit_uncore_model *model, const struct box *box);
 /* The PCI dwords that are no box's register. Return: false if the function is absent. */
 bool pmodel_uncore_describe(const struct pmukit_uncore_model *model, struct access *access);
+
+/* table.c. Each returns false if there is nothing at that place. */
+bool pmodel_uncore_table_function(uint32_t package, uint32_t die, uint32_t offset, uint64_t *value);
+bool pmodel_uncore_access_table(const struct pmukit_uncore_model *model, uint64_t address,
+				uint32_t bytes, struct access *access);
 
 /* selection.c */
 

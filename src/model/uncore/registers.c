@@ -3,6 +3,8 @@
 #include "machine.h"
 
 #define MSR_GLOBAL_CONTROL 0x391
+#define MSR_AGENT_COUNT	   0x2ffe
+#define UNIT_SIZE	   0x100
 #define PCI_SPACE_SIZE	   PMUKIT_UNCORE_MODEL_PCI_ADDRESS(256, 0, 0, 0)
 #define FABRIC_LOW_PMCS	   4
 #define FABRIC_HIGH_PMC	   16
@@ -101,6 +103,8 @@ static bool find(const struct pmukit_uncore_model *model, enum pmukit_uncore_mod
 	for (size_t i = first; i < end; i++) {
 		const struct box *box = &model->boxes[i];
 
+		if (box->type->unit && address - box->base >= UNIT_SIZE)
+			continue;
 		if (box->type->public.space == space &&
 		    find_in_box(box, address - box->base, place)) {
 			place->box = i;
@@ -136,11 +140,13 @@ static void access_part(struct access *access, const struct place *place, uint32
 static void obey_box_control(struct pmukit_uncore_model *model, struct box *box,
 			     const struct access *access)
 {
-	uint64_t freeze = box->type->box_control_bits & (BOX_FREEZE | BOX_FREEZE_ENABLE);
+	bool unit = box->type->unit;
+	uint64_t freeze =
+		unit ? UNIT_FREEZE : box->type->box_control_bits & (BOX_FREEZE | BOX_FREEZE_ENABLE);
 
-	if (box->box_control & BOX_RESET_CONTROLS)
+	if (box->box_control & (unit ? UNIT_RESET_CONTROLS : BOX_RESET_CONTROLS))
 		__builtin_memset(box->control, 0, sizeof(box->control));
-	if (box->box_control & BOX_RESET_COUNTERS)
+	if (box->box_control & (unit ? UNIT_RESET_COUNTERS : BOX_RESET_COUNTERS))
 		__builtin_memset(box->count, 0, sizeof(box->count));
 	box->box_control &= freeze;
 	if (box->box_control & BOX_FREEZE && box->box_control != freeze)
@@ -206,6 +212,11 @@ static bool access_global_control(struct pmukit_uncore_model *model, uint32_t pa
 	return false;
 }
 
+static uint32_t agent_count(const struct pmukit_uncore_model *model)
+{
+	return model->part->hides_agent_count ? 0 : pmukit_uncore_model_boxes(model, "uncore_cha");
+}
+
 static int access_msr(struct pmukit_uncore_model *model, uint32_t package, struct access *access)
 {
 	struct place place;
@@ -214,6 +225,12 @@ static int access_msr(struct pmukit_uncore_model *model, uint32_t package, struc
 		return finish(model, access, access_refuse(access, "there is no such package"));
 	if (access->address == MSR_GLOBAL_CONTROL)
 		return finish(model, access, access_global_control(model, package, access));
+	if (access->address == MSR_GLOBAL_FREEZE && has_tables(model))
+		return finish(model, access,
+			      pmodel_access_plain(access, &model->packages[package].global_control,
+						  GLOBAL_FREEZE));
+	if (access->address == MSR_AGENT_COUNT && model->part->design == DESIGN_SAPPHIRE_RAPIDS)
+		return finish(model, access, pmodel_access_read_only(access, agent_count(model)));
 	if (!find(model, PMUKIT_UNCORE_MODEL_MSR, package, access->address, &place))
 		return finish(model, access, false);
 	access_box(model, &place, 8, access);
@@ -304,12 +321,14 @@ static int access_mmio(struct pmukit_uncore_model *model, uint64_t address, uint
 		       struct access *access)
 {
 	struct place place;
-	bool known = find(model, PMUKIT_UNCORE_MODEL_MMIO, 0, address, &place);
 
 	access->address = (uint32_t)address;
-	if (known)
-		access_box(model, &place, bytes, access);
-	return finish(model, access, known);
+	if (pmodel_uncore_access_table(model, address, bytes, access))
+		return finish(model, access, true);
+	if (!find(model, PMUKIT_UNCORE_MODEL_MMIO, 0, address, &place))
+		return finish(model, access, false);
+	access_box(model, &place, bytes, access);
+	return finish(model, access, true);
 }
 
 int pmukit_uncore_model_read_mmio(struct pmukit_uncore_model *model, uint64_t address,

@@ -97,6 +97,10 @@ bool pmodel_uncore_feed(const struct pmukit_uncore_model *model, const struct bo
 		    row->filter == (selection->filter & ~row->filter_idle)) {
 			feed->streams = row->streams;
 			feed->mhz = row->mhz;
+			if (row->lane) {
+				feed->first_lane += row->lane - 1U;
+				feed->own_lanes = 1;
+			}
 			return true;
 		}
 	}
