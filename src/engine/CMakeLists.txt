@@ -6,13 +6,14 @@ pmukit_freestanding_directory(engine
   USES base
   SOURCES isa.c counters.c linux/elf_file.c linux/launch.c linux/program.c
   RUNTIME_SOURCES
-    attribute.c calls.c dispatch.c emulate.c engine_lock.c countdowns.c guest_memory.c pace.c region.c
-    switch.S thread.c references.c
+    dispatch.c emulate.c engine_lock.c guest_memory.c switch.S thread.c totals.c
+    instrument/attribution.c instrument/countdowns.c instrument/counters.c instrument/references.c
+    instrument/regions.c instrument/shadow_stack.c
     linux/clone.c linux/exec.c linux/limits.c linux/load.c linux/memory.c linux/procfs.c
     linux/signal_action.c linux/signal_catch.c linux/signal_frame.c linux/stack.c linux/start.c
     linux/syscall.c linux/vector_state.c
     translate/branch.c translate/cache.c translate/check.c translate/classify.c translate/code_map.c
-    translate/counter.c translate/decode.c translate/fragment.c translate/frames.c
+    translate/decode.c translate/fragment.c translate/frames.c
     translate/locate.c translate/operand.c translate/path.c translate/shape.c translate/tick.c
     translate/touch.c translate/trace.c)
 target_include_directories(pmukit-engine SYSTEM PRIVATE ${ZYDIS_INCLUDE})

@@ -2,7 +2,7 @@
 /* Each thread's main loop: find or make a fragment, run it, and deal with why it left. */
 #include "engine/dispatch.h"
 
-#include "engine/attribute.h"
+#include "engine/instrument/attribution.h"
 #include "engine/linux/syscall.h"
 #include "engine/thread.h"
 #include "engine/translate/path.h"

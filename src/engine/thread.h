@@ -4,14 +4,14 @@
 #define ENGINE_THREAD_H
 
 #include "base/lock.h"
-#include "engine/calls.h"
-#include "engine/countdowns.h"
 #include "engine/engine.h"
+#include "engine/instrument/countdowns.h"
+#include "engine/instrument/references.h"
+#include "engine/instrument/regions.h"
+#include "engine/instrument/shadow_stack.h"
 #include "engine/linux/signal.h"
-#include "engine/pace.h"
-#include "engine/references.h"
-#include "engine/region.h"
 #include "engine/switch.h"
+#include "engine/totals.h"
 
 struct process;
 

@@ -57,11 +57,11 @@ pmukit_add_test(engine-misses-agree-with-cachegrind
   ${PROJECT_SOURCE_DIR}/bench/misses.sh ${PROJECT_BINARY_DIR} 1 gzip matrix)
 set_tests_properties(engine-misses-agree-with-cachegrind PROPERTIES LABELS once)
 
-pmukit_runtime(follow-client follow_client.c)
-pmukit_test(engine-follow-test SOURCES follow_test.c LIBRARIES engine-runs random-programs)
-target_compile_definitions(engine-follow-test PRIVATE
-  PROGRAMS="${programs}" FOLLOW_CLIENT="$<TARGET_FILE:follow-client>")
-add_dependencies(engine-follow-test follow-client)
+pmukit_runtime(tracing-client tracing_client.c)
+pmukit_test(engine-tracing-test SOURCES tracing_test.c LIBRARIES engine-runs random-programs)
+target_compile_definitions(engine-tracing-test PRIVATE
+  PROGRAMS="${programs}" TRACING_CLIENT="$<TARGET_FILE:tracing-client>")
+add_dependencies(engine-tracing-test tracing-client)
 
 pmukit_add_test(runtime-calls-no-c-library
   ${CMAKE_CURRENT_SOURCE_DIR}/imports.sh $<TARGET_FILE:pmukit-runtime>)

@@ -4,9 +4,9 @@
 #define ENGINE_LINUX_PROCESS_H
 
 #include "base/lock.h"
+#include "engine/instrument/regions.h"
 #include "engine/linux/launch.h"
 #include "engine/linux/signal.h"
-#include "engine/region.h"
 
 struct process {
 	struct lock lock; /* guards the actions */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Hands records to the client, and makes those that translated code cannot. */
-#include "engine/references.h"
+#include "engine/instrument/references.h"
 
 #include "engine/thread.h"
 

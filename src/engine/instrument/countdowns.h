@@ -5,8 +5,8 @@
  * What a followed fragment cost then says where it was left, so that its marks give every
  * instruction.
  */
-#ifndef ENGINE_COUNTDOWNS_H
-#define ENGINE_COUNTDOWNS_H
+#ifndef ENGINE_INSTRUMENT_COUNTDOWNS_H
+#define ENGINE_INSTRUMENT_COUNTDOWNS_H
 
 #include "engine/translate/locate.h"
 

@@ -3,8 +3,8 @@
  * Regions. Outside them a thread runs the same code, but GS points at an idle sheet that nobody
  * reads, so switching takes no fold and no translation.
  */
-#ifndef ENGINE_REGION_H
-#define ENGINE_REGION_H
+#ifndef ENGINE_INSTRUMENT_REGIONS_H
+#define ENGINE_INSTRUMENT_REGIONS_H
 
 #include "engine/counters.h"
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* Grants quotas, promotes hot blocks, and folds counters. */
-#include "engine/pace.h"
+#include "engine/totals.h"
 
-#include "engine/attribute.h"
 #include "engine/dispatch.h"
+#include "engine/instrument/attribution.h"
 #include "engine/thread.h"
 #include "engine/translate/path.h"
 

@@ -3,7 +3,7 @@
  * A client of the engine that follows a single-threaded program for some stretches, and writes
  * each instruction that it is told of to a descriptor.
  */
-#include "follow_client.h"
+#include "tracing_client.h"
 
 #include "base/sys.h"
 #include "base/text.h"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Decides whether a thread counts, and serves the requests of callgrind.h and cachegrind.h. */
-#include "engine/region.h"
+#include "engine/instrument/regions.h"
 
 #include "engine/linux/process.h"
 #include "engine/thread.h"

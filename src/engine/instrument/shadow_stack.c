@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Keeps the shadow stack true, and reads call chains from it. */
-#include "engine/calls.h"
+#include "engine/instrument/shadow_stack.h"
 
 #include "engine/thread.h"
 

@@ -3,8 +3,8 @@
  * Each thread's buffers of what it touched, on its way to the client. The caller is busy, or
  * holds the lock, wherever the sheet is written.
  */
-#ifndef ENGINE_REFERENCES_H
-#define ENGINE_REFERENCES_H
+#ifndef ENGINE_INSTRUMENT_REFERENCES_H
+#define ENGINE_INSTRUMENT_REFERENCES_H
 
 #include "engine/translate/locate.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Sets the countdowns, reports intervals, and lists the instructions of a followed one. */
-#include "engine/countdowns.h"
+#include "engine/instrument/countdowns.h"
 
 #include "engine/thread.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Turns counts of fragments into counts of instructions, for a client that wants those. */
-#ifndef ENGINE_ATTRIBUTE_H
-#define ENGINE_ATTRIBUTE_H
+#ifndef ENGINE_INSTRUMENT_ATTRIBUTION_H
+#define ENGINE_INSTRUMENT_ATTRIBUTION_H
 
 #include "engine/translate/locate.h"
 

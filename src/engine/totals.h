@@ -3,8 +3,8 @@
  * What happens when a fragment's first counter calls the runtime, and how counters become totals.
  * A block's first counter may run only as often as it was granted, which finds the hot ones.
  */
-#ifndef ENGINE_PACE_H
-#define ENGINE_PACE_H
+#ifndef ENGINE_TOTALS_H
+#define ENGINE_TOTALS_H
 
 #include "engine/engine.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What the test of deadlines and its client of the engine tell each other. */
-#ifndef TESTS_ENGINE_FOLLOW_CLIENT_H
-#define TESTS_ENGINE_FOLLOW_CLIENT_H
+#ifndef TESTS_ENGINE_TRACING_CLIENT_H
+#define TESTS_ENGINE_TRACING_CLIENT_H
 
 #include "engine/engine.h"
 

@@ -4,8 +4,8 @@
  * agrees. Whatever else leaves frames, such as longjmp or an exception, comes by the dispatcher,
  * which drops those that the stack pointer has passed.
  */
-#ifndef ENGINE_CALLS_H
-#define ENGINE_CALLS_H
+#ifndef ENGINE_INSTRUMENT_SHADOW_STACK_H
+#define ENGINE_INSTRUMENT_SHADOW_STACK_H
 
 #include <stdbool.h>
 #include <stdint.h>

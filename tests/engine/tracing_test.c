@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The engine meets deadlines, and a followed thread's instructions are those of single-stepping. */
 #include "engine/linux/launch.h"
-#include "follow_client.h"
+#include "tracing_client.h"
 #include "random/random_program.h"
 #include "runs.h"
 #include "stepper.h"
@@ -76,7 +76,7 @@ static _Noreturn void exec_client(int file)
 
 		personality(ADDR_NO_RANDOMIZE);
 		dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
-		execve(FOLLOW_CLIENT, (char *const *)argv, (char *const *)variables);
+		execve(TRACING_CLIENT, (char *const *)argv, (char *const *)variables);
 	}
 	_exit(1);
 }

@@ -3,7 +3,7 @@
  * A segment's counter says how many runs reached it, and a rare exit's how many left there. That
  * is a flow along the path, and the flow through an instruction is how often it ran.
  */
-#include "engine/attribute.h"
+#include "engine/instrument/attribution.h"
 
 #include "engine/thread.h"
 #include "engine/translate/path.h"
