@@ -8,13 +8,12 @@ pmukit_freestanding_directory(engine
   RUNTIME_SOURCES
     dispatch.c emulate.c engine_lock.c guest_memory.c switch.S thread.c totals.c
     instrument/attribution.c instrument/countdowns.c instrument/counters.c instrument/references.c
-    instrument/regions.c instrument/shadow_stack.c
+    instrument/regions.c instrument/safepoints.c instrument/sets.c instrument/shadow_stack.c
     linux/clone.c linux/exec.c linux/limits.c linux/load.c linux/memory.c linux/procfs.c
     linux/signal_action.c linux/signal_catch.c linux/signal_frame.c linux/stack.c linux/start.c
     linux/syscall.c linux/vector_state.c
     translate/branch.c translate/cache.c translate/check.c translate/classify.c translate/code_map.c
-    translate/decode.c translate/fragment.c translate/frames.c
-    translate/locate.c translate/operand.c translate/path.c translate/shape.c translate/tick.c
-    translate/touch.c translate/trace.c)
+    translate/decode.c translate/fragment.c translate/locate.c translate/operand.c
+    translate/path.c translate/shape.c translate/trace.c)
 target_include_directories(pmukit-engine SYSTEM PRIVATE ${ZYDIS_INCLUDE})
 target_link_libraries(pmukit-engine PUBLIC ${ZYDIS_LIBRARY})

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* Turns counters into work. */
+/* Reads, accumulates and clears a thread's counters. The supervisor uses this too. */
 #include "engine/counters.h"
 
 #include <string.h>
 
-/* A sheet's state counts its commits. */
+/* thread_counters.state counts the commits of a new total. */
 #define STATE_CLEARING 1 /* the total already includes every counter */
 #define STATE_COMMIT   2
 
@@ -39,11 +39,11 @@ static uint32_t range_end(const struct counter_table *table, enum counter_range 
 }
 
 /* Return: the start of the first chunk from @counter that may be in use; or at least @end. */
-static uint32_t next_chunk(const struct thread_counters *sheet, uint32_t counter, uint32_t end)
+static uint32_t next_chunk(const struct thread_counters *counters, uint32_t counter, uint32_t end)
 {
 	while (counter >= COUNTERS_FIRST_BLOCK && counter < end) {
 		uint32_t chunk = counter / COUNTERS_CHUNK;
-		uint64_t bits = sheet->active[chunk / 64] >> chunk % 64;
+		uint64_t bits = counters->active[chunk / 64] >> chunk % 64;
 
 		if (bits)
 			return counter + (uint32_t)__builtin_ctzl(bits) * COUNTERS_CHUNK;
@@ -52,26 +52,26 @@ static uint32_t next_chunk(const struct thread_counters *sheet, uint32_t counter
 	return counter;
 }
 
-static bool chunk_is_zero(const uint64_t *counters)
+static bool chunk_is_zero(const uint64_t *values)
 {
 	uint64_t any = 0;
 
 #pragma GCC unroll 16
 	for (int i = 0; i < COUNTERS_CHUNK; i++)
-		any |= counters[i];
+		any |= values[i];
 	return !any;
 }
 
-uint32_t counters_next_used(const struct counter_table *table, const struct thread_counters *sheet,
-			    uint32_t from)
+uint32_t counters_next_used(const struct counter_table *table,
+			    const struct thread_counters *counters, uint32_t from)
 {
 	for (enum counter_range range = 0; range < COUNTERS_RANGES; range++) {
 		uint32_t start = counter_range_start(range), end = range_end(table, range);
 
 		for (uint32_t counter = from > start ? from : start; counter < end; counter++) {
 			if (counter % COUNTERS_CHUNK == 0)
-				counter = next_chunk(sheet, counter, end);
-			if (counter < end && sheet->counters[counter])
+				counter = next_chunk(counters, counter, end);
+			if (counter < end && counters->values[counter])
 				return counter;
 		}
 	}
@@ -84,40 +84,40 @@ static inline uint32_t block_ran(uint64_t value)
 	return (uint32_t)(value >> 32) ^ (uint32_t)value;
 }
 
-static bool blocks_are_idle(const uint64_t *counters)
+static bool blocks_are_idle(const uint64_t *values)
 {
 	uint32_t any = 0;
 
 #pragma GCC unroll 16
 	for (int i = 0; i < COUNTERS_CHUNK; i++)
-		any |= block_ran(counters[i]);
+		any |= block_ran(values[i]);
 	return !any;
 }
 
 /*
- * Chunks are scanned in batches. Between two folds the program has pushed most counters and vectors
+ * Chunks are scanned in batches. Between two scans the program has pushed most counters and vectors
  * out of the host's cache, so a batch asks for all of its own before it reads any.
  */
 struct scan {
 	const struct counter_table *table;
-	const struct thread_counters *sheet;
+	const struct thread_counters *counters;
 	uint64_t *work;
-	uint32_t *heat;	 /* or NULL */
-	uint64_t *moved; /* likewise */
+	uint32_t *past_runs; /* or NULL */
+	uint64_t *moved;     /* likewise */
 	uint32_t nr_chunks;
 	uint32_t chunks[BATCH]; /* by their first counters */
 };
 
 /* Return: a bit for each counter of the chunk that has moved. */
-static inline uint32_t moved_in(const uint64_t *counters, bool blocks)
+static inline uint32_t moved_in(const uint64_t *values, bool blocks)
 {
 	uint32_t bits = 0;
 
-	if (blocks ? blocks_are_idle(counters) : chunk_is_zero(counters))
+	if (blocks ? blocks_are_idle(values) : chunk_is_zero(values))
 		return 0;
 #pragma GCC unroll 16
 	for (int i = COUNTERS_CHUNK - 1; i >= 0; i--)
-		bits = 2 * bits + ((blocks ? block_ran(counters[i]) : counters[i]) != 0);
+		bits = 2 * bits + ((blocks ? block_ran(values[i]) : values[i]) != 0);
 	return bits;
 }
 
@@ -129,11 +129,11 @@ static void add_chunk(const struct scan *scan, uint32_t first, uint32_t moved)
 		scan->moved[chunk / 64] |= 1UL << chunk % 64;
 	for (; moved; moved &= moved - 1) {
 		uint32_t counter = first + (uint32_t)__builtin_ctz(moved);
-		uint64_t count = counters_count(scan->table, scan->sheet, counter);
+		uint64_t count = counters_count(scan->table, scan->counters, counter);
 
 		counters_multiply(scan->table, counter, count, scan->work);
-		if (scan->heat && counter >= COUNTERS_FIRST_BLOCK)
-			scan->heat[counter] += (uint32_t)count;
+		if (scan->past_runs && counter >= COUNTERS_FIRST_BLOCK)
+			scan->past_runs[counter] += (uint32_t)count;
 	}
 }
 
@@ -142,11 +142,11 @@ static void add_batch(struct scan *scan)
 	uint32_t moved[BATCH] = { 0 };
 
 	for (uint32_t i = 0; i < scan->nr_chunks; i++) {
-		const uint64_t *counters = &scan->sheet->counters[scan->chunks[i]];
+		const uint64_t *values = &scan->counters->values[scan->chunks[i]];
 		const struct counter_vector *vectors = &scan->table->vectors[scan->chunks[i]];
 
-		moved[i] = scan->chunks[i] >= COUNTERS_FIRST_BLOCK ? moved_in(counters, true)
-								   : moved_in(counters, false);
+		moved[i] = scan->chunks[i] >= COUNTERS_FIRST_BLOCK ? moved_in(values, true)
+								   : moved_in(values, false);
 		for (uint32_t bits = moved[i]; bits; bits &= bits - 1)
 			__builtin_prefetch(&vectors[__builtin_ctz(bits)]);
 	}
@@ -161,10 +161,10 @@ static void add_counters(struct scan scan)
 	for (enum counter_range range = 0; range < COUNTERS_RANGES; range++) {
 		uint32_t end = range_end(scan.table, range);
 
-		for (uint32_t first = next_chunk(scan.sheet, counter_range_start(range), end);
-		     first < end; first = next_chunk(scan.sheet, first + COUNTERS_CHUNK, end)) {
-			__builtin_prefetch(&scan.sheet->counters[first]);
-			__builtin_prefetch(&scan.sheet->counters[first + COUNTERS_CHUNK / 2]);
+		for (uint32_t first = next_chunk(scan.counters, counter_range_start(range), end);
+		     first < end; first = next_chunk(scan.counters, first + COUNTERS_CHUNK, end)) {
+			__builtin_prefetch(&scan.counters->values[first]);
+			__builtin_prefetch(&scan.counters->values[first + COUNTERS_CHUNK / 2]);
 			scan.chunks[scan.nr_chunks++] = first;
 			if (scan.nr_chunks == BATCH)
 				add_batch(&scan);
@@ -173,121 +173,122 @@ static void add_counters(struct scan scan)
 	add_batch(&scan);
 }
 
-static void clear_chunk(volatile uint64_t *counters)
+static void clear_chunk(volatile uint64_t *values)
 {
 #pragma GCC unroll 16
 	for (int i = 0; i < COUNTERS_CHUNK; i++)
-		counters[i] = 0;
+		values[i] = 0;
 	atomic_signal_fence(memory_order_seq_cst);
 }
 
-/* What is left of each quota becomes its whole grant. A plain counter has none. */
-static void regrant_chunk(volatile uint64_t *counters)
+/* Zeroes each count, and keeps what is left of each threshold. A plain counter has none. */
+static void rearm_chunk(volatile uint64_t *values)
 {
 #pragma GCC unroll 16
 	for (int i = 0; i < COUNTERS_CHUNK; i++) {
-		uint64_t value = counters[i], left = (uint32_t)value;
+		uint64_t value = values[i], left = (uint32_t)value;
 
-		counters[i] = (left <= value >> 32) * (left << 32 | left);
+		values[i] = (left <= value >> 32) * (left << 32 | left);
 	}
 	atomic_signal_fence(memory_order_seq_cst);
 }
 
-static void restart_moved(const struct counter_table *table, struct thread_counters *sheet)
+static void restart_moved(const struct counter_table *table, struct thread_counters *counters)
 {
 	for (enum counter_range range = 0; range < COUNTERS_RANGES; range++) {
 		void (*restart)(volatile uint64_t *) =
-			range == COUNTERS_BLOCKS ? regrant_chunk : clear_chunk;
+			range == COUNTERS_BLOCKS ? rearm_chunk : clear_chunk;
 		uint32_t end = range_end(table, range);
 
 		for (uint32_t first = counter_range_start(range); first < end;
 		     first += 64 * COUNTERS_CHUNK) {
-			uint64_t *bits = &sheet->moved[first / COUNTERS_CHUNK / 64];
+			uint64_t *bits = &counters->moved[first / COUNTERS_CHUNK / 64];
 
 			for (; *bits; *bits &= *bits - 1)
-				restart(&sheet->counters[first] +
+				restart(&counters->values[first] +
 					(size_t)__builtin_ctzl(*bits) * COUNTERS_CHUNK);
 		}
 	}
 }
 
-static void clear_counters(const struct counter_table *table, struct thread_counters *sheet)
+static void clear_counters(const struct counter_table *table, struct thread_counters *counters)
 {
 	for (enum counter_range range = 0; range < COUNTERS_RANGES; range++) {
 		uint32_t end = range_end(table, range);
 
-		for (uint32_t first = next_chunk(sheet, counter_range_start(range), end);
-		     first < end; first = next_chunk(sheet, first + COUNTERS_CHUNK, end)) {
+		for (uint32_t first = next_chunk(counters, counter_range_start(range), end);
+		     first < end; first = next_chunk(counters, first + COUNTERS_CHUNK, end)) {
 			uint32_t chunk = first / COUNTERS_CHUNK;
 
-			if (!chunk_is_zero(&sheet->counters[first]))
-				clear_chunk(&sheet->counters[first]);
+			if (!chunk_is_zero(&counters->values[first]))
+				clear_chunk(&counters->values[first]);
 			if (range == COUNTERS_BLOCKS)
-				sheet->active[chunk / 64] &= ~(1UL << chunk % 64);
+				counters->active[chunk / 64] &= ~(1UL << chunk % 64);
 		}
 	}
 }
 
-const uint64_t *counters_total(const struct thread_counters *sheet)
+const uint64_t *counters_total(const struct thread_counters *counters)
 {
-	return sheet->totals[current_total(sheet->state)];
+	return counters->totals[current_total(counters->state)];
 }
 
 /* Return: the other total, as a copy to add to. A commit makes it the current one. */
-static uint64_t *next_total(struct thread_counters *sheet)
+static uint64_t *next_total(struct thread_counters *counters)
 {
-	return memcpy(sheet->totals[!current_total(sheet->state)], counters_total(sheet),
-		      sizeof(sheet->totals[0]));
+	return memcpy(counters->totals[!current_total(counters->state)], counters_total(counters),
+		      sizeof(counters->totals[0]));
 }
 
-void counters_accumulate(const struct counter_table *table, struct thread_counters *sheet,
-			 uint32_t *heat, bool keep_grants)
+void counters_accumulate(const struct counter_table *table, struct thread_counters *counters,
+			 uint32_t *past_runs, bool keep_armed)
 {
 	add_counters((struct scan){ .table = table,
-				    .sheet = sheet,
-				    .work = next_total(sheet),
-				    .heat = heat,
-				    .moved = keep_grants ? sheet->moved : NULL });
-	sheet->state += STATE_COMMIT + STATE_CLEARING;
-	if (keep_grants)
-		restart_moved(table, sheet);
+				    .counters = counters,
+				    .work = next_total(counters),
+				    .past_runs = past_runs,
+				    .moved = keep_armed ? counters->moved : NULL });
+	counters->state += STATE_COMMIT + STATE_CLEARING;
+	if (keep_armed)
+		restart_moved(table, counters);
 	else
-		clear_counters(table, sheet);
-	sheet->state -= STATE_CLEARING;
+		clear_counters(table, counters);
+	counters->state -= STATE_CLEARING;
 }
 
-void counters_adjust(struct thread_counters *sheet, const uint64_t *work)
+void counters_adjust(struct thread_counters *counters, const uint64_t *work)
 {
-	uint64_t *total = next_total(sheet);
+	uint64_t *total = next_total(counters);
 
 	for (int kind = 0; kind < PMUKIT_WORK_KINDS; kind++)
 		total[kind] += work[kind];
-	sheet->state += STATE_COMMIT;
+	counters->state += STATE_COMMIT;
 }
 
-void counters_read(const struct counter_table *table, const struct thread_counters *sheet,
+void counters_read(const struct counter_table *table, const struct thread_counters *counters,
 		   uint64_t *work)
 {
 	const int attempts = 4;
 
-	/* A thread that folds faster than we can scan has a recent total, which will do. */
+	/* A thread that accumulates faster than we can scan has a recent total, which will do. */
 	for (int attempt = 0;; attempt++) {
-		uint64_t state = sheet->state;
+		uint64_t state = counters->state;
 
-		memcpy(work, sheet->totals[current_total(state)], sizeof(sheet->totals[0]));
+		memcpy(work, counters->totals[current_total(state)], sizeof(counters->totals[0]));
 		if (!(state & STATE_CLEARING) && attempt < attempts)
-			add_counters((struct scan){ .table = table, .sheet = sheet, .work = work });
-		if (sheet->state == state)
+			add_counters((struct scan){
+				.table = table, .counters = counters, .work = work });
+		if (counters->state == state)
 			return;
 	}
 }
 
-void counters_wipe(const struct counter_table *table, struct thread_counters *sheet)
+void counters_wipe(const struct counter_table *table, struct thread_counters *counters)
 {
-	memset(sheet->slots, 0, sizeof(sheet->slots));
-	memset(sheet->totals, 0, sizeof(sheet->totals));
-	clear_counters(table, sheet);
-	sheet->state = 0;
+	memset(counters->slots, 0, sizeof(counters->slots));
+	memset(counters->totals, 0, sizeof(counters->totals));
+	clear_counters(table, counters);
+	counters->state = 0;
 }
 
 void counter_table_reset(struct counter_table *table)

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * How translated code counts. Each counting site has a counter in every thread's sheet, and a
- * vector in its address space's table that says what one count stands for. A thread's work is
- * its folded total plus the sum of counter times vector.
+ * How translated code counts. Each counting site has a counter in every thread, and a vector in its
+ * address space's table that says what one count stands for. A thread's work is its accumulated
+ * total plus the sum of counter times vector.
  *
- * Sheets and tables hold no pointer that a reader needs, and are consistent at every
+ * Counters and tables hold no pointer that a reader needs, and are consistent at every
  * instruction. So they can live in shared memory, and be read after their thread was killed.
  */
 #ifndef ENGINE_COUNTERS_H
@@ -31,12 +31,12 @@ enum counter_range {
 
 /* Entries are signed: a rare exit gives back what was counted ahead of it. */
 struct counter_vector {
-	int8_t kinds[PMUKIT_WORK_FP_FIRST]; /* the cost's place says whether it has a quota */
+	int8_t kinds[PMUKIT_WORK_FP_FIRST]; /* the cost's place says whether it has a threshold */
 	int16_t cost;
 	uint16_t fp; /* index into the table; 0 is all zeros */
 };
 
-#define COUNTERS_HAS_QUOTA PMUKIT_WORK_COST
+#define COUNTERS_HAS_THRESHOLD PMUKIT_WORK_COST
 
 struct counter_table {
 	uint32_t used[COUNTERS_RANGES];
@@ -47,17 +47,18 @@ struct counter_table {
 };
 
 /*
- * A plain counter counts up. One with a quota holds what was granted in its high half, and
- * counts what is left down in its low half; at -1 the code calls the engine.
+ * A plain counter counts up. A block's first counts down to the hot threshold in its low half,
+ * and at -1 calls the engine. Its high half has the value that it was armed with, plus its count
+ * then.
  */
 struct thread_counters {
 	uint64_t slots[COUNTERS_SLOTS]; /* translated code's scratch space */
 	_Atomic uint64_t state;
 	uint64_t totals[2][PMUKIT_WORK_KINDS];
-	_Alignas(64) uint64_t counters[MAX_BLOCK_COUNTERS];
+	_Alignas(64) uint64_t values[MAX_BLOCK_COUNTERS];
 	/* Of blocks' counters, only these chunks can be other than zero. */
 	uint64_t active[MAX_BLOCK_COUNTERS / COUNTERS_CHUNK / 64];
-	/* The chunks that a fold has added up, and has yet to restart. */
+	/* The chunks that have been accumulated, and have yet to be restarted. */
 	uint64_t moved[MAX_BLOCK_COUNTERS / COUNTERS_CHUNK / 64];
 };
 
@@ -67,21 +68,13 @@ static inline uint32_t counter_range_start(enum counter_range range)
 }
 
 static inline uint64_t counters_count(const struct counter_table *table,
-				      const struct thread_counters *sheet, uint32_t counter)
+				      const struct thread_counters *counters, uint32_t counter)
 {
-	uint64_t value = *(const volatile uint64_t *)&sheet->counters[counter];
+	uint64_t value = *(const volatile uint64_t *)&counters->values[counter];
 
-	if (!table->vectors[counter].kinds[COUNTERS_HAS_QUOTA])
+	if (!table->vectors[counter].kinds[COUNTERS_HAS_THRESHOLD])
 		return value;
 	return (value >> 32) - (uint64_t)(int32_t)value;
-}
-
-/* Chunks go inactive only when every grant is taken back, so a block first passes through this. */
-static inline void counters_activate(struct thread_counters *sheet, uint32_t first, uint32_t count)
-{
-	for (uint32_t chunk = first / COUNTERS_CHUNK; chunk * COUNTERS_CHUNK < first + count;
-	     chunk++)
-		sheet->active[chunk / 64] |= 1UL << chunk % 64;
 }
 
 /* Adds @times the vector of @counter to @work. Arithmetic is modulo 2^64. */
@@ -89,28 +82,30 @@ void counters_multiply(const struct counter_table *table, uint32_t counter, uint
 		       uint64_t *work);
 
 /* Return: the first counter that is not zero, @from on; or MAX_BLOCK_COUNTERS. */
-uint32_t counters_next_used(const struct counter_table *table, const struct thread_counters *sheet,
-			    uint32_t from);
+uint32_t counters_next_used(const struct counter_table *table,
+			    const struct thread_counters *counters, uint32_t from);
 
-/* The folded total alone. */
-const uint64_t *counters_total(const struct thread_counters *sheet);
+/* The accumulated total alone. */
+const uint64_t *counters_total(const struct thread_counters *counters);
 
 /*
- * Blocks' counts are also added to @heat, by counter, unless that is NULL. With @keep_grants,
- * blocks go on with what is left of their quotas, and their chunks stay active.
+ * Moves the counts into the total. Blocks' counts are also added to @past_runs, by counter, unless
+ * that is NULL. With @keep_armed, blocks go on with what is left of their thresholds, and their
+ * chunks stay active. Otherwise each block fails its next entry check, which makes its chunk active
+ * again.
  */
-void counters_accumulate(const struct counter_table *table, struct thread_counters *sheet,
-			 uint32_t *heat, bool keep_grants);
+void counters_accumulate(const struct counter_table *table, struct thread_counters *counters,
+			 uint32_t *past_runs, bool keep_armed);
 
 /* Adds @work, which no counter stands for, to the total. */
-void counters_adjust(struct thread_counters *sheet, const uint64_t *work);
+void counters_adjust(struct thread_counters *counters, const uint64_t *work);
 
 /* The thread's work so far, from any process. It is exact only while the thread stands still. */
-void counters_read(const struct counter_table *table, const struct thread_counters *sheet,
+void counters_read(const struct counter_table *table, const struct thread_counters *counters,
 		   uint64_t *work);
 
-/* Makes a dead thread's sheet fit for another. */
-void counters_wipe(const struct counter_table *table, struct thread_counters *sheet);
+/* Makes a dead thread's counters fit for another. */
+void counters_wipe(const struct counter_table *table, struct thread_counters *counters);
 
 void counter_table_reset(struct counter_table *table);
 void counter_table_copy(struct counter_table *to, const struct counter_table *from);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* The rare instructions that the runtime carries out itself. */
-#include "engine/dispatch.h"
 #include "engine/linux/vector_state.h"
 #include "engine/thread.h"
 #include "engine/translate/operand.h"

@@ -48,7 +48,7 @@ struct registers {
 struct engine_options {
 	const char *runtime; /* this executable, which is started again at every exec */
 	enum isa isa;
-	struct instrument_set instruments; /* at first */
+	struct instrument_set instruments; /* the common set at first */
 	bool fetch_once_a_page; /* a line need not be fetched twice while its page is not left */
 	bool mappings;		/* mapped() is called */
 	bool attributes;      /* executed() is called, and a fetch is recorded before each access */
@@ -68,7 +68,7 @@ struct engine_options {
 
 /*
  * @state is thread_state_size() bytes for each thread, on whole pages. @work is its total since it
- * started. The functions that options or the mode do not ask for may be NULL.
+ * started. The functions that the options and the instrument sets do not ask for may be NULL.
  */
 struct engine_client {
 	size_t (*thread_state_size)(void);
@@ -85,11 +85,10 @@ struct engine_client {
 	void (*thread_created)(void *parent, long tid); /* or a negated errno */
 	void (*thread_start)(void *state);
 
-	/* The thread is about to run in a new mode, without a deadline. No mode changes meanwhile.
-	 */
+	/* The thread is about to run with a new set, and no deadline. The engine's lock is held. */
 	void (*instruments_changed)(void *state);
 
-	/* A deadline was passed, a followed fragment has ended, or a total is about to be taken. */
+	/* A deadline was passed, a traced fragment has ended, or a total is about to be taken. */
 	void (*interval_ended)(void *state, const struct interval *interval);
 
 	/* See engine_request_safepoint(). */
@@ -118,8 +117,7 @@ struct engine_client {
 	void (*cpuid)(void *state, uint32_t leaf, uint32_t subleaf, struct cpuid *answer);
 	bool (*read_counter)(void *state, uint32_t index, uint64_t *value); /* false faults */
 
-	/* If the process ends too, by exit or by @signal, its other threads stop wherever they are.
-	 */
+	/* If the process ends too, by exit or by @signal, its other threads stop where they are. */
 	void (*thread_end)(void *state, const uint64_t *work, bool process_ends, int signal);
 
 	/*

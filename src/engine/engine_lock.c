@@ -85,7 +85,7 @@ void engine_unlock(void)
 void engine_shut_out_siblings(struct thread *thread, bool shut)
 {
 	thread->process->last_thread = shut ? thread->tid : 0;
-	/* Only a thread that has left translated code can be folded instruction by instruction. */
+	/* Only the counts of a thread that has left translated code can be attributed. */
 	if (shut && engine.options.attributes && thread->process->nr_threads > 1)
 		cache_flush();
 	if (!shut)

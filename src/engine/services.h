@@ -40,14 +40,15 @@ void engine_total_of(const void *client_state, uint64_t *work);
 void engine_rough_total_of(const void *client_state, uint64_t *work);
 
 /*
- * Has another thread call the client's safepoint() until it answers: before it next enters
- * translated code, and before each fragment that counts if the mode heeds a summons. Return:
- * whether it is in a system call or outside regions, and so stands still until it answers.
+ * Has another thread call the client's safepoint() until it acknowledges: before it next enters
+ * translated code, and before each fragment that counts if its set polls for safepoints.
+ * Return: whether it is in a system call or outside regions, and so stands still until then.
  */
 bool engine_request_safepoint(const void *client_state);
 void engine_acknowledge_safepoint(void);
 
-/* Whether it sleeps within a fragment, as in a page fault. A change of mode would wait for it. */
+/* Whether it sleeps within a fragment, as in a page fault. engine_change_instruments() would wait.
+ */
 bool engine_is_stalled(const void *client_state);
 
 /* False outside regions. */
@@ -55,39 +56,47 @@ bool engine_is_counting(void);
 
 #define ENGINE_NEVER (1L << 62)
 
-/* What translated code does besides counting. */
+/* What translated code keeps, besides its counters and what the options ask for. */
+
 struct instrument_set {
 	bool streams[STREAMS]; /* of PMUKIT_TOUCH records */
 	uint8_t nr_countdowns; /* the first measures cost, and each other one a sum of kinds */
 	uint8_t countdown_of[EXACT_KINDS]; /* 0 for none */
 	bool countdowns_only;		   /* hot code keeps no counters, so totals mean nothing */
 	bool polls_safepoints;		   /* it needs a countdown */
+	bool traceable; /* engine_set_deadline() can trace; it needs a countdown */
 };
 
 /*
- * Lets @change alter the mode while no other thread does. If it returns true, all code is
- * translated anew, and every thread gets instruments_changed(): the caller before this returns.
+ * Lets @change alter the common set, which threads use that have none of their own, while no other
+ * thread does. If it returns true, every thread gets instruments_changed() before it runs on: the
+ * caller before this returns. What was translated is kept, for up to 128 different sets.
  * Only from the client's syscall(), read_counter() and thread_start(); and from safepoint(), unless
- * the mode heeds a summons.
+ * the thread's set polls for safepoints.
  */
-void engine_change_instruments(bool (*change)(struct instrument_set *mode, void *context),
+void engine_change_instruments(bool (*change)(struct instrument_set *set, void *context),
 			       void *context);
 
 /*
+ * Gives the calling thread a set of its own, or with NULL the common one again, and disturbs no
+ * other thread. It gets instruments_changed() by its next entry check: from interval_ended(),
+ * within one fragment.
+ */
+void engine_use_instruments(const struct instrument_set *set);
+
+/*
  * Asks for interval_ended() once a countdown has measured more than its @room since the last one;
- * or, to
- * @follow the thread, after every fragment. Begin to follow only in interval_ended() or after a
- * total.
+ * or, with @trace, after every fragment. Begin to trace only in interval_ended() or after a total.
  */
 void engine_set_deadline(const uint64_t room[COUNTDOWNS], bool trace);
 
 /*
- * Lists a followed interval: all of it, or the branches whose kinds are bits of @branches.
+ * Lists a traced interval: all of it, or the branches whose kinds are bits of @branches.
  * Return: how many instructions.
  */
 size_t engine_interval(struct retired retired[INTERVAL_MAX_LENGTH], unsigned int branches);
 
-/* Says whether a call chain is wanted within the followed interval, as at first, or @past it. */
+/* Says whether a call chain is wanted within the traced interval, as at first, or @past its end. */
 void engine_chain_past_end(bool past);
 
 /* The return addresses, innermost first. Return: how many. */

@@ -3,7 +3,7 @@
 #ifndef ENGINE_SWITCH_H
 #define ENGINE_SWITCH_H
 
-/* Offsets from GS, which points at the thread's sheet. Register n is spilled at 8 * n. */
+/* Offsets from GS, which points at the thread's counters. Register n is spilled at 8 * n. */
 #define SLOT_FLAGS    128 /* as lahf and seto leave them in AX */
 #define SLOT_EXIT     136
 #define SLOT_THREAD   144
@@ -12,26 +12,25 @@
 #define SLOT_GUEST_GS 168
 #define SLOT_TABLE    176
 
-/* For recording what is touched. */
-#define SLOT_CURSOR	    184
-#define SLOT_HELD_CURSOR    192 /* the program's value of the register that holds it */
-#define SLOT_HELD_TEMPORARY 200
-#define SLOT_GUEST_FS	    208
-#define SLOT_REPEAT_SHAPE   216
-#define SLOT_REPEAT_RSI	    224
-#define SLOT_REPEAT_RDI	    232
-#define SLOT_SECOND_CURSOR  240 /* of the branches, if both streams are recorded */
+/* For recording references. */
+#define SLOT_CURSOR	     184
+#define SLOT_SAVED_CURSOR    192 /* the program's value of the cursor's register */
+#define SLOT_SAVED_TEMPORARY 200
+#define SLOT_GUEST_FS	     208
+#define SLOT_REPEAT_SHAPE    216
+#define SLOT_REPEAT_RSI	     224
+#define SLOT_REPEAT_RDI	     232
+#define SLOT_SECOND_CURSOR   240 /* of the branches, if both streams are recorded */
 
-#define SLOT_CALLS 248 /* the shadow stack's top frame */
-#define SLOT_REGION_END                                                                       \
-	256		 /* the complement of the stack pointer on entering a toggle function \
-			  */
-#define SLOT_OUTSIDE 264 /* 0 within one */
-#define SLOTS_SHARED 272 /* when GS moves to another sheet, those below go along */
+#define SLOT_SHADOW_STACK 248 /* the shadow stack's top frame */
+#define SLOT_REGION_END	  256 /* the complement of RSP on entering a toggle function */
+#define SLOT_OUTSIDE	  264 /* 0 within a toggle function */
+#define SLOTS_SHARED	  272 /* when GS moves to other counters, the slots below this go along */
 
-#define SLOT_STRAYED	272 /* a branch to the next instruction has left the path */
-#define SLOT_SAFEPOINT	280
-#define SLOT_COUNTDOWNS 288
+#define SLOT_STRAYED	  272 /* a byte: a branch to the next instruction has left the path */
+#define SLOT_INSTRUCTIONS 273 /* a byte: how many the traced fragment has run */
+#define SLOT_SAFEPOINT	  280
+#define SLOT_COUNTDOWNS	  288
 
 /* Offsets in struct thread, which starts with the general registers. */
 #define THREAD_FLAGS   128
@@ -62,7 +61,7 @@ uint32_t engine_enter(struct thread *thread, const void *code);
 /* Makes the system call in the thread's registers, unless a signal is pending. */
 long guest_syscall(struct thread *thread, long number, const uint64_t arguments[6]);
 
-/* These touch memory that the program named. Return: 0, or -EFAULT. */
+/* These access memory that the program named. Return: 0, or -EFAULT. */
 long guest_copy(void *to, const void *from, size_t size);
 long guest_fetch(void *to, uint64_t from); /* 16 bytes */
 long guest_save_vectors(uint64_t to, uint64_t features);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The runtime's memory for threads, which is used again as they come and go. */
+/* The engine's memory, and its records of threads, which are reused as they come and go. */
 #include "engine/thread.h"
 
 #include "base/text.h"
@@ -50,7 +50,7 @@ static struct thread *map_thread(void)
 	size_t own = page_up(sizeof(struct thread));
 	size_t clients = page_up(engine.client->thread_state_size());
 	size_t idle = engine.options.regions ? page_up(sizeof(struct thread_counters)) : 0;
-	size_t calls = engine.options.call_chains ? CALLS_BYTES : 0;
+	size_t calls = engine.options.call_chains ? SHADOW_STACK_BYTES : 0;
 	char *memory = engine_allocate(stacks + own + clients + idle + calls);
 	struct thread *thread;
 
@@ -59,7 +59,7 @@ static struct thread *map_thread(void)
 	thread = (struct thread *)(memory + stacks);
 	thread->client_state = (char *)thread + own;
 	thread->region.idle = (struct thread_counters *)((char *)thread + own + clients);
-	thread->calls.bottom = (struct call_frame *)((char *)thread->region.idle + idle);
+	thread->shadow_stack.bottom = (struct call_frame *)((char *)thread->region.idle + idle);
 	thread->next_allocated = allocated;
 	allocated = thread;
 	return thread;
@@ -88,72 +88,20 @@ struct thread *thread_allocate(void)
 	return thread;
 }
 
-void thread_equip(struct thread *thread, struct thread_counters *sheet, struct thread *parent)
+void thread_equip(struct thread *thread, struct thread_counters *counters, struct thread *parent)
 {
-	thread->sheet = thread->counted = sheet;
-	thread->mode = (struct instrument_set){ 0 };
-	thread->mode_number = engine.mode_number - 1;
+	thread->counters = thread->counted = counters;
+	thread->instrumentation = instrumentation_for(&engine.common_set);
+	thread->has_own_set = thread->flags_clobbered = false;
+	thread->wants_switch = true; /* so that the client hears of its first set */
 	memset(thread->simulated, 0, sizeof(thread->simulated));
 	thread->calls_charged_ahead = 0;
 	countdowns_start(thread);
 	references_start(thread);
 	if (engine.options.call_chains)
-		calls_start(thread, parent);
+		shadow_stack_start(thread, parent);
 	if (engine.options.regions)
 		region_start(thread, parent);
-}
-
-void thread_adopt_mode(struct thread *thread)
-{
-	countdowns_report(thread);
-	engine_lock();
-	thread->started = true;
-	thread->mode = engine.mode;
-	thread->mode_number = engine.mode_number;
-	countdowns_start(thread);
-	engine.client->instruments_changed(thread->client_state);
-	engine_unlock();
-}
-
-void engine_change_instruments(bool (*change)(struct instrument_set *mode, void *context),
-			       void *context)
-{
-	struct thread *thread = thread_current();
-	struct instrument_set mode;
-
-	engine_lock();
-	mode = engine.mode;
-	if (change(&mode, context)) {
-		cache_flush();
-		engine.mode = mode;
-		engine.mode_number++;
-		cache_fit_mode();
-	}
-	engine_unlock();
-	if (thread->mode_number != engine.mode_number)
-		thread_adopt_mode(thread);
-}
-
-/* Before it counts again a thread is marked busy, which is a fence, and looks for a summons. */
-bool engine_request_safepoint(const void *client_state)
-{
-	const struct thread *thread = thread_of_client(client_state);
-
-	*thread_safepoint_flag(thread) = true;
-	return thread->in_call || thread->sheet != thread->counted;
-}
-
-bool engine_is_stalled(const void *client_state)
-{
-	const struct thread *thread = thread_of_client(client_state);
-	char state = text_state_of((uint32_t)thread->tid);
-
-	return state && state != 'R' && thread->busy && !thread->countdowns.reporting;
-}
-
-void engine_acknowledge_safepoint(void)
-{
-	*thread_safepoint_flag(thread_current()) = false;
 }
 
 void *engine_client_state(void)
@@ -163,7 +111,7 @@ void *engine_client_state(void)
 
 bool engine_is_counting(void)
 {
-	return thread_current()->sheet == thread_current()->counted;
+	return thread_is_counting(thread_current());
 }
 
 uint32_t engine_epoch(void)
@@ -201,7 +149,7 @@ void thread_forget_others(struct thread *survivor)
 	thread_enlist(survivor, engine.table);
 }
 
-bool thread_owns_sheet(struct thread *thread)
+bool thread_owns_counters(struct thread *thread)
 {
 	const uint64_t *slots = thread->counted->slots;
 

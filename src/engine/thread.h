@@ -11,7 +11,6 @@
 #include "engine/instrument/shadow_stack.h"
 #include "engine/linux/signal.h"
 #include "engine/switch.h"
-#include "engine/totals.h"
 
 struct process;
 
@@ -21,13 +20,13 @@ struct thread {
 	volatile uint64_t trap; /* FLAG_TRAP while a signal waits for an instruction boundary */
 	volatile uint32_t nr_pending;
 
-	/* Set while it runs translated code or uses the cache's records, so that a flush waits. */
+	/* Set while it runs translated code or uses the cache's records. A flush waits for that. */
 	atomic_uint busy;
 	atomic_bool in_call; /* to the system, on the program's behalf */
 	_Atomic uint32_t in_use;
 	int tid;
-	struct thread_counters *sheet;	 /* where GS points */
-	struct thread_counters *counted; /* the same, except outside regions */
+	struct thread_counters *counters; /* where GS points */
+	struct thread_counters *counted;  /* the same, except outside regions */
 	struct process *process;
 	struct thread *next, *previous; /* among the living */
 	struct thread *next_allocated;
@@ -37,17 +36,25 @@ struct thread {
 	uint64_t clone_flags;
 	struct counter_table *forked_table;
 	struct thread_signals signals;
-	bool is_first;		    /* of its program */
-	bool started;		    /* as far as the client is concerned; under the lock */
-	struct instrument_set mode; /* that its countdowns and records are in */
-	uint32_t mode_number;
-	uint32_t folds; /* to know when grants are taken back */
+	bool is_first; /* of its program */
+	bool started;  /* as far as the client is concerned; under the lock */
+
+	const struct instrumentation *instrumentation; /* of the code that it runs */
+	struct instrument_set own_set;
+	bool has_own_set;
+	bool wants_switch;	     /* of sets, as soon as it can */
+	uint32_t common_set_changes; /* that it knows of */
+
+	/* An entry check did it. No signal is delivered until the next instruction has set them. */
+	volatile bool flags_clobbered;
+
+	uint32_t accumulations;
 	struct countdowns countdowns;
 	uint32_t calls_charged_ahead; /* to the countdowns, and then postponed */
-	struct calls calls;
+	struct shadow_stack shadow_stack;
 	struct thread_region region;
-	uint64_t simulated[PMUKIT_WORK_KINDS];		   /* not yet in a sheet */
-	uint8_t touches[(STREAMS + 1) * 2 * TOUCHES_FULL]; /* with room to align them */
+	uint64_t simulated[PMUKIT_WORK_KINDS];			 /* not yet in its total */
+	uint8_t references[(STREAMS + 1) * 2 * REFERENCES_FULL]; /* with room to align them */
 };
 
 _Static_assert(offsetof(struct thread, registers.flags) == THREAD_FLAGS, "see switch.h");
@@ -60,8 +67,8 @@ _Static_assert(SLOT_COUNTDOWNS / sizeof(uint64_t) + COUNTDOWNS == COUNTERS_SLOTS
 struct engine {
 	const struct engine_client *client;
 	struct engine_options options;
-	struct instrument_set mode; /* of the code in the cache */
-	uint32_t mode_number;
+	struct instrument_set common_set; /* for threads that have none of their own */
+	uint32_t common_set_changes;
 	uint32_t epoch;
 	struct counter_table *table;
 	struct thread *threads;
@@ -71,11 +78,6 @@ struct engine {
 };
 
 extern struct engine engine;
-
-static inline bool engine_records(void)
-{
-	return engine.mode.streams[STREAM_MEMORY] || engine.mode.streams[STREAM_BRANCHES];
-}
 
 #define THREAD_STACK_BYTES	  (96UL << 10)
 #define THREAD_SIGNAL_STACK_BYTES (64UL << 10)
@@ -88,7 +90,22 @@ static inline void *thread_signal_stack(struct thread *thread)
 
 static inline uint64_t *thread_slot(struct thread *thread, unsigned int offset)
 {
-	return &thread->sheet->slots[offset / sizeof(uint64_t)];
+	return &thread->counters->slots[offset / sizeof(uint64_t)];
+}
+
+static inline const struct instrument_set *thread_set(const struct thread *thread)
+{
+	return &thread->instrumentation->set;
+}
+
+static inline bool thread_must_switch_set(const struct thread *thread)
+{
+	return thread->wants_switch || thread->common_set_changes != engine.common_set_changes;
+}
+
+static inline bool thread_is_counting(const struct thread *thread)
+{
+	return thread->counters == thread->counted;
 }
 
 static inline _Atomic uint64_t *thread_safepoint_flag(const struct thread *thread)
@@ -96,10 +113,10 @@ static inline _Atomic uint64_t *thread_safepoint_flag(const struct thread *threa
 	return (_Atomic uint64_t *)&thread->counted->slots[SLOT_SAFEPOINT / sizeof(uint64_t)];
 }
 
-/* As translated code sees it, which outside regions is never. */
-static inline bool thread_is_called_out(const struct thread *thread)
+/* Whether an entry check would find the flag raised. Outside regions it reads another slot. */
+static inline bool thread_sees_safepoint(const struct thread *thread)
 {
-	return thread->mode.polls_safepoints && thread->sheet == thread->counted &&
+	return thread_set(thread)->polls_safepoints && thread_is_counting(thread) &&
 	       *thread_safepoint_flag(thread);
 }
 
@@ -116,7 +133,10 @@ static inline struct thread *thread_current(void)
 	return thread;
 }
 
-/* The lock guards translation, the code map and the list of threads. Never wait for it busy. */
+/*
+ * The engine's lock guards translation, the code map and the list of threads. Clear thread->busy
+ * before waiting for it, or a flush deadlocks.
+ */
 void engine_lock(void);
 bool engine_try_lock(void);
 void engine_unlock(void);
@@ -130,14 +150,28 @@ void thread_enlist(struct thread *thread, struct counter_table *table);
 void thread_delist(struct thread *thread);
 void thread_forget_others(struct thread *survivor);
 
-/* False once the sheet of a killed process that shared our memory has gone to another thread. */
-bool thread_owns_sheet(struct thread *thread);
+/* False once the counters of a killed process that shared our memory have gone to another thread.
+ */
+bool thread_owns_counters(struct thread *thread);
 
-/* After the client has prepared its sheet. @parent is NULL unless it keeps its parent's frames. */
-void thread_equip(struct thread *thread, struct thread_counters *sheet, struct thread *parent);
+/* After the client has given it counters. @parent is NULL unless it keeps its parent's frames. */
+void thread_equip(struct thread *thread, struct thread_counters *counters, struct thread *parent);
 
-/* The caller is not busy, and engine.mode_number is not its own. */
-void thread_adopt_mode(struct thread *thread);
+/* instrument/sets.c. The first needs the lock; the second's caller is not busy, nor holds it. */
+const struct instrumentation *instrumentation_for(const struct instrument_set *set);
+void thread_switch_set(struct thread *thread);
+
+/* totals.c. Moves the caller's counts into its total. It is busy, or holds the lock. */
+void totals_accumulate(struct thread *thread);
+
+/* The same for any thread that waits for a flush, which will give its counters new meanings. */
+void totals_empty_counters(struct thread *thread);
+
+/* The caller is not busy, and will end or exec: all that it did is reported, and copied out. */
+void totals_finish(struct thread *thread, uint64_t *work);
+
+/* Runs an instruction that translated code cannot. Return: false if it raised a fault. */
+bool emulate(struct thread *thread, const struct shape *shape);
 
 /* Where every thread starts, with its signals blocked. */
 _Noreturn void thread_main(struct thread *thread);

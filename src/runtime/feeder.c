@@ -26,6 +26,7 @@ static struct instrument_set current_instruments(void)
 		.nr_countdowns = current_plan.nr_countdowns,
 		.countdowns_only = current_plan.countdowns_only,
 		.polls_safepoints = polls_safepoints,
+		.traceable = current_plan.samples,
 	};
 
 	memcpy(mode.streams, current_plan.streams, sizeof(mode.streams));

@@ -37,6 +37,7 @@ static bool attach(const char *token, const char *program, struct engine_options
 		return false;
 	options->hot_threshold = plan.hot_threshold;
 	mode->streams[STREAM_MEMORY] = mode->streams[STREAM_BRANCHES] = plan.records;
+	mode->traceable = true;
 	mode->nr_countdowns = COUNTDOWNS_USED;
 	mode->countdown_of[PMUKIT_WORK_INSTRUCTIONS] = INSTRUCTIONS;
 	mode->countdown_of[PMUKIT_WORK_COND_TAKEN] = TAKEN_BRANCHES;

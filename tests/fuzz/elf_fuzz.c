@@ -23,7 +23,7 @@ static void check_load(const Elf64_Phdr *segment, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static struct elf_file elf;
+	static struct elf_headers elf;
 	static int descriptor;
 	/* The reads are bare system calls, which no sanitizer sees, so a guard follows it. */
 	struct {

@@ -1,162 +1,150 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A segment's counter says how many runs reached it, and a rare exit's how many left there. That
- * is a flow along the path, and the flow through an instruction is how often it ran.
+ * Attribution: counts by instruction, for a client that wants those. It adds no code. A segment's
+ * counter says how many runs reached it, and a rare exit's how many left there. That is a flow
+ * along the path, and the flow through an instruction is how often it ran.
  */
 #include "engine/instrument/attribution.h"
 
 #include "engine/thread.h"
-#include "engine/translate/path.h"
+#include "engine/translate/builder.h"
 
 #define BATCH 256
 
 /* Shapes lie in no order, and by the end of a large program few are in the CPU's caches. */
-#define MARKS_AHEAD 24
+#define POINTS_AHEAD 24
 
-struct batch {
+struct execution_batch {
 	struct thread *owner;
 	uint32_t epoch;
 	size_t count;
 	struct execution executions[BATCH];
 };
 
-/* A place on a fragment's path. */
-struct walk {
-	const struct mark *mark;
-	const struct span *span;
-	uint64_t pc;
-};
+static uint32_t *fragment_of; /* by counter */
 
-static void start_batch(struct batch *batch, struct thread *owner, uint32_t epoch)
+static void start_batch(struct execution_batch *batch, struct thread *owner, uint32_t epoch)
 {
 	batch->owner = owner;
 	batch->epoch = epoch;
 	batch->count = 0;
 }
 
-static void deliver(struct batch *batch)
+static void deliver(struct execution_batch *batch)
 {
 	engine.client->executed(thread_current()->client_state, batch->owner->client_state,
 				batch->executions, batch->count);
 	batch->count = 0;
 }
 
-static void add(struct batch *batch, uint64_t pc, const struct shape *shape, bool taken,
-		int64_t times)
+static void add_execution(struct execution_batch *batch, struct execution execution)
 {
-	const int8_t *work = shape->work.kinds;
-	unsigned int branch = shape_branch_kind(shape, taken);
-
-	if (!times || !shape->length)
-		return;
-	batch->executions[batch->count++] = (struct execution){
-		.pc = pc,
-		.starts = 1,
-		.times = times,
-		.epoch = batch->epoch,
-		.kinds = (uint16_t)(1U << PMUKIT_WORK_INSTRUCTIONS | (branch ? 1U << branch : 0) |
-				    (unsigned int)work[PMUKIT_WORK_LOADS] << PMUKIT_WORK_LOADS |
-				    (unsigned int)work[PMUKIT_WORK_STORES] << PMUKIT_WORK_STORES),
-		.fp_kind = shape->fp_kind,
-	};
+	execution.epoch = batch->epoch;
+	batch->executions[batch->count++] = execution;
 	if (batch->count == BATCH)
 		deliver(batch);
 }
 
-static struct walk start_of(const struct fragment *fragment)
+static void add(struct execution_batch *batch, uint64_t pc, const struct shape *shape, bool taken,
+		int64_t times)
 {
-	const struct span *span = &cache.spans[fragment->first_span];
+	const int8_t *work = shape->work.kinds;
+	unsigned int branch = shape_branch_kind(shape, taken);
+	unsigned int kinds = 1U << PMUKIT_WORK_INSTRUCTIONS | (branch ? 1U << branch : 0) |
+			     (unsigned int)work[PMUKIT_WORK_LOADS] << PMUKIT_WORK_LOADS |
+			     (unsigned int)work[PMUKIT_WORK_STORES] << PMUKIT_WORK_STORES;
 
-	return (struct walk){ &cache.marks[fragment->first_mark], span, span->start };
+	if (times && shape->length)
+		add_execution(batch, (struct execution){ pc, 1, times, .kinds = (uint16_t)kinds,
+							 .fp_kind = shape->fp_kind });
 }
 
 /* Of the runs through this instruction, @stayed kept to the path and @left did not. */
-static void pass(struct batch *batch, struct walk *walk, int64_t stayed, int64_t left)
+static void pass(struct execution_batch *batch, struct path_cursor *walk, int64_t stayed,
+		 int64_t left)
 {
-	const struct shape *shape = &shapes[walk->mark->shape];
-	bool taken = walk->mark->flags & MARK_TAKEN;
+	const struct shape *shape = &shapes[walk->point->shape];
+	bool taken = walk->point->flags & POINT_TAKEN;
 
 	add(batch, walk->pc, shape, taken, stayed);
 	add(batch, walk->pc, shape, !taken, left);
-	walk->pc = taken ? (++walk->span)->start : walk->pc + shape->length;
-	walk->mark++;
+	path_cursor_advance(walk);
 }
 
-/* The runs that reach the segment that starts at @mark: its count, and the exits before that. */
-static int64_t inflow(const struct mark *mark, const struct mark *end, const int64_t *counts)
+/* The runs that reach the segment that starts at @point: its count, and the exits before that. */
+static int64_t inflow(const struct restore_point *point, const struct restore_point *end,
+		      const int64_t *counts)
 {
 	int64_t runs = 0;
 
-	for (; mark < end; mark++) {
-		if (mark->flags & (MARK_COUNTS | MARK_REFUNDS))
+	for (; point < end; point++) {
+		if (point->flags & (POINT_COUNTS | POINT_REFUNDS))
 			runs += *counts++;
-		if (mark->flags & MARK_COUNTS)
+		if (point->flags & POINT_COUNTS)
 			break;
 	}
 	return runs;
 }
 
-static void add_flow(struct batch *batch, const struct fragment *fragment, const int64_t *counts)
+static void add_flow(struct execution_batch *batch, const struct fragment *fragment,
+		     const int64_t *counts)
 {
-	struct walk walk = start_of(fragment);
-	const struct mark *end = walk.mark + fragment->nr_marks;
-	int64_t runs = inflow(walk.mark, end, counts);
+	struct path_cursor walk = path_cursor_of(fragment);
+	const struct restore_point *end = walk.point + fragment->nr_points;
+	int64_t runs = inflow(walk.point, end, counts);
 
 	batch->epoch = fragment->epoch;
-	while (walk.mark < end) {
+	while (walk.point < end) {
 		int64_t stayed = runs;
 
-		counts += !!(walk.mark->flags & MARK_COUNTS);
-		if (walk.mark->flags & MARK_REFUNDS)
+		counts += !!(walk.point->flags & POINT_COUNTS);
+		if (walk.point->flags & POINT_REFUNDS)
 			stayed -= *counts++;
-		else if (shape_is_conditional(&shapes[walk.mark->shape]))
-			stayed = inflow(walk.mark + 1, end, counts);
+		else if (shape_is_conditional(&shapes[walk.point->shape]))
+			stayed = inflow(walk.point + 1, end, counts);
 		pass(batch, &walk, stayed, runs - stayed);
 		runs = stayed;
 	}
 }
 
-static void add_run(struct batch *batch, uint64_t pc, uint64_t starts, int64_t times)
+static void add_run(struct execution_batch *batch, uint64_t pc, uint64_t starts, int64_t times)
 {
-	if (!times || !starts)
-		return;
-	batch->executions[batch->count++] = (struct execution){
-		pc, starts, times, batch->epoch, 1U << PMUKIT_WORK_INSTRUCTIONS, 0,
-	};
-	if (batch->count == BATCH)
-		deliver(batch);
+	if (times && starts)
+		add_execution(batch, (struct execution){ pc, starts, times,
+							 .kinds = 1U << PMUKIT_WORK_INSTRUCTIONS });
 }
 
 /* The same flow, in one report for each stretch of instructions that no branch divides. */
-static void add_runs(struct batch *batch, const struct fragment *fragment, const int64_t *counts)
+static void add_runs(struct execution_batch *batch, const struct fragment *fragment,
+		     const int64_t *counts)
 {
-	struct walk walk = start_of(fragment);
-	const struct mark *end = walk.mark + fragment->nr_marks;
-	const struct mark *last = cache.marks + cache.nr_marks - 1;
-	int64_t runs = inflow(walk.mark, end, counts);
+	struct path_cursor walk = path_cursor_of(fragment);
+	const struct restore_point *end = walk.point + fragment->nr_points;
+	const struct restore_point *last = cache.points + cache.nr_points - 1;
+	int64_t runs = inflow(walk.point, end, counts);
 	uint64_t starts = 0;
 	unsigned int offset = 0;
 
 	batch->epoch = fragment->epoch;
-	for (; walk.mark < end; walk.mark++) {
-		const struct shape *shape = &shapes[walk.mark->shape];
-		unsigned int flags = walk.mark->flags;
+	for (; walk.point < end; walk.point++) {
+		const struct shape *shape = &shapes[walk.point->shape];
+		unsigned int flags = walk.point->flags;
 
-		if (last - walk.mark >= MARKS_AHEAD)
-			__builtin_prefetch(&shapes[walk.mark[MARKS_AHEAD].shape].length);
+		if (last - walk.point >= POINTS_AHEAD)
+			__builtin_prefetch(&shapes[walk.point[POINTS_AHEAD].shape].length);
 		starts |= (uint64_t)(shape->length != 0) << offset;
 		offset += shape->length;
-		counts += !!(flags & MARK_COUNTS);
-		if (offset < 64 && !(flags & (MARK_REFUNDS | MARK_TAKEN)) &&
+		counts += !!(flags & POINT_COUNTS);
+		if (offset < 64 && !(flags & (POINT_REFUNDS | POINT_TAKEN)) &&
 		    !shape_is_conditional(shape))
 			continue;
 		add_run(batch, walk.pc, starts, runs);
-		walk.pc = flags & MARK_TAKEN ? (++walk.span)->start : walk.pc + offset;
+		walk.pc = flags & POINT_TAKEN ? (++walk.span)->start : walk.pc + offset;
 		starts = offset = 0;
-		if (flags & MARK_REFUNDS)
+		if (flags & POINT_REFUNDS)
 			runs -= *counts++;
 		else if (shape_is_conditional(shape))
-			runs = inflow(walk.mark + 1, end, counts);
+			runs = inflow(walk.point + 1, end, counts);
 	}
 	add_run(batch, walk.pc, starts, runs);
 }
@@ -165,13 +153,13 @@ void attribute_counters(struct thread *owner)
 {
 	int64_t counts[FRAGMENT_MAX_COUNTERS] = { 0 };
 	uint32_t counter = 0;
-	struct batch batch;
+	struct execution_batch batch;
 
 	start_batch(&batch, owner, 0);
 	/* A short thread of a large program has run in few of the fragments. */
 	while ((counter = counters_next_used(engine.table, owner->counted, counter)) <
 	       MAX_BLOCK_COUNTERS) {
-		const struct fragment *fragment = &cache.fragments[cache.owners[counter]];
+		const struct fragment *fragment = &cache.fragments[fragment_of[counter]];
 		int64_t any = 0;
 
 		counter = MAX(counter + 1, fragment->first_counter + fragment->nr_counters);
@@ -189,30 +177,55 @@ void attribute_counters(struct thread *owner)
 	deliver(&batch);
 }
 
-void attribute_correction(struct thread *thread, const struct place *place)
+/* Reports what counters_correct() has added. */
+static void abandon(struct thread *thread, const struct code_position *position,
+		    const uint64_t *correction)
 {
 	int64_t counts[FRAGMENT_MAX_COUNTERS] = { 0 }, *count = counts;
-	struct walk walk = start_of(place->fragment);
-	struct batch batch;
+	struct path_cursor walk = path_cursor_of(position->fragment);
+	struct execution_batch batch;
 
-	start_batch(&batch, thread, place->fragment->epoch);
-	while (walk.mark < place->mark) {
-		if (walk.mark->flags & MARK_COUNTS)
+	(void)correction;
+	if (!thread_is_counting(thread))
+		return;
+	start_batch(&batch, thread, position->fragment->epoch);
+	while (walk.point < position->point) {
+		if (walk.point->flags & POINT_COUNTS)
 			*count++ = -1;
-		count += !!(walk.mark->flags & MARK_REFUNDS);
+		count += !!(walk.point->flags & POINT_REFUNDS);
 		pass(&batch, &walk, 1, 0);
 	}
-	if ((walk.mark->flags & MARK_COUNTS) && !place->at_start)
+	if ((walk.point->flags & POINT_COUNTS) && !position->at_start)
 		*count = -1;
-	add_flow(&batch, place->fragment, counts);
+	add_flow(&batch, position->fragment, counts);
 	deliver(&batch);
 }
 
 void attribute_one(struct thread *thread, uint64_t pc, const struct shape *shape, int64_t times)
 {
-	struct batch batch;
+	struct execution_batch batch;
 
 	start_batch(&batch, thread, engine.epoch);
 	add(&batch, pc, shape, false, times);
 	deliver(&batch);
 }
+
+static void end_fragment(struct builder *builder)
+{
+	for (uint32_t i = 0; i < builder->fragment->nr_counters; i++)
+		fragment_of[builder->fragment->first_counter + i] = cache.nr_fragments - 1;
+}
+
+static bool join(struct instrumentation *instrumentation)
+{
+	(void)instrumentation;
+	if (engine.options.attributes && !fragment_of)
+		fragment_of = engine_reserve(MAX_BLOCK_COUNTERS * sizeof(*fragment_of));
+	return engine.options.attributes;
+}
+
+const struct instrument attribution_instrument = {
+	.join = join,
+	.end_fragment = end_fragment,
+	.abandon = abandon,
+};

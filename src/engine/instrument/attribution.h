@@ -1,17 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* Turns counts of fragments into counts of instructions, for a client that wants those. */
+/* Attribution's calls: each gives the client's executed() counts by instruction. */
 #ifndef ENGINE_INSTRUMENT_ATTRIBUTION_H
 #define ENGINE_INSTRUMENT_ATTRIBUTION_H
 
-#include "engine/translate/locate.h"
+#include "engine/translate/shape.h"
 
 struct thread;
 
-/* All that @owner's counters hold, just before they are folded. */
+/* All that @owner's counters hold, just before they are accumulated. */
 void attribute_counters(struct thread *owner);
-
-/* What place_correction() adds. */
-void attribute_correction(struct thread *thread, const struct place *place);
 
 /* An instruction that no counter stands for. */
 void attribute_one(struct thread *thread, uint64_t pc, const struct shape *shape, int64_t times);

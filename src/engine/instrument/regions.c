@@ -1,14 +1,18 @@
 /* SPDX-License-Identifier: MIT */
-/* Decides whether a thread counts, and serves the requests of callgrind.h and cachegrind.h. */
+/*
+ * Regions: toggle functions, and the requests of callgrind.h and cachegrind.h. Outside a region a
+ * thread runs the same code, but GS points at idle counters that nobody reads. So entering and
+ * leaving take no accumulating and no translation.
+ */
 #include "engine/instrument/regions.h"
 
 #include "engine/linux/process.h"
 #include "engine/thread.h"
+#include "engine/translate/builder.h"
 
 #include <asm/prctl.h>
-#include <string.h>
 
-enum request {
+enum client_request {
 	CACHEGRIND_START = 0x43470000,
 	CACHEGRIND_STOP,
 	CALLGRIND_ZERO = 0x43540001,
@@ -20,6 +24,48 @@ enum request {
 /* Its sum with any stack pointer has a top byte of all ones, as has a small negative number. */
 #define NO_REGION_END (0xffUL << 56)
 
+static bool must_come_first(const struct path *path, const struct step *step)
+{
+	(void)path;
+	return engine.options.toggles && engine.client->is_toggle(step->pc);
+}
+
+/* A toggle function calls the dispatcher, unless the thread is already within one. */
+static void begin_fragment(struct builder *builder)
+{
+	uint32_t enter = cache_offset(builder->cold);
+	uint8_t *code;
+
+	if (!must_come_first(builder->path, builder->path->steps))
+		return;
+	start_restore_point(builder, shapes, 0);
+	code = emit_load(emit_spill(builder->code, RCX), RCX, SLOT_OUTSIDE);
+	builder->cold = emit_leave(emit_unspill(builder->cold, RCX),
+				   exit_code(EXIT_TOGGLE, cache_offset(builder->code)));
+	code = emit_jump(EMIT(code, 0xe3, JUMP_BYTES), CONDITION_ALWAYS, enter); /* jrcxz */
+	builder->code = emit_unspill(code, RCX);
+}
+
+/* A return or jump calls the dispatcher if the stack pointer is above the toggle function's frame.
+ */
+static void after_branch(struct builder *builder, const struct step *step)
+{
+	enum operation operation = step->shape->operation;
+	uint8_t *code;
+
+	if (!engine.options.toggles || step->taken ||
+	    (operation != OP_RETURN && operation != OP_INDIRECT_JUMP))
+		return;
+	/* The sign of a difference, without the flags. */
+	code = EMIT(emit_load(builder->code, RCX, SLOT_REGION_END), REX_W, 0x8d, 0x0c,
+		    0x0c,	       /* lea (%rsp,%rcx), %rcx */
+		    REX_W, 0xf7, 0xd1, /* not %rcx */
+		    REX_W, 0x0f, 0xc9, /* bswap %rcx */
+		    0x0f, 0xb6, 0xc9,  /* movzbl %cl, %ecx */
+		    0xe3, JUMP_BYTES); /* jrcxz */
+	builder->code = emit_jump(code, CONDITION_ALWAYS, emit_dispatcher_exit(builder));
+}
+
 void region_start(struct thread *thread, const struct thread *parent)
 {
 	struct thread_region *region = &thread->region;
@@ -29,20 +75,20 @@ void region_start(struct thread *thread, const struct thread *parent)
 	region->toggled = parent && parent->region.toggled;
 }
 
-static void switch_sheet(struct thread *thread, struct thread_counters *sheet)
+static void switch_counters(struct thread *thread, struct thread_counters *counters)
 {
 	countdowns_report(thread);
 	engine_lock();
 	references_settle(thread);
 	engine_unlock();
-	memcpy(sheet->slots, thread->sheet->slots, SLOTS_SHARED);
-	thread->sheet = sheet;
-	for (unsigned int i = 0; sheet != thread->counted && i < COUNTDOWNS; i++)
+	memcpy(counters->slots, thread->counters->slots, SLOTS_SHARED);
+	thread->counters = counters;
+	for (unsigned int i = 0; counters != thread->counted && i < COUNTDOWNS; i++)
 		thread_slot(thread, SLOT_COUNTDOWNS)[i] = ENGINE_NEVER;
 	if (engine.has_fsgsbase)
-		__asm__ volatile("wrgsbase %0" : : "r"(sheet) : "memory");
+		__asm__ volatile("wrgsbase %0" : : "r"(counters) : "memory");
 	else
-		sys(SYS_arch_prctl, ARCH_SET_GS, sheet);
+		sys(SYS_arch_prctl, ARCH_SET_GS, counters);
 }
 
 static bool should_count(const struct thread *thread)
@@ -53,7 +99,8 @@ static bool should_count(const struct thread *thread)
 	return !process->stopped && (at_first ^ thread->region.toggled ^ !!thread->region.entry_sp);
 }
 
-void region_update(struct thread *thread)
+/* The thread counts from here on, or does not. */
+static void before_dispatch(struct thread *thread)
 {
 	struct thread_region *region = &thread->region;
 	struct thread_counters *wanted;
@@ -65,16 +112,31 @@ void region_update(struct thread *thread)
 	*thread_slot(thread, SLOT_REGION_END) =
 		region->entry_sp ? ~region->entry_sp : NO_REGION_END;
 	wanted = should_count(thread) ? thread->counted : region->idle;
-	if (thread->sheet != wanted)
-		switch_sheet(thread, wanted);
+	if (thread->counters != wanted)
+		switch_counters(thread, wanted);
 }
+
+static bool join(struct instrumentation *instrumentation)
+{
+	(void)instrumentation;
+	return engine.options.regions;
+}
+
+const struct instrument regions_instrument = {
+	.join = join,
+	.must_come_first = must_come_first,
+	.begin_fragment = begin_fragment,
+	.after_branch = after_branch,
+	.before_dispatch = before_dispatch,
+};
 
 void region_enter(struct thread *thread)
 {
 	thread->region.entry_sp = thread->registers.gpr[RSP];
 }
 
-/* Needs the lock. A flush brings every other thread to the dispatcher, with its counts folded. */
+/* Needs the lock. A flush brings every other thread to the dispatcher, with its counts in its
+ * total. */
 static void recall_others(const struct thread *thread)
 {
 	if (thread->process->nr_threads > 1)
@@ -86,14 +148,14 @@ static void zero(struct thread *thread)
 	countdowns_report(thread);
 	engine_lock();
 	recall_others(thread);
-	pace_fold(thread);
+	totals_accumulate(thread);
 	for (struct thread *owner = engine.threads; owner; owner = owner->next)
 		if (owner->process == thread->process && owner->started)
 			engine.client->zeroed(thread->client_state, owner->client_state);
 	engine_unlock();
 }
 
-/* With nothing else to begin a region, a start does. */
+/* If the thread starts idle and nothing else could begin a region, a start request does. */
 static void start_or_stop(struct thread *thread, bool stop)
 {
 	struct process_region *process = &thread->process->region;

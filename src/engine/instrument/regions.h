@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * Regions. Outside them a thread runs the same code, but GS points at an idle sheet that nobody
- * reads, so switching takes no fold and no translation.
- */
+/* What decides whether a thread, and its process, are within a region. */
 #ifndef ENGINE_INSTRUMENT_REGIONS_H
 #define ENGINE_INSTRUMENT_REGIONS_H
 
@@ -25,9 +22,6 @@ struct process_region {
 
 /* @parent is NULL unless the thread goes on in its parent's frames. */
 void region_start(struct thread *thread, const struct thread *parent);
-
-/* Between two instructions, when not busy: counts from here on, or does not. */
-void region_update(struct thread *thread);
 
 /* The thread is at the first instruction of a toggle function. */
 void region_enter(struct thread *thread);

@@ -60,7 +60,7 @@ void thread_main(struct thread *thread)
 {
 
 	thread->tid = (int)sys(SYS_gettid);
-	sys(SYS_arch_prctl, ARCH_SET_GS, thread->sheet);
+	sys(SYS_arch_prctl, ARCH_SET_GS, thread->counters);
 	if (thread->forked_table)
 		adopt_address_space(thread);
 	if (thread->clone_flags & CLONE_CLEAR_SIGHAND)
@@ -138,18 +138,18 @@ static struct thread *prepare_child(struct thread *parent, const struct clone_re
 		same_process ? parent->process : process_allocate(parent->process);
 	struct thread *child = process ? thread_allocate() : NULL;
 	struct counter_table *table = forks ? NULL : engine.table;
-	struct thread_counters *sheet;
+	struct thread_counters *counters;
 
 	if (!child)
 		return NULL;
 	limits_apply(process->limits, true); /* we may have reserved more */
-	sheet = engine.client->thread_prepare(child->client_state, parent->client_state,
-					      !same_process, &table);
-	if (!sheet) {
+	counters = engine.client->thread_prepare(child->client_state, parent->client_state,
+						 !same_process, &table);
+	if (!counters) {
 		child->in_use = 0;
 		return NULL;
 	}
-	thread_equip(child, sheet, request->stack ? NULL : parent);
+	thread_equip(child, counters, request->stack ? NULL : parent);
 	if (forks)
 		counter_table_copy(table, engine.table);
 	child->forked_table = forks ? table : NULL;
@@ -210,7 +210,7 @@ static bool leave(struct thread *thread, uint64_t *work, bool with_siblings)
 {
 	bool last;
 
-	pace_total(thread, work);
+	totals_finish(thread, work);
 	engine_lock();
 	thread_delist(thread);
 	last = thread->process->nr_threads == 1;

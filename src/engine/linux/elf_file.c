@@ -57,7 +57,7 @@ static enum obstacle read_interpreter(int fd, const Elf64_Phdr *segment, char *p
 	return path[segment->p_filesz - 1] ? OBSTACLE_DAMAGED : OBSTACLE_NONE;
 }
 
-enum obstacle elf_read(int fd, struct elf_file *elf, char *interpreter, size_t size)
+enum obstacle elf_read(int fd, struct elf_headers *elf, char *interpreter, size_t size)
 {
 	Elf64_Ehdr *header = memset(&elf->header, 0, sizeof(elf->header));
 	enum obstacle obstacle =

@@ -9,12 +9,12 @@
 
 #define ELF_MAX_SEGMENTS 256
 
-struct elf_file {
+struct elf_headers {
 	Elf64_Ehdr header;
 	Elf64_Phdr segments[ELF_MAX_SEGMENTS];
 };
 
 /* @interpreter gets the path of the dynamic loader, or an empty string. */
-enum obstacle elf_read(int fd, struct elf_file *elf, char *interpreter, size_t size);
+enum obstacle elf_read(int fd, struct elf_headers *elf, char *interpreter, size_t size);
 
 #endif

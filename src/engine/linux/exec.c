@@ -169,7 +169,7 @@ static long exec_natively(struct thread *thread, const struct exec *exec, const 
 	return guest_syscall(thread, exec->number, arguments);
 }
 
-/* If the exec succeeds, a process that shares this memory must not touch our sheet again. */
+/* If the exec succeeds, a process that shares this memory must not touch our counters again. */
 static void park(struct thread *thread, bool parked)
 {
 	engine_lock();
@@ -207,7 +207,7 @@ long exec_syscall(struct thread *thread, long number, const uint64_t *arguments)
 					   : open_program(&exec, real_path);
 	if (obstacle || !procfs_path_of(exec.program.fd, exec.path_of_file))
 		text_copy(exec.path_of_file, sizeof(exec.path_of_file), exec.name);
-	pace_total(thread, work);
+	totals_finish(thread, work);
 	park(thread, true);
 	signal_reveal_ignored(thread->process, true);
 	if (engine.client->exec_begin(thread->client_state, work, exec.path_of_file, obstacle,

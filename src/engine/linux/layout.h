@@ -22,7 +22,7 @@ struct range {
 	uint64_t end;
 };
 
-struct layout {
+struct program_layout {
 	char executable[PATH_MAX];
 	struct stat file; /* that it named at the start */
 	struct range arguments, environment, auxiliary;
@@ -31,7 +31,7 @@ struct layout {
 	bool kernel_informed; /* of all this, so that /proc and brk() need no help */
 };
 
-extern struct layout layout;
+extern struct program_layout layout;
 
 /* An ELF file in memory. */
 struct image {

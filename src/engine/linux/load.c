@@ -43,9 +43,9 @@ static void map_segment(int fd, const Elf64_Phdr *segment, uint64_t bias)
 	if (writable && segment->p_memsz > segment->p_filesz && zeros > file_end)
 		memset((void *)file_end, 0, zeros - file_end);
 	map_or_fail(zeros, end, protection, -1, 0);
-	code_map_change(page_down(start), end, REGION_ALL,
-			REGION_OF_FILE | (executable ? REGION_EXECUTABLE : 0U) |
-				(writable ? REGION_WRITABLE : 0U));
+	code_map_change(page_down(start), end, VMA_ALL,
+			VMA_OF_FILE | (executable ? VMA_EXECUTABLE : 0U) |
+				(writable ? VMA_WRITABLE : 0U));
 }
 
 /* Return: the start of a free range, which is @address if that is free. */
@@ -60,7 +60,7 @@ static uint64_t find_room(uint64_t address, uint64_t size, int flags)
 	return (uint64_t)found;
 }
 
-static uint64_t choose_bias(const struct elf_file *elf, uint64_t address)
+static uint64_t choose_bias(const struct elf_headers *elf, uint64_t address)
 {
 	struct range extent = extent_of(elf->segments, elf->header.e_phnum);
 	uint64_t size = extent.end - extent.start;
@@ -76,7 +76,8 @@ static uint64_t choose_bias(const struct elf_file *elf, uint64_t address)
 	return 0;
 }
 
-static void note_segment(const struct elf_file *elf, const Elf64_Phdr *segment, struct image *image)
+static void note_segment(const struct elf_headers *elf, const Elf64_Phdr *segment,
+			 struct image *image)
 {
 	uint64_t start = image->bias + segment->p_vaddr, end = start + segment->p_filesz;
 	uint64_t headers = elf->header.e_phoff - segment->p_offset;
@@ -94,7 +95,7 @@ static void note_segment(const struct elf_file *elf, const Elf64_Phdr *segment, 
 
 void image_load(int fd, uint64_t address, struct image *image)
 {
-	struct elf_file elf;
+	struct elf_headers elf;
 
 	memset(image, 0, offsetof(struct image, interpreter));
 	if (elf_read(fd, &elf, image->interpreter, sizeof(image->interpreter)))
@@ -120,5 +121,5 @@ void image_adopt_vdso(const Elf64_Ehdr *vdso)
 	uint64_t start = (uint64_t)vdso;
 	struct range extent = extent_of((const Elf64_Phdr *)(start + vdso->e_phoff), vdso->e_phnum);
 
-	code_map_change(start, start + extent.end - extent.start, REGION_ALL, REGION_EXECUTABLE);
+	code_map_change(start, start + extent.end - extent.start, VMA_ALL, VMA_EXECUTABLE);
 }

@@ -12,7 +12,7 @@
 
 #define LARGEST_STACK (4UL << 30)
 
-struct layout layout = { .libraries = LAYOUT_CACHE };
+struct program_layout layout = { .libraries = LAYOUT_CACHE };
 
 static bool reading_implies_executing;
 
@@ -56,8 +56,8 @@ static bool executes(uint64_t protection)
 
 static uint32_t flags_of(uint64_t protection)
 {
-	return (executes(protection) ? REGION_EXECUTABLE : 0U) |
-	       (protection & PROT_WRITE ? REGION_WRITABLE : 0U);
+	return (executes(protection) ? VMA_EXECUTABLE : 0U) |
+	       (protection & PROT_WRITE ? VMA_WRITABLE : 0U);
 }
 
 /* With protection keys, execute-only memory cannot be read, and we have to read it. */
@@ -104,10 +104,9 @@ static void announce_code(uint64_t start, uint64_t end, enum mapping_kind kind)
 void memory_announce_code(void)
 {
 	engine_lock();
-	for (const struct region *region = code_map_next(0); region;
-	     region = code_map_next(region->end))
-		if (region->flags & REGION_EXECUTABLE)
-			announce_code(region->start, region->end, MAPPING_CODE);
+	for (const struct vma *vma = code_map_next(0); vma; vma = code_map_next(vma->end))
+		if (vma->flags & VMA_EXECUTABLE)
+			announce_code(vma->start, vma->end, MAPPING_CODE);
 	engine_unlock();
 }
 
@@ -124,10 +123,10 @@ static long map(uint64_t *arguments)
 	allow_reading(&arguments[2]);
 	address = make_call(SYS_mmap, arguments);
 	if (!sys_failed(address))
-		code_map_change(
-			(uint64_t)address, end_of((uint64_t)address, size), REGION_ALL,
-			flags_of(arguments[2]) | (flags & MAP_ANONYMOUS ? 0U : REGION_OF_FILE) |
-				(is_aliased(flags, (int)arguments[4]) ? REGION_ALIASED : 0U));
+		code_map_change((uint64_t)address, end_of((uint64_t)address, size), VMA_ALL,
+				flags_of(arguments[2]) |
+					(flags & MAP_ANONYMOUS ? 0U : VMA_OF_FILE) |
+					(is_aliased(flags, (int)arguments[4]) ? VMA_ALIASED : 0U));
 	return address;
 }
 
@@ -146,7 +145,7 @@ static long unmap(uint64_t start, uint64_t size)
 			return error;
 		at = ours.end;
 	}
-	code_map_change(start, end, REGION_ALL, 0);
+	code_map_change(start, end, VMA_ALL, 0);
 	if (start == layout.libraries)
 		layout.libraries = MIN(end, LAYOUT_CACHE);
 	return 0;
@@ -181,15 +180,15 @@ static long protect(long number, uint64_t *arguments)
 	end = changed;
 	if (arguments[2] & PROT_GROWSDOWN)
 		start = layout_stack_below(end).start;
-	code_map_change(start, end, REGION_EXECUTABLE | REGION_WRITABLE, flags_of(arguments[2]));
+	code_map_change(start, end, VMA_EXECUTABLE | VMA_WRITABLE, flags_of(arguments[2]));
 	return error;
 }
 
 static uint32_t flags_at(uint64_t address)
 {
-	const struct region *region = code_map_next(address);
+	const struct vma *vma = code_map_next(address);
 
-	return region && region->start <= address ? region->flags : 0;
+	return vma && vma->start <= address ? vma->flags : 0;
 }
 
 static long remap(const uint64_t *arguments)
@@ -203,9 +202,8 @@ static long remap(const uint64_t *arguments)
 	if (sys_failed(address))
 		return address;
 	code_map_change(arguments[0], end_of(arguments[0], arguments[1]),
-			arguments[3] & MREMAP_DONTUNMAP ? 0 : REGION_ALL, 0);
-	code_map_change((uint64_t)address, end_of((uint64_t)address, arguments[2]), REGION_ALL,
-			flags);
+			arguments[3] & MREMAP_DONTUNMAP ? 0 : VMA_ALL, 0);
+	code_map_change((uint64_t)address, end_of((uint64_t)address, arguments[2]), VMA_ALL, flags);
 	return address;
 }
 
@@ -214,7 +212,7 @@ static long move_kernels_break(uint64_t wanted)
 {
 	uint64_t old = (uint64_t)sys(SYS_brk, 0), new = (uint64_t)sys(SYS_brk, wanted);
 
-	code_map_change(page_up(new), page_up(old), REGION_ALL, 0);
+	code_map_change(page_up(new), page_up(old), VMA_ALL, 0);
 	return (long)new;
 }
 
@@ -229,7 +227,7 @@ static long move_emulated_break(uint64_t wanted)
 		return (long)layout.heap.end;
 	if (new < old)
 		sys(SYS_munmap, new, old - new);
-	code_map_change(new, old, REGION_ALL, 0);
+	code_map_change(new, old, VMA_ALL, 0);
 	layout.heap.end = wanted;
 	return (long)wanted;
 }
@@ -242,23 +240,23 @@ static long attach_segment(const uint64_t *arguments)
 	if (sys_failed(address))
 		return address;
 	sys(SYS_shmctl, arguments[0], IPC_STAT, &segment);
-	code_map_change((uint64_t)address, end_of((uint64_t)address, segment.shm_segsz), REGION_ALL,
-			REGION_ALIASED | (arguments[2] & SHM_EXEC ? REGION_EXECUTABLE : 0U));
+	code_map_change((uint64_t)address, end_of((uint64_t)address, segment.shm_segsz), VMA_ALL,
+			VMA_ALIASED | (arguments[2] & SHM_EXEC ? VMA_EXECUTABLE : 0U));
 	return address;
 }
 
 /* The call does not say how long the segment was, so the hole that it left is measured. */
 static long detach_segment(uint64_t start)
 {
-	const struct region *region = code_map_next(start);
+	const struct vma *vma = code_map_next(start);
 	long error = sys(SYS_shmdt, start);
 	uint64_t end = start;
 
-	if (error || !(flags_at(start) & REGION_EXECUTABLE))
+	if (error || !(flags_at(start) & VMA_EXECUTABLE))
 		return error;
-	while (end < region->end && sys(SYS_msync, end, PAGE_BYTES, MS_ASYNC) == -ENOMEM)
+	while (end < vma->end && sys(SYS_msync, end, PAGE_BYTES, MS_ASYNC) == -ENOMEM)
 		end += PAGE_BYTES;
-	code_map_change(start, end, REGION_ALL, 0);
+	code_map_change(start, end, VMA_ALL, 0);
 	return 0;
 }
 
@@ -298,9 +296,9 @@ static long advise(struct thread *thread, const uint64_t *arguments)
 
 static bool is_untracked(uint64_t start, uint64_t size)
 {
-	const struct region *region = code_map_next(start);
+	const struct vma *vma = code_map_next(start);
 
-	return (!region || region->start >= end_of(start, size)) && !hits_ours(start, size) &&
+	return (!vma || vma->start >= end_of(start, size)) && !hits_ours(start, size) &&
 	       start != layout.libraries;
 }
 
@@ -332,7 +330,7 @@ static bool concerns_only_data(long number, const uint64_t *arguments)
 /* Return: what a call that succeeded has mapped or protected, if anything. */
 static struct range mapped_by(long number, const uint64_t *arguments, uint64_t result)
 {
-	const struct region *region;
+	const struct vma *vma;
 
 	switch (number) {
 	case SYS_mmap:
@@ -343,8 +341,8 @@ static struct range mapped_by(long number, const uint64_t *arguments, uint64_t r
 	case SYS_pkey_mprotect:
 		return (struct range){ arguments[0], end_of(arguments[0], arguments[1]) };
 	case SYS_shmat:
-		region = code_map_next(result);
-		return (struct range){ result, region ? region->end : result };
+		vma = code_map_next(result);
+		return (struct range){ result, vma ? vma->end : result };
 	default:
 		return (struct range){ 0, 0 };
 	}
@@ -352,9 +350,9 @@ static struct range mapped_by(long number, const uint64_t *arguments, uint64_t r
 
 static bool is_anonymous(struct range range)
 {
-	for (const struct region *region = code_map_next(range.start);
-	     region && region->start < range.end; region = code_map_next(region->end))
-		if (region->flags & REGION_OF_FILE)
+	for (const struct vma *vma = code_map_next(range.start); vma && vma->start < range.end;
+	     vma = code_map_next(vma->end))
+		if (vma->flags & VMA_OF_FILE)
 			return false;
 	return true;
 }
@@ -369,7 +367,7 @@ static void announce(long number, const uint64_t *arguments, long result, bool m
 	range = mapped_by(number, arguments, (uint64_t)result);
 	if (range.start == range.end)
 		return;
-	if (may_be_code && (flags_at(range.start) & REGION_EXECUTABLE))
+	if (may_be_code && (flags_at(range.start) & VMA_EXECUTABLE))
 		announce_code(range.start, range.end,
 			      is_anonymous(range) ? MAPPING_ANONYMOUS_CODE : MAPPING_CODE);
 	else

@@ -98,7 +98,7 @@ static const char *split_script_line(char *line, struct program *program)
 
 static enum obstacle check_elf(struct program *program, bool privileged)
 {
-	struct elf_file elf;
+	struct elf_headers elf;
 	enum obstacle obstacle =
 		elf_read(program->fd, &elf, program->loader, sizeof(program->loader));
 	char its_loader[SCRIPT_LINE_BYTES];

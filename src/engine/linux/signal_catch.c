@@ -98,15 +98,16 @@ static void capture(struct thread *thread, greg_t *context)
 	context[REG_EFL] = FLAGS_CLEAN;
 }
 
-/* Between two marks our own code is half done, so the thread single-steps to the next. */
+/* Between two restore points our code is half done, so the thread single-steps to the next. */
 static void head_for_boundary(struct thread *thread, greg_t *context)
 {
 	greg_t rip = context[REG_RIP];
-	struct place place;
+	struct code_position position;
 
 	if (cache_contains((uint64_t)rip)) {
-		if (locate((uint32_t)((uint64_t)rip - (uint64_t)cache.base), &place) &&
-		    place_is_clean(&place))
+		if (!thread->flags_clobbered &&
+		    locate((uint32_t)((uint64_t)rip - (uint64_t)cache.base), &position) &&
+		    position_is_clean(&position))
 			capture(thread, context);
 		else
 			context[REG_EFL] |= FLAG_TRAP;
@@ -158,10 +159,10 @@ static void note_signal(struct thread *thread, const siginfo_t *info, ucontext_t
 
 static bool faulted_in_check(greg_t rip)
 {
-	struct place place;
+	struct code_position position;
 
-	return locate((uint32_t)((uint64_t)rip - (uint64_t)cache.base), &place) &&
-	       (place.mark->flags & MARK_CHECK);
+	return locate((uint32_t)((uint64_t)rip - (uint64_t)cache.base), &position) &&
+	       (position.point->flags & POINT_CHECK);
 }
 
 static void catch_fault(struct thread *thread, siginfo_t *info, ucontext_t *context)

@@ -23,7 +23,7 @@ struct kernel_context {
 	uint64_t mask;
 };
 
-struct frame {
+struct signal_frame {
 	uint64_t return_address;
 	struct kernel_context context;
 	siginfo_t info;
@@ -88,7 +88,7 @@ long signal_sys_alternate_stack(struct thread *thread, const uint64_t *arguments
 }
 
 static void describe(const struct thread *thread, const struct pending_signal *signal,
-		     struct frame *frame)
+		     struct signal_frame *frame)
 {
 	const struct registers *registers = &thread->registers;
 	greg_t *saved = frame->context.machine.gregs;
@@ -123,7 +123,7 @@ static bool enter_handler(struct thread *thread, const struct pending_signal *si
 {
 	struct registers *registers = &thread->registers;
 	stack_t *alternate = &thread->signals.alternate;
-	struct frame frame = { .return_address = action->restorer };
+	struct signal_frame frame = { .return_address = action->restorer };
 	uint64_t sp = registers->gpr[RSP] - RED_ZONE, vectors, at;
 	bool on_alternate = in_use(alternate, registers->gpr[RSP]);
 
@@ -145,13 +145,13 @@ static bool enter_handler(struct thread *thread, const struct pending_signal *si
 	if (alternate->ss_flags & AUTO_DISARM)
 		*alternate = (stack_t){ .ss_flags = SS_DISABLE };
 	registers->gpr[RDI] = (uint64_t)signal->info.si_signo;
-	registers->gpr[RSI] = at + offsetof(struct frame, info);
-	registers->gpr[RDX] = at + offsetof(struct frame, context);
+	registers->gpr[RSI] = at + offsetof(struct signal_frame, info);
+	registers->gpr[RDX] = at + offsetof(struct signal_frame, context);
 	registers->gpr[RAX] = 0;
 	registers->gpr[RSP] = at;
 	registers->flags &= ~(uint64_t)(FLAG_DIRECTION | FLAG_TRAP);
 	if (engine.options.call_chains)
-		calls_enter_handler(thread, registers->pc, action->restorer);
+		shadow_stack_enter_handler(thread, registers->pc, action->restorer);
 	registers->pc = action->handler;
 	return true;
 }

@@ -145,7 +145,7 @@ static void make_executable(uint64_t top)
 
 	sys(SYS_mprotect, top - PAGE_BYTES, PAGE_BYTES,
 	    PROT_READ | PROT_WRITE | PROT_EXEC | PROT_GROWSDOWN);
-	code_map_change(stack.start, stack.end, REGION_ALL, REGION_EXECUTABLE | REGION_WRITABLE);
+	code_map_change(stack.start, stack.end, VMA_ALL, VMA_EXECUTABLE | VMA_WRITABLE);
 }
 
 uint64_t stack_build(const struct stack_contents *contents)

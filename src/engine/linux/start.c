@@ -98,16 +98,19 @@ static void start_program(void *argument)
 static struct thread *make_first_thread(const struct handoff *handoff)
 {
 	struct thread *thread = thread_allocate();
-	struct thread_counters *sheet;
+	struct thread_counters *counters;
 
 	if (thread)
 		thread->process = process_allocate(NULL);
 	if (!thread || !thread->process)
 		engine_fail("not enough memory for the translator");
-	sheet = engine.client->thread_prepare(thread->client_state, NULL, true, &engine.table);
-	if (!sheet)
+	counters = engine.client->thread_prepare(thread->client_state, NULL, true, &engine.table);
+	if (!counters)
 		engine_fail("too many threads and processes at once");
-	thread_equip(thread, sheet, NULL);
+	shapes_init(engine.options.regions);
+	code_map_init(engine.options.mappings ? VMA_ALL : VMA_ALL & ~VMA_OF_FILE);
+	cache_init(LAYOUT_CACHE);
+	thread_equip(thread, counters, NULL);
 	thread->is_first = true;
 	thread->process->region.stopped = engine.options.starts_stopped;
 	memcpy(thread->process->limits, handoff->limits, sizeof(handoff->limits));
@@ -147,13 +150,10 @@ void engine_main(int argc, char **argv, const struct engine_client *client)
 	if (!options->hot_threshold)
 		options->hot_threshold = DEFAULT_HOT_THRESHOLD;
 	options->hot_threshold = MIN(options->hot_threshold, LARGEST_HOT_THRESHOLD);
-	engine.mode = options->instruments;
+	engine.common_set = options->instruments;
 	engine.has_fsgsbase = auxiliary_value(start.stack.auxiliary, AT_HWCAP2) & HWCAP2_FSGSBASE;
 	sys(SYS_arch_prctl, ARCH_GET_FS, &engine.runtime_fs);
 	vector_state_init();
 	start.thread = make_first_thread(&start.handoff);
-	shapes_init();
-	code_map_init();
-	cache_init(LAYOUT_CACHE);
 	engine_call_on_stack(start.thread, start_program, &start);
 }

@@ -2,9 +2,9 @@
 /*
  * Translates control transfers. Return addresses on the stack are the program's own. An indirect
  * branch spills RCX and R11, puts its target in R11, and jumps through the lookup table to a
- * landing, which compares it and brings both back. None of this touches the flags.
+ * fragment's indirect entry, which compares it and brings both back. None of this touches the
+ * flags.
  */
-#include "engine/thread.h"
 #include "engine/translate/builder.h"
 #include "engine/translate/operand.h"
 
@@ -33,7 +33,7 @@ static uint8_t *emit_match(uint8_t *code, uint64_t pc, uint32_t miss)
 	return emit_unspill(emit_unspill(code, RCX), R11);
 }
 
-void emit_landing(struct builder *builder)
+void emit_indirect_entry(struct builder *builder)
 {
 	uint32_t compare_bytes = fits_32(-builder->fragment->pc) ? 7 : 14;
 
@@ -42,12 +42,29 @@ void emit_landing(struct builder *builder)
 	builder->code = emit_match(builder->code, builder->fragment->pc, cache.lookup_miss);
 }
 
+static uint8_t *emit_leaving(const struct builder *builder, uint8_t *code)
+{
+	for_each_hook(each, builder->instrumentation, leave)
+		code = each->leave(builder, code);
+	return code;
+}
+
+uint32_t emit_dispatcher_exit(struct builder *builder)
+{
+	uint32_t start = cache_offset(builder->cold);
+
+	builder->cold = emit_jump(emit_leaving(builder, builder->cold), CONDITION_ALWAYS,
+				  cache.lookup_miss);
+	return start;
+}
+
 static uint8_t *emit_lookup(const struct builder *builder, uint8_t *code)
 {
-	code = touch_emit_leaving(builder, code);
+	code = emit_leaving(builder, code);
 	if (builder->path->kind == FRAGMENT_STEP)
 		return emit_jump(code, CONDITION_ALWAYS, cache.lookup_miss);
-	code = emit_constant(code, RCX, (uint64_t)cache.lookup / sizeof(*cache.lookup));
+	code = emit_constant(code, RCX,
+			     (uint64_t)cache.lookups[builder->fragment->set] / sizeof(void *));
 	return EMIT(code, 0x66, 0x44, 0x89, 0xd9,  /* mov %r11w, %cx */
 		    0xff, 0x24, 0xcd, 0, 0, 0, 0); /* jmp *(,%rcx,8) */
 }
@@ -66,6 +83,7 @@ static void emit_linkable(struct builder *builder, uint8_t **cursor, unsigned in
 		.target = target,
 		.site = builder->path->kind == FRAGMENT_STEP ? 0 : site,
 		.stub = cache_offset(builder->cold),
+		.set = builder->fragment->set,
 	};
 	patch_jump(site, exit->stub);
 	builder->cold = emit_leave(builder->cold, exit_code(EXIT_LINK, cache.nr_exits++));
@@ -73,7 +91,7 @@ static void emit_linkable(struct builder *builder, uint8_t **cursor, unsigned in
 
 void emit_exit(struct builder *builder, uint64_t target)
 {
-	builder->code = touch_emit_leaving(builder, builder->code);
+	builder->code = emit_leaving(builder, builder->code);
 	emit_linkable(builder, &builder->code, CONDITION_ALWAYS, target);
 }
 
@@ -97,21 +115,16 @@ void emit_conditional(struct builder *builder, const struct step *step)
 {
 	uint64_t elsewhere = step->taken ? step_end(step) : step->target;
 	unsigned int condition = emit_condition(builder, step);
-	/* An interval tells direction from where it ends, unless both ways end there. */
-	bool looks_alike = engine.mode.nr_countdowns && step->target == step_end(step);
+	uint32_t cold = cache_offset(builder->cold);
 
-	if (!step->rare_exit && !holds_any(builder->holds) && !looks_alike) {
+	CALL_HOOKS(builder->instrumentation, side_exit, builder, step);
+	builder->cold = emit_leaving(builder, builder->cold);
+	/* If no instrument has code for this exit, the branch itself is linked. */
+	if (cache_offset(builder->cold) == cold) {
 		emit_linkable(builder, &builder->code, condition, elsewhere);
 		return;
 	}
-	builder->code = emit_jump(builder->code, condition, cache_offset(builder->cold));
-	if (looks_alike)
-		builder->cold = EMIT(emit_on_slot(builder->cold, 0, 0xc6, 0, SLOT_STRAYED), 1);
-	if (step->rare_exit)
-		emit_exit_counter(builder, step);
-	if (holds_any(builder->holds))
-		builder->cold = touch_emit_other_direction(builder, builder->cold, step);
-	builder->cold = touch_emit_leaving(builder, builder->cold);
+	builder->code = emit_jump(builder->code, condition, cold);
 	emit_linkable(builder, &builder->cold, CONDITION_ALWAYS, elsewhere);
 }
 
@@ -128,12 +141,7 @@ static void emit_push_address(struct builder *builder, uint64_t address)
 void emit_call(struct builder *builder, const struct step *step)
 {
 	emit_push_address(builder, step_end(step));
-	/* A call to the next instruction only fetches its own address. */
-	if (!engine.options.call_chains || step->target == step_end(step))
-		return;
-	builder->code = emit_spill(builder->code, RCX);
-	emit_push_frame(builder, step_end(step));
-	builder->code = emit_unspill(builder->code, RCX);
+	CALL_HOOKS(builder->instrumentation, after_branch, builder, step);
 }
 
 static uint8_t *emit_pop_target(uint8_t *code, const struct step *step)
@@ -152,27 +160,23 @@ void emit_indirect(struct builder *builder, const struct step *step)
 {
 	enum operation operation = step->shape->operation;
 
-	if (!(builder->mark->spilled & 1U << RCX))
+	if (!(builder->point->spilled & 1U << RCX))
 		builder->code = emit_spill(builder->code, RCX);
 	builder->code = emit_spill(builder->code, R11);
-	builder->mark->spilled |= BRANCH_SCRATCH;
+	builder->point->spilled |= BRANCH_SCRATCH;
 	if (operation == OP_RETURN)
 		builder->code = emit_pop_target(builder->code, step);
 	else
-		builder->code = emit_load_target(builder->code, step, &builder->mark->spilled);
+		builder->code = emit_load_target(builder->code, step, &builder->point->spilled);
 	if (operation == OP_INDIRECT_CALL)
 		emit_push_address(builder, step_end(step));
-	if (operation == OP_INDIRECT_CALL && engine.options.call_chains)
-		emit_push_frame(builder, step_end(step));
-	if (holds_any(builder->holds))
-		touch_emit_target(builder);
+	CALL_HOOKS(builder->instrumentation, after_branch, builder, step);
 	if (!step->taken) {
-		emit_frame_checks(builder, step);
 		builder->code = emit_lookup(builder, builder->code);
 		return;
 	}
 	builder->code = emit_match(builder->code, step->target, cache_offset(builder->cold));
-	emit_exit_counter(builder, step);
+	CALL_HOOKS(builder->instrumentation, side_exit, builder, step);
 	builder->cold = emit_lookup(builder, builder->cold);
 }
 
@@ -182,6 +186,6 @@ void emit_syscall(struct builder *builder, const struct step *step)
 		.target = step_end(step),
 		.stub = (uint32_t)(step->shape - shapes),
 	};
-	builder->code = touch_emit_leaving(builder, builder->code);
+	builder->code = emit_leaving(builder, builder->code);
 	builder->code = emit_leave(builder->code, exit_code(EXIT_SYSCALL, cache.nr_exits++));
 }

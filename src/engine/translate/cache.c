@@ -12,9 +12,7 @@
 #define MIN_BUCKETS   (1U << 13)
 #define MAX_BUCKETS   (1U << 19)
 #define PAGE_BUCKETS  (1U << 12)
-#define MAX_FRAGMENTS (1U << 19)
 #define MAX_EXITS     (1U << 20)
-#define MAX_MARKS     (1U << 22)
 #define MAX_SPANS     (1U << 20)
 #define MIN_CACHE_KIB 256
 
@@ -34,10 +32,10 @@ static struct {
 	_Atomic uint32_t count;
 } by_offset[AREA_TRACES + 1];
 
-static void clear_lookup(void)
+static void clear_lookup(uint32_t set)
 {
 	for (uint32_t i = 0; i < LOOKUP_ENTRIES; i++)
-		((const uint8_t *volatile *)cache.lookup)[i] = cache.base + cache.lookup_miss;
+		((const uint8_t *volatile *)cache.lookups[set])[i] = cache.base + cache.lookup_miss;
 }
 
 static void empty_records(void)
@@ -46,7 +44,7 @@ static void empty_records(void)
 		cache.areas[kind].cursor = cache.areas[kind].start;
 	by_offset[AREA_BLOCKS].count = 0;
 	by_offset[AREA_TRACES].count = 0;
-	cache.nr_fragments = cache.nr_exits = cache.nr_marks = cache.nr_spans = 1;
+	cache.nr_fragments = cache.nr_exits = cache.nr_points = cache.nr_spans = 1;
 	counter_table_reset(engine.table);
 }
 
@@ -63,8 +61,7 @@ static void divide_cache(void)
 		area->start = start;
 		area->end = start + (uint32_t)page_down(bytes / 16 * sixteenths[kind]);
 		start = area->end;
-		/* Traces want few TLB entries. The others only want fewer faults once they are
-		 * large. */
+		/* Traces want few TLB entries; the others, fewer faults once they are large. */
 		if (area->end - area->start > small_pages)
 			sys(SYS_madvise, cache.base + area->start + small_pages,
 			    area->end - area->start - small_pages, MADV_HUGEPAGE);
@@ -83,20 +80,22 @@ static void emit_shared_stubs(void)
 	cold->start = cache_offset(code);
 }
 
-void cache_fit_mode(void)
+void cache_add_set(void)
 {
-	if (engine_records() && !cache.holds)
-		cache.holds = engine_reserve(MAX_MARKS * sizeof(*cache.holds));
-	if (engine.mode.nr_countdowns && !cache.charges)
-		cache.charges = engine_reserve(MAX_FRAGMENTS * sizeof(*cache.charges));
+	/* Aligned to its size, so that an index can replace the low bits of its address. */
+	const uint64_t bytes = LOOKUP_ENTRIES * sizeof(void *);
+	uint64_t lookup = ((uint64_t)engine_reserve(2 * bytes) + bytes - 1) & -bytes;
+
+	sys(SYS_madvise, lookup, bytes, MADV_POPULATE_WRITE);
+	cache.lookups[cache.nr_sets] = (const uint8_t **)lookup;
+	clear_lookup(cache.nr_sets);
+	cache.nr_sets++;
 }
 
 void cache_init(uint64_t address)
 {
-	const uint64_t lookup_bytes = LOOKUP_ENTRIES * sizeof(*cache.lookup);
 	long base = sys(SYS_mmap, address, CACHE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
 			MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	uint64_t lookup;
 
 	if (sys_failed(base))
 		engine_fail(base == -ENOMEM
@@ -105,26 +104,17 @@ void cache_init(uint64_t address)
 				    : "this system forbids memory that is both writable and "
 				      "executable");
 	cache.base = (uint8_t *)base;
-
-	/* Aligned to its size, so that an index can replace the low bits of its address. */
-	lookup = (uint64_t)engine_reserve(2 * lookup_bytes);
-	cache.lookup = (const uint8_t **)((lookup + lookup_bytes - 1) & -lookup_bytes);
-	sys(SYS_madvise, cache.lookup, lookup_bytes, MADV_POPULATE_WRITE);
 	cache.fragments = engine_reserve(MAX_FRAGMENTS * sizeof(*cache.fragments));
 	cache.exits = engine_reserve(MAX_EXITS * sizeof(*cache.exits));
-	cache.marks = engine_reserve(MAX_MARKS * sizeof(*cache.marks));
-	if (engine.options.attributes)
-		cache.owners = engine_reserve(MAX_BLOCK_COUNTERS * sizeof(*cache.owners));
-	cache_fit_mode();
+	cache.points = engine_reserve(MAX_POINTS * sizeof(*cache.points));
 	cache.spans = engine_reserve(MAX_SPANS * sizeof(*cache.spans));
-	cache.heat = engine_reserve(MAX_BLOCK_COUNTERS * sizeof(*cache.heat));
+	cache.past_runs = engine_reserve(MAX_BLOCK_COUNTERS * sizeof(*cache.past_runs));
 	by_offset[AREA_BLOCKS].fragments = engine_reserve(MAX_FRAGMENTS * sizeof(uint32_t));
 	by_offset[AREA_TRACES].fragments = engine_reserve(MAX_FRAGMENTS * sizeof(uint32_t));
 	buckets = engine_reserve(MAX_BUCKETS * sizeof(*buckets));
 	nr_buckets = MIN_BUCKETS;
 	divide_cache();
 	emit_shared_stubs();
-	clear_lookup();
 	empty_records();
 }
 
@@ -138,12 +128,13 @@ static uint32_t index_of(const struct fragment *fragment)
 	return (uint32_t)(fragment - cache.fragments);
 }
 
-struct fragment *cache_find(uint64_t pc, bool step)
+struct fragment *cache_find(uint64_t pc, unsigned int set, bool step)
 {
 	for (uint32_t at = *bucket_of(pc); at; at = cache.fragments[at].next_in_bucket) {
 		struct fragment *fragment = &cache.fragments[at];
 
-		if (fragment->pc == pc && (fragment->kind == FRAGMENT_STEP) == step)
+		if (fragment->pc == pc && fragment->set == set &&
+		    (fragment->kind == FRAGMENT_STEP) == step)
 			return fragment;
 	}
 	return NULL;
@@ -172,7 +163,7 @@ void cache_link(uint32_t index, struct fragment *target)
 {
 	struct exit *exit = &cache.exits[index];
 
-	if (exit->linked || !exit->site)
+	if (exit->linked || !exit->site || exit->set != target->set)
 		return;
 	exit->linked = true;
 	exit->next_incoming = target->incoming;
@@ -196,23 +187,29 @@ static void redirect_incoming(struct fragment *old, struct fragment *successor)
 	}
 }
 
-/* Landings with equal low bits form a chain: each jumps to the next unless it is the target. */
-static void chain_landing(const struct fragment *fragment)
+/* Indirect entries with equal low bits form a chain, newest first. Each passes others' targets on.
+ */
+static const uint8_t *volatile *chain_of(const struct fragment *fragment)
 {
-	const uint8_t *volatile *head = &cache.lookup[fragment->pc % LOOKUP_ENTRIES];
+	return &cache.lookups[fragment->set][fragment->pc % LOOKUP_ENTRIES];
+}
 
-	patch_jump(landing_chain_site(fragment), cache_offset(*head));
+static void chain_indirect_entry(const struct fragment *fragment)
+{
+	const uint8_t *volatile *head = chain_of(fragment);
+
+	patch_jump(indirect_chain_site(fragment), cache_offset(*head));
 	atomic_thread_fence(memory_order_release);
 	*head = cache.base + fragment->start;
 }
 
-static void unchain_landing(const struct fragment *fragment)
+static void unchain_indirect_entry(const struct fragment *fragment)
 {
-	const uint8_t *volatile *head = &cache.lookup[fragment->pc % LOOKUP_ENTRIES];
-	uint32_t next = jump_target(landing_chain_site(fragment)), site = 0;
+	const uint8_t *volatile *head = chain_of(fragment);
+	uint32_t next = jump_target(indirect_chain_site(fragment)), site = 0;
 
 	for (uint32_t at = cache_offset(*head); at != fragment->start; at = jump_target(site))
-		site = landing_chain_site(cache_fragment_at(at));
+		site = indirect_chain_site(cache_fragment_at(at));
 	if (site)
 		patch_jump(site, next);
 	else
@@ -232,8 +229,8 @@ static void retire(struct fragment *fragment, struct fragment *successor)
 			at = cache.fragments[at].next_in_bucket;
 		cache.fragments[at].next_in_bucket = fragment->next_in_bucket;
 	}
-	if (fragment_has_landing(fragment))
-		unchain_landing(fragment);
+	if (fragment_has_indirect_entry(fragment))
+		unchain_indirect_entry(fragment);
 	redirect_incoming(fragment, successor);
 }
 
@@ -267,7 +264,8 @@ static void grow_buckets(void)
 
 void cache_publish(struct fragment *fragment)
 {
-	struct fragment *old = cache_find(fragment->pc, fragment->kind == FRAGMENT_STEP);
+	struct fragment *old =
+		cache_find(fragment->pc, fragment->set, fragment->kind == FRAGMENT_STEP);
 	enum area_kind area = fragment->kind == FRAGMENT_TRACE ? AREA_TRACES : AREA_BLOCKS;
 	uint32_t count = by_offset[area].count;
 
@@ -282,8 +280,8 @@ void cache_publish(struct fragment *fragment)
 	atomic_store_explicit(&by_offset[area].count, count + 1, memory_order_release);
 	fragment->live = true;
 	add_to_bucket(fragment);
-	if (fragment_has_landing(fragment))
-		chain_landing(fragment);
+	if (fragment_has_indirect_entry(fragment))
+		chain_indirect_entry(fragment);
 	if (old)
 		retire(old, fragment);
 	if (cache.nr_fragments > nr_buckets / 2 && nr_buckets < MAX_BUCKETS)
@@ -299,7 +297,7 @@ void cache_invalidate(uint64_t start, uint64_t end)
 		uint32_t *link = page_bucket_of(start + (page - 1) * PAGE_BYTES);
 
 		while (*link) {
-			struct span *span = &cache.spans[*link];
+			struct source_span *span = &cache.spans[*link];
 			struct fragment *fragment = &cache.fragments[span->fragment];
 
 			if (span->start < end && span->start + span->length > start)
@@ -322,7 +320,7 @@ bool cache_has_room(void)
 		    (kind == AREA_LITERALS ? LITERAL_BYTES : FRAGMENT_BYTES))
 			return false;
 	return cache.nr_fragments < MAX_FRAGMENTS && cache.nr_exits + most < MAX_EXITS &&
-	       cache.nr_marks + most < MAX_MARKS && cache.nr_spans + most < MAX_SPANS &&
+	       cache.nr_points + most < MAX_POINTS && cache.nr_spans + most < MAX_SPANS &&
 	       table->used[COUNTERS_TRACES] + most < COUNTERS_FIRST_BLOCK &&
 	       table->used[COUNTERS_BLOCKS] + most < MAX_BLOCK_COUNTERS - COUNTERS_FIRST_BLOCK &&
 	       table->nr_fp + most < COUNTERS_FP_VECTORS && shapes_have_room(most);
@@ -331,31 +329,63 @@ bool cache_has_room(void)
 static void wait_until_idle(struct thread *thread)
 {
 	/* A process that shares our memory can be killed alone, and then stays busy for ever. */
-	while (thread->busy && thread_owns_sheet(thread) &&
+	while (thread->busy && thread_owns_counters(thread) &&
 	       sys(SYS_sched_getscheduler, thread->tid) != -ESRCH)
 		sys(SYS_sched_yield);
 }
 
-void cache_flush(void)
+/* With every link cut, each thread leaves at the end of the fragment that it is in. */
+static void stop_threads(void)
 {
-	/* With every link cut, each thread leaves at the end of the fragment that it is in. */
-	cache.flushing = true;
-	clear_lookup();
+	for (uint32_t set = 0; set < cache.nr_sets; set++)
+		clear_lookup(set);
 	for (uint32_t i = 1; i < cache.nr_exits; i++)
 		if (cache.exits[i].linked)
 			patch_jump(cache.exits[i].site, cache.exits[i].stub);
-	for (struct thread *thread = engine.threads; thread; thread = thread->next) {
+	for (struct thread *thread = engine.threads; thread; thread = thread->next)
 		wait_until_idle(thread);
-		if (thread_owns_sheet(thread))
-			pace_empty(thread);
+}
+
+static void restore_links(void)
+{
+	for (uint32_t i = 1; i < cache.nr_fragments; i++) {
+		const struct fragment *fragment = &cache.fragments[i];
+
+		if (fragment->live && fragment_has_indirect_entry(fragment))
+			*chain_of(fragment) = cache.base + fragment->start;
+		for (uint32_t at = fragment->incoming; at; at = cache.exits[at].next_incoming)
+			patch_jump(cache.exits[at].site, fragment->entry);
 	}
+}
+
+void cache_recall_threads(void)
+{
+	bool any_busy = false;
+
+	cache.recalling = true;
+	for (const struct thread *thread = engine.threads; thread; thread = thread->next)
+		any_busy |= thread->busy != 0;
+	if (any_busy) {
+		stop_threads();
+		restore_links();
+	}
+	cache.recalling = false;
+}
+
+void cache_flush(void)
+{
+	cache.recalling = true;
+	stop_threads();
+	for (struct thread *thread = engine.threads; thread; thread = thread->next)
+		if (thread_owns_counters(thread))
+			totals_empty_counters(thread);
 	memset(buckets, 0, nr_buckets * sizeof(*buckets));
 	memset(page_buckets, 0, sizeof(page_buckets));
-	memset(&cache.heat[COUNTERS_FIRST_BLOCK], 0,
-	       engine.table->used[COUNTERS_BLOCKS] * sizeof(*cache.heat));
+	memset(&cache.past_runs[COUNTERS_FIRST_BLOCK], 0,
+	       engine.table->used[COUNTERS_BLOCKS] * sizeof(*cache.past_runs));
 	if (!shapes_have_room(1U << 14))
 		shapes_reset();
 	empty_records();
 	cache.generation++;
-	cache.flushing = false;
+	cache.recalling = false;
 }

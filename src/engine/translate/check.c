@@ -3,13 +3,12 @@
  * Code in memory that can be written checks its own bytes before it runs. Write protection would
  * be quicker, but it misses other mappings and other processes, and makes read() fail.
  */
-#include "engine/thread.h"
 #include "engine/translate/builder.h"
 
 #define NEAR_STACK (1UL << 20)
 
 /* Consecutive instructions, of which only the last can store. */
-struct run {
+struct checked_bytes {
 	uint64_t start;
 	size_t length;
 	uint8_t bytes[PATH_MAX_STEPS * MAX_INSTRUCTION_BYTES];
@@ -28,7 +27,8 @@ static bool may_write_code(const struct path *path, const struct step *step)
  * Compares the bytes of the word at @address that lie in the run. The load is aligned, for a
  * program that has alignment checks on, and uses RAX, which alone can load from any address.
  */
-static uint8_t *emit_compare(uint8_t *code, uint64_t address, const struct run *run, uint32_t stale)
+static uint8_t *emit_compare(uint8_t *code, uint64_t address, const struct checked_bytes *run,
+			     uint32_t stale)
 {
 	uint64_t value = 0, mask = 0;
 
@@ -57,7 +57,7 @@ unsigned int emit_check(struct builder *builder, unsigned int first)
 	uint32_t stale = cache_offset(builder->cold);
 	unsigned int end = first;
 	const struct step *step;
-	struct run run;
+	struct checked_bytes run;
 	uint8_t *code;
 
 	run.start = path->steps[first].pc;

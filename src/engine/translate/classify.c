@@ -9,8 +9,9 @@
 
 #define CYCLES(n) ((n)*PMUKIT_COST_PER_CYCLE)
 
-bool classify_touches_memory(const ZydisDecodedInstruction *instruction,
-			     const ZydisDecodedOperand *operand)
+/* False for instructions that name memory without reading or writing it. */
+static bool accesses_memory(const ZydisDecodedInstruction *instruction,
+			    const ZydisDecodedOperand *operand)
 {
 	if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY ||
 	    operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN || operand->mem.type == ZYDIS_MEMOP_TYPE_MIB)
@@ -139,8 +140,8 @@ static void add_access(const ZydisDecodedInstruction *instruction,
 		       const ZydisDecodedOperand *operand, struct shape *shape)
 {
 	const int line_bytes = 64;
-	struct access *accesses = shape->accesses;
-	struct access access = {
+	struct memory_access *accesses = shape->accesses;
+	struct memory_access access = {
 		.size = (uint8_t)MIN(MAX(operand->size / 8, 1), line_bytes),
 		.loads = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ,
 		.stores = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE,
@@ -183,7 +184,7 @@ void classify_work(const ZydisDecodedInstruction *instruction, const ZydisDecode
 	if (branch)
 		kinds[branch] = 1;
 	for (int i = 0; i < instruction->operand_count; i++) {
-		if (!classify_touches_memory(instruction, &operands[i]))
+		if (!accesses_memory(instruction, &operands[i]))
 			continue;
 		add_access(instruction, &operands[i], shape);
 		if (operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_READ)

@@ -13,8 +13,4 @@
 void classify_work(const ZydisDecodedInstruction *instruction, const ZydisDecodedOperand *operands,
 		   struct shape *shape);
 
-/* False for instructions that name memory without reading or writing it. */
-bool classify_touches_memory(const ZydisDecodedInstruction *instruction,
-			     const ZydisDecodedOperand *operand);
-
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A sorted array of regions. */
+/* The code map, as a sorted array of VMAs. */
 #include "engine/translate/code_map.h"
 
 #include "engine/thread.h"
@@ -8,25 +8,27 @@
 #include <string.h>
 
 /* The kernel's default limit on mappings is a quarter of this. */
-#define MAX_REGIONS (1U << 18)
+#define MAX_VMAS (1U << 18)
 
-static struct region *regions;
-static uint32_t nr_regions;
+static struct vma *vmas;
+static uint32_t nr_vmas;
+static uint32_t tracked_flags;
 static bool distrust_all;
 
-void code_map_init(void)
+void code_map_init(uint32_t tracked)
 {
-	regions = engine_reserve(MAX_REGIONS * sizeof(*regions));
+	tracked_flags = tracked;
+	vmas = engine_reserve(MAX_VMAS * sizeof(*vmas));
 }
 
 static uint32_t index_after(uint64_t address)
 {
-	uint32_t low = 0, high = nr_regions;
+	uint32_t low = 0, high = nr_vmas;
 
 	while (low < high) {
 		uint32_t middle = (low + high) / 2;
 
-		if (regions[middle].end > address)
+		if (vmas[middle].end > address)
 			high = middle;
 		else
 			low = middle + 1;
@@ -34,54 +36,54 @@ static uint32_t index_after(uint64_t address)
 	return low;
 }
 
-const struct region *code_map_next(uint64_t address)
+const struct vma *code_map_next(uint64_t address)
 {
 	uint32_t at = index_after(address);
 
-	return at < nr_regions ? &regions[at] : NULL;
+	return at < nr_vmas ? &vmas[at] : NULL;
 }
 
-static void insert(uint32_t at, struct region region)
+static void insert(uint32_t at, struct vma vma)
 {
-	if (nr_regions == MAX_REGIONS)
+	if (nr_vmas == MAX_VMAS)
 		engine_fail("the program has more than 262144 executable or shared mappings");
-	memmove(&regions[at + 1], &regions[at], (nr_regions++ - at) * sizeof(*regions));
-	regions[at] = region;
+	memmove(&vmas[at + 1], &vmas[at], (nr_vmas++ - at) * sizeof(*vmas));
+	vmas[at] = vma;
 }
 
 static void split(uint64_t address)
 {
 	uint32_t at = index_after(address);
 
-	if (at == nr_regions || regions[at].start >= address)
+	if (at == nr_vmas || vmas[at].start >= address)
 		return;
-	insert(at, regions[at]);
-	regions[at].end = address;
-	regions[at + 1].start = address;
+	insert(at, vmas[at]);
+	vmas[at].end = address;
+	vmas[at + 1].start = address;
 }
 
 static bool worth_keeping(uint32_t flags)
 {
-	return flags & ~(uint32_t)REGION_WRITABLE;
+	return flags & ~(uint32_t)VMA_WRITABLE;
 }
 
-/* Drops the dull regions in [@first, @end), and joins equal neighbours. */
+/* Drops the VMAs not worth keeping in [@first, @end), and joins equal neighbours. */
 static void tidy(uint32_t first, uint32_t end)
 {
 	uint32_t kept = first;
 
 	for (uint32_t at = first; at < end; at++) {
-		if (!worth_keeping(regions[at].flags))
+		if (!worth_keeping(vmas[at].flags))
 			continue;
-		if (kept && regions[kept - 1].end == regions[at].start &&
-		    regions[kept - 1].flags == regions[at].flags)
-			regions[kept - 1].end = regions[at].end;
+		if (kept && vmas[kept - 1].end == vmas[at].start &&
+		    vmas[kept - 1].flags == vmas[at].flags)
+			vmas[kept - 1].end = vmas[at].end;
 		else
-			regions[kept++] = regions[at];
+			vmas[kept++] = vmas[at];
 	}
 	if (kept != end)
-		memmove(&regions[kept], &regions[end], (nr_regions - end) * sizeof(*regions));
-	nr_regions -= end - kept;
+		memmove(&vmas[kept], &vmas[end], (nr_vmas - end) * sizeof(*vmas));
+	nr_vmas -= end - kept;
 }
 
 void code_map_change(uint64_t start, uint64_t end, uint32_t clear, uint32_t set)
@@ -90,27 +92,26 @@ void code_map_change(uint64_t start, uint64_t end, uint32_t clear, uint32_t set)
 
 	if (start >= end)
 		return;
-	if (!engine.options.mappings)
-		set &= ~(uint32_t)REGION_OF_FILE;
+	set &= tracked_flags;
 	split(start);
 	split(end);
 	first = index_after(start);
-	for (at = first; start < end; start = regions[at++].end) {
-		uint64_t next = at < nr_regions ? MIN(regions[at].start, end) : end;
+	for (at = first; start < end; start = vmas[at++].end) {
+		uint64_t next = at < nr_vmas ? MIN(vmas[at].start, end) : end;
 
 		if (start < next) {
 			if (worth_keeping(set)) {
-				insert(at, (struct region){ start, next, set });
+				insert(at, (struct vma){ start, next, set });
 				continue;
 			}
 			if (next == end)
 				break;
 		}
-		if (regions[at].flags & REGION_EXECUTABLE)
-			cache_invalidate(regions[at].start, regions[at].end);
-		regions[at].flags = (regions[at].flags & ~clear) | set;
+		if (vmas[at].flags & VMA_EXECUTABLE)
+			cache_invalidate(vmas[at].start, vmas[at].end);
+		vmas[at].flags = (vmas[at].flags & ~clear) | set;
 	}
-	tidy(first, MIN(at + 1, nr_regions));
+	tidy(first, MIN(at + 1, nr_vmas));
 }
 
 void code_map_distrust_all(void)
@@ -120,7 +121,7 @@ void code_map_distrust_all(void)
 	distrust_all = true;
 }
 
-bool code_map_is_volatile(const struct region *region)
+bool code_map_is_volatile(const struct vma *vma)
 {
-	return distrust_all || (region->flags & (REGION_WRITABLE | REGION_ALIASED));
+	return distrust_all || (vma->flags & (VMA_WRITABLE | VMA_ALIASED));
 }

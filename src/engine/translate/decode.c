@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* Makes a shape from Zydis's account of an instruction. */
-#include "engine/thread.h"
 #include "engine/translate/classify.h"
 
 #include <string.h>
@@ -48,7 +47,7 @@ static enum operation operation_of(const ZydisDecodedInstruction *instruction,
 	case ZYDIS_MNEMONIC_RDPMC:
 		return OP_READ_COUNTER;
 	case ZYDIS_MNEMONIC_XCHG:
-		return engine.options.regions && is_register(&operands[0], ZYDIS_REGISTER_RBX) &&
+		return is_register(&operands[0], ZYDIS_REGISTER_RBX) &&
 				       is_register(&operands[1], ZYDIS_REGISTER_RBX)
 			       ? OP_REQUEST
 			       : OP_PLAIN;
@@ -223,7 +222,7 @@ static void start_decoder(ZydisDecoder *decoder)
 	ZydisDecoderEnableMode(decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
 }
 
-bool shape_decode(const uint8_t *bytes, size_t available, struct shape *shape)
+bool shape_decode(const uint8_t *bytes, size_t available, bool requests, struct shape *shape)
 {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction instruction;
@@ -252,6 +251,8 @@ bool shape_decode(const uint8_t *bytes, size_t available, struct shape *shape)
 		return true;
 	}
 	shape->operation = (uint8_t)operation_of(&instruction, operands);
+	if (shape->operation == OP_REQUEST && !requests)
+		shape->operation = OP_PLAIN;
 	describe_layout(&instruction, shape);
 	for (int i = 0; i < instruction.operand_count; i++) {
 		if (operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER)

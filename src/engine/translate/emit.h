@@ -78,6 +78,24 @@ static inline uint8_t *emit_load(uint8_t *code, enum gpr reg, uint32_t slot)
 	return emit_on_slot(code, REX_W, 0x8b, reg, slot);
 }
 
+static inline uint8_t *emit_store_byte(uint8_t *code, uint32_t slot, uint8_t value)
+{
+	return EMIT(emit_on_slot(code, 0, 0xc6, 0, slot), value);
+}
+
+/* Adds to a slot by a load, a lea and a store. It clobbers @scratch. */
+static inline uint8_t *emit_add_through(uint8_t *code, uint32_t slot, int64_t amount,
+					enum gpr scratch)
+{
+	uint8_t rex = scratch > 7 ? REX_W | REX_R | REX_B : REX_W;
+	bool is_short = (int8_t)amount == amount;
+
+	code = EMIT(emit_load(code, scratch, slot), rex, 0x8d, modrm(is_short ? 1 : 2, scratch, 4),
+		    modrm(0, 4, scratch));
+	code = is_short ? EMIT(code, (uint8_t)amount) : emit_32(code, (uint32_t)amount);
+	return emit_store(code, slot, scratch);
+}
+
 static inline uint8_t *emit_spill(uint8_t *code, enum gpr reg)
 {
 	return emit_store(code, 8 * reg, reg);

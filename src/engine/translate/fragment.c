@@ -6,18 +6,18 @@
 
 #define TRACE_ALIGNMENT 16
 
-static void start_mark(struct builder *builder, const struct shape *shape, unsigned int flags)
+inline void start_restore_point(struct builder *builder, const struct shape *shape,
+				unsigned int flags)
 {
-	builder->mark = &cache.marks[cache.nr_marks++];
-	*builder->mark = (struct mark){
+	builder->point = &cache.points[cache.nr_points++];
+	*builder->point = (struct restore_point){
 		.shape = (uint32_t)(shape - shapes) & ((1U << SHAPE_INDEX_BITS) - 1),
 		.flags = flags & 0xf,
-		.records = builder->records & 0x3ff,
+
 		.offset = (uint16_t)(cache_offset(builder->code) - builder->fragment->entry),
 	};
-	builder->fragment->nr_marks++;
-	if (engine_records())
-		cache.holds[cache.nr_marks - 1] = builder->holds;
+	builder->fragment->nr_points++;
+	CALL_HOOKS(builder->instrumentation, restore_point, builder);
 }
 
 /* The program sized its buffer for the CPU that it was shown, but may ask to save everything. */
@@ -31,8 +31,8 @@ static void emit_masked_xsave(struct builder *builder, const struct step *step)
 	code = EMIT(code, 0x04, 0x7f, 0x9e, /* add $0x7f, %al; sahf */
 		    0x89, 0xd0,		    /* mov %edx, %eax */
 		    0xba, 0, 0, 0, 0);	    /* mov $0, %edx */
-	builder->mark->spilled |= 1U << RAX | 1U << RDX;
-	code = emit_instruction(code, step, &builder->mark->spilled);
+	builder->point->spilled |= 1U << RAX | 1U << RDX;
+	code = emit_instruction(code, step, &builder->point->spilled);
 	builder->code = emit_unspill(emit_unspill(code, RAX), RDX);
 }
 
@@ -53,7 +53,7 @@ static void emit_gs_base_move(struct builder *builder, const struct step *step)
 
 static void emit_copy(struct builder *builder, const struct step *step)
 {
-	builder->code = emit_instruction(builder->code, step, &builder->mark->spilled);
+	builder->code = emit_instruction(builder->code, step, &builder->point->spilled);
 }
 
 static void emit_step(struct builder *builder, const struct step *step)
@@ -68,7 +68,7 @@ static void emit_step(struct builder *builder, const struct step *step)
 	case OP_JUMP:
 		break;
 	case OP_POPF:
-		/* If it sets the trap flag, the trap comes after this no-op, at a mark. */
+		/* If it sets the trap flag, the trap comes after this no-op, at a restore point. */
 		emit_copy(builder, step);
 		builder->code = EMIT(builder->code, 0x90);
 		break;
@@ -113,14 +113,14 @@ static void emit_step(struct builder *builder, const struct step *step)
 /* A taken branch starts a span even at the path's end, so that its target is on record. */
 static void record_spans(const struct path *path)
 {
-	struct span *span = &cache.spans[cache.nr_spans++];
+	struct source_span *span = &cache.spans[cache.nr_spans++];
 
-	*span = (struct span){ .start = path->steps[0].pc };
+	*span = (struct source_span){ .start = path->steps[0].pc };
 	for (const struct step *step = path->steps; step < path->steps + path->length; step++) {
 		span->length += step->shape->length;
 		if (step->taken) {
 			span = &cache.spans[cache.nr_spans++];
-			*span = (struct span){ .start = step->target };
+			*span = (struct source_span){ .start = step->target };
 		}
 	}
 }
@@ -129,63 +129,48 @@ static void emit_path(struct builder *builder)
 {
 	const struct path *path = builder->path;
 	const struct step *last = &path->steps[path->length - 1];
-	struct segment segment = { 0 };
+	const struct instrumentation *instrumentation = builder->instrumentation;
 	unsigned int checked = 0;
 
-	if (engine.options.toggles && engine.client->is_toggle(builder->fragment->pc)) {
-		start_mark(builder, shapes, 0);
-		emit_toggle_check(builder);
-	}
-
+	CALL_HOOKS(instrumentation, begin_fragment, builder);
 	for (unsigned int i = 0; i < path->length; i++) {
 		const struct step *step = &path->steps[i];
 
-		if (i == segment.end)
-			segment = segment_plan(builder, i);
 		if (step->is_volatile && i >= checked) {
-			start_mark(builder, shapes, MARK_CHECK);
+			start_restore_point(builder, shapes, POINT_CHECK);
 			checked = emit_check(builder, i);
 		}
-		if (engine_records() && touch_needs_registers(builder, step)) {
-			start_mark(builder, shapes, 0);
-			touch_take_registers(builder);
-		}
-		start_mark(builder, step->shape, step->taken ? MARK_TAKEN : 0);
-		if (i == segment.slot)
-			segment_emit_counter(builder, &segment);
-		if (engine_records())
-			touch_emit_step(builder, step);
+		CALL_HOOKS(instrumentation, prepare_instruction, builder, step);
+		start_restore_point(builder, step->shape, step->taken ? POINT_TAKEN : 0);
+		CALL_HOOKS(instrumentation, before_instruction, builder, step);
 		emit_step(builder, step);
-		work_add_step(&builder->done, step, step->taken);
 	}
-	if (step_ends_path(last) && last->shape->operation >= OP_INDIRECT_JUMP)
+	if (step_ends_path(path, last) && last->shape->operation >= OP_INDIRECT_JUMP)
 		return;
-	start_mark(builder, shapes, 0);
-	if (shape_is_conditional(last->shape) && !last->rare_exit) {
-		segment = segment_plan(builder, path->length);
-		segment_emit_counter(builder, &segment);
-	}
+	start_restore_point(builder, shapes, 0);
+	CALL_HOOKS(instrumentation, end_path, builder);
 	emit_exit(builder, step_next(last));
-	if (step_needs_runtime_after(last))
+	if (step_needs_runtime_after(path, last))
 		cache.exits[cache.nr_exits - 1].site = 0;
 }
 
 static void link_known_targets(uint32_t first_exit)
 {
 	for (uint32_t exit = first_exit; exit < cache.nr_exits; exit++) {
-		struct fragment *target = cache_find(cache.exits[exit].target, false);
+		struct fragment *target =
+			cache_find(cache.exits[exit].target, cache.exits[exit].set, false);
 
 		if (target)
 			cache_link(exit, target);
 	}
 }
 
-struct fragment *path_translate(const struct path *path, bool landing, uint32_t profile)
+struct fragment *path_translate(const struct path *path, bool indirect_entry, uint32_t profile)
 {
 	struct area *area = &cache.areas[path->kind == FRAGMENT_TRACE ? AREA_TRACES : AREA_BLOCKS];
 	struct area *cold = &cache.areas[AREA_COLD];
 	struct fragment *fragment = &cache.fragments[cache.nr_fragments];
-	struct builder builder = { .path = path, .fragment = fragment, .holds = { RSP, RSP, 0 } };
+	struct builder builder = { path, path->instrumentation, .fragment = fragment };
 	uint32_t first_exit = cache.nr_exits;
 
 	if (path->kind == FRAGMENT_TRACE)
@@ -194,22 +179,23 @@ struct fragment *path_translate(const struct path *path, bool landing, uint32_t 
 		.pc = path->steps[0].pc,
 		.start = area->cursor,
 		.profile = profile ? profile : cache.nr_fragments,
-		.first_mark = cache.nr_marks,
+		.first_point = cache.nr_points,
 		.first_span = cache.nr_spans,
 		.epoch = engine.epoch,
 		.instructions = (uint8_t)path->length,
-		.kind = (uint8_t)path->kind,
+		.kind = path->kind & 3,
 		.loops = path->loops,
+		.set = path->instrumentation->index,
 	};
 	cache.nr_fragments++;
-	for (unsigned int i = 0; i < path->length; i++)
-		builder.has_fp |= path->steps[i].shape->fp_kind != 0;
+
 	builder.code = cache.base + area->cursor;
 	builder.cold = cache.base + cold->cursor;
-	if (landing)
-		emit_landing(&builder);
+	if (indirect_entry)
+		emit_indirect_entry(&builder);
 	fragment->entry = cache_offset(builder.code);
 	emit_path(&builder);
+	CALL_HOOKS(path->instrumentation, end_fragment, &builder);
 	area->cursor = cache_offset(builder.code);
 	cold->cursor = cache_offset(builder.cold);
 	record_spans(path);

@@ -1,36 +1,43 @@
 /* SPDX-License-Identifier: MIT */
-/* From a place in translated code back to the program's instruction and its exact counts. */
+/* From an address in translated code back to the program's instruction. */
 #ifndef ENGINE_TRANSLATE_LOCATE_H
 #define ENGINE_TRANSLATE_LOCATE_H
 
 #include "engine/translate/cache.h"
 
-struct place {
-	struct fragment *fragment;
-	const struct mark *mark;
+/* Goes along a fragment's path, by its restore points. */
+struct path_cursor {
+	const struct restore_point *point;
+	const struct source_span *span;
 	uint64_t pc;
-	uint32_t offset; /* from the fragment's entry */
-	bool at_start;	 /* of the mark, so that nothing of it has happened */
 };
 
-/* Return: false in a landing or in cold code. The caller is busy. */
-bool locate(uint32_t offset, struct place *place);
-
-/* Whether the fragment's first counter has run. */
-static inline bool place_is_counted(const struct place *place)
+static inline struct path_cursor path_cursor_of(const struct fragment *fragment)
 {
-	const struct mark *counting = first_counting_mark(place->fragment);
+	const struct source_span *span = &cache.spans[fragment->first_span];
 
-	return place->mark > counting || (place->mark == counting && !place->at_start);
+	return (struct path_cursor){ &cache.points[fragment->first_point], span, span->start };
 }
 
-/* Whether every register and flag holds the program's own value. */
-bool place_is_clean(const struct place *place);
+static inline void path_cursor_advance(struct path_cursor *at)
+{
+	at->pc = at->point->flags & POINT_TAKEN ? (++at->span)->start
+						: at->pc + shapes[at->point->shape].length;
+	at->point++;
+}
 
-/*
- * Adds to @work what takes the counters' account to the truth, if the thread goes no further:
- * the instructions before the place, less what the fragment has charged.
- */
-void place_correction(const struct place *place, uint64_t *work);
+struct code_position {
+	struct fragment *fragment;
+	const struct restore_point *point;
+	uint64_t pc;
+	uint32_t offset; /* from the fragment's entry */
+	bool at_start;	 /* of the point, so that nothing of it has happened */
+};
+
+/* Return: false in an indirect entry or in cold code. The caller is busy. */
+bool locate(uint32_t offset, struct code_position *position);
+
+/* Whether every register and flag holds the program's own value. */
+bool position_is_clean(const struct code_position *position);
 
 #endif

@@ -10,8 +10,8 @@
 /* What lies past an untaken branch may never run, so a block does not go far. */
 #define BLOCK_MAX_STEPS 32
 
-/* The region of the last fetch. Mappings do not change while we hold the lock. */
-static struct region recent;
+/* The vma of the last fetch. Mappings do not change while we hold the lock. */
+static struct vma recent;
 
 void path_start(struct path *path, enum fragment_kind kind, const struct thread *thread)
 {
@@ -19,20 +19,21 @@ void path_start(struct path *path, enum fragment_kind kind, const struct thread 
 	path->cost = 0;
 	path->kind = kind;
 	path->stack = thread->registers.gpr[RSP];
-	path->loops = false;
+	path->instrumentation = thread->instrumentation;
+	path->loops = path->has_fp = false;
 	recent.end = 0;
 }
 
 static bool executable(uint64_t address)
 {
-	const struct region *region;
+	const struct vma *vma;
 
 	if (address >= recent.start && address < recent.end)
 		return true;
-	region = code_map_next(address);
-	if (!region || region->start > address || !(region->flags & REGION_EXECUTABLE))
+	vma = code_map_next(address);
+	if (!vma || vma->start > address || !(vma->flags & VMA_EXECUTABLE))
 		return false;
-	recent = *region;
+	recent = *vma;
 	return true;
 }
 
@@ -76,39 +77,22 @@ static uint64_t relative_target(const struct step *step)
 	}
 }
 
-unsigned int path_max_cost(void)
-{
-	return engine.mode.nr_countdowns ? INTERVAL_MAX_COST : PATH_MAX_COST;
-}
-
-static unsigned int max_steps(void)
-{
-	return engine_records() || engine.mode.nr_countdowns ? PATH_MAX_RECORDING_STEPS
-							     : PATH_MAX_STEPS;
-}
-
-/* A repeated instruction's records can fill any buffer, so no other's may wait for it there. */
-static bool must_come_first(const struct step *step)
-{
-	return (engine.mode.nr_countdowns && step_needs_runtime_after(step)) ||
-	       (engine.options.toggles && engine.client->is_toggle(step->pc));
-}
-
 struct step *path_extend(struct path *path, uint64_t pc, struct fetch_fault *fault)
 {
 	struct step *step;
 	uint32_t index;
 
-	if (path->length == max_steps())
+	if (path->length == path->instrumentation->max_steps)
 		return NULL;
 	step = &path->steps[path->length];
 	step->pc = pc;
 	index = shape_find(step->bytes, fetch(step, fault));
-	if (!index || path->cost + shapes[index].cost > path_max_cost())
+	if (!index || path->cost + shapes[index].cost > path->instrumentation->max_cost)
 		return NULL;
 	step->shape = &shapes[index];
-	if (path->length && must_come_first(step))
-		return NULL;
+	for_each_hook(each, path->instrumentation, must_come_first)
+		if (path->length && each->must_come_first(path, step))
+			return NULL;
 	step->taken = false;
 	step->rare_exit = false;
 	step->target = 0;
@@ -117,21 +101,9 @@ struct step *path_extend(struct path *path, uint64_t pc, struct fetch_fault *fau
 		step->taken = !shape_is_conditional(step->shape);
 	}
 	path->length++;
+	path->has_fp |= step->shape->fp_kind != 0;
 	path->cost += step->shape->cost;
 	return step;
-}
-
-bool step_needs_runtime_after(const struct step *step)
-{
-	return engine.mode.streams[STREAM_MEMORY] && (step->shape->flags & SHAPE_REPEATS);
-}
-
-bool step_ends_path(const struct step *step)
-{
-	enum operation operation = step->shape->operation;
-
-	return operation == OP_STOP || operation == OP_POPF || step_needs_runtime_after(step) ||
-	       (operation >= OP_INDIRECT_JUMP && !step->taken);
 }
 
 bool path_select_block(struct path *path, uint64_t pc, struct fetch_fault *fault)
@@ -139,7 +111,8 @@ bool path_select_block(struct path *path, uint64_t pc, struct fetch_fault *fault
 	for (;;) {
 		const struct step *step = path_extend(path, pc, fault);
 
-		if (!step || step->taken || step_ends_path(step) || path->kind == FRAGMENT_STEP)
+		if (!step || step->taken || step_ends_path(path, step) ||
+		    path->kind == FRAGMENT_STEP)
 			break;
 		if (path->length >= BLOCK_MAX_STEPS && !shape_is_conditional(step->shape))
 			break;

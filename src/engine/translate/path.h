@@ -3,20 +3,16 @@
 #ifndef ENGINE_TRANSLATE_PATH_H
 #define ENGINE_TRANSLATE_PATH_H
 
-#include "engine/translate/cache.h"
+#include "engine/instrument/instrument.h"
 
 /* These keep every entry of a vector within its signed field. */
 #define PATH_MAX_STEPS 127
 #define PATH_MAX_COST  2000
 
-/* Code that records what it touches is twice as long. */
-#define PATH_MAX_RECORDING_STEPS INTERVAL_MAX_LENGTH
-
 /* One for each step and its exit, and one at the end. */
 #define FRAGMENT_MAX_COUNTERS (2 * PATH_MAX_STEPS + 1)
 
-struct thread;
-
+/* One of the path's instructions. */
 struct step {
 	uint8_t bytes[16];
 	uint64_t pc;
@@ -32,8 +28,10 @@ struct path {
 	unsigned int length;
 	unsigned int cost;
 	enum fragment_kind kind;
+	const struct instrumentation *instrumentation;
 	uint64_t stack; /* where the translating thread's stack pointer was */
 	bool loops;
+	bool has_fp; /* some step may be floating-point arithmetic */
 };
 
 static inline uint64_t step_end(const struct step *step)
@@ -46,29 +44,37 @@ static inline uint64_t step_next(const struct step *step)
 	return step->taken ? step->target : step_end(step);
 }
 
+static inline bool step_needs_runtime_after(const struct path *path, const struct step *step)
+{
+	return step->shape->flags & path->instrumentation->runtime_after;
+}
+
+/* Whether the path cannot simply go on after this step, at step_next(). */
+static inline bool step_ends_path(const struct path *path, const struct step *step)
+{
+	enum operation operation = step->shape->operation;
+
+	return operation == OP_STOP || operation == OP_POPF ||
+	       step_needs_runtime_after(path, step) ||
+	       (operation >= OP_INDIRECT_JUMP && !step->taken);
+}
+
 /* Why there is no instruction at an address. */
 struct fetch_fault {
 	uint64_t address;
 	bool mapped_executable;
 };
 
-/* All need the lock. */
+/* All need the engine's lock. A path is for the thread's instrument set. */
 void path_start(struct path *path, enum fragment_kind kind, const struct thread *thread);
-
-unsigned int path_max_cost(void);
 
 /* Return: the new last step, or NULL if the path is full or no instruction can be fetched. */
 struct step *path_extend(struct path *path, uint64_t pc, struct fetch_fault *fault);
-
-/* Whether the path cannot simply go on after this step, at step_next(). */
-bool step_ends_path(const struct step *step);
-
-bool step_needs_runtime_after(const struct step *step);
 
 bool path_select_block(struct path *path, uint64_t pc, struct fetch_fault *fault);
 bool path_select_trace(struct path *path, const struct thread *thread, const struct fragment *head);
 
 /* Writes the path's code and records. The cache must have room. */
-struct fragment *path_translate(const struct path *path, bool landing, uint32_t profile);
+struct fragment *path_translate(const struct path *path, bool indirect_entry, uint32_t profile);
 
 #endif

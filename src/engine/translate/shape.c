@@ -32,6 +32,7 @@ static struct shortcut shortcuts[1U << SHORTCUT_BITS];
 static uint8_t key_lengths[1U << 16];
 static struct edge *edge_memory, *edges;
 static uint32_t nr_shapes, nr_nodes, nr_edges, edge_bits;
+static bool decodes_requests;
 
 void shapes_reset(void)
 {
@@ -43,8 +44,9 @@ void shapes_reset(void)
 	nr_edges = 0;
 }
 
-void shapes_init(void)
+void shapes_init(bool requests)
 {
+	decodes_requests = requests;
 	shapes = engine_reserve(MAX_SHAPES * sizeof(*shapes));
 	edge_memory = engine_reserve(2 * sizeof(*edges) << LAST_EDGE_BITS);
 	shapes_reset();
@@ -127,7 +129,7 @@ static bool decode_guarded(const uint8_t *bytes, size_t available, struct shape 
 
 	guest_save_vectors((uint64_t)saved, features);
 	program_fs = swap_fs(engine.runtime_fs);
-	complete = shape_decode(bytes, available, shape);
+	complete = shape_decode(bytes, available, decodes_requests, shape);
 	swap_fs(program_fs);
 	guest_load_vectors((uint64_t)saved, features);
 	return complete;

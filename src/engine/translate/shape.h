@@ -36,7 +36,7 @@ enum operation {
 	OP_CPUID,
 	OP_XGETBV,
 	OP_READ_COUNTER,
-	OP_REQUEST, /* xchg %rbx, %rbx, if there are regions */
+	OP_REQUEST, /* xchg %rbx, %rbx, which ends Valgrind's client requests */
 	OP_FAR_JUMP,
 	OP_FAR_CALL,
 	OP_FAR_RETURN,
@@ -66,7 +66,7 @@ enum shape_flag {
 #define ACCESS_EXPLICIT GPRS /* in place of a base register: see the ModRM byte */
 #define ACCESS_ABSOLUTE (GPRS + 1)
 
-struct access {
+struct memory_access {
 	uint8_t size; /* at most a cache line; 0 if there is no access */
 	uint8_t base;
 	int8_t offset;
@@ -96,8 +96,8 @@ struct shape {
 	uint8_t dead_register; /* overwritten without being read, by an instruction that cannot
 				  fault */
 	uint8_t operand_bytes;
-	uint8_t displacement_scale;		/* EVEX multiplies an 8-bit displacement */
-	struct access accesses[SHAPE_ACCESSES]; /* loads first */
+	uint8_t displacement_scale;		       /* EVEX multiplies an 8-bit displacement */
+	struct memory_access accesses[SHAPE_ACCESSES]; /* loads first */
 };
 
 /* Index 0 is no instruction: it has no length and does no work. */
@@ -105,9 +105,10 @@ extern struct shape *shapes;
 
 #define SHAPE_INDEX_BITS 18
 
-void shapes_init(void);
+/* Without @requests, the instruction that ends one of Valgrind's is an ordinary one. */
+void shapes_init(bool requests);
 void shapes_reset(void);
-void shapes_distrust(void); /* until the next reset there is no room */
+void shapes_distrust(void); /* the trie may be half written: claims to be full until a reset */
 bool shapes_have_room(size_t count);
 
 /*
@@ -117,7 +118,7 @@ bool shapes_have_room(size_t count);
 uint32_t shape_find(const uint8_t *bytes, size_t available);
 
 /* Asks Zydis. The caller has swapped the program's vector state and FS out. */
-bool shape_decode(const uint8_t *bytes, size_t available, struct shape *shape);
+bool shape_decode(const uint8_t *bytes, size_t available, bool requests, struct shape *shape);
 
 static inline bool shape_is_conditional(const struct shape *shape)
 {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Selects the path of a trace, from what the blocks' counters say that branches did. */
-#include "engine/thread.h"
+#include "engine/instrument/counters.h"
 #include "engine/translate/operand.h"
 #include "engine/translate/path.h"
 
@@ -9,15 +9,12 @@
 /* An exit taken less often than one time in this many is cheaper to count out of line. */
 #define RARE_EXIT_ONE_IN 6
 
-/* A counter in memory can be raised only every few cycles, so short loops are unrolled. */
-#define UNROLL_TO_STEPS 32
-
 /* Another trace this short is copied rather than jumped to: an interpreter's dispatch, say. */
 #define COPY_UP_TO_STEPS 20
 
 #define MAX_CALL_DEPTH 4
 
-struct selection {
+struct trace_selection {
 	struct path *path;
 	const struct thread *thread;
 	const struct fragment *block; /* whose counters describe where we are */
@@ -27,10 +24,15 @@ struct selection {
 	unsigned int depth;
 };
 
-static bool enter_block(struct selection *selection, uint64_t pc)
+static const struct fragment *find(const struct trace_selection *selection, uint64_t pc)
 {
-	const struct fragment *fragment = cache_find(pc, false);
-	const struct span *span;
+	return cache_find(pc, selection->path->instrumentation->index, false);
+}
+
+static bool enter_block(struct trace_selection *selection, uint64_t pc)
+{
+	const struct fragment *fragment = find(selection, pc);
+	const struct source_span *span;
 
 	if (!fragment)
 		return false;
@@ -41,17 +43,16 @@ static bool enter_block(struct selection *selection, uint64_t pc)
 	return true;
 }
 
-static uint64_t runs_of_segment(const struct selection *selection, unsigned int segment)
+static uint64_t runs_of_segment(const struct trace_selection *selection, unsigned int segment)
 {
-	uint32_t counter = selection->block->first_counter + segment;
+	const struct fragment *block = selection->block;
 
-	if (segment >= selection->block->nr_counters)
-		return 0;
-	return cache.heat[counter] +
-	       counters_count(engine.table, selection->thread->sheet, counter);
+	return segment < block->nr_counters
+		       ? counters_runs(selection->thread, block->first_counter + segment)
+		       : 0;
 }
 
-static void choose_direction(struct selection *selection, struct step *step)
+static void choose_direction(struct trace_selection *selection, struct step *step)
 {
 	uint64_t reached = runs_of_segment(selection, selection->branches_in_block);
 	uint64_t passed = runs_of_segment(selection, ++selection->branches_in_block);
@@ -62,33 +63,33 @@ static void choose_direction(struct selection *selection, struct step *step)
 }
 
 /* A branch through a fixed slot, as in a PLT, very likely goes where the slot points now. */
-static void predict_from_slot(struct step *step)
+static void predict_from_slot(const struct trace_selection *selection, struct step *step)
 {
 	if ((step->shape->flags & (SHAPE_RIP_RELATIVE | SHAPE_USES_FS)) != SHAPE_RIP_RELATIVE)
 		return;
 	step->taken = !guest_read(&step->target, operand_address(step), sizeof(step->target)) &&
-		      cache_find(step->target, false);
+		      find(selection, step->target);
 }
 
 /* Decides where the path goes after @step. Return: false if it should end there. */
-static bool follow(struct selection *selection, struct step *step)
+static bool choose_next(struct trace_selection *selection, struct step *step)
 {
 	enum operation operation = step->shape->operation;
 
 	if (shape_is_conditional(step->shape))
 		choose_direction(selection, step);
 	if (operation == OP_INDIRECT_JUMP || operation == OP_INDIRECT_CALL)
-		predict_from_slot(step);
+		predict_from_slot(selection, step);
 	if (operation == OP_RETURN && selection->depth) {
 		step->target =
 			step_end(&selection->path->steps[selection->calls[--selection->depth]]);
 		step->taken = true;
 	}
-	if (step_ends_path(step))
+	if (step_ends_path(selection->path, step))
 		return false;
 	if (operation == OP_CALL || operation == OP_INDIRECT_CALL) {
-		/* A call chain must hold throughout a fragment. */
-		if (selection->depth == MAX_CALL_DEPTH || engine.options.call_chains)
+		if (selection->depth == MAX_CALL_DEPTH ||
+		    !selection->path->instrumentation->inlines_calls)
 			return false;
 		selection->calls[selection->depth++] = selection->path->length - 1;
 	}
@@ -96,7 +97,7 @@ static bool follow(struct selection *selection, struct step *step)
 }
 
 /* Whether @pc has come up already in the function that the path is now in. */
-static bool visited(const struct selection *selection, uint64_t pc)
+static bool visited(const struct trace_selection *selection, uint64_t pc)
 {
 	unsigned int first = selection->depth ? selection->calls[selection->depth - 1] + 1 : 0;
 
@@ -106,10 +107,10 @@ static bool visited(const struct selection *selection, uint64_t pc)
 	return false;
 }
 
-static bool worth_entering(const struct selection *selection, const struct step *from)
+static bool worth_entering(const struct trace_selection *selection, const struct step *from)
 {
 	uint64_t pc = step_next(from);
-	const struct fragment *fragment = cache_find(pc, false);
+	const struct fragment *fragment = find(selection, pc);
 
 	if (from->shape->operation == OP_RETURN)
 		return true;
@@ -128,11 +129,11 @@ static void truncate_path(struct path *path, unsigned int length)
 
 static void unroll(struct path *path)
 {
-	/* A recording trace pays more for each round: it takes and gives back two registers. */
-	unsigned int most = engine_records() ? PATH_MAX_RECORDING_STEPS : UNROLL_TO_STEPS;
+	const struct instrumentation *limits = path->instrumentation;
 	unsigned int length = path->length, cost = path->cost;
 
-	while (path->length + length <= most && path->cost + cost <= path_max_cost()) {
+	while (path->length + length <= limits->unroll_steps &&
+	       path->cost + cost <= limits->max_cost) {
 		memcpy(&path->steps[path->length], path->steps, length * sizeof(path->steps[0]));
 		path->length += length;
 		path->cost += cost;
@@ -152,14 +153,14 @@ static void finish_path(struct path *path)
 
 bool path_select_trace(struct path *path, const struct thread *thread, const struct fragment *head)
 {
-	struct selection selection = { .path = path, .thread = thread };
+	struct trace_selection selection = { .path = path, .thread = thread };
 	struct fetch_fault fault;
 	uint64_t pc = head->pc;
 
 	while (pc < selection.block_end || enter_block(&selection, pc)) {
 		struct step *step = path_extend(path, pc, &fault);
 
-		if (!step || !follow(&selection, step))
+		if (!step || !choose_next(&selection, step))
 			break;
 		pc = step_next(step);
 		path->loops = pc == head->pc && !selection.depth;
@@ -174,7 +175,7 @@ bool path_select_trace(struct path *path, const struct thread *thread, const str
 	if (!path->length)
 		return false;
 	/* Half a callee is not worth a copy: it will have a trace of its own. */
-	if (selection.depth && !step_ends_path(&path->steps[path->length - 1]))
+	if (selection.depth && !step_ends_path(path, &path->steps[path->length - 1]))
 		truncate_path(path, selection.calls[0] + 1);
 	if (path->loops)
 		unroll(path);

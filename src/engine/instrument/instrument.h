@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The interface between the translator and its instruments. An instrument is one thing that
+ * translated code keeps, such as counters or a shadow stack. The translator knows them only as
+ * tables of hooks, and calls those of the set that it is translating for.
+ */
+#ifndef ENGINE_INSTRUMENT_INSTRUMENT_H
+#define ENGINE_INSTRUMENT_INSTRUMENT_H
+
+#include "engine/translate/locate.h"
+
+struct builder;
+struct instrumentation;
+struct path;
+struct step;
+struct thread;
+
+/* A place in a fragment that raises a counter. The counters choose them, and others add to them. */
+struct counting_site {
+	uint32_t counter;      /* whose vector is the work that one pass stands for */
+	uint8_t instructions;  /* of the path, that have been counted once it is passed */
+	uint8_t free_register; /* or NO_REGISTER, and then the status flags are free instead */
+};
+
+/*
+ * Any hook but the first may be NULL. Unless it says otherwise, a hook that emits appends to
+ * builder->code and builder->cold, and its code preserves the program's registers and flags.
+ * Emitting is done under the engine's lock, so an instrument keeps a fragment's state in statics.
+ */
+struct instrument {
+	/* Return: whether the set includes this instrument, which may then change its limits. */
+	bool (*join)(struct instrumentation *instrumentation);
+
+	/* Whether @step may only be a path's first. */
+	bool (*must_come_first)(const struct path *path, const struct step *step);
+
+	/* These two come between instructions. Code that they emit needs its own restore point. */
+	void (*begin_fragment)(struct builder *builder);
+	void (*prepare_instruction)(struct builder *builder, const struct step *step);
+
+	/* Notes what abandon() will need to know at builder->point. It emits nothing. */
+	void (*restore_point)(struct builder *builder);
+
+	void (*before_instruction)(struct builder *builder, const struct step *step);
+
+	/*
+	 * A call or an indirect branch has had its effect on the stack, and is about to jump. For
+	 * an indirect one, R11 has the target and RCX is free.
+	 */
+	void (*after_branch)(struct builder *builder, const struct step *step);
+
+	/* Cold code only, for when a conditional or a predicted indirect branch leaves the path. */
+	void (*side_exit)(struct builder *builder, const struct step *step);
+
+	/* The path runs off its end, into a direct jump. */
+	void (*end_path)(struct builder *builder);
+
+	/* The last code on every way out of the fragment. Return: its end. */
+	uint8_t *(*leave)(const struct builder *builder, uint8_t *code);
+
+	/* The fragment is complete. It emits nothing. */
+	void (*end_fragment)(struct builder *builder);
+
+	/* Every counting site but a fragment's first. Return: the end of the code. */
+	uint8_t *(*site)(const struct builder *builder, uint8_t *code,
+			 const struct counting_site *site);
+
+	/*
+	 * A fragment's first site, which no way through it avoids. The status flags are free. A
+	 * jump to builder->cold fails the check: it runs the cold code of the instruments that come
+	 * later, then entry_check_failed() of all, and the fragment goes on after the check.
+	 */
+	void (*entry_check)(struct builder *builder, const struct counting_site *site);
+
+	/* The rest are called by the dispatcher, in the thread that they name. */
+	void (*entry_check_failed)(struct thread *thread, const struct fragment *fragment);
+
+	/* The thread leaves its fragment at @position. @correction was added to its counts. */
+	void (*abandon)(struct thread *thread, const struct code_position *position,
+			const uint64_t *correction);
+
+	/* The thread is between fragments and not busy. Its stack pointer may have moved anywhere.
+	 */
+	void (*before_dispatch)(struct thread *thread);
+};
+
+#define INSTRUMENTS 7
+
+/* An instrument set, made ready for the translator. It lasts as long as the address space. */
+struct instrumentation {
+	struct instrument_set set;
+	uint8_t index; /* part of each fragment's key */
+
+	/* What the instruments allow of a path. */
+	uint16_t max_steps, max_cost;
+	uint16_t unroll_steps;	/* short loops are unrolled up to so many */
+	uint16_t runtime_after; /* shape flags of instructions that must end at the dispatcher */
+	bool inlines_calls;
+	bool takes_registers; /* between instructions, not all registers are the program's */
+
+	/* Each hook's functions are moved up to the first tables, so that calling none is quick. */
+	struct instrument hooks[INSTRUMENTS + 1];
+};
+
+/* Runs the statement that follows with @each pointing to every table that has @hook. */
+#define for_each_hook(each, instrumentation, hook) \
+	for (const struct instrument *each = (instrumentation)->hooks; each->hook; each++)
+
+#define CALL_HOOKS(instrumentation, hook, ...)     \
+	for_each_hook(each, instrumentation, hook) \
+	each->hook(__VA_ARGS__)
+
+extern const struct instrument counters_instrument, attribution_instrument, countdowns_instrument,
+	references_instrument, safepoints_instrument, regions_instrument, shadow_stack_instrument;
+
+#endif

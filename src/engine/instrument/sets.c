@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: MIT */
+/* Instrument sets: makes each one's table of hooks, and moves threads from one set to another. */
+#include "engine/thread.h"
+#include "engine/translate/path.h"
+
+#include <string.h>
+
+/* A counter in memory can be raised only every few cycles, so short loops are unrolled. */
+#define UNROLL_STEPS 32
+
+/* In the order in which their hooks are called. */
+static const struct instrument *const instruments[INSTRUMENTS] = {
+	&counters_instrument,	  &attribution_instrument, &countdowns_instrument,
+	&references_instrument,	  &safepoints_instrument,  &regions_instrument,
+	&shadow_stack_instrument,
+};
+
+static struct instrumentation known[MAX_INSTRUMENT_SETS];
+
+/* Copies each of @instrument's hooks to the first of @tables that lacks that hook. */
+static void add_hooks(struct instrument *tables, const struct instrument *instrument)
+{
+	typedef void (*__attribute__((may_alias)) hook)(void);
+	const size_t nr_hooks = sizeof(*instrument) / sizeof(hook);
+
+	for (size_t i = 0; i < nr_hooks; i++) {
+		hook *vacant = (hook *)tables + i;
+
+		while (*vacant)
+			vacant += nr_hooks;
+		*vacant = ((const hook *)instrument)[i];
+	}
+}
+
+const struct instrumentation *instrumentation_for(const struct instrument_set *set)
+{
+	struct instrumentation *made;
+
+	for (uint32_t i = 0; i < cache.nr_sets; i++)
+		if (!memcmp(&known[i].set, set, sizeof(*set)))
+			return &known[i];
+	if (cache.nr_sets == MAX_INSTRUMENT_SETS)
+		engine_fail("more than 128 different sets of instruments were asked for");
+	made = &known[cache.nr_sets];
+	*made = (struct instrumentation){
+		.set = *set,
+		.index = (uint8_t)cache.nr_sets,
+		.max_steps = PATH_MAX_STEPS,
+		.max_cost = PATH_MAX_COST,
+		.unroll_steps = UNROLL_STEPS,
+		.inlines_calls = true,
+	};
+	for (size_t i = 0; i < INSTRUMENTS; i++)
+		if (instruments[i]->join(made))
+			add_hooks(made->hooks, instruments[i]);
+	cache_add_set();
+	return made;
+}
+
+void thread_switch_set(struct thread *thread)
+{
+	countdowns_report(thread);
+	engine_lock();
+	references_settle(thread);
+	thread->started = true;
+	thread->instrumentation =
+		instrumentation_for(thread->has_own_set ? &thread->own_set : &engine.common_set);
+	thread->common_set_changes = engine.common_set_changes;
+	thread->wants_switch = false;
+	countdowns_start(thread);
+	engine.client->instruments_changed(thread->client_state);
+	engine_unlock();
+}
+
+void engine_change_instruments(bool (*change)(struct instrument_set *set, void *context),
+			       void *context)
+{
+	struct thread *thread = thread_current();
+	struct instrument_set set;
+
+	engine_lock();
+	set = engine.common_set;
+	if (change(&set, context)) {
+		engine.common_set = set;
+		engine.common_set_changes++;
+		cache_recall_threads();
+	}
+	engine_unlock();
+	if (thread_must_switch_set(thread))
+		thread_switch_set(thread);
+}
+
+void engine_use_instruments(const struct instrument_set *set)
+{
+	struct thread *thread = thread_current();
+
+	if (set)
+		thread->own_set = *set;
+	thread->has_own_set = set;
+	thread->wants_switch = true;
+}
