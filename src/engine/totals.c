@@ -13,7 +13,7 @@ static void accumulate(struct thread *thread, uint32_t *past_runs, bool keep_arm
 {
 	if (engine.options.attributes)
 		attribute_counters(thread);
-	counters_accumulate(engine.table, thread->counted, heat, keep_armed);
+	counters_accumulate(engine.table, thread->counted, past_runs, keep_armed);
 }
 
 void totals_accumulate(struct thread *thread)

@@ -19,7 +19,8 @@ set(programs ${CMAKE_CURRENT_BINARY_DIR}/asm)
 file(MAKE_DIRECTORY ${programs})
 add_custom_target(asm-programs)
 foreach(name changing_habits crash family far_transfers faults floating_point hot_fault killed
-    known_loop long_copies page_edges self_modifying signals strings walk)
+    known_loop long_copies page_edges self_modifying signals spinning_thread strings two_threads walk
+    watched_flags)
   add_executable(asm-${name} asm/${name}.S)
   target_link_options(asm-${name} PRIVATE -nostdlib -static)
   set_target_properties(asm-${name} PROPERTIES LINKER_LANGUAGE C POSITION_INDEPENDENT_CODE OFF
@@ -57,11 +58,15 @@ pmukit_add_test(engine-misses-agree-with-cachegrind
   ${PROJECT_SOURCE_DIR}/bench/misses.sh ${PROJECT_BINARY_DIR} 1 gzip matrix)
 set_tests_properties(engine-misses-agree-with-cachegrind PROPERTIES LABELS once)
 
-pmukit_runtime(tracing-client tracing_client.c)
-pmukit_test(engine-tracing-test SOURCES tracing_test.c LIBRARIES engine-runs random-programs)
-target_compile_definitions(engine-tracing-test PRIVATE
-  PROGRAMS="${programs}" TRACING_CLIENT="$<TARGET_FILE:tracing-client>")
-add_dependencies(engine-tracing-test tracing-client)
+# These have their own clients of the engine.
+foreach(name sets tracing)
+  string(TOUPPER ${name} upper)
+  pmukit_runtime(${name}-client ${name}_client.c)
+  pmukit_test(engine-${name}-test SOURCES ${name}_test.c LIBRARIES engine-runs random-programs)
+  target_compile_definitions(engine-${name}-test PRIVATE
+    PROGRAMS="${programs}" ${upper}_CLIENT="$<TARGET_FILE:${name}-client>")
+  add_dependencies(engine-${name}-test ${name}-client asm-programs)
+endforeach()
 
 pmukit_add_test(runtime-calls-no-c-library
   ${CMAKE_CURRENT_SOURCE_DIR}/imports.sh $<TARGET_FILE:pmukit-runtime>)

@@ -2,6 +2,7 @@
 /* Runs one program natively, single-stepped or translated, and compares. */
 #include "runs.h"
 
+#include "engine/linux/launch.h"
 #include "stepper.h"
 #include "supervisor/supervisor.h"
 #include "support/testing.h"
@@ -165,6 +166,52 @@ bool run_translated(char *const *argv, const struct tuning *tuning, struct run *
 	memcpy(run->work, result.total.work, sizeof(run->work));
 	run->wait_status = result.wait_status;
 	return tuning->rotating || driver_read_the_truth(&result.total);
+}
+
+static _Noreturn void exec_client(const char *client, char *path, int file)
+{
+	static struct program program;
+	char token[16];
+	struct launch launch = {
+		.program = &program,
+		.name = path,
+		.token = token,
+		.arguments = &path,
+		.nr_arguments = 1,
+		.variables = environ,
+	};
+	const char **argv;
+
+	while (environ[launch.nr_variables])
+		launch.nr_variables++;
+	snprintf(token, sizeof(token), "%d", file);
+	argv = program_open(path, path, &program) ? NULL : malloc(launch_size(&launch));
+	if (argv) {
+		const char **variables = launch_arguments(&launch, argv);
+
+		personality(ADDR_NO_RANDOMIZE);
+		execve(client, (char *const *)argv, (char *const *)variables);
+	}
+	_exit(1);
+}
+
+FILE *run_with_client(const char *client, char *path, const void *plan, size_t size,
+		      struct run *run)
+{
+	int file = memfd_create("client", 0), output = begin(run, 0, 0);
+	pid_t child;
+
+	assert_int_equal(write(file, plan, size), size);
+	fcntl(file, F_SETFL, O_APPEND);
+	child = fork();
+	if (!child) {
+		dup2(output, STDOUT_FILENO);
+		exec_client(client, path, file);
+	}
+	assert_int_equal(waitpid(child, &run->wait_status, 0), child);
+	finish(run, output);
+	lseek(file, (off_t)size, SEEK_SET);
+	return fdopen(file, "r");
 }
 
 static bool outputs_agree(const struct run *expected, const struct run *actual)

@@ -11,6 +11,7 @@
 #include <cmocka.h>
 #include <pmukit/simulator.h>
 #include <stdbool.h>
+#include <stdio.h>
 
 #define OUTPUT_LIMIT 65536
 
@@ -27,7 +28,7 @@ struct run {
 
 struct tuning {
 	const char *settings; /* for PMUKIT_TUNE */
-	bool rotating;	      /* more events than counters, so the engine is paced */
+	bool rotating;	      /* more events than counters, so the code keeps a countdown */
 	bool no_inherit;
 	const struct pmukit_simulator_options *simulator; /* NULL to simulate nothing */
 };
@@ -39,6 +40,14 @@ void run_stepped(char *const *argv, bool first_thread_only, struct run *run);
 
 /* Return: false, having said why, if the engine failed or hung, or the driver's counts differ. */
 bool run_translated(char *const *argv, const struct tuning *tuning, struct run *run);
+
+/*
+ * Runs @path under another @client of the engine, whose token is the descriptor of a file that
+ * holds
+ * @plan. Return: that file, at what the client has appended.
+ */
+FILE *run_with_client(const char *client, char *path, const void *plan, size_t size,
+		      struct run *run);
 
 /* Compares the status, the output and the kinds of work that both know. Prints what differs. */
 bool runs_agree(const struct run *expected, const struct run *actual);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A client of the engine that follows a single-threaded program for some stretches, and writes
+ * A client of the engine that traces a single-threaded program for some stretches, and writes
  * each instruction that it is told of to a descriptor.
  */
 #include "tracing_client.h"
@@ -16,7 +16,7 @@ enum {
 	COUNTDOWNS_USED
 };
 
-static struct follow_plan plan;
+static struct tracing_plan plan;
 static uint64_t spent[COUNTDOWNS_USED];
 static size_t next_stretch;
 static int output;
@@ -29,20 +29,20 @@ static size_t no_state(void)
 /* The token is the descriptor of a file that holds the plan. The instructions are appended. */
 static bool attach(const char *token, const char *program, struct engine_options *options)
 {
-	struct instrument_set *mode = &options->instruments;
+	struct instrument_set *set = &options->instruments;
 
 	(void)program;
 	output = (int)text_read_number(&token);
 	if (sys(SYS_pread64, output, &plan, sizeof(plan), 0) != sizeof(plan))
 		return false;
 	options->hot_threshold = plan.hot_threshold;
-	mode->streams[STREAM_MEMORY] = mode->streams[STREAM_BRANCHES] = plan.records;
-	mode->traceable = true;
-	mode->nr_countdowns = COUNTDOWNS_USED;
-	mode->countdown_of[PMUKIT_WORK_INSTRUCTIONS] = INSTRUCTIONS;
-	mode->countdown_of[PMUKIT_WORK_COND_TAKEN] = TAKEN_BRANCHES;
+	set->streams[STREAM_MEMORY] = set->streams[STREAM_BRANCHES] = plan.records;
+	set->traceable = true;
+	set->nr_countdowns = COUNTDOWNS_USED;
+	set->countdown_of[PMUKIT_WORK_INSTRUCTIONS] = INSTRUCTIONS;
+	set->countdown_of[PMUKIT_WORK_COND_TAKEN] = TAKEN_BRANCHES;
 	for (int kind = PMUKIT_WORK_JUMP; kind <= PMUKIT_WORK_RETURN; kind++)
-		mode->countdown_of[kind] = TAKEN_BRANCHES;
+		set->countdown_of[kind] = TAKEN_BRANCHES;
 	return true;
 }
 
@@ -73,25 +73,25 @@ static void set_deadline(void *state)
 	engine_set_deadline(room, !room[INSTRUCTIONS]);
 }
 
-static void passed(void *state, const struct interval *interval)
+static void interval_ended(void *state, const struct interval *interval)
 {
 	struct retired retired[INTERVAL_MAX_LENGTH];
 	size_t count = interval->traced ? engine_interval(retired, 0) : 0;
 
 	spent[TAKEN_BRANCHES] += interval->spent[TAKEN_BRANCHES];
 	for (size_t i = 0; i < count; i++) {
-		struct followed followed = { spent[INSTRUCTIONS] + i + 1, retired[i],
-					     i + 1 == count ? spent[TAKEN_BRANCHES] : 0 };
+		struct traced_instruction traced = { spent[INSTRUCTIONS] + i + 1, retired[i],
+						     i + 1 == count ? spent[TAKEN_BRANCHES] : 0 };
 
-		sys(SYS_write, output, &followed, sizeof(followed));
+		sys(SYS_write, output, &traced, sizeof(traced));
 	}
 	spent[INSTRUCTIONS] += interval->spent[INSTRUCTIONS];
 	set_deadline(state);
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the engine's type */
-static void touched(void *state, enum stream stream, const uint64_t *records, size_t count,
-		    uint64_t *work)
+static void references(void *state, enum stream stream, const uint64_t *records, size_t count,
+		       uint64_t *work)
 {
 	(void)state, (void)stream, (void)records, (void)count, (void)work;
 }
@@ -116,8 +116,8 @@ int main(int argc, char **argv)
 		.thread_prepare = prepare,
 		.thread_start = nothing,
 		.instruments_changed = set_deadline,
-		.interval_ended = passed,
-		.references = touched,
+		.interval_ended = interval_ended,
+		.references = references,
 		.thread_end = ended,
 		.failed = failed,
 	};

@@ -1,19 +1,14 @@
 // SPDX-License-Identifier: MIT
-/* The engine meets deadlines, and a followed thread's instructions are those of single-stepping. */
-#include "engine/linux/launch.h"
-#include "tracing_client.h"
+/* The engine meets deadlines, and a traced thread's instructions are those of single-stepping. */
 #include "random/random_program.h"
 #include "runs.h"
 #include "stepper.h"
 #include "support/testing.h"
+#include "tracing_client.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/personality.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define MAX_INSTRUCTIONS 40000
@@ -53,53 +48,9 @@ static void single_step(void)
 	assert_true(result.stopped);
 }
 
-static _Noreturn void exec_client(int file)
+static void assert_as_stepped(const struct traced_instruction *traced)
 {
-	static struct program program;
-	char token[16];
-	struct launch launch = {
-		.program = &program,
-		.name = path,
-		.token = token,
-		.arguments = arguments,
-		.nr_arguments = 1,
-		.variables = environ,
-	};
-	const char **argv;
-
-	while (environ[launch.nr_variables])
-		launch.nr_variables++;
-	snprintf(token, sizeof(token), "%d", file);
-	argv = program_open(path, path, &program) ? NULL : malloc(launch_size(&launch));
-	if (argv) {
-		const char **variables = launch_arguments(&launch, argv);
-
-		personality(ADDR_NO_RANDOMIZE);
-		dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
-		execve(TRACING_CLIENT, (char *const *)argv, (char *const *)variables);
-	}
-	_exit(1);
-}
-
-static FILE *follow(const struct follow_plan *plan)
-{
-	int file = memfd_create("followed", 0), status;
-	pid_t child;
-
-	assert_int_equal(write(file, plan, sizeof(*plan)), sizeof(*plan));
-	child = fork();
-	if (!child)
-		exec_client(file);
-	assert_int_equal(waitpid(child, &status, 0), child);
-	assert_int_equal(status, 0);
-	lseek(file, sizeof(*plan), SEEK_SET);
-	return fdopen(file, "r");
-}
-
-static void assert_as_stepped(const struct followed *followed)
-{
-	const uint64_t *now = after[followed->number].kinds,
-		       *was = after[followed->number - 1].kinds;
+	const uint64_t *now = after[traced->number].kinds, *was = after[traced->number - 1].kinds;
 	uint64_t taken = now[PMUKIT_WORK_COND_TAKEN];
 	int branch = 0;
 
@@ -107,31 +58,33 @@ static void assert_as_stepped(const struct followed *followed)
 		branch = now[kind] != was[kind] ? kind : branch;
 		taken += kind >= PMUKIT_WORK_JUMP && kind <= PMUKIT_WORK_RETURN ? now[kind] : 0;
 	}
-	assert_int_equal(followed->retired.pc, after[followed->number - 1].pc);
-	assert_int_equal(followed->retired.next, after[followed->number].pc);
-	assert_int_equal(followed->retired.branch, branch);
-	if (followed->taken_branches)
-		assert_int_equal(followed->taken_branches, taken);
+	assert_int_equal(traced->retired.pc, after[traced->number - 1].pc);
+	assert_int_equal(traced->retired.next, after[traced->number].pc);
+	assert_int_equal(traced->retired.branch, branch);
+	if (traced->taken_branches)
+		assert_int_equal(traced->taken_branches, taken);
 }
 
-/* Return: how many of the planned instructions were among those followed. */
-static uint64_t check(const struct follow_plan *plan)
+/* Return: how many of the planned instructions were among those traced. */
+static uint64_t check(const struct tracing_plan *plan)
 {
-	FILE *file = follow(plan);
-	struct followed followed;
+	static struct run run;
+	FILE *file = run_with_client(TRACING_CLIENT, path, plan, sizeof(*plan), &run);
+	struct traced_instruction traced;
 	uint64_t planned = 0;
 
-	while (fread(&followed, sizeof(followed), 1, file) == 1) {
-		assert_in_range(followed.number, 2, MAX_INSTRUCTIONS);
-		assert_as_stepped(&followed);
+	assert_int_equal(run.wait_status, 0);
+	while (fread(&traced, sizeof(traced), 1, file) == 1) {
+		assert_in_range(traced.number, 2, MAX_INSTRUCTIONS);
+		assert_as_stepped(&traced);
 		for (int i = 0; i < STRETCHES; i++)
-			planned += followed.number - 1 - plan->starts[i] < plan->length;
+			planned += traced.number - 1 - plan->starts[i] < plan->length;
 	}
 	fclose(file);
 	return planned;
 }
 
-static void followed_instructions_are_those_of_single_stepping(void **state)
+static void traced_instructions_are_those_of_single_stepping(void **state)
 {
 	const uint64_t spacing = MAX_INSTRUCTIONS / (STRETCHES + 2);
 
@@ -144,9 +97,9 @@ static void followed_instructions_are_those_of_single_stepping(void **state)
 			&(struct program_shape){ seed, 40 + seed % 4 * 60, 4000 }, path));
 		single_step();
 		for (unsigned int variant = 0; variant < 8; variant++) {
-			struct follow_plan plan = { .length = variant & 1 ? 1 : spacing / 2,
-						    .hot_threshold = variant & 2 ? 5 : 0,
-						    .records = variant & 4 };
+			struct tracing_plan plan = { .length = variant & 1 ? 1 : spacing / 2,
+						     .hot_threshold = variant & 2 ? 5 : 0,
+						     .records = variant & 4 };
 
 			for (unsigned int i = 0; i < STRETCHES; i++)
 				plan.starts[i] = (i + 1) * spacing +
@@ -159,11 +112,11 @@ static void followed_instructions_are_those_of_single_stepping(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(followed_instructions_are_those_of_single_stepping),
+		cmocka_unit_test(traced_instructions_are_those_of_single_stepping),
 	};
 	int failures;
 
-	snprintf(path, sizeof(path), "%s/followed-%d", PROGRAMS, getpid());
+	snprintf(path, sizeof(path), "%s/traced-%d", PROGRAMS, getpid());
 	failures = cmocka_run_group_tests(tests, NULL, NULL);
 	unlink(path);
 	return failures;

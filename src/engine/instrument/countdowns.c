@@ -342,7 +342,9 @@ size_t engine_interval(struct retired retired[INTERVAL_MAX_LENGTH], unsigned int
 			.stores = shape->work.kinds[PMUKIT_WORK_STORES],
 		};
 		cost = 0;
-		find_records(thread, mark, &retired[count++]);
+		if (!countdowns->emulated)
+			references_find(thread, point, retired[count].first_record);
+		count++;
 	}
 	return count;
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Selects the path of a trace, from what the blocks' counters say that branches did. */
+#include "base/minmax.h"
 #include "engine/instrument/counters.h"
 #include "engine/translate/operand.h"
 #include "engine/translate/path.h"

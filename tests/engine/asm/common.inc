@@ -62,6 +62,21 @@ _start:
 	mov $stack_top, %esp
 .endm
 
+/* With CLONE_VM, FS, FILES, SIGHAND, THREAD, PARENT_SETTID and CHILD_CLEARTID. R15 gets its id. */
+.macro start_thread entry
+	.lcomm thread_stack, 4096
+	.lcomm tid, 4
+	system __NR_clone, $0x310f00, $thread_stack + 4096, $tid, $tid
+	mov %eax, %r15d
+	test %eax, %eax
+	jz \entry
+.endm
+
+/* The same instructions, whether it waits or not. */
+.macro join_thread
+	system __NR_futex, $tid, $0, %r15
+.endm
+
 .macro finish
 	system __NR_write, $1, $sum, $8
 	system __NR_exit_group
