@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+/* Each thread's countdowns, and the interval that it is in. */
+#ifndef ENGINE_INSTRUMENT_COUNTDOWNS_H
+#define ENGINE_INSTRUMENT_COUNTDOWNS_H
+
+#include "engine/instrument/instrument.h"
+
+struct countdowns {
+	int64_t start[COUNTDOWNS]; /* what they showed when the interval began */
+	bool tracing;
+	bool reporting;
+	const struct fragment *entered; /* while reporting: its first counter has run already */
+
+	/* The traced interval: */
+	struct path_cursor first;     /* its point is NULL if there is none */
+	const struct shape *emulated; /* if that is all that it holds */
+	const struct interval *interval;
+	bool past_end; /* the client has been through its last instruction */
+};
+
+void countdowns_start(struct thread *thread);
+
+/* Between fragments: ends the interval, and tells the client of it. */
+void countdowns_report(struct thread *thread);
+
+/* The fragment has ended in a system call that an earlier interval had, so this one omits it. */
+void countdowns_waive_call(struct thread *thread, const struct shape *call);
+
+/* The runtime has carried out an instruction at @pc, which did @work. */
+void countdowns_add_emulated(struct thread *thread, uint64_t pc, const struct shape *shape,
+			     const uint64_t *work);
+
+#endif
