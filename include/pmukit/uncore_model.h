@@ -77,7 +77,7 @@ struct pmukit_uncore_model_options {
 	const struct pmukit_uncore_model_part *part;
 	uint32_t flags;	   /* enum pmukit_uncore_model_flag */
 	uint32_t packages; /* 0 for one */
-	uint32_t cores;	   /* of a package, up to 144; the number of cboxes or CHAs follows it */
+	uint32_t cores;	   /* of a package, up to 64 or the part's; cboxes and CHAs follow it */
 	uint32_t present;  /* a mask of Skylake-SP's CHAs or AMD's memory controllers; 0 for all */
 };
 

@@ -11,7 +11,7 @@
 
 #define PREFIX	  "uncore_"
 #define MAX_PARTS 32
-#define MAX_BOXES 128
+#define MAX_BOXES 288
 
 #define DDR3_AND_4 "sandybridge-ep", "skylake-sp"
 #define ZEN1_AND_2 "zen1", "zen2"

@@ -9,7 +9,7 @@
 #include "util/pool.h"
 #include "vpmu/uncore_sums.h"
 
-#define UNCORE_MAX_BOXES 128
+#define UNCORE_MAX_BOXES 288
 
 /* The owner sets the first four fields, and starts the rest all zero. */
 struct polled_uncore {

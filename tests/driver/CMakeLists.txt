@@ -15,7 +15,8 @@ foreach(topic amd amd_branches amd_counters amd_ibs assign errata hypervisor int
   pmukit_test(${name} SOURCES ${topic}_test.c LIBRARIES core-rig)
 endforeach()
 
-foreach(topic amd counter filter interface model_rig owner parts random schedule vendor_lists)
+foreach(topic amd chips counter filter interface model_rig owner parts random schedule table
+    vendor_lists)
   string(REPLACE _ - name driver-uncore-${topic}-test)
   pmukit_test(${name} SOURCES uncore/${topic}_test.c LIBRARIES uncore-rig)
 endforeach()

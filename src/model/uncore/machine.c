@@ -2,7 +2,7 @@
 /* Creating an uncore, and its diagnostics. */
 #include "machine.h"
 
-#define MAX_CORES	    144
+#define MAX_CORES	    64	/* unless the part has more */
 #define MAX_BOXES_A_PACKAGE 182 /* Granite Rapids' */
 #define KNOWN_FLAGS	    (2 * PMUKIT_UNCORE_MODEL_LISTS_ABSENT_CHAS - 1)
 
@@ -20,7 +20,8 @@ static const struct uncore_part *import_options(struct pmukit_uncore_model_optio
 		return NULL;
 	part = pmodel_uncore_part(to->part);
 	if (!part || to->flags & ~(uint32_t)KNOWN_FLAGS ||
-	    to->packages > PMUKIT_UNCORE_MODEL_MAX_PACKAGES || to->cores > MAX_CORES ||
+	    to->packages > PMUKIT_UNCORE_MODEL_MAX_PACKAGES ||
+	    (to->cores > MAX_CORES && to->cores > part->public.cores) ||
 	    to->present & ~part->present)
 		return NULL;
 	if (to->flags & PMUKIT_UNCORE_MODEL_LISTS_ABSENT_CHAS &&

@@ -180,6 +180,24 @@ TEST(a_package_with_more_memory_controllers_adds_pmus_when_it_comes_online)
 	rig_close(rig);
 }
 
+TEST(the_packages_heir_gets_the_timer_though_the_l3_goes_to_another_cpu)
+{
+	static const uint32_t l3_of[] = { 0, 1, 1, 0 };
+	struct rig *rig = rig_open("zen3", &(struct rig_options){ .driver.l3_of = l3_of });
+	struct pmukit_uncore_event *fabric = rig_start(rig, "amd_df", ATTR(.config = 0x07));
+	uint64_t deadline = rig->board.deadlines[0];
+
+	rig_offline(rig, 0);
+	assert_int_equal(pmukit_uncore_owner(rig->board.driver, rig_pmu(rig, "amd_l3"), 3), 3);
+	assert_int_equal(rig->board.deadlines[1], deadline);
+	for (int round = 0; round < 5; round++) {
+		rig_inject(rig, "amd_df", ATTR(.config = 0x07), BIT(47));
+		rig_elapse(rig, rig_info(rig, "amd_df").poll_ns);
+	}
+	assert_int_equal(count_of(fabric), 5 * BIT(47));
+	rig_close(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -192,6 +210,8 @@ int main(void)
 		cmocka_unit_test(a_saturated_counter_is_reported_and_counts_again),
 		cmocka_unit_test(
 			a_package_with_more_memory_controllers_adds_pmus_when_it_comes_online),
+		cmocka_unit_test(
+			the_packages_heir_gets_the_timer_though_the_l3_goes_to_another_cpu),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

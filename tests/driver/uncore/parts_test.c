@@ -7,22 +7,6 @@
 static uint32_t (*real_read_pci)(void *context, uint32_t address, uint32_t offset);
 static uint64_t (*real_read_mmio)(void *context, uint64_t address, uint32_t bytes);
 
-static bool describe(struct rig *rig, uint32_t pmu, struct pmukit_uncore_info *info)
-{
-	info->size = sizeof(*info);
-	return pmukit_uncore_describe(rig->board.driver, pmu, info) == 0;
-}
-
-static uint32_t count_boxes(struct rig *rig, const char *type)
-{
-	struct pmukit_uncore_info info;
-	uint32_t count = 0;
-
-	for (uint32_t pmu = 0; describe(rig, pmu, &info); pmu++)
-		count += !strcmp(info.type, type);
-	return count;
-}
-
 TEST(every_part_has_the_boxes_counters_and_widths_of_the_model)
 {
 	const struct pmukit_uncore_model_part *part;
@@ -86,7 +70,7 @@ TEST(every_counter_of_every_box_counts_its_own_event_through_a_wrap)
 
 	for (size_t i = 0; (part = pmukit_uncore_model_part_at(i)); i++) {
 		struct rig *rig = rig_open_packages(part->name, 2);
-		struct probe *probes = rig_allocate(rig, 1024 * sizeof(*probes));
+		struct probe *probes = rig_allocate(rig, 2048 * sizeof(*probes));
 		struct pmukit_uncore_info info;
 		size_t count = 0;
 

@@ -4,8 +4,9 @@
 
 #include <fnmatch.h>
 
-#define EP  "sandybridge-ep"
-#define SKX "skylake-sp"
+#define EP     "sandybridge-ep"
+#define SKX    "skylake-sp"
+#define TABLES "*@(rapids|forest)"
 
 static const struct candidate {
 	const char *part, *type;
@@ -35,11 +36,11 @@ static const struct candidate {
 	{ EP, "*r[23]*", 0x0110, 0, 0 },
 	{ EP, "*r[23]*", 0x0112, 0, 0 },
 	{ EP, "*r[23]*", 0x0113, 0, 0 },
-	{ "*", "*pcu", 0x0b, 20, 0 },
-	{ "*", "*pcu", 0x0b, 30, 0 },
-	{ "*", "*pcu", 0x0c, 12 << 8, 0 },
-	{ "*", "*pcu", 0x0e, 40 << 24, 0 },
-	{ "*", "*pcu", 0x0e, 41 << 24, 0 },
+	{ "!(" TABLES ")", "*pcu", 0x0b, 20, 0 },
+	{ "!(" TABLES ")", "*pcu", 0x0b, 30, 0 },
+	{ "!(" TABLES ")", "*pcu", 0x0c, 12 << 8, 0 },
+	{ "!(" TABLES ")", "*pcu", 0x0e, 40 << 24, 0 },
+	{ "!(" TABLES ")", "*pcu", 0x0e, 41 << 24, 0 },
 	{ SKX, "*cha", 0x0111, 0, 0 },
 	{ SKX, "*cha", 0x0334, 0xf1 << 17, 0 },
 	{ SKX, "*cha", 0x0334, 0x01 << 17, 0 },
@@ -57,6 +58,15 @@ static const struct candidate {
 	{ SKX, "*m2pcie", 0x0123, 0, 0 },
 	{ SKX, "*m3upi", 0x011d, 0, 0 },
 	{ SKX, "*m3upi", 0x011e, 0, 0 },
+	{ TABLES, "*cha", 0xc817fe00000135, 0, 0 },
+	{ TABLES, "*cha", 0xc817fe00000136, 0, 0 },
+	{ TABLES, "*cha", 0xc807fe00000136, 0, 0 },
+	{ TABLES, "*cha", 0x10040, 0x101, 0 },
+	{ TABLES, "*cha", 0x10040, 0x202, 0 },
+	{ TABLES, "*iio", 0x7001000000483, 0, 0 },
+	{ TABLES, "*iio", 0x70010000004c0, 0, 0 },
+	{ TABLES, "*b2cmi", 0x100000424, 0, 0 },
+	{ TABLES, "*m2m", 0x300002024, 0, 0 },
 	{ "*", "amd_nb", 0x40000f7e1, 0, 0 },
 	{ "zen[123]", "amd_df", 0x100003847, 0, 0 },
 	{ "zen[45]", "amd_df", 0x10700fe5f, 0, 0 },
@@ -96,6 +106,8 @@ static void offer(struct menu *menu, uint64_t config, uint64_t config1, uint64_t
 void menu_write(struct menu *menu, struct rig *rig, const char *part, uint32_t pmu)
 {
 	static const uint8_t anywhere[] = { 0x00, 0x71, 0x72 };
+	/* There a control of 0 counts nothing, and the clock is code 1. */
+	bool has_tables = !fnmatch(TABLES, part, FNM_EXTMATCH);
 
 	*menu = (struct menu){ .info.size = sizeof(menu->info) };
 	assert_int_equal(pmukit_uncore_describe(rig->board.driver, pmu, &menu->info), 0);
@@ -106,11 +118,12 @@ void menu_write(struct menu *menu, struct rig *rig, const char *part, uint32_t p
 	if (menu->info.fixed_width)
 		offer(menu, 0xff, 0, 0);
 	for (size_t i = 0; menu->info.counters && i < sizeof(anywhere); i++)
-		offer(menu, anywhere[i], 0, 0);
+		offer(menu, anywhere[i] ? anywhere[i] : has_tables, 0, 0);
 	for (size_t i = 0; i < sizeof(candidates) / sizeof(candidates[0]); i++) {
 		const struct candidate *row = &candidates[i];
 
-		if (!fnmatch(row->part, part, 0) && !fnmatch(row->type, menu->info.type, 0))
+		if (!fnmatch(row->part, part, FNM_EXTMATCH) &&
+		    !fnmatch(row->type, menu->info.type, 0))
 			offer(menu, row->config, row->config1, row->config2);
 	}
 	assert_true(menu->nr_dishes >= 2);

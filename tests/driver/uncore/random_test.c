@@ -421,8 +421,9 @@ static void set_up(struct run *run, const char *type)
 	struct rig_options options = { .model.packages = PACKAGES };
 	uint32_t first, second;
 
-	/* The client part has no node map, so only the order of its buses tells the packages. */
-	if (strcmp(run->part, "sandybridge") != 0 && below(run, 2))
+	/* Without a node map, only the order of the buses tells the packages. */
+	if (fnmatch("@(sandybridge|graniterapids|sierraforest)", run->part, FNM_EXTMATCH) &&
+	    below(run, 2))
 		options.model.flags = PMUKIT_UNCORE_MODEL_REVERSED_NODES;
 	if (!fnmatch("zen[45]", run->part, 0) || !strcmp(run->part, "skylake-sp"))
 		options.model.present = (uint32_t)below(run, 1 << 12);

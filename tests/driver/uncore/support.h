@@ -58,6 +58,22 @@ static inline struct pmukit_uncore_alias alias(struct rig *rig, const char *pmu,
 	return *row;
 }
 
+static inline bool describe(struct rig *rig, uint32_t pmu, struct pmukit_uncore_info *info)
+{
+	info->size = sizeof(*info);
+	return pmukit_uncore_describe(rig->board.driver, pmu, info) == 0;
+}
+
+static inline uint32_t count_boxes(struct rig *rig, const char *type)
+{
+	struct pmukit_uncore_info info;
+	uint32_t count = 0;
+
+	for (uint32_t pmu = 0; describe(rig, pmu, &info); pmu++)
+		count += !strcmp(info.type, type);
+	return count;
+}
+
 /* The address of the driver's last write of @value. */
 static inline uint64_t address_given(const struct rig *rig, uint64_t value)
 {

@@ -19,6 +19,9 @@ struct unit {
 	const char *name, *pmu;
 };
 
+/* On the parts with discovery tables, the unit mask goes on from bit 32, over the IIO's masks. */
+static bool has_tables;
+
 static void take_field(struct listed *event, const char *key, const char value[128])
 {
 	static const struct {
@@ -34,6 +37,12 @@ static void take_field(struct listed *event, const char *key, const char value[1
 		memcpy(event->name, value, sizeof(event->name));
 	if (!strcmp(key, "Unit"))
 		memcpy(event->unit, value, sizeof(event->unit));
+	if (has_tables && (!strcmp(key, "UMaskExt") || !strcmp(key, "FCMask"))) {
+		event->attr.config |= strtoull(value, NULL, 0) << (key[0] == 'U' ? 32 : 48);
+		return;
+	}
+	if (!strcmp(key, "CounterType") && !strcmp(value, "FREERUN"))
+		event->counters = 0;
 	if (!strcmp(key, "FILTER_VALUE"))
 		event->attr.config1 = strtoull(value, NULL, 0) << 32;
 	for (const char *c = value; !strcmp(key, "Counter") && *c; c++)
@@ -71,6 +80,8 @@ static void check_event(struct rig *rig, const char *pmu, const struct listed *e
 	counters = rig_read(rig_event(rig, pmu, event->attr, NULL)).counters;
 	if (counters & ~event->counters)
 		fail_msg("%s may get a counter that Intel's list denies it", event->name);
+	if (has_tables && counters != event->counters)
+		fail_msg("%s is denied a counter that Intel's list gives it", event->name);
 	take_away(rig_start(rig, pmu, event->attr));
 }
 
@@ -126,10 +137,43 @@ TEST(every_listed_event_runs_and_only_on_counters_that_the_list_allows)
 	check_list("icelake-sp", INTEL_EVENT_LISTS "/ICX/events/icelakex_uncore.json", icelake, 33);
 }
 
+TEST(with_a_discovery_table_every_listed_event_may_use_exactly_the_listed_counters)
+{
+	static const struct unit sapphire[] = {
+		{ "CHA", "uncore_cha_0" },
+		{ "IIO", "uncore_iio_0" },
+		{ "IRP", "uncore_irp_0" },
+		{ "M2PCIe", "uncore_m2pcie_0" },
+		{ "PCU", "uncore_pcu" },
+		{ "iMC", "uncore_imc_0" },
+		{ "M2M", "uncore_m2m_0" },
+		{ "UPI LL", "uncore_upi_0" },
+		{ 0 },
+	};
+	static const struct unit granite[] = {
+		{ "CHA", "uncore_cha_0" },     { "IIO", "uncore_iio_0" },
+		{ "IRP", "uncore_irp_0" },     { "PCU", "uncore_pcu_0" },
+		{ "UBOX", "uncore_ubox" },     { "IMC", "uncore_imc_0" },
+		{ "UPI LL", "uncore_upi_0" },  { "B2CMI", "uncore_b2cmi_0" },
+		{ "B2UPI", "uncore_b2upi_0" }, { 0 },
+	};
+
+	has_tables = true;
+	check_list("sapphirerapids", INTEL_EVENT_LISTS "/SPR/events/sapphirerapids_uncore.json",
+		   sapphire, 277);
+	check_list("graniterapids", INTEL_EVENT_LISTS "/GNR/events/graniterapids_uncore.json",
+		   granite, 367);
+	check_list("sierraforest", INTEL_EVENT_LISTS "/SRF/events/sierraforest_uncore.json",
+		   granite, 337);
+	has_tables = false;
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_listed_event_runs_and_only_on_counters_that_the_list_allows),
+		cmocka_unit_test(
+			with_a_discovery_table_every_listed_event_may_use_exactly_the_listed_counters),
 	};
 
 	if (access(INTEL_EVENT_LISTS, R_OK))

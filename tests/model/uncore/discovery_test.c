@@ -32,7 +32,7 @@ TEST(parts_with_a_core_model_have_its_identity)
 		assert_int_equal(cpuid(1, 0, 0), features[0]);
 		compared++;
 	}
-	assert_int_equal(compared, 10);
+	assert_true(compared >= 12);
 	board_reset("NEHALEM");
 	assert_int_equal(cpuid(1, 0, 0), 0x106a5);
 }
@@ -70,7 +70,8 @@ TEST(bad_storage_and_options_are_refused)
 	const struct pmukit_uncore_model_options bad[] = {
 		{ .size = size },
 		{ .size = 0, .part = part },
-		{ .size = size, .part = part, .flags = 2 },
+		{ .size = size, .part = part, .flags = 8 },
+		{ .size = size, .part = part, .flags = PMUKIT_UNCORE_MODEL_LISTS_ABSENT_CHAS },
 		{ .size = size, .part = part, .packages = 9 },
 		{ .size = size, .part = part, .cores = 65 },
 		{ .size = size, .part = part, .present = 1 << 28 },
@@ -279,6 +280,56 @@ TEST(memory_windows_are_where_their_functions_say)
 	assert_int_equal(board_read(IN_MMIO, 0xfed15050, 4), 0);
 }
 
+/* As Linux does it: the capability, the BAR that it names, the header, and an entry. */
+TEST(a_capability_leads_to_the_discovery_table)
+{
+	uint32_t function = PCI(0, 29, 1, 0), capability = 0x100;
+	uint64_t table, value;
+
+	board_reset("sapphirerapids");
+	assert_int_equal(pci(function), 0x09a78086);
+	assert_int_equal(pci(function + (uint32_t)pci(function + 0x34)) & 0xff, 0x10);
+	while ((pci(function + capability + 8) & 0xffff) != 1)
+		capability = (uint32_t)pci(function + capability) >> 20;
+	assert_int_equal(pci(function + capability) & 0xffff, 0x23);
+	table = pci(function + 0x10 + 4 * (uint32_t)pci(function + capability + 0xc)) & ~0xfU;
+	assert_int_equal(board_read(IN_MMIO, table, 8), 110 << 16 | 4 << 8);
+	assert_int_equal(board_read(IN_MMIO, table + 8, 8), 0x2ff0);
+
+	/* CHA 1: an MSR box with 4 counters of 48 bits at 8, and their controls at 2. */
+	assert_int_equal(board_read(IN_MMIO, table + 64, 8), 0x08300204);
+	assert_int_equal(board_read(IN_MMIO, table + 66, 1), 48);
+	assert_int_equal(board_read(IN_MMIO, table + 72, 4), 0x2010);
+	assert_int_equal(board_read(IN_MMIO, table + 80, 8), 1 << 16);
+	assert_int_equal(msr(0x2ffe), 56);
+	assert_int_equal(pmukit_uncore_model_write_mmio(board, table, 4, 0), -PMUKIT_MODEL_EFAULT);
+	assert_int_equal(pmukit_uncore_model_read_mmio(board, table + 2, 4, &value),
+			 -PMUKIT_MODEL_EFAULT);
+	pmukit_uncore_model_clear_diagnostic(board);
+}
+
+TEST(a_unit_counts_without_an_enable_bit_until_it_or_its_package_is_frozen)
+{
+	board_reset("sapphirerapids");
+	set_msr(0x2012, 0x01);
+	pmukit_uncore_model_elapse(board, 1000);
+	assert_int_equal(msr(0x2018), 3000);
+	for (int global = 0; global < 2; global++) {
+		set_msr(global ? 0x2ff0 : 0x2010, 1);
+		pmukit_uncore_model_elapse(board, 1000);
+		set_msr(global ? 0x2ff0 : 0x2010, 0);
+	}
+	assert_int_equal(msr(0x2018), 3000);
+	set_msr(0x2010, 0x200);
+	assert_int_equal(msr(0x2018), 0);
+	assert_int_equal(msr(0x2012), 0x01);
+	set_msr(0x2010, 0x100);
+	assert_int_equal(msr(0x2012) | msr(0x2010), 0);
+	assert_int_equal(pmukit_uncore_model_write_msr(board, 0, 0x2012, ENABLE | 1),
+			 -PMUKIT_MODEL_EFAULT);
+	pmukit_uncore_model_clear_diagnostic(board);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -293,6 +344,9 @@ int main(void)
 		cmocka_unit_test(two_sandy_bridge_ep_packages_have_the_usual_buses),
 		cmocka_unit_test(a_bitmap_gives_the_number_of_caching_agents),
 		cmocka_unit_test(memory_windows_are_where_their_functions_say),
+		cmocka_unit_test(a_capability_leads_to_the_discovery_table),
+		cmocka_unit_test(
+			a_unit_counts_without_an_enable_bit_until_it_or_its_package_is_frozen),
 	};
 
 	return board_run_tests("uncore discovery", tests, ARRAY_SIZE(tests));

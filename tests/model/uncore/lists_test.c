@@ -17,27 +17,41 @@ static const struct list {
 	{ "sandybridge-ep", "JKT/events/Jaketown_uncore.json", 0x1f << 18, 23 },
 	{ "skylake-sp", "SKX/events/skylakex_uncore.json", 0xf1 << 17, 33 },
 	{ "icelake-sp", "ICX/events/icelakex_uncore.json", 0, 5 },
+	{ "sapphirerapids", "SPR/events/sapphirerapids_uncore.json", 0, 38 },
+	{ "graniterapids", "GNR/events/graniterapids_uncore.json", 0, 39 },
+	{ "sierraforest", "SRF/events/sierraforest_uncore.json", 0, 37 },
 };
 
 static const char *const units[][2] = {
-	{ "ARB", "uncore_arb" },     { "CBO", "uncore_cbox" },	 { "CHA", "uncore_cha" },
-	{ "HA", "uncore_ha" },	     { "IIO", "uncore_iio" },	 { "IRP", "uncore_irp" },
-	{ "iMC", "uncore_imc" },     { "M2M", "uncore_m2m" },	 { "M3UPI", "uncore_m3upi" },
-	{ "PCU", "uncore_pcu" },     { "QPI LL", "uncore_qpi" }, { "R2PCIe", "uncore_r2pcie" },
-	{ "R3QPI", "uncore_r3qpi" }, { "UBOX", "uncore_ubox" },	 { "UPI LL", "uncore_upi" },
+	{ "ARB", "uncore_arb" },     { "CBO", "uncore_cbox" },	    { "CHA", "uncore_cha" },
+	{ "HA", "uncore_ha" },	     { "IIO", "uncore_iio" },	    { "IRP", "uncore_irp" },
+	{ "iMC", "uncore_imc" },     { "M2M", "uncore_m2m" },	    { "M3UPI", "uncore_m3upi" },
+	{ "PCU", "uncore_pcu" },     { "QPI LL", "uncore_qpi" },    { "R2PCIe", "uncore_r2pcie" },
+	{ "R3QPI", "uncore_r3qpi" }, { "UBOX", "uncore_ubox" },	    { "UPI LL", "uncore_upi" },
+	{ "IMC", "uncore_imc" },     { "M2PCIe", "uncore_m2pcie" }, { "B2CMI", "uncore_b2cmi" },
+	{ "B2UPI", "uncore_b2upi" },
 };
+
+/* A channel's halves take lines in turn. */
+#define FIRST_HALF(lines) (((lines) + 1) / 2)
 
 /* What a name says that its event counts. The first match holds. */
 static const struct {
 	const char *pattern;
 	uint64_t lines;
 } meanings[] = {
-	{ "*_IA_HIT_DRD", LOAD_HITS },
+	{ "*_INSERTS_IA", HITS + READS },
+	{ "*_INSERTS_IA_HIT", HITS },
+	{ "*_INSERTS_IA_MISS", READS },
+	{ "*_IA_DRD?(_OPT)", LOAD_HITS + LOAD_MISSES },
+	{ "*_IA_CRD", FETCH_HITS + FETCH_MISSES },
+	{ "*_IA_RFO", STORE_HITS + STORE_MISSES },
+	{ "*_IA_HIT_DRD?(_OPT)", LOAD_HITS },
 	{ "*_IA_HIT_CRD", FETCH_HITS },
 	{ "*_IA_HIT_RFO", STORE_HITS },
-	{ "*_IA_MISS_DRD", LOAD_MISSES },
-	{ "*_IA_MISS_CRD", FETCH_MISSES },
-	{ "*_IA_MISS_RFO", STORE_MISSES },
+	{ "*_IA_MISS_DRD?(_OPT)?(_LOCAL)?(_DDR)", LOAD_MISSES },
+	{ "*_IA_MISS_CRD?(_LOCAL)", FETCH_MISSES },
+	{ "*_IA_MISS_RFO?(_LOCAL)", STORE_MISSES },
 	{ "*_LOOKUP_DATA_READ", LOAD_HITS + LOAD_MISSES },
 	{ "*_LOOKUP_READ_MESI", HITS + READS },
 	{ "*_LOOKUP_ANY_MESI", HITS + READS + WRITEBACKS },
@@ -46,6 +60,12 @@ static const struct {
 	{ "*_INSERTS_MISS_ALL", READS },
 	{ "*_INSERTS_WB", WRITEBACKS },
 	{ "*_VICTIMS_*M*", WRITES },
+	{ "*@(_SCH0_RD?(_NON_UNDERFILL)|_RPQ_INSERTS_PCH0)", FIRST_HALF(READS) },
+	{ "*@(_SCH1_RD?(_NON_UNDERFILL)|_RPQ_INSERTS_PCH1)", READS / 2 },
+	{ "*@(_SCH0_WR|_WPQ_INSERTS_PCH0)", FIRST_HALF(WRITES) },
+	{ "*@(_SCH1_WR|_WPQ_INSERTS_PCH1)", WRITES / 2 },
+	{ "*_SCH0_ALL", FIRST_HALF(READS) + FIRST_HALF(WRITES) },
+	{ "*_SCH1_ALL", READS / 2 + WRITES / 2 },
 	{ "*_CAS_COUNT_ALL", READS + WRITES },
 	{ "*_TRK_REQUESTS_ALL", READS + WRITES },
 	{ "*_CAS_COUNT_RD*", READS },
@@ -72,6 +92,8 @@ static void take_field(struct listed *listed, const char *key, const char *value
 		listed->event.config |= number;
 	else if (!strcmp(key, "UMask"))
 		listed->event.config |= number << 8;
+	else if (!strcmp(key, "UMaskExt"))
+		listed->event.config |= number << 32;
 	else if (!strcmp(key, "ExtSel"))
 		listed->event.config |= number << 21;
 	else if (!strcmp(key, "CounterMask"))
@@ -107,7 +129,7 @@ static void check_meaning(struct listed *listed)
 
 	for (char *dot; (dot = strchr(listed->name, '.'));)
 		*dot = '_';
-	while (i < ARRAY_SIZE(meanings) && fnmatch(meanings[i].pattern, listed->name, 0))
+	while (i < ARRAY_SIZE(meanings) && fnmatch(meanings[i].pattern, listed->name, FNM_EXTMATCH))
 		i++;
 	if (i == ARRAY_SIZE(meanings) || total != meanings[i].lines)
 		fail_msg("%s counts %llu", listed->name, (unsigned long long)total);
