@@ -107,11 +107,15 @@ bool cli_list_error(const char *kind, const char *text, const struct event_error
 	return false;
 }
 
-bool cli_parse_events(struct event_list *list, const char *text, const char *part)
+bool cli_parse_events(struct event_list *list, const char *const *texts, size_t count,
+		      const char *part)
 {
 	struct event_error error;
 
-	return event_list_parse(list, text, part, &error) || cli_list_error("event", text, &error);
+	for (size_t i = 0; i < count; i++)
+		if (!event_list_parse(list, texts[i], part, &error))
+			return cli_list_error("event", texts[i], &error);
+	return true;
 }
 
 bool cli_open_sink(struct sink **sink, const char *path, bool append, int descriptor,

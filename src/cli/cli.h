@@ -32,7 +32,8 @@ void cli_survive(int signal);
 
 /* Shows @error, and where in the list @text it is. @kind is "event" or "metric". */
 bool cli_list_error(const char *kind, const char *text, const struct event_error *error);
-bool cli_parse_events(struct event_list *list, const char *text, const char *part);
+bool cli_parse_events(struct event_list *list, const char *const *texts, size_t count,
+		      const char *part);
 
 /* Opens @path, or without one borrows @descriptor. @name is for the message. */
 bool cli_open_sink(struct sink **sink, const char *path, bool append, int descriptor,

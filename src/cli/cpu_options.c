@@ -30,12 +30,11 @@ const char *cpu_options_isa_name(enum isa isa)
 	return isa_names[isa];
 }
 
-bool cpu_options_take_cache(void *options, const struct option_use *use)
+bool cpu_options_take_cache(void *geometry, const struct option_use *use)
 {
 	struct error error;
 
-	return cache_geometry_parse(&((struct cpu_options *)options)->cache, use->value, &error) ||
-	       cli_error("%s", error.message);
+	return cache_geometry_parse(geometry, use->value, &error) || cli_error("%s", error.message);
 }
 
 static void print_parts(void)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The options that describe the modelled CPU, as rows that the commands share. */
+/* The rows that the commands share: the modelled CPU, and the regions that it counts. */
 #ifndef CLI_CPU_OPTIONS_H
 #define CLI_CPU_OPTIONS_H
 
@@ -20,25 +20,28 @@ struct cpu_options {
 	unsigned int smt, watchdog; /* enum option_switch */
 	unsigned int isa, timing;   /* positions among the values below */
 	struct cache_geometry cache;
-	bool cache_given;
 	bool legacy_writes;
+	const char *model_only; /* the names of a given option that real counters cannot obey */
 };
 
-/* Rows for a table of options. @cpu is a struct cpu_options. */
+/* Rows for a table of options. @cpu is a struct cpu_options, and @regions a struct regions. */
 /* clang-format off */
+#define MODEL_ONLY(cpu) .given = (&(cpu).model_only)
 #define OPTION_CPU(cpu, help) { "--cpu PART", help, .text = &(cpu).part, .values = "parts" }
-#define OPTION_SMT(cpu, help) { "--smt on|off", help, .choice = &(cpu).smt }
-#define OPTION_WATCHDOG(cpu, help) { "--watchdog on|off", help, .choice = &(cpu).watchdog }
-#define OPTION_TIMING(cpu, help) { "--timing table|misses", help, .choice = &(cpu).timing }
+#define OPTION_SMT(cpu, help) { "--smt on|off", help, .choice = &(cpu).smt, MODEL_ONLY(cpu) }
+#define OPTION_WATCHDOG(cpu, help) \
+	{ "--watchdog on|off", help, .choice = &(cpu).watchdog, MODEL_ONLY(cpu) }
+#define OPTION_TIMING(cpu, help) \
+	{ "--timing table|misses", help, .choice = &(cpu).timing, MODEL_ONLY(cpu) }
 #define OPTION_EVENT_DIR(cpu) \
 	{ "--event-dir DIR", "read event and metric files (default: $PMUKIT_EVENT_DIR)", \
 	  .text = &(cpu).event_dir }
 #define OPTION_ISA(cpu) \
 	{ "--isa LEVEL", "show the program x86-64-v2, -v3 or -v4 (default: host)", \
-	  .choice = &(cpu).isa, .values = "x86-64-v2|x86-64-v3|x86-64-v4|host" }
+	  .choice = &(cpu).isa, .values = "x86-64-v2|x86-64-v3|x86-64-v4|host", MODEL_ONLY(cpu) }
 #define OPTION_CACHE(cpu) \
 	{ "--cache LIST", "sizes and ways, as in l1d=32K:8,llc=8M,dtlb=64:4", \
-	  .set = &(cpu).cache_given, TO_CALLBACK(cpu_options_take_cache, &(cpu)) }
+	  TO_CALLBACK(cpu_options_take_cache, &(cpu).cache), MODEL_ONLY(cpu) }
 
 #define SMT_HELP "default: on where the part has it"
 #define TIMING_HELP "whether misses add to cycles (default: table; they do not)"
@@ -55,11 +58,20 @@ struct cpu_options {
 	OPTION_WATCHDOG(cpu, "let an NMI watchdog take a counter (default: off)"), \
 	OPTION_CACHE(cpu), \
 	{ "--legacy-writes", "do without Intel's full-width counter writes", \
-	  .set = &(cpu).legacy_writes }, \
+	  .set = &(cpu).legacy_writes, MODEL_ONLY(cpu) }, \
 	{ "--trace FILE", "log every register access", .text = &(cpu).trace }
+
+#define REGION_OPTIONS(regions, cpu) \
+	{ "--toggle-collect GLOB", "count only inside these functions and what they call", \
+	  TO_LIST((regions).toggles, (regions).nr_toggles), MODEL_ONLY(cpu) }, \
+	{ "--collect-atstart yes|no", "with no, wait for a request to start or to toggle", \
+	  .choice = &(regions).collect_atstart, MODEL_ONLY(cpu) }, \
+	{ "--instr-atstart --instr-at-start yes|no", \
+	  "with no, count nothing before a request to start", \
+	  .choice = &(regions).instr_atstart, MODEL_ONLY(cpu) }
 /* clang-format on */
 
-bool cpu_options_take_cache(void *options, const struct option_use *use);
+bool cpu_options_take_cache(void *geometry, const struct option_use *use);
 
 /* The functions below print their own message when they return false or NULL. */
 

@@ -17,7 +17,7 @@
 #define DEFAULT_TOP	  20
 #define LARGEST_PERCENT	  1000000000
 
-/* Those of diff(1) and cmp(1). */
+/* The exit statuses, which are those of diff(1) and cmp(1). */
 enum {
 	DIFF_WITHIN_LIMIT,
 	DIFF_ABOVE_LIMIT,
@@ -56,7 +56,7 @@ struct diff_job {
 	struct comparison comparison;
 };
 
-/* In whole numbers, since 0.1 has no exact binary form. */
+/* Reads a percentage in fixed point, since 0.1 has no exact binary form. */
 static bool take_limit(void *context, const struct option_use *use)
 {
 	struct comparison_rules *rules = context;

@@ -233,6 +233,8 @@ static bool store(const struct option_row *row, const struct option_use *use)
 		*row->clear = false;
 	if (row->text)
 		*row->text = use->value;
+	if (row->given)
+		*row->given = row->names;
 	if (row->list)
 		*APPEND(*row->list, *row->count) = use->value;
 	else if (row->count)
@@ -247,7 +249,7 @@ static bool store(const struct option_row *row, const struct option_use *use)
 	return !row->take || row->take(row->context, use);
 }
 
-/* Takes what getopt_long() has made of the word @typed. */
+/* Acts on one result of getopt_long(), which came from the word @typed. Return: false to stop. */
 static bool take_result(const struct parser *parser, int result, int index, const char *typed,
 			int *status)
 {

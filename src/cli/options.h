@@ -33,6 +33,7 @@ struct option_row {
 	/* Where it goes. A row may have several of these, or none if the option is ignored. */
 	bool *set, *clear;
 	const char **text;
+	const char **given; /* gets @names, for a check that has to name the option */
 	const char ***list; /* grows by APPEND(), with @count; the caller frees it */
 	size_t *count;	    /* of the times that it was given */
 	uint64_t *number, min, max;

@@ -16,21 +16,21 @@
 
 static int run_pmukit(char *self, char **arguments)
 {
-	/* Where it is once installed, and in the build tree. */
-	static const char *const places[] = { "../../../bin/pmukit", "../pmukit" };
+	/* Where pmukit is once installed, and in the build tree. */
+	static const char *const paths[] = { "../../../bin/pmukit", "../pmukit" };
 	const char *directory = dirname(self);
 	char path[2 * PATH_MAX];
 
 	arguments[0] = "pmukit";
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
-		snprintf(path, sizeof(path), "%s/%s", directory, places[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+		snprintf(path, sizeof(path), "%s/%s", directory, paths[i]);
 		execv(path, arguments);
 	}
-	fprintf(stderr, "perf: pmukit's stand-in cannot run %s/%s\n", directory, places[0]);
+	fprintf(stderr, "perf: pmukit's stand-in cannot run %s/%s\n", directory, paths[0]);
 	return STATUS_NOT_FOUND;
 }
 
-static bool holds(const char *directory, const char *self)
+static bool is_our_directory(const char *directory, const char *self)
 {
 	char path[PATH_MAX], resolved[PATH_MAX];
 
@@ -38,7 +38,7 @@ static bool holds(const char *directory, const char *self)
 	       realpath(path, resolved) && !strcmp(resolved, self);
 }
 
-/* The next perf may be another stand-in, which must not find this one again. */
+/* Takes our directory out of PATH: the next perf may be a stand-in too, and must not find us. */
 static bool leave_path(const char *self)
 {
 	const char *old = getenv("PATH");
@@ -51,7 +51,7 @@ static bool leave_path(const char *self)
 	end = kept = calloc(strlen(old) + 2, 1);
 	if (copy && kept) {
 		for (const char *directory; (directory = strsep(&rest, ":"));)
-			if (!holds(directory, self))
+			if (!is_our_directory(directory, self))
 				end = stpcpy(stpcpy(end, ":"), directory);
 		done = end == kept ? !unsetenv("PATH") : !setenv("PATH", kept + 1, 1);
 	}

@@ -24,6 +24,9 @@ static const char examples[] =
 	"Exits with 0 whatever it predicts, 129 for a bad option or event, and 125 if pmukit\n"
 	"itself failed.\n";
 
+_Static_assert((int)PLAN_ON == SWITCH_ON && (int)PLAN_OFF == SWITCH_OFF,
+	       "one is copied to the other");
+
 struct plan_job {
 	struct cpu_options cpu;
 	struct plan_settings settings;
@@ -48,8 +51,8 @@ static bool parse(struct plan_job *job, int argc, char **argv, int *status)
 
 		OPTION_HEADING("The machine (default: this one's part and settings):"),
 		OPTION_CPU(job->cpu, "such as skylake, zen3, milan or GenuineIntel-6-55"),
-		OPTION_SMT(*settings, "whether a core has two threads"),
-		OPTION_WATCHDOG(*settings, "whether the NMI watchdog holds a counter"),
+		OPTION_SMT(job->cpu, "whether a core has two threads"),
+		OPTION_WATCHDOG(job->cpu, "whether the NMI watchdog holds a counter"),
 		{ "--others LIST", "events that another tool already counts on every CPU",
 		  TO_LIST(settings->others, settings->nr_others), .values = "events" },
 		OPTION_EVENT_DIR(job->cpu),
@@ -73,6 +76,8 @@ static bool choose_part(struct cpu_options *cpu, struct plan_settings *settings)
 	struct cpu_id id;
 
 	settings->cpu = cpu->part;
+	settings->smt = cpu->smt;
+	settings->watchdog = cpu->watchdog;
 	if (!cpu->part) {
 		cpu_id_of_this_machine(&id);
 		if (!part_of(&id))

@@ -3,7 +3,6 @@
 #include "cli/cli.h"
 
 #include "cli/cpu_options.h"
-#include "cli/region_options.h"
 #include "profile/events.h"
 #include "profile/format.h"
 #include "profile/run.h"
@@ -61,7 +60,7 @@ static bool parse(struct profile_job *job, int argc, char **argv, int *status)
 		  TO_LIST(job->lists, job->nr_lists), .values = "events" },
 		{ "-i --no-inherit", "count the first thread only",
 		  .set = &job->request.no_inherit },
-		REGION_OPTIONS(job->regions),
+		REGION_OPTIONS(job->regions, job->cpu),
 
 		PART_OPTIONS(job->cpu),
 		OPTION_ISA(job->cpu),

@@ -293,11 +293,9 @@ static bool open_events(struct record_job *job)
 	struct samplers *samplers = &job->samplers;
 	struct error error;
 
-	if (!cpu_options_apply(&job->cpu, &samplers->setup, &job->request.isa))
+	if (!cpu_options_apply(&job->cpu, &samplers->setup, &job->request.isa) ||
+	    !cli_parse_events(&samplers->events, job->lists, job->nr_lists, samplers->setup.part))
 		return false;
-	for (size_t i = 0; i < job->nr_lists; i++)
-		if (!cli_parse_events(&samplers->events, job->lists[i], samplers->setup.part))
-			return false;
 	return samplers_open(samplers, &job->settings, &error) || cli_error("%s", error.message);
 }
 

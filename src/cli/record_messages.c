@@ -70,7 +70,7 @@ void progress_begin(struct progress *progress, bool quiet)
 	};
 }
 
-/* At the right edge, with the cursor put back, so that the program's own output stays whole. */
+/* Prints at the right edge and puts the cursor back, so that the program's output stays whole. */
 static void show(const char *text)
 {
 	fprintf(stderr, "\0337\033[999C\033[%dD%*s\0338", PROGRESS_WIDTH, PROGRESS_WIDTH, text);

@@ -4,7 +4,6 @@
 
 #include "cli/cli.h"
 #include "cli/perf_command.h"
-#include "cli/region_options.h"
 #include "events/names.h"
 #include "stat/hardware_run.h"
 #include "util/memory.h"
@@ -65,8 +64,9 @@ static bool parse(struct stat_job *job, int argc, char **argv, int *status)
 		{ "-d --detailed", "add L1 and last-level cache events; -dd and -ddd add more",
 		  .count = &job->detail },
 		{ "-i --no-inherit", "count the first thread only",
-		  .set = &job->run.request.no_inherit },
-		{ "--per-thread", "give each thread's counts", .set = &settings->per_thread },
+		  .set = &job->run.request.no_inherit, MODEL_ONLY(job->cpu) },
+		{ "--per-thread", "give each thread's counts", .set = &settings->per_thread,
+		  MODEL_ONLY(job->cpu) },
 		{ "-r --repeat N", "run N times and give the mean; 0 repeats until interrupted",
 		  TO_NUMBER(settings->repeat, 0, MAX_REPEATS) },
 		{ "-I --interval-print MS", "give the counts of every MS milliseconds",
@@ -77,8 +77,8 @@ static bool parse(struct stat_job *job, int argc, char **argv, int *status)
 		{ "--no-merge", "give each box of an uncore event, not their sum",
 		  .set = &job->no_merge },
 		{ "--truth", "give the true totals of events that took turns",
-		  .set = &settings->truth },
-		REGION_OPTIONS(job->run.regions),
+		  .set = &settings->truth, MODEL_ONLY(job->cpu) },
+		REGION_OPTIONS(job->run.regions, job->cpu),
 
 		OPTION_HEADING("Real counters, as root (pmukit probe says whether this machine "
 			       "allows it):"),
@@ -125,42 +125,16 @@ static bool parse(struct stat_job *job, int argc, char **argv, int *status)
 	return settings->command;
 }
 
-static const char *option_for_the_model(const struct stat_job *job)
-{
-	const struct {
-		bool given;
-		const char *name;
-	} those[] = {
-		{ job->cpu.isa, "--isa" },
-		{ job->cpu.smt, "--smt" },
-		{ job->cpu.watchdog, "--watchdog" },
-		{ job->cpu.timing, "--timing" },
-		{ job->cpu.legacy_writes, "--legacy-writes" },
-		{ job->cpu.cache_given, "--cache" },
-		{ job->packages != 1, "--packages" },
-		{ job->run.settings.truth, "--truth" },
-		{ job->run.request.no_inherit, "-i" },
-		{ job->run.settings.per_thread, "--per-thread" },
-		{ job->run.regions.nr_toggles, "--toggle-collect" },
-		{ job->run.regions.collect_atstart, "--collect-atstart" },
-		{ job->run.regions.instr_atstart, "--instr-atstart" },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(those); i++)
-		if (those[i].given)
-			return those[i].name;
-	return NULL;
-}
-
 static bool options_suit_hardware(const struct stat_job *job)
 {
-	const char *misfit = option_for_the_model(job);
+	const char *misfit = job->packages != 1 ? "--packages" : job->cpu.model_only;
 
 	if (job->cpu.part)
 		return cli_error("--cpu names a part to model, so it cannot go with --hardware; "
 				 "choose CPUs with -C");
 	if (misfit)
-		return cli_error("%s needs the model, so it cannot go with --hardware", misfit);
+		return cli_error("%.*s needs the model, so it cannot go with --hardware",
+				 (int)strcspn(misfit, " "), misfit);
 	if (job->run.settings.repeat != 1 && !job->run.settings.command[0])
 		return cli_error("-r needs a command to repeat");
 	return true;
@@ -270,13 +244,9 @@ static bool take_events(struct stat_job *job)
 	if (!job->nr_lists && !job->nr_metric_lists)
 		*APPEND(job->lists, job->nr_lists) =
 			job->hardware ? HARDWARE_DEFAULT_EVENTS : DEFAULT_EVENTS;
-	for (size_t i = 0; i < job->nr_lists; i++)
-		if (!cli_parse_events(list, job->lists[i], part))
-			return false;
 	for (size_t i = 0; i < job->detail && detailed_events(i); i++)
-		if (!cli_parse_events(list, detailed_events(i), part))
-			return false;
-	if (!take_metrics(job))
+		*APPEND(job->lists, job->nr_lists) = detailed_events(i);
+	if (!cli_parse_events(list, job->lists, job->nr_lists, part) || !take_metrics(job))
 		return false;
 	for (size_t i = 0; i < list->count; i++) {
 		struct event *event = &list->events[i];

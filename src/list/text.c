@@ -23,7 +23,7 @@ static const char *field(const json_t *entry, const char *key)
 	return text ? text : "";
 }
 
-/* A space comes after it even if it is too wide. */
+/* A space follows @text even if it is wider than its column. */
 static void print_column(FILE *file, const char *text, size_t width)
 {
 	print_plain(file, text);

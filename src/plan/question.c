@@ -16,7 +16,7 @@
 	"topdown-heavy-ops,topdown-br-mispredict,topdown-fetch-lat,topdown-mem-bound"
 #define BOTH_LEVELS TOPDOWN_LEVEL_1 "," TOPDOWN_LEVEL_2
 
-/* Of the topdown metrics that perf shows unasked and ungrouped, by the start of a part's name. */
+/* The events of the topdown metrics that perf adds by default, by the start of a part's name. */
 static const struct {
 	const char *part;
 	const char *named;
@@ -94,7 +94,8 @@ static bool add_metric(struct question *question, const struct metric *metric)
 	return true;
 }
 
-/* Takes the group from entry @first apart, and leaves out the events that are there from @since. */
+/* Dissolves the last group, at @first. An event that is already between @since and it is dropped.
+ */
 static void ungroup(struct plan_request *request, size_t since, size_t first)
 {
 	size_t end = request->count;

@@ -10,7 +10,7 @@
 enum origin {
 	ORIGIN_GIVEN,
 	ORIGIN_THIS_MACHINE,
-	ORIGIN_ASSUMED, /* this machine would not say */
+	ORIGIN_ASSUMED, /* its file in /proc or /sys cannot be read */
 };
 
 /* It starts all zero, and must not move. */

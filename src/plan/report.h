@@ -24,10 +24,10 @@ struct plan_report {
 
 void plan_report_make(struct plan_report *report);
 
-/* Return: the events of the packed group that starts at entry @first. */
+/* Return: the events of the packed group that starts at evsel @first. */
 struct words plan_report_group(const struct plan_report *report, size_t first);
 
-/* Return: the share of the entry @index under the packed groups. */
+/* Return: the share of evsel @index under the packed groups. */
 double plan_report_packed_percent(const struct plan_report *report, size_t index);
 
 /* Return: the counters that @constraints may use, as in 0-3,F1; empty if it takes none. */

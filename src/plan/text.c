@@ -26,7 +26,7 @@ static void print_machine(FILE *file, const struct question *question)
 		origins[question->watchdog_origin]);
 }
 
-/* Braces show the groups. */
+/* Return: an event's name, with a brace if it starts or ends a group. */
 static const char *row_name(const struct plan_report *report, size_t index)
 {
 	const struct plan_request *request = &report->question->request;
@@ -103,7 +103,8 @@ static void print_events(FILE *file, const struct plan_report *report)
 	}
 }
 
-static const char *seat_label(const struct pmu_context *context, size_t id)
+/* Return: the number of the event's row in the table of events, or W for the watchdog. */
+static const char *event_label(const struct pmu_context *context, size_t id)
 {
 	const struct group_member *member = context->member_of[id];
 
@@ -123,16 +124,16 @@ static void print_turn(FILE *file, const struct pmu_context *context, size_t ind
 
 		fprintf(file, "%*s", width,
 			turn->used & counter_bit(counter)
-				? seat_label(context, turn->holders[counter])
+				? event_label(context, turn->holders[counter])
 				: ".");
 	}
 	if (turn->stopped_at != NO_GROUP)
 		fprintf(file, "   %s",
-			seat_label(context, context->rotation.groups[turn->stopped_at].first));
+			event_label(context, context->rotation.groups[turn->stopped_at].first));
 	fputc('\n', file);
 }
 
-/* One round, though the counters that events get may take several to repeat. */
+/* Shows one turn for each flexible group, though the assignments may take longer to repeat. */
 static size_t turns_to_show(const struct rotation *rotation)
 {
 	size_t round = 0;

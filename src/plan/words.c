@@ -10,7 +10,7 @@
 
 void words_add(struct words *words, const char *word, struct pool *pool)
 {
-	/* It doubles whenever it has reached a power of two. */
+	/* The list doubles whenever its count reaches a power of two. */
 	if (!(words->count & (words->count - 1))) {
 		const char **old = words->list;
 

@@ -253,6 +253,8 @@ TEST(bad_usage_is_named_and_touches_nothing)
 		{ "stat --hardware --truth", "--truth needs the model" },
 		{ "stat --hardware --instr-atstart no true", "--instr-atstart needs the model" },
 		{ "stat --hardware --per-thread", "--per-thread needs the model" },
+		{ "stat --hardware --cache l1d=32K true", "--cache needs the model" },
+		{ "stat --hardware --no-inherit true", "-i needs the model" },
 		{ "stat --hardware -r 2", "needs a command" },
 		{ "stat --hardware -e ex_ret_instr", "ex_ret_instr" },
 	};
