@@ -111,10 +111,12 @@ static int list_options(const struct option_table *table)
 static void add_long_option(struct parser *parser, const char *name, size_t length, int has_arg,
 			    size_t row)
 {
-	for (size_t i = 0; i < parser->nr_long_options; i++)
-		if (!strncmp(parser->long_options[i].name, name, length) &&
-		    !parser->long_options[i].name[length])
+	for (size_t i = 0; i < parser->nr_long_options; i++) {
+		const char *known = parser->long_options[i].name;
+
+		if (*known == *name && !strncmp(known, name, length) && !known[length])
 			return;
+	}
 	*APPEND(parser->long_options, parser->nr_long_options) =
 		(struct option){ memory_copy(name, length), has_arg, NULL, FIRST_ROW + (int)row };
 }
