@@ -5,7 +5,7 @@
  */
 #include "profile/observer.h"
 
-#include "shm/profile_entries.h"
+#include "shm/ring_profile.h"
 #include "shm/shm.h"
 #include "symbols/code_history.h"
 #include "symbols/perf_map.h"

@@ -1,9 +1,9 @@
 # pmukit-runtime: the engine's client, inside each measured process.
 pmukit_runtime(pmukit-runtime
-    attribution.c feeder.c mappings.c sideband.c runtime.c toggles.c ring_writer.c
+    attribution.c feeder.c proc_maps.c sideband.c runtime.c toggles.c ring_writer.c
     perf_event/attr.c perf_event/calls.c perf_event/control.c perf_event/descriptors.c
-    perf_event/identity.c perf_event/kernel_events.c perf_event/mapping.c perf_event/open.c
-    perf_event/overflow.c perf_event/emulation.c perf_event/reading.c
+    perf_event/emulated_cpuid.c perf_event/kernel_events.c perf_event/mmap.c perf_event/open.c
+    perf_event/overflow.c perf_event/emulated_paths.c perf_event/reading.c
     perf_event/buffer.c perf_event/schedule.c perf_event/store.c perf_event/tasks.c
     perf_event/waiting.c perf_event/warning.c)
 pmukit_check_includes(pmukit-runtime base engine vpmu perf_abi shm)

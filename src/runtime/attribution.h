@@ -5,7 +5,7 @@
 
 #include "base/lock.h"
 #include "engine/engine.h"
-#include "shm/profile_entries.h"
+#include "shm/ring_profile.h"
 
 #include <pmukit/simulator.h>
 

@@ -4,7 +4,7 @@
 #define RUNTIME_SIDEBAND_H
 
 #include "engine/services.h"
-#include "runtime/mappings.h"
+#include "runtime/proc_maps.h"
 #include "vpmu/cpu_setup.h"
 
 #include <pmukit/pmukit.h>

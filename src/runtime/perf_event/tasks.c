@@ -7,7 +7,7 @@
 
 #include "engine/services.h"
 #include "runtime/perf_event/descriptors.h"
-#include "runtime/perf_event/mapping.h"
+#include "runtime/perf_event/mmap.h"
 #include "runtime/perf_event/schedule.h"
 
 #define NEWBORN_WAIT_NS 100000

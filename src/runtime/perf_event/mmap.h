@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* This address space's mappings of events. */
-#ifndef RUNTIME_PERF_EVENT_MAPPING_H
-#define RUNTIME_PERF_EVENT_MAPPING_H
+#ifndef RUNTIME_PERF_EVENT_MMAP_H
+#define RUNTIME_PERF_EVENT_MMAP_H
 
 #include "runtime/perf_event/store.h"
 

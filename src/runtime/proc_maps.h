@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Looks the program's mappings up, and writes them to the journal. */
-#ifndef RUNTIME_MAPPINGS_H
-#define RUNTIME_MAPPINGS_H
+#ifndef RUNTIME_PROC_MAPS_H
+#define RUNTIME_PROC_MAPS_H
 
 #include <linux/limits.h>
 #include <stdbool.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The files that describe the modelled part in place of the host. */
-#ifndef RUNTIME_PERF_EVENT_EMULATION_H
-#define RUNTIME_PERF_EVENT_EMULATION_H
+#ifndef RUNTIME_PERF_EVENT_EMULATED_PATHS_H
+#define RUNTIME_PERF_EVENT_EMULATED_PATHS_H
 
 #include "runtime/runtime.h"
 

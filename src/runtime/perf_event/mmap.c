@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The program's mapping is a second view of a ring in the store. */
-#include "runtime/perf_event/mapping.h"
+#include "runtime/perf_event/mmap.h"
 
 #include "engine/services.h"
 #include "runtime/perf_event/buffer.h"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* `pmukit run` has written the stand-ins; see cli/run/emulated_files.c. */
-#include "runtime/perf_event/emulation.h"
+#include "runtime/perf_event/emulated_paths.h"
 
 #include "base/text.h"
 #include "engine/services.h"

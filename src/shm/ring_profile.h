@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The journal entries of profiles and regions. */
-#ifndef SHM_PROFILE_ENTRIES_H
-#define SHM_PROFILE_ENTRIES_H
+#ifndef SHM_RING_PROFILE_H
+#define SHM_RING_PROFILE_H
 
 #include "engine/services.h"
 #include "shm/ring_entry.h"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Turns lines of /proc/PID/maps into journal entries. */
-#include "runtime/mappings.h"
+#include "runtime/proc_maps.h"
 
 #include "base/text.h"
 #include "runtime/ring_writer.h"
