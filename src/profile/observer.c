@@ -316,15 +316,15 @@ static void take_executions(const struct observer *observer, struct lookup_cache
 }
 
 static void take_misses(const struct observer *observer, struct lookup_cache *cache,
-			const struct miss *misses, size_t size)
+			const struct ring_miss *misses, size_t size)
 {
 	for (size_t i = 0; i < size / sizeof(*misses); i++) {
-		struct miss miss = misses[i];
-		unsigned int kind = miss.what % (1 << MISS_KIND_BITS);
+		struct ring_miss miss = misses[i];
+		unsigned int kind = miss.what % (1 << RING_MISS_KIND_BITS);
 
 		if (!is_wanted(observer, kind))
 			continue;
-		move_to(cache, miss.what >> MISS_KIND_BITS, miss.epoch);
+		move_to(cache, miss.what >> RING_MISS_KIND_BITS, miss.epoch);
 		count(observer, cache, kind, miss.times);
 	}
 }
@@ -341,7 +341,7 @@ static void take_zeroings(struct profiled_thread *thread, uint32_t kind, uint64_
 
 static void take_batch(struct observer *observer, const struct ring_entry *entry)
 {
-	const struct batch *batch = entry->body;
+	const struct ring_batch *batch = entry->body;
 	struct lookup_cache cache = { 0 };
 	uint64_t owner;
 
@@ -356,7 +356,7 @@ static void take_batch(struct observer *observer, const struct ring_entry *entry
 		take_executions(observer, &cache, (const struct execution *)batch->items,
 				entry->size - sizeof(*batch));
 	} else if (cache.thread && entry->kind == RING_MISSES) {
-		take_misses(observer, &cache, (const struct miss *)batch->items,
+		take_misses(observer, &cache, (const struct ring_miss *)batch->items,
 			    entry->size - sizeof(*batch));
 	} else if (cache.thread && entry->size > sizeof(*batch)) {
 		take_zeroings(cache.thread, entry->kind, batch->items[0]);
@@ -366,14 +366,14 @@ static void take_batch(struct observer *observer, const struct ring_entry *entry
 static void answer_toggles(const struct ring_entry *entry)
 {
 	const struct profiled_process *process = entry->process->user;
-	const struct code_range *range = entry->body;
+	const struct ring_range *range = entry->body;
 	size_t count;
 
 	if (entry->size != sizeof(*range))
 		return;
 	count = code_history_toggles(&process->history,
 				     (struct code_span){ range->start, range->end }, entry->reply,
-				     TOGGLES_IN_A_REPLY);
+				     RING_MAX_TOGGLES);
 	*entry->reply_size = (uint32_t)(count * sizeof(uint64_t));
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Writes the stand-ins. runtime/perf_event/emulation.c sends the program to them, by name. */
+/* Writes the stand-ins. runtime/perf_event/emulated_paths.c sends the program to them, by name. */
 #include "run/emulated_files.h"
 
 #include "base/array.h"

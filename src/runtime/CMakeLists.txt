@@ -1,11 +1,12 @@
 # pmukit-runtime: the engine's client, inside each measured process.
 pmukit_runtime(pmukit-runtime
-    attribution.c feeder.c proc_maps.c sideband.c runtime.c toggles.c ring_writer.c
-    perf_event/attr.c perf_event/calls.c perf_event/control.c perf_event/descriptors.c
-    perf_event/emulated_cpuid.c perf_event/kernel_events.c perf_event/mmap.c perf_event/open.c
-    perf_event/overflow.c perf_event/emulated_paths.c perf_event/reading.c
-    perf_event/buffer.c perf_event/schedule.c perf_event/store.c perf_event/tasks.c
-    perf_event/waiting.c perf_event/warning.c)
+    attribution.c feeder.c lifecycle.c proc_maps.c ring_writer.c runtime.c samples.c sideband.c
+    toggles.c
+    perf_event/attr.c perf_event/buffer.c perf_event/calls.c perf_event/control.c
+    perf_event/descriptors.c perf_event/emulated_cpuid.c perf_event/emulated_paths.c
+    perf_event/inheritance.c perf_event/kernel_events.c perf_event/mmap.c perf_event/open.c
+    perf_event/overflow.c perf_event/reading.c perf_event/schedule.c perf_event/store.c
+    perf_event/tasks.c perf_event/waiting.c perf_event/warning.c)
 pmukit_check_includes(pmukit-runtime base engine vpmu perf_abi shm)
 target_link_libraries(pmukit-runtime PRIVATE pmukit-vpmu pmukit-perf_abi pmukit-shm)
 set_target_properties(pmukit-runtime PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Sends the supervisor counts by instruction, and learns from it where regions begin. */
+/* Sends the supervisor counts by instruction, and asks it where --toggle-collect's functions are.
+ */
 #ifndef RUNTIME_ATTRIBUTION_H
 #define RUNTIME_ATTRIBUTION_H
 
@@ -14,18 +15,19 @@ struct runtime_thread;
 #define RECENT_MISS_BITS 14
 #define WAITING_MISSES	 1024
 
-/* Only a profile of simulated events touches any of it. */
+/* A thread's misses that are not yet sent. Only a profile of simulated events touches this. */
 struct attribution {
 	struct lock lock; /* against another thread that ends the process, or zeroes its counts */
-	_Atomic int tid;
+	_Atomic int tid;  /* whose misses these are */
 	bool has_recent;
 	uint64_t last_fetch[STREAMS]; /* of the records that came before */
 	uint32_t nr_waiting;
-	struct miss waiting[WAITING_MISSES]; /* pushed out of the recent ones, and not yet sent */
-	struct miss recent[1 << RECENT_MISS_BITS];
+	struct ring_miss
+		waiting[WAITING_MISSES]; /* pushed out of the recent ones, and not yet sent */
+	struct ring_miss recent[1 << RECENT_MISS_BITS];
 };
 
-/* These seven are called for a profile only, on the calling thread's own state. */
+/* These are called for a profile only, on the calling thread's own state. */
 void attribution_start(struct runtime_thread *state);
 
 /* @owner's counts, which are the caller's or, in a flush or at the end, another thread's. */
@@ -37,7 +39,7 @@ void attribution_take_references(struct runtime_thread *state, struct pmukit_sim
 				 enum stream stream, const uint64_t *records, size_t count,
 				 uint64_t *work);
 
-/* After a file's code is announced. The program cannot change the file until it has been read. */
+/* Waits for the supervisor to read a file just mapped, before the program can change it. */
 void attribution_mapped(struct runtime_thread *state);
 
 /* All that @owner has counted so far is void. */

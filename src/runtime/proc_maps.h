@@ -1,33 +1,27 @@
 /* SPDX-License-Identifier: MIT */
-/* Looks the program's mappings up, and writes them to the journal. */
+/* Reads a maps file of /proc without the C library, one mapping at a time. */
 #ifndef RUNTIME_PROC_MAPS_H
 #define RUNTIME_PROC_MAPS_H
 
+#include "base/mapping.h"
+
 #include <linux/limits.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include <stddef.h>
 
-#define KNOWN_DATA_RANGES 64
-
-struct runtime_thread;
-
-/* One thread's. */
-struct mappings {
-	uint64_t generation;
-	uint32_t nr_known; /* ever; the oldest are overwritten */
-	struct {
-		uint64_t start, end;
-	} known[KNOWN_DATA_RANGES];
+struct proc_maps {
+	long fd;
+	size_t next, filled;
 	char text[PATH_MAX + 256];
 };
 
-void mappings_announce_code(struct runtime_thread *state, uint64_t start, uint64_t end,
-			    bool anonymous, uint32_t epoch);
+/* Return: false if @path cannot be opened. Otherwise @maps must be closed. */
+bool proc_maps_open(struct proc_maps *maps, const char *path);
+void proc_maps_close(struct proc_maps *maps);
 
-/* Announces the mapping that @address lies in, unless that has been done. */
-void mappings_announce_data(struct runtime_thread *state, uint64_t address);
-
-/* What has been announced of the data mappings may no longer be true. */
-void mappings_forget_data(void);
+/*
+ * Fills in what the file says of the next mapping that ends above @address. Its path lasts until
+ * the next call. Return: false at the end.
+ */
+bool proc_maps_next(struct proc_maps *maps, uint64_t address, struct mapping *mapping);
 
 #endif

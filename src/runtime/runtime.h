@@ -7,17 +7,22 @@
 #include "runtime/attribution.h"
 #include "runtime/feeder.h"
 #include "runtime/perf_event/calls.h"
+#include "runtime/ring_writer.h"
+#include "runtime/samples.h"
 #include "runtime/sideband.h"
 #include "shm/shm.h"
 
-/* The memory may have been an earlier thread's. */
+/* The engine's client state of one thread. It is not cleared, and may have been an earlier one's.
+ */
 struct runtime_thread {
 	struct thread_record *record;
 	struct thread_record *child; /* that it is creating */
 	struct process_record *child_process;
-	int child_ticket;
+	int child_placeholder; /* that process's negative pid, until the true one is known */
+	struct ring_writer writer;
 	struct feeder feeder;
-	struct recorder recorder;
+	struct period_jitter jitter;
+	struct sideband sideband;
 	struct attribution attribution;
 	struct perf_thread perf;
 	struct modelled_cpu cpu;
@@ -29,11 +34,5 @@ static inline struct modelled_cpu *cpu_of(struct runtime_thread *state)
 {
 	return &state->cpu;
 }
-
-/*
- * Sleeps briefly, for one who waits on the supervisor.
- * Return: false if nobody collects any more, so that waiting is of no use.
- */
-bool runtime_wait(struct thread_record *thread);
 
 #endif

@@ -1,45 +1,22 @@
 /* SPDX-License-Identifier: MIT */
-/* Writes a thread's life and samples to the journal, and varies its sampling periods. */
-#include "runtime/ring_writer.h"
+/* Writes a thread's birth, name and mappings to its ring. */
 #include "runtime/runtime.h"
-#include "vpmu/modelled_cpu.h"
 
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 
 /* Time 0 means "unknown" to perf. */
 #define FIRST_TIME_NS 1000000000UL
 
-/* SplitMix64's output function, on element @n of the stream that @seed names. */
-static uint64_t random_element(uint64_t seed, uint64_t n)
-{
-	uint64_t bits = seed + (n + 1) * 0x9e3779b97f4a7c15UL;
+/* /proc/self/maps is empty once the process's first thread has gone. */
+#define OWN_MAPS "/proc/thread-self/maps"
 
-	bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9UL;
-	bits = (bits ^ bits >> 27) * 0x94d049bb133111ebUL;
-	return bits ^ bits >> 31;
-}
+static _Atomic uint64_t mappings_generation;
 
-/* Periods are spread evenly over the mean, give or take a quarter. */
-static void vary_period(struct runtime_thread *state, uint32_t index)
-{
-	const struct setup_event *event = &shm->setup.events[index];
-	struct recorder *recorder = &state->recorder;
-	uint64_t reach = event->period / 4, stream = random_element(~recorder->seed, index), draw;
-
-	if (!event->jitters)
-		return;
-	draw = random_element(stream, recorder->nr_periods[index]++) % (2 * reach + 1);
-	/* A period that the part cannot have is refused, and the one before stays. */
-	pmukit_event_set_period(&cpu_of(state)->driver, &cpu_of(state)->events[index],
-				event->period - reach + draw);
-}
-
-void recorder_prepare(struct runtime_thread *state, struct runtime_thread *parent,
-		      const struct thread_record *continued)
+void sideband_prepare(struct runtime_thread *state, struct runtime_thread *parent)
 {
 	const struct thread_record *record = state->record;
-	struct recorder *recorder = &state->recorder;
 	struct ring_birth birth = {
 		.process = record->process,
 		.parent = parent ? shm_index(shm, POOL_THREADS, parent->record) : SHM_NONE,
@@ -50,101 +27,128 @@ void recorder_prepare(struct runtime_thread *state, struct runtime_thread *paren
 		.execed = !parent,
 	};
 
-	recorder->ring = NULL;
+	state->writer.ring = NULL;
 	if (!shm->has_rings)
 		return;
-	memset(recorder, 0, offsetof(struct recorder, mappings.known));
-	if (parent) {
-		recorder->seed =
-			random_element(parent->recorder.seed, parent->recorder.nr_children++);
-	} else if (continued) {
-		recorder->seed = random_element(shm_ring_of(shm, continued)->seed, UINT32_MAX);
-	}
-	ring_open(state, parent ? ring_time(parent) + 1 : FIRST_TIME_NS);
-	recorder->ring->seed = recorder->seed;
+	state->sideband.nr_sent = 0;
+	ring_open(&state->writer, shm, record,
+		  parent ? ring_time(&parent->writer) + 1 : FIRST_TIME_NS);
 	if (birth.new_process)
-		ring_fence_time(state);
-	ring_write(state, RING_BIRTH, &birth, sizeof(birth));
+		ring_fence_time(&state->writer);
+	ring_write(&state->writer, RING_BIRTH, &birth, sizeof(birth));
 }
 
-void recorder_start(struct runtime_thread *state)
+void sideband_start(struct runtime_thread *state)
 {
-	struct ring_start start = { 0 };
+	struct ring_start start = { .tid = state->record->tid };
 
-	if (!state->recorder.ring)
+	if (!state->writer.ring)
 		return;
 	start.pid = (int32_t)sys(SYS_getpid);
-	start.tid = (int32_t)sys(SYS_gettid);
 	sys(SYS_prctl, PR_GET_NAME, start.name);
-	state->recorder.has_clock = state->record->counted;
-	ring_write(state, RING_THREAD_START, &start, sizeof(start));
-	if (!shm->options.samples || !state->record->counted)
-		return;
-	feeder_enter(state);
-	for (uint32_t i = 0; i < shm->setup.nr_events; i++)
-		vary_period(state, i);
-	feeder_leave(state);
+	if (state->record->counted)
+		state->writer.clock = modelled_cpu_model(cpu_of(state));
+	ring_write(&state->writer, RING_THREAD_START, &start, sizeof(start));
 }
 
 /* The reader reports the end when the record is collected. This tells it when that was. */
-void recorder_end(struct runtime_thread *state)
+void sideband_end(struct runtime_thread *state)
 {
-	if (state->recorder.ring)
-		state->recorder.ring->time_ns = ring_time(state);
+	if (state->writer.ring)
+		state->writer.ring->time_ns = ring_time(&state->writer);
 }
 
-void recorder_renamed(struct runtime_thread *state)
+void sideband_renamed(struct runtime_thread *state)
 {
 	char name[RING_NAME_SIZE] = "";
 
-	if (state->recorder.ring && !sys(SYS_prctl, PR_GET_NAME, name))
-		ring_write(state, RING_NAME, name, sizeof(name));
+	if (state->writer.ring && !sys(SYS_prctl, PR_GET_NAME, name))
+		ring_write(&state->writer, RING_NAME, name, sizeof(name));
 }
 
-void recorder_mapped(struct runtime_thread *state, uint64_t start, uint64_t end,
-		     enum mapping_kind kind, uint32_t epoch)
+static void send_mapping(struct ring_writer *writer, const struct mapping *mapping)
 {
-	if (!state->recorder.ring)
-		return;
-	mappings_forget_data();
-	if (kind != MAPPING_DATA)
-		mappings_announce_code(state, start, end, kind == MAPPING_ANONYMOUS_CODE, epoch);
-}
+	size_t length = strlen(mapping->path) + 1, size = sizeof(*mapping) + length;
+	struct mapping *entry = ring_reserve(writer, size);
 
-void samples_send(struct runtime_thread *state, uint32_t index, const struct pmukit_sample *sample)
-{
-	bool is_ibs = shm->setup.events[index].unit != PMUKIT_UNIT_CORE;
-	struct ring_sample head = {
-		.ip = sample->ip,
-		.period = sample->period,
-		.address = sample->address,
-		.data_source = sample->data_source,
-		.event = index,
-		.flags = sample->flags,
-		.valid = sample->valid,
-		.latency = sample->latency,
-		.nr_branches = (uint16_t)sample->nr_branches,
-		.nr_callers = shm->options.call_chains ? RING_MAX_CALLERS : 0,
-		.nr_raw = is_ibs ? (uint16_t)sample->nr_raw : 0,
-	};
-	struct ring_sample *entry;
-
-	if (!state->recorder.ring)
-		return;
-	vary_period(state, index);
-	if (shm->options.data_mappings && (sample->valid & PMUKIT_SAMPLE_ADDRESS))
-		mappings_announce_data(state, sample->address);
-	entry = ring_reserve(state, ring_sample_size(&head));
 	if (!entry)
 		return;
-	*entry = head;
-	if (head.nr_branches)
-		memcpy(ring_sample_branches(entry), sample->branches,
-		       head.nr_branches * sizeof(*sample->branches));
-	if (head.nr_callers)
-		entry->nr_callers =
-			(uint16_t)engine_call_chain(ring_sample_callers(entry), head.nr_callers);
-	if (head.nr_raw)
-		memcpy(ring_sample_raw(entry), sample->raw, head.nr_raw * sizeof(*sample->raw));
-	ring_commit(state, RING_SAMPLE, ring_sample_size(entry));
+	*entry = *mapping;
+	memcpy(entry + 1, mapping->path, length);
+	ring_fence_time(writer);
+	ring_commit(writer, RING_MAPPING, size);
+}
+
+/* Sends the part of each mapping that is in the range. Return: false if /proc knows of none. */
+static bool send_code(struct runtime_thread *state, uint64_t start, uint64_t end, uint32_t epoch)
+{
+	struct mapping mapping = { .epoch = epoch, .is_code = true };
+	struct proc_maps *maps = &state->sideband.maps;
+	bool found = false;
+
+	if (!proc_maps_open(maps, OWN_MAPS))
+		return false;
+	while (start < end && proc_maps_next(maps, start, &mapping) && mapping.start < end) {
+		start = MAX(start, mapping.start);
+		if (mapping.inode)
+			mapping.offset += start - mapping.start;
+		mapping.start = start;
+		start = mapping.end = MIN(mapping.end, end);
+		send_mapping(&state->writer, &mapping);
+		found = true;
+	}
+	proc_maps_close(maps);
+	return found;
+}
+
+void sideband_mapped(struct runtime_thread *state, uint64_t start, uint64_t end,
+		     enum mapping_kind kind, uint32_t epoch)
+{
+	const struct mapping nameless = {
+		.start = start,
+		.end = end,
+		.protection = PROT_READ | PROT_EXEC,
+		.epoch = epoch,
+		.is_code = true,
+		.is_unknown = kind != MAPPING_ANONYMOUS_CODE,
+		.path = "",
+	};
+
+	if (!state->writer.ring)
+		return;
+	mappings_generation++;
+	if (kind == MAPPING_ANONYMOUS_CODE ||
+	    (kind != MAPPING_DATA && !send_code(state, start, end, epoch)))
+		send_mapping(&state->writer, &nameless);
+}
+
+static bool was_sent(struct sideband *sideband, uint64_t address)
+{
+	uint64_t generation = mappings_generation;
+
+	if (sideband->generation != generation)
+		sideband->nr_sent = 0;
+	sideband->generation = generation;
+	for (uint32_t i = 0; i < MIN(sideband->nr_sent, SIDEBAND_DATA_RANGES); i++)
+		if (address >= sideband->sent[i].start && address < sideband->sent[i].end)
+			return true;
+	return false;
+}
+
+void sideband_data_address(struct runtime_thread *state, uint64_t address)
+{
+	struct sideband *sideband = &state->sideband;
+	struct mapping mapping = { 0 };
+
+	if (was_sent(sideband, address) || !proc_maps_open(&sideband->maps, OWN_MAPS))
+		return;
+	if (proc_maps_next(&sideband->maps, address, &mapping) && mapping.start <= address) {
+		uint32_t slot = sideband->nr_sent++ % SIDEBAND_DATA_RANGES;
+
+		sideband->sent[slot].start = mapping.start;
+		sideband->sent[slot].end = mapping.end;
+		if (!(mapping.protection & PROT_EXEC))
+			send_mapping(&state->writer, &mapping);
+	}
+	proc_maps_close(&sideband->maps);
 }

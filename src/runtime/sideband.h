@@ -1,43 +1,43 @@
 /* SPDX-License-Identifier: MIT */
-/* Tells the supervisor of threads, names, mappings and samples, if it has asked. */
+/*
+ * Tells the supervisor what it needs to make sense of samples and profiles: threads, their names,
+ * and mappings. perf calls such records side-band. Without rings, these functions do nothing.
+ */
 #ifndef RUNTIME_SIDEBAND_H
 #define RUNTIME_SIDEBAND_H
 
 #include "engine/services.h"
 #include "runtime/proc_maps.h"
-#include "vpmu/cpu_setup.h"
 
-#include <pmukit/pmukit.h>
+#define SIDEBAND_DATA_RANGES 64
 
 struct runtime_thread;
 
-struct recorder {
-	struct ring *ring; /* NULL if there is no journal */
-	uint64_t time_offset_ns;
-	bool has_clock;
-	uint64_t seed; /* follows from the thread's place in the family tree */
-	uint64_t nr_children;
-	uint64_t nr_periods[CPU_SETUP_EVENTS];
-	struct mappings mappings;
+/* The data mappings that a thread has lately sent. */
+struct sideband {
+	uint64_t generation; /* they are void once any mapping has changed */
+	uint32_t nr_sent;    /* ever; the oldest are overwritten */
+	struct {
+		uint64_t start, end;
+	} sent[SIDEBAND_DATA_RANGES];
+	struct proc_maps maps;
 };
 
-/* In the parent. @parent is NULL for a program's first thread; @continued, if not, execed it. */
-struct thread_record;
-void recorder_prepare(struct runtime_thread *state, struct runtime_thread *parent,
-		      const struct thread_record *continued);
+/* In the parent, which is NULL for a program's first thread. It opens the thread's ring. */
+void sideband_prepare(struct runtime_thread *state, struct runtime_thread *parent);
 
 /* After the thread's CPU has started, and before any other call. */
-void recorder_start(struct runtime_thread *state);
-void recorder_end(struct runtime_thread *state);
+void sideband_start(struct runtime_thread *state);
+void sideband_end(struct runtime_thread *state);
 
 /* The program has called prctl(PR_SET_NAME). */
-void recorder_renamed(struct runtime_thread *state);
+void sideband_renamed(struct runtime_thread *state);
 
 /* Code has a new @epoch, and no thread translates until this returns. */
-void recorder_mapped(struct runtime_thread *state, uint64_t start, uint64_t end,
+void sideband_mapped(struct runtime_thread *state, uint64_t start, uint64_t end,
 		     enum mapping_kind kind, uint32_t epoch);
 
-/* From the driver's callback, for the setup's event @index. */
-void samples_send(struct runtime_thread *state, uint32_t index, const struct pmukit_sample *sample);
+/* Sends the mapping that a sample's data @address lies in, unless that has been done. */
+void sideband_data_address(struct runtime_thread *state, uint64_t address);
 
 #endif

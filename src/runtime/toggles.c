@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* The addresses at which --toggle-collect's functions begin, as the supervisor has found them. */
-#include "runtime/ring_writer.h"
 #include "runtime/runtime.h"
 
 #include <string.h>
@@ -27,7 +26,7 @@ static size_t first_from(uint64_t address)
 }
 
 /* Return: false if there is no room for @count addresses in place of those in @range. */
-static bool replace(struct code_range range, const uint64_t *addresses, size_t count)
+static bool replace(struct ring_range range, const uint64_t *addresses, size_t count)
 {
 	size_t from = first_from(range.start), to = first_from(range.end);
 
@@ -45,9 +44,10 @@ static bool replace(struct code_range range, const uint64_t *addresses, size_t c
 
 void toggles_mapped(struct runtime_thread *state, uint64_t start, uint64_t end)
 {
-	for (struct code_range range = { start, end };;) {
+	for (struct ring_range range = { start, end };;) {
 		size_t size;
-		const uint64_t *found = ring_ask(state, RING_TOGGLES, &range, sizeof(range), &size);
+		const uint64_t *found =
+			ring_ask(&state->writer, RING_TOGGLES, &range, sizeof(range), &size);
 		size_t count = size / sizeof(*found);
 
 		if (!replace(range, found, count)) {
@@ -55,7 +55,7 @@ void toggles_mapped(struct runtime_thread *state, uint64_t start, uint64_t end)
 				      "of one program, or memory has run out");
 			return;
 		}
-		if (count < TOGGLES_IN_A_REPLY)
+		if (count < RING_MAX_TOGGLES)
 			return;
 		range.start = found[count - 1] + 1;
 	}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the measured processes tell the supervisor while they run. */
+/* The entries of the rings: what the measured threads tell the supervisor while they run. */
 #ifndef SHM_RING_ENTRY_H
 #define SHM_RING_ENTRY_H
 
@@ -19,14 +19,14 @@ enum ring_kind {
 	RING_THREAD_START,  /* struct ring_start */
 	RING_THREAD_END,    /* no body; also for one that was killed or outlives the command */
 	RING_NAME,	    /* RING_NAME_SIZE characters */
-	RING_MAPPING,	    /* struct mapping, then its path. It replaces what it overlaps */
+	RING_MAPPING,	    /* struct mapping, then its path. Unmapping is not reported */
 	RING_SAMPLE,	    /* struct ring_sample */
 
 	/* These two do not get past the reader. */
 	RING_PADDING,
 	RING_BIRTH,
 
-	RING_FIRST_PRIVATE, /* from here on, kinds are passed on unread */
+	RING_FIRST_PRIVATE, /* the reader does not check these: see ring_profile.h */
 };
 
 struct ring_start {

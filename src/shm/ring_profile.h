@@ -1,44 +1,44 @@
 /* SPDX-License-Identifier: MIT */
-/* The journal entries of profiles and regions. */
+/* The ring entries that only `profile` and --toggle-collect use. */
 #ifndef SHM_RING_PROFILE_H
 #define SHM_RING_PROFILE_H
 
 #include "engine/services.h"
 #include "shm/ring_entry.h"
 
-/* A thread may report for another, so each has a number: that of its record in the shared memory.
- */
-enum profile_entry {
-	RING_OWNER = RING_FIRST_PRIVATE, /* struct batch, with no items: the sender's number */
-	RING_EXECUTIONS,		 /* struct batch of struct execution */
-	RING_MISSES,			 /* struct batch of struct miss */
-	RING_ZERO,	  /* struct batch of the process's zeroings: the counts so far are void */
-	RING_ENDED_EARLY, /* struct batch of the same: they will be if there is another */
+/* A thread may report for another, so a batch names its owner, by the index of its record. */
+enum ring_profile_kind {
+	/* Each of these is a struct ring_batch, with these items: */
+	RING_OWNER = RING_FIRST_PRIVATE, /* none; the sender says which owner it is */
+	RING_EXECUTIONS,		 /* struct execution */
+	RING_MISSES,			 /* struct ring_miss */
+	RING_ZERO,	  /* its process's zeroings: the owner's counts so far are void */
+	RING_ENDED_EARLY, /* the same: they will be void if the process zeroes again */
 
-	/* Questions. */
+	/* Questions, for ring_ask(). */
 	RING_WANTED_KINDS, /* no body; the reply has a bool for each kind of work */
 	RING_CATCH_UP,	   /* no body and no reply */
-	RING_TOGGLES,	   /* struct code_range; the reply has its first toggles, ascending */
+	RING_TOGGLES,	   /* struct ring_range; the reply has its first toggles, ascending */
 };
 
-struct batch {
+struct ring_batch {
 	uint64_t owner;
 	uint64_t items[];
 };
 
-#define MISS_KIND_BITS 8
+#define RING_MISS_KIND_BITS 8
 
 /* PMUKIT_WORK_LOADS_FROM_L1 stands here for every load, wherever its line was found. */
-struct miss {
+struct ring_miss {
 	uint64_t what; /* an address within the instruction, above the kind of work */
 	uint32_t times;
 	uint32_t epoch;
 };
 
-struct code_range {
+struct ring_range {
 	uint64_t start, end;
 };
 
-#define TOGGLES_IN_A_REPLY (RING_MAX_REPLY / sizeof(uint64_t))
+#define RING_MAX_TOGGLES (RING_MAX_REPLY / sizeof(uint64_t))
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What a measurement does besides counting. Plain data, copied into the shared memory. */
+/* What the runtime does besides counting. Plain data, copied into the shared memory. */
 #ifndef SHM_RUNTIME_OPTIONS_H
 #define SHM_RUNTIME_OPTIONS_H
 
@@ -10,15 +10,13 @@ struct runtime_options {
 	bool call_chains;	  /* of samples */
 	bool data_mappings;	  /* that samples' data addresses lie in */
 	bool profile;		  /* counts by instruction */
-	bool profile_runs;	  /* of the exact kinds of work, it wants only instructions */
-	bool regions;		  /* client requests are obeyed */
+	bool profile_runs;	  /* no exact kind of work but instructions is wanted */
+	bool regions;		  /* Valgrind's client requests are obeyed */
 	bool toggles;		  /* and so are the functions that the supervisor names */
 	bool starts_idle;	  /* nothing is counted until a region begins */
-	bool starts_stopped;	  /* nor until a request starts instrumentation */
-	bool emulates_part;	  /* the program is told that it runs on the modelled CPU */
-	char emulated_files[128]; /* for that, the directory that stands in for some of /proc and
-				   * /sys
-				   */
+	bool starts_stopped;	  /* nor until a client request starts instrumentation */
+	bool emulates_part;	  /* CPUID, /proc and /sys describe the modelled part */
+	char emulated_files[128]; /* for that, the directory of stand-ins */
 };
 
 #endif

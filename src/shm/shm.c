@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The shared memory's pools. Both the supervisor and the runtime run this, so it takes no lock. */
+/* The shared memory's pools and tokens. No lock is taken, since any user may be killed. */
 #include "shm/shm.h"
 
 #include "base/sys.h"
@@ -35,7 +35,7 @@ uint64_t shm_lay_out(struct shm *shm, uint32_t live_threads, bool has_rings)
 	return shm->size = size;
 }
 
-uint32_t shm_take(struct shm *shm, enum pool pool)
+uint32_t shm_take(struct shm *shm, enum shm_pool pool)
 {
 	for (uint32_t word = 0; word * 64 < shm->pools[pool].count; word++) {
 		_Atomic uint64_t *taken = &shm->pools[pool].taken[word];
@@ -58,7 +58,7 @@ uint32_t shm_take(struct shm *shm, enum pool pool)
 	return SHM_NONE;
 }
 
-void shm_give_back(struct shm *shm, enum pool pool, uint32_t index)
+void shm_give_back(struct shm *shm, enum shm_pool pool, uint32_t index)
 {
 	index %= shm->pools[pool].count;
 	shm->pools[pool].taken[index / 64] &= ~(1UL << index % 64);
@@ -76,10 +76,10 @@ void shm_fail(struct shm *shm, const char *message)
 		text_copy(shm->error, sizeof(shm->error), message);
 }
 
-void shm_release_counters(struct shm *shm, struct counter_table *table, uint32_t sheet)
+void shm_release_counters(struct shm *shm, struct counter_table *table, uint32_t counters)
 {
-	counters_wipe(table, shm_item(shm, POOL_COUNTERS, sheet));
-	shm_give_back(shm, POOL_COUNTERS, sheet);
+	counters_wipe(table, shm_item(shm, POOL_COUNTERS, counters));
+	shm_give_back(shm, POOL_COUNTERS, counters);
 }
 
 void shm_release_thread(struct shm *shm, struct thread_record *thread)
@@ -87,11 +87,11 @@ void shm_release_thread(struct shm *shm, struct thread_record *thread)
 	struct process_record *process = shm_process_of(shm, thread);
 	uint32_t state = atomic_exchange(&thread->state, THREAD_FREE);
 
-	/* A thread that ended by itself has given its sheet back already. */
+	/* A thread that ended by itself has given its counters back already. */
 	if (state == THREAD_DONE)
 		shm->nr_done--;
 	if (state == THREAD_LIVE)
-		shm_release_counters(shm, shm_table_of(shm, thread), thread->sheet);
+		shm_release_counters(shm, shm_table_of(shm, thread), thread->counters);
 	shm_give_back(shm, POOL_THREADS, shm_index(shm, POOL_THREADS, thread));
 	process->nr_threads--;
 }
@@ -104,7 +104,7 @@ void shm_release_process(struct shm *shm, struct process_record *process)
 	shm_give_back(shm, POOL_PROCESSES, shm_index(shm, POOL_PROCESSES, process));
 }
 
-static void collect(struct shm *shm, const struct shm_collector *collector, const bool *gone)
+static void sweep_threads(struct shm *shm, const struct shm_collector *collector, const bool *gone)
 {
 	for (uint32_t i = 0; i < shm->pools[POOL_THREADS].ever_used; i++) {
 		struct thread_record *thread = shm_item(shm, POOL_THREADS, i);
@@ -137,7 +137,7 @@ void shm_sweep(struct shm *shm, const struct shm_collector *collector)
 
 	for (uint32_t i = 0; i < count; i++)
 		gone[i] = is_gone(shm_item(shm, POOL_PROCESSES, i));
-	collect(shm, collector, gone);
+	sweep_threads(shm, collector, gone);
 	for (uint32_t i = 0; i < count; i++) {
 		struct process_record *process = shm_item(shm, POOL_PROCESSES, i);
 
@@ -147,6 +147,28 @@ void shm_sweep(struct shm *shm, const struct shm_collector *collector)
 			collector->process(collector->context, process);
 		shm_release_process(shm, process);
 	}
+}
+
+void shm_stand_in_for_supervisor(struct shm *shm, const struct process_record *self)
+{
+	if (self->other_namespace)
+		return;
+	if (!shm->closed && sys(SYS_kill, shm->supervisor, 0) == -ESRCH)
+		shm->closed = true;
+	if (shm->closed && !atomic_exchange(&shm->sweeping, true)) {
+		shm_sweep(shm, NULL);
+		shm->sweeping = false;
+	}
+}
+
+bool shm_wait_for_supervisor(struct shm *shm, const struct thread_record *self)
+{
+	shm_stand_in_for_supervisor(shm, shm_process_of(shm, self));
+	if (shm->closed)
+		return false;
+	shm_wake_supervisor(shm);
+	sys(SYS_nanosleep, &(struct timespec){ .tv_nsec = 1000000 }, NULL);
+	return true;
 }
 
 uint64_t pid_namespace(void)

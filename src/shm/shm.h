@@ -15,15 +15,16 @@
 
 #include <linux/limits.h>
 
-#define SHM_MAX_THREADS 16384
-#define SHM_NONE	UINT32_MAX
-#define ACCESS_RING	512
+#define SHM_MAX_THREADS	 16384
+#define SHM_NONE	 UINT32_MAX
+#define SHM_MAX_ACCESSES 512
 
-enum pool {
-	POOL_THREADS,
-	POOL_PROCESSES,
-	POOL_COUNTERS,
-	POOL_TABLES,
+/* After struct shm come arrays of equal items, which are taken and given back by index. */
+enum shm_pool {
+	POOL_THREADS,	  /* struct thread_record */
+	POOL_PROCESSES,	  /* struct process_record */
+	POOL_COUNTERS,	  /* the engine's struct thread_counters, for each live thread */
+	POOL_TABLES,	  /* its struct counter_table, for each address space */
 	POOL_PERF_EVENTS, /* one item: the events that programs open themselves */
 	POOL_RINGS,	  /* never taken: each goes with the thread record of its index */
 	POOLS
@@ -32,7 +33,7 @@ enum pool {
 enum process_state {
 	PROCESS_FREE,
 	PROCESS_RUNNING,
-	PROCESS_EXECING,  /* with a reason, natively */
+	PROCESS_EXECING,  /* its record says into what, and whether natively */
 	PROCESS_REPLACED, /* by the next program, which has a record of its own */
 	PROCESS_ENDING,
 };
@@ -42,13 +43,13 @@ struct process_record {
 	_Atomic uint32_t state;
 	_Atomic uint32_t nr_threads; /* records, not yet collected */
 	_Atomic int pid; /* until it is known, a negative number that no other record has had */
-	_Atomic uint32_t zeroings; /* requests to forget all counts so far */
-	uint32_t table;
-	int signal; /* that ended it, if it knew */
-	bool counted;
-	bool other_namespace; /* so its pid means nothing to the supervisor */
-	bool native;
-	char reason[96];
+	_Atomic uint32_t zeroings; /* how often it has asked to forget all counts so far */
+	uint32_t table;		   /* in POOL_TABLES */
+	int signal;		   /* that ended it, if it knew */
+	bool counted;		   /* false for a child under --no-inherit */
+	bool other_namespace;	   /* so its pid means nothing to the supervisor */
+	bool native;		   /* the next program runs untranslated, */
+	char reason[96];	   /* and why */
 	char next_program[PATH_MAX];
 	char program[PATH_MAX];
 };
@@ -56,7 +57,7 @@ struct process_record {
 enum thread_state {
 	THREAD_FREE,
 	THREAD_LIVE,
-	THREAD_DONE
+	THREAD_DONE /* it has published its last counts, and waits to be collected */
 };
 
 /* What a thread's own driver last read, and the work that this covers. */
@@ -69,9 +70,9 @@ struct thread_record {
 	_Atomic uint32_t state;
 	_Atomic uint32_t publications; /* the newest is published[publications % 2] */
 	_Atomic int tid;
-	uint32_t process;
-	uint32_t sheet;
-	uint32_t cpu;
+	uint32_t process;  /* in POOL_PROCESSES */
+	uint32_t counters; /* in POOL_COUNTERS */
+	uint32_t cpu;	   /* each counted thread has a modelled CPU of its own */
 	bool counted;
 	bool ended_early;  /* by itself, before its process did */
 	uint32_t zeroings; /* of its process by then; a later one voids its counts */
@@ -80,66 +81,69 @@ struct thread_record {
 	struct kernel_usage usage;
 	struct published_counts zero; /* what the program has asked to have left out */
 	struct published_counts published[2];
+	/* The queue of register accesses for --trace. */
 	_Atomic uint32_t accesses_written, accesses_read;
-	struct pmukit_access accesses[ACCESS_RING];
+	struct pmukit_access accesses[SHM_MAX_ACCESSES];
 };
 
 struct shm {
-	uint64_t cookie;
+	uint64_t cookie; /* tells this segment from a later one with the same id */
 	uint64_t size;
 	int segment;
-	int supervisor;
+	int supervisor; /* its pid */
 	uint64_t pid_namespace;
 
+	/* What the supervisor sets before the command starts. */
 	struct cpu_setup setup;
 	struct runtime_options options;
 	enum isa isa;
 	uint32_t hot_threshold;
 	uint32_t cache_kib;
-	bool multiplexed;
+	bool multiplexed; /* the events do not all fit, so a timer rotates them */
 	bool no_inherit;
-	bool tracing;
+	bool traces_registers; /* each thread logs its driver's accesses */
 	bool has_rings;
-	bool thread_usage;
+	bool thread_usage; /* each thread records the kernel's accounting */
 	bool migrations;
 	bool addresses_random;
 	char runtime[PATH_MAX];
 
-	atomic_bool closed; /* nobody collects any more */
-	atomic_bool sweeping;
+	atomic_bool closed;   /* nobody collects any more */
+	atomic_bool sweeping; /* then, a measured process is in shm_sweep() */
 	atomic_bool failed;
 	char error[256];
 	_Atomic uint32_t nr_cpus;
-	_Atomic uint32_t nr_births;
+	_Atomic uint32_t nr_births; /* of process records */
 	_Atomic int nr_done; /* threads that have ended by themselves, and are not yet collected */
 	_Atomic uint32_t doorbell; /* a futex: 1 if the supervisor should not sleep */
-	_Alignas(64) _Atomic uint64_t ring_sequence;
-	_Atomic uint64_t ring_latest_ns, ring_fence_ns;
+	_Alignas(64) _Atomic uint64_t ring_sequence;	/* of the next entry in any ring */
+	_Atomic uint64_t ring_latest_ns, ring_fence_ns; /* see ring_fence_time() */
 
 	struct {
 		uint64_t offset;
 		uint64_t stride;
 		uint32_t count;
-		_Atomic uint32_t ever_used;
+		_Atomic uint32_t ever_used; /* one more than the highest index ever taken */
 		_Atomic uint64_t taken[2 * SHM_MAX_THREADS / 64];
 	} pools[POOLS];
-	_Atomic uint32_t table_users[SHM_MAX_THREADS];
+	_Atomic uint32_t table_users[SHM_MAX_THREADS]; /* a vfork() child shares its table */
 };
 
 /* Lays the pools out for so many live threads. Return: @shm->size, which they need. */
 uint64_t shm_lay_out(struct shm *shm, uint32_t live_threads, bool has_rings);
 
 /* Return: the lowest free index, whose pages are likely still there; or SHM_NONE. */
-uint32_t shm_take(struct shm *shm, enum pool pool);
-void shm_give_back(struct shm *shm, enum pool pool, uint32_t index);
+uint32_t shm_take(struct shm *shm, enum shm_pool pool);
+void shm_give_back(struct shm *shm, enum shm_pool pool, uint32_t index);
 
-static inline void *shm_item(struct shm *shm, enum pool pool, uint32_t index)
+/* The program can overwrite an index, so it is kept within the pool. */
+static inline void *shm_item(struct shm *shm, enum shm_pool pool, uint32_t index)
 {
 	return (char *)shm + shm->pools[pool].offset +
 	       index % shm->pools[pool].count * shm->pools[pool].stride;
 }
 
-static inline uint32_t shm_index(struct shm *shm, enum pool pool, const void *item)
+static inline uint32_t shm_index(struct shm *shm, enum shm_pool pool, const void *item)
 {
 	return (uint32_t)(((uintptr_t)item - (uintptr_t)shm - shm->pools[pool].offset) /
 			  shm->pools[pool].stride);
@@ -162,13 +166,21 @@ static inline struct ring *shm_ring_of(struct shm *shm, const struct thread_reco
 	return shm_item(shm, POOL_RINGS, shm_index(shm, POOL_THREADS, thread));
 }
 
-/* Wakes the supervisor. */
 void shm_wake_supervisor(struct shm *shm);
 
-/* The first failure's message stands. */
+/* If the supervisor is gone, closes the shared memory and sweeps it. @self is the caller's. */
+void shm_stand_in_for_supervisor(struct shm *shm, const struct process_record *self);
+
+/*
+ * Wakes the supervisor, and gives it a millisecond. @self is the calling thread's record.
+ * Return: false if nobody collects any more, so that waiting is of no use.
+ */
+bool shm_wait_for_supervisor(struct shm *shm, const struct thread_record *self);
+
+/* Fails the whole run. The first failure's message stands. */
 void shm_fail(struct shm *shm, const char *message);
 
-void shm_release_counters(struct shm *shm, struct counter_table *table, uint32_t sheet);
+void shm_release_counters(struct shm *shm, struct counter_table *table, uint32_t counters);
 void shm_release_thread(struct shm *shm, struct thread_record *thread);
 void shm_release_process(struct shm *shm, struct process_record *process);
 
@@ -186,6 +198,8 @@ uint64_t pid_namespace(void);
 
 /* A token names the segment, and the thread record that an exec continues. */
 void shm_write_token(const struct shm *shm, uint32_t thread, char token[ENGINE_TOKEN_SIZE]);
+
+/* Return: the shared memory that @token names, with its @thread or SHM_NONE; or NULL. */
 struct shm *shm_attach(const char *token, uint32_t *thread);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Reads getrusage() and the files in /proc/PID/task/TID. */
+/* Reads a thread's accounting from getrusage(), or from the files in /proc/PID/task/TID. */
 #include "shm/usage.h"
 
 #include "base/sys.h"

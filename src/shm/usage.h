@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The kernel's accounting of one thread. The runtime uses this too. */
+/* The kernel's accounting of a thread: CPU time, page faults, context switches, migrations. */
 #ifndef SHM_USAGE_H
 #define SHM_USAGE_H
 
@@ -9,7 +9,7 @@
 
 #define USAGE_UNKNOWN UINT64_MAX
 
-/* The kernel's accounting, which includes the translator's own share. */
+/* It includes the translator's own share. */
 struct kernel_usage {
 	uint64_t user_ns;
 	uint64_t system_ns;

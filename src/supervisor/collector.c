@@ -71,9 +71,10 @@ static void pass_access_on(void *context, const struct pmukit_access *access)
 static void drain_accesses(struct collector *collector, struct thread_record *thread)
 {
 	collector->traced_cpu = thread->cpu;
-	for (int left = ACCESS_RING; left && thread->accesses_read != thread->accesses_written;
+	for (int left = SHM_MAX_ACCESSES; left && thread->accesses_read != thread->accesses_written;
 	     left--) {
-		pass_access_on(collector, &thread->accesses[thread->accesses_read % ACCESS_RING]);
+		pass_access_on(collector,
+			       &thread->accesses[thread->accesses_read % SHM_MAX_ACCESSES]);
 		thread->accesses_read++;
 	}
 }
@@ -102,7 +103,8 @@ static void add_remainder(struct collector *collector, struct thread_record *thr
 	struct event_reading readings[CPU_SETUP_EVENTS] = { 0 };
 	uint64_t work[PMUKIT_WORK_KINDS];
 
-	counters_read(shm_table_of(shm, thread), shm_item(shm, POOL_COUNTERS, thread->sheet), work);
+	counters_read(shm_table_of(shm, thread), shm_item(shm, POOL_COUNTERS, thread->counters),
+		      work);
 	/* If the thread ended as we read, its counters may be another's by now. */
 	if (thread->state != THREAD_LIVE)
 		return;
@@ -139,7 +141,8 @@ static void read_thread(struct collector *collector, struct thread_record *threa
 		 */
 		if (state == THREAD_LIVE && (last || !collector->shm->multiplexed) &&
 		    !collector->shm->options.samples)
-			add_remainder(collector, thread, last && collector->shm->tracing, counts);
+			add_remainder(collector, thread, last && collector->shm->traces_registers,
+				      counts);
 	} while (thread->publications != seen || thread->state != state);
 }
 
@@ -220,7 +223,7 @@ static void add_thread(struct collector *collector, struct thread_record *thread
 
 	if (!thread->counted)
 		return;
-	if (collector->shm->tracing)
+	if (collector->shm->traces_registers)
 		drain_accesses(collector, thread);
 	read_thread(collector, thread, last, &counts);
 	add_work(counts.work, MINUS, thread->zero.work);
@@ -262,7 +265,7 @@ void collector_poll(struct collector *collector)
 {
 	struct shm *shm = collector->shm;
 
-	for (uint32_t i = 0; shm->tracing && i < shm->pools[POOL_THREADS].ever_used; i++) {
+	for (uint32_t i = 0; shm->traces_registers && i < shm->pools[POOL_THREADS].ever_used; i++) {
 		struct thread_record *thread = shm_item(shm, POOL_THREADS, i);
 
 		if (thread->state != THREAD_FREE && thread->tid)

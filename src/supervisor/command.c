@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Finds the user's command and our runtime. */
+/* Searches PATH for the user's command, says why one cannot run, and finds pmukit-runtime. */
 #include "supervisor/command.h"
 
 #include "base/text.h"

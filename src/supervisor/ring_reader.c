@@ -23,7 +23,7 @@ struct known_thread {
 };
 
 /* A ring with entries to pass on. */
-struct cursor {
+struct ring_cursor {
 	uint64_t sequence; /* of the next */
 	uint32_t index;
 };
@@ -35,7 +35,7 @@ struct ring_reader {
 	uint32_t nr_threads, nr_processes;
 	struct known_thread *threads;
 	struct known_process *processes;
-	struct cursor *heap;
+	struct ring_cursor *heap;
 	uint64_t nr_taken;
 	bool damaged;
 };
@@ -101,7 +101,7 @@ static void end_process(struct ring_reader *reader, struct known_process *proces
 	process->open = false;
 }
 
-/* After a clone() that failed, the records come back without having been collected. */
+/* After a clone() that failed, records are reused uncollected: so their last users end here. */
 static void take_birth(struct ring_reader *reader, uint32_t index, const struct ring_birth *birth,
 		       uint64_t time_ns)
 {
@@ -132,7 +132,7 @@ static void take_birth(struct ring_reader *reader, uint32_t index, const struct 
 			 });
 }
 
-/* A wild store of the program's can reach the shared memory. */
+/* Entries are checked, since a wild store of the program's can reach the shared memory. */
 static bool is_well_formed(uint32_t kind, const char *body, size_t size)
 {
 	const size_t path = sizeof(struct mapping);
@@ -214,20 +214,20 @@ static void take_entry(struct ring_reader *reader, uint32_t index)
 
 /* Return: whether the ring has an entry below @limit, which @cursor then describes. */
 static bool peek(const struct ring_reader *reader, uint32_t index, uint64_t limit,
-		 struct cursor *cursor)
+		 struct ring_cursor *cursor)
 {
 	struct ring *ring = ring_of(reader, index);
 	uint64_t position = ring->read;
 
 	if (position == ring->written || position % sizeof(struct ring_header))
 		return false;
-	*cursor = (struct cursor){ ring_at(ring, position)->sequence, index };
+	*cursor = (struct ring_cursor){ ring_at(ring, position)->sequence, index };
 	return cursor->sequence < limit;
 }
 
-static void sift_down(struct cursor *heap, size_t count, size_t at)
+static void sift_down(struct ring_cursor *heap, size_t count, size_t at)
 {
-	struct cursor moving = heap[at];
+	struct ring_cursor moving = heap[at];
 
 	for (size_t child; (child = 2 * at + 1) < count; at = child) {
 		if (child + 1 < count && heap[child + 1].sequence < heap[child].sequence)
@@ -246,14 +246,14 @@ static void wake_writer(struct ring *ring)
 }
 
 /*
- * The limit is read first. Whatever caused an entry below it was complete before that entry took
- * its number, so it is in sight by now.
+ * A merge by sequence number, through a heap of the rings. The limit is read first: whatever caused
+ * an entry below it was committed before that entry took its number, so it is in its ring by now.
  */
 void ring_reader_drain(struct ring_reader *reader)
 {
 	uint64_t limit = reader->shm->ring_sequence;
 	uint32_t nr_rings = rings_in_use(reader);
-	struct cursor *heap = reader->heap;
+	struct ring_cursor *heap = reader->heap;
 	size_t count = 0;
 
 	if (limit == reader->nr_taken)

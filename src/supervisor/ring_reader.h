@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The supervisor's end of the journal. */
+/* Reads all threads' rings, and hands their entries to a callback in the order of writing. */
 #ifndef SUPERVISOR_RING_READER_H
 #define SUPERVISOR_RING_READER_H
 
@@ -7,7 +7,7 @@
 
 #include <stddef.h>
 
-/* These two last from their start entry to their end entry. @user starts NULL, and is not ours. */
+/* These two last from their start entry to their end entry. @user is the callback's to set. */
 struct ring_process {
 	int32_t pid;
 	bool execed;	    /* so it starts with no mappings; otherwise it has its parent's */
@@ -30,7 +30,7 @@ struct ring_entry {
 	struct ring_process *process;
 	struct ring_thread *thread;  /* NULL at a process's start and end */
 	struct ring_process *parent; /* at the start of a process that was forked; or NULL */
-	const void *body;	     /* aligned to 32; it lasts as long as the callback */
+	const void *body;	     /* aligned to 8; it lasts as long as the callback */
 	size_t size;
 
 	/* For the answer to ring_ask(): RING_MAX_REPLY bytes, and how many are used. */

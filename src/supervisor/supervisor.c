@@ -72,7 +72,7 @@ static void configure(struct shm *shm, const struct supervisor_options *options)
 	shm->options = options->runtime;
 	shm->isa = options->isa;
 	shm->no_inherit = options->no_inherit;
-	shm->tracing = options->on_access;
+	shm->traces_registers = options->on_access;
 	shm->thread_usage = options->per_thread || options->no_inherit || options->migrations ||
 			    options->interval_ms;
 	shm->migrations = options->migrations && usage_has_migrations();
@@ -93,7 +93,7 @@ static void exec_runtime(void *context)
 
 static void collect_until_end(struct collector *collector, struct child *child)
 {
-	uint64_t poll_ns = collector->shm->tracing ? TRACE_POLL_NS : POLL_NS;
+	uint64_t poll_ns = collector->shm->traces_registers ? TRACE_POLL_NS : POLL_NS;
 	enum child_event event;
 
 	while ((event = child_wait(child, child->elapsed_ns + poll_ns)) != CHILD_ENDED) {

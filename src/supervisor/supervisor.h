@@ -41,10 +41,10 @@ struct process_note {
 	char reason[96];
 };
 
-/* Everything is cumulative since the start. */
+/* The result of a run. Everything is cumulative since its start. */
 struct measurement {
 	struct measured_counts total;
-	uint64_t package_work[MEASUREMENT_PACKAGES][PMUKIT_WORK_KINDS]; /* the total, divided up */
+	uint64_t package_work[MEASUREMENT_PACKAGES][PMUKIT_WORK_KINDS]; /* the total, by package */
 	uint64_t elapsed_ns;
 	struct measured_thread *threads; /* with per_thread only; by CPU, so some have tid 0 */
 	size_t nr_threads;
@@ -56,6 +56,7 @@ struct measurement {
 	struct error error;
 };
 
+/* What to run, and what to measure. */
 struct supervisor_options {
 	char *const *argv;
 	const struct cpu_setup *setup;
@@ -63,14 +64,14 @@ struct supervisor_options {
 	struct runtime_options runtime;
 	bool no_inherit; /* count the first thread only */
 	bool per_thread;
-	bool migrations;
+	bool migrations;       /* are wanted, which costs a read of /proc for each thread */
 	unsigned int packages; /* CPUs are dealt to these in turn; 0 means 1 */
 	unsigned int interval_ms;
 	/* Either may be NULL. CPUs are numbered from 0, in the order that threads start. */
 	void (*on_interval)(void *context, const struct measurement *so_far);
 	void (*on_access)(void *context, unsigned int cpu, const struct pmukit_access *access);
 	void *context;
-	/* Needed for samples, a profile or toggles. No entry comes before one that caused it. */
+	/* Gives each thread a ring, which samples, a profile and toggles need; or NULL. */
 	ring_callback *on_entry;
 	void *entry_context;
 };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Flags are taken by number where headers differ in what they name. */
+/* Reads a program's perf_event_attr, and refuses what Linux would, with the same errno. */
 #include "runtime/perf_event/attr.h"
 
 #include "engine/services.h"
@@ -9,6 +9,7 @@
 
 #include <string.h>
 
+/* Bits are given by number, since headers differ in which they name. */
 #define KNOWN_FLAGS	   ((1UL << 38) - 1) /* up to sigtrap */
 #define KNOWN_SAMPLE_TYPES ((1UL << 25) - 1)
 #define KNOWN_READ_FORMATS (2 * FORMAT_LOST - 1)

@@ -6,15 +6,15 @@
 #include "perf_abi/records.h"
 #include "runtime/perf_event/store.h"
 
-static inline struct perf_event_mmap_page *buffer_page(const struct perf_buffer *ring)
+static inline struct perf_event_mmap_page *buffer_page(const struct perf_buffer *buffer)
 {
-	return (struct perf_event_mmap_page *)((char *)store + ring->start);
+	return (struct perf_event_mmap_page *)((char *)store + buffer->start);
 }
 
-/* Return: the ring that takes @event's records, or NULL. */
+/* Return: the buffer that takes @event's records, or NULL. */
 static inline struct perf_buffer *buffer_of(const struct shared_event *event)
 {
-	return event->output ? &event_at(event->output)->ring : NULL;
+	return event->output ? &event_at(event->output)->buffer : NULL;
 }
 
 /* Return: false if there is no room. */

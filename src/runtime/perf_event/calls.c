@@ -34,7 +34,7 @@ static bool call_on_event(struct runtime_thread *state, struct shared_event *eve
 	} else if (number == SYS_readv && we_read) {
 		*result = reading_scatter(state, event, arguments[1], arguments[2]);
 	} else if (number == SYS_mmap && !event->in_kernel) {
-		*result = mapping_create(state, event, arguments);
+		*result = mmap_create(state, event, arguments);
 	} else {
 		store_unlock();
 		*result = -EINVAL;
@@ -111,14 +111,14 @@ static long set_affinity(struct runtime_thread *state, const uint64_t *arguments
 static bool unmap(struct runtime_thread *state, long number, const uint64_t *arguments,
 		  long *result)
 {
-	uint64_t newest = mapping_any() ? mapping_newest_in(state, arguments[0], arguments[1]) : 0;
+	uint64_t newest = mmap_any() ? mmap_newest_in(state, arguments[0], arguments[1]) : 0;
 
 	if (!newest)
 		return false;
-	/* A larger view would reach into other rings. */
+	/* A larger view would reach into other buffers. */
 	*result = number == SYS_mremap ? -EINVAL : engine_syscall(number, arguments);
 	if (!sys_failed(*result))
-		mapping_remove(state, arguments[0], arguments[1], newest);
+		mmap_remove(state, arguments[0], arguments[1], newest);
 	return true;
 }
 
@@ -255,7 +255,8 @@ static bool synchronises(long number)
 	}
 }
 
-static bool answer(struct runtime_thread *state, long number, uint64_t *arguments, long *result)
+static bool emulate_call(struct runtime_thread *state, long number, uint64_t *arguments,
+			 long *result)
 {
 	if (number == SYS_perf_event_open) {
 		*result = open_event(state, arguments);
@@ -272,7 +273,7 @@ static bool answer(struct runtime_thread *state, long number, uint64_t *argument
 		return true;
 	}
 	if (shm->options.emulates_part)
-		posing_redirect(state, number, arguments);
+		emulate_path(state, number, arguments);
 	return descriptors_in_use() && route(state, number, arguments, result);
 }
 
@@ -288,10 +289,10 @@ bool perf_syscall(struct runtime_thread *state, long number, uint64_t arguments[
 	if (!slot || !task->exposed || !synchronises(number)) {
 		if (slot && (task->requests & TASK_CHANGED))
 			tasks_update_self(state);
-		return answer(state, number, arguments, result);
+		return emulate_call(state, number, arguments, result);
 	}
 	tasks_update_self(state);
-	if (!answer(state, number, arguments, result))
+	if (!emulate_call(state, number, arguments, result))
 		*result = engine_syscall(number, arguments);
 	if (task->requests & TASK_CHANGED)
 		tasks_update_self(state);
@@ -305,7 +306,7 @@ bool perf_read_counter(struct runtime_thread *state, uint32_t index, uint64_t *v
 	bool was_sound;
 	int error;
 
-	if (!mapping_any())
+	if (!mmap_any())
 		return false;
 	feeder_enter(state);
 	if (state->perf.task)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The program's own use of the PMU: perf_event_open and all that follows from it. */
+/* Emulates perf_event_open(), and all that follows from it, for a program that counts by itself. */
 #ifndef RUNTIME_PERF_EVENT_CALLS_H
 #define RUNTIME_PERF_EVENT_CALLS_H
 
@@ -9,8 +9,9 @@
 
 struct runtime_thread;
 
-#define POSED_PATH_SIZE 256
+#define STAND_IN_PATH_SIZE 256
 
+/* This directory's part of a thread's state. */
 struct perf_thread {
 	struct runtime_thread *next; /* among all that this address space has ever had */
 	struct runtime_thread *child;
@@ -24,7 +25,7 @@ struct perf_thread {
 	bool forked;   /* so it has copies of its parent's variables */
 	bool borrows;  /* its parent's memory, though not its descriptors */
 	bool in_store; /* whoever uses its CPU holds the store's lock */
-	char posed_path[POSED_PATH_SIZE];
+	char stand_in_path[STAND_IN_PATH_SIZE];
 };
 
 /* In the parent. @parent is NULL for a program's first thread. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A call changes the store, and then has the threads concerned follow it. */
+/* ioctl(), fcntl() and prctl() on events: each changes the store, and then updates the threads. */
 #include "runtime/perf_event/control.h"
 
 #include "engine/services.h"
@@ -74,7 +74,7 @@ static long set_period(struct runtime_thread *state, struct shared_event *event,
 
 long control_redirect(struct shared_event *event, const struct shared_event *to)
 {
-	if (event->ring.start)
+	if (event->buffer.start)
 		return -EINVAL;
 	if (to && (to == event || to->in_kernel || !to->output || to->cpu != event->cpu ||
 		   (to->cpu < 0 && to->target_tid != event->target_tid) ||
@@ -94,11 +94,11 @@ static long set_output(struct runtime_thread *state, struct shared_event *event,
 
 static long pause_output(const struct shared_event *event, bool paused)
 {
-	struct perf_buffer *ring = buffer_of(event);
+	struct perf_buffer *buffer = buffer_of(event);
 
-	if (!ring || !ring->data_bytes)
+	if (!buffer || !buffer->data_bytes)
 		return -EINVAL;
-	ring->paused = paused;
+	buffer->paused = paused;
 	return 0;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* ioctl(), fcntl() and prctl() on events. */
+/* Enables, disables, resets and redirects the program's events. */
 #ifndef RUNTIME_PERF_EVENT_CONTROL_H
 #define RUNTIME_PERF_EVENT_CONTROL_H
 
@@ -13,7 +13,7 @@ bool control_fcntl(struct shared_event *event, const uint64_t *arguments, long *
 /* Without the lock. */
 long control_all(struct runtime_thread *state, int option);
 
-/* With the lock. Sends @event's records to the ring of @to, or with NULL nowhere. */
+/* With the lock. Sends @event's records to the buffer of @to, or with NULL nowhere. */
 long control_redirect(struct shared_event *event, const struct shared_event *to);
 
 #endif

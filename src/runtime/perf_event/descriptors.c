@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
+ * Makes, recognises and retires the descriptors of the program's events.
+ *
  * An event's descriptor is a datagram socket with an abstract name. So the kernel itself does dup,
  * fork, close-on-exec and polling; its inode identifies it; any process can wake it by name; and
  * the name comes free exactly when the last descriptor anywhere is closed.
@@ -209,7 +211,7 @@ void descriptors_review(struct shared_event *event)
 	if (!event->doubtful || !is_closed(event))
 		return;
 	event->closed = true;
-	if (event->ring.nr_mappings && !opener_is_gone(event))
+	if (event->buffer.nr_mappings && !opener_is_gone(event))
 		return;
 	member = leader_of(event) == event && event->mixed ? event_at(event->next_member) : NULL;
 	for_each_member(orphan, member)

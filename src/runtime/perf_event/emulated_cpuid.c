@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* CPUID under `pmukit run`: the part's name, caches and PMU, with the features that can run. */
+/* Emulates CPUID under `run`: the part's name, caches and PMU, with the features that can run. */
 #include "runtime/runtime.h"
 #include "vpmu/modelled_cpu.h"
 

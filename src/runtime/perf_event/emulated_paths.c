@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* `pmukit run` has written the stand-ins; see cli/run/emulated_files.c. */
+/* Redirects paths in /proc and /sys to the stand-ins that run/emulated_files.c has written. */
 #include "runtime/perf_event/emulated_paths.h"
 
 #include "base/text.h"
@@ -8,7 +8,7 @@
 #include <fcntl.h>
 #include <string.h>
 
-#define LONGEST_PATH (POSED_PATH_SIZE - sizeof(shm->options.emulated_files))
+#define LONGEST_PATH (STAND_IN_PATH_SIZE - sizeof(shm->options.emulated_files))
 
 static const struct {
 	const char *real;
@@ -104,7 +104,7 @@ static void make_absolute(char *path, int directory)
 	text_copy(path, LONGEST_PATH, whole);
 }
 
-static bool find_stand_in(const char *path, char *posed)
+static bool find_stand_in(const char *path, char *redirected)
 {
 	const char *rest = cache_file(path), *stand_in = "";
 
@@ -116,13 +116,13 @@ static bool find_stand_in(const char *path, char *posed)
 	}
 	if (!rest)
 		return false;
-	text_copy(posed, POSED_PATH_SIZE, shm->options.emulated_files);
-	text_append(posed, POSED_PATH_SIZE, stand_in);
-	text_append(posed, POSED_PATH_SIZE, rest);
+	text_copy(redirected, STAND_IN_PATH_SIZE, shm->options.emulated_files);
+	text_append(redirected, STAND_IN_PATH_SIZE, stand_in);
+	text_append(redirected, STAND_IN_PATH_SIZE, rest);
 	return true;
 }
 
-void posing_redirect(struct runtime_thread *state, long number, uint64_t *arguments)
+void emulate_path(struct runtime_thread *state, long number, uint64_t *arguments)
 {
 	int which = path_argument(number);
 	char path[LONGEST_PATH];
@@ -133,7 +133,7 @@ void posing_redirect(struct runtime_thread *state, long number, uint64_t *argume
 	make_absolute(path, which ? (int)arguments[0] : AT_FDCWD);
 	join_slashes(path);
 	/* The stand-ins are gone once the command has ended, and out of reach in a chroot. */
-	if (find_stand_in(path, state->perf.posed_path) &&
+	if (find_stand_in(path, state->perf.stand_in_path) &&
 	    !sys(SYS_access, shm->options.emulated_files, 0))
-		arguments[which] = (uint64_t)state->perf.posed_path;
+		arguments[which] = (uint64_t)state->perf.stand_in_path;
 }

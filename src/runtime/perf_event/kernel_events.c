@@ -47,20 +47,20 @@ void kernel_follow_group(struct shared_event *leader)
 		kernel_set_enabled(leader, runs);
 }
 
-static size_t place_in_kernel_group(const struct shared_event *event)
+static size_t index_in_kernel_group(const struct shared_event *event)
 {
-	size_t place = 0;
+	size_t index = 0;
 
 	for (struct shared_event *member = leader_of(event);
 	     event->in_kernel_group && member != event; member = event_at(member->next_member))
-		place += member->in_kernel;
-	return place;
+		index += member->in_kernel;
+	return index;
 }
 
 void kernel_read(struct shared_event *event)
 {
 	uint64_t words[MAX_READ_WORDS], format = event->attr.read_format;
-	size_t at = format & PERF_FORMAT_GROUP ? reading_words(format, place_in_kernel_group(event))
+	size_t at = format & PERF_FORMAT_GROUP ? reading_words(format, index_in_kernel_group(event))
 					       : 0;
 	int fd = descriptor_of(event);
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The program's mapping is a second view of a ring in the store. */
+/* mmap() and munmap() of events. The program's mapping is a second view of a buffer in the store.
+ */
 #include "runtime/perf_event/mmap.h"
 
 #include "engine/services.h"
@@ -23,7 +24,7 @@ static struct user_mapping {
 static _Atomic uint32_t nr_mappings;
 static uint64_t nr_made;
 
-bool mapping_any(void)
+bool mmap_any(void)
 {
 	return nr_mappings;
 }
@@ -33,7 +34,7 @@ static bool overlaps(const struct user_mapping *mapping, uint64_t start, uint64_
 	return start < mapping->end && (start >= mapping->start || size > mapping->start - start);
 }
 
-uint64_t mapping_newest_in(struct runtime_thread *state, uint64_t start, uint64_t size)
+uint64_t mmap_newest_in(struct runtime_thread *state, uint64_t start, uint64_t size)
 {
 	uint64_t newest = 0;
 
@@ -48,17 +49,17 @@ uint64_t mapping_newest_in(struct runtime_thread *state, uint64_t start, uint64_
 static void drop(struct user_mapping *mapping)
 {
 	struct shared_event *event = event_at(mapping->event);
-	bool current = event->id == mapping->id && event->ring.nr_mappings;
+	bool current = event->id == mapping->id && event->buffer.nr_mappings;
 
 	*mapping = mappings[--nr_mappings];
-	if (!current || --event->ring.nr_mappings)
+	if (!current || --event->buffer.nr_mappings)
 		return;
 	buffer_free(event);
 	if (event->closed)
 		descriptors_review(event);
 }
 
-/* What is left of a mapping keeps the ring. A hole in its middle is not noticed. */
+/* What is left of a mapping keeps the buffer. A hole in its middle is not noticed. */
 static void cut(uint64_t start, uint64_t size, uint64_t newest)
 {
 	uint64_t end = page_up(start + size);
@@ -77,7 +78,7 @@ static void cut(uint64_t start, uint64_t size, uint64_t newest)
 	}
 }
 
-void mapping_remove(struct runtime_thread *state, uint64_t start, uint64_t size, uint64_t newest)
+void mmap_remove(struct runtime_thread *state, uint64_t start, uint64_t size, uint64_t newest)
 {
 	store_lock(state);
 	cut(start, size, newest);
@@ -85,13 +86,13 @@ void mapping_remove(struct runtime_thread *state, uint64_t start, uint64_t size,
 	tasks_update(state);
 }
 
-void mapping_drop_all(void)
+void mmap_drop_all(void)
 {
 	while (nr_mappings)
 		drop(&mappings[nr_mappings - 1]);
 }
 
-void mapping_forget_all(void)
+void mmap_forget_all(void)
 {
 	nr_mappings = 0;
 }
@@ -105,38 +106,38 @@ static long check(const struct shared_event *event, const uint64_t *arguments)
 	if ((event->attr.inherit && event->cpu < 0) || (data_bytes & (data_bytes - 1)))
 		return -EINVAL;
 	if (event->output &&
-	    (event->output != event_slot(event) || event->ring.data_bytes != data_bytes))
+	    (event->output != event_slot(event) || event->buffer.data_bytes != data_bytes))
 		return -EINVAL;
 	return data_bytes > MAX_BYTES || nr_mappings == MAX_MAPPINGS ? -ENOMEM : 0;
 }
 
-static bool provide_ring(struct shared_event *event, uint64_t data_bytes, bool overwrites)
+static bool provide_buffer(struct shared_event *event, uint64_t data_bytes, bool overwrites)
 {
-	if (event->ring.start || buffer_create(event, data_bytes, overwrites))
+	if (event->buffer.start || buffer_create(event, data_bytes, overwrites))
 		return true;
 	descriptors_sweep(true);
 	return event->id && buffer_create(event, data_bytes, overwrites);
 }
 
-static long show_ring(struct shared_event *event, uint64_t start, const uint64_t *arguments)
+static long show_buffer(struct shared_event *event, uint64_t start, const uint64_t *arguments)
 {
 	uint64_t size = page_up(arguments[1]);
 	long result = check(event, arguments);
 
 	if (result)
 		return result;
-	if (!provide_ring(event, size - PAGE_BYTES, !(arguments[2] & PROT_WRITE)))
+	if (!provide_buffer(event, size - PAGE_BYTES, !(arguments[2] & PROT_WRITE)))
 		return -ENOMEM;
-	result = sys(SYS_mremap, buffer_page(&event->ring), 0, size, MREMAP_MAYMOVE | MREMAP_FIXED,
-		     start);
+	result = sys(SYS_mremap, buffer_page(&event->buffer), 0, size,
+		     MREMAP_MAYMOVE | MREMAP_FIXED, start);
 	if (sys_failed(result)) {
-		if (!event->ring.nr_mappings)
+		if (!event->buffer.nr_mappings)
 			buffer_free(event);
 		return result;
 	}
 	sys(SYS_mprotect, start, size, arguments[2] & (PROT_READ | PROT_WRITE));
 	sys(SYS_madvise, start, size, MADV_DONTFORK);
-	event->ring.nr_mappings++;
+	event->buffer.nr_mappings++;
 	mappings[nr_mappings] = (struct user_mapping){ start, start + size, event->id, ++nr_made,
 						       event_slot(event) };
 	nr_mappings++;
@@ -144,8 +145,8 @@ static long show_ring(struct shared_event *event, uint64_t start, const uint64_t
 	return result;
 }
 
-long mapping_create(struct runtime_thread *state, struct shared_event *event,
-		    const uint64_t *arguments)
+long mmap_create(struct runtime_thread *state, struct shared_event *event,
+		 const uint64_t *arguments)
 {
 	uint64_t id = event->id, flags = MAP_PRIVATE | MAP_ANONYMOUS | (arguments[3] & PLACEMENT);
 	long result = check(event, arguments), start;
@@ -160,7 +161,7 @@ long mapping_create(struct runtime_thread *state, struct shared_event *event,
 		return start;
 	store_lock(state);
 	cut((uint64_t)start, arguments[1], nr_made);
-	result = event->id == id ? show_ring(event, (uint64_t)start, arguments) : -EBADF;
+	result = event->id == id ? show_buffer(event, (uint64_t)start, arguments) : -EBADF;
 	store_unlock();
 	if (sys_failed(result))
 		sys(SYS_munmap, start, arguments[1]);

@@ -22,7 +22,7 @@
 /* Above any that the kernel will give out, and the same in every run. */
 #define FIRST_ID (1UL << 48)
 
-struct request {
+struct open_call {
 	const uint64_t *arguments;
 	int pid, group_fd;
 	uint64_t flags;
@@ -42,10 +42,10 @@ static bool cpu_exists(int cpu)
 	return (uint64_t)cpu <= text_read_number(&last);
 }
 
-static long check_target(struct runtime_thread *state, struct request *request)
+static long check_target(struct runtime_thread *state, struct open_call *call)
 {
-	struct shared_event *draft = &request->draft;
-	bool whole_cpu = request->pid == -1 || (request->flags & PERF_FLAG_PID_CGROUP);
+	struct shared_event *draft = &call->draft;
+	bool whole_cpu = call->pid == -1 || (call->flags & PERF_FLAG_PID_CGROUP);
 
 	if (draft->cpu < -1 || (draft->cpu >= 0 && !cpu_exists(draft->cpu)))
 		return -EINVAL;
@@ -55,8 +55,8 @@ static long check_target(struct runtime_thread *state, struct request *request)
 			       : refuse(WARNING_WHOLE_CPU, 0, -EACCES);
 	if (tasks_await(state, draft->target_tid))
 		return 0;
-	if (request->pid < 0 || request->pid == draft->opener_pid ||
-	    sys(SYS_kill, request->pid, 0) == -ESRCH)
+	if (call->pid < 0 || call->pid == draft->opener_pid ||
+	    sys(SYS_kill, call->pid, 0) == -ESRCH)
 		return -ESRCH;
 	return refuse(WARNING_OTHER_PROCESS, 0, -EACCES);
 }
@@ -136,30 +136,30 @@ static long enlist(struct runtime_thread *state, const struct shared_event *draf
 }
 
 /* With the lock. */
-static long add_hardware_event(struct runtime_thread *state, struct request *request)
+static long add_hardware_event(struct runtime_thread *state, struct open_call *call)
 {
 	struct shared_event *slot = vacant_event(), *other = NULL, *leader = NULL;
-	struct shared_event *draft = &request->draft;
+	struct shared_event *draft = &call->draft;
 	long error = 0, fd;
 
-	if (request->group_fd != -1) {
-		other = descriptor_event(state, (uint64_t)request->group_fd);
+	if (call->group_fd != -1) {
+		other = descriptor_event(state, (uint64_t)call->group_fd);
 		if (!other)
 			return -EINVAL;
-		leader = request->flags & PERF_FLAG_FD_NO_GROUP ? NULL : other;
+		leader = call->flags & PERF_FLAG_FD_NO_GROUP ? NULL : other;
 	}
 	if (leader)
 		error = check_membership(draft, leader);
 	if (!error)
 		error = check_fit(state, draft, leader);
-	if (!error && other && (request->flags & PERF_FLAG_FD_OUTPUT))
+	if (!error && other && (call->flags & PERF_FLAG_FD_OUTPUT))
 		error = control_redirect(draft, other);
 	if (error)
 		return error;
 	if (!slot)
 		return refuse(WARNING_NO_ROOM, 0, -ENOMEM);
 	draft->id = FIRST_ID + ++store->nr_opened;
-	fd = descriptor_create(draft, request->flags & PERF_FLAG_FD_CLOEXEC);
+	fd = descriptor_create(draft, call->flags & PERF_FLAG_FD_CLOEXEC);
 	return fd < 0 ? fd : enlist(state, draft, slot, leader, fd);
 }
 
@@ -173,19 +173,18 @@ static bool is_any_event(struct runtime_thread *state, int fd)
 	return known || kernel_event_id(fd);
 }
 
-static long open_hardware_event(struct runtime_thread *state, struct request *request)
+static long open_hardware_event(struct runtime_thread *state, struct open_call *call)
 {
-	struct shared_event *draft = &request->draft;
-	long result = request->flags & ~KNOWN_FLAGS
-			      ? -EINVAL
-			      : attr_read(&draft->attr, request->arguments[0]);
+	struct shared_event *draft = &call->draft;
+	long result =
+		call->flags & ~KNOWN_FLAGS ? -EINVAL : attr_read(&draft->attr, call->arguments[0]);
 
 	if (!result)
 		result = attr_check(&draft->attr);
-	if (!result && request->group_fd != -1 && !is_any_event(state, request->group_fd))
+	if (!result && call->group_fd != -1 && !is_any_event(state, call->group_fd))
 		result = -EBADF;
 	if (!result)
-		result = check_target(state, request);
+		result = check_target(state, call);
 	if (!result)
 		result = attr_encode(state, &draft->attr, &draft->encoded);
 	if (!result)
@@ -196,7 +195,7 @@ static long open_hardware_event(struct runtime_thread *state, struct request *re
 		return refuse(WARNING_NO_ROOM, 0, -ENOMEM);
 	draft->enabled = !draft->attr.disabled;
 	store_lock(state);
-	result = add_hardware_event(state, request);
+	result = add_hardware_event(state, call);
 	if (result >= 0)
 		schedule_expect_group(state, event_at(descriptor_hint((uint64_t)result)));
 	store_unlock();
@@ -204,52 +203,50 @@ static long open_hardware_event(struct runtime_thread *state, struct request *re
 	return result;
 }
 
-/* Return: the event that the request wants as its leader, if we know it. With the lock. */
+/* Return: the event that the call wants as its leader, if we know it. With the lock. */
 static struct shared_event *wanted_leader(struct runtime_thread *state,
-					  const struct request *request)
+					  const struct open_call *call)
 {
-	if (!descriptor_hint((uint64_t)request->group_fd) ||
-	    (request->flags & PERF_FLAG_FD_NO_GROUP))
+	if (!descriptor_hint((uint64_t)call->group_fd) || (call->flags & PERF_FLAG_FD_NO_GROUP))
 		return NULL;
-	return descriptor_event(state, (uint64_t)request->group_fd);
+	return descriptor_event(state, (uint64_t)call->group_fd);
 }
 
 /* The kernel gets it as an event on its own, which we keep in step with its leader. */
-static long open_under_our_leader(struct request *request, struct shared_event *leader)
+static long open_under_our_leader(struct open_call *call, struct shared_event *leader)
 {
-	struct perf_event_attr attr = request->draft.attr;
-	long error = check_membership(&request->draft, leader);
+	struct perf_event_attr attr = call->draft.attr;
+	long error = check_membership(&call->draft, leader);
 
 	attr.size = sizeof(attr);
 	attr.inherit_thread = leader->attr.inherit_thread;
 	if (!attr.disabled)
 		attr.enable_on_exec = leader->attr.enable_on_exec && !attr.remove_on_exec;
 	attr.disabled |= !leader->enabled || leader->waits;
-	if (!error && (request->flags & PERF_FLAG_FD_OUTPUT))
+	if (!error && (call->flags & PERF_FLAG_FD_OUTPUT))
 		error = -EINVAL;
 	return error ? error
-		     : sys(SYS_perf_event_open, &attr, request->pid, request->draft.cpu, -1,
-			   request->flags);
+		     : sys(SYS_perf_event_open, &attr, call->pid, call->draft.cpu, -1, call->flags);
 }
 
 /* With the lock. The kernel's call does not block. */
-static long add_kernel_event(struct runtime_thread *state, struct request *request)
+static long add_kernel_event(struct runtime_thread *state, struct open_call *call)
 {
-	struct shared_event *slot = vacant_event(), *leader = wanted_leader(state, request);
-	struct shared_event *draft = &request->draft;
+	struct shared_event *slot = vacant_event(), *leader = wanted_leader(state, call);
+	struct shared_event *draft = &call->draft;
 	long fd = 0;
 
 	draft->in_kernel_group = leader && leader->in_kernel;
 	if (!slot && leader && !is_kernels_alone(leader))
 		return refuse(WARNING_NO_ROOM, 0, -ENOMEM);
 	if (leader && !leader->in_kernel) {
-		fd = open_under_our_leader(request, leader);
+		fd = open_under_our_leader(call, leader);
 	} else {
 		if (leader && leader->mixed)
 			fd = check_membership(draft, leader);
 		if (!fd)
-			fd = sys(SYS_perf_event_open, request->arguments[0], request->pid,
-				 draft->cpu, request->group_fd, request->flags);
+			fd = sys(SYS_perf_event_open, call->arguments[0], call->pid, draft->cpu,
+				 call->group_fd, call->flags);
 	}
 	if (fd < 0 || !slot)
 		return fd;
@@ -267,19 +264,19 @@ static bool peek_at_attr(struct perf_event_attr *attr, uint64_t from)
 	       !guest_read(attr, from, MIN(attr->size, sizeof(*attr)));
 }
 
-static long open_kernel_event(struct runtime_thread *state, struct request *request)
+static long open_kernel_event(struct runtime_thread *state, struct open_call *call)
 {
-	struct shared_event *draft = &request->draft;
-	bool is_ours = request->pid != -1 && !(request->flags & PERF_FLAG_PID_CGROUP) &&
+	struct shared_event *draft = &call->draft;
+	bool is_ours = call->pid != -1 && !(call->flags & PERF_FLAG_PID_CGROUP) &&
 		       tasks_await(state, draft->target_tid);
 	long result;
 
-	if (!is_ours || !peek_at_attr(&draft->attr, request->arguments[0]) || !descriptors_start())
-		return engine_syscall(SYS_perf_event_open, request->arguments);
+	if (!is_ours || !peek_at_attr(&draft->attr, call->arguments[0]) || !descriptors_start())
+		return engine_syscall(SYS_perf_event_open, call->arguments);
 	draft->in_kernel = true;
 	draft->enabled = !draft->attr.disabled;
 	store_lock(state);
-	result = add_kernel_event(state, request);
+	result = add_kernel_event(state, call);
 	store_unlock();
 	tasks_update(state);
 	return result;
@@ -287,7 +284,7 @@ static long open_kernel_event(struct runtime_thread *state, struct request *requ
 
 long open_event(struct runtime_thread *state, const uint64_t *arguments)
 {
-	struct request request = {
+	struct open_call call = {
 		.arguments = arguments,
 		.pid = (int)arguments[1],
 		.group_fd = (int)arguments[3],
@@ -305,6 +302,6 @@ long open_event(struct runtime_thread *state, const uint64_t *arguments)
 	if (guest_read(&type, arguments[0], sizeof(type)))
 		return -EFAULT;
 	if (type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW)
-		return open_hardware_event(state, &request);
-	return open_kernel_event(state, &request);
+		return open_hardware_event(state, &call);
+	return open_kernel_event(state, &call);
 }

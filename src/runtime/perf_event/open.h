@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* perf_event_open(). */
+/* Emulates perf_event_open(). */
 #ifndef RUNTIME_PERF_EVENT_OPEN_H
 #define RUNTIME_PERF_EVENT_OPEN_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* read() on an event. */
+/* read() and readv() on an event. */
 #include "runtime/perf_event/reading.h"
 
 #include "engine/services.h"

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
+ * Puts a thread's instances into its driver, and reads them.
+ *
  * The driver's groups hold only the hardware events that are enabled. Whenever that set changes,
  * the group is taken out and built anew, and each member goes on with the rest of its period.
  */
@@ -24,7 +26,8 @@ struct pmukit_event_attr schedule_attr(const struct shared_event *event,
 	return attr;
 }
 
-/* Only sampled work is in the model at an overflow, which may read the whole group or stop it. */
+/* At an overflow the model has had only sampled work, yet the whole group may be read or stopped.
+ */
 void schedule_expect_group(struct runtime_thread *state, const struct shared_event *event)
 {
 	const struct pmukit_model_part *part = pmukit_model_part_named(shm->setup.part);
@@ -103,7 +106,7 @@ static bool take_reading(struct modelled_cpu *cpu, struct instance *instance)
 	};
 	if (event->attr.freq)
 		instance->period = reading.period;
-	if (event->ring.start)
+	if (event->buffer.start)
 		instance->index = rdpmc_index(reading.counter);
 	if (instance->index)
 		take_register(cpu, instance);
@@ -149,7 +152,7 @@ static int home_of(const struct shared_task *task)
 	return 0;
 }
 
-static void place(struct shared_task *task)
+static void choose_cpu(struct shared_task *task)
 {
 	for_each_in_task(instance, task)
 		if (instance->event && cares_for_cpu(event_at(instance->event))) {
@@ -261,7 +264,7 @@ static void rebuild(struct modelled_cpu *cpu, struct shared_task *task)
 {
 	bool exposed = false;
 
-	place(task);
+	choose_cpu(task);
 	choose_groups(cpu, task);
 	for_each_in_task(instance, task)
 		if (instance->head && instance_at(instance->head)->rebuilding)

@@ -5,13 +5,13 @@
 
 #include "runtime/perf_event/store.h"
 
-/* Inside the feed's bracket, without the store's lock. */
+/* Between feeder_enter() and feeder_leave(), without the store's lock. */
 void schedule_update(struct runtime_thread *state);
 
 /* With the lock too. It may be called from the driver's callback. */
 void schedule_publish(struct runtime_thread *state, struct instance *instance);
 
-/* In the bracket, after an update. Turns the model's answer to rdpmc into the program's. */
+/* Likewise, after an update. Turns the model's answer to rdpmc into the program's. */
 void schedule_show_register(struct runtime_thread *state, uint32_t index, uint64_t *value);
 
 /* Has a sampling group's members counted exactly at each overflow. It drops the lock for that. */

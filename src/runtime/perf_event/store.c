@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The store's lock and tables. */
+/* The store's lock, and the allocation and linking of its events, tasks, instances and buffers. */
 #include "runtime/perf_event/store.h"
 
 #include "base/text.h"
@@ -18,7 +18,10 @@ static bool has_died(uint32_t tid)
 	return sys(SYS_kill, tid, 0) == -ESRCH || text_state_of(tid) == 'Z';
 }
 
-/* A holder can be killed. Lists are changed in an order that leaves them safe to walk. */
+/*
+ * The holder can be killed, and then the lock is taken from it. So the store's lists are always
+ * changed in an order that leaves them safe to walk.
+ */
 void store_lock(const struct runtime_thread *state)
 {
 	uint32_t foreign = shm_process_of(shm, state->record)->other_namespace ? LOCK_FOREIGN : 0;
@@ -101,7 +104,7 @@ void store_remove_event(struct shared_event *event)
 	event->id = 0;
 }
 
-struct shared_task *store_add_task(void)
+static struct shared_task *take_task(void)
 {
 	for (uint32_t slot = 1; slot < STORE_TASKS; slot++) {
 		struct shared_task *task = &store->tasks[slot];
@@ -113,6 +116,16 @@ struct shared_task *store_add_task(void)
 		return task;
 	}
 	return NULL;
+}
+
+struct shared_task *store_add_task(void)
+{
+	struct shared_task *task = take_task();
+
+	if (task)
+		return task;
+	store_remove_dead_tasks();
+	return take_task();
 }
 
 void store_remove_task(struct shared_task *task)
@@ -219,7 +232,7 @@ void store_free_retired(struct shared_task *task)
 	}
 }
 
-uint64_t store_find_ring_space(uint64_t bytes)
+uint64_t store_find_buffer_space(uint64_t bytes)
 {
 	uint64_t start = page_up(sizeof(*store) + most_instances() * sizeof(struct instance));
 	uint64_t tried = 0;
@@ -227,9 +240,10 @@ uint64_t store_find_ring_space(uint64_t bytes)
 	while (tried != start) {
 		tried = start;
 		for_each_event(event) {
-			uint64_t end = event->ring.start + PAGE_BYTES + event->ring.data_bytes;
+			uint64_t end = event->buffer.start + PAGE_BYTES + event->buffer.data_bytes;
 
-			if (event->ring.start && event->ring.start < start + bytes && end > start)
+			if (event->buffer.start && event->buffer.start < start + bytes &&
+			    end > start)
 				start = end;
 		}
 	}

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What the kernel would know of the programs' events. It lies in the shared memory, since
- * descriptors and inherited events cross fork and exec. Things name each other by slot, and slot 0
- * means none.
+ * The store holds what the kernel would know of the events that programs open themselves. It lies
+ * in the shared memory, since descriptors and inherited events cross fork and exec. Its objects
+ * name each other by slot, and slot 0 means none.
  *
- * One lock guards it all. Its holder must not enter a CPU or call the engine.
+ * One lock guards it all. Its holder must not call feeder_enter() or the engine.
  */
 #ifndef RUNTIME_PERF_EVENT_STORE_H
 #define RUNTIME_PERF_EVENT_STORE_H
@@ -22,9 +22,10 @@
 #define MAX_CPUS	     8192
 #define COUNTER_WIDTH	     48
 
-/* Newer than some headers. */
+/* PERF_FORMAT_LOST, which is newer than some headers. */
 #define FORMAT_LOST (1U << 4)
 
+/* What mmap() of an event shows: a user page, then a ring buffer of records. */
 struct perf_buffer {
 	uint64_t start; /* of its user page, from the start of the store; 0 if there is none */
 	uint64_t data_bytes;
@@ -57,7 +58,7 @@ struct shared_event {
 	int fd; /* where it was last seen */
 	uint32_t leader, next_member;
 	uint32_t first_instance;
-	uint32_t output; /* the event whose ring takes its records */
+	uint32_t output; /* the event whose buffer takes its records */
 
 	bool in_kernel;	      /* a software event or the like */
 	bool in_kernel_group; /* so the kernel knows its leader too */
@@ -74,7 +75,7 @@ struct shared_event {
 	uint64_t lost;
 	uint64_t overflows_left; /* 0: no limit */
 	struct notification notification;
-	struct perf_buffer ring;
+	struct perf_buffer buffer;
 };
 
 /* An event in one thread. Only that thread's process touches @counter, or frees the instance. */
@@ -99,7 +100,7 @@ struct instance {
 	bool rebuilding;
 	bool has_execed;
 
-	struct event_reading before; /* it last entered the driver */
+	struct event_reading before; /* the reading when it last entered the driver */
 	struct event_reading now;
 	uint64_t raw; /* what rdpmc gave when the count was @now */
 	uint64_t idle_since;
@@ -107,9 +108,10 @@ struct instance {
 	uint64_t next_overflow;
 };
 
+/* What a task's thread has yet to do. */
 enum task_request {
-	TASK_CHANGED = 1 << 0,
-	TASK_READ = 1 << 1,
+	TASK_CHANGED = 1 << 0, /* bring its driver in line with the store */
+	TASK_READ = 1 << 1,    /* publish its counts */
 };
 
 /* A thread that events watch. It lasts through an exec. */
@@ -119,8 +121,8 @@ struct shared_task {
 	int cpu;      /* where it is taken to be, if an event cares */
 	uint32_t first_instance;
 	_Atomic uint32_t requests;
-	_Atomic uint32_t nr_answers;
-	_Atomic bool exposed;
+	_Atomic uint32_t nr_answers; /* times that it has served them */
+	_Atomic bool exposed;	     /* one of its events is */
 	bool used;
 	bool execing;
 };
@@ -131,12 +133,12 @@ struct store {
 	_Atomic uint32_t nr_events; /* one more than the highest slot ever used, or 0; likewise: */
 	uint32_t nr_tasks, nr_instances;
 	uint32_t free_instances;
-	_Atomic uint32_t warnings;
+	_Atomic uint32_t warnings; /* a bit for each that has been printed */
 	_Atomic int highest_fd;
 	uint64_t nr_opened;
 	struct shared_event events[STORE_EVENTS];
 	struct shared_task tasks[STORE_TASKS];
-	struct instance instances[]; /* then the rings */
+	struct instance instances[]; /* then the buffers */
 };
 
 extern struct store *store;
@@ -236,7 +238,7 @@ struct instance *store_add_instance(struct shared_event *event, struct shared_ta
 void store_retire_instance(struct instance *instance);
 void store_free_retired(struct shared_task *task);
 
-uint64_t store_find_ring_space(uint64_t bytes);
+uint64_t store_find_buffer_space(uint64_t bytes);
 
 struct instance *instance_in(const struct shared_task *task, const struct shared_event *event);
 

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* The threads that events watch. */
+/* The threads that the program's events watch, and how their counts get published in the store. */
 #ifndef RUNTIME_PERF_EVENT_TASKS_H
 #define RUNTIME_PERF_EVENT_TASKS_H
 
 #include "runtime/perf_event/store.h"
+
+/* Every thread state that this address space has had, linked by perf.next. */
+extern struct runtime_thread *_Atomic all_threads;
 
 /* Without the store's lock. The thread serves its own requests, and publishes its counts. */
 void tasks_update_self(struct runtime_thread *state);
@@ -25,5 +28,8 @@ bool tasks_await(struct runtime_thread *state, int tid);
 
 /* With the lock. Return: that thread's task, which may be new; or NULL. */
 struct shared_task *tasks_find(struct runtime_thread *state, int tid);
+
+/* With the lock. Says that @task is thread @tid of this process. */
+void task_identify(struct shared_task *task, int tid);
 
 #endif

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
+ * Emulates polling an event.
+ *
  * The kernel waits for a datagram on the event's socket. What an event reports differs from what a
  * socket would: it is never writable, and saying that it is readable uses that up.
  */
@@ -129,7 +131,7 @@ bool waiting_select(struct runtime_thread *state, long number, const uint64_t *a
 	if (!any)
 		return false;
 	*result = engine_syscall(number, arguments);
-	for (int fd = 0; fd<end && * result> 0; fd++)
+	for (int fd = 0; *result > 0 && fd < end; fd++)
 		if (is_set(arguments[1], fd))
 			consume(state, fd);
 	return true;

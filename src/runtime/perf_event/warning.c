@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* One line on the program's standard error. */
+/* Prints why perf_event_open() was refused, on the program's standard error. */
 #include "runtime/perf_event/warning.h"
 
 #include "base/text.h"

@@ -1,0 +1,299 @@
+/* SPDX-License-Identifier: MIT */
+/* Gives each new thread its records and its modelled CPU, and publishes its counts as it ends. */
+#include "runtime/lifecycle.h"
+
+#include "base/text.h"
+#include "runtime/runtime.h"
+
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/shm.h>
+
+/* How long a new thread waits, a millisecond at a time, for records to be collected. */
+#define PATIENCE_MS 2000
+
+/* An ended thread holds memory until it is collected, and with rings that takes a while. */
+#define BACKLOG_TO_WAKE 32
+#define BACKLOG_TO_WAIT 64
+
+static const char *our_program;
+static struct thread_record
+	*predecessor; /* that execed this program, until its first thread exists */
+
+static void end_predecessor(void)
+{
+	predecessor->continued = true;
+	shm_process_of(shm, predecessor)->state = PROCESS_REPLACED;
+	predecessor = NULL;
+}
+
+bool lifecycle_attach(const char *token, const char *program)
+{
+	uint32_t thread;
+
+	shm = shm_attach(token, &thread);
+	if (!shm)
+		return false;
+	our_program = program;
+	if (thread != SHM_NONE)
+		predecessor = shm_item(shm, POOL_THREADS, thread);
+	if (!shm->closed)
+		return true;
+	if (predecessor)
+		end_predecessor();
+	return false;
+}
+
+const char *lifecycle_program_of(int pid)
+{
+	for (uint32_t i = 0; i < shm->pools[POOL_PROCESSES].ever_used; i++) {
+		const struct process_record *process = shm_item(shm, POOL_PROCESSES, i);
+		uint32_t state = process->state;
+
+		if (process->pid != pid || process->other_namespace)
+			continue;
+		if (state == PROCESS_RUNNING)
+			return process->program;
+		if (state == PROCESS_EXECING && !process->native)
+			return process->next_program;
+	}
+	return NULL;
+}
+
+static bool take_or_wait(enum shm_pool pool, uint32_t *index)
+{
+	for (int waited = 0; waited < PATIENCE_MS; waited++) {
+		*index = shm_take(shm, pool);
+		if (*index != SHM_NONE)
+			return true;
+		sys(SYS_nanosleep, &(struct timespec){ .tv_nsec = 1000000 }, NULL);
+	}
+	shm_fail(shm, "too many threads and processes at once; is ulimit -v set?");
+	return false;
+}
+
+/* Return: a record that is not yet live, or NULL. A new table is taken if *@table is NULL. */
+static struct process_record *new_process(struct counter_table **table, bool counted)
+{
+	struct process_record *process;
+	uint32_t index, table_index;
+
+	if (*table)
+		table_index = shm_index(shm, POOL_TABLES, *table);
+	else if (!take_or_wait(POOL_TABLES, &table_index))
+		return NULL;
+	if (!take_or_wait(POOL_PROCESSES, &index))
+		return NULL;
+	*table = shm_item(shm, POOL_TABLES, table_index);
+	shm->table_users[table_index]++;
+	process = memset(shm_item(shm, POOL_PROCESSES, index), 0,
+			 offsetof(struct process_record, next_program));
+	process->table = table_index;
+	process->counted = counted;
+	process->pid = -1 - (int)(shm->nr_births++ % INT32_MAX);
+	text_copy(process->program, sizeof(process->program), our_program);
+	process->state = PROCESS_RUNNING;
+	return process;
+}
+
+struct thread_counters *lifecycle_thread_prepare(void *opaque, void *parent_state, bool is_process,
+						 struct counter_table **table)
+{
+	struct runtime_thread *state = opaque, *parent = parent_state;
+	struct process_record *process = parent ? shm_process_of(shm, parent->record) : NULL;
+	bool counted = !parent || !shm->no_inherit, new_address_space = !*table;
+	struct thread_record *record;
+	uint32_t index, counters;
+
+	if (process)
+		shm_stand_in_for_supervisor(shm, process);
+	while (parent && shm->has_rings && shm->nr_done > BACKLOG_TO_WAIT &&
+	       shm_wait_for_supervisor(shm, parent->record))
+		;
+	if (!take_or_wait(POOL_THREADS, &index) || !take_or_wait(POOL_COUNTERS, &counters))
+		return NULL;
+	if (is_process)
+		process = new_process(table, counted);
+	if (!process)
+		return NULL;
+	record = memset(shm_item(shm, POOL_THREADS, index), 0,
+			offsetof(struct thread_record, published[1]));
+	record->accesses_written = record->accesses_read = 0;
+	record->process = shm_index(shm, POOL_PROCESSES, process);
+	record->counters = counters;
+	record->counted = counted;
+	if (counted)
+		record->cpu = predecessor ? predecessor->cpu : shm->nr_cpus++;
+	process->nr_threads++;
+	state->record = record;
+	sideband_prepare(state, parent);
+	if (shm->has_rings)
+		samples_prepare(state, parent, predecessor);
+	record->state = THREAD_LIVE;
+	if (predecessor) {
+		process->other_namespace = shm_process_of(shm, predecessor)->other_namespace;
+		process->pid = shm_process_of(shm, predecessor)->pid;
+		end_predecessor();
+	}
+	perf_thread_prepare(state, parent, is_process, new_address_space);
+	if (parent) {
+		parent->child = record;
+		parent->child_process = is_process ? process : NULL;
+		parent->child_placeholder = process->pid;
+	}
+	return shm_item(shm, POOL_COUNTERS, counters);
+}
+
+/*
+ * The parent records the pid too, since a child can be killed before it does. If the child has
+ * already come and gone, the placeholder no longer matches.
+ */
+void lifecycle_thread_created(void *opaque, long tid)
+{
+	struct runtime_thread *parent = opaque;
+
+	perf_thread_created(parent, tid);
+	if (tid < 0)
+		shm_release_thread(shm, parent->child);
+	if (!parent->child_process)
+		return;
+	if (tid < 0)
+		shm_release_process(shm, parent->child_process);
+	else if (!shm_process_of(shm, parent->record)->other_namespace)
+		atomic_compare_exchange_strong(&parent->child_process->pid,
+					       &parent->child_placeholder, (int)tid);
+}
+
+static void log_access(void *context, const struct pmukit_access *access)
+{
+	struct thread_record *record = context;
+
+	while (record->accesses_written - record->accesses_read == SHM_MAX_ACCESSES)
+		if (!shm_wait_for_supervisor(shm, record))
+			return;
+	record->accesses[record->accesses_written % SHM_MAX_ACCESSES] = *access;
+	record->accesses_written++;
+}
+
+void lifecycle_thread_start(void *opaque)
+{
+	struct runtime_thread *state = opaque;
+	struct thread_record *record = state->record;
+	struct process_record *process = shm_process_of(shm, record);
+
+	record->tid = (int)sys(SYS_gettid);
+	sys(SYS_prctl, PR_GET_NAME, record->name);
+	if (record->tid == sys(SYS_getpid)) {
+		process->other_namespace = pid_namespace() != shm->pid_namespace;
+		process->pid = record->tid;
+	}
+	modelled_cpu_start(cpu_of(state), &shm->setup,
+			   shm->traces_registers && record->counted ? log_access : NULL, record);
+	feeder_start(state);
+	sideband_start(state);
+	if (shm->options.samples && record->counted)
+		samples_start(state);
+	if (shm->options.profile)
+		attribution_start(state);
+	perf_thread_start(state);
+}
+
+static void finish_counting(struct runtime_thread *state, const uint64_t *work)
+{
+	feeder_finish(state, work);
+	if (shm->options.profile)
+		attribution_flush(state);
+	sideband_end(state);
+}
+
+/* The kernel is about to kill the other threads, and its accounting of them goes with them. */
+static void sample_siblings(const struct thread_record *self)
+{
+	const struct process_record *process = shm_process_of(shm, self);
+
+	if (!shm->thread_usage || process->nr_threads == 1 || process->other_namespace)
+		return;
+	for (uint32_t i = 0; i < shm->pools[POOL_THREADS].ever_used; i++) {
+		struct thread_record *other = shm_item(shm, POOL_THREADS, i);
+
+		if (other != self && other->state == THREAD_LIVE && other->process == self->process)
+			usage_sample(other, process->pid, shm->migrations);
+	}
+}
+
+void lifecycle_thread_end(void *opaque, const uint64_t *work, bool process_ends, int signal)
+{
+	struct runtime_thread *state = opaque;
+	struct thread_record *record = state->record;
+	struct process_record *process = shm_process_of(shm, record);
+	struct counter_table *table = shm_table_of(shm, record);
+	uint32_t counters = record->counters;
+
+	perf_thread_end(state, process_ends);
+	finish_counting(state, work);
+	if (shm->thread_usage)
+		usage_sample_self(record, shm->migrations);
+	if (process_ends) {
+		sample_siblings(record);
+		process->signal = signal;
+		process->state = PROCESS_ENDING;
+	} else if (shm->options.regions) {
+		record->zeroings = process->zeroings;
+		record->ended_early = true;
+		if (shm->options.profile)
+			attribution_ended_early(state);
+	}
+	record->state = THREAD_DONE;
+	if (++shm->nr_done == BACKLOG_TO_WAKE)
+		shm_wake_supervisor(shm);
+	shm_release_counters(shm, table, counters);
+}
+
+static bool shm_survives_exec(void)
+{
+	struct shmid_ds segment = { 0 };
+	long user = sys(SYS_geteuid);
+
+	return !sys(SYS_shmctl, shm->segment, IPC_STAT, &segment) &&
+	       segment.shm_segsz == shm->size && (!user || user == segment.shm_perm.uid);
+}
+
+bool lifecycle_exec_begin(void *opaque, const uint64_t *work, const char *program,
+			  const char *obstacle, char token[ENGINE_TOKEN_SIZE])
+{
+	struct runtime_thread *state = opaque;
+	struct thread_record *record = state->record;
+	struct process_record *process = shm_process_of(shm, record);
+
+	perf_exec_begin(state);
+	finish_counting(state, work);
+	sample_siblings(record);
+	if (!obstacle && !shm_survives_exec())
+		obstacle = "it runs as another user, or in another IPC namespace";
+	process->native = obstacle || !record->counted || shm->closed;
+	text_copy(process->reason, sizeof(process->reason),
+		  obstacle && record->counted ? obstacle : "");
+	text_copy(process->next_program, sizeof(process->next_program), program);
+	process->state = PROCESS_EXECING;
+	shm_write_token(shm, shm_index(shm, POOL_THREADS, record), token);
+	return !process->native;
+}
+
+void lifecycle_exec_failed(void *opaque)
+{
+	struct runtime_thread *state = opaque;
+	uint32_t execing = PROCESS_EXECING;
+
+	atomic_compare_exchange_strong(&shm_process_of(shm, state->record)->state, &execing,
+				       PROCESS_RUNNING);
+}
+
+void lifecycle_failed(const char *message)
+{
+	char sentence[sizeof(shm->error)];
+
+	text_copy(sentence, sizeof(sentence) / 2, our_program);
+	text_append(sentence, sizeof(sentence), ": ");
+	text_append(sentence, sizeof(sentence), message);
+	shm_fail(shm, sentence);
+}
