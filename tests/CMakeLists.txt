@@ -3,8 +3,8 @@ find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 
 # One for each directory of src/, then those that try the product as a whole.
 foreach(directory
-    driver model engine vpmu runtime
-    util output symbols events hardware stat record profile plan cli
+    driver model engine vpmu shm runtime
+    util output symbols supervisor events hardware stat record profile plan cli
     programs fuzz package examples support)
   add_subdirectory(${directory})
 endforeach()
