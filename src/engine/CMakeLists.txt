@@ -4,7 +4,7 @@ find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 
 pmukit_freestanding_directory(engine
   USES base
-  SOURCES isa.c counters.c linux/elf_file.c linux/launch.c linux/program.c
+  SOURCES isa.c counters.c linux/elf_file.c linux/launch.c linux/program.c translate/classify.c
   RUNTIME_SOURCES
     dispatch.c emulate.c engine_lock.c guest_memory.c switch.S thread.c totals.c
     instrument/attribution.c instrument/countdowns.c instrument/counters.c instrument/references.c
@@ -12,8 +12,10 @@ pmukit_freestanding_directory(engine
     linux/clone.c linux/exec.c linux/limits.c linux/load.c linux/memory.c linux/procfs.c
     linux/signal_action.c linux/signal_catch.c linux/signal_frame.c linux/stack.c linux/start.c
     linux/syscall.c linux/vector_state.c
-    translate/branch.c translate/cache.c translate/check.c translate/classify.c translate/code_map.c
+    translate/branch.c translate/cache.c translate/check.c translate/code_map.c
     translate/decode.c translate/fragment.c translate/locate.c translate/operand.c
     translate/path.c translate/shape.c translate/trace.c)
-target_include_directories(pmukit-engine SYSTEM PRIVATE ${ZYDIS_INCLUDE})
+foreach(target pmukit-engine pmukit-engine-hosted)
+  target_include_directories(${target} SYSTEM PRIVATE ${ZYDIS_INCLUDE})
+endforeach()
 target_link_libraries(pmukit-engine PUBLIC ${ZYDIS_LIBRARY})

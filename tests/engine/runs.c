@@ -190,6 +190,7 @@ static _Noreturn void exec_client(const char *client, char *path, int file)
 		const char **variables = launch_arguments(&launch, argv);
 
 		personality(ADDR_NO_RANDOMIZE);
+		alarm(PATIENCE_MS / 1000);
 		execve(client, (char *const *)argv, (char *const *)variables);
 	}
 	_exit(1);

@@ -2,16 +2,15 @@
 /* Branch kinds, loads and stores, floating-point kinds, and the cost table. */
 #include "engine/translate/classify.h"
 
-#include "base/sys.h"
+#include "base/array.h"
 #include "base/text.h"
 
 #include <string.h>
 
 #define CYCLES(n) ((n)*PMUKIT_COST_PER_CYCLE)
 
-/* False for instructions that name memory without reading or writing it. */
-static bool accesses_memory(const ZydisDecodedInstruction *instruction,
-			    const ZydisDecodedOperand *operand)
+bool classify_accesses_memory(const ZydisDecodedInstruction *instruction,
+			      const ZydisDecodedOperand *operand)
 {
 	if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY ||
 	    operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN || operand->mem.type == ZYDIS_MEMOP_TYPE_MIB)
@@ -30,30 +29,30 @@ static bool accesses_memory(const ZydisDecodedInstruction *instruction,
 	}
 }
 
-/* Return: the kind of branch, or 0. A conditional branch gets its kind when it has run. */
-static int branch_kind(const ZydisDecodedInstruction *instruction, enum operation operation)
+static uint8_t branch_kind(const ZydisDecodedInstruction *instruction)
 {
-	switch (operation) {
-	case OP_JUMP:
-		return PMUKIT_WORK_JUMP;
-	case OP_CALL:
-		return PMUKIT_WORK_CALL;
-	case OP_INDIRECT_JUMP:
-		return PMUKIT_WORK_INDIRECT_JUMP;
-	case OP_INDIRECT_CALL:
-		return PMUKIT_WORK_INDIRECT_CALL;
-	case OP_RETURN:
-		return PMUKIT_WORK_RETURN;
-	case OP_SYSCALL:
-	case OP_FAR_JUMP:
-	case OP_FAR_CALL:
-	case OP_FAR_RETURN:
-	case OP_IRET:
+	bool direct = instruction->raw.imm[0].is_relative;
+
+	if (instruction->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR)
+		return PMUKIT_WORK_FAR_BRANCH;
+	switch (instruction->meta.category) {
+	case ZYDIS_CATEGORY_COND_BR: /* as are xbegin and xend, for Zydis */
+		return direct && instruction->mnemonic != ZYDIS_MNEMONIC_XBEGIN
+			       ? PMUKIT_WORK_COND_TAKEN
+			       : 0;
+	case ZYDIS_CATEGORY_CALL:
+		return direct ? PMUKIT_WORK_CALL : PMUKIT_WORK_INDIRECT_CALL;
+	case ZYDIS_CATEGORY_RET: /* or iret */
+		return instruction->mnemonic == ZYDIS_MNEMONIC_RET ? PMUKIT_WORK_RETURN
+								   : PMUKIT_WORK_FAR_BRANCH;
+	case ZYDIS_CATEGORY_INTERRUPT:
+	case ZYDIS_CATEGORY_SYSCALL:
+	case ZYDIS_CATEGORY_SYSRET:
 		return PMUKIT_WORK_FAR_BRANCH;
 	default:
-		return instruction->meta.category == ZYDIS_CATEGORY_INTERRUPT
-			       ? PMUKIT_WORK_FAR_BRANCH
-			       : 0;
+		if (instruction->mnemonic != ZYDIS_MNEMONIC_JMP)
+			return 0;
+		return direct ? PMUKIT_WORK_JUMP : PMUKIT_WORK_INDIRECT_JUMP;
 	}
 }
 
@@ -100,18 +99,19 @@ static uint8_t fp_kind(const ZydisDecodedInstruction *instruction)
 }
 
 /* Throughput on a core four wide, with every access a hit. docs/architecture.md has the table. */
-static int execution_cost(const ZydisDecodedInstruction *instruction, const struct shape *shape)
+static int execution_cost(const ZydisDecodedInstruction *instruction,
+			  struct instruction_class class)
 {
-	if (shape->work.kinds[PMUKIT_WORK_FAR_BRANCH])
-		return CYCLES(SYSCALL_CYCLES);
+	if (class.branch == PMUKIT_WORK_FAR_BRANCH)
+		return CYCLES(50);
 	if (instruction->attributes & ZYDIS_ATTRIB_HAS_LOCK)
 		return CYCLES(18);
-	if (shape->flags & SHAPE_REPEATS)
+	if (classify_repeats(instruction))
 		return CYCLES(30);
-	if (shape->operation >= OP_COND && shape->operation <= OP_RETURN)
+	if (class.branch)
 		return 2;
-	if (shape->fp_kind) {
-		int operation = (shape->fp_kind - PMUKIT_WORK_FP_FIRST) / PMUKIT_FP_SHAPES;
+	if (class.fp_kind) {
+		int operation = (class.fp_kind - PMUKIT_WORK_FP_FIRST) / PMUKIT_FP_SHAPES;
 
 		return operation == PMUKIT_FP_DIV ? CYCLES(5) : 2;
 	}
@@ -124,7 +124,7 @@ static int execution_cost(const ZydisDecodedInstruction *instruction, const stru
 	case ZYDIS_MNEMONIC_IDIV:
 		return CYCLES(10);
 	case ZYDIS_MNEMONIC_XCHG:
-		return shape->work.kinds[PMUKIT_WORK_STORES] ? CYCLES(18) : 1;
+		return class.stores ? CYCLES(18) : 1;
 	case ZYDIS_MNEMONIC_CPUID:
 	case ZYDIS_MNEMONIC_MFENCE:
 	case ZYDIS_MNEMONIC_PAUSE:
@@ -136,63 +136,18 @@ static int execution_cost(const ZydisDecodedInstruction *instruction, const stru
 	}
 }
 
-static void add_access(const ZydisDecodedInstruction *instruction,
-		       const ZydisDecodedOperand *operand, struct shape *shape)
+struct instruction_class classify_instruction(const ZydisDecodedInstruction *instruction,
+					      const ZydisDecodedOperand *operands)
 {
-	const int line_bytes = 64;
-	struct memory_access *accesses = shape->accesses;
-	struct memory_access access = {
-		.size = (uint8_t)MIN(MAX(operand->size / 8, 1), line_bytes),
-		.loads = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ,
-		.stores = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE,
-		.segmented = operand->mem.segment == ZYDIS_REGISTER_FS ||
-			     operand->mem.segment == ZYDIS_REGISTER_GS,
-	};
+	struct instruction_class class = { .branch = branch_kind(instruction),
+					   .fp_kind = fp_kind(instruction) };
 
-	/* The addresses of a gather or scatter are in a vector register, where we do not look. */
-	if (operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB ||
-	    shape->work.kinds[PMUKIT_WORK_FAR_BRANCH] || shape->operation >= OP_CPUID ||
-	    accesses[1].size)
-		return;
-	if (operand->encoding == ZYDIS_OPERAND_ENCODING_MODRM_RM) {
-		access.base = ACCESS_EXPLICIT;
-	} else if (operand->mem.base == ZYDIS_REGISTER_NONE) {
-		access.base = ACCESS_ABSOLUTE;
-	} else {
-		access.base = (uint8_t)ZydisRegisterGetId(operand->mem.base);
-		if (access.base == RSP && access.stores)
-			access.offset = (int8_t)-access.size;
-	}
-	if (operand->encoding == ZYDIS_OPERAND_ENCODING_MODRM_RM && instruction->raw.disp.size == 8)
-		shape->displacement_scale =
-			(uint8_t)(operand->mem.disp.value / instruction->raw.disp.value);
-	if (accesses[0].size && !accesses[0].loads) {
-		accesses[1] = accesses[0];
-		accesses[0] = access;
-	} else {
-		accesses[!!accesses[0].size] = access;
-	}
-}
-
-void classify_work(const ZydisDecodedInstruction *instruction, const ZydisDecodedOperand *operands,
-		   struct shape *shape)
-{
-	int8_t *kinds = shape->work.kinds;
-	int branch = branch_kind(instruction, shape->operation);
-
-	kinds[PMUKIT_WORK_INSTRUCTIONS] = 1;
-	if (branch)
-		kinds[branch] = 1;
 	for (int i = 0; i < instruction->operand_count; i++) {
-		if (!accesses_memory(instruction, &operands[i]))
+		if (!classify_accesses_memory(instruction, &operands[i]))
 			continue;
-		add_access(instruction, &operands[i], shape);
-		if (operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_READ)
-			kinds[PMUKIT_WORK_LOADS] = 1;
-		if (operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
-			kinds[PMUKIT_WORK_STORES] = 1;
+		class.loads |= (operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0;
+		class.stores |= (operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
 	}
-	shape->fp_kind = fp_kind(instruction);
-	shape->cost = (uint16_t)(execution_cost(instruction, shape) + kinds[PMUKIT_WORK_LOADS] +
-				 kinds[PMUKIT_WORK_STORES]);
+	class.cost = (uint16_t)(execution_cost(instruction, class) + class.loads + class.stores);
+	return class;
 }

@@ -1,17 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* Makes a shape from Zydis's account of an instruction. */
+#include "base/minmax.h"
 #include "engine/translate/classify.h"
+#include "engine/translate/shape.h"
 
 #include <string.h>
-
-static enum operation branch_operation(const ZydisDecodedInstruction *instruction,
-				       enum operation direct, enum operation indirect,
-				       enum operation far)
-{
-	if (instruction->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR)
-		return far;
-	return instruction->raw.imm[0].is_relative ? direct : indirect;
-}
 
 static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister name)
 {
@@ -19,15 +12,19 @@ static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister name)
 }
 
 static enum operation operation_of(const ZydisDecodedInstruction *instruction,
-				   const ZydisDecodedOperand *operands)
+				   const ZydisDecodedOperand *operands, unsigned int branch)
 {
 	switch (instruction->mnemonic) {
 	case ZYDIS_MNEMONIC_JMP:
-		return branch_operation(instruction, OP_JUMP, OP_INDIRECT_JUMP, OP_FAR_JUMP);
+		if (branch == PMUKIT_WORK_FAR_BRANCH)
+			return OP_FAR_JUMP;
+		return branch == PMUKIT_WORK_JUMP ? OP_JUMP : OP_INDIRECT_JUMP;
 	case ZYDIS_MNEMONIC_CALL:
-		return branch_operation(instruction, OP_CALL, OP_INDIRECT_CALL, OP_FAR_CALL);
+		if (branch == PMUKIT_WORK_FAR_BRANCH)
+			return OP_FAR_CALL;
+		return branch == PMUKIT_WORK_CALL ? OP_CALL : OP_INDIRECT_CALL;
 	case ZYDIS_MNEMONIC_RET:
-		return branch_operation(instruction, OP_RETURN, OP_RETURN, OP_FAR_RETURN);
+		return branch == PMUKIT_WORK_RETURN ? OP_RETURN : OP_FAR_RETURN;
 	case ZYDIS_MNEMONIC_JRCXZ:
 	case ZYDIS_MNEMONIC_JECXZ:
 	case ZYDIS_MNEMONIC_LOOP:
@@ -90,10 +87,7 @@ static enum operation operation_of(const ZydisDecodedInstruction *instruction,
 	case ZYDIS_MNEMONIC_INT3:
 		return OP_STOP;
 	default:
-		return instruction->meta.category == ZYDIS_CATEGORY_COND_BR &&
-				       instruction->raw.imm[0].is_relative
-			       ? OP_COND
-			       : OP_PLAIN;
+		return branch == PMUKIT_WORK_COND_TAKEN ? OP_COND : OP_PLAIN;
 	}
 }
 
@@ -104,6 +98,44 @@ static uint16_t register_bit(ZydisRegister name)
 	if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15)
 		return 0;
 	return (uint16_t)(1U << (whole - ZYDIS_REGISTER_RAX));
+}
+
+static void add_access(const ZydisDecodedInstruction *instruction,
+		       const ZydisDecodedOperand *operand, struct shape *shape)
+{
+	const int line_bytes = 64;
+	struct memory_access *accesses = shape->accesses;
+	struct memory_access access = {
+		.size = (uint8_t)MIN(MAX(operand->size / 8, 1), line_bytes),
+		.loads = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ,
+		.stores = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE,
+		.segmented = operand->mem.segment == ZYDIS_REGISTER_FS ||
+			     operand->mem.segment == ZYDIS_REGISTER_GS,
+	};
+
+	/* The addresses of a gather or scatter are in a vector register, where we do not look. */
+	if (operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB ||
+	    shape->work.kinds[PMUKIT_WORK_FAR_BRANCH] || shape->operation >= OP_CPUID ||
+	    accesses[1].size)
+		return;
+	if (operand->encoding == ZYDIS_OPERAND_ENCODING_MODRM_RM) {
+		access.base = ACCESS_EXPLICIT;
+	} else if (operand->mem.base == ZYDIS_REGISTER_NONE) {
+		access.base = ACCESS_ABSOLUTE;
+	} else {
+		access.base = (uint8_t)ZydisRegisterGetId(operand->mem.base);
+		if (access.base == RSP && access.stores)
+			access.offset = (int8_t)-access.size;
+	}
+	if (operand->encoding == ZYDIS_OPERAND_ENCODING_MODRM_RM && instruction->raw.disp.size == 8)
+		shape->displacement_scale =
+			(uint8_t)(operand->mem.disp.value / instruction->raw.disp.value);
+	if (accesses[0].size && !accesses[0].loads) {
+		accesses[1] = accesses[0];
+		accesses[0] = access;
+	} else {
+		accesses[!!accesses[0].size] = access;
+	}
 }
 
 static void describe_memory(const ZydisDecodedInstruction *instruction,
@@ -123,6 +155,8 @@ static void describe_memory(const ZydisDecodedInstruction *instruction,
 	if (operand->mem.base == ZYDIS_REGISTER_RSP && operand->mem.index == ZYDIS_REGISTER_NONE &&
 	    (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
 		shape->flags |= SHAPE_STORES_TO_STACK;
+	if (classify_accesses_memory(instruction, operand))
+		add_access(instruction, operand, shape);
 }
 
 static void describe_layout(const ZydisDecodedInstruction *instruction, struct shape *shape)
@@ -136,8 +170,7 @@ static void describe_layout(const ZydisDecodedInstruction *instruction, struct s
 	if (raw->disp.size)
 		shape->key_length = raw->disp.offset;
 	shape->prefixes = raw->prefix_count;
-	if (instruction->attributes &
-	    (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE))
+	if (classify_repeats(instruction))
 		shape->flags |= SHAPE_REPEATS;
 	shape->operand_bytes = instruction->operand_width / 8;
 	if (instruction->attributes & ZYDIS_ATTRIB_HAS_MODRM)
@@ -229,10 +262,12 @@ bool shape_decode(const uint8_t *bytes, size_t available, bool requests, struct 
 	ZydisDecoderContext context;
 	ZydisDecoder decoder;
 	ZyanStatus status;
+	struct instruction_class class;
 
 	memset(shape, 0, sizeof(*shape));
 	memset(operands, 0, 2 * sizeof(operands[0])); /* the two that are looked at by position */
 	shape->dead_register = NO_REGISTER;
+	shape->work.kinds[PMUKIT_WORK_INSTRUCTIONS] = 1;
 	start_decoder(&decoder);
 	status = ZydisDecoderDecodeInstruction(&decoder, &context, bytes, available, &instruction);
 	if (status == ZYDIS_STATUS_NO_MORE_DATA)
@@ -247,10 +282,16 @@ bool shape_decode(const uint8_t *bytes, size_t available, bool requests, struct 
 	if (ZYAN_FAILED(status) || instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_3DNOW) {
 		shape->operation = OP_INVALID;
 		shape->length = 1;
-		shape->work.kinds[PMUKIT_WORK_INSTRUCTIONS] = 1;
 		return true;
 	}
-	shape->operation = (uint8_t)operation_of(&instruction, operands);
+	class = classify_instruction(&instruction, operands);
+	shape->cost = class.cost;
+	shape->fp_kind = class.fp_kind;
+	shape->work.kinds[PMUKIT_WORK_LOADS] = (int8_t) class.loads;
+	shape->work.kinds[PMUKIT_WORK_STORES] = (int8_t) class.stores;
+	if (class.branch >= PMUKIT_WORK_JUMP)
+		shape->work.kinds[class.branch] = 1;
+	shape->operation = (uint8_t)operation_of(&instruction, operands, class.branch);
 	if (shape->operation == OP_REQUEST && !requests)
 		shape->operation = OP_PLAIN;
 	describe_layout(&instruction, shape);
@@ -265,7 +306,6 @@ bool shape_decode(const uint8_t *bytes, size_t available, bool requests, struct 
 		shape->flags |= SHAPE_LOADS_STACK_POINTER;
 	if ((shape->flags & SHAPE_USES_GS) && !gs_can_be_emulated(shape))
 		shape->operation = OP_UNSUPPORTED;
-	classify_work(&instruction, operands, shape);
 	describe_dead_state(&instruction, operands, shape);
 	return true;
 }
