@@ -2,8 +2,8 @@
 /* Opens each event for sampling, and explains a refusal. */
 #include "record/samplers.h"
 
+#include "events/mean_period.h"
 #include "record/branch_filter.h"
-#include "record/mean_period.h"
 #include "vpmu/cpu_trial.h"
 #include "vpmu/part_driver.h"
 

@@ -3,7 +3,7 @@
  * The period is fixed before the run. One that followed the program's own pace, as perf's does,
  * would weight the samples of every event by time, and BOLT and AutoFDO ignore a sample's period.
  */
-#include "record/mean_period.h"
+#include "events/mean_period.h"
 
 #include "base/array.h"
 #include "vpmu/cpu_setup.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Turns a sampling frequency into a period. */
-#ifndef RECORD_MEAN_PERIOD_H
-#define RECORD_MEAN_PERIOD_H
+#ifndef EVENTS_MEAN_PERIOD_H
+#define EVENTS_MEAN_PERIOD_H
 
 #include "vpmu/cpu_setup.h"
 
