@@ -145,6 +145,7 @@ bool cpu_options_apply(const struct cpu_options *options, struct cpu_setup *setu
 	*setup = (struct cpu_setup){ .legacy_writes = options->legacy_writes,
 				     .watchdog = options->watchdog == SWITCH_ON };
 	snprintf(setup->part, sizeof(setup->part), "%s", part->name);
+	setup->smt_chosen = options->smt;
 	return cpu_options_smt(options, part, &setup->smt) &&
 	       set_up_simulator(options, part, setup) && choose_isa(options, isa);
 }

@@ -14,8 +14,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* All three are perf's. */
-#define DEFAULT_FREQUENCY   4000
+/* Both are perf's. */
 #define DEFAULT_CHAIN_DEPTH 127
 #define DEFAULT_OUTPUT	    "perf.data"
 
@@ -293,10 +292,12 @@ static bool open_events(struct record_job *job)
 	struct samplers *samplers = &job->samplers;
 	struct error error;
 
-	if (!cpu_options_apply(&job->cpu, &samplers->setup, &job->request.isa) ||
-	    !cli_parse_events(&samplers->events, job->lists, job->nr_lists, samplers->setup.part))
+	if (!cpu_options_apply(&job->cpu, &samplers->setup, &job->request.isa))
 		return false;
-	return samplers_open(samplers, &job->settings, &error) || cli_error("%s", error.message);
+	samplers_begin(samplers, &job->settings);
+	if (!cli_parse_events(&samplers->events, job->lists, job->nr_lists, samplers->setup.part))
+		return false;
+	return samplers_open(samplers, &error) || cli_error("%s", error.message);
 }
 
 int record_main(int argc, char **argv)

@@ -291,6 +291,7 @@ bool stat_job_prepare(struct stat_job *job, int argc, char **argv, int *status)
 		return cli_error("%s", error.message);
 	if (!options_agree(job) || !choose_cpu(job, status))
 		return false;
+	counters_begin(counters, &job->events);
 	if (!take_events(job)) {
 		if (job->hardware && error_is_set(&counters->hardware->uncore.why_missing))
 			cli_error("uncore boxes are left out: %s",
@@ -309,7 +310,7 @@ void stat_job_free(struct stat_job *job)
 {
 	named_metrics_free(&job->metrics);
 	event_list_free(&job->events);
-	hardware_free(job->run.counters.hardware);
+	counters_free(&job->run.counters);
 	regions_free(&job->run.regions);
 	free(job->lists);
 	free(job->metric_lists);

@@ -41,6 +41,8 @@ enum event_modifier {
 	MODIFIER_BPF = 1 << 12,
 };
 
+#define MODIFIER_LETTERS    "ukhGHIpPSDWeb" /* in the order of those bits */
+#define MAX_PRECISE	    3
 #define MODIFIER_PRIVILEGES (MODIFIER_USER | MODIFIER_KERNEL | MODIFIER_HYPERVISOR)
 
 struct event_code {
@@ -97,8 +99,5 @@ static inline bool event_is_hardware(const struct event *event)
 
 /* By their encodings and filters, whatever they are called. */
 bool events_count_alike(const struct event *a, const struct event *b);
-
-/* Return: NULL, or why no modelled part can count it, whatever its encoding. */
-const char *event_unavailable(const struct event *event);
 
 #endif

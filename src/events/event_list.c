@@ -12,8 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MAX_PRECISE 3
-
 static const char modifier_letters[] = MODIFIER_LETTERS;
 
 struct modifiers {
@@ -244,18 +242,19 @@ bool event_list_parse(struct event_list *list, const char *text, const char *par
 		      struct event_error *error)
 {
 	struct list_parser parser = { .text = text,
+				      .list = list,
+				      .nr_earlier = list->count,
 				      .cursor = text,
 				      .part = part,
 				      .error = error,
 				      .is_quiet = list->is_quiet,
 				      .is_lenient = list->is_lenient };
-	size_t before = list->count;
 
 	if (!parser_next_item(&parser))
 		return parser_fail(&parser, text, "the event list is empty");
 	while (parser_next_item(&parser)) {
 		if (!parse_item(&parser, list)) {
-			list->count = before;
+			list->count = parser.nr_earlier;
 			return catalogue_problem() &&
 			       parser_fail(&parser, NULL, "%s", catalogue_problem());
 		}

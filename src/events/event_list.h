@@ -11,6 +11,8 @@
 #define EVENT_LIST_LIMIT      256
 #define LONG_EVENT_LIST_LIMIT 16384
 
+struct open_target;
+
 /* It starts all zero. Its events move when it grows. */
 struct event_list {
 	size_t count;
@@ -22,6 +24,8 @@ struct event_list {
 	 */
 	bool is_lenient;
 	bool is_quiet; /* set it if errors are not shown: it spares the search for near names */
+	/* Where it will be opened, or NULL. An error advises only a part on which it does open. */
+	const struct open_target *target;
 };
 
 size_t event_list_limit(const struct event_list *list);

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* Asks the model of the core or of the uncore for an event's grade. */
+/* Tries one event alone on a part, for `list` and for metrics. */
 #include "events/grade.h"
 
-#include "util/pool.h"
-#include "vpmu/modelled_uncore.h"
+#include "events/open.h"
 #include "vpmu/part_driver.h"
+
+#include <stdio.h>
 
 bool event_make_raw(const char *part, struct event *event)
 {
@@ -29,41 +30,23 @@ uint64_t event_counters(const char *part, bool smt, const struct event *event)
 	return part_counters(part, smt, &attr, &counters) ? 0 : counters;
 }
 
-/* A probe scans every PCI bus, so the last part's uncore is kept. */
-static enum pmukit_grade uncore_grade(const struct pmukit_model_part *part,
-				      const struct event *event)
+enum pmukit_grade event_grade(const char *part, bool smt, const struct event *event,
+			      struct error *why)
 {
-	static struct uncore_setup setup = { .packages = 1 };
-	static struct modelled_uncore *uncore;
-	static struct pool pool;
-	const struct uncore_event asked = { .pmu = event->pmu,
-					    .config = event->code.config,
-					    .config1 = event->config1,
-					    .config2 = event->config2 };
-	const char *problem;
+	static struct uncore_setup uncore;
+	struct cpu_setup setup = { .smt = smt };
+	struct event alone = *event;
+	struct opened_event opened;
 
-	if (setup.part != part->name) {
-		pool_free(&pool);
-		setup.part = part->name;
-		uncore = modelled_uncore_new(&setup, pool_allocator(&pool), NULL, NULL, &problem);
-	}
-	return uncore ? modelled_uncore_grade(uncore, &asked) : PMUKIT_GRADE_NOT_SUPPORTED;
-}
-
-enum pmukit_grade event_grade(const char *part, bool smt, const struct event *event)
-{
-	const struct pmukit_model_part *modelled = pmukit_model_part_named(part);
-	struct event raw = *event;
-
-	if (!modelled || event_unavailable(event) || !event_make_raw(part, &raw))
+	alone.joins_group = false;
+	snprintf(setup.part, sizeof(setup.part), "%s", part);
+	if (!events_open(&(struct open_target){ .setup = &setup, .uncore = &uncore },
+			 &(struct event_list){ .count = 1, .events = &alone }, &opened, why))
 		return PMUKIT_GRADE_NOT_SUPPORTED;
-	if (event_is_uncore(event))
-		return uncore_grade(modelled, event);
-	if (!event_is_hardware(event))
-		return PMUKIT_GRADE_ESTIMATED;
-	if (!event_counters(part, smt, &raw))
-		return PMUKIT_GRADE_NOT_SUPPORTED;
-	return pmukit_model_grade(modelled, raw.code.config, raw.config1);
+	if (!opened.refusal.cause)
+		return opened.grade;
+	refusal_text(&opened.refusal, why);
+	return PMUKIT_GRADE_NOT_SUPPORTED;
 }
 
 const char *grade_name(enum pmukit_grade grade)

@@ -4,6 +4,7 @@
 #define EVENTS_GRADE_H
 
 #include "events/event.h"
+#include "util/error.h"
 
 #include <pmukit/model.h>
 
@@ -13,8 +14,9 @@ bool event_make_raw(const char *part, struct event *event);
 /* Return: the counters that a raw @event may use; 0 if the driver refuses it. */
 uint64_t event_counters(const char *part, bool smt, const struct event *event);
 
-/* The grade that `stat` gives a count of it. */
-enum pmukit_grade event_grade(const char *part, bool smt, const struct event *event);
+/* The grade that `stat` gives a count of it. If that is "not supported", @why says why. */
+enum pmukit_grade event_grade(const char *part, bool smt, const struct event *event,
+			      struct error *why);
 
 const char *grade_name(enum pmukit_grade grade);
 

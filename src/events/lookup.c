@@ -2,6 +2,7 @@
 /* Finds the event that a word of a list names, or says what it may have been meant as. */
 #include "events/parser.h"
 
+#include "events/advice.h"
 #include "events/catalogue.h"
 #include "events/uncore_names.h"
 #include "util/nearest.h"
@@ -113,11 +114,63 @@ static const char *hint(const char *part, const struct event_table *files, char 
 	return text;
 }
 
+bool parser_advise_part(struct list_parser *parser, const char *part)
+{
+	struct error *why = &parser->error->why;
+	struct event_list earlier, whole;
+	struct event_error ignored;
+	bool opens;
+
+	if (!parser->list || parser->is_quiet)
+		return false;
+	earlier = whole = *parser->list;
+	earlier.count = parser->nr_earlier;
+	whole.count = 0;
+	whole.events = NULL;
+	opens = event_list_translate(&whole, &earlier, part) &&
+		event_list_parse(&whole, parser->text, part, &ignored) &&
+		(!whole.target ||
+		 events_open_on(whole.target, &whole, pmukit_model_part_named(part)));
+	event_list_free(&whole);
+	if (opens)
+		error_set(why, "%s%s%s", why->message,
+			  parser->has_advised ? " or " : "; try --cpu ", part);
+	parser->has_advised |= opens;
+	return opens;
+}
+
+/* Many parts have a core's event, and the newest will do. Few have an uncore's, and all differ. */
+bool parser_advise_parts_with(struct list_parser *parser, char *name)
+{
+	const struct pmukit_model_part *modelled;
+	const char *part, *pmu, *owner = NULL;
+	struct uncore_name event;
+
+	for (size_t i = 0; (part = suggested_part_at(i)); i++) {
+		if (!name_is_built_in(part, name))
+			continue;
+		if (parser_advise_part(parser, part))
+			return true;
+		owner = owner ? owner : part;
+	}
+	for (size_t i = 0; !parser->is_quiet && (modelled = pmukit_model_part_at(i)); i++) {
+		if (!uncore_pmu_find(modelled->name, name, &pmu) &&
+		    !uncore_name_find(modelled->name, NULL, name, &event))
+			continue;
+		owner = modelled->name;
+		parser_advise_part(parser, owner);
+	}
+	if (owner && !parser->has_advised)
+		error_set(&parser->error->why, "%s; it belongs to other parts, such as %s",
+			  parser->error->why.message, owner);
+	return owner;
+}
+
 bool parser_unknown_event(struct list_parser *parser, struct word *word, struct nearest *nearest)
 {
 	const struct event_table *files = catalogue_files(parser->part);
-	char suggestion[NEAREST_TEXT_SIZE], parts[UNCORE_PARTS_SIZE], more[HINT_SIZE];
-	const char *pmu, *other_part = name_part(word->text);
+	char suggestion[NEAREST_TEXT_SIZE], more[HINT_SIZE];
+	const char *pmu;
 
 	if (!files)
 		return parser_fail(parser, NULL, "%s", catalogue_problem());
@@ -125,11 +178,9 @@ bool parser_unknown_event(struct list_parser *parser, struct word *word, struct 
 		return parser_fail(parser, word->start, "unknown event '%s'", word->text);
 	if (uncore_pmu_find(parser->part, word->text, &pmu))
 		return parser_fail(parser, word->start, "%s is a PMU; write %s/EVENT/", pmu, pmu);
-	if (!other_part)
-		other_part = uncore_parts_with(word->text, parts);
-	if (other_part)
-		return parser_fail(parser, word->start, "%s has no event '%s'; try --cpu %s",
-				   parser->part, word->text, other_part);
+	parser_fail(parser, word->start, "%s has no event '%s'", parser->part, word->text);
+	if (parser_advise_parts_with(parser, word->text))
+		return false;
 	if (parser_at_tracepoint(parser))
 		return parser_fail(parser, word->start,
 				   "unknown event '%s'; there are no tracepoints", word->text);

@@ -65,15 +65,11 @@ bool name_find(const char *part, char *name, struct named_event *found)
 	return !is_uncore(part, files, name) && find_listed(catalogue_pfm(part), name, found);
 }
 
-const char *name_part(char *name)
+bool name_is_built_in(const char *part, char *name)
 {
 	struct named_event found;
-	const char *part;
 
-	for (size_t i = 0; (part = suggested_part_at(i)); i++)
-		if (find_built_in(part, name, &found) || kernel_name_find(part, name, &found))
-			break;
-	return part;
+	return find_built_in(part, name, &found) || kernel_name_find(part, name, &found);
 }
 
 static void visit_table(const struct event_table *table, enum name_source source,

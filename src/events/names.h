@@ -22,8 +22,8 @@ struct named_event {
  */
 bool name_find(const char *part, char *name, struct named_event *found);
 
-/* Return: the newest part that has @name built in, or NULL. */
-const char *name_part(char *name);
+/* Whether @part has a core's event @name without any event file or libpfm4. */
+bool name_is_built_in(const char *part, char *name);
 
 enum name_source {
 	NAME_PERF,

@@ -6,16 +6,16 @@
 #include "events/event_list.h"
 #include "events/names.h"
 
-/* In the order of enum event_modifier's bits. */
-#define MODIFIER_LETTERS "ukhGHIpPSDWeb"
-
 struct list_parser {
 	const char *text;
 	const char *cursor;
 	const char *part;
 	struct event_error *error;
+	const struct event_list *list; /* NULL unless the text is of -e */
+	size_t nr_earlier;	       /* of its events, those from before this text */
 	bool is_lenient;
 	bool is_quiet;
+	bool has_advised;
 	bool in_file; /* the text is the terms that an event file gives */
 };
 
@@ -66,6 +66,12 @@ enum lookup {
 struct pmukit_uncore_info;
 enum lookup parser_find_uncore(struct list_parser *parser, const struct pmukit_uncore_info *box,
 			       struct word *word, struct named_event *found);
+
+/* Adds "try --cpu @part" to the error if the whole list opens there. Return: whether it does. */
+bool parser_advise_part(struct list_parser *parser, const char *part);
+
+/* Likewise for the parts that have a PMU or an event called @name. Return: false if none has. */
+bool parser_advise_parts_with(struct list_parser *parser, char *name);
 
 /* Fails with what @word may have been meant as: an event, or a name already in @nearest. */
 struct nearest;

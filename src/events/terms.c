@@ -240,14 +240,14 @@ static bool parse_term(struct list_parser *parser, struct term_list *list)
 	return unknown_term(parser, &word, where);
 }
 
-static bool unknown_pmu(struct list_parser *parser, const struct word *head)
+static bool unknown_pmu(struct list_parser *parser, struct word *head)
 {
-	char known[LIST_SIZE] = "cpu, software", parts[UNCORE_PARTS_SIZE];
+	char known[LIST_SIZE] = "cpu, software";
 	const struct pmukit_uncore_info *box;
 
-	if (uncore_parts_with(head->text, parts))
-		return parser_fail(parser, head->start, "the model of %s has no '%s'; try --cpu %s",
-				   parser->part, head->text, parts);
+	parser_fail(parser, head->start, "the model of %s has no '%s'", parser->part, head->text);
+	if (parser_advise_parts_with(parser, head->text))
+		return false;
 	for (size_t i = 0; (box = uncore_box_at(parser->part, i)); i++) {
 		const struct pmukit_uncore_info *next = uncore_box_at(parser->part, i + 1);
 		char range[NEAREST_NAME_SIZE];
@@ -267,16 +267,20 @@ static bool check_pmu(struct list_parser *parser, const struct word *head,
 {
 	const char *other = NULL;
 
-	if (event_is_ibs(event) && !part_is_amd(parser->part))
-		return parser_fail(parser, head->start,
-				   "%s has no IBS, which is AMD's; try --cpu zen4", parser->part);
+	if (event_is_ibs(event) && !part_is_amd(parser->part)) {
+		parser_fail(parser, head->start, "%s has no IBS, which is AMD's", parser->part);
+		parser_advise_part(parser, "zen4");
+		return false;
+	}
 	if (strcmp(event->pmu, "cpu_atom") == 0 && core_of(parser->part) == GLC)
 		other = "alderlake-e";
 	if (strcmp(event->pmu, "cpu_core") == 0 && core_of(parser->part) == GRT)
 		other = "alderlake-p";
-	if (other && !parser->is_lenient)
-		return parser_fail(parser, head->start,
-				   "%s is the other kind of core; try --cpu %s", event->pmu, other);
+	if (other && !parser->is_lenient) {
+		parser_fail(parser, head->start, "%s is the other kind of core", event->pmu);
+		parser_advise_part(parser, other);
+		return false;
+	}
 	if (other)
 		parser->part = other;
 	return true;

@@ -6,7 +6,6 @@
 #include "util/pool.h"
 #include "vpmu/modelled_uncore.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #define PREFIX	  "uncore_"
@@ -165,24 +164,4 @@ bool uncore_name_find(const char *part, const struct pmukit_uncore_info *box, co
 	for (size_t i = 0; (box = uncore_box_at(part, i)); i++)
 		types += box->box == 0 && find_in_box(part, box, name, found);
 	return types == 1;
-}
-
-const char *uncore_parts_with(const char *name, char text[UNCORE_PARTS_SIZE])
-{
-	const char *names[MAX_PARTS], *pmu;
-	const struct pmukit_model_part *part;
-	size_t count = 0, used = 0;
-	struct uncore_name event;
-
-	for (size_t i = 0; i < MAX_PARTS && (part = pmukit_model_part_at(i)); i++)
-		if (uncore_pmu_find(part->name, name, &pmu) ||
-		    uncore_name_find(part->name, NULL, name, &event))
-			names[count++] = part->name;
-	for (size_t i = 0; i < count && used < UNCORE_PARTS_SIZE; i++) {
-		const char *joint = i + 1 < count ? ", " : " or ";
-
-		used += (size_t)snprintf(text + used, UNCORE_PARTS_SIZE - used, "%s%s",
-					 i ? joint : "", names[i]);
-	}
-	return count ? text : NULL;
 }

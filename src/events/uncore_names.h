@@ -36,8 +36,4 @@ bool uncore_name_at(const char *part, const struct pmukit_uncore_info *box, size
 bool uncore_name_find(const char *part, const struct pmukit_uncore_info *box, const char *name,
 		      struct uncore_name *found);
 
-/* Return: @text, as "a, b or c", with the parts that have a PMU or event called @name; or NULL. */
-#define UNCORE_PARTS_SIZE 160
-const char *uncore_parts_with(const char *name, char text[UNCORE_PARTS_SIZE]);
-
 #endif

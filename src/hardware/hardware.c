@@ -95,20 +95,6 @@ bool hardware_choose(struct hardware *hardware, const struct cpu_list *cpus)
 	return true;
 }
 
-const char *hardware_try(struct hardware *hardware, const struct core_setup *setup, uint32_t index)
-{
-	for_each_polled_cpu(cpu, hardware) {
-		int error = polled_cpu_open(cpu, setup, index);
-
-		if (!setup->events[index].generic && !polled_cpus_are_alike(cpu, hardware->cpus))
-			return "an encoding means different things on this machine's two types of "
-			       "core; choose the CPUs of one with -C";
-		if (error)
-			return pmukit_strerror(error);
-	}
-	return NULL;
-}
-
 /* Reading a register makes its CPU run the kernel's code, so a counter that works moves. */
 bool hardware_check_counting(struct hardware *hardware)
 {

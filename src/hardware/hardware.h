@@ -3,6 +3,7 @@
 #ifndef HARDWARE_HARDWARE_H
 #define HARDWARE_HARDWARE_H
 
+#include "events/open.h"
 #include "hardware/polled_cpu.h"
 #include "hardware/polled_uncore.h"
 #include "hardware/probe.h"
@@ -18,6 +19,8 @@ struct hardware {
 	struct polled_cpu *cpus; /* one for each that is chosen */
 	struct pmukit_core *cores;
 	struct polled_uncore uncore;
+	struct real_pmus pmus; /* for events_open() */
+	struct core_setup core;
 	struct restorer restorer;
 	bool counts_cores;
 	bool counts_uncore;
@@ -57,8 +60,8 @@ enum hardware_status hardware_open(struct hardware *hardware, const char *cpu_li
 /* After topology_read(). Probes the online @cpus, and their uncore. It writes no register. */
 bool hardware_choose(struct hardware *hardware, const struct cpu_list *cpus);
 
-/* Tries an event on every chosen CPU, as polled_cpu_open(). Return: NULL, or why it is refused. */
-const char *hardware_try(struct hardware *hardware, const struct core_setup *setup, uint32_t index);
+/* Makes hardware->core the core events that events_open() has opened on hardware->pmus. */
+void hardware_keep(struct hardware *hardware, const struct opened_event *opened, size_t count);
 
 /* A hypervisor may show counters that keep what is written to them, and never count. */
 bool hardware_check_counting(struct hardware *hardware);

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* Chooses the CPUs for --hardware, checks that their counters can be used, and names the part. */
+/* Gets a real machine ready for events_open(): chooses its CPUs, and tries events on them. */
 #include "hardware/hardware.h"
 
 #include "events/uncore_names.h"
+#include "vpmu/encode.h"
 
 #include <stdio.h>
 
@@ -39,7 +40,7 @@ static enum hardware_status choose_cpus(struct hardware *hardware, struct cpu_li
 }
 
 /* A part that is not modelled has its vendor's syntax, the generic names and those of files. */
-static void name_part(const struct hardware *hardware, struct cpu_setup *setup)
+static void choose_part(const struct hardware *hardware, struct cpu_setup *setup)
 {
 	const struct pmukit_model_part *part = part_of(&hardware->probe.id);
 	const char *vendor = hardware->probe.pmu.vendor == PMUKIT_VENDOR_AMD ? "amd" : "intel";
@@ -47,6 +48,58 @@ static void name_part(const struct hardware *hardware, struct cpu_setup *setup)
 	*setup = (struct cpu_setup){ 0 };
 	snprintf(setup->part, sizeof(setup->part), "%s", part ? part->name : vendor);
 	uncore_boxes_declare(setup->part, hardware->uncore.boxes, hardware->uncore.nr_boxes);
+}
+
+static struct core_event core_event_of(const struct event *event, const struct setup_event *role)
+{
+	unsigned int levels = event->modifiers & MODIFIER_PRIVILEGES;
+	bool generic = event->code.type != PERF_TYPE_RAW;
+
+	return (struct core_event){
+		.generic = generic,
+		.joins_group = role->joins_group,
+		.flags = (role->pinned ? PMUKIT_PINNED : 0U) |
+			 (role->exclusive ? PMUKIT_EXCLUSIVE : 0U) |
+			 (levels && !(levels & MODIFIER_USER) ? PMUKIT_EXCLUDE_USER : 0U) |
+			 (levels && !(levels & MODIFIER_KERNEL) ? PMUKIT_EXCLUDE_KERNEL : 0U),
+		.config = generic ? encode_generic(event->code.type, event->code.config)
+				  : event->code.config,
+		.config1 = event->config1,
+	};
+}
+
+static enum refusal_cause try_on_every_cpu(void *context, const struct event *event,
+					   const struct setup_event *role, uint32_t index,
+					   struct driver_refusal *why)
+{
+	struct hardware *hardware = context;
+
+	hardware->core.events[index] = core_event_of(event, role);
+	for (uint32_t i = 0; i < hardware->chosen.count; i++) {
+		struct polled_cpu *cpu = &hardware->cpus[i];
+		struct pmukit_refusal refusal = { .size = sizeof(refusal) };
+		int error = polled_cpu_open(cpu, &hardware->core, index, &refusal);
+
+		*why = driver_refusal_of(refusal,
+					 refusal.rival ? (int)(refusal.rival - cpu->events) : -1);
+		if (event->code.type == PERF_TYPE_RAW &&
+		    !polled_cpus_are_alike(cpu, hardware->cpus))
+			return REFUSAL_TWO_CORE_TYPES;
+		if (error)
+			return why->error ? REFUSAL_DRIVER : REFUSAL_NO_SUCH_EVENT;
+	}
+	return REFUSAL_NONE;
+}
+
+void hardware_keep(struct hardware *hardware, const struct opened_event *opened, size_t count)
+{
+	struct core_setup *core = &hardware->core;
+
+	core->nr_events = 0;
+	for (size_t i = 0; i < count; i++)
+		if (opened[i].source == SOURCE_DRIVER && event_is_hardware(opened[i].event))
+			core->events[core->nr_events++] =
+				core_event_of(opened[i].event, &opened[i].encoding);
 }
 
 enum hardware_status hardware_open(struct hardware *hardware, const char *cpu_list,
@@ -67,7 +120,8 @@ enum hardware_status hardware_open(struct hardware *hardware, const char *cpu_li
 	}
 	if (!hardware_choose(hardware, &cpus))
 		return fail(hardware, error);
-	name_part(hardware, setup);
+	choose_part(hardware, setup);
+	hardware->pmus = (struct real_pmus){ try_on_every_cpu, hardware, &hardware->uncore.sums };
 	*id = hardware->probe.id;
 	return HARDWARE_OK;
 }

@@ -67,7 +67,8 @@ int polled_cpu_probe(struct polled_cpu *cpu)
 	return error ? error : pmukit_cpu_describe(&cpu->driver, &cpu->info);
 }
 
-int polled_cpu_open(struct polled_cpu *cpu, const struct core_setup *setup, uint32_t index)
+int polled_cpu_open(struct polled_cpu *cpu, const struct core_setup *setup, uint32_t index,
+		    struct pmukit_refusal *why)
 {
 	const struct core_event *event = &setup->events[index];
 	struct pmukit_event_attr attr = {
@@ -85,7 +86,7 @@ int polled_cpu_open(struct polled_cpu *cpu, const struct core_setup *setup, uint
 		error = pmukit_event_encode(&cpu->driver, (uint32_t)event->config, &attr);
 	return error ? error
 		     : pmukit_event_open(&cpu->driver, &cpu->events[index], &attr,
-					 leader == index ? NULL : &cpu->events[leader], NULL);
+					 leader == index ? NULL : &cpu->events[leader], why);
 }
 
 /* A pinned group without room is never enabled, which its reading shows. */
@@ -105,7 +106,7 @@ static void start_driver(struct polled_cpu *cpu)
 	int error = polled_cpu_probe(cpu);
 
 	for (uint32_t i = 0; i < cpu->setup->nr_events && !error; i++)
-		error = polled_cpu_open(cpu, cpu->setup, i);
+		error = polled_cpu_open(cpu, cpu->setup, i, NULL);
 	if (error) {
 		devices_fail(cpu->devices, "CPU %u: %s", cpu->number, pmukit_strerror(error));
 		return;

@@ -41,8 +41,12 @@ struct polled_cpu {
 /* Learns the part, and who else uses it. Return: the driver's error. */
 int polled_cpu_probe(struct polled_cpu *cpu);
 
-/* Tries event @index, after those of its group that come before it. Return: likewise. */
-int polled_cpu_open(struct polled_cpu *cpu, const struct core_setup *setup, uint32_t index);
+/*
+ * Tries event @index, after those of its group that come before it. Return: likewise. @why, which
+ * may be NULL, is left as it was if the CPU lacks a generic event.
+ */
+int polled_cpu_open(struct polled_cpu *cpu, const struct core_setup *setup, uint32_t index,
+		    struct pmukit_refusal *why);
 
 /* From here on, failures are left in the devices. */
 void polled_cpu_start(struct polled_cpu *cpu, const struct core_setup *setup);

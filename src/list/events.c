@@ -123,7 +123,7 @@ static void collect(void *context, const char *name, const char *description,
 		event = gathered->parsed.events;
 	if (event) {
 		kind = kind_of(event);
-		grade = event_grade(part, listing->machine.smt, event);
+		grade = event_grade(part, listing->machine.smt, event, &error.why);
 	} else if (source == NAME_FILE) {
 		kind = event_table_event(catalogue_files(part), name)->pmu ? KIND_UNCORE
 									   : KIND_CORE;
@@ -136,9 +136,9 @@ static void collect(void *context, const char *name, const char *description,
 	entry = json_pack("{so ss ss so ss}", "name", json_text(name), "kind", kind_names[kind],
 			  "source", source_names[source], "description", json_text(description),
 			  "grade", kind == KIND_IBS ? "samples only" : grade_name(grade));
-	if (!event)
-		json_put(entry, "problem", json_text(error.why.message));
-	else if (event_is_hardware(event) || event_is_uncore(event))
+	if (grade == PMUKIT_GRADE_NOT_SUPPORTED && kind != KIND_IBS)
+		json_put(entry, event ? "reason" : "problem", json_text(error.why.message));
+	if (event && (event_is_hardware(event) || event_is_uncore(event)))
 		add_encoding(entry, listing, event);
 	add_entry(gathered, kind, name, entry);
 }

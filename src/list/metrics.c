@@ -44,8 +44,8 @@ static enum pmukit_grade add_events(const struct listing *listing, json_t *entry
 	}
 	for (size_t i = 0; i < metric->events.count; i++) {
 		const struct event *event = &metric->events.events[i];
-		enum pmukit_grade grade =
-			event_grade(listing->machine.part, listing->machine.smt, event);
+		enum pmukit_grade grade = event_grade(listing->machine.part, listing->machine.smt,
+						      event, &(struct error){ 0 });
 
 		json_array_append_new(events, json_text(event->spelling));
 		if (grade == PMUKIT_GRADE_NOT_SUPPORTED)

@@ -99,6 +99,7 @@ static void print_event(FILE *file, const json_t *event, bool descriptions)
 		return;
 	print_paragraph(file, field(event, "description"));
 	print_paragraph(file, field(event, "problem"));
+	print_paragraph(file, field(event, "reason"));
 }
 
 static void print_metric(FILE *file, const json_t *metric, bool descriptions)

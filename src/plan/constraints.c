@@ -2,6 +2,8 @@
 /* Opens each event in the driver, and finds its registers and filters by what it clashes with. */
 #include "plan/constraints.h"
 
+#include "events/refusal.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -15,7 +17,13 @@
 #define OVERLAPPING_MASK 0x09
 #define PAIR_MASK	 0x15
 
-static const char no_such_event[] = "this part has no such event";
+static const char *words_for(struct machine *machine, enum refusal_cause cause, int status)
+{
+	const struct refusal refusal = { .cause = cause, .driver.error = (uint32_t)-status };
+	struct error text;
+
+	return pool_printf(machine->pool, "%s", refusal_text(&refusal, &text));
+}
 
 static bool is_sampling(const struct encoding *encoding)
 {
@@ -134,9 +142,7 @@ static void find_demand(struct machine *machine, struct pmu_target *target)
 	bool on;
 
 	if (status) {
-		target->refusal = status == -PMUKIT_ENOEVENT
-					  ? "no counter of this part can count it"
-					  : pmukit_strerror(status);
+		target->refusal = words_for(machine, REFUSAL_DRIVER, status);
 		return;
 	}
 	target->constraint.counters = machine_read(machine, pmu, &event, &on);
@@ -190,7 +196,7 @@ static bool encode(struct machine *machine, const struct event *event, struct pm
 
 	target->absent = status == -PMUKIT_ENOEVENT &&
 			 !(of_cache && is_invalid_access(machine_cpu(machine, pmu), code->config));
-	target->refusal = status ? no_such_event : NULL;
+	target->refusal = status ? words_for(machine, REFUSAL_NO_SUCH_EVENT, 0) : NULL;
 	return !status;
 }
 
@@ -242,8 +248,7 @@ static void aim_at_boxes(struct machine *machine, struct constraints *constraint
 			continue;
 		target = add_target(constraints, pmu);
 		if (event->modifiers & MODIFIER_PRIVILEGES)
-			target->refusal =
-				"the uncore cannot tell user from kernel; leave out :u or :k";
+			target->refusal = words_for(machine, REFUSAL_UNCORE_FILTER, 0);
 		else
 			find_demand(machine, target);
 	}

@@ -2,6 +2,7 @@
 /* Puts into words why Linux refuses an event or keeps it off, and names its rivals. */
 #include "plan/reasons.h"
 
+#include "events/refusal.h"
 #include <string.h>
 
 #define MAX_NAMED 3
@@ -118,14 +119,6 @@ static void print_shortage(const struct conflict *conflict, uint64_t counters)
 			pairs, pairs == 1 ? "takes" : "take");
 }
 
-static const char *register_name(const struct event_constraint *constraint)
-{
-	if (constraint->nr_registers > 1)
-		return "the 2 offcore response registers";
-	return constraint->msr == 0x3F6 ? "the one load latency register"
-					: "the one front-end register";
-}
-
 static void print_register(const struct conflict *conflict,
 			   const struct event_constraint *constraint)
 {
@@ -144,7 +137,7 @@ static void print_register(const struct conflict *conflict,
 		values += is_new;
 	}
 	fprintf(conflict->file, "%zu different values are wanted in %s", values,
-		register_name(constraint));
+		shared_register_name(constraint->msr));
 }
 
 static void print_obstacle(const struct conflict *conflict, const struct linux_obstacle *obstacle)

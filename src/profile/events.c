@@ -6,9 +6,9 @@
 #include "profile/events.h"
 
 #include "base/array.h"
+#include "events/open.h"
 #include "util/byte_order_mark.h"
 #include "util/memory.h"
-#include "vpmu/cpu_trial.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -68,36 +68,7 @@ static bool append(struct profile *profile, const struct profile_event *event,
 	return true;
 }
 
-/* Return: NULL, or why it cannot be profiled. */
-static const char *encode(const struct event *event, struct cpu_setup *setup,
-			  struct setup_event *encoding)
-{
-	unsigned int privileges = event->modifiers & MODIFIER_PRIVILEGES;
-	struct cpu_trial trial;
-	const char *problem;
-
-	if (!event_is_hardware(event))
-		return "only the events of a core belong to an instruction";
-	if ((privileges & MODIFIER_KERNEL) || privileges == MODIFIER_HYPERVISOR ||
-	    (event->modifiers & (MODIFIER_GUEST | MODIFIER_HOST)) == MODIFIER_GUEST)
-		return "only user-mode code is counted";
-	problem = cpu_trial_start(&trial, setup);
-	if (problem)
-		return problem;
-	if (cpu_trial_encode(&trial, event->code.type, event->code.config, event->config1,
-			     encoding))
-		return "this part has no such event";
-	switch (cpu_setup_grade(setup, encoding)) {
-	case PMUKIT_GRADE_NOT_SUPPORTED:
-		return "the model has no source for it";
-	case PMUKIT_GRADE_ESTIMATED:
-		return "it is only estimated, and a profile takes exact and simulated events";
-	default:
-		return NULL;
-	}
-}
-
-/* The format parts names by spaces, and every event here is :u. */
+/* The file format separates names by spaces, and every event here is :u. */
 static const char *column_name(struct profile *profile, const struct event *event)
 {
 	size_t length = strlen(event->label);
@@ -114,23 +85,22 @@ static const char *column_name(struct profile *profile, const struct event *even
 	return names_text(&profile->names, name);
 }
 
-static bool add_perf_event(struct profile *profile, struct cpu_setup *setup,
-			   const struct event *event, struct event_error *error)
+static bool add_perf_event(struct profile *profile, const struct cpu_setup *setup,
+			   const struct opened_event *opened, struct event_error *error)
 {
-	struct profile_event column = { .name = column_name(profile, event) };
-	struct setup_event encoding = { 0 };
-	const char *refusal = encode(event, setup, &encoding);
+	const struct event *event = opened->event;
+	struct profile_event column = { .name = column_name(profile, event),
+					.simulated = opened->grade == PMUKIT_GRADE_SIMULATED };
 
-	if (refusal)
-		return error_set(&error->why, "cannot profile %s: %s", event->label, refusal);
+	if (opened->refusal.cause)
+		return error_set(&error->why, "cannot profile %s: %s", event->label,
+				 refusal_text(&opened->refusal, &error->why));
 	for (size_t kind = 0; kind < PMUKIT_WORK_KINDS; kind++) {
 		uint64_t work[PMUKIT_WORK_KINDS] = { 0 };
 
 		work[kind] = 1;
-		column.weights[kind] = cpu_setup_true_total(setup, &encoding, work);
+		column.weights[kind] = cpu_setup_true_total(setup, &opened->encoding, work);
 	}
-	column.simulated = cpu_setup_grade(setup, &encoding) == PMUKIT_GRADE_SIMULATED;
-	cpu_setup_simulate(setup, cpu_setup_needs(setup, &encoding));
 	for (size_t i = 0; i < ARRAY_SIZE(cachegrind_events) && !event->renamed; i++) {
 		struct profile_event known = event_of(&cachegrind_events[i]);
 
@@ -146,7 +116,9 @@ static bool add_perf_event(struct profile *profile, struct cpu_setup *setup,
 static bool add_perf_events(struct profile *profile, struct cpu_setup *setup, const char *list,
 			    size_t from, size_t to, struct event_error *error)
 {
-	struct event_list events = { 0 };
+	const struct open_target target = { .purpose = OPEN_TO_PROFILE, .setup = setup };
+	struct event_list events = { .target = &target };
+	struct opened_event opened[EVENT_LIST_LIMIT];
 	char *text;
 	bool good;
 
@@ -158,9 +130,10 @@ static bool add_perf_events(struct profile *profile, struct cpu_setup *setup, co
 	text = memory_copy(list, to);
 	for (size_t i = 0; i < from; i++)
 		text[i] = ' ';
-	good = event_list_parse(&events, text, setup->part, error);
+	good = event_list_parse(&events, text, setup->part, error) &&
+	       events_open(&target, &events, opened, &error->why);
 	for (size_t i = 0; good && i < events.count; i++)
-		good = add_perf_event(profile, setup, &events.events[i], error);
+		good = add_perf_event(profile, setup, &opened[i], error);
 	event_list_free(&events);
 	free(text);
 	return good;

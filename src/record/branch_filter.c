@@ -22,7 +22,7 @@ static const char no_transactions[] = "no transaction is modelled";
 static const struct {
 	const char *name;
 	uint64_t bits;
-	const char *refusal;
+	const char *why_not;
 } filters[] = {
 	{ "u", PERF_SAMPLE_BRANCH_USER, NULL },
 	{ "k", PERF_SAMPLE_BRANCH_KERNEL, NULL },
@@ -54,8 +54,8 @@ static bool add_filter(const char *word, uint64_t *bits, struct error *error)
 	for (size_t i = 0; i < ARRAY_SIZE(filters); i++) {
 		if (!strcasecmp(word, filters[i].name)) {
 			*bits |= filters[i].bits;
-			return !filters[i].refusal || error_set(error, "-j %s is not supported: %s",
-								word, filters[i].refusal);
+			return !filters[i].why_not || error_set(error, "-j %s is not supported: %s",
+								word, filters[i].why_not);
 		}
 		nearest_offer(&nearest, filters[i].name);
 	}

@@ -3,18 +3,14 @@
 #ifndef RECORD_SAMPLERS_H
 #define RECORD_SAMPLERS_H
 
-#include "events/event_list.h"
+#include "events/open.h"
 #include "record/settings.h"
-#include "vpmu/cpu_setup.h"
-
-#include <pmukit/model.h>
 
 struct sampler {
 	const struct event *event;
 	uint32_t index; /* in the setup */
 	enum pmukit_grade grade;
 	unsigned int precise;
-	bool is_clock; /* cycles stand in for its nanoseconds */
 	bool data, weight;
 	uint64_t nr_samples;
 };
@@ -23,20 +19,22 @@ struct samplers {
 	struct cpu_setup setup;
 	const struct pmukit_model_part *part;
 	uint32_t ibs_capabilities;
+	struct open_target target;
 	struct event_list events;
 	size_t count;
 	struct sampler list[CPU_SETUP_EVENTS];
 };
 
-/* The caller fills in the setup, without events, and the list. The rest starts all zero. */
-bool samplers_open(struct samplers *samplers, const struct record_settings *settings,
-		   struct error *error);
+/* The caller sets the setup; the rest starts all zero. Then it parses the events, and opens them.
+ */
+void samplers_begin(struct samplers *samplers, const struct record_settings *settings);
+bool samplers_open(struct samplers *samplers, struct error *error);
 void samplers_free(struct samplers *samplers);
 
 /* Return: the sampler of the setup's event @index, or NULL. */
 struct sampler *samplers_find(struct samplers *samplers, uint32_t index);
 
-/* Return: so many of the driver's events, in the unit that the user knows. */
+/* Return: so many of the driver's events, in the user's unit: a clock counts cycles. */
 uint64_t sampler_amount(const struct samplers *samplers, const struct sampler *sampler,
 			uint64_t events);
 

@@ -6,9 +6,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Linux's usual limit, and so what --freq=max means. */
-#define HIGHEST_FREQUENCY 100000
-
 struct record_settings {
 	uint64_t period;	/* 0 unless it is exact */
 	uint64_t frequency;	/* if it is not */

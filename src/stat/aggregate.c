@@ -141,14 +141,14 @@ static void add_from_driver(struct event_sums *sums, uint32_t index, bool scale,
 	add_reading(sums, &reading, scale, 1);
 }
 
-static void add_from_uncore(struct event_sums *sums, const struct counter *counter,
+static void add_from_uncore(struct event_sums *sums, const struct opened_event *counter,
 			    const struct aggregate_rules *rules, const struct span *span)
 {
 	long double unit = counter->event->bytes ? (long double)counter->event->bytes / MIB : 1;
 
-	add_reading(sums, &span->uncore->readings[counter->reading], rules->scale, unit);
+	add_reading(sums, &span->uncore->readings[counter->index], rules->scale, unit);
 	if (!rules->counters->hardware && !span_is_idle(span))
-		mean_add(&sums->truth, span->uncore->true_totals[counter->reading] * unit);
+		mean_add(&sums->truth, span->uncore->true_totals[counter->index] * unit);
 }
 
 static void add_truth(struct event_sums *sums, const struct cpu_setup *setup,
@@ -164,7 +164,7 @@ void aggregate_add(struct aggregate *sums, const struct aggregate_rules *rules,
 {
 	mean_add(&sums->elapsed_ns, span->elapsed_ns);
 	for (size_t i = 0; i < rules->counters->count; i++) {
-		const struct counter *counter = &rules->counters->list[i];
+		const struct opened_event *counter = &rules->counters->list[i];
 
 		if (event_is_uncore(counter->event) && counter->source != SOURCE_NONE) {
 			add_from_uncore(&sums->counters[i], counter, rules, span);
@@ -173,7 +173,7 @@ void aggregate_add(struct aggregate *sums, const struct aggregate_rules *rules,
 		if (counter->source == SOURCE_KERNEL)
 			add_from_kernel(&sums->counters[i], &counter->event->code, span);
 		if (counter->source == SOURCE_DRIVER)
-			add_from_driver(&sums->counters[i], counter->reading, rules->scale, span);
+			add_from_driver(&sums->counters[i], counter->index, rules->scale, span);
 		if (counter->source != SOURCE_NONE && counter->source != SOURCE_KERNEL &&
 		    !rules->counters->hardware)
 			add_truth(&sums->counters[i], &rules->counters->setup, &counter->encoding,
@@ -190,16 +190,20 @@ static const char *unit_of(const struct event *event)
 	return event->code.type == EVENT_TYPE_TOOL ? "ns" : "";
 }
 
-static const char *why_not_counted(const struct counter *counter, const struct event_sums *sums,
-				   const struct cpu_setup *setup)
+static const char *why_not_counted(const struct counters *counters,
+				   const struct opened_event *counter,
+				   const struct event_sums *sums)
 {
+	if (counter->source == SOURCE_DRIVER && counters->hardware)
+		return "it never had a turn on the counters: other software or pinned events hold "
+		       "those that it needs, or the run was too short";
 	if (counter->source != SOURCE_DRIVER || !sums->truth.count)
-		return counter->reason;
+		return counters->reasons[counter - counters->list];
 	if (!sums->enabled_ns && (counter->event->modifiers & MODIFIER_PINNED))
 		return "other pinned events hold the counters that it needs";
 	if (!sums->enabled_ns)
 		return NULL;
-	if (setup->watchdog && !event_is_uncore(counter->event))
+	if (counters->setup.watchdog && !event_is_uncore(counter->event))
 		return "it never had a turn on the counters, of which the watchdog holds one; try "
 		       "--truth or --watchdog off";
 	return "it never had a turn on the counters; try --truth, fewer events or a longer run";
@@ -221,7 +225,7 @@ static void show_times(struct stat_row *row, const struct event_sums *sums, uint
 		row->running_ns + (sums->enabled_ns - sums->running_ns + spans - 1) / spans;
 }
 
-static struct stat_row make_row(const struct counter *counter, const struct event_sums *sums,
+static struct stat_row make_row(const struct opened_event *counter, const struct event_sums *sums,
 				const struct aggregate_rules *rules, uint64_t spans)
 {
 	bool rotated = sums->running_ns < sums->enabled_ns;
@@ -247,11 +251,11 @@ static struct stat_row make_row(const struct counter *counter, const struct even
 	} else if (counter->source == SOURCE_NONE || counter->source == SOURCE_REFUSED) {
 		row.state = ROW_NOT_SUPPORTED;
 		row.grade = grade_name(PMUKIT_GRADE_NOT_SUPPORTED);
-		row.reason = counter->reason;
+		row.reason = why_not_counted(rules->counters, counter, sums);
 	} else {
 		row.state = ROW_NOT_COUNTED;
 		row.grade = "not counted";
-		row.reason = why_not_counted(counter, sums, &rules->counters->setup);
+		row.reason = why_not_counted(rules->counters, counter, sums);
 	}
 	return row;
 }

@@ -6,6 +6,7 @@
 #include "output/stat_report.h"
 #include "stat/counters.h"
 #include "supervisor/supervisor.h"
+#include "vpmu/modelled_uncore.h"
 
 struct mean {
 	uint64_t count;

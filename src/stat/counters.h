@@ -1,54 +1,29 @@
 /* SPDX-License-Identifier: MIT */
-/* Decides where each event's count will come from, or why it will have none. */
+/* The events of `stat`, opened: where each count will come from, or why there will be none. */
 #ifndef STAT_COUNTERS_H
 #define STAT_COUNTERS_H
 
-#include "events/event_list.h"
+#include "events/open.h"
 #include "hardware/hardware.h"
-#include "vpmu/cpu_trial.h"
-#include "vpmu/modelled_uncore.h"
-
-enum counter_source {
-	SOURCE_NONE,
-	SOURCE_KERNEL,
-	SOURCE_DRIVER,
-	SOURCE_LEFT_OUT, /* its group is too large, so only --truth has a total for it */
-	SOURCE_REFUSED,	 /* likewise, and it is a member that did not fit */
-};
-
-struct counter {
-	const struct event *event;
-	enum counter_source source;
-	enum pmukit_grade grade;
-	const char *reason;
-	struct setup_event encoding;
-	uint32_t reading; /* its index in the setup, or in the uncore's */
-};
+#include "util/pool.h"
 
 struct counters {
 	struct cpu_setup setup;
 	struct uncore_setup uncore;
 	struct hardware *hardware; /* NULL on the model */
-	struct core_setup real;
+	struct open_target target;
 	size_t count;
-	struct counter list[EVENT_LIST_LIMIT];
+	struct opened_event list[EVENT_LIST_LIMIT];
+	const char *reasons[EVENT_LIST_LIMIT]; /* of those that were refused */
+	struct pool pool;
 };
 
-extern const char counter_no_source[], counter_group_too_large[];
+/* The caller sets the setup and the hardware; the rest starts all zero. Then it parses @events. */
+void counters_begin(struct counters *counters, struct event_list *events);
 
-/* The caller sets the setup, without events, and the hardware. The rest starts all zero. */
 bool counters_open(struct counters *counters, const struct event_list *events,
 		   unsigned int packages, struct error *error);
-
-/* Steps of that. */
-bool hardware_counters_open(struct counters *counters, const struct event_list *events,
-			    struct error *error);
-void counters_list(struct counters *counters, const struct event_list *events);
-bool counters_within_limit(const struct counters *counters, struct error *error);
-/* For a group whose members on the cores do not all fit. */
-void counters_leave_out(struct counter *first, struct counter *end);
-
-struct counter *counters_group_end(struct counters *counters, struct counter *first);
+void counters_free(struct counters *counters);
 
 /* Return: the index of the first counter that counts @code, or counters->count. */
 size_t counters_find(const struct counters *counters, uint32_t type, uint64_t config);

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-struct run {
+struct hardware_run {
 	struct hardware *hardware;
 	struct sink *trace; /* or NULL */
 	struct hardware_counts reported;
@@ -20,42 +20,42 @@ struct run {
 	struct child child;
 };
 
-static void trace(void *context, const struct device_register *place, bool write, uint64_t value)
+static void trace(void *context, const struct device_register *reg, bool write, uint64_t value)
 {
 	static const enum pmukit_uncore_model_space spaces[] = {
 		[IN_MSR] = PMUKIT_UNCORE_MODEL_MSR,
 		[IN_PCI] = PMUKIT_UNCORE_MODEL_PCI,
 		[IN_MMIO] = PMUKIT_UNCORE_MODEL_MMIO,
 	};
-	const struct run *run = context;
+	const struct hardware_run *run = context;
 	struct pmukit_uncore_access access = {
-		.space = spaces[place->space],
+		.space = spaces[reg->space],
 		.write = write,
-		.address = place->address,
+		.address = reg->address,
 		.value = value,
 	};
 
-	if (place->space == IN_PCI)
-		access.address = PMUKIT_UNCORE_MODEL_PCI_ADDRESS(0, 0, place->unit, place->address);
-	if (place->space == IN_MSR)
-		access.package = run->hardware->topology.package_of[place->unit];
-	if (place->uncore)
+	if (reg->space == IN_PCI)
+		access.address = PMUKIT_UNCORE_MODEL_PCI_ADDRESS(0, 0, reg->unit, reg->address);
+	if (reg->space == IN_MSR)
+		access.package = run->hardware->topology.package_of[reg->unit];
+	if (reg->uncore)
 		register_trace_print_uncore(sink_stream(run->trace), &access);
 	else
-		register_trace_print(sink_stream(run->trace), place->unit,
-				     &(struct pmukit_access){ value, (uint32_t)place->address,
+		register_trace_print(sink_stream(run->trace), reg->unit,
+				     &(struct pmukit_access){ value, (uint32_t)reg->address,
 							      write ? PMUKIT_ACCESS_WRITE_MSR
 								    : PMUKIT_ACCESS_READ_MSR });
 }
 
 static void exec_command(void *context)
 {
-	const struct run *run = context;
+	const struct hardware_run *run = context;
 
 	execvp(run->request->argv[0], run->request->argv);
 }
 
-static enum run_status start_command(struct run *run)
+static enum run_status start_command(struct hardware_run *run)
 {
 	const char *name = run->request->argv[0];
 	int error = child_start(&run->child, name ? exec_command : NULL, run);
@@ -70,7 +70,7 @@ static enum run_status start_command(struct run *run)
 	return error == ENOENT ? RUN_NOT_FOUND : RUN_CANNOT_EXECUTE;
 }
 
-static bool take_counts(struct run *run)
+static bool take_counts(struct hardware_run *run)
 {
 	struct measurement *result = run->result;
 	struct hardware_counts now;
@@ -91,7 +91,7 @@ static bool take_counts(struct run *run)
 	return true;
 }
 
-static void count(struct run *run, const struct sink *output)
+static void count(struct hardware_run *run, const struct sink *output)
 {
 	const struct supervisor_options *request = run->request;
 	struct hardware *hardware = run->hardware;
@@ -113,7 +113,7 @@ static void count(struct run *run, const struct sink *output)
  * The registers are restored by now, so the command may take its time. A failure of ours is no
  * reason to end the user's work, but any interruption is: nothing is counted any more.
  */
-static void finish_command(struct run *run)
+static void finish_command(struct hardware_run *run)
 {
 	struct child *child = &run->child;
 
@@ -128,7 +128,7 @@ static void finish_command(struct run *run)
 				     run->request->argv[0]);
 }
 
-static void warn(const struct run *run, struct reporter *reporter)
+static void warn(const struct hardware_run *run, struct reporter *reporter)
 {
 	const char *part = run->hardware->cpus->info.part;
 
@@ -146,14 +146,13 @@ static void warn(const struct run *run, struct reporter *reporter)
 			      "counters can count may be put on another.");
 }
 
-static enum run_status run_on_counters(struct run *run, const struct sink *output)
+static enum run_status run_on_counters(struct hardware_run *run, const struct sink *output)
 {
 	struct hardware *hardware = run->hardware;
 	enum run_status status = RUN_OK;
 
 	if ((!hardware->probe.hypervisor[0] || hardware_check_counting(hardware)) &&
-	    hardware_start(hardware, &run->reporter->rules.counters->real,
-			   &run->reporter->rules.counters->uncore)) {
+	    hardware_start(hardware, &hardware->core, &run->reporter->rules.counters->uncore)) {
 		status = start_command(run);
 		if (status == RUN_OK)
 			count(run, output);
@@ -169,7 +168,7 @@ enum run_status hardware_measure(struct hardware *hardware,
 				 struct reporter *reporter, const struct sink *output,
 				 struct sink *trace_file, struct measurement *result)
 {
-	struct run run = {
+	struct hardware_run run = {
 		.hardware = hardware,
 		.trace = trace_file,
 		.child = { .interval_ns = request->interval_ms * NS_PER_MS,
@@ -183,7 +182,8 @@ enum run_status hardware_measure(struct hardware *hardware,
 
 	hardware->devices.observer = trace_file ? trace : NULL;
 	hardware->devices.context = &run;
-	/* A signal that it does not take ends pmukit, and then the restorer does its job. */
+	/* A signal that child_begin() does not take ends pmukit, and then the restorer does its
+	 * job. */
 	child_begin(&run.child);
 	status = run_on_counters(&run, output);
 	finish_command(&run);

@@ -18,7 +18,8 @@ static bool can_count(const struct event *event, const struct metric_machine *ma
 {
 	if (on_hardware)
 		return event->code.type != EVENT_TYPE_FOREIGN && !event_is_ibs(event);
-	return event_grade(machine->part, machine->smt, event) != PMUKIT_GRADE_NOT_SUPPORTED;
+	return event_grade(machine->part, machine->smt, event, &(struct error){ 0 }) !=
+	       PMUKIT_GRADE_NOT_SUPPORTED;
 }
 
 static void add_missing(char **text, const char *name, bool on_hardware)

@@ -31,6 +31,7 @@ struct setup_event {
 struct cpu_setup {
 	char part[CPU_SETUP_PART_SIZE];
 	bool smt;
+	bool smt_chosen; /* by the user, so that it would hold on another part too */
 	bool watchdog;
 	bool legacy_writes;
 	bool simulate;

@@ -102,6 +102,9 @@ struct pmukit_uncore_refusal uncore_sums_open(struct uncore_sums *sums, uint32_t
 		for (uint32_t cpu = 0; cpu < sums->nr_cpus && !why.error; cpu++)
 			if (owns(sums, pmu, cpu))
 				why.error = (uint32_t)-place(sums, index, pmu, cpu, &why);
+	/* An event that one box refuses must not stay in the groups of the others. */
+	while (why.error && placements->count)
+		pmukit_uncore_event_close(&placements->list[--placements->count].event);
 	return why;
 }
 

@@ -175,6 +175,28 @@ TEST(what_the_counters_cannot_do_is_not_made_up)
 	assert_int_equal(percent_of("r20c4"), 80);
 }
 
+TEST(real_counters_give_the_reasons_that_modelled_ones_do)
+{
+	static const char *const cases[][3] = {
+		{ "skylake", "{cpu/r1cd,ldlat=3/,cpu/r1cd,ldlat=30/}",
+		  "in the one load latency register; end it with :W" },
+		{ "skylake", "{ref-cycles,r0300}", "ref-cycles needs the one counter that r0300" },
+		{ "skylake", "r0900", "no counter of this part can count it" },
+		{ "skylake", "cycles:GI", "task runs; leave out the modifiers GI" },
+		{ "icelake", "topdown-retiring", "needs a counting slots event as its leader" },
+		{ "skylake-sp", "{cha/r350,tid_en,filter_tid=1/,cha/r350,tid_en,filter_tid=2/}",
+		  "different values in the box's filter register" },
+	};
+	char line[256];
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		machine_boot(cases[i][0]);
+		snprintf(line, sizeof(line), "stat --hardware -e %s", cases[i][1]);
+		machine_run(line);
+		assert_says(cases[i][2]);
+	}
+}
+
 TEST(a_hybrid_takes_raw_events_for_one_type_of_core_at_a_time)
 {
 	for (int one_type = 0; one_type < 2; one_type++) {
@@ -283,6 +305,7 @@ int main(void)
 		cmocka_unit_test(a_fixed_counter_that_only_one_box_has_still_counts),
 		cmocka_unit_test(a_poll_that_comes_too_late_is_owned_up_to),
 		cmocka_unit_test(what_the_counters_cannot_do_is_not_made_up),
+		cmocka_unit_test(real_counters_give_the_reasons_that_modelled_ones_do),
 		cmocka_unit_test(a_hybrid_takes_raw_events_for_one_type_of_core_at_a_time),
 		cmocka_unit_test(an_unknown_cpu_counts_generic_events_with_a_warning),
 		cmocka_unit_test(a_named_metric_is_computed_from_real_counts),

@@ -194,7 +194,7 @@ TEST(each_box_rotates_by_itself)
 	       "50 50", "50 50", "filter");
 	expect("sandybridge", 0, "uncore_imc/data_reads/,uncore_imc/data_reads/", "100 100",
 	       "100 100", "");
-	expect("skylake-sp", 0, "uncore_imc/cas_count_read/u", "s", "0", "user from kernel");
+	expect("skylake-sp", 0, "uncore_imc/cas_count_read/u", "s", "0", "which mode");
 }
 
 TEST(raw_events_are_read_as_linux_reads_them)

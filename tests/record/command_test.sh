@@ -96,7 +96,7 @@ test_refusals_give_the_reason() {
 		--mispredicts|add -b
 		--cpu zen2 -b|no branch records; --cpu zen3 can
 		--cpu zen3 -j cond|--cpu zen4 can
-		--cpu zen3 -e branch-brs -b -c 16|shortest period on zen3 is 17
+		--cpu zen3 -e branch-brs -b -c 16|zen3 cannot sample branch-brs: its shortest period is 17
 		-e instructions:ppp -c 100|is 128
 		--timing misses|--timing
 		--cpu zen4 -e instructions:pp|precise level; --cpu [a-z]+ can

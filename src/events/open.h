@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: MIT */
+/* Opens an event list, for any command and on any PMU, before anything runs. */
+#ifndef EVENTS_OPEN_H
+#define EVENTS_OPEN_H
+
+#include "events/event_list.h"
+#include "events/refusal.h"
+#include "vpmu/cpu_setup.h"
+#include "vpmu/uncore_sums.h"
+
+enum open_purpose {
+	OPEN_TO_COUNT,
+	OPEN_TO_SAMPLE,
+	OPEN_TO_PROFILE, /* each event is tried alone, and keeps no counter */
+};
+
+/* perf's default, and Linux's usual limit, which is what --freq=max means. */
+#define DEFAULT_FREQUENCY 4000
+#define HIGHEST_FREQUENCY 100000
+
+/* How to sample. An event's own period or frequency term comes first. */
+struct sampling {
+	uint64_t period;    /* 0 unless it is exact */
+	uint64_t frequency; /* if it is not */
+	uint32_t branches;  /* as in struct pmukit_event_attr */
+	bool data, weight;
+};
+
+/* A real machine's drivers; see hardware/. */
+struct real_pmus {
+	/* Tries @event as number @index, with the group flags of @role. */
+	enum refusal_cause (*try_core)(void *context, const struct event *event,
+				       const struct setup_event *role, uint32_t index,
+				       struct driver_refusal *why);
+	void *context;
+	struct uncore_sums *uncore;
+};
+
+/* Where a list is opened, and for what. The setups' events are replaced by those that open. */
+struct open_target {
+	enum open_purpose purpose;
+	struct cpu_setup *setup;
+	struct uncore_setup *uncore;  /* needed only to count */
+	const struct real_pmus *real; /* NULL on the model */
+	struct sampling sampling;
+};
+
+enum event_source {
+	SOURCE_NONE,
+	SOURCE_KERNEL,
+	SOURCE_DRIVER,
+	SOURCE_LEFT_OUT, /* its group does not fit, so only --truth has a total for it */
+	SOURCE_REFUSED,	 /* likewise, and it is a member that found no room */
+};
+
+struct opened_event {
+	const struct event *event;
+	enum event_source source;
+	enum pmukit_grade grade;
+	struct refusal refusal;
+	struct setup_event encoding; /* of a core's event */
+	uint32_t index;		     /* in the setup, or in the uncore's */
+	unsigned int precise;	     /* the level that a sampled event got */
+	uint32_t ibs_capabilities;   /* which a sampled one's raw records need */
+};
+
+/*
+ * Fills one of @opened for each of @events, with perf's outcomes: an event that is refused for
+ * its own sake leaves its group, and a group that does not fit is left out, or if weak split up.
+ * Return: false only if the model does not start.
+ */
+bool events_open(const struct open_target *target, const struct event_list *events,
+		 struct opened_event *opened, struct error *error);
+
+/* Return: the first of @count that was refused, or NULL. */
+const struct opened_event *first_refused(const struct opened_event *opened, size_t count);
+
+#endif
