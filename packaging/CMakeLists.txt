@@ -72,7 +72,8 @@ add_custom_command(OUTPUT man-pages.stamp VERBATIM COMMENT "Making the manual pa
 add_custom_target(man-pages ALL DEPENDS man-pages.stamp)
 
 install(DIRECTORY ${man}/ TYPE MAN)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
+  ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples TYPE DOC
   USE_SOURCE_PERMISSIONS)
 
