@@ -30,12 +30,11 @@ const char *cpu_options_isa_name(enum isa isa)
 	return isa_names[isa];
 }
 
-bool cpu_options_take_cache(void *options, const struct option_use *use)
+bool cpu_options_take_cache(void *geometry, const struct option_use *use)
 {
 	struct error error;
 
-	return cache_geometry_parse(&((struct cpu_options *)options)->cache, use->value, &error) ||
-	       cli_error("%s", error.message);
+	return cache_geometry_parse(geometry, use->value, &error) || cli_error("%s", error.message);
 }
 
 static void print_parts(void)
@@ -146,6 +145,7 @@ bool cpu_options_apply(const struct cpu_options *options, struct cpu_setup *setu
 	*setup = (struct cpu_setup){ .legacy_writes = options->legacy_writes,
 				     .watchdog = options->watchdog == SWITCH_ON };
 	snprintf(setup->part, sizeof(setup->part), "%s", part->name);
+	setup->smt_chosen = options->smt;
 	return cpu_options_smt(options, part, &setup->smt) &&
 	       set_up_simulator(options, part, setup) && choose_isa(options, isa);
 }

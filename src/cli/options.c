@@ -111,10 +111,12 @@ static int list_options(const struct option_table *table)
 static void add_long_option(struct parser *parser, const char *name, size_t length, int has_arg,
 			    size_t row)
 {
-	for (size_t i = 0; i < parser->nr_long_options; i++)
-		if (!strncmp(parser->long_options[i].name, name, length) &&
-		    !parser->long_options[i].name[length])
+	for (size_t i = 0; i < parser->nr_long_options; i++) {
+		const char *known = parser->long_options[i].name;
+
+		if (*known == *name && !strncmp(known, name, length) && !known[length])
 			return;
+	}
 	*APPEND(parser->long_options, parser->nr_long_options) =
 		(struct option){ memory_copy(name, length), has_arg, NULL, FIRST_ROW + (int)row };
 }
@@ -233,6 +235,8 @@ static bool store(const struct option_row *row, const struct option_use *use)
 		*row->clear = false;
 	if (row->text)
 		*row->text = use->value;
+	if (row->given)
+		*row->given = row->names;
 	if (row->list)
 		*APPEND(*row->list, *row->count) = use->value;
 	else if (row->count)
@@ -247,7 +251,7 @@ static bool store(const struct option_row *row, const struct option_use *use)
 	return !row->take || row->take(row->context, use);
 }
 
-/* Takes what getopt_long() has made of the word @typed. */
+/* Acts on one result of getopt_long(), which came from the word @typed. Return: false to stop. */
 static bool take_result(const struct parser *parser, int result, int index, const char *typed,
 			int *status)
 {

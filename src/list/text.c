@@ -23,7 +23,7 @@ static const char *field(const json_t *entry, const char *key)
 	return text ? text : "";
 }
 
-/* A space comes after it even if it is too wide. */
+/* A space follows @text even if it is wider than its column. */
 static void print_column(FILE *file, const char *text, size_t width)
 {
 	print_plain(file, text);
@@ -99,6 +99,7 @@ static void print_event(FILE *file, const json_t *event, bool descriptions)
 		return;
 	print_paragraph(file, field(event, "description"));
 	print_paragraph(file, field(event, "problem"));
+	print_paragraph(file, field(event, "reason"));
 }
 
 static void print_metric(FILE *file, const json_t *metric, bool descriptions)

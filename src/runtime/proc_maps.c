@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: MIT */
+/* The parser of lines like "7f00-7f80 r-xp 0002c000 fe:01 1234   /usr/lib/libc.so.6". */
+#include "runtime/proc_maps.h"
+
+#include "base/sys.h"
+#include "base/text.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+
+bool proc_maps_open(struct proc_maps *maps, const char *path)
+{
+	maps->fd = sys(SYS_open, path, O_RDONLY | O_CLOEXEC);
+	maps->next = maps->filled = 0;
+	return maps->fd >= 0;
+}
+
+void proc_maps_close(struct proc_maps *maps)
+{
+	sys(SYS_close, maps->fd);
+}
+
+/* Return: the next line, or NULL. One too long for any path ends the file. */
+static const char *next_line(struct proc_maps *maps)
+{
+	for (size_t at = maps->next;; at++) {
+		if (at == maps->filled) {
+			long got;
+
+			at -= maps->next;
+			memmove(maps->text, maps->text + maps->next, at);
+			maps->next = 0;
+			got = sys(SYS_read, maps->fd, maps->text + at, sizeof(maps->text) - at);
+			if (got <= 0)
+				return NULL;
+			maps->filled = at + (size_t)got;
+		}
+		if (maps->text[at] == '\n') {
+			const char *line = maps->text + maps->next;
+
+			maps->text[at] = '\0';
+			maps->next = at + 1;
+			return line;
+		}
+	}
+}
+
+/* It also steps over the separator. */
+static uint64_t read_hex(const char **cursor)
+{
+	for (uint64_t number = 0;;) {
+		char c = *(*cursor)++;
+
+		if (c >= '0' && c <= '9')
+			number = number << 4 | (uint64_t)(c - '0');
+		else if (c >= 'a' && c <= 'f')
+			number = number << 4 | (uint64_t)(c - 'a' + 10);
+		else
+			return number;
+	}
+}
+
+bool proc_maps_next(struct proc_maps *maps, uint64_t address, struct mapping *mapping)
+{
+	const char *line;
+
+	do {
+		line = next_line(maps);
+		if (!line)
+			return false;
+		mapping->start = read_hex(&line);
+		mapping->end = read_hex(&line);
+	} while (mapping->end <= address);
+	mapping->protection = (line[0] == 'r' ? PROT_READ : 0U) |
+			      (line[1] == 'w' ? PROT_WRITE : 0U) |
+			      (line[2] == 'x' ? PROT_EXEC : 0U);
+	mapping->is_shared = line[3] == 's';
+	line += sizeof("rwxp");
+	mapping->offset = read_hex(&line);
+	mapping->major = (uint32_t)read_hex(&line);
+	mapping->minor = (uint32_t)read_hex(&line);
+	mapping->inode = text_read_number(&line);
+	while (*line == ' ')
+		line++;
+	mapping->path = line;
+	return true;
+}
