@@ -34,8 +34,7 @@
 	     REQUEST(0xc807ff, LOOKUPS(STORE)), REQUEST(0xc807fd, LINES(STORE_HITS)),        \
 	     REQUEST(0xc807fe, LINES(STORE_MISSES)), REQUEST(0xc806fe, LINES(STORE_MISSES)), \
 	     TRAFFIC(0x0150, LINES(READS)), TRAFFIC(0x0350, LINES(READS)),                   \
-	     TRAFFIC(0x0450, LINES(WRITES)), TRAFFIC(0x0c50, LINES(WRITES)),                 \
-	     TRAFFIC(0x0159, LINES(READS)), __VA_ARGS__)
+	     TRAFFIC(0x0450, LINES(WRITES)), TRAFFIC(0x0c50, LINES(WRITES)), __VA_ARGS__)
 
 /* Large cores read data with the opcode DRd, and small ones with DRd_Opt. */
 #define DATA_READS                                                                            \
@@ -61,7 +60,8 @@ static const struct box_constraint agent_constraints[] = { { 0x36, 0x36, 0x1 }, 
 
 static const struct box_type sapphire_agent = {
 	AGENT(64, BOXES_ONE_A_CORE),
-	.events = AGENT_EVENTS(DATA_READS, TRAFFIC(0x015b, LINES(WRITES))),
+	.events = AGENT_EVENTS(DATA_READS, TRAFFIC(0x0159, LINES(READS)),
+			       TRAFFIC(0x015b, LINES(WRITES))),
 };
 
 static const struct box_type granite_agent = {
