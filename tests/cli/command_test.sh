@@ -127,7 +127,7 @@ test_bad_usage_names_the_cause_and_runs_nothing() {
 		--cache l2=1e6|needs a size
 		--cache dtlb=64:0|needs entries
 		--cache l1d=1000:8|--cache l1d=1000:8: 
-		-e uncore_imc/cas_count_read/|try --cpu .*skylake-sp
+		--cpu skylake -e uncore_imc/cas_count_read/|try --cpu .*rapids
 		-e umc_cas_cmd.rd|try --cpu zen4 or zen5
 		--cpu skylake-sp -e uncore_imc|write uncore_imc/EVENT/
 		--cpu skylake-sp -e uncore_imc_99/clockticks/|uncore_imc\[_0..5\]
