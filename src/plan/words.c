@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* As much of a shell's syntax as it takes to tell a command's words apart. */
+/* Splits a pasted command line into words, with as much of a shell's syntax as that takes. */
 #include "plan/words.h"
 
 #include <stdbool.h>
@@ -10,7 +10,7 @@
 
 void words_add(struct words *words, const char *word, struct pool *pool)
 {
-	/* It doubles whenever it has reached a power of two. */
+	/* The list doubles whenever its count reaches a power of two. */
 	if (!(words->count & (words->count - 1))) {
 		const char **old = words->list;
 

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+/* Attribution's calls: each gives the client's executed() counts by instruction. */
+#ifndef ENGINE_INSTRUMENT_ATTRIBUTION_H
+#define ENGINE_INSTRUMENT_ATTRIBUTION_H
+
+#include "engine/translate/shape.h"
+
+struct thread;
+
+/* All that @owner's counters hold, just before they are accumulated. */
+void attribute_counters(struct thread *owner);
+
+/* An instruction that no counter stands for. */
+void attribute_one(struct thread *thread, uint64_t pc, const struct shape *shape, int64_t times);
+
+#endif
