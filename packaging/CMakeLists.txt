@@ -5,7 +5,7 @@ include(GNUInstallDirs)
 # The command finds its helpers by their places relative to itself, so these are fixed.
 set(helpers libexec/pmukit)
 install(TARGETS pmukit DESTINATION bin)
-install(TARGETS pmukit-runtime DESTINATION ${helpers})
+install(TARGETS pmukit-runtime pmukit-qemu pmukit-guest-init DESTINATION ${helpers})
 install(TARGETS pmukit-perf DESTINATION ${helpers}/bin)
 
 install(FILES completion.bash
@@ -95,9 +95,9 @@ set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/deb_policy.cmake)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# Loaded only when a vendor's event name needs it, so no binary names it.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS libpfm4)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "linux-perf | linux-tools-generic")
+# Loaded only when a vendor's event name or `pmukit vm` needs them, so no binary names them.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libpfm4, libarchive13")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "linux-perf | linux-tools-generic, qemu-system-x86, busybox-static | busybox")
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

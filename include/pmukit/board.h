@@ -20,6 +20,8 @@ enum pmukit_access_kind {
 	PMUKIT_ACCESS_READ_MSR,
 	PMUKIT_ACCESS_WRITE_MSR,
 	PMUKIT_ACCESS_WRITE_APIC,
+	PMUKIT_ACCESS_READ_APIC, /* the driver makes neither of these */
+	PMUKIT_ACCESS_READ_PMC,
 };
 
 struct pmukit_access {
@@ -58,11 +60,20 @@ struct pmukit_board {
  */
 static inline int pmukit_model_access(struct pmukit_model *model, struct pmukit_access *access)
 {
+	uint32_t entry;
+	int error;
+
 	if (access->kind == PMUKIT_ACCESS_READ_MSR)
 		return pmukit_model_read_msr(model, access->address, &access->value);
 	if (access->kind == PMUKIT_ACCESS_WRITE_MSR)
 		return pmukit_model_write_msr(model, access->address, access->value);
-	return pmukit_model_write_apic(model, access->address, (uint32_t)access->value);
+	if (access->kind == PMUKIT_ACCESS_WRITE_APIC)
+		return pmukit_model_write_apic(model, access->address, (uint32_t)access->value);
+	if (access->kind == PMUKIT_ACCESS_READ_PMC)
+		return pmukit_model_read_pmc(model, access->address, &access->value);
+	error = pmukit_model_read_apic(model, access->address, &entry);
+	access->value = entry;
+	return error;
 }
 
 /* Names that end in an underscore are private. */

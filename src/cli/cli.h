@@ -52,6 +52,7 @@ int diff_main(int argc, char **argv);
 int plan_main(int argc, char **argv);
 int list_main(int argc, char **argv);
 int run_main(int argc, char **argv);
+int vm_main(int argc, char **argv);
 int probe_main(int argc, char **argv);
 
 #endif

@@ -45,6 +45,7 @@ static const struct command {
 	{ "profile", profile_main, "count a program's events exactly, by function" },
 	{ "diff", diff_main, "compare two sets of counts, and fail on a regression" },
 	{ "run", run_main, "give a program that calls perf_event_open() a modelled PMU" },
+	{ "vm", vm_main, "boot Linux on a modelled PMU, and run a command in it" },
 	{ "plan", plan_main, "predict how events share the counters, and group them better" },
 	{ "list", list_main, "list the events and metrics of a CPU" },
 	{ "probe", probe_main, "say what this machine's real PMU offers, and what is in the way" },

@@ -207,6 +207,12 @@ static const struct register_bank apic_registers[] = {
 	{ "LVT_EXTENDED", 0x500, 4, 0x10, apic_entry },
 };
 
+static const struct register_bank counter_indexes[] = {
+	{ "PMC", 0, 32, 1, NULL },
+	{ "PERF_METRICS", 0x20000000, 1, 1, NULL },
+	{ "FIXED_CTR", 0x40000000, 16, 1, NULL },
+};
+
 static const struct {
 	const char *verb;
 	const struct register_bank *banks;
@@ -215,6 +221,8 @@ static const struct {
 	[PMUKIT_ACCESS_READ_MSR] = { "rdmsr", msrs, ARRAY_SIZE(msrs) },
 	[PMUKIT_ACCESS_WRITE_MSR] = { "wrmsr", msrs, ARRAY_SIZE(msrs) },
 	[PMUKIT_ACCESS_WRITE_APIC] = { "wrapic", apic_registers, ARRAY_SIZE(apic_registers) },
+	[PMUKIT_ACCESS_READ_APIC] = { "rdapic", apic_registers, ARRAY_SIZE(apic_registers) },
+	[PMUKIT_ACCESS_READ_PMC] = { "rdpmc", counter_indexes, ARRAY_SIZE(counter_indexes) },
 };
 
 /* The bits of @value that @mask selects, moved together. */

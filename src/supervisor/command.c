@@ -16,8 +16,7 @@
 #define SHELL	     "/bin/sh"
 
 /* From the directory of pmukit itself. */
-#define RUNTIME_BESIDE	  "/pmukit-runtime"
-#define RUNTIME_INSTALLED "/../libexec/pmukit/pmukit-runtime"
+#define INSTALLED_HELPERS "/../libexec/pmukit/"
 
 static size_t count_of(char *const *list)
 {
@@ -29,7 +28,7 @@ static size_t count_of(char *const *list)
 }
 
 /* Like the shell, prefer a file that can run, but remember the first that merely exists. */
-static bool search_path(const char *name, char found[PATH_MAX])
+bool command_search_path(const char *name, char found[PATH_MAX])
 {
 	const char *directory = getenv("PATH");
 
@@ -114,7 +113,7 @@ enum run_status command_open(struct user_command *command, char *const *argv, co
 	memset(command, 0, sizeof(*command));
 	if (strchr(argv[0], '/')) {
 		text_copy(command->path, sizeof(command->path), argv[0]);
-	} else if (!search_path(argv[0], command->path)) {
+	} else if (!command_search_path(argv[0], command->path)) {
 		error_set(error, "%.400s: command not found in PATH", argv[0]);
 		return RUN_NOT_FOUND;
 	}
@@ -149,26 +148,32 @@ void command_close(struct user_command *command)
 	free(command->runtime_arguments);
 }
 
-static bool can_run(const char *directory, const char *name, char path[PATH_MAX])
+static bool can_use(const char *directory, const char *place, const char *name, int mode,
+		    char path[PATH_MAX])
 {
 	char joined[2 * PATH_MAX];
 
-	snprintf(joined, sizeof(joined), "%s%s", directory, name);
-	return realpath(joined, path) && !eaccess(path, X_OK);
+	snprintf(joined, sizeof(joined), "%s%s%s", directory, place, name);
+	return realpath(joined, path) && !eaccess(path, mode);
+}
+
+bool helper_find(const char *name, int mode, char path[PATH_MAX], struct error *error)
+{
+	char self[PATH_MAX];
+	const char *directory = realpath("/proc/self/exe", self) ? dirname(self) : ".";
+
+	return can_use(directory, "/", name, mode, path) ||
+	       can_use(directory, INSTALLED_HELPERS, name, mode, path) ||
+	       error_set(error, "cannot %s '%.200s/%s' or '%.200s" INSTALLED_HELPERS "%s'",
+			 mode == X_OK ? "run" : "read", directory, name, directory, name);
 }
 
 bool runtime_find(char path[PATH_MAX], struct error *error)
 {
-	const char *chosen = getenv("PMUKIT_RUNTIME"), *directory;
-	char self[PATH_MAX];
+	const char *chosen = getenv("PMUKIT_RUNTIME");
 
-	if (chosen)
-		return can_run("", chosen, path) ||
-		       error_set(error, "cannot run '%.400s', which PMUKIT_RUNTIME names", chosen);
-	directory = realpath("/proc/self/exe", self) ? dirname(self) : ".";
-	if (can_run(directory, RUNTIME_BESIDE, path) || can_run(directory, RUNTIME_INSTALLED, path))
-		return true;
-	return error_set(error,
-			 "cannot run '%.200s" RUNTIME_BESIDE "' or '%.200s" RUNTIME_INSTALLED "'",
-			 directory, directory);
+	if (!chosen)
+		return helper_find("pmukit-runtime", X_OK, path, error);
+	return can_use("", "", chosen, X_OK, path) ||
+	       error_set(error, "cannot run '%.400s', which PMUKIT_RUNTIME names", chosen);
 }

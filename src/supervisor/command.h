@@ -21,6 +21,12 @@ enum run_status command_open(struct user_command *command, char *const *argv, co
 			     struct error *error);
 void command_close(struct user_command *command);
 
+/* Return: whether a directory of PATH has such a file, even one that cannot be run. */
+bool command_search_path(const char *name, char found[PATH_MAX]);
+
+/* Looks for one of our own files beside pmukit, and where it is installed. @mode is access()'s. */
+bool helper_find(const char *name, int mode, char path[PATH_MAX], struct error *error);
+
 /* Looks at $PMUKIT_RUNTIME, beside pmukit, and where it is installed. */
 bool runtime_find(char path[PATH_MAX], struct error *error);
 

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* Unpacks the files that the guest has sent back, into the working directory. */
+#ifndef VM_RETURNED_H
+#define VM_RETURNED_H
+
+#include "vm/initramfs.h"
+
+/*
+ * @archive is a descriptor at the start of a cpio archive. A file that is in the way, and that the
+ * guest was not @given, becomes NAME.old. After a file fails the rest are still tried.
+ */
+bool returned_unpack(int archive, const struct initramfs *given, struct error *error);
+
+#endif

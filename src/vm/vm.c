@@ -1,0 +1,266 @@
+/* SPDX-License-Identifier: MIT */
+/* Runs QEMU. All that passes between it and us is in memory, so that nothing can be left behind. */
+#include "vm/vm.h"
+
+#include "base/array.h"
+#include "base/minmax.h"
+#include "supervisor/child.h"
+#include "util/clock.h"
+#include "util/escape.h"
+#include "util/memory.h"
+#include "vm/contents.h"
+#include "vm/libarchive.h"
+#include "vm/qemu_flags.h"
+#include "vm/returned.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#define BOOT_DIRECTORY "/boot"
+#define BASE_MEMORY_MB 512
+#define LAST_LINES     25
+#define TAIL_SIZE      (1 << 16)
+#define GRACE_NS       (2 * NS_PER_SECOND) /* for QEMU to finish the trace */
+
+struct qemu_run {
+	struct vm_files files;
+	int messages; /* QEMU's own */
+	char **argv;
+	pid_t parent;
+	int opened[CHANNELS + 3];
+	size_t nr_opened;
+};
+
+/* Keeps @descriptor clear of the standard three, one of which our caller may have closed. */
+static bool keep(struct qemu_run *run, int *kept, int descriptor)
+{
+	*kept = descriptor < 0 ? -1 : fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	if (*kept >= 0) {
+		run->opened[run->nr_opened++] = *kept;
+		close(descriptor);
+	}
+	return *kept >= 0;
+}
+
+static int copy_of_output(int descriptor)
+{
+	int copy = dup(descriptor);
+
+	return copy < 0 ? open("/dev/null", O_WRONLY) : copy;
+}
+
+static bool open_files(struct qemu_run *run, const char *console, struct error *error)
+{
+	struct vm_files *files = &run->files;
+	int *const in_memory[] = { &files->initramfs, &files->channels[CHANNEL_FILES],
+				   &files->channels[CHANNEL_STATUS], &run->messages };
+	bool opened = keep(run, &files->channels[CHANNEL_STDOUT], copy_of_output(STDOUT_FILENO)) &&
+		      keep(run, &files->channels[CHANNEL_STDERR], copy_of_output(STDERR_FILENO));
+
+	for (size_t i = 0; opened && i < ARRAY_SIZE(in_memory); i++)
+		opened = keep(run, in_memory[i], memfd_create("pmukit", 0));
+	if (!opened || (!console && !keep(run, &files->console, memfd_create("pmukit", 0))))
+		return error_set(error, "cannot make files for the guest: %s", strerror(errno));
+	if (console && !keep(run, &files->console, open(console, O_RDWR | O_CREAT, 0666)))
+		return error_set(error, "cannot write '%s': %s", console, strerror(errno));
+	return true;
+}
+
+static void exec_qemu(void *context)
+{
+	const struct qemu_run *run = context;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (getppid() != run->parent)
+		return;
+	for (size_t i = 0; i < run->nr_opened; i++)
+		fcntl(run->opened[i], F_SETFD, 0);
+	dup2(run->messages, STDOUT_FILENO);
+	dup2(run->messages, STDERR_FILENO);
+	dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+	execvp(run->argv[0], run->argv);
+}
+
+/* Return: false if it was still running at @deadline_ns. */
+static bool wait_until(struct child *child, uint64_t deadline_ns)
+{
+	while (child_wait(child, deadline_ns) != CHILD_ENDED) {
+		if (child->interrupted_by)
+			child_forward_interruption(child);
+		else if (child->elapsed_ns >= deadline_ns)
+			return false;
+	}
+	return true;
+}
+
+/* Return: the end of a file, with no carriage returns. The caller frees it. */
+static char *read_tail(int descriptor)
+{
+	char *text = memory_zeroed(TAIL_SIZE + 1, 1), *end = text;
+	off_t size = lseek(descriptor, 0, SEEK_END);
+	ssize_t got = pread(descriptor, text, TAIL_SIZE, MAX(size - TAIL_SIZE, 0));
+
+	for (ssize_t i = 0; i < got; i++)
+		if (text[i] && text[i] != '\r')
+			*end++ = text[i];
+	*end = '\0';
+	return text;
+}
+
+static char *start_of_line(const char *text, char *within, int lines_before)
+{
+	while (within > text && (within[-1] != '\n' || lines_before--))
+		within--;
+	return within;
+}
+
+/* Return: the last lines of @text, which is freed, made safe to print; or NULL if it is empty. */
+static char *last_lines_of(char *text)
+{
+	char *lines = NULL, *rest;
+	size_t size;
+	FILE *file = memory_checked(open_memstream(&lines, &size));
+
+	for (char *line =
+		     strtok_r(start_of_line(text, text + strlen(text), LAST_LINES), "\n", &rest);
+	     line; line = strtok_r(NULL, "\n", &rest)) {
+		fputs("  ", file);
+		print_plain(file, line);
+		fputc('\n', file);
+	}
+	fclose(file);
+	free(text);
+	if (size)
+		return lines;
+	free(lines);
+	return NULL;
+}
+
+static enum vm_outcome explain_guest(const struct qemu_run *run, bool timed_out, uint64_t seconds,
+				     struct vm_result *result)
+{
+	char *console = read_tail(run->files.console);
+	const char *panic = strstr(console, "Kernel panic - ");
+
+	if (timed_out)
+		error_set(&result->error, "the guest did not finish within %" PRIu64 " s", seconds);
+	else if (panic)
+		error_set(&result->error, "the guest's kernel panicked: %.*s",
+			  (int)strcspn(panic + strlen("Kernel panic - "), "\n"),
+			  panic + strlen("Kernel panic - "));
+	else
+		error_set(&result->error, "the guest stopped before the command had finished");
+	result->last_lines = last_lines_of(console);
+	error_set(&result->error, "%s; %s", result->error.message,
+		  result->last_lines ? "its console ends with:"
+				     : "its console is empty (--console FILE gets all of it)");
+	return timed_out ? VM_TIMED_OUT : VM_FAILED;
+}
+
+static enum vm_outcome explain_qemu(const struct qemu_run *run, int status,
+				    struct vm_result *result)
+{
+	result->last_lines = last_lines_of(read_tail(run->messages));
+	if (WIFSIGNALED(status))
+		error_set(&result->error, "%s was killed: %s", run->argv[0],
+			  strsignal(WTERMSIG(status)));
+	else
+		error_set(&result->error, "%s failed with exit status %d", run->argv[0],
+			  WEXITSTATUS(status));
+	return VM_FAILED;
+}
+
+static enum vm_outcome collect(const struct qemu_run *run, int qemu_status,
+			       const struct initramfs *given, struct vm_result *result)
+{
+	const int *channels = run->files.channels;
+	const bool diagnosed =
+		WIFEXITED(qemu_status) && WEXITSTATUS(qemu_status) == QEMU_EXIT_DIAGNOSED;
+	unsigned char status;
+
+	if (qemu_status && !diagnosed)
+		return explain_qemu(run, qemu_status, result);
+	if (pread(channels[CHANNEL_STATUS], &status, sizeof(status), 0) != sizeof(status))
+		return explain_guest(run, false, 0, result);
+	result->status = status;
+	lseek(channels[CHANNEL_FILES], 0, SEEK_SET);
+	if (!returned_unpack(channels[CHANNEL_FILES], given, &result->error))
+		return VM_FAILED;
+	return diagnosed ? VM_DIAGNOSED : VM_FINISHED;
+}
+
+static enum vm_outcome boot(struct qemu_run *run, uint64_t seconds, const struct initramfs *given,
+			    struct vm_result *result)
+{
+	struct child child = { 0 };
+	enum vm_outcome outcome = VM_FAILED;
+	bool timed_out = false;
+	int reason;
+
+	run->parent = getpid();
+	child_begin(&child);
+	reason = child_start(&child, exec_qemu, run);
+	if (!reason && !wait_until(&child, seconds ? seconds * NS_PER_SECOND : INT64_MAX)) {
+		timed_out = true;
+		kill(child.pid, SIGTERM);
+		wait_until(&child, child.elapsed_ns + GRACE_NS);
+	}
+	child_kill(&child);
+
+	/* Signals are still held, so that none cuts a returned file short. */
+	if (reason)
+		error_set(&result->error, "cannot run %s: %s%s", run->argv[0], strerror(reason),
+			  reason == ENOENT ? "; install qemu-system-x86" : "");
+	else if (timed_out)
+		outcome = explain_guest(run, true, seconds, result);
+	else if (!child.interrupted_by)
+		outcome = collect(run, child.wait_status, given, result);
+	child_end(&child);
+	if (!child.interrupted_by)
+		return outcome;
+	result->status = child.interrupted_by;
+	return VM_INTERRUPTED;
+}
+
+/* The archive is in the guest's memory beside what is unpacked from it, and rootfs may take half.
+ */
+static uint64_t memory_for(const struct vm_options *options, int initramfs)
+{
+	const uint64_t files_mb = (uint64_t)lseek(initramfs, 0, SEEK_END) >> 20;
+
+	return options->memory_mb ? options->memory_mb : BASE_MEMORY_MB + 3 * files_mb;
+}
+
+enum vm_outcome vm_run(const struct vm_options *options, struct vm_result *result)
+{
+	struct error *error = &result->error;
+	enum vm_outcome outcome = VM_FAILED;
+	struct initramfs initramfs = { 0 };
+	struct qemu_run run = { 0 };
+	struct pool pool = { 0 };
+	struct kernel kernel;
+
+	*result = (struct vm_result){ 0 };
+	if (kernel_find(&kernel, options->kernel, BOOT_DIRECTORY, error) &&
+	    libarchive_load(error) && open_files(&run, options->console, error)) {
+		initramfs_begin(&initramfs, run.files.initramfs, error);
+		contents_add(&initramfs, options, &kernel);
+		if (initramfs_end(&initramfs))
+			run.argv = qemu_arguments(&pool, options, kernel.path,
+						  memory_for(options, run.files.initramfs),
+						  &run.files, error);
+	}
+	if (run.argv)
+		outcome = boot(&run, options->timeout_seconds, &initramfs, result);
+	while (run.nr_opened)
+		close(run.opened[--run.nr_opened]);
+	initramfs_free(&initramfs);
+	pool_free(&pool);
+	return outcome;
+}
