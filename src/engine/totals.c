@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: MIT */
+/* Threads' totals: accumulates their counters, and reads them for the client. */
+#include "engine/instrument/attribution.h"
+#include "engine/thread.h"
+#include "engine/translate/path.h"
+
+#include <string.h>
+
+/* A block that is not armed calls the runtime, and one that is must be scanned every time. */
+#define DISARM_ONE_IN 64
+
+static void accumulate(struct thread *thread, uint32_t *past_runs, bool keep_armed)
+{
+	if (engine.options.attributes)
+		attribute_counters(thread);
+	counters_accumulate(engine.table, thread->counted, past_runs, keep_armed);
+}
+
+void totals_accumulate(struct thread *thread)
+{
+	accumulate(thread, cache.past_runs, ++thread->accumulations % DISARM_ONE_IN);
+}
+
+void totals_empty_counters(struct thread *thread)
+{
+	accumulate(thread, NULL, false);
+	if (engine.options.regions)
+		counters_accumulate(engine.table, thread->region.idle, NULL, false);
+}
+
+void engine_total(uint64_t *work)
+{
+	struct thread *thread = thread_current();
+	const struct fragment *entered = thread->countdowns.entered;
+	bool busy = thread->busy;
+
+	countdowns_report(thread);
+	/* The client may hold a lock that the holder of the engine's is waiting for. */
+	if (busy || engine_try_lock()) {
+		totals_accumulate(thread);
+		memcpy(work, counters_total(thread->counted), PMUKIT_WORK_KINDS * sizeof(*work));
+		if (!busy)
+			engine_unlock();
+	} else {
+		counters_read(engine.table, thread->counted, work);
+	}
+	for (int kind = 0; thread_is_counting(thread) && kind < PMUKIT_WORK_KINDS; kind++)
+		work[kind] += thread->simulated[kind];
+	if (entered)
+		counters_multiply(engine.table, entered->first_counter, -1UL, work);
+}
+
+void engine_total_of(const void *client_state, uint64_t *work)
+{
+	counters_read(engine.table, thread_of_client(client_state)->counted, work);
+}
+
+/* A trace counts ahead, and a traced thread has yet to report the fragment before. */
+void engine_rough_total_of(const void *client_state, uint64_t *work)
+{
+	const uint64_t steps = MAX(PATH_MAX_STEPS, 2 * INTERVAL_MAX_LENGTH);
+
+	engine_total_of(client_state, work);
+	for (int kind = 0; kind < EXACT_KINDS; kind++)
+		work[kind] -= MIN(work[kind], kind == PMUKIT_WORK_COST ? PATH_MAX_COST : steps);
+}
+
+void totals_finish(struct thread *thread, uint64_t *work)
+{
+	countdowns_report(thread);
+	engine_lock();
+	references_settle(thread);
+	accumulate(thread, NULL, false);
+	memcpy(work, counters_total(thread->counted), PMUKIT_WORK_KINDS * sizeof(*work));
+	engine_unlock();
+}
