@@ -112,9 +112,12 @@ bool cli_parse_events(struct event_list *list, const char *const *texts, size_t 
 {
 	struct event_error error;
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		list->later_texts = texts + i + 1;
+		list->nr_later_texts = count - i - 1;
 		if (!event_list_parse(list, texts[i], part, &error))
 			return cli_list_error("event", texts[i], &error);
+	}
 	return true;
 }
 

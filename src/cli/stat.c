@@ -64,7 +64,7 @@ static bool parse(struct stat_job *job, int argc, char **argv, int *status)
 		{ "-d --detailed", "add L1 and last-level cache events; -dd and -ddd add more",
 		  .count = &job->detail },
 		{ "-i --no-inherit", "count the first thread only",
-		  .set = &job->run.request.no_inherit, MODEL_ONLY(job->cpu) },
+		  .set = &job->run.supervisor.no_inherit, MODEL_ONLY(job->cpu) },
 		{ "--per-thread", "give each thread's counts", .set = &settings->per_thread,
 		  MODEL_ONLY(job->cpu) },
 		{ "-r --repeat N", "run N times and give the mean; 0 repeats until interrupted",
@@ -179,7 +179,7 @@ static bool choose_cpu(struct stat_job *job, int *exit_status)
 	struct cpu_id id;
 
 	if (!job->hardware)
-		return cpu_options_apply(&cpu, &counters->setup, &job->run.request.isa);
+		return cpu_options_apply(&cpu, &counters->setup, &job->run.supervisor.isa);
 	counters->hardware = hardware_new();
 	status = hardware_open(counters->hardware, job->cpu_list, &counters->setup, &id, &error);
 	if (status == HARDWARE_FAILED)
@@ -272,7 +272,7 @@ static void complete_settings(struct stat_job *job)
 		cache_geometry_describe(setup->part, &setup->simulator, job->cache);
 	settings->events = &job->events;
 	settings->metrics = &job->metrics;
-	settings->isa = cpu_options_isa_name(job->run.request.isa);
+	settings->isa = cpu_options_isa_name(job->run.supervisor.isa);
 	settings->cache = job->cache;
 	settings->regions = job->run.regions.text;
 	settings->all_cpus = !job->cpu_list;
@@ -301,8 +301,8 @@ bool stat_job_prepare(struct stat_job *job, int argc, char **argv, int *status)
 	if (!job->run.settings.command[0] && !job->hardware)
 		return cli_error("no command to run; see pmukit stat --help");
 	complete_settings(job);
-	job->run.request.packages = (unsigned int)job->packages;
-	return counters_open(counters, &job->events, job->run.request.packages, &error) ||
+	job->run.supervisor.packages = (unsigned int)job->packages;
+	return counters_open(counters, &job->events, job->run.supervisor.packages, &error) ||
 	       cli_error("%s", error.message);
 }
 

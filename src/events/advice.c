@@ -87,8 +87,8 @@ static const struct pmukit_model_part *better_part(const struct open_target *tar
 	return best;
 }
 
-/* The question to which advice is sought. */
-struct consultation {
+/* A list with an event that was refused. */
+struct refused_list {
 	const struct open_target *target;
 	const struct event_list *events;
 	size_t culprit;
@@ -96,7 +96,7 @@ struct consultation {
 };
 
 /* Modifiers may have come from the group, so all of its members get the change. */
-static bool opens_with_modifiers(const struct consultation *asked, unsigned int added,
+static bool opens_with_modifiers(const struct refused_list *asked, unsigned int added,
 				 unsigned int removed)
 {
 	size_t count = asked->events->count, at = asked->culprit;
@@ -111,7 +111,7 @@ static bool opens_with_modifiers(const struct consultation *asked, unsigned int 
 	return variant_opens(variant, asked->must_open);
 }
 
-static bool opens_without_smt(const struct consultation *asked)
+static bool opens_without_smt(const struct refused_list *asked)
 {
 	struct variant *variant =
 		variant_of(asked->target, asked->events->events, asked->events->count);
@@ -121,7 +121,7 @@ static bool opens_without_smt(const struct consultation *asked)
 }
 
 /* The other command is given the culprit alone, with its default options. */
-static bool opens_to(const struct consultation *asked, enum open_purpose purpose)
+static bool opens_to(const struct refused_list *asked, enum open_purpose purpose)
 {
 	struct variant *variant =
 		variant_of(asked->target, &asked->events->events[asked->culprit], 1);
@@ -144,7 +144,7 @@ static void advise_leaving_out(struct error *text, unsigned int modifiers)
 		error_set(text, "%s%c", text->message, MODIFIER_LETTERS[__builtin_ctz(modifiers)]);
 }
 
-/* Another part reads a raw encoding as another event, so only the driver's limits can be shed. */
+/* Whether another part is worth trying. It would read a bad raw encoding as some other event. */
 static bool depends_on_part(const struct refusal *refusal)
 {
 	uint32_t error = refusal->driver.error;
@@ -162,7 +162,7 @@ const char *refusal_explain(const struct open_target *target, const struct event
 	const struct refusal *refusal = &opened->refusal;
 	const bool counts = target->purpose == OPEN_TO_COUNT;
 	const size_t culprit = (size_t)(opened->event - events->events);
-	const struct consultation asked = { target, events, culprit,
+	const struct refused_list asked = { target, events, culprit,
 					    counts ? culprit : WHOLE_LIST };
 	const struct pmukit_model_part *part;
 
@@ -177,7 +177,7 @@ const char *refusal_explain(const struct open_target *target, const struct event
 		advise(text, "use pmukit record");
 	if (refusal->cause == REFUSAL_UNCORE_SAMPLE && opens_to(&asked, OPEN_TO_COUNT))
 		advise(text, "use pmukit stat");
-	/* Only sampling has much that parts differ in, and a count must not wait for the search. */
+	/* `stat` goes on without the event, so a search of all parts would delay its start. */
 	part = target->purpose == OPEN_TO_SAMPLE && depends_on_part(refusal)
 		       ? better_part(target, events)
 		       : NULL;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Sets of parts, for the tables of names. */
+/* A bit for each microarchitecture, by which the tables of names say who has an event. */
 #ifndef EVENTS_CORES_H
 #define EVENTS_CORES_H
 

@@ -26,6 +26,8 @@ struct event_list {
 	bool is_quiet; /* set it if errors are not shown: it spares the search for near names */
 	/* Where it will be opened, or NULL. An error advises only a part on which it does open. */
 	const struct open_target *target;
+	const char *const *later_texts; /* which are still to be parsed into it */
+	size_t nr_later_texts;
 };
 
 size_t event_list_limit(const struct event_list *list);

@@ -128,9 +128,11 @@ bool parser_advise_part(struct list_parser *parser, const char *part)
 	whole.count = 0;
 	whole.events = NULL;
 	opens = event_list_translate(&whole, &earlier, part) &&
-		event_list_parse(&whole, parser->text, part, &ignored) &&
-		(!whole.target ||
-		 events_open_on(whole.target, &whole, pmukit_model_part_named(part)));
+		event_list_parse(&whole, parser->text, part, &ignored);
+	for (size_t i = 0; opens && i < whole.nr_later_texts; i++)
+		opens = event_list_parse(&whole, whole.later_texts[i], part, &ignored);
+	if (opens && whole.target)
+		opens = events_open_on(whole.target, &whole, pmukit_model_part_named(part));
 	event_list_free(&whole);
 	if (opens)
 		error_set(why, "%s%s%s", why->message,

@@ -3,10 +3,8 @@
 #include "events/open.h"
 
 #include "events/sampling.h"
-#include "util/pool.h"
+#include "events/uncore_names.h"
 #include "vpmu/modelled_uncore.h"
-
-#include <string.h>
 
 _Static_assert(UNCORE_SETUP_EVENTS >= EVENT_LIST_LIMIT, "every event may be the uncore's");
 
@@ -61,7 +59,7 @@ static enum refusal_cause check_to_sample(struct refusal *refusal)
 	return blame_modifiers(refusal, MODIFIER_SAMPLE_READ, REFUSAL_SAMPLE_READ);
 }
 
-/* Samples of :uk are true but for user mode alone, whereas a count would be too low. */
+/* :uk can be sampled, since each sample is true, but a count of it would be too low. */
 static enum refusal_cause check_on_model(struct refusal *refusal, enum open_purpose purpose)
 {
 	const struct event *event = refusal->event;
@@ -322,21 +320,6 @@ static void open_all(const struct opener *opener, const struct event_list *event
 			cpu_setup_simulate(target->setup, simulation_for(target->setup, opened));
 }
 
-/* A probe scans every PCI bus, so the last part's uncore is kept. Its packages are all alike. */
-static struct modelled_uncore *uncore_of(const char *part, const char **problem)
-{
-	static struct uncore_setup setup = { .packages = 1 };
-	static struct modelled_uncore *uncore;
-	static struct pool pool;
-
-	if (!uncore || strcmp(setup.part, part) != 0) {
-		pool_free(&pool);
-		setup.part = pmukit_model_part_named(part)->name;
-		uncore = modelled_uncore_new(&setup, pool_allocator(&pool), NULL, NULL, problem);
-	}
-	return uncore;
-}
-
 /* Return: NULL, or why a model does not start. */
 static const char *start_models(struct opener *opener, const struct event_list *events)
 {
@@ -346,7 +329,7 @@ static const char *start_models(struct opener *opener, const struct event_list *
 	for (size_t i = 0; !problem && i < events->count; i++) {
 		if (!event_is_uncore(&events->events[i]) || target->purpose != OPEN_TO_COUNT)
 			continue;
-		opener->uncore = uncore_of(target->setup->part, &problem);
+		opener->uncore = uncore_to_try(target->setup->part, &problem);
 		opener->sums = opener->uncore ? &opener->uncore->sums : NULL;
 		break;
 	}

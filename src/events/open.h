@@ -28,7 +28,7 @@ struct sampling {
 
 /* A real machine's drivers; see hardware/. */
 struct real_pmus {
-	/* Tries @event as number @index, with the group flags of @role. */
+	/* Tries @event as the cores' event @index, with the group flags of @role. */
 	enum refusal_cause (*try_core)(void *context, const struct event *event,
 				       const struct setup_event *role, uint32_t index,
 				       struct driver_refusal *why);

@@ -3,13 +3,13 @@
 #include "events/uncore_names.h"
 
 #include "base/array.h"
+#include "util/memory.h"
 #include "util/pool.h"
 #include "vpmu/modelled_uncore.h"
 
 #include <string.h>
 
 #define PREFIX	  "uncore_"
-#define MAX_PARTS 32
 #define MAX_BOXES 128
 
 #define DDR3_AND_4 "sandybridge-ep", "skylake-sp"
@@ -43,25 +43,43 @@ static const struct {
 	{ "umc_cas_cmd.wr", "amd_umc", 0x20a, { ZEN4_AND_5 } },
 };
 
-struct box_list {
-	const struct pmukit_model_part *part;
-	uint32_t count;
+struct probed_uncore {
+	struct uncore_setup setup;
+	struct modelled_uncore *model;
+	const char *problem; /* if there is no model */
+	uint32_t nr_boxes;
 	struct pmukit_uncore_info boxes[MAX_BOXES];
 };
 
-static void probe_boxes(struct box_list *list, const struct pmukit_model_part *part)
+/* A probe scans every PCI bus, so each part gets one, and only when it is asked about. */
+static struct probed_uncore *probed_uncore(const struct pmukit_model_part *part)
 {
-	const struct uncore_setup setup = { .part = part->name, .packages = 1 };
-	const char *problem;
-	struct pool pool = { 0 };
-	struct modelled_uncore *uncore =
-		modelled_uncore_new(&setup, pool_allocator(&pool), NULL, NULL, &problem);
+	static struct probed_uncore **known;
+	static size_t nr_known;
+	static struct pool pool;
+	struct probed_uncore *uncore;
 
-	list->part = part;
-	while (uncore && list->count < MAX_BOXES &&
-	       modelled_uncore_describe(uncore, list->count, &list->boxes[list->count]))
-		list->count++;
-	pool_free(&pool);
+	for (size_t i = 0; i < nr_known; i++)
+		if (known[i]->setup.part == part->name)
+			return known[i];
+	uncore = pool_array(&pool, 1, sizeof(*uncore));
+	*APPEND(known, nr_known) = uncore;
+	uncore->setup = (struct uncore_setup){ .part = part->name, .packages = 1 };
+	uncore->model = modelled_uncore_new(&uncore->setup, pool_allocator(&pool), NULL, NULL,
+					    &uncore->problem);
+	while (uncore->model && uncore->nr_boxes < MAX_BOXES &&
+	       modelled_uncore_describe(uncore->model, uncore->nr_boxes,
+					&uncore->boxes[uncore->nr_boxes]))
+		uncore->nr_boxes++;
+	return uncore;
+}
+
+struct modelled_uncore *uncore_to_try(const char *part, const char **problem)
+{
+	struct probed_uncore *uncore = probed_uncore(pmukit_model_part_named(part));
+
+	*problem = uncore->problem;
+	return uncore->model;
 }
 
 static struct {
@@ -77,22 +95,15 @@ void uncore_boxes_declare(const char *part, const struct pmukit_uncore_info *box
 	declared.count = count;
 }
 
-/* A probe scans every PCI bus, so each part gets one, and only when it is asked about. */
 const struct pmukit_uncore_info *uncore_box_at(const char *part, size_t index)
 {
-	static struct box_list lists[MAX_PARTS];
-	const struct pmukit_model_part *modelled;
+	const struct pmukit_model_part *modelled = pmukit_model_part_named(part);
+	const struct probed_uncore *uncore;
 
 	if (declared.part && strcmp(declared.part, part) == 0)
 		return index < declared.count ? &declared.boxes[index] : NULL;
-	modelled = pmukit_model_part_named(part);
-	for (struct box_list *known = lists; modelled && known < lists + MAX_PARTS; known++) {
-		if (!known->part)
-			probe_boxes(known, modelled);
-		if (known->part == modelled)
-			return index < known->count ? &known->boxes[index] : NULL;
-	}
-	return NULL;
+	uncore = modelled ? probed_uncore(modelled) : NULL;
+	return uncore && index < uncore->nr_boxes ? &uncore->boxes[index] : NULL;
 }
 
 static bool is_called(const char *full, const char *typed)

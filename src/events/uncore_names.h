@@ -11,6 +11,9 @@
 /* Makes @part's boxes those of a real machine. Both must last. */
 void uncore_boxes_declare(const char *part, const struct pmukit_uncore_info *boxes, size_t count);
 
+/* Return: one package of @part's modelled uncore, which never runs; or NULL, with a @problem. */
+struct modelled_uncore *uncore_to_try(const char *part, const char **problem);
+
 /* Lists the boxes of @part. Return: NULL past the last. */
 const struct pmukit_uncore_info *uncore_box_at(const char *part, size_t index);
 

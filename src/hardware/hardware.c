@@ -100,7 +100,7 @@ bool hardware_check_counting(struct hardware *hardware)
 {
 	static const struct core_setup core = {
 		.nr_events = 1,
-		.events = { { .generic = true, .config = PMUKIT_INSTRUCTIONS } },
+		.events = { { .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_INSTRUCTIONS } },
 	};
 	static const struct uncore_setup uncore;
 	struct hardware_counts counts;

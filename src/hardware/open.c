@@ -3,7 +3,6 @@
 #include "hardware/hardware.h"
 
 #include "events/uncore_names.h"
-#include "vpmu/encode.h"
 
 #include <stdio.h>
 
@@ -53,17 +52,15 @@ static void choose_part(const struct hardware *hardware, struct cpu_setup *setup
 static struct core_event core_event_of(const struct event *event, const struct setup_event *role)
 {
 	unsigned int levels = event->modifiers & MODIFIER_PRIVILEGES;
-	bool generic = event->code.type != PERF_TYPE_RAW;
 
 	return (struct core_event){
-		.generic = generic,
+		.type = event->code.type,
 		.joins_group = role->joins_group,
 		.flags = (role->pinned ? PMUKIT_PINNED : 0U) |
 			 (role->exclusive ? PMUKIT_EXCLUSIVE : 0U) |
 			 (levels && !(levels & MODIFIER_USER) ? PMUKIT_EXCLUDE_USER : 0U) |
 			 (levels && !(levels & MODIFIER_KERNEL) ? PMUKIT_EXCLUDE_KERNEL : 0U),
-		.config = generic ? encode_generic(event->code.type, event->code.config)
-				  : event->code.config,
+		.config = event->code.config,
 		.config1 = event->config1,
 	};
 }

@@ -2,6 +2,8 @@
 /* Polls a CPU's counters, and moves out of the way of whoever else starts to use them. */
 #include "hardware/polled_cpu.h"
 
+#include "vpmu/encode.h"
+
 #include <string.h>
 
 /* Events a nanosecond: 64 operations in each cycle at 8 GHz. */
@@ -71,19 +73,12 @@ int polled_cpu_open(struct polled_cpu *cpu, const struct core_setup *setup, uint
 		    struct pmukit_refusal *why)
 {
 	const struct core_event *event = &setup->events[index];
-	struct pmukit_event_attr attr = {
-		.size = sizeof(attr),
-		.config = event->config,
-		.config1 = event->config1,
-		.flags = event->flags,
-	};
+	struct pmukit_event_attr attr = { .size = sizeof(attr), .flags = event->flags };
+	int error = encode_event(&cpu->driver, event->type, event->config, event->config1, &attr);
 	uint32_t leader = index;
-	int error = 0;
 
 	while (setup->events[leader].joins_group)
 		leader--;
-	if (event->generic)
-		error = pmukit_event_encode(&cpu->driver, (uint32_t)event->config, &attr);
 	return error ? error
 		     : pmukit_event_open(&cpu->driver, &cpu->events[index], &attr,
 					 leader == index ? NULL : &cpu->events[leader], why);

@@ -7,7 +7,8 @@
 #include "hardware/undo.h"
 
 struct core_event {
-	bool generic; /* then config is an enum pmukit_generic_event, encoded for each CPU */
+	uint32_t type; /* perf's, since a hybrid's two types of core encode a generic event
+			  differently */
 	bool joins_group;
 	uint32_t flags; /* enum pmukit_event_flag */
 	uint64_t config;

@@ -14,7 +14,7 @@ struct hardware_run {
 	struct hardware *hardware;
 	struct sink *trace; /* or NULL */
 	struct hardware_counts reported;
-	const struct supervisor_options *request;
+	const struct supervisor_options *options;
 	struct reporter *reporter;
 	struct measurement *result;
 	struct child child;
@@ -52,12 +52,12 @@ static void exec_command(void *context)
 {
 	const struct hardware_run *run = context;
 
-	execvp(run->request->argv[0], run->request->argv);
+	execvp(run->options->argv[0], run->options->argv);
 }
 
 static enum run_status start_command(struct hardware_run *run)
 {
-	const char *name = run->request->argv[0];
+	const char *name = run->options->argv[0];
 	int error = child_start(&run->child, name ? exec_command : NULL, run);
 
 	if (!name || !error)
@@ -93,7 +93,7 @@ static bool take_counts(struct hardware_run *run)
 
 static void count(struct hardware_run *run, const struct sink *output)
 {
-	const struct supervisor_options *request = run->request;
+	const struct supervisor_options *options = run->options;
 	struct hardware *hardware = run->hardware;
 	struct child *child = &run->child;
 
@@ -104,7 +104,7 @@ static void count(struct hardware_run *run, const struct sink *output)
 		if (event == CHILD_ENDED || event == CHILD_INTERRUPTED)
 			break;
 		if (event == CHILD_INTERVAL && take_counts(run))
-			request->on_interval(request->context, run->result);
+			options->on_interval(options->context, run->result);
 	}
 	take_counts(run);
 }
@@ -125,7 +125,7 @@ static void finish_command(struct hardware_run *run)
 	run->result->wait_status = child->wait_status;
 	if (child->running)
 		measurement_add_note(run->result, NOTE_STILL_RUNNING, child->pid,
-				     run->request->argv[0]);
+				     run->options->argv[0]);
 }
 
 static void warn(const struct hardware_run *run, struct reporter *reporter)
@@ -164,17 +164,17 @@ static enum run_status run_on_counters(struct hardware_run *run, const struct si
 }
 
 enum run_status hardware_measure(struct hardware *hardware,
-				 const struct supervisor_options *request,
+				 const struct supervisor_options *options,
 				 struct reporter *reporter, const struct sink *output,
 				 struct sink *trace_file, struct measurement *result)
 {
 	struct hardware_run run = {
 		.hardware = hardware,
 		.trace = trace_file,
-		.child = { .interval_ns = request->interval_ms * NS_PER_MS,
+		.child = { .interval_ns = options->interval_ms * NS_PER_MS,
 			   .now_ns = hardware->devices.system->now_ns,
 			   .wait = hardware->devices.system->wait },
-		.request = request,
+		.options = options,
 		.reporter = reporter,
 		.result = result,
 	};
@@ -189,7 +189,7 @@ enum run_status hardware_measure(struct hardware *hardware,
 	finish_command(&run);
 	child_end(&run.child);
 	/* Without a command, a signal is how the count is meant to end. */
-	if (request->argv[0])
+	if (options->argv[0])
 		result->interrupted_by = run.child.interrupted_by;
 	warn(&run, reporter);
 	return status;

@@ -10,12 +10,11 @@
 #define HARDWARE_DEFAULT_EVENTS "cpu-clock,cycles,instructions,branches,branch-misses"
 
 /*
- * As supervisor_run(), but the command runs natively, and with none it counts until a signal comes
- * or
- * @output fails. The uncore's counts and the warnings go to @reporter.
+ * As supervisor_run(), but the command runs natively. Without one, it counts until a signal comes
+ * or @output fails. The uncore's counts and the warnings go to @reporter.
  */
 enum run_status hardware_measure(struct hardware *hardware,
-				 const struct supervisor_options *request,
+				 const struct supervisor_options *options,
 				 struct reporter *reporter, const struct sink *output,
 				 struct sink *trace, struct measurement *result);
 

@@ -67,9 +67,9 @@ static enum run_status measure_with_uncore(struct stat_run *job, struct measurem
 
 	if (!hardware && !start_uncore(job))
 		return RUN_FAILED;
-	outcome = hardware ? hardware_measure(hardware, &job->request, &job->reporter, job->output,
-					      job->trace, run)
-			   : supervisor_run(&job->request, run);
+	outcome = hardware ? hardware_measure(hardware, &job->supervisor, &job->reporter,
+					      job->output, job->trace, run)
+			   : supervisor_run(&job->supervisor, run);
 	if (outcome != RUN_OK)
 		job->error = run->error;
 	else if (!uncore_is_sound(job, read_uncore(job, run)))
@@ -77,20 +77,20 @@ static enum run_status measure_with_uncore(struct stat_run *job, struct measurem
 	return outcome;
 }
 
-static void complete_request(struct stat_run *job)
+static void complete_options(struct stat_run *job)
 {
-	struct supervisor_options *request = &job->request;
+	struct supervisor_options *options = &job->supervisor;
 
-	request->argv = job->settings.command;
-	request->setup = &job->counters.setup;
-	request->per_thread = job->settings.per_thread;
-	request->migrations = counters_find(&job->counters, PERF_TYPE_SOFTWARE,
+	options->argv = job->settings.command;
+	options->setup = &job->counters.setup;
+	options->per_thread = job->settings.per_thread;
+	options->migrations = counters_find(&job->counters, PERF_TYPE_SOFTWARE,
 					    PERF_COUNT_SW_CPU_MIGRATIONS) < job->counters.count;
-	request->interval_ms = (unsigned int)job->settings.interval_ms;
-	request->on_interval = request->interval_ms ? on_interval : NULL;
-	request->on_access = job->trace ? on_access : NULL;
-	request->context = job;
-	regions_apply(&job->regions, request);
+	options->interval_ms = (unsigned int)job->settings.interval_ms;
+	options->on_interval = options->interval_ms ? on_interval : NULL;
+	options->on_access = job->trace ? on_access : NULL;
+	options->context = job;
+	regions_apply(&job->regions, options);
 }
 
 static void report_run(struct stat_run *job, struct measurement *run, uint64_t runs)
@@ -111,7 +111,7 @@ int stat_run_all(struct stat_run *job)
 	enum run_status outcome = RUN_OK;
 	int status = 0;
 
-	complete_request(job);
+	complete_options(job);
 	reporter_start(&job->reporter, &job->settings, &job->counters, sink_stream(job->output));
 	for (uint64_t runs = 1; outcome == RUN_OK && !job->complete; runs++) {
 		struct measurement run = { 0 };

@@ -14,7 +14,7 @@
 struct stat_run {
 	/* The caller fills these in. */
 	struct stat_settings settings;
-	struct supervisor_options request; /* its ISA, inheritance and packages */
+	struct supervisor_options supervisor; /* its ISA, inheritance and packages */
 	struct counters counters;
 	struct regions regions;
 	struct sink *output, *trace;

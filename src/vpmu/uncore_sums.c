@@ -108,13 +108,6 @@ struct pmukit_uncore_refusal uncore_sums_open(struct uncore_sums *sums, uint32_t
 	return why;
 }
 
-const char *uncore_sums_reason(struct pmukit_uncore_refusal why)
-{
-	if (why.error == PMUKIT_ENOEVENT && !why.event)
-		return "the packages that are counted have no such box";
-	return why.error ? pmukit_strerror((int)why.error) : NULL;
-}
-
 int uncore_sums_index(const struct uncore_sums *sums, const struct pmukit_uncore_event *event)
 {
 	for (int i = 0; i < UNCORE_SETUP_EVENTS; i++)
@@ -140,8 +133,11 @@ static void add_groups(struct uncore_sums *sums, bool pinned)
 
 void uncore_sums_start(struct uncore_sums *sums)
 {
-	for (uint32_t i = 0; i < sums->setup->nr_events && !sums->problem; i++)
-		sums->problem = uncore_sums_reason(uncore_sums_open(sums, i));
+	for (uint32_t i = 0; i < sums->setup->nr_events && !sums->problem; i++) {
+		uint32_t error = uncore_sums_open(sums, i).error;
+
+		sums->problem = error ? pmukit_strerror((int)error) : NULL;
+	}
 	add_groups(sums, true);
 	add_groups(sums, false);
 }

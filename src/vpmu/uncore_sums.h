@@ -59,9 +59,6 @@ bool uncore_sums_find(const struct uncore_sums *sums, const struct uncore_event 
  */
 struct pmukit_uncore_refusal uncore_sums_open(struct uncore_sums *sums, uint32_t index);
 
-/* Puts such a refusal into words. Return: NULL if its error is 0. */
-const char *uncore_sums_reason(struct pmukit_uncore_refusal why);
-
 /* Return: the index in the setup of a refusal's rival; -1 for NULL. */
 int uncore_sums_index(const struct uncore_sums *sums, const struct pmukit_uncore_event *event);
 

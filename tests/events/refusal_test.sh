@@ -133,6 +133,8 @@ test_a_name_of_another_part_is_advised_only_with_the_whole_list() {
 	says 'try --cpu zen5$'
 	exits 129 stat -e inst_retired.any -e ex_ret_instr short-loop
 	says 'belongs to other parts, such as zen5$'
+	exits 129 stat -e ex_ret_instr -e inst_retired.any short-loop
+	says 'belongs to other parts'
 	exits 129 record -e ex_ret_instr:ppp
 	says 'belongs to other parts'
 }
