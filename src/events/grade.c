@@ -38,6 +38,10 @@ enum pmukit_grade event_grade(const char *part, bool smt, const struct event *ev
 	struct event alone = *event;
 	struct opened_event opened;
 
+	if (!pmukit_model_part_named(part)) {
+		error_set(why, "there is no model of this processor");
+		return PMUKIT_GRADE_NOT_SUPPORTED;
+	}
 	alone.joins_group = false;
 	snprintf(setup.part, sizeof(setup.part), "%s", part);
 	if (!events_open(&(struct open_target){ .setup = &setup, .uncore = &uncore },

@@ -8,6 +8,10 @@
 #define MSR_LOAD_LATENCY     0x3F6
 #define MSR_FRONT_END	     0x3F7
 
+/* The first CPU has taken the event by then, so this advice has been tried on its type. */
+static const char two_core_types[] = "an encoding means different things on this machine's two "
+				     "types of core; choose the CPUs of one with -C";
+
 static const char *const texts[REFUSAL_CAUSES] = {
 	[REFUSAL_NO_SUCH_EVENT] = "this part has no such event",
 	[REFUSAL_TOO_MANY] = "there are too many events",
@@ -30,10 +34,7 @@ static const char *const texts[REFUSAL_CAUSES] = {
 		"--hardware has the counters of cores and boxes, and the clock, but no others",
 	[REFUSAL_HYPERVISOR_MODE] = "these counters know only user and kernel mode",
 	[REFUSAL_KERNEL_FILTER] = "only the kernel can tell when a guest or the idle task runs",
-	/* It is given only after the first CPU has taken the event, so this advice has been tried.
-	 */
-	[REFUSAL_TWO_CORE_TYPES] = "an encoding means different things on this machine's two types "
-				   "of core; choose the CPUs of one with -C",
+	[REFUSAL_TWO_CORE_TYPES] = two_core_types,
 };
 
 const char *shared_register_name(uint64_t msr)

@@ -3,7 +3,6 @@
 #include "events/uncore_names.h"
 
 #include "base/array.h"
-#include "util/memory.h"
 #include "util/pool.h"
 #include "vpmu/modelled_uncore.h"
 
@@ -44,6 +43,7 @@ static const struct {
 };
 
 struct probed_uncore {
+	struct probed_uncore *next;
 	struct uncore_setup setup;
 	struct modelled_uncore *model;
 	const char *problem; /* if there is no model */
@@ -54,16 +54,16 @@ struct probed_uncore {
 /* A probe scans every PCI bus, so each part gets one, and only when it is asked about. */
 static struct probed_uncore *probed_uncore(const struct pmukit_model_part *part)
 {
-	static struct probed_uncore **known;
-	static size_t nr_known;
+	static struct probed_uncore *known;
 	static struct pool pool;
 	struct probed_uncore *uncore;
 
-	for (size_t i = 0; i < nr_known; i++)
-		if (known[i]->setup.part == part->name)
-			return known[i];
+	for (uncore = known; uncore; uncore = uncore->next)
+		if (uncore->setup.part == part->name)
+			return uncore;
 	uncore = pool_array(&pool, 1, sizeof(*uncore));
-	*APPEND(known, nr_known) = uncore;
+	uncore->next = known;
+	known = uncore;
 	uncore->setup = (struct uncore_setup){ .part = part->name, .packages = 1 };
 	uncore->model = modelled_uncore_new(&uncore->setup, pool_allocator(&pool), NULL, NULL,
 					    &uncore->problem);

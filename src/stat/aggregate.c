@@ -159,25 +159,26 @@ static void add_truth(struct event_sums *sums, const struct cpu_setup *setup,
 					      cpu_setup_true_total(setup, event, span->end->work)));
 }
 
-void aggregate_add(struct aggregate *sums, const struct aggregate_rules *rules,
+void aggregate_add(struct aggregate *aggregate, const struct aggregate_rules *rules,
 		   const struct span *span)
 {
-	mean_add(&sums->elapsed_ns, span->elapsed_ns);
+	mean_add(&aggregate->elapsed_ns, span->elapsed_ns);
 	for (size_t i = 0; i < rules->counters->count; i++) {
 		const struct opened_event *counter = &rules->counters->list[i];
 
 		if (event_is_uncore(counter->event) && counter->source != SOURCE_NONE) {
-			add_from_uncore(&sums->counters[i], counter, rules, span);
+			add_from_uncore(&aggregate->counters[i], counter, rules, span);
 			continue;
 		}
 		if (counter->source == SOURCE_KERNEL)
-			add_from_kernel(&sums->counters[i], &counter->event->code, span);
+			add_from_kernel(&aggregate->counters[i], &counter->event->code, span);
 		if (counter->source == SOURCE_DRIVER)
-			add_from_driver(&sums->counters[i], counter->index, rules->scale, span);
+			add_from_driver(&aggregate->counters[i], counter->index, rules->scale,
+					span);
 		if (counter->source != SOURCE_NONE && counter->source != SOURCE_KERNEL &&
 		    !rules->counters->hardware)
-			add_truth(&sums->counters[i], &rules->counters->setup, &counter->encoding,
-				  span);
+			add_truth(&aggregate->counters[i], &rules->counters->setup,
+				  &counter->encoding, span);
 	}
 }
 
@@ -260,13 +261,14 @@ static struct stat_row make_row(const struct opened_event *counter, const struct
 	return row;
 }
 
-void aggregate_rows(const struct aggregate *sums, const struct aggregate_rules *rules,
+void aggregate_rows(const struct aggregate *aggregate, const struct aggregate_rules *rules,
 		    struct stat_row *rows, size_t stride)
 {
 	const struct counters *counters = rules->counters;
 
 	for (size_t i = 0; i < counters->count; i++)
-		rows[i * stride] = make_row(&counters->list[i], &sums->counters[i], rules,
-					    sums->elapsed_ns.count);
-	metrics_add(counters, rows, stride, (double)(mean_value(&sums->elapsed_ns) / NS_PER_MS));
+		rows[i * stride] = make_row(&counters->list[i], &aggregate->counters[i], rules,
+					    aggregate->elapsed_ns.count);
+	metrics_add(counters, rows, stride,
+		    (double)(mean_value(&aggregate->elapsed_ns) / NS_PER_MS));
 }
