@@ -191,12 +191,12 @@ static inline int pmukit_uncore_board_init(struct pmukit_uncore_board *board,
 					   const struct pmukit_uncore_model_options *options,
 					   uint32_t cpus_a_package)
 {
-	int error = pmukit_uncore_model_init(model, size, options);
+	int error = -PMUKIT_MODEL_EOPTIONS;
 
+	if (cpus_a_package >= 1 && cpus_a_package <= 4)
+		error = pmukit_uncore_model_init(model, size, options);
 	if (error)
 		return error;
-	if (cpus_a_package - 1 >= PMUKIT_UNCORE_BOARD_CPUS / PMUKIT_UNCORE_MODEL_MAX_PACKAGES)
-		return -PMUKIT_MODEL_EOPTIONS;
 	__builtin_memset(board, 0, sizeof(*board));
 	board->model = model;
 	board->nr_packages = options->packages ? options->packages : 1;

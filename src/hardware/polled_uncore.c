@@ -228,8 +228,7 @@ static void read_events(struct polled_uncore *uncore)
 		return;
 	for (uint32_t i = 0; i < count; i++) {
 		if (!readings[i].enabled)
-			readings[i].enabled =
-				(now - uncore->started_ns) * sums->placements[i].count;
+			readings[i].enabled = (now - uncore->started_ns) * sums->opened[i].count;
 		uncore->readings[i].latest = readings[i];
 	}
 	uncore->read_ns = now;
@@ -242,8 +241,8 @@ static void start_afresh(struct polled_uncore *uncore)
 	uncore->lost_counts = true;
 	start_driver(uncore);
 	for (uint32_t i = 0; i < uncore->sums.setup->nr_events; i++)
-		reading_carry_over(&uncore->readings[i], (uncore->started_ns - read_ns) *
-								 uncore->sums.placements[i].count);
+		reading_carry_over(&uncore->readings[i],
+				   (uncore->started_ns - read_ns) * uncore->sums.opened[i].count);
 }
 
 void polled_uncore_poll(struct polled_uncore *uncore)

@@ -9,7 +9,7 @@
 #define PEBS_MEMORY_SIZE 4096
 #define PEBS_ALIGNMENT	 64
 
-struct core {
+struct planned_core {
 	struct pmukit_board board;
 	const char *name;
 	struct pmukit_cpu driver;
@@ -18,9 +18,10 @@ struct core {
 	uint8_t pebs_memory[PEBS_MEMORY_SIZE + PEBS_ALIGNMENT];
 };
 
-static struct core *start_core(struct machine *machine, const struct pmukit_model_part *part)
+static struct planned_core *start_core(struct machine *machine,
+				       const struct pmukit_model_part *part)
 {
-	struct core *core = pool_array(machine->pool, 1, sizeof(*core));
+	struct planned_core *core = pool_array(machine->pool, 1, sizeof(*core));
 	const struct pmukit_model_options options = {
 		.part = part,
 		.signature = machine->signature,
@@ -82,7 +83,7 @@ bool machine_start(struct machine *machine, const struct pmukit_model_part *part
 	return true;
 }
 
-static struct core *core_of(const struct machine *machine, unsigned int pmu)
+static struct planned_core *core_of(const struct machine *machine, unsigned int pmu)
 {
 	return machine->cores[pmu == PMU_OTHER_CORE ? PMU_OTHER_CORE : PMU_CORE];
 }
@@ -113,7 +114,7 @@ bool machine_pmu(struct machine *machine, unsigned int pmu, struct pmu_info *inf
 {
 	const uint64_t fetch = UINT64_C(1) << PMUKIT_COUNTER_IBS_FETCH;
 	const uint64_t op = UINT64_C(1) << PMUKIT_COUNTER_IBS_OP;
-	const struct core *core = core_of(machine, pmu);
+	const struct planned_core *core = core_of(machine, pmu);
 
 	if (pmu >= PMU_FIRST_BOX)
 		return describe_box(machine, pmu - PMU_FIRST_BOX, info);
@@ -186,7 +187,7 @@ uint64_t machine_read(struct machine *machine, unsigned int pmu, union driver_ev
 bool machine_add(struct machine *machine, unsigned int pmu, union driver_event *leader,
 		 bool cpu_wide)
 {
-	struct core *core = core_of(machine, pmu);
+	struct planned_core *core = core_of(machine, pmu);
 
 	if (pmu >= PMU_FIRST_BOX)
 		return pmukit_uncore_group_add(&leader->box, NULL) == 0;
@@ -198,7 +199,7 @@ bool machine_add(struct machine *machine, unsigned int pmu, union driver_event *
 
 void machine_tick(struct machine *machine, unsigned int pmu)
 {
-	struct core *core = core_of(machine, pmu);
+	struct planned_core *core = core_of(machine, pmu);
 
 	if (pmu >= PMU_FIRST_BOX) {
 		pmukit_uncore_model_elapse(machine->uncore->board.model, MODELLED_CPU_ROTATION_NS);
@@ -212,7 +213,7 @@ void machine_tick(struct machine *machine, unsigned int pmu)
 void machine_clear(struct machine *machine, unsigned int pmu, union driver_event *const *leaders,
 		   size_t count)
 {
-	struct core *core = core_of(machine, pmu);
+	struct planned_core *core = core_of(machine, pmu);
 
 	if (pmu < PMU_FIRST_BOX) {
 		pmukit_cpu_release(&core->driver);

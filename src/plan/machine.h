@@ -22,7 +22,7 @@ struct machine {
 	uint32_t signature; /* see struct pmukit_model_options */
 	bool smt;
 	struct pool *pool;
-	struct core *cores[PMU_OTHER_CORE + 1];
+	struct planned_core *cores[PMU_OTHER_CORE + 1];
 	struct modelled_uncore *uncore; /* from the first question about a box */
 	bool lacks_uncore;
 };

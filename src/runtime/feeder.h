@@ -26,8 +26,7 @@ struct feeder {
 	struct retired listed[INTERVAL_MAX_LENGTH]; /* the traced interval's instructions */
 };
 
-/* Plans for the supervisor's events, once in each address space. Return: the first instruments.
- */
+/* Plans for the setup's events, once in an address space. Return: the instruments they need. */
 struct instrument_set feeder_attach(void);
 
 /* The engine's calls, for the calling thread. */

@@ -134,8 +134,7 @@ void modelled_cpu_start(struct modelled_cpu *cpu, const struct cpu_setup *setup,
 
 bool modelled_cpu_pass_time(struct modelled_cpu *cpu, uint64_t cost)
 {
-	/* Work shorter than a nanosecond must move the clock, to show which events were off for it.
-	 */
+	/* Even less than a nanosecond must move the clock, to show which events missed it. */
 	if (cost)
 		cpu->board.earliest_ns = cpu->last_tick_ns + 1;
 	if (cpu->until_timer == MODELLED_CPU_NO_TIMER)

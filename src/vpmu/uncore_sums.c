@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 /* One of the setup's events in one box. */
-struct placement {
+struct box_event {
 	struct pmukit_uncore_event event;
 	uint32_t pmu;
 	uint32_t cpu;
@@ -39,13 +39,13 @@ static size_t count_boxes(const struct uncore_sums *sums, const struct uncore_ev
 }
 
 static struct pmukit_uncore_event *find_leader(struct uncore_sums *sums, uint32_t index,
-					       const struct placement *member)
+					       const struct box_event *member)
 {
 	const struct uncore_event *events = sums->setup->events;
 
 	for (uint32_t i = index; i-- && events[i].group == events[index].group;) {
-		for (size_t j = 0; j < sums->placements[i].count; j++) {
-			struct placement *other = &sums->placements[i].list[j];
+		for (size_t j = 0; j < sums->opened[i].count; j++) {
+			struct box_event *other = &sums->opened[i].list[j];
 
 			if (other->leads && other->pmu == member->pmu && other->cpu == member->cpu)
 				return &other->event;
@@ -54,12 +54,12 @@ static struct pmukit_uncore_event *find_leader(struct uncore_sums *sums, uint32_
 	return NULL;
 }
 
-static int place(struct uncore_sums *sums, uint32_t index, uint32_t pmu, uint32_t cpu,
-		 struct pmukit_uncore_refusal *why)
+static int open_in_box(struct uncore_sums *sums, uint32_t index, uint32_t pmu, uint32_t cpu,
+		       struct pmukit_uncore_refusal *why)
 {
 	const struct uncore_event *event = &sums->setup->events[index];
-	struct placements *placements = &sums->placements[index];
-	struct placement *placement = &placements->list[placements->count];
+	struct box_events *opened = &sums->opened[index];
+	struct box_event *in_box = &opened->list[opened->count];
 	struct pmukit_uncore_event *leader;
 	struct pmukit_uncore_attr attr = {
 		.size = sizeof(attr),
@@ -71,48 +71,48 @@ static int place(struct uncore_sums *sums, uint32_t index, uint32_t pmu, uint32_
 	};
 	int status;
 
-	*placement = (struct placement){ .pmu = pmu, .cpu = cpu };
-	leader = find_leader(sums, index, placement);
-	placement->leads = !leader;
+	*in_box = (struct box_event){ .pmu = pmu, .cpu = cpu };
+	leader = find_leader(sums, index, in_box);
+	in_box->leads = !leader;
 	if (event->pinned && !leader)
 		attr.flags = PMUKIT_PINNED;
-	status = pmukit_uncore_event_open(sums->driver, &placement->event, &attr, leader, why);
-	placements->count += !status;
+	status = pmukit_uncore_event_open(sums->driver, &in_box->event, &attr, leader, why);
+	opened->count += !status;
 	return status;
 }
 
 struct pmukit_uncore_refusal uncore_sums_open(struct uncore_sums *sums, uint32_t index)
 {
 	const struct uncore_event *event = &sums->setup->events[index];
-	struct placements *placements = &sums->placements[index];
+	struct box_events *opened = &sums->opened[index];
 	struct pmukit_uncore_refusal why = { .size = sizeof(why) };
 	size_t boxes = count_boxes(sums, event);
 	struct pmukit_uncore_info box;
 
-	placements->count = 0;
+	opened->count = 0;
 	if (event->truth_only)
 		return why;
-	if (boxes > placements->capacity) {
-		placements->list =
-			sums->memory.zeroed(sums->memory.owner, boxes * sizeof(*placements->list));
-		placements->capacity = boxes;
+	if (boxes > opened->capacity) {
+		opened->list =
+			sums->memory.zeroed(sums->memory.owner, boxes * sizeof(*opened->list));
+		opened->capacity = boxes;
 	}
 	why.error = boxes ? 0 : PMUKIT_ENOEVENT;
 	for (uint32_t pmu = 0; uncore_sums_find(sums, event, &pmu, &box); pmu++)
 		for (uint32_t cpu = 0; cpu < sums->nr_cpus && !why.error; cpu++)
 			if (owns(sums, pmu, cpu))
-				why.error = (uint32_t)-place(sums, index, pmu, cpu, &why);
+				why.error = (uint32_t)-open_in_box(sums, index, pmu, cpu, &why);
 	/* An event that one box refuses must not stay in the groups of the others. */
-	while (why.error && placements->count)
-		pmukit_uncore_event_close(&placements->list[--placements->count].event);
+	while (why.error && opened->count)
+		pmukit_uncore_event_close(&opened->list[--opened->count].event);
 	return why;
 }
 
 int uncore_sums_index(const struct uncore_sums *sums, const struct pmukit_uncore_event *event)
 {
 	for (int i = 0; i < UNCORE_SETUP_EVENTS; i++)
-		for (size_t j = 0; j < sums->placements[i].count; j++)
-			if (event == &sums->placements[i].list[j].event)
+		for (size_t j = 0; j < sums->opened[i].count; j++)
+			if (event == &sums->opened[i].list[j].event)
 				return i;
 	return -1;
 }
@@ -121,13 +121,13 @@ int uncore_sums_index(const struct uncore_sums *sums, const struct pmukit_uncore
 static void add_groups(struct uncore_sums *sums, bool pinned)
 {
 	for (uint32_t i = 0; i < sums->setup->nr_events; i++) {
-		struct placements *placements = &sums->placements[i];
+		struct box_events *opened = &sums->opened[i];
 
 		if (sums->setup->events[i].pinned != pinned)
 			continue;
-		for (size_t j = 0; j < placements->count; j++)
-			if (placements->list[j].leads)
-				pmukit_uncore_group_add(&placements->list[j].event, NULL);
+		for (size_t j = 0; j < opened->count; j++)
+			if (opened->list[j].leads)
+				pmukit_uncore_group_add(&opened->list[j].event, NULL);
 	}
 }
 
@@ -144,14 +144,14 @@ void uncore_sums_start(struct uncore_sums *sums)
 
 struct event_reading uncore_sums_read(struct uncore_sums *sums, uint32_t index)
 {
-	struct placements *placements = &sums->placements[index];
+	struct box_events *opened = &sums->opened[index];
 	struct event_reading sum = { 0 };
 	bool lacks_a_box = false;
 
-	for (size_t i = 0; i < placements->count; i++) {
+	for (size_t i = 0; i < opened->count; i++) {
 		struct pmukit_uncore_reading reading = { .size = sizeof(reading) };
 
-		pmukit_uncore_event_read(&placements->list[i].event, &reading);
+		pmukit_uncore_event_read(&opened->list[i].event, &reading);
 		sums->may_be_short |= reading.flags & PMUKIT_UNCORE_MAY_BE_SHORT;
 		lacks_a_box |= !reading.enabled_ns;
 		sum.count += reading.count;
@@ -165,5 +165,5 @@ struct event_reading uncore_sums_read(struct uncore_sums *sums, uint32_t index)
 void uncore_sums_reset(struct uncore_sums *sums)
 {
 	for (size_t i = 0; i < UNCORE_SETUP_EVENTS; i++)
-		sums->placements[i].count = 0;
+		sums->opened[i].count = 0;
 }

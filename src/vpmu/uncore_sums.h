@@ -41,10 +41,10 @@ struct uncore_sums {
 
 	const char *problem; /* why the counts cannot be trusted */
 	bool may_be_short;   /* a counter may have wrapped unseen */
-	struct placements {
-		struct placement *list;
+	struct box_events {
+		struct box_event *list;
 		size_t count, capacity;
-	} placements[UNCORE_SETUP_EVENTS];
+	} opened[UNCORE_SETUP_EVENTS];
 };
 
 /* Moves @pmu on to the first box that @event is counted in. Return: false if there is none. */

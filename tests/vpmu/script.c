@@ -25,7 +25,8 @@ static void draw_branch(struct script_block *block, struct retired *branch, uint
 	if (kind != PMUKIT_WORK_COND_NOT_TAKEN)
 		branch->next = CODE + INSTRUCTION_SIZE * draw(seed, CODE_BYTES / INSTRUCTION_SIZE);
 	if (kind != PMUKIT_WORK_JUMP)
-		add_record(block, STREAM_BRANCHES, branch->pc | fetch | PMUKIT_TOUCH_BRANCH(kind));
+		add_record(block, STREAM_BRANCHES,
+			   branch->pc | fetch | kind * PMUKIT_TOUCH_BRANCH(1));
 	if (kind == PMUKIT_WORK_INDIRECT_JUMP || kind >= PMUKIT_WORK_INDIRECT_CALL)
 		add_record(block, STREAM_BRANCHES,
 			   branch->next | PMUKIT_TOUCH_FETCH |
