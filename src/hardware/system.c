@@ -78,14 +78,6 @@ static int try_perf_event(void)
 	return descriptor < 0 ? -1 : close((int)descriptor);
 }
 
-static bool wait_for_signal(const sigset_t *signals, uint64_t deadline_ns, siginfo_t *info)
-{
-	uint64_t now = clock_now_ns(), left = deadline_ns > now ? deadline_ns - now : 0;
-	struct timespec timeout = timespec_of(left);
-
-	return sigtimedwait(signals, info, &timeout) > 0;
-}
-
 const struct system linux_system = {
 	.root = "",
 	.open = open_file,
@@ -100,7 +92,6 @@ const struct system linux_system = {
 	.cpuid = cpuid_on,
 	.try_perf_event = try_perf_event,
 	.now_ns = clock_now_ns,
-	.wait = wait_for_signal,
 };
 
 static const char *under_root(const struct system *system, const char *path, char whole[PATH_MAX])

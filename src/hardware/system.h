@@ -30,7 +30,7 @@ struct system {
 	/* Whether the kernel will count this process's user-mode instructions. */
 	int (*try_perf_event)(void);
 	uint64_t (*now_ns)(void);
-	/* For one of the blocked @signals. Return: whether one came before @deadline_ns. */
+	/* For one of the blocked @signals, by that clock; NULL if the clock is the real one. */
 	bool (*wait)(const sigset_t *signals, uint64_t deadline_ns, siginfo_t *info);
 };
 

@@ -231,7 +231,7 @@ static void take_mapping(struct observer *observer, const struct ring_entry *ent
 		&process->history,
 		&(struct code_mapping){
 			.span = { mapping->start, mapping->end },
-			.bias = mapping->start - mapping->offset,
+			.bias = mapping_bias(mapping),
 			.epoch = mapping->epoch,
 			.binary = binaries_add(&observer->binaries, entry->process->pid, mapping),
 		});

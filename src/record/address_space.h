@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Writes a process's MMAP2 records to perf.data, in the way that each of the file's readers needs.
- */
+/* Writes a process's MMAP2 records to perf.data, as each of the file's readers needs them. */
 #ifndef RECORD_ADDRESS_SPACE_H
 #define RECORD_ADDRESS_SPACE_H
 
@@ -28,8 +27,7 @@ void address_space_map(struct address_space *space, struct map_writer *writer,
 void address_space_repeat_all(const struct address_space *space, struct map_writer *writer,
 			      const struct perf_origin *origin);
 
-/* Before @sample: the same for its branches' files, if they have been mapped at several addresses.
- */
+/* Before @sample: the same for its branches' files, if they have had several addresses. */
 void address_space_repeat_moving(const struct address_space *space, struct map_writer *writer,
 				 const struct perf_origin *origin,
 				 const struct pmukit_sample *sample);

@@ -152,8 +152,7 @@ static void link_host_devices(struct file_tree *tree)
 		closedir(devices);
 }
 
-/* Linux shows these only on a part that has them. Ice Lake, the first with top-down, dropped any.
- */
+/* Linux shows these terms only on a part that has them. Ice Lake and later lack `any`. */
 static bool part_has_term(const struct pmukit_model_part *part, const char *name)
 {
 	if (!strcmp(name, "in_tx") || !strcmp(name, "in_tx_cp"))

@@ -105,9 +105,11 @@ void attribution_start(struct runtime_thread *state)
 	}
 }
 
-void attribution_executed(struct runtime_thread *state, struct runtime_thread *owner,
-			  const struct execution *executions, size_t count)
+void attribution_executed(void *opaque, void *owner_state, const struct execution *executions,
+			  size_t count)
 {
+	struct runtime_thread *state = opaque, *owner = owner_state;
+
 	if (!owner->record->counted)
 		return;
 	send(state, owner, RING_EXECUTIONS, executions, count, sizeof(*executions));

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Sends the supervisor counts by instruction, and asks it where --toggle-collect's functions are.
- */
+/* Sends the supervisor counts by instruction, and asks it for --toggle-collect's functions. */
 #ifndef RUNTIME_ATTRIBUTION_H
 #define RUNTIME_ATTRIBUTION_H
 
@@ -30,9 +29,9 @@ struct attribution {
 /* These are called for a profile only, on the calling thread's own state. */
 void attribution_start(struct runtime_thread *state);
 
-/* @owner's counts, which are the caller's or, in a flush or at the end, another thread's. */
-void attribution_executed(struct runtime_thread *state, struct runtime_thread *owner,
-			  const struct execution *executions, size_t count);
+/* The owner's counts: the caller's own or, in a flush or at the end, another thread's. */
+void attribution_executed(void *opaque, void *owner_state, const struct execution *executions,
+			  size_t count);
 
 /* Simulates records inside a region. Each load and store follows a fetch within its instruction. */
 void attribution_take_references(struct runtime_thread *state, struct pmukit_simulator *simulator,

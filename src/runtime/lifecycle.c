@@ -17,8 +17,9 @@
 #define BACKLOG_TO_WAIT 64
 
 static const char *our_program;
-static struct thread_record
-	*predecessor; /* that execed this program, until its first thread exists */
+
+/* The thread that execed this program, until the first thread here has a record. */
+static struct thread_record *predecessor;
 
 static void end_predecessor(void)
 {
@@ -72,7 +73,7 @@ static bool take_or_wait(enum shm_pool pool, uint32_t *index)
 	return false;
 }
 
-/* Return: a record that is not yet live, or NULL. A new table is taken if *@table is NULL. */
+/* Return: a record with no thread yet, or NULL. A new table is taken if *@table is NULL. */
 static struct process_record *new_process(struct counter_table **table, bool counted)
 {
 	struct process_record *process;
@@ -207,7 +208,7 @@ static void finish_counting(struct runtime_thread *state, const uint64_t *work)
 }
 
 /* The kernel is about to kill the other threads, and its accounting of them goes with them. */
-static void sample_siblings(const struct thread_record *self)
+static void read_siblings_usage(const struct thread_record *self)
 {
 	const struct process_record *process = shm_process_of(shm, self);
 
@@ -217,7 +218,7 @@ static void sample_siblings(const struct thread_record *self)
 		struct thread_record *other = shm_item(shm, POOL_THREADS, i);
 
 		if (other != self && other->state == THREAD_LIVE && other->process == self->process)
-			usage_sample(other, process->pid, shm->migrations);
+			usage_read(other, process->pid, shm->migrations);
 	}
 }
 
@@ -232,9 +233,9 @@ void lifecycle_thread_end(void *opaque, const uint64_t *work, bool process_ends,
 	perf_thread_end(state, process_ends);
 	finish_counting(state, work);
 	if (shm->thread_usage)
-		usage_sample_self(record, shm->migrations);
+		usage_read_self(record, shm->migrations);
 	if (process_ends) {
-		sample_siblings(record);
+		read_siblings_usage(record);
 		process->signal = signal;
 		process->state = PROCESS_ENDING;
 	} else if (shm->options.regions) {
@@ -267,7 +268,7 @@ bool lifecycle_exec_begin(void *opaque, const uint64_t *work, const char *progra
 
 	perf_exec_begin(state);
 	finish_counting(state, work);
-	sample_siblings(record);
+	read_siblings_usage(record);
 	if (!obstacle && !shm_survives_exec())
 		obstacle = "it runs as another user, or in another IPC namespace";
 	process->native = obstacle || !record->counted || shm->closed;

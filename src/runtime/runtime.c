@@ -51,11 +51,6 @@ static bool attach(const char *token, const char *program, struct engine_options
 	return true;
 }
 
-static void executed(void *state, void *owner, const struct execution *executions, size_t count)
-{
-	attribution_executed(state, owner, executions, count);
-}
-
 static void mapped(void *state, uint64_t start, uint64_t end, enum mapping_kind kind,
 		   uint32_t epoch)
 {
@@ -84,16 +79,6 @@ static bool system_call(void *state, long number, uint64_t arguments[6], long *r
 	return true;
 }
 
-static void cpuid(void *state, uint32_t leaf, uint32_t subleaf, struct cpuid *answer)
-{
-	perf_cpuid(state, leaf, subleaf, answer);
-}
-
-static bool read_counter(void *state, uint32_t index, uint64_t *value)
-{
-	return perf_read_counter(state, index, value);
-}
-
 int main(int argc, char **argv)
 {
 	static const struct engine_client client = {
@@ -107,13 +92,13 @@ int main(int argc, char **argv)
 		.interval_ended = feeder_interval_ended,
 		.safepoint = perf_safepoint,
 		.references = feeder_take_references,
-		.executed = executed,
+		.executed = attribution_executed,
 		.mapped = mapped,
 		.is_toggle = toggles_contain,
 		.zeroed = zeroed,
 		.syscall = system_call,
-		.cpuid = cpuid,
-		.read_counter = read_counter,
+		.cpuid = perf_cpuid,
+		.read_counter = perf_read_counter,
 		.thread_end = lifecycle_thread_end,
 		.exec_begin = lifecycle_exec_begin,
 		.exec_failed = lifecycle_exec_failed,

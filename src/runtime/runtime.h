@@ -12,8 +12,7 @@
 #include "runtime/sideband.h"
 #include "shm/shm.h"
 
-/* The engine's client state of one thread. It is not cleared, and may have been an earlier one's.
- */
+/* The runtime's state of one thread. It is not cleared, and may have been an earlier one's. */
 struct runtime_thread {
 	struct thread_record *record;
 	struct thread_record *child; /* that it is creating */

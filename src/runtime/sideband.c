@@ -22,9 +22,6 @@ void sideband_prepare(struct runtime_thread *state, struct runtime_thread *paren
 		.parent = parent ? shm_index(shm, POOL_THREADS, parent->record) : SHM_NONE,
 		.cpu = record->cpu,
 		.new_process = !parent || parent->record->process != record->process,
-		.shares_memory =
-			parent && shm_table_of(shm, parent->record) == shm_table_of(shm, record),
-		.execed = !parent,
 	};
 
 	state->writer.ring = NULL;

@@ -26,7 +26,7 @@ struct ring_birth {
 	uint32_t process; /* these two are indices of records */
 	uint32_t parent;  /* or SHM_NONE */
 	uint32_t cpu;
-	bool new_process, shares_memory, execed;
+	bool new_process;
 };
 
 struct ring {

@@ -93,6 +93,10 @@ struct shm {
 	int supervisor; /* its pid */
 	uint64_t pid_namespace;
 
+	/* Every entry changes these, so they lie in the first cache line, which is rarely read. */
+	_Atomic uint64_t ring_sequence;			/* of the next entry in any ring */
+	_Atomic uint64_t ring_latest_ns, ring_fence_ns; /* see ring_fence_time() */
+
 	/* What the supervisor sets before the command starts. */
 	struct cpu_setup setup;
 	struct runtime_options options;
@@ -116,8 +120,6 @@ struct shm {
 	_Atomic uint32_t nr_births; /* of process records */
 	_Atomic int nr_done; /* threads that have ended by themselves, and are not yet collected */
 	_Atomic uint32_t doorbell; /* a futex: 1 if the supervisor should not sleep */
-	_Alignas(64) _Atomic uint64_t ring_sequence;	/* of the next entry in any ring */
-	_Atomic uint64_t ring_latest_ns, ring_fence_ns; /* see ring_fence_time() */
 
 	struct {
 		uint64_t offset;

@@ -78,7 +78,7 @@ static bool read_task_file(int pid, int tid, const char *name, char *text)
 	return text_read_file(path, text, FILE_BYTES) > 0;
 }
 
-void usage_sample_self(struct thread_record *thread, bool migrations)
+void usage_read_self(struct thread_record *thread, bool migrations)
 {
 	struct rusage rusage = { 0 };
 	struct timespec unused;
@@ -123,7 +123,7 @@ static void read_stat(char *text, struct thread_record *thread, uint64_t *fields
 	}
 }
 
-void usage_sample(struct thread_record *thread, int pid, bool migrations)
+void usage_read(struct thread_record *thread, int pid, bool migrations)
 {
 	const uint64_t tick_ns = 10000000;
 	struct kernel_usage *usage = &thread->usage;

@@ -22,8 +22,8 @@ struct kernel_usage {
 struct thread_record;
 
 /* These update the record's usage and name. What cannot be read stays as it was. */
-void usage_sample_self(struct thread_record *thread, bool migrations);
-void usage_sample(struct thread_record *thread, int pid, bool migrations);
+void usage_read_self(struct thread_record *thread, bool migrations);
+void usage_read(struct thread_record *thread, int pid, bool migrations);
 
 /* Return: whether the kernel reports migrations. */
 bool usage_has_migrations(void);

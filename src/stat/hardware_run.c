@@ -82,11 +82,8 @@ static bool take_counts(struct hardware_run *run)
 	result->total.usage.user_ns = result->elapsed_ns * run->hardware->chosen.count;
 	memcpy(result->total.readings, now.core, sizeof(now.core));
 	for (size_t i = 0; i < UNCORE_SETUP_EVENTS; i++)
-		run->reporter->uncore.readings[i] = (struct event_reading){
-			.count = now.uncore[i].count - run->reported.uncore[i].count,
-			.enabled = now.uncore[i].enabled - run->reported.uncore[i].enabled,
-			.running = now.uncore[i].running - run->reported.uncore[i].running,
-		};
+		run->reporter->uncore.readings[i] =
+			reading_minus(now.uncore[i], run->reported.uncore[i]);
 	run->reported = now;
 	return true;
 }

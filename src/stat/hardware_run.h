@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What `stat --hardware` does in place of running the command on the model. */
+/* What `stat --hardware` does in target of running the command on the model. */
 #ifndef STAT_HARDWARE_RUN_H
 #define STAT_HARDWARE_RUN_H
 

@@ -13,9 +13,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The factor for add_work() and add_readings(). Sums wrap, so multiplying by -1 subtracts. */
-#define PLUS  UINT64_C(1)
-#define MINUS UINT64_MAX
+/* For add_work() and add_readings(). */
+enum sign {
+	MINUS,
+	PLUS
+};
 
 /*
  * What the threads that ended before their process have added to the result. If the process later
@@ -79,20 +81,18 @@ static void drain_accesses(struct collector *collector, struct thread_record *th
 	}
 }
 
-static void add_work(uint64_t *sum, uint64_t sign, const uint64_t *work)
+static void add_work(uint64_t *sum, enum sign sign, const uint64_t *work)
 {
 	for (int kind = 0; kind < PMUKIT_WORK_KINDS; kind++)
-		sum[kind] += sign * work[kind];
+		sum[kind] += sign == PLUS ? work[kind] : -work[kind];
 }
 
-static void add_readings(struct event_reading *sum, uint64_t sign,
+static void add_readings(struct event_reading *sum, enum sign sign,
 			 const struct event_reading *readings)
 {
-	for (int i = 0; i < CPU_SETUP_EVENTS; i++) {
-		sum[i].count += sign * readings[i].count;
-		sum[i].enabled += sign * readings[i].enabled;
-		sum[i].running += sign * readings[i].running;
-	}
+	for (int i = 0; i < CPU_SETUP_EVENTS; i++)
+		sum[i] = sign == PLUS ? reading_plus(sum[i], readings[i])
+				      : reading_minus(sum[i], readings[i]);
 }
 
 /* Adds the work that a live or killed thread has done since it last published. */
@@ -150,8 +150,7 @@ static void add_to(struct measured_counts *sum, const struct published_counts *c
 		   const struct thread_record *thread)
 {
 	add_work(sum->work, PLUS, counts->work);
-	/* Like the thread's own counter, the engine's total leaves out a last fraction of a cycle.
-	 */
+	/* Like the thread's own counter, the total leaves out a last fraction of a cycle. */
 	sum->work[PMUKIT_WORK_COST] -= counts->work[PMUKIT_WORK_COST] % PMUKIT_COST_PER_CYCLE;
 	add_readings(sum->readings, PLUS, counts->readings);
 	if (!thread->continued)
@@ -185,6 +184,7 @@ static struct ended_threads *update_ended(struct collector *collector,
 	struct ended_threads *ended;
 
 	while (collector->nr_ended <= index)
+		/* NOLINTNEXTLINE(bugprone-sizeof-expression): its items are pointers */
 		*APPEND(collector->ended, collector->nr_ended) = NULL;
 	if (thread->ended_early && !collector->ended[index])
 		collector->ended[index] = memory_zeroed(1, sizeof(*ended));
@@ -292,7 +292,7 @@ static struct kernel_usage add_live_threads(struct collector *collector, bool la
 		process = shm_process_of(shm, thread);
 		if (thread->state == THREAD_LIVE && !thread->continued &&
 		    !process->other_namespace) {
-			usage_sample(thread, process->pid, shm->migrations);
+			usage_read(thread, process->pid, shm->migrations);
 			usage_add(&live, &thread->usage);
 		}
 		add_thread(collector, thread, last, into);

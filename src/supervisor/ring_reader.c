@@ -119,10 +119,7 @@ static void take_birth(struct ring_reader *reader, uint32_t index, const struct 
 	if (!birth->new_process)
 		return;
 	end_process(reader, process);
-	*process = (struct known_process){
-		.public = { .execed = birth->execed, .shares_memory = birth->shares_memory },
-		.open = true,
-	};
+	*process = (struct known_process){ .open = true };
 	reader->callback(reader->context,
 			 &(struct ring_entry){
 				 .kind = RING_PROCESS_START,

@@ -10,8 +10,6 @@
 /* These two last from their start entry to their end entry. @user is the callback's to set. */
 struct ring_process {
 	int32_t pid;
-	bool execed;	    /* so it starts with no mappings; otherwise it has its parent's */
-	bool shares_memory; /* with its parent, as after vfork() */
 	void *user;
 };
 
@@ -29,7 +27,7 @@ struct ring_entry {
 	uint64_t time_ns;
 	struct ring_process *process;
 	struct ring_thread *thread;  /* NULL at a process's start and end */
-	struct ring_process *parent; /* at the start of a process that was forked; or NULL */
+	struct ring_process *parent; /* at a forked process's start: whose mappings it has */
 	const void *body;	     /* aligned to 8; it lasts as long as the callback */
 	size_t size;
 

@@ -22,6 +22,18 @@ struct event_reading {
 	uint64_t running;
 };
 
+static inline struct event_reading reading_plus(struct event_reading a, struct event_reading b)
+{
+	return (struct event_reading){ a.count + b.count, a.enabled + b.enabled,
+				       a.running + b.running };
+}
+
+static inline struct event_reading reading_minus(struct event_reading a, struct event_reading b)
+{
+	return (struct event_reading){ a.count - b.count, a.enabled - b.enabled,
+				       a.running - b.running };
+}
+
 typedef void register_observer(void *context, const struct pmukit_access *access);
 
 struct modelled_cpu {

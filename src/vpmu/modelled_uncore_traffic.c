@@ -133,11 +133,7 @@ void modelled_uncore_advance(struct modelled_uncore *uncore,
 		struct event_reading now = uncore_sums_read(&uncore->sums, i);
 		uint64_t total = modelled_uncore_true_total(uncore, &uncore->setup->events[i]);
 
-		counts->readings[i] = (struct event_reading){
-			.count = now.count - reported->readings[i].count,
-			.enabled = now.enabled - reported->readings[i].enabled,
-			.running = now.running - reported->readings[i].running,
-		};
+		counts->readings[i] = reading_minus(now, reported->readings[i]);
 		counts->true_totals[i] = total - reported->true_totals[i];
 		reported->readings[i] = now;
 		reported->true_totals[i] = total;

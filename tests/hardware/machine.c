@@ -194,8 +194,10 @@ static bool wait_for_signal(const sigset_t *signals, uint64_t deadline_ns, sigin
 	uint64_t span = deadline_ns > machine->now ? deadline_ns - machine->now : 0;
 
 	if (machine->ended) {
+		struct timespec timeout = timespec_of(span);
+
 		machine->now += span;
-		return linux_system.wait(signals, linux_system.now_ns() + span, info);
+		return sigtimedwait(signals, info, &timeout) > 0;
 	}
 	if (machine->event && machine->event_at < until) {
 		run_until(machine->event_at);

@@ -22,13 +22,13 @@ static struct record_writer {
 	long outcomes[MAX_OUTCOMES];
 	int lines[MAX_OUTCOMES];
 	size_t count;
-} * transcript;
+} * current_log;
 
 static void note_at(int line, long value)
 {
-	assert_true(transcript->count < MAX_OUTCOMES);
-	transcript->lines[transcript->count] = line;
-	transcript->outcomes[transcript->count++] = value;
+	assert_true(current_log->count < MAX_OUTCOMES);
+	current_log->lines[current_log->count] = line;
+	current_log->outcomes[current_log->count++] = value;
 }
 
 static long opened(int fd)
@@ -61,12 +61,12 @@ static void compare(void (*scenario)(struct perf_event_attr base))
 	int differences = 0;
 
 	skip_without_kernel_events();
-	transcript = &kernels;
+	current_log = &kernels;
 	scenario(page_faults());
 	close_everything(NULL);
-	transcript = &ours;
+	current_log = &ours;
 	scenario(instructions());
-	transcript = NULL;
+	current_log = NULL;
 	assert_int_equal(ours.count, kernels.count);
 	for (size_t i = 0; i < ours.count; i++) {
 		if (ours.outcomes[i] == kernels.outcomes[i])

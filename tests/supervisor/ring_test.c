@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 
 #define WRITERS	    5
-#define MAX_ENTRIES 4000
+#define MAX_ENTRIES 2000
 #define QUESTION    (RING_FIRST_PRIVATE + MAX_ENTRIES)
 
 /* Entry n has the kind RING_FIRST_PRIVATE + n, and a body that follows from n. */

@@ -175,8 +175,7 @@ long attr_encode(struct runtime_thread *state, const struct perf_event_attr *att
 	if (attr->sample_period && (attr->sample_type & SAMPLE_REGISTERS))
 		return refuse(WARNING_REGISTERS, 0, -EOPNOTSUPP);
 
-	/* All work is the host's, in user mode. IBS, which precise events may use, has no filter.
-	 */
+	/* All work is the host's, in user mode. A precise event may use IBS, with no filter. */
 	if (attr->exclude_user || attr->exclude_host)
 		encoded->flags = PMUKIT_EXCLUDE_USER;
 	else if (attr->exclude_kernel && !attr->precise_ip)

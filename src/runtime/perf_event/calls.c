@@ -1,15 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* Picks out the system calls that concern events, and answers rdpmc. */
 #include "engine/services.h"
-#include "runtime/perf_event/control.h"
 #include "runtime/perf_event/descriptors.h"
-#include "runtime/perf_event/emulated_paths.h"
+#include "runtime/perf_event/handlers.h"
 #include "runtime/perf_event/mmap.h"
-#include "runtime/perf_event/open.h"
 #include "runtime/perf_event/reading.h"
 #include "runtime/perf_event/schedule.h"
 #include "runtime/perf_event/tasks.h"
-#include "runtime/perf_event/waiting.h"
 #include "vpmu/modelled_cpu.h"
 
 #include <linux/sched.h>
@@ -300,8 +297,9 @@ bool perf_syscall(struct runtime_thread *state, long number, uint64_t arguments[
 }
 
 /* As in Linux, the instruction is allowed while the process has an event mapped. */
-bool perf_read_counter(struct runtime_thread *state, uint32_t index, uint64_t *value)
+bool perf_read_counter(void *opaque, uint32_t index, uint64_t *value)
 {
+	struct runtime_thread *state = opaque;
 	struct pmukit_model *model = modelled_cpu_model(cpu_of(state));
 	bool was_sound;
 	int error;

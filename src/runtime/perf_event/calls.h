@@ -44,11 +44,10 @@ void perf_exec_begin(struct runtime_thread *state);
 bool perf_syscall(struct runtime_thread *state, long number, uint64_t arguments[6], long *result);
 
 /* May change what the program is about to be told. */
-void perf_cpuid(struct runtime_thread *state, uint32_t leaf, uint32_t subleaf,
-		struct cpuid *answer);
+void perf_cpuid(void *state, uint32_t leaf, uint32_t subleaf, struct cpuid *answer);
 
 /* Return: false for a protection fault. */
-bool perf_read_counter(struct runtime_thread *state, uint32_t index, uint64_t *value);
+bool perf_read_counter(void *opaque, uint32_t index, uint64_t *value);
 
 /* From the driver's callback, for an event that is not the setup's. */
 void perf_sample(struct runtime_thread *state, const struct pmukit_sample *sample);

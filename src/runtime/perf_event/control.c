@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* ioctl(), fcntl() and prctl() on events: each changes the store, and then updates the threads. */
-#include "runtime/perf_event/control.h"
-
 #include "engine/services.h"
 #include "runtime/perf_event/attr.h"
 #include "runtime/perf_event/buffer.h"
 #include "runtime/perf_event/descriptors.h"
+#include "runtime/perf_event/handlers.h"
 #include "runtime/perf_event/kernel_events.h"
 #include "runtime/perf_event/tasks.h"
 #include "vpmu/modelled_cpu.h"

@@ -113,21 +113,28 @@ static bool is_file_of(const struct shared_event *event, int fd, const struct st
 	       (!event->in_kernel || kernel_event_id(fd) == event->id);
 }
 
-static struct shared_event *look_up(int fd)
+static struct shared_event *find_event(int fd)
 {
-	struct shared_event *hinted = event_at(descriptor_hint((uint64_t)fd));
+	uint32_t hint = descriptor_hint((uint64_t)fd);
 	struct stat file = { 0 };
 
 	if (sys(SYS_fstat, fd, &file))
 		return NULL;
-	if (hinted && is_file_of(hinted, fd, &file))
-		return hinted;
+	if (hint && is_file_of(&store->events[hint], fd, &file))
+		return &store->events[hint];
 	for_each_event(event)
-		if (is_file_of(event, fd, &file)) {
-			descriptor_note(fd, event);
+		if (is_file_of(event, fd, &file))
 			return event;
-		}
 	return NULL;
+}
+
+static struct shared_event *look_up(int fd)
+{
+	struct shared_event *event = find_event(fd);
+
+	if (event && event_slot(event) != descriptor_hint((uint64_t)fd))
+		descriptor_note(fd, event);
+	return event;
 }
 
 struct shared_event *descriptor_event(const struct runtime_thread *state, uint64_t fd)
@@ -258,24 +265,12 @@ void descriptors_abandon(void)
 			event_at(descriptor_hint((uint64_t)fd))->doubtful = true;
 }
 
-static bool is_event(int fd)
-{
-	struct stat file = { 0 };
-
-	if (sys(SYS_fstat, fd, &file))
-		return false;
-	for_each_event(event)
-		if (is_file_of(event, fd, &file))
-			return true;
-	return false;
-}
-
 /* With the lock, which it drops for a moment: a process that holds no event needs no hints. */
 static void adopt(struct runtime_thread *state, int fd)
 {
 	struct shared_event *event;
 
-	if (!is_event(fd))
+	if (!find_event(fd))
 		return;
 	store_unlock();
 	descriptors_start();

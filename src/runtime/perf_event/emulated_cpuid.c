@@ -118,7 +118,7 @@ static bool is_beyond_the_host(uint32_t leaf)
 	return leaf > last[extended];
 }
 
-void perf_cpuid(struct runtime_thread *state, uint32_t leaf, uint32_t subleaf, struct cpuid *answer)
+void perf_cpuid(void *state, uint32_t leaf, uint32_t subleaf, struct cpuid *answer)
 {
 	struct cpuid part;
 	bool amd;

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* Redirects paths in /proc and /sys to the stand-ins that run/emulated_files.c has written. */
-#include "runtime/perf_event/emulated_paths.h"
-
 #include "base/text.h"
 #include "engine/services.h"
+#include "runtime/perf_event/handlers.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -117,8 +117,7 @@ static void continue_after_exec(struct runtime_thread *state)
 	}
 }
 
-/* The store's lock is dropped for each event. That is safe: only this thread frees its instances.
- */
+/* The store's lock is dropped for each event. The list holds: only this thread frees from it. */
 static void expect_events(struct runtime_thread *state)
 {
 	for_each_in_task(instance, task_at(state->perf.task)) {

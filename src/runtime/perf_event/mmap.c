@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* mmap() and munmap() of events. The program's mapping is a second view of a buffer in the store.
- */
+/* mmap() and munmap() of events. A mapping is a second view of a buffer in the store. */
 #include "runtime/perf_event/mmap.h"
 
 #include "engine/services.h"

@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* Opens hardware events on the model, and notes the kernel's, which may come to share a group. */
-#include "runtime/perf_event/open.h"
-
 #include "base/text.h"
 #include "engine/services.h"
 #include "runtime/perf_event/attr.h"
-#include "runtime/perf_event/control.h"
 #include "runtime/perf_event/descriptors.h"
+#include "runtime/perf_event/handlers.h"
 #include "runtime/perf_event/kernel_events.h"
 #include "runtime/perf_event/reading.h"
 #include "runtime/perf_event/schedule.h"

@@ -26,8 +26,7 @@ struct pmukit_event_attr schedule_attr(const struct shared_event *event,
 	return attr;
 }
 
-/* At an overflow the model has had only sampled work, yet the whole group may be read or stopped.
- */
+/* At an overflow the model has had only sampled work, yet the group may be read or stopped. */
 void schedule_expect_group(struct runtime_thread *state, const struct shared_event *event)
 {
 	const struct pmukit_model_part *part = pmukit_model_part_named(shm->setup.part);

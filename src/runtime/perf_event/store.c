@@ -193,13 +193,6 @@ struct instance *store_add_instance(struct shared_event *event, struct shared_ta
 	return instance;
 }
 
-static void add_reading(struct event_reading *sum, const struct event_reading *more)
-{
-	sum->count += more->count;
-	sum->enabled += more->enabled;
-	sum->running += more->running;
-}
-
 void store_retire_instance(struct instance *instance)
 {
 	struct shared_event *event = event_at(instance->event);
@@ -211,7 +204,7 @@ void store_retire_instance(struct instance *instance)
 		link = &instance_at(*link)->next_of_event;
 	if (*link)
 		*link = instance->next_of_event;
-	add_reading(&event->ended, &instance->now);
+	event->ended = reading_plus(event->ended, instance->now);
 	instance->event = 0;
 	task_request(task_at(instance->task), TASK_CHANGED);
 	buffer_note_departure(event);
@@ -271,7 +264,7 @@ struct event_reading event_total(const struct shared_event *event)
 	struct event_reading total = event->ended;
 
 	for_each_instance(instance, event)
-		add_reading(&total, &instance->now);
+		total = reading_plus(total, instance->now);
 	total.count -= event->count_at_reset;
 	return total;
 }

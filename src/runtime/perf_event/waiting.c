@@ -5,11 +5,10 @@
  * The kernel waits for a datagram on the event's socket. What an event reports differs from what a
  * socket would: it is never writable, and saying that it is readable uses that up.
  */
-#include "runtime/perf_event/waiting.h"
-
 #include "engine/services.h"
 #include "runtime/perf_event/buffer.h"
 #include "runtime/perf_event/descriptors.h"
+#include "runtime/perf_event/handlers.h"
 
 #include <poll.h>
 #include <string.h>

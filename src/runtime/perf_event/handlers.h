@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* What calls.c hands system calls to. With false, a handler leaves the call to the engine. */
+#ifndef RUNTIME_PERF_EVENT_HANDLERS_H
+#define RUNTIME_PERF_EVENT_HANDLERS_H
+
+#include "runtime/perf_event/store.h"
+
+/* perf_event_open(). */
+long open_event(struct runtime_thread *state, const uint64_t *arguments);
+
+/* These two need the store's lock, and release it. */
+bool control_ioctl(struct runtime_thread *state, struct shared_event *event,
+		   const uint64_t *arguments, long *result);
+bool control_fcntl(struct shared_event *event, const uint64_t *arguments, long *result);
+
+/* prctl()'s switch for all events that the thread has opened. */
+long control_all(struct runtime_thread *state, int option);
+
+/* With the lock. Sends @event's records to the buffer of @to, or with NULL nowhere. */
+long control_redirect(struct shared_event *event, const struct shared_event *to);
+
+bool waiting_poll(struct runtime_thread *state, long number, const uint64_t *arguments,
+		  long *result);
+bool waiting_select(struct runtime_thread *state, long number, const uint64_t *arguments,
+		    long *result);
+bool waiting_epoll_control(struct runtime_thread *state, const uint64_t *arguments, long *result);
+
+/* If the call names a file of /proc or /sys that `run` emulates, gives it the stand-in's path. */
+void emulate_path(struct runtime_thread *state, long number, uint64_t *arguments);
+
+#endif
