@@ -5,10 +5,12 @@
 #include "supervisor/ring_reader.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
+
+/* Waits sleep, since on a busy machine a yield costs a whole time slice. */
+#define NAP_US 20
 
 #define WRITERS	    5
 #define MAX_ENTRIES 2000
@@ -183,7 +185,7 @@ static pthread_t start_thread(void *(*function)(void *), void *argument)
 static bool await_blocked(const struct ring *ring)
 {
 	while (!ring->waiting && !has_finished)
-		sched_yield();
+		usleep(NAP_US);
 	return !has_finished;
 }
 
@@ -226,7 +228,7 @@ static void *write_in_turn(void *writer)
 		if (&writers[queue[n].writer] != writer)
 			continue;
 		while (turn != n)
-			sched_yield();
+			usleep(NAP_US);
 		write_entry(n);
 		turn++;
 	}
@@ -242,7 +244,7 @@ TEST(no_entry_comes_before_its_cause_while_the_reader_races_the_writers)
 		threads[i] = start_thread(write_in_turn, &writers[i]);
 	while (nr_read < MAX_ENTRIES && !shm->failed) {
 		ring_reader_drain(reader);
-		sched_yield();
+		usleep(NAP_US);
 	}
 	assert_false(shm->failed);
 	for (uint32_t i = 0; i < WRITERS; i++)
