@@ -168,10 +168,8 @@ uint32_t sampling_open(const struct open_target *target, struct cpu_trial *core,
 	choose_period(&trial, &target->sampling, &encoding);
 	choose_fields(event, &target->sampling, &encoding);
 	if (event_is_ibs(event)) {
-		encoding.unit = event->code.type == EVENT_TYPE_IBS_OP ? PMUKIT_UNIT_IBS_OP
-								      : PMUKIT_UNIT_IBS_FETCH;
-		encoding.config = event->code.config;
-		encoding.extra = event->config1;
+		cpu_trial_encode(core, event->code.type, event->code.config, event->config1,
+				 &encoding);
 		/* The model takes each instruction for one fetch and one operation. */
 		opened->grade = PMUKIT_GRADE_ESTIMATED;
 	}

@@ -100,7 +100,9 @@ bool hardware_check_counting(struct hardware *hardware)
 {
 	static const struct core_setup core = {
 		.nr_events = 1,
-		.events = { { .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_INSTRUCTIONS } },
+		.events = { { .config = PMUKIT_INSTRUCTIONS,
+			      .generic = true,
+			      .counts_kernel = true } },
 	};
 	static const struct uncore_setup uncore;
 	struct hardware_counts counts;

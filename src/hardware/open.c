@@ -49,19 +49,21 @@ static void choose_part(const struct hardware *hardware, struct cpu_setup *setup
 	uncore_boxes_declare(setup->part, hardware->uncore.boxes, hardware->uncore.nr_boxes);
 }
 
-static struct core_event core_event_of(const struct event *event, const struct setup_event *role)
+static struct setup_event core_event_of(const struct event *event, const struct setup_event *role)
 {
 	unsigned int levels = event->modifiers & MODIFIER_PRIVILEGES;
+	const struct event_code *code = &event->code;
+	bool generic = code->type != PERF_TYPE_RAW;
 
-	return (struct core_event){
-		.type = event->code.type,
+	return (struct setup_event){
+		.config = generic ? encode_generic(code->type, code->config) : code->config,
+		.extra = event->config1,
 		.joins_group = role->joins_group,
-		.flags = (role->pinned ? PMUKIT_PINNED : 0U) |
-			 (role->exclusive ? PMUKIT_EXCLUSIVE : 0U) |
-			 (levels && !(levels & MODIFIER_USER) ? PMUKIT_EXCLUDE_USER : 0U) |
-			 (levels && !(levels & MODIFIER_KERNEL) ? PMUKIT_EXCLUDE_KERNEL : 0U),
-		.config = event->code.config,
-		.config1 = event->config1,
+		.pinned = role->pinned,
+		.exclusive = role->exclusive,
+		.generic = generic,
+		.counts_kernel = !levels || (levels & MODIFIER_KERNEL),
+		.excludes_user = levels && !(levels & MODIFIER_USER),
 	};
 }
 
@@ -75,7 +77,8 @@ static enum refusal_cause try_on_every_cpu(void *context, const struct event *ev
 	for (uint32_t i = 0; i < hardware->chosen.count; i++) {
 		struct polled_cpu *cpu = &hardware->cpus[i];
 		struct pmukit_refusal refusal = { .size = sizeof(refusal) };
-		int error = polled_cpu_open(cpu, &hardware->core, index, &refusal);
+		int error = setup_events_open(&cpu->driver, hardware->core.events, cpu->events,
+					      index, &refusal);
 
 		*why = driver_refusal_of(refusal,
 					 refusal.rival ? (int)(refusal.rival - cpu->events) : -1);

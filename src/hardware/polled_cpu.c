@@ -2,8 +2,6 @@
 /* Polls a CPU's counters, and moves out of the way of whoever else starts to use them. */
 #include "hardware/polled_cpu.h"
 
-#include "vpmu/encode.h"
-
 #include <string.h>
 
 /* Events a nanosecond: 64 operations in each cycle at 8 GHz. */
@@ -69,46 +67,19 @@ int polled_cpu_probe(struct polled_cpu *cpu)
 	return error ? error : pmukit_cpu_describe(&cpu->driver, &cpu->info);
 }
 
-int polled_cpu_open(struct polled_cpu *cpu, const struct core_setup *setup, uint32_t index,
-		    struct pmukit_refusal *why)
-{
-	const struct core_event *event = &setup->events[index];
-	struct pmukit_event_attr attr = { .size = sizeof(attr), .flags = event->flags };
-	int error = encode_event(&cpu->driver, event->type, event->config, event->config1, &attr);
-	uint32_t leader = index;
-
-	while (setup->events[leader].joins_group)
-		leader--;
-	return error ? error
-		     : pmukit_event_open(&cpu->driver, &cpu->events[index], &attr,
-					 leader == index ? NULL : &cpu->events[leader], why);
-}
-
-/* A pinned group without room is never enabled, which its reading shows. */
-static void add_groups(struct polled_cpu *cpu, uint32_t pinned)
-{
-	for (uint32_t i = 0; i < cpu->setup->nr_events; i++) {
-		const struct core_event *event = &cpu->setup->events[i];
-
-		if (!event->joins_group && (event->flags & PMUKIT_PINNED) == pinned)
-			pmukit_group_add(&cpu->driver, NULL, &cpu->events[i], NULL);
-	}
-}
-
 /* The old driver is dropped, not released: what it would write may be someone else's by now. */
 static void start_driver(struct polled_cpu *cpu)
 {
 	int error = polled_cpu_probe(cpu);
 
 	for (uint32_t i = 0; i < cpu->setup->nr_events && !error; i++)
-		error = polled_cpu_open(cpu, cpu->setup, i, NULL);
+		error = setup_events_open(&cpu->driver, cpu->setup->events, cpu->events, i, NULL);
 	if (error) {
 		devices_fail(cpu->devices, "CPU %u: %s", cpu->number, pmukit_strerror(error));
 		return;
 	}
 	pmukit_cpu_pause(&cpu->driver);
-	add_groups(cpu, PMUKIT_PINNED);
-	add_groups(cpu, 0);
+	setup_events_enable(&cpu->driver, cpu->setup->events, cpu->events, cpu->setup->nr_events);
 	pmukit_cpu_resume(&cpu->driver);
 	cpu->started_ns = cpu->read_ns = host_now_ns(cpu);
 }

@@ -6,18 +6,9 @@
 #include "hardware/readings.h"
 #include "hardware/undo.h"
 
-struct core_event {
-	uint32_t type; /* perf's, since a hybrid's two types of core encode a generic event
-			  differently */
-	bool joins_group;
-	uint32_t flags; /* enum pmukit_event_flag */
-	uint64_t config;
-	uint64_t config1;
-};
-
 struct core_setup {
 	uint32_t nr_events;
-	struct core_event events[CPU_SETUP_EVENTS];
+	struct setup_event events[CPU_SETUP_EVENTS];
 };
 
 /* The owner sets the first five fields, and starts the rest all zero. */
@@ -41,13 +32,6 @@ struct polled_cpu {
 
 /* Learns the part, and who else uses it. Return: the driver's error. */
 int polled_cpu_probe(struct polled_cpu *cpu);
-
-/*
- * Tries event @index, after those of its group that come before it. Return: likewise. @why, which
- * may be NULL, is left as it was if the CPU lacks a generic event.
- */
-int polled_cpu_open(struct polled_cpu *cpu, const struct core_setup *setup, uint32_t index,
-		    struct pmukit_refusal *why);
 
 /* From here on, failures are left in the devices. */
 void polled_cpu_start(struct polled_cpu *cpu, const struct core_setup *setup);

@@ -1,17 +1,21 @@
 /* SPDX-License-Identifier: MIT */
-/* What the driver is told of a setup's events, and what the model knows of them. */
+/* Gives a setup's events to a driver, modelled or real, and asks the model about them. */
 #include "vpmu/cpu_setup.h"
 
 struct pmukit_event_attr setup_event_attr(const struct setup_event *event)
 {
+	/* IBS has no privilege filter. */
+	const bool excludes_kernel = !event->counts_kernel && event->unit == PMUKIT_UNIT_CORE;
+
 	return (struct pmukit_event_attr){
 		.size = sizeof(struct pmukit_event_attr),
 		.unit = event->unit,
 		.config = event->config,
 		.config1 = event->extra,
 		.period = event->period,
-		/* IBS has no privilege filter. Auto-reload would add PEBS's skid to each period. */
-		.flags = (event->unit == PMUKIT_UNIT_CORE ? PMUKIT_EXCLUDE_KERNEL : 0U) |
+		/* Auto-reload would add PEBS's skid to each period. */
+		.flags = (excludes_kernel ? PMUKIT_EXCLUDE_KERNEL : 0U) |
+			 (event->excludes_user ? PMUKIT_EXCLUDE_USER : 0U) |
 			 (event->precise ? PMUKIT_NO_AUTO_RELOAD : 0U) |
 			 (event->pinned ? PMUKIT_PINNED : 0U) |
 			 (event->exclusive ? PMUKIT_EXCLUSIVE : 0U),
@@ -19,6 +23,37 @@ struct pmukit_event_attr setup_event_attr(const struct setup_event *event)
 		.sample = event->sample,
 		.branches = event->branches,
 	};
+}
+
+int setup_events_open(const struct pmukit_cpu *driver, const struct setup_event *events,
+		      struct pmukit_event *opened, uint32_t index, struct pmukit_refusal *why)
+{
+	struct pmukit_event_attr attr = setup_event_attr(&events[index]);
+	int error = events[index].generic
+			    ? pmukit_event_encode(driver, (uint32_t)attr.config, &attr)
+			    : 0;
+	uint32_t leader = index;
+
+	while (leader && events[leader].joins_group)
+		leader--;
+	return error ? error
+		     : pmukit_event_open(driver, &opened[index], &attr,
+					 leader == index ? NULL : &opened[leader], why);
+}
+
+int setup_events_enable(struct pmukit_cpu *driver, const struct setup_event *events,
+			struct pmukit_event *opened, uint32_t count)
+{
+	int error = 0;
+
+	/* A pinned group that finds no room is never enabled, which its reading shows. */
+	for (uint32_t i = 0; i < count; i++)
+		if (!events[i].joins_group && events[i].pinned)
+			pmukit_group_add(driver, NULL, &opened[i], NULL);
+	for (uint32_t i = 0; i < count && !error; i++)
+		if (!events[i].joins_group && !events[i].pinned)
+			error = pmukit_group_add(driver, NULL, &opened[i], NULL);
+	return error;
 }
 
 enum pmukit_grade cpu_setup_grade(const struct cpu_setup *setup, const struct setup_event *event)

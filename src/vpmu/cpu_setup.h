@@ -19,6 +19,11 @@ struct setup_event {
 	bool pinned;	  /* of a leader: the group never rotates out */
 	bool exclusive;	  /* of a leader: it runs beside no other flexible group */
 
+	/* For real CPUs. */
+	bool generic; /* @config is a generic event, since a hybrid's cores encode it differently */
+	bool counts_kernel;
+	bool excludes_user;
+
 	/* For sampling, as in struct pmukit_event_attr. */
 	uint64_t period;
 	uint32_t unit;
@@ -41,6 +46,17 @@ struct cpu_setup {
 };
 
 struct pmukit_event_attr setup_event_attr(const struct setup_event *event);
+
+/*
+ * Opens @events[@index] as @opened[@index], after those of its group that come before it.
+ * Return: the driver's error. @why may be NULL, and stays as it was if there is no such event.
+ */
+int setup_events_open(const struct pmukit_cpu *driver, const struct setup_event *events,
+		      struct pmukit_event *opened, uint32_t index, struct pmukit_refusal *why);
+
+/* Enables the groups of @count open events, the pinned ones first. Return: the driver's error. */
+int setup_events_enable(struct pmukit_cpu *driver, const struct setup_event *events,
+			struct pmukit_event *opened, uint32_t count);
 
 enum pmukit_grade cpu_setup_grade(const struct cpu_setup *setup, const struct setup_event *event);
 

@@ -32,7 +32,8 @@ struct pmukit_refusal cpu_trial_add(struct cpu_trial *trial, const struct setup_
 	struct cpu_setup *setup = trial->setup;
 
 	setup->events[setup->nr_events] = *event;
-	why.error = (uint32_t)-modelled_cpu_open(&trial->cpu, setup->nr_events, &why);
+	why.error = (uint32_t)-setup_events_open(&trial->cpu.driver, setup->events,
+						 trial->cpu.events, setup->nr_events, &why);
 	setup->nr_events += !why.error;
 	return why;
 }

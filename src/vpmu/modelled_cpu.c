@@ -71,32 +71,6 @@ static void start_watchdog(struct modelled_cpu *cpu, const struct pmukit_model_p
 		succeeded(cpu, pmukit_group_add(&cpu->driver, NULL, &cpu->watchdog, NULL));
 }
 
-int modelled_cpu_open(struct modelled_cpu *cpu, uint32_t index, struct pmukit_refusal *why)
-{
-	const struct setup_event *events = cpu->setup->events;
-	struct pmukit_event_attr attr = setup_event_attr(&events[index]);
-	uint32_t leader = index;
-
-	while (leader && events[leader].joins_group)
-		leader--;
-	return pmukit_event_open(&cpu->driver, &cpu->events[index], &attr,
-				 leader == index ? NULL : &cpu->events[leader], why);
-}
-
-static void add_groups(struct modelled_cpu *cpu, bool pinned)
-{
-	for (uint32_t i = 0; i < cpu->setup->nr_events; i++) {
-		int status;
-
-		if (cpu->setup->events[i].joins_group || cpu->setup->events[i].pinned != pinned)
-			continue;
-		status = pmukit_group_add(&cpu->driver, NULL, &cpu->events[i], NULL);
-		/* A pinned group that finds no room is never enabled, which its reading shows. */
-		if (!pinned)
-			succeeded(cpu, status);
-	}
-}
-
 void modelled_cpu_review_timer(struct modelled_cpu *cpu)
 {
 	if (cpu->problem || !(cpu->keeps_ticking || pmukit_cpu_needs_tick(&cpu->driver)))
@@ -120,14 +94,15 @@ void modelled_cpu_start(struct modelled_cpu *cpu, const struct cpu_setup *setup,
 	cpu->rotation_cost = (uint64_t)part->mhz * (MODELLED_CPU_ROTATION_NS / NS_PER_US) *
 			     PMUKIT_COST_PER_CYCLE;
 	for (uint32_t i = 0; i < setup->nr_events; i++)
-		if (!succeeded(cpu, modelled_cpu_open(cpu, i, NULL)))
+		if (!succeeded(cpu, setup_events_open(&cpu->driver, setup->events, cpu->events, i,
+						      NULL)))
 			return;
 
 	pmukit_cpu_pause(&cpu->driver);
 	if (setup->watchdog)
 		start_watchdog(cpu, part);
-	add_groups(cpu, true);
-	add_groups(cpu, false);
+	succeeded(cpu,
+		  setup_events_enable(&cpu->driver, setup->events, cpu->events, setup->nr_events));
 	pmukit_cpu_resume(&cpu->driver);
 	modelled_cpu_review_timer(cpu);
 }

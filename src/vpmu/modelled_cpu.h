@@ -67,9 +67,6 @@ static inline struct pmukit_model *modelled_cpu_model(struct modelled_cpu *cpu)
 void modelled_cpu_start(struct modelled_cpu *cpu, const struct cpu_setup *setup,
 			register_observer *observer, void *context);
 
-/* Opens the setup's event @index, after those before it. Return: as pmukit_event_open(). */
-int modelled_cpu_open(struct modelled_cpu *cpu, uint32_t index, struct pmukit_refusal *why);
-
 /* Retires any amount in bulk, and then passes its time. For samples, use a feed instead. */
 void modelled_cpu_retire(struct modelled_cpu *cpu, const uint64_t work[PMUKIT_WORK_KINDS]);
 
