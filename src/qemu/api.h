@@ -26,6 +26,10 @@ enum qemu_callback_flags {
 
 #define QEMU_LOADS_AND_STORES 3
 
+/* A callback's first parameter. With one thread, QEMU 10.0 gives that of the CPU that translated.
+ */
+#define QEMU_CPU_INDEX unsigned int unreliable __attribute__((unused))
+
 typedef void qemu_exec_fn(unsigned int cpu, void *data);
 typedef void qemu_memory_fn(unsigned int cpu, uint32_t access, uint64_t address, void *data);
 

@@ -142,7 +142,7 @@ struct qemu_version_info {
 #define QEMU_DECLARE(type, name, parameters) QEMU_SYMBOL type name parameters;
 QEMU_FUNCTIONS(QEMU_DECLARE)
 
-extern QEMU_SYMBOL __thread struct qemu_cpu *current_cpu;
+extern QEMU_SYMBOL __thread struct qemu_cpu *current_cpu __attribute__((tls_model("initial-exec")));
 extern QEMU_SYMBOL bool mttcg_enabled;
 extern QEMU_SYMBOL int use_icount;
 

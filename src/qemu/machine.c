@@ -166,7 +166,7 @@ bool machine_start(struct error *error)
 {
 	if (mttcg_enabled)
 		return error_set(error, "the plugin needs -icount, or -accel tcg,thread=single");
-	machine.cpus = memory_zeroed(machine.nr_cpus, sizeof(*machine.cpus));
+	machine.cpus = machine.last_current = memory_zeroed(machine.nr_cpus, sizeof(*machine.cpus));
 	for (unsigned int i = 0; i < machine.nr_cpus; i++)
 		if (!add_cpu(&machine.cpus[i], error))
 			return false;

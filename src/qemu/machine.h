@@ -26,7 +26,7 @@ struct vcpu {
 
 struct machine {
 	struct plugin_settings settings;
-	struct vcpu *cpus;
+	struct vcpu *cpus, *last_current;
 	unsigned int nr_cpus, nr_packages;
 	unsigned int cores; /* of a package */
 	uint32_t inputs;    /* enum pmukit_model_input: what translated code provides */
@@ -39,6 +39,14 @@ bool machine_start(struct error *error);
 
 /* Return: NULL for NULL, which current_cpu is while a device or the debugger accesses memory. */
 struct vcpu *machine_find(const struct qemu_cpu *cpu);
+
+/* In a callback from translated code. */
+static inline struct vcpu *machine_current(void)
+{
+	if (__builtin_expect(machine.last_current->cpu != current_cpu, 0))
+		machine.last_current = machine_find(current_cpu);
+	return machine.last_current;
+}
 
 /* Makes an access of the guest on its model. Return: false if it faults. */
 bool machine_access(struct vcpu *vcpu, struct pmukit_access *access);

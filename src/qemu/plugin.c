@@ -74,7 +74,7 @@ static void count_and_trap(struct qemu_plugin_tb *tb, uint32_t hflags)
 static void translated(uint64_t id, struct qemu_plugin_tb *tb)
 {
 	(void)id;
-	(machine.inputs ? count_and_trap : trap_only)(tb, machine_find(current_cpu)->state->hflags);
+	(machine.inputs ? count_and_trap : trap_only)(tb, machine_current()->state->hflags);
 }
 
 static void flushed(uint64_t id)

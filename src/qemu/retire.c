@@ -346,9 +346,9 @@ static inline bool count_down(struct progress *progress, const struct block *blo
 	return true;
 }
 
-void retire_enter_block(unsigned int cpu, void *data)
+void retire_enter_block(QEMU_CPU_INDEX, void *data)
 {
-	struct vcpu *vcpu = &machine.cpus[cpu];
+	struct vcpu *vcpu = machine_current();
 	const struct block *block = data;
 	const uint64_t ip = vcpu->state->ip;
 
@@ -360,9 +360,9 @@ void retire_enter_block(unsigned int cpu, void *data)
 	vcpu->progress.end = ip + block->size;
 }
 
-void retire_enter_simulated_block(unsigned int cpu, void *data)
+void retire_enter_simulated_block(QEMU_CPU_INDEX, void *data)
 {
-	struct vcpu *vcpu = &machine.cpus[cpu];
+	struct vcpu *vcpu = machine_current();
 	struct progress *progress = &vcpu->progress;
 	const uint64_t ip = vcpu->state->ip;
 

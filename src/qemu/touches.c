@@ -71,9 +71,9 @@ static void simulate_all_memory(struct vcpu *vcpu)
 	memset(touches->first_record, 0, touches->nr_fetched * sizeof(*touches->first_record));
 }
 
-void touches_note_access(unsigned int cpu, uint32_t access, uint64_t address, void *index)
+void touches_note_access(QEMU_CPU_INDEX, uint32_t access, uint64_t address, void *index)
 {
-	struct vcpu *vcpu = &machine.cpus[cpu];
+	struct vcpu *vcpu = machine_current();
 	const struct progress *progress = &vcpu->progress;
 	struct touches *touches = progress->touches;
 	unsigned int instruction =

@@ -15,9 +15,11 @@
 
 #define BIT(n) (UINT32_C(1) << (n))
 
-#define EXTENDED_LEAVES	   0x80000000
-#define CR4_USER_RDPMC	   BIT(8)
-#define GENERAL_PROTECTION 13
+#define EXTENDED_LEAVES	      0x80000000
+#define CR4_USER_RDPMC	      BIT(8)
+#define MSR_AMD_CONFIGURATION 0xc0010015
+#define TSC_AT_FULL_SPEED     BIT(24)
+#define GENERAL_PROTECTION    13
 
 enum {
 	EAX,
@@ -110,9 +112,9 @@ static void adjust_features(const struct x86_state *state, uint32_t leaf, uint32
 	}
 }
 
-static void run_cpuid(unsigned int cpu, void *size)
+static void run_cpuid(QEMU_CPU_INDEX, void *size)
 {
-	struct vcpu *vcpu = &machine.cpus[cpu];
+	struct vcpu *vcpu = machine_current();
 	uint64_t *registers = vcpu->state->registers;
 	uint32_t leaf = (uint32_t)registers[X86_RAX], subleaf = (uint32_t)registers[X86_RCX];
 	uint32_t answer[4] = { 0 };
@@ -157,24 +159,36 @@ static void run_access(struct vcpu *vcpu, enum pmukit_access_kind kind, void *si
 	step_over(vcpu, size);
 }
 
-static void run_rdmsr(unsigned int cpu, void *size)
+static void run_rdmsr(QEMU_CPU_INDEX, void *size)
 {
-	if (is_privileged(machine.cpus[cpu].state))
-		run_access(&machine.cpus[cpu], PMUKIT_ACCESS_READ_MSR, size, HOST_PC);
+	struct vcpu *vcpu = machine_current();
+	uint64_t *registers = vcpu->state->registers;
+
+	if (!is_privileged(vcpu->state))
+		return;
+	if ((uint32_t)registers[X86_RCX] != MSR_AMD_CONFIGURATION) {
+		run_access(vcpu, PMUKIT_ACCESS_READ_MSR, size, HOST_PC);
+		return;
+	}
+	/* Linux calls it a firmware bug if an invariant TSC lacks this bit. */
+	rewind_to_instruction(vcpu, HOST_PC);
+	registers[X86_RAX] = TSC_AT_FULL_SPEED;
+	registers[X86_RDX] = 0;
+	step_over(vcpu, size);
 }
 
-static void run_wrmsr(unsigned int cpu, void *size)
+static void run_wrmsr(QEMU_CPU_INDEX, void *size)
 {
-	if (is_privileged(machine.cpus[cpu].state))
-		run_access(&machine.cpus[cpu], PMUKIT_ACCESS_WRITE_MSR, size, HOST_PC);
+	if (is_privileged(machine_current()->state))
+		run_access(machine_current(), PMUKIT_ACCESS_WRITE_MSR, size, HOST_PC);
 }
 
-static void run_rdpmc(unsigned int cpu, void *size)
+static void run_rdpmc(QEMU_CPU_INDEX, void *size)
 {
-	const struct x86_state *state = machine.cpus[cpu].state;
+	const struct x86_state *state = machine_current()->state;
 
 	if (is_privileged(state) || state->cr[4] & CR4_USER_RDPMC)
-		run_access(&machine.cpus[cpu], PMUKIT_ACCESS_READ_PMC, size, HOST_PC);
+		run_access(machine_current(), PMUKIT_ACCESS_READ_PMC, size, HOST_PC);
 }
 
 /* CLFLUSH, which QEMU runs as a NOP */
@@ -184,9 +198,9 @@ static uint64_t value_of(const struct x86_state *state, ZydisRegister name)
 	return name == ZYDIS_REGISTER_NONE ? 0 : state->registers[ZydisRegisterGetId(name)];
 }
 
-static void run_clflush(unsigned int cpu, void *data)
+static void run_clflush(QEMU_CPU_INDEX, void *data)
 {
-	struct vcpu *vcpu = &machine.cpus[cpu];
+	struct vcpu *vcpu = machine_current();
 	const ZydisDecodedOperandMem *operand = data;
 
 	touches_evict(vcpu, value_of(vcpu->state, operand->base) +

@@ -78,6 +78,23 @@ static bool serve(const struct vcpu *vcpu, struct pmukit_uncore_access *access)
 	return served;
 }
 
+/* A PCI function takes a page of addresses too. */
+static bool page_has_a_box(const struct pmukit_uncore_access *access)
+{
+	for (uint64_t offset = 0; offset < PAGE_SIZE; offset += sizeof(uint32_t))
+		if (pmukit_uncore_model_package_at(uncore.model, access->space,
+						   access->address - access->address % PAGE_SIZE +
+							   offset) >= 0)
+			return true;
+	return false;
+}
+
+/* An access that the model would refuse, far from any box, is some other driver's and gets zero. */
+static bool concerns_the_pmu(const struct pmukit_uncore_access *access)
+{
+	return peek(*access, &(uint64_t){ 0 }) || page_has_a_box(access);
+}
+
 /* MSRs and CPUID */
 
 bool uncore_has_register(const struct vcpu *vcpu, const struct pmukit_access *access)
@@ -173,7 +190,7 @@ static bool access_pci(uint64_t address, unsigned int size, bool write, uint64_t
 		peek(access, &access.value);
 	if (write)
 		access.value = (access.value & ~mask) | *value << shift;
-	if (!is_enumeration(address))
+	if (!is_enumeration(address) && concerns_the_pmu(&access))
 		serve(vcpu, &access);
 	*value = (access.value & mask) >> shift;
 	return true;
@@ -215,16 +232,7 @@ static void write_pci(void *region, uint64_t offset, uint64_t value, unsigned in
 
 /* Memory-mapped boxes */
 
-static bool page_has_a_box(uint64_t address)
-{
-	for (uint64_t offset = 0; offset < PAGE_SIZE; offset += sizeof(uint32_t))
-		if (pmukit_uncore_model_package_at(uncore.model, PMUKIT_UNCORE_MODEL_MMIO,
-						   address - address % PAGE_SIZE + offset) >= 0)
-			return true;
-	return false;
-}
-
-/* Every access that QEMU has no device for comes here. Those far from any box are not ours. */
+/* Every access that QEMU has no device for comes here. */
 static uint64_t access_memory(uint64_t address, unsigned int size, bool write, uint64_t value)
 {
 	const struct vcpu *vcpu = machine_find(current_cpu);
@@ -234,8 +242,7 @@ static uint64_t access_memory(uint64_t address, unsigned int size, bool write, u
 					       .address = address,
 					       .value = value };
 
-	if (vcpu && vcpu->state->hflags & HFLAGS_LONG_MODE &&
-	    (peek(access, &value) || page_has_a_box(address)))
+	if (vcpu && vcpu->state->hflags & HFLAGS_LONG_MODE && concerns_the_pmu(&access))
 		serve(vcpu, &access);
 	return access.value;
 }

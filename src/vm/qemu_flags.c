@@ -18,7 +18,8 @@
  */
 #define KERNEL_ARGUMENTS                                                                       \
 	"console=ttyS0 panic=-1 rdinit=" GUEST_INIT " nmi_watchdog=0 nokaslr mitigations=off " \
-	"tsc=reliable tsc_early_khz=1000000 no_timer_check cryptomgr.notests"
+	"tsc=reliable tsc_early_khz=1000000 no_timer_check cryptomgr.notests nohugeiomap "     \
+	"amd_pstate=disable"
 
 /* The serial port is slow, so by default it gets only warnings and worse. */
 #define QUIET "loglevel=5"
@@ -98,9 +99,11 @@ static bool add_pmu(struct arguments *arguments, const struct vm_machine *machin
 	/* An instruction takes a nanosecond, however long we take over it, and idle time is
 	 * skipped. */
 	add(arguments, "-icount", "shift=0,sleep=off");
-	/* AMD's caches and topology are in extended leaves, which QEMU leaves out by default. */
+	/* AMD's caches and topology are in extended leaves. Linux finds MTRRs unequal, and warns.
+	 */
 	add(arguments, "-cpu",
-	    intel ? "max,vendor=GenuineIntel" : "max,vendor=AuthenticAMD,xlevel=0x8000001e");
+	    intel ? "max,mtrr=off,vendor=GenuineIntel"
+		  : "max,mtrr=off,vendor=AuthenticAMD,xlevel=0x8000001e");
 	add(arguments, "-smp",
 	    pool_printf(arguments->pool,
 			"%" PRIu64 ",sockets=%" PRIu64 ",cores=%" PRIu64 ",threads=%" PRIu64,
