@@ -41,10 +41,10 @@ struct uncore_sums {
 
 	const char *problem; /* why the counts cannot be trusted */
 	bool may_be_short;   /* a counter may have wrapped unseen */
-	struct placements {
-		struct placement *list;
+	struct box_events {
+		struct box_event *list;
 		size_t count, capacity;
-	} placements[UNCORE_SETUP_EVENTS];
+	} opened[UNCORE_SETUP_EVENTS];
 };
 
 /* Moves @pmu on to the first box that @event is counted in. Return: false if there is none. */
@@ -58,9 +58,6 @@ bool uncore_sums_find(const struct uncore_sums *sums, const struct uncore_event 
  * the error is PMUKIT_ENOEVENT and names no event.
  */
 struct pmukit_uncore_refusal uncore_sums_open(struct uncore_sums *sums, uint32_t index);
-
-/* Puts such a refusal into words. Return: NULL if its error is 0. */
-const char *uncore_sums_reason(struct pmukit_uncore_refusal why);
 
 /* Return: the index in the setup of a refusal's rival; -1 for NULL. */
 int uncore_sums_index(const struct uncore_sums *sums, const struct pmukit_uncore_event *event);
