@@ -35,6 +35,9 @@ struct polled_cpu {
 	struct kept_reading readings[CPU_SETUP_EVENTS];
 	uint64_t started_ns; /* this driver */
 	uint64_t read_ns;
+	uint64_t trusted_ns[CPU_SETUP_EVENTS]; /* when each latest reading was taken */
+	uint64_t avoided;		       /* counters that someone else uses now and then */
+	uint64_t avoided_until_ns;
 	bool lost_counts;
 	bool may_be_short;
 };

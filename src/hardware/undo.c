@@ -32,6 +32,7 @@ enum register_kind {
 struct undo_entry {
 	struct device_register reg;
 	enum register_kind kind;
+	uint32_t index; /* in its bank: for a select, its counter */
 	bool written;
 	bool writing; /* a write is under way: the restorer must take a change for ours */
 	uint64_t original;
@@ -43,10 +44,11 @@ struct undo_log {
 	size_t capacity;
 	size_t count;
 	enum intrusion intrusion;
+	struct intruded_counters intruded;
 	struct undo_entry entries[];
 };
 
-static enum register_kind kind_of(const struct device_register *reg)
+static enum register_kind find_bank(const struct device_register *reg, uint32_t *index)
 {
 	static const struct {
 		uint32_t first, count, stride;
@@ -69,16 +71,22 @@ static enum register_kind kind_of(const struct device_register *reg)
 		{ 0xC0010004, 4, 1, KIND_COUNT },
 		{ 0xC0010201, 16, 2, KIND_COUNT },
 		{ 0xC0000301, 1, 1, KIND_ENABLES },
-		{ 0xC0010801, 64, 2, KIND_COUNT },
+		{ 0xC0010801, 255, 2, KIND_COUNT },
 	};
 
 	for (size_t i = 0; reg->space == IN_MSR && i < ARRAY_SIZE(banks); i++) {
 		uint64_t offset = reg->address - banks[i].first;
 
+		*index = (uint32_t)(offset / banks[i].stride);
 		if (offset % banks[i].stride == 0 && offset / banks[i].stride < banks[i].count)
 			return banks[i].kind;
 	}
 	return reg->uncore ? KIND_BOX : KIND_COMMAND;
+}
+
+static enum register_kind kind_of(const struct device_register *reg)
+{
+	return find_bank(reg, &(uint32_t){ 0 });
 }
 
 static size_t size_of(size_t capacity)
@@ -126,6 +134,33 @@ static enum intrusion intrusion_of(const struct undo_entry *entry, uint64_t now,
 	return theirs ? INTRUSION_NEARBY : INTRUSION_NONE;
 }
 
+/* Return: the counters that these @fields of a core's register control. */
+static uint64_t counters_of(const struct undo_entry *entry, uint64_t fields)
+{
+	uint64_t counters = 0;
+
+	if (entry->kind == KIND_SELECT)
+		return fields ? UINT64_C(1) << entry->index : 0;
+	for (unsigned int i = 0; entry->kind == KIND_FIXED_CONTROL && i < FIXED_FIELDS; i++)
+		if (fields & FIXED_FIELD << 4 * i)
+			counters |= UINT64_C(1) << PMUKIT_COUNTER_FIXED(i);
+	return counters;
+}
+
+static void note_intrusion(struct undo_log *log, const struct undo_entry *entry, uint64_t now,
+			   uint64_t theirs)
+{
+	enum intrusion intrusion = intrusion_of(entry, now, theirs);
+	uint64_t taken = counters_of(entry, theirs & entry->ours);
+
+	if (intrusion > log->intrusion)
+		log->intrusion = intrusion;
+	log->intruded.used |= counters_of(entry, theirs);
+	/* An enable or an extra register may have served any counter. */
+	if (intrusion == INTRUSION_TAKEN)
+		log->intruded.spoiled |= taken ? taken : UINT64_MAX;
+}
+
 /* Reads the register again. What someone else has set is from then on the value to restore. */
 static bool reread(struct undo_log *log, struct devices *devices, struct undo_entry *entry)
 {
@@ -135,8 +170,7 @@ static bool reread(struct undo_log *log, struct devices *devices, struct undo_en
 		return false;
 	if (!entry->writing && entry->kind != KIND_COUNT) {
 		theirs = fields_of(entry->kind, now ^ entry->seen);
-		if (intrusion_of(entry, now, theirs) > log->intrusion)
-			log->intrusion = intrusion_of(entry, now, theirs);
+		note_intrusion(log, entry, now, theirs);
 		entry->original = (entry->original & ~theirs) | (now & theirs);
 	}
 	entry->seen = now;
@@ -159,7 +193,8 @@ static struct undo_entry *entry_for(struct undo_log *log, struct devices *device
 			     log->capacity);
 		return NULL;
 	}
-	*entry = (struct undo_entry){ .reg = *reg, .kind = kind_of(reg) };
+	*entry = (struct undo_entry){ .reg = *reg };
+	entry->kind = find_bank(reg, &entry->index);
 	if (!devices_read(devices, reg, &entry->seen))
 		return NULL;
 	entry->original = entry->seen;
@@ -236,6 +271,11 @@ enum intrusion undo_intrusion(const struct undo_log *log)
 	return log->intrusion;
 }
 
+struct intruded_counters undo_intruded_counters(const struct undo_log *log)
+{
+	return log->intruded;
+}
+
 /* After an intrusion, the other user may rely on a value of ours that it did not have to write. */
 static uint64_t value_to_restore(const struct undo_log *log, const struct undo_entry *entry)
 {
@@ -271,5 +311,6 @@ bool undo_restore(struct undo_log *log, struct devices *devices)
 		return false;
 	log->count = 0;
 	log->intrusion = INTRUSION_NONE;
+	log->intruded = (struct intruded_counters){ 0 };
 	return true;
 }

@@ -35,6 +35,14 @@ enum intrusion undo_check(struct undo_log *log, struct devices *devices);
 /* What has been seen so far; it reads no register. */
 enum intrusion undo_intrusion(const struct undo_log *log);
 
+/* Masks of a core's counters, by the driver's numbers. */
+struct intruded_counters {
+	uint64_t used;	  /* someone else has written their controls */
+	uint64_t spoiled; /* they may hold what is not our count */
+};
+
+struct intruded_counters undo_intruded_counters(const struct undo_log *log);
+
 /*
  * Puts back all but what others have set since, and empties the log.
  * Return: false if a register keeps our value, because it could not be read or written. The log

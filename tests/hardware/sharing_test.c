@@ -198,6 +198,49 @@ TEST(a_packages_enable_stays_on_for_its_other_boxes)
 	assert_restored();
 }
 
+#define PERF_STOPPED (PERF_BRANCHES & ~0x400000)
+
+/* A task with an event has run on CPU 0 since the last look: Linux took counter 0, and stopped it.
+ */
+static int a_task_runs_between_looks(uint64_t number, bool write)
+{
+	(void)number;
+	(void)write;
+	if (machine->now > machine->user && machine->now <= machine->event_at) {
+		machine->user = machine->now;
+		machine_set_msr(0, A_PMC, 1ULL << 40);
+		machine_set_msr(0, PERFEVTSEL, PERF_STOPPED);
+	}
+	return 0;
+}
+
+TEST(a_counter_that_a_task_keeps_taking_is_avoided_and_costs_no_other_event)
+{
+	machine_boot("broadwell");
+	machine->before_access = a_task_runs_between_looks;
+	machine->event_at = machine->ends_at;
+	machine_run("stat --hardware -C 0 -x, -e branches,r20c4,instructions:u");
+	assert_int_equal(count_of("branches"), MILLION * USER_BRANCHES);
+	assert_int_equal(percent_of("branches"), 75);
+	assert_int_equal(count_of("r20c4"), MILLION * USER_BRANCHES);
+	assert_int_equal(percent_of("r20c4"), 100);
+	assert_int_equal(count_of("instructions:u"), MILLION * USER_INSTRUCTIONS);
+	assert_int_equal(percent_of("instructions:u"), 100);
+	assert_int_equal(machine_msr(0, PERFEVTSEL), PERF_STOPPED);
+}
+
+TEST(a_group_loses_the_gap_as_a_whole_and_gets_a_quiet_counter_back)
+{
+	machine_boot("broadwell");
+	machine->before_access = a_task_runs_between_looks;
+	machine->event_at = 250 * NS_PER_MS;
+	machine->ends_at = 41 * NS_PER_SECOND;
+	machine_run("stat --hardware -C 0 -x, -e {branches,r1c4,r2c4,r20c4}");
+	assert_int_equal(count_of("r20c4"), 41 * MILLION * USER_BRANCHES);
+	assert_int_equal(percent_of("r20c4"), 75);
+	assert_int_equal(percent_of("branches"), 75);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -211,6 +254,9 @@ int main(void)
 		cmocka_unit_test(a_busy_box_is_left_whole_and_no_partial_sum_is_shown),
 		cmocka_unit_test(a_box_that_perf_takes_is_given_up),
 		cmocka_unit_test(a_packages_enable_stays_on_for_its_other_boxes),
+		cmocka_unit_test(
+			a_counter_that_a_task_keeps_taking_is_avoided_and_costs_no_other_event),
+		cmocka_unit_test(a_group_loses_the_gap_as_a_whole_and_gets_a_quiet_counter_back),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
