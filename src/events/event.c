@@ -16,6 +16,6 @@ bool events_count_alike(const struct event *a, const struct event *b)
 	const unsigned int filters = MODIFIER_PRIVILEGES | MODIFIER_GUEST | MODIFIER_HOST;
 
 	return a->code.type == b->code.type && a->code.config == b->code.config &&
-	       a->config1 == b->config1 && a->config2 == b->config2 && same_pmu(a, b) &&
-	       !((a->modifiers ^ b->modifiers) & filters);
+	       a->config1 == b->config1 && a->config2 == b->config2 && a->twin == b->twin &&
+	       same_pmu(a, b) && !((a->modifiers ^ b->modifiers) & filters);
 }

@@ -57,6 +57,9 @@ struct event {
 	struct event_code code;
 	uint64_t config1;
 	uint64_t config2;
+	/* If not 0, an uncore event is the sum of two: config, and config with these bits flipped.
+	 */
+	uint64_t twin;
 	const char *pmu; /* as named, or NULL. In the uncore a box, or a type for their sum */
 	uint64_t period;
 	uint64_t frequency;

@@ -130,6 +130,7 @@ static bool parse_named(struct list_parser *parser, struct word *name, struct ev
 	event->config1 = found.config1;
 	event->config2 = found.config2;
 	event->pmu = found.pmu;
+	event->twin = found.twin;
 	event->bytes = found.bytes;
 	memcpy(event->listed_counters, found.listed_counters, sizeof(found.listed_counters));
 	return parser_label(parser, event, name->text);

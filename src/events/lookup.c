@@ -79,6 +79,7 @@ enum lookup parser_find_uncore(struct list_parser *parser, const struct pmukit_u
 			snprintf(word->text, sizeof(word->text), "%s", name.name);
 		found->code.config = name.config;
 		found->pmu = name.type;
+		found->twin = name.twin;
 		found->bytes = name.bytes;
 		return LOOKUP_FOUND;
 	}

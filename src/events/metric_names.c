@@ -27,6 +27,10 @@
 	" + 2 * " FP(128b_packed_double) " + 4 * " FP(4_flops) " + 8 * " FP(256b_packed_single)
 #define FLOPS_512 " + 8 * " FP(512b_packed_double) " + 16 * " FP(512b_packed_single)
 
+#define XEON			  (JKT | SKX | ICX | SPR)
+#define CAS(direction)		  "uncore_imc@cas_count_" #direction "@"
+#define MEGABYTES_A_SECOND(lines) "(" lines ") * 64 / 1000000 / duration_time"
+
 static const struct {
 	unsigned int cores;
 	struct listed_metric metric;
@@ -45,6 +49,13 @@ static const struct {
 	       "cache-misses per thousand instructions"),
 	METRIC(INTEL | ZEN, "cache_miss_rate", "Caches", "cache\\-misses / cache\\-references", 100,
 	       "%", "Share of cache-references that missed"),
+	METRIC(XEON, "memory_bandwidth_read", "Memory", MEGABYTES_A_SECOND(CAS(read)), 1, "MB/s",
+	       "Bytes read from memory each second"),
+	METRIC(XEON, "memory_bandwidth_write", "Memory", MEGABYTES_A_SECOND(CAS(write)), 1, "MB/s",
+	       "Bytes written to memory each second"),
+	METRIC(XEON, "memory_bandwidth_total", "Memory",
+	       MEGABYTES_A_SECOND(CAS(read) " + " CAS(write)), 1, "MB/s",
+	       "Bytes read from and written to memory each second"),
 	METRIC(FROM_BDW & ~AVX512, "flop_count", "Flops", FLOPS_TO_256, 1, "",
 	       "Floating-point operations"),
 	METRIC(AVX512, "flop_count", "Flops", FLOPS_TO_256 FLOPS_512, 1, "",

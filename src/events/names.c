@@ -41,15 +41,6 @@ static bool find_listed(const struct event_table *table, const char *name,
 	return true;
 }
 
-static bool is_uncore(const char *part, const struct event_table *files, const char *name)
-{
-	struct uncore_name event;
-	const char *pmu;
-
-	return event_table_event(files, name) || uncore_pmu_find(part, name, &pmu) ||
-	       uncore_name_find(part, NULL, name, &event);
-}
-
 bool name_find(const char *part, char *name, struct named_event *found)
 {
 	const struct event_table *files;
@@ -62,7 +53,8 @@ bool name_find(const char *part, char *name, struct named_event *found)
 		return false;
 	if (find_listed(files, name, found) || find_built_in(part, name, found))
 		return true;
-	return !is_uncore(part, files, name) && find_listed(catalogue_pfm(part), name, found);
+	return !event_table_event(files, name) && !uncore_name_is_reserved(part, name) &&
+	       find_listed(catalogue_pfm(part), name, found);
 }
 
 bool name_is_built_in(const char *part, char *name)
@@ -97,11 +89,12 @@ static void visit_built_in(const char *name, uint64_t config, const struct event
 static void visit_uncore(const char *part, const struct name_visitor *visitor)
 {
 	const struct pmukit_uncore_info *box;
+	const char *last = NULL;
 	struct uncore_name event;
 	char name[EVENT_LABEL_SIZE];
 
-	for (size_t i = 0; (box = uncore_box_at(part, i)); i++) {
-		for (size_t j = 0; box->box == 0 && uncore_name_at(part, box, j, &event); j++) {
+	for (size_t i = 0; (box = uncore_box_at(part, i)); last = box->type, i++) {
+		for (size_t j = 0; box->type != last && uncore_name_at(part, box, j, &event); j++) {
 			bool is_vendors = strchr(event.name, '.');
 
 			snprintf(name, sizeof(name), "%s/%s/", box->type, event.name);

@@ -11,6 +11,7 @@ struct named_event {
 	struct event_code code;
 	uint64_t config1;
 	uint64_t config2;
+	uint64_t twin;
 	uint64_t listed_counters[2];
 	const char *pmu; /* of an uncore event */
 	uint32_t bytes;

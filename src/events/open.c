@@ -97,6 +97,7 @@ static struct uncore_event uncore_event_of(const struct event *event, uint32_t g
 		.config = event->code.config,
 		.config1 = event->config1,
 		.config2 = event->config2,
+		.twin = event->twin,
 		.group = group,
 	};
 }

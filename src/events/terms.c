@@ -160,6 +160,7 @@ static bool set_base(struct list_parser *parser, struct term_list *list, const s
 		event->config1 = base->config1;
 	if (!list->has_config2)
 		event->config2 = base->config2;
+	event->twin = base->twin;
 	event->bytes = base->bytes;
 	memcpy(event->listed_counters, base->listed_counters, sizeof(base->listed_counters));
 	event->code.type = code.type;
@@ -334,6 +335,9 @@ static bool parse_own_terms(struct list_parser *parser, struct word *head, struc
 	if (!list.has_base && !list.has_config && !list.config_bits_set && !event_is_ibs(event))
 		return parser_fail(parser, parser->cursor - 1,
 				   "it needs event=, config= or an event's name");
+	if (event->twin && (list.has_config || (list.config_bits_set & event->twin)))
+		return parser_fail(parser, parser->cursor - 1,
+				   "that name is the sum of two event codes, so it takes no other");
 	if (!list.name.start)
 		return parser_label(parser, event, "/");
 	event->label[0] = '\0';

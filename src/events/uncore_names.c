@@ -6,20 +6,31 @@
 #include "util/pool.h"
 #include "vpmu/modelled_uncore.h"
 
+#include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 #define PREFIX	  "uncore_"
 #define MAX_BOXES 288
 
-#define DDR3_AND_4 "sandybridge-ep", "skylake-sp"
-#define ZEN1_AND_2 "zen1", "zen2"
-#define ZEN4_AND_5 "zen4", "zen5"
+/* What perf adds to cas_count_read or cas_count_write for each of a memory channel's two
+ * sub-channels. */
+#define SUM_PREFIX  "cas_count_"
+#define FIRST_HALF  "_sch0"
+#define SECOND_HALF "_sch1"
+
+#define DDR3_AND_4   "sandybridge-ep", "skylake-sp"
+#define SUB_CHANNELS "graniterapids", "sierraforest"
+#define LARGE_CORES  "sapphirerapids", "graniterapids"
+#define WITH_TABLES  "sapphirerapids", SUB_CHANNELS
+#define ZEN1_AND_2   "zen1", "zen2"
+#define ZEN4_AND_5   "zen4", "zen5"
 
 static const struct {
 	const char *name;
 	const char *type;
 	uint64_t config;
-	const char *parts[3];
+	const char *parts[4];
 } vendors[] = {
 	{ "unc_m_cas_count.rd", "uncore_imc", 0x0304, { DDR3_AND_4 } },
 	{ "unc_m_cas_count.wr", "uncore_imc", 0x0c04, { DDR3_AND_4 } },
@@ -27,8 +38,25 @@ static const struct {
 	{ "unc_m_cas_count.rd", "uncore_imc", 0x0f04, { "icelake-sp" } },
 	{ "unc_m_cas_count.wr", "uncore_imc", 0x3004, { "icelake-sp" } },
 	{ "unc_m_cas_count.all", "uncore_imc", 0x3f04, { "icelake-sp" } },
-	{ "unc_cha_requests.reads", "uncore_cha", 0x0350, { "skylake-sp" } },
-	{ "unc_cha_requests.writes", "uncore_cha", 0x0c50, { "skylake-sp" } },
+	{ "unc_cha_requests.reads", "uncore_cha", 0x0350, { "skylake-sp", WITH_TABLES } },
+	{ "unc_cha_requests.writes", "uncore_cha", 0x0c50, { "skylake-sp", WITH_TABLES } },
+	{ "unc_m_cas_count.rd", "uncore_imc", 0xcf05, { "sapphirerapids" } },
+	{ "unc_m_cas_count.wr", "uncore_imc", 0xf005, { "sapphirerapids" } },
+	{ "unc_m_cas_count.all", "uncore_imc", 0xff05, { "sapphirerapids" } },
+	{ "unc_m_cas_count_sch0.rd", "uncore_imc", 0xcf05, { SUB_CHANNELS } },
+	{ "unc_m_cas_count_sch0.wr", "uncore_imc", 0xf005, { SUB_CHANNELS } },
+	{ "unc_m_cas_count_sch0.all", "uncore_imc", 0xff05, { SUB_CHANNELS } },
+	{ "unc_m_cas_count_sch1.rd", "uncore_imc", 0xcf06, { SUB_CHANNELS } },
+	{ "unc_m_cas_count_sch1.wr", "uncore_imc", 0xf006, { SUB_CHANNELS } },
+	{ "unc_m_cas_count_sch1.all", "uncore_imc", 0xff06, { SUB_CHANNELS } },
+	{ "unc_cha_tor_inserts.ia_miss", "uncore_cha", 0xc001fe00000135, { WITH_TABLES } },
+	{ "unc_cha_tor_inserts.ia_miss_crd", "uncore_cha", 0xc80ffe00000135, { WITH_TABLES } },
+	{ "unc_cha_tor_inserts.ia_miss_rfo", "uncore_cha", 0xc807fe00000135, { WITH_TABLES } },
+	{ "unc_cha_tor_inserts.ia_miss_drd", "uncore_cha", 0xc817fe00000135, { LARGE_CORES } },
+	{ "unc_cha_tor_inserts.ia_miss_drd_opt",
+	  "uncore_cha",
+	  0xc827fe00000135,
+	  { "sierraforest" } },
 	{ "unc_arb_trk_requests.all", "uncore_arb", 0x0181, { "sandybridge" } },
 	{ "unc_arb_trk_requests.writes", "uncore_arb", 0x2081, { "sandybridge" } },
 
@@ -84,15 +112,15 @@ struct modelled_uncore *uncore_to_try(const char *part, const char **problem)
 
 static struct {
 	const char *part;
-	const struct pmukit_uncore_info *boxes;
-	size_t count;
+	box_lister *box_at;
+	void *context;
 } declared;
 
-void uncore_boxes_declare(const char *part, const struct pmukit_uncore_info *boxes, size_t count)
+void uncore_boxes_declare(const char *part, box_lister *box_at, void *context)
 {
 	declared.part = part;
-	declared.boxes = boxes;
-	declared.count = count;
+	declared.box_at = box_at;
+	declared.context = context;
 }
 
 const struct pmukit_uncore_info *uncore_box_at(const char *part, size_t index)
@@ -101,9 +129,38 @@ const struct pmukit_uncore_info *uncore_box_at(const char *part, size_t index)
 	const struct probed_uncore *uncore;
 
 	if (declared.part && strcmp(declared.part, part) == 0)
-		return index < declared.count ? &declared.boxes[index] : NULL;
+		return declared.box_at(declared.context, index);
 	uncore = modelled ? probed_uncore(modelled) : NULL;
 	return uncore && index < uncore->nr_boxes ? &uncore->boxes[index] : NULL;
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+	return strncasecmp(text, start, strlen(start)) == 0;
+}
+
+/* As imc and imc_0 are, for uncore_imc. */
+static bool is_short_for(const char *type, const char *name)
+{
+	if (!starts_with(type, PREFIX) || !starts_with(name, type + strlen(PREFIX)))
+		return false;
+	name += strlen(type + strlen(PREFIX));
+	return !name[strspn(name, "_0123456789")];
+}
+
+bool uncore_name_is_reserved(const char *part, const char *name)
+{
+	const struct pmukit_uncore_model_part *modelled = pmukit_uncore_model_part_named(part);
+	const struct pmukit_uncore_model_type *type;
+
+	for (size_t i = 0; (type = pmukit_uncore_model_type_at(modelled, i)); i++)
+		if (is_short_for(type->name, name))
+			return true;
+	for (size_t row = 0; row < ARRAY_SIZE(vendors); row++)
+		if (strcasecmp(vendors[row].name, name) == 0)
+			return true;
+	return starts_with(name, "unc") || starts_with(name, "amd_") ||
+	       starts_with(name, SUM_PREFIX);
 }
 
 static bool is_called(const char *full, const char *typed)
@@ -133,17 +190,45 @@ static bool vendor_row_fits(size_t row, const char *part, const char *type)
 	return false;
 }
 
+static const struct pmukit_uncore_alias *find_alias(const struct pmukit_uncore_info *box,
+						    const char *name, const char *suffix)
+{
+	for (const struct pmukit_uncore_alias *alias = box->aliases; alias->name; alias++)
+		if (strncmp(alias->name, name, strlen(name)) == 0 &&
+		    strcmp(alias->name + strlen(name), suffix) == 0)
+			return alias;
+	return NULL;
+}
+
+/* Where perf names only a channel's two halves, its older name stands for their sum. */
+static bool sum_of_halves(const struct pmukit_uncore_info *box, const char *name,
+			  struct uncore_name *found)
+{
+	const struct pmukit_uncore_alias *first = find_alias(box, name, FIRST_HALF);
+	const struct pmukit_uncore_alias *second = find_alias(box, name, SECOND_HALF);
+
+	if (first && second)
+		*found = (struct uncore_name){ name, box->type, first->config,
+					       first->config ^ second->config, first->bytes };
+	return first && second;
+}
+
 bool uncore_name_at(const char *part, const struct pmukit_uncore_info *box, size_t index,
 		    struct uncore_name *found)
 {
+	static const char *const sums[] = { SUM_PREFIX "read", SUM_PREFIX "write" };
+
 	for (const struct pmukit_uncore_alias *alias = box->aliases; alias->name; alias++) {
-		*found =
-			(struct uncore_name){ alias->name, box->type, alias->config, alias->bytes };
+		*found = (struct uncore_name){ alias->name, box->type, alias->config, 0,
+					       alias->bytes };
 		if (!index--)
 			return true;
 	}
+	for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
+		if (sum_of_halves(box, sums[i], found) && !index--)
+			return true;
 	for (size_t row = 0; row < ARRAY_SIZE(vendors); row++) {
-		*found = (struct uncore_name){ vendors[row].name, box->type, vendors[row].config,
+		*found = (struct uncore_name){ vendors[row].name, box->type, vendors[row].config, 0,
 					       0 };
 		if (vendor_row_fits(row, part, box->type) && !index--)
 			return true;
@@ -168,11 +253,43 @@ static bool find_in_box(const char *part, const struct pmukit_uncore_info *box, 
 bool uncore_name_find(const char *part, const struct pmukit_uncore_info *box, const char *name,
 		      struct uncore_name *found)
 {
+	const char *last = NULL;
 	size_t types = 0;
 
 	if (box)
 		return find_in_box(part, box, name, found);
-	for (size_t i = 0; (box = uncore_box_at(part, i)); i++)
-		types += box->box == 0 && find_in_box(part, box, name, found);
+	for (size_t i = 0; (box = uncore_box_at(part, i)); last = box->type, i++)
+		types += box->type != last && find_in_box(part, box, name, found);
 	return types == 1;
+}
+
+/* @text has @size bytes. A label that a name= term has replaced stays. */
+static void name_half(char *text, size_t size, const char *suffix)
+{
+	char rest[EVENT_LABEL_SIZE + EVENT_SUFFIX_SIZE], *end = strcasestr(text, SUM_PREFIX);
+
+	if (!end)
+		return;
+	for (end += strlen(SUM_PREFIX); isalpha((unsigned char)*end);)
+		end++;
+	snprintf(rest, sizeof(rest), "%s", end);
+	snprintf(end, size - (size_t)(end - text), "%s%s", suffix, rest);
+}
+
+size_t event_split_twins(const struct event *event, struct event *halves)
+{
+	halves[0] = *event;
+	if (!event->twin)
+		return 1;
+	halves[1] = *event;
+	halves[1].code.config ^= event->twin;
+	halves[1].joins_group = event->in_braces || event->joins_group;
+	for (size_t i = 0; i < 2; i++) {
+		const char *suffix = i ? SECOND_HALF : FIRST_HALF;
+
+		halves[i].twin = 0;
+		name_half(halves[i].label, sizeof(halves[i].label), suffix);
+		name_half(halves[i].spelling, sizeof(halves[i].spelling), suffix);
+	}
+	return 2;
 }

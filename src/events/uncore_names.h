@@ -8,8 +8,14 @@
 #include <pmukit/uncore.h>
 #include <stddef.h>
 
-/* Makes @part's boxes those of a real machine. Both must last. */
-void uncore_boxes_declare(const char *part, const struct pmukit_uncore_info *boxes, size_t count);
+/* Return: NULL past the last. */
+typedef const struct pmukit_uncore_info *box_lister(void *context, size_t index);
+
+/* Makes @part's boxes those of a real machine, which is asked only when they are needed. */
+void uncore_boxes_declare(const char *part, box_lister *box_at, void *context);
+
+/* Whether @name is plainly no core event's. Unlike the lookups below, it probes nothing. */
+bool uncore_name_is_reserved(const char *part, const char *name);
 
 /* Return: one package of @part's modelled uncore, which never runs; or NULL, with a @problem. */
 struct modelled_uncore *uncore_to_try(const char *part, const char **problem);
@@ -28,6 +34,7 @@ struct uncore_name {
 	const char *name;
 	const char *type;
 	uint64_t config;
+	uint64_t twin; /* as in struct event */
 	uint32_t bytes;
 };
 
@@ -38,5 +45,8 @@ bool uncore_name_at(const char *part, const struct pmukit_uncore_info *box, size
 /* Looks in @box, or with NULL in all, of which only one type may have the name. */
 bool uncore_name_find(const char *part, const struct pmukit_uncore_info *box, const char *name,
 		      struct uncore_name *found);
+
+/* Copies @event to @halves: as it is, or if it has a twin as perf's two events. Return: 1 or 2. */
+size_t event_split_twins(const struct event *event, struct event *halves);
 
 #endif

@@ -61,6 +61,7 @@ bool findings_gather(struct findings *findings)
 	findings->registers_read = !probe->read_error && hardware_choose(hardware, online);
 	if (findings->registers_read) {
 		sort_cpus(findings);
+		polled_uncore_probe(&hardware->uncore);
 		return true;
 	}
 	if (!probe->read_error)

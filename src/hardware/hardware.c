@@ -91,7 +91,6 @@ bool hardware_choose(struct hardware *hardware, const struct cpu_list *cpus)
 	uncore->topology = &hardware->topology;
 	uncore->cpus = &hardware->chosen;
 	uncore->turn_ns = hardware->turn_ns;
-	polled_uncore_probe(uncore);
 	return true;
 }
 

@@ -38,15 +38,23 @@ static enum hardware_status choose_cpus(struct hardware *hardware, struct cpu_li
 	return HARDWARE_OK;
 }
 
+static const struct pmukit_uncore_info *real_box_at(void *context, size_t index)
+{
+	struct polled_uncore *uncore = context;
+
+	polled_uncore_probe(uncore);
+	return index < uncore->nr_boxes ? &uncore->boxes[index] : NULL;
+}
+
 /* A part that is not modelled has its vendor's syntax, the generic names and those of files. */
-static void choose_part(const struct hardware *hardware, struct cpu_setup *setup)
+static void choose_part(struct hardware *hardware, struct cpu_setup *setup)
 {
 	const struct pmukit_model_part *part = part_of(&hardware->probe.id);
 	const char *vendor = hardware->probe.pmu.vendor == PMUKIT_VENDOR_AMD ? "amd" : "intel";
 
 	*setup = (struct cpu_setup){ 0 };
 	snprintf(setup->part, sizeof(setup->part), "%s", part ? part->name : vendor);
-	uncore_boxes_declare(setup->part, hardware->uncore.boxes, hardware->uncore.nr_boxes);
+	uncore_boxes_declare(setup->part, real_box_at, &hardware->uncore);
 }
 
 static struct core_event core_event_of(const struct event *event, const struct setup_event *role)

@@ -7,10 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define REGISTERS_A_PACKAGE 1024
+#define REGISTERS_A_PACKAGE 2048
 #define REGISTERS_A_CACHE   8
 
 #define FIXED_CONFIG 0xFF
+
+#define EXTENDED_LEAVES	    0x80000000
+#define AMD_NODE_LEAF	    0x8000001E
+#define AMD_NODE_ID(ecx)    ((ecx)&0xFF)
+#define AMD_MORE_NODES(ecx) ((ecx) >> 8 & 0x7) /* in the package, beside this one */
 
 static uint64_t read_at(struct polled_uncore *uncore, enum register_space space, uint32_t unit,
 			uint64_t address, uint32_t bytes)
@@ -122,7 +127,7 @@ static int probe_driver(struct polled_uncore *uncore)
 		.flags = PMUKIT_UNCORE_RESERVE_BUSY,
 		.nr_cpus = topology->online.end,
 		.nr_cores = topology->nr_cores,
-		.package_of = topology->package_of,
+		.package_of = uncore->node_of,
 		.l3_of = topology->l3_of,
 		.probe_cpu = cpu_list_next(uncore->cpus, 0),
 		.rotation_ns = uncore->turn_ns,
@@ -158,16 +163,42 @@ static bool take_failure(struct polled_uncore *uncore)
 	return true;
 }
 
+/*
+ * AMD's fabric belongs to a node, and the first EPYC has four in a package. The driver is then
+ * given each node as a package. Intel has no such leaf. Return: how many the machine has.
+ */
+static uint32_t find_nodes(struct polled_uncore *uncore)
+{
+	uint32_t first = cpu_list_next(uncore->cpus, 0), id[4], nodes_a_package = 1;
+
+	devices_cpuid(uncore->devices, first, EXTENDED_LEAVES, 0, id);
+	if (id[0] >= AMD_NODE_LEAF) {
+		devices_cpuid(uncore->devices, first, AMD_NODE_LEAF, 0, id);
+		nodes_a_package += AMD_MORE_NODES(id[2]);
+	}
+	memcpy(uncore->node_of, uncore->topology->package_of, sizeof(uncore->node_of));
+	for_each_listed_cpu(cpu, uncore->cpus) {
+		if (nodes_a_package == 1)
+			break;
+		devices_cpuid(uncore->devices, cpu, AMD_NODE_LEAF, 0, id);
+		uncore->node_of[cpu] = AMD_NODE_ID(id[2]);
+	}
+	return nodes_a_package * uncore->topology->nr_packages;
+}
+
 void polled_uncore_probe(struct polled_uncore *uncore)
 {
 	const struct topology *topology = uncore->topology;
+	const char *problem;
 	int error;
 
+	if (uncore->log)
+		return;
 	uncore->sums.memory = pool_allocator(&uncore->pool);
 	uncore->sums.nr_cpus = topology->online.end;
 	uncore->sums.wanted = has_counter;
 	uncore->sums.context = uncore;
-	uncore->log = undo_new(topology->nr_packages * REGISTERS_A_PACKAGE +
+	uncore->log = undo_new(find_nodes(uncore) * REGISTERS_A_PACKAGE +
 			       topology->online.count * REGISTERS_A_CACHE);
 	error = probe_driver(uncore);
 	/* A sum of some of a type's boxes would pass for all, so a failure drops every MMIO box. */
@@ -175,7 +206,12 @@ void polled_uncore_probe(struct polled_uncore *uncore)
 		uncore->without_mmio = true;
 		error = probe_driver(uncore);
 	}
-	if (take_failure(uncore) || error)
+	if (take_failure(uncore) || (error && error != -PMUKIT_ENOPMU))
+		return;
+	problem = pmukit_uncore_problem(uncore->sums.driver);
+	if (problem)
+		error_set_first(&uncore->why_missing, "%s", problem);
+	if (error)
 		return;
 	for (; uncore->nr_boxes < UNCORE_MAX_BOXES; uncore->nr_boxes++) {
 		struct pmukit_uncore_info *box = &uncore->boxes[uncore->nr_boxes];

@@ -20,6 +20,7 @@ struct polled_uncore {
 
 	struct undo_log *log;
 	struct pool pool;
+	uint32_t node_of[MAX_CPUS]; /* the driver's packages */
 	struct uncore_sums sums;
 	bool without_mmio;
 	struct error why_missing; /* set if some boxes could not be probed */
@@ -32,7 +33,10 @@ struct polled_uncore {
 	bool lost_counts;
 };
 
-/* Finds the boxes. A failure only leaves them out, since the cores can count without them. */
+/*
+ * Finds the boxes, at the first call. That reads all of PCI space and maps memory, so it is left
+ * until they are wanted. A failure only leaves them out, since the cores can count without them.
+ */
 void polled_uncore_probe(struct polled_uncore *uncore);
 void polled_uncore_free(struct polled_uncore *uncore);
 

@@ -78,6 +78,14 @@ static void add_encoding(json_t *entry, const struct listing *listing, const str
 
 	term_spell_event(listing->machine.part, event, text);
 	json_put(entry, "encoding", json_text(text));
+	if (event->twin) {
+		struct event twin = *event;
+		char more[EVENT_LABEL_SIZE];
+
+		twin.code.config ^= event->twin;
+		term_spell_event(listing->machine.part, &twin, more);
+		json_put(entry, "encoding", json_sprintf("%s + %s", text, more));
+	}
 	json_put(entry, "config", json_sprintf("0x%" PRIx64, event->code.config));
 	json_put(entry, "config1", json_sprintf("0x%" PRIx64, event->config1));
 	if (listing->part && !event_is_uncore(event))

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "events/names.h"
+#include "events/uncore_names.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -37,23 +38,35 @@ static bool has_room(struct question *question, size_t more)
 	       error_set(&question->error.why, "plan takes at most %d events", MAX_EVENTS);
 }
 
+/* Linux has no event that sums two, so a plan has them apart. */
+static bool add_parsed(struct question *question, const struct event_list *events, bool may_sample)
+{
+	size_t count = events->count;
+	struct event_list kept = *events;
+
+	for (size_t i = 0; i < events->count; i++)
+		count += events->events[i].twin != 0;
+	if (!has_room(question, count))
+		return false;
+	kept.events = pool_array(question->machine.pool, count, sizeof(*kept.events));
+	kept.count = 0;
+	for (size_t i = 0; i < events->count; i++)
+		kept.count += event_split_twins(&events->events[i], &kept.events[kept.count]);
+	request_add_list(&question->request, &kept, may_sample);
+	return true;
+}
+
 static bool add_list(struct question *question, const char *text, bool may_sample)
 {
-	struct event_list list = { .is_long = true, .is_lenient = true }, kept;
-	bool parsed =
+	struct event_list list = { .is_long = true, .is_lenient = true };
+	bool added =
 		event_list_parse(&list, text, question->machine.part->name, &question->error) &&
-		has_room(question, list.count);
+		add_parsed(question, &list, may_sample);
 
 	question->list = text;
 	question->list_kind = "event";
-	if (parsed) {
-		kept = list;
-		kept.events = pool_copy(question->machine.pool, list.events, list.count,
-					sizeof(*list.events));
-		request_add_list(&question->request, &kept, may_sample);
-	}
 	event_list_free(&list);
-	return parsed;
+	return added;
 }
 
 static bool add_lists(struct question *question, const char **lists, size_t count, bool may_sample)
@@ -86,9 +99,8 @@ static bool add_metric(struct question *question, const struct metric *metric)
 	struct plan_request *request = &question->request;
 	size_t first = request->count;
 
-	if (!has_room(question, metric->events.count))
+	if (!add_parsed(question, &metric->events, false))
 		return false;
-	request_add_list(request, &metric->events, false);
 	for (size_t i = first; i < request->count; i++)
 		request->evsels[i].metric = metric->name;
 	return true;

@@ -121,9 +121,13 @@ uint64_t modelled_uncore_true_total(const struct modelled_uncore *uncore,
 	for (uint32_t pmu = 0; uncore_sums_find(&uncore->sums, event, &pmu, &box); pmu++) {
 		struct pmukit_uncore_model_event asked = in_box(event, &box);
 
-		for (uint32_t package = 0; package < uncore->setup->packages; package++)
-			total += pmukit_uncore_model_total(model, &asked, uncore->retired[package],
-							   PMUKIT_WORK_KINDS, now);
+		do {
+			for (uint32_t package = 0; package < uncore->setup->packages; package++)
+				total += pmukit_uncore_model_total(model, &asked,
+								   uncore->retired[package],
+								   PMUKIT_WORK_KINDS, now);
+			asked.config ^= event->twin;
+		} while (asked.config != event->config);
 	}
 	return total;
 }

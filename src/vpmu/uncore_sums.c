@@ -55,7 +55,7 @@ static struct pmukit_uncore_event *find_leader(struct uncore_sums *sums, uint32_
 }
 
 static int open_in_box(struct uncore_sums *sums, uint32_t index, uint32_t pmu, uint32_t cpu,
-		       struct pmukit_uncore_refusal *why)
+		       bool twin, struct pmukit_uncore_refusal *why)
 {
 	const struct uncore_event *event = &sums->setup->events[index];
 	struct box_events *opened = &sums->opened[index];
@@ -65,7 +65,7 @@ static int open_in_box(struct uncore_sums *sums, uint32_t index, uint32_t pmu, u
 		.size = sizeof(attr),
 		.pmu = pmu,
 		.cpu = cpu,
-		.config = event->config,
+		.config = event->config ^ (twin ? event->twin : 0),
 		.config1 = event->config1,
 		.config2 = event->config2,
 	};
@@ -73,6 +73,8 @@ static int open_in_box(struct uncore_sums *sums, uint32_t index, uint32_t pmu, u
 
 	*in_box = (struct box_event){ .pmu = pmu, .cpu = cpu };
 	leader = find_leader(sums, index, in_box);
+	if (twin && !leader)
+		leader = &in_box[-1].event;
 	in_box->leads = !leader;
 	if (event->pinned && !leader)
 		attr.flags = PMUKIT_PINNED;
@@ -86,7 +88,7 @@ struct pmukit_uncore_refusal uncore_sums_open(struct uncore_sums *sums, uint32_t
 	const struct uncore_event *event = &sums->setup->events[index];
 	struct box_events *opened = &sums->opened[index];
 	struct pmukit_uncore_refusal why = { .size = sizeof(why) };
-	size_t boxes = count_boxes(sums, event);
+	size_t copies = event->twin ? 2 : 1, boxes = copies * count_boxes(sums, event);
 	struct pmukit_uncore_info box;
 
 	opened->count = 0;
@@ -99,9 +101,11 @@ struct pmukit_uncore_refusal uncore_sums_open(struct uncore_sums *sums, uint32_t
 	}
 	why.error = boxes ? 0 : PMUKIT_ENOEVENT;
 	for (uint32_t pmu = 0; uncore_sums_find(sums, event, &pmu, &box); pmu++)
-		for (uint32_t cpu = 0; cpu < sums->nr_cpus && !why.error; cpu++)
-			if (owns(sums, pmu, cpu))
-				why.error = (uint32_t)-open_in_box(sums, index, pmu, cpu, &why);
+		for (uint32_t cpu = 0; cpu < sums->nr_cpus; cpu++)
+			for (size_t copy = 0; copy < copies && !why.error && owns(sums, pmu, cpu);
+			     copy++)
+				why.error =
+					(uint32_t)-open_in_box(sums, index, pmu, cpu, copy, &why);
 	/* An event that one box refuses must not stay in the groups of the others. */
 	while (why.error && opened->count)
 		pmukit_uncore_event_close(&opened->list[--opened->count].event);

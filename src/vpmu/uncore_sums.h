@@ -16,6 +16,7 @@ struct uncore_event {
 	uint64_t config;
 	uint64_t config1;
 	uint64_t config2;
+	uint64_t twin;	/* if not 0, config with these bits flipped is counted too, and added */
 	uint32_t group; /* events that share this and a box are on the counters together */
 	bool pinned;
 	bool truth_only; /* it takes no counter, and has only a true total */

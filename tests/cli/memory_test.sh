@@ -35,6 +35,8 @@ test_one_pass_over_256_mib_reads_256_mib_from_each_memory_controller() {
 		skylake-sp $READS
 		icelake-sp $READS
 		icelake-sp uncore_imc_free_running/read/
+		sapphirerapids $READS
+		graniterapids $READS
 		zen4 amd_umc/umc_cas_cmd.rd/
 		zen5 amd_umc/event=0xa,rdwrmask=1/
 	END
@@ -48,10 +50,32 @@ test_the_other_boxes_see_the_same_lines() {
 	done <<-END
 		sandybridge cache-misses,uncore_cbox/event=0x34,umask=0x18/,unc_arb_trk_requests.all
 		skylake-sp mem_load_retired.l3_miss,cha/event=0x34,umask=3,filter_state=1/,unc_m_cas_count.rd
+		sapphirerapids unc_cha_requests.reads,unc_cha_tor_inserts.ia_miss,unc_m_cas_count.rd
+		graniterapids unc_cha_requests.reads,b2cmi/event=0x24,umask=0x104/
 		fam15h amd_nb/event=0x4e1,umask=0xf7/
 		zen2 l3_comb_clstr_state.request_miss,ls_refills_from_sys.ls_mabresp_lcl_dram
 		zen3 amd_l3/event=4,umask=1/,L1-dcache-load-misses
 	END
+}
+
+test_the_default_part_has_memory_bandwidth() {
+	exits 0 stat -j -M memory_bandwidth_read -e duration_time short-pass
+	within "map(select(.event == \"duration_time\") | $VALUE)[0] *
+		(.[-1].\"metric-value\" | tonumber) / 1000" $((LINES_READ * 64))
+}
+
+test_granite_rapids_reads_are_the_sum_of_two_sub_channels() {
+	local halves=imc/cas_count_read_sch0/,unc_m_cas_count_sch1.rd
+	exits 0 stat --cpu graniterapids -x, -e "$READS,$halves" short-pass
+	same "$(column 1)" "16.00 8.00 $((LINES_READ / 2))"
+	exits 0 stat --cpu graniterapids -j -e "{$READS,$READS,$READS}" short-loop
+	rows '.[2].grade == "not supported"'
+	exits 0 stat --cpu graniterapids -j --truth -e "{$READS,$READS,$READS}" short-pass
+	within ".[2] | $VALUE" 16
+	exits 129 stat --cpu graniterapids -e imc/cas_count_read,event=1/ true
+	says 'sum of two event codes'
+	exits 0 plan --cpu graniterapids -e "$READS,$READS,imc/cas_count_write/"
+	says 'uncore_imc/cas_count_write_sch1/' out
 }
 
 test_the_data_fabrics_channels_share_the_pass() {

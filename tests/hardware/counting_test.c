@@ -289,6 +289,45 @@ TEST(bad_usage_is_named_and_touches_nothing)
 	}
 }
 
+TEST(memory_bandwidth_is_measured_on_the_parts_with_discovery_tables)
+{
+	static const char *const parts[] = { "sapphirerapids", "graniterapids" };
+	const uint64_t lines = MILLION * PACKAGES * LINES_READ;
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		machine_boot(parts[i]);
+		assert_int_equal(machine_run("stat --hardware -x, -M memory_bandwidth_total -e "
+					     "imc/cas_count_read/,unc_cha_tor_inserts.ia_miss_drd,"
+					     "uncore_upi_1/event=1,name=link/"),
+				 0);
+		assert_int_equal(count_of("uncore_imc/cas_count_read/"), lines * 64 >> 20);
+		assert_int_equal(count_of("unc_cha_tor_inserts.ia_miss_drd"), lines);
+		assert_int_equal(count_of("link"), MILLION * PACKAGES * 2000);
+		assert_says("2048.000");
+		assert_restored();
+	}
+}
+
+TEST(amds_fabric_is_counted_in_each_node_of_a_package)
+{
+	machine_boot("zen1");
+	machine->packages_are_nodes = true;
+	machine_set_file("/sys/devices/system/cpu/cpu2/topology/physical_package_id", "0");
+	machine_set_file("/sys/devices/system/cpu/cpu3/topology/physical_package_id", "0");
+	machine_run("stat --hardware -x, -e amd_df/event=7,umask=0x38,name=channel/");
+	assert_int_equal(count_of("channel"), MILLION * PACKAGES * LINES_READ / 8);
+	assert_restored();
+}
+
+TEST(the_uncore_is_not_probed_for_the_cores_events)
+{
+	machine_boot("sapphirerapids");
+	assert_int_equal(machine_run("stat --hardware -M ipc -e "
+				     "cycles,r1c4,cpu/event=0xc4/,br_inst_retired.cond"),
+			 0);
+	assert_int_equal(machine->nr_uncore_accesses, 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -312,6 +351,9 @@ int main(void)
 		cmocka_unit_test(the_command_runs_natively_and_gives_its_status),
 		cmocka_unit_test(the_trace_shows_what_was_written_and_written_back),
 		cmocka_unit_test(bad_usage_is_named_and_touches_nothing),
+		cmocka_unit_test(memory_bandwidth_is_measured_on_the_parts_with_discovery_tables),
+		cmocka_unit_test(amds_fabric_is_counted_in_each_node_of_a_package),
+		cmocka_unit_test(the_uncore_is_not_probed_for_the_cores_events),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -117,6 +117,7 @@ int command_access(struct pmukit_uncore_access *access)
 	int error = 0;
 
 	machine->nr_accesses++;
+	machine->nr_uncore_accesses += access->space != PMUKIT_UNCORE_MODEL_MSR;
 	if (machine->before_access)
 		error = machine->before_access(machine->nr_accesses, access->write);
 	if (error)
@@ -151,6 +152,8 @@ static int cpuid(uint32_t cpu, uint32_t leaf, uint32_t subleaf, uint32_t registe
 		pmukit_uncore_model_cpuid(machine->uncore, leaf, subleaf, uncore);
 	registers[1] |= uncore[1];
 	registers[2] |= uncore[2] | (uint32_t)(leaf == 1 && machine->in_guest) << 31;
+	if (leaf == 0x8000001E && machine->packages_are_nodes)
+		registers[2] = (PACKAGES - 1) << 8 | cpu / (CPUS / PACKAGES);
 	if (leaf == 0x40000000)
 		memcpy(&registers[1], "KVMKVMKVM\0\0", 12);
 	return 0;

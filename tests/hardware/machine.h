@@ -42,6 +42,7 @@ struct machine {
 	int (*before_access)(uint64_t number, bool write);
 	void (*after_write)(uint64_t number);
 	bool in_guest;
+	bool packages_are_nodes; /* of one AMD package */
 	bool counters_are_dead;
 	bool access_costs_an_instruction;
 	int msr_error; /* of opening that device */
@@ -54,6 +55,7 @@ struct machine {
 	uint64_t now;
 	uint64_t nr_accesses;
 	uint64_t nr_writes;
+	uint64_t nr_uncore_accesses; /* in PCI space and memory */
 	uint64_t nr_opened_for_writing;
 	uint64_t nr_interrupts;
 	char output[16384]; /* standard output and error */
@@ -70,7 +72,7 @@ struct machine {
 	} files[32];
 	size_t nr_written;
 	struct pmukit_uncore_access
-		written[1024]; /* reads, with the values from before the first write */
+		written[4096]; /* reads, with the values from before the first write */
 	uint64_t storage[(CPUS * PMUKIT_MODEL_MAX_SIZE + PMUKIT_UNCORE_MODEL_MAX_SIZE) / 8];
 };
 

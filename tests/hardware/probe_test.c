@@ -133,6 +133,27 @@ TEST(bad_usage_is_refused)
 	assert_says("takes no argument");
 }
 
+TEST(it_lists_the_boxes_of_a_discovery_table_or_says_why_there_is_none)
+{
+	machine_boot("graniterapids");
+	assert_int_equal(machine_run("probe"), 0);
+	assert_says("128 uncore_cha, 8 uncore_iio");
+	assert_says("12 uncore_imc, 4 uncore_upi, 12 uncore_b2cmi, 4 uncore_b2upi\n");
+	assert_int_equal(machine->nr_writes, 0);
+
+	machine_boot("sapphirerapids");
+	machine->memory_error = EPERM;
+	machine_run("probe");
+	assert_says("Left out   cannot map 0xfb800000 of /dev/mem");
+
+	machine_boot("sapphirerapids");
+	machine_set_file("/sys/devices/system/cpu/cpu3/topology/physical_package_id", "2");
+	machine_run("probe");
+	assert_says("Left out   a package has no discovery table");
+	assert_int_not_equal(machine_run("stat --hardware -e uncore_imc/cas_count_read/"), 0);
+	assert_says("uncore boxes are left out: a package has no discovery table");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -145,6 +166,7 @@ int main(void)
 		cmocka_unit_test(boxes_out_of_reach_are_left_out_and_the_rest_counts),
 		cmocka_unit_test(a_guests_counters_must_prove_that_they_count),
 		cmocka_unit_test(bad_usage_is_refused),
+		cmocka_unit_test(it_lists_the_boxes_of_a_discovery_table_or_says_why_there_is_none),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
