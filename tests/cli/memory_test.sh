@@ -74,7 +74,7 @@ test_granite_rapids_reads_are_the_sum_of_two_sub_channels() {
 	within ".[2] | $VALUE" 16
 	exits 129 stat --cpu graniterapids -e imc/cas_count_read,event=1/ true
 	says 'sum of two event codes'
-	exits 0 plan --cpu graniterapids -e "$READS,$READS,imc/cas_count_write/"
+	exits 0 "$pmukit" plan --cpu graniterapids -e "$READS,$READS,imc/cas_count_write/"
 	says 'uncore_imc/cas_count_write_sch1/' out
 }
 
