@@ -191,16 +191,6 @@ static struct sighting look(const struct pmukit_uncore_model *model, uint32_t pa
 	return sighting;
 }
 
-/* The rest of the standard header is zeros, unless the function has a table. */
-static bool find_dword(const struct pmukit_uncore_model *model, uint32_t package,
-		       const struct companion *companion, uint32_t offset, uint64_t *value)
-{
-	if (companion && companion->purpose == TELLS_TABLE)
-		return pmodel_uncore_table_function(package, companion->offset, offset, value);
-	return offset < HEADER_SIZE ||
-	       (companion && tell(model, package, companion, offset, value));
-}
-
 bool pmodel_uncore_describe(const struct pmukit_uncore_model *model, struct access *access)
 {
 	uint32_t bus = access->address >> 20, node = bus / buses_a_package(model);
@@ -221,7 +211,12 @@ bool pmodel_uncore_describe(const struct pmukit_uncore_model *model, struct acce
 		value = CLASS_COUNTERS;
 	else if (offset == HEADER_TYPE)
 		value = MULTI_FUNCTION;
-	else if (!find_dword(model, node_of(model, node), sighting.companion, offset, &value))
+	else if (sighting.companion && sighting.companion->purpose == TELLS_TABLE)
+		return pmodel_uncore_table_function(node_of(model, node),
+						    sighting.companion->offset, access);
+	else if (offset >= HEADER_SIZE &&
+		 !(sighting.companion &&
+		   tell(model, node_of(model, node), sighting.companion, offset, &value)))
 		return access_refuse(access, "the function has no such register");
 	return pmodel_access_read_only(access, value);
 }

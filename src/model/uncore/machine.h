@@ -107,8 +107,9 @@ uint64_t pmodel_uncore_base(const struct pmukit_uncore_model *model, const struc
 /* The PCI dwords that are no box's register. Return: false if the function is absent. */
 bool pmodel_uncore_describe(const struct pmukit_uncore_model *model, struct access *access);
 
-/* table.c. Each returns false if there is nothing at that place. */
-bool pmodel_uncore_table_function(uint32_t package, uint32_t die, uint32_t offset, uint64_t *value);
+/* table.c */
+bool pmodel_uncore_table_function(uint32_t package, uint32_t die, struct access *access);
+/* Return: false if no table is at @address. */
 bool pmodel_uncore_access_table(const struct pmukit_uncore_model *model, uint64_t address,
 				uint32_t bytes, struct access *access);
 

@@ -12,6 +12,7 @@
 #define STATUS_HAS_CAPABILITIES BIT(20)
 #define BAR_64_BITS		BIT(2)
 #define EXPRESS_CAPABILITY	0x40
+#define EXPRESS_CONTROL		(EXPRESS_CAPABILITY + 0x8)
 #define EXPRESS_SIZE		0x3c
 #define INTEGRATED_ENDPOINT	0x00920010 /* version 2, and the last capability */
 #define TELEMETRY_CAPABILITY	0x100
@@ -28,8 +29,9 @@ static uint64_t table_address(uint32_t package, uint32_t die)
 	return pmodel_uncore_region(package) + (uint64_t)die * TABLE_SIZE;
 }
 
-bool pmodel_uncore_table_function(uint32_t package, uint32_t die, uint32_t offset, uint64_t *value)
+bool pmodel_uncore_table_function(uint32_t package, uint32_t die, struct access *access)
 {
+	const uint32_t offset = access->address & 0xfff;
 	const struct {
 		uint32_t offset;
 		uint64_t value;
@@ -49,14 +51,15 @@ bool pmodel_uncore_table_function(uint32_t package, uint32_t die, uint32_t offse
 		{ TABLE_CAPABILITY + 0xc, TABLE_BAR },
 	};
 
-	*value = 0;
-	for (size_t i = 0; i < LENGTH(dwords); i++) {
-		if (dwords[i].offset == offset) {
-			*value = dwords[i].value;
-			return true;
-		}
-	}
-	return offset < EXPRESS_CAPABILITY + EXPRESS_SIZE;
+	/* A kernel sets up any PCI Express function, to no effect here. */
+	if (offset == EXPRESS_CONTROL && access->write)
+		return true;
+	for (size_t i = 0; i < LENGTH(dwords); i++)
+		if (dwords[i].offset == offset)
+			return pmodel_access_read_only(access, dwords[i].value);
+	return offset < EXPRESS_CAPABILITY + EXPRESS_SIZE
+		       ? pmodel_access_read_only(access, 0)
+		       : access_refuse(access, "the function has no such register");
 }
 
 static void describe_unit(const struct box_type *type, uint32_t number, uint64_t address,
