@@ -12,7 +12,5 @@ target_compile_definitions(intel-names-test PRIVATE
 
 pmukit_test(hardware-metrics-test SOURCES hardware_metrics_test.c LIBRARIES modelled-machine)
 
-foreach(topic list metrics refusal)
-  pmukit_add_test(cli-${topic}-test ${CMAKE_CURRENT_SOURCE_DIR}/${topic}_test.sh
-    $<TARGET_FILE:pmukit> ${PROJECT_BINARY_DIR}/tests/cli)
-endforeach()
+pmukit_add_test(events-refusal-test ${CMAKE_CURRENT_SOURCE_DIR}/refusal_test.sh
+  $<TARGET_FILE:pmukit> ${PROJECT_BINARY_DIR}/tests/cli)

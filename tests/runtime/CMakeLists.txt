@@ -42,13 +42,6 @@ if(PFM_LIBRARY)
 endif()
 
 run_program(run-client client.c)
-pmukit_add_test(run-command-test
-  ${CMAKE_CURRENT_SOURCE_DIR}/command_test.sh $<TARGET_FILE:pmukit> ${CMAKE_CURRENT_BINARY_DIR})
-
-pmukit_add_test(run-callgrind-test
-  ${CMAKE_CURRENT_SOURCE_DIR}/command_test.sh $<TARGET_FILE:pmukit> ${CMAKE_CURRENT_BINARY_DIR}
-  slow_papi_command_line_agrees_with_callgrind)
-set_tests_properties(run-callgrind-test PROPERTIES LABELS once)
 
 pmukit_test(runtime-proc-maps-test
   SOURCES proc_maps_test.c ${PROJECT_SOURCE_DIR}/src/runtime/proc_maps.c

@@ -1,1 +1,4 @@
 pmukit_test(stat-report-test SOURCES report_test.c LIBRARIES pmukit-cli)
+
+pmukit_add_test(stat-metrics-test ${CMAKE_CURRENT_SOURCE_DIR}/metrics_test.sh
+  $<TARGET_FILE:pmukit> ${PROJECT_BINARY_DIR}/tests/cli)

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # pmukit list, and where names come from.
-samples=$(dirname "$(realpath "$0")")
+samples=$(realpath "$(dirname "$0")/../events")
 # shellcheck source=tests/support/harness.sh
 . "$samples/../support/harness.sh"
 unset PMUKIT_EVENT_DIR

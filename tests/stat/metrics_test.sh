@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # stat -M, with values worked out again from the counts.
-samples=$(dirname "$(realpath "$0")")
+samples=$(realpath "$(dirname "$0")/../events")
 # shellcheck source=tests/support/harness.sh
 . "$samples/../support/harness.sh"
 export PMUKIT_EVENT_DIR=$samples/pmu-events
