@@ -33,6 +33,7 @@ function(pmukit_runtime name)
   pmukit_runtime_code(${name})
   target_link_libraries(${name} PRIVATE pmukit-engine pmukit-string)
   target_link_options(${name} PRIVATE -pie -Wl,-z,now -Wl,-z,noexecstack)
+  pmukit_check_calls(${name})
 endfunction()
 
 # Ordinary user-space code. It includes private headers as "directory/file.h".
@@ -74,14 +75,14 @@ endfunction()
 # pmukit_check_includes(TARGET [DIRECTORY...]): the build fails if a file in the current directory
 # includes a header from a directory of src/ that is not listed.
 function(pmukit_check_includes target)
-  file(GLOB_RECURSE files *.[chS])
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS *.[chS])
   add_custom_command(OUTPUT includes.checked VERBATIM DEPENDS ${check_directory} ${files}
     COMMAND ${check_directory} includes ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN}
     COMMAND ${CMAKE_COMMAND} -E touch includes.checked)
   target_sources(${target} PRIVATE includes.checked)
 endfunction()
 
-# pmukit_check_calls(TARGET [FILE...]): the build fails if the archive TARGET calls a function that
+# pmukit_check_calls(TARGET [FILE...]): the build fails if TARGET calls a function that
 # neither it nor one of these archives and objects defines, as a call into the C library would.
 function(pmukit_check_calls target)
   # Coverage's counters are calls into the compiler's library.
@@ -94,10 +95,10 @@ endfunction()
 # pmukit_freestanding_directory(NAME [USES ...] SOURCES ... [RUNTIME_SOURCES ...]): pmukit-NAME for
 # the runtime, and pmukit-NAME-hosted, of SOURCES alone, for the command and the tests.
 function(pmukit_freestanding_directory name)
-  cmake_parse_arguments(ARG "" "" "USES;FOR_NOW;SOURCES;RUNTIME_SOURCES" ${ARGN})
+  cmake_parse_arguments(ARG "" "" "USES;SOURCES;RUNTIME_SOURCES" ${ARGN})
   add_library(pmukit-${name} STATIC ${ARG_SOURCES} ${ARG_RUNTIME_SOURCES})
   pmukit_runtime_code(pmukit-${name})
-  pmukit_check_includes(pmukit-${name} ${ARG_USES} ${ARG_FOR_NOW})
+  pmukit_check_includes(pmukit-${name} ${ARG_USES})
   list(TRANSFORM ARG_USES PREPEND pmukit-)
   target_link_libraries(pmukit-${name} PUBLIC ${ARG_USES})
   list(TRANSFORM ARG_USES REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE archives)
@@ -111,10 +112,10 @@ endfunction()
 
 # pmukit_hosted_directory(NAME USES ... [LIBRARIES ...] SOURCES ...): the library pmukit-NAME.
 function(pmukit_hosted_directory name)
-  cmake_parse_arguments(ARG "" "" "USES;FOR_NOW;LIBRARIES;SOURCES" ${ARGN})
+  cmake_parse_arguments(ARG "" "" "USES;LIBRARIES;SOURCES" ${ARGN})
   add_library(pmukit-${name} STATIC ${ARG_SOURCES})
   pmukit_hosted(pmukit-${name})
-  pmukit_check_includes(pmukit-${name} ${ARG_USES} ${ARG_FOR_NOW})
+  pmukit_check_includes(pmukit-${name} ${ARG_USES})
   foreach(directory ${ARG_USES})
     if(TARGET pmukit-${directory}-hosted)
       string(APPEND directory -hosted)

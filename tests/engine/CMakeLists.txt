@@ -68,8 +68,5 @@ foreach(name sets tracing)
   add_dependencies(engine-${name}-test ${name}-client asm-programs)
 endforeach()
 
-pmukit_add_test(runtime-calls-no-c-library
-  ${CMAKE_CURRENT_SOURCE_DIR}/imports.sh $<TARGET_FILE:pmukit-runtime>)
-
 pmukit_add_test(engine-long-instructions-test
   ${CMAKE_CURRENT_SOURCE_DIR}/long_instructions.sh $<TARGET_FILE:pmukit> ${programs}/long_copies)

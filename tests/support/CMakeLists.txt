@@ -1,2 +1,6 @@
-pmukit_add_test(support-run-test-test ${CMAKE_CURRENT_SOURCE_DIR}/run_test_test.sh
-  $<TARGET_FILE:pmukit> ${CMAKE_CURRENT_BINARY_DIR})
+foreach(topic check_directory run_test)
+  string(REPLACE _ - name support-${topic}-test)
+  pmukit_add_test(${name} ${CMAKE_CURRENT_SOURCE_DIR}/${topic}_test.sh
+    $<TARGET_FILE:pmukit> ${CMAKE_CURRENT_BINARY_DIR})
+  set_tests_properties(${name} PROPERTIES LABELS once)
+endforeach()
