@@ -196,18 +196,21 @@ static inline int pmukit_board_init(struct pmukit_board *board, struct pmukit_mo
 	options.size = sizeof(options);
 	options.read_memory = pmukit_board_read_memory_;
 	options.write_memory = pmukit_board_write_memory_;
+	options.write_physical = NULL;
 	options.context = board;
 	return pmukit_model_init(board->model, sizeof(board->model_storage), &options);
 }
 
 /**
  * pmukit_board_probe() - make @driver the board's, and probe it. @config may be NULL.
+ * On a board, physical addresses are the linear ones, so it sets pebs_physical_address itself.
  * An access that faults, now or later, is no error: ask pmukit_model_diagnostic() at the end.
  * Return: as pmukit_cpu_probe().
  */
 static inline int pmukit_board_probe(struct pmukit_board *board, struct pmukit_cpu *driver,
 				     const struct pmukit_cpu_config *config)
 {
+	struct pmukit_cpu_config mapped;
 	struct pmukit_host host;
 
 	__builtin_memset(&host, 0, sizeof(host));
@@ -223,6 +226,11 @@ static inline int pmukit_board_probe(struct pmukit_board *board, struct pmukit_c
 	board->driver = driver;
 	board->pebs_address = config ? (uintptr_t)config->pebs_memory : 0;
 	board->pebs_size = board->pebs_address ? config->pebs_memory_size : 0;
+	if (config && config->size == sizeof(mapped)) {
+		mapped = *config;
+		mapped.pebs_physical_address = board->pebs_address;
+		config = &mapped;
+	}
 	return pmukit_cpu_probe(driver, &host, board, config);
 }
 

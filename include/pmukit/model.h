@@ -98,7 +98,7 @@ const struct pmukit_model_part *pmukit_model_part_named(const char *name);
 
 /*
  * Events. @config is the raw encoding, in the layout of the part's event select register; its
- * privilege, interrupt and enable bits are ignored. Intel's pseudo-encodings (0x0100 to 0x0400,
+ * privilege, interrupt and enable bits are ignored. Intel's pseudo-encodings (0x0100 to 0x0700,
  * 0x8000 up) are understood too. @extra is the value of the event's extra register, or 0.
  * With a NULL @part, no event is supported.
  */
@@ -128,8 +128,8 @@ struct pmukit_model;
 enum pmukit_model_flag {
 	PMUKIT_MODEL_SMT_OFF = 1 << 0,
 	PMUKIT_MODEL_LEGACY_WRITES = 1 << 1, /* Intel: no full-width counter writes */
-	PMUKIT_MODEL_E_CORES_OFF = 1 << 2,   /* a hybrid P-core's CPUID shows all its counters */
-	PMUKIT_MODEL_NO_SIMULATOR = 1 << 3,  /* Intel's CPUID denies the events that need one */
+	PMUKIT_MODEL_E_CORES_OFF = 1 << 2, /* Alder Lake's leaf 0xA shows all a P-core's counters */
+	PMUKIT_MODEL_NO_SIMULATOR = 1 << 3, /* Intel's CPUID denies the events that need one */
 	PMUKIT_MODEL_TSX_OFF = 1 << 4,
 	PMUKIT_MODEL_UNDER_KVM = 1 << 5, /* CPUID says so, and Intel's extra registers fault */
 };
@@ -148,6 +148,8 @@ struct pmukit_model_options {
 	bool (*read_memory)(void *context, uint64_t address, void *data, size_t size);
 	bool (*write_memory)(void *context, uint64_t address, const void *data, size_t size);
 	void *context;
+	/* For architectural PEBS. If it is NULL, physical addresses go to write_memory. */
+	bool (*write_physical)(void *context, uint64_t address, const void *data, size_t size);
 };
 
 /* Enough for a model, or for a snapshot, in this release and every later one. */

@@ -82,7 +82,7 @@ enum pmukit_error {
 	PMUKIT_EPERIOD = 20,	 /* this event cannot have that period or frequency, or needs one */
 	PMUKIT_EPRECISE = 21,	 /* this event cannot be sampled at that precise level */
 	PMUKIT_EMICROCODE = 22,	 /* PEBS is unsafe with this microcode */
-	PMUKIT_ENOMEMORY = 23,	 /* precise sampling needs pebs_memory */
+	PMUKIT_ENOMEMORY = 23,	 /* precise sampling needs pebs_memory, or its physical address */
 	PMUKIT_ENOBRANCHES = 24, /* no branch records on this part or unit */
 	PMUKIT_EBRANCHTYPE = 25, /* the branch records cannot be filtered that way */
 	PMUKIT_EFILTER = 26,	 /* this event cannot exclude a privilege level, guest or host */
@@ -302,6 +302,11 @@ struct pmukit_cpu_config {
 	struct pmukit_core *core;
 	uint32_t thread; /* which sibling this is: 0 or 1 */
 	uint32_t reserved;
+	/*
+	 * The physical address of pebs_memory, if that is contiguous. Architectural PEBS (Panther
+	 * Lake) needs it, and at least one whole page there.
+	 */
+	uint64_t pebs_physical_address;
 };
 
 enum pmukit_vendor {
@@ -335,7 +340,7 @@ struct pmukit_cpu_info {
 	uint64_t max_period;
 	uint64_t features;    /* enum pmukit_feature */
 	uint64_t workarounds; /* enum pmukit_workaround: those in force */
-	uint32_t pebs_format;
+	uint32_t pebs_format; /* 15 is architectural PEBS */
 	uint32_t branch_depth;
 	uint32_t ibs_capabilities;
 	uint32_t reserved;

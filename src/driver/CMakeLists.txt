@@ -3,8 +3,8 @@ set(sources
   core/abi.c core/assign.c core/branch.c core/call.c core/cpu.c core/event.c core/group.c
   core/guest.c core/period.c core/plan.c core/queue.c core/rotation.c core/schedule.c
   intel/counters.c intel/data_source.c intel/event.c intel/generic.c intel/guest.c
-  intel/interrupt.c intel/lbr.c intel/parts.c intel/pebs.c intel/pebs_record.c intel/probe.c
-  intel/smt.c intel/topdown.c
+  intel/interrupt.c intel/lbr.c intel/parts.c intel/pebs.c intel/pebs_buffer.c
+  intel/pebs_record.c intel/probe.c intel/smt.c intel/topdown.c
   amd/brs.c amd/counters.c amd/event.c amd/fusion.c amd/generic.c amd/guest.c amd/ibs.c
   amd/ibs_sample.c amd/lbr.c amd/probe.c
   uncore/access.c uncore/amd.c uncore/client.c uncore/counter.c uncore/discover.c uncore/event.c

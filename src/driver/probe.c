@@ -23,8 +23,9 @@ static bool is_valid(const struct pmukit_host *host, const struct pmukit_cpu_con
 	    (config->workarounds_off & ~KNOWN_WORKAROUNDS))
 		return false;
 	if (!config->pebs_memory)
-		return !config->pebs_memory_size;
-	return (uintptr_t)config->pebs_memory % PEBS_ALIGNMENT == 0 &&
+		return !config->pebs_memory_size && !config->pebs_physical_address;
+	return ((uintptr_t)config->pebs_memory | config->pebs_physical_address) % PEBS_ALIGNMENT ==
+		       0 &&
 	       config->pebs_memory_size >= MIN_PEBS_MEMORY &&
 	       config->pebs_memory_size <= MAX_PEBS_MEMORY;
 }

@@ -63,6 +63,11 @@ static enum register_kind find_bank(const struct device_register *reg, uint32_t 
 		{ 0x4C1, 10, 1, KIND_COUNT },
 		{ 0x309, 7, 1, KIND_COUNT },
 		{ 0x329, 1, 1, KIND_COUNT },
+		{ 0x1901, 10, 4, KIND_SELECT },
+		{ 0x1900, 10, 4, KIND_COUNT },
+		{ 0x1980, 7, 4, KIND_COUNT },
+		{ 0x1902, 39, 4, KIND_EXTRA },
+		{ 0x1328, 2, 1, KIND_EXTRA },
 		{ 0x38F, 1, 1, KIND_ENABLES },
 		{ 0x391, 1, 1, KIND_ENABLES },
 		/* AMD's cores, and the counters of its memory controllers. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The CPUID leaves that name the part and describe its PMU. */
-#include "state.h"
+#include "intel/intel.h"
 
 #define EXTENDED       0x80000000
 #define BRAND_LEAF     (EXTENDED + 2)
@@ -83,17 +83,19 @@ static struct leaf topology_leaf(const struct pmukit_model *model, uint32_t leve
 
 static struct leaf intel_pmu_leaf(const struct pmukit_model *model)
 {
+	const uint64_t slots_and_bad_speculation = BIT(7) | BIT(9);
 	const struct part *part = model->part;
+	bool alder_lake = part->design == 1;
 	/* Both kinds of core in a hybrid part report only what they have in common. */
-	bool common =
-		part_has(part, PMUKIT_MODEL_HAS_HYBRID) &&
-		!(part->core == GOLDEN_COVE && model->options.flags & PMUKIT_MODEL_E_CORES_OFF);
-	uint64_t general = common ? 6 : model->general;
-	uint64_t fixed = common ? 3 : part->fixed;
-	uint64_t events = fixed > 3 ? 8 : 7;
+	bool common = part_has(part, PMUKIT_MODEL_HAS_HYBRID) &&
+		      !(alder_lake && model->options.flags & PMUKIT_MODEL_E_CORES_OFF);
+	uint64_t general = common ? (alder_lake ? 6 : 8) : model->general;
+	uint64_t fixed = !common && part->fixed & BIT(3) ? 4 : 3;
+	uint64_t events = part->version >= 6 ? 13 : fixed > 3 ? 8 : 7;
 
 	return (struct leaf){
 		.eax = events << 24 | COUNTER_WIDTH << 16 | general << 8 | part->version,
+		.ebx = part->version >= 6 ? slots_and_bad_speculation : 0,
 		.ecx = part->version >= 5 ? BIT(fixed) - 1 : 0,
 		.edx = bit_if(part->version >= 5, 15) | COUNTER_WIDTH << 5 | fixed,
 	};
@@ -118,14 +120,26 @@ static struct leaf intel_extended_feature_leaf(const struct pmukit_model *model,
 
 static struct leaf intel_counter_map_leaf(const struct pmukit_model *model, uint32_t subleaf)
 {
-	switch (subleaf) {
-	case 0:
-		return (struct leaf){ .eax = 0xb };
+	const struct part *part = model->part;
+	uint64_t general = BIT(model->general) - 1, reloadable = reloadable_counters(part);
+	/* Without a slots counter, cycles times this are the slots. */
+	uint64_t width = part->core == CRESTMONT ? 6 : part->core & SMALL_CORES ? 8 : 0;
+	uint64_t subleaves = 0xb | bit_if(reloadable, 2) | (has_arch_pebs(part) ? BITS(5, 4) : 0);
+
+	switch (subleaf < 8 && subleaves & BIT(subleaf) ? subleaf : UINT32_MAX) {
+	case 0: /* EBX is for the second unit mask, and the test for equality */
+		return (struct leaf){ subleaves, part->version >= 6 ? 3 : 0, width, 0 };
 	case 1:
-		return (struct leaf){ .eax = BIT(model->general) - 1,
-				      .ebx = BIT(model->part->fixed) - 1 };
+		return (struct leaf){ .eax = general, .ebx = part->fixed };
+	case 2: /* those that can be reloaded, and those that can cause it */
+		return (struct leaf){ reloadable, reloadable >> GLOBAL_FIRST_FIXED, reloadable,
+				      reloadable >> GLOBAL_FIRST_FIXED };
 	case 3:
-		return (struct leaf){ .eax = 0xdff };
+		return (struct leaf){ .eax = part->architectural_events };
+	case 4:
+		return (struct leaf){ .ebx = arch_pebs_groups(part) >> 32 };
+	case 5:
+		return (struct leaf){ general, distributed_counters(part), part->fixed, 1 };
 	default:
 		return (struct leaf){ 0 };
 	}
@@ -134,14 +148,14 @@ static struct leaf intel_counter_map_leaf(const struct pmukit_model *model, uint
 static struct leaf intel_leaf(const struct pmukit_model *model, uint32_t leaf, uint32_t subleaf)
 {
 	const struct part *part = model->part;
-	bool e_core = part->core == GRACEMONT;
+	bool e_core = part->core & SMALL_CORES;
 
 	if (leaf == 7)
 		return intel_extended_feature_leaf(model, subleaf);
 	if (leaf == 0xa)
 		return intel_pmu_leaf(model);
-	if (leaf == 0x1a && part_has(part, PMUKIT_MODEL_HAS_HYBRID))
-		return (struct leaf){ .eax = e_core ? 0x20000001 : 0x40000001 };
+	if (leaf == 0x1a && part->design)
+		return (struct leaf){ .eax = (e_core ? 0x20000000u : 0x40000000u) | part->design };
 	if (leaf == 0x1c && part->lbr_style == LBR_ARCHITECTURAL)
 		return (struct leaf){ 0x4000000b | bit_if(e_core, 31), 7, 7, 0 };
 	if (leaf == 0x23)

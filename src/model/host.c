@@ -67,7 +67,7 @@ static const struct {
 	{ 0x329, 0x329 },	    /* PERF_METRICS */
 	{ 0x345, 0x345 },	    /* PERF_CAPABILITIES */
 	{ 0x38d, 0x392 },	    /* global control and status */
-	{ 0x3f1, 0x3f2 },	    /* PEBS */
+	{ 0x3f1, 0x3f5 },	    /* PEBS */
 	{ 0x3f6, 0x3f7 },	    /* load latency and front end */
 	{ 0x4c1, 0x4cf },	    /* full-width counters */
 	{ 0x600, 0x600 },	    /* DS_AREA */
@@ -78,6 +78,7 @@ static const struct {
 	{ 0x14ce, 0x14cf },	    /* its control and depth */
 	{ 0x1500, 0x153f },	    /* its sources */
 	{ 0x1600, 0x163f },	    /* and targets */
+	{ 0x1328, 0x1329 },	    /* snoop response */
 	{ 0x1900, 0x19ff },	    /* version 6's aliases */
 	{ 0xc000010e, 0xc000010f }, /* AMD's branch filter and control */
 	{ 0xc0000300, 0xc0000303 }, /* PerfMonV2 */
@@ -112,10 +113,8 @@ static uint32_t inputs_of_event(const struct part *part, uint64_t select, uint64
 
 static uint32_t intel_inputs(const struct pmukit_model *model)
 {
-	const struct state *state = &model->state;
-	bool records_data =
-		!has_adaptive_pebs(model->part) || state->pebs_groups & PEBS_GROUP_MEMORY;
-	uint32_t inputs = state->pebs_enable && records_data ? PMUKIT_MODEL_USES_CACHES : 0;
+	uint64_t groups = pmodel_pebs_groups(model, model->state.pebs_enable);
+	uint32_t inputs = groups & PEBS_GROUP_MEMORY ? PMUKIT_MODEL_USES_CACHES : 0;
 
 	for (unsigned int counter = 0; counter < COUNTERS; counter++) {
 		uint64_t select = pmodel_intel_select(model, counter);

@@ -23,8 +23,8 @@
 #define BRANCH_MISSES	   (TAKEN_MISSES | SIM(COND_NOT_TAKEN_MISSES))
 
 struct miss_row {
-	uint16_t event;
-	uint16_t cores;
+	uint32_t event;
+	uint32_t cores;
 	uint64_t kinds;
 };
 

@@ -14,21 +14,33 @@ enum core {
 	SKYLAKE = 1 << 4,
 	SUNNY_COVE = 1 << 5,
 	GOLDEN_COVE = 1 << 6, /* and Redwood Cove */
-	GRACEMONT = 1 << 7,
-	BULLDOZER = 1 << 8,
-	ZEN1 = 1 << 9,
-	ZEN2 = 1 << 10,
-	ZEN3 = 1 << 11,
-	ZEN4 = 1 << 12,
-	ZEN5 = 1 << 13,
+	LION_COVE = 1 << 7,
+	COUGAR_COVE = 1 << 8,
+	GRACEMONT = 1 << 9,
+	CRESTMONT = 1 << 10,
+	SKYMONT = 1 << 11,
+	DARKMONT = 1 << 12,
+	BULLDOZER = 1 << 13,
+	ZEN1 = 1 << 14,
+	ZEN2 = 1 << 15,
+	ZEN3 = 1 << 16,
+	ZEN4 = 1 << 17,
+	ZEN5 = 1 << 18,
+	ZEN6 = 1 << 19,
 };
 
 /* The cores from @first to @last. */
 #define CORES(first, last) (2 * (last) - (first))
 
-#define INTEL_CORES CORES(SANDY_BRIDGE, GRACEMONT)
-#define BIG_CORES   CORES(SANDY_BRIDGE, GOLDEN_COVE)
-#define AMD_CORES   CORES(BULLDOZER, ZEN5)
+#define BIG_CORES   CORES(SANDY_BRIDGE, COUGAR_COVE)
+#define SMALL_CORES CORES(GRACEMONT, DARKMONT)
+#define INTEL_CORES (BIG_CORES | SMALL_CORES)
+#define AMD_CORES   CORES(BULLDOZER, ZEN6)
+
+/* @first, and the later cores of its line. */
+#define BIG_SINCE(first)   CORES(first, COUGAR_COVE)
+#define SMALL_SINCE(first) CORES(first, DARKMONT)
+#define AMD_SINCE(first)   CORES(first, ZEN6)
 
 enum lbr_style {
 	LBR_NONE,
@@ -41,7 +53,7 @@ enum lbr_style {
 
 struct part {
 	struct pmukit_model_part public;
-	uint16_t core;
+	uint32_t core;
 	uint8_t general;       /* counters of a thread */
 	uint8_t general_alone; /* the same with SMT off */
 	uint8_t lbr_style;
@@ -49,11 +61,14 @@ struct part {
 	uint8_t last_leaf; /* of CPUID's basic range */
 	/* Intel */
 	uint8_t version;
-	uint8_t fixed;
+	uint8_t fixed;	/* a mask of counters */
+	uint8_t design; /* the native model of leaf 0x1a, or 0 */
 	uint8_t metrics;
 	uint8_t slots_per_cycle;
 	uint8_t bus_mhz; /* the clock of event 0x013C, where that is not the nominal one */
 	bool avx512;
+	bool lacks_l3; /* a cache on the memory side takes its place in the simulator */
+	uint16_t architectural_events; /* as in leaf 0x23 */
 	uint32_t capabilities;
 	uint64_t offcore_bits;
 	uint64_t first_offcore_bits; /* further ones, which the second register lacks */

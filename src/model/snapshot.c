@@ -55,7 +55,14 @@
 	WHOLE(38, ibs) \
 	WHOLE(39, ibs_fetches) \
 	WHOLE(40, ibs_random) \
-	WHOLE(41, tsc_offset)
+	WHOLE(41, tsc_offset) \
+	WHOLE(42, snoop_response) \
+	SLICE(43, reload_causes[0], MAX_GENERAL, 1) \
+	SLICE(44, reload_causes[UNIT_FIXED], MAX_FIXED, 1) \
+	SLICE(45, pebs_control[0], MAX_GENERAL, 1) \
+	SLICE(46, pebs_control[UNIT_FIXED], MAX_FIXED, 1) \
+	WHOLE(47, pebs_base) \
+	WHOLE(48, pebs_index)
 /* clang-format on */
 
 #define WHOLE(tag, member) SLICE(tag, member, sizeof((struct state){ 0 }.member) / (WORD), 1)

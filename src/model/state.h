@@ -8,12 +8,12 @@
 #pragma GCC visibility push(hidden)
 
 #define COUNTER_MASK  BITS(47, 0)
-#define MAX_GENERAL   8
-#define MAX_FIXED     4
+#define MAX_GENERAL   10
+#define MAX_FIXED     7
 #define MAX_METRICS   8
 #define MAX_BRANCHES  32
 #define APIC_ENTRIES  5
-#define IBS_REGISTERS 13
+#define IBS_REGISTERS 16
 
 #define MSR_MICROCODE	  0x8b
 #define MSR_MISC_ENABLE	  0x1a0
@@ -64,6 +64,7 @@ struct state {
 	uint64_t offcore[2];
 	uint64_t load_latency;
 	uint64_t frontend;
+	uint64_t snoop_response[2];
 	uint64_t misc_enable;
 	uint64_t force_abort;
 	uint64_t checkpoint;
@@ -77,6 +78,10 @@ struct state {
 	uint64_t pebs_armed;
 	uint64_t pebs_assists;
 	uint64_t pebs_skipped;
+	uint64_t reload_causes[COUNTERS];
+	uint64_t pebs_control[COUNTERS]; /* with the reload value; pebs_enable follows it */
+	uint64_t pebs_base;
+	uint64_t pebs_index;
 
 	/* AMD */
 	uint64_t debug_extension;
@@ -100,9 +105,9 @@ struct decoded {
 	uint64_t select;
 	uint64_t extra;
 	struct meter meter;
-	uint16_t event;
-	uint8_t counting; /* the general counters that can count it */
-	uint8_t precise;  /* and those that can write its records */
+	uint32_t event;
+	uint16_t counting; /* the general counters that can count it */
+	uint16_t precise;  /* and those that can write its records */
 };
 
 struct pmukit_model {

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#define PEBS_MEMORY_SIZE 4096
+#define PEBS_MEMORY_SIZE 8192
 #define PEBS_ALIGNMENT	 64
 
 struct planned_core {

@@ -9,11 +9,13 @@ target_sources(core-rig PRIVATE rig.c)
 target_sources(uncore-rig PRIVATE uncore/rig.c uncore/random_menu.c)
 
 foreach(topic amd amd_branches amd_counters amd_fusion amd_ibs assign errata hypervisor
-    intel_counters intel_extra intel_interrupt intel_lbr intel_memory intel_pebs intel_topdown interface nmi period random
-    schedule sharing)
+    intel_counters intel_extra intel_interrupt intel_lbr intel_memory intel_pebs intel_topdown
+    intel_version_6 interface nmi period random real_chips schedule sharing vendor_lists)
   string(REPLACE _ - name driver-${topic}-test)
   pmukit_test(${name} SOURCES ${topic}_test.c LIBRARIES core-rig)
 endforeach()
+target_compile_definitions(driver-vendor-lists-test PRIVATE
+  INTEL_EVENT_LISTS="${PROJECT_SOURCE_DIR}/../shared/events/intel")
 
 foreach(topic amd chips counter filter interface model_rig owner parts random schedule table
     vendor_lists)

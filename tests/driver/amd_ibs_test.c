@@ -311,6 +311,45 @@ TEST(zen3_hit_state_is_ignored)
 			     SNOOP_HIT_MODIFIED);
 }
 
+TEST(zen_6_filters_by_privilege_and_zen_5_cannot)
+{
+	static const uint32_t units[] = { PMUKIT_UNIT_IBS_FETCH, PMUKIT_UNIT_IBS_OP };
+
+	for (size_t i = 0; i < 4; i++) {
+		bool user = i % 2;
+		struct pmukit_event_attr attr = { .unit = units[i / 2],
+						  .period = 160,
+						  .flags = user ? PMUKIT_EXCLUDE_KERNEL
+								: PMUKIT_EXCLUDE_USER };
+		struct rig *rig = rig_open("zen5", NULL);
+
+		assert_int_equal(rig_refusal(rig, attr, NULL), PMUKIT_EFILTER);
+		rig_close(rig);
+		rig = rig_open("zen6", NULL);
+		rig_start(rig, attr);
+		for (uint64_t n = 0; n < 4000; n++)
+			rig_step(rig, INSTRUCTION(.address = n / 1000 % 2 ? 0x1000 : KERNEL_ADDRESS,
+						  .cost = PMUKIT_COST_PER_CYCLE));
+		assert_true(rig->nr_samples >= 12);
+		for (size_t n = 0; n < rig->nr_samples; n++)
+			assert_int_equal(rig_sample(rig, n)->ip, user ? 0x1000 : KERNEL_ADDRESS);
+		pmukit_cpu_release(&rig->cpu);
+		assert_int_equal(rig_msr(rig, 0xc001103e) | rig_msr(rig, 0xc001103f), 0);
+		rig_close(rig);
+	}
+}
+
+TEST(zen_6_samples_although_the_last_owner_left_the_unit_disabled)
+{
+	struct rig *rig = rig_open("zen6", NULL);
+
+	rig_set_msr(rig, 0xc001103e, 1);
+	rig_start(rig, ATTR(.config = CYCLES, .period = 160, .precise = 1));
+	rig_run(rig, PMUKIT_WORK_INSTRUCTIONS, 160);
+	assert_int_equal(rig->nr_samples, 1);
+	rig_close(rig);
+}
+
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
@@ -332,6 +371,8 @@ int main(void)
 		cmocka_unit_test(zen3_page_size_codes_are_translated),
 		cmocka_unit_test(zen3_source_of_a_load_without_a_miss_buffer_is_ignored),
 		cmocka_unit_test(zen3_hit_state_is_ignored),
+		cmocka_unit_test(zen_6_filters_by_privilege_and_zen_5_cannot),
+		cmocka_unit_test(zen_6_samples_although_the_last_owner_left_the_unit_disabled),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -149,6 +149,15 @@ TEST(last_level_and_node_events_have_each_parts_own_responses)
 		  { 0x104000001, 0x730000001 } },
 		{ "alderlake-p", { 0x10001, 0x3FBFC00001, 0x10002, 0x3FBFC00002 }, { 0 } },
 		{ "alderlake-e", { 0x10001, 0x3F84400001, 0x10002, 0x3F84400002 }, { 0 } },
+		{ "meteorlake-p", { 0x10001, 0x3FBFC00001, 0x10002, 0x3FBFC00002 }, { 0 } },
+		{ "meteorlake-e", { 0x10001, 0x3FBFC00001, 0x10002, 0x3FBFC00002 }, { 0 } },
+		{ "sierraforest", { 0x10001, 0x3FBFC00001, 0x10002, 0x3FBFC00002 }, { 0 } },
+		{ "lunarlake-p", { 0x10001, 0x9E7FA000001, 0x10002, 0x9E7FA000002 }, { 0 } },
+		{ "lunarlake-e", { 0x10001, 0x13FBFC00001, 0x10002, 0x13FBFC00002 }, { 0 } },
+		{ "arrowlake-p", { 0x10001, 0xFE7F8000001, 0x10002, 0xFE7F8000002 }, { 0 } },
+		{ "arrowlake-e", { 0x10001, 0x13FBFC00001, 0x10002, 0x13FBFC00002 }, { 0 } },
+		{ "pantherlake-p", { 0x10001, 0x9E7FA000001, 0x10002, 0x9E7FA000002 }, { 0 } },
+		{ "pantherlake-e", { 0x10001, 0x13FBFC00001, 0x10002, 0x13FBFC00002 }, { 0 } },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
@@ -190,10 +199,27 @@ TEST(last_level_events_count_the_simulated_requests_and_misses)
 									 n / 2, n % 2)));
 
 			rig_retire(rig, work);
-			assert_int_equal(count_of(rig, event), wanted[n]);
+			/* With no L3, every request misses it. */
+			assert_int_equal(count_of(rig, event),
+					 wanted[strcmp(part->name, "lunarlake-e") ? n : n & 2]);
 			rig_close(rig);
 		}
 	}
+}
+
+TEST(each_snoop_response_event_has_a_register_of_its_own)
+{
+	struct rig *rig = rig_open("sierraforest", NULL);
+	struct pmukit_event *first = rig_start(rig, ATTR(.config = 0x0127, .config1 = 5));
+	struct pmukit_event *second = rig_start(rig, ATTR(.config = 0x0227, .config1 = UINT64_MAX));
+
+	assert_int_equal(why_waiting(rig_start(rig, ATTR(.config = 0x0127, .config1 = 6))).msr,
+			 0x1328);
+	rig_inject(rig, 0x0127, 5, 10);
+	rig_inject(rig, 0x0227, UINT64_MAX, 20);
+	assert_int_equal(count_of(rig, first), 10);
+	assert_int_equal(count_of(rig, second), 20);
+	rig_close(rig);
 }
 
 int main(void)
@@ -208,6 +234,7 @@ int main(void)
 			a_value_that_needs_the_first_offcore_register_moves_its_users_to_the_second),
 		cmocka_unit_test(last_level_and_node_events_have_each_parts_own_responses),
 		cmocka_unit_test(last_level_events_count_the_simulated_requests_and_misses),
+		cmocka_unit_test(each_snoop_response_event_has_a_register_of_its_own),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

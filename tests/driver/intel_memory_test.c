@@ -31,6 +31,18 @@ static union perf_mem_data_src sample_access(struct rig *rig, uint32_t flags, ui
 	return (union perf_mem_data_src){ .val = rig_sample(rig, 0)->data_source };
 }
 
+static bool has_code_for(struct rig *rig, uint8_t source)
+{
+	bool hybrid = rig->part->facilities & PMUKIT_MODEL_HAS_HYBRID;
+
+	if (source == PMUKIT_MODEL_FROM_REMOTE_DRAM)
+		return !hybrid;
+	if (source == PMUKIT_MODEL_FROM_REMOTE_CACHE)
+		return !hybrid && strcmp(rig->part->name, "sierraforest") != 0;
+	/* The P-cores with ten counters have none for I/O. */
+	return source < PMUKIT_MODEL_FROM_IO || !(rig_info(rig).counters & BIT(9));
+}
+
 TEST(a_load_sample_says_where_its_data_came_from)
 {
 	static const struct {
@@ -59,8 +71,7 @@ TEST(a_load_sample_says_where_its_data_came_from)
 			union perf_mem_data_src source =
 				sample_access(rig, PMUKIT_MODEL_LOAD, cases[i].source);
 
-			/* A hybrid part has one package. */
-			if (cases[i].remote && (part->facilities & PMUKIT_MODEL_HAS_HYBRID))
+			if (!has_code_for(rig, cases[i].source))
 				continue;
 
 			assert_int_equal(source.mem_op, PERF_MEM_OP_LOAD);
@@ -162,6 +173,56 @@ TEST(the_auxiliary_event_cannot_be_closed_before_the_event_that_needs_it)
 	rig_close(rig);
 }
 
+static void fake_adaptive_source(struct rig *rig, const struct rig_access *access)
+{
+	if (access->address == GLOBAL_STATUS)
+		((uint64_t *)rig->config.pebs_memory)[(RIG_DS_AREA + 0x28) / 8] =
+			*(uint64_t *)rig->user;
+}
+
+/* The words, and what they mean, are as Linux 7.2 decodes them. */
+TEST(the_newer_cores_have_their_own_codes_and_flags)
+{
+	enum {
+		HIT = PERF_MEM_TLB_HIT | PERF_MEM_TLB_L1 | PERF_MEM_TLB_L2,
+		MISS = PERF_MEM_TLB_MISS | PERF_MEM_TLB_L2
+	};
+	static const struct {
+		const char *part;
+		uint64_t word;
+		uint8_t level, tlb, lock, blocked;
+	} cases[] = {
+		{ "lunarlake-p", 0x02, PERF_MEM_LVLNUM_L1, HIT, 0, PERF_MEM_BLK_NA },
+		{ "lunarlake-p", 0x06 | BIT(10), 5, MISS, 0, PERF_MEM_BLK_NA },
+		{ "lunarlake-p", 0x10 | BIT(11), 6, HIT, PERF_MEM_LOCK_LOCKED, PERF_MEM_BLK_NA },
+		{ "lunarlake-p", 0x11 | BIT(12), PERF_MEM_LVLNUM_RAM, HIT, 0, PERF_MEM_BLK_DATA },
+		{ "lunarlake-p", 0x04 | BIT(13), PERF_MEM_LVLNUM_NA, HIT, 0, PERF_MEM_BLK_ADDR },
+		{ "lunarlake-p", 0xF1, PERF_MEM_LVLNUM_NA, HIT, 0, PERF_MEM_BLK_NA },
+		{ "meteorlake-p", 0x03 | BIT(4) | BIT(7), PERF_MEM_LVLNUM_L2, MISS, 0,
+		  PERF_MEM_BLK_ADDR },
+		{ "meteorlake-e", 0x03 | BIT(6), PERF_MEM_LVLNUM_L2, MISS, 0, PERF_MEM_BLK_NA },
+		{ "sierraforest", 0x0C | BIT(5), PERF_MEM_LVLNUM_RAM, HIT, PERF_MEM_LOCK_LOCKED,
+		  PERF_MEM_BLK_NA },
+		{ "arrowlake-e", 0x08 | BIT(7), PERF_MEM_LVLNUM_L3, HIT, 0, PERF_MEM_BLK_DATA },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct rig *rig = rig_open(cases[i].part, NULL);
+		uint64_t word = cases[i].word;
+		union perf_mem_data_src source;
+
+		start_memory_event(rig, rig_generic(rig, PMUKIT_MEM_LOADS));
+		rig->user = &word;
+		rig->before_access = fake_adaptive_source;
+		source = sample_access(rig, PMUKIT_MODEL_LOAD, PMUKIT_MODEL_FROM_L1);
+		assert_int_equal(source.mem_lvl_num, cases[i].level);
+		assert_int_equal(source.mem_dtlb, cases[i].tlb);
+		assert_int_equal(source.mem_lock, cases[i].lock);
+		assert_int_equal(source.mem_blk, cases[i].blocked);
+		rig_close(rig);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -175,6 +236,7 @@ int main(void)
 			an_ordinary_load_event_has_an_address_but_claims_no_level_or_latency),
 		cmocka_unit_test(
 			the_auxiliary_event_cannot_be_closed_before_the_event_that_needs_it),
+		cmocka_unit_test(the_newer_cores_have_their_own_codes_and_flags),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -61,7 +61,10 @@ TEST(above_the_maximum_period_there_is_no_auto_reload_and_no_early_sample)
 
 		run_branches(rig, BIT(49) - 1);
 		assert_int_equal(rig->nr_samples, 0);
-		assert_int_equal(ds(rig, DS_RESET), 0);
+		if (rig_info(rig).pebs_format == 15)
+			assert_int_equal((uint32_t)rig_msr(rig, 0x1903), 0);
+		else
+			assert_int_equal(ds(rig, DS_RESET), 0);
 		assert_int_equal(count_of(rig, event), BIT(49) - 1);
 		run_branches(rig, 40);
 		assert_int_equal(rig->nr_samples, 1);
@@ -122,9 +125,11 @@ TEST(an_armed_pebs_counter_gives_no_sample_in_a_plain_counters_interrupt)
 		struct rig *rig = rig_open(part->name, NULL);
 		struct pmukit_event *plain =
 			rig_start(rig, ATTR(.config = BRANCHES, .period = 1000));
-		struct pmukit_event *precise = rig_start(rig, PRECISE(BRANCHES, 1000));
+		struct pmukit_event *precise;
 
+		/* Counters 0 and 1 may record the very branch that overflows them. */
 		rig_start(rig, PRECISE(BRANCHES, 50000));
+		precise = rig_start(rig, PRECISE(BRANCHES, 1000));
 		run_branches(rig, 1000);
 		assert_int_equal(rig->nr_samples, 1);
 		assert_ptr_equal(rig_sample(rig, 0)->event, plain);

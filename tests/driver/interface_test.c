@@ -449,6 +449,32 @@ TEST(the_library_is_of_its_headers_release)
 	assert_string_equal(pmukit_version(), PMUKIT_VERSION);
 }
 
+TEST(generic_branch_events_count_all_branches_or_all_taken_ones_on_every_part)
+{
+	const uint64_t work[PMUKIT_WORK_KINDS] = { [PMUKIT_WORK_COND_TAKEN] = 1,
+						   [PMUKIT_WORK_COND_NOT_TAKEN] = 10,
+						   [PMUKIT_WORK_JUMP] = 100,
+						   [PMUKIT_WORK_RETURN] = 1000,
+						   [PMUKIT_WORK_COND_TAKEN_MISSES] = 1,
+						   [PMUKIT_WORK_RETURN_MISSES] = 20 };
+
+	for_each_part(part, -1) {
+		struct rig *rig = rig_open(part->name, NULL);
+		struct pmukit_event *all = rig_start(
+			rig, rig_generic(rig, PMUKIT_CACHE_EVENT(PMUKIT_CACHE_BRANCH, 0, 0)));
+		struct pmukit_event *missed = rig_start(
+			rig, rig_generic(rig, PMUKIT_CACHE_EVENT(PMUKIT_CACHE_BRANCH, 0, 1)));
+		struct pmukit_event *taken =
+			rig_start(rig, rig_generic(rig, PMUKIT_TAKEN_BRANCHES));
+
+		rig_retire(rig, work);
+		assert_int_equal(count_of(rig, all), 1111);
+		assert_int_equal(count_of(rig, missed), 21);
+		assert_int_equal(count_of(rig, taken), 1101);
+		rig_close(rig);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -468,6 +494,8 @@ int main(void)
 		cmocka_unit_test(a_member_cannot_join_its_own_group_twice),
 		cmocka_unit_test(other_models_with_the_same_core_get_its_tables),
 		cmocka_unit_test(the_library_is_of_its_headers_release),
+		cmocka_unit_test(
+			generic_branch_events_count_all_branches_or_all_taken_ones_on_every_part),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

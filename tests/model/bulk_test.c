@@ -96,7 +96,15 @@ static void program_intel(struct chip *chip, const struct pmukit_model_part *par
 		wrmsr(chip, SELECT(i), USER | (precise ? 0 : INTERRUPT) | events[choice]);
 		wrmsr(chip, FIXED(i), MINUS(1 + draw(&seed, 9000)));
 	}
-	wrmsr(chip, PEBS_ENABLE, pebs);
+	if (read_faults(chip, PEBS_ENABLE)) {
+		wrmsr(chip, 0x3f4, MEMORY_ADDRESS | 1);
+		wrmsr(chip, 0x3f5, (uint64_t)draw(&seed, 200) << 36 | BIT(32));
+		for (uint32_t i = 0; i < 3; i++)
+			wrmsr(chip, 0x1903 + 4 * i,
+			      (pebs >> i) << 63 | (uint32_t)chip->memory[DS_RESET(i)]);
+	} else {
+		wrmsr(chip, PEBS_ENABLE, pebs);
+	}
 	wrmsr(chip, FIXED_CTRL, part->facilities & PMUKIT_MODEL_HAS_TOPDOWN ? 0x2aaa : 0xaaa);
 	wrmsr(chip, GLOBAL_CTRL,
 	      part->facilities & PMUKIT_MODEL_HAS_TOPDOWN ? 0xf00000007 : 0x700000007);
@@ -301,7 +309,8 @@ TEST(random_register_writes_never_break_the_model)
 					  0x1d9,      0x309,	  0x329,      0x38d,
 					  0x3f1,      0x4c1,	  0x14ce,     0x1500,
 					  0xc000010e, 0xc0000300, 0xc0010200, 0xc0010206,
-					  0xc0010300, 0xc0011030 };
+					  0xc0010300, 0xc0011030, 0x3f4,      0x1900,
+					  0x1908,     0x1980,	  0xc001103c };
 	static const uint64_t typical[] = { USER | INTERRUPT | 0xc0,
 					    USER | 0xc4,
 					    MINUS(9),

@@ -84,7 +84,7 @@ TEST(inputs_follow_what_is_programmed_in_any_mode)
 	assert_int_equal(inputs_after(SELECT(0), USER | 0xc5), WORK | PREDICTOR);
 	assert_int_equal(inputs_after(SELECT(0), USER | 0x01c7), WORK | PMUKIT_MODEL_USES_FP);
 	assert_int_equal(inputs_after(SELECT(0), 0), 0);
-	assert_int_equal(inputs_after(FIXED_CTRL, 1), WORK);
+	assert_int_equal(inputs_after(FIXED_CTRL, BIT(32) | 1), WORK);
 	assert_int_equal(inputs_after(PEBS_ENABLE, BIT(32)), WORK);
 	assert_int_equal(inputs_after(PEBS_DATA_CFG, 1), WORK | CACHES);
 

@@ -18,7 +18,7 @@ TEST(parts_are_found_by_their_whole_name_in_any_case)
 
 	for (const struct pmukit_model_part *part; (part = pmukit_model_part_at(parts)); parts++)
 		assert_ptr_equal(pmukit_model_part_named(part->name), part);
-	assert_int_equal(parts, 19);
+	assert_int_equal(parts, 29);
 	assert_string_equal(pmukit_model_part_named("SkyLake-SP")->name, "skylake-sp");
 	assert_null(pmukit_model_part_named("zen"));
 	assert_null(pmukit_model_part_named("zen33"));
@@ -92,7 +92,7 @@ TEST(cpuid_announces_the_later_facilities)
 	assert_int_equal(cpuid(0x23, 1, 'b'), 0xf);
 	assert_int_equal(cpuid(0x23, 2, 'a'), 0);
 	assert_int_equal(cpuid(0x23, 3, 'a'), 0xdff);
-	assert_int_equal(cpuid(0x1a, 0, 'a'), 0);
+	assert_int_equal(cpuid(0x1a, 0, 'a'), 0x40000002);
 	power_on(&chip, "alderlake-e");
 	assert_int_equal(cpuid(7, 0, 'd'), BIT(15) | BIT(19));
 	assert_int_equal(cpuid(0x1a, 0, 'a') >> 24, 0x20);

@@ -248,6 +248,33 @@ TEST(storage_options_and_vectors_of_other_sizes_are_handled)
 	assert_int_equal(longer.options.l1i.bytes, 0);
 }
 
+/* From leaves 2 and 0x18 of real chips. Where loads and stores have a TLB each, that of loads. */
+TEST(first_level_tlbs_are_those_that_cpuid_reports)
+{
+	static const struct {
+		const char *part;
+		struct pmukit_simulator_tlb itlb, dtlb;
+	} parts[] = {
+		{ "haswell", { 128, 8 }, { 64, 4 } },
+		{ "broadwell", { 128, 8 }, { 64, 4 } },
+		{ "sapphirerapids", { 256, 8 }, { 64, 4 } },
+		{ "alderlake-p", { 256, 8 }, { 64, 4 } },
+		{ "alderlake-e", { 64, 64 }, { 48, 48 } },
+		{ "graniterapids", { 256, 8 }, { 96, 6 } },
+		{ "meteorlake-p", { 256, 8 }, { 96, 6 } },
+		{ "meteorlake-e", { 64, 64 }, { 48, 48 } },
+		{ "lunarlake-p", { 256, 8 }, { 128, 8 } },
+		{ "pantherlake-e", { 128, 128 }, { 48, 48 } },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		struct pmukit_simulator_options options = options_of(parts[i].part);
+
+		assert_memory_equal(&options.itlb, &parts[i].itlb, sizeof(options.itlb));
+		assert_memory_equal(&options.dtlb, &parts[i].dtlb, sizeof(options.dtlb));
+	}
+}
+
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
@@ -262,6 +289,7 @@ int main(void)
 		cmocka_unit_test(a_bad_geometry_is_refused_by_name),
 		cmocka_unit_test(the_largest_first_levels_work),
 		cmocka_unit_test(storage_options_and_vectors_of_other_sizes_are_handled),
+		cmocka_unit_test(first_level_tlbs_are_those_that_cpuid_reports),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

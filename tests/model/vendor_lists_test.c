@@ -1,89 +1,17 @@
 /* SPDX-License-Identifier: MIT */
 /* Compares the model with Intel's event lists, where a copy lies beside the checkout. */
 #include "chip.h"
+#include "support/intel_lists.h"
 
 #include <regex.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
-
-static const struct {
-	const char *part, *file;
-} lists[] = {
-	{ "sandybridge", "SNB/events/sandybridge_core.json" },
-	{ "sandybridge-ep", "JKT/events/Jaketown_core.json" },
-	{ "ivybridge", "IVB/events/ivybridge_core.json" },
-	{ "haswell", "HSW/events/haswell_core.json" },
-	{ "broadwell", "BDW/events/broadwell_core.json" },
-	{ "skylake", "SKL/events/skylake_core.json" },
-	{ "skylake-sp", "SKX/events/skylakex_core.json" },
-	{ "icelake", "ICL/events/icelake_core.json" },
-	{ "icelake-sp", "ICX/events/icelakex_core.json" },
-	{ "sapphirerapids", "SPR/events/sapphirerapids_core.json" },
-	{ "graniterapids", "GNR/events/graniterapids_core.json" },
-	{ "alderlake-p", "ADL/events/alderlake_goldencove_core.json" },
-	{ "alderlake-e", "ADL/events/alderlake_gracemont_core.json" },
-};
-
-struct listed {
-	char name[128];
-	char counters[128];
-	uint64_t config;
-	uint64_t extra;
-};
 
 static struct chip chip;
 
-/* The lists have one field on each line, and end each event with a brace on a line of its own. */
-static bool next_event(FILE *file, struct listed *event)
+static void check_counters(const char *part, const struct listed_event *event)
 {
-	static const struct {
-		const char *key;
-		unsigned int shift;
-	} fields[] = {
-		{ "EventCode", 0 },  { "UMask", 8 },   { "EdgeDetect", 18 },
-		{ "AnyThread", 21 }, { "Invert", 23 }, { "CounterMask", 24 },
-	};
-	char line[4096], key[128], value[128];
-
-	*event = (struct listed){ 0 };
-	while (fgets(line, sizeof(line), file)) {
-		if (event->name[0] && line[strspn(line, " ")] == '}')
-			return true;
-		if (sscanf(line, " \"%127[^\"]\": \"%127[^\"]", key, value) != 2)
-			continue;
-		if (!strcmp(key, "EventName"))
-			memcpy(event->name, value, sizeof(value));
-		if (!strcmp(key, "MSRValue"))
-			event->extra = strtoull(value, NULL, 0);
-		if (!strcmp(key, "Counter") || !strcmp(key, "CounterHTOff"))
-			memcpy(event->counters, value, sizeof(value));
-		for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-			if (!strcmp(key, fields[i].key))
-				event->config |= strtoull(value, NULL, 0) << fields[i].shift;
-	}
-	return false;
-}
-
-static void for_each_event(void (*check)(const char *part, const struct listed *event))
-{
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
-		FILE *file = fopen(lists[i].file, "r");
-		struct listed event;
-		size_t events = 0;
-
-		assert_non_null(file);
-		for (; next_event(file, &event); events++)
-			check(lists[i].part, &event);
-		fclose(file);
-		assert_true(events > 150);
-	}
-}
-
-static void check_counters(const char *part, const struct listed *event)
-{
-	for (uint32_t counter = 0; counter < 8 && event->config & 0xff; counter++) {
-		if (!strchr(event->counters, (int)('0' + counter)))
+	for (uint32_t counter = 0; counter < 10 && event->config & 0xff; counter++) {
+		if (!(event->counters & BIT(counter)))
 			continue;
 		power_on_with(&chip, part,
 			      OPTIONS(.flags = PMUKIT_MODEL_SMT_OFF, .errata_off = UINT32_MAX));
@@ -96,8 +24,7 @@ static void check_counters(const char *part, const struct listed *event)
 
 TEST(every_listed_event_counts_on_its_listed_counters)
 {
-	for_each_event(check_counters)
-		;
+	for_each_listed_event(NULL, check_counters);
 }
 
 #define SIM(name)   (UINT32_C(1) << (PMUKIT_WORK_##name - PMUKIT_WORK_L1_FETCH_MISSES))
@@ -110,7 +37,7 @@ TEST(every_listed_event_counts_on_its_listed_counters)
 #define MISPREDICTED(names) "BR_MISP_RETIRED.(" names ")"
 #define LOADS(names)	    "MEM_LOAD_(UOPS_)?RETIRED.(" names ")"
 #define L2(names)	    "L2_(RQSTS|REQUEST).(" names ")"
-#define WALKS		    "_MISSES.(MISS_CAUSES_A_WALK|(DEMAND_LD_)?WALK_COMPLETED)"
+#define WALKS		    "_MISSES.(MISS_CAUSES_A_WALK|MISS_CAUSED_WALK|(DEMAND_LD_)?WALK_COMPLETED)"
 #define OFFCORE(names)	    "(OCR|OFFCORE_RESPONSE).DEMAND_" names
 #define IN_LLC(result)	    "L(3|LC)_" result "(.ANY_RESPONSE|.ANY_SNOOP)?"
 
@@ -120,39 +47,50 @@ static struct meaning {
 	uint32_t added, subtracted;
 	regex_t pattern;
 } meanings[] = {
-#define MEANS(names_, added_, subtracted_)                                                \
-	{                                                                                 \
-		.names = "^(" names_ ")$", .added = (added_), .subtracted = (subtracted_) \
+#define MEANS(names_, added_, subtracted_)                                                    \
+	{                                                                                     \
+		.names = "(^| )(" names_ ")$", .added = (added_), .subtracted = (subtracted_) \
 	}
+	/* A core with no L3 has its L2 as its last level, and a cache on the memory side. */
+	MEANS("lunarlake-e LONGEST_LAT_CACHE.REFERENCE", ALL(L1), 0),
+	MEANS("lunarlake-e LONGEST_LAT_CACHE.MISS", ALL(L2), 0),
+	MEANS("lunarlake-e " OFFCORE("DATA_RD.L3_MISS"), SIM(L2_LOAD_MISSES), 0),
+	MEANS("lunarlake-e " OFFCORE("RFO.L3_MISS"), SIM(L2_STORE_MISSES), 0),
+	MEANS("lunarlake-e " OFFCORE("DATA_RD.DRAM"), SIM(LLC_LOAD_MISSES), 0),
+	MEANS("lunarlake-e " OFFCORE("DATA_RD.MEMSIDE_CACHE"), SIM(L2_LOAD_MISSES),
+	      SIM(LLC_LOAD_MISSES)),
 	MEANS(MISPREDICTED("ALL_BRANCHES(_PEBS)?"), COND | INDIRECT | SIM(RETURN_MISSES), 0),
 	MEANS(MISPREDICTED("COND|CONDITIONAL|JCC"), COND, 0),
 	MEANS(MISPREDICTED("COND_TAKEN|TAKEN_JCC"), SIM(COND_TAKEN_MISSES), 0),
 	MEANS(MISPREDICTED("COND_NTAKEN|NOT_TAKEN"), SIM(COND_NOT_TAKEN_MISSES), 0),
-	MEANS(MISPREDICTED("(INDIRECT|IND|NEAR)_CALL"), SIM(INDIRECT_CALL_MISSES), 0),
-	MEANS(MISPREDICTED("INDIRECT_JMP"), SIM(INDIRECT_JUMP_MISSES), 0),
-	MEANS(MISPREDICTED("INDIRECT|NON_RETURN_IND"), INDIRECT, 0),
-	MEANS(MISPREDICTED("RET|RETURN"), SIM(RETURN_MISSES), 0),
+	MEANS(MISPREDICTED("(INDIRECT|IND|NEAR|NEAR_INDIRECT)_CALL"), SIM(INDIRECT_CALL_MISSES), 0),
+	MEANS(MISPREDICTED("(NEAR_)?INDIRECT_JMP"), SIM(INDIRECT_JUMP_MISSES), 0),
+	MEANS(MISPREDICTED("(NEAR_)?INDIRECT|NON_RETURN_IND|ALL_NEAR_IND"), INDIRECT, 0),
+	MEANS(MISPREDICTED("(NEAR_)?RET(URN)?"), SIM(RETURN_MISSES), 0),
 	MEANS(MISPREDICTED("(NEAR_)?TAKEN"), SIM(COND_TAKEN_MISSES) | INDIRECT | SIM(RETURN_MISSES),
 	      0),
 	MEANS(LOADS("L1_HIT"), SIM(LOADS_FROM_L1), 0),
 	MEANS(LOADS("L2_HIT"), SIM(LOADS_FROM_L2), 0),
-	MEANS(LOADS("L3_HIT|LLC_HIT"), SIM(LOADS_FROM_LLC), 0),
+	MEANS(LOADS("L3_HIT(_NO_SNOOP)?|LLC_HIT"), SIM(LOADS_FROM_LLC), 0),
 	MEANS(LOADS("L1_MISS"), SIM(LOADS_FROM_L2) | PAST_L2, 0),
 	MEANS(LOADS("L2_MISS"), PAST_L2, 0),
 	MEANS(LOADS("L3_MISS|LLC_MISS|DRAM_HIT"), SIM(LOADS_FROM_MEMORY), 0),
-	MEANS("L1D.REPLACEMENT", DATA(L1), 0),
-	MEANS("L1D.(EVICTION|ALL_M_REPLACEMENT)|L2_TRANS.L1D_WB", SIM(L1_WRITEBACKS), 0),
-	MEANS("ICACHE.MISSES|ICACHE_64B.IFTAG_MISS|" L2("ALL_CODE_RD"), SIM(L1_FETCH_MISSES), 0),
-	MEANS(L2("ALL_DEMAND_DATA_RD"), SIM(L1_LOAD_MISSES), 0),
-	MEANS(L2("ALL_RFO"), SIM(L1_STORE_MISSES), 0),
-	MEANS(L2("CODE_RD_HIT"), SIM(L1_FETCH_MISSES), SIM(L2_FETCH_MISSES)),
+	MEANS("L1D.(L1_)?REPLACEMENT", DATA(L1), 0),
+	MEANS("L1D.(EVICTION|ALL_M_REPLACEMENT)|L2_TRANS.L1D_WB|DL1.DIRTY_EVICTION",
+	      SIM(L1_WRITEBACKS), 0),
+	MEANS("ICACHE.MISSES|ICACHE_64B.IFTAG_MISS|" L2("(ALL|DEMAND)_CODE_RD"),
+	      SIM(L1_FETCH_MISSES), 0),
+	MEANS(L2("(ALL_)?DEMAND_DATA_RD"), SIM(L1_LOAD_MISSES), 0),
+	MEANS(L2("(ALL|DEMAND)_RFO"), SIM(L1_STORE_MISSES), 0),
+	MEANS(L2("(DEMAND_)?CODE_RD_HIT"), SIM(L1_FETCH_MISSES), SIM(L2_FETCH_MISSES)),
 	MEANS(L2("DEMAND_DATA_RD_HIT"), SIM(L1_LOAD_MISSES), SIM(L2_LOAD_MISSES)),
-	MEANS(L2("RFO_HIT"), SIM(L1_STORE_MISSES), SIM(L2_STORE_MISSES)),
-	MEANS(L2("CODE_RD_MISS") "|" OFFCORE("CODE_RD.ANY_RESPONSE"), SIM(L2_FETCH_MISSES), 0),
+	MEANS(L2("(DEMAND_)?RFO_HIT"), SIM(L1_STORE_MISSES), SIM(L2_STORE_MISSES)),
+	MEANS(L2("(DEMAND_)?CODE_RD_MISS") "|" OFFCORE("CODE_RD.ANY_RESPONSE"),
+	      SIM(L2_FETCH_MISSES), 0),
 	MEANS(L2("DEMAND_DATA_RD_MISS") "|" OFFCORE("DATA_RD.ANY_RESPONSE"), SIM(L2_LOAD_MISSES),
 	      0),
-	MEANS(L2("RFO_MISS") "|" OFFCORE("RFO.ANY_RESPONSE"), SIM(L2_STORE_MISSES), 0),
-	MEANS(L2("ALL_DEMAND_REFERENCES|REFERENCES|ALL"), ALL(L1), 0),
+	MEANS(L2("(DEMAND_)?RFO_MISS") "|" OFFCORE("RFO.ANY_RESPONSE"), SIM(L2_STORE_MISSES), 0),
+	MEANS(L2("ALL_DEMAND_REFERENCES|REFERENCES|ALL|ANY"), ALL(L1), 0),
 	MEANS(L2("HIT"), ALL(L1), ALL(L2)),
 	MEANS(L2("ALL_DEMAND_MISS|MISS") "|L2_LINES_IN.ALL|LONGEST_LAT_CACHE.REFERENCE", ALL(L2),
 	      0),
@@ -163,24 +101,32 @@ static struct meaning {
 	MEANS(OFFCORE("RFO." IN_LLC("MISS")), SIM(LLC_STORE_MISSES), 0),
 	MEANS("DTLB_LOAD" WALKS "|MEM_.*.[DS]TLB_MISS_LOADS", SIM(LOAD_WALKS), 0),
 	MEANS("DTLB_STORE" WALKS "|MEM_.*.[DS]TLB_MISS_STORES", SIM(STORE_WALKS), 0),
-	MEANS("MEM_UOPS_RETIRED.[DS]TLB_MISS", SIM(LOAD_WALKS) | SIM(STORE_WALKS), 0),
+	MEANS("MEM_UOPS_RETIRED.[DS]TLB_MISS|MEM_INST_RETIRED.STLB_MISS_ANY",
+	      SIM(LOAD_WALKS) | SIM(STORE_WALKS), 0),
 	MEANS("ITLB" WALKS, SIM(FETCH_WALKS), 0),
+	MEANS("ITLB.FILLS", SIM(TLB_FETCH_MISSES), 0),
 	MEANS("DTLB_LOAD_MISSES.STLB_HIT", SIM(TLB_LOAD_MISSES), SIM(LOAD_WALKS)),
 	MEANS("DTLB_STORE_MISSES.STLB_HIT", SIM(TLB_STORE_MISSES), SIM(STORE_WALKS)),
 	MEANS("ITLB_MISSES.STLB_HIT", SIM(TLB_FETCH_MISSES), SIM(FETCH_WALKS)),
 };
 
-static const struct meaning *meaning_of(const char *name)
+static const struct meaning *meaning_of(const char *part, const struct listed_event *event)
 {
+	char name[256];
+
+	/* Where there is an L0, which is not simulated, this takes in its lines too. */
+	if (!strcmp(event->name, "L1D.REPLACEMENT") && event->config == 0x0551)
+		return NULL;
+	snprintf(name, sizeof(name), "%s %s", part, event->name);
 	for (size_t i = 0; i < ARRAY_SIZE(meanings); i++)
 		if (!regexec(&meanings[i].pattern, name, 0, NULL, 0))
 			return &meanings[i];
 	return NULL;
 }
 
-static void check_meaning(const char *part, const struct listed *event)
+static void check_meaning(const char *part, const struct listed_event *event)
 {
-	const struct meaning *meaning = meaning_of(event->name);
+	const struct meaning *meaning = meaning_of(part, event);
 	uint64_t work[KINDS] = { 0 }, wanted = 0;
 
 	if (!meaning)
@@ -199,24 +145,77 @@ static void check_meaning(const char *part, const struct listed *event)
 
 TEST(simulated_events_count_what_their_names_say)
 {
-	for_each_event(check_meaning)
-		;
+	for_each_listed_event(NULL, check_meaning);
+}
+
+#define KIND(name) (UINT32_C(1) << PMUKIT_WORK_##name)
+#define NEAR_TAKEN                                                                                \
+	(KIND(COND_TAKEN) | KIND(JUMP) | KIND(INDIRECT_JUMP) | KIND(CALL) | KIND(INDIRECT_CALL) | \
+	 KIND(RETURN))
+
+static void check_branches(const char *part, const struct listed_event *event)
+{
+	static const char prefix[] = "BR_INST_RETIRED.";
+	static const struct {
+		const char *names;
+		uint32_t kinds;
+	} branches[] = {
+		{ " ALL_BRANCHES ALL_BRANCHES_PEBS ",
+		  NEAR_TAKEN | KIND(COND_NOT_TAKEN) | KIND(FAR_BRANCH) },
+		{ " COND CONDITIONAL JCC ", KIND(COND_TAKEN) | KIND(COND_NOT_TAKEN) },
+		{ " COND_TAKEN TAKEN_JCC ", KIND(COND_TAKEN) },
+		{ " COND_NTAKEN NOT_TAKEN ", KIND(COND_NOT_TAKEN) },
+		{ " NEAR_CALL NEAR_CALL_R3 CALL ", KIND(CALL) | KIND(INDIRECT_CALL) },
+		{ " NEAR_DIRECT_CALL NEAR_DIR_CALL NEAR_REL_CALL REL_CALL ", KIND(CALL) },
+		{ " NEAR_INDIRECT_CALL NEAR_IND_CALL INDIRECT_CALL IND_CALL ",
+		  KIND(INDIRECT_CALL) },
+		{ " NEAR_DIRECT_JMP NEAR_DIR_JMP NEAR_REL_JMP REL_JMP ", KIND(JUMP) },
+		{ " NEAR_INDIRECT_JMP NEAR_IND_JMP INDIRECT_JMP ", KIND(INDIRECT_JUMP) },
+		{ " NEAR_JMP ", KIND(JUMP) | KIND(INDIRECT_JUMP) },
+		{ " INDIRECT NEAR_INDIRECT ALL_NEAR_IND NON_RETURN_IND ",
+		  KIND(INDIRECT_JUMP) | KIND(INDIRECT_CALL) },
+		{ " ALL_NEAR_IND_OR_RET NEAR_INDIRECT_OR_RETURN ",
+		  KIND(INDIRECT_JUMP) | KIND(INDIRECT_CALL) | KIND(RETURN) },
+		{ " NEAR_RETURN NEAR_RET RETURN ", KIND(RETURN) },
+		{ " NEAR_TAKEN ", NEAR_TAKEN },
+		{ " TAKEN ", NEAR_TAKEN | KIND(FAR_BRANCH) },
+		{ " FAR_BRANCH ", KIND(FAR_BRANCH) },
+	};
+	uint64_t work[PMUKIT_WORK_FAR_BRANCH + 1], wanted = 0;
+	char word[sizeof(event->name)];
+
+	if (strncmp(event->name, prefix, strlen(prefix)) != 0)
+		return;
+	snprintf(word, sizeof(word), " %s ", event->name + strlen(prefix));
+	for (size_t i = 0; i < ARRAY_SIZE(branches); i++)
+		if (strstr(branches[i].names, word))
+			wanted = branches[i].kinds;
+	for (size_t kind = 0; kind < ARRAY_SIZE(work); kind++)
+		work[kind] = BIT(kind);
+	if (pmukit_model_total(pmukit_model_part_named(part), event->config, 0, work,
+			       ARRAY_SIZE(work)) != wanted)
+		fail_msg("%s: %s does not count what its name says", part, event->name);
+}
+
+TEST(branch_events_count_what_their_names_say)
+{
+	for_each_listed_event(NULL, check_branches);
 }
 
 static enum pmukit_grade grade_by_name(const char *name)
 {
-	static const char *const exact[] = { "BR_INST_RETIRED.",   "FP_ARITH_INST_RETIRED.",
-					     "INST_RETIRED.ANY",   "INST_RETIRED.PREC_DIST",
-					     "_RETIRED.ALL_LOADS", "_RETIRED.ALL_STORES",
-					     ".STORE_SAMPLE",	   ".STORE_LATENCY",
-					     ".PRECISE_STORE" };
+	static const char *const exact[] = { "BR_INST_RETIRED.",       "FP_ARITH_INST_RETIRED.",
+					     "FP_ARITH_OPS_RETIRED.",  "INST_RETIRED.ANY",
+					     "INST_RETIRED.PREC_DIST", "_RETIRED.ALL_LOADS",
+					     "_RETIRED.ALL_STORES",    ".STORE_SAMPLE",
+					     ".STORE_LATENCY",	       ".PRECISE_STORE" };
 	static const char *const estimated[] = { "UNHALTED.THREAD", "UNHALTED.CORE", "UNHALTED.REF",
 						 "_RETIRED.TOTAL_CYCLES", "TOPDOWN.SLOTS" };
 	const char *end = name + strlen(name);
 
-	/* These take in the sibling thread, or loads and stores in one. */
-	if (!strcmp(end - 4, "_ANY") || strstr(name, "DISTRIBUTED") ||
-	    !strcmp(name, "MEM_INST_RETIRED.ANY"))
+	/* These take in the sibling thread, a branch's direction, or loads and stores in one. */
+	if (!strcmp(end - 4, "_ANY") || strstr(name, "_TAKEN_FWD") || strstr(name, "_TAKEN_BWD") ||
+	    strstr(name, "DISTRIBUTED") || !strcmp(name, "MEM_INST_RETIRED.ANY"))
 		return PMUKIT_GRADE_NOT_SUPPORTED;
 	for (size_t i = 0; i < ARRAY_SIZE(exact); i++)
 		if (strstr(name, exact[i]))
@@ -227,14 +226,14 @@ static enum pmukit_grade grade_by_name(const char *name)
 	return PMUKIT_GRADE_NOT_SUPPORTED;
 }
 
-static void check_grade(const char *part, const struct listed *event)
+static void check_grade(const char *part, const struct listed_event *event)
 {
 	enum pmukit_grade grade =
 		pmukit_model_grade(pmukit_model_part_named(part), event->config, 0);
 	enum pmukit_grade wanted = grade_by_name(event->name);
 
 	/* Without its extra register, an offcore event selects nothing. */
-	if ((meaning_of(event->name) && !event->extra) || strstr(event->name, ".LOAD_LATENCY"))
+	if ((meaning_of(part, event) && !event->extra) || strstr(event->name, ".LOAD_LATENCY"))
 		wanted = PMUKIT_GRADE_SIMULATED;
 	if (grade != wanted)
 		fail_msg("%s: %s has grade %d", part, event->name, grade);
@@ -242,8 +241,7 @@ static void check_grade(const char *part, const struct listed *event)
 
 TEST(only_the_events_whose_names_say_so_are_supported)
 {
-	for_each_event(check_grade)
-		;
+	for_each_listed_event(NULL, check_grade);
 }
 
 int main(void)
@@ -251,6 +249,7 @@ int main(void)
 	static const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_listed_event_counts_on_its_listed_counters),
 		cmocka_unit_test(simulated_events_count_what_their_names_say),
+		cmocka_unit_test(branch_events_count_what_their_names_say),
 		cmocka_unit_test(only_the_events_whose_names_say_so_are_supported),
 	};
 

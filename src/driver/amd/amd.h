@@ -26,6 +26,9 @@ enum ibs_kind {
 
 struct ibs_unit {
 	uint32_t msr;
+	uint32_t second_msr; /* a further control, or 0 */
+	uint8_t no_user;     /* its bits that exclude by bit 63 of the address */
+	uint8_t no_kernel;
 	uint32_t max_period;
 	uint32_t min_period;
 	bool armed;

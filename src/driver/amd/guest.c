@@ -33,6 +33,9 @@ static void swap_data(struct cpu *cpu, struct swap *swap)
 	if (has(cpu, PMUKIT_HAS_GLOBAL_CONTROL))
 		pk_swap_status(swap, MSR_GLOBAL_STATUS, MSR_STATUS_CLEAR, MSR_STATUS_SET,
 			       counters | STATUS_LBR_FROZEN);
+	for (enum ibs_kind kind = 0; kind < IBS_UNITS; kind++)
+		if (amd(cpu)->ibs[kind].second_msr)
+			pk_swap_control(swap, amd(cpu)->ibs[kind].second_msr);
 	if (has(cpu, PMUKIT_HAS_LBR_V2))
 		pk_swap_data(swap, MSR_BRANCH_SELECT);
 	for (uint32_t i = 0; i < cpu->info.branch_depth; i++) {

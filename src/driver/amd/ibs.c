@@ -28,8 +28,9 @@
 #define OP_FILTER_STEP	 128
 #define OP_FILTER_MAX	 2048
 
-#define EXCLUSIONS \
-	(PMUKIT_EXCLUDE_USER | PMUKIT_EXCLUDE_KERNEL | PMUKIT_EXCLUDE_GUEST | PMUKIT_EXCLUDE_HOST)
+#define EXCLUDE_LEVELS	   (PMUKIT_EXCLUDE_USER | PMUKIT_EXCLUDE_KERNEL)
+#define EXCLUDE_SIDES	   (PMUKIT_EXCLUDE_GUEST | PMUKIT_EXCLUDE_HOST)
+#define HAS_SECOND_CONTROL (IBS_HAS_DISABLE | IBS_HAS_ADDRESS_FILTER)
 
 static uint64_t if_capable(const struct cpu *cpu, enum ibs_capability capability, uint64_t bits)
 {
@@ -64,6 +65,9 @@ void pk_amd_ibs_probe(struct cpu *cpu)
 			      if_capable(cpu, IBS_HAS_OP, BIT(PMUKIT_COUNTER_IBS_OP));
 	amd(cpu)->ibs[IBS_FETCH] = (struct ibs_unit){
 		.msr = MSR_IBS_FETCH,
+		.second_msr = (uint32_t)if_capable(cpu, HAS_SECOND_CONTROL, MSR_IBS_FETCH_2),
+		.no_user = BIT(6),
+		.no_kernel = BIT(5),
 		.max_period = SHORT_MAX,
 		.min_period = STEP,
 		.enable = FETCH_ENABLE,
@@ -73,6 +77,9 @@ void pk_amd_ibs_probe(struct cpu *cpu)
 	};
 	amd(cpu)->ibs[IBS_OP] = (struct ibs_unit){
 		.msr = MSR_IBS_OP,
+		.second_msr = (uint32_t)if_capable(cpu, HAS_SECOND_CONTROL, MSR_IBS_OP_2),
+		.no_user = BIT(1),
+		.no_kernel = BIT(2),
 		.max_period = (uint32_t)(SHORT_MAX |
 					 if_capable(cpu, IBS_HAS_LONG_OP_COUNT, OP_MAX_COUNT_TOP)),
 		.min_period = OP_MIN_PERIOD,
@@ -127,7 +134,8 @@ int pk_amd_ibs_prepare(const struct cpu *cpu, struct event *event,
 		return -PMUKIT_EPRECISE;
 	if (!event->counters)
 		return -PMUKIT_ENOEVENT;
-	if (event->flags & EXCLUSIONS)
+	if ((event->flags & EXCLUDE_SIDES) ||
+	    ((event->flags & EXCLUDE_LEVELS) && !is_capable(cpu, IBS_HAS_ADDRESS_FILTER)))
 		return -PMUKIT_EFILTER;
 	if (event->branches)
 		return -PMUKIT_ENOBRANCHES;
@@ -176,6 +184,11 @@ static void arm(struct cpu *cpu, struct event *event, uint64_t carried)
 	struct ibs_unit *unit = &amd(cpu)->ibs[kind_of(event)];
 	uint64_t control = event->config | max_count_bits(distance(unit, event)) | carried;
 
+	/* This also clears its disable bit, which Linux leaves set. */
+	if (unit->second_msr && !unit->armed)
+		write_msr(cpu, unit->second_msr,
+			  (event->flags & PMUKIT_EXCLUDE_USER ? unit->no_user : 0U) |
+				  (event->flags & PMUKIT_EXCLUDE_KERNEL ? unit->no_kernel : 0U));
 	if (kind_of(event) == IBS_FETCH && fixes(cpu, PMUKIT_FIX_IBS_FETCH_RESET))
 		write_msr(cpu, unit->msr, control);
 	write_msr(cpu, unit->msr, control | unit->enable);
@@ -222,6 +235,8 @@ void pk_amd_ibs_stop(struct cpu *cpu, struct event *event)
 		return;
 	pk_amd_ibs_update(cpu, event);
 	write_msr(cpu, unit->msr, 0);
+	if (event->flags & EXCLUDE_LEVELS)
+		write_msr(cpu, unit->second_msr, 0);
 	unit->armed = false;
 	/* An NMI can still follow, even if the unit shows no sample. */
 	cpu->nmis_owed |= kind_of(event) == IBS_FETCH ? OWED_IBS_FETCH : OWED_IBS_OP;

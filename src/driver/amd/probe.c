@@ -42,6 +42,8 @@ static const struct amd_part parts[] = {
 	{ "zen5", 0x1A, 0x40, 0x4F, ZEN_4, PMUKIT_FIX_IBS_LATENCY },
 	{ "zen5", 0x1A, 0x60, 0x7F, ZEN_4, PMUKIT_FIX_IBS_LATENCY },
 	{ "zen5", 0x1A, 0xD0, 0xD7, ZEN_4, PMUKIT_FIX_IBS_LATENCY },
+	{ "zen6", 0x1A, 0x50, 0xAF, ZEN_4, 0 },
+	{ "zen6", 0x1A, 0xC0, 0xEF, ZEN_4, 0 },
 };
 
 static const struct amd_part later_part = { "amd", .generation = ZEN_4 };

@@ -24,6 +24,8 @@
 #define MSR_IBS_TARGET	    0xC001103B
 #define MSR_IBS_FETCH_EXTRA 0xC001103C
 #define MSR_IBS_OP_DATA_4   0xC001103D
+#define MSR_IBS_OP_2	    0xC001103E
+#define MSR_IBS_FETCH_2	    0xC001103F
 
 #define CONTROL_EVENT_BITS UINT64_C(0xFFF84FFFF) /* code, unit mask, edge, invert, threshold */
 #define CONTROL_USER	   BIT(16)
@@ -64,6 +66,8 @@ enum ibs_capability {
 	IBS_HAS_OP_DATA_4 = 1 << 10,
 	IBS_HAS_ZEN4 = 1 << 11,
 	IBS_HAS_LATENCY_FILTER = 1 << 12,
+	IBS_HAS_DISABLE = 1 << 13,
+	IBS_HAS_ADDRESS_FILTER = 1 << 15,
 };
 
 #endif

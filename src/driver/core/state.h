@@ -28,6 +28,8 @@ enum shared_kind {
 	SHARED_OFFCORE,
 	SHARED_LOAD_LATENCY,
 	SHARED_FRONT_END,
+	SHARED_SNOOP_0,
+	SHARED_SNOOP_1,
 	SHARED_BRANCH_FILTER,
 	SHARED_KINDS
 };
@@ -97,6 +99,8 @@ struct event {
 	uint64_t period;
 	uint64_t this_period; /* the one under way, which in frequency mode may be an older one */
 	int64_t left;
+	uint64_t
+		reload; /* the period that PEBS loads after a record; 0 leaves that to the driver */
 
 	/* While one of these runs it holds the time so far, less the context's clock. */
 	uint64_t enabled_ns;

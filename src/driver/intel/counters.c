@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Programs Intel's general and fixed counters. */
-#include "intel.h"
-#include "registers.h"
+#include "addresses.h"
 
 #define TSX_COUNTER 3
 
@@ -12,16 +11,12 @@ static bool is_fixed(uint64_t counter)
 
 uint64_t pk_intel_read_counter(const struct cpu *cpu, uint64_t counter)
 {
-	return read_msr(cpu, is_fixed(counter) ? MSR_FIXED_COUNTER + counter - FIRST_FIXED
-					       : MSR_COUNTER + counter);
+	return read_msr(cpu, count_msr(cpu, counter, has_blocks(cpu)));
 }
 
 static void write_counter(struct cpu *cpu, uint64_t counter, uint64_t value)
 {
-	write_msr(cpu,
-		  is_fixed(counter) ? MSR_FIXED_COUNTER + counter - FIRST_FIXED
-				    : intel(cpu)->counter_msr + counter,
-		  value);
+	write_msr(cpu, count_msr(cpu, counter, has(cpu, PMUKIT_HAS_FULL_WIDTH_WRITES)), value);
 }
 
 static void write_fixed_control(struct cpu *cpu)
@@ -39,7 +34,7 @@ static void write_control(struct cpu *cpu, uint64_t counter, uint64_t select)
 	uint64_t bits, shift;
 
 	if (!is_fixed(counter)) {
-		write_msr(cpu, MSR_EVENT_SELECT + counter, select);
+		write_msr(cpu, select_msr(cpu, counter), select);
 		return;
 	}
 	bits = (select & SELECT_KERNEL ? FIXED_KERNEL : 0) |
@@ -69,7 +64,7 @@ static void enable_counter(struct cpu *cpu, const struct event *event)
 		select |= SELECT_KERNEL;
 	if (!(state->pebs.recording & counter) && !is_polled(cpu))
 		select |= SELECT_INTERRUPT;
-	if ((event->traits & TRAIT_PEBS) && state->pebs.adaptive)
+	if ((event->traits & TRAIT_PEBS) && state->pebs.adaptive && !state->pebs.architectural)
 		select |= SELECT_ADAPTIVE;
 	write_control(cpu, event->counter, select);
 	if (event->traits & TRAIT_PEBS)
@@ -115,7 +110,7 @@ static void force_abort(struct cpu *cpu, bool force)
 	write_msr_keeping(cpu, MSR_TSX_FORCE_ABORT, force, ~BIT(0));
 }
 
-/* Returns whether that changed between interrupting and recording. */
+/* Returns whether the counter must be enabled anew, as between interrupting and recording. */
 static bool load_counter(struct cpu *cpu, struct event *event)
 {
 	uint64_t distance = pk_distance(cpu, event);
@@ -279,7 +274,7 @@ static void reserve_busy(struct cpu *cpu)
 		if (fixed_control >> 4 * index & (FIXED_KERNEL | FIXED_USER))
 			cpu->reserved |= FIXED(index);
 	for_each_bit(counter, cpu->info.counters & GENERAL_COUNTERS) {
-		uint64_t select = read_msr(cpu, MSR_EVENT_SELECT + counter);
+		uint64_t select = read_msr(cpu, select_msr(cpu, counter));
 		enum shared_kind kind = pk_intel_extra_register(cpu, select).kind;
 
 		if (!(select & SELECT_ENABLE))
@@ -296,6 +291,9 @@ static void take(struct cpu *cpu)
 	halt(cpu);
 	if (cpu->info.counters & FIXED_COUNTERS)
 		write_fixed_control(cpu);
+	/* Linux leaves these set on a counter that it has stopped. */
+	for_each_bit(counter, intel(cpu)->reloadable & ~cpu->reserved)
+		write_msr(cpu, block_msr(counter, BLOCK_RELOAD_CAUSES), 0);
 	pk_intel_pebs_reset(cpu);
 	clear_status(cpu);
 }

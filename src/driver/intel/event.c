@@ -36,19 +36,32 @@ static bool is_pseudo(const struct event *event)
 	return !code_of(event) && unit_mask_of(event);
 }
 
+static bool meets(const struct event *event, enum row_condition condition)
+{
+	if (condition == IF_THRESHOLD)
+		return event->config & SELECT_THRESHOLD;
+	return condition == ALWAYS || (event->traits & TRAIT_PEBS);
+}
+
 /* Returns @otherwise for an event that the list does not mention. */
 static uint64_t look_up(const struct constraint *row, const struct event *event, uint64_t otherwise)
 {
 	for (; row && row->counters; row++)
 		if (code_of(event) >= row->first_code && code_of(event) <= row->last_code &&
 		    (unit_mask_of(event) & row->compared) == row->unit_mask &&
-		    (!row->thresholded || (event->config & SELECT_THRESHOLD)))
+		    meets(event, row->condition))
 			return row->counters;
 	return otherwise;
 }
 
 static uint64_t equivalent_fixed_counter(const struct cpu *cpu, const struct event *event)
 {
+	/* Bad speculation, front-end bound and retiring. */
+	static const uint16_t topdown[] = { 0x0073, 0x019C, 0x02C2 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(topdown) && has_quirk(cpu, QUIRK_FIXED_TOPDOWN); i++)
+		if (event->config == topdown[i])
+			return FIXED(4 + i);
 	switch (event->config & ~SELECT_ANY_THREAD) {
 	case EVENT_INSTRUCTIONS:
 		return FIXED(0);
@@ -157,12 +170,13 @@ static uint64_t precise_counters(const struct cpu *cpu, const struct event *even
 {
 	const struct intel_cpu *state = const_intel(cpu);
 	uint64_t counters = look_up(state->part->precise, event, usual_counters(cpu, event));
+	uint64_t distributed = state->part->distributed;
 
 	if (level < 3 || !state->pebs.adaptive || is(event, EVENT_FIXED(0)))
 		return counters;
 	if (event->config == EVENT_INSTRUCTIONS)
-		return FIXED(0) | (has_quirk(cpu, QUIRK_SMALL_CORE) ? BIT(0) : 0);
-	return has_quirk(cpu, QUIRK_LEVEL_3_ON_COUNTER_0) ? counters & BIT(0) : counters;
+		return FIXED(0) | (has_quirk(cpu, QUIRK_SMALL_CORE) ? distributed : 0);
+	return distributed ? counters & distributed : counters;
 }
 
 static int find_auxiliary(const struct cpu *cpu, struct event *event)

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The registers that make up a guest's Intel PMU. */
-#include "intel.h"
-#include "registers.h"
+#include "addresses.h"
 
 static void swap_counters(struct cpu *cpu, struct swap *swap)
 {
@@ -9,25 +8,33 @@ static void swap_counters(struct cpu *cpu, struct swap *swap)
 	if (intel(cpu)->has_force_abort)
 		pk_swap(swap, &(struct swapped_register){
 				      .msr = MSR_TSX_FORCE_ABORT, .keep = ~BIT(0), .clear = true });
-	for_each_bit(i, cpu->info.counters & GENERAL_COUNTERS)
-		pk_swap(swap, &(struct swapped_register){
-				      .msr = MSR_COUNTER + (uint32_t)i,
-				      .load_msr = intel(cpu)->widest_counter_msr + (uint32_t)i });
-	for_each_bit(i, (cpu->info.counters & FIXED_COUNTERS) >> FIRST_FIXED)
-		pk_swap_data(swap, MSR_FIXED_COUNTER + i);
+	for_each_bit(i, cpu->info.counters & ~METRICS)
+		pk_swap(swap,
+			&(struct swapped_register){
+				.msr = count_msr(cpu, i, has_blocks(cpu)),
+				.load_msr = count_msr(cpu, i, intel(cpu)->has_wide_counters) });
 	if (has(cpu, PMUKIT_HAS_TOPDOWN))
 		pk_swap_data(swap, MSR_METRICS);
 	pk_swap_status(swap, MSR_GLOBAL_STATUS, MSR_STATUS_RESET,
 		       intel(cpu)->version >= 4 ? MSR_STATUS_SET : 0,
 		       (cpu->info.counters & ~METRICS) | GLOBAL_METRICS | STATUS_LBR_FROZEN |
-			       STATUS_PEBS_THRESHOLD);
+			       intel(cpu)->pebs.status_bit);
 }
 
 static void swap_facilities(struct cpu *cpu, struct swap *swap)
 {
-	if (has(cpu, PMUKIT_HAS_PEBS)) {
+	const struct intel_cpu *state = intel(cpu);
+
+	for_each_bit(i, state->reloadable)
+		pk_swap_control(swap, block_msr(i, BLOCK_RELOAD_CAUSES));
+	for_each_bit(i, state->reloadable | (state->pebs.architectural ? state->pebs.counters : 0))
+		pk_swap_control(swap, block_msr(i, BLOCK_PEBS));
+	if (state->pebs.architectural) {
+		pk_swap_data(swap, MSR_PEBS_BASE);
+		pk_swap_data(swap, MSR_PEBS_INDEX);
+	} else if (has(cpu, PMUKIT_HAS_PEBS)) {
 		pk_swap_data(swap, MSR_DS_AREA);
-		if (intel(cpu)->pebs.adaptive)
+		if (state->pebs.adaptive)
 			pk_swap_data(swap, MSR_PEBS_GROUPS);
 		pk_swap_control(swap, MSR_PEBS_ENABLE);
 	}
@@ -42,7 +49,7 @@ void pk_intel_swap(struct cpu *cpu, struct swap *swap, enum swap_phase phase)
 		pk_swap_control(swap, MSR_GLOBAL_CONTROL);
 	} else if (phase == SWAP_CONTROLS) {
 		for_each_bit(i, cpu->info.counters & GENERAL_COUNTERS)
-			pk_swap_control(swap, MSR_EVENT_SELECT + i);
+			pk_swap_control(swap, select_msr(cpu, i));
 		if (cpu->info.counters & FIXED_COUNTERS)
 			pk_swap_control(swap, MSR_FIXED_CONTROL);
 	} else {

@@ -7,12 +7,17 @@
 #include "parts.h"
 
 struct intel_pebs {
-	uint64_t counters;  /* those that can */
-	uint64_t enabled;   /* the register */
-	uint64_t recording; /* counters that write a record when they overflow */
-	uint64_t groups;    /* the register */
-	uint32_t record_size;
-	bool adaptive;
+	uint64_t counters;   /* those that can */
+	uint64_t enabled;    /* the register */
+	uint64_t recording;  /* counters that write a record when they overflow */
+	uint64_t groups;     /* the register; with architectural PEBS, those that the part has */
+	uint64_t status_bit; /* that says that the buffer has reached its threshold */
+	const uint64_t *buffer;
+	uint64_t buffer_size;
+	uint64_t threshold;   /* in bytes */
+	uint32_t record_size; /* with architectural PEBS, of the largest */
+	bool adaptive;	      /* any event can be precise, and records have optional groups */
+	bool architectural;
 	bool old_microcode;
 	bool installed;
 	bool batching;
@@ -37,8 +42,8 @@ struct intel_cpu {
 	uint32_t version;
 	uint32_t absent_events; /* architectural ones, by their bit in CPUID */
 	uint64_t select_bits;	/* those that an event may set */
-	uint32_t counter_msr;	/* for writes */
-	uint32_t widest_counter_msr;
+	uint64_t reloadable;	/* counters that another's overflow can reload */
+	bool has_wide_counters; /* their full-width registers, even if the host forbids them */
 	bool has_force_abort;
 	bool forcing_abort;
 	bool topdown; /* the slots counter runs for metrics */
@@ -106,23 +111,45 @@ void pk_intel_topdown_reset(const struct cpu *cpu);
 void pk_intel_topdown_update(struct cpu *cpu);
 
 /* pebs.c */
-/* Decides, as a counter is loaded with @distance, whether its overflow is to write a record. */
+/*
+ * Decides, as a counter is loaded with @distance, whether its overflow is to write a record.
+ * Returns whether the counter must be enabled anew for that.
+ */
 bool pk_intel_pebs_arm(struct cpu *cpu, struct event *event, uint64_t distance);
-/* Both follow the write to the counter's own control. */
-void pk_intel_pebs_enable(struct cpu *cpu, const struct event *event);
-void pk_intel_pebs_stop(struct cpu *cpu, struct event *event);
 void pk_intel_pebs_update(struct cpu *cpu, struct event *event);
 void pk_intel_pebs_configure(struct cpu *cpu);
 void pk_intel_pebs_drain(struct cpu *cpu);
 void pk_intel_pebs_flush(struct cpu *cpu);
+
+/* pebs_buffer.c */
+void pk_intel_pebs_place_buffer(struct cpu *cpu);
 void pk_intel_pebs_reset(struct cpu *cpu);
+/* Gives the hardware the buffer, and @event's reload period. Returns as pk_intel_pebs_arm(). */
+bool pk_intel_pebs_set_reload(struct cpu *cpu, struct event *event, uint64_t period);
+/* Both follow the write to the counter's own control. */
+void pk_intel_pebs_enable(struct cpu *cpu, const struct event *event);
+void pk_intel_pebs_stop(struct cpu *cpu, const struct event *event);
+/* Sets the size of the records, which have @groups, and when they raise the interrupt. */
+void pk_intel_pebs_lay_out(struct cpu *cpu, uint64_t groups);
+/* Returns the bytes that hold records. With @full, a further one may have been skipped. */
+uint64_t pk_intel_pebs_used(const struct cpu *cpu, bool *full);
+void pk_intel_pebs_rewind(struct cpu *cpu);
 
 /* pebs_record.c */
+struct pebs_record {
+	const uint64_t *words;
+	const uint64_t *end;
+	uint64_t counters; /* those that it names */
+};
+
+/* In the bits of the part's own register. */
 uint64_t pk_intel_record_groups(const struct cpu *cpu, const struct event *event);
 uint32_t pk_intel_record_size(const struct cpu *cpu, uint64_t groups);
-uint64_t pk_intel_record_counters(const struct cpu *cpu, const uint64_t *record);
-void pk_intel_record_decode(struct cpu *cpu, const struct event *event, const uint64_t *record,
-			    struct pmukit_sample *sample);
+/* The record at @words. If no whole one lies before @limit, its words are NULL. */
+struct pebs_record pk_intel_record_at(const struct cpu *cpu, const uint64_t *words,
+				      const uint64_t *limit);
+void pk_intel_record_decode(struct cpu *cpu, const struct event *event,
+			    const struct pebs_record *record, struct pmukit_sample *sample);
 
 /* data_source.c. Returns 0 for an event whose records have no source. */
 uint64_t pk_intel_data_source(const struct cpu *cpu, const struct event *event, uint64_t word);

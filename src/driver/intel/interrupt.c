@@ -28,7 +28,7 @@ static void serve_counter(struct cpu *cpu, struct event *event)
 
 static bool wants_lbr_registers(struct cpu *cpu, uint64_t status)
 {
-	if ((status & STATUS_PEBS_THRESHOLD) && !intel(cpu)->pebs.adaptive)
+	if ((status & intel(cpu)->pebs.status_bit) && !intel(cpu)->pebs.adaptive)
 		status |= intel(cpu)->pebs.recording;
 	for_each_bit(counter, status & cpu->active & ~METRICS)
 		if (cpu->on[counter]->branches)
@@ -47,7 +47,7 @@ static void serve_round(struct cpu *cpu, uint64_t status, uint64_t suspects)
 		pk_intel_lbr_read(cpu);
 	if (status)
 		write_msr(cpu, MSR_STATUS_RESET, status);
-	if (status & STATUS_PEBS_THRESHOLD)
+	if (status & intel(cpu)->pebs.status_bit)
 		pk_intel_pebs_drain(cpu);
 	for_each_bit(counter, (status | suspects) & cpu->active & ~(topdown | METRICS))
 		serve_counter(cpu, cpu->on[counter]);
@@ -55,7 +55,7 @@ static void serve_round(struct cpu *cpu, uint64_t status, uint64_t suspects)
 
 static bool serve_overflows(struct cpu *cpu)
 {
-	const uint64_t causes = cpu->info.counters | STATUS_PEBS_THRESHOLD;
+	const uint64_t causes = cpu->info.counters | intel(cpu)->pebs.status_bit;
 	/* The interrupt aborts a transaction, and the rollback can erase the overflow bit. */
 	uint64_t suspects = fixes(cpu, PMUKIT_FIX_TSX_CHECKPOINT) ? intel(cpu)->checkpointed : 0;
 	uint64_t status = read_status(cpu);

@@ -4,11 +4,12 @@
 #include "registers.h"
 
 /* clang-format off */
-#define EVENT(event, counters) \
-	{ (event) & 0xFF, (event) & 0xFF, (event) >> 8, 0xFF, false, counters }
-#define THRESHOLDED(event, counters) \
-	{ (event) & 0xFF, (event) & 0xFF, (event) >> 8, 0xFF, true, counters }
-#define CODES(first, last, counters) { first, last, 0, 0, false, counters }
+#define ROW(event, condition, counters) \
+	{ (event) & 0xFF, (event) & 0xFF, (event) >> 8, 0xFF, condition, counters }
+#define EVENT(event, counters)	     ROW(event, ALWAYS, counters)
+#define THRESHOLDED(event, counters) ROW(event, IF_THRESHOLD, counters)
+#define PRECISE(event, counters)     ROW(event, IF_PRECISE, counters)
+#define CODES(first, last, counters) { first, last, 0, 0, ALWAYS, counters }
 #define CODE(code, counters)	     CODES(code, code, counters)
 #define END			     { 0 }
 
@@ -32,7 +33,7 @@ static const struct constraint haswell[] = {
 };
 
 static const struct constraint broadwell[] = {
-	EVENT(0x0148, 0x4), { 0xA3, 0xA3, 0x08, 0x08, false, 0x4 }, CODE(0xCD, 0xF),
+	EVENT(0x0148, 0x4), { 0xA3, 0xA3, 0x08, 0x08, ALWAYS, 0x4 }, CODE(0xCD, 0xF),
 	CODES(0xD0, 0xD2, 0xF), END
 };
 
@@ -51,6 +52,14 @@ static const struct constraint golden_cove[] = {
 	CODE(0x2E, 0xFF), CODE(0x3C, 0xFF), CODES(0x01, 0x8F, 0xF),
 	EVENT(0x01A3, 0xF), EVENT(0x02A3, 0xF), EVENT(0x08A3, 0xF), CODES(0xD0, 0xDF, 0xF),
 	EVENT(0x04A4, 0x1), EVENT(0x08A4, 0x1), EVENT(0x02CD, 0x1), CODE(0xCE, 0x1), END
+};
+
+/* And Cougar Cove. */
+static const struct constraint lion_cove[] = {
+	CODE(0x20, 0xF), EVENT(0x0148, 0x4), EVENT(0x0175, 0x4), EVENT(0x08A3, 0x4),
+	EVENT(0x0CA3, 0x4), EVENT(0x04A4, 0x1), EVENT(0x08A4, 0x1), EVENT(0x10A4, 0x8),
+	EVENT(0x01B1, 0x8), EVENT(0x01CD, 0x3FC), EVENT(0x02CD, 0x3), EVENT(0x87D0, 0x3FF),
+	CODES(0xD0, 0xDF, 0xF), END
 };
 
 /* With SMT off, these stay on the four counters that a thread has with it on. */
@@ -86,10 +95,18 @@ static const struct constraint skylake_listed[] = {
 };
 
 static const struct constraint golden_cove_listed[] = {
-	EVENT(0x05A3, 0xF), EVENT(0x06A3, 0xF), EVENT(0x0CA3, 0xF), EVENT(0x01CD, 0xFE), END
+	EVENT(0x05A3, 0xF), EVENT(0x06A3, 0xF), EVENT(0x0CA3, 0xF), EVENT(0x01CD, 0xFE),
+	PRECISE(0x012A, 0x1), PRECISE(0x012B, 0x1), END
 };
 
-static const struct constraint gracemont_listed[] = { EVENT(0x05D0, 0x3), END };
+/* Up to Skymont. */
+static const struct constraint gracemont_listed[] = {
+	EVENT(0x05D0, 0x3), PRECISE(0x01B7, 0x1), PRECISE(0x02B7, 0x1), END
+};
+
+static const struct constraint darkmont_listed[] = {
+	PRECISE(0x01B7, 0x1), PRECISE(0x02B7, 0x1), END
+};
 
 /* For a precise event, a row here replaces the one above. */
 static const struct constraint sandy_bridge_precise[] = {
@@ -101,6 +118,12 @@ static const struct constraint ice_lake_precise[] = { EVENT(0x01C0, FIXED(0)), E
 static const struct constraint golden_cove_precise[] = {
 	CODE(0xC0, 0xFE), EVENT(0x01CD, 0xFE), END
 };
+
+static const struct constraint lion_cove_precise[] = {
+	EVENT(0x012A, 0x1), EVENT(0x012B, 0x1), END
+};
+
+static const struct constraint gracemont_precise[] = { EVENT(0x05D0, 0x3), END };
 
 #define LOAD_LATENCY(event) { event, SHARED_LOAD_LATENCY, 0xFFFF }
 #define FRONT_END(event, valid) { event, SHARED_FRONT_END, valid }
@@ -121,7 +144,17 @@ static const struct extra_register redwood_cove_extra[] = {
 	FRONT_END(0x40AD, 0x7), FRONT_END(0x04C2, 0x8), END
 };
 
+static const struct extra_register lion_cove_extra[] = {
+	LOAD_LATENCY(0x01CD), FRONT_END(0x03C6, 0x7FFF1F), FRONT_END(0x02C6, 0x9),
+	FRONT_END(0x40AD, 0xF), FRONT_END(0x04C2, 0x8), END
+};
+
 static const struct extra_register gracemont_extra[] = { LOAD_LATENCY(0x05D0), END };
+
+static const struct extra_register crestmont_extra[] = {
+	LOAD_LATENCY(0x05D0), { 0x0127, SHARED_SNOOP_0, UINT64_MAX },
+	{ 0x0227, SHARED_SNOOP_1, UINT64_MAX }, END
+};
 
 /* A response's low bits are the requests: demand reads, reads for ownership, prefetches. */
 #define DEMAND(access, miss) { { (access) | 1, (miss) | 1 }, { (access) | 2, (miss) | 2 } }
@@ -130,7 +163,7 @@ static const struct extra_register gracemont_extra[] = { LOAD_LATENCY(0x05D0), E
 	  { (access) | 0x30, (miss) | 0x30 } }
 #define ANY_RESPONSE 0x10000
 #define MESH_LAST_LEVEL { { 0x10001, 0x3FBFC00001 }, { 0x3F3FFC0002, 0x3F3FC00002 } }
-/* A client part with nothing to tell about nodes. */
+/* For a part with no events for nodes. */
 #define ONE_NODE(miss) &(const struct responses){ .last_level = DEMAND(ANY_RESPONSE, miss) }
 
 static const struct responses sandy_bridge_responses = {
@@ -188,18 +221,45 @@ static const struct responses rapids_responses = {
 	.offcore_events = { 0x01B7, 0x01BB }, .offcore_valid = 0x3FFFFFBFFF, \
 	.constraints = ice_lake, .precise = ice_lake_precise, .extra = skylake_extra
 
-#define SINCE_ALDER_LAKE \
-	(QUIRK_FIXED_REFERENCE | QUIRK_FIXED_PRECISE | QUIRK_LEVEL_3 | \
-	 QUIRK_LEVEL_3_ON_COUNTER_0 | QUIRK_SPLIT_LATENCY)
-
-#define GOLDEN_COVE(more_quirks, more_workarounds) \
-	.names = NAMES_GOLDEN_COVE, .sources = SOURCES_SKYLAKE, \
-	.quirks = SINCE_ALDER_LAKE | (more_quirks), .nr_metrics = 8, .limits.level_3 = 128, \
+#define SINCE_ALDER_LAKE(more_quirks, more_workarounds) \
+	.quirks = QUIRK_FIXED_REFERENCE | QUIRK_FIXED_PRECISE | QUIRK_LEVEL_3 | \
+		  QUIRK_SPLIT_LATENCY | (more_quirks), \
 	.workarounds = PMUKIT_FIX_LATE_UNMASK | PMUKIT_FIX_PERIOD_LIMIT | (more_workarounds), \
+	.limits.level_3 = 128
+
+/* And Redwood Cove. */
+#define GOLDEN_COVE(more_quirks, more_workarounds) \
+	SINCE_ALDER_LAKE(more_quirks, more_workarounds), .sources = SOURCES_GOLDEN_COVE, \
+	.nr_metrics = 8, .distributed = 0x1, \
 	.offcore_events = { 0x012A, 0x012B }, .offcore_valid = 0x3FFFFFFFFF, \
 	.constraints = golden_cove, .listed = golden_cove_listed, .precise = golden_cove_precise
 
-#define ALDER_LAKE_MODELS 0x97, 0x9A, 0xB7, 0xBA, 0xBF
+/* And Cougar Cove. */
+#define LION_COVE(misses) \
+	SINCE_ALDER_LAKE(0, 0), .sources = SOURCES_LION_COVE, .nr_metrics = 8, .distributed = 0x3, \
+	.offcore_events = { 0x012A, 0x012B }, .offcore_valid = 0xFFFFFFFFFFF, \
+	.responses = ONE_NODE(misses), .constraints = lion_cove, .precise = lion_cove_precise, \
+	.extra = lion_cove_extra
+
+#define SMALL_CORE(more_quirks, misses) \
+	SINCE_ALDER_LAKE(QUIRK_SMALL_CORE | QUIRK_UNMASK_BEFORE_ENABLE | (more_quirks), 0), \
+	.offcore_events = { 0x01B7, 0x02B7 }, .offcore_first_only = BIT(63), \
+	.responses = ONE_NODE(misses)
+
+#define SINCE_CRESTMONT \
+	.sources = SOURCES_CRESTMONT, .offcore_valid = 0xFF3FFFFFFFFFF, .extra = crestmont_extra
+
+#define UP_TO_SKYMONT \
+	.names = NAMES_GRACEMONT, .distributed = 0x1, .listed = gracemont_listed, \
+	.precise = gracemont_precise
+
+#define CRESTMONT SMALL_CORE(0, 0x3FBFC00000), SINCE_CRESTMONT, UP_TO_SKYMONT
+#define SKYMONT	  SMALL_CORE(QUIRK_FIXED_TOPDOWN, 0x13FBFC00000), SINCE_CRESTMONT, UP_TO_SKYMONT
+
+#define ALDER_LAKE_MODELS   0x97, 0x9A, 0xB7, 0xBA, 0xBF
+#define METEOR_LAKE_MODELS  0xAA, 0xAC, 0xB5 /* the last is sold as Arrow Lake-U */
+#define ARROW_LAKE_MODELS   0xC5, 0xC6
+#define PANTHER_LAKE_MODELS 0xCC, 0xD5, 0xE5
 
 static const struct intel_part parts[] = {
 	{ "sandybridge", { 0x2A }, SANDY_BRIDGE, .offcore_valid = 0x3F807F8FFF },
@@ -222,20 +282,32 @@ static const struct intel_part parts[] = {
 	  .responses = &ice_lake_sp_responses },
 	{ "sapphirerapids", { 0x8F, 0xCF },
 	  GOLDEN_COVE(QUIRK_PERSISTENT_MEMORY, PMUKIT_FIX_LOAD_LATENCY_AUXILIARY),
-	  .extra = golden_cove_extra, .responses = &rapids_responses },
+	  .names = NAMES_GOLDEN_COVE, .extra = golden_cove_extra, .responses = &rapids_responses },
 	{ "graniterapids", { 0xAD, 0xAE }, GOLDEN_COVE(QUIRK_PERSISTENT_MEMORY, 0),
-	  .extra = redwood_cove_extra, .responses = &rapids_responses },
-	{ "alderlake-p", { ALDER_LAKE_MODELS },
+	  .names = NAMES_GOLDEN_COVE, .extra = redwood_cove_extra, .responses = &rapids_responses },
+	{ "alderlake-p", { ALDER_LAKE_MODELS, 0xD7 },
 	  GOLDEN_COVE(QUIRK_HYBRID_UNDERCOUNTS,
 		      PMUKIT_FIX_LOAD_LATENCY_AUXILIARY | PMUKIT_FIX_HIDDEN_METRICS),
-	  .extra = golden_cove_extra, .responses = ONE_NODE(0x3FBFC00000) },
-	{ "alderlake-e", { ALDER_LAKE_MODELS, 0xBE },
-	  .names = NAMES_GRACEMONT, .sources = SOURCES_GRACEMONT,
-	  .quirks = SINCE_ALDER_LAKE | QUIRK_SMALL_CORE | QUIRK_UNMASK_BEFORE_ENABLE,
-	  .workarounds = PMUKIT_FIX_LATE_UNMASK | PMUKIT_FIX_PERIOD_LIMIT, .limits.level_3 = 128,
-	  .offcore_events = { 0x01B7, 0x02B7 }, .offcore_valid = 0x3F03FFFFFFFFF,
-	  .offcore_first_only = BIT(63), .responses = ONE_NODE(0x3F84400000),
-	  .listed = gracemont_listed, .precise = gracemont_listed, .extra = gracemont_extra },
+	  .names = NAMES_GOLDEN_COVE, .extra = golden_cove_extra,
+	  .responses = ONE_NODE(0x3FBFC00000) },
+	{ "alderlake-e", { ALDER_LAKE_MODELS, 0xBE }, SMALL_CORE(0, 0x3F84400000), UP_TO_SKYMONT,
+	  .sources = SOURCES_GRACEMONT, .offcore_valid = 0x3F03FFFFFFFFF, .extra = gracemont_extra },
+	{ "meteorlake-p", { METEOR_LAKE_MODELS }, GOLDEN_COVE(0, PMUKIT_FIX_HIDDEN_METRICS),
+	  .names = NAMES_REDWOOD_COVE, .extra = redwood_cove_extra,
+	  .responses = ONE_NODE(0x3FBFC00000) },
+	{ "meteorlake-e", { METEOR_LAKE_MODELS }, CRESTMONT },
+	{ "sierraforest", { 0xAF, 0xB6 }, CRESTMONT },
+	{ "lunarlake-p", { 0xBD }, LION_COVE(0x9E7FA000000), .names = NAMES_REDWOOD_COVE },
+	{ "lunarlake-e", { 0xBD }, SKYMONT },
+	{ "arrowlake-p", { ARROW_LAKE_MODELS }, LION_COVE(0xFE7F8000000),
+	  .names = NAMES_REDWOOD_COVE },
+	/* Arrow Lake-H has two of Meteor Lake's low-power cores. */
+	{ "meteorlake-e", { 0xC5 }, CRESTMONT, .design = 2 },
+	{ "arrowlake-e", { ARROW_LAKE_MODELS }, SKYMONT },
+	{ "pantherlake-p", { PANTHER_LAKE_MODELS }, LION_COVE(0x9E7FA000000),
+	  .names = NAMES_COUGAR_COVE },
+	{ "pantherlake-e", { PANTHER_LAKE_MODELS }, SMALL_CORE(QUIRK_FIXED_TOPDOWN, 0x13FBFC00000),
+	  SINCE_CRESTMONT, .names = NAMES_DARKMONT, .distributed = 0x3, .listed = darkmont_listed },
 };
 
 static const struct intel_part unknown = {
@@ -243,15 +315,19 @@ static const struct intel_part unknown = {
 };
 /* clang-format on */
 
-/* Large cores come first, so a part that is no hybrid gets a small one's row only if it has no
- * other. */
-const struct intel_part *pk_intel_find_part(uint32_t family, uint32_t model, bool small_core)
+/* Large cores come first, so a part that is no hybrid gets a small one's row only as its last. */
+const struct intel_part *pk_intel_find_part(uint32_t family, uint32_t model, bool small_core,
+					    uint32_t design)
 {
 	if (family != 6)
 		return &unknown;
-	for (const struct intel_part *part = parts; part < parts + ARRAY_SIZE(parts); part++)
+	for (const struct intel_part *part = parts; part < parts + ARRAY_SIZE(parts); part++) {
+		if ((small_core && !(part->quirks & QUIRK_SMALL_CORE)) ||
+		    (part->design && part->design != design))
+			continue;
 		for (const uint8_t *known = part->models; *known; known++)
-			if (*known == model && (!small_core || (part->quirks & QUIRK_SMALL_CORE)))
+			if (*known == model)
 				return part;
+	}
 	return &unknown;
 }

@@ -5,13 +5,20 @@
 
 #include "../core/state.h"
 
+/* Which of an encoding's events a row is for. */
+enum row_condition {
+	ALWAYS,
+	IF_THRESHOLD,
+	IF_PRECISE,
+};
+
 /* In a list, the first row that matches decides. A row with no counters ends it. */
 struct constraint {
 	uint8_t first_code;
 	uint8_t last_code;
 	uint8_t unit_mask;
-	uint8_t compared; /* the bits of the unit mask that must match */
-	bool thresholded; /* the row is only for an event with a threshold */
+	uint8_t compared;  /* the bits of the unit mask that must match */
+	uint8_t condition; /* enum row_condition */
 	uint64_t counters;
 };
 
@@ -30,7 +37,10 @@ enum event_names {
 	NAMES_SKYLAKE = 1 << 3,
 	NAMES_ICE_LAKE = 1 << 4,
 	NAMES_GOLDEN_COVE = 1 << 5,
-	NAMES_GRACEMONT = 1 << 6,
+	NAMES_REDWOOD_COVE = 1 << 6, /* in clients; and Lion Cove */
+	NAMES_COUGAR_COVE = 1 << 7,
+	NAMES_GRACEMONT = 1 << 8, /* up to Skymont */
+	NAMES_DARKMONT = 1 << 9,
 };
 
 /* Offcore responses for perf's cache events: by operation, the accesses and the misses; or 0. */
@@ -43,17 +53,20 @@ enum source_codes {
 	SOURCES_UNKNOWN,
 	SOURCES_SANDY_BRIDGE,
 	SOURCES_SKYLAKE,
+	SOURCES_GOLDEN_COVE,
+	SOURCES_LION_COVE,
 	SOURCES_GRACEMONT,
+	SOURCES_CRESTMONT,
 };
 
 enum intel_quirk {
 	QUIRK_FIXED_REFERENCE = 1 << 0, /* 0x013C counts the clock of fixed counter 2 */
 	QUIRK_FIXED_PRECISE = 1 << 1,	/* fixed counter 0 can be named as 0x0100 */
 	QUIRK_FIXED_0_TAKES_01C0 = 1 << 2,
-	QUIRK_LEVEL_3 = 1 << 3, /* precise distribution */
-	QUIRK_LEVEL_3_ON_COUNTER_0 = 1 << 4,
+	QUIRK_LEVEL_3 = 1 << 3,		  /* precise distribution */
+	QUIRK_FIXED_TOPDOWN = 1 << 4,	  /* fixed counters 4 to 6 count three topdown events */
 	QUIRK_PRECISE_STORE = 1 << 5,	  /* 0x02CD has an enable bit and a format of its own */
-	QUIRK_SPLIT_LATENCY = 1 << 6,	  /* also: blocked loads, and load codes for stores */
+	QUIRK_SPLIT_LATENCY = 1 << 6,	  /* also: load codes for stores */
 	QUIRK_PERSISTENT_MEMORY = 1 << 7, /* where clients have an L4 cache */
 	QUIRK_CALL_STACK = 1 << 8,	  /* in the legacy LBR */
 	QUIRK_UNMASK_BEFORE_ENABLE = 1 << 9,
@@ -78,6 +91,8 @@ struct intel_part {
 	enum source_codes sources;
 	uint8_t legacy_lbr_depth;
 	uint8_t nr_metrics;
+	uint8_t distributed; /* the general counters that have level 3, if not all do */
+	uint8_t design; /* if not 0, the row is only for cores with this native model in CPUID */
 	struct period_limits limits;
 	uint16_t offcore_events[2];
 	uint32_t precise_cycles; /* what stands in for them, where 0x003C is not precise */
@@ -91,6 +106,7 @@ struct intel_part {
 };
 
 /* Never NULL: a part without a row gets one that claims nothing. */
-const struct intel_part *pk_intel_find_part(uint32_t family, uint32_t model, bool small_core);
+const struct intel_part *pk_intel_find_part(uint32_t family, uint32_t model, bool small_core,
+					    uint32_t design);
 
 #endif

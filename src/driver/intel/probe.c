@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Learns an Intel PMU from CPUID and the capability registers. */
-#include "intel.h"
-#include "registers.h"
+#include "addresses.h"
 
 #define LEAF_FEATURES	   1
 #define LEAF_MORE_FEATURES 7
@@ -10,7 +9,7 @@
 #define LEAF_PMU_EXTENDED  0x23
 #define SMALL_CORE	   0x20
 
-/* Beyond these the registers are no longer in a row. */
+/* The most that any part has. Beyond these, the registers of version 5 are no longer in a row. */
 #define MAX_GENERAL 10
 #define MAX_FIXED   7
 
@@ -18,10 +17,18 @@
 #define MAX_PEBS_FORMAT	  6
 #define LEGACY_MAX_PERIOD LOW_BITS(31)
 
+enum extended_subleaf {
+	SUBLEAF_COUNTERS = 1,
+	SUBLEAF_RELOAD = 2,
+	SUBLEAF_PEBS_GROUPS = 4,
+	SUBLEAF_PEBS_COUNTERS = 5,
+};
+
 struct cpuid {
 	uint32_t features[4];
 	uint32_t more[4];
 	uint32_t pmu[4];
+	uint32_t extended[4];
 };
 
 static bool is_guest(const struct cpuid *id)
@@ -29,38 +36,44 @@ static bool is_guest(const struct cpuid *id)
 	return id->features[ECX] & BIT(31);
 }
 
-static bool has_extended_leaf(const struct cpu *cpu, const struct cpuid *id)
+/* Gives zeros for a sub-leaf that the part lacks. */
+static void read_extended_leaf(const struct cpu *cpu, const struct cpuid *id,
+			       enum extended_subleaf subleaf, uint32_t registers[4])
+{
+	__builtin_memset(registers, 0, 4 * sizeof(*registers));
+	if (id->extended[EAX] & BIT(subleaf))
+		pk_cpuid(cpu, LEAF_PMU_EXTENDED, subleaf, registers);
+}
+
+static void read_cpuid(const struct cpu *cpu, struct cpuid *id)
 {
 	uint32_t more[4];
 
+	pk_cpuid(cpu, LEAF_FEATURES, 0, id->features);
+	pk_cpuid(cpu, LEAF_MORE_FEATURES, 0, id->more);
 	pk_cpuid(cpu, LEAF_MORE_FEATURES, 1, more);
-	return field(id->pmu[EAX], 7, 0) >= 5 && (more[EAX] & BIT(8));
+	pk_cpuid(cpu, LEAF_PMU, 0, id->pmu);
+	if (field(id->pmu[EAX], 7, 0) >= 5 && (more[EAX] & BIT(8)))
+		pk_cpuid(cpu, LEAF_PMU_EXTENDED, 0, id->extended);
 }
 
-static void probe_extended_leaf(struct cpu *cpu, uint64_t *general, uint64_t *fixed)
+static uint64_t counters_of(uint64_t general, uint64_t fixed)
 {
-	uint32_t leaf[4], subleaves;
-
-	pk_cpuid(cpu, LEAF_PMU_EXTENDED, 0, leaf);
-	subleaves = leaf[EAX];
-	intel(cpu)->select_bits |= (leaf[EBX] & BIT(0) ? SELECT_UNIT_MASK_2 : 0) |
-				   (leaf[EBX] & BIT(1) ? SELECT_EQUAL : 0);
-	if (subleaves & BIT(1)) {
-		pk_cpuid(cpu, LEAF_PMU_EXTENDED, 1, leaf);
-		*general = leaf[EAX];
-		*fixed = leaf[EBX];
-	}
+	return (general & LOW_BITS(MAX_GENERAL)) | (fixed & LOW_BITS(MAX_FIXED)) << FIRST_FIXED;
 }
 
 static void probe_counters(struct cpu *cpu, const struct cpuid *id)
 {
 	uint64_t general = LOW_BITS(min_u64(field(id->pmu[EAX], 15, 8), MAX_GENERAL));
 	uint64_t fixed = LOW_BITS(field(id->pmu[EDX], 4, 0));
+	uint32_t leaf[4];
 
 	if (intel(cpu)->version >= 5)
 		fixed |= id->pmu[ECX];
-	if (has_extended_leaf(cpu, id)) {
-		probe_extended_leaf(cpu, &general, &fixed);
+	read_extended_leaf(cpu, id, SUBLEAF_COUNTERS, leaf);
+	if (leaf[EAX]) {
+		general = leaf[EAX];
+		fixed = leaf[EBX];
 	} else if (has_quirk(cpu, QUIRK_HYBRID_UNDERCOUNTS) && has(cpu, PMUKIT_HAS_HYBRID) &&
 		   general == LOW_BITS(6)) {
 		/* With the small cores off CPUID is complete, though it may still say hybrid. */
@@ -69,21 +82,19 @@ static void probe_counters(struct cpu *cpu, const struct cpuid *id)
 	}
 	if (field(id->pmu[EDX], 12, 5) != cpu->info.counter_width)
 		fixed = 0;
-	cpu->info.counters = (general & LOW_BITS(MAX_GENERAL)) | (fixed & LOW_BITS(MAX_FIXED))
-									 << FIRST_FIXED;
+	cpu->info.counters = counters_of(general, fixed);
+	read_extended_leaf(cpu, id, SUBLEAF_RELOAD, leaf);
+	if (has_blocks(cpu))
+		intel(cpu)->reloadable = counters_of(leaf[EAX], leaf[EBX]) & cpu->info.counters;
 	intel(cpu)->absent_events =
 		id->pmu[EBX] | (uint32_t)~LOW_BITS(min_u64(field(id->pmu[EAX], 31, 24), 32));
 }
 
 static void probe_writes(struct cpu *cpu, uint64_t capabilities)
 {
-	intel(cpu)->widest_counter_msr =
-		capabilities & CAPABILITY_FULL_WIDTH ? MSR_FULL_COUNTER : MSR_COUNTER;
+	intel(cpu)->has_wide_counters = capabilities & CAPABILITY_FULL_WIDTH;
 	cpu->info.max_period = LEGACY_MAX_PERIOD;
-	intel(cpu)->counter_msr = cpu->config.flags & PMUKIT_CPU_LEGACY_WRITES
-					  ? MSR_COUNTER
-					  : intel(cpu)->widest_counter_msr;
-	if (intel(cpu)->counter_msr == MSR_FULL_COUNTER) {
+	if (intel(cpu)->has_wide_counters && !(cpu->config.flags & PMUKIT_CPU_LEGACY_WRITES)) {
 		cpu->info.features |= PMUKIT_HAS_FULL_WIDTH_WRITES;
 		/* Half the range, so that a reading after the wrap is still unambiguous. */
 		cpu->info.max_period = counter_mask(cpu) >> 1;
@@ -121,23 +132,50 @@ static bool has_old_microcode(const struct cpu *cpu)
 	return true;
 }
 
-static void probe_pebs(struct cpu *cpu, const struct cpuid *id, uint64_t capabilities)
+/* Returns the counters that can write records through the DS area. */
+static uint64_t probe_ds_pebs(struct cpu *cpu, const struct cpuid *id, uint64_t capabilities)
 {
-	struct intel_pebs *pebs = &intel(cpu)->pebs;
 	uint32_t format = field(capabilities, 11, 8);
 
 	if (!(id->features[EDX] & BIT(21)) || !(id->features[ECX] & BIT(2)) || !format ||
 	    format > MAX_PEBS_FORMAT || (read_msr(cpu, MSR_MISC_ENABLE) & MISC_NO_PEBS))
+		return 0;
+	if (format < 4)
+		return LOW_BITS(4);
+	if (!(capabilities & CAPABILITY_ADAPTIVE_PEBS))
+		return 0;
+	/* Format 4 has room for the reset values of eight general counters and four fixed ones. */
+	return format == 4 ? counters_of(LOW_BITS(8), LOW_BITS(4))
+			   : GENERAL_COUNTERS | FIXED_COUNTERS;
+}
+
+static uint64_t probe_arch_pebs(struct cpu *cpu, const struct cpuid *id)
+{
+	uint32_t leaf[4];
+
+	read_extended_leaf(cpu, id, SUBLEAF_PEBS_GROUPS, leaf);
+	intel(cpu)->pebs.groups = (uint64_t)leaf[EBX] << 32;
+	read_extended_leaf(cpu, id, SUBLEAF_PEBS_COUNTERS, leaf);
+	return has_blocks(cpu) ? counters_of(leaf[EAX], leaf[ECX]) : 0;
+}
+
+static void probe_pebs(struct cpu *cpu, const struct cpuid *id, uint64_t capabilities)
+{
+	struct intel_pebs *pebs = &intel(cpu)->pebs;
+	uint32_t format = field(capabilities, 11, 8);
+	bool architectural = format == PEBS_FORMAT_ARCH;
+
+	pebs->counters =
+		cpu->info.counters &
+		(architectural ? probe_arch_pebs(cpu, id) : probe_ds_pebs(cpu, id, capabilities));
+	if (!pebs->counters)
 		return;
 	pebs->adaptive = format >= 4;
-	if (pebs->adaptive && !(capabilities & CAPABILITY_ADAPTIVE_PEBS))
-		return;
-	/* Format 4 has room for the reset values of eight general counters and four fixed ones. */
-	pebs->counters =
-		cpu->info.counters & (format < 4    ? LOW_BITS(4)
-				      : format == 4 ? LOW_BITS(8) | LOW_BITS(4) << FIRST_FIXED
-						    : GENERAL_COUNTERS | FIXED_COUNTERS);
+	pebs->architectural = architectural;
+	if (architectural)
+		pebs->status_bit = STATUS_ARCH_PEBS_THRESHOLD;
 	pebs->old_microcode = fixes(cpu, PMUKIT_FIX_PEBS_MICROCODE) && has_old_microcode(cpu);
+	pk_intel_pebs_place_buffer(cpu);
 	cpu->info.pebs_format = format;
 	cpu->info.features |= PMUKIT_HAS_PEBS;
 	cpu->info.workarounds |= PMUKIT_FIX_SHORT_PEBS;
@@ -171,9 +209,11 @@ static void find_part(struct cpu *cpu, const struct cpuid *id)
 	if (id->more[EDX] & BIT(15)) {
 		pk_cpuid(cpu, LEAF_CORE_TYPE, 0, core);
 		cpu->info.features |= PMUKIT_HAS_HYBRID;
-		cpu->type |= core[EAX] >> 24;
+		/* Arrow Lake-H has two designs of small core. */
+		cpu->type |= field(core[EAX], 31, 24) | (uint64_t)field(core[EAX], 15, 0) << 40;
 	}
-	part = pk_intel_find_part(cpu->info.family, cpu->info.model, core[EAX] >> 24 == SMALL_CORE);
+	part = pk_intel_find_part(cpu->info.family, cpu->info.model,
+				  field(core[EAX], 31, 24) == SMALL_CORE, field(core[EAX], 23, 0));
 	intel(cpu)->part = part;
 	cpu->info.part = part->name;
 	cpu->info.workarounds |=
@@ -198,9 +238,9 @@ static bool guest_has(const struct cpu *cpu, uint32_t msr)
 static void probe_extra_registers(struct cpu *cpu, const struct cpuid *id)
 {
 	static const uint16_t msrs[SHARED_KINDS] = {
-		[SHARED_OFFCORE] = MSR_OFFCORE_RESPONSE,
-		[SHARED_LOAD_LATENCY] = MSR_LOAD_LATENCY,
-		[SHARED_FRONT_END] = MSR_FRONT_END,
+		[SHARED_OFFCORE] = MSR_OFFCORE_RESPONSE,   [SHARED_LOAD_LATENCY] = MSR_LOAD_LATENCY,
+		[SHARED_FRONT_END] = MSR_FRONT_END,	   [SHARED_SNOOP_0] = MSR_SNOOP_RESPONSE,
+		[SHARED_SNOOP_1] = MSR_SNOOP_RESPONSE + 1,
 	};
 	const struct intel_part *part = intel(cpu)->part;
 	uint64_t kinds = part->offcore_valid ? BIT(SHARED_OFFCORE) : 0;
@@ -221,11 +261,9 @@ static void probe_extra_registers(struct cpu *cpu, const struct cpuid *id)
 int pk_intel_probe(struct cpu *cpu)
 {
 	uint64_t capabilities;
-	struct cpuid id;
+	struct cpuid id = { 0 };
 
-	pk_cpuid(cpu, LEAF_FEATURES, 0, id.features);
-	pk_cpuid(cpu, LEAF_MORE_FEATURES, 0, id.more);
-	pk_cpuid(cpu, LEAF_PMU, 0, id.pmu);
+	read_cpuid(cpu, &id);
 	intel(cpu)->version = field(id.pmu[EAX], 7, 0);
 	cpu->info.counter_width = field(id.pmu[EAX], 23, 16);
 	/* Version 1 has no global control, and hypervisors that hide the PMU report 0. */
@@ -236,7 +274,10 @@ int pk_intel_probe(struct cpu *cpu)
 	cpu->vendor = &pk_intel_vendor;
 	cpu->info.vendor = PMUKIT_VENDOR_INTEL;
 	cpu->info.features = PMUKIT_HAS_GLOBAL_CONTROL;
-	intel(cpu)->select_bits = SELECT_EVENT | SELECT_EDGE | SELECT_INVERT | SELECT_THRESHOLD;
+	intel(cpu)->pebs.status_bit = STATUS_PEBS_THRESHOLD;
+	intel(cpu)->select_bits = SELECT_EVENT | SELECT_EDGE | SELECT_INVERT | SELECT_THRESHOLD |
+				  (id.extended[EBX] & BIT(0) ? SELECT_UNIT_MASK_2 : 0) |
+				  (id.extended[EBX] & BIT(1) ? SELECT_EQUAL : 0);
 	if (intel(cpu)->version >= 3 && !(id.pmu[EDX] & BIT(15)))
 		intel(cpu)->select_bits |= SELECT_ANY_THREAD;
 	capabilities = id.features[ECX] & BIT(15) ? read_msr(cpu, MSR_CAPABILITIES) : 0;

@@ -24,6 +24,8 @@
 #define MSR_STATUS_SET	     0x391
 #define MSR_PEBS_ENABLE	     0x3F1
 #define MSR_PEBS_GROUPS	     0x3F2
+#define MSR_PEBS_BASE	     0x3F4
+#define MSR_PEBS_INDEX	     0x3F5
 #define MSR_LOAD_LATENCY     0x3F6
 #define MSR_FRONT_END	     0x3F7
 #define MSR_FULL_COUNTER     0x4C1
@@ -32,10 +34,23 @@
 #define MSR_LBR_TO	     0x6C0
 #define MSR_LBR_INFO	     0xDC0
 #define MSR_ARCH_LBR_INFO    0x1200
+#define MSR_SNOOP_RESPONSE   0x1328
 #define MSR_ARCH_LBR_CONTROL 0x14CE
 #define MSR_ARCH_LBR_DEPTH   0x14CF
 #define MSR_ARCH_LBR_FROM    0x1500
 #define MSR_ARCH_LBR_TO	     0x1600
+
+/* From version 6, each counter has a block of these registers. A fixed one lacks the select. */
+#define MSR_GENERAL_BLOCK 0x1900
+#define MSR_FIXED_BLOCK	  0x1980
+
+enum block_register {
+	BLOCK_COUNTER,
+	BLOCK_SELECT,
+	BLOCK_RELOAD_CAUSES, /* the counters whose overflow reloads this one */
+	BLOCK_PEBS,	     /* and the reload value */
+	BLOCK_REGISTERS
+};
 
 #define SELECT_EVENT	    0xFFFF /* unit mask and code */
 #define SELECT_USER	    BIT(16)
@@ -61,10 +76,11 @@
 #define FIXED_ADAPTIVE	 BIT(32)
 #define FIXED_FIELDS	 (LOW_BITS(4) | FIXED_ADAPTIVE)
 
-#define GLOBAL_METRICS	      BIT(48)
-#define STATUS_TRACE_BUFFER   BIT(55)
-#define STATUS_LBR_FROZEN     BIT(58)
-#define STATUS_PEBS_THRESHOLD BIT(62)
+#define GLOBAL_METRICS		   BIT(48)
+#define STATUS_ARCH_PEBS_THRESHOLD BIT(54)
+#define STATUS_TRACE_BUFFER	   BIT(55)
+#define STATUS_LBR_FROZEN	   BIT(58)
+#define STATUS_PEBS_THRESHOLD	   BIT(62)
 
 #define CAPABILITY_FULL_WIDTH	 BIT(13)
 #define CAPABILITY_ADAPTIVE_PEBS BIT(14)
@@ -82,6 +98,14 @@
 #define PEBS_GROUP_XMM	     BIT(2)
 #define PEBS_GROUP_BRANCHES  BIT(3)
 #define PEBS_BRANCHES_SHIFT  24
+
+/* Architectural PEBS has the same bits in a counter's control and in a record's header. */
+#define PEBS_FORMAT_ARCH    15
+#define ARCH_PEBS_BRANCHES  (UINT64_C(3) << 40)
+#define ARCH_PEBS_XMM	    BIT(49)
+#define ARCH_PEBS_REGISTERS BIT(61)
+#define ARCH_PEBS_MEMORY    BIT(62)
+#define ARCH_PEBS_BASIC	    BIT(63) /* in the control, it enables PEBS */
 
 #define FIRST_FIXED    32
 #define FIXED(i)       BIT(FIRST_FIXED + (i))

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Topdown metrics: byte-sized shares of the slots that fixed counter 3 has counted from zero. */
-#include "intel.h"
-#include "registers.h"
+#include "addresses.h"
 
 #define WHOLE_SHARE 255
 
@@ -17,7 +16,7 @@ bool pk_intel_leads_metrics(const struct event *event)
 
 void pk_intel_topdown_reset(const struct cpu *cpu)
 {
-	write_msr(cpu, MSR_FIXED_COUNTER + SLOTS_COUNTER - FIRST_FIXED, 0);
+	write_msr(cpu, count_msr(cpu, SLOTS_COUNTER, true), 0);
 	write_msr(cpu, MSR_METRICS, 0);
 }
 

@@ -62,11 +62,15 @@ enum ibs_register {
 	IBS_APIC_INDEX,
 	IBS_BRANCH_TARGET,
 	IBS_FETCH_EXTENDED,
+	IBS_OP_DATA_4,
+	IBS_OP_CONTROL_2,
+	IBS_FETCH_CONTROL_2,
 };
 
 #define IBS_HAS_FETCH_EXTENDED	BIT(9)
 #define IBS_HAS_ZEN4_EXTENSIONS BIT(11)
 #define IBS_HAS_LATENCY_FILTER	BIT(12)
+#define IBS_HAS_SECOND_CONTROLS BIT(13) /* no part has only some of their filters */
 
 /* The bits of the fetch control register that describe the sample. */
 #define IBS_FETCH_RESULTS (BITS(47, 32) | BITS(56, 50) | BIT(58) | BITS(61, 60))

@@ -18,7 +18,7 @@
 /* These have no unit mask. */
 static const struct {
 	uint16_t code;
-	uint16_t cores;
+	uint32_t cores;
 	uint16_t kinds;
 } exact_events[] = {
 	{ 0x0c0, AMD_CORES, KIND(INSTRUCTIONS) },
@@ -26,8 +26,8 @@ static const struct {
 	{ 0x0c4, AMD_CORES, TAKEN_BRANCHES },
 	{ 0x0c6, AMD_CORES, KIND(FAR_BRANCH) },
 	{ 0x0c8, AMD_CORES, KIND(RETURN) },
-	{ 0x0cc, CORES(ZEN3, ZEN5), INDIRECT_BRANCHES },
-	{ 0x0d1, CORES(ZEN1, ZEN5), CONDITIONAL_BRANCHES },
+	{ 0x0cc, AMD_SINCE(ZEN3), INDIRECT_BRANCHES },
+	{ 0x0d1, AMD_SINCE(ZEN1), CONDITIONAL_BRANCHES },
 };
 
 /* The low four bits of the unit mask are add, multiply, divide and fused, as in a work vector. */
@@ -41,7 +41,7 @@ static struct meter fp_meter(const struct part *part, uint8_t umask)
 			       .grade = PMUKIT_GRADE_EXACT };
 	uint8_t operations = umask & 0xf;
 
-	if (part->core == ZEN5) {
+	if (part->core >= ZEN5) {
 		meter.fp_shapes = zen5_shapes[umask >> 5];
 		if (umask >> 5 && !operations)
 			operations = 0xf;

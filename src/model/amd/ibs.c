@@ -21,6 +21,15 @@
 #define OP_COUNT	  BITS(58, 32)
 #define OP_LATENCY_FILTER BIT(63)
 
+/* In the second controls. */
+#define DISABLED		 BIT(0)
+#define FETCH_LATENCY_FILTER	 BITS(4, 1)
+#define FETCH_NOT_KERNEL	 BIT(5)
+#define FETCH_NOT_USER		 BIT(6)
+#define OP_NOT_USER		 BIT(1)
+#define OP_NOT_KERNEL		 BIT(2)
+#define OP_STREAMING_STORES_ONLY BIT(3)
+
 static uint64_t random_bits(struct state *state, unsigned int bits)
 {
 	state->ibs_random = state->ibs_random * 6364136223846793005 + 1442695040888963407;
@@ -68,8 +77,13 @@ bool pmodel_ibs_access(struct pmukit_model *model, struct access *access)
 		return fetch_control_access(model, access);
 	if (index == IBS_APIC_INDEX)
 		return pmodel_access_read_only(access, APIC_INDEX_VALID | APIC_INDEX);
-	if (index == IBS_FETCH_EXTENDED && !(model->part->ibs & IBS_HAS_FETCH_EXTENDED))
+	if (index == IBS_OP_DATA_4 ||
+	    (index == IBS_FETCH_EXTENDED && !(model->part->ibs & IBS_HAS_FETCH_EXTENDED)))
 		return false;
+	if (index >= IBS_OP_CONTROL_2)
+		return model->part->ibs & IBS_HAS_SECOND_CONTROLS &&
+		       pmodel_access_plain(access, &model->state.ibs[index],
+					   BITS(index == IBS_OP_CONTROL_2 ? 3 : 6, 0));
 	return pmodel_access_plain(access, &model->state.ibs[index],
 				   index == IBS_OP_CONTROL ? op_control_bits(model->part)
 							   : UINT64_MAX);
@@ -102,8 +116,10 @@ static void set_count(struct state *state, unsigned int unit, uint64_t count)
 
 bool pmodel_ibs_is_enabled(const struct pmukit_model *model)
 {
-	return model->state.ibs[IBS_FETCH_CONTROL] & FETCH_ENABLE ||
-	       model->state.ibs[IBS_OP_CONTROL] & OP_ENABLE;
+	const uint64_t *ibs = model->state.ibs;
+
+	return (ibs[IBS_FETCH_CONTROL] & FETCH_ENABLE && !(ibs[IBS_FETCH_CONTROL_2] & DISABLED)) ||
+	       (ibs[IBS_OP_CONTROL] & OP_ENABLE && !(ibs[IBS_OP_CONTROL_2] & DISABLED));
 }
 
 /* A unit stands still while it holds a sample. */
@@ -114,9 +130,10 @@ void pmodel_ibs_watch(struct pmukit_model *model)
 	uint64_t fetch = state->ibs[IBS_FETCH_CONTROL], op = state->ibs[IBS_OP_CONTROL];
 
 	if ((fetch & (FETCH_ENABLE | FETCH_VALID)) == FETCH_ENABLE &&
-	    maximum_of(state, UNIT_IBS_FETCH))
+	    !(state->ibs[IBS_FETCH_CONTROL_2] & DISABLED) && maximum_of(state, UNIT_IBS_FETCH))
 		watch_add(model, UNIT_IBS_FETCH, instructions, 0, 0);
-	if ((op & (OP_ENABLE | OP_VALID)) == OP_ENABLE && maximum_of(state, UNIT_IBS_OP))
+	if ((op & (OP_ENABLE | OP_VALID)) == OP_ENABLE &&
+	    !(state->ibs[IBS_OP_CONTROL_2] & DISABLED) && maximum_of(state, UNIT_IBS_OP))
 		watch_add(model, UNIT_IBS_OP, op & OP_COUNT_OPS ? instructions : METER_OF_CYCLES, 0,
 			  0);
 }
@@ -128,6 +145,14 @@ uint64_t pmodel_ibs_room(const struct pmukit_model *model, unsigned int unit)
 	return count < maximum ? maximum - count - 1 : 0;
 }
 
+/* The filters go by bit 63 of the address, for which the mode stands in if there is none. */
+static bool looks_like_kernel(const struct pmukit_model *model,
+			      const struct pmukit_model_instruction *instruction)
+{
+	return instruction->address ? instruction->address >> 63
+				    : in_mode(model, PMUKIT_MODEL_IN_KERNEL);
+}
+
 static bool op_is_wanted(const struct pmukit_model *model,
 			 const struct pmukit_model_instruction *op)
 {
@@ -135,6 +160,11 @@ static bool op_is_wanted(const struct pmukit_model *model,
 	bool accesses = op->flags & (PMUKIT_MODEL_LOAD | PMUKIT_MODEL_STORE);
 	uint64_t threshold = (FIELD(control, 62, 59) + 1) * 128;
 
+	/* Nothing tells the model that a store streams. */
+	if (model->state.ibs[IBS_OP_CONTROL_2] &
+	    (OP_STREAMING_STORES_ONLY |
+	     (looks_like_kernel(model, op) ? OP_NOT_KERNEL : OP_NOT_USER)))
+		return false;
 	if (control & OP_L3_MISSES_ONLY && !(accesses && op->source > PMUKIT_MODEL_FROM_L3))
 		return false;
 	if (!(control & OP_L3_MISSES_ONLY) && has_erratum(model, PMUKIT_MODEL_ERRATUM_IBS_LATENCY))
@@ -157,8 +187,11 @@ static bool tag(struct pmukit_model *model, unsigned int unit,
 		pmodel_ibs_describe_op(model, instruction);
 		return true;
 	}
-	/* Nothing tells the model that a fetch missed the L3. */
-	if (state->ibs[IBS_FETCH_CONTROL] & FETCH_L3_MISSES_ONLY) {
+	/* Nothing tells the model that a fetch missed the L3, or was slow. */
+	if (state->ibs[IBS_FETCH_CONTROL] & FETCH_L3_MISSES_ONLY ||
+	    state->ibs[IBS_FETCH_CONTROL_2] &
+		    (FETCH_LATENCY_FILTER |
+		     (looks_like_kernel(model, instruction) ? FETCH_NOT_KERNEL : FETCH_NOT_USER))) {
 		set_count(state, unit, 0);
 		return false;
 	}

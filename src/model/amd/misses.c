@@ -2,7 +2,7 @@
 /* AMD's events that the simulator feeds. */
 #include "../misses.h"
 
-#define ZEN CORES(ZEN1, ZEN5)
+#define ZEN AMD_SINCE(ZEN1)
 
 #define DATA_STLB_HITS (STLB_HITS(LOAD) | STLB_HITS(STORE))
 #define DATA_L2_HITS   (L2_HITS(LOAD) | L2_HITS(STORE))
@@ -33,12 +33,12 @@ static const struct miss_row rows[] = {
 
 	/* Data cache misses, and demand fills and all fills by their source */
 	{ 0x0141, BULLDOZER, DATA_MISSES(L1) },
-	{ 0x0143, CORES(ZEN2, ZEN5), DATA_L2_HITS },
-	{ 0x0243, CORES(ZEN2, ZEN5), DATA_LLC_HITS },
-	{ 0x0843, CORES(ZEN2, ZEN5), DATA_MISSES(LLC) },
-	{ 0x0144, CORES(ZEN3, ZEN5), DATA_L2_HITS },
-	{ 0x0244, CORES(ZEN3, ZEN5), DATA_LLC_HITS },
-	{ 0x0844, CORES(ZEN3, ZEN5), DATA_MISSES(LLC) },
+	{ 0x0143, AMD_SINCE(ZEN2), DATA_L2_HITS },
+	{ 0x0243, AMD_SINCE(ZEN2), DATA_LLC_HITS },
+	{ 0x0843, AMD_SINCE(ZEN2), DATA_MISSES(LLC) },
+	{ 0x0144, AMD_SINCE(ZEN3), DATA_L2_HITS },
+	{ 0x0244, AMD_SINCE(ZEN3), DATA_LLC_HITS },
+	{ 0x0844, AMD_SINCE(ZEN3), DATA_MISSES(LLC) },
 
 	/* Requests to L2, and what became of them */
 	{ 0x017d, BULLDOZER, SIM(L1_FETCH_MISSES) },

@@ -5,17 +5,17 @@
  */
 #include "intel.h"
 
-#define ANY 0xff
+#define ANY 0x3ff
 
 /* The first row that matches decides. */
 struct wiring {
-	uint16_t cores;
+	uint32_t cores;
 	uint8_t first_code;
 	uint8_t last_code;
 	uint8_t umask;
 	uint8_t umask_bits; /* those that must match */
-	uint8_t counting;
-	uint8_t precise;
+	uint16_t counting;
+	uint16_t precise;
 };
 
 #define EVENT(event)	   (event) & 0xff, (event)&0xff, (event) >> 8, 0xff
@@ -24,6 +24,7 @@ struct wiring {
 #define ONLY(counters)	   counters, counters
 
 #define BEFORE_ADAPTIVE CORES(SANDY_BRIDGE, SKYLAKE)
+#define TEN_COUNTERS	BIG_SINCE(LION_COVE)
 
 static const struct wiring wirings[] = {
 	{ BROADWELL, EVENT(0x01c0), ANY, 0x02 },
@@ -81,7 +82,22 @@ static const struct wiring wirings[] = {
 	{ GOLDEN_COVE, EVENT(0x01cd), ANY, 0xfe },
 	{ GOLDEN_COVE, CODE(0xc0), ANY, 0xfe },
 
-	{ GRACEMONT, EVENT(0x05d0), ANY, 0x03 },
+	{ TEN_COUNTERS, CODE(0x20), ONLY(0x0f) },
+	{ TEN_COUNTERS, CODES(0x2a, 0x2b), ANY, 0x01 },
+	{ TEN_COUNTERS, EVENT(0x0148), ONLY(0x04) },
+	{ TEN_COUNTERS, EVENT(0x0175), ONLY(0x04) },
+	{ TEN_COUNTERS, EVENT(0x08a3), ONLY(0x04) },
+	{ TEN_COUNTERS, EVENT(0x0ca3), ONLY(0x04) },
+	{ TEN_COUNTERS, EVENT(0x04a4), ONLY(0x01) },
+	{ TEN_COUNTERS, EVENT(0x08a4), ONLY(0x01) },
+	{ TEN_COUNTERS, EVENT(0x10a4), ONLY(0x08) },
+	{ TEN_COUNTERS, EVENT(0x01b1), ONLY(0x08) },
+	{ TEN_COUNTERS, EVENT(0x01cd), ONLY(0x3fc) },
+	{ TEN_COUNTERS, EVENT(0x02cd), ONLY(0x03) },
+	{ TEN_COUNTERS, EVENT(0x87d0), ONLY(ANY) },
+	{ TEN_COUNTERS, CODES(0xd0, 0xdf), ONLY(0x0f) },
+
+	{ CORES(GRACEMONT, SKYMONT), EVENT(0x05d0), ANY, 0x03 },
 };
 
 unsigned int pmodel_intel_counters_for(const struct part *part, uint64_t select, bool precise)

@@ -9,8 +9,10 @@
 /* A fixed counter's control, spelt as the event select that would do the same. */
 static uint64_t fixed_select(const struct state *state, unsigned int index)
 {
-	static const uint16_t events[MAX_FIXED] = { EVENT_INSTRUCTIONS, EVENT_CYCLES,
-						    EVENT_REFERENCE_CYCLES, EVENT_SLOTS };
+	static const uint16_t events[MAX_FIXED] = { EVENT_INSTRUCTIONS,	    EVENT_CYCLES,
+						    EVENT_REFERENCE_CYCLES, EVENT_SLOTS,
+						    EVENT_BAD_SPECULATION,  EVENT_FRONT_END_BOUND,
+						    EVENT_RETIRING };
 	uint64_t control = state->fixed_control >> 4 * index;
 
 	return events[index] | (control & BIT(0) ? SELECT_KERNEL | SELECT_ENABLE : 0) |
@@ -73,15 +75,15 @@ static const struct decoded *decode(struct pmukit_model *model, unsigned int cou
 	uint64_t extra;
 
 	if (decoded->select != select)
-		decoded->event = (uint16_t)pmodel_intel_event(part, select);
+		decoded->event = (uint32_t)pmodel_intel_event(part, select);
 	extra = pmodel_intel_extra(model, select, decoded->event);
 	if (decoded->select == select && decoded->extra == extra)
 		return decoded;
 	decoded->select = select;
 	decoded->extra = extra;
 	decoded->meter = pmodel_intel_meter(part, select, extra);
-	decoded->counting = (uint8_t)pmodel_intel_counters_for(part, select, false);
-	decoded->precise = (uint8_t)pmodel_intel_counters_for(part, select, true);
+	decoded->counting = (uint16_t)pmodel_intel_counters_for(part, select, false);
+	decoded->precise = (uint16_t)pmodel_intel_counters_for(part, select, true);
 	return decoded;
 }
 
@@ -110,10 +112,15 @@ static void watch_counter(struct pmukit_model *model, unsigned int counter)
 
 void pmodel_intel_watch(struct pmukit_model *model)
 {
+	uint64_t control = model->state.global_control & all_counter_bits(model);
+
 	model->pebs_counters = 0;
-	for (unsigned int counter = 0; counter < COUNTERS; counter++)
+	for (; control; control &= control - 1) {
+		unsigned int counter = counter_at((unsigned int)__builtin_ctzll(control));
+
 		if (is_enabled(model, counter))
 			watch_counter(model, counter);
+	}
 }
 
 static bool is_armed(const struct pmukit_model *model, unsigned int counter)
@@ -149,7 +156,7 @@ void pmodel_intel_interrupt(struct pmukit_model *model)
 
 bool pmodel_intel_wants_service(const struct pmukit_model *model)
 {
-	uint64_t causes = STATUS_PEBS_THRESHOLD;
+	uint64_t causes = STATUS_PEBS_THRESHOLD | STATUS_ARCH_PEBS;
 
 	for (unsigned int counter = 0; counter < COUNTERS; counter++)
 		if (pmodel_intel_select(model, counter) & SELECT_INTERRUPT)
@@ -160,7 +167,17 @@ bool pmodel_intel_wants_service(const struct pmukit_model *model)
 /* These counters sample the occurrence that overflows them. Elsewhere it only arms PEBS. */
 static bool is_precisely_distributed(const struct part *part, unsigned int counter)
 {
-	return part->core & (GOLDEN_COVE | GRACEMONT) && (counter == 0 || counter == UNIT_FIXED);
+	uint64_t general = distributed_counters(part);
+
+	return general && (general & BIT(counter) || counter == UNIT_FIXED);
+}
+
+/* Auto counter reload: the overflow of @cause sets back each counter that asks for that. */
+static void reload_others(struct pmukit_model *model, unsigned int cause)
+{
+	for (unsigned int counter = 0; counter < COUNTERS; counter++)
+		if (model->state.reload_causes[counter] & global_bit(cause))
+			pmodel_intel_load(model, counter, reload_value(&model->state, counter));
 }
 
 /* Counts from *@amount up to the next thing that happens. Return: true if that is a PEBS assist. */
@@ -178,6 +195,8 @@ static bool count_some(struct pmukit_model *model, unsigned int counter, uint64_
 		return true;
 
 	state->global_status |= global_bit(counter);
+	if (reloadable_counters(model->part))
+		reload_others(model, counter);
 	if (pmodel_intel_select(model, counter) & SELECT_INTERRUPT)
 		pmodel_intel_interrupt(model);
 	if (!(model->pebs_counters & global_bit(counter)))

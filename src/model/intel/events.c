@@ -7,9 +7,13 @@
 #define CODE_FP_ARITHMETIC 0xc7
 #define EVENT_BUS_CYCLES   0x013c
 
+#define UP_TO_LION_COVE CORES(SANDY_BRIDGE, LION_COVE)
+#define UP_TO_SKYMONT	CORES(GRACEMONT, SKYMONT)
+#define PANTHER_LAKE	(COUGAR_COVE | DARKMONT)
+
 struct row {
-	uint16_t event;
-	uint16_t cores;
+	uint32_t event;
+	uint32_t cores;
 	uint16_t value;
 };
 
@@ -17,12 +21,15 @@ struct row {
 static const struct row aliases[] = {
 	{ 0x0100, INTEL_CORES, EVENT_INSTRUCTIONS },
 	{ 0x0200, INTEL_CORES, EVENT_CYCLES },
-	{ EVENT_BUS_CYCLES, GOLDEN_COVE | GRACEMONT, EVENT_REFERENCE_CYCLES },
-	{ 0x01a4, SUNNY_COVE | GOLDEN_COVE, EVENT_SLOTS },
+	{ EVENT_BUS_CYCLES, BIG_SINCE(GOLDEN_COVE) | SMALL_CORES, EVENT_REFERENCE_CYCLES },
+	{ 0x01a4, BIG_SINCE(SUNNY_COVE), EVENT_SLOTS },
+	{ 0x0500, SMALL_SINCE(SKYMONT), EVENT_BAD_SPECULATION },
+	{ 0x0600, SMALL_SINCE(SKYMONT), EVENT_FRONT_END_BOUND },
+	{ 0x0700, SMALL_SINCE(SKYMONT), EVENT_RETIRING },
 	{ 0x01bb, CORES(SANDY_BRIDGE, SUNNY_COVE), EVENT_OFFCORE },
-	{ 0x012a, GOLDEN_COVE, EVENT_OFFCORE },
-	{ 0x012b, GOLDEN_COVE, EVENT_OFFCORE },
-	{ 0x02b7, GRACEMONT, EVENT_OFFCORE },
+	{ 0x012a, BIG_SINCE(GOLDEN_COVE), EVENT_OFFCORE },
+	{ 0x012b, BIG_SINCE(GOLDEN_COVE), EVENT_OFFCORE },
+	{ 0x02b7, SMALL_CORES, EVENT_OFFCORE },
 };
 
 static const struct row exact_events[] = {
@@ -33,33 +40,45 @@ static const struct row exact_events[] = {
 	{ 0x82d0, INTEL_CORES, KIND(STORES) },
 	{ 0xf1d0, SANDY_BRIDGE | IVY_BRIDGE, KIND(LOADS) },
 	{ 0xf2d0, SANDY_BRIDGE | IVY_BRIDGE, KIND(STORES) },
-	{ EVENT_STORE_SAMPLE, SANDY_BRIDGE | IVY_BRIDGE | GOLDEN_COVE, KIND(STORES) },
-	{ EVENT_ATOM_STORE_LATENCY, GRACEMONT, KIND(STORES) },
-	{ 0x7ec4, GRACEMONT, CONDITIONAL_BRANCHES },
-	{ 0x80c4, GRACEMONT, TAKEN_BRANCHES },
-	{ 0xbfc4, GRACEMONT, KIND(FAR_BRANCH) },
-	{ 0xc0c4, GRACEMONT, NEAR_TAKEN_BRANCHES },
-	{ 0xdfc4, GRACEMONT, KIND(JUMP) },
-	{ 0xebc4, GRACEMONT, INDIRECT_BRANCHES },
-	{ 0xefc4, GRACEMONT, KIND(INDIRECT_JUMP) },
-	{ 0xf7c4, GRACEMONT, KIND(RETURN) },
-	{ 0xf9c4, GRACEMONT, CALLS },
-	{ 0xfbc4, GRACEMONT, KIND(INDIRECT_CALL) },
-	{ 0xfdc4, GRACEMONT, KIND(CALL) },
-	{ 0xfec4, GRACEMONT, KIND(COND_TAKEN) },
+	{ EVENT_STORE_SAMPLE, SANDY_BRIDGE | IVY_BRIDGE | BIG_SINCE(GOLDEN_COVE), KIND(STORES) },
+	{ EVENT_ATOM_STORE_LATENCY, SMALL_CORES, KIND(STORES) },
+	{ 0x7ec4, UP_TO_SKYMONT, CONDITIONAL_BRANCHES },
+	{ 0x7fc4, SKYMONT, KIND(COND_NOT_TAKEN) },
+	{ 0x80c4, UP_TO_SKYMONT, TAKEN_BRANCHES },
+	{ 0xbfc4, UP_TO_SKYMONT, KIND(FAR_BRANCH) },
+	{ 0xc0c4, UP_TO_SKYMONT, NEAR_TAKEN_BRANCHES },
+	{ 0xdfc4, UP_TO_SKYMONT, KIND(JUMP) },
+	{ 0xebc4, UP_TO_SKYMONT, INDIRECT_BRANCHES },
+	{ 0xefc4, UP_TO_SKYMONT, KIND(INDIRECT_JUMP) },
+	{ 0xf7c4, UP_TO_SKYMONT, KIND(RETURN) },
+	{ 0xf9c4, UP_TO_SKYMONT, CALLS },
+	{ 0xfbc4, UP_TO_SKYMONT, KIND(INDIRECT_CALL) },
+	{ 0xfdc4, UP_TO_SKYMONT, KIND(CALL) },
+	{ 0xfec4, UP_TO_SKYMONT, KIND(COND_TAKEN) },
 };
 
-/* On the big cores each unit mask bit selects some branches, and several select their union. */
+/*
+ * On the other cores each unit mask bit selects some branches, and several select their union.
+ * From Lion Cove, taken conditional ones have a bit for each direction, which work does not tell.
+ */
 static const struct row branch_bits[] = {
 	{ 0x01c4, CORES(SANDY_BRIDGE, SKYLAKE), CONDITIONAL_BRANCHES },
 	{ 0x01c4, SUNNY_COVE | GOLDEN_COVE, KIND(COND_TAKEN) },
-	{ 0x02c4, BIG_CORES, CALLS },
-	{ 0x04c4, CORES(SANDY_BRIDGE, SKYLAKE) | GOLDEN_COVE, ALL_BRANCHES },
-	{ 0x08c4, BIG_CORES, KIND(RETURN) },
-	{ 0x10c4, BIG_CORES, KIND(COND_NOT_TAKEN) },
-	{ 0x20c4, BIG_CORES, NEAR_TAKEN_BRANCHES },
-	{ 0x40c4, BIG_CORES, KIND(FAR_BRANCH) },
-	{ 0x80c4, SUNNY_COVE | GOLDEN_COVE, INDIRECT_BRANCHES },
+	{ 0x101c4, LION_COVE, KIND(COND_TAKEN) },
+	{ 0x02c4, UP_TO_LION_COVE, CALLS },
+	{ 0x04c4, UP_TO_LION_COVE & ~SUNNY_COVE, ALL_BRANCHES },
+	{ 0x08c4, BIG_CORES | DARKMONT, KIND(RETURN) },
+	{ 0x10c4, UP_TO_LION_COVE, KIND(COND_NOT_TAKEN) },
+	{ 0x20c4, UP_TO_LION_COVE, NEAR_TAKEN_BRANCHES },
+	{ 0x40c4, UP_TO_LION_COVE, KIND(FAR_BRANCH) },
+	{ 0x80c4, CORES(SUNNY_COVE, LION_COVE), INDIRECT_BRANCHES },
+	{ 0x03c4, PANTHER_LAKE, KIND(COND_TAKEN) },
+	{ 0x04c4, PANTHER_LAKE, KIND(COND_NOT_TAKEN) },
+	{ 0x10c4, PANTHER_LAKE, KIND(INDIRECT_CALL) },
+	{ 0x20c4, PANTHER_LAKE, KIND(CALL) },
+	{ 0x40c4, PANTHER_LAKE, KIND(INDIRECT_JUMP) },
+	{ 0x80c4, PANTHER_LAKE, KIND(JUMP) },
+	{ 0x100c4, COUGAR_COVE, KIND(FAR_BRANCH) },
 };
 
 static unsigned int look_up(const struct row *rows, size_t nr_rows, const struct part *part,
@@ -73,7 +92,7 @@ static unsigned int look_up(const struct row *rows, size_t nr_rows, const struct
 
 uint64_t pmodel_intel_event(const struct part *part, uint64_t select)
 {
-	uint64_t event = FIELD(select, 15, 0);
+	uint64_t event = FIELD(select, 47, 40) << 16 | FIELD(select, 15, 0);
 	unsigned int alias = look_up(aliases, LENGTH(aliases), part, event);
 
 	return alias ? alias : event;
@@ -81,19 +100,18 @@ uint64_t pmodel_intel_event(const struct part *part, uint64_t select)
 
 static unsigned int branch_kinds(const struct part *part, uint64_t event)
 {
+	uint64_t explained = CODE_BRANCHES;
 	unsigned int kinds = 0;
 
-	for (unsigned int bit = 8; bit < 16; bit++) {
-		unsigned int more;
+	for (size_t i = 0; i < LENGTH(branch_bits); i++) {
+		const struct row *row = &branch_bits[i];
 
-		if (!(event & BIT(bit)))
-			continue;
-		more = look_up(branch_bits, LENGTH(branch_bits), part, BIT(bit) | CODE_BRANCHES);
-		if (!more)
-			return 0;
-		kinds |= more;
+		if (row->cores & part->core && (event & row->event) == row->event) {
+			kinds |= row->value;
+			explained |= row->event;
+		}
 	}
-	return kinds;
+	return explained == event ? kinds : 0;
 }
 
 /* The unit mask has a bit for each shape, in the work vector's order. */
@@ -105,7 +123,7 @@ static struct meter fp_meter(const struct part *part, uint8_t shapes)
 								  : PMUKIT_FP_512_DOUBLE) -
 			 1;
 
-	if (!(part->core & CORES(BROADWELL, GOLDEN_COVE)) || !(shapes & known))
+	if (!(part->core & BIG_SINCE(BROADWELL)) || !(shapes & known))
 		return METER_OF_NOTHING;
 	return (struct meter){ .single_operations = all,
 			       .double_operations = all,
@@ -118,7 +136,12 @@ static struct meter fp_meter(const struct part *part, uint8_t shapes)
 static bool holds_every_cycle(const struct part *part, uint64_t select, uint64_t event)
 {
 	uint64_t threshold = FIELD(select, 31, 24);
-	uint64_t never_retired = part->core == GOLDEN_COVE ? 16 : 10;
+	uint64_t never_retired = 10;
+
+	if (part->core & BIG_SINCE(GOLDEN_COVE))
+		never_retired = 16;
+	else if (part->core & SMALL_SINCE(SKYMONT))
+		never_retired = 17;
 
 	if (!(select & SELECT_INVERT))
 		return event == EVENT_CYCLES && threshold == 1;
@@ -130,9 +153,10 @@ static bool holds_every_cycle(const struct part *part, uint64_t select, uint64_t
 struct meter pmodel_intel_meter(const struct part *part, uint64_t select, uint64_t extra)
 {
 	uint64_t event = pmodel_intel_event(part, select);
+	uint64_t unknown = BITS(63, 35) & ~(part->version >= 6 ? SELECT_UNIT_MASK_2 : 0);
 	unsigned int kinds;
 
-	if (select & (SELECT_EDGE | SELECT_ANY_THREAD | BITS(63, 35)))
+	if (select & (SELECT_EDGE | SELECT_ANY_THREAD | unknown))
 		return METER_OF_NOTHING;
 	if (select & SELECT_THRESHOLD)
 		return holds_every_cycle(part, select, event) ? METER_OF_CYCLES : METER_OF_NOTHING;
@@ -145,7 +169,7 @@ struct meter pmodel_intel_meter(const struct part *part, uint64_t select, uint64
 		return meter_of_clock(1, part->slots_per_cycle);
 	if (is_load_latency(part, event))
 		return pmodel_loads_slower_than(FIELD(extra, 15, 0));
-	if (FIELD(event, 7, 0) == CODE_FP_ARITHMETIC)
+	if (FIELD(event, 7, 0) == CODE_FP_ARITHMETIC && event <= UINT16_MAX)
 		return fp_meter(part, (uint8_t)(event >> 8));
 
 	kinds = look_up(exact_events, LENGTH(exact_events), part, event);
@@ -157,7 +181,7 @@ struct meter pmodel_intel_meter(const struct part *part, uint64_t select, uint64
 
 static bool uses_frontend_register(const struct part *part, uint64_t event)
 {
-	if (part->core == GOLDEN_COVE &&
+	if (part->core & BIG_SINCE(GOLDEN_COVE) &&
 	    (event == 0x02c6 || event == 0x03c6 || event == 0x40ad || event == 0x04c2))
 		return true;
 	return event == 0x01c6 && part->frontend_bits;
@@ -172,5 +196,7 @@ uint64_t pmodel_intel_extra(const struct pmukit_model *model, uint64_t select, u
 		return model->state.offcore[written != EVENT_OFFCORE && written != 0x012a];
 	if (is_load_latency(part, written))
 		return model->state.load_latency;
+	if (part->core & SMALL_SINCE(CRESTMONT) && (written == 0x0127 || written == 0x0227))
+		return model->state.snoop_response[written == 0x0227];
 	return uses_frontend_register(part, written) ? model->state.frontend : 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What Intel's facilities share. An event is its unit mask and code in one number. */
+/* What Intel's facilities share. An event is its unit masks and code in one number. */
 #ifndef MODEL_INTEL_H
 #define MODEL_INTEL_H
 
@@ -13,9 +13,12 @@
 #define SELECT_IN_TRANSACTION BIT(32)
 #define SELECT_CHECKPOINTED   BIT(33)
 #define SELECT_ADAPTIVE	      BIT(34)
+#define SELECT_EQUAL	      BIT(36)
+#define SELECT_UNIT_MASK_2    BITS(47, 40)
 
 #define GLOBAL_FIRST_FIXED     32
 #define GLOBAL_METRICS	       BIT(48)
+#define STATUS_ARCH_PEBS       BIT(54)
 #define STATUS_COUNTERS_FROZEN BIT(59)
 #define STATUS_PEBS_THRESHOLD  BIT(62)
 #define DEBUG_FREEZE_COUNTERS  BIT(12)
@@ -28,6 +31,9 @@
 #define EVENT_PRECISE_INSTRUCTIONS 0x01c0
 #define EVENT_REFERENCE_CYCLES	   0x0300
 #define EVENT_SLOTS		   0x0400
+#define EVENT_BAD_SPECULATION	   0x0073
+#define EVENT_FRONT_END_BOUND	   0x019c
+#define EVENT_RETIRING		   0x02c2
 #define EVENT_OFFCORE		   0x01b7
 #define EVENT_LOAD_LATENCY	   0x01cd
 #define EVENT_STORE_SAMPLE	   0x02cd
@@ -40,9 +46,15 @@ static inline uint64_t global_bit(unsigned int counter)
 	return BIT(counter < UNIT_FIXED ? counter : counter - UNIT_FIXED + GLOBAL_FIRST_FIXED);
 }
 
+/* The other way round. */
+static inline unsigned int counter_at(unsigned int bit)
+{
+	return bit < GLOBAL_FIRST_FIXED ? bit : bit - GLOBAL_FIRST_FIXED + UNIT_FIXED;
+}
+
 static inline uint64_t all_counter_bits(const struct pmukit_model *model)
 {
-	return (BIT(model->general) - 1) | (BIT(model->part->fixed) - 1) << GLOBAL_FIRST_FIXED;
+	return (BIT(model->general) - 1) | (uint64_t)model->part->fixed << GLOBAL_FIRST_FIXED;
 }
 
 static inline unsigned int pebs_format(const struct part *part)
@@ -55,9 +67,55 @@ static inline bool has_adaptive_pebs(const struct part *part)
 	return part->capabilities & BIT(14);
 }
 
+static inline bool has_arch_pebs(const struct part *part)
+{
+	return pebs_format(part) == 15;
+}
+
+/* Bits of a counter's control for architectural PEBS. A record's header has the groups' too. */
+#define ARCH_RELOAD	      BITS(31, 0)
+#define ARCH_IN_SNAPSHOTS     BIT(35)
+#define ARCH_GENERAL_SNAPSHOT BIT(36)
+#define ARCH_FIXED_SNAPSHOT   BIT(37)
+#define ARCH_METRICS_SNAPSHOT BIT(38)
+#define ARCH_LBR	      BITS(41, 40)
+#define ARCH_XMM	      BIT(49)
+#define ARCH_REGISTERS	      BIT(61)
+#define ARCH_MEMORY	      BIT(62)
+#define ARCH_ENABLE	      BIT(63)
+
+static inline uint64_t arch_pebs_groups(const struct part *part)
+{
+	return ARCH_IN_SNAPSHOTS | ARCH_GENERAL_SNAPSHOT | ARCH_FIXED_SNAPSHOT |
+	       (part->metrics ? ARCH_METRICS_SNAPSHOT : 0) | ARCH_LBR | ARCH_XMM | ARCH_REGISTERS |
+	       ARCH_MEMORY;
+}
+
+/* What a counter is reloaded with, from the 32 bits in its control. */
+static inline uint64_t reload_value(const struct state *state, unsigned int counter)
+{
+	uint64_t value = state->pebs_control[counter] & ARCH_RELOAD;
+
+	return value ? value | BITS(47, 32) : 0;
+}
+
+/* As global bits: the counters that another's overflow can reload. The same ones can cause it. */
+static inline uint64_t reloadable_counters(const struct part *part)
+{
+	return part->core & SMALL_SINCE(SKYMONT) ? BITS(7, 2) | BITS(33, 32) : 0;
+}
+
+/* The general counters that, like fixed counter 0, sample the occurrence that overflows them. */
+static inline uint64_t distributed_counters(const struct part *part)
+{
+	if (part->core & (BIG_SINCE(LION_COVE) | SMALL_SINCE(CRESTMONT)))
+		return 0x3;
+	return part->core & (GOLDEN_COVE | GRACEMONT) ? 0x1 : 0;
+}
+
 static inline bool is_load_latency(const struct part *part, uint64_t event)
 {
-	return event == (part->core == GRACEMONT ? EVENT_ATOM_LOAD_LATENCY : EVENT_LOAD_LATENCY);
+	return event == (part->core & SMALL_CORES ? EVENT_ATOM_LOAD_LATENCY : EVENT_LOAD_LATENCY);
 }
 
 /* events.c */
@@ -83,6 +141,10 @@ bool pmodel_intel_wants_service(const struct pmukit_model *model);
 
 /* pebs.c */
 bool pmodel_pebs_access(struct pmukit_model *model, struct access *access);
+bool pmodel_pebs_control_access(struct pmukit_model *model, struct access *access,
+				unsigned int counter);
+/* What a record for @counters, in global bits, would hold. */
+uint64_t pmodel_pebs_groups(const struct pmukit_model *model, uint64_t counters);
 bool pmodel_pebs_works_on(struct pmukit_model *model, unsigned int counter, uint64_t select);
 /* Called as a guest is entered with some counter armed. */
 void pmodel_pebs_enter_guest(struct pmukit_model *model);
@@ -101,6 +163,8 @@ struct pebs_sample {
 #define PEBS_GROUP_REGISTERS BIT(1)
 #define PEBS_GROUP_XMM	     BIT(2)
 #define PEBS_GROUP_LBR	     BIT(3)
+#define PEBS_GROUP_COUNTERS  BIT(4) /* those in bits 47:32 and 55:48 */
+#define PEBS_GROUP_METRICS   BIT(5)
 
 uint64_t pmodel_pebs_record_size(const struct part *part, uint64_t groups);
 bool pmodel_pebs_write_record(struct pmukit_model *model, uint64_t address,

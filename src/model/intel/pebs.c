@@ -4,7 +4,17 @@
 
 #define MSR_PEBS_ENABLE 0x3f1
 #define MSR_PEBS_GROUPS 0x3f2
+#define MSR_PEBS_BASE	0x3f4
+#define MSR_PEBS_INDEX	0x3f5
 #define MSR_DS_AREA	0x600
+
+/* Architectural PEBS. The offset and the threshold count sixteens of bytes. */
+#define BASE_ORDER	 BITS(3, 0) /* the buffer has 2^order pages */
+#define BASE_ADDRESS	 BITS(51, 12)
+#define INDEX_OFFSET	 BITS(26, 4)
+#define INDEX_FULL	 BIT(31)
+#define INDEX_INTERRUPTS BIT(32)
+#define INDEX_THRESHOLD	 BITS(58, 36)
 
 #define DS_PEBS_INDEX		0x28
 #define DS_GENERAL_RESET	0x40
@@ -27,18 +37,56 @@ static uint64_t enable_bits(const struct pmukit_model *model)
 	return BITS(3, 0) | BITS(35, 32) | bit_if(pebs_format(model->part) == 1, 63);
 }
 
+static uint64_t group_bits(const struct pmukit_model *model)
+{
+	const struct part *part = model->part;
+	uint64_t snapshots = PEBS_GROUP_COUNTERS | (part->metrics ? PEBS_GROUP_METRICS : 0) |
+			     (BIT(model->general) - 1) << 32 | (uint64_t)part->fixed << 48;
+
+	return BITS(31, 24) | BITS(3, 0) | (pebs_format(part) >= 6 ? snapshots : 0);
+}
+
+bool pmodel_pebs_control_access(struct pmukit_model *model, struct access *access,
+				unsigned int counter)
+{
+	const struct part *part = model->part;
+	struct state *state = &model->state;
+	uint64_t bit = global_bit(counter);
+
+	if (!has_arch_pebs(part))
+		return reloadable_counters(part) & bit &&
+		       pmodel_access_plain(access, &state->pebs_control[counter], ARCH_RELOAD);
+	pmodel_access_plain(access, &state->pebs_control[counter],
+			    ARCH_RELOAD | arch_pebs_groups(part) | ARCH_ENABLE);
+	state->pebs_enable = (state->pebs_enable & ~bit) |
+			     (state->pebs_control[counter] & ARCH_ENABLE ? bit : 0);
+	state->pebs_armed &= state->pebs_enable;
+	return true;
+}
+
 bool pmodel_pebs_access(struct pmukit_model *model, struct access *access)
 {
+	bool architectural = has_arch_pebs(model->part);
 	struct state *state = &model->state;
 
 	switch (access->address) {
+	case MSR_PEBS_BASE:
+		return architectural &&
+		       pmodel_access_plain(access, &state->pebs_base, BASE_ADDRESS | BASE_ORDER);
+	case MSR_PEBS_INDEX:
+		return architectural &&
+		       pmodel_access_plain(access, &state->pebs_index,
+					   INDEX_OFFSET | INDEX_FULL | INDEX_INTERRUPTS |
+						   INDEX_THRESHOLD);
 	case MSR_PEBS_ENABLE:
+		if (architectural)
+			return false;
 		pmodel_access_plain(access, &state->pebs_enable, enable_bits(model));
 		state->pebs_armed &= state->pebs_enable;
 		return true;
 	case MSR_PEBS_GROUPS:
-		return has_adaptive_pebs(model->part) &&
-		       pmodel_access_plain(access, &state->pebs_groups, BITS(31, 24) | BITS(3, 0));
+		return has_adaptive_pebs(model->part) && !architectural &&
+		       pmodel_access_plain(access, &state->pebs_groups, group_bits(model));
 	case MSR_DS_AREA:
 		if (access->write && (access->value + BIT(47)) >> 48)
 			return access_refuse(access, "the address is not canonical");
@@ -90,8 +138,38 @@ void pmodel_pebs_enter_guest(struct pmukit_model *model)
 	model->state.pebs_armed = 0;
 }
 
-static uint64_t groups_for(const struct pmukit_model *model, uint64_t counters)
+/* Each counter has its own wishes, which are put here as PEBS_DATA_CFG would put them. */
+static uint64_t arch_groups(const struct pmukit_model *model, uint64_t counters)
 {
+	const struct state *state = &model->state;
+	uint64_t wanted = 0, shown = 0, entries;
+
+	for (unsigned int counter = 0; counter < COUNTERS; counter++) {
+		if (counters & global_bit(counter))
+			wanted |= state->pebs_control[counter];
+		if (state->pebs_control[counter] & ARCH_IN_SNAPSHOTS)
+			shown |= global_bit(counter);
+	}
+	entries = (wanted & ARCH_LBR) == ARCH_LBR ? state->lbr_depth : 8 * FIELD(wanted, 41, 40);
+	return (wanted & ARCH_MEMORY ? PEBS_GROUP_MEMORY : 0) |
+	       (wanted & ARCH_REGISTERS ? PEBS_GROUP_REGISTERS : 0) |
+	       (wanted & ARCH_XMM ? PEBS_GROUP_XMM : 0) |
+	       (entries ? PEBS_GROUP_LBR | (entries - 1) << 24 : 0) |
+	       (wanted & ARCH_GENERAL_SNAPSHOT ? PEBS_GROUP_COUNTERS | FIELD(shown, 15, 0) << 32
+					       : 0) |
+	       (wanted & ARCH_FIXED_SNAPSHOT ? PEBS_GROUP_COUNTERS | FIELD(shown, 39, 32) << 48
+					     : 0) |
+	       (wanted & ARCH_METRICS_SNAPSHOT ? PEBS_GROUP_COUNTERS | PEBS_GROUP_METRICS : 0);
+}
+
+uint64_t pmodel_pebs_groups(const struct pmukit_model *model, uint64_t counters)
+{
+	if (!counters)
+		return 0;
+	if (has_arch_pebs(model->part))
+		return arch_groups(model, counters);
+	if (!has_adaptive_pebs(model->part))
+		return PEBS_GROUP_MEMORY | PEBS_GROUP_REGISTERS;
 	for (unsigned int counter = 0; counter < COUNTERS; counter++)
 		if (counters & global_bit(counter) &&
 		    pmodel_intel_select(model, counter) & SELECT_ADAPTIVE)
@@ -101,12 +179,8 @@ static uint64_t groups_for(const struct pmukit_model *model, uint64_t counters)
 
 uint32_t pmodel_pebs_needs(const struct pmukit_model *model)
 {
-	uint64_t groups = PEBS_GROUP_MEMORY | PEBS_GROUP_REGISTERS;
+	uint64_t groups = pmodel_pebs_groups(model, model->pebs_counters);
 
-	if (!model->pebs_counters)
-		return 0;
-	if (has_adaptive_pebs(model->part))
-		groups = groups_for(model, model->pebs_counters);
 	return (groups & PEBS_GROUP_MEMORY ? PMUKIT_MODEL_NEEDS_DATA : 0u) |
 	       (groups & (PEBS_GROUP_REGISTERS | PEBS_GROUP_XMM) ? PMUKIT_MODEL_NEEDS_REGISTERS
 								 : 0u);
@@ -133,7 +207,9 @@ static bool reload(struct pmukit_model *model, uint64_t counters)
 
 		if (!(counters & global_bit(counter)))
 			continue;
-		if (!read_ds(model, reset_offset(model->part, counter), &value, sizeof(value)))
+		if (has_arch_pebs(model->part))
+			value = reload_value(&model->state, counter);
+		else if (!read_ds(model, reset_offset(model->part, counter), &value, sizeof(value)))
 			return false;
 		pmodel_intel_load(model, counter, value);
 	}
@@ -160,7 +236,7 @@ static bool record_is_doubled(struct pmukit_model *model, uint64_t counters)
 }
 
 /* Return: false if memory could not be reached. */
-static bool assist(struct pmukit_model *model, const struct pebs_sample *sample)
+static bool assist_through_ds(struct pmukit_model *model, const struct pebs_sample *sample)
 {
 	const struct pmukit_model_options *options = &model->options;
 	uint64_t size = pmodel_pebs_record_size(model->part, sample->groups);
@@ -193,14 +269,44 @@ static bool assist(struct pmukit_model *model, const struct pebs_sample *sample)
 	return true;
 }
 
+/* Return: false if memory could not be reached. */
+static bool assist_architecturally(struct pmukit_model *model, const struct pebs_sample *sample)
+{
+	struct state *state = &model->state;
+	uint64_t offset = state->pebs_index & INDEX_OFFSET;
+	uint64_t end = offset + pmodel_pebs_record_size(model->part, sample->groups);
+
+	/* A buffer of the largest size would overflow the offset with its last record. */
+	if (end > at_most(BIT(12 + (state->pebs_base & BASE_ORDER)), INDEX_OFFSET)) {
+		state->pebs_index |= INDEX_FULL;
+		state->pebs_skipped++;
+		return true;
+	}
+	if (!pmodel_pebs_write_record(model, (state->pebs_base & BASE_ADDRESS) + offset, sample))
+		return false;
+	state->pebs_index = (state->pebs_index & ~INDEX_OFFSET) | end;
+	reload(model, sample->counters);
+	if (state->pebs_index & INDEX_INTERRUPTS &&
+	    end >= (state->pebs_index & INDEX_THRESHOLD) >> 32) {
+		state->global_status |= STATUS_ARCH_PEBS;
+		pmodel_intel_interrupt(model);
+	}
+	return true;
+}
+
 void pmodel_pebs_assist(struct pmukit_model *model, uint64_t counters,
 			const struct pmukit_model_instruction *instruction)
 {
-	struct pebs_sample sample = { instruction, counters, groups_for(model, counters) };
+	struct pebs_sample sample = { instruction, counters, pmodel_pebs_groups(model, counters) };
 
 	model->state.pebs_assists++;
 	model->state.pebs_armed &= ~counters;
-	if (!assist(model, &sample))
+	if (has_arch_pebs(model->part)) {
+		if (!assist_architecturally(model, &sample))
+			diagnose(model, PMUKIT_MODEL_MISUSE, MSR_PEBS_BASE, model->state.pebs_base,
+				 "PEBS cannot reach its buffer");
+	} else if (!assist_through_ds(model, &sample)) {
 		diagnose(model, PMUKIT_MODEL_MISUSE, MSR_DS_AREA, model->state.ds_area,
 			 "PEBS cannot reach the DS area or its buffer");
+	}
 }

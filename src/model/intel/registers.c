@@ -3,21 +3,28 @@
 #include "../lbr.h"
 #include "intel.h"
 
-#define MSR_COUNTER	    0xc1
-#define MSR_TSX_FORCE_ABORT 0x10f
-#define MSR_OFFCORE_0	    0x1a6
-#define MSR_OFFCORE_1	    0x1a7
-#define MSR_FIXED_COUNTER   0x309
-#define MSR_CAPABILITIES    0x345
-#define MSR_FIXED_CONTROL   0x38d
-#define MSR_GLOBAL_STATUS   0x38e
-#define MSR_GLOBAL_CONTROL  0x38f
-#define MSR_STATUS_RESET    0x390
-#define MSR_STATUS_SET	    0x391
-#define MSR_IN_USE	    0x392
-#define MSR_LOAD_LATENCY    0x3f6
-#define MSR_FRONTEND	    0x3f7
-#define MSR_WIDE_COUNTER    0x4c1
+#define MSR_COUNTER	     0xc1
+#define MSR_TSX_FORCE_ABORT  0x10f
+#define MSR_OFFCORE_0	     0x1a6
+#define MSR_OFFCORE_1	     0x1a7
+#define MSR_FIXED_COUNTER    0x309
+#define MSR_CAPABILITIES     0x345
+#define MSR_FIXED_CONTROL    0x38d
+#define MSR_GLOBAL_STATUS    0x38e
+#define MSR_GLOBAL_CONTROL   0x38f
+#define MSR_STATUS_RESET     0x390
+#define MSR_STATUS_SET	     0x391
+#define MSR_IN_USE	     0x392
+#define MSR_LOAD_LATENCY     0x3f6
+#define MSR_FRONTEND	     0x3f7
+#define MSR_WIDE_COUNTER     0x4c1
+#define MSR_SNOOP_RESPONSE_0 0x1328
+#define MSR_SNOOP_RESPONSE_1 0x1329
+
+/* Version 6 has four registers for each counter: the count, and configurations A, B and C. */
+#define MSR_GENERAL_ALIASES 0x1900
+#define MSR_FIXED_ALIASES   0x1980
+#define ALIASES		    4
 
 #define PMC_METRICS 0x20000000
 #define PMC_FIXED   0x40000000
@@ -54,6 +61,8 @@ static uint64_t select_bits(const struct pmukit_model *model, unsigned int count
 	if (has_tsx(model))
 		bits |= SELECT_IN_TRANSACTION |
 			(counter == CHECKPOINTED_COUNTER ? SELECT_CHECKPOINTED : 0);
+	if (model->part->version >= 6)
+		bits |= SELECT_EQUAL | SELECT_UNIT_MASK_2;
 	return bits | (has_adaptive_pebs(model->part) ? SELECT_ADAPTIVE : 0);
 }
 
@@ -62,8 +71,8 @@ static uint64_t fixed_control_bits(const struct part *part)
 	uint64_t each = (has_any_thread(part) ? 0xf : 0xb) | bit_if(has_adaptive_pebs(part), 32);
 	uint64_t bits = 0;
 
-	for (unsigned int i = 0; i < part->fixed; i++)
-		bits |= each << 4 * i;
+	for (unsigned int i = 0; i < MAX_FIXED; i++)
+		bits |= part->fixed & BIT(i) ? each << 4 * i : 0;
 	return bits;
 }
 
@@ -77,6 +86,7 @@ static uint64_t status_bits(const struct pmukit_model *model)
 	uint64_t trace_and_freeze = BIT(55) | BITS(60, 58);
 
 	return control_bits(model) | BITS(63, 61) |
+	       (has_arch_pebs(model->part) ? STATUS_ARCH_PEBS : 0) |
 	       (model->part->version >= 4 ? trace_and_freeze : 0);
 }
 
@@ -112,6 +122,33 @@ static bool legacy_counter_access(struct pmukit_model *model, struct access *acc
 	return counter_access(model, access, counter);
 }
 
+static bool has_fixed_at(const struct part *part, const struct access *access, uint32_t first,
+			 unsigned int *index)
+{
+	return access_within(access, first, MAX_FIXED, index) && part->fixed & BIT(*index);
+}
+
+static bool alias_access(struct pmukit_model *model, struct access *access, unsigned int counter)
+{
+	uint64_t reloadable = reloadable_counters(model->part);
+	struct state *state = &model->state;
+
+	if (model->part->version < 6 || !(all_counter_bits(model) & global_bit(counter)))
+		return false;
+	switch (access->address % ALIASES) {
+	case 0:
+		return counter_access(model, access, counter);
+	case 1:
+		return counter < UNIT_FIXED && pmodel_access_plain(access, &state->select[counter],
+								   select_bits(model, counter));
+	case 2:
+		return reloadable & global_bit(counter) &&
+		       pmodel_access_plain(access, &state->reload_causes[counter], reloadable);
+	default:
+		return pmodel_pebs_control_access(model, access, counter);
+	}
+}
+
 static bool per_counter_access(struct pmukit_model *model, struct access *access)
 {
 	unsigned int i;
@@ -123,18 +160,27 @@ static bool per_counter_access(struct pmukit_model *model, struct access *access
 	if (access_within(access, MSR_WIDE_COUNTER, model->general, &i))
 		return capabilities(model) & CAPABILITY_WIDE_WRITES &&
 		       counter_access(model, access, i);
-	if (access_within(access, MSR_FIXED_COUNTER, model->part->fixed, &i))
+	if (has_fixed_at(model->part, access, MSR_FIXED_COUNTER, &i))
 		return counter_access(model, access, UNIT_FIXED + i);
-	return false;
+	if (access->address < MSR_GENERAL_ALIASES)
+		return false;
+	if (access_within(access, MSR_GENERAL_ALIASES, (uint64_t)ALIASES * MAX_GENERAL, &i))
+		return alias_access(model, access, i / ALIASES);
+	return access_within(access, MSR_FIXED_ALIASES, (uint64_t)ALIASES * MAX_FIXED, &i) &&
+	       alias_access(model, access, UNIT_FIXED + i / ALIASES);
 }
 
-static bool misc_enable_access(struct state *state, struct access *access)
+/* The bit for PEBS is about the kind that uses the DS area. */
+static bool misc_enable_access(struct pmukit_model *model, struct access *access)
 {
+	struct state *state = &model->state;
+
 	if (access->write)
 		state->misc_enable =
 			access->value & ~(MISC_PMU_AVAILABLE | MISC_NO_BTS | MISC_NO_PEBS);
 	else
-		access->value = state->misc_enable | MISC_PMU_AVAILABLE | MISC_NO_BTS;
+		access->value = state->misc_enable | MISC_PMU_AVAILABLE | MISC_NO_BTS |
+				(has_arch_pebs(model->part) ? MISC_NO_PEBS : 0);
 	return true;
 }
 
@@ -164,7 +210,7 @@ static bool global_access(struct pmukit_model *model, struct access *access)
 	case MSR_CAPABILITIES:
 		return pmodel_access_read_only(access, capabilities(model));
 	case MSR_MISC_ENABLE:
-		return misc_enable_access(state, access);
+		return misc_enable_access(model, access);
 	case MSR_DEBUG_CONTROL:
 		return pmodel_access_plain(access, &state->debug_control,
 					   DEBUG_LBR | DEBUG_STEP_ON_BRANCHES | DEBUG_FREEZE_LBR |
@@ -195,6 +241,13 @@ static bool extra_access(struct pmukit_model *model, struct access *access)
 	case MSR_FRONTEND:
 		return part->frontend_bits &&
 		       pmodel_access_plain(access, &state->frontend, part->frontend_bits);
+	case MSR_SNOOP_RESPONSE_0:
+	case MSR_SNOOP_RESPONSE_1:
+		return part->core & SMALL_SINCE(CRESTMONT) &&
+		       pmodel_access_plain(
+			       access,
+			       &state->snoop_response[access->address - MSR_SNOOP_RESPONSE_0],
+			       UINT64_MAX);
 	default:
 		return false;
 	}
@@ -214,7 +267,7 @@ bool pmodel_intel_read_pmc(struct pmukit_model *model, struct access *access)
 
 	if (access_within(access, 0, model->general, &i))
 		return pmodel_access_read_only(access, model->state.count[i]);
-	if (access_within(access, PMC_FIXED, model->part->fixed, &i))
+	if (has_fixed_at(model->part, access, PMC_FIXED, &i))
 		return pmodel_access_read_only(access, model->state.count[UNIT_FIXED + i]);
 	return access->address == PMC_METRICS && model->part->metrics &&
 	       pmodel_access_read_only(access, model->state.metrics);
