@@ -22,6 +22,18 @@ struct event_reading {
 	uint64_t running;
 };
 
+static inline struct event_reading reading_plus(struct event_reading a, struct event_reading b)
+{
+	return (struct event_reading){ a.count + b.count, a.enabled + b.enabled,
+				       a.running + b.running };
+}
+
+static inline struct event_reading reading_minus(struct event_reading a, struct event_reading b)
+{
+	return (struct event_reading){ a.count - b.count, a.enabled - b.enabled,
+				       a.running - b.running };
+}
+
 typedef void register_observer(void *context, const struct pmukit_access *access);
 
 struct modelled_cpu {
@@ -54,9 +66,6 @@ static inline struct pmukit_model *modelled_cpu_model(struct modelled_cpu *cpu)
  */
 void modelled_cpu_start(struct modelled_cpu *cpu, const struct cpu_setup *setup,
 			register_observer *observer, void *context);
-
-/* Opens the setup's event @index, after those before it. Return: as pmukit_event_open(). */
-int modelled_cpu_open(struct modelled_cpu *cpu, uint32_t index, struct pmukit_refusal *why);
 
 /* Retires any amount in bulk, and then passes its time. For samples, use a feed instead. */
 void modelled_cpu_retire(struct modelled_cpu *cpu, const uint64_t work[PMUKIT_WORK_KINDS]);
