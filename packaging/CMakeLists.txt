@@ -52,6 +52,9 @@ public_library(driver pmukit "A freestanding driver for x86 performance counters
   pmukit.h uncore.h)
 public_library(model pmukit-model "A register-level model of x86 performance counters"
   model.h simulator.h uncore_model.h work.h)
+# The boards, which put the one on the other, are headers alone.
+install(FILES ../include/pmukit/board.h ../include/pmukit/uncore_board.h
+  DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/pmukit)
 
 install(EXPORT pmukit NAMESPACE pmukit:: FILE pmukitConfig.cmake DESTINATION ${cmake_dir})
 # A program written against one release works with every later one.
@@ -69,7 +72,8 @@ add_custom_command(OUTPUT man-pages.stamp VERBATIM COMMENT "Making the manual pa
 add_custom_target(man-pages ALL DEPENDS man-pages.stamp)
 
 install(DIRECTORY ${man}/ TYPE MAN)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
+  ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples TYPE DOC
   USE_SOURCE_PERMISSIONS)
 

@@ -33,6 +33,7 @@ struct option_row {
 	/* Where it goes. A row may have several of these, or none if the option is ignored. */
 	bool *set, *clear;
 	const char **text;
+	const char **given; /* gets @names, for a check that has to name the option */
 	const char ***list; /* grows by APPEND(), with @count; the caller frees it */
 	size_t *count;	    /* of the times that it was given */
 	uint64_t *number, min, max;
@@ -92,8 +93,8 @@ struct option_table {
  * --list-options alone it prints what completion.bash reads: for each name, a line with the name,
  * "shown" or "hidden", and what its value can be if it takes one.
  *
- * Return: the operands that are left, which end with NULL. Or NULL if the command has nothing more
- * to do, having said why, and then @status is its exit status.
+ * Return: the operands that are left, with STATUS_USAGE in @status for the checks that follow. Or
+ * NULL if the command has nothing more to do, having said why, with its exit status in @status.
  */
 char **options_parse(const struct option_table *table, int argc, char **argv, int *status);
 

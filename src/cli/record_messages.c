@@ -1,0 +1,182 @@
+/* SPDX-License-Identifier: MIT */
+/* `pmukit record`'s warnings, its progress line and its summary. */
+#include "cli/record_messages.h"
+
+#include "cli/cli.h"
+#include "events/grade.h"
+#include "supervisor/warnings.h"
+#include "util/escape.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define PROGRESS_EVERY_MS 500
+#define PROGRESS_WIDTH	  44
+#define IBS_PERIOD_STEP	  16
+
+static const struct setup_event *encoding_of(const struct samplers *samplers,
+					     const struct sampler *sampler)
+{
+	return &samplers->setup.events[sampler->index];
+}
+
+void warn_of_setup(const struct samplers *samplers, const struct record_settings *settings)
+{
+	bool any_precise = false;
+
+	for (size_t i = 0; i < samplers->count; i++) {
+		const struct sampler *sampler = &samplers->list[i];
+		const struct setup_event *encoding = encoding_of(samplers, sampler);
+		bool is_ibs = encoding->unit != PMUKIT_UNIT_CORE;
+
+		any_precise |= sampler->precise || is_ibs;
+		if (sampler->event->modifiers & MODIFIER_KERNEL)
+			cli_error("warning: %s is sampled in user mode only.",
+				  sampler->event->label);
+		if (is_ibs && !encoding->jitters && encoding->period % IBS_PERIOD_STEP)
+			cli_error("warning: IBS counts in sixteens, so the period of %s is rounded "
+				  "down.",
+				  sampler->event->label);
+	}
+	if ((settings->data || settings->weight) && !any_precise)
+		cli_error("warning: -d and -W need a precise event, such as mem-loads or ibs_op//; "
+			  "addresses and weights will be 0.");
+}
+
+static uint64_t now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+static double megabytes(const struct record_writer *writer)
+{
+	return (double)writer->data.size / (1 << 20);
+}
+
+void progress_begin(struct progress *progress, bool quiet)
+{
+	const char *terminal = getenv("TERM");
+
+	*progress = (struct progress){
+		.wanted = !quiet && isatty(STDERR_FILENO) && terminal &&
+			  strcmp(terminal, "dumb") != 0,
+		.next_ms = now_ms() + PROGRESS_EVERY_MS,
+	};
+}
+
+/* Prints at the right edge and puts the cursor back, so that the program's output stays whole. */
+static void show(const char *text)
+{
+	fprintf(stderr, "\0337\033[999C\033[%dD%*s\0338", PROGRESS_WIDTH, PROGRESS_WIDTH, text);
+	fflush(stderr);
+}
+
+void progress_update(struct progress *progress, const struct record_writer *writer)
+{
+	char text[2 * PROGRESS_WIDTH];
+
+	if (!progress->wanted || now_ms() < progress->next_ms)
+		return;
+	progress->next_ms = now_ms() + PROGRESS_EVERY_MS;
+	if (tcgetpgrp(STDERR_FILENO) != getpgrp())
+		return;
+	snprintf(text, sizeof(text), "[ pmukit: %" PRIu64 " samples, %.1f MB ]", writer->nr_samples,
+		 megabytes(writer));
+	show(text);
+	progress->shown = true;
+}
+
+void progress_erase(struct progress *progress)
+{
+	if (progress->shown)
+		show("");
+	progress->shown = progress->wanted = false;
+}
+
+static double percent_running(const struct event_reading *reading)
+{
+	return 100.0 * (double)reading->running / (double)reading->enabled;
+}
+
+static void explain_no_samples(const struct samplers *samplers, const struct sampler *sampler,
+			       const struct event_reading *reading, bool cut_short)
+{
+	const struct setup_event *encoding = encoding_of(samplers, sampler);
+	const char *label = sampler->event->label;
+
+	if (reading->running < reading->enabled)
+		cli_error("warning: no samples of %s: it took turns with other events, and no "
+			  "period ended in its %.1f%% of the time.",
+			  label, percent_running(reading));
+	else if (cut_short)
+		cli_error("warning: no samples of %s: no period ended in the part of the run that "
+			  "was seen.",
+			  label);
+	else if (!reading->count)
+		cli_error("warning: no samples of %s: it never happened.", label);
+	else
+		cli_error("warning: no samples of %s: %s period of %s%" PRIu64
+			  ", and the whole run counted %" PRIu64
+			  ". Sample more often with -c or -F, or run longer.",
+			  label,
+			  reading->count < encoding->period ? "it has a"
+							    : "no thread completed its",
+			  encoding->jitters ? "about " : "",
+			  sampler_amount(samplers, sampler, encoding->period),
+			  sampler_amount(samplers, sampler, reading->count));
+}
+
+static void print_warning(void *any_incomplete, bool incomplete, const char *text)
+{
+	*(bool *)any_incomplete |= incomplete;
+	cli_error("warning: %s", text);
+}
+
+void warn_of_result(const struct record_writer *writer, const struct measurement *run)
+{
+	const struct samplers *samplers = writer->samplers;
+	bool cut_short = false;
+
+	measurement_warnings(run, print_warning, &cut_short);
+	if (writer->has_unknown_code)
+		cli_error(
+			"warning: a process could not read /proc, so the files that its code came "
+			"from are unknown.");
+	for (size_t i = 0; i < samplers->count; i++) {
+		const struct sampler *sampler = &samplers->list[i];
+		const struct event_reading *reading = &run->total.readings[sampler->index];
+
+		if (!sampler->nr_samples)
+			explain_no_samples(samplers, sampler, reading, cut_short);
+		else if (reading->running < reading->enabled)
+			cli_error("warning: %s took turns with other events, and was sampled for "
+				  "%.1f%% of the time.",
+				  sampler->event->label, percent_running(reading));
+	}
+}
+
+void print_summary(const struct record_writer *writer, const char *path)
+{
+	const struct samplers *samplers = writer->samplers;
+
+	for (size_t i = 0; i < samplers->count; i++) {
+		const struct sampler *sampler = &samplers->list[i];
+		const struct setup_event *encoding = encoding_of(samplers, sampler);
+
+		fputs("[ pmukit record: ", stderr);
+		print_plain(stderr, sampler->event->label);
+		fprintf(stderr, " (%s) on a modelled %s, period %s%" PRIu64 " ]\n",
+			grade_name(sampler->grade), samplers->part->name,
+			encoding->jitters ? "about " : "",
+			sampler_amount(samplers, sampler, encoding->period));
+	}
+	fprintf(stderr, "[ pmukit record: Captured and wrote %.3f MB ", megabytes(writer));
+	print_plain(stderr, path);
+	fprintf(stderr, " (%" PRIu64 " samples) ]\n", writer->nr_samples);
+}
