@@ -13,9 +13,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#define DEFAULT_MIN_COUNT 1000
 #define DEFAULT_TOP	  20
 #define LARGEST_PERCENT	  1000000000
+#define BLANKS " \t\r\n"
 
 /* The exit statuses, which are those of diff(1) and cmp(1). */
 enum {
@@ -32,11 +32,12 @@ static const char usage[] =
 
 static const char examples[] =
 	"  pmukit diff old.out new.out --fail-above 1%\n"
+	"  pmukit diff old.out new.out --fail-above Ir=1%,D1mr=10% --min-count 100000\n"
 	"  pmukit diff old.out new.out --format markdown >> \"$GITHUB_STEP_SUMMARY\"\n"
 	"  pmukit diff old.json new.json -e instructions --fail-above 0.5%\n"
 	"\n"
 	"Exits with 0 within the limit or without one, 1 above it, and 2 on an error, such as a\n"
-	"file that is incomplete or truncated.\n";
+	"file that is incomplete, or a new run that failed or lost an event.\n";
 
 #define FORMATS "text|markdown|json"
 
@@ -57,10 +58,9 @@ struct diff_job {
 };
 
 /* Reads a percentage in fixed point, since 0.1 has no exact binary form. */
-static bool take_limit(void *context, const struct option_use *use)
+static bool parse_percent(const char *text, uint64_t *limit)
 {
-	struct comparison_rules *rules = context;
-	const char *at = use->value + strspn(use->value, " \t+");
+	const char *at = text + strspn(text, BLANKS "+");
 	uint64_t whole = 0, fraction = 0;
 	size_t digits = 0;
 
@@ -72,36 +72,76 @@ static bool take_limit(void *context, const struct option_use *use)
 		fraction += unit * (uint64_t)(*at++ - '0');
 		digits++;
 	}
-	at += strspn(at, " \t");
+	at += strspn(at, BLANKS);
 	at += *at == '%';
-	if (!digits || whole > LARGEST_PERCENT || at[strspn(at, " \t\r\n")])
-		return cli_error(
-			"--fail-above takes a percentage such as 1%% or 0.25%%, with at most "
-			"nine decimals, not '%s'",
-			use->value);
-	rules->limit = whole * LIMIT_PER_PERCENT + fraction;
-	return true;
+	*limit = whole * LIMIT_PER_PERCENT + fraction;
+	return digits && whole <= LARGEST_PERCENT && !at[strspn(at, BLANKS)];
 }
 
-/* A comma between the slashes of cpu/event=0xc4,umask=0x20/ is part of the name. */
+/* What stands between the slashes of cpu/event=0xc4,umask=0x20/ is part of the name. */
+static size_t length_before(const char *text, const char *separators)
+{
+	size_t length = 0;
+
+	for (bool in_terms = false; text[length] && (in_terms || !strchr(separators, text[length]));
+	     length++)
+		in_terms ^= text[length] == '/';
+	return length;
+}
+
+/* Return: a copy without the blanks around it, which lasts as long as @job. */
+static const char *keep(struct diff_job *job, const char *text, size_t length)
+{
+	for (; length && strchr(BLANKS, *text); length--)
+		text++;
+	while (length && strchr(BLANKS, text[length - 1]))
+		length--;
+	return names_text(&job->names, names_format(&job->names, "%.*s", (int)length, text));
+}
+
+/* Takes P% or EVENT=P%. */
+static bool take_limit(struct diff_job *job, const char *item)
+{
+	struct comparison_rules *rules = &job->rules;
+	size_t length = length_before(item, "=");
+	struct event_limit *limit;
+
+	if (!item[length]) {
+		rules->has_limit = true;
+		return parse_percent(item, &rules->limit);
+	}
+	limit = APPEND(rules->event_limits, rules->nr_event_limits);
+	limit->event = keep(job, item, length);
+	return *limit->event && parse_percent(item + length + 1, &limit->limit);
+}
+
+static bool take_limits(void *job, const struct option_use *use)
+{
+	for (const char *item = use->value, *end;; item = end + 1) {
+		end = item + length_before(item, ",");
+		/* Ir=1,5% has a decimal comma, and is not two limits. */
+		if (!take_limit(job, keep(job, item, (size_t)(end - item))) ||
+		    (*end && isdigit((unsigned char)end[-1]) && isdigit((unsigned char)end[1])))
+			return cli_error("--fail-above takes a percentage such as 1%% or 0.25%%, with "
+					 "at most nine decimals, or a list such as Ir=1%%,D1mr=10%%; "
+					 "not '%s'",
+					 use->value);
+		if (!*end)
+			return true;
+	}
+}
+
 static bool take_events(void *context, const struct option_use *use)
 {
-	static const char separators[] = ", \t\r\n";
 	struct diff_job *job = context;
 	const char *list = use->value;
 	size_t before = job->rules.nr_events;
 
-	while (*(list += strspn(list, separators))) {
-		const char *end = list;
-		char *name;
+	while (*(list += strspn(list, "," BLANKS))) {
+		size_t length = length_before(list, "," BLANKS);
 
-		for (bool in_terms = false; *end && (in_terms || !strchr(separators, *end)); end++)
-			in_terms ^= *end == '/';
-		name = memory_copy(list, (size_t)(end - list));
-		*APPEND(job->rules.events, job->rules.nr_events) =
-			names_text(&job->names, names_add(&job->names, name));
-		free(name);
-		list = end;
+		*APPEND(job->rules.events, job->rules.nr_events) = keep(job, list, length);
+		list += length;
 	}
 	return job->rules.nr_events > before || cli_error("-e needs the name of an event");
 }
@@ -129,10 +169,11 @@ static bool parse(struct diff_job *job, int argc, char **argv, int *status)
 {
 	struct comparison_rules *rules = &job->rules;
 	const struct option_row rows[] = {
-		{ "--fail-above P%", "fail if a total, or a function, grew by more than P percent",
-		  .set = &rules->has_limit, TO_CALLBACK(take_limit, rules) },
-		{ "--min-count N", "judge only functions whose count reaches N (default: 1000)",
-		  TO_NUMBER(rules->min_count, 0, UINT64_MAX) },
+		{ "--fail-above P%",
+		  "fail if a total grew by more than P percent; or by event, Ir=1%,D1mr=10%",
+		  TO_CALLBACK(take_limits, job) },
+		{ "--min-count N", "judge functions too, and only the counts that reach N",
+		  .set = &rules->judges_functions, TO_NUMBER(rules->min_count, 0, UINT64_MAX) },
 		{ "--ignore GLOB", "do not judge these functions; they still add to the total",
 		  TO_LIST(rules->ignored, rules->nr_ignored) },
 		{ "-e --event LIST",
@@ -142,7 +183,7 @@ static bool parse(struct diff_job *job, int argc, char **argv, int *status)
 		  TO_CALLBACK(take_format, &job->format), .values = FORMATS },
 		{ "-j --json", "the same as --format json",
 		  TO_CALLBACK(take_format, &job->format) },
-		{ "--top N", "show N functions, and any that fail (default: 20; 0 for all)",
+		{ "--top N", "show N rows of each table; JSON has all (default: 20; 0 for all)",
 		  TO_NUMBER(job->top, 0, UINT32_MAX) },
 	};
 	const struct option_table table = { usage, OPTION_ROWS(rows), examples,
@@ -212,7 +253,6 @@ int diff_main(int argc, char **argv)
 {
 	struct diff_job job = {
 		.top = DEFAULT_TOP,
-		.rules = { .min_count = DEFAULT_MIN_COUNT },
 		.comparison = { .rules = &job.rules },
 	};
 	int status;
@@ -224,6 +264,7 @@ int diff_main(int argc, char **argv)
 	results_free(&job.sides[NEW]);
 	names_free(&job.names);
 	free(job.rules.events);
+	free(job.rules.event_limits);
 	free(job.rules.ignored);
 	return status;
 }

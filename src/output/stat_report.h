@@ -64,6 +64,7 @@ struct stat_report {
 	uint64_t runs;	   /* with -r, or else 0 */
 	uint64_t interval; /* with -I, counting from 1; or else 0 */
 	bool more_follow;  /* this is not the last interval */
+	int exit_status; /* of the command, once no more follow; with -r, the first that is not 0 */
 	uint64_t elapsed_ns;
 	double elapsed_error_ns;
 	uint64_t user_ns;

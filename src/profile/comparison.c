@@ -43,6 +43,11 @@ static const char *setting_of(const struct results *results, enum setting settin
 					  : "the default";
 }
 
+static bool has_failed(const struct results *results)
+{
+	return results->settings[SETTING_STATUS] && strcmp(setting_of(results, SETTING_STATUS), "0") != 0;
+}
+
 static void compare_settings(struct comparison *comparison, const struct results *sides)
 {
 	const char *const *paths = comparison->paths;
@@ -51,6 +56,8 @@ static void compare_settings(struct comparison *comparison, const struct results
 		for (size_t i = 0; i < sides[side].nr_warnings; i++)
 			WARN(comparison, "%s: %s", paths[side],
 			     names_text(sides->names, sides[side].warnings[i]));
+	if (has_failed(&sides[NEW]) && sides[OLD].settings[SETTING_STATUS] == sides[NEW].settings[SETTING_STATUS])
+		WARN(comparison, "the command exited with %s in both runs.", setting_of(&sides[NEW], SETTING_STATUS));
 	if (sides[OLD].ours != sides[NEW].ours) {
 		WARN(comparison,
 		     "%s is from another tool, so the part, the ISA and the rules of counting "
@@ -59,8 +66,10 @@ static void compare_settings(struct comparison *comparison, const struct results
 		return;
 	}
 	for (enum setting i = 0; i < SETTINGS; i++) {
+		bool has_default = i != SETTING_HOST && i != SETTING_STATUS;
+
 		if (sides[OLD].settings[i] == sides[NEW].settings[i] ||
-		    (i == SETTING_HOST && (!sides[OLD].settings[i] || !sides[NEW].settings[i])))
+		    (!has_default && (!sides[OLD].settings[i] || !sides[NEW].settings[i])))
 			continue;
 		WARN(comparison, "%s differs: %s in %s, %s in %s.", setting_titles[i],
 		     setting_of(&sides[OLD], i), paths[OLD], setting_of(&sides[NEW], i),
@@ -68,37 +77,78 @@ static void compare_settings(struct comparison *comparison, const struct results
 	}
 }
 
-/* Return: the index of the counted event that is called just @name, or nr_events. */
-static size_t event_called(const struct results *results, const char *name)
+/* Both are of @results' names. A hybrid's cpu_core/instructions/ pairs with instructions. */
+static bool are_a_pair(const struct results *results, const struct results_event *a,
+		       const struct results_event *b)
 {
-	size_t i = 0;
-
-	while (i < results->nr_events &&
-	       (!results->events[i].counted ||
-		strcasecmp(names_text(results->names, results->events[i].name), name) != 0))
-		i++;
-	return i;
+	if (results->kind == RESULTS_STAT && (a->alias == b->name || a->name == b->alias))
+		return true;
+	return !strcasecmp(names_text(results->names, a->name), names_text(results->names, b->name));
 }
 
+/* Return: the counted event of @results that pairs with @event of the other side, or NULL. */
+static const struct results_event *counterpart(const struct results *results,
+					       const struct results_event *event)
+{
+	const struct results_event *found = NULL;
+
+	for (const struct results_event *other = results->events;
+	     other < results->events + results->nr_events; other++)
+		if (other->counted && are_a_pair(results, event, other) &&
+		    (!found || other->name == event->name))
+			found = other;
+	return found;
+}
+
+/* perf adds the modifier u by itself for a user without privilege, and so does stat. */
 static bool is_spelling_of(const char *typed, const char *name)
 {
 	size_t length = strlen(typed);
 
+	if (length && typed[length - 1] == '/' && !strncasecmp(typed, name, length - 1) &&
+	    (!strcmp(name + length - 1, "/u") || !strcmp(name + length - 1, ":u/")))
+		return true;
 	return *name && strncasecmp(typed, name, length) == 0 &&
 	       (!name[length] || strcmp(name + length, ":u") == 0);
 }
 
 /* Return: whether @typed is the name or the alias of a pair of events, on either side. */
-static bool goes_by(const struct results *sides, const size_t indexes[SIDES], const char *typed)
+static bool goes_by(const struct names *names, const struct results_event *const pair[SIDES],
+		    const char *typed)
 {
-	for (enum side side = OLD; side < SIDES; side++) {
-		const struct results_event *event = &sides[side].events[indexes[side]];
+	for (enum side side = OLD; side < SIDES; side++)
+		if (is_spelling_of(typed, names_text(names, pair[side]->name)) ||
+		    is_spelling_of(typed, names_text(names, pair[side]->alias)))
+			return true;
+	return false;
+}
 
-		if (is_spelling_of(typed, names_text(sides->names, event->name)) ||
-		    is_spelling_of(typed, names_text(sides->names, event->alias)))
+/* Return: whether -e names @pair, or names nothing. */
+static bool is_wanted(const struct comparison_rules *rules, const struct names *names,
+		      const struct results_event *const pair[SIDES])
+{
+	for (size_t i = 0; i < rules->nr_events; i++)
+		if (goes_by(names, pair, rules->events[i]))
+			return true;
+	return !rules->nr_events;
+}
+
+/*
+ * A count that differs in every run has a limit only if it is named.
+ * Return: whether there is a @limit for @pair.
+ */
+static bool limit_of(const struct comparison_rules *rules, const struct names *names,
+		     const struct results_event *const pair[SIDES], uint64_t *limit)
+{
+	bool varies = pair[NEW]->includes_overhead || pair[NEW]->is_share;
+
+	for (size_t i = rules->nr_event_limits; i--;) {
+		*limit = rules->event_limits[i].limit;
+		if (goes_by(names, pair, rules->event_limits[i].event))
 			return true;
 	}
-	return false;
+	*limit = rules->limit;
+	return rules->has_limit && (rules->nr_events || !varies);
 }
 
 static uint32_t label_of(struct names *names, struct location location)
@@ -143,10 +193,12 @@ static void pair_functions(struct paired_functions *paired, const struct results
 	count_table_free(&present);
 }
 
-static bool exceeds(const struct count_change *change, const struct comparison_rules *rules)
+static bool exceeds(const struct count_change *change, const struct event_change *event,
+		    const struct comparison_rules *rules)
 {
-	return (change->counts[NEW] - change->counts[OLD]) * (100.0L * LIMIT_PER_PERCENT) >
-	       change->counts[OLD] * rules->limit;
+	return event->judged && change->counts[NEW] >= rules->min_count &&
+	       (change->counts[NEW] - change->counts[OLD]) * (100.0L * LIMIT_PER_PERCENT) >
+		       change->counts[OLD] * event->limit;
 }
 
 static bool is_ignored(const struct comparison_rules *rules, const char *name)
@@ -183,8 +235,7 @@ static void compare_functions(struct comparison *comparison, struct event_change
 		change->name = names_text(names, label_of(names, row->location));
 		change->counts[OLD] = row->counts[columns[OLD]];
 		change->counts[NEW] = row->counts[columns[NEW]];
-		change->above_limit = event->judged && change->counts[NEW] >= rules->min_count &&
-				      exceeds(change, rules) && !is_ignored(rules, change->name) &&
+		change->above_limit = rules->judges_functions && exceeds(change, event, rules) && !is_ignored(rules, change->name) &&
 				      !is_ignored(rules, names_text(names, row->location.function));
 		comparison->nr_above_limit += change->above_limit;
 	}
@@ -193,19 +244,19 @@ static void compare_functions(struct comparison *comparison, struct event_change
 }
 
 static void compare_event(struct comparison *comparison, const struct results *sides,
-			  const struct paired_functions *paired, const size_t indexes[SIDES])
+			  const struct paired_functions *paired,
+			  const struct results_event *const pair[SIDES])
 {
-	const struct comparison_rules *rules = comparison->rules;
-	const struct results_event *old = &sides[OLD].events[indexes[OLD]];
-	const struct results_event *new = &sides[NEW].events[indexes[NEW]];
-	const size_t columns[SIDES] = { indexes[OLD], paired->first[NEW] + indexes[NEW] };
 	struct event_change *event = APPEND(comparison->events, comparison->nr_events);
+	size_t columns[SIDES];
 
-	event->judged = rules->has_limit && (rules->nr_events || !new->includes_overhead);
-	event->total.name = names_text(sides->names, new->name);
-	event->total.counts[OLD] = old->total;
-	event->total.counts[NEW] = new->total;
-	event->total.above_limit = event->judged && exceeds(&event->total, rules);
+	for (enum side side = OLD; side < SIDES; side++) {
+		columns[side] = paired->first[side] + (size_t)(pair[side] - sides[side].events);
+		event->total.counts[side] = pair[side]->total;
+	}
+	event->judged = limit_of(comparison->rules, sides->names, pair, &event->limit);
+	event->total.name = names_text(sides->names, pair[NEW]->name);
+	event->total.above_limit = exceeds(&event->total, event, comparison->rules);
 	comparison->nr_above_limit += event->total.above_limit;
 	compare_functions(comparison, event, &paired->table, columns, sides->names);
 }
@@ -220,7 +271,7 @@ static void warn_of_lone_events(struct comparison *comparison, const struct resu
 		const char *name = names_text(results->names, results->events[i].name);
 		char *before = list;
 
-		if (!results->events[i].counted || event_called(other, name) < other->nr_events)
+		if (!results->events[i].counted || results->events[i].is_share || counterpart(other, &results->events[i]))
 			continue;
 		list = memory_format("%s%s%s", before ? before : "", before ? ", " : "", name);
 		free(before);
@@ -231,31 +282,57 @@ static void warn_of_lone_events(struct comparison *comparison, const struct resu
 	free(list);
 }
 
-/* Return: one of the rules' events that the sides do not both count, or NULL. */
-static const char *pair_events(struct comparison *comparison, const struct results *sides,
-			       const struct paired_functions *paired)
+/* Return: whether the new side's event @index is counted in both, and so makes a @pair. */
+static bool pair_at(const struct results *sides, size_t index,
+		    const struct results_event *pair[SIDES])
 {
-	const struct comparison_rules *rules = comparison->rules;
-	bool *found = memory_zeroed(rules->nr_events, sizeof(*found));
-	const char *missing = NULL;
+	pair[NEW] = &sides[NEW].events[index];
+	pair[OLD] = counterpart(&sides[OLD], pair[NEW]);
+	return pair[NEW]->counted && pair[OLD];
+}
+
+static void compare_events(struct comparison *comparison, const struct results *sides)
+{
+	struct paired_functions paired = { 0 };
+	const struct results_event *pair[SIDES];
+
+	pair_functions(&paired, sides);
+	for (size_t i = 0; i < sides[NEW].nr_events; i++)
+		if (pair_at(sides, i, pair) && is_wanted(comparison->rules, sides->names, pair))
+			compare_event(comparison, sides, &paired, pair);
+	count_table_free(&paired.table);
+}
+
+/* An event that the user has named must be compared. */
+static bool check_named(struct comparison *comparison, const struct results *sides,
+			const char *typed)
+{
+	const struct results_event *pair[SIDES];
+	bool counted = false;
 
 	for (size_t i = 0; i < sides[NEW].nr_events; i++) {
-		const char *name = names_text(sides->names, sides[NEW].events[i].name);
-		const size_t indexes[SIDES] = { event_called(&sides[OLD], name), i };
-		bool wanted = !rules->nr_events;
-
-		if (!sides[NEW].events[i].counted || indexes[OLD] == sides[OLD].nr_events)
+		if (!pair_at(sides, i, pair) || !goes_by(sides->names, pair, typed))
 			continue;
-		for (size_t j = 0; j < rules->nr_events; j++)
-			if (goes_by(sides, indexes, rules->events[j]))
-				wanted = found[j] = true;
-		if (wanted)
-			compare_event(comparison, sides, paired, indexes);
+		if (is_wanted(comparison->rules, sides->names, pair))
+			return true;
+		counted = true;
 	}
-	for (size_t j = 0; j < rules->nr_events && !missing; j++)
-		missing = found[j] ? NULL : rules->events[j];
-	free(found);
-	return missing;
+	if (counted)
+		return error_set(&comparison->error, "'%s' has a limit, but -e leaves it out", typed);
+	return error_set(&comparison->error, "the files do not both count '%s'", typed);
+}
+
+static bool check_names(struct comparison *comparison, const struct results *sides)
+{
+	const struct comparison_rules *rules = comparison->rules;
+
+	for (size_t i = 0; i < rules->nr_events; i++)
+		if (!check_named(comparison, sides, rules->events[i]))
+			return false;
+	for (size_t i = 0; i < rules->nr_event_limits; i++)
+		if (!check_named(comparison, sides, rules->event_limits[i].event))
+			return false;
+	return true;
 }
 
 static long double share_of(const struct count_change *change)
@@ -275,23 +352,61 @@ static int largest_share_first(const void *first, const void *second)
 	return order ? order : strcmp(a->name, b->name);
 }
 
-/* A gate that judges nothing would pass for ever. */
-static bool check_gate(struct comparison *comparison, const struct results *sides)
+/* A run that failed has done less, and would pass. Some programs always exit with 1, though. */
+static bool check_statuses(struct comparison *comparison, const struct results *sides)
 {
-	bool judged = false, counted = false;
+	uint32_t old = sides[OLD].settings[SETTING_STATUS], new = sides[NEW].settings[SETTING_STATUS];
+	enum side failed = has_failed(&sides[NEW]) ? NEW : OLD, other = failed == NEW ? OLD : NEW;
 
-	if (!comparison->rules->has_limit)
+	if (old == new || !new || !has_failed(&sides[failed]))
 		return true;
+	return error_set(&comparison->error,
+			 "cannot judge a run that failed: the command exited with %s in %s, and %s%s in %s",
+			 setting_of(&sides[failed], SETTING_STATUS), comparison->paths[failed],
+			 old ? "with " : "its status is not recorded",
+			 old ? setting_of(&sides[other], SETTING_STATUS) : "", comparison->paths[other]);
+}
+
+/* An event that is no longer counted could grow unseen. */
+static bool check_nothing_is_lost(struct comparison *comparison, const struct results *sides)
+{
+	for (size_t i = 0; i < sides[OLD].nr_events; i++) {
+		const struct results_event *old = &sides[OLD].events[i];
+		const struct results_event *const pair[SIDES] = { old, old };
+		uint64_t limit;
+
+		if (old->counted && !counterpart(&sides[NEW], old) &&
+		    is_wanted(comparison->rules, sides->names, pair) &&
+		    limit_of(comparison->rules, sides->names, pair, &limit))
+			return error_set(&comparison->error,
+					 "cannot judge %s: %s counts it, and %s does not; to do without "
+					 "it, name the other events with -e",
+					 names_text(sides->names, old->name), comparison->paths[OLD],
+					 comparison->paths[NEW]);
+	}
+	return true;
+}
+
+static bool counts_anything(const struct results *results)
+{
+	for (size_t i = 0; i < results->nr_events; i++)
+		if (results->events[i].total > 0 && !results->events[i].includes_overhead)
+			return true;
+	return false;
+}
+
+/* A gate that judges nothing would pass for ever. */
+static bool check_something_is_judged(struct comparison *comparison, const struct results *sides)
+{
+	bool judged = false;
+
 	for (size_t i = 0; i < comparison->nr_events; i++)
 		judged |= comparison->events[i].judged;
-	for (size_t i = 0; i < sides[NEW].nr_events; i++)
-		counted |=
-			sides[NEW].events[i].total > 0 && !sides[NEW].events[i].includes_overhead;
 	if (!judged)
 		return error_set(&comparison->error, "the files share only events that include "
 						     "pmukit's overhead; to judge one anyway, "
 						     "name it with -e");
-	if (!counted && sides[NEW].settings[SETTING_REGIONS])
+	if (!counts_anything(&sides[NEW]) && sides[NEW].settings[SETTING_REGIONS])
 		return error_set(&comparison->error,
 				 "%s counts nothing: its regions were never entered",
 				 comparison->paths[NEW]);
@@ -301,8 +416,6 @@ static bool check_gate(struct comparison *comparison, const struct results *side
 bool comparison_make(struct comparison *comparison, const struct results sides[SIDES])
 {
 	const char *const *paths = comparison->paths;
-	struct paired_functions paired = { 0 };
-	const char *missing;
 
 	comparison->kind = sides[NEW].kind;
 	if (sides[OLD].kind != sides[NEW].kind)
@@ -314,18 +427,18 @@ bool comparison_make(struct comparison *comparison, const struct results sides[S
 	compare_settings(comparison, sides);
 	warn_of_lone_events(comparison, sides, OLD);
 	warn_of_lone_events(comparison, sides, NEW);
-	pair_functions(&paired, sides);
-	missing = pair_events(comparison, sides, &paired);
-	count_table_free(&paired.table);
-	if (missing)
-		return error_set(&comparison->error, "the files do not both count '%s'", missing);
+	if (!check_names(comparison, sides))
+		return false;
+	compare_events(comparison, sides);
 	if (!comparison->nr_events)
 		return error_set(&comparison->error, "no event is counted in both files");
 	/* Events have different units, so only their relative changes can be ranked. */
 	if (comparison->kind == RESULTS_STAT)
 		memory_sort(comparison->events, comparison->nr_events, sizeof(*comparison->events),
 			    largest_share_first);
-	return check_gate(comparison, sides);
+	return !rules_have_a_limit(comparison->rules) ||
+	       (check_statuses(comparison, sides) && check_nothing_is_lost(comparison, sides) &&
+		check_something_is_judged(comparison, sides));
 }
 
 void comparison_free(struct comparison *comparison)

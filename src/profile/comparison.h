@@ -14,15 +14,28 @@ enum side {
 	SIDES
 };
 
-struct comparison_rules {
-	bool has_limit;
+struct event_limit {
+	const char *event;
 	uint64_t limit;
-	uint64_t min_count;
+};
+
+struct comparison_rules {
+	bool has_limit; /* for the events that have none of their own */
+	uint64_t limit;
+	struct event_limit *event_limits; /* the last that names an event holds */
+	size_t nr_event_limits;
+	bool judges_functions;
+	uint64_t min_count; /* a total or a function whose new count is smaller passes */
 	const char **events; /* to compare; if there are none, all that both sides have */
 	size_t nr_events;
 	const char **ignored; /* globs of functions that the limit does not hold for */
 	size_t nr_ignored;
 };
+
+static inline bool rules_have_a_limit(const struct comparison_rules *rules)
+{
+	return rules->has_limit || rules->nr_event_limits;
+}
 
 struct count_change {
 	const char *name;
@@ -32,7 +45,8 @@ struct count_change {
 
 struct event_change {
 	struct count_change total;	/* named for the event */
-	bool judged;			/* the limit holds for it */
+	bool judged;			/* a limit holds for it */
+	uint64_t limit;
 	struct count_change *functions; /* those that changed, the largest change first */
 	size_t nr_functions;
 };
@@ -57,7 +71,7 @@ struct comparison {
 bool comparison_make(struct comparison *comparison, const struct results sides[SIDES]);
 void comparison_free(struct comparison *comparison);
 
-/* These two show the @top functions of each event, or with 0 all, and any above the limit. */
+/* These two show @top rows of each table, or with 0 all. Those above the limit are chosen first. */
 void comparison_print_text(FILE *file, const struct comparison *comparison, size_t top);
 void comparison_print_markdown(FILE *file, const struct comparison *comparison, size_t top);
 void comparison_print_json(FILE *file, const struct comparison *comparison);

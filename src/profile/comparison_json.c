@@ -14,6 +14,11 @@ static json_t *number(long double value)
 	return json_digits("%s", number_plain(text, value));
 }
 
+static json_t *limit_or_null(bool has_limit, uint64_t limit)
+{
+	return has_limit ? number((long double)limit / LIMIT_PER_PERCENT) : json_null();
+}
+
 /* Sets the members of @row, which one function after another can reuse. Return: @row. */
 static json_t *describe_change(json_t *row, const char *key, const struct count_change *change)
 {
@@ -36,6 +41,7 @@ static void print_event(FILE *file, const struct event_change *event)
 	json_t *head = describe_change(json_object(), "event", &event->total), *row = json_object();
 
 	json_put(head, "judged", json_boolean(event->judged));
+	json_put(head, "fail-above", limit_or_null(event->judged, event->limit));
 	json_print_head(file, head, "functions");
 	for (size_t i = 0; i < event->nr_functions; i++) {
 		fputs(i ? ",\n    " : "\n    ", file);
@@ -58,10 +64,9 @@ void comparison_print_json(FILE *file, const struct comparison *comparison)
 	json_put(head, "kind", json_text(comparison->kind == RESULTS_STAT ? "stat" : "profile"));
 	json_put(head, "old", json_text(comparison->paths[OLD]));
 	json_put(head, "new", json_text(comparison->paths[NEW]));
-	json_put(head, "fail-above",
-		 rules->has_limit ? number((long double)rules->limit / LIMIT_PER_PERCENT)
-				  : json_null());
+	json_put(head, "fail-above", limit_or_null(rules->has_limit, rules->limit));
 	json_put(head, "min-count", number(rules->min_count));
+	json_put(head, "functions-judged", json_boolean(rules->judges_functions));
 	json_put(head, "passed", json_boolean(!comparison->nr_above_limit));
 	json_put(head, "warnings", warnings);
 	json_print_head(file, head, "events");

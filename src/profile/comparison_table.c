@@ -2,6 +2,7 @@
 /* A comparison for people: as aligned text, or as Markdown for a pull request. */
 #include "profile/comparison.h"
 
+#include "base/minmax.h"
 #include "util/escape.h"
 #include "util/memory.h"
 #include "util/number.h"
@@ -33,11 +34,13 @@ struct report_table {
 	const char *event; /* NULL if the lines are events */
 	struct report_line *lines;
 	size_t nr_lines;
-	size_t left_out;
+	size_t left_out, left_out_above; /* by --top: all, and those above the limit */
+	size_t room_above, room_within; /* for more lines of either kind */
 };
 
 struct table_style {
 	void (*print)(FILE *file, const struct report_table *table);
+	void (*print_name)(FILE *file, const char *name);
 	const char *stress;
 };
 
@@ -73,38 +76,75 @@ static struct report_line *add_line(struct report_table *table, const struct cou
 	return line;
 }
 
-static void list_functions(struct report_table *table, const struct event_change *event, size_t top)
+/* Shares @top lines out, first to the @nr_above changes that are above the limit. */
+static void make_room(struct report_table *table, size_t top, size_t nr_above)
+{
+	top = top ? top : SIZE_MAX;
+	table->room_above = MIN(top, nr_above);
+	table->room_within = top - table->room_above;
+}
+
+/* Return: its line, or NULL if there is no room. */
+static struct report_line *offer_line(struct report_table *table, const struct count_change *change)
+{
+	size_t *room = change->above_limit ? &table->room_above : &table->room_within;
+
+	if (*room) {
+		--*room;
+		return add_line(table, change);
+	}
+	table->left_out++;
+	table->left_out_above += change->above_limit;
+	return NULL;
+}
+
+static void remark_on_total(struct report_line *line, const struct event_change *event,
+			    const struct comparison_rules *rules)
+{
+	if (!line || !rules_have_a_limit(rules))
+		return;
+	if (!event->judged)
+		line->remark = "not judged";
+	else if (event->total.counts[NEW] < rules->min_count)
+		line->remark = "below --min-count";
+}
+
+static void list_functions(struct report_table *table, const struct event_change *event,
+			   const struct comparison_rules *rules, size_t top)
 {
 	struct report_line *total = add_line(table, &event->total);
+	size_t nr_above = 0;
 
 	table->title = "function";
 	table->event = event->total.name;
 	total->name = "Total";
 	total->is_ours = true;
-	for (size_t i = 0; i < event->nr_functions; i++) {
-		if (!top || i < top || event->functions[i].above_limit)
-			add_line(table, &event->functions[i]);
-		else
-			table->left_out++;
-	}
+	remark_on_total(total, event, rules);
+	for (size_t i = 0; i < event->nr_functions; i++)
+		nr_above += event->functions[i].above_limit;
+	make_room(table, top, nr_above);
+	for (size_t i = 0; i < event->nr_functions; i++)
+		offer_line(table, &event->functions[i]);
 }
 
-static void list_events(struct report_table *table, const struct comparison *comparison)
+static void list_events(struct report_table *table, const struct comparison *comparison, size_t top)
 {
 	table->title = "event";
-	for (size_t i = 0; i < comparison->nr_events; i++) {
-		struct report_line *line = add_line(table, &comparison->events[i].total);
-
-		if (comparison->rules->has_limit && !comparison->events[i].judged)
-			line->remark = "not judged";
-	}
+	make_room(table, top, comparison->nr_above_limit);
+	for (size_t i = 0; i < comparison->nr_events; i++)
+		remark_on_total(offer_line(table, &comparison->events[i].total),
+				&comparison->events[i], comparison->rules);
 }
 
 static void print_left_out(FILE *file, const char *lead, const struct report_table *table)
 {
-	if (table->left_out)
-		fprintf(file, "%s%zu more %s; --top 0 shows all.\n", lead, table->left_out,
-			table->left_out == 1 ? "function changed" : "functions changed");
+	if (!table->left_out)
+		return;
+	fprintf(file, "%s%zu more %s%s%s", lead, table->left_out, table->title,
+		table->left_out == 1 ? "" : "s", table->event ? " changed" : "");
+	if (table->left_out_above)
+		fprintf(file, ", %zu above the limit", table->left_out_above);
+	fputs("; --top 0 shows all.\n", file);
 }
 
 static void print_text_table(FILE *file, const struct report_table *table)
@@ -159,11 +199,16 @@ static void print_code(FILE *file, const char *text, bool in_table)
 	free(escaped);
 }
 
+static void print_span(FILE *file, const char *text)
+{
+	print_code(file, text, false);
+}
+
 static void print_markdown_table(FILE *file, const struct report_table *table)
 {
 	if (table->event) {
 		fputs("### ", file);
-		print_code(file, table->event, false);
+		print_span(file, table->event);
 		fputs("\n\n", file);
 	}
 	fprintf(file, "| %s |", table->title);
@@ -186,18 +231,43 @@ static void print_markdown_table(FILE *file, const struct report_table *table)
 	print_left_out(file, "\n", table);
 }
 
-static void print_verdict(FILE *file, const struct comparison *comparison, const char *stress)
+static void print_limit(FILE *file, uint64_t limit)
 {
-	char limit[NUMBER_SIZE];
+	char text[NUMBER_SIZE];
 
-	number_plain(limit, (long double)comparison->rules->limit / LIMIT_PER_PERCENT);
+	fprintf(file, "%s%%", number_plain(text, (long double)limit / LIMIT_PER_PERCENT));
+}
+
+/* As in "1% for Ir, 10% for D1mr, 5% for the rest". */
+static void print_limits(FILE *file, const struct comparison_rules *rules,
+			 const struct table_style *style)
+{
+	for (size_t i = 0; i < rules->nr_event_limits; i++) {
+		fputs(i ? ", " : "", file);
+		print_limit(file, rules->event_limits[i].limit);
+		fputs(" for ", file);
+		style->print_name(file, rules->event_limits[i].event);
+	}
+	if (!rules->has_limit)
+		return;
+	fputs(rules->nr_event_limits ? ", " : "", file);
+	print_limit(file, rules->limit);
+	fputs(rules->nr_event_limits ? " for the rest" : "", file);
+}
+
+static void print_verdict(FILE *file, const struct comparison *comparison,
+			  const struct table_style *style)
+{
+	const char *stress = style->stress;
+
 	if (!comparison->nr_above_limit)
-		fprintf(file, "\n%sPassed%s: nothing that is judged grew by more than %s%%.\n",
-			stress, stress, limit);
+		fprintf(file, "\n%sPassed%s: nothing that is judged", stress, stress);
 	else
-		fprintf(file, "\n%sFailed%s: %zu count%s grew by more than %s%%.\n", stress, stress,
-			comparison->nr_above_limit, comparison->nr_above_limit == 1 ? "" : "s",
-			limit);
+		fprintf(file, "\n%sFailed%s: %zu count%s", stress, stress,
+			comparison->nr_above_limit, comparison->nr_above_limit == 1 ? "" : "s");
+	fputs(" grew by more than ", file);
+	print_limits(file, comparison->rules, style);
+	fputs(".\n", file);
 }
 
 static void print_tables(FILE *file, const struct comparison *comparison, size_t top,
@@ -209,28 +279,28 @@ static void print_tables(FILE *file, const struct comparison *comparison, size_t
 		struct report_table table = { 0 };
 
 		if (comparison->kind == RESULTS_STAT)
-			list_events(&table, comparison);
+			list_events(&table, comparison, top);
 		else
-			list_functions(&table, &comparison->events[i], top);
+			list_functions(&table, &comparison->events[i], comparison->rules, top);
 		fputs(i ? "\n" : "", file);
 		style->print(file, &table);
 		free(table.lines);
 	}
-	if (comparison->rules->has_limit)
-		print_verdict(file, comparison, style->stress);
+	if (rules_have_a_limit(comparison->rules))
+		print_verdict(file, comparison, style);
 }
 
 void comparison_print_text(FILE *file, const struct comparison *comparison, size_t top)
 {
-	print_tables(file, comparison, top, &(struct table_style){ print_text_table, "" });
+	print_tables(file, comparison, top, &(struct table_style){ print_text_table, print_plain, "" });
 }
 
 void comparison_print_markdown(FILE *file, const struct comparison *comparison, size_t top)
 {
 	for (size_t i = 0; i < comparison->nr_warnings; i++) {
 		fputs("> **Warning:** ", file);
-		print_code(file, comparison->warnings[i], false);
+		print_span(file, comparison->warnings[i]);
 		fputs("\n\n", file);
 	}
-	print_tables(file, comparison, top, &(struct table_style){ print_markdown_table, "**" });
+	print_tables(file, comparison, top, &(struct table_style){ print_markdown_table, print_span, "**" });
 }

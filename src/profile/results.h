@@ -37,10 +37,11 @@ enum setting {
 
 struct results_event {
 	uint32_t name;
-	uint32_t alias; /* perf's name for it, where the file has Cachegrind's */
+	uint32_t alias; /* perf's name for it, where the file has Cachegrind's or a hybrid's */
 	long double total;
 	bool counted;
 	bool includes_overhead; /* so it differs in every run */
+	bool is_share; /* of one kind of a hybrid's cores; another event has the total of them all */
 };
 
 struct results {

@@ -2,6 +2,7 @@
 /* Cuts measurements into runs, intervals and threads, and prints a report of each. */
 #include "stat/reporter.h"
 
+#include "supervisor/exit_status.h"
 #include "supervisor/warnings.h"
 #include "util/memory.h"
 
@@ -229,6 +230,8 @@ static void take_into_mean(struct reporter *reporter, const struct measurement *
 
 void reporter_run(struct reporter *reporter, const struct measurement *run, bool last)
 {
+	if (reporter->settings->repeat <= 1 || !reporter->report.exit_status)
+		reporter->report.exit_status = exit_status_of(RUN_OK, run, false);
 	if (reporter->settings->repeat > 1) {
 		take_into_mean(reporter, run);
 		if (last)
