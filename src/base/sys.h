@@ -31,6 +31,9 @@ static inline long sys_call(long number, long a, long b, long c, long d, long e,
 #define SYS_PADDED(number, a, b, c, d, e, f, ...) \
 	sys_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 
+/* In the kernel's sets of signals. */
+#define SIGNAL_BIT(number) (1UL << ((number)-1))
+
 /* sys(SYS_name, arguments...) returns the result, or a negated errno. */
 #define sys(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 

@@ -13,9 +13,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#define DEFAULT_TOP	  20
-#define LARGEST_PERCENT	  1000000000
-#define BLANKS " \t\r\n"
+#define DEFAULT_TOP	20
+#define LARGEST_PERCENT 1000000000
+#define BLANKS		" \t\r\n"
 
 /* The exit statuses, which are those of diff(1) and cmp(1). */
 enum {
@@ -122,10 +122,11 @@ static bool take_limits(void *job, const struct option_use *use)
 		/* Ir=1,5% has a decimal comma, and is not two limits. */
 		if (!take_limit(job, keep(job, item, (size_t)(end - item))) ||
 		    (*end && isdigit((unsigned char)end[-1]) && isdigit((unsigned char)end[1])))
-			return cli_error("--fail-above takes a percentage such as 1%% or 0.25%%, with "
-					 "at most nine decimals, or a list such as Ir=1%%,D1mr=10%%; "
-					 "not '%s'",
-					 use->value);
+			return cli_error(
+				"--fail-above takes a percentage such as 1%% or 0.25%%, with "
+				"at most nine decimals, or a list such as Ir=1%%,D1mr=10%%; "
+				"not '%s'",
+				use->value);
 		if (!*end)
 			return true;
 	}

@@ -45,7 +45,8 @@ static const char *setting_of(const struct results *results, enum setting settin
 
 static bool has_failed(const struct results *results)
 {
-	return results->settings[SETTING_STATUS] && strcmp(setting_of(results, SETTING_STATUS), "0") != 0;
+	return results->settings[SETTING_STATUS] &&
+	       strcmp(setting_of(results, SETTING_STATUS), "0") != 0;
 }
 
 static void compare_settings(struct comparison *comparison, const struct results *sides)
@@ -56,8 +57,10 @@ static void compare_settings(struct comparison *comparison, const struct results
 		for (size_t i = 0; i < sides[side].nr_warnings; i++)
 			WARN(comparison, "%s: %s", paths[side],
 			     names_text(sides->names, sides[side].warnings[i]));
-	if (has_failed(&sides[NEW]) && sides[OLD].settings[SETTING_STATUS] == sides[NEW].settings[SETTING_STATUS])
-		WARN(comparison, "the command exited with %s in both runs.", setting_of(&sides[NEW], SETTING_STATUS));
+	if (has_failed(&sides[NEW]) &&
+	    sides[OLD].settings[SETTING_STATUS] == sides[NEW].settings[SETTING_STATUS])
+		WARN(comparison, "the command exited with %s in both runs.",
+		     setting_of(&sides[NEW], SETTING_STATUS));
 	if (sides[OLD].ours != sides[NEW].ours) {
 		WARN(comparison,
 		     "%s is from another tool, so the part, the ISA and the rules of counting "
@@ -83,7 +86,8 @@ static bool are_a_pair(const struct results *results, const struct results_event
 {
 	if (results->kind == RESULTS_STAT && (a->alias == b->name || a->name == b->alias))
 		return true;
-	return !strcasecmp(names_text(results->names, a->name), names_text(results->names, b->name));
+	return !strcasecmp(names_text(results->names, a->name),
+			   names_text(results->names, b->name));
 }
 
 /* Return: the counted event of @results that pairs with @event of the other side, or NULL. */
@@ -235,7 +239,8 @@ static void compare_functions(struct comparison *comparison, struct event_change
 		change->name = names_text(names, label_of(names, row->location));
 		change->counts[OLD] = row->counts[columns[OLD]];
 		change->counts[NEW] = row->counts[columns[NEW]];
-		change->above_limit = rules->judges_functions && exceeds(change, event, rules) && !is_ignored(rules, change->name) &&
+		change->above_limit = rules->judges_functions && exceeds(change, event, rules) &&
+				      !is_ignored(rules, change->name) &&
 				      !is_ignored(rules, names_text(names, row->location.function));
 		comparison->nr_above_limit += change->above_limit;
 	}
@@ -271,7 +276,8 @@ static void warn_of_lone_events(struct comparison *comparison, const struct resu
 		const char *name = names_text(results->names, results->events[i].name);
 		char *before = list;
 
-		if (!results->events[i].counted || results->events[i].is_share || counterpart(other, &results->events[i]))
+		if (!results->events[i].counted || results->events[i].is_share ||
+		    counterpart(other, &results->events[i]))
 			continue;
 		list = memory_format("%s%s%s", before ? before : "", before ? ", " : "", name);
 		free(before);
@@ -318,7 +324,8 @@ static bool check_named(struct comparison *comparison, const struct results *sid
 		counted = true;
 	}
 	if (counted)
-		return error_set(&comparison->error, "'%s' has a limit, but -e leaves it out", typed);
+		return error_set(&comparison->error, "'%s' has a limit, but -e leaves it out",
+				 typed);
 	return error_set(&comparison->error, "the files do not both count '%s'", typed);
 }
 
@@ -355,16 +362,18 @@ static int largest_share_first(const void *first, const void *second)
 /* A run that failed has done less, and would pass. Some programs always exit with 1, though. */
 static bool check_statuses(struct comparison *comparison, const struct results *sides)
 {
-	uint32_t old = sides[OLD].settings[SETTING_STATUS], new = sides[NEW].settings[SETTING_STATUS];
+	uint32_t old = sides[OLD].settings[SETTING_STATUS],
+		 new = sides[NEW].settings[SETTING_STATUS];
 	enum side failed = has_failed(&sides[NEW]) ? NEW : OLD, other = failed == NEW ? OLD : NEW;
 
 	if (old == new || !new || !has_failed(&sides[failed]))
 		return true;
-	return error_set(&comparison->error,
-			 "cannot judge a run that failed: the command exited with %s in %s, and %s%s in %s",
-			 setting_of(&sides[failed], SETTING_STATUS), comparison->paths[failed],
-			 old ? "with " : "its status is not recorded",
-			 old ? setting_of(&sides[other], SETTING_STATUS) : "", comparison->paths[other]);
+	return error_set(
+		&comparison->error,
+		"cannot judge a run that failed: the command exited with %s in %s, and %s%s in %s",
+		setting_of(&sides[failed], SETTING_STATUS), comparison->paths[failed],
+		old ? "with " : "its status is not recorded",
+		old ? setting_of(&sides[other], SETTING_STATUS) : "", comparison->paths[other]);
 }
 
 /* An event that is no longer counted could grow unseen. */
@@ -378,11 +387,12 @@ static bool check_nothing_is_lost(struct comparison *comparison, const struct re
 		if (old->counted && !counterpart(&sides[NEW], old) &&
 		    is_wanted(comparison->rules, sides->names, pair) &&
 		    limit_of(comparison->rules, sides->names, pair, &limit))
-			return error_set(&comparison->error,
-					 "cannot judge %s: %s counts it, and %s does not; to do without "
-					 "it, name the other events with -e",
-					 names_text(sides->names, old->name), comparison->paths[OLD],
-					 comparison->paths[NEW]);
+			return error_set(
+				&comparison->error,
+				"cannot judge %s: %s counts it, and %s does not; to do without "
+				"it, name the other events with -e",
+				names_text(sides->names, old->name), comparison->paths[OLD],
+				comparison->paths[NEW]);
 	}
 	return true;
 }

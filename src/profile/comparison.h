@@ -25,7 +25,7 @@ struct comparison_rules {
 	struct event_limit *event_limits; /* the last that names an event holds */
 	size_t nr_event_limits;
 	bool judges_functions;
-	uint64_t min_count; /* a total or a function whose new count is smaller passes */
+	uint64_t min_count;  /* a total or a function whose new count is smaller passes */
 	const char **events; /* to compare; if there are none, all that both sides have */
 	size_t nr_events;
 	const char **ignored; /* globs of functions that the limit does not hold for */
@@ -44,8 +44,8 @@ struct count_change {
 };
 
 struct event_change {
-	struct count_change total;	/* named for the event */
-	bool judged;			/* a limit holds for it */
+	struct count_change total; /* named for the event */
+	bool judged;		   /* a limit holds for it */
 	uint64_t limit;
 	struct count_change *functions; /* those that changed, the largest change first */
 	size_t nr_functions;

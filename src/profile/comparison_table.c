@@ -35,7 +35,7 @@ struct report_table {
 	struct report_line *lines;
 	size_t nr_lines;
 	size_t left_out, left_out_above; /* by --top: all, and those above the limit */
-	size_t room_above, room_within; /* for more lines of either kind */
+	size_t room_above, room_within;	 /* for more lines of either kind */
 };
 
 struct table_style {
@@ -292,7 +292,8 @@ static void print_tables(FILE *file, const struct comparison *comparison, size_t
 
 void comparison_print_text(FILE *file, const struct comparison *comparison, size_t top)
 {
-	print_tables(file, comparison, top, &(struct table_style){ print_text_table, print_plain, "" });
+	print_tables(file, comparison, top,
+		     &(struct table_style){ print_text_table, print_plain, "" });
 }
 
 void comparison_print_markdown(FILE *file, const struct comparison *comparison, size_t top)
@@ -302,5 +303,6 @@ void comparison_print_markdown(FILE *file, const struct comparison *comparison, 
 		print_span(file, comparison->warnings[i]);
 		fputs("\n\n", file);
 	}
-	print_tables(file, comparison, top, &(struct table_style){ print_markdown_table, print_span, "**" });
+	print_tables(file, comparison, top,
+		     &(struct table_style){ print_markdown_table, print_span, "**" });
 }

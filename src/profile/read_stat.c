@@ -17,13 +17,15 @@
 #define SEVERAL_RUNS  "it holds several runs, as after --append"
 
 static const char *const setting_keys[SETTINGS] = {
-	[SETTING_PART] = "part",     [SETTING_ISA] = "isa",	      [SETTING_CACHE] = "cache",
-	[SETTING_TIMING] = "timing", [SETTING_PACKAGES] = "packages", [SETTING_REGIONS] = "regions",
+	[SETTING_PART] = "part",	  [SETTING_ISA] = "isa",
+	[SETTING_CACHE] = "cache",	  [SETTING_TIMING] = "timing",
+	[SETTING_PACKAGES] = "packages",  [SETTING_REGIONS] = "regions",
 	[SETTING_STATUS] = "exit-status",
 };
 
 /* perf's keys for the parts of an interval's total. */
-static const char *const part_keys[] = { "thread", "cpu", "core", "cluster", "cache", "die", "socket", "node", NULL };
+static const char *const part_keys[] = { "thread", "cpu",    "core", "cluster", "cache",
+					 "die",	   "socket", "node", NULL };
 
 /* Linux's names for the PMUs of a hybrid's kinds of core. */
 static const char *const hybrid_pmus[] = { "cpu_core/", "cpu_atom/", "cpu_lowpower/", NULL };
@@ -37,8 +39,8 @@ struct hybrid_rows {
 struct stat_parser {
 	struct results_reader *reader;
 	struct results *results;
-	double interval; /* the end of the latest, in seconds; or 0 */
-	struct count_table seen; /* rows of this interval so far, by event and part */
+	double interval;		   /* the end of the latest, in seconds; or 0 */
+	struct count_table seen;	   /* rows of this interval so far, by event and part */
 	struct count_table hybrid_numbers; /* the place in @hybrids from 1, likewise */
 	struct hybrid_rows *hybrids;
 	size_t nr_hybrids;
@@ -77,7 +79,8 @@ static struct location place_of(struct stat_parser *parser, const json_t *object
 /* A list may name an event twice, as in two groups. The second is "NAME #2". */
 static uint32_t event_name(struct names *names, struct location place)
 {
-	return place.line ? names_format(names, "%s #%u", names_text(names, place.function), place.line + 1)
+	return place.line ? names_format(names, "%s #%u", names_text(names, place.function),
+					 place.line + 1)
 			  : place.function;
 }
 
@@ -111,8 +114,8 @@ static uint32_t name_without_pmu(struct names *names, const char *label)
 }
 
 /* @place names the event without its PMU. Return: the name of the total that it goes into. */
-static uint32_t add_hybrid_row(struct stat_parser *parser, struct location place, const json_t *object,
-			   long double count)
+static uint32_t add_hybrid_row(struct stat_parser *parser, struct location place,
+			       const json_t *object, long double count)
 {
 	long double runtime = json_number_value(json_object_get(object, "event-runtime"));
 	uint64_t *number = count_table_at(&parser->hybrid_numbers, place);
@@ -146,9 +149,11 @@ static void end_interval(struct stat_parser *parser)
 {
 	const long double all_the_time = 100.5L; /* percent, with room for rounding */
 
-	for (const struct hybrid_rows *rows = parser->hybrids; parser->nr_hybrids; parser->nr_hybrids--, rows++)
+	for (const struct hybrid_rows *rows = parser->hybrids; parser->nr_hybrids;
+	     parser->nr_hybrids--, rows++)
 		parser->totals->events[rows->event].total +=
-			rows->runtime > 0 && rows->percent_running > 0 && rows->percent_running <= all_the_time
+			rows->runtime > 0 && rows->percent_running > 0 &&
+					rows->percent_running <= all_the_time
 				? roundl(rows->sum_by_runtime / rows->runtime)
 				: rows->sum;
 	free(parser->hybrids);
@@ -293,14 +298,20 @@ static bool parse(struct stat_parser *parser, size_t headers)
 
 bool read_stat(struct results_reader *reader, size_t headers_seen)
 {
-	struct stat_parser parser = { .reader = reader, .results = reader->results, .seen = { .width = 1 }, .hybrid_numbers = { .width = 1 }, };
+	struct stat_parser parser = {
+		.reader = reader,
+		.results = reader->results,
+		.seen = { .width = 1 },
+		.hybrid_numbers = { .width = 1 },
+	};
 	bool good;
 
 	reader->results->kind = RESULTS_STAT;
 	good = parse(&parser, headers_seen);
 	end_interval(&parser);
 	for (size_t i = 0; good && parser.totals && i < parser.totals->nr_events; i++)
-		good = add_hybrid_total(parser.results, &parser.totals->events[i]) || refuse_events(&parser);
+		good = add_hybrid_total(parser.results, &parser.totals->events[i]) ||
+		       refuse_events(&parser);
 	free(parser.totals);
 	return good;
 }

@@ -41,7 +41,8 @@ struct results_event {
 	long double total;
 	bool counted;
 	bool includes_overhead; /* so it differs in every run */
-	bool is_share; /* of one kind of a hybrid's cores; another event has the total of them all */
+	bool is_share; /* of one kind of a hybrid's cores; another event has the total of them all
+			*/
 };
 
 struct results {

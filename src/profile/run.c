@@ -65,7 +65,7 @@ static void note_outcome(struct profile *profile, const struct measurement *run,
 	profile_note(profile, KEY_STATUS, text);
 	measurement_warnings(run, warn, profile);
 	if (profile_balance(profile, run->total.work))
-		warn(profile, true,
+		warn(profile, false,
 		     "a process could not say where it had been, because it was killed outright "
 		     "or is still running; its counts are listed as <unattributed>.");
 	if (regions_warning(regions, text, sizeof(text)))

@@ -5,6 +5,7 @@
  */
 #include "runtime/runtime.h"
 
+#include "runtime/kills.h"
 #include "runtime/lifecycle.h"
 
 #include <sys/prctl.h>
@@ -77,6 +78,8 @@ static void zeroed(void *state, void *owner)
 
 static bool system_call(void *state, long number, uint64_t arguments[6], long *result)
 {
+	kills_note(shm_process_of(shm, ((struct runtime_thread *)state)->record), number,
+		   arguments);
 	if (number != SYS_prctl || (int)arguments[0] != PR_SET_NAME)
 		return perf_syscall(state, number, arguments, result);
 	*result = engine_syscall(number, arguments);

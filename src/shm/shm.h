@@ -46,10 +46,12 @@ struct process_record {
 	_Atomic uint32_t zeroings; /* how often it has asked to forget all counts so far */
 	uint32_t table;		   /* in POOL_TABLES */
 	int signal;		   /* that ended it, if it knew */
-	bool counted;		   /* false for a child under --no-inherit */
-	bool other_namespace;	   /* so its pid means nothing to the supervisor */
-	bool native;		   /* the next program runs untranslated, */
-	char reason[96];	   /* and why */
+	_Atomic uint64_t
+		signals_from_run; /* the SIGNAL_BIT()s that other measured processes sent it */
+	bool counted;		  /* false for a child under --no-inherit */
+	bool other_namespace;	  /* so its pid means nothing to the supervisor */
+	bool native;		  /* the next program runs untranslated, */
+	char reason[96];	  /* and why */
 	char next_program[PATH_MAX];
 	char program[PATH_MAX];
 };

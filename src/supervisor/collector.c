@@ -8,10 +8,14 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "supervisor/notes.h"
+#include "util/clock.h"
 #include "util/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#define LEFTOVER_PATIENCE_NS NS_PER_SECOND
 
 /* The factor for add_work() and add_readings(). Sums wrap, so multiplying by -1 subtracts. */
 #define PLUS  UINT64_C(1)
@@ -336,12 +340,32 @@ static void take_larger(struct kernel_usage *usage, const struct kernel_usage *o
 	usage->context_switches = MAX(usage->context_switches, other->context_switches);
 }
 
+/*
+ * A helper that ends when the command does, because it was killed or its pipe has closed, needs a
+ * moment for that. A daemon that sleeps is not waited for. It takes two looks to tell them apart,
+ * since a thread also sleeps while it waits for us.
+ */
+static void let_leftovers_end(struct collector *collector)
+{
+	uint64_t deadline_ns = clock_now_ns() + LEFTOVER_PATIENCE_NS;
+
+	if (collector->child->running || collector->child->interrupted_by)
+		return;
+	for (int idle = 0; idle < 2 && clock_now_ns() < deadline_ns;) {
+		idle = notes_leftovers_are_busy(collector->shm) ? 0 : idle + 1;
+		if (!idle)
+			usleep(1000);
+		collector_poll(collector);
+	}
+}
+
 void collector_finish(struct collector *collector)
 {
 	struct measurement *result = collector->result;
 	struct kernel_usage live;
 
 	collector_poll(collector);
+	let_leftovers_end(collector);
 	/* Notes first: what ends after this is at worst said to be incomplete when it is not. */
 	notes_add_leftovers(result, collector->child, collector->shm);
 	live = add_live_threads(collector, true, result);

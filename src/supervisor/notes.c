@@ -25,6 +25,16 @@ struct process_note *measurement_add_note(struct measurement *result, enum proce
 	return note;
 }
 
+/* A process knows the signal that ends it, unless that is SIGKILL or comes as it starts. */
+static bool was_ended_by_the_run(const struct process_record *process)
+{
+	const uint64_t unknown =
+		SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGTERM) | SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGHUP);
+	unsigned int signal = (unsigned int)process->signal;
+
+	return process->signals_from_run & (signal - 1 < 64 ? SIGNAL_BIT(signal) : unknown);
+}
+
 void notes_add_ended(struct measurement *result, const struct child *command,
 		     const struct process_record *process)
 {
@@ -45,8 +55,8 @@ void notes_add_ended(struct measurement *result, const struct child *command,
 	}
 	if (is_command && WIFSIGNALED(command->wait_status))
 		signal = WTERMSIG(command->wait_status);
-	/* SIGPIPE is how the early members of a pipeline normally finish. */
-	if (signal == SIGPIPE && !is_command)
+	/* These are how the early members of a pipeline, and a pool's workers, normally finish. */
+	if (!is_command && (signal == SIGPIPE || was_ended_by_the_run(process)))
 		return;
 	note = measurement_add_note(result, NOTE_KILLED, process->pid, process->program);
 	if (signal)
@@ -59,12 +69,33 @@ static bool is_zombie(const struct process_record *process)
 	char state;
 
 	if (process->other_namespace)
-		return false;
+		return process->signals_from_run & SIGNAL_BIT(SIGKILL);
 	state = text_state_of((uint32_t)process->pid);
 	if (!state)
 		return kill(process->pid, 0) != 0;
 	/* A first thread that has exited alone shows as a zombie too. */
 	return state == 'Z' && process->nr_threads <= 1;
+}
+
+bool notes_leftovers_are_busy(struct shm *shm)
+{
+	for (uint32_t i = 0; i < shm->pools[POOL_THREADS].ever_used; i++) {
+		const struct thread_record *thread = shm_item(shm, POOL_THREADS, i);
+		const struct process_record *process;
+		char state;
+
+		if (thread->state != THREAD_LIVE || !thread->counted)
+			continue;
+		process = shm_process_of(shm, thread);
+		if (process->other_namespace ||
+		    (process->state == PROCESS_EXECING && process->native))
+			continue;
+		state = thread->tid ? text_state_of((uint32_t)thread->tid) : 0;
+		if (state == 'R' || state == 'D' ||
+		    (!thread->tid && process->state == PROCESS_RUNNING))
+			return true;
+	}
+	return false;
 }
 
 void notes_add_leftovers(struct measurement *result, const struct child *command, struct shm *shm)

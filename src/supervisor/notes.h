@@ -14,4 +14,7 @@ void notes_add_ended(struct measurement *result, const struct child *command,
 /* For every process that still has a record when the command has ended. */
 void notes_add_leftovers(struct measurement *result, const struct child *command, struct shm *shm);
 
+/* Return: whether a counted thread is awake, and so may be on its way out. */
+bool notes_leftovers_are_busy(struct shm *shm);
+
 #endif

@@ -24,6 +24,9 @@ add_executable(scenes programs/scenes.c)
 profiled(scenes)
 target_link_libraries(scenes PRIVATE -pthread ${CMAKE_DL_LIBS})
 
+add_executable(workers programs/workers.c)
+profiled(workers)
+
 foreach(name first other)
   add_library(profiled-${name} MODULE programs/plugin.c)
   profiled(profiled-${name} -DNAME=${name})

@@ -66,17 +66,164 @@ test_the_limit_is_exact() {
 	says '"new": 1001000000000000001,' out
 }
 
-test_the_limit_holds_for_the_total_and_for_functions_that_reach_the_minimum() {
+test_totals_are_judged_and_functions_explain_them() {
+	write old sum 4000000 hash 3000
+	write new sum_fast 2000000 hash 6000
+	exits 0 compare old new --fail-above 1%
+	says 'new  sum_fast$' out
+	exits 1 compare new old --fail-above 1% -j
+	rows '.[0] | (."functions-judged" | not) and ([.. | ."above-limit"? | select(.)] | length == 1)' out
+}
+
+test_a_minimum_has_functions_judged_and_is_a_floor_for_totals() {
 	write old large 1000000 small 900
 	write new large 1000000 small 999
-	exits 0 compare old new --fail-above 1%
+	exits 0 compare old new --fail-above 1% --min-count 1000
 	exits 1 compare old new --fail-above 1% --min-count 999
-	exits 1 compare old new --fail-above 0.001%
+	exits 1 compare old new --fail-above 0.001% --min-count 1000999
+	exits 0 compare old new --fail-above 0.001% --min-count 1001000
+	says 'Total  <- below --min-count' out
 	write new large 900000 small 900 comes 1000 'table::operator[](int)' 2000
+	exits 1 compare old new --fail-above 1% --min-count 1000 --ignore 'com*'
+	exits 0 compare old new --fail-above 1% --min-count 1000 --ignore 'com*' --ignore '*operator[](*'
+}
+
+test_top_bounds_every_format_but_json() {
+	local format
+	write old large 9000
+	write new a 30 b 20 c 10
+	for format in text markdown; do
+		exits 1 compare old new --fail-above 1% --min-count 1 --top 2 --format $format
+		same "$(grep -c ' new .*above the limit' out) $(grep -c large out)" '2 0'
+		says '2 more functions changed, 1 above the limit' out
+	done
+	exits 1 compare old new --fail-above 1% --min-count 1 --top 2 -j
+	same "$(changed)" 'large -9000, a 30, b 20, c 10'
+	{ row a 100 && row b 100 && row c 100; } >old
+	{ row a 10 && row b 102 && row c 100; } >new
 	exits 1 compare old new --fail-above 1% --top 1
-	says 'new  comes  <- above the limit' out
-	exits 1 compare old new --fail-above 1% --ignore 'com*'
-	exits 0 compare old new --fail-above 1% --ignore 'com*' --ignore '*operator[](*'
+	says ' b  <- above the limit' out
+	says '^  2 more events;' out
+}
+
+test_each_event_can_have_its_own_limit() {
+	local raw=cpu/event=0xc4,umask=0x20/ bad
+	{ row instructions:u 1000 && row misses 100 && row $raw 100; } >old
+	{ row instructions:u 1010 && row misses 110 && row $raw 150; } >new
+	exits 0 compare old new --fail-above 'instructions=1%, misses = 10%'
+	says "$raw  <- not judged" out
+	says 'more than 1% for instructions, 10% for misses\.' out
+	exits 1 compare old new --fail-above instructions=1%,misses=9.9%
+	exits 1 compare old new --fail-above misses=10%,1%
+	exits 0 compare old new --fail-above misses=10%,1% --fail-above "$raw=50" -j
+	rows '.[0] | ."fail-above" == 1 and (.events | map(."fail-above")) == [50, 10, 1]' out
+	exits 2 compare old new --fail-above instrutcions=1%
+	says "do not both count 'instrutcions'"
+	exits 2 compare old new --fail-above misses=1% -e instructions
+	says 'leaves it out'
+	for bad in misses=1,5% misses= =1% misses '1%,' ''; do
+		exits 2 compare old new --fail-above "$bad"
+		says 'takes a percentage'
+	done
+}
+
+test_a_run_that_failed_is_not_judged() {
+	local measure
+	for measure in 'profile -q' 'stat -j -e instructions' 'stat -j -e instructions -I 1' \
+		'stat -j -e instructions -r 2'; do
+		# shellcheck disable=SC2086
+		exits 0 "$pmukit" $measure -o old sh -c 'true; true'
+		# shellcheck disable=SC2086
+		exits 3 "$pmukit" $measure -o new sh -c 'exit 3'
+		exits 2 compare old new --fail-above 1%
+		says 'exited with 3 in new, and with 0 in old'
+		exits 2 compare new old --fail-above 1%
+		exits 0 compare old new
+		exits 0 compare new new --fail-above 1%
+		says 'exited with 3 in both'
+	done
+	row instructions:u 1000000000 >old
+	exits 2 compare old new --fail-above 1%
+	says 'not recorded in old'
+}
+
+test_a_lost_event_is_not_passed() {
+	{ row a 10 && row b 10; } >old
+	row a 10 >absent
+	{ row a 10 && row b '<not counted>'; } >uncounted
+	exits 2 compare old absent --fail-above 1%
+	says 'old counts it, and absent does not'
+	exits 2 compare old uncounted --fail-above 1%
+	exits 2 compare old uncounted --fail-above b=1%
+	exits 0 compare old absent --fail-above 1% -e a
+	exits 0 compare old absent --fail-above a=1%
+	exits 0 compare absent old --fail-above 1%
+}
+
+test_a_summary_is_not_added_to_its_intervals() {
+	row e 3000 >old
+	{ row e 1000 '"interval" : 1.0' && row e 2000 '"interval" : 1.5' && row e 3000; } >new
+	exits 0 compare old new -j
+	rows '.[0].events | length == 1 and .[0].new == 3000' out
+	exits 2 compare old <(cat new new)
+	says 'several runs'
+	perf stat -j -o new -I 20 --summary -e page-faults -- sh -c 'sleep 0.05; ls' >/dev/null || return 0
+	grep -v interval new >old
+	exits 0 compare old new -j
+	rows '.[0].events | length == 1 and .[0].old > 0 and .[0].change == 0' out
+}
+
+# share PMU COUNT PERCENT
+share() {
+	row "$1" "$2" "\"event-runtime\" : $(($3 * 1000)), \"pcnt-running\" : $3"
+}
+
+test_a_hybrid_has_one_total_for_its_kinds_of_core() {
+	row instructions:u 1000 >plain
+	{ share cpu_core/instructions/u 1000 100 && share cpu_atom/instructions/u '<not counted>' 0; } >big
+	# 750 on one kind and 250 on the other, each for half of the time.
+	{ share cpu_core/instructions:u/ 1500 50 && share cpu_atom/instructions:u/ 500 50; } >both
+	{ share cpu_core/instructions/u 600 100 && share cpu_atom/instructions/u 400 100; } >machine
+	share cpu_core/instructions/u 1000 100 >alone
+	for old in plain big both machine alone; do
+		for new in plain big both machine alone; do
+			exits 0 compare $old $new --fail-above 0
+			exits 0 compare $old $new -e instructions -j
+			rows '.[0].events | map(.old, .new) == [1000, 1000]' out
+		done
+	done
+	exits 1 compare machine big --fail-above cpu_core/instructions/=50%
+}
+
+# The files were written by pmukit 0.1.0.
+test_stored_files_open_whole() {
+	cp "$here"/stored/* .
+	exits 1 compare profile-old.out profile-new.out --fail-above 1% --min-count 1000 -j
+	same "$(jq -S 'del(."functions-judged", .events[]."fail-above")' out)" "$(jq -S . profile-diff.json)"
+	exits 1 compare stat-old.json stat-new.json --fail-above 1% --min-count 1000 -j
+	same "$(jq -S 'del(."functions-judged", .events[]."fail-above")' out)" "$(jq -S . stat-diff.json)"
+}
+
+test_a_program_may_end_its_own_worker() {
+	local how
+	for how in kill term group pidfd unwaited parent-death pipe; do
+		exits 0 profile -q workers $how
+		exits 0 compare p p --fail-above 0
+		exits 0 stat -j -e instructions workers $how
+		rows '.[0] | .complete and (."counter-value" | tonumber) > 2000000'
+	done
+	for how in crash suicide; do
+		exits 0 profile -q workers $how
+		exits 2 compare p p
+		says 'incomplete: .*killed'
+	done
+}
+
+test_a_worker_killed_from_outside_has_not_finished() {
+	mkfifo pid
+	(kill -KILL "$(<pid)") &
+	exits 0 stat -j -e instructions workers stranger
+	rows '.[0].complete == false'
 }
 
 test_suffixes_and_hashes_do_not_split_a_function() {
@@ -86,7 +233,7 @@ test_suffixes_and_hashes_do_not_split_a_function() {
 		'g(int) [clone .isra.0] [clone .cold]' 2000 'app::run::hfedcba9876543210' 3000 \
 		h.__uniq.77.llvm.456 3000 'app[fedcba9876543210]::walk' 3000 \
 		_ZN3app4step17hfedcba9876543210E 3000 main.part 1
-	exits 0 compare old new -j --fail-above 0
+	exits 0 compare old new -j --fail-above 0 --min-count 0
 	same "$(changed)" ''
 	write new main.first 1 main.second 2 'g(long)' 3
 	exits 0 compare old new -j

@@ -11,8 +11,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define SIGNALS		   64
-#define SIGNAL_BIT(number) (1UL << ((number)-1))
+#define SIGNALS 64
 
 /* We catch these whatever the program wants: to single-step, and to count up to a crash. */
 #define FAULT_SIGNALS                                                                         \
