@@ -84,6 +84,8 @@ static void compare_settings(struct comparison *comparison, const struct results
 static bool are_a_pair(const struct results *results, const struct results_event *a,
 		       const struct results_event *b)
 {
+	if (a->is_share != b->is_share)
+		return false;
 	if (results->kind == RESULTS_STAT && (a->alias == b->name || a->name == b->alias))
 		return true;
 	return !strcasecmp(names_text(results->names, a->name),

@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #define LEFTOVER_PATIENCE_NS NS_PER_SECOND
+#define LEFTOVER_LOOKS	     4
 
 /* For add_work() and add_readings(). */
 enum sign {
@@ -342,7 +343,7 @@ static void take_larger(struct kernel_usage *usage, const struct kernel_usage *o
 
 /*
  * A helper that ends when the command does, because it was killed or its pipe has closed, needs a
- * moment for that. A daemon that sleeps is not waited for. It takes two looks to tell them apart,
+ * moment for that. A daemon that sleeps is not waited for. It takes a few looks to tell them apart,
  * since a thread also sleeps while it waits for us.
  */
 static void let_leftovers_end(struct collector *collector)
@@ -351,10 +352,13 @@ static void let_leftovers_end(struct collector *collector)
 
 	if (collector->child->running || collector->child->interrupted_by)
 		return;
-	for (int idle = 0; idle < 2 && clock_now_ns() < deadline_ns;) {
-		idle = notes_leftovers_are_busy(collector->shm) ? 0 : idle + 1;
-		if (!idle)
-			usleep(1000);
+	for (int asleep = 0; asleep < LEFTOVER_LOOKS && clock_now_ns() < deadline_ns;) {
+		enum leftovers leftovers = notes_leftovers(collector->shm);
+
+		if (leftovers == LEFTOVERS_NONE)
+			return;
+		asleep = leftovers == LEFTOVERS_ASLEEP ? asleep + 1 : 0;
+		usleep(1000);
 		collector_poll(collector);
 	}
 }

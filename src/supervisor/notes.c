@@ -77,8 +77,10 @@ static bool is_zombie(const struct process_record *process)
 	return state == 'Z' && process->nr_threads <= 1;
 }
 
-bool notes_leftovers_are_busy(struct shm *shm)
+enum leftovers notes_leftovers(struct shm *shm)
 {
+	enum leftovers found = LEFTOVERS_NONE;
+
 	for (uint32_t i = 0; i < shm->pools[POOL_THREADS].ever_used; i++) {
 		const struct thread_record *thread = shm_item(shm, POOL_THREADS, i);
 		const struct process_record *process;
@@ -90,12 +92,15 @@ bool notes_leftovers_are_busy(struct shm *shm)
 		if (process->other_namespace ||
 		    (process->state == PROCESS_EXECING && process->native))
 			continue;
-		state = thread->tid ? text_state_of((uint32_t)thread->tid) : 0;
-		if (state == 'R' || state == 'D' ||
-		    (!thread->tid && process->state == PROCESS_RUNNING))
-			return true;
+		if (!thread->tid && process->state == PROCESS_RUNNING)
+			return LEFTOVERS_AWAKE;
+		state = text_state_of((uint32_t)thread->tid);
+		if (state == 'R' || state == 'D')
+			return LEFTOVERS_AWAKE;
+		if (state != 'Z')
+			found = LEFTOVERS_ASLEEP;
 	}
-	return false;
+	return found;
 }
 
 void notes_add_leftovers(struct measurement *result, const struct child *command, struct shm *shm)

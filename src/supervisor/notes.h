@@ -14,7 +14,13 @@ void notes_add_ended(struct measurement *result, const struct child *command,
 /* For every process that still has a record when the command has ended. */
 void notes_add_leftovers(struct measurement *result, const struct child *command, struct shm *shm);
 
-/* Return: whether a counted thread is awake, and so may be on its way out. */
-bool notes_leftovers_are_busy(struct shm *shm);
+enum leftovers {
+	LEFTOVERS_NONE,
+	LEFTOVERS_ASLEEP,
+	LEFTOVERS_AWAKE, /* and so perhaps on their way out */
+};
+
+/* Looks at the counted threads that are still there. */
+enum leftovers notes_leftovers(struct shm *shm);
 
 #endif
