@@ -17,7 +17,8 @@ static const struct cpuid_share {
 	uint32_t replaced[4], added[4];
 } cpuid_shares[] = {
 	{ 0, 0, ANY, .replaced = { ALL, ALL, ALL, ALL } },
-	{ 1, 1, ANY, .replaced = { ALL, 0, BIT(2) | BIT(15), BIT(21) } },
+	{ 1, 1, ANY, .replaced = { ALL, 0, BIT(2) | BIT(15), BIT(21) },
+	  .added = { 0, 0, BIT(31) } },
 	{ 7, 7, 0, .replaced = { 0, 0, 0, BIT(13) | BIT(15) | BIT(19) }, .added = { ALL, ALL } },
 	{ 7, 7, 1, .replaced = { BIT(8) } },
 	{ 0xa, 0xa, ANY, .replaced = { ALL, ALL, ALL, ALL } },

@@ -15,11 +15,13 @@
 #define RIG_PEBS_BUFFER	 (64 * 1024)
 #define RIG_MAX_BRANCHES 32
 #define RIG_MAX_RAW	 16
+#define RIG_CODE	 0x7000000
 
 struct rig_options {
 	struct pmukit_model_options model; /* the rig fills in size, part and memory */
 	struct pmukit_cpu_config driver;   /* and here size and, if it is NULL, pebs_memory */
 	bool no_pebs_memory;
+	bool no_code; /* the host lacks read_code */
 };
 
 /* The pointers in @sample lead to the copies beside it. @raw is cut to RIG_MAX_RAW words. */
@@ -60,6 +62,8 @@ struct rig {
 	/* After the model has answered a read. It may change the value that the driver gets. */
 	void (*after_read)(struct rig *rig, uint32_t msr, uint64_t *value);
 	void (*on_sample)(struct rig *rig, const struct pmukit_sample *sample);
+	const uint8_t *code; /* what the driver finds at RIG_CODE */
+	size_t code_size;
 	void *user;
 
 	/* For the test to read. */
