@@ -8,8 +8,8 @@ endforeach()
 target_sources(core-rig PRIVATE rig.c)
 target_sources(uncore-rig PRIVATE uncore/rig.c uncore/random_menu.c)
 
-foreach(topic amd amd_branches amd_counters amd_ibs assign errata hypervisor intel_counters
-    intel_interrupt intel_lbr intel_memory intel_pebs intel_topdown interface nmi period random
+foreach(topic amd amd_branches amd_counters amd_fusion amd_ibs assign errata hypervisor
+    intel_counters intel_extra intel_interrupt intel_lbr intel_memory intel_pebs intel_topdown interface nmi period random
     schedule sharing)
   string(REPLACE _ - name driver-${topic}-test)
   pmukit_test(${name} SOURCES ${topic}_test.c LIBRARIES core-rig)
@@ -22,3 +22,9 @@ foreach(topic amd chips counter filter interface model_rig owner parts random sc
 endforeach()
 target_compile_definitions(driver-uncore-vendor-lists-test PRIVATE
   INTEL_EVENT_LISTS="${PROJECT_SOURCE_DIR}/../shared/events/intel")
+
+# For comparing the driver with Linux's.
+add_executable(print-uncore-writes uncore/print_writes.c)
+pmukit_hosted(print-uncore-writes)
+target_include_directories(print-uncore-writes PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(print-uncore-writes PRIVATE uncore-rig)

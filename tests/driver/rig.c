@@ -104,6 +104,19 @@ static void host_sample(void *context, const struct pmukit_sample *sample)
 		rig->on_sample(rig, sample);
 }
 
+static uint32_t host_read_code(void *context, uint64_t address, void *bytes, uint32_t size)
+{
+	const struct rig *rig = context;
+	uint64_t offset = address - RIG_CODE;
+
+	if (offset >= rig->code_size)
+		return 0;
+	if (size > rig->code_size - offset)
+		size = (uint32_t)(rig->code_size - offset);
+	memcpy(bytes, rig->code + offset, size);
+	return size;
+}
+
 static struct rig *build(const char *part, const struct rig_options *options)
 {
 	struct rig_options chosen = options ? *options : (struct rig_options){ 0 };
@@ -117,6 +130,7 @@ static struct rig *build(const char *part, const struct rig_options *options)
 	rig->board.context = rig;
 	rig->board.access = host_access;
 	rig->board.sample = host_sample;
+	rig->board.read_code = chosen.no_code ? NULL : host_read_code;
 	rig->model = rig->board.model;
 
 	rig->config = chosen.driver;
