@@ -2,6 +2,7 @@
 /* `pmukit record`'s warnings, its progress line and its summary. */
 #include "cli/record_messages.h"
 
+#include "base/minmax.h"
 #include "cli/cli.h"
 #include "events/grade.h"
 #include "supervisor/warnings.h"
@@ -16,6 +17,7 @@
 #define PROGRESS_EVERY_MS 500
 #define PROGRESS_WIDTH	  44
 #define IBS_PERIOD_STEP	  16
+#define MUCH_UNSAMPLED	  10 /* percent */
 
 static const struct setup_event *encoding_of(const struct samplers *samplers,
 					     const struct sampler *sampler)
@@ -125,11 +127,28 @@ static void explain_no_samples(const struct samplers *samplers, const struct sam
 			  ", and the whole run counted %" PRIu64
 			  ". Sample more often with -c or -F, or run longer.",
 			  label,
-			  reading->count < encoding->period ? "it has a"
-							    : "no thread completed its",
+			  reading->count < encoding->period || encoding->jitters
+				  ? "it has a"
+				  : "no thread completed its",
 			  encoding->jitters ? "about " : "",
 			  sampler_amount(samplers, sampler, encoding->period),
 			  sampler_amount(samplers, sampler, reading->count));
+}
+
+/* With an exact period, each thread leaves unsampled what comes after its last whole one. */
+static void warn_of_short_threads(const struct record_writer *writer, const struct sampler *sampler,
+				  const struct event_reading *reading)
+{
+	const struct setup_event *encoding = encoding_of(writer->samplers, sampler);
+	double period = (double)encoding->period, count = (double)reading->count;
+	double unsampled = MIN(count - (double)sampler->nr_samples * period,
+			       (double)writer->nr_threads * (period - 1));
+
+	if (!encoding->jitters && unsampled > period && 100 * unsampled > MUCH_UNSAMPLED * count)
+		cli_error("warning: %.0f%% of %s went unsampled: %" PRIu64
+			  " threads and programs each ended within a period. Use a shorter period, "
+			  "or -F, which samples short threads fairly.",
+			  100 * unsampled / count, sampler->event->label, writer->nr_threads);
 }
 
 static void print_warning(void *any_incomplete, bool incomplete, const char *text)
@@ -158,6 +177,7 @@ void warn_of_result(const struct record_writer *writer, const struct measurement
 			cli_error("warning: %s took turns with other events, and was sampled for "
 				  "%.1f%% of the time.",
 				  sampler->event->label, percent_running(reading));
+		warn_of_short_threads(writer, sampler, reading);
 	}
 }
 

@@ -91,6 +91,7 @@ static void write_thread_start(struct record_writer *writer, const struct ring_e
 {
 	const struct ring_thread *thread = entry->thread;
 
+	writer->nr_threads++;
 	writer->nr_cpus = MAX(writer->nr_cpus, origin->cpu + 1);
 	if (thread->parent_tid)
 		write_task(writer, origin, PERF_RECORD_FORK, thread);

@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+#define ALWAYS_LONG_ENOUGH 256 /* a period for any event on any part */
+#define FIRST_SEED	   0   /* of the command's first thread */
+
 /* SplitMix64's output function, on element @n of the stream that @seed names. */
 static uint64_t random_element(uint64_t seed, uint64_t n)
 {
@@ -14,19 +17,53 @@ static uint64_t random_element(uint64_t seed, uint64_t n)
 	return bits ^ bits >> 31;
 }
 
-/* Periods are spread evenly over the mean, give or take a quarter. */
-static void vary_period(struct runtime_thread *state, uint32_t index)
+/* Return: the next number below @limit of the thread's @stream. Each event has its own. */
+static uint64_t draw(struct period_jitter *jitter, uint32_t stream, uint64_t limit)
 {
-	const struct setup_event *event = &shm->setup.events[index];
-	struct period_jitter *jitter = &state->jitter;
-	uint64_t reach = event->period / 4, stream = random_element(~jitter->seed, index), draw;
+	return random_element(random_element(~jitter->seed, stream), jitter->nr_draws[stream]++) %
+	       limit;
+}
 
-	if (!event->jitters)
-		return;
-	draw = random_element(stream, jitter->nr_periods[index]++) % (2 * reach + 1);
-	/* A period that the part cannot have is refused, and the one before stays. */
-	pmukit_event_set_period(&cpu_of(state)->driver, &cpu_of(state)->events[index],
-				event->period - reach + draw);
+/* Periods are spread evenly over the mean, give or take a quarter. */
+static uint64_t draw_period(struct period_jitter *jitter, uint32_t index)
+{
+	uint64_t mean = shm->setup.events[index].period, reach = mean / 4;
+
+	return mean - reach + draw(jitter, index, 2 * reach + 1);
+}
+
+/* A period that the part cannot have is refused, and the one before stays. */
+static bool set_period(struct runtime_thread *state, uint32_t index, uint64_t period)
+{
+	return !pmukit_event_set_period(&cpu_of(state)->driver, &cpu_of(state)->events[index],
+					period);
+}
+
+/*
+ * A thread joins an endless run of periods at a random event, so that its first events are as
+ * likely to be sampled as any. The chance that the next sample is then just so far off is in
+ * proportion to the chance that a period is at least so long.
+ */
+static void set_first_period(struct runtime_thread *state, uint32_t index)
+{
+	uint64_t mean = shm->setup.events[index].period, distance;
+
+	do
+		distance = 1 + draw(&state->jitter, index, mean + mean / 4);
+	while (distance > draw_period(&state->jitter, index));
+	while (!set_period(state, index, distance) && distance < ALWAYS_LONG_ENOUGH)
+		distance++;
+}
+
+/* Likewise for events that take turns, or short threads would only ever see the first ones. */
+static void join_rotation(struct runtime_thread *state)
+{
+	uint64_t groups = 0;
+
+	for (uint32_t i = 0; i < shm->setup.nr_events; i++)
+		groups += !shm->setup.events[i].joins_group && !shm->setup.events[i].pinned;
+	for (uint64_t turns = draw(&state->jitter, ROTATION_STREAM, MAX(groups, 1)); turns; turns--)
+		pmukit_cpu_tick(&cpu_of(state)->driver);
 }
 
 void samples_prepare(struct runtime_thread *state, struct runtime_thread *parent,
@@ -44,14 +81,18 @@ void samples_prepare(struct runtime_thread *state, struct runtime_thread *parent
 void samples_start(struct runtime_thread *state)
 {
 	feeder_enter(state);
+	if (shm->multiplexed && state->jitter.seed != FIRST_SEED)
+		join_rotation(state);
 	for (uint32_t i = 0; i < shm->setup.nr_events; i++)
-		vary_period(state, i);
+		if (shm->setup.events[i].jitters)
+			set_first_period(state, i);
 	feeder_leave(state);
 }
 
 void samples_send(struct runtime_thread *state, uint32_t index, const struct pmukit_sample *sample)
 {
-	bool is_ibs = shm->setup.events[index].unit != PMUKIT_UNIT_CORE;
+	const struct setup_event *event = &shm->setup.events[index];
+	bool is_ibs = event->unit != PMUKIT_UNIT_CORE;
 	struct ring_sample head = {
 		.ip = sample->ip,
 		.period = sample->period,
@@ -69,7 +110,13 @@ void samples_send(struct runtime_thread *state, uint32_t index, const struct pmu
 
 	if (!state->writer.ring)
 		return;
-	vary_period(state, index);
+	if (event->jitters) {
+		/* The first period is only the end of one, but its sample stands for a whole. */
+		if (!state->jitter.has_sampled[index])
+			head.period = event->period;
+		state->jitter.has_sampled[index] = true;
+		set_period(state, index, draw_period(&state->jitter, index));
+	}
 	if (shm->options.data_mappings && (sample->valid & PMUKIT_SAMPLE_ADDRESS))
 		sideband_data_address(state, sample->address);
 	entry = ring_reserve(&state->writer, ring_sample_size(&head));

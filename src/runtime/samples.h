@@ -7,11 +7,15 @@
 
 struct runtime_thread;
 
+/* The streams of random numbers before this one are the events'. */
+#define ROTATION_STREAM CPU_SETUP_EVENTS
+
 /* The state of a thread's random periods, which are the same in every run. */
 struct period_jitter {
 	uint64_t seed; /* follows from the thread's ancestry */
 	uint64_t nr_children;
-	uint64_t nr_periods[CPU_SETUP_EVENTS];
+	uint64_t nr_draws[ROTATION_STREAM + 1];
+	bool has_sampled[CPU_SETUP_EVENTS];
 };
 
 /*

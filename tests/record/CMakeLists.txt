@@ -20,6 +20,9 @@ add_executable(record-sampled-static programs/sampled.c)
 sampled_program(sampled-static -static)
 target_compile_definitions(record-sampled-static PRIVATE STATIC)
 set_target_properties(record-sampled-static PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+add_executable(record-short-lived programs/short_lived.c)
+sampled_program(short-lived -static)
+set_target_properties(record-short-lived PROPERTIES POSITION_INDEPENDENT_CODE OFF)
 add_library(record-library MODULE programs/library.c)
 sampled_program(library)
 
@@ -42,7 +45,7 @@ target_compile_definitions(record-stepping-test PRIVATE
   PROGRAMS="${programs}" PMUKIT="$<TARGET_FILE:pmukit>")
 add_dependencies(record-stepping-test record-programs)
 
-foreach(name command readers)
+foreach(name command readers short_lived)
   pmukit_add_test(record-${name}
     ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.sh $<TARGET_FILE:pmukit> ${programs})
 endforeach()

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/* short-lived threads|forks|execs COUNT TURNS: so many, one after another, run a loop so long. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static long turns;
+
+/* Each turn is three instructions, a load and a taken branch among them. */
+static __attribute__((noinline, used)) void *spin(void *unused)
+{
+	long left = turns;
+
+	__asm__ volatile("1: cmp %1, %0; dec %0; jnz 1b" : "+r"(left) : "m"(turns));
+	return unused;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc != 4)
+		return 2;
+	turns = strtol(argv[3], NULL, 10);
+	if (!strcmp(argv[1], "once"))
+		return spin(NULL) != NULL;
+	for (long count = strtol(argv[2], NULL, 10); count; count--) {
+		pthread_t thread;
+		int status;
+
+		if (!strcmp(argv[1], "threads")) {
+			if (pthread_create(&thread, NULL, spin, NULL) || pthread_join(thread, NULL))
+				return 1;
+		} else if (!fork()) {
+			if (!strcmp(argv[1], "execs"))
+				execl(argv[0], argv[0], "once", "0", argv[3], NULL);
+			_exit(spin(NULL) != NULL);
+		} else if (wait(&status) < 0 || status) {
+			return 1;
+		}
+	}
+	return 0;
+}
