@@ -89,7 +89,7 @@ run_once() {
 	simulating) prefix=("${stat[@]}" "instructions,cache-misses,branch-misses" --cache "$geometry" --) ;;
 	predicting) prefix=("${stat[@]}" "instructions,branch-misses" --) ;;
 	pmukit) prefix=("${stat[@]}" "instructions,branches" --) ;;
-	rotating) prefix=("${stat[@]}" "$rotating_events" --) ;;
+	rotating) prefix=("${stat[@]}" "$rotating_events" --cpu sapphirerapids --) ;;
 	record) prefix=("$build/pmukit" record -q -c 20011 -j "any,u" -o "$scratch/perf.data" --) ;;
 	profile) prefix=("$build/pmukit" profile -q -o "$scratch/profile" --) ;;
 	esac

@@ -178,6 +178,7 @@ static bool choose_cpu(struct stat_job *job, int *exit_status)
 	struct error error;
 	struct cpu_id id;
 
+	counters->describes_chip = cpu.part || cpu.smt || cpu.watchdog;
 	if (!job->hardware)
 		return cpu_options_apply(&cpu, &counters->setup, &job->run.supervisor.isa);
 	counters->hardware = hardware_new();

@@ -57,6 +57,7 @@ bool events_open_on(const struct open_target *target, const struct event_list *e
 	if (target->real || (smt && !has_smt))
 		return false;
 	variant = variant_of(target, events->events, events->count);
+	variant->target.spare_pmus = false;
 	variant->setup.smt = smt;
 	snprintf(variant->setup.part, sizeof(variant->setup.part), "%s", part->name);
 	return variant_opens(variant, WHOLE_LIST);
@@ -127,6 +128,7 @@ static bool opens_to(const struct refused_list *asked, enum open_purpose purpose
 		variant_of(asked->target, &asked->events->events[asked->culprit], 1);
 
 	variant->target.purpose = purpose;
+	variant->target.spare_pmus = false;
 	variant->target.sampling = (struct sampling){ .frequency = DEFAULT_FREQUENCY };
 	return variant_opens(variant, 0);
 }

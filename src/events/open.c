@@ -161,6 +161,7 @@ static enum refusal_cause add_to_uncore(const struct opener *opener, struct open
 	member->index = setup->nr_events;
 	setup->events[member->index] = uncore_event_of(member->event, leader);
 	setup->events[member->index].pinned = group_modifiers & MODIFIER_PINNED;
+	setup->events[member->index].copy = opener->sums->copy;
 	why = uncore_sums_open(opener->sums, member->index);
 	member->refusal.driver = (struct driver_refusal){
 		.error = why.error,
@@ -291,6 +292,65 @@ static void add_group(const struct opener *opener, const struct subgroup *group)
 		leave_out(opener, group, crowded_out->refusal);
 }
 
+/*
+ * With spare PMUs, each PMU's events form one group, for then the driver accepts only what it can
+ * count at once. An event that it refuses starts the next.
+ */
+static void spread_over_cores(const struct opener *opener, struct opened_event *first,
+			      const struct opened_event *end)
+{
+	struct open_target target = *opener->target;
+	const struct opener onward = { .target = &target, .core = opener->core };
+	struct cpu_setup spare;
+	uint32_t pmu = 0;
+
+	for (struct opened_event *member = first; member < end; member++) {
+		if (!is_member(&(struct subgroup){ .in_uncore = false }, member))
+			continue;
+		while ((member->refusal.cause = add_to_core(&onward, member, 0, 0)) &&
+		       target.setup->nr_events) {
+			opener->core->setup = target.setup = &spare;
+			spare.nr_events = 0;
+			pmu++;
+		}
+		member->pmu = pmu;
+		member->source = member->refusal.cause ? SOURCE_NONE : SOURCE_DRIVER;
+	}
+	opener->core->setup = opener->target->setup;
+}
+
+/* The same for the uncore, where a group binds only the members in one box. */
+static void spread_over_uncores(const struct opener *opener, struct opened_event *first,
+				const struct opened_event *end)
+{
+	const struct uncore_setup *setup = opener->target->uncore;
+	uint32_t leader = 0;
+
+	for (struct opened_event *member = first; member < end; member++) {
+		if (!is_member(&(struct subgroup){ .in_uncore = true }, member))
+			continue;
+		while ((member->refusal.cause = add_to_uncore(opener, member, leader, 0)) &&
+		       leader < setup->nr_events) {
+			leader = setup->nr_events;
+			opener->sums->copy++;
+		}
+		member->source = member->refusal.cause ? SOURCE_NONE : SOURCE_DRIVER;
+	}
+	opener->sums->copy = 0;
+}
+
+static void add_groups(const struct opener *opener, struct opened_event *first,
+		       const struct opened_event *end)
+{
+	for (struct opened_event *next; first < end; first = next) {
+		for (next = first + 1; next < end && next->event->joins_group;)
+			next++;
+		add_group(opener, &(struct subgroup){ first, next, false });
+		if (opener->sums)
+			add_group(opener, &(struct subgroup){ first, next, true });
+	}
+}
+
 static uint32_t simulation_for(const struct cpu_setup *setup, const struct opened_event *opened)
 {
 	if (!event_is_uncore(opened->event))
@@ -309,12 +369,12 @@ static void open_all(const struct opener *opener, const struct event_list *event
 		if (target->purpose != OPEN_TO_SAMPLE || !sampling_skips(events, i))
 			choose_source(opener, &opened[i]);
 	}
-	for (struct opened_event *first = opened, *next; first < end; first = next) {
-		for (next = first + 1; next < end && next->event->joins_group;)
-			next++;
-		add_group(opener, &(struct subgroup){ first, next, false });
+	if (!target->spare_pmus) {
+		add_groups(opener, opened, end);
+	} else {
+		spread_over_cores(opener, opened, end);
 		if (opener->sums)
-			add_group(opener, &(struct subgroup){ first, next, true });
+			spread_over_uncores(opener, opened, end);
 	}
 	for (; opener->core && opened < end; opened++)
 		if (opened->source >= SOURCE_DRIVER)

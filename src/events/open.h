@@ -43,6 +43,7 @@ struct open_target {
 	struct uncore_setup *uncore;  /* needed only to count */
 	const struct real_pmus *real; /* NULL on the model */
 	struct sampling sampling;
+	bool spare_pmus; /* to count: what does not fit goes to further modelled PMUs */
 };
 
 enum event_source {
@@ -59,14 +60,16 @@ struct opened_event {
 	enum pmukit_grade grade;
 	struct refusal refusal;
 	struct setup_event encoding; /* of a core's event */
-	uint32_t index;		     /* in the setup, or in the uncore's */
-	unsigned int precise;	     /* the level that a sampled event got */
-	uint32_t ibs_capabilities;   /* which a sampled one's raw records need */
+	uint32_t pmu;		   /* of a core's event: 0 is the setup's, and the rest are spare */
+	uint32_t index;		   /* among that PMU's events, or in the uncore's setup */
+	unsigned int precise;	   /* the level that a sampled event got */
+	uint32_t ibs_capabilities; /* which a sampled one's raw records need */
 };
 
 /*
  * Fills one of @opened for each of @events, with perf's outcomes: an event that is refused for
  * its own sake leaves its group, and a group that does not fit is left out, or if weak split up.
+ * With spare PMUs, all events count all the time, so groups and pinning make no difference.
  * Return: false only if the model does not start.
  */
 bool events_open(const struct open_target *target, const struct event_list *events,

@@ -264,15 +264,26 @@ static void print_register(FILE *file, const struct register_bank *banks, size_t
 	fputs("UNKNOWN", file);
 }
 
-void register_trace_print(FILE *file, unsigned int cpu, const struct pmukit_access *access)
+static void print_access(FILE *file, const char *owner, unsigned int number,
+			 const struct pmukit_access *access)
 {
 	/* The access comes through shared memory, which a wild program can write to. */
 	if (access->kind >= ARRAY_SIZE(kinds))
 		return;
-	fprintf(file, "cpu%u %s 0x%" PRIx32 " 0x%" PRIx64 " ", cpu, kinds[access->kind].verb,
-		access->address, access->value);
+	fprintf(file, "%s%u %s 0x%" PRIx32 " 0x%" PRIx64 " ", owner, number,
+		kinds[access->kind].verb, access->address, access->value);
 	print_register(file, kinds[access->kind].banks, kinds[access->kind].nr_banks, access);
 	fputc('\n', file);
+}
+
+void register_trace_print(FILE *file, unsigned int cpu, const struct pmukit_access *access)
+{
+	print_access(file, "cpu", cpu, access);
+}
+
+void register_trace_print_spare(FILE *file, unsigned int pmu, const struct pmukit_access *access)
+{
+	print_access(file, "spare", pmu, access);
 }
 
 void register_trace_print_uncore(FILE *file, const struct pmukit_uncore_access *access)

@@ -4,10 +4,12 @@
 
 #include "events/grade.h"
 #include "stat/metrics.h"
+#include "stat/spare_pmus.h"
 
 #include <math.h>
 
-#define MIB (1 << 20)
+#define MIB	  (1 << 20)
+#define NS_PER_US 1000
 
 long double mean_value(const struct mean *mean)
 {
@@ -127,18 +129,51 @@ static void add_reading(struct event_sums *sums, const struct event_reading *rea
 		mean_add(&sums->count, (long double)count * unit);
 }
 
-static void add_from_driver(struct event_sums *sums, uint32_t index, bool scale,
-			    const struct span *span)
+static struct event_reading reading_in(const struct span *span, uint32_t index)
 {
 	const struct event_reading *start = &span->start->readings[index];
 	const struct event_reading *end = &span->end->readings[index];
-	const struct event_reading reading = {
+
+	return (struct event_reading){
 		.count = growth(start->count, end->count),
 		.enabled = growth(start->enabled, end->enabled),
 		.running = growth(start->running, end->running),
 	};
+}
 
-	add_reading(sums, &reading, scale, 1);
+/* Fills in the @readings, by counter, of the events that are on the cores. */
+static void read_cores(const struct aggregate_rules *rules, const struct span *span,
+		       struct event_reading *readings)
+{
+	const struct counters *counters = rules->counters;
+	uint64_t work[PMUKIT_WORK_KINDS];
+	uint32_t first_spare = 1, last_spare = 0;
+
+	for (size_t i = 0; i < counters->count; i++) {
+		const struct opened_event *counter = &counters->list[i];
+
+		if (!counter_is_on_a_core(counter))
+			continue;
+		last_spare = counter->pmu;
+		if (counter->pmu)
+			continue;
+		readings[i] = reading_in(span, counter->index);
+		/* Events that the program opened itself have crowded ours out of its own PMUs. */
+		if (counters->target.spare_pmus && readings[i].running < readings[i].enabled)
+			first_spare = 0;
+	}
+	for (size_t kind = 0; kind < PMUKIT_WORK_KINDS; kind++)
+		work[kind] = growth(span->start->work[kind], span->end->work[kind]);
+	for (uint32_t pmu = first_spare; pmu <= last_spare; pmu++)
+		spare_pmu_count(counters, pmu, work, rules->trace, readings);
+}
+
+static long double modelled_time(const struct cpu_setup *setup, const struct span *span)
+{
+	long double cost =
+		growth(span->start->work[PMUKIT_WORK_COST], span->end->work[PMUKIT_WORK_COST]);
+
+	return cost / PMUKIT_COST_PER_CYCLE * NS_PER_US / pmukit_model_part_named(setup->part)->mhz;
 }
 
 static void add_from_uncore(struct event_sums *sums, const struct opened_event *counter,
@@ -162,7 +197,12 @@ static void add_truth(struct event_sums *sums, const struct cpu_setup *setup,
 void aggregate_add(struct aggregate *aggregate, const struct aggregate_rules *rules,
 		   const struct span *span)
 {
+	struct event_reading readings[EVENT_LIST_LIMIT];
+
+	read_cores(rules, span, readings);
 	mean_add(&aggregate->elapsed_ns, span->elapsed_ns);
+	if (!rules->counters->hardware)
+		mean_add(&aggregate->modelled_ns, modelled_time(&rules->counters->setup, span));
 	for (size_t i = 0; i < rules->counters->count; i++) {
 		const struct opened_event *counter = &rules->counters->list[i];
 
@@ -173,8 +213,7 @@ void aggregate_add(struct aggregate *aggregate, const struct aggregate_rules *ru
 		if (counter->source == SOURCE_KERNEL)
 			add_from_kernel(&aggregate->counters[i], &counter->event->code, span);
 		if (counter->source == SOURCE_DRIVER)
-			add_from_driver(&aggregate->counters[i], counter->index, rules->scale,
-					span);
+			add_reading(&aggregate->counters[i], &readings[i], rules->scale, 1);
 		if (counter->source != SOURCE_NONE && counter->source != SOURCE_KERNEL &&
 		    !rules->counters->hardware)
 			add_truth(&aggregate->counters[i], &rules->counters->setup,
@@ -270,5 +309,6 @@ void aggregate_rows(const struct aggregate *aggregate, const struct aggregate_ru
 		rows[i * stride] = make_row(&counters->list[i], &aggregate->counters[i], rules,
 					    aggregate->elapsed_ns.count);
 	metrics_add(counters, rows, stride,
-		    (double)(mean_value(&aggregate->elapsed_ns) / NS_PER_MS));
+		    (double)(mean_value(&aggregate->elapsed_ns) / NS_PER_MS),
+		    (double)(mean_value(&aggregate->modelled_ns) / NS_PER_MS));
 }

@@ -22,6 +22,7 @@ struct aggregate_rules {
 	const struct counters *counters;
 	bool scale;
 	bool truth;
+	FILE *trace; /* of the spare PMUs' registers; or NULL */
 };
 
 /* What happened between two moments. */
@@ -35,6 +36,7 @@ struct span {
 /* The sums over one span, or with -r over one span for each run. It starts all zero. */
 struct aggregate {
 	struct mean elapsed_ns;
+	struct mean modelled_ns; /* summed over threads; it has no values on real counters */
 	struct event_sums {
 		struct mean count; /* over the spans in which it ran */
 		struct mean truth;

@@ -13,6 +13,7 @@ void counters_begin(struct counters *counters, struct event_list *events)
 		.setup = &counters->setup,
 		.uncore = &counters->uncore,
 		.real = counters->hardware ? &counters->hardware->pmus : NULL,
+		.spare_pmus = !counters->hardware && !counters->describes_chip,
 	};
 	events->target = &counters->target;
 }

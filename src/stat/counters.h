@@ -11,6 +11,7 @@ struct counters {
 	struct cpu_setup setup;
 	struct uncore_setup uncore;
 	struct hardware *hardware; /* NULL on the model */
+	bool describes_chip;	   /* the user does, so events must share its counters */
 	struct open_target target;
 	size_t count;
 	struct opened_event list[EVENT_LIST_LIMIT];
@@ -18,12 +19,18 @@ struct counters {
 	struct pool pool;
 };
 
-/* The caller sets the setup and the hardware; the rest starts all zero. Then it parses @events. */
+/* The caller sets the setup, the hardware and describes_chip; the rest starts all zero. Then it
+ * parses @events. */
 void counters_begin(struct counters *counters, struct event_list *events);
 
 bool counters_open(struct counters *counters, const struct event_list *events,
 		   unsigned int packages, struct error *error);
 void counters_free(struct counters *counters);
+
+static inline bool counter_is_on_a_core(const struct opened_event *counter)
+{
+	return counter->source == SOURCE_DRIVER && !event_is_uncore(counter->event);
+}
 
 /* Return: the index of the first counter that counts @code, or counters->count. */
 size_t counters_find(const struct counters *counters, uint32_t type, uint64_t config);

@@ -88,13 +88,16 @@ static struct stat_metric metric_of(const struct row_lookup *lookup, const struc
 }
 
 void metrics_add(const struct counters *counters, struct stat_row *rows, size_t stride,
-		 double elapsed_ms)
+		 double elapsed_ms, double modelled_ms)
 {
 	struct row_lookup lookup = { counters, rows, stride, elapsed_ms, 0 };
 
 	lookup.clock_ms = value_of(&lookup, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
 	if (lookup.clock_ms <= 0)
 		lookup.clock_ms = value_of(&lookup, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+	/* As in perf, there are rates only beside a clock. Ours has the translator's time in it. */
+	if (lookup.clock_ms > 0 && !counters->hardware)
+		lookup.clock_ms = modelled_ms;
 	for (size_t i = 0; i < counters->count; i++) {
 		struct stat_row *row = &rows[i * stride];
 

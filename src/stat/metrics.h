@@ -6,8 +6,9 @@
 #include "output/stat_report.h"
 #include "stat/counters.h"
 
-/* @rows has one row for each counter, @stride rows apart. */
+/* @rows has one row for each counter, @stride rows apart. On the model, rates are over
+ * @modelled_ms. */
 void metrics_add(const struct counters *counters, struct stat_row *rows, size_t stride,
-		 double elapsed_ms);
+		 double elapsed_ms, double modelled_ms);
 
 #endif

@@ -146,6 +146,22 @@ static double input_of(const struct event *event, const struct stat_row *row)
 	return (double)row->value / (event->code.type == EVENT_TYPE_TOOL ? 1e9 : 1);
 }
 
+static bool is_duration(const struct event *event)
+{
+	return event_code_is_clock(&event->code) ||
+	       (event->code.type == EVENT_TYPE_TOOL && event->code.config == TOOL_DURATION_TIME);
+}
+
+/* Such a metric is a rate. One of times alone, such as the CPUs utilized, is about the real run. */
+static bool counts_more_than_time(const struct metric *metric)
+{
+	for (size_t i = 0; i < metric->events.count; i++)
+		if (!is_duration(&metric->events.events[i]) &&
+		    metric->events.events[i].code.type != EVENT_TYPE_TOOL)
+			return true;
+	return false;
+}
+
 static const char *worse_grade(const char *a, const char *b)
 {
 	static const char *const worst_first[] = { "estimated", "simulated", "measured" };
@@ -166,7 +182,7 @@ static struct stat_row without_value(struct stat_row row, enum row_state state, 
 
 static struct stat_row make_row(const struct metric *metric, const struct metric_source *source,
 				const struct event_list *events, const struct stat_row *rows,
-				size_t stride)
+				size_t stride, double modelled_ns)
 {
 	struct stat_row row = {
 		.event = metric->name, .unit = metric->unit, .grade = "exact", .is_metric = true
@@ -177,11 +193,16 @@ static struct stat_row make_row(const struct metric *metric, const struct metric
 		return without_value(row, ROW_NOT_SUPPORTED, source->missing);
 	for (size_t i = 0; i < metric->events.count; i++) {
 		const struct stat_row *input = &rows[source->rows[i] * stride];
+		const struct event *event = &events->events[source->rows[i]];
 
 		if (input->state != ROW_COUNTED)
 			return without_value(row, input->state, "one of the events has no count");
-		counts[i] = input_of(&events->events[source->rows[i]], input);
 		row.grade = worse_grade(row.grade, input->grade);
+		if (modelled_ns > 0 && is_duration(event) && counts_more_than_time(metric)) {
+			counts[i] = modelled_ns / (event_code_is_clock(&event->code) ? 1 : 1e9);
+			continue;
+		}
+		counts[i] = input_of(event, input);
 		row.includes_overhead |= input->includes_overhead;
 	}
 	row.value = metric_evaluate(metric, counts);
@@ -191,11 +212,12 @@ static struct stat_row make_row(const struct metric *metric, const struct metric
 }
 
 void named_metrics_rows(const struct named_metrics *metrics, const struct event_list *events,
-			struct stat_row *rows, size_t stride)
+			struct stat_row *rows, size_t stride, double modelled_ns)
 {
 	for (size_t i = 0; i < metrics->list.count; i++)
-		rows[(events->count + i) * stride] = make_row(
-			&metrics->list.metrics[i], &metrics->sources[i], events, rows, stride);
+		rows[(events->count + i) * stride] =
+			make_row(&metrics->list.metrics[i], &metrics->sources[i], events, rows,
+				 stride, modelled_ns);
 }
 
 void named_metrics_free(struct named_metrics *metrics)

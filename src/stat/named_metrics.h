@@ -23,9 +23,10 @@ bool named_metrics_add_events(struct named_metrics *metrics, struct event_list *
 			      const struct metric_machine *machine, bool on_hardware,
 			      struct error *error);
 
-/* After the rows of @events, fills one for each metric. All of them are @stride rows apart. */
+/* After the rows of @events, fills one for each metric. All of them are @stride rows apart.
+ * @modelled_ns is 0 on real counters. */
 void named_metrics_rows(const struct named_metrics *metrics, const struct event_list *events,
-			struct stat_row *rows, size_t stride);
+			struct stat_row *rows, size_t stride, double modelled_ns);
 
 void named_metrics_free(struct named_metrics *metrics);
 

@@ -34,7 +34,9 @@ void reporter_start(struct reporter *reporter, const struct stat_settings *setti
 	time_t now = time(NULL);
 
 	reporter->settings = settings;
-	reporter->rules = (struct aggregate_rules){ counters, settings->scale, settings->truth };
+	reporter->rules = (struct aggregate_rules){ .counters = counters,
+						    .scale = settings->scale,
+						    .truth = settings->truth };
 	reporter->file = file;
 	reporter->report.command = settings->command;
 	reporter->report.part = counters->setup.part;
@@ -86,7 +88,8 @@ static size_t rows_of_a_thread(const struct reporter *reporter)
 static void fill_rows(struct reporter *reporter, struct stat_row *rows, size_t stride)
 {
 	aggregate_rows(&reporter->aggregate, &reporter->rules, rows, stride);
-	named_metrics_rows(reporter->settings->metrics, reporter->settings->events, rows, stride);
+	named_metrics_rows(reporter->settings->metrics, reporter->settings->events, rows, stride,
+			   (double)mean_value(&reporter->aggregate.modelled_ns));
 }
 
 static void print_aggregate(struct reporter *reporter)

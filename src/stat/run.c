@@ -20,17 +20,24 @@ static bool uncore_is_sound(struct stat_run *job, const char *problem)
 
 static bool start_uncore(struct stat_run *job)
 {
-	const char *problem;
+	const struct uncore_setup *setup = &job->counters.uncore;
+	const char *problem = NULL;
 
-	if (!job->counters.uncore.nr_events)
-		return true;
 	pool_free(&job->uncore_memory);
-	job->uncore =
-		modelled_uncore_new(&job->counters.uncore, pool_allocator(&job->uncore_memory),
-				    job->trace ? on_uncore_access : NULL, job, &problem);
-	if (job->uncore) {
-		uncore_sums_start(&job->uncore->sums);
-		problem = modelled_uncore_problem(job->uncore);
+	job->nr_uncores = 0;
+	for (uint32_t i = 0; i < setup->nr_events && !problem; i++) {
+		struct modelled_uncore *uncore;
+
+		if (i && setup->events[i].copy == setup->events[i - 1].copy)
+			continue;
+		uncore = modelled_uncore_new(setup, pool_allocator(&job->uncore_memory),
+					     job->trace ? on_uncore_access : NULL, job, &problem);
+		if (!uncore)
+			break;
+		job->uncores[job->nr_uncores++] = uncore;
+		uncore->sums.copy = setup->events[i].copy;
+		uncore_sums_start(&uncore->sums);
+		problem = modelled_uncore_problem(uncore);
 	}
 	return uncore_is_sound(job, problem);
 }
@@ -38,10 +45,14 @@ static bool start_uncore(struct stat_run *job)
 /* Return: NULL, or why its counts cannot be trusted. */
 static const char *read_uncore(struct stat_run *job, const struct measurement *so_far)
 {
-	if (!job->uncore)
-		return NULL;
-	modelled_uncore_advance(job->uncore, so_far->package_work, &job->reporter.uncore);
-	return modelled_uncore_problem(job->uncore);
+	const char *problem = NULL;
+
+	for (size_t i = 0; i < job->nr_uncores && !problem; i++) {
+		modelled_uncore_advance(job->uncores[i], so_far->package_work,
+					&job->reporter.uncore);
+		problem = modelled_uncore_problem(job->uncores[i]);
+	}
+	return problem;
 }
 
 static void on_interval(void *context, const struct measurement *so_far)
@@ -113,6 +124,7 @@ int stat_run_all(struct stat_run *job)
 
 	complete_options(job);
 	reporter_start(&job->reporter, &job->settings, &job->counters, sink_stream(job->output));
+	job->reporter.rules.trace = job->trace ? sink_stream(job->trace) : NULL;
 	for (uint64_t runs = 1; outcome == RUN_OK && !job->complete; runs++) {
 		struct measurement run = { 0 };
 

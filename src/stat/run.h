@@ -23,7 +23,8 @@ struct stat_run {
 	bool complete; /* the last report has been printed */
 	struct error error;
 	struct reporter reporter;
-	struct modelled_uncore *uncore; /* of this run, if an event needs it */
+	struct modelled_uncore *uncores[UNCORE_SETUP_EVENTS]; /* as many as this run needs */
+	size_t nr_uncores;
 	struct pool uncore_memory;
 };
 

@@ -130,9 +130,13 @@ void modelled_uncore_advance(struct modelled_uncore *uncore,
 			uncore_sums_read(&uncore->sums, i);
 	}
 	for (uint32_t i = 0; i < uncore->setup->nr_events; i++) {
-		struct event_reading now = uncore_sums_read(&uncore->sums, i);
-		uint64_t total = modelled_uncore_true_total(uncore, &uncore->setup->events[i]);
+		struct event_reading now;
+		uint64_t total;
 
+		if (uncore->setup->events[i].copy != uncore->sums.copy)
+			continue;
+		now = uncore_sums_read(&uncore->sums, i);
+		total = modelled_uncore_true_total(uncore, &uncore->setup->events[i]);
 		counts->readings[i] = reading_minus(now, reported->readings[i]);
 		counts->true_totals[i] = total - reported->true_totals[i];
 		reported->readings[i] = now;

@@ -92,7 +92,7 @@ struct pmukit_uncore_refusal uncore_sums_open(struct uncore_sums *sums, uint32_t
 	struct pmukit_uncore_info box;
 
 	opened->count = 0;
-	if (event->truth_only)
+	if (event->truth_only || event->copy != sums->copy)
 		return why;
 	if (boxes > opened->capacity) {
 		opened->list =

@@ -18,6 +18,7 @@ struct uncore_event {
 	uint64_t config2;
 	uint64_t twin;	/* if not 0, config with these bits flipped is counted too, and added */
 	uint32_t group; /* events that share this and a box are on the counters together */
+	uint32_t copy;	/* of the modelled uncore that counts it, where one is not enough */
 	bool pinned;
 	bool truth_only; /* it takes no counter, and has only a true total */
 };
@@ -40,6 +41,7 @@ struct uncore_sums {
 		       const struct pmukit_uncore_info *box);
 	void *context;
 
+	uint32_t copy;	     /* only the events that name it are opened */
 	const char *problem; /* why the counts cannot be trusted */
 	bool may_be_short;   /* a counter may have wrapped unseen */
 	struct box_events {

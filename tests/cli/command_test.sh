@@ -160,8 +160,8 @@ test_bad_usage_names_the_cause_and_runs_nothing() {
 }
 
 test_the_limit_on_hardware_events_is_stated() {
-	exits 0 stat -x, -e "$(printf 'rc0,%.0s' {1..64})cs" short-loop
-	exits 129 stat -e "$(printf 'rc0,%.0s' {1..65})" short-loop
+	exits 0 stat --cpu zen3 -x, -e "$(printf 'rc0,%.0s' {1..64})cs" short-loop
+	exits 129 stat --cpu zen3 -e "$(printf 'rc0,%.0s' {1..65})" short-loop
 	says 'the limit is 64'
 }
 

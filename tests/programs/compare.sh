@@ -39,7 +39,7 @@ choose() {
 	sign='^[1-9][0-9]*,,instructions'
 	case $1 in
 	plain | stressed) prefix=("${stat[@]}" "instructions,branches") ;;
-	rotating) prefix=("${stat[@]}" "$rotating_events") ;;
+	rotating) prefix=("${stat[@]}" "$rotating_events" --cpu sapphirerapids) ;;
 	simulating) prefix=("${stat[@]}" "instructions,cache-misses,branch-misses") ;;
 	toggling) prefix=("${stat[@]}" instructions --toggle-collect '*[aeiou]') ;;
 	sampling) prefix=("${record[@]}" -e instructions -c 100003 -b -g) sign=^PERFILE2 ;;

@@ -31,10 +31,13 @@
 #define FITTING	 "instructions,branches,cycles"
 #define ROTATING FITTING ",r01c4,r10c4,r11c4,r02c4,r08c4,r20c4,r40c4,r80c4,r81d0,r82d0"
 
-#define STAT(events, ...)                                                  \
-	(char *[])                                                         \
-	{                                                                  \
-		"./pmukit", "stat", "-x,", "-e", events, __VA_ARGS__, NULL \
+/* Events take turns only on a chip that is described. */
+#define CHIP(events) strcmp(events, ROTATING) ? "--scale" : "--cpu=sapphirerapids"
+
+#define STAT(events, ...)                                                                \
+	(char *[])                                                                       \
+	{                                                                                \
+		"./pmukit", "stat", "-x,", CHIP(events), "-e", events, __VA_ARGS__, NULL \
 	}
 
 static char directory[] = "/tmp/pmukit-test-XXXXXX";

@@ -20,7 +20,7 @@ static void start(const char *line)
 	static char copy[512], *argv[32];
 	int argc = 0, status;
 
-	snprintf(copy, sizeof(copy), "stat --no-big-num %s -- cmd args", line);
+	snprintf(copy, sizeof(copy), "stat --cpu sapphirerapids --no-big-num %s -- cmd args", line);
 	for (char *rest = copy; (argv[argc] = strsep(&rest, " "));)
 		argc++;
 	stat_job_free(&job);
@@ -53,6 +53,7 @@ static const char *one_of_each(const char *format)
 	snprintf(line, sizeof(line), "%s -e task-clock,cycles,instructions,branches,cycles:k",
 		 format);
 	start(line);
+	run.total.work[PMUKIT_WORK_COST] = 600UL * PMUKIT_COST_PER_CYCLE;
 	reads(0, 600, 3 * MS, 3 * MS);
 	reads(1, 1000, 3 * MS, 2 * MS);
 	reads(2, 0, 3 * MS, 0);
@@ -67,7 +68,7 @@ TEST(text_has_perfs_columns_and_the_grades)
 " Performance counter stats for 'cmd args':\n"
 "\n"
 "              1.50 msec task-clock                       #    0.375 CPUs utilized          estimated\n"
-"               600      cycles:u                         #    0.000 GHz                    estimated\n"
+"               600      cycles:u                         #    3.000 GHz                    estimated\n"
 "              1500      instructions:u                   #    2.50  insn per cycle         estimated  (66.67%)\n"
 "     <not counted>      branches:u                                                    (0.00%)\n"
 "   <not supported>      cycles:k                                                    \n"
@@ -88,7 +89,7 @@ TEST(csv_has_perfs_columns_and_nothing_else)
 {
 	assert_string_equal(one_of_each("-x,"),
 			    "1.50,msec,task-clock,1500000,100.00,0.375,CPUs utilized\n"
-			    "600,,cycles:u,3000000,100.00,0.000,GHz\n"
+			    "600,,cycles:u,3000000,100.00,3.000,GHz\n"
 			    "1500,,instructions:u,2000000,66.00,2.50,insn per cycle\n"
 			    "<not counted>,,branches:u,0,0.00,,\n"
 			    "<not supported>,,cycles:k,0,100.00,,\n");
