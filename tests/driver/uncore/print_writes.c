@@ -44,9 +44,11 @@ int main(int argc, char **argv)
 		start(rig, argv[i]);
 	for (const struct rig_access *access = rig->accesses;
 	     access < rig->accesses + rig->nr_accesses; access++)
-		if (access->write)
+		if (access->write && access->space == PMUKIT_UNCORE_MODEL_MSR)
 			printf("package%d %#" PRIx64 " 0x%" PRIx64 "\n", access->package,
 			       access->address, access->value);
+		else if (access->write)
+			printf("any %#" PRIx64 " 0x%" PRIx64 "\n", access->address, access->value);
 	rig_close(rig);
 	return 0;
 }
