@@ -101,7 +101,7 @@ struct pmu {
 };
 
 /* What the discovery tables have said. */
-struct tables {
+struct discovery {
 	struct box_type types[MAX_TYPES];
 	uint64_t refused_types; /* a mask of those */
 	bool refused;
@@ -113,7 +113,7 @@ struct pmukit_uncore {
 	struct pmukit_uncore_host host;
 	void *context;
 	struct part part;
-	struct tables tables;
+	struct discovery tables;
 	uint32_t nr_cpus;
 	uint32_t nr_cores;
 	uint32_t nr_packages;

@@ -34,7 +34,7 @@
 #define MAX_WIDTH   52
 
 /* The first entry describes the table and the global control; each of the others, one box. */
-struct entry {
+struct table_entry {
 	uint64_t layout;
 	uint64_t address;
 	uint64_t identity;
@@ -54,21 +54,21 @@ static char *append(char *to, const char *end, const char *text)
 }
 
 /* The first problem stands, unless a later one is of the whole uncore. */
-static void keep_problem(struct tables *tables, const char *subject, const char *problem)
+static void keep_problem(struct discovery *tables, const char *subject, const char *problem)
 {
 	const char *end = tables->problem + sizeof(tables->problem) - 1;
 
 	*append(append(tables->problem, end, subject), end, problem) = '\0';
 }
 
-static void refuse_all(struct tables *tables, const char *problem)
+static void refuse_all(struct discovery *tables, const char *problem)
 {
 	if (!tables->refused)
 		keep_problem(tables, "", problem);
 	tables->refused = true;
 }
 
-static void refuse_type(struct tables *tables, unsigned int index, const char *problem)
+static void refuse_type(struct discovery *tables, unsigned int index, const char *problem)
 {
 	if (!tables->problem[0])
 		keep_problem(tables, tables->types[index].name, problem);
@@ -93,7 +93,7 @@ void pk_tables_begin(struct pmukit_uncore *uncore)
 }
 
 /* A run of registers, in the units of its space: MSRs, or bytes. */
-struct span {
+struct register_span {
 	uint32_t first;
 	uint32_t size;
 };
@@ -102,7 +102,7 @@ struct span {
 static uint32_t extent_of(const struct box_type *type)
 {
 	uint32_t control_size = type->space == SPACE_MSR ? 1 : 4;
-	const struct span spans[] = {
+	const struct register_span spans[] = {
 		{ 0, control_size },
 		{ type->control, (uint32_t)type->nr_counters * type->control_stride },
 		{ type->counter, (uint32_t)type->nr_counters * type->counter_stride },
@@ -112,8 +112,8 @@ static uint32_t extent_of(const struct box_type *type)
 	};
 	uint32_t extent = 0;
 
-	for (const struct span *span = spans; span < spans + ARRAY_SIZE(spans); span++) {
-		for (const struct span *other = spans; other < span; other++)
+	for (const struct register_span *span = spans; span < spans + ARRAY_SIZE(spans); span++) {
+		for (const struct register_span *other = spans; other < span; other++)
 			if (span->first < other->first + other->size &&
 			    other->first < span->first + span->size)
 				return 0;
@@ -240,7 +240,7 @@ static void place_box(struct row row, unsigned int number, uint64_t address, uin
 	}
 }
 
-static const char *take_box(struct row row, struct box_type *type, const struct entry *entry)
+static const char *take_box(struct row row, struct box_type *type, const struct table_entry *entry)
 {
 	const char *problem = take_layout(type, entry->layout);
 	uint16_t id = (uint16_t)field(entry->identity, 31, 16);
@@ -265,9 +265,9 @@ static const char *take_box(struct row row, struct box_type *type, const struct 
 }
 
 /* Types that the driver does not know are passed over. */
-static void take_entry(struct domain *package, const struct entry *entry)
+static void take_entry(struct domain *package, const struct table_entry *entry)
 {
-	struct tables *tables = &package->uncore->tables;
+	struct discovery *tables = &package->uncore->tables;
 
 	for_each_row(row, package) {
 		unsigned int index = index_of(row, &package->uncore->part);
@@ -290,7 +290,8 @@ static uint64_t read_word(const struct pmukit_uncore *uncore, uint64_t address)
 }
 
 /* Return: false for an empty entry, which a box that is fused off leaves. */
-static bool read_entry(const struct pmukit_uncore *uncore, uint64_t address, struct entry *entry)
+static bool read_entry(const struct pmukit_uncore *uncore, uint64_t address,
+		       struct table_entry *entry)
 {
 	entry->layout = read_word(uncore, address);
 	entry->address = read_word(uncore, address + 8);
@@ -309,7 +310,7 @@ static const char *read_table(struct domain *package, uint64_t address)
 	static const char unmapped[] = "the discovery table cannot be mapped";
 	const struct pmukit_uncore *uncore = package->uncore;
 	uint32_t stride, nr_entries;
-	struct entry entry;
+	struct table_entry entry;
 
 	if (package->nr_tables == MAX_TABLES)
 		return "a package has too many discovery tables";
@@ -398,7 +399,7 @@ static void correct_count(struct row row, uint64_t count)
 static void settle_type(struct pmukit_uncore *uncore, unsigned int index, struct row first,
 			uint32_t cpu)
 {
-	struct tables *tables = &uncore->tables;
+	struct discovery *tables = &uncore->tables;
 	struct box_type *type = &tables->types[index];
 	bool refused = tables->refused || (tables->refused_types & BIT(index)), several = false;
 	uint64_t count = 0;

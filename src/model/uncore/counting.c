@@ -180,7 +180,7 @@ void pmukit_uncore_model_elapse(struct pmukit_uncore_model *model, uint64_t nano
 }
 
 /* A caller's event, and the numbers of the boxes that it names. */
-struct request {
+struct named_boxes {
 	const struct box_type *type;
 	struct selection selection;
 	uint32_t first;
@@ -188,7 +188,7 @@ struct request {
 };
 
 static bool import_event(const struct pmukit_uncore_model *model,
-			 const struct pmukit_uncore_model_event *event, struct request *request)
+			 const struct pmukit_uncore_model_event *event, struct named_boxes *request)
 {
 	struct pmukit_uncore_model_event known;
 
@@ -212,7 +212,7 @@ static bool import_event(const struct pmukit_uncore_model *model,
 enum pmukit_grade pmukit_uncore_model_grade(const struct pmukit_uncore_model *model,
 					    const struct pmukit_uncore_model_event *event)
 {
-	struct request request;
+	struct named_boxes request;
 	struct feed feed;
 
 	if (!import_event(model, event, &request) ||
@@ -226,7 +226,7 @@ uint64_t pmukit_uncore_model_total(const struct pmukit_uncore_model *model,
 				   const uint64_t *work, size_t kinds, uint64_t nanoseconds)
 {
 	struct tally tally = { .nanoseconds = nanoseconds };
-	struct request request;
+	struct named_boxes request;
 	struct feed feed;
 	uint64_t total = 0;
 
@@ -239,7 +239,7 @@ uint64_t pmukit_uncore_model_total(const struct pmukit_uncore_model *model,
 	return total;
 }
 
-static bool has_counter_for(const struct request *request)
+static bool has_counter_for(const struct named_boxes *request)
 {
 	const struct box_type *type = request->type;
 	uint64_t config = request->selection.config;
@@ -255,7 +255,7 @@ static bool has_counter_for(const struct request *request)
 int pmukit_uncore_model_inject(struct pmukit_uncore_model *model, uint32_t package,
 			       const struct pmukit_uncore_model_event *event, uint64_t count)
 {
-	struct request request;
+	struct named_boxes request;
 	struct box *boxes;
 
 	if (package >= model->options.packages || !import_event(model, event, &request) ||

@@ -16,7 +16,7 @@ enum role {
 	ROLE_COUNTER,
 };
 
-struct place {
+struct box_register {
 	size_t box;
 	enum role role;
 	unsigned int index;
@@ -25,7 +25,7 @@ struct place {
 
 /* Whether @offset is in one of @count registers that lie @step apart. */
 static bool in_row(const struct box_type *type, uint64_t offset, uint64_t first, uint32_t count,
-		   uint32_t step, struct place *place)
+		   uint32_t step, struct box_register *place)
 {
 	uint64_t distance = offset - first;
 	bool upper =
@@ -38,7 +38,7 @@ static bool in_row(const struct box_type *type, uint64_t offset, uint64_t first,
 	return true;
 }
 
-static bool find_free_running(const struct box *box, uint64_t offset, struct place *place)
+static bool find_free_running(const struct box *box, uint64_t offset, struct box_register *place)
 {
 	const struct box_type *type = box->type;
 	uint32_t step = type->public.width > 32 ? 8 : 4;
@@ -56,13 +56,13 @@ static bool find_free_running(const struct box *box, uint64_t offset, struct pla
 	return false;
 }
 
-static bool find_in_box(const struct box *box, uint64_t offset, struct place *place)
+static bool find_in_box(const struct box *box, uint64_t offset, struct box_register *place)
 {
 	const struct box_type *type = box->type;
 	uint32_t general = type->public.counters;
 	bool fixed = has_fixed_counter(type, box->number);
 
-	*place = (struct place){ .role = ROLE_COUNTER };
+	*place = (struct box_register){ .role = ROLE_COUNTER };
 	if (type->free_runs)
 		return find_free_running(box, offset, place);
 	if (in_row(type, offset, type->counter, general, type->counter_step, place))
@@ -90,7 +90,7 @@ static bool find_in_box(const struct box *box, uint64_t offset, struct place *pl
 
 /* An MSR belongs to the package of whoever asks, and any other address says whose it is. */
 static bool find(const struct pmukit_uncore_model *model, enum pmukit_uncore_model_space space,
-		 uint32_t package, uint64_t address, struct place *place)
+		 uint32_t package, uint64_t address, struct box_register *place)
 {
 	size_t first = 0, end = all_boxes(model);
 
@@ -114,7 +114,7 @@ static bool find(const struct pmukit_uncore_model *model, enum pmukit_uncore_mod
 	return false;
 }
 
-static uint32_t bytes_of(const struct box_type *type, const struct place *place)
+static uint32_t bytes_of(const struct box_type *type, const struct box_register *place)
 {
 	switch (type->public.space) {
 	case PMUKIT_UNCORE_MODEL_MSR:
@@ -127,7 +127,7 @@ static uint32_t bytes_of(const struct box_type *type, const struct place *place)
 }
 
 /* Accesses the part of a register that @place and @bytes name. */
-static void access_part(struct access *access, const struct place *place, uint32_t bytes,
+static void access_part(struct access *access, const struct box_register *place, uint32_t bytes,
 			uint64_t *content, uint64_t writable)
 {
 	uint64_t window = (bytes == 8 ? UINT64_MAX : UINT32_MAX) << place->shift;
@@ -154,8 +154,8 @@ static void obey_box_control(struct pmukit_uncore_model *model, struct box *box,
 				       "the box does not freeze without its freeze enable bit");
 }
 
-static void access_box(struct pmukit_uncore_model *model, const struct place *place, uint32_t bytes,
-		       struct access *access)
+static void access_box(struct pmukit_uncore_model *model, const struct box_register *place,
+		       uint32_t bytes, struct access *access)
 {
 	struct box *box = &model->boxes[place->box];
 	const struct box_type *type = box->type;
@@ -219,7 +219,7 @@ static uint32_t agent_count(const struct pmukit_uncore_model *model)
 
 static int access_msr(struct pmukit_uncore_model *model, uint32_t package, struct access *access)
 {
-	struct place place;
+	struct box_register place;
 
 	if (package >= model->options.packages)
 		return finish(model, access, access_refuse(access, "there is no such package"));
@@ -284,7 +284,7 @@ int pmukit_uncore_model_read_pmc(struct pmukit_uncore_model *model, uint32_t pac
 
 static int access_pci(struct pmukit_uncore_model *model, struct access *access)
 {
-	struct place place;
+	struct box_register place;
 
 	if (access->address % 4 || access->address >= PCI_SPACE_SIZE)
 		access_refuse(access, "the address is no dword of configuration space");
@@ -320,7 +320,7 @@ int pmukit_uncore_model_write_pci(struct pmukit_uncore_model *model, uint32_t ad
 static int access_mmio(struct pmukit_uncore_model *model, uint64_t address, uint32_t bytes,
 		       struct access *access)
 {
-	struct place place;
+	struct box_register place;
 
 	access->address = (uint32_t)address;
 	if (pmodel_uncore_access_table(model, address, bytes, access))
@@ -352,7 +352,7 @@ int pmukit_uncore_model_write_mmio(struct pmukit_uncore_model *model, uint64_t a
 int pmukit_uncore_model_package_at(const struct pmukit_uncore_model *model,
 				   enum pmukit_uncore_model_space space, uint64_t address)
 {
-	struct place place;
+	struct box_register place;
 
 	if (space == PMUKIT_UNCORE_MODEL_MSR || !find(model, space, 0, address, &place))
 		return -1;
