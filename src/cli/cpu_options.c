@@ -51,7 +51,6 @@ static bool unknown_part(const char *name)
 {
 	struct nearest nearest = { .word = name };
 	const struct pmukit_model_part *part;
-	char suggestion[NEAREST_TEXT_SIZE];
 	const char *alias;
 
 	for (size_t i = 0; (part = pmukit_model_part_at(i)); i++)
@@ -62,7 +61,7 @@ static bool unknown_part(const char *name)
 	if (isdigit((unsigned char)*name))
 		cli_error("--cpu names a part to model, not this machine's CPUs as in perf");
 	else
-		cli_error("unknown part '%s'%s", name, nearest_suggestion(&nearest, suggestion));
+		cli_error("unknown part '%s'%s", name, nearest_suggestion(&nearest, ""));
 	print_parts();
 	return false;
 }

@@ -60,7 +60,6 @@ static const struct command {
 static const struct command *command_named(const char *name)
 {
 	struct nearest nearest = { .word = name };
-	char suggestion[NEAREST_TEXT_SIZE];
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		if (strcmp(name, commands[i].name) == 0)
@@ -68,7 +67,7 @@ static const struct command *command_named(const char *name)
 		nearest_offer(&nearest, commands[i].name);
 	}
 	cli_error("unknown command '%s'%s", name,
-		  nearest.count ? nearest_suggestion(&nearest, suggestion) : "; see pmukit --help");
+		  nearest_suggestion(&nearest, "; see pmukit --help"));
 	return NULL;
 }
 

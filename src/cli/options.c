@@ -167,7 +167,7 @@ static const char *hint_for(const struct option_table *table, const char *name)
 static bool explain_unknown(const struct parser *parser)
 {
 	const char *typed = parser->argv[optind - 1], *hint;
-	char word[NEAREST_NAME_SIZE], name[NEAREST_NAME_SIZE], suggestion[NEAREST_TEXT_SIZE];
+	char word[NEAREST_NAME_SIZE], name[NEAREST_NAME_SIZE];
 	struct nearest nearest = { .word = word };
 	bool is_letter = optopt && optopt < FIRST_ROW;
 
@@ -184,8 +184,7 @@ static bool explain_unknown(const struct parser *parser)
 	hint = hint_for(parser->table, word);
 	if (hint)
 		return cli_error("%s %s", word, hint);
-	return cli_error("unknown option %s%s", word,
-			 nearest.count ? nearest_suggestion(&nearest, suggestion) : "; see --help");
+	return cli_error("unknown option %s%s", word, nearest_suggestion(&nearest, "; see --help"));
 }
 
 bool option_parse_number(const char *name, const char *text, uint64_t min, uint64_t max,

@@ -131,17 +131,11 @@ static bool opens_to(const struct refused_list *asked, enum open_purpose purpose
 	return variant_opens(variant, 0);
 }
 
-static void advise(struct error *text, const char *advice)
-{
-	error_set(text, "%s; %s", text->message, advice);
-}
-
 static void advise_leaving_out(struct error *text, unsigned int modifiers)
 {
-	advise(text, modifiers & (modifiers - 1) ? "leave out the modifiers "
-						 : "leave out the modifier ");
+	error_append(text, "; leave out the modifier%s ", modifiers & (modifiers - 1) ? "s" : "");
 	for (; modifiers; modifiers &= modifiers - 1)
-		error_set(text, "%s%c", text->message, MODIFIER_LETTERS[__builtin_ctz(modifiers)]);
+		error_append(text, "%c", MODIFIER_LETTERS[__builtin_ctz(modifiers)]);
 }
 
 /* Whether another part is worth trying. It would read a bad raw encoding as some other event. */
@@ -170,18 +164,18 @@ const char *refusal_explain(const struct open_target *target, const struct event
 	if (refusal->modifiers && opens_with_modifiers(&asked, 0, refusal->modifiers))
 		advise_leaving_out(text, refusal->modifiers);
 	if (refusal->rival && opens_with_modifiers(&asked, MODIFIER_WEAK, 0))
-		advise(text, "end it with :W to split it");
+		error_append(text, "; end it with :W to split it");
 	if (refusal->rival && target->setup->smt && opens_without_smt(&asked))
-		advise(text, "it fits with --smt off");
+		error_append(text, "; it fits with --smt off");
 	if (refusal->cause == REFUSAL_IBS_COUNT && opens_to(&asked, OPEN_TO_SAMPLE))
-		advise(text, "use pmukit record");
+		error_append(text, "; use pmukit record");
 	if (refusal->cause == REFUSAL_UNCORE_SAMPLE && opens_to(&asked, OPEN_TO_COUNT))
-		advise(text, "use pmukit stat");
+		error_append(text, "; use pmukit stat");
 	/* `stat` goes on without the event, so a search of all parts would delay its start. */
 	part = target->purpose == OPEN_TO_SAMPLE && depends_on_part(refusal)
 		       ? better_part(target, events)
 		       : NULL;
 	if (part)
-		error_set(text, "%s; --cpu %s can", text->message, part->name);
+		error_append(text, "; --cpu %s can", part->name);
 	return text->message;
 }

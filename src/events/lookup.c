@@ -12,8 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define HINT_SIZE 300
-
 bool parser_find_raw(char *name, struct event_code *code)
 {
 	uint64_t config;
@@ -96,22 +94,20 @@ static void offer(void *nearest, const char *name, const char *description, enum
 	nearest_offer(nearest, name);
 }
 
-/* Return: @text, with where more names could come from. */
-static const char *hint(const char *part, const struct event_table *files, char text[HINT_SIZE])
+/* Adds where more names could come from. */
+static void suggest_source(struct error *why, const char *part, const struct event_table *files)
 {
 	const struct event_table *pfm = files->nr_events ? NULL : catalogue_pfm(part);
 
 	if (files->nr_events)
-		snprintf(text, HINT_SIZE, "see pmukit list");
+		error_append(why, " (see pmukit list)");
 	else if (catalogue_directory())
-		snprintf(text, HINT_SIZE, "%s has no events for %s", catalogue_directory(), part);
+		error_append(why, " (%s has no events for %s)", catalogue_directory(), part);
 	else if (!pfm)
-		snprintf(text, HINT_SIZE,
-			 "for the vendor's names install libpfm4, or use --event-dir");
+		error_append(why, " (for the vendor's names install libpfm4, or use --event-dir)");
 	else
-		snprintf(text, HINT_SIZE, "%s names of %s need --event-dir",
-			 pfm->nr_events ? "some" : "most", part);
-	return text;
+		error_append(why, " (%s names of %s need --event-dir)",
+			     pfm->nr_events ? "some" : "most", part);
 }
 
 bool parser_advise_part(struct list_parser *parser, const char *part)
@@ -135,8 +131,7 @@ bool parser_advise_part(struct list_parser *parser, const char *part)
 		opens = events_open_on(whole.target, &whole, pmukit_model_part_named(part));
 	event_list_free(&whole);
 	if (opens)
-		error_set(why, "%s%s%s", why->message,
-			  parser->has_advised ? " or " : "; try --cpu ", part);
+		error_append(why, "%s%s", parser->has_advised ? " or " : "; try --cpu ", part);
 	parser->has_advised |= opens;
 	return opens;
 }
@@ -163,15 +158,14 @@ bool parser_advise_parts_with(struct list_parser *parser, char *name)
 		parser_advise_part(parser, owner);
 	}
 	if (owner && !parser->has_advised)
-		error_set(&parser->error->why, "%s; it belongs to other parts, such as %s",
-			  parser->error->why.message, owner);
+		error_append(&parser->error->why, "; it belongs to other parts, such as %s", owner);
 	return owner;
 }
 
 bool parser_unknown_event(struct list_parser *parser, struct word *word, struct nearest *nearest)
 {
 	const struct event_table *files = catalogue_files(parser->part);
-	char suggestion[NEAREST_TEXT_SIZE], more[HINT_SIZE];
+	struct error *why = &parser->error->why;
 	const char *pmu;
 
 	if (!files)
@@ -183,15 +177,13 @@ bool parser_unknown_event(struct list_parser *parser, struct word *word, struct 
 	parser_fail(parser, word->start, "%s has no event '%s'", parser->part, word->text);
 	if (parser_advise_parts_with(parser, word->text))
 		return false;
+	parser_fail(parser, word->start, "unknown event '%s'", word->text);
 	if (parser_at_tracepoint(parser))
-		return parser_fail(parser, word->start,
-				   "unknown event '%s'; there are no tracepoints", word->text);
+		return error_append(why, "; there are no tracepoints");
+
 	names_visit(parser->part, &(struct name_visitor){ offer, nearest });
 	/* A near miss may also be a real name that only the vendor's files have. */
-	if (nearest->count && (files->nr_events || !strpbrk(word->text, "._")))
-		return parser_fail(parser, word->start, "unknown event '%s'%s", word->text,
-				   nearest_suggestion(nearest, suggestion));
-	return parser_fail(parser, word->start, "unknown event '%s' (%s)%s", word->text,
-			   hint(parser->part, files, more),
-			   nearest_suggestion(nearest, suggestion));
+	if (!nearest->count || (!files->nr_events && strpbrk(word->text, "._")))
+		suggest_source(why, parser->part, files);
+	return error_append(why, "%s", nearest_suggestion(nearest, ""));
 }

@@ -33,7 +33,8 @@ static bool add(struct list_parser *parser, const struct word *word, struct metr
 static bool unknown_metric(struct list_parser *parser, const struct word *word)
 {
 	struct nearest nearest = { .word = word->text };
-	char suggestion[NEAREST_TEXT_SIZE], group[NEAREST_NAME_SIZE];
+	struct error *why = &parser->error->why;
+	char group[NEAREST_NAME_SIZE];
 	const struct event_table *files = catalogue_files(parser->part);
 	const struct listed_metric *metric;
 
@@ -48,18 +49,14 @@ static bool unknown_metric(struct list_parser *parser, const struct word *word)
 			nearest_offer(&nearest, group);
 		}
 	}
-	nearest_suggestion(&nearest, suggestion);
+	parser_fail(parser, word->start, "unknown metric or group '%s'", word->text);
 	if (nearest.count || files->nr_metrics)
-		return parser_fail(parser, word->start, "unknown metric or group '%s'%s",
-				   word->text,
-				   nearest.count ? suggestion : "; see pmukit list metrics");
+		return error_append(why, "%s",
+				    nearest_suggestion(&nearest, "; see pmukit list metrics"));
 	if (catalogue_directory())
-		return parser_fail(parser, word->start,
-				   "unknown metric or group '%s'; %s has no metrics for %s",
-				   word->text, catalogue_directory(), parser->part);
-	return parser_fail(parser, word->start,
-			   "unknown metric or group '%s'; the vendors' metrics need --event-dir",
-			   word->text);
+		return error_append(why, "; %s has no metrics for %s", catalogue_directory(),
+				    parser->part);
+	return error_append(why, "; the vendors' metrics need --event-dir");
 }
 
 /* As in perf, a name that is both a metric's and a group's asks for both. */

@@ -15,8 +15,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LIST_SIZE 400
-
 static const struct {
 	const char *name;
 	uint32_t type;
@@ -128,7 +126,6 @@ static bool parse_name(struct list_parser *parser, struct word *name)
 static bool unknown_term(struct list_parser *parser, struct word *word, unsigned int where)
 {
 	struct nearest nearest = { .word = word->text };
-	char suggestion[NEAREST_TEXT_SIZE];
 	struct term term;
 
 	if (find_term(word->text, ON_ALL, NULL, &term))
@@ -140,7 +137,7 @@ static bool unknown_term(struct list_parser *parser, struct word *word, unsigned
 	if (parser_peek(parser) != '=' && !(where & ON_IBS))
 		return parser_unknown_event(parser, word, &nearest);
 	return parser_fail(parser, word->start, "unknown term '%s'%s", word->text,
-			   nearest_suggestion(&nearest, suggestion));
+			   nearest_suggestion(&nearest, ""));
 }
 
 static bool set_base(struct list_parser *parser, struct term_list *list, const struct word *word,
@@ -168,25 +165,20 @@ static bool set_base(struct list_parser *parser, struct term_list *list, const s
 	return parser_label(parser, event, word->text);
 }
 
-static void add_to_list(char list[LIST_SIZE], const char *name)
-{
-	size_t used = strlen(list);
-
-	snprintf(list + used, LIST_SIZE - used, "%s%s", used ? ", " : "", name);
-}
-
 static bool unknown_in_box(struct list_parser *parser, const struct word *word,
 			   const struct pmukit_uncore_info *box)
 {
+	struct error *why = &parser->error->why;
 	struct uncore_name event;
-	char known[LIST_SIZE] = "";
+	size_t named = 0;
 
+	parser_fail(parser, word->start, "%s on %s has no term or event '%s'; it has ", box->type,
+		    parser->part, word->text);
 	for (const struct pmukit_uncore_field *field = box->fields; field->name; field++)
-		add_to_list(known, field->name);
+		error_append(why, "%s%s", named++ ? ", " : "", field->name);
 	for (size_t i = 0; uncore_name_at(parser->part, box, i, &event); i++)
-		add_to_list(known, event.name);
-	return parser_fail(parser, word->start, "%s on %s has no term or event '%s'; it has %s",
-			   box->type, parser->part, word->text, known);
+		error_append(why, "%s%s", named++ ? ", " : "", event.name);
+	return false;
 }
 
 static bool parse_box_term(struct list_parser *parser, struct term_list *list, struct word *word)
@@ -242,23 +234,24 @@ static bool parse_term(struct list_parser *parser, struct term_list *list)
 
 static bool unknown_pmu(struct list_parser *parser, struct word *head)
 {
-	char known[LIST_SIZE] = "cpu, software";
 	const struct pmukit_uncore_info *box;
 
 	parser_fail(parser, head->start, "the model of %s has no '%s'", parser->part, head->text);
 	if (parser_advise_parts_with(parser, head->text))
 		return false;
+	parser_fail(parser, head->start,
+		    "unknown PMU or event '%s'; the PMUs of %s are cpu, software", head->text,
+		    parser->part);
 	for (size_t i = 0; (box = uncore_box_at(parser->part, i)); i++) {
 		const struct pmukit_uncore_info *next = uncore_box_at(parser->part, i + 1);
-		char range[NEAREST_NAME_SIZE];
 
 		if (next && next->type == box->type)
 			continue;
-		snprintf(range, sizeof(range), "%s[_0..%u]", box->type, box->box);
-		add_to_list(known, box->box ? range : box->type);
+		error_append(&parser->error->why, ", %s", box->type);
+		if (box->box)
+			error_append(&parser->error->why, "[_0..%u]", box->box);
 	}
-	return parser_fail(parser, head->start, "unknown PMU or event '%s'; the PMUs of %s are %s",
-			   head->text, parser->part, known);
+	return false;
 }
 
 /* Names between the slashes are those of the kind of core that the PMU stands for. */

@@ -49,7 +49,6 @@ static const struct {
 static bool add_filter(const char *word, uint64_t *bits, struct error *error)
 {
 	struct nearest nearest = { .word = word };
-	char suggestion[NEAREST_TEXT_SIZE];
 
 	for (size_t i = 0; i < ARRAY_SIZE(filters); i++) {
 		if (!strcasecmp(word, filters[i].name)) {
@@ -60,7 +59,7 @@ static bool add_filter(const char *word, uint64_t *bits, struct error *error)
 		nearest_offer(&nearest, filters[i].name);
 	}
 	return error_set(error, "unknown branch filter '%s'%s", word,
-			 nearest.count ? nearest_suggestion(&nearest, suggestion) : "; see --help");
+			 nearest_suggestion(&nearest, "; see --help"));
 }
 
 bool branch_filter_parse(const char *text, uint64_t *filter, struct error *error)

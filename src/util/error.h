@@ -15,7 +15,11 @@ struct error {
  */
 bool error_set(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* The same where work goes on after a failure: the first message stands. @error starts all zero. */
+/* Adds to the end of the message. */
+#define error_append(error, format, ...) \
+	error_set(error, "%s" format, (error)->message, ##__VA_ARGS__)
+
+/* As error_set(), where work goes on after a failure: the first message stands. */
 #define error_set_first(error, ...) (error_is_set(error) ? false : error_set(error, __VA_ARGS__))
 
 static inline bool error_is_set(const struct error *error)

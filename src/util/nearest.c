@@ -71,11 +71,10 @@ void nearest_offer(struct nearest *nearest, const char *name)
 	nearest->count = MIN(nearest->count + 1, NEAREST_NAMES);
 }
 
-const char *nearest_suggestion(const struct nearest *nearest, char text[NEAREST_TEXT_SIZE])
+const char *nearest_suggestion(struct nearest *nearest, const char *otherwise)
 {
-	char *end = text;
+	char *end = nearest->suggestion;
 
-	*end = '\0';
 	for (size_t i = 0; i < nearest->count; i++) {
 		bool last = i + 1 == nearest->count;
 
@@ -83,5 +82,5 @@ const char *nearest_suggestion(const struct nearest *nearest, char text[NEAREST_
 		end = stpcpy(end, nearest->best[i].name);
 		end = stpcpy(end, last ? "?" : "");
 	}
-	return text;
+	return nearest->count ? nearest->suggestion : otherwise;
 }

@@ -7,7 +7,6 @@
 
 #define NEAREST_NAMES	  3
 #define NEAREST_NAME_SIZE 64
-#define NEAREST_TEXT_SIZE (NEAREST_NAMES * (NEAREST_NAME_SIZE + 4) + 24)
 
 /* Start with only the word set, and offer every name that would have been right. */
 struct nearest {
@@ -17,11 +16,12 @@ struct nearest {
 		char name[NEAREST_NAME_SIZE];
 		size_t distance;
 	} best[NEAREST_NAMES];
+	char suggestion[NEAREST_NAMES * (NEAREST_NAME_SIZE + 4) + 24];
 };
 
 void nearest_offer(struct nearest *nearest, const char *name);
 
-/* Return: @text, holding "; did you mean a, b or c?", or nothing if no name was near. */
-const char *nearest_suggestion(const struct nearest *nearest, char text[NEAREST_TEXT_SIZE]);
+/* Return: "; did you mean a, b or c?", kept in @nearest; or if no name was near, @otherwise. */
+const char *nearest_suggestion(struct nearest *nearest, const char *otherwise);
 
 #endif

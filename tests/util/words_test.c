@@ -28,15 +28,14 @@ TEST(the_nearest_names_come_first_and_far_ones_never)
 {
 	static const char *const names[] = { "ref-cycles", "branches", "cycles", "CYCLES" };
 	struct nearest swapped = { .word = "cylces" }, fragment = { .word = "cycle" };
-	char text[NEAREST_TEXT_SIZE];
 
-	assert_string_equal(nearest_suggestion(&swapped, text), "");
+	assert_string_equal(nearest_suggestion(&swapped, ""), "");
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		nearest_offer(&swapped, names[i]);
 		nearest_offer(&fragment, names[i]);
 	}
-	assert_string_equal(nearest_suggestion(&swapped, text), "; did you mean cycles?");
-	assert_string_equal(nearest_suggestion(&fragment, text),
+	assert_string_equal(nearest_suggestion(&swapped, ""), "; did you mean cycles?");
+	assert_string_equal(nearest_suggestion(&fragment, ""),
 			    "; did you mean cycles or ref-cycles?");
 }
 
