@@ -3,9 +3,10 @@
 #include "events/term_table.h"
 
 #include "base/array.h"
-#include "base/text.h"
 #include "events/names.h"
 #include "events/uncore_names.h"
+#include "util/memory.h"
+#include "util/number.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -77,37 +78,6 @@ bool term_at(unsigned int where, const struct pmukit_uncore_info *box, size_t in
 	return false;
 }
 
-bool term_format(const struct term *term, char text[TERM_FORMAT_SIZE])
-{
-	if (term->where & ~(unsigned int)ON_CORE)
-		return false;
-	text_copy(text, TERM_FORMAT_SIZE, term->field == TERM_CONFIG ? "config" : "config1");
-	/* Adding its lowest bit to a mask clears its lowest run of bits. */
-	for (uint64_t rest = term->mask, next; rest; rest = next) {
-		uint64_t first = (uint64_t)__builtin_ctzl(rest), last;
-
-		next = rest & (rest + (rest & -rest));
-		last = 63 - (uint64_t)__builtin_clzl(rest ^ next);
-		text_append(text, TERM_FORMAT_SIZE, rest == term->mask ? ":" : ",");
-		text_append_number(text, TERM_FORMAT_SIZE, first, 10);
-		if (last > first) {
-			text_append(text, TERM_FORMAT_SIZE, "-");
-			text_append_number(text, TERM_FORMAT_SIZE, last, 10);
-		}
-	}
-	return true;
-}
-
-static uint64_t gather(uint64_t bits, uint64_t mask)
-{
-	uint64_t value = 0;
-
-	for (uint64_t bit = 1; mask; mask &= mask - 1, bit <<= 1)
-		if (bits & mask & -mask)
-			value |= bit;
-	return value;
-}
-
 /* Three of Intel's terms share config1, and the event decides which it is. */
 static bool suits(const struct term *term, uint64_t config)
 {
@@ -127,13 +97,10 @@ void term_spell_event(const char *part, const struct event *event, char text[EVE
 	const char *pmu = "cpu", *comma = "";
 	const struct pmukit_uncore_info *box =
 		event_is_uncore(event) ? uncore_pmu_find(part, event->pmu, &pmu) : NULL;
-	FILE *file = fmemopen(text, EVENT_LABEL_SIZE, "w");
+	FILE *file = memory_checked(fmemopen(text, EVENT_LABEL_SIZE, "w"));
 	struct event rest = *event;
 	struct term term;
 
-	*text = '\0';
-	if (!file)
-		return;
 	rest.period = rest.frequency = 0;
 	fprintf(file, "%s/", pmu);
 	for (size_t i = 0; term_at(term_scope(part, event), box, i, &term); i++) {
@@ -141,7 +108,7 @@ void term_spell_event(const char *part, const struct event *event, char text[EVE
 
 		if ((i && !(*field & term.mask)) || !suits(&term, event->code.config))
 			continue;
-		fprintf(file, "%s%s=%#" PRIx64, comma, term.name, gather(*field, term.mask));
+		fprintf(file, "%s%s=%#" PRIx64, comma, term.name, number_gather(*field, term.mask));
 		*field &= ~term.mask;
 		comma = ",";
 	}

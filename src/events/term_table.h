@@ -43,11 +43,6 @@ bool term_at(unsigned int where, const struct pmukit_uncore_info *box, size_t in
 /* Return: @value in the bits of @mask. */
 uint64_t term_spread(uint64_t value, uint64_t mask);
 
-#define TERM_FORMAT_SIZE 64
-
-/* Writes a core @term as sysfs's format/ does: config:0-7,32-35. False for perf's own terms. */
-bool term_format(const struct term *term, char text[TERM_FORMAT_SIZE]);
-
 /* Writes the encoding of a raw or uncore @event as perf's -e takes it: cpu/event=0xc0/. */
 void term_spell_event(const char *part, const struct event *event, char text[EVENT_LABEL_SIZE]);
 

@@ -5,6 +5,7 @@
 #include "output/register_trace.h"
 
 #include "base/array.h"
+#include "util/number.h"
 
 #include <inttypes.h>
 
@@ -217,17 +218,6 @@ static const struct {
 	[PMUKIT_ACCESS_WRITE_APIC] = { "wrapic", apic_registers, ARRAY_SIZE(apic_registers) },
 };
 
-/* The bits of @value that @mask selects, moved together. */
-static uint64_t gather(uint64_t value, uint64_t mask)
-{
-	uint64_t bits = 0;
-
-	for (uint64_t next = 1; mask; mask &= mask - 1, next <<= 1)
-		if (value & mask & -mask)
-			bits |= next;
-	return bits;
-}
-
 static void print_fields(FILE *file, const struct register_field *field, uint64_t value)
 {
 	for (; field && field->name; field++) {
@@ -235,7 +225,7 @@ static void print_fields(FILE *file, const struct register_field *field, uint64_
 			continue;
 		fprintf(file, " %s", field->name);
 		if (field->mask & (field->mask - 1))
-			fprintf(file, "=%#" PRIx64, gather(value, field->mask));
+			fprintf(file, "=%#" PRIx64, number_gather(value, field->mask));
 	}
 }
 
@@ -280,7 +270,7 @@ void register_trace_print_uncore(FILE *file, const struct pmukit_uncore_access *
 		access->write ? "wr" : "rd", spaces[access->space], address, access->value);
 	if (access->space == PMUKIT_UNCORE_MODEL_PCI)
 		fprintf(file, " %02" PRIx64 ":%02" PRIx64 ".%" PRIx64 "+0x%" PRIx64,
-			gather(address, BITS(27, 20)), gather(address, BITS(19, 15)),
-			gather(address, BITS(14, 12)), gather(address, BITS(11, 0)));
+			number_gather(address, BITS(27, 20)), number_gather(address, BITS(19, 15)),
+			number_gather(address, BITS(14, 12)), number_gather(address, BITS(11, 0)));
 	fputc('\n', file);
 }

@@ -3,6 +3,7 @@
 #include "plan/reasons.h"
 
 #include "events/refusal.h"
+#include "util/number.h"
 #include <string.h>
 
 #define MAX_NAMED 3
@@ -20,35 +21,25 @@ static const char *name_of(const struct group_member *member)
 	return member->evsel->constraints->event->spelling;
 }
 
-static void print_counter(FILE *file, unsigned int counter)
-{
-	if (counter >= PMUKIT_COUNTER_IBS_FETCH)
-		fputs("IBS", file);
-	else if (counter >= PMUKIT_COUNTER_METRIC(0))
-		fprintf(file, "M%u", counter - PMUKIT_COUNTER_METRIC(0));
-	else if (counter >= PMUKIT_COUNTER_FIXED(0))
-		fprintf(file, "F%u", counter - PMUKIT_COUNTER_FIXED(0));
-	else
-		fprintf(file, "%u", counter);
-}
-
 const char *counters_text(uint64_t mask, struct pool *pool)
 {
-	struct text text;
-	FILE *file = text_begin(&text);
+	char general[NUMBER_SIZE];
+	const char *text = pool_printf(pool, "%s", number_ranges(general, mask & GENERAL_COUNTERS));
 
-	while (mask) {
-		unsigned int first = lowest_counter(mask), last = first;
+	for (mask &= ~GENERAL_COUNTERS; mask; mask &= mask - 1) {
+		unsigned int counter = lowest_counter(mask);
+		const char *comma = *text ? "," : "";
 
-		while (mask & GENERAL_COUNTERS & counter_bit(last) << 1)
-			last++;
-		mask &= ~((counter_bit(last) << 1) - 1);
-		print_counter(file, first);
-		if (last > first)
-			fprintf(file, "-%u", last);
-		fputs(mask ? "," : "", file);
+		if (counter >= PMUKIT_COUNTER_IBS_FETCH)
+			text = pool_printf(pool, "%s%sIBS", text, comma);
+		else if (counter >= PMUKIT_COUNTER_METRIC(0))
+			text = pool_printf(pool, "%s%sM%u", text, comma,
+					   counter - PMUKIT_COUNTER_METRIC(0));
+		else
+			text = pool_printf(pool, "%s%sF%u", text, comma,
+					   counter - PMUKIT_COUNTER_FIXED(0));
 	}
-	return text_end(&text, pool);
+	return text;
 }
 
 static bool is_confined(const struct group_member *member, uint64_t counters)

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "events/term_table.h"
+#include "util/number.h"
 #include "vpmu/part_driver.h"
 
 #include <dirent.h>
@@ -165,13 +166,16 @@ static void add_formats(struct file_tree *tree, const struct pmukit_model_part *
 {
 	static const char directory[] = "devices/cpu/format";
 	unsigned int where = part->vendor == PMUKIT_MODEL_AMD ? ON_AMD : ON_INTEL;
-	char bits[TERM_FORMAT_SIZE];
+	char bits[NUMBER_SIZE];
 	struct term term;
 
 	add_directory(tree, directory);
+	/* A term that other PMUs have too, such as period, is perf's own. */
 	for (size_t i = 0; term_at(where, NULL, i, &term); i++)
-		if (part_has_term(part, term.name) && term_format(&term, bits))
-			add_file(tree, directory, term.name, "%s\n", bits);
+		if (part_has_term(part, term.name) && !(term.where & ~(unsigned int)ON_CORE))
+			add_file(tree, directory, term.name, "config%s:%s\n",
+				 term.field == TERM_CONFIG ? "" : "1",
+				 number_ranges(bits, term.mask));
 }
 
 static void add_events(struct file_tree *tree, const struct cpu_setup *setup)

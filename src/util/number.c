@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Formats counts. */
+/* Formats counts and bit masks. */
 #include "util/number.h"
 
 #include <math.h>
@@ -40,4 +40,32 @@ const char *number_plain(char text[NUMBER_SIZE], long double value)
 		end--;
 	end[end[-1] == '.' ? -1 : 0] = '\0';
 	return text;
+}
+
+const char *number_ranges(char text[NUMBER_SIZE], uint64_t mask)
+{
+	char *end = text;
+
+	*end = '\0';
+	for (uint64_t rest; mask; mask = rest) {
+		int first = __builtin_ctzll(mask), last;
+
+		/* Adding its lowest bit to a mask clears its lowest run of bits. */
+		rest = mask & (mask + (mask & -mask));
+		last = 63 - __builtin_clzll(mask ^ rest);
+		end += sprintf(end, "%s%d", end > text ? "," : "", first);
+		if (last > first)
+			end += sprintf(end, "-%d", last);
+	}
+	return text;
+}
+
+uint64_t number_gather(uint64_t value, uint64_t mask)
+{
+	uint64_t bits = 0;
+
+	for (uint64_t next = 1; mask; mask &= mask - 1, next <<= 1)
+		if (value & mask & -mask)
+			bits |= next;
+	return bits;
 }
