@@ -3,7 +3,6 @@
 #include "cli/cli.h"
 
 #include "cli/cpu_options.h"
-#include "profile/events.h"
 #include "profile/format.h"
 #include "profile/run.h"
 #include "util/escape.h"

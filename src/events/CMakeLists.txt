@@ -5,7 +5,7 @@ pmukit_hosted_directory(events
   SOURCES
     advice.c amended_names.c cache_geometry.c catalogue.c event.c event_dir.c event_file.c
     event_list.c event_table.c formula.c formula_parser.c generic_names.c grade.c kernel_names.c
-    lookup.c mean_period.c metric.c metric_list.c metric_names.c metric_spelling.c names.c
+    lookup.c metric.c metric_list.c metric_names.c metric_spelling.c names.c
     no_merge.c open.c parser.c parts.c pfm_names.c refusal.c sampling.c term_table.c terms.c
     uncore_names.c vendor_names.c)
 

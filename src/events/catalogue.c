@@ -4,7 +4,6 @@
 
 #include "base/array.h"
 #include "events/event_file.h"
-#include "events/pfm_names.h"
 
 #include <stdio.h>
 #include <string.h>

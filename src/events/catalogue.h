@@ -27,4 +27,7 @@ const char *catalogue_problem(void);
 /* Return: a table that may be empty; or NULL if libpfm4 is not installed. */
 const struct event_table *catalogue_pfm(const char *part);
 
+/* Adds libpfm4's names for @id, if it has any. Return: false if libpfm4 cannot be loaded. */
+bool pfm_names_read(struct event_table *table, const struct cpu_id *id);
+
 #endif

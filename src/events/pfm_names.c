@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Loads libpfm4, copies one PMU's events out of it, and lets it go again. */
-#include "events/pfm_names.h"
+#include "events/catalogue.h"
 
 #include "base/array.h"
 

@@ -2,14 +2,17 @@
 /* Turns an event and the options of `record` into the sampling event that the driver is given. */
 #include "events/sampling.h"
 
+#include "base/array.h"
 #include "base/minmax.h"
-#include "events/mean_period.h"
+#include "util/clock.h"
 #include "vpmu/part_driver.h"
 
 #include <string.h>
 
-#define LONGEST_MINIMUM 256 /* of any event's period */
-#define NS_PER_US	1000
+#define LONGEST_MINIMUM 256    /* of any event's period */
+#define TYPICAL_CYCLES	500000 /* of a million instructions */
+/* A quarter less is still more than BRS, IBS or any erratum needs. */
+#define SHORTEST_MEAN 200
 
 /* IBS_OP_CTL counts operations with this bit, and cycles without. */
 #define IBS_COUNTS_OPERATIONS (1U << 19)
@@ -44,6 +47,50 @@ static bool is_memory_event(const struct event *event)
 {
 	return strcasestr(event->spelling, "mem-loads") ||
 	       strcasestr(event->spelling, "mem-stores");
+}
+
+/* A million instructions of no program in particular. Only the orders of magnitude matter. */
+static void fill_typical_work(uint64_t work[PMUKIT_WORK_KINDS])
+{
+	static const struct {
+		enum pmukit_work_kind first, last;
+		uint32_t each;
+	} rates[] = {
+		{ PMUKIT_WORK_COST, PMUKIT_WORK_COST, TYPICAL_CYCLES * PMUKIT_COST_PER_CYCLE },
+		{ PMUKIT_WORK_INSTRUCTIONS, PMUKIT_WORK_INSTRUCTIONS, 1000000 },
+		{ PMUKIT_WORK_COND_TAKEN, PMUKIT_WORK_COND_NOT_TAKEN, 70000 },
+		{ PMUKIT_WORK_JUMP, PMUKIT_WORK_RETURN, 10000 },
+		{ PMUKIT_WORK_LOADS, PMUKIT_WORK_LOADS, 250000 },
+		{ PMUKIT_WORK_STORES, PMUKIT_WORK_STORES, 100000 },
+		{ PMUKIT_WORK_FP_FIRST, PMUKIT_WORK_FP_LAST, 2000 },
+		{ PMUKIT_WORK_L1_FETCH_MISSES, PMUKIT_WORK_RETURN_MISSES, 500 },
+		/* These replace some of the row above. */
+		{ PMUKIT_WORK_L1_LOAD_MISSES, PMUKIT_WORK_L1_LOAD_MISSES, 5000 },
+		{ PMUKIT_WORK_LOADS_FROM_L1, PMUKIT_WORK_LOADS_FROM_L1, 245000 },
+		{ PMUKIT_WORK_LOADS_FROM_L2, PMUKIT_WORK_LOADS_FROM_L2, 4000 },
+		{ PMUKIT_WORK_COND_TAKEN_MISSES, PMUKIT_WORK_COND_NOT_TAKEN_MISSES, 2000 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(rates); i++)
+		for (enum pmukit_work_kind kind = rates[i].first; kind <= rates[i].last; kind++)
+			work[kind] = rates[i].each;
+}
+
+/*
+ * Return: the period at which a typical program would be sampled @frequency times a second.
+ *
+ * The period is fixed before the run. One that followed the program's own pace, as perf's does,
+ * would weight the samples of every event by time, and BOLT and AutoFDO ignore a sample's period.
+ */
+static uint64_t mean_period(const struct cpu_setup *setup, const struct setup_event *event,
+			    uint64_t frequency)
+{
+	uint64_t hertz = pmukit_model_part_named(setup->part)->mhz * UINT64_C(1000000);
+	uint64_t work[PMUKIT_WORK_KINDS] = { 0 }, period;
+
+	fill_typical_work(work);
+	period = cpu_setup_true_total(setup, event, work) * (hertz / TYPICAL_CYCLES) / frequency;
+	return MAX(period, SHORTEST_MEAN);
 }
 
 static void choose_period(const struct sampling_trial *trial, const struct sampling *sampling,

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Runs the real driver tick by tick on a model, and counts how often each group is on. */
-#include "plan/best.h"
+#include "plan/pmu_context.h"
 
 #include "base/minmax.h"
 

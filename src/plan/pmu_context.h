@@ -69,4 +69,13 @@ static inline bool member_is_watchdog(const struct pmu_context *context,
 	return member->evsel->constraints == context->request->watchdog;
 }
 
+/* best.c: the shares that our own driver gives. It sets only nr_turns and turns_on. */
+void best_play(struct pmu_context *context);
+
+/* reasons.c: after a rotation with causes. Return: why @member loses time, or "" if it does not. */
+const char *reason_for(const struct pmu_context *context, const struct group_member *member);
+
+/* Return: @mask as in 0-3,F1, where F is a fixed counter and M a topdown metric. */
+const char *counters_text(uint64_t mask, struct pool *pool);
+
 #endif

@@ -2,9 +2,6 @@
 /* Simulates each PMU context's rotation, and sums an uncore event's boxes as perf does. */
 #include "plan/predict.h"
 
-#include "plan/best.h"
-#include "plan/reasons.h"
-
 #include <string.h>
 
 struct event_total {

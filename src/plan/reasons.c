@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Puts into words why Linux refuses an event or keeps it off, and names its rivals. */
-#include "plan/reasons.h"
+#include "plan/pmu_context.h"
 
 #include "events/refusal.h"
 #include "util/number.h"

@@ -2,7 +2,6 @@
 /* Runs the predictor or the packer, and derives what both forms of output show. */
 #include "plan/report.h"
 
-#include "plan/reasons.h"
 #include "util/escape.h"
 
 #include <string.h>

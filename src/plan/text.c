@@ -2,7 +2,6 @@
 /* The report for people: events and causes, the rotation, and remedies or packed groups. */
 #include "plan/report.h"
 
-#include "plan/reasons.h"
 #include "util/escape.h"
 
 #include <string.h>

@@ -3,7 +3,7 @@
  * Every exact or simulated event is a weighted sum of kinds of work. A profile reads the engine's
  * own counters, so it needs only the weights, and any number of events fit.
  */
-#include "profile/events.h"
+#include "profile/run.h"
 
 #include "base/array.h"
 #include "events/open.h"

@@ -4,7 +4,7 @@
 #define PROFILE_REGIONS_H
 
 #include "supervisor/supervisor.h"
-#include "symbols/globs.h"
+#include "symbols/function_name.h"
 
 #define REGION_TOGGLES	 64
 #define REGION_TEXT_SIZE 4096

@@ -1,10 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* Runs a program and fills in its profile, with notes on how it was measured. */
+/* Chooses a profile's events, and fills it in from a run, with notes on how it was measured. */
 #ifndef PROFILE_RUN_H
 #define PROFILE_RUN_H
 
+#include "events/event_list.h"
 #include "profile/profile.h"
 #include "profile/regions.h"
+
+/* Adds the events of @list, by perf's names or Cachegrind's, and has @setup simulate them. */
+bool profile_events_add(struct profile *profile, struct cpu_setup *setup, const char *list,
+			struct event_error *error);
 
 /*
  * @profile has its events, and @request its program and CPU, whose ISA is called @isa_name.

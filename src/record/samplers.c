@@ -4,8 +4,7 @@
 
 #include "events/advice.h"
 #include "record/branch_filter.h"
-
-#define NS_PER_US 1000
+#include "util/clock.h"
 
 void samplers_begin(struct samplers *samplers, const struct record_settings *settings)
 {

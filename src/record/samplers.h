@@ -4,7 +4,16 @@
 #define RECORD_SAMPLERS_H
 
 #include "events/open.h"
-#include "record/settings.h"
+
+/* What `record` is asked to sample, and what each sample is to hold. */
+struct record_settings {
+	uint64_t period;	/* 0 unless it is exact */
+	uint64_t frequency;	/* if it is not */
+	uint64_t branch_filter; /* PERF_SAMPLE_BRANCH_*; 0 for no branch stacks */
+	uint64_t chain_depth;	/* 0 for no call chains */
+	bool data, weight, mispredicts;
+	bool no_inherit, no_build_ids;
+};
 
 struct sampler {
 	const struct event *event;

@@ -3,7 +3,6 @@
 #include "stat/aggregate.h"
 
 #include "events/grade.h"
-#include "stat/metrics.h"
 
 #include <math.h>
 

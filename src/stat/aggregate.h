@@ -58,4 +58,8 @@ void aggregate_add(struct aggregate *aggregate, const struct aggregate_rules *ru
 void aggregate_rows(const struct aggregate *aggregate, const struct aggregate_rules *rules,
 		    struct stat_row *rows, size_t stride);
 
+/* metrics.c: gives those rows the figure that perf puts beside a count, a rate or a ratio. */
+void metrics_add(const struct counters *counters, struct stat_row *rows, size_t stride,
+		 double elapsed_ms);
+
 #endif

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Rates and ratios, in perf's words. */
-#include "stat/metrics.h"
+#include "stat/aggregate.h"
 
 #include "base/array.h"
 

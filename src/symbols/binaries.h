@@ -4,7 +4,7 @@
 #define SYMBOLS_BINARIES_H
 
 #include "base/mapping.h"
-#include "symbols/globs.h"
+#include "symbols/function_name.h"
 #include "symbols/location.h"
 #include "symbols/span.h"
 #include "util/names.h"

@@ -15,6 +15,13 @@ size_t function_name_stem(const char *name);
 /* Removes, in place, all that can differ between two builds of one function. */
 void function_name_normalize(char *name);
 
+/* Globs of functions, and whether each has matched one yet. */
+struct globs {
+	const char *const *list;
+	bool *matched;
+	size_t count;
+};
+
 /* A shell's glob, in which brackets may also stand for themselves, as in operator[]. */
 bool function_name_matches(const char *glob, const char *name);
 

@@ -6,7 +6,8 @@
 #include <stdint.h>
 #include <time.h>
 
-#define NS_PER_MS     UINT64_C(1000000)
+#define NS_PER_US     UINT64_C(1000)
+#define NS_PER_MS     (1000 * NS_PER_US)
 #define NS_PER_SECOND (1000 * NS_PER_MS)
 
 static inline uint64_t clock_now_ns(void)

@@ -15,7 +15,6 @@
 #include <unistd.h>
 
 #define CPU_DIRECTORY "/sys/devices/system/cpu"
-#define NS_PER_US     1000
 
 struct machine *machine;
 
