@@ -3,12 +3,12 @@
 #include "events/event_file.h"
 
 #include "base/array.h"
+#include "base/text.h"
 #include "util/memory.h"
 
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <regex.h>
 #include <stdlib.h>
@@ -60,43 +60,30 @@ static bool exists(const char *path)
 	return access(path, F_OK) == 0 || errno != ENOENT;
 }
 
-static char *read_all(struct dir_search *search, const char *path, int descriptor, size_t *size)
-{
-	struct stat file = { 0 };
-	ssize_t got;
-	char *text;
-
-	if (fstat(descriptor, &file) || !S_ISREG(file.st_mode)) {
-		error_set(search->error, "%s is not a regular file", path);
-		return NULL;
-	}
-	if (file.st_size > EVENT_FILE_LIMIT_MIB << 20) {
-		error_set(search->error, "%s is larger than %d MiB", path, EVENT_FILE_LIMIT_MIB);
-		return NULL;
-	}
-	text = memory_zeroed((size_t)file.st_size + 1, 1);
-	got = read(descriptor, text, (size_t)file.st_size);
-	*size = (size_t)got;
-	if (got >= 0)
-		return text;
-	cannot_read(search, path);
-	free(text);
-	return NULL;
-}
-
 /* Return: the text to free(), with a zero after it; or NULL. */
 static char *load(struct dir_search *search, const char *path, size_t *size)
 {
-	int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct stat file;
 	char *text;
+	long length;
 
-	if (descriptor < 0) {
+	if (stat(path, &file)) {
 		cannot_read(search, path);
-		return NULL;
+	} else if (!S_ISREG(file.st_mode)) {
+		error_set(search->error, "%s is not a regular file", path);
+	} else if (file.st_size > EVENT_FILE_LIMIT_MIB << 20) {
+		error_set(search->error, "%s is larger than %d MiB", path, EVENT_FILE_LIMIT_MIB);
+	} else {
+		text = memory_zeroed((size_t)file.st_size + 1, 1);
+		length = text_read_file(path, text, (size_t)file.st_size + 1);
+		*size = (size_t)length;
+		if (length >= 0)
+			return text;
+		errno = (int)-length;
+		cannot_read(search, path);
+		free(text);
 	}
-	text = read_all(search, path, descriptor, size);
-	close(descriptor);
-	return text;
+	return NULL;
 }
 
 static bool read_file(struct dir_search *search, const char *path)

@@ -20,14 +20,11 @@ struct modifiers {
 	unsigned int precise;
 };
 
-size_t event_list_limit(const struct event_list *list)
-{
-	return list->is_long ? LONG_EVENT_LIST_LIMIT : EVENT_LIST_LIMIT;
-}
-
 struct event *event_list_add(struct event_list *list)
 {
-	return list->count < event_list_limit(list) ? APPEND(list->events, list->count) : NULL;
+	size_t limit = list->is_long ? LONG_EVENT_LIST_LIMIT : EVENT_LIST_LIMIT;
+
+	return list->count < limit ? APPEND(list->events, list->count) : NULL;
 }
 
 size_t event_list_find(const struct event_list *list, const struct event *event)

@@ -30,8 +30,6 @@ struct event_list {
 	size_t nr_later_texts;
 };
 
-size_t event_list_limit(const struct event_list *list);
-
 /* Return: a new last event, all zero; or NULL at the limit. */
 struct event *event_list_add(struct event_list *list);
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Builds a formula's steps, and works them out. */
-#include "events/formula_steps.h"
+#include "events/formula.h"
 
 #include "util/memory.h"
 
@@ -21,18 +21,6 @@ void formula_free(struct formula *formula)
 		free(formula->inputs[i].name);
 	free(formula->steps);
 	free(formula);
-}
-
-struct error *formula_failure(struct formula *formula)
-{
-	return &formula->error;
-}
-
-const char *formula_error(const struct formula *formula, const char **text, size_t *offset)
-{
-	*text = formula->text;
-	*offset = (size_t)(formula->word - formula->text);
-	return formula->error.message;
 }
 
 static bool append(struct formula *formula, const struct step *new, formula_step *step)
@@ -159,11 +147,6 @@ void formula_finish(struct formula *formula, formula_step result)
 			free(formula->inputs[i].name);
 	}
 	formula->nr_inputs = kept;
-}
-
-const char *formula_input_at(const struct formula *formula, size_t index)
-{
-	return index < formula->nr_inputs ? formula->inputs[index].name : NULL;
 }
 
 double formula_evaluate(struct formula *formula, const double *inputs)

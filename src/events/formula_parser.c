@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The grammar of a formula. It recurses no deeper than FORMULA_DEPTH_LIMIT. */
-#include "events/formula_steps.h"
+#include "events/formula.h"
 
 #include "base/array.h"
 

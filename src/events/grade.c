@@ -20,16 +20,6 @@ bool event_make_raw(const char *part, struct event *event)
 	return true;
 }
 
-uint64_t event_counters(const char *part, bool smt, const struct event *event)
-{
-	const struct pmukit_event_attr attr = { .size = sizeof(attr),
-						.config = event->code.config,
-						.config1 = event->config1 };
-	uint64_t counters;
-
-	return part_counters(part, smt, &attr, &counters) ? 0 : counters;
-}
-
 enum pmukit_grade event_grade(const char *part, bool smt, const struct event *event,
 			      struct error *why)
 {

@@ -11,9 +11,6 @@
 /* Turns a generic or cache event into @part's own. Return: false if it has none. */
 bool event_make_raw(const char *part, struct event *event);
 
-/* Return: the counters that a raw @event may use; 0 if the driver refuses it. */
-uint64_t event_counters(const char *part, bool smt, const struct event *event);
-
 /* The grade that `stat` gives a count of it. If that is "not supported", @why says why. */
 enum pmukit_grade event_grade(const char *part, bool smt, const struct event *event,
 			      struct error *why);

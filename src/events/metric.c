@@ -222,10 +222,8 @@ static void add_to_problem(struct metric *metric, const char *name, const char *
 /* As in perf, slots is added to lead the top-down events, on a part that has it. */
 static bool needs_slots(const struct metric *metric)
 {
-	const char *name;
-
-	for (size_t i = 0; (name = formula_input_at(metric->formula, i)); i++)
-		if (strcasestr(name, "topdown-"))
+	for (size_t i = 0; i < metric->formula->nr_inputs; i++)
+		if (strcasestr(metric->formula->inputs[i].name, "topdown-"))
 			return true;
 	return false;
 }
@@ -249,16 +247,14 @@ static void add_input(struct metric *metric, size_t input, const char *name, con
 static void add_events(struct metric *metric, const char *part)
 {
 	struct event_list *list = &metric->events;
-	const char *name;
+	const struct formula *formula = metric->formula;
 
-	while (formula_input_at(metric->formula, metric->nr_inputs))
-		metric->nr_inputs++;
-	metric->inputs = memory_zeroed(metric->nr_inputs, sizeof(*metric->inputs));
+	metric->inputs = memory_zeroed(formula->nr_inputs, sizeof(*metric->inputs));
 	if (needs_slots(metric))
 		parse_one(list, "slots", part);
 	list->is_lenient = true;
-	for (size_t i = 0; (name = formula_input_at(metric->formula, i)); i++)
-		add_input(metric, i, name, part);
+	for (size_t i = 0; i < formula->nr_inputs; i++)
+		add_input(metric, i, formula->inputs[i].name, part);
 	for (size_t i = 0; i < list->count; i++) {
 		list->events[i].in_braces = true;
 		list->events[i].joins_group = i != 0;
@@ -275,15 +271,13 @@ static bool is_ungrouped(const char *constraint, const struct metric_machine *ma
 				      strcmp(constraint, "NO_NMI_WATCHDOG") == 0));
 }
 
-static bool damaged(const struct metric *metric, const struct listed_metric *where,
+static bool damaged(const struct formula *formula, const struct listed_metric *where,
 		    struct error *error)
 {
-	const char *text;
-	size_t offset;
-	const char *cause = formula_error(metric->formula, &text, &offset);
-
-	return error_set(error, "%s: in the formula of %.100s, column %zu: %s", where->origin,
-			 where->key.name, text == where->formula ? offset + 1 : 1, cause);
+	return error_set(error, "%s: in the formula of %.100s, column %td: %s", where->origin,
+			 where->key.name,
+			 formula->text == where->formula ? formula->word - formula->text + 1 : 1,
+			 formula->error.message);
 }
 
 bool metric_compile(struct metric *metric, const struct listed_metric *listed,
@@ -299,7 +293,7 @@ bool metric_compile(struct metric *metric, const struct listed_metric *listed,
 				   .scale = listed->scale,
 				   .formula = formula_new() };
 	if (!add_metric(&compiler, metric->formula, listed, &result))
-		return damaged(metric, compiler.current, error);
+		return damaged(metric->formula, compiler.current, error);
 	formula_finish(metric->formula, result);
 	add_events(metric, machine->part);
 	return true;
@@ -315,9 +309,9 @@ void metric_free(struct metric *metric)
 
 const char *metric_unknown_at(const struct metric *metric, size_t index)
 {
-	for (size_t i = 0; i < metric->nr_inputs; i++)
+	for (size_t i = 0; i < metric->formula->nr_inputs; i++)
 		if (metric->inputs[i] == METRIC_NO_EVENT && !index--)
-			return formula_input_at(metric->formula, i);
+			return metric->formula->inputs[i].name;
 	return NULL;
 }
 
@@ -325,7 +319,7 @@ double metric_evaluate(const struct metric *metric, const double *counts)
 {
 	double inputs[FORMULA_INPUT_LIMIT];
 
-	for (size_t i = 0; i < metric->nr_inputs; i++)
+	for (size_t i = 0; i < metric->formula->nr_inputs; i++)
 		inputs[i] = metric->inputs[i] == METRIC_NO_EVENT ? NAN : counts[metric->inputs[i]];
 	return metric->scale * formula_evaluate(metric->formula, inputs);
 }

@@ -21,7 +21,6 @@ struct metric {
 	double scale;
 	struct formula *formula;
 	size_t *inputs; /* for each of the formula's, its index in @events, or METRIC_NO_EVENT */
-	size_t nr_inputs;
 };
 
 /* It starts all zero. */

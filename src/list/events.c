@@ -7,6 +7,7 @@
 #include "events/names.h"
 #include "events/term_table.h"
 #include "util/memory.h"
+#include "vpmu/part_driver.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -82,8 +83,8 @@ static void add_encoding(json_t *entry, const struct listing *listing, const str
 	json_put(entry, "config1", json_sprintf("0x%" PRIx64, event->config1));
 	if (listing->part && !event_is_uncore(event))
 		json_put(entry, "counters",
-			 counter_names(event_counters(listing->machine.part, listing->machine.smt,
-						      event)));
+			 counter_names(part_counters(listing->machine.part, listing->machine.smt,
+						     event->code.config, event->config1)));
 	if (listed)
 		json_put(entry, "listed_counters", counter_names(listed));
 }

@@ -2,6 +2,7 @@
 /* Starts the machine that is planned for, with this one's settings where none is given. */
 #include "plan/question.h"
 
+#include "base/text.h"
 #include "events/parts.h"
 
 #include <string.h>
@@ -12,13 +13,9 @@
 
 static bool file_has(const char *path, const char *line)
 {
-	FILE *file = fopen(path, "re");
-	char first[32];
-	bool found = file && fgets(first, sizeof(first), file) && strcmp(first, line) == 0;
+	char text[32];
 
-	if (file)
-		fclose(file);
-	return found;
+	return text_read_file(path, text, sizeof(text)) > 0 && strcmp(text, line) == 0;
 }
 
 static enum origin read_switch(const char *path, bool *on)

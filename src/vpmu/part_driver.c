@@ -42,16 +42,16 @@ static int open_event(struct pmukit_cpu *cpu, const struct pmukit_event_attr *at
 	return pmukit_event_open(cpu, event, attr, leader, NULL);
 }
 
-int part_counters(const char *part, bool smt, const struct pmukit_event_attr *attr,
-		  uint64_t *counters)
+uint64_t part_counters(const char *part, bool smt, uint64_t config, uint64_t config1)
 {
+	const struct pmukit_event_attr attr = { .size = sizeof(attr),
+						.config = config,
+						.config1 = config1 };
 	struct pmukit_reading reading = { .size = sizeof(reading) };
 	struct pmukit_cpu *cpu = probe(part, smt);
 	struct pmukit_event event, leader;
-	int status = cpu ? open_event(cpu, attr, &event, &leader) : -PMUKIT_ENOPMU;
 
-	if (!status)
-		status = pmukit_event_read(cpu, &event, &reading);
-	*counters = reading.counters;
-	return status;
+	if (cpu && !open_event(cpu, &attr, &event, &leader))
+		pmukit_event_read(cpu, &event, &reading);
+	return reading.counters;
 }

@@ -8,11 +8,7 @@
 /* Sets @attr to enum pmukit_generic_event @generic. Return: false if @part lacks it. */
 bool part_encode(const char *part, uint32_t generic, struct pmukit_event_attr *attr);
 
-/*
- * Gives the counters that the driver allows @attr, numbered as by PMUKIT_COUNTER_FIXED().
- * Return: 0, or the driver's error.
- */
-int part_counters(const char *part, bool smt, const struct pmukit_event_attr *attr,
-		  uint64_t *counters);
+/* Return: the counters that a raw event may use, as by PMUKIT_COUNTER_FIXED(); 0 if refused. */
+uint64_t part_counters(const char *part, bool smt, uint64_t config, uint64_t config1);
 
 #endif

@@ -37,12 +37,14 @@ static bool parse(const char *text)
 static double evaluate(const char *text)
 {
 	double inputs[FORMULA_INPUT_LIMIT];
-	const char *name;
 
 	if (!parse(text))
 		fail_msg("cannot parse %s", text);
-	for (size_t i = 0; (name = formula_input_at(formula, i)); i++)
-		inputs[i] = *name == 'a' ? a : *name == 'b' ? b : *name == 'c' ? c : zero;
+	for (size_t i = 0; i < formula->nr_inputs; i++) {
+		char name = *formula->inputs[i].name;
+
+		inputs[i] = name == 'a' ? a : name == 'b' ? b : name == 'c' ? c : zero;
+	}
 	return formula_evaluate(formula, inputs);
 }
 
@@ -95,28 +97,24 @@ TEST(a_division_by_zero_spoils_only_what_depends_on_it)
 TEST(only_the_branch_that_is_taken_has_inputs)
 {
 	assert_true(parse("(a + B if #yes else c) / (d if has_event(no) * 2 > 1 else b)"));
-	assert_string_equal(formula_input_at(formula, 0), "a");
-	assert_string_equal(formula_input_at(formula, 1), "B");
-	assert_null(formula_input_at(formula, 2));
+	assert_string_equal(formula->inputs[0].name, "a");
+	assert_string_equal(formula->inputs[1].name, "B");
+	assert_int_equal(formula->nr_inputs, 2);
 }
 
 TEST(an_events_punctuation_is_unescaped)
 {
 	assert_true(parse("cpu@x.y\\,cmask\\=1@k-topdown\\-retiring:u/4k_walks"));
-	assert_string_equal(formula_input_at(formula, 0), "cpu/x.y,cmask=1/k");
-	assert_string_equal(formula_input_at(formula, 1), "topdown-retiring:u");
-	assert_string_equal(formula_input_at(formula, 2), "4k_walks");
+	assert_string_equal(formula->inputs[0].name, "cpu/x.y,cmask=1/k");
+	assert_string_equal(formula->inputs[1].name, "topdown-retiring:u");
+	assert_string_equal(formula->inputs[2].name, "4k_walks");
 }
 
 static const char *error_of(const char *text, const char **rest)
 {
-	const char *message, *where;
-	size_t offset;
-
 	assert_false(parse(text));
-	message = formula_error(formula, &where, &offset);
-	*rest = where + offset;
-	return message;
+	*rest = formula->word;
+	return formula->error.message;
 }
 
 TEST(an_error_points_at_its_cause)

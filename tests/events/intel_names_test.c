@@ -7,6 +7,7 @@
 #include "events/metric_names.h"
 #include "events/names.h"
 #include "events/term_table.h"
+#include "vpmu/part_driver.h"
 
 #include <pmukit/pmukit.h>
 #include <unistd.h>
@@ -70,7 +71,7 @@ TEST(every_core_event_encodes_and_its_terms_mean_the_same)
 			event = *parse(part, table->events[j].key.name);
 			term_spell_event(part, &event, terms);
 			assert_true(events_count_alike(&event, parse(part, terms)));
-			if (!event_counters(part, false, &event) &&
+			if (!part_counters(part, false, event.code.config, event.config1) &&
 			    !has_wide_response(part, &event))
 				fail_msg("the driver refuses %s on %s", event.label, part);
 			count++;
@@ -183,7 +184,7 @@ TEST(the_drivers_counters_are_the_lists_but_for_known_reasons)
 			if (table->events[j].pmu)
 				continue;
 			event = parse(part, table->events[j].key.name);
-			ours = event_counters(part, smt, event);
+			ours = part_counters(part, smt, event->code.config, event->config1);
 			if (ours == event->listed_counters[smt])
 				same++;
 			else if (is_explained(part, smt, event, ours))

@@ -24,21 +24,19 @@ static bool evaluate(const char *text, bool at_once, double *value)
 	const struct formula_scope scope = { resolve, &at_once };
 	struct formula *formula = formula_new();
 	double inputs[FORMULA_INPUT_LIMIT];
-	const char *name, *where;
 	formula_step result;
-	size_t offset;
 	bool parsed;
 
 	CHECK(formula);
 	parsed = formula_parse(formula, text, &scope, &result);
 	if (parsed) {
 		formula_finish(formula, result);
-		for (size_t i = 0; (name = formula_input_at(formula, i)); i++)
-			inputs[i] = value_of(name);
+		for (size_t i = 0; i < formula->nr_inputs; i++)
+			inputs[i] = value_of(formula->inputs[i].name);
 		*value = formula_evaluate(formula, inputs);
 	} else {
-		CHECK(*formula_error(formula, &where, &offset));
-		CHECK(where == text && offset <= strlen(text));
+		CHECK(error_is_set(&formula->error));
+		CHECK(formula->text == text && (size_t)(formula->word - text) <= strlen(text));
 	}
 	formula_free(formula);
 	return parsed;
