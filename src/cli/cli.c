@@ -23,9 +23,7 @@ bool cli_error(const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
-	fputs("pmukit: ", stderr);
-	print_plain(stderr, message);
-	fputc('\n', stderr);
+	printf_plain(stderr, "pmukit: %s\n", message);
 	return false;
 }
 
@@ -78,10 +76,9 @@ static void point_at(const char *line, const char *where)
 	char excerpt[2 * EXCERPT_RADIUS + 1];
 
 	snprintf(excerpt, sizeof(excerpt), "%.*s", (int)(where - from) + (int)rest, from);
-	fputs(lead, stderr);
-	print_plain(stderr, excerpt);
-	fprintf(stderr, "%s\n    %*s^\n", from + strlen(excerpt) < where + rest ? "..." : "",
-		(int)characters_in(from, where), "");
+	printf_plain(stderr, "%s%s%s\n", lead, excerpt,
+		     from + strlen(excerpt) < where + rest ? "..." : "");
+	fprintf(stderr, "    %*s^\n", (int)characters_in(from, where), "");
 }
 
 bool cli_list_error(const char *kind, const char *text, const struct event_error *error)

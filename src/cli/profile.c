@@ -118,11 +118,8 @@ static void print_foot(FILE *file, const struct profile_job *job)
 {
 	fprintf(file, " Modelled %s, ISA %s. ", job->setup.part,
 		cpu_options_isa_name(job->request.isa));
-	if (job->output_path) {
-		fputs("All counts are in ", file);
-		print_plain(file, job->output_path);
-		fputc('.', file);
-	}
+	if (job->output_path)
+		printf_plain(file, "All counts are in %s.", job->output_path);
 	fputs("\n\n", file);
 }
 

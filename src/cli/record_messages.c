@@ -169,14 +169,13 @@ void print_summary(const struct record_writer *writer, const char *path)
 		const struct sampler *sampler = &samplers->list[i];
 		const struct setup_event *encoding = encoding_of(samplers, sampler);
 
-		fputs("[ pmukit record: ", stderr);
-		print_plain(stderr, sampler->event->label);
-		fprintf(stderr, " (%s) on a modelled %s, period %s%" PRIu64 " ]\n",
-			grade_name(sampler->grade), samplers->part->name,
-			encoding->jitters ? "about " : "",
-			sampler_amount(samplers, sampler, encoding->period));
+		printf_plain(stderr,
+			     "[ pmukit record: %s (%s) on a modelled %s, period %s%" PRIu64 " ]\n",
+			     sampler->event->label, grade_name(sampler->grade),
+			     samplers->part->name, encoding->jitters ? "about " : "",
+			     sampler_amount(samplers, sampler, encoding->period));
 	}
-	fprintf(stderr, "[ pmukit record: Captured and wrote %.3f MB ", megabytes(writer));
-	print_plain(stderr, path);
-	fprintf(stderr, " (%" PRIu64 " samples) ]\n", writer->nr_samples);
+	printf_plain(stderr,
+		     "[ pmukit record: Captured and wrote %.3f MB %s (%" PRIu64 " samples) ]\n",
+		     megabytes(writer), path, writer->nr_samples);
 }

@@ -132,9 +132,7 @@ static void print_names(FILE *file, const char *label, json_t *names)
 
 static void print_line(FILE *file, const char *label, const char *text)
 {
-	fprintf(file, "%-13s", label);
-	print_plain(file, text);
-	fputc('\n', file);
+	printf_plain(file, "%-13s%s\n", label, text);
 }
 
 static void print_type_text(FILE *file, const struct findings *findings,
@@ -182,9 +180,8 @@ void findings_print_text(FILE *file, const struct findings *findings)
 	const struct pmukit_model_part *part = part_of(&probe->id);
 	char text[256];
 
-	snprintf(text, sizeof(text), "%s%s%s", probe->name, probe->name[0] ? ", " : "",
-		 cpu_id_text(&probe->id, (char[CPU_ID_TEXT_SIZE]){ 0 }));
-	print_line(file, "Processor", text);
+	printf_plain(file, "%-13s%s%s%s\n", "Processor", probe->name, probe->name[0] ? ", " : "",
+		     cpu_id_text(&probe->id, text));
 	fprintf(file, "%-13s%s, in %u package%s\n", "CPUs",
 		cpu_list_text(&topology->online, text, sizeof(text)), topology->nr_packages,
 		topology->nr_packages == 1 ? "" : "s");
@@ -201,10 +198,9 @@ void findings_print_text(FILE *file, const struct findings *findings)
 
 	fprintf(file, "\npmukit stat --hardware %s\n",
 		probe->nr_obstacles ? "cannot run here:" : "can run here.");
-	for (size_t i = 0; i < probe->nr_obstacles; i++) {
-		fputs("  ", file);
-		print_line(file, probe->obstacles[i].kind, probe->obstacles[i].text);
-	}
+	for (size_t i = 0; i < probe->nr_obstacles; i++)
+		printf_plain(file, "  %-13s%s\n", probe->obstacles[i].kind,
+			     probe->obstacles[i].text);
 	if (probe->nr_obstacles)
 		fputs("pmukit stat without --hardware needs none of that.\n", file);
 }

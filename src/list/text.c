@@ -23,13 +23,6 @@ static const char *field(const json_t *entry, const char *key)
 	return text ? text : "";
 }
 
-/* A space follows @text even if it is wider than its column. */
-static void print_column(FILE *file, const char *text, size_t width)
-{
-	print_plain(file, text);
-	fprintf(file, "%*s", strlen(text) < width ? (int)(width - strlen(text)) + 1 : 1, "");
-}
-
 static void print_paragraph(FILE *file, const char *text)
 {
 	if (!text[strspn(text, " \t\r\n")])
@@ -76,10 +69,9 @@ static void print_counters(FILE *file, const json_t *counters)
 
 static void print_part(FILE *file, const json_t *part, bool descriptions)
 {
-	print_column(file, field(part, "name"), PART_WIDTH);
-	print_column(file, field(part, "cpuid"), CPUID_WIDTH);
-	fprintf(file, "%s%s\n", field(part, "description"),
-		json_is_true(json_object_get(part, "this_machine")) ? " (this machine)" : "");
+	printf_plain(file, "%-*s %-*s %s%s\n", PART_WIDTH, field(part, "name"), CPUID_WIDTH,
+		     field(part, "cpuid"), field(part, "description"),
+		     json_is_true(json_object_get(part, "this_machine")) ? " (this machine)" : "");
 	if (!descriptions)
 		return;
 	print_names(file, "Has:", json_object_get(part, "facilities"));
@@ -91,8 +83,8 @@ static void print_event(FILE *file, const json_t *event, bool descriptions)
 	const json_t *counters = json_object_get(event, "counters");
 	const char *encoding = field(event, "encoding");
 
-	print_column(file, field(event, "name"), NAME_WIDTH);
-	print_column(file, field(event, "grade"), GRADE_WIDTH);
+	printf_plain(file, "%-*s %-*s ", NAME_WIDTH, field(event, "name"), GRADE_WIDTH,
+		     field(event, "grade"));
 	print_counters(file, counters ? counters : json_object_get(event, "listed_counters"));
 	fprintf(file, "%s\n", *encoding ? encoding : field(event, "kind"));
 	if (!descriptions)
@@ -106,10 +98,8 @@ static void print_metric(FILE *file, const json_t *metric, bool descriptions)
 {
 	const char *unit = field(metric, "unit");
 
-	print_column(file, field(metric, "name"), NAME_WIDTH);
-	print_column(file, field(metric, "grade"), GRADE_WIDTH);
-	print_plain(file, *unit ? unit : "-");
-	fputc('\n', file);
+	printf_plain(file, "%-*s %-*s %s\n", NAME_WIDTH, field(metric, "name"), GRADE_WIDTH,
+		     field(metric, "grade"), *unit ? unit : "-");
 	if (!descriptions)
 		return;
 	print_paragraph(file, field(metric, "description"));
@@ -121,8 +111,7 @@ static void print_metric(FILE *file, const json_t *metric, bool descriptions)
 
 static void print_group(FILE *file, const json_t *group, bool descriptions)
 {
-	print_plain(file, field(group, "name"));
-	fputc('\n', file);
+	printf_plain(file, "%s\n", field(group, "name"));
 	if (descriptions)
 		print_names(file, "", json_object_get(group, "metrics"));
 }
@@ -162,9 +151,7 @@ void listing_print_names(FILE *file, const json_t *sections)
 	for (size_t section = 0; section < SECTIONS; section++) {
 		const json_t *entries = json_object_get(sections, listing_sections[section].key);
 
-		for (size_t i = 0; i < json_array_size(entries); i++) {
-			print_plain(file, field(json_array_get(entries, i), "name"));
-			fputc('\n', file);
-		}
+		for (size_t i = 0; i < json_array_size(entries); i++)
+			printf_plain(file, "%s\n", field(json_array_get(entries, i), "name"));
 	}
 }

@@ -29,11 +29,7 @@ static void print_missing(FILE *file, const struct stat_report *report)
 		if (!row->is_metric || row->state != ROW_NOT_SUPPORTED ||
 		    (i && row[-1].event == row->event))
 			continue;
-		fputs("# No value of ", file);
-		print_plain(file, row->event);
-		fputs(": ", file);
-		print_plain(file, row->reason);
-		fputs(".\n", file);
+		printf_plain(file, "# No value of %s: %s.\n", row->event, row->reason);
 	}
 }
 

@@ -2,6 +2,7 @@
 /* The output of `stat -j`: perf's keys in perf's order and spacing, and then ours. */
 #include "output/stat_report.h"
 
+#include "util/clock.h"
 #include "util/json.h"
 
 #include <inttypes.h>
@@ -65,8 +66,6 @@ static void put_settings(json_t *object, const struct stat_report *report)
 
 void stat_print_json(FILE *file, const struct stat_report *report)
 {
-	const uint64_t second = 1000000000;
-
 	for (size_t i = 0; i < report->nr_rows; i++) {
 		const struct stat_row *row = &report->rows[i];
 		json_t *object = json_object();
@@ -74,8 +73,9 @@ void stat_print_json(FILE *file, const struct stat_report *report)
 
 		if (report->interval)
 			json_put(object, "interval",
-				 json_digits("%" PRIu64 ".%09" PRIu64, report->elapsed_ns / second,
-					     report->elapsed_ns % second));
+				 json_digits("%" PRIu64 ".%09" PRIu64,
+					     report->elapsed_ns / NS_PER_SECOND,
+					     report->elapsed_ns % NS_PER_SECOND));
 		put_text(object, "thread", row->thread ? stat_thread_label(row, thread) : NULL);
 		if (row->is_metric)
 			put_named_metric(object, row);

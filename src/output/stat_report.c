@@ -2,13 +2,12 @@
 /* What the text, CSV and JSON forms of a report have in common. */
 #include "output/stat_report.h"
 
+#include "util/clock.h"
 #include "util/escape.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-
-#define NS_PER_SECOND 1000000000
 
 const char *stat_missing_value(const struct stat_row *row)
 {
@@ -62,9 +61,8 @@ void stat_print_time(FILE *file, int width, uint64_t ns)
 
 void stat_print_warning(FILE *file, const char *prefix, const struct stat_warning *warning)
 {
-	fprintf(file, "%s%s: ", prefix, warning->incomplete ? "Incomplete" : "Note");
-	print_plain(file, warning->text);
-	fputc('\n', file);
+	printf_plain(file, "%s%s: %s\n", prefix, warning->incomplete ? "Incomplete" : "Note",
+		     warning->text);
 }
 
 const char *stat_thread_label(const struct stat_row *row, char label[STAT_THREAD_SIZE])

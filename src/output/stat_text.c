@@ -2,6 +2,7 @@
 /* The output of `stat` for people: perf's columns, a column of grades, and notes at the foot. */
 #include "output/stat_report.h"
 
+#include "base/minmax.h"
 #include "util/escape.h"
 
 #include <inttypes.h>
@@ -26,10 +27,10 @@ struct widths {
 	int metric;
 };
 
-static void pad(FILE *file, int width, size_t used)
+/* Fills a column of which @used characters are taken. A full one still gets a space. */
+static void pad(FILE *file, int width, int used)
 {
-	if ((size_t)width > used)
-		fprintf(file, "%*s", width - (int)used, "");
+	fprintf(file, "%*s", MAX(width - used, 1), "");
 }
 
 static void print_heading(FILE *file, const struct stat_report *report)
@@ -65,9 +66,7 @@ static void print_metric(FILE *file, const struct stat_metric *metric, int width
 	else if (metric->unit)
 		used = fprintf(file, " # %8.3f %s%s", metric->value, metric->is_percent ? "% " : "",
 			       metric->unit);
-	if (used >= width)
-		fputc(' ', file);
-	pad(file, width, (size_t)used);
+	pad(file, width, used);
 }
 
 /* A metric of -M stands where perf puts an event's second metric. */
@@ -76,24 +75,18 @@ static void print_named_metric(FILE *file, const struct stat_row *row, struct wi
 	char unit[STAT_METRIC_UNIT_SIZE];
 	int used;
 
-	pad(file, VALUE_WIDTH + UNIT_WIDTH + widths.event, 0);
-	fputs(" # ", file);
+	fprintf(file, "%*s # ", VALUE_WIDTH + UNIT_WIDTH + widths.event, "");
 	used = stat_print_value(file, 8, false, row) + (int)strlen(" #  ");
-	fputc(' ', file);
-	print_plain(file, stat_metric_unit(row, unit));
-	if (row->state != ROW_COUNTED)
-		return;
-	fputc(' ', file);
-	pad(file, widths.metric, (size_t)used + strlen(unit) + 1);
+	printf_plain(file, " %s", stat_metric_unit(row, unit));
+	if (row->state == ROW_COUNTED)
+		pad(file, widths.metric, used + (int)strlen(unit));
 }
 
 static void print_count(FILE *file, const struct stat_row *row, struct widths widths)
 {
 	stat_print_value(file, VALUE_WIDTH, true, row);
-	fprintf(file, " %-4s ", row->unit);
-	print_plain(file, row->event);
-	pad(file, row->state == ROW_COUNTED ? widths.event : MISSING_EVENT_WIDTH,
-	    strlen(row->event));
+	printf_plain(file, " %-4s %-*s", row->unit,
+		     row->state == ROW_COUNTED ? widths.event : MISSING_EVENT_WIDTH, row->event);
 	print_metric(file, &row->metric, widths.metric);
 }
 
@@ -106,11 +99,8 @@ static void print_row(FILE *file, const struct stat_report *report, const struct
 		stat_print_time(file, 6, report->elapsed_ns);
 		fputc(' ', file);
 	}
-	if (row->thread) {
-		pad(file, THREAD_WIDTH, strlen(row->thread));
-		print_plain(file, row->thread);
-		fprintf(file, "-%-8d ", row->tid);
-	}
+	if (row->thread)
+		printf_plain(file, "%*s-%-8d ", THREAD_WIDTH, row->thread, row->tid);
 	(row->is_metric ? print_named_metric : print_count)(file, row, widths);
 	/* The grade comes first, so that a row ends the way that readers of perf's expect. */
 	if (row->state == ROW_COUNTED)
@@ -191,20 +181,15 @@ static void print_reason(FILE *file, const struct stat_report *report, size_t fi
 		if (report->rows[i].reason != reason || report->rows[i].event == previous)
 			continue;
 		previous = report->rows[i].event;
-		if (++events > EVENTS_PER_REASON)
-			continue;
-		if (events == 1)
-			fprintf(file, "%sNo %s of ", prefix,
-				report->rows[i].is_metric ? "value" : "count");
-		else
-			fputs(", ", file);
-		print_plain(file, previous);
+		if (++events == 1)
+			printf_plain(file, "%sNo %s of %s", prefix,
+				     report->rows[i].is_metric ? "value" : "count", previous);
+		else if (events <= EVENTS_PER_REASON)
+			printf_plain(file, ", %s", previous);
 	}
 	if (events > EVENTS_PER_REASON)
 		fprintf(file, " and %zu more", events - EVENTS_PER_REASON);
-	fputs(": ", file);
-	print_plain(file, reason);
-	fputs(".\n", file);
+	printf_plain(file, ": %s.\n", reason);
 }
 
 static void print_model(FILE *file, const struct stat_report *report, const char *prefix)

@@ -10,11 +10,6 @@
 #define WIDEST_NAME 56
 #define LETTERS	    26
 
-static const char *plural(size_t count)
-{
-	return count == 1 ? "" : "s";
-}
-
 static void print_machine(FILE *file, const struct question *question)
 {
 	static const char *const origins[] = { "", " (this machine's)", " (assumed)" };
@@ -87,11 +82,9 @@ static void print_events(FILE *file, const struct plan_report *report)
 	for (size_t i = 0; i < request->count; i++) {
 		const char *counters = plan_report_counters(report, request->evsels[i].constraints);
 
-		fprintf(file, "%4zu ", i + 1);
-		print_plain(file,
-			    pool_printf(report->pool, "%-*s", name_width, row_name(report, i)));
-		fprintf(file, "  %-8s  %*s  %6.2f%%", *counters ? counters : "-", share_width,
-			share_text(&outcomes[i], report->pool), outcomes[i].best_percent);
+		printf_plain(file, "%4zu %-*s  %-8s  %*s  %6.2f%%", i + 1, name_width,
+			     row_name(report, i), *counters ? counters : "-", share_width,
+			     share_text(&outcomes[i], report->pool), outcomes[i].best_percent);
 		if (*outcomes[i].reason)
 			fprintf(file, "  %s", label_for(&causes, outcomes[i].reason, report->pool));
 		fputc('\n', file);
@@ -180,14 +173,6 @@ static const char *score_text(const struct score *score, struct pool *pool)
 			   score->mean);
 }
 
-/* On one line however long, so that it can be copied. */
-static void print_command(FILE *file, const char *indent, const char *command)
-{
-	fputs(indent, file);
-	print_plain(file, command);
-	fputc('\n', file);
-}
-
 static void print_remedies(FILE *file, const struct plan_report *report)
 {
 	const struct remedies *remedies = &report->remedies;
@@ -206,7 +191,8 @@ static void print_remedies(FILE *file, const struct plan_report *report)
 		fprintf(file, "\n  %s (%s)\n", remedy->advice,
 			score_text(&remedy->score, report->pool));
 		for (size_t j = 0; j < remedy->nr_lists; j++)
-			print_command(file, "    ", plan_report_command(report, remedy->lists[j]));
+			printf_plain(file, "    %s\n",
+				     plan_report_command(report, remedy->lists[j]));
 	}
 }
 
@@ -227,7 +213,7 @@ static void print_names(FILE *file, const char *heading, const struct words *nam
 	if (names->count)
 		fprintf(file, "\n%s:\n", heading);
 	for (size_t i = 0; i < names->count; i++)
-		print_command(file, "  ", names->list[i]);
+		printf_plain(file, "  %s\n", names->list[i]);
 }
 
 static void print_group(FILE *file, const struct plan_report *report, size_t first)
@@ -253,7 +239,7 @@ static void print_packing(FILE *file, const struct plan_report *report)
 	size_t number = 0;
 
 	fprintf(file, "\nPacked into %zu group%s; the lower bound is %zu.\n", packing->nr_groups,
-		plural(packing->nr_groups), packing->lower_bound);
+		packing->nr_groups == 1 ? "" : "s", packing->lower_bound);
 	if (packing->nr_groups)
 		fputs("\n   #    Linux  Events\n", file);
 	for (size_t first = packing->first_packed, end; first < packing->end_packed; first = end) {
@@ -264,8 +250,11 @@ static void print_packing(FILE *file, const struct plan_report *report)
 	print_names(file, "Split, since no group has room for all their events", &report->split);
 	print_names(file, "Left out, since they run in no group; without --pack, plan says why",
 		    &report->left_out);
-	if (report->command)
-		print_command(file, "\n", report->command);
+	/* On one line however long, so that it can be copied. */
+	if (report->command) {
+		fputc('\n', file);
+		printf_plain(file, "%s\n", report->command);
+	}
 }
 
 void plan_print_text(FILE *file, const struct plan_report *report)

@@ -53,12 +53,8 @@ static void print_heading(FILE *file, const struct profile *profile)
 	fputs("\n Profile of '", file);
 	print_plain_words(file, profile->command);
 	fputs("':\n\n", file);
-	for (size_t i = 0; i < profile->nr_events; i++) {
-		const char *name = profile->events[i].name;
-
-		fprintf(file, "  %*s", width_of(profile, i) - (int)strlen(name), "");
-		print_plain(file, name);
-	}
+	for (size_t i = 0; i < profile->nr_events; i++)
+		printf_plain(file, "  %*s", width_of(profile, i), profile->events[i].name);
 	fputc('\n', file);
 	print_counts(file, profile, profile->totals);
 	fprintf(file, "%*s  Total\n", BAR_WIDTH, "");
@@ -69,24 +65,17 @@ static void print_function(FILE *file, const struct profile *profile,
 {
 	long double share = largest ? (long double)function->row->counts[0] / largest : 0;
 	size_t length = strnlen(function->name, LONGEST_NAME);
-	char *name;
 
 	while (((unsigned char)function->name[length] & 0xc0) == 0x80 && length)
 		length--;
-	name = memory_copy(function->name, length);
 	print_counts(file, profile, function->row->counts);
 	for (int i = 0; i < BAR_WIDTH; i++)
 		fputc(i + 0.5L <= share * BAR_WIDTH ? '#' : ' ', file);
-	fputs("  ", file);
-	print_plain(file, name);
-	fputs(function->name[length] ? "..." : "", file);
-	if (*function->home) {
-		fputs("  (", file);
-		print_plain(file, function->home);
-		fputc(')', file);
-	}
+	printf_plain(file, "  %.*s%s", (int)length, function->name,
+		     function->name[length] ? "..." : "");
+	if (*function->home)
+		printf_plain(file, "  (%s)", function->home);
 	fputc('\n', file);
-	free(name);
 }
 
 static void print_grades(FILE *file, const struct profile *profile, bool simulated)
@@ -96,13 +85,9 @@ static void print_grades(FILE *file, const struct profile *profile, bool simulat
 	for (size_t i = 0; i < profile->nr_events; i++) {
 		if (profile->events[i].simulated != simulated)
 			continue;
-		fputs(lead, file);
-		print_plain(file, profile->events[i].name);
-		if (profile->events[i].meaning) {
-			fputs(" (", file);
-			print_plain(file, profile->events[i].meaning);
-			fputc(')', file);
-		}
+		printf_plain(file, "%s%s", lead, profile->events[i].name);
+		if (profile->events[i].meaning)
+			printf_plain(file, " (%s)", profile->events[i].meaning);
 		lead = ", ";
 		end = ".\n";
 	}

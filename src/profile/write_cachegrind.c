@@ -42,27 +42,20 @@ static void write_header(FILE *file, const struct profile *profile)
 	for (size_t i = 0; i < profile->nr_events; i++) {
 		const struct profile_event *event = &profile->events[i];
 
-		fputs("desc: " KEY_EVENT ": ", file);
-		print_plain(file, event->name);
-		fputs(event->meaning ? " = " : "", file);
-		print_plain(file, event->meaning ? event->meaning : "");
-		fputs(event->simulated ? " (simulated)\n" : " (exact)\n", file);
+		printf_plain(file, "desc: " KEY_EVENT ": %s%s%s (%s)\n", event->name,
+			     event->meaning ? " = " : "", event->meaning ? event->meaning : "",
+			     event->simulated ? "simulated" : "exact");
 	}
-	for (size_t i = 0; i < profile->nr_notes; i++) {
-		fprintf(file, "desc: %s: ", profile->notes[i].key);
-		print_plain(file, profile->notes[i].text);
-		fputc('\n', file);
-	}
+	for (size_t i = 0; i < profile->nr_notes; i++)
+		printf_plain(file, "desc: %s: %s\n", profile->notes[i].key, profile->notes[i].text);
 	fprintf(file, "desc: " KEY_COMPLETE ": %s\ncmd:", profile->incomplete ? "no" : "yes");
 	for (char *const *word = profile->command; *word; word++) {
 		fputc(' ', file);
 		write_word(file, *word);
 	}
 	fputs("\nevents:", file);
-	for (size_t i = 0; i < profile->nr_events; i++) {
-		fputc(' ', file);
-		print_plain(file, profile->events[i].name);
-	}
+	for (size_t i = 0; i < profile->nr_events; i++)
+		printf_plain(file, " %s", profile->events[i].name);
 	fputc('\n', file);
 }
 

@@ -58,12 +58,25 @@ void print_plain(FILE *file, const char *text)
 	print_doubling(file, text, '\0');
 }
 
+void printf_plain(FILE *file, const char *format, ...)
+{
+	bool ends_line = *format && strchr(format, '\0')[-1] == '\n';
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	text = memory_vformat(format, arguments);
+	va_end(arguments);
+	text[strlen(text) - ends_line] = '\0';
+	print_plain(file, text);
+	fputs(ends_line ? "\n" : "", file);
+	free(text);
+}
+
 void print_plain_words(FILE *file, char *const *words)
 {
-	for (; *words; words++) {
-		print_plain(file, *words);
-		fputs(words[1] ? " " : "", file);
-	}
+	for (; *words; words++)
+		printf_plain(file, "%s%s", *words, words[1] ? " " : "");
 }
 
 void print_json_string(FILE *file, const char *text)

@@ -8,6 +8,9 @@
 /* On one line, with a question mark for each control character and each byte that is not UTF-8. */
 void print_plain(FILE *file, const char *text);
 
+/* The same for what printf() would print, but a line break that ends @format stays one. */
+void printf_plain(FILE *file, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
 /* The same for a command's words, which end with NULL, with spaces between them. */
 void print_plain_words(FILE *file, char *const *words);
 

@@ -43,16 +43,22 @@ char *memory_copy(const char *text, size_t length)
 	return memory_checked(strndup(text, length));
 }
 
+char *memory_vformat(const char *format, va_list arguments)
+{
+	char *text;
+
+	return memory_checked(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
 char *memory_format(const char *format, ...)
 {
 	va_list arguments;
 	char *text;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		text = NULL;
+	text = memory_vformat(format, arguments);
 	va_end(arguments);
-	return memory_checked(text);
+	return text;
 }
 
 /* The capacity is the count, rounded up to a power of two. */

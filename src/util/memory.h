@@ -3,6 +3,7 @@
 #ifndef UTIL_MEMORY_H
 #define UTIL_MEMORY_H
 
+#include <stdarg.h>
 #include <stddef.h>
 
 /* Sets the exit status for that case, for a command whose own failures are not 125. */
@@ -14,6 +15,7 @@ void *memory_checked(void *memory) __attribute__((returns_nonnull));
 void *memory_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 char *memory_copy(const char *text, size_t length) __attribute__((returns_nonnull));
 char *memory_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *memory_vformat(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
 
 /*
  * @array has @count items, and has only ever been allocated by this function.

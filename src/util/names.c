@@ -5,7 +5,6 @@
 #include "util/memory.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -78,9 +77,9 @@ uint32_t names_format(struct names *names, const char *format, ...)
 	char *text;
 
 	va_start(arguments, format);
-	name = names_add(names,
-			 memory_checked(vasprintf(&text, format, arguments) < 0 ? NULL : text));
+	text = memory_vformat(format, arguments);
 	va_end(arguments);
+	name = names_add(names, text);
 	free(text);
 	return name;
 }
