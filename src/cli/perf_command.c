@@ -50,6 +50,7 @@ static bool split_line(int *argc, char ***argv, struct pool *pool)
 			return cli_error("a quote in the pasted command is not closed");
 		if (find_stat((int)words.count, (char **)words.list)) {
 			*argc = (int)words.count;
+			words_add(&words, NULL, pool);
 			*argv = (char **)words.list;
 			break;
 		}

@@ -114,7 +114,7 @@ static int answer(const struct plan_settings *settings, struct pool *pool)
 		(settings->json ? plan_print_json : plan_print_text)(text_begin(&text), &report);
 		status = cli_print(text_end(&text, pool));
 	}
-	question_free(&question);
+	metric_list_free(&question.metrics);
 	return status;
 }
 

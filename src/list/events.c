@@ -144,11 +144,6 @@ static void collect(void *context, const char *name, const char *description,
 	add_entry(gathered, kind, name, entry);
 }
 
-static int by_text(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* perf's own names keep their order, and the vendors' are sorted. */
 static void append_kind(json_t *events, json_t *by_name, bool sorted)
 {
@@ -158,7 +153,7 @@ static void append_kind(json_t *events, json_t *by_name, bool sorted)
 	for (void *at = json_object_iter(by_name); at; at = json_object_iter_next(by_name, at))
 		*APPEND(keys, count) = json_object_iter_key(at);
 	if (sorted)
-		memory_sort(keys, count, sizeof(*keys), by_text);
+		memory_sort(keys, count, sizeof(*keys), order_by_text);
 	for (size_t i = 0; i < count; i++)
 		json_array_append(events, json_object_get(by_name, keys[i]));
 	free(keys);

@@ -33,6 +33,14 @@ struct bin_problem {
 	void *context;
 };
 
+static inline void item_set_add(struct item_set *set, uint32_t item)
+{
+	for (size_t i = 0; i < set->count; i++)
+		if (set->items[i] == item)
+			return;
+	set->items[set->count++] = item;
+}
+
 static inline void load_add(struct load *restrict sum, const struct load *restrict load)
 {
 	for (size_t i = 0; i < BIN_RESOURCES; i++)

@@ -5,6 +5,9 @@
  */
 #include "plan/bin_packing.h"
 
+#include "base/minmax.h"
+#include "util/memory.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,9 +28,7 @@ static int by_falling_size(const void *left, const void *right)
 	const struct item_set *a = *(const struct item_set *const *)left;
 	const struct item_set *b = *(const struct item_set *const *)right;
 
-	if (a->count != b->count)
-		return a->count > b->count ? -1 : 1;
-	return a < b ? -1 : a > b;
+	return a->count != b->count ? ORDER_OF(b->count, a->count) : ORDER_OF(a, b);
 }
 
 const struct item_set **bins_sets_by_size(const struct bin_problem *problem, struct pool *pool)
@@ -41,14 +42,6 @@ const struct item_set **bins_sets_by_size(const struct bin_problem *problem, str
 	return sorted;
 }
 
-static bool has_item(const struct item_set *set, uint32_t item)
-{
-	for (size_t i = 0; i < set->count; i++)
-		if (set->items[i] == item)
-			return true;
-	return false;
-}
-
 static bool clash(struct bound *bound, const struct item_set *a, const struct item_set *b)
 {
 	const struct bin_problem *problem = bound->problem;
@@ -58,8 +51,7 @@ static bool clash(struct bound *bound, const struct item_set *a, const struct it
 	memcpy(both->items, a->items, a->count * sizeof(*a->items));
 	both->count = a->count;
 	for (size_t i = 0; i < b->count; i++)
-		if (!has_item(a, b->items[i]))
-			both->items[both->count++] = b->items[i];
+		item_set_add(both, b->items[i]);
 	for (size_t i = 0; i < both->count; i++)
 		load_add(&load, &problem->loads[both->items[i]]);
 	return load_excess(&load, &problem->capacity) || !problem->accepts(problem->context, both);
@@ -121,12 +113,12 @@ static size_t bound_from(struct bound *bound, size_t start, size_t *open)
 	}
 	count_each_item_once(bound);
 	volume = bins_for_volume(bound);
-	return volume > clique ? volume : clique;
+	return MAX(volume, clique);
 }
 
 size_t bins_lower_bound(const struct bin_problem *problem, struct pool *pool)
 {
-	size_t count = problem->nr_sets < MAX_CANDIDATES ? problem->nr_sets : MAX_CANDIDATES;
+	size_t count = MIN(problem->nr_sets, MAX_CANDIDATES);
 	struct bound bound = {
 		.problem = problem,
 		.candidates = bins_sets_by_size(problem, pool),
@@ -150,7 +142,7 @@ size_t bins_lower_bound(const struct bin_problem *problem, struct pool *pool)
 	for (size_t start = 0; start < count && start < starts; start++) {
 		size_t found = bound_from(&bound, start, open);
 
-		best = found > best ? found : best;
+		best = MAX(best, found);
 	}
 	return best;
 }

@@ -61,10 +61,7 @@ static uint32_t add_item(struct capacity *capacity, struct item_set *set, const 
 		item++;
 	if (item == capacity->nr_items)
 		capacity->items[capacity->nr_items++] = *wanted;
-	for (size_t i = 0; i < set->count; i++)
-		if (set->items[i] == item)
-			return item;
-	set->items[set->count++] = item;
+	item_set_add(set, item);
 	return item;
 }
 
@@ -230,7 +227,7 @@ void capacity_describe(struct capacity *capacity, struct bin_problem *problem, s
 	for (size_t i = 0; i < capacity->nr_items; i++) {
 		const struct event_constraint *constraint = capacity->items[i].constraint;
 
-		if (!capacity->items[i].constraints && is_first_value(capacity, i))
+		if (is_first_value(capacity, i))
 			add_resource(
 				capacity,
 				&(struct resource){ 0, constraint->msr, constraint->nr_registers },

@@ -69,15 +69,15 @@ static json_t *describe_remedies(const struct plan_report *report)
 		const struct remedy *remedy = &report->remedies.list[i];
 		json_t *row = json_object(), *commands = json_array();
 
-		for (size_t j = 0; j < remedy->nr_lists; j++)
-			json_array_append_new(
-				commands, json_text(plan_report_command(report, remedy->lists[j])));
+		for (size_t j = 0; j < remedy->lists.count; j++)
+			json_array_append_new(commands, json_text(plan_report_command(
+								report, remedy->lists.list[j])));
 		json_put(row, "kind", json_text(remedy_kind_name(remedy->kind)));
 		json_put(row, "advice", json_text(remedy->advice));
 		json_put(row, "uncounted", json_digits("%zu", remedy->score.uncounted));
 		json_put(row, "least_percent", percent(remedy->score.least));
 		json_put(row, "mean_percent", percent(remedy->score.mean));
-		json_put(row, "lists", strings((struct words){ remedy->lists, remedy->nr_lists }));
+		json_put(row, "lists", strings(remedy->lists));
 		json_put(row, "commands", commands);
 		json_array_append_new(remedies, row);
 	}

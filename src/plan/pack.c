@@ -110,11 +110,10 @@ static void find_sets(struct packer *packer)
 		if (can_open(constraints) && constraints->targets->is_slots)
 			packer->slots = constraints;
 	}
-	for (size_t first = 0, end; first < request->count; first = end) {
+	for_each_evsel_group(first, end, request) {
 		const struct constraints *host;
 		size_t count = 0;
 
-		end = request_group_end(request, first);
 		host = host_of(request, first, end);
 		for (size_t i = first; i < end; i++)
 			if (is_for_pmu(packer, i, host))
@@ -223,10 +222,9 @@ static void keep(const struct plan_request *request, struct packing *packing, si
 
 static void keep_whole_groups(const struct plan_request *request, struct packing *packing)
 {
-	for (size_t first = 0, end; first < request->count; first = end) {
+	for_each_evsel_group(first, end, request) {
 		const struct evsel *leader = &request->evsels[first];
 
-		end = request_group_end(request, first);
 		for (size_t i = first; i < end; i++) {
 			packing->evsels[i].as = PACKED_NOWHERE;
 			if (leader->of_others || leader->pinned || leader->exclusive)

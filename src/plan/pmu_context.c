@@ -132,10 +132,9 @@ bool pmu_context_gather(struct pmu_context *context, const struct plan_request *
 		append(context, pool_copy(pool, &watchdog, 1, sizeof(watchdog)));
 		form_group(context, 0, 1);
 	}
-	for (size_t first = 0, end; first < request->count; first = end) {
+	for_each_evsel_group(first, end, request) {
 		size_t leader = context->nr_members;
 
-		end = request_group_end(request, first);
 		if (!is_lone_topdown(context, first))
 			gather_group(context, &request->evsels[first], &request->evsels[end]);
 		else if (first >= gathered_until)

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "events/names.h"
+#include "util/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -120,9 +121,8 @@ static int by_falling_size(const void *left, const void *right)
 	const struct metric *a = *(const struct metric *const *)left;
 	const struct metric *b = *(const struct metric *const *)right;
 
-	if (a->events.count != b->events.count)
-		return a->events.count > b->events.count ? -1 : 1;
-	return a < b ? -1 : a > b;
+	return a->events.count != b->events.count ? ORDER_OF(b->events.count, a->events.count)
+						  : ORDER_OF(a, b);
 }
 
 /* The events of ungrouped metrics come first. A metric within a larger one shares its group. */
@@ -319,9 +319,4 @@ bool question_add_events(struct question *question, const struct plan_settings *
 		join_all(&question->request);
 	add_notes(question, settings);
 	return true;
-}
-
-void question_free(struct question *question)
-{
-	metric_list_free(&question->metrics);
 }

@@ -20,8 +20,8 @@ struct question {
 	enum origin part_origin;
 	enum origin smt_origin;
 	enum origin watchdog_origin;
-	struct words notes; /* sentences on what the prediction leaves out */
-	struct metric_list metrics;
+	struct words notes;	    /* sentences on what the prediction leaves out */
+	struct metric_list metrics; /* which the caller frees */
 
 	/* Why a call failed. An offset in it is into @list, whose @list_kind is event or metric. */
 	struct event_error error;
@@ -32,7 +32,5 @@ struct question {
 bool question_start_machine(struct question *question, const struct plan_settings *settings,
 			    struct pool *pool);
 bool question_add_events(struct question *question, const struct plan_settings *settings);
-
-void question_free(struct question *question);
 
 #endif

@@ -2,6 +2,7 @@
 /* Builds each candidate remedy as a request of its own, and scores Linux's shares for it. */
 #include "plan/remedies.h"
 
+#include "base/minmax.h"
 #include "plan/pack.h"
 
 #define NOTICEABLE 0.005
@@ -85,10 +86,9 @@ static void offer(struct remedies *remedies, struct remedy remedy,
 
 	if (!is_better(remedy.score, remedies->before))
 		return;
-	if (changed) {
-		remedy.lists = pool_array(changed->machine->pool, 1, sizeof(const char *));
-		remedy.lists[remedy.nr_lists++] = request_spell(changed, 0, changed->count);
-	}
+	if (changed)
+		words_add(&remedy.lists, request_spell(changed, 0, changed->count),
+			  changed->machine->pool);
 	for (; position && is_better(remedy.score, remedies->list[position - 1].score); position--)
 		remedies->list[position] = remedies->list[position - 1];
 	remedies->list[position] = remedy;
@@ -115,16 +115,22 @@ static size_t group_at(const struct plan_request *request, size_t position, size
 	size_t found = request->count;
 
 	*nr_groups = 0;
-	for (size_t first = 0, end; first < request->count; first = end) {
+	for_each_evsel_group(first, end, request) {
 		bool matters = false;
 
-		end = request_group_end(request, first);
 		for (size_t i = first; i < end; i++)
 			matters |= is_scored(&request->evsels[i]);
 		if (matters && (*nr_groups)++ == position)
 			found = first;
 	}
 	return found;
+}
+
+static void add_evsels(struct plan_request *run, const struct plan_request *from, size_t first,
+		       size_t end)
+{
+	for (size_t i = first; i < end; i++)
+		request_add(run, &from->evsels[i]);
 }
 
 /* Fills @moved with @request, but with the group at @first before the evsel at @before. */
@@ -134,12 +140,11 @@ static void move_group(struct plan_request *moved, const struct plan_request *re
 	size_t end = request_group_end(request, first);
 
 	moved->count = 0;
-	for (size_t i = 0; i <= request->count; i++) {
-		for (size_t j = first; i == before && j < end; j++)
-			request_add(moved, &request->evsels[j]);
-		if (i < request->count && (i < first || i >= end))
-			request_add(moved, &request->evsels[i]);
-	}
+	add_evsels(moved, request, 0, MIN(first, before));
+	add_evsels(moved, request, end, before);
+	add_evsels(moved, request, first, end);
+	add_evsels(moved, request, before, first);
+	add_evsels(moved, request, MAX(end, before), request->count);
 }
 
 /* Moves one group at a time, for as long as some move helps. */
@@ -176,12 +181,11 @@ static struct plan_request with_pins(const struct prediction *prediction, double
 {
 	struct plan_request pinned = copy_of(prediction->request);
 
-	for (size_t first = 0, end; first < pinned.count; first = end) {
+	for_each_evsel_group(first, end, &pinned) {
 		struct evsel *leader = &pinned.evsels[first];
 		bool pins = is_scored(leader) && !leader->exclusive &&
 			    !request_is_lone_topdown(&pinned, first);
 
-		end = request_group_end(&pinned, first);
 		for (size_t i = first; i < end; i++)
 			pins &= prediction->outcomes[i].best_percent >= percent;
 		leader->pinned |= pins;
@@ -219,8 +223,7 @@ static struct plan_request with_dead_groups_freed(const struct prediction *predi
 	const struct plan_request *request = prediction->request;
 	struct plan_request freed = copy_of(request);
 
-	for (size_t first = 0, end; first < request->count; first = end) {
-		end = request_group_end(request, first);
+	for_each_evsel_group(first, end, request) {
 		if (!is_dead(prediction, first, end))
 			continue;
 		for (struct evsel *evsel = &freed.evsels[first]; evsel < &freed.evsels[end];
@@ -254,15 +257,6 @@ static const char *regrouping_advice(const struct plan_request *request,
 	return pool_printf(request->machine->pool, "%s%s",
 			   splits ? "Split the groups that are too big" : "Use other groups",
 			   drops ? ", without the events that cannot be counted" : "");
-}
-
-static void try_groups(struct remedies *remedies, const struct plan_request *request,
-		       const struct packing *packing)
-{
-	offer(remedies,
-	      (struct remedy){ REMEDY_GROUPS, regrouping_advice(request, packing),
-			       .score = try_request(request, packing) },
-	      &packing->request);
 }
 
 static void try_watchdog(struct remedies *remedies, const struct plan_request *request)
@@ -300,13 +294,6 @@ static void try_smt(struct remedies *remedies, const struct plan_request *reques
 	      NULL);
 }
 
-static void add_evsels(struct plan_request *run, const struct plan_request *from, size_t first,
-		       size_t end)
-{
-	for (size_t i = first; i < end; i++)
-		request_add(run, &from->evsels[i]);
-}
-
 /* Each group joins the first run in which everything still gets all the time. */
 static bool join_run(struct plan_request *run, const struct plan_request *packed, size_t first,
 		     size_t end)
@@ -327,6 +314,7 @@ static void try_runs(struct remedies *remedies, const struct plan_request *reque
 	struct pool *pool = request->machine->pool;
 	struct plan_request *runs = pool_array(pool, packing->nr_groups, sizeof(*runs));
 	struct remedy remedy = { REMEDY_RUNS, .score = { 0, ALL_THE_TIME, ALL_THE_TIME } };
+	size_t nr_runs = 0;
 
 	if (packing->nr_groups > MAX_REORDERED)
 		return;
@@ -337,22 +325,21 @@ static void try_runs(struct remedies *remedies, const struct plan_request *reque
 		size_t run = 0;
 
 		end = request_group_end(packed, first);
-		while (run < remedy.nr_lists && !join_run(&runs[run], packed, first, end))
+		while (run < nr_runs && !join_run(&runs[run], packed, first, end))
 			run++;
-		if (run < remedy.nr_lists)
+		if (run < nr_runs)
 			continue;
-		runs[remedy.nr_lists++] = request_emptied(packed);
+		runs[nr_runs++] = request_emptied(packed);
 		add_evsels(&runs[run], packed, 0, packing->first_packed);
 		add_evsels(&runs[run], packed, packing->end_packed, packed->count);
 		if (!join_run(&runs[run], packed, first, end))
 			return;
 	}
-	if (remedy.nr_lists < 2)
+	if (nr_runs < 2)
 		return;
-	remedy.lists = pool_array(pool, remedy.nr_lists, sizeof(const char *));
-	for (size_t i = 0; i < remedy.nr_lists; i++)
-		remedy.lists[i] = request_spell(&runs[i], 0, runs[i].count);
-	remedy.advice = pool_printf(pool, "Count in %zu runs", remedy.nr_lists);
+	for (size_t i = 0; i < nr_runs; i++)
+		words_add(&remedy.lists, request_spell(&runs[i], 0, runs[i].count), pool);
+	remedy.advice = pool_printf(pool, "Count in %zu runs", nr_runs);
 	remedies->list[remedies->count++] = remedy;
 }
 
@@ -370,7 +357,10 @@ struct remedies remedies_for(const struct prediction *prediction)
 	try_orders(&remedies, request);
 	try_pinning(&remedies, prediction);
 	try_apart(&remedies, prediction);
-	try_groups(&remedies, &unpinned, &packing);
+	offer(&remedies,
+	      (struct remedy){ REMEDY_GROUPS, regrouping_advice(&unpinned, &packing),
+			       .score = try_request(&unpinned, &packing) },
+	      &packing.request);
 	if (request->watchdog)
 		try_watchdog(&remedies, request);
 	if (request->machine->smt)

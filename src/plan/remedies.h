@@ -4,6 +4,7 @@
 #define PLAN_REMEDIES_H
 
 #include "plan/predict.h"
+#include "plan/words.h"
 
 enum remedy_kind {
 	REMEDY_ORDER,
@@ -26,8 +27,7 @@ struct score {
 struct remedy {
 	enum remedy_kind kind;
 	const char *advice;
-	const char **lists; /* for -e, one for each run; none if the list stays as it is */
-	size_t nr_lists;
+	struct words lists; /* for -e, one for each run; none if the list stays as it is */
 	struct score score;
 };
 

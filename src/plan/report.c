@@ -6,33 +6,25 @@
 
 #include <string.h>
 
-static void add_once(struct words *words, const char *word, struct pool *pool)
-{
-	for (size_t i = 0; i < words->count; i++)
-		if (strcmp(words->list[i], word) == 0)
-			return;
-	words_add(words, word, pool);
-}
-
 static void find_split_and_left_out(struct plan_report *report)
 {
 	const struct plan_request *request = &report->question->request;
 
-	for (size_t first = 0, end; first < request->count; first = end) {
+	for_each_evsel_group(first, end, request) {
 		const char *metric = request->evsels[first].metric;
 		bool split = false;
 
-		end = request_group_end(request, first);
 		for (size_t i = first; i < end; i++) {
 			split |= report->packing.evsels[i].as == PACKED_APART;
 			if (report->packing.evsels[i].as == PACKED_NOWHERE)
-				add_once(&report->left_out,
-					 request->evsels[i].constraints->spelling, report->pool);
+				words_add_once(&report->left_out,
+					       request->evsels[i].constraints->spelling,
+					       report->pool);
 		}
 		if (split)
-			add_once(&report->split,
-				 metric ? metric : request_spell(request, first, end),
-				 report->pool);
+			words_add_once(&report->split,
+				       metric ? metric : request_spell(request, first, end),
+				       report->pool);
 	}
 }
 

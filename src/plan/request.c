@@ -2,19 +2,10 @@
 /* Turns event lists into a request's evsels, and evsels back into an event list. */
 #include "plan/request.h"
 
-#include <string.h>
-
 struct evsel *request_add(struct plan_request *request, const struct evsel *evsel)
 {
-	if (request->count >= request->nr_allocated) {
-		struct evsel *old = request->evsels;
-
-		request->nr_allocated = 2 * request->count + 1;
-		request->evsels =
-			pool_array(request->machine->pool, request->nr_allocated, sizeof(*old));
-		if (old)
-			memcpy(request->evsels, old, request->count * sizeof(*old));
-	}
+	request->evsels = pool_grow(request->machine->pool, request->evsels, request->count,
+				    &request->nr_allocated, sizeof(*evsel));
 	request->evsels[request->count] = *evsel;
 	return &request->evsels[request->count++];
 }

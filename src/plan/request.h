@@ -40,6 +40,12 @@ struct plan_request request_emptied(const struct plan_request *request);
 /* Return: the evsel after the last of @first's group. */
 size_t request_group_end(const struct plan_request *request, size_t first);
 
+/* Runs its body for each group, with @first its leader and @end the evsel after its last. */
+#define for_each_evsel_group(first, end, request)                                       \
+	for (size_t first = 0, end; /* NOLINT(*-parentheses) */                         \
+	     (first) < (request)->count && ((end) = request_group_end(request, first)); \
+	     (first) = (end))
+
 /* Whether evsel @index is a topdown event in no group, which perf puts into one. */
 bool request_is_lone_topdown(const struct plan_request *request, size_t index);
 

@@ -41,17 +41,6 @@ static const char *cause_label(size_t cause, struct pool *pool)
 			   (int)('a' + cause % LETTERS));
 }
 
-static const char *label_for(struct words *causes, const char *reason, struct pool *pool)
-{
-	size_t cause = 0;
-
-	while (cause < causes->count && strcmp(causes->list[cause], reason) != 0)
-		cause++;
-	if (cause == causes->count)
-		words_add(causes, reason, pool);
-	return cause_label(cause, pool);
-}
-
 static const char *share_text(const struct outcome *outcome, struct pool *pool)
 {
 	if (outcome->state == STATE_COUNTED)
@@ -86,7 +75,10 @@ static void print_events(FILE *file, const struct plan_report *report)
 			     row_name(report, i), *counters ? counters : "-", share_width,
 			     share_text(&outcomes[i], report->pool), outcomes[i].best_percent);
 		if (*outcomes[i].reason)
-			fprintf(file, "  %s", label_for(&causes, outcomes[i].reason, report->pool));
+			fprintf(file, "  %s",
+				cause_label(
+					words_add_once(&causes, outcomes[i].reason, report->pool),
+					report->pool));
 		fputc('\n', file);
 	}
 	for (size_t i = 0; i < causes.count; i++) {
@@ -190,9 +182,9 @@ static void print_remedies(FILE *file, const struct plan_report *report)
 
 		fprintf(file, "\n  %s (%s)\n", remedy->advice,
 			score_text(&remedy->score, report->pool));
-		for (size_t j = 0; j < remedy->nr_lists; j++)
+		for (size_t j = 0; j < remedy->lists.count; j++)
 			printf_plain(file, "    %s\n",
-				     plan_report_command(report, remedy->lists[j]));
+				     plan_report_command(report, remedy->lists.list[j]));
 	}
 }
 

@@ -10,15 +10,18 @@
 
 void words_add(struct words *words, const char *word, struct pool *pool)
 {
-	/* The list doubles whenever its count reaches a power of two. */
-	if (!(words->count & (words->count - 1))) {
-		const char **old = words->list;
-
-		words->list = pool_array(pool, 2 * words->count + 2, sizeof(*old));
-		if (old)
-			memcpy(words->list, old, words->count * sizeof(*old));
-	}
+	words->list =
+		pool_grow(pool, words->list, words->count, &words->nr_allocated, sizeof(word));
 	words->list[words->count++] = word;
+}
+
+size_t words_add_once(struct words *words, const char *word, struct pool *pool)
+{
+	for (size_t i = 0; i < words->count; i++)
+		if (strcmp(words->list[i], word) == 0)
+			return i;
+	words_add(words, word, pool);
+	return words->count - 1;
 }
 
 /* Return: the length of the $(...) or `...` at @text; or 0. */

@@ -7,10 +7,13 @@
 
 struct words {
 	const char **list;
-	size_t count;
+	size_t count, nr_allocated;
 };
 
 void words_add(struct words *words, const char *word, struct pool *pool);
+
+/* Adds @word unless the list has it. Return: its index. */
+size_t words_add_once(struct words *words, const char *word, struct pool *pool);
 
 /*
  * Reads one command of a pipeline or list as a shell would, but expands nothing, and leaves out

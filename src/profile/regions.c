@@ -15,17 +15,12 @@ static bool starts_idle(const struct regions *regions)
 					: regions->nr_toggles > 0;
 }
 
-static int compare_globs(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* Sorts the globs, and drops those that come twice. */
 static void sort_toggles(struct regions *regions)
 {
 	size_t kept = 0;
 
-	memory_sort(regions->toggles, regions->nr_toggles, sizeof(char *), compare_globs);
+	memory_sort(regions->toggles, regions->nr_toggles, sizeof(char *), order_by_text);
 	for (size_t i = 0; i < regions->nr_toggles; i++)
 		if (!kept || strcmp(regions->toggles[i], regions->toggles[kept - 1]) != 0)
 			regions->toggles[kept++] = regions->toggles[i];

@@ -59,11 +59,6 @@ static void write_header(FILE *file, const struct profile *profile)
 	fputc('\n', file);
 }
 
-static int alphabetically(const void *a, const void *b)
-{
-	return strcmp(((const struct ranked *)a)->text, ((const struct ranked *)b)->text);
-}
-
 static uint32_t *rank_names(const struct names *names)
 {
 	struct ranked *sorted = memory_zeroed(names->count + 1, sizeof(*sorted));
@@ -71,7 +66,7 @@ static uint32_t *rank_names(const struct names *names)
 
 	for (uint32_t name = 0; name <= names->count; name++)
 		sorted[name] = (struct ranked){ names_text(names, name), name };
-	qsort(sorted, names->count + 1, sizeof(*sorted), alphabetically);
+	qsort(sorted, names->count + 1, sizeof(*sorted), order_by_text);
 	for (uint32_t rank = 0; rank <= names->count; rank++)
 		ranks[sorted[rank].name] = rank;
 	free(sorted);

@@ -243,11 +243,11 @@ static uint32_t file_name(struct lines *lines, const struct line_unit *unit, con
 
 	if (lines->recent[slot].source != source) {
 		bool joins = *source != '/' && unit->directory && *unit->directory == '/';
-		char *path = joins ? memory_format("%s/%s", unit->directory, source) : NULL;
 
 		lines->recent[slot].source = source;
-		lines->recent[slot].name = names_add(lines->names, joins ? path : source);
-		free(path);
+		lines->recent[slot].name =
+			joins ? names_format(lines->names, "%s/%s", unit->directory, source)
+			      : names_add(lines->names, source);
 	}
 	return lines->recent[slot].name;
 }

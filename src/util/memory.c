@@ -75,3 +75,8 @@ void memory_sort(void *array, size_t count, size_t size, int (*order)(const void
 	if (count > 1)
 		qsort(array, count, size, order);
 }
+
+int order_by_text(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}

@@ -30,6 +30,9 @@ void *memory_extend(void *array, size_t count, size_t size) __attribute__((retur
 /* qsort(), for an array that may be NULL. */
 void memory_sort(void *array, size_t count, size_t size, int (*order)(const void *, const void *));
 
+/* An order for memory_sort(): by strcmp(), of items that start with a pointer to their text. */
+int order_by_text(const void *a, const void *b);
+
 #define ORDER_OF(a, b) (((a) > (b)) - ((a) < (b)))
 
 #endif

@@ -34,6 +34,14 @@ void *pool_copy(struct pool *pool, const void *array, size_t count, size_t size)
 	return count ? memcpy(copy, array, count * size) : copy;
 }
 
+void *pool_grow(struct pool *pool, void *array, size_t count, size_t *capacity, size_t size)
+{
+	if (count < *capacity)
+		return array;
+	*capacity = 2 * count + 2;
+	return memcpy(pool_array(pool, *capacity, size), count ? array : "", count * size);
+}
+
 char *pool_printf(struct pool *pool, const char *format, ...)
 {
 	va_list arguments;

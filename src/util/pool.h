@@ -16,6 +16,8 @@ struct pool {
 /* Return: zeroed memory, never NULL. */
 void *pool_array(struct pool *pool, size_t count, size_t size);
 void *pool_copy(struct pool *pool, const void *array, size_t count, size_t size);
+/* Return: @array, or a larger copy of its @count items, so that there is room for one more. */
+void *pool_grow(struct pool *pool, void *array, size_t count, size_t *capacity, size_t size);
 char *pool_printf(struct pool *pool, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void pool_free(struct pool *pool);
 

@@ -220,9 +220,9 @@ static void assert_remedy_is_as_said(const struct menu *menu, unsigned int setti
 	if (remedy->kind == REMEDY_WATCHDOG)
 		settings &= ~(unsigned int)WATCHDOG;
 	asker_start(&asker, menu->part, settings | (remedy->kind == REMEDY_SMT ? NO_SMT : 0));
-	for (size_t run = 0; !run || run < remedy->nr_lists; run++) {
+	for (size_t run = 0; !run || run < remedy->lists.count; run++) {
 		struct plan_request *request =
-			ask(&asker, remedy->nr_lists ? remedy->lists[run] : list);
+			ask(&asker, remedy->lists.count ? remedy->lists.list[run] : list);
 		struct prediction prediction = predict(request, false, &asker.pool);
 
 		for (size_t i = 0; i < request->count; i++) {
