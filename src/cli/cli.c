@@ -132,11 +132,6 @@ bool cli_close_sink(struct sink *sink, const char *name, bool complete)
 	return !error || cli_error("cannot write to %s: %s", name, strerror(error));
 }
 
-static void trace_access(void *trace, unsigned int cpu, const struct pmukit_access *access)
-{
-	register_trace_print(sink_stream(trace), cpu, access);
-}
-
 bool cli_open_trace(struct sink **trace, const char *path, struct supervisor_options *request)
 {
 	*trace = NULL;
@@ -144,7 +139,7 @@ bool cli_open_trace(struct sink **trace, const char *path, struct supervisor_opt
 		return true;
 	if (!cli_open_sink(trace, path, false, -1, path))
 		return false;
-	request->on_access = trace_access;
-	request->context = *trace;
+	request->on_access = register_trace_print;
+	request->trace = sink_stream(*trace);
 	return true;
 }

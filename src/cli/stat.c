@@ -5,7 +5,6 @@
 #include "cli/cli.h"
 #include "cli/perf_command.h"
 #include "events/names.h"
-#include "stat/hardware_run.h"
 #include "util/memory.h"
 
 #include <limits.h>
@@ -20,7 +19,8 @@
 	"task-clock,context-switches,cpu-migrations,page-faults," \
 	"cycles,instructions,branches,branch-misses"
 
-#define NOT_BY_CPU "pmukit counts the command that it runs, or with --hardware a sum of CPUs"
+#define HARDWARE_DEFAULT_EVENTS "cpu-clock,cycles,instructions,branches,branch-misses"
+#define NOT_BY_CPU		"pmukit counts the command that it runs, or with --hardware a sum of CPUs"
 
 static const char usage[] =
 	"usage: pmukit stat [OPTIONS] [--] COMMAND [ARGUMENTS]\n"

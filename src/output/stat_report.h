@@ -72,6 +72,15 @@ struct stat_report {
 	size_t nr_warnings;
 };
 
+static inline struct stat_row row_without_value(struct stat_row row, enum row_state state,
+						const char *reason)
+{
+	row.state = state;
+	row.grade = state == ROW_NOT_COUNTED ? "not counted" : "not supported";
+	row.reason = reason;
+	return row;
+}
+
 /* Numbers follow @numbers, or with 0 the C locale. */
 void stat_print_text(FILE *file, const struct stat_report *report, locale_t numbers);
 

@@ -2,6 +2,7 @@
 /* The arithmetic of `stat`: differences, scaling for multiplexing, and means over runs. */
 #include "stat/aggregate.h"
 
+#include "base/minmax.h"
 #include "events/grade.h"
 
 #include <math.h>
@@ -14,7 +15,7 @@ long double mean_value(const struct mean *mean)
 }
 
 /* Welford's update, which gives exactly no spread for equal values, however large. */
-void mean_add(struct mean *mean, long double value)
+static void mean_add(struct mean *mean, long double value)
 {
 	long double before = mean->count ? mean_value(mean) : value;
 
@@ -117,8 +118,7 @@ static void add_reading(struct event_sums *sums, const struct event_reading *rea
 {
 	unsigned __int128 count = reading->count;
 
-	sums->enabled_ns +=
-		reading->enabled > reading->running ? reading->enabled : reading->running;
+	sums->enabled_ns += MAX(reading->enabled, reading->running);
 	sums->running_ns += reading->running;
 	if (scale && reading->running && reading->running < reading->enabled)
 		count = count * reading->enabled / reading->running;
@@ -248,14 +248,11 @@ static struct stat_row make_row(const struct opened_event *counter, const struct
 		show_mean(&row, &sums->count);
 		if (rotated)
 			row.grade = grade_name(PMUKIT_GRADE_ESTIMATED);
-	} else if (counter->source == SOURCE_NONE || counter->source == SOURCE_REFUSED) {
-		row.state = ROW_NOT_SUPPORTED;
-		row.grade = grade_name(PMUKIT_GRADE_NOT_SUPPORTED);
-		row.reason = why_not_counted(rules->counters, counter, sums);
 	} else {
-		row.state = ROW_NOT_COUNTED;
-		row.grade = "not counted";
-		row.reason = why_not_counted(rules->counters, counter, sums);
+		bool refused = counter->source == SOURCE_NONE || counter->source == SOURCE_REFUSED;
+
+		return row_without_value(row, refused ? ROW_NOT_SUPPORTED : ROW_NOT_COUNTED,
+					 why_not_counted(rules->counters, counter, sums));
 	}
 	return row;
 }

@@ -14,7 +14,6 @@ struct mean {
 	long double squared_deviations;
 };
 
-void mean_add(struct mean *mean, long double value);
 long double mean_value(const struct mean *mean);
 double mean_standard_error(const struct mean *mean);
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Keeps the real counters polled while the command runs, or until a signal comes. */
-#include "stat/hardware_run.h"
+#include "stat/run.h"
 
 #include "base/minmax.h"
 #include "output/register_trace.h"
@@ -11,11 +11,10 @@
 #include <unistd.h>
 
 struct hardware_run {
+	struct stat_run *job;
 	struct hardware *hardware;
-	struct sink *trace; /* or NULL */
+	char *const *argv;
 	struct hardware_counts reported;
-	const struct supervisor_options *options;
-	struct reporter *reporter;
 	struct measurement *result;
 	struct child child;
 };
@@ -40,9 +39,9 @@ static void trace(void *context, const struct device_register *reg, bool write, 
 	if (reg->space == IN_MSR)
 		access.package = run->hardware->topology.package_of[reg->unit];
 	if (reg->uncore)
-		register_trace_print_uncore(sink_stream(run->trace), &access);
+		register_trace_print_uncore(run->job->supervisor.trace, &access);
 	else
-		register_trace_print(sink_stream(run->trace), reg->unit,
+		register_trace_print(run->job->supervisor.trace, reg->unit,
 				     &(struct pmukit_access){ value, (uint32_t)reg->address,
 							      write ? PMUKIT_ACCESS_WRITE_MSR
 								    : PMUKIT_ACCESS_READ_MSR });
@@ -52,12 +51,12 @@ static void exec_command(void *context)
 {
 	const struct hardware_run *run = context;
 
-	execvp(run->options->argv[0], run->options->argv);
+	execvp(run->argv[0], run->argv);
 }
 
 static enum run_status start_command(struct hardware_run *run)
 {
-	const char *name = run->options->argv[0];
+	const char *name = run->argv[0];
 	int error = child_start(&run->child, name ? exec_command : NULL, run);
 
 	if (!name || !error)
@@ -82,19 +81,19 @@ static bool take_counts(struct hardware_run *run)
 	result->total.usage.user_ns = result->elapsed_ns * run->hardware->chosen.count;
 	memcpy(result->total.readings, now.core, sizeof(now.core));
 	for (size_t i = 0; i < UNCORE_SETUP_EVENTS; i++)
-		run->reporter->uncore.readings[i] =
+		run->job->reporter.uncore.readings[i] =
 			reading_minus(now.uncore[i], run->reported.uncore[i]);
 	run->reported = now;
 	return true;
 }
 
-static void count(struct hardware_run *run, const struct sink *output)
+static void count(struct hardware_run *run)
 {
-	const struct supervisor_options *options = run->options;
+	const struct supervisor_options *options = &run->job->supervisor;
 	struct hardware *hardware = run->hardware;
 	struct child *child = &run->child;
 
-	while (hardware_serve(hardware) && (child->running || !sink_failed(output))) {
+	while (hardware_serve(hardware) && (child->running || !sink_failed(run->job->output))) {
 		uint64_t deadline_ns = MAX(hardware_deadline(hardware), child->start_ns);
 		enum child_event event = child_wait(child, deadline_ns - child->start_ns);
 
@@ -121,8 +120,7 @@ static void finish_command(struct hardware_run *run)
 		 child_wait(child, child->elapsed_ns + NS_PER_SECOND) != CHILD_ENDED);
 	run->result->wait_status = child->wait_status;
 	if (child->running)
-		measurement_add_note(run->result, NOTE_STILL_RUNNING, child->pid,
-				     run->options->argv[0]);
+		measurement_add_note(run->result, NOTE_STILL_RUNNING, child->pid, run->argv[0]);
 }
 
 static void warn(const struct hardware_run *run, struct reporter *reporter)
@@ -143,16 +141,16 @@ static void warn(const struct hardware_run *run, struct reporter *reporter)
 			      "counters can count may be put on another.");
 }
 
-static enum run_status run_on_counters(struct hardware_run *run, const struct sink *output)
+static enum run_status run_on_counters(struct hardware_run *run)
 {
 	struct hardware *hardware = run->hardware;
 	enum run_status status = RUN_OK;
 
 	if ((!hardware->probe.hypervisor[0] || hardware_check_counting(hardware)) &&
-	    hardware_start(hardware, &hardware->core, &run->reporter->rules.counters->uncore)) {
+	    hardware_start(hardware, &hardware->core, &run->job->counters.uncore)) {
 		status = start_command(run);
 		if (status == RUN_OK)
-			count(run, output);
+			count(run);
 	}
 	if (hardware_stop(hardware))
 		return status;
@@ -160,34 +158,30 @@ static enum run_status run_on_counters(struct hardware_run *run, const struct si
 	return RUN_FAILED;
 }
 
-enum run_status hardware_measure(struct hardware *hardware,
-				 const struct supervisor_options *options,
-				 struct reporter *reporter, const struct sink *output,
-				 struct sink *trace_file, struct measurement *result)
+enum run_status hardware_measure(struct stat_run *job, struct measurement *result)
 {
+	struct hardware *hardware = job->counters.hardware;
 	struct hardware_run run = {
+		.job = job,
 		.hardware = hardware,
-		.trace = trace_file,
-		.child = { .interval_ns = options->interval_ms * NS_PER_MS,
+		.argv = job->settings.command,
+		.child = { .interval_ns = job->settings.interval_ms * NS_PER_MS,
 			   .now_ns = hardware->devices.system->now_ns,
 			   .wait = hardware->devices.system->wait },
-		.options = options,
-		.reporter = reporter,
 		.result = result,
 	};
 	enum run_status status;
 
-	hardware->devices.observer = trace_file ? trace : NULL;
+	hardware->devices.observer = job->trace ? trace : NULL;
 	hardware->devices.context = &run;
-	/* A signal that child_begin() does not take ends pmukit, and then the restorer does its
-	 * job. */
+	/* A signal that child_begin() leaves ends pmukit; the restorer then cleans up. */
 	child_begin(&run.child);
-	status = run_on_counters(&run, output);
+	status = run_on_counters(&run);
 	finish_command(&run);
 	child_end(&run.child);
 	/* Without a command, a signal is how the count is meant to end. */
-	if (options->argv[0])
+	if (run.argv[0])
 		result->interrupted_by = run.child.interrupted_by;
-	warn(&run, reporter);
+	warn(&run, &job->reporter);
 	return status;
 }

@@ -5,45 +5,42 @@
 #include "base/array.h"
 #include "events/formula.h"
 #include "events/grade.h"
-#include "util/memory.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define MIB (1 << 20)
 
-static bool can_count(const struct event *event, const struct metric_machine *machine,
-		      bool on_hardware)
+struct run_events {
+	struct event_list *events;
+	const struct metric_machine *machine;
+	bool on_hardware;
+	struct error *error;
+};
+
+static bool can_count(const struct run_events *run, const struct event *event)
 {
-	if (on_hardware)
+	if (run->on_hardware)
 		return event->code.type != EVENT_TYPE_FOREIGN && !event_is_ibs(event);
-	return event_grade(machine->part, machine->smt, event, &(struct error){ 0 }) !=
+	return event_grade(run->machine->part, run->machine->smt, event, &(struct error){ 0 }) !=
 	       PMUKIT_GRADE_NOT_SUPPORTED;
 }
 
-static void add_missing(char **text, const char *name, bool on_hardware)
+/* Return: a sentence, or NULL if @metric lacks nothing. */
+static const char *find_missing(const struct run_events *run, const struct metric *metric,
+				struct pool *pool)
 {
-	char *old = *text;
-
-	*text = old ? memory_format("%s, %s", old, name)
-		    : memory_format("%s lacks %s", on_hardware ? "--hardware" : "the model", name);
-	free(old);
-}
-
-/* Return: a sentence to free(), or NULL if @metric lacks nothing. */
-static char *find_missing(const struct metric *metric, const struct metric_machine *machine,
-			  bool on_hardware)
-{
-	char *text = NULL;
-	const char *name;
+	const char *names = "", *name;
 
 	for (size_t i = 0; i < metric->events.count; i++)
-		if (!can_count(&metric->events.events[i], machine, on_hardware))
-			add_missing(&text, metric->events.events[i].spelling, on_hardware);
+		if (!can_count(run, &metric->events.events[i]))
+			names = pool_printf(pool, "%s, %s", names,
+					    metric->events.events[i].spelling);
 	for (size_t i = 0; (name = metric_unknown_at(metric, i)); i++)
-		add_missing(&text, name, on_hardware);
-	return text;
+		names = pool_printf(pool, "%s, %s", names, name);
+	return *names ? pool_printf(pool, "%s lacks%s",
+				    run->on_hardware ? "--hardware" : "the model", names + 1)
+		      : NULL;
 }
 
 /* Slots and the top-down events that are read with it: select 0, and unit mask 4 or 0x80 up. */
@@ -55,19 +52,12 @@ static bool is_topdown(const struct event *event)
 	       (config == 0x400 || (config & ~0x700ULL) == 0x8000);
 }
 
-struct run_events {
-	struct event_list *events;
-	const char *part;
-	bool on_hardware;
-	struct error *error;
-};
-
 /* INST_RETIRED.ANY is instructions, and on the model it is instructions:u too. */
 static struct event plain_form(const struct run_events *run, const struct event *event)
 {
 	struct event plain = *event;
 
-	event_make_raw(run->part, &plain);
+	event_make_raw(run->machine->part, &plain);
 	if (!run->on_hardware && event_is_hardware(event) &&
 	    !(event->modifiers & MODIFIER_PRIVILEGES))
 		plain.modifiers |= MODIFIER_USER;
@@ -116,15 +106,17 @@ bool named_metrics_add_events(struct named_metrics *metrics, struct event_list *
 			      struct error *error)
 {
 	const struct metric *list = metrics->list.metrics;
-	struct metric_source *sources = memory_zeroed(metrics->list.count, sizeof(*sources));
-	const struct run_events run = { events, machine->part, on_hardware, error };
+	struct metric_source *sources =
+		pool_array(&metrics->pool, metrics->list.count, sizeof(*sources));
+	const struct run_events run = { events, machine, on_hardware, error };
 	size_t slots = events->count;
 
 	metrics->sources = sources;
 	/* All the top-down events share one group, since only one slots can be on at a time. */
 	for (size_t i = 0; i < metrics->list.count; i++) {
-		sources[i].rows = memory_zeroed(list[i].events.count, sizeof(*sources[i].rows));
-		sources[i].missing = find_missing(&list[i], machine, on_hardware);
+		sources[i].rows =
+			pool_array(&metrics->pool, list[i].events.count, sizeof(*sources[i].rows));
+		sources[i].missing = find_missing(&run, &list[i], &metrics->pool);
 		if (!sources[i].missing &&
 		    !add_events(&run, &list[i], sources[i].rows, true, slots))
 			return false;
@@ -156,14 +148,6 @@ static const char *worse_grade(const char *a, const char *b)
 	return a;
 }
 
-static struct stat_row without_value(struct stat_row row, enum row_state state, const char *reason)
-{
-	row.state = state;
-	row.grade = state == ROW_NOT_COUNTED ? "not counted" : "not supported";
-	row.reason = reason;
-	return row;
-}
-
 static struct stat_row make_row(const struct metric *metric, const struct metric_source *source,
 				const struct event_list *events, const struct stat_row *rows,
 				size_t stride)
@@ -174,19 +158,20 @@ static struct stat_row make_row(const struct metric *metric, const struct metric
 	double counts[FORMULA_INPUT_LIMIT + 1]; /* and slots */
 
 	if (source->missing)
-		return without_value(row, ROW_NOT_SUPPORTED, source->missing);
+		return row_without_value(row, ROW_NOT_SUPPORTED, source->missing);
 	for (size_t i = 0; i < metric->events.count; i++) {
 		const struct stat_row *input = &rows[source->rows[i] * stride];
 
 		if (input->state != ROW_COUNTED)
-			return without_value(row, input->state, "one of the events has no count");
+			return row_without_value(row, input->state,
+						 "one of the events has no count");
 		counts[i] = input_of(&events->events[source->rows[i]], input);
 		row.grade = worse_grade(row.grade, input->grade);
 		row.includes_overhead |= input->includes_overhead;
 	}
 	row.value = metric_evaluate(metric, counts);
 	if (!isfinite(row.value))
-		return without_value(row, ROW_NOT_COUNTED, "the formula divides by zero");
+		return row_without_value(row, ROW_NOT_COUNTED, "the formula divides by zero");
 	return row;
 }
 
@@ -200,10 +185,6 @@ void named_metrics_rows(const struct named_metrics *metrics, const struct event_
 
 void named_metrics_free(struct named_metrics *metrics)
 {
-	for (size_t i = 0; metrics->sources && i < metrics->list.count; i++) {
-		free(metrics->sources[i].missing);
-		free(metrics->sources[i].rows);
-	}
-	free(metrics->sources);
+	pool_free(&metrics->pool);
 	metric_list_free(&metrics->list);
 }

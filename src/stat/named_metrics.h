@@ -5,14 +5,16 @@
 
 #include "events/metric_list.h"
 #include "output/stat_report.h"
+#include "util/pool.h"
 
 /* It starts all zero. */
 struct named_metrics {
 	struct metric_list list;
 	struct metric_source {
-		char *missing; /* NULL, or the sentence that says what it lacks */
-		size_t *rows;  /* for each of its events, the index in the run's list */
+		const char *missing; /* NULL, or the sentence that says what it lacks */
+		size_t *rows;	     /* for each of its events, the index in the run's list */
 	} * sources;
+	struct pool pool;
 };
 
 /*

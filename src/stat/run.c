@@ -3,14 +3,11 @@
 #include "stat/run.h"
 
 #include "output/register_trace.h"
-#include "stat/hardware_run.h"
 #include "supervisor/exit_status.h"
 
-static void on_uncore_access(void *context, const struct pmukit_uncore_access *access)
+static void on_uncore_access(void *trace, const struct pmukit_uncore_access *access)
 {
-	struct stat_run *job = context;
-
-	register_trace_print_uncore(sink_stream(job->trace), access);
+	register_trace_print_uncore(trace, access);
 }
 
 static bool uncore_is_sound(struct stat_run *job, const char *problem)
@@ -25,9 +22,9 @@ static bool start_uncore(struct stat_run *job)
 	if (!job->counters.uncore.nr_events)
 		return true;
 	pool_free(&job->uncore_memory);
-	job->uncore =
-		modelled_uncore_new(&job->counters.uncore, pool_allocator(&job->uncore_memory),
-				    job->trace ? on_uncore_access : NULL, job, &problem);
+	job->uncore = modelled_uncore_new(
+		&job->counters.uncore, pool_allocator(&job->uncore_memory),
+		job->trace ? on_uncore_access : NULL, job->supervisor.trace, &problem);
 	if (job->uncore) {
 		uncore_sums_start(&job->uncore->sums);
 		problem = modelled_uncore_problem(job->uncore);
@@ -53,13 +50,6 @@ static void on_interval(void *context, const struct measurement *so_far)
 		reporter_interval(&job->reporter, so_far);
 }
 
-static void on_access(void *context, unsigned int cpu, const struct pmukit_access *access)
-{
-	struct stat_run *job = context;
-
-	register_trace_print(sink_stream(job->trace), cpu, access);
-}
-
 static enum run_status measure_with_uncore(struct stat_run *job, struct measurement *run)
 {
 	struct hardware *hardware = job->counters.hardware;
@@ -67,9 +57,7 @@ static enum run_status measure_with_uncore(struct stat_run *job, struct measurem
 
 	if (!hardware && !start_uncore(job))
 		return RUN_FAILED;
-	outcome = hardware ? hardware_measure(hardware, &job->supervisor, &job->reporter,
-					      job->output, job->trace, run)
-			   : supervisor_run(&job->supervisor, run);
+	outcome = hardware ? hardware_measure(job, run) : supervisor_run(&job->supervisor, run);
 	if (outcome != RUN_OK)
 		job->error = run->error;
 	else if (!uncore_is_sound(job, read_uncore(job, run)))
@@ -88,7 +76,8 @@ static void complete_options(struct stat_run *job)
 					    PERF_COUNT_SW_CPU_MIGRATIONS) < job->counters.count;
 	options->interval_ms = (unsigned int)job->settings.interval_ms;
 	options->on_interval = options->interval_ms ? on_interval : NULL;
-	options->on_access = job->trace ? on_access : NULL;
+	options->on_access = job->trace ? register_trace_print : NULL;
+	options->trace = job->trace ? sink_stream(job->trace) : NULL;
 	options->context = job;
 	regions_apply(&job->regions, options);
 }

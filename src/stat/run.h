@@ -33,4 +33,10 @@ struct stat_run {
  */
 int stat_run_all(struct stat_run *job);
 
+/*
+ * hardware_run.c: as supervisor_run(), but the command runs natively. Without one, it counts until
+ * a signal comes or the output fails. The uncore's counts and the warnings go to the reporter.
+ */
+enum run_status hardware_measure(struct stat_run *job, struct measurement *result);
+
 #endif

@@ -67,7 +67,7 @@ static void pass_access_on(void *context, const struct pmukit_access *access)
 {
 	const struct collector *collector = context;
 
-	collector->options->on_access(collector->options->context, collector->traced_cpu, access);
+	collector->options->on_access(collector->options->trace, collector->traced_cpu, access);
 }
 
 static void drain_accesses(struct collector *collector, struct thread_record *thread)

@@ -12,6 +12,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <sys/types.h>
 
 #define MEASUREMENT_PACKAGES 8
@@ -69,8 +70,9 @@ struct supervisor_options {
 	unsigned int interval_ms;
 	/* Either may be NULL. CPUs are numbered from 0, in the order that threads start. */
 	void (*on_interval)(void *context, const struct measurement *so_far);
-	void (*on_access)(void *context, unsigned int cpu, const struct pmukit_access *access);
 	void *context;
+	void (*on_access)(FILE *trace, unsigned int cpu, const struct pmukit_access *access);
+	FILE *trace;
 	/* Gives each thread a ring, which samples, a profile and toggles need; or NULL. */
 	ring_callback *on_entry;
 	void *entry_context;
