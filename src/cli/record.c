@@ -102,9 +102,9 @@ static bool parse(struct record_job *job, int argc, char **argv, int *status)
 		{ "-e --event LIST", "as for stat, with :p to :ppp or :P (default: cycles)",
 		  TO_LIST(job->lists, job->nr_lists), .values = "events" },
 		{ "-F --freq N|max", "about N times a modelled second, with jitter (default: 4000)",
-		  TO_CALLBACK(take_frequency, &settings->frequency), .values = "max|" },
+		  TO_CALLBACK(take_frequency, &settings->sampling.frequency), .values = "max|" },
 		{ "-c --count N", "at exactly every Nth event",
-		  TO_NUMBER(settings->period, 1, INT64_MAX) },
+		  TO_NUMBER(settings->sampling.period, 1, INT64_MAX) },
 		{ "-i --no-inherit", "sample the first thread only", .set = &settings->no_inherit },
 
 		OPTION_HEADING("What a sample holds:"),
@@ -120,8 +120,9 @@ static bool parse(struct record_job *job, int argc, char **argv, int *status)
 		{ "--call-graph MODE", "the same, for fp, dwarf and lbr alike; fp,N keeps N frames",
 		  TO_CALLBACK(take_call_graph, &settings->chain_depth), .values = "fp|dwarf|lbr" },
 		{ "-d --data", "a precise event's data address and its source (simulated)",
-		  .set = &settings->data },
-		{ "-W --weight", "a load's latency (simulated)", .set = &settings->weight },
+		  .set = &settings->sampling.data },
+		{ "-W --weight", "a load's latency (simulated)",
+		  .set = &settings->sampling.weight },
 
 		PART_OPTIONS(job->cpu),
 		PMU_OPTIONS(job->cpu),
@@ -161,15 +162,15 @@ static bool parse(struct record_job *job, int argc, char **argv, int *status)
 	job->request.argv = options_parse(&table, argc, argv, status);
 	if (!job->request.argv)
 		return false;
-	if (settings->period && settings->frequency)
+	if (settings->sampling.period && settings->sampling.frequency)
 		return cli_error("-c and -F both say how often to sample; choose one");
 	if (settings->mispredicts && !settings->branch_filter)
 		return cli_error("--mispredicts is about branch stacks; add -b or -j");
 	if (!strcmp(job->output_path, "-"))
 		return cli_error(
 			"-o - is not supported: perf's format for pipes is another; name a file");
-	if (!settings->frequency)
-		settings->frequency = DEFAULT_FREQUENCY;
+	if (!settings->sampling.frequency)
+		settings->sampling.frequency = DEFAULT_FREQUENCY;
 	if (!job->nr_lists)
 		*APPEND(job->lists, job->nr_lists) = "cycles";
 	return true;
@@ -198,7 +199,7 @@ static void on_entry(void *context, const struct ring_entry *entry)
 static bool wants_data(const struct samplers *samplers)
 {
 	for (size_t i = 0; i < samplers->count; i++)
-		if (samplers->list[i].data)
+		if (sampler_encoding(samplers, &samplers->list[i])->sample & PMUKIT_SAMPLE_ADDRESS)
 			return true;
 	return false;
 }
@@ -307,7 +308,7 @@ int record_main(int argc, char **argv)
 
 	if (parse(&job, argc, argv, &status) && open_events(&job))
 		status = record(&job, argv);
-	samplers_free(&job.samplers);
+	event_list_free(&job.samplers.events);
 	free(job.lists);
 	return status;
 }

@@ -17,19 +17,13 @@
 #define PROGRESS_WIDTH	  44
 #define IBS_PERIOD_STEP	  16
 
-static const struct setup_event *encoding_of(const struct samplers *samplers,
-					     const struct sampler *sampler)
-{
-	return &samplers->setup.events[sampler->index];
-}
-
 void warn_of_setup(const struct samplers *samplers, const struct record_settings *settings)
 {
 	bool any_precise = false;
 
 	for (size_t i = 0; i < samplers->count; i++) {
-		const struct sampler *sampler = &samplers->list[i];
-		const struct setup_event *encoding = encoding_of(samplers, sampler);
+		const struct opened_event *sampler = &samplers->list[i];
+		const struct setup_event *encoding = sampler_encoding(samplers, sampler);
 		bool is_ibs = encoding->unit != PMUKIT_UNIT_CORE;
 
 		any_precise |= sampler->precise || is_ibs;
@@ -41,7 +35,7 @@ void warn_of_setup(const struct samplers *samplers, const struct record_settings
 				  "down.",
 				  sampler->event->label);
 	}
-	if ((settings->data || settings->weight) && !any_precise)
+	if ((settings->sampling.data || settings->sampling.weight) && !any_precise)
 		cli_error("warning: -d and -W need a precise event, such as mem-loads or ibs_op//; "
 			  "addresses and weights will be 0.");
 }
@@ -104,10 +98,10 @@ static double percent_running(const struct event_reading *reading)
 	return 100.0 * (double)reading->running / (double)reading->enabled;
 }
 
-static void explain_no_samples(const struct samplers *samplers, const struct sampler *sampler,
+static void explain_no_samples(const struct samplers *samplers, const struct opened_event *sampler,
 			       const struct event_reading *reading, bool cut_short)
 {
-	const struct setup_event *encoding = encoding_of(samplers, sampler);
+	const struct setup_event *encoding = sampler_encoding(samplers, sampler);
 	const char *label = sampler->event->label;
 
 	if (reading->running < reading->enabled)
@@ -149,10 +143,10 @@ void warn_of_result(const struct record_writer *writer, const struct measurement
 			"warning: a process could not read /proc, so the files that its code came "
 			"from are unknown.");
 	for (size_t i = 0; i < samplers->count; i++) {
-		const struct sampler *sampler = &samplers->list[i];
+		const struct opened_event *sampler = &samplers->list[i];
 		const struct event_reading *reading = &run->total.readings[sampler->index];
 
-		if (!sampler->nr_samples)
+		if (!writer->samples_of[i])
 			explain_no_samples(samplers, sampler, reading, cut_short);
 		else if (reading->running < reading->enabled)
 			cli_error("warning: %s took turns with other events, and was sampled for "
@@ -166,8 +160,8 @@ void print_summary(const struct record_writer *writer, const char *path)
 	const struct samplers *samplers = writer->samplers;
 
 	for (size_t i = 0; i < samplers->count; i++) {
-		const struct sampler *sampler = &samplers->list[i];
-		const struct setup_event *encoding = encoding_of(samplers, sampler);
+		const struct opened_event *sampler = &samplers->list[i];
+		const struct setup_event *encoding = sampler_encoding(samplers, sampler);
 
 		printf_plain(stderr,
 			     "[ pmukit record: %s (%s) on a modelled %s, period %s%" PRIu64 " ]\n",

@@ -12,36 +12,18 @@ void samplers_begin(struct samplers *samplers, const struct record_settings *set
 	samplers->target = (struct open_target){
 		.purpose = OPEN_TO_SAMPLE,
 		.setup = &samplers->setup,
-		.sampling = { .period = settings->period,
-			      .frequency = settings->frequency,
-			      .branches = branch_filter_for_driver(settings->branch_filter),
-			      .data = settings->data,
-			      .weight = settings->weight },
+		.sampling = settings->sampling,
 	};
+	samplers->target.sampling.branches = branch_filter_for_driver(settings->branch_filter);
 	samplers->events.target = &samplers->target;
 	if (settings->mispredicts)
 		cpu_setup_simulate(&samplers->setup, PMUKIT_SIMULATE_BRANCHES);
 }
 
-static void add_sampler(struct samplers *samplers, const struct opened_event *opened)
-{
-	uint32_t fields = samplers->setup.events[opened->index].sample;
-
-	samplers->ibs_capabilities = opened->ibs_capabilities;
-	samplers->list[samplers->count++] = (struct sampler){
-		.event = opened->event,
-		.index = opened->index,
-		.grade = opened->grade,
-		.precise = opened->precise,
-		.data = fields & PMUKIT_SAMPLE_ADDRESS,
-		.weight = fields & PMUKIT_SAMPLE_LATENCY,
-	};
-}
-
 bool samplers_open(struct samplers *samplers, struct error *error)
 {
 	struct event_list *events = &samplers->events;
-	struct opened_event opened[EVENT_LIST_LIMIT];
+	struct opened_event *opened = samplers->list;
 	const struct opened_event *refused;
 
 	if (!events_open(&samplers->target, events, opened, error))
@@ -53,27 +35,14 @@ bool samplers_open(struct samplers *samplers, struct error *error)
 				 refusal_explain(&samplers->target, events, refused, error));
 	for (size_t i = 0; i < events->count; i++) {
 		if (opened[i].source == SOURCE_DRIVER)
-			add_sampler(samplers, &opened[i]);
+			samplers->list[samplers->count++] = opened[i];
 		if (event_is_hardware(&events->events[i]))
 			event_label_privileges(&events->events[i]);
 	}
 	return true;
 }
 
-void samplers_free(struct samplers *samplers)
-{
-	event_list_free(&samplers->events);
-}
-
-struct sampler *samplers_find(struct samplers *samplers, uint32_t index)
-{
-	for (size_t i = 0; i < samplers->count; i++)
-		if (samplers->list[i].index == index)
-			return &samplers->list[i];
-	return NULL;
-}
-
-uint64_t sampler_amount(const struct samplers *samplers, const struct sampler *sampler,
+uint64_t sampler_amount(const struct samplers *samplers, const struct opened_event *sampler,
 			uint64_t events)
 {
 	uint64_t mhz = samplers->part->mhz;

@@ -7,44 +7,33 @@
 
 /* What `record` is asked to sample, and what each sample is to hold. */
 struct record_settings {
-	uint64_t period;	/* 0 unless it is exact */
-	uint64_t frequency;	/* if it is not */
-	uint64_t branch_filter; /* PERF_SAMPLE_BRANCH_*; 0 for no branch stacks */
-	uint64_t chain_depth;	/* 0 for no call chains */
-	bool data, weight, mispredicts;
-	bool no_inherit, no_build_ids;
-};
-
-struct sampler {
-	const struct event *event;
-	uint32_t index; /* in the setup */
-	enum pmukit_grade grade;
-	unsigned int precise;
-	bool data, weight;
-	uint64_t nr_samples;
+	struct sampling sampling; /* but for its branches, which follow from the filter */
+	uint64_t branch_filter;	  /* PERF_SAMPLE_BRANCH_*; 0 for no branch stacks */
+	uint64_t chain_depth;	  /* 0 for no call chains */
+	bool mispredicts, no_inherit, no_build_ids;
 };
 
 struct samplers {
 	struct cpu_setup setup;
 	const struct pmukit_model_part *part;
-	uint32_t ibs_capabilities;
 	struct open_target target;
 	struct event_list events;
 	size_t count;
-	struct sampler list[CPU_SETUP_EVENTS];
+	struct opened_event list[EVENT_LIST_LIMIT]; /* those that take samples */
 };
 
-/* The caller sets the setup; the rest starts all zero. Then it parses the events, and opens them.
- */
+/* The caller sets the setup, and the rest is zero. Then it parses the events, which it frees. */
 void samplers_begin(struct samplers *samplers, const struct record_settings *settings);
 bool samplers_open(struct samplers *samplers, struct error *error);
-void samplers_free(struct samplers *samplers);
 
-/* Return: the sampler of the setup's event @index, or NULL. */
-struct sampler *samplers_find(struct samplers *samplers, uint32_t index);
+static inline const struct setup_event *sampler_encoding(const struct samplers *samplers,
+							 const struct opened_event *sampler)
+{
+	return &samplers->setup.events[sampler->index];
+}
 
 /* Return: so many of the driver's events, in the user's unit: a clock counts cycles. */
-uint64_t sampler_amount(const struct samplers *samplers, const struct sampler *sampler,
+uint64_t sampler_amount(const struct samplers *samplers, const struct opened_event *sampler,
 			uint64_t events);
 
 #endif

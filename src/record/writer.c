@@ -19,25 +19,25 @@ static uint32_t type_in_file(const struct event *event)
 }
 
 static struct perf_event_attr attr_of(const struct record_writer *writer,
-				      const struct sampler *sampler)
+				      const struct opened_event *sampler)
 {
 	const struct record_settings *settings = writer->settings;
 	const struct samplers *samplers = writer->samplers;
 	const struct event *event = sampler->event;
-	bool tracks = sampler == samplers->list;
+	const struct setup_event *encoding = sampler_encoding(samplers, sampler);
+	bool data = encoding->sample & PMUKIT_SAMPLE_ADDRESS, tracks = sampler == samplers->list;
 
 	return (struct perf_event_attr){
 		.type = type_in_file(event),
 		.config = event->code.config,
 		.config1 = event->config1,
-		.sample_period = sampler_amount(samplers, sampler,
-						samplers->setup.events[sampler->index].period),
+		.sample_period = sampler_amount(samplers, sampler, encoding->period),
 		.sample_type = PERF_DATA_COMMON_FIELDS |
 			       (settings->chain_depth ? PERF_SAMPLE_CALLCHAIN : 0U) |
 			       (settings->branch_filter ? PERF_SAMPLE_BRANCH_STACK : 0U) |
 			       (event_is_ibs(event) ? PERF_SAMPLE_RAW : 0U) |
-			       (sampler->data ? PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC : 0U) |
-			       (sampler->weight ? PERF_SAMPLE_WEIGHT : 0U),
+			       (data ? PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC : 0U) |
+			       (encoding->sample & PMUKIT_SAMPLE_LATENCY ? PERF_SAMPLE_WEIGHT : 0U),
 		.branch_sample_type = branch_filter_for_file(settings->branch_filter),
 		.sample_max_stack = (uint16_t)settings->chain_depth,
 		.precise_ip = sampler->precise & 3,
@@ -47,7 +47,7 @@ static struct perf_event_attr attr_of(const struct record_writer *writer,
 		.sample_id_all = 1,
 		.mmap = tracks,
 		.mmap2 = tracks,
-		.mmap_data = sampler->data,
+		.mmap_data = data,
 		.comm = tracks,
 		.comm_exec = tracks,
 		.task = tracks,
@@ -127,12 +127,13 @@ static void write_sample(struct record_writer *writer, const struct ring_entry *
 			 struct perf_origin origin)
 {
 	const struct ring_sample *sent = entry->body;
-	struct samplers *samplers = writer->samplers;
-	struct sampler *sampler = samplers_find(samplers, sent->event);
+	const struct samplers *samplers = writer->samplers;
+	const struct opened_event *sampler = samplers->list;
 	struct perf_sample_fields fields;
 
-	if (!sampler)
-		return;
+	while (sampler->index != sent->event)
+		if (++sampler == samplers->list + samplers->count)
+			return;
 	fields = (struct perf_sample_fields){
 		.taken = {
 			.flags = sent->flags,
@@ -147,7 +148,7 @@ static void write_sample(struct record_writer *writer, const struct ring_entry *
 			.raw = ring_sample_raw(sent),
 			.nr_raw = sent->nr_raw,
 		},
-		.ibs_capabilities = samplers->ibs_capabilities,
+		.ibs_capabilities = sampler->ibs_capabilities,
 		.hides_predictions = !(samplers->setup.simulator.flags & PMUKIT_SIMULATE_BRANCHES),
 		.leaf = leaf_of(sent),
 		.callers = ring_sample_callers(sent),
@@ -157,7 +158,7 @@ static void write_sample(struct record_writer *writer, const struct ring_entry *
 	origin.attr = &writer->events[sampler - samplers->list].attr;
 	origin.id = perf_data_event_id((size_t)(sampler - samplers->list));
 	append(writer, perf_encode_sample(record, &origin, &fields));
-	sampler->nr_samples++;
+	writer->samples_of[sampler - samplers->list]++;
 	writer->nr_samples++;
 }
 

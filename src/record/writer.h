@@ -13,7 +13,7 @@ struct record_writer {
 	struct perf_data data;
 	struct perf_data_event events[CPU_SETUP_EVENTS];
 	struct map_writer maps;
-	uint64_t nr_samples;
+	uint64_t nr_samples, samples_of[CPU_SETUP_EVENTS];
 	uint32_t nr_cpus;
 	bool has_unknown_code;
 };
