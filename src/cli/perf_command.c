@@ -10,6 +10,7 @@
 #include <string.h>
 
 #define DEEPEST_TOPDOWN 6
+#define UNPLANNED	"it cannot be planned; name the events with -e"
 
 struct pasted {
 	struct plan_settings *settings;
@@ -106,12 +107,6 @@ static bool take_metrics(void *context, const struct option_use *use)
 	return true;
 }
 
-static bool refuse(void *context, const struct option_use *use)
-{
-	(void)context;
-	return cli_error("%s cannot be planned; name the events with -e", use->name);
-}
-
 static void complain(const char *typed, bool lacks_value)
 {
 	if (lacks_value)
@@ -140,8 +135,8 @@ static char **take_options(struct pasted *pasted)
 		{ "-G --cgroup --for-each-cgroup NAME", .set = &settings->has_cgroups,
 		  TO_CALLBACK(keep, pasted) },
 		{ "--cputype TYPE", .text = &settings->core_type, TO_CALLBACK(keep, pasted) },
-		{ "--pfm-events LIST", .take = refuse },
-		{ "--iostat [LIST]", .take = refuse },
+		{ "--pfm-events LIST", .refusal = UNPLANNED },
+		{ "--iostat [LIST]", .refusal = UNPLANNED },
 		OPTION_IGNORED("--filter FILTER"),
 		OPTION_IGNORED("--metric-only"),
 		/* Older versions have these two, and people paste their commands too. */

@@ -43,12 +43,6 @@ struct profile_job {
 	struct profile profile;
 };
 
-static bool refuse_trace(void *context, const struct option_use *use)
-{
-	(void)context;
-	return cli_error("%s has nothing to log: a profile programs no counters", use->name);
-}
-
 static bool parse(struct profile_job *job, int argc, char **argv, int *status)
 {
 	const struct option_row rows[] = {
@@ -69,7 +63,7 @@ static bool parse(struct profile_job *job, int argc, char **argv, int *status)
 		OPTION_WATCHDOG(job->cpu, NULL),
 		OPTION_TIMING(job->cpu, NULL),
 		{ "--legacy-writes", .set = &job->cpu.legacy_writes },
-		{ "--trace FILE", .take = refuse_trace },
+		{ "--trace FILE", .refusal = "a profile programs no counters to log" },
 
 		OPTION_HEADING("Output:"),
 		{ "-o --output FILE", "the profile (default: " DEFAULT_OUTPUT ")",

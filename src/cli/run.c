@@ -8,6 +8,8 @@
 /* Debian's PAPI has no presets for the default of the other commands. */
 #define RUN_PART "skylake"
 
+#define OWN_EVENTS "the program chooses the events; to name them yourself, use pmukit stat"
+
 static const char usage[] =
 	"usage: pmukit run [OPTIONS] [--] COMMAND [ARGUMENTS]\n"
 	"\n"
@@ -20,14 +22,6 @@ static const char examples[] = "  pmukit run -- ./bench\n"
 			       "  pmukit run --cpu zen3 --isa x86-64-v3 -- ./bench\n"
 			       "\n" CLI_EXIT_STATUS_HELP;
 
-static bool refuse_events(void *context, const struct option_use *use)
-{
-	(void)context;
-	(void)use;
-	return cli_error("under run, the program chooses the events; to name them yourself, use "
-			 "pmukit stat");
-}
-
 static char **parse(struct cpu_options *cpu, int argc, char **argv, int *status)
 {
 	const struct option_row rows[] = {
@@ -35,8 +29,8 @@ static char **parse(struct cpu_options *cpu, int argc, char **argv, int *status)
 		OPTION_CPU(*cpu, "such as haswell or zen3 (default: " RUN_PART ")"),
 		PMU_OPTIONS(*cpu),
 		OPTION_TIMING(*cpu, TIMING_HELP),
-		{ "-e", .take = refuse_events },
-		{ "--event-dir DIR", .take = refuse_events },
+		{ "-e", .refusal = OWN_EVENTS },
+		{ "--event-dir DIR", .refusal = OWN_EVENTS },
 	};
 	const struct option_table table = { usage, OPTION_ROWS(rows), examples,
 					    .runs_program = true };
