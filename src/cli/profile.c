@@ -3,7 +3,6 @@
 #include "cli/cli.h"
 
 #include "cli/cpu_options.h"
-#include "profile/events.h"
 #include "profile/format.h"
 #include "profile/run.h"
 #include "util/escape.h"
@@ -44,12 +43,6 @@ struct profile_job {
 	struct profile profile;
 };
 
-static bool refuse_trace(void *context, const struct option_use *use)
-{
-	(void)context;
-	return cli_error("%s has nothing to log: a profile programs no counters", use->name);
-}
-
 static bool parse(struct profile_job *job, int argc, char **argv, int *status)
 {
 	const struct option_row rows[] = {
@@ -70,7 +63,7 @@ static bool parse(struct profile_job *job, int argc, char **argv, int *status)
 		OPTION_WATCHDOG(job->cpu, NULL),
 		OPTION_TIMING(job->cpu, NULL),
 		{ "--legacy-writes", .set = &job->cpu.legacy_writes },
-		{ "--trace FILE", .take = refuse_trace },
+		{ "--trace FILE", .refusal = "a profile programs no counters to log" },
 
 		OPTION_HEADING("Output:"),
 		{ "-o --output FILE", "the profile (default: " DEFAULT_OUTPUT ")",
@@ -119,11 +112,8 @@ static void print_foot(FILE *file, const struct profile_job *job)
 {
 	fprintf(file, " Modelled %s, ISA %s. ", job->setup.part,
 		cpu_options_isa_name(job->request.isa));
-	if (job->output_path) {
-		fputs("All counts are in ", file);
-		print_plain(file, job->output_path);
-		fputc('.', file);
-	}
+	if (job->output_path)
+		printf_plain(file, "All counts are in %s.", job->output_path);
 	fputs("\n\n", file);
 }
 

@@ -14,7 +14,6 @@ struct mean {
 	long double squared_deviations;
 };
 
-void mean_add(struct mean *mean, long double value);
 long double mean_value(const struct mean *mean);
 double mean_standard_error(const struct mean *mean);
 
@@ -59,5 +58,10 @@ void aggregate_add(struct aggregate *aggregate, const struct aggregate_rules *ru
 /* Fills one row for each counter, @stride rows apart. */
 void aggregate_rows(const struct aggregate *aggregate, const struct aggregate_rules *rules,
 		    struct stat_row *rows, size_t stride);
+
+/* metrics.c: gives those rows the figure that perf puts beside a count, a rate or a ratio. On the
+ * model, rates are over @modelled_ms. */
+void metrics_add(const struct counters *counters, struct stat_row *rows, size_t stride,
+		 double elapsed_ms, double modelled_ms);
 
 #endif
