@@ -9,7 +9,6 @@
 #include <math.h>
 
 #define MIB	  (1 << 20)
-#define NS_PER_US 1000
 
 long double mean_value(const struct mean *mean)
 {
