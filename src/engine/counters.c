@@ -35,7 +35,7 @@ static uint32_t range_end(const struct counter_table *table, enum counter_range 
 {
 	uint32_t start = counter_range_start(range), used = table->used[range];
 
-	return used < MAX_BLOCK_COUNTERS - start ? start + used : MAX_BLOCK_COUNTERS;
+	return used < MAX_SITE_COUNTERS - start ? start + used : MAX_SITE_COUNTERS;
 }
 
 /* Return: the start of the first chunk from @counter that may be in use; or at least @end. */
@@ -52,16 +52,6 @@ static uint32_t next_chunk(const struct thread_counters *counters, uint32_t coun
 	return counter;
 }
 
-static bool chunk_is_zero(const uint64_t *values)
-{
-	uint64_t any = 0;
-
-#pragma GCC unroll 16
-	for (int i = 0; i < COUNTERS_CHUNK; i++)
-		any |= values[i];
-	return !any;
-}
-
 uint32_t counters_next_used(const struct counter_table *table,
 			    const struct thread_counters *counters, uint32_t from)
 {
@@ -75,22 +65,22 @@ uint32_t counters_next_used(const struct counter_table *table,
 				return counter;
 		}
 	}
-	return MAX_BLOCK_COUNTERS;
+	return MAX_SITE_COUNTERS;
 }
 
-/* A block's plain counters stay below 2^32, so its halves are equal just if it has not run. */
-static inline uint32_t block_ran(uint64_t value)
+/* Return: 0 if it has not run. A block's plain counters stay below 2^32, so its halves tell. */
+static inline uint64_t has_run(uint64_t value, bool block)
 {
-	return (uint32_t)(value >> 32) ^ (uint32_t)value;
+	return block ? (uint32_t)(value >> 32) ^ (uint32_t)value : value;
 }
 
-static bool blocks_are_idle(const uint64_t *values)
+static inline bool chunk_is_idle(const uint64_t *values, bool blocks)
 {
-	uint32_t any = 0;
+	uint64_t any = 0;
 
 #pragma GCC unroll 16
 	for (int i = 0; i < COUNTERS_CHUNK; i++)
-		any |= block_ran(values[i]);
+		any |= has_run(values[i], blocks);
 	return !any;
 }
 
@@ -113,11 +103,11 @@ static inline uint32_t moved_in(const uint64_t *values, bool blocks)
 {
 	uint32_t bits = 0;
 
-	if (blocks ? blocks_are_idle(values) : chunk_is_zero(values))
+	if (chunk_is_idle(values, blocks))
 		return 0;
 #pragma GCC unroll 16
 	for (int i = COUNTERS_CHUNK - 1; i >= 0; i--)
-		bits = 2 * bits + ((blocks ? block_ran(values[i]) : values[i]) != 0);
+		bits = 2 * bits + (has_run(values[i], blocks) != 0);
 	return bits;
 }
 
@@ -220,7 +210,7 @@ static void clear_counters(const struct counter_table *table, struct thread_coun
 		     first < end; first = next_chunk(counters, first + COUNTERS_CHUNK, end)) {
 			uint32_t chunk = first / COUNTERS_CHUNK;
 
-			if (!chunk_is_zero(&counters->values[first]))
+			if (!chunk_is_idle(&counters->values[first], false))
 				clear_chunk(&counters->values[first]);
 			if (range == COUNTERS_BLOCKS)
 				counters->active[chunk / 64] &= ~(1UL << chunk % 64);

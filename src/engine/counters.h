@@ -15,8 +15,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The counters below the first block's are the traces', packed for the cache. */
-#define MAX_BLOCK_COUNTERS   (1U << 20)
+/* The counters below the first block's are the traces', which are hot and so kept together. */
+#define MAX_SITE_COUNTERS    (1U << 20)
 #define COUNTERS_FIRST_BLOCK (1U << 17)
 #define COUNTERS_FP_VECTORS  (1U << 14)
 #define COUNTERS_FP_KINDS    (PMUKIT_FP_OPERATIONS * PMUKIT_FP_SHAPES)
@@ -31,35 +31,35 @@ enum counter_range {
 
 /* Entries are signed: a rare exit gives back what was counted ahead of it. */
 struct counter_vector {
-	int8_t kinds[PMUKIT_WORK_FP_FIRST]; /* the cost's place says whether it has a threshold */
+	int8_t kinds[PMUKIT_WORK_FP_FIRST]; /* but see COUNTERS_HAS_THRESHOLD */
 	int16_t cost;
 	uint16_t fp; /* index into the table; 0 is all zeros */
 };
 
+/* The cost is too wide for its place among the kinds, which holds this flag instead. */
 #define COUNTERS_HAS_THRESHOLD PMUKIT_WORK_COST
 
 struct counter_table {
 	uint32_t used[COUNTERS_RANGES];
 	uint32_t nr_fp;
 	uint32_t padding;
-	struct counter_vector vectors[MAX_BLOCK_COUNTERS];
+	struct counter_vector vectors[MAX_SITE_COUNTERS];
 	int8_t fp[COUNTERS_FP_VECTORS][COUNTERS_FP_KINDS];
 };
 
 /*
- * A plain counter counts up. A block's first counts down to the hot threshold in its low half,
- * and at -1 calls the engine. Its high half has the value that it was armed with, plus its count
- * then.
+ * A plain counter counts up. A block's first counts down to the hot threshold in its low half, and
+ * calls the engine at -1. Its count is its high half less its low half.
  */
 struct thread_counters {
 	uint64_t slots[COUNTERS_SLOTS]; /* translated code's scratch space */
 	_Atomic uint64_t state;
 	uint64_t totals[2][PMUKIT_WORK_KINDS];
-	_Alignas(64) uint64_t values[MAX_BLOCK_COUNTERS];
+	_Alignas(64) uint64_t values[MAX_SITE_COUNTERS];
 	/* Of blocks' counters, only these chunks can be other than zero. */
-	uint64_t active[MAX_BLOCK_COUNTERS / COUNTERS_CHUNK / 64];
+	uint64_t active[MAX_SITE_COUNTERS / COUNTERS_CHUNK / 64];
 	/* The chunks that have been accumulated, and have yet to be restarted. */
-	uint64_t moved[MAX_BLOCK_COUNTERS / COUNTERS_CHUNK / 64];
+	uint64_t moved[MAX_SITE_COUNTERS / COUNTERS_CHUNK / 64];
 };
 
 static inline uint32_t counter_range_start(enum counter_range range)
@@ -81,7 +81,7 @@ static inline uint64_t counters_count(const struct counter_table *table,
 void counters_multiply(const struct counter_table *table, uint32_t counter, uint64_t times,
 		       uint64_t *work);
 
-/* Return: the first counter that is not zero, @from on; or MAX_BLOCK_COUNTERS. */
+/* Return: the first counter that is not zero, @from on; or MAX_SITE_COUNTERS. */
 uint32_t counters_next_used(const struct counter_table *table,
 			    const struct thread_counters *counters, uint32_t from);
 
@@ -89,10 +89,9 @@ uint32_t counters_next_used(const struct counter_table *table,
 const uint64_t *counters_total(const struct thread_counters *counters);
 
 /*
- * Moves the counts into the total. Blocks' counts are also added to @past_runs, by counter, unless
- * that is NULL. With @keep_armed, blocks go on with what is left of their thresholds, and their
- * chunks stay active. Otherwise each block fails its next entry check, which makes its chunk active
- * again.
+ * Moves the counts into the total. Blocks' are also added to @past_runs, unless that is NULL. With
+ * @keep_armed, blocks keep what is left of their thresholds. Otherwise their chunks go inactive,
+ * until each block's next entry check fails.
  */
 void counters_accumulate(const struct counter_table *table, struct thread_counters *counters,
 			 uint32_t *past_runs, bool keep_armed);

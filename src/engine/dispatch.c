@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The dispatcher, each thread's loop: find or make a fragment, run it, and deal with why it left.
- */
+/* The dispatcher: each thread's loop that finds or makes a fragment, runs it, serves its exit. */
 #include "engine/instrument/attribution.h"
 #include "engine/instrument/counters.h"
 #include "engine/linux/syscall.h"
@@ -100,7 +99,7 @@ static void unspill(struct thread *thread, unsigned int registers)
 			thread->counters->slots[__builtin_ctz(registers)];
 }
 
-/* A check faulted, so the code has gone: what the fetch will now report is the true fault. */
+/* A check of the program's code faulted, so the code is gone. Fetching it raises the true fault. */
 static void undo_check(struct thread *thread)
 {
 	const uint64_t low_status = 0xd5, overflow = 0x800;
@@ -216,7 +215,7 @@ static void charge(struct thread *thread, uint64_t pc, const struct shape *shape
 	if (engine.options.attributes && thread_is_counting(thread))
 		attribute_one(thread, pc, shape, sign);
 	engine_unlock();
-	/* What has been reported cannot be taken back, so it stands for the next system call. */
+	/* The client may have heard of a postponed system call, so it will not hear of the next. */
 	if (sign > 0)
 		countdowns_add_emulated(thread, pc, shape, work);
 	else

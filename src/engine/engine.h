@@ -2,7 +2,7 @@
 /*
  * The engine runs a Linux x86-64 program in the calling process, and tells a client what it
  * executed. The client's functions run between two of the program's instructions: they must not
- * touch vector registers or thread-local storage, so they cannot call the C library.
+ * use vector registers or thread-local storage, so they cannot call the C library.
  */
 #ifndef ENGINE_ENGINE_H
 #define ENGINE_ENGINE_H

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The lock of an address space. A vfork child shares it with another process, so it must survive
- * the end of either.
+ * The engine's lock, one for each address space. A vfork child shares it with another process, so
+ * it must survive the end of either.
  */
 #include "base/text.h"
 #include "engine/linux/process.h"

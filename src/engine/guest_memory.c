@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Memory that the program names in a system call, which may not be there. */
+/* Reads and writes the program's memory, at addresses that may not be mapped. */
 #include "engine/thread.h"
 
 #define NO_SUCH_REQUEST (-1)

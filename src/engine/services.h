@@ -26,11 +26,10 @@ void *engine_allocate(size_t size);
 /* Makes whole pages of it zero again, and gives them back if it can. */
 void engine_wipe(void *memory, size_t size);
 
-/* The calling thread's work so far. What it has not been told of yet comes to interval_ended()
- * first. */
+/* The calling thread's work so far. First, interval_ended() hears of what is new. */
 void engine_total(uint64_t *work);
 
-/* The calling thread's. */
+/* The calling thread's @state. */
 void *engine_client_state(void);
 
 /* Another thread's total. It must stand still meanwhile. */
@@ -47,8 +46,7 @@ void engine_rough_total_of(const void *client_state, uint64_t *work);
 bool engine_request_safepoint(const void *client_state);
 void engine_acknowledge_safepoint(void);
 
-/* Whether it sleeps within a fragment, as in a page fault. engine_change_instruments() would wait.
- */
+/* Whether it sleeps within a fragment, as in a page fault. A change of all sets would wait. */
 bool engine_is_stalled(const void *client_state);
 
 /* False outside regions. */
@@ -57,7 +55,6 @@ bool engine_is_counting(void);
 #define ENGINE_NEVER (1L << 62)
 
 /* What translated code keeps, besides its counters and what the options ask for. */
-
 struct instrument_set {
 	bool streams[STREAMS]; /* of PMUKIT_TOUCH records */
 	uint8_t nr_countdowns; /* the first measures cost, and each other one a sum of kinds */
@@ -78,9 +75,9 @@ void engine_change_instruments(bool (*change)(struct instrument_set *set, void *
 			       void *context);
 
 /*
- * Gives the calling thread a set of its own, or with NULL the common one again, and disturbs no
- * other thread. It gets instruments_changed() by its next entry check: from interval_ended(),
- * within one fragment.
+ * Gives the calling thread a set of its own, or with NULL the common one again. No other thread is
+ * disturbed. instruments_changed() follows when the thread next leaves translated code, which after
+ * interval_ended() is within one fragment.
  */
 void engine_use_instruments(const struct instrument_set *set);
 

@@ -45,12 +45,12 @@ struct thread {
 	bool wants_switch;	     /* of sets, as soon as it can */
 	uint32_t common_set_changes; /* that it knows of */
 
-	/* An entry check did it. No signal is delivered until the next instruction has set them. */
+	/* By an entry check. Signals wait until the next instruction has set them anew. */
 	volatile bool flags_clobbered;
 
 	uint32_t accumulations;
 	struct countdowns countdowns;
-	uint32_t calls_charged_ahead; /* to the countdowns, and then postponed */
+	uint32_t calls_charged_ahead; /* system calls: charged to the countdowns, then postponed */
 	struct shadow_stack shadow_stack;
 	struct thread_region region;
 	uint64_t simulated[PMUKIT_WORK_KINDS];			 /* not yet in its total */
@@ -150,8 +150,7 @@ void thread_enlist(struct thread *thread, struct counter_table *table);
 void thread_delist(struct thread *thread);
 void thread_forget_others(struct thread *survivor);
 
-/* False once the counters of a killed process that shared our memory have gone to another thread.
- */
+/* False once a killed process that shared our memory has lost its counters to another thread. */
 bool thread_owns_counters(struct thread *thread);
 
 /* After the client has given it counters. @parent is NULL unless it keeps its parent's frames. */

@@ -42,9 +42,8 @@ void run_stepped(char *const *argv, bool first_thread_only, struct run *run);
 bool run_translated(char *const *argv, const struct tuning *tuning, struct run *run);
 
 /*
- * Runs @path under another @client of the engine, whose token is the descriptor of a file that
- * holds
- * @plan. Return: that file, at what the client has appended.
+ * Runs @path under another @client of the engine. Its token is the descriptor of a file with @plan.
+ * Return: that file, at what the client has appended.
  */
 FILE *run_with_client(const char *client, char *path, const void *plan, size_t size,
 		      struct run *run);

@@ -86,27 +86,6 @@ static int64_t inflow(const struct restore_point *point, const struct restore_po
 	return runs;
 }
 
-static void add_flow(struct execution_batch *batch, const struct fragment *fragment,
-		     const int64_t *counts)
-{
-	struct path_cursor walk = path_cursor_of(fragment);
-	const struct restore_point *end = walk.point + fragment->nr_points;
-	int64_t runs = inflow(walk.point, end, counts);
-
-	batch->epoch = fragment->epoch;
-	while (walk.point < end) {
-		int64_t stayed = runs;
-
-		counts += !!(walk.point->flags & POINT_COUNTS);
-		if (walk.point->flags & POINT_REFUNDS)
-			stayed -= *counts++;
-		else if (shape_is_conditional(&shapes[walk.point->shape]))
-			stayed = inflow(walk.point + 1, end, counts);
-		pass(batch, &walk, stayed, runs - stayed);
-		runs = stayed;
-	}
-}
-
 static void add_run(struct execution_batch *batch, uint64_t pc, uint64_t starts, int64_t times)
 {
 	if (times && starts)
@@ -114,39 +93,44 @@ static void add_run(struct execution_batch *batch, uint64_t pc, uint64_t starts,
 							 .kinds = 1U << PMUKIT_WORK_INSTRUCTIONS });
 }
 
-/* The same flow, in one report for each stretch of instructions that no branch divides. */
-static void add_runs(struct execution_batch *batch, const struct fragment *fragment,
+/* With attributes_runs, one report covers each stretch of instructions that ran equally often. */
+static void add_flow(struct execution_batch *batch, const struct fragment *fragment,
 		     const int64_t *counts)
 {
 	struct path_cursor walk = path_cursor_of(fragment);
 	const struct restore_point *end = walk.point + fragment->nr_points;
 	const struct restore_point *last = cache.points + cache.nr_points - 1;
 	int64_t runs = inflow(walk.point, end, counts);
-	uint64_t starts = 0;
-	unsigned int offset = 0;
+	bool by_runs = engine.options.attributes_runs;
+	uint64_t first = walk.pc, starts = 0;
 
 	batch->epoch = fragment->epoch;
-	for (; walk.point < end; walk.point++) {
+	while (walk.point < end) {
 		const struct shape *shape = &shapes[walk.point->shape];
 		unsigned int flags = walk.point->flags;
+		int64_t stayed = runs;
 
 		if (last - walk.point >= POINTS_AHEAD)
 			__builtin_prefetch(&shapes[walk.point[POINTS_AHEAD].shape].length);
-		starts |= (uint64_t)(shape->length != 0) << offset;
-		offset += shape->length;
 		counts += !!(flags & POINT_COUNTS);
-		if (offset < 64 && !(flags & (POINT_REFUNDS | POINT_TAKEN)) &&
-		    !shape_is_conditional(shape))
-			continue;
-		add_run(batch, walk.pc, starts, runs);
-		walk.pc = flags & POINT_TAKEN ? (++walk.span)->start : walk.pc + offset;
-		starts = offset = 0;
 		if (flags & POINT_REFUNDS)
-			runs -= *counts++;
+			stayed -= *counts++;
 		else if (shape_is_conditional(shape))
-			runs = inflow(walk.point + 1, end, counts);
+			stayed = inflow(walk.point + 1, end, counts);
+		if (!by_runs) {
+			pass(batch, &walk, stayed, runs - stayed);
+		} else {
+			starts |= (uint64_t)(shape->length != 0) << (walk.pc - first);
+			path_cursor_advance(&walk);
+			if (walk.pc - first < 64 && stayed == runs && !(flags & POINT_TAKEN))
+				continue;
+			add_run(batch, first, starts, runs);
+			first = walk.pc;
+			starts = 0;
+		}
+		runs = stayed;
 	}
-	add_run(batch, walk.pc, starts, runs);
+	add_run(batch, first, starts, runs);
 }
 
 void attribute_counters(struct thread *owner)
@@ -158,7 +142,7 @@ void attribute_counters(struct thread *owner)
 	start_batch(&batch, owner, 0);
 	/* A short thread of a large program has run in few of the fragments. */
 	while ((counter = counters_next_used(engine.table, owner->counted, counter)) <
-	       MAX_BLOCK_COUNTERS) {
+	       MAX_SITE_COUNTERS) {
 		const struct fragment *fragment = &cache.fragments[fragment_of[counter]];
 		int64_t any = 0;
 
@@ -169,9 +153,7 @@ void attribute_counters(struct thread *owner)
 							    fragment->first_counter + i);
 			any |= counts[i];
 		}
-		if (any && engine.options.attributes_runs)
-			add_runs(&batch, fragment, counts);
-		else if (any)
+		if (any)
 			add_flow(&batch, fragment, counts);
 	}
 	deliver(&batch);
@@ -220,7 +202,7 @@ static bool join(struct instrumentation *instrumentation)
 {
 	(void)instrumentation;
 	if (engine.options.attributes && !fragment_of)
-		fragment_of = engine_reserve(MAX_BLOCK_COUNTERS * sizeof(*fragment_of));
+		fragment_of = engine_reserve(MAX_SITE_COUNTERS * sizeof(*fragment_of));
 	return engine.options.attributes;
 }
 

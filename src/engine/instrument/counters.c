@@ -328,14 +328,8 @@ static void end_path(struct builder *builder)
 				  compare_before(builder, last));
 }
 
-static bool join(struct instrumentation *instrumentation)
-{
-	(void)instrumentation;
-	return true;
-}
-
 const struct instrument counters_instrument = {
-	.join = join,
+
 	.begin_fragment = begin_fragment,
 	.before_instruction = before_instruction,
 	.side_exit = side_exit,

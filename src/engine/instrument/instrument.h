@@ -23,12 +23,12 @@ struct counting_site {
 };
 
 /*
- * Any hook but the first may be NULL. Unless it says otherwise, a hook that emits appends to
+ * Any hook may be NULL. Unless it says otherwise, a hook that emits appends to
  * builder->code and builder->cold, and its code preserves the program's registers and flags.
  * Emitting is done under the engine's lock, so an instrument keeps a fragment's state in statics.
  */
 struct instrument {
-	/* Return: whether the set includes this instrument, which may then change its limits. */
+	/* Return: whether the set has this instrument, as all do by default. It may set limits. */
 	bool (*join)(struct instrumentation *instrumentation);
 
 	/* Whether @step may only be a path's first. */
@@ -79,8 +79,7 @@ struct instrument {
 	void (*abandon)(struct thread *thread, const struct code_position *position,
 			const uint64_t *correction);
 
-	/* The thread is between fragments and not busy. Its stack pointer may have moved anywhere.
-	 */
+	/* The thread is not busy, and its stack pointer may have moved anywhere. */
 	void (*before_dispatch)(struct thread *thread);
 };
 

@@ -620,8 +620,7 @@ static bool join(struct instrumentation *instrumentation)
 {
 	if (!nr_buffers(&instrumentation->set))
 		return false;
-	/* The code is twice as long, and each round of a loop takes and gives back two registers.
-	 */
+	/* The code is twice as long, and each round of a loop must take two registers again. */
 	instrumentation->max_steps = instrumentation->unroll_steps = INTERVAL_MAX_LENGTH;
 	instrumentation->takes_registers = true;
 	if (instrumentation->set.streams[STREAM_MEMORY])

@@ -46,8 +46,7 @@ static void begin_fragment(struct builder *builder)
 	builder->code = emit_unspill(code, RCX);
 }
 
-/* A return or jump calls the dispatcher if the stack pointer is above the toggle function's frame.
- */
+/* A return or jump calls the dispatcher if it leaves the toggle function's frame. */
 static void after_branch(struct builder *builder, const struct step *step)
 {
 	enum operation operation = step->shape->operation;
@@ -135,8 +134,7 @@ void region_enter(struct thread *thread)
 	thread->region.entry_sp = thread->registers.gpr[RSP];
 }
 
-/* Needs the lock. A flush brings every other thread to the dispatcher, with its counts in its
- * total. */
+/* Needs the lock. A flush brings the other threads to the dispatcher, and accumulates them. */
 static void recall_others(const struct thread *thread)
 {
 	if (thread->process->nr_threads > 1)

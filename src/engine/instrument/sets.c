@@ -51,7 +51,7 @@ const struct instrumentation *instrumentation_for(const struct instrument_set *s
 		.inlines_calls = true,
 	};
 	for (size_t i = 0; i < INSTRUMENTS; i++)
-		if (instruments[i]->join(made))
+		if (!instruments[i]->join || instruments[i]->join(made))
 			add_hooks(made->hooks, instruments[i]);
 	cache_add_set();
 	return made;

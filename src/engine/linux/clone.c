@@ -12,7 +12,7 @@
 
 #define CLONE_ARGUMENTS_ROOM 256
 
-struct clone_request {
+struct clone_call {
 	long number;
 	uint64_t arguments[6];
 	uint64_t flags;
@@ -58,7 +58,6 @@ static void adopt_address_space(struct thread *thread)
 
 void thread_main(struct thread *thread)
 {
-
 	thread->tid = (int)sys(SYS_gettid);
 	sys(SYS_arch_prctl, ARCH_SET_GS, thread->counters);
 	if (thread->forked_table)
@@ -74,20 +73,19 @@ void thread_main(struct thread *thread)
 	dispatch(thread);
 }
 
-static long read_request(long number, const uint64_t *arguments, struct clone_request *request)
+static long read_call(long number, const uint64_t *arguments, struct clone_call *call)
 {
-	struct clone_args *args = &request->extended.args;
+	struct clone_args *args = &call->extended.args;
 
-	memset(request, 0, sizeof(*request));
-	request->number = number == SYS_clone3 ? SYS_clone3 : SYS_clone;
+	memset(call, 0, sizeof(*call));
+	call->number = number == SYS_clone3 ? SYS_clone3 : SYS_clone;
 	if (number == SYS_fork || number == SYS_vfork)
-		request->arguments[0] =
-			SIGCHLD | (number == SYS_vfork ? CLONE_VM | CLONE_VFORK : 0);
+		call->arguments[0] = SIGCHLD | (number == SYS_vfork ? CLONE_VM | CLONE_VFORK : 0);
 	else
-		memcpy(request->arguments, arguments, sizeof(request->arguments));
+		memcpy(call->arguments, arguments, sizeof(call->arguments));
 	if (number != SYS_clone3) {
-		request->flags = (uint32_t)request->arguments[0];
-		request->stack = request->arguments[1];
+		call->flags = (uint32_t)call->arguments[0];
+		call->stack = call->arguments[1];
 		return 0;
 	}
 	if (arguments[1] < CLONE_ARGS_SIZE_VER0)
@@ -98,42 +96,41 @@ static long read_request(long number, const uint64_t *arguments, struct clone_re
 		return -EFAULT;
 	if (!args->stack != !args->stack_size)
 		return -EINVAL;
-	request->arguments[0] = (uint64_t)args;
-	request->flags = args->flags;
-	request->stack = args->stack + args->stack_size;
+	call->arguments[0] = (uint64_t)args;
+	call->flags = args->flags;
+	call->stack = args->stack + args->stack_size;
 	return 0;
 }
 
-static long start_child(struct clone_request *request, struct thread *child)
+static long start_child(struct clone_call *call, struct thread *child)
 {
-	if (request->number == SYS_clone3) {
-		request->extended.args.stack = (uint64_t)child - THREAD_STACK_BYTES;
-		request->extended.args.stack_size = THREAD_STACK_BYTES;
+	if (call->number == SYS_clone3) {
+		call->extended.args.stack = (uint64_t)child - THREAD_STACK_BYTES;
+		call->extended.args.stack_size = THREAD_STACK_BYTES;
 	} else {
-		request->arguments[1] = (uint64_t)child;
+		call->arguments[1] = (uint64_t)child;
 	}
-	return engine_clone(request->number, request->arguments, child);
+	return engine_clone(call->number, call->arguments, child);
 }
 
-static void inherit(struct thread *child, struct thread *parent,
-		    const struct clone_request *request)
+static void inherit(struct thread *child, struct thread *parent, const struct clone_call *call)
 {
 	child->registers = parent->registers;
 	child->registers.gpr[RAX] = 0;
-	if (request->stack)
-		child->registers.gpr[RSP] = request->stack;
-	child->clone_flags = request->flags;
+	if (call->stack)
+		child->registers.gpr[RSP] = call->stack;
+	child->clone_flags = call->flags;
 	child->signals.mask = parent->signals.mask;
-	if ((request->flags & (CLONE_VM | CLONE_VFORK)) != CLONE_VM)
+	if ((call->flags & (CLONE_VM | CLONE_VFORK)) != CLONE_VM)
 		child->signals.alternate = parent->signals.alternate;
 	*thread_slot(child, SLOT_GUEST_GS) = *thread_slot(parent, SLOT_GUEST_GS);
 }
 
 /* Needs the lock. Return: NULL if memory or counters have run out. */
-static struct thread *prepare_child(struct thread *parent, const struct clone_request *request)
+static struct thread *prepare_child(struct thread *parent, const struct clone_call *call)
 {
-	bool same_process = request->flags & CLONE_THREAD,
-	     forks = !same_process && !(request->flags & CLONE_VM);
+	bool same_process = call->flags & CLONE_THREAD,
+	     forks = !same_process && !(call->flags & CLONE_VM);
 	struct process *process =
 		same_process ? parent->process : process_allocate(parent->process);
 	struct thread *child = process ? thread_allocate() : NULL;
@@ -149,13 +146,13 @@ static struct thread *prepare_child(struct thread *parent, const struct clone_re
 		child->in_use = 0;
 		return NULL;
 	}
-	thread_equip(child, counters, request->stack ? NULL : parent);
+	thread_equip(child, counters, call->stack ? NULL : parent);
 	if (forks)
 		counter_table_copy(table, engine.table);
 	child->forked_table = forks ? table : NULL;
 	child->process = process;
 	process->nr_threads++;
-	inherit(child, parent, request);
+	inherit(child, parent, call);
 	thread_enlist(child, table);
 	return child;
 }
@@ -171,9 +168,9 @@ static void release_child(struct thread *child)
 
 long clone_syscall(struct thread *thread, long number, const uint64_t *arguments)
 {
-	struct clone_request request;
-	long result = read_request(number, arguments, &request);
-	bool shares_memory = request.flags & CLONE_VM;
+	struct clone_call call;
+	long result = read_call(number, arguments, &call);
+	bool shares_memory = call.flags & CLONE_VM;
 	struct thread *child;
 
 	if (result)
@@ -181,17 +178,17 @@ long clone_syscall(struct thread *thread, long number, const uint64_t *arguments
 	if (!signal_hold(thread))
 		return SYSCALL_NOT_STARTED;
 	engine_lock();
-	child = prepare_child(thread, &request);
+	child = prepare_child(thread, &call);
 	result = -EAGAIN;
 	if (child) {
 		/* A forked child must get a copy of the cache that nobody was changing. */
 		if (shares_memory)
 			engine_unlock();
-		result = start_child(&request, child);
+		result = start_child(&call, child);
 		if (shares_memory)
 			engine_lock();
 		engine.client->thread_created(thread->client_state, result);
-		if (result < 0 || !shares_memory || (request.flags & CLONE_VFORK))
+		if (result < 0 || !shares_memory || (call.flags & CLONE_VFORK))
 			release_child(child);
 	}
 	engine_unlock();
@@ -205,7 +202,7 @@ static bool releases_itself(const struct thread *thread)
 	return (thread->clone_flags & (CLONE_VM | CLONE_VFORK)) != (CLONE_VM | CLONE_VFORK);
 }
 
-/* Needs signals held. Return: whether it was the last thread of its process. */
+/* Needs signals blocked. Return: whether it was the last thread of its process. */
 static bool leave(struct thread *thread, uint64_t *work, bool with_siblings)
 {
 	bool last;

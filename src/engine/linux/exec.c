@@ -61,7 +61,7 @@ static void name_through(const struct exec *exec, const char *descriptors, char 
 	text_append(name, NAME_BYTES, exec->path);
 }
 
-static long read_request(struct exec *exec)
+static long read_call(struct exec *exec)
 {
 	bool at = exec->number == SYS_execveat;
 	const uint64_t *rest = exec->arguments + at;
@@ -89,8 +89,8 @@ static bool variables_are_readable(const struct launch *launch)
 	return true;
 }
 
-/* Cases in which the file is fine, but the kernel refuses the request. */
-static bool request_is_refused(const struct exec *exec)
+/* Cases in which the file is fine, but the kernel refuses the call. */
+static bool call_is_refused(const struct exec *exec)
 {
 	struct stat file = { 0 };
 
@@ -118,9 +118,8 @@ static const char *open_program(struct exec *exec, const char *real_path)
 		text_append(exec->obstacle, sizeof(exec->obstacle), obstacle_text(obstacle));
 		return exec->obstacle;
 	}
-	spare = request_is_refused(exec)
-			? -EINVAL
-			: sys(SYS_open, engine.options.runtime, O_RDONLY | O_CLOEXEC);
+	spare = call_is_refused(exec) ? -EINVAL
+				      : sys(SYS_open, engine.options.runtime, O_RDONLY | O_CLOEXEC);
 	if (spare >= 0) {
 		sys(SYS_close, spare);
 		return NULL;
@@ -138,7 +137,6 @@ void exec_release_arguments(struct thread *thread)
 
 static long exec_runtime(struct thread *thread, struct exec *exec)
 {
-
 	size_t size = launch_size(&exec->launch);
 	const char **variables;
 	long result =
@@ -191,7 +189,7 @@ long exec_syscall(struct thread *thread, long number, const uint64_t *arguments)
 
 	exec.number = number;
 	exec.arguments = arguments;
-	result = read_request(&exec);
+	result = read_call(&exec);
 	if (result)
 		return result;
 	/* A search of PATH makes most calls fail, and that need not disturb the client. */

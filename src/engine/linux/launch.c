@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The runtime's command line. */
+/* Makes and reads the runtime's command line, which carries the program's own. */
 #include "engine/linux/launch.h"
 
 #include "base/text.h"

@@ -24,7 +24,7 @@ struct range {
 
 struct program_layout {
 	char executable[PATH_MAX];
-	struct stat file; /* that it named at the start */
+	struct stat file; /* what that path named at the start */
 	struct range arguments, environment, auxiliary;
 	struct range heap;
 	uint64_t libraries;   /* the lowest so far */
@@ -58,7 +58,7 @@ struct range layout_stack_below(uint64_t top);
 /* stack.c */
 struct stack_contents {
 	char **arguments;
-	char **variables; /* in disguise */
+	char **variables; /* each with LAUNCH_DISGUISE in front */
 	size_t nr_arguments, nr_variables;
 	const char *name;
 	const Elf64_auxv_t *auxiliary; /* the runtime's own */

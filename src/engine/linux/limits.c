@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Resource limits that the runtime's own needs would otherwise count against. */
+/* Emulates resource limits, so that the runtime's memory and descriptors do not count. */
 #include "engine/linux/process.h"
 #include "engine/linux/syscall.h"
 #include "engine/translate/cache.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The files in /proc that would show the runtime instead of the program. */
+/* Emulates the files in /proc that would show the runtime instead of the program. */
 #include "base/text.h"
 #include "engine/linux/layout.h"
 #include "engine/linux/syscall.h"
@@ -66,8 +66,7 @@ static bool is_ours(int pid)
 	return pid && !sys(SYS_tgkill, sys(SYS_getpid), pid, 0);
 }
 
-/* We hold no descriptor, so a file that has been replaced is lost. Its successor must not pass for
- * it. */
+/* We keep no descriptor of it, so a replaced executable is lost, and is shown as deleted. */
 static const char *own_executable(void)
 {
 	static const char deleted[] = " (deleted)";

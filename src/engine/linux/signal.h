@@ -29,7 +29,7 @@
 struct process;
 struct thread;
 
-/* As the system call has it. */
+/* As rt_sigaction() takes it. */
 struct signal_action {
 	uint64_t handler;
 	uint64_t flags;
@@ -90,6 +90,9 @@ void signal_reveal_ignored(struct process *process, bool reveal);
 /* Whether a frame at @frame is gone when the stack pointer is @sp, on this or another stack. */
 bool signal_frame_is_left(const struct thread *thread, uint64_t frame, uint64_t sp);
 void signal_forget_left_stack(struct thread *thread);
+
+/* Takes the general registers from a context's gregs. */
+void signal_load_registers(struct thread *thread, const long long *context);
 
 void signal_deliver(struct thread *thread);
 bool signal_sys_return(struct thread *thread); /* false if it must wait for a signal */

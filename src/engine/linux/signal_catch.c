@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The handler that the kernel calls, and the faults that the runtime raises itself. */
+/* The engine's signal handler, the thread's signal mask, and faults that the engine raises. */
 #include "engine/thread.h"
 #include "engine/translate/locate.h"
 
@@ -84,13 +84,9 @@ static bool between(greg_t address, const char *start, const char *end)
 /* Makes the handler return to the dispatcher, as if translated code had left. */
 static void capture(struct thread *thread, greg_t *context)
 {
-	static const int order[GPRS] = { REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
-					 REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
-					 REG_R12, REG_R13, REG_R14, REG_R15 };
 	uint32_t offset = (uint32_t)((uint64_t)context[REG_RIP] - (uint64_t)cache.base);
 
-	for (int reg = 0; reg < GPRS; reg++)
-		thread->registers.gpr[reg] = (uint64_t)context[order[reg]];
+	signal_load_registers(thread, context);
 	thread->registers.flags = (uint64_t)context[REG_EFL] & ~(FLAG_RESUME | thread->trap);
 	context[REG_RAX] = exit_code(EXIT_SIGNAL, offset);
 	context[REG_RSP] = (greg_t)thread->host_sp;
@@ -127,7 +123,7 @@ static void head_for_boundary(struct thread *thread, greg_t *context)
 	}
 }
 
-/* A fault's description can also be sent, but then it arrives just after a system call. */
+/* A program can also send itself a fault's siginfo, but that arrives just after a system call. */
 static bool raised_by_instruction(int number, const siginfo_t *info, greg_t rip)
 {
 	if (!(SIGNAL_BIT(number) & FAULT_SIGNALS) || info->si_code <= 0 ||

@@ -33,6 +33,12 @@ struct signal_frame {
 static const enum gpr context_order[GPRS] = { R8,  R9,	R10, R11, R12, R13, R14, R15,
 					      RDI, RSI, RBP, RBX, RDX, RAX, RCX, RSP };
 
+void signal_load_registers(struct thread *thread, const long long *context)
+{
+	for (int i = 0; i < GPRS; i++)
+		thread->registers.gpr[context_order[i]] = (uint64_t)context[i];
+}
+
 static bool within(const stack_t *stack, uint64_t sp)
 {
 	return sp > (uint64_t)stack->ss_sp && sp - (uint64_t)stack->ss_sp <= stack->ss_size;
@@ -225,8 +231,7 @@ bool signal_sys_return(struct thread *thread)
 	if (!signal_hold(thread))
 		return false;
 	change_alternate(&thread->signals.alternate, context.stack, registers->gpr[RSP]);
-	for (int i = 0; i < GPRS; i++)
-		registers->gpr[context_order[i]] = (uint64_t)saved[i];
+	signal_load_registers(thread, saved);
 	registers->pc = (uint64_t)saved[REG_RIP];
 	registers->flags = FLAGS_CLEAN | ((uint64_t)saved[REG_EFL] & FLAGS_USER_MAY_SET);
 	signal_set_mask(context.mask);

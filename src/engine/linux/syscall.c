@@ -131,10 +131,9 @@ static long route(struct thread *thread, long number, uint64_t *arguments)
 		return signal_sys_alternate_stack(thread, arguments);
 	case SYS_arch_prctl:
 		return arch_control(thread, arguments);
-	case SYS_rseq: /* the kernel would look for the program's critical sections, and find ours
-			*/
+	case SYS_rseq: /* the kernel would not find the program's critical sections in our code */
 		return -ENOSYS;
-	case SYS_prctl: /* likewise for the address of a system call */
+	case SYS_prctl: /* nor its system calls at their addresses */
 		return (int)arguments[0] == SYSCALL_DISPATCH
 			       ? -EINVAL
 			       : guest_syscall(thread, number, arguments);

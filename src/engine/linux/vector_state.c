@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The save area in a signal frame. */
+/* Saves, restores and resets the x87 and vector registers, as the kernel does for a signal. */
 #include "engine/linux/vector_state.h"
 
 #include "engine/thread.h"

@@ -2,8 +2,7 @@
 /*
  * Translates control transfers. Return addresses on the stack are the program's own. An indirect
  * branch spills RCX and R11, puts its target in R11, and jumps through the lookup table to a
- * fragment's indirect entry, which compares it and brings both back. None of this touches the
- * flags.
+ * fragment's indirect entry, which compares the target and restores both. The flags are untouched.
  */
 #include "engine/translate/builder.h"
 #include "engine/translate/operand.h"

@@ -108,7 +108,7 @@ void cache_init(uint64_t address)
 	cache.exits = engine_reserve(MAX_EXITS * sizeof(*cache.exits));
 	cache.points = engine_reserve(MAX_POINTS * sizeof(*cache.points));
 	cache.spans = engine_reserve(MAX_SPANS * sizeof(*cache.spans));
-	cache.past_runs = engine_reserve(MAX_BLOCK_COUNTERS * sizeof(*cache.past_runs));
+	cache.past_runs = engine_reserve(MAX_SITE_COUNTERS * sizeof(*cache.past_runs));
 	by_offset[AREA_BLOCKS].fragments = engine_reserve(MAX_FRAGMENTS * sizeof(uint32_t));
 	by_offset[AREA_TRACES].fragments = engine_reserve(MAX_FRAGMENTS * sizeof(uint32_t));
 	buckets = engine_reserve(MAX_BUCKETS * sizeof(*buckets));
@@ -187,8 +187,7 @@ static void redirect_incoming(struct fragment *old, struct fragment *successor)
 	}
 }
 
-/* Indirect entries with equal low bits form a chain, newest first. Each passes others' targets on.
- */
+/* Indirect entries with equal low bits form a chain, newest first. A mismatch goes on along it. */
 static const uint8_t *volatile *chain_of(const struct fragment *fragment)
 {
 	return &cache.lookups[fragment->set][fragment->pc % LOOKUP_ENTRIES];
@@ -322,7 +321,7 @@ bool cache_has_room(void)
 	return cache.nr_fragments < MAX_FRAGMENTS && cache.nr_exits + most < MAX_EXITS &&
 	       cache.nr_points + most < MAX_POINTS && cache.nr_spans + most < MAX_SPANS &&
 	       table->used[COUNTERS_TRACES] + most < COUNTERS_FIRST_BLOCK &&
-	       table->used[COUNTERS_BLOCKS] + most < MAX_BLOCK_COUNTERS - COUNTERS_FIRST_BLOCK &&
+	       table->used[COUNTERS_BLOCKS] + most < MAX_SITE_COUNTERS - COUNTERS_FIRST_BLOCK &&
 	       table->nr_fp + most < COUNTERS_FP_VECTORS && shapes_have_room(most);
 }
 

@@ -81,7 +81,7 @@ enum restore_point_flag {
 	POINT_REFUNDS = 1 << 3, /* its exit has a counter of its own */
 };
 
-/* Where one instruction's translation starts. There, the program's state is exactly its own. */
+/* Where one instruction's translation starts. A thread can leave its fragment there. */
 struct restore_point {
 	uint32_t shape : SHAPE_INDEX_BITS;
 	uint32_t flags : 4;
@@ -119,7 +119,6 @@ struct cache {
 	struct fragment *fragments;
 	struct exit *exits;
 	struct restore_point *points;
-
 	struct source_span *spans;
 	uint32_t *past_runs; /* counts of blocks' counters that have been accumulated */
 	uint32_t nr_sets, nr_fragments, nr_exits, nr_points, nr_spans;
@@ -165,8 +164,7 @@ static inline bool fragment_has_indirect_entry(const struct fragment *fragment)
 	return fragment->start != fragment->entry;
 }
 
-/* Where an indirect entry's jump to the next in its chain has its displacement: before two loads.
- */
+/* The displacement of an indirect entry's jump to the next in its chain: before two loads. */
 static inline uint32_t indirect_chain_site(const struct fragment *fragment)
 {
 	return fragment->entry - 2 * 9 - 4;

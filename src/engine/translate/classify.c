@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Branch kinds, loads and stores, floating-point kinds, and the cost table. */
+/* Classifies an instruction: its kind of branch or arithmetic, its accesses, and its cost. */
 #include "engine/translate/classify.h"
 
 #include "base/array.h"

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What work a decoded instruction stands for. It needs only Zydis, so an emulator can use it too.
- */
+/* What work a decoded instruction stands for. It needs only Zydis, so an emulator can use it. */
 #ifndef ENGINE_TRANSLATE_CLASSIFY_H
 #define ENGINE_TRANSLATE_CLASSIFY_H
 

@@ -37,7 +37,7 @@ struct code_position {
 /* Return: false in an indirect entry or in cold code. The caller is busy. */
 bool locate(uint32_t offset, struct code_position *position);
 
-/* Whether every register and flag holds the program's own value. */
+/* Whether every register and flag has the program's own value, but for scratch registers. */
 bool position_is_clean(const struct code_position *position);
 
 #endif

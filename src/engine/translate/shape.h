@@ -93,8 +93,7 @@ struct shape {
 	uint8_t prefixes;      /* REX included */
 	uint8_t modrm_at;      /* 0 if none */
 	uint8_t extension_at;  /* one more than the offset of the byte with X and B; 0 if none */
-	uint8_t dead_register; /* overwritten without being read, by an instruction that cannot
-				  fault */
+	uint8_t dead_register; /* it overwrites this without reading it, and cannot fault */
 	uint8_t operand_bytes;
 	uint8_t displacement_scale;		       /* EVEX multiplies an 8-bit displacement */
 	struct memory_access accesses[SHAPE_ACCESSES]; /* loads first */
