@@ -28,9 +28,14 @@ static void weigh(const struct instrument_set *set, const uint64_t *work, int64_
 static void weigh_site(const struct instrument_set *set, const struct counting_site *site,
 		       int64_t *weights)
 {
-	uint64_t once[EXACT_KINDS] = { 0 };
+	uint64_t once[EXACT_KINDS];
 
-	counters_multiply(engine.table, site->counter, 1, once);
+	/* Most sets have only the countdown of cost, which needs no whole vector. */
+	if (set->nr_countdowns == 1) {
+		weights[0] = engine.table->vectors[site->counter].cost;
+		return;
+	}
+	counters_multiply(engine.table, site->counter, 1, memset(once, 0, sizeof(once)));
 	weigh(set, once, weights);
 }
 

@@ -102,8 +102,10 @@ struct instrumentation {
 };
 
 /* Runs the statement that follows with @each pointing to every table that has @hook. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): @each is declared here */
 #define for_each_hook(each, instrumentation, hook) \
 	for (const struct instrument *each = (instrumentation)->hooks; each->hook; each++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define CALL_HOOKS(instrumentation, hook, ...)     \
 	for_each_hook(each, instrumentation, hook) \
