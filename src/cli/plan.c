@@ -87,10 +87,10 @@ static bool choose_part(struct cpu_options *cpu, struct plan_settings *settings)
 		cpu->part = "host";
 	}
 	settings->part = cpu_options_choose_part(cpu);
-	other = settings->part && type ? machine_other_part(settings->part) : NULL;
-	if (!other || strstr(machine_core_type(settings->part), type))
+	other = settings->part && type ? part_other_half(settings->part) : NULL;
+	if (!other || strstr(part_pmu_name(settings->part->name), type))
 		return settings->part;
-	if (!strstr(machine_core_type(other), type))
+	if (!strstr(part_pmu_name(other->name), type))
 		return cli_error("--cputype takes core or atom, not '%s'", type);
 	cpu->part = other->name;
 	settings->part = cpu_options_choose_part(cpu);

@@ -27,7 +27,7 @@ static struct {
 	struct cpu_id id; /* with no vendor if none was chosen */
 	const char *directory;
 	struct error error;
-	struct part_tables parts[32]; /* more than there are parts */
+	struct part_tables parts[64]; /* more than there are parts */
 } catalogue;
 
 void catalogue_choose(const struct cpu_id *id, const char *directory)

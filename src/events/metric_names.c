@@ -20,14 +20,15 @@
 		}                                                                               \
 	}
 
-#define ALL	  (INTEL | AMD)
-#define FP(umask) "fp_arith_inst_retired." #umask
-#define FLOPS_TO_256 \
-	FP(scalar)   \
-	" + 2 * " FP(128b_packed_double) " + 4 * " FP(4_flops) " + 8 * " FP(256b_packed_single)
+#define ALL	      (INTEL | AMD)
+#define FP(umask)     "fp_arith_inst_retired." #umask
+#define FP_OPS(umask) "fp_arith_ops_retired." #umask
+#define FLOPS_TO_256(fp)                                                                \
+	fp(scalar) " + 2 * " fp(128b_packed_double) " + 4 * " fp(4_flops) " + 8 * " fp( \
+		256b_packed_single)
 #define FLOPS_512 " + 8 * " FP(512b_packed_double) " + 16 * " FP(512b_packed_single)
 
-#define XEON			  (JKT | SKX | ICX | SPR)
+#define XEON			  (JKT | SKX | ICX | RAPIDS | SRF)
 #define CAS(direction)		  "uncore_imc@cas_count_" #direction "@"
 #define MEGABYTES_A_SECOND(lines) "(" lines ") * 64 / 1000000 / duration_time"
 
@@ -56,9 +57,11 @@ static const struct {
 	METRIC(XEON, "memory_bandwidth_total", "Memory",
 	       MEGABYTES_A_SECOND(CAS(read) " + " CAS(write)), 1, "MB/s",
 	       "Bytes read from and written to memory each second"),
-	METRIC(FROM_BDW & ~AVX512, "flop_count", "Flops", FLOPS_TO_256, 1, "",
+	METRIC(FROM_BDW & ~AVX512 & ~PTL, "flop_count", "Flops", FLOPS_TO_256(FP), 1, "",
 	       "Floating-point operations"),
-	METRIC(AVX512, "flop_count", "Flops", FLOPS_TO_256 FLOPS_512, 1, "",
+	METRIC(PTL, "flop_count", "Flops", FLOPS_TO_256(FP_OPS), 1, "",
+	       "Floating-point operations"),
+	METRIC(AVX512, "flop_count", "Flops", FLOPS_TO_256(FP) FLOPS_512, 1, "",
 	       "Floating-point operations"),
 	METRIC(ZEN, "flop_count", "Flops", "fp_ret_sse_avx_ops.all", 1, "",
 	       "Floating-point operations"),

@@ -76,7 +76,7 @@ void metric_respell_event(const char *part, const char *intel, char perf[EVENT_L
 	struct spelling spelling = { .privilege = "" };
 	char copy[EVENT_LABEL_SIZE], *rest = copy;
 	const struct listed_event *listed;
-	const char *name, *pmu = "cpu";
+	const char *name, *pmu = part_pmu_name(part);
 	int length;
 
 	snprintf(copy, sizeof(copy), "%s", intel);
@@ -85,8 +85,6 @@ void metric_respell_event(const char *part, const char *intel, char perf[EVENT_L
 	spelling.in_uncore = listed && listed->pmu;
 	if (spelling.in_uncore)
 		pmu = listed->pmu;
-	else if (strncmp(part, "alderlake", strlen("alderlake")) == 0)
-		pmu = catalogue_cpu_id(part)->e_core ? "cpu_atom" : "cpu_core";
 	for (size_t i = 0; i < ARRAY_SIZE(renamed); i++)
 		if (strcasecmp(name, renamed[i][0]) == 0)
 			name = renamed[i][1];

@@ -8,24 +8,43 @@
 
 #include <string.h>
 
-static bool find_built_in(const char *part, const char *name, struct named_event *found)
+bool part_has_name(const char *part, const struct vendor_name *name)
 {
-	const struct vendor_name *counted = vendor_name_find(part, name);
+	return core_of(part) & name->cores;
+}
+
+bool part_is_amd(const char *part)
+{
+	return (core_of(part) & AMD) || strcmp(part, "amd") == 0;
+}
+
+static const struct vendor_name *find_row(const struct vendor_name *rows, size_t count,
+					  const char *part, const char *name)
+{
 	unsigned int core = core_of(part);
 
-	if (counted) {
-		found->code = (struct event_code){ PERF_TYPE_RAW, counted->config };
-		return true;
-	}
-	for (const struct amended_name *row = amended_names; row < amended_names + nr_amended_names;
-	     row++) {
-		if (!(row->cores & core) || strcasecmp(name, row->name) != 0)
-			continue;
-		found->code = (struct event_code){ PERF_TYPE_RAW, row->config };
-		found->config1 = row->config1;
-		return true;
-	}
-	return false;
+	for (size_t i = 0; i < count; i++)
+		if ((rows[i].cores & core) && strcasecmp(name, rows[i].name) == 0)
+			return &rows[i];
+	return NULL;
+}
+
+const struct vendor_name *vendor_name_find(const char *part, const char *name)
+{
+	return find_row(vendor_names, nr_vendor_names, part, name);
+}
+
+static bool find_built_in(const char *part, const char *name, struct named_event *found)
+{
+	const struct vendor_name *row = vendor_name_find(part, name);
+
+	if (!row)
+		row = find_row(amended_names, nr_amended_names, part, name);
+	if (!row)
+		return false;
+	found->code = (struct event_code){ PERF_TYPE_RAW, row->config };
+	found->config1 = row->config1;
+	return true;
 }
 
 static bool find_listed(const struct event_table *table, const char *name,

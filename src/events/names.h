@@ -56,25 +56,19 @@ void generic_names_visit(const struct name_visitor *visitor);
 bool kernel_name_find(const char *part, char *name, struct named_event *found);
 void kernel_names_visit(const char *part, const struct name_visitor *visitor);
 
-/* A vendor's name for an event that the model can count. */
 struct vendor_name {
-	const char *name;
-	uint64_t config;
-	unsigned int cores;
-};
-
-extern const struct vendor_name vendor_names[];
-extern const size_t nr_vendor_names;
-
-/* A vendor's name that libpfm4 lacks, or encodes otherwise than the vendor's lists. */
-struct amended_name {
 	const char *name;
 	uint64_t config;
 	uint64_t config1;
 	unsigned int cores;
 };
 
-extern const struct amended_name amended_names[];
+/* Those of the events that the model can count. */
+extern const struct vendor_name vendor_names[];
+extern const size_t nr_vendor_names;
+
+/* Others, which libpfm4 lacks, or encodes otherwise than the vendor's lists. */
+extern const struct vendor_name amended_names[];
 extern const size_t nr_amended_names;
 
 bool part_has_name(const char *part, const struct vendor_name *name);
@@ -82,8 +76,5 @@ bool part_is_amd(const char *part);
 
 /* Return: the row for @name on @part, or NULL. */
 const struct vendor_name *vendor_name_find(const char *part, const char *name);
-
-/* Lists the parts, newest first. Return: NULL past the last. */
-const char *suggested_part_at(size_t index);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The other names of the model's parts: code names, CPUID strings, and this machine. */
+/* The model's parts: their code names and CPUID strings, and what else differs between them. */
 #ifndef EVENTS_PARTS_H
 #define EVENTS_PARTS_H
 
@@ -32,6 +32,23 @@ bool cpu_id_named(const char *name, struct cpu_id *id);
 
 /* Return: the part that has the PMU of @id, or NULL. */
 const struct pmukit_model_part *part_of(const struct cpu_id *id);
+
+/* Return: libpfm4's name for the core PMU of @id, or NULL. */
+const char *part_pfm_name(const struct cpu_id *id);
+
+/* Return: the other type of core of a hybrid; or NULL, as for a NULL @part. */
+const struct pmukit_model_part *part_other_half(const struct pmukit_model_part *part);
+
+bool part_is_e_core(const char *part); /* of a hybrid */
+
+/* Return: what Linux calls the core PMU of @part: cpu, cpu_core or cpu_atom. */
+const char *part_pmu_name(const char *part);
+
+/* Return: the list of events that perf stat adds for its default metrics, or NULL. */
+const char *part_default_topdown(const char *part);
+
+/* Lists the parts, the likeliest to be wanted first. Return: NULL past the last. */
+const char *suggested_part_at(size_t index);
 
 /* Lists the code names that stand for @part. Return: NULL past the last. */
 const char *part_alias_at(const struct pmukit_model_part *part, size_t index);

@@ -16,38 +16,6 @@
 /* Privilege levels, interrupt and enable, and AMD's guest and host. */
 #define CONTROL_BITS (0x530000ULL | 3ULL << 40)
 
-/* The first row that fits holds. libpfm4 4.13 lacks the last four. */
-static const struct {
-	const char *part;
-	uint8_t model; /* or 0 for any */
-	uint8_t least_stepping;
-	const char *pmu;
-} pmus[] = {
-	{ "sandybridge", 0, 0, "snb" },
-	{ "sandybridge-ep", 0, 0, "snb_ep" },
-	{ "ivybridge", 0x3e, 0, "ivb_ep" },
-	{ "ivybridge", 0, 0, "ivb" },
-	{ "haswell", 0x3f, 0, "hsw_ep" },
-	{ "haswell", 0, 0, "hsw" },
-	{ "broadwell", 0x4f, 0, "bdw_ep" },
-	{ "broadwell", 0, 0, "bdw" },
-	{ "skylake", 0, 0, "skl" },
-	{ "skylake-sp", 0, 5, "clx" },
-	{ "skylake-sp", 0, 0, "skx" },
-	{ "icelake", 0, 0, "icl" },
-	{ "icelake-sp", 0, 0, "icx" },
-	{ "sapphirerapids", 0, 0, "spr" },
-	{ "fam15h", 0, 0, "amd64_fam15h_interlagos" },
-	{ "zen1", 0, 0, "amd64_fam17h_zen1" },
-	{ "zen2", 0, 0, "amd64_fam17h_zen2" },
-	{ "zen3", 0, 0, "amd64_fam19h_zen3" },
-	{ "zen4", 0, 0, "amd64_fam19h_zen4" },
-	{ "zen5", 0, 0, "amd64_fam1ah_zen5" },
-	{ "graniterapids", 0, 0, "gnr" },
-	{ "alderlake-p", 0, 0, "adl_glc" },
-	{ "alderlake-e", 0, 0, "adl_grt" },
-};
-
 struct pfm {
 	__typeof__(pfm_initialize) *initialize;
 	__typeof__(pfm_terminate) *terminate;
@@ -61,18 +29,6 @@ struct pfm {
 };
 
 #define BIND(pfm, library, function) ((pfm)->function = dlsym(library, "pfm_" #function))
-
-static const char *pmu_of(const struct cpu_id *id)
-{
-	const struct pmukit_model_part *part = part_of(id);
-
-	for (size_t i = 0; part && i < ARRAY_SIZE(pmus); i++)
-		if (strcmp(part->name, pmus[i].part) == 0 &&
-		    id->stepping >= pmus[i].least_stepping &&
-		    (!pmus[i].model || pmus[i].model == id->model))
-			return pmus[i].pmu;
-	return NULL;
-}
 
 /* libpfm4 takes its PMU from the environment, and the measured program's must not change. */
 static bool start(const struct pfm *pfm)
@@ -147,7 +103,7 @@ static void add_events(const struct pfm *pfm)
 
 bool pfm_names_read(struct event_table *table, const struct cpu_id *id)
 {
-	struct pfm pfm = { .pmu = pmu_of(id), .table = table };
+	struct pfm pfm = { .pmu = part_pfm_name(id), .table = table };
 	void *library = pfm.pmu ? dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL) : NULL;
 	bool bound;
 

@@ -3,6 +3,7 @@
 #include "events/term_table.h"
 
 #include "base/array.h"
+#include "events/cores.h"
 #include "events/names.h"
 #include "events/uncore_names.h"
 #include "util/memory.h"
@@ -15,7 +16,8 @@
 static const struct term terms[] = {
 	{ "event", TERM_CONFIG, 0xff, ON_INTEL },
 	{ "event", TERM_CONFIG, 0xf000000ff, ON_AMD },
-	{ "umask", TERM_CONFIG, 0xff00, ON_CORE },
+	{ "umask", TERM_CONFIG, 0xff00, ON_NARROW_INTEL | ON_AMD },
+	{ "umask", TERM_CONFIG, 0xff000000ff00, ON_WIDE_INTEL },
 	{ "edge", TERM_CONFIG, 1 << 18, ON_CORE },
 	{ "pc", TERM_CONFIG, 1 << 19, ON_INTEL },
 	{ "any", TERM_CONFIG, 1 << 21, ON_INTEL },
@@ -23,9 +25,11 @@ static const struct term terms[] = {
 	{ "cmask", TERM_CONFIG, 0xff000000, ON_CORE },
 	{ "in_tx", TERM_CONFIG, 1ULL << 32, ON_INTEL },
 	{ "in_tx_cp", TERM_CONFIG, 1ULL << 33, ON_INTEL },
+	{ "eq", TERM_CONFIG, 1ULL << 36, ON_WIDE_INTEL },
 	{ "offcore_rsp", TERM_CONFIG1, UINT64_MAX, ON_INTEL },
 	{ "ldlat", TERM_CONFIG1, 0xffff, ON_INTEL },
 	{ "frontend", TERM_CONFIG1, 0xffffff, ON_INTEL },
+	{ "snoop_rsp", TERM_CONFIG1, UINT64_MAX, ON_INTEL },
 	{ "rand_en", TERM_CONFIG, 1ULL << 57, ON_IBS_FETCH },
 	{ "l3missonly", TERM_CONFIG, 1ULL << 59, ON_IBS_FETCH },
 	{ "l3missonly", TERM_CONFIG, 1 << 16, ON_IBS_OP },
@@ -38,6 +42,14 @@ static const struct term terms[] = {
 	{ "freq", offsetof(struct event, frequency), INT64_MAX, ON_ALL },
 };
 
+unsigned int term_core_scope(const char *part)
+{
+	if (part_is_amd(part))
+		return ON_AMD;
+	/* A processor without a model is newer than those with one. */
+	return core_of(part) & (UP_TO_MTL | GRT | CRESTMONT) ? ON_NARROW_INTEL : ON_WIDE_INTEL;
+}
+
 unsigned int term_scope(const char *part, const struct event *event)
 {
 	if (event_is_uncore(event))
@@ -45,7 +57,7 @@ unsigned int term_scope(const char *part, const struct event *event)
 	if (event_is_ibs(event))
 		return event->code.type == EVENT_TYPE_IBS_OP ? ON_IBS_OP : ON_IBS_FETCH;
 	if (event->code.type == PERF_TYPE_RAW)
-		return part_is_amd(part) ? ON_AMD : ON_INTEL;
+		return term_core_scope(part);
 	return event->code.type == PERF_TYPE_SOFTWARE ? ON_SOFTWARE : ON_GENERIC;
 }
 
@@ -78,7 +90,7 @@ bool term_at(unsigned int where, const struct pmukit_uncore_info *box, size_t in
 	return false;
 }
 
-/* Three of Intel's terms share config1, and the event decides which it is. */
+/* Four of Intel's terms share config1, and the event decides which it is. */
 static bool suits(const struct term *term, uint64_t config)
 {
 	uint8_t code = (uint8_t)config;
@@ -88,6 +100,8 @@ static bool suits(const struct term *term, uint64_t config)
 		return true;
 	if (offcore)
 		return strcmp(term->name, "offcore_rsp") == 0;
+	if (code == 0x27)
+		return strcmp(term->name, "snoop_rsp") == 0;
 	return strcmp(term->name, code == 0xcd || code == 0xd0 ? "ldlat" : "frontend") == 0;
 }
 

@@ -9,7 +9,9 @@
 #include <stddef.h>
 
 enum {
-	ON_INTEL = 1 << 0,
+	ON_NARROW_INTEL = 1 << 0,
+	ON_WIDE_INTEL = 1 << 7, /* with a second byte of unit mask */
+	ON_INTEL = ON_NARROW_INTEL | ON_WIDE_INTEL,
 	ON_AMD = 1 << 1,
 	ON_CORE = ON_INTEL | ON_AMD,
 	ON_SOFTWARE = 1 << 2,
@@ -33,7 +35,8 @@ struct term {
 	unsigned int where;
 };
 
-/* Return: the ON_ bit for @event's PMU. */
+/* Return: the ON_ bit for the core PMU of @part, or for @event's PMU. */
+unsigned int term_core_scope(const char *part);
 unsigned int term_scope(const char *part, const struct event *event);
 
 /* Lists the terms of @where, and first those of @box unless it is NULL. False past the last. */

@@ -3,7 +3,7 @@
 #include "events/parser.h"
 
 #include "base/array.h"
-#include "events/cores.h"
+#include "events/parts.h"
 #include "events/term_table.h"
 #include "events/uncore_names.h"
 #include "util/nearest.h"
@@ -259,17 +259,16 @@ static bool unknown_pmu(struct list_parser *parser, struct word *head)
 static bool check_pmu(struct list_parser *parser, const struct word *head,
 		      const struct event *event)
 {
-	const char *other = NULL;
+	const struct pmukit_model_part *half =
+		part_other_half(pmukit_model_part_named(parser->part));
+	const char *other =
+		half && !strcmp(event->pmu, part_pmu_name(half->name)) ? half->name : NULL;
 
 	if (event_is_ibs(event) && !part_is_amd(parser->part)) {
 		parser_fail(parser, head->start, "%s has no IBS, which is AMD's", parser->part);
 		parser_advise_part(parser, "zen4");
 		return false;
 	}
-	if (strcmp(event->pmu, "cpu_atom") == 0 && core_of(parser->part) == GLC)
-		other = "alderlake-e";
-	if (strcmp(event->pmu, "cpu_core") == 0 && core_of(parser->part) == GRT)
-		other = "alderlake-p";
 	if (other && !parser->is_lenient) {
 		parser_fail(parser, head->start, "%s is the other kind of core", event->pmu);
 		parser_advise_part(parser, other);

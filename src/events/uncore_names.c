@@ -3,6 +3,7 @@
 #include "events/uncore_names.h"
 
 #include "base/array.h"
+#include "events/cores.h"
 #include "util/pool.h"
 #include "vpmu/modelled_uncore.h"
 
@@ -19,55 +20,48 @@
 #define FIRST_HALF  "_sch0"
 #define SECOND_HALF "_sch1"
 
-#define DDR3_AND_4   "sandybridge-ep", "skylake-sp"
-#define SUB_CHANNELS "graniterapids", "sierraforest"
-#define LARGE_CORES  "sapphirerapids", "graniterapids"
-#define WITH_TABLES  "sapphirerapids", SUB_CHANNELS
-#define ZEN1_AND_2   "zen1", "zen2"
-#define ZEN4_AND_5   "zen4", "zen5"
+#define SUB_CHANNELS (GNR | SRF)
+#define WITH_TABLES  (RAPIDS | SRF)
 
 static const struct {
 	const char *name;
 	const char *type;
 	uint64_t config;
-	const char *parts[4];
+	unsigned int cores;
 } vendors[] = {
-	{ "unc_m_cas_count.rd", "uncore_imc", 0x0304, { DDR3_AND_4 } },
-	{ "unc_m_cas_count.wr", "uncore_imc", 0x0c04, { DDR3_AND_4 } },
-	{ "unc_m_cas_count.all", "uncore_imc", 0x0f04, { DDR3_AND_4 } },
-	{ "unc_m_cas_count.rd", "uncore_imc", 0x0f04, { "icelake-sp" } },
-	{ "unc_m_cas_count.wr", "uncore_imc", 0x3004, { "icelake-sp" } },
-	{ "unc_m_cas_count.all", "uncore_imc", 0x3f04, { "icelake-sp" } },
-	{ "unc_cha_requests.reads", "uncore_cha", 0x0350, { "skylake-sp", WITH_TABLES } },
-	{ "unc_cha_requests.writes", "uncore_cha", 0x0c50, { "skylake-sp", WITH_TABLES } },
-	{ "unc_m_cas_count.rd", "uncore_imc", 0xcf05, { "sapphirerapids" } },
-	{ "unc_m_cas_count.wr", "uncore_imc", 0xf005, { "sapphirerapids" } },
-	{ "unc_m_cas_count.all", "uncore_imc", 0xff05, { "sapphirerapids" } },
-	{ "unc_m_cas_count_sch0.rd", "uncore_imc", 0xcf05, { SUB_CHANNELS } },
-	{ "unc_m_cas_count_sch0.wr", "uncore_imc", 0xf005, { SUB_CHANNELS } },
-	{ "unc_m_cas_count_sch0.all", "uncore_imc", 0xff05, { SUB_CHANNELS } },
-	{ "unc_m_cas_count_sch1.rd", "uncore_imc", 0xcf06, { SUB_CHANNELS } },
-	{ "unc_m_cas_count_sch1.wr", "uncore_imc", 0xf006, { SUB_CHANNELS } },
-	{ "unc_m_cas_count_sch1.all", "uncore_imc", 0xff06, { SUB_CHANNELS } },
-	{ "unc_cha_tor_inserts.ia_miss", "uncore_cha", 0xc001fe00000135, { WITH_TABLES } },
-	{ "unc_cha_tor_inserts.ia_miss_crd", "uncore_cha", 0xc80ffe00000135, { WITH_TABLES } },
-	{ "unc_cha_tor_inserts.ia_miss_rfo", "uncore_cha", 0xc807fe00000135, { WITH_TABLES } },
-	{ "unc_cha_tor_inserts.ia_miss_drd", "uncore_cha", 0xc817fe00000135, { LARGE_CORES } },
-	{ "unc_cha_tor_inserts.ia_miss_drd_opt",
-	  "uncore_cha",
-	  0xc827fe00000135,
-	  { "sierraforest" } },
-	{ "unc_arb_trk_requests.all", "uncore_arb", 0x0181, { "sandybridge" } },
-	{ "unc_arb_trk_requests.writes", "uncore_arb", 0x2081, { "sandybridge" } },
+	{ "unc_m_cas_count.rd", "uncore_imc", 0x0304, JKT | SKX },
+	{ "unc_m_cas_count.wr", "uncore_imc", 0x0c04, JKT | SKX },
+	{ "unc_m_cas_count.all", "uncore_imc", 0x0f04, JKT | SKX },
+	{ "unc_m_cas_count.rd", "uncore_imc", 0x0f04, ICX },
+	{ "unc_m_cas_count.wr", "uncore_imc", 0x3004, ICX },
+	{ "unc_m_cas_count.all", "uncore_imc", 0x3f04, ICX },
+	{ "unc_cha_requests.reads", "uncore_cha", 0x0350, SKX | WITH_TABLES },
+	{ "unc_cha_requests.writes", "uncore_cha", 0x0c50, SKX | WITH_TABLES },
+	{ "unc_m_cas_count.rd", "uncore_imc", 0xcf05, SPR },
+	{ "unc_m_cas_count.wr", "uncore_imc", 0xf005, SPR },
+	{ "unc_m_cas_count.all", "uncore_imc", 0xff05, SPR },
+	{ "unc_m_cas_count_sch0.rd", "uncore_imc", 0xcf05, SUB_CHANNELS },
+	{ "unc_m_cas_count_sch0.wr", "uncore_imc", 0xf005, SUB_CHANNELS },
+	{ "unc_m_cas_count_sch0.all", "uncore_imc", 0xff05, SUB_CHANNELS },
+	{ "unc_m_cas_count_sch1.rd", "uncore_imc", 0xcf06, SUB_CHANNELS },
+	{ "unc_m_cas_count_sch1.wr", "uncore_imc", 0xf006, SUB_CHANNELS },
+	{ "unc_m_cas_count_sch1.all", "uncore_imc", 0xff06, SUB_CHANNELS },
+	{ "unc_cha_tor_inserts.ia_miss", "uncore_cha", 0xc001fe00000135, WITH_TABLES },
+	{ "unc_cha_tor_inserts.ia_miss_crd", "uncore_cha", 0xc80ffe00000135, WITH_TABLES },
+	{ "unc_cha_tor_inserts.ia_miss_rfo", "uncore_cha", 0xc807fe00000135, WITH_TABLES },
+	{ "unc_cha_tor_inserts.ia_miss_drd", "uncore_cha", 0xc817fe00000135, RAPIDS },
+	{ "unc_cha_tor_inserts.ia_miss_drd_opt", "uncore_cha", 0xc827fe00000135, SRF },
+	{ "unc_arb_trk_requests.all", "uncore_arb", 0x0181, SNB },
+	{ "unc_arb_trk_requests.writes", "uncore_arb", 0x2081, SNB },
 
-	{ "l3_lookup_state.all_l3_req_typs", "amd_l3", 0xff04, { ZEN1_AND_2, "zen3" } },
-	{ "l3_comb_clstr_state.request_miss", "amd_l3", 0x0106, { ZEN1_AND_2 } },
-	{ "l3_lookup_state.all_coherent_accesses_to_l3", "amd_l3", 0xff04, { ZEN4_AND_5 } },
-	{ "l3_lookup_state.l3_hit", "amd_l3", 0xfe04, { ZEN4_AND_5 } },
-	{ "l3_lookup_state.l3_miss", "amd_l3", 0x0104, { ZEN4_AND_5 } },
-	{ "umc_cas_cmd.all", "amd_umc", 0x00a, { ZEN4_AND_5 } },
-	{ "umc_cas_cmd.rd", "amd_umc", 0x10a, { ZEN4_AND_5 } },
-	{ "umc_cas_cmd.wr", "amd_umc", 0x20a, { ZEN4_AND_5 } },
+	{ "l3_lookup_state.all_l3_req_typs", "amd_l3", 0xff04, ZEN1 | ZEN2 | ZEN3 },
+	{ "l3_comb_clstr_state.request_miss", "amd_l3", 0x0106, ZEN1 | ZEN2 },
+	{ "l3_lookup_state.all_coherent_accesses_to_l3", "amd_l3", 0xff04, ZEN4 | ZEN5 },
+	{ "l3_lookup_state.l3_hit", "amd_l3", 0xfe04, ZEN4 | ZEN5 },
+	{ "l3_lookup_state.l3_miss", "amd_l3", 0x0104, ZEN4 | ZEN5 },
+	{ "umc_cas_cmd.all", "amd_umc", 0x00a, ZEN4 | ZEN5 },
+	{ "umc_cas_cmd.rd", "amd_umc", 0x10a, ZEN4 | ZEN5 },
+	{ "umc_cas_cmd.wr", "amd_umc", 0x20a, ZEN4 | ZEN5 },
 };
 
 struct probed_uncore {
@@ -184,10 +178,7 @@ const struct pmukit_uncore_info *uncore_pmu_find(const char *part, const char *n
 
 static bool vendor_row_fits(size_t row, const char *part, const char *type)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(vendors[row].parts) && vendors[row].parts[i]; i++)
-		if (strcmp(vendors[row].parts[i], part) == 0)
-			return strcmp(vendors[row].type, type) == 0;
-	return false;
+	return (vendors[row].cores & core_of(part)) && strcmp(vendors[row].type, type) == 0;
 }
 
 static const struct pmukit_uncore_alias *find_alias(const struct pmukit_uncore_info *box,

@@ -183,6 +183,15 @@ bool devices_read(struct devices *devices, const struct device_register *reg, ui
 	return false;
 }
 
+bool devices_have(struct devices *devices, const struct device_register *reg)
+{
+	const struct error before = devices->error;
+	bool readable = devices_read(devices, reg, &(uint64_t){ 0 });
+
+	devices->error = before;
+	return readable;
+}
+
 bool devices_write(struct devices *devices, const struct device_register *reg, uint64_t value)
 {
 	return make_access(devices, reg, true, &value);

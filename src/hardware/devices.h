@@ -62,6 +62,7 @@ struct devices {
 /* A failure gives 0. An absent PCI function is none, and its identity reads as all ones. */
 bool devices_read(struct devices *devices, const struct device_register *reg, uint64_t *value);
 bool devices_write(struct devices *devices, const struct device_register *reg, uint64_t value);
+bool devices_have(struct devices *devices, const struct device_register *reg); /* no failure */
 bool devices_map(struct devices *devices, uint64_t address, uint32_t bytes);
 void devices_cpuid(struct devices *devices, uint32_t cpu, uint32_t leaf, uint32_t subleaf,
 		   uint32_t registers[4]);

@@ -47,6 +47,14 @@ static void host_write_msr(void *context, uint32_t msr, uint64_t value)
 	undo_write(cpu->log, cpu->devices, &reg, value);
 }
 
+static bool host_has_msr(void *context, uint32_t msr)
+{
+	const struct polled_cpu *cpu = context;
+	struct device_register reg = register_of(cpu, msr);
+
+	return devices_have(cpu->devices, &reg);
+}
+
 static uint64_t host_now_ns(void *context)
 {
 	const struct polled_cpu *cpu = context;
@@ -62,6 +70,7 @@ int polled_cpu_probe(struct polled_cpu *cpu)
 		.read_msr = host_read_msr,
 		.write_msr = host_write_msr,
 		.now_ns = host_now_ns,
+		.has_msr = host_has_msr,
 	};
 	const struct pmukit_cpu_config config = {
 		.size = sizeof(config),

@@ -124,7 +124,7 @@ static void find_pmu(struct machine_probe *probe, struct probed_cpu *probed)
 	probe->pmu.size = sizeof(probe->pmu);
 	probe->has_pmu = !pmukit_cpu_probe(&driver, &host, probed, NULL) &&
 			 !pmukit_cpu_describe(&driver, &probe->pmu);
-	probe->id.e_core = probe->has_pmu && strcmp(probe->pmu.part, "alderlake-e") == 0;
+	probe->id.e_core = probe->has_pmu && part_is_e_core(probe->pmu.part);
 	if (!probe->has_pmu && probe->hypervisor[0])
 		probe_add_obstacle(
 			probe, "hypervisor",

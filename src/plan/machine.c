@@ -2,6 +2,7 @@
 /* The core and uncore drivers behind one interface. Their clocks move only at a tick. */
 #include "plan/machine.h"
 
+#include "events/parts.h"
 #include "vpmu/modelled_uncore.h"
 
 #include <string.h>
@@ -43,31 +44,15 @@ static struct planned_core *start_core(struct machine *machine,
 	return core;
 }
 
-/* The two types of core in a hybrid are two parts with one identity. */
-const struct pmukit_model_part *machine_other_part(const struct pmukit_model_part *part)
-{
-	const struct pmukit_model_part *other;
-
-	for (size_t i = 0; (other = pmukit_model_part_at(i)); i++)
-		if (other != part && other->family == part->family && other->model == part->model)
-			break;
-	return other;
-}
-
-const char *machine_core_type(const struct pmukit_model_part *part)
-{
-	return part->facilities & PMUKIT_MODEL_HAS_SMT ? "cpu_core" : "cpu_atom";
-}
-
 static void start_other_core(struct machine *machine)
 {
-	const struct pmukit_model_part *other = machine_other_part(machine->part);
+	const struct pmukit_model_part *other = part_other_half(machine->part);
 
 	machine->cores[PMU_OTHER_CORE] = other ? start_core(machine, other) : NULL;
 	if (!machine->cores[PMU_OTHER_CORE])
 		return;
-	machine->cores[PMU_CORE]->name = machine_core_type(machine->part);
-	machine->cores[PMU_OTHER_CORE]->name = machine_core_type(other);
+	machine->cores[PMU_CORE]->name = part_pmu_name(machine->part->name);
+	machine->cores[PMU_OTHER_CORE]->name = part_pmu_name(other->name);
 }
 
 bool machine_start(struct machine *machine, const struct pmukit_model_part *part,

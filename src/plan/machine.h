@@ -45,12 +45,6 @@ union driver_event {
 	struct pmukit_uncore_event box;
 };
 
-/* Return: the other type of core of a hybrid; or NULL. */
-const struct pmukit_model_part *machine_other_part(const struct pmukit_model_part *part);
-
-/* Return: what Linux calls the PMU of @part in a hybrid. */
-const char *machine_core_type(const struct pmukit_model_part *part);
-
 /* The driver gets Linux's masks, not Intel's narrower ones. Return: false if it finds no PMU. */
 bool machine_start(struct machine *machine, const struct pmukit_model_part *part,
 		   uint32_t signature, bool smt, struct pool *pool);

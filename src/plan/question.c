@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "events/names.h"
+#include "events/parts.h"
 #include "events/uncore_names.h"
 #include "util/memory.h"
 
@@ -13,25 +14,6 @@
 #define MAX_EVENTS 4096
 
 #define SOFTWARE_DEFAULTS "context-switches,cpu-migrations,page-faults"
-#define TOPDOWN_LEVEL_1	  "slots,topdown-retiring,topdown-bad-spec,topdown-fe-bound,topdown-be-bound"
-#define TOPDOWN_LEVEL_2 \
-	"topdown-heavy-ops,topdown-br-mispredict,topdown-fetch-lat,topdown-mem-bound"
-#define BOTH_LEVELS TOPDOWN_LEVEL_1 "," TOPDOWN_LEVEL_2
-
-/* The events of the topdown metrics that perf adds by default, by the start of a part's name. */
-static const struct {
-	const char *part;
-	const char *named;
-	const char *raw; /* for when the vendor's names are not at hand */
-} default_metrics[] = {
-	{ "icelake", TOPDOWN_LEVEL_1 ",int_misc.uop_dropping,int_misc.clears_count",
-	  TOPDOWN_LEVEL_1 ",r100d,r104010d" },
-	{ "sapphirerapids", BOTH_LEVELS ",int_misc.uop_dropping", BOTH_LEVELS ",r10ad" },
-	{ "alderlake-p", TOPDOWN_LEVEL_1 ",int_misc.uop_dropping", TOPDOWN_LEVEL_1 ",r10ad" },
-	{ "alderlake-e",
-	  "topdown_retiring.all,topdown_fe_bound.all,topdown_be_bound.all,cpu_clk_unhalted.core",
-	  "rc2,r71,r74,r3c" },
-};
 
 static bool has_room(struct question *question, size_t more)
 {
@@ -206,27 +188,6 @@ static bool add_metrics(struct question *question, const struct plan_settings *s
 	return true;
 }
 
-static bool can_parse(const char *text, const char *part)
-{
-	struct event_list list = { 0 };
-	struct event_error error;
-	bool parsed = event_list_parse(&list, text, part, &error);
-
-	event_list_free(&list);
-	return parsed;
-}
-
-static const char *default_metric_events(const struct question *question)
-{
-	const char *part = question->machine.part->name;
-
-	for (size_t i = 0; i < ARRAY_SIZE(default_metrics); i++)
-		if (strncmp(part, default_metrics[i].part, strlen(default_metrics[i].part)) == 0)
-			return can_parse(default_metrics[i].named, part) ? default_metrics[i].named
-									 : default_metrics[i].raw;
-	return NULL;
-}
-
 static const char *if_present(const struct question *question, uint32_t generic, const char *name)
 {
 	struct pmukit_event_attr attr = { .size = sizeof(attr) };
@@ -238,7 +199,7 @@ static const char *if_present(const struct question *question, uint32_t generic,
 
 static bool add_defaults(struct question *question)
 {
-	const char *metrics = default_metric_events(question);
+	const char *metrics = part_default_topdown(question->machine.part->name);
 	const char *list = pool_printf(
 		question->machine.pool,
 		"%s," SOFTWARE_DEFAULTS ",cycles,%s,%s,instructions,branches,branch-misses",
@@ -253,8 +214,9 @@ static bool add_events(struct question *question, const struct plan_settings *se
 {
 	struct pool *pool = question->machine.pool;
 	uint64_t level = settings->topdown_level ? settings->topdown_level : 1;
-	const char *topdown =
-		settings->topdown && level == 1 ? default_metric_events(question) : NULL;
+	const char *topdown = settings->topdown && level == 1
+				      ? part_default_topdown(question->machine.part->name)
+				      : NULL;
 	const char *group = NULL;
 	size_t nr_others;
 

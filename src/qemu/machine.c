@@ -98,6 +98,13 @@ static bool write_memory(void *vcpu, uint64_t address, const void *data, size_t 
 	return !cpu_memory_rw_debug(((struct vcpu *)vcpu)->cpu, address, (void *)data, size, true);
 }
 
+static bool write_physical(void *vcpu, uint64_t address, const void *data, size_t size)
+{
+	(void)vcpu;
+	cpu_physical_memory_rw(address, (void *)data, size, true);
+	return true;
+}
+
 static void power_on(struct vcpu *vcpu)
 {
 	const struct pmukit_model_options options = {
@@ -108,6 +115,7 @@ static void power_on(struct vcpu *vcpu)
 		.read_memory = read_memory,
 		.write_memory = write_memory,
 		.context = vcpu,
+		.write_physical = write_physical,
 	};
 
 	pmukit_model_init(vcpu->model, pmukit_model_size(), &options);

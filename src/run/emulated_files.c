@@ -3,6 +3,7 @@
 #include "run/emulated_files.h"
 
 #include "base/array.h"
+#include "events/cores.h"
 #include "events/term_table.h"
 #include "util/number.h"
 #include "vpmu/part_driver.h"
@@ -158,14 +159,15 @@ static bool part_has_term(const struct pmukit_model_part *part, const char *name
 {
 	if (!strcmp(name, "in_tx") || !strcmp(name, "in_tx_cp"))
 		return part->facilities & PMUKIT_MODEL_HAS_TSX;
-	return strcmp(name, "any") != 0 ||
-	       !(part->facilities & (PMUKIT_MODEL_HAS_TOPDOWN | PMUKIT_MODEL_HAS_HYBRID));
+	if (!strcmp(name, "snoop_rsp"))
+		return core_of(part->name) & FROM_CRESTMONT;
+	return strcmp(name, "any") != 0 || (core_of(part->name) & UP_TO_SKL);
 }
 
 static void add_formats(struct file_tree *tree, const struct pmukit_model_part *part)
 {
 	static const char directory[] = "devices/cpu/format";
-	unsigned int where = part->vendor == PMUKIT_MODEL_AMD ? ON_AMD : ON_INTEL;
+	unsigned int where = term_core_scope(part->name);
 	char bits[NUMBER_SIZE];
 	struct term term;
 

@@ -48,12 +48,6 @@ static const struct event_table *lists_of(const char *part)
 	return table;
 }
 
-/* Gracemont's list uses bits of the offcore register beyond the 38 that the driver allows. */
-static bool has_wide_response(const char *part, const struct event *event)
-{
-	return strcmp(part, "alderlake-e") == 0 && event->config1 >> 38;
-}
-
 TEST(every_core_event_encodes_and_its_terms_mean_the_same)
 {
 	size_t count = 0;
@@ -71,8 +65,7 @@ TEST(every_core_event_encodes_and_its_terms_mean_the_same)
 			event = *parse(part, table->events[j].key.name);
 			term_spell_event(part, &event, terms);
 			assert_true(events_count_alike(&event, parse(part, terms)));
-			if (!part_counters(part, false, event.code.config, event.config1) &&
-			    !has_wide_response(part, &event))
+			if (!part_counters(part, false, event.code.config, event.config1))
 				fail_msg("the driver refuses %s on %s", event.label, part);
 			count++;
 		}
@@ -112,7 +105,7 @@ TEST(built_in_names_agree_with_the_lists)
 	for (size_t i = 0; (part = intel_part_at(i)); i++) {
 		for (size_t j = 0; j < nr_vendor_names; j++)
 			assert_built_in_agrees(part, vendor_names[j].name, vendor_names[j].config,
-					       0, vendor_names[j].cores);
+					       vendor_names[j].config1, vendor_names[j].cores);
 		for (size_t j = 0; j < nr_amended_names; j++)
 			assert_built_in_agrees(part, amended_names[j].name, amended_names[j].config,
 					       amended_names[j].config1, amended_names[j].cores);
@@ -165,7 +158,7 @@ static bool is_explained(const char *part, bool smt, const struct event *event, 
 		return ours == 0x2;
 	if (!smt && (code == 0x023c || code == 0x01b1 || (uint8_t)code == 0xa3))
 		return ours == 0xf && listed == GENERAL;
-	return has_wide_response(part, event);
+	return false;
 }
 
 TEST(the_drivers_counters_are_the_lists_but_for_known_reasons)
@@ -224,6 +217,32 @@ TEST(every_metric_compiles_and_all_its_core_events_encode)
 	assert_true(count > 500);
 }
 
+TEST(whatever_the_model_counts_has_its_name_built_in)
+{
+	size_t count = 0, missing = 0;
+	const char *part;
+
+	for (size_t i = 0; (part = intel_part_at(i)); i++) {
+		const struct event_table *table = lists_of(part);
+
+		for (size_t j = 0; j < table->nr_events; j++) {
+			const struct listed_event *event = &table->events[j];
+
+			if (event->pmu || !pmukit_model_grade(pmukit_model_part_named(part),
+							      event->config, event->config1))
+				continue;
+			count++;
+			if (vendor_name_find(part, event->key.name))
+				continue;
+			print_error("%s lacks { \"%s\", %#06lx, %#lx }\n", part, event->key.name,
+				    event->config, event->config1);
+			missing++;
+		}
+	}
+	print_message("%zu events are counted\n", count);
+	assert_int_equal(missing, 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -232,6 +251,7 @@ int main(void)
 		cmocka_unit_test(libpfm4_agrees_with_the_lists_wherever_it_is_believed),
 		cmocka_unit_test(the_drivers_counters_are_the_lists_but_for_known_reasons),
 		cmocka_unit_test(every_metric_compiles_and_all_its_core_events_encode),
+		cmocka_unit_test(whatever_the_model_counts_has_its_name_built_in),
 	};
 
 	if (access(INTEL_EVENT_LISTS, R_OK))
