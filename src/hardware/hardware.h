@@ -7,7 +7,7 @@
 #include "hardware/polled_cpu.h"
 #include "hardware/polled_uncore.h"
 #include "hardware/probe.h"
-#include "hardware/restorer.h"
+#include "util/restorer.h"
 
 /* A call that returns false leaves its reason in devices.error. */
 struct hardware {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Forks the restorer, which sleeps on a pipe that closes when its parent ends, even by SIGKILL. */
-#include "hardware/restorer.h"
+#include "util/restorer.h"
 
 #include <errno.h>
 #include <fcntl.h>

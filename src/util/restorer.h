@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The restorer: a process that puts the registers back if this one dies while it counts. */
-#ifndef HARDWARE_RESTORER_H
-#define HARDWARE_RESTORER_H
+#ifndef UTIL_RESTORER_H
+#define UTIL_RESTORER_H
 
 #include <stdbool.h>
 #include <sys/types.h>
