@@ -121,10 +121,10 @@ bool cli_parse_events(struct event_list *list, const char *const *texts, size_t 
 	return true;
 }
 
-bool cli_open_sink(struct sink **sink, const char *path, bool append, int descriptor,
+bool cli_open_sink(struct sink **sink, const char *path, unsigned int flags, int descriptor,
 		   const char *name)
 {
-	*sink = path ? sink_open(path, append) : sink_borrow(descriptor);
+	*sink = path ? sink_open(path, flags) : sink_borrow(descriptor);
 	return *sink || cli_error("cannot write to %s: %s", name, strerror(errno));
 }
 
@@ -145,7 +145,7 @@ bool cli_open_trace(struct sink **trace, const char *path, struct supervisor_opt
 	*trace = NULL;
 	if (!path)
 		return true;
-	if (!cli_open_sink(trace, path, false, -1, path))
+	if (!cli_open_sink(trace, path, 0, -1, path))
 		return false;
 	request->on_access = trace_access;
 	request->context = *trace;

@@ -36,7 +36,7 @@ bool cli_parse_events(struct event_list *list, const char *const *texts, size_t 
 		      const char *part);
 
 /* Opens @path, or without one borrows @descriptor. @name is for the message. */
-bool cli_open_sink(struct sink **sink, const char *path, bool append, int descriptor,
+bool cli_open_sink(struct sink **sink, const char *path, unsigned int flags, int descriptor,
 		   const char *name);
 
 /* Closes @sink, which may be NULL, as sink_close() does. */

@@ -219,7 +219,7 @@ static bool print(const struct diff_job *job)
 {
 	struct sink *sink;
 
-	if (!cli_open_sink(&sink, NULL, false, STDOUT_FILENO, "standard output"))
+	if (!cli_open_sink(&sink, NULL, 0, STDOUT_FILENO, "standard output"))
 		return false;
 	if (job->format == FORMAT_JSON)
 		comparison_print_json(sink_stream(sink), &job->comparison);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* A program named perf, for scripts that insist on that name. pmukit does its stat and record. */
-#include "base/array.h"
+#include "util/own_path.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -11,22 +11,34 @@
 #include <string.h>
 #include <unistd.h>
 
-#define SELF		 "/proc/self/exe"
+#define INSTALLED_IN	 "/libexec/pmukit/bin"
+#define BUILT_IN	 "/perf-stand-in"
 #define STATUS_NOT_FOUND 127
+
+static bool ends_with(const char *text, const char *end)
+{
+	return strlen(text) >= strlen(end) && !strcmp(text + strlen(text) - strlen(end), end);
+}
 
 static int run_pmukit(char *self, char **arguments)
 {
-	/* Where pmukit is once installed, and in the build tree. */
-	static const char *const paths[] = { "../../../bin/pmukit", "../pmukit" };
 	const char *directory = dirname(self);
+	/* Trying both would run whatever lies three levels above a build tree. */
+	bool is_installed = ends_with(directory, INSTALLED_IN);
 	char path[2 * PATH_MAX];
 
-	arguments[0] = "pmukit";
-	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
-		snprintf(path, sizeof(path), "%s/%s", directory, paths[i]);
-		execv(path, arguments);
+	if (!is_installed && !ends_with(directory, BUILT_IN)) {
+		fprintf(stderr,
+			"perf: pmukit's stand-in has been moved to %s, and cannot find pmukit; "
+			"link to it instead\n",
+			directory);
+		return STATUS_NOT_FOUND;
 	}
-	fprintf(stderr, "perf: pmukit's stand-in cannot run %s/%s\n", directory, paths[0]);
+	arguments[0] = "pmukit";
+	snprintf(path, sizeof(path), "%s/%s", directory,
+		 is_installed ? "../../../bin/pmukit" : "../pmukit");
+	execv(path, arguments);
+	fprintf(stderr, "perf: pmukit's stand-in cannot run %s: %s\n", path, strerror(errno));
 	return STATUS_NOT_FOUND;
 }
 
@@ -65,8 +77,8 @@ int main(int argc, char **argv)
 	char self[PATH_MAX];
 	int command = 1;
 
-	if (argc < 1 || !realpath(SELF, self)) {
-		perror("perf: pmukit's stand-in cannot read " SELF);
+	if (argc < 1 || !own_path(self)) {
+		perror("perf: pmukit's stand-in cannot find its own file");
 		return STATUS_NOT_FOUND;
 	}
 	while (command < argc && !strcmp(argv[command], "--no-pager"))

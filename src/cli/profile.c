@@ -149,7 +149,7 @@ static int run_and_write(struct profile_job *job)
 	bool measured, closed;
 	int status;
 
-	if (!cli_open_sink(&output, job->output_path, false, STDOUT_FILENO, name))
+	if (!cli_open_sink(&output, job->output_path, 0, STDOUT_FILENO, name))
 		return STATUS_OUR_FAILURE;
 	measured = profile_run(&job->profile, job->request, cpu_options_isa_name(job->request.isa),
 			       &job->regions, &status, &error);

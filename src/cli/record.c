@@ -12,7 +12,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 /* Both are perf's. */
 #define DEFAULT_CHAIN_DEPTH 127
@@ -46,6 +45,7 @@ struct record_job {
 	struct supervisor_options request;
 	struct samplers samplers;
 	struct sink *output;
+	bool has_run;
 	struct record_writer writer;
 	struct progress progress;
 	bool has_complained;
@@ -235,6 +235,7 @@ static int record_to_file(struct record_job *job, char *const *command_line)
 
 	record_writer_begin(&job->writer, &job->settings, &job->samplers, sink_stream(job->output));
 	outcome = run_command(job, &run);
+	job->has_run = outcome == RUN_OK;
 	error = record_writer_end(&job->writer, command_line);
 	if (outcome != RUN_OK) {
 		status = exit_status_of(outcome, &run, false);
@@ -254,37 +255,28 @@ static int record_to_file(struct record_job *job, char *const *command_line)
 	return status;
 }
 
-/* Opening the trace empties it, so this has to be known first. */
-static bool is_same_file(const char *path, const char *other_path)
-{
-	struct stat file, other;
-
-	return !strcmp(path, other_path) ||
-	       (!stat(path, &file) && !stat(other_path, &other) && S_ISREG(file.st_mode) &&
-		file.st_dev == other.st_dev && file.st_ino == other.st_ino);
-}
-
 static int record(struct record_job *job, char *const *command_line)
 {
 	const char *trace_path = job->cpu.trace;
 	int status = STATUS_OUR_FAILURE;
 	struct sink *trace;
 
-	if (trace_path && is_same_file(trace_path, job->output_path)) {
-		cli_error("-o and --trace name the same file");
-		return STATUS_USAGE;
-	}
 	warn_of_setup(&job->samplers, &job->settings);
 	if (!cli_open_trace(&trace, trace_path, &job->request))
 		return STATUS_OUR_FAILURE;
 	job->output = sink_open_draft(job->output_path);
-	if (job->output)
-		status = record_to_file(job, command_line);
-	else
+	if (!job->output) {
 		cli_error("cannot write to %s: %s", job->output_path,
 			  errno == ESPIPE ? "perf.data needs a file that can seek"
 					  : strerror(errno));
-	return cli_close_sink(trace, trace_path, true) ? status : STATUS_OUR_FAILURE;
+	} else if (trace && sinks_share_a_file(trace, job->output)) {
+		cli_error("-o and --trace name the same file");
+		sink_close(job->output, false);
+		status = STATUS_USAGE;
+	} else {
+		status = record_to_file(job, command_line);
+	}
+	return cli_close_sink(trace, trace_path, job->has_run) ? status : STATUS_OUR_FAILURE;
 }
 
 static bool open_events(struct record_job *job)

@@ -44,19 +44,21 @@ static char **parse(struct cpu_options *cpu, int argc, char **argv, int *status)
 	return options_parse(&table, argc, argv, status);
 }
 
-static int run_emulating(struct supervisor_options *request)
+static int run_emulating(struct supervisor_options *request, bool *has_run)
 {
 	struct measurement run = { 0 };
+	struct restorer remover;
 	enum run_status outcome;
 	int status;
 
 	if (!emulated_files_create(request->setup, request->runtime.emulated_files,
-				   sizeof(request->runtime.emulated_files), &run.error)) {
+				   sizeof(request->runtime.emulated_files), &remover, &run.error)) {
 		cli_error("%s", run.error.message);
 		return STATUS_OUR_FAILURE;
 	}
 	outcome = supervisor_run(request, &run);
-	emulated_files_remove(request->runtime.emulated_files);
+	emulated_files_remove(request->runtime.emulated_files, &remover);
+	*has_run = outcome == RUN_OK;
 	if (outcome != RUN_OK)
 		cli_error("%s", run.error.message);
 	for (size_t i = 0; outcome == RUN_OK && i < run.nr_notes; i++)
@@ -74,6 +76,7 @@ int run_main(int argc, char **argv)
 	struct cpu_setup setup;
 	struct supervisor_options request = { .setup = &setup, .runtime.emulates_part = true };
 	struct sink *trace;
+	bool has_run = false;
 	int status;
 
 	request.argv = parse(&cpu, argc, argv, &status);
@@ -83,6 +86,6 @@ int run_main(int argc, char **argv)
 		return STATUS_USAGE;
 	if (!cli_open_trace(&trace, cpu.trace, &request))
 		return STATUS_OUR_FAILURE;
-	status = run_emulating(&request);
-	return cli_close_sink(trace, cpu.trace, true) ? status : STATUS_OUR_FAILURE;
+	status = run_emulating(&request, &has_run);
+	return cli_close_sink(trace, cpu.trace, has_run) ? status : STATUS_OUR_FAILURE;
 }

@@ -320,9 +320,11 @@ static bool open_sinks(struct stat_job *job, const char *name)
 {
 	struct stat_run *run = &job->run;
 	const char *trace = job->cpu.trace;
+	unsigned int flags = (job->append ? SINK_APPEND : 0U) |
+			     (run->settings.interval_ms || !run->settings.repeat ? SINK_LIVE : 0U);
 
-	if (!cli_open_sink(&run->output, job->output_path, job->append, (int)job->log_fd, name) ||
-	    (trace && !cli_open_sink(&run->trace, trace, job->append, -1, trace)))
+	if (!cli_open_sink(&run->output, job->output_path, flags, (int)job->log_fd, name) ||
+	    (trace && !cli_open_sink(&run->trace, trace, flags, -1, trace)))
 		return false;
 	return !trace || !sinks_share_a_file(run->output, run->trace) ||
 	       cli_error("-o and --trace name the same file");

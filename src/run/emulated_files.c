@@ -233,25 +233,6 @@ static bool make_directory(char *directory, size_t size, struct error *error)
 			 strerror(errno));
 }
 
-bool emulated_files_create(const struct cpu_setup *setup, char *directory, size_t size,
-			   struct error *error)
-{
-	struct file_tree tree = { 0 };
-
-	if (!make_directory(directory, size, error))
-		return false;
-	tree.root = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	check(&tree, tree.root >= 0 && !fchmod(tree.root, 0755));
-	if (tree.root >= 0) {
-		fill(&tree, setup);
-		close(tree.root);
-	}
-	if (!tree.error)
-		return true;
-	emulated_files_remove(directory);
-	return error_set(error, "cannot write to %s: %s", directory, strerror(tree.error));
-}
-
 static int remove_entry(const char *path, const struct stat *file, int type, struct FTW *walk)
 {
 	(void)file;
@@ -261,7 +242,34 @@ static int remove_entry(const char *path, const struct stat *file, int type, str
 	return 0;
 }
 
-void emulated_files_remove(const char *directory)
+static void remove_all(void *directory)
 {
 	nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+bool emulated_files_create(const struct cpu_setup *setup, char *directory, size_t size,
+			   struct restorer *remover, struct error *error)
+{
+	struct file_tree tree = { 0 };
+
+	if (!make_directory(directory, size, error))
+		return false;
+	*remover = (struct restorer){ 0 };
+	check(&tree, restorer_start(remover, remove_all, directory));
+	tree.root = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	check(&tree, tree.root >= 0 && !fchmod(tree.root, 0755));
+	if (tree.root >= 0) {
+		fill(&tree, setup);
+		close(tree.root);
+	}
+	if (!tree.error)
+		return true;
+	emulated_files_remove(directory, remover);
+	return error_set(error, "cannot write to %s: %s", directory, strerror(tree.error));
+}
+
+void emulated_files_remove(char *directory, struct restorer *remover)
+{
+	remove_all(directory);
+	restorer_stop(remover);
 }

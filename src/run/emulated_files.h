@@ -4,13 +4,14 @@
 #define RUN_EMULATED_FILES_H
 
 #include "util/error.h"
+#include "util/restorer.h"
 #include "vpmu/cpu_setup.h"
 
 #include <stddef.h>
 
-/* Puts its absolute path in @directory. */
+/* Puts its absolute path in @directory. If pmukit dies, @remover removes it. */
 bool emulated_files_create(const struct cpu_setup *setup, char *directory, size_t size,
-			   struct error *error);
-void emulated_files_remove(const char *directory);
+			   struct restorer *remover, struct error *error);
+void emulated_files_remove(char *directory, struct restorer *remover);
 
 #endif

@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -71,6 +72,12 @@ void child_end(struct child *child)
 {
 	siginfo_t info;
 
+	if (child->tree) {
+		if (child->give_up_ns != NEVER)
+			process_tree_end(child->tree, child->interrupted_by);
+		restorer_stop(&child->restorer);
+		munmap(child->tree, sizeof(*child->tree));
+	}
 	/* A signal that came with the child's end must not kill us before we have printed. */
 	while (sigtimedwait(&child->awaited, &info, &(struct timespec){ 0 }) > 0)
 		if (info.si_signo != SIGCHLD)
@@ -95,9 +102,27 @@ static bool reap(struct child *child, pid_t whom, int flags)
 		if (pid == child->pid) {
 			child->wait_status = status;
 			child->running = false;
+			child->tree->command = 0;
 		}
 	}
 	return was_running && !child->running;
+}
+
+static void kill_tree(void *tree)
+{
+	process_tree_end(tree, SIGKILL);
+}
+
+static bool start_restorer(struct child *child)
+{
+	void *shared = mmap(NULL, sizeof(*child->tree), PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	if (shared == MAP_FAILED)
+		return false;
+	child->tree = shared;
+	child->tree->shm = child->shm;
+	return restorer_start(&child->restorer, kill_tree, child->tree);
 }
 
 int child_start(struct child *child, void (*exec)(void *context), void *context)
@@ -108,10 +133,13 @@ int child_start(struct child *child, void (*exec)(void *context), void *context)
 	if (!exec)
 		return 0;
 	/* An exec that succeeds closes the pipe. One that fails sends its errno through it. */
-	if (pipe2(ends, O_CLOEXEC))
+	if (!start_restorer(child) || pipe2(ends, O_CLOEXEC))
 		return errno;
 	child->pid = fork();
 	if (!child->pid) {
+		/* The restorer cannot act before this, since we hold its lifeline until the exec.
+		 */
+		child->tree->command = getpid();
 		restore_signals(child);
 		exec(context);
 		error = errno;
@@ -126,6 +154,8 @@ int child_start(struct child *child, void (*exec)(void *context), void *context)
 		waitpid(child->pid, NULL, 0);
 	close(ends[0]);
 	child->running = !error;
+	if (error)
+		child->tree->command = 0;
 	return error;
 }
 
@@ -188,8 +218,10 @@ enum child_event child_wait(struct child *child, uint64_t deadline_ns)
 	if (ended || child->elapsed_ns >= child->give_up_ns)
 		return CHILD_ENDED;
 	if (child->elapsed_ns >= child->forward_ns) {
-		if (child->running)
+		if (child->running) {
+			process_tree_remember(child->tree);
 			kill(child->pid, child->interrupted_by);
+		}
 		child->forward_ns = NEVER;
 	}
 	if (caught.signal)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Starts a child process and waits for it, for every command that runs one. Meanwhile SIGINT,
- * SIGTERM, SIGHUP and SIGQUIT do not end pmukit: they are noted, and passed on.
+ * SIGTERM, SIGHUP and SIGQUIT do not end pmukit: they are noted, and passed on. If pmukit dies all
+ * the same, its restorer kills the child and all that the child has started.
  *
  *	child_begin(&child);
  *	if (!child_start(&child, ...))
@@ -13,6 +14,8 @@
 #define SUPERVISOR_CHILD_H
 
 #include "shm/usage.h"
+#include "supervisor/process_tree.h"
+#include "util/restorer.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -24,6 +27,7 @@ struct child {
 	uint64_t interval_ns;	    /* between two CHILD_INTERVALs; 0 for none */
 	bool reaps_orphans;	    /* and any other child of ours, into @usage */
 	_Atomic uint32_t *doorbell; /* a futex: whoever sets it to 1 ends a child_wait() */
+	struct shm *shm;	    /* where its descendants have records, or NULL */
 	/* Another clock than CLOCK_MONOTONIC, and a sigtimedwait() by that clock; or NULL. */
 	uint64_t (*now_ns)(void);
 	bool (*wait)(const sigset_t *signals, uint64_t deadline_ns, siginfo_t *info);
@@ -38,6 +42,8 @@ struct child {
 
 	/* Private. */
 	uint64_t next_interval_ns, forward_ns, give_up_ns, interrupted_ns;
+	struct process_tree *tree; /* shared with the restorer */
+	struct restorer restorer;
 	sigset_t awaited, old_mask;
 	struct sigaction old_actions[CHILD_SIGNALS];
 };
@@ -49,7 +55,10 @@ enum child_event {
 	CHILD_NO_NEWS, /* the deadline has passed, or the sleep was cut short */
 };
 
-/* These take the signals over, and give them back. */
+/*
+ * These take the signals over, and give them back. After an interruption that was passed on or
+ * given up on, child_end() also ends what is left of the run. Otherwise daemons live on.
+ */
 void child_begin(struct child *child);
 void child_end(struct child *child);
 

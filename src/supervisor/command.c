@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "util/memory.h"
+#include "util/own_path.h"
 
 #include <libgen.h>
 #include <stdio.h>
@@ -160,8 +161,12 @@ static bool can_use(const char *directory, const char *place, const char *name, 
 bool helper_find(const char *name, int mode, char path[PATH_MAX], struct error *error)
 {
 	char self[PATH_MAX];
-	const char *directory = realpath("/proc/self/exe", self) ? dirname(self) : ".";
+	const char *directory;
 
+	if (!own_path(self))
+		return error_set(error, "cannot find %s: the path of pmukit itself is unknown",
+				 name);
+	directory = dirname(self);
 	return can_use(directory, "/", name, mode, path) ||
 	       can_use(directory, INSTALLED_HELPERS, name, mode, path) ||
 	       error_set(error, "cannot %s '%.200s/%s' or '%.200s" INSTALLED_HELPERS "%s'",

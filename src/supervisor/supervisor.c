@@ -112,6 +112,7 @@ static bool supervise(struct runtime_exec *exec, const struct supervisor_options
 		.interval_ns = options->on_interval ? options->interval_ms * NS_PER_MS : 0,
 		.reaps_orphans = true,
 		.doorbell = &shm->doorbell,
+		.shm = shm,
 	};
 	struct collector collector = {
 		.shm = shm, .options = options, .child = &child, .result = result

@@ -5,4 +5,4 @@ pmukit_hosted_directory(util
   USES base
   LIBRARIES ${JANSSON_LIBRARY} m
   SOURCES
-    error.c escape.c json.c memory.c names.c nearest.c number.c pool.c restorer.c sink.c)
+    draft.c error.c escape.c json.c memory.c names.c nearest.c number.c pool.c restorer.c sink.c)

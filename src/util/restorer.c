@@ -5,16 +5,20 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define NAME "pmu-restore"
 
 static _Noreturn void await_parent(int lifeline, void (*clean_up)(void *), void *context)
 {
 	char nothing;
 
-	/* Under another name, it survives `killall pmukit`. */
-	prctl(PR_SET_NAME, "pmu-restore");
+	/* Under another name, it survives `killall pmukit` and `pkill -f pmukit`. */
+	prctl(PR_SET_NAME, NAME);
+	strncpy(program_invocation_name, NAME, strlen(program_invocation_name));
 	while (read(lifeline, &nothing, 1) < 0 && errno == EINTR)
 		;
 	clean_up(context);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The restorer: a process that puts the registers back if this one dies while it counts. */
+/* The restorer: a process that cleans up if this one dies, as by putting registers back. */
 #ifndef UTIL_RESTORER_H
 #define UTIL_RESTORER_H
 

@@ -133,9 +133,12 @@ char **qemu_arguments(struct pool *pool, const struct vm_options *options, const
 		      uint64_t memory_mb, const struct vm_files *files, struct error *error)
 {
 	struct arguments arguments = { .pool = pool };
+	struct vm_machine machine = options->machine;
 
+	if (machine.trace)
+		machine.trace = pool_printf(pool, "/proc/self/fd/%d", files->trace);
 	add(&arguments, options->qemu, NULL);
-	if (!add_pmu(&arguments, &options->machine, files->channels, error))
+	if (!add_pmu(&arguments, &machine, files->channels, error))
 		return NULL;
 	add(&arguments, "-machine", "q35,sata=off,smbus=off,smm=off,i8042=off");
 	add(&arguments, "-m", pool_printf(pool, "%" PRIu64, memory_mb));

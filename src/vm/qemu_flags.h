@@ -9,6 +9,7 @@
 /* Descriptors that QEMU inherits. */
 struct vm_files {
 	int initramfs, console;
+	int trace; /* if the machine has one */
 	int channels[CHANNELS];
 };
 

@@ -8,6 +8,7 @@
 #include "util/clock.h"
 #include "util/escape.h"
 #include "util/memory.h"
+#include "util/sink.h"
 #include "vm/contents.h"
 #include "vm/libarchive.h"
 #include "vm/qemu_flags.h"
@@ -28,12 +29,21 @@
 #define TAIL_SIZE      (1 << 16)
 #define GRACE_NS       (2 * NS_PER_SECOND) /* for QEMU to finish the trace */
 
+/* The file of --console or --trace. QEMU writes to memory, and the file changes once it has run. */
+struct guest_log {
+	const char *path; /* or NULL */
+	struct sink *sink;
+	int descriptor;
+};
+
 struct qemu_run {
 	struct vm_files files;
 	int messages; /* QEMU's own */
 	char **argv;
 	pid_t parent;
-	int opened[CHANNELS + 3];
+	bool started;
+	struct guest_log console, trace;
+	int opened[CHANNELS + 4];
 	size_t nr_opened;
 };
 
@@ -55,7 +65,34 @@ static int copy_of_output(int descriptor)
 	return copy < 0 ? open("/dev/null", O_WRONLY) : copy;
 }
 
-static bool open_files(struct qemu_run *run, const char *console, struct error *error)
+static bool open_log(struct qemu_run *run, struct guest_log *log, const char *path,
+		     struct error *error)
+{
+	int direct;
+
+	*log = (struct guest_log){ .path = path, .sink = path ? sink_open(path, 0) : NULL };
+	if (path && !log->sink)
+		return error_set(error, "cannot write '%s': %s", path, strerror(errno));
+	direct = path ? sink_direct_descriptor(log->sink) : -1;
+	return keep(run, &log->descriptor, direct < 0 ? memfd_create("pmukit", 0) : dup(direct)) ||
+	       error_set(error, "cannot make files for the guest: %s", strerror(errno));
+}
+
+static bool close_log(const struct qemu_run *run, const struct guest_log *log, struct error *error)
+{
+	bool copies = run->started && log->sink && sink_direct_descriptor(log->sink) < 0;
+	char piece[BUFSIZ];
+	ssize_t got;
+	int reason;
+
+	for (off_t at = 0; copies && (got = pread(log->descriptor, piece, sizeof(piece), at)) > 0;
+	     at += got)
+		fwrite(piece, 1, (size_t)got, sink_stream(log->sink));
+	reason = sink_close(log->sink, run->started);
+	return !reason || error_set(error, "cannot write '%s': %s", log->path, strerror(reason));
+}
+
+static bool open_files(struct qemu_run *run, const struct vm_options *options, struct error *error)
 {
 	struct vm_files *files = &run->files;
 	int *const in_memory[] = { &files->initramfs, &files->channels[CHANNEL_FILES],
@@ -65,10 +102,13 @@ static bool open_files(struct qemu_run *run, const char *console, struct error *
 
 	for (size_t i = 0; opened && i < ARRAY_SIZE(in_memory); i++)
 		opened = keep(run, in_memory[i], memfd_create("pmukit", 0));
-	if (!opened || (!console && !keep(run, &files->console, memfd_create("pmukit", 0))))
+	if (!opened)
 		return error_set(error, "cannot make files for the guest: %s", strerror(errno));
-	if (console && !keep(run, &files->console, open(console, O_RDWR | O_CREAT, 0666)))
-		return error_set(error, "cannot write '%s': %s", console, strerror(errno));
+	if (!open_log(run, &run->console, options->console, error) ||
+	    (options->machine.trace && !open_log(run, &run->trace, options->machine.trace, error)))
+		return false;
+	files->console = run->console.descriptor;
+	files->trace = run->trace.descriptor;
 	return true;
 }
 
@@ -206,6 +246,7 @@ static enum vm_outcome boot(struct qemu_run *run, uint64_t seconds, const struct
 	run->parent = getpid();
 	child_begin(&child);
 	reason = child_start(&child, exec_qemu, run);
+	run->started = !reason;
 	if (!reason && !wait_until(&child, seconds ? seconds * NS_PER_SECOND : INT64_MAX)) {
 		timed_out = true;
 		kill(child.pid, SIGTERM);
@@ -248,7 +289,7 @@ enum vm_outcome vm_run(const struct vm_options *options, struct vm_result *resul
 
 	*result = (struct vm_result){ 0 };
 	if (kernel_find(&kernel, options->kernel, BOOT_DIRECTORY, error) &&
-	    libarchive_load(error) && open_files(&run, options->console, error)) {
+	    libarchive_load(error) && open_files(&run, options, error)) {
 		initramfs_begin(&initramfs, run.files.initramfs, error);
 		contents_add(&initramfs, options, &kernel);
 		if (initramfs_end(&initramfs))
@@ -258,6 +299,10 @@ enum vm_outcome vm_run(const struct vm_options *options, struct vm_result *resul
 	}
 	if (run.argv)
 		outcome = boot(&run, options->timeout_seconds, &initramfs, result);
+	if (!close_log(&run, &run.console, error))
+		outcome = VM_FAILED;
+	if (!close_log(&run, &run.trace, error))
+		outcome = VM_FAILED;
 	while (run.nr_opened)
 		close(run.opened[--run.nr_opened]);
 	initramfs_free(&initramfs);

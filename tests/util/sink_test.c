@@ -21,9 +21,9 @@ static void put(struct sink *sink, const char *text)
 	fflush(sink_stream(sink));
 }
 
-static struct sink *open_and_put(bool append, const char *text)
+static struct sink *open_and_put(unsigned int flags, const char *text)
 {
-	struct sink *sink = sink_open(path, append);
+	struct sink *sink = sink_open(path, flags);
 
 	assert_non_null(sink);
 	put(sink, text);
@@ -42,28 +42,31 @@ static void assert_file_holds(const char *wanted)
 
 TEST(a_file_is_replaced_or_added_to)
 {
-	assert_int_equal(sink_close(open_and_put(false, "an old result\n"), true), 0);
-	assert_int_equal(sink_close(open_and_put(false, "one\n"), true), 0);
-	assert_int_equal(sink_close(open_and_put(true, "two\n"), true), 0);
+	assert_int_equal(sink_close(open_and_put(0, "an old result\n"), true), 0);
+	assert_int_equal(sink_close(open_and_put(0, "one\n"), true), 0);
+	assert_int_equal(sink_close(open_and_put(SINK_APPEND, "two\n"), true), 0);
 	assert_file_holds("one\ntwo\n");
 }
 
 TEST(an_incomplete_result_is_taken_back)
 {
-	sink_close(open_and_put(false, "whole\n"), true);
-	sink_close(open_and_put(true, "half"), false);
+	sink_close(open_and_put(0, "whole\n"), true);
+	sink_close(open_and_put(SINK_APPEND, "half"), false);
 	assert_file_holds("whole\n");
-	sink_close(open_and_put(false, "half"), false);
-	assert_file_holds("");
+	sink_close(open_and_put(0, "half"), false);
+	assert_file_holds("whole\n");
+	sink_close(open_and_put(SINK_LIVE, "half"), false);
+	sink_close(open_and_put(SINK_LIVE | SINK_APPEND, "half"), false);
+	assert_file_holds("whole\n");
 }
 
 TEST(taking_back_spares_what_another_writer_added)
 {
 	struct sink *sink;
 
-	sink_close(open_and_put(false, ""), true);
-	sink = open_and_put(true, "ours\n");
-	sink_close(open_and_put(true, "theirs\n"), true);
+	sink_close(open_and_put(0, ""), true);
+	sink = open_and_put(SINK_LIVE | SINK_APPEND, "ours\n");
+	sink_close(open_and_put(SINK_APPEND, "theirs\n"), true);
 	sink_close(sink, false);
 	assert_file_holds("ours\ntheirs\n");
 }
@@ -73,12 +76,12 @@ TEST(a_write_that_is_cut_short_is_an_error_and_leaves_nothing)
 	struct rlimit before, small;
 	struct sink *sink;
 
-	sink_close(open_and_put(false, "whole\n"), true);
+	sink_close(open_and_put(0, "whole\n"), true);
 	signal(SIGXFSZ, SIG_IGN);
 	getrlimit(RLIMIT_FSIZE, &before);
 	small = (struct rlimit){ 10, before.rlim_max };
 	setrlimit(RLIMIT_FSIZE, &small);
-	sink = open_and_put(true, "more than there is room for\n");
+	sink = open_and_put(SINK_LIVE | SINK_APPEND, "more than there is room for\n");
 	setrlimit(RLIMIT_FSIZE, &before);
 
 	assert_true(sink_failed(sink));
@@ -143,7 +146,7 @@ TEST(a_draft_replaces_the_file_only_when_it_is_committed)
 	struct error error;
 	struct sink *sink;
 
-	sink_close(open_and_put(false, "old\n"), true);
+	sink_close(open_and_put(0, "old\n"), true);
 	sink_close(draft_of("dropped\n"), false);
 	sink = draft_of("?ew\n");
 	assert_int_equal(fseek(sink_stream(sink), 0, SEEK_SET), 0);
@@ -160,7 +163,7 @@ TEST(a_draft_that_is_cut_short_leaves_the_old_file)
 	struct error error;
 	struct sink *sink;
 
-	sink_close(open_and_put(false, "old\n"), true);
+	sink_close(open_and_put(0, "old\n"), true);
 	signal(SIGXFSZ, SIG_IGN);
 	getrlimit(RLIMIT_FSIZE, &before);
 	small = (struct rlimit){ 4, before.rlim_max };
