@@ -145,7 +145,7 @@ bool cli_open_trace(struct sink **trace, const char *path, struct supervisor_opt
 	*trace = NULL;
 	if (!path)
 		return true;
-	if (!cli_open_sink(trace, path, 0, -1, path))
+	if (!cli_open_sink(trace, path, SINK_LOG, -1, path))
 		return false;
 	request->on_access = trace_access;
 	request->context = *trace;

@@ -324,7 +324,8 @@ static bool open_sinks(struct stat_job *job, const char *name)
 			     (run->settings.interval_ms || !run->settings.repeat ? SINK_LIVE : 0U);
 
 	if (!cli_open_sink(&run->output, job->output_path, flags, (int)job->log_fd, name) ||
-	    (trace && !cli_open_sink(&run->trace, trace, flags, -1, trace)))
+	    (trace &&
+	     !cli_open_sink(&run->trace, trace, (flags & SINK_APPEND) | SINK_LOG, -1, trace)))
 		return false;
 	return !trace || !sinks_share_a_file(run->output, run->trace) ||
 	       cli_error("-o and --trace name the same file");

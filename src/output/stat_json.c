@@ -57,7 +57,7 @@ static void put_settings(json_t *object, const struct stat_report *report)
 		complete &= !report->warnings[i].incomplete;
 		json_array_append_new(warnings, json_text(report->warnings[i].text));
 	}
-	if (!report->more_follow && report->command && report->command[0])
+	if (!report->more_follow)
 		json_put(object, "exit-status", json_integer(report->exit_status));
 	json_put(object, "complete", json_boolean(complete));
 	if (report->nr_warnings)

@@ -177,6 +177,8 @@ struct sink *sink_open(const char *path, unsigned int flags)
 			return sink_borrow(standard);
 	if (exists ? eaccess(path, W_OK) : errno != ENOENT)
 		return NULL;
+	if ((flags & SINK_LOG) && (!exists || !file.st_size))
+		flags |= SINK_LIVE;
 	target = draft_target(path);
 	draft = target ? draft_open(target, 0666) : -1;
 	/* A file may be ours to write although its directory is not, or is gone. */

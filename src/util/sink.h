@@ -17,6 +17,7 @@ enum sink_flags {
 	 * is closed, a copy of what it replaced is PATH.old-XXXXXXXX.
 	 */
 	SINK_LIVE = 2,
+	SINK_LOG = 4, /* SINK_LIVE, but only where there is nothing to lose */
 };
 
 /*

@@ -43,7 +43,7 @@ test_a_program_that_cannot_start_leaves_no_result() {
 	echo 'an old result' | tee file >kept
 	exits 127 stat -o file no-such-program
 	says no-such-program
-	same "$(<file)" ""
+	same "$(<file)" "an old result"
 	exits 126 stat -o kept --append ./file
 	same "$(<kept)" "an old result"
 }

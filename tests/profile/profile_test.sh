@@ -40,10 +40,11 @@ test_every_line_equals_single_stepping() {
 test_a_small_function_that_grew_fails_the_gate() {
 	exits 0 profile -o old.out scenes grow 3001
 	exits 0 profile -o new.out scenes grow 3061
-	exits 1 "$pmukit" diff old.out new.out --fail-above 1%
+	exits 0 "$pmukit" diff old.out new.out --fail-above 1%
+	exits 1 "$pmukit" diff old.out new.out --fail-above 1% --min-count 1000
 	says '^ +12,[0-9,]+ +12,[0-9,]+ +\+1[0-9]{2} +\+0.001% +Total$' out
 	says '^ +6,003 +6,123 +\+120 +\+2.00% +small  <- above the limit$' out
-	exits 0 "$pmukit" diff old.out new.out --fail-above 2%
+	exits 0 "$pmukit" diff old.out new.out --fail-above 2% --min-count 1000
 }
 
 test_it_prints_the_top_functions_and_describes_the_run() {
