@@ -6,7 +6,7 @@ pmukit_freestanding_directory(engine
   USES base
   SOURCES isa.c counters.c linux/elf_file.c linux/launch.c linux/program.c translate/classify.c
   RUNTIME_SOURCES
-    dispatch.c emulate.c engine_lock.c guest_memory.c switch.S thread.c totals.c
+    dispatch.c emulate.c engine_lock.c guest_memory.c overhead.c switch.S thread.c totals.c
     instrument/attribution.c instrument/countdowns.c instrument/counters.c instrument/references.c
     instrument/regions.c instrument/safepoints.c instrument/sets.c instrument/shadow_stack.c
     linux/clone.c linux/exec.c linux/limits.c linux/load.c linux/memory.c linux/procfs.c

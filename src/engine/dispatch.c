@@ -4,7 +4,7 @@
 #include "engine/instrument/attribution.h"
 #include "engine/instrument/counters.h"
 #include "engine/linux/syscall.h"
-#include "engine/thread.h"
+#include "engine/overhead.h"
 #include "engine/translate/path.h"
 
 /* How the thread came to its pc, so that this way can be linked. */
@@ -82,6 +82,7 @@ static struct fragment *acquire(struct thread *thread, const struct arrival *arr
 			return fragment;
 		thread->busy = false;
 	}
+	overhead_begin_at(thread, thread->registers.pc);
 	engine_lock();
 	fragment = find_or_translate(thread, step, arrival->indirect && !step, &fault);
 	if (fragment && arrival->exit && arrival->generation == cache.generation && !step)
@@ -141,16 +142,23 @@ static void leave_within(struct thread *thread, uint32_t offset, struct pending_
 
 static void serve_entry_check(struct thread *thread, struct fragment *fragment)
 {
+	overhead_begin_at(thread, fragment->pc);
 	counters_activate(thread, fragment);
 	CALL_HOOKS(thread->instrumentation, entry_check_failed, thread, fragment);
 	if (counters_arm(thread, fragment, false) && fragment->kind == FRAGMENT_BLOCK)
 		promote(thread, fragment);
 }
 
+static uint32_t enter(struct thread *thread, uint32_t offset)
+{
+	overhead_end(thread);
+	return engine_enter(thread, cache.base + offset);
+}
+
 static void run(struct thread *thread, const struct fragment *first, struct arrival *arrival,
 		struct pending_action *action)
 {
-	uint32_t code = engine_enter(thread, cache.base + first->entry), number;
+	uint32_t code = enter(thread, first->entry), number;
 
 	for (;;) {
 		struct fragment *fragment;
@@ -165,7 +173,7 @@ static void run(struct thread *thread, const struct fragment *first, struct arri
 		/* Linked code might never leave, so a thread that changes sets does so here. */
 		if (thread->wants_switch && fragment->kind != FRAGMENT_STEP)
 			break;
-		code = engine_enter(thread, cache.base + number);
+		code = enter(thread, number);
 	}
 	thread->flags_clobbered = false;
 	*arrival = (struct arrival){ .generation = cache.generation };
@@ -232,6 +240,7 @@ static bool run_action(struct thread *thread, const struct pending_action *actio
 
 	switch (action->reason) {
 	case EXIT_SYSCALL:
+		overhead_end(thread);
 		atomic_store_explicit(&thread->in_call, true, memory_order_release);
 		outcome = syscall_handle(thread);
 		atomic_store_explicit(&thread->in_call, false, memory_order_relaxed);

@@ -54,6 +54,7 @@ struct engine_options {
 	bool attributes;      /* executed() is called, and a fetch is recorded before each access */
 	bool attributes_runs; /* executed() need give no kind of work but instructions */
 	bool call_chains;     /* engine_call_chain() works; it needs a countdown */
+	bool marks_overhead;  /* overhead() is called */
 	bool regions;	      /* Valgrind's client requests are served */
 	bool toggles;	      /* with regions: is_toggle() is called */
 	bool starts_idle;     /* with regions: as if toggled */
@@ -105,6 +106,9 @@ struct engine_client {
 	/* Code gets a new @epoch, and nothing is translated until this returns. */
 	void (*mapped)(void *state, uint64_t start, uint64_t end, enum mapping_kind kind,
 		       uint32_t epoch);
+
+	/* The thread begins or ends work that is the engine's own. It starts within such work. */
+	void (*overhead)(void *state, bool begins);
 
 	/* Whether a function that toggles counting starts at @pc. */
 	bool (*is_toggle)(uint64_t pc);

@@ -83,6 +83,8 @@ struct thread *thread_allocate(void)
 	thread->tid = 0;
 	thread->exec_arguments = NULL;
 	memset(&thread->signals, 0, sizeof(thread->signals));
+	thread->in_overhead = true;
+	thread->touched_page = 0;
 	thread->is_first = false;
 	thread->started = false;
 	return thread;

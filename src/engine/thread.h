@@ -48,6 +48,9 @@ struct thread {
 	/* An entry check did it. No signal is delivered until the next instruction has set them. */
 	volatile bool flags_clobbered;
 
+	bool in_overhead;      /* see overhead.h */
+	uint64_t touched_page; /* of the program's code, the last that it read for that */
+
 	uint32_t accumulations;
 	struct countdowns countdowns;
 	uint32_t calls_charged_ahead; /* to the countdowns, and then postponed */

@@ -139,7 +139,7 @@ static void choose_source(const struct opener *opener, struct opened_event *open
 	bool needs_counter = event_is_hardware(event) || event_is_uncore(event) ||
 			     opener->target->purpose == OPEN_TO_SAMPLE;
 
-	/* The kernel's account includes the translator, so it only approximates the program's. */
+	/* The kernel's account of a translated program only approximates that of a native one. */
 	opened->grade = PMUKIT_GRADE_ESTIMATED;
 	refusal->event = event;
 	refusal->cause = check_rules(opener->target, refusal);

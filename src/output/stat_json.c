@@ -84,9 +84,11 @@ void stat_print_json(FILE *file, const struct stat_report *report)
 		else
 			put_count(object, report, row);
 		put_text(object, "grade", row->grade);
-		if (row->reason || row->includes_overhead)
-			put_text(object, "note",
-				 row->reason ? row->reason : "includes pmukit's own overhead");
+		put_text(object, "note",
+			 row->reason		  ? row->reason
+			 : row->includes_overhead ? "includes pmukit's own overhead"
+			 : row->excludes_overhead ? "the kernel's count, less pmukit's own overhead"
+						  : NULL);
 		put_settings(object, report);
 		/* Without it, a file that was cut at the end of a line would look whole. */
 		if (i + 1 < report->nr_rows || report->more_follow)

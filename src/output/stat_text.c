@@ -216,7 +216,7 @@ static void print_model(FILE *file, const struct stat_report *report, const char
 		fprintf(file, ", cache %s", report->cache);
 	if (report->timing)
 		fprintf(file, ", timing %s", report->timing);
-	fputs(". Times and software events include pmukit's own overhead.\n", file);
+	fputs(". Times include pmukit's own overhead.\n", file);
 }
 
 static void print_notes(FILE *file, const struct stat_report *report, const char *prefix)

@@ -135,6 +135,7 @@ struct thread_counters *lifecycle_thread_prepare(void *opaque, void *parent_stat
 		process->other_namespace = shm_process_of(shm, predecessor)->other_namespace;
 		process->pid = shm_process_of(shm, predecessor)->pid;
 		process->signals_from_run |= shm_process_of(shm, predecessor)->signals_from_run;
+		record->overhead = predecessor->overhead;
 		end_predecessor();
 	}
 	perf_thread_prepare(state, parent, is_process, new_address_space);

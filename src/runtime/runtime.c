@@ -40,6 +40,7 @@ static bool attach(const char *token, const char *program, struct engine_options
 		.call_chains = wanted->call_chains,
 		.regions = wanted->regions || wanted->toggles || wanted->starts_idle ||
 			   wanted->starts_stopped,
+		.marks_overhead = wanted->marks_overhead,
 		.toggles = wanted->toggles,
 		.starts_idle = wanted->starts_idle,
 		.starts_stopped = wanted->starts_stopped,
@@ -71,6 +72,13 @@ static void zeroed(void *state, void *owner)
 		attribution_zeroed(state, owner);
 }
 
+static void overhead(void *opaque, bool begins)
+{
+	struct runtime_thread *state = opaque;
+
+	usage_mark_overhead(&state->record->overhead, begins);
+}
+
 static bool system_call(void *state, long number, uint64_t arguments[6], long *result)
 {
 	kills_note(shm_process_of(shm, ((struct runtime_thread *)state)->record), number,
@@ -97,6 +105,7 @@ int main(int argc, char **argv)
 		.references = feeder_take_references,
 		.executed = attribution_executed,
 		.mapped = mapped,
+		.overhead = overhead,
 		.is_toggle = toggles_contain,
 		.zeroed = zeroed,
 		.syscall = system_call,

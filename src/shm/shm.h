@@ -81,7 +81,8 @@ struct thread_record {
 	bool continued;	   /* after an exec: the kernel's accounting goes on in the next record */
 	char name[16];
 	struct kernel_usage usage;
-	struct published_counts zero; /* what the program has asked to have left out */
+	struct overhead_account overhead; /* with the option marks_overhead */
+	struct published_counts zero;	  /* what the program has asked to have left out */
 	struct published_counts published[2];
 	/* The queue of register accesses for --trace. */
 	_Atomic uint32_t accesses_written, accesses_read;

@@ -38,6 +38,46 @@ void usage_add(struct kernel_usage *sum, const struct kernel_usage *more)
 	sum->migrations += more->migrations;
 }
 
+void usage_take_out(struct kernel_usage *usage, const struct kernel_usage *overhead)
+{
+	usage->minor_faults -= MIN(usage->minor_faults, overhead->minor_faults);
+	usage->major_faults -= MIN(usage->major_faults, overhead->major_faults);
+	usage->context_switches -= MIN(usage->context_switches, overhead->context_switches);
+}
+
+void usage_raise(struct kernel_usage *usage, const struct kernel_usage *other)
+{
+	usage->minor_faults = MAX(usage->minor_faults, other->minor_faults);
+	usage->major_faults = MAX(usage->major_faults, other->major_faults);
+	usage->context_switches = MAX(usage->context_switches, other->context_switches);
+}
+
+struct kernel_usage usage_overhead(const struct overhead_account *account,
+				   const struct kernel_usage *usage)
+{
+	struct kernel_usage overhead = { 0 };
+
+	if (!account->has_ended) {
+		usage_raise(&overhead, usage);
+		usage_take_out(&overhead, &account->mark);
+	}
+	usage_add(&overhead, &account->sum);
+	return overhead;
+}
+
+void usage_mark_overhead(struct overhead_account *account, bool begins)
+{
+	struct rusage rusage = { 0 };
+	struct kernel_usage now;
+
+	if (sys(SYS_getrusage, RUSAGE_THREAD, &rusage))
+		return;
+	now = usage_from_rusage(&rusage);
+	account->sum = usage_overhead(account, &now);
+	account->mark = now;
+	account->has_ended = !begins;
+}
+
 /* Return: the number on the line that starts with @label, or @otherwise. */
 static uint64_t labelled_or(const char *text, const char *label, uint64_t otherwise)
 {

@@ -19,6 +19,26 @@ struct kernel_usage {
 	uint64_t migrations; /* USAGE_UNKNOWN if not asked for, or if the kernel does not tell */
 };
 
+/* Tells a thread's own faults and context switches from the translator's. It starts all zero. */
+struct overhead_account {
+	struct kernel_usage sum;  /* of the stretches of overhead that have ended */
+	struct kernel_usage mark; /* the thread's usage as one last began or ended */
+	_Atomic bool has_ended;	  /* the last one */
+};
+
+/* The calling thread @begins or ends a stretch of overhead. */
+void usage_mark_overhead(struct overhead_account *account, bool begins);
+
+/* Return: the overhead within @usage, which was read just before. It has no times or migrations. */
+struct kernel_usage usage_overhead(const struct overhead_account *account,
+				   const struct kernel_usage *usage);
+
+/* Takes faults and context switches from @usage, down to 0 at most. */
+void usage_take_out(struct kernel_usage *usage, const struct kernel_usage *overhead);
+
+/* Raises those to what @other has. */
+void usage_raise(struct kernel_usage *usage, const struct kernel_usage *other);
+
 struct thread_record;
 
 /* These update the record's usage and name. What cannot be read stays as it was. */

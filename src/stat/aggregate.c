@@ -274,7 +274,9 @@ static struct stat_row make_row(const struct opened_event *counter, const struct
 		.event = counter->event->label,
 		.unit = unit_of(counter->event),
 		.grade = on_hardware ? "measured" : grade_name(counter->grade),
-		.includes_overhead = counter->source == SOURCE_KERNEL && !on_hardware,
+		.includes_overhead = counter->source == SOURCE_KERNEL && !on_hardware &&
+				     !counter_leaves_out_overhead(counter),
+		.excludes_overhead = counter_leaves_out_overhead(counter),
 	};
 
 	show_times(&row, sums, spans);

@@ -32,6 +32,18 @@ static inline bool counter_is_on_a_core(const struct opened_event *counter)
 	return counter->source == SOURCE_DRIVER && !event_is_uncore(counter->event);
 }
 
+/* Page faults and context switches, from which the translator's are taken out. */
+static inline bool counter_leaves_out_overhead(const struct opened_event *counter)
+{
+	uint64_t config = counter->event->code.config;
+
+	return counter->source == SOURCE_KERNEL &&
+	       counter->event->code.type == PERF_TYPE_SOFTWARE &&
+	       (config == PERF_COUNT_SW_PAGE_FAULTS || config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+		config == PERF_COUNT_SW_PAGE_FAULTS_MAJ ||
+		config == PERF_COUNT_SW_CONTEXT_SWITCHES);
+}
+
 /* Return: the index of the first counter that counts @code, or counters->count. */
 size_t counters_find(const struct counters *counters, uint32_t type, uint64_t config);
 

@@ -204,6 +204,7 @@ static struct stat_row make_row(const struct metric *metric, const struct metric
 		}
 		counts[i] = input_of(event, input);
 		row.includes_overhead |= input->includes_overhead;
+		row.excludes_overhead |= input->excludes_overhead;
 	}
 	row.value = metric_evaluate(metric, counts);
 	if (!isfinite(row.value))

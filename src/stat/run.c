@@ -97,6 +97,9 @@ static void complete_options(struct stat_run *job)
 	options->per_thread = job->settings.per_thread;
 	options->migrations = counters_find(&job->counters, PERF_TYPE_SOFTWARE,
 					    PERF_COUNT_SW_CPU_MIGRATIONS) < job->counters.count;
+	for (size_t i = 0; i < job->counters.count; i++)
+		options->runtime.marks_overhead |=
+			counter_leaves_out_overhead(&job->counters.list[i]);
 	options->interval_ms = (unsigned int)job->settings.interval_ms;
 	options->on_interval = options->interval_ms ? on_interval : NULL;
 	options->on_access = job->trace ? on_access : NULL;

@@ -152,14 +152,13 @@ static void read_thread(struct collector *collector, struct thread_record *threa
 }
 
 static void add_to(struct measured_counts *sum, const struct published_counts *counts,
-		   const struct thread_record *thread)
+		   const struct kernel_usage *usage)
 {
 	add_work(sum->work, PLUS, counts->work);
 	/* Like the thread's own counter, the total leaves out a last fraction of a cycle. */
 	sum->work[PMUKIT_WORK_COST] -= counts->work[PMUKIT_WORK_COST] % PMUKIT_COST_PER_CYCLE;
 	add_readings(sum->readings, PLUS, counts->readings);
-	if (!thread->continued)
-		usage_add(&sum->usage, &thread->usage);
+	usage_add(&sum->usage, usage);
 }
 
 static void take_out_ended(struct measurement *result, struct ended_threads *ended)
@@ -202,7 +201,7 @@ static struct ended_threads *update_ended(struct collector *collector,
 }
 
 static void add_to_own_row(struct measurement *into, const struct thread_record *thread,
-			   const struct published_counts *counts)
+			   const struct published_counts *counts, const struct kernel_usage *usage)
 {
 	uint32_t cpu = thread->cpu;
 	struct measured_thread *row;
@@ -210,11 +209,29 @@ static void add_to_own_row(struct measurement *into, const struct thread_record 
 	while (into->nr_threads <= cpu)
 		APPEND(into->threads, into->nr_threads)->tid = 0;
 	row = &into->threads[cpu];
-	add_to(&row->counts, counts, thread);
+	add_to(&row->counts, counts, usage);
 	if (!thread->continued || !row->tid) {
 		row->tid = thread->tid;
 		text_copy(row->name, sizeof(row->name), thread->name);
 	}
+}
+
+/* After an exec, the next record has it all. */
+static struct kernel_usage usage_of(struct collector *collector, const struct thread_record *thread,
+				    bool last)
+{
+	struct kernel_usage usage = thread->usage, overhead;
+
+	if (thread->continued)
+		return (struct kernel_usage){ 0 };
+	if (!collector->shm->options.marks_overhead)
+		return usage;
+	usage_raise(&usage, &thread->overhead.mark);
+	overhead = usage_overhead(&thread->overhead, &usage);
+	usage_take_out(&usage, &overhead);
+	if (last)
+		usage_add(&collector->overhead, &overhead);
+	return usage;
 }
 
 /* @last says that this is the thread's final reading, and not an interval's. */
@@ -225,9 +242,11 @@ static void add_thread(struct collector *collector, struct thread_record *thread
 	uint32_t package = thread->cpu % packages;
 	struct ended_threads *ended = last ? update_ended(collector, thread) : NULL;
 	struct published_counts counts;
+	struct kernel_usage usage;
 
 	if (!thread->counted)
 		return;
+	usage = usage_of(collector, thread, last);
 	if (collector->shm->traces_registers)
 		drain_accesses(collector, thread);
 	read_thread(collector, thread, last, &counts);
@@ -235,13 +254,13 @@ static void add_thread(struct collector *collector, struct thread_record *thread
 	add_readings(counts.readings, MINUS, thread->zero.readings);
 	if (ended && thread->ended_early && thread->zeroings != ended->zeroings)
 		memset(&counts, 0, sizeof(counts));
-	add_to(&into->total, &counts, thread);
+	add_to(&into->total, &counts, &usage);
 	add_work(into->package_work[package], PLUS, counts.work);
 	if (collector->options->per_thread && thread->tid)
-		add_to_own_row(into, thread, &counts);
+		add_to_own_row(into, thread, &counts, &usage);
 	if (!ended || !thread->ended_early)
 		return;
-	add_to(&ended->sum, &counts, thread);
+	add_to(&ended->sum, &counts, &usage);
 	add_work(ended->package_work[package], PLUS, counts.work);
 	if (thread->cpu < into->nr_threads)
 		*APPEND(ended->cpus, ended->nr_cpus) = thread->cpu;
@@ -261,6 +280,8 @@ static void collect_process(void *context, const struct process_record *process)
 	struct collector *collector = context;
 
 	forget_ended(collector, shm_index(collector->shm, POOL_PROCESSES, process));
+	collector->lacks_usage |=
+		process->state == PROCESS_RUNNING || process->state == PROCESS_EXECING;
 	if (collector->rings)
 		ring_reader_end_process(collector->rings, process);
 	notes_add_ended(collector->result, collector->child, process);
@@ -330,15 +351,18 @@ void collector_report_interval(struct collector *collector)
 }
 
 /* Threads' own usage misses what was killed or native; wait() misses what nobody waited for. */
-static void take_larger(struct kernel_usage *usage, const struct kernel_usage *other)
+static void take_larger(const struct collector *collector, struct kernel_usage waited)
 {
-	if (other->user_ns + other->system_ns > usage->user_ns + usage->system_ns) {
-		usage->user_ns = other->user_ns;
-		usage->system_ns = other->system_ns;
+	struct kernel_usage *usage = &collector->result->total.usage;
+
+	if (waited.user_ns + waited.system_ns > usage->user_ns + usage->system_ns) {
+		usage->user_ns = waited.user_ns;
+		usage->system_ns = waited.system_ns;
 	}
-	usage->minor_faults = MAX(usage->minor_faults, other->minor_faults);
-	usage->major_faults = MAX(usage->major_faults, other->major_faults);
-	usage->context_switches = MAX(usage->context_switches, other->context_switches);
+	/* wait() also sees the overhead of each thread's last moments, so it is second best. */
+	usage_take_out(&waited, &collector->overhead);
+	if (collector->lacks_usage || !collector->shm->options.marks_overhead)
+		usage_raise(usage, &waited);
 }
 
 /*
@@ -378,6 +402,6 @@ void collector_finish(struct collector *collector)
 	collector->shm->closed = true;
 	usage_add(&live, &collector->child->usage);
 	if (!collector->options->no_inherit)
-		take_larger(&result->total.usage, &live);
+		take_larger(collector, live);
 	finish_usage(collector, result);
 }

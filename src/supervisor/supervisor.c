@@ -74,7 +74,7 @@ static void configure(struct shm *shm, const struct supervisor_options *options)
 	shm->no_inherit = options->no_inherit;
 	shm->traces_registers = options->on_access;
 	shm->thread_usage = options->per_thread || options->no_inherit || options->migrations ||
-			    options->interval_ms;
+			    options->interval_ms || options->runtime.marks_overhead;
 	shm->migrations = options->migrations && usage_has_migrations();
 	shm->hot_threshold = tuning("hot=");
 	shm->cache_kib = tuning("cache=");

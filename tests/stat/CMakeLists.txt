@@ -3,5 +3,7 @@ pmukit_test(stat-report-test SOURCES report_test.c LIBRARIES pmukit-cli)
 pmukit_add_test(stat-metrics-test ${CMAKE_CURRENT_SOURCE_DIR}/metrics_test.sh
   $<TARGET_FILE:pmukit> ${PROJECT_BINARY_DIR}/tests/cli)
 
-pmukit_add_test(stat-spare-pmus-test ${CMAKE_CURRENT_SOURCE_DIR}/spare_pmus_test.sh
-  $<TARGET_FILE:pmukit> ${PROJECT_BINARY_DIR}/tests/record/programs)
+foreach(name overhead spare_pmus)
+  pmukit_add_test(stat-${name}-test ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.sh
+    $<TARGET_FILE:pmukit> ${PROJECT_BINARY_DIR}/tests/record/programs)
+endforeach()

@@ -78,7 +78,7 @@ TEST(text_has_perfs_columns_and_the_grades)
 "       0.001000000 seconds user\n"
 "       0.000500000 seconds sys\n"
 "\n"
-" Modelled sapphirerapids, ISA host. Times and software events include pmukit's own overhead.\n"
+" Modelled sapphirerapids, ISA host. Times include pmukit's own overhead.\n"
 " No count of branches:u: it never had a turn on the counters; try --truth, fewer events or a longer run.\n"
 " No count of cycles:k: only user-mode code is counted.\n"
 "\n");

@@ -7,7 +7,7 @@
  */
 #include "engine/instrument/references.h"
 
-#include "engine/thread.h"
+#include "engine/overhead.h"
 #include "engine/translate/builder.h"
 #include "engine/translate/operand.h"
 
@@ -413,7 +413,12 @@ static void entry_check(struct builder *builder, const struct counting_site *sit
 
 /* The run-time side: it hands records over, and makes those that translated code cannot. */
 
-static uint64_t *buffer_of(struct thread *thread, unsigned int which)
+unsigned int references_nr_buffers(const struct thread *thread)
+{
+	return nr_buffers(thread_set(thread));
+}
+
+uint64_t *references_buffer(struct thread *thread, unsigned int which)
 {
 	const uint64_t alignment = 2 * REFERENCES_FULL;
 
@@ -429,7 +434,7 @@ static uint64_t *cursor_of(struct thread *thread, unsigned int which)
 void references_start(struct thread *thread)
 {
 	for (unsigned int which = 0; which < STREAMS; which++)
-		*cursor_of(thread, which) = (uint64_t)buffer_of(thread, which);
+		*cursor_of(thread, which) = (uint64_t)references_buffer(thread, which);
 }
 
 static enum stream stream_in(const struct thread *thread, unsigned int which)
@@ -440,25 +445,27 @@ static enum stream stream_in(const struct thread *thread, unsigned int which)
 
 static size_t finished_in(struct thread *thread, unsigned int which)
 {
-	return (size_t)((uint64_t *)*cursor_of(thread, which) - buffer_of(thread, which));
+	return (size_t)((uint64_t *)*cursor_of(thread, which) - references_buffer(thread, which));
 }
 
 static void hand_over(struct thread *thread, unsigned int which)
 {
-	if (finished_in(thread, which))
-		engine.client->references(thread->client_state, stream_in(thread, which),
-					  buffer_of(thread, which), finished_in(thread, which),
-					  thread->simulated);
+	if (!finished_in(thread, which))
+		return;
+	overhead_begin(thread);
+	engine.client->references(thread->client_state, stream_in(thread, which),
+				  references_buffer(thread, which), finished_in(thread, which),
+				  thread->simulated);
 }
 
 void references_hand_over(struct thread *thread, struct interval *interval)
 {
-	for (unsigned int which = 0; which < nr_buffers(thread_set(thread)); which++) {
+	for (unsigned int which = 0; which < references_nr_buffers(thread); which++) {
 		if (!interval) {
 			hand_over(thread, which);
 			continue;
 		}
-		interval->records[stream_in(thread, which)] = buffer_of(thread, which);
+		interval->records[stream_in(thread, which)] = references_buffer(thread, which);
 		interval->nr_records[stream_in(thread, which)] = finished_in(thread, which);
 	}
 }
@@ -467,14 +474,14 @@ void references_find(const struct thread *thread, const struct restore_point *po
 		     uint16_t first[STREAMS])
 {
 	first[STREAM_MEMORY] = first[STREAM_BRANCHES] = point->records;
-	if (nr_buffers(thread_set(thread)) == STREAMS)
+	if (references_nr_buffers(thread) == STREAMS)
 		first[STREAM_BRANCHES] = scratch_by_point[point - cache.points].second_records;
 }
 
 /* The @unfinished records beyond the cursor move to the buffer's start. */
 static void restart(struct thread *thread, unsigned int which, size_t unfinished)
 {
-	uint64_t *buffer = buffer_of(thread, which);
+	uint64_t *buffer = references_buffer(thread, which);
 	const volatile uint64_t *from = (uint64_t *)*cursor_of(thread, which);
 
 	for (size_t i = 0; i < unfinished; i++)
@@ -486,7 +493,7 @@ void references_restart_at(struct thread *thread, const struct restore_point *po
 {
 	struct scratch_registers scratch;
 
-	if (!nr_buffers(thread_set(thread)))
+	if (!references_nr_buffers(thread))
 		return;
 	scratch = scratch_by_point[point - cache.points];
 	restart(thread, 0, point->records);
@@ -503,7 +510,7 @@ static void count_simulated(struct thread *thread)
 
 void references_settle(struct thread *thread)
 {
-	if (!nr_buffers(thread_set(thread)))
+	if (!references_nr_buffers(thread))
 		return;
 	references_hand_over(thread, NULL);
 	references_start(thread);

@@ -14,6 +14,9 @@
  */
 #define REFERENCES_FULL (64U << 10)
 
+unsigned int references_nr_buffers(const struct thread *thread);
+uint64_t *references_buffer(struct thread *thread, unsigned int which);
+
 /* The client gets the records of the finished fragments: with @interval, or at once if NULL. */
 void references_hand_over(struct thread *thread, struct interval *interval);
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Instrument sets: makes each one's table of hooks, and moves threads from one set to another. */
-#include "engine/thread.h"
+#include "engine/overhead.h"
 #include "engine/translate/path.h"
 
 #include <string.h>
@@ -59,6 +59,7 @@ const struct instrumentation *instrumentation_for(const struct instrument_set *s
 
 void thread_switch_set(struct thread *thread)
 {
+	overhead_begin(thread);
 	countdowns_report(thread);
 	engine_lock();
 	references_settle(thread);

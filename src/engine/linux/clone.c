@@ -5,6 +5,7 @@
  */
 #include "engine/linux/process.h"
 #include "engine/linux/syscall.h"
+#include "engine/overhead.h"
 
 #include <asm/prctl.h>
 #include <linux/sched.h>
@@ -70,6 +71,7 @@ void thread_main(struct thread *thread)
 	engine.client->thread_start(thread->client_state);
 	if (thread->is_first)
 		memory_announce_code();
+	overhead_touch_own_memory(thread);
 	signal_set_mask(thread->signals.mask);
 	dispatch(thread);
 }
@@ -180,6 +182,7 @@ long clone_syscall(struct thread *thread, long number, const uint64_t *arguments
 		return result;
 	if (!signal_hold(thread))
 		return SYSCALL_NOT_STARTED;
+	overhead_begin(thread);
 	engine_lock();
 	child = prepare_child(thread, &request);
 	result = -EAGAIN;
@@ -187,7 +190,10 @@ long clone_syscall(struct thread *thread, long number, const uint64_t *arguments
 		/* A forked child must get a copy of the cache that nobody was changing. */
 		if (shares_memory)
 			engine_unlock();
+		if (shares_memory && (request.flags & CLONE_VFORK))
+			overhead_end(thread); /* the wait is the program's own */
 		result = start_child(&request, child);
+		overhead_begin(thread);
 		if (shares_memory)
 			engine_lock();
 		engine.client->thread_created(thread->client_state, result);
@@ -195,6 +201,8 @@ long clone_syscall(struct thread *thread, long number, const uint64_t *arguments
 			release_child(child);
 	}
 	engine_unlock();
+	if (!shares_memory)
+		overhead_touch_own_memory(thread);
 	signal_set_mask(thread->signals.mask);
 	return result;
 }
@@ -210,6 +218,7 @@ static bool leave(struct thread *thread, uint64_t *work, bool with_siblings)
 {
 	bool last;
 
+	overhead_begin(thread);
 	totals_finish(thread, work);
 	engine_lock();
 	thread_delist(thread);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "engine/linux/process.h"
 #include "engine/linux/syscall.h"
+#include "engine/overhead.h"
 
 #include <fcntl.h>
 #include <linux/limits.h>
@@ -201,6 +202,7 @@ long exec_syscall(struct thread *thread, long number, const uint64_t *arguments)
 		return guest_syscall(thread, number, arguments);
 	if (!variables_are_readable(&exec.launch))
 		return -EFAULT;
+	overhead_begin(thread);
 	real_path = procfs_executable(exec.directory, exec.path);
 	limits_lend_descriptors(thread->process->limits);
 	obstacle = thread->process->traced ? "it runs under a debugger"
@@ -217,6 +219,7 @@ long exec_syscall(struct thread *thread, long number, const uint64_t *arguments)
 	} else {
 		if (!obstacle)
 			sys(SYS_close, exec.program.fd);
+		overhead_end(thread);
 		result = exec_natively(thread, &exec, real_path);
 	}
 	engine.client->exec_failed(thread->client_state);

@@ -1,0 +1,66 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Page faults and context switches are the program's, and not the translator's.
+
+# shellcheck source=tests/record/common.sh
+. "$(dirname "$0")/../record/common.sh"
+
+# as_native COMMAND...: with and without simulation, within a fifth of what perf counts.
+as_native() {
+	local native others
+
+	perf stat -x, -e page-faults -o native -- "$@" >/dev/null || skip "perf does not run"
+	native=$(column 1 native)
+	for others in instructions branch-misses,cache-misses; do
+		exits 0 stat -x, -o ours -e page-faults,$others -- "$@"
+		near "$(column 1 ours | cut -d' ' -f1)" "$native" 20
+	done
+}
+
+test_programs_threads_forks_and_scripts() {
+	needs perf
+	as_native true
+	as_native ls /
+	as_native short-lived threads 100 100
+	as_native short-lived forks 50 100
+	as_native "$(command -v short-lived)" execs 10 100
+	# shellcheck disable=SC2016
+	as_native bash -c 'for i in {1..5}; do x=$(echo $i); ls / | sort; done'
+}
+
+# The pages of a buffer that is filled once.
+fill=(dd if=/dev/zero of=/dev/null bs=1900K count=1 status=none)
+pages=475
+
+faults() {
+	awk -F, '/faults/ { for (i = 3; i <= NF; i++) if ($i ~ /faults$/) sum += $(i - 2) }
+		END { print sum + 0 }' ours
+}
+
+test_each_page_of_a_buffer_is_one_fault_in_every_kind_of_report() {
+	local base options
+
+	exits 0 stat -x, -o ours -e minor-faults "${fill[@]}" bs=1
+	base=$(faults)
+	for options in --scale --per-thread --no-inherit -I1; do
+		exits 0 stat -x, -o ours -e minor-faults $options "${fill[@]}"
+		near $(($(faults) - base)) $pages 5
+	done
+}
+
+test_a_process_that_is_killed_outright_keeps_only_its_own() {
+	local whole
+
+	exits 0 stat -x, -o ours -e page-faults bash -c 'kill -0 $$'
+	whole=$(faults)
+	exits 137 stat -x, -o ours -e page-faults bash -c 'kill -9 $$'
+	near "$(faults)" "$whole" 20
+}
+
+test_each_wait_is_a_context_switch() {
+	exits 0 stat -j -e context-switches bash -c 'for i in {1..50}; do read -rt 0.001; done <> <(:); :'
+	rows '(.[0]."counter-value" | tonumber) >= 45 and .[0].grade == "estimated" and
+		(.[0].note | test("less pmukit"))'
+}
+
+run_tests "$@"
