@@ -19,19 +19,13 @@
 #define IBS_PERIOD_STEP	  16
 #define MUCH_UNSAMPLED	  10 /* percent */
 
-static const struct setup_event *encoding_of(const struct samplers *samplers,
-					     const struct sampler *sampler)
-{
-	return &samplers->setup.events[sampler->index];
-}
-
 void warn_of_setup(const struct samplers *samplers, const struct record_settings *settings)
 {
 	bool any_precise = false;
 
 	for (size_t i = 0; i < samplers->count; i++) {
-		const struct sampler *sampler = &samplers->list[i];
-		const struct setup_event *encoding = encoding_of(samplers, sampler);
+		const struct opened_event *sampler = &samplers->list[i];
+		const struct setup_event *encoding = sampler_encoding(samplers, sampler);
 		bool is_ibs = encoding->unit != PMUKIT_UNIT_CORE;
 
 		any_precise |= sampler->precise || is_ibs;
@@ -43,7 +37,7 @@ void warn_of_setup(const struct samplers *samplers, const struct record_settings
 				  "down.",
 				  sampler->event->label);
 	}
-	if ((settings->data || settings->weight) && !any_precise)
+	if ((settings->sampling.data || settings->sampling.weight) && !any_precise)
 		cli_error("warning: -d and -W need a precise event, such as mem-loads or ibs_op//; "
 			  "addresses and weights will be 0.");
 }
@@ -106,10 +100,10 @@ static double percent_running(const struct event_reading *reading)
 	return 100.0 * (double)reading->running / (double)reading->enabled;
 }
 
-static void explain_no_samples(const struct samplers *samplers, const struct sampler *sampler,
+static void explain_no_samples(const struct samplers *samplers, const struct opened_event *sampler,
 			       const struct event_reading *reading, bool cut_short)
 {
-	const struct setup_event *encoding = encoding_of(samplers, sampler);
+	const struct setup_event *encoding = sampler_encoding(samplers, sampler);
 	const char *label = sampler->event->label;
 
 	if (reading->running < reading->enabled)
@@ -136,13 +130,15 @@ static void explain_no_samples(const struct samplers *samplers, const struct sam
 }
 
 /* With an exact period, each thread leaves unsampled what comes after its last whole one. */
-static void warn_of_short_threads(const struct record_writer *writer, const struct sampler *sampler,
+static void warn_of_short_threads(const struct record_writer *writer,
+				  const struct opened_event *sampler,
 				  const struct event_reading *reading)
 {
-	const struct setup_event *encoding = encoding_of(writer->samplers, sampler);
+	const struct setup_event *encoding = &writer->samplers->setup.events[sampler->index];
 	double period = (double)encoding->period, count = (double)reading->count;
-	double unsampled = MIN(count - (double)sampler->nr_samples * period,
-			       (double)writer->nr_threads * (period - 1));
+	double unsampled =
+		MIN(count - (double)writer->samples_of[sampler - writer->samplers->list] * period,
+		    (double)writer->nr_threads * (period - 1));
 
 	if (!encoding->jitters && unsampled > period && 100 * unsampled > MUCH_UNSAMPLED * count)
 		cli_error("warning: %.0f%% of %s went unsampled: %" PRIu64
@@ -168,10 +164,10 @@ void warn_of_result(const struct record_writer *writer, const struct measurement
 			"warning: a process could not read /proc, so the files that its code came "
 			"from are unknown.");
 	for (size_t i = 0; i < samplers->count; i++) {
-		const struct sampler *sampler = &samplers->list[i];
+		const struct opened_event *sampler = &samplers->list[i];
 		const struct event_reading *reading = &run->total.readings[sampler->index];
 
-		if (!sampler->nr_samples)
+		if (!writer->samples_of[i])
 			explain_no_samples(samplers, sampler, reading, cut_short);
 		else if (reading->running < reading->enabled)
 			cli_error("warning: %s took turns with other events, and was sampled for "
@@ -186,17 +182,16 @@ void print_summary(const struct record_writer *writer, const char *path)
 	const struct samplers *samplers = writer->samplers;
 
 	for (size_t i = 0; i < samplers->count; i++) {
-		const struct sampler *sampler = &samplers->list[i];
-		const struct setup_event *encoding = encoding_of(samplers, sampler);
+		const struct opened_event *sampler = &samplers->list[i];
+		const struct setup_event *encoding = sampler_encoding(samplers, sampler);
 
-		fputs("[ pmukit record: ", stderr);
-		print_plain(stderr, sampler->event->label);
-		fprintf(stderr, " (%s) on a modelled %s, period %s%" PRIu64 " ]\n",
-			grade_name(sampler->grade), samplers->part->name,
-			encoding->jitters ? "about " : "",
-			sampler_amount(samplers, sampler, encoding->period));
+		printf_plain(stderr,
+			     "[ pmukit record: %s (%s) on a modelled %s, period %s%" PRIu64 " ]\n",
+			     sampler->event->label, grade_name(sampler->grade),
+			     samplers->part->name, encoding->jitters ? "about " : "",
+			     sampler_amount(samplers, sampler, encoding->period));
 	}
-	fprintf(stderr, "[ pmukit record: Captured and wrote %.3f MB ", megabytes(writer));
-	print_plain(stderr, path);
-	fprintf(stderr, " (%" PRIu64 " samples) ]\n", writer->nr_samples);
+	printf_plain(stderr,
+		     "[ pmukit record: Captured and wrote %.3f MB %s (%" PRIu64 " samples) ]\n",
+		     megabytes(writer), path, writer->nr_samples);
 }

@@ -42,33 +42,21 @@ static void write_header(FILE *file, const struct profile *profile)
 	for (size_t i = 0; i < profile->nr_events; i++) {
 		const struct profile_event *event = &profile->events[i];
 
-		fputs("desc: " KEY_EVENT ": ", file);
-		print_plain(file, event->name);
-		fputs(event->meaning ? " = " : "", file);
-		print_plain(file, event->meaning ? event->meaning : "");
-		fputs(event->simulated ? " (simulated)\n" : " (exact)\n", file);
+		printf_plain(file, "desc: " KEY_EVENT ": %s%s%s (%s)\n", event->name,
+			     event->meaning ? " = " : "", event->meaning ? event->meaning : "",
+			     event->simulated ? "simulated" : "exact");
 	}
-	for (size_t i = 0; i < profile->nr_notes; i++) {
-		fprintf(file, "desc: %s: ", profile->notes[i].key);
-		print_plain(file, profile->notes[i].text);
-		fputc('\n', file);
-	}
+	for (size_t i = 0; i < profile->nr_notes; i++)
+		printf_plain(file, "desc: %s: %s\n", profile->notes[i].key, profile->notes[i].text);
 	fprintf(file, "desc: " KEY_COMPLETE ": %s\ncmd:", profile->incomplete ? "no" : "yes");
 	for (char *const *word = profile->command; *word; word++) {
 		fputc(' ', file);
 		write_word(file, *word);
 	}
 	fputs("\nevents:", file);
-	for (size_t i = 0; i < profile->nr_events; i++) {
-		fputc(' ', file);
-		print_plain(file, profile->events[i].name);
-	}
+	for (size_t i = 0; i < profile->nr_events; i++)
+		printf_plain(file, " %s", profile->events[i].name);
 	fputc('\n', file);
-}
-
-static int alphabetically(const void *a, const void *b)
-{
-	return strcmp(((const struct ranked *)a)->text, ((const struct ranked *)b)->text);
 }
 
 static uint32_t *rank_names(const struct names *names)
@@ -78,7 +66,7 @@ static uint32_t *rank_names(const struct names *names)
 
 	for (uint32_t name = 0; name <= names->count; name++)
 		sorted[name] = (struct ranked){ names_text(names, name), name };
-	qsort(sorted, names->count + 1, sizeof(*sorted), alphabetically);
+	qsort(sorted, names->count + 1, sizeof(*sorted), order_by_text);
 	for (uint32_t rank = 0; rank <= names->count; rank++)
 		ranks[sorted[rank].name] = rank;
 	free(sorted);
