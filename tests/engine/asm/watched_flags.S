@@ -11,15 +11,15 @@
 1:	cmp %eax, %eax
 	jmp *next
 known:	add $1, %ebx
-	cmpl $100, checked
+	cmpl $300, signals
 	jb 1b
 	system __NR_setitimer, $0, $no_timer
 	finish
 
 handler:
+	incl signals
 	cmpq $known, CONTEXT_RIP(%rdx)
 	jne 1f
-	incl checked
 	testb $ZERO_FLAG, CONTEXT_FLAGS(%rdx)
 	jnz 1f
 	ud2
@@ -29,4 +29,4 @@ handler:
 timer:	.quad 0, 500, 0, 500
 next:	.quad known
 	.lcomm no_timer, 32
-	.lcomm checked, 4
+	.lcomm signals, 4
