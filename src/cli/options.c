@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 #include "util/memory.h"
 #include "util/nearest.h"
+#include "util/pool.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -20,13 +21,14 @@
 
 static const struct option_row help_row = { .names = "-h --help" };
 
-struct parser {
+struct option_parser {
 	const struct option_table *table;
 	char **argv;
 	const struct option_row *row_of_letter[UCHAR_MAX + 1];
 	char letters[3 * (UCHAR_MAX + 1)];
-	struct option *long_options; /* their names are allocated */
+	struct option *long_options; /* only those that the next word can mean */
 	size_t nr_long_options;
+	struct pool pool;
 };
 
 /* Steps through a row's names, from a @length of 0. Return: the next one's length, or 0. */
@@ -108,46 +110,65 @@ static int list_options(const struct option_table *table)
 	return cli_print(table->runs_program ? "-- hidden COMMAND\n" : "");
 }
 
-static void add_long_option(struct parser *parser, const char *name, size_t length, int has_arg,
-			    size_t row)
+static int has_arg(const struct option_row *row)
 {
-	for (size_t i = 0; i < parser->nr_long_options; i++) {
-		const char *known = parser->long_options[i].name;
+	const char *value = value_name(row);
 
-		if (*known == *name && !strncmp(known, name, length) && !known[length])
-			return;
-	}
-	*APPEND(parser->long_options, parser->nr_long_options) =
-		(struct option){ memory_copy(name, length), has_arg, NULL, FIRST_ROW + (int)row };
+	return !*value ? no_argument : *value == '[' ? optional_argument : required_argument;
 }
 
-static void make_getopt_tables(struct parser *parser)
+static void add_long_option(struct option_parser *parser, const char *name, size_t length,
+			    size_t row)
+{
+	char *copy = memcpy(pool_array(&parser->pool, length + 1, 1), name, length);
+
+	for (size_t i = 0; i < parser->nr_long_options; i++)
+		if (!strcmp(parser->long_options[i].name, copy))
+			return;
+	*APPEND(parser->long_options, parser->nr_long_options) =
+		(struct option){ copy, has_arg(row_at(parser->table, row)), NULL,
+				 FIRST_ROW + (int)row };
+}
+
+/* Lists the long names that start as @typed does. A table of all would slow every start. */
+static void find_long_options(struct option_parser *parser, const char *typed)
+{
+	size_t typed_length = strcspn(typed, "=");
+	const char *start =
+		memcpy(pool_array(&parser->pool, typed_length + 1, 1), typed, typed_length);
+	const struct option_row *row;
+
+	parser->nr_long_options = 0;
+	for (size_t i = 0; (row = row_at(parser->table, i)); i++) {
+		const char *at = row->names && !row->hint ? strstr(row->names, start) : NULL;
+
+		for (size_t length = 0; at && (length = next_name(&at, length));)
+			if (length >= typed_length && !strncmp(at, start, typed_length))
+				add_long_option(parser, at + 2, length - 2, i);
+	}
+	/* A last entry of zeros ends it. */
+	parser->long_options =
+		memory_extend(parser->long_options, parser->nr_long_options, sizeof(struct option));
+}
+
+static void find_letters(struct option_parser *parser)
 {
 	/* With "-", options may follow operands even under POSIXLY_CORRECT. */
 	char *letters = stpcpy(parser->letters, parser->table->take_operand ? "-:" : "+:");
 	const struct option_row *row;
 
 	for (size_t i = 0; (row = row_at(parser->table, i)); i++) {
-		const char *at = row->names;
-		int has_arg = no_argument;
+		const char *at = row->hint ? NULL : row->names;
 
-		if (!at || row->hint)
-			continue;
-		if (*value_name(row))
-			has_arg = *value_name(row) == '[' ? optional_argument : required_argument;
-		for (size_t length = 0; (length = next_name(&at, length));) {
-			if (at[1] == '-') {
-				add_long_option(parser, at + 2, length - 2, has_arg, i);
-			} else if (!parser->row_of_letter[(unsigned char)at[1]]) {
-				parser->row_of_letter[(unsigned char)at[1]] = row;
-				*letters++ = at[1];
-				letters = mempcpy(letters, "::", (size_t)has_arg);
-			}
+		for (size_t length = 0;
+		     at && at[1] != '-' && (length = next_name(&at, length)) == 2;) {
+			if (parser->row_of_letter[(unsigned char)at[1]])
+				continue;
+			parser->row_of_letter[(unsigned char)at[1]] = row;
+			*letters++ = at[1];
+			letters = mempcpy(letters, "::", (size_t)has_arg(row));
 		}
 	}
-	/* A last entry of zeros ends it. */
-	parser->long_options =
-		memory_extend(parser->long_options, parser->nr_long_options, sizeof(struct option));
 }
 
 static const char *hint_for(const struct option_table *table, const char *name)
@@ -164,7 +185,7 @@ static const char *hint_for(const struct option_table *table, const char *name)
 }
 
 /* Explains the '?' that getopt_long() has just returned. Return: false. */
-static bool explain_unknown(const struct parser *parser)
+static bool explain_unknown(struct option_parser *parser)
 {
 	const char *typed = parser->argv[optind - 1], *hint;
 	char word[NEAREST_NAME_SIZE], name[NEAREST_NAME_SIZE];
@@ -175,6 +196,7 @@ static bool explain_unknown(const struct parser *parser)
 		snprintf(word, sizeof(word), "-%c", optopt);
 	else
 		snprintf(word, sizeof(word), "%.*s", (int)strcspn(typed, "="), typed);
+	find_long_options(parser, "--");
 	for (size_t i = 0; !is_letter && i < parser->nr_long_options; i++) {
 		snprintf(name, sizeof(name), "--%s", parser->long_options[i].name);
 		if (parser->long_options[i].val == optopt && !strncmp(name, word, strlen(word)))
@@ -251,7 +273,7 @@ static bool store(const struct option_row *row, const struct option_use *use)
 }
 
 /* Acts on one result of getopt_long(), which came from the word @typed. Return: false to stop. */
-static bool take_result(const struct parser *parser, int result, int index, const char *typed,
+static bool take_result(struct option_parser *parser, int result, int index, const char *typed,
 			int *status)
 {
 	const struct option_table *table = parser->table;
@@ -282,7 +304,7 @@ static bool take_result(const struct parser *parser, int result, int index, cons
 
 char **options_parse(const struct option_table *table, int argc, char **argv, int *status)
 {
-	struct parser parser = { .table = table, .argv = argv };
+	struct option_parser parser = { .table = table, .argv = argv };
 	bool good = true;
 
 	if (table->usage && argc == 2 && !strcmp(argv[1], "--list-options")) {
@@ -290,11 +312,13 @@ char **options_parse(const struct option_table *table, int argc, char **argv, in
 		return NULL;
 	}
 	*status = STATUS_USAGE;
-	make_getopt_tables(&parser);
+	find_letters(&parser);
 	for (optind = 0; good;) {
-		int next = optind ? optind : 1, index = 0;
-		int result = getopt_long(argc, argv, parser.letters, parser.long_options, &index);
+		int next = optind ? optind : 1, index = 0, result;
 
+		if (next < argc && !strncmp(argv[next], "--", 2) && argv[next][2])
+			find_long_options(&parser, argv[next]);
+		result = getopt_long(argc, argv, parser.letters, parser.long_options, &index);
 		if (result == -1)
 			break;
 		good = take_result(&parser, result, index, argv[next], status);
@@ -303,8 +327,7 @@ char **options_parse(const struct option_table *table, int argc, char **argv, in
 		good = table->take_operand(table->context, argv[optind++]);
 	if (good && table->runs_program && !table->program_is_optional && optind == argc)
 		good = cli_error("no command to run; see pmukit %s --help", argv[0]);
-	for (size_t i = 0; i < parser.nr_long_options; i++)
-		free((char *)parser.long_options[i].name);
+	pool_free(&parser.pool);
 	free(parser.long_options);
 	return good ? argv + optind : NULL;
 }

@@ -23,9 +23,9 @@ struct option_use {
 
 struct option_row {
 	/*
-	 * Its names, and then what the help calls its value, as in "-e --event LIST". A value in
-	 * brackets is optional. The help shows the first letter and the first long name. A name
-	 * belongs to the first row that has it.
+	 * Its letters, its long names, and what the help calls its value, as in "-e --event LIST".
+	 * A value in brackets is optional. The help shows the first letter and the first long name.
+	 * A name belongs to the first row that has it.
 	 */
 	const char *names;
 	const char *help; /* NULL to leave it out of the help and of completion */
