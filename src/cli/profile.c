@@ -93,6 +93,8 @@ static bool parse(struct profile_job *job, int argc, char **argv, int *status)
 
 static bool prepare(struct profile_job *job)
 {
+	const struct open_target target = { OPEN_TO_PROFILE, &job->setup,
+					    .cache = &job->cpu.cache };
 	struct event_error error;
 
 	if (!regions_prepare(&job->regions, &error.why))
@@ -103,7 +105,7 @@ static bool prepare(struct profile_job *job)
 	if (!job->nr_lists)
 		*APPEND(job->lists, job->nr_lists) = "Ir";
 	for (size_t i = 0; i < job->nr_lists; i++)
-		if (!profile_events_add(&job->profile, &job->setup, job->lists[i], &error))
+		if (!profile_events_add(&job->profile, &target, job->lists[i], &error))
 			return cli_list_error("event", job->lists[i], &error);
 	return true;
 }

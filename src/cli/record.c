@@ -296,6 +296,7 @@ static bool open_events(struct record_job *job)
 	if (!cpu_options_apply(&job->cpu, &samplers->setup, &job->request.isa))
 		return false;
 	samplers_begin(samplers, &job->settings);
+	samplers->target.cache = &job->cpu.cache;
 	if (!cli_parse_events(&samplers->events, job->lists, job->nr_lists, samplers->setup.part))
 		return false;
 	return samplers_open(samplers, &error) || cli_error("%s", error.message);

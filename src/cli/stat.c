@@ -292,6 +292,7 @@ bool stat_job_prepare(struct stat_job *job, int argc, char **argv, int *status)
 	if (!options_agree(job) || !choose_cpu(job, status))
 		return false;
 	counters_begin(counters, &job->events);
+	counters->target.cache = &job->cpu.cache;
 	if (!take_events(job)) {
 		if (job->hardware && error_is_set(&counters->hardware->uncore.why_missing))
 			cli_error("uncore boxes are left out: %s",

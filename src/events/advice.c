@@ -52,9 +52,13 @@ bool events_open_on(const struct open_target *target, const struct event_list *e
 {
 	bool has_smt = part->facilities & PMUKIT_MODEL_HAS_SMT;
 	bool smt = target->setup->smt_chosen ? target->setup->smt : has_smt;
+	struct pmukit_simulator_options simulator = { .size = sizeof(simulator) };
 	struct variant *variant;
+	struct error ignored;
 
-	if (target->real || (smt && !has_smt))
+	pmukit_simulator_defaults(part, &simulator);
+	if (target->real || (smt && !has_smt) ||
+	    (target->cache && !cache_geometry_apply(target->cache, &simulator, &ignored)))
 		return false;
 	variant = variant_of(target, events->events, events->count);
 	variant->setup.smt = smt;

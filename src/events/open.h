@@ -3,6 +3,7 @@
 #ifndef EVENTS_OPEN_H
 #define EVENTS_OPEN_H
 
+#include "events/cache_geometry.h"
 #include "events/event_list.h"
 #include "events/refusal.h"
 #include "vpmu/cpu_setup.h"
@@ -43,6 +44,8 @@ struct open_target {
 	struct uncore_setup *uncore;  /* needed only to count */
 	const struct real_pmus *real; /* NULL on the model */
 	struct sampling sampling;
+	const struct cache_geometry
+		*cache; /* of --cache, which must suit an advised part; or NULL */
 };
 
 enum event_source {

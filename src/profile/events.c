@@ -6,7 +6,6 @@
 #include "profile/run.h"
 
 #include "base/array.h"
-#include "events/open.h"
 #include "util/byte_order_mark.h"
 #include "util/memory.h"
 
@@ -113,11 +112,10 @@ static bool add_perf_event(struct profile *profile, const struct cpu_setup *setu
 }
 
 /* What comes before @from is blanked, so that an error has its true offset. */
-static bool add_perf_events(struct profile *profile, struct cpu_setup *setup, const char *list,
-			    size_t from, size_t to, struct event_error *error)
+static bool add_perf_events(struct profile *profile, const struct open_target *target,
+			    const char *list, size_t from, size_t to, struct event_error *error)
 {
-	const struct open_target target = { .purpose = OPEN_TO_PROFILE, .setup = setup };
-	struct event_list events = { .target = &target };
+	struct event_list events = { .target = target };
 	struct opened_event opened[EVENT_LIST_LIMIT];
 	char *text;
 	bool good;
@@ -130,10 +128,10 @@ static bool add_perf_events(struct profile *profile, struct cpu_setup *setup, co
 	text = memory_copy(list, to);
 	for (size_t i = 0; i < from; i++)
 		text[i] = ' ';
-	good = event_list_parse(&events, text, setup->part, error) &&
-	       events_open(&target, &events, opened, &error->why);
+	good = event_list_parse(&events, text, target->setup->part, error) &&
+	       events_open(target, &events, opened, &error->why);
 	for (size_t i = 0; good && i < events.count; i++)
-		good = add_perf_event(profile, setup, &opened[i], error);
+		good = add_perf_event(profile, target->setup, &opened[i], error);
 	event_list_free(&events);
 	free(text);
 	return good;
@@ -152,7 +150,7 @@ static const struct cachegrind_event *cachegrind_event_named(const char *text, s
 	return NULL;
 }
 
-bool profile_events_add(struct profile *profile, struct cpu_setup *setup, const char *list,
+bool profile_events_add(struct profile *profile, const struct open_target *target, const char *list,
 			struct event_error *error)
 {
 	size_t done = 0, at, length;
@@ -175,11 +173,11 @@ bool profile_events_add(struct profile *profile, struct cpu_setup *setup, const 
 		if (!known)
 			continue;
 		event = event_of(known);
-		if (!add_perf_events(profile, setup, list, done, at, error) ||
+		if (!add_perf_events(profile, target, list, done, at, error) ||
 		    !append(profile, &event, error))
 			return false;
-		cpu_setup_simulate(setup, known->needs);
+		cpu_setup_simulate(target->setup, known->needs);
 		done = at + length;
 	}
-	return add_perf_events(profile, setup, list, done, at, error);
+	return add_perf_events(profile, target, list, done, at, error);
 }

@@ -3,12 +3,12 @@
 #ifndef PROFILE_RUN_H
 #define PROFILE_RUN_H
 
-#include "events/event_list.h"
+#include "events/open.h"
 #include "profile/profile.h"
 #include "profile/regions.h"
 
-/* Adds the events of @list, by perf's names or Cachegrind's, and has @setup simulate them. */
-bool profile_events_add(struct profile *profile, struct cpu_setup *setup, const char *list,
+/* Adds the events of @list, by perf's names or Cachegrind's, and has @target simulate them. */
+bool profile_events_add(struct profile *profile, const struct open_target *target, const char *list,
 			struct event_error *error);
 
 /*

@@ -139,6 +139,18 @@ test_a_name_of_another_part_is_advised_only_with_the_whole_list() {
 	says 'belongs to other parts'
 }
 
+test_an_advised_part_takes_the_sizes_of_cache() {
+	# 17 ways are near enough to the 12 of Sapphire Rapids, but not to the 8 of Zen 3.
+	local command
+	for command in stat record profile; do
+		exits 129 "$pmukit" $command --cache l1d=68K --cpu zen3 -e instructions short-loop
+		exits 129 "$pmukit" $command --cache l1d=68K -e ls_dmnd_fills_from_sys.lcl_l2 short-loop
+		says 'belongs to other parts, such as zen3$'
+		exits 129 "$pmukit" $command --cache l1d=64K -e ls_dmnd_fills_from_sys.lcl_l2 short-loop
+		says 'try --cpu zen3$'
+	done
+}
+
 test_every_part_that_record_advises_takes_the_request() {
 	local part request words advice advised=0
 	for part in $("$pmukit" list -j parts | jq -r '.parts[].name'); do
