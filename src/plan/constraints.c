@@ -213,11 +213,14 @@ static void aim_at_core(struct machine *machine, struct constraints *constraints
 		attr->branches = PMUKIT_BRANCHES_ANY;
 		attr->period = is_sampling(&target->encoding) ? attr->period : ANY_PERIOD;
 	}
-	attr->precise = event->precise;
-	if (attr->precise && !is_sampling(&target->encoding))
-		target->refusal = "only a sampling event can be precise; leave out :p";
-	else
-		find_demand(machine, target);
+	attr->precise = is_sampling(&target->encoding) ? event->precise : 0;
+	find_demand(machine, target);
+	/* An event that is refused without :p too keeps that reason. */
+	if (event->precise && !attr->precise && !target->refusal)
+		*target = (struct pmu_target){
+			target->encoding,
+			.refusal = "only a sampling event can be precise; leave out :p"
+		};
 }
 
 static void aim_at_cores(struct machine *machine, struct constraints *constraints)

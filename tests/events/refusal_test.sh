@@ -117,6 +117,13 @@ test_a_modifier_or_flag_is_advised_only_if_it_works() {
 	says '0x77/k: .*which mode caused its traffic\.$'
 }
 
+test_plan_advises_leaving_out_p_only_if_the_event_then_opens() {
+	exits 0 "$pmukit" plan -j --cpu skylake -e "branches:p,branches,$LOADS,config1=0x1000003/p"
+	same "$(jq -c '[.events[].reason | test("leave out :p")]' out)" '[true,false,false]'
+	same "$(jq -r '.events[1].state' out)" counted
+	says 'bits that its register lacks' out
+}
+
 test_another_command_is_advised_only_if_it_takes_the_event() {
 	exits 129 record --cpu skylake-sp -e $READS
 	says 'only counts; use pmukit stat$'
