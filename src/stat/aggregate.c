@@ -9,6 +9,9 @@
 
 #define MIB (1 << 20)
 
+#define NEVER_ON	       "it never had a turn on the counters"
+#define NEVER_ON_WITH_WATCHDOG NEVER_ON ", of which the watchdog holds one; try "
+
 long double mean_value(const struct mean *mean)
 {
 	return mean->count ? mean->sum / mean->count : 0;
@@ -190,23 +193,41 @@ static const char *unit_of(const struct event *event)
 	return event->code.type == EVENT_TYPE_TOOL ? "ns" : "";
 }
 
+/*
+ * The group of @counter opened, so it fits an empty PMU, and --truth has its total. Groups that are
+ * not pinned each come first in their turn, so only a pinned one can keep it off for good.
+ */
+static const char *why_never_on(const struct counters *counters, const struct opened_event *counter)
+{
+	bool in_uncore = event_is_uncore(counter->event), pinned = false;
+	size_t groups = 0;
+
+	for (const struct opened_event *other = counters->list;
+	     other < counters->list + counters->count; other++) {
+		if (other->source != SOURCE_DRIVER || event_is_uncore(other->event) != in_uncore)
+			continue;
+		pinned |= other->event->modifiers & MODIFIER_PINNED;
+		groups += !other->encoding.joins_group;
+	}
+	if (in_uncore || !counters->setup.watchdog)
+		return pinned ? NEVER_ON "; try --truth or fewer events"
+			      : NEVER_ON "; try --truth, fewer events or a longer run";
+	return groups == 1 ? NEVER_ON_WITH_WATCHDOG "--truth or --watchdog off"
+			   : NEVER_ON_WITH_WATCHDOG "--truth, or fewer events and --watchdog off";
+}
+
 static const char *why_not_counted(const struct counters *counters,
 				   const struct opened_event *counter,
 				   const struct event_sums *sums)
 {
 	if (counter->source == SOURCE_DRIVER && counters->hardware)
-		return "it never had a turn on the counters: other software or pinned events hold "
-		       "those that it needs, or the run was too short";
+		return NEVER_ON ": other software or pinned events hold those that it needs, or "
+				"the run was too short";
 	if (counter->source != SOURCE_DRIVER || !sums->truth.count)
 		return counters->reasons[counter - counters->list];
 	if (!sums->enabled_ns && (counter->event->modifiers & MODIFIER_PINNED))
 		return "other pinned events hold the counters that it needs";
-	if (!sums->enabled_ns)
-		return NULL;
-	if (counters->setup.watchdog && !event_is_uncore(counter->event))
-		return "it never had a turn on the counters, of which the watchdog holds one; try "
-		       "--truth or --watchdog off";
-	return "it never had a turn on the counters; try --truth, fewer events or a longer run";
+	return sums->enabled_ns ? why_never_on(counters, counter) : NULL;
 }
 
 static void show_mean(struct stat_row *row, const struct mean *mean)

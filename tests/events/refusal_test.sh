@@ -117,6 +117,22 @@ test_a_modifier_or_flag_is_advised_only_if_it_works() {
 	says '0x77/k: .*which mode caused its traffic\.$'
 }
 
+test_the_advice_after_a_run_gives_a_count() {
+	local six='{r0c2,r0c4,r0c6,r0c8,r0cc,r0d1}'
+	exits 0 stat --cpu zen3 --watchdog on -e "$six" short-loop
+	says 'try --truth or --watchdog off'
+	exits 0 stat --cpu zen3 --watchdog off -x, -e "$six" short-loop
+	same "$(grep -c '<not' err)" 0
+	exits 0 stat --cpu zen3 --watchdog on --truth -x, -e "$six" short-loop
+	same "$(grep -c '<not' err)" 0
+
+	# A pinned event is in the way too, however long the run.
+	exits 0 stat --cpu zen3 --watchdog on -e "instructions:D,$six" short-loop
+	says 'try --truth, or fewer events and --watchdog off'
+	exits 0 stat --cpu zen3 --watchdog off -e "instructions:D,$six" short-loop
+	says 'try --truth or fewer events\.$'
+}
+
 test_plan_advises_leaving_out_p_only_if_the_event_then_opens() {
 	exits 0 "$pmukit" plan -j --cpu skylake -e "branches:p,branches,$LOADS,config1=0x1000003/p"
 	same "$(jq -c '[.events[].reason | test("leave out :p")]' out)" '[true,false,false]'
