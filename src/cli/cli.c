@@ -34,8 +34,7 @@ int cli_print(const char *text)
 	/* A reader such as head has seen enough. */
 	if (errno == EPIPE)
 		return STATUS_SIGNAL_BASE + SIGPIPE;
-	cli_error("cannot write to standard output: %s", strerror(errno));
-	return STATUS_OUR_FAILURE;
+	return cli_fail(STATUS_OUR_FAILURE, "cannot write to standard output: %s", strerror(errno));
 }
 
 void cli_catch(int signal, void (*handler)(int), bool once)

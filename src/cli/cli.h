@@ -19,6 +19,9 @@
 /* Prints "pmukit: " and one line to standard error. Return: false. */
 bool cli_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* The same. Return: @status. */
+#define cli_fail(status, ...) (cli_error(__VA_ARGS__), (status))
+
 /* Prints @text and flushes. Return: the exit status of a command whose only job was to print. */
 int cli_print(const char *text);
 

@@ -107,10 +107,10 @@ static int list(const struct list_job *job)
 	status = cli_print(job->json ? "\n" : "");
 	if (status || count)
 		return status;
-	cli_error("nothing matches%s", catalogue_directory() || job->listing.sections == ONLY_PARTS
-					       ? ""
-					       : "; --event-dir may have more names");
-	return STATUS_NO_MATCH;
+	return cli_fail(STATUS_NO_MATCH, "nothing matches%s",
+			catalogue_directory() || job->listing.sections == ONLY_PARTS
+				? ""
+				: "; --event-dir may have more names");
 }
 
 int list_main(int argc, char **argv)

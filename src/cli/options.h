@@ -9,6 +9,7 @@
 #define CLI_OPTIONS_H
 
 #include "base/array.h"
+#include "util/switch.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -63,13 +64,6 @@ struct option_row {
 #define TO_NUMBER(variable, least, most) .number = &(variable), .min = (least), .max = (most)
 #define TO_LIST(array, length)		 .list = &(array), .count = &(length)
 #define TO_CALLBACK(function, argument)	 .take = (function), .context = (argument)
-
-/* The choice of an option whose value is on|off or yes|no. */
-enum option_switch {
-	SWITCH_NOT_GIVEN,
-	SWITCH_ON,
-	SWITCH_OFF
-};
 
 struct option_table {
 	const char *usage; /* the help before the options; NULL for no -h and --help */

@@ -24,9 +24,6 @@ static const char examples[] =
 	"Exits with 0 whatever it predicts, 129 for a bad option or event, and 125 if pmukit\n"
 	"itself failed.\n";
 
-_Static_assert((int)PLAN_ON == SWITCH_ON && (int)PLAN_OFF == SWITCH_OFF,
-	       "one is copied to the other");
-
 struct plan_job {
 	struct cpu_options cpu;
 	struct plan_settings settings;
@@ -105,8 +102,7 @@ static int answer(const struct plan_settings *settings, struct pool *pool)
 	struct text text;
 
 	if (!question_start_machine(&question, settings, pool)) {
-		cli_error("%s", question.error.why.message);
-		status = STATUS_OUR_FAILURE;
+		status = cli_fail(STATUS_OUR_FAILURE, "%s", question.error.why.message);
 	} else if (!question_add_events(&question, settings)) {
 		cli_list_error(question.list_kind, question.list, &question.error);
 	} else {

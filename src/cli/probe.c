@@ -57,6 +57,5 @@ int probe_main(int argc, char **argv)
 		return status;
 	if (!*operands)
 		return report(json);
-	cli_error("probe takes no argument, but was given '%s'", *operands);
-	return STATUS_USAGE;
+	return cli_fail(STATUS_USAGE, "probe takes no argument, but was given '%s'", *operands);
 }

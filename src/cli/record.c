@@ -271,10 +271,8 @@ static int record(struct record_job *job, char *const *command_line)
 	int status = STATUS_OUR_FAILURE;
 	struct sink *trace;
 
-	if (trace_path && is_same_file(trace_path, job->output_path)) {
-		cli_error("-o and --trace name the same file");
-		return STATUS_USAGE;
-	}
+	if (trace_path && is_same_file(trace_path, job->output_path))
+		return cli_fail(STATUS_USAGE, "-o and --trace name the same file");
 	warn_of_setup(&job->samplers, &job->settings);
 	if (!cli_open_trace(&trace, trace_path, &job->request))
 		return STATUS_OUR_FAILURE;

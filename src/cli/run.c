@@ -45,10 +45,8 @@ static int run_emulating(struct supervisor_options *request)
 	int status;
 
 	if (!emulated_files_create(request->setup, request->runtime.emulated_files,
-				   sizeof(request->runtime.emulated_files), &run.error)) {
-		cli_error("%s", run.error.message);
-		return STATUS_OUR_FAILURE;
-	}
+				   sizeof(request->runtime.emulated_files), &run.error))
+		return cli_fail(STATUS_OUR_FAILURE, "%s", run.error.message);
 	outcome = supervisor_run(request, &run);
 	emulated_files_remove(request->runtime.emulated_files);
 	if (outcome != RUN_OK)

@@ -71,13 +71,13 @@ static bool parse(struct stat_job *job, int argc, char **argv, int *status)
 		  TO_NUMBER(settings->repeat, 0, MAX_REPEATS) },
 		{ "-I --interval-print MS", "give the counts of every MS milliseconds",
 		  TO_NUMBER(settings->interval_ms, 1, MAX_INTERVAL_MS) },
-		{ "--scale", .set = &settings->scale },
+		{ "--scale", .set = &job->run.counters.scale },
 		{ "--no-scale", "do not scale the counts of events that took turns",
-		  .clear = &settings->scale },
+		  .clear = &job->run.counters.scale },
 		{ "--no-merge", "give each box of an uncore event, not their sum",
 		  .set = &job->no_merge },
 		{ "--truth", "give the true totals of events that took turns",
-		  .set = &settings->truth, MODEL_ONLY(job->cpu) },
+		  .set = &job->run.counters.truth, MODEL_ONLY(job->cpu) },
 		REGION_OPTIONS(job->run.regions, job->cpu),
 
 		OPTION_HEADING("Real counters, as root (pmukit probe says whether this machine "
@@ -118,7 +118,7 @@ static bool parse(struct stat_job *job, int argc, char **argv, int *status)
 
 	job->packages = settings->repeat = 1;
 	job->log_fd = STDERR_FILENO;
-	settings->scale = settings->big_numbers = true;
+	job->run.counters.scale = settings->big_numbers = true;
 	settings->command = options_parse(&table, argc, argv, status);
 	if (job->output_path && strcmp(job->output_path, "-") == 0)
 		job->output_path = NULL;

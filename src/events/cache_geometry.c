@@ -16,15 +16,12 @@
 #define MIB	   (KIB * KIB)
 #define MAX_WAYS   4096
 
-#define AT(field)	offsetof(struct pmukit_simulator_options, field)
-#define IN(type, field) offsetof(struct pmukit_simulator_##type, field)
-#define CACHE(field)	AT(field) + IN(cache, bytes), AT(field) + IN(cache, ways), false
-#define TLB(field)	AT(field) + IN(tlb, entries), AT(field) + IN(tlb, ways), true
+#define CACHE(field) offsetof(struct pmukit_simulator_options, field), false
+#define TLB(field)   offsetof(struct pmukit_simulator_options, field), true
 
 static const struct level {
 	const char *names[3];
-	size_t size_field;
-	size_t ways_field;
+	size_t field; /* a size and then the ways, as in struct cache_shape */
 	bool is_tlb;
 } levels[CACHE_LEVELS] = {
 	{ { "l1i", "i1", "l1-icache" }, CACHE(l1i) },
@@ -41,16 +38,15 @@ static struct cache_shape shape_of(const struct pmukit_simulator_options *simula
 {
 	struct cache_shape shape;
 
-	memcpy(&shape.size, (const char *)simulator + level->size_field, sizeof(shape.size));
-	memcpy(&shape.ways, (const char *)simulator + level->ways_field, sizeof(shape.ways));
+	memcpy(&shape, (const char *)simulator + level->field, sizeof(shape));
 	return shape;
 }
 
 static const char *try_shape(struct pmukit_simulator_options *simulator, const struct level *level,
 			     uint32_t size, uint32_t ways)
 {
-	memcpy((char *)simulator + level->size_field, &size, sizeof(size));
-	memcpy((char *)simulator + level->ways_field, &ways, sizeof(ways));
+	memcpy((char *)simulator + level->field, &(struct cache_shape){ size, ways },
+	       sizeof(struct cache_shape));
 	return pmukit_simulator_check(simulator);
 }
 

@@ -10,11 +10,13 @@
 
 static bool find_built_in(const char *part, const char *name, struct named_event *found)
 {
-	const struct vendor_name *counted = vendor_name_find(part, name);
 	unsigned int core = core_of(part);
 
-	if (counted) {
-		found->code = (struct event_code){ PERF_TYPE_RAW, counted->config };
+	for (const struct vendor_name *row = vendor_names; row < vendor_names + nr_vendor_names;
+	     row++) {
+		if (!(row->cores & core) || strcasecmp(name, row->name) != 0)
+			continue;
+		found->code = (struct event_code){ PERF_TYPE_RAW, row->config };
 		return true;
 	}
 	for (const struct amended_name *row = amended_names; row < amended_names + nr_amended_names;

@@ -76,11 +76,7 @@ struct amended_name {
 extern const struct amended_name amended_names[];
 extern const size_t nr_amended_names;
 
-bool part_has_name(const char *part, const struct vendor_name *name);
 bool part_is_amd(const char *part);
-
-/* Return: the row for @name on @part, or NULL. */
-const struct vendor_name *vendor_name_find(const char *part, const char *name);
 
 /* Lists the parts, newest first. Return: NULL past the last. */
 const char *suggested_part_at(size_t index);

@@ -196,23 +196,9 @@ unsigned int core_of(const char *part)
 	return 0;
 }
 
-bool part_has_name(const char *part, const struct vendor_name *name)
-{
-	return core_of(part) & name->cores;
-}
-
 bool part_is_amd(const char *part)
 {
 	return (core_of(part) & AMD) || strcmp(part, "amd") == 0;
-}
-
-const struct vendor_name *vendor_name_find(const char *part, const char *name)
-{
-	for (size_t i = 0; i < nr_vendor_names; i++)
-		if (strcasecmp(name, vendor_names[i].name) == 0 &&
-		    part_has_name(part, &vendor_names[i]))
-			return &vendor_names[i];
-	return NULL;
 }
 
 const char *suggested_part_at(size_t index)

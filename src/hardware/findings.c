@@ -9,15 +9,15 @@
 #include <errno.h>
 #include <string.h>
 
-static const char *const facility_names[][2] = {
-	{ "pebs", "PEBS" }, { "lbr", "LBR" }, { "topdown", "topdown" },
-	{ "brs", "BRS" },   { "ibs", "IBS" },
-};
-
-static const uint64_t facility_bits[ARRAY_SIZE(facility_names)] = {
-	PMUKIT_HAS_PEBS,    PMUKIT_HAS_LEGACY_LBR | PMUKIT_HAS_ARCH_LBR | PMUKIT_HAS_LBR_V2,
-	PMUKIT_HAS_TOPDOWN, PMUKIT_HAS_BRS,
-	PMUKIT_HAS_IBS,
+static const struct {
+	uint64_t bits;
+	const char *names[2]; /* in JSON, and for people */
+} facilities[] = {
+	{ PMUKIT_HAS_PEBS, { "pebs", "PEBS" } },
+	{ PMUKIT_HAS_LEGACY_LBR | PMUKIT_HAS_ARCH_LBR | PMUKIT_HAS_LBR_V2, { "lbr", "LBR" } },
+	{ PMUKIT_HAS_TOPDOWN, { "topdown", "topdown" } },
+	{ PMUKIT_HAS_BRS, { "brs", "BRS" } },
+	{ PMUKIT_HAS_IBS, { "ibs", "IBS" } },
 };
 
 static struct core_type *type_of(struct findings *findings, const struct polled_cpu *cpu)
@@ -80,15 +80,6 @@ static const char *perf_text(int error)
 	return strerror(error);
 }
 
-static const char *counter_name(unsigned int counter, char name[16])
-{
-	bool fixed = counter >= PMUKIT_COUNTER_FIXED(0);
-
-	snprintf(name, 16, "%s %u", fixed ? "fixed" : "general",
-		 counter - (fixed ? PMUKIT_COUNTER_FIXED(0) : 0));
-	return name;
-}
-
 /* Return: how many boxes from @first on are of its type. */
 static uint32_t boxes_alike(const struct polled_uncore *uncore, uint32_t first)
 {
@@ -103,20 +94,22 @@ static json_t *facilities_of(const struct core_type *type, bool for_people)
 {
 	json_t *names = json_array();
 
-	for (size_t i = 0; i < ARRAY_SIZE(facility_bits); i++)
-		if (type->probe.pmu.features & facility_bits[i])
-			json_array_append_new(names, json_text(facility_names[i][for_people]));
+	for (size_t i = 0; i < ARRAY_SIZE(facilities); i++)
+		if (type->probe.pmu.features & facilities[i].bits)
+			json_array_append_new(names, json_text(facilities[i].names[for_people]));
 	return names;
 }
 
 static json_t *busy_counters_of(const struct core_type *type)
 {
 	json_t *names = json_array();
-	char name[16];
+	const int fixed = PMUKIT_COUNTER_FIXED(0);
 
-	for (unsigned int counter = 0; counter < 64; counter++)
+	for (int counter = 0; counter < 64; counter++)
 		if (type->busy >> counter & 1)
-			json_array_append_new(names, json_text(counter_name(counter, name)));
+			json_array_append_new(
+				names, counter < fixed ? json_sprintf("general %d", counter)
+						       : json_sprintf("fixed %d", counter - fixed));
 	return names;
 }
 

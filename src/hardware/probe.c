@@ -3,6 +3,7 @@
 #include "hardware/probe.h"
 
 #include "base/array.h"
+#include "util/names.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -105,9 +106,7 @@ static void identify(struct machine_probe *probe, struct probed_cpu *probed)
 		host_cpuid(probed, LEAF_NAME + i, 0, registers);
 		memcpy(name + i * sizeof(registers), registers, sizeof(registers));
 	}
-	for (size_t end = strlen(name); end && name[end - 1] == ' '; end--)
-		name[end - 1] = '\0';
-	snprintf(probe->name, sizeof(probe->name), "%s", name + strspn(name, " "));
+	snprintf(probe->name, sizeof(probe->name), "%s", name_trim(name));
 }
 
 static void find_pmu(struct machine_probe *probe, struct probed_cpu *probed)

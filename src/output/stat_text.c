@@ -115,12 +115,6 @@ static void print_row(FILE *file, const struct stat_report *report, const struct
 	fputc('\n', file);
 }
 
-static void widen(int *width, size_t needed)
-{
-	if (needed > (size_t)*width)
-		*width = (int)needed;
-}
-
 static struct widths widths_of(const struct stat_report *report)
 {
 	struct widths widths = { EVENT_WIDTH, METRIC_WIDTH };
@@ -130,12 +124,15 @@ static struct widths widths_of(const struct stat_report *report)
 		char unit[STAT_METRIC_UNIT_SIZE];
 
 		if (!row->is_metric)
-			widen(&widths.event, strlen(row->event));
+			widths.event = MAX(widths.event, (int)strlen(row->event));
 		else if (row->state == ROW_COUNTED)
-			widen(&widths.metric,
-			      METRIC_NUMBER_WIDTH + 4 + strlen(stat_metric_unit(row, unit)));
+			widths.metric = MAX(widths.metric,
+					    METRIC_NUMBER_WIDTH + 4 +
+						    (int)strlen(stat_metric_unit(row, unit)));
 		if (row->metric.unit)
-			widen(&widths.metric, METRIC_NUMBER_WIDTH + strlen(row->metric.unit) + 1);
+			widths.metric =
+				MAX(widths.metric,
+				    METRIC_NUMBER_WIDTH + (int)strlen(row->metric.unit) + 1);
 	}
 	return widths;
 }

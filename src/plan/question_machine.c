@@ -57,14 +57,14 @@ bool question_start_machine(struct question *question, const struct plan_setting
 			    struct pool *pool)
 {
 	const struct pmukit_model_part *part = settings->part;
-	bool smt = settings->smt != PLAN_OFF, watchdog = settings->watchdog == PLAN_ON;
+	bool smt = settings->smt != SWITCH_OFF, watchdog = settings->watchdog == SWITCH_ON;
 
 	question->part_origin = settings->cpu ? ORIGIN_GIVEN : ORIGIN_THIS_MACHINE;
 	if (!(part->facilities & PMUKIT_MODEL_HAS_SMT))
 		smt = false;
-	else if (settings->smt == PLAN_AS_HERE)
+	else if (settings->smt == SWITCH_NOT_GIVEN)
 		read_smt(question, &smt, pool);
-	if (settings->watchdog == PLAN_AS_HERE)
+	if (settings->watchdog == SWITCH_NOT_GIVEN)
 		question->watchdog_origin = read_switch(WATCHDOG_FILE, &watchdog);
 	if (!machine_start(&question->machine, part, signature_of(settings, part), smt, pool))
 		return error_set(&question->error.why, "cannot start a modelled %s", part->name);

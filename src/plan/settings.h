@@ -4,20 +4,15 @@
 #define PLAN_SETTINGS_H
 
 #include "plan/words.h"
+#include "util/switch.h"
 
 #include <pmukit/model.h>
-
-enum plan_switch {
-	PLAN_AS_HERE, /* as this machine has it */
-	PLAN_ON,
-	PLAN_OFF
-};
 
 /* It starts all zero. Its arrays grow by APPEND(), and its words are in a pool. */
 struct plan_settings {
 	const struct pmukit_model_part *part;
 	const char *cpu;	    /* as it was typed; NULL for this machine's */
-	unsigned int smt, watchdog; /* enum plan_switch */
+	unsigned int smt, watchdog; /* enum option_switch; if not given, as on this machine */
 	const char **lists, **metrics, **others;
 	size_t nr_lists, nr_metrics, nr_others;
 	size_t detail;

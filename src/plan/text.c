@@ -2,6 +2,7 @@
 /* The report for people: events and causes, the rotation, and remedies or packed groups. */
 #include "plan/report.h"
 
+#include "base/minmax.h"
 #include "util/escape.h"
 
 #include <string.h>
@@ -50,9 +51,7 @@ static const char *share_text(const struct outcome *outcome, struct pool *pool)
 
 static int widened(int width, const char *text)
 {
-	size_t length = strlen(text);
-
-	return length <= WIDEST_NAME && (int)length > width ? (int)length : width;
+	return strlen(text) <= WIDEST_NAME ? MAX(width, (int)strlen(text)) : width;
 }
 
 static void print_events(FILE *file, const struct plan_report *report)

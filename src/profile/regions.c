@@ -11,7 +11,7 @@
 
 static bool starts_idle(const struct regions *regions)
 {
-	return regions->collect_atstart ? regions->collect_atstart == REGION_START_NO
+	return regions->collect_atstart ? regions->collect_atstart == SWITCH_OFF
 					: regions->nr_toggles > 0;
 }
 
@@ -39,9 +39,9 @@ bool regions_prepare(struct regions *regions, struct error *error)
 	if (regions->nr_toggles > REGION_TOGGLES)
 		return error_set(error, "--toggle-collect can be given at most %d times",
 				 REGION_TOGGLES);
-	used = (size_t)snprintf(
-		regions->text, size, "--collect-atstart=%s%s", starts_idle(regions) ? "no" : "yes",
-		regions->instr_atstart == REGION_START_NO ? " --instr-atstart=no" : "");
+	used = (size_t)snprintf(regions->text, size, "--collect-atstart=%s%s",
+				starts_idle(regions) ? "no" : "yes",
+				regions->instr_atstart == SWITCH_OFF ? " --instr-atstart=no" : "");
 	for (size_t i = 0; i < regions->nr_toggles && used < size; i++)
 		used += (size_t)snprintf(regions->text + used, size - used, " --toggle-collect=%s",
 					 regions->toggles[i]);
@@ -58,7 +58,7 @@ void regions_apply(struct regions *regions, struct supervisor_options *request)
 	request->runtime.regions = true;
 	request->runtime.toggles = regions->nr_toggles > 0;
 	request->runtime.starts_idle = starts_idle(regions);
-	request->runtime.starts_stopped = regions->instr_atstart == REGION_START_NO;
+	request->runtime.starts_stopped = regions->instr_atstart == SWITCH_OFF;
 	if (!regions->nr_toggles || request->on_entry)
 		return;
 	if (!regions->observer)

@@ -5,21 +5,16 @@
 
 #include "supervisor/supervisor.h"
 #include "symbols/function_name.h"
+#include "util/switch.h"
 
 #define REGION_TOGGLES	 64
 #define REGION_TEXT_SIZE 4096
-
-enum region_start {
-	REGION_START_NOT_GIVEN,
-	REGION_START_YES,
-	REGION_START_NO
-};
 
 /* It starts all zero, and the options fill in its first four members. */
 struct regions {
 	const char **toggles; /* globs of functions' names; it grows by APPEND() */
 	size_t nr_toggles;
-	unsigned int collect_atstart, instr_atstart; /* enum region_start */
+	unsigned int collect_atstart, instr_atstart; /* enum option_switch */
 
 	bool matched[REGION_TOGGLES];
 	char text[REGION_TEXT_SIZE]; /* the options in one spelling; empty if none was given */

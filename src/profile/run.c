@@ -27,15 +27,12 @@ static void note_host(struct profile *profile)
 {
 	unsigned int words[3][4] = { 0 };
 	char brand[sizeof(words) + 1] = "";
-	size_t length;
 
 	for (unsigned int i = 0; i < 3; i++)
 		__get_cpuid(BRAND_LEAF + i, &words[i][0], &words[i][1], &words[i][2], &words[i][3]);
 	memcpy(brand, words, sizeof(words));
-	for (length = strlen(brand); length && brand[length - 1] == ' ';)
-		brand[--length] = '\0';
-	if (length)
-		profile_note(profile, KEY_HOST, brand + strspn(brand, " "));
+	if (*name_trim(brand))
+		profile_note(profile, KEY_HOST, name_trim(brand));
 }
 
 static void note_settings(struct profile *profile, const struct supervisor_options *request,

@@ -53,7 +53,7 @@ bool span_is_idle(const struct span *span)
 
 static void raise_to(uint64_t *mark, uint64_t value)
 {
-	*mark += growth(*mark, value);
+	*mark = MAX(*mark, value);
 }
 
 void advance_start(struct measured_counts *start, const struct measured_counts *end)
@@ -144,12 +144,12 @@ static void add_from_driver(struct event_sums *sums, uint32_t index, bool scale,
 }
 
 static void add_from_uncore(struct event_sums *sums, const struct opened_event *counter,
-			    const struct aggregate_rules *rules, const struct span *span)
+			    const struct counters *counters, const struct span *span)
 {
 	long double unit = counter->event->bytes ? (long double)counter->event->bytes / MIB : 1;
 
-	add_reading(sums, &span->uncore->readings[counter->index], rules->scale, unit);
-	if (!rules->counters->hardware && !span_is_idle(span))
+	add_reading(sums, &span->uncore->readings[counter->index], counters->scale, unit);
+	if (!counters->hardware && !span_is_idle(span))
 		mean_add(&sums->truth, span->uncore->true_totals[counter->index] * unit);
 }
 
@@ -161,26 +161,26 @@ static void add_truth(struct event_sums *sums, const struct cpu_setup *setup,
 					      cpu_setup_true_total(setup, event, span->end->work)));
 }
 
-void aggregate_add(struct aggregate *aggregate, const struct aggregate_rules *rules,
+void aggregate_add(struct aggregate *aggregate, const struct counters *counters,
 		   const struct span *span)
 {
 	mean_add(&aggregate->elapsed_ns, span->elapsed_ns);
-	for (size_t i = 0; i < rules->counters->count; i++) {
-		const struct opened_event *counter = &rules->counters->list[i];
+	for (size_t i = 0; i < counters->count; i++) {
+		const struct opened_event *counter = &counters->list[i];
 
 		if (event_is_uncore(counter->event) && counter->source != SOURCE_NONE) {
-			add_from_uncore(&aggregate->counters[i], counter, rules, span);
+			add_from_uncore(&aggregate->counters[i], counter, counters, span);
 			continue;
 		}
 		if (counter->source == SOURCE_KERNEL)
 			add_from_kernel(&aggregate->counters[i], &counter->event->code, span);
 		if (counter->source == SOURCE_DRIVER)
-			add_from_driver(&aggregate->counters[i], counter->index, rules->scale,
+			add_from_driver(&aggregate->counters[i], counter->index, counters->scale,
 					span);
 		if (counter->source != SOURCE_NONE && counter->source != SOURCE_KERNEL &&
-		    !rules->counters->hardware)
-			add_truth(&aggregate->counters[i], &rules->counters->setup,
-				  &counter->encoding, span);
+		    !counters->hardware)
+			add_truth(&aggregate->counters[i], &counters->setup, &counter->encoding,
+				  span);
 	}
 }
 
@@ -247,10 +247,10 @@ static void show_times(struct stat_row *row, const struct event_sums *sums, uint
 }
 
 static struct stat_row make_row(const struct opened_event *counter, const struct event_sums *sums,
-				const struct aggregate_rules *rules, uint64_t spans)
+				const struct counters *counters, uint64_t spans)
 {
 	bool rotated = sums->running_ns < sums->enabled_ns;
-	bool on_hardware = rules->counters->hardware;
+	bool on_hardware = counters->hardware;
 	struct stat_row row = {
 		.event = counter->event->label,
 		.unit = unit_of(counter->event),
@@ -259,7 +259,7 @@ static struct stat_row make_row(const struct opened_event *counter, const struct
 	};
 
 	show_times(&row, sums, spans);
-	if (rules->truth && sums->truth.count) {
+	if (counters->truth && sums->truth.count) {
 		show_mean(&row, &sums->truth);
 		row.has_rotation_error = rotated && sums->count.count && row.value > 0;
 		if (row.has_rotation_error)
@@ -273,18 +273,16 @@ static struct stat_row make_row(const struct opened_event *counter, const struct
 		bool refused = counter->source == SOURCE_NONE || counter->source == SOURCE_REFUSED;
 
 		return row_without_value(row, refused ? ROW_NOT_SUPPORTED : ROW_NOT_COUNTED,
-					 why_not_counted(rules->counters, counter, sums));
+					 why_not_counted(counters, counter, sums));
 	}
 	return row;
 }
 
-void aggregate_rows(const struct aggregate *aggregate, const struct aggregate_rules *rules,
+void aggregate_rows(const struct aggregate *aggregate, const struct counters *counters,
 		    struct stat_row *rows, size_t stride)
 {
-	const struct counters *counters = rules->counters;
-
 	for (size_t i = 0; i < counters->count; i++)
-		rows[i * stride] = make_row(&counters->list[i], &aggregate->counters[i], rules,
+		rows[i * stride] = make_row(&counters->list[i], &aggregate->counters[i], counters,
 					    aggregate->elapsed_ns.count);
 	metrics_add(counters, rows, stride,
 		    (double)(mean_value(&aggregate->elapsed_ns) / NS_PER_MS));

@@ -17,12 +17,6 @@ struct mean {
 long double mean_value(const struct mean *mean);
 double mean_standard_error(const struct mean *mean);
 
-struct aggregate_rules {
-	const struct counters *counters;
-	bool scale;
-	bool truth;
-};
-
 /* What happened between two moments. */
 struct span {
 	const struct measured_counts *start;
@@ -50,11 +44,11 @@ bool span_is_idle(const struct span *span);
  */
 void advance_start(struct measured_counts *start, const struct measured_counts *end);
 
-void aggregate_add(struct aggregate *aggregate, const struct aggregate_rules *rules,
+void aggregate_add(struct aggregate *aggregate, const struct counters *counters,
 		   const struct span *span);
 
 /* Fills one row for each counter, @stride rows apart. */
-void aggregate_rows(const struct aggregate *aggregate, const struct aggregate_rules *rules,
+void aggregate_rows(const struct aggregate *aggregate, const struct counters *counters,
 		    struct stat_row *rows, size_t stride);
 
 /* metrics.c: gives those rows the figure that perf puts beside a count, a rate or a ratio. */

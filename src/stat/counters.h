@@ -11,6 +11,8 @@ struct counters {
 	struct cpu_setup setup;
 	struct uncore_setup uncore;
 	struct hardware *hardware; /* NULL on the model */
+	bool scale;		   /* the counts of events that took turns */
+	bool truth;		   /* or else give their true totals */
 	struct open_target target;
 	size_t count;
 	struct opened_event list[EVENT_LIST_LIMIT];
@@ -18,7 +20,7 @@ struct counters {
 	struct pool pool;
 };
 
-/* The caller sets the setup and the hardware; the rest starts all zero. Then it parses @events. */
+/* The caller sets the members before @target, and the rest is zero. Then it parses @events. */
 void counters_begin(struct counters *counters, struct event_list *events);
 
 bool counters_open(struct counters *counters, const struct event_list *events,

@@ -33,7 +33,7 @@ void reporter_start(struct reporter *reporter, const struct stat_settings *setti
 	time_t now = time(NULL);
 
 	reporter->settings = settings;
-	reporter->rules = (struct aggregate_rules){ counters, settings->scale, settings->truth };
+	reporter->counters = counters;
 	reporter->file = file;
 	reporter->report.command = settings->command;
 	reporter->report.part = counters->setup.part;
@@ -79,12 +79,12 @@ static void print_rows(struct reporter *reporter, const struct stat_row *rows, s
 
 static size_t rows_of_a_thread(const struct reporter *reporter)
 {
-	return reporter->rules.counters->count + reporter->settings->metrics->list.count;
+	return reporter->counters->count + reporter->settings->metrics->list.count;
 }
 
 static void fill_rows(struct reporter *reporter, struct stat_row *rows, size_t stride)
 {
-	aggregate_rows(&reporter->aggregate, &reporter->rules, rows, stride);
+	aggregate_rows(&reporter->aggregate, reporter->counters, rows, stride);
 	named_metrics_rows(reporter->settings->metrics, reporter->settings->events, rows, stride);
 }
 
@@ -100,7 +100,7 @@ static void print_aggregate(struct reporter *reporter)
 static void aggregate_only(struct reporter *reporter, const struct span *span)
 {
 	memset(&reporter->aggregate, 0, sizeof(reporter->aggregate));
-	aggregate_add(&reporter->aggregate, &reporter->rules, span);
+	aggregate_add(&reporter->aggregate, reporter->counters, span);
 }
 
 static struct span thread_span(const struct reporter *reporter, const struct measurement *now,
@@ -221,7 +221,7 @@ static void take_into_mean(struct reporter *reporter, const struct measurement *
 		return;
 	}
 	measurement_warnings(run, warn_of_run, reporter);
-	aggregate_add(&reporter->aggregate, &reporter->rules, &span);
+	aggregate_add(&reporter->aggregate, reporter->counters, &span);
 	report->runs++;
 	report->elapsed_ns = (uint64_t)mean_value(&reporter->aggregate.elapsed_ns);
 	report->elapsed_error_ns = mean_standard_error(&reporter->aggregate.elapsed_ns);

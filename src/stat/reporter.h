@@ -13,8 +13,6 @@ struct stat_settings {
 	uint64_t repeat; /* 0 for ever */
 	uint64_t interval_ms;
 	bool per_thread;
-	bool scale;
-	bool truth;
 
 	/* For the report's description of the run. An empty cache or regions is left out. */
 	const char *isa, *cache, *regions;
@@ -30,7 +28,7 @@ struct stat_settings {
 /* It starts all zero. */
 struct reporter {
 	const struct stat_settings *settings;
-	struct aggregate_rules rules;
+	const struct counters *counters;
 	FILE *file;
 	locale_t numbers;
 	struct stat_report report;

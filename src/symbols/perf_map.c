@@ -45,15 +45,12 @@ static void apply_line(char *line, struct generated_code *code, size_t count, st
 {
 	uint32_t function = NAME_NONE;
 	uint64_t start, size;
-	size_t length;
 
 	if (!take_number(&line, &start) || !take_number(&line, &size))
 		return;
-	line += strspn(line, " \t");
-	for (length = strlen(line); length && isspace((unsigned char)line[length - 1]);)
-		line[--length] = '\0';
+	line = name_trim(line);
 	for (size_t i = start ? count_up_to(code, count, sizeof(*code), start - 1) : 0;
-	     length && i < count && code[i].address - start < size; i++) {
+	     *line && i < count && code[i].address - start < size; i++) {
 		if (function == NAME_NONE)
 			function = names_add(names, line);
 		code[i].function = function;

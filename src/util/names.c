@@ -4,6 +4,7 @@
 
 #include "util/memory.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -96,4 +97,11 @@ void names_free(struct names *names)
 	free(names->list);
 	free(names->slots);
 	*names = (struct names){ 0 };
+}
+
+char *name_trim(char *text)
+{
+	for (char *end = strchr(text, '\0'); end > text && isspace((unsigned char)end[-1]);)
+		*--end = '\0';
+	return text + strspn(text, " \t");
 }

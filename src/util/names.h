@@ -26,4 +26,7 @@ const char *names_text(const struct names *names, uint32_t name);
 
 void names_free(struct names *names);
 
+/* Cuts the white space off the end of @text. Return: @text, past any at its start. */
+char *name_trim(char *text);
+
 #endif

@@ -3,6 +3,7 @@
 #include "support/testing.h"
 
 #include "events/catalogue.h"
+#include "events/cores.h"
 #include "events/grade.h"
 #include "events/metric_names.h"
 #include "events/names.h"
@@ -84,9 +85,13 @@ static bool is_built_in(const char *part, const char *name)
 {
 	for (size_t i = 0; i < nr_amended_names; i++)
 		if (strcasecmp(name, amended_names[i].name) == 0 &&
-		    part_has_name(part, &(struct vendor_name){ .cores = amended_names[i].cores }))
+		    (core_of(part) & amended_names[i].cores))
 			return true;
-	return vendor_name_find(part, name);
+	for (size_t i = 0; i < nr_vendor_names; i++)
+		if (strcasecmp(name, vendor_names[i].name) == 0 &&
+		    (core_of(part) & vendor_names[i].cores))
+			return true;
+	return false;
 }
 
 static bool same_encoding(const struct listed_event *listed, uint64_t config, uint64_t config1)
@@ -99,8 +104,7 @@ static void assert_built_in_agrees(const char *part, const char *name, uint64_t 
 {
 	const struct listed_event *listed = event_table_event(lists_of(part), name);
 
-	if (listed && part_has_name(part, &(struct vendor_name){ .cores = cores }) &&
-	    !same_encoding(listed, config, config1))
+	if (listed && (core_of(part) & cores) && !same_encoding(listed, config, config1))
 		fail_msg("%s on %s is built in as %#lx, but listed as %#lx, %#lx", name, part,
 			 config, listed->config, listed->config1);
 }

@@ -2,6 +2,7 @@
 /* Each vendor's name, on each part that has it, counts in the model what the name says. */
 #include "support/testing.h"
 
+#include "events/cores.h"
 #include "events/names.h"
 #include "events/uncore_names.h"
 #include "util/pool.h"
@@ -190,7 +191,7 @@ TEST(every_name_counts_what_it_says)
 
 	for (size_t i = 0; (part = pmukit_model_part_at(i)); i++)
 		for (size_t j = 0; j < nr_vendor_names; j++)
-			if (part_has_name(part->name, &vendor_names[j]))
+			if (core_of(part->name) & vendor_names[j].cores)
 				assert_counts_what_it_says(part, &vendor_names[j]);
 }
 
@@ -200,7 +201,7 @@ TEST(every_part_of_the_model_is_known_by_its_vendor)
 
 	for (size_t i = 0; (part = pmukit_model_part_at(i)); i++) {
 		assert_int_equal(part_is_amd(part->name), part->vendor == PMUKIT_MODEL_AMD);
-		assert_int_equal(vendor_name_find(part->name, "inst_retired.any") != NULL,
+		assert_int_equal(name_is_built_in(part->name, (char[]){ "inst_retired.any" }),
 				 part->vendor == PMUKIT_MODEL_INTEL);
 	}
 }
