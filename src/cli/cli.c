@@ -131,14 +131,14 @@ bool cli_close_sink(struct sink *sink, const char *name, bool complete)
 	return !error || cli_error("cannot write to %s: %s", name, strerror(error));
 }
 
-bool cli_open_trace(struct sink **trace, const char *path, struct supervisor_options *request)
+bool cli_open_trace(struct sink **trace, const char *path, struct supervisor_options *supervisor)
 {
 	*trace = NULL;
 	if (!path)
 		return true;
 	if (!cli_open_sink(trace, path, false, -1, path))
 		return false;
-	request->on_access = register_trace_print;
-	request->trace = sink_stream(*trace);
+	supervisor->on_access = register_trace_print;
+	supervisor->trace = sink_stream(*trace);
 	return true;
 }

@@ -45,8 +45,8 @@ bool cli_open_sink(struct sink **sink, const char *path, bool append, int descri
 /* Closes @sink, which may be NULL, as sink_close() does. */
 bool cli_close_sink(struct sink *sink, const char *name, bool complete);
 
-/* Opens the file of --trace, if there is a @path, and has @request log its accesses there. */
-bool cli_open_trace(struct sink **trace, const char *path, struct supervisor_options *request);
+/* Opens the file of --trace, if there is a @path, and has @supervisor log its accesses there. */
+bool cli_open_trace(struct sink **trace, const char *path, struct supervisor_options *supervisor);
 
 int stat_main(int argc, char **argv);
 int record_main(int argc, char **argv);

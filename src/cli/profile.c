@@ -39,7 +39,7 @@ struct profile_job {
 	uint64_t top;
 	bool quiet;
 	struct cpu_setup setup;
-	struct supervisor_options request;
+	struct supervisor_options supervisor;
 	struct profile profile;
 };
 
@@ -52,7 +52,7 @@ static bool parse(struct profile_job *job, int argc, char **argv, int *status)
 		  "                             (default: instructions)",
 		  TO_LIST(job->lists, job->nr_lists), .values = "events" },
 		{ "-i --no-inherit", "count the first thread only",
-		  .set = &job->request.no_inherit },
+		  .set = &job->supervisor.no_inherit },
 		REGION_OPTIONS(job->regions, job->cpu),
 
 		PART_OPTIONS(job->cpu),
@@ -85,10 +85,10 @@ static bool parse(struct profile_job *job, int argc, char **argv, int *status)
 
 	job->output_path = DEFAULT_OUTPUT;
 	job->top = DEFAULT_TOP;
-	job->request.argv = job->profile.command = options_parse(&table, argc, argv, status);
+	job->supervisor.argv = job->profile.command = options_parse(&table, argc, argv, status);
 	if (strcmp(job->output_path, "-") == 0)
 		job->output_path = NULL;
-	return job->request.argv;
+	return job->supervisor.argv;
 }
 
 static bool prepare(struct profile_job *job)
@@ -99,8 +99,8 @@ static bool prepare(struct profile_job *job)
 
 	if (!regions_prepare(&job->regions, &error.why))
 		return cli_error("%s", error.why.message);
-	job->request.setup = &job->setup;
-	if (!cpu_options_apply(&job->cpu, &job->setup, &job->request.isa))
+	job->supervisor.setup = &job->setup;
+	if (!cpu_options_apply(&job->cpu, &job->setup, &job->supervisor.isa))
 		return false;
 	if (!job->nr_lists)
 		*APPEND(job->lists, job->nr_lists) = "Ir";
@@ -113,7 +113,7 @@ static bool prepare(struct profile_job *job)
 static void print_foot(FILE *file, const struct profile_job *job)
 {
 	fprintf(file, " Modelled %s, ISA %s. ", job->setup.part,
-		cpu_options_isa_name(job->request.isa));
+		cpu_options_isa_name(job->supervisor.isa));
 	if (job->output_path)
 		printf_plain(file, "All counts are in %s.", job->output_path);
 	fputs("\n\n", file);
@@ -143,8 +143,9 @@ static int run_and_write(struct profile_job *job)
 
 	if (!cli_open_sink(&output, job->output_path, false, STDOUT_FILENO, name))
 		return STATUS_OUR_FAILURE;
-	measured = profile_run(&job->profile, job->request, cpu_options_isa_name(job->request.isa),
-			       &job->regions, &status, &error);
+	measured = profile_run(&job->profile, job->supervisor,
+			       cpu_options_isa_name(job->supervisor.isa), &job->regions, &status,
+			       &error);
 	if (measured)
 		profile_write_cachegrind(sink_stream(output), &job->profile);
 	else

@@ -43,7 +43,7 @@ struct record_job {
 	struct record_settings settings;
 	const char *output_path;
 	bool quiet;
-	struct supervisor_options request;
+	struct supervisor_options supervisor;
 	struct samplers samplers;
 	struct sink *output;
 	struct record_writer writer;
@@ -159,8 +159,8 @@ static bool parse(struct record_job *job, int argc, char **argv, int *status)
 					    .runs_program = true };
 
 	job->output_path = DEFAULT_OUTPUT;
-	job->request.argv = options_parse(&table, argc, argv, status);
-	if (!job->request.argv)
+	job->supervisor.argv = options_parse(&table, argc, argv, status);
+	if (!job->supervisor.argv)
 		return false;
 	if (settings->sampling.period && settings->sampling.frequency)
 		return cli_error("-c and -F both say how often to sample; choose one");
@@ -206,18 +206,18 @@ static bool wants_data(const struct samplers *samplers)
 
 static enum run_status run_command(struct record_job *job, struct measurement *run)
 {
-	struct supervisor_options *request = &job->request;
+	struct supervisor_options *supervisor = &job->supervisor;
 	enum run_status outcome;
 
-	request->setup = &job->samplers.setup;
-	request->runtime.samples = true;
-	request->runtime.call_chains = job->settings.chain_depth;
-	request->runtime.data_mappings = wants_data(&job->samplers);
-	request->no_inherit = job->settings.no_inherit;
-	request->on_entry = on_entry;
-	request->entry_context = job;
+	supervisor->setup = &job->samplers.setup;
+	supervisor->runtime.samples = true;
+	supervisor->runtime.call_chains = job->settings.chain_depth;
+	supervisor->runtime.data_mappings = wants_data(&job->samplers);
+	supervisor->no_inherit = job->settings.no_inherit;
+	supervisor->on_entry = on_entry;
+	supervisor->entry_context = job;
 	progress_begin(&job->progress, job->quiet);
-	outcome = supervisor_run(request, run);
+	outcome = supervisor_run(supervisor, run);
 	progress_erase(&job->progress);
 	/* The supervisor takes signals during the run. One after it must not spoil the file. */
 	cli_catch(SIGINT, cli_survive, true);
@@ -274,7 +274,7 @@ static int record(struct record_job *job, char *const *command_line)
 	if (trace_path && is_same_file(trace_path, job->output_path))
 		return cli_fail(STATUS_USAGE, "-o and --trace name the same file");
 	warn_of_setup(&job->samplers, &job->settings);
-	if (!cli_open_trace(&trace, trace_path, &job->request))
+	if (!cli_open_trace(&trace, trace_path, &job->supervisor))
 		return STATUS_OUR_FAILURE;
 	job->output = sink_open_draft(job->output_path);
 	if (job->output)
@@ -291,7 +291,7 @@ static bool open_events(struct record_job *job)
 	struct samplers *samplers = &job->samplers;
 	struct error error;
 
-	if (!cpu_options_apply(&job->cpu, &samplers->setup, &job->request.isa))
+	if (!cpu_options_apply(&job->cpu, &samplers->setup, &job->supervisor.isa))
 		return false;
 	samplers_begin(samplers, &job->settings);
 	samplers->target.cache = &job->cpu.cache;

@@ -38,17 +38,17 @@ static char **parse(struct cpu_options *cpu, int argc, char **argv, int *status)
 	return options_parse(&table, argc, argv, status);
 }
 
-static int run_emulating(struct supervisor_options *request)
+static int run_emulating(struct supervisor_options *supervisor)
 {
 	struct measurement run = { 0 };
 	enum run_status outcome;
 	int status;
 
-	if (!emulated_files_create(request->setup, request->runtime.emulated_files,
-				   sizeof(request->runtime.emulated_files), &run.error))
+	if (!emulated_files_create(supervisor->setup, supervisor->runtime.emulated_files,
+				   sizeof(supervisor->runtime.emulated_files), &run.error))
 		return cli_fail(STATUS_OUR_FAILURE, "%s", run.error.message);
-	outcome = supervisor_run(request, &run);
-	emulated_files_remove(request->runtime.emulated_files);
+	outcome = supervisor_run(supervisor, &run);
+	emulated_files_remove(supervisor->runtime.emulated_files);
 	if (outcome != RUN_OK)
 		cli_error("%s", run.error.message);
 	for (size_t i = 0; outcome == RUN_OK && i < run.nr_notes; i++)
@@ -64,17 +64,17 @@ int run_main(int argc, char **argv)
 {
 	struct cpu_options cpu = { .part = RUN_PART };
 	struct cpu_setup setup;
-	struct supervisor_options request = { .setup = &setup, .runtime.emulates_part = true };
+	struct supervisor_options supervisor = { .setup = &setup, .runtime.emulates_part = true };
 	struct sink *trace;
 	int status;
 
-	request.argv = parse(&cpu, argc, argv, &status);
-	if (!request.argv)
+	supervisor.argv = parse(&cpu, argc, argv, &status);
+	if (!supervisor.argv)
 		return status;
-	if (!cpu_options_apply(&cpu, &setup, &request.isa))
+	if (!cpu_options_apply(&cpu, &setup, &supervisor.isa))
 		return STATUS_USAGE;
-	if (!cli_open_trace(&trace, cpu.trace, &request))
+	if (!cli_open_trace(&trace, cpu.trace, &supervisor))
 		return STATUS_OUR_FAILURE;
-	status = run_emulating(&request);
+	status = run_emulating(&supervisor);
 	return cli_close_sink(trace, cpu.trace, true) ? status : STATUS_OUR_FAILURE;
 }

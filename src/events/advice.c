@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Opens a copy of the list with one thing changed: a modifier, a flag, the part or the command. */
+/* Tries advice, by opening a copy of the list with another modifier, flag, part or command. */
 #include "events/advice.h"
 
 #include "util/memory.h"

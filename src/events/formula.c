@@ -23,7 +23,7 @@ void formula_free(struct formula *formula)
 	free(formula);
 }
 
-static bool append(struct formula *formula, const struct step *new, formula_step *step)
+static bool append(struct formula *formula, const struct formula_node *new, formula_step *step)
 {
 	if (formula->nr_steps == FORMULA_STEP_LIMIT)
 		return formula_fail(formula, "more than %d terms", FORMULA_STEP_LIMIT);
@@ -34,7 +34,8 @@ static bool append(struct formula *formula, const struct step *new, formula_step
 
 bool formula_number(struct formula *formula, double number, formula_step *step)
 {
-	return append(formula, &(struct step){ .operation = OP_NUMBER, .value = number }, step);
+	return append(formula, &(struct formula_node){ .operation = OP_NUMBER, .value = number },
+		      step);
 }
 
 bool formula_input(struct formula *formula, const char *name, formula_step *step)
@@ -48,14 +49,14 @@ bool formula_input(struct formula *formula, const char *name, formula_step *step
 	}
 	if (formula->nr_inputs == FORMULA_INPUT_LIMIT)
 		return formula_fail(formula, "more than %d events", FORMULA_INPUT_LIMIT);
-	if (!append(formula, &(struct step){ .operation = OP_INPUT }, step))
+	if (!append(formula, &(struct formula_node){ .operation = OP_INPUT }, step))
 		return false;
 	*input = (struct formula_input){ memory_copy(name, strlen(name)), *step };
 	formula->nr_inputs++;
 	return true;
 }
 
-static double compute(enum operation operation, double a, double b)
+static double compute(enum formula_operation operation, double a, double b)
 {
 	switch (operation) {
 	case OP_ADD:
@@ -94,7 +95,7 @@ static double compute(enum operation operation, double a, double b)
 }
 
 /* What is unknown stays so, even through a comparison or a minimum. */
-static double value_of(const struct formula *formula, const struct step *step)
+static double value_of(const struct formula *formula, const struct formula_node *step)
 {
 	double a = formula->steps[step->operands[0]].value;
 	double b = formula->steps[step->operands[1]].value;
@@ -107,12 +108,12 @@ static double value_of(const struct formula *formula, const struct step *step)
 	return c != 0 ? a : b;
 }
 
-bool formula_apply(struct formula *formula, enum operation operation, formula_step a,
+bool formula_apply(struct formula *formula, enum formula_operation operation, formula_step a,
 		   formula_step b, formula_step c, formula_step *step)
 {
-	const struct step new = { .operation = operation,
-				  .operands = { a, b, operation == OP_CHOOSE ? c : a } };
-	const struct step *steps = formula->steps;
+	const struct formula_node new = { .operation = operation,
+					  .operands = { a, b, operation == OP_CHOOSE ? c : a } };
+	const struct formula_node *steps = formula->steps;
 
 	if (operation == OP_CHOOSE && steps[c].operation == OP_NUMBER && !isnan(steps[c].value)) {
 		*step = steps[c].value != 0 ? a : b;
@@ -131,14 +132,14 @@ void formula_finish(struct formula *formula, formula_step result)
 	formula->result = result;
 	formula->steps[result].needed = true;
 	for (size_t at = result + 1; at--;) {
-		const struct step *step = &formula->steps[at];
+		const struct formula_node *step = &formula->steps[at];
 
 		for (size_t i = 0;
 		     step->needed && step->operation > OP_INPUT && i < FORMULA_OPERANDS; i++)
 			formula->steps[step->operands[i]].needed = true;
 	}
 	for (size_t i = 0; i < formula->nr_inputs; i++) {
-		struct step *step = &formula->steps[formula->inputs[i].step];
+		struct formula_node *step = &formula->steps[formula->inputs[i].step];
 
 		step->input = kept;
 		if (step->needed)
@@ -151,9 +152,9 @@ void formula_finish(struct formula *formula, formula_step result)
 
 double formula_evaluate(struct formula *formula, const double *inputs)
 {
-	struct step *result = &formula->steps[formula->result];
+	struct formula_node *result = &formula->steps[formula->result];
 
-	for (struct step *step = formula->steps; step <= result; step++) {
+	for (struct formula_node *step = formula->steps; step <= result; step++) {
 		if (step->needed && step->operation == OP_INPUT)
 			step->value = inputs[step->input];
 		else if (step->needed && step->operation != OP_NUMBER)

@@ -25,7 +25,7 @@ enum formula_word {
 /* A value within a formula. */
 typedef size_t formula_step;
 
-enum operation {
+enum formula_operation {
 	OP_NUMBER,
 	OP_INPUT,
 	OP_ADD,
@@ -47,8 +47,8 @@ enum operation {
 	OP_CHOOSE, /* the first if the third is not 0, or else the second */
 };
 
-struct step {
-	enum operation operation;
+struct formula_node {
+	enum formula_operation operation;
 	bool needed;
 	formula_step operands[FORMULA_OPERANDS];
 	size_t input;
@@ -57,7 +57,7 @@ struct step {
 
 /* An array of steps, each of which uses only earlier ones. */
 struct formula {
-	struct step *steps;
+	struct formula_node *steps;
 	size_t nr_steps;
 	formula_step result;
 	struct formula_input {
@@ -89,7 +89,7 @@ bool formula_parse(struct formula *formula, const char *text, const struct formu
 		   formula_step *step);
 
 /* Only OP_CHOOSE uses @c. What is known already is worked out at once. */
-bool formula_apply(struct formula *formula, enum operation operation, formula_step a,
+bool formula_apply(struct formula *formula, enum formula_operation operation, formula_step a,
 		   formula_step b, formula_step c, formula_step *step);
 
 /* Fails at the word being resolved. Return: false. */
@@ -98,8 +98,7 @@ bool formula_apply(struct formula *formula, enum operation operation, formula_st
 /* Makes @result the formula's value. Inputs that only a branch not taken had are dropped. */
 void formula_finish(struct formula *formula, formula_step result);
 
-/* @inputs are in the formula's order. Return: NaN if it depends on a division by zero, or on a NaN.
- */
+/* Takes a value for each input. Return: NaN if it depends on a division by zero, or on a NaN. */
 double formula_evaluate(struct formula *formula, const double *inputs);
 
 #endif

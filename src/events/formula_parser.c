@@ -20,7 +20,7 @@ struct formula_reader {
 /* A longer spelling comes before the shorter that it starts with. */
 static const struct {
 	const char *spelling;
-	enum operation operation;
+	enum formula_operation operation;
 	int binding;
 } operators[] = {
 	{ "||", OP_OR, 1 },
@@ -44,8 +44,8 @@ static const struct {
 
 static const struct function {
 	const char *name;
-	enum operation operation; /* on two values, or else */
-	enum formula_word word;	  /* a question about a name */
+	enum formula_operation operation; /* on two values, or else */
+	enum formula_word word;		  /* a question about a name */
 } functions[] = {
 	{ "min", OP_MIN, WORD_NAME },
 	{ "max", OP_MAX, WORD_NAME },

@@ -46,8 +46,7 @@ static void store(void *mapped, uint32_t bytes, uint64_t value)
 		*(volatile uint32_t *)mapped = (uint32_t)value;
 }
 
-/* This thread moves to @cpu for the instruction, since /dev/cpu/N/cpuid would need another module.
- */
+/* Moves this thread to @cpu and back, since /dev/cpu/N/cpuid would need another module. */
 static int cpuid_on(uint32_t cpu, uint32_t leaf, uint32_t subleaf, uint32_t registers[4])
 {
 	cpu_set_t before[PMUKIT_UNCORE_MAX_CPUS / CPU_SETSIZE];

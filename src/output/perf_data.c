@@ -15,7 +15,7 @@
 #define RECORD_FINISHED_ROUND 68
 #define MISC_BUILD_ID_SIZE    0x8000
 
-enum feature {
+enum header_feature {
 	FEATURE_BUILD_ID = 2,
 	FEATURE_HOSTNAME,
 	FEATURE_OS_RELEASE,
@@ -196,7 +196,7 @@ static void put_pmus(struct perf_data *data, bool has_ibs)
 	}
 }
 
-static void put_feature(struct perf_data *data, enum feature feature,
+static void put_feature(struct perf_data *data, enum header_feature feature,
 			const struct perf_data_features *features, const struct utsname *system)
 {
 	const char *const strings[FEATURES] = {
@@ -280,7 +280,7 @@ int perf_data_end(struct perf_data *data, const struct perf_data_features *featu
 
 	uname(&system);
 	put(data, table, table_size);
-	for (enum feature feature = 0; feature < FEATURES; feature++) {
+	for (enum header_feature feature = 0; feature < FEATURES; feature++) {
 		if (!(header.features[0] >> feature & 1))
 			continue;
 		section->offset = data->size;

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * The lines of --trace, with the names of registers and fields. No two vendors' addresses overlap.
- */
+/* The lines of --trace, with registers and fields by name. The vendors' addresses never overlap. */
 #include "output/register_trace.h"
 
 #include "base/array.h"

@@ -172,8 +172,7 @@ static bool assign_afresh(const struct assignment *assignment, uint8_t *answers)
 			now = remembered[--nr_remembered];
 			continue;
 		}
-		/* The state is saved after the budget is charged, so backtracking never refunds it.
-		 */
+		/* The saved budget is already charged, so backtracking never refunds it. */
 		now.tried |= counter_bit(counter);
 		if (constraint->overlaps && nr_remembered < REMEMBERED_PLACEMENTS)
 			remembered[nr_remembered++] = now;

@@ -23,8 +23,7 @@ struct capacity {
 void capacity_start(struct capacity *capacity, const struct plan_request *request, unsigned int pmu,
 		    struct pool *pool);
 
-/* Adds what @set lacks of the items that @constraints stands for: at most two. Return: the event's.
- */
+/* Adds the event to @set, and the value of its extra register if any. Return: the event's item. */
 uint32_t capacity_add(struct capacity *capacity, struct item_set *set,
 		      const struct constraints *constraints);
 

@@ -132,7 +132,7 @@ static int open_in_core(struct machine *machine, struct pmu_target *target,
 	return machine_open(machine, encoding, event, leader, NULL);
 }
 
-static void find_demand(struct machine *machine, struct pmu_target *target)
+static void find_constraint(struct machine *machine, struct pmu_target *target)
 {
 	unsigned int pmu = target->encoding.pmu;
 	union driver_event event, leader;
@@ -200,7 +200,8 @@ static bool encode(struct machine *machine, const struct event *event, struct pm
 	return !status;
 }
 
-static void aim_at_core(struct machine *machine, struct constraints *constraints, unsigned int pmu)
+static void add_core_target(struct machine *machine, struct constraints *constraints,
+			    unsigned int pmu)
 {
 	struct pmu_target *target = add_target(constraints, pmu);
 	struct pmukit_event_attr *attr = &target->encoding.attr;
@@ -214,7 +215,7 @@ static void aim_at_core(struct machine *machine, struct constraints *constraints
 		attr->period = is_sampling(&target->encoding) ? attr->period : ANY_PERIOD;
 	}
 	attr->precise = is_sampling(&target->encoding) ? event->precise : 0;
-	find_demand(machine, target);
+	find_constraint(machine, target);
 	/* An event that is refused without :p too keeps that reason. */
 	if (event->precise && !attr->precise && !target->refusal)
 		*target = (struct pmu_target){
@@ -223,19 +224,19 @@ static void aim_at_core(struct machine *machine, struct constraints *constraints
 		};
 }
 
-static void aim_at_cores(struct machine *machine, struct constraints *constraints)
+static void add_core_targets(struct machine *machine, struct constraints *constraints)
 {
 	const char *named = constraints->event->pmu;
 	struct pmu_info other;
 	bool hybrid = machine_pmu(machine, PMU_OTHER_CORE, &other);
 
 	if (!hybrid || !named || strcmp(named, other.name) != 0)
-		aim_at_core(machine, constraints, PMU_CORE);
+		add_core_target(machine, constraints, PMU_CORE);
 	if (hybrid && (!named || strcmp(named, other.name) == 0))
-		aim_at_core(machine, constraints, PMU_OTHER_CORE);
+		add_core_target(machine, constraints, PMU_OTHER_CORE);
 }
 
-static void aim_at_boxes(struct machine *machine, struct constraints *constraints)
+static void add_box_targets(struct machine *machine, struct constraints *constraints)
 {
 	const struct event *event = constraints->event;
 	unsigned int end = PMU_FIRST_BOX;
@@ -253,7 +254,7 @@ static void aim_at_boxes(struct machine *machine, struct constraints *constraint
 		if (event->modifiers & MODIFIER_PRIVILEGES)
 			target->refusal = words_for(machine, REFUSAL_UNCORE_FILTER, 0);
 		else
-			find_demand(machine, target);
+			find_constraint(machine, target);
 	}
 }
 
@@ -322,16 +323,16 @@ const struct constraints *constraints_of(struct machine *machine, const struct e
 	constraints->may_sample = may_sample;
 	constraints->rank = RANK_OTHER;
 	if (event_is_uncore(event)) {
-		aim_at_boxes(machine, constraints);
+		add_box_targets(machine, constraints);
 		return constraints;
 	}
 	constraints->targets =
 		pool_array(machine->pool, PMU_OTHER_CORE + 1, sizeof(*constraints->targets));
 	if (event_is_ibs(event)) {
-		aim_at_core(machine, constraints,
-			    event->code.type == EVENT_TYPE_IBS_OP ? PMU_IBS_OP : PMU_IBS_FETCH);
+		add_core_target(machine, constraints,
+				event->code.type == EVENT_TYPE_IBS_OP ? PMU_IBS_OP : PMU_IBS_FETCH);
 	} else if (event_is_hardware(event)) {
-		aim_at_cores(machine, constraints);
+		add_core_targets(machine, constraints);
 		constraints->rank = rank_of(machine, constraints);
 	} else {
 		/* Other PMUs' events, such as power's, get a group of their own and always run. */

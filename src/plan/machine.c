@@ -83,7 +83,7 @@ bool machine_start(struct machine *machine, const struct pmukit_model_part *part
 	return true;
 }
 
-static struct planned_core *core_of(const struct machine *machine, unsigned int pmu)
+static struct planned_core *core_at(const struct machine *machine, unsigned int pmu)
 {
 	return machine->cores[pmu == PMU_OTHER_CORE ? PMU_OTHER_CORE : PMU_CORE];
 }
@@ -114,7 +114,7 @@ bool machine_pmu(struct machine *machine, unsigned int pmu, struct pmu_info *inf
 {
 	const uint64_t fetch = UINT64_C(1) << PMUKIT_COUNTER_IBS_FETCH;
 	const uint64_t op = UINT64_C(1) << PMUKIT_COUNTER_IBS_OP;
-	const struct planned_core *core = core_of(machine, pmu);
+	const struct planned_core *core = core_at(machine, pmu);
 
 	if (pmu >= PMU_FIRST_BOX)
 		return describe_box(machine, pmu - PMU_FIRST_BOX, info);
@@ -133,12 +133,12 @@ bool machine_pmu(struct machine *machine, unsigned int pmu, struct pmu_info *inf
 
 const struct pmukit_cpu *machine_driver(const struct machine *machine, unsigned int pmu)
 {
-	return &core_of(machine, pmu)->driver;
+	return &core_at(machine, pmu)->driver;
 }
 
 const struct pmukit_cpu_info *machine_cpu(const struct machine *machine, unsigned int pmu)
 {
-	return &core_of(machine, pmu)->info;
+	return &core_at(machine, pmu)->info;
 }
 
 int machine_open(struct machine *machine, const struct encoding *encoding,
@@ -179,7 +179,7 @@ uint64_t machine_read(struct machine *machine, unsigned int pmu, union driver_ev
 		*on = in_box.counter != PMUKIT_COUNTER_NONE || !in_box.counters;
 		return in_box.counters;
 	}
-	pmukit_event_read(&core_of(machine, pmu)->driver, &event->core, &reading);
+	pmukit_event_read(&core_at(machine, pmu)->driver, &event->core, &reading);
 	*on = reading.counter != PMUKIT_COUNTER_NONE;
 	return reading.counters;
 }
@@ -187,7 +187,7 @@ uint64_t machine_read(struct machine *machine, unsigned int pmu, union driver_ev
 bool machine_add(struct machine *machine, unsigned int pmu, union driver_event *leader,
 		 bool cpu_wide)
 {
-	struct planned_core *core = core_of(machine, pmu);
+	struct planned_core *core = core_at(machine, pmu);
 
 	if (pmu >= PMU_FIRST_BOX)
 		return pmukit_uncore_group_add(&leader->box, NULL) == 0;
@@ -199,7 +199,7 @@ bool machine_add(struct machine *machine, unsigned int pmu, union driver_event *
 
 void machine_tick(struct machine *machine, unsigned int pmu)
 {
-	struct planned_core *core = core_of(machine, pmu);
+	struct planned_core *core = core_at(machine, pmu);
 
 	if (pmu >= PMU_FIRST_BOX) {
 		pmukit_uncore_model_elapse(machine->uncore->board.model, MODELLED_CPU_ROTATION_NS);
@@ -213,7 +213,7 @@ void machine_tick(struct machine *machine, unsigned int pmu)
 void machine_clear(struct machine *machine, unsigned int pmu, union driver_event *const *leaders,
 		   size_t count)
 {
-	struct planned_core *core = core_of(machine, pmu);
+	struct planned_core *core = core_at(machine, pmu);
 
 	if (pmu < PMU_FIRST_BOX) {
 		pmukit_cpu_release(&core->driver);

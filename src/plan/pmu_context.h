@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * A PMU context: the events of a request that go to one PMU, grouped and opened as perf stat would.
- */
+/* A PMU context: the events that go to one PMU, grouped and opened as perf stat would. */
 #ifndef PLAN_PMU_CONTEXT_H
 #define PLAN_PMU_CONTEXT_H
 

@@ -95,8 +95,7 @@ static bool add_metric(struct question *question, const struct metric *metric)
 	return true;
 }
 
-/* Dissolves the last group, at @first. An event that is already between @since and it is dropped.
- */
+/* Dissolves the last group, which starts at @first, less the events that came since @since. */
 static void ungroup(struct plan_request *request, size_t since, size_t first)
 {
 	size_t end = request->count;

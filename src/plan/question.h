@@ -7,7 +7,7 @@
 #include "plan/request.h"
 #include "plan/settings.h"
 
-enum origin {
+enum setting_origin {
 	ORIGIN_GIVEN,
 	ORIGIN_THIS_MACHINE,
 	ORIGIN_ASSUMED, /* its file in /proc or /sys cannot be read */
@@ -17,9 +17,9 @@ enum origin {
 struct question {
 	struct machine machine;
 	struct plan_request request;
-	enum origin part_origin;
-	enum origin smt_origin;
-	enum origin watchdog_origin;
+	enum setting_origin part_origin;
+	enum setting_origin smt_origin;
+	enum setting_origin watchdog_origin;
 	struct words notes;	    /* sentences on what the prediction leaves out */
 	struct metric_list metrics; /* which the caller frees */
 

@@ -18,7 +18,7 @@ static bool file_has(const char *path, const char *line)
 	return text_read_file(path, text, sizeof(text)) > 0 && strcmp(text, line) == 0;
 }
 
-static enum origin read_switch(const char *path, bool *on)
+static enum setting_origin read_switch(const char *path, bool *on)
 {
 	bool is_on = file_has(path, "1\n");
 

@@ -108,8 +108,7 @@ static struct plan_request copy_of(const struct plan_request *request)
 	return copy;
 }
 
-/* Return: the first evsel of the group at @position among those that matter; or the request's end.
- */
+/* Counts the groups that are scored. Return: the leader of that at @position, or the end. */
 static size_t group_at(const struct plan_request *request, size_t position, size_t *nr_groups)
 {
 	size_t found = request->count;

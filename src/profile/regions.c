@@ -51,20 +51,20 @@ bool regions_prepare(struct regions *regions, struct error *error)
 					size - 1);
 }
 
-void regions_apply(struct regions *regions, struct supervisor_options *request)
+void regions_apply(struct regions *regions, struct supervisor_options *supervisor)
 {
 	if (!regions->text[0])
 		return;
-	request->runtime.regions = true;
-	request->runtime.toggles = regions->nr_toggles > 0;
-	request->runtime.starts_idle = starts_idle(regions);
-	request->runtime.starts_stopped = regions->instr_atstart == SWITCH_OFF;
-	if (!regions->nr_toggles || request->on_entry)
+	supervisor->runtime.regions = true;
+	supervisor->runtime.toggles = regions->nr_toggles > 0;
+	supervisor->runtime.starts_idle = starts_idle(regions);
+	supervisor->runtime.starts_stopped = regions->instr_atstart == SWITCH_OFF;
+	if (!regions->nr_toggles || supervisor->on_entry)
 		return;
 	if (!regions->observer)
 		regions->observer = observer_new(NULL, regions_globs(regions));
-	request->on_entry = observer_take;
-	request->entry_context = regions->observer;
+	supervisor->on_entry = observer_take;
+	supervisor->entry_context = regions->observer;
 }
 
 struct globs regions_globs(struct regions *regions)

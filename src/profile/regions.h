@@ -25,10 +25,10 @@ struct regions {
 bool regions_prepare(struct regions *regions, struct error *error);
 
 /*
- * Changes nothing unless an option was given. @regions must outlive the runs of @request. If that
- * already has a reader of the rings, it must be an observer with regions_globs().
+ * Changes nothing unless an option was given. @regions must outlive the runs of @supervisor. If
+ * that already has a reader of the rings, it must be an observer with regions_globs().
  */
-void regions_apply(struct regions *regions, struct supervisor_options *request);
+void regions_apply(struct regions *regions, struct supervisor_options *supervisor);
 struct globs regions_globs(struct regions *regions);
 
 /* After a run. Return: false, or true with a sentence if a glob has matched no function. */

@@ -35,21 +35,21 @@ static void note_host(struct profile *profile)
 		profile_note(profile, KEY_HOST, name_trim(brand));
 }
 
-static void note_settings(struct profile *profile, const struct supervisor_options *request,
+static void note_settings(struct profile *profile, const struct supervisor_options *supervisor,
 			  const char *isa_name, const struct regions *regions)
 {
 	char cache[CACHE_TEXT_SIZE];
 
-	profile_note(profile, KEY_PART, request->setup->part);
+	profile_note(profile, KEY_PART, supervisor->setup->part);
 	profile_note(profile, KEY_ISA, isa_name);
-	if (request->isa == ISA_HOST)
+	if (supervisor->isa == ISA_HOST)
 		note_host(profile);
-	cache_geometry_describe(request->setup->part, &request->setup->simulator, cache);
+	cache_geometry_describe(supervisor->setup->part, &supervisor->setup->simulator, cache);
 	if (*cache)
 		profile_note(profile, KEY_CACHE, cache);
 	if (*regions->text)
 		profile_note(profile, KEY_REGIONS, regions->text);
-	if (request->no_inherit)
+	if (supervisor->no_inherit)
 		profile_note(profile, KEY_THREADS, "the first only");
 }
 
@@ -71,24 +71,24 @@ static void note_outcome(struct profile *profile, const struct measurement *run,
 		warn(profile, false, "nothing was counted, because no region was entered.");
 }
 
-bool profile_run(struct profile *profile, struct supervisor_options request, const char *isa_name,
-		 struct regions *regions, int *status, struct error *error)
+bool profile_run(struct profile *profile, struct supervisor_options supervisor,
+		 const char *isa_name, struct regions *regions, int *status, struct error *error)
 {
 	struct observer *observer = observer_new(profile, regions_globs(regions));
 	struct measurement run = { 0 };
 	enum run_status outcome;
 
-	request.runtime.profile = request.runtime.regions = true;
-	request.runtime.profile_runs = observer_takes_runs(observer);
-	request.on_entry = observer_take;
-	request.entry_context = observer;
-	regions_apply(regions, &request);
-	outcome = supervisor_run(&request, &run);
+	supervisor.runtime.profile = supervisor.runtime.regions = true;
+	supervisor.runtime.profile_runs = observer_takes_runs(observer);
+	supervisor.on_entry = observer_take;
+	supervisor.entry_context = observer;
+	regions_apply(regions, &supervisor);
+	outcome = supervisor_run(&supervisor, &run);
 	*status = exit_status_of(outcome, &run, false);
 	*error = run.error;
 	if (outcome == RUN_OK) {
 		observer_name_generated_code(observer);
-		note_settings(profile, &request, isa_name, regions);
+		note_settings(profile, &supervisor, isa_name, regions);
 		note_outcome(profile, &run, *status, regions);
 	}
 	measurement_free(&run);

@@ -12,10 +12,10 @@ bool profile_events_add(struct profile *profile, const struct open_target *targe
 			struct event_error *error);
 
 /*
- * @profile has its events, and @request its program and CPU, whose ISA is called @isa_name.
+ * @profile has its events, and @supervisor its program and CPU, whose ISA is called @isa_name.
  * Return: whether there is a profile. @status is the exit status either way.
  */
-bool profile_run(struct profile *profile, struct supervisor_options request, const char *isa_name,
-		 struct regions *regions, int *status, struct error *error);
+bool profile_run(struct profile *profile, struct supervisor_options supervisor,
+		 const char *isa_name, struct regions *regions, int *status, struct error *error);
 
 #endif

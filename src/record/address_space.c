@@ -103,7 +103,7 @@ void address_space_map(struct address_space *space, struct map_writer *writer,
 	if (is_file && mapping->is_code) {
 		struct file_code *file = APPEND(space->files, space->count);
 
-		*file = (struct file_code){ *mapping, objects_meet(&writer->objects, mapping) };
+		*file = (struct file_code){ *mapping, objects_add(&writer->objects, mapping) };
 		file->mapping.path = file->object->id.path;
 	} else if (!mapping->is_code && !is_file && names_data && space->count) {
 		map_bss_within(space, writer, origin, mapping);
@@ -122,7 +122,7 @@ static bool contains(const struct mapping *mapping, uint64_t address)
 	return address >= mapping->start && address < mapping->end;
 }
 
-static bool touches(const struct pmukit_sample *sample, const struct mapping *mapping)
+static bool has_branch_in(const struct pmukit_sample *sample, const struct mapping *mapping)
 {
 	for (size_t i = 0; i < sample->nr_branches; i++)
 		if (contains(mapping, sample->branches[i].from) ||
@@ -137,6 +137,7 @@ void address_space_repeat_moving(const struct address_space *space, struct map_w
 				 const struct pmukit_sample *sample)
 {
 	for (size_t i = 0; i < space->count; i++)
-		if (space->files[i].object->moves && touches(sample, &space->files[i].mapping))
+		if (space->files[i].object->moves &&
+		    has_branch_in(sample, &space->files[i].mapping))
 			write_mapping(writer, origin, &space->files[i].mapping);
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Rates and ratios, in perf's words. */
+/* The figure that perf puts beside a count: a rate, or a ratio to another count. Not those of -M.
+ */
 #include "stat/aggregate.h"
 
 #include "base/array.h"

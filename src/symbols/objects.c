@@ -36,7 +36,7 @@ static void read_file(struct object *object)
 	elf_file_close(&file);
 }
 
-struct object *objects_meet(struct objects *objects, const struct mapping *mapping)
+struct object *objects_add(struct objects *objects, const struct mapping *mapping)
 {
 	size_t nr_paths = objects->paths.count;
 	uint32_t path = names_add(&objects->paths, mapping->path);

@@ -25,7 +25,7 @@ struct objects {
 };
 
 /* Reads the file if it is new, since it may soon be gone. @mapping has a path. */
-struct object *objects_meet(struct objects *objects, const struct mapping *mapping);
+struct object *objects_add(struct objects *objects, const struct mapping *mapping);
 
 /* Return: the newest build id of each path, in an array to free(). */
 struct build_id *objects_build_ids(const struct objects *objects, size_t *count);

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * A range of addresses. A look-up also gives the span that has the same answer, to save the next.
- */
+/* A range of addresses. A look-up gives the one that shares its answer, to save the next. */
 #ifndef SYMBOLS_SPAN_H
 #define SYMBOLS_SPAN_H
 

@@ -123,18 +123,18 @@ TEST(an_object_has_the_build_id_of_its_note_and_the_newest_at_a_path_holds)
 	static struct image image;
 	struct mapping mapping = { .path = sample_programs[0], .inode = 1 };
 	struct objects objects = { 0 };
-	const struct object *first = objects_meet(&objects, &mapping);
+	const struct object *first = objects_add(&objects, &mapping);
 	const unsigned char *found;
 	struct build_id *ids;
 	size_t count;
 
-	assert_false(objects_meet(&objects, &mapping)->moves);
+	assert_false(objects_add(&objects, &mapping)->moves);
 	mapping.start = 4096;
-	assert_ptr_equal(objects_meet(&objects, &mapping), first);
+	assert_ptr_equal(objects_add(&objects, &mapping), first);
 	assert_true(first->moves);
 	mapping.inode = 2;
-	assert_ptr_not_equal(objects_meet(&objects, &mapping), first);
-	objects_meet(&objects, &(struct mapping){ .path = "/dev/null" });
+	assert_ptr_not_equal(objects_add(&objects, &mapping), first);
+	objects_add(&objects, &(struct mapping){ .path = "/dev/null" });
 	ids = objects_build_ids(&objects, &count);
 
 	load(&image, sample_programs[0]);
