@@ -3,19 +3,19 @@
 #ifndef PROFILE_RUN_H
 #define PROFILE_RUN_H
 
-#include "events/event_list.h"
+#include "events/open.h"
 #include "profile/profile.h"
 #include "profile/regions.h"
 
-/* Adds the events of @list, by perf's names or Cachegrind's, and has @setup simulate them. */
-bool profile_events_add(struct profile *profile, struct cpu_setup *setup, const char *list,
+/* Adds the events of @list, by perf's names or Cachegrind's, and has @target simulate them. */
+bool profile_events_add(struct profile *profile, const struct open_target *target, const char *list,
 			struct event_error *error);
 
 /*
- * @profile has its events, and @request its program and CPU, whose ISA is called @isa_name.
+ * @profile has its events, and @supervisor its program and CPU, whose ISA is called @isa_name.
  * Return: whether there is a profile. @status is the exit status either way.
  */
-bool profile_run(struct profile *profile, struct supervisor_options request, const char *isa_name,
-		 struct regions *regions, int *status, struct error *error);
+bool profile_run(struct profile *profile, struct supervisor_options supervisor,
+		 const char *isa_name, struct regions *regions, int *status, struct error *error);
 
 #endif

@@ -8,7 +8,10 @@
 
 #include <math.h>
 
-#define MIB	  (1 << 20)
+#define MIB (1 << 20)
+
+#define NEVER_ON	       "it never had a turn on the counters"
+#define NEVER_ON_WITH_WATCHDOG NEVER_ON ", of which the watchdog holds one; try "
 
 long double mean_value(const struct mean *mean)
 {
@@ -51,7 +54,7 @@ bool span_is_idle(const struct span *span)
 
 static void raise_to(uint64_t *mark, uint64_t value)
 {
-	*mark += growth(*mark, value);
+	*mark = MAX(*mark, value);
 }
 
 void advance_start(struct measured_counts *start, const struct measured_counts *end)
@@ -140,10 +143,9 @@ static struct event_reading reading_in(const struct span *span, uint32_t index)
 }
 
 /* Fills in the @readings, by counter, of the events that are on the cores. */
-static void read_cores(const struct aggregate_rules *rules, const struct span *span,
+static void read_cores(const struct counters *counters, const struct span *span,
 		       struct event_reading *readings)
 {
-	const struct counters *counters = rules->counters;
 	uint64_t work[PMUKIT_WORK_KINDS];
 	uint32_t first_spare = 1, last_spare = 0;
 
@@ -163,7 +165,7 @@ static void read_cores(const struct aggregate_rules *rules, const struct span *s
 	for (size_t kind = 0; kind < PMUKIT_WORK_KINDS; kind++)
 		work[kind] = growth(span->start->work[kind], span->end->work[kind]);
 	for (uint32_t pmu = first_spare; pmu <= last_spare; pmu++)
-		spare_pmu_count(counters, pmu, work, rules->trace, readings);
+		spare_pmu_count(counters, pmu, work, readings);
 }
 
 static long double modelled_time(const struct cpu_setup *setup, const struct span *span)
@@ -175,12 +177,12 @@ static long double modelled_time(const struct cpu_setup *setup, const struct spa
 }
 
 static void add_from_uncore(struct event_sums *sums, const struct opened_event *counter,
-			    const struct aggregate_rules *rules, const struct span *span)
+			    const struct counters *counters, const struct span *span)
 {
 	long double unit = counter->event->bytes ? (long double)counter->event->bytes / MIB : 1;
 
-	add_reading(sums, &span->uncore->readings[counter->index], rules->scale, unit);
-	if (!rules->counters->hardware && !span_is_idle(span))
+	add_reading(sums, &span->uncore->readings[counter->index], counters->scale, unit);
+	if (!counters->hardware && !span_is_idle(span))
 		mean_add(&sums->truth, span->uncore->true_totals[counter->index] * unit);
 }
 
@@ -192,30 +194,30 @@ static void add_truth(struct event_sums *sums, const struct cpu_setup *setup,
 					      cpu_setup_true_total(setup, event, span->end->work)));
 }
 
-void aggregate_add(struct aggregate *aggregate, const struct aggregate_rules *rules,
+void aggregate_add(struct aggregate *aggregate, const struct counters *counters,
 		   const struct span *span)
 {
 	struct event_reading readings[EVENT_LIST_LIMIT];
 
-	read_cores(rules, span, readings);
+	read_cores(counters, span, readings);
 	mean_add(&aggregate->elapsed_ns, span->elapsed_ns);
-	if (!rules->counters->hardware)
-		mean_add(&aggregate->modelled_ns, modelled_time(&rules->counters->setup, span));
-	for (size_t i = 0; i < rules->counters->count; i++) {
-		const struct opened_event *counter = &rules->counters->list[i];
+	if (!counters->hardware)
+		mean_add(&aggregate->modelled_ns, modelled_time(&counters->setup, span));
+	for (size_t i = 0; i < counters->count; i++) {
+		const struct opened_event *counter = &counters->list[i];
 
 		if (event_is_uncore(counter->event) && counter->source != SOURCE_NONE) {
-			add_from_uncore(&aggregate->counters[i], counter, rules, span);
+			add_from_uncore(&aggregate->counters[i], counter, counters, span);
 			continue;
 		}
 		if (counter->source == SOURCE_KERNEL)
 			add_from_kernel(&aggregate->counters[i], &counter->event->code, span);
 		if (counter->source == SOURCE_DRIVER)
-			add_reading(&aggregate->counters[i], &readings[i], rules->scale, 1);
+			add_reading(&aggregate->counters[i], &readings[i], counters->scale, 1);
 		if (counter->source != SOURCE_NONE && counter->source != SOURCE_KERNEL &&
-		    !rules->counters->hardware)
-			add_truth(&aggregate->counters[i], &rules->counters->setup,
-				  &counter->encoding, span);
+		    !counters->hardware)
+			add_truth(&aggregate->counters[i], &counters->setup, &counter->encoding,
+				  span);
 	}
 }
 
@@ -228,23 +230,41 @@ static const char *unit_of(const struct event *event)
 	return event->code.type == EVENT_TYPE_TOOL ? "ns" : "";
 }
 
+/*
+ * The group of @counter opened, so it fits an empty PMU, and --truth has its total. Groups that are
+ * not pinned each come first in their turn, so only a pinned one can keep it off for good.
+ */
+static const char *why_never_on(const struct counters *counters, const struct opened_event *counter)
+{
+	bool in_uncore = event_is_uncore(counter->event), pinned = false;
+	size_t groups = 0;
+
+	for (const struct opened_event *other = counters->list;
+	     other < counters->list + counters->count; other++) {
+		if (other->source != SOURCE_DRIVER || event_is_uncore(other->event) != in_uncore)
+			continue;
+		pinned |= other->event->modifiers & MODIFIER_PINNED;
+		groups += !other->encoding.joins_group;
+	}
+	if (in_uncore || !counters->setup.watchdog)
+		return pinned ? NEVER_ON "; try --truth or fewer events"
+			      : NEVER_ON "; try --truth, fewer events or a longer run";
+	return groups == 1 ? NEVER_ON_WITH_WATCHDOG "--truth or --watchdog off"
+			   : NEVER_ON_WITH_WATCHDOG "--truth, or fewer events and --watchdog off";
+}
+
 static const char *why_not_counted(const struct counters *counters,
 				   const struct opened_event *counter,
 				   const struct event_sums *sums)
 {
 	if (counter->source == SOURCE_DRIVER && counters->hardware)
-		return "it never had a turn on the counters: other software or pinned events hold "
-		       "those that it needs, or the run was too short";
+		return NEVER_ON ": other software or pinned events hold those that it needs, or "
+				"the run was too short";
 	if (counter->source != SOURCE_DRIVER || !sums->truth.count)
 		return counters->reasons[counter - counters->list];
 	if (!sums->enabled_ns && (counter->event->modifiers & MODIFIER_PINNED))
 		return "other pinned events hold the counters that it needs";
-	if (!sums->enabled_ns)
-		return NULL;
-	if (counters->setup.watchdog && !event_is_uncore(counter->event))
-		return "it never had a turn on the counters, of which the watchdog holds one; try "
-		       "--truth or --watchdog off";
-	return "it never had a turn on the counters; try --truth, fewer events or a longer run";
+	return sums->enabled_ns ? why_never_on(counters, counter) : NULL;
 }
 
 static void show_mean(struct stat_row *row, const struct mean *mean)
@@ -264,10 +284,10 @@ static void show_times(struct stat_row *row, const struct event_sums *sums, uint
 }
 
 static struct stat_row make_row(const struct opened_event *counter, const struct event_sums *sums,
-				const struct aggregate_rules *rules, uint64_t spans)
+				const struct counters *counters, uint64_t spans)
 {
 	bool rotated = sums->running_ns < sums->enabled_ns;
-	bool on_hardware = rules->counters->hardware;
+	bool on_hardware = counters->hardware;
 	struct stat_row row = {
 		.event = counter->event->label,
 		.unit = unit_of(counter->event),
@@ -278,7 +298,7 @@ static struct stat_row make_row(const struct opened_event *counter, const struct
 	};
 
 	show_times(&row, sums, spans);
-	if (rules->truth && sums->truth.count) {
+	if (counters->truth && sums->truth.count) {
 		show_mean(&row, &sums->truth);
 		row.has_rotation_error = rotated && sums->count.count && row.value > 0;
 		if (row.has_rotation_error)
@@ -292,18 +312,16 @@ static struct stat_row make_row(const struct opened_event *counter, const struct
 		bool refused = counter->source == SOURCE_NONE || counter->source == SOURCE_REFUSED;
 
 		return row_without_value(row, refused ? ROW_NOT_SUPPORTED : ROW_NOT_COUNTED,
-					 why_not_counted(rules->counters, counter, sums));
+					 why_not_counted(counters, counter, sums));
 	}
 	return row;
 }
 
-void aggregate_rows(const struct aggregate *aggregate, const struct aggregate_rules *rules,
+void aggregate_rows(const struct aggregate *aggregate, const struct counters *counters,
 		    struct stat_row *rows, size_t stride)
 {
-	const struct counters *counters = rules->counters;
-
 	for (size_t i = 0; i < counters->count; i++)
-		rows[i * stride] = make_row(&counters->list[i], &aggregate->counters[i], rules,
+		rows[i * stride] = make_row(&counters->list[i], &aggregate->counters[i], counters,
 					    aggregate->elapsed_ns.count);
 	metrics_add(counters, rows, stride,
 		    (double)(mean_value(&aggregate->elapsed_ns) / NS_PER_MS),

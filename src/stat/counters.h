@@ -7,11 +7,16 @@
 #include "hardware/hardware.h"
 #include "util/pool.h"
 
+#include <stdio.h>
+
 struct counters {
 	struct cpu_setup setup;
 	struct uncore_setup uncore;
 	struct hardware *hardware; /* NULL on the model */
 	bool describes_chip;	   /* the user does, so events must share its counters */
+	bool scale;		   /* the counts of events that took turns */
+	bool truth;		   /* or else give their true totals */
+	FILE *trace;		   /* of the spare PMUs' registers; or NULL */
 	struct open_target target;
 	size_t count;
 	struct opened_event list[EVENT_LIST_LIMIT];
@@ -19,8 +24,7 @@ struct counters {
 	struct pool pool;
 };
 
-/* The caller sets the setup, the hardware and describes_chip; the rest starts all zero. Then it
- * parses @events. */
+/* The caller sets the members before @target, and the rest is zero. Then it parses @events. */
 void counters_begin(struct counters *counters, struct event_list *events);
 
 bool counters_open(struct counters *counters, const struct event_list *events,

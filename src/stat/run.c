@@ -117,7 +117,7 @@ int stat_run_all(struct stat_run *job)
 
 	complete_options(job);
 	reporter_start(&job->reporter, &job->settings, &job->counters, sink_stream(job->output));
-	job->reporter.rules.trace = job->trace ? sink_stream(job->trace) : NULL;
+	job->counters.trace = job->supervisor.trace;
 	for (uint64_t runs = 1; outcome == RUN_OK && !job->complete; runs++) {
 		struct measurement run = { 0 };
 

@@ -8,14 +8,11 @@
 
 #include "stat/counters.h"
 
-#include <stdio.h>
-
 /*
  * Has a model retire @work while a driver counts the events of @pmu, and fills in their @readings,
- * which are indexed as the counters are. Register accesses go to @trace, unless that is NULL.
+ * which are indexed as the counters are.
  */
 void spare_pmu_count(const struct counters *counters, uint32_t pmu,
-		     const uint64_t work[PMUKIT_WORK_KINDS], FILE *trace,
-		     struct event_reading *readings);
+		     const uint64_t work[PMUKIT_WORK_KINDS], struct event_reading *readings);
 
 #endif
