@@ -23,9 +23,7 @@ bool cli_error(const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
-	fputs("pmukit: ", stderr);
-	print_plain(stderr, message);
-	fputc('\n', stderr);
+	printf_plain(stderr, "pmukit: %s\n", message);
 	return false;
 }
 
@@ -36,8 +34,7 @@ int cli_print(const char *text)
 	/* A reader such as head has seen enough. */
 	if (errno == EPIPE)
 		return STATUS_SIGNAL_BASE + SIGPIPE;
-	cli_error("cannot write to standard output: %s", strerror(errno));
-	return STATUS_OUR_FAILURE;
+	return cli_fail(STATUS_OUR_FAILURE, "cannot write to standard output: %s", strerror(errno));
 }
 
 void cli_catch(int signal, void (*handler)(int), bool once)
@@ -78,10 +75,9 @@ static void point_at(const char *line, const char *where)
 	char excerpt[2 * EXCERPT_RADIUS + 1];
 
 	snprintf(excerpt, sizeof(excerpt), "%.*s", (int)(where - from) + (int)rest, from);
-	fputs(lead, stderr);
-	print_plain(stderr, excerpt);
-	fprintf(stderr, "%s\n    %*s^\n", from + strlen(excerpt) < where + rest ? "..." : "",
-		(int)characters_in(from, where), "");
+	printf_plain(stderr, "%s%s%s\n", lead, excerpt,
+		     from + strlen(excerpt) < where + rest ? "..." : "");
+	fprintf(stderr, "    %*s^\n", (int)characters_in(from, where), "");
 }
 
 bool cli_list_error(const char *kind, const char *text, const struct event_error *error)
@@ -135,19 +131,14 @@ bool cli_close_sink(struct sink *sink, const char *name, bool complete)
 	return !error || cli_error("cannot write to %s: %s", name, strerror(error));
 }
 
-static void trace_access(void *trace, unsigned int cpu, const struct pmukit_access *access)
-{
-	register_trace_print(sink_stream(trace), cpu, access);
-}
-
-bool cli_open_trace(struct sink **trace, const char *path, struct supervisor_options *request)
+bool cli_open_trace(struct sink **trace, const char *path, struct supervisor_options *supervisor)
 {
 	*trace = NULL;
 	if (!path)
 		return true;
 	if (!cli_open_sink(trace, path, SINK_LOG, -1, path))
 		return false;
-	request->on_access = trace_access;
-	request->context = *trace;
+	supervisor->on_access = register_trace_print;
+	supervisor->trace = sink_stream(*trace);
 	return true;
 }

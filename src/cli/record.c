@@ -42,7 +42,7 @@ struct record_job {
 	struct record_settings settings;
 	const char *output_path;
 	bool quiet;
-	struct supervisor_options request;
+	struct supervisor_options supervisor;
 	struct samplers samplers;
 	struct sink *output;
 	bool has_run;
@@ -102,9 +102,9 @@ static bool parse(struct record_job *job, int argc, char **argv, int *status)
 		{ "-e --event LIST", "as for stat, with :p to :ppp or :P (default: cycles)",
 		  TO_LIST(job->lists, job->nr_lists), .values = "events" },
 		{ "-F --freq N|max", "about N times a modelled second, with jitter (default: 4000)",
-		  TO_CALLBACK(take_frequency, &settings->frequency), .values = "max|" },
+		  TO_CALLBACK(take_frequency, &settings->sampling.frequency), .values = "max|" },
 		{ "-c --count N", "at exactly every Nth event",
-		  TO_NUMBER(settings->period, 1, INT64_MAX) },
+		  TO_NUMBER(settings->sampling.period, 1, INT64_MAX) },
 		{ "-i --no-inherit", "sample the first thread only", .set = &settings->no_inherit },
 
 		OPTION_HEADING("What a sample holds:"),
@@ -120,8 +120,9 @@ static bool parse(struct record_job *job, int argc, char **argv, int *status)
 		{ "--call-graph MODE", "the same, for fp, dwarf and lbr alike; fp,N keeps N frames",
 		  TO_CALLBACK(take_call_graph, &settings->chain_depth), .values = "fp|dwarf|lbr" },
 		{ "-d --data", "a precise event's data address and its source (simulated)",
-		  .set = &settings->data },
-		{ "-W --weight", "a load's latency (simulated)", .set = &settings->weight },
+		  .set = &settings->sampling.data },
+		{ "-W --weight", "a load's latency (simulated)",
+		  .set = &settings->sampling.weight },
 
 		PART_OPTIONS(job->cpu),
 		PMU_OPTIONS(job->cpu),
@@ -158,18 +159,18 @@ static bool parse(struct record_job *job, int argc, char **argv, int *status)
 					    .runs_program = true };
 
 	job->output_path = DEFAULT_OUTPUT;
-	job->request.argv = options_parse(&table, argc, argv, status);
-	if (!job->request.argv)
+	job->supervisor.argv = options_parse(&table, argc, argv, status);
+	if (!job->supervisor.argv)
 		return false;
-	if (settings->period && settings->frequency)
+	if (settings->sampling.period && settings->sampling.frequency)
 		return cli_error("-c and -F both say how often to sample; choose one");
 	if (settings->mispredicts && !settings->branch_filter)
 		return cli_error("--mispredicts is about branch stacks; add -b or -j");
 	if (!strcmp(job->output_path, "-"))
 		return cli_error(
 			"-o - is not supported: perf's format for pipes is another; name a file");
-	if (!settings->frequency)
-		settings->frequency = DEFAULT_FREQUENCY;
+	if (!settings->sampling.frequency)
+		settings->sampling.frequency = DEFAULT_FREQUENCY;
 	if (!job->nr_lists)
 		*APPEND(job->lists, job->nr_lists) = "cycles";
 	return true;
@@ -198,25 +199,25 @@ static void on_entry(void *context, const struct ring_entry *entry)
 static bool wants_data(const struct samplers *samplers)
 {
 	for (size_t i = 0; i < samplers->count; i++)
-		if (samplers->list[i].data)
+		if (sampler_encoding(samplers, &samplers->list[i])->sample & PMUKIT_SAMPLE_ADDRESS)
 			return true;
 	return false;
 }
 
 static enum run_status run_command(struct record_job *job, struct measurement *run)
 {
-	struct supervisor_options *request = &job->request;
+	struct supervisor_options *supervisor = &job->supervisor;
 	enum run_status outcome;
 
-	request->setup = &job->samplers.setup;
-	request->runtime.samples = true;
-	request->runtime.call_chains = job->settings.chain_depth;
-	request->runtime.data_mappings = wants_data(&job->samplers);
-	request->no_inherit = job->settings.no_inherit;
-	request->on_entry = on_entry;
-	request->entry_context = job;
+	supervisor->setup = &job->samplers.setup;
+	supervisor->runtime.samples = true;
+	supervisor->runtime.call_chains = job->settings.chain_depth;
+	supervisor->runtime.data_mappings = wants_data(&job->samplers);
+	supervisor->no_inherit = job->settings.no_inherit;
+	supervisor->on_entry = on_entry;
+	supervisor->entry_context = job;
 	progress_begin(&job->progress, job->quiet);
-	outcome = supervisor_run(request, run);
+	outcome = supervisor_run(supervisor, run);
 	progress_erase(&job->progress);
 	/* The supervisor takes signals during the run. One after it must not spoil the file. */
 	cli_catch(SIGINT, cli_survive, true);
@@ -262,7 +263,7 @@ static int record(struct record_job *job, char *const *command_line)
 	struct sink *trace;
 
 	warn_of_setup(&job->samplers, &job->settings);
-	if (!cli_open_trace(&trace, trace_path, &job->request))
+	if (!cli_open_trace(&trace, trace_path, &job->supervisor))
 		return STATUS_OUR_FAILURE;
 	job->output = sink_open_draft(job->output_path);
 	if (!job->output) {
@@ -284,9 +285,10 @@ static bool open_events(struct record_job *job)
 	struct samplers *samplers = &job->samplers;
 	struct error error;
 
-	if (!cpu_options_apply(&job->cpu, &samplers->setup, &job->request.isa))
+	if (!cpu_options_apply(&job->cpu, &samplers->setup, &job->supervisor.isa))
 		return false;
 	samplers_begin(samplers, &job->settings);
+	samplers->target.cache = &job->cpu.cache;
 	if (!cli_parse_events(&samplers->events, job->lists, job->nr_lists, samplers->setup.part))
 		return false;
 	return samplers_open(samplers, &error) || cli_error("%s", error.message);
@@ -299,7 +301,7 @@ int record_main(int argc, char **argv)
 
 	if (parse(&job, argc, argv, &status) && open_events(&job))
 		status = record(&job, argv);
-	samplers_free(&job.samplers);
+	event_list_free(&job.samplers.events);
 	free(job.lists);
 	return status;
 }

@@ -8,6 +8,8 @@
 /* Debian's PAPI has no presets for the default of the other commands. */
 #define RUN_PART "skylake"
 
+#define OWN_EVENTS "the program chooses the events; to name them yourself, use pmukit stat"
+
 static const char usage[] =
 	"usage: pmukit run [OPTIONS] [--] COMMAND [ARGUMENTS]\n"
 	"\n"
@@ -20,14 +22,6 @@ static const char examples[] = "  pmukit run -- ./bench\n"
 			       "  pmukit run --cpu zen3 --isa x86-64-v3 -- ./bench\n"
 			       "\n" CLI_EXIT_STATUS_HELP;
 
-static bool refuse_events(void *context, const struct option_use *use)
-{
-	(void)context;
-	(void)use;
-	return cli_error("under run, the program chooses the events; to name them yourself, use "
-			 "pmukit stat");
-}
-
 static char **parse(struct cpu_options *cpu, int argc, char **argv, int *status)
 {
 	const struct option_row rows[] = {
@@ -35,8 +29,8 @@ static char **parse(struct cpu_options *cpu, int argc, char **argv, int *status)
 		OPTION_CPU(*cpu, "such as haswell or zen3 (default: " RUN_PART ")"),
 		PMU_OPTIONS(*cpu),
 		OPTION_TIMING(*cpu, TIMING_HELP),
-		{ "-e", .take = refuse_events },
-		{ "--event-dir DIR", .take = refuse_events },
+		{ "-e", .refusal = OWN_EVENTS },
+		{ "--event-dir DIR", .refusal = OWN_EVENTS },
 	};
 	const struct option_table table = { usage, OPTION_ROWS(rows), examples,
 					    .runs_program = true };
@@ -44,20 +38,19 @@ static char **parse(struct cpu_options *cpu, int argc, char **argv, int *status)
 	return options_parse(&table, argc, argv, status);
 }
 
-static int run_emulating(struct supervisor_options *request, bool *has_run)
+static int run_emulating(struct supervisor_options *supervisor, bool *has_run)
 {
 	struct measurement run = { 0 };
 	struct restorer remover;
 	enum run_status outcome;
 	int status;
 
-	if (!emulated_files_create(request->setup, request->runtime.emulated_files,
-				   sizeof(request->runtime.emulated_files), &remover, &run.error)) {
-		cli_error("%s", run.error.message);
-		return STATUS_OUR_FAILURE;
-	}
-	outcome = supervisor_run(request, &run);
-	emulated_files_remove(request->runtime.emulated_files, &remover);
+	if (!emulated_files_create(supervisor->setup, supervisor->runtime.emulated_files,
+				   sizeof(supervisor->runtime.emulated_files), &remover,
+				   &run.error))
+		return cli_fail(STATUS_OUR_FAILURE, "%s", run.error.message);
+	outcome = supervisor_run(supervisor, &run);
+	emulated_files_remove(supervisor->runtime.emulated_files, &remover);
 	*has_run = outcome == RUN_OK;
 	if (outcome != RUN_OK)
 		cli_error("%s", run.error.message);
@@ -74,18 +67,18 @@ int run_main(int argc, char **argv)
 {
 	struct cpu_options cpu = { .part = RUN_PART };
 	struct cpu_setup setup;
-	struct supervisor_options request = { .setup = &setup, .runtime.emulates_part = true };
+	struct supervisor_options supervisor = { .setup = &setup, .runtime.emulates_part = true };
 	struct sink *trace;
 	bool has_run = false;
 	int status;
 
-	request.argv = parse(&cpu, argc, argv, &status);
-	if (!request.argv)
+	supervisor.argv = parse(&cpu, argc, argv, &status);
+	if (!supervisor.argv)
 		return status;
-	if (!cpu_options_apply(&cpu, &setup, &request.isa))
+	if (!cpu_options_apply(&cpu, &setup, &supervisor.isa))
 		return STATUS_USAGE;
-	if (!cli_open_trace(&trace, cpu.trace, &request))
+	if (!cli_open_trace(&trace, cpu.trace, &supervisor))
 		return STATUS_OUR_FAILURE;
-	status = run_emulating(&request, &has_run);
+	status = run_emulating(&supervisor, &has_run);
 	return cli_close_sink(trace, cpu.trace, has_run) ? status : STATUS_OUR_FAILURE;
 }

@@ -5,7 +5,6 @@
 #include "cli/cli.h"
 #include "cli/perf_command.h"
 #include "events/names.h"
-#include "stat/hardware_run.h"
 #include "util/memory.h"
 
 #include <limits.h>
@@ -20,7 +19,8 @@
 	"task-clock,context-switches,cpu-migrations,page-faults," \
 	"cycles,instructions,branches,branch-misses"
 
-#define NOT_BY_CPU "pmukit counts the command that it runs, or with --hardware a sum of CPUs"
+#define HARDWARE_DEFAULT_EVENTS "cpu-clock,cycles,instructions,branches,branch-misses"
+#define NOT_BY_CPU		"pmukit counts the command that it runs, or with --hardware a sum of CPUs"
 
 static const char usage[] =
 	"usage: pmukit stat [OPTIONS] [--] COMMAND [ARGUMENTS]\n"
@@ -71,13 +71,13 @@ static bool parse(struct stat_job *job, int argc, char **argv, int *status)
 		  TO_NUMBER(settings->repeat, 0, MAX_REPEATS) },
 		{ "-I --interval-print MS", "give the counts of every MS milliseconds",
 		  TO_NUMBER(settings->interval_ms, 1, MAX_INTERVAL_MS) },
-		{ "--scale", .set = &settings->scale },
+		{ "--scale", .set = &job->run.counters.scale },
 		{ "--no-scale", "do not scale the counts of events that took turns",
-		  .clear = &settings->scale },
+		  .clear = &job->run.counters.scale },
 		{ "--no-merge", "give each box of an uncore event, not their sum",
 		  .set = &job->no_merge },
 		{ "--truth", "give the true totals of events that took turns",
-		  .set = &settings->truth, MODEL_ONLY(job->cpu) },
+		  .set = &job->run.counters.truth, MODEL_ONLY(job->cpu) },
 		REGION_OPTIONS(job->run.regions, job->cpu),
 
 		OPTION_HEADING("Real counters, as root (pmukit probe says whether this machine "
@@ -118,7 +118,7 @@ static bool parse(struct stat_job *job, int argc, char **argv, int *status)
 
 	job->packages = settings->repeat = 1;
 	job->log_fd = STDERR_FILENO;
-	settings->scale = settings->big_numbers = true;
+	job->run.counters.scale = settings->big_numbers = true;
 	settings->command = options_parse(&table, argc, argv, status);
 	if (job->output_path && strcmp(job->output_path, "-") == 0)
 		job->output_path = NULL;
@@ -178,6 +178,7 @@ static bool choose_cpu(struct stat_job *job, int *exit_status)
 	struct error error;
 	struct cpu_id id;
 
+	counters->describes_chip = cpu.part || cpu.smt || cpu.watchdog;
 	if (!job->hardware)
 		return cpu_options_apply(&cpu, &counters->setup, &job->run.supervisor.isa);
 	counters->hardware = hardware_new();
@@ -292,6 +293,7 @@ bool stat_job_prepare(struct stat_job *job, int argc, char **argv, int *status)
 	if (!options_agree(job) || !choose_cpu(job, status))
 		return false;
 	counters_begin(counters, &job->events);
+	counters->target.cache = &job->cpu.cache;
 	if (!take_events(job)) {
 		if (job->hardware && error_is_set(&counters->hardware->uncore.why_missing))
 			cli_error("uncore boxes are left out: %s",

@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* The dispatcher, each thread's loop: find or make a fragment, run it, and deal with why it left.
- */
+/* The dispatcher: each thread's loop that finds or makes a fragment, runs it, serves its exit. */
 #include "engine/instrument/attribution.h"
 #include "engine/instrument/counters.h"
 #include "engine/linux/syscall.h"
-#include "engine/thread.h"
+#include "engine/overhead.h"
 #include "engine/translate/path.h"
 
 /* How the thread came to its pc, so that this way can be linked. */
@@ -82,6 +81,7 @@ static struct fragment *acquire(struct thread *thread, const struct arrival *arr
 			return fragment;
 		thread->busy = false;
 	}
+	overhead_begin_at(thread, thread->registers.pc);
 	engine_lock();
 	fragment = find_or_translate(thread, step, arrival->indirect && !step, &fault);
 	if (fragment && arrival->exit && arrival->generation == cache.generation && !step)
@@ -100,7 +100,7 @@ static void unspill(struct thread *thread, unsigned int registers)
 			thread->counters->slots[__builtin_ctz(registers)];
 }
 
-/* A check faulted, so the code has gone: what the fetch will now report is the true fault. */
+/* A check of the program's code faulted, so the code is gone. Fetching it raises the true fault. */
 static void undo_check(struct thread *thread)
 {
 	const uint64_t low_status = 0xd5, overflow = 0x800;
@@ -141,16 +141,23 @@ static void leave_within(struct thread *thread, uint32_t offset, struct pending_
 
 static void serve_entry_check(struct thread *thread, struct fragment *fragment)
 {
+	overhead_begin_at(thread, fragment->pc);
 	counters_activate(thread, fragment);
 	CALL_HOOKS(thread->instrumentation, entry_check_failed, thread, fragment);
 	if (counters_arm(thread, fragment, false) && fragment->kind == FRAGMENT_BLOCK)
 		promote(thread, fragment);
 }
 
+static uint32_t enter(struct thread *thread, uint32_t offset)
+{
+	overhead_end(thread);
+	return engine_enter(thread, cache.base + offset);
+}
+
 static void run(struct thread *thread, const struct fragment *first, struct arrival *arrival,
 		struct pending_action *action)
 {
-	uint32_t code = engine_enter(thread, cache.base + first->entry), number;
+	uint32_t code = enter(thread, first->entry), number;
 
 	for (;;) {
 		struct fragment *fragment;
@@ -165,7 +172,7 @@ static void run(struct thread *thread, const struct fragment *first, struct arri
 		/* Linked code might never leave, so a thread that changes sets does so here. */
 		if (thread->wants_switch && fragment->kind != FRAGMENT_STEP)
 			break;
-		code = engine_enter(thread, cache.base + number);
+		code = enter(thread, number);
 	}
 	thread->flags_clobbered = false;
 	*arrival = (struct arrival){ .generation = cache.generation };
@@ -216,7 +223,7 @@ static void charge(struct thread *thread, uint64_t pc, const struct shape *shape
 	if (engine.options.attributes && thread_is_counting(thread))
 		attribute_one(thread, pc, shape, sign);
 	engine_unlock();
-	/* What has been reported cannot be taken back, so it stands for the next system call. */
+	/* The client may have heard of a postponed system call, so it will not hear of the next. */
 	if (sign > 0)
 		countdowns_add_emulated(thread, pc, shape, work);
 	else
@@ -232,6 +239,7 @@ static bool run_action(struct thread *thread, const struct pending_action *actio
 
 	switch (action->reason) {
 	case EXIT_SYSCALL:
+		overhead_end(thread);
 		atomic_store_explicit(&thread->in_call, true, memory_order_release);
 		outcome = syscall_handle(thread);
 		atomic_store_explicit(&thread->in_call, false, memory_order_relaxed);

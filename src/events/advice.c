@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Opens a copy of the list with one thing changed: a modifier, a flag, the part or the command. */
+/* Tries advice, by opening a copy of the list with another modifier, flag, part or command. */
 #include "events/advice.h"
 
 #include "util/memory.h"
@@ -52,11 +52,16 @@ bool events_open_on(const struct open_target *target, const struct event_list *e
 {
 	bool has_smt = part->facilities & PMUKIT_MODEL_HAS_SMT;
 	bool smt = target->setup->smt_chosen ? target->setup->smt : has_smt;
+	struct pmukit_simulator_options simulator = { .size = sizeof(simulator) };
 	struct variant *variant;
+	struct error ignored;
 
-	if (target->real || (smt && !has_smt))
+	pmukit_simulator_defaults(part, &simulator);
+	if (target->real || (smt && !has_smt) ||
+	    (target->cache && !cache_geometry_apply(target->cache, &simulator, &ignored)))
 		return false;
 	variant = variant_of(target, events->events, events->count);
+	variant->target.spare_pmus = false;
 	variant->setup.smt = smt;
 	snprintf(variant->setup.part, sizeof(variant->setup.part), "%s", part->name);
 	return variant_opens(variant, WHOLE_LIST);
@@ -127,21 +132,16 @@ static bool opens_to(const struct refused_list *asked, enum open_purpose purpose
 		variant_of(asked->target, &asked->events->events[asked->culprit], 1);
 
 	variant->target.purpose = purpose;
+	variant->target.spare_pmus = false;
 	variant->target.sampling = (struct sampling){ .frequency = DEFAULT_FREQUENCY };
 	return variant_opens(variant, 0);
 }
 
-static void advise(struct error *text, const char *advice)
-{
-	error_set(text, "%s; %s", text->message, advice);
-}
-
 static void advise_leaving_out(struct error *text, unsigned int modifiers)
 {
-	advise(text, modifiers & (modifiers - 1) ? "leave out the modifiers "
-						 : "leave out the modifier ");
+	error_append(text, "; leave out the modifier%s ", modifiers & (modifiers - 1) ? "s" : "");
 	for (; modifiers; modifiers &= modifiers - 1)
-		error_set(text, "%s%c", text->message, MODIFIER_LETTERS[__builtin_ctz(modifiers)]);
+		error_append(text, "%c", MODIFIER_LETTERS[__builtin_ctz(modifiers)]);
 }
 
 /* Whether another part is worth trying. It would read a bad raw encoding as some other event. */
@@ -170,18 +170,18 @@ const char *refusal_explain(const struct open_target *target, const struct event
 	if (refusal->modifiers && opens_with_modifiers(&asked, 0, refusal->modifiers))
 		advise_leaving_out(text, refusal->modifiers);
 	if (refusal->rival && opens_with_modifiers(&asked, MODIFIER_WEAK, 0))
-		advise(text, "end it with :W to split it");
+		error_append(text, "; end it with :W to split it");
 	if (refusal->rival && target->setup->smt && opens_without_smt(&asked))
-		advise(text, "it fits with --smt off");
+		error_append(text, "; it fits with --smt off");
 	if (refusal->cause == REFUSAL_IBS_COUNT && opens_to(&asked, OPEN_TO_SAMPLE))
-		advise(text, "use pmukit record");
+		error_append(text, "; use pmukit record");
 	if (refusal->cause == REFUSAL_UNCORE_SAMPLE && opens_to(&asked, OPEN_TO_COUNT))
-		advise(text, "use pmukit stat");
+		error_append(text, "; use pmukit stat");
 	/* `stat` goes on without the event, so a search of all parts would delay its start. */
 	part = target->purpose == OPEN_TO_SAMPLE && depends_on_part(refusal)
 		       ? better_part(target, events)
 		       : NULL;
 	if (part)
-		error_set(text, "%s; --cpu %s can", text->message, part->name);
+		error_append(text, "; --cpu %s can", part->name);
 	return text->message;
 }

@@ -9,15 +9,15 @@
 #include <errno.h>
 #include <string.h>
 
-static const char *const facility_names[][2] = {
-	{ "pebs", "PEBS" }, { "lbr", "LBR" }, { "topdown", "topdown" },
-	{ "brs", "BRS" },   { "ibs", "IBS" },
-};
-
-static const uint64_t facility_bits[ARRAY_SIZE(facility_names)] = {
-	PMUKIT_HAS_PEBS,    PMUKIT_HAS_LEGACY_LBR | PMUKIT_HAS_ARCH_LBR | PMUKIT_HAS_LBR_V2,
-	PMUKIT_HAS_TOPDOWN, PMUKIT_HAS_BRS,
-	PMUKIT_HAS_IBS,
+static const struct {
+	uint64_t bits;
+	const char *names[2]; /* in JSON, and for people */
+} facilities[] = {
+	{ PMUKIT_HAS_PEBS, { "pebs", "PEBS" } },
+	{ PMUKIT_HAS_LEGACY_LBR | PMUKIT_HAS_ARCH_LBR | PMUKIT_HAS_LBR_V2, { "lbr", "LBR" } },
+	{ PMUKIT_HAS_TOPDOWN, { "topdown", "topdown" } },
+	{ PMUKIT_HAS_BRS, { "brs", "BRS" } },
+	{ PMUKIT_HAS_IBS, { "ibs", "IBS" } },
 };
 
 static struct core_type *type_of(struct findings *findings, const struct polled_cpu *cpu)
@@ -81,15 +81,6 @@ static const char *perf_text(int error)
 	return strerror(error);
 }
 
-static const char *counter_name(unsigned int counter, char name[16])
-{
-	bool fixed = counter >= PMUKIT_COUNTER_FIXED(0);
-
-	snprintf(name, 16, "%s %u", fixed ? "fixed" : "general",
-		 counter - (fixed ? PMUKIT_COUNTER_FIXED(0) : 0));
-	return name;
-}
-
 /* Return: how many boxes from @first on are of its type. */
 static uint32_t boxes_alike(const struct polled_uncore *uncore, uint32_t first)
 {
@@ -104,20 +95,22 @@ static json_t *facilities_of(const struct core_type *type, bool for_people)
 {
 	json_t *names = json_array();
 
-	for (size_t i = 0; i < ARRAY_SIZE(facility_bits); i++)
-		if (type->probe.pmu.features & facility_bits[i])
-			json_array_append_new(names, json_text(facility_names[i][for_people]));
+	for (size_t i = 0; i < ARRAY_SIZE(facilities); i++)
+		if (type->probe.pmu.features & facilities[i].bits)
+			json_array_append_new(names, json_text(facilities[i].names[for_people]));
 	return names;
 }
 
 static json_t *busy_counters_of(const struct core_type *type)
 {
 	json_t *names = json_array();
-	char name[16];
+	const int fixed = PMUKIT_COUNTER_FIXED(0);
 
-	for (unsigned int counter = 0; counter < 64; counter++)
+	for (int counter = 0; counter < 64; counter++)
 		if (type->busy >> counter & 1)
-			json_array_append_new(names, json_text(counter_name(counter, name)));
+			json_array_append_new(
+				names, counter < fixed ? json_sprintf("general %d", counter)
+						       : json_sprintf("fixed %d", counter - fixed));
 	return names;
 }
 
@@ -133,9 +126,7 @@ static void print_names(FILE *file, const char *label, json_t *names)
 
 static void print_line(FILE *file, const char *label, const char *text)
 {
-	fprintf(file, "%-13s", label);
-	print_plain(file, text);
-	fputc('\n', file);
+	printf_plain(file, "%-13s%s\n", label, text);
 }
 
 static void print_type_text(FILE *file, const struct findings *findings,
@@ -183,9 +174,8 @@ void findings_print_text(FILE *file, const struct findings *findings)
 	const struct pmukit_model_part *part = part_of(&probe->id);
 	char text[256];
 
-	snprintf(text, sizeof(text), "%s%s%s", probe->name, probe->name[0] ? ", " : "",
-		 cpu_id_text(&probe->id, (char[CPU_ID_TEXT_SIZE]){ 0 }));
-	print_line(file, "Processor", text);
+	printf_plain(file, "%-13s%s%s%s\n", "Processor", probe->name, probe->name[0] ? ", " : "",
+		     cpu_id_text(&probe->id, text));
 	fprintf(file, "%-13s%s, in %u package%s\n", "CPUs",
 		cpu_list_text(&topology->online, text, sizeof(text)), topology->nr_packages,
 		topology->nr_packages == 1 ? "" : "s");
@@ -202,10 +192,9 @@ void findings_print_text(FILE *file, const struct findings *findings)
 
 	fprintf(file, "\npmukit stat --hardware %s\n",
 		probe->nr_obstacles ? "cannot run here:" : "can run here.");
-	for (size_t i = 0; i < probe->nr_obstacles; i++) {
-		fputs("  ", file);
-		print_line(file, probe->obstacles[i].kind, probe->obstacles[i].text);
-	}
+	for (size_t i = 0; i < probe->nr_obstacles; i++)
+		printf_plain(file, "  %-13s%s\n", probe->obstacles[i].kind,
+			     probe->obstacles[i].text);
 	if (probe->nr_obstacles)
 		fputs("pmukit stat without --hardware needs none of that.\n", file);
 }

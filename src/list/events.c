@@ -7,6 +7,7 @@
 #include "events/names.h"
 #include "events/term_table.h"
 #include "util/memory.h"
+#include "vpmu/part_driver.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -90,8 +91,8 @@ static void add_encoding(json_t *entry, const struct listing *listing, const str
 	json_put(entry, "config1", json_sprintf("0x%" PRIx64, event->config1));
 	if (listing->part && !event_is_uncore(event))
 		json_put(entry, "counters",
-			 counter_names(event_counters(listing->machine.part, listing->machine.smt,
-						      event)));
+			 counter_names(part_counters(listing->machine.part, listing->machine.smt,
+						     event->code.config, event->config1)));
 	if (listed)
 		json_put(entry, "listed_counters", counter_names(listed));
 }
@@ -151,11 +152,6 @@ static void collect(void *context, const char *name, const char *description,
 	add_entry(gathered, kind, name, entry);
 }
 
-static int by_text(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* perf's own names keep their order, and the vendors' are sorted. */
 static void append_kind(json_t *events, json_t *by_name, bool sorted)
 {
@@ -165,7 +161,7 @@ static void append_kind(json_t *events, json_t *by_name, bool sorted)
 	for (void *at = json_object_iter(by_name); at; at = json_object_iter_next(by_name, at))
 		*APPEND(keys, count) = json_object_iter_key(at);
 	if (sorted)
-		memory_sort(keys, count, sizeof(*keys), by_text);
+		memory_sort(keys, count, sizeof(*keys), order_by_text);
 	for (size_t i = 0; i < count; i++)
 		json_array_append(events, json_object_get(by_name, keys[i]));
 	free(keys);

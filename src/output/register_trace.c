@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * The lines of --trace, with the names of registers and fields. No two vendors' addresses overlap.
- */
+/* The lines of --trace, with registers and fields by name. The vendors' addresses never overlap. */
 #include "output/register_trace.h"
 
 #include "base/array.h"
+#include "util/number.h"
 
 #include <inttypes.h>
 
@@ -225,17 +224,6 @@ static const struct {
 	[PMUKIT_ACCESS_READ_PMC] = { "rdpmc", counter_indexes, ARRAY_SIZE(counter_indexes) },
 };
 
-/* The bits of @value that @mask selects, moved together. */
-static uint64_t gather(uint64_t value, uint64_t mask)
-{
-	uint64_t bits = 0;
-
-	for (uint64_t next = 1; mask; mask &= mask - 1, next <<= 1)
-		if (value & mask & -mask)
-			bits |= next;
-	return bits;
-}
-
 static void print_fields(FILE *file, const struct register_field *field, uint64_t value)
 {
 	for (; field && field->name; field++) {
@@ -243,7 +231,7 @@ static void print_fields(FILE *file, const struct register_field *field, uint64_
 			continue;
 		fprintf(file, " %s", field->name);
 		if (field->mask & (field->mask - 1))
-			fprintf(file, "=%#" PRIx64, gather(value, field->mask));
+			fprintf(file, "=%#" PRIx64, number_gather(value, field->mask));
 	}
 }
 
@@ -264,15 +252,26 @@ static void print_register(FILE *file, const struct register_bank *banks, size_t
 	fputs("UNKNOWN", file);
 }
 
-void register_trace_print(FILE *file, unsigned int cpu, const struct pmukit_access *access)
+static void print_access(FILE *file, const char *owner, unsigned int number,
+			 const struct pmukit_access *access)
 {
 	/* The access comes through shared memory, which a wild program can write to. */
 	if (access->kind >= ARRAY_SIZE(kinds))
 		return;
-	fprintf(file, "cpu%u %s 0x%" PRIx32 " 0x%" PRIx64 " ", cpu, kinds[access->kind].verb,
-		access->address, access->value);
+	fprintf(file, "%s%u %s 0x%" PRIx32 " 0x%" PRIx64 " ", owner, number,
+		kinds[access->kind].verb, access->address, access->value);
 	print_register(file, kinds[access->kind].banks, kinds[access->kind].nr_banks, access);
 	fputc('\n', file);
+}
+
+void register_trace_print(FILE *file, unsigned int cpu, const struct pmukit_access *access)
+{
+	print_access(file, "cpu", cpu, access);
+}
+
+void register_trace_print_spare(FILE *file, unsigned int pmu, const struct pmukit_access *access)
+{
+	print_access(file, "spare", pmu, access);
 }
 
 void register_trace_print_uncore(FILE *file, const struct pmukit_uncore_access *access)
@@ -288,7 +287,7 @@ void register_trace_print_uncore(FILE *file, const struct pmukit_uncore_access *
 		access->write ? "wr" : "rd", spaces[access->space], address, access->value);
 	if (access->space == PMUKIT_UNCORE_MODEL_PCI)
 		fprintf(file, " %02" PRIx64 ":%02" PRIx64 ".%" PRIx64 "+0x%" PRIx64,
-			gather(address, BITS(27, 20)), gather(address, BITS(19, 15)),
-			gather(address, BITS(14, 12)), gather(address, BITS(11, 0)));
+			number_gather(address, BITS(27, 20)), number_gather(address, BITS(19, 15)),
+			number_gather(address, BITS(14, 12)), number_gather(address, BITS(11, 0)));
 	fputc('\n', file);
 }

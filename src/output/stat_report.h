@@ -39,6 +39,7 @@ struct stat_row {
 	struct stat_metric metric;
 	bool is_metric; /* of -M: @event is its name, and it has no times */
 	bool includes_overhead;
+	bool excludes_overhead; /* it is the kernel's count, less the translator's share */
 	bool has_rotation_error;
 	double rotation_error; /* of the scaled count against the true one, in percent */
 };
@@ -72,6 +73,15 @@ struct stat_report {
 	struct stat_warning warnings[STAT_WARNINGS];
 	size_t nr_warnings;
 };
+
+static inline struct stat_row row_without_value(struct stat_row row, enum row_state state,
+						const char *reason)
+{
+	row.state = state;
+	row.grade = state == ROW_NOT_COUNTED ? "not counted" : "not supported";
+	row.reason = reason;
+	return row;
+}
 
 /* Numbers follow @numbers, or with 0 the C locale. */
 void stat_print_text(FILE *file, const struct stat_report *report, locale_t numbers);

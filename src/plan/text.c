@@ -2,7 +2,7 @@
 /* The report for people: events and causes, the rotation, and remedies or packed groups. */
 #include "plan/report.h"
 
-#include "plan/reasons.h"
+#include "base/minmax.h"
 #include "util/escape.h"
 
 #include <string.h>
@@ -10,11 +10,6 @@
 #define LINE_WIDTH  96
 #define WIDEST_NAME 56
 #define LETTERS	    26
-
-static const char *plural(size_t count)
-{
-	return count == 1 ? "" : "s";
-}
 
 static void print_machine(FILE *file, const struct question *question)
 {
@@ -47,17 +42,6 @@ static const char *cause_label(size_t cause, struct pool *pool)
 			   (int)('a' + cause % LETTERS));
 }
 
-static const char *label_for(struct words *causes, const char *reason, struct pool *pool)
-{
-	size_t cause = 0;
-
-	while (cause < causes->count && strcmp(causes->list[cause], reason) != 0)
-		cause++;
-	if (cause == causes->count)
-		words_add(causes, reason, pool);
-	return cause_label(cause, pool);
-}
-
 static const char *share_text(const struct outcome *outcome, struct pool *pool)
 {
 	if (outcome->state == STATE_COUNTED)
@@ -67,9 +51,7 @@ static const char *share_text(const struct outcome *outcome, struct pool *pool)
 
 static int widened(int width, const char *text)
 {
-	size_t length = strlen(text);
-
-	return length <= WIDEST_NAME && (int)length > width ? (int)length : width;
+	return strlen(text) <= WIDEST_NAME ? MAX(width, (int)strlen(text)) : width;
 }
 
 static void print_events(FILE *file, const struct plan_report *report)
@@ -88,13 +70,14 @@ static void print_events(FILE *file, const struct plan_report *report)
 	for (size_t i = 0; i < request->count; i++) {
 		const char *counters = plan_report_counters(report, request->evsels[i].constraints);
 
-		fprintf(file, "%4zu ", i + 1);
-		print_plain(file,
-			    pool_printf(report->pool, "%-*s", name_width, row_name(report, i)));
-		fprintf(file, "  %-8s  %*s  %6.2f%%", *counters ? counters : "-", share_width,
-			share_text(&outcomes[i], report->pool), outcomes[i].best_percent);
+		printf_plain(file, "%4zu %-*s  %-8s  %*s  %6.2f%%", i + 1, name_width,
+			     row_name(report, i), *counters ? counters : "-", share_width,
+			     share_text(&outcomes[i], report->pool), outcomes[i].best_percent);
 		if (*outcomes[i].reason)
-			fprintf(file, "  %s", label_for(&causes, outcomes[i].reason, report->pool));
+			fprintf(file, "  %s",
+				cause_label(
+					words_add_once(&causes, outcomes[i].reason, report->pool),
+					report->pool));
 		fputc('\n', file);
 	}
 	for (size_t i = 0; i < causes.count; i++) {
@@ -181,14 +164,6 @@ static const char *score_text(const struct score *score, struct pool *pool)
 			   score->mean);
 }
 
-/* On one line however long, so that it can be copied. */
-static void print_command(FILE *file, const char *indent, const char *command)
-{
-	fputs(indent, file);
-	print_plain(file, command);
-	fputc('\n', file);
-}
-
 static void print_remedies(FILE *file, const struct plan_report *report)
 {
 	const struct remedies *remedies = &report->remedies;
@@ -206,8 +181,9 @@ static void print_remedies(FILE *file, const struct plan_report *report)
 
 		fprintf(file, "\n  %s (%s)\n", remedy->advice,
 			score_text(&remedy->score, report->pool));
-		for (size_t j = 0; j < remedy->nr_lists; j++)
-			print_command(file, "    ", plan_report_command(report, remedy->lists[j]));
+		for (size_t j = 0; j < remedy->lists.count; j++)
+			printf_plain(file, "    %s\n",
+				     plan_report_command(report, remedy->lists.list[j]));
 	}
 }
 
@@ -228,7 +204,7 @@ static void print_names(FILE *file, const char *heading, const struct words *nam
 	if (names->count)
 		fprintf(file, "\n%s:\n", heading);
 	for (size_t i = 0; i < names->count; i++)
-		print_command(file, "  ", names->list[i]);
+		printf_plain(file, "  %s\n", names->list[i]);
 }
 
 static void print_group(FILE *file, const struct plan_report *report, size_t first)
@@ -254,7 +230,7 @@ static void print_packing(FILE *file, const struct plan_report *report)
 	size_t number = 0;
 
 	fprintf(file, "\nPacked into %zu group%s; the lower bound is %zu.\n", packing->nr_groups,
-		plural(packing->nr_groups), packing->lower_bound);
+		packing->nr_groups == 1 ? "" : "s", packing->lower_bound);
 	if (packing->nr_groups)
 		fputs("\n   #    Linux  Events\n", file);
 	for (size_t first = packing->first_packed, end; first < packing->end_packed; first = end) {
@@ -265,8 +241,11 @@ static void print_packing(FILE *file, const struct plan_report *report)
 	print_names(file, "Split, since no group has room for all their events", &report->split);
 	print_names(file, "Left out, since they run in no group; without --pack, plan says why",
 		    &report->left_out);
-	if (report->command)
-		print_command(file, "\n", report->command);
+	/* On one line however long, so that it can be copied. */
+	if (report->command) {
+		fputc('\n', file);
+		printf_plain(file, "%s\n", report->command);
+	}
 }
 
 void plan_print_text(FILE *file, const struct plan_report *report)

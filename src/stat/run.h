@@ -23,7 +23,8 @@ struct stat_run {
 	bool complete; /* the last report has been printed */
 	struct error error;
 	struct reporter reporter;
-	struct modelled_uncore *uncore; /* of this run, if an event needs it */
+	struct modelled_uncore *uncores[UNCORE_SETUP_EVENTS]; /* as many as this run needs */
+	size_t nr_uncores;
 	struct pool uncore_memory;
 };
 
@@ -32,5 +33,11 @@ struct stat_run {
  * Unless the job is complete, its error says why.
  */
 int stat_run_all(struct stat_run *job);
+
+/*
+ * hardware_run.c: as supervisor_run(), but the command runs natively. Without one, it counts until
+ * a signal comes or the output fails. The uncore's counts and the warnings go to the reporter.
+ */
+enum run_status hardware_measure(struct stat_run *job, struct measurement *result);
 
 #endif

@@ -4,8 +4,8 @@
 
 #include "util/memory.h"
 
+#include <ctype.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -78,9 +78,9 @@ uint32_t names_format(struct names *names, const char *format, ...)
 	char *text;
 
 	va_start(arguments, format);
-	name = names_add(names,
-			 memory_checked(vasprintf(&text, format, arguments) < 0 ? NULL : text));
+	text = memory_vformat(format, arguments);
 	va_end(arguments);
+	name = names_add(names, text);
 	free(text);
 	return name;
 }
@@ -97,4 +97,11 @@ void names_free(struct names *names)
 	free(names->list);
 	free(names->slots);
 	*names = (struct names){ 0 };
+}
+
+char *name_trim(char *text)
+{
+	for (char *end = strchr(text, '\0'); end > text && isspace((unsigned char)end[-1]);)
+		*--end = '\0';
+	return text + strspn(text, " \t");
 }

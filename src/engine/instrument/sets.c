@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Instrument sets: makes each one's table of hooks, and moves threads from one set to another. */
-#include "engine/thread.h"
+#include "engine/overhead.h"
 #include "engine/translate/path.h"
 
 #include <string.h>
@@ -51,7 +51,7 @@ const struct instrumentation *instrumentation_for(const struct instrument_set *s
 		.inlines_calls = true,
 	};
 	for (size_t i = 0; i < INSTRUMENTS; i++)
-		if (instruments[i]->join(made))
+		if (!instruments[i]->join || instruments[i]->join(made))
 			add_hooks(made->hooks, instruments[i]);
 	cache_add_set();
 	return made;
@@ -59,6 +59,7 @@ const struct instrumentation *instrumentation_for(const struct instrument_set *s
 
 void thread_switch_set(struct thread *thread)
 {
+	overhead_begin(thread);
 	countdowns_report(thread);
 	engine_lock();
 	references_settle(thread);
