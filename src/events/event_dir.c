@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #define LONGEST_PATTERN 200
+#define MAP_LIMIT_MIB	1
 
 enum {
 	MODEL,
@@ -61,7 +62,7 @@ static bool exists(const char *path)
 }
 
 /* Return: the text to free(), with a zero after it; or NULL. */
-static char *load(struct dir_search *search, const char *path, size_t *size)
+static char *load(struct dir_search *search, const char *path, int limit_mib, size_t *size)
 {
 	struct stat file;
 	char *text;
@@ -71,8 +72,8 @@ static char *load(struct dir_search *search, const char *path, size_t *size)
 		cannot_read(search, path);
 	} else if (!S_ISREG(file.st_mode)) {
 		error_set(search->error, "%s is not a regular file", path);
-	} else if (file.st_size > EVENT_FILE_LIMIT_MIB << 20) {
-		error_set(search->error, "%s is larger than %d MiB", path, EVENT_FILE_LIMIT_MIB);
+	} else if (file.st_size > limit_mib << 20) {
+		error_set(search->error, "%s is larger than %d MiB", path, limit_mib);
 	} else {
 		text = memory_zeroed((size_t)file.st_size + 1, 1);
 		length = text_read_file(path, text, (size_t)file.st_size + 1);
@@ -89,7 +90,7 @@ static char *load(struct dir_search *search, const char *path, size_t *size)
 static bool read_file(struct dir_search *search, const char *path)
 {
 	size_t size;
-	char *text = load(search, path, &size);
+	char *text = load(search, path, EVENT_FILE_LIMIT_MIB, &size);
 	bool sound = text && event_file_parse(search->table, path, text, size, search->id->e_core,
 					      search->error);
 
@@ -249,7 +250,7 @@ bool event_dir_read(struct event_table *table, const char *directory, const stru
 		snprintf(base, sizeof(base), "%s%s", directory, subdirectories[i]);
 		if (!exists(join(map, base, "mapfile.csv")))
 			continue;
-		text = load(&search, map, &size);
+		text = load(&search, map, MAP_LIMIT_MIB, &size);
 		sound = text && follow_map(&search, base, map, text);
 		free(text);
 		return sound;

@@ -74,6 +74,17 @@ static const char *text_of(struct file_reader *reader, const char *key)
 	return text ? text + strspn(text, SPACES) : "";
 }
 
+static const char *trimmed_text_of(struct file_reader *reader, const char *key)
+{
+	const char *text = text_of(reader, key);
+	size_t length = strlen(text);
+
+	while (length && isspace((unsigned char)text[length - 1]))
+		length--;
+	return text[length] ? pool_printf(&reader->table->strings, "%.*s", (int)length, text)
+			    : text;
+}
+
 static bool means_nothing(const char *text)
 {
 	return !*text || strcasecmp(text, "null") == 0 || strcasecmp(text, "na") == 0;
@@ -226,9 +237,9 @@ static void encode_for_uncore(struct file_reader *reader, const char *unit,
 
 static const char *description_of(struct file_reader *reader)
 {
-	const char *brief = text_of(reader, "BriefDescription");
+	const char *brief = trimmed_text_of(reader, "BriefDescription");
 
-	return *brief ? brief : text_of(reader, "PublicDescription");
+	return *brief ? brief : trimmed_text_of(reader, "PublicDescription");
 }
 
 static bool read_event(struct file_reader *reader, const char *unit)
@@ -315,25 +326,14 @@ static bool read_metric(struct file_reader *reader)
 	return event_table_add_metric(reader->table, metric);
 }
 
-static const char *name_of(struct file_reader *reader, const char *key)
-{
-	const char *name = text_of(reader, key);
-	size_t length = strlen(name);
-
-	while (length && isspace((unsigned char)name[length - 1]))
-		length--;
-	return name[length] ? pool_printf(&reader->table->strings, "%.*s", (int)length, name)
-			    : name;
-}
-
 /* An entry with neither name nor encoding describes something else, such as a unit's counters. */
 static void read_entry(struct file_reader *reader)
 {
 	const char *event, *metric, *unit;
 
 	reader->name = "this entry";
-	event = name_of(reader, "EventName");
-	metric = name_of(reader, "MetricName");
+	event = trimmed_text_of(reader, "EventName");
+	metric = trimmed_text_of(reader, "MetricName");
 	unit = text_of(reader, "Unit");
 	if (!*event && !*metric &&
 	    (json_object_get(reader->entry, "EventCode") || *text_of(reader, "MetricExpr") ||
@@ -359,6 +359,51 @@ static void read_entries(struct file_reader *reader, const json_t *array)
 	}
 }
 
+/* Each costs jansson up to 250 bytes, however short its text. Return: at least their number. */
+static size_t count_values(struct file_reader reader)
+{
+	size_t count = 1;
+
+	while (reader.cursor < reader.end) {
+		char c = *reader.cursor++;
+
+		if (c == '"')
+			pass_string(&reader);
+		count += c == ',' || c == '[' || c == '{';
+	}
+	return count;
+}
+
+static bool fits(struct file_reader *reader, struct error *error)
+{
+	struct event_table *table = reader->table;
+	const char *others = table->bytes_read ? ", with the files before it," : "";
+
+	table->bytes_read += (size_t)(reader->end - reader->cursor);
+	if (table->bytes_read > (size_t)EVENT_FILE_LIMIT_MIB << 20)
+		return error_set(error, "%s%s is larger than %d MiB", reader->path, others,
+				 EVENT_FILE_LIMIT_MIB);
+	table->values_read += count_values(*reader);
+	return table->values_read <= EVENT_FILE_VALUES ||
+	       error_set(error, "%s%s has more than %d JSON values, which is the limit",
+			 reader->path, others, EVENT_FILE_VALUES);
+}
+
+static const char *verdict_on(const json_error_t *syntax)
+{
+	switch (json_error_code(syntax)) {
+	case json_error_stack_overflow:
+		return "nested more than 2048 deep";
+	case json_error_numeric_overflow:
+		return "a number is out of range";
+	case json_error_null_character:
+	case json_error_null_byte_in_key:
+		return "a string has a zero byte";
+	default:
+		return "not JSON in UTF-8";
+	}
+}
+
 bool event_file_parse(struct event_table *table, const char *path, const char *text, size_t size,
 		      bool e_core, struct error *error)
 {
@@ -370,11 +415,14 @@ bool event_file_parse(struct event_table *table, const char *path, const char *t
 				      .end = text + size,
 				      .line = 1 };
 	json_error_t syntax;
-	json_t *root = json_loadb(text + mark, size - mark, 0, &syntax);
+	json_t *root;
 
+	if (!fits(&reader, error))
+		return false;
+	root = json_loadb(text + mark, size - mark, 0, &syntax);
 	if (!root)
-		return error_set(error, "%s:%d: not JSON in UTF-8: %s", path,
-				 syntax.line > 0 ? syntax.line : 1, syntax.text);
+		return error_set(error, "%s:%d: %s: %s", path, syntax.line > 0 ? syntax.line : 1,
+				 verdict_on(&syntax), syntax.text);
 	if (!table->files)
 		table->files = json_array();
 	json_array_append_new(table->files, root);

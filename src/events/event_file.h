@@ -7,7 +7,9 @@
 #include "events/parts.h"
 #include "util/error.h"
 
+/* These hold for all the files of one table together. */
 #define EVENT_FILE_LIMIT_MIB 32
+#define EVENT_FILE_VALUES    1000000
 
 /* Adds @text, the file at @path, to @table. Of a hybrid it takes one kind of core's entries. */
 bool event_file_parse(struct event_table *table, const char *path, const char *text, size_t size,

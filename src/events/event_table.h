@@ -54,6 +54,7 @@ struct event_table {
 	/* What the entries point into. */
 	json_t *files;
 	struct pool strings;
+	size_t bytes_read, values_read; /* of the files */
 };
 
 /* These copy the entry but not its strings. Return: false at the limit. */

@@ -125,6 +125,8 @@ static bool take_events(struct cachegrind_parser *parser, char *list)
 	struct results *results = parser->results;
 	char *rest;
 
+	if (strstr(list, NO_BREAK_SPACE))
+		return reader_refuse_line(parser->reader, "not a list of events");
 	for (char *word = strtok_r(list, SPACES, &rest); word;
 	     word = strtok_r(NULL, SPACES, &rest)) {
 		if (results->nr_events == RESULTS_EVENTS)
@@ -330,7 +332,7 @@ static bool parse(struct cachegrind_parser *parser)
 	if (parser->has_complete_line && !parser->complete)
 		return reader_refuse_incomplete(reader);
 	while (reader_next(reader))
-		if (!take_line(parser, reader->line))
+		if (!take_line(parser, reader->line) || !reader_has_room(reader, &parser->numbered))
 			return false;
 	return parser->ended || reader_refuse(reader, "it is truncated: it has no final '%s' line",
 					      parser->callgrind ? "totals:" : "summary:");

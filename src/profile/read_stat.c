@@ -269,13 +269,46 @@ static bool take_row(struct stat_parser *parser, const json_t *object)
 	return take_count(parser, object);
 }
 
+/* perf prints a metric that divides by zero as nan or inf. Each becomes [], which is no count. */
+static void blank_non_numbers(char *line)
+{
+	bool in_string = false;
+
+	for (char *at = line; *at; at++) {
+		size_t sign = *at == '-', length;
+
+		if (*at == '\\' && at[1])
+			at++;
+		else
+			in_string ^= *at == '"';
+		if (in_string || (strncasecmp(at + sign, "nan", 3) != 0 &&
+				  strncasecmp(at + sign, "inf", 3) != 0))
+			continue;
+		length = strcspn(at, ",} ");
+		memset(at, ' ', length);
+		at[0] = '[';
+		at[1] = ']';
+	}
+}
+
 static bool take_line(struct stat_parser *parser)
 {
-	json_t *object = json_loads(parser->reader->line, JSON_DECODE_INT_AS_REAL, NULL);
-	bool good = json_is_object(object)
-			    ? take_row(parser, object)
-			    : reader_refuse_line(parser->reader, "not one whole JSON object");
+	char problem[JSON_ERROR_TEXT_LENGTH + 64];
+	json_error_t syntax;
+	json_t *object = json_loads(parser->reader->line, JSON_DECODE_INT_AS_REAL, &syntax);
+	bool good;
 
+	if (!object) {
+		blank_non_numbers(parser->reader->line);
+		object = json_loads(parser->reader->line, JSON_DECODE_INT_AS_REAL, &syntax);
+	}
+	if (json_is_object(object)) {
+		good = take_row(parser, object) && reader_has_room(parser->reader, &parser->seen);
+	} else {
+		snprintf(problem, sizeof(problem), "not one whole JSON object (%s)",
+			 object ? "an array" : syntax.text);
+		good = reader_refuse_line(parser->reader, problem);
+	}
 	json_decref(object);
 	return good;
 }

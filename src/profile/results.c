@@ -12,9 +12,32 @@
 
 bool reader_refuse_line(struct results_reader *reader, const char *problem)
 {
+	const char *cause = reader->line_is_whole ? "" : "; the file seems to be truncated";
+
+	if (strstr(reader->line, "\033["))
+		cause = "; it has a terminal's colour codes";
+	else if (strstr(reader->line, NO_BREAK_SPACE))
+		cause = "; it has a no-break space, as text from a web page does";
 	return reader_refuse(reader, "line %zu: %s: '%.60s'%s", reader->line_number, problem,
-			     reader->line,
-			     reader->line_is_whole ? "" : "; the file seems to be truncated");
+			     reader->line, cause);
+}
+
+bool reader_has_room(struct results_reader *reader, const struct count_table *table)
+{
+	const struct names *names = reader->results->names;
+
+	if (names->count - reader->names_before > RESULTS_NAMES || table->nr_rows > RESULTS_NAMES)
+		return reader_refuse(reader,
+				     "it has more than %d names or rows, which is the limit",
+				     RESULTS_NAMES);
+	if (names->bytes - reader->name_bytes_before > (size_t)RESULTS_NAMES_MIB << 20)
+		return reader_refuse(reader, "its names take more than %d MiB, which is the limit",
+				     RESULTS_NAMES_MIB);
+	return table->nr_rows * table->width <= RESULTS_COUNTS ||
+	       reader_refuse(
+		       reader,
+		       "it has more than %d counts (functions times events), which is the limit",
+		       RESULTS_COUNTS);
 }
 
 bool reader_refuse_incomplete(struct results_reader *reader)
@@ -78,7 +101,8 @@ bool reader_next(struct results_reader *reader)
 {
 	size_t length;
 
-	while (!error_is_set(&reader->results->error) && read_line(reader, &length)) {
+	while (!error_is_set(&reader->results->error) &&
+	       reader_has_room(reader, &reader->results->functions) && read_line(reader, &length)) {
 		char *line = reader->buffer;
 
 		while (length && isspace((unsigned char)line[length - 1]))
@@ -104,6 +128,9 @@ static bool read_any(struct results_reader *reader)
 		return reader_refuse(reader, "it holds no counts: it is empty or truncated");
 	if (*reader->line == '{')
 		return read_stat(reader, headers);
+	if (*reader->line == '[')
+		return reader_refuse(reader,
+				     "it is a JSON array, and stat -j writes one object a line");
 	if (headers)
 		return reader_refuse(reader, "it is stat's text or CSV; write it with stat -j");
 	return read_cachegrind(reader);
@@ -111,7 +138,12 @@ static bool read_any(struct results_reader *reader)
 
 bool results_read(struct results *results, FILE *file, struct names *names)
 {
-	struct results_reader reader = { .results = results, .file = file };
+	struct results_reader reader = {
+		.results = results,
+		.file = file,
+		.names_before = names->count,
+		.name_bytes_before = names->bytes,
+	};
 	bool good;
 
 	*results = (struct results){ .names = names };

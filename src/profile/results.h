@@ -13,6 +13,11 @@
 #define RESULTS_EVENTS	  256
 #define RESULTS_LINE_SIZE (1 << 20)
 
+/* These bound the memory that a file takes. */
+#define RESULTS_NAMES	  2000000 /* and as many functions, or rows of an interval */
+#define RESULTS_NAMES_MIB 256
+#define RESULTS_COUNTS	  8000000 /* functions times events */
+
 enum results_kind {
 	RESULTS_PROFILE,
 	RESULTS_STAT

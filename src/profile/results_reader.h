@@ -11,7 +11,8 @@ struct results_reader {
 	char *buffer;
 	char *line; /* without the space around it; NULL once reader_next() has failed */
 	size_t line_number;
-	bool line_is_whole; /* it ended with a line break */
+	size_t names_before, name_bytes_before; /* of the other file */
+	bool line_is_whole;			/* it ended with a line break */
 };
 
 /* Moves to the next line that is not blank. Return: false if there is none. */
@@ -20,6 +21,9 @@ bool reader_next(struct results_reader *reader);
 /* These fail the reading, and the first reason stands. The second names the line. Return: false. */
 #define reader_refuse(reader, ...) error_set_first(&(reader)->results->error, __VA_ARGS__)
 bool reader_refuse_line(struct results_reader *reader, const char *problem);
+
+/* Return: false, with a reason, if the file has made @table or the names too large. */
+bool reader_has_room(struct results_reader *reader, const struct count_table *table);
 
 /* Gives the file's first warning as the reason. */
 bool reader_refuse_incomplete(struct results_reader *reader);
@@ -33,6 +37,7 @@ char *reader_after(char *text, const char *prefix);
 bool read_cachegrind(struct results_reader *reader);
 bool read_stat(struct results_reader *reader, size_t headers_seen);
 
-#define STAT_HEADER "# started on"
+#define STAT_HEADER    "# started on"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 #endif

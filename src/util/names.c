@@ -67,6 +67,7 @@ uint32_t names_add(struct names *names, const char *text)
 
 		*APPEND(names->list, names->count) = (struct name){ copy, hash };
 		*slot = (uint32_t)names->count;
+		names->bytes += length;
 	}
 	return *slot;
 }

@@ -13,6 +13,7 @@
 struct names {
 	struct name *list;
 	size_t count;
+	size_t bytes; /* of all their text */
 	uint32_t *slots;
 	size_t nr_slots;
 };

@@ -238,6 +238,23 @@ TEST(damage_is_named_with_its_line)
 	assert_contains(error.why.message, "larger than 32 MiB");
 }
 
+TEST(a_file_beyond_a_limit_is_refused_for_that_reason)
+{
+	static char text[2 * EVENT_FILE_VALUES + 2] = "[";
+
+	for (size_t at = 1; at < sizeof(text) - 1; at++)
+		text[at] = at % 2 ? '0' : ',';
+	text[sizeof(text) - 2] = ']';
+	choose_text(text);
+	assert_false(try_parse("ex_ret_instr"));
+	assert_contains(error.why.message, "more than 1000000 JSON values");
+	memset(text, '[', 3000);
+	text[3000] = '\0';
+	choose_text(text);
+	assert_false(try_parse("ex_ret_instr"));
+	assert_contains(error.why.message, "nested more than 2048");
+}
+
 TEST(a_damaged_formula_is_named_with_its_line_and_column)
 {
 	choose_text("[{\"MetricName\": \"outer\", \"MetricExpr\": \"2 * inner\"},\n"
@@ -276,6 +293,7 @@ int main(void)
 		cmocka_unit_test(a_metric_uses_others_before_their_scale),
 		cmocka_unit_test(a_file_as_people_save_it_reads_like_a_clean_one),
 		cmocka_unit_test(damage_is_named_with_its_line),
+		cmocka_unit_test(a_file_beyond_a_limit_is_refused_for_that_reason),
 		cmocka_unit_test(a_damaged_formula_is_named_with_its_line_and_column),
 		cmocka_unit_test(metrics_that_double_each_other_take_no_time),
 	};

@@ -329,6 +329,26 @@ test_stat_files_are_judged_without_the_times() {
 	says 'profile is a profile, and old is the output of stat'
 }
 
+test_a_metric_that_is_not_a_number_does_no_harm() {
+	row 'inf\" nan' 60 '"metric-value" : -nan, "variance" : inf' >old
+	exits 0 compare old old -j
+	rows '.[0].events[0] | .event == "inf\" nan" and .new == 60' out
+	exits 2 compare old <(echo '{"counter-value" : nan, "event" : "e"}')
+	says 'is not a count'
+	exits 2 compare old <(row e 1 | jq -s .)
+	says 'JSON array'
+	exits 2 compare old <(printf '\e[32m' && cat old)
+	says 'colour codes'
+}
+
+test_a_file_cannot_take_more_memory_than_its_limits() {
+	{ echo "events: $(seq -s' ' 256)" && seq -f $'fn=f%g\n1 1' 40000; } >wide
+	exits 2 compare wide wide
+	says 'more than 8000000 counts'
+	exits 2 compare <(echo 'events: Ir' && seq -f 'fl=home: %.0f' 2000001) wide
+	says 'more than 2000000 names'
+}
+
 test_threads_and_intervals_add_up() {
 	row e 60 >old
 	{ row e 10 '"thread" : "a-1"' && row e 20 '"thread" : "a-2"' && row e 30 '"interval" : 1.5'; } >new
