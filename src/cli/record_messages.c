@@ -161,8 +161,8 @@ void warn_of_result(const struct record_writer *writer, const struct measurement
 	measurement_warnings(run, print_warning, &cut_short);
 	if (writer->has_unknown_code)
 		cli_error(
-			"warning: a process could not read /proc, so the files that its code came "
-			"from are unknown.");
+			"warning: a process could not read /proc, and the file of some of its code "
+			"is unknown.");
 	for (size_t i = 0; i < samplers->count; i++) {
 		const struct opened_event *sampler = &samplers->list[i];
 		const struct event_reading *reading = &run->total.readings[sampler->index];

@@ -4,6 +4,7 @@
 #define ENGINE_SERVICES_H
 
 #include "base/interval.h"
+#include "base/mapping.h"
 
 /* The program's memory. These return 0 or a length; or -EFAULT. A string's @to may be NULL. */
 long guest_read(void *to, uint64_t from, size_t size);
@@ -118,6 +119,12 @@ struct execution {
 
 /* The epoch of the newest code mapping. A forked child goes on from its parent's. */
 uint32_t engine_epoch(void);
+
+/*
+ * The code that the engine has mapped itself: the program's, its loader's and the vDSO. A path may
+ * be relative to where the program started. Return: that at @address, or NULL.
+ */
+const struct mapping *engine_loaded_code(uint64_t address);
 
 enum mapping_kind {
 	MAPPING_DATA,

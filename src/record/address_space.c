@@ -103,7 +103,8 @@ void address_space_map(struct address_space *space, struct map_writer *writer,
 	if (is_file && mapping->is_code) {
 		struct file_code *file = APPEND(space->files, space->count);
 
-		*file = (struct file_code){ *mapping, objects_add(&writer->objects, mapping) };
+		*file = (struct file_code){ *mapping, objects_add(&writer->objects,
+								  (int)origin->pid, mapping) };
 		file->mapping.path = file->object->id.path;
 	} else if (!mapping->is_code && !is_file && names_data && space->count) {
 		map_bss_within(space, writer, origin, mapping);

@@ -8,6 +8,9 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+
+#define LINE_BREAK "\\012"
 
 bool proc_maps_open(struct proc_maps *maps, const char *path)
 {
@@ -61,6 +64,26 @@ static uint64_t read_hex(const char **cursor)
 	}
 }
 
+/* The kernel writes a line break as \012, and leaves a name that has those very characters alone.
+ */
+static void restore_line_breaks(char *path, uint64_t inode)
+{
+	struct stat file = { 0 };
+	const char *from = path;
+
+	while (*from && !text_after(from, LINE_BREAK))
+		from++;
+	if (!*from || (!sys(SYS_stat, path, &file) && (uint32_t)file.st_ino == (uint32_t)inode))
+		return;
+	for (from = path; *from; path++) {
+		const char *after = text_after(from, LINE_BREAK);
+
+		*path = (char)(after ? '\n' : *from);
+		from = after ? after : from + 1;
+	}
+	*path = '\0';
+}
+
 bool proc_maps_next(struct proc_maps *maps, uint64_t address, struct mapping *mapping)
 {
 	const char *line;
@@ -83,6 +106,7 @@ bool proc_maps_next(struct proc_maps *maps, uint64_t address, struct mapping *ma
 	mapping->inode = text_read_number(&line);
 	while (*line == ' ')
 		line++;
+	restore_line_breaks(maps->text + (line - maps->text), mapping->inode);
 	mapping->path = line;
 	return true;
 }

@@ -56,8 +56,10 @@ static bool attach(const char *token, const char *program, struct engine_options
 static void mapped(void *state, uint64_t start, uint64_t end, enum mapping_kind kind,
 		   uint32_t epoch)
 {
-	sideband_mapped(state, start, end, kind, epoch);
-	if (shm->options.profile && !shm->options.toggles && kind == MAPPING_CODE)
+	bool may_change = sideband_mapped(state, start, end, kind, epoch);
+
+	/* record only needs the build ID, and a system's files are replaced, never written over. */
+	if (!shm->options.toggles && (shm->options.profile ? kind == MAPPING_CODE : may_change))
 		attribution_mapped(state);
 	if (shm->options.toggles && kind != MAPPING_DATA)
 		toggles_mapped(state, start, end);
@@ -81,8 +83,11 @@ static void overhead(void *opaque, bool begins)
 
 static bool system_call(void *state, long number, uint64_t arguments[6], long *result)
 {
-	kills_note(shm_process_of(shm, ((struct runtime_thread *)state)->record), number,
-		   arguments);
+	struct runtime_thread *thread = state;
+
+	kills_note(shm_process_of(shm, thread->record), number, arguments);
+	if (shm->has_rings)
+		code_files_note_call(&thread->sideband.clues, number, arguments);
 	if (number != SYS_prctl || (int)arguments[0] != PR_SET_NAME)
 		return perf_syscall(state, number, arguments, result);
 	*result = engine_syscall(number, arguments);

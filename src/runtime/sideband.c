@@ -2,6 +2,8 @@
 /* Writes a thread's birth, name and mappings to its ring. */
 #include "runtime/runtime.h"
 
+#include "base/text.h"
+
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -28,6 +30,8 @@ void sideband_prepare(struct runtime_thread *state, struct runtime_thread *paren
 	if (!shm->has_rings)
 		return;
 	state->sideband.nr_sent = 0;
+	state->sideband.clues.descriptor = -1;
+	state->sideband.clues.opened[0] = '\0';
 	ring_open(&state->writer, shm, record,
 		  parent ? ring_time(&parent->writer) + 1 : FIRST_TIME_NS);
 	if (birth.new_process)
@@ -76,47 +80,79 @@ static void send_mapping(struct ring_writer *writer, const struct mapping *mappi
 	ring_commit(writer, RING_MAPPING, size);
 }
 
-/* Sends the part of each mapping that is in the range. Return: false if /proc knows of none. */
-static bool send_code(struct runtime_thread *state, uint64_t start, uint64_t end, uint32_t epoch)
+/* Sends a copy of a file's code as that file. Return: as sideband_mapped(). */
+static bool send_code(struct ring_writer *writer, struct mapping rest)
 {
-	struct mapping mapping = { .epoch = epoch, .is_code = true };
+	struct mapping original, before;
+	bool has_copy = false;
+
+	while (rest.start < rest.end && code_files_find_original(&rest, &original)) {
+		before = rest;
+		before.end = original.start;
+		if (before.start < before.end)
+			send_mapping(writer, &before);
+		send_mapping(writer, &original);
+		rest.offset += rest.inode ? original.end - rest.start : 0;
+		rest.start = original.end;
+		has_copy = true;
+	}
+	if (rest.start < rest.end)
+		send_mapping(writer, &rest);
+	if (!has_copy)
+		code_files_add(&rest);
+	return *rest.path == '/' && !rest.is_shared && !text_after(rest.path, "/usr/") &&
+	       !text_after(rest.path, "/lib/");
+}
+
+/* Sends the part of each mapping that is in the range of @rest, and takes it off that. */
+static bool send_listed_code(struct runtime_thread *state, struct mapping *rest)
+{
 	struct proc_maps *maps = &state->sideband.maps;
-	bool found = false;
+	struct mapping mapping = *rest;
+	bool may_change = false;
 
 	if (!proc_maps_open(maps, OWN_MAPS))
 		return false;
-	while (start < end && proc_maps_next(maps, start, &mapping) && mapping.start < end) {
-		start = MAX(start, mapping.start);
+	while (rest->start < rest->end && proc_maps_next(maps, rest->start, &mapping) &&
+	       mapping.start < rest->end) {
+		rest->start = MAX(rest->start, mapping.start);
 		if (mapping.inode)
-			mapping.offset += start - mapping.start;
-		mapping.start = start;
-		start = mapping.end = MIN(mapping.end, end);
-		send_mapping(&state->writer, &mapping);
-		found = true;
+			mapping.offset += rest->start - mapping.start;
+		mapping.start = rest->start;
+		rest->start = mapping.end = MIN(mapping.end, rest->end);
+		may_change |= send_code(&state->writer, mapping);
 	}
 	proc_maps_close(maps);
-	return found;
+	return may_change;
 }
 
-void sideband_mapped(struct runtime_thread *state, uint64_t start, uint64_t end,
+bool sideband_mapped(struct runtime_thread *state, uint64_t start, uint64_t end,
 		     enum mapping_kind kind, uint32_t epoch)
 {
-	const struct mapping nameless = {
+	struct mapping rest = {
 		.start = start,
 		.end = end,
 		.protection = PROT_READ | PROT_EXEC,
 		.epoch = epoch,
 		.is_code = true,
-		.is_unknown = kind != MAPPING_ANONYMOUS_CODE,
 		.path = "",
 	};
+	bool may_change;
 
 	if (!state->writer.ring)
-		return;
+		return false;
 	mappings_generation++;
-	if (kind == MAPPING_ANONYMOUS_CODE ||
-	    (kind != MAPPING_DATA && !send_code(state, start, end, epoch)))
-		send_mapping(&state->writer, &nameless);
+	if (kind != MAPPING_CODE)
+		return kind == MAPPING_ANONYMOUS_CODE && send_code(&state->writer, rest);
+	may_change = send_listed_code(state, &rest);
+	while (rest.start < rest.end) {
+		struct mapping part = rest;
+
+		part.is_unknown = !code_files_identify(&state->sideband.clues, &part);
+		may_change |= send_code(&state->writer, part);
+		rest.start = part.end;
+	}
+	return may_change;
 }
 
 static bool was_sent(struct sideband *sideband, uint64_t address)

@@ -7,6 +7,7 @@
 #define RUNTIME_SIDEBAND_H
 
 #include "engine/services.h"
+#include "runtime/code_files.h"
 #include "runtime/proc_maps.h"
 
 #define SIDEBAND_DATA_RANGES 64
@@ -21,6 +22,7 @@ struct sideband {
 		uint64_t start, end;
 	} sent[SIDEBAND_DATA_RANGES];
 	struct proc_maps maps;
+	struct mapping_clues clues;
 };
 
 /* In the parent, which is NULL for a program's first thread. It opens the thread's ring. */
@@ -33,8 +35,11 @@ void sideband_end(struct runtime_thread *state);
 /* The program has called prctl(PR_SET_NAME). */
 void sideband_renamed(struct runtime_thread *state);
 
-/* Code has a new @epoch, and no thread translates until this returns. */
-void sideband_mapped(struct runtime_thread *state, uint64_t start, uint64_t end,
+/*
+ * Code has a new @epoch, and no thread translates until this returns.
+ * Return: whether it named a file outside the system's directories, which may soon be rebuilt.
+ */
+bool sideband_mapped(struct runtime_thread *state, uint64_t start, uint64_t end,
 		     enum mapping_kind kind, uint32_t epoch);
 
 /* Sends the mapping that a sample's data @address lies in, unless that has been done. */

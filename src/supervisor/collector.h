@@ -15,7 +15,7 @@ struct collector {
 	struct measurement *result;
 	struct kernel_usage overhead; /* that has been left out of it */
 	bool lacks_usage;
-		/* of a process that was killed, or ran natively */ /* holds all that has ended */
+	/* of a process that was killed, or ran natively */ /* holds all that has ended */
 	struct modelled_cpu *cpu;  /* for the work that a thread has not fed to its own */
 	struct ring_reader *rings; /* or NULL */
 	unsigned int traced_cpu;

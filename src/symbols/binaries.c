@@ -33,7 +33,7 @@ struct binary {
 	bool settled;	/* old enough for its times to show any later change */
 	uint32_t name;	/* without its directory */
 	uint32_t label; /* of its code without symbols */
-	struct elf_handle file, debug_file;
+	struct elf_handle file, debug_file, mini_debug_file;
 	struct load_segment *segments;
 	size_t nr_segments;
 	struct symbols symbols;
@@ -125,8 +125,11 @@ static void read_binary(struct binary *binary, const struct binaries *binaries)
 	if (!binary->symbols.count || (binaries->wants_lines && !binary->lines))
 		binary->debug_file = elf_file_of_debug_info(elf, binary->path);
 	if (!binary->symbols.count &&
-	    !symbols_read(&binary->symbols, binary->debug_file.elf, ".symtab"))
-		symbols_read(&binary->symbols, elf, ".dynsym");
+	    !symbols_read(&binary->symbols, binary->debug_file.elf, ".symtab")) {
+		binary->mini_debug_file = elf_file_of_mini_debug_info(elf);
+		if (!symbols_read_with_mini(&binary->symbols, elf, binary->mini_debug_file.elf))
+			symbols_read(&binary->symbols, elf, ".dynsym");
+	}
 	if (binaries->wants_lines && !binary->lines)
 		binary->lines = lines_read(binary->debug_file.elf, binary->names);
 	binary->namings = memory_zeroed(binary->symbols.count, sizeof(*binary->namings));
@@ -191,6 +194,7 @@ struct binary *binaries_add(struct binaries *binaries, int pid, const struct map
 		.settled = is_settled(&status),
 		.file = file,
 		.debug_file = { .descriptor = -1 },
+		.mini_debug_file = { .descriptor = -1 },
 	};
 	name_binary(binary, mapping->path);
 	if (file.elf)
@@ -207,6 +211,7 @@ void binaries_free(struct binaries *binaries)
 
 		lines_free(binary->lines);
 		symbols_free(&binary->symbols);
+		elf_file_close(&binary->mini_debug_file);
 		elf_file_close(&binary->debug_file);
 		elf_file_close(&binary->file);
 		free(binary->path);

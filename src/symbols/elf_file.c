@@ -7,6 +7,7 @@
 #include "symbols/elf_file.h"
 
 #include "base/array.h"
+#include "symbols/decompress.h"
 #include "util/memory.h"
 
 #include <dirent.h>
@@ -194,6 +195,17 @@ struct elf_handle elf_file_of_debug_info(Elf *elf, const char *path)
 			break;
 	}
 	return file;
+}
+
+struct elf_handle elf_file_of_mini_debug_info(Elf *elf)
+{
+	const Elf_Data *data = elf_rawdata(elf_file_section(elf, ".gnu_debugdata"), NULL);
+	struct elf_handle file = { .descriptor = -1 };
+	size_t size = 0;
+
+	file.image = data && data->d_buf ? decompress_xz(data->d_buf, data->d_size, &size) : NULL;
+	file.elf = file.image ? elf_memory(file.image, size) : NULL;
+	return checked(file);
 }
 
 bool elf_file_next_segment(Elf *elf, int *index, GElf_Phdr *header)

@@ -33,6 +33,10 @@ struct elf_handle elf_file_of_vdso(void);
 /* Looks where GDB does, and takes only a file whose build ID or checksum is right. */
 struct elf_handle elf_file_of_debug_info(Elf *elf, const char *path);
 
+/* MiniDebugInfo: the compressed file in .gnu_debugdata, which has the symbols that .dynsym lacks.
+ */
+struct elf_handle elf_file_of_mini_debug_info(Elf *elf);
+
 /* Walks the loadable segments. *@index starts at 0. Return: false after the last. */
 bool elf_file_next_segment(Elf *elf, int *index, GElf_Phdr *header);
 

@@ -7,6 +7,7 @@
 #include "symbols/lines.h"
 
 #include "base/array.h"
+#include "symbols/decompress.h"
 #include "symbols/elf_file.h"
 #include "util/memory.h"
 
@@ -14,10 +15,11 @@
 #include <elfutils/libdw.h>
 #include <stdlib.h>
 
-#define LONG_UNIT    0xffffffff
-#define NOWHERE	     (UINT64_C(1) << 63)
-#define NEAR_ROWS    7
-#define RECENT_FILES 16
+#define LONG_UNIT	     0xffffffff
+#define NOWHERE		     (UINT64_C(1) << 63)
+#define NEAR_ROWS	     7
+#define RECENT_FILES	     16
+#define COMPRESSED_WITH_ZSTD 2 /* ELFCOMPRESS_ZSTD */
 
 struct line_unit {
 	uint64_t offset;
@@ -42,6 +44,8 @@ struct lines {
 	size_t nr_sequences;
 	struct code_span last_span; /* of the last look-up */
 	struct line_unit *last_unit;
+	void **inflated; /* the sections that libelf does not own */
+	size_t nr_inflated;
 	bool has_old_units; /* before version 5, the directory is in .debug_info */
 	struct {
 		const char *source;
@@ -130,27 +134,50 @@ static int lowest_first(const void *first, const void *second)
 	return a->start != b->start ? ORDER_OF(a->start, b->start) : ORDER_OF(b->unit, a->unit);
 }
 
+/* Leaves the section as elf_compress() would, so that libdw finds it inflated. */
+static void inflate_zstd(struct lines *lines, Elf_Scn *section, GElf_Shdr *header)
+{
+	Elf_Data *data = elf_getdata(section, NULL);
+	Elf64_Chdr compression;
+	void *bytes;
+
+	if (!data || !data->d_buf || data->d_size < sizeof(compression))
+		return;
+	memcpy(&compression, data->d_buf, sizeof(compression));
+	if (compression.ch_type != COMPRESSED_WITH_ZSTD)
+		return;
+	bytes = decompress_zstd((char *)data->d_buf + sizeof(compression),
+				data->d_size - sizeof(compression), compression.ch_size);
+	if (!bytes)
+		return;
+	data->d_buf = *APPEND(lines->inflated, lines->nr_inflated) = bytes;
+	data->d_size = compression.ch_size;
+	data->d_type = ELF_T_BYTE;
+	header->sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+	gelf_update_shdr(section, header);
+}
+
 /* Return: the section's bytes, inflated and ours to change; or NULL if it has none. */
-static const Elf_Data *contents(Elf_Scn *section, bool has_gnu_compression)
+static const Elf_Data *contents(struct lines *lines, Elf_Scn *section, bool has_gnu_compression)
 {
 	const Elf_Data *data;
 	GElf_Shdr header;
 
 	if (!gelf_getshdr(section, &header))
 		return NULL;
-	if (header.sh_flags & SHF_COMPRESSED)
-		elf_compress(section, 0, 0);
+	if ((header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0)
+		inflate_zstd(lines, section, &header);
 	else if (has_gnu_compression)
 		elf_compress_gnu(section, 0, 0);
 	data = elf_getdata(section, NULL);
 	return data && data->d_buf && data->d_size && data->d_type == ELF_T_BYTE ? data : NULL;
 }
 
-static const Elf_Data *line_section(Elf *elf)
+static const Elf_Data *line_section(struct lines *lines, Elf *elf)
 {
 	Elf_Scn *plain = elf_file_section(elf, ".debug_line");
 
-	return contents(plain ? plain : elf_file_section(elf, ".zdebug_line"), !plain);
+	return contents(lines, plain ? plain : elf_file_section(elf, ".zdebug_line"), !plain);
 }
 
 static bool is_needed(const struct lines *lines, const char *topic)
@@ -163,21 +190,20 @@ static bool is_needed(const struct lines *lines, const char *topic)
 	return !strcmp(topic, "line") || !strcmp(topic, "line_str");
 }
 
-/* libdw takes for granted that a table's last string has its end. Return: false if it may not. */
-static bool end_last_string(Elf_Scn *section, const char *name, const char *topic)
+/* libdw takes for granted that a table's last string has its end. Return: false if it is unusable.
+ */
+static bool prepare_section(struct lines *lines, Elf_Scn *section, const char *name,
+			    const char *topic)
 {
-	const Elf_Data *data;
+	const Elf_Data *data = contents(lines, section, name[1] == 'z');
 
-	if (strcmp(topic, "str") != 0 && strcmp(topic, "line_str") != 0)
-		return true;
-	data = contents(section, name[1] == 'z');
-	if (data)
+	if (data && (!strcmp(topic, "str") || !strcmp(topic, "line_str")))
 		((char *)data->d_buf)[data->d_size - 1] = '\0';
 	return data;
 }
 
 /* libdw reads and inflates every section that it knows, unless it seems to have no contents. */
-static void prepare_sections(const struct lines *lines, Elf *elf)
+static void prepare_sections(struct lines *lines, Elf *elf)
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		GElf_Shdr header;
@@ -185,7 +211,8 @@ static void prepare_sections(const struct lines *lines, Elf *elf)
 		const char *debug = name ? strstr(name, "debug_") : NULL;
 		const char *topic = debug ? debug + strlen("debug_") : NULL;
 
-		if (topic && !(is_needed(lines, topic) && end_last_string(section, name, topic))) {
+		if (topic &&
+		    !(is_needed(lines, topic) && prepare_section(lines, section, name, topic))) {
 			header.sh_type = SHT_NOBITS;
 			gelf_update_shdr(section, &header);
 		}
@@ -194,12 +221,13 @@ static void prepare_sections(const struct lines *lines, Elf *elf)
 
 struct lines *lines_read(Elf *elf, struct names *names)
 {
-	const Elf_Data *data = line_section(elf);
-	struct lines *lines;
+	struct lines *lines = memory_zeroed(1, sizeof(*lines));
+	const Elf_Data *data = line_section(lines, elf);
 
-	if (!data)
+	if (!data) {
+		lines_free(lines);
 		return NULL;
-	lines = memory_zeroed(1, sizeof(*lines));
+	}
 	lines->names = names;
 	index_units(lines, data);
 	memory_sort(lines->sequences, lines->nr_sequences, sizeof(*lines->sequences), lowest_first);
@@ -216,6 +244,9 @@ void lines_free(struct lines *lines)
 	if (!lines)
 		return;
 	dwarf_end(lines->dwarf);
+	while (lines->nr_inflated)
+		free(lines->inflated[--lines->nr_inflated]);
+	free(lines->inflated);
 	free(lines->units);
 	free(lines->sequences);
 	free(lines);

@@ -9,10 +9,12 @@
 #include <elfutils/libdwelf.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-static void read_file(struct object *object)
+static void read_file(struct object *object, int descriptor)
 {
-	struct elf_handle file = elf_file_at(object->id.path);
+	struct elf_handle file = elf_file_open(descriptor);
 	bool has_code = false;
 	GElf_Phdr segment;
 	const void *id;
@@ -36,17 +38,26 @@ static void read_file(struct object *object)
 	elf_file_close(&file);
 }
 
-struct object *objects_add(struct objects *objects, const struct mapping *mapping)
+struct object *objects_add(struct objects *objects, int pid, const struct mapping *mapping)
 {
 	size_t nr_paths = objects->paths.count;
 	uint32_t path = names_add(&objects->paths, mapping->path);
+	int descriptor = elf_file_find(pid, mapping);
+	struct stat file = { 0 };
 	struct object *object;
 
+	if (descriptor >= 0)
+		fstat(descriptor, &file);
 	if (path > nr_paths)
 		objects->by_path =
 			memory_extend(objects->by_path, nr_paths, sizeof(struct object *));
 	object = objects->by_path[path - 1];
-	if (object && object->inode == mapping->inode) {
+	/* A file may be written over, and a new one often gets the inode of the one that it
+	 * follows. */
+	if (object && object->inode == mapping->inode &&
+	    (descriptor < 0 || !memcmp(&object->changed, &file.st_ctim, sizeof(object->changed)))) {
+		if (descriptor >= 0)
+			close(descriptor);
 		object->moves |= mapping_bias(mapping) != object->first_bias;
 		return object;
 	}
@@ -57,7 +68,8 @@ struct object *objects_add(struct objects *objects, const struct mapping *mappin
 	object->inode = mapping->inode;
 	object->first_bias = mapping_bias(mapping);
 	object->older = objects->newest;
-	read_file(object);
+	object->changed = file.st_ctim;
+	read_file(object, descriptor);
 	return objects->newest = objects->by_path[path - 1] = object;
 }
 

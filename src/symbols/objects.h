@@ -6,10 +6,13 @@
 #include "base/mapping.h"
 #include "util/names.h"
 
+#include <time.h>
+
 /* A mapped file. Addresses are as it was linked, before relocation, and zero unless it is ELF. */
 struct object {
 	struct build_id id;
 	uint64_t inode;
+	struct timespec changed;
 	uint64_t code_delta, data_delta; /* from a file offset to its address */
 	uint64_t bss_start, bss_end;
 	uint64_t first_bias;
@@ -24,8 +27,9 @@ struct objects {
 	struct object *newest;
 };
 
-/* Reads the file if it is new, since it may soon be gone. @mapping has a path. */
-struct object *objects_add(struct objects *objects, const struct mapping *mapping);
+/* Reads the file that process @pid has mapped if it is new, since it may soon be gone. @mapping has
+ * a path. */
+struct object *objects_add(struct objects *objects, int pid, const struct mapping *mapping);
 
 /* Return: the newest build id of each path, in an array to free(). */
 struct build_id *objects_build_ids(const struct objects *objects, size_t *count);

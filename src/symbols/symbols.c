@@ -155,22 +155,64 @@ static void merge_aliases(struct symbols *symbols)
 	symbols->count = kept;
 }
 
-bool symbols_read(struct symbols *symbols, Elf *elf, const char *name)
+static bool list_functions(struct symbols *symbols, Elf *elf, bool has_all_symbols)
 {
-	if (read_table(symbols, elf, name)) {
-		gather(symbols, elf, strcmp(name, ".symtab") == 0);
-		sort(symbols);
-		merge_aliases(symbols);
-	}
+	gather(symbols, elf, has_all_symbols);
+	sort(symbols);
+	merge_aliases(symbols);
 	if (!symbols->count)
 		symbols_free(symbols);
 	return symbols->count;
+}
+
+bool symbols_read(struct symbols *symbols, Elf *elf, const char *name)
+{
+	return read_table(symbols, elf, name) &&
+	       list_functions(symbols, elf, strcmp(name, ".symtab") == 0);
+}
+
+/* An exported label is left out, since its section's number is not that in the other file. */
+static void join_tables(struct symbols *symbols, const struct symbols *exported)
+{
+	size_t size = symbols->table_size * sizeof(Elf64_Sym), count = symbols->table_size;
+	size_t strings_at = size + exported->table_size * sizeof(Elf64_Sym);
+	char *joined =
+		memory_zeroed(strings_at + symbols->strings_size + exported->strings_size, 1);
+	Elf64_Sym *table = memcpy(joined, symbols->table, size);
+
+	for (size_t i = 0; i < exported->table_size; i++) {
+		if (!exported->table[i].st_size || !is_code(&exported->table[i]))
+			continue;
+		table[count] = exported->table[i];
+		table[count++].st_name += (Elf64_Word)symbols->strings_size;
+	}
+	memcpy(mempcpy(joined + strings_at, symbols->strings, symbols->strings_size),
+	       exported->strings, exported->strings_size);
+	*symbols = (struct symbols){
+		.table = table,
+		.table_size = count,
+		.strings = joined + strings_at,
+		.strings_size = symbols->strings_size + exported->strings_size,
+		.joined = joined,
+	};
+}
+
+bool symbols_read_with_mini(struct symbols *symbols, Elf *elf, Elf *mini)
+{
+	struct symbols exported = { 0 };
+
+	if (!read_table(symbols, mini, ".symtab"))
+		return false;
+	if (read_table(&exported, elf, ".dynsym"))
+		join_tables(symbols, &exported);
+	return list_functions(symbols, mini, true);
 }
 
 void symbols_free(struct symbols *symbols)
 {
 	free(symbols->list);
 	free(symbols->files);
+	free(symbols->joined);
 	*symbols = (struct symbols){ 0 };
 }
 

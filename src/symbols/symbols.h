@@ -24,10 +24,14 @@ struct symbols {
 	size_t count;
 	uint32_t *files; /* indexes of the symbols that name source files, ascending */
 	size_t nr_files;
+	void *joined; /* holds the table and the strings, if they are of two files */
 };
 
 /* Reads the section called @name, .symtab or .dynsym. Return: false if it has no functions. */
 bool symbols_read(struct symbols *symbols, Elf *elf, const char *name);
+
+/* The same for the .dynsym of @elf together with the .symtab of its MiniDebugInfo. */
+bool symbols_read_with_mini(struct symbols *symbols, Elf *elf, Elf *mini);
 void symbols_free(struct symbols *symbols);
 
 /* Narrows @span. Return: the function that holds @address, or NULL. */

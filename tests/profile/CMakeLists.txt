@@ -26,6 +26,8 @@ target_link_libraries(scenes PRIVATE -pthread ${CMAKE_DL_LIBS})
 
 add_executable(workers programs/workers.c)
 profiled(workers)
+add_executable(remap programs/remap.c)
+profiled(remap)
 
 foreach(name first other)
   add_library(profiled-${name} MODULE programs/plugin.c)
@@ -41,7 +43,7 @@ add_dependencies(profile-programs step-addresses)
 
 pmukit_test(profile-reading-test SOURCES reading_test.c LIBRARIES pmukit-profile)
 
-foreach(topic diff profile regions tools)
+foreach(topic diff names profile regions tools)
   pmukit_add_test(profile-${topic}-test
     ${CMAKE_CURRENT_SOURCE_DIR}/${topic}_test.sh $<TARGET_FILE:pmukit> ${CMAKE_CURRENT_BINARY_DIR})
 endforeach()

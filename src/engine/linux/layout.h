@@ -46,7 +46,7 @@ struct image {
 };
 
 /* load.c. A relocatable file goes to @address, or among the libraries if that is 0. */
-void image_load(int fd, uint64_t address, struct image *image);
+void image_load(int fd, const char *path, uint64_t address, struct image *image);
 void image_adopt_vdso(const Elf64_Ehdr *vdso);
 
 /* memory.c. Return: a hint for mmap(), or 0 if there is no more room near the cache. */

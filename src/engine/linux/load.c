@@ -7,6 +7,36 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+
+static struct mapping loaded_code[8];
+static size_t nr_loaded_code;
+
+const struct mapping *engine_loaded_code(uint64_t address)
+{
+	for (size_t i = 0; i < nr_loaded_code; i++)
+		if (address >= loaded_code[i].start && address < loaded_code[i].end)
+			return &loaded_code[i];
+	return NULL;
+}
+
+/* @fd may be -1. */
+static void note_code(struct range range, uint64_t offset, int fd, const char *path)
+{
+	struct stat file = { 0 };
+
+	if (!engine.options.mappings || nr_loaded_code == ARRAY_SIZE(loaded_code))
+		return;
+	if (fd >= 0)
+		sys(SYS_fstat, fd, &file);
+	loaded_code[nr_loaded_code++] = (struct mapping){
+		.start = page_down(range.start),
+		.end = page_up(range.end),
+		.offset = page_down(offset),
+		.inode = file.st_ino,
+		.path = path,
+	};
+}
 
 static struct range extent_of(const Elf64_Phdr *segments, int count)
 {
@@ -93,7 +123,7 @@ static void note_segment(const struct elf_headers *elf, const Elf64_Phdr *segmen
 	image->end = MAX(image->end, start + segment->p_memsz);
 }
 
-void image_load(int fd, uint64_t address, struct image *image)
+void image_load(int fd, const char *path, uint64_t address, struct image *image)
 {
 	struct elf_headers elf;
 
@@ -106,12 +136,16 @@ void image_load(int fd, uint64_t address, struct image *image)
 	image->code.start = UINT64_MAX;
 	for (int i = 0; i < elf.header.e_phnum; i++) {
 		const Elf64_Phdr *segment = &elf.segments[i];
+		uint64_t start = image->bias + segment->p_vaddr;
 
 		if (segment->p_type == PT_GNU_STACK)
 			image->executable_stack = segment->p_flags & PF_X;
 		if (segment->p_type == PT_LOAD && segment->p_memsz) {
 			map_segment(fd, segment, image->bias);
 			note_segment(&elf, segment, image);
+			if (segment->p_flags & PF_X)
+				note_code((struct range){ start, start + segment->p_memsz },
+					  segment->p_offset, fd, path);
 		}
 	}
 }
@@ -122,4 +156,5 @@ void image_adopt_vdso(const Elf64_Ehdr *vdso)
 	struct range extent = extent_of((const Elf64_Phdr *)(start + vdso->e_phoff), vdso->e_phnum);
 
 	code_map_change(start, start + extent.end - extent.start, VMA_ALL, VMA_EXECUTABLE);
+	note_code((struct range){ start, start + extent.end - extent.start }, 0, -1, "[vdso]");
 }

@@ -62,14 +62,14 @@ static void load_program(struct start *start)
 	struct registers *registers = &start->thread->registers;
 	uint64_t vdso = auxiliary_value(start->stack.auxiliary, AT_SYSINFO_EHDR);
 
-	image_load((int)start->handoff.fd, LAYOUT_PIE, &program);
+	image_load((int)start->handoff.fd, layout.executable, LAYOUT_PIE, &program);
 	sys(SYS_close, start->handoff.fd);
 	start->stack.program = &program;
 	registers->pc = program.entry;
 	if (program.interpreter[0]) {
 		int fd = (int)sys(SYS_open, program.interpreter, O_RDONLY | O_CLOEXEC);
 
-		image_load(fd, 0, &interpreter);
+		image_load(fd, program.interpreter, 0, &interpreter);
 		sys(SYS_close, fd);
 		start->stack.interpreter = &interpreter;
 		registers->pc = interpreter.entry;

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT */
+/* Calls liblzma and libzstd. A lack of memory costs the names here, and not the whole profile. */
+#include "symbols/decompress.h"
+
+#include "base/minmax.h"
+
+#include <lzma.h>
+#include <stdlib.h>
+#include <zstd.h>
+
+#define LARGEST_RATIO	1000
+#define ALWAYS_ALLOWED	((size_t)16 << 20)
+#define LARGEST		((size_t)4 << 30)
+#define XZ_MEMORY_LIMIT ((uint64_t)128 << 20) /* xz -9 needs 65 MiB */
+
+static size_t limit_for(size_t size)
+{
+	return MIN(MAX(MIN(size, LARGEST) * LARGEST_RATIO, ALWAYS_ALLOWED), LARGEST);
+}
+
+void *decompress_xz(const void *packed, size_t size, size_t *unpacked_size)
+{
+	lzma_stream stream = LZMA_STREAM_INIT;
+	lzma_ret status = lzma_stream_decoder(&stream, XZ_MEMORY_LIMIT, 0);
+	uint8_t *bytes = NULL;
+
+	stream.next_in = packed;
+	stream.avail_in = size;
+	while (status == LZMA_OK && !stream.avail_out && stream.total_out < limit_for(size)) {
+		size_t room = MIN(2 * stream.total_out + 8 * size + 1, limit_for(size));
+		uint8_t *larger = realloc(bytes, room);
+
+		if (!larger)
+			break;
+		bytes = larger;
+		stream.next_out = bytes + stream.total_out;
+		stream.avail_out = room - stream.total_out;
+		status = lzma_code(&stream, LZMA_RUN);
+	}
+	*unpacked_size = stream.total_out;
+	lzma_end(&stream);
+	if (status == LZMA_STREAM_END)
+		return bytes;
+	free(bytes);
+	return NULL;
+}
+
+void *decompress_zstd(const void *packed, size_t size, size_t unpacked_size)
+{
+	void *bytes =
+		unpacked_size && unpacked_size <= limit_for(size) ? malloc(unpacked_size) : NULL;
+
+	if (bytes && ZSTD_decompress(bytes, unpacked_size, packed, size) == unpacked_size)
+		return bytes;
+	free(bytes);
+	return NULL;
+}
