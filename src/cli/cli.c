@@ -34,8 +34,7 @@ int cli_print(const char *text)
 	/* A reader such as head has seen enough. */
 	if (errno == EPIPE)
 		return STATUS_SIGNAL_BASE + SIGPIPE;
-	cli_error("cannot write to standard output: %s", strerror(errno));
-	return STATUS_OUR_FAILURE;
+	return cli_fail(STATUS_OUR_FAILURE, "cannot write to standard output: %s", strerror(errno));
 }
 
 void cli_catch(int signal, void (*handler)(int), bool once)
@@ -118,10 +117,10 @@ bool cli_parse_events(struct event_list *list, const char *const *texts, size_t 
 	return true;
 }
 
-bool cli_open_sink(struct sink **sink, const char *path, bool append, int descriptor,
+bool cli_open_sink(struct sink **sink, const char *path, unsigned int flags, int descriptor,
 		   const char *name)
 {
-	*sink = path ? sink_open(path, append) : sink_borrow(descriptor);
+	*sink = path ? sink_open(path, flags) : sink_borrow(descriptor);
 	return *sink || cli_error("cannot write to %s: %s", name, strerror(errno));
 }
 
@@ -132,14 +131,14 @@ bool cli_close_sink(struct sink *sink, const char *name, bool complete)
 	return !error || cli_error("cannot write to %s: %s", name, strerror(error));
 }
 
-bool cli_open_trace(struct sink **trace, const char *path, struct supervisor_options *request)
+bool cli_open_trace(struct sink **trace, const char *path, struct supervisor_options *supervisor)
 {
 	*trace = NULL;
 	if (!path)
 		return true;
-	if (!cli_open_sink(trace, path, false, -1, path))
+	if (!cli_open_sink(trace, path, SINK_LOG, -1, path))
 		return false;
-	request->on_access = register_trace_print;
-	request->trace = sink_stream(*trace);
+	supervisor->on_access = register_trace_print;
+	supervisor->trace = sink_stream(*trace);
 	return true;
 }

@@ -19,6 +19,9 @@
 /* Prints "pmukit: " and one line to standard error. Return: false. */
 bool cli_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* The same. Return: @status. */
+#define cli_fail(status, ...) (cli_error(__VA_ARGS__), (status))
+
 /* Prints @text and flushes. Return: the exit status of a command whose only job was to print. */
 int cli_print(const char *text);
 
@@ -36,14 +39,14 @@ bool cli_parse_events(struct event_list *list, const char *const *texts, size_t 
 		      const char *part);
 
 /* Opens @path, or without one borrows @descriptor. @name is for the message. */
-bool cli_open_sink(struct sink **sink, const char *path, bool append, int descriptor,
+bool cli_open_sink(struct sink **sink, const char *path, unsigned int flags, int descriptor,
 		   const char *name);
 
 /* Closes @sink, which may be NULL, as sink_close() does. */
 bool cli_close_sink(struct sink *sink, const char *name, bool complete);
 
-/* Opens the file of --trace, if there is a @path, and has @request log its accesses there. */
-bool cli_open_trace(struct sink **trace, const char *path, struct supervisor_options *request);
+/* Opens the file of --trace, if there is a @path, and has @supervisor log its accesses there. */
+bool cli_open_trace(struct sink **trace, const char *path, struct supervisor_options *supervisor);
 
 int stat_main(int argc, char **argv);
 int record_main(int argc, char **argv);

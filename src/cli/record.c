@@ -12,7 +12,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 /* Both are perf's. */
 #define DEFAULT_CHAIN_DEPTH 127
@@ -43,9 +42,10 @@ struct record_job {
 	struct record_settings settings;
 	const char *output_path;
 	bool quiet;
-	struct supervisor_options request;
+	struct supervisor_options supervisor;
 	struct samplers samplers;
 	struct sink *output;
+	bool has_run;
 	struct record_writer writer;
 	struct progress progress;
 	bool has_complained;
@@ -159,8 +159,8 @@ static bool parse(struct record_job *job, int argc, char **argv, int *status)
 					    .runs_program = true };
 
 	job->output_path = DEFAULT_OUTPUT;
-	job->request.argv = options_parse(&table, argc, argv, status);
-	if (!job->request.argv)
+	job->supervisor.argv = options_parse(&table, argc, argv, status);
+	if (!job->supervisor.argv)
 		return false;
 	if (settings->sampling.period && settings->sampling.frequency)
 		return cli_error("-c and -F both say how often to sample; choose one");
@@ -206,18 +206,18 @@ static bool wants_data(const struct samplers *samplers)
 
 static enum run_status run_command(struct record_job *job, struct measurement *run)
 {
-	struct supervisor_options *request = &job->request;
+	struct supervisor_options *supervisor = &job->supervisor;
 	enum run_status outcome;
 
-	request->setup = &job->samplers.setup;
-	request->runtime.samples = true;
-	request->runtime.call_chains = job->settings.chain_depth;
-	request->runtime.data_mappings = wants_data(&job->samplers);
-	request->no_inherit = job->settings.no_inherit;
-	request->on_entry = on_entry;
-	request->entry_context = job;
+	supervisor->setup = &job->samplers.setup;
+	supervisor->runtime.samples = true;
+	supervisor->runtime.call_chains = job->settings.chain_depth;
+	supervisor->runtime.data_mappings = wants_data(&job->samplers);
+	supervisor->no_inherit = job->settings.no_inherit;
+	supervisor->on_entry = on_entry;
+	supervisor->entry_context = job;
 	progress_begin(&job->progress, job->quiet);
-	outcome = supervisor_run(request, run);
+	outcome = supervisor_run(supervisor, run);
 	progress_erase(&job->progress);
 	/* The supervisor takes signals during the run. One after it must not spoil the file. */
 	cli_catch(SIGINT, cli_survive, true);
@@ -236,6 +236,7 @@ static int record_to_file(struct record_job *job, char *const *command_line)
 
 	record_writer_begin(&job->writer, &job->settings, &job->samplers, sink_stream(job->output));
 	outcome = run_command(job, &run);
+	job->has_run = outcome == RUN_OK;
 	error = record_writer_end(&job->writer, command_line);
 	if (outcome != RUN_OK) {
 		status = exit_status_of(outcome, &run, false);
@@ -255,37 +256,28 @@ static int record_to_file(struct record_job *job, char *const *command_line)
 	return status;
 }
 
-/* Opening the trace empties it, so this has to be known first. */
-static bool is_same_file(const char *path, const char *other_path)
-{
-	struct stat file, other;
-
-	return !strcmp(path, other_path) ||
-	       (!stat(path, &file) && !stat(other_path, &other) && S_ISREG(file.st_mode) &&
-		file.st_dev == other.st_dev && file.st_ino == other.st_ino);
-}
-
 static int record(struct record_job *job, char *const *command_line)
 {
 	const char *trace_path = job->cpu.trace;
 	int status = STATUS_OUR_FAILURE;
 	struct sink *trace;
 
-	if (trace_path && is_same_file(trace_path, job->output_path)) {
-		cli_error("-o and --trace name the same file");
-		return STATUS_USAGE;
-	}
 	warn_of_setup(&job->samplers, &job->settings);
-	if (!cli_open_trace(&trace, trace_path, &job->request))
+	if (!cli_open_trace(&trace, trace_path, &job->supervisor))
 		return STATUS_OUR_FAILURE;
 	job->output = sink_open_draft(job->output_path);
-	if (job->output)
-		status = record_to_file(job, command_line);
-	else
+	if (!job->output) {
 		cli_error("cannot write to %s: %s", job->output_path,
 			  errno == ESPIPE ? "perf.data needs a file that can seek"
 					  : strerror(errno));
-	return cli_close_sink(trace, trace_path, true) ? status : STATUS_OUR_FAILURE;
+	} else if (trace && sinks_share_a_file(trace, job->output)) {
+		cli_error("-o and --trace name the same file");
+		sink_close(job->output, false);
+		status = STATUS_USAGE;
+	} else {
+		status = record_to_file(job, command_line);
+	}
+	return cli_close_sink(trace, trace_path, job->has_run) ? status : STATUS_OUR_FAILURE;
 }
 
 static bool open_events(struct record_job *job)
@@ -293,9 +285,10 @@ static bool open_events(struct record_job *job)
 	struct samplers *samplers = &job->samplers;
 	struct error error;
 
-	if (!cpu_options_apply(&job->cpu, &samplers->setup, &job->request.isa))
+	if (!cpu_options_apply(&job->cpu, &samplers->setup, &job->supervisor.isa))
 		return false;
 	samplers_begin(samplers, &job->settings);
+	samplers->target.cache = &job->cpu.cache;
 	if (!cli_parse_events(&samplers->events, job->lists, job->nr_lists, samplers->setup.part))
 		return false;
 	return samplers_open(samplers, &error) || cli_error("%s", error.message);

@@ -130,13 +130,15 @@ static void explain_no_samples(const struct samplers *samplers, const struct ope
 }
 
 /* With an exact period, each thread leaves unsampled what comes after its last whole one. */
-static void warn_of_short_threads(const struct record_writer *writer, const struct sampler *sampler,
+static void warn_of_short_threads(const struct record_writer *writer,
+				  const struct opened_event *sampler,
 				  const struct event_reading *reading)
 {
-	const struct setup_event *encoding = encoding_of(writer->samplers, sampler);
+	const struct setup_event *encoding = &writer->samplers->setup.events[sampler->index];
 	double period = (double)encoding->period, count = (double)reading->count;
-	double unsampled = MIN(count - (double)sampler->nr_samples * period,
-			       (double)writer->nr_threads * (period - 1));
+	double unsampled =
+		MIN(count - (double)writer->samples_of[sampler - writer->samplers->list] * period,
+		    (double)writer->nr_threads * (period - 1));
 
 	if (!encoding->jitters && unsampled > period && 100 * unsampled > MUCH_UNSAMPLED * count)
 		cli_error("warning: %.0f%% of %s went unsampled: %" PRIu64
@@ -159,8 +161,8 @@ void warn_of_result(const struct record_writer *writer, const struct measurement
 	measurement_warnings(run, print_warning, &cut_short);
 	if (writer->has_unknown_code)
 		cli_error(
-			"warning: a process could not read /proc, so the files that its code came "
-			"from are unknown.");
+			"warning: a process could not read /proc, and the file of some of its code "
+			"is unknown.");
 	for (size_t i = 0; i < samplers->count; i++) {
 		const struct opened_event *sampler = &samplers->list[i];
 		const struct event_reading *reading = &run->total.readings[sampler->index];

@@ -71,13 +71,13 @@ static bool parse(struct stat_job *job, int argc, char **argv, int *status)
 		  TO_NUMBER(settings->repeat, 0, MAX_REPEATS) },
 		{ "-I --interval-print MS", "give the counts of every MS milliseconds",
 		  TO_NUMBER(settings->interval_ms, 1, MAX_INTERVAL_MS) },
-		{ "--scale", .set = &settings->scale },
+		{ "--scale", .set = &job->run.counters.scale },
 		{ "--no-scale", "do not scale the counts of events that took turns",
-		  .clear = &settings->scale },
+		  .clear = &job->run.counters.scale },
 		{ "--no-merge", "give each box of an uncore event, not their sum",
 		  .set = &job->no_merge },
 		{ "--truth", "give the true totals of events that took turns",
-		  .set = &settings->truth, MODEL_ONLY(job->cpu) },
+		  .set = &job->run.counters.truth, MODEL_ONLY(job->cpu) },
 		REGION_OPTIONS(job->run.regions, job->cpu),
 
 		OPTION_HEADING("Real counters, as root (pmukit probe says whether this machine "
@@ -118,7 +118,7 @@ static bool parse(struct stat_job *job, int argc, char **argv, int *status)
 
 	job->packages = settings->repeat = 1;
 	job->log_fd = STDERR_FILENO;
-	settings->scale = settings->big_numbers = true;
+	job->run.counters.scale = settings->big_numbers = true;
 	settings->command = options_parse(&table, argc, argv, status);
 	if (job->output_path && strcmp(job->output_path, "-") == 0)
 		job->output_path = NULL;
@@ -293,6 +293,7 @@ bool stat_job_prepare(struct stat_job *job, int argc, char **argv, int *status)
 	if (!options_agree(job) || !choose_cpu(job, status))
 		return false;
 	counters_begin(counters, &job->events);
+	counters->target.cache = &job->cpu.cache;
 	if (!take_events(job)) {
 		if (job->hardware && error_is_set(&counters->hardware->uncore.why_missing))
 			cli_error("uncore boxes are left out: %s",
@@ -321,9 +322,12 @@ static bool open_sinks(struct stat_job *job, const char *name)
 {
 	struct stat_run *run = &job->run;
 	const char *trace = job->cpu.trace;
+	unsigned int flags = (job->append ? SINK_APPEND : 0U) |
+			     (run->settings.interval_ms || !run->settings.repeat ? SINK_LIVE : 0U);
 
-	if (!cli_open_sink(&run->output, job->output_path, job->append, (int)job->log_fd, name) ||
-	    (trace && !cli_open_sink(&run->trace, trace, job->append, -1, trace)))
+	if (!cli_open_sink(&run->output, job->output_path, flags, (int)job->log_fd, name) ||
+	    (trace &&
+	     !cli_open_sink(&run->trace, trace, (flags & SINK_APPEND) | SINK_LOG, -1, trace)))
 		return false;
 	return !trace || !sinks_share_a_file(run->output, run->trace) ||
 	       cli_error("-o and --trace name the same file");

@@ -8,11 +8,6 @@
 
 #include <string.h>
 
-bool part_has_name(const char *part, const struct vendor_name *name)
-{
-	return core_of(part) & name->cores;
-}
-
 bool part_is_amd(const char *part)
 {
 	return (core_of(part) & AMD) || strcmp(part, "amd") == 0;
@@ -29,14 +24,9 @@ static const struct vendor_name *find_row(const struct vendor_name *rows, size_t
 	return NULL;
 }
 
-const struct vendor_name *vendor_name_find(const char *part, const char *name)
-{
-	return find_row(vendor_names, nr_vendor_names, part, name);
-}
-
 static bool find_built_in(const char *part, const char *name, struct named_event *found)
 {
-	const struct vendor_name *row = vendor_name_find(part, name);
+	const struct vendor_name *row = find_row(vendor_names, nr_vendor_names, part, name);
 
 	if (!row)
 		row = find_row(amended_names, nr_amended_names, part, name);

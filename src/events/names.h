@@ -71,10 +71,7 @@ extern const size_t nr_vendor_names;
 extern const struct vendor_name amended_names[];
 extern const size_t nr_amended_names;
 
-bool part_has_name(const char *part, const struct vendor_name *name);
 bool part_is_amd(const char *part);
 
-/* Return: the row for @name on @part, or NULL. */
-const struct vendor_name *vendor_name_find(const char *part, const char *name);
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef EVENTS_OPEN_H
 #define EVENTS_OPEN_H
 
+#include "events/cache_geometry.h"
 #include "events/event_list.h"
 #include "events/refusal.h"
 #include "vpmu/cpu_setup.h"
@@ -44,6 +45,8 @@ struct open_target {
 	const struct real_pmus *real; /* NULL on the model */
 	struct sampling sampling;
 	bool spare_pmus; /* to count: what does not fit goes to further modelled PMUs */
+	const struct cache_geometry
+		*cache; /* of --cache, which must suit an advised part; or NULL */
 };
 
 enum event_source {

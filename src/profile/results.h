@@ -13,6 +13,11 @@
 #define RESULTS_EVENTS	  256
 #define RESULTS_LINE_SIZE (1 << 20)
 
+/* These bound the memory that a file takes. */
+#define RESULTS_NAMES	  2000000 /* and as many functions, or rows of an interval */
+#define RESULTS_NAMES_MIB 256
+#define RESULTS_COUNTS	  8000000 /* functions times events */
+
 enum results_kind {
 	RESULTS_PROFILE,
 	RESULTS_STAT
@@ -40,7 +45,7 @@ struct results_event {
 	uint32_t alias; /* perf's name for it, where the file has Cachegrind's or a hybrid's */
 	long double total;
 	bool counted;
-	bool includes_overhead; /* so it differs in every run */
+	bool includes_overhead; /* or had it taken out: either way it differs in every run */
 	bool is_share; /* of one kind of a hybrid's cores; another event has the total of them all
 			*/
 };

@@ -86,6 +86,9 @@ static void complete_options(struct stat_run *job)
 	options->per_thread = job->settings.per_thread;
 	options->migrations = counters_find(&job->counters, PERF_TYPE_SOFTWARE,
 					    PERF_COUNT_SW_CPU_MIGRATIONS) < job->counters.count;
+	for (size_t i = 0; i < job->counters.count; i++)
+		options->runtime.marks_overhead |=
+			counter_leaves_out_overhead(&job->counters.list[i]);
 	options->interval_ms = (unsigned int)job->settings.interval_ms;
 	options->on_interval = options->interval_ms ? on_interval : NULL;
 	options->on_access = job->trace ? register_trace_print : NULL;
@@ -114,7 +117,7 @@ int stat_run_all(struct stat_run *job)
 
 	complete_options(job);
 	reporter_start(&job->reporter, &job->settings, &job->counters, sink_stream(job->output));
-	job->reporter.rules.trace = job->trace ? sink_stream(job->trace) : NULL;
+	job->counters.trace = job->supervisor.trace;
 	for (uint64_t runs = 1; outcome == RUN_OK && !job->complete; runs++) {
 		struct measurement run = { 0 };
 

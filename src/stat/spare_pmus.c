@@ -22,11 +22,10 @@ static bool is_on(const struct opened_event *counter, uint32_t pmu)
 }
 
 void spare_pmu_count(const struct counters *counters, uint32_t pmu,
-		     const uint64_t work[PMUKIT_WORK_KINDS], FILE *trace,
-		     struct event_reading *readings)
+		     const uint64_t work[PMUKIT_WORK_KINDS], struct event_reading *readings)
 {
 	struct event_reading read[CPU_SETUP_EVENTS];
-	struct traced_pmu traced = { trace, pmu };
+	struct traced_pmu traced = { counters->trace, pmu };
 	struct cpu_setup setup = counters->setup;
 	struct modelled_cpu cpu;
 
@@ -34,7 +33,7 @@ void spare_pmu_count(const struct counters *counters, uint32_t pmu,
 	for (size_t i = 0; i < counters->count; i++)
 		if (is_on(&counters->list[i], pmu))
 			setup.events[setup.nr_events++] = counters->list[i].encoding;
-	modelled_cpu_start(&cpu, &setup, trace ? print_access : NULL, &traced);
+	modelled_cpu_start(&cpu, &setup, traced.file ? print_access : NULL, &traced);
 	modelled_cpu_retire(&cpu, work);
 	modelled_cpu_read(&cpu, read);
 	for (size_t i = 0; i < counters->count; i++)

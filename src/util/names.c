@@ -4,6 +4,7 @@
 
 #include "util/memory.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,6 +67,7 @@ uint32_t names_add(struct names *names, const char *text)
 
 		*APPEND(names->list, names->count) = (struct name){ copy, hash };
 		*slot = (uint32_t)names->count;
+		names->bytes += length;
 	}
 	return *slot;
 }
@@ -96,4 +98,11 @@ void names_free(struct names *names)
 	free(names->list);
 	free(names->slots);
 	*names = (struct names){ 0 };
+}
+
+char *name_trim(char *text)
+{
+	for (char *end = strchr(text, '\0'); end > text && isspace((unsigned char)end[-1]);)
+		*--end = '\0';
+	return text + strspn(text, " \t");
 }

@@ -13,6 +13,7 @@
 struct names {
 	struct name *list;
 	size_t count;
+	size_t bytes; /* of all their text */
 	uint32_t *slots;
 	size_t nr_slots;
 };
@@ -25,5 +26,8 @@ uint32_t names_format(struct names *names, const char *format, ...)
 const char *names_text(const struct names *names, uint32_t name);
 
 void names_free(struct names *names);
+
+/* Cuts the white space off the end of @text. Return: @text, past any at its start. */
+char *name_trim(char *text);
 
 #endif

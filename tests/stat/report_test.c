@@ -78,7 +78,7 @@ TEST(text_has_perfs_columns_and_the_grades)
 "       0.001000000 seconds user\n"
 "       0.000500000 seconds sys\n"
 "\n"
-" Modelled sapphirerapids, ISA host. Times and software events include pmukit's own overhead.\n"
+" Modelled sapphirerapids, ISA host. Times include pmukit's own overhead.\n"
 " No count of branches:u: it never had a turn on the counters; try --truth, fewer events or a longer run.\n"
 " No count of cycles:k: only user-mode code is counted.\n"
 "\n");
@@ -103,8 +103,8 @@ TEST(json_has_perfs_keys_and_then_ours)
 		"\n{\"counter-value\" : \"1500.000000\", \"unit\" : \"\", \"event\" : "
 		"\"instructions:u\", \"event-runtime\" : 2000000, \"pcnt-running\" : 66.00, "
 		"\"metric-value\" : 2.500000, \"metric-unit\" : \"insn per cycle\", \"grade\" "
-		": \"estimated\", \"part\" : \"zen3\", \"isa\" : \"host\", \"complete\" : true, "
-		"\"more\" : true}\n");
+		": \"estimated\", \"part\" : \"zen3\", \"isa\" : \"host\", \"exit-status\" : 0, "
+		"\"complete\" : true, \"more\" : true}\n");
 	assert_string_equal(strrchr(captured, ','), ", \"complete\" : true}\n");
 	assert_contains(captured, "\"note\" : \"includes pmukit's own overhead\"");
 }
