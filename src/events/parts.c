@@ -129,7 +129,8 @@ static const struct part {
 	{ "zen5", ZEN5, "amd64_fam1ah_zen5", NULL, {
 		{ 0x02, 0x02, 1, { "turin", "znver5" }, NULL },
 		{ 0x44, 0x44, 0, { "graniteridge" }, NULL },
-		{ 0x00, 0x4f, 0, { NULL }, NULL },
+		{ 0x00, 0x2f, 0, { NULL }, NULL },
+		{ 0x40, 0x4f, 0, { NULL }, NULL },
 		{ 0x60, 0x7f, 0, { NULL }, NULL },
 		{ 0xd0, 0xd7, 0, { NULL }, NULL } } },
 	{ "zen4", ZEN4, "amd64_fam19h_zen4", NULL, {
@@ -137,7 +138,7 @@ static const struct part {
 		{ 0x61, 0x61, 2, { "raphael" }, NULL },
 		{ 0xa0, 0xaf, 2, { "bergamo", "siena" }, NULL },
 		{ 0x10, 0x1f, 0, { NULL }, NULL },
-		{ 0x60, 0xff, 0, { NULL }, NULL } } },
+		{ 0x60, 0xaf, 0, { NULL }, NULL } } },
 	{ "zen3", ZEN3, "amd64_fam19h_zen3", NULL, {
 		{ 0x01, 0x01, 1, { "milan", "znver3" }, NULL },
 		{ 0x21, 0x21, 0, { "vermeer" }, NULL },
@@ -147,10 +148,12 @@ static const struct part {
 	{ "zen2", ZEN2, "amd64_fam17h_zen2", NULL, {
 		{ 0x31, 0x31, 0, { "rome", "znver2" }, NULL },
 		{ 0x71, 0x71, 0, { "matisse" }, NULL },
-		{ 0x30, 0xff, 0, { NULL }, NULL } } },
+		{ 0x30, 0x4f, 0, { NULL }, NULL },
+		{ 0x60, 0xff, 0, { NULL }, NULL } } },
 	{ "zen1", ZEN1, "amd64_fam17h_zen1", NULL, {
 		{ 0x01, 0x01, 2, { "zen", "naples", "znver1" }, NULL },
-		{ 0x00, 0x2f, 0, { NULL }, NULL } } },
+		{ 0x00, 0x2f, 0, { NULL }, NULL },
+		{ 0x50, 0x5f, 0, { NULL }, NULL } } },
 	{ "zen6", ZEN6, NULL, NULL, {
 		{ 0x50, 0x5f, 0, { "znver6" }, NULL },
 		{ 0x80, 0xaf, 0, { NULL }, NULL },

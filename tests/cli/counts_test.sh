@@ -11,7 +11,7 @@ test_every_part_counts_the_same_instructions_and_branches() {
 	local part parts
 	exits 129 stat --cpu none true
 	parts=$(sed -n 's/^The parts are \(.*\)\.$/\1/p' err | tr -d ,)
-	same "$(wc -w <<<"$parts")" 19
+	same "$(wc -w <<<"$parts")" 29
 	for part in $parts; do
 		exits 0 stat --cpu "$part" -x, -e instructions,branches short-loop
 		same "$part $(column 1)" "$part 6004 1001"

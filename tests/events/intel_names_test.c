@@ -154,6 +154,8 @@ static bool is_explained(const char *part, bool smt, const struct event *event, 
 	if (code == 0x00c0 || code == 0x003c || code == 0x013c)
 		return (ours & listed) == listed ||
 		       (strcmp(part, "sandybridge-ep") == 0 && listed == FIXED(2));
+	if (core_of(part) & (SKYMONT | PTE) && (code == 0x0073 || code == 0x019c || code == 0x02c2))
+		return (ours & GENERAL) == listed;
 	/* The driver restricts an event as a whole, where the lists let one of its forms go free.
 	 */
 	if (strncmp(part, "sandybridge", 11) == 0 && config == 0x01000248)

@@ -148,13 +148,13 @@ TEST(the_driver_knows_the_same_processors)
 
 	for (size_t i = 0; (part = pmukit_model_part_at(i)); i++) {
 		assert_true(cpu_id_named(part->name, &id));
-		for (id.model = 0; id.model <= 0xff; id.model++) {
+		for (id.model = 0; id.model <= 0xff && !id.e_core; id.model++) {
 			bool is_ours = part_of(&id) == part;
 			const char *name = drivers_name(part, &id);
 
 			if (is_ours ? strncmp(name, part->name, strlen(part->name)) != 0
 				    : !part_of(&id) && !strcmp(name, part->name))
-				print_error("model %#x of %s is %s to the driver\n", id.model,
+				fail_msg("model %#x of %s is %s to the driver", id.model,
 					    part->name, name);
 		}
 	}

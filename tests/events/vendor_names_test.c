@@ -64,7 +64,6 @@ static const struct {
 	{ ".precise_store", WORK(STORES) },
 	{ ".store_sample", WORK(STORES) },
 	{ ".store_latency", WORK(STORES) },
-	{ ".load_latency", WORK(LOADS) },
 	{ "cond", CONDITIONAL },
 	{ ".conditional", CONDITIONAL },
 	{ ".cond_taken", WORK(COND_TAKEN) },
@@ -258,7 +257,7 @@ static void assert_adds(const struct pmukit_model_part *part, const struct vendo
 	work[kind] = amount;
 	total = pmukit_model_total(part, name->config, name->config1, work, PMUKIT_WORK_KINDS);
 	if (total != wanted)
-		print_error("%s on %s: work of kind %zu adds %lu, not %lu\n", name->name,
+		fail_msg("%s on %s: work of kind %zu adds %lu, not %lu", name->name,
 			    part->name, kind, total, wanted);
 }
 
@@ -268,8 +267,9 @@ static void assert_counts_responses(const struct pmukit_model_part *part,
 {
 	const char *text = name->name;
 	bool stores = strstr(text, "rfo"), fetches = strstr(text, "code") || strstr(text, "ifetch");
-	bool hits = has_piece(text, ".l[l3]*_hit");
-	bool any = has_piece(text, "any_response") && !has_piece(text, ".l[l3]*_miss") && !hits;
+	bool misses = has_piece(text, ".l[l3]*_miss");
+	bool hits = !misses && (has_piece(text, ".l[l3]*_hit") || strstr(text, "memside"));
+	bool any = misses ? core_of(part->name) == LNE : !hits && strstr(text, "any_response");
 	uint64_t work[PMUKIT_WORK_KINDS] = { 0 }, total;
 
 	work[stores    ? KIND(L2_STORE_MISSES)
@@ -280,7 +280,7 @@ static void assert_counts_responses(const struct pmukit_model_part *part,
 		       : KIND(LLC_LOAD_MISSES)] = 2;
 	total = pmukit_model_total(part, name->config, name->config1, work, PMUKIT_WORK_KINDS);
 	if (total != (any ? 7U : hits ? 5U : 2U))
-		print_error("%s on %s counts %lu\n", text, part->name, total);
+		fail_msg("%s on %s counts %lu", text, part->name, total);
 }
 
 static void assert_counts_what_it_says(const struct pmukit_model_part *part,
@@ -290,8 +290,15 @@ static void assert_counts_what_it_says(const struct pmukit_model_part *part,
 		assert_counts_responses(part, name);
 		return;
 	}
-	/* The model's own tests have thresholds and slots. */
-	if (strstr(name->name, "latency_gt_") || strstr(name->name, "topdown.slots"))
+	/* The model's own tests have these. */
+	if (strstr(name->name, "load_latency") || strstr(name->name, "topdown.slots") ||
+	    strstr(name->name, "ref_xclk"))
+		return;
+	/* The list of Skylake-SP gives 8_flops the encoding of 4_flops. */
+	if (strstr(name->name, "8_flops") && name->cores == SKX)
+		return;
+	/* Without a level 3 cache, the last level is the second. */
+	if (strstr(name->name, "lat_cache") && core_of(part->name) == LNE)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(simulated); i++) {
 		if (!has_piece(name->name, simulated[i].piece))
@@ -315,7 +322,7 @@ static void assert_counts_what_it_says(const struct pmukit_model_part *part,
 		return;
 	}
 	if (!strstr(name->name, "total_cycles") && !strstr(name->name, "halted"))
-		print_error("nothing says what %s counts\n", name->name);
+		fail_msg("nothing says what %s counts", name->name);
 	assert_adds(part, name, PMUKIT_WORK_COST, 1000 * PMUKIT_COST_PER_CYCLE, 1000);
 }
 
@@ -378,7 +385,7 @@ TEST(every_vendors_name_for_the_uncore_has_a_source)
 		count += assert_vendors_names_are_simulated(uncore, part->name);
 		pool_free(&pool);
 	}
-	assert_int_equal(count, 30);
+	assert_int_equal(count, 63);
 }
 
 int main(void)

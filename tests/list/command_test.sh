@@ -55,9 +55,9 @@ test_parts_go_by_any_of_their_names() {
 	same "$(paste -sd' ' out)" "skylake-sp zen3"
 	exits 129 "$pmukit" list --cpu kabylak
 	says 'did you mean kabylake'
-	exits 129 "$pmukit" list --cpu GenuineIntel-6-AA
-	says 'no model of GenuineIntel-6-AA'
-	exits 0 "$pmukit" list --cpu GenuineIntel-6-AA --event-dir "$samples/perfmon" sample.taken
+	exits 129 "$pmukit" list --cpu GenuineIntel-6-DD
+	says 'no model of GenuineIntel-6-DD'
+	exits 0 "$pmukit" list --cpu GenuineIntel-6-DD --event-dir "$samples/perfmon" sample.taken
 	says 'SAMPLE.TAKEN +not supported +0-3 ' out
 }
 
