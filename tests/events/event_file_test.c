@@ -135,7 +135,7 @@ TEST(the_map_chooses_the_files)
 	/* Its own files are absent, so those of its part serve. */
 	choose("cascadelake", PERFMON);
 	assert_means("sample.taken", "r20c4");
-	choose("GenuineIntel-6-AA", PERFMON);
+	choose("GenuineIntel-6-DD", PERFMON);
 	assert_means("sample.taken", "r20c4");
 	assert_null(event_table_event(catalogue_files("intel"), "unc_p_sample"));
 }
