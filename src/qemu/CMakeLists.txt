@@ -1,7 +1,8 @@
 # The plugin that gives QEMU's emulator the model. QEMU cannot load sanitized code, so the plugin
 # has its own copies of the few hosted files that it uses.
 set(borrowed
-  engine/translate/classify.c output/register_trace.c util/error.c util/memory.c util/pool.c)
+  engine/translate/classify.c output/register_trace.c util/error.c util/memory.c
+  util/number.c util/pool.c)
 list(TRANSFORM borrowed PREPEND ${PROJECT_SOURCE_DIR}/src/)
 
 add_library(pmukit-qemu MODULE ${borrowed}
