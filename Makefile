@@ -21,8 +21,8 @@ STAGE = $(if $(DESTDIR),$(call absolute,$(DESTDIR)))
 # CMake's own list is overwritten by `make package`.
 INSTALLED = $(BUILD)/installed-files.txt
 
-.PHONY: all demo install uninstall package with-tests test test-programs test-package fuzz bench \
-	figures lint clean
+.PHONY: all demo install uninstall package with-tests test test-programs test-package test-vm \
+	fuzz bench figures lint clean
 .NOTPARALLEL:
 
 all:
@@ -62,6 +62,11 @@ test: with-tests
 test-programs: PEERS = test programs
 test-programs: with-tests
 	tests/programs/suite.sh --full $(BUILD)/pmukit
+
+test-vm: PEERS = test kernel
+test-vm: with-tests
+	JOBS=$(JOBS) tests/vm/build-kernel.sh $(BUILD)/brs-kernel
+	tests/vm/suite.sh $(BUILD)
 
 test-package: package
 	tests/support/run-test tests/package/deb_test.sh $(BUILD)/pmukit $(BUILD)

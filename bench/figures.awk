@@ -89,7 +89,10 @@ function other_rows() {
 		row("One `read` under `run`", "%d ns", "read.read") \
 		row("One `rdpmc` under `run`", "%d ns", "read.rdpmc") \
 		row("The kernel's `read` of a software event", "%d ns", "read.kernel") \
-		row("`plan --pack`, slowest", "%.2f s", "pack.seconds")
+		row("`plan --pack`, slowest", "%.2f s", "pack.seconds") \
+		row("`vm`: boot, `perf stat` and exit", "%.1f s", "vm.boot") \
+		row("`vm`, counting, over QEMU alone with `-icount`: mean", "x", "vm.counting.mean") \
+		row("The same, simulating caches and branches", "x", "vm.simulating.mean")
 }
 
 function driver_rows(    i, lines) {

@@ -13,7 +13,7 @@ usage() {
 		  -o DIR   also write there what is printed, the figures and their chart
 		  NAME     long (gzip xz lua python perl sqlite matrix), short (true imports gcc),
 		           threads, simulated, agreement, misses, memory, driver, record, profile,
-		           plan, run (default: all)
+		           plan, run, vm (default: all)
 	END
 	exit 2
 }
@@ -27,7 +27,7 @@ trap 'rm -rf "$scratch"' EXIT
 # shellcheck source=bench/workloads.sh
 . "$bench/workloads.sh"
 
-topics=(threads simulated agreement misses memory driver record profile plan run)
+topics=(threads simulated agreement misses memory driver record profile plan run vm)
 runs=5 results='' with_cachegrind=cachegrind with_rotation=rotating status=0
 while getopts n:CRo: option; do
 	case $option in

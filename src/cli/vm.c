@@ -55,6 +55,8 @@ static char **parse(struct vm_flags *flags, int argc, char **argv, int *status)
 			   "whether CPUs pair up as siblings (default: on where the part has it)"),
 		{ "--errata on|off", "whether the part has its errata (default: on)",
 		  .choice = &flags->errata },
+		{ "--legacy-writes", "do without Intel's full-width counter writes",
+		  .set = &run->machine.legacy_writes },
 		{ "--memory MB", "default: 512, and room for the files",
 		  TO_NUMBER(run->memory_mb, 64, MAX_MEMORY_MB) },
 		{ "--qemu FILE", "QEMU 7.2 or 10.0 (default: " VM_QEMU ")", .text = &run->qemu },

@@ -136,8 +136,6 @@ struct qemu_version_info {
 	F(int, x86_cpu_gdb_write_register, (struct qemu_cpu *, void *, int number))
 /* clang-format on */
 
-#define QEMU_SYMBOL __attribute__((weak, visibility("default")))
-
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define QEMU_DECLARE(type, name, parameters) QEMU_SYMBOL type name parameters;
 QEMU_FUNCTIONS(QEMU_DECLARE)

@@ -103,7 +103,8 @@ static void power_on(struct vcpu *vcpu)
 	const struct pmukit_model_options options = {
 		.size = sizeof(options),
 		.part = vcpu->part,
-		.flags = machine.settings.smt_off ? PMUKIT_MODEL_SMT_OFF : 0,
+		.flags = (machine.settings.smt_off ? PMUKIT_MODEL_SMT_OFF : 0U) |
+			 (machine.settings.legacy_writes ? PMUKIT_MODEL_LEGACY_WRITES : 0U),
 		.errata_off = machine.settings.errata_off ? UINT32_MAX : 0,
 		.read_memory = read_memory,
 		.write_memory = write_memory,

@@ -16,9 +16,10 @@
  * A panic reboots, which ends QEMU. The watchdog would take a counter, and start the counting at
  * boot. The rest saves time: under -icount the TSC runs at 1 GHz, and needs no calibration.
  */
-#define KERNEL_ARGUMENTS                                                                       \
-	"console=ttyS0 panic=-1 rdinit=" GUEST_INIT " nmi_watchdog=0 nokaslr mitigations=off " \
-	"tsc=reliable tsc_early_khz=1000000 no_timer_check cryptomgr.notests nohugeiomap "     \
+#define KERNEL_ARGUMENTS                                                                   \
+	"console=ttyS0 earlyprintk=serial panic=-1 rdinit=" GUEST_INIT                     \
+	" nmi_watchdog=0 nokaslr mitigations=off "                                         \
+	"tsc=reliable tsc_early_khz=1000000 no_timer_check cryptomgr.notests nohugeiomap " \
 	"amd_pstate=disable"
 
 /* The serial port is slow, so by default it gets only warnings and worse. */
@@ -54,8 +55,9 @@ static const char *plugin_option(struct pool *pool, const char *path,
 	print_value(file, path);
 	for (size_t i = 0; i < machine->nr_parts; i++)
 		fprintf(file, ",cpu=%s", machine->parts[i]->name);
-	fprintf(file, "%s%s%s", machine->smt_off ? ",smt=off" : "",
-		machine->errata_off ? ",errata=off" : "", machine->strict ? ",strict=on" : "");
+	fprintf(file, "%s%s%s%s", machine->legacy_writes ? ",legacy-writes=on" : "",
+		machine->smt_off ? ",smt=off" : "", machine->errata_off ? ",errata=off" : "",
+		machine->strict ? ",strict=on" : "");
 	if (machine->trace) {
 		fputs(",trace=", file);
 		print_value(file, machine->trace);

@@ -25,6 +25,7 @@
 
 #define BOOT_DIRECTORY "/boot"
 #define BASE_MEMORY_MB 512
+#define PANIC	       "Kernel panic - "
 #define LAST_LINES     25
 #define TAIL_SIZE      (1 << 16)
 #define GRACE_NS       (2 * NS_PER_SECOND) /* for QEMU to finish the trace */
@@ -127,23 +128,12 @@ static void exec_qemu(void *context)
 	execvp(run->argv[0], run->argv);
 }
 
-/* Return: false if it was still running at @deadline_ns. */
-static bool wait_until(struct child *child, uint64_t deadline_ns)
-{
-	while (child_wait(child, deadline_ns) != CHILD_ENDED) {
-		if (child->interrupted_by)
-			child_forward_interruption(child);
-		else if (child->elapsed_ns >= deadline_ns)
-			return false;
-	}
-	return true;
-}
-
 /* Return: the end of a file, with no carriage returns. The caller frees it. */
 static char *read_tail(int descriptor)
 {
 	char *text = memory_zeroed(TAIL_SIZE + 1, 1), *end = text;
-	off_t size = lseek(descriptor, 0, SEEK_END);
+	struct stat file;
+	off_t size = fstat(descriptor, &file) ? 0 : file.st_size;
 	ssize_t got = pread(descriptor, text, TAIL_SIZE, MAX(size - TAIL_SIZE, 0));
 
 	for (ssize_t i = 0; i < got; i++)
@@ -151,6 +141,32 @@ static char *read_tail(int descriptor)
 			*end++ = text[i];
 	*end = '\0';
 	return text;
+}
+
+/* A panic that comes before the kernel has read its command line does not reboot, but spins. */
+static bool has_halted(int console)
+{
+	char *text = read_tail(console);
+	bool halted = strstr(text, "---[ end " PANIC) || strstr(text, "PANIC: early exception");
+
+	free(text);
+	return halted;
+}
+
+/* Return: false if it was still running at @deadline_ns. */
+static bool wait_until(struct child *child, int console, uint64_t deadline_ns)
+{
+	enum child_event event;
+
+	while ((event = child_wait(child, deadline_ns)) != CHILD_ENDED) {
+		if (child->interrupted_by)
+			child_forward_interruption(child);
+		else if (child->elapsed_ns >= deadline_ns)
+			return false;
+		else if (event == CHILD_INTERVAL && has_halted(console))
+			kill(child->pid, SIGTERM);
+	}
+	return true;
 }
 
 static char *start_of_line(const char *text, char *within, int lines_before)
@@ -186,14 +202,13 @@ static enum vm_outcome explain_guest(const struct qemu_run *run, bool timed_out,
 				     struct vm_result *result)
 {
 	char *console = read_tail(run->files.console);
-	const char *panic = strstr(console, "Kernel panic - ");
+	const char *panic = strstr(console, PANIC);
 
 	if (timed_out)
 		error_set(&result->error, "the guest did not finish within %" PRIu64 " s", seconds);
 	else if (panic)
 		error_set(&result->error, "the guest's kernel panicked: %.*s",
-			  (int)strcspn(panic + strlen("Kernel panic - "), "\n"),
-			  panic + strlen("Kernel panic - "));
+			  (int)strcspn(panic + strlen(PANIC), "\n"), panic + strlen(PANIC));
 	else
 		error_set(&result->error, "the guest stopped before the command had finished");
 	result->last_lines = last_lines_of(console);
@@ -238,7 +253,7 @@ static enum vm_outcome collect(const struct qemu_run *run, int qemu_status,
 static enum vm_outcome boot(struct qemu_run *run, uint64_t seconds, const struct initramfs *given,
 			    struct vm_result *result)
 {
-	struct child child = { 0 };
+	struct child child = { .interval_ns = NS_PER_SECOND / 4 };
 	enum vm_outcome outcome = VM_FAILED;
 	bool timed_out = false;
 	int reason;
@@ -247,10 +262,11 @@ static enum vm_outcome boot(struct qemu_run *run, uint64_t seconds, const struct
 	child_begin(&child);
 	reason = child_start(&child, exec_qemu, run);
 	run->started = !reason;
-	if (!reason && !wait_until(&child, seconds ? seconds * NS_PER_SECOND : INT64_MAX)) {
+	if (!reason && !wait_until(&child, run->files.console,
+				   seconds ? seconds * NS_PER_SECOND : INT64_MAX)) {
 		timed_out = true;
 		kill(child.pid, SIGTERM);
-		wait_until(&child, child.elapsed_ns + GRACE_NS);
+		wait_until(&child, run->files.console, child.elapsed_ns + GRACE_NS);
 	}
 	child_kill(&child);
 
