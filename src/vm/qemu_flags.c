@@ -12,15 +12,11 @@
 #define PLUGIN	      "pmukit-qemu.so"
 #define MAX_ARGUMENTS 48
 
-/*
- * A panic reboots, which ends QEMU. The watchdog would take a counter, and start the counting at
- * boot. The rest saves time: under -icount the TSC runs at 1 GHz, and needs no calibration.
- */
-#define KERNEL_ARGUMENTS                                                                   \
-	"console=ttyS0 earlyprintk=serial panic=-1 rdinit=" GUEST_INIT                     \
-	" nmi_watchdog=0 nokaslr mitigations=off "                                         \
-	"tsc=reliable tsc_early_khz=1000000 no_timer_check cryptomgr.notests nohugeiomap " \
-	"amd_pstate=disable"
+/* docs/vm.md gives the reason for each. */
+#define KERNEL_ARGUMENTS                                                                          \
+	"console=ttyS0 earlyprintk=serial panic=-1 rdinit=" GUEST_INIT " nmi_watchdog=0 nokaslr " \
+	"mitigations=off cryptomgr.notests no_timer_check tsc=reliable tsc_early_khz=1000000 "    \
+	"nohugeiomap initcall_blacklist=jent_mod_init,amd_pstate_init"
 
 /* The serial port is slow, so by default it gets only warnings and worse. */
 #define QUIET "loglevel=5"

@@ -72,7 +72,8 @@ share() {
 runs_linux() {
 	boots --cpu "$1" --strict < <(script_for "$1")
 	grep -qiE "Performance Events:.*$(name_in_linux "$1")" console || fail "$(grep Performance console)"
-	same "$(grep '^<[0-4]>' console)" ''
+	# Linux rightly notices Zen 4's erratum.
+	same "$(grep '^<[0-4]>' console | grep -v 'Reserved PerfCntrGlobalStatus bits')" ''
 
 	same "$(<rdpmc)" 4000
 	same $(($(count many) - $(count few))) 30000
