@@ -58,8 +58,6 @@ static void put_settings(json_t *object, const struct stat_report *report)
 		complete &= !report->warnings[i].incomplete;
 		json_array_append_new(warnings, json_text(report->warnings[i].text));
 	}
-	if (!report->more_follow)
-		json_put(object, "exit-status", json_integer(report->exit_status));
 	json_put(object, "complete", json_boolean(complete));
 	if (report->nr_warnings)
 		json_object_set(object, "warnings", warnings);
@@ -70,6 +68,7 @@ void stat_print_json(FILE *file, const struct stat_report *report)
 {
 	for (size_t i = 0; i < report->nr_rows; i++) {
 		const struct stat_row *row = &report->rows[i];
+		bool is_last = i + 1 == report->nr_rows && !report->more_follow;
 		json_t *object = json_object();
 		char thread[STAT_THREAD_SIZE];
 
@@ -89,9 +88,11 @@ void stat_print_json(FILE *file, const struct stat_report *report)
 			 : row->includes_overhead ? "includes pmukit's own overhead"
 			 : row->excludes_overhead ? "the kernel's count, less pmukit's own overhead"
 						  : NULL);
+		if (is_last)
+			json_put(object, "exit-status", json_integer(report->exit_status));
 		put_settings(object, report);
 		/* Without it, a file that was cut at the end of a line would look whole. */
-		if (i + 1 < report->nr_rows || report->more_follow)
+		if (!is_last)
 			json_put(object, "more", json_true());
 		json_print(file, object, JSON_PERF_LINE);
 		fputc('\n', file);

@@ -75,7 +75,7 @@ test_static_functions_of_one_name_stay_apart() {
 	cp old new
 	exits 0 profile -o old.out ./old
 	exits 0 profile -o new.out ./new more
-	exits 1 "$pmukit" diff old.out new.out --fail-above 50%
+	exits 1 "$pmukit" diff old.out new.out --fail-above 50% --min-count 1000
 	says 'helper \(a\.c\)  <- above' out
 	says 'Failed: 1 count' out
 }

@@ -103,8 +103,8 @@ TEST(json_has_perfs_keys_and_then_ours)
 		"\n{\"counter-value\" : \"1500.000000\", \"unit\" : \"\", \"event\" : "
 		"\"instructions:u\", \"event-runtime\" : 2000000, \"pcnt-running\" : 66.00, "
 		"\"metric-value\" : 2.500000, \"metric-unit\" : \"insn per cycle\", \"grade\" "
-		": \"estimated\", \"part\" : \"zen3\", \"isa\" : \"host\", \"exit-status\" : 0, "
-		"\"complete\" : true, \"more\" : true}\n");
+		": \"estimated\", \"part\" : \"zen3\", \"isa\" : \"host\", \"complete\" : true, "
+		"\"more\" : true}\n");
 	assert_string_equal(strrchr(captured, ','), ", \"complete\" : true}\n");
 	assert_contains(captured, "\"note\" : \"includes pmukit's own overhead\"");
 }
