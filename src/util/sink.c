@@ -19,6 +19,7 @@
 #define BUFFER_SIZE	  (64 << 10)
 #define DRAFT_BUFFER_SIZE (256 << 10)
 #define APPEND_SIZE	  (1 << 20) /* up to this much is added in one piece */
+#define SHRINK_US	  10000
 
 struct sink {
 	FILE *stream;
@@ -95,6 +96,9 @@ static void leave_draft(struct sink *sink)
 		fail(sink, errno);
 		return;
 	}
+	/* tail -f starts again only if it sees the file shrink. */
+	if (sink->earlier)
+		usleep(SHRINK_US);
 	sink->descriptor = file;
 	sink->is_draft = false;
 	sink->written = 0;

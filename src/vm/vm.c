@@ -41,7 +41,6 @@ struct qemu_run {
 	int messages; /* QEMU's own */
 	char **argv;
 	pid_t parent;
-	bool started;
 	struct guest_log console, trace;
 	int opened[CHANNELS + 4];
 	size_t nr_opened;
@@ -78,9 +77,9 @@ static bool open_log(struct qemu_run *run, struct guest_log *log, const char *pa
 	       error_set(error, "cannot make files for the guest: %s", strerror(errno));
 }
 
-static bool close_log(const struct qemu_run *run, const struct guest_log *log, struct error *error)
+static bool close_log(const struct guest_log *log, bool booted, struct error *error)
 {
-	bool copies = run->started && log->sink && sink_direct_descriptor(log->sink) < 0;
+	bool copies = booted && log->sink && sink_direct_descriptor(log->sink) < 0;
 	char piece[BUFSIZ];
 	ssize_t got;
 	int reason;
@@ -88,7 +87,7 @@ static bool close_log(const struct qemu_run *run, const struct guest_log *log, s
 	for (off_t at = 0; copies && (got = pread(log->descriptor, piece, sizeof(piece), at)) > 0;
 	     at += got)
 		fwrite(piece, 1, (size_t)got, sink_stream(log->sink));
-	reason = sink_close(log->sink, run->started);
+	reason = sink_close(log->sink, booted);
 	return !reason || error_set(error, "cannot write '%s': %s", log->path, strerror(reason));
 }
 
@@ -246,7 +245,6 @@ static enum vm_outcome boot(struct qemu_run *run, uint64_t seconds, const struct
 	run->parent = getpid();
 	child_begin(&child);
 	reason = child_start(&child, exec_qemu, run);
-	run->started = !reason;
 	if (!reason && !wait_until(&child, seconds ? seconds * NS_PER_SECOND : INT64_MAX)) {
 		timed_out = true;
 		kill(child.pid, SIGTERM);
@@ -286,6 +284,7 @@ enum vm_outcome vm_run(const struct vm_options *options, struct vm_result *resul
 	struct qemu_run run = { 0 };
 	struct pool pool = { 0 };
 	struct kernel kernel;
+	bool booted;
 
 	*result = (struct vm_result){ 0 };
 	if (kernel_find(&kernel, options->kernel, BOOT_DIRECTORY, error) &&
@@ -299,9 +298,10 @@ enum vm_outcome vm_run(const struct vm_options *options, struct vm_result *resul
 	}
 	if (run.argv)
 		outcome = boot(&run, options->timeout_seconds, &initramfs, result);
-	if (!close_log(&run, &run.console, error))
+	booted = run.argv && (outcome != VM_FAILED || lseek(run.files.console, 0, SEEK_END) > 0);
+	if (!close_log(&run.console, booted, error))
 		outcome = VM_FAILED;
-	if (!close_log(&run, &run.trace, error))
+	if (!close_log(&run.trace, booted, error))
 		outcome = VM_FAILED;
 	while (run.nr_opened)
 		close(run.opened[--run.nr_opened]);

@@ -24,12 +24,12 @@ is_sampled() {
 # without_proc: has the rest of the test run pmukit where /proc is empty.
 without_proc() {
 	unshare -rm true || skip "user namespaces are not allowed"
-	cat >pmukit <<-END
+	cat >wrapper <<-END
 		#!/bin/sh
 		exec unshare -rm sh -c 'mount -t tmpfs none /proc && exec "\$0" "\$@"' '$pmukit' "\$@"
 	END
-	chmod +x pmukit
-	pmukit=$PWD/pmukit
+	chmod +x wrapper
+	pmukit=$PWD/wrapper
 }
 
 test_a_copy_of_code_in_its_own_place_keeps_its_names() {
