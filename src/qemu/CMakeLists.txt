@@ -1,7 +1,8 @@
 # The plugin that gives QEMU's emulator the model. QEMU cannot load sanitized code, so the plugin
 # has its own copies of the few hosted files that it uses.
 set(borrowed
-  engine/translate/classify.c output/register_trace.c util/error.c util/memory.c util/pool.c)
+  engine/translate/classify.c output/register_trace.c util/error.c util/memory.c util/number.c
+  util/pool.c)
 list(TRANSFORM borrowed PREPEND ${PROJECT_SOURCE_DIR}/src/)
 
 add_library(pmukit-qemu MODULE ${borrowed}
@@ -13,7 +14,7 @@ target_include_directories(pmukit-qemu PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(pmukit-qemu SYSTEM PRIVATE ${ZYDIS_INCLUDE})
 target_compile_definitions(pmukit-qemu PRIVATE _GNU_SOURCE)
 target_compile_options(pmukit-qemu PRIVATE -fvisibility=hidden -fno-plt)
-target_link_libraries(pmukit-qemu PRIVATE pmukit-vpmu ${ZYDIS_LIBRARY} ${JANSSON_LIBRARY})
+target_link_libraries(pmukit-qemu PRIVATE pmukit-vpmu ${ZYDIS_LIBRARY} ${JANSSON_LIBRARY} m)
 target_link_options(pmukit-qemu PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(pmukit-qemu PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
