@@ -69,8 +69,7 @@ static bool transfer(struct devices *devices, const struct device_register *reg,
 	if (write && !file->writable)
 		close_file(devices, file);
 	descriptor = file->open ? file->descriptor
-				: system_open(system, devices_path(reg, path),
-					      write ? O_RDWR : O_RDONLY);
+				: system->open(devices_path(reg, path), write ? O_RDWR : O_RDONLY);
 	if (descriptor < 0 && errno == ENOENT && is_identity(reg)) {
 		*value = UINT32_MAX;
 		return true;
@@ -91,7 +90,7 @@ static bool transfer(struct devices *devices, const struct device_register *reg,
 static char *map_page(const struct system *system, uint64_t address, bool writable)
 {
 	/* O_SYNC makes the mapping uncached. */
-	int descriptor = system_open(system, MEMORY_PATH, (writable ? O_RDWR : O_RDONLY) | O_SYNC);
+	int descriptor = system->open(MEMORY_PATH, (writable ? O_RDWR : O_RDONLY) | O_SYNC);
 	char *mapped;
 	int error;
 
@@ -165,7 +164,7 @@ static bool bus_is_absent(struct devices *devices, uint32_t bus)
 	if (devices->buses[bus] == BUS_UNKNOWN) {
 		snprintf(path, sizeof(path), "/sys/class/pci_bus/0000:%02x", bus);
 		devices->buses[bus] =
-			system_access(devices->system, path, F_OK) ? BUS_ABSENT : BUS_PRESENT;
+			devices->system->access(path, F_OK) ? BUS_ABSENT : BUS_PRESENT;
 	}
 	return devices->buses[bus] == BUS_ABSENT;
 }

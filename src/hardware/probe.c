@@ -137,8 +137,7 @@ static void find_pmu(struct machine_probe *probe, struct probed_cpu *probed)
 static void try_device(struct machine_probe *probe, const struct system *system, uint32_t cpu)
 {
 	char path[DEVICE_PATH_SIZE];
-	int descriptor = system_open(
-		system,
+	int descriptor = system->open(
 		devices_path(&(struct device_register){ .space = IN_MSR, .unit = cpu }, path),
 		O_RDONLY);
 	int error = descriptor < 0 ? errno : 0;
@@ -146,9 +145,9 @@ static void try_device(struct machine_probe *probe, const struct system *system,
 	probe->read_error = error;
 	if (!error) {
 		system->close(descriptor);
-		error = system_access(system, path, W_OK) ? errno : 0;
+		error = system->access(path, W_OK) ? errno : 0;
 	}
-	if (error == ENOENT && !system_access(system, "/sys/class/msr", F_OK))
+	if (error == ENOENT && !system->access("/sys/class/msr", F_OK))
 		probe_add_obstacle(
 			probe, "module",
 			"the msr module is loaded, but there is no %s; in a container, pass "

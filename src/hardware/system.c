@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The struct system of a real Linux, and file access through any struct system. */
+/* The struct system of a real Linux, and the reading of a line through any struct system. */
 #include "hardware/system.h"
 
 #include <cpuid.h>
@@ -9,7 +9,6 @@
 #include <linux/perf_event.h>
 #include <pmukit/uncore.h>
 #include <sched.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -78,7 +77,6 @@ static int try_perf_event(void)
 }
 
 const struct system linux_system = {
-	.root = "",
 	.open = open_file,
 	.close = close,
 	.access = eaccess,
@@ -93,29 +91,9 @@ const struct system linux_system = {
 	.now_ns = clock_now_ns,
 };
 
-static const char *under_root(const struct system *system, const char *path, char whole[PATH_MAX])
-{
-	snprintf(whole, PATH_MAX, "%s%s", system->root, path);
-	return whole;
-}
-
-int system_open(const struct system *system, const char *path, int flags)
-{
-	char whole[PATH_MAX];
-
-	return system->open(under_root(system, path, whole), flags);
-}
-
-int system_access(const struct system *system, const char *path, int mode)
-{
-	char whole[PATH_MAX];
-
-	return system->access(under_root(system, path, whole), mode);
-}
-
 bool system_read_line(const struct system *system, const char *path, char *text, size_t size)
 {
-	int descriptor = system_open(system, path, O_RDONLY), error;
+	int descriptor = system->open(path, O_RDONLY), error;
 	ssize_t length;
 
 	text[0] = '\0';

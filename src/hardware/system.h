@@ -14,7 +14,6 @@
 
 /* Each fails as the call that it is named for does, and sets errno. */
 struct system {
-	const char *root; /* what stands before /dev, /proc and /sys */
 	int (*open)(const char *path, int flags);
 	int (*close)(int descriptor);
 	int (*access)(const char *path, int mode);
@@ -35,9 +34,6 @@ struct system {
 };
 
 extern const struct system linux_system;
-
-int system_open(const struct system *system, const char *path, int flags);
-int system_access(const struct system *system, const char *path, int mode);
 
 /* Reads a file's first line. Return: false, with @text empty, if it cannot, or it is too long. */
 bool system_read_line(const struct system *system, const char *path, char *text, size_t size);

@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <ftw.h>
+#include <limits.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -184,13 +185,32 @@ TEST(cpuid_runs_on_its_cpu_and_comes_back)
 	assert_true(CPU_EQUAL(&before, &after));
 }
 
+static const char *in_root(const char *path)
+{
+	static char whole[PATH_MAX];
+
+	snprintf(whole, sizeof(whole), "%s%s", root, path);
+	return whole;
+}
+
+static int open_rooted(const char *path, int flags)
+{
+	return linux_system.open(in_root(path), flags);
+}
+
+static int access_rooted(const char *path, int mode)
+{
+	return linux_system.access(in_root(path), mode);
+}
+
 static int make_root(void **state)
 {
 	(void)state;
 	rooted = linux_system;
-	rooted.root = mkdtemp(root);
+	rooted.open = open_rooted;
+	rooted.access = access_rooted;
 	devices.system = &rooted;
-	return !rooted.root;
+	return !mkdtemp(root);
 }
 
 static int remove_entry(const char *path, const struct stat *file, int kind, struct FTW *reg)

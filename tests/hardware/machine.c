@@ -296,8 +296,7 @@ void machine_start_watchdog(void)
 
 static _Noreturn void become_pmukit(const char *line, int output)
 {
-	static struct system system = { .root = "",
-					.cpuid = cpuid,
+	static struct system system = { .cpuid = cpuid,
 					.try_perf_event = try_perf_event,
 					.now_ns = now_ns,
 					.wait = wait_for_signal };
