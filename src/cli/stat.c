@@ -209,17 +209,16 @@ static struct metric_machine describe_machine(const struct stat_job *job)
 					  .smt = counters->setup.smt,
 					  .watchdog = counters->setup.watchdog,
 					  .packages = (unsigned int)job->packages };
-	struct real_machine real = { .system_wide = !job->cpu_list };
 	const struct topology *topology;
 
 	if (!counters->hardware)
 		return machine;
 	topology = &counters->hardware->topology;
 	machine.packages = topology->nr_packages;
-	real.cores = topology->nr_packages * topology->nr_cores;
-	real.cpus = topology->online.count;
-	machine.smt = real.cpus > real.cores;
-	metric_declare_real_machine(&real);
+	machine.cores = topology->nr_packages * topology->nr_cores;
+	machine.cpus = topology->online.count;
+	machine.smt = machine.cpus > machine.cores;
+	machine.system_wide = !job->cpu_list;
 	return machine;
 }
 

@@ -10,16 +10,10 @@
 
 #define PART_SIZE 32
 
-enum load_state {
-	UNREAD,
-	READ,
-	FAILED
-};
-
 struct part_tables {
 	char part[PART_SIZE];
 	struct cpu_id id;
-	enum load_state files_state, pfm_state;
+	bool tried_files, has_files, tried_pfm, has_pfm;
 	struct event_table files, pfm;
 };
 
@@ -36,7 +30,7 @@ void catalogue_choose(const struct cpu_id *id, const char *directory)
 		struct part_tables *tables = &catalogue.parts[i];
 
 		event_table_free(&tables->files);
-		tables->files_state = UNREAD;
+		tables->tried_files = false;
 		if (!id)
 			continue;
 		event_table_free(&tables->pfm);
@@ -101,20 +95,22 @@ const struct event_table *catalogue_files(const char *part)
 {
 	struct part_tables *tables = tables_of(part);
 
-	if (tables->files_state == UNREAD) {
-		tables->files_state = !catalogue.directory || read_files(tables) ? READ : FAILED;
+	if (!tables->tried_files) {
+		tables->tried_files = true;
+		tables->has_files = !catalogue.directory || read_files(tables);
 		event_table_sort(&tables->files);
 	}
-	return tables->files_state == READ ? &tables->files : NULL;
+	return tables->has_files ? &tables->files : NULL;
 }
 
 const struct event_table *catalogue_pfm(const char *part)
 {
 	struct part_tables *tables = tables_of(part);
 
-	if (tables->pfm_state == UNREAD) {
-		tables->pfm_state = pfm_names_read(&tables->pfm, &tables->id) ? READ : FAILED;
+	if (!tables->tried_pfm) {
+		tables->tried_pfm = true;
+		tables->has_pfm = pfm_names_read(&tables->pfm, &tables->id);
 		event_table_sort(&tables->pfm);
 	}
-	return tables->pfm_state == READ ? &tables->pfm : NULL;
+	return tables->has_pfm ? &tables->pfm : NULL;
 }

@@ -58,40 +58,23 @@ bool formula_input(struct formula *formula, const char *name, formula_step *step
 
 static double compute(enum formula_operation operation, double a, double b)
 {
-	switch (operation) {
-	case OP_ADD:
-		return a + b;
-	case OP_SUBTRACT:
-		return a - b;
-	case OP_MULTIPLY:
-		return a * b;
-	case OP_DIVIDE:
-		return b != 0 ? a / b : NAN;
-	case OP_REMAINDER:
-		return fmod(trunc(a), trunc(b));
-	case OP_RATIO:
-		return b != 0 ? a / b : 0;
-	case OP_MIN:
-		return fmin(a, b);
-	case OP_MAX:
-		return fmax(a, b);
-	case OP_LESS:
-		return a < b;
-	case OP_LESS_OR_EQUAL:
-		return a <= b;
-	case OP_GREATER:
-		return a > b;
-	case OP_GREATER_OR_EQUAL:
-		return a >= b;
-	case OP_EQUAL:
-		return a == b;
-	case OP_AND:
-		return a != 0 && b != 0;
-	case OP_OR:
-		return a != 0 || b != 0;
-	default:
-		return (a != 0) != (b != 0);
-	}
+	const double results[OP_CHOOSE] = {
+		[OP_ADD] = a + b,
+		[OP_SUBTRACT] = a - b,
+		[OP_MULTIPLY] = a * b,
+		[OP_DIVIDE] = b != 0 ? a / b : NAN,
+		[OP_RATIO] = b != 0 ? a / b : 0,
+		[OP_MIN] = fmin(a, b),
+		[OP_MAX] = fmax(a, b),
+		[OP_LESS] = a<b, [OP_LESS_OR_EQUAL] = a <= b, [OP_GREATER] = a> b,
+		[OP_GREATER_OR_EQUAL] = a >= b,
+		[OP_EQUAL] = a == b,
+		[OP_AND] = a != 0 && b != 0,
+		[OP_OR] = a != 0 || b != 0,
+		[OP_XOR] = (a != 0) != (b != 0),
+	};
+
+	return operation == OP_REMAINDER ? fmod(trunc(a), trunc(b)) : results[operation];
 }
 
 /* What is unknown stays so, even through a comparison or a minimum. */

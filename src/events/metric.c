@@ -28,13 +28,6 @@ struct compiler {
 	size_t nr_used;
 };
 
-static struct real_machine real; /* all zero on the model */
-
-void metric_declare_real_machine(const struct real_machine *machine)
-{
-	real = *machine;
-}
-
 static bool parse_one(struct event_list *list, const char *text, const char *part)
 {
 	size_t before = list->count;
@@ -74,7 +67,7 @@ static size_t sources_of(const struct metric_machine *machine, const char *name)
 static double constant_of(const struct metric_machine *machine, const char *name)
 {
 	const struct pmukit_model_part *part = pmukit_model_part_named(machine->part);
-	double cpus = real.cpus ? (double)real.cpus : NAN;
+	double cpus = machine->cpus ? (double)machine->cpus : NAN;
 	const struct {
 		const char *name;
 		double value;
@@ -82,15 +75,15 @@ static double constant_of(const struct metric_machine *machine, const char *name
 		{ "SMT_on", machine->smt },
 		{ "HYPERTHREADING_ON", machine->smt },
 		{ "THREADS_PER_CORE", 1 + machine->smt },
-		{ "core_wide", !machine->smt || real.system_wide },
-		{ "num_cores", real.cores ? (double)real.cores : NAN },
+		{ "core_wide", !machine->smt || machine->system_wide },
+		{ "num_cores", machine->cores ? (double)machine->cores : NAN },
 		{ "num_cpus", cpus },
 		{ "num_cpus_online", cpus },
 		{ "system.sockets[0].cpus.count * system.socket_count", cpus },
 		{ "num_packages", machine->packages },
 		{ "num_dies", machine->packages },
 		{ "SOCKET_COUNT", machine->packages },
-		{ "SYSTEM_TSC_FREQ", part && !real.cpus ? part->mhz * 1e6 : NAN },
+		{ "SYSTEM_TSC_FREQ", part && !machine->cpus ? part->mhz * 1e6 : NAN },
 		{ "has_pmem", 0 },
 	};
 	char *end;

@@ -35,17 +35,11 @@ struct metric_machine {
 	bool smt;
 	bool watchdog;
 	unsigned int packages;
-};
 
-/* What only a real machine has. The model has no number of cores. */
-struct real_machine {
-	unsigned int cores;
-	unsigned int cpus;
+	/* Only a real machine has these. The model has no number of cores. */
+	unsigned int cores, cpus;
 	bool system_wide;
 };
-
-/* Says, for the whole process, that metrics are for real counters. */
-void metric_declare_real_machine(const struct real_machine *machine);
 
 /*
  * Appends the metrics that @names, a list of metrics and of groups of them, has and @list lacks.

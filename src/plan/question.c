@@ -156,8 +156,10 @@ static bool add_metrics_as_perf(struct question *question, const struct plan_set
 static bool add_metrics(struct question *question, const struct plan_settings *settings,
 			const char *topdown)
 {
-	const struct metric_machine machine = { question->machine.part->name, question->machine.smt,
-						question->request.watchdog != NULL, 1 };
+	const struct metric_machine machine = { .part = question->machine.part->name,
+						.smt = question->machine.smt,
+						.watchdog = question->request.watchdog,
+						.packages = 1 };
 	struct pool *pool = question->machine.pool;
 	const struct metric **usable;
 	size_t count = 0;
