@@ -265,14 +265,9 @@ static bool take_events(struct stat_job *job)
 static void complete_settings(struct stat_job *job)
 {
 	struct stat_settings *settings = &job->run.settings;
-	const struct cpu_setup *setup = &job->run.counters.setup;
 
-	if (!job->hardware)
-		cache_geometry_describe(setup->part, &setup->simulator, job->cache);
-	settings->events = &job->events;
 	settings->metrics = &job->metrics;
 	settings->isa = cpu_options_isa_name(job->run.supervisor.isa);
-	settings->cache = job->cache;
 	settings->regions = job->run.regions.text;
 	settings->all_cpus = !job->cpu_list;
 	settings->to_file = job->output_path;

@@ -22,7 +22,6 @@ struct stat_job {
 
 	struct event_list events;
 	struct named_metrics metrics;
-	char cache[CACHE_TEXT_SIZE];
 	struct stat_run run;
 };
 

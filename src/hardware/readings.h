@@ -10,25 +10,17 @@ struct kept_reading {
 	struct event_reading latest;  /* the last that can be trusted */
 };
 
-static inline void reading_add(struct event_reading *sum, const struct event_reading *more)
-{
-	sum->count += more->count;
-	sum->enabled += more->enabled;
-	sum->running += more->running;
-}
-
 /* The @lost_ns since the latest reading count as time off the counters, so the count is scaled. */
 static inline void reading_carry_over(struct kept_reading *kept, uint64_t lost_ns)
 {
-	reading_add(&kept->earlier, &kept->latest);
+	kept->earlier = reading_plus(kept->earlier, kept->latest);
 	kept->earlier.enabled += lost_ns;
 	kept->latest = (struct event_reading){ 0 };
 }
 
 static inline void reading_add_kept(struct event_reading *sum, const struct kept_reading *kept)
 {
-	reading_add(sum, &kept->earlier);
-	reading_add(sum, &kept->latest);
+	*sum = reading_plus(*sum, reading_plus(kept->earlier, kept->latest));
 }
 
 #endif

@@ -241,25 +241,6 @@ static void fill_queues(struct rotation_state *state, size_t *storage)
 	}
 }
 
-static void play(struct rotation_state *state)
-{
-	struct rotation *rotation = state->rotation;
-	size_t length;
-
-	for (size_t i = 0; i < rotation->nr_groups; i++)
-		rotation->groups[i].waits_behind = NO_GROUP;
-	assignment_start(&state->assignment, rotation->counters, true);
-	schedule_pinned(state);
-	length = play_into_cycle(state);
-	state->counting = true;
-	rotation->nr_turns = 0;
-	while (rotation->nr_turns < length)
-		play_turn(state);
-	for (size_t i = 0; i < rotation->nr_groups; i++)
-		if (rotation->groups[i].list < CPU_FLEXIBLE)
-			rotation->groups[i].turns_on *= length;
-}
-
 void rotation_play(struct rotation *rotation, bool with_causes, struct pool *pool)
 {
 	struct rotation_state state = {
@@ -268,7 +249,19 @@ void rotation_play(struct rotation *rotation, bool with_causes, struct pool *poo
 		.with_causes = with_causes,
 		.marked_events = pool_array(pool, rotation->nr_hw_events, sizeof(struct hw_event)),
 	};
+	size_t length;
 
 	fill_queues(&state, pool_array(pool, rotation->nr_groups, sizeof(size_t)));
-	play(&state);
+	for (size_t i = 0; i < rotation->nr_groups; i++)
+		rotation->groups[i].waits_behind = NO_GROUP;
+	assignment_start(&state.assignment, rotation->counters, true);
+	schedule_pinned(&state);
+	length = play_into_cycle(&state);
+	state.counting = true;
+	rotation->nr_turns = 0;
+	while (rotation->nr_turns < length)
+		play_turn(&state);
+	for (size_t i = 0; i < rotation->nr_groups; i++)
+		if (rotation->groups[i].list < CPU_FLEXIBLE)
+			rotation->groups[i].turns_on *= length;
 }

@@ -147,3 +147,15 @@ void usage_read(struct thread_record *thread, int pid, bool migrations)
 	if (migrations && read_task_file(pid, thread->tid, "/sched", text))
 		usage->migrations = labelled(text, "se.nr_migrations");
 }
+
+void usage_raise(struct kernel_usage *usage, const struct kernel_usage *other)
+{
+	/* The kernel may divide the same time differently later, so only the sum never falls. */
+	if (other->user_ns + other->system_ns > usage->user_ns + usage->system_ns) {
+		usage->user_ns = other->user_ns;
+		usage->system_ns = other->system_ns;
+	}
+	usage->minor_faults = MAX(usage->minor_faults, other->minor_faults);
+	usage->major_faults = MAX(usage->major_faults, other->major_faults);
+	usage->context_switches = MAX(usage->context_switches, other->context_switches);
+}

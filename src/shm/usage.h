@@ -29,6 +29,8 @@ void usage_read(struct thread_record *thread, int pid, bool migrations);
 bool usage_has_migrations(void);
 
 void usage_add(struct kernel_usage *sum, const struct kernel_usage *more);
+/* Takes the larger of each figure but the migrations. */
+void usage_raise(struct kernel_usage *usage, const struct kernel_usage *other);
 struct kernel_usage usage_from_rusage(const struct rusage *rusage);
 
 #endif

@@ -65,14 +65,7 @@ void advance_start(struct measured_counts *start, const struct measured_counts *
 		raise_to(&start->readings[i].enabled, end->readings[i].enabled);
 		raise_to(&start->readings[i].running, end->readings[i].running);
 	}
-	/* The kernel may divide the same time differently later, so only the sum never falls. */
-	if (cpu_time(&end->usage) > cpu_time(&start->usage)) {
-		start->usage.user_ns = end->usage.user_ns;
-		start->usage.system_ns = end->usage.system_ns;
-	}
-	raise_to(&start->usage.minor_faults, end->usage.minor_faults);
-	raise_to(&start->usage.major_faults, end->usage.major_faults);
-	raise_to(&start->usage.context_switches, end->usage.context_switches);
+	usage_raise(&start->usage, &end->usage);
 	raise_to(&start->usage.migrations, end->usage.migrations);
 }
 

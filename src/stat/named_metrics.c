@@ -149,7 +149,7 @@ static const char *worse_grade(const char *a, const char *b)
 }
 
 static struct stat_row make_row(const struct metric *metric, const struct metric_source *source,
-				const struct event_list *events, const struct stat_row *rows,
+				const struct counters *counters, const struct stat_row *rows,
 				size_t stride)
 {
 	struct stat_row row = {
@@ -165,7 +165,7 @@ static struct stat_row make_row(const struct metric *metric, const struct metric
 		if (input->state != ROW_COUNTED)
 			return row_without_value(row, input->state,
 						 "one of the events has no count");
-		counts[i] = input_of(&events->events[source->rows[i]], input);
+		counts[i] = input_of(counters->list[source->rows[i]].event, input);
 		row.grade = worse_grade(row.grade, input->grade);
 		row.includes_overhead |= input->includes_overhead;
 	}
@@ -175,12 +175,12 @@ static struct stat_row make_row(const struct metric *metric, const struct metric
 	return row;
 }
 
-void named_metrics_rows(const struct named_metrics *metrics, const struct event_list *events,
+void named_metrics_rows(const struct named_metrics *metrics, const struct counters *counters,
 			struct stat_row *rows, size_t stride)
 {
 	for (size_t i = 0; i < metrics->list.count; i++)
-		rows[(events->count + i) * stride] = make_row(
-			&metrics->list.metrics[i], &metrics->sources[i], events, rows, stride);
+		rows[(counters->count + i) * stride] = make_row(
+			&metrics->list.metrics[i], &metrics->sources[i], counters, rows, stride);
 }
 
 void named_metrics_free(struct named_metrics *metrics)

@@ -5,7 +5,7 @@
 
 #include "events/metric_list.h"
 #include "output/stat_report.h"
-#include "util/pool.h"
+#include "stat/counters.h"
 
 /* It starts all zero. */
 struct named_metrics {
@@ -25,8 +25,8 @@ bool named_metrics_add_events(struct named_metrics *metrics, struct event_list *
 			      const struct metric_machine *machine, bool on_hardware,
 			      struct error *error);
 
-/* After the rows of @events, fills one for each metric. All of them are @stride rows apart. */
-void named_metrics_rows(const struct named_metrics *metrics, const struct event_list *events,
+/* After the rows of @counters, fills one for each metric. All of them are @stride rows apart. */
+void named_metrics_rows(const struct named_metrics *metrics, const struct counters *counters,
 			struct stat_row *rows, size_t stride);
 
 void named_metrics_free(struct named_metrics *metrics);

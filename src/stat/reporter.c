@@ -21,7 +21,8 @@ static void describe_model(struct reporter *reporter, const struct counters *cou
 
 	reporter->report.isa = settings->isa;
 	reporter->report.packages = counters->uncore.packages;
-	reporter->report.cache = *settings->cache ? settings->cache : NULL;
+	cache_geometry_describe(counters->setup.part, &counters->setup.simulator, reporter->cache);
+	reporter->report.cache = *reporter->cache ? reporter->cache : NULL;
 	reporter->report.regions = *settings->regions ? settings->regions : NULL;
 	if (counters->setup.simulator.flags & PMUKIT_SIMULATE_PENALTIES)
 		reporter->report.timing = "misses";
@@ -85,7 +86,7 @@ static size_t rows_of_a_thread(const struct reporter *reporter)
 static void fill_rows(struct reporter *reporter, struct stat_row *rows, size_t stride)
 {
 	aggregate_rows(&reporter->aggregate, reporter->counters, rows, stride);
-	named_metrics_rows(reporter->settings->metrics, reporter->settings->events, rows, stride);
+	named_metrics_rows(reporter->settings->metrics, reporter->counters, rows, stride);
 }
 
 static void print_aggregate(struct reporter *reporter)

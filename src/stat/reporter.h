@@ -8,14 +8,13 @@
 
 struct stat_settings {
 	char **command;
-	const struct event_list *events;
 	const struct named_metrics *metrics;
 	uint64_t repeat; /* 0 for ever */
 	uint64_t interval_ms;
 	bool per_thread;
 
-	/* For the report's description of the run. An empty cache or regions is left out. */
-	const char *isa, *cache, *regions;
+	/* For the report's description of the run. An empty regions is left out. */
+	const char *isa, *regions;
 	bool all_cpus;
 
 	const char *separator; /* NULL unless the output is CSV */
@@ -31,6 +30,7 @@ struct reporter {
 	const struct counters *counters;
 	FILE *file;
 	locale_t numbers;
+	char cache[CACHE_TEXT_SIZE];
 	struct stat_report report;
 	struct aggregate aggregate;
 	struct uncore_counts uncore; /* of the coming report; the caller fills it */

@@ -324,18 +324,6 @@ void collector_report_interval(struct collector *collector)
 	free(so_far.threads);
 }
 
-/* Threads' own usage misses what was killed or native; wait() misses what nobody waited for. */
-static void take_larger(struct kernel_usage *usage, const struct kernel_usage *other)
-{
-	if (other->user_ns + other->system_ns > usage->user_ns + usage->system_ns) {
-		usage->user_ns = other->user_ns;
-		usage->system_ns = other->system_ns;
-	}
-	usage->minor_faults = MAX(usage->minor_faults, other->minor_faults);
-	usage->major_faults = MAX(usage->major_faults, other->major_faults);
-	usage->context_switches = MAX(usage->context_switches, other->context_switches);
-}
-
 void collector_finish(struct collector *collector)
 {
 	struct measurement *result = collector->result;
@@ -349,7 +337,8 @@ void collector_finish(struct collector *collector)
 		ring_reader_finish(collector->rings);
 	collector->shm->closed = true;
 	usage_add(&live, &collector->child->usage);
+	/* Threads' own usage misses what was killed or native; wait() what nobody waited for. */
 	if (!collector->options->no_inherit)
-		take_larger(&result->total.usage, &live);
+		usage_raise(&result->total.usage, &live);
 	finish_usage(collector, result);
 }

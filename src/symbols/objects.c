@@ -52,7 +52,7 @@ struct object *objects_add(struct objects *objects, const struct mapping *mappin
 	}
 	if (object)
 		object->id.size = 0; /* perf.data has one build ID for a path: the newest */
-	object = memory_zeroed(1, sizeof(*object));
+	object = pool_array(&objects->pool, 1, sizeof(*object));
 	object->id.path = names_text(&objects->paths, path);
 	object->inode = mapping->inode;
 	object->first_bias = mapping_bias(mapping);
@@ -74,10 +74,7 @@ struct build_id *objects_build_ids(const struct objects *objects, size_t *count)
 
 void objects_free(struct objects *objects)
 {
-	for (struct object *object = objects->newest, *older; object; object = older) {
-		older = object->older;
-		free(object);
-	}
+	pool_free(&objects->pool);
 	free(objects->by_path);
 	names_free(&objects->paths);
 }

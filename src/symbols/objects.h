@@ -5,6 +5,7 @@
 
 #include "base/mapping.h"
 #include "util/names.h"
+#include "util/pool.h"
 
 /* A mapped file. Addresses are as it was linked, before relocation, and zero unless it is ELF. */
 struct object {
@@ -22,6 +23,7 @@ struct objects {
 	struct names paths;
 	struct object **by_path; /* the newest file at each of them */
 	struct object *newest;
+	struct pool pool;
 };
 
 /* Reads the file if it is new, since it may soon be gone. @mapping has a path. */
