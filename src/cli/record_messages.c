@@ -4,7 +4,6 @@
 
 #include "cli/cli.h"
 #include "events/grade.h"
-#include "supervisor/warnings.h"
 #include "util/escape.h"
 
 #include <inttypes.h>

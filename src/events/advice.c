@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Tries advice, by opening a copy of the list with another modifier, flag, part or command. */
-#include "events/advice.h"
+#include "events/open.h"
 
 #include "util/memory.h"
 

@@ -2,8 +2,8 @@
 /* Finds the event that a word of a list names, or says what it may have been meant as. */
 #include "events/parser.h"
 
-#include "events/advice.h"
 #include "events/catalogue.h"
+#include "events/open.h"
 #include "events/uncore_names.h"
 #include "util/nearest.h"
 

@@ -6,7 +6,6 @@
 #include "profile/format.h"
 #include "profile/observer.h"
 #include "supervisor/exit_status.h"
-#include "supervisor/warnings.h"
 
 #include <cpuid.h>
 #include <string.h>

@@ -2,7 +2,6 @@
 /* Opens the events of `record`. Any refusal is an error. */
 #include "record/samplers.h"
 
-#include "events/advice.h"
 #include "record/branch_filter.h"
 #include "util/clock.h"
 

@@ -2,8 +2,6 @@
 /* Opens the events of `stat`. Unlike in other commands, a refusal costs only the event's count. */
 #include "stat/counters.h"
 
-#include "events/advice.h"
-
 #include <string.h>
 
 void counters_begin(struct counters *counters, struct event_list *events)

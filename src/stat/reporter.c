@@ -2,7 +2,6 @@
 /* Cuts measurements into runs, intervals and threads, and prints a report of each. */
 #include "stat/reporter.h"
 
-#include "supervisor/warnings.h"
 #include "util/memory.h"
 
 #include <inttypes.h>

@@ -93,4 +93,11 @@ struct process_note *measurement_add_note(struct measurement *result, enum proce
 					  pid_t pid, const char *program);
 void measurement_free(struct measurement *result);
 
+#define WARNING_MORE_PROCESSES "more processes did not finish, or ran natively."
+
+/* Puts what @run missed into sentences. @incomplete says that some of the work is uncounted. */
+void measurement_warnings(const struct measurement *run,
+			  void (*warn)(void *context, bool incomplete, const char *text),
+			  void *context);
+
 #endif

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Says which processes of a run were not counted whole, and what may make its counts vary. */
-#include "supervisor/warnings.h"
+#include "supervisor/supervisor.h"
 
 #include <stdio.h>
 #include <string.h>
