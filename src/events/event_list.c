@@ -85,7 +85,7 @@ static bool accept_umask(struct list_parser *parser, struct word *name)
 {
 	struct list_parser ahead = *parser;
 	struct word umask, joined = *name;
-	struct named_event found;
+	struct event found;
 
 	ahead.cursor++;
 	if (!parser_at_tracepoint(parser) || !parser_word(&ahead, &umask, "a unit mask") ||
@@ -114,7 +114,7 @@ static bool parse_named(struct list_parser *parser, struct word *name, struct ev
 {
 	struct nearest nearest = { .word = name->text };
 	enum lookup outcome = LOOKUP_FOUND;
-	struct named_event found;
+	struct event found;
 
 	if (!parser_find_event(parser, name, &found) &&
 	    !(accept_umask(parser, name) && parser_find_event(parser, name, &found)))
@@ -123,12 +123,7 @@ static bool parse_named(struct list_parser *parser, struct word *name, struct ev
 		return parse_tracepoint(parser, name, event);
 	if (outcome != LOOKUP_FOUND)
 		return outcome == LOOKUP_NONE && parser_unknown_event(parser, name, &nearest);
-	event->code = found.code;
-	event->config1 = found.config1;
-	event->config2 = found.config2;
-	event->pmu = found.pmu;
-	event->bytes = found.bytes;
-	memcpy(event->listed_counters, found.listed_counters, sizeof(found.listed_counters));
+	*event = found;
 	return parser_label(parser, event, name->text);
 }
 
@@ -222,7 +217,7 @@ static bool parse_group(struct list_parser *parser, struct event_list *list)
 
 static bool parse_item(struct list_parser *parser, struct event_list *list)
 {
-	struct named_event found;
+	struct event found;
 	struct word name;
 
 	if (*parser->cursor == '{')

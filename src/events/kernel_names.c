@@ -29,7 +29,7 @@ static const struct {
 	{ "topdown-mem-bound", PMUKIT_TOPDOWN_MEMORY_BOUND, "Slots lost to waiting for memory" },
 };
 
-bool kernel_name_find(const char *part, char *name, struct named_event *found)
+bool kernel_name_find(const char *part, char *name, struct event *found)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		struct pmukit_event_attr attr = { .config = names[i].generic };
@@ -38,7 +38,7 @@ bool kernel_name_find(const char *part, char *name, struct named_event *found)
 		    (part && !part_encode(part, names[i].generic, &attr)))
 			continue;
 		memcpy(name, names[i].name, strlen(name) + 1);
-		*found = (struct named_event){
+		*found = (struct event){
 			.code = { part ? PERF_TYPE_RAW : PERF_TYPE_HARDWARE, attr.config },
 			.config1 = attr.config1,
 		};

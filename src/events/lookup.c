@@ -28,10 +28,9 @@ bool parser_find_raw(char *name, struct event_code *code)
 	return true;
 }
 
-bool parser_find_event(const struct list_parser *parser, struct word *word,
-		       struct named_event *found)
+bool parser_find_event(const struct list_parser *parser, struct word *word, struct event *found)
 {
-	*found = (struct named_event){ 0 };
+	*found = (struct event){ 0 };
 	return parser_find_raw(word->text, &found->code) ||
 	       name_find(parser->part, word->text, found) ||
 	       (parser->is_lenient && kernel_name_find(NULL, word->text, found));
@@ -39,7 +38,7 @@ bool parser_find_event(const struct list_parser *parser, struct word *word,
 
 /* A file gives an uncore event as terms, which mean here what they would mean if typed. */
 static bool encode_listed(struct list_parser *parser, const struct word *word,
-			  const struct listed_event *listed, struct named_event *found)
+			  const struct listed_event *listed, struct event *found)
 {
 	char text[2 * EVENT_LABEL_SIZE];
 	struct event_error error;
@@ -65,13 +64,13 @@ static bool encode_listed(struct list_parser *parser, const struct word *word,
 }
 
 enum lookup parser_find_uncore(struct list_parser *parser, const struct pmukit_uncore_info *box,
-			       struct word *word, struct named_event *found)
+			       struct word *word, struct event *found)
 {
 	const struct event_table *files;
 	const struct listed_event *listed;
 	struct uncore_name name;
 
-	*found = (struct named_event){ .code.type = EVENT_TYPE_UNCORE };
+	*found = (struct event){ .code.type = EVENT_TYPE_UNCORE };
 	if (uncore_name_find(parser->part, box, word->text, &name)) {
 		if (box)
 			snprintf(word->text, sizeof(word->text), "%s", name.name);

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-static bool find_built_in(const char *part, const char *name, struct named_event *found)
+static bool find_built_in(const char *part, const char *name, struct event *found)
 {
 	unsigned int core = core_of(part);
 
@@ -30,8 +30,7 @@ static bool find_built_in(const char *part, const char *name, struct named_event
 	return false;
 }
 
-static bool find_listed(const struct event_table *table, const char *name,
-			struct named_event *found)
+static bool find_listed(const struct event_table *table, const char *name, struct event *found)
 {
 	const struct listed_event *event = table ? event_table_event(table, name) : NULL;
 
@@ -52,11 +51,11 @@ static bool is_uncore(const char *part, const struct event_table *files, const c
 	       uncore_name_find(part, NULL, name, &event);
 }
 
-bool name_find(const char *part, char *name, struct named_event *found)
+bool name_find(const char *part, char *name, struct event *found)
 {
 	const struct event_table *files;
 
-	*found = (struct named_event){ 0 };
+	*found = (struct event){ 0 };
 	if (generic_name_find(name, &found->code) || kernel_name_find(part, name, found))
 		return true;
 	files = catalogue_files(part);
@@ -69,7 +68,7 @@ bool name_find(const char *part, char *name, struct named_event *found)
 
 bool name_is_built_in(const char *part, char *name)
 {
-	struct named_event found;
+	struct event found;
 
 	return find_built_in(part, name, &found) || kernel_name_find(part, name, &found);
 }

@@ -7,20 +7,12 @@
 
 #include <stddef.h>
 
-struct named_event {
-	struct event_code code;
-	uint64_t config1;
-	uint64_t config2;
-	uint64_t listed_counters[2];
-	const char *pmu; /* of an uncore event */
-	uint32_t bytes;
-};
-
 /*
- * Finds any name but an uncore event's. It may be rewritten in perf's letter case.
+ * Finds any name but an uncore event's, and may rewrite it in perf's letter case. @found gets
+ * the encoding, and no label or modifiers.
  * Return: false also if the event files are unusable; see catalogue_problem().
  */
-bool name_find(const char *part, char *name, struct named_event *found);
+bool name_find(const char *part, char *name, struct event *found);
 
 /* Whether @part has a core's event @name without any event file or libpfm4. */
 bool name_is_built_in(const char *part, char *name);
@@ -52,7 +44,7 @@ bool generic_name_find(char *name, struct event_code *code);
 void generic_names_visit(const struct name_visitor *visitor);
 
 /* Such as mem-loads and slots. A NULL @part gives what struct event_list's is_lenient says. */
-bool kernel_name_find(const char *part, char *name, struct named_event *found);
+bool kernel_name_find(const char *part, char *name, struct event *found);
 void kernel_names_visit(const char *part, const struct name_visitor *visitor);
 
 /* A vendor's name for an event that the model can count. */

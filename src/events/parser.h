@@ -53,8 +53,7 @@ bool parser_label(struct list_parser *parser, struct event *event, const char *t
 bool parser_find_raw(char *name, struct event_code *code);
 
 /* Return: whether @word names an event, or has the form rNNN. It may be respelt. */
-bool parser_find_event(const struct list_parser *parser, struct word *word,
-		       struct named_event *found);
+bool parser_find_event(const struct list_parser *parser, struct word *word, struct event *found);
 
 enum lookup {
 	LOOKUP_NONE,
@@ -65,7 +64,7 @@ enum lookup {
 /* Looks in @box, or with NULL in all. It fails for an event that the model cannot encode. */
 struct pmukit_uncore_info;
 enum lookup parser_find_uncore(struct list_parser *parser, const struct pmukit_uncore_info *box,
-			       struct word *word, struct named_event *found);
+			       struct word *word, struct event *found);
 
 /* Adds "try --cpu @part" to the error if the whole list opens there. Return: whether it does. */
 bool parser_advise_part(struct list_parser *parser, const char *part);

@@ -141,7 +141,7 @@ static bool unknown_term(struct list_parser *parser, struct word *word, unsigned
 }
 
 static bool set_base(struct list_parser *parser, struct term_list *list, const struct word *word,
-		     const struct named_event *base)
+		     const struct event *base)
 {
 	const struct event_code code = base->code;
 	struct event *event = list->event;
@@ -183,7 +183,7 @@ static bool unknown_in_box(struct list_parser *parser, const struct word *word,
 
 static bool parse_box_term(struct list_parser *parser, struct term_list *list, struct word *word)
 {
-	struct named_event base;
+	struct event base;
 	enum lookup outcome;
 
 	outcome = parser_find_uncore(parser, list->box, word, &base);
@@ -211,7 +211,7 @@ static bool parse_term(struct list_parser *parser, struct term_list *list)
 {
 	unsigned int where = term_scope(parser->part, list->event);
 	struct term term;
-	struct named_event base;
+	struct event base;
 	struct word word;
 
 	if (!parser_word(parser, &word, "a term, such as event=0xc0"))
@@ -282,7 +282,7 @@ static bool check_pmu(struct list_parser *parser, const struct word *head,
 /* The word before the first slash is a PMU, or an event that the terms refine. */
 static bool parse_head(struct list_parser *parser, struct word *head, struct term_list *list)
 {
-	struct named_event base;
+	struct event base;
 	enum lookup outcome;
 
 	for (size_t i = 0; i < ARRAY_SIZE(pmus); i++) {
