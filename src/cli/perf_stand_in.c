@@ -2,6 +2,7 @@
 /* A program named perf, for scripts that insist on that name. pmukit does its stat and record. */
 #include "base/array.h"
 
+#include <alloca.h>
 #include <errno.h>
 #include <libgen.h>
 #include <linux/limits.h>
@@ -42,22 +43,16 @@ static bool is_our_directory(const char *directory, const char *self)
 static bool leave_path(const char *self)
 {
 	const char *old = getenv("PATH");
-	char *copy, *rest, *kept, *end;
-	bool done = false;
+	char *rest, *kept, *end;
 
 	if (!old)
 		return true;
-	rest = copy = strdup(old);
-	end = kept = calloc(strlen(old) + 2, 1);
-	if (copy && kept) {
-		for (const char *directory; (directory = strsep(&rest, ":"));)
-			if (!is_our_directory(directory, self))
-				end = stpcpy(stpcpy(end, ":"), directory);
-		done = end == kept ? !unsetenv("PATH") : !setenv("PATH", kept + 1, 1);
-	}
-	free(copy);
-	free(kept);
-	return done;
+	rest = strdupa(old);
+	end = kept = alloca(strlen(old) + 2);
+	for (const char *directory; (directory = strsep(&rest, ":"));)
+		if (!is_our_directory(directory, self))
+			end = stpcpy(stpcpy(end, ":"), directory);
+	return end == kept ? !unsetenv("PATH") : !setenv("PATH", kept + 1, 1);
 }
 
 int main(int argc, char **argv)

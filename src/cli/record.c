@@ -196,14 +196,6 @@ static void on_entry(void *context, const struct ring_entry *entry)
 	progress_update(&job->progress, &job->writer);
 }
 
-static bool wants_data(const struct samplers *samplers)
-{
-	for (size_t i = 0; i < samplers->count; i++)
-		if (sampler_encoding(samplers, &samplers->list[i])->sample & PMUKIT_SAMPLE_ADDRESS)
-			return true;
-	return false;
-}
-
 static enum run_status run_command(struct record_job *job, struct measurement *run)
 {
 	struct supervisor_options *supervisor = &job->supervisor;
@@ -212,7 +204,8 @@ static enum run_status run_command(struct record_job *job, struct measurement *r
 	supervisor->setup = &job->samplers.setup;
 	supervisor->runtime.samples = true;
 	supervisor->runtime.call_chains = job->settings.chain_depth;
-	supervisor->runtime.data_mappings = wants_data(&job->samplers);
+	for (size_t i = 0; i < job->samplers.count; i++)
+		supervisor->runtime.data_mappings |= job->writer.events[i].attr.mmap_data;
 	supervisor->no_inherit = job->settings.no_inherit;
 	supervisor->on_entry = on_entry;
 	supervisor->entry_context = job;

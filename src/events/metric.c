@@ -6,7 +6,6 @@
 #include "events/catalogue.h"
 #include "events/formula.h"
 #include "events/uncore_names.h"
-#include "util/memory.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -203,15 +202,6 @@ static bool resolve(void *context, struct formula *formula, enum formula_word wo
 	}
 }
 
-static void add_to_problem(struct metric *metric, const char *name, const char *part)
-{
-	char *old = metric->problem;
-
-	metric->problem = old ? memory_format("%s, %s", old, name)
-			      : memory_format("%s has no event %s", part, name);
-	free(old);
-}
-
 /* As in perf, slots is added to lead the top-down events, on a part that has it. */
 static bool needs_slots(const struct metric *metric)
 {
@@ -229,7 +219,10 @@ static void add_input(struct metric *metric, size_t input, const char *name, con
 	if (*name == UNKNOWN_MARK)
 		return;
 	if (!parse_one(list, name, part)) {
-		add_to_problem(metric, name, part);
+		metric->problem =
+			metric->problem
+				? pool_printf(&metric->pool, "%s, %s", metric->problem, name)
+				: pool_printf(&metric->pool, "%s has no event %s", part, name);
 		return;
 	}
 	metric->inputs[input] = event_list_find(list, &list->events[list->count - 1]);
@@ -242,7 +235,7 @@ static void add_events(struct metric *metric, const char *part)
 	struct event_list *list = &metric->events;
 	const struct formula *formula = metric->formula;
 
-	metric->inputs = memory_zeroed(formula->nr_inputs, sizeof(*metric->inputs));
+	metric->inputs = pool_array(&metric->pool, formula->nr_inputs, sizeof(*metric->inputs));
 	if (needs_slots(metric))
 		parse_one(list, "slots", part);
 	list->is_lenient = true;
@@ -296,8 +289,7 @@ void metric_free(struct metric *metric)
 {
 	event_list_free(&metric->events);
 	formula_free(metric->formula);
-	free(metric->inputs);
-	free(metric->problem);
+	pool_free(&metric->pool);
 }
 
 const char *metric_unknown_at(const struct metric *metric, size_t index)

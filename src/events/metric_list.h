@@ -4,6 +4,7 @@
 #define EVENTS_METRIC_LIST_H
 
 #include "events/event_list.h"
+#include "util/pool.h"
 
 #define METRIC_LIST_LIMIT 4096
 #define METRIC_NO_EVENT	  SIZE_MAX
@@ -15,12 +16,13 @@ struct metric {
 	/* Each once, as one weak group. Their spellings are in the syntax of perf's -e. */
 	struct event_list events;
 	/* NULL, or why it cannot be had on this part: an event that has no encoding, say. */
-	char *problem;
+	const char *problem;
 	bool ungrouped; /* perf would not put its events in a group */
 	const char *unit;
 	double scale;
 	struct formula *formula;
 	size_t *inputs; /* for each of the formula's, its index in @events, or METRIC_NO_EVENT */
+	struct pool pool;
 };
 
 /* It starts all zero. */

@@ -15,8 +15,7 @@ static _Noreturn void await_parent(int lifeline, void (*clean_up)(void *), void 
 
 	/* Under another name, it survives `killall pmukit`. */
 	prctl(PR_SET_NAME, "pmu-restore");
-	while (read(lifeline, &nothing, 1) < 0 && errno == EINTR)
-		;
+	TEMP_FAILURE_RETRY(read(lifeline, &nothing, 1));
 	clean_up(context);
 	_exit(0);
 }
@@ -56,7 +55,6 @@ void restorer_stop(struct restorer *restorer)
 		return;
 	kill(restorer->pid, SIGKILL);
 	close(restorer->lifeline);
-	while (waitpid(restorer->pid, NULL, 0) < 0 && errno == EINTR)
-		;
+	TEMP_FAILURE_RETRY(waitpid(restorer->pid, NULL, 0));
 	restorer->pid = 0;
 }

@@ -3,6 +3,7 @@
 #include "list/listing.h"
 
 #include "util/escape.h"
+#include "util/number.h"
 #include "util/pool.h"
 
 #include <stdlib.h>
@@ -49,21 +50,18 @@ static void print_names(FILE *file, const char *title, const json_t *names)
 /* General counters in a row become a range, as in 0-3,fixed1. */
 static void print_counters(FILE *file, const json_t *counters)
 {
-	size_t count = json_array_size(counters);
-	int width = count ? 0 : fprintf(file, "-");
+	char ranges[NUMBER_SIZE];
+	uint64_t general = 0;
+	const char *name;
+	size_t i = 0;
+	int width;
 
-	for (size_t first = 0, last; first < count; first = last + 1) {
-		const char *name = json_string_value(json_array_get(counters, first));
-		long number = strtol(name, NULL, 10);
-
-		for (last = first; *name <= '9' && last + 1 < count; last++)
-			if (strtol(json_string_value(json_array_get(counters, last + 1)), NULL,
-				   10) != number + (long)(last + 1 - first))
-				break;
-		width += fprintf(file, "%s%s", first ? "," : "", name);
-		if (last > first)
-			width += fprintf(file, "-%ld", number + (long)(last - first));
-	}
+	for (; (name = json_string_value(json_array_get(counters, i))) && *name <= '9'; i++)
+		general |= UINT64_C(1) << strtol(name, NULL, 10);
+	width = fprintf(file, "%s",
+			json_array_size(counters) ? number_ranges(ranges, general) : "-");
+	for (; (name = json_string_value(json_array_get(counters, i))); i++)
+		width += fprintf(file, "%s%s", i ? "," : "", name);
 	fprintf(file, "%*s", width < COUNTERS_WIDTH ? COUNTERS_WIDTH + 1 - width : 1, "");
 }
 

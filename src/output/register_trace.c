@@ -24,23 +24,17 @@ static const struct register_field intel_select[] = {
 	{ "in_tx_cp", BIT(33) }, { "adaptive", BIT(34) },   { 0 },
 };
 
+/* clang-format off */
+#define FIXED_FIELDS(n) \
+	{ "os" #n, BIT(4 * (n)) }, { "usr" #n, BIT(4 * (n) + 1) }, \
+	{ "any" #n, BIT(4 * (n) + 2) }, { "int" #n, BIT(4 * (n) + 3) }
+/* clang-format on */
+
 static const struct register_field intel_fixed[] = {
-	{ "os0", BIT(0) },
-	{ "usr0", BIT(1) },
-	{ "any0", BIT(2) },
-	{ "int0", BIT(3) },
-	{ "os1", BIT(4) },
-	{ "usr1", BIT(5) },
-	{ "any1", BIT(6) },
-	{ "int1", BIT(7) },
-	{ "os2", BIT(8) },
-	{ "usr2", BIT(9) },
-	{ "any2", BIT(10) },
-	{ "int2", BIT(11) },
-	{ "os3", BIT(12) },
-	{ "usr3", BIT(13) },
-	{ "any3", BIT(14) },
-	{ "int3", BIT(15) },
+	FIXED_FIELDS(0),
+	FIXED_FIELDS(1),
+	FIXED_FIELDS(2),
+	FIXED_FIELDS(3),
 	{ "adaptive", BIT(32) | BIT(36) | BIT(40) | BIT(44) },
 	{ 0 },
 };

@@ -197,7 +197,7 @@ static bool add_metrics(struct question *question, const struct plan_settings *s
 
 static bool can_parse(const char *text, const char *part)
 {
-	struct event_list list = { 0 };
+	struct event_list list = { .is_quiet = true };
 	struct event_error error;
 	bool parsed = event_list_parse(&list, text, part, &error);
 

@@ -6,14 +6,14 @@
 #include "util/memory.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #define UNATTRIBUTED "<unattributed>"
 
 void profile_note(struct profile *profile, const char *key, const char *text)
 {
 	*APPEND(profile->notes, profile->nr_notes) =
-		(struct profile_note){ key, memory_copy(text, strlen(text)) };
+		(struct profile_note){ key, names_text(&profile->names,
+						       names_add(&profile->names, text)) };
 }
 
 /*
@@ -89,8 +89,6 @@ bool *profile_shared_names(struct profile *profile)
 
 void profile_free(struct profile *profile)
 {
-	for (size_t i = 0; i < profile->nr_notes; i++)
-		free(profile->notes[i].text);
 	free(profile->notes);
 	count_table_free(&profile->lines);
 	names_free(&profile->names);

@@ -20,8 +20,7 @@ struct profile_event {
 };
 
 struct profile_note {
-	const char *key;
-	char *text;
+	const char *key, *text;
 };
 
 /* It starts all zero. */
