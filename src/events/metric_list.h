@@ -4,6 +4,7 @@
 #define EVENTS_METRIC_LIST_H
 
 #include "events/event_list.h"
+#include "util/pool.h"
 
 #define METRIC_LIST_LIMIT 4096
 #define METRIC_NO_EVENT	  SIZE_MAX
@@ -15,12 +16,13 @@ struct metric {
 	/* Each once, as one weak group. Their spellings are in the syntax of perf's -e. */
 	struct event_list events;
 	/* NULL, or why it cannot be had on this part: an event that has no encoding, say. */
-	char *problem;
+	const char *problem;
 	bool ungrouped; /* perf would not put its events in a group */
 	const char *unit;
 	double scale;
 	struct formula *formula;
 	size_t *inputs; /* for each of the formula's, its index in @events, or METRIC_NO_EVENT */
+	struct pool pool;
 };
 
 /* It starts all zero. */
@@ -35,17 +37,11 @@ struct metric_machine {
 	bool smt;
 	bool watchdog;
 	unsigned int packages;
-};
 
-/* What only a real machine has. The model has no number of cores. */
-struct real_machine {
-	unsigned int cores;
-	unsigned int cpus;
+	/* Only a real machine has these. The model has no number of cores. */
+	unsigned int cores, cpus;
 	bool system_wide;
 };
-
-/* Says, for the whole process, that metrics are for real counters. */
-void metric_declare_real_machine(const struct real_machine *machine);
 
 /*
  * Appends the metrics that @names, a list of metrics and of groups of them, has and @list lacks.

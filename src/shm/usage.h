@@ -37,7 +37,7 @@ struct kernel_usage usage_overhead(const struct overhead_account *account,
 void usage_take_out(struct kernel_usage *usage, const struct kernel_usage *overhead);
 
 /* Raises those to what @other has. */
-void usage_raise(struct kernel_usage *usage, const struct kernel_usage *other);
+void usage_raise_counts(struct kernel_usage *usage, const struct kernel_usage *other);
 
 struct thread_record;
 
@@ -49,6 +49,8 @@ void usage_read(struct thread_record *thread, int pid, bool migrations);
 bool usage_has_migrations(void);
 
 void usage_add(struct kernel_usage *sum, const struct kernel_usage *more);
+/* Takes the larger of each figure but the migrations. */
+void usage_raise(struct kernel_usage *usage, const struct kernel_usage *other);
 struct kernel_usage usage_from_rusage(const struct rusage *rusage);
 
 #endif
