@@ -210,17 +210,16 @@ static struct metric_machine describe_machine(const struct stat_job *job)
 					  .smt = counters->setup.smt,
 					  .watchdog = counters->setup.watchdog,
 					  .packages = (unsigned int)job->packages };
-	struct real_machine real = { .system_wide = !job->cpu_list };
 	const struct topology *topology;
 
 	if (!counters->hardware)
 		return machine;
 	topology = &counters->hardware->topology;
 	machine.packages = topology->nr_packages;
-	real.cores = topology->nr_packages * topology->nr_cores;
-	real.cpus = topology->online.count;
-	machine.smt = real.cpus > real.cores;
-	metric_declare_real_machine(&real);
+	machine.cores = topology->nr_packages * topology->nr_cores;
+	machine.cpus = topology->online.count;
+	machine.smt = machine.cpus > machine.cores;
+	machine.system_wide = !job->cpu_list;
 	return machine;
 }
 
@@ -267,14 +266,9 @@ static bool take_events(struct stat_job *job)
 static void complete_settings(struct stat_job *job)
 {
 	struct stat_settings *settings = &job->run.settings;
-	const struct cpu_setup *setup = &job->run.counters.setup;
 
-	if (!job->hardware)
-		cache_geometry_describe(setup->part, &setup->simulator, job->cache);
-	settings->events = &job->events;
 	settings->metrics = &job->metrics;
 	settings->isa = cpu_options_isa_name(job->run.supervisor.isa);
-	settings->cache = job->cache;
 	settings->regions = job->run.regions.text;
 	settings->all_cpus = !job->cpu_list;
 	settings->to_file = job->output_path;

@@ -6,7 +6,6 @@
 #include "events/catalogue.h"
 #include "events/formula.h"
 #include "events/uncore_names.h"
-#include "util/memory.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -27,13 +26,6 @@ struct compiler {
 	} used[METRICS_WITHIN];
 	size_t nr_used;
 };
-
-static struct real_machine real; /* all zero on the model */
-
-void metric_declare_real_machine(const struct real_machine *machine)
-{
-	real = *machine;
-}
 
 static bool parse_one(struct event_list *list, const char *text, const char *part)
 {
@@ -74,7 +66,7 @@ static size_t sources_of(const struct metric_machine *machine, const char *name)
 static double constant_of(const struct metric_machine *machine, const char *name)
 {
 	const struct pmukit_model_part *part = pmukit_model_part_named(machine->part);
-	double cpus = real.cpus ? (double)real.cpus : NAN;
+	double cpus = machine->cpus ? (double)machine->cpus : NAN;
 	const struct {
 		const char *name;
 		double value;
@@ -82,15 +74,15 @@ static double constant_of(const struct metric_machine *machine, const char *name
 		{ "SMT_on", machine->smt },
 		{ "HYPERTHREADING_ON", machine->smt },
 		{ "THREADS_PER_CORE", 1 + machine->smt },
-		{ "core_wide", !machine->smt || real.system_wide },
-		{ "num_cores", real.cores ? (double)real.cores : NAN },
+		{ "core_wide", !machine->smt || machine->system_wide },
+		{ "num_cores", machine->cores ? (double)machine->cores : NAN },
 		{ "num_cpus", cpus },
 		{ "num_cpus_online", cpus },
 		{ "system.sockets[0].cpus.count * system.socket_count", cpus },
 		{ "num_packages", machine->packages },
 		{ "num_dies", machine->packages },
 		{ "SOCKET_COUNT", machine->packages },
-		{ "SYSTEM_TSC_FREQ", part && !real.cpus ? part->mhz * 1e6 : NAN },
+		{ "SYSTEM_TSC_FREQ", part && !machine->cpus ? part->mhz * 1e6 : NAN },
 		{ "has_pmem", 0 },
 	};
 	char *end;
@@ -210,15 +202,6 @@ static bool resolve(void *context, struct formula *formula, enum formula_word wo
 	}
 }
 
-static void add_to_problem(struct metric *metric, const char *name, const char *part)
-{
-	char *old = metric->problem;
-
-	metric->problem = old ? memory_format("%s, %s", old, name)
-			      : memory_format("%s has no event %s", part, name);
-	free(old);
-}
-
 /* As in perf, slots is added to lead the top-down events, on a part that has it. */
 static bool needs_slots(const struct metric *metric)
 {
@@ -236,7 +219,10 @@ static void add_input(struct metric *metric, size_t input, const char *name, con
 	if (*name == UNKNOWN_MARK)
 		return;
 	if (!parse_one(list, name, part)) {
-		add_to_problem(metric, name, part);
+		metric->problem =
+			metric->problem
+				? pool_printf(&metric->pool, "%s, %s", metric->problem, name)
+				: pool_printf(&metric->pool, "%s has no event %s", part, name);
 		return;
 	}
 	metric->inputs[input] = event_list_find(list, &list->events[list->count - 1]);
@@ -249,7 +235,7 @@ static void add_events(struct metric *metric, const char *part)
 	struct event_list *list = &metric->events;
 	const struct formula *formula = metric->formula;
 
-	metric->inputs = memory_zeroed(formula->nr_inputs, sizeof(*metric->inputs));
+	metric->inputs = pool_array(&metric->pool, formula->nr_inputs, sizeof(*metric->inputs));
 	if (needs_slots(metric))
 		parse_one(list, "slots", part);
 	list->is_lenient = true;
@@ -303,8 +289,7 @@ void metric_free(struct metric *metric)
 {
 	event_list_free(&metric->events);
 	formula_free(metric->formula);
-	free(metric->inputs);
-	free(metric->problem);
+	pool_free(&metric->pool);
 }
 
 const char *metric_unknown_at(const struct metric *metric, size_t index)

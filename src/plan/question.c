@@ -168,8 +168,10 @@ static bool add_metrics_as_perf(struct question *question, const struct plan_set
 static bool add_metrics(struct question *question, const struct plan_settings *settings,
 			const char *topdown)
 {
-	const struct metric_machine machine = { question->machine.part->name, question->machine.smt,
-						question->request.watchdog != NULL, 1 };
+	const struct metric_machine machine = { .part = question->machine.part->name,
+						.smt = question->machine.smt,
+						.watchdog = question->request.watchdog,
+						.packages = 1 };
 	struct pool *pool = question->machine.pool;
 	const struct metric **usable;
 	size_t count = 0;
@@ -207,7 +209,7 @@ static bool add_metrics(struct question *question, const struct plan_settings *s
 
 static bool can_parse(const char *text, const char *part)
 {
-	struct event_list list = { 0 };
+	struct event_list list = { .is_quiet = true };
 	struct event_error error;
 	bool parsed = event_list_parse(&list, text, part, &error);
 

@@ -165,7 +165,7 @@ static const char *worse_grade(const char *a, const char *b)
 }
 
 static struct stat_row make_row(const struct metric *metric, const struct metric_source *source,
-				const struct event_list *events, const struct stat_row *rows,
+				const struct counters *counters, const struct stat_row *rows,
 				size_t stride, double modelled_ns)
 {
 	struct stat_row row = {
@@ -177,7 +177,7 @@ static struct stat_row make_row(const struct metric *metric, const struct metric
 		return row_without_value(row, ROW_NOT_SUPPORTED, source->missing);
 	for (size_t i = 0; i < metric->events.count; i++) {
 		const struct stat_row *input = &rows[source->rows[i] * stride];
-		const struct event *event = &events->events[source->rows[i]];
+		const struct event *event = counters->list[source->rows[i]].event;
 
 		if (input->state != ROW_COUNTED)
 			return row_without_value(row, input->state,
@@ -197,12 +197,12 @@ static struct stat_row make_row(const struct metric *metric, const struct metric
 	return row;
 }
 
-void named_metrics_rows(const struct named_metrics *metrics, const struct event_list *events,
+void named_metrics_rows(const struct named_metrics *metrics, const struct counters *counters,
 			struct stat_row *rows, size_t stride, double modelled_ns)
 {
 	for (size_t i = 0; i < metrics->list.count; i++)
-		rows[(events->count + i) * stride] =
-			make_row(&metrics->list.metrics[i], &metrics->sources[i], events, rows,
+		rows[(counters->count + i) * stride] =
+			make_row(&metrics->list.metrics[i], &metrics->sources[i], counters, rows,
 				 stride, modelled_ns);
 }
 

@@ -226,7 +226,7 @@ static struct kernel_usage usage_of(struct collector *collector, const struct th
 		return (struct kernel_usage){ 0 };
 	if (!collector->shm->options.marks_overhead)
 		return usage;
-	usage_raise(&usage, &thread->overhead.mark);
+	usage_raise_counts(&usage, &thread->overhead.mark);
 	overhead = usage_overhead(&thread->overhead, &usage);
 	usage_take_out(&usage, &overhead);
 	if (last)
@@ -362,7 +362,7 @@ static void take_larger(const struct collector *collector, struct kernel_usage w
 	/* wait() also sees the overhead of each thread's last moments, so it is second best. */
 	usage_take_out(&waited, &collector->overhead);
 	if (collector->lacks_usage || !collector->shm->options.marks_overhead)
-		usage_raise(usage, &waited);
+		usage_raise_counts(usage, &waited);
 }
 
 /*

@@ -19,8 +19,7 @@ static _Noreturn void await_parent(int lifeline, void (*clean_up)(void *), void 
 	/* Under another name, it survives `killall pmukit` and `pkill -f pmukit`. */
 	prctl(PR_SET_NAME, NAME);
 	strncpy(program_invocation_name, NAME, strlen(program_invocation_name));
-	while (read(lifeline, &nothing, 1) < 0 && errno == EINTR)
-		;
+	TEMP_FAILURE_RETRY(read(lifeline, &nothing, 1));
 	clean_up(context);
 	_exit(0);
 }
@@ -60,7 +59,6 @@ void restorer_stop(struct restorer *restorer)
 		return;
 	kill(restorer->pid, SIGKILL);
 	close(restorer->lifeline);
-	while (waitpid(restorer->pid, NULL, 0) < 0 && errno == EINTR)
-		;
+	TEMP_FAILURE_RETRY(waitpid(restorer->pid, NULL, 0));
 	restorer->pid = 0;
 }
