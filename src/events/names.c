@@ -24,7 +24,7 @@ static const struct vendor_name *find_row(const struct vendor_name *rows, size_t
 	return NULL;
 }
 
-static bool find_built_in(const char *part, const char *name, struct named_event *found)
+static bool find_built_in(const char *part, const char *name, struct event *found)
 {
 	const struct vendor_name *row = find_row(vendor_names, nr_vendor_names, part, name);
 
@@ -37,8 +37,7 @@ static bool find_built_in(const char *part, const char *name, struct named_event
 	return true;
 }
 
-static bool find_listed(const struct event_table *table, const char *name,
-			struct named_event *found)
+static bool find_listed(const struct event_table *table, const char *name, struct event *found)
 {
 	const struct listed_event *event = table ? event_table_event(table, name) : NULL;
 
@@ -50,11 +49,11 @@ static bool find_listed(const struct event_table *table, const char *name,
 	return true;
 }
 
-bool name_find(const char *part, char *name, struct named_event *found)
+bool name_find(const char *part, char *name, struct event *found)
 {
 	const struct event_table *files;
 
-	*found = (struct named_event){ 0 };
+	*found = (struct event){ 0 };
 	if (generic_name_find(name, &found->code) || kernel_name_find(part, name, found))
 		return true;
 	files = catalogue_files(part);
@@ -68,7 +67,7 @@ bool name_find(const char *part, char *name, struct named_event *found)
 
 bool name_is_built_in(const char *part, char *name)
 {
-	struct named_event found;
+	struct event found;
 
 	return find_built_in(part, name, &found) || kernel_name_find(part, name, &found);
 }

@@ -36,32 +36,20 @@ static const struct register_field intel_select[] = {
 	{ 0 },
 };
 
+/* clang-format off */
+#define FIXED_FIELDS(n) \
+	{ "os" #n, BIT(4 * (n)) }, { "usr" #n, BIT(4 * (n) + 1) }, \
+	{ "any" #n, BIT(4 * (n) + 2) }, { "int" #n, BIT(4 * (n) + 3) }
+/* clang-format on */
+
 static const struct register_field intel_fixed[] = {
-	{ "os0", BIT(0) },
-	{ "usr0", BIT(1) },
-	{ "any0", BIT(2) },
-	{ "int0", BIT(3) },
-	{ "os1", BIT(4) },
-	{ "usr1", BIT(5) },
-	{ "any1", BIT(6) },
-	{ "int1", BIT(7) },
-	{ "os2", BIT(8) },
-	{ "usr2", BIT(9) },
-	{ "any2", BIT(10) },
-	{ "int2", BIT(11) },
-	{ "os3", BIT(12) },
-	{ "usr3", BIT(13) },
-	{ "any3", BIT(14) },
-	{ "int3", BIT(15) },
-	{ "os4", BIT(16) },
-	{ "usr4", BIT(17) },
-	{ "int4", BIT(19) },
-	{ "os5", BIT(20) },
-	{ "usr5", BIT(21) },
-	{ "int5", BIT(23) },
-	{ "os6", BIT(24) },
-	{ "usr6", BIT(25) },
-	{ "int6", BIT(27) },
+	FIXED_FIELDS(0),
+	FIXED_FIELDS(1),
+	FIXED_FIELDS(2),
+	FIXED_FIELDS(3),
+	FIXED_FIELDS(4),
+	FIXED_FIELDS(5),
+	FIXED_FIELDS(6),
 	{ "adaptive", 0x111111100000000 },
 	{ 0 },
 };

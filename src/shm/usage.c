@@ -45,7 +45,7 @@ void usage_take_out(struct kernel_usage *usage, const struct kernel_usage *overh
 	usage->context_switches -= MIN(usage->context_switches, overhead->context_switches);
 }
 
-void usage_raise(struct kernel_usage *usage, const struct kernel_usage *other)
+void usage_raise_counts(struct kernel_usage *usage, const struct kernel_usage *other)
 {
 	usage->minor_faults = MAX(usage->minor_faults, other->minor_faults);
 	usage->major_faults = MAX(usage->major_faults, other->major_faults);
@@ -58,7 +58,7 @@ struct kernel_usage usage_overhead(const struct overhead_account *account,
 	struct kernel_usage overhead = { 0 };
 
 	if (!account->has_ended) {
-		usage_raise(&overhead, usage);
+		usage_raise_counts(&overhead, usage);
 		usage_take_out(&overhead, &account->mark);
 	}
 	usage_add(&overhead, &account->sum);
@@ -186,4 +186,14 @@ void usage_read(struct thread_record *thread, int pid, bool migrations)
 					  labelled(text, "nonvoluntary_ctxt_switches");
 	if (migrations && read_task_file(pid, thread->tid, "/sched", text))
 		usage->migrations = labelled(text, "se.nr_migrations");
+}
+
+void usage_raise(struct kernel_usage *usage, const struct kernel_usage *other)
+{
+	/* The kernel may divide the same time differently later, so only the sum never falls. */
+	if (other->user_ns + other->system_ns > usage->user_ns + usage->system_ns) {
+		usage->user_ns = other->user_ns;
+		usage->system_ns = other->system_ns;
+	}
+	usage_raise_counts(usage, other);
 }

@@ -5,6 +5,7 @@
 
 #include "base/mapping.h"
 #include "util/names.h"
+#include "util/pool.h"
 
 #include <time.h>
 
@@ -25,6 +26,7 @@ struct objects {
 	struct names paths;
 	struct object **by_path; /* the newest file at each of them */
 	struct object *newest;
+	struct pool pool;
 };
 
 /* Reads the file that process @pid has mapped if it is new, since it may soon be gone. @mapping has
