@@ -53,6 +53,15 @@ const char *text_after(const char *text, const char *prefix)
 	return text;
 }
 
+const char *text_basename(const char *path)
+{
+	const char *name = path + strlen(path);
+
+	while (name > path && name[-1] != '/')
+		name--;
+	return name;
+}
+
 bool text_equal(const char *a, const char *b)
 {
 	const char *rest = text_after(a, b);

@@ -19,6 +19,9 @@ uint64_t text_read_number(const char **cursor);
 /* Return: what follows @prefix in @text, or NULL if it starts otherwise. */
 const char *text_after(const char *text, const char *prefix);
 
+/* Return: what follows the last slash, or all of @path. */
+const char *text_basename(const char *path);
+
 bool text_equal(const char *a, const char *b);
 
 /* Reads a small file as a string. Return: its length, or a negated errno. */

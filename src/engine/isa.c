@@ -98,23 +98,25 @@ const char *isa_missing_feature(enum isa isa)
 	return isa_save_features(isa) & ~enabled ? "the kernel's support for its registers" : NULL;
 }
 
-static struct cpuid fixed_cache(uint32_t subleaf)
+struct cpuid isa_cache_leaf(const struct pmukit_simulator_options *caches, uint32_t subleaf)
 {
-	/* Type (1 data, 2 code, 3 both), level, ways, sets: 32 KiB, 32 KiB, 1 MiB and 8 MiB. */
-	static const uint32_t caches[][4] = {
-		{ 1, 1, 8, 64 },
-		{ 2, 1, 8, 64 },
-		{ 3, 2, 16, 1024 },
-		{ 3, 3, 16, 8192 },
+	const struct {
+		uint32_t type, level; /* the type is 1 for data, 2 for code, 3 for both */
+		struct pmukit_simulator_cache shape;
+	} all[] = {
+		{ 1, 1, caches->l1d },
+		{ 2, 1, caches->l1i },
+		{ 3, 2, caches->l2 },
+		{ 3, 3, caches->llc },
 	};
-	const uint32_t self_initialising = BIT(8), line = 64;
+	const uint32_t self_initialising = BIT(8), line = PMUKIT_SIMULATOR_LINE;
 
-	if (subleaf >= ARRAY_SIZE(caches))
+	if (subleaf >= ARRAY_SIZE(all) || !all[subleaf].shape.ways)
 		return (struct cpuid){ 0 };
 	return (struct cpuid){
-		.eax = caches[subleaf][0] | caches[subleaf][1] << 5 | self_initialising,
-		.ebx = (caches[subleaf][2] - 1) << 22 | (line - 1),
-		.ecx = caches[subleaf][3] - 1,
+		.eax = all[subleaf].type | all[subleaf].level << 5 | self_initialising,
+		.ebx = (all[subleaf].shape.ways - 1) << 22 | (line - 1),
+		.ecx = all[subleaf].shape.bytes / all[subleaf].shape.ways / line - 1,
 	};
 }
 
@@ -152,6 +154,12 @@ static struct cpuid fixed_cpuid(enum isa isa, uint32_t leaf, uint32_t subleaf)
 {
 	/* Nehalem, Haswell and Skylake-SP: the first of Intel's parts to reach each level. */
 	static const uint32_t signatures[] = { 0, 0x106a5, 0x306c3, 0x50654 };
+	static const struct pmukit_simulator_options caches = {
+		.l1d = { .bytes = 32 << 10, .ways = 8 },
+		.l1i = { .bytes = 32 << 10, .ways = 8 },
+		.l2 = { .bytes = MIB, .ways = 16 },
+		.llc = { .bytes = 8 * MIB, .ways = 16 },
+	};
 
 	switch (leaf) {
 	case 0: /* "GenuineIntel" */
@@ -162,7 +170,7 @@ static struct cpuid fixed_cpuid(enum isa isa, uint32_t leaf, uint32_t subleaf)
 	case 2: /* "see leaf 4" */
 		return (struct cpuid){ .eax = 0xff01 };
 	case 4:
-		return fixed_cache(subleaf);
+		return isa_cache_leaf(&caches, subleaf);
 	case 7:
 		return (struct cpuid){ .ebx = subleaf ? 0 : fixed_word(isa, LEAF_7_EBX) };
 	case 0xb: /* one thread in one core */

@@ -3,7 +3,7 @@
 #ifndef ENGINE_ISA_H
 #define ENGINE_ISA_H
 
-#include <stdint.h>
+#include <pmukit/simulator.h>
 
 enum isa {
 	ISA_HOST,
@@ -19,6 +19,9 @@ struct cpuid {
 
 struct cpuid host_cpuid(uint32_t leaf, uint32_t subleaf);
 struct cpuid isa_cpuid(enum isa isa, uint32_t leaf, uint32_t subleaf);
+
+/* Describes @caches in the layout of Intel's leaf 4, which AMD's 0x8000001d shares. */
+struct cpuid isa_cache_leaf(const struct pmukit_simulator_options *caches, uint32_t subleaf);
 
 /* The parts of the save area that the CPU has, as in XCR0. */
 uint64_t isa_save_features(enum isa isa);

@@ -43,19 +43,13 @@ struct ring_reader {
 struct ring_reader *ring_reader_new(struct shm *shm, ring_callback *callback, void *context)
 {
 	struct ring_reader *reader = memory_zeroed(1, sizeof(*reader));
-	uint32_t nr_threads = shm->pools[POOL_THREADS].count;
-	uint32_t nr_processes = shm->pools[POOL_PROCESSES].count;
 
-	*reader = (struct ring_reader){
-		.shm = shm,
-		.callback = callback,
-		.context = context,
-		.nr_threads = nr_threads,
-		.nr_processes = nr_processes,
-		.threads = memory_zeroed(nr_threads, sizeof(*reader->threads)),
-		.processes = memory_zeroed(nr_processes, sizeof(*reader->processes)),
-		.heap = memory_zeroed(nr_threads, sizeof(*reader->heap)),
-	};
+	*reader = (struct ring_reader){ .shm = shm, .callback = callback, .context = context };
+	reader->nr_threads = shm->pools[POOL_THREADS].count;
+	reader->nr_processes = shm->pools[POOL_PROCESSES].count;
+	reader->threads = memory_zeroed(reader->nr_threads, sizeof(*reader->threads));
+	reader->processes = memory_zeroed(reader->nr_processes, sizeof(*reader->processes));
+	reader->heap = memory_zeroed(reader->nr_threads, sizeof(*reader->heap));
 	return reader;
 }
 

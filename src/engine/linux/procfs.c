@@ -23,9 +23,7 @@ static enum proc_file file_named(const char *path, size_t *directory_length)
 	static const char *const names[] = { "exe", "mem", "cmdline", "environ", "auxv" };
 	enum proc_file file = 0;
 
-	*directory_length = strlen(path);
-	while (*directory_length && path[*directory_length - 1] != '/')
-		--*directory_length;
+	*directory_length = (size_t)(text_basename(path) - path);
 	while (file < PROC_OTHER && strcmp(path + *directory_length, names[file]) != 0)
 		file++;
 	return file;

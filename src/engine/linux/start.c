@@ -46,16 +46,6 @@ static _Noreturn void run_natively(struct start *start)
 		sys(SYS_exit_group, 126);
 }
 
-static void take_name(const char *path)
-{
-	const char *name = path;
-
-	for (; *path; path++)
-		if (*path == '/')
-			name = path + 1;
-	sys(SYS_prctl, PR_SET_NAME, name);
-}
-
 static void load_program(struct start *start)
 {
 	static struct image program, interpreter;
@@ -144,7 +134,7 @@ void engine_main(int argc, char **argv, const struct engine_client *client)
 	if (!procfs_path_of((int)start.handoff.fd, layout.executable))
 		text_copy(layout.executable, sizeof(layout.executable), start.stack.name);
 	sys(SYS_fstat, start.handoff.fd, &layout.file);
-	take_name(start.stack.name);
+	sys(SYS_prctl, PR_SET_NAME, text_basename(start.stack.name));
 	if (!client->attach(argv[LAUNCH_TOKEN], layout.executable, options))
 		run_natively(&start);
 	if (!options->hot_threshold)

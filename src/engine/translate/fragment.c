@@ -23,9 +23,8 @@ inline void start_restore_point(struct builder *builder, const struct shape *sha
 /* The program sized its buffer for the CPU that it was shown, but may ask to save everything. */
 static void emit_masked_xsave(struct builder *builder, const struct step *step)
 {
-	uint8_t *code = emit_store(emit_spill(builder->code, RAX), 8 * RDX, RDX);
+	uint8_t *code = emit_save_flags(emit_spill(builder->code, RDX));
 
-	code = EMIT(code, 0x9f, 0x0f, 0x90, 0xc0);			/* lahf; seto %al */
 	code = emit_32(EMIT(emit_load(code, RDX, 8 * RAX), 0x81, 0xe2), /* and $n, %edx */
 		       (uint32_t)isa_save_features(engine.options.isa));
 	code = EMIT(code, 0x04, 0x7f, 0x9e, /* add $0x7f, %al; sahf */

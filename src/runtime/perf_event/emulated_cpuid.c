@@ -7,8 +7,7 @@
 #define KIB	 1024U
 #define LINE	 PMUKIT_SIMULATOR_LINE
 
-#define SELF_INITIALISING (1U << 8)
-#define SEE_LEAF_4	  0xff01
+#define SEE_LEAF_4 0xff01
 
 /* In ECX of the first extended leaf: IBS, the topology leaves, and three kinds of counter. */
 #define AMD_IBS		  (1U << 10)
@@ -22,31 +21,6 @@ static struct cpuid of_model(struct runtime_thread *state, uint32_t leaf, uint32
 
 	pmukit_model_cpuid(modelled_cpu_model(cpu_of(state)), leaf, subleaf, out);
 	return (struct cpuid){ out[0], out[1], out[2], out[3] };
-}
-
-/* The layout of Intel's leaf 4, which AMD's 0x8000001d shares. */
-static struct cpuid cache_leaf(uint32_t subleaf)
-{
-	const struct pmukit_simulator_options *options = &shm->setup.simulator;
-	const struct {
-		uint32_t type, level;
-		struct pmukit_simulator_cache shape;
-	} caches[] = {
-		{ 1, 1, options->l1d },
-		{ 2, 1, options->l1i },
-		{ 3, 2, options->l2 },
-		{ 3, 3, options->llc },
-	};
-	struct pmukit_simulator_cache shape;
-
-	if (subleaf >= ARRAY_SIZE(caches) || !caches[subleaf].shape.ways)
-		return (struct cpuid){ 0 };
-	shape = caches[subleaf].shape;
-	return (struct cpuid){
-		.eax = caches[subleaf].type | caches[subleaf].level << 5 | SELF_INITIALISING,
-		.ebx = (shape.ways - 1) << 22 | (LINE - 1),
-		.ecx = shape.bytes / shape.ways / LINE - 1,
-	};
 }
 
 /* Return: the code of the most ways that do not exceed @ways. */
@@ -85,7 +59,7 @@ static bool describe_caches(uint32_t leaf, uint32_t subleaf, bool amd, struct cp
 	if (leaf == 2) {
 		out.eax = amd ? 0 : SEE_LEAF_4;
 	} else if (leaf == (amd ? EXTENDED + 0x1d : 4)) {
-		out = cache_leaf(subleaf);
+		out = isa_cache_leaf(&shm->setup.simulator, subleaf);
 	} else if (leaf == EXTENDED + 5 && amd) {
 		out.ecx = first_level_word(shm->setup.simulator.l1d);
 		out.edx = first_level_word(shm->setup.simulator.l1i);

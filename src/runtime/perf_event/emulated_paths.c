@@ -73,20 +73,10 @@ static const char *cache_file(const char *path)
 		       : NULL;
 }
 
-static const char *last_name(const char *path)
-{
-	const char *name = path;
-
-	for (; *path; path++)
-		if (*path == '/')
-			name = path + 1;
-	return name;
-}
-
 /* lscpu opens these from a directory's descriptor. Other names are not worth a system call. */
 static void make_absolute(char *path, int directory)
 {
-	const char *name = last_name(path);
+	const char *name = text_basename(path);
 	char link[32] = "/proc/self/fd/", whole[LONGEST_PATH];
 	long length;
 
