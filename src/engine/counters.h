@@ -42,8 +42,7 @@ struct counter_vector {
 struct counter_table {
 	uint32_t used[COUNTERS_RANGES];
 	uint32_t nr_fp;
-	uint32_t padding;
-	struct counter_vector vectors[MAX_SITE_COUNTERS];
+	_Alignas(16) struct counter_vector vectors[MAX_SITE_COUNTERS];
 	int8_t fp[COUNTERS_FP_VECTORS][COUNTERS_FP_KINDS];
 };
 

@@ -13,12 +13,10 @@ long guest_read_string(char *to, uint64_t from, size_t size);
 /*
  * Makes a system call as the engine would for the program; it may block. Only for the client's
  * syscall().
- * Return: what syscall() must give as its result unless engine_call_completed() says otherwise.
+ * Return: what syscall() must give as its result. If a signal came first, that is an error which
+ * the program never sees: it makes the call again after its handler.
  */
 long engine_syscall(long number, const uint64_t arguments[6]);
-
-/* False if a signal came first: the program will ask again after its handler. */
-bool engine_call_completed(long result);
 
 /* Zero-filled memory out of the program's way, committed as it is touched. Return: it, or NULL. */
 void *engine_allocate(size_t size);

@@ -317,7 +317,7 @@ static void open_all(const struct opener *opener, const struct event_list *event
 	}
 	for (; opener->core && opened < end; opened++)
 		if (opened->source >= SOURCE_DRIVER)
-			cpu_setup_simulate(target->setup, simulation_for(target->setup, opened));
+			target->setup->simulator.flags |= simulation_for(target->setup, opened);
 }
 
 /* Return: NULL, or why a model does not start. */

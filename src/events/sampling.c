@@ -228,9 +228,9 @@ uint32_t sampling_open(const struct open_target *target, struct cpu_trial *core,
 	opened->index = target->setup->nr_events - 1;
 	opened->ibs_capabilities = core->info.ibs_capabilities;
 	if (event_is_ibs(event) || (opened->precise && encoding.sample))
-		cpu_setup_simulate(target->setup, PMUKIT_SIMULATE_CACHES);
+		target->setup->simulator.flags |= PMUKIT_SIMULATE_CACHES;
 	/* IBS op's registers have a bit for a mispredicted branch, and no way to say "unknown". */
 	if (event->code.type == EVENT_TYPE_IBS_OP)
-		cpu_setup_simulate(target->setup, PMUKIT_SIMULATE_BRANCHES);
+		target->setup->simulator.flags |= PMUKIT_SIMULATE_BRANCHES;
 	return 0;
 }

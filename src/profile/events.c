@@ -176,7 +176,7 @@ bool profile_events_add(struct profile *profile, const struct open_target *targe
 		if (!add_perf_events(profile, target, list, done, at, error) ||
 		    !append(profile, &event, error))
 			return false;
-		cpu_setup_simulate(target->setup, known->needs);
+		target->setup->simulator.flags |= known->needs;
 		done = at + length;
 	}
 	return add_perf_events(profile, target, list, done, at, error);

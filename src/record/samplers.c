@@ -16,7 +16,7 @@ void samplers_begin(struct samplers *samplers, const struct record_settings *set
 	samplers->target.sampling.branches = branch_filter_for_driver(settings->branch_filter);
 	samplers->events.target = &samplers->target;
 	if (settings->mispredicts)
-		cpu_setup_simulate(&samplers->setup, PMUKIT_SIMULATE_BRANCHES);
+		samplers->setup.simulator.flags |= PMUKIT_SIMULATE_BRANCHES;
 }
 
 bool samplers_open(struct samplers *samplers, struct error *error)

@@ -47,7 +47,7 @@ static void send(struct runtime_thread *state, const struct runtime_thread *owne
 
 static bool has_misses(const struct runtime_thread *state)
 {
-	return shm->setup.simulate && state->record->counted;
+	return shm->setup.simulator.flags && state->record->counted;
 }
 
 static void send_waiting(struct runtime_thread *state, struct runtime_thread *owner)

@@ -40,7 +40,7 @@ struct instrument_set feeder_attach(void)
 	bool all_sample = setup->nr_events;
 
 	feed_plan_init(&current_plan);
-	feed_plan_add_simulation(&current_plan, setup->simulate ? setup->simulator.flags : 0);
+	feed_plan_add_simulation(&current_plan, setup->simulator.flags);
 	if (shm->multiplexed)
 		feed_plan_add_timer(&current_plan);
 	for (uint32_t i = 0; i < setup->nr_events; i++) {

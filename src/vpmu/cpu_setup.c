@@ -68,12 +68,6 @@ uint32_t cpu_setup_needs(const struct cpu_setup *setup, const struct setup_event
 				       event->extra);
 }
 
-void cpu_setup_simulate(struct cpu_setup *setup, uint32_t flags)
-{
-	setup->simulator.flags |= flags;
-	setup->simulate = setup->simulator.flags != 0;
-}
-
 uint64_t cpu_setup_true_total(const struct cpu_setup *setup, const struct setup_event *event,
 			      const uint64_t work[PMUKIT_WORK_KINDS])
 {

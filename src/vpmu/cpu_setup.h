@@ -39,8 +39,7 @@ struct cpu_setup {
 	bool smt_chosen; /* by the user, so that it would hold on another part too */
 	bool watchdog;
 	bool legacy_writes;
-	bool simulate;
-	struct pmukit_simulator_options simulator;
+	struct pmukit_simulator_options simulator; /* with no flags, nothing is simulated */
 	uint32_t nr_events;
 	struct setup_event events[CPU_SETUP_EVENTS];
 };
@@ -62,7 +61,6 @@ enum pmukit_grade cpu_setup_grade(const struct cpu_setup *setup, const struct se
 
 /* Return: the simulator's flags without which @event would stay at a false zero. */
 uint32_t cpu_setup_needs(const struct cpu_setup *setup, const struct setup_event *event);
-void cpu_setup_simulate(struct cpu_setup *setup, uint32_t flags);
 
 /* What @event would have counted in @work, had it never left its counter. */
 uint64_t cpu_setup_true_total(const struct cpu_setup *setup, const struct setup_event *event,

@@ -106,7 +106,6 @@ static void measure_and_report(char *const *argv, const struct tuning *tuning, i
 		setup.nr_events = sizeof(events) / sizeof(events[0]);
 	for (size_t i = 0; i < setup.nr_events; i++)
 		setup.events[i].config = events[i];
-	setup.simulate = tuning->simulator;
 	if (tuning->simulator)
 		setup.simulator = *tuning->simulator;
 	request.no_inherit = tuning->no_inherit;

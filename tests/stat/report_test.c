@@ -281,8 +281,6 @@ static uint32_t simulated_for(const char *line)
 {
 	start(line);
 	finish();
-	assert_int_equal(job.run.counters.setup.simulate,
-			 job.run.counters.setup.simulator.flags != 0);
 	return job.run.counters.setup.simulator.flags;
 }
 

@@ -193,15 +193,14 @@ static void report(struct thread *thread, const struct fragment *entered, uint64
 	}
 	interval.traced = countdowns->first.point && *byte_slot(thread->counted, SLOT_INSTRUCTIONS);
 	references_hand_over(thread, interval.traced ? &interval : NULL);
-	countdowns->reporting = true;
+	countdowns->reporting = &interval;
 	countdowns->entered = entered;
-	countdowns->interval = &interval;
 	countdowns->past_end = false;
 	if (any || interval.traced)
 		engine.client->interval_ended(thread->client_state, &interval);
 	if (entered && thread_sees_safepoint(thread))
 		engine.client->safepoint(thread->client_state);
-	countdowns->reporting = false;
+	countdowns->reporting = NULL;
 	countdowns->entered = NULL;
 	countdowns->first.point = NULL;
 	*byte_slot(thread->counted, SLOT_INSTRUCTIONS) = *byte_slot(thread->counted, SLOT_STRAYED) =
@@ -329,9 +328,9 @@ size_t engine_interval(struct retired retired[INTERVAL_MAX_LENGTH], unsigned int
 			continue;
 		if (taken)
 			next = (++span)->start;
-		if (!left && (next != countdowns->interval->next ||
+		if (!left && (next != countdowns->reporting->next ||
 			      *byte_slot(thread->counted, SLOT_STRAYED))) {
-			next = countdowns->interval->next;
+			next = countdowns->reporting->next;
 			taken = !taken;
 		}
 		branch = shape_branch_kind(shape, taken);

@@ -8,14 +8,13 @@
 struct countdowns {
 	int64_t start[COUNTDOWNS]; /* what they showed when the interval began */
 	bool tracing;
-	bool reporting;
-	const struct fragment *entered; /* while reporting: its first counter has run already */
+	const struct interval *reporting; /* the one that the client is being told of, or NULL */
+	const struct fragment *entered;	  /* while reporting: its first counter has run already */
 
 	/* The traced interval: */
 	struct path_cursor first;     /* its point is NULL if there is none */
 	const struct shape *emulated; /* if that is all that it holds */
-	const struct interval *interval;
-	bool past_end; /* the client has been through its last instruction */
+	bool past_end;		      /* the client has been through its last instruction */
 };
 
 void countdowns_start(struct thread *thread);

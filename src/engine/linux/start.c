@@ -97,7 +97,7 @@ static struct thread *make_first_thread(const struct handoff *handoff)
 	counters = engine.client->thread_prepare(thread->client_state, NULL, true, &engine.table);
 	if (!counters)
 		engine_fail("too many threads and processes at once");
-	shapes_init(engine.options.regions);
+	shapes_init();
 	code_map_init(engine.options.mappings ? VMA_ALL : VMA_ALL & ~VMA_OF_FILE);
 	cache_init(LAYOUT_CACHE);
 	thread_equip(thread, counters, NULL);

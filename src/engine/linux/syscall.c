@@ -149,12 +149,6 @@ long engine_syscall(long number, const uint64_t arguments[6])
 	return route(thread_current(), number, memcpy(copy, arguments, sizeof(copy)));
 }
 
-bool engine_call_completed(long result)
-{
-	return !thread_current()->nr_pending ||
-	       (result != SYSCALL_NOT_STARTED && result != SYSCALL_RESTART);
-}
-
 enum syscall_outcome syscall_handle(struct thread *thread)
 {
 	uint64_t *gpr = thread->registers.gpr;

@@ -25,7 +25,8 @@ static bool within_reach(uint64_t address)
 	       fits_32(address - ((uint64_t)cache.base + CACHE_BYTES));
 }
 
-unsigned int operand_extensions(const struct step *step)
+/* Return: the instruction's REX.R, X and B, or their equals in a longer prefix. */
+static unsigned int operand_extensions(const struct step *step)
 {
 	const struct shape *shape = step->shape;
 	unsigned int byte;
@@ -84,7 +85,8 @@ static enum gpr unused_register(const struct shape *shape)
 	return candidates[i];
 }
 
-unsigned int operand_base(const struct step *step)
+/* Return: the operand's base register, or NO_REGISTER if it is RIP or absent. */
+static unsigned int operand_base(const struct step *step)
 {
 	const uint8_t *field = step->bytes + step->shape->modrm_at;
 	unsigned int base = field[(field[0] & 7) == RM_SIB] & 7U;

@@ -20,12 +20,6 @@ struct address operand_parts(const struct step *step);
 /* Where a RIP-relative operand points. */
 uint64_t operand_address(const struct step *step);
 
-/* Return: the instruction's REX.R, X and B, or their equals in a longer prefix. */
-unsigned int operand_extensions(const struct step *step);
-
-/* Return: the operand's base register, or NO_REGISTER if it is RIP or absent. */
-unsigned int operand_base(const struct step *step);
-
 /* Both add the registers that they borrow to @spilled. */
 uint8_t *emit_instruction(uint8_t *code, const struct step *step, uint16_t *spilled);
 

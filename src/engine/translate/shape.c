@@ -32,7 +32,6 @@ static struct shortcut shortcuts[1U << SHORTCUT_BITS];
 static uint8_t key_lengths[1U << 16];
 static struct edge *edge_memory, *edges;
 static uint32_t nr_shapes, nr_nodes, nr_edges, edge_bits;
-static bool decodes_requests;
 
 void shapes_reset(void)
 {
@@ -44,9 +43,8 @@ void shapes_reset(void)
 	nr_edges = 0;
 }
 
-void shapes_init(bool requests)
+void shapes_init(void)
 {
-	decodes_requests = requests;
 	shapes = engine_reserve(MAX_SHAPES * sizeof(*shapes));
 	edge_memory = engine_reserve(2 * sizeof(*edges) << LAST_EDGE_BITS);
 	shapes_reset();
@@ -129,7 +127,7 @@ static bool decode_guarded(const uint8_t *bytes, size_t available, struct shape 
 
 	guest_save_vectors((uint64_t)saved, features);
 	program_fs = swap_fs(engine.runtime_fs);
-	complete = shape_decode(bytes, available, decodes_requests, shape);
+	complete = shape_decode(bytes, available, engine.options.regions, shape);
 	swap_fs(program_fs);
 	guest_load_vectors((uint64_t)saved, features);
 	return complete;

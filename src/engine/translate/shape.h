@@ -104,8 +104,7 @@ extern struct shape *shapes;
 
 #define SHAPE_INDEX_BITS 18
 
-/* Without @requests, the instruction that ends one of Valgrind's is an ordinary one. */
-void shapes_init(bool requests);
+void shapes_init(void);
 void shapes_reset(void);
 void shapes_distrust(void); /* the trie may be half written: claims to be full until a reset */
 bool shapes_have_room(size_t count);
@@ -116,7 +115,10 @@ bool shapes_have_room(size_t count);
  */
 uint32_t shape_find(const uint8_t *bytes, size_t available);
 
-/* Asks Zydis. The caller has swapped the program's vector state and FS out. */
+/*
+ * Asks Zydis. The caller has swapped the program's vector state and FS out. Without @requests, the
+ * instruction that ends one of Valgrind's is an ordinary one.
+ */
 bool shape_decode(const uint8_t *bytes, size_t available, bool requests, struct shape *shape);
 
 static inline bool shape_is_conditional(const struct shape *shape)
