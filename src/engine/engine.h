@@ -67,11 +67,11 @@ struct engine_options {
 };
 
 /*
- * @state is thread_state_size() bytes for each thread, on whole pages. @work is its total since it
+ * @state is thread_state_size bytes for each thread, on whole pages. @work is its total since it
  * started. The functions that the options and the instrument sets do not ask for may be NULL.
  */
 struct engine_client {
-	size_t (*thread_state_size)(void);
+	size_t thread_state_size;
 
 	/* Joins the measurement that @token names. If it fails, the program runs natively. */
 	bool (*attach)(const char *token, const char *program, struct engine_options *options);

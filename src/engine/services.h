@@ -30,11 +30,8 @@ void engine_total(uint64_t *work);
 /* The calling thread's @state. */
 void *engine_client_state(void);
 
-/* Another thread's total. It must stand still meanwhile. */
-void engine_total_of(const void *client_state, uint64_t *work);
-
-/* The same for one that may be within a fragment, and so about a hundred instructions short. */
-void engine_rough_total_of(const void *client_state, uint64_t *work);
+/* Another thread's total. Unless it @stands_still, that is about a hundred instructions short. */
+void engine_total_of(const void *client_state, bool stands_still, uint64_t *work);
 
 /*
  * Has another thread call the client's safepoint() until it acknowledges: before it next enters

@@ -48,7 +48,7 @@ static struct thread *map_thread(void)
 {
 	size_t stacks = THREAD_SIGNAL_STACK_BYTES + THREAD_STACK_BYTES;
 	size_t own = page_up(sizeof(struct thread));
-	size_t clients = page_up(engine.client->thread_state_size());
+	size_t clients = page_up(engine.client->thread_state_size);
 	size_t idle = engine.options.regions ? page_up(sizeof(struct thread_counters)) : 0;
 	size_t calls = engine.options.call_chains ? SHADOW_STACK_BYTES : 0;
 	char *memory = engine_allocate(stacks + own + clients + idle + calls);

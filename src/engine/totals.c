@@ -50,18 +50,13 @@ void engine_total(uint64_t *work)
 		counters_multiply(engine.table, entered->first_counter, -1UL, work);
 }
 
-void engine_total_of(const void *client_state, uint64_t *work)
+void engine_total_of(const void *client_state, bool stands_still, uint64_t *work)
 {
-	counters_read(engine.table, thread_of_client(client_state)->counted, work);
-}
-
-/* A trace counts ahead, and a traced thread has yet to report the fragment before. */
-void engine_rough_total_of(const void *client_state, uint64_t *work)
-{
+	/* A trace counts ahead, and a traced thread has yet to report the fragment before. */
 	const uint64_t steps = MAX(PATH_MAX_STEPS, 2 * INTERVAL_MAX_LENGTH);
 
-	engine_total_of(client_state, work);
-	for (int kind = 0; kind < EXACT_KINDS; kind++)
+	counters_read(engine.table, thread_of_client(client_state)->counted, work);
+	for (int kind = 0; !stands_still && kind < EXACT_KINDS; kind++)
 		work[kind] -= MIN(work[kind], kind == PMUKIT_WORK_COST ? PATH_MAX_COST : steps);
 }
 

@@ -262,7 +262,7 @@ static void catch_up_other(struct runtime_thread *state, bool stands_still)
 {
 	uint64_t work[PMUKIT_WORK_KINDS];
 
-	(stands_still ? engine_total_of : engine_rough_total_of)(state, work);
+	engine_total_of(state, stands_still, work);
 	catch_up(state, work, false);
 }
 

@@ -11,11 +11,6 @@
 
 struct shm *shm;
 
-static size_t thread_state_size(void)
-{
-	return sizeof(struct runtime_thread);
-}
-
 /* If so, a line that is fetched again within a page is still the newest of its set. */
 static bool lines_of_a_page_share_no_set(const struct pmukit_simulator_cache *cache)
 {
@@ -82,7 +77,7 @@ static bool system_call(void *state, long number, uint64_t arguments[6], long *r
 int main(int argc, char **argv)
 {
 	static const struct engine_client client = {
-		.thread_state_size = thread_state_size,
+		.thread_state_size = sizeof(struct runtime_thread),
 		.attach = attach,
 		.program_of = lifecycle_program_of,
 		.thread_prepare = lifecycle_thread_prepare,

@@ -32,11 +32,6 @@ static struct sets_plan plan;
 static const struct instrument_set *common = sets;
 static int output;
 
-static size_t state_size(void)
-{
-	return sizeof(struct state);
-}
-
 /* The token is the descriptor of a file that holds the plan. The reports are appended. */
 static bool attach(const char *token, const char *program, struct engine_options *options)
 {
@@ -191,7 +186,7 @@ static void failed(const char *message)
 int main(int argc, char **argv)
 {
 	static const struct engine_client client = {
-		.thread_state_size = state_size,
+		.thread_state_size = sizeof(struct state),
 		.attach = attach,
 		.thread_prepare = prepare,
 		.thread_created = created,

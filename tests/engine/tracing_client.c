@@ -21,11 +21,6 @@ static uint64_t spent[COUNTDOWNS_USED];
 static size_t next_stretch;
 static int output;
 
-static size_t no_state(void)
-{
-	return 0;
-}
-
 /* The token is the descriptor of a file that holds the plan. The instructions are appended. */
 static bool attach(const char *token, const char *program, struct engine_options *options)
 {
@@ -111,7 +106,6 @@ static void failed(const char *message)
 int main(int argc, char **argv)
 {
 	static const struct engine_client client = {
-		.thread_state_size = no_state,
 		.attach = attach,
 		.thread_prepare = prepare,
 		.thread_start = nothing,

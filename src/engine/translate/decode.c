@@ -248,13 +248,6 @@ static bool gs_can_be_emulated(const struct shape *shape)
 	       !(shape->flags & (SHAPE_RIP_RELATIVE | SHAPE_ADDRESS_32));
 }
 
-static void start_decoder(ZydisDecoder *decoder)
-{
-	ZydisDecoderInit(decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	/* No kernel enables MPX any more, which makes its instructions no-ops. */
-	ZydisDecoderEnableMode(decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
-}
-
 bool shape_decode(const uint8_t *bytes, size_t available, bool requests, struct shape *shape)
 {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
@@ -268,7 +261,9 @@ bool shape_decode(const uint8_t *bytes, size_t available, bool requests, struct 
 	memset(operands, 0, 2 * sizeof(operands[0])); /* the two that are looked at by position */
 	shape->dead_register = NO_REGISTER;
 	shape->work.kinds[PMUKIT_WORK_INSTRUCTIONS] = 1;
-	start_decoder(&decoder);
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	/* No kernel enables MPX any more, which makes its instructions no-ops. */
+	ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
 	status = ZydisDecoderDecodeInstruction(&decoder, &context, bytes, available, &instruction);
 	if (status == ZYDIS_STATUS_NO_MORE_DATA)
 		return false;

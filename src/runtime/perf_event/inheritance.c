@@ -153,7 +153,7 @@ void perf_thread_start(struct runtime_thread *state)
 			continue_after_exec(state);
 		if (perf->task) {
 			task_identify(task_at(perf->task), perf->tid);
-			task_request(task_at(perf->task), TASK_CHANGED);
+			task_at(perf->task)->requests |= TASK_CHANGED;
 		}
 		if (perf->task && (perf->first || perf->forked))
 			expect_events(state);
@@ -181,7 +181,7 @@ static void end_task(struct runtime_thread *state)
 	store_lock(state);
 	for_each_in_task(instance, task_at(state->perf.task))
 		instance->enabled = false;
-	task_request(task_at(state->perf.task), TASK_CHANGED);
+	task_at(state->perf.task)->requests |= TASK_CHANGED;
 	store_unlock();
 	tasks_update_self(state);
 

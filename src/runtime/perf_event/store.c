@@ -189,7 +189,7 @@ struct instance *store_add_instance(struct shared_event *event, struct shared_ta
 	while (*link)
 		link = &instance_at(*link)->next_of_task;
 	*link = event->first_instance = instance_slot(instance);
-	task_request(task, TASK_CHANGED);
+	task->requests |= TASK_CHANGED;
 	return instance;
 }
 
@@ -206,7 +206,7 @@ void store_retire_instance(struct instance *instance)
 		*link = instance->next_of_event;
 	event->ended = reading_plus(event->ended, instance->now);
 	instance->event = 0;
-	task_request(task_at(instance->task), TASK_CHANGED);
+	task_at(instance->task)->requests |= TASK_CHANGED;
 	buffer_note_departure(event);
 }
 
@@ -269,15 +269,10 @@ struct event_reading event_total(const struct shared_event *event)
 	return total;
 }
 
-void task_request(struct shared_task *task, enum task_request request)
-{
-	task->requests |= request;
-}
-
 void event_request(const struct shared_event *event, enum task_request request)
 {
 	for_each_instance(instance, event)
-		task_request(task_at(instance->task), request);
+		task_at(instance->task)->requests |= request;
 }
 
 void event_set_enabled(struct shared_event *event, bool enabled)

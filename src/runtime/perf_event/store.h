@@ -248,7 +248,6 @@ struct instance *original_of(const struct shared_event *event);
 /* As last published, over all threads. */
 struct event_reading event_total(const struct shared_event *event);
 
-void task_request(struct shared_task *task, enum task_request request);
 void event_request(const struct shared_event *event, enum task_request request);
 void event_set_enabled(struct shared_event *event, bool enabled);
 

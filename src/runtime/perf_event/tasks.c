@@ -107,7 +107,7 @@ void tasks_update_all(struct runtime_thread *state, bool waits)
 	store_lock(state);
 	for (struct runtime_thread *other = all_threads; other; other = other->perf.next)
 		if (is_sibling(state, other) && other->perf.task)
-			task_request(task_at(other->perf.task), TASK_READ);
+			task_at(other->perf.task)->requests |= TASK_READ;
 	store_unlock();
 	update(state, waits ? VISIT_IF_STILL : VISIT_NOW);
 	/* A thread that had taken its requests may still be publishing, under the lock. */

@@ -58,7 +58,8 @@ static bool bulk_has_recorded_branches(const struct feed *feed)
 	return false;
 }
 
-void branch_queue_replay(struct feed *feed)
+/* The queued branches are the last of the pending work to retire, each in a step of its own. */
+void feed_flush(struct feed *feed)
 {
 	struct branch_queue *queue = &feed->branches;
 	const uint64_t oldest = queue->nr_queued - MIN(queue->nr_queued, BRANCH_QUEUE_DEPTH);

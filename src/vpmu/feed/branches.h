@@ -36,7 +36,4 @@ static inline void branch_queue_break(struct branch_queue *queue)
 	queue->nr_queued = queue->nr_unbroken = queue->nr_seen = 0;
 }
 
-/* Retires all the pending work, with the queued branches as its last steps. */
-void branch_queue_replay(struct feed *feed);
-
 #endif

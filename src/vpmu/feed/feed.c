@@ -149,8 +149,3 @@ void feed_block(struct feed *feed, const struct feed_block *block)
 	}
 	simulation_end_block(&feed->simulation);
 }
-
-void feed_flush(struct feed *feed)
-{
-	branch_queue_replay(feed);
-}
