@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* The dispatcher: each thread's loop that finds or makes a fragment, runs it, serves its exit. */
-#include "engine/instrument/attribution.h"
 #include "engine/instrument/counters.h"
 #include "engine/linux/syscall.h"
 #include "engine/thread.h"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Threads' totals: accumulates their counters, and reads them for the client. */
-#include "engine/instrument/attribution.h"
+#include "engine/instrument/counters.h"
 #include "engine/thread.h"
 #include "engine/translate/path.h"
 

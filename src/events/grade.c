@@ -3,7 +3,7 @@
 #include "events/grade.h"
 
 #include "events/open.h"
-#include "vpmu/part_driver.h"
+#include "vpmu/cpu_trial.h"
 
 #include <stdio.h>
 

@@ -3,7 +3,7 @@
 #include "events/names.h"
 
 #include "base/array.h"
-#include "vpmu/part_driver.h"
+#include "vpmu/cpu_trial.h"
 
 #include <string.h>
 

@@ -5,7 +5,7 @@
 #include "base/array.h"
 #include "base/minmax.h"
 #include "util/clock.h"
-#include "vpmu/part_driver.h"
+#include "vpmu/cpu_trial.h"
 
 #include <string.h>
 

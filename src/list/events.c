@@ -7,7 +7,7 @@
 #include "events/names.h"
 #include "events/term_table.h"
 #include "util/memory.h"
-#include "vpmu/part_driver.h"
+#include "vpmu/cpu_trial.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -5,7 +5,7 @@
 #include "base/array.h"
 #include "events/term_table.h"
 #include "util/number.h"
-#include "vpmu/part_driver.h"
+#include "vpmu/cpu_trial.h"
 
 #include <dirent.h>
 #include <errno.h>

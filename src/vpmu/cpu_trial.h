@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Fills a cpu_setup by trying each event on a modelled CPU that never runs, so that no thread of
- * the program meets a refusal.
+ * Tries events on a modelled CPU that never runs: to fill a cpu_setup, so that no thread of the
+ * program meets a refusal, or to ask the driver about one event on a part.
  */
 #ifndef VPMU_CPU_TRIAL_H
 #define VPMU_CPU_TRIAL_H
@@ -30,5 +30,11 @@ struct pmukit_refusal cpu_trial_add(struct cpu_trial *trial, const struct setup_
 
 /* Return: the index in the setup of a refusal's event or rival; -1 for NULL. */
 int cpu_trial_index(const struct cpu_trial *trial, const struct pmukit_event *event);
+
+/* Sets @attr to enum pmukit_generic_event @generic. Return: false if @part lacks it. */
+bool part_encode(const char *part, uint32_t generic, struct pmukit_event_attr *attr);
+
+/* Return: the counters that a raw event may use, as by PMUKIT_COUNTER_FIXED(); 0 if refused. */
+uint64_t part_counters(const char *part, bool smt, uint64_t config, uint64_t config1);
 
 #endif

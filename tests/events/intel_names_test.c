@@ -8,7 +8,7 @@
 #include "events/metric_names.h"
 #include "events/names.h"
 #include "events/term_table.h"
-#include "vpmu/part_driver.h"
+#include "vpmu/cpu_trial.h"
 
 #include <pmukit/pmukit.h>
 #include <unistd.h>

@@ -4,7 +4,7 @@
  * counter says how many runs reached it, and a rare exit's how many left there. That is a flow
  * along the path, and the flow through an instruction is how often it ran.
  */
-#include "engine/instrument/attribution.h"
+#include "engine/instrument/counters.h"
 
 #include "engine/thread.h"
 #include "engine/translate/builder.h"

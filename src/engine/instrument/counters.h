@@ -20,4 +20,10 @@ uint64_t counters_runs(const struct thread *thread, uint32_t counter);
 /* The thread leaves its fragment at @position. Adds to its total, and to @work, what is amiss. */
 void counters_correct(struct thread *thread, const struct code_position *position, uint64_t *work);
 
+/* attribution.c. Gives the client's executed() all that @owner's counters are about to lose. */
+void attribute_counters(struct thread *owner);
+
+/* The same for an instruction that no counter stands for. */
+void attribute_one(struct thread *thread, uint64_t pc, const struct shape *shape, int64_t times);
+
 #endif

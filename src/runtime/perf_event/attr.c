@@ -3,7 +3,6 @@
 #include "runtime/perf_event/attr.h"
 
 #include "engine/services.h"
-#include "runtime/perf_event/warning.h"
 #include "vpmu/encode.h"
 #include "vpmu/modelled_cpu.h"
 

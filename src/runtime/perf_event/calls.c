@@ -3,7 +3,6 @@
 #include "engine/services.h"
 #include "runtime/perf_event/descriptors.h"
 #include "runtime/perf_event/handlers.h"
-#include "runtime/perf_event/mmap.h"
 #include "runtime/perf_event/reading.h"
 #include "runtime/perf_event/schedule.h"
 #include "runtime/perf_event/tasks.h"

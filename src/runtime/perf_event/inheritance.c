@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Carries a thread's events through clone, exec and exit. */
 #include "runtime/perf_event/descriptors.h"
-#include "runtime/perf_event/mmap.h"
+#include "runtime/perf_event/handlers.h"
 #include "runtime/perf_event/schedule.h"
 #include "runtime/perf_event/tasks.h"
 

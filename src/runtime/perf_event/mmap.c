@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* mmap() and munmap() of events. A mapping is a second view of a buffer in the store. */
-#include "runtime/perf_event/mmap.h"
+#include "runtime/perf_event/handlers.h"
 
 #include "engine/services.h"
 #include "runtime/perf_event/buffer.h"

@@ -9,7 +9,6 @@
 #include "runtime/perf_event/reading.h"
 #include "runtime/perf_event/schedule.h"
 #include "runtime/perf_event/tasks.h"
-#include "runtime/perf_event/warning.h"
 #include "vpmu/modelled_cpu.h"
 
 #include <string.h>

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* Prints why perf_event_open() was refused, on the program's standard error. */
-#include "runtime/perf_event/warning.h"
+#include "runtime/perf_event/attr.h"
 
 #include "base/text.h"
-#include "runtime/perf_event/store.h"
 
 #include <string.h>
 #include <unistd.h>
