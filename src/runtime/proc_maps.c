@@ -46,12 +46,13 @@ static const char *next_line(struct proc_maps *maps)
 	}
 }
 
-/* It also steps over the separator. */
+/* Leaves @cursor after the separator that ends the number, or at the end of the line. */
 static uint64_t read_hex(const char **cursor)
 {
 	for (uint64_t number = 0;;) {
-		char c = *(*cursor)++;
+		char c = **cursor;
 
+		*cursor += c != '\0';
 		if (c >= '0' && c <= '9')
 			number = number << 4 | (uint64_t)(c - '0');
 		else if (c >= 'a' && c <= 'f')
@@ -71,7 +72,7 @@ bool proc_maps_next(struct proc_maps *maps, uint64_t address, struct mapping *ma
 			return false;
 		mapping->start = read_hex(&line);
 		mapping->end = read_hex(&line);
-	} while (mapping->end <= address);
+	} while (mapping->end <= address || strlen(line) < sizeof("rwxp"));
 	mapping->protection = (line[0] == 'r' ? PROT_READ : 0U) |
 			      (line[1] == 'w' ? PROT_WRITE : 0U) |
 			      (line[2] == 'x' ? PROT_EXEC : 0U);

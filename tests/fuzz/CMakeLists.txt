@@ -42,6 +42,8 @@ fuzz_target(perf-command 20000 SOURCES perf_command_fuzz.c SEEDS ${commands})
 target_link_libraries(fuzz-perf-command PRIVATE pmukit-cli)
 fuzz_target(elf 20000 SOURCES elf_fuzz.c ${PROJECT_SOURCE_DIR}/src/engine/linux/elf_file.c
   SEEDS $<TARGET_FILE:fuzz-elf-seed> $<TARGET_FILE:fuzz-elf>)
+fuzz_target(proc-maps 5000 SOURCES proc_maps_fuzz.c ${PROJECT_SOURCE_DIR}/src/runtime/proc_maps.c
+  SEEDS ${CMAKE_CURRENT_SOURCE_DIR}/seeds/proc-maps/process)
 foreach(name event-list event-map)
   target_compile_definitions(fuzz-${name} PRIVATE SAMPLES="${samples}")
 endforeach()
