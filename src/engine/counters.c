@@ -149,10 +149,13 @@ static void add_batch(struct scan *scan)
 static void add_counters(struct scan scan)
 {
 	for (enum counter_range range = 0; range < COUNTERS_RANGES; range++) {
+		uint32_t start = range == COUNTERS_TRACES
+					 ? scan.counters->first_trace & -(uint32_t)COUNTERS_CHUNK
+					 : COUNTERS_FIRST_BLOCK;
 		uint32_t end = range_end(scan.table, range);
 
-		for (uint32_t first = next_chunk(scan.counters, counter_range_start(range), end);
-		     first < end; first = next_chunk(scan.counters, first + COUNTERS_CHUNK, end)) {
+		for (uint32_t first = next_chunk(scan.counters, start, end); first < end;
+		     first = next_chunk(scan.counters, first + COUNTERS_CHUNK, end)) {
 			__builtin_prefetch(&scan.counters->values[first]);
 			__builtin_prefetch(&scan.counters->values[first + COUNTERS_CHUNK / 2]);
 			scan.chunks[scan.nr_chunks++] = first;

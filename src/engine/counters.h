@@ -54,6 +54,7 @@ struct thread_counters {
 	uint64_t slots[COUNTERS_SLOTS]; /* translated code's scratch space */
 	_Atomic uint64_t state;
 	uint64_t totals[2][PMUKIT_WORK_KINDS];
+	uint32_t first_trace; /* the traces' counters below this are zero, and need no scan */
 	_Alignas(64) uint64_t values[MAX_SITE_COUNTERS];
 	/* Of blocks' counters, only these chunks can be other than zero. */
 	uint64_t active[MAX_SITE_COUNTERS / COUNTERS_CHUNK / 64];

@@ -123,6 +123,7 @@ void thread_enlist(struct thread *thread, struct counter_table *table)
 {
 	*thread_slot(thread, SLOT_THREAD) = (uint64_t)thread;
 	*thread_slot(thread, SLOT_TABLE) = (uint64_t)table;
+	thread->counted->first_trace = cache.first_trace[thread->instrumentation->index];
 	thread->previous = NULL;
 	thread->next = engine.threads;
 	if (engine.threads)

@@ -144,7 +144,10 @@ void engine_unlock(void);
 /* Under the lock, before an exit or exec kills the other threads: none may die holding it. */
 void engine_shut_out_siblings(struct thread *thread, bool shut);
 
-/* These need the lock. A thread is in use from allocation until its last instruction. */
+/*
+ * These need the lock. A thread is in use from allocation until its last instruction. It is
+ * enlisted with all its counters at zero.
+ */
 struct thread *thread_allocate(void);
 void thread_enlist(struct thread *thread, struct counter_table *table);
 void thread_delist(struct thread *thread);

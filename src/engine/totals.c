@@ -24,6 +24,7 @@ void totals_accumulate(struct thread *thread)
 void totals_empty_counters(struct thread *thread)
 {
 	accumulate(thread, NULL, false);
+	thread->counted->first_trace = 0;
 	if (engine.options.regions)
 		counters_accumulate(engine.table, thread->region.idle, NULL, false);
 }

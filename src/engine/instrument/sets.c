@@ -57,6 +57,16 @@ const struct instrumentation *instrumentation_for(const struct instrument_set *s
 	return made;
 }
 
+/* Spares each later total the scan of traces that are older than the thread's set. */
+static void skip_older_traces(struct thread *thread)
+{
+	uint32_t first = cache.first_trace[thread->instrumentation->index];
+
+	if (first > thread->counted->first_trace)
+		totals_accumulate(thread);
+	thread->counted->first_trace = first;
+}
+
 void thread_switch_set(struct thread *thread)
 {
 	countdowns_report(thread);
@@ -65,6 +75,7 @@ void thread_switch_set(struct thread *thread)
 	thread->started = true;
 	thread->instrumentation =
 		instrumentation_for(thread->has_own_set ? &thread->own_set : &engine.common_set);
+	skip_older_traces(thread);
 	thread->common_set_changes = engine.common_set_changes;
 	thread->wants_switch = false;
 	countdowns_start(thread);

@@ -45,6 +45,7 @@ static void empty_records(void)
 	by_offset[AREA_BLOCKS].count = 0;
 	by_offset[AREA_TRACES].count = 0;
 	cache.nr_fragments = cache.nr_exits = cache.nr_points = cache.nr_spans = 1;
+	memset(cache.first_trace, 0, sizeof(cache.first_trace));
 	counter_table_reset(engine.table);
 }
 
@@ -88,6 +89,7 @@ void cache_add_set(void)
 
 	sys(SYS_madvise, lookup, bytes, MADV_POPULATE_WRITE);
 	cache.lookups[cache.nr_sets] = (const uint8_t **)lookup;
+	cache.first_trace[cache.nr_sets] = engine.table->used[COUNTERS_TRACES];
 	clear_lookup(cache.nr_sets);
 	cache.nr_sets++;
 }

@@ -116,6 +116,7 @@ struct cache {
 	uint32_t leave;	      /* jumps to engine_leave */
 	uint32_t lookup_miss; /* ends every chain of indirect entries */
 	const uint8_t **lookups[MAX_INSTRUMENT_SETS];
+	uint32_t first_trace[MAX_INSTRUMENT_SETS]; /* no trace of the set has a lower counter */
 	struct fragment *fragments;
 	struct exit *exits;
 	struct restore_point *points;
