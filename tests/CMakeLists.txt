@@ -3,7 +3,7 @@ find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 
 # One for each directory of src/, then those that try the product as a whole.
 foreach(directory
-    driver model engine vpmu shm runtime
+    base driver model engine vpmu perf_abi shm runtime
     util output symbols supervisor events hardware stat record profile plan list run cli
     programs fuzz package examples support)
   add_subdirectory(${directory})

@@ -487,6 +487,31 @@ TEST(too_short_a_lead_cuts_a_branch_stack_short)
 	assert_int_equal(fed.samples[1].nr_branches, 32);
 }
 
+TEST(branches_that_only_a_total_brings_break_a_branch_stack)
+{
+	const struct script_block *block = script;
+
+	begin("skylake", 9);
+	assert_true(EVENT(PMUKIT_TAKEN_BRANCHES, .period = 101, .branches = PMUKIT_BRANCHES_ANY));
+	start_counting_source();
+	for (; count_of(&stepped, 0) < 95; block++) {
+		step_judge(block);
+		count_block(block);
+	}
+	take_total(true);
+	assert_true(feed->branches.nr_unbroken >= 32);
+
+	/* Another thread takes a total that has the overflow in it, and no interval has come. */
+	for (; !stepped.nr_samples; block++) {
+		step_judge(block);
+		for (size_t i = 0; i < block->length; i++)
+			script_add_work(&block->instructions[i], counting.total);
+	}
+	take_total(false);
+	assert_int_equal(fed.nr_samples, 1);
+	assert_int_equal(fed.samples[0].nr_branches, 0);
+}
+
 TEST(a_plan_that_runs_out_of_countdowns_stays_as_it_was)
 {
 	struct pmukit_event_attr attr = { .size = sizeof(attr), .period = 1000 };
@@ -573,6 +598,7 @@ int main(void)
 		cmocka_unit_test(a_counting_source_reports_only_near_a_sample),
 		cmocka_unit_test(a_counting_source_fills_branch_stacks),
 		cmocka_unit_test(too_short_a_lead_cuts_a_branch_stack_short),
+		cmocka_unit_test(branches_that_only_a_total_brings_break_a_branch_stack),
 		cmocka_unit_test(a_plan_that_runs_out_of_countdowns_stays_as_it_was),
 		cmocka_unit_test(any_events_on_any_part_are_fed_by_an_emulator_as_if_stepped),
 		cmocka_unit_test(any_events_on_any_part_are_fed_by_a_counting_source_as_if_stepped),
