@@ -91,7 +91,7 @@ char text_state_of(uint32_t tid)
 
 	text_append_number(path, sizeof(path), tid, 10);
 	text_append(path, sizeof(path), "/stat");
-	/* It follows the name, which may hold any character. */
+	/* The state follows the thread's name, which may hold a parenthesis too. */
 	for (at = text_read_file(path, text, sizeof(text)) - 3; at > 0; at--)
 		if (text[at] == ')')
 			return text[at + 2];

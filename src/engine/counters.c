@@ -68,7 +68,7 @@ uint32_t counters_next_used(const struct counter_table *table,
 	return MAX_SITE_COUNTERS;
 }
 
-/* Return: 0 if it has not run. A block's plain counters stay below 2^32, so its halves tell. */
+/* Return: 0 if the count is 0. Among blocks' counters, that is when both halves are equal. */
 static inline uint64_t has_run(uint64_t value, bool block)
 {
 	return block ? (uint32_t)(value >> 32) ^ (uint32_t)value : value;

@@ -214,7 +214,7 @@ static void charge(struct thread *thread, uint64_t pc, const struct shape *shape
 	if (engine.options.attributes && thread_is_counting(thread))
 		attribute_one(thread, pc, shape, sign);
 	engine_unlock();
-	/* The client may have heard of a postponed system call, so it will not hear of the next. */
+	/* A postponed system call may be in a reported interval, so its retry is left out. */
 	if (sign > 0)
 		countdowns_add_emulated(thread, pc, shape, work);
 	else

@@ -79,7 +79,7 @@ struct engine_client {
 	/* Return: the executable of another measured process, or NULL. */
 	const char *(*program_of)(int pid);
 
-	/* Called in the parent, if any. The table of a new address space is given out as well. */
+	/* In the parent, if any. Return: counters, or NULL. If *@table is NULL, it sets one too. */
 	struct thread_counters *(*thread_prepare)(void *state, void *parent, bool new_process,
 						  struct counter_table **table);
 	void (*thread_created)(void *parent, long tid); /* or a negated errno */

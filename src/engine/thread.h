@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The engine's state: one of each address space, and one of each thread. */
+/* The engine's state: struct engine for the address space, and struct thread for each thread. */
 #ifndef ENGINE_THREAD_H
 #define ENGINE_THREAD_H
 
@@ -37,7 +37,7 @@ struct thread {
 	struct counter_table *forked_table;
 	struct thread_signals signals;
 	bool is_first; /* of its program */
-	bool started;  /* as far as the client is concerned; under the lock */
+	bool started;  /* the client has been told of its first set; under the lock */
 
 	const struct instrumentation *instrumentation; /* of the code that it runs */
 	struct instrument_set own_set;

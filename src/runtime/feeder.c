@@ -11,7 +11,7 @@
 /* Where a system call goes, as far as branch records are concerned. */
 #define KERNEL_ENTRY 0xffffffff81000000
 
-/* The address space's own. After attaching, only change_plan() and its effects may use these. */
+/* For all threads. After attaching, these are used only under the engine's lock. */
 static struct feed_plan current_plan;
 static bool polls_safepoints;
 
@@ -22,16 +22,16 @@ static struct feed *feed_of(struct runtime_thread *state)
 
 static struct instrument_set current_instruments(void)
 {
-	struct instrument_set mode = {
+	struct instrument_set set = {
 		.nr_countdowns = current_plan.nr_countdowns,
 		.countdowns_only = current_plan.countdowns_only,
 		.polls_safepoints = polls_safepoints,
 		.traceable = current_plan.samples,
 	};
 
-	memcpy(mode.streams, current_plan.streams, sizeof(mode.streams));
-	memcpy(mode.countdown_of, current_plan.countdown_of, sizeof(mode.countdown_of));
-	return mode;
+	memcpy(set.streams, current_plan.streams, sizeof(set.streams));
+	memcpy(set.countdown_of, current_plan.countdown_of, sizeof(set.countdown_of));
+	return set;
 }
 
 struct instrument_set feeder_attach(void)
@@ -290,7 +290,7 @@ struct plan_change {
 	bool refused;
 };
 
-static bool change_plan(struct instrument_set *mode, void *context)
+static bool change_plan(struct instrument_set *set, void *context)
 {
 	struct plan_change *change = context;
 	const struct feed_plan old = current_plan;
@@ -302,11 +302,11 @@ static bool change_plan(struct instrument_set *mode, void *context)
 	if (change->needs_timer || change->needs_safepoints)
 		feed_plan_add_timer(&current_plan);
 	polls_safepoints |= starts_polling;
-	*mode = current_instruments();
+	*set = current_instruments();
 	return starts_polling || feed_plan_differs(&old, &current_plan);
 }
 
-/* A thread needs the lock to answer, so one that is found standing still stays so under it. */
+/* A thread needs feeder.lock to answer a safepoint, so one that stands still cannot run on. */
 bool feeder_try_visit(struct runtime_thread *state, enum urgency urgency)
 {
 	bool stands_still, polls;

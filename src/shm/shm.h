@@ -93,7 +93,8 @@ struct shm {
 	int supervisor; /* its pid */
 	uint64_t pid_namespace;
 
-	/* Every entry changes these, so they lie in the first cache line, which is rarely read. */
+	/* Every ring entry writes these, so they share a cache line only with rarely read fields.
+	 */
 	_Atomic uint64_t ring_sequence;			/* of the next entry in any ring */
 	_Atomic uint64_t ring_latest_ns, ring_fence_ns; /* see ring_fence_time() */
 

@@ -9,7 +9,7 @@
 
 #define USAGE_UNKNOWN UINT64_MAX
 
-/* It includes the translator's own share. */
+/* The kernel cannot tell the translator's share from the program's, so these have both. */
 struct kernel_usage {
 	uint64_t user_ns;
 	uint64_t system_ns;

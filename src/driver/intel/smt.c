@@ -5,14 +5,14 @@
  */
 #include "intel.h"
 
-struct thread {
+struct smt_thread {
 	uint64_t used;
 	uint64_t corrupting;
 	bool wants_corrupting;
 };
 
 struct core {
-	struct thread threads[2];
+	struct smt_thread threads[2];
 };
 
 _Static_assert(sizeof(struct core) <= sizeof(struct pmukit_core), "the public size is fixed");
@@ -45,7 +45,7 @@ static bool wants_corrupting(const struct cpu *cpu)
 void pk_intel_smt_limit(const struct cpu *cpu, struct limits *limits)
 {
 	const struct core *core = core_of(cpu);
-	const struct thread *sibling;
+	const struct smt_thread *sibling;
 
 	if (!core)
 		return;
@@ -60,7 +60,7 @@ void pk_intel_smt_limit(const struct cpu *cpu, struct limits *limits)
 void pk_intel_smt_publish(const struct cpu *cpu)
 {
 	struct core *core = core_of(cpu);
-	struct thread thread = { .used = cpu->active & GENERAL_COUNTERS };
+	struct smt_thread thread = { .used = cpu->active & GENERAL_COUNTERS };
 
 	if (!core)
 		return;

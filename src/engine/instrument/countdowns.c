@@ -12,7 +12,7 @@
 #include "engine/translate/builder.h"
 
 /* Bounds the calls that can pile up on the shadow stack between two reports. */
-#define LONGEST_INTERVAL_WITH_CALLS (1 << 20)
+#define MAX_INTERVAL_WITH_CALLS (1 << 20)
 
 /* By fragment: what its entry check takes off each countdown. */
 static int16_t (*entry_weights)[COUNTDOWNS];
@@ -167,7 +167,7 @@ void engine_set_deadline(const uint64_t room[COUNTDOWNS], bool trace)
 		int64_t wanted = (int64_t)MIN(room[i], ENGINE_NEVER);
 
 		if (!i && engine.options.call_chains)
-			wanted = MIN(wanted, LONGEST_INTERVAL_WITH_CALLS);
+			wanted = MIN(wanted, MAX_INTERVAL_WITH_CALLS);
 		if (trace)
 			wanted = i ? ENGINE_NEVER : -1;
 		countdowns_of(thread->counted)[i] += wanted - countdowns->start[i];
@@ -307,11 +307,9 @@ size_t engine_interval(struct retired retired[INTERVAL_MAX_LENGTH], unsigned int
 {
 	const struct thread *thread = thread_current();
 	const struct countdowns *countdowns = &thread->countdowns;
-
 	const struct source_span *span = countdowns->first.span;
 	unsigned int left = *byte_slot(thread->counted, SLOT_INSTRUCTIONS), cost = 0;
 	uint64_t pc = countdowns->first.pc, next;
-
 	size_t count = 0;
 
 	for (const struct restore_point *point = countdowns->first.point; left;

@@ -6,7 +6,7 @@
 #include "engine/instrument/instrument.h"
 
 struct countdowns {
-	int64_t start[COUNTDOWNS]; /* what they showed when the interval began */
+	int64_t start[COUNTDOWNS]; /* their values when the interval began */
 	bool tracing;
 	const struct interval *reporting; /* the one that the client is being told of, or NULL */
 	const struct fragment *entered;	  /* while reporting: its first counter has run already */

@@ -329,7 +329,6 @@ static void end_path(struct builder *builder)
 }
 
 const struct instrument counters_instrument = {
-
 	.begin_fragment = begin_fragment,
 	.before_instruction = before_instruction,
 	.side_exit = side_exit,

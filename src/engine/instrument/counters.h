@@ -17,7 +17,8 @@ bool counters_arm(struct thread *thread, const struct fragment *fragment, bool a
 /* How often a block's counter was raised: in this thread, and in all as far as accumulated. */
 uint64_t counters_runs(const struct thread *thread, uint32_t counter);
 
-/* The thread leaves its fragment at @position. Adds to its total, and to @work, what is amiss. */
+/* The thread leaves its fragment at @position. Adds the counts' correction to its total and @work.
+ */
 void counters_correct(struct thread *thread, const struct code_position *position, uint64_t *work);
 
 /* attribution.c. Gives the client's executed() all that @owner's counters are about to lose. */

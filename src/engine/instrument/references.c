@@ -47,7 +47,7 @@ static uint64_t make_record(uint64_t address, uint64_t tag)
 	return (address & ((1UL << PMUKIT_TOUCH_ADDRESS_BITS) - 1)) | tag;
 }
 
-/* One for each stream. The first is the memory's, if that is recorded. */
+/* Each recorded stream has a buffer. The first is the memory's, if that is recorded. */
 static unsigned int nr_buffers(const struct instrument_set *set)
 {
 	return (unsigned int)(set->streams[STREAM_MEMORY] + set->streams[STREAM_BRANCHES]);

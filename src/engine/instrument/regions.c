@@ -21,7 +21,7 @@ enum client_request {
 	CALLGRIND_STOP,
 };
 
-/* Its sum with any stack pointer has a top byte of all ones, as has a small negative number. */
+/* For SLOT_REGION_END outside a toggle function: after_branch() finds no RSP to be past it. */
 #define NO_REGION_END (0xffUL << 56)
 
 static bool must_come_first(const struct path *path, const struct step *step)
@@ -170,7 +170,7 @@ static void start_or_stop(struct thread *thread, bool stop)
 	engine_unlock();
 }
 
-/* A toggle after such a start shows that the start only meant to warm up. */
+/* If a start request began the region, a toggle shows that it was only meant to warm up. */
 static void toggle(struct thread *thread)
 {
 	struct process_region *process = &thread->process->region;

@@ -10,7 +10,7 @@
 #include <sys/resource.h>
 #include <sys/shm.h>
 
-#define LARGEST_STACK (4UL << 30)
+#define MAX_STACK_BYTES (4UL << 30)
 
 struct program_layout layout = { .libraries = LAYOUT_CACHE };
 
@@ -77,10 +77,10 @@ uint64_t layout_place_library(uint64_t size)
 
 struct range layout_stack_below(uint64_t top)
 {
-	struct rlimit limit = { LARGEST_STACK, 0 };
+	struct rlimit limit = { MAX_STACK_BYTES, 0 };
 
 	sys(SYS_getrlimit, RLIMIT_STACK, &limit);
-	return (struct range){ top - page_up(MIN(limit.rlim_cur, LARGEST_STACK)), top };
+	return (struct range){ top - page_up(MIN(limit.rlim_cur, MAX_STACK_BYTES)), top };
 }
 
 /* Even a private mapping shows what is written to its file, until the page is copied. */

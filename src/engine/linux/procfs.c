@@ -64,7 +64,7 @@ static bool is_ours(int pid)
 	return pid && !sys(SYS_tgkill, sys(SYS_getpid), pid, 0);
 }
 
-/* We keep no descriptor of it, so a replaced executable is lost, and is shown as deleted. */
+/* No descriptor of the executable is kept, so one that was replaced is shown as deleted. */
 static const char *own_executable(void)
 {
 	static const char deleted[] = " (deleted)";

@@ -19,7 +19,7 @@
 	(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) | \
 	 SIGNAL_BIT(SIGTRAP))
 
-/* The first signal blocks all but the five for faults. */
+/* One signal, which blocks all others but the five FAULT_SIGNALS, and those five. */
 #define MAX_PENDING 6
 
 #define ACTION_DEFAULT	0

@@ -61,7 +61,7 @@ bool signal_hold(struct thread *thread)
 	return true;
 }
 
-/* As in the kernel, one that an instruction raised is delivered first. */
+/* As in the kernel, a signal that an instruction raised is delivered first. */
 static void add_pending(struct thread *thread, const struct pending_signal *signal)
 {
 	struct pending_signal *pending = thread->signals.pending;

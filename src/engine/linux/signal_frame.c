@@ -8,12 +8,12 @@
 #include <string.h>
 #include <sys/ucontext.h>
 
-#define RED_ZONE	   128
-#define AUTO_DISARM	   INT32_MIN
-#define SMALLEST_ALTERNATE 2048
-#define USER_SEGMENTS	   0x002b000000000033
-#define CONTEXT_XSTATE	   1
-#define CONTEXT_SS	   6
+#define RED_ZONE	    128
+#define AUTO_DISARM	    INT32_MIN
+#define MIN_ALTERNATE_STACK 2048
+#define USER_SEGMENTS	    0x002b000000000033
+#define CONTEXT_XSTATE	    1
+#define CONTEXT_SS	    6
 
 struct kernel_context {
 	uint64_t flags;
@@ -72,7 +72,7 @@ static long change_alternate(stack_t *current, stack_t wanted, uint64_t sp)
 		return -EINVAL;
 	if (mode == SS_DISABLE)
 		wanted = (stack_t){ .ss_flags = wanted.ss_flags };
-	else if (wanted.ss_size < SMALLEST_ALTERNATE)
+	else if (wanted.ss_size < MIN_ALTERNATE_STACK)
 		return -ENOMEM;
 	*current = wanted;
 	return 0;

@@ -15,7 +15,7 @@
 #include <sys/prctl.h>
 
 #define DEFAULT_HOT_THRESHOLD 1000
-#define LARGEST_HOT_THRESHOLD (1U << 24)
+#define MAX_HOT_THRESHOLD     (1U << 24)
 
 struct start {
 	struct handoff handoff;
@@ -139,7 +139,7 @@ void engine_main(int argc, char **argv, const struct engine_client *client)
 		run_natively(&start);
 	if (!options->hot_threshold)
 		options->hot_threshold = DEFAULT_HOT_THRESHOLD;
-	options->hot_threshold = MIN(options->hot_threshold, LARGEST_HOT_THRESHOLD);
+	options->hot_threshold = MIN(options->hot_threshold, MAX_HOT_THRESHOLD);
 	engine.common_set = options->instruments;
 	engine.has_fsgsbase = auxiliary_value(start.stack.auxiliary, AT_HWCAP2) & HWCAP2_FSGSBASE;
 	sys(SYS_arch_prctl, ARCH_GET_FS, &engine.runtime_fs);

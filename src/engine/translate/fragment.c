@@ -13,7 +13,6 @@ inline void start_restore_point(struct builder *builder, const struct shape *sha
 	*builder->point = (struct restore_point){
 		.shape = (uint32_t)(shape - shapes) & ((1U << SHAPE_INDEX_BITS) - 1),
 		.flags = flags & 0xf,
-
 		.offset = (uint16_t)(cache_offset(builder->code) - builder->fragment->entry),
 	};
 	builder->fragment->nr_points++;

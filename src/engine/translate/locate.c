@@ -28,7 +28,7 @@ bool position_is_clean(const struct code_position *position)
 	if (position->at_start)
 		return true;
 	/*
-	 * So is a copied instruction behind a counter that clobbered nothing. That matters for
+	 * A copied instruction is clean too, if its counter clobbered nothing. That matters for
 	 * those that must not be single-stepped: a repeated string instruction, pushf and popf.
 	 */
 	if (!shape->length || position->point->spilled || shape->dead_register != NO_REGISTER ||

@@ -12,7 +12,7 @@
 /* One for each step and its exit, and one at the end. */
 #define FRAGMENT_MAX_COUNTERS (2 * PATH_MAX_STEPS + 1)
 
-/* One of the path's instructions. */
+/* One of the path's instructions. No kin to FRAGMENT_STEP, or to stepping the model. */
 struct step {
 	uint8_t bytes[16];
 	uint64_t pc;

@@ -7,7 +7,7 @@
 #include <fcntl.h>
 #include <string.h>
 
-#define LONGEST_PATH (STAND_IN_PATH_SIZE - sizeof(shm->options.emulated_files))
+#define MAX_PATH_SIZE (STAND_IN_PATH_SIZE - sizeof(shm->options.emulated_files))
 
 static const struct {
 	const char *real;
@@ -77,7 +77,7 @@ static const char *cache_file(const char *path)
 static void make_absolute(char *path, int directory)
 {
 	const char *name = text_basename(path);
-	char link[32] = "/proc/self/fd/", whole[LONGEST_PATH];
+	char link[32] = "/proc/self/fd/", whole[MAX_PATH_SIZE];
 	long length;
 
 	if (path[0] == '/' || (strcmp(name, "cpuinfo") != 0 && !is_cache_file(name)))
@@ -90,7 +90,7 @@ static void make_absolute(char *path, int directory)
 	whole[length] = '\0';
 	text_append(whole, sizeof(whole), "/");
 	text_append(whole, sizeof(whole), path);
-	text_copy(path, LONGEST_PATH, whole);
+	text_copy(path, MAX_PATH_SIZE, whole);
 }
 
 static bool find_stand_in(const char *path, char *redirected)
@@ -114,7 +114,7 @@ static bool find_stand_in(const char *path, char *redirected)
 void emulate_path(struct runtime_thread *state, long number, uint64_t *arguments)
 {
 	int which = path_argument(number);
-	char path[LONGEST_PATH];
+	char path[MAX_PATH_SIZE];
 
 	if (which < 0 || !arguments[which] ||
 	    guest_read_string(path, arguments[which], sizeof(path)) < 0)

@@ -49,7 +49,7 @@ static void step_branch(struct feed *feed, const struct queued_branch *branch, u
 	feed_step(feed, &instruction, branch->to);
 }
 
-/* Each such branch leaves an empty record when it retires in bulk. */
+/* A branch of a recorded kind leaves an empty record if it retires in bulk. */
 static bool bulk_has_recorded_branches(const struct feed *feed)
 {
 	for (unsigned int kinds = feed->plan.branches; kinds; kinds &= kinds - 1)

@@ -70,7 +70,7 @@ void countdown_feed_total(struct countdown_feed *feed, const uint64_t *total, bo
 	const struct feed_plan *plan = &feed->core.plan;
 	uint64_t more[PMUKIT_WORK_KINDS] = { 0 };
 
-	/* Such a total lacks work, and is good only as the start of later ones. */
+	/* Hot code keeps no counters then, so the total is only a base for later ones. */
 	if (plan->countdowns_only) {
 		memcpy(feed->total, total, sizeof(feed->total));
 		memset(feed->reported, 0, sizeof(feed->reported));

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-/* Of one kind: two accesses, each across two lines. */
+/* An instruction's most misses of one kind: two accesses, each across two lines. */
 #define MAX_MISSES_WITHOUT_REPEAT 4
 
 static void deliver_interrupts(struct feed *feed, uint64_t pc)
