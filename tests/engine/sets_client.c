@@ -40,6 +40,7 @@ static bool attach(const char *token, const char *program, struct engine_options
 	if (sys(SYS_pread64, output, &plan, sizeof(plan), 0) != sizeof(plan))
 		return false;
 	options->hot_threshold = plan.hot_threshold;
+	options->cache_kib = plan.cache_kib;
 	return true;
 }
 

@@ -16,6 +16,7 @@ struct sets_plan {
 	uint32_t hot_threshold;
 	uint32_t longest_window; /* in instructions */
 	bool always_deadlines;	 /* leaves out the sets that only a system call can end */
+	uint32_t cache_kib;
 };
 
 /* What only some instrument sets tell of. */

@@ -47,7 +47,7 @@ static void two_threads_run_the_same_code_in_different_sets(void **state)
 	(void)state;
 	step(PROGRAMS "/two_threads");
 	assert_as_stepped(PROGRAMS "/two_threads",
-			  &(struct sets_plan){ SWITCH_NEVER, 20, 0, false });
+			  &(struct sets_plan){ SWITCH_NEVER, 20, 0, false, 0 });
 	assert_int_equal(reports[0].sets_with_traces, 2);
 	assert_int_equal(reports[0].seen[COUNTED_DOWN], 0);
 	assert_int_equal(reports[1].seen[LISTED], reports[1].work[PMUKIT_WORK_INSTRUCTIONS]);
@@ -55,7 +55,7 @@ static void two_threads_run_the_same_code_in_different_sets(void **state)
 
 	for (enum switching switching = SWITCH_OWN; switching <= SWITCH_COMMON; switching++) {
 		assert_as_stepped(PROGRAMS "/two_threads",
-				  &(struct sets_plan){ switching, 5, 200, false });
+				  &(struct sets_plan){ switching, 5, 200, false, 0 });
 		assert_true(reports[0].switches > 20 && reports[1].switches > 20);
 		assert_true(reports[0].sets_with_traces > 3);
 	}
@@ -64,7 +64,7 @@ static void two_threads_run_the_same_code_in_different_sets(void **state)
 static void a_running_thread_is_recalled_to_change_sets(void **state)
 {
 	(void)state;
-	run(PROGRAMS "/spinning_thread", &(struct sets_plan){ SWITCH_COMMON, 5, 0, false });
+	run(PROGRAMS "/spinning_thread", &(struct sets_plan){ SWITCH_COMMON, 5, 0, false, 0 });
 	assert_int_equal(translated.wait_status, 0);
 	assert_true(reports[1].switches > 20);
 	assert_int_equal(reports[1].flushes, 0);
@@ -81,11 +81,25 @@ static void one_thread_changes_sets_all_the_time(void **state)
 	for (unsigned int seed = 1; seed <= 6; seed++) {
 		assert_true(random_program_write(&(struct program_shape){ seed, 200, 40 }, path));
 		step(path);
-		assert_as_stepped(path, &(struct sets_plan){ SWITCH_OWN, 3, 40, true });
+		assert_as_stepped(path, &(struct sets_plan){ SWITCH_OWN, 3, 40, true, 0 });
 		assert_true(reports[0].switches > 50);
-		assert_as_stepped(path, &(struct sets_plan){ SWITCH_OWN, 0, 300, false });
+		assert_as_stepped(path, &(struct sets_plan){ SWITCH_OWN, 0, 300, false, 0 });
 		unlink(path);
 	}
+}
+
+static void a_flush_loses_no_count_of_any_set(void **state)
+{
+	char path[sizeof(PROGRAMS) + 32];
+
+	(void)state;
+	snprintf(path, sizeof(path), "%s/flushing-%d", PROGRAMS, getpid());
+	assert_true(random_program_write(&(struct program_shape){ 7, 200, 40 }, path));
+	step(path);
+	run(path, &(struct sets_plan){ SWITCH_OWN, 1, 2000, true, 256 });
+	unlink(path);
+	assert_true(runs_agree(&stepped, &translated));
+	assert_true(reports[0].flushes && reports[0].switches > 5);
 }
 
 static void faults_and_changing_code_count_the_same_across_sets(void **state)
@@ -96,14 +110,14 @@ static void faults_and_changing_code_count_the_same_across_sets(void **state)
 	(void)state;
 	for (size_t i = 0; i < sizeof(paths) / sizeof(paths[0]); i++) {
 		step(paths[i]);
-		assert_as_stepped(paths[i], &(struct sets_plan){ SWITCH_OWN, 3, 30, true });
+		assert_as_stepped(paths[i], &(struct sets_plan){ SWITCH_OWN, 3, 30, true, 0 });
 	}
 }
 
 static void a_handler_never_sees_flags_that_an_entry_check_clobbered(void **state)
 {
 	(void)state;
-	run(PROGRAMS "/watched_flags", &(struct sets_plan){ SWITCH_OWN, 3, 10, true });
+	run(PROGRAMS "/watched_flags", &(struct sets_plan){ SWITCH_OWN, 3, 10, true, 0 });
 	assert_int_equal(translated.wait_status, 0);
 	assert_true(reports[0].switches > 50);
 }
@@ -114,6 +128,7 @@ int main(void)
 		cmocka_unit_test(two_threads_run_the_same_code_in_different_sets),
 		cmocka_unit_test(a_running_thread_is_recalled_to_change_sets),
 		cmocka_unit_test(one_thread_changes_sets_all_the_time),
+		cmocka_unit_test(a_flush_loses_no_count_of_any_set),
 		cmocka_unit_test(faults_and_changing_code_count_the_same_across_sets),
 		cmocka_unit_test(a_handler_never_sees_flags_that_an_entry_check_clobbered),
 	};
