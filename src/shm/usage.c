@@ -54,11 +54,6 @@ static uint64_t labelled_or(const char *text, const char *label, uint64_t otherw
 	return otherwise;
 }
 
-static uint64_t labelled(const char *text, const char *label)
-{
-	return labelled_or(text, label, 0);
-}
-
 bool usage_has_migrations(void)
 {
 	char text[FILE_BYTES];
@@ -90,7 +85,7 @@ void usage_read_self(struct thread_record *thread, bool migrations)
 	sys(SYS_prctl, PR_GET_NAME, thread->name);
 	thread->usage = usage_from_rusage(&rusage);
 	if (migrations && text_read_file("/proc/thread-self/sched", text, sizeof(text)) > 0)
-		thread->usage.migrations = labelled(text, "se.nr_migrations");
+		thread->usage.migrations = labelled_or(text, "se.nr_migrations", 0);
 }
 
 /* The fields of the stat file, numbered from 1 as its manual page does. */
@@ -138,14 +133,14 @@ void usage_read(struct thread_record *thread, int pid, bool migrations)
 	/* The split is known only to a tick, but the sum to a nanosecond. */
 	total = (fields[STAT_USER] + fields[STAT_SYSTEM]) * tick_ns;
 	if (read_task_file(pid, thread->tid, "/schedstat", text))
-		total = MAX(total, labelled(text, ""));
+		total = MAX(total, labelled_or(text, "", 0));
 	usage->system_ns = fields[STAT_SYSTEM] * tick_ns;
 	usage->user_ns = total - usage->system_ns;
 	if (read_task_file(pid, thread->tid, "/status", text))
-		usage->context_switches = labelled(text, "voluntary_ctxt_switches") +
-					  labelled(text, "nonvoluntary_ctxt_switches");
+		usage->context_switches = labelled_or(text, "voluntary_ctxt_switches", 0) +
+					  labelled_or(text, "nonvoluntary_ctxt_switches", 0);
 	if (migrations && read_task_file(pid, thread->tid, "/sched", text))
-		usage->migrations = labelled(text, "se.nr_migrations");
+		usage->migrations = labelled_or(text, "se.nr_migrations", 0);
 }
 
 void usage_raise(struct kernel_usage *usage, const struct kernel_usage *other)

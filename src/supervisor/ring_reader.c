@@ -11,17 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct known_process {
-	struct ring_process public;
-	bool open;
-};
-
-struct known_thread {
-	struct ring_thread public;
-	struct known_process *process; /* NULL if the record is not in use */
-	bool started;
-};
-
 /* A ring with entries to pass on. */
 struct ring_cursor {
 	uint64_t sequence; /* of the next */
@@ -33,8 +22,8 @@ struct ring_reader {
 	ring_callback *callback;
 	void *context;
 	uint32_t nr_threads, nr_processes;
-	struct known_thread *threads;
-	struct known_process *processes;
+	struct ring_thread *threads;
+	struct ring_process *processes;
 	struct ring_cursor *heap;
 	uint64_t nr_taken;
 	bool damaged;
@@ -75,23 +64,22 @@ static uint32_t rings_in_use(const struct ring_reader *reader)
 
 static void end_thread(struct ring_reader *reader, uint32_t index)
 {
-	struct known_thread *thread = &reader->threads[index];
+	struct ring_thread *thread = &reader->threads[index];
 
 	if (thread->started)
 		reader->callback(reader->context,
 				 &(struct ring_entry){ .kind = RING_THREAD_END,
 						       .time_ns = ring_of(reader, index)->time_ns,
-						       .process = &thread->process->public,
-						       .thread = &thread->public });
-	*thread = (struct known_thread){ 0 };
+						       .process = thread->process,
+						       .thread = thread });
+	*thread = (struct ring_thread){ 0 };
 }
 
-static void end_process(struct ring_reader *reader, struct known_process *process)
+static void end_process(struct ring_reader *reader, struct ring_process *process)
 {
 	if (process->open)
-		reader->callback(reader->context,
-				 &(struct ring_entry){ .kind = RING_PROCESS_END,
-						       .process = &process->public });
+		reader->callback(reader->context, &(struct ring_entry){ .kind = RING_PROCESS_END,
+									.process = process });
 	process->open = false;
 }
 
@@ -99,28 +87,27 @@ static void end_process(struct ring_reader *reader, struct known_process *proces
 static void take_birth(struct ring_reader *reader, uint32_t index, const struct ring_birth *birth,
 		       uint64_t time_ns)
 {
-	struct known_process *process = &reader->processes[birth->process % reader->nr_processes];
-	struct known_thread *thread = &reader->threads[index], *parent = NULL;
+	struct ring_process *process = &reader->processes[birth->process % reader->nr_processes];
+	struct ring_thread *thread = &reader->threads[index], *parent = NULL;
 
 	end_thread(reader, index);
 	if (birth->parent < reader->nr_threads && reader->threads[birth->parent].started) {
 		parent = &reader->threads[birth->parent];
-		thread->public.parent_pid = parent->process->public.pid;
-		thread->public.parent_tid = parent->public.tid;
+		thread->parent_pid = parent->process->pid;
+		thread->parent_tid = parent->tid;
 	}
-	thread->public.cpu = birth->cpu;
+	thread->cpu = birth->cpu;
 	thread->process = process;
 	if (!birth->new_process)
 		return;
 	end_process(reader, process);
-	*process = (struct known_process){ .open = true };
-	reader->callback(reader->context,
-			 &(struct ring_entry){
-				 .kind = RING_PROCESS_START,
-				 .time_ns = time_ns,
-				 .process = &process->public,
-				 .parent = parent ? &parent->process->public : NULL,
-			 });
+	*process = (struct ring_process){ .open = true };
+	reader->callback(reader->context, &(struct ring_entry){
+						  .kind = RING_PROCESS_START,
+						  .time_ns = time_ns,
+						  .process = process,
+						  .parent = parent ? parent->process : NULL,
+					  });
 }
 
 /* Entries are checked, since a wild store of the program's can reach the shared memory. */
@@ -147,7 +134,7 @@ static bool is_well_formed(uint32_t kind, const char *body, size_t size)
 
 static void pass_on(struct ring_reader *reader, uint32_t index, const struct ring_header *header)
 {
-	struct known_thread *thread = &reader->threads[index];
+	struct ring_thread *thread = &reader->threads[index];
 	struct ring *ring = ring_of(reader, index);
 	const void *body = header + 1;
 	struct mapping mapping;
@@ -162,11 +149,11 @@ static void pass_on(struct ring_reader *reader, uint32_t index, const struct rin
 		const struct ring_start *start = body;
 
 		thread->started = true;
-		thread->process->public.pid = start->pid;
-		thread->public.tid = start->tid;
-		text_copy(thread->public.name, RING_NAME_SIZE, start->name);
+		thread->process->pid = start->pid;
+		thread->tid = start->tid;
+		text_copy(thread->name, RING_NAME_SIZE, start->name);
 	} else if (header->kind == RING_NAME) {
-		text_copy(thread->public.name, RING_NAME_SIZE, body);
+		text_copy(thread->name, RING_NAME_SIZE, body);
 	} else if (header->kind == RING_MAPPING) {
 		mapping = *(const struct mapping *)body;
 		mapping.path = (const char *)body + sizeof(mapping);
@@ -175,8 +162,8 @@ static void pass_on(struct ring_reader *reader, uint32_t index, const struct rin
 	reader->callback(reader->context, &(struct ring_entry){
 						  .kind = header->kind,
 						  .time_ns = header->time_ns,
-						  .process = &thread->process->public,
-						  .thread = &thread->public,
+						  .process = thread->process,
+						  .thread = thread,
 						  .body = body,
 						  .size = header->size,
 						  .reply = ring->reply,
@@ -271,7 +258,7 @@ void ring_reader_end_thread(struct ring_reader *reader, const struct thread_reco
 
 	/* Even if its own ring is empty, its child's birth may be waiting in another. */
 	ring_reader_drain(reader);
-	reader->threads[index].public.continued = record->continued;
+	reader->threads[index].continued = record->continued;
 	end_thread(reader, index);
 	/* The next thread then uses the same few pages. */
 	if (ring->read == ring->written) {

@@ -10,10 +10,13 @@
 /* These two last from their start entry to their end entry. @user is the callback's to set. */
 struct ring_process {
 	int32_t pid;
+	bool open; /* between those entries */
 	void *user;
 };
 
 struct ring_thread {
+	struct ring_process *process; /* NULL if its record is not in use */
+	bool started;
 	int32_t tid;
 	int32_t parent_pid, parent_tid; /* 0 after an exec */
 	uint32_t cpu;

@@ -31,7 +31,7 @@ static long reset(struct runtime_thread *state, struct shared_event *event, uint
 		if (member != event && !(flags & PERF_IOC_FLAG_GROUP))
 			continue;
 		if (member->in_kernel) {
-			kernel_reset(member);
+			kernel_ioctl(member, PERF_EVENT_IOC_RESET);
 			continue;
 		}
 		member->count_at_reset += event_total(member).count;

@@ -15,7 +15,7 @@ uint64_t kernel_event_id(int fd)
 	return id;
 }
 
-static void control(struct shared_event *event, unsigned long request)
+void kernel_ioctl(struct shared_event *event, unsigned long request)
 {
 	int fd = descriptor_of(event);
 
@@ -25,12 +25,7 @@ static void control(struct shared_event *event, unsigned long request)
 
 void kernel_set_enabled(struct shared_event *event, bool enabled)
 {
-	control(event, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
-}
-
-void kernel_reset(struct shared_event *event)
-{
-	control(event, PERF_EVENT_IOC_RESET);
+	kernel_ioctl(event, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
 }
 
 void kernel_follow_group(struct shared_event *leader)

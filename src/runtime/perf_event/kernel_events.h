@@ -14,7 +14,7 @@ uint64_t kernel_event_id(int fd);
 /* These need the store's lock. They reach only events that this process has a descriptor of. */
 void kernel_set_enabled(struct shared_event *event, bool enabled);
 void kernel_follow_group(struct shared_event *leader);
-void kernel_reset(struct shared_event *event);
+void kernel_ioctl(struct shared_event *event, unsigned long request);
 
 /* Leaves the count in @event's `ended`, where event_total() finds it. */
 void kernel_read(struct shared_event *event);
