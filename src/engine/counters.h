@@ -42,8 +42,7 @@ struct counter_vector {
 struct counter_table {
 	uint32_t used[COUNTERS_RANGES];
 	uint32_t nr_fp;
-	uint32_t padding;
-	struct counter_vector vectors[MAX_SITE_COUNTERS];
+	_Alignas(16) struct counter_vector vectors[MAX_SITE_COUNTERS];
 	int8_t fp[COUNTERS_FP_VECTORS][COUNTERS_FP_KINDS];
 };
 
@@ -55,6 +54,7 @@ struct thread_counters {
 	uint64_t slots[COUNTERS_SLOTS]; /* translated code's scratch space */
 	_Atomic uint64_t state;
 	uint64_t totals[2][PMUKIT_WORK_KINDS];
+	uint32_t first_trace; /* the traces' counters below this are zero, and need no scan */
 	_Alignas(64) uint64_t values[MAX_SITE_COUNTERS];
 	/* Of blocks' counters, only these chunks can be other than zero. */
 	uint64_t active[MAX_SITE_COUNTERS / COUNTERS_CHUNK / 64];

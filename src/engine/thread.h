@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The engine's state: one of each address space, and one of each thread. */
+/* The engine's state: struct engine for the address space, and struct thread for each thread. */
 #ifndef ENGINE_THREAD_H
 #define ENGINE_THREAD_H
 
@@ -37,7 +37,7 @@ struct thread {
 	struct counter_table *forked_table;
 	struct thread_signals signals;
 	bool is_first; /* of its program */
-	bool started;  /* as far as the client is concerned; under the lock */
+	bool started;  /* the client has been told of its first set; under the lock */
 
 	const struct instrumentation *instrumentation; /* of the code that it runs */
 	struct instrument_set own_set;
@@ -147,7 +147,10 @@ void engine_unlock(void);
 /* Under the lock, before an exit or exec kills the other threads: none may die holding it. */
 void engine_shut_out_siblings(struct thread *thread, bool shut);
 
-/* These need the lock. A thread is in use from allocation until its last instruction. */
+/*
+ * These need the lock. A thread is in use from allocation until its last instruction. It is
+ * enlisted with all its counters at zero.
+ */
 struct thread *thread_allocate(void);
 void thread_enlist(struct thread *thread, struct counter_table *table);
 void thread_delist(struct thread *thread);
