@@ -49,7 +49,7 @@ static bool parse(struct profile_job *job, int argc, char **argv, int *status)
 		OPTION_HEADING("What to count:"),
 		{ "-e --event LIST",
 		  "exact or simulated events, by perf's names or Cachegrind's\n"
-		  "                             (default: instructions)",
+		  "                             (default: Ir)",
 		  TO_LIST(job->lists, job->nr_lists), .values = "events" },
 		{ "-i --no-inherit", "count the first thread only",
 		  .set = &job->supervisor.no_inherit },

@@ -4,11 +4,12 @@ find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 
 pmukit_freestanding_directory(engine
   USES base
-  SOURCES isa.c counters.c linux/elf_file.c linux/launch.c linux/program.c translate/classify.c
+  SOURCES isa.c counters.c listing.c linux/elf_file.c linux/launch.c linux/program.c translate/classify.c
   RUNTIME_SOURCES
     dispatch.c emulate.c engine_lock.c guest_memory.c overhead.c switch.S thread.c totals.c
     instrument/attribution.c instrument/countdowns.c instrument/counters.c instrument/references.c
-    instrument/regions.c instrument/safepoints.c instrument/sets.c instrument/shadow_stack.c
+    instrument/regions.c instrument/rounds.c
+    instrument/safepoints.c instrument/sets.c instrument/shadow_stack.c
     linux/clone.c linux/exec.c linux/limits.c linux/load.c linux/memory.c linux/procfs.c
     linux/signal_action.c linux/signal_catch.c linux/signal_frame.c linux/stack.c linux/start.c
     linux/syscall.c linux/vector_state.c

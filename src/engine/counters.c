@@ -279,6 +279,7 @@ void counters_wipe(const struct counter_table *table, struct thread_counters *co
 	memset(counters->totals, 0, sizeof(counters->totals));
 	clear_counters(table, counters);
 	counters->state = 0;
+	counters->being_attributed = false;
 }
 
 void counter_table_reset(struct counter_table *table)
@@ -286,6 +287,7 @@ void counter_table_reset(struct counter_table *table)
 	table->used[COUNTERS_TRACES] = 0;
 	table->used[COUNTERS_BLOCKS] = 0;
 	table->nr_fp = 1;
+	table->listed = 0;
 }
 
 void counter_table_copy(struct counter_table *to, const struct counter_table *from)
@@ -299,4 +301,6 @@ void counter_table_copy(struct counter_table *to, const struct counter_table *fr
 	}
 	memcpy(to->fp, from->fp, from->nr_fp * sizeof(to->fp[0]));
 	to->nr_fp = from->nr_fp;
+	memcpy(to->listings, from->listings, from->listed * sizeof(to->listings[0]));
+	to->listed = from->listed;
 }

@@ -13,15 +13,17 @@
 #include <pmukit/work.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* The counters below the first block's are the traces', which are hot and so kept together. */
-#define MAX_SITE_COUNTERS    (1U << 20)
-#define COUNTERS_FIRST_BLOCK (1U << 17)
-#define COUNTERS_FP_VECTORS  (1U << 14)
-#define COUNTERS_FP_KINDS    (PMUKIT_FP_OPERATIONS * PMUKIT_FP_SHAPES)
-#define COUNTERS_CHUNK	     16
-#define COUNTERS_SLOTS	     52
+#define MAX_SITE_COUNTERS      (1U << 20)
+#define COUNTERS_FIRST_BLOCK   (1U << 17)
+#define COUNTERS_FP_VECTORS    (1U << 14)
+#define COUNTERS_FP_KINDS      (PMUKIT_FP_OPERATIONS * PMUKIT_FP_SHAPES)
+#define COUNTERS_LISTING_WORDS (10U << 18)
+#define COUNTERS_CHUNK	       16
+#define COUNTERS_SLOTS	       53
 
 enum counter_range {
 	COUNTERS_TRACES,
@@ -42,9 +44,10 @@ struct counter_vector {
 struct counter_table {
 	uint32_t used[COUNTERS_RANGES];
 	uint32_t nr_fp;
-	uint32_t padding;
+	uint32_t listed; /* words of the listings */
 	struct counter_vector vectors[MAX_SITE_COUNTERS];
 	int8_t fp[COUNTERS_FP_VECTORS][COUNTERS_FP_KINDS];
+	uint32_t listings[]; /* for attribution only, COUNTERS_LISTING_WORDS; see listing.h */
 };
 
 /*
@@ -54,6 +57,7 @@ struct counter_table {
 struct thread_counters {
 	uint64_t slots[COUNTERS_SLOTS]; /* translated code's scratch space */
 	_Atomic uint64_t state;
+	atomic_bool being_attributed; /* some of the counts may have been reported already */
 	uint64_t totals[2][PMUKIT_WORK_KINDS];
 	_Alignas(64) uint64_t values[MAX_SITE_COUNTERS];
 	/* Of blocks' counters, only these chunks can be other than zero. */
@@ -65,6 +69,12 @@ struct thread_counters {
 static inline uint32_t counter_range_start(enum counter_range range)
 {
 	return range == COUNTERS_BLOCKS ? COUNTERS_FIRST_BLOCK : 0;
+}
+
+/* Return: its offset from GS. */
+static inline uint32_t counters_slot_of(uint32_t counter)
+{
+	return (uint32_t)(offsetof(struct thread_counters, values) + counter * sizeof(uint64_t));
 }
 
 static inline uint64_t counters_count(const struct counter_table *table,

@@ -53,12 +53,13 @@ struct engine_options {
 	bool mappings;		/* mapped() is called */
 	bool attributes;      /* executed() is called, and a fetch is recorded before each access */
 	bool attributes_runs; /* executed() need give no kind of work but instructions */
-	bool call_chains;     /* engine_call_chain() works; it needs a countdown */
-	bool marks_overhead;  /* overhead() is called */
-	bool regions;	      /* Valgrind's client requests are served */
-	bool toggles;	      /* with regions: is_toggle() is called */
-	bool starts_idle;     /* with regions: as if toggled */
-	bool starts_stopped;  /* with regions: as if stopped */
+	bool attributes_rounds; /* executed() gives the kinds of enum execution_kind too */
+	bool call_chains;	/* engine_call_chain() works; it needs a countdown */
+	bool marks_overhead;	/* overhead() is called */
+	bool regions;		/* Valgrind's client requests are served */
+	bool toggles;		/* with regions: is_toggle() is called */
+	bool starts_idle;	/* with regions: as if toggled */
+	bool starts_stopped;	/* with regions: as if stopped */
 	uint32_t hot_threshold; /* runs of a block before it heads a trace; 0: the default */
 	uint32_t cache_kib;	/* 0: the default */
 
@@ -80,7 +81,8 @@ struct engine_client {
 	/* Return: the executable of another measured process, or NULL. */
 	const char *(*program_of)(int pid);
 
-	/* Called in the parent, if any. The table of a new address space is given out as well. */
+	/* Called in the parent, if any. The table of a new address space is given out as well,
+	 * with room for listings if the options have attributes. */
 	struct thread_counters *(*thread_prepare)(void *state, void *parent, bool new_process,
 						  struct counter_table **table);
 	void (*thread_created)(void *parent, long tid); /* or a negated errno */

@@ -99,6 +99,18 @@ void engine_chain_past_end(bool past);
 /* The return addresses, innermost first. Return: how many. */
 size_t engine_call_chain(uint64_t *addresses, size_t most);
 
+/*
+ * Cachegrind sees each round of a repeated instruction, and counts operands where the hardware
+ * counts instructions. These kinds, which no total has, are what it counts more, or if negative
+ * less.
+ */
+enum execution_kind {
+	EXECUTION_ROUNDS = PMUKIT_WORK_KINDS, /* than instructions */
+	EXECUTION_READS,		      /* than loads */
+	EXECUTION_WRITES,		      /* than stores; an update in place is only a read */
+	EXECUTION_KINDS
+};
+
 /* One instruction of the program, and how often it ran. With attributes_runs, several alike. */
 struct execution {
 	uint64_t pc;
@@ -106,7 +118,7 @@ struct execution {
 	int64_t times;	 /* negative if it takes back part of an earlier or later report */
 	uint32_t epoch; /* it lay in the newest code mapping there with this epoch or a lower one */
 	uint16_t kinds; /* bit n is work kind n, from instructions to stores */
-	uint8_t fp_kind; /* 0 if none */
+	uint8_t rare_kind; /* a floating-point kind or an execution_kind; or 0 */
 };
 
 /*

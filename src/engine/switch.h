@@ -30,7 +30,8 @@
 #define SLOT_STRAYED	  272 /* a byte: a branch to the next instruction has left the path */
 #define SLOT_INSTRUCTIONS 273 /* a byte: how many the traced fragment has run */
 #define SLOT_SAFEPOINT	  280
-#define SLOT_COUNTDOWNS	  288
+#define SLOT_REPEAT_RCX	  288 /* before a repeated instruction whose rounds are counted */
+#define SLOT_COUNTDOWNS	  296
 
 /* Offsets in struct thread, which starts with the general registers. */
 #define THREAD_FLAGS   128

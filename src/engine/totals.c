@@ -11,9 +11,12 @@
 
 static void accumulate(struct thread *thread, uint32_t *past_runs, bool keep_armed)
 {
-	if (engine.options.attributes)
+	if (engine.options.attributes) {
+		thread->counted->being_attributed = true;
 		attribute_counters(thread);
+	}
 	counters_accumulate(engine.table, thread->counted, past_runs, keep_armed);
+	atomic_store_explicit(&thread->counted->being_attributed, false, memory_order_release);
 }
 
 void totals_accumulate(struct thread *thread)

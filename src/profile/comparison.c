@@ -80,13 +80,15 @@ static void compare_settings(struct comparison *comparison, const struct results
 	}
 }
 
-/* Both are of @results' names. A hybrid's cpu_core/instructions/ pairs with instructions. */
+/* Both are of @results' names. A hybrid's cpu_core/instructions/ pairs with instructions,
+ * and so does an Ir that counts a repeated instruction once.
+ */
 static bool are_a_pair(const struct results *results, const struct results_event *a,
 		       const struct results_event *b)
 {
 	if (a->is_share != b->is_share)
 		return false;
-	if (results->kind == RESULTS_STAT && (a->alias == b->name || a->name == b->alias))
+	if (a->has_rounds == b->has_rounds && (a->alias == b->name || a->name == b->alias))
 		return true;
 	return !strcasecmp(names_text(results->names, a->name),
 			   names_text(results->names, b->name));
@@ -425,6 +427,21 @@ static bool check_something_is_judged(struct comparison *comparison, const struc
 	return true;
 }
 
+static void warn_of_definitions(struct comparison *comparison, const struct results *sides)
+{
+	for (size_t i = 0; sides[OLD].ours && sides[NEW].ours && i < sides[NEW].nr_events; i++) {
+		const struct results_event *pair[SIDES];
+		enum side with = sides[NEW].events[i].has_rounds ? NEW : OLD;
+
+		if (pair_at(sides, i, pair) && pair[OLD]->has_rounds != pair[NEW]->has_rounds)
+			WARN(comparison,
+			     "the definitions of %s differ: %s counts each round of a rep, and %s "
+			     "does not. Make that profile again.",
+			     names_text(sides->names, pair[NEW]->name), comparison->paths[with],
+			     comparison->paths[with == OLD]);
+	}
+}
+
 bool comparison_make(struct comparison *comparison, const struct results sides[SIDES])
 {
 	const char *const *paths = comparison->paths;
@@ -437,6 +454,7 @@ bool comparison_make(struct comparison *comparison, const struct results sides[S
 				 paths[sides[NEW].kind == RESULTS_PROFILE],
 				 paths[sides[NEW].kind != RESULTS_PROFILE]);
 	compare_settings(comparison, sides);
+	warn_of_definitions(comparison, sides);
 	warn_of_lone_events(comparison, sides, OLD);
 	warn_of_lone_events(comparison, sides, NEW);
 	if (!check_names(comparison, sides))

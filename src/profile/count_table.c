@@ -55,6 +55,20 @@ void count_table_add(struct count_table *table, struct location location, const 
 		sums[i] += counts[i];
 }
 
+void count_table_move(struct count_table *to, struct count_table *from)
+{
+	if (!to->nr_rows) {
+		struct count_table empty = *to;
+
+		*to = *from;
+		*from = empty;
+	}
+	for (size_t i = 0; i < from->nr_rows; i++)
+		count_table_add(to, count_table_row(from, i)->location,
+				count_table_row(from, i)->counts);
+	count_table_free(from);
+}
+
 void count_table_free(struct count_table *table)
 {
 	free(table->rows);

@@ -28,6 +28,9 @@ uint64_t *count_table_at(struct count_table *table, struct location location);
 
 void count_table_add(struct count_table *table, struct location location, const uint64_t *counts);
 
+/* Adds all rows of @from, and leaves it empty. */
+void count_table_move(struct count_table *to, struct count_table *from);
+
 static inline size_t count_table_row_size(const struct count_table *table)
 {
 	return sizeof(struct count_row) + table->width * sizeof(uint64_t);

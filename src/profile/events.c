@@ -6,6 +6,7 @@
 #include "profile/run.h"
 
 #include "base/array.h"
+#include "profile/format.h"
 #include "util/byte_order_mark.h"
 #include "util/memory.h"
 
@@ -19,12 +20,13 @@ static const struct cachegrind_event {
 	uint8_t kinds[2]; /* the cost, which is 0, stands for none */
 	uint32_t needs;
 } cachegrind_events[] = {
-	{ "Ir", "instructions", { PMUKIT_WORK_INSTRUCTIONS }, 0 },
+	{ "Ir", "instructions" WITH_ROUNDS, { PMUKIT_WORK_INSTRUCTIONS, EXECUTION_ROUNDS }, 0 },
 	{ "I1mr", "L1-fetch-misses", { PMUKIT_WORK_L1_FETCH_MISSES }, PMUKIT_SIMULATE_CACHES },
 	{ "ILmr", "LLC-fetch-misses", { PMUKIT_WORK_LLC_FETCH_MISSES }, PMUKIT_SIMULATE_CACHES },
-	{ "Dr", "loads", { PMUKIT_WORK_LOADS }, 0 },
+	{ "Dr", "loads" WITH_ROUNDS, { PMUKIT_WORK_LOADS, EXECUTION_READS }, 0 },
 	{ "D1mr", "L1-read-misses", { PMUKIT_WORK_L1_LOAD_MISSES }, PMUKIT_SIMULATE_CACHES },
 	{ "DLmr", "LLC-read-misses", { PMUKIT_WORK_LLC_LOAD_MISSES }, PMUKIT_SIMULATE_CACHES },
+	{ "Dw", "writes" WITH_ROUNDS, { PMUKIT_WORK_STORES, EXECUTION_WRITES }, 0 },
 	{ "D1mw", "L1-write-misses", { PMUKIT_WORK_L1_STORE_MISSES }, PMUKIT_SIMULATE_CACHES },
 	{ "DLmw", "LLC-write-misses", { PMUKIT_WORK_LLC_STORE_MISSES }, PMUKIT_SIMULATE_CACHES },
 	{ "Bc", "conditional-branches", { PMUKIT_WORK_COND_TAKEN, PMUKIT_WORK_COND_NOT_TAKEN }, 0 },
@@ -165,10 +167,6 @@ bool profile_events_add(struct profile *profile, const struct open_target *targe
 		struct profile_event event;
 
 		length = strcspn(list + at, SEPARATORS);
-		if (is_word(list + at, length, "Dw"))
-			return error_set(&error->why,
-					 "Dw leaves out updates in place, and no event here does; "
-					 "L1-dcache-stores counts all instructions that store");
 		known = cachegrind_event_named(list + at, length);
 		if (!known)
 			continue;

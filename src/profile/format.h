@@ -25,6 +25,9 @@
  */
 #define HOME_PREFIX "fl=home:"
 
+/* In an event's description. Profiles that lack it counted a repeated instruction once. */
+#define WITH_ROUNDS " with each round of a rep"
+
 #define UNKNOWN "???"
 
 #endif

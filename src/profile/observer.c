@@ -5,29 +5,29 @@
  */
 #include "profile/observer.h"
 
+#include "profile/generated.h"
 #include "shm/ring_profile.h"
 #include "shm/shm.h"
 #include "symbols/code_history.h"
-#include "symbols/perf_map.h"
 #include "util/memory.h"
 
 #include <stdlib.h>
 
-#define GENERATED_LABEL "[generated code]"
-#define LINEAGE		8
-#define MAX_OWNERS	(2 * SHM_MAX_THREADS)
+#define LINEAGE	   8
+#define MAX_OWNERS (2 * SHM_MAX_THREADS)
 
 /* Counts that are not yet in the profile, since the program may still ask to zero them. */
 struct pending_counts {
 	struct count_table located;
-	struct count_table generated; /* by address, since the names come last */
+	struct generated_counts generated;
+	uint64_t totals[EXECUTION_KINDS]; /* only of the kinds that the engine's totals lack */
 };
 
 /* A process is kept after its end only if it has generated code to name. */
 struct profiled_process {
 	struct code_history history;
 	int pids[LINEAGE]; /* its own, then those that it may have inherited generated code from */
-	struct count_table generated;
+	struct generated_counts generated;
 	struct pending_counts
 		ended; /* of threads that ended early, since the last of its zeroings */
 	uint64_t zeroings;
@@ -45,9 +45,10 @@ struct profiled_thread {
 /* The last look-up, which nearly always holds for the next instruction too. */
 struct lookup_cache {
 	struct profiled_thread *thread;
+	struct spill_file *spill;
 	struct code_span span;
 	uint32_t epoch;
-	uint64_t *counts;
+	uint64_t *counts; /* for generated code, the caller finds these */
 	struct code_span mapped;
 	const struct code_mapping *mapping;
 };
@@ -60,8 +61,9 @@ struct observer {
 	struct profiled_process *newest; /* of those that have ended */
 	struct profiled_thread **owners; /* by the number that a batch of reports carries */
 	time_t started;
-	uint64_t weights[PMUKIT_WORK_KINDS][PROFILE_EVENTS];
-	bool wanted[PMUKIT_WORK_KINDS];
+	struct spill_file spill;
+	uint64_t weights[EXECUTION_KINDS][PROFILE_EVENTS];
+	bool wanted[EXECUTION_KINDS];
 };
 
 /* Every load is reported as coming from the first level, so one from elsewhere takes that back. */
@@ -70,7 +72,7 @@ static void set_weights(struct observer *observer)
 	for (size_t event = 0; event < observer->width; event++) {
 		const uint64_t *weights = observer->profile->events[event].weights;
 
-		for (size_t kind = 0; kind < PMUKIT_WORK_KINDS; kind++) {
+		for (size_t kind = 0; kind < EXECUTION_KINDS; kind++) {
 			uint64_t weight = weights[kind];
 
 			if (kind > PMUKIT_WORK_LOADS_FROM_L1 &&
@@ -106,7 +108,13 @@ bool observer_takes_runs(const struct observer *observer)
 	for (size_t kind = PMUKIT_WORK_INSTRUCTIONS + 1; kind <= PMUKIT_WORK_FP_LAST; kind++)
 		if (observer->wanted[kind])
 			return false;
-	return true;
+	return !observer->wanted[EXECUTION_READS] && !observer->wanted[EXECUTION_WRITES];
+}
+
+bool observer_takes_rounds(const struct observer *observer)
+{
+	return observer->wanted[EXECUTION_ROUNDS] || observer->wanted[EXECUTION_READS] ||
+	       observer->wanted[EXECUTION_WRITES];
 }
 
 void observer_free(struct observer *observer)
@@ -116,9 +124,11 @@ void observer_free(struct observer *observer)
 	for (struct profiled_process *process = observer->newest, *older; process;
 	     process = older) {
 		older = process->older;
-		count_table_free(&process->generated);
+		generated_free(&process->generated);
 		free(process);
 	}
+	if (observer->spill.file)
+		fclose(observer->spill.file);
 	binaries_free(&observer->binaries);
 	names_free(&observer->own_names);
 	free(observer->owners);
@@ -127,28 +137,25 @@ void observer_free(struct observer *observer)
 
 static struct pending_counts no_counts(const struct observer *observer)
 {
-	return (struct pending_counts){ { .width = observer->width },
-					{ .width = observer->width } };
+	return (struct pending_counts){ .located.width = observer->width,
+					.generated.recent.width = observer->width };
 }
 
 static void forget(struct pending_counts *counts)
 {
 	count_table_free(&counts->located);
-	count_table_free(&counts->generated);
+	generated_free(&counts->generated);
+	memset(counts->totals, 0, sizeof(counts->totals));
 }
 
-static void move_rows(struct count_table *to, struct count_table *from)
+static void move_counts(struct observer *observer, struct pending_counts *to,
+			struct pending_counts *from)
 {
-	if (!to->nr_rows) {
-		struct count_table empty = *to;
-
-		*to = *from;
-		*from = empty;
-	}
-	for (size_t i = 0; i < from->nr_rows; i++)
-		count_table_add(to, count_table_row(from, i)->location,
-				count_table_row(from, i)->counts);
-	count_table_free(from);
+	count_table_move(&to->located, &from->located);
+	generated_move(&to->generated, &from->generated, &observer->spill);
+	for (size_t kind = EXECUTION_ROUNDS; kind < EXECUTION_KINDS; kind++)
+		to->totals[kind] += from->totals[kind];
+	forget(from);
 }
 
 static void keep(struct observer *observer, struct profiled_process *process,
@@ -156,8 +163,11 @@ static void keep(struct observer *observer, struct profiled_process *process,
 {
 	if (!observer->profile)
 		return;
-	move_rows(&observer->profile->lines, &counts->located);
-	move_rows(&process->generated, &counts->generated);
+	count_table_move(&observer->profile->lines, &counts->located);
+	generated_move(&process->generated, &counts->generated, &observer->spill);
+	for (size_t kind = EXECUTION_ROUNDS; kind < EXECUTION_KINDS; kind++)
+		observer->profile->work[kind] += counts->totals[kind];
+	forget(counts);
 }
 
 static void catch_up(struct profiled_process *process, uint64_t zeroings)
@@ -177,7 +187,7 @@ static void start_process(const struct observer *observer, const struct ring_ent
 		code_history_copy(&process->history, &parent->history);
 		memcpy(process->pids + 1, parent->pids, (LINEAGE - 1) * sizeof(*parent->pids));
 	}
-	process->generated.width = observer->width;
+	process->generated.recent.width = observer->width;
 	process->ended = no_counts(observer);
 	entry->process->user = process;
 }
@@ -186,7 +196,7 @@ static void end_process(struct observer *observer, struct profiled_process *proc
 {
 	keep(observer, process, &process->ended);
 	code_history_free(&process->history);
-	if (!process->generated.nr_rows) {
+	if (!generated_retire(&process->generated, &observer->spill)) {
 		free(process);
 		return;
 	}
@@ -208,12 +218,10 @@ static void end_thread(struct observer *observer, struct profiled_thread *thread
 {
 	struct profiled_process *process = thread->process;
 
-	if (!thread->ended_early) {
+	if (!thread->ended_early)
 		keep(observer, process, &thread->counts);
-	} else if (thread->zeroings == process->zeroings) {
-		move_rows(&process->ended.located, &thread->counts.located);
-		move_rows(&process->ended.generated, &thread->counts.generated);
-	}
+	else if (thread->zeroings == process->zeroings)
+		move_counts(observer, &process->ended, &thread->counts);
 	forget(&thread->counts);
 	if (observer->owners[thread->number] == thread)
 		observer->owners[thread->number] = NULL;
@@ -249,10 +257,7 @@ static void seek(struct lookup_cache *cache, uint64_t address, uint32_t epoch)
 						   &cache->mapped);
 	cache->epoch = epoch;
 	if (!cache->mapping) {
-		location = (struct location){ .file = (uint32_t)(address >> 32),
-					      .line = (uint32_t)address };
-		*span = (struct code_span){ address, address + 1 };
-		cache->counts = count_table_at(&thread->counts.generated, location);
+		*span = cache->mapped;
 		return;
 	}
 	bias = cache->mapping->bias;
@@ -264,13 +269,13 @@ static void seek(struct lookup_cache *cache, uint64_t address, uint32_t epoch)
 
 static inline void move_to(struct lookup_cache *cache, uint64_t address, uint32_t epoch)
 {
-	if (!cache->counts || !span_holds(cache->span, address) || epoch != cache->epoch)
+	if (!span_holds(cache->span, address) || epoch != cache->epoch)
 		seek(cache, address, epoch);
 }
 
 static bool is_wanted(const struct observer *observer, unsigned int kind)
 {
-	return kind < PMUKIT_WORK_KINDS && observer->wanted[kind];
+	return kind < EXECUTION_KINDS && observer->wanted[kind];
 }
 
 static inline void count(const struct observer *observer, const struct lookup_cache *cache,
@@ -291,6 +296,32 @@ static uint64_t first_location(struct lookup_cache *cache, const struct executio
 	return reach < 64 ? starts & ((UINT64_C(1) << reach) - 1) : starts;
 }
 
+/* Adds one run of generated code to a single row, which holds for each of its instructions. */
+static void move_to_run(struct lookup_cache *cache, uint64_t pc, uint64_t starts)
+{
+	cache->counts = generated_at(&cache->thread->counts.generated, cache->spill, pc, starts);
+}
+
+static void take_execution(const struct observer *observer, struct lookup_cache *cache,
+			   struct execution ran)
+{
+	for (uint64_t rest = ran.starts; rest;) {
+		uint64_t here = first_location(cache, &ran, rest) | (rest & -rest);
+		uint64_t times = (uint64_t)ran.times;
+
+		if (cache->mapping)
+			times *= (uint64_t)__builtin_popcountll(here);
+		else
+			move_to_run(cache, ran.pc, here);
+		for (unsigned int kinds = ran.kinds; kinds; kinds &= kinds - 1)
+			count(observer, cache, (unsigned int)__builtin_ctz(kinds), times);
+		if (ran.rare_kind)
+			count(observer, cache, ran.rare_kind, times);
+		rest -= here;
+	}
+	cache->thread->counts.totals[ran.rare_kind] += (uint64_t)ran.times;
+}
+
 static void take_executions(const struct observer *observer, struct lookup_cache *cache,
 			    const struct execution *executions, size_t size)
 {
@@ -300,18 +331,12 @@ static void take_executions(const struct observer *observer, struct lookup_cache
 		wanted |= (unsigned int)observer->wanted[kind] << kind;
 	for (size_t i = 0; i < size / sizeof(*executions); i++) {
 		struct execution ran = executions[i];
-		bool fp = ran.fp_kind && is_wanted(observer, ran.fp_kind);
 
-		for (uint64_t rest = (ran.kinds & wanted) || fp ? ran.starts : 0; rest;) {
-			uint64_t here = first_location(cache, &ran, rest) | (rest & -rest);
-			uint64_t times = (uint64_t)ran.times * (uint64_t)__builtin_popcountll(here);
-
-			for (unsigned int kinds = ran.kinds & wanted; kinds; kinds &= kinds - 1)
-				count(observer, cache, (unsigned int)__builtin_ctz(kinds), times);
-			if (fp)
-				count(observer, cache, ran.fp_kind, times);
-			rest -= here;
-		}
+		ran.kinds &= (uint16_t)wanted;
+		if (!is_wanted(observer, ran.rare_kind))
+			ran.rare_kind = 0;
+		if (ran.kinds || ran.rare_kind)
+			take_execution(observer, cache, ran);
 	}
 }
 
@@ -325,6 +350,8 @@ static void take_misses(const struct observer *observer, struct lookup_cache *ca
 		if (!is_wanted(observer, kind))
 			continue;
 		move_to(cache, miss.what >> RING_MISS_KIND_BITS, miss.epoch);
+		if (!cache->mapping)
+			move_to_run(cache, miss.what >> RING_MISS_KIND_BITS, 1);
 		count(observer, cache, kind, miss.times);
 	}
 }
@@ -342,7 +369,7 @@ static void take_zeroings(struct profiled_thread *thread, uint32_t kind, uint64_
 static void take_batch(struct observer *observer, const struct ring_entry *entry)
 {
 	const struct ring_batch *batch = entry->body;
-	struct lookup_cache cache = { 0 };
+	struct lookup_cache cache = { .spill = &observer->spill };
 	uint64_t owner;
 
 	if (entry->size < sizeof(*batch))
@@ -396,8 +423,8 @@ static void take_from_thread(struct observer *observer, const struct ring_entry 
 		take_batch(observer, entry);
 		break;
 	case RING_WANTED_KINDS:
-		memcpy(entry->reply, observer->wanted, sizeof(observer->wanted));
-		*entry->reply_size = sizeof(observer->wanted);
+		memcpy(entry->reply, observer->wanted, sizeof(bool[PMUKIT_WORK_KINDS]));
+		*entry->reply_size = sizeof(bool[PMUKIT_WORK_KINDS]);
 		break;
 	case RING_TOGGLES:
 		answer_toggles(entry);
@@ -419,40 +446,10 @@ void observer_take(void *observer, const struct ring_entry *entry)
 		take_from_thread(observer, entry);
 }
 
-static int lowest_first(const void *a, const void *b)
-{
-	return ORDER_OF(((const struct generated_code *)a)->address,
-			((const struct generated_code *)b)->address);
-}
-
-static void name_generated_code(struct observer *observer, const struct profiled_process *process)
-{
-	struct profile *profile = observer->profile;
-	size_t count = process->generated.nr_rows;
-	struct generated_code *code = memory_zeroed(count, sizeof(*code));
-	uint32_t label = names_add(&profile->names, GENERATED_LABEL);
-
-	for (size_t i = 0; i < count; i++) {
-		const struct location *location =
-			&count_table_row(&process->generated, i)->location;
-
-		code[i] = (struct generated_code){ (uint64_t)location->file << 32 | location->line,
-						   label, i };
-	}
-	memory_sort(code, count, sizeof(*code), lowest_first);
-	for (size_t i = LINEAGE; i--;)
-		if (process->pids[i])
-			perf_map_apply(process->pids[i], observer->started, code, count,
-				       &profile->names);
-	for (size_t i = 0; i < count; i++)
-		count_table_add(&profile->lines, (struct location){ .function = code[i].function },
-				count_table_row(&process->generated, code[i].row)->counts);
-	free(code);
-}
-
 void observer_name_generated_code(struct observer *observer)
 {
 	for (const struct profiled_process *process = observer->newest; process;
 	     process = process->older)
-		name_generated_code(observer, process);
+		generated_name(&process->generated, &observer->spill, process->pids, LINEAGE,
+			       observer->started, observer->profile);
 }

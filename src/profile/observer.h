@@ -16,6 +16,9 @@ void observer_free(struct observer *observer);
 /* Return: whether its events let neighbouring instructions be reported as one. */
 bool observer_takes_runs(const struct observer *observer);
 
+/* Whether an event counts the rounds of repeated instructions. */
+bool observer_takes_rounds(const struct observer *observer);
+
 /* For supervisor_options.on_entry. */
 void observer_take(void *observer, const struct ring_entry *entry);
 

@@ -25,6 +25,7 @@ bool profile_balance(struct profile *profile, const uint64_t work[PMUKIT_WORK_KI
 	uint64_t rest[PROFILE_EVENTS] = { 0 };
 	bool unbalanced = false;
 
+	memcpy(profile->work, work, PMUKIT_WORK_KINDS * sizeof(*work));
 	for (size_t i = 0; i < profile->lines.nr_rows; i++) {
 		uint64_t *counts = count_table_row(&profile->lines, i)->counts;
 
@@ -37,8 +38,8 @@ bool profile_balance(struct profile *profile, const uint64_t work[PMUKIT_WORK_KI
 	for (size_t event = 0; event < profile->nr_events; event++) {
 		uint64_t total = 0;
 
-		for (size_t kind = 0; kind < PMUKIT_WORK_KINDS; kind++)
-			total += profile->events[event].weights[kind] * work[kind];
+		for (size_t kind = 0; kind < EXECUTION_KINDS; kind++)
+			total += profile->events[event].weights[kind] * profile->work[kind];
 		unbalanced |= total != profile->totals[event];
 		rest[event] = total > profile->totals[event] ? total - profile->totals[event] : 0;
 		profile->totals[event] += rest[event];

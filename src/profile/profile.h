@@ -3,6 +3,7 @@
 #ifndef PROFILE_PROFILE_H
 #define PROFILE_PROFILE_H
 
+#include "engine/services.h"
 #include "profile/count_table.h"
 #include "util/names.h"
 
@@ -14,9 +15,10 @@
 
 struct profile_event {
 	const char *name;
-	const char *meaning; /* one word, if the name is Cachegrind's; or NULL */
+	const char *meaning; /* its first word is another name for it, if the name is Cachegrind's;
+				or NULL */
 	bool simulated;
-	uint64_t weights[PMUKIT_WORK_KINDS]; /* what one of each kind of work adds to it */
+	uint64_t weights[EXECUTION_KINDS]; /* what one of each kind of work adds to it */
 };
 
 struct profile_note {
@@ -29,6 +31,8 @@ struct profile {
 	struct profile_event events[PROFILE_EVENTS];
 	size_t nr_events;
 	uint64_t totals[PROFILE_EVENTS];
+	uint64_t
+		work[EXECUTION_KINDS]; /* the observer adds up the kinds that a run's total lacks */
 	struct names names;
 	struct count_table lines;
 	char *const *command;

@@ -104,20 +104,25 @@ static bool take_description(struct cachegrind_parser *parser, char *key)
 	return true;
 }
 
-static uint32_t alias_of(const struct cachegrind_parser *parser, const char *event)
+static struct results_event event_named(const struct cachegrind_parser *parser, const char *name)
 {
 	struct names *names = parser->results->names;
-	size_t length = strlen(event);
+	struct results_event event = { .name = names_add(names, name), .counted = true };
+	size_t length = strlen(name);
 
 	for (size_t i = 0; i < parser->nr_legends; i++) {
 		const char *legend = names_text(names, parser->legends[i]);
 
-		if (strncmp(legend, event, length) != 0 || strncmp(legend + length, " = ", 3) != 0)
+		if (strncmp(legend, name, length) != 0 || strncmp(legend + length, " = ", 3) != 0)
 			continue;
 		legend += length + 3;
-		return names_format(names, "%.*s", (int)strcspn(legend, SPACES), legend);
+		event.has_rounds = strstr(legend, WITH_ROUNDS);
+		event.alias = names_format(names, "%.*s", (int)strcspn(legend, SPACES), legend);
+		return event;
 	}
-	return strcmp(event, "Ir") == 0 ? names_add(names, "instructions") : NAME_NONE;
+	event.has_rounds = strcmp(name, "Ir") == 0;
+	event.alias = event.has_rounds ? names_add(names, "instructions") : NAME_NONE;
+	return event;
 }
 
 static bool take_events(struct cachegrind_parser *parser, char *list)
@@ -130,11 +135,7 @@ static bool take_events(struct cachegrind_parser *parser, char *list)
 		if (results->nr_events == RESULTS_EVENTS)
 			return reader_refuse(parser->reader, "it has more than %d events",
 					     RESULTS_EVENTS);
-		results->events[results->nr_events++] = (struct results_event){
-			.name = names_add(results->names, word),
-			.alias = alias_of(parser, word),
-			.counted = true,
-		};
+		results->events[results->nr_events++] = event_named(parser, word);
 	}
 	results->functions.width = results->nr_events;
 	return results->nr_events || reader_refuse_line(parser->reader, "no event is named");

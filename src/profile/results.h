@@ -40,6 +40,7 @@ struct results_event {
 	uint32_t alias; /* perf's name for it, where the file has Cachegrind's or a hybrid's */
 	long double total;
 	bool counted;
+	bool has_rounds;	/* of repeated instructions, as Cachegrind's counts do */
 	bool includes_overhead; /* or had it taken out: either way it differs in every run */
 	bool is_share; /* of one kind of a hybrid's cores; another event has the total of them all
 			*/

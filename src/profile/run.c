@@ -63,8 +63,9 @@ static void note_outcome(struct profile *profile, const struct measurement *run,
 	measurement_warnings(run, warn, profile);
 	if (profile_balance(profile, run->total.work))
 		warn(profile, false,
-		     "a process could not say where it had been, because it was killed outright "
-		     "or is still running; its counts are listed as <unattributed>.");
+		     "a process was killed while it reported where it had been, or is still "
+		     "running; "
+		     "some of its counts are listed as <unattributed>.");
 	if (regions_warning(regions, text, sizeof(text)))
 		warn(profile, false, text);
 	else if (*regions->text && !run->total.work[PMUKIT_WORK_INSTRUCTIONS])
@@ -80,6 +81,7 @@ bool profile_run(struct profile *profile, struct supervisor_options supervisor,
 
 	supervisor.runtime.profile = supervisor.runtime.regions = true;
 	supervisor.runtime.profile_runs = observer_takes_runs(observer);
+	supervisor.runtime.profile_rounds = observer_takes_rounds(observer);
 	supervisor.on_entry = observer_take;
 	supervisor.entry_context = observer;
 	regions_apply(regions, &supervisor);

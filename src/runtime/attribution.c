@@ -52,7 +52,7 @@ static bool has_misses(const struct runtime_thread *state)
 
 static void send_waiting(struct runtime_thread *state, struct runtime_thread *owner)
 {
-	struct attribution *own = &owner->attribution;
+	struct unsent_misses *own = owner->attribution.misses;
 
 	send(state, owner, RING_MISSES, own->waiting, own->nr_waiting, sizeof(*own->waiting));
 	own->nr_waiting = 0;
@@ -61,7 +61,7 @@ static void send_waiting(struct runtime_thread *state, struct runtime_thread *ow
 static void evict(struct runtime_thread *state, struct runtime_thread *owner,
 		  struct ring_miss *miss)
 {
-	struct attribution *own = &owner->attribution;
+	struct unsent_misses *own = owner->attribution.misses;
 
 	if (!miss->times)
 		return;
@@ -73,17 +73,18 @@ static void evict(struct runtime_thread *state, struct runtime_thread *owner,
 
 static void send_misses(struct runtime_thread *state, struct runtime_thread *owner)
 {
-	struct attribution *own = &owner->attribution;
+	struct unsent_misses *own = shm_misses_of(shm, owner->record);
 
 	/* Until @owner has started, its state is still an earlier thread's. */
-	if (!has_misses(owner) || !own->tid || own->tid != owner->record->tid)
+	if (!has_misses(owner) || !owner->attribution.tid ||
+	    owner->attribution.tid != owner->record->tid)
 		return;
-	lock_take(&own->lock);
+	lock_take(&owner->attribution.lock);
 	for (size_t i = 0; own->has_recent && i < ARRAY_SIZE(own->recent); i++)
 		evict(state, owner, &own->recent[i]);
 	send_waiting(state, owner);
 	own->has_recent = false;
-	lock_release(&own->lock);
+	lock_release(&owner->attribution.lock);
 }
 
 void attribution_start(struct runtime_thread *state)
@@ -94,6 +95,7 @@ void attribution_start(struct runtime_thread *state)
 	if (!has_misses(state))
 		return;
 	memset(&state->attribution, 0, sizeof(state->attribution));
+	state->attribution.misses = shm_misses_of(shm, state->record);
 	state->attribution.tid = state->record->tid;
 	if (!wanted_is_known) {
 		size_t size;
@@ -122,7 +124,8 @@ static void count_miss(const struct simulator_call *call, uint64_t fetch, unsign
 	struct runtime_thread *state = call->state;
 	uint64_t what = ADDRESS_OF(fetch) << RING_MISS_KIND_BITS | kind;
 	struct ring_miss *miss =
-		&state->attribution.recent[what * 0x9e3779b97f4a7c15 >> (64 - RECENT_MISS_BITS)];
+		&state->attribution.misses
+			 ->recent[what * 0x9e3779b97f4a7c15 >> (64 - RECENT_MISS_BITS)];
 
 	if (miss->what != what || miss->epoch != call->epoch || miss->times == UINT32_MAX) {
 		evict(state, state, miss);
@@ -165,7 +168,7 @@ void attribution_take_references(struct runtime_thread *state, struct pmukit_sim
 	struct simulator_call call = { state, records, *last_fetch, engine_epoch() };
 
 	lock_take(&state->attribution.lock);
-	state->attribution.has_recent = true;
+	state->attribution.misses->has_recent = true;
 	if (stream == STREAM_MEMORY)
 		pmukit_simulator_explain(simulator, records, count, work, PMUKIT_WORK_KINDS,
 					 on_miss, &call);

@@ -11,19 +11,12 @@
 
 struct runtime_thread;
 
-#define RECENT_MISS_BITS 14
-#define WAITING_MISSES	 1024
-
-/* A thread's misses that are not yet sent. Only a profile of simulated events touches this. */
+/* Only a profile of simulated events touches this. */
 struct attribution {
 	struct lock lock; /* against another thread that ends the process, or zeroes its counts */
 	_Atomic int tid;  /* whose misses these are */
-	bool has_recent;
 	uint64_t last_fetch[STREAMS]; /* of the records that came before */
-	uint32_t nr_waiting;
-	struct ring_miss
-		waiting[WAITING_MISSES]; /* pushed out of the recent ones, and not yet sent */
-	struct ring_miss recent[1 << RECENT_MISS_BITS];
+	struct unsent_misses *misses; /* in the shared memory, where a kill leaves them */
 };
 
 /* These are called for a profile only, on the calling thread's own state. */

@@ -37,6 +37,7 @@ static bool attach(const char *token, const char *program, struct engine_options
 		.mappings = shm->has_rings,
 		.attributes = wanted->profile,
 		.attributes_runs = wanted->profile_runs,
+		.attributes_rounds = wanted->profile_rounds,
 		.call_chains = wanted->call_chains,
 		.regions = wanted->regions || wanted->toggles || wanted->starts_idle ||
 			   wanted->starts_stopped,

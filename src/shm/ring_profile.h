@@ -35,6 +35,17 @@ struct ring_miss {
 	uint32_t epoch;
 };
 
+#define RECENT_MISS_BITS 14
+#define WAITING_MISSES	 1024
+
+/* A thread's misses on their way to its ring. They are all zero again once it is collected. */
+struct unsent_misses {
+	bool has_recent;
+	uint32_t nr_waiting;
+	struct ring_miss waiting[WAITING_MISSES]; /* pushed out of the recent ones */
+	struct ring_miss recent[1 << RECENT_MISS_BITS];
+};
+
 struct ring_range {
 	uint64_t start, end;
 };

@@ -11,6 +11,7 @@ struct runtime_options {
 	bool data_mappings;	  /* that samples' data addresses lie in */
 	bool profile;		  /* counts by instruction */
 	bool profile_runs;	  /* no exact kind of work but instructions is wanted */
+	bool profile_rounds;	  /* a kind of enum execution_kind is wanted */
 	bool regions;		  /* Valgrind's client requests are obeyed */
 	bool toggles;		  /* and so are the functions that the supervisor names */
 	bool starts_idle;	  /* nothing is counted until a region begins */

@@ -4,6 +4,7 @@
 
 #include "base/sys.h"
 #include "base/text.h"
+#include "shm/ring_profile.h"
 
 #include <linux/futex.h>
 #include <sys/mman.h>
@@ -12,6 +13,7 @@
 uint64_t shm_lay_out(struct shm *shm, uint32_t live_threads, bool has_rings)
 {
 	const uint32_t threads = MAX(2 * live_threads, 512);
+	const uint64_t listings = has_rings ? COUNTERS_LISTING_WORDS * sizeof(uint32_t) : 0;
 	const struct {
 		uint64_t size;
 		uint32_t count;
@@ -19,9 +21,10 @@ uint64_t shm_lay_out(struct shm *shm, uint32_t live_threads, bool has_rings)
 		[POOL_THREADS] = { sizeof(struct thread_record), threads },
 		[POOL_PROCESSES] = { sizeof(struct process_record), MAX(live_threads, 256) },
 		[POOL_COUNTERS] = { sizeof(struct thread_counters), live_threads },
-		[POOL_TABLES] = { sizeof(struct counter_table), live_threads / 2 },
+		[POOL_TABLES] = { sizeof(struct counter_table) + listings, live_threads / 2 },
 		[POOL_PERF_EVENTS] = { 6 * MIB + live_threads * (256UL << 10), 1 },
 		[POOL_RINGS] = { has_rings ? sizeof(struct ring) : 0, threads },
+		[POOL_MISSES] = { has_rings ? sizeof(struct unsent_misses) : 0, threads },
 	};
 	uint64_t size = page_up(sizeof(*shm));
 

@@ -27,6 +27,7 @@ enum shm_pool {
 	POOL_TABLES,	  /* its struct counter_table, for each address space */
 	POOL_PERF_EVENTS, /* one item: the events that programs open themselves */
 	POOL_RINGS,	  /* never taken: each goes with the thread record of its index */
+	POOL_MISSES,	  /* likewise: struct unsent_misses, for a profile */
 	POOLS
 };
 
@@ -169,6 +170,12 @@ static inline struct counter_table *shm_table_of(struct shm *shm,
 static inline struct ring *shm_ring_of(struct shm *shm, const struct thread_record *thread)
 {
 	return shm_item(shm, POOL_RINGS, shm_index(shm, POOL_THREADS, thread));
+}
+
+static inline struct unsent_misses *shm_misses_of(struct shm *shm,
+						  const struct thread_record *thread)
+{
+	return shm_item(shm, POOL_MISSES, shm_index(shm, POOL_THREADS, thread));
 }
 
 void shm_wake_supervisor(struct shm *shm);

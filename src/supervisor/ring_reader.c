@@ -5,6 +5,7 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "shm/shm.h"
+#include "supervisor/salvage.h"
 #include "util/memory.h"
 
 #include <linux/futex.h>
@@ -270,6 +271,19 @@ void ring_reader_drain(struct ring_reader *reader)
 	}
 }
 
+/* The rings have been drained. */
+static void salvage_and_end(struct ring_reader *reader, uint32_t index)
+{
+	struct known_thread *thread = &reader->threads[index];
+
+	if (thread->started)
+		salvage_thread(reader->shm, shm_item(reader->shm, POOL_THREADS, index),
+			       (struct ring_entry){ .process = &thread->process->public,
+						    .thread = &thread->public },
+			       reader->callback, reader->context);
+	end_thread(reader, index);
+}
+
 void ring_reader_end_thread(struct ring_reader *reader, const struct thread_record *record)
 {
 	uint32_t index = shm_index(reader->shm, POOL_THREADS, record);
@@ -278,7 +292,7 @@ void ring_reader_end_thread(struct ring_reader *reader, const struct thread_reco
 	/* Even if its own ring is empty, its child's birth may be waiting in another. */
 	ring_reader_drain(reader);
 	reader->threads[index].public.continued = record->continued;
-	end_thread(reader, index);
+	salvage_and_end(reader, index);
 	/* The next thread then uses the same few pages. */
 	if (ring->read == ring->written) {
 		ring->read = 0;
@@ -297,7 +311,7 @@ void ring_reader_finish(struct ring_reader *reader)
 
 	ring_reader_drain(reader);
 	for (uint32_t i = 0; i < rings_in_use(reader); i++)
-		end_thread(reader, i);
+		salvage_and_end(reader, i);
 	for (uint32_t i = 0; i < MIN(nr_processes, reader->nr_processes); i++)
 		end_process(reader, &reader->processes[i]);
 }

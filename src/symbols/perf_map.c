@@ -57,7 +57,7 @@ static void apply_line(char *line, struct generated_code *code, size_t count, st
 	}
 }
 
-void perf_map_apply(int pid, time_t since, struct generated_code *code, size_t count,
+bool perf_map_apply(int pid, time_t since, struct generated_code *code, size_t count,
 		    struct names *names)
 {
 	FILE *file = open_map(pid, since);
@@ -65,8 +65,8 @@ void perf_map_apply(int pid, time_t since, struct generated_code *code, size_t c
 	char line[LINE_SIZE];
 
 	if (!file)
-		return;
-	while (fgets(line, sizeof(line), file)) {
+		return false;
+	while (count && fgets(line, sizeof(line), file)) {
 		bool ends_line = strchr(line, '\n');
 
 		if (starts_line)
@@ -74,4 +74,5 @@ void perf_map_apply(int pid, time_t since, struct generated_code *code, size_t c
 		starts_line = ends_line;
 	}
 	fclose(file);
+	return true;
 }

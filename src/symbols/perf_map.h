@@ -5,6 +5,7 @@
 
 #include "util/names.h"
 
+#include <stdbool.h>
 #include <time.h>
 
 struct generated_code {
@@ -16,8 +17,9 @@ struct generated_code {
 /*
  * Names those of @code, which ascends, that the map of @pid covers. Of two lines the later holds.
  * A map that is older than @since, or another user's, is not that process's and is ignored.
+ * Return: whether there is one.
  */
-void perf_map_apply(int pid, time_t since, struct generated_code *code, size_t count,
+bool perf_map_apply(int pid, time_t since, struct generated_code *code, size_t count,
 		    struct names *names);
 
 #endif

@@ -19,6 +19,11 @@ profiled_bare(bare-5 bare.c -gdwarf-5)
 profiled_bare(bare-compressed bare.c -gdwarf-4)
 target_link_options(bare-compressed PRIVATE LINKER:--compress-debug-sections=zlib)
 profiled_bare(strides strides.S)
+profiled_bare(repeats repeats.S)
+
+add_executable(strains programs/strains.c)
+profiled(strains)
+target_link_libraries(strains PRIVATE -pthread)
 
 add_executable(scenes programs/scenes.c)
 profiled(scenes)
@@ -41,7 +46,7 @@ add_dependencies(profile-programs step-addresses)
 
 pmukit_test(profile-reading-test SOURCES reading_test.c LIBRARIES pmukit-profile)
 
-foreach(topic diff profile regions tools)
+foreach(topic diff profile regions strains tools)
   pmukit_add_test(profile-${topic}-test
     ${CMAKE_CURRENT_SOURCE_DIR}/${topic}_test.sh $<TARGET_FILE:pmukit> ${CMAKE_CURRENT_BINARY_DIR})
 endforeach()

@@ -29,9 +29,9 @@ test_every_line_equals_single_stepping() {
 	says '^leaf .*/mix.h:9 ' stepped
 	for run in 'bare-4 hot=1000' 'bare-5 hot=1000' 'bare-5 hot=3' 'bare-compressed hot=40'; do
 		# Instructions alone are reported in runs, and with other events one by one.
-		PMUKIT_TUNE=${run#* } exits 0 profile "${run% *}"
+		PMUKIT_TUNE=${run#* } exits 0 profile -e instructions "${run% *}"
 		lines_of_profile | diff <(cut -d' ' -f1-3 stepped) - || fail "$run differs in runs"
-		PMUKIT_TUNE=${run#* } exits 0 profile -e Ir,Bc,Dr "${run% *}"
+		PMUKIT_TUNE=${run#* } exits 0 profile -e instructions,Bc,L1-dcache-loads "${run% *}"
 		lines_of_profile | diff stepped - || fail "$run differs"
 	done
 	same "$(totals | cut -d' ' -f1)" "$(wc -l <steps)"
@@ -52,7 +52,7 @@ test_it_prints_the_top_functions_and_describes_the_run() {
 	says 'The first 1 of [0-9]+ functions'
 	same "$(head -n 1 p)" 'desc: pmukit profile format: 1'
 	for line in 'Part: zen3' 'ISA: x86-64-v2' 'Cache: l1d=16K:4' 'Complete: yes' \
-		'Event: Ir = instructions \(exact\)' 'Exit status: 0'; do
+		'Event: Ir = instructions with each round of a rep \(exact\)' 'Exit status: 0'; do
 		says "^desc: $line$" p
 	done
 	mv p first
@@ -65,7 +65,7 @@ test_exact_and_simulated_events_add_up_to_stat() {
 	agrees_with_stat instructions,branches,L1-dcache-stores,fp_arith_inst_retired.scalar,\
 branch-misses,cache-misses,L1-icache-load-misses,dTLB-load-misses,mem_load_retired.l1_hit,\
 mem_load_retired.l2_hit awk 'BEGIN { for (i = 0; i < 2000; i++) a[i] = i * 1.5 }'
-	says '^events: Ir branches L1-dcache-stores ' p
+	says '^events: instructions branches L1-dcache-stores ' p
 	[[ " $(totals) " != *' 0 '* ]] || fail "an event counted nothing"
 }
 
@@ -151,9 +151,8 @@ test_a_killed_process_makes_the_profile_incomplete() {
 	same "$(count large) $(totals | wc -l)" '10001 1'
 	says 'Complete: no' p
 	exits 137 stat -x, -o counts -e instructions scenes killed 9
-	exits 137 profile scenes killed 9
-	says 'listed as <unattributed>'
-	same "$(totals | paste -sd' ')" "unattributed $(column 1 counts)"
+	exits 137 profile -e instructions scenes killed 9
+	same "$(count large) $(totals)" "10001 $(column 1 counts)"
 	exits 2 "$pmukit" diff p p
 	says 'incomplete: .*killed'
 }
@@ -175,7 +174,6 @@ test_bad_options_are_refused_before_a_file_is_touched() {
 		-e task-clock|only the events of a core
 		-e instructions:k|only user-mode
 		-e Ir,instrutions|column 4: .*instructions
-		-e Dw|L1-dcache-stores
 		-e branches/name=Ir/,Ir|two different events
 		--cache-sim=yes|is Valgrind's; here, name the events
 		--collect-atstart=maybe|yes or no

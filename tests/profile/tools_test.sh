@@ -41,12 +41,11 @@ test_diff_reads_cachegrind_and_callgrind() {
 	valgrind -q --tool=callgrind --callgrind-out-file=callgrind --dump-instr=yes \
 		--collect-jumps=yes bare-4
 	exits 0 profile bare-4
-	# The one difference is that Valgrind counts each turn of a rep instruction, and one more.
 	for theirs in cachegrind callgrind; do
 		exits 0 "$pmukit" diff -j "$theirs" p
 		says 'from another tool'
-		rows '[.[0].events[0].functions[] | select(.function | test("_start|below main") | not)
-			| .function, .change] == ["copy", -256]' out
+		rows '[.[0].events[0].functions[] | select(.function | test("_start|below main") | not)]
+			== []' out
 	done
 	head -c -20 callgrind >short
 	exits 2 "$pmukit" diff short p

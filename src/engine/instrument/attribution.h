@@ -3,14 +3,28 @@
 #ifndef ENGINE_INSTRUMENT_ATTRIBUTION_H
 #define ENGINE_INSTRUMENT_ATTRIBUTION_H
 
+#include "engine/listing.h"
 #include "engine/translate/shape.h"
 
+struct fragment;
+struct step;
 struct thread;
+
+/* With 32-bit addresses the count is ECX alone, and the instruction is taken for one round. */
+static inline bool shape_counts_rounds(const struct shape *shape)
+{
+	return (shape->flags & (SHAPE_REPEATS | SHAPE_ADDRESS_32)) == SHAPE_REPEATS;
+}
 
 /* All that @owner's counters hold, just before they are accumulated. */
 void attribute_counters(struct thread *owner);
 
 /* An instruction that no counter stands for. */
 void attribute_one(struct thread *thread, uint64_t pc, const struct shape *shape, int64_t times);
+
+/* For the rounds instrument: rounds that no counter has, and the listing of those that do. */
+void attribute_rounds(struct thread *thread, const struct fragment *fragment, uint64_t pc,
+		      const struct shape *shape, int64_t rounds, bool stopped);
+void attribution_list_repeat(const struct step *step, uint32_t first_counter);
 
 #endif

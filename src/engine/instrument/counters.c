@@ -117,19 +117,15 @@ static struct counting_site new_site(struct builder *builder, const struct path_
 	return (struct counting_site){ counter, (uint8_t)work->steps, NO_REGISTER };
 }
 
-static uint32_t slot_of(uint32_t counter)
-{
-	return (uint32_t)(offsetof(struct thread_counters, values) + counter * sizeof(uint64_t));
-}
-
 static uint8_t *emit_increment(const struct builder *builder, uint8_t *code,
 			       const struct counting_site *site)
 {
 	if (builder->instrumentation->set.countdowns_only && site->counter < COUNTERS_FIRST_BLOCK)
 		return code;
 	return site->free_register == NO_REGISTER
-		       ? emit_on_slot(code, REX_W, 0xff, 0, slot_of(site->counter))
-		       : emit_add_through(code, slot_of(site->counter), 1, site->free_register);
+		       ? emit_on_slot(code, REX_W, 0xff, 0, counters_slot_of(site->counter))
+		       : emit_add_through(code, counters_slot_of(site->counter), 1,
+					  site->free_register);
 }
 
 /* Clobbers @free_register, or the flags if that is NO_REGISTER. */
@@ -170,9 +166,9 @@ static void emit_entry_check(struct builder *builder, struct counting_site site,
 	if (fragment->kind == FRAGMENT_TRACE)
 		builder->code = emit_increment(builder, builder->code, &site);
 	else /* decl */
-		builder->code =
-			emit_jump(emit_on_slot(builder->code, 0, 0xff, 1, slot_of(site.counter)),
-				  CONDITION_SIGN, cache_offset(builder->cold));
+		builder->code = emit_jump(
+			emit_on_slot(builder->code, 0, 0xff, 1, counters_slot_of(site.counter)),
+			CONDITION_SIGN, cache_offset(builder->cold));
 	CALL_HOOKS(builder->instrumentation, entry_check, builder, &site);
 	if (!flags_dead) {
 		builder->code = emit_restore_flags(builder->code);

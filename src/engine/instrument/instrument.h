@@ -43,6 +43,9 @@ struct instrument {
 
 	void (*before_instruction)(struct builder *builder, const struct step *step);
 
+	/* Code that it emits needs its own restore point, and only follows what is no branch. */
+	void (*after_instruction)(struct builder *builder, const struct step *step);
+
 	/*
 	 * A call or an indirect branch has had its effect on the stack, and is about to jump. For
 	 * an indirect one, R11 has the target and RCX is free.
@@ -83,7 +86,7 @@ struct instrument {
 	void (*before_dispatch)(struct thread *thread);
 };
 
-#define INSTRUMENTS 7
+#define INSTRUMENTS 8
 
 /* An instrument set, made ready for the translator. It lasts as long as the address space. */
 struct instrumentation {
@@ -112,6 +115,7 @@ struct instrumentation {
 	each->hook(__VA_ARGS__)
 
 extern const struct instrument counters_instrument, attribution_instrument, countdowns_instrument,
-	references_instrument, safepoints_instrument, regions_instrument, shadow_stack_instrument;
+	references_instrument, safepoints_instrument, regions_instrument, rounds_instrument,
+	shadow_stack_instrument;
 
 #endif

@@ -322,6 +322,7 @@ bool cache_has_room(void)
 	       cache.nr_points + most < MAX_POINTS && cache.nr_spans + most < MAX_SPANS &&
 	       table->used[COUNTERS_TRACES] + most < COUNTERS_FIRST_BLOCK &&
 	       table->used[COUNTERS_BLOCKS] + most < MAX_SITE_COUNTERS - COUNTERS_FIRST_BLOCK &&
+	       table->listed + 4 * most < COUNTERS_LISTING_WORDS &&
 	       table->nr_fp + most < COUNTERS_FP_VECTORS && shapes_have_room(most);
 }
 

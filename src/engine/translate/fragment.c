@@ -144,6 +144,7 @@ static void emit_path(struct builder *builder)
 		start_restore_point(builder, step->shape, step->taken ? POINT_TAKEN : 0);
 		CALL_HOOKS(instrumentation, before_instruction, builder, step);
 		emit_step(builder, step);
+		CALL_HOOKS(instrumentation, after_instruction, builder, step);
 	}
 	if (step_ends_path(path, last) && last->shape->operation >= OP_INDIRECT_JUMP)
 		return;
