@@ -38,17 +38,20 @@ static char **parse(struct cpu_options *cpu, int argc, char **argv, int *status)
 	return options_parse(&table, argc, argv, status);
 }
 
-static int run_emulating(struct supervisor_options *supervisor)
+static int run_emulating(struct supervisor_options *supervisor, bool *has_run)
 {
 	struct measurement run = { 0 };
+	struct restorer remover;
 	enum run_status outcome;
 	int status;
 
 	if (!emulated_files_create(supervisor->setup, supervisor->runtime.emulated_files,
-				   sizeof(supervisor->runtime.emulated_files), &run.error))
+				   sizeof(supervisor->runtime.emulated_files), &remover,
+				   &run.error))
 		return cli_fail(STATUS_OUR_FAILURE, "%s", run.error.message);
 	outcome = supervisor_run(supervisor, &run);
-	emulated_files_remove(supervisor->runtime.emulated_files);
+	emulated_files_remove(supervisor->runtime.emulated_files, &remover);
+	*has_run = outcome == RUN_OK;
 	if (outcome != RUN_OK)
 		cli_error("%s", run.error.message);
 	for (size_t i = 0; outcome == RUN_OK && i < run.nr_notes; i++)
@@ -66,6 +69,7 @@ int run_main(int argc, char **argv)
 	struct cpu_setup setup;
 	struct supervisor_options supervisor = { .setup = &setup, .runtime.emulates_part = true };
 	struct sink *trace;
+	bool has_run = false;
 	int status;
 
 	supervisor.argv = parse(&cpu, argc, argv, &status);
@@ -75,6 +79,6 @@ int run_main(int argc, char **argv)
 		return STATUS_USAGE;
 	if (!cli_open_trace(&trace, cpu.trace, &supervisor))
 		return STATUS_OUR_FAILURE;
-	status = run_emulating(&supervisor);
-	return cli_close_sink(trace, cpu.trace, true) ? status : STATUS_OUR_FAILURE;
+	status = run_emulating(&supervisor, &has_run);
+	return cli_close_sink(trace, cpu.trace, has_run) ? status : STATUS_OUR_FAILURE;
 }
