@@ -19,7 +19,7 @@ profiled_bare(bare-5 bare.c -gdwarf-5)
 profiled_bare(bare-compressed bare.c -gdwarf-4)
 target_link_options(bare-compressed PRIVATE LINKER:--compress-debug-sections=zlib)
 profiled_bare(strides strides.S)
-profiled_bare(repeats repeats.S)
+profiled_bare(repeats repeats.S -gdwarf-4)
 
 add_executable(strains programs/strains.c)
 profiled(strains)

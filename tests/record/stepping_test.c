@@ -114,7 +114,36 @@ static bool has_true_chain(const struct truth *truth, const struct recorded_samp
 		 has_callers(truth, sample, step->frame_at_branch)));
 }
 
-/* With a period of 0, each sample's own says where the next must be. */
+static bool samples_fit_from(uint64_t due, const struct expectation *expected,
+			     const struct recording *recording, const struct truth *truth)
+{
+	uint64_t count = 0;
+	size_t at = 0;
+
+	for (size_t i = 0; i < recording->count; i++) {
+		for (due += i ? recording->samples[i].period : 0;
+		     count < due && at < truth->nr_steps; at++)
+			count += (truth->steps[at].kinds & expected->counted) != 0;
+		if (count == due &&
+		    recording->samples[i].ip !=
+			    (expected->exact ? truth->steps[at - 1].pc : truth->steps[at - 1].next))
+			return false;
+	}
+	return true;
+}
+
+/* A thread starts within a period, and the file does not say where. Return: where it must have. */
+static uint64_t first_distance(const struct expectation *expected,
+			       const struct recording *recording, const struct truth *truth)
+{
+	uint64_t distance = 1;
+
+	while (!samples_fit_from(distance, expected, recording, truth))
+		assert_true(++distance <= recording->samples[0].period * 5 / 4);
+	return distance;
+}
+
+/* With a period of 0, each sample's own says how far it must be from the one before. */
 static void check_samples(const struct expectation *expected, const struct recording *recording,
 			  uint64_t id, const struct truth *truth)
 {
@@ -129,8 +158,9 @@ static void check_samples(const struct expectation *expected, const struct recor
 			continue;
 		if (expected->period)
 			assert_int_equal(sample->period, expected->period);
-		for (due += sample->period + expected->skid; count < due && at < truth->nr_steps;
-		     at++)
+		due += expected->period || i ? sample->period + expected->skid
+					     : first_distance(expected, recording, truth);
+		for (; count < due && at < truth->nr_steps; at++)
 			count += (truth->steps[at].kinds & expected->counted) != 0;
 		/* The call that ends the program is not among the steps. */
 		if (count < due && i + 1 == recording->count && due - count == 1)

@@ -55,7 +55,8 @@ operands:
 	ret
 	.size operands, . - operands
 
-	.bss
+/* Valgrind reads lines only of a file that has data. */
+	.data
 first:	.zero 4096
 second:	.zero 4096
 	.section .note.GNU-stack, "", @progbits
