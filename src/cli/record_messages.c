@@ -5,7 +5,6 @@
 #include "base/minmax.h"
 #include "cli/cli.h"
 #include "events/grade.h"
-#include "supervisor/warnings.h"
 #include "util/escape.h"
 
 #include <inttypes.h>
