@@ -68,7 +68,7 @@ uint32_t counters_next_used(const struct counter_table *table,
 	return MAX_SITE_COUNTERS;
 }
 
-/* Return: 0 if it has not run. A block's plain counters stay below 2^32, so its halves tell. */
+/* Return: 0 if the count is 0. Among blocks' counters, that is when both halves are equal. */
 static inline uint64_t has_run(uint64_t value, bool block)
 {
 	return block ? (uint32_t)(value >> 32) ^ (uint32_t)value : value;
@@ -149,10 +149,13 @@ static void add_batch(struct scan *scan)
 static void add_counters(struct scan scan)
 {
 	for (enum counter_range range = 0; range < COUNTERS_RANGES; range++) {
+		uint32_t start = range == COUNTERS_TRACES
+					 ? scan.counters->first_trace & -(uint32_t)COUNTERS_CHUNK
+					 : COUNTERS_FIRST_BLOCK;
 		uint32_t end = range_end(scan.table, range);
 
-		for (uint32_t first = next_chunk(scan.counters, counter_range_start(range), end);
-		     first < end; first = next_chunk(scan.counters, first + COUNTERS_CHUNK, end)) {
+		for (uint32_t first = next_chunk(scan.counters, start, end); first < end;
+		     first = next_chunk(scan.counters, first + COUNTERS_CHUNK, end)) {
 			__builtin_prefetch(&scan.counters->values[first]);
 			__builtin_prefetch(&scan.counters->values[first + COUNTERS_CHUNK / 2]);
 			scan.chunks[scan.nr_chunks++] = first;

@@ -45,7 +45,7 @@ struct counter_table {
 	uint32_t used[COUNTERS_RANGES];
 	uint32_t nr_fp;
 	uint32_t listed; /* words of the listings */
-	struct counter_vector vectors[MAX_SITE_COUNTERS];
+	_Alignas(16) struct counter_vector vectors[MAX_SITE_COUNTERS];
 	int8_t fp[COUNTERS_FP_VECTORS][COUNTERS_FP_KINDS];
 	uint32_t listings[]; /* for attribution only, COUNTERS_LISTING_WORDS; see listing.h */
 };
@@ -59,6 +59,7 @@ struct thread_counters {
 	_Atomic uint64_t state;
 	atomic_bool being_attributed; /* some of the counts may have been reported already */
 	uint64_t totals[2][PMUKIT_WORK_KINDS];
+	uint32_t first_trace; /* the traces' counters below this are zero, and need no scan */
 	_Alignas(64) uint64_t values[MAX_SITE_COUNTERS];
 	/* Of blocks' counters, only these chunks can be other than zero. */
 	uint64_t active[MAX_SITE_COUNTERS / COUNTERS_CHUNK / 64];

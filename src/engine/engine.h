@@ -69,11 +69,11 @@ struct engine_options {
 };
 
 /*
- * @state is thread_state_size() bytes for each thread, on whole pages. @work is its total since it
+ * @state is thread_state_size bytes for each thread, on whole pages. @work is its total since it
  * started. The functions that the options and the instrument sets do not ask for may be NULL.
  */
 struct engine_client {
-	size_t (*thread_state_size)(void);
+	size_t thread_state_size;
 
 	/* Joins the measurement that @token names. If it fails, the program runs natively. */
 	bool (*attach)(const char *token, const char *program, struct engine_options *options);
@@ -81,8 +81,10 @@ struct engine_client {
 	/* Return: the executable of another measured process, or NULL. */
 	const char *(*program_of)(int pid);
 
-	/* Called in the parent, if any. The table of a new address space is given out as well,
-	 * with room for listings if the options have attributes. */
+	/*
+	 * In the parent, if any. Return: counters, or NULL. If *@table is NULL, it sets one too,
+	 * which with the option attributes has room for listings.
+	 */
 	struct thread_counters *(*thread_prepare)(void *state, void *parent, bool new_process,
 						  struct counter_table **table);
 	void (*thread_created)(void *parent, long tid); /* or a negated errno */

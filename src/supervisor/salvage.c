@@ -85,6 +85,6 @@ void salvage_thread(struct shm *shm, const struct thread_record *thread, struct 
 	if (!shm->options.profile || thread->state != THREAD_LIVE || !thread->counted)
 		return;
 	salvage_counters(&salvage, shm, thread);
-	if (shm->setup.simulate)
+	if (shm->setup.simulator.flags)
 		salvage_misses(&salvage, shm_misses_of(shm, thread));
 }

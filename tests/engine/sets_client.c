@@ -32,11 +32,6 @@ static struct sets_plan plan;
 static const struct instrument_set *common = sets;
 static int output;
 
-static size_t state_size(void)
-{
-	return sizeof(struct state);
-}
-
 /* The token is the descriptor of a file that holds the plan. The reports are appended. */
 static bool attach(const char *token, const char *program, struct engine_options *options)
 {
@@ -45,6 +40,7 @@ static bool attach(const char *token, const char *program, struct engine_options
 	if (sys(SYS_pread64, output, &plan, sizeof(plan), 0) != sizeof(plan))
 		return false;
 	options->hot_threshold = plan.hot_threshold;
+	options->cache_kib = plan.cache_kib;
 	return true;
 }
 
@@ -191,7 +187,7 @@ static void failed(const char *message)
 int main(int argc, char **argv)
 {
 	static const struct engine_client client = {
-		.thread_state_size = state_size,
+		.thread_state_size = sizeof(struct state),
 		.attach = attach,
 		.thread_prepare = prepare,
 		.thread_created = created,

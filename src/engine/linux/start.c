@@ -15,7 +15,7 @@
 #include <sys/prctl.h>
 
 #define DEFAULT_HOT_THRESHOLD 1000
-#define LARGEST_HOT_THRESHOLD (1U << 24)
+#define MAX_HOT_THRESHOLD     (1U << 24)
 
 struct start {
 	struct handoff handoff;
@@ -44,16 +44,6 @@ static _Noreturn void run_natively(struct start *start)
 	sys(SYS_execveat, fd, "", start->stack.arguments, start->stack.variables, AT_EMPTY_PATH);
 	for (;;)
 		sys(SYS_exit_group, 126);
-}
-
-static void take_name(const char *path)
-{
-	const char *name = path;
-
-	for (; *path; path++)
-		if (*path == '/')
-			name = path + 1;
-	sys(SYS_prctl, PR_SET_NAME, name);
 }
 
 static void load_program(struct start *start)
@@ -107,7 +97,7 @@ static struct thread *make_first_thread(const struct handoff *handoff)
 	counters = engine.client->thread_prepare(thread->client_state, NULL, true, &engine.table);
 	if (!counters)
 		engine_fail("too many threads and processes at once");
-	shapes_init(engine.options.regions);
+	shapes_init();
 	code_map_init(engine.options.mappings ? VMA_ALL : VMA_ALL & ~VMA_OF_FILE);
 	cache_init(LAYOUT_CACHE);
 	thread_equip(thread, counters, NULL);
@@ -144,12 +134,12 @@ void engine_main(int argc, char **argv, const struct engine_client *client)
 	if (!procfs_path_of((int)start.handoff.fd, layout.executable))
 		text_copy(layout.executable, sizeof(layout.executable), start.stack.name);
 	sys(SYS_fstat, start.handoff.fd, &layout.file);
-	take_name(start.stack.name);
+	sys(SYS_prctl, PR_SET_NAME, text_basename(start.stack.name));
 	if (!client->attach(argv[LAUNCH_TOKEN], layout.executable, options))
 		run_natively(&start);
 	if (!options->hot_threshold)
 		options->hot_threshold = DEFAULT_HOT_THRESHOLD;
-	options->hot_threshold = MIN(options->hot_threshold, LARGEST_HOT_THRESHOLD);
+	options->hot_threshold = MIN(options->hot_threshold, MAX_HOT_THRESHOLD);
 	engine.common_set = options->instruments;
 	engine.has_fsgsbase = auxiliary_value(start.stack.auxiliary, AT_HWCAP2) & HWCAP2_FSGSBASE;
 	sys(SYS_arch_prctl, ARCH_GET_FS, &engine.runtime_fs);
