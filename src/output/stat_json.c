@@ -88,7 +88,7 @@ void stat_print_json(FILE *file, const struct stat_report *report)
 			 : row->includes_overhead ? "includes pmukit's own overhead"
 			 : row->excludes_overhead ? "the kernel's count, less pmukit's own overhead"
 						  : NULL);
-		if (is_last)
+		if (is_last && report->command && report->command[0])
 			json_put(object, "exit-status", json_integer(report->exit_status));
 		put_settings(object, report);
 		/* Without it, a file that was cut at the end of a line would look whole. */
