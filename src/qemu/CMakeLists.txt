@@ -15,6 +15,6 @@ target_include_directories(pmukit-qemu SYSTEM PRIVATE ${ZYDIS_INCLUDE})
 target_compile_definitions(pmukit-qemu PRIVATE _GNU_SOURCE)
 target_compile_options(pmukit-qemu PRIVATE -fvisibility=hidden -fno-plt)
 target_link_libraries(pmukit-qemu PRIVATE pmukit-vpmu ${ZYDIS_LIBRARY} ${JANSSON_LIBRARY} m)
-target_link_options(pmukit-qemu PRIVATE LINKER:--exclude-libs,ALL)
+target_link_options(pmukit-qemu PRIVATE LINKER:--exclude-libs,ALL,-z,defs)
 set_target_properties(pmukit-qemu PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
