@@ -12,7 +12,7 @@
 #include "engine/translate/builder.h"
 
 /* Bounds the calls that can pile up on the shadow stack between two reports. */
-#define LONGEST_INTERVAL_WITH_CALLS (1 << 20)
+#define MAX_INTERVAL_WITH_CALLS (1 << 20)
 
 /* By fragment: what its entry check takes off each countdown. */
 static int16_t (*entry_weights)[COUNTDOWNS];
@@ -167,7 +167,7 @@ void engine_set_deadline(const uint64_t room[COUNTDOWNS], bool trace)
 		int64_t wanted = (int64_t)MIN(room[i], ENGINE_NEVER);
 
 		if (!i && engine.options.call_chains)
-			wanted = MIN(wanted, LONGEST_INTERVAL_WITH_CALLS);
+			wanted = MIN(wanted, MAX_INTERVAL_WITH_CALLS);
 		if (trace)
 			wanted = i ? ENGINE_NEVER : -1;
 		countdowns_of(thread->counted)[i] += wanted - countdowns->start[i];
@@ -193,15 +193,14 @@ static void report(struct thread *thread, const struct fragment *entered, uint64
 	}
 	interval.traced = countdowns->first.point && *byte_slot(thread->counted, SLOT_INSTRUCTIONS);
 	references_hand_over(thread, interval.traced ? &interval : NULL);
-	countdowns->reporting = true;
+	countdowns->reporting = &interval;
 	countdowns->entered = entered;
-	countdowns->interval = &interval;
 	countdowns->past_end = false;
 	if (any || interval.traced)
 		engine.client->interval_ended(thread->client_state, &interval);
 	if (entered && thread_sees_safepoint(thread))
 		engine.client->safepoint(thread->client_state);
-	countdowns->reporting = false;
+	countdowns->reporting = NULL;
 	countdowns->entered = NULL;
 	countdowns->first.point = NULL;
 	*byte_slot(thread->counted, SLOT_INSTRUCTIONS) = *byte_slot(thread->counted, SLOT_STRAYED) =
@@ -308,11 +307,9 @@ size_t engine_interval(struct retired retired[INTERVAL_MAX_LENGTH], unsigned int
 {
 	const struct thread *thread = thread_current();
 	const struct countdowns *countdowns = &thread->countdowns;
-
 	const struct source_span *span = countdowns->first.span;
 	unsigned int left = *byte_slot(thread->counted, SLOT_INSTRUCTIONS), cost = 0;
 	uint64_t pc = countdowns->first.pc, next;
-
 	size_t count = 0;
 
 	for (const struct restore_point *point = countdowns->first.point; left;
@@ -329,9 +326,9 @@ size_t engine_interval(struct retired retired[INTERVAL_MAX_LENGTH], unsigned int
 			continue;
 		if (taken)
 			next = (++span)->start;
-		if (!left && (next != countdowns->interval->next ||
+		if (!left && (next != countdowns->reporting->next ||
 			      *byte_slot(thread->counted, SLOT_STRAYED))) {
-			next = countdowns->interval->next;
+			next = countdowns->reporting->next;
 			taken = !taken;
 		}
 		branch = shape_branch_kind(shape, taken);
