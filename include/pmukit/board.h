@@ -41,6 +41,10 @@ struct pmukit_board {
 	 * reaches the model only if the hook passes it to pmukit_model_access().
 	 */
 	void (*access)(void *context, struct pmukit_access *access);
+	/* May change the model's answer to the driver's CPUID. */
+	void (*cpuid)(void *context, uint32_t leaf, uint32_t subleaf, uint32_t registers[4]);
+	/* As the host operation. Set it before pmukit_board_probe(). */
+	uint32_t (*read_code)(void *context, uint64_t address, void *bytes, uint32_t size);
 	/* The driver's clock is the model's, but never less than this. Only raise it. */
 	uint64_t earliest_ns;
 
@@ -91,10 +95,35 @@ static inline uint64_t pmukit_board_access_(void *context, uint32_t kind, uint32
 	return access.value;
 }
 
-static inline void pmukit_board_cpuid_(void *board, uint32_t leaf, uint32_t subleaf,
+static inline void pmukit_board_cpuid_(void *context, uint32_t leaf, uint32_t subleaf,
 				       uint32_t registers[4])
 {
-	pmukit_model_cpuid(((struct pmukit_board *)board)->model, leaf, subleaf, registers);
+	const struct pmukit_board *board = (struct pmukit_board *)context;
+
+	pmukit_model_cpuid(board->model, leaf, subleaf, registers);
+	if (board->cpuid)
+		board->cpuid(board->context, leaf, subleaf, registers);
+}
+
+/* A fault is an answer here, and is not left as the first problem. */
+static inline bool pmukit_board_has_msr_(void *board, uint32_t msr)
+{
+	struct pmukit_model *model = ((struct pmukit_board *)board)->model;
+	bool was_sound = !pmukit_model_diagnostic(model);
+	uint64_t value;
+	int error = pmukit_model_read_msr(model, msr, &value);
+
+	if (was_sound)
+		pmukit_model_clear_diagnostic(model);
+	return !error;
+}
+
+static inline uint32_t pmukit_board_read_code_(void *context, uint64_t address, void *bytes,
+					       uint32_t size)
+{
+	const struct pmukit_board *board = (struct pmukit_board *)context;
+
+	return board->read_code(board->context, address, bytes, size);
 }
 
 static inline uint64_t pmukit_board_read_msr_(void *board, uint32_t msr)
@@ -189,6 +218,8 @@ static inline int pmukit_board_probe(struct pmukit_board *board, struct pmukit_c
 	host.now_ns = pmukit_board_now_ns_;
 	host.write_apic = pmukit_board_write_apic_;
 	host.sample = pmukit_board_sample_;
+	host.has_msr = pmukit_board_has_msr_;
+	host.read_code = board->read_code ? pmukit_board_read_code_ : NULL;
 	board->driver = driver;
 	board->pebs_address = config ? (uintptr_t)config->pebs_memory : 0;
 	board->pebs_size = board->pebs_address ? config->pebs_memory_size : 0;
