@@ -15,7 +15,18 @@
 #define PAGE_BYTES 4096UL
 #define MIB	   (1UL << 20)
 
-static inline long sys_call(long number, long a, long b, long c, long d, long e, long f)
+/*
+ * What takes our own calls past a program's seccomp filters; zero until it installs one. It travels
+ * where the kernel does not look, so a call with a sixth argument of its own goes without.
+ */
+struct sys_key {
+	uint64_t last; /* as the sixth argument */
+	uint64_t mmap; /* in the upper half of mmap()'s descriptor */
+};
+
+extern struct sys_key sys_key;
+
+static inline long sys_call_as_is(long number, long a, long b, long c, long d, long e, long f)
 {
 	register long r10 __asm__("r10") = d;
 	register long r8 __asm__("r8") = e;
@@ -26,6 +37,15 @@ static inline long sys_call(long number, long a, long b, long c, long d, long e,
 			 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
 			 : "rcx", "r11", "memory");
 	return number;
+}
+
+static inline long sys_call(long number, long a, long b, long c, long d, long e, long f)
+{
+	if (number == SYS_mmap && sys_key.mmap)
+		e = (long)((uint32_t)e | sys_key.mmap);
+	else if (number != SYS_mmap && !f)
+		f = (long)sys_key.last;
+	return sys_call_as_is(number, a, b, c, d, e, f);
 }
 
 #define SYS_PADDED(number, a, b, c, d, e, f, ...) \
@@ -41,6 +61,14 @@ static inline bool sys_failed(long result)
 {
 	return (unsigned long)result > -PAGE_BYTES;
 }
+
+struct rlimit;
+
+/*
+ * RLIMIT_FSIZE binds a memfd too. This raises it as far as it goes, and the caller restores @old.
+ * Return: false, with nothing changed, if that is less than @size.
+ */
+bool sys_lift_file_limit(uint64_t size, struct rlimit *old);
 
 static inline uint64_t page_down(uint64_t address)
 {

@@ -9,6 +9,7 @@ pmukit_freestanding_directory(engine
     dispatch.c emulate.c engine_lock.c guest_memory.c switch.S thread.c totals.c
     instrument/attribution.c instrument/countdowns.c instrument/counters.c instrument/references.c
     instrument/regions.c instrument/safepoints.c instrument/sets.c instrument/shadow_stack.c
+    linux/bpf.c linux/seccomp.c linux/snapshot.c
     linux/clone.c linux/exec.c linux/limits.c linux/load.c linux/memory.c linux/procfs.c
     linux/signal_action.c linux/signal_catch.c linux/signal_frame.c linux/stack.c linux/start.c
     linux/syscall.c linux/vector_state.c

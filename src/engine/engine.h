@@ -45,6 +45,13 @@ struct registers {
 	uint64_t pc;
 };
 
+/* What a process has done to itself that bears on its next exec. */
+enum confinement {
+	CONFINED = 1, /* in any way: the runtime's files may be out of its reach */
+	CONFINED_AS_OTHER_USER = 2,
+	CONFINED_BY_LANDLOCK = 4,
+};
+
 struct engine_options {
 	const char *runtime; /* this executable, which is started again at every exec */
 	enum isa isa;
@@ -116,6 +123,9 @@ struct engine_client {
 	bool (*syscall)(void *state, long number, uint64_t arguments[6], long *result);
 	void (*cpuid)(void *state, uint32_t leaf, uint32_t subleaf, struct cpuid *answer);
 	bool (*read_counter)(void *state, uint32_t index, uint64_t *value); /* false faults */
+
+	/* Return: the bits of enum confinement. It may be NULL. */
+	unsigned int (*confinement)(void *state);
 
 	/* If the process ends too, by exit or by @signal, its other threads stop where they are. */
 	void (*thread_end)(void *state, const uint64_t *work, bool process_ends, int signal);

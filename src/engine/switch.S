@@ -149,6 +149,7 @@ label engine_clone
 label engine_exit_thread
 	mov	%rdi, %rax
 	mov	%rsi, %rdi
+	mov	sys_key(%rip), %r9
 	movl	$0, (%rdx)
 	syscall
 	ud2
@@ -159,7 +160,13 @@ label engine_call_on_stack
 	call	*%rsi
 	ud2
 
+label engine_snapshot_entry
+	mov	%rsp, %rdi
+	call	snapshot_main
+	ud2
+
 label engine_sigreturn
+	mov	sys_key(%rip), %r9
 	mov	$__NR_rt_sigreturn, %eax
 	syscall
 

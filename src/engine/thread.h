@@ -9,6 +9,7 @@
 #include "engine/instrument/references.h"
 #include "engine/instrument/regions.h"
 #include "engine/instrument/shadow_stack.h"
+#include "engine/linux/seccomp.h"
 #include "engine/linux/signal.h"
 #include "engine/switch.h"
 
@@ -36,6 +37,7 @@ struct thread {
 	uint64_t clone_flags;
 	struct counter_table *forked_table;
 	struct thread_signals signals;
+	struct thread_seccomp seccomp;
 	bool is_first; /* of its program */
 	bool started;  /* as far as the client is concerned; under the lock */
 
@@ -118,6 +120,11 @@ static inline bool thread_sees_safepoint(const struct thread *thread)
 {
 	return thread_set(thread)->polls_safepoints && thread_is_counting(thread) &&
 	       *thread_safepoint_flag(thread);
+}
+
+static inline unsigned int thread_confinement(const struct thread *thread)
+{
+	return engine.client->confinement ? engine.client->confinement(thread->client_state) : 0;
 }
 
 static inline const struct thread *thread_of_client(const void *client_state)

@@ -3,11 +3,13 @@
 #include "runtime/lifecycle.h"
 
 #include "base/text.h"
+#include "runtime/confinement.h"
 #include "runtime/runtime.h"
+#include "shm/access.h"
 
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/shm.h>
+#include <time.h>
 
 /* How long a new thread waits, a millisecond at a time, for records to be collected. */
 #define PATIENCE_MS 2000
@@ -117,6 +119,8 @@ struct thread_counters *lifecycle_thread_prepare(void *opaque, void *parent_stat
 		process = new_process(table, counted);
 	if (!process)
 		return NULL;
+	if (is_process && (parent || predecessor))
+		confinement_inherit(process, shm_process_of(shm, parent ? parent->record : predecessor), !parent);
 	record = memset(shm_item(shm, POOL_THREADS, index), 0,
 			offsetof(struct thread_record, published[1]));
 	record->accesses_written = record->accesses_read = 0;
@@ -186,7 +190,7 @@ void lifecycle_thread_start(void *opaque)
 	record->tid = (int)sys(SYS_gettid);
 	sys(SYS_prctl, PR_GET_NAME, record->name);
 	if (record->tid == sys(SYS_getpid)) {
-		process->other_namespace = pid_namespace() != shm->pid_namespace;
+		shm_introduce(shm, process);
 		process->pid = record->tid;
 	}
 	modelled_cpu_start(cpu_of(state), &shm->setup,
@@ -251,15 +255,6 @@ void lifecycle_thread_end(void *opaque, const uint64_t *work, bool process_ends,
 	shm_release_counters(shm, table, counters);
 }
 
-static bool shm_survives_exec(void)
-{
-	struct shmid_ds segment = { 0 };
-	long user = sys(SYS_geteuid);
-
-	return !sys(SYS_shmctl, shm->segment, IPC_STAT, &segment) &&
-	       segment.shm_segsz == shm->size && (!user || user == segment.shm_perm.uid);
-}
-
 bool lifecycle_exec_begin(void *opaque, const uint64_t *work, const char *program,
 			  const char *obstacle, char token[ENGINE_TOKEN_SIZE])
 {
@@ -270,24 +265,29 @@ bool lifecycle_exec_begin(void *opaque, const uint64_t *work, const char *progra
 	perf_exec_begin(state);
 	finish_counting(state, work);
 	read_siblings_usage(record);
-	if (!obstacle && !shm_survives_exec())
-		obstacle = "it runs as another user, or in another IPC namespace";
+	if (!obstacle && !shm_is_reachable(shm, process->kept))
+		obstacle = "pmukit's shared memory is out of its reach";
 	process->native = obstacle || !record->counted || shm->closed;
+	/* The exec ends the other threads, whose table of descriptors may be the lock's owner. */
+	if (process->other_namespace)
+		shm_introduce(shm, process);
+	confinement_pass_on(process, !process->native);
 	text_copy(process->reason, sizeof(process->reason),
 		  obstacle && record->counted ? obstacle : "");
 	text_copy(process->next_program, sizeof(process->next_program), program);
 	process->state = PROCESS_EXECING;
-	shm_write_token(shm, shm_index(shm, POOL_THREADS, record), token);
+	shm_write_token(shm, process->kept, shm_index(shm, POOL_THREADS, record), token);
 	return !process->native;
 }
 
 void lifecycle_exec_failed(void *opaque)
 {
 	struct runtime_thread *state = opaque;
+	struct process_record *process = shm_process_of(shm, state->record);
 	uint32_t execing = PROCESS_EXECING;
 
-	atomic_compare_exchange_strong(&shm_process_of(shm, state->record)->state, &execing,
-				       PROCESS_RUNNING);
+	confinement_pass_on(process, false);
+	atomic_compare_exchange_strong(&process->state, &execing, PROCESS_RUNNING);
 }
 
 void lifecycle_failed(const char *message)

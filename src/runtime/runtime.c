@@ -5,6 +5,7 @@
  */
 #include "runtime/runtime.h"
 
+#include "runtime/confinement.h"
 #include "runtime/kills.h"
 #include "runtime/lifecycle.h"
 
@@ -75,6 +76,8 @@ static bool system_call(void *state, long number, uint64_t arguments[6], long *r
 {
 	kills_note(shm_process_of(shm, ((struct runtime_thread *)state)->record), number,
 		   arguments);
+	if (confinement_syscall(state, number, arguments, result))
+		return true;
 	if (number != SYS_prctl || (int)arguments[0] != PR_SET_NAME)
 		return perf_syscall(state, number, arguments, result);
 	*result = engine_syscall(number, arguments);
@@ -102,6 +105,7 @@ int main(int argc, char **argv)
 		.syscall = system_call,
 		.cpuid = perf_cpuid,
 		.read_counter = perf_read_counter,
+		.confinement = confinement_of,
 		.thread_end = lifecycle_thread_end,
 		.exec_begin = lifecycle_exec_begin,
 		.exec_failed = lifecycle_exec_failed,

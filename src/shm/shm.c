@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* The shared memory's pools and tokens. No lock is taken, since any user may be killed. */
+/* The shared memory's pools. No lock is taken, since any user may be killed. */
 #include "shm/shm.h"
 
 #include "base/sys.h"
 #include "base/text.h"
+#include "shm/access.h"
 
 #include <linux/futex.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
+#include <time.h>
 
 uint64_t shm_lay_out(struct shm *shm, uint32_t live_threads, bool has_rings)
 {
@@ -119,15 +120,13 @@ static void sweep_threads(struct shm *shm, const struct shm_collector *collector
 	}
 }
 
-static bool is_gone(const struct process_record *process)
+static bool is_gone(const struct shm *shm, const struct process_record *process)
 {
 	uint32_t state = process->state;
-	int pid = process->pid;
 
 	if (state == PROCESS_REPLACED)
 		return true;
-	return state != PROCESS_FREE && pid > 0 && !process->other_namespace &&
-	       sys(SYS_kill, pid, 0) == -ESRCH;
+	return state != PROCESS_FREE && !shm_pid_of(shm, process);
 }
 
 void shm_sweep(struct shm *shm, const struct shm_collector *collector)
@@ -136,7 +135,7 @@ void shm_sweep(struct shm *shm, const struct shm_collector *collector)
 	bool gone[SHM_MAX_THREADS] = { 0 };
 
 	for (uint32_t i = 0; i < count; i++)
-		gone[i] = is_gone(shm_item(shm, POOL_PROCESSES, i));
+		gone[i] = is_gone(shm, shm_item(shm, POOL_PROCESSES, i));
 	sweep_threads(shm, collector, gone);
 	for (uint32_t i = 0; i < count; i++) {
 		struct process_record *process = shm_item(shm, POOL_PROCESSES, i);
@@ -149,13 +148,18 @@ void shm_sweep(struct shm *shm, const struct shm_collector *collector)
 	}
 }
 
+uint64_t pid_namespace(void)
+{
+	struct stat link = { 0 };
+
+	return sys(SYS_stat, "/proc/self/ns/pid", &link) ? 0 : link.st_ino;
+}
+
 void shm_stand_in_for_supervisor(struct shm *shm, const struct process_record *self)
 {
-	if (self->other_namespace)
-		return;
-	if (!shm->closed && sys(SYS_kill, shm->supervisor, 0) == -ESRCH)
+	if (!shm->closed && shm_supervisor_is_gone(shm, self))
 		shm->closed = true;
-	if (shm->closed && !atomic_exchange(&shm->sweeping, true)) {
+	if (shm->closed && !self->other_namespace && !atomic_exchange(&shm->sweeping, true)) {
 		shm_sweep(shm, NULL);
 		shm->sweeping = false;
 	}
@@ -169,54 +173,4 @@ bool shm_wait_for_supervisor(struct shm *shm, const struct thread_record *self)
 	shm_wake_supervisor(shm);
 	sys(SYS_nanosleep, &(struct timespec){ .tv_nsec = 1000000 }, NULL);
 	return true;
-}
-
-uint64_t pid_namespace(void)
-{
-	struct stat link = { 0 };
-
-	return sys(SYS_stat, "/proc/self/ns/pid", &link) ? 0 : link.st_ino;
-}
-
-void shm_write_token(const struct shm *shm, uint32_t thread, char token[ENGINE_TOKEN_SIZE])
-{
-	const uint64_t numbers[] = { (uint64_t)shm->segment, shm->cookie, thread };
-
-	token[0] = '\0';
-	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
-		text_append_number(token, ENGINE_TOKEN_SIZE, numbers[i], 10);
-		text_append(token, ENGINE_TOKEN_SIZE, ",");
-	}
-}
-
-struct shm *shm_attach(const char *token, uint32_t *thread)
-{
-	enum {
-		SEGMENT,
-		COOKIE,
-		THREAD,
-		NUMBERS
-	};
-	uint64_t numbers[NUMBERS];
-	struct shm *shm;
-	long address;
-
-	for (int i = 0; i < NUMBERS; i++) {
-		numbers[i] = text_read_number(&token);
-		if (*token++ != ',')
-			return NULL;
-	}
-	address = sys(SYS_shmat, numbers[SEGMENT], ENGINE_CLIENT_ADDRESS, 0);
-	if (sys_failed(address))
-		address = sys(SYS_shmat, numbers[SEGMENT], 0, 0);
-	if (sys_failed(address))
-		return NULL;
-	shm = (struct shm *)address;
-	if (shm->cookie != numbers[COOKIE]) {
-		sys(SYS_shmdt, address);
-		return NULL;
-	}
-	sys(SYS_madvise, shm, shm->size, MADV_DONTDUMP);
-	*thread = (uint32_t)numbers[THREAD];
-	return shm;
 }

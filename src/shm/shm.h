@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The memory that the supervisor shares with every measured process. It is one System V
- * segment, marked for removal at once: it needs no descriptor, path or environment variable,
- * keeps what a killed process had counted, and goes away with its last user.
+ * The memory that the supervisor shares with every measured process. It keeps what a killed process
+ * had counted. access.h has the ways to it.
  */
 #ifndef SHM_SHM_H
 #define SHM_SHM_H
@@ -48,6 +47,10 @@ struct process_record {
 	int signal;		   /* that ended it, if it knew */
 	_Atomic uint64_t
 		signals_from_run; /* the SIGNAL_BIT()s that other measured processes sent it */
+	_Atomic int kept; /* its descriptor of this memory, if any */
+	_Atomic uint32_t locked_byte; /* see shm_introduce() */
+	_Atomic uint32_t confinement; /* enum confinement */
+	bool seems_dumpable; /* to its program, though not to the kernel */
 	bool counted;		  /* false for a child under --no-inherit */
 	bool other_namespace;	  /* so its pid means nothing to the supervisor */
 	bool native;		  /* the next program runs untranslated, */
@@ -89,8 +92,10 @@ struct thread_record {
 };
 
 struct shm {
-	uint64_t cookie; /* tells this segment from a later one with the same id */
+	uint64_t cookie; /* tells this memory from a later one that is reached the same way */
 	uint64_t size;
+	uint64_t inode;
+	int descriptor; /* the supervisor's, of the memfd; without one it is the System V segment */
 	int segment;
 	int supervisor; /* its pid */
 	uint64_t pid_namespace;
@@ -199,11 +204,5 @@ void shm_sweep(struct shm *shm, const struct shm_collector *collector);
 
 /* Return: what identifies the caller's PID namespace, or 0. */
 uint64_t pid_namespace(void);
-
-/* A token names the segment, and the thread record that an exec continues. */
-void shm_write_token(const struct shm *shm, uint32_t thread, char token[ENGINE_TOKEN_SIZE]);
-
-/* Return: the shared memory that @token names, with its @thread or SHM_NONE; or NULL. */
-struct shm *shm_attach(const char *token, uint32_t *thread);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "base/sys.h"
 #include "base/text.h"
+#include "shm/access.h"
 #include "util/memory.h"
 
 #include <stdio.h>
@@ -64,15 +65,16 @@ void notes_add_ended(struct measurement *result, const struct child *command,
 			 strsignal(signal));
 }
 
-static bool is_zombie(const struct process_record *process)
+static bool is_zombie(const struct shm *shm, const struct process_record *process)
 {
+	int pid = shm_pid_of(shm, process);
 	char state;
 
-	if (process->other_namespace)
+	if (pid < 0)
 		return process->signals_from_run & SIGNAL_BIT(SIGKILL);
-	state = text_state_of((uint32_t)process->pid);
-	if (!state)
-		return kill(process->pid, 0) != 0;
+	if (!pid)
+		return true;
+	state = text_state_of((uint32_t)pid);
 	/* A first thread that has exited alone shows as a zombie too. */
 	return state == 'Z' && process->nr_threads <= 1;
 }
@@ -85,16 +87,20 @@ enum leftovers notes_leftovers(struct shm *shm)
 		const struct thread_record *thread = shm_item(shm, POOL_THREADS, i);
 		const struct process_record *process;
 		char state;
+		int tid;
 
 		if (thread->state != THREAD_LIVE || !thread->counted)
 			continue;
 		process = shm_process_of(shm, thread);
-		if (process->other_namespace ||
-		    (process->state == PROCESS_EXECING && process->native))
+		if (process->state == PROCESS_EXECING && process->native)
 			continue;
 		if (!thread->tid && process->state == PROCESS_RUNNING)
 			return LEFTOVERS_AWAKE;
-		state = text_state_of((uint32_t)thread->tid);
+		/* Of a process in another namespace, we can name only the first thread. */
+		tid = process->other_namespace ? shm_pid_of(shm, process) : thread->tid;
+		if (tid < 0)
+			continue;
+		state = text_state_of((uint32_t)tid);
 		if (state == 'R' || state == 'D')
 			return LEFTOVERS_AWAKE;
 		if (state != 'Z')
@@ -117,7 +123,7 @@ void notes_add_leftovers(struct measurement *result, const struct child *command
 		if (state == PROCESS_FREE || !process->counted)
 			continue;
 		if ((state == PROCESS_RUNNING || (state == PROCESS_EXECING && !process->native)) &&
-		    process->pid > 0 && !is_zombie(process))
+		    process->pid > 0 && !is_zombie(shm, process))
 			measurement_add_note(result, NOTE_STILL_RUNNING, process->pid,
 					     process->program);
 		else

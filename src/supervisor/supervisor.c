@@ -3,15 +3,14 @@
 #include "supervisor/supervisor.h"
 
 #include "base/sys.h"
+#include "shm/access.h"
 #include "supervisor/collector.h"
 #include "supervisor/command.h"
 #include "util/clock.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/personality.h>
-#include <sys/shm.h>
 #include <unistd.h>
 
 #define POLL_NS	      (20 * NS_PER_MS)
@@ -29,31 +28,19 @@ static struct shm *create_shm(bool has_rings, struct error *error)
 {
 	static struct shm plan;
 	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+	int cause = 0;
 
 	getrlimit(RLIMIT_AS, &limit);
 	for (uint32_t threads = SHM_MAX_THREADS; threads >= MIN_THREADS; threads /= 2) {
-		uint64_t size = shm_lay_out(&plan, threads, has_rings);
 		struct shm *shm;
-		int segment;
 
-		if (size > limit.rlim_cur / 4 && threads > MIN_THREADS)
+		if (shm_lay_out(&plan, threads, has_rings) > limit.rlim_cur / 4 && threads > MIN_THREADS)
 			continue;
-		segment = shmget(IPC_PRIVATE, size, SHM_NORESERVE | 0600);
-		if (segment < 0)
-			continue;
-		shm = shmat(segment, NULL, 0);
-		shmctl(segment, IPC_RMID, NULL);
-		if ((intptr_t)shm == -1)
-			continue;
-		madvise(shm, size, MADV_DONTDUMP);
-		shm_lay_out(shm, threads, has_rings);
-		shm->segment = segment;
-		shm->supervisor = getpid();
-		shm->cookie = clock_now_ns() << 20 ^ (uint64_t)shm->supervisor;
-		shm->pid_namespace = pid_namespace();
-		return shm;
+		shm = shm_create(threads, has_rings, &cause);
+		if (shm)
+			return shm;
 	}
-	error_set(error, "cannot make a System V shared memory segment: %s", strerror(errno));
+	error_set(error, "cannot make shared memory: %s", strerror(cause));
 	return NULL;
 }
 
@@ -149,14 +136,14 @@ enum run_status supervisor_run(const struct supervisor_options *options, struct 
 	if (!exec.shm)
 		return RUN_FAILED;
 	configure(exec.shm, options);
-	shm_write_token(exec.shm, SHM_NONE, token);
+	shm_write_token(exec.shm, SHM_NO_DESCRIPTOR, SHM_NONE, token);
 	if (runtime_find(exec.shm->runtime, &result->error))
 		status = command_open(&exec.command, options->argv, token, &result->error);
 	if (status == RUN_OK) {
 		status = supervise(&exec, options, result) ? RUN_OK : RUN_FAILED;
 		command_close(&exec.command);
 	}
-	shmdt(exec.shm);
+	shm_destroy(exec.shm);
 	return status;
 }
 

@@ -31,13 +31,15 @@ add_library(case-support OBJECT cases/case.c)
 guest_code(case-support)
 
 foreach(group address_space awkward_moments cpu_state generated_code huge_bss own_view processes
-    signal_rules signal_state threads)
+    sandboxes signal_rules signal_state threads)
   case_program(${group} ${group})
 endforeach()
 case_program(huge_bss-fixed huge_bss -no-pie)
+case_program(sandboxes-static sandboxes -static)
 case_program(own_view-static own_view -static)
 case_program(own_view-static-pie own_view -static-pie)
-set_tests_properties(programs-own_view-static programs-own_view-static-pie
+set_tests_properties(programs-sandboxes PROPERTIES ENVIRONMENT "WAYS=plain sampling profiling posing")
+set_tests_properties(programs-sandboxes-static programs-own_view-static programs-own_view-static-pie
   PROPERTIES ENVIRONMENT WAYS=plain)
 set_tests_properties(programs-threads
   PROPERTIES ENVIRONMENT "WAYS=plain stressed simulating sampling profiling")

@@ -3,10 +3,9 @@
 #ifndef TESTS_SHM_SEGMENT_H
 #define TESTS_SHM_SEGMENT_H
 
-#include "shm/shm.h"
+#include "shm/access.h"
 #include "support/testing.h"
 
-#include <sys/shm.h>
 #include <unistd.h>
 
 /* Not a multiple of 64, so a pool ends within a word of its bitmap. */
@@ -14,16 +13,10 @@
 
 static inline struct shm *segment_new(void)
 {
-	static struct shm plan;
-	int id = shmget(IPC_PRIVATE, shm_lay_out(&plan, LIVE_THREADS, true), SHM_NORESERVE | 0600);
-	struct shm *shm = shmat(id, NULL, 0);
+	int error;
+	struct shm *shm = shm_create(LIVE_THREADS, true, &error);
 
-	shmctl(id, IPC_RMID, NULL);
-	assert_int_not_equal((intptr_t)shm, -1);
-	shm_lay_out(shm, LIVE_THREADS, true);
-	shm->segment = id;
-	shm->supervisor = getpid();
-	shm->cookie = UINT64_MAX - 1;
+	assert_non_null(shm);
 	return shm;
 }
 

@@ -2,9 +2,9 @@
 /* The shared memory: its pools against a plain set, the sweep of ended records, and tokens. */
 #include "shm/segment.h"
 
-#include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #define TAKERS 4
@@ -22,7 +22,8 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
 	(void)state;
-	return shmdt(shm);
+	shm_destroy(shm);
+	return 0;
 }
 
 TEST(pools_lie_apart_within_the_segment)
@@ -217,13 +218,13 @@ TEST(a_token_leads_to_the_segment_and_its_thread)
 		struct shm *view;
 		uint32_t thread;
 
-		shm_write_token(shm, threads[i], token);
+		shm_write_token(shm, i ? SHM_NO_DESCRIPTOR : shm_keep(shm), threads[i], token);
 		view = shm_attach(token, &thread);
 		assert_non_null(view);
 		assert_int_equal(thread, threads[i]);
 		view->nr_cpus++;
 		assert_int_equal(shm->nr_cpus, i + 1);
-		shmdt(view);
+		munmap(view, view->size);
 	}
 }
 
@@ -231,21 +232,19 @@ TEST(a_bad_token_attaches_nothing)
 {
 	char token[ENGINE_TOKEN_SIZE];
 	struct shm *gone = segment_new();
-	struct shmid_ds status;
 	uint32_t thread;
 
-	shm_write_token(shm, 7, token);
+	shm_write_token(shm, SHM_NO_DESCRIPTOR, 7, token);
 	for (size_t length = strlen(token); length--;) {
 		token[length] = '\0';
 		assert_null(shm_attach(token, &thread));
 	}
-	snprintf(token, sizeof(token), "%d,%" PRIu64 ",7,", shm->segment, shm->cookie - 1);
+	shm_write_token(shm, SHM_NO_DESCRIPTOR, 7, token);
+	shm->cookie++;
 	assert_null(shm_attach(token, &thread));
-	shm_write_token(gone, 7, token);
-	shmdt(gone);
+	shm_write_token(gone, SHM_NO_DESCRIPTOR, 7, token);
+	shm_destroy(gone);
 	assert_null(shm_attach(token, &thread));
-	assert_int_equal(shmctl(shm->segment, IPC_STAT, &status), 0);
-	assert_int_equal(status.shm_nattch, 1);
 }
 
 TEST(the_first_failure_stands)

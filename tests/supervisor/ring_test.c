@@ -99,7 +99,8 @@ static int tear_down(void **state)
 {
 	(void)state;
 	ring_reader_free(reader);
-	return shmdt(shm);
+	shm_destroy(shm);
+	return 0;
 }
 
 /* Most bodies are small, some are as large as can be, and some are empty. */

@@ -112,6 +112,7 @@ static long start_child(struct clone_request *request, struct thread *child)
 	} else {
 		request->arguments[1] = (uint64_t)child;
 	}
+	request->arguments[5] = seccomp_pass(thread_current());
 	return engine_clone(request->number, request->arguments, child);
 }
 
@@ -123,6 +124,8 @@ static void inherit(struct thread *child, struct thread *parent,
 	if (request->stack)
 		child->registers.gpr[RSP] = request->stack;
 	child->clone_flags = request->flags;
+	child->seccomp.filter = parent->seccomp.filter;
+	child->seccomp.refers = false;
 	child->signals.mask = parent->signals.mask;
 	if ((request->flags & (CLONE_VM | CLONE_VFORK)) != CLONE_VM)
 		child->signals.alternate = parent->signals.alternate;
@@ -243,6 +246,8 @@ void process_die(struct thread *thread, int signal)
 	leave(thread, work, true);
 	engine.client->thread_end(thread->client_state, work, true, signal);
 	sys(SYS_rt_sigaction, signal, &(struct signal_action){ 0 }, NULL, sizeof(uint64_t));
+	if (signal == SIGSYS && sys(SYS_getpid) == 1)
+		seccomp_kill_process();
 	sys(SYS_tkill, thread->tid, signal);
 	signal_set_mask(~SIGNAL_BIT(signal));
 	/* The first process of a namespace is deaf to its own signals, though not to a fault. */

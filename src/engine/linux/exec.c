@@ -5,23 +5,30 @@
  */
 #include "base/text.h"
 #include "engine/linux/process.h"
+#include "engine/linux/snapshot.h"
 #include "engine/linux/syscall.h"
 
 #include <fcntl.h>
 #include <linux/limits.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define EXEC_CHECK_ONLY 0x10000 /* AT_EXECVE_CHECK */
+#define GET_MDWE 66 /* PR_GET_MDWE */
+#define MDWE_INHERITED 1 /* PR_MDWE_REFUSE_EXEC_GAIN alone */
 #define NAME_BYTES	(PATH_MAX + 32)
+
+#define NO_SNAPSHOT "it is confined, and cannot start pmukit's runtime from a memfd"
 
 struct exec {
 	long number;
 	const uint64_t *arguments;
 	int directory;
 	int flags;
+	long snapshot; /* the descriptor of one to start instead of the runtime's file, if positive or 0 */
 	char path[PATH_MAX];
 	char name[NAME_BYTES]; /* as the kernel would show it */
 	char path_of_file[PATH_MAX];
@@ -103,12 +110,55 @@ static bool request_is_refused(const struct exec *exec)
 	       (sys(SYS_fcntl, exec->directory, F_GETFD) & FD_CLOEXEC);
 }
 
+/* Landlock may let a file be read, which is all that we do, and yet not be executed. */
+static bool kernel_would_execute(const struct exec *exec)
+{
+	static const char *const arguments[] = { "", NULL };
+	const struct program *program = &exec->program;
+
+	return !sys(SYS_execveat, exec->directory, exec->path, arguments, NULL,
+		    exec->flags | EXEC_CHECK_ONLY) &&
+	       !sys(SYS_execveat, program->fd, "", arguments, NULL, AT_EMPTY_PATH | EXEC_CHECK_ONLY) &&
+	       (!program->loader[0] ||
+		!sys(SYS_execveat, AT_FDCWD, program->loader, arguments, NULL, EXEC_CHECK_ONLY));
+}
+
+/* Return: why the next runtime cannot be started, or NULL. */
+static const char *prepare_runtime(const struct thread *thread, struct exec *exec)
+{
+	const struct snapshot_handoff handoff = {
+		.filter = thread->seccomp.filter,
+		.has_cache = sys(SYS_prctl, GET_MDWE) == MDWE_INHERITED,
+	};
+	unsigned int confinement = thread_confinement(thread);
+	bool other_user = confinement & CONFINED_AS_OTHER_USER;
+	bool needs_snapshot = handoff.filter || handoff.has_cache || other_user;
+	long spare;
+
+	if (thread->seccomp.refers)
+		return "its seccomp filter shows the exec to another process";
+	if ((confinement & CONFINED_BY_LANDLOCK) && !kernel_would_execute(exec))
+		return "this kernel does not tell whether Landlock lets it run";
+	if (needs_snapshot || confinement)
+		exec->snapshot = snapshot_make(&handoff, other_user);
+	if (exec->snapshot >= 0)
+		return NULL;
+	if (needs_snapshot)
+		return exec->snapshot == -EFBIG ? "it is confined, and its ulimit -f is too low for pmukit's runtime"
+				: NO_SNAPSHOT;
+	spare = sys(SYS_open, engine.options.runtime, O_RDONLY | O_CLOEXEC);
+	if (spare < 0)
+		return "pmukit's runtime is out of its reach";
+	sys(SYS_close, spare);
+	return NULL;
+}
+
 /* Return: why the program cannot be translated, or NULL with it open. */
-static const char *open_program(struct exec *exec, const char *real_path)
+static const char *open_program(const struct thread *thread, struct exec *exec, const char *real_path)
 {
 	char path[NAME_BYTES];
 	enum obstacle obstacle;
-	long spare;
+	const char *reason;
 
 	name_through(exec, "/proc/self/fd/", path);
 	obstacle = program_open(real_path ? real_path : path, exec->name, &exec->program);
@@ -118,15 +168,10 @@ static const char *open_program(struct exec *exec, const char *real_path)
 		text_append(exec->obstacle, sizeof(exec->obstacle), obstacle_text(obstacle));
 		return exec->obstacle;
 	}
-	spare = request_is_refused(exec)
-			? -EINVAL
-			: sys(SYS_open, engine.options.runtime, O_RDONLY | O_CLOEXEC);
-	if (spare >= 0) {
-		sys(SYS_close, spare);
-		return NULL;
-	}
-	sys(SYS_close, exec->program.fd);
-	return "pmukit's runtime is out of its reach";
+	reason = request_is_refused(exec) ? "the kernel refuses the exec" : prepare_runtime(thread, exec);
+	if (reason)
+		sys(SYS_close, exec->program.fd);
+	return reason;
 }
 
 void exec_release_arguments(struct thread *thread)
@@ -151,7 +196,12 @@ static long exec_runtime(struct thread *thread, struct exec *exec)
 	memcpy(exec->launch.handoff.limits, thread->process->limits,
 	       sizeof(thread->process->limits));
 	variables = launch_arguments(&exec->launch, thread->exec_arguments);
-	result = guest_syscall(thread, SYS_execve,
+	if (exec->snapshot >= 0)
+		result = guest_syscall(thread, SYS_execveat,
+				       (uint64_t[6]){ (uint64_t)exec->snapshot, (uint64_t)"", (uint64_t)result,
+						      (uint64_t)variables, AT_EMPTY_PATH, sys_key.last });
+	else
+		result = guest_syscall(thread, SYS_execve,
 			       (uint64_t[6]){ (uint64_t)engine.options.runtime, (uint64_t)result,
 					      (uint64_t)variables });
 	exec_release_arguments(thread);
@@ -181,6 +231,25 @@ static void park(struct thread *thread, bool parked)
 	engine_unlock();
 }
 
+/* The program is open unless there is an @obstacle. Return: the error, with it closed. */
+static long attempt(struct thread *thread, struct exec *exec, const uint64_t *work,
+		    const char *obstacle, const char *real_path)
+{
+	long result;
+
+	if (engine.client->exec_begin(thread->client_state, work, exec->path_of_file, obstacle,
+				      exec->token)) {
+		result = exec_runtime(thread, exec);
+		sys(SYS_close, exec->program.fd);
+	} else {
+		if (!obstacle)
+			sys(SYS_close, exec->program.fd);
+		result = exec_natively(thread, exec, real_path);
+	}
+	engine.client->exec_failed(thread->client_state);
+	return result;
+}
+
 long exec_syscall(struct thread *thread, long number, const uint64_t *arguments)
 {
 	uint64_t work[PMUKIT_WORK_KINDS];
@@ -190,6 +259,7 @@ long exec_syscall(struct thread *thread, long number, const uint64_t *arguments)
 	long result;
 
 	exec.number = number;
+	exec.snapshot = -1;
 	exec.arguments = arguments;
 	result = read_request(&exec);
 	if (result)
@@ -204,22 +274,18 @@ long exec_syscall(struct thread *thread, long number, const uint64_t *arguments)
 	real_path = procfs_executable(exec.directory, exec.path);
 	limits_lend_descriptors(thread->process->limits);
 	obstacle = thread->process->traced ? "it runs under a debugger"
-					   : open_program(&exec, real_path);
+					   : open_program(thread, &exec, real_path);
 	if (obstacle || !procfs_path_of(exec.program.fd, exec.path_of_file))
 		text_copy(exec.path_of_file, sizeof(exec.path_of_file), exec.name);
 	totals_finish(thread, work);
 	park(thread, true);
 	signal_reveal_ignored(thread->process, true);
-	if (engine.client->exec_begin(thread->client_state, work, exec.path_of_file, obstacle,
-				      exec.token)) {
-		result = exec_runtime(thread, &exec);
-		sys(SYS_close, exec.program.fd);
-	} else {
-		if (!obstacle)
-			sys(SYS_close, exec.program.fd);
-		result = exec_natively(thread, &exec, real_path);
-	}
-	engine.client->exec_failed(thread->client_state);
+	result = attempt(thread, &exec, work, obstacle, real_path);
+	/* A security module may forbid the exec of a memfd. */
+	if (exec.snapshot >= 0 && (result == -EACCES || result == -EPERM))
+		result = attempt(thread, &exec, work, NO_SNAPSHOT, real_path);
+	if (exec.snapshot >= 0)
+		sys(SYS_close, exec.snapshot);
 	signal_reveal_ignored(thread->process, false);
 	park(thread, false);
 	limits_apply(thread->process->limits, true);

@@ -12,14 +12,18 @@
 
 #define LARGEST_STACK (4UL << 30)
 
-struct program_layout layout = { .libraries = LAYOUT_CACHE };
+struct program_layout layout;
 
 static bool reading_implies_executing;
 
 static long make_call(long number, const uint64_t *arguments)
 {
-	return sys(number, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],
-		   arguments[5]);
+	long a = (long)arguments[0], b = (long)arguments[1], c = (long)arguments[2];
+	long d = (long)arguments[3], e = (long)arguments[4], f = (long)arguments[5];
+
+	if (thread_current()->seccomp.refers)
+		return sys_call_as_is(number, a, b, c, d, e, f);
+	return sys(number, a, b, c, d, e, number == SYS_mmap ? f : 0);
 }
 
 static uint64_t end_of(uint64_t start, uint64_t size)
@@ -139,7 +143,7 @@ static long unmap(uint64_t start, uint64_t size)
 	/* To the program our memory is a hole, and unmapping a hole is no error. */
 	for (uint64_t at = start; at < end;) {
 		struct range ours = ours_within(at, end);
-		long error = ours.start > at ? sys(SYS_munmap, at, ours.start - at) : 0;
+		long error = ours.start > at ? make_call(SYS_munmap, (uint64_t[6]){ at, ours.start - at }) : 0;
 
 		if (error)
 			return error;

@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -33,8 +34,11 @@ const char *obstacle_text(enum obstacle obstacle)
 
 static bool is_privileged(const char *path, const struct stat *file)
 {
-	if ((file->st_mode & S_ISUID) ||
-	    (file->st_mode & (S_ISGID | S_IXGRP)) == (S_ISGID | S_IXGRP))
+	bool sets_user = (file->st_mode & S_ISUID) && file->st_uid != sys(SYS_geteuid);
+	bool sets_group = (file->st_mode & (S_ISGID | S_IXGRP)) == (S_ISGID | S_IXGRP) &&
+			  file->st_gid != sys(SYS_getegid);
+
+	if ((sets_user || sets_group) && sys(SYS_prctl, PR_GET_NO_NEW_PRIVS) != 1)
 		return true;
 	return sys(SYS_getxattr, path, "security.capability", NULL, 0) > 0 && sys(SYS_geteuid);
 }

@@ -63,6 +63,9 @@ bool signal_hold(struct thread *thread);
 void signal_set_mask(uint64_t mask);
 long signal_sys_mask(struct thread *thread, const uint64_t *arguments);
 
+/* Return: false, with nothing done, if another signal is first. */
+bool signal_raise(struct thread *thread, const struct pending_signal *signal);
+
 /* Faults that the runtime finds on the program's behalf, at the thread's pc. */
 void signal_raise_fetch_fault(struct thread *thread, uint64_t address, bool mapped_executable);
 void signal_raise_data_fault(struct thread *thread, uint64_t address);

@@ -210,6 +210,15 @@ void signal_catch(int number, siginfo_t *info, void *opaque)
 	head_for_boundary(thread, registers);
 }
 
+bool signal_raise(struct thread *thread, const struct pending_signal *signal)
+{
+	if (!signal_hold(thread) && signal->trap_number != TRAP_DEBUG)
+		return false;
+	add_pending(thread, signal);
+	signal_set_mask(~FAULT_SIGNALS);
+	return true;
+}
+
 static void raise_fault(struct thread *thread, int number, int code, enum trap trap,
 			uint64_t address, uint64_t error_code)
 {
@@ -223,10 +232,7 @@ static void raise_fault(struct thread *thread, int number, int code, enum trap t
 	signal.info.si_signo = number;
 	signal.info.si_code = code;
 	signal.info.si_addr = (void *)address;
-	if (!signal_hold(thread) && trap != TRAP_DEBUG)
-		return;
-	add_pending(thread, &signal);
-	signal_set_mask(~FAULT_SIGNALS);
+	signal_raise(thread, &signal);
 }
 
 static void raise_page_fault(struct thread *thread, uint64_t address, uint64_t error_code)

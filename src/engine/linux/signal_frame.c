@@ -103,7 +103,7 @@ static void describe(const struct thread *thread, const struct pending_signal *s
 		saved[i] = (greg_t)registers->gpr[context_order[i]];
 	saved[REG_RIP] = (greg_t)registers->pc;
 	saved[REG_EFL] = (greg_t)registers->flags;
-	if (signal->forced && number != SIGTRAP)
+	if (signal->forced && number != SIGTRAP && number != SIGSYS)
 		saved[REG_EFL] |= FLAG_RESUME;
 	saved[REG_CSGSFS] = USER_SEGMENTS;
 	saved[REG_ERR] = (greg_t)signal->error_code;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "engine/linux/layout.h"
 #include "engine/linux/process.h"
+#include "engine/linux/snapshot.h"
 #include "engine/linux/syscall.h"
 #include "engine/linux/vector_state.h"
 #include "engine/translate/code_map.h"
@@ -95,7 +96,7 @@ static void start_program(void *argument)
 	thread_main(start->thread);
 }
 
-static struct thread *make_first_thread(const struct handoff *handoff)
+static struct thread *make_first_thread(const struct handoff *handoff, const struct snapshot_handoff *sandbox)
 {
 	struct thread *thread = thread_allocate();
 	struct thread_counters *counters;
@@ -109,9 +110,10 @@ static struct thread *make_first_thread(const struct handoff *handoff)
 		engine_fail("too many threads and processes at once");
 	shapes_init(engine.options.regions);
 	code_map_init(engine.options.mappings ? VMA_ALL : VMA_ALL & ~VMA_OF_FILE);
-	cache_init(LAYOUT_CACHE);
+	cache_init(LAYOUT_CACHE, sandbox->has_cache);
 	thread_equip(thread, counters, NULL);
 	thread->is_first = true;
+	thread->seccomp.filter = sandbox->filter;
 	thread->process->region.stopped = engine.options.starts_stopped;
 	memcpy(thread->process->limits, handoff->limits, sizeof(handoff->limits));
 	thread->process->nr_threads = 1;
@@ -124,6 +126,7 @@ static struct thread *make_first_thread(const struct handoff *handoff)
 void engine_main(int argc, char **argv, const struct engine_client *client)
 {
 	static struct start start;
+	const struct snapshot_handoff sandbox = snapshot_start();
 	struct engine_options *options = &engine.options;
 	char **variables = argv + argc + 1, **end = variables;
 
@@ -141,6 +144,7 @@ void engine_main(int argc, char **argv, const struct engine_client *client)
 		.auxiliary = (const Elf64_auxv_t *)end,
 	};
 	engine.client = client;
+	layout.libraries = LAYOUT_CACHE;
 	if (!procfs_path_of((int)start.handoff.fd, layout.executable))
 		text_copy(layout.executable, sizeof(layout.executable), start.stack.name);
 	sys(SYS_fstat, start.handoff.fd, &layout.file);
@@ -154,6 +158,6 @@ void engine_main(int argc, char **argv, const struct engine_client *client)
 	engine.has_fsgsbase = auxiliary_value(start.stack.auxiliary, AT_HWCAP2) & HWCAP2_FSGSBASE;
 	sys(SYS_arch_prctl, ARCH_GET_FS, &engine.runtime_fs);
 	vector_state_init();
-	start.thread = make_first_thread(&start.handoff);
+	start.thread = make_first_thread(&start.handoff, &sandbox);
 	engine_call_on_stack(start.thread, start_program, &start);
 }

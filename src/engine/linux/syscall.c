@@ -6,6 +6,7 @@
 
 #include <asm/prctl.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 
 #define VSYSCALL_PAGE	    0xffffffffff600000UL
@@ -134,7 +135,11 @@ static long route(struct thread *thread, long number, uint64_t *arguments)
 	case SYS_rseq: /* the kernel would look for the program's critical sections, and find ours
 			*/
 		return -ENOSYS;
+	case SYS_seccomp:
+		return seccomp_syscall(thread, SYS_seccomp, arguments);
 	case SYS_prctl: /* likewise for the address of a system call */
+		if ((int)arguments[0] == PR_SET_SECCOMP)
+			return seccomp_syscall(thread, SYS_prctl, arguments);
 		return (int)arguments[0] == SYSCALL_DISPATCH
 			       ? -EINVAL
 			       : guest_syscall(thread, number, arguments);
@@ -165,6 +170,17 @@ enum syscall_outcome syscall_handle(struct thread *thread)
 
 	if (thread->nr_pending)
 		return SYSCALL_POSTPONED;
+	if (thread->seccomp.filter) {
+		enum seccomp_verdict verdict = seccomp_judge(thread, (int)gpr[RAX], arguments);
+
+		if (verdict == SECCOMP_POSTPONED)
+			return SYSCALL_POSTPONED;
+		if (verdict == SECCOMP_ANSWERED) {
+			gpr[RCX] = thread->registers.pc;
+			gpr[R11] = thread->registers.flags;
+			return SYSCALL_DONE;
+		}
+	}
 	if ((uint32_t)gpr[RAX] == SYS_rt_sigreturn)
 		return signal_sys_return(thread) ? SYSCALL_DONE : SYSCALL_POSTPONED;
 	gpr[RCX] = thread->registers.pc;
@@ -188,12 +204,20 @@ bool syscall_emulate_vsyscall(struct thread *thread)
 	static const long numbers[] = { SYS_gettimeofday, SYS_time, SYS_getcpu };
 	struct registers *registers = &thread->registers;
 	uint64_t offset = registers->pc - VSYSCALL_PAGE, caller;
+	uint64_t arguments[6] = { registers->gpr[RDI], registers->gpr[RSI] };
+	enum seccomp_verdict verdict = SECCOMP_ALLOWED;
 	long result;
 
 	if (offset % VSYSCALL_SPACING || offset / VSYSCALL_SPACING >= ARRAY_SIZE(numbers) ||
 	    guest_read(&caller, registers->gpr[RSP], sizeof(caller)))
 		return false;
-	result = sys(numbers[offset / VSYSCALL_SPACING], registers->gpr[RDI], registers->gpr[RSI]);
+	if (thread->seccomp.filter)
+		verdict = seccomp_judge(thread, (int)numbers[offset / VSYSCALL_SPACING], arguments);
+	if (verdict == SECCOMP_POSTPONED)
+		return true;
+	result = verdict == SECCOMP_ANSWERED
+			 ? (long)registers->gpr[RAX]
+			 : sys(numbers[offset / VSYSCALL_SPACING], arguments[0], arguments[1]);
 	/* The kernel answers a bad pointer here with a signal. */
 	if (result == -EFAULT)
 		return false;

@@ -92,9 +92,9 @@ void cache_add_set(void)
 	cache.nr_sets++;
 }
 
-void cache_init(uint64_t address)
+void cache_init(uint64_t address, bool is_mapped)
 {
-	long base = sys(SYS_mmap, address, CACHE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
+	long base = is_mapped ? (long)address : sys(SYS_mmap, address, CACHE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
 			MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 	if (sys_failed(base))

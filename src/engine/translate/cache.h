@@ -140,7 +140,7 @@ static inline bool cache_contains(uint64_t address)
 }
 
 /* Maps the cache at @address, or failing that anywhere. */
-void cache_init(uint64_t address);
+void cache_init(uint64_t address, bool is_mapped);
 
 /* These two need only that the caller is busy or holds the lock. */
 struct fragment *cache_find(uint64_t pc, unsigned int set, bool step);

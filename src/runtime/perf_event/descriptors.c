@@ -174,13 +174,18 @@ void descriptor_lower(struct shared_event *event, int fd)
 void descriptor_raise(struct shared_event *event)
 {
 	struct sockaddr_un address;
-	size_t size = name_of(event, &address);
+	const struct msghdr wakeup = {
+		.msg_name = &address,
+		.msg_namelen = (socklen_t)name_of(event, &address),
+		.msg_iov = &(struct iovec){ .iov_base = "", .iov_len = 1 },
+		.msg_iovlen = 1,
+	};
 	int own = descriptor_of(event);
 	long fd = own >= 0 ? own : new_socket(true);
 
 	if (own >= 0 && event->wakeup_sent)
 		descriptor_lower(event, own);
-	if (sys(SYS_sendto, fd, "", 1, MSG_DONTWAIT, &address, size) > 0)
+	if (sys(SYS_sendmsg, fd, &wakeup, MSG_DONTWAIT) > 0)
 		event->wakeup_sent = true;
 	if (own < 0 && fd >= 0)
 		sys(SYS_close, fd);

@@ -1,0 +1,343 @@
+/* SPDX-License-Identifier: MIT */
+/* Makes the shared memory, and finds it again after an exec. */
+#include "shm/access.h"
+
+#include "base/sys.h"
+#include "base/text.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define PROC_PATH_SIZE	 48
+#define SUPERVISORS_LOCK 0
+
+/* A higher number would make the kernel's table of descriptors, which fork copies, large. */
+#define KEPT_NUMBER 1023
+
+enum way {
+	WAY_SEGMENT,
+	WAY_PROC,
+	WAY_KEPT
+};
+
+enum token_number {
+	TOKEN_WAY,
+	TOKEN_ID, /* of the segment or the descriptor */
+	TOKEN_SUPERVISOR,
+	TOKEN_COOKIE,
+	TOKEN_THREAD,
+	TOKEN_NUMBERS
+};
+
+static const char *proc_path(uint64_t pid, uint64_t descriptor, char path[PROC_PATH_SIZE])
+{
+	text_copy(path, PROC_PATH_SIZE, "/proc/");
+	text_append_number(path, PROC_PATH_SIZE, pid, 10);
+	text_append(path, PROC_PATH_SIZE, "/fd/");
+	text_append_number(path, PROC_PATH_SIZE, descriptor, 10);
+	return path;
+}
+
+/* The pid may be another process's by now, and the descriptor anything. */
+static long open_through_proc(uint64_t pid, uint64_t descriptor)
+{
+	char path[PROC_PATH_SIZE];
+
+	return sys(SYS_open, proc_path(pid, descriptor, path),
+		   O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+}
+
+static long lock_byte(int fd, int command, uint32_t byte, struct flock *lock)
+{
+	*lock = (struct flock){ .l_type = F_WRLCK, .l_start = byte, .l_len = 1 };
+	return sys(SYS_fcntl, fd, command, lock);
+}
+
+bool shm_is_at(const struct shm *shm, int directory, const char *path)
+{
+	struct stat file = { 0 };
+
+	return !sys(SYS_newfstatat, directory, path, &file, AT_EMPTY_PATH) &&
+	       file.st_ino == shm->inode && (uint64_t)file.st_size == shm->size;
+}
+
+bool shm_is_reachable(const struct shm *shm, int kept)
+{
+	struct shmid_ds segment = { 0 };
+	char path[PROC_PATH_SIZE];
+	long user;
+
+	if (kept)
+		return shm_is_at(shm, kept, "");
+	if (shm->descriptor)
+		return shm_is_at(shm, AT_FDCWD,
+				 proc_path((uint64_t)shm->supervisor, (uint64_t)shm->descriptor, path));
+	user = sys(SYS_geteuid);
+	return !sys(SYS_shmctl, shm->segment, IPC_STAT, &segment) &&
+	       segment.shm_segsz == shm->size && (!user || user == segment.shm_perm.uid);
+}
+
+/* Return: the descriptor, or a negated errno. */
+static long make_memfd(uint64_t size)
+{
+	long first = sys(SYS_memfd_create, "pmukit", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	long fd = first < 0 ? first : sys(SYS_fcntl, first, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	struct rlimit limit;
+	bool made = false;
+
+	sys(SYS_close, first);
+	if (fd >= 0 && sys_lift_file_limit(size, &limit)) {
+		made = !sys(SYS_fchmod, fd, 0600) && !sys(SYS_ftruncate, fd, size) &&
+		       !sys(SYS_fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
+		sys(SYS_setrlimit, RLIMIT_FSIZE, &limit);
+	}
+	if (!made)
+		sys(SYS_close, fd);
+	return made ? fd : -EFBIG;
+}
+
+/* Return: the address, with the way to it in @plan; or a negated errno. */
+static long create_as_memfd(struct shm *plan)
+{
+	/* Even its own children cannot open the descriptors of a process that is not dumpable. */
+	long fd = sys(SYS_prctl, PR_GET_DUMPABLE) == 1 ? make_memfd(plan->size) : -EACCES;
+	long address = -ENOENT;
+	struct stat file = { 0 };
+	struct flock lock;
+
+	if (fd < 0)
+		return fd;
+	sys(SYS_fstat, fd, &file);
+	plan->inode = file.st_ino;
+	plan->descriptor = (int)fd;
+	if (shm_is_reachable(plan, SHM_NO_DESCRIPTOR) &&
+	    !lock_byte((int)fd, F_SETLK, SUPERVISORS_LOCK, &lock))
+		address = sys(SYS_mmap, 0, plan->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (sys_failed(address)) {
+		sys(SYS_close, fd);
+		plan->descriptor = SHM_NO_DESCRIPTOR;
+	}
+	return address;
+}
+
+static long create_as_segment(struct shm *plan)
+{
+	long segment = sys(SYS_shmget, IPC_PRIVATE, plan->size, SHM_NORESERVE | 0600), address;
+
+	if (segment < 0)
+		return segment;
+	address = sys(SYS_shmat, segment, 0, 0);
+	sys(SYS_shmctl, segment, IPC_RMID, NULL);
+	plan->segment = (int)segment;
+	return address;
+}
+
+struct shm *shm_create(uint32_t live_threads, bool has_rings, int *error)
+{
+	static struct shm plan;
+	struct timespec now = { 0 };
+	struct shm *shm;
+	long address;
+
+	shm_lay_out(&plan, live_threads, has_rings);
+	plan.supervisor = (int)sys(SYS_getpid);
+	plan.descriptor = SHM_NO_DESCRIPTOR;
+	address = create_as_memfd(&plan);
+	if (sys_failed(address))
+		address = create_as_segment(&plan);
+	if (sys_failed(address)) {
+		*error = (int)-address;
+		return NULL;
+	}
+	shm = (struct shm *)address;
+	sys(SYS_madvise, shm, shm_lay_out(shm, live_threads, has_rings), MADV_DONTDUMP);
+	sys(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+	shm->cookie = (uint64_t)now.tv_sec << 50 ^ (uint64_t)now.tv_nsec << 20 ^
+		      (uint64_t)plan.supervisor;
+	shm->supervisor = plan.supervisor;
+	shm->descriptor = plan.descriptor;
+	shm->inode = plan.inode;
+	shm->segment = plan.segment;
+	shm->pid_namespace = pid_namespace();
+	return shm;
+}
+
+void shm_destroy(struct shm *shm)
+{
+	if (shm->descriptor)
+		sys(SYS_close, shm->descriptor);
+	sys(SYS_munmap, shm, shm->size);
+}
+
+void shm_write_token(const struct shm *shm, int kept, uint32_t thread,
+		     char token[ENGINE_TOKEN_SIZE])
+{
+	enum way way = kept ? WAY_KEPT : shm->descriptor ? WAY_PROC : WAY_SEGMENT;
+	const int ids[] = {
+		[WAY_SEGMENT] = shm->segment, [WAY_PROC] = shm->descriptor, [WAY_KEPT] = kept
+	};
+	const uint64_t numbers[TOKEN_NUMBERS] = { way, (uint64_t)ids[way], (uint64_t)shm->supervisor,
+						  shm->cookie, thread };
+
+	token[0] = '\0';
+	for (size_t i = 0; i < TOKEN_NUMBERS; i++) {
+		text_append_number(token, ENGINE_TOKEN_SIZE, numbers[i], 10);
+		text_append(token, ENGINE_TOKEN_SIZE, ",");
+	}
+}
+
+static long attach_segment(uint64_t segment, uint64_t cookie)
+{
+	long address = sys(SYS_shmat, segment, ENGINE_CLIENT_ADDRESS, 0);
+
+	if (sys_failed(address))
+		address = sys(SYS_shmat, segment, 0, 0);
+	if (sys_failed(address) || ((const struct shm *)address)->cookie == cookie)
+		return address;
+	sys(SYS_shmdt, address);
+	return -ESTALE;
+}
+
+static long attach_memfd(long fd, uint64_t cookie)
+{
+	uint64_t found[2] = { 0 };
+
+	_Static_assert(!offsetof(struct shm, cookie) && offsetof(struct shm, size) == 8, "as read");
+	if (sys(SYS_pread64, fd, found, sizeof(found), 0) != sizeof(found) || found[0] != cookie)
+		return -ESTALE;
+	return sys(SYS_mmap, ENGINE_CLIENT_ADDRESS, found[1], PROT_READ | PROT_WRITE, MAP_SHARED,
+		   fd, 0);
+}
+
+struct shm *shm_attach(const char *token, uint32_t *thread)
+{
+	uint64_t numbers[TOKEN_NUMBERS];
+	long address, fd;
+
+	for (int i = 0; i < TOKEN_NUMBERS; i++) {
+		numbers[i] = text_read_number(&token);
+		if (*token++ != ',')
+			return NULL;
+	}
+	switch (numbers[TOKEN_WAY]) {
+	case WAY_KEPT:
+		sys(SYS_fcntl, numbers[TOKEN_ID], F_SETFD, FD_CLOEXEC);
+		address = attach_memfd((long)numbers[TOKEN_ID], numbers[TOKEN_COOKIE]);
+		break;
+	case WAY_PROC:
+		fd = open_through_proc(numbers[TOKEN_SUPERVISOR], numbers[TOKEN_ID]);
+		address = attach_memfd(fd, numbers[TOKEN_COOKIE]);
+		sys(SYS_close, fd);
+		break;
+	default:
+		address = attach_segment(numbers[TOKEN_ID], numbers[TOKEN_COOKIE]);
+	}
+	if (sys_failed(address))
+		return NULL;
+	sys(SYS_madvise, address, ((struct shm *)address)->size, MADV_DONTDUMP);
+	*thread = (uint32_t)numbers[TOKEN_THREAD];
+	return (struct shm *)address;
+}
+
+/* Closes @fd. Return: a copy with a number that the program is unlikely to reach. */
+static int put_aside(long fd)
+{
+	struct rlimit limit = { 0 };
+	long copy = -EMFILE;
+
+	sys(SYS_getrlimit, RLIMIT_NOFILE, &limit);
+	for (long lowest = (long)MIN(limit.rlim_cur, KEPT_NUMBER + 1) - 1;
+	     copy == -EMFILE && lowest > STDERR_FILENO; lowest--)
+		copy = sys(SYS_fcntl, fd, F_DUPFD_CLOEXEC, lowest);
+	sys(SYS_close, fd);
+	return copy < 0 ? SHM_NO_DESCRIPTOR : (int)copy;
+}
+
+int shm_keep(const struct shm *shm)
+{
+	if (!shm->descriptor || !shm_is_reachable(shm, SHM_NO_DESCRIPTOR))
+		return SHM_NO_DESCRIPTOR;
+	return put_aside(open_through_proc((uint64_t)shm->supervisor, (uint64_t)shm->descriptor));
+}
+
+void shm_move_kept(struct shm *shm, struct process_record *process)
+{
+	process->locked_byte = 0; /* closing any descriptor of a file drops its locks */
+	process->kept = put_aside(process->kept);
+	shm_introduce(shm, process);
+}
+
+bool shm_is_anothers(int kept)
+{
+	struct stat file = { 0 };
+
+	/* In a user namespace all unmapped users look alike, but only the owner may set the mode. */
+	return sys(SYS_fstat, kept, &file) || file.st_uid != sys(SYS_geteuid) ||
+	       sys(SYS_fchmod, kept, 0600);
+}
+
+void shm_introduce(struct shm *shm, struct process_record *process)
+{
+	struct flock lock;
+	uint32_t byte;
+
+	if (!process->kept) {
+		/* Only confinement leads to another namespace, but it hides /proc as well. */
+		process->other_namespace = process->confinement && pid_namespace() != shm->pid_namespace;
+		return;
+	}
+	lock_byte(process->kept, F_GETLK, SUPERVISORS_LOCK, &lock);
+	process->other_namespace = lock.l_pid != shm->supervisor;
+	if (!process->other_namespace)
+		return;
+	byte = shm->nr_births++ % INT32_MAX + 1;
+	if (!lock_byte(process->kept, F_SETLK, byte, &lock))
+		process->locked_byte = byte;
+}
+
+int shm_pid_of(const struct shm *shm, const struct process_record *process)
+{
+	uint32_t byte = process->locked_byte;
+	int pid = process->pid;
+	struct flock lock;
+
+	if (!process->other_namespace)
+		return pid <= 0 ? -1 : sys(SYS_kill, pid, 0) == -ESRCH ? 0 : pid;
+	if (!byte || sys(SYS_getpid) != shm->supervisor ||
+	    lock_byte(shm->descriptor, F_GETLK, byte, &lock) || byte != process->locked_byte)
+		return -1;
+	return lock.l_type == F_UNLCK ? 0 : lock.l_pid > 0 ? lock.l_pid : -1;
+}
+
+bool shm_supervisor_is_gone(const struct shm *shm, const struct process_record *self)
+{
+	struct flock lock;
+
+	if (self->kept)
+		return !lock_byte(self->kept, F_GETLK, SUPERVISORS_LOCK, &lock) &&
+		       lock.l_type == F_UNLCK;
+	return !self->other_namespace && sys(SYS_kill, shm->supervisor, 0) == -ESRCH;
+}
+
+struct shm *shm_copy(const struct shm *shm, int kept)
+{
+	long copy = sys(SYS_mmap, 0, shm->size, PROT_READ | PROT_WRITE,
+			MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	long start, end = 0;
+
+	if (sys_failed(copy))
+		return NULL;
+	sys(SYS_madvise, copy, shm->size, MADV_NOHUGEPAGE);
+	sys(SYS_madvise, copy, shm->size, MADV_DONTDUMP);
+	while ((start = sys(SYS_lseek, kept, end, SEEK_DATA)) >= 0 &&
+	       (end = sys(SYS_lseek, kept, start, SEEK_HOLE)) > start)
+		__builtin_memcpy((char *)copy + start, (const char *)shm + start, (size_t)(end - start));
+	((struct shm *)copy)->closed = true;
+	return (struct shm *)copy;
+}

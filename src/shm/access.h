@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Every way to the shared memory. It is a memfd that only its owner can open. A runtime opens the
+ * supervisor's descriptor through /proc, maps it and closes it, so the program sees none. A process
+ * that is about to lose that way, by confining itself, first takes a descriptor to keep.
+ *
+ * Without /proc, or under a limit on the size of files, it is a System V segment instead, which
+ * cannot be kept. Either goes away with its last user.
+ */
+#ifndef SHM_ACCESS_H
+#define SHM_ACCESS_H
+
+#include "shm/shm.h"
+
+#define SHM_NO_DESCRIPTOR 0 /* ours are never the standard three */
+
+/* For the supervisor. Return: the shared memory, laid out; or NULL with an errno in @error. */
+struct shm *shm_create(uint32_t live_threads, bool has_rings, int *error);
+void shm_destroy(struct shm *shm);
+
+/*
+ * A token tells the next runtime the way, which is the @kept descriptor if there is one, and which
+ * thread record its exec continues.
+ */
+void shm_write_token(const struct shm *shm, int kept, uint32_t thread,
+		     char token[ENGINE_TOKEN_SIZE]);
+
+/* Return: the shared memory that @token names, with its @thread or SHM_NONE; or NULL. */
+struct shm *shm_attach(const char *token, uint32_t *thread);
+
+/* Whether a token that the caller wrote now would lead there. */
+bool shm_is_reachable(const struct shm *shm, int kept);
+
+/* Return: a descriptor to keep, out of the program's way; or SHM_NO_DESCRIPTOR. */
+int shm_keep(const struct shm *shm);
+
+/* Gives @process's descriptor another number, or failing that gives it up. */
+void shm_move_kept(struct shm *shm, struct process_record *process);
+
+/* Whether @path, which may be "", leads from @directory to the memfd. */
+bool shm_is_at(const struct shm *shm, int directory, const char *path);
+
+/* Whether the caller is not the user who owns the shared memory. */
+bool shm_is_anothers(int kept);
+
+/*
+ * A pid from another PID namespace means nothing to the supervisor. So a process there locks a
+ * byte of the memfd, and the kernel says who holds the lock for as long as it lives.
+ * This sets @process->other_namespace, for the caller's own record, and takes the lock if so.
+ */
+void shm_introduce(struct shm *shm, struct process_record *process);
+
+/* For the supervisor. Return: its pid for @process; 0 if that is known to be gone; else -1. */
+int shm_pid_of(const struct shm *shm, const struct process_record *process);
+
+/* @self is the caller's record. */
+bool shm_supervisor_is_gone(const struct shm *shm, const struct process_record *self);
+
+/* Return: a closed copy of the shared memory, for the caller alone; or NULL. */
+struct shm *shm_copy(const struct shm *shm, int kept);
+
+#endif
