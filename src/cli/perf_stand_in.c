@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* A program named perf, for scripts that insist on that name. pmukit does its stat and record. */
-#include "base/array.h"
+#include "util/own_path.h"
 
+#include <alloca.h>
 #include <errno.h>
 #include <libgen.h>
 #include <linux/limits.h>
@@ -11,22 +12,34 @@
 #include <string.h>
 #include <unistd.h>
 
-#define SELF		 "/proc/self/exe"
+#define INSTALLED_IN	 "/libexec/pmukit/bin"
+#define BUILT_IN	 "/perf-stand-in"
 #define STATUS_NOT_FOUND 127
+
+static bool ends_with(const char *text, const char *end)
+{
+	return strlen(text) >= strlen(end) && !strcmp(text + strlen(text) - strlen(end), end);
+}
 
 static int run_pmukit(char *self, char **arguments)
 {
-	/* Where pmukit is once installed, and in the build tree. */
-	static const char *const paths[] = { "../../../bin/pmukit", "../pmukit" };
 	const char *directory = dirname(self);
+	/* Trying both would run whatever lies three levels above a build tree. */
+	bool is_installed = ends_with(directory, INSTALLED_IN);
 	char path[2 * PATH_MAX];
 
-	arguments[0] = "pmukit";
-	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
-		snprintf(path, sizeof(path), "%s/%s", directory, paths[i]);
-		execv(path, arguments);
+	if (!is_installed && !ends_with(directory, BUILT_IN)) {
+		fprintf(stderr,
+			"perf: pmukit's stand-in has been moved to %s, and cannot find pmukit; "
+			"link to it instead\n",
+			directory);
+		return STATUS_NOT_FOUND;
 	}
-	fprintf(stderr, "perf: pmukit's stand-in cannot run %s/%s\n", directory, paths[0]);
+	arguments[0] = "pmukit";
+	snprintf(path, sizeof(path), "%s/%s", directory,
+		 is_installed ? "../../../bin/pmukit" : "../pmukit");
+	execv(path, arguments);
+	fprintf(stderr, "perf: pmukit's stand-in cannot run %s: %s\n", path, strerror(errno));
 	return STATUS_NOT_FOUND;
 }
 
@@ -42,22 +55,16 @@ static bool is_our_directory(const char *directory, const char *self)
 static bool leave_path(const char *self)
 {
 	const char *old = getenv("PATH");
-	char *copy, *rest, *kept, *end;
-	bool done = false;
+	char *rest, *kept, *end;
 
 	if (!old)
 		return true;
-	rest = copy = strdup(old);
-	end = kept = calloc(strlen(old) + 2, 1);
-	if (copy && kept) {
-		for (const char *directory; (directory = strsep(&rest, ":"));)
-			if (!is_our_directory(directory, self))
-				end = stpcpy(stpcpy(end, ":"), directory);
-		done = end == kept ? !unsetenv("PATH") : !setenv("PATH", kept + 1, 1);
-	}
-	free(copy);
-	free(kept);
-	return done;
+	rest = strdupa(old);
+	end = kept = alloca(strlen(old) + 2);
+	for (const char *directory; (directory = strsep(&rest, ":"));)
+		if (!is_our_directory(directory, self))
+			end = stpcpy(stpcpy(end, ":"), directory);
+	return end == kept ? !unsetenv("PATH") : !setenv("PATH", kept + 1, 1);
 }
 
 int main(int argc, char **argv)
@@ -65,8 +72,8 @@ int main(int argc, char **argv)
 	char self[PATH_MAX];
 	int command = 1;
 
-	if (argc < 1 || !realpath(SELF, self)) {
-		perror("perf: pmukit's stand-in cannot read " SELF);
+	if (argc < 1 || !own_path(self)) {
+		perror("perf: pmukit's stand-in cannot find its own file");
 		return STATUS_NOT_FOUND;
 	}
 	while (command < argc && !strcmp(argv[command], "--no-pager"))

@@ -3,7 +3,6 @@
 #include "cli/cli.h"
 
 #include "cli/cpu_options.h"
-#include "profile/events.h"
 #include "profile/format.h"
 #include "profile/run.h"
 #include "util/escape.h"
@@ -40,15 +39,9 @@ struct profile_job {
 	uint64_t top;
 	bool quiet;
 	struct cpu_setup setup;
-	struct supervisor_options request;
+	struct supervisor_options supervisor;
 	struct profile profile;
 };
-
-static bool refuse_trace(void *context, const struct option_use *use)
-{
-	(void)context;
-	return cli_error("%s has nothing to log: a profile programs no counters", use->name);
-}
 
 static bool parse(struct profile_job *job, int argc, char **argv, int *status)
 {
@@ -59,7 +52,7 @@ static bool parse(struct profile_job *job, int argc, char **argv, int *status)
 		  "                             (default: instructions)",
 		  TO_LIST(job->lists, job->nr_lists), .values = "events" },
 		{ "-i --no-inherit", "count the first thread only",
-		  .set = &job->request.no_inherit },
+		  .set = &job->supervisor.no_inherit },
 		REGION_OPTIONS(job->regions, job->cpu),
 
 		PART_OPTIONS(job->cpu),
@@ -70,7 +63,7 @@ static bool parse(struct profile_job *job, int argc, char **argv, int *status)
 		OPTION_WATCHDOG(job->cpu, NULL),
 		OPTION_TIMING(job->cpu, NULL),
 		{ "--legacy-writes", .set = &job->cpu.legacy_writes },
-		{ "--trace FILE", .take = refuse_trace },
+		{ "--trace FILE", .refusal = "a profile programs no counters to log" },
 
 		OPTION_HEADING("Output:"),
 		{ "-o --output FILE", "the profile (default: " DEFAULT_OUTPUT ")",
@@ -92,25 +85,27 @@ static bool parse(struct profile_job *job, int argc, char **argv, int *status)
 
 	job->output_path = DEFAULT_OUTPUT;
 	job->top = DEFAULT_TOP;
-	job->request.argv = job->profile.command = options_parse(&table, argc, argv, status);
+	job->supervisor.argv = job->profile.command = options_parse(&table, argc, argv, status);
 	if (strcmp(job->output_path, "-") == 0)
 		job->output_path = NULL;
-	return job->request.argv;
+	return job->supervisor.argv;
 }
 
 static bool prepare(struct profile_job *job)
 {
+	const struct open_target target = { OPEN_TO_PROFILE, &job->setup,
+					    .cache = &job->cpu.cache };
 	struct event_error error;
 
 	if (!regions_prepare(&job->regions, &error.why))
 		return cli_error("%s", error.why.message);
-	job->request.setup = &job->setup;
-	if (!cpu_options_apply(&job->cpu, &job->setup, &job->request.isa))
+	job->supervisor.setup = &job->setup;
+	if (!cpu_options_apply(&job->cpu, &job->setup, &job->supervisor.isa))
 		return false;
 	if (!job->nr_lists)
 		*APPEND(job->lists, job->nr_lists) = "Ir";
 	for (size_t i = 0; i < job->nr_lists; i++)
-		if (!profile_events_add(&job->profile, &job->setup, job->lists[i], &error))
+		if (!profile_events_add(&job->profile, &target, job->lists[i], &error))
 			return cli_list_error("event", job->lists[i], &error);
 	return true;
 }
@@ -118,12 +113,9 @@ static bool prepare(struct profile_job *job)
 static void print_foot(FILE *file, const struct profile_job *job)
 {
 	fprintf(file, " Modelled %s, ISA %s. ", job->setup.part,
-		cpu_options_isa_name(job->request.isa));
-	if (job->output_path) {
-		fputs("All counts are in ", file);
-		print_plain(file, job->output_path);
-		fputc('.', file);
-	}
+		cpu_options_isa_name(job->supervisor.isa));
+	if (job->output_path)
+		printf_plain(file, "All counts are in %s.", job->output_path);
 	fputs("\n\n", file);
 }
 
@@ -149,10 +141,11 @@ static int run_and_write(struct profile_job *job)
 	bool measured, closed;
 	int status;
 
-	if (!cli_open_sink(&output, job->output_path, false, STDOUT_FILENO, name))
+	if (!cli_open_sink(&output, job->output_path, 0, STDOUT_FILENO, name))
 		return STATUS_OUR_FAILURE;
-	measured = profile_run(&job->profile, job->request, cpu_options_isa_name(job->request.isa),
-			       &job->regions, &status, &error);
+	measured = profile_run(&job->profile, job->supervisor,
+			       cpu_options_isa_name(job->supervisor.isa), &job->regions, &status,
+			       &error);
 	if (measured)
 		profile_write_cachegrind(sink_stream(output), &job->profile);
 	else

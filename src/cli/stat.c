@@ -5,7 +5,6 @@
 #include "cli/cli.h"
 #include "cli/perf_command.h"
 #include "events/names.h"
-#include "stat/hardware_run.h"
 #include "util/memory.h"
 
 #include <limits.h>
@@ -20,7 +19,8 @@
 	"task-clock,context-switches,cpu-migrations,page-faults," \
 	"cycles,instructions,branches,branch-misses"
 
-#define NOT_BY_CPU "pmukit counts the command that it runs, or with --hardware a sum of CPUs"
+#define HARDWARE_DEFAULT_EVENTS "cpu-clock,cycles,instructions,branches,branch-misses"
+#define NOT_BY_CPU		"pmukit counts the command that it runs, or with --hardware a sum of CPUs"
 
 static const char usage[] =
 	"usage: pmukit stat [OPTIONS] [--] COMMAND [ARGUMENTS]\n"
@@ -71,13 +71,13 @@ static bool parse(struct stat_job *job, int argc, char **argv, int *status)
 		  TO_NUMBER(settings->repeat, 0, MAX_REPEATS) },
 		{ "-I --interval-print MS", "give the counts of every MS milliseconds",
 		  TO_NUMBER(settings->interval_ms, 1, MAX_INTERVAL_MS) },
-		{ "--scale", .set = &settings->scale },
+		{ "--scale", .set = &job->run.counters.scale },
 		{ "--no-scale", "do not scale the counts of events that took turns",
-		  .clear = &settings->scale },
+		  .clear = &job->run.counters.scale },
 		{ "--no-merge", "give each box of an uncore event, not their sum",
 		  .set = &job->no_merge },
 		{ "--truth", "give the true totals of events that took turns",
-		  .set = &settings->truth, MODEL_ONLY(job->cpu) },
+		  .set = &job->run.counters.truth, MODEL_ONLY(job->cpu) },
 		REGION_OPTIONS(job->run.regions, job->cpu),
 
 		OPTION_HEADING("Real counters, as root (pmukit probe says whether this machine "
@@ -118,7 +118,7 @@ static bool parse(struct stat_job *job, int argc, char **argv, int *status)
 
 	job->packages = settings->repeat = 1;
 	job->log_fd = STDERR_FILENO;
-	settings->scale = settings->big_numbers = true;
+	job->run.counters.scale = settings->big_numbers = true;
 	settings->command = options_parse(&table, argc, argv, status);
 	if (job->output_path && strcmp(job->output_path, "-") == 0)
 		job->output_path = NULL;
@@ -210,17 +210,16 @@ static struct metric_machine describe_machine(const struct stat_job *job)
 					  .smt = counters->setup.smt,
 					  .watchdog = counters->setup.watchdog,
 					  .packages = (unsigned int)job->packages };
-	struct real_machine real = { .system_wide = !job->cpu_list };
 	const struct topology *topology;
 
 	if (!counters->hardware)
 		return machine;
 	topology = &counters->hardware->topology;
 	machine.packages = topology->nr_packages;
-	real.cores = topology->nr_packages * topology->nr_cores;
-	real.cpus = topology->online.count;
-	machine.smt = real.cpus > real.cores;
-	metric_declare_real_machine(&real);
+	machine.cores = topology->nr_packages * topology->nr_cores;
+	machine.cpus = topology->online.count;
+	machine.smt = machine.cpus > machine.cores;
+	machine.system_wide = !job->cpu_list;
 	return machine;
 }
 
@@ -267,14 +266,9 @@ static bool take_events(struct stat_job *job)
 static void complete_settings(struct stat_job *job)
 {
 	struct stat_settings *settings = &job->run.settings;
-	const struct cpu_setup *setup = &job->run.counters.setup;
 
-	if (!job->hardware)
-		cache_geometry_describe(setup->part, &setup->simulator, job->cache);
-	settings->events = &job->events;
 	settings->metrics = &job->metrics;
 	settings->isa = cpu_options_isa_name(job->run.supervisor.isa);
-	settings->cache = job->cache;
 	settings->regions = job->run.regions.text;
 	settings->all_cpus = !job->cpu_list;
 	settings->to_file = job->output_path;
@@ -293,6 +287,7 @@ bool stat_job_prepare(struct stat_job *job, int argc, char **argv, int *status)
 	if (!options_agree(job) || !choose_cpu(job, status))
 		return false;
 	counters_begin(counters, &job->events);
+	counters->target.cache = &job->cpu.cache;
 	if (!take_events(job)) {
 		if (job->hardware && error_is_set(&counters->hardware->uncore.why_missing))
 			cli_error("uncore boxes are left out: %s",
@@ -321,9 +316,12 @@ static bool open_sinks(struct stat_job *job, const char *name)
 {
 	struct stat_run *run = &job->run;
 	const char *trace = job->cpu.trace;
+	unsigned int flags = (job->append ? SINK_APPEND : 0U) |
+			     (run->settings.interval_ms || !run->settings.repeat ? SINK_LIVE : 0U);
 
-	if (!cli_open_sink(&run->output, job->output_path, job->append, (int)job->log_fd, name) ||
-	    (trace && !cli_open_sink(&run->trace, trace, job->append, -1, trace)))
+	if (!cli_open_sink(&run->output, job->output_path, flags, (int)job->log_fd, name) ||
+	    (trace &&
+	     !cli_open_sink(&run->trace, trace, (flags & SINK_APPEND) | SINK_LOG, -1, trace)))
 		return false;
 	return !trace || !sinks_share_a_file(run->output, run->trace) ||
 	       cli_error("-o and --trace name the same file");

@@ -20,14 +20,11 @@ struct modifiers {
 	unsigned int precise;
 };
 
-size_t event_list_limit(const struct event_list *list)
-{
-	return list->is_long ? LONG_EVENT_LIST_LIMIT : EVENT_LIST_LIMIT;
-}
-
 struct event *event_list_add(struct event_list *list)
 {
-	return list->count < event_list_limit(list) ? APPEND(list->events, list->count) : NULL;
+	size_t limit = list->is_long ? LONG_EVENT_LIST_LIMIT : EVENT_LIST_LIMIT;
+
+	return list->count < limit ? APPEND(list->events, list->count) : NULL;
 }
 
 size_t event_list_find(const struct event_list *list, const struct event *event)
@@ -88,7 +85,7 @@ static bool accept_umask(struct list_parser *parser, struct word *name)
 {
 	struct list_parser ahead = *parser;
 	struct word umask, joined = *name;
-	struct named_event found;
+	struct event found;
 
 	ahead.cursor++;
 	if (!parser_at_tracepoint(parser) || !parser_word(&ahead, &umask, "a unit mask") ||
@@ -117,7 +114,7 @@ static bool parse_named(struct list_parser *parser, struct word *name, struct ev
 {
 	struct nearest nearest = { .word = name->text };
 	enum lookup outcome = LOOKUP_FOUND;
-	struct named_event found;
+	struct event found;
 
 	if (!parser_find_event(parser, name, &found) &&
 	    !(accept_umask(parser, name) && parser_find_event(parser, name, &found)))
@@ -126,13 +123,7 @@ static bool parse_named(struct list_parser *parser, struct word *name, struct ev
 		return parse_tracepoint(parser, name, event);
 	if (outcome != LOOKUP_FOUND)
 		return outcome == LOOKUP_NONE && parser_unknown_event(parser, name, &nearest);
-	event->code = found.code;
-	event->config1 = found.config1;
-	event->config2 = found.config2;
-	event->pmu = found.pmu;
-	event->twin = found.twin;
-	event->bytes = found.bytes;
-	memcpy(event->listed_counters, found.listed_counters, sizeof(found.listed_counters));
+	*event = found;
 	return parser_label(parser, event, name->text);
 }
 
@@ -226,7 +217,7 @@ static bool parse_group(struct list_parser *parser, struct event_list *list)
 
 static bool parse_item(struct list_parser *parser, struct event_list *list)
 {
-	struct named_event found;
+	struct event found;
 	struct word name;
 
 	if (*parser->cursor == '{')

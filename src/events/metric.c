@@ -6,7 +6,6 @@
 #include "events/catalogue.h"
 #include "events/formula.h"
 #include "events/uncore_names.h"
-#include "util/memory.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -27,13 +26,6 @@ struct compiler {
 	} used[METRICS_WITHIN];
 	size_t nr_used;
 };
-
-static struct real_machine real; /* all zero on the model */
-
-void metric_declare_real_machine(const struct real_machine *machine)
-{
-	real = *machine;
-}
 
 static bool parse_one(struct event_list *list, const char *text, const char *part)
 {
@@ -74,7 +66,7 @@ static size_t sources_of(const struct metric_machine *machine, const char *name)
 static double constant_of(const struct metric_machine *machine, const char *name)
 {
 	const struct pmukit_model_part *part = pmukit_model_part_named(machine->part);
-	double cpus = real.cpus ? (double)real.cpus : NAN;
+	double cpus = machine->cpus ? (double)machine->cpus : NAN;
 	const struct {
 		const char *name;
 		double value;
@@ -82,15 +74,15 @@ static double constant_of(const struct metric_machine *machine, const char *name
 		{ "SMT_on", machine->smt },
 		{ "HYPERTHREADING_ON", machine->smt },
 		{ "THREADS_PER_CORE", 1 + machine->smt },
-		{ "core_wide", !machine->smt || real.system_wide },
-		{ "num_cores", real.cores ? (double)real.cores : NAN },
+		{ "core_wide", !machine->smt || machine->system_wide },
+		{ "num_cores", machine->cores ? (double)machine->cores : NAN },
 		{ "num_cpus", cpus },
 		{ "num_cpus_online", cpus },
 		{ "system.sockets[0].cpus.count * system.socket_count", cpus },
 		{ "num_packages", machine->packages },
 		{ "num_dies", machine->packages },
 		{ "SOCKET_COUNT", machine->packages },
-		{ "SYSTEM_TSC_FREQ", part && !real.cpus ? part->mhz * 1e6 : NAN },
+		{ "SYSTEM_TSC_FREQ", part && !machine->cpus ? part->mhz * 1e6 : NAN },
 		{ "has_pmem", 0 },
 	};
 	char *end;
@@ -210,22 +202,11 @@ static bool resolve(void *context, struct formula *formula, enum formula_word wo
 	}
 }
 
-static void add_to_problem(struct metric *metric, const char *name, const char *part)
-{
-	char *old = metric->problem;
-
-	metric->problem = old ? memory_format("%s, %s", old, name)
-			      : memory_format("%s has no event %s", part, name);
-	free(old);
-}
-
 /* As in perf, slots is added to lead the top-down events, on a part that has it. */
 static bool needs_slots(const struct metric *metric)
 {
-	const char *name;
-
-	for (size_t i = 0; (name = formula_input_at(metric->formula, i)); i++)
-		if (strcasestr(name, "topdown-"))
+	for (size_t i = 0; i < metric->formula->nr_inputs; i++)
+		if (strcasestr(metric->formula->inputs[i].name, "topdown-"))
 			return true;
 	return false;
 }
@@ -238,7 +219,10 @@ static void add_input(struct metric *metric, size_t input, const char *name, con
 	if (*name == UNKNOWN_MARK)
 		return;
 	if (!parse_one(list, name, part)) {
-		add_to_problem(metric, name, part);
+		metric->problem =
+			metric->problem
+				? pool_printf(&metric->pool, "%s, %s", metric->problem, name)
+				: pool_printf(&metric->pool, "%s has no event %s", part, name);
 		return;
 	}
 	metric->inputs[input] = event_list_find(list, &list->events[list->count - 1]);
@@ -249,16 +233,14 @@ static void add_input(struct metric *metric, size_t input, const char *name, con
 static void add_events(struct metric *metric, const char *part)
 {
 	struct event_list *list = &metric->events;
-	const char *name;
+	const struct formula *formula = metric->formula;
 
-	while (formula_input_at(metric->formula, metric->nr_inputs))
-		metric->nr_inputs++;
-	metric->inputs = memory_zeroed(metric->nr_inputs, sizeof(*metric->inputs));
+	metric->inputs = pool_array(&metric->pool, formula->nr_inputs, sizeof(*metric->inputs));
 	if (needs_slots(metric))
 		parse_one(list, "slots", part);
 	list->is_lenient = true;
-	for (size_t i = 0; (name = formula_input_at(metric->formula, i)); i++)
-		add_input(metric, i, name, part);
+	for (size_t i = 0; i < formula->nr_inputs; i++)
+		add_input(metric, i, formula->inputs[i].name, part);
 	for (size_t i = 0; i < list->count; i++) {
 		list->events[i].in_braces = true;
 		list->events[i].joins_group = i != 0;
@@ -275,15 +257,13 @@ static bool is_ungrouped(const char *constraint, const struct metric_machine *ma
 				      strcmp(constraint, "NO_NMI_WATCHDOG") == 0));
 }
 
-static bool damaged(const struct metric *metric, const struct listed_metric *where,
+static bool damaged(const struct formula *formula, const struct listed_metric *where,
 		    struct error *error)
 {
-	const char *text;
-	size_t offset;
-	const char *cause = formula_error(metric->formula, &text, &offset);
-
-	return error_set(error, "%s: in the formula of %.100s, column %zu: %s", where->origin,
-			 where->key.name, text == where->formula ? offset + 1 : 1, cause);
+	return error_set(error, "%s: in the formula of %.100s, column %td: %s", where->origin,
+			 where->key.name,
+			 formula->text == where->formula ? formula->word - formula->text + 1 : 1,
+			 formula->error.message);
 }
 
 bool metric_compile(struct metric *metric, const struct listed_metric *listed,
@@ -299,7 +279,7 @@ bool metric_compile(struct metric *metric, const struct listed_metric *listed,
 				   .scale = listed->scale,
 				   .formula = formula_new() };
 	if (!add_metric(&compiler, metric->formula, listed, &result))
-		return damaged(metric, compiler.current, error);
+		return damaged(metric->formula, compiler.current, error);
 	formula_finish(metric->formula, result);
 	add_events(metric, machine->part);
 	return true;
@@ -309,15 +289,14 @@ void metric_free(struct metric *metric)
 {
 	event_list_free(&metric->events);
 	formula_free(metric->formula);
-	free(metric->inputs);
-	free(metric->problem);
+	pool_free(&metric->pool);
 }
 
 const char *metric_unknown_at(const struct metric *metric, size_t index)
 {
-	for (size_t i = 0; i < metric->nr_inputs; i++)
+	for (size_t i = 0; i < metric->formula->nr_inputs; i++)
 		if (metric->inputs[i] == METRIC_NO_EVENT && !index--)
-			return formula_input_at(metric->formula, i);
+			return metric->formula->inputs[i].name;
 	return NULL;
 }
 
@@ -325,7 +304,7 @@ double metric_evaluate(const struct metric *metric, const double *counts)
 {
 	double inputs[FORMULA_INPUT_LIMIT];
 
-	for (size_t i = 0; i < metric->nr_inputs; i++)
+	for (size_t i = 0; i < metric->formula->nr_inputs; i++)
 		inputs[i] = metric->inputs[i] == METRIC_NO_EVENT ? NAN : counts[metric->inputs[i]];
 	return metric->scale * formula_evaluate(metric->formula, inputs);
 }

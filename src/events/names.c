@@ -8,13 +8,15 @@
 
 #include <string.h>
 
-static bool find_built_in(const char *part, const char *name, struct named_event *found)
+static bool find_built_in(const char *part, const char *name, struct event *found)
 {
-	const struct vendor_name *counted = vendor_name_find(part, name);
 	unsigned int core = core_of(part);
 
-	if (counted) {
-		found->code = (struct event_code){ PERF_TYPE_RAW, counted->config };
+	for (const struct vendor_name *row = vendor_names; row < vendor_names + nr_vendor_names;
+	     row++) {
+		if (!(row->cores & core) || strcasecmp(name, row->name) != 0)
+			continue;
+		found->code = (struct event_code){ PERF_TYPE_RAW, row->config };
 		return true;
 	}
 	for (const struct amended_name *row = amended_names; row < amended_names + nr_amended_names;
@@ -28,8 +30,7 @@ static bool find_built_in(const char *part, const char *name, struct named_event
 	return false;
 }
 
-static bool find_listed(const struct event_table *table, const char *name,
-			struct named_event *found)
+static bool find_listed(const struct event_table *table, const char *name, struct event *found)
 {
 	const struct listed_event *event = table ? event_table_event(table, name) : NULL;
 
@@ -41,11 +42,11 @@ static bool find_listed(const struct event_table *table, const char *name,
 	return true;
 }
 
-bool name_find(const char *part, char *name, struct named_event *found)
+bool name_find(const char *part, char *name, struct event *found)
 {
 	const struct event_table *files;
 
-	*found = (struct named_event){ 0 };
+	*found = (struct event){ 0 };
 	if (generic_name_find(name, &found->code) || kernel_name_find(part, name, found))
 		return true;
 	files = catalogue_files(part);
@@ -59,7 +60,7 @@ bool name_find(const char *part, char *name, struct named_event *found)
 
 bool name_is_built_in(const char *part, char *name)
 {
-	struct named_event found;
+	struct event found;
 
 	return find_built_in(part, name, &found) || kernel_name_find(part, name, &found);
 }

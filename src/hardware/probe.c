@@ -3,6 +3,7 @@
 #include "hardware/probe.h"
 
 #include "base/array.h"
+#include "util/names.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -105,9 +106,7 @@ static void identify(struct machine_probe *probe, struct probed_cpu *probed)
 		host_cpuid(probed, LEAF_NAME + i, 0, registers);
 		memcpy(name + i * sizeof(registers), registers, sizeof(registers));
 	}
-	for (size_t end = strlen(name); end && name[end - 1] == ' '; end--)
-		name[end - 1] = '\0';
-	snprintf(probe->name, sizeof(probe->name), "%s", name + strspn(name, " "));
+	snprintf(probe->name, sizeof(probe->name), "%s", name_trim(name));
 }
 
 static void find_pmu(struct machine_probe *probe, struct probed_cpu *probed)
@@ -138,8 +137,7 @@ static void find_pmu(struct machine_probe *probe, struct probed_cpu *probed)
 static void try_device(struct machine_probe *probe, const struct system *system, uint32_t cpu)
 {
 	char path[DEVICE_PATH_SIZE];
-	int descriptor = system_open(
-		system,
+	int descriptor = system->open(
 		devices_path(&(struct device_register){ .space = IN_MSR, .unit = cpu }, path),
 		O_RDONLY);
 	int error = descriptor < 0 ? errno : 0;
@@ -147,9 +145,9 @@ static void try_device(struct machine_probe *probe, const struct system *system,
 	probe->read_error = error;
 	if (!error) {
 		system->close(descriptor);
-		error = system_access(system, path, W_OK) ? errno : 0;
+		error = system->access(path, W_OK) ? errno : 0;
 	}
-	if (error == ENOENT && !system_access(system, "/sys/class/msr", F_OK))
+	if (error == ENOENT && !system->access("/sys/class/msr", F_OK))
 		probe_add_obstacle(
 			probe, "module",
 			"the msr module is loaded, but there is no %s; in a container, pass "

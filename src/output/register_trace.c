@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * The lines of --trace, with the names of registers and fields. No two vendors' addresses overlap.
- */
+/* The lines of --trace, with registers and fields by name. The vendors' addresses never overlap. */
 #include "output/register_trace.h"
 
 #include "base/array.h"
+#include "util/number.h"
 
 #include <inttypes.h>
 
@@ -25,23 +24,17 @@ static const struct register_field intel_select[] = {
 	{ "in_tx_cp", BIT(33) }, { "adaptive", BIT(34) },   { 0 },
 };
 
+/* clang-format off */
+#define FIXED_FIELDS(n) \
+	{ "os" #n, BIT(4 * (n)) }, { "usr" #n, BIT(4 * (n) + 1) }, \
+	{ "any" #n, BIT(4 * (n) + 2) }, { "int" #n, BIT(4 * (n) + 3) }
+/* clang-format on */
+
 static const struct register_field intel_fixed[] = {
-	{ "os0", BIT(0) },
-	{ "usr0", BIT(1) },
-	{ "any0", BIT(2) },
-	{ "int0", BIT(3) },
-	{ "os1", BIT(4) },
-	{ "usr1", BIT(5) },
-	{ "any1", BIT(6) },
-	{ "int1", BIT(7) },
-	{ "os2", BIT(8) },
-	{ "usr2", BIT(9) },
-	{ "any2", BIT(10) },
-	{ "int2", BIT(11) },
-	{ "os3", BIT(12) },
-	{ "usr3", BIT(13) },
-	{ "any3", BIT(14) },
-	{ "int3", BIT(15) },
+	FIXED_FIELDS(0),
+	FIXED_FIELDS(1),
+	FIXED_FIELDS(2),
+	FIXED_FIELDS(3),
 	{ "adaptive", BIT(32) | BIT(36) | BIT(40) | BIT(44) },
 	{ 0 },
 };
@@ -225,17 +218,6 @@ static const struct {
 	[PMUKIT_ACCESS_READ_PMC] = { "rdpmc", counter_indexes, ARRAY_SIZE(counter_indexes) },
 };
 
-/* The bits of @value that @mask selects, moved together. */
-static uint64_t gather(uint64_t value, uint64_t mask)
-{
-	uint64_t bits = 0;
-
-	for (uint64_t next = 1; mask; mask &= mask - 1, next <<= 1)
-		if (value & mask & -mask)
-			bits |= next;
-	return bits;
-}
-
 static void print_fields(FILE *file, const struct register_field *field, uint64_t value)
 {
 	for (; field && field->name; field++) {
@@ -243,7 +225,7 @@ static void print_fields(FILE *file, const struct register_field *field, uint64_
 			continue;
 		fprintf(file, " %s", field->name);
 		if (field->mask & (field->mask - 1))
-			fprintf(file, "=%#" PRIx64, gather(value, field->mask));
+			fprintf(file, "=%#" PRIx64, number_gather(value, field->mask));
 	}
 }
 
@@ -299,7 +281,7 @@ void register_trace_print_uncore(FILE *file, const struct pmukit_uncore_access *
 		access->write ? "wr" : "rd", spaces[access->space], address, access->value);
 	if (access->space == PMUKIT_UNCORE_MODEL_PCI)
 		fprintf(file, " %02" PRIx64 ":%02" PRIx64 ".%" PRIx64 "+0x%" PRIx64,
-			gather(address, BITS(27, 20)), gather(address, BITS(19, 15)),
-			gather(address, BITS(14, 12)), gather(address, BITS(11, 0)));
+			number_gather(address, BITS(27, 20)), number_gather(address, BITS(19, 15)),
+			number_gather(address, BITS(14, 12)), number_gather(address, BITS(11, 0)));
 	fputc('\n', file);
 }

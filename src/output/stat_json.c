@@ -2,6 +2,7 @@
 /* The output of `stat -j`: perf's keys in perf's order and spacing, and then ours. */
 #include "output/stat_report.h"
 
+#include "util/clock.h"
 #include "util/json.h"
 
 #include <inttypes.h>
@@ -57,8 +58,6 @@ static void put_settings(json_t *object, const struct stat_report *report)
 		complete &= !report->warnings[i].incomplete;
 		json_array_append_new(warnings, json_text(report->warnings[i].text));
 	}
-	if (!report->more_follow && report->command && report->command[0])
-		json_put(object, "exit-status", json_integer(report->exit_status));
 	json_put(object, "complete", json_boolean(complete));
 	if (report->nr_warnings)
 		json_object_set(object, "warnings", warnings);
@@ -67,29 +66,33 @@ static void put_settings(json_t *object, const struct stat_report *report)
 
 void stat_print_json(FILE *file, const struct stat_report *report)
 {
-	const uint64_t second = 1000000000;
-
 	for (size_t i = 0; i < report->nr_rows; i++) {
 		const struct stat_row *row = &report->rows[i];
+		bool is_last = i + 1 == report->nr_rows && !report->more_follow;
 		json_t *object = json_object();
 		char thread[STAT_THREAD_SIZE];
 
 		if (report->interval)
 			json_put(object, "interval",
-				 json_digits("%" PRIu64 ".%09" PRIu64, report->elapsed_ns / second,
-					     report->elapsed_ns % second));
+				 json_digits("%" PRIu64 ".%09" PRIu64,
+					     report->elapsed_ns / NS_PER_SECOND,
+					     report->elapsed_ns % NS_PER_SECOND));
 		put_text(object, "thread", row->thread ? stat_thread_label(row, thread) : NULL);
 		if (row->is_metric)
 			put_named_metric(object, row);
 		else
 			put_count(object, report, row);
 		put_text(object, "grade", row->grade);
-		if (row->reason || row->includes_overhead)
-			put_text(object, "note",
-				 row->reason ? row->reason : "includes pmukit's own overhead");
+		put_text(object, "note",
+			 row->reason		  ? row->reason
+			 : row->includes_overhead ? "includes pmukit's own overhead"
+			 : row->excludes_overhead ? "the kernel's count, less pmukit's own overhead"
+						  : NULL);
+		if (is_last)
+			json_put(object, "exit-status", json_integer(report->exit_status));
 		put_settings(object, report);
 		/* Without it, a file that was cut at the end of a line would look whole. */
-		if (i + 1 < report->nr_rows || report->more_follow)
+		if (!is_last)
 			json_put(object, "more", json_true());
 		json_print(file, object, JSON_PERF_LINE);
 		fputc('\n', file);

@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "events/names.h"
 #include "events/uncore_names.h"
+#include "util/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -106,8 +107,7 @@ static bool add_metric(struct question *question, const struct metric *metric)
 	return true;
 }
 
-/* Dissolves the last group, at @first. An event that is already between @since and it is dropped.
- */
+/* Dissolves the last group, which starts at @first, less the events that came since @since. */
 static void ungroup(struct plan_request *request, size_t since, size_t first)
 {
 	size_t end = request->count;
@@ -132,9 +132,8 @@ static int by_falling_size(const void *left, const void *right)
 	const struct metric *a = *(const struct metric *const *)left;
 	const struct metric *b = *(const struct metric *const *)right;
 
-	if (a->events.count != b->events.count)
-		return a->events.count > b->events.count ? -1 : 1;
-	return a < b ? -1 : a > b;
+	return a->events.count != b->events.count ? ORDER_OF(b->events.count, a->events.count)
+						  : ORDER_OF(a, b);
 }
 
 /* The events of ungrouped metrics come first. A metric within a larger one shares its group. */
@@ -169,8 +168,10 @@ static bool add_metrics_as_perf(struct question *question, const struct plan_set
 static bool add_metrics(struct question *question, const struct plan_settings *settings,
 			const char *topdown)
 {
-	const struct metric_machine machine = { question->machine.part->name, question->machine.smt,
-						question->request.watchdog != NULL, 1 };
+	const struct metric_machine machine = { .part = question->machine.part->name,
+						.smt = question->machine.smt,
+						.watchdog = question->request.watchdog,
+						.packages = 1 };
 	struct pool *pool = question->machine.pool;
 	const struct metric **usable;
 	size_t count = 0;
@@ -208,7 +209,7 @@ static bool add_metrics(struct question *question, const struct plan_settings *s
 
 static bool can_parse(const char *text, const char *part)
 {
-	struct event_list list = { 0 };
+	struct event_list list = { .is_quiet = true };
 	struct event_error error;
 	bool parsed = event_list_parse(&list, text, part, &error);
 
@@ -331,9 +332,4 @@ bool question_add_events(struct question *question, const struct plan_settings *
 		join_all(&question->request);
 	add_notes(question, settings);
 	return true;
-}
-
-void question_free(struct question *question)
-{
-	metric_list_free(&question->metrics);
 }

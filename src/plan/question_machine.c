@@ -2,6 +2,7 @@
 /* Starts the machine that is planned for, with this one's settings where none is given. */
 #include "plan/question.h"
 
+#include "base/text.h"
 #include "events/parts.h"
 
 #include <string.h>
@@ -12,16 +13,12 @@
 
 static bool file_has(const char *path, const char *line)
 {
-	FILE *file = fopen(path, "re");
-	char first[32];
-	bool found = file && fgets(first, sizeof(first), file) && strcmp(first, line) == 0;
+	char text[32];
 
-	if (file)
-		fclose(file);
-	return found;
+	return text_read_file(path, text, sizeof(text)) > 0 && strcmp(text, line) == 0;
 }
 
-static enum origin read_switch(const char *path, bool *on)
+static enum setting_origin read_switch(const char *path, bool *on)
 {
 	bool is_on = file_has(path, "1\n");
 
@@ -60,14 +57,14 @@ bool question_start_machine(struct question *question, const struct plan_setting
 			    struct pool *pool)
 {
 	const struct pmukit_model_part *part = settings->part;
-	bool smt = settings->smt != PLAN_OFF, watchdog = settings->watchdog == PLAN_ON;
+	bool smt = settings->smt != SWITCH_OFF, watchdog = settings->watchdog == SWITCH_ON;
 
 	question->part_origin = settings->cpu ? ORIGIN_GIVEN : ORIGIN_THIS_MACHINE;
 	if (!(part->facilities & PMUKIT_MODEL_HAS_SMT))
 		smt = false;
-	else if (settings->smt == PLAN_AS_HERE)
+	else if (settings->smt == SWITCH_NOT_GIVEN)
 		read_smt(question, &smt, pool);
-	if (settings->watchdog == PLAN_AS_HERE)
+	if (settings->watchdog == SWITCH_NOT_GIVEN)
 		question->watchdog_origin = read_switch(WATCHDOG_FILE, &watchdog);
 	if (!machine_start(&question->machine, part, signature_of(settings, part), smt, pool))
 		return error_set(&question->error.why, "cannot start a modelled %s", part->name);

@@ -11,13 +11,8 @@
 
 static bool starts_idle(const struct regions *regions)
 {
-	return regions->collect_atstart ? regions->collect_atstart == REGION_START_NO
+	return regions->collect_atstart ? regions->collect_atstart == SWITCH_OFF
 					: regions->nr_toggles > 0;
-}
-
-static int compare_globs(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
 /* Sorts the globs, and drops those that come twice. */
@@ -25,7 +20,7 @@ static void sort_toggles(struct regions *regions)
 {
 	size_t kept = 0;
 
-	memory_sort(regions->toggles, regions->nr_toggles, sizeof(char *), compare_globs);
+	memory_sort(regions->toggles, regions->nr_toggles, sizeof(char *), order_by_text);
 	for (size_t i = 0; i < regions->nr_toggles; i++)
 		if (!kept || strcmp(regions->toggles[i], regions->toggles[kept - 1]) != 0)
 			regions->toggles[kept++] = regions->toggles[i];
@@ -44,9 +39,9 @@ bool regions_prepare(struct regions *regions, struct error *error)
 	if (regions->nr_toggles > REGION_TOGGLES)
 		return error_set(error, "--toggle-collect can be given at most %d times",
 				 REGION_TOGGLES);
-	used = (size_t)snprintf(
-		regions->text, size, "--collect-atstart=%s%s", starts_idle(regions) ? "no" : "yes",
-		regions->instr_atstart == REGION_START_NO ? " --instr-atstart=no" : "");
+	used = (size_t)snprintf(regions->text, size, "--collect-atstart=%s%s",
+				starts_idle(regions) ? "no" : "yes",
+				regions->instr_atstart == SWITCH_OFF ? " --instr-atstart=no" : "");
 	for (size_t i = 0; i < regions->nr_toggles && used < size; i++)
 		used += (size_t)snprintf(regions->text + used, size - used, " --toggle-collect=%s",
 					 regions->toggles[i]);
@@ -56,20 +51,20 @@ bool regions_prepare(struct regions *regions, struct error *error)
 					size - 1);
 }
 
-void regions_apply(struct regions *regions, struct supervisor_options *request)
+void regions_apply(struct regions *regions, struct supervisor_options *supervisor)
 {
 	if (!regions->text[0])
 		return;
-	request->runtime.regions = true;
-	request->runtime.toggles = regions->nr_toggles > 0;
-	request->runtime.starts_idle = starts_idle(regions);
-	request->runtime.starts_stopped = regions->instr_atstart == REGION_START_NO;
-	if (!regions->nr_toggles || request->on_entry)
+	supervisor->runtime.regions = true;
+	supervisor->runtime.toggles = regions->nr_toggles > 0;
+	supervisor->runtime.starts_idle = starts_idle(regions);
+	supervisor->runtime.starts_stopped = regions->instr_atstart == SWITCH_OFF;
+	if (!regions->nr_toggles || supervisor->on_entry)
 		return;
 	if (!regions->observer)
 		regions->observer = observer_new(NULL, regions_globs(regions));
-	request->on_entry = observer_take;
-	request->entry_context = regions->observer;
+	supervisor->on_entry = observer_take;
+	supervisor->entry_context = regions->observer;
 }
 
 struct globs regions_globs(struct regions *regions)

@@ -41,6 +41,7 @@ static bool attach(const char *token, const char *program, struct engine_options
 		.call_chains = wanted->call_chains,
 		.regions = wanted->regions || wanted->toggles || wanted->starts_idle ||
 			   wanted->starts_stopped,
+		.marks_overhead = wanted->marks_overhead,
 		.toggles = wanted->toggles,
 		.starts_idle = wanted->starts_idle,
 		.starts_stopped = wanted->starts_stopped,
@@ -56,8 +57,10 @@ static bool attach(const char *token, const char *program, struct engine_options
 static void mapped(void *state, uint64_t start, uint64_t end, enum mapping_kind kind,
 		   uint32_t epoch)
 {
-	sideband_mapped(state, start, end, kind, epoch);
-	if (shm->options.profile && !shm->options.toggles && kind == MAPPING_CODE)
+	bool may_change = sideband_mapped(state, start, end, kind, epoch);
+
+	/* record only needs the build ID, and a system's files are replaced, never written over. */
+	if (!shm->options.toggles && (shm->options.profile ? kind == MAPPING_CODE : may_change))
 		attribution_mapped(state);
 	if (shm->options.toggles && kind != MAPPING_DATA)
 		toggles_mapped(state, start, end);
@@ -72,10 +75,20 @@ static void zeroed(void *state, void *owner)
 		attribution_zeroed(state, owner);
 }
 
+static void overhead(void *opaque, bool begins)
+{
+	struct runtime_thread *state = opaque;
+
+	usage_mark_overhead(&state->record->overhead, begins);
+}
+
 static bool system_call(void *state, long number, uint64_t arguments[6], long *result)
 {
-	kills_note(shm_process_of(shm, ((struct runtime_thread *)state)->record), number,
-		   arguments);
+	struct runtime_thread *thread = state;
+
+	kills_note(shm_process_of(shm, thread->record), number, arguments);
+	if (shm->has_rings)
+		code_files_note_call(&thread->sideband.clues, number, arguments);
 	if (confinement_syscall(state, number, arguments, result))
 		return true;
 	if (number != SYS_prctl || (int)arguments[0] != PR_SET_NAME)
@@ -100,6 +113,7 @@ int main(int argc, char **argv)
 		.references = feeder_take_references,
 		.executed = attribution_executed,
 		.mapped = mapped,
+		.overhead = overhead,
 		.is_toggle = toggles_contain,
 		.zeroed = zeroed,
 		.syscall = system_call,

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* Rates and ratios, in perf's words. */
-#include "stat/metrics.h"
+/* The figure that perf puts beside a count: a rate, or a ratio to another count. Not those of -M.
+ */
+#include "stat/aggregate.h"
 
 #include "base/array.h"
 

@@ -5,14 +5,16 @@
 
 #include "events/metric_list.h"
 #include "output/stat_report.h"
+#include "stat/counters.h"
 
 /* It starts all zero. */
 struct named_metrics {
 	struct metric_list list;
 	struct metric_source {
-		char *missing; /* NULL, or the sentence that says what it lacks */
-		size_t *rows;  /* for each of its events, the index in the run's list */
+		const char *missing; /* NULL, or the sentence that says what it lacks */
+		size_t *rows;	     /* for each of its events, the index in the run's list */
 	} * sources;
+	struct pool pool;
 };
 
 /*
@@ -23,9 +25,9 @@ bool named_metrics_add_events(struct named_metrics *metrics, struct event_list *
 			      const struct metric_machine *machine, bool on_hardware,
 			      struct error *error);
 
-/* After the rows of @events, fills one for each metric. All of them are @stride rows apart.
+/* After the rows of @counters, fills one for each metric. All of them are @stride rows apart.
  * @modelled_ns is 0 on real counters. */
-void named_metrics_rows(const struct named_metrics *metrics, const struct event_list *events,
+void named_metrics_rows(const struct named_metrics *metrics, const struct counters *counters,
 			struct stat_row *rows, size_t stride, double modelled_ns);
 
 void named_metrics_free(struct named_metrics *metrics);

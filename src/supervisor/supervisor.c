@@ -61,7 +61,7 @@ static void configure(struct shm *shm, const struct supervisor_options *options)
 	shm->no_inherit = options->no_inherit;
 	shm->traces_registers = options->on_access;
 	shm->thread_usage = options->per_thread || options->no_inherit || options->migrations ||
-			    options->interval_ms;
+			    options->interval_ms || options->runtime.marks_overhead;
 	shm->migrations = options->migrations && usage_has_migrations();
 	shm->hot_threshold = tuning("hot=");
 	shm->cache_kib = tuning("cache=");
@@ -99,6 +99,7 @@ static bool supervise(struct runtime_exec *exec, const struct supervisor_options
 		.interval_ns = options->on_interval ? options->interval_ms * NS_PER_MS : 0,
 		.reaps_orphans = true,
 		.doorbell = &shm->doorbell,
+		.shm = shm,
 	};
 	struct collector collector = {
 		.shm = shm, .options = options, .child = &child, .result = result

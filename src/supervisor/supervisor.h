@@ -12,6 +12,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <sys/types.h>
 
 #define MEASUREMENT_PACKAGES 8
@@ -69,8 +70,9 @@ struct supervisor_options {
 	unsigned int interval_ms;
 	/* Either may be NULL. CPUs are numbered from 0, in the order that threads start. */
 	void (*on_interval)(void *context, const struct measurement *so_far);
-	void (*on_access)(void *context, unsigned int cpu, const struct pmukit_access *access);
 	void *context;
+	void (*on_access)(FILE *trace, unsigned int cpu, const struct pmukit_access *access);
+	FILE *trace;
 	/* Gives each thread a ring, which samples, a profile and toggles need; or NULL. */
 	ring_callback *on_entry;
 	void *entry_context;
@@ -90,5 +92,12 @@ enum run_status supervisor_run(const struct supervisor_options *options,
 struct process_note *measurement_add_note(struct measurement *result, enum process_note_kind kind,
 					  pid_t pid, const char *program);
 void measurement_free(struct measurement *result);
+
+#define WARNING_MORE_PROCESSES "more processes did not finish, or ran natively."
+
+/* Puts what @run missed into sentences. @incomplete says that some of the work is uncounted. */
+void measurement_warnings(const struct measurement *run,
+			  void (*warn)(void *context, bool incomplete, const char *text),
+			  void *context);
 
 #endif

@@ -117,6 +117,29 @@ test_a_modifier_or_flag_is_advised_only_if_it_works() {
 	says '0x77/k: .*which mode caused its traffic\.$'
 }
 
+test_the_advice_after_a_run_gives_a_count() {
+	local six='{r0c2,r0c4,r0c6,r0c8,r0cc,r0d1}'
+	exits 0 stat --cpu zen3 --watchdog on -e "$six" short-loop
+	says 'try --truth or --watchdog off'
+	exits 0 stat --cpu zen3 --watchdog off -x, -e "$six" short-loop
+	same "$(grep -c '<not' err)" 0
+	exits 0 stat --cpu zen3 --watchdog on --truth -x, -e "$six" short-loop
+	same "$(grep -c '<not' err)" 0
+
+	# A pinned event is in the way too, however long the run.
+	exits 0 stat --cpu zen3 --watchdog on -e "instructions:D,$six" short-loop
+	says 'try --truth, or fewer events and --watchdog off'
+	exits 0 stat --cpu zen3 --watchdog off -e "instructions:D,$six" short-loop
+	says 'try --truth or fewer events\.$'
+}
+
+test_plan_advises_leaving_out_p_only_if_the_event_then_opens() {
+	exits 0 "$pmukit" plan -j --cpu skylake -e "branches:p,branches,$LOADS,config1=0x1000003/p"
+	same "$(jq -c '[.events[].reason | test("leave out :p")]' out)" '[true,false,false]'
+	same "$(jq -r '.events[1].state' out)" counted
+	says 'bits that its register lacks' out
+}
+
 test_another_command_is_advised_only_if_it_takes_the_event() {
 	exits 129 record --cpu skylake-sp -e $READS
 	says 'only counts; use pmukit stat$'
@@ -137,6 +160,18 @@ test_a_name_of_another_part_is_advised_only_with_the_whole_list() {
 	says 'belongs to other parts'
 	exits 129 record -e ex_ret_instr:ppp
 	says 'belongs to other parts'
+}
+
+test_an_advised_part_takes_the_sizes_of_cache() {
+	# 17 ways are near enough to the 12 of Sapphire Rapids, but not to the 8 of Zen 3.
+	local command
+	for command in stat record profile; do
+		exits 129 "$pmukit" $command --cache l1d=68K --cpu zen3 -e instructions short-loop
+		exits 129 "$pmukit" $command --cache l1d=68K -e ls_dmnd_fills_from_sys.lcl_l2 short-loop
+		says 'belongs to other parts, such as zen3$'
+		exits 129 "$pmukit" $command --cache l1d=64K -e ls_dmnd_fills_from_sys.lcl_l2 short-loop
+		says 'try --cpu zen3$'
+	done
 }
 
 test_every_part_that_record_advises_takes_the_request() {

@@ -7,6 +7,7 @@
 #include "engine/linux/process.h"
 #include "engine/linux/snapshot.h"
 #include "engine/linux/syscall.h"
+#include "engine/overhead.h"
 
 #include <fcntl.h>
 #include <linux/limits.h>
@@ -68,7 +69,7 @@ static void name_through(const struct exec *exec, const char *descriptors, char 
 	text_append(name, NAME_BYTES, exec->path);
 }
 
-static long read_request(struct exec *exec)
+static long read_call(struct exec *exec)
 {
 	bool at = exec->number == SYS_execveat;
 	const uint64_t *rest = exec->arguments + at;
@@ -96,8 +97,8 @@ static bool variables_are_readable(const struct launch *launch)
 	return true;
 }
 
-/* Cases in which the file is fine, but the kernel refuses the request. */
-static bool request_is_refused(const struct exec *exec)
+/* Cases in which the file is fine, but the kernel refuses the call. */
+static bool call_is_refused(const struct exec *exec)
 {
 	struct stat file = { 0 };
 
@@ -168,7 +169,7 @@ static const char *open_program(const struct thread *thread, struct exec *exec, 
 		text_append(exec->obstacle, sizeof(exec->obstacle), obstacle_text(obstacle));
 		return exec->obstacle;
 	}
-	reason = request_is_refused(exec) ? "the kernel refuses the exec" : prepare_runtime(thread, exec);
+	reason = call_is_refused(exec) ? "the kernel refuses the exec" : prepare_runtime(thread, exec);
 	if (reason)
 		sys(SYS_close, exec->program.fd);
 	return reason;
@@ -183,7 +184,6 @@ void exec_release_arguments(struct thread *thread)
 
 static long exec_runtime(struct thread *thread, struct exec *exec)
 {
-
 	size_t size = launch_size(&exec->launch);
 	const char **variables;
 	long result =
@@ -244,6 +244,7 @@ static long attempt(struct thread *thread, struct exec *exec, const uint64_t *wo
 	} else {
 		if (!obstacle)
 			sys(SYS_close, exec->program.fd);
+		overhead_end(thread);
 		result = exec_natively(thread, exec, real_path);
 	}
 	engine.client->exec_failed(thread->client_state);
@@ -261,7 +262,7 @@ long exec_syscall(struct thread *thread, long number, const uint64_t *arguments)
 	exec.number = number;
 	exec.snapshot = -1;
 	exec.arguments = arguments;
-	result = read_request(&exec);
+	result = read_call(&exec);
 	if (result)
 		return result;
 	/* A search of PATH makes most calls fail, and that need not disturb the client. */
@@ -271,6 +272,7 @@ long exec_syscall(struct thread *thread, long number, const uint64_t *arguments)
 		return guest_syscall(thread, number, arguments);
 	if (!variables_are_readable(&exec.launch))
 		return -EFAULT;
+	overhead_begin(thread);
 	real_path = procfs_executable(exec.directory, exec.path);
 	limits_lend_descriptors(thread->process->limits);
 	obstacle = thread->process->traced ? "it runs under a debugger"

@@ -24,7 +24,7 @@ struct range {
 
 struct program_layout {
 	char executable[PATH_MAX];
-	struct stat file; /* that it named at the start */
+	struct stat file; /* what that path named at the start */
 	struct range arguments, environment, auxiliary;
 	struct range heap;
 	uint64_t libraries;   /* the lowest so far */
@@ -46,7 +46,7 @@ struct image {
 };
 
 /* load.c. A relocatable file goes to @address, or among the libraries if that is 0. */
-void image_load(int fd, uint64_t address, struct image *image);
+void image_load(int fd, const char *path, uint64_t address, struct image *image);
 void image_adopt_vdso(const Elf64_Ehdr *vdso);
 
 /* memory.c. Return: a hint for mmap(), or 0 if there is no more room near the cache. */
@@ -58,7 +58,7 @@ struct range layout_stack_below(uint64_t top);
 /* stack.c */
 struct stack_contents {
 	char **arguments;
-	char **variables; /* in disguise */
+	char **variables; /* each with LAUNCH_DISGUISE in front */
 	size_t nr_arguments, nr_variables;
 	const char *name;
 	const Elf64_auxv_t *auxiliary; /* the runtime's own */

@@ -132,12 +132,11 @@ static long route(struct thread *thread, long number, uint64_t *arguments)
 		return signal_sys_alternate_stack(thread, arguments);
 	case SYS_arch_prctl:
 		return arch_control(thread, arguments);
-	case SYS_rseq: /* the kernel would look for the program's critical sections, and find ours
-			*/
+	case SYS_rseq: /* the kernel would not find the program's critical sections in our code */
 		return -ENOSYS;
 	case SYS_seccomp:
 		return seccomp_syscall(thread, SYS_seccomp, arguments);
-	case SYS_prctl: /* likewise for the address of a system call */
+	case SYS_prctl: /* nor its system calls at their addresses */
 		if ((int)arguments[0] == PR_SET_SECCOMP)
 			return seccomp_syscall(thread, SYS_prctl, arguments);
 		return (int)arguments[0] == SYSCALL_DISPATCH
