@@ -15,8 +15,7 @@
 #include <sys/prctl.h>
 #include <sys/statfs.h>
 
-#define NEW_NAMESPACES                                                               \
-	(CLONE_NEWNS | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWIPC)
+#define NEW_NAMESPACES	   (CLONE_NEWNS | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWIPC)
 #define CLOSE_ON_EXEC_ONLY 4 /* CLOSE_RANGE_CLOEXEC */
 
 static struct process_record *process_of(struct runtime_thread *state)
@@ -86,8 +85,10 @@ static bool confines(long number, const uint64_t *arguments)
 	case SYS_unshare:
 		return arguments[0] & NEW_NAMESPACES;
 	case SYS_prctl:
-		return (int)arguments[0] == PR_CAPBSET_DROP || (int)arguments[0] == PR_SET_SECUREBITS ||
-		       ((int)arguments[0] == PR_CAP_AMBIENT && arguments[1] != PR_CAP_AMBIENT_IS_SET);
+		return (int)arguments[0] == PR_CAPBSET_DROP ||
+		       (int)arguments[0] == PR_SET_SECUREBITS ||
+		       ((int)arguments[0] == PR_CAP_AMBIENT &&
+			arguments[1] != PR_CAP_AMBIENT_IS_SET);
 	case SYS_setns:
 	case SYS_capset:
 	case SYS_chroot:
@@ -129,7 +130,8 @@ static long close_between(struct runtime_thread *state, uint32_t first, uint32_t
 	/* An empty range still has its flags checked, and may unshare the table. */
 	if (first > last)
 		first = last = UINT32_MAX;
-	return forward(state, SYS_close_range, (uint64_t[6]){ first, last, flags, [5] = sys_key.last });
+	return forward(state, SYS_close_range,
+		       (uint64_t[6]){ first, last, flags, [5] = sys_key.last });
 }
 
 static bool close_around(struct runtime_thread *state, uint32_t kept, const uint64_t *arguments,
@@ -166,7 +168,8 @@ static long list_without_kept(int kept, const uint64_t *arguments)
 		if (entry->d_type == DT_LNK && text_equal(entry->d_name, name) &&
 		    shm_is_at(shm, (int)arguments[0], name)) {
 			memmove(entries + at, entries + at + length, (size_t)(size - at - length));
-			return size > length ? size - length : engine_syscall(SYS_getdents64, arguments);
+			return size > length ? size - length
+					     : engine_syscall(SYS_getdents64, arguments);
 		}
 		at += length;
 	}
@@ -187,7 +190,8 @@ static bool emulate_dumpable(struct process_record *process, const uint64_t *arg
 	return process->seems_dumpable;
 }
 
-/* The process goes on with a copy of the shared memory, and then has nothing to keep from others. */
+/* The process goes on with a copy of the shared memory, and then has nothing to keep from others.
+ */
 static bool leave_the_run(struct process_record *process)
 {
 	int kept = process->kept;
@@ -198,10 +202,12 @@ static bool leave_the_run(struct process_record *process)
 	process->native = true;
 	text_copy(process->next_program, sizeof(process->next_program), process->program);
 	text_copy(process->reason, sizeof(process->reason),
-		  process->counted ? "from when it opened its private files in /proc as another user"
-				   : "");
+		  process->counted
+			  ? "from when it opened its private files in /proc as another user"
+			  : "");
 	process->state = PROCESS_EXECING;
-	if (sys_failed(sys(SYS_mremap, copy, shm->size, shm->size, MREMAP_MAYMOVE | MREMAP_FIXED, shm)))
+	if (sys_failed(sys(SYS_mremap, copy, shm->size, shm->size, MREMAP_MAYMOVE | MREMAP_FIXED,
+			   shm)))
 		return false;
 	sys(SYS_close, kept);
 	process->kept = SHM_NO_DESCRIPTOR;
@@ -264,7 +270,8 @@ bool confinement_syscall(struct runtime_thread *state, long number, uint64_t arg
 	case SYS_newfstatat:
 	case SYS_statx:
 		*result = -EBADF;
-		return (int)arguments[0] == kept && (arguments[number == SYS_statx ? 2 : 3] & AT_EMPTY_PATH);
+		return (int)arguments[0] == kept &&
+		       (arguments[number == SYS_statx ? 2 : 3] & AT_EMPTY_PATH);
 	case SYS_close_range:
 		return close_around(state, (uint32_t)kept, arguments, result);
 	case SYS_getdents64:

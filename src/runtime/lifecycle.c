@@ -120,7 +120,9 @@ struct thread_counters *lifecycle_thread_prepare(void *opaque, void *parent_stat
 	if (!process)
 		return NULL;
 	if (is_process && (parent || predecessor))
-		confinement_inherit(process, shm_process_of(shm, parent ? parent->record : predecessor), !parent);
+		confinement_inherit(process,
+				    shm_process_of(shm, parent ? parent->record : predecessor),
+				    !parent);
 	record = memset(shm_item(shm, POOL_THREADS, index), 0,
 			offsetof(struct thread_record, published[1]));
 	record->accesses_written = record->accesses_read = 0;

@@ -76,8 +76,9 @@ bool shm_is_reachable(const struct shm *shm, int kept)
 	if (kept)
 		return shm_is_at(shm, kept, "");
 	if (shm->descriptor)
-		return shm_is_at(shm, AT_FDCWD,
-				 proc_path((uint64_t)shm->supervisor, (uint64_t)shm->descriptor, path));
+		return shm_is_at(
+			shm, AT_FDCWD,
+			proc_path((uint64_t)shm->supervisor, (uint64_t)shm->descriptor, path));
 	user = sys(SYS_geteuid);
 	return !sys(SYS_shmctl, shm->segment, IPC_STAT, &segment) &&
 	       segment.shm_segsz == shm->size && (!user || user == segment.shm_perm.uid);
@@ -182,8 +183,8 @@ void shm_write_token(const struct shm *shm, int kept, uint32_t thread,
 	const int ids[] = {
 		[WAY_SEGMENT] = shm->segment, [WAY_PROC] = shm->descriptor, [WAY_KEPT] = kept
 	};
-	const uint64_t numbers[TOKEN_NUMBERS] = { way, (uint64_t)ids[way], (uint64_t)shm->supervisor,
-						  shm->cookie, thread };
+	const uint64_t numbers[TOKEN_NUMBERS] = { way, (uint64_t)ids[way],
+						  (uint64_t)shm->supervisor, shm->cookie, thread };
 
 	token[0] = '\0';
 	for (size_t i = 0; i < TOKEN_NUMBERS; i++) {
@@ -277,7 +278,8 @@ bool shm_is_anothers(int kept)
 {
 	struct stat file = { 0 };
 
-	/* In a user namespace all unmapped users look alike, but only the owner may set the mode. */
+	/* In a user namespace all unmapped users look alike, but only the owner may set the mode.
+	 */
 	return sys(SYS_fstat, kept, &file) || file.st_uid != sys(SYS_geteuid) ||
 	       sys(SYS_fchmod, kept, 0600);
 }
@@ -289,7 +291,8 @@ void shm_introduce(struct shm *shm, struct process_record *process)
 
 	if (!process->kept) {
 		/* Only confinement leads to another namespace, but it hides /proc as well. */
-		process->other_namespace = process->confinement && pid_namespace() != shm->pid_namespace;
+		process->other_namespace =
+			process->confinement && pid_namespace() != shm->pid_namespace;
 		return;
 	}
 	lock_byte(process->kept, F_GETLK, SUPERVISORS_LOCK, &lock);
@@ -337,7 +340,8 @@ struct shm *shm_copy(const struct shm *shm, int kept)
 	sys(SYS_madvise, copy, shm->size, MADV_DONTDUMP);
 	while ((start = sys(SYS_lseek, kept, end, SEEK_DATA)) >= 0 &&
 	       (end = sys(SYS_lseek, kept, start, SEEK_HOLE)) > start)
-		__builtin_memcpy((char *)copy + start, (const char *)shm + start, (size_t)(end - start));
+		__builtin_memcpy((char *)copy + start, (const char *)shm + start,
+				 (size_t)(end - start));
 	((struct shm *)copy)->closed = true;
 	return (struct shm *)copy;
 }

@@ -46,15 +46,15 @@ struct process_record {
 	uint32_t table;		   /* in POOL_TABLES */
 	int signal;		   /* that ended it, if it knew */
 	_Atomic uint64_t
-		signals_from_run; /* the SIGNAL_BIT()s that other measured processes sent it */
-	_Atomic int kept; /* its descriptor of this memory, if any */
+		signals_from_run;     /* the SIGNAL_BIT()s that other measured processes sent it */
+	_Atomic int kept;	      /* its descriptor of this memory, if any */
 	_Atomic uint32_t locked_byte; /* see shm_introduce() */
 	_Atomic uint32_t confinement; /* enum confinement */
-	bool seems_dumpable; /* to its program, though not to the kernel */
-	bool counted;		  /* false for a child under --no-inherit */
-	bool other_namespace;	  /* so its pid means nothing to the supervisor */
-	bool native;		  /* the next program runs untranslated, */
-	char reason[96];	  /* and why */
+	bool seems_dumpable;	      /* to its program, though not to the kernel */
+	bool counted;		      /* false for a child under --no-inherit */
+	bool other_namespace;	      /* so its pid means nothing to the supervisor */
+	bool native;		      /* the next program runs untranslated, */
+	char reason[96];	      /* and why */
 	char next_program[PATH_MAX];
 	char program[PATH_MAX];
 };

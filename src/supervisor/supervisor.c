@@ -34,7 +34,8 @@ static struct shm *create_shm(bool has_rings, struct error *error)
 	for (uint32_t threads = SHM_MAX_THREADS; threads >= MIN_THREADS; threads /= 2) {
 		struct shm *shm;
 
-		if (shm_lay_out(&plan, threads, has_rings) > limit.rlim_cur / 4 && threads > MIN_THREADS)
+		if (shm_lay_out(&plan, threads, has_rings) > limit.rlim_cur / 4 &&
+		    threads > MIN_THREADS)
 			continue;
 		shm = shm_create(threads, has_rings, &cause);
 		if (shm)

@@ -18,8 +18,8 @@
 #include <unistd.h>
 
 #define EXEC_CHECK_ONLY 0x10000 /* AT_EXECVE_CHECK */
-#define GET_MDWE 66 /* PR_GET_MDWE */
-#define MDWE_INHERITED 1 /* PR_MDWE_REFUSE_EXEC_GAIN alone */
+#define GET_MDWE	66	/* PR_GET_MDWE */
+#define MDWE_INHERITED	1	/* PR_MDWE_REFUSE_EXEC_GAIN alone */
 #define NAME_BYTES	(PATH_MAX + 32)
 
 #define NO_SNAPSHOT "it is confined, and cannot start pmukit's runtime from a memfd"
@@ -29,7 +29,8 @@ struct exec {
 	const uint64_t *arguments;
 	int directory;
 	int flags;
-	long snapshot; /* the descriptor of one to start instead of the runtime's file, if positive or 0 */
+	long snapshot; /* the descriptor of one to start instead of the runtime's file, if positive
+			  or 0 */
 	char path[PATH_MAX];
 	char name[NAME_BYTES]; /* as the kernel would show it */
 	char path_of_file[PATH_MAX];
@@ -119,7 +120,8 @@ static bool kernel_would_execute(const struct exec *exec)
 
 	return !sys(SYS_execveat, exec->directory, exec->path, arguments, NULL,
 		    exec->flags | EXEC_CHECK_ONLY) &&
-	       !sys(SYS_execveat, program->fd, "", arguments, NULL, AT_EMPTY_PATH | EXEC_CHECK_ONLY) &&
+	       !sys(SYS_execveat, program->fd, "", arguments, NULL,
+		    AT_EMPTY_PATH | EXEC_CHECK_ONLY) &&
 	       (!program->loader[0] ||
 		!sys(SYS_execveat, AT_FDCWD, program->loader, arguments, NULL, EXEC_CHECK_ONLY));
 }
@@ -145,8 +147,9 @@ static const char *prepare_runtime(const struct thread *thread, struct exec *exe
 	if (exec->snapshot >= 0)
 		return NULL;
 	if (needs_snapshot)
-		return exec->snapshot == -EFBIG ? "it is confined, and its ulimit -f is too low for pmukit's runtime"
-				: NO_SNAPSHOT;
+		return exec->snapshot == -EFBIG
+			       ? "it is confined, and its ulimit -f is too low for pmukit's runtime"
+			       : NO_SNAPSHOT;
 	spare = sys(SYS_open, engine.options.runtime, O_RDONLY | O_CLOEXEC);
 	if (spare < 0)
 		return "pmukit's runtime is out of its reach";
@@ -155,7 +158,8 @@ static const char *prepare_runtime(const struct thread *thread, struct exec *exe
 }
 
 /* Return: why the program cannot be translated, or NULL with it open. */
-static const char *open_program(const struct thread *thread, struct exec *exec, const char *real_path)
+static const char *open_program(const struct thread *thread, struct exec *exec,
+				const char *real_path)
 {
 	char path[NAME_BYTES];
 	enum obstacle obstacle;
@@ -169,7 +173,8 @@ static const char *open_program(const struct thread *thread, struct exec *exec, 
 		text_append(exec->obstacle, sizeof(exec->obstacle), obstacle_text(obstacle));
 		return exec->obstacle;
 	}
-	reason = call_is_refused(exec) ? "the kernel refuses the exec" : prepare_runtime(thread, exec);
+	reason = call_is_refused(exec) ? "the kernel refuses the exec"
+				       : prepare_runtime(thread, exec);
 	if (reason)
 		sys(SYS_close, exec->program.fd);
 	return reason;
@@ -198,12 +203,13 @@ static long exec_runtime(struct thread *thread, struct exec *exec)
 	variables = launch_arguments(&exec->launch, thread->exec_arguments);
 	if (exec->snapshot >= 0)
 		result = guest_syscall(thread, SYS_execveat,
-				       (uint64_t[6]){ (uint64_t)exec->snapshot, (uint64_t)"", (uint64_t)result,
-						      (uint64_t)variables, AT_EMPTY_PATH, sys_key.last });
+				       (uint64_t[6]){ (uint64_t)exec->snapshot, (uint64_t) "",
+						      (uint64_t)result, (uint64_t)variables,
+						      AT_EMPTY_PATH, sys_key.last });
 	else
 		result = guest_syscall(thread, SYS_execve,
-			       (uint64_t[6]){ (uint64_t)engine.options.runtime, (uint64_t)result,
-					      (uint64_t)variables });
+				       (uint64_t[6]){ (uint64_t)engine.options.runtime,
+						      (uint64_t)result, (uint64_t)variables });
 	exec_release_arguments(thread);
 	return result;
 }

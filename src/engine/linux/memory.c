@@ -143,7 +143,9 @@ static long unmap(uint64_t start, uint64_t size)
 	/* To the program our memory is a hole, and unmapping a hole is no error. */
 	for (uint64_t at = start; at < end;) {
 		struct range ours = ours_within(at, end);
-		long error = ours.start > at ? make_call(SYS_munmap, (uint64_t[6]){ at, ours.start - at }) : 0;
+		long error = ours.start > at
+				     ? make_call(SYS_munmap, (uint64_t[6]){ at, ours.start - at })
+				     : 0;
 
 		if (error)
 			return error;

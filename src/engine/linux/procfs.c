@@ -161,7 +161,7 @@ long procfs_syscall(struct thread *thread, long number, uint64_t *arguments)
 		uint64_t flags = open_flags(number, arguments);
 
 		if (file != PROC_MEM && (!layout.kernel_informed ||
- (thread_confinement(thread) & CONFINED_AS_OTHER_USER)))
+					 (thread_confinement(thread) & CONFINED_AS_OTHER_USER)))
 			return open_snapshot(file, flags);
 		/* Writes to this file ignore the protection of a page. */
 		if (file == PROC_MEM && (flags & O_ACCMODE) != O_RDONLY) {

@@ -15,10 +15,12 @@
 #define LARGEST_ERRNO	4095
 #define PREAMBLE_LENGTH 12
 
-#define LOAD(member)	      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, member))
-#define LOAD_HIGH(member)     BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, member) + 4)
-#define IF(value, then, or_else) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)(value), then, or_else)
-#define RETURN(verdict)	      BPF_STMT(BPF_RET | BPF_K, verdict)
+#define LOAD(member) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, member))
+#define LOAD_HIGH(member) \
+	BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, member) + 4)
+#define IF(value, then, or_else) \
+	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)(value), then, or_else)
+#define RETURN(verdict) BPF_STMT(BPF_RET | BPF_K, verdict)
 
 /* What the kernel is given: the preamble, then the program's rules. Under the engine's lock. */
 static struct sock_filter staged[PREAMBLE_LENGTH + BPF_MAXINSNS];
@@ -103,7 +105,12 @@ static long install(struct thread *thread, uint16_t length, uint32_t flags, bool
 /* The kernel's strict mode has no room for the runtime, so a filter allows the same four calls. */
 static long enter_strict_mode(struct thread *thread)
 {
-	enum { EXIT_32 = 1, READ_32 = 3, WRITE_32 = 4, SIGRETURN_32 = 119 };
+	enum {
+		EXIT_32 = 1,
+		READ_32 = 3,
+		WRITE_32 = 4,
+		SIGRETURN_32 = 119
+	};
 	static const struct sock_filter rules[] = {
 		LOAD(arch),
 		IF(AUDIT_ARCH_X86_64, 0, 5),

@@ -109,7 +109,8 @@ static bool find_pieces(struct pieces *pieces)
 {
 	if (origin) {
 		*pieces = origin->pieces;
-		for (struct piece *piece = pieces->list; piece < pieces->list + pieces->count; piece++) {
+		for (struct piece *piece = pieces->list; piece < pieces->list + pieces->count;
+		     piece++) {
 			piece->end += piece->moved - piece->start;
 			piece->start = piece->moved;
 		}
@@ -125,7 +126,8 @@ static bool find_pieces(struct pieces *pieces)
 /* Any word that points into a piece is taken for a pointer. No other data looks like one. */
 static uint64_t relocate(const struct pieces *pieces, uint64_t word)
 {
-	for (const struct piece *piece = pieces->list; piece < pieces->list + pieces->count; piece++)
+	for (const struct piece *piece = pieces->list; piece < pieces->list + pieces->count;
+	     piece++)
 		if (word >= piece->start && word < piece->end)
 			return word - piece->start + piece->moved;
 	return word;
@@ -182,7 +184,8 @@ static bool write_piece(long fd, struct header *header, const struct piece *piec
 
 	add_segment(header, piece->moved, piece->end - piece->start, size, piece->flags);
 	return write_at(fd, (const void *)piece->start, size, piece->moved) &&
-	       (!is_ours || write_at(fd, first_data, data_end - data, relocate(&header->pieces, data))) &&
+	       (!is_ours ||
+		write_at(fd, first_data, data_end - data, relocate(&header->pieces, data))) &&
 	       (!(piece->flags & PF_W) || relocate_piece(fd, &header->pieces, piece->moved, size));
 }
 

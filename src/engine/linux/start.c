@@ -96,7 +96,8 @@ static void start_program(void *argument)
 	thread_main(start->thread);
 }
 
-static struct thread *make_first_thread(const struct handoff *handoff, const struct snapshot_handoff *sandbox)
+static struct thread *make_first_thread(const struct handoff *handoff,
+					const struct snapshot_handoff *sandbox)
 {
 	struct thread *thread = thread_allocate();
 	struct thread_counters *counters;

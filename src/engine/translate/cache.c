@@ -94,8 +94,10 @@ void cache_add_set(void)
 
 void cache_init(uint64_t address, bool is_mapped)
 {
-	long base = is_mapped ? (long)address : sys(SYS_mmap, address, CACHE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
-			MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	long base =
+		is_mapped ? (long)address
+			  : sys(SYS_mmap, address, CACHE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
+				MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 	if (sys_failed(base))
 		engine_fail(base == -ENOMEM

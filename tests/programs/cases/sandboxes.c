@@ -21,14 +21,14 @@
 #define SET_MDWE 65
 #define GET_MDWE 66
 
-#define LOAD(member)	BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, member))
-#define RETURN(verdict) BPF_STMT(BPF_RET | BPF_K, verdict)
+#define LOAD(member)	   BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, member))
+#define RETURN(verdict)	   BPF_STMT(BPF_RET | BPF_K, verdict)
 #define ON(value, verdict) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, 1), RETURN(verdict)
 #define ALLOW(call)	   ON(SYS_##call, SECCOMP_RET_ALLOW)
 #define DENY(call)	   ON(SYS_##call, SECCOMP_RET_ERRNO | EDOM)
 #define THE_REST	   RETURN(SECCOMP_RET_ALLOW)
 
-#define FILTER(flags, ...)                                 \
+#define FILTER(flags, ...)                                    \
 	install(flags, (struct sock_filter[]){ __VA_ARGS__ }, \
 		ARRAY_SIZE(((struct sock_filter[]){ __VA_ARGS__ })))
 
@@ -167,8 +167,12 @@ static void random_filter_answers(void)
 					       BPF_OR,	BPF_XOR, BPF_LSH, BPF_RSH };
 	static const uint16_t tests[] = { BPF_JEQ, BPF_JGT, BPF_JGE, BPF_JSET };
 	struct sock_filter rules[64] = {
-		LOAD(nr), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_getppid, 1, 0), THE_REST,
-		BPF_STMT(BPF_ST, 0), BPF_STMT(BPF_ST, 1), BPF_STMT(BPF_LDX | BPF_IMM, 3),
+		LOAD(nr),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_getppid, 1, 0),
+		THE_REST,
+		BPF_STMT(BPF_ST, 0),
+		BPF_STMT(BPF_ST, 1),
+		BPF_STMT(BPF_LDX | BPF_IMM, 3),
 	};
 	size_t length = 6;
 
@@ -229,8 +233,10 @@ CASE(bad_filters_are_refused)
 
 	CHECK(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
 	FAILS_WITH(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, NULL), EFAULT);
-	FAILS_WITH(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 0, endless }), EINVAL);
-	FAILS_WITH(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 1, endless }), EINVAL);
+	FAILS_WITH(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 0, endless }),
+		   EINVAL);
+	FAILS_WITH(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 1, endless }),
+		   EINVAL);
 	FAILS_WITH(prctl(PR_SET_SECCOMP, 0, NULL), EINVAL);
 	FAILS_WITH(syscall(SYS_seccomp, SECCOMP_SET_MODE_STRICT, 1, NULL), EINVAL);
 	FILTER(0, THE_REST);
@@ -255,7 +261,8 @@ CASE(synchronised_filter_binds_every_thread)
 	pthread_t thread = start_thread(wait_for_the_filter, NULL);
 
 	FILTER(SECCOMP_FILTER_FLAG_TSYNC, LOAD(nr), DENY(sigaltstack), ALLOW(futex), ALLOW(write),
-	       ALLOW(exit_group), ALLOW(rt_sigprocmask), ALLOW(set_robust_list), ALLOW(rseq), RETURN(SECCOMP_RET_KILL_THREAD));
+	       ALLOW(exit_group), ALLOW(rt_sigprocmask), ALLOW(set_robust_list), ALLOW(rseq),
+	       RETURN(SECCOMP_RET_KILL_THREAD));
 	is_filtered = true;
 	join_thread(thread);
 	say("joined\n");
@@ -308,11 +315,12 @@ CASE(filter_outlives_two_execs)
 
 	if (!is_second_life()) {
 		FILTER(0, LOAD(nr), DENY(getppid), ON(SYS_shmat, SECCOMP_RET_KILL_PROCESS),
-		       ON(SYS_open, SECCOMP_RET_KILL_PROCESS), ON(SYS_execveat, SECCOMP_RET_KILL_PROCESS),
-		       THE_REST);
+		       ON(SYS_open, SECCOMP_RET_KILL_PROCESS),
+		       ON(SYS_execveat, SECCOMP_RET_KILL_PROCESS), THE_REST);
 		/* A static program needs neither call, where the runtime's dynamic loader would. */
 		if (is_static())
-			FILTER(0, LOAD(nr), ON(SYS_openat, SECCOMP_RET_KILL_PROCESS), ON(SYS_mmap, SECCOMP_RET_KILL_PROCESS), THE_REST);
+			FILTER(0, LOAD(nr), ON(SYS_openat, SECCOMP_RET_KILL_PROCESS),
+			       ON(SYS_mmap, SECCOMP_RET_KILL_PROCESS), THE_REST);
 		exec_again();
 	}
 	work();
@@ -330,7 +338,8 @@ CASE(write_execute_stays_denied_after_exec)
 		CHECK(!status_in_child(exec_again));
 	}
 	CHECK(prctl(GET_MDWE, 0, 0, 0, 0) == 1);
-	FAILS_WITH(mmap(NULL, PAGE, PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), EACCES);
+	FAILS_WITH(mmap(NULL, PAGE, PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+		   EACCES);
 	FAILS_WITH(mprotect(map_pages(PAGE, PROT_READ), PAGE, PROT_READ | PROT_EXEC), EACCES);
 }
 
