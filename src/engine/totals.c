@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Threads' totals: accumulates their counters, and reads them for the client. */
-#include "engine/instrument/attribution.h"
+#include "engine/instrument/counters.h"
 #include "engine/thread.h"
 #include "engine/translate/path.h"
 
@@ -24,6 +24,7 @@ void totals_accumulate(struct thread *thread)
 void totals_empty_counters(struct thread *thread)
 {
 	accumulate(thread, NULL, false);
+	thread->counted->first_trace = 0;
 	if (engine.options.regions)
 		counters_accumulate(engine.table, thread->region.idle, NULL, false);
 }
@@ -50,18 +51,13 @@ void engine_total(uint64_t *work)
 		counters_multiply(engine.table, entered->first_counter, -1UL, work);
 }
 
-void engine_total_of(const void *client_state, uint64_t *work)
+void engine_total_of(const void *client_state, bool stands_still, uint64_t *work)
 {
-	counters_read(engine.table, thread_of_client(client_state)->counted, work);
-}
-
-/* A trace counts ahead, and a traced thread has yet to report the fragment before. */
-void engine_rough_total_of(const void *client_state, uint64_t *work)
-{
+	/* A trace counts ahead, and a traced thread has yet to report the fragment before. */
 	const uint64_t steps = MAX(PATH_MAX_STEPS, 2 * INTERVAL_MAX_LENGTH);
 
-	engine_total_of(client_state, work);
-	for (int kind = 0; kind < EXACT_KINDS; kind++)
+	counters_read(engine.table, thread_of_client(client_state)->counted, work);
+	for (int kind = 0; !stands_still && kind < EXACT_KINDS; kind++)
 		work[kind] -= MIN(work[kind], kind == PMUKIT_WORK_COST ? PATH_MAX_COST : steps);
 }
 
