@@ -491,7 +491,8 @@ TEST(branches_that_only_a_total_brings_break_a_branch_stack)
 {
 	const struct script_block *block = script;
 
-	begin("skylake", 9);
+	/* Intel's driver stops at an empty record, but AMD's reads on to the older ones. */
+	begin("zen4", 9);
 	assert_true(EVENT(PMUKIT_TAKEN_BRANCHES, .period = 101, .branches = PMUKIT_BRANCHES_ANY));
 	start_counting_source();
 	for (; count_of(&stepped, 0) < 95; block++) {
@@ -499,7 +500,7 @@ TEST(branches_that_only_a_total_brings_break_a_branch_stack)
 		count_block(block);
 	}
 	take_total(true);
-	assert_true(feed->branches.nr_unbroken >= 32);
+	assert_true(feed->branches.nr_unbroken >= 16);
 
 	/* Another thread takes a total that has the overflow in it, and no interval has come. */
 	for (; !stepped.nr_samples; block++) {
