@@ -6,6 +6,7 @@
 #include "util/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define UNATTRIBUTED "<unattributed>"
 
