@@ -22,9 +22,3 @@ foreach(topic amd chips counter filter interface model_rig owner parts random sc
 endforeach()
 target_compile_definitions(driver-uncore-vendor-lists-test PRIVATE
   INTEL_EVENT_LISTS="${PROJECT_SOURCE_DIR}/../shared/events/intel")
-
-# For comparing the driver with Linux's.
-add_executable(print-uncore-writes uncore/print_writes.c)
-pmukit_hosted(print-uncore-writes)
-target_include_directories(print-uncore-writes PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(print-uncore-writes PRIVATE uncore-rig)

@@ -20,6 +20,13 @@ target_link_libraries(vm-select-in-driver PRIVATE pmukit-vpmu-hosted pmukit-outp
 set_target_properties(vm-select-in-driver PROPERTIES
   OUTPUT_NAME select_in_driver RUNTIME_OUTPUT_DIRECTORY ${programs})
 
+add_executable(vm-uncore-writes programs/uncore_writes.c)
+pmukit_hosted(vm-uncore-writes)
+target_include_directories(vm-uncore-writes PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(vm-uncore-writes PRIVATE uncore-rig)
+set_target_properties(vm-uncore-writes PROPERTIES
+  OUTPUT_NAME uncore_writes RUNTIME_OUTPUT_DIRECTORY ${programs})
+
 pmukit_test(vm-files-test SOURCES files_test.c LIBRARIES pmukit-vm)
 
 # suite.sh runs the rest, which take too long for every change.

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * print-uncore-writes PART PACKAGES CORES [PMU/config=N,config1=N/]...
+ * uncore_writes PART PACKAGES CORES [PMU/config=N,config1=N/]...
  * Prints the PMUs that the driver finds, and what it writes to count those events in each package.
  */
-#include "rig.h"
+#include "driver/uncore/rig.h"
 
 #include <inttypes.h>
 #include <stdio.h>
