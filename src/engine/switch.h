@@ -30,7 +30,8 @@
 #define SLOT_STRAYED	  272 /* a byte: a branch to the next instruction has left the path */
 #define SLOT_INSTRUCTIONS 273 /* a byte: how many the traced fragment has run */
 #define SLOT_SAFEPOINT	  280
-#define SLOT_COUNTDOWNS	  288
+#define SLOT_REPEAT_RCX	  288 /* before a repeated instruction whose rounds are counted */
+#define SLOT_COUNTDOWNS	  296
 
 /* Offsets in struct thread, which starts with the general registers. */
 #define THREAD_FLAGS   128
@@ -74,6 +75,9 @@ long engine_clone(long number, const uint64_t arguments[6], struct thread *child
 _Noreturn void engine_exit_thread(long number, long status, _Atomic uint32_t *in_use);
 
 _Noreturn void engine_call_on_stack(void *top, void (*function)(void *), void *argument);
+
+/* The entry point of a snapshot: see linux/snapshot.h. */
+extern const char engine_snapshot_entry[];
 
 /* Places that the signal handler must recognise. */
 extern const char engine_enter_flags[], engine_enter_registers[], engine_enter_end[];

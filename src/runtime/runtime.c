@@ -5,6 +5,7 @@
  */
 #include "runtime/runtime.h"
 
+#include "runtime/confinement.h"
 #include "runtime/kills.h"
 #include "runtime/lifecycle.h"
 
@@ -32,6 +33,7 @@ static bool attach(const char *token, const char *program, struct engine_options
 		.mappings = shm->has_rings,
 		.attributes = wanted->profile,
 		.attributes_runs = wanted->profile_runs,
+		.attributes_rounds = wanted->profile_rounds,
 		.call_chains = wanted->call_chains,
 		.regions = wanted->regions || wanted->toggles || wanted->starts_idle ||
 			   wanted->starts_stopped,
@@ -83,6 +85,8 @@ static bool system_call(void *state, long number, uint64_t arguments[6], long *r
 	kills_note(shm_process_of(shm, thread->record), number, arguments);
 	if (shm->has_rings)
 		code_files_note_call(&thread->sideband.clues, number, arguments);
+	if (confinement_syscall(state, number, arguments, result))
+		return true;
 	if (number != SYS_prctl || (int)arguments[0] != PR_SET_NAME)
 		return perf_syscall(state, number, arguments, result);
 	*result = engine_syscall(number, arguments);
@@ -111,6 +115,7 @@ int main(int argc, char **argv)
 		.syscall = system_call,
 		.cpuid = perf_cpuid,
 		.read_counter = perf_read_counter,
+		.confinement = confinement_of,
 		.thread_end = lifecycle_thread_end,
 		.exec_begin = lifecycle_exec_begin,
 		.exec_failed = lifecycle_exec_failed,

@@ -94,10 +94,12 @@ void cache_add_set(void)
 	cache.nr_sets++;
 }
 
-void cache_init(uint64_t address)
+void cache_init(uint64_t address, bool is_mapped)
 {
-	long base = sys(SYS_mmap, address, CACHE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
-			MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	long base =
+		is_mapped ? (long)address
+			  : sys(SYS_mmap, address, CACHE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
+				MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 	if (sys_failed(base))
 		engine_fail(base == -ENOMEM
@@ -324,6 +326,7 @@ bool cache_has_room(void)
 	       cache.nr_points + most < MAX_POINTS && cache.nr_spans + most < MAX_SPANS &&
 	       table->used[COUNTERS_TRACES] + most < COUNTERS_FIRST_BLOCK &&
 	       table->used[COUNTERS_BLOCKS] + most < MAX_SITE_COUNTERS - COUNTERS_FIRST_BLOCK &&
+	       table->listed + 4 * most < COUNTERS_LISTING_WORDS &&
 	       table->nr_fp + most < COUNTERS_FP_VECTORS && shapes_have_room(most);
 }
 
