@@ -435,6 +435,51 @@ TEST(a_period_of_one_samples_every_event_only_without_the_shortest_distance)
 	}
 }
 
+TEST(an_overshoot_of_exactly_one_period_gives_a_fresh_period_too)
+{
+	struct rig *rig = rig_open("skylake", NULL);
+
+	start_sampling(rig, 1000);
+	run_late(rig, 2000);
+	rig_deliver(rig);
+	assert_int_equal(counter_0(rig), NEGATIVE(1000));
+	rig_close(rig);
+}
+
+static void set_period_500(struct rig *rig, const struct pmukit_sample *sample)
+{
+	assert_int_equal(pmukit_event_set_period(&rig->cpu, sample->event, 500), 0);
+}
+
+TEST(the_overshoot_comes_off_a_period_that_the_callback_chose)
+{
+	struct rig *rig = rig_open("skylake", NULL);
+
+	rig->on_sample = set_period_500;
+	start_sampling(rig, 1000);
+	run_late(rig, 1007);
+	rig_deliver(rig);
+	assert_int_equal(counter_0(rig), NEGATIVE(493));
+	rig_close(rig);
+}
+
+TEST(an_nmi_that_comes_after_the_release_leaves_the_apic_entry_unmasked)
+{
+	struct rig *rig = rig_open("skylake", NULL);
+	uint32_t entry;
+
+	start_sampling(rig, 1000);
+	run_late(rig, 1000);
+	pmukit_cpu_release(&rig->cpu);
+	rig_forget(rig);
+	assert_true(rig_nmi(rig));
+	assert_int_equal(rig->nr_accesses, 1);
+	assert_int_equal(rig->accesses[0].kind, RIG_APIC_WRITE);
+	assert_int_equal(pmukit_model_read_apic(rig->model, 0x340, &entry), 0);
+	assert_int_equal(entry, 0x400);
+	rig_close(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -461,6 +506,10 @@ int main(void)
 		cmocka_unit_test(a_slow_sampler_is_not_throttled_although_the_host_never_ticks),
 		cmocka_unit_test(
 			a_period_of_one_samples_every_event_only_without_the_shortest_distance),
+		cmocka_unit_test(an_overshoot_of_exactly_one_period_gives_a_fresh_period_too),
+		cmocka_unit_test(the_overshoot_comes_off_a_period_that_the_callback_chose),
+		cmocka_unit_test(
+			an_nmi_that_comes_after_the_release_leaves_the_apic_entry_unmasked),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -35,12 +35,10 @@ TEST(each_register_faults_only_on_parts_that_lack_the_bit)
 		{ 0x391, BIT(63), "skylake", NULL },
 		{ 0x3f6, BIT(16), "skylake", NULL },
 		{ SELECT(2), BIT(33), "ivybridge", "haswell" },
-		{ SELECT(0), BIT(21), "icelake", "skylake" },
 		{ SELECT(0), BIT(34), "skylake", "icelake" },
 		{ SELECT(4), 0, "skylake", "icelake" },
 		{ PMC(6), 0, "alderlake-e", "alderlake-p" },
 		{ FIXED(3), 0, "skylake", "icelake" },
-		{ FIXED_CTRL, 0x4, "icelake", "skylake" },
 		{ FIXED_CTRL, BIT(36), "skylake", "icelake" },
 		{ GLOBAL_CTRL, BIT(4), "skylake", "icelake" },
 		{ GLOBAL_CTRL, BIT(48), "alderlake-e", "icelake" },
@@ -353,6 +351,18 @@ TEST(full_metrics_ask_to_be_read)
 	assert_true(took_nmi(&chip));
 }
 
+TEST(any_thread_reads_back_and_does_nothing_where_it_is_deprecated)
+{
+	power_on(&chip, "icelake");
+	wrmsr(&chip, SELECT(0), USER | BIT(21) | 0xc0);
+	wrmsr(&chip, FIXED_CTRL, 0x6);
+	wrmsr(&chip, GLOBAL_CTRL, 0x100000001);
+	run_instructions(&chip, 10);
+	assert_int_equal(rdmsr(&chip, SELECT(0)), USER | BIT(21) | 0xc0);
+	assert_int_equal(rdmsr(&chip, PMC(0)), 10);
+	assert_int_equal(rdmsr(&chip, FIXED(0)), 10);
+}
+
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
@@ -374,6 +384,7 @@ int main(void)
 		cmocka_unit_test(metrics_are_shares_of_the_slots),
 		cmocka_unit_test(retired_work_counts_slots_but_invents_no_metric),
 		cmocka_unit_test(full_metrics_ask_to_be_read),
+		cmocka_unit_test(any_thread_reads_back_and_does_nothing_where_it_is_deprecated),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

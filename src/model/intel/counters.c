@@ -24,9 +24,11 @@ static uint64_t fixed_select(const struct state *state, unsigned int index)
 
 uint64_t pmodel_intel_select(const struct pmukit_model *model, unsigned int counter)
 {
-	if (counter < UNIT_FIXED)
-		return model->state.select[counter];
-	return fixed_select(&model->state, counter - UNIT_FIXED);
+	uint64_t select = counter < UNIT_FIXED ? model->state.select[counter]
+					       : fixed_select(&model->state, counter - UNIT_FIXED);
+
+	/* Where CPUID calls AnyThread deprecated, the bit reads back and does nothing. */
+	return model->part->version >= 5 ? select & ~SELECT_ANY_THREAD : select;
 }
 
 void pmodel_intel_load(struct pmukit_model *model, unsigned int counter, uint64_t value)

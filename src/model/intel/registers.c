@@ -47,17 +47,10 @@ static uint64_t capabilities(const struct pmukit_model *model)
 	       ~(hidden ? CAPABILITY_METRICS : 0);
 }
 
-static bool has_any_thread(const struct part *part)
-{
-	return part->version < 5;
-}
-
 static uint64_t select_bits(const struct pmukit_model *model, unsigned int counter)
 {
 	uint64_t bits = BITS(31, 0);
 
-	if (!has_any_thread(model->part))
-		bits &= ~SELECT_ANY_THREAD;
 	if (has_tsx(model))
 		bits |= SELECT_IN_TRANSACTION |
 			(counter == CHECKPOINTED_COUNTER ? SELECT_CHECKPOINTED : 0);
@@ -68,7 +61,7 @@ static uint64_t select_bits(const struct pmukit_model *model, unsigned int count
 
 static uint64_t fixed_control_bits(const struct part *part)
 {
-	uint64_t each = (has_any_thread(part) ? 0xf : 0xb) | bit_if(has_adaptive_pebs(part), 32);
+	uint64_t each = 0xf | bit_if(has_adaptive_pebs(part), 32);
 	uint64_t bits = 0;
 
 	for (unsigned int i = 0; i < MAX_FIXED; i++)
