@@ -37,6 +37,7 @@ test_one_pass_over_256_mib_reads_256_mib_from_each_memory_controller() {
 		icelake-sp uncore_imc_free_running/read/
 		sapphirerapids $READS
 		graniterapids $READS
+		sierraforest $READS
 		zen4 amd_umc/umc_cas_cmd.rd/
 		zen5 amd_umc/event=0xa,rdwrmask=1/
 	END

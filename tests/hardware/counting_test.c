@@ -291,17 +291,17 @@ TEST(bad_usage_is_named_and_touches_nothing)
 
 TEST(memory_bandwidth_is_measured_on_the_parts_with_discovery_tables)
 {
-	static const char *const parts[] = { "sapphirerapids", "graniterapids" };
+	static const char *const parts[] = { "sapphirerapids", "graniterapids", "sierraforest" };
 	const uint64_t lines = MILLION * PACKAGES * LINES_READ;
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		machine_boot(parts[i]);
 		assert_int_equal(machine_run("stat --hardware -x, -M memory_bandwidth_total -e "
-					     "imc/cas_count_read/,unc_cha_tor_inserts.ia_miss_drd,"
+					     "imc/cas_count_read/,unc_cha_tor_inserts.ia_miss,"
 					     "uncore_upi_1/event=1,name=link/"),
 				 0);
 		assert_int_equal(count_of("uncore_imc/cas_count_read/"), lines * 64 >> 20);
-		assert_int_equal(count_of("unc_cha_tor_inserts.ia_miss_drd"), lines);
+		assert_int_equal(count_of("unc_cha_tor_inserts.ia_miss"), lines);
 		assert_int_equal(count_of("link"), MILLION * PACKAGES * 2000);
 		assert_says("2048.000");
 		assert_restored();

@@ -70,6 +70,7 @@ static const struct chip {
 	AMD_CHIP("Carrizo", 0x660F01, BULLDOZER, 0x1E, 0x2FEBBFFF, 0),
 	AMD_CHIP("Kabini", 0x700F01, NONE, 0x1E, 0x154037FF, 0),
 	AMD_CHIP("Zen", 0x800F00, ZEN, 0x1F, 0x35C237FF, 0),
+	{ "Hygon", "HygonGenuine", 0x900F02, ZEN, 0x8000001F, 0x35C233FF, { 0 }, false },
 	AMD_CHIP("Castle Peak", 0x830F10, ZEN, 0x20, 0x75C237FF, 0),
 	AMD_CHIP("Milan", 0xA00F11, ZEN, 0x23, 0x75C237FF, 0),
 	AMD_CHIP("Genoa", 0xA10F11, ZEN_4(16, 12, 4), 0x28, 0x75C237FF, 7, 0x304106, 0xFFF),
