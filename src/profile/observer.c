@@ -227,14 +227,14 @@ static void take_mapping(struct observer *observer, const struct ring_entry *ent
 
 	if (!mapping->is_code)
 		return;
-	code_history_map(
-		&process->history,
-		&(struct code_mapping){
-			.span = { mapping->start, mapping->end },
-			.bias = mapping_bias(mapping),
-			.epoch = mapping->epoch,
-			.binary = binaries_add(&observer->binaries, entry->process->pid, mapping),
-		});
+	code_history_map(&process->history,
+			 &(struct code_mapping){
+				 .span = { mapping->start, mapping->end },
+				 .bias = mapping_bias(mapping),
+				 .epoch = mapping->epoch,
+				 .binary = binaries_add(&observer->binaries,
+							entry->process->outside_pid, mapping),
+			 });
 }
 
 static void seek(struct lookup_cache *cache, uint64_t address, uint32_t epoch)

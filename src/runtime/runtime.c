@@ -54,6 +54,9 @@ static void mapped(void *state, uint64_t start, uint64_t end, enum mapping_kind 
 {
 	bool may_change = sideband_mapped(state, start, end, kind, epoch);
 
+	/* The supervisor can follow a confined process's paths only while it lives. */
+	may_change |= kind == MAPPING_CODE &&
+		      shm_process_of(shm, ((struct runtime_thread *)state)->record)->confinement;
 	/* record only needs the build ID, and a system's files are replaced, never written over. */
 	if (!shm->options.toggles && (shm->options.profile ? kind == MAPPING_CODE : may_change))
 		attribution_mapped(state);

@@ -312,7 +312,7 @@ int shm_pid_of(const struct shm *shm, const struct process_record *process)
 
 	if (!process->other_namespace)
 		return pid <= 0 ? -1 : sys(SYS_kill, pid, 0) == -ESRCH ? 0 : pid;
-	if (!byte || sys(SYS_getpid) != shm->supervisor ||
+	if (!byte || !shm_is_at(shm, shm->descriptor, "") ||
 	    lock_byte(shm->descriptor, F_GETLK, byte, &lock) || byte != process->locked_byte)
 		return -1;
 	return lock.l_type == F_UNLCK ? 0 : lock.l_pid > 0 ? lock.l_pid : -1;

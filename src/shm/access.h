@@ -50,7 +50,8 @@ bool shm_is_anothers(int kept);
  */
 void shm_introduce(struct shm *shm, struct process_record *process);
 
-/* For the supervisor. Return: its pid for @process; 0 if that is known to be gone; else -1. */
+/* For the supervisor and its forks. Return: their pid for @process; 0 if that is known to be gone;
+ * else -1. */
 int shm_pid_of(const struct shm *shm, const struct process_record *process);
 
 /* @self is the caller's record. */

@@ -7,6 +7,7 @@
 
 #include "base/minmax.h"
 #include "base/text.h"
+#include "shm/access.h"
 #include "util/clock.h"
 #include "util/memory.h"
 
@@ -89,8 +90,8 @@ static void find_members(struct members *members, const struct process_tree *tre
 		     shm && i < MIN(shm->pools[POOL_PROCESSES].ever_used, SHM_MAX_THREADS); i++) {
 			const struct process_record *process = shm_item(shm, POOL_PROCESSES, i);
 
-			if (process->state != PROCESS_FREE && !process->other_namespace)
-				add_member(members, process->pid);
+			if (process->state != PROCESS_FREE)
+				add_member(members, shm_pid_of(shm, process));
 		}
 		add_children(members);
 	}

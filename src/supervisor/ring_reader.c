@@ -4,7 +4,8 @@
 
 #include "base/sys.h"
 #include "base/text.h"
-#include "shm/shm.h"
+#include "shm/access.h"
+#include "supervisor/outside_path.h"
 #include "util/memory.h"
 
 #include <linux/futex.h>
@@ -132,12 +133,31 @@ static bool is_well_formed(uint32_t kind, const char *body, size_t size)
 	}
 }
 
+/* A confined process waits meanwhile. Return: what to free() once @mapping has been passed on. */
+static char *see_from_outside(const struct ring_reader *reader, struct ring_process *process,
+			      struct mapping *mapping)
+{
+	const struct process_record *record =
+		shm_item(reader->shm, POOL_PROCESSES, (uint32_t)(process - reader->processes));
+	int pid = record->confinement ? shm_pid_of(reader->shm, record) : 0;
+	char *path;
+
+	if (pid <= 0)
+		return NULL;
+	process->outside_pid = pid;
+	path = outside_path(pid, mapping);
+	if (path)
+		mapping->path = path;
+	return path;
+}
+
 static void pass_on(struct ring_reader *reader, uint32_t index, const struct ring_header *header)
 {
 	struct ring_thread *thread = &reader->threads[index];
 	struct ring *ring = ring_of(reader, index);
 	const void *body = header + 1;
 	struct mapping mapping;
+	char *path = NULL;
 
 	if (header->kind == RING_BIRTH) {
 		take_birth(reader, index, body, header->time_ns);
@@ -149,7 +169,7 @@ static void pass_on(struct ring_reader *reader, uint32_t index, const struct rin
 		const struct ring_start *start = body;
 
 		thread->started = true;
-		thread->process->pid = start->pid;
+		thread->process->pid = thread->process->outside_pid = start->pid;
 		thread->tid = start->tid;
 		text_copy(thread->name, RING_NAME_SIZE, start->name);
 	} else if (header->kind == RING_NAME) {
@@ -157,6 +177,7 @@ static void pass_on(struct ring_reader *reader, uint32_t index, const struct rin
 	} else if (header->kind == RING_MAPPING) {
 		mapping = *(const struct mapping *)body;
 		mapping.path = (const char *)body + sizeof(mapping);
+		path = see_from_outside(reader, thread->process, &mapping);
 		body = &mapping;
 	}
 	reader->callback(reader->context, &(struct ring_entry){
@@ -169,6 +190,7 @@ static void pass_on(struct ring_reader *reader, uint32_t index, const struct rin
 						  .reply = ring->reply,
 						  .reply_size = &ring->reply_size,
 					  });
+	free(path);
 }
 
 static void take_entry(struct ring_reader *reader, uint32_t index)

@@ -10,7 +10,8 @@
 /* These two last from their start entry to their end entry. @user is the callback's to set. */
 struct ring_process {
 	int32_t pid;
-	bool open; /* between those entries */
+	int32_t outside_pid; /* in our PID namespace, from its first mapping on */
+	bool open;	     /* between those entries */
 	void *user;
 };
 

@@ -54,6 +54,7 @@ foreach(answer 1 2)
 endforeach()
 
 script_test(standalone run_directory.sh ${CMAKE_CURRENT_SOURCE_DIR}/standalone)
+script_test(real-sandboxes sandboxes_test.sh ${CMAKE_CURRENT_BINARY_DIR})
 script_test(real-sample suite.sh)
 # Their time goes to the programs, which no sanitizer sees.
 set_tests_properties(programs-standalone programs-real-sample programs-threads

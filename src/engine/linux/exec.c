@@ -202,10 +202,7 @@ static long exec_runtime(struct thread *thread, struct exec *exec)
 	       sizeof(thread->process->limits));
 	variables = launch_arguments(&exec->launch, thread->exec_arguments);
 	if (exec->snapshot >= 0)
-		result = guest_syscall(thread, SYS_execveat,
-				       (uint64_t[6]){ (uint64_t)exec->snapshot, (uint64_t) "",
-						      (uint64_t)result, (uint64_t)variables,
-						      AT_EMPTY_PATH, sys_key.last });
+		result = snapshot_exec(thread, exec->snapshot, thread->exec_arguments, variables);
 	else
 		result = guest_syscall(thread, SYS_execve,
 				       (uint64_t[6]){ (uint64_t)engine.options.runtime,

@@ -7,7 +7,9 @@
 #include "engine/thread.h"
 
 #include <asm/prctl.h>
+#include <fcntl.h>
 #include <link.h>
+#include <linux/capability.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -256,4 +258,25 @@ long snapshot_make(const struct snapshot_handoff *handoff, bool unreadable)
 	}
 	sys(SYS_setrlimit, RLIMIT_FSIZE, &limit);
 	return fd;
+}
+
+long snapshot_exec(struct thread *thread, long fd, const char **arguments, const char **variables)
+{
+	struct __user_cap_header_struct version = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct had[2] = { 0 }, lowered[2];
+	long result;
+
+	/* A capability would make it readable. The effective set has no bearing on the next ones.
+	 */
+	sys(SYS_capget, &version, had);
+	memcpy(lowered, had, sizeof(lowered));
+	lowered[0].effective &= ~(1U << CAP_DAC_OVERRIDE | 1U << CAP_DAC_READ_SEARCH);
+	if (lowered[0].effective != had[0].effective)
+		sys(SYS_capset, &version, lowered);
+	result = guest_syscall(thread, SYS_execveat,
+			       (uint64_t[6]){ (uint64_t)fd, (uint64_t) "", (uint64_t)arguments,
+					      (uint64_t)variables, AT_EMPTY_PATH, sys_key.last });
+	if (lowered[0].effective != had[0].effective)
+		sys(SYS_capset, &version, had);
+	return result;
 }

@@ -24,6 +24,9 @@ struct snapshot_handoff snapshot_start(void);
  */
 long snapshot_make(const struct snapshot_handoff *handoff, bool unreadable);
 
+/* Return: as guest_syscall() does, if the exec fails. */
+long snapshot_exec(struct thread *thread, long fd, const char **arguments, const char **variables);
+
 /* Where switch.S goes from a snapshot's entry point, with the kernel's stack. */
 _Noreturn void snapshot_main(uint64_t *stack);
 
