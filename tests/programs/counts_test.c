@@ -126,7 +126,7 @@ static void killed_child_keeps_its_counts(void **state)
 	for (int i = 0; i < 2; i++) {
 		succeed(STAT(FITTING, "./counted", "kills_a_busy_child", i ? "50000000" : TURNS),
 			&run);
-		assert_mentions(run.err, "did not finish");
+		assert_null(strstr(run.err, "did not finish")); /* its parent ended it */
 		rest[i] = instructions(&run) - 2 * strtoull(run.out, NULL, 10);
 		assert_in_range(rest[i], JOINING, START_UP);
 	}
