@@ -17,11 +17,23 @@ struct register_field {
 };
 
 static const struct register_field intel_select[] = {
-	{ "event", BITS(7, 0) }, { "umask", BITS(15, 8) },  { "usr", BIT(16) },
-	{ "os", BIT(17) },	 { "edge", BIT(18) },	    { "pc", BIT(19) },
-	{ "int", BIT(20) },	 { "any", BIT(21) },	    { "en", BIT(22) },
-	{ "inv", BIT(23) },	 { "cmask", BITS(31, 24) }, { "in_tx", BIT(32) },
-	{ "in_tx_cp", BIT(33) }, { "adaptive", BIT(34) },   { 0 },
+	{ "event", BITS(7, 0) },
+	{ "umask", BITS(15, 8) },
+	{ "usr", BIT(16) },
+	{ "os", BIT(17) },
+	{ "edge", BIT(18) },
+	{ "pc", BIT(19) },
+	{ "int", BIT(20) },
+	{ "any", BIT(21) },
+	{ "en", BIT(22) },
+	{ "inv", BIT(23) },
+	{ "cmask", BITS(31, 24) },
+	{ "in_tx", BIT(32) },
+	{ "in_tx_cp", BIT(33) },
+	{ "adaptive", BIT(34) },
+	{ "eq", BIT(36) },
+	{ "umask2", BITS(47, 40) },
+	{ 0 },
 };
 
 /* clang-format off */
@@ -35,7 +47,10 @@ static const struct register_field intel_fixed[] = {
 	FIXED_FIELDS(1),
 	FIXED_FIELDS(2),
 	FIXED_FIELDS(3),
-	{ "adaptive", BIT(32) | BIT(36) | BIT(40) | BIT(44) },
+	FIXED_FIELDS(4),
+	FIXED_FIELDS(5),
+	FIXED_FIELDS(6),
+	{ "adaptive", 0x111111100000000 },
 	{ 0 },
 };
 
@@ -135,15 +150,15 @@ struct register_bank {
 
 static const struct register_bank msrs[] = {
 	{ "MICROCODE_REVISION", 0x8b, 1, 1, NULL },
-	{ "PMC", 0xc1, 8, 1, NULL },
+	{ "PMC", 0xc1, 10, 1, NULL },
 	{ "TSX_FORCE_ABORT", 0x10f, 1, 1, NULL },
-	{ "PERFEVTSEL", 0x186, 8, 1, intel_select },
+	{ "PERFEVTSEL", 0x186, 10, 1, intel_select },
 	{ "MISC_ENABLE", 0x1a0, 1, 1, intel_features },
 	{ "OFFCORE_RSP", 0x1a6, 2, 1, NULL },
 	{ "LBR_SELECT", 0x1c8, 1, 1, NULL },
 	{ "LBR_TOS", 0x1c9, 1, 1, NULL },
 	{ "DEBUGCTL", 0x1d9, 1, 1, debug_control },
-	{ "FIXED_CTR", 0x309, 4, 1, NULL },
+	{ "FIXED_CTR", 0x309, 7, 1, NULL },
 	{ "PERF_METRICS", 0x329, 1, 1, NULL },
 	{ "PERF_CAPABILITIES", 0x345, 1, 1, intel_capabilities },
 	{ "FIXED_CTR_CTRL", 0x38d, 1, 1, intel_fixed },
@@ -154,18 +169,28 @@ static const struct register_bank msrs[] = {
 	{ "GLOBAL_INUSE", 0x392, 1, 1, NULL },
 	{ "PEBS_ENABLE", 0x3f1, 1, 1, NULL },
 	{ "PEBS_DATA_CFG", 0x3f2, 1, 1, NULL },
+	{ "PEBS_BASE", 0x3f4, 1, 1, NULL },
+	{ "PEBS_INDEX", 0x3f5, 1, 1, NULL },
 	{ "PEBS_LD_LAT", 0x3f6, 1, 1, NULL },
 	{ "PEBS_FRONTEND", 0x3f7, 1, 1, NULL },
-	{ "A_PMC", 0x4c1, 8, 1, NULL },
+	{ "A_PMC", 0x4c1, 10, 1, NULL },
 	{ "DS_AREA", 0x600, 1, 1, NULL },
 	{ "LBR_FROM", 0x680, 32, 1, NULL },
 	{ "LBR_TO", 0x6c0, 32, 1, NULL },
 	{ "LBR_INFO", 0xdc0, 32, 1, NULL },
 	{ "ARCH_LBR_INFO", 0x1200, 32, 1, NULL },
+	{ "SNOOP_RSP", 0x1328, 2, 1, NULL },
 	{ "ARCH_LBR_CTL", 0x14ce, 1, 1, NULL },
 	{ "ARCH_LBR_DEPTH", 0x14cf, 1, 1, NULL },
 	{ "ARCH_LBR_FROM", 0x1500, 32, 1, NULL },
 	{ "ARCH_LBR_TO", 0x1600, 32, 1, NULL },
+	{ "GP_CTR", 0x1900, 10, 4, NULL },
+	{ "GP_CFG_A", 0x1901, 10, 4, intel_select },
+	{ "GP_CFG_B", 0x1902, 10, 4, NULL },
+	{ "GP_CFG_C", 0x1903, 10, 4, NULL },
+	{ "FX_CTR", 0x1980, 7, 4, NULL },
+	{ "FX_CFG_B", 0x1982, 7, 4, NULL },
+	{ "FX_CFG_C", 0x1983, 7, 4, NULL },
 
 	{ "LBR_SELECT", 0xc000010e, 1, 1, NULL },
 	{ "DEBUG_EXTN_CFG", 0xc000010f, 1, 1, amd_branches },
@@ -193,6 +218,8 @@ static const struct register_bank msrs[] = {
 	{ "IBS_BRANCH_TARGET", 0xc001103b, 1, 1, NULL },
 	{ "IBS_FETCH_EXTENDED", 0xc001103c, 1, 1, NULL },
 	{ "IBS_OP_DATA4", 0xc001103d, 1, 1, NULL },
+	{ "IBS_OP_CTL2", 0xc001103e, 1, 1, NULL },
+	{ "IBS_FETCH_CTL2", 0xc001103f, 1, 1, NULL },
 };
 
 static const struct register_bank apic_registers[] = {
