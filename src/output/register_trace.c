@@ -43,14 +43,18 @@ static const struct register_field intel_select[] = {
 /* clang-format on */
 
 static const struct register_field intel_fixed[] = {
-	FIXED_FIELDS(0),
-	FIXED_FIELDS(1),
-	FIXED_FIELDS(2),
-	FIXED_FIELDS(3),
-	FIXED_FIELDS(4),
-	FIXED_FIELDS(5),
-	FIXED_FIELDS(6),
-	{ "adaptive", 0x111111100000000 },
+	FIXED_FIELDS(0), FIXED_FIELDS(1), FIXED_FIELDS(2), FIXED_FIELDS(3),
+	FIXED_FIELDS(4), FIXED_FIELDS(5), FIXED_FIELDS(6), { "adaptive", 0x111111100000000 },
+	{ 0 },
+};
+
+static const struct register_field intel_reload[] = {
+	{ "reload", BITS(31, 0) },
+	{ "lbr", BITS(41, 40) },
+	{ "xmm", BIT(49) },
+	{ "registers", BIT(61) },
+	{ "memory", BIT(62) },
+	{ "pebs", BIT(63) },
 	{ 0 },
 };
 
@@ -187,10 +191,10 @@ static const struct register_bank msrs[] = {
 	{ "GP_CTR", 0x1900, 10, 4, NULL },
 	{ "GP_CFG_A", 0x1901, 10, 4, intel_select },
 	{ "GP_CFG_B", 0x1902, 10, 4, NULL },
-	{ "GP_CFG_C", 0x1903, 10, 4, NULL },
+	{ "GP_CFG_C", 0x1903, 10, 4, intel_reload },
 	{ "FX_CTR", 0x1980, 7, 4, NULL },
 	{ "FX_CFG_B", 0x1982, 7, 4, NULL },
-	{ "FX_CFG_C", 0x1983, 7, 4, NULL },
+	{ "FX_CFG_C", 0x1983, 7, 4, intel_reload },
 
 	{ "LBR_SELECT", 0xc000010e, 1, 1, NULL },
 	{ "DEBUG_EXTN_CFG", 0xc000010f, 1, 1, amd_branches },

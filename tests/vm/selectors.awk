@@ -9,17 +9,26 @@ function fields(    i, text) {
 	return text
 }
 
-$1 != cpu || $2 != "wrmsr" || $4 == "0x0" { next }
+$1 != cpu || $2 != "wrmsr" { next }
 
-/ (PERFEVTSEL|PERF_CTL)[0-9].* event=0xc4 .* en cmask=0xfe/ {
+# Architectural PEBS has a control for each counter, which Linux leaves set for the next event.
+$5 ~ /_CFG_C/ { precise[substr($5, 1, 2) substr($5, 9)] = / pebs/ }
+$5 ~ /^GP_CFG_A/ && / en/ && !/cmask=0xfe/ { counter = "GP" substr($5, 9) }
+$5 == "FIXED_CTR_CTRL" && match($0, / usr[0-9]/) { counter = "FX" substr($0, RSTART + 4, 1) }
+
+$4 == "0x0" { next }
+
+/ (PERFEVTSEL|GP_CFG_A|PERF_CTL)[0-9].* event=0xc4 .* en cmask=0xfe/ {
 	if (started++)
-		print (select ? select extra pebs : "refused")
-	select = extra = pebs = ""
+		print (select ? select extra (pebs || precise[counter] ? ",pebs" : "") : "refused")
+	select = extra = pebs = counter = ""
+	if (resets)
+		split("", precise)
 	next
 }
 
-/ (PERFEVTSEL|PERF_CTL)[0-9].* en( |$)/ && !/event=0xfff/ { select = fields() }
+/ (PERFEVTSEL|GP_CFG_A|PERF_CTL)[0-9].* en( |$)/ && !/event=0xfff/ { select = fields() }
 $5 == "FIXED_CTR_CTRL" && fields() { select = "fixed:" fields() }
 $5 == "IBS_OP_CTL" && / en/ { select = "ibs" (/ ops/ ? ",ops" : "") }
-$5 ~ /^(OFFCORE_RSP|PEBS_LD_LAT|PEBS_FRONTEND)/ { extra = "," $5 "=" $4 }
-$5 == "PEBS_ENABLE" { pebs = ",pebs" }
+$5 ~ /^(OFFCORE_RSP|SNOOP_RSP|PEBS_LD_LAT|PEBS_FRONTEND)/ { extra = "," $5 "=" $4 }
+$5 == "PEBS_ENABLE" { pebs = 1 }

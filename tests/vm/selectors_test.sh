@@ -40,7 +40,7 @@ vendor_events() {
 
 # compare PART CPU: Linux's side is that CPU's part of the file trace.
 compare() {
-	select_in_driver "$1" <"$1.events" | awk -v cpu=cpu0 -f "$here/selectors.awk" >ours
+	select_in_driver "$1" <"$1.events" | awk -v cpu=cpu0 -v resets=1 -f "$here/selectors.awk" >ours
 	awk -v cpu="cpu$2" -f "$here/selectors.awk" trace >linux
 	same "$(wc -l <linux) $(wc -l <ours)" "$(wc -l <"$1.events") $(wc -l <"$1.events")"
 	cut -d' ' -f5 "$1.events" | paste -d' ' - ours linux | awk -v part="$1" '
