@@ -98,7 +98,7 @@ static bool inspect(struct kernel *kernel, struct error *error)
 			kernel->path);
 	memcpy(&offset, start + SETUP_VERSION_OFFSET, sizeof(offset));
 	release = start + (offset < SETUP_SIZE - SETUP_START ? SETUP_START + offset : SETUP_SIZE);
-	release[strcspn(release, " ")] = '\0';
+	release[strcspn(release, " /*?[\\")] = '\0';
 	find_uncore_module(kernel, release);
 	return true;
 }

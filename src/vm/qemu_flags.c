@@ -13,9 +13,10 @@
 #define MAX_ARGUMENTS 48
 
 /* docs/vm.md gives the reason for each. */
-#define KERNEL_ARGUMENTS                                                                          \
-	"console=ttyS0 earlyprintk=serial panic=-1 rdinit=" GUEST_INIT " nmi_watchdog=0 nokaslr " \
-	"mitigations=off cryptomgr.notests no_timer_check tsc=reliable tsc_early_khz=1000000 "    \
+#define KERNEL_ARGUMENTS                                                                       \
+	"console=ttyS0 earlyprintk=serial panic=-1 reboot=t rdinit=" GUEST_INIT                \
+	" nmi_watchdog=0 nokaslr "                                                             \
+	"mitigations=off cryptomgr.notests no_timer_check tsc=reliable tsc_early_khz=1000000 " \
 	"nohugeiomap initcall_blacklist=jent_mod_init,amd_pstate_init"
 
 /* The serial port is slow, so by default it gets only warnings and worse. */

@@ -33,6 +33,7 @@ skids() {
 test_brs_delays_the_nmi_of_another_sampler() {
 	with_brs
 	boots --cpu zen3 --strict <<-'END'
+		echo 1000000 >/proc/sys/kernel/perf_event_max_sample_rate
 		echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
 		sampler=instructions/period=4003/uS
 		perf record -q -B -o alone.data -e $sampler workload spin 3000000

@@ -48,16 +48,15 @@ draw_lists() {
 		}'
 }
 
-# A turn lasts 1 ms. The sibling stays idle, as plan assumes.
+# A run has about 400 turns. The sibling stays idle, as plan assumes. perf 6.1's CSV drops decimals.
 guest_script() {
 	cat <<-'END'
-		echo 1 >/sys/devices/cpu/perf_event_mux_interval_ms
 		taskset -p 1 $$ >/dev/null
 		while read -r number scope watchdog list; do
 			[ $watchdog = on ] && state=1 || state=0
 			echo $state >/proc/sys/kernel/nmi_watchdog
 			[ $scope = cpu ] && target='-C 0' || target=
-			perf stat -x';' $target -o linux.$number -e "$list" workload spin 6000000 2>/dev/null ||
+			perf stat --no-big-num $target -o linux.$number -e "$list" workload slow 450000 2>/dev/null ||
 				echo exits >linux.$number
 		done <lists
 	END
@@ -71,6 +70,13 @@ predict() {
 			if .state == "not supported" then "refused" else .linux_percent end end'
 }
 
+shares_in() {
+	awk '/^exits/ { print }
+		/<not supported>/ { print "refused" }
+		/<not counted>/ { print 0 }
+		/^ *[0-9]+ +[a-z]/ { print match($0, /[0-9.]+%\)$/) ? substr($0, RSTART) + 0 : 100 }' "$1"
+}
+
 agrees_with_linux() {
 	local part=${1%-smt-off} smt=on cpus=2 number scope watchdog list
 
@@ -80,8 +86,7 @@ agrees_with_linux() {
 	event_pool "$part" $smt | draw_lists "$1" >lists
 	VM_QEMU=$qemu qemu=$here/slow-qemu boots --cpu "$part" --smt $smt --cpus $cpus --add lists < <(guest_script)
 	while read -r number scope watchdog list; do
-		awk -F';' '/^exits/ { print } /^[0-9<]/ { print /not supported/ ? "refused" : $5 }' \
-			"linux.$number" >seen
+		shares_in "linux.$number" >seen
 		predict "$part" $smt "$scope" "$watchdog" "$list" | paste - seen | awk -v list="$scope $watchdog $list" '
 			{ ours = ours " " $1; linux = linux " " $2 }
 			NF != 2 || ($1 $2 ~ /[a-z]/ ? $1 != $2 : $1 - $2 > 2 || $2 - $1 > 2) { wrong = 1 }

@@ -43,6 +43,7 @@ compare() {
 	select_in_driver "$1" <"$1.events" | awk -v cpu=cpu0 -f "$here/selectors.awk" >ours
 	awk -v cpu="cpu$2" -f "$here/selectors.awk" trace >linux
 	same "$(wc -l <linux) $(wc -l <ours)" "$(wc -l <"$1.events") $(wc -l <"$1.events")"
+	within 25 200 "$(sort -u linux | wc -l)"
 	cut -d' ' -f5 "$1.events" | paste -d' ' - ours linux | awk -v part="$1" '
 		NR == FNR { if (/^[a-z(.]/) known[$1 " " $2 " " $3 " " $4]; next }
 		{ events++ }
