@@ -25,8 +25,7 @@ static const char usage[] =
 
 static const char examples[] =
 	"  pmukit vm --cpu icelake -- perf stat -e instructions:u,branches:u ./app\n"
-	"  pmukit vm --cpu zen3 --kernel arch/x86/boot/bzImage -- perf record -b -e branch-brs "
-	"./app\n"
+	"  pmukit vm --cpu zen4 --kernel arch/x86/boot/bzImage -- perf record -j any ./app\n"
 	"  pmukit vm --cpu alderlake --strict --add tests -- tests/run.sh\n"
 	"\n"
 	"Exits as COMMAND did; 123 for a diagnostic under --strict, 124 after --timeout, 129 for "
@@ -36,7 +35,7 @@ static const char examples[] =
 struct vm_flags {
 	struct vm_options run;
 	struct cpu_options cpu;
-	unsigned int errata; /* enum option_switch */
+	unsigned int errata, simulator; /* enum option_switch */
 	bool print;
 };
 
@@ -55,6 +54,9 @@ static char **parse(struct vm_flags *flags, int argc, char **argv, int *status)
 			   "whether CPUs pair up as siblings (default: on where the part has it)"),
 		{ "--errata on|off", "whether the part has its errata (default: on)",
 		  .choice = &flags->errata },
+		{ "--simulator on|off",
+		  "whether caches and branches are simulated when needed (default: on)",
+		  .choice = &flags->simulator },
 		{ "--legacy-writes", "do without Intel's full-width counter writes",
 		  .set = &run->machine.legacy_writes },
 		{ "--memory MB", "default: 512, and room for the files",
@@ -111,6 +113,7 @@ static bool choose_machine(struct vm_flags *flags)
 	if (!cpu_options_smt(&flags->cpu, machine->parts[0], &smt))
 		return false;
 	machine->smt_off = flags->cpu.smt == SWITCH_OFF;
+	machine->simulator_off = flags->simulator == SWITCH_OFF;
 	machine->errata_off = flags->errata == SWITCH_OFF;
 	if (!machine->cpus)
 		machine->cpus = machine->packages * machine->nr_parts;

@@ -57,6 +57,8 @@ void pmukit_model_merge_cpuid(const struct pmukit_model *model, uint32_t leaf, u
 static const struct {
 	uint32_t first, last;
 } pmu_msrs[] = {
+	{ 0x40, 0x47 }, /* the LBR of parts older than ours: sources */
+	{ 0x60, 0x67 }, /* and targets */
 	{ MSR_MICROCODE, MSR_MICROCODE },
 	{ 0xc1, 0xcc },		    /* counters */
 	{ 0x10f, 0x10f },	    /* TSX_FORCE_ABORT */

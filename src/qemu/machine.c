@@ -104,6 +104,7 @@ static void power_on(struct vcpu *vcpu)
 		.size = sizeof(options),
 		.part = vcpu->part,
 		.flags = (machine.settings.smt_off ? PMUKIT_MODEL_SMT_OFF : 0U) |
+			 (machine.settings.simulator_off ? PMUKIT_MODEL_NO_SIMULATOR : 0U) |
 			 (machine.settings.legacy_writes ? PMUKIT_MODEL_LEGACY_WRITES : 0U),
 		.errata_off = machine.settings.errata_off ? UINT32_MAX : 0,
 		.read_memory = read_memory,

@@ -111,6 +111,8 @@ static void change_inputs(uint64_t id)
 /* QEMU ignores a reset while another is under way, and that one then takes these inputs too. */
 void plugin_provide(uint32_t inputs)
 {
+	if (machine.settings.simulator_off)
+		inputs &= ~(uint32_t)SIMULATED;
 	if (!(inputs & ~wanted_inputs))
 		return;
 	wanted_inputs |= inputs;

@@ -46,6 +46,7 @@ static bool parse_option(struct plugin_settings *settings, const char *option)
 	return parse_switch(option, "smt=", "off", &settings->smt_off) ||
 	       parse_switch(option, "errata=", "off", &settings->errata_off) ||
 	       parse_switch(option, "legacy-writes=", "on", &settings->legacy_writes) ||
+	       parse_switch(option, "simulator=", "off", &settings->simulator_off) ||
 	       parse_switch(option, "strict=", "on", &settings->strict);
 }
 

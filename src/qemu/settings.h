@@ -11,7 +11,7 @@
 struct plugin_settings {
 	const struct pmukit_model_part *parts[MAX_KINDS_OF_CORE]; /* cores take them in turn */
 	size_t nr_parts;
-	bool smt_off, errata_off, legacy_writes, strict;
+	bool smt_off, errata_off, simulator_off, legacy_writes, strict;
 	const char *trace;
 	bool has_channels;
 	int channels[CHANNELS];

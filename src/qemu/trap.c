@@ -91,8 +91,7 @@ static void ask_qemu(struct x86_state *state, uint32_t leaf, uint32_t subleaf, u
 			      &answer[EDX]);
 }
 
-static void adjust_features(const struct x86_state *state, uint32_t leaf, uint32_t subleaf,
-			    uint32_t answer[4])
+static void adjust_features(uint32_t leaf, uint32_t subleaf, uint32_t answer[4])
 {
 	if (leaf == 1) {
 		answer[ECX] &=
@@ -103,9 +102,7 @@ static void adjust_features(const struct x86_state *state, uint32_t leaf, uint32
 			~BIT(3); /* Linux would take MWAIT for a sign of the part's C-states */
 	} else if (leaf == 7 && !subleaf) {
 		answer[ECX] &= ~BIT(16); /* the model has addresses of 48 bits */
-		/* The kernel needs TSX for its event filters, but QEMU cannot run glibc's XTEST. */
-		if (!is_privileged(state))
-			answer[EBX] &= ~(BIT(4) | BIT(11));
+		answer[EBX] &= ~BIT(11); /* QEMU cannot run a transaction; HLE is only a hint */
 	} else if (leaf == EXTENDED_LEAVES + 7) {
 		answer[EDX] |=
 			BIT(8); /* Linux trusts a PEBS record's TSC only if that is invariant */
@@ -126,7 +123,7 @@ static void run_cpuid(QEMU_CPU_INDEX, void *size)
 		ask_qemu(vcpu->state, leaf, subleaf, answer);
 		pmukit_model_merge_cpuid(vcpu->model, leaf, subleaf, answer);
 		uncore_merge_cpuid(leaf, subleaf, answer);
-		adjust_features(vcpu->state, leaf, subleaf, answer);
+		adjust_features(leaf, subleaf, answer);
 	}
 	registers[X86_RAX] = answer[EAX];
 	registers[X86_RBX] = answer[EBX];

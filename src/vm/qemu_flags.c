@@ -52,9 +52,11 @@ static const char *plugin_option(struct pool *pool, const char *path,
 	print_value(file, path);
 	for (size_t i = 0; i < machine->nr_parts; i++)
 		fprintf(file, ",cpu=%s", machine->parts[i]->name);
-	fprintf(file, "%s%s%s%s", machine->legacy_writes ? ",legacy-writes=on" : "",
-		machine->smt_off ? ",smt=off" : "", machine->errata_off ? ",errata=off" : "",
-		machine->strict ? ",strict=on" : "");
+	fputs(machine->smt_off ? ",smt=off" : "", file);
+	fputs(machine->errata_off ? ",errata=off" : "", file);
+	fputs(machine->simulator_off ? ",simulator=off" : "", file);
+	fputs(machine->legacy_writes ? ",legacy-writes=on" : "", file);
+	fputs(machine->strict ? ",strict=on" : "", file);
 	if (machine->trace) {
 		fputs(",trace=", file);
 		print_value(file, machine->trace);

@@ -16,7 +16,7 @@ struct vm_machine {
 	const struct pmukit_model_part *parts[MAX_KINDS_OF_CORE]; /* cores take them in turn */
 	size_t nr_parts;
 	uint64_t cpus, packages;
-	bool smt_off, errata_off, legacy_writes;
+	bool smt_off, errata_off, simulator_off, legacy_writes;
 	bool strict;	   /* a diagnostic fails the run */
 	const char *trace; /* a file, or NULL */
 };

@@ -67,6 +67,7 @@ TEST(the_host_keeps_its_own_registers_and_bits)
 	assert_int_equal(pmukit_model_msr_bits(chip.model, 0x1a0), 0x1880);
 	assert_int_equal(pmukit_model_msr_bits(chip.model, DEBUGCTL) & 7, 1);
 	assert_int_equal(pmukit_model_msr_bits(chip.model, FIXED(3)), UINT64_MAX);
+	assert_int_equal(pmukit_model_msr_bits(chip.model, 0x40), UINT64_MAX);
 }
 
 static uint32_t inputs_after(uint32_t msr, uint64_t value)

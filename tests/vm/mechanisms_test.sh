@@ -51,7 +51,7 @@ test_brs_is_armed_once_whatever_else_counts() {
 	local armed selected
 	with_brs
 	boots --cpu zen3 --strict --trace trace <<-'END'
-		perf stat -o counts -e instructions,cycles,branches perf record -q -B -b -e branch-brs -c 30000 workload spin 1000000
+		perf stat -o counts -e instructions,cycles,branches perf record -q -B -o perf.data -b -e cpu/branch-brs/ -c 30000 workload spin 1000000
 	END
 	armed=$(grep -c 'wrmsr.* DEBUG_EXTN_CFG brs' trace)
 	selected=$(grep -c 'wrmsr.* PERF_CTL.* en' trace)
@@ -65,13 +65,13 @@ test_brs_is_armed_once_whatever_else_counts() {
 test_uncore_events_move_when_their_cpu_is_unplugged() {
 	boots --cpu sandybridge-ep --packages 2 --cpus 4 --strict --trace trace <<-'END'
 		cat /sys/devices/uncore_imc_0/cpumask >masks
-		perf stat -a --per-socket -x, -o counts -e uncore_imc_0/clockticks/ \
+		perf stat -a -A -x, -o counts -e uncore_imc_0/clockticks/ \
 			sh -c 'sleep 1; echo 0 >/sys/devices/system/cpu/cpu2/online; sleep 9'
 		cat /sys/devices/uncore_imc_0/cpumask >>masks
 	END
 	same "$(paste -sd' ' masks)" '0,2 0,3'
-	note "unplug: $(grep ^S counts | cut -d, -f1,3 | paste -sd' ')"
-	within 990 1000 "$(awk -F, '/^S0/ { first = $3 } /^S1/ { print int(1000 * $3 / first) }' counts)"
+	note "unplug: $(grep ^CPU counts | cut -d, -f1,2 | paste -sd' ')"
+	within 990 1000 "$(awk -F, '/^CPU0/ { first = $2 } /^CPU2/ { print int(1000 * $2 / first + 0.5) }' counts)"
 }
 
 # With legacy writes a counter holds 2^31 - 1. The workloads take 5.4 and 3 billion cycles.

@@ -18,7 +18,7 @@ event_pool() {
 		elif .encoding | test("event=0xd[0-3],") then "memory"
 		elif ([.counters[] | select(test("^[0-9]"))] | length) < $all then "constrained"
 		else "free" end) + " " + .encoding'
-	printf 'generic %s\n' cycles instructions branches branch-misses
+	printf 'generic %s\n' cycles instructions branches
 }
 
 # Each line has a number, "task" or "cpu", the watchdog's state, and a list.
@@ -84,7 +84,8 @@ agrees_with_linux() {
 	# Only the erratum that couples siblings makes Linux ask whether there are any.
 	[[ $1 =~ ^(sandybridge|ivybridge|haswell)$ ]] || cpus=1
 	event_pool "$part" $smt | draw_lists "$1" >lists
-	VM_QEMU=$qemu qemu=$here/slow-qemu boots --cpu "$part" --smt $smt --cpus $cpus --add lists < <(guest_script)
+	VM_QEMU=$qemu qemu=$here/slow-qemu boots --cpu "$part" --smt $smt --cpus $cpus --simulator off \
+		--add lists < <(guest_script)
 	while read -r number scope watchdog list; do
 		shares_in "linux.$number" >seen
 		predict "$part" $smt "$scope" "$watchdog" "$list" | paste - seen | awk -v list="$scope $watchdog $list" '
