@@ -59,10 +59,11 @@ test_the_other_boxes_see_the_same_lines() {
 	END
 }
 
+# The rate is over modelled time, which each of the eight channels ran for.
 test_the_default_part_has_memory_bandwidth() {
-	exits 0 stat -j -M memory_bandwidth_read -e duration_time short-pass
-	within "map(select(.event == \"duration_time\") | $VALUE)[0] *
-		(.[-1].\"metric-value\" | tonumber) / 1000" $((LINES_READ * 64))
+	exits 0 stat -j -M memory_bandwidth_read short-pass
+	within "map(select(.event == \"$READS\"))[0].\"event-runtime\" / 8 *
+		.[-1].\"metric-value\" / 1000" $((LINES_READ * 64))
 }
 
 test_granite_rapids_reads_are_the_sum_of_two_sub_channels() {
@@ -76,7 +77,7 @@ test_granite_rapids_reads_are_the_sum_of_two_sub_channels() {
 	exits 129 stat --cpu graniterapids -e imc/cas_count_read,event=1/ true
 	says 'sum of two event codes'
 	exits 0 "$pmukit" plan --cpu graniterapids -e "$READS,$READS,imc/cas_count_write/"
-	says 'uncore_imc/cas_count_write_sch1/' out
+	says '6 +imc/cas_count_write_sch1/ +0-3 +66.67%' out
 }
 
 test_the_data_fabrics_channels_share_the_pass() {
