@@ -68,7 +68,7 @@ uint32_t counters_next_used(const struct counter_table *table,
 	return MAX_SITE_COUNTERS;
 }
 
-/* Return: 0 if it has not run. A block's plain counters stay below 2^32, so its halves tell. */
+/* Return: 0 if the count is 0. Among blocks' counters, that is when both halves are equal. */
 static inline uint64_t has_run(uint64_t value, bool block)
 {
 	return block ? (uint32_t)(value >> 32) ^ (uint32_t)value : value;
@@ -149,10 +149,13 @@ static void add_batch(struct scan *scan)
 static void add_counters(struct scan scan)
 {
 	for (enum counter_range range = 0; range < COUNTERS_RANGES; range++) {
+		uint32_t start = range == COUNTERS_TRACES
+					 ? scan.counters->first_trace & -(uint32_t)COUNTERS_CHUNK
+					 : COUNTERS_FIRST_BLOCK;
 		uint32_t end = range_end(scan.table, range);
 
-		for (uint32_t first = next_chunk(scan.counters, counter_range_start(range), end);
-		     first < end; first = next_chunk(scan.counters, first + COUNTERS_CHUNK, end)) {
+		for (uint32_t first = next_chunk(scan.counters, start, end); first < end;
+		     first = next_chunk(scan.counters, first + COUNTERS_CHUNK, end)) {
 			__builtin_prefetch(&scan.counters->values[first]);
 			__builtin_prefetch(&scan.counters->values[first + COUNTERS_CHUNK / 2]);
 			scan.chunks[scan.nr_chunks++] = first;
@@ -279,6 +282,7 @@ void counters_wipe(const struct counter_table *table, struct thread_counters *co
 	memset(counters->totals, 0, sizeof(counters->totals));
 	clear_counters(table, counters);
 	counters->state = 0;
+	counters->being_attributed = false;
 }
 
 void counter_table_reset(struct counter_table *table)
@@ -286,6 +290,7 @@ void counter_table_reset(struct counter_table *table)
 	table->used[COUNTERS_TRACES] = 0;
 	table->used[COUNTERS_BLOCKS] = 0;
 	table->nr_fp = 1;
+	table->listed = 0;
 }
 
 void counter_table_copy(struct counter_table *to, const struct counter_table *from)
@@ -299,4 +304,6 @@ void counter_table_copy(struct counter_table *to, const struct counter_table *fr
 	}
 	memcpy(to->fp, from->fp, from->nr_fp * sizeof(to->fp[0]));
 	to->nr_fp = from->nr_fp;
+	memcpy(to->listings, from->listings, from->listed * sizeof(to->listings[0]));
+	to->listed = from->listed;
 }

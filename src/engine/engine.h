@@ -45,6 +45,13 @@ struct registers {
 	uint64_t pc;
 };
 
+/* What a process has done to itself that bears on its next exec. */
+enum confinement {
+	CONFINED = 1, /* in any way: the runtime's files may be out of its reach */
+	CONFINED_AS_OTHER_USER = 2,
+	CONFINED_BY_LANDLOCK = 4,
+};
+
 struct engine_options {
 	const char *runtime; /* this executable, which is started again at every exec */
 	enum isa isa;
@@ -53,12 +60,13 @@ struct engine_options {
 	bool mappings;		/* mapped() is called */
 	bool attributes;      /* executed() is called, and a fetch is recorded before each access */
 	bool attributes_runs; /* executed() need give no kind of work but instructions */
-	bool call_chains;     /* engine_call_chain() works; it needs a countdown */
-	bool marks_overhead;  /* overhead() is called */
-	bool regions;	      /* Valgrind's client requests are served */
-	bool toggles;	      /* with regions: is_toggle() is called */
-	bool starts_idle;     /* with regions: as if toggled */
-	bool starts_stopped;  /* with regions: as if stopped */
+	bool attributes_rounds; /* executed() gives the kinds of enum execution_kind too */
+	bool call_chains;	/* engine_call_chain() works; it needs a countdown */
+	bool marks_overhead;	/* overhead() is called */
+	bool regions;		/* Valgrind's client requests are served */
+	bool toggles;		/* with regions: is_toggle() is called */
+	bool starts_idle;	/* with regions: as if toggled */
+	bool starts_stopped;	/* with regions: as if stopped */
 	uint32_t hot_threshold; /* runs of a block before it heads a trace; 0: the default */
 	uint32_t cache_kib;	/* 0: the default */
 
@@ -68,11 +76,11 @@ struct engine_options {
 };
 
 /*
- * @state is thread_state_size() bytes for each thread, on whole pages. @work is its total since it
+ * @state is thread_state_size bytes for each thread, on whole pages. @work is its total since it
  * started. The functions that the options and the instrument sets do not ask for may be NULL.
  */
 struct engine_client {
-	size_t (*thread_state_size)(void);
+	size_t thread_state_size;
 
 	/* Joins the measurement that @token names. If it fails, the program runs natively. */
 	bool (*attach)(const char *token, const char *program, struct engine_options *options);
@@ -80,7 +88,10 @@ struct engine_client {
 	/* Return: the executable of another measured process, or NULL. */
 	const char *(*program_of)(int pid);
 
-	/* Called in the parent, if any. The table of a new address space is given out as well. */
+	/*
+	 * In the parent, if any. Return: counters, or NULL. If *@table is NULL, it sets one too,
+	 * which with the option attributes has room for listings.
+	 */
 	struct thread_counters *(*thread_prepare)(void *state, void *parent, bool new_process,
 						  struct counter_table **table);
 	void (*thread_created)(void *parent, long tid); /* or a negated errno */
@@ -120,6 +131,9 @@ struct engine_client {
 	bool (*syscall)(void *state, long number, uint64_t arguments[6], long *result);
 	void (*cpuid)(void *state, uint32_t leaf, uint32_t subleaf, struct cpuid *answer);
 	bool (*read_counter)(void *state, uint32_t index, uint64_t *value); /* false faults */
+
+	/* Return: the bits of enum confinement. It may be NULL. */
+	unsigned int (*confinement)(void *state);
 
 	/* If the process ends too, by exit or by @signal, its other threads stop where they are. */
 	void (*thread_end)(void *state, const uint64_t *work, bool process_ends, int signal);

@@ -14,12 +14,10 @@ long guest_read_string(char *to, uint64_t from, size_t size);
 /*
  * Makes a system call as the engine would for the program; it may block. Only for the client's
  * syscall().
- * Return: what syscall() must give as its result unless engine_call_completed() says otherwise.
+ * Return: what syscall() must give as its result. If a signal came first, that is an error which
+ * the program never sees: it makes the call again after its handler.
  */
 long engine_syscall(long number, const uint64_t arguments[6]);
-
-/* False if a signal came first: the program will ask again after its handler. */
-bool engine_call_completed(long result);
 
 /* Zero-filled memory out of the program's way, committed as it is touched. Return: it, or NULL. */
 void *engine_allocate(size_t size);
@@ -33,11 +31,8 @@ void engine_total(uint64_t *work);
 /* The calling thread's @state. */
 void *engine_client_state(void);
 
-/* Another thread's total. It must stand still meanwhile. */
-void engine_total_of(const void *client_state, uint64_t *work);
-
-/* The same for one that may be within a fragment, and so about a hundred instructions short. */
-void engine_rough_total_of(const void *client_state, uint64_t *work);
+/* Another thread's total. Unless it @stands_still, that is about a hundred instructions short. */
+void engine_total_of(const void *client_state, bool stands_still, uint64_t *work);
 
 /*
  * Has another thread call the client's safepoint() until it acknowledges: before it next enters
@@ -100,6 +95,18 @@ void engine_chain_past_end(bool past);
 /* The return addresses, innermost first. Return: how many. */
 size_t engine_call_chain(uint64_t *addresses, size_t most);
 
+/*
+ * Cachegrind sees each round of a repeated instruction, and counts operands where the hardware
+ * counts instructions. These kinds, which no total has, are what it counts more, or if negative
+ * less.
+ */
+enum execution_kind {
+	EXECUTION_ROUNDS = PMUKIT_WORK_KINDS, /* than instructions */
+	EXECUTION_READS,		      /* than loads */
+	EXECUTION_WRITES,		      /* than stores; an update in place is only a read */
+	EXECUTION_KINDS
+};
+
 /* One instruction of the program, and how often it ran. With attributes_runs, several alike. */
 struct execution {
 	uint64_t pc;
@@ -107,7 +114,7 @@ struct execution {
 	int64_t times;	 /* negative if it takes back part of an earlier or later report */
 	uint32_t epoch; /* it lay in the newest code mapping there with this epoch or a lower one */
 	uint16_t kinds; /* bit n is work kind n, from instructions to stores */
-	uint8_t fp_kind; /* 0 if none */
+	uint8_t rare_kind; /* a floating-point kind or an execution_kind; or 0 */
 };
 
 /*

@@ -48,7 +48,7 @@ static struct thread *map_thread(void)
 {
 	size_t stacks = THREAD_SIGNAL_STACK_BYTES + THREAD_STACK_BYTES;
 	size_t own = page_up(sizeof(struct thread));
-	size_t clients = page_up(engine.client->thread_state_size());
+	size_t clients = page_up(engine.client->thread_state_size);
 	size_t idle = engine.options.regions ? page_up(sizeof(struct thread_counters)) : 0;
 	size_t calls = engine.options.call_chains ? SHADOW_STACK_BYTES : 0;
 	char *memory = engine_allocate(stacks + own + clients + idle + calls);
@@ -125,6 +125,7 @@ void thread_enlist(struct thread *thread, struct counter_table *table)
 {
 	*thread_slot(thread, SLOT_THREAD) = (uint64_t)thread;
 	*thread_slot(thread, SLOT_TABLE) = (uint64_t)table;
+	thread->counted->first_trace = cache.first_trace[thread->instrumentation->index];
 	thread->previous = NULL;
 	thread->next = engine.threads;
 	if (engine.threads)

@@ -5,17 +5,13 @@
  */
 #include "runtime/runtime.h"
 
+#include "runtime/confinement.h"
 #include "runtime/kills.h"
 #include "runtime/lifecycle.h"
 
 #include <sys/prctl.h>
 
 struct shm *shm;
-
-static size_t thread_state_size(void)
-{
-	return sizeof(struct runtime_thread);
-}
 
 /* If so, a line that is fetched again within a page is still the newest of its set. */
 static bool lines_of_a_page_share_no_set(const struct pmukit_simulator_cache *cache)
@@ -37,6 +33,7 @@ static bool attach(const char *token, const char *program, struct engine_options
 		.mappings = shm->has_rings,
 		.attributes = wanted->profile,
 		.attributes_runs = wanted->profile_runs,
+		.attributes_rounds = wanted->profile_rounds,
 		.call_chains = wanted->call_chains,
 		.regions = wanted->regions || wanted->toggles || wanted->starts_idle ||
 			   wanted->starts_stopped,
@@ -58,6 +55,9 @@ static void mapped(void *state, uint64_t start, uint64_t end, enum mapping_kind 
 {
 	bool may_change = sideband_mapped(state, start, end, kind, epoch);
 
+	/* The supervisor can follow a confined process's paths only while it lives. */
+	may_change |= kind == MAPPING_CODE &&
+		      shm_process_of(shm, ((struct runtime_thread *)state)->record)->confinement;
 	/* record only needs the build ID, and a system's files are replaced, never written over. */
 	if (!shm->options.toggles && (shm->options.profile ? kind == MAPPING_CODE : may_change))
 		attribution_mapped(state);
@@ -88,6 +88,8 @@ static bool system_call(void *state, long number, uint64_t arguments[6], long *r
 	kills_note(shm_process_of(shm, thread->record), number, arguments);
 	if (shm->has_rings)
 		code_files_note_call(&thread->sideband.clues, number, arguments);
+	if (confinement_syscall(state, number, arguments, result))
+		return true;
 	if (number != SYS_prctl || (int)arguments[0] != PR_SET_NAME)
 		return perf_syscall(state, number, arguments, result);
 	*result = engine_syscall(number, arguments);
@@ -98,7 +100,7 @@ static bool system_call(void *state, long number, uint64_t arguments[6], long *r
 int main(int argc, char **argv)
 {
 	static const struct engine_client client = {
-		.thread_state_size = thread_state_size,
+		.thread_state_size = sizeof(struct runtime_thread),
 		.attach = attach,
 		.program_of = lifecycle_program_of,
 		.thread_prepare = lifecycle_thread_prepare,
@@ -116,6 +118,7 @@ int main(int argc, char **argv)
 		.syscall = system_call,
 		.cpuid = perf_cpuid,
 		.read_counter = perf_read_counter,
+		.confinement = confinement_of,
 		.thread_end = lifecycle_thread_end,
 		.exec_begin = lifecycle_exec_begin,
 		.exec_failed = lifecycle_exec_failed,

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The memory that the supervisor shares with every measured process. It is one System V
- * segment, marked for removal at once: it needs no descriptor, path or environment variable,
- * keeps what a killed process had counted, and goes away with its last user.
+ * The memory that the supervisor shares with every measured process. It keeps what a killed process
+ * had counted. access.h has the ways to it.
  */
 #ifndef SHM_SHM_H
 #define SHM_SHM_H
@@ -27,6 +26,7 @@ enum shm_pool {
 	POOL_TABLES,	  /* its struct counter_table, for each address space */
 	POOL_PERF_EVENTS, /* one item: the events that programs open themselves */
 	POOL_RINGS,	  /* never taken: each goes with the thread record of its index */
+	POOL_MISSES,	  /* likewise: struct unsent_misses, for a profile */
 	POOLS
 };
 
@@ -47,11 +47,15 @@ struct process_record {
 	uint32_t table;		   /* in POOL_TABLES */
 	int signal;		   /* that ended it, if it knew */
 	_Atomic uint64_t
-		signals_from_run; /* the SIGNAL_BIT()s that other measured processes sent it */
-	bool counted;		  /* false for a child under --no-inherit */
-	bool other_namespace;	  /* so its pid means nothing to the supervisor */
-	bool native;		  /* the next program runs untranslated, */
-	char reason[96];	  /* and why */
+		signals_from_run;     /* the SIGNAL_BIT()s that other measured processes sent it */
+	_Atomic int kept;	      /* its descriptor of this memory, if any */
+	_Atomic uint32_t locked_byte; /* see shm_introduce() */
+	_Atomic uint32_t confinement; /* enum confinement */
+	bool seems_dumpable;	      /* to its program, though not to the kernel */
+	bool counted;		      /* false for a child under --no-inherit */
+	bool other_namespace;	      /* so its pid means nothing to the supervisor */
+	bool native;		      /* the next program runs untranslated, */
+	char reason[96];	      /* and why */
 	char next_program[PATH_MAX];
 	char program[PATH_MAX];
 };
@@ -90,13 +94,16 @@ struct thread_record {
 };
 
 struct shm {
-	uint64_t cookie; /* tells this segment from a later one with the same id */
+	uint64_t cookie; /* tells this memory from a later one that is reached the same way */
 	uint64_t size;
+	uint64_t inode;
+	int descriptor; /* the supervisor's, of the memfd; without one it is the System V segment */
 	int segment;
 	int supervisor; /* its pid */
 	uint64_t pid_namespace;
 
-	/* Every entry changes these, so they lie in the first cache line, which is rarely read. */
+	/* Every ring entry writes these, so they share a cache line only with rarely read fields.
+	 */
 	_Atomic uint64_t ring_sequence;			/* of the next entry in any ring */
 	_Atomic uint64_t ring_latest_ns, ring_fence_ns; /* see ring_fence_time() */
 
@@ -171,6 +178,12 @@ static inline struct ring *shm_ring_of(struct shm *shm, const struct thread_reco
 	return shm_item(shm, POOL_RINGS, shm_index(shm, POOL_THREADS, thread));
 }
 
+static inline struct unsent_misses *shm_misses_of(struct shm *shm,
+						  const struct thread_record *thread)
+{
+	return shm_item(shm, POOL_MISSES, shm_index(shm, POOL_THREADS, thread));
+}
+
 void shm_wake_supervisor(struct shm *shm);
 
 /* If the supervisor is gone, closes the shared memory and sweeps it. @self is the caller's. */
@@ -200,11 +213,5 @@ void shm_sweep(struct shm *shm, const struct shm_collector *collector);
 
 /* Return: what identifies the caller's PID namespace, or 0. */
 uint64_t pid_namespace(void);
-
-/* A token names the segment, and the thread record that an exec continues. */
-void shm_write_token(const struct shm *shm, uint32_t thread, char token[ENGINE_TOKEN_SIZE]);
-
-/* Return: the shared memory that @token names, with its @thread or SHM_NONE; or NULL. */
-struct shm *shm_attach(const char *token, uint32_t *thread);
 
 #endif

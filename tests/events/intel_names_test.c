@@ -8,7 +8,7 @@
 #include "events/metric_names.h"
 #include "events/names.h"
 #include "events/term_table.h"
-#include "vpmu/part_driver.h"
+#include "vpmu/cpu_trial.h"
 
 #include <pmukit/pmukit.h>
 #include <unistd.h>
@@ -49,12 +49,6 @@ static const struct event_table *lists_of(const char *part)
 	return table;
 }
 
-/* Gracemont's list uses bits of the offcore register beyond the 38 that the driver allows. */
-static bool has_wide_response(const char *part, const struct event *event)
-{
-	return strcmp(part, "alderlake-e") == 0 && event->config1 >> 38;
-}
-
 TEST(every_core_event_encodes_and_its_terms_mean_the_same)
 {
 	size_t count = 0;
@@ -72,8 +66,7 @@ TEST(every_core_event_encodes_and_its_terms_mean_the_same)
 			event = *parse(part, table->events[j].key.name);
 			term_spell_event(part, &event, terms);
 			assert_true(events_count_alike(&event, parse(part, terms)));
-			if (!part_counters(part, false, event.code.config, event.config1) &&
-			    !has_wide_response(part, &event))
+			if (!part_counters(part, false, event.code.config, event.config1))
 				fail_msg("the driver refuses %s on %s", event.label, part);
 			count++;
 		}
@@ -116,7 +109,7 @@ TEST(built_in_names_agree_with_the_lists)
 	for (size_t i = 0; (part = intel_part_at(i)); i++) {
 		for (size_t j = 0; j < nr_vendor_names; j++)
 			assert_built_in_agrees(part, vendor_names[j].name, vendor_names[j].config,
-					       0, vendor_names[j].cores);
+					       vendor_names[j].config1, vendor_names[j].cores);
 		for (size_t j = 0; j < nr_amended_names; j++)
 			assert_built_in_agrees(part, amended_names[j].name, amended_names[j].config,
 					       amended_names[j].config1, amended_names[j].cores);
@@ -161,6 +154,8 @@ static bool is_explained(const char *part, bool smt, const struct event *event, 
 	if (code == 0x00c0 || code == 0x003c || code == 0x013c)
 		return (ours & listed) == listed ||
 		       (strcmp(part, "sandybridge-ep") == 0 && listed == FIXED(2));
+	if (core_of(part) & (SKYMONT | PTE) && (code == 0x0073 || code == 0x019c || code == 0x02c2))
+		return (ours & GENERAL) == listed;
 	/* The driver restricts an event as a whole, where the lists let one of its forms go free.
 	 */
 	if (strncmp(part, "sandybridge", 11) == 0 && config == 0x01000248)
@@ -169,7 +164,7 @@ static bool is_explained(const char *part, bool smt, const struct event *event, 
 		return ours == 0x2;
 	if (!smt && (code == 0x023c || code == 0x01b1 || (uint8_t)code == 0xa3))
 		return ours == 0xf && listed == GENERAL;
-	return has_wide_response(part, event);
+	return false;
 }
 
 TEST(the_drivers_counters_are_the_lists_but_for_known_reasons)
@@ -228,6 +223,32 @@ TEST(every_metric_compiles_and_all_its_core_events_encode)
 	assert_true(count > 500);
 }
 
+TEST(whatever_the_model_counts_has_its_name_built_in)
+{
+	size_t count = 0, missing = 0;
+	const char *part;
+
+	for (size_t i = 0; (part = intel_part_at(i)); i++) {
+		const struct event_table *table = lists_of(part);
+
+		for (size_t j = 0; j < table->nr_events; j++) {
+			const struct listed_event *event = &table->events[j];
+
+			if (event->pmu || !pmukit_model_grade(pmukit_model_part_named(part),
+							      event->config, event->config1))
+				continue;
+			count++;
+			if (is_built_in(part, event->key.name))
+				continue;
+			print_error("%s lacks { \"%s\", %#06lx, %#lx }\n", part, event->key.name,
+				    event->config, event->config1);
+			missing++;
+		}
+	}
+	print_message("%zu events are counted\n", count);
+	assert_int_equal(missing, 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -236,6 +257,7 @@ int main(void)
 		cmocka_unit_test(libpfm4_agrees_with_the_lists_wherever_it_is_believed),
 		cmocka_unit_test(the_drivers_counters_are_the_lists_but_for_known_reasons),
 		cmocka_unit_test(every_metric_compiles_and_all_its_core_events_encode),
+		cmocka_unit_test(whatever_the_model_counts_has_its_name_built_in),
 	};
 
 	if (access(INTEL_EVENT_LISTS, R_OK))

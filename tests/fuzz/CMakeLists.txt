@@ -45,6 +45,8 @@ fuzz_target(kernel 2000 SOURCES kernel_fuzz.c SEEDS ${kernels})
 target_link_libraries(fuzz-kernel PRIVATE pmukit-vm)
 fuzz_target(elf 20000 SOURCES elf_fuzz.c ${PROJECT_SOURCE_DIR}/src/engine/linux/elf_file.c
   SEEDS $<TARGET_FILE:fuzz-elf-seed> $<TARGET_FILE:fuzz-elf>)
+fuzz_target(proc-maps 5000 SOURCES proc_maps_fuzz.c ${PROJECT_SOURCE_DIR}/src/runtime/proc_maps.c
+  SEEDS ${CMAKE_CURRENT_SOURCE_DIR}/seeds/proc-maps/process)
 foreach(name event-list event-map)
   target_compile_definitions(fuzz-${name} PRIVATE SAMPLES="${samples}")
 endforeach()

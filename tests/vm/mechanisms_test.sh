@@ -65,13 +65,14 @@ test_brs_is_armed_once_whatever_else_counts() {
 test_uncore_events_move_when_their_cpu_is_unplugged() {
 	boots --cpu sandybridge-ep --packages 2 --cpus 4 --strict --trace trace <<-'END'
 		cat /sys/devices/uncore_imc_0/cpumask >masks
-		perf stat -a -A -x, -o counts -e uncore_imc_0/clockticks/ \
+		perf stat -C 0 -x, -o stayed -e uncore_imc_0/clockticks/ \
+			perf stat -C 2 -x, -o moved -e uncore_imc_0/clockticks/ \
 			sh -c 'sleep 1; echo 0 >/sys/devices/system/cpu/cpu2/online; sleep 9'
 		cat /sys/devices/uncore_imc_0/cpumask >>masks
 	END
 	same "$(paste -sd' ' masks)" '0,2 0,3'
-	note "unplug: $(grep ^CPU counts | cut -d, -f1,2 | paste -sd' ')"
-	within 990 1000 "$(awk -F, '/^CPU0/ { first = $2 } /^CPU2/ { print int(1000 * $2 / first + 0.5) }' counts)"
+	note "unplug: $(count stayed) ticks on the package whose CPU stayed, and $(count moved) on the other"
+	within 990 1000 $((1000 * $(count moved) / $(count stayed)))
 }
 
 # With legacy writes a counter holds 2^31 - 1. The workloads take 5.4 and 3 billion cycles.

@@ -18,7 +18,7 @@
 	(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) | \
 	 SIGNAL_BIT(SIGTRAP))
 
-/* The first signal blocks all but the five for faults. */
+/* One signal, which blocks all others but the five FAULT_SIGNALS, and those five. */
 #define MAX_PENDING 6
 
 #define ACTION_DEFAULT	0
@@ -62,6 +62,9 @@ void signal_start_thread(struct thread *thread);
 bool signal_hold(struct thread *thread);
 void signal_set_mask(uint64_t mask);
 long signal_sys_mask(struct thread *thread, const uint64_t *arguments);
+
+/* Return: false, with nothing done, if another signal is first. */
+bool signal_raise(struct thread *thread, const struct pending_signal *signal);
 
 /* Faults that the runtime finds on the program's behalf, at the thread's pc. */
 void signal_raise_fetch_fault(struct thread *thread, uint64_t address, bool mapped_executable);

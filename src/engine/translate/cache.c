@@ -45,6 +45,7 @@ static void empty_records(void)
 	by_offset[AREA_BLOCKS].count = 0;
 	by_offset[AREA_TRACES].count = 0;
 	cache.nr_fragments = cache.nr_exits = cache.nr_points = cache.nr_spans = 1;
+	memset(cache.first_trace, 0, sizeof(cache.first_trace));
 	counter_table_reset(engine.table);
 }
 
@@ -88,14 +89,17 @@ void cache_add_set(void)
 
 	sys(SYS_madvise, lookup, bytes, MADV_POPULATE_WRITE);
 	cache.lookups[cache.nr_sets] = (const uint8_t **)lookup;
+	cache.first_trace[cache.nr_sets] = engine.table->used[COUNTERS_TRACES];
 	clear_lookup(cache.nr_sets);
 	cache.nr_sets++;
 }
 
-void cache_init(uint64_t address)
+void cache_init(uint64_t address, bool is_mapped)
 {
-	long base = sys(SYS_mmap, address, CACHE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
-			MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	long base =
+		is_mapped ? (long)address
+			  : sys(SYS_mmap, address, CACHE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
+				MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 	if (sys_failed(base))
 		engine_fail(base == -ENOMEM
@@ -322,6 +326,7 @@ bool cache_has_room(void)
 	       cache.nr_points + most < MAX_POINTS && cache.nr_spans + most < MAX_SPANS &&
 	       table->used[COUNTERS_TRACES] + most < COUNTERS_FIRST_BLOCK &&
 	       table->used[COUNTERS_BLOCKS] + most < MAX_SITE_COUNTERS - COUNTERS_FIRST_BLOCK &&
+	       table->listed + 4 * most < COUNTERS_LISTING_WORDS &&
 	       table->nr_fp + most < COUNTERS_FP_VECTORS && shapes_have_room(most);
 }
 

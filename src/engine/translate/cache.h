@@ -116,6 +116,7 @@ struct cache {
 	uint32_t leave;	      /* jumps to engine_leave */
 	uint32_t lookup_miss; /* ends every chain of indirect entries */
 	const uint8_t **lookups[MAX_INSTRUMENT_SETS];
+	uint32_t first_trace[MAX_INSTRUMENT_SETS]; /* no trace of the set has a lower counter */
 	struct fragment *fragments;
 	struct exit *exits;
 	struct restore_point *points;
@@ -139,7 +140,7 @@ static inline bool cache_contains(uint64_t address)
 }
 
 /* Maps the cache at @address, or failing that anywhere. */
-void cache_init(uint64_t address);
+void cache_init(uint64_t address, bool is_mapped);
 
 /* These two need only that the caller is busy or holds the lock. */
 struct fragment *cache_find(uint64_t pc, unsigned int set, bool step);

@@ -49,7 +49,7 @@ static void step_branch(struct feed *feed, const struct queued_branch *branch, u
 	feed_step(feed, &instruction, branch->to);
 }
 
-/* Each such branch leaves an empty record when it retires in bulk. */
+/* A branch of a recorded kind leaves an empty record if it retires in bulk. */
 static bool bulk_has_recorded_branches(const struct feed *feed)
 {
 	for (unsigned int kinds = feed->plan.branches; kinds; kinds &= kinds - 1)
@@ -58,7 +58,8 @@ static bool bulk_has_recorded_branches(const struct feed *feed)
 	return false;
 }
 
-void branch_queue_replay(struct feed *feed)
+/* The queued branches are the last of the pending work to retire, each in a step of its own. */
+void feed_flush(struct feed *feed)
 {
 	struct branch_queue *queue = &feed->branches;
 	const uint64_t oldest = queue->nr_queued - MIN(queue->nr_queued, BRANCH_QUEUE_DEPTH);
