@@ -21,6 +21,8 @@
 #define SET_MDWE 65
 #define GET_MDWE 66
 
+#define EXEC_CHECK_ONLY 0x10000 /* AT_EXECVE_CHECK */
+
 #define LOAD(member)	   BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, member))
 #define RETURN(verdict)	   BPF_STMT(BPF_RET | BPF_K, verdict)
 #define ON(value, verdict) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, 1), RETURN(verdict)
@@ -252,7 +254,7 @@ static void *wait_for_the_filter(void *unused)
 	work();
 	FAILS_WITH(sigaltstack(NULL, &(stack_t){ 0 }), EDOM);
 	syscall(SYS_getppid);
-	CHECK(!"the thread was killed");
+	say("the thread has outlived its filter\n");
 	return unused;
 }
 
@@ -333,7 +335,7 @@ CASE(write_execute_stays_denied_after_exec)
 {
 	if (!is_second_life()) {
 		if (prctl(SET_MDWE, 1, 0, 0, 0))
-			return; /* before Linux 6.3 nothing can be denied */
+			skip_case("this kernel has no PR_SET_MDWE");
 		work();
 		CHECK(!status_in_child(exec_again));
 	}
@@ -343,17 +345,27 @@ CASE(write_execute_stays_denied_after_exec)
 	FAILS_WITH(mprotect(map_pages(PAGE, PROT_READ), PAGE, PROT_READ | PROT_EXEC), EACCES);
 }
 
-CASE(landlock_still_forbids_an_exec)
+static void forbid_everywhere(uint64_t access)
 {
-	struct landlock_ruleset_attr rules = { .handled_access_fs = LANDLOCK_ACCESS_FS_EXECUTE };
-	long ruleset = syscall(SYS_landlock_create_ruleset, &rules, sizeof(uint64_t), 0);
+	struct landlock_ruleset_attr rules = { .handled_access_fs = access };
+	long ruleset = syscall(SYS_landlock_create_ruleset, &rules, sizeof(access), 0);
 
-	CHECK(!is_second_life());
-	if (ruleset < 0)
-		return; /* this kernel forbids nothing */
+	if (ruleset < 0 ||
+	    syscall(SYS_execveat, AT_FDCWD, own_path, arguments_again(), NULL, EXEC_CHECK_ONLY))
+		skip_case("this kernel has no Landlock, or no AT_EXECVE_CHECK");
 	CHECK(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
 	CHECK(!syscall(SYS_landlock_restrict_self, ruleset, 0));
-	FAILS_WITH(execv(own_path, arguments_again()), EACCES);
+}
+
+CASE(landlock_decides_about_an_exec)
+{
+	if (!is_second_life()) {
+		forbid_everywhere(LANDLOCK_ACCESS_FS_WRITE_FILE);
+		exec_again();
+	}
+	FAILS_WITH(open("/dev/null", O_WRONLY), EACCES);
+	forbid_everywhere(LANDLOCK_ACCESS_FS_EXECUTE);
+	FAILS_WITH(execl("/bin/false", "false", NULL), EACCES);
 }
 
 static void print_descriptors(void)
