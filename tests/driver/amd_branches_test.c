@@ -463,6 +463,18 @@ TEST(brs_runs_beside_a_reserved_counter_only_if_that_is_known_not_to_interrupt)
 	rig_close(rig);
 }
 
+TEST(lbr_v2_stops_recording_when_its_last_user_goes)
+{
+	struct rig *rig = rig_open("zen4", NULL);
+	struct pmukit_event *event =
+		rig_start(rig, ATTR(.config = BRANCHES, .period = 100, .branches = ANY));
+
+	assert_int_equal(rig_msr(rig, 0xc000010f) & BIT(6), BIT(6));
+	assert_int_equal(pmukit_group_remove(&rig->cpu, event), 0);
+	assert_int_equal(rig_msr(rig, 0xc000010f) & BIT(6), 0);
+	rig_close(rig);
+}
+
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
@@ -491,6 +503,7 @@ int main(void)
 		cmocka_unit_test(brs_delays_a_reserved_sampler_unless_it_waits),
 		cmocka_unit_test(
 			brs_runs_beside_a_reserved_counter_only_if_that_is_known_not_to_interrupt),
+		cmocka_unit_test(lbr_v2_stops_recording_when_its_last_user_goes),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

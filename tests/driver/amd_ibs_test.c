@@ -350,6 +350,20 @@ TEST(zen_6_samples_although_the_last_owner_left_the_unit_disabled)
 	rig_close(rig);
 }
 
+TEST(a_remainder_too_short_to_arm_ends_the_period)
+{
+	struct rig *rig = rig_open("zen4", NULL);
+	struct pmukit_event *event = rig_start(rig, OP(.config = COUNT_OPS, .period = 0x100));
+
+	rig_jumps(rig, 1, 0x25);
+	assert_int_equal(pmukit_group_remove(&rig->cpu, event), 0);
+	assert_int_equal(pmukit_group_add(&rig->cpu, NULL, event, NULL), 0);
+	rig_jumps(rig, 0x26, 0x100);
+	assert_int_equal(rig->nr_nmis, 1);
+	assert_int_equal(rig->nr_samples, 1);
+	rig_close(rig);
+}
+
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
@@ -373,6 +387,7 @@ int main(void)
 		cmocka_unit_test(zen3_hit_state_is_ignored),
 		cmocka_unit_test(zen_6_filters_by_privilege_and_zen_5_cannot),
 		cmocka_unit_test(zen_6_samples_although_the_last_owner_left_the_unit_disabled),
+		cmocka_unit_test(a_remainder_too_short_to_arm_ends_the_period),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -94,6 +94,20 @@ TEST(a_wrap_of_the_slots_is_counted_whether_a_read_or_the_interrupt_finds_it)
 	}
 }
 
+TEST(many_short_readings_lose_no_fraction_of_a_slot)
+{
+	struct rig *rig = rig_open("icelake", NULL);
+	struct pmukit_event *metrics[4];
+
+	start_topdown(rig, NULL, metrics);
+	for (uint64_t i = 1; i <= 10; i++) {
+		rig_set_msr(rig, FIXED_CTR + 3, 7);
+		rig_set_msr(rig, PERF_METRICS, 0x77441133);
+		assert_int_equal(count_of(rig, metrics[0]), 7 * i / 5);
+	}
+	rig_close(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -103,6 +117,7 @@ int main(void)
 		cmocka_unit_test(topdown_counts_follow_their_task_and_outgrow_the_counter),
 		cmocka_unit_test(
 			a_wrap_of_the_slots_is_counted_whether_a_read_or_the_interrupt_finds_it),
+		cmocka_unit_test(many_short_readings_lose_no_fraction_of_a_slot),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
