@@ -5,7 +5,8 @@
 #include <string.h>
 
 #define ALWAYS_LONG_ENOUGH 256 /* a period for any event on any part */
-#define FIRST_SEED	   0   /* of the command's first thread */
+#define IBS_OP_L3_MISSES   (1U << 16)
+#define FIRST_SEED	   0 /* of the command's first thread */
 
 /* SplitMix64's output function, on element @n of the stream that @seed names. */
 static uint64_t random_element(uint64_t seed, uint64_t n)
@@ -46,8 +47,15 @@ static bool set_period(struct runtime_thread *state, uint32_t index, uint64_t pe
  */
 static void set_first_period(struct runtime_thread *state, uint32_t index)
 {
-	uint64_t mean = shm->setup.events[index].period, distance;
+	const struct setup_event *event = &shm->setup.events[index];
+	uint64_t mean = event->period, distance;
 
+	/* What a filter rejects is followed by the same period, unseen, so that cannot be short. */
+	if (event->unit == PMUKIT_UNIT_IBS_OP &&
+	    ((event->config & IBS_OP_L3_MISSES) || event->extra)) {
+		modelled_cpu_preset_ibs_op(cpu_of(state), 1 + draw(&state->jitter, index, mean));
+		return;
+	}
 	do
 		distance = 1 + draw(&state->jitter, index, mean + mean / 4);
 	while (distance > draw_period(&state->jitter, index));

@@ -8,6 +8,10 @@
 #define NS_PER_US	 1000
 #define HZ_PER_MHZ	 1000000
 
+#define MSR_IBS_OP_CONTROL 0xC0011033
+#define IBS_OP_COUNT_SHIFT 32
+#define IBS_OP_COUNT_MASK  UINT64_C(0x7FFFFFF)
+
 static void observe_access(void *context, struct pmukit_access *access)
 {
 	struct modelled_cpu *cpu = context;
@@ -133,6 +137,18 @@ void modelled_cpu_retire(struct modelled_cpu *cpu, const uint64_t work[PMUKIT_WO
 		return;
 	pmukit_board_retire(&cpu->board, memcpy(left, work, sizeof(left)), PMUKIT_WORK_KINDS, 0);
 	modelled_cpu_pass_time(cpu, work[PMUKIT_WORK_COST]);
+}
+
+void modelled_cpu_preset_ibs_op(struct modelled_cpu *cpu, uint64_t distance)
+{
+	uint64_t control, maximum;
+
+	pmukit_model_read_msr(cpu->board.model, MSR_IBS_OP_CONTROL, &control);
+	maximum = (control & 0xFFFF) << 4 | (control & 0x7F00000);
+	control &= ~(IBS_OP_COUNT_MASK << IBS_OP_COUNT_SHIFT);
+	if (distance < maximum)
+		pmukit_model_write_msr(cpu->board.model, MSR_IBS_OP_CONTROL,
+				       control | (maximum - distance) << IBS_OP_COUNT_SHIFT);
 }
 
 void modelled_cpu_read(struct modelled_cpu *cpu, struct event_reading *readings)

@@ -76,6 +76,9 @@ bool modelled_cpu_pass_time(struct modelled_cpu *cpu, uint64_t cost);
 /* Starts or stops the timer, after events have come or gone. */
 void modelled_cpu_review_timer(struct modelled_cpu *cpu);
 
+/* Presets IBS op's running count, so that it tags after @distance, and then as it is armed to. */
+void modelled_cpu_preset_ibs_op(struct modelled_cpu *cpu, uint64_t distance);
+
 /* Fills one reading for each of the setup's events. */
 void modelled_cpu_read(struct modelled_cpu *cpu, struct event_reading *readings);
 

@@ -6,14 +6,14 @@
 . "$(dirname "$0")/common.sh"
 
 # fair KIND COUNT TURNS EVENTS_A_TURN OPTION...: the samples in the loop stand for its exact count.
-# About 200 are due, which chance moves by at most 6%; the draws are the same in every run.
+# 100 to 300 are due, which chance moves by 5 to 10%; the draws are the same in every run.
 fair() {
 	local command=("$(command -v short-lived)" "$1" "$2" "$3") events=$(($2 * $3 * $4)) mean
 
 	exits 0 record -F max "${@:5}" -- "${command[@]}"
 	mean=$(sed -n 's/.*period about \([0-9]*\).*/\1/p' err)
 	(($3 * $4 < mean * 3 / 4)) || fail "a period of $mean can end within one thread"
-	script period,ip,sym | awk '$3 == "spin" { n++; sum += $1 } END { print n + 0, sum + 0 }' >sums
+	script period,ip,sym | awk '$3 ~ /^(spin|miss)$/ { n++; sum += $1 } END { print n + 0, sum + 0 }' >sums
 	read -r samples sum <sums
 	echo "$*: $samples samples for $sum of $events"
 	near $((samples * mean)) "$events" 20
@@ -34,6 +34,7 @@ test_every_facility() {
 	fair threads 600 2400 1 -e branch-brs -b --cpu zen3
 	fair threads 600 5000 1 -e mem_inst_retired.all_loads:pp
 	fair threads 600 6000 3 -e ibs_op/cnt_ctl=1/ --cpu zen4
+	fair misses 2000 3000 1 -e ibs_op/cnt_ctl=1,l3missonly=1/ --cpu zen4
 	fair threads 600 6000 3 -e ibs_fetch// --cpu zen4
 }
 

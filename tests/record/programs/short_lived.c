@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* short-lived threads|forks|execs COUNT TURNS: so many, one after another, run a loop so long. */
+/* short-lived threads|misses|forks|execs COUNT TURNS: so many, one after another, run a loop so
+ * long. */
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,16 @@ static __attribute__((noinline, used)) void *spin(void *unused)
 	return unused;
 }
 
+/* Each turn reads a line that this thread has not read before. */
+static __attribute__((noinline, used)) void *miss(void *unused)
+{
+	static volatile char lines[1 << 14][64];
+
+	for (long turn = turns; turn--;)
+		(void)lines[turn % (1 << 14)][0];
+	return unused;
+}
+
 int main(int argc, char **argv)
 {
 	if (argc != 4)
@@ -28,8 +39,9 @@ int main(int argc, char **argv)
 		pthread_t thread;
 		int status;
 
-		if (!strcmp(argv[1], "threads")) {
-			if (pthread_create(&thread, NULL, spin, NULL) || pthread_join(thread, NULL))
+		if (!strcmp(argv[1], "threads") || !strcmp(argv[1], "misses")) {
+			if (pthread_create(&thread, NULL, *argv[1] == 't' ? spin : miss, NULL) ||
+			    pthread_join(thread, NULL))
 				return 1;
 		} else if (!fork()) {
 			if (!strcmp(argv[1], "execs"))
