@@ -369,7 +369,7 @@ static void open_all(const struct opener *opener, const struct event_list *event
 		if (target->purpose != OPEN_TO_SAMPLE || !sampling_skips(events, i))
 			choose_source(opener, &opened[i]);
 	}
-	if (!target->spare_pmus) {
+	if (!target->spare_pmus || !opener->core) {
 		add_groups(opener, opened, end);
 	} else {
 		spread_over_cores(opener, opened, end);

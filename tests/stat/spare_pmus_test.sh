@@ -54,6 +54,7 @@ test_a_described_chip_takes_turns() {
 }
 
 # The first and the last event are the same, on different PMUs.
+# shellcheck disable=SC2016
 ends_agree() {
 	rows 'map(select(.event == "first:u" or .event == "first") | ."counter-value") as $first |
 		($first | length >= '"$1"') and any($first[]; . != "<not counted>") and
@@ -72,6 +73,16 @@ test_threads_intervals_repeats_and_kills() {
 	ends_agree 1
 	exits 137 stat -j -e "$events" sampled killed 1000
 	ends_agree 1
+}
+
+test_a_programs_own_events_take_nothing_from_ours() {
+	local truth
+
+	exits 0 stat -j --cpu sapphirerapids --truth -e r02c4 own-events
+	rows '.[0]."pcnt-running" < 100'
+	truth=$(jq -r '."counter-value"' err)
+	exits 0 stat -j -e r02c4 own-events
+	rows ".[0] | .grade == \"exact\" and .\"counter-value\" == \"$truth\""
 }
 
 test_uncore_events() {
@@ -98,6 +109,10 @@ test_the_driver_reads_the_spare_pmus() {
 test_rates_are_over_modelled_time() {
 	exits 0 stat -j -e task-clock,cycles "${program[@]}"
 	rows '(.[1]."metric-value" - 3 | fabs) < 0.001'
+	mkdir files
+	echo '[{"MetricName": "ghz", "MetricExpr": "cycles / duration_time / 1e9"}]' >files/rate.json
+	exits 0 stat -j --event-dir files -M ghz "${program[@]}"
+	rows '(.[-1]."metric-value" - 3 | fabs) < 0.001'
 }
 
 run_tests "$@"

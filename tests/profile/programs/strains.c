@@ -22,6 +22,7 @@ __asm__(".type fill, @function; fill: mov %esi, %eax; rep stosb; ret; .size fill
 static void on_signal(int number)
 {
 	if (number == SIGSEGV)
+		/* NOLINTNEXTLINE(bugprone-signal-handler): it is a plain system call */
 		mprotect(buffer, sizeof(buffer), PROT_READ | PROT_WRITE);
 }
 
