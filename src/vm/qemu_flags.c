@@ -13,9 +13,10 @@
 #define MAX_ARGUMENTS 48
 
 /* docs/vm.md gives the reason for each. */
-#define KERNEL_ARGUMENTS                                                                          \
-	"console=ttyS0 earlyprintk=serial panic=-1 rdinit=" GUEST_INIT " nmi_watchdog=0 nokaslr " \
-	"mitigations=off cryptomgr.notests no_timer_check tsc=reliable tsc_early_khz=1000000 "    \
+#define KERNEL_ARGUMENTS                                                                       \
+	"console=ttyS0 earlyprintk=serial panic=-1 reboot=t rdinit=" GUEST_INIT                \
+	" nmi_watchdog=0 nokaslr "                                                             \
+	"mitigations=off cryptomgr.notests no_timer_check tsc=reliable tsc_early_khz=1000000 " \
 	"nohugeiomap initcall_blacklist=jent_mod_init,amd_pstate_init"
 
 /* The serial port is slow, so by default it gets only warnings and worse. */
@@ -51,9 +52,11 @@ static const char *plugin_option(struct pool *pool, const char *path,
 	print_value(file, path);
 	for (size_t i = 0; i < machine->nr_parts; i++)
 		fprintf(file, ",cpu=%s", machine->parts[i]->name);
-	fprintf(file, "%s%s%s%s", machine->legacy_writes ? ",legacy-writes=on" : "",
-		machine->smt_off ? ",smt=off" : "", machine->errata_off ? ",errata=off" : "",
-		machine->strict ? ",strict=on" : "");
+	fputs(machine->smt_off ? ",smt=off" : "", file);
+	fputs(machine->errata_off ? ",errata=off" : "", file);
+	fputs(machine->simulator_off ? ",simulator=off" : "", file);
+	fputs(machine->legacy_writes ? ",legacy-writes=on" : "", file);
+	fputs(machine->strict ? ",strict=on" : "", file);
 	if (machine->trace) {
 		fputs(",trace=", file);
 		print_value(file, machine->trace);

@@ -40,6 +40,9 @@ fuzz_target(event-file 2000 SOURCES event_file_fuzz.c SEEDS ${files})
 fuzz_target(event-map 1000 SOURCES event_map_fuzz.c SEEDS ${maps})
 fuzz_target(perf-command 20000 SOURCES perf_command_fuzz.c SEEDS ${commands})
 target_link_libraries(fuzz-perf-command PRIVATE pmukit-cli)
+file(GLOB kernels seeds/kernel/*)
+fuzz_target(kernel 2000 SOURCES kernel_fuzz.c SEEDS ${kernels})
+target_link_libraries(fuzz-kernel PRIVATE pmukit-vm)
 fuzz_target(elf 20000 SOURCES elf_fuzz.c ${PROJECT_SOURCE_DIR}/src/engine/linux/elf_file.c
   SEEDS $<TARGET_FILE:fuzz-elf-seed> $<TARGET_FILE:fuzz-elf>)
 fuzz_target(proc-maps 5000 SOURCES proc_maps_fuzz.c ${PROJECT_SOURCE_DIR}/src/runtime/proc_maps.c
