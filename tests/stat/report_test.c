@@ -335,7 +335,7 @@ TEST(a_geometry_is_recorded_in_one_spelling_however_it_was_typed)
 		snprintf(line, sizeof(line), "-j -e cs --cpu skylake --cache %s", typed[i]);
 		start(line);
 		assert_contains(finish(),
-				"\"cache\" : \"l1d=16K:4,llc=1536K:12,dtlb=32:4\", \"exit-status");
+				"\"cache\" : \"l1d=16K:4,llc=1536K:12,dtlb=32:4\", \"complete");
 	}
 }
 
