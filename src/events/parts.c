@@ -109,7 +109,7 @@ static const struct part {
 		{ 0xc6, 0xc6, 2, { "arrowlake", "arl" }, NULL },
 		{ 0xc5, 0xc5, 2, { "arrowlake-h" }, NULL } } },
 	{ "pantherlake-p", PTL, NULL, NULL, {
-		{ 0xcc, 0xcc, 2, { "pantherlake", "ptl", "cougarcove" }, NULL },
+		{ 0xcc, 0xcc, 3, { "pantherlake", "ptl", "cougarcove" }, NULL },
 		{ 0xd5, 0xd5, 1, { "wildcatlake" }, NULL },
 		{ 0xe5, 0xe5, 0, { NULL }, NULL } } },
 	{ "alderlake-e", GRT, "adl_grt", GRACEMONT_TMA, {
@@ -125,7 +125,7 @@ static const struct part {
 	{ "arrowlake-e", ARE, NULL, SKYMONT_TMA, {
 		{ 0xc6, 0xc6, 2, { NULL }, NULL } } },
 	{ "pantherlake-e", PTE, NULL, NULL, {
-		{ 0xcc, 0xcc, 2, { "darkmont" }, NULL } } },
+		{ 0xcc, 0xcc, 3, { "darkmont" }, NULL } } },
 	{ "zen5", ZEN5, "amd64_fam1ah_zen5", NULL, {
 		{ 0x02, 0x02, 1, { "turin", "znver5" }, NULL },
 		{ 0x44, 0x44, 0, { "graniteridge" }, NULL },

@@ -155,7 +155,7 @@ TEST(the_driver_knows_the_same_processors)
 			if (is_ours ? strncmp(name, part->name, strlen(part->name)) != 0
 				    : !part_of(&id) && !strcmp(name, part->name))
 				fail_msg("model %#x of %s is %s to the driver", id.model,
-					    part->name, name);
+					 part->name, name);
 		}
 	}
 }

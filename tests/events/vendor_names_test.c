@@ -257,8 +257,8 @@ static void assert_adds(const struct pmukit_model_part *part, const struct vendo
 	work[kind] = amount;
 	total = pmukit_model_total(part, name->config, name->config1, work, PMUKIT_WORK_KINDS);
 	if (total != wanted)
-		fail_msg("%s on %s: work of kind %zu adds %lu, not %lu", name->name,
-			    part->name, kind, total, wanted);
+		fail_msg("%s on %s: work of kind %zu adds %lu, not %lu", name->name, part->name,
+			 kind, total, wanted);
 }
 
 /* A name is a kind of request and who answers it. Of 7 requests here, 2 go on to memory. */
