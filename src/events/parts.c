@@ -175,10 +175,10 @@ static const struct {
 } unmodelled[] = { { "clearwaterforest", 0xdd } };
 
 #define for_each_part(row) \
-	for (const struct part *row = parts; row < parts + ARRAY_SIZE(parts); row++)
-#define for_each_processor(processor, row)                          \
-	for (const struct processor *processor = (row)->processors; \
-	     processor < (row)->processors + MAX_PROCESSORS && processor->last_model; processor++)
+	for (const struct part *(row) = parts; (row) < parts + ARRAY_SIZE(parts); (row)++)
+#define for_each_processor(each, row)                            \
+	for (const struct processor *(each) = (row)->processors; \
+	     (each) < (row)->processors + MAX_PROCESSORS && (each)->last_model; (each)++)
 
 static const struct part *row_named(const char *name)
 {

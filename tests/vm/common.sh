@@ -39,6 +39,11 @@ every_part() {
 	"$pmukit" list --raw-dump parts | sed -E 's/-(p|e|lp|lpe)$//' | awk '!seen[$0]++'
 }
 
+# needs_a_kernel_for PART: Panther Lake's PEBS is newer than Debian 12's kernels.
+needs_a_kernel_for() {
+	[[ $1 != pantherlake || $kernel != *vmlinuz-6.1[.2]* ]] || skip "this Linux is older than the part"
+}
+
 # for_each FUNCTION NAME...: makes a test of each name.
 for_each() {
 	local name

@@ -70,6 +70,7 @@ share() {
 }
 
 runs_linux() {
+	needs_a_kernel_for "$1"
 	boots --cpu "$1" --strict < <(script_for "$1")
 	grep -qiE "Performance Events:.*$(name_in_linux "$1")" console || fail "$(grep Performance console)"
 	# Linux rightly notices Zen 4's erratum.

@@ -61,6 +61,7 @@ compare() {
 writes_what_linux_writes() {
 	local parts cpu
 
+	needs_a_kernel_for "$1"
 	mapfile -t parts < <("$pmukit" list --raw-dump parts | grep -xE -- "$1(-(p|e|lp|lpe))?")
 	for cpu in "${!parts[@]}"; do
 		{ generic_events && vendor_events "${parts[cpu]}"; } >"${parts[cpu]}.events"

@@ -17,9 +17,9 @@
 
 /* These have no unit mask. */
 static const struct {
-	uint16_t code;
+	uint32_t code;
 	uint32_t cores;
-	uint16_t kinds;
+	uint32_t kinds;
 } exact_events[] = {
 	{ 0x0c0, AMD_CORES, KIND(INSTRUCTIONS) },
 	{ 0x0c2, AMD_CORES, ALL_BRANCHES },
