@@ -214,6 +214,12 @@ static void start_thread(const struct observer *observer, const struct ring_entr
 	entry->thread->user = thread;
 }
 
+static void disown(struct observer *observer, const struct profiled_thread *thread)
+{
+	if (observer->owners[thread->number] == thread)
+		observer->owners[thread->number] = NULL;
+}
+
 static void end_thread(struct observer *observer, struct profiled_thread *thread)
 {
 	struct profiled_process *process = thread->process;
@@ -223,8 +229,7 @@ static void end_thread(struct observer *observer, struct profiled_thread *thread
 	else if (thread->zeroings == process->zeroings)
 		move_counts(observer, &process->ended, &thread->counts);
 	forget(&thread->counts);
-	if (observer->owners[thread->number] == thread)
-		observer->owners[thread->number] = NULL;
+	disown(observer, thread);
 	free(thread);
 }
 
@@ -377,6 +382,7 @@ static void take_batch(struct observer *observer, const struct ring_entry *entry
 	owner = batch->owner % MAX_OWNERS;
 	cache.thread = observer->owners[owner];
 	if (entry->kind == RING_OWNER) {
+		disown(observer, entry->thread->user);
 		observer->owners[owner] = entry->thread->user;
 		observer->owners[owner]->number = owner;
 	} else if (cache.thread && entry->kind == RING_EXECUTIONS) {

@@ -27,7 +27,7 @@ static void note_signal(const struct process_record *self, int target, int signa
 		return;
 	if (!target)
 		target = -(int)sys(SYS_getpgid, 0);
-	for (uint32_t i = 0; i < shm->pools[POOL_PROCESSES].ever_used; i++) {
+	for (uint32_t i = 0; i < shm_used(shm, POOL_PROCESSES); i++) {
 		struct process_record *process = shm_item(shm, POOL_PROCESSES, i);
 		int pid = process->pid;
 

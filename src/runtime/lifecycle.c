@@ -49,7 +49,7 @@ bool lifecycle_attach(const char *token, const char *program)
 
 const char *lifecycle_program_of(int pid)
 {
-	for (uint32_t i = 0; i < shm->pools[POOL_PROCESSES].ever_used; i++) {
+	for (uint32_t i = 0; i < shm_used(shm, POOL_PROCESSES); i++) {
 		const struct process_record *process = shm_item(shm, POOL_PROCESSES, i);
 		uint32_t state = process->state;
 
@@ -222,7 +222,7 @@ static void read_siblings_usage(const struct thread_record *self)
 
 	if (!shm->thread_usage || process->nr_threads == 1 || process->other_namespace)
 		return;
-	for (uint32_t i = 0; i < shm->pools[POOL_THREADS].ever_used; i++) {
+	for (uint32_t i = 0; i < shm_used(shm, POOL_THREADS); i++) {
 		struct thread_record *other = shm_item(shm, POOL_THREADS, i);
 
 		if (other != self && other->state == THREAD_LIVE && other->process == self->process)

@@ -169,6 +169,19 @@ struct shm *shm_create(uint32_t live_threads, bool has_rings, int *error)
 	return shm;
 }
 
+int shm_seal(struct shm *shm)
+{
+	const size_t size = offsetof(struct shm, ring_sequence);
+	long copy = sys(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
+			MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+
+	if (sys_failed(copy))
+		return (int)-copy;
+	__builtin_memcpy((void *)copy, shm, size);
+	copy = sys(SYS_mremap, copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, shm);
+	return sys_failed(copy) ? (int)-copy : 0;
+}
+
 void shm_destroy(struct shm *shm)
 {
 	if (shm->descriptor)

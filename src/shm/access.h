@@ -19,6 +19,12 @@ struct shm *shm_create(uint32_t live_threads, bool has_rings, int *error);
 void shm_destroy(struct shm *shm);
 
 /*
+ * Gives the caller a private copy of the layout and the settings, which are final by now. It can
+ * then trust them, whatever a program writes there. Return: 0, or an errno.
+ */
+int shm_seal(struct shm *shm);
+
+/*
  * A token tells the next runtime the way, which is the @kept descriptor if there is one, and which
  * thread record its exec continues.
  */

@@ -42,18 +42,18 @@ uint64_t shm_lay_out(struct shm *shm, uint32_t live_threads, bool has_rings)
 uint32_t shm_take(struct shm *shm, enum shm_pool pool)
 {
 	for (uint32_t word = 0; word * 64 < shm->pools[pool].count; word++) {
-		_Atomic uint64_t *taken = &shm->pools[pool].taken[word];
+		_Atomic uint64_t *taken = &shm->uses[pool].taken[word];
 
 		for (uint64_t bits = *taken; ~bits;) {
 			uint32_t index = word * 64 + (uint32_t)__builtin_ctzl(~bits);
-			uint32_t used = shm->pools[pool].ever_used;
+			uint32_t used = shm->uses[pool].ever_used;
 
 			if (index >= shm->pools[pool].count)
 				break;
 			if (!atomic_compare_exchange_weak(taken, &bits, bits | 1UL << index % 64))
 				continue;
 			while (used <= index &&
-			       !atomic_compare_exchange_weak(&shm->pools[pool].ever_used, &used,
+			       !atomic_compare_exchange_weak(&shm->uses[pool].ever_used, &used,
 							     index + 1))
 				;
 			return index;
@@ -65,7 +65,7 @@ uint32_t shm_take(struct shm *shm, enum shm_pool pool)
 void shm_give_back(struct shm *shm, enum shm_pool pool, uint32_t index)
 {
 	index %= shm->pools[pool].count;
-	shm->pools[pool].taken[index / 64] &= ~(1UL << index % 64);
+	shm->uses[pool].taken[index / 64] &= ~(1UL << index % 64);
 }
 
 void shm_wake_supervisor(struct shm *shm)
@@ -110,7 +110,7 @@ void shm_release_process(struct shm *shm, struct process_record *process)
 
 static void sweep_threads(struct shm *shm, const struct shm_collector *collector, const bool *gone)
 {
-	for (uint32_t i = 0; i < shm->pools[POOL_THREADS].ever_used; i++) {
+	for (uint32_t i = 0; i < shm_used(shm, POOL_THREADS); i++) {
 		struct thread_record *thread = shm_item(shm, POOL_THREADS, i);
 		uint32_t state = thread->state;
 
@@ -134,7 +134,7 @@ static bool is_gone(const struct shm *shm, const struct process_record *process)
 
 void shm_sweep(struct shm *shm, const struct shm_collector *collector)
 {
-	uint32_t count = MIN(shm->pools[POOL_PROCESSES].ever_used, SHM_MAX_THREADS);
+	uint32_t count = shm_used(shm, POOL_PROCESSES);
 	bool gone[SHM_MAX_THREADS] = { 0 };
 
 	for (uint32_t i = 0; i < count; i++)

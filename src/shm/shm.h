@@ -6,6 +6,7 @@
 #ifndef SHM_SHM_H
 #define SHM_SHM_H
 
+#include "base/sys.h"
 #include "engine/engine.h"
 #include "shm/ring.h"
 #include "shm/runtime_options.h"
@@ -101,11 +102,11 @@ struct shm {
 	int segment;
 	int supervisor; /* its pid */
 	uint64_t pid_namespace;
-
-	/* Every ring entry writes these, so they share a cache line only with rarely read fields.
-	 */
-	_Atomic uint64_t ring_sequence;			/* of the next entry in any ring */
-	_Atomic uint64_t ring_latest_ns, ring_fence_ns; /* see ring_fence_time() */
+	struct {
+		uint64_t offset;
+		uint64_t stride;
+		uint32_t count;
+	} pools[POOLS];
 
 	/* What the supervisor sets before the command starts. */
 	struct cpu_setup setup;
@@ -119,25 +120,29 @@ struct shm {
 	bool has_rings;
 	bool thread_usage; /* each thread records the kernel's accounting */
 	bool migrations;
-	bool addresses_random;
 	char runtime[PATH_MAX];
+
+	/*
+	 * Only from here on does the supervisor see what others write: see shm_seal(). Every ring
+	 * entry writes these three, so they share a cache line only with rarely read fields.
+	 */
+	_Alignas(PAGE_BYTES) _Atomic uint64_t ring_sequence; /* of the next entry in any ring */
+	_Atomic uint64_t ring_latest_ns, ring_fence_ns;	     /* see ring_fence_time() */
+	char error[256];
+	bool addresses_random;
 
 	atomic_bool closed;   /* nobody collects any more */
 	atomic_bool sweeping; /* then, a measured process is in shm_sweep() */
 	atomic_bool failed;
-	char error[256];
 	_Atomic uint32_t nr_cpus;
 	_Atomic uint32_t nr_births; /* of process records */
 	_Atomic int nr_done; /* threads that have ended by themselves, and are not yet collected */
 	_Atomic uint32_t doorbell; /* a futex: 1 if the supervisor should not sleep */
 
 	struct {
-		uint64_t offset;
-		uint64_t stride;
-		uint32_t count;
 		_Atomic uint32_t ever_used; /* one more than the highest index ever taken */
 		_Atomic uint64_t taken[2 * SHM_MAX_THREADS / 64];
-	} pools[POOLS];
+	} uses[POOLS];
 	_Atomic uint32_t table_users[SHM_MAX_THREADS]; /* a vfork() child shares its table */
 };
 
@@ -153,6 +158,14 @@ static inline void *shm_item(struct shm *shm, enum shm_pool pool, uint32_t index
 {
 	return (char *)shm + shm->pools[pool].offset +
 	       index % shm->pools[pool].count * shm->pools[pool].stride;
+}
+
+/* Return: a bound on the indices that are taken. */
+static inline uint32_t shm_used(const struct shm *shm, enum shm_pool pool)
+{
+	uint32_t used = shm->uses[pool].ever_used;
+
+	return MIN(used, shm->pools[pool].count);
 }
 
 static inline uint32_t shm_index(struct shm *shm, enum shm_pool pool, const void *item)
@@ -197,6 +210,8 @@ bool shm_wait_for_supervisor(struct shm *shm, const struct thread_record *self);
 
 /* Fails the whole run. The first failure's message stands. */
 void shm_fail(struct shm *shm, const char *message);
+
+#define SHM_DAMAGED "the program has overwritten pmukit's memory"
 
 void shm_release_counters(struct shm *shm, struct counter_table *table, uint32_t counters);
 void shm_release_thread(struct shm *shm, struct thread_record *thread);

@@ -18,6 +18,9 @@
 #define LEFTOVER_PATIENCE_NS NS_PER_SECOND
 #define LEFTOVER_LOOKS	     4
 
+/* CPUs are numbered in turn, so those without a row are uncollected, or were never started. */
+#define MAX_ROWS_AHEAD (4UL * SHM_MAX_THREADS)
+
 /* For add_work() and add_readings(). */
 enum sign {
 	MINUS,
@@ -80,8 +83,10 @@ static void drain_accesses(struct collector *collector, struct thread_record *th
 	collector->traced_cpu = thread->cpu;
 	for (int left = SHM_MAX_ACCESSES; left && thread->accesses_read != thread->accesses_written;
 	     left--) {
-		pass_access_on(collector,
-			       &thread->accesses[thread->accesses_read % SHM_MAX_ACCESSES]);
+		struct pmukit_access copy =
+			thread->accesses[thread->accesses_read % SHM_MAX_ACCESSES];
+
+		pass_access_on(collector, &copy);
 		thread->accesses_read++;
 	}
 }
@@ -201,9 +206,9 @@ static struct ended_threads *update_ended(struct collector *collector,
 }
 
 static void add_to_own_row(struct measurement *into, const struct thread_record *thread,
-			   const struct published_counts *counts, const struct kernel_usage *usage)
+			   uint32_t cpu, const struct published_counts *counts,
+			   const struct kernel_usage *usage)
 {
-	uint32_t cpu = thread->cpu;
 	struct measured_thread *row;
 
 	while (into->nr_threads <= cpu)
@@ -239,7 +244,7 @@ static void add_thread(struct collector *collector, struct thread_record *thread
 		       struct measurement *into)
 {
 	uint32_t packages = MIN(MAX(collector->options->packages, 1), MEASUREMENT_PACKAGES);
-	uint32_t package = thread->cpu % packages;
+	uint32_t cpu = *(volatile uint32_t *)&thread->cpu, package = cpu % packages;
 	struct ended_threads *ended = last ? update_ended(collector, thread) : NULL;
 	struct published_counts counts;
 	struct kernel_usage usage;
@@ -256,14 +261,16 @@ static void add_thread(struct collector *collector, struct thread_record *thread
 		memset(&counts, 0, sizeof(counts));
 	add_to(&into->total, &counts, &usage);
 	add_work(into->package_work[package], PLUS, counts.work);
-	if (collector->options->per_thread && thread->tid)
-		add_to_own_row(into, thread, &counts, &usage);
+	if (collector->options->per_thread && cpu > into->nr_threads + MAX_ROWS_AHEAD)
+		shm_fail(collector->shm, SHM_DAMAGED);
+	else if (collector->options->per_thread && thread->tid)
+		add_to_own_row(into, thread, cpu, &counts, &usage);
 	if (!ended || !thread->ended_early)
 		return;
 	add_to(&ended->sum, &counts, &usage);
 	add_work(ended->package_work[package], PLUS, counts.work);
-	if (thread->cpu < into->nr_threads)
-		*APPEND(ended->cpus, ended->nr_cpus) = thread->cpu;
+	if (cpu < into->nr_threads)
+		*APPEND(ended->cpus, ended->nr_cpus) = cpu;
 }
 
 static void collect_thread(void *context, struct thread_record *thread)
@@ -291,7 +298,7 @@ void collector_poll(struct collector *collector)
 {
 	struct shm *shm = collector->shm;
 
-	for (uint32_t i = 0; shm->traces_registers && i < shm->pools[POOL_THREADS].ever_used; i++) {
+	for (uint32_t i = 0; shm->traces_registers && i < shm_used(shm, POOL_THREADS); i++) {
 		struct thread_record *thread = shm_item(shm, POOL_THREADS, i);
 
 		if (thread->state != THREAD_FREE && thread->tid)
@@ -309,7 +316,7 @@ static struct kernel_usage add_live_threads(struct collector *collector, bool la
 	struct shm *shm = collector->shm;
 	struct kernel_usage live = { 0 };
 
-	for (uint32_t i = 0; i < shm->pools[POOL_THREADS].ever_used; i++) {
+	for (uint32_t i = 0; i < shm_used(shm, POOL_THREADS); i++) {
 		struct thread_record *thread = shm_item(shm, POOL_THREADS, i);
 		const struct process_record *process;
 

@@ -12,12 +12,11 @@ struct collector {
 	struct shm *shm;
 	const struct supervisor_options *options;
 	const struct child *child;
-	struct measurement *result;
+	struct measurement *result;   /* holds all that has ended */
 	struct kernel_usage overhead; /* that has been left out of it */
-	bool lacks_usage;
-	/* of a process that was killed, or ran natively */ /* holds all that has ended */
-	struct modelled_cpu *cpu;  /* for the work that a thread has not fed to its own */
-	struct ring_reader *rings; /* or NULL */
+	bool lacks_usage;	      /* of a process that was killed, or ran natively */
+	struct modelled_cpu *cpu;     /* for the work that a thread has not fed to its own */
+	struct ring_reader *rings;    /* or NULL */
 	unsigned int traced_cpu;
 	struct ended_threads **ended; /* by process record, and NULL for most */
 	size_t nr_ended;

@@ -83,7 +83,7 @@ enum leftovers notes_leftovers(struct shm *shm)
 {
 	enum leftovers found = LEFTOVERS_NONE;
 
-	for (uint32_t i = 0; i < shm->pools[POOL_THREADS].ever_used; i++) {
+	for (uint32_t i = 0; i < shm_used(shm, POOL_THREADS); i++) {
 		const struct thread_record *thread = shm_item(shm, POOL_THREADS, i);
 		const struct process_record *process;
 		char state;
@@ -113,7 +113,7 @@ void notes_add_leftovers(struct measurement *result, const struct child *command
 {
 	int patience = NEWBORN_WAIT_MS;
 
-	for (uint32_t i = 0; i < shm->pools[POOL_PROCESSES].ever_used; i++) {
+	for (uint32_t i = 0; i < shm_used(shm, POOL_PROCESSES); i++) {
 		const struct process_record *process = shm_item(shm, POOL_PROCESSES, i);
 		uint32_t state;
 

@@ -86,8 +86,7 @@ static void find_members(struct members *members, const struct process_tree *tre
 		add_member(members, tree->command);
 		for (size_t i = 0; i < PROCESS_TREE_REMEMBERED; i++)
 			add_member(members, tree->remembered[i]);
-		for (uint32_t i = 0;
-		     shm && i < MIN(shm->pools[POOL_PROCESSES].ever_used, SHM_MAX_THREADS); i++) {
+		for (uint32_t i = 0; shm && i < shm_used(shm, POOL_PROCESSES); i++) {
 			const struct process_record *process = shm_item(shm, POOL_PROCESSES, i);
 
 			if (process->state != PROCESS_FREE)

@@ -29,13 +29,16 @@ struct ring_reader {
 	struct ring_cursor *heap;
 	uint64_t nr_taken;
 	bool damaged;
+	uint64_t body[RING_MAX_BODY / sizeof(uint64_t)]; /* a copy cannot change once checked */
 };
 
 struct ring_reader *ring_reader_new(struct shm *shm, ring_callback *callback, void *context)
 {
 	struct ring_reader *reader = memory_zeroed(1, sizeof(*reader));
 
-	*reader = (struct ring_reader){ .shm = shm, .callback = callback, .context = context };
+	reader->shm = shm;
+	reader->callback = callback;
+	reader->context = context;
 	reader->nr_threads = shm->pools[POOL_THREADS].count;
 	reader->nr_processes = shm->pools[POOL_PROCESSES].count;
 	reader->threads = memory_zeroed(reader->nr_threads, sizeof(*reader->threads));
@@ -57,28 +60,27 @@ static struct ring *ring_of(const struct ring_reader *reader, uint32_t index)
 	return shm_item(reader->shm, POOL_RINGS, index);
 }
 
-static uint32_t rings_in_use(const struct ring_reader *reader)
-{
-	uint32_t used = reader->shm->pools[POOL_THREADS].ever_used;
-
-	return MIN(used, reader->nr_threads);
-}
-
 static void end_thread(struct ring_reader *reader, uint32_t index)
 {
 	struct ring_thread *thread = &reader->threads[index];
 
-	if (thread->started)
+	if (thread->started) {
 		reader->callback(reader->context,
 				 &(struct ring_entry){ .kind = RING_THREAD_END,
 						       .time_ns = ring_of(reader, index)->time_ns,
 						       .process = thread->process,
 						       .thread = thread });
+		thread->process->nr_started--;
+	}
 	*thread = (struct ring_thread){ 0 };
 }
 
+/* Its threads have ended by now, unless their records have been overwritten. */
 static void end_process(struct ring_reader *reader, struct ring_process *process)
 {
+	for (uint32_t i = 0; process->nr_started && i < reader->nr_threads; i++)
+		if (reader->threads[i].process == process)
+			end_thread(reader, i);
 	if (process->open)
 		reader->callback(reader->context, &(struct ring_entry){ .kind = RING_PROCESS_END,
 									.process = process });
@@ -93,6 +95,8 @@ static void take_birth(struct ring_reader *reader, uint32_t index, const struct 
 	struct ring_thread *thread = &reader->threads[index], *parent = NULL;
 
 	end_thread(reader, index);
+	if (birth->new_process)
+		end_process(reader, process);
 	if (birth->parent < reader->nr_threads && reader->threads[birth->parent].started) {
 		parent = &reader->threads[birth->parent];
 		thread->parent_pid = parent->process->pid;
@@ -102,7 +106,6 @@ static void take_birth(struct ring_reader *reader, uint32_t index, const struct 
 	thread->process = process;
 	if (!birth->new_process)
 		return;
-	end_process(reader, process);
 	*process = (struct ring_process){ .open = true };
 	reader->callback(reader->context, &(struct ring_entry){
 						  .kind = RING_PROCESS_START,
@@ -115,7 +118,8 @@ static void take_birth(struct ring_reader *reader, uint32_t index, const struct 
 /* Entries are checked, since a wild store of the program's can reach the shared memory. */
 static bool is_well_formed(uint32_t kind, const char *body, size_t size)
 {
-	const size_t path = sizeof(struct mapping);
+	const struct mapping *mapping = (const struct mapping *)body;
+	const size_t path = sizeof(*mapping);
 
 	switch (kind) {
 	case RING_BIRTH:
@@ -125,12 +129,13 @@ static bool is_well_formed(uint32_t kind, const char *body, size_t size)
 	case RING_NAME:
 		return size == RING_NAME_SIZE;
 	case RING_MAPPING:
-		return size > path && memchr(body + path, '\0', size - path);
+		return size > path && mapping->start <= mapping->end &&
+		       memchr(body + path, '\0', size - path);
 	case RING_SAMPLE:
 		return size >= sizeof(struct ring_sample) &&
 		       size == ring_sample_size((const struct ring_sample *)body);
 	default:
-		return kind == RING_PADDING || kind >= RING_FIRST_PRIVATE;
+		return kind >= RING_FIRST_PRIVATE;
 	}
 }
 
@@ -156,7 +161,7 @@ static void pass_on(struct ring_reader *reader, uint32_t index, const struct rin
 {
 	struct ring_thread *thread = &reader->threads[index];
 	struct ring *ring = ring_of(reader, index);
-	const void *body = header + 1;
+	const void *body = reader->body;
 	struct mapping mapping;
 	char *path = NULL;
 
@@ -169,7 +174,10 @@ static void pass_on(struct ring_reader *reader, uint32_t index, const struct rin
 	if (header->kind == RING_THREAD_START) {
 		const struct ring_start *start = body;
 
+		if (thread->started)
+			return;
 		thread->started = true;
+		thread->process->nr_started++;
 		thread->process->pid = thread->process->outside_pid = start->pid;
 		thread->tid = start->tid;
 		text_copy(thread->name, RING_NAME_SIZE, start->name);
@@ -194,23 +202,36 @@ static void pass_on(struct ring_reader *reader, uint32_t index, const struct rin
 	free(path);
 }
 
+/* Return: whether the entry at @position, with this copy of its @header, is well formed. */
+static bool copy_body(struct ring_reader *reader, struct ring *ring, uint64_t position,
+		      const struct ring_header *header)
+{
+	uint64_t span = ring_span(header->size);
+
+	if (span > ring_until_end(position) || span > ring->written - position)
+		return false;
+	if (header->kind == RING_PADDING)
+		return true;
+	return header->size <= RING_MAX_BODY &&
+	       is_well_formed(header->kind,
+			      memcpy(reader->body, ring_at(ring, position) + 1, header->size),
+			      header->size);
+}
+
 static void take_entry(struct ring_reader *reader, uint32_t index)
 {
 	struct ring *ring = ring_of(reader, index);
-	uint64_t position = ring->read;
-	const struct ring_header *header = ring_at(ring, position);
-	uint64_t span = ring_span(header->size);
+	uint64_t position = ring->read & -sizeof(struct ring_header);
+	const struct ring_header header = *(volatile struct ring_header *)ring_at(ring, position);
 
-	if (span > ring_until_end(position) || span > ring->written - position ||
-	    (header->size > RING_MAX_BODY && header->kind != RING_PADDING) ||
-	    !is_well_formed(header->kind, (const char *)(header + 1), header->size)) {
-		shm_fail(reader->shm, "the program has overwritten pmukit's memory");
+	if (!copy_body(reader, ring, position, &header)) {
+		shm_fail(reader->shm, SHM_DAMAGED);
 		reader->damaged = true;
 		reader->shm->closed = true;
 		return;
 	}
-	pass_on(reader, index, header);
-	atomic_store_explicit(&ring->read, position + span, memory_order_release);
+	pass_on(reader, index, &header);
+	atomic_store_explicit(&ring->read, position + ring_span(header.size), memory_order_release);
 }
 
 /* Return: whether the ring has an entry below @limit, which @cursor then describes. */
@@ -253,7 +274,7 @@ static void wake_writer(struct ring *ring)
 void ring_reader_drain(struct ring_reader *reader)
 {
 	uint64_t limit = reader->shm->ring_sequence;
-	uint32_t nr_rings = rings_in_use(reader);
+	uint32_t nr_rings = shm_used(reader->shm, POOL_THREADS);
 	struct ring_cursor *heap = reader->heap;
 	size_t count = 0;
 
@@ -309,11 +330,9 @@ void ring_reader_end_process(struct ring_reader *reader, const struct process_re
 
 void ring_reader_finish(struct ring_reader *reader)
 {
-	uint32_t nr_processes = reader->shm->pools[POOL_PROCESSES].ever_used;
-
 	ring_reader_drain(reader);
-	for (uint32_t i = 0; i < rings_in_use(reader); i++)
+	for (uint32_t i = 0; i < shm_used(reader->shm, POOL_THREADS); i++)
 		salvage_and_end(reader, i);
-	for (uint32_t i = 0; i < MIN(nr_processes, reader->nr_processes); i++)
+	for (uint32_t i = 0; i < shm_used(reader->shm, POOL_PROCESSES); i++)
 		end_process(reader, &reader->processes[i]);
 }

@@ -12,6 +12,7 @@ struct ring_process {
 	int32_t pid;
 	int32_t outside_pid; /* in our PID namespace, from its first mapping on */
 	bool open;	     /* between those entries */
+	uint32_t nr_started; /* threads, that have not ended */
 	void *user;
 };
 

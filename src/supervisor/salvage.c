@@ -44,7 +44,7 @@ static void salvage_counters(struct salvage *salvage, struct shm *shm,
 					 .context = salvage,
 					 .by_runs = shm->options.profile_runs,
 					 .rounds = shm->options.profile_rounds };
-	uint32_t size = table->listed, *listings, *listing_of;
+	uint32_t size = *(const volatile uint32_t *)&table->listed, *listings, *listing_of;
 
 	if (counters->being_attributed || size > COUNTERS_LISTING_WORDS ||
 	    counters_next_used(table, counters, 0) == MAX_SITE_COUNTERS)
@@ -62,7 +62,7 @@ static void salvage_counters(struct salvage *salvage, struct shm *shm,
 
 static void salvage_misses(struct salvage *salvage, struct unsent_misses *misses)
 {
-	uint32_t nr_waiting = misses->nr_waiting;
+	uint32_t nr_waiting = *(volatile uint32_t *)&misses->nr_waiting;
 	size_t count = 0;
 
 	if (!misses->has_recent)

@@ -109,7 +109,9 @@ static bool supervise(struct runtime_exec *exec, const struct supervisor_options
 
 	collector_start(&collector);
 	child_begin(&child);
-	error = child_start(&child, exec_runtime, exec);
+	error = shm_seal(shm);
+	if (!error)
+		error = child_start(&child, exec_runtime, exec);
 	if (!error)
 		collect_until_end(&collector, &child);
 	child_end(&child);

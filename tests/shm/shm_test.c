@@ -67,7 +67,7 @@ TEST(a_pool_gives_what_a_plain_set_would)
 		assert_int_equal(shm_take(shm, POOL_COUNTERS), index);
 		taken[index] = true;
 		ever_used = index < ever_used ? ever_used : index + 1;
-		assert_int_equal(shm->pools[POOL_COUNTERS].ever_used, ever_used);
+		assert_int_equal(shm_used(shm, POOL_COUNTERS), ever_used);
 	}
 	assert_true(refusals > 0);
 }
@@ -94,8 +94,8 @@ static uint32_t count_taken(enum shm_pool pool)
 {
 	uint32_t count = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(shm->pools[pool].taken); i++)
-		count += (uint32_t)__builtin_popcountl(shm->pools[pool].taken[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(shm->uses[pool].taken); i++)
+		count += (uint32_t)__builtin_popcountl(shm->uses[pool].taken[i]);
 	return count;
 }
 
