@@ -3,14 +3,12 @@ find_library(DW_LIBRARY dw REQUIRED)
 find_library(ELF_LIBRARY elf REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_library(Z_LIBRARY z REQUIRED)
-# libdw loads liblzma anyway. One more shared library would slow the start of every command.
 find_library(LZMA_LIBRARY lzma REQUIRED)
-find_library(ZSTD_LIBRARY NAMES libzstd.a zstd REQUIRED)
 
 pmukit_hosted_directory(symbols
   USES base util
   LIBRARIES ${DW_LIBRARY} ${ELF_LIBRARY} ${IBERTY_LIBRARY} ${Z_LIBRARY} ${LZMA_LIBRARY}
-    ${ZSTD_LIBRARY}
+    ${CMAKE_DL_LIBS}
   SOURCES
     binaries.c code_history.c decompress.c elf_file.c function_name.c lines.c objects.c perf_map.c
     symbols.c)

@@ -4,6 +4,7 @@
 
 #include "base/minmax.h"
 
+#include <dlfcn.h>
 #include <lzma.h>
 #include <stdlib.h>
 #include <zstd.h>
@@ -45,12 +46,15 @@ void *decompress_xz(const void *packed, size_t size, size_t *unpacked_size)
 	return NULL;
 }
 
+/* libzstd is loaded when it is needed: linked, it would slow the start of every command. */
 void *decompress_zstd(const void *packed, size_t size, size_t unpacked_size)
 {
-	void *bytes =
-		unpacked_size && unpacked_size <= limit_for(size) ? malloc(unpacked_size) : NULL;
+	void *library = dlopen("libzstd.so.1", RTLD_LAZY), *bytes = NULL;
+	__typeof__(ZSTD_decompress) *unpack = library ? dlsym(library, "ZSTD_decompress") : NULL;
 
-	if (bytes && ZSTD_decompress(bytes, unpacked_size, packed, size) == unpacked_size)
+	if (unpack && unpacked_size && unpacked_size <= limit_for(size))
+		bytes = malloc(unpacked_size);
+	if (bytes && unpack(bytes, unpacked_size, packed, size) == unpacked_size)
 		return bytes;
 	free(bytes);
 	return NULL;

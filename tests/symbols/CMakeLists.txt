@@ -1,4 +1,4 @@
-pmukit_test(symbols-binaries-test SOURCES binaries_test.c LIBRARIES pmukit-symbols)
+pmukit_test(symbols-binaries-test SOURCES binaries_test.c LIBRARIES pmukit-symbols -lzstd)
 pmukit_test(symbols-code-history-test SOURCES code_history_test.c LIBRARIES pmukit-symbols)
 pmukit_test(symbols-function-name-test SOURCES function_name_test.c LIBRARIES pmukit-symbols)
 
