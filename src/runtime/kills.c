@@ -5,6 +5,7 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "runtime/runtime.h"
+#include "shm/access.h"
 
 #include <signal.h>
 #include <sys/prctl.h>
@@ -20,27 +21,97 @@ static bool can_end_a_process(int signal)
 	return signal > 0 && signal <= 64 && !(SIGNAL_BIT(signal) & HARMLESS_SIGNALS);
 }
 
-/* @target is as for kill(): a process, a negated group, 0 for the sender's group, or -1 for all. */
-static void note_signal(const struct process_record *self, int target, int signal)
+/* Return: @self's pid for @process; 0 if it has none; negative if @process has yet to start. */
+static int pid_seen_by(const struct process_record *self, const struct process_record *process)
 {
-	if (!can_end_a_process(signal) || target == self->pid)
-		return;
-	if (!target)
-		target = -(int)sys(SYS_getpgid, 0);
+	int pid = -1, kept = self->kept, descriptor;
+
+	if (process->other_namespace) {
+		descriptor = kept ? kept : shm_keep(shm);
+		pid = shm_pid_by_lock(descriptor, process);
+		if (descriptor && !kept)
+			sys(SYS_close, descriptor);
+	}
+	if (pid >= 0)
+		return pid;
+	pid = process->pid;
+	return process->init == self->init &&
+			       (pid < 0 || process->other_namespace == self->other_namespace)
+		       ? pid
+		       : 0;
+}
+
+static bool is_init(const struct process_record *process)
+{
+	return process->other_namespace && process->pid == 1;
+}
+
+static void note_end_of_members(uint32_t init)
+{
 	for (uint32_t i = 0; i < shm_used(shm, POOL_PROCESSES); i++) {
 		struct process_record *process = shm_item(shm, POOL_PROCESSES, i);
-		int pid = process->pid;
 
-		if (process->state == PROCESS_FREE || process == self || pid <= 0 ||
-		    process->other_namespace != self->other_namespace)
-			continue;
-		if (target == pid || target == -1 ||
-		    (target < 0 && -sys(SYS_getpgid, pid) == target))
-			process->signals_from_run |= SIGNAL_BIT(signal);
+		if (process->state != PROCESS_FREE && process->init == init)
+			process->signals_from_run |= SIGNAL_BIT(SIGKILL);
 	}
 }
 
-static void note_signal_by_pidfd(const struct process_record *self, uint32_t descriptor, int signal)
+/* @ending may be an init, or the parent of one that has asked to die with it, as bubblewrap's does.
+ */
+static void note_end_of_namespaces(const struct process_record *ending)
+{
+	if (is_init(ending))
+		note_end_of_members(ending->init);
+	if (!ending->confinement || ending->other_namespace)
+		return;
+	for (uint32_t i = 0; i < shm_used(shm, POOL_PROCESSES); i++) {
+		const struct process_record *process = shm_item(shm, POOL_PROCESSES, i);
+
+		if (process->state != PROCESS_FREE && is_init(process) &&
+		    (process->signals_from_run & SIGNAL_BIT(SIGKILL)))
+			note_end_of_members(process->init);
+	}
+}
+
+/* @target is as for kill(): a process, a negated group, 0 for the sender's group, or -1 for all. */
+static bool reaches(const struct process_record *self, int target, int pid)
+{
+	/* In another namespace, only a child itself can record its pid. */
+	if (pid <= 0)
+		return pid && self->other_namespace;
+	if (target > 0 || target == -1)
+		return target == pid || target == -1;
+	return sys(SYS_getpgid, pid) == (target ? -(long)target : sys(SYS_getpgid, 0));
+}
+
+static void note_signal(struct process_record *self, int target, int signal)
+{
+	if (!can_end_a_process(signal) || target == self->pid)
+		return;
+	/* timeout -s KILL ends its own group, and so itself. */
+	if (target <= 0 && target != -1 && reaches(self, target, self->pid))
+		self->signals_from_run |= SIGNAL_BIT(signal);
+	for (uint32_t i = 0; i < shm_used(shm, POOL_PROCESSES); i++) {
+		struct process_record *process = shm_item(shm, POOL_PROCESSES, i);
+
+		if (process->state == PROCESS_FREE || process == self ||
+		    !reaches(self, target, pid_seen_by(self, process)))
+			continue;
+		process->signals_from_run |= SIGNAL_BIT(signal);
+		if (signal == SIGKILL)
+			note_end_of_namespaces(process);
+	}
+}
+
+void kills_note_end(struct process_record *self)
+{
+	if (is_init(self))
+		note_signal(self, -1, SIGKILL);
+	else
+		note_end_of_namespaces(self);
+}
+
+static void note_signal_by_pidfd(struct process_record *self, uint32_t descriptor, int signal)
 {
 	char path[64] = "/proc/thread-self/fdinfo/", text[256];
 	const char *pid = NULL;

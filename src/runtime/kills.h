@@ -11,4 +11,8 @@
 /* Call it before any system call of @self, since the supervisor may see the death at once. */
 void kills_note(struct process_record *self, long number, const uint64_t arguments[6]);
 
+/* Call it as @self ends. With the init of a PID namespace, the kernel kills all that is in there.
+ */
+void kills_note_end(struct process_record *self);
+
 #endif

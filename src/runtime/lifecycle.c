@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "runtime/confinement.h"
+#include "runtime/kills.h"
 #include "runtime/runtime.h"
 #include "shm/access.h"
 
@@ -194,6 +195,8 @@ void lifecycle_thread_start(void *opaque)
 	sys(SYS_prctl, PR_GET_NAME, record->name);
 	if (record->tid == sys(SYS_getpid)) {
 		shm_introduce(shm, process);
+		if (record->tid == 1 && process->pid != 1)
+			process->init = ++shm->nr_births;
 		process->pid = record->tid;
 	}
 	modelled_cpu_start(cpu_of(state), &shm->setup,
@@ -244,6 +247,7 @@ void lifecycle_thread_end(void *opaque, const uint64_t *work, bool process_ends,
 		usage_read_self(record, shm->migrations);
 	if (process_ends) {
 		read_siblings_usage(record);
+		kills_note_end(process);
 		process->signal = signal;
 		process->state = PROCESS_ENDING;
 	} else if (shm->options.regions) {

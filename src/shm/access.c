@@ -317,18 +317,24 @@ void shm_introduce(struct shm *shm, struct process_record *process)
 		process->locked_byte = byte;
 }
 
-int shm_pid_of(const struct shm *shm, const struct process_record *process)
+int shm_pid_by_lock(int descriptor, const struct process_record *process)
 {
 	uint32_t byte = process->locked_byte;
-	int pid = process->pid;
 	struct flock lock;
+
+	if (!byte || !descriptor || lock_byte(descriptor, F_GETLK, byte, &lock) ||
+	    byte != process->locked_byte)
+		return -1;
+	return lock.l_type == F_UNLCK ? 0 : lock.l_pid;
+}
+
+int shm_pid_of(const struct shm *shm, const struct process_record *process)
+{
+	int pid = process->pid;
 
 	if (!process->other_namespace)
 		return pid <= 0 ? -1 : sys(SYS_kill, pid, 0) == -ESRCH ? 0 : pid;
-	if (!byte || !shm_is_at(shm, shm->descriptor, "") ||
-	    lock_byte(shm->descriptor, F_GETLK, byte, &lock) || byte != process->locked_byte)
-		return -1;
-	return lock.l_type == F_UNLCK ? 0 : lock.l_pid > 0 ? lock.l_pid : -1;
+	return shm_is_at(shm, shm->descriptor, "") ? shm_pid_by_lock(shm->descriptor, process) : -1;
 }
 
 bool shm_supervisor_is_gone(const struct shm *shm, const struct process_record *self)

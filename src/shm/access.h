@@ -56,6 +56,12 @@ bool shm_is_anothers(int kept);
  */
 void shm_introduce(struct shm *shm, struct process_record *process);
 
+/*
+ * @descriptor is the caller's, of the memfd. Return: the caller's pid for @process, which is in
+ * another namespace than the supervisor; 0 if it is gone, or out of sight; -1 if nothing tells.
+ */
+int shm_pid_by_lock(int descriptor, const struct process_record *process);
+
 /* For the supervisor and its forks. Return: their pid for @process; 0 if that is known to be gone;
  * else -1. */
 int shm_pid_of(const struct shm *shm, const struct process_record *process);

@@ -52,11 +52,12 @@ struct process_record {
 	_Atomic int kept;	      /* its descriptor of this memory, if any */
 	_Atomic uint32_t locked_byte; /* see shm_introduce() */
 	_Atomic uint32_t confinement; /* enum confinement */
-	bool seems_dumpable;	      /* to its program, though not to the kernel */
-	bool counted;		      /* false for a child under --no-inherit */
-	bool other_namespace;	      /* so its pid means nothing to the supervisor */
-	bool native;		      /* the next program runs untranslated, */
-	char reason[96];	      /* and why */
+	uint32_t init; /* a number for the PID namespace that it was born in; 0 for the run's */
+	bool seems_dumpable;  /* to its program, though not to the kernel */
+	bool counted;	      /* false for a child under --no-inherit */
+	bool other_namespace; /* so its pid means nothing to the supervisor */
+	bool native;	      /* the next program runs untranslated, */
+	char reason[96];      /* and why */
 	char next_program[PATH_MAX];
 	char program[PATH_MAX];
 };

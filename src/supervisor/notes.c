@@ -15,6 +15,8 @@
 /* How long to wait for a child that was forked just before the end to record its pid. */
 #define NEWBORN_WAIT_MS 100
 
+#define NOT_ATTACHED "pmukit's runtime could not attach to it"
+
 struct process_note *measurement_add_note(struct measurement *result, enum process_note_kind kind,
 					  pid_t pid, const char *program)
 {
@@ -59,6 +61,14 @@ void notes_add_ended(struct measurement *result, const struct child *command,
 	/* These are how the early members of a pipeline, and a pool's workers, normally finish. */
 	if (!is_command && (signal == SIGPIPE || was_ended_by_the_run(process)))
 		return;
+	if (state == PROCESS_EXECING && !signal) {
+		note = measurement_add_note(result, NOTE_NOT_COUNTED, process->pid,
+					    process->next_program);
+		text_copy(note->reason, sizeof(note->reason),
+			  is_command ? NOT_ATTACHED
+				     : NOT_ATTACHED ", or it was killed as it started");
+		return;
+	}
 	note = measurement_add_note(result, NOTE_KILLED, process->pid, process->program);
 	if (signal)
 		snprintf(note->reason, sizeof(note->reason), "signal %d, %s", signal,

@@ -212,6 +212,8 @@ test_a_program_may_end_its_own_worker() {
 		exits 0 stat -j -e instructions workers $how
 		rows '.[0] | .complete and (."counter-value" | tonumber) > 2000000'
 	done
+	exits 0 stat -j -e instructions sh -c 'exec 2>&1; timeout -s KILL 0.1 sleep 60; true'
+	rows '.[0].complete'
 	for how in crash suicide; do
 		exits 0 profile -q workers $how
 		exits 2 compare p p

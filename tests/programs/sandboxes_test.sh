@@ -82,13 +82,26 @@ test_man_is_counted_whole() {
 	(($(column 1) >= unconfined)) || fail "less than $unconfined without its sandbox"
 }
 
-test_process_killed_in_another_namespace_is_not_called_running() {
+# shellcheck disable=SC2016 # the inner shells expand them
+test_worker_in_another_namespace_may_be_ended_by_the_run() {
+	local worker='{ echo >ready; while :; do :; done; } &' script
 	need_namespaces
 	mkfifo ready
-	exits 0 stat -x, -e instructions -- unshare -rpf sh -c \
-		'{ echo >ready; while :; do :; done; } & read -r _ <ready'
+	for script in "unshare -rpf sh -c '$worker read -r _ <ready'" \
+		"unshare -rpf sh -c '$worker read -r _ <ready; kill -KILL \$!; wait'" \
+		"unshare -rpf sh -c 'sleep 60 & kill -KILL \$!; wait'" \
+		"unshare -rp sh -c \"sh -c '$worker wait' & read -r _ <ready; kill -KILL \\\$!; wait\"" \
+		"unshare -rpf --kill-child sh -c '$worker wait' & read -r _ <ready; kill -KILL \$!; wait"; do
+		exits 0 stat -x, -e instructions -- sh -c "$script"
+		! grep Incomplete err || fail "incomplete: $script"
+	done
+}
+
+# shellcheck disable=SC2016 # the inner shell expands it
+test_worker_that_dies_in_another_namespace_has_not_finished() {
+	need_namespaces
+	exits 0 stat -x, -e instructions -- unshare -rpf sh -c 'sh -c "kill -KILL \$\$"; true'
 	says 'it was killed'
-	! grep 'still running' err || fail "it ended with its namespace"
 }
 
 test_outsider_cannot_reach_the_shared_memory() {

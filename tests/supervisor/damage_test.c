@@ -89,6 +89,22 @@ TEST(a_wild_cpu_number_fails_the_run)
 	stop();
 }
 
+TEST(an_exec_whose_runtime_never_attached_is_not_called_killed)
+{
+	struct process_record *process;
+
+	start(ignore, NULL);
+	process = shm_process_of(shm, threads[0]);
+	process->counted = true;
+	process->state = PROCESS_EXECING;
+	strcpy(process->next_program, "next");
+	collector_finish(&collector);
+	assert_int_equal(result.nr_notes, 1);
+	assert_int_equal(result.notes->kind, NOTE_NOT_COUNTED);
+	assert_string_equal(result.notes->program, "next");
+	stop();
+}
+
 static void overwrite_rings(void *nr_checked, const struct ring_entry *entry)
 {
 	if (entry->kind != RING_NAME)
@@ -166,6 +182,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_layout_and_the_settings_are_out_of_a_programs_reach),
 		cmocka_unit_test(a_wild_cpu_number_fails_the_run),
+		cmocka_unit_test(an_exec_whose_runtime_never_attached_is_not_called_killed),
 		cmocka_unit_test(an_entry_cannot_change_once_it_is_checked),
 		cmocka_unit_test(entries_in_any_order_start_and_end_each_thread_once),
 	};
