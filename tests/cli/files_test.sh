@@ -113,6 +113,47 @@ test_a_file_that_cannot_be_renamed_over_is_written_in_place() {
 	same "$(echo *)" 'd mounted'
 }
 
+test_a_file_system_may_lack_nameless_files() {
+	local writer
+	cc -D_GNU_SOURCE -x c -o no-tmpfile - <<-'END'
+		#include <errno.h>
+		#include <fcntl.h>
+		#include <linux/filter.h>
+		#include <linux/seccomp.h>
+		#include <stddef.h>
+		#include <sys/prctl.h>
+		#include <sys/syscall.h>
+		#include <unistd.h>
+		int main(int argc, char **argv)
+		{
+			struct sock_filter rules[] = {
+				BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+				BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat, 0, 3),
+				BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
+				BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, O_TMPFILE & ~O_DIRECTORY, 0, 1),
+				BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EOPNOTSUPP),
+				BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+			};
+			prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+			prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 6, rules });
+			return open(".", O_TMPFILE | O_RDWR, 0600) >= 0 || execv(argv[1], argv + 1);
+		}
+	END
+	for writer in "${writers[@]}"; do
+		earlier
+		exits 137 ./no-tmpfile "$pmukit" $writer d/file sh -c 'kill -KILL $PPID; sleep 60'
+		is_as_it_was "$writer"
+	done
+	chmod 640 d/file
+	exits 0 ./no-tmpfile "$pmukit" stat -x, -e instructions -o d/file true
+	exits 0 ./no-tmpfile "$pmukit" stat -x, -e branches --append -o d/file true
+	same "$(column 3 d/file | paste -sd' ') $(command stat -c %a d/file)" 'instructions:u branches:u 640'
+	exits 0 ./no-tmpfile "$pmukit" profile -q -o d/profile true
+	exits 0 "$pmukit" diff d/profile d/profile
+	exits 0 ./no-tmpfile "$pmukit" record -q -o d/data true
+	same "$(head -c 8 d/data) $(echo d/*)" 'PERFILE2 d/data d/file d/profile'
+}
+
 test_a_bad_path_is_refused_before_the_run() {
 	local path
 	ln -s loop loop
