@@ -57,8 +57,11 @@ void restorer_stop(struct restorer *restorer)
 {
 	if (!restorer->pid)
 		return;
-	kill(restorer->pid, SIGKILL);
+	/* If it was killed and has been reaped with the orphans, its pid may be a stranger's. */
+	if (!waitpid(restorer->pid, NULL, WNOHANG)) {
+		kill(restorer->pid, SIGKILL);
+		TEMP_FAILURE_RETRY(waitpid(restorer->pid, NULL, 0));
+	}
 	close(restorer->lifeline);
-	TEMP_FAILURE_RETRY(waitpid(restorer->pid, NULL, 0));
 	restorer->pid = 0;
 }

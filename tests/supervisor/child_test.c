@@ -114,9 +114,18 @@ TEST(intervals_keep_their_beat_between_deadlines_and_after_a_delay)
 	child_end(&child);
 }
 
+TEST(a_restorers_pid_that_has_become_anothers_is_left_alone)
+{
+	struct restorer restorer = { .pid = getpid(), .lifeline = dup(STDERR_FILENO) };
+
+	restorer_stop(&restorer);
+	assert_int_equal(restorer.pid, 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_restorers_pid_that_has_become_anothers_is_left_alone),
 		cmocka_unit_test(the_status_is_collected_even_if_sigchld_was_ignored),
 		cmocka_unit_test(an_exec_that_fails_gives_its_errno_and_leaves_no_child),
 		cmocka_unit_test(a_signal_sent_to_us_alone_is_passed_on),
