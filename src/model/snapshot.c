@@ -65,7 +65,7 @@
 	WHOLE(48, pebs_index)
 /* clang-format on */
 
-#define WHOLE(tag, member) SLICE(tag, member, sizeof((struct state){ 0 }.member) / (WORD), 1)
+#define WHOLE(tag, member) SLICE(tag, member, sizeof((struct state){ 0 }.member) / 8, 1)
 
 /* @length words of struct state, @stride words apart. */
 static const struct field {

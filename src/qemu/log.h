@@ -33,8 +33,8 @@ bool log_close(void);
 void log_begin_access(struct vcpu *vcpu, const struct pmukit_access *access);
 void log_end_access(struct vcpu *vcpu, const struct pmukit_access *access);
 
-/* The log of a CPU's model. Each distinct problem is printed once. */
-void log_diagnostic(void *vcpu, const struct pmukit_model_diagnostic *diagnostic);
+/* The log of a model, whose @context is its vcpu. Each distinct problem is printed once. */
+void log_diagnostic(void *context, const struct pmukit_model_diagnostic *diagnostic);
 
 /* @diagnostic may be NULL. */
 void log_uncore_access(const struct vcpu *vcpu, const struct pmukit_uncore_access *access,

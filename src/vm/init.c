@@ -311,6 +311,8 @@ int main(void)
 		shorten_kallsyms();
 	command = read_strings(GUEST_COMMAND);
 	environ = read_strings(GUEST_ENVIRONMENT);
+	if (!command[0] || !command[1])
+		errx(EXIT_FAILURE, "no command");
 	if (chdir(command[0]))
 		err(EXIT_FAILURE, "%s", command[0]);
 

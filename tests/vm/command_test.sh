@@ -69,7 +69,10 @@ stop() {
 	TMPDIR=$PWD "$pmukit" vm --qemu "$qemu" --kernel "$kernel" -- sleep 100000 &
 	pid=$!
 	set +m
-	until child=$(pgrep -P $pid qemu); do kill -0 $pid && sleep 0.05 || fail "QEMU did not start"; done
+	until child=$(pgrep -P $pid qemu); do
+		kill -0 $pid || fail "QEMU did not start"
+		sleep 0.05
+	done
 	kill "-$1" $pid
 	wait $pid || status=$?
 	same $status "$2"

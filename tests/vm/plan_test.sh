@@ -84,7 +84,7 @@ agrees_with_linux() {
 	# Only the erratum that couples siblings makes Linux ask whether there are any.
 	[[ $1 =~ ^(sandybridge|ivybridge|haswell)$ ]] || cpus=1
 	event_pool "$part" $smt | draw_lists "$1" >lists
-	VM_QEMU=$qemu qemu=$here/slow-qemu boots --cpu "$part" --smt $smt --cpus $cpus --simulator off \
+	boots --qemu "$here/slow-qemu" --cpu "$part" --smt $smt --cpus $cpus --simulator off \
 		--add lists < <(guest_script)
 	while read -r number scope watchdog list; do
 		shares_in "linux.$number" >seen

@@ -112,7 +112,7 @@ int main(int argc, char **argv)
 
 	if (n < 1)
 		return EXIT_FAILURE;
-	signal(SIGTRAP, leaf);
+	sigaction(SIGTRAP, &(struct sigaction){ .sa_handler = leaf }, NULL);
 	if (!strcmp(argv[1], "spin"))
 		spin(n);
 	else if (!strcmp(argv[1], "rough"))
