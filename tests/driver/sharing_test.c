@@ -86,6 +86,18 @@ TEST(an_nmi_is_not_claimed_before_a_probe_has_succeeded)
 	rig_close(rig);
 }
 
+TEST(the_owner_of_the_slots_counter_keeps_its_metrics_enabled)
+{
+	struct rig_options options = { .driver.reserved_counters = BIT(PMUKIT_COUNTER_FIXED(3)) };
+	struct rig *rig = rig_open("icelake", &options);
+	const uint64_t theirs = BIT(48) | BIT(35);
+
+	rig_set_msr(rig, 0x38f, theirs);
+	rig_start(rig, ATTR(.config = BRANCHES));
+	assert_int_equal(rig_msr(rig, 0x38f), theirs | 1);
+	rig_close(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -95,6 +107,7 @@ int main(void)
 		cmocka_unit_test(
 			the_probe_reserves_what_is_enabled_and_the_extra_register_that_it_uses),
 		cmocka_unit_test(an_nmi_is_not_claimed_before_a_probe_has_succeeded),
+		cmocka_unit_test(the_owner_of_the_slots_counter_keeps_its_metrics_enabled),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
