@@ -412,6 +412,18 @@ TEST(hygons_zen_1_has_the_fetch_count_erratum_and_its_cure)
 	}
 }
 
+TEST(a_checkpointed_event_that_has_gone_claims_no_foreign_nmi)
+{
+	struct rig *rig = rig_open("haswell", NULL);
+	struct pmukit_event *event =
+		rig_start(rig, ATTR(.config = CHECKPOINTED | 0xc4, .period = BIT(32)));
+
+	rig_start(rig, ATTR(.config = INSTRUCTIONS));
+	assert_int_equal(pmukit_group_remove(&rig->cpu, event), 0);
+	assert_false(rig_nmi(rig));
+	rig_close(rig);
+}
+
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
@@ -440,6 +452,7 @@ int main(void)
 		cmocka_unit_test(
 			zen_5s_latency_filter_passes_quick_loads_unless_the_l3_filter_is_on_too),
 		cmocka_unit_test(hygons_zen_1_has_the_fetch_count_erratum_and_its_cure),
+		cmocka_unit_test(a_checkpointed_event_that_has_gone_claims_no_foreign_nmi),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -47,10 +47,10 @@ int main(int argc, char **argv)
 	const struct pmukit_model_part *part = pmukit_model_part_named(argv[argc > 1]);
 	struct selection selection;
 
-	run(part, SEPARATOR);
-	while (read_selection(&selection)) {
+	run(part, SEPARATOR(0));
+	for (unsigned long n = 1; read_selection(&selection); n++) {
 		run(part, selection);
-		run(part, SEPARATOR);
+		run(part, SEPARATOR(n));
 	}
 	return EXIT_SUCCESS;
 }

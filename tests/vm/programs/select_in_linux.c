@@ -28,10 +28,10 @@ int main(int argc, char **argv)
 	const unsigned long pmu = argc > 1 ? strtoul(argv[1], NULL, 10) : 0;
 	struct selection selection;
 
-	run(SEPARATOR, pmu);
-	while (read_selection(&selection)) {
+	run(SEPARATOR(0), pmu);
+	for (unsigned long n = 1; read_selection(&selection); n++) {
 		run(selection, pmu);
-		run(SEPARATOR, pmu);
+		run(SEPARATOR(n), pmu);
 	}
 	return EXIT_SUCCESS;
 }

@@ -9,8 +9,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* It runs after each event, to part that event's registers from the next one's in a trace. */
-#define SEPARATOR ((struct selection){ .type = PERF_TYPE_RAW, .config = 0xfe0000c4 })
+/*
+ * It runs after each event, to part that event's registers from the next one's in a trace. Linux
+ * writes it again if the task is preempted, so each differs from the last.
+ */
+#define SEPARATOR(n) \
+	((struct selection){ .type = PERF_TYPE_RAW, .config = 0xfe0000c4 | (n) % 2 << 24 })
 
 #define SELECTION_PERIOD 1000000
 
