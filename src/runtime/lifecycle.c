@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "runtime/confinement.h"
+#include "runtime/kills.h"
 #include "runtime/runtime.h"
 #include "shm/access.h"
 
@@ -49,7 +50,7 @@ bool lifecycle_attach(const char *token, const char *program)
 
 const char *lifecycle_program_of(int pid)
 {
-	for (uint32_t i = 0; i < shm->pools[POOL_PROCESSES].ever_used; i++) {
+	for (uint32_t i = 0; i < shm_used(shm, POOL_PROCESSES); i++) {
 		const struct process_record *process = shm_item(shm, POOL_PROCESSES, i);
 		uint32_t state = process->state;
 
@@ -194,6 +195,8 @@ void lifecycle_thread_start(void *opaque)
 	sys(SYS_prctl, PR_GET_NAME, record->name);
 	if (record->tid == sys(SYS_getpid)) {
 		shm_introduce(shm, process);
+		if (record->tid == 1 && process->pid != 1)
+			process->init = ++shm->nr_births;
 		process->pid = record->tid;
 	}
 	modelled_cpu_start(cpu_of(state), &shm->setup,
@@ -222,7 +225,7 @@ static void read_siblings_usage(const struct thread_record *self)
 
 	if (!shm->thread_usage || process->nr_threads == 1 || process->other_namespace)
 		return;
-	for (uint32_t i = 0; i < shm->pools[POOL_THREADS].ever_used; i++) {
+	for (uint32_t i = 0; i < shm_used(shm, POOL_THREADS); i++) {
 		struct thread_record *other = shm_item(shm, POOL_THREADS, i);
 
 		if (other != self && other->state == THREAD_LIVE && other->process == self->process)
@@ -244,6 +247,7 @@ void lifecycle_thread_end(void *opaque, const uint64_t *work, bool process_ends,
 		usage_read_self(record, shm->migrations);
 	if (process_ends) {
 		read_siblings_usage(record);
+		kills_note_end(process);
 		process->signal = signal;
 		process->state = PROCESS_ENDING;
 	} else if (shm->options.regions) {

@@ -169,6 +169,19 @@ struct shm *shm_create(uint32_t live_threads, bool has_rings, int *error)
 	return shm;
 }
 
+int shm_seal(struct shm *shm)
+{
+	const size_t size = offsetof(struct shm, ring_sequence);
+	long copy = sys(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
+			MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+
+	if (sys_failed(copy))
+		return (int)-copy;
+	__builtin_memcpy((void *)copy, shm, size);
+	copy = sys(SYS_mremap, copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, shm);
+	return sys_failed(copy) ? (int)-copy : 0;
+}
+
 void shm_destroy(struct shm *shm)
 {
 	if (shm->descriptor)
@@ -304,18 +317,24 @@ void shm_introduce(struct shm *shm, struct process_record *process)
 		process->locked_byte = byte;
 }
 
-int shm_pid_of(const struct shm *shm, const struct process_record *process)
+int shm_pid_by_lock(int descriptor, const struct process_record *process)
 {
 	uint32_t byte = process->locked_byte;
-	int pid = process->pid;
 	struct flock lock;
+
+	if (!byte || !descriptor || lock_byte(descriptor, F_GETLK, byte, &lock) ||
+	    byte != process->locked_byte)
+		return -1;
+	return lock.l_type == F_UNLCK ? 0 : lock.l_pid;
+}
+
+int shm_pid_of(const struct shm *shm, const struct process_record *process)
+{
+	int pid = process->pid;
 
 	if (!process->other_namespace)
 		return pid <= 0 ? -1 : sys(SYS_kill, pid, 0) == -ESRCH ? 0 : pid;
-	if (!byte || !shm_is_at(shm, shm->descriptor, "") ||
-	    lock_byte(shm->descriptor, F_GETLK, byte, &lock) || byte != process->locked_byte)
-		return -1;
-	return lock.l_type == F_UNLCK ? 0 : lock.l_pid > 0 ? lock.l_pid : -1;
+	return shm_is_at(shm, shm->descriptor, "") ? shm_pid_by_lock(shm->descriptor, process) : -1;
 }
 
 bool shm_supervisor_is_gone(const struct shm *shm, const struct process_record *self)

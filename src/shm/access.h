@@ -19,6 +19,12 @@ struct shm *shm_create(uint32_t live_threads, bool has_rings, int *error);
 void shm_destroy(struct shm *shm);
 
 /*
+ * Gives the caller a private copy of the layout and the settings, which are final by now. It can
+ * then trust them, whatever a program writes there. Return: 0, or an errno.
+ */
+int shm_seal(struct shm *shm);
+
+/*
  * A token tells the next runtime the way, which is the @kept descriptor if there is one, and which
  * thread record its exec continues.
  */
@@ -49,6 +55,12 @@ bool shm_is_anothers(int kept);
  * This sets @process->other_namespace, for the caller's own record, and takes the lock if so.
  */
 void shm_introduce(struct shm *shm, struct process_record *process);
+
+/*
+ * @descriptor is the caller's, of the memfd. Return: the caller's pid for @process, which is in
+ * another namespace than the supervisor; 0 if it is gone, or out of sight; -1 if nothing tells.
+ */
+int shm_pid_by_lock(int descriptor, const struct process_record *process);
 
 /* For the supervisor and its forks. Return: their pid for @process; 0 if that is known to be gone;
  * else -1. */
