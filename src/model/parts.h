@@ -68,12 +68,11 @@ struct part {
 	uint8_t bus_mhz; /* the clock of event 0x013C, where that is not the nominal one */
 	bool avx512;
 	bool lacks_l3; /* a cache on the memory side takes its place in the simulator */
+	uint8_t isolation_microcode;   /* the revision that keeps PEBS out of guests, or 0 */
 	uint16_t architectural_events; /* as in leaf 0x23 */
 	uint32_t capabilities;
 	uint64_t offcore_bits;
 	uint64_t first_offcore_bits; /* further ones, which the second register lacks */
-	uint8_t isolation_microcode; /* the revision that keeps PEBS out of guests; 0 if none does
-				      */
 	uint32_t frontend_bits;
 	/* AMD */
 	uint32_t ibs;

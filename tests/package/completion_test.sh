@@ -53,7 +53,7 @@ test_every_option_that_is_offered_is_known_to_its_command() {
 }
 
 test_parts_and_the_events_of_the_chosen_part() {
-	same "$(offers stat --cpu zen)" "zen1 zen2 zen3 zen4 zen5"
+	same "$(offers stat --cpu zen)" "zen1 zen2 zen3 zen4 zen5 zen6"
 	same "$(offers stat -e '{cycles,branch-mi')" '{cycles,branch-misses'
 	same "$(offers stat -e cycles : u,branch-mi)" u,branch-misses
 	same "$(offers stat --cpu = zen3 -e ex_ret_near_ret_m)" ex_ret_near_ret_mispred
