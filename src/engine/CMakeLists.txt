@@ -6,11 +6,14 @@ pmukit_freestanding_directory(engine
   USES base
   SOURCES isa.c counters.c listing.c linux/elf_file.c linux/launch.c linux/program.c translate/classify.c
   RUNTIME_SOURCES
-    dispatch.c emulate.c engine_lock.c guest_memory.c overhead.c switch.S thread.c totals.c
+    dispatch.c emulate.c engine_lock.c guest_memory.c keys.c overhead.c segments.c switch.S
+    thread.c totals.c
     instrument/attribution.c instrument/countdowns.c instrument/counters.c instrument/references.c
     instrument/regions.c instrument/rounds.c
     instrument/safepoints.c instrument/sets.c instrument/shadow_stack.c
     linux/bpf.c linux/seccomp.c linux/snapshot.c
+    linux/executable.c linux/file_watch.c linux/ptrace.c linux/signal_mask.c linux/syscall_32.c
+    linux/userfaultfd.c
     linux/clone.c linux/exec.c linux/limits.c linux/load.c linux/memory.c linux/procfs.c
     linux/signal_action.c linux/signal_catch.c linux/signal_frame.c linux/stack.c linux/start.c
     linux/syscall.c linux/vector_state.c

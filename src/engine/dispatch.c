@@ -2,7 +2,9 @@
 /* The dispatcher: each thread's loop that finds or makes a fragment, runs it, serves its exit. */
 #include "engine/instrument/attribution.h"
 #include "engine/instrument/counters.h"
+#include "engine/linux/file_watch.h"
 #include "engine/linux/syscall.h"
+#include "engine/linux/userfaultfd.h"
 #include "engine/overhead.h"
 #include "engine/translate/path.h"
 
@@ -47,7 +49,7 @@ static struct fragment *find(const struct thread *thread, bool step)
 }
 
 static struct fragment *find_or_translate(struct thread *thread, bool step, bool indirect_entry,
-					  struct fetch_fault *fault)
+					  const struct code_copy *copy, struct fetch_fault *fault)
 {
 	struct fragment *fragment = find(thread, step);
 
@@ -61,6 +63,7 @@ static struct fragment *find_or_translate(struct thread *thread, bool step, bool
 			return fragment;
 	}
 	path_start(&path, step ? FRAGMENT_STEP : FRAGMENT_BLOCK, thread);
+	path.copy = copy;
 	if (!path_select_block(&path, thread->registers.pc, fault))
 		return NULL;
 	fragment = path_translate(&path, indirect_entry, 0);
@@ -71,8 +74,10 @@ static struct fragment *find_or_translate(struct thread *thread, bool step, bool
 /* Return: the fragment for the thread's pc, with the thread busy; or NULL after a fault. */
 static struct fragment *acquire(struct thread *thread, const struct arrival *arrival, bool step)
 {
+	bool indirect_entry = arrival->indirect && !step;
 	struct fetch_fault fault;
 	struct fragment *fragment;
+	struct code_copy copy;
 
 	if (step || (!arrival->exit && !arrival->indirect)) {
 		thread->busy = true;
@@ -83,7 +88,10 @@ static struct fragment *acquire(struct thread *thread, const struct arrival *arr
 	}
 	overhead_begin_at(thread, thread->registers.pc);
 	engine_lock();
-	fragment = find_or_translate(thread, step, arrival->indirect && !step, &fault);
+	fragment = find_or_translate(thread, step, indirect_entry, NULL, &fault);
+	while (!fragment && fault.needs_copy &&
+	       userfaultfd_copy(&copy, thread->registers.pc, fault.address))
+		fragment = find_or_translate(thread, step, indirect_entry, &copy, &fault);
 	if (fragment && arrival->exit && arrival->generation == cache.generation && !step)
 		cache_link(arrival->exit, fragment);
 	atomic_store_explicit(&thread->busy, fragment != NULL, memory_order_relaxed);
@@ -200,11 +208,9 @@ static void run(struct thread *thread, const struct fragment *first, struct arri
 	}
 	if (*thread_slot(thread, SLOT_REPEAT_SHAPE))
 		references_add_repeat(thread);
-	if (action->reason == EXIT_SYSCALL && thread->calls_charged_ahead) {
-		thread->calls_charged_ahead--;
-		countdowns_waive_call(thread, &action->shape);
-	}
-	if (thread->countdowns.tracing)
+	if (action->reason == EXIT_SYSCALL && thread_set(thread)->nr_countdowns)
+		countdowns_reach_call(thread, &action->shape);
+	else if (thread->countdowns.tracing)
 		countdowns_report(thread);
 	/* Before the thread runs again, another may zero its counts or end the process. */
 	if (action->reason == EXIT_SYSCALL || cache.recalling)
@@ -223,11 +229,10 @@ static void charge(struct thread *thread, uint64_t pc, const struct shape *shape
 	if (engine.options.attributes && thread_is_counting(thread))
 		attribute_one(thread, pc, shape, sign);
 	engine_unlock();
-	/* A postponed system call may be in a reported interval, so its retry is left out. */
 	if (sign > 0)
 		countdowns_add_emulated(thread, pc, shape, work);
 	else
-		thread->calls_charged_ahead++;
+		countdowns_postpone_call(thread);
 }
 
 /* Return: whether the last instruction that was entered has retired. */
@@ -241,12 +246,16 @@ static bool run_action(struct thread *thread, const struct pending_action *actio
 	case EXIT_SYSCALL:
 		overhead_end(thread);
 		atomic_store_explicit(&thread->in_call, true, memory_order_release);
-		outcome = syscall_handle(thread);
+		outcome = action->shape.flags & SHAPE_CALLS_32 ? syscall_handle_32(thread)
+							       : syscall_handle(thread);
 		atomic_store_explicit(&thread->in_call, false, memory_order_relaxed);
+		if (outcome != SYSCALL_POSTPONED && thread->countdowns.withheld.shape)
+			countdowns_release_call(thread);
 		if (outcome != SYSCALL_DONE)
 			thread->registers.pc -= action->shape.length;
 		if (outcome == SYSCALL_POSTPONED)
 			charge(thread, thread->registers.pc, &action->shape, -1);
+		file_watch_poll();
 		return false; /* the kernel returns without a single-step trap */
 	case EXIT_EMULATE:
 		if (!emulate(thread, &action->shape))
@@ -256,8 +265,12 @@ static bool run_action(struct thread *thread, const struct pending_action *actio
 	case EXIT_TOGGLE:
 		region_enter(thread);
 		return false;
+	case EXIT_KEYS:
+		thread->keys.stepping = true;
+		return false;
 	case EXIT_STALE:
 		engine_lock();
+		keys_note_unreadable_code(thread);
 		if (generation == cache.generation)
 			cache_discard(action->stale);
 		engine_unlock();
@@ -267,20 +280,20 @@ static bool run_action(struct thread *thread, const struct pending_action *actio
 	}
 }
 
-static enum operation operation_of(const struct fragment *step)
+static const struct shape *shape_of(const struct fragment *step)
 {
 	const struct restore_point *point = &cache.points[step->first_point];
 
 	while (!point->shape)
 		point++;
-	return shapes[point->shape].operation;
+	return &shapes[point->shape];
 }
 
 /* The program has set the trap flag. It runs one instruction without it, and gets its trap. */
 static void run_trapping(struct thread *thread, const struct fragment *step,
 			 struct arrival *arrival)
 {
-	enum operation operation = operation_of(step);
+	enum operation operation = shape_of(step)->operation;
 	struct registers *registers = &thread->registers;
 	uint64_t start = registers->pc;
 	struct pending_action action;
@@ -296,6 +309,36 @@ static void run_trapping(struct thread *thread, const struct fragment *step,
 	if (run_action(thread, &action, arrival->generation) ||
 	    (moved && (operation == OP_POPF || action.reason == EXIT_SIGNAL)))
 		signal_raise_step_trap(thread);
+}
+
+/* The thread restricts protection key 0. Return: false if its step is to run as any other. */
+static bool run_under_keys(struct thread *thread, const struct fragment *step)
+{
+	struct pending_action action = { .reason = EXIT_EMULATE, .shape = *shape_of(step) };
+	enum operation operation = action.shape.operation;
+	uint64_t address;
+	bool denied, writing;
+
+	if (operation == OP_READ_KEYS || operation == OP_WRITE_KEYS) {
+		thread->busy = false;
+		references_add_fetch(thread, thread->registers.pc, action.shape.length);
+		if (run_action(thread, &action, 0) && (thread->registers.flags & FLAG_TRAP))
+			signal_raise_step_trap(thread);
+		return true;
+	}
+	if (!action.shape.accesses[0].size)
+		return false;
+	if (!engine_try_lock()) {
+		thread->busy = false;
+		return true;
+	}
+	denied = keys_deny(thread, &action.shape, &address, &writing);
+	engine_unlock();
+	if (denied) {
+		thread->busy = thread->flags_clobbered = false;
+		signal_raise_key_fault(thread, address, writing);
+	}
+	return denied;
 }
 
 void dispatch(struct thread *thread)
@@ -317,7 +360,8 @@ void dispatch(struct thread *thread)
 		}
 
 		trapping = thread->registers.flags & FLAG_TRAP;
-		fragment = acquire(thread, &arrival, trapping || thread->flags_clobbered);
+		fragment = acquire(thread, &arrival,
+				   trapping || thread->flags_clobbered || thread->keys.stepping);
 		if (!fragment) {
 			arrival = (struct arrival){ 0 };
 			thread->flags_clobbered = false;
@@ -329,6 +373,8 @@ void dispatch(struct thread *thread)
 		} else if (*thread_safepoint_flag(thread)) {
 			thread->busy = false;
 			engine.client->safepoint(thread->client_state);
+		} else if (thread->keys.stepping && run_under_keys(thread, fragment)) {
+			arrival = (struct arrival){ 0 };
 		} else if (trapping) {
 			run_trapping(thread, fragment, &arrival);
 		} else {

@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /* The rare instructions that the runtime carries out itself. */
 #include "engine/linux/vector_state.h"
+#include "engine/segments.h"
 #include "engine/thread.h"
 #include "engine/translate/operand.h"
 
 #include <asm/prctl.h>
-#include <string.h>
 
-#define USER_CODE_SELECTOR 0x33
-#define CACHE_SUBLEAVES	   8
+#define CACHE_SUBLEAVES 8
 
 /* glibc asks for the cache leaves hundreds of times, and a hypervisor answers each slowly. */
 static struct cpuid remembered_cpuid(uint32_t leaf, uint32_t subleaf)
@@ -82,14 +81,14 @@ static bool load(struct thread *thread, uint64_t *value, uint64_t address, size_
 	return false;
 }
 
-static uint64_t effective_address(struct thread *thread, const struct shape *shape)
+uint64_t emulate_address(struct thread *thread, const struct shape *shape)
 {
 	struct step step = { .pc = thread->registers.pc, .shape = shape };
 	const uint64_t *gpr = thread->registers.gpr;
 	uint64_t address, segment = 0;
 	struct address parts;
 
-	memcpy(step.bytes, (const void *)step.pc, shape->length);
+	guest_fetch_code(step.bytes, step.pc, shape->length);
 	parts = operand_parts(&step);
 	address = shape->flags & SHAPE_RIP_RELATIVE ? step_end(&step) : 0;
 	address += (uint64_t)parts.displacement +
@@ -104,20 +103,49 @@ static uint64_t effective_address(struct thread *thread, const struct shape *sha
 
 static bool selects_our_code(struct thread *thread, uint64_t selector)
 {
-	const uint16_t user_code_32 = 0x23, local_table = 4;
-
-	if ((uint16_t)selector == USER_CODE_SELECTOR)
+	if (segments_accept_code((uint16_t)selector, thread->registers.pc))
 		return true;
-	if ((uint16_t)selector == user_code_32 || (selector & local_table))
-		engine_fail_at("the program switches to 32-bit code", thread->registers.pc);
-	signal_raise_protection_fault(thread);
+	signal_raise_segment_fault(thread, (uint16_t)selector, false);
 	return false;
+}
+
+/* A move or a pop into GS or SS. */
+static bool emulate_segment_load(struct thread *thread, const struct shape *shape)
+{
+	uint64_t *gpr = thread->registers.gpr, selector;
+	bool pops = !shape->modrm_at;
+
+	if (!shape->work.kinds[PMUKIT_WORK_LOADS])
+		selector = gpr[__builtin_ctz(shape->registers)];
+	else if (!load(thread, &selector, pops ? gpr[RSP] : emulate_address(thread, shape),
+		       sizeof(uint16_t)))
+		return false;
+	if (shape->operation == OP_LOAD_GS) {
+		if (!segments_load_gs(thread, (uint16_t)selector))
+			return false;
+	} else if (!segments_accept_stack((uint16_t)selector, thread->registers.pc)) {
+		signal_raise_segment_fault(thread, (uint16_t)selector, false);
+		return false;
+	}
+	gpr[RSP] += pops ? shape->operand_bytes : 0;
+	return true;
+}
+
+/* AMD's CPUs refuse it in 64-bit code. Intel's would return to 32-bit code. */
+static void emulate_sysenter(struct thread *thread)
+{
+	const uint32_t genuine = 0x756e6547; /* "Genu" */
+
+	if (host_cpuid(0, 0).ebx == genuine)
+		engine_fail_at("the program uses sysenter, which is not supported,",
+			       thread->registers.pc);
+	signal_raise_invalid_opcode(thread);
 }
 
 static bool emulate_far_branch(struct thread *thread, const struct shape *shape)
 {
 	struct registers *registers = &thread->registers;
-	uint64_t from = effective_address(thread, shape), size = shape->operand_bytes;
+	uint64_t from = emulate_address(thread, shape), size = shape->operand_bytes;
 	uint64_t target, selector, sp = registers->gpr[RSP];
 
 	if (!load(thread, &target, from, size) || !load(thread, &selector, from + size, 2) ||
@@ -159,8 +187,8 @@ static bool emulate_far_return(struct thread *thread, const struct shape *shape)
 			return false;
 	if (!selects_our_code(thread, popped[CODE]))
 		return false;
-	memcpy(&arguments, (const char *)registers->pc + shape->key_length,
-	       shape->length - shape->key_length);
+	guest_fetch_code(&arguments, registers->pc + shape->key_length,
+			 shape->length - shape->key_length);
 	registers->pc = popped[PC];
 	registers->gpr[RSP] = words == WORDS ? popped[STACK] : sp + words * size + arguments;
 	if (words == WORDS)
@@ -187,12 +215,19 @@ bool emulate(struct thread *thread, const struct shape *shape)
 		if (!emulate_xgetbv(thread))
 			return false;
 		break;
-	case OP_LOAD_GS:
-		/* Every segment that a 64-bit program is given has base 0. */
-		*thread_slot(thread, SLOT_GUEST_GS) = 0;
-		if (!shape->modrm_at)
-			registers->gpr[RSP] += shape->operand_bytes;
+	case OP_READ_KEYS:
+	case OP_WRITE_KEYS:
+		if (!keys_emulate(thread, shape))
+			return false;
 		break;
+	case OP_LOAD_GS:
+	case OP_LOAD_SS:
+		if (!emulate_segment_load(thread, shape))
+			return false;
+		break;
+	case OP_SYSENTER:
+		emulate_sysenter(thread);
+		return false;
 	case OP_FAR_JUMP:
 	case OP_FAR_CALL:
 		return emulate_far_branch(thread, shape);
@@ -203,8 +238,10 @@ bool emulate(struct thread *thread, const struct shape *shape)
 		signal_raise_invalid_opcode(thread);
 		return false;
 	default:
-		engine_fail_at("the program has an instruction that cannot be translated",
-			       registers->pc);
+		engine_fail_at(
+			"the program has an instruction that cannot be translated (lgs, lss, "
+			"or GS with a RIP-relative, absolute or 32-bit address)",
+			registers->pc);
 	}
 	registers->pc += shape->length;
 	return true;

@@ -52,6 +52,17 @@ enum confinement {
 	CONFINED_BY_LANDLOCK = 4,
 };
 
+#define FILE_WATCH_WORDS    128
+#define FILE_WATCH_REWRITES 128
+
+/* What a measurement's processes tell each other of files. It starts as zeros. */
+struct file_watch {
+	_Atomic uint32_t nr_rewrites; /* opens for writing of files that may be mapped as code */
+	_Atomic uint64_t rewrites[FILE_WATCH_REWRITES]; /* the latest: a number, and a file's id */
+	_Atomic uint64_t mapped[FILE_WATCH_WORDS];	/* a bit for each id, modulo their number */
+	_Atomic uint64_t opened[FILE_WATCH_WORDS];
+};
+
 struct engine_options {
 	const char *runtime; /* this executable, which is started again at every exec */
 	enum isa isa;
@@ -69,6 +80,8 @@ struct engine_options {
 	bool starts_stopped;	/* with regions: as if stopped */
 	uint32_t hot_threshold; /* runs of a block before it heads a trace; 0: the default */
 	uint32_t cache_kib;	/* 0: the default */
+
+	struct file_watch *file_watch; /* NULL if processes share none */
 
 	/* Kept from the program's mappings, and not counted against its limits. */
 	uint64_t client_memory;

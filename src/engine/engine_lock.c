@@ -9,7 +9,8 @@
 
 #include <time.h>
 
-#define CHECK_OWNER_NS 50000000
+#define CHECK_OWNER_NS	50000000
+#define MAX_FORK_CHECKS 100
 
 static struct lock lock;
 static _Atomic(struct thread *) owner;
@@ -29,9 +30,15 @@ static void take(struct thread *self)
 {
 	static const struct timespec patience = { .tv_nsec = CHECK_OWNER_NS };
 
-	while (!lock_take_within(&lock, &patience)) {
+	for (int fork_checks = 0; !lock_take_within(&lock, &patience);) {
 		struct thread *holder = owner;
 
+		if (!holder || !holder->forks || !engine.has_served_memory)
+			fork_checks = 0;
+		else if (text_state_of((uint32_t)holder->tid) != 'R' &&
+			 ++fork_checks == MAX_FORK_CHECKS)
+			engine_fail("a fork waits for its own process to read a userfaultfd event, "
+				    "which is not supported");
 		if (holder && holder->process != self->process && was_killed(holder) &&
 		    atomic_compare_exchange_strong(&owner, &holder, self)) {
 			/* It may have left a translation half done. */

@@ -5,7 +5,7 @@
 #define NO_SUCH_REQUEST (-1)
 #define STRING_CHUNK	64
 
-/* A fault while the program blocks SIGSEGV would kill it, so then the kernel tries each page. */
+/* A fault while the kernel blocks SIGSEGV would kill it, so then the kernel tries each page. */
 static bool is_accessible(uint64_t address, size_t size, bool writing)
 {
 	if (!thread_current()->signals.may_block_faults)
@@ -27,6 +27,15 @@ long guest_read(void *to, uint64_t from, size_t size)
 {
 	return is_accessible(from, size, false) ? guest_copy(to, (const void *)from, size)
 						: -EFAULT;
+}
+
+long guest_fetch_code(void *to, uint64_t from, size_t size)
+{
+	uint32_t rights = keys_open();
+	long error = guest_read(to, from, size);
+
+	keys_close(rights);
+	return error;
 }
 
 long guest_write(uint64_t to, const void *from, size_t size)

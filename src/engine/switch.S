@@ -95,6 +95,26 @@ label guest_syscall_return
 1:	mov	$SYSCALL_NOT_STARTED, %rax
 	ret
 
+label guest_syscall_32
+	push	%rbx
+	push	%rbp
+	mov	%rdi, %r11
+	offset = 0
+	.irp	register, rax, rcx, rdx, rbx, r8, rbp, rsi, rdi
+	mov	offset(%r11), %\register
+	offset = offset + 8
+	.endr
+label guest_syscall_32_check
+	cmpl	$0, THREAD_PENDING(%r11)
+	jne	1f
+	int	$0x80
+label guest_syscall_32_return
+	pop	%rbp
+	pop	%rbx
+	ret
+1:	mov	$SYSCALL_NOT_STARTED, %rax
+	jmp	guest_syscall_32_return
+
 	/* A fault between these labels continues at guest_access_fault. */
 label guest_access_start
 label guest_copy

@@ -62,6 +62,9 @@ uint32_t engine_enter(struct thread *thread, const void *code);
 /* Makes the system call in the thread's registers, unless a signal is pending. */
 long guest_syscall(struct thread *thread, long number, const uint64_t arguments[6]);
 
+/* The same by int $0x80, with the arguments in the registers too. It never gives a restart. */
+long guest_syscall_32(struct thread *thread);
+
 /* These access memory that the program named. Return: 0, or -EFAULT. */
 long guest_copy(void *to, const void *from, size_t size);
 long guest_fetch(void *to, uint64_t from); /* 16 bytes */
@@ -83,6 +86,7 @@ extern const char engine_snapshot_entry[];
 extern const char engine_enter_flags[], engine_enter_registers[], engine_enter_end[];
 extern const char engine_leave[], engine_return[], engine_sigreturn[];
 extern const char guest_syscall_instruction[], guest_syscall_check[], guest_syscall_return[];
+extern const char guest_syscall_32_check[], guest_syscall_32_return[];
 extern const char guest_access_start[], guest_access_end[], guest_access_fault[];
 #endif
 

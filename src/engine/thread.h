@@ -9,6 +9,7 @@
 #include "engine/instrument/references.h"
 #include "engine/instrument/regions.h"
 #include "engine/instrument/shadow_stack.h"
+#include "engine/keys.h"
 #include "engine/linux/seccomp.h"
 #include "engine/linux/signal.h"
 #include "engine/switch.h"
@@ -38,8 +39,12 @@ struct thread {
 	struct counter_table *forked_table;
 	struct thread_signals signals;
 	struct thread_seccomp seccomp;
-	bool is_first; /* of its program */
-	bool started;  /* the client has been told of its first set; under the lock */
+	struct thread_keys keys;
+	uint16_t gs_selector;
+	volatile bool forks; /* with the lock held */
+	bool is_native;	     /* it has left the engine, and waits for its tracer */
+	bool is_first;	     /* of its program */
+	bool started;	     /* the client has been told of its first set; under the lock */
 
 	const struct instrumentation *instrumentation; /* of the code that it runs */
 	struct instrument_set own_set;
@@ -80,6 +85,8 @@ struct engine {
 	_Atomic uint64_t reserved; /* bytes from ENGINE_MEMORY on */
 	uint64_t runtime_fs;
 	bool has_fsgsbase;
+	bool has_keys;		/* protection keys */
+	bool has_served_memory; /* or has had: see linux/userfaultfd.h */
 };
 
 extern struct engine engine;
@@ -181,6 +188,12 @@ void totals_empty_counters(struct thread *thread);
 
 /* The caller is not busy, and will end or exec: all that it did is reported, and copied out. */
 void totals_finish(struct thread *thread, uint64_t *work);
+
+/* As guest_read(), whatever the protection keys say. */
+long guest_fetch_code(void *to, uint64_t from, size_t size);
+
+/* Where the ModRM byte of the instruction at the thread's pc points. */
+uint64_t emulate_address(struct thread *thread, const struct shape *shape);
 
 /* Runs an instruction that translated code cannot. Return: false if it raised a fault. */
 bool emulate(struct thread *thread, const struct shape *shape);

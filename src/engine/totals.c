@@ -51,6 +51,8 @@ void engine_total(uint64_t *work)
 	}
 	for (int kind = 0; thread_is_counting(thread) && kind < PMUKIT_WORK_KINDS; kind++)
 		work[kind] += thread->simulated[kind];
+	if (thread->countdowns.withheld.shape)
+		shape_add_work(thread->countdowns.withheld.shape, -1, work);
 	if (entered)
 		counters_multiply(engine.table, entered->first_counter, -1UL, work);
 }

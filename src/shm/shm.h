@@ -140,6 +140,8 @@ struct shm {
 	_Atomic int nr_done; /* threads that have ended by themselves, and are not yet collected */
 	_Atomic uint32_t doorbell; /* a futex: 1 if the supervisor should not sleep */
 
+	_Alignas(64) struct file_watch file_watch;
+
 	struct {
 		_Atomic uint32_t ever_used; /* one more than the highest index ever taken */
 		_Atomic uint64_t taken[2 * SHM_MAX_THREADS / 64];

@@ -30,7 +30,8 @@ endfunction()
 add_library(case-support OBJECT cases/case.c)
 guest_code(case-support)
 
-foreach(group address_space awkward_moments cpu_state generated_code huge_bss own_view processes
+foreach(group address_space awkward_moments blocked_faults cpu_state generated_code huge_bss
+    own_file own_view processes protection_keys rewritten_files segments served_memory tracers
     sandboxes signal_rules signal_state threads)
   case_program(${group} ${group})
 endforeach()
@@ -41,6 +42,7 @@ case_program(own_view-static-pie own_view -static-pie)
 set_tests_properties(programs-sandboxes PROPERTIES ENVIRONMENT "WAYS=plain sampling profiling posing")
 set_tests_properties(programs-sandboxes-static programs-own_view-static programs-own_view-static-pie
   PROPERTIES ENVIRONMENT WAYS=plain)
+set_tests_properties(programs-tracers PROPERTIES ENVIRONMENT "excused=from when a tracer")
 set_tests_properties(programs-threads
   PROPERTIES ENVIRONMENT "WAYS=plain stressed simulating sampling profiling")
 
@@ -48,9 +50,11 @@ foreach(answer 1 2)
   add_library(plugin-${answer} MODULE cases/plugin.c)
   guest_code(plugin-${answer})
   target_compile_definitions(plugin-${answer} PRIVATE ANSWER=${answer})
-  target_compile_definitions(cases-generated_code-code PRIVATE
-    PLUGIN_${answer}="$<TARGET_FILE:plugin-${answer}>")
-  add_dependencies(cases-generated_code plugin-${answer})
+  foreach(group generated_code rewritten_files)
+    target_compile_definitions(cases-${group}-code PRIVATE
+      PLUGIN_${answer}="$<TARGET_FILE:plugin-${answer}>")
+    add_dependencies(cases-${group} plugin-${answer})
+  endforeach()
 endforeach()
 
 script_test(standalone run_directory.sh ${CMAKE_CURRENT_SOURCE_DIR}/standalone)

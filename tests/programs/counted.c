@@ -165,6 +165,18 @@ CASE(crashes)
 	*(volatile char *)map_pages(PAGE, PROT_NONE) = 1;
 }
 
+/* Here the second argument is how many of the last five instructions are reached. */
+CASE(crashes_with_the_signal_blocked)
+{
+	char byte = 0, *hole = map_pages(PAGE, PROT_NONE), *targets[] = { hole, &byte };
+
+	change_mask(SIG_BLOCK, SIGSEGV);
+	__asm__ volatile("movb $0, (%0); nop; nop; nop; movb $0, (%1)"
+			 :
+			 : "r"(targets[arguments[2][0] == '5']), "r"(hole)
+			 : "memory");
+}
+
 /* Here the second argument is a program. Prints its exit status. */
 CASE(runs)
 {

@@ -164,6 +164,16 @@ static void crash_keeps_its_signal_and_exact_counts(void **state)
 	assert_int_equal(instructions(&other) - instructions(&run), SPIN);
 }
 
+static void crash_is_exact_even_if_its_signal_is_blocked(void **state)
+{
+	(void)state;
+	run_command(STAT(FITTING, "./counted", "crashes_with_the_signal_blocked", "1"), NULL, &run);
+	run_command(STAT(FITTING, "./counted", "crashes_with_the_signal_blocked", "5"), NULL,
+		    &other);
+	assert_int_equal(run.status, 128 + SIGSEGV);
+	assert_int_equal(instructions(&other) - instructions(&run), 4);
+}
+
 static void assert_runs_natively(char *child, const char *expected)
 {
 	run_command((char *[]){ "./counted", "runs", child, NULL }, NULL, &other);
@@ -344,6 +354,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(child_still_running_keeps_its_counts_and_its_life),
 		cmocka_unit_test(ctrl_c_prints_the_counts),
 		cmocka_unit_test(crash_keeps_its_signal_and_exact_counts),
+		cmocka_unit_test(crash_is_exact_even_if_its_signal_is_blocked),
 		cmocka_unit_test(setuid_child_runs_natively_and_is_named),
 		cmocka_unit_test(exec_as_another_user_is_counted_or_named),
 		cmocka_unit_test(child_of_32_bits_runs_natively_and_is_named),

@@ -9,6 +9,7 @@
 #include <sys/epoll.h>
 #include <sys/select.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #define PERIOD	 10000UL
 #define WRITABLE (PROT_READ | PROT_WRITE)
@@ -490,6 +491,38 @@ TEST(a_signal_adds_only_its_handler_to_the_count)
 	assert_true(last > 99 * 100 + 99 * 3);
 }
 
+TEST(a_signal_before_a_system_call_moves_no_sample)
+{
+	struct perf_event_attr each = sampler(PERF_SAMPLE_IP), signalling = sampler(0);
+	uint64_t words[256] = { 0 }, at_call = 0, after_call = 0, call;
+	const uint64_t calls = 200;
+	uint64_t left = calls;
+	int fd, other;
+
+	each.sample_period = 1;
+	signalling.sample_period = 37;
+	fd = open_with_ring(each, 32, WRITABLE);
+	other = open_alone(signalling);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = just_return }, NULL);
+	assert_int_equal(fcntl(other, F_SETOWN, getpid()), 0);
+	assert_int_equal(fcntl(other, F_SETSIG, SIGUSR1), 0);
+	assert_int_equal(fcntl(other, F_SETFL, O_ASYNC), 0);
+	control(other, PERF_EVENT_IOC_ENABLE, 0);
+	control(fd, PERF_EVENT_IOC_ENABLE, 0);
+	__asm__ volatile("lea 2f(%%rip), %1; 1: mov %2, %%eax; 2: syscall; dec %0; jnz 1b"
+			 : "+r"(left), "=&r"(call)
+			 : "i"(SYS_getpid)
+			 : "rax", "rcx", "r11", "cc", "memory");
+	control(fd, PERF_EVENT_IOC_DISABLE, 0);
+	control(other, PERF_EVENT_IOC_DISABLE, 0);
+	while (next_record(words) == PERF_RECORD_SAMPLE) {
+		at_call += words[1] == call;
+		after_call += words[1] == call + 2;
+	}
+	assert_int_equal(at_call, calls);
+	assert_int_equal(after_call, calls);
+}
+
 TEST(signals_end_with_the_last_descriptor_even_if_a_child_held_it)
 {
 	int fd = open_signalling(true), ends[2];
@@ -562,6 +595,7 @@ int main(void)
 		SAMPLING_TEST(a_refreshed_event_stops_at_its_last_overflow),
 		SAMPLING_TEST(threads_take_over_each_others_addresses_and_descriptors),
 		SAMPLING_TEST(a_signal_adds_only_its_handler_to_the_count),
+		SAMPLING_TEST(a_signal_before_a_system_call_moves_no_sample),
 		SAMPLING_TEST(signals_end_with_the_last_descriptor_even_if_a_child_held_it),
 		SAMPLING_TEST(sigtrap_carries_its_data),
 		SAMPLING_TEST(samples_hold_the_last_branches),

@@ -8,6 +8,7 @@
  */
 #include "engine/instrument/countdowns.h"
 
+#include "engine/linux/process.h"
 #include "engine/thread.h"
 #include "engine/translate/builder.h"
 
@@ -268,11 +269,13 @@ void countdowns_report(struct thread *thread)
 {
 	if (thread->countdowns.reporting)
 		return;
+	countdowns_release_call(thread);
 	report(thread, NULL, thread->registers.pc);
 	references_start(thread);
 }
 
-void countdowns_waive_call(struct thread *thread, const struct shape *call)
+/* Leaves the call out of its fragment's interval. */
+static void waive_call(struct thread *thread, const struct shape *call)
 {
 	uint64_t refund[PMUKIT_WORK_KINDS] = { 0 };
 
@@ -282,6 +285,48 @@ void countdowns_waive_call(struct thread *thread, const struct shape *call)
 		return;
 	report(thread, NULL, thread->registers.pc - call->length);
 	references_start(thread);
+}
+
+void countdowns_reach_call(struct thread *thread, const struct shape *call)
+{
+	struct countdowns *countdowns = &thread->countdowns;
+	uint64_t pc = thread->registers.pc - call->length;
+
+	if (thread->calls_charged_ahead) {
+		thread->calls_charged_ahead--;
+		waive_call(thread, call);
+	} else if (thread->process->has_handlers && thread_is_counting(thread)) {
+		countdowns->withheld.shape = call;
+		countdowns->withheld.pc = pc;
+		countdowns->withheld.has_fetch =
+			countdowns->tracing && references_take_back_fetch(thread, pc, call->length);
+		waive_call(thread, call);
+	} else if (countdowns->tracing) {
+		countdowns_report(thread);
+	}
+}
+
+void countdowns_release_call(struct thread *thread)
+{
+	struct countdowns *countdowns = &thread->countdowns;
+	const struct shape *call = countdowns->withheld.shape;
+	uint64_t work[PMUKIT_WORK_KINDS];
+
+	if (!call)
+		return;
+	countdowns->withheld.shape = NULL;
+	shape_add_work(call, 1, memset(work, 0, sizeof(work)));
+	if (countdowns->withheld.has_fetch)
+		references_add_fetch(thread, countdowns->withheld.pc, call->length);
+	countdowns_add_emulated(thread, countdowns->withheld.pc, call, work);
+}
+
+void countdowns_postpone_call(struct thread *thread)
+{
+	/* If the client has heard of it, it must not hear of the next. */
+	if (!thread->countdowns.withheld.shape && thread_set(thread)->nr_countdowns)
+		thread->calls_charged_ahead++;
+	thread->countdowns.withheld.shape = NULL;
 }
 
 void countdowns_add_emulated(struct thread *thread, uint64_t pc, const struct shape *shape,

@@ -15,6 +15,13 @@ struct countdowns {
 	struct path_cursor first;     /* its point is NULL if there is none */
 	const struct shape *emulated; /* if that is all that it holds */
 	bool past_end;		      /* the client has been through its last instruction */
+
+	/* The system call in hand, while the countdowns have not been charged for it. */
+	struct {
+		const struct shape *shape; /* or NULL */
+		uint64_t pc;
+		bool has_fetch;
+	} withheld;
 };
 
 void countdowns_start(struct thread *thread);
@@ -22,8 +29,13 @@ void countdowns_start(struct thread *thread);
 /* Between fragments: ends the interval, and tells the client of it. */
 void countdowns_report(struct thread *thread);
 
-/* The fragment has ended in a system call that an earlier interval had, so this one omits it. */
-void countdowns_waive_call(struct thread *thread, const struct shape *call);
+/*
+ * The fragment has ended in a system call. A signal's handler may yet come first, so the call is
+ * withheld until it has been made or a report is needed, and is then released. @call must last.
+ */
+void countdowns_reach_call(struct thread *thread, const struct shape *call);
+void countdowns_release_call(struct thread *thread);
+void countdowns_postpone_call(struct thread *thread);
 
 /* The runtime has carried out an instruction at @pc, which did @work. */
 void countdowns_add_emulated(struct thread *thread, uint64_t pc, const struct shape *shape,

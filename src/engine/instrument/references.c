@@ -568,6 +568,19 @@ void references_add_fetch(struct thread *thread, uint64_t pc, unsigned int lengt
 		add(thread, pc, PMUKIT_TOUCH_FETCH | PMUKIT_TOUCH_SIZE(length));
 }
 
+bool references_take_back_fetch(struct thread *thread, uint64_t pc, unsigned int length)
+{
+	const uint64_t first = make_record(pc, PMUKIT_TOUCH_FETCH | PMUKIT_TOUCH_SIZE(1));
+	bool found = false;
+
+	while (thread_set(thread)->streams[STREAM_MEMORY] && finished_in(thread, 0) &&
+	       ((const uint64_t *)*cursor_of(thread, 0))[-1] - first < length) {
+		*cursor_of(thread, 0) -= RECORD_BYTES;
+		found = true;
+	}
+	return found;
+}
+
 /* What is left of one of the instruction's operands. */
 struct string_operand {
 	uint64_t low, high;

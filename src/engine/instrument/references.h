@@ -35,4 +35,7 @@ void references_find(const struct thread *thread, const struct restore_point *po
 void references_add_repeat(struct thread *thread);
 void references_add_fetch(struct thread *thread, uint64_t pc, unsigned int length);
 
+/* Return: whether the newest records were this instruction's fetches, which are now gone. */
+bool references_take_back_fetch(struct thread *thread, uint64_t pc, unsigned int length);
+
 #endif

@@ -3,9 +3,11 @@
  * The start and end of threads and processes. Every child starts on a runtime stack of its own,
  * with counters that its parent got for it.
  */
+#include "engine/linux/layout.h"
 #include "engine/linux/process.h"
 #include "engine/linux/syscall.h"
 #include "engine/overhead.h"
+#include "engine/segments.h"
 
 #include <asm/prctl.h>
 #include <linux/sched.h>
@@ -61,6 +63,7 @@ void thread_main(struct thread *thread)
 {
 	thread->tid = (int)sys(SYS_gettid);
 	sys(SYS_arch_prctl, ARCH_SET_GS, thread->counters);
+	segments_start_thread(thread);
 	if (thread->forked_table)
 		adopt_address_space(thread);
 	if (thread->clone_flags & CLONE_CLEAR_SIGHAND)
@@ -71,7 +74,7 @@ void thread_main(struct thread *thread)
 	if (thread->is_first)
 		memory_announce_code();
 	overhead_touch_own_memory(thread);
-	signal_set_mask(thread->signals.mask);
+	signal_resume(thread, thread->signals.mask);
 	dispatch(thread);
 }
 
@@ -123,6 +126,8 @@ static void inherit(struct thread *child, struct thread *parent, const struct cl
 	if (call->stack)
 		child->registers.gpr[RSP] = call->stack;
 	child->clone_flags = call->flags;
+	child->keys = parent->keys;
+	child->gs_selector = parent->gs_selector;
 	child->seccomp.filter = parent->seccomp.filter;
 	child->seccomp.refers = false;
 	child->signals.mask = parent->signals.mask;
@@ -184,6 +189,7 @@ long clone_syscall(struct thread *thread, long number, const uint64_t *arguments
 		return SYSCALL_NOT_STARTED;
 	overhead_begin(thread);
 	engine_lock();
+	thread->forks = !shares_memory;
 	child = prepare_child(thread, &call);
 	result = -EAGAIN;
 	if (child) {
@@ -200,10 +206,11 @@ long clone_syscall(struct thread *thread, long number, const uint64_t *arguments
 		if (result < 0 || !shares_memory || (call.flags & CLONE_VFORK))
 			release_child(child);
 	}
+	thread->forks = false;
 	engine_unlock();
 	if (!shares_memory)
 		overhead_touch_own_memory(thread);
-	signal_set_mask(thread->signals.mask);
+	signal_resume(thread, thread->signals.mask);
 	return result;
 }
 
@@ -249,6 +256,10 @@ void process_die(struct thread *thread, int signal)
 	uint64_t work[PMUKIT_WORK_KINDS];
 
 	signal_set_mask(~0UL);
+	if (signal == SIGSEGV && layout.stack_was_mapped_over)
+		engine_fail(
+			"the program crashed after mapping over its stack, which lies at the top "
+			"of memory because pmukit turns address randomisation off");
 	leave(thread, work, true);
 	engine.client->thread_end(thread->client_state, work, true, signal);
 	sys(SYS_rt_sigaction, signal, &(struct signal_action){ 0 }, NULL, sizeof(uint64_t));

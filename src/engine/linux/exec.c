@@ -36,6 +36,7 @@ struct exec {
 	char path_of_file[PATH_MAX];
 	char token[ENGINE_TOKEN_SIZE];
 	char obstacle[128];
+	struct executable own_file;
 	struct program program;
 	struct launch launch;
 };
@@ -276,8 +277,8 @@ long exec_syscall(struct thread *thread, long number, const uint64_t *arguments)
 	if (!variables_are_readable(&exec.launch))
 		return -EFAULT;
 	overhead_begin(thread);
-	real_path = procfs_executable(exec.directory, exec.path);
 	limits_lend_descriptors(thread->process->limits);
+	real_path = procfs_executable(exec.directory, exec.path, &exec.own_file);
 	obstacle = thread->process->traced ? "it runs under a debugger"
 					   : open_program(thread, &exec, real_path);
 	if (obstacle || !procfs_path_of(exec.program.fd, exec.path_of_file))
@@ -285,12 +286,14 @@ long exec_syscall(struct thread *thread, long number, const uint64_t *arguments)
 	totals_finish(thread, work);
 	park(thread, true);
 	signal_reveal_ignored(thread->process, true);
+	signal_reveal_mask(thread);
 	result = attempt(thread, &exec, work, obstacle, real_path);
 	/* A security module may forbid the exec of a memfd. */
 	if (exec.snapshot >= 0 && (result == -EACCES || result == -EPERM))
 		result = attempt(thread, &exec, work, NO_SNAPSHOT, real_path);
 	if (exec.snapshot >= 0)
 		sys(SYS_close, exec.snapshot);
+	executable_close(&exec.own_file);
 	signal_reveal_ignored(thread->process, false);
 	park(thread, false);
 	limits_apply(thread->process->limits, true);

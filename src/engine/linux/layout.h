@@ -24,10 +24,12 @@ struct range {
 
 struct program_layout {
 	char executable[PATH_MAX];
-	struct stat file; /* what that path named at the start */
+	struct stat file;    /* what that path named at the start */
+	uint64_t first_page; /* of that file, in memory */
 	struct range arguments, environment, auxiliary;
 	struct range heap;
-	uint64_t libraries;   /* the lowest so far */
+	uint64_t libraries; /* the lowest so far */
+	bool stack_was_mapped_over;
 	bool kernel_informed; /* of all this, so that /proc and brk() need no help */
 };
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Maps an ELF file as the kernel would. */
 #include "engine/linux/elf_file.h"
+#include "engine/linux/file_watch.h"
 #include "engine/linux/layout.h"
 #include "engine/thread.h"
 #include "engine/translate/code_map.h"
@@ -73,9 +74,11 @@ static void map_segment(int fd, const Elf64_Phdr *segment, uint64_t bias)
 	if (writable && segment->p_memsz > segment->p_filesz && zeros > file_end)
 		memset((void *)file_end, 0, zeros - file_end);
 	map_or_fail(zeros, end, protection, -1, 0);
-	code_map_change(page_down(start), end, VMA_ALL,
-			VMA_OF_FILE | (executable ? VMA_EXECUTABLE : 0U) |
-				(writable ? VMA_WRITABLE : 0U));
+	code_map_change(
+		page_down(start), end, VMA_ALL,
+		VMA_OF_FILE |
+			(executable ? VMA_EXECUTABLE | file_watch_code(fd, MAPPED_BY_LOADER) : 0U) |
+			(writable ? VMA_WRITABLE : 0U));
 }
 
 /* Return: the start of a free range, which is @address if that is free. */

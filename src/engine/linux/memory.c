@@ -1,16 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 /* System calls that change mappings, and what they mean for translated code. */
+#include "engine/linux/file_watch.h"
 #include "engine/linux/layout.h"
 #include "engine/linux/syscall.h"
 #include "engine/translate/code_map.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/personality.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
 
 #define MAX_STACK_BYTES (4UL << 30)
+
+#define DONT_NEED_LOCKED 24  /* MADV_DONTNEED_LOCKED */
+#define INSTALL_GUARD	 102 /* MADV_GUARD_INSTALL */
 
 struct program_layout layout;
 
@@ -29,6 +32,33 @@ static long make_call(long number, const uint64_t *arguments)
 static uint64_t end_of(uint64_t start, uint64_t size)
 {
 	return start + page_up(size);
+}
+
+static bool is_served(uint64_t start, uint64_t size)
+{
+	return engine.has_served_memory && code_map_has(start, end_of(start, size), VMA_SERVED);
+}
+
+/* A call that unmaps served memory waits until its server, which may need the lock, has heard. */
+static long make_call_that_unmaps(long number, const uint64_t *arguments, bool served)
+{
+	long result;
+
+	if (!served)
+		return make_call(number, arguments);
+	engine_unlock();
+	result = make_call(number, arguments);
+	engine_lock();
+	return result;
+}
+
+/* With randomisation on, a fixed address would not have hit the stack, or its next megabyte. */
+static void note_fixed_mapping(uint64_t start, uint64_t size)
+{
+	uint64_t sp = thread_current()->registers.gpr[RSP], top = layout.environment.end;
+
+	if (start < top && start + size + MIB > sp && top - sp < MAX_STACK_BYTES)
+		layout.stack_was_mapped_over = true;
 }
 
 /* Return: the lowest of our large mappings that the range overlaps, or an empty one at @end. */
@@ -58,17 +88,13 @@ static bool executes(uint64_t protection)
 	return protection & (reading_implies_executing ? PROT_EXEC | PROT_READ : PROT_EXEC);
 }
 
-static uint32_t flags_of(uint64_t protection)
+static uint64_t flags_of(uint64_t protection)
 {
-	return (executes(protection) ? VMA_EXECUTABLE : 0U) |
-	       (protection & PROT_WRITE ? VMA_WRITABLE : 0U);
-}
+	bool only_executes = (protection & (PROT_READ | PROT_WRITE | PROT_EXEC)) == PROT_EXEC;
 
-/* With protection keys, execute-only memory cannot be read, and we have to read it. */
-static void allow_reading(uint64_t *protection)
-{
-	if (*protection & PROT_EXEC)
-		*protection |= PROT_READ;
+	return (executes(protection) ? VMA_EXECUTABLE : 0) |
+	       (protection & PROT_WRITE ? VMA_WRITABLE : 0) |
+	       (only_executes ? VMA_EXECUTE_ONLY : 0);
 }
 
 uint64_t layout_place_library(uint64_t size)
@@ -87,12 +113,20 @@ struct range layout_stack_below(uint64_t top)
 	return (struct range){ top - page_up(MIN(limit.rlim_cur, MAX_STACK_BYTES)), top };
 }
 
-/* Even a private mapping shows what is written to its file, until the page is copied. */
-static bool is_aliased(uint64_t flags, int fd)
+/* Return: the flags that say what else may write to a new mapping. */
+static uint64_t flags_of_source(const uint64_t *arguments)
 {
+	uint64_t flags = arguments[3];
+	bool by_loader = flags & MAP_DENYWRITE;
+
 	if ((flags & MAP_TYPE) != MAP_PRIVATE)
-		return true;
-	return !(flags & MAP_ANONYMOUS) && (sys(SYS_fcntl, fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
+		return VMA_ALIASED;
+	if (flags & MAP_ANONYMOUS)
+		return 0;
+	/* Data seldom becomes code, so its file is not worth watching. */
+	if (!executes(arguments[2]))
+		return by_loader ? 0 : VMA_ALIASED;
+	return file_watch_code((int)arguments[4], by_loader ? MAPPED_BY_LOADER : MAPPED_BY_PROGRAM);
 }
 
 static void announce_code(uint64_t start, uint64_t end, enum mapping_kind kind)
@@ -124,34 +158,43 @@ static long map(uint64_t *arguments)
 	/* Only the dynamic loader still passes this flag. */
 	if (!arguments[0] && (flags & (MAP_DENYWRITE | MAP_FIXED | MAP_32BIT)) == MAP_DENYWRITE)
 		arguments[0] = layout_place_library(size);
-	allow_reading(&arguments[2]);
-	address = make_call(SYS_mmap, arguments);
+	if (flags & MAP_FIXED)
+		note_fixed_mapping(arguments[0], size);
+	address = make_call_that_unmaps(SYS_mmap, arguments,
+					(flags & MAP_FIXED) && is_served(arguments[0], size));
 	if (!sys_failed(address))
 		code_map_change((uint64_t)address, end_of((uint64_t)address, size), VMA_ALL,
 				flags_of(arguments[2]) |
 					(flags & MAP_ANONYMOUS ? 0U : VMA_OF_FILE) |
-					(is_aliased(flags, (int)arguments[4]) ? VMA_ALIASED : 0U));
+					flags_of_source(arguments));
 	return address;
 }
 
 static long unmap(uint64_t start, uint64_t size)
 {
 	uint64_t end = end_of(start, size);
+	bool served = is_served(start, size);
 
 	if (start % PAGE_BYTES || end <= start)
 		return -EINVAL;
+	/* Once the lock is released, the range may be another thread's. */
+	if (served)
+		code_map_change(start, end, VMA_ALL, 0);
 	/* To the program our memory is a hole, and unmapping a hole is no error. */
 	for (uint64_t at = start; at < end;) {
 		struct range ours = ours_within(at, end);
 		long error = ours.start > at
-				     ? make_call(SYS_munmap, (uint64_t[6]){ at, ours.start - at })
+				     ? make_call_that_unmaps(SYS_munmap,
+							     (uint64_t[6]){ at, ours.start - at },
+							     served)
 				     : 0;
 
 		if (error)
 			return error;
 		at = ours.end;
 	}
-	code_map_change(start, end, VMA_ALL, 0);
+	if (!served)
+		code_map_change(start, end, VMA_ALL, 0);
 	if (start == layout.libraries)
 		layout.libraries = MIN(end, LAYOUT_CACHE);
 	return 0;
@@ -170,14 +213,14 @@ static uint64_t first_hole(uint64_t start, uint64_t end)
 	return start;
 }
 
-static long protect(long number, uint64_t *arguments)
+static long protect(long number, const uint64_t *arguments)
 {
 	uint64_t start = arguments[0], end = end_of(start, arguments[1]), changed;
+	int key = number == SYS_pkey_mprotect ? (int)arguments[3] : -1;
 	long error;
 
 	if (hits_ours(start, arguments[1]))
 		return -ENOMEM;
-	allow_reading(&arguments[2]);
 	error = make_call(number, arguments);
 	/* Stopped by a hole, it has still changed the pages before it. */
 	changed = error == -ENOMEM ? first_hole(start, end) : end;
@@ -186,29 +229,36 @@ static long protect(long number, uint64_t *arguments)
 	end = changed;
 	if (arguments[2] & PROT_GROWSDOWN)
 		start = layout_stack_below(end).start;
-	code_map_change(start, end, VMA_EXECUTABLE | VMA_WRITABLE, flags_of(arguments[2]));
+	code_map_change(start, end,
+			VMA_EXECUTABLE | VMA_WRITABLE | VMA_EXECUTE_ONLY |
+				(key < 0 ? 0 : VMA_KEYED),
+			flags_of(arguments[2]) | (key > 0 ? VMA_KEYED : 0));
 	return error;
-}
-
-static uint32_t flags_at(uint64_t address)
-{
-	const struct vma *vma = code_map_next(address);
-
-	return vma && vma->start <= address ? vma->flags : 0;
 }
 
 static long remap(const uint64_t *arguments)
 {
-	uint32_t flags = flags_at(arguments[0]);
+	uint64_t start = arguments[0], end = end_of(start, arguments[1]);
+	uint64_t flags = code_map_flags_at(start),
+		 gone = arguments[3] & MREMAP_DONTUNMAP ? 0 : VMA_ALL;
+	bool fixed = arguments[3] & MREMAP_FIXED;
+	bool served = (flags & VMA_SERVED) || (fixed && is_served(arguments[4], arguments[2]));
 	long address;
 
-	if ((arguments[3] & MREMAP_FIXED) && hits_ours(arguments[4], arguments[2]))
+	if (fixed && hits_ours(arguments[4], arguments[2]))
 		return -ENOMEM;
-	address = make_call(SYS_mremap, arguments);
-	if (sys_failed(address))
+	if (fixed)
+		note_fixed_mapping(arguments[4], arguments[2]);
+	if (served)
+		code_map_change(start, end, gone, 0);
+	address = make_call_that_unmaps(SYS_mremap, arguments, served);
+	if (sys_failed(address)) {
+		if (served)
+			code_map_change(start, end, 0, flags);
 		return address;
-	code_map_change(arguments[0], end_of(arguments[0], arguments[1]),
-			arguments[3] & MREMAP_DONTUNMAP ? 0 : VMA_ALL, 0);
+	}
+	if (!served)
+		code_map_change(start, end, gone, 0);
 	code_map_change((uint64_t)address, end_of((uint64_t)address, arguments[2]), VMA_ALL, flags);
 	return address;
 }
@@ -258,7 +308,7 @@ static long detach_segment(uint64_t start)
 	long error = sys(SYS_shmdt, start);
 	uint64_t end = start;
 
-	if (error || !(flags_at(start) & VMA_EXECUTABLE))
+	if (error || !(code_map_flags_at(start) & VMA_EXECUTABLE))
 		return error;
 	while (end < vma->end && sys(SYS_msync, end, PAGE_BYTES, MS_ASYNC) == -ENOMEM)
 		end += PAGE_BYTES;
@@ -291,8 +341,9 @@ static long change_mappings(long number, uint64_t *arguments)
 static long advise(struct thread *thread, const uint64_t *arguments)
 {
 	long result = guest_syscall(thread, SYS_madvise, arguments);
+	int advice = (int)arguments[2];
 
-	if ((int)arguments[2] == MADV_DONTNEED) {
+	if (advice == MADV_DONTNEED || advice == DONT_NEED_LOCKED || advice == INSTALL_GUARD) {
 		engine_lock();
 		code_map_change(arguments[0], end_of(arguments[0], arguments[1]), 0, 0);
 		engine_unlock();
@@ -354,15 +405,6 @@ static struct range mapped_by(long number, const uint64_t *arguments, uint64_t r
 	}
 }
 
-static bool is_anonymous(struct range range)
-{
-	for (const struct vma *vma = code_map_next(range.start); vma && vma->start < range.end;
-	     vma = code_map_next(vma->end))
-		if (vma->flags & VMA_OF_FILE)
-			return false;
-	return true;
-}
-
 /* The lock is held if @may_be_code. */
 static void announce(long number, const uint64_t *arguments, long result, bool may_be_code)
 {
@@ -373,9 +415,11 @@ static void announce(long number, const uint64_t *arguments, long result, bool m
 	range = mapped_by(number, arguments, (uint64_t)result);
 	if (range.start == range.end)
 		return;
-	if (may_be_code && (flags_at(range.start) & VMA_EXECUTABLE))
+	if (may_be_code && (code_map_flags_at(range.start) & VMA_EXECUTABLE))
 		announce_code(range.start, range.end,
-			      is_anonymous(range) ? MAPPING_ANONYMOUS_CODE : MAPPING_CODE);
+			      code_map_has(range.start, range.end, VMA_OF_FILE)
+				      ? MAPPING_CODE
+				      : MAPPING_ANONYMOUS_CODE);
 	else
 		engine.client->mapped(thread_current()->client_state, range.start, range.end,
 				      MAPPING_DATA, engine.epoch);

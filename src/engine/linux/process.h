@@ -12,6 +12,7 @@ struct process {
 	struct lock lock; /* guards the actions */
 	struct signal_action actions[SIGNALS + 1];
 	uint64_t intercepted; /* the signals for which the kernel has our handler instead */
+	bool has_handlers;    /* or has had */
 	struct shown_limit limits[SHOWN_LIMITS];
 	struct process_region region;
 	uint32_t nr_threads;	 /* under the engine's lock; 0 if the record is free */

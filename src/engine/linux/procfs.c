@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Emulates the files in /proc that would show the runtime instead of the program. */
 #include "base/text.h"
+#include "engine/linux/file_watch.h"
 #include "engine/linux/layout.h"
 #include "engine/linux/syscall.h"
 #include "engine/translate/code_map.h"
@@ -64,33 +65,16 @@ static bool is_ours(int pid)
 	return pid && !sys(SYS_tgkill, sys(SYS_getpid), pid, 0);
 }
 
-/* No descriptor of the executable is kept, so one that was replaced is shown as deleted. */
-static const char *own_executable(void)
-{
-	static const char deleted[] = " (deleted)";
-	static char lost[PATH_MAX + sizeof(deleted)];
-	size_t length = strlen(layout.executable), suffix = sizeof(deleted) - 1;
-	struct stat now = { 0 };
-	long error = sys(SYS_stat, layout.executable, &now);
-
-	if (error ? error != -ENOENT
-		  : now.st_dev == layout.file.st_dev && now.st_ino == layout.file.st_ino)
-		return layout.executable;
-	if (length > suffix && !strcmp(layout.executable + length - suffix, deleted))
-		return layout.executable;
-	memcpy(lost, layout.executable, length);
-	memcpy(lost + length, deleted, sizeof(deleted));
-	return lost;
-}
-
-const char *procfs_executable(int directory, const char *path)
+const char *procfs_executable(int directory, const char *path, struct executable *file)
 {
 	size_t length;
 	int pid = file_named(path, &length) == PROC_EXE ? owner_of(directory, path, length) : 0;
 
-	if (!pid)
-		return NULL;
-	return is_ours(pid) ? own_executable() : engine.client->program_of(pid);
+	file->fd = -1;
+	if (!is_ours(pid))
+		return pid ? engine.client->program_of(pid) : NULL;
+	executable_open(file);
+	return file->path;
 }
 
 static long read_link(const char *target, uint64_t buffer, int size)
@@ -137,6 +121,61 @@ static bool follows_links(long number, const uint64_t *arguments)
 	       !(arguments[number == SYS_statx ? 2 : 3] & AT_SYMLINK_NOFOLLOW);
 }
 
+/* No path leads to the file, which nobody can then have changed. */
+static long describe_lost_file(long number, const uint64_t *arguments)
+{
+	struct stat file = layout.file;
+	const struct statx extended = {
+		.stx_mask = STATX_BASIC_STATS,
+		.stx_blksize = (uint32_t)file.st_blksize,
+		.stx_uid = file.st_uid,
+		.stx_gid = file.st_gid,
+		.stx_mode = (uint16_t)file.st_mode,
+		.stx_ino = file.st_ino,
+		.stx_size = (uint64_t)file.st_size,
+		.stx_blocks = (uint64_t)file.st_blocks,
+		.stx_atime = { file.st_atim.tv_sec, (uint32_t)file.st_atim.tv_nsec, 0 },
+		.stx_ctime = { file.st_ctim.tv_sec, (uint32_t)file.st_ctim.tv_nsec, 0 },
+		.stx_mtime = { file.st_mtim.tv_sec, (uint32_t)file.st_mtim.tv_nsec, 0 },
+		.stx_dev_major = file.st_dev >> 8 & 0xfff,
+		.stx_dev_minor = (file.st_dev & 0xff) | (file.st_dev >> 12 & 0xfff00),
+	};
+
+	file.st_nlink = 0;
+	if (number == SYS_statx)
+		return guest_write(arguments[4], &extended, sizeof(extended));
+	return guest_write(arguments[number == SYS_stat ? 1 : 2], &file, sizeof(file));
+}
+
+/* The path, which is argument @at, is the exe link of process @pid. */
+static long use_exe_link(struct thread *thread, long number, uint64_t *arguments, int at, int pid)
+{
+	bool reads_link = number == SYS_readlink || number == SYS_readlinkat, is_lost = false;
+	const char *target;
+	struct executable own;
+	long result;
+
+	own.fd = -1;
+	if (!reads_link && !follows_links(number, arguments))
+		return guest_syscall(thread, number, arguments);
+	target = is_ours(pid) ? own.path : engine.client->program_of(pid);
+	if (target && opens(number) && (open_flags(number, arguments) & (O_ACCMODE | O_TRUNC)))
+		return -ETXTBSY;
+	if (target == own.path && opens(number))
+		executable_open(&own);
+	else if (target == own.path)
+		is_lost = !executable_name(&own);
+	if (target && reads_link)
+		return read_link(target, arguments[at + 1], (int)arguments[at + 2]);
+	if (is_lost)
+		return describe_lost_file(number, arguments);
+	if (target)
+		arguments[at] = (uint64_t)target;
+	result = guest_syscall(thread, number, arguments);
+	executable_close(&own);
+	return result;
+}
+
 long procfs_syscall(struct thread *thread, long number, uint64_t *arguments)
 {
 	bool at = number != SYS_open && number != SYS_readlink && number != SYS_stat;
@@ -144,16 +183,15 @@ long procfs_syscall(struct thread *thread, long number, uint64_t *arguments)
 	enum proc_file file = PROC_OTHER;
 	char path[PATH_MAX];
 	size_t length = 0;
+	long result;
 
 	if (arguments[at] && guest_read_string(path, arguments[at], sizeof(path)) > 0)
 		file = file_named(path, &length);
 	if (file == PROC_EXE) {
-		const char *target = procfs_executable(directory, path);
+		int pid = owner_of(directory, path, length);
 
-		if (target && (number == SYS_readlink || number == SYS_readlinkat))
-			return read_link(target, arguments[at + 1], (int)arguments[at + 2]);
-		if (target && follows_links(number, arguments))
-			arguments[at] = (uint64_t)target;
+		if (pid)
+			return use_exe_link(thread, number, arguments, at, pid);
 	} else if (file != PROC_OTHER && opens(number) &&
 		   is_ours(owner_of(directory, path, length))) {
 		uint64_t flags = open_flags(number, arguments);
@@ -168,5 +206,8 @@ long procfs_syscall(struct thread *thread, long number, uint64_t *arguments)
 			engine_unlock();
 		}
 	}
-	return guest_syscall(thread, number, arguments);
+	result = guest_syscall(thread, number, arguments);
+	if (result >= 0 && opens(number) && (open_flags(number, arguments) & (O_ACCMODE | O_TRUNC)))
+		file_watch_opened((int)result);
+	return result;
 }

@@ -25,6 +25,15 @@
 #define ACTION_IGNORE	1
 #define ACTION_RESTORER 0x04000000
 
+/* What one of our threads can ask of another. It travels in a signal that is never blocked. */
+enum signal_request {
+	REQUEST_NONE,
+	REQUEST_LEAVE_FRAGMENT, /* to a thread that sleeps in a page fault */
+	REQUEST_RUN_NATIVELY,	/* from its tracer */
+};
+
+#define REQUEST_SIGNAL SIGFPE
+
 struct process;
 struct thread;
 
@@ -46,22 +55,46 @@ struct pending_signal {
 
 struct thread_signals {
 	uint64_t mask;	    /* the program's, while the kernel has ours */
+	uint64_t hidden;    /* signals for faults that the program blocks, and the kernel may not */
 	uint64_t wait_mask; /* the one that an interrupted call such as sigsuspend() had set */
 	bool has_wait_mask;
 	bool may_block_faults; /* SIGSEGV or SIGBUS */
+	uint64_t stalled_at;   /* where the last request to leave found it, unless it has moved */
+	bool is_revealed;      /* the kernel may have the whole mask for good */
 	stack_t alternate;
 	stack_t handler_stack; /* the alternate one, while a handler runs on it */
 	struct pending_signal pending[MAX_PENDING];
 };
 
+/* signal_mask.c */
+
+/* Blocks everything and notes the mask. Return: false, with nothing done, if a signal is first. */
+bool signal_hold(struct thread *thread);
+
+/* The first gives the kernel exactly @mask. The second makes it the program's. */
+void signal_set_mask(uint64_t mask);
+void signal_resume(struct thread *thread, uint64_t mask);
+
+/* For an exec, across which the kernel keeps the mask. */
+void signal_reveal_mask(struct thread *thread);
+long signal_sys_mask(struct thread *thread, const uint64_t *arguments);
+
+/* With a signal pending: the program's mask when it came. */
+uint64_t signal_mask_in_force(const struct thread *thread);
+
+/* Whether signals are pending, and the program is to notice none of them. */
+bool signal_is_unseen(const struct thread *thread);
+
 /* signal_catch.c */
 void signal_catch(int number, siginfo_t *info, void *opaque);
 void signal_start_thread(struct thread *thread);
 
-/* Blocks everything and notes the mask. Return: false, with nothing done, if a signal is first. */
-bool signal_hold(struct thread *thread);
-void signal_set_mask(uint64_t mask);
-long signal_sys_mask(struct thread *thread, const uint64_t *arguments);
+/* @tid is a thread of this process, or the only one of another. */
+void signal_send_request(int tid, enum signal_request request);
+enum signal_request signal_request_of(const siginfo_t *info);
+
+/* Makes a signal pending in a thread that holds the others. */
+void signal_force(struct thread *thread, const struct pending_signal *signal);
 
 /* Return: false, with nothing done, if another signal is first. */
 bool signal_raise(struct thread *thread, const struct pending_signal *signal);
@@ -69,6 +102,9 @@ bool signal_raise(struct thread *thread, const struct pending_signal *signal);
 /* Faults that the runtime finds on the program's behalf, at the thread's pc. */
 void signal_raise_fetch_fault(struct thread *thread, uint64_t address, bool mapped_executable);
 void signal_raise_data_fault(struct thread *thread, uint64_t address);
+void signal_raise_unmapped_write(struct thread *thread, uint64_t address);
+void signal_raise_key_fault(struct thread *thread, uint64_t address, bool writing);
+void signal_raise_segment_fault(struct thread *thread, uint16_t selector, bool is_absent);
 void signal_raise_protection_fault(struct thread *thread);
 void signal_raise_invalid_opcode(struct thread *thread);
 void signal_raise_step_trap(struct thread *thread);
@@ -86,6 +122,9 @@ long signal_sys_action(struct thread *thread, const uint64_t *arguments);
 
 /* An ignored signal stays ignored across exec, so the kernel has to know. */
 void signal_reveal_ignored(struct process *process, bool reveal);
+
+/* Gives the kernel the program's own actions, for good. */
+void signal_reveal_actions(const struct process *process);
 
 /* signal_frame.c */
 

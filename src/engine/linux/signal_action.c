@@ -87,6 +87,13 @@ void signal_reveal_ignored(struct process *process, bool reveal)
 	}
 }
 
+void signal_reveal_actions(const struct process *process)
+{
+	for (int number = 1; number <= SIGNALS; number++)
+		if (process->intercepted & SIGNAL_BIT(number))
+			kernel_action(number, &process->actions[number], NULL);
+}
+
 long signal_change_action(struct process *process, int number, const struct signal_action *action,
 			  struct signal_action *old)
 {
@@ -105,6 +112,7 @@ long signal_change_action(struct process *process, int number, const struct sign
 		process->actions[number] = *action;
 		process->actions[number].flags &= KNOWN_FLAGS;
 		process->actions[number].mask &= ~(SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP));
+		process->has_handlers |= action->handler > ACTION_IGNORE;
 		process->intercepted &= ~SIGNAL_BIT(number);
 		process->intercepted |= intercept ? SIGNAL_BIT(number) : 0;
 	}

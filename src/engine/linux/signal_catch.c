@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The engine's signal handler, the thread's signal mask, and faults that the engine raises. */
+/* The engine's signal handler, and faults that the engine raises. */
 #include "engine/thread.h"
 #include "engine/translate/locate.h"
 
@@ -9,36 +9,18 @@
 enum trap {
 	TRAP_DEBUG = 1,
 	TRAP_OPCODE = 6,
+	TRAP_ABSENT_SEGMENT = 11,
 	TRAP_PROTECTION = 13,
 	TRAP_PAGE = 14
 };
 
-#define ACCESS_FAULTS	   (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS))
 #define PAGE_ERROR_PRESENT 0x01
+#define PAGE_ERROR_WRITE   0x02
 #define PAGE_ERROR_USER	   0x04
 #define PAGE_ERROR_FETCH   0x10
+#define PAGE_ERROR_KEY	   0x20
 #define TRAP_FROM_PERF	   6
-
-void signal_set_mask(uint64_t mask)
-{
-	sys(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
-	thread_current()->signals.may_block_faults = mask & ACCESS_FAULTS;
-}
-
-long signal_sys_mask(struct thread *thread, const uint64_t *arguments)
-{
-	bool *blocks = &thread->signals.may_block_faults;
-	int how = (int)arguments[0];
-	uint64_t set = 0;
-	bool changes = arguments[1] && !guest_read(&set, arguments[1], sizeof(set));
-	long result = guest_syscall(thread, SYS_rt_sigprocmask, arguments);
-
-	if (changes && how != SIG_UNBLOCK && (set & ACCESS_FAULTS))
-		*blocks = true;
-	else if (changes && !result && how == SIG_SETMASK)
-		*blocks = false;
-	return result;
-}
+#define REQUEST_MARK	   0x706d756b /* in si_errno, which programs leave at zero */
 
 void signal_start_thread(struct thread *thread)
 {
@@ -48,17 +30,22 @@ void signal_start_thread(struct thread *thread)
 	sys(SYS_sigaltstack, &ours, NULL);
 }
 
-bool signal_hold(struct thread *thread)
+void signal_send_request(int tid, enum signal_request request)
 {
-	uint64_t all = ~0UL, old = 0;
+	siginfo_t info = { .si_signo = REQUEST_SIGNAL,
+			   .si_errno = REQUEST_MARK,
+			   .si_code = SI_QUEUE };
 
-	sys(SYS_rt_sigprocmask, SIG_SETMASK, &all, &old, sizeof(all));
-	if (thread->nr_pending) {
-		signal_set_mask(~FAULT_SIGNALS);
-		return false;
-	}
-	thread->signals.mask = old;
-	return true;
+	info.si_int = (int)request;
+	if (sys(SYS_rt_tgsigqueueinfo, sys(SYS_getpid), tid, REQUEST_SIGNAL, &info))
+		sys(SYS_rt_sigqueueinfo, tid, REQUEST_SIGNAL, &info);
+}
+
+enum signal_request signal_request_of(const siginfo_t *info)
+{
+	return info->si_signo == REQUEST_SIGNAL && info->si_errno == REQUEST_MARK
+		       ? (enum signal_request)info->si_int
+		       : REQUEST_NONE;
 }
 
 /* As in the kernel, a signal that an instruction raised is delivered first. */
@@ -100,6 +87,7 @@ static void head_for_boundary(struct thread *thread, greg_t *context)
 	greg_t rip = context[REG_RIP];
 	struct code_position position;
 
+	thread->signals.stalled_at = 0;
 	if (cache_contains((uint64_t)rip)) {
 		if (!thread->flags_clobbered &&
 		    locate((uint32_t)((uint64_t)rip - (uint64_t)cache.base), &position) &&
@@ -120,6 +108,9 @@ static void head_for_boundary(struct thread *thread, greg_t *context)
 					   ? SYSCALL_RESTART
 					   : SYSCALL_NOT_STARTED;
 		context[REG_RIP] = (greg_t)guest_syscall_return;
+	} else if (between(rip, guest_syscall_32_check, guest_syscall_32_return)) {
+		context[REG_RAX] = SYSCALL_NOT_STARTED;
+		context[REG_RIP] = (greg_t)guest_syscall_32_return;
 	}
 }
 
@@ -165,12 +156,22 @@ static void catch_fault(struct thread *thread, siginfo_t *info, ucontext_t *cont
 {
 	greg_t *registers = context->uc_mcontext.gregs, rip = registers[REG_RIP];
 	bool single_step = info->si_signo == SIGTRAP && info->si_code == TRAP_TRACE;
+	bool key_fault = info->si_signo == SIGSEGV && info->si_code == SEGV_PKUERR;
 
 	if (single_step && thread->trap) {
 		head_for_boundary(thread, registers);
 	} else if (between(rip, guest_access_start, guest_access_end)) {
 		registers[REG_RIP] = (greg_t)guest_access_fault;
+	} else if (between(rip, guest_syscall_32_check, guest_syscall_32_return)) {
+		/* This kernel has no 32-bit calls. */
+		note_signal(thread, info, context, true);
+		head_for_boundary(thread, registers);
+	} else if (key_fault && !info->si_pkey) {
+		engine_fail(
+			"the program restricts protection key 0 by xrstor, which is not supported");
 	} else if (cache_contains((uint64_t)rip)) {
+		if (key_fault && faulted_in_check(rip))
+			thread->keys.unreadable_code = (uint64_t)info->si_addr;
 		/*
 		 * A step trap here follows the program's popf, and the dispatcher takes over.
 		 * Behind another signal a fault can be dropped: the instruction will run again.
@@ -183,6 +184,22 @@ static void catch_fault(struct thread *thread, siginfo_t *info, ucontext_t *cont
 		engine_fail_at("the translator crashed, which is a bug in pmukit; its code faulted",
 			       (uint64_t)rip);
 	}
+}
+
+/*
+ * A thread that sleeps in a page fault cannot be stepped to a boundary. If a second request finds
+ * that it has not moved, it is at the program's own access, and leaves as if that had faulted.
+ */
+static void leave_on_request(struct thread *thread, greg_t *context)
+{
+	uint64_t rip = (uint64_t)context[REG_RIP];
+
+	if (rip == thread->signals.stalled_at && cache_contains(rip)) {
+		capture(thread, context);
+		return;
+	}
+	head_for_boundary(thread, context);
+	thread->signals.stalled_at = rip;
 }
 
 void signal_catch(int number, siginfo_t *info, void *opaque)
@@ -203,15 +220,23 @@ void signal_catch(int number, siginfo_t *info, void *opaque)
 	if (!thread->trap && (registers[REG_EFL] & FLAG_TRAP))
 		return;
 	thread->trap = FLAG_TRAP;
-	head_for_boundary(thread, registers);
+	if (signal_request_of(info) == REQUEST_LEAVE_FRAGMENT)
+		leave_on_request(thread, registers);
+	else
+		head_for_boundary(thread, registers);
+}
+
+void signal_force(struct thread *thread, const struct pending_signal *signal)
+{
+	add_pending(thread, signal);
+	signal_set_mask(~FAULT_SIGNALS);
 }
 
 bool signal_raise(struct thread *thread, const struct pending_signal *signal)
 {
 	if (!signal_hold(thread) && signal->trap_number != TRAP_DEBUG)
 		return false;
-	add_pending(thread, signal);
-	signal_set_mask(~FAULT_SIGNALS);
+	signal_force(thread, signal);
 	return true;
 }
 
@@ -255,6 +280,25 @@ void signal_raise_fetch_fault(struct thread *thread, uint64_t address, bool mapp
 void signal_raise_data_fault(struct thread *thread, uint64_t address)
 {
 	raise_page_fault(thread, address, 0);
+}
+
+void signal_raise_unmapped_write(struct thread *thread, uint64_t address)
+{
+	raise_fault(thread, SIGSEGV, SEGV_MAPERR, TRAP_PAGE, address,
+		    PAGE_ERROR_USER | PAGE_ERROR_WRITE);
+}
+
+void signal_raise_key_fault(struct thread *thread, uint64_t address, bool writing)
+{
+	raise_fault(thread, SIGSEGV, SEGV_PKUERR, TRAP_PAGE, address,
+		    PAGE_ERROR_KEY | PAGE_ERROR_USER | PAGE_ERROR_PRESENT |
+			    (writing ? PAGE_ERROR_WRITE : 0));
+}
+
+void signal_raise_segment_fault(struct thread *thread, uint16_t selector, bool is_absent)
+{
+	raise_fault(thread, is_absent ? SIGBUS : SIGSEGV, SI_KERNEL,
+		    is_absent ? TRAP_ABSENT_SEGMENT : TRAP_PROTECTION, 0, selector & ~3U);
 }
 
 void signal_raise_protection_fault(struct thread *thread)

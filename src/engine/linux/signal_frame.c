@@ -3,6 +3,7 @@
 #include "engine/linux/process.h"
 #include "engine/linux/syscall.h"
 #include "engine/linux/vector_state.h"
+#include "engine/segments.h"
 #include "engine/thread.h"
 
 #include <string.h>
@@ -12,6 +13,7 @@
 #define AUTO_DISARM	    INT32_MIN
 #define MIN_ALTERNATE_STACK 2048
 #define USER_SEGMENTS	    0x002b000000000033
+#define CONTEXT_STRICT_SS   4
 #define CONTEXT_XSTATE	    1
 #define CONTEXT_SS	    6
 
@@ -27,6 +29,11 @@ struct signal_frame {
 	uint64_t return_address;
 	struct kernel_context context;
 	siginfo_t info;
+};
+
+static const struct pending_signal bad_frame = {
+	.info = { .si_signo = SIGSEGV, .si_code = SI_KERNEL },
+	.forced = true,
 };
 
 /* The registers in the order of a context's first entries. */
@@ -124,6 +131,21 @@ static void describe(const struct thread *thread, const struct pending_signal *s
 		frame->info.si_call_addr = (void *)registers->pc;
 }
 
+/* As in the kernel, the frame may be under any protection key. */
+static bool write_frame(struct thread *thread, uint64_t at, const struct signal_frame *frame)
+{
+	uint32_t rights = keys_read(thread);
+	bool written;
+
+	keys_write(thread, 0);
+	written = vector_state_save((uint64_t)frame->context.machine.fpregs, rights) &&
+		  !guest_write(at, frame, sizeof(*frame));
+	if (written)
+		vector_state_reset(&rights);
+	keys_write(thread, rights);
+	return written;
+}
+
 static bool enter_handler(struct thread *thread, const struct pending_signal *signal,
 			  const struct signal_action *action)
 {
@@ -143,9 +165,8 @@ static bool enter_handler(struct thread *thread, const struct pending_signal *si
 		return false;
 	describe(thread, signal, &frame);
 	frame.context.machine.fpregs = (fpregset_t)vectors;
-	if (!vector_state_save(vectors) || guest_write(at, &frame, sizeof(frame)))
+	if (!write_frame(thread, at, &frame))
 		return false;
-	vector_state_reset();
 	if (on_alternate)
 		thread->signals.handler_stack = *alternate;
 	if (alternate->ss_flags & AUTO_DISARM)
@@ -162,8 +183,8 @@ static bool enter_handler(struct thread *thread, const struct pending_signal *si
 	return true;
 }
 
-/* Hands the signals from @first on back to the kernel, and resumes under @mask. */
-static void finish(struct thread *thread, uint32_t first, uint64_t mask)
+/* Hands the signals from @first on back to the kernel. All are left blocked. */
+static void hand_back(struct thread *thread, uint32_t first)
 {
 	signal_set_mask(~0UL);
 	for (uint32_t i = first; i < thread->nr_pending; i++) {
@@ -173,18 +194,53 @@ static void finish(struct thread *thread, uint32_t first, uint64_t mask)
 	}
 	thread->nr_pending = 0;
 	thread->trap = 0;
+	thread->signals.stalled_at = 0;
 	thread->signals.has_wait_mask = false;
-	signal_set_mask(mask);
+}
+
+static void finish(struct thread *thread, uint32_t first, uint64_t mask)
+{
+	hand_back(thread, first);
+	signal_resume(thread, mask);
+}
+
+/* The program blocks this signal, so it waits in the kernel or goes to another thread. */
+static void turn_away(struct thread *thread, const siginfo_t *info)
+{
+	bool for_thread = info->si_code == SI_TKILL;
+
+	hand_back(thread, !for_thread);
+	if (!for_thread)
+		sys(SYS_rt_sigqueueinfo, thread->tid, info->si_signo, info);
+	thread->signals.is_revealed = true;
+	signal_set_mask(thread->signals.mask);
+}
+
+static void serve_request(struct thread *thread, enum signal_request request)
+{
+	hand_back(thread, 1);
+	if (request == REQUEST_RUN_NATIVELY)
+		ptrace_leave_engine(thread);
+	signal_resume(thread, thread->signals.mask);
 }
 
 void signal_deliver(struct thread *thread)
 {
 	struct thread_signals *signals = &thread->signals;
 	struct pending_signal *signal = &signals->pending[0];
-	uint64_t mask = signals->has_wait_mask ? signals->wait_mask : signals->mask;
+	uint64_t mask = signal_mask_in_force(thread);
 	int number = signal->info.si_signo;
 	struct signal_action action, old;
 
+	signals->mask |= signals->hidden;
+	if (signal_request_of(&signal->info)) {
+		serve_request(thread, signal_request_of(&signal->info));
+		return;
+	}
+	if (!signal->forced && (mask & FAULT_SIGNALS & SIGNAL_BIT(number))) {
+		turn_away(thread, &signal->info);
+		return;
+	}
 	signal_change_action(thread->process, number, NULL, &action);
 	if (signal->forced && (action.handler <= ACTION_IGNORE || (mask & SIGNAL_BIT(number))))
 		process_die(thread, number);
@@ -212,8 +268,18 @@ void signal_deliver(struct thread *thread)
 	}
 	if (number == SIGSEGV)
 		process_die(thread, number);
-	*signal = (struct pending_signal){ .info = { .si_signo = SIGSEGV, .si_code = SI_KERNEL },
-					   .forced = true };
+	*signal = bad_frame;
+}
+
+/* Return: false if the kernel could not return to the context's segments. */
+static bool has_our_segments(const struct kernel_context *context)
+{
+	uint64_t segments = (uint64_t)context->machine.gregs[REG_CSGSFS];
+	uint64_t pc = (uint64_t)context->machine.gregs[REG_RIP];
+
+	return segments_accept_code((uint16_t)segments | 3, pc) &&
+	       (!(context->flags & CONTEXT_STRICT_SS) ||
+		segments_accept_stack((uint16_t)(segments >> 48) | 3, pc));
 }
 
 bool signal_sys_return(struct thread *thread)
@@ -221,19 +287,30 @@ bool signal_sys_return(struct thread *thread)
 	struct registers *registers = &thread->registers;
 	struct kernel_context context;
 	const greg_t *saved = context.machine.gregs;
+	bool readable = !guest_read(&context, registers->gpr[RSP], sizeof(context));
+	uint32_t rights = keys_read(thread);
+	bool sound = readable && vector_state_restore((uint64_t)context.machine.fpregs, &rights);
 
-	if (guest_read(&context, registers->gpr[RSP], sizeof(context)) ||
-	    !vector_state_restore((uint64_t)context.machine.fpregs)) {
-		signal_raise_protection_fault(thread);
-		return true;
-	}
 	/* If a signal came first, this call is made again after it, from the same frame. */
 	if (!signal_hold(thread))
 		return false;
-	change_alternate(&thread->signals.alternate, context.stack, registers->gpr[RSP]);
-	signal_load_registers(thread, saved);
-	registers->pc = (uint64_t)saved[REG_RIP];
-	registers->flags = FLAGS_CLEAN | ((uint64_t)saved[REG_EFL] & FLAGS_USER_MAY_SET);
-	signal_set_mask(context.mask);
+	countdowns_release_call(thread);
+	if (readable) {
+		change_alternate(&thread->signals.alternate, context.stack, registers->gpr[RSP]);
+		signal_load_registers(thread, saved);
+		registers->pc = (uint64_t)saved[REG_RIP];
+		registers->flags = FLAGS_CLEAN | ((uint64_t)saved[REG_EFL] & FLAGS_USER_MAY_SET);
+		thread->signals.mask = context.mask;
+		thread->signals.hidden = 0;
+	}
+	if (readable && !sound)
+		vector_state_reset(&rights);
+	if (!sound)
+		registers->gpr[RAX] = 0;
+	keys_write(thread, rights);
+	if (sound && has_our_segments(&context))
+		signal_resume(thread, context.mask);
+	else
+		signal_force(thread, &bad_frame);
 	return true;
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* From the runtime's main() to the program's first instruction. */
 #include "base/text.h"
+#include "engine/linux/file_watch.h"
 #include "engine/linux/layout.h"
 #include "engine/linux/process.h"
 #include "engine/linux/snapshot.h"
@@ -56,6 +57,7 @@ static void load_program(struct start *start)
 	image_load((int)start->handoff.fd, layout.executable, LAYOUT_PIE, &program);
 	sys(SYS_close, start->handoff.fd);
 	start->stack.program = &program;
+	layout.first_page = page_down(program.headers);
 	registers->pc = program.entry;
 	if (program.interpreter[0]) {
 		int fd = (int)sys(SYS_open, program.interpreter, O_RDONLY | O_CLOEXEC);
@@ -82,7 +84,7 @@ static void start_program(void *argument)
 	sys(SYS_set_tid_address, 0);
 	sys(SYS_set_robust_list, 0, sizeof(struct robust_list_head));
 	sys(SYS_arch_prctl, ARCH_SET_FS, 0);
-	vector_state_reset();
+	vector_state_reset(&(uint32_t){ 0 });
 	thread_main(start->thread);
 }
 
@@ -149,6 +151,7 @@ void engine_main(int argc, char **argv, const struct engine_client *client)
 	engine.has_fsgsbase = auxiliary_value(start.stack.auxiliary, AT_HWCAP2) & HWCAP2_FSGSBASE;
 	sys(SYS_arch_prctl, ARCH_GET_FS, &engine.runtime_fs);
 	vector_state_init();
+	file_watch_start();
 	start.thread = make_first_thread(&start.handoff, &sandbox);
 	engine_call_on_stack(start.thread, start_program, &start);
 }

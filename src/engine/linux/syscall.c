@@ -2,12 +2,13 @@
 /* Sorts system calls into those that we handle and those that pass through. */
 #include "engine/linux/syscall.h"
 
-#include "engine/linux/process.h"
+#include "engine/linux/file_watch.h"
+#include "engine/linux/userfaultfd.h"
+#include "engine/segments.h"
 
 #include <asm/prctl.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/ptrace.h>
 
 #define VSYSCALL_PAGE	    0xffffffffff600000UL
 #define VSYSCALL_SPACING    0x400
@@ -27,7 +28,7 @@ static long arch_control(struct thread *thread, const uint64_t *arguments)
 	if (request == ARCH_SET_GS) {
 		if (arguments[1] >= HIGHEST_USER_BASE)
 			return -EPERM;
-		*gs = arguments[1];
+		segments_set_gs_base(thread, arguments[1]);
 		return 0;
 	}
 	if (request == ARCH_SET_FS && arguments[1] < HIGHEST_USER_BASE)
@@ -126,8 +127,12 @@ static long route(struct thread *thread, long number, uint64_t *arguments)
 	case SYS_rt_sigprocmask:
 		return signal_sys_mask(thread, arguments);
 	case SYS_ptrace:
-		thread->process->traced |= arguments[0] == PTRACE_TRACEME;
-		return guest_syscall(thread, number, arguments);
+		return ptrace_syscall(thread, arguments);
+	case SYS_ioctl:
+		return userfaultfd_ioctl(thread, arguments);
+	case SYS_creat:
+	case SYS_truncate:
+		return file_watch_syscall(thread, (uint32_t)number, arguments);
 	case SYS_sigaltstack:
 		return signal_sys_alternate_stack(thread, arguments);
 	case SYS_arch_prctl:
@@ -181,6 +186,8 @@ enum syscall_outcome syscall_handle(struct thread *thread)
 	if (!engine.client->syscall ||
 	    !engine.client->syscall(thread->client_state, (uint32_t)gpr[RAX], arguments, &result))
 		result = route(thread, (long)gpr[RAX], arguments);
+	if ((result == -EINTR || result == SYSCALL_RESTART) && signal_is_unseen(thread))
+		result = SYSCALL_NOT_STARTED;
 	if (result == SYSCALL_NOT_STARTED && thread->nr_pending) {
 		gpr[RCX] = rcx;
 		gpr[R11] = r11;
@@ -192,6 +199,16 @@ enum syscall_outcome syscall_handle(struct thread *thread)
 	return SYSCALL_DONE;
 }
 
+/* The kernel answers any misuse of the page with a signal, and never with an error. */
+static bool refuse_vsyscall(struct thread *thread, uint64_t kernel_address)
+{
+	if (kernel_address)
+		signal_raise_unmapped_write(thread, kernel_address);
+	else
+		signal_raise_protection_fault(thread);
+	return true;
+}
+
 bool syscall_emulate_vsyscall(struct thread *thread)
 {
 	static const long numbers[] = { SYS_gettimeofday, SYS_time, SYS_getcpu };
@@ -201,9 +218,14 @@ bool syscall_emulate_vsyscall(struct thread *thread)
 	enum seccomp_verdict verdict = SECCOMP_ALLOWED;
 	long result;
 
+	if (offset >= PAGE_BYTES)
+		return false;
 	if (offset % VSYSCALL_SPACING || offset / VSYSCALL_SPACING >= ARRAY_SIZE(numbers) ||
 	    guest_read(&caller, registers->gpr[RSP], sizeof(caller)))
-		return false;
+		return refuse_vsyscall(thread, 0);
+	for (int i = 0; i < (numbers[offset / VSYSCALL_SPACING] == SYS_time ? 1 : 2); i++)
+		if ((int64_t)arguments[i] < 0)
+			return refuse_vsyscall(thread, arguments[i]);
 	if (thread->seccomp.filter)
 		verdict = seccomp_judge(thread, (int)numbers[offset / VSYSCALL_SPACING], arguments);
 	if (verdict == SECCOMP_POSTPONED)
@@ -211,9 +233,10 @@ bool syscall_emulate_vsyscall(struct thread *thread)
 	result = verdict == SECCOMP_ANSWERED
 			 ? (long)registers->gpr[RAX]
 			 : sys(numbers[offset / VSYSCALL_SPACING], arguments[0], arguments[1]);
-	/* The kernel answers a bad pointer here with a signal. */
-	if (result == -EFAULT)
-		return false;
+	if (result == -EFAULT) {
+		registers->gpr[RAX] = (uint64_t)-ENOSYS;
+		return refuse_vsyscall(thread, 0);
+	}
 	registers->pc = caller;
 	registers->gpr[RAX] = (uint64_t)result;
 	registers->gpr[RSP] += sizeof(registers->pc);

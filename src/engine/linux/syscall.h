@@ -6,6 +6,7 @@
 #ifndef ENGINE_LINUX_SYSCALL_H
 #define ENGINE_LINUX_SYSCALL_H
 
+#include "engine/linux/executable.h"
 #include "engine/linux/launch.h"
 #include "engine/thread.h"
 
@@ -17,7 +18,10 @@ enum syscall_outcome {
 
 enum syscall_outcome syscall_handle(struct thread *thread);
 
-/* Return: true if the pc was a call to the legacy vsyscall page, and has now returned. */
+/* syscall_32.c. The same for int $0x80. */
+enum syscall_outcome syscall_handle_32(struct thread *thread);
+
+/* Return: true if the pc was in the legacy vsyscall page, and has now returned or faulted. */
 bool syscall_emulate_vsyscall(struct thread *thread);
 
 /* memory.c */
@@ -38,11 +42,20 @@ void exec_release_arguments(struct thread *thread);
 /* procfs.c */
 long procfs_syscall(struct thread *thread, long number, uint64_t *arguments);
 
-/* Return: the program that @path names if it is a measured process's exe link, else NULL. */
-const char *procfs_executable(int directory, const char *path);
+/*
+ * Return: a path to the program if @path is a measured process's exe link, else NULL. Either way
+ * @file needs executable_close().
+ */
+const char *procfs_executable(int directory, const char *path, struct executable *file);
 
 /* @path has PATH_MAX bytes. */
 bool procfs_path_of(int fd, char *path);
+
+/* ptrace.c */
+long ptrace_syscall(struct thread *thread, const uint64_t *arguments);
+
+/* With signals blocked: stops the thread, for its tracer to give it the program's registers. */
+_Noreturn void ptrace_leave_engine(struct thread *thread);
 
 /* limits.c */
 long limits_syscall(struct thread *thread, long number, const uint64_t *arguments);

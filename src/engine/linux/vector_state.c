@@ -12,7 +12,8 @@
 #define DESCRIPTION_AT	  464
 #define FEATURES_LEGACY	  0x3UL
 #define FEATURES_LIBRARY  0xe7UL
-#define FEATURE_KEYS	  (1UL << 9)
+#define KEYS_BIT	  9
+#define FEATURE_KEYS	  (1UL << KEYS_BIT)
 #define FEATURE_TILE_DATA (1UL << 18)
 #define FIRST_EXTENSION	  2
 #define GET_PERMITTED	  0x1022 /* ARCH_GET_XCOMP_PERM */
@@ -40,8 +41,9 @@ void vector_state_init(void)
 	enabled_features = low;
 	if ((enabled_features & FEATURE_KEYS) && !(host_cpuid(7, 0).ecx & keys_enabled))
 		enabled_features &= ~FEATURE_KEYS;
-	if (enabled_features & FEATURE_KEYS)
-		__asm__("rdpkru" : "=a"(default_keys), "=d"(high) : "c"(0));
+	engine.has_keys = enabled_features & FEATURE_KEYS;
+	default_keys = keys_open();
+	keys_close(default_keys);
 }
 
 uint64_t vector_state_library_features(void)
@@ -79,7 +81,16 @@ static uint32_t frame_size(uint64_t features)
 	return size;
 }
 
-void vector_state_reset(void)
+static uint32_t keys_offset(void)
+{
+	static _Atomic uint32_t offset;
+
+	if (!offset)
+		offset = host_cpuid(0xd, KEYS_BIT).ebx;
+	return offset;
+}
+
+void vector_state_reset(uint32_t *rights)
 {
 	/* An empty header resets each part. The control words are for CPUs without one. */
 	static const _Alignas(64) uint32_t initial[VECTOR_STATE_LIBRARY_BYTES * 5 / 4] = {
@@ -90,7 +101,7 @@ void vector_state_reset(void)
 
 	guest_load_vectors((uint64_t)initial, features & ~FEATURE_KEYS);
 	if (features & FEATURE_KEYS)
-		__asm__ volatile("wrpkru" : : "a"(default_keys), "c"(0), "d"(0) : "memory");
+		*rights = default_keys;
 }
 
 uint64_t vector_state_place(uint64_t sp)
@@ -98,7 +109,7 @@ uint64_t vector_state_place(uint64_t sp)
 	return (sp - frame_size(frame_features()) - sizeof(uint32_t)) & -64UL;
 }
 
-bool vector_state_save(uint64_t at)
+bool vector_state_save(uint64_t at, uint32_t rights)
 {
 	static const uint8_t empty_header[HEADER_BYTES];
 	const uint32_t trailer = FP_XSTATE_MAGIC2;
@@ -119,20 +130,42 @@ bool vector_state_save(uint64_t at)
 	    guest_write(at + size, &trailer, sizeof(trailer)))
 		return false;
 	/* So that a handler's changes to the legacy registers count even if they were unused. */
-	*(uint8_t *)(at + LEGACY_BYTES) |= FEATURES_LEGACY;
+	*(uint64_t *)(at + LEGACY_BYTES) |= FEATURES_LEGACY | (features & FEATURE_KEYS);
+	if (features & FEATURE_KEYS)
+		*(uint32_t *)(at + keys_offset()) = rights;
 	return true;
 }
 
-bool vector_state_restore(uint64_t address)
+/* Return: the parts that the area has; none, as for the kernel, if its description is damaged. */
+static uint64_t features_at(uint64_t address, const struct description *description)
 {
-	uint64_t ours = frame_features(), features = 0;
+	uint32_t trailer = 0;
+
+	if (description->magic != FP_XSTATE_MAGIC1 ||
+	    description->size < LEGACY_BYTES + HEADER_BYTES ||
+	    description->size > description->size_with_trailer ||
+	    guest_read(&trailer, address + description->size, sizeof(trailer)))
+		return 0;
+	return trailer == FP_XSTATE_MAGIC2 ? description->features : 0;
+}
+
+bool vector_state_restore(uint64_t address, uint32_t *rights)
+{
+	uint64_t ours = frame_features(), features = 0, present = 0;
 	struct description description;
 
 	if (address && guest_read(&description, address + DESCRIPTION_AT, sizeof(description)))
 		return false;
-	if (address && description.magic == FP_XSTATE_MAGIC1)
-		features = description.features & ours;
+	if (address)
+		features = features_at(address, &description) & ours;
 	if (features != ours || !address)
-		vector_state_reset();
-	return !address || !guest_load_vectors(address, features);
+		vector_state_reset(rights);
+	if (address && guest_load_vectors(address, features & ~FEATURE_KEYS))
+		return false;
+	if (!(features & FEATURE_KEYS))
+		return true;
+	*rights = 0;
+	return !guest_read(&present, address + LEGACY_BYTES, sizeof(present)) &&
+	       (!(present & FEATURE_KEYS) ||
+		!guest_read(rights, address + keys_offset(), sizeof(*rights)));
 }

@@ -13,12 +13,15 @@ void vector_state_init(void);
 /* What library code may clobber; 0 if the CPU has no xsave. */
 uint64_t vector_state_library_features(void);
 
-/* Gives every register the value that it has in a new program. */
-void vector_state_reset(void);
+/*
+ * Gives every register the value that it has in a new program. Here and below, the rights under
+ * protection keys go through @rights instead of their register, if frames have them at all.
+ */
+void vector_state_reset(uint32_t *rights);
 
 /* Where below @sp a signal frame keeps the registers. Saving and restoring can fault. */
 uint64_t vector_state_place(uint64_t sp);
-bool vector_state_save(uint64_t at);
-bool vector_state_restore(uint64_t address);
+bool vector_state_save(uint64_t at, uint32_t rights);
+bool vector_state_restore(uint64_t address, uint32_t *rights);
 
 #endif

@@ -2,6 +2,7 @@
 /* Finds, links, discards and flushes fragments. */
 #include "engine/translate/cache.h"
 
+#include "engine/linux/userfaultfd.h"
 #include "engine/thread.h"
 #include "engine/translate/emit.h"
 #include "engine/translate/path.h"
@@ -16,8 +17,10 @@
 #define MAX_SPANS     (1U << 20)
 #define MIN_CACHE_KIB 256
 
+#define TURNS_BEFORE_ROUSING 16
+
 /* The most that one fragment can take: every instruction checked, counted and with an exit. */
-#define FRAGMENT_BYTES (PATH_MAX_STEPS * 320)
+#define FRAGMENT_BYTES (PATH_MAX_STEPS * 384)
 #define LITERAL_BYTES  (PATH_MAX_STEPS * 48)
 
 struct cache cache;
@@ -333,9 +336,13 @@ bool cache_has_room(void)
 static void wait_until_idle(struct thread *thread)
 {
 	/* A process that shares our memory can be killed alone, and then stays busy for ever. */
-	while (thread->busy && thread_owns_counters(thread) &&
-	       sys(SYS_sched_getscheduler, thread->tid) != -ESRCH)
+	for (uint32_t turn = 1; thread->busy && thread_owns_counters(thread) &&
+				sys(SYS_sched_getscheduler, thread->tid) != -ESRCH;
+	     turn++) {
 		sys(SYS_sched_yield);
+		if (engine.has_served_memory && turn % TURNS_BEFORE_ROUSING == 0)
+			userfaultfd_rouse(thread);
+	}
 }
 
 /* With every link cut, each thread leaves at the end of the fragment that it is in. */

@@ -27,6 +27,7 @@ enum exit_reason {
 	EXIT_EMULATE,	  /* the offset of the stub */
 	EXIT_SIGNAL,	  /* our handler took it out; the offset at which it was */
 	EXIT_TOGGLE,	  /* a toggle function is entered from outside; the offset of the check */
+	EXIT_KEYS,	  /* protection key 0 is about to be restricted; the offset of the check */
 };
 
 #define EXIT_REASON_BITS 4

@@ -51,6 +51,19 @@ static uint8_t *emit_bring_back_flags(uint8_t *code)
 	return emit_restore_flags(emit_load(code, RAX, SLOT_FLAGS));
 }
 
+/* Both keep RCX and RDX, and clobber RAX. The rights wait in a slot that is idle in a fragment. */
+static uint8_t *emit_change_keys(uint8_t *code, bool open)
+{
+	code = EMIT(emit_spill(emit_spill(code, RCX), RDX), 0x31, 0xc9, /* xor %ecx, %ecx */
+		    0x0f, 0x01, 0xee);					/* rdpkru; it zeroes EDX */
+	if (open)
+		code = EMIT(emit_store(code, SLOT_LEAVING, RAX), 0x31, 0xc0); /* xor %eax, %eax */
+	else
+		code = emit_load(code, RAX, SLOT_LEAVING);
+	code = EMIT(code, 0x0f, 0x01, 0xef); /* wrpkru */
+	return emit_unspill(emit_unspill(code, RCX), RDX);
+}
+
 unsigned int emit_check(struct builder *builder, unsigned int first)
 {
 	const struct path *path = builder->path;
@@ -58,6 +71,7 @@ unsigned int emit_check(struct builder *builder, unsigned int first)
 	unsigned int end = first;
 	const struct step *step;
 	struct checked_bytes run;
+	bool opens_keys = false;
 	uint8_t *code;
 
 	run.start = path->steps[first].pc;
@@ -66,14 +80,21 @@ unsigned int emit_check(struct builder *builder, unsigned int first)
 		step = &path->steps[end++];
 		memcpy(run.bytes + run.length, step->bytes, step->shape->length);
 		run.length += step->shape->length;
+		opens_keys |= step->is_unreadable;
 	} while (end < path->length && !step->taken && !may_write_code(path, step));
 
+	if (opens_keys)
+		builder->cold = emit_change_keys(builder->cold, false);
 	builder->cold = emit_bring_back_flags(builder->cold);
 	builder->cold =
 		emit_leave(builder->cold, exit_code(EXIT_STALE, cache_offset(builder->code)));
 	code = emit_store(emit_save_flags(builder->code), SLOT_FLAGS, RAX);
+	if (opens_keys)
+		code = emit_change_keys(code, true);
 	for (uint64_t word = run.start & -8UL; word < run.start + run.length; word += 8)
 		code = emit_compare(code, word, &run, stale);
+	if (opens_keys)
+		code = emit_change_keys(code, false);
 	builder->code = emit_bring_back_flags(code);
 	return end;
 }

@@ -12,10 +12,11 @@
 
 static struct vma *vmas;
 static uint32_t nr_vmas;
-static uint32_t tracked_flags;
+static uint32_t served_changes;
+static uint64_t tracked_flags;
 static bool distrust_all;
 
-void code_map_init(uint32_t tracked)
+void code_map_init(uint64_t tracked)
 {
 	tracked_flags = tracked;
 	vmas = engine_reserve(MAX_VMAS * sizeof(*vmas));
@@ -43,6 +44,26 @@ const struct vma *code_map_next(uint64_t address)
 	return at < nr_vmas ? &vmas[at] : NULL;
 }
 
+uint64_t code_map_flags_at(uint64_t address)
+{
+	const struct vma *vma = code_map_next(address);
+
+	return vma && vma->start <= address ? vma->flags : 0;
+}
+
+bool code_map_has(uint64_t start, uint64_t end, uint64_t flags)
+{
+	for (uint32_t at = index_after(start); at < nr_vmas && vmas[at].start < end; at++)
+		if (vmas[at].flags & flags)
+			return true;
+	return false;
+}
+
+uint32_t code_map_served_changes(void)
+{
+	return served_changes;
+}
+
 static void insert(uint32_t at, struct vma vma)
 {
 	if (nr_vmas == MAX_VMAS)
@@ -62,9 +83,9 @@ static void split(uint64_t address)
 	vmas[at + 1].start = address;
 }
 
-static bool worth_keeping(uint32_t flags)
+static bool worth_keeping(uint64_t flags)
 {
-	return flags & ~(uint32_t)VMA_WRITABLE;
+	return flags & ~VMA_WRITABLE;
 }
 
 /* Drops the VMAs not worth keeping in [@first, @end), and joins equal neighbours. */
@@ -86,7 +107,7 @@ static void tidy(uint32_t first, uint32_t end)
 	nr_vmas -= end - kept;
 }
 
-void code_map_change(uint64_t start, uint64_t end, uint32_t clear, uint32_t set)
+void code_map_change(uint64_t start, uint64_t end, uint64_t clear, uint64_t set)
 {
 	uint32_t first, at;
 
@@ -109,6 +130,7 @@ void code_map_change(uint64_t start, uint64_t end, uint32_t clear, uint32_t set)
 		}
 		if (vmas[at].flags & VMA_EXECUTABLE)
 			cache_invalidate(vmas[at].start, vmas[at].end);
+		served_changes += (vmas[at].flags & VMA_SERVED) != 0;
 		vmas[at].flags = (vmas[at].flags & ~clear) | set;
 	}
 	tidy(first, MIN(at + 1, nr_vmas));

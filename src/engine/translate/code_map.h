@@ -6,29 +6,42 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum vma_flag {
-	VMA_EXECUTABLE = 1 << 0,
-	VMA_WRITABLE = 1 << 1,
-	VMA_ALIASED = 1 << 2, /* another mapping or a descriptor may write to it */
-	VMA_OF_FILE = 1 << 3, /* as opposed to anonymous memory */
-	VMA_ALL = VMA_EXECUTABLE | VMA_WRITABLE | VMA_ALIASED | VMA_OF_FILE,
-};
+#define VMA_EXECUTABLE	 (1UL << 0)
+#define VMA_WRITABLE	 (1UL << 1)
+#define VMA_ALIASED	 (1UL << 2) /* another mapping or a descriptor may write to it */
+#define VMA_OF_FILE	 (1UL << 3) /* as opposed to anonymous memory */
+#define VMA_SERVED	 (1UL << 4) /* through userfaultfd */
+#define VMA_KEYED	 (1UL << 5) /* the program has given it a protection key other than 0 */
+#define VMA_EXECUTE_ONLY (1UL << 6) /* by the kernel's own key */
+#define VMA_UNREADABLE	 (1UL << 7) /* its key has denied a check of its code */
+#define VMA_ALL		 (~0UL)
+
+/* The upper half of the flags is the id of the file that code was mapped from, or 0. */
+#define VMA_FILE_SHIFT 32
 
 /* A virtual memory area, as in Linux. Memory with no flag, or only writable, has none. */
 struct vma {
 	uint64_t start;
 	uint64_t end;
-	uint32_t flags;
+	uint64_t flags;
 };
 
 /* All of these need the engine's lock. */
-void code_map_init(uint32_t tracked); /* other flags are never set */
+void code_map_init(uint64_t tracked); /* other flags are never set */
 
 /* Return: the first VMA that ends after @address, or NULL. */
 const struct vma *code_map_next(uint64_t address);
 
+uint64_t code_map_flags_at(uint64_t address);
+
+/* Whether any part of the range has one of @flags. */
+bool code_map_has(uint64_t start, uint64_t end, uint64_t flags);
+
+/* How often served memory has been changed. */
+uint32_t code_map_served_changes(void);
+
 /* Changes the flags of a range, and discards what was translated from it. */
-void code_map_change(uint64_t start, uint64_t end, uint32_t clear, uint32_t set);
+void code_map_change(uint64_t start, uint64_t end, uint64_t clear, uint64_t set);
 
 /* From now on any code may change at any time. */
 void code_map_distrust_all(void);

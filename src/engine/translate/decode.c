@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#define SYSCALL_VECTOR 0x80
+
 static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister name)
 {
 	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value == name;
@@ -63,12 +65,22 @@ static enum operation operation_of(const ZydisDecodedInstruction *instruction,
 		return OP_READ_GS;
 	case ZYDIS_MNEMONIC_WRGSBASE:
 		return OP_WRITE_GS;
+	case ZYDIS_MNEMONIC_RDPKRU:
+		return OP_READ_KEYS;
+	case ZYDIS_MNEMONIC_WRPKRU:
+		return OP_WRITE_KEYS;
 	case ZYDIS_MNEMONIC_MOV:
 	case ZYDIS_MNEMONIC_POP:
+		if (is_register(&operands[0], ZYDIS_REGISTER_SS))
+			return OP_LOAD_SS;
 		return is_register(&operands[0], ZYDIS_REGISTER_GS) ? OP_LOAD_GS : OP_PLAIN;
 	case ZYDIS_MNEMONIC_LGS:
-	case ZYDIS_MNEMONIC_SYSENTER:
+	case ZYDIS_MNEMONIC_LSS:
 		return OP_UNSUPPORTED;
+	case ZYDIS_MNEMONIC_SYSENTER:
+		return OP_SYSENTER;
+	case ZYDIS_MNEMONIC_INT:
+		return instruction->raw.imm[0].value.u == SYSCALL_VECTOR ? OP_SYSCALL : OP_STOP;
 	case ZYDIS_MNEMONIC_XSAVE:
 	case ZYDIS_MNEMONIC_XSAVE64:
 	case ZYDIS_MNEMONIC_XSAVEC:
@@ -82,7 +94,6 @@ static enum operation operation_of(const ZydisDecodedInstruction *instruction,
 	case ZYDIS_MNEMONIC_UD1:
 	case ZYDIS_MNEMONIC_UD2:
 	case ZYDIS_MNEMONIC_HLT:
-	case ZYDIS_MNEMONIC_INT:
 	case ZYDIS_MNEMONIC_INT1:
 	case ZYDIS_MNEMONIC_INT3:
 		return OP_STOP;
@@ -165,10 +176,13 @@ static void describe_layout(const ZydisDecodedInstruction *instruction, struct s
 
 	shape->length = instruction->length;
 	shape->key_length = instruction->length;
-	if (raw->imm[0].size)
+	/* An interrupt's vector is part of its shape. */
+	if (raw->imm[0].size && instruction->mnemonic != ZYDIS_MNEMONIC_INT)
 		shape->key_length = raw->imm[0].offset;
 	if (raw->disp.size)
 		shape->key_length = raw->disp.offset;
+	if (instruction->mnemonic == ZYDIS_MNEMONIC_INT && shape->operation == OP_SYSCALL)
+		shape->flags |= SHAPE_CALLS_32;
 	shape->prefixes = raw->prefix_count;
 	if (classify_repeats(instruction))
 		shape->flags |= SHAPE_REPEATS;

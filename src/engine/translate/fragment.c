@@ -49,6 +49,23 @@ static void emit_gs_base_move(struct builder *builder, const struct step *step)
 	builder->code = emit_on_slot(builder->code, rex, 0x89, reg, SLOT_GUEST_GS);
 }
 
+/* Leaves before a wrpkru that restricts key 0. The flags are the program's, and stay so. */
+static void emit_keys_guard(struct builder *builder)
+{
+	uint32_t leave = cache_offset(builder->cold);
+	uint8_t *code;
+
+	start_restore_point(builder, shapes, 0);
+	builder->cold = emit_leave(emit_unspill(builder->cold, RCX),
+				   exit_code(EXIT_KEYS, cache_offset(builder->code)));
+	code = EMIT(emit_spill(builder->code, RCX), 0x8d, 0x0c, 0xc5, 0, 0, 0,
+		    0,				  /* lea (,%rax,8), %ecx */
+		    0x8d, 0x0c, 0xcd, 0, 0, 0, 0, /* lea (,%rcx,8), %ecx */
+		    0x0f, 0xb6, 0xc9,		  /* movzbl %cl, %ecx */
+		    0xe3, JUMP_BYTES);		  /* jrcxz */
+	builder->code = emit_unspill(emit_jump(code, CONDITION_ALWAYS, leave), RCX);
+}
+
 static void emit_copy(struct builder *builder, const struct step *step)
 {
 	builder->code = emit_instruction(builder->code, step, &builder->point->spilled);
@@ -60,6 +77,8 @@ static void emit_step(struct builder *builder, const struct step *step)
 	case OP_PLAIN:
 	case OP_STOP:
 	case OP_PUSHF:
+	case OP_READ_KEYS:
+	case OP_WRITE_KEYS:
 		emit_copy(builder, step);
 		break;
 	case OP_NOP:
@@ -139,6 +158,8 @@ static void emit_path(struct builder *builder)
 			checked = emit_check(builder, i);
 		}
 		CALL_HOOKS(instrumentation, prepare_instruction, builder, step);
+		if (step->shape->operation == OP_WRITE_KEYS)
+			emit_keys_guard(builder);
 		start_restore_point(builder, step->shape, step->taken ? POINT_TAKEN : 0);
 		CALL_HOOKS(instrumentation, before_instruction, builder, step);
 		emit_step(builder, step);

@@ -2,6 +2,7 @@
 /* Fetches the program's instructions, and selects the path of a block. */
 #include "engine/translate/path.h"
 
+#include "engine/linux/userfaultfd.h"
 #include "engine/thread.h"
 #include "engine/translate/code_map.h"
 
@@ -18,6 +19,7 @@ void path_start(struct path *path, enum fragment_kind kind, const struct thread 
 	path->length = 0;
 	path->cost = 0;
 	path->kind = kind;
+	path->copy = NULL;
 	path->stack = thread->registers.gpr[RSP];
 	path->instrumentation = thread->instrumentation;
 	path->loops = path->has_fp = false;
@@ -37,22 +39,35 @@ static bool executable(uint64_t address)
 	return true;
 }
 
+static bool fetch_piece(const struct path *path, struct step *step, size_t done, size_t size)
+{
+	uint64_t address = step->pc + done;
+
+	if (!(recent.flags & (VMA_SERVED | VMA_KEYED | VMA_EXECUTE_ONLY)))
+		return size == sizeof(step->bytes) ? !guest_fetch(step->bytes, address)
+						   : !guest_read(step->bytes + done, address, size);
+	step->is_unreadable |= (recent.flags & VMA_UNREADABLE) != 0;
+	if (recent.flags & VMA_SERVED)
+		return userfaultfd_fetch(path->copy, step->bytes + done, address, size);
+	return !guest_fetch_code(step->bytes + done, address, size);
+}
+
 /* Return: how many bytes could be fetched. Any fewer than all are explained in @fault. */
-static size_t fetch(struct step *step, struct fetch_fault *fault)
+static size_t fetch(const struct path *path, struct step *step, struct fetch_fault *fault)
 {
 	size_t size = 0;
 
-	step->is_volatile = false;
+	step->is_volatile = step->is_unreadable = false;
 	while (size < sizeof(step->bytes)) {
 		uint64_t address = step->pc + size;
 		size_t piece = MIN(sizeof(step->bytes) - size, PAGE_BYTES - address % PAGE_BYTES);
+		bool mapped = executable(address);
 
-		fault->address = address;
-		fault->mapped_executable = executable(address);
-		if (!fault->mapped_executable ||
-		    (piece == sizeof(step->bytes) ? guest_fetch(step->bytes, address)
-						  : guest_read(step->bytes + size, address, piece)))
+		if (!mapped || !fetch_piece(path, step, size, piece)) {
+			*fault = (struct fetch_fault){ address, mapped,
+						       mapped && (recent.flags & VMA_SERVED) };
 			break;
+		}
 		step->is_volatile |= code_map_is_volatile(&recent);
 		size += piece;
 	}
@@ -86,7 +101,7 @@ struct step *path_extend(struct path *path, uint64_t pc, struct fetch_fault *fau
 		return NULL;
 	step = &path->steps[path->length];
 	step->pc = pc;
-	index = shape_find(step->bytes, fetch(step, fault));
+	index = shape_find(step->bytes, fetch(path, step, fault));
 	if (!index || path->cost + shapes[index].cost > path->instrumentation->max_cost)
 		return NULL;
 	step->shape = &shapes[index];

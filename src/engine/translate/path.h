@@ -18,10 +18,13 @@ struct step {
 	uint64_t pc;
 	uint64_t target; /* of a direct branch, or the one expected of an indirect branch */
 	const struct shape *shape;
-	bool taken;	  /* the path goes on at the target */
-	bool rare_exit;	  /* its way off the path gets a counter, so that the path needs none */
-	bool is_volatile; /* its bytes may change without notice */
+	bool taken;	    /* the path goes on at the target */
+	bool rare_exit;	    /* its way off the path gets a counter, so that the path needs none */
+	bool is_volatile;   /* its bytes may change without notice */
+	bool is_unreadable; /* its protection key may deny reading them */
 };
+
+struct code_copy;
 
 struct path {
 	struct step steps[PATH_MAX_STEPS];
@@ -29,7 +32,8 @@ struct path {
 	unsigned int cost;
 	enum fragment_kind kind;
 	const struct instrumentation *instrumentation;
-	uint64_t stack; /* where the translating thread's stack pointer was */
+	const struct code_copy *copy; /* of the served memory that it starts in, or NULL */
+	uint64_t stack;		      /* where the translating thread's stack pointer was */
 	bool loops;
 	bool has_fp; /* some step may be floating-point arithmetic */
 };
@@ -63,6 +67,7 @@ static inline bool step_ends_path(const struct path *path, const struct step *st
 struct fetch_fault {
 	uint64_t address;
 	bool mapped_executable;
+	bool needs_copy; /* it is in served memory */
 };
 
 /* All need the engine's lock. A path is for the thread's instrument set. */

@@ -23,6 +23,8 @@ enum operation {
 	OP_XSAVE, /* also xrstor: its feature mask must fit the CPU that the program is shown */
 	OP_READ_GS,
 	OP_WRITE_GS,
+	OP_READ_KEYS,
+	OP_WRITE_KEYS,
 	OP_XBEGIN,
 	OP_COND,
 	OP_COND_RCX, /* loop and jrcxz, which have no long form */
@@ -42,6 +44,8 @@ enum operation {
 	OP_FAR_RETURN,
 	OP_IRET,
 	OP_LOAD_GS,
+	OP_LOAD_SS,
+	OP_SYSENTER,
 	OP_INVALID,
 	OP_UNSUPPORTED,
 };
@@ -60,6 +64,7 @@ enum shape_flag {
 	SHAPE_REPEATS = 1 << 10,
 	SHAPE_NEEDS_CARRY = 1 << 11,	     /* reads it, or leaves it as it was */
 	SHAPE_LOADS_STACK_POINTER = 1 << 12, /* by a move */
+	SHAPE_CALLS_32 = 1 << 13,	     /* int $0x80 */
 };
 
 #define SHAPE_ACCESSES	2

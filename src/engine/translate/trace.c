@@ -2,6 +2,8 @@
 /* Selects the path of a trace, from what the blocks' counters say that branches did. */
 #include "base/minmax.h"
 #include "engine/instrument/counters.h"
+#include "engine/thread.h"
+#include "engine/translate/code_map.h"
 #include "engine/translate/operand.h"
 #include "engine/translate/path.h"
 
@@ -66,7 +68,8 @@ static void choose_direction(struct trace_selection *selection, struct step *ste
 /* A branch through a fixed slot, as in a PLT, very likely goes where the slot points now. */
 static void predict_from_slot(const struct trace_selection *selection, struct step *step)
 {
-	if ((step->shape->flags & (SHAPE_RIP_RELATIVE | SHAPE_USES_FS)) != SHAPE_RIP_RELATIVE)
+	if ((step->shape->flags & (SHAPE_RIP_RELATIVE | SHAPE_USES_FS)) != SHAPE_RIP_RELATIVE ||
+	    (engine.has_served_memory && (code_map_flags_at(operand_address(step)) & VMA_SERVED)))
 		return;
 	step->taken = !guest_read(&step->target, operand_address(step), sizeof(step->target)) &&
 		      find(selection, step->target);

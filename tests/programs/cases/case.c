@@ -71,6 +71,41 @@ void start_timer(long microseconds)
 	CHECK(!setitimer(ITIMER_REAL, &timer, NULL));
 }
 
+static sigjmp_buf after_fault;
+static siginfo_t last_fault;
+
+static void leave_fault(int signal, siginfo_t *info, void *context)
+{
+	(void)signal, (void)context;
+	last_fault = *info;
+	siglongjmp(after_fault, 1);
+}
+
+siginfo_t fault_of(void (*run)(void *), void *argument)
+{
+	last_fault.si_signo = 0;
+	catch_signal(SIGSEGV, leave_fault, 0);
+	catch_signal(SIGBUS, leave_fault, 0);
+	if (!sigsetjmp(after_fault, 1))
+		run(argument);
+	signal(SIGSEGV, SIG_DFL);
+	signal(SIGBUS, SIG_DFL);
+	return last_fault;
+}
+
+void *write_answer(void *code, int answer)
+{
+	uint8_t bytes[ANSWER_BYTES] = { 0xb8, [5] = 0xc3 }; /* mov $answer, %eax; ret */
+
+	memcpy(bytes + 1, &answer, sizeof(answer));
+	return memcpy(code, bytes, sizeof(bytes));
+}
+
+int call_code(const void *code)
+{
+	return ((int (*)(void))code)();
+}
+
 void *map_pages(size_t size, int protection)
 {
 	void *pages = mmap(NULL, size, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

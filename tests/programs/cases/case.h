@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -56,6 +57,13 @@ void catch_signal(int signal, signal_handler *handler, int flags);
 void change_mask(int how, int signal);
 bool is_blocked(int signal);
 void start_timer(long microseconds); /* a repeating SIGALRM; 0 stops it */
+
+/* Return: what the kernel said of the fault that @run ended in; its si_signo is 0 if none. */
+siginfo_t fault_of(void (*run)(void *), void *argument);
+
+#define ANSWER_BYTES 6
+void *write_answer(void *code, int answer); /* a function that returns it */
+int call_code(const void *code);
 
 void *map_pages(size_t size, int protection);
 pthread_t start_thread(void *(*run)(void *), void *argument);

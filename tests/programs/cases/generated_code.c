@@ -7,24 +7,11 @@
 #include <sched.h>
 #include <sys/shm.h>
 
-#define RW	    (PROT_READ | PROT_WRITE)
-#define RX	    (PROT_READ | PROT_EXEC)
-#define RWX	    (RW | RX)
-#define ANSWER_SIZE 6
+#define RW  (PROT_READ | PROT_WRITE)
+#define RX  (PROT_READ | PROT_EXEC)
+#define RWX (RW | RX)
 
 typedef int function(void);
-
-/* mov $value, %eax; ret */
-static void *write_answer(void *code, int value)
-{
-	volatile uint8_t *bytes = code;
-
-	bytes[0] = 0xb8;
-	for (int i = 0; i < 4; i++)
-		bytes[1 + i] = (uint8_t)(value >> 8 * i);
-	bytes[5] = 0xc3;
-	return code;
-}
 
 /* Often enough that the callee is optimised, and perhaps folded into this loop. */
 static bool answers(void *code, int value)
@@ -314,7 +301,7 @@ static void *call_them_all(void *code)
 {
 	for (int round = 0; round < 2; round++)
 		for (int i = 0; i < MANY_FUNCTIONS; i++)
-			CHECK(((function *)((char *)code + ANSWER_SIZE * i))() == i);
+			CHECK(((function *)((char *)code + ANSWER_BYTES * i))() == i);
 	return NULL;
 }
 
@@ -328,12 +315,12 @@ static void *sleep_through_it(void *unused)
 /* The runner's small cache fills many times, while threads run, sleep and start. */
 CASE(threads_run_more_code_than_the_cache_holds)
 {
-	char *code = map_pages(ANSWER_SIZE * MANY_FUNCTIONS, RW);
+	char *code = map_pages(ANSWER_BYTES * MANY_FUNCTIONS, RW);
 	pthread_t sleeper = start_thread(sleep_through_it, NULL), runner;
 
 	for (int i = 0; i < MANY_FUNCTIONS; i++)
-		write_answer(code + ANSWER_SIZE * i, i);
-	CHECK(!mprotect(code, ANSWER_SIZE * MANY_FUNCTIONS, RX));
+		write_answer(code + ANSWER_BYTES * i, i);
+	CHECK(!mprotect(code, ANSWER_BYTES * MANY_FUNCTIONS, RX));
 	runner = start_thread(call_them_all, code);
 	call_them_all(code);
 	join_thread(runner);

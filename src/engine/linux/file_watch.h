@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Even a private mapping shows what is later written to its file. Code is trusted not to change if
+ * nobody can write to its file when it is mapped. That trust ends when a measured process opens the
+ * file for writing, which each other one learns of after its next system call.
+ */
+#ifndef ENGINE_LINUX_FILE_WATCH_H
+#define ENGINE_LINUX_FILE_WATCH_H
+
+#include "engine/thread.h"
+
+extern uint32_t file_watch_seen; /* rewrites that this address space has taken in */
+
+void file_watch_start(void);
+
+enum code_mapper {
+	MAPPED_BY_LOADER, /* ours or the dynamic one, which open files for reading only */
+	MAPPED_BY_PROGRAM,
+};
+
+/* Return: the flags in the code map for private code from @fd: its file's id, or VMA_ALIASED. */
+uint64_t file_watch_code(int fd, enum code_mapper mapper);
+
+/* The program has just opened @fd for writing. */
+void file_watch_opened(int fd);
+
+/* For creat() and truncate(). */
+long file_watch_syscall(struct thread *thread, long number, const uint64_t *arguments);
+
+void file_watch_catch_up(void);
+
+static inline void file_watch_poll(void)
+{
+	if (engine.options.file_watch->nr_rewrites != file_watch_seen)
+		file_watch_catch_up();
+}
+
+#endif

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A thread's signal mask. The kernel has the program's, less the signals for faults: a fault that
+ * was blocked would kill the process before its counts were put right. If one of those is sent
+ * while the program blocks it, it is queued again, and the kernel gets the whole mask.
+ */
+#include "engine/thread.h"
+
+#include <string.h>
+
+#define ACCESS_FAULTS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS))
+
+void signal_set_mask(uint64_t mask)
+{
+	sys(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
+	thread_current()->signals.may_block_faults = mask & ACCESS_FAULTS;
+}
+
+void signal_resume(struct thread *thread, uint64_t mask)
+{
+	thread->signals.hidden = mask & FAULT_SIGNALS;
+	thread->signals.is_revealed = false;
+	signal_set_mask(mask & ~FAULT_SIGNALS);
+}
+
+void signal_reveal_mask(struct thread *thread)
+{
+	struct thread_signals *signals = &thread->signals;
+
+	if (!signals->hidden)
+		return;
+	signals->may_block_faults = signals->is_revealed = true;
+	sys(SYS_rt_sigprocmask, SIG_BLOCK, &signals->hidden, NULL, sizeof(signals->hidden));
+}
+
+bool signal_hold(struct thread *thread)
+{
+	uint64_t all = ~0UL, old = 0;
+
+	sys(SYS_rt_sigprocmask, SIG_SETMASK, &all, &old, sizeof(all));
+	if (thread->nr_pending) {
+		signal_set_mask(~FAULT_SIGNALS);
+		return false;
+	}
+	thread->signals.mask = old | thread->signals.hidden;
+	return true;
+}
+
+long signal_sys_mask(struct thread *thread, const uint64_t *arguments)
+{
+	struct thread_signals *signals = &thread->signals;
+	uint64_t ours[6], set = 0, passed, old = 0;
+	int how = arguments[1] ? (int)arguments[0] : SIG_BLOCK;
+	long error;
+
+	if (arguments[3] != sizeof(set) ||
+	    (arguments[1] && guest_read(&set, arguments[1], sizeof(set))))
+		return guest_syscall(thread, SYS_rt_sigprocmask, arguments);
+	passed = how == SIG_UNBLOCK ? set : set & ~FAULT_SIGNALS;
+	memcpy(ours, arguments, sizeof(ours));
+	if (passed != set)
+		ours[1] = (uint64_t)&passed;
+	if (arguments[2])
+		ours[2] = (uint64_t)&old;
+	error = guest_syscall(thread, SYS_rt_sigprocmask, ours);
+	if (error)
+		return error;
+	old |= signals->hidden;
+	if (how == SIG_SETMASK) {
+		signals->hidden = 0;
+		signals->may_block_faults = signals->is_revealed = false;
+	}
+	signals->hidden = how == SIG_UNBLOCK ? signals->hidden & ~set
+					     : signals->hidden | (set & FAULT_SIGNALS);
+	return arguments[2] ? guest_write(arguments[2], &old, sizeof(old)) : 0;
+}
+
+uint64_t signal_mask_in_force(const struct thread *thread)
+{
+	const struct thread_signals *signals = &thread->signals;
+
+	return signals->has_wait_mask ? signals->wait_mask : signals->mask | signals->hidden;
+}
+
+bool signal_is_unseen(const struct thread *thread)
+{
+	uint64_t blocked = signal_mask_in_force(thread) & FAULT_SIGNALS;
+
+	for (uint32_t i = 0; i < thread->nr_pending; i++) {
+		const siginfo_t *info = &thread->signals.pending[i].info;
+
+		if (!signal_request_of(info) && !(blocked & SIGNAL_BIT(info->si_signo)))
+			return false;
+	}
+	return thread->nr_pending;
+}
