@@ -7,7 +7,7 @@ pmukit_freestanding_directory(engine
   SOURCES isa.c counters.c listing.c linux/elf_file.c linux/launch.c linux/program.c translate/classify.c
   RUNTIME_SOURCES
     dispatch.c emulate.c engine_lock.c guest_memory.c keys.c overhead.c segments.c switch.S
-    thread.c totals.c
+    sparse_counters.c thread.c totals.c
     instrument/attribution.c instrument/countdowns.c instrument/counters.c instrument/references.c
     instrument/regions.c instrument/rounds.c
     instrument/safepoints.c instrument/sets.c instrument/shadow_stack.c

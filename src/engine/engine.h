@@ -86,6 +86,10 @@ struct engine_options {
 	/* Kept from the program's mappings, and not counted against its limits. */
 	uint64_t client_memory;
 	uint64_t client_memory_size;
+	uint64_t client_memory_mapped;
+
+	/* If set, counters and tables come unmapped, and this maps each part that is needed. */
+	bool (*map_counters)(void *start, size_t size);
 };
 
 /*

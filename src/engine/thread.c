@@ -10,7 +10,6 @@
 #define HUGE_PAGE (2 * MIB)
 
 struct engine engine;
-static struct thread *allocated;
 
 void *engine_allocate(size_t size)
 {
@@ -60,14 +59,14 @@ static struct thread *map_thread(void)
 	thread->client_state = (char *)thread + own;
 	thread->region.idle = (struct thread_counters *)((char *)thread + own + clients);
 	thread->shadow_stack.bottom = (struct call_frame *)((char *)thread->region.idle + idle);
-	thread->next_allocated = allocated;
-	allocated = thread;
+	thread->next_allocated = engine.allocated;
+	engine.allocated = thread;
 	return thread;
 }
 
 struct thread *thread_allocate(void)
 {
-	struct thread *thread = allocated;
+	struct thread *thread = engine.allocated;
 
 	while (thread && thread->in_use)
 		thread = thread->next_allocated;
@@ -145,7 +144,7 @@ void thread_delist(struct thread *thread)
 
 void thread_forget_others(struct thread *survivor)
 {
-	for (struct thread *thread = allocated; thread; thread = thread->next_allocated)
+	for (struct thread *thread = engine.allocated; thread; thread = thread->next_allocated)
 		if (thread != survivor && thread->in_use)
 			thread->in_use = 0;
 	engine.threads = NULL;

@@ -82,6 +82,7 @@ struct engine {
 	uint32_t epoch;
 	struct counter_table *table;
 	struct thread *threads;
+	struct thread *allocated;  /* all records, in use or not */
 	_Atomic uint64_t reserved; /* bytes from ENGINE_MEMORY on */
 	uint64_t runtime_fs;
 	bool has_fsgsbase;

@@ -194,12 +194,13 @@ static bool emulate_dumpable(struct process_record *process, const uint64_t *arg
 
 /* The process goes on with a copy of the shared memory, and then has nothing to keep from others.
  */
-static bool leave_the_run(struct process_record *process)
+static bool leave_the_run(struct process_record *process, const struct thread_record *self)
 {
 	int kept = process->kept;
-	struct shm *copy = shm_copy(shm, kept);
+	struct shm *copy = shm->is_sparse ? NULL : shm_copy(shm, kept);
+	int sparse_copy = shm->is_sparse ? shm_copy_sparse(shm, kept) : SHM_NO_DESCRIPTOR;
 
-	if (!copy)
+	if (!copy && !sparse_copy)
 		return false;
 	process->native = true;
 	text_copy(process->next_program, sizeof(process->next_program), process->program);
@@ -208,8 +209,9 @@ static bool leave_the_run(struct process_record *process)
 			  ? "from when it opened its private files in /proc as another user"
 			  : "");
 	process->state = PROCESS_EXECING;
-	if (sys_failed(sys(SYS_mremap, copy, shm->size, shm->size, MREMAP_MAYMOVE | MREMAP_FIXED,
-			   shm)))
+	if (sparse_copy ? !shm_adopt_sparse(shm, sparse_copy, self)
+			: sys_failed(sys(SYS_mremap, copy, shm->size, shm->size,
+					 MREMAP_MAYMOVE | MREMAP_FIXED, shm)))
 		return false;
 	sys(SYS_close, kept);
 	process->kept = SHM_NO_DESCRIPTOR;
@@ -239,7 +241,8 @@ static long open_as_if_dumpable(struct runtime_thread *state, long number, uint6
 			O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	is_own = is_in_proc(directory);
 	sys(SYS_close, directory);
-	return is_own && leave_the_run(process) ? forward(state, number, arguments) : result;
+	return is_own && leave_the_run(process, state->record) ? forward(state, number, arguments)
+							       : result;
 }
 
 bool confinement_syscall(struct runtime_thread *state, long number, uint64_t arguments[6],

@@ -7,6 +7,7 @@
 #include "runtime/kills.h"
 #include "runtime/runtime.h"
 #include "shm/access.h"
+#include "shm/sparse.h"
 
 #include <string.h>
 #include <sys/prctl.h>
@@ -100,6 +101,23 @@ static struct process_record *new_process(struct counter_table **table, bool cou
 	return process;
 }
 
+static bool map_item(enum shm_pool pool, uint32_t index)
+{
+	return shm_map_range(shm, shm_item(shm, pool, index), shm->pools[pool].stride);
+}
+
+/* Return: false, with the record given back, if there are no addresses left for what goes with it.
+ */
+static bool map_beside_record(uint32_t index)
+{
+	if (map_item(POOL_RINGS, index) &&
+	    (!shm->options.profile || map_item(POOL_MISSES, index)) &&
+	    (!predecessor || map_item(POOL_RINGS, shm_index(shm, POOL_THREADS, predecessor))))
+		return true;
+	shm_give_back(shm, POOL_THREADS, index);
+	return false;
+}
+
 struct thread_counters *lifecycle_thread_prepare(void *opaque, void *parent_state, bool is_process,
 						 struct counter_table **table)
 {
@@ -114,7 +132,8 @@ struct thread_counters *lifecycle_thread_prepare(void *opaque, void *parent_stat
 	while (parent && shm->has_rings && shm->nr_done > BACKLOG_TO_WAIT &&
 	       shm_wait_for_supervisor(shm, parent->record))
 		;
-	if (!take_or_wait(POOL_THREADS, &index) || !take_or_wait(POOL_COUNTERS, &counters))
+	if (!take_or_wait(POOL_THREADS, &index) || !map_beside_record(index) ||
+	    !take_or_wait(POOL_COUNTERS, &counters))
 		return NULL;
 	if (is_process)
 		process = new_process(table, counted);

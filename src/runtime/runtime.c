@@ -8,6 +8,7 @@
 #include "runtime/confinement.h"
 #include "runtime/kills.h"
 #include "runtime/lifecycle.h"
+#include "shm/sparse.h"
 
 #include <sys/prctl.h>
 
@@ -17,6 +18,11 @@ struct shm *shm;
 static bool lines_of_a_page_share_no_set(const struct pmukit_simulator_cache *cache)
 {
 	return cache->ways && cache->bytes / cache->ways % PMUKIT_SIMULATOR_PAGE == 0;
+}
+
+static bool map_shared(void *start, size_t size)
+{
+	return shm_map_range(shm, start, size);
 }
 
 static bool attach(const char *token, const char *program, struct engine_options *options)
@@ -47,6 +53,8 @@ static bool attach(const char *token, const char *program, struct engine_options
 		.file_watch = &shm->file_watch,
 		.client_memory = (uint64_t)shm,
 		.client_memory_size = shm->size,
+		.client_memory_mapped = shm->runtime_size,
+		.map_counters = shm->is_sparse ? map_shared : NULL,
 	};
 	return true;
 }

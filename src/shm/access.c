@@ -119,7 +119,8 @@ static long create_as_memfd(struct shm *plan)
 	plan->descriptor = (int)fd;
 	if (shm_is_reachable(plan, SHM_NO_DESCRIPTOR) &&
 	    !lock_byte((int)fd, F_SETLK, SUPERVISORS_LOCK, &lock))
-		address = sys(SYS_mmap, 0, plan->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+		address = sys(SYS_mmap, 0, plan->supervisor_size, PROT_READ | PROT_WRITE,
+			      MAP_SHARED, fd, 0);
 	if (sys_failed(address)) {
 		sys(SYS_close, fd);
 		plan->descriptor = SHM_NO_DESCRIPTOR;
@@ -139,25 +140,26 @@ static long create_as_segment(struct shm *plan)
 	return address;
 }
 
-struct shm *shm_create(uint32_t live_threads, bool has_rings, int *error)
+struct shm *shm_create(uint32_t live_threads, bool has_rings, bool is_sparse, int *error)
 {
 	static struct shm plan;
 	struct timespec now = { 0 };
 	struct shm *shm;
 	long address;
 
-	shm_lay_out(&plan, live_threads, has_rings);
+	shm_lay_out(&plan, live_threads, has_rings, is_sparse);
 	plan.supervisor = (int)sys(SYS_getpid);
 	plan.descriptor = SHM_NO_DESCRIPTOR;
 	address = create_as_memfd(&plan);
-	if (sys_failed(address))
+	if (sys_failed(address) && !is_sparse)
 		address = create_as_segment(&plan);
 	if (sys_failed(address)) {
 		*error = (int)-address;
 		return NULL;
 	}
 	shm = (struct shm *)address;
-	sys(SYS_madvise, shm, shm_lay_out(shm, live_threads, has_rings), MADV_DONTDUMP);
+	shm_lay_out(shm, live_threads, has_rings, is_sparse);
+	sys(SYS_madvise, shm, shm->supervisor_size, MADV_DONTDUMP);
 	sys(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
 	shm->cookie = (uint64_t)now.tv_sec << 50 ^ (uint64_t)now.tv_nsec << 20 ^
 		      (uint64_t)plan.supervisor;
@@ -186,7 +188,7 @@ void shm_destroy(struct shm *shm)
 {
 	if (shm->descriptor)
 		sys(SYS_close, shm->descriptor);
-	sys(SYS_munmap, shm, shm->size);
+	sys(SYS_munmap, shm, shm->supervisor_size);
 }
 
 void shm_write_token(const struct shm *shm, int kept, uint32_t thread,
@@ -222,7 +224,8 @@ static long attach_memfd(long fd, uint64_t cookie)
 {
 	uint64_t found[2] = { 0 };
 
-	_Static_assert(!offsetof(struct shm, cookie) && offsetof(struct shm, size) == 8, "as read");
+	_Static_assert(!offsetof(struct shm, cookie) && offsetof(struct shm, runtime_size) == 8,
+		       "as read");
 	if (sys(SYS_pread64, fd, found, sizeof(found), 0) != sizeof(found) || found[0] != cookie)
 		return -ESTALE;
 	return sys(SYS_mmap, ENGINE_CLIENT_ADDRESS, found[1], PROT_READ | PROT_WRITE, MAP_SHARED,
@@ -254,7 +257,7 @@ struct shm *shm_attach(const char *token, uint32_t *thread)
 	}
 	if (sys_failed(address))
 		return NULL;
-	sys(SYS_madvise, address, ((struct shm *)address)->size, MADV_DONTDUMP);
+	sys(SYS_madvise, address, ((struct shm *)address)->runtime_size, MADV_DONTDUMP);
 	*thread = (uint32_t)numbers[TOKEN_THREAD];
 	return (struct shm *)address;
 }
@@ -363,4 +366,58 @@ struct shm *shm_copy(const struct shm *shm, int kept)
 				 (size_t)(end - start));
 	((struct shm *)copy)->closed = true;
 	return (struct shm *)copy;
+}
+
+int shm_copy_sparse(const struct shm *shm, int kept)
+{
+	long copy = make_memfd(shm->size), start, end = 0;
+	const bool closed = true;
+	struct rlimit limit;
+	bool whole = true;
+
+	if (copy < 0)
+		return SHM_NO_DESCRIPTOR;
+	sys_lift_file_limit(shm->size, &limit);
+	while (whole && (start = sys(SYS_lseek, kept, end, SEEK_DATA)) >= 0 &&
+	       (end = sys(SYS_lseek, kept, start, SEEK_HOLE)) > start) {
+		sys(SYS_lseek, copy, start, SEEK_SET);
+		while (whole && start < end)
+			whole = sys(SYS_sendfile, copy, kept, &start, end - start) > 0;
+	}
+	sys(SYS_pwrite64, copy, &closed, sizeof(closed), offsetof(struct shm, closed));
+	sys(SYS_setrlimit, RLIMIT_FSIZE, &limit);
+	if (!whole)
+		sys(SYS_close, copy);
+	return whole ? (int)copy : SHM_NO_DESCRIPTOR;
+}
+
+bool shm_adopt_sparse(struct shm *shm, int copy, const struct thread_record *self)
+{
+	/* In the order of their addresses. */
+	const struct {
+		void *start;
+		uint64_t size;
+	} used[] = {
+		{ shm, shm->runtime_size },
+		{ shm_ring_of(shm, self), shm->pools[POOL_RINGS].stride },
+		{ shm_misses_of(shm, self), shm->pools[POOL_MISSES].stride },
+		{ shm_item(shm, POOL_COUNTERS, self->counters), shm->pools[POOL_COUNTERS].stride },
+		{ shm_table_of(shm, self), shm->pools[POOL_TABLES].stride },
+		{ (char *)shm + shm->size, 0 },
+	};
+	uint64_t done = (uint64_t)shm;
+	bool whole = true;
+
+	for (size_t i = 0; whole && i < ARRAY_SIZE(used); i++) {
+		uint64_t start = (uint64_t)used[i].start;
+
+		whole = (start == done || !sys(SYS_munmap, done, start - done)) &&
+			(!used[i].size ||
+			 !sys_failed(sys(SYS_mmap, start, used[i].size, PROT_READ | PROT_WRITE,
+					 MAP_SHARED | MAP_FIXED, copy, start - (uint64_t)shm)));
+		sys(SYS_madvise, start, used[i].size, MADV_DONTDUMP);
+		done = start + used[i].size;
+	}
+	sys(SYS_close, copy);
+	return whole;
 }

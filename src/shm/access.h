@@ -15,7 +15,7 @@
 #define SHM_NO_DESCRIPTOR 0 /* ours are never the standard three */
 
 /* For the supervisor. Return: the shared memory, laid out; or NULL with an errno in @error. */
-struct shm *shm_create(uint32_t live_threads, bool has_rings, int *error);
+struct shm *shm_create(uint32_t live_threads, bool has_rings, bool is_sparse, int *error);
 void shm_destroy(struct shm *shm);
 
 /*
@@ -71,5 +71,12 @@ bool shm_supervisor_is_gone(const struct shm *shm, const struct process_record *
 
 /* Return: a closed copy of the shared memory, for the caller alone; or NULL. */
 struct shm *shm_copy(const struct shm *shm, int kept);
+
+/*
+ * The same for a sparse memory, whose copy is a memfd or SHM_NO_DESCRIPTOR. The second closes that,
+ * after mapping it in place of all of the original. @self is the process's only thread.
+ */
+int shm_copy_sparse(const struct shm *shm, int kept);
+bool shm_adopt_sparse(struct shm *shm, int copy, const struct thread_record *self);
 
 #endif

@@ -6,15 +6,21 @@
 #include "base/text.h"
 #include "shm/access.h"
 #include "shm/ring_profile.h"
+#include "shm/sparse.h"
 
 #include <linux/futex.h>
 #include <sys/stat.h>
 #include <time.h>
 
-uint64_t shm_lay_out(struct shm *shm, uint32_t live_threads, bool has_rings)
+/* A sparse memory has room for so many threads' events, since each process maps all of that. */
+#define SPARSE_EVENT_THREADS 64
+
+uint64_t shm_lay_out(struct shm *shm, uint32_t live_threads, bool has_rings, bool is_sparse)
 {
 	const uint32_t threads = MAX(2 * live_threads, 512);
 	const uint64_t listings = has_rings ? COUNTERS_LISTING_WORDS * sizeof(uint32_t) : 0;
+	const uint32_t event_threads =
+		is_sparse ? MIN(live_threads, SPARSE_EVENT_THREADS) : live_threads;
 	const struct {
 		uint64_t size;
 		uint32_t count;
@@ -23,7 +29,7 @@ uint64_t shm_lay_out(struct shm *shm, uint32_t live_threads, bool has_rings)
 		[POOL_PROCESSES] = { sizeof(struct process_record), MAX(live_threads, 256) },
 		[POOL_COUNTERS] = { sizeof(struct thread_counters), live_threads },
 		[POOL_TABLES] = { sizeof(struct counter_table) + listings, live_threads / 2 },
-		[POOL_PERF_EVENTS] = { 6 * MIB + live_threads * (256UL << 10), 1 },
+		[POOL_PERF_EVENTS] = { 6 * MIB + event_threads * (256UL << 10), 1 },
 		[POOL_RINGS] = { has_rings ? sizeof(struct ring) : 0, threads },
 		[POOL_MISSES] = { has_rings ? sizeof(struct unsent_misses) : 0, threads },
 	};
@@ -36,6 +42,9 @@ uint64_t shm_lay_out(struct shm *shm, uint32_t live_threads, bool has_rings)
 		size += shm->pools[pool].stride * plan[pool].count;
 	}
 	shm->has_rings = has_rings;
+	shm->is_sparse = is_sparse;
+	shm->runtime_size = is_sparse ? shm->pools[POOL_RINGS].offset : size;
+	shm->supervisor_size = is_sparse ? shm->pools[POOL_MISSES].offset : size;
 	return shm->size = size;
 }
 
@@ -86,6 +95,18 @@ void shm_release_counters(struct shm *shm, struct counter_table *table, uint32_t
 	shm_give_back(shm, POOL_COUNTERS, counters);
 }
 
+/* Counters that cannot be reached cannot be wiped, and so are never used again. */
+static void release_anothers_counters(struct shm *shm, const struct thread_record *thread)
+{
+	struct counters_view view;
+
+	if (!shm_view_counters(shm, thread, &view))
+		return;
+	counters_wipe(view.table, view.counters);
+	shm_give_back(shm, POOL_COUNTERS, thread->counters);
+	shm_close_counters(shm, &view);
+}
+
 void shm_release_thread(struct shm *shm, struct thread_record *thread)
 {
 	struct process_record *process = shm_process_of(shm, thread);
@@ -95,7 +116,7 @@ void shm_release_thread(struct shm *shm, struct thread_record *thread)
 	if (state == THREAD_DONE)
 		shm->nr_done--;
 	if (state == THREAD_LIVE)
-		shm_release_counters(shm, shm_table_of(shm, thread), thread->counters);
+		release_anothers_counters(shm, thread);
 	shm_give_back(shm, POOL_THREADS, shm_index(shm, POOL_THREADS, thread));
 	process->nr_threads--;
 }

@@ -23,11 +23,11 @@
 enum shm_pool {
 	POOL_THREADS,	  /* struct thread_record */
 	POOL_PROCESSES,	  /* struct process_record */
-	POOL_COUNTERS,	  /* the engine's struct thread_counters, for each live thread */
-	POOL_TABLES,	  /* its struct counter_table, for each address space */
 	POOL_PERF_EVENTS, /* one item: the events that programs open themselves */
 	POOL_RINGS,	  /* never taken: each goes with the thread record of its index */
 	POOL_MISSES,	  /* likewise: struct unsent_misses, for a profile */
+	POOL_COUNTERS,	  /* the engine's struct thread_counters, for each live thread */
+	POOL_TABLES,	  /* its struct counter_table, for each address space */
 	POOLS
 };
 
@@ -96,13 +96,16 @@ struct thread_record {
 };
 
 struct shm {
-	uint64_t cookie; /* tells this memory from a later one that is reached the same way */
+	uint64_t cookie;       /* tells this memory from a later one that is reached the same way */
+	uint64_t runtime_size; /* how much of it a runtime maps at first */
+	uint64_t supervisor_size;
 	uint64_t size;
 	uint64_t inode;
 	int descriptor; /* the supervisor's, of the memfd; without one it is the System V segment */
 	int segment;
 	int supervisor; /* its pid */
 	uint64_t pid_namespace;
+	bool is_sparse; /* see sparse.h */
 	struct {
 		uint64_t offset;
 		uint64_t stride;
@@ -150,7 +153,7 @@ struct shm {
 };
 
 /* Lays the pools out for so many live threads. Return: @shm->size, which they need. */
-uint64_t shm_lay_out(struct shm *shm, uint32_t live_threads, bool has_rings);
+uint64_t shm_lay_out(struct shm *shm, uint32_t live_threads, bool has_rings, bool is_sparse);
 
 /* Return: the lowest free index, whose pages are likely still there; or SHM_NONE. */
 uint32_t shm_take(struct shm *shm, enum shm_pool pool);
@@ -216,6 +219,7 @@ void shm_fail(struct shm *shm, const char *message);
 
 #define SHM_DAMAGED "the program has overwritten pmukit's memory"
 
+/* The caller's own. */
 void shm_release_counters(struct shm *shm, struct counter_table *table, uint32_t counters);
 void shm_release_thread(struct shm *shm, struct thread_record *thread);
 void shm_release_process(struct shm *shm, struct process_record *process);

@@ -7,6 +7,7 @@
 
 #include "base/sys.h"
 #include "base/text.h"
+#include "shm/sparse.h"
 #include "supervisor/notes.h"
 #include "util/clock.h"
 #include "util/memory.h"
@@ -112,9 +113,12 @@ static void add_remainder(struct collector *collector, struct thread_record *thr
 	struct shm *shm = collector->shm;
 	struct event_reading readings[CPU_SETUP_EVENTS] = { 0 };
 	uint64_t work[PMUKIT_WORK_KINDS];
+	struct counters_view view;
 
-	counters_read(shm_table_of(shm, thread), shm_item(shm, POOL_COUNTERS, thread->counters),
-		      work);
+	if (!shm_view_counters(shm, thread, &view))
+		return;
+	counters_read(view.table, view.counters, work);
+	shm_close_counters(shm, &view);
 	/* If the thread ended as we read, its counters may be another's by now. */
 	if (thread->state != THREAD_LIVE)
 		return;

@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "engine/listing.h"
 #include "shm/ring_profile.h"
+#include "shm/sparse.h"
 #include "util/memory.h"
 
 #include <stdlib.h>
@@ -36,10 +37,9 @@ static void send_executions(void *salvage, const struct execution *executions, s
 }
 
 static void salvage_counters(struct salvage *salvage, struct shm *shm,
-			     const struct thread_record *thread)
+			     const struct counter_table *table,
+			     const struct thread_counters *counters)
 {
-	const struct thread_counters *counters = shm_item(shm, POOL_COUNTERS, thread->counters);
-	const struct counter_table *table = shm_table_of(shm, thread);
 	struct execution_batch batch = { .deliver = send_executions,
 					 .context = salvage,
 					 .by_runs = shm->options.profile_runs,
@@ -81,10 +81,19 @@ void salvage_thread(struct shm *shm, const struct thread_record *thread, struct 
 		    ring_callback *callback, void *context)
 {
 	struct salvage salvage = { entry, shm_index(shm, POOL_THREADS, thread), callback, context };
+	struct unsent_misses *misses;
+	struct counters_view view;
 
 	if (!shm->options.profile || thread->state != THREAD_LIVE || !thread->counted)
 		return;
-	salvage_counters(&salvage, shm, thread);
-	if (shm->setup.simulator.flags)
-		salvage_misses(&salvage, shm_misses_of(shm, thread));
+	if (!shm_view_counters(shm, thread, &view))
+		return;
+	salvage_counters(&salvage, shm, view.table, view.counters);
+	shm_close_counters(shm, &view);
+	if (!shm->setup.simulator.flags)
+		return;
+	misses = shm_view(shm, POOL_MISSES, shm_index(shm, POOL_THREADS, thread));
+	if (misses)
+		salvage_misses(&salvage, misses);
+	shm_close_view(shm, POOL_MISSES, misses);
 }

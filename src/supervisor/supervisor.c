@@ -4,6 +4,7 @@
 
 #include "base/sys.h"
 #include "shm/access.h"
+#include "shm/sparse.h"
 #include "supervisor/collector.h"
 #include "supervisor/command.h"
 #include "util/clock.h"
@@ -17,32 +18,70 @@
 #define TRACE_POLL_NS NS_PER_MS
 #define MIN_THREADS   8
 
+/* Of a limit on address space, each takes at most one part in so many. */
+#define SUPERVISORS_SHARE  3  /* the shared memory, in the supervisor */
+#define RUNTIMES_SHARE	   24 /* what each runtime maps of it at first, if it is sparse */
+#define MIN_RUNTIMES_BYTES (48 * MIB)
+#define CACHES_SHARE	   32
+
 /* What exec_runtime() needs. */
 struct runtime_exec {
 	struct shm *shm;
 	struct user_command command;
 };
 
-/* Only pages that are touched cost memory. Where address space is limited, it takes a quarter. */
-static struct shm *create_shm(bool has_rings, struct error *error)
+/* Return: the largest that takes a fair share of @limit addresses, or NULL. */
+static struct shm *create_within(uint64_t limit, bool has_rings, bool is_sparse, int *cause)
 {
 	static struct shm plan;
-	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
-	int cause = 0;
 
-	getrlimit(RLIMIT_AS, &limit);
 	for (uint32_t threads = SHM_MAX_THREADS; threads >= MIN_THREADS; threads /= 2) {
 		struct shm *shm;
 
-		if (shm_lay_out(&plan, threads, has_rings) > limit.rlim_cur / 4 &&
-		    threads > MIN_THREADS)
+		shm_lay_out(&plan, threads, has_rings, is_sparse);
+		if (threads > MIN_THREADS &&
+		    (plan.supervisor_size > limit / SUPERVISORS_SHARE ||
+		     (is_sparse &&
+		      plan.runtime_size > MAX(limit / RUNTIMES_SHARE, MIN_RUNTIMES_BYTES))))
 			continue;
-		shm = shm_create(threads, has_rings, &cause);
+		shm = shm_create(threads, has_rings, is_sparse, cause);
 		if (shm)
 			return shm;
 	}
-	error_set(error, "cannot make shared memory: %s", strerror(cause));
 	return NULL;
+}
+
+/* Some kernels and sandboxes lack the calls that a sparse memory needs. */
+static struct shm *create_sparse(uint64_t limit, bool has_rings, int *cause)
+{
+	struct shm *shm = create_within(limit, has_rings, true, cause);
+	void *trial = shm ? shm_view(shm, POOL_COUNTERS, 0) : NULL;
+
+	if (trial) {
+		shm_close_view(shm, POOL_COUNTERS, trial);
+		shm->cache_kib = (uint32_t)MIN(limit / CACHES_SHARE / 1024, UINT32_MAX);
+		return shm;
+	}
+	if (shm)
+		shm_destroy(shm);
+	return NULL;
+}
+
+/* Only pages that are touched cost memory, but a limit on address space counts them all. */
+static struct shm *create_shm(bool has_rings, struct error *error)
+{
+	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+	struct shm *shm = NULL;
+	int cause = 0;
+
+	getrlimit(RLIMIT_AS, &limit);
+	if (limit.rlim_cur != RLIM_INFINITY)
+		shm = create_sparse(limit.rlim_cur, has_rings, &cause);
+	if (!shm)
+		shm = create_within(limit.rlim_cur, has_rings, false, &cause);
+	if (!shm)
+		error_set(error, "cannot make shared memory: %s", strerror(cause));
+	return shm;
 }
 
 /* For tests of the engine: PMUKIT_TUNE=hot=RUNS,cache=KIB. It changes no exact count. */
@@ -65,7 +104,8 @@ static void configure(struct shm *shm, const struct supervisor_options *options)
 			    options->interval_ms || options->runtime.marks_overhead;
 	shm->migrations = options->migrations && usage_has_migrations();
 	shm->hot_threshold = tuning("hot=");
-	shm->cache_kib = tuning("cache=");
+	if (tuning("cache="))
+		shm->cache_kib = tuning("cache=");
 }
 
 static void exec_runtime(void *context)

@@ -177,6 +177,26 @@ CASE(crashes_with_the_signal_blocked)
 			 : "memory");
 }
 
+static void *wait_for_ever(void *unused)
+{
+	for (;;)
+		pause();
+	return unused;
+}
+
+/* Prints how many threads start before the addresses run out. */
+CASE(starts_all_the_threads_it_can)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+	int count = 0;
+
+	CHECK(!pthread_attr_init(&attributes) && !pthread_attr_setstacksize(&attributes, 8 * MB));
+	while (count < 1000 && !pthread_create(&thread, &attributes, wait_for_ever, NULL))
+		count++;
+	printf("%d\n", count);
+}
+
 /* Here the second argument is a program. Prints its exit status. */
 CASE(runs)
 {

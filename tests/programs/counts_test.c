@@ -15,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -172,6 +173,30 @@ static void crash_is_exact_even_if_its_signal_is_blocked(void **state)
 		    &other);
 	assert_int_equal(run.status, 128 + SIGSEGV);
 	assert_int_equal(instructions(&other) - instructions(&run), 4);
+}
+
+static void limit_addresses(void)
+{
+	const rlim_t bytes = 4000000UL << 10;
+
+	setrlimit(RLIMIT_AS, &(struct rlimit){ bytes, bytes });
+}
+
+static void most_threads_start_under_a_limit_on_addresses(void **state)
+{
+	char *const name = "starts_all_the_threads_it_can";
+
+	(void)state;
+	run_command((char *[]){ "./pmukit", "--version", NULL }, limit_addresses, &run);
+	if (run.status)
+		skip_because("a sanitizer needs all the address space");
+	run_command((char *[]){ "./counted", name, NULL }, limit_addresses, &other);
+	run_command(STAT(FITTING, "./counted", name), limit_addresses, &run);
+	assert_int_equal(run.status, 0);
+	assert_in_range(strtol(run.out, NULL, 10), strtol(other.out, NULL, 10) * 3 / 4, 999);
+	run_command(STAT(FITTING, "./counted", "crashes", TURNS), limit_addresses, &run);
+	run_command(STAT(FITTING, "./counted", "crashes", TURNS), NULL, &other);
+	assert_int_equal(instructions(&run), instructions(&other));
 }
 
 static void assert_runs_natively(char *child, const char *expected)
@@ -355,6 +380,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(ctrl_c_prints_the_counts),
 		cmocka_unit_test(crash_keeps_its_signal_and_exact_counts),
 		cmocka_unit_test(crash_is_exact_even_if_its_signal_is_blocked),
+		cmocka_unit_test(most_threads_start_under_a_limit_on_addresses),
 		cmocka_unit_test(setuid_child_runs_natively_and_is_named),
 		cmocka_unit_test(exec_as_another_user_is_counted_or_named),
 		cmocka_unit_test(child_of_32_bits_runs_natively_and_is_named),

@@ -14,7 +14,7 @@
 static inline struct shm *segment_new(void)
 {
 	int error;
-	struct shm *shm = shm_create(LIVE_THREADS, true, &error);
+	struct shm *shm = shm_create(LIVE_THREADS, true, false, &error);
 
 	assert_non_null(shm);
 	return shm;

@@ -178,8 +178,10 @@ TEST(a_sweep_takes_what_has_ended_and_no_more)
 	end_thread(threads[EXITING]);
 	assert_sweeps("t5 p5 ");
 	assert_int_equal(shm->nr_done, 0);
-	for (enum shm_pool pool = POOL_THREADS; pool <= POOL_TABLES; pool++)
-		assert_int_equal(count_taken(pool), 3);
+	assert_int_equal(count_taken(POOL_THREADS), 3);
+	assert_int_equal(count_taken(POOL_PROCESSES), 3);
+	assert_int_equal(count_taken(POOL_COUNTERS), 3);
+	assert_int_equal(count_taken(POOL_TABLES), 3);
 }
 
 TEST(a_table_is_kept_while_a_process_shares_it)

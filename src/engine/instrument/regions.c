@@ -7,7 +7,7 @@
 #include "engine/instrument/regions.h"
 
 #include "engine/linux/process.h"
-#include "engine/thread.h"
+#include "engine/sparse_counters.h"
 #include "engine/translate/builder.h"
 
 #include <asm/prctl.h>
@@ -69,7 +69,7 @@ void region_start(struct thread *thread, const struct thread *parent)
 {
 	struct thread_region *region = &thread->region;
 
-	engine_wipe(region->idle, sizeof(*region->idle));
+	sparse_counters_reset_idle(region->idle);
 	region->entry_sp = parent ? parent->region.entry_sp : 0;
 	region->toggled = parent && parent->region.toggled;
 }

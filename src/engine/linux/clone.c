@@ -8,6 +8,7 @@
 #include "engine/linux/syscall.h"
 #include "engine/overhead.h"
 #include "engine/segments.h"
+#include "engine/sparse_counters.h"
 
 #include <asm/prctl.h>
 #include <linux/sched.h>
@@ -52,6 +53,7 @@ struct process *process_allocate(const struct process *parent)
 /* The parent forked with the lock held, so everything is consistent, and none of it is in use. */
 static void adopt_address_space(struct thread *thread)
 {
+	sparse_counters_unmap(NULL, engine.table);
 	engine.table = thread->forked_table;
 	thread_forget_others(thread);
 	for (struct process *process = processes; process; process = process->next_allocated)
@@ -152,6 +154,10 @@ static struct thread *prepare_child(struct thread *parent, const struct clone_ca
 	limits_apply(process->limits, true); /* we may have reserved more */
 	counters = engine.client->thread_prepare(child->client_state, parent->client_state,
 						 !same_process, &table);
+	if (counters && !sparse_counters_map(counters, forks ? table : NULL)) {
+		engine.client->thread_created(parent->client_state, -EAGAIN);
+		counters = NULL;
+	}
 	if (!counters) {
 		child->in_use = 0;
 		return NULL;
@@ -172,6 +178,8 @@ static void release_child(struct thread *child)
 {
 	thread_delist(child);
 	exec_release_arguments(child);
+	if (child->forked_table)
+		sparse_counters_unmap(child->counted, child->forked_table);
 	child->process->nr_threads--;
 	child->in_use = 0;
 }

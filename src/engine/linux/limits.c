@@ -23,8 +23,9 @@ static uint64_t room_for(int which)
 	if (which == LIMIT_DESCRIPTORS)
 		return SPARE_DESCRIPTORS;
 	return engine.reserved + CACHE_BYTES +
-	       (which == LIMIT_ADDRESS_SPACE ? RUNTIME_LIBRARIES + engine.options.client_memory_size
-					     : 0);
+	       (which == LIMIT_ADDRESS_SPACE
+			? RUNTIME_LIBRARIES + engine.options.client_memory_mapped
+			: 0);
 }
 
 static uint64_t raised(uint64_t limit, uint64_t room)

@@ -7,6 +7,7 @@
 #include "engine/linux/snapshot.h"
 #include "engine/linux/syscall.h"
 #include "engine/linux/vector_state.h"
+#include "engine/sparse_counters.h"
 #include "engine/translate/code_map.h"
 
 #include <asm/hwcap2.h>
@@ -101,6 +102,8 @@ static struct thread *make_first_thread(const struct handoff *handoff,
 	counters = engine.client->thread_prepare(thread->client_state, NULL, true, &engine.table);
 	if (!counters)
 		engine_fail("too many threads and processes at once");
+	if (!sparse_counters_map(counters, engine.table))
+		engine_fail("not enough address space for the translator; is ulimit -v set?");
 	shapes_init();
 	code_map_init(engine.options.mappings ? VMA_ALL : VMA_ALL & ~VMA_OF_FILE);
 	cache_init(LAYOUT_CACHE, sandbox->has_cache);

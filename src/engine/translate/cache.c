@@ -3,7 +3,7 @@
 #include "engine/translate/cache.h"
 
 #include "engine/linux/userfaultfd.h"
-#include "engine/thread.h"
+#include "engine/sparse_counters.h"
 #include "engine/translate/emit.h"
 #include "engine/translate/path.h"
 
@@ -27,6 +27,7 @@ struct cache cache;
 
 static _Atomic uint32_t *buckets;
 static _Atomic uint32_t nr_buckets;
+static uint32_t max_fragments, max_exits, max_points, max_spans;
 static uint32_t page_buckets[PAGE_BUCKETS];
 
 /* The fragments of each area, in the order of their code. */
@@ -52,11 +53,24 @@ static void empty_records(void)
 	counter_table_reset(engine.table);
 }
 
+static uint64_t cache_size(void)
+{
+	uint32_t kib = engine.options.cache_kib;
+
+	return kib ? MIN(MAX(kib, MIN_CACHE_KIB) * 1024UL, CACHE_BYTES) : CACHE_BYTES;
+}
+
+/* A small cache fills before it needs many records. */
+static uint32_t records_for_cache(uint32_t most)
+{
+	return (uint32_t)MIN(MAX(most * (2 * cache_size()) / CACHE_BYTES, most / 16), most);
+}
+
 static void divide_cache(void)
 {
 	static const uint32_t sixteenths[AREAS] = { 6, 4, 5, 1 };
-	uint32_t kib = engine.options.cache_kib, start = 0;
-	uint64_t bytes = kib ? MIN(MAX(kib, MIN_CACHE_KIB) * 1024UL, CACHE_BYTES) : CACHE_BYTES;
+	uint64_t bytes = cache_size();
+	uint32_t start = 0;
 
 	for (int kind = 0; kind < AREAS; kind++) {
 		struct area *area = &cache.areas[kind];
@@ -101,7 +115,7 @@ void cache_init(uint64_t address, bool is_mapped)
 {
 	long base =
 		is_mapped ? (long)address
-			  : sys(SYS_mmap, address, CACHE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  : sys(SYS_mmap, address, cache_size(), PROT_READ | PROT_WRITE | PROT_EXEC,
 				MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 	if (sys_failed(base))
@@ -111,10 +125,14 @@ void cache_init(uint64_t address, bool is_mapped)
 				    : "this system forbids memory that is both writable and "
 				      "executable");
 	cache.base = (uint8_t *)base;
-	cache.fragments = engine_reserve(MAX_FRAGMENTS * sizeof(*cache.fragments));
-	cache.exits = engine_reserve(MAX_EXITS * sizeof(*cache.exits));
-	cache.points = engine_reserve(MAX_POINTS * sizeof(*cache.points));
-	cache.spans = engine_reserve(MAX_SPANS * sizeof(*cache.spans));
+	max_fragments = records_for_cache(MAX_FRAGMENTS);
+	max_exits = records_for_cache(MAX_EXITS);
+	max_points = records_for_cache(MAX_POINTS);
+	max_spans = records_for_cache(MAX_SPANS);
+	cache.fragments = engine_reserve(max_fragments * sizeof(*cache.fragments));
+	cache.exits = engine_reserve(max_exits * sizeof(*cache.exits));
+	cache.points = engine_reserve(max_points * sizeof(*cache.points));
+	cache.spans = engine_reserve(max_spans * sizeof(*cache.spans));
 	cache.past_runs = engine_reserve(MAX_SITE_COUNTERS * sizeof(*cache.past_runs));
 	by_offset[AREA_BLOCKS].fragments = engine_reserve(MAX_FRAGMENTS * sizeof(uint32_t));
 	by_offset[AREA_TRACES].fragments = engine_reserve(MAX_FRAGMENTS * sizeof(uint32_t));
@@ -325,12 +343,13 @@ bool cache_has_room(void)
 		if (cache.areas[kind].end - cache.areas[kind].cursor <
 		    (kind == AREA_LITERALS ? LITERAL_BYTES : FRAGMENT_BYTES))
 			return false;
-	return cache.nr_fragments < MAX_FRAGMENTS && cache.nr_exits + most < MAX_EXITS &&
-	       cache.nr_points + most < MAX_POINTS && cache.nr_spans + most < MAX_SPANS &&
+	return cache.nr_fragments < max_fragments && cache.nr_exits + most < max_exits &&
+	       cache.nr_points + most < max_points && cache.nr_spans + most < max_spans &&
 	       table->used[COUNTERS_TRACES] + most < COUNTERS_FIRST_BLOCK &&
 	       table->used[COUNTERS_BLOCKS] + most < MAX_SITE_COUNTERS - COUNTERS_FIRST_BLOCK &&
 	       table->listed + 4 * most < COUNTERS_LISTING_WORDS &&
-	       table->nr_fp + most < COUNTERS_FP_VECTORS && shapes_have_room(most);
+	       table->nr_fp + most < COUNTERS_FP_VECTORS && shapes_have_room(most) &&
+	       (!engine.options.map_counters || sparse_counters_make_room(most));
 }
 
 static void wait_until_idle(struct thread *thread)
