@@ -28,7 +28,6 @@ void confinement_inherit(struct process_record *process, const struct process_re
 {
 	process->confinement = from->confinement;
 	process->kept = from->kept;
-	process->init = from->init;
 	process->locked_byte = by_exec ? from->locked_byte : 0;
 	process->seems_dumpable = from->seems_dumpable && !by_exec;
 	if (by_exec && process->kept && shm_is_anothers(process->kept)) {

@@ -46,31 +46,67 @@ static bool is_init(const struct process_record *process)
 	return process->other_namespace && process->pid == 1;
 }
 
-static void note_end_of_members(uint32_t init)
+/* One that has died of something else is not excused by its parent's end. */
+static bool may_be_alive(const struct process_record *self, const struct process_record *process)
 {
-	for (uint32_t i = 0; i < shm_used(shm, POOL_PROCESSES); i++) {
+	int pid = pid_seen_by(self, process);
+
+	if (pid > 0)
+		return sys(SYS_kill, pid, 0) != -ESRCH;
+	return pid || process->init != self->init;
+}
+
+static void mark(const struct process_record *self, struct process_record *process, int signal);
+
+/* An init takes its namespace with it, and a parent those children that have asked for that. */
+/* NOLINTNEXTLINE(misc-no-recursion): each process is marked once */
+static void mark_dependants(const struct process_record *self, const struct process_record *ending,
+			    bool as_init)
+{
+	for (uint32_t i = 0;
+	     (as_init || shm->has_death_signals) && i < shm_used(shm, POOL_PROCESSES); i++) {
 		struct process_record *process = shm_item(shm, POOL_PROCESSES, i);
 
-		if (process->state != PROCESS_FREE && process->init == init)
-			process->signals_from_run |= SIGNAL_BIT(SIGKILL);
+		if (process->state == PROCESS_FREE || process == ending)
+			continue;
+		if (process->parent == ending->id && process->death_signal &&
+		    may_be_alive(self, process))
+			mark(self, process, process->death_signal);
+		if (as_init && process->init == ending->id)
+			mark(self, process, SIGKILL);
 	}
 }
 
-/* @ending may be an init, or the parent of one that has asked to die with it, as bubblewrap's does.
- */
-static void note_end_of_namespaces(const struct process_record *ending)
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static void mark(const struct process_record *self, struct process_record *process, int signal)
 {
-	if (is_init(ending))
-		note_end_of_members(ending->init);
-	if (!ending->confinement || ending->other_namespace)
+	if (!can_end_a_process(signal) ||
+	    (atomic_fetch_or(&process->signals_from_run, SIGNAL_BIT(signal)) & SIGNAL_BIT(signal)))
 		return;
+	/* With any other signal, it lives to call kills_note_end(). */
+	if (signal == SIGKILL)
+		mark_dependants(self, process, is_init(process));
+}
+
+static bool will_tell_of_its_end(uint32_t id)
+{
 	for (uint32_t i = 0; i < shm_used(shm, POOL_PROCESSES); i++) {
 		const struct process_record *process = shm_item(shm, POOL_PROCESSES, i);
+		uint32_t state = process->state;
 
-		if (process->state != PROCESS_FREE && is_init(process) &&
-		    (process->signals_from_run & SIGNAL_BIT(SIGKILL)))
-			note_end_of_members(process->init);
+		if (process->id == id && !(process->signals_from_run & SIGNAL_BIT(SIGKILL)) &&
+		    (state == PROCESS_RUNNING || (state == PROCESS_EXECING && !process->native)))
+			return true;
 	}
+	return false;
+}
+
+static void note_death_signal(struct process_record *self, int signal)
+{
+	self->death_signal = signal;
+	shm->has_death_signals = true;
+	if (self->parent && !will_tell_of_its_end(self->parent))
+		mark(self, self, signal);
 }
 
 /* @target is as for kill(): a process, a negated group, 0 for the sender's group, or -1 for all. */
@@ -90,25 +126,35 @@ static void note_signal(struct process_record *self, int target, int signal)
 		return;
 	/* timeout -s KILL ends its own group, and so itself. */
 	if (target <= 0 && target != -1 && reaches(self, target, self->pid))
-		self->signals_from_run |= SIGNAL_BIT(signal);
+		mark(self, self, signal);
 	for (uint32_t i = 0; i < shm_used(shm, POOL_PROCESSES); i++) {
 		struct process_record *process = shm_item(shm, POOL_PROCESSES, i);
 
-		if (process->state == PROCESS_FREE || process == self ||
-		    !reaches(self, target, pid_seen_by(self, process)))
-			continue;
-		process->signals_from_run |= SIGNAL_BIT(signal);
-		if (signal == SIGKILL)
-			note_end_of_namespaces(process);
+		if (process->state != PROCESS_FREE && process != self &&
+		    reaches(self, target, pid_seen_by(self, process)))
+			mark(self, process, signal);
 	}
 }
 
-void kills_note_end(struct process_record *self)
+void kills_inherit(struct process_record *process, const struct process_record *from, bool by_exec)
 {
-	if (is_init(self))
+	process->init = from->init;
+	process->parent = by_exec ? from->parent : from->id;
+	/* It may be born into a namespace that is about to end. */
+	if (from->other_namespace)
+		process->signals_from_run |= from->signals_from_run & SIGNAL_BIT(SIGKILL);
+	if (!by_exec)
+		return;
+	process->id = from->id;
+	process->death_signal = from->death_signal;
+	process->signals_from_run |= from->signals_from_run;
+}
+
+void kills_note_end(struct process_record *self, bool process_ends)
+{
+	if (process_ends && is_init(self))
 		note_signal(self, -1, SIGKILL);
-	else
-		note_end_of_namespaces(self);
+	mark_dependants(self, self, false);
 }
 
 static void note_signal_by_pidfd(struct process_record *self, uint32_t descriptor, int signal)
@@ -151,8 +197,8 @@ void kills_note(struct process_record *self, long number, const uint64_t argumen
 			note_signal(self, second, SIGKILL);
 		break;
 	case SYS_prctl:
-		if (first == PR_SET_PDEATHSIG && can_end_a_process(second))
-			self->signals_from_run |= SIGNAL_BIT(second);
+		if (first == PR_SET_PDEATHSIG)
+			note_death_signal(self, second);
 		break;
 	default:
 		break;

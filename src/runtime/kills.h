@@ -11,8 +11,10 @@
 /* Call it before any system call of @self, since the supervisor may see the death at once. */
 void kills_note(struct process_record *self, long number, const uint64_t arguments[6]);
 
-/* Call it as @self ends. With the init of a PID namespace, the kernel kills all that is in there.
- */
-void kills_note_end(struct process_record *self);
+/* @from is the record of @process's parent, or with @by_exec that of its last program. */
+void kills_inherit(struct process_record *process, const struct process_record *from, bool by_exec);
+
+/* Call it as a thread of @self ends, since the kernel may then send signals of its own. */
+void kills_note_end(struct process_record *self, bool process_ends);
 
 #endif

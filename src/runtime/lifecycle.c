@@ -94,7 +94,8 @@ static struct process_record *new_process(struct counter_table **table, bool cou
 			 offsetof(struct process_record, next_program));
 	process->table = table_index;
 	process->counted = counted;
-	process->pid = -1 - (int)(shm->nr_births++ % INT32_MAX);
+	process->id = ++shm->nr_births;
+	process->pid = -1 - (int)(process->id % INT32_MAX);
 	text_copy(process->program, sizeof(process->program), our_program);
 	process->state = PROCESS_RUNNING;
 	return process;
@@ -120,10 +121,13 @@ struct thread_counters *lifecycle_thread_prepare(void *opaque, void *parent_stat
 		process = new_process(table, counted);
 	if (!process)
 		return NULL;
-	if (is_process && (parent || predecessor))
-		confinement_inherit(process,
-				    shm_process_of(shm, parent ? parent->record : predecessor),
-				    !parent);
+	if (is_process && (parent || predecessor)) {
+		const struct process_record *from =
+			shm_process_of(shm, parent ? parent->record : predecessor);
+
+		confinement_inherit(process, from, !parent);
+		kills_inherit(process, from, !parent);
+	}
 	record = memset(shm_item(shm, POOL_THREADS, index), 0,
 			offsetof(struct thread_record, published[1]));
 	record->accesses_written = record->accesses_read = 0;
@@ -141,7 +145,6 @@ struct thread_counters *lifecycle_thread_prepare(void *opaque, void *parent_stat
 	if (predecessor) {
 		process->other_namespace = shm_process_of(shm, predecessor)->other_namespace;
 		process->pid = shm_process_of(shm, predecessor)->pid;
-		process->signals_from_run |= shm_process_of(shm, predecessor)->signals_from_run;
 		record->overhead = predecessor->overhead;
 		end_predecessor();
 	}
@@ -195,8 +198,8 @@ void lifecycle_thread_start(void *opaque)
 	sys(SYS_prctl, PR_GET_NAME, record->name);
 	if (record->tid == sys(SYS_getpid)) {
 		shm_introduce(shm, process);
-		if (record->tid == 1 && process->pid != 1)
-			process->init = ++shm->nr_births;
+		if (record->tid == 1)
+			process->init = process->id;
 		process->pid = record->tid;
 	}
 	modelled_cpu_start(cpu_of(state), &shm->setup,
@@ -247,7 +250,6 @@ void lifecycle_thread_end(void *opaque, const uint64_t *work, bool process_ends,
 		usage_read_self(record, shm->migrations);
 	if (process_ends) {
 		read_siblings_usage(record);
-		kills_note_end(process);
 		process->signal = signal;
 		process->state = PROCESS_ENDING;
 	} else if (shm->options.regions) {
@@ -256,6 +258,7 @@ void lifecycle_thread_end(void *opaque, const uint64_t *work, bool process_ends,
 		if (shm->options.profile)
 			attribution_ended_early(state);
 	}
+	kills_note_end(process, process_ends);
 	record->state = THREAD_DONE;
 	if (++shm->nr_done == BACKLOG_TO_WAKE)
 		shm_wake_supervisor(shm);

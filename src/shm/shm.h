@@ -52,12 +52,14 @@ struct process_record {
 	_Atomic int kept;	      /* its descriptor of this memory, if any */
 	_Atomic uint32_t locked_byte; /* see shm_introduce() */
 	_Atomic uint32_t confinement; /* enum confinement */
-	uint32_t init; /* a number for the PID namespace that it was born in; 0 for the run's */
-	bool seems_dumpable;  /* to its program, though not to the kernel */
-	bool counted;	      /* false for a child under --no-inherit */
-	bool other_namespace; /* so its pid means nothing to the supervisor */
-	bool native;	      /* the next program runs untranslated, */
-	char reason[96];      /* and why */
+	uint32_t id;		  /* unique in the run, unlike a pid, and kept through an exec */
+	uint32_t parent, init;	  /* their ids; 0 for those of the command */
+	_Atomic int death_signal; /* as PR_SET_PDEATHSIG */
+	bool seems_dumpable;	  /* to its program, though not to the kernel */
+	bool counted;		  /* false for a child under --no-inherit */
+	bool other_namespace;	  /* so its pid means nothing to the supervisor */
+	bool native;		  /* the next program runs untranslated, */
+	char reason[96];	  /* and why */
 	char next_program[PATH_MAX];
 	char program[PATH_MAX];
 };
@@ -135,6 +137,7 @@ struct shm {
 	atomic_bool closed;   /* nobody collects any more */
 	atomic_bool sweeping; /* then, a measured process is in shm_sweep() */
 	atomic_bool failed;
+	atomic_bool has_death_signals; /* some process has had one */
 	_Atomic uint32_t nr_cpus;
 	_Atomic uint32_t nr_births; /* of process records */
 	_Atomic int nr_done; /* threads that have ended by themselves, and are not yet collected */

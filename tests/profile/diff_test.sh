@@ -214,7 +214,7 @@ test_a_program_may_end_its_own_worker() {
 	done
 	exits 0 stat -j -e instructions sh -c 'exec 2>&1; timeout -s KILL 0.1 sleep 60; true'
 	rows '.[0].complete'
-	for how in crash suicide; do
+	for how in crash suicide suicide-of-dependant; do
 		exits 0 profile -q workers $how
 		exits 2 compare p p
 		says 'incomplete: .*killed'

@@ -61,6 +61,7 @@ test_work_under_bubblewrap_is_counted_and_named() {
 	need_namespaces
 	make_app
 	is_counted bwrap --unshare-all --die-with-parent --ro-bind root "/a b" "/a b/app"
+	is_counted bwrap --unshare-all --die-with-parent --dev-bind / / sh -c 'sleep 60 & root/app'
 	is_named bwrap --unshare-all --ro-bind root "/a b" "/a b/app"
 }
 

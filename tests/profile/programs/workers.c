@@ -27,12 +27,12 @@ static int work(int ready, int orders)
 	char byte = 0;
 
 	setpgid(0, 0);
-	if (is("parent-death"))
+	if (is("parent-death") || is("suicide-of-dependant"))
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 	in_worker();
 	if (write(ready, &byte, 1) != 1)
 		return 1;
-	if (is("crash") || is("suicide"))
+	if (is("crash") || is("suicide") || is("suicide-of-dependant"))
 		kill(getpid(), is("crash") ? SIGUSR1 : SIGKILL);
 	if (!is("pipe") || read(orders, &byte, 1))
 		return pause();
