@@ -2,6 +2,10 @@
 /* counted NAME TURNS: programs whose counts the tests know, as a multiple of TURNS. */
 #include "cases/case.h"
 
+#include <asm/ldt.h>
+#include <sys/ptrace.h>
+#include <ucontext.h>
+
 #include <cpuid.h>
 #include <sched.h>
 #include <spawn.h>
@@ -177,11 +181,50 @@ CASE(crashes_with_the_signal_blocked)
 			 : "memory");
 }
 
+CASE(loads_its_own_stack_segment)
+{
+	struct user_desc segment = { .limit = 0xfffff, .seg_32bit = 1 };
+
+	if (syscall(SYS_modify_ldt, 1, &segment, sizeof(segment)))
+		skip_case("this kernel has no LDT");
+	__asm__ volatile("mov %0, %%ss" : : "r"(7));
+}
+
+static void choose_32_bits(int signal, siginfo_t *info, void *context)
+{
+	(void)signal, (void)info;
+	((ucontext_t *)context)->uc_mcontext.gregs[REG_CSGSFS] ^= 0x33 ^ 0x23;
+}
+
+CASE(returns_to_32_bit_code)
+{
+	catch_signal(SIGUSR1, choose_32_bits, 0);
+	raise(SIGUSR1);
+}
+
+CASE(execs_by_a_32_bit_call)
+{
+	__asm__ volatile("int $0x80" : : "a"(11), "b"(0) : "memory");
+}
+
 static void *wait_for_ever(void *unused)
 {
 	for (;;)
 		pause();
 	return unused;
+}
+
+CASE(steps_a_child_with_threads)
+{
+	pid_t child = fork();
+
+	if (!child) {
+		start_thread(wait_for_ever, NULL);
+		_exit(ptrace(PTRACE_TRACEME, 0, NULL, NULL) || raise(SIGSTOP));
+	}
+	if (!WIFSTOPPED(wait_status(child)))
+		skip_case("ptrace is not allowed");
+	ptrace(PTRACE_SINGLESTEP, child, NULL, NULL);
 }
 
 /* Prints how many threads start before the addresses run out. */

@@ -175,6 +175,25 @@ static void crash_is_exact_even_if_its_signal_is_blocked(void **state)
 	assert_int_equal(instructions(&other) - instructions(&run), 4);
 }
 
+static void what_is_not_supported_is_named(void **state)
+{
+	static char *const cases[][2] = {
+		{ "loads_its_own_stack_segment", "stack segment" },
+		{ "returns_to_32_bit_code", "32-bit code" },
+		{ "execs_by_a_32_bit_call", "int $0x80" },
+		{ "steps_a_child_with_threads", "several threads" },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
+		run_command(STAT(FITTING, "./counted", cases[i][0]), NULL, &run);
+		if (run.status == CANNOT_DO_IT)
+			continue;
+		assert_int_equal(run.status, 125);
+		assert_mentions(run.err, cases[i][1]);
+	}
+}
+
 static void limit_addresses(void)
 {
 	const rlim_t bytes = 4000000UL << 10;
@@ -381,6 +400,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(crash_keeps_its_signal_and_exact_counts),
 		cmocka_unit_test(crash_is_exact_even_if_its_signal_is_blocked),
 		cmocka_unit_test(most_threads_start_under_a_limit_on_addresses),
+		cmocka_unit_test(what_is_not_supported_is_named),
 		cmocka_unit_test(setuid_child_runs_natively_and_is_named),
 		cmocka_unit_test(exec_as_another_user_is_counted_or_named),
 		cmocka_unit_test(child_of_32_bits_runs_natively_and_is_named),

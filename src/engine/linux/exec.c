@@ -4,6 +4,7 @@
  * kernel, which also gives the right error for what cannot run at all.
  */
 #include "base/text.h"
+#include "engine/linux/file_watch.h"
 #include "engine/linux/process.h"
 #include "engine/linux/snapshot.h"
 #include "engine/linux/syscall.h"
@@ -104,7 +105,8 @@ static bool call_is_refused(const struct exec *exec)
 {
 	struct stat file = { 0 };
 
-	if (exec->flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW))
+	if ((exec->flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW)) ||
+	    file_watch_is_being_written(exec->program.fd))
 		return true;
 	if (sys(SYS_newfstatat, exec->directory, exec->path, &file, exec->flags) ||
 	    S_ISLNK(file.st_mode))

@@ -91,6 +91,14 @@ uint64_t file_watch_code(int fd, enum code_mapper mapper)
 	return may_change ? VMA_ALIASED : (uint64_t)id << VMA_FILE_SHIFT;
 }
 
+bool file_watch_is_being_written(int fd)
+{
+	struct stat file = { 0 };
+
+	sys(SYS_fstat, fd, &file);
+	return has_bit(engine.options.file_watch->opened, id_of(&file)) && has_writer(fd);
+}
+
 /* The entry is written before it is counted, and by anyone, since a process may be killed. */
 static void publish(struct file_watch *watch, uint32_t id)
 {

@@ -21,6 +21,9 @@ enum code_mapper {
 /* Return: the flags in the code map for private code from @fd: its file's id, or VMA_ALIASED. */
 uint64_t file_watch_code(int fd, enum code_mapper mapper);
 
+/* Whether a measured process has opened it for writing, and it is still so open. */
+bool file_watch_is_being_written(int fd);
+
 /* The program has just opened @fd for writing. */
 void file_watch_opened(int fd);
 

@@ -108,6 +108,18 @@ CASE(program_in_a_memfd_reopens_and_restarts_itself)
 	check_and_restart("/memfd:copy (deleted)");
 }
 
+CASE(program_that_is_being_written_does_not_start)
+{
+	int writer;
+
+	if (is_second_life())
+		exit(!strcmp(arguments[2], "wrong"));
+	writer = copy_self_to(open("copy", O_WRONLY | O_CREAT, 0755));
+	FAILS_WITH(execv("copy", next_life("wrong")), ETXTBSY);
+	close(writer);
+	CHECK(!execv("copy", next_life("second")));
+}
+
 CASE(moved_program_has_its_new_name)
 {
 	struct stat file, moved;
