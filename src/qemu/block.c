@@ -62,6 +62,7 @@ static void add_work(union lanes *lanes, const struct instruction *instruction, 
 	add_to_lane(lanes, PMUKIT_WORK_INSTRUCTIONS, 1);
 	add_to_lane(lanes, PMUKIT_WORK_LOADS, instruction->loads);
 	add_to_lane(lanes, PMUKIT_WORK_STORES, instruction->stores);
+	add_to_lane(lanes, LANE_FP, instruction->fp_kind != 0);
 	add_to_lane(lanes, branch, branch != 0);
 }
 

@@ -12,9 +12,10 @@
 
 /*
  * The kinds of work up to stores, side by side so that a block is counted with a few vector
- * instructions. The lane after them counts blocks, and so lets a budget of zero admit none.
+ * instructions. Two more lanes let a budget of zero admit no block, or none with floating point.
  */
 #define LANE_BLOCKS PMUKIT_WORK_FP_FIRST
+#define LANE_FP	    (LANE_BLOCKS + 1)
 #define LANE_MAX    INT16_MAX
 
 typedef int16_t half_of_lanes __attribute__((vector_size(16)));

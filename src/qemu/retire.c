@@ -67,7 +67,7 @@ static bool can_count_down(const struct vcpu *vcpu)
 {
 	const struct feed *feed = &vcpu->feed;
 
-	return !feed->plan.branches && !(machine.inputs & PMUKIT_MODEL_USES_FP) &&
+	return !feed->plan.branches &&
 	       feed->room_for_misses >= (int64_t)MAX_MISSES_A_RECORD * STREAMS * MAX_RECORDS;
 }
 
@@ -82,6 +82,7 @@ static void grant_budget(struct vcpu *vcpu)
 		/* The next block is checked as if it fell through, but its branch may be taken. */
 		budget.of[PMUKIT_WORK_COND_TAKEN]--;
 		budget.of[LANE_BLOCKS] = LANE_MAX;
+		budget.of[LANE_FP] = machine.inputs & PMUKIT_MODEL_USES_FP ? 0 : LANE_MAX;
 	}
 	progress->left = progress->granted = budget;
 }

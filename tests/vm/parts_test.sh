@@ -49,6 +49,8 @@ script_for() {
 	else
 		echo "record precise.data -e cycles:upp -c 20011 sh -c 'workload spin 999999; workload spin 999999'"
 	fi
+	[[ $1 != @(icelake*|*rapids) ]] || echo 'stat fp -e r01c7:u workload multiply 100000'
+	[[ $1 != @(icelake*|*rapids) ]] || echo 'stat flushed -e cache-misses:u workload flush 100000'
 	[[ $1 == fam15h ]] || echo 'stat misses -e L1-dcache-load-misses:u,cache-misses:u workload walk 1000'
 	[[ ! $(uncore_event_of "$1") ]] || echo "stat uncore -a -e $(uncore_event_of "$1") workload walk 8000"
 	cat <<-'END'
@@ -85,6 +87,8 @@ runs_linux() {
 			sed -E 's|\+0x[0-9a-f]+||g; s|^([^/]*/[^/]*)/.*|\1|; /^$/d' | sort -u >pairs
 		same "$(paste -sd' ' pairs)" 'leaf/spin spin/leaf spin/spin'
 	fi
+	[[ ! -e fp ]] || same "$(count fp)" 100000
+	[[ ! -e flushed ]] || within 100000 102000 "$(count flushed)"
 	[[ ! -e misses ]] || within 64000 135000 "$(count misses)"
 	[[ ! -e uncore ]] || within 512000 650000 "$(count uncore)"
 	[[ ! -e replugged ]] || within 3000000 3020000 "$(count replugged)"
