@@ -23,11 +23,11 @@
 enum shm_pool {
 	POOL_THREADS,	  /* struct thread_record */
 	POOL_PROCESSES,	  /* struct process_record */
-	POOL_COUNTERS,	  /* the engine's struct thread_counters, for each live thread */
-	POOL_TABLES,	  /* its struct counter_table, for each address space */
 	POOL_PERF_EVENTS, /* one item: the events that programs open themselves */
 	POOL_RINGS,	  /* never taken: each goes with the thread record of its index */
 	POOL_MISSES,	  /* likewise: struct unsent_misses, for a profile */
+	POOL_COUNTERS,	  /* the engine's struct thread_counters, for each live thread */
+	POOL_TABLES,	  /* its struct counter_table, for each address space */
 	POOLS
 };
 
@@ -52,12 +52,14 @@ struct process_record {
 	_Atomic int kept;	      /* its descriptor of this memory, if any */
 	_Atomic uint32_t locked_byte; /* see shm_introduce() */
 	_Atomic uint32_t confinement; /* enum confinement */
-	uint32_t init; /* a number for the PID namespace that it was born in; 0 for the run's */
-	bool seems_dumpable;  /* to its program, though not to the kernel */
-	bool counted;	      /* false for a child under --no-inherit */
-	bool other_namespace; /* so its pid means nothing to the supervisor */
-	bool native;	      /* the next program runs untranslated, */
-	char reason[96];      /* and why */
+	uint32_t id;		  /* unique in the run, unlike a pid, and kept through an exec */
+	uint32_t parent, init;	  /* their ids; 0 for those of the command */
+	_Atomic int death_signal; /* as PR_SET_PDEATHSIG */
+	bool seems_dumpable;	  /* to its program, though not to the kernel */
+	bool counted;		  /* false for a child under --no-inherit */
+	bool other_namespace;	  /* so its pid means nothing to the supervisor */
+	bool native;		  /* the next program runs untranslated, */
+	char reason[96];	  /* and why */
 	char next_program[PATH_MAX];
 	char program[PATH_MAX];
 };
@@ -96,13 +98,16 @@ struct thread_record {
 };
 
 struct shm {
-	uint64_t cookie; /* tells this memory from a later one that is reached the same way */
+	uint64_t cookie;       /* tells this memory from a later one that is reached the same way */
+	uint64_t runtime_size; /* how much of it a runtime maps at first */
+	uint64_t supervisor_size;
 	uint64_t size;
 	uint64_t inode;
 	int descriptor; /* the supervisor's, of the memfd; without one it is the System V segment */
 	int segment;
 	int supervisor; /* its pid */
 	uint64_t pid_namespace;
+	bool is_sparse; /* see sparse.h */
 	struct {
 		uint64_t offset;
 		uint64_t stride;
@@ -135,6 +140,7 @@ struct shm {
 	atomic_bool closed;   /* nobody collects any more */
 	atomic_bool sweeping; /* then, a measured process is in shm_sweep() */
 	atomic_bool failed;
+	atomic_bool has_death_signals; /* some process has had one */
 	_Atomic uint32_t nr_cpus;
 	_Atomic uint32_t nr_births; /* of process records */
 	_Atomic int nr_done; /* threads that have ended by themselves, and are not yet collected */
@@ -150,7 +156,7 @@ struct shm {
 };
 
 /* Lays the pools out for so many live threads. Return: @shm->size, which they need. */
-uint64_t shm_lay_out(struct shm *shm, uint32_t live_threads, bool has_rings);
+uint64_t shm_lay_out(struct shm *shm, uint32_t live_threads, bool has_rings, bool is_sparse);
 
 /* Return: the lowest free index, whose pages are likely still there; or SHM_NONE. */
 uint32_t shm_take(struct shm *shm, enum shm_pool pool);
@@ -216,6 +222,7 @@ void shm_fail(struct shm *shm, const char *message);
 
 #define SHM_DAMAGED "the program has overwritten pmukit's memory"
 
+/* The caller's own. */
 void shm_release_counters(struct shm *shm, struct counter_table *table, uint32_t counters);
 void shm_release_thread(struct shm *shm, struct thread_record *thread);
 void shm_release_process(struct shm *shm, struct process_record *process);
