@@ -166,6 +166,7 @@ void shm_give_back(struct shm *shm, enum shm_pool pool, uint32_t index);
 static inline void *shm_item(struct shm *shm, enum shm_pool pool, uint32_t index)
 {
 	return (char *)shm + shm->pools[pool].offset +
+	       /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): no pool is empty */
 	       index % shm->pools[pool].count * shm->pools[pool].stride;
 }
 

@@ -298,8 +298,11 @@ void countdowns_reach_call(struct thread *thread, const struct shape *call)
 	} else if (thread->process->has_handlers && thread_is_counting(thread)) {
 		countdowns->withheld.shape = call;
 		countdowns->withheld.pc = pc;
+		countdowns->withheld.is_charged = !countdowns->tracing;
+		if (!countdowns->tracing)
+			return;
 		countdowns->withheld.has_fetch =
-			countdowns->tracing && references_take_back_fetch(thread, pc, call->length);
+			references_take_back_fetch(thread, pc, call->length);
 		waive_call(thread, call);
 	} else if (countdowns->tracing) {
 		countdowns_report(thread);
@@ -315,6 +318,8 @@ void countdowns_release_call(struct thread *thread)
 	if (!call)
 		return;
 	countdowns->withheld.shape = NULL;
+	if (countdowns->withheld.is_charged)
+		return;
 	shape_add_work(call, 1, memset(work, 0, sizeof(work)));
 	if (countdowns->withheld.has_fetch)
 		references_add_fetch(thread, countdowns->withheld.pc, call->length);
@@ -323,10 +328,14 @@ void countdowns_release_call(struct thread *thread)
 
 void countdowns_postpone_call(struct thread *thread)
 {
-	/* If the client has heard of it, it must not hear of the next. */
-	if (!thread->countdowns.withheld.shape && thread_set(thread)->nr_countdowns)
-		thread->calls_charged_ahead++;
+	const struct shape *call = thread->countdowns.withheld.shape;
+
 	thread->countdowns.withheld.shape = NULL;
+	/* If the client has heard of it, it must not hear of the next. */
+	if (!call && thread_set(thread)->nr_countdowns)
+		thread->calls_charged_ahead++;
+	else if (call && thread->countdowns.withheld.is_charged)
+		waive_call(thread, call);
 }
 
 void countdowns_add_emulated(struct thread *thread, uint64_t pc, const struct shape *shape,

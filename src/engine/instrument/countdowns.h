@@ -16,10 +16,12 @@ struct countdowns {
 	const struct shape *emulated; /* if that is all that it holds */
 	bool past_end;		      /* the client has been through its last instruction */
 
-	/* The system call in hand, while the countdowns have not been charged for it. */
+	/* The system call in hand, while the client has not heard of it. */
 	struct {
 		const struct shape *shape; /* or NULL */
 		uint64_t pc;
+		bool is_charged; /* to the countdowns all the same, which is quicker unless tracing
+				  */
 		bool has_fetch;
 	} withheld;
 };
