@@ -22,7 +22,7 @@ LIST(fusible,
      SHORT("testl $1, 4(%rdi)") SHORT("test $0x100, %cx") SHORT("add $8, %rdi")
      SHORT("sub %rcx, %rdx") SHORT("and $0x100, %eax") SHORT("or %ecx, %edx")
      SHORT("xor %ecx, %edx") SHORT("inc %rcx") SHORT("dec %cl")
-     CASE("cmp %eax, %ebx", ".byte 0x0f, 0x85; .long 1b - 3f") CASE("dec %ecx", "bnd jg 1b")
+     CASE("cmp %eax, %ebx", ".byte 0x0f, 0x85; .long 1b - 3f") CASE("dec %ecx", ".byte 0xf2; jg 1b")
      ".code32\n" SHORT("dec %ecx") SHORT("inc %eax") SHORT("dec %cx") SHORT("cmp 0x1000, %ecx"));
 
 /* Branches in their own right, and what does not fuse, each before a branch to the same place. */

@@ -7,9 +7,10 @@ target_compile_definitions(symbols-binaries-test PRIVATE PROGRAMS="$<TARGET_FILE
 add_dependencies(symbols-binaries-test bare-4 bare-5)
 
 # The test fills mini.so's .gnu_debugdata itself.
+# binutils' objcopy, even under clang: LLVM 14's has no zstd.
 add_custom_command(OUTPUT bare-zstd mini.so DEPENDS bare-4 profiled-first
-  COMMAND ${CMAKE_OBJCOPY} --compress-debug-sections=zstd $<TARGET_FILE:bare-4> bare-zstd
-  COMMAND ${CMAKE_OBJCOPY} -S --add-section .gnu_debugdata=${CMAKE_CURRENT_LIST_FILE}
+  COMMAND objcopy --compress-debug-sections=zstd $<TARGET_FILE:bare-4> bare-zstd
+  COMMAND objcopy -S --add-section .gnu_debugdata=${CMAKE_CURRENT_LIST_FILE}
     $<TARGET_FILE:profiled-first> mini.so)
 add_custom_target(packed-programs DEPENDS bare-zstd mini.so)
 target_compile_definitions(symbols-binaries-test PRIVATE PACKED="${CMAKE_CURRENT_BINARY_DIR}")
