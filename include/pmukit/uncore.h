@@ -32,6 +32,7 @@ struct pmukit_uncore_event {
 
 /* The host */
 
+/* Beyond segment 0, @bus is 256 times the segment, plus the bus. */
 #define PMUKIT_PCI_ADDRESS(bus, device, function) \
 	((uint32_t)(bus) << 8 | (uint32_t)(device) << 3 | (uint32_t)(function))
 
@@ -69,8 +70,7 @@ struct pmukit_uncore_host {
 	/* Optional, as a pair. @address is physical. Each is one access, of 4 or 8 @bytes. */
 	uint64_t (*read_mmio)(void *context, uint64_t address, uint32_t bytes);
 	void (*write_mmio)(void *context, uint64_t address, uint32_t bytes, uint64_t value);
-	/* Optional. The probe announces each range before it uses it; on false, that is left out.
-	 */
+	/* Optional. The probe announces each range before its use; on false, it is left out. */
 	bool (*map_mmio)(void *context, uint64_t address, uint32_t bytes);
 };
 
@@ -78,6 +78,7 @@ struct pmukit_uncore_host {
 
 #define PMUKIT_UNCORE_MAX_CPUS	   8192
 #define PMUKIT_UNCORE_MAX_PACKAGES 64
+#define PMUKIT_UNCORE_MAX_SEGMENTS 8 /* as many as a discovery table can name */
 
 enum pmukit_uncore_flag {
 	PMUKIT_UNCORE_IN_GUEST = 1 << 0, /* go on although CPUID shows a hypervisor */
@@ -99,6 +100,7 @@ struct pmukit_uncore_config {
 	const uint32_t *l3_of;	    /* below nr_cpus, unique in the machine; default: the package */
 	uint32_t probe_cpu;	    /* the one that calls pmukit_uncore_probe() */
 	uint32_t rotation_ns;	    /* a turn, when groups have to take turns; default 4 ms */
+	uint64_t pci_segments;	    /* a mask of those that the host reaches; default: segment 0 */
 };
 
 /**

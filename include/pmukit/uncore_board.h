@@ -40,8 +40,9 @@ struct pmukit_uncore_board {
 	struct pmukit_uncore_model *model;
 	struct pmukit_uncore *driver;
 	uint32_t nr_packages;
-	uint32_t nr_cores; /* of a package */
-	uint32_t nr_cpus;  /* a package's are numbered in a row */
+	uint32_t nr_cores;     /* of a package */
+	uint32_t nr_cpus;      /* a package's are numbered in a row */
+	uint32_t pci_segments; /* a mask */
 	uint32_t package_of[PMUKIT_UNCORE_BOARD_CPUS];
 	uint64_t deadlines[PMUKIT_UNCORE_BOARD_CPUS]; /* of the timers, or PMUKIT_UNCORE_NEVER */
 };
@@ -202,6 +203,9 @@ static inline int pmukit_uncore_board_init(struct pmukit_uncore_board *board,
 	board->nr_packages = options->packages ? options->packages : 1;
 	board->nr_cores = options->cores ? options->cores : options->part->cores;
 	board->nr_cpus = board->nr_packages * cpus_a_package;
+	board->pci_segments = options->flags & PMUKIT_UNCORE_MODEL_SEGMENT_PER_PACKAGE
+				      ? (1U << board->nr_packages) - 1
+				      : 1;
 	for (uint32_t cpu = 0; cpu < PMUKIT_UNCORE_BOARD_CPUS; cpu++) {
 		board->package_of[cpu] = cpu / cpus_a_package;
 		board->deadlines[cpu] = PMUKIT_UNCORE_NEVER;
@@ -209,7 +213,7 @@ static inline int pmukit_uncore_board_init(struct pmukit_uncore_board *board,
 	return 0;
 }
 
-/** pmukit_uncore_board_configure() - set @config's size, CPUs, cores and packages to @board's. */
+/** pmukit_uncore_board_configure() - set @config's size, and what it says of the machine. */
 static inline void pmukit_uncore_board_configure(const struct pmukit_uncore_board *board,
 						 struct pmukit_uncore_config *config)
 {
@@ -217,6 +221,7 @@ static inline void pmukit_uncore_board_configure(const struct pmukit_uncore_boar
 	config->nr_cpus = board->nr_cpus;
 	config->nr_cores = board->nr_cores;
 	config->package_of = board->package_of;
+	config->pci_segments = board->pci_segments;
 }
 
 /**

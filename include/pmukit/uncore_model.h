@@ -70,6 +70,8 @@ enum pmukit_uncore_model_flag {
 	PMUKIT_UNCORE_MODEL_TABLE_PER_DIE = 1 << 1,
 	/* Sapphire Rapids' firmware fault: the table lists 60 CHAs, however few there are. */
 	PMUKIT_UNCORE_MODEL_LISTS_ABSENT_CHAS = 1 << 2,
+	/* Each package has a PCI segment of its own, with the same bus numbers as the others. */
+	PMUKIT_UNCORE_MODEL_SEGMENT_PER_PACKAGE = 1 << 3,
 };
 
 struct pmukit_uncore_model_options {
@@ -113,7 +115,7 @@ int pmukit_uncore_model_write_msr(struct pmukit_uncore_model *model, uint32_t pa
 int pmukit_uncore_model_read_pmc(struct pmukit_uncore_model *model, uint32_t package,
 				 uint32_t index, uint64_t *value);
 
-/* A dword of segment 0's configuration space, as its offset in the memory-mapped form. */
+/* A dword of configuration space, as its memory-mapped offset. Segment n starts at bus 256 n. */
 #define PMUKIT_UNCORE_MODEL_PCI_ADDRESS(bus, device, function, offset)                   \
 	((uint32_t)(bus) << 20 | (uint32_t)(device) << 15 | (uint32_t)(function) << 12 | \
 	 (uint32_t)(offset))

@@ -19,8 +19,8 @@ const char *devices_path(const struct device_register *reg, char path[DEVICE_PAT
 	if (reg->space == IN_MSR)
 		snprintf(path, DEVICE_PATH_SIZE, "/dev/cpu/%u/msr", unit);
 	else if (reg->space == IN_PCI)
-		snprintf(path, DEVICE_PATH_SIZE, "/sys/bus/pci/devices/0000:%02x:%02x.%u/config",
-			 unit >> 8, unit >> 3 & 31, unit & 7);
+		snprintf(path, DEVICE_PATH_SIZE, "/sys/bus/pci/devices/%04x:%02x:%02x.%u/config",
+			 unit >> 16, unit >> 8 & 0xFF, unit >> 3 & 31, unit & 7);
 	else
 		snprintf(path, DEVICE_PATH_SIZE, MEMORY_PATH);
 	return path;
@@ -84,6 +84,8 @@ static bool transfer(struct devices *devices, const struct device_register *reg,
 		*file = (struct device_file){ (short)descriptor, true, write };
 	else if (!file->open)
 		system->close(descriptor);
+	if (file->open && reg->space == IN_PCI && reg->unit >= devices->functions_end)
+		devices->functions_end = reg->unit + 1;
 	return length == reg->bytes || fail(devices, reg, write, error);
 }
 
@@ -162,11 +164,22 @@ static bool bus_is_absent(struct devices *devices, uint32_t bus)
 	char path[DEVICE_PATH_SIZE];
 
 	if (devices->buses[bus] == BUS_UNKNOWN) {
-		snprintf(path, sizeof(path), "/sys/class/pci_bus/0000:%02x", bus);
+		snprintf(path, sizeof(path), "/sys/class/pci_bus/%04x:%02x", bus / SEGMENT_BUSES,
+			 bus % SEGMENT_BUSES);
 		devices->buses[bus] =
 			devices->system->access(path, F_OK) ? BUS_ABSENT : BUS_PRESENT;
 	}
 	return devices->buses[bus] == BUS_ABSENT;
+}
+
+uint64_t devices_pci_segments(struct devices *devices)
+{
+	uint64_t segments = 0;
+
+	for (uint32_t bus = 0; bus < PCI_BUSES; bus++)
+		if (!bus_is_absent(devices, bus))
+			segments |= UINT64_C(1) << bus / SEGMENT_BUSES;
+	return segments;
 }
 
 bool devices_read(struct devices *devices, const struct device_register *reg, uint64_t *value)
@@ -211,7 +224,7 @@ void devices_close(struct devices *devices)
 {
 	for (size_t i = 0; i < PMUKIT_UNCORE_MAX_CPUS; i++)
 		close_file(devices, &devices->cpus[i]);
-	for (uint32_t i = 0; i < PCI_FUNCTIONS; i++)
+	for (uint32_t i = 0; i < devices->functions_end; i++)
 		close_file(devices, &devices->functions[i]);
 	while (devices->nr_pages)
 		devices->system->unmap(devices->pages[--devices->nr_pages].mapped);

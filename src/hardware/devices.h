@@ -9,7 +9,8 @@
 #include <pmukit/uncore.h>
 
 #define DEVICES_PAGES 2048
-#define PCI_BUSES     256
+#define SEGMENT_BUSES 256
+#define PCI_BUSES     (PMUKIT_UNCORE_MAX_SEGMENTS * SEGMENT_BUSES)
 #define PCI_FUNCTIONS (PCI_BUSES * 256)
 #define MEMORY_PATH   "/dev/mem"
 
@@ -46,6 +47,7 @@ struct devices {
 	struct error error; /* the first failure */
 	struct device_file cpus[PMUKIT_UNCORE_MAX_CPUS];
 	struct device_file functions[PCI_FUNCTIONS];
+	uint32_t functions_end; /* none from here on has been kept open */
 	enum {
 		BUS_UNKNOWN,
 		BUS_PRESENT,
@@ -63,6 +65,7 @@ struct devices {
 bool devices_read(struct devices *devices, const struct device_register *reg, uint64_t *value);
 bool devices_write(struct devices *devices, const struct device_register *reg, uint64_t value);
 bool devices_have(struct devices *devices, const struct device_register *reg); /* no failure */
+uint64_t devices_pci_segments(struct devices *devices); /* a mask of those with a bus */
 bool devices_map(struct devices *devices, uint64_t address, uint32_t bytes);
 void devices_cpuid(struct devices *devices, uint32_t cpu, uint32_t leaf, uint32_t subleaf,
 		   uint32_t registers[4]);

@@ -131,6 +131,7 @@ static int probe_driver(struct polled_uncore *uncore)
 		.l3_of = topology->l3_of,
 		.probe_cpu = cpu_list_next(uncore->cpus, 0),
 		.rotation_ns = uncore->turn_ns,
+		.pci_segments = devices_pci_segments(uncore->devices),
 	};
 	struct uncore_sums *sums = &uncore->sums;
 	uint64_t size = pmukit_uncore_size(&config);

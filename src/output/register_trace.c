@@ -310,9 +310,13 @@ void register_trace_print_uncore(FILE *file, const struct pmukit_uncore_access *
 
 	fprintf(file, "package%u %s%s 0x%" PRIx64 " 0x%" PRIx64, access->package,
 		access->write ? "wr" : "rd", spaces[access->space], address, access->value);
-	if (access->space == PMUKIT_UNCORE_MODEL_PCI)
-		fprintf(file, " %02" PRIx64 ":%02" PRIx64 ".%" PRIx64 "+0x%" PRIx64,
+	if (access->space == PMUKIT_UNCORE_MODEL_PCI) {
+		fputc(' ', file);
+		if (address >> 28)
+			fprintf(file, "%04" PRIx64 ":", address >> 28);
+		fprintf(file, "%02" PRIx64 ":%02" PRIx64 ".%" PRIx64 "+0x%" PRIx64,
 			number_gather(address, BITS(27, 20)), number_gather(address, BITS(19, 15)),
 			number_gather(address, BITS(14, 12)), number_gather(address, BITS(11, 0)));
+	}
 	fputc('\n', file);
 }

@@ -308,6 +308,24 @@ TEST(memory_bandwidth_is_measured_on_the_parts_with_discovery_tables)
 	}
 }
 
+TEST(boxes_count_in_packages_that_have_pci_segments_of_their_own)
+{
+	static const char *const parts[] = { "skylake-sp", "icelake-sp", "sapphirerapids",
+					     "graniterapids" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		machine_boot_with(parts[i], PMUKIT_UNCORE_MODEL_SEGMENT_PER_PACKAGE);
+		assert_int_equal(machine_run("stat --hardware -x, -e imc/cas_count_read/"), 0);
+		assert_int_equal(count_of("uncore_imc/cas_count_read/"),
+				 MILLION * PACKAGES * LINES_READ * 64 >> 20);
+		assert_restored();
+	}
+	machine_boot_with("skylake-sp", PMUKIT_UNCORE_MODEL_SEGMENT_PER_PACKAGE);
+	machine->ends_at = NS_PER_MS;
+	machine_run("stat --hardware --trace /dev/stdout -e uncore_upi_1/event=1/");
+	assert_says(" 0001:3f:0f.0+0x350");
+}
+
 TEST(amds_fabric_is_counted_in_each_node_of_a_package)
 {
 	machine_boot("zen1");
@@ -352,6 +370,7 @@ int main(void)
 		cmocka_unit_test(the_trace_shows_what_was_written_and_written_back),
 		cmocka_unit_test(bad_usage_is_named_and_touches_nothing),
 		cmocka_unit_test(memory_bandwidth_is_measured_on_the_parts_with_discovery_tables),
+		cmocka_unit_test(boxes_count_in_packages_that_have_pci_segments_of_their_own),
 		cmocka_unit_test(amds_fabric_is_counted_in_each_node_of_a_package),
 		cmocka_unit_test(the_uncore_is_not_probed_for_the_cores_events),
 	};

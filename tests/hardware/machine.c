@@ -252,9 +252,15 @@ static void describe_cpu(uint32_t cpu, const char *name, uint32_t number)
 
 void machine_boot(const char *part)
 {
+	machine_boot_with(part, 0);
+}
+
+void machine_boot_with(const char *part, uint32_t uncore_flags)
+{
 	const struct pmukit_uncore_model_options options = {
 		.size = sizeof(options),
 		.part = pmukit_uncore_model_part_named(part),
+		.flags = uncore_flags,
 		.packages = strcmp(part, "sandybridge") == 0 ? 1 : PACKAGES,
 	};
 
@@ -267,6 +273,8 @@ void machine_boot(const char *part)
 	machine->end_signal = SIGINT;
 	machine->pci_visible = 4096;
 	machine->nr_packages = options.packages;
+	machine->nr_segments =
+		uncore_flags & PMUKIT_UNCORE_MODEL_SEGMENT_PER_PACKAGE ? options.packages : 1;
 	machine_set_file(CPU_DIRECTORY "/online", options.packages == 1 ? "0-1" : "0-3");
 	for (uint32_t cpu = 0; cpu < CPUS; cpu++) {
 		machine_set_cpu(cpu, part, 0);

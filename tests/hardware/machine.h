@@ -63,6 +63,7 @@ struct machine {
 	struct pmukit_model *cpus[CPUS];
 	struct pmukit_uncore_model *uncore; /* NULL if the part has none */
 	uint32_t nr_packages;
+	uint32_t nr_segments;
 	bool ended;
 	char problem[160];
 	size_t nr_files;
@@ -81,6 +82,8 @@ extern struct machine *machine;
 
 /* Starts a machine that runs for a second. Its idle counters hold what an earlier user left. */
 void machine_boot(const char *part);
+/* The same, with enum pmukit_uncore_model_flag bits. */
+void machine_boot_with(const char *part, uint32_t uncore_flags);
 /* Replaces one CPU. @signature is 0, or a CPUID to pose as. */
 void machine_set_cpu(uint32_t cpu, const char *part, uint32_t signature);
 void machine_set_file(const char *path, const char *text);

@@ -50,9 +50,15 @@ static bool function_exists(uint32_t function)
 {
 	uint32_t identity = UINT32_MAX;
 
-	if (machine->uncore)
+	if (machine->uncore && function >> 16 < machine->nr_segments)
 		pmukit_uncore_model_read_pci(machine->uncore, function << 12, &identity);
 	return identity != UINT32_MAX;
+}
+
+/* @text is "SSSS:BB". */
+static uint32_t bus_in(const char *text)
+{
+	return (uint32_t)(strtoul(text, NULL, 16) << 8 | strtoul(text + 5, NULL, 16));
 }
 
 /* Return: what follows @start in @path, or NULL. */
@@ -64,8 +70,7 @@ static const char *after(const char *start, const char *path)
 /* Return: 0, or an errno. */
 static int look_up(const char *path, bool writable, struct open_file *file)
 {
-	const char *cpu = after("/dev/cpu/", path),
-		   *pci = after("/sys/bus/pci/devices/0000:", path);
+	const char *cpu = after("/dev/cpu/", path), *pci = after("/sys/bus/pci/devices/", path);
 	const struct machine_file *text = find_file(path);
 
 	if (text) {
@@ -79,10 +84,10 @@ static int look_up(const char *path, bool writable, struct open_file *file)
 					  : 0;
 	}
 	if (pci) {
-		*file = (struct open_file){ PCI, writable,
-					    PMUKIT_PCI_ADDRESS(strtoul(pci, NULL, 16),
-							       strtoul(pci + 3, NULL, 16),
-							       pci[6] - '0') };
+		*file = (struct open_file){
+			PCI, writable,
+			PMUKIT_PCI_ADDRESS(bus_in(pci), strtoul(pci + 8, NULL, 16), pci[11] - '0')
+		};
 		return function_exists(file->unit) ? 0 : ENOENT;
 	}
 	*file = (struct open_file){ MEMORY, writable, 0 };
@@ -114,12 +119,12 @@ static int close_file(int descriptor)
 
 static int access_file(const char *path, int mode)
 {
-	const char *bus = after("/sys/class/pci_bus/0000:", path);
+	const char *bus = after("/sys/class/pci_bus/", path);
 	struct open_file file;
 	int error = look_up(path, mode & W_OK, &file);
 
 	for (uint32_t slot = 0; bus && error && slot < 256; slot++)
-		if (function_exists((uint32_t)strtoul(bus, NULL, 16) << 8 | slot))
+		if (function_exists(bus_in(bus) << 8 | slot))
 			error = 0;
 	return error ? fail_with(error) : 0;
 }

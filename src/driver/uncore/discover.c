@@ -121,59 +121,82 @@ struct bus {
 	uint8_t package;
 };
 
-/* Firmware hides single functions, function 0 among them, so none can be skipped. */
-static void map_buses(const struct pmukit_uncore *uncore, struct bus buses[NR_BUSES])
+/*
+ * Firmware hides single functions, function 0 among them, so none can be skipped. Where no node
+ * map names the packages, they are numbered on from @first_package.
+ * Return: how many Uboxes the segment has.
+ */
+static uint8_t map_buses(const struct pmukit_uncore *uncore, uint32_t segment,
+			 uint8_t first_package, struct bus buses[NR_BUSES])
 {
 	const struct ubox *ubox = &uncore->part.ubox;
 	uint8_t package = NO_PACKAGE, nr_seen = 0;
 
 	for (uint32_t i = 0; i < NR_BUSES; i++) {
 		uint32_t bus = ubox->owns_buses_above ? i : NR_BUSES - 1 - i;
+		uint32_t first = PMUKIT_PCI_ADDRESS(segment * NR_BUSES + bus, 0, 0);
 
 		buses[bus].has_intel_devices = false;
-		for (uint32_t address = bus * NR_SLOTS; address < (bus + 1) * NR_SLOTS; address++) {
+		for (uint32_t address = first; address < first + NR_SLOTS; address++) {
 			uint32_t id = pk_intel_device(uncore, address);
 
 			if (id == NOT_INTEL)
 				continue;
 			buses[bus].has_intel_devices = true;
-			if (id == ubox->id)
-				package = ubox->node_map ? package_of_ubox(uncore, address)
-							 : nr_seen++;
+			if (id != ubox->id)
+				continue;
+			package = ubox->node_map ? package_of_ubox(uncore, address) : nr_seen;
+			nr_seen++;
 		}
 		buses[bus].package = package;
 	}
-	/* The buses were visited from the top, so the Uboxes were counted backwards. */
-	for (uint32_t bus = 0; !ubox->owns_buses_above && nr_seen && bus < NR_BUSES; bus++)
-		if (buses[bus].package != NO_PACKAGE)
-			buses[bus].package = (uint8_t)(nr_seen - 1 - buses[bus].package);
-	/* A lone package's table needs no Ubox to say whose it is. */
-	for (uint32_t bus = 0;
-	     uncore->part.table_function && uncore->nr_packages == 1 && bus < NR_BUSES; bus++)
-		if (buses[bus].package == NO_PACKAGE)
-			buses[bus].package = 0;
+	for (struct bus *bus = buses; bus < buses + NR_BUSES; bus++) {
+		/* A table needs no Ubox above it where only one package can own it. */
+		if (bus->package == NO_PACKAGE && uncore->part.table_function && nr_seen == 1)
+			bus->package = package;
+		if (bus->package == NO_PACKAGE && uncore->part.table_function &&
+		    uncore->nr_packages == 1)
+			bus->package = 0;
+		else if (bus->package != NO_PACKAGE && !ubox->node_map)
+			/* If the buses were visited from the top, the count ran backwards. */
+			bus->package =
+				(uint8_t)(first_package + (ubox->owns_buses_above
+								   ? bus->package
+								   : nr_seen - 1 - bus->package));
+	}
+	return nr_seen;
+}
+
+/* @package is NULL for a bus that no Ubox claims. */
+static void scan_bus(struct pmukit_uncore *uncore, struct domain *package, uint32_t first)
+{
+	for (uint32_t address = first; address < first + NR_SLOTS; address++) {
+		uint32_t id = pk_intel_device(uncore, address);
+
+		if (id != NOT_INTEL && id == uncore->part.table_function)
+			pk_tables_follow(uncore, package, address);
+		if (id != NOT_INTEL && package)
+			for_each_row(row, package)
+				adopt(uncore, row, address, id);
+	}
 }
 
 static void scan_pci(struct pmukit_uncore *uncore)
 {
 	struct bus buses[NR_BUSES];
+	uint8_t nr_uboxes = 0;
 
-	map_buses(uncore, buses);
-	for (uint32_t bus = 0; bus < NR_BUSES; bus++) {
-		struct domain *package;
+	for_each_bit(segment, uncore->pci_segments) {
+		nr_uboxes += map_buses(uncore, (uint32_t)segment, nr_uboxes, buses);
+		for (uint32_t bus = 0; bus < NR_BUSES; bus++) {
+			uint32_t first = PMUKIT_PCI_ADDRESS(segment * NR_BUSES + bus, 0, 0);
 
-		if (!buses[bus].has_intel_devices || buses[bus].package >= uncore->nr_packages)
-			continue;
-		package = &uncore->domains[buses[bus].package];
-		for (uint32_t address = bus * NR_SLOTS; address < (bus + 1) * NR_SLOTS; address++) {
-			uint32_t id = pk_intel_device(uncore, address);
-
-			if (id == NOT_INTEL)
+			if (!buses[bus].has_intel_devices)
 				continue;
-			if (id == uncore->part.table_function)
-				pk_tables_follow(package, address);
-			for_each_row(row, package)
-				adopt(uncore, row, address, id);
+			if (buses[bus].package < uncore->nr_packages)
+				scan_bus(uncore, &uncore->domains[buses[bus].package], first);
+			else if (buses[bus].package == NO_PACKAGE && uncore->part.table_function)
+				scan_bus(uncore, NULL, first);
 		}
 	}
 }

@@ -48,8 +48,8 @@ void pk_box_found_in_mmio(const struct pmukit_uncore *uncore, struct row row, un
 
 /* table.c */
 void pk_tables_begin(struct pmukit_uncore *uncore);
-/* Reads the discovery tables that the PCI function at @address points to. */
-void pk_tables_follow(struct domain *package, uint32_t address);
+/* Reads the tables that the PCI function at @address points to. @package is NULL if unknown. */
+void pk_tables_follow(struct pmukit_uncore *uncore, struct domain *package, uint32_t address);
 /* Withdraws the boxes that damage has put in doubt. It runs on @cpu. */
 void pk_tables_end(struct pmukit_uncore *uncore, uint32_t cpu);
 

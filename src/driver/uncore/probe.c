@@ -35,7 +35,8 @@ static int measure(struct layout *layout, const struct pmukit_uncore_config *the
 	if (!config->nr_cpus)
 		config->nr_cpus = 1;
 	if ((config->flags & ~(uint32_t)KNOWN_FLAGS) || config->nr_cpus > PMUKIT_UNCORE_MAX_CPUS ||
-	    config->probe_cpu >= config->nr_cpus)
+	    config->probe_cpu >= config->nr_cpus ||
+	    config->pci_segments >> PMUKIT_UNCORE_MAX_SEGMENTS)
 		return -PMUKIT_EINVAL;
 	for (uint32_t cpu = 0; cpu < config->nr_cpus; cpu++) {
 		uint32_t package = package_of(config, cpu), l3 = l3_of(config, cpu);
@@ -71,6 +72,7 @@ static void lay_out(struct pmukit_uncore *uncore, const struct layout *layout)
 	uncore->nr_cpus = config->nr_cpus;
 	uncore->nr_cores = config->nr_cores ? config->nr_cores : 1;
 	uncore->rotation_ns = config->rotation_ns ? config->rotation_ns : DEFAULT_ROTATION_NS;
+	uncore->pci_segments = config->pci_segments ? config->pci_segments : BIT(0);
 	uncore->reserves_busy = config->flags & PMUKIT_UNCORE_RESERVE_BUSY;
 	uncore->nr_packages = layout->nr_packages;
 	uncore->nr_domains = layout->nr_packages + layout->nr_l3s;

@@ -120,6 +120,7 @@ struct pmukit_uncore {
 	uint32_t nr_domains; /* the packages, then the L3 caches */
 	uint32_t nr_pmus;
 	uint32_t rotation_ns;
+	uint64_t pci_segments; /* a mask */
 	bool reserves_busy;
 	struct cpu *cpus;
 	struct domain *domains;

@@ -159,14 +159,12 @@ static const char *check_address(const struct box_type *type, uint64_t address)
 	uint64_t offset = address % CONFIG_SPACE;
 	bool possible;
 
-	if (type->space == SPACE_PCI && address >> 28 && !(address >> 31))
-		return ": the discovery table puts a box outside PCI segment 0";
 	if (type->space == SPACE_MSR)
 		possible = address >= LOWEST_MSR && address <= HIGHEST_MSR - type->window;
 	else if (type->space == SPACE_MMIO)
 		possible = is_mappable(address);
 	else
-		possible = !(address >> 28) && offset % 4 == 0 && offset >= CONFIG_HEADER &&
+		possible = !(address >> 31) && offset % 4 == 0 && offset >= CONFIG_HEADER &&
 			   offset + type->window <= CONFIG_SPACE;
 	return possible ? NULL : ": the discovery table gives an impossible address";
 }
@@ -226,7 +224,7 @@ static void place_box(struct row row, unsigned int number, uint64_t address, uin
 {
 	struct box *box = &row.boxes[number];
 	const struct pmukit_uncore *uncore = box->domain->uncore;
-	uint32_t function = field(address, 27, 12);
+	uint32_t function = field(address, 30, 12);
 
 	box->listed_at = address;
 	box->id = id;
@@ -251,6 +249,9 @@ static const char *take_box(struct row row, struct box_type *type, const struct 
 		problem = check_address(type, entry->address);
 	if (problem)
 		return problem;
+	if (type->space == SPACE_PCI &&
+	    !(row.boxes->domain->uncore->pci_segments & BIT(field(entry->address, 30, 28))))
+		return ": the discovery table puts a box in a PCI segment that is out of reach";
 	other = find_overlap(row, entry->address);
 	if (other && other->domain == row.boxes->domain && other->listed_at == entry->address &&
 	    other->id == id)
@@ -336,9 +337,9 @@ static const char *read_table(struct domain *package, uint64_t address)
 }
 
 /* @bar is the capability's whole dword, whose bits above the BAR's number must be 0. */
-static const char *follow_bar(struct domain *package, uint32_t function, uint32_t bar)
+static const char *follow_bar(const struct pmukit_uncore *uncore, struct domain *package,
+			      uint32_t function, uint32_t bar)
 {
-	const struct pmukit_uncore *uncore = package->uncore;
 	uint64_t value =
 		bar < NR_BARS ? read_pci(uncore, function, FIRST_BAR + 4 * bar) : BAR_IS_IO;
 
@@ -348,13 +349,14 @@ static const char *follow_bar(struct domain *package, uint32_t function, uint32_
 		value |= (uint64_t)read_pci(uncore, function, FIRST_BAR + 4 * (bar + 1)) << 32;
 	if (!is_mappable(value & BAR_ADDRESS))
 		return "the firmware has given the discovery table no address";
+	if (!package)
+		return "no Ubox says which package a discovery table belongs to";
 	return read_table(package, value & BAR_ADDRESS);
 }
 
 /* Functions with the same id also offer telemetry and the like, each in a capability. */
-void pk_tables_follow(struct domain *package, uint32_t address)
+void pk_tables_follow(struct pmukit_uncore *uncore, struct domain *package, uint32_t address)
 {
-	struct pmukit_uncore *uncore = package->uncore;
 	uint32_t offset = FIRST_CAPABILITY, steps = 0;
 
 	while (offset >= FIRST_CAPABILITY && !uncore->tables.refused) {
@@ -369,7 +371,7 @@ void pk_tables_follow(struct domain *package, uint32_t address)
 			 offset + DVSEC_SIZE <= CONFIG_SPACE &&
 			 field(read_pci(uncore, address, offset + DVSEC_ID), 15, 0) ==
 				 DVSEC_ID_COUNTERS)
-			problem = follow_bar(package, address,
+			problem = follow_bar(uncore, package, address,
 					     read_pci(uncore, address, offset + DVSEC_TABLE));
 		if (problem)
 			refuse_all(&uncore->tables, problem);
@@ -426,8 +428,7 @@ void pk_tables_end(struct pmukit_uncore *uncore, uint32_t cpu)
 	for (uint32_t i = 0; i < uncore->nr_cpus; i++)
 		if (!uncore->cpus[i].domains[PACKAGE]->nr_tables)
 			refuse_all(&uncore->tables,
-				   "a package has no discovery table in PCI segment 0; "
-				   "the firmware may hide it");
+				   "a package has no discovery table; the firmware may hide it");
 	for_each_row(row, &uncore->domains[0])
 		settle_type(uncore, index_of(row, &uncore->part), row, cpu);
 }

@@ -65,6 +65,12 @@ static uint32_t buses_a_package(const struct pmukit_uncore_model *model)
 	return model->options.packages > 4 ? 0x20 : 0x40;
 }
 
+/* From a node's first bus to the next node's. */
+static uint32_t bus_stride(const struct pmukit_uncore_model *model)
+{
+	return has_segments(model) ? 0x100 : buses_a_package(model);
+}
+
 /*
  * The Ubox is at one end of a package's buses and all else at the other, next to the neighbour's
  * Ubox. So a driver that looks for a bus's Ubox in the wrong direction finds the wrong package.
@@ -73,7 +79,7 @@ static uint32_t bus_of(const struct pmukit_uncore_model *model, uint32_t package
 {
 	bool last = ubox != (model->part->design == DESIGN_SKYLAKE_SP);
 
-	return (node_of(model, package) + last) * buses_a_package(model) - last;
+	return node_of(model, package) * bus_stride(model) + last * (buses_a_package(model) - 1);
 }
 
 static uint64_t client_window(uint32_t package)
@@ -193,7 +199,7 @@ static struct sighting look(const struct pmukit_uncore_model *model, uint32_t pa
 
 bool pmodel_uncore_describe(const struct pmukit_uncore_model *model, struct access *access)
 {
-	uint32_t bus = access->address >> 20, node = bus / buses_a_package(model);
+	uint32_t bus = access->address >> 20, node = bus / bus_stride(model);
 	uint32_t offset = access->address & 0xfff;
 	struct sighting sighting;
 	uint64_t value = 0;

@@ -4,7 +4,7 @@
 
 #define MAX_CORES	    64	/* unless the part has more */
 #define MAX_BOXES_A_PACKAGE 182 /* Granite Rapids' */
-#define KNOWN_FLAGS	    (2 * PMUKIT_UNCORE_MODEL_LISTS_ABSENT_CHAS - 1)
+#define KNOWN_FLAGS	    (2 * PMUKIT_UNCORE_MODEL_SEGMENT_PER_PACKAGE - 1)
 
 _Static_assert(sizeof(struct pmukit_uncore_model) + sizeof(struct box) * MAX_BOXES_A_PACKAGE *
 							    PMUKIT_UNCORE_MODEL_MAX_PACKAGES <=

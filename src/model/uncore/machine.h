@@ -73,6 +73,11 @@ static inline uint32_t dies_of(const struct pmukit_uncore_model *model)
 	return model->options.flags & PMUKIT_UNCORE_MODEL_TABLE_PER_DIE ? DIES : 1;
 }
 
+static inline bool has_segments(const struct pmukit_uncore_model *model)
+{
+	return model->options.flags & PMUKIT_UNCORE_MODEL_SEGMENT_PER_PACKAGE;
+}
+
 static inline bool has_fixed_counter(const struct box_type *type, uint32_t number)
 {
 	return type->public.fixed_width && !(number && type->traits & TRAIT_FIXED_IN_FIRST);

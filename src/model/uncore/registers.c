@@ -286,7 +286,8 @@ static int access_pci(struct pmukit_uncore_model *model, struct access *access)
 {
 	struct box_register place;
 
-	if (access->address % 4 || access->address >= PCI_SPACE_SIZE)
+	if (access->address % 4 ||
+	    access->address / PCI_SPACE_SIZE >= (has_segments(model) ? model->options.packages : 1))
 		access_refuse(access, "the address is no dword of configuration space");
 	else if (find(model, PMUKIT_UNCORE_MODEL_PCI, 0, access->address, &place))
 		access_box(model, &place, 4, access);

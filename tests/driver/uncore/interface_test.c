@@ -171,6 +171,7 @@ TEST(the_probe_refuses_bad_storage_hosts_and_topologies)
 		CONFIG(.flags = 1U << 31),
 		CONFIG(.nr_cpus = PMUKIT_UNCORE_MAX_CPUS + 1),
 		CONFIG(.nr_cpus = 2, .probe_cpu = 2),
+		CONFIG(.pci_segments = 1 << PMUKIT_UNCORE_MAX_SEGMENTS),
 		CONFIG(.package_of = (const uint32_t[]){ PMUKIT_UNCORE_MAX_PACKAGES }),
 		CONFIG(.nr_cpus = 2, .l3_of = (const uint32_t[]){ 0, 2 }),
 	};

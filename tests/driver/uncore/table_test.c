@@ -4,6 +4,7 @@
 
 #define SAPPHIRE "sapphirerapids"
 #define GRANITE	 "graniterapids"
+#define SEGMENTS PMUKIT_UNCORE_MODEL_SEGMENT_PER_PACKAGE
 
 #define CHA_BOX(n)     (0x2000 + 0x10 * (n))
 #define CHA_CONTROL(n) (CHA_BOX(n) + 2)
@@ -251,7 +252,12 @@ TEST(each_package_gets_the_boxes_of_all_its_dies)
 	static const struct {
 		const char *part;
 		uint32_t flags;
-	} machines[] = { { GRANITE, 0 }, { SAPPHIRE, PMUKIT_UNCORE_MODEL_REVERSED_NODES } };
+	} machines[] = {
+		{ GRANITE, 0 },
+		{ GRANITE, SEGMENTS },
+		{ SAPPHIRE, PMUKIT_UNCORE_MODEL_REVERSED_NODES },
+		{ SAPPHIRE, PMUKIT_UNCORE_MODEL_REVERSED_NODES | SEGMENTS },
+	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(machines); i++) {
 		struct rig_options options = {
@@ -356,7 +362,7 @@ TEST(a_damaged_entry_withdraws_its_whole_type_and_says_why)
 		  "same registers" },
 		{ { WORD(M2M_ENTRY(1), 1), 0xFFF, 0x10 }, "uncore_m2m", "impossible address" },
 		{ { WORD(M2M_ENTRY(1), 1), 0xFFF, 0xFF0 }, "uncore_m2m", "impossible address" },
-		{ { WORD(M2M_ENTRY(1), 1), BIT(28), BIT(28) }, "uncore_m2m", "segment 0" },
+		{ { WORD(M2M_ENTRY(1), 1), BIT(28), BIT(28) }, "uncore_m2m", "out of reach" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -412,6 +418,27 @@ TEST(a_damaged_or_absent_table_is_refused_with_a_reason)
 		       "memory-mapped access");
 	expect_refusal(rig_try_open(GRANITE, &(struct rig_options){ .edit_host = make_unmappable }),
 		       "cannot be mapped");
+}
+
+static uint32_t read_pci_without_the_last_ubox(void *rig, uint32_t function, uint32_t offset)
+{
+	if (function >> 8 == 0x13F)
+		return UINT32_MAX;
+	return pmukit_uncore_board_host().read_pci(rig, function, offset);
+}
+
+static void hide_the_last_ubox(struct pmukit_uncore_host *host)
+{
+	host->read_pci = read_pci_without_the_last_ubox;
+}
+
+/* It might be one of several dies' tables, and the other dies would pass for their package. */
+TEST(a_table_that_no_package_claims_is_not_passed_over)
+{
+	const struct rig_options options = { .model = { .packages = 2, .flags = SEGMENTS },
+					     .edit_host = hide_the_last_ubox };
+
+	expect_refusal(rig_try_open(GRANITE, &options), "no Ubox says which package");
 }
 
 static uint64_t next_random(uint64_t *state)
@@ -489,6 +516,7 @@ int main(void)
 		cmocka_unit_test(unknown_types_hidden_functions_and_empty_entries_are_no_damage),
 		cmocka_unit_test(a_damaged_entry_withdraws_its_whole_type_and_says_why),
 		cmocka_unit_test(a_damaged_or_absent_table_is_refused_with_a_reason),
+		cmocka_unit_test(a_table_that_no_package_claims_is_not_passed_over),
 		cmocka_unit_test(no_damage_leads_the_driver_outside_the_uncore),
 	};
 

@@ -70,7 +70,7 @@ TEST(bad_storage_and_options_are_refused)
 	const struct pmukit_uncore_model_options bad[] = {
 		{ .size = size },
 		{ .size = 0, .part = part },
-		{ .size = size, .part = part, .flags = 8 },
+		{ .size = size, .part = part, .flags = 1U << 31 },
 		{ .size = size, .part = part, .flags = PMUKIT_UNCORE_MODEL_LISTS_ABSENT_CHAS },
 		{ .size = size, .part = part, .packages = 9 },
 		{ .size = size, .part = part, .cores = 65 },
