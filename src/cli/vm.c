@@ -135,6 +135,8 @@ static int run_guest(const struct vm_options *options)
 	struct vm_result result;
 	const enum vm_outcome outcome = vm_run(options, &result);
 
+	if (result.input_waits)
+		cli_error("the guest got no input: it can read a file, as with <FILE, but no pipe");
 	if (outcome == VM_TIMED_OUT || outcome == VM_FAILED) {
 		cli_error("%s", result.error.message);
 		fputs(result.last_lines ? result.last_lines : "", stderr);

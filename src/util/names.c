@@ -72,6 +72,11 @@ uint32_t names_add(struct names *names, const char *text)
 	return *slot;
 }
 
+uint32_t names_find(const struct names *names, const char *text)
+{
+	return names->count ? *slot_of(names, text, hash_of(text, strlen(text))) : NAME_NONE;
+}
+
 uint32_t names_format(struct names *names, const char *format, ...)
 {
 	va_list arguments;

@@ -22,6 +22,9 @@ uint32_t names_add(struct names *names, const char *text);
 uint32_t names_format(struct names *names, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
+/* Return: NAME_NONE unless @text has been added. */
+uint32_t names_find(const struct names *names, const char *text);
+
 /* The text stays where it is until names_free(). */
 const char *names_text(const struct names *names, uint32_t name);
 

@@ -14,6 +14,7 @@
 #include <pmukit/uncore_model.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/sysmacros.h>
 
 #define INIT "pmukit-guest-init"
@@ -150,6 +151,25 @@ static bool outputs_are_one_file(void)
 	       out.st_dev == error.st_dev && out.st_ino == error.st_ino;
 }
 
+/* Only a file passes, since a pipe or a terminal may never end. Its position stays as it is. */
+static void add_input(struct initramfs *initramfs)
+{
+	const off_t start = lseek(STDIN_FILENO, 0, SEEK_CUR);
+	struct stat file;
+	char *bytes;
+
+	if (fstat(STDIN_FILENO, &file) || !S_ISREG(file.st_mode) || start >= file.st_size)
+		return;
+	bytes = mmap(NULL, (size_t)file.st_size, PROT_READ, MAP_PRIVATE, STDIN_FILENO, 0);
+	if (bytes == MAP_FAILED) {
+		error_set_first(initramfs->error, "cannot give standard input to the guest: %s",
+				strerror(errno));
+		return;
+	}
+	initramfs_add_bytes(initramfs, GUEST_INPUT, bytes + start, (size_t)(file.st_size - start));
+	munmap(bytes, (size_t)file.st_size);
+}
+
 static void add_command(struct initramfs *initramfs, const struct vm_options *options)
 {
 	char *directory = getcwd(NULL, 0);
@@ -188,6 +208,7 @@ void contents_add(struct initramfs *initramfs, const struct vm_options *options,
 	if (outputs_are_one_file())
 		initramfs_add_bytes(initramfs, GUEST_ONE_OUTPUT, "", 0);
 	add_environment(initramfs);
+	add_input(initramfs);
 	add_command(initramfs, options);
 	if (!error_is_set(initramfs->error))
 		initramfs_add_libraries(initramfs);

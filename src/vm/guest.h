@@ -9,6 +9,7 @@
 #define GUEST_TOOLS   GUEST_ROOT "/bin" /* busybox's, which init links */
 #define GUEST_HOME    GUEST_ROOT "/home"
 #define GUEST_MODULE  GUEST_ROOT "/module.ko" /* loaded if it is there */
+#define GUEST_INPUT   GUEST_ROOT "/input"     /* the command's standard input, if it has any */
 
 /* Strings that each end with a NUL: the working directory and the command's words; and variables.
  */

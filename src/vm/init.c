@@ -12,7 +12,9 @@
 #include <ftw.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,11 +26,15 @@
 #include <time.h>
 #include <unistd.h>
 
-#define SHORT_KALLSYMS GUEST_ROOT "/kallsyms"
-#define OUTPUTS	       2
-#define CPIO_ALIGNMENT 4
+#define SHORT_KALLSYMS	 GUEST_ROOT "/kallsyms"
+#define OUTPUTS		 2
+#define CPIO_ALIGNMENT	 4
+#define OPEN_DIRECTORIES 16
+#define STATUS_LOST	 125
 
 static char buffer[CHANNEL_MAX_SIZE];
+static char **command; /* the working directory, and then the words */
+static bool lost;      /* some of its output, or a file, did not reach the host */
 
 /* Return: 0 or an errno. */
 static unsigned int send_to_host(enum channel channel, const void *data, size_t size)
@@ -40,6 +46,16 @@ static unsigned int send_to_host(enum channel channel, const void *data, size_t 
 			 : "S"(data)
 			 : "rbx", "memory");
 	return (unsigned int)result;
+}
+
+static __attribute__((format(printf, 1, 2))) void tell_user(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(buffer, sizeof(buffer), format, arguments);
+	va_end(arguments);
+	send_to_host(CHANNEL_STDERR, buffer, strlen(buffer));
 }
 
 static bool exists(const char *path)
@@ -111,12 +127,8 @@ static void load_module(void)
 
 	if (module < 0)
 		return;
-	if (syscall(SYS_finit_module, module, "", 0) && errno != ENODEV) {
-		int size = snprintf(buffer, sizeof(buffer),
-				    "pmukit: cannot load the uncore driver: %s\n", strerror(errno));
-
-		send_to_host(CHANNEL_STDERR, buffer, (size_t)size);
-	}
+	if (syscall(SYS_finit_module, module, "", 0) && errno != ENODEV)
+		tell_user("pmukit: cannot load the uncore driver: %s\n", strerror(errno));
 	close(module);
 }
 
@@ -159,7 +171,8 @@ static pid_t start(char **argv, struct pollfd outputs[OUTPUTS])
 	    pipe2(error, O_CLOEXEC) || (child = fork()) < 0)
 		err(EXIT_FAILURE, "cannot start the command");
 	if (!child) {
-		dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+		dup2(open(exists(GUEST_INPUT) ? GUEST_INPUT : "/dev/null", O_RDONLY | O_CLOEXEC),
+		     STDIN_FILENO);
 		dup2(out[1], STDOUT_FILENO);
 		dup2(exists(GUEST_ONE_OUTPUT) ? out[1] : error[1], STDERR_FILENO);
 		sigemptyset(&none);
@@ -183,11 +196,18 @@ static void pass_on(struct pollfd outputs[OUTPUTS])
 	for (enum channel channel = 0; channel < OUTPUTS; channel++) {
 		struct pollfd *output = &outputs[channel];
 		ssize_t size;
+		int reason;
 
 		if (!output->revents)
 			continue;
 		size = read(output->fd, buffer, sizeof(buffer));
-		if (size <= 0 || send_to_host(channel, buffer, (size_t)size)) {
+		reason = size > 0 ? (int)send_to_host(channel, buffer, (size_t)size) : EPIPE;
+		if (reason && reason != EPIPE) {
+			tell_user("pmukit: cannot write the command's output: %s\n",
+				  strerror(reason));
+			lost = true;
+		}
+		if (reason) {
 			close(output->fd);
 			output->fd = -1;
 		}
@@ -250,10 +270,8 @@ static void send_header(const char *name, mode_t mode, size_t size)
 	send_padding((size_t)length);
 }
 
-static void send_contents(const char *path, size_t size)
+static void send_contents(int file, const char *path, size_t size)
 {
-	int file = open(path, O_RDONLY | O_CLOEXEC);
-
 	for (size_t left = size; left;) {
 		ssize_t got = read(file, buffer, left < sizeof(buffer) ? left : sizeof(buffer));
 
@@ -262,26 +280,55 @@ static void send_contents(const char *path, size_t size)
 		send_archive_bytes(buffer, (size_t)got);
 		left -= (size_t)got;
 	}
-	close(file);
 	send_padding(size);
 }
 
+static bool has_changed(const struct stat *file)
+{
+	return file->st_ctim.tv_sec != started.tv_sec ? file->st_ctim.tv_sec > started.tv_sec
+						      : file->st_ctim.tv_nsec >= started.tv_nsec;
+}
+
+/* A name keeps its "./", so that none can be taken for the archive's trailer. */
 static int send_if_changed(const char *path, const struct stat *file, int type, struct FTW *walk)
 {
-	const bool changed = file->st_ctim.tv_sec != started.tv_sec
-				     ? file->st_ctim.tv_sec > started.tv_sec
-				     : file->st_ctim.tv_nsec >= started.tv_nsec;
 	const size_t size = S_ISREG(file->st_mode) ? (size_t)file->st_size : 0;
+	int contents;
 
 	if (type == FTW_D && walk->level == 1 && strcmp(path + 1, GUEST_ROOT) == 0)
 		return FTW_SKIP_SUBTREE;
-	if (!walk->level || !changed || !(S_ISREG(file->st_mode) || S_ISDIR(file->st_mode)))
+	if (!walk->level || !has_changed(file) ||
+	    !(S_ISREG(file->st_mode) || S_ISDIR(file->st_mode)))
 		return FTW_CONTINUE;
-	if (size >> 32)
-		errx(EXIT_FAILURE, "%s is too large to send back: the limit is 4 GiB", path);
-	send_header(path + strlen("./"), file->st_mode, size);
-	if (size)
-		send_contents(path, size);
+	contents = open(path, O_RDONLY | O_CLOEXEC);
+	if (contents < 0 || size > UINT32_MAX) {
+		tell_user("pmukit: cannot send '%s' back: %s\n", path + strlen("./"),
+			  contents < 0 ? strerror(errno) : "it has 4 GiB or more");
+		lost = true;
+	} else {
+		send_header(path, file->st_mode, size);
+		send_contents(contents, path, size);
+	}
+	if (contents >= 0)
+		close(contents);
+	return FTW_CONTINUE;
+}
+
+/* A file that the command's words name, as in `-o ../perf.data`, is likely to be missed. */
+static int tell_if_left_behind(const char *path, const struct stat *file, int type,
+			       struct FTW *walk)
+{
+	if (type == FTW_D && (strcmp(path, GUEST_ROOT) == 0 || strcmp(path, command[0]) == 0))
+		return FTW_SKIP_SUBTREE;
+	if (!S_ISREG(file->st_mode) || !has_changed(file))
+		return FTW_CONTINUE;
+	for (char **word = command + 1; *word; word++)
+		if (strstr(*word, path + walk->base - strlen("/"))) {
+			tell_user("pmukit: '%s' is outside the working directory, so it does not "
+				  "come back\n",
+				  path);
+			break;
+		}
 	return FTW_CONTINUE;
 }
 
@@ -298,8 +345,7 @@ static void mark_the_start(void)
 
 int main(void)
 {
-	const int open_directories = 16;
-	char **command;
+	const int walk = FTW_PHYS | FTW_MOUNT | FTW_ACTIONRETVAL;
 	unsigned char status;
 
 	if (getpid() != 1)
@@ -318,9 +364,11 @@ int main(void)
 
 	mark_the_start();
 	status = run(command + 1);
-	if (nftw(".", send_if_changed, open_directories, FTW_PHYS | FTW_MOUNT | FTW_ACTIONRETVAL))
+	if (nftw(".", send_if_changed, OPEN_DIRECTORIES, walk))
 		err(EXIT_FAILURE, "cannot list %s", command[0]);
 	send_header("TRAILER!!!", 0, 0);
+	nftw("/", tell_if_left_behind, OPEN_DIRECTORIES, walk);
+	status = lost ? STATUS_LOST : status;
 	send_to_host(CHANNEL_STATUS, &status, sizeof(status));
 	return reboot(RB_AUTOBOOT);
 }

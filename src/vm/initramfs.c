@@ -53,24 +53,23 @@ void initramfs_free(struct initramfs *initramfs)
 	for (size_t i = 0; i < initramfs->nr_programs; i++)
 		free(initramfs->programs[i]);
 	free(initramfs->programs);
+	free(initramfs->change_times);
 	names_free(&initramfs->paths);
-}
-
-/* Return: false if it had been noted before. */
-static bool note_path(struct initramfs *initramfs, const char *path)
-{
-	size_t before = initramfs->paths.count;
-
-	names_add(&initramfs->paths, path);
-	return initramfs->paths.count != before;
 }
 
 bool initramfs_has(const struct initramfs *initramfs, const char *path)
 {
-	for (uint32_t name = 1; name <= initramfs->paths.count; name++)
-		if (strcmp(names_text(&initramfs->paths, name), path) == 0)
-			return true;
-	return false;
+	return names_find(&initramfs->paths, path) != NAME_NONE;
+}
+
+bool initramfs_has_latest(const struct initramfs *initramfs, const char *path,
+			  const struct stat *now)
+{
+	const uint32_t name = names_find(&initramfs->paths, path);
+
+	return name != NAME_NONE &&
+	       initramfs->change_times[name - 1].tv_sec == now->st_ctim.tv_sec &&
+	       initramfs->change_times[name - 1].tv_nsec == now->st_ctim.tv_nsec;
 }
 
 /* Return: whether the entry is new, and now takes its data. All is root's, with one link. */
@@ -84,8 +83,10 @@ static bool add_entry(struct initramfs *initramfs, const char *path, const struc
 				   .st_mtime = file->st_mtime };
 	struct archive_entry *entry;
 
-	if (error_is_set(initramfs->error) || !note_path(initramfs, path))
+	if (error_is_set(initramfs->error) || initramfs_has(initramfs, path))
 		return false;
+	names_add(&initramfs->paths, path);
+	*APPEND(initramfs->change_times, initramfs->nr_change_times) = file->st_ctim;
 	entry = memory_checked(libarchive.entry_new());
 	libarchive.entry_copy_stat(entry, &kept);
 	libarchive.entry_copy_pathname(entry, path + strlen("/"));

@@ -6,13 +6,15 @@
 #include "util/error.h"
 #include "util/names.h"
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 /* After a failure, the calls that add do nothing. The first error stands. */
 struct initramfs {
 	struct archive *archive;
-	struct names paths; /* of all that it holds */
-	char **programs;    /* of the host's files, those that may need libraries */
+	struct names paths;	       /* of all that it holds */
+	struct timespec *change_times; /* on the host, in the order of @paths */
+	size_t nr_change_times;
+	char **programs; /* of the host's files, those that may need libraries */
 	size_t nr_programs;
 	struct error *error;
 };
@@ -46,5 +48,9 @@ void initramfs_add_libraries(struct initramfs *initramfs);
 
 /* @path is absolute, and goes through no link. */
 bool initramfs_has(const struct initramfs *initramfs, const char *path);
+
+/* Whether it has the host's file at @path, and that has not changed since. @now is its status. */
+bool initramfs_has_latest(const struct initramfs *initramfs, const char *path,
+			  const struct stat *now);
 
 #endif

@@ -13,8 +13,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* In a bzImage. The offset of the version's text counts from the start of the setup code. */
+#define SETUP_SECTORS	     0x1f1
+#define SYSTEM_PARAGRAPHS    0x1f4
 #define SETUP_START	     0x200
 #define SETUP_MAGIC	     0x202
 #define SETUP_VERSION_OFFSET 0x20e
@@ -74,6 +77,18 @@ static bool is_vmlinux(const char *start)
 	return segment.p_vaddr >= KERNEL_SPACE;
 }
 
+/* QEMU boots half a bzImage, which then hangs. The last paragraph need not be full. */
+static bool is_cut_short(const char *path, const char *start)
+{
+	const off_t sector = 512, paragraph = 16, sectors = (unsigned char)start[SETUP_SECTORS];
+	uint32_t paragraphs;
+	struct stat file;
+
+	memcpy(&paragraphs, start + SYSTEM_PARAGRAPHS, sizeof(paragraphs));
+	return !stat(path, &file) &&
+	       file.st_size <= (1 + sectors) * sector + ((off_t)paragraphs - 1) * paragraph;
+}
+
 static bool inspect(struct kernel *kernel, struct error *error)
 {
 	char start[SETUP_SIZE + 1] = "", *release;
@@ -96,6 +111,9 @@ static bool inspect(struct kernel *kernel, struct error *error)
 			error,
 			"'%s' is not an x86 Linux kernel; give a bzImage, a vmlinuz or a vmlinux",
 			kernel->path);
+	if (is_cut_short(kernel->path, start))
+		return error_set(error, "the kernel '%s' is shorter than its header says",
+				 kernel->path);
 	memcpy(&offset, start + SETUP_VERSION_OFFSET, sizeof(offset));
 	release = start + (offset < SETUP_SIZE - SETUP_START ? SETUP_START + offset : SETUP_SIZE);
 	release[strcspn(release, " /*?[\\")] = '\0';

@@ -6,8 +6,9 @@
 #include "vm/initramfs.h"
 
 /*
- * @archive is a descriptor at the start of a cpio archive. A file that is in the way, and that the
- * guest was not @given, becomes NAME.old. After a file fails the rest are still tried.
+ * @archive is a descriptor at the start of a cpio archive. What is in a file's way becomes
+ * NAME.old, or the first free NAME.old.N, unless the guest was @given it as it is now. After a file
+ * fails the rest are still tried.
  */
 bool returned_unpack(int archive, const struct initramfs *given, struct error *error);
 

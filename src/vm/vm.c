@@ -19,6 +19,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -30,11 +31,16 @@
 #define TAIL_SIZE      (1 << 16)
 #define GRACE_NS       (2 * NS_PER_SECOND) /* for QEMU to finish the trace */
 
-/* The file of --console or --trace. QEMU writes to memory, and the file changes once it has run. */
+/*
+ * The file of --console or --trace. QEMU writes to memory, since it would empty a file that it
+ * opens. A regular file changes once QEMU has run. Anything else, and our own output, follows as it
+ * goes.
+ */
 struct guest_log {
 	const char *path; /* or NULL */
 	struct sink *sink;
 	int descriptor;
+	off_t copied;
 };
 
 struct qemu_run {
@@ -68,26 +74,35 @@ static int copy_of_output(int descriptor)
 static bool open_log(struct qemu_run *run, struct guest_log *log, const char *path,
 		     struct error *error)
 {
-	int direct;
-
 	*log = (struct guest_log){ .path = path, .sink = path ? sink_open(path, 0) : NULL };
 	if (path && !log->sink)
 		return error_set(error, "cannot write '%s': %s", path, strerror(errno));
-	direct = path ? sink_direct_descriptor(log->sink) : -1;
-	return keep(run, &log->descriptor, direct < 0 ? memfd_create("pmukit", 0) : dup(direct)) ||
+	return keep(run, &log->descriptor, memfd_create("pmukit", 0)) ||
 	       error_set(error, "cannot make files for the guest: %s", strerror(errno));
 }
 
-static bool close_log(const struct guest_log *log, bool booted, struct error *error)
+static void copy_log(struct guest_log *log)
 {
-	bool copies = booted && log->sink && sink_direct_descriptor(log->sink) < 0;
 	char piece[BUFSIZ];
-	ssize_t got;
+
+	for (ssize_t got; (got = pread(log->descriptor, piece, sizeof(piece), log->copied)) > 0;
+	     log->copied += got)
+		fwrite(piece, 1, (size_t)got, sink_stream(log->sink));
+	fflush(sink_stream(log->sink));
+}
+
+static void follow_log(struct guest_log *log)
+{
+	if (log->sink && sink_direct_descriptor(log->sink) >= 0)
+		copy_log(log);
+}
+
+static bool close_log(struct guest_log *log, bool booted, struct error *error)
+{
 	int reason;
 
-	for (off_t at = 0; copies && (got = pread(log->descriptor, piece, sizeof(piece), at)) > 0;
-	     at += got)
-		fwrite(piece, 1, (size_t)got, sink_stream(log->sink));
+	if (booted && log->sink)
+		copy_log(log);
 	reason = sink_close(log->sink, booted);
 	return !reason || error_set(error, "cannot write '%s': %s", log->path, strerror(reason));
 }
@@ -107,6 +122,10 @@ static bool open_files(struct qemu_run *run, const struct vm_options *options, s
 	if (!open_log(run, &run->console, options->console, error) ||
 	    (options->machine.trace && !open_log(run, &run->trace, options->machine.trace, error)))
 		return false;
+	if (run->console.sink && run->trace.sink &&
+	    sinks_share_a_file(run->console.sink, run->trace.sink))
+		return error_set(error, "--console and --trace cannot both be '%s'",
+				 options->console);
 	files->console = run->console.descriptor;
 	files->trace = run->trace.descriptor;
 	return true;
@@ -153,7 +172,7 @@ static bool has_halted(int console)
 }
 
 /* Return: false if it was still running at @deadline_ns. */
-static bool wait_until(struct child *child, int console, uint64_t deadline_ns)
+static bool wait_until(struct child *child, struct qemu_run *run, uint64_t deadline_ns)
 {
 	enum child_event event;
 
@@ -162,8 +181,10 @@ static bool wait_until(struct child *child, int console, uint64_t deadline_ns)
 			child_forward_interruption(child);
 		else if (child->elapsed_ns >= deadline_ns)
 			return false;
-		else if (event == CHILD_INTERVAL && has_halted(console))
+		else if (event == CHILD_INTERVAL && has_halted(run->files.console))
 			kill(child->pid, SIGTERM);
+		follow_log(&run->console);
+		follow_log(&run->trace);
 	}
 	return true;
 }
@@ -211,9 +232,9 @@ static enum vm_outcome explain_guest(const struct qemu_run *run, bool timed_out,
 	else
 		error_set(&result->error, "the guest stopped before the command had finished");
 	result->last_lines = last_lines_of(console);
-	error_set(&result->error, "%s; %s", result->error.message,
-		  result->last_lines ? "its console ends with:"
-				     : "its console is empty (--console FILE gets all of it)");
+	error_append(&result->error, "; %s",
+		     result->last_lines ? "its console ends with:"
+					: "its console is empty (--console FILE gets all of it)");
 	return timed_out ? VM_TIMED_OUT : VM_FAILED;
 }
 
@@ -260,11 +281,10 @@ static enum vm_outcome boot(struct qemu_run *run, uint64_t seconds, const struct
 	run->parent = getpid();
 	child_begin(&child);
 	reason = child_start(&child, exec_qemu, run);
-	if (!reason && !wait_until(&child, run->files.console,
-				   seconds ? seconds * NS_PER_SECOND : INT64_MAX)) {
+	if (!reason && !wait_until(&child, run, seconds ? seconds * NS_PER_SECOND : INT64_MAX)) {
 		timed_out = true;
 		kill(child.pid, SIGTERM);
-		wait_until(&child, run->files.console, child.elapsed_ns + GRACE_NS);
+		wait_until(&child, run, child.elapsed_ns + GRACE_NS);
 	}
 	child_kill(&child);
 
@@ -292,6 +312,15 @@ static uint64_t memory_for(const struct vm_options *options, int initramfs)
 	return options->memory_mb ? options->memory_mb : BASE_MEMORY_MB + 3 * files_mb;
 }
 
+static bool input_waits(void)
+{
+	struct stat input;
+	int bytes;
+
+	return !fstat(STDIN_FILENO, &input) && S_ISFIFO(input.st_mode) &&
+	       !ioctl(STDIN_FILENO, FIONREAD, &bytes) && bytes;
+}
+
 enum vm_outcome vm_run(const struct vm_options *options, struct vm_result *result)
 {
 	struct error *error = &result->error;
@@ -315,6 +344,7 @@ enum vm_outcome vm_run(const struct vm_options *options, struct vm_result *resul
 	if (run.argv)
 		outcome = boot(&run, options->timeout_seconds, &initramfs, result);
 	booted = run.argv && (outcome != VM_FAILED || lseek(run.files.console, 0, SEEK_END) > 0);
+	result->input_waits = booted && input_waits();
 	if (!close_log(&run.console, booted, error))
 		outcome = VM_FAILED;
 	if (!close_log(&run.trace, booted, error))

@@ -44,7 +44,8 @@ enum vm_outcome {
 };
 
 struct vm_result {
-	int status; /* the command's exit status, or the signal that interrupted us */
+	int status;	  /* the command's exit status, or the signal that interrupted us */
+	bool input_waits; /* in a pipe, which the guest cannot read */
 	struct error error;
 	char *last_lines; /* of QEMU or of the console, which explain the error; or NULL */
 };

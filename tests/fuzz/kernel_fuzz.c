@@ -19,6 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (kernel_find(&kernel, path, NULL, &error))
 		count_accepted();
 	else
-		CHECK(strstr(error.message, "not an x86 Linux kernel"));
+		CHECK(strstr(error.message, "not an x86 Linux kernel") ||
+		      strstr(error.message, "shorter than its header"));
 	return 0;
 }

@@ -8,7 +8,8 @@ cd "$(dirname "$0")/../.."
 
 seconds=${1:-180}
 targets=("${@:2}")
-((${#targets[@]})) || targets=(event-list formula event-file event-map perf-command kernel elf proc-maps)
+((${#targets[@]})) || targets=(event-list formula event-file event-map perf-command kernel returned
+	snapshot elf proc-maps)
 build=build/fuzz
 
 cmake -S . -B $build -DCMAKE_C_COMPILER=clang -DPMUKIT_TESTS=ON -DPMUKIT_SANITIZE=ON \

@@ -38,6 +38,31 @@ test_files_output_and_status_come_back() {
 	says '^cpu0 wrmsr 0xc001020. 0x[0-9a-f]+ PERF_CTR' 'x,y'
 }
 
+test_input_odd_names_and_logs_pass_and_losses_are_told() {
+	local name=$'-a "b"\n\xff\xc3\xa9' status=0
+
+	needs_a_guest
+	mkdir work
+	cd work
+	printf 'skipped\nin\0put' >input
+	echo earlier >log
+	{
+		read -r
+		# shellcheck disable=SC2016
+		vm --cpu zen2 --trace /dev/stderr -- sh -c 'cat >copy; echo odd >"$1"; echo 1 >TRAILER!!!
+			echo 2 >../result; truncate -s 4G sparse; echo output' sh "$name" >/dev/full 2>>log || status=$?
+	} <input
+	same $status 125
+	printf 'in\0put' | cmp - copy
+	same "$(cat "./$name" 'TRAILER!!!' | paste -sd' ')" 'odd 1'
+	same "$(head -n 1 log)" earlier
+	says '^cpu0 wrmsr ' log
+	says "cannot write the command's output: No space" log
+	says "cannot send 'sparse' back: it has 4 GiB or more" log
+	says "/result' is outside the working directory" log
+	[[ ! -e ../result ]] || fail 'a file came back outside the directory'
+}
+
 # Debian's kernels have the fault of docs/how-to-kernel.md, which puts cycles on counter 3.
 test_a_diagnostic_is_printed_once_and_fails_a_strict_run() {
 	needs_a_guest
@@ -50,7 +75,8 @@ test_a_diagnostic_is_printed_once_and_fails_a_strict_run() {
 # This one comes so early that the kernel does not reboot.
 test_a_panic_is_reported_with_the_console() {
 	needs_a_guest
-	exits 125 vm --append mem=1M -- true
+	exits 125 vm --append mem=1M --console /dev/null -- true < <(echo input)
+	says 'the guest got no input'
 	says "^pmukit: the guest's kernel panicked: "
 	says '^  .*Kernel panic'
 }
@@ -94,6 +120,11 @@ test_what_is_missing_is_named() {
 	says "cannot read the kernel 'no-such-kernel'"
 	exits 125 vm --kernel "$pmukit" -- true
 	says 'is not an x86 Linux kernel'
+	head -c 100000 "$kernel" >half
+	exits 125 vm --kernel half -- true
+	says "'half' is shorter than its header says"
+	exits 125 vm --console log --trace ./log -- true
+	says 'cannot both be'
 	exits 125 vm --add no-such-file -- true
 	says "cannot add 'no-such-file'"
 	exits 125 vm --trace no-such-directory/trace -- true

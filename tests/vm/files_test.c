@@ -48,6 +48,25 @@ static FILE *create(const char *path)
 	return file;
 }
 
+static void write_file(const char *path, const char *text)
+{
+	FILE *file = create(path);
+
+	fputs(text, file);
+	fclose(file);
+}
+
+static void assert_holds(const char *path, const char *expected)
+{
+	FILE *file = fopen(path, "r");
+	char text[64];
+
+	assert_non_null(file);
+	assert_non_null(fgets(text, sizeof(text), file));
+	fclose(file);
+	assert_string_equal(text, expected);
+}
+
 static void make_bzimage(const char *path, const char *version, unsigned int version_offset)
 {
 	FILE *file = create(path);
@@ -133,6 +152,54 @@ TEST(no_file_is_written_outside_the_directory)
 	assert_contains(error.message, "'../outside' is not written");
 	assert_int_equal(access(absolute, F_OK), -1);
 	assert_int_equal(access("inside", F_OK), 0);
+	assert_holds("link", "link");
+}
+
+TEST(whatever_is_in_the_way_is_kept)
+{
+	write_file("log", "first");
+	write_file("log.old", "second");
+	assert_int_equal(mkfifo("pipe", 0600), 0);
+	assert_true(unpack((const char *[]){ "log", "log.old", "pipe", NULL }, 0));
+	assert_holds("log", "log");
+	assert_holds("log.old", "log.old");
+	assert_holds("log.old.2", "first");
+	assert_holds("log.old.old", "second");
+	assert_holds("pipe", "pipe");
+	assert_int_equal(access("pipe.old", F_OK), 0);
+}
+
+TEST(a_given_file_is_kept_if_the_host_has_changed_it_since)
+{
+	const int file = memfd_create("given", 0), sent = memfd_create("sent", 0);
+	struct initramfs given, back;
+	struct stat before, after;
+
+	write_file("same", "given");
+	write_file("edited", "given");
+	initramfs_begin(&given, file, &error);
+	initramfs_add_host(&given, ".", DIRECTORY_WITH_CONTENTS);
+	assert_true(initramfs_end(&given));
+	assert_int_equal(stat("edited", &before), 0);
+	do
+		write_file("edited", "later");
+	while (!stat("edited", &after) && after.st_ctim.tv_nsec == before.st_ctim.tv_nsec &&
+	       after.st_ctim.tv_sec == before.st_ctim.tv_sec);
+
+	initramfs_begin(&back, sent, &error);
+	initramfs_add_bytes(&back, "/same", "guest", 5);
+	initramfs_add_bytes(&back, "/edited", "guest", 5);
+	assert_true(initramfs_end(&back));
+	lseek(sent, 0, SEEK_SET);
+	assert_true(returned_unpack(sent, &given, &error));
+	assert_holds("same", "guest");
+	assert_int_equal(access("same.old", F_OK), -1);
+	assert_holds("edited", "guest");
+	assert_holds("edited.old", "later");
+	initramfs_free(&given);
+	initramfs_free(&back);
+	close(file);
+	close(sent);
 }
 
 TEST(a_file_that_is_cut_short_replaces_nothing)
@@ -155,6 +222,8 @@ int main(void)
 		IN_SCRATCH(the_newest_kernel_is_taken_with_its_own_module),
 		IN_SCRATCH(a_build_tree_has_its_module_beside_its_sources),
 		IN_SCRATCH(no_file_is_written_outside_the_directory),
+		IN_SCRATCH(whatever_is_in_the_way_is_kept),
+		IN_SCRATCH(a_given_file_is_kept_if_the_host_has_changed_it_since),
 		IN_SCRATCH(a_file_that_is_cut_short_replaces_nothing),
 	};
 
