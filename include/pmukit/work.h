@@ -51,7 +51,8 @@ enum pmukit_work_kind {
 	PMUKIT_WORK_LOADS,	/* instructions that read memory, the stack included */
 	PMUKIT_WORK_STORES,	/* instructions that write memory */
 	PMUKIT_WORK_FP_FIRST,	/* SSE and AVX arithmetic; see PMUKIT_WORK_FP() */
-	PMUKIT_WORK_FP_LAST = PMUKIT_WORK_FP_FIRST + PMUKIT_FP_OPERATIONS * PMUKIT_FP_SHAPES - 1,
+	PMUKIT_WORK_FP_LAST =
+		PMUKIT_WORK_FP_FIRST + (int)PMUKIT_FP_OPERATIONS * (int)PMUKIT_FP_SHAPES - 1,
 
 	/* The rest come from the simulator. Lines that missed, by what asked for them: */
 	PMUKIT_WORK_L1_FETCH_MISSES,
@@ -89,7 +90,7 @@ enum pmukit_work_kind {
 };
 
 #define PMUKIT_WORK_FP(operation, shape) \
-	(PMUKIT_WORK_FP_FIRST + PMUKIT_FP_SHAPES * (operation) + (shape))
+	(PMUKIT_WORK_FP_FIRST + (int)PMUKIT_FP_SHAPES * (operation) + (shape))
 
 /*
  * What instructions touched, for the simulator: two streams of 64-bit records in program order.
