@@ -63,8 +63,7 @@ static void note_outcome(struct profile *profile, const struct measurement *run,
 	if (profile_balance(profile, run->total.work))
 		warn(profile, false,
 		     "a process was killed while it reported where it had been, or is still "
-		     "running; "
-		     "some of its counts are listed as <unattributed>.");
+		     "running; some of its counts are listed as <unattributed>.");
 	if (regions_warning(regions, text, sizeof(text)))
 		warn(profile, false, text);
 	else if (*regions->text && !run->total.work[PMUKIT_WORK_INSTRUCTIONS])

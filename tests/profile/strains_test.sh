@@ -42,6 +42,13 @@ test_signals_and_faults_within_a_rep_lose_no_round() {
 	done
 }
 
+test_a_rep_with_32_bit_addresses_goes_round_by_ecx() {
+	local rounds=$((50 * 4950))
+
+	exits 0 profile -e Ir,Dw strains narrow 5000
+	same "$(count fill_32 1) $(count fill_32 2)" "$((3 * 5000 + rounds)) $rounds"
+}
+
 test_diff_says_when_definitions_differ() {
 	exits 0 profile repeats
 	exits 0 "$pmukit" diff "$here/stored/profile-old.out" p

@@ -12,26 +12,31 @@ _Static_assert(FRAGMENT_MAX_COUNTERS <= LISTING_MAX_COUNTERS, "a listing has roo
 
 static uint32_t *listing_of; /* by counter */
 
-static struct listed_instruction listed(const struct shape *shape, unsigned int point_flags)
+/* All that reports by runs need. */
+static inline struct listed_instruction outline(const struct shape *shape, unsigned int point_flags)
 {
-	const struct memory_access *first = &shape->accesses[0], *second = &shape->accesses[1];
-	bool loads = shape->work.kinds[PMUKIT_WORK_LOADS],
-	     stores = shape->work.kinds[PMUKIT_WORK_STORES];
-
 	return (struct listed_instruction){
 		.length = shape->length & 0xfU,
 		.taken = !!(point_flags & POINT_TAKEN),
 		.counts = !!(point_flags & POINT_COUNTS),
 		.refunds = !!(point_flags & POINT_REFUNDS),
 		.conditional = shape_is_conditional(shape),
-		.branch = shape_branch_kind(shape, false) & 0xfU,
-		.loads = loads,
-		.stores = stores,
-		.repeats = shape_counts_rounds(shape),
-		.reads = (loads + second->loads) & 3,
-		.writes = stores && !(first->loads && first->stores),
-		.fp_kind = shape->fp_kind,
 	};
+}
+
+static struct listed_instruction listed(const struct shape *shape, unsigned int point_flags)
+{
+	const struct memory_access *first = &shape->accesses[0], *second = &shape->accesses[1];
+	struct listed_instruction instruction = outline(shape, point_flags);
+
+	instruction.branch = shape_branch_kind(shape, false) & 0xfU;
+	instruction.loads = !!shape->work.kinds[PMUKIT_WORK_LOADS];
+	instruction.stores = !!shape->work.kinds[PMUKIT_WORK_STORES];
+	instruction.repeats = !!(shape->flags & SHAPE_REPEATS);
+	instruction.reads = (instruction.loads + second->loads) & 3;
+	instruction.writes = instruction.stores && !(first->loads && first->stores);
+	instruction.fp_kind = shape->fp_kind;
+	return instruction;
 }
 
 static void deliver(void *owner, const struct execution *executions, size_t count)
@@ -100,57 +105,65 @@ void attribute_rounds(struct thread *thread, const struct fragment *fragment, ui
 	batch_flush(&batch);
 }
 
-static void list_address(struct listing *listing, uint64_t address)
+static union listing_word *list_address(union listing_word *word, uint64_t address)
 {
-	listing->words[listing->nr_words++].half = (uint32_t)address;
-	listing->words[listing->nr_words++].half = (uint32_t)(address >> 32);
+	word++->half = (uint32_t)address;
+	word++->half = (uint32_t)(address >> 32);
+	return word;
 }
 
-static struct listing *begin_listing(enum listing_kind kind, uint64_t pc, uint32_t first_counter,
-				     unsigned int nr_counters)
+/* Return: the place of its first instruction. */
+static union listing_word *begin_listing(enum listing_kind kind, uint64_t pc,
+					 uint32_t first_counter, unsigned int nr_counters)
 {
-	struct listing *listing = listing_at(engine.table->listed);
+	const uint32_t offset = engine.table->listed;
+	struct listing *listing = listing_at(offset);
 
 	*listing = (struct listing){ engine.epoch, first_counter, (uint8_t)nr_counters,
 				     (uint8_t)kind, 0 };
-	list_address(listing, pc);
 	for (uint32_t i = 0; i < nr_counters; i++)
-		listing_of[first_counter + i] = engine.table->listed;
-	return listing;
+		listing_of[first_counter + i] = offset;
+	return list_address(listing->words, pc);
 }
 
-static void end_listing(const struct listing *listing)
+static void end_listing(const union listing_word *end)
 {
+	struct listing *listing = listing_at(engine.table->listed);
+
+	listing->nr_words = (uint16_t)(end - listing->words);
 	atomic_thread_fence(memory_order_release);
 	engine.table->listed += listing_size(listing);
 }
 
 void attribution_list_repeat(const struct step *step, uint32_t first_counter)
 {
-	struct listing *listing =
+	union listing_word *word =
 		begin_listing(LISTING_REPEAT, step->pc, first_counter, REPEAT_COUNTERS);
 
-	listing->words[listing->nr_words++].instruction = listed(step->shape, 0);
-	end_listing(listing);
+	word->instruction = listed(step->shape, 0);
+	end_listing(word + 1);
 }
 
 static void end_fragment(struct builder *builder)
 {
 	const struct fragment *fragment = builder->fragment;
+	const struct restore_point *point = &cache.points[fragment->first_point];
+	const struct restore_point *end = point + fragment->nr_points;
 	const struct step *step = builder->path->steps;
-	struct listing *listing = begin_listing(LISTING_PATH, fragment->pc, fragment->first_counter,
-						fragment->nr_counters);
+	const bool by_runs = engine.options.attributes_runs;
+	union listing_word *word = begin_listing(LISTING_PATH, fragment->pc,
+						 fragment->first_counter, fragment->nr_counters);
 
-	for (uint32_t i = 0; i < fragment->nr_points; i++) {
-		const struct restore_point *point = &cache.points[fragment->first_point + i];
+	for (; point < end; point++) {
+		const struct shape *shape = &shapes[point->shape];
 
-		listing->words[listing->nr_words++].instruction =
-			listed(&shapes[point->shape], point->flags);
+		word++->instruction =
+			by_runs ? outline(shape, point->flags) : listed(shape, point->flags);
 		if (point->flags & POINT_TAKEN)
-			list_address(listing, step->target);
+			word = list_address(word, step->target);
 		step += point->shape != 0;
 	}
-	end_listing(listing);
+	end_listing(word);
 }
 
 static bool join(struct instrumentation *instrumentation)

@@ -10,12 +10,6 @@ struct fragment;
 struct step;
 struct thread;
 
-/* With 32-bit addresses the count is ECX alone, and the instruction is taken for one round. */
-static inline bool shape_counts_rounds(const struct shape *shape)
-{
-	return (shape->flags & (SHAPE_REPEATS | SHAPE_ADDRESS_32)) == SHAPE_REPEATS;
-}
-
 /* All that @owner's counters hold, just before they are accumulated. */
 void attribute_counters(struct thread *owner);
 

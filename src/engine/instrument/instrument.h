@@ -43,8 +43,9 @@ struct instrument {
 
 	void (*before_instruction)(struct builder *builder, const struct step *step);
 
-	/* Code that it emits needs its own restore point, and only follows what is no branch. */
-	void (*after_instruction)(struct builder *builder, const struct step *step);
+	/* Just around a repeated string instruction. Code after it needs its own restore point. */
+	void (*before_repeat)(struct builder *builder);
+	void (*after_repeat)(struct builder *builder, const struct step *step);
 
 	/*
 	 * A call or an indirect branch has had its effect on the stack, and is about to jump. For

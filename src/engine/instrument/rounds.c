@@ -25,7 +25,7 @@ static void begin_fragment(struct builder *builder)
 
 	next_counter = *used;
 	for (const struct step *step = path->steps; step < path->steps + path->length; step++) {
-		if (!shape_counts_rounds(step->shape))
+		if (!(step->shape->flags & SHAPE_REPEATS))
 			continue;
 		memset(&engine.table->vectors[*used], 0,
 		       REPEAT_COUNTERS * sizeof(*engine.table->vectors));
@@ -34,10 +34,9 @@ static void begin_fragment(struct builder *builder)
 	}
 }
 
-static void before_instruction(struct builder *builder, const struct step *step)
+static void before_repeat(struct builder *builder)
 {
-	if (shape_counts_rounds(step->shape))
-		builder->code = emit_store(builder->code, SLOT_REPEAT_RCX, RCX);
+	builder->code = emit_store(builder->code, SLOT_REPEAT_RCX, RCX);
 }
 
 /* Return: for cmps and scas, the jump that is taken while they would go on; otherwise 0. */
@@ -57,18 +56,17 @@ static void land_short_jump(uint8_t *from, const uint8_t *to)
 }
 
 /* The flags are live, so it subtracts by way of complements. */
-static void after_instruction(struct builder *builder, const struct step *step)
+static void after_repeat(struct builder *builder, const struct step *step)
 {
 	const uint32_t rounds = counters_slot_of(next_counter + REPEAT_ROUNDS);
+	const uint8_t width = step->shape->flags & SHAPE_ADDRESS_32 ? REX : REX_W;
 	uint8_t *code, *no_rounds, jump;
 
-	if (!shape_counts_rounds(step->shape))
-		return;
 	start_restore_point(builder, shapes, 0);
 	code = emit_load(emit_spill(emit_spill(builder->code, R11), RCX), R11, SLOT_REPEAT_RCX);
 	no_rounds = EMIT(code, 0x49, 0xf7, 0xd3, /* not %r11 */
 			 0x49, 0x8d, 0x0c, 0x0b, /* lea (%r11,%rcx), %rcx */
-			 0x48, 0xf7, 0xd1,	 /* not %rcx */
+			 width, 0xf7, 0xd1,	 /* not %rcx, or %ecx */
 			 JRCXZ, 0);
 	code = EMIT(emit_load(no_rounds, R11, rounds), 0x4d, 0x8d, 0x1c, 0x0b); /* add, by lea */
 	code = emit_store(code, rounds, R11);
@@ -93,11 +91,13 @@ static void abandon(struct thread *thread, const struct code_position *position,
 	const struct restore_point *point = position->point;
 	const bool has_ended = position->at_start && point > &cache.points[fragment->first_point];
 	const struct shape *shape = &shapes[point[-has_ended].shape];
-	const uint64_t rounds = *thread_slot(thread, SLOT_REPEAT_RCX) - thread->registers.gpr[RCX];
+	uint64_t rounds = *thread_slot(thread, SLOT_REPEAT_RCX) - thread->registers.gpr[RCX];
 	uint8_t jump = 0;
 
 	(void)correction;
-	if (!shape_counts_rounds(shape) || !rounds || !thread_is_counting(thread))
+	if (shape->flags & SHAPE_ADDRESS_32)
+		rounds = (uint32_t)rounds;
+	if (!(shape->flags & SHAPE_REPEATS) || !rounds || !thread_is_counting(thread))
 		return;
 	if (has_ended)
 		jump = continuing_jump(cache.base + fragment->entry + point->offset - shape->length,
@@ -117,7 +117,7 @@ static bool join(struct instrumentation *instrumentation)
 const struct instrument rounds_instrument = {
 	.join = join,
 	.begin_fragment = begin_fragment,
-	.before_instruction = before_instruction,
-	.after_instruction = after_instruction,
+	.before_repeat = before_repeat,
+	.after_repeat = after_repeat,
 	.abandon = abandon,
 };

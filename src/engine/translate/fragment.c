@@ -152,6 +152,7 @@ static void emit_path(struct builder *builder)
 	CALL_HOOKS(instrumentation, begin_fragment, builder);
 	for (unsigned int i = 0; i < path->length; i++) {
 		const struct step *step = &path->steps[i];
+		const bool repeats = step->shape->flags & SHAPE_REPEATS;
 
 		if (step->is_volatile && i >= checked) {
 			start_restore_point(builder, shapes, POINT_CHECK);
@@ -162,8 +163,11 @@ static void emit_path(struct builder *builder)
 			emit_keys_guard(builder);
 		start_restore_point(builder, step->shape, step->taken ? POINT_TAKEN : 0);
 		CALL_HOOKS(instrumentation, before_instruction, builder, step);
+		if (repeats)
+			CALL_HOOKS(instrumentation, before_repeat, builder);
 		emit_step(builder, step);
-		CALL_HOOKS(instrumentation, after_instruction, builder, step);
+		if (repeats)
+			CALL_HOOKS(instrumentation, after_repeat, builder, step);
 	}
 	if (step_ends_path(path, last) && last->shape->operation >= OP_INDIRECT_JUMP)
 		return;

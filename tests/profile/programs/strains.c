@@ -19,6 +19,11 @@ static char buffer[1024 * PAGE] __attribute__((aligned(PAGE)));
 void fill(char *to, int byte, long unused, long size);
 __asm__(".type fill, @function; fill: mov %esi, %eax; rep stosb; ret; .size fill, . - fill");
 
+/* The same with 32-bit addresses, so that the upper half of the size is no part of it. */
+void fill_32(char *to, int byte, long unused, long size);
+__asm__(".type fill_32, @function; fill_32: mov %esi, %eax; addr32 rep stosb; ret;"
+	".size fill_32, . - fill_32");
+
 static void on_signal(int number)
 {
 	if (number == SIGSEGV)
@@ -37,6 +42,15 @@ static void interrupted(long times)
 		for (int j = 0; j < 10000; j++)
 			fill(buffer, 2, 0, 3);
 	}
+}
+
+static void narrow(long times)
+{
+	char *low = mmap(NULL, PAGE, PROT_READ | PROT_WRITE,
+			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT, -1, 0);
+
+	for (long i = 0; i < times; i++)
+		fill_32(low, 1, 0, i << 32 | i % 100);
 }
 
 static void *fill_and_wait(void *barrier)
@@ -105,6 +119,8 @@ int main(int argc, char **argv)
 		return 2;
 	if (!strcmp(argv[1], "interrupted"))
 		interrupted(number);
+	else if (!strcmp(argv[1], "narrow"))
+		narrow(number);
 	else if (!strcmp(argv[1], "killed"))
 		killed((int)number);
 	else
