@@ -36,6 +36,7 @@ static struct fragment *make_trace(struct thread *thread, struct fragment *head,
 /* Replaces a hot block by a trace, unless that would mean waiting. The caller is busy. */
 static void promote(struct thread *thread, struct fragment *block)
 {
+	overhead_begin(thread);
 	if (!block->live || !engine_try_lock())
 		return;
 	if (block->live && cache_has_room())
@@ -86,7 +87,8 @@ static struct fragment *acquire(struct thread *thread, const struct arrival *arr
 			return fragment;
 		thread->busy = false;
 	}
-	overhead_begin_at(thread, thread->registers.pc);
+	overhead_fetch(thread, thread->registers.pc);
+	overhead_begin(thread);
 	engine_lock();
 	fragment = find_or_translate(thread, step, indirect_entry, NULL, &fault);
 	while (!fragment && fault.needs_copy &&
@@ -147,9 +149,10 @@ static void leave_within(struct thread *thread, uint32_t offset, struct pending_
 	action->stale = position.fragment;
 }
 
+/* Every thread comes here for each block that is new to it, so this is not marked as overhead. */
 static void serve_entry_check(struct thread *thread, struct fragment *fragment)
 {
-	overhead_begin_at(thread, fragment->pc);
+	overhead_fetch(thread, fragment->pc);
 	counters_activate(thread, fragment);
 	CALL_HOOKS(thread->instrumentation, entry_check_failed, thread, fragment);
 	if (counters_arm(thread, fragment, false) && fragment->kind == FRAGMENT_BLOCK)

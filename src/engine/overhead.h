@@ -30,12 +30,11 @@ static inline void overhead_end(struct thread *thread)
 
 void overhead_touch_code(struct thread *thread, uint64_t pc);
 
-/* Begins it for the code at @pc, after taking the fault that fetching that would have. */
-static inline void overhead_begin_at(struct thread *thread, uint64_t pc)
+/* Takes the fault that fetching the code at @pc would have, as the program's own. */
+static inline void overhead_fetch(struct thread *thread, uint64_t pc)
 {
 	if (engine.options.marks_overhead && page_down(pc) != thread->touched_page)
 		overhead_touch_code(thread, pc);
-	overhead_begin(thread);
 }
 
 /* In overhead, takes the faults that translated code would: at a start, and after a fork. */

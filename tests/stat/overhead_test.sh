@@ -57,6 +57,18 @@ test_a_process_that_is_killed_outright_keeps_only_its_own() {
 	near "$(faults)" "$whole" 20
 }
 
+# reads THREADS: how often the kernel's counts are read.
+reads() {
+	strace -f -e trace=getrusage -o calls "$pmukit" stat -e page-faults \
+		short-lived threads "$1" 100 2>err
+	lines 'getrusage\(' calls
+}
+
+test_a_thread_that_translates_nothing_seldom_reads_the_kernels_counts() {
+	needs strace
+	(($(reads 150) - $(reads 50) < 100 * 20))
+}
+
 test_each_wait_is_a_context_switch() {
 	exits 0 stat -j -e context-switches bash -c 'for i in {1..50}; do read -rt 0.001; done <> <(:); :'
 	rows '(.[0]."counter-value" | tonumber) >= 45 and .[0].grade == "estimated" and

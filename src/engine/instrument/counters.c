@@ -356,7 +356,9 @@ bool counters_arm(struct thread *thread, const struct fragment *fragment, bool a
 
 	if (fragment->kind != FRAGMENT_TRACE && (always || (int32_t)*value < 0)) {
 		count = counters_count(engine.table, thread->counters, counter);
-		hot = !always && cache.past_runs[counter] + count > threshold;
+		/* The translator reads it too, so that the page's first fault is overhead. */
+		hot = *(volatile uint32_t *)&cache.past_runs[counter] + count > threshold &&
+		      !always;
 		if (count > INT32_MAX) {
 			totals_accumulate(thread);
 			count = 0;
