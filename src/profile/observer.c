@@ -209,7 +209,7 @@ static void start_thread(const struct observer *observer, const struct ring_entr
 	struct profiled_thread *thread = memory_zeroed(1, sizeof(*thread));
 
 	thread->process = entry->process->user;
-	thread->process->pids[0] = entry->process->pid;
+	thread->process->pids[0] = entry->process->inside_pid;
 	thread->counts = no_counts(observer);
 	entry->thread->user = thread;
 }

@@ -7,6 +7,7 @@
 #include "shm/access.h"
 #include "supervisor/outside_path.h"
 #include "supervisor/salvage.h"
+#include "supervisor/unique_ids.h"
 #include "util/memory.h"
 
 #include <linux/futex.h>
@@ -26,6 +27,7 @@ struct ring_reader {
 	uint32_t nr_threads, nr_processes;
 	struct ring_thread *threads;
 	struct ring_process *processes;
+	struct unique_ids ids;
 	struct ring_cursor *heap;
 	uint64_t nr_taken;
 	bool damaged;
@@ -52,6 +54,7 @@ void ring_reader_free(struct ring_reader *reader)
 	free(reader->threads);
 	free(reader->processes);
 	free(reader->heap);
+	unique_ids_free(&reader->ids);
 	free(reader);
 }
 
@@ -139,12 +142,30 @@ static bool is_well_formed(uint32_t kind, const char *body, size_t size)
 	}
 }
 
+static const struct process_record *record_of(const struct ring_reader *reader,
+					      const struct ring_process *process)
+{
+	return shm_item(reader->shm, POOL_PROCESSES, (uint32_t)(process - reader->processes));
+}
+
+static void take_ids(struct ring_reader *reader, struct ring_thread *thread,
+		     const struct ring_start *start)
+{
+	struct ring_process *process = thread->process;
+
+	thread->tid = unique_id(&reader->ids, start->tid, thread->cpu,
+				record_of(reader, process)->other_namespace);
+	if (process->pid)
+		return;
+	process->pid = thread->tid;
+	process->inside_pid = process->outside_pid = start->pid;
+}
+
 /* A confined process waits meanwhile. Return: what to free() once @mapping has been passed on. */
 static char *see_from_outside(const struct ring_reader *reader, struct ring_process *process,
 			      struct mapping *mapping)
 {
-	const struct process_record *record =
-		shm_item(reader->shm, POOL_PROCESSES, (uint32_t)(process - reader->processes));
+	const struct process_record *record = record_of(reader, process);
 	int pid = record->confinement ? shm_pid_of(reader->shm, record) : 0;
 	char *path;
 
@@ -178,8 +199,7 @@ static void pass_on(struct ring_reader *reader, uint32_t index, const struct rin
 			return;
 		thread->started = true;
 		thread->process->nr_started++;
-		thread->process->pid = thread->process->outside_pid = start->pid;
-		thread->tid = start->tid;
+		take_ids(reader, thread, start);
 		text_copy(thread->name, RING_NAME_SIZE, start->name);
 	} else if (header->kind == RING_NAME) {
 		text_copy(thread->name, RING_NAME_SIZE, body);

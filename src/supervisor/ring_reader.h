@@ -9,7 +9,8 @@
 
 /* These two last from their start entry to their end entry. @user is the callback's to set. */
 struct ring_process {
-	int32_t pid;
+	int32_t pid;	     /* like the tids below, as unique_id() gives it */
+	int32_t inside_pid;  /* as it sees itself */
 	int32_t outside_pid; /* in our PID namespace, from its first mapping on */
 	bool open;	     /* between those entries */
 	uint32_t nr_started; /* threads, that have not ended */

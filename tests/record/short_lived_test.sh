@@ -56,4 +56,18 @@ test_an_exact_period_says_how_much_it_missed() {
 	same "$(<err)" ""
 }
 
+# Each has the id 1 where it runs. The first goes on after the second has mapped its code.
+test_programs_in_two_pid_namespaces_stay_apart() {
+	needs perf
+	unshare -rpf true 2>/dev/null || skip "user namespaces are not allowed"
+	cp "$(command -v short-lived)" first
+	cp first second
+	exits 0 record -e instructions -c 1000000 -- sh -c \
+		'unshare -rpf ./first once 0 300000000 & unshare -rpf ./second once 0 100000000; wait'
+	script comm,pid,ip,sym,dso | grep ' spin ' >samples
+	near "$(lines '^ *first .*/first' samples)" 900 1
+	near "$(lines '^ *second .*/second' samples)" 300 1
+	same "$(awk '{ print $2 }' samples | sort -u | wc -l)" 2
+}
+
 run_tests "$@"
