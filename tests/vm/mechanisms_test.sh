@@ -54,12 +54,17 @@ test_brs_is_armed_once_whatever_else_counts() {
 		perf stat -o counts -e instructions,cycles,branches perf record -q -B -o perf.data -b -e cpu/branch-brs/ -c 30000 workload spin 1000000
 	END
 	armed=$(grep -c 'wrmsr.* DEBUG_EXTN_CFG brs' trace)
-	selected=$(grep -c 'wrmsr.* PERF_CTL.* en' trace)
+	selected=$(awk '/wrmsr.* PERF_CTL.* en/ && armed { if (++row > most) most = row; next }
+		{ armed = /wrmsr.* DEBUG_EXTN_CFG brs/; row = 0 } END { print most }' trace)
 	within 100 130 "$(samples perf.data)"
 	within "$(samples perf.data)" 160 "$armed"
-	((selected >= 4 * armed)) || fail "$selected selectors were enabled for $armed armings"
+	same "$selected" 4
 	same "$(perf script -F brstack 2>/dev/null | sed -n 50p | wc -w)" 16
-	note "BRS: $(samples perf.data) samples, $armed armings, $selected selectors enabled"
+	note "BRS: $(samples perf.data) samples, $armed armings, up to $selected selectors after one"
+}
+
+rate() {
+	awk -F, '/^[0-9]/ { print int($1 / $4 * 1e6) }' "$1"
 }
 
 test_uncore_events_move_when_their_cpu_is_unplugged() {
@@ -71,8 +76,9 @@ test_uncore_events_move_when_their_cpu_is_unplugged() {
 		cat /sys/devices/uncore_imc_0/cpumask >>masks
 	END
 	same "$(paste -sd' ' masks)" '0,2 0,3'
-	note "unplug: $(count stayed) ticks on the package whose CPU stayed, and $(count moved) on the other"
-	within 990 1000 $((1000 * $(count moved) / $(count stayed)))
+	note "unplug: $(rate stayed) ticks a millisecond where the CPU stayed, and $(rate moved) where it went"
+	within $(($(rate stayed) - 100)) $(($(rate stayed) + 100)) "$(rate moved)"
+	within 10000 10500 "$(awk -F, '/^[0-9]/ { print int($4 / 1e6) }' moved)"
 }
 
 # With legacy writes a counter holds 2^31 - 1. The workloads take 5.4 and 3 billion cycles.

@@ -21,8 +21,9 @@ name_in_linux() {
 # An uncore event that counts each line that is read from memory, or that the L3 is asked for.
 uncore_event_of() {
 	case $1 in
-	sandybridge) echo uncore_imc/event=0xff,umask=0x10/ ;;
-	sandybridge-ep | skylake-sp | icelake-sp) echo uncore_imc/event=0x04,umask=0x0f/ ;;
+	sandybridge) echo uncore_imc/event=0x01/ ;;
+	sandybridge-ep | skylake-sp) echo uncore_imc/event=0x04,umask=0x03/ ;;
+	icelake-sp) echo uncore_imc/event=0x04,umask=0x0f/ ;;
 	zen1) echo amd_l3/event=0x01,umask=0x80/ ;;
 	zen[2-5]) echo amd_l3/event=0x04,umask=0xff/ ;;
 	esac
