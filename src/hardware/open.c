@@ -46,10 +46,21 @@ static const struct pmukit_uncore_info *real_box_at(void *context, size_t index)
 	return index < uncore->nr_boxes ? &uncore->boxes[index] : NULL;
 }
 
-/* A part that is not modelled has its vendor's syntax, the generic names and those of files. */
-static void choose_part(struct hardware *hardware, struct cpu_setup *setup)
+/* Arrow Lake-H's low-power cores have its CPUID, but Meteor Lake's events. The driver can tell. */
+static struct cpu_id id_for_names(const struct machine_probe *probe)
 {
-	const struct pmukit_model_part *part = part_of(&hardware->probe.id);
+	const struct pmukit_model_part *part = pmukit_model_part_named(probe->pmu.part);
+	struct cpu_id id = probe->id;
+
+	if (id.e_core && part != part_of(&id))
+		cpu_id_named(part->name, &id);
+	return id;
+}
+
+/* A part that is not modelled has its vendor's syntax, the generic names and those of files. */
+static void choose_part(struct hardware *hardware, const struct cpu_id *id, struct cpu_setup *setup)
+{
+	const struct pmukit_model_part *part = part_of(id);
 	const char *vendor = hardware->probe.pmu.vendor == PMUKIT_VENDOR_AMD ? "amd" : "intel";
 
 	*setup = (struct cpu_setup){ 0 };
@@ -128,8 +139,8 @@ enum hardware_status hardware_open(struct hardware *hardware, const char *cpu_li
 	}
 	if (!hardware_choose(hardware, &cpus))
 		return fail(hardware, error);
-	choose_part(hardware, setup);
+	*id = id_for_names(&hardware->probe);
+	choose_part(hardware, id, setup);
 	hardware->pmus = (struct real_pmus){ try_on_every_cpu, hardware, &hardware->uncore.sums };
-	*id = hardware->probe.id;
 	return HARDWARE_OK;
 }

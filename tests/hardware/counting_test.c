@@ -209,6 +209,27 @@ TEST(a_hybrid_takes_raw_events_for_one_type_of_core_at_a_time)
 	}
 }
 
+/* The encodings are those of Intel's two lists. */
+TEST(each_of_arrow_lake_hs_small_cores_has_its_own_names)
+{
+	static const char *const cases[][2] = {
+		{ "stat --hardware -C 2 --trace /dev/stdout -e topdown_be_bound.all_p",
+		  "event=0xa4" },
+		{ "stat --hardware -C 3 --trace /dev/stdout -e topdown_be_bound.all_p",
+		  "event=0x74" },
+		{ "stat --hardware -C 2,3 -x, -e topdown_be_bound.all_p", "<not supported>" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		machine_boot("arrowlake-p");
+		machine->ends_at = NS_PER_MS;
+		machine_set_cpu(2, "arrowlake-e", 0xC0652);
+		machine_set_cpu(3, "meteorlake-e", 0xC0652);
+		machine_run(cases[i][0]);
+		assert_says(cases[i][1]);
+	}
+}
+
 TEST(an_unknown_cpu_counts_generic_events_with_a_warning)
 {
 	machine_boot("icelake");
@@ -364,6 +385,7 @@ int main(void)
 		cmocka_unit_test(what_the_counters_cannot_do_is_not_made_up),
 		cmocka_unit_test(real_counters_give_the_reasons_that_modelled_ones_do),
 		cmocka_unit_test(a_hybrid_takes_raw_events_for_one_type_of_core_at_a_time),
+		cmocka_unit_test(each_of_arrow_lake_hs_small_cores_has_its_own_names),
 		cmocka_unit_test(an_unknown_cpu_counts_generic_events_with_a_warning),
 		cmocka_unit_test(a_named_metric_is_computed_from_real_counts),
 		cmocka_unit_test(the_command_runs_natively_and_gives_its_status),
