@@ -9,7 +9,7 @@
 #define MSR_FRONT_END	     0x3F7
 
 /* The first CPU has taken the event by then, so this advice has been tried on its type. */
-static const char two_core_types[] = "an encoding means different things on this machine's two "
+static const char two_core_types[] = "an encoding means different things on this machine's "
 				     "types of core; choose the CPUs of one with -C";
 
 static const char *const texts[REFUSAL_CAUSES] = {

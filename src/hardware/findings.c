@@ -22,11 +22,12 @@ static const struct {
 
 static struct core_type *type_of(struct findings *findings, const struct polled_cpu *cpu)
 {
-	struct core_type *type = findings->types;
+	struct core_type *type = findings->types, *last = type + ARRAY_SIZE(findings->types) - 1;
 
-	if (!polled_cpus_are_alike(cpu, findings->hardware->cpus))
+	while (type < last && type->first && !polled_cpus_are_alike(cpu, type->first))
 		type++;
-	if (type == findings->types + findings->nr_types) {
+	if (!type->first) {
+		type->first = cpu;
 		findings->nr_types++;
 		probe_machine(&type->probe, cpu->devices, cpu->number);
 	}
@@ -66,7 +67,8 @@ bool findings_gather(struct findings *findings)
 	}
 	if (!probe->read_error)
 		probe_add_obstacle(probe, "cpu", "%s", hardware->devices.error.message);
-	findings->types[findings->nr_types++] = (struct core_type){ *online, *probe, 0 };
+	findings->types[findings->nr_types++] =
+		(struct core_type){ .cpus = *online, .probe = *probe };
 	return true;
 }
 

@@ -7,11 +7,12 @@
 
 #include <stdio.h>
 
-/* The CPUs of one type. A hybrid has two. */
+/* The CPUs of one type. A hybrid has two, and Arrow Lake-H three. */
 struct core_type {
 	struct cpu_list cpus;
 	struct machine_probe probe;
 	uint64_t busy; /* the counters that are in use on any of them */
+	const struct polled_cpu *first;
 };
 
 /* The caller sets the first two members, and the rest starts all zero. */
@@ -22,7 +23,7 @@ struct findings {
 	bool registers_read;
 	int perf_error;
 	size_t nr_types;
-	struct core_type types[2];
+	struct core_type types[3];
 };
 
 /* It writes no register. Return: false, with the reason in the hardware's devices.error. */

@@ -54,6 +54,21 @@ TEST(a_hybrid_shows_both_types_of_core)
 	assert_says("intel on CPUs 1-3: 4 general");
 }
 
+TEST(arrow_lake_h_shows_three_types_of_core)
+{
+	machine_boot("arrowlake-p");
+	for (uint32_t cpu = 0; cpu < CPUS; cpu++)
+		machine_set_cpu(cpu,
+				cpu % 2 ? "arrowlake-e"
+				: cpu	? "meteorlake-e"
+					: "arrowlake-p",
+				0xC0652);
+	machine_run("probe");
+	assert_says("arrowlake-p on CPUs 0: 10 general and 4 fixed");
+	assert_says("arrowlake-e on CPUs 1,3: 8 general and 6 fixed");
+	assert_says("meteorlake-e on CPUs 2: 8 general and 3 fixed");
+}
+
 TEST(a_cpu_without_a_pmu_is_blamed_on_its_hypervisor_if_it_has_one)
 {
 	machine_boot("fam15h");
@@ -159,6 +174,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_ready_machine_is_described_without_a_write),
 		cmocka_unit_test(a_hybrid_shows_both_types_of_core),
+		cmocka_unit_test(arrow_lake_h_shows_three_types_of_core),
 		cmocka_unit_test(a_cpu_without_a_pmu_is_blamed_on_its_hypervisor_if_it_has_one),
 		cmocka_unit_test(a_missing_module_is_named),
 		cmocka_unit_test(missing_permission_is_named_and_the_counters_still_described),
