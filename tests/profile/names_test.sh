@@ -26,7 +26,7 @@ without_proc() {
 	unshare -rm true || skip "user namespaces are not allowed"
 	cat >wrapper <<-END
 		#!/bin/sh
-		exec unshare -rm sh -c 'mount -t tmpfs none /proc && exec "\$0" "\$@"' '$pmukit' "\$@"
+		exec unshare -rm sh -c '$empty_proc && exec "\$0" "\$@"' '$pmukit' "\$@"
 	END
 	chmod +x wrapper
 	pmukit=$PWD/wrapper

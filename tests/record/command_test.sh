@@ -31,8 +31,11 @@ test_jittered_periods_add_up_to_stats_count() {
 	exits 0 record -e instructions -F max sampled calls 200000
 	says 'period about 60000 '
 	script period >periods
-	awk -v total="$total" '{ sum += $1; seen[$1] } $1 < 45000 || $1 > 75000 { wild = 1 }
-		END { exit wild || sum > total || sum < total - 75000 || length(seen) < NR * 0.9 }' periods ||
+	# The first sample stands for a mean period, though it comes anywhere within one. What lies
+	# before it, and after the last, is less than the longest period each.
+	same "$(head -n 1 periods | tr -d ' ')" 60000
+	awk -v total="$total" 'NR > 1 { sum += $1; seen[$1] } $1 < 45000 || $1 > 75000 { wild = 1 }
+		END { exit wild || sum >= total || sum < total - 2 * 75000 || length(seen) < NR * 0.9 }' periods ||
 		fail "the periods do not add up to $total, or do not vary"
 }
 
@@ -184,9 +187,17 @@ test_a_supervisor_that_falls_behind_loses_nothing() {
 	exits 0 record -e r02c4 -c 7 -b sampled calls 20000
 	expected=$(captured)
 	((expected > 80000 / 7))
+	# It is woken from outside, since any process of the run may be waiting for room in its ring.
+	mkfifo supervisor
+	(
+		read -r pid <supervisor
+		until grep -q '^State:.*stopped' "/proc/$pid/status"; do sleep 0.01; done
+		sleep 0.3
+		kill -CONT "$pid"
+	) &
 	# shellcheck disable=SC2016
 	exits 0 record -e r02c4 -c 7 -b sh -c \
-		'kill -STOP $PPID; (sleep 0.3; kill -CONT $PPID) & sampled calls 20000; wait'
+		'echo $PPID >supervisor; kill -STOP $PPID; sampled calls 20000'
 	(($(captured) >= expected)) || fail "$(captured) samples, not $expected"
 }
 

@@ -39,6 +39,14 @@ says() {
 	grep -qE -- "$1" "${2:-err}" || fail "${2:-err} lacks /$1/"
 }
 
+# A command that empties /proc, for a new mount namespace. LeakSanitizer cannot work there, and
+# looks for its options in /proc too.
+# shellcheck disable=SC2034
+empty_proc='mount -t tmpfs none /proc'
+if grep -q __asan_init "$pmukit"; then
+	empty_proc+=' && mkdir /proc/self && printf ASAN_OPTIONS=detect_leaks=0 >/proc/self/environ'
+fi
+
 # column N [FILE]: that field of every CSV row, on one line.
 column() {
 	grep -v -e '^#' -e '^$' "${2:-err}" | cut -d, -f"$1" | paste -sd' '

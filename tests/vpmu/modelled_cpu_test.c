@@ -24,7 +24,7 @@ static const uint64_t loop[PMUKIT_WORK_KINDS] = {
 
 static struct cpu_setup setup;
 static struct cpu_trial trial;
-static struct modelled_cpu *const cpu = &(struct modelled_cpu){ 0 };
+static struct modelled_cpu cpu[1];
 static struct event_reading readings[CPU_SETUP_EVENTS];
 
 static void begin(const char *part, bool watchdog, bool legacy_writes)
