@@ -44,7 +44,7 @@ says() {
 # shellcheck disable=SC2034
 empty_proc='mount -t tmpfs none /proc'
 if grep -q __asan_init "$pmukit"; then
-	empty_proc+=' && mkdir /proc/self && printf ASAN_OPTIONS=detect_leaks=0 >/proc/self/environ'
+	empty_proc+=' && mkdir /proc/self && printf "ASAN_OPTIONS=detect_leaks=0\0" >/proc/self/environ'
 fi
 
 # column N [FILE]: that field of every CSV row, on one line.
