@@ -64,5 +64,4 @@ extern const size_t nr_amended_names;
 
 bool part_is_amd(const char *part);
 
-
 #endif

@@ -225,10 +225,11 @@ test_a_killed_run_leaves_no_directory() {
 }
 
 test_without_proc_nothing_is_taken_from_the_working_directory() {
+	needs_no_sanitizer
 	printf '#!/bin/sh\ntouch ran\n' >pmukit-runtime
 	chmod +x pmukit-runtime
 	echo earlier >counts
-	in_namespace "$empty_proc"'
+	in_namespace 'mount -t tmpfs none /proc
 		PATH=${0%/*}:$PATH pmukit stat -x, -e instructions -o counts true
 		"${0%/*}/perf-stand-in/perf" stat -x, -e instructions -o more true'
 	says '^[1-9][0-9]*,,instructions' counts

@@ -23,10 +23,11 @@ is_sampled() {
 
 # without_proc: has the rest of the test run pmukit where /proc is empty.
 without_proc() {
+	needs_no_sanitizer
 	unshare -rm true || skip "user namespaces are not allowed"
 	cat >wrapper <<-END
 		#!/bin/sh
-		exec unshare -rm sh -c '$empty_proc && exec "\$0" "\$@"' '$pmukit' "\$@"
+		exec unshare -rm sh -c 'mount -t tmpfs none /proc && exec "\$0" "\$@"' '$pmukit' "\$@"
 	END
 	chmod +x wrapper
 	pmukit=$PWD/wrapper

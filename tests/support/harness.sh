@@ -19,6 +19,11 @@ skip() {
 	exit 77
 }
 
+# For a test that empties /proc.
+needs_no_sanitizer() {
+	! grep -q __asan_init "$pmukit" || skip "a sanitizer needs /proc"
+}
+
 # exits STATUS COMMAND...: what it prints lands in the files out and err.
 exits() {
 	local wanted=$1 status=0
@@ -38,14 +43,6 @@ same() {
 says() {
 	grep -qE -- "$1" "${2:-err}" || fail "${2:-err} lacks /$1/"
 }
-
-# A command that empties /proc, for a new mount namespace. LeakSanitizer cannot work there, and
-# looks for its options in /proc too.
-# shellcheck disable=SC2034
-empty_proc='mount -t tmpfs none /proc'
-if grep -q __asan_init "$pmukit"; then
-	empty_proc+=' && mkdir /proc/self && printf "ASAN_OPTIONS=detect_leaks=0\0" >/proc/self/environ'
-fi
 
 # column N [FILE]: that field of every CSV row, on one line.
 column() {
