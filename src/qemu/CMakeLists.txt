@@ -6,7 +6,7 @@ set(borrowed
 list(TRANSFORM borrowed PREPEND ${PROJECT_SOURCE_DIR}/src/)
 
 add_library(pmukit-qemu MODULE ${borrowed}
-  block.c internals.c log.c machine.c plugin.c qemu_7_2.c qemu_10_0.c retire.c settings.c touches.c
+  block.c internals.c log.c machine.c plugin.c qemu_7_2.c qemu_10_0.c retire.c settings.c references.c
   trap.c uncore.c)
 pmukit_common(pmukit-qemu)
 pmukit_check_includes(pmukit-qemu base engine vpmu util output)

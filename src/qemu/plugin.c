@@ -6,7 +6,7 @@
  */
 #include "qemu/machine.h"
 
-#include "qemu/touches.h"
+#include "qemu/references.h"
 #include "qemu/trap.h"
 
 #include <stdlib.h>
@@ -47,7 +47,7 @@ static void add_instruction(struct block *block, struct qemu_plugin_insn *insn, 
 	added->trapped = decoded && trap_instrument(insn, hflags, decoded);
 	if (machine.inputs & PMUKIT_MODEL_USES_CACHES && (added->loads || added->stores) &&
 	    added->branch != PMUKIT_WORK_FAR_BRANCH)
-		qemu_plugin_register_vcpu_mem_cb(insn, touches_note_access, QEMU_NO_REGISTERS,
+		qemu_plugin_register_vcpu_mem_cb(insn, references_note_access, QEMU_NO_REGISTERS,
 						 QEMU_LOADS_AND_STORES, (void *)index);
 }
 

@@ -8,7 +8,7 @@
 #include "qemu/machine.h"
 
 #include "base/minmax.h"
-#include "qemu/touches.h"
+#include "qemu/references.h"
 
 #include <emmintrin.h>
 #include <string.h>
@@ -95,8 +95,8 @@ static void settle_budget(struct vcpu *vcpu)
 	bool any = progress->left.of[LANE_BLOCKS] != progress->granted.of[LANE_BLOCKS];
 	uint64_t amounts[LANE_BLOCKS];
 
-	if (progress->touches)
-		any |= touches_simulate_earlier(vcpu);
+	if (progress->references)
+		any |= references_simulate_earlier(vcpu);
 	if (!any)
 		return;
 	for (int kind = 0; kind < LANE_BLOCKS; kind++)
@@ -218,8 +218,8 @@ static void retire_up_to(struct vcpu *vcpu, unsigned int end, uint64_t next)
 	/* One that repeats is listed for the sake of its misses, but has not retired. */
 	add_up(&amounts, progress->list, progress->nr_listed - repeats);
 	block.nr_amounts = amounts.count;
-	if (progress->touches)
-		touches_simulate_block(vcpu, end, &block);
+	if (progress->references)
+		references_simulate_block(vcpu, end, &block);
 	feed_block(&vcpu->feed, &block);
 	progress->first = end;
 	grant_budget(vcpu);
@@ -255,8 +255,8 @@ static void begin_block(struct progress *progress, const struct block *block, ui
 	progress->quick_mode = block->mode;
 	progress->first = 0;
 	progress->stopped = false;
-	if (progress->touches)
-		touches_begin_block(progress->touches);
+	if (progress->references)
+		references_begin_block(progress->references);
 }
 
 void retire_catch_up(struct vcpu *vcpu)
@@ -367,11 +367,11 @@ void retire_enter_simulated_block(QEMU_CPU_INDEX, void *data)
 	struct progress *progress = &vcpu->progress;
 	const uint64_t ip = vcpu->state->ip;
 
-	if (touches_are_many(progress->touches) || !count_down(progress, data, ip)) {
+	if (references_are_many(progress->references) || !count_down(progress, data, ip)) {
 		enter_slowly(vcpu, data, __builtin_return_address(0));
 		return;
 	}
-	touches_end_block(progress, ip);
+	references_end_block(progress, ip);
 	begin_block(progress, data, ip);
 }
 
@@ -421,7 +421,7 @@ void retire_adapt(struct vcpu *vcpu)
 {
 	flush(vcpu);
 	if (machine.inputs & (PMUKIT_MODEL_USES_CACHES | PMUKIT_MODEL_USES_PREDICTOR))
-		touches_start(vcpu);
+		references_start(vcpu);
 	measure(vcpu);
 }
 

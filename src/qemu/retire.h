@@ -9,7 +9,7 @@
 #include "qemu/block.h"
 #include "vpmu/feed/feed.h"
 
-struct touches;
+struct references;
 struct vcpu;
 
 struct progress {
@@ -27,7 +27,7 @@ struct progress {
 	unsigned int first, stop;
 	bool stopped;
 
-	struct touches *touches; /* NULL until there is a simulator */
+	struct references *references; /* NULL until there is a simulator */
 	struct retired list[BLOCK_MAX_LENGTH];
 	size_t nr_listed;
 };

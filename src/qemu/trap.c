@@ -6,7 +6,7 @@
 #include "qemu/trap.h"
 
 #include "qemu/machine.h"
-#include "qemu/touches.h"
+#include "qemu/references.h"
 #include "qemu/uncore.h"
 
 #include <errno.h>
@@ -200,9 +200,9 @@ static void run_clflush(QEMU_CPU_INDEX, void *data)
 	struct vcpu *vcpu = machine_current();
 	const ZydisDecodedOperandMem *operand = data;
 
-	touches_evict(vcpu, value_of(vcpu->state, operand->base) +
-				    value_of(vcpu->state, operand->index) * operand->scale +
-				    (uint64_t)operand->disp.value);
+	references_evict(vcpu, value_of(vcpu->state, operand->base) +
+				       value_of(vcpu->state, operand->index) * operand->scale +
+				       (uint64_t)operand->disp.value);
 }
 
 static void instrument_clflush(struct qemu_plugin_insn *insn, const ZydisDecodedOperandMem *operand)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Writes the simulator's two streams of records, in the order that <pmukit/work.h> asks for. */
-#include "qemu/touches.h"
+#include "qemu/references.h"
 
 #include "base/minmax.h"
 #include "qemu/machine.h"
@@ -11,7 +11,7 @@
 
 #define ADDRESS_MASK ((UINT64_C(1) << PMUKIT_TOUCH_ADDRESS_BITS) - 1)
 
-void touches_start(struct vcpu *vcpu)
+void references_start(struct vcpu *vcpu)
 {
 	struct pmukit_simulator_options options = { .size = sizeof(options) };
 	struct simulation *simulation = &vcpu->feed.simulation;
@@ -23,33 +23,35 @@ void touches_start(struct vcpu *vcpu)
 	size = pmukit_simulator_size(&options);
 	simulation->simulator = memory_zeroed(1, size);
 	pmukit_simulator_init(simulation->simulator, size, &options);
-	vcpu->progress.touches = memory_zeroed(1, sizeof(struct touches));
+	vcpu->progress.references = memory_zeroed(1, sizeof(struct references));
 }
 
-static inline void add_record(struct touches *touches, enum stream stream, uint64_t address,
+static inline void add_record(struct references *references, enum stream stream, uint64_t address,
 			      unsigned int size, uint64_t flags)
 {
-	touches->records[stream][touches->count[stream]++] =
+	references->records[stream][references->count[stream]++] =
 		(address & ADDRESS_MASK) | PMUKIT_TOUCH_SIZE(size) | flags;
 }
 
 /* Fetches have no callback. They are added when a later access, or the block's end, shows them. */
 static inline void fetch_up_to(const struct progress *progress, unsigned int end)
 {
-	struct touches *touches = progress->touches;
+	struct references *references = progress->references;
 
-	for (; touches->nr_fetched < end; touches->nr_fetched++) {
-		const struct instruction *one = &progress->block->instructions[touches->nr_fetched];
+	for (; references->nr_fetched < end; references->nr_fetched++) {
+		const struct instruction *one =
+			&progress->block->instructions[references->nr_fetched];
 		uint64_t address = start_of(progress) + one->offset;
 		uint64_t last_line = (address + one->size - 1) / PMUKIT_SIMULATOR_LINE;
 
-		touches->first_record[touches->nr_fetched] =
-			(uint16_t)(touches->count[STREAM_MEMORY] - touches->first_of_block);
-		if (last_line != touches->fetched_line ||
+		references->first_record[references->nr_fetched] =
+			(uint16_t)(references->count[STREAM_MEMORY] - references->first_of_block);
+		if (last_line != references->fetched_line ||
 		    address / PMUKIT_SIMULATOR_LINE != last_line)
-			add_record(touches, STREAM_MEMORY, address, one->size, PMUKIT_TOUCH_FETCH);
-		touches->fetched_line = last_line;
-		touches->loaded = touches->repeating && !touches->nr_fetched;
+			add_record(references, STREAM_MEMORY, address, one->size,
+				   PMUKIT_TOUCH_FETCH);
+		references->fetched_line = last_line;
+		references->loaded = references->repeating && !references->nr_fetched;
 	}
 }
 
@@ -57,25 +59,26 @@ static void simulate(struct vcpu *vcpu, enum simulation_detail detail, enum stre
 		     size_t count)
 {
 	simulation_run(&vcpu->feed.simulation, detail, stream,
-		       vcpu->progress.touches->records[stream], count,
+		       vcpu->progress.references->records[stream], count,
 		       uncore_traffic(vcpu->package));
 }
 
 /* The running block's records go too, so their misses are counted but belong to no instruction. */
 static void simulate_all_memory(struct vcpu *vcpu)
 {
-	struct touches *touches = vcpu->progress.touches;
+	struct references *references = vcpu->progress.references;
 
-	simulate(vcpu, SIMULATION_BY_BLOCK, STREAM_MEMORY, touches->count[STREAM_MEMORY]);
-	touches->count[STREAM_MEMORY] = touches->first_of_block = 0;
-	memset(touches->first_record, 0, touches->nr_fetched * sizeof(*touches->first_record));
+	simulate(vcpu, SIMULATION_BY_BLOCK, STREAM_MEMORY, references->count[STREAM_MEMORY]);
+	references->count[STREAM_MEMORY] = references->first_of_block = 0;
+	memset(references->first_record, 0,
+	       references->nr_fetched * sizeof(*references->first_record));
 }
 
-void touches_note_access(QEMU_CPU_INDEX, uint32_t access, uint64_t address, void *index)
+void references_note_access(QEMU_CPU_INDEX, uint32_t access, uint64_t address, void *index)
 {
 	struct vcpu *vcpu = machine_current();
 	const struct progress *progress = &vcpu->progress;
-	struct touches *touches = progress->touches;
+	struct references *references = progress->references;
 	unsigned int instruction =
 		progress->stopped ? progress->stop : (unsigned int)(uintptr_t)index;
 	uint64_t flags = PMUKIT_TOUCH_STORE;
@@ -83,25 +86,25 @@ void touches_note_access(QEMU_CPU_INDEX, uint32_t access, uint64_t address, void
 	/* QEMU can run an instruction alone after we have left its block, as for an interrupt. */
 	if (instruction >= progress->block->length)
 		return;
-	if (touches->count[STREAM_MEMORY] >= MAX_RECORDS - 2 * BLOCK_MAX_LENGTH)
+	if (references->count[STREAM_MEMORY] >= MAX_RECORDS - 2 * BLOCK_MAX_LENGTH)
 		simulate_all_memory(vcpu);
 	fetch_up_to(progress, instruction + 1);
 	if (!qemu_plugin_mem_is_store(access)) {
-		flags = PMUKIT_TOUCH_LOAD | (touches->loaded ? 0 : PMUKIT_TOUCH_FIRST_LOAD);
-		touches->loaded = true;
+		flags = PMUKIT_TOUCH_LOAD | (references->loaded ? 0 : PMUKIT_TOUCH_FIRST_LOAD);
+		references->loaded = true;
 	}
-	add_record(touches, STREAM_MEMORY, address, 1U << qemu_plugin_mem_size_shift(access),
+	add_record(references, STREAM_MEMORY, address, 1U << qemu_plugin_mem_size_shift(access),
 		   flags);
 }
 
-void touches_evict(struct vcpu *vcpu, uint64_t address)
+void references_evict(struct vcpu *vcpu, uint64_t address)
 {
 	simulate_all_memory(vcpu);
 	pmukit_simulator_evict(vcpu->feed.simulation.simulator, address,
 			       uncore_traffic(vcpu->package), PMUKIT_WORK_KINDS);
 }
 
-static void add_branch(struct touches *touches, unsigned int kind, uint64_t address,
+static void add_branch(struct references *references, unsigned int kind, uint64_t address,
 		       unsigned int size, uint64_t next)
 {
 	if (!kind || kind == PMUKIT_WORK_JUMP || kind == PMUKIT_WORK_FAR_BRANCH ||
@@ -109,11 +112,11 @@ static void add_branch(struct touches *touches, unsigned int kind, uint64_t addr
 		return;
 	if (kind == PMUKIT_WORK_COND_TAKEN && next == address + size)
 		kind = PMUKIT_WORK_COND_NOT_TAKEN;
-	add_record(touches, STREAM_BRANCHES, address, size,
+	add_record(references, STREAM_BRANCHES, address, size,
 		   PMUKIT_TOUCH_FETCH | PMUKIT_TOUCH_BRANCH(kind));
 	if (kind == PMUKIT_WORK_INDIRECT_JUMP || kind == PMUKIT_WORK_INDIRECT_CALL ||
 	    kind == PMUKIT_WORK_RETURN)
-		add_record(touches, STREAM_BRANCHES, next, 1,
+		add_record(references, STREAM_BRANCHES, next, 1,
 			   PMUKIT_TOUCH_FETCH | PMUKIT_TOUCH_BRANCH(PMUKIT_TOUCH_TARGET));
 }
 
@@ -124,45 +127,45 @@ static void finish_before(const struct progress *progress, unsigned int end, uin
 
 	if (machine.inputs & PMUKIT_MODEL_USES_CACHES)
 		fetch_up_to(progress, end);
-	add_branch(progress->touches, last->branch, address, last->size, next);
-	progress->touches->repeating = last->repeats && next == address;
+	add_branch(progress->references, last->branch, address, last->size, next);
+	progress->references->repeating = last->repeats && next == address;
 }
 
-void touches_end_block(struct progress *progress, uint64_t next)
+void references_end_block(struct progress *progress, uint64_t next)
 {
 	finish_before(progress, progress->block->length, next);
 }
 
-bool touches_simulate_earlier(struct vcpu *vcpu)
+bool references_simulate_earlier(struct vcpu *vcpu)
 {
-	struct touches *touches = vcpu->progress.touches;
-	uint64_t *memory = touches->records[STREAM_MEMORY];
-	const size_t earlier = touches->first_of_block;
+	struct references *references = vcpu->progress.references;
+	uint64_t *memory = references->records[STREAM_MEMORY];
+	const size_t earlier = references->first_of_block;
 
-	if (!earlier && !touches->count[STREAM_BRANCHES])
+	if (!earlier && !references->count[STREAM_BRANCHES])
 		return false;
 	simulate(vcpu, SIMULATION_BY_BLOCK, STREAM_MEMORY, earlier);
-	simulate(vcpu, SIMULATION_BY_BLOCK, STREAM_BRANCHES, touches->count[STREAM_BRANCHES]);
-	touches->count[STREAM_MEMORY] -= earlier;
-	memmove(memory, memory + earlier, touches->count[STREAM_MEMORY] * sizeof(*memory));
-	touches->count[STREAM_BRANCHES] = touches->first_of_block = 0;
+	simulate(vcpu, SIMULATION_BY_BLOCK, STREAM_BRANCHES, references->count[STREAM_BRANCHES]);
+	references->count[STREAM_MEMORY] -= earlier;
+	memmove(memory, memory + earlier, references->count[STREAM_MEMORY] * sizeof(*memory));
+	references->count[STREAM_BRANCHES] = references->first_of_block = 0;
 	return true;
 }
 
-void touches_simulate_block(struct vcpu *vcpu, unsigned int end, struct feed_block *block)
+void references_simulate_block(struct vcpu *vcpu, unsigned int end, struct feed_block *block)
 {
 	struct progress *progress = &vcpu->progress;
-	struct touches *touches = progress->touches;
+	struct references *references = progress->references;
 
 	finish_before(progress, end, block->next);
 	for (size_t i = 0; i < progress->nr_listed; i++)
 		progress->list[i].first_record[STREAM_MEMORY] =
-			touches->first_record[progress->first + i];
+			references->first_record[progress->first + i];
 	for (enum stream stream = 0; stream < STREAMS; stream++) {
-		block->records[stream] = touches->records[stream];
-		block->nr_records[stream] = touches->count[stream];
-		if (touches->count[stream])
-			simulate(vcpu, SIMULATION_BY_RECORD, stream, touches->count[stream]);
-		touches->count[stream] = 0;
+		block->records[stream] = references->records[stream];
+		block->nr_records[stream] = references->count[stream];
+		if (references->count[stream])
+			simulate(vcpu, SIMULATION_BY_RECORD, stream, references->count[stream]);
+		references->count[stream] = 0;
 	}
 }
