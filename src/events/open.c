@@ -113,7 +113,7 @@ static enum refusal_cause grade_in_uncore(const struct opener *opener, struct op
 static enum refusal_cause grade_in_core(const struct opener *opener, struct opened_event *opened)
 {
 	const struct open_target *target = opener->target;
-	const struct event_code code = sampling_pace(opened->event);
+	const struct event_code code = sampling_core_event(opened->event);
 	struct driver_refusal *why = &opened->refusal.driver;
 	struct cpu_setup *setup = target->setup;
 

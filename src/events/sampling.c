@@ -25,7 +25,7 @@ struct sampling_trial {
 	struct driver_refusal *why;
 };
 
-struct event_code sampling_pace(const struct event *event)
+struct event_code sampling_core_event(const struct event *event)
 {
 	bool by_instruction = event->code.type == EVENT_TYPE_IBS_FETCH ||
 			      (event->code.type == EVENT_TYPE_IBS_OP &&

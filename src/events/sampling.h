@@ -16,13 +16,13 @@ static inline uint32_t core_add(struct cpu_trial *core, const struct setup_event
 	return why->error;
 }
 
-/* Return: @event's own code; for IBS or a clock, the core's event that runs at its pace. */
-struct event_code sampling_pace(const struct event *event);
+/* Return: @event's own code; for IBS or a clock, the core's event that counts as fast. */
+struct event_code sampling_core_event(const struct event *event);
 
 /* A mem-loads-aux before its event takes no samples, and is added wherever the driver needs it. */
 bool sampling_skips(const struct event_list *events, size_t index);
 
-/* Appends @opened, which has its pace as its encoding. Return: 0, or the driver's error. */
+/* Appends @opened, encoded as that core event. Return: 0, or the driver's error. */
 uint32_t sampling_open(const struct open_target *target, struct cpu_trial *core,
 		       struct opened_event *opened);
 

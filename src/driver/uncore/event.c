@@ -169,12 +169,13 @@ int pmukit_uncore_event_close(struct pmukit_uncore_event *event_storage)
 	return 0;
 }
 
-static struct errand errand_for(struct pmukit_uncore_event *storage, enum errand_kind kind)
+static struct cross_call cross_call_for(struct pmukit_uncore_event *storage,
+					enum cross_call_kind kind)
 {
 	struct event *event = (struct event *)storage;
 	const struct domain *domain = event->box->domain;
 
-	return (struct errand){
+	return (struct cross_call){
 		.kind = kind,
 		.cpu = domain->owner,
 		.uncore = domain->uncore,
@@ -184,40 +185,40 @@ static struct errand errand_for(struct pmukit_uncore_event *storage, enum errand
 
 int pmukit_uncore_group_add(struct pmukit_uncore_event *leader, struct pmukit_uncore_refusal *why)
 {
-	struct errand errand = errand_for(leader, ERRAND_ADD);
+	struct cross_call call = cross_call_for(leader, CROSS_CALL_ADD);
 
 	if (why && pk_check_size(why))
 		return -PMUKIT_ESIZE;
-	pk_run_errand(&errand);
-	return report(why, &errand.obstacle);
+	pk_run_cross_call(&call);
+	return report(why, &call.obstacle);
 }
 
 int pmukit_uncore_group_remove(struct pmukit_uncore_event *leader)
 {
-	struct errand errand = errand_for(leader, ERRAND_REMOVE);
+	struct cross_call call = cross_call_for(leader, CROSS_CALL_REMOVE);
 
-	pk_run_errand(&errand);
-	return -(int)errand.obstacle.error;
+	pk_run_cross_call(&call);
+	return -(int)call.obstacle.error;
 }
 
 int pmukit_uncore_group_why(struct pmukit_uncore_event *leader, struct pmukit_uncore_refusal *why)
 {
-	struct errand errand = errand_for(leader, ERRAND_WHY);
+	struct cross_call call = cross_call_for(leader, CROSS_CALL_WHY);
 
 	if (why && pk_check_size(why))
 		return -PMUKIT_ESIZE;
-	pk_run_errand(&errand);
-	report(why, &errand.obstacle);
+	pk_run_cross_call(&call);
+	report(why, &call.obstacle);
 	return 0;
 }
 
 int pmukit_uncore_event_read(struct pmukit_uncore_event *event,
 			     struct pmukit_uncore_reading *reading)
 {
-	struct errand errand = errand_for(event, ERRAND_READ);
+	struct cross_call call = cross_call_for(event, CROSS_CALL_READ);
 
 	if (pk_check_size(reading))
 		return -PMUKIT_ESIZE;
-	pk_run_errand(&errand);
-	return pk_copy_out(reading, &errand.reading, sizeof(errand.reading));
+	pk_run_cross_call(&call);
+	return pk_copy_out(reading, &call.reading, sizeof(call.reading));
 }

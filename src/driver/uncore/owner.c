@@ -116,55 +116,55 @@ static void read_event(struct event *event, struct pmukit_uncore_reading *readin
 
 static void perform(void *argument)
 {
-	struct errand *errand = argument;
-	struct event *event = errand->event;
+	struct cross_call *call = argument;
+	struct event *event = call->event;
 
-	switch (errand->kind) {
-	case ERRAND_READ:
-		read_event(event, &errand->reading);
+	switch (call->kind) {
+	case CROSS_CALL_READ:
+		read_event(event, &call->reading);
 		return;
-	case ERRAND_WHY:
-		errand->obstacle = event->leader->obstacle;
+	case CROSS_CALL_WHY:
+		call->obstacle = event->leader->obstacle;
 		return;
-	case ERRAND_ADD:
-		pk_box_add(event, &errand->obstacle);
+	case CROSS_CALL_ADD:
+		pk_box_add(event, &call->obstacle);
 		break;
-	case ERRAND_REMOVE:
+	case CROSS_CALL_REMOVE:
 		if (event->added)
 			pk_box_remove(event);
 		else
-			errand->obstacle.error = PMUKIT_ESTATE;
+			call->obstacle.error = PMUKIT_ESTATE;
 		break;
-	case ERRAND_ARRIVE:
-		arrive(errand->uncore, errand->cpu);
+	case CROSS_CALL_ARRIVE:
+		arrive(call->uncore, call->cpu);
 		break;
-	case ERRAND_LEAVE:
-		leave(errand->uncore, errand->cpu);
+	case CROSS_CALL_LEAVE:
+		leave(call->uncore, call->cpu);
 		break;
-	case ERRAND_RELEASE:
-		release(errand->domain);
+	case CROSS_CALL_RELEASE:
+		release(call->domain);
 		break;
-	case ERRAND_SET_TIMER:
+	case CROSS_CALL_SET_TIMER:
 		break;
 	}
-	if (errand->cpu != NO_CPU)
-		update_timer(errand->uncore, errand->cpu);
+	if (call->cpu != NO_CPU)
+		update_timer(call->uncore, call->cpu);
 }
 
-void pk_run_errand(struct errand *errand)
+void pk_run_cross_call(struct cross_call *call)
 {
-	const struct pmukit_uncore *uncore = errand->uncore;
+	const struct pmukit_uncore *uncore = call->uncore;
 
-	if (uncore->host.run_on && errand->cpu != NO_CPU)
-		uncore->host.run_on(uncore->context, (uint32_t)errand->cpu, perform, errand);
+	if (uncore->host.run_on && call->cpu != NO_CPU)
+		uncore->host.run_on(uncore->context, (uint32_t)call->cpu, perform, call);
 	else
-		perform(errand);
+		perform(call);
 }
 
 static int set_online(struct pmukit_uncore *uncore, uint32_t cpu, bool online)
 {
-	struct errand errand = {
-		.kind = online ? ERRAND_ARRIVE : ERRAND_LEAVE,
+	struct cross_call call = {
+		.kind = online ? CROSS_CALL_ARRIVE : CROSS_CALL_LEAVE,
 		.cpu = (int32_t)cpu,
 		.uncore = uncore,
 	};
@@ -174,7 +174,7 @@ static int set_online(struct pmukit_uncore *uncore, uint32_t cpu, bool online)
 	if (uncore->cpus[cpu].online == online)
 		return -PMUKIT_ESTATE;
 	uncore->cpus[cpu].online = online;
-	pk_run_errand(&errand);
+	pk_run_cross_call(&call);
 	return 0;
 }
 
@@ -188,13 +188,13 @@ int pmukit_uncore_cpu_offline(struct pmukit_uncore *uncore, uint32_t cpu)
 	int error = set_online(uncore, cpu, false);
 
 	for (int which = 0; !error && which < NR_DOMAINS; which++) {
-		struct errand errand = {
-			.kind = ERRAND_SET_TIMER,
+		struct cross_call call = {
+			.kind = CROSS_CALL_SET_TIMER,
 			.cpu = uncore->cpus[cpu].domains[which]->owner,
 			.uncore = uncore,
 		};
 
-		pk_run_errand(&errand);
+		pk_run_cross_call(&call);
 	}
 	return error;
 }
@@ -202,14 +202,14 @@ int pmukit_uncore_cpu_offline(struct pmukit_uncore *uncore, uint32_t cpu)
 int pmukit_uncore_release(struct pmukit_uncore *uncore)
 {
 	for (uint32_t i = 0; i < uncore->nr_domains; i++) {
-		struct errand errand = {
-			.kind = ERRAND_RELEASE,
+		struct cross_call call = {
+			.kind = CROSS_CALL_RELEASE,
 			.cpu = uncore->domains[i].owner,
 			.uncore = uncore,
 			.domain = &uncore->domains[i],
 		};
 
-		pk_run_errand(&errand);
+		pk_run_cross_call(&call);
 	}
 	return 0;
 }

@@ -202,20 +202,20 @@ void pk_box_suspend(struct box *box, uint64_t now);
 void pk_box_serve_timer(struct box *box, uint64_t now);
 
 /* owner.c */
-enum errand_kind {
-	ERRAND_ADD,
-	ERRAND_REMOVE,
-	ERRAND_READ,
-	ERRAND_WHY,
-	ERRAND_ARRIVE,
-	ERRAND_LEAVE,
-	ERRAND_RELEASE,
-	ERRAND_SET_TIMER,
+enum cross_call_kind {
+	CROSS_CALL_ADD,
+	CROSS_CALL_REMOVE,
+	CROSS_CALL_READ,
+	CROSS_CALL_WHY,
+	CROSS_CALL_ARRIVE,
+	CROSS_CALL_LEAVE,
+	CROSS_CALL_RELEASE,
+	CROSS_CALL_SET_TIMER,
 };
 
 /* Work that only one CPU may do. */
-struct errand {
-	enum errand_kind kind;
+struct cross_call {
+	enum cross_call_kind kind;
 	int32_t cpu; /* with NO_CPU it is done on the spot, and touches no register */
 	struct pmukit_uncore *uncore;
 	struct domain *domain;
@@ -224,6 +224,6 @@ struct errand {
 	struct pmukit_uncore_reading reading;
 };
 
-void pk_run_errand(struct errand *errand);
+void pk_run_cross_call(struct cross_call *call);
 
 #endif

@@ -2,7 +2,7 @@
 /* Moves the counters for work, time and injected events, and gives grades and true totals. */
 #include "machine.h"
 
-static void tally_work(struct tally *tally, struct work work)
+static void add_to_totals(struct totals *totals, struct work work)
 {
 	static const uint8_t missed[][2] = {
 		{ PMUKIT_WORK_L2_FETCH_MISSES, PMUKIT_WORK_LLC_FETCH_MISSES },
@@ -11,19 +11,19 @@ static void tally_work(struct tally *tally, struct work work)
 	};
 
 	for (size_t asker = 0; asker < LENGTH(missed); asker++) {
-		uint64_t *hits = &tally->lines[STREAM_FETCH_HITS + asker];
-		uint64_t *misses = &tally->lines[STREAM_FETCH_MISSES + asker];
+		uint64_t *hits = &totals->lines[STREAM_FETCH_HITS + asker];
+		uint64_t *misses = &totals->lines[STREAM_FETCH_MISSES + asker];
 		uint64_t new_misses = count_in(work, missed[asker][1]);
 
-		tally->requests[asker] += count_in(work, missed[asker][0]);
-		tally->lines[STREAM_READS] += new_misses;
+		totals->requests[asker] += count_in(work, missed[asker][0]);
+		totals->lines[STREAM_READS] += new_misses;
 		*misses += new_misses;
 		/* A miss may come a vector ahead of its request, but no counter runs backwards. */
-		if (tally->requests[asker] > *misses + *hits)
-			*hits = tally->requests[asker] - *misses;
+		if (totals->requests[asker] > *misses + *hits)
+			*hits = totals->requests[asker] - *misses;
 	}
-	tally->lines[STREAM_WRITEBACKS] += count_in(work, PMUKIT_WORK_L2_WRITEBACKS);
-	tally->lines[STREAM_WRITES] += count_in(work, PMUKIT_WORK_LLC_WRITEBACKS);
+	totals->lines[STREAM_WRITEBACKS] += count_in(work, PMUKIT_WORK_L2_WRITEBACKS);
+	totals->lines[STREAM_WRITES] += count_in(work, PMUKIT_WORK_LLC_WRITEBACKS);
 }
 
 static bool is_frozen(const struct box *box)
@@ -134,9 +134,9 @@ static void add(struct pmukit_uncore_model *model, struct box *box, unsigned int
 	}
 }
 
-static void advance(struct pmukit_uncore_model *model, uint32_t package, const struct tally *after)
+static void advance(struct pmukit_uncore_model *model, uint32_t package, const struct totals *after)
 {
-	struct tally *before = &model->packages[package].tally;
+	struct totals *before = &model->packages[package].totals;
 	struct box *box = &model->boxes[package * model->boxes_a_package];
 
 	for (const struct box *end = box + model->boxes_a_package; box < end; box++) {
@@ -157,22 +157,22 @@ static void advance(struct pmukit_uncore_model *model, uint32_t package, const s
 void pmukit_uncore_model_retire(struct pmukit_uncore_model *model, uint32_t package,
 				const uint64_t *work, size_t kinds)
 {
-	struct tally after;
+	struct totals after;
 
 	if (package >= model->options.packages) {
 		pmodel_uncore_diagnose(model, PMUKIT_MODEL_MISUSE, 0, package,
 				       "work retired in a package that the machine lacks");
 		return;
 	}
-	after = model->packages[package].tally;
-	tally_work(&after, (struct work){ work, kinds });
+	after = model->packages[package].totals;
+	add_to_totals(&after, (struct work){ work, kinds });
 	advance(model, package, &after);
 }
 
 void pmukit_uncore_model_elapse(struct pmukit_uncore_model *model, uint64_t nanoseconds)
 {
 	for (uint32_t package = 0; package < model->options.packages; package++) {
-		struct tally after = model->packages[package].tally;
+		struct totals after = model->packages[package].totals;
 
 		after.nanoseconds += nanoseconds;
 		advance(model, package, &after);
@@ -225,17 +225,17 @@ uint64_t pmukit_uncore_model_total(const struct pmukit_uncore_model *model,
 				   const struct pmukit_uncore_model_event *event,
 				   const uint64_t *work, size_t kinds, uint64_t nanoseconds)
 {
-	struct tally tally = { .nanoseconds = nanoseconds };
+	struct totals totals = { .nanoseconds = nanoseconds };
 	struct named_boxes request;
 	struct feed feed;
 	uint64_t total = 0;
 
 	if (!import_event(model, event, &request))
 		return 0;
-	tally_work(&tally, (struct work){ work, kinds });
+	add_to_totals(&totals, (struct work){ work, kinds });
 	for (uint32_t number = request.first; number < request.end; number++)
 		if (pmodel_uncore_feed(model, request.type, number, &request.selection, &feed))
-			total += pmodel_uncore_amount(&feed, &tally);
+			total += pmodel_uncore_amount(&feed, &totals);
 	return total;
 }
 

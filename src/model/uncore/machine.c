@@ -115,7 +115,7 @@ uint32_t pmukit_uncore_model_boxes(const struct pmukit_uncore_model *model, cons
 
 uint64_t pmukit_uncore_model_time(const struct pmukit_uncore_model *model)
 {
-	return model->packages[0].tally.nanoseconds;
+	return model->packages[0].totals.nanoseconds;
 }
 
 void pmodel_uncore_diagnose(struct pmukit_uncore_model *model, enum pmukit_model_problem problem,

@@ -28,14 +28,14 @@ struct box {
 };
 
 /* All that has happened in a package since reset. */
-struct tally {
+struct totals {
 	uint64_t lines[STREAMS];
 	uint64_t requests[3]; /* for fetches, loads and stores, whether they hit or not */
 	uint64_t nanoseconds;
 };
 
 struct package {
-	struct tally tally;
+	struct totals totals;
 	uint64_t global_control;
 };
 
@@ -145,7 +145,7 @@ uint64_t pmodel_uncore_free_config(const struct box_type *type, unsigned int cou
 /* Return: false if the event is not supported. */
 bool pmodel_uncore_feed(const struct pmukit_uncore_model *model, const struct box_type *type,
 			uint32_t number, const struct selection *selection, struct feed *feed);
-uint64_t pmodel_uncore_amount(const struct feed *feed, const struct tally *tally);
+uint64_t pmodel_uncore_amount(const struct feed *feed, const struct totals *totals);
 
 #pragma GCC visibility pop
 

@@ -116,12 +116,12 @@ static uint64_t share(const struct feed *feed, uint64_t lines)
 	       at_most(last_round - at_most(last_round, feed->first_lane), feed->own_lanes);
 }
 
-uint64_t pmodel_uncore_amount(const struct feed *feed, const struct tally *tally)
+uint64_t pmodel_uncore_amount(const struct feed *feed, const struct totals *totals)
 {
-	uint64_t amount = rescale(tally->nanoseconds, feed->mhz, 1000);
+	uint64_t amount = rescale(totals->nanoseconds, feed->mhz, 1000);
 
 	for (unsigned int stream = 0; stream < STREAMS; stream++)
 		if (feed->streams & BIT(stream))
-			amount += share(feed, tally->lines[stream]);
+			amount += share(feed, totals->lines[stream]);
 	return amount;
 }
