@@ -125,6 +125,7 @@ void cache_init(uint64_t address, bool is_mapped)
 				    : "this system forbids memory that is both writable and "
 				      "executable");
 	cache.base = (uint8_t *)base;
+	cache.mapped_bytes = is_mapped ? CACHE_BYTES : cache_size();
 	max_fragments = records_for_cache(MAX_FRAGMENTS);
 	max_exits = records_for_cache(MAX_EXITS);
 	max_points = records_for_cache(MAX_POINTS);

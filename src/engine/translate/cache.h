@@ -113,6 +113,7 @@ struct area {
 
 struct cache {
 	uint8_t *base;
+	uint64_t mapped_bytes; /* of the CACHE_BYTES that are kept for it */
 	struct area areas[AREAS];
 	uint32_t leave;	      /* jumps to engine_leave */
 	uint32_t lookup_miss; /* ends every chain of indirect entries */
