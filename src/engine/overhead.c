@@ -7,6 +7,9 @@
 /* Of each range. For all of a large program's, every thread would need megabytes. */
 #define MAX_THREADS_COUNTERS (1U << 15)
 
+/* What the dispatcher needs of its stack to pass a system call on. */
+#define DISPATCH_STACK_BYTES (3 * PAGE_BYTES)
+
 void overhead_touch_code(struct thread *thread, uint64_t pc)
 {
 	char byte;
@@ -28,6 +31,7 @@ void overhead_touch_own_memory(struct thread *thread)
 {
 	if (!engine.options.marks_overhead)
 		return;
+	touch((char *)__builtin_frame_address(0) - DISPATCH_STACK_BYTES, DISPATCH_STACK_BYTES);
 	for (enum counter_range range = 0; range < COUNTERS_RANGES; range++) {
 		uint32_t used = engine.table->used[range];
 
