@@ -5,15 +5,27 @@
 # shellcheck source=tests/record/common.sh
 . "$(dirname "$0")/../record/common.sh"
 
+# fewest_faults TOOL EVENTS COMMAND...: where the stack's frames straddle two pages, each fork costs
+# two more faults, natively too. So both tools run with the stack in three places.
+fewest_faults() {
+	local bytes
+
+	for bytes in 0 1400 2800; do
+		PADDING=$(printf '%*s' $bytes '') exits 0 "$1" stat -x, -o counts -e "$2" -- "${@:3}" >&2
+		column 1 counts | cut -d' ' -f1
+	done >faults
+	sort -n faults | head -n 1
+}
+
 # as_native COMMAND...: with and without simulation, within a fifth of what perf counts.
 as_native() {
-	local native others
+	local native ours others
 
-	perf stat -x, -e page-faults -o native -- "$@" >/dev/null || skip "perf does not run"
-	native=$(column 1 native)
+	perf stat -e page-faults true 2>/dev/null || skip "perf does not run"
+	native=$(fewest_faults perf page-faults "$@")
 	for others in instructions branch-misses,cache-misses; do
-		exits 0 stat -x, -o ours -e page-faults,$others -- "$@"
-		near "$(column 1 ours | cut -d' ' -f1)" "$native" 20
+		ours=$(fewest_faults "$pmukit" page-faults,$others "$@")
+		near "$ours" "$native" 20
 	done
 }
 
