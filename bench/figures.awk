@@ -92,7 +92,8 @@ function other_rows() {
 		row("`plan --pack`, slowest", "%.2f s", "pack.seconds") \
 		row("`vm`: boot, `perf stat` and exit", "%.1f s", "vm.boot") \
 		row("`vm`, counting, over QEMU alone with `-icount`: mean", "x", "vm.counting.mean") \
-		row("The same, simulating caches and branches", "x", "vm.simulating.mean")
+		row("The same, worst", "x", "vm.counting.worst") \
+		row("The mean, simulating caches and branches", "x", "vm.simulating.mean")
 }
 
 function driver_rows(    i, lines) {

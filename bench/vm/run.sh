@@ -100,5 +100,5 @@ awk "$(<"$bench/common.awk")"'
 		ratio_figures("vm.counting", "counting", "bare")
 		ratio_figures("vm.simulating", "simulating", "bare")
 		target("vm: seconds to boot, perf stat and exit", figure("vm.boot", cpu["boot", "counting"]), "<=", 10)
-		target("vm: counting over QEMU alone, at worst", worst, "<=", 1.5)
+		target("vm: counting over QEMU alone, at worst", figure("vm.counting.worst", worst), "<=", 1.5)
 	}' log
