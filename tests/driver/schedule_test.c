@@ -208,6 +208,24 @@ TEST(rotation_reprograms_only_the_counter_that_changes_hands)
 	rig_close(rig);
 }
 
+/* A tick that shortens a period enough calls for a restart, and may rotate that event out too. */
+TEST(a_restart_is_not_left_to_the_counters_next_event)
+{
+	struct rig *rig = rig_open("skylake", NULL);
+
+	for (unsigned int i = 0; i < 5; i++)
+		rig_start(rig, ATTR(.config = rig_generic(rig, PMUKIT_BRANCH_INSTRUCTIONS).config,
+				    .period = 1000000000, .frequency = 4000));
+	for (unsigned int ticks = 0; ticks < 100; ticks++) {
+		run_branches(rig, TICK_CYCLES);
+		rig_forget(rig);
+		tick(rig);
+		for (uint32_t i = 0; i < 4; i++)
+			assert_in_range(rig_writes(rig, A_PMC + i), 0, 1);
+	}
+	rig_close(rig);
+}
+
 TEST(events_taken_off_and_put_back_keep_their_counters)
 {
 	struct rig *rig = rig_open("zen3", NULL);
@@ -410,6 +428,7 @@ int main(void)
 		cmocka_unit_test(counts_are_exactly_what_happened_while_running),
 		cmocka_unit_test(rescheduling_an_unchanged_set_touches_no_register),
 		cmocka_unit_test(rotation_reprograms_only_the_counter_that_changes_hands),
+		cmocka_unit_test(a_restart_is_not_left_to_the_counters_next_event),
 		cmocka_unit_test(events_taken_off_and_put_back_keep_their_counters),
 		cmocka_unit_test(a_pinned_group_displaces_flexible_ones_but_not_another_pinned),
 		cmocka_unit_test(a_group_that_does_not_fit_moves_nobody),
