@@ -126,6 +126,8 @@ function put_grid(    row, column, head, body, line) {
 		head = head " lI"
 		body = body " l"
 	}
+	# Without the room, tbl warns whenever a row happens to fall at the end of a page.
+	print ".ne " nr_rows + 3
 	print ".TS\n" substr(head, 2) "\n" substr(body, 2) "."
 	for (row = 1; row <= nr_rows; row++) {
 		line = "\\&" cell[row, 1]
