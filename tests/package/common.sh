@@ -11,10 +11,6 @@ path_before=$PATH
 PATH=$path_before
 unset PMUKIT_RUNTIME DESTDIR MAKEFLAGS MAKELEVEL BUILD CMAKE_FLAGS
 
-needs() {
-	command -v "$1" >/dev/null || skip "$1 is not installed"
-}
-
 # The commands that the help lists, less the two that only print.
 commands() {
 	"$pmukit" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p' | grep -vxE 'help|version'

@@ -13,13 +13,6 @@ profile() {
 	"$pmukit" profile -o p "$@"
 }
 
-needs() {
-	local tool
-	for tool; do
-		command -v "$tool" >/dev/null || skip "$tool is not installed"
-	done
-}
-
 # skip_unless REASON COMMAND...: skips if the command says so, and fails if it does.
 skip_unless() {
 	"${@:2}" || { (($? == 77)) && skip "$1" >&2; }

@@ -11,16 +11,6 @@ record() {
 	"$pmukit" record "$@"
 }
 
-needs() {
-	local tool
-
-	for tool; do
-		command -v "$tool" >/dev/null || skip "$tool is not installed"
-	done
-	# Ubuntu's perf is a script that may only say which package is missing.
-	[[ $* != *perf* ]] || perf --version &>/dev/null || skip "perf does not run"
-}
-
 # script FIELDS [OPTION...]: perf's text for each sample, of which it must have no complaint.
 script() {
 	perf script -F "$@" 2>complaints

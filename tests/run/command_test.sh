@@ -8,10 +8,6 @@ run() {
 	"$pmukit" run "$@"
 }
 
-need() {
-	command -v "$1" >/dev/null || skip "$1 is not installed"
-}
-
 test_exits_as_the_command_did_and_prints_nothing() {
 	exits 7 run sh -c 'echo hello; exit 7'
 	same "$(cat out err)" hello
@@ -123,7 +119,7 @@ test_a_child_that_runs_natively_gets_an_error_from_an_event() {
 }
 
 test_libpfm4_encodes_for_the_part() {
-	need run-pfm-example
+	needs run-pfm-example
 	exits 0 run run-pfm-example INST_RETIRED:ANY_P BR_INST_RETIRED:NEAR_TAKEN
 	says '^2000003 skl::INST_RETIRED' out
 	says '^999999 skl::BR_INST_RETIRED' out
@@ -133,7 +129,7 @@ test_libpfm4_encodes_for_the_part() {
 }
 
 test_papi_avail_finds_the_part() {
-	need papi_avail
+	needs papi_avail
 	exits 0 run papi_avail
 	says 'Family/Model/Stepping 6/94/' out
 	says 'rdpmc\): yes' out
@@ -148,7 +144,7 @@ papi_counts() {
 
 test_papi_command_line_repeats() {
 	local first
-	need papi_command_line
+	needs papi_command_line
 	first=$(papi_counts)
 	[[ $first =~ ^[1-9][0-9]{6,}\ [1-9][0-9]{6,}$ ]] || fail "counts: $first"
 	same "$(papi_counts)" "$first"
@@ -157,8 +153,8 @@ test_papi_command_line_repeats() {
 # Callgrind counts from PAPI_start() to PAPI_stop(), and leaves out a few dozen branches.
 slow_papi_command_line_agrees_with_callgrind() {
 	local part theirs ours i
-	need papi_command_line
-	need valgrind
+	needs papi_command_line
+	needs valgrind
 	valgrind -q --tool=callgrind --branch-sim=yes --zero-before=PAPI_start \
 		--dump-before=PAPI_stop --callgrind-out-file=calls papi_command_line perf::TASK-CLOCK \
 		>out 2>err || true

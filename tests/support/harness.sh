@@ -19,6 +19,17 @@ skip() {
 	exit 77
 }
 
+# needs TOOL...
+needs() {
+	local tool
+
+	for tool; do
+		command -v "$tool" >/dev/null || skip "$tool is not installed"
+	done
+	# Ubuntu's perf is a script that may only say which package is missing.
+	[[ $* != *perf* ]] || perf --version &>/dev/null || skip "perf does not run"
+}
+
 # For a test that empties /proc.
 needs_no_sanitizer() {
 	! grep -q __asan_init "$pmukit" || skip "a sanitizer needs /proc"
