@@ -14,13 +14,11 @@ foreach(topic amd amd_branches amd_counters amd_fusion amd_ibs assign errata hyp
   string(REPLACE _ - name driver-${topic}-test)
   pmukit_test(${name} SOURCES ${topic}_test.c LIBRARIES core-rig)
 endforeach()
-target_compile_definitions(driver-vendor-lists-test PRIVATE
-  INTEL_EVENT_LISTS="${PROJECT_SOURCE_DIR}/../shared/events/intel")
+target_compile_definitions(driver-vendor-lists-test PRIVATE ${intel_lists})
 
 foreach(topic amd chips counter filter interface model_rig owner parts random schedule table
     vendor_lists)
   string(REPLACE _ - name driver-uncore-${topic}-test)
   pmukit_test(${name} SOURCES uncore/${topic}_test.c LIBRARIES uncore-rig)
 endforeach()
-target_compile_definitions(driver-uncore-vendor-lists-test PRIVATE
-  INTEL_EVENT_LISTS="${PROJECT_SOURCE_DIR}/../shared/events/intel")
+target_compile_definitions(driver-uncore-vendor-lists-test PRIVATE ${intel_lists})

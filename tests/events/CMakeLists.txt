@@ -7,8 +7,7 @@ target_compile_definitions(event-file-test PRIVATE SAMPLES="${CMAKE_CURRENT_SOUR
 pmukit_test(refusal-words-test SOURCES refusal_words_test.c LIBRARIES pmukit-events)
 pmukit_test(parts-test SOURCES parts_test.c LIBRARIES pmukit-events)
 pmukit_test(intel-names-test SOURCES intel_names_test.c LIBRARIES pmukit-events)
-target_compile_definitions(intel-names-test PRIVATE
-  INTEL_EVENT_LISTS="${PROJECT_SOURCE_DIR}/../shared/events/intel")
+target_compile_definitions(intel-names-test PRIVATE ${intel_lists})
 
 pmukit_test(hardware-metrics-test SOURCES hardware_metrics_test.c LIBRARIES modelled-machine)
 

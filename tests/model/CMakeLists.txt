@@ -14,8 +14,7 @@ endforeach()
 
 target_compile_definitions(model-snapshot-test PRIVATE
   SNAPSHOTS="${CMAKE_CURRENT_SOURCE_DIR}/snapshots")
-target_compile_definitions(model-vendor-lists-test PRIVATE
-  INTEL_EVENT_LISTS="${PROJECT_SOURCE_DIR}/../shared/events/intel")
+target_compile_definitions(model-vendor-lists-test PRIVATE ${intel_lists})
 
 add_library(uncore-board STATIC uncore/board.c)
 pmukit_hosted(uncore-board)
@@ -25,5 +24,4 @@ target_include_directories(uncore-board PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 foreach(topic counters discovery events lists)
   pmukit_test(model-uncore-${topic}-test SOURCES uncore/${topic}_test.c LIBRARIES uncore-board)
 endforeach()
-target_compile_definitions(model-uncore-lists-test PRIVATE
-  INTEL_EVENT_LISTS="${PROJECT_SOURCE_DIR}/../shared/events/intel")
+target_compile_definitions(model-uncore-lists-test PRIVATE ${intel_lists})
