@@ -13,9 +13,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#define DEFAULT_TOP	20
-#define LARGEST_PERCENT 1000000000
-#define BLANKS		" \t\r\n"
+#define DEFAULT_TOP 20
+#define MAX_PERCENT 1000000000
+#define BLANKS	    " \t\r\n"
 
 /* The exit statuses, which are those of diff(1) and cmp(1). */
 enum {
@@ -64,7 +64,7 @@ static bool parse_percent(const char *text, uint64_t *limit)
 	uint64_t whole = 0, fraction = 0;
 	size_t digits = 0;
 
-	for (; isdigit((unsigned char)*at) && whole <= LARGEST_PERCENT; digits++)
+	for (; isdigit((unsigned char)*at) && whole <= MAX_PERCENT; digits++)
 		whole = 10 * whole + (uint64_t)(*at++ - '0');
 	at += *at == '.';
 	for (uint64_t unit = LIMIT_PER_PERCENT / 10; isdigit((unsigned char)*at) && unit;
@@ -75,7 +75,7 @@ static bool parse_percent(const char *text, uint64_t *limit)
 	at += strspn(at, BLANKS);
 	at += *at == '%';
 	*limit = whole * LIMIT_PER_PERCENT + fraction;
-	return digits && whole <= LARGEST_PERCENT && !at[strspn(at, BLANKS)];
+	return digits && whole <= MAX_PERCENT && !at[strspn(at, BLANKS)];
 }
 
 /* What stands between the slashes of cpu/event=0xc4,umask=0x20/ is part of the name. */

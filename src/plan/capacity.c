@@ -9,7 +9,7 @@
 #include <string.h>
 
 #define MAX_COUNTER_SETS 256
-#define LARGEST_GROUP	 (2 * (size_t)NR_COUNTER_BITS)
+#define MAX_GROUP	 (2 * (size_t)NR_COUNTER_BITS)
 
 static void pin(struct capacity *capacity, const struct constraints *event)
 {
@@ -104,9 +104,9 @@ void capacity_sort(const struct capacity *capacity, struct item_set *set)
 
 bool capacity_accepts(const struct capacity *capacity, const struct item_set *set)
 {
-	uint32_t items[LARGEST_GROUP];
+	uint32_t items[MAX_GROUP];
 	struct item_set sorted = { items, 0 };
-	struct hw_event group[LARGEST_GROUP];
+	struct hw_event group[MAX_GROUP];
 	struct assignment assignment;
 
 	for (size_t i = 0; i < set->count; i++) {
@@ -114,7 +114,7 @@ bool capacity_accepts(const struct capacity *capacity, const struct item_set *se
 
 		if (!item->constraints || !item->constraint->counters)
 			continue;
-		if (sorted.count == LARGEST_GROUP)
+		if (sorted.count == MAX_GROUP)
 			return false;
 		items[sorted.count++] = set->items[i];
 	}

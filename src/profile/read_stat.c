@@ -13,8 +13,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LARGEST_COUNT 1e30L /* scaling can pass 64 bits */
-#define SEVERAL_RUNS  "it holds several runs, as after --append"
+#define MAX_COUNT    1e30L /* scaling can pass 64 bits */
+#define SEVERAL_RUNS "it holds several runs, as after --append"
 
 static const char *const setting_keys[SETTINGS] = {
 	[SETTING_PART] = "part",	  [SETTING_ISA] = "isa",
@@ -194,7 +194,7 @@ static bool parse_count(struct stat_parser *parser, const json_t *value, long do
 		return true;
 	if (text && isdigit((unsigned char)*text))
 		*count = strtold(text, &end);
-	if ((text ? !end || *end : !json_is_number(value)) || *count < 0 || *count > LARGEST_COUNT)
+	if ((text ? !end || *end : !json_is_number(value)) || *count < 0 || *count > MAX_COUNT)
 		return reader_refuse_line(parser->reader, "\"counter-value\" is not a count");
 	return true;
 }

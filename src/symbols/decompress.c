@@ -9,14 +9,15 @@
 #include <stdlib.h>
 #include <zstd.h>
 
-#define LARGEST_RATIO	1000
-#define ALWAYS_ALLOWED	((size_t)16 << 20)
-#define LARGEST		((size_t)4 << 30)
-#define XZ_MEMORY_LIMIT ((uint64_t)128 << 20) /* xz -9 needs 65 MiB */
+#define MAX_RATIO	   1000
+#define ALWAYS_ALLOWED	   ((size_t)16 << 20)
+#define MAX_INFLATED_BYTES ((size_t)4 << 30)
+#define XZ_MEMORY_LIMIT	   ((uint64_t)128 << 20) /* xz -9 needs 65 MiB */
 
 static size_t limit_for(size_t size)
 {
-	return MIN(MAX(MIN(size, LARGEST) * LARGEST_RATIO, ALWAYS_ALLOWED), LARGEST);
+	return MIN(MAX(MIN(size, MAX_INFLATED_BYTES) * MAX_RATIO, ALWAYS_ALLOWED),
+		   MAX_INFLATED_BYTES);
 }
 
 void *decompress_xz(const void *packed, size_t size, size_t *unpacked_size)

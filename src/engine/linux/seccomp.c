@@ -12,7 +12,7 @@
 #include <sys/prctl.h>
 
 #define FROM_SECCOMP	1 /* SYS_SECCOMP, an si_code */
-#define LARGEST_ERRNO	4095
+#define MAX_ERRNO	4095
 #define PREAMBLE_LENGTH 12
 
 #define LOAD(member) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, member))
@@ -239,7 +239,7 @@ static bool may_be_traced(void)
 
 static enum seccomp_verdict fail_call(struct thread *thread, uint32_t error)
 {
-	thread->registers.gpr[RAX] = -(uint64_t)MIN(error, LARGEST_ERRNO);
+	thread->registers.gpr[RAX] = -(uint64_t)MIN(error, MAX_ERRNO);
 	return SECCOMP_ANSWERED;
 }
 
