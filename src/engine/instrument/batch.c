@@ -108,7 +108,7 @@ static uint8_t *emit_in_line(uint8_t *code, struct batch_progress *progress,
 		code = emit_backlog_check(code, part->first);
 	progress->must_check = false;
 	if (!batching.keeps_order)
-		code = emit_memory(code, progress, part->first, part->end);
+		code = emit_apart(code, progress, part->first, part->end);
 	for (const struct reference *next = part->first; next < part->end;) {
 		const struct reference *reference = next;
 
@@ -117,7 +117,7 @@ static uint8_t *emit_in_line(uint8_t *code, struct batch_progress *progress,
 			while (next < part->end && is_memory(next))
 				next++;
 			if (batching.keeps_order)
-				code = emit_memory(code, progress, reference, next);
+				code = emit_apart(code, progress, reference, next);
 			continue;
 		}
 		if (reference->kind == REFERENCE_CALL)
@@ -250,15 +250,6 @@ static uint8_t *emit_stub(uint8_t *code, const struct stub *stub, uint32_t reque
 
 	if (stub->kind == STUB_BACKLOG)
 		return emit_runtime_call(code, CALL_BACKLOG);
-	if (stub->kind == STUB_APART) {
-		struct batch_progress progress = { .stamped = ANY_STAMPED };
-
-		batching.rax_is_spilled = stub->rax_is_spilled;
-		batching.stack = stub->stack;
-		code = emit_apart(code, &progress, first, first + stub->count);
-		batching.rax_is_spilled = false;
-		return code;
-	}
 	if (stub->kind == STUB_CONSTANT) {
 		code = set_register(code, ADDRESS, (uint64_t)first->offset);
 	} else if (stub->kind == STUB_ACCESS) {

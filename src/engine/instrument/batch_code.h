@@ -64,7 +64,6 @@ enum stub_kind {
 	STUB_TARGET,	/* a return or an indirect one has */
 	STUB_UNSETTLED, /* a loop's history or counters are not yet as they will stay */
 	STUB_BACKLOG,	/* it is not empty, or the clock is at its limit */
-	STUB_APART,	/* a merged check has failed: each reference is checked by itself */
 	STUB_ALSO,	/* another way to the stub before it */
 	STUB_REQUEST,	/* no stub, but a request that lacks the list's offset */
 };
@@ -229,8 +228,6 @@ uint64_t joint_tag(const struct reference *first, size_t count);
 const struct reference *end_of_repeats(const struct reference *first, const struct reference *end);
 uint8_t *emit_apart(uint8_t *code, struct batch_progress *progress, const struct reference *next,
 		    const struct reference *end);
-uint8_t *emit_memory(uint8_t *code, struct batch_progress *progress, const struct reference *next,
-		     const struct reference *end);
 
 /* batch_predictor.c */
 uint8_t *emit_directions(uint8_t *code, struct batch_progress *progress, unsigned int end,

@@ -2,11 +2,9 @@
 /* The machine code for hits in the caches and TLBs: pmodel_hits() of model/simulator/state.h. */
 #include "engine/instrument/batch_code.h"
 
-static uint8_t *emit_ticks(uint8_t *code, unsigned int count)
+static uint8_t *emit_tick_if(uint8_t *code, bool ticks)
 {
-	if (count == 1)
-		return on_register(code, 0, INDIRECT, DO_INCREMENT, CLOCK);
-	return count ? with_number(code, 0, DO_ADD, CLOCK, (int32_t)count) : code;
+	return ticks ? on_register(code, 0, INDIRECT, DO_INCREMENT, CLOCK) : code;
 }
 
 static uint64_t sets_in(const struct pmukit_simulator_cache *level)
@@ -32,9 +30,10 @@ static bool stamp_code(struct stamped *stamped, const struct reference *fetch)
 	return ticks;
 }
 
-static uint8_t *emit_stamp(uint8_t *code, enum gpr time)
+static uint8_t *emit_stamp(uint8_t *code)
 {
-	return on_memory(code, 0, STORE, time, line_field(offsetof(struct cached_line, use.stamp)));
+	return on_memory(code, 0, STORE, CLOCK,
+			 line_field(offsetof(struct cached_line, use.stamp)));
 }
 
 static uint8_t *emit_fetch(uint8_t *code, struct batch_progress *progress,
@@ -50,7 +49,7 @@ static uint8_t *emit_fetch(uint8_t *code, struct batch_progress *progress,
 	stub = add_stub(STUB_CONSTANT, code, fetch, 1, false);
 	code = on_memory(code, 0, LOAD, HINT,
 			 sum(STATE, NO_INDEX, 0, hint + (int64_t)offsetof(struct code_hint, hint)));
-	code = emit_stamp(emit_ticks(code, stamp_code(&progress->stamped, fetch)), CLOCK);
+	code = emit_stamp(emit_tick_if(code, stamp_code(&progress->stamped, fetch)));
 	stub->resume = cache_offset(code);
 	return code;
 }
@@ -193,7 +192,6 @@ struct line_check {
 	const struct reference *first;
 	uint8_t count; /* of the accesses from that one on, which it takes in one go */
 	bool stores;
-	bool is_end_of_run;
 };
 
 static struct line_check check_of(const struct reference *checked, const struct reference *first,
@@ -202,8 +200,7 @@ static struct line_check check_of(const struct reference *checked, const struct 
 	const size_t count = (size_t)(end - first);
 
 	return (struct line_check){ *checked, first, (uint8_t)count,
-
-				    joint_tag(first, count) & PMUKIT_TOUCH_STORE, false };
+				    joint_tag(first, count) & PMUKIT_TOUCH_STORE };
 }
 
 static uint8_t *emit_logs(uint8_t *code, const struct line_check *check, int64_t offset)
@@ -239,9 +236,9 @@ static uint8_t *emit_find_line(uint8_t *code, const struct reference *bytes)
 	return emit_jump(code, CONDITION_ABOVE, 0);
 }
 
-static uint8_t *emit_use(uint8_t *code, enum gpr time, bool stores)
+static uint8_t *emit_use(uint8_t *code, bool stores)
 {
-	code = emit_stamp(code, time);
+	code = emit_stamp(code);
 	if (!stores)
 		return code;
 	return EMIT(on_memory(code, 0, SET_BYTE, 0,
@@ -260,8 +257,8 @@ static uint8_t *emit_hit(uint8_t *code, struct batch_progress *progress,
 	code = emit_find_line(code, &check->bytes);
 	stub = add_stub(is_constant ? STUB_CONSTANT : STUB_ACCESS, code, check->first, check->count,
 			false);
-	code = emit_ticks(code, stamp_data(&progress->stamped, check->first, &check->bytes));
-	code = emit_use(code, CLOCK, check->stores);
+	code = emit_tick_if(code, stamp_data(&progress->stamped, check->first, &check->bytes));
+	code = emit_use(code, check->stores);
 	stub->resume = cache_offset(code);
 	return code;
 }
@@ -311,7 +308,6 @@ static size_t plan_checks(struct line_check *checks, const struct reference **ne
 		*next = run;
 		checks[0] = check_of(first, first, first + 1);
 		checks[1] = check_of(run - 1, first + 1, run);
-		checks[0].is_end_of_run = checks[1].is_end_of_run = true;
 		return 2;
 	}
 	*next = end_of_repeats(first, end);
@@ -324,12 +320,6 @@ static bool is_access(const struct reference *reference)
 	return reference->kind == REFERENCE_ACCESS || reference->kind == REFERENCE_PREFETCH;
 }
 
-static uint8_t *emit_if_fetch(uint8_t *code, struct batch_progress *progress,
-			      const struct reference *reference)
-{
-	return reference->kind == REFERENCE_FETCH ? emit_fetch(code, progress, reference) : code;
-}
-
 /* Takes fetches and accesses in their order, and passes over branches. */
 uint8_t *emit_apart(uint8_t *code, struct batch_progress *progress, const struct reference *next,
 		    const struct reference *end)
@@ -338,167 +328,13 @@ uint8_t *emit_apart(uint8_t *code, struct batch_progress *progress, const struct
 		struct line_check checks[2];
 
 		if (!is_access(next)) {
-			code = emit_if_fetch(code, progress, next++);
+			if (next->kind == REFERENCE_FETCH)
+				code = emit_fetch(code, progress, next);
+			next++;
 			continue;
 		}
 		for (size_t i = 0, count = plan_checks(checks, &next, end); i < count; i++)
 			code = emit_hit(code, progress, &checks[i]);
-	}
-	return code;
-}
-
-/*
- * Merging. Accesses that very likely share a line have one check, even with others between them. It
- * comes at the first's place, and stamps the line with the last's time. If any check of such a
- * stretch fails, all so far have been hits, so its stub can take all of it again, apart.
- */
-
-#define MAX_MERGED 16
-
-/* Allocators and the stack keep this alignment, so bytes that it holds together are in one line. */
-#define GRANULE_BITS 4
-
-struct stretch {
-	const struct reference *first, *end; /* it begins and ends with an access */
-	size_t nr_checks, nr_leaders;
-	struct line_check checks[MAX_MERGED + 1];
-	uint8_t leaders[MAX_MERGED + 1]; /* of each check: the one that has taken in its bytes */
-};
-
-static bool take_in(struct line_check *leader, const struct line_check *check)
-{
-	const int64_t low = MIN(leader->bytes.offset, check->bytes.offset);
-	const int64_t high = MAX(end_of(&leader->bytes), end_of(&check->bytes));
-	const bool repeats = high - low == pmodel_record_size(leader->bytes.record);
-
-	if (leader->is_end_of_run || check->is_end_of_run ||
-	    !are_related(&leader->bytes, &check->bytes) ||
-	    (!repeats &&
-	     (low ^ (high - 1)) >> (is_constant_line(&check->bytes) ? LINE_BITS : GRANULE_BITS)))
-		return false;
-	leader->bytes.offset = low;
-	leader->bytes.record = PMUKIT_TOUCH_SIZE((uint64_t)(high - low));
-	leader->stores |= check->stores;
-	return true;
-}
-
-/*
- * A line is made dirty ahead of its store, so it must not be evicted before that: a stretch has no
- * more checks than a set has ways. It stops at the last that was merged, or else after the first.
- */
-static void plan_stretch(struct stretch *stretch, const struct reference *next,
-			 const struct reference *end)
-{
-	const size_t most = MIN(MAX_MERGED, engine.options.simulator.l1d.ways);
-	size_t count = 0, merged = 0;
-
-	stretch->first = next;
-	stretch->end = next + 1;
-	stretch->nr_checks = stretch->nr_leaders = 0;
-	do {
-		size_t leader = 0, added;
-
-		if (!is_access(next)) {
-			next++;
-			continue;
-		}
-		added = plan_checks(&stretch->checks[count], &next, end);
-		while (leader < count &&
-		       (stretch->leaders[leader] != leader ||
-			!take_in(&stretch->checks[leader], &stretch->checks[count])))
-			leader++;
-		stretch->leaders[count] = (uint8_t)leader;
-		stretch->leaders[count + 1] = (uint8_t)(count + 1);
-		merged += leader < count;
-		if (leader < count || !count) {
-			stretch->end = next;
-			stretch->nr_checks = count + added;
-			stretch->nr_leaders = count + added - merged;
-		}
-		count += added;
-	} while (next < end && count < most);
-}
-
-/* Gives each leader the ticks from the stretch's start to its line's last use. */
-static void time_leaders(const struct stretch *stretch, struct stamped *stamped, uint8_t *times)
-{
-	uint8_t last_uses[MAX_MERGED + 1] = { 0 }, now = 0;
-
-	for (size_t i = 0; i < stretch->nr_checks; i++)
-		last_uses[stretch->leaders[i]] = (uint8_t)i;
-	for (size_t i = 0; i < stretch->nr_checks; i++) {
-		const struct line_check *leader = &stretch->checks[stretch->leaders[i]];
-
-		if (last_uses[stretch->leaders[i]] != i)
-			continue;
-		now = (uint8_t)(now + stamp_data(stamped, leader->first, &leader->bytes));
-		times[stretch->leaders[i]] = now;
-	}
-}
-
-/* Its line's time is @ticks after the clock's, which may be negative. */
-static uint8_t *emit_leader(uint8_t *code, const struct stretch *stretch, size_t leader, int ticks)
-{
-	const struct line_check *check = &stretch->checks[leader];
-
-	if (!is_constant_line(&check->bytes))
-		code = emit_address(code, &check->bytes);
-	for (size_t i = leader; i < stretch->nr_checks; i++)
-		if (stretch->leaders[i] == leader)
-			code = emit_logs(code, &stretch->checks[i], check->bytes.offset);
-	code = emit_find_line(code, &check->bytes);
-	add_stub(STUB_ALSO, code, stretch->first, 0, false);
-	if (ticks >= 0)
-		return emit_use(emit_ticks(code, (unsigned int)ticks), CLOCK, check->stores);
-	code = on_memory(code, 0, LEA, ADDRESS, sum(CLOCK, NO_INDEX, 0, ticks));
-	return emit_use(code, ADDRESS, check->stores);
-}
-
-static uint8_t *emit_merged(uint8_t *code, struct batch_progress *progress,
-			    const struct stretch *stretch)
-{
-	struct stub *apart = &batching.stubs[batching.nr_stubs];
-	uint8_t times[MAX_MERGED + 1] = { 0 }, now = 0;
-	uint64_t code_sets = 0;
-
-	time_leaders(stretch, &progress->stamped, times);
-	for (size_t i = 0; i < stretch->nr_checks; i++) {
-		if (stretch->leaders[i] != i)
-			continue;
-		code = emit_leader(code, stretch, i, times[i] - now);
-		now = MAX(now, times[i]);
-	}
-	/* The accesses have all hit, so a miss of a fetch has nothing to come before. */
-	for (const struct reference *next = stretch->first; next < stretch->end; next++) {
-		code = emit_if_fetch(code, progress, next);
-		code_sets |= next->kind == REFERENCE_FETCH ? set_of_fetch(next) : 0;
-	}
-	/* The stub ticks in other places. */
-	progress->stamped =
-		(struct stamped){ progress->stamped.code_sets | code_sets, .has_data = true };
-	apart->kind = STUB_APART;
-	apart->resume = cache_offset(code);
-	apart->first = (uint16_t)(stretch->first - batching.references);
-	apart->count = (uint8_t)(stretch->end - stretch->first);
-	return code;
-}
-
-/* Takes the fetches and accesses among the references from @next to @end. */
-uint8_t *emit_memory(uint8_t *code, struct batch_progress *progress, const struct reference *next,
-		     const struct reference *end)
-{
-	struct stretch stretch;
-
-	while (next < end) {
-		if (!is_access(next)) {
-			code = emit_if_fetch(code, progress, next++);
-			continue;
-		}
-		plan_stretch(&stretch, next, MIN(end, next + UINT8_MAX));
-		code = stretch.nr_leaders < stretch.nr_checks
-			       ? emit_merged(code, progress, &stretch)
-			       : emit_apart(code, progress, stretch.first, stretch.end);
-		next = stretch.end;
 	}
 	return code;
 }
