@@ -6,11 +6,10 @@
 
 #include <string.h>
 
-static __attribute__((noinline)) void report(struct pmukit_simulator *simulator,
-					     const struct backlog_entry *entry)
+static __attribute__((noinline)) void report(struct pmukit_simulator *simulator, uint32_t origin)
 {
-	const uint64_t pc = cache.fragments[entry->origin >> ORIGIN_OFFSET_BITS].pc +
-			    entry->origin % (1U << ORIGIN_OFFSET_BITS);
+	const uint64_t pc = cache.fragments[origin >> ORIGIN_OFFSET_BITS].pc +
+			    origin % (1U << ORIGIN_OFFSET_BITS);
 	const struct reference alone[] = { { .record = pc }, { .kind = REFERENCE_END } };
 
 	miss_path_report(simulator, alone, 0);
@@ -22,10 +21,10 @@ static __attribute__((noinline)) void miss(struct pmukit_simulator *simulator,
 	pmodel_touch(simulator,
 		     (address & RECORD_MASK) |
 			     PMUKIT_TOUCH_SIZE(PMUKIT_SIMULATOR_LINE - entry->room) |
-			     entry->kind * PMUKIT_TOUCH_FETCH,
+			     entry->use * PMUKIT_TOUCH_FETCH,
 		     area_of(simulator)->work);
 	if (simulator->nr_causes)
-		report(simulator, entry);
+		report(simulator, entry->origin);
 }
 
 static void take_references(struct pmukit_simulator *simulator, const struct backlog_entry *next,
@@ -38,7 +37,7 @@ static void take_references(struct pmukit_simulator *simulator, const struct bac
 	for (now = simulator->now; next < end; next++) {
 		const uint64_t address = next->value + (uint64_t)next->offset;
 
-		if (pmodel_stamp(simulator, address, next->kind, next->room, ++now))
+		if (pmodel_stamp(simulator, address, next->use, next->room, ++now))
 			continue;
 		simulator->now = now;
 		miss(simulator, next, address);
@@ -47,51 +46,50 @@ static void take_references(struct pmukit_simulator *simulator, const struct bac
 	simulator->now = now;
 }
 
-static inline void count(struct pmukit_simulator *simulator, const struct backlog_entry *entry,
+static inline void count(struct pmukit_simulator *simulator, const union backlog_branch *branch,
 			 unsigned int kind)
 {
-	pmodel_count(simulator, area_of(simulator)->work, kind);
+	pmodel_count(simulator, area_of(simulator)->work, pmodel_branch_miss(kind));
 	if (simulator->nr_causes)
-		report(simulator, entry);
+		report(simulator, branch[1].origin);
 }
 
-static inline void take_transfer(struct pmukit_simulator *simulator,
-				 const struct backlog_entry *entry, unsigned int kind)
+/* Return: how many words its target takes. */
+static __attribute__((noinline)) size_t
+take_transfer(struct pmukit_simulator *simulator, const union backlog_branch *branch, size_t words)
 {
-	if (kind == PMUKIT_WORK_CALL)
-		pmodel_push_return(simulator, (uint32_t)entry->value);
-	else if (kind == PMUKIT_WORK_RETURN
-			 ? pmodel_predict_return(simulator, (uint32_t)entry->value)
-			 : pmodel_predict_target(simulator, (uint16_t)entry->offset,
-						 (uint32_t)entry->value))
-		count(simulator, entry, pmodel_branch_miss(kind));
+	const bool is_return = branch->kind == PMUKIT_WORK_RETURN;
+
+	if (is_return || pmodel_predict_target(simulator, branch->address, branch[words].target))
+		count(simulator, branch, branch->kind);
+	return !is_return;
 }
 
 static inline __attribute__((always_inline)) void take_branches(struct pmukit_simulator *simulator,
-								const struct backlog_entry *next,
-								const struct backlog_entry *end,
-								bool reports)
+								const union backlog_branch *next,
+								const union backlog_branch *end,
+								bool has_origins)
 {
+	const size_t words = 1U + has_origins;
 	uint64_t *work = area_of(simulator)->work;
 	uint64_t misses = 0, not_taken_misses = 0;
 	uint16_t history = (uint16_t)simulator->history;
 
-	for (; next < end; next++) {
-		const unsigned int kind = next->kind, not_taken = next->not_taken;
+	for (; next < end; next += words) {
+		const unsigned int not_taken = next->not_taken;
 		unsigned int missed;
 
-		if (kind != PMUKIT_WORK_COND_TAKEN) {
-			take_transfer(simulator, next, kind);
+		if (__builtin_expect(next->kind != PMUKIT_WORK_COND_TAKEN, 0)) {
+			next += take_transfer(simulator, next, words);
 			continue;
 		}
-		missed = pmodel_train_direction(simulator, (uint16_t)next->offset, history,
-						not_taken);
+		missed = pmodel_train_direction(simulator, next->address, history, not_taken);
 		history = pmodel_history_after(history, not_taken);
-		if (!reports) {
+		if (!has_origins) {
 			misses += missed;
 			not_taken_misses += missed & not_taken;
 		} else if (missed) {
-			count(simulator, next, pmodel_branch_miss(kind + not_taken));
+			count(simulator, next, PMUKIT_WORK_COND_TAKEN + not_taken);
 		}
 	}
 	simulator->history = history;
@@ -103,41 +101,46 @@ void backlog_take(struct pmukit_simulator *simulator)
 {
 	struct backlog *backlog = area_of(simulator)->backlog;
 	const struct backlog_head *head = &area_of(simulator)->backlog_head;
-	const struct backlog_entry *references = backlog->taken[STREAM_MEMORY];
-	const struct backlog_entry *branches = backlog->taken[STREAM_BRANCHES];
+	const struct backlog_entry *references = backlog->entries_taken;
+	const union backlog_branch *branches = backlog->branches_taken;
 
-	memcpy(backlog->taken, head->ends, sizeof(backlog->taken));
-	if (references < head->ends[STREAM_MEMORY]) {
+	backlog->entries_taken = head->entries_end;
+	backlog->branches_taken = head->branches_end;
+	if (references < head->entries_end) {
 		if (!backlog->has_clock)
 			simulator->now = head->clock_limit;
 		backlog->has_clock = true;
-		take_references(simulator, references, head->ends[STREAM_MEMORY]);
+		take_references(simulator, references, head->entries_end);
 	}
-	if (branches == head->ends[STREAM_BRANCHES])
-		return;
-	if (simulator->kept_causes)
-		take_branches(simulator, branches, head->ends[STREAM_BRANCHES], true);
+	if (engine.options.attributes)
+		take_branches(simulator, branches, head->branches_end, true);
 	else
-		take_branches(simulator, branches, head->ends[STREAM_BRANCHES], false);
+		take_branches(simulator, branches, head->branches_end, false);
 }
 
 static void rewind_streams(struct simulation_area *area)
 {
-	for (enum stream stream = 0; stream < STREAMS; stream++)
-		area->backlog_head.ends[stream] = area->backlog->taken[stream] =
-			area->backlog->entries[stream];
+	struct backlog *backlog = area->backlog;
+
+	backlog->entries_taken = area->backlog_head.entries_end = backlog->entries;
+	backlog->branches_taken = area->backlog_head.branches_end = backlog->branches;
 	area->backlog_head.room = BACKLOG_ROOM;
 }
 
 void backlog_make_room(struct pmukit_simulator *simulator)
 {
 	struct simulation_area *area = area_of(simulator);
+	struct backlog_head *head = &area->backlog_head;
+	const ptrdiff_t used = (head->entries_end - area->backlog->entries) +
+			       (head->branches_end - area->backlog->branches) / BRANCH_MAX_WORDS;
 
-	if (area->backlog_head.room >= 0)
+	/* A check that fails for another reason skips its charge. */
+	head->room = MIN(head->room, BACKLOG_ROOM - (int32_t)used);
+	if (head->room >= 0)
 		return;
 	backlog_take(simulator);
 	/* The block may have written some already. */
-	memmove(area->backlog->entries[STREAM_MEMORY], area->backlog_head.ends[STREAM_MEMORY],
+	memmove(area->backlog->entries, head->entries_end,
 		BLOCK_MAX_ENTRIES * sizeof(struct backlog_entry));
 	rewind_streams(area);
 }
@@ -180,5 +183,5 @@ void backlog_abandon(struct pmukit_simulator *simulator, const struct code_posit
 			waiting = 0;
 		pc += shape->length;
 	}
-	area_of(simulator)->backlog_head.ends[STREAM_MEMORY] += waiting;
+	area_of(simulator)->backlog_head.entries_end += waiting;
 }

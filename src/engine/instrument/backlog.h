@@ -10,27 +10,41 @@
 
 #include "engine/instrument/references.h"
 
-#define BACKLOG_ROOM 1024 /* entries, of both streams together */
+#define BACKLOG_ROOM 2048 /* entries, of both streams together */
 
 /* A block's most: for each step two accesses or branches, and a third of a line of code. */
 #define BLOCK_MAX_ENTRIES (3 * SIMULATED_STEPS)
 
 #define ORIGIN_OFFSET_BITS (32 - FRAGMENT_INDEX_BITS)
 
+/* A fetch or an access. */
 struct backlog_entry {
-	uint64_t value; /* most of an address; a branch's target; or a call's return address */
-	int16_t offset; /* the rest of that address, or the low bits of a branch's own */
-	union {
-		uint8_t room;	   /* see pmodel_room_of() */
-		uint8_t not_taken; /* of a conditional branch */
-	};
-	uint8_t kind;	 /* a branch's kind of work, or pmodel_use_of() */
+	uint64_t value;	 /* most of its address, */
+	int16_t offset;	 /* and the rest */
+	uint8_t room;	 /* see pmodel_room_of() */
+	uint8_t use;	 /* see pmodel_use_of() */
 	uint32_t origin; /* for attribution only: its block's index, and its offset in that */
 };
 
+/*
+ * A conditional branch, an indirect jump or call, or a return that was mispredicted: blocks keep
+ * the stack of returns themselves. For attribution its origin follows, and then any target.
+ */
+union backlog_branch {
+	struct {
+		uint16_t address; /* its low bits */
+		uint8_t not_taken;
+		uint8_t kind; /* of work; that for a taken one, if it is conditional */
+	};
+	uint32_t origin, target;
+};
+
+#define BRANCH_MAX_WORDS 3
+
 /* What translated code uses of the backlog. It lies near the simulator, to keep that code short. */
 struct backlog_head {
-	struct backlog_entry *ends[STREAMS]; /* later entries do not count yet */
+	struct backlog_entry *entries_end; /* later ones do not count yet */
+	union backlog_branch *branches_end;
 	int32_t room;
 	/*
 	 * A trace calls the runtime unless its clock is below this. It is CLOCK_LIMIT until a block
@@ -39,10 +53,14 @@ struct backlog_head {
 	uint32_t clock_limit;
 };
 
+#define BACKLOG_CAPACITY (BACKLOG_ROOM + 3 * BLOCK_MAX_ENTRIES)
+
 struct backlog {
-	struct backlog_entry *taken[STREAMS]; /* up to here */
-	bool has_clock;			      /* the simulator's is later than translated code's */
-	_Alignas(64) struct backlog_entry entries[STREAMS][BACKLOG_ROOM + 3 * BLOCK_MAX_ENTRIES];
+	const struct backlog_entry *entries_taken; /* up to here */
+	const union backlog_branch *branches_taken;
+	bool has_clock; /* the simulator's is later than translated code's */
+	_Alignas(64) struct backlog_entry entries[BACKLOG_CAPACITY];
+	union backlog_branch branches[BACKLOG_CAPACITY * BRANCH_MAX_WORDS];
 };
 
 struct builder;
@@ -76,7 +94,11 @@ void backlog_forget_r8(void);
 /* These need all of the simulator's registers. The first two come before @step, the third after. */
 uint8_t *emit_backlog_references(uint8_t *code, const struct step *step);
 uint8_t *emit_backlog_direction(uint8_t *code, const struct step *step);
-uint8_t *emit_backlog_transfer(uint8_t *code, const struct step *step);
+void emit_backlog_transfer(struct builder *builder, const struct step *step);
+
+/* The instrument's hook simple_steps, for while no register is lent. */
+const struct step *emit_backlog_steps(struct builder *builder, const struct step *step,
+				      const struct step *end);
 
 /* Makes the references so far count, as the last two do. */
 uint8_t *emit_backlog_commit(uint8_t *code);

@@ -60,6 +60,15 @@ uint8_t *emit_runtime_call(uint8_t *code, enum simulation_call call);
 /* Writes the list and the stubs. Return: the offset of the list. */
 uint32_t batch_end_fragment(struct builder *builder);
 
+/* The direction flag, or that for alignment checks. */
+static inline bool may_set_odd_flags(const struct step *step)
+{
+	const uint8_t set_direction = 0xfd;
+
+	return step->shape->operation == OP_POPF ||
+	       step->bytes[step->shape->prefixes] == set_direction;
+}
+
 static inline uint32_t home_slot(unsigned int reg)
 {
 	return SLOT_HOMES + (reg - R8) * (uint32_t)sizeof(uint64_t);

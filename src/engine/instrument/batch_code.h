@@ -233,6 +233,7 @@ uint8_t *emit_apart(uint8_t *code, struct batch_progress *progress, const struct
 uint8_t *emit_directions(uint8_t *code, struct batch_progress *progress, unsigned int end,
 			 const struct batch *batch);
 uint8_t *emit_predictor_stub(uint8_t *code, const struct stub *stub, uint32_t request);
+uint8_t *emit_push_return_address(uint8_t *code, uint64_t address, bool keeps_flags);
 uint8_t *emit_push_return(uint8_t *code, const struct reference *call);
 uint8_t *emit_indirect_branch(uint8_t *code, const struct reference *branch, bool is_known,
 			      bool has_target);

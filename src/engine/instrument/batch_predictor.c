@@ -209,9 +209,9 @@ static uint8_t *emit_move_top(uint8_t *code, enum extension operation)
 	return EMIT(on_memory(code, 0, GROUP_BYTE, operation, FIELD(top)), sizeof(uint64_t));
 }
 
-uint8_t *emit_push_return(uint8_t *code, const struct reference *call)
+uint8_t *emit_push_return_address(uint8_t *code, uint64_t address, bool keeps_flags)
 {
-	if (batching.keeps_flags) {
+	if (keeps_flags) {
 		code = on_memory(code, 0, LOAD_BYTE, HINT, FIELD(top));
 		code = on_memory(code, 0, LEA, HINT, sum(HINT, NO_INDEX, 0, sizeof(uint64_t)));
 		code = on_memory(code, 0, STORE_BYTE, HINT, FIELD(top));
@@ -220,7 +220,12 @@ uint8_t *emit_push_return(uint8_t *code, const struct reference *call)
 		code = on_memory(emit_move_top(code, DO_ADD), 0, LOAD_BYTE, HINT, FIELD(top));
 	}
 	return emit_32(on_memory(code, 0, SET, 0, sum(STATE, HINT, 0, OFFSET(returns))),
-		       (uint32_t)reference_return_address(call));
+		       (uint32_t)address);
+}
+
+uint8_t *emit_push_return(uint8_t *code, const struct reference *call)
+{
+	return emit_push_return_address(code, reference_return_address(call), batching.keeps_flags);
 }
 
 /* Whether a return that stays on the path finds on top of the stack what the path pushed for it. */

@@ -50,6 +50,13 @@ struct instrument {
 
 	void (*before_instruction)(struct builder *builder, const struct step *step);
 
+	/*
+	 * Translates as many steps before @end as it can by itself: see translate/simple_steps.h.
+	 * It is used if no other instrument sees every step or an exit. Return: the next.
+	 */
+	const struct step *(*simple_steps)(struct builder *builder, const struct step *step,
+					   const struct step *end);
+
 	/* Just around a repeated string instruction. Code after it needs its own restore point. */
 	void (*before_repeat)(struct builder *builder);
 	void (*after_repeat)(struct builder *builder, const struct step *step);

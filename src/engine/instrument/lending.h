@@ -58,7 +58,7 @@ static inline enum gpr lowest_of(unsigned int registers)
 /* Return: those of the simulator's registers that @step uses. */
 static inline unsigned int wanted_by(const struct builder *builder, const struct step *step)
 {
-	return step->shape->extension_at || step->shape->fixed_registers >> R8
+	return step_may_use_r8_to_r11(step)
 		       ? step_registers(step) & builder->instrumentation->taken_registers
 		       : 0;
 }

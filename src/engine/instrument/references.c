@@ -155,20 +155,24 @@ static enum reference_kind kind_of_access(const struct shape *shape,
 	return access->size > PMUKIT_SIMULATOR_LINE ? REFERENCE_LARGE : kinds[shape->memory_use];
 }
 
+uint64_t tag_of_access(const struct shape *shape, unsigned int number)
+{
+	const struct memory_access *access = &shape->accesses[number];
+	const bool is_write = access->stores & engine_updates_are_writes();
+	const bool loads = access->loads & !is_write;
+
+	return PMUKIT_TOUCH_SIZE(MIN(access->size, PMUKIT_SIMULATOR_LINE)) |
+	       (loads | (shape->memory_use == MEMORY_PREFETCH)) * PMUKIT_TOUCH_LOAD |
+	       (loads & !number) * PMUKIT_TOUCH_FIRST_LOAD | access->stores * PMUKIT_TOUCH_STORE;
+}
+
 struct reference reference_of_access(const struct step *step, unsigned int number)
 {
 	const struct memory_access *access = &step->shape->accesses[number];
 	const enum reference_kind kind = kind_of_access(step->shape, access);
-	uint64_t tag = PMUKIT_TOUCH_SIZE(MIN(access->size, PMUKIT_SIMULATOR_LINE));
-	struct reference reference;
+	struct reference reference = reference_of(step, kind, tag_of_access(step->shape, number));
 
-	tag |= access->loads || kind == REFERENCE_PREFETCH ? PMUKIT_TOUCH_LOAD : 0;
-	tag |= access->loads && !number ? PMUKIT_TOUCH_FIRST_LOAD : 0;
-	tag |= access->stores ? PMUKIT_TOUCH_STORE : 0;
-	if (access->stores && engine_updates_are_writes())
-		tag &= ~(PMUKIT_TOUCH_LOAD | PMUKIT_TOUCH_FIRST_LOAD);
-	tag |= kind == REFERENCE_NON_TEMPORAL ? PMUKIT_TOUCH_NON_TEMPORAL : 0;
-	reference = reference_of(step, kind, tag);
+	reference.record |= kind == REFERENCE_NON_TEMPORAL ? PMUKIT_TOUCH_NON_TEMPORAL : 0;
 	reference.extent = access->size & 0x3ffU;
 	reference.is_first_access = !number && (access->loads || access->stores);
 	set_address(&reference, step, access);

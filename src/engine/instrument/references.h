@@ -94,6 +94,9 @@ struct reference_list {
 /* Without @batches, all references wait until the fragment is left. */
 void references_list(struct reference_list *list, const struct path *path, bool batches);
 
+/* Return: the size and the use of the shape's access @number, as a record has them. */
+uint64_t tag_of_access(const struct shape *shape, unsigned int number);
+
 /* Return: that for the shape's access @number, with registers as its sources. */
 struct reference reference_of_access(const struct step *step, unsigned int number);
 

@@ -12,7 +12,6 @@
 #define FLAG_ZERO    0x40
 #define PREFIX_REPNE 0xf2
 #define PREFIX_REPE  0xf3
-#define JRCXZ	     0xe3
 #define JZ	     0x74
 #define JNZ	     0x75
 

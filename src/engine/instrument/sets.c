@@ -71,6 +71,9 @@ const struct instrumentation *instrumentation_for(const struct instrument_set *s
 	}
 	/* The first side_exit() is the counters', which have none in a block. */
 	made->adds_to_block_exits = made->hooks->leave || made->hooks[1].side_exit;
+	if (made->hooks[1].prepare_instruction || made->hooks[1].restore_point ||
+	    made->hooks[1].before_instruction || made->hooks[1].leave || made->hooks[2].side_exit)
+		made->hooks->simple_steps = NULL;
 	cache_add_set();
 	if (!made->index && only_counts && engine.options.only_instructions &&
 	    !engine.options.marks_overhead)

@@ -11,7 +11,6 @@
 #include "engine/translate/emit_address.h"
 #include "engine/translate/fields.h"
 
-#define JRCXZ	   0xe3
 #define SHORT_JUMP 0xeb
 
 #define FRAME(member) ((uint32_t)offsetof(struct call_frame, member))

@@ -192,14 +192,6 @@ static void emit_saves(struct builder *builder, const struct step *step)
 		builder->code = emit_save_vectors(builder->code, step);
 }
 
-static bool may_set_odd_flags(const struct step *step)
-{
-	const uint8_t set_direction = 0xfd;
-
-	return step->shape->operation == OP_POPF ||
-	       step->bytes[step->shape->prefixes] == set_direction;
-}
-
 static void emit_batch_and_saves(struct builder *builder, const struct step *step)
 {
 	const struct listed_step *own = listed(builder, step);
@@ -246,6 +238,12 @@ static void before_instruction(struct builder *builder, const struct step *step)
 		lending.dirty |= step_written_registers(step) & lending.lent;
 	}
 	at.step = step;
+}
+
+static const struct step *simple_steps(struct builder *builder, const struct step *step,
+				       const struct step *end)
+{
+	return at.backlogs && !lending.lent ? emit_backlog_steps(builder, step, end) : step;
 }
 
 static void block_check(struct builder *builder)
@@ -299,7 +297,7 @@ static void after_branch(struct builder *builder, const struct step *step)
 	}
 	if (at.backlogs) {
 		take_back(builder, lending.lent);
-		builder->code = emit_backlog_transfer(builder->code, step);
+		emit_backlog_transfer(builder, step);
 	}
 	/* The shadow stack must not change before the misses so far are counted. */
 	if (engine.options.call_chains || engine.options.call_events)
@@ -421,6 +419,7 @@ const struct instrument simulation_instrument = {
 	.prepare_instruction = prepare_instruction,
 	.restore_point = restore_point,
 	.before_instruction = before_instruction,
+	.simple_steps = simple_steps,
 	.before_repeat = before_repeat,
 	.after_branch = after_branch,
 	.after_jump = after_jump,

@@ -91,9 +91,10 @@ emit_linkable(struct builder *builder, uint8_t **cursor, unsigned int condition,
 	exit->linked = false;
 	emit_jump(jump, condition, exit->stub);
 	cache_prefetch_fragment(target);
-	builder->cold = builder->keeps_r11
-				? emit_short_leave(stub, exit_code(EXIT_LINK, index), false)
-				: emit_leave(stub, exit_code(EXIT_LINK, index));
+	builder->cold =
+		builder->keeps_r11 || (builder->instrumentation->taken_registers & 1U << R11)
+			? emit_short_leave(stub, exit_code(EXIT_LINK, index), false)
+			: emit_leave(stub, exit_code(EXIT_LINK, index));
 }
 
 /* The next fragment expects R11 in its slot, unless an instrument keeps it elsewhere. */

@@ -18,6 +18,7 @@
 #define CONDITION_ALWAYS    0x10
 
 #define JUMP_BYTES 5
+#define JRCXZ	   0xe3
 
 #define REX   0x40
 #define REX_W 0x48

@@ -7,41 +7,33 @@
 unsigned int operand_extensions(const struct step *step)
 {
 	const struct shape *shape = step->shape;
-	unsigned int byte;
+	const unsigned int byte = step->bytes[(shape->extension_at - 1U) % STEP_BYTES];
 
-	if (!shape->extension_at)
-		return 0;
-	byte = step->bytes[shape->extension_at - 1];
-	return (shape->flags & SHAPE_INVERTED_EXTENSION ? ~byte >> 5 : byte) & 7;
+	return (shape->flags & SHAPE_INVERTED_EXTENSION ? ~byte >> 5 : byte) & 7 &
+	       all_if(shape->extension_at);
 }
 
-/* Return: the operand's base register, or NO_REGISTER if it is RIP or absent. */
-static unsigned int operand_base(const struct step *step)
-{
-	const uint8_t *field = step->bytes + step->shape->modrm_at;
-	unsigned int base = field[(field[0] & 7) == RM_SIB] & 7U;
-
-	if (field[0] >> 6 == 0 && base == RM_NO_BASE)
-		return NO_REGISTER;
-	return base | (operand_extensions(step) & REX_B) << 3;
-}
-
+/* Forms come in no order, so this has no branches. */
 struct address operand_parts(const struct step *step)
 {
 	const struct shape *shape = step->shape;
 	const uint8_t *field = step->bytes + shape->modrm_at;
-	struct address address = { operand_base(step), NO_INDEX, 0, 0 };
+	const unsigned int extensions = operand_extensions(step), mod = field[0] >> 6;
+	const bool has_sib = (field[0] & 7) == RM_SIB;
+	const unsigned int last = field[has_sib], sib = all_if(has_sib);
+	const unsigned int no_base = all_if(!mod & ((last & 7) == RM_NO_BASE));
+	uint32_t bytes;
 
-	if ((field[0] & 7) == RSP) {
-		address.index = (field[1] >> 3 & 7U) | (operand_extensions(step) & REX_X) << 2;
-		address.scale = field[1] >> 6;
-	}
-	if (field[0] >> 6 == 1)
-		address.displacement =
-			(int8_t)step->bytes[shape->key_length] * shape->displacement_scale;
-	else if (field[0] >> 6 || address.base == NO_REGISTER)
-		memcpy(&address.displacement, step->bytes + shape->key_length, sizeof(int32_t));
-	return address;
+	memcpy(&bytes, (const uint8_t *)step + offsetof(struct step, bytes) + shape->key_length,
+	       sizeof(bytes));
+	return (struct address){
+		.base = (last & 7) | (extensions & REX_B) << 3 | (NO_REGISTER & no_base),
+		.index = (((last >> 3 & 7) | (extensions & REX_X) << 2) & sib) | (NO_INDEX & ~sib),
+		.scale = last >> 6 & sib,
+		.displacement = (int32_t)(((uint32_t)((int8_t)bytes * shape->displacement_scale) &
+					   all_if(mod == 1)) |
+					  (bytes & (all_if(mod > 1) | no_base))),
+	};
 }
 
 static unsigned int named_by_reg(const struct step *step)
@@ -97,7 +89,7 @@ bool step_stores_to_stack(const struct step *step)
 			continue;
 		if (access->base != ACCESS_EXPLICIT)
 			return access->base == RSP;
-		return !(shape->flags & SHAPE_ADDRESS_32) && operand_base(step) == RSP &&
+		return !(shape->flags & SHAPE_ADDRESS_32) && operand_parts(step).base == RSP &&
 		       operand_parts(step).index == NO_INDEX;
 	}
 	return false;

@@ -16,6 +16,11 @@ struct address {
 	int32_t displacement;
 };
 
+static inline unsigned int all_if(bool condition)
+{
+	return -(unsigned int)condition;
+}
+
 /* Return: the instruction's REX.R, X and B, or their equals in a longer prefix. */
 unsigned int operand_extensions(const struct step *step);
 
@@ -36,6 +41,20 @@ static inline unsigned int registers_in_fields(const struct step *step, unsigned
 
 /* Return: a bit for each general register that it names or implies. */
 unsigned int step_registers(const struct step *step);
+
+/* Whether that may have any of R8 to R11. It is seldom wrong, and has no branches. */
+static inline bool step_may_use_r8_to_r11(const struct step *step)
+{
+	const struct shape *shape = step->shape;
+	const unsigned int rex = step->bytes[(shape->extension_at - 1U) % STEP_BYTES];
+	const unsigned int byte = step->bytes[shape->rm_at];
+	const bool has_sib = ((byte & 7) == RM_SIB) & (byte < 0xc0) & (shape->modrm_at != 0);
+	const unsigned int last = step->bytes[shape->rm_at + has_sib];
+	const unsigned int past_r11 = (byte >> 3 & 4) | (last >> 4 & 2) | (last >> 2 & 1);
+
+	return (rex & ~past_r11 & 7 & all_if(shape->extension_at)) |
+	       (shape->flags & SHAPE_INVERTED_EXTENSION) | shape->fixed_registers >> R8;
+}
 
 /* Return: those of them that it may write, and perhaps some that it only reads. */
 static inline unsigned int step_written_registers(const struct step *step)

@@ -5,6 +5,7 @@
 #include "engine/translate/builder.h"
 #include "engine/translate/lookup.h"
 #include "engine/translate/operand.h"
+#include "engine/translate/simple_steps.h"
 #include "engine/translate/tally.h"
 
 #define TRACE_ALIGNMENT 16
@@ -159,48 +160,6 @@ static void record_spans(const struct path *path)
 	add_span(start, step_next(last));
 }
 
-/*
- * Translates the steps before @end for as long as they are copies, or branches with bare exits.
- * It is for sets that have no hook for every step. Return: the next.
- */
-static const struct step *emit_simple_steps(struct builder *builder, const struct step *step,
-					    const struct step *end)
-{
-	const struct shape *const all = shapes;
-	const uint8_t *entry = cache.base + builder->fragment->entry;
-	struct restore_point *point = &cache.points[cache.nr_points];
-	const bool has_runs = builder->fragment->has_runs;
-	uint8_t *code = builder->code;
-	bool in_run = false;
-
-	for (; step < end; step++, point++) {
-		const struct shape *shape = step->shape;
-
-		set_point(point, shape - all, 0, code - entry);
-		if (step == builder->counted_step) {
-			if (!(shape->flags & SHAPE_VERBATIM))
-				break;
-			builder->code = code;
-			builder->point = point;
-			builder->instrumentation->hooks->count(builder, step);
-			code = emit_verbatim(builder->code, step);
-		} else if (shape->flags & SHAPE_VERBATIM) {
-			code = emit_verbatim(code, step);
-			point -= in_run & shape->has_form;
-			in_run = has_runs;
-			continue;
-		} else if (shape->operation == OP_COND && builder->has_bare_exits) {
-			code = emit_bare_conditional(builder, code, step);
-		} else {
-			break;
-		}
-		in_run = false;
-	}
-	builder->code = code;
-	cache.nr_points = (uint32_t)(point - cache.points);
-	return step;
-}
-
 void emit_with_hooks(struct builder *builder, const struct step *step)
 {
 	const struct instrumentation *instrumentation = builder->instrumentation;
@@ -242,7 +201,10 @@ static void emit_path(struct builder *builder)
 	CALL_HOOKS(instrumentation, begin_fragment, builder);
 	for (const struct step *step = path->steps; step <= last; step++) {
 		if (!sees_every_step)
-			step = emit_simple_steps(builder, step, MIN(unchecked, last));
+			step = emit_simple_steps(builder, step, MIN(unchecked, last),
+						 builder->has_bare_exits, NULL);
+		else if (hooks->simple_steps)
+			step = hooks->simple_steps(builder, step, MIN(unchecked, last));
 		if (step >= unchecked && step->is_volatile) {
 			start_restore_point(builder, shapes, POINT_CHECK);
 			unchecked = &path->steps[emit_check(builder,

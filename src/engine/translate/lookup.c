@@ -21,8 +21,6 @@
 #define SMALL_FRAGMENTS 8192
 #define SMALL_TRACES	24
 
-#define JRCXZ 0xe3
-
 /* Of a jump through either table. */
 #define TABLE_JUMP_BYTES 21
 

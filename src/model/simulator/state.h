@@ -363,10 +363,11 @@ static inline uint8_t pmodel_train_direction(struct pmukit_simulator *simulator,
 					     uint16_t history, unsigned int outcome)
 {
 	uint8_t *counter = &simulator->directions[address % DIRECTION_ADDRESSES + history];
-	const struct direction_rule rule = simulator->rules[outcome][*counter];
+	uint16_t rule;
 
-	*counter = rule.next;
-	return rule.missed;
+	__builtin_memcpy(&rule, &simulator->rules[outcome][*counter], sizeof(rule));
+	*counter = (uint8_t)rule;
+	return (uint8_t)(rule >> 8 * offsetof(struct direction_rule, missed));
 }
 
 static inline bool pmodel_predict_direction(struct pmukit_simulator *simulator, uint64_t address,
