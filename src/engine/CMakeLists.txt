@@ -22,7 +22,7 @@ pmukit_freestanding_directory(engine
     instrument/safepoints.c instrument/schedule.c instrument/sets.c instrument/shadow_branch.c
     instrument/shadow_code.c instrument/shadow_stack.c instrument/simulation.c
     instrument/simulation_calls.S instrument/stripes.c instrument/suspended_stacks.c
-    instrument/system_calls.c instrument/timing.c instrument/timing_call.S instrument/timing_code.c
+    instrument/system_calls.c instrument/timing.c instrument/timing_code.c
     linux/bpf.c linux/clone.c linux/entry.S linux/exec.c linux/executable.c linux/file_watch.c
     linux/io_uring.c linux/limits.c linux/load.c linux/maps_filter.c linux/memory.c
     linux/own_maps.c linux/procfs.c linux/ptrace.c linux/seccomp.c linux/signal_action.c

@@ -6,7 +6,7 @@ set(sources
   intel/pebs_record.c intel/registers.c intel/topdown.c
   simulator/first_level.c simulator/geometry.c simulator/outer_levels.c simulator/predictor.c
   simulator/prefetcher.c simulator/simulator.c simulator/tlb.c
-  timing/core.c timing/notes.c timing/op.c timing/timing.c
+  timing/core.c timing/misses.c timing/op.c timing/timing.c
   uncore/amd.c uncore/catalogue.c uncore/client.c uncore/counting.c uncore/discovery.c
   uncore/identity.c uncore/machine.c uncore/mesh.c uncore/registers.c uncore/sandy_bridge_ep.c
   uncore/sapphire_rapids.c uncore/selection.c uncore/table.c)

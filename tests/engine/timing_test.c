@@ -6,6 +6,7 @@
 #include "engine/translate/dataflow.h"
 #include "engine/translate/path.h"
 #include "generated.h"
+#include "model/timing/misses.h"
 #include "simulation_records.h"
 
 #include <stdlib.h>
@@ -17,7 +18,7 @@
 static struct run first, run;
 static uint64_t effort = 1;
 
-/* With the first nearly every op has a note, and with the second few have. */
+/* With the first nearly every op misses, and with the second few do. */
 static struct pmukit_simulator_options simulators[2];
 
 static bool tunings_agree(char *program, const struct pmukit_simulator_options *simulator)
@@ -66,7 +67,8 @@ static void misses_in_machine_code_take_the_same_cycles(void **state)
 /* The model without the engine: one op at a time, as a program is single-stepped. */
 static struct {
 	struct timing timing;
-	struct timing_instruction instruction;
+	int32_t ready[TIMING_REGISTERS];
+	union timing_single single;
 	uint64_t pc, address;
 	bool has_op, has_address;
 } stepped;
@@ -74,7 +76,8 @@ static struct {
 static void finish_instruction(void)
 {
 	if (stepped.has_op)
-		pmodel_timing_run_one(&stepped.timing, &stepped.instruction, stepped.address);
+		pmodel_timing_run_one(&stepped.timing, &stepped.single.schedule, stepped.address);
+	stepped.has_op = false;
 }
 
 static void begin_instruction(const uint8_t *code, uint64_t pc, unsigned int branch)
@@ -91,7 +94,7 @@ static void begin_instruction(const uint8_t *code, uint64_t pc, unsigned int bra
 	if (shape.operation >= OP_CPUID)
 		instruction = (struct timing_instruction){ .class = dataflow.class };
 	instruction.taken = branch && branch != PMUKIT_WORK_COND_NOT_TAKEN;
-	stepped.instruction = instruction;
+	pmodel_timing_schedule_one(&stepped.timing.core, &stepped.single, &instruction);
 	stepped.pc = pc;
 	stepped.has_op = true;
 	stepped.has_address = false;
@@ -110,17 +113,20 @@ static void take_record(uint64_t record, const uint64_t *added)
 	for (uint32_t kind = 0; kind < PMUKIT_WORK_KINDS; kind++)
 		for (uint64_t i = 0; kind != PMUKIT_WORK_LOADS_FROM_L1 && i < added[kind]; i++)
 			kinds[count++] = kind;
-	if (count && record >= PMUKIT_TOUCH_BRANCH(1))
-		pmodel_timing_note_branch(
-			&stepped.timing, 0, stepped.pc,
+	if (count && record >= PMUKIT_TOUCH_BRANCH(1)) {
+		finish_instruction();
+		pmodel_timing_mispredict(
+			&stepped.timing, stepped.pc,
 			record >= PMUKIT_TOUCH_BRANCH(PMUKIT_TOUCH_TARGET) ? address : kinds[0]);
-	else if (count)
-		pmodel_timing_note_misses(&stepped.timing, 0, stepped.pc, record, kinds, count);
+	} else if (count) {
+		pmodel_timing_miss(&stepped.timing, stepped.single.schedule.ops, stepped.pc, record,
+				   kinds, count);
+	}
 }
 
 static void take_repeat(uint64_t bytes)
 {
-	pmodel_timing_note_repeat(&stepped.timing, bytes);
+	stepped.timing.repeated_bytes += bytes;
 }
 
 static void random_programs_equal_the_model_fed_by_single_stepping(void **state)
@@ -142,7 +148,7 @@ static void random_programs_equal_the_model_fed_by_single_stepping(void **state)
 		first.kinds_from = PMUKIT_WORK_L1_FETCH_MISSES;
 		memset(first.work, 0, sizeof(first.work));
 		memset(&stepped, 0, sizeof(stepped));
-		pmodel_timing_start(&stepped.timing, &core);
+		pmodel_timing_start(&stepped.timing, &core, stepped.ready);
 		simulate_stepped(argv, tuning.simulator, first.work, &listener);
 		finish_instruction();
 		pmodel_timing_report(&stepped.timing, first.work);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The timing model follows the rules of docs/timing.md, with the figures of each part's core. */
-#include "model/timing/timing.h"
+#include "model/timing/charge.h"
+#include "model/timing/misses.h"
 #include "simulated.h"
 
 #define INSTR(...)  ((struct timing_instruction){ __VA_ARGS__ })
@@ -42,13 +43,15 @@ static const struct timing_instruction conditional = { .class = CLASS_CONDITIONA
 static const struct pmukit_model_part *part;
 static struct timing_core core;
 static struct timing timing;
+static int32_t ready[TIMING_REGISTERS];
 static uint64_t pc, work[KINDS];
 
 static void restart(void)
 {
 	memset(&timing, 0, sizeof(timing));
 	memset(work, 0, sizeof(work));
-	pmodel_timing_start(&timing, &core);
+	memset(ready, 0, sizeof(ready));
+	pmodel_timing_start(&timing, &core, ready);
 	pc = CODE;
 }
 
@@ -73,10 +76,18 @@ static struct timing_instruction placed(struct timing_instruction instruction)
 	return instruction;
 }
 
+/* Return: a schedule that lasts until the next call. */
+static const struct timing_schedule *alone(struct timing_instruction instruction)
+{
+	static union timing_single single;
+
+	pmodel_timing_schedule_one(&core, &single, &instruction);
+	return &single.schedule;
+}
+
 static void execute(struct timing_instruction instruction, uint64_t address)
 {
-	instruction = placed(instruction);
-	pmodel_timing_run_one(&timing, &instruction, address);
+	pmodel_timing_run_one(&timing, alone(placed(instruction)), address);
 }
 
 static void execute_nops(unsigned int count)
@@ -92,20 +103,22 @@ static double elapsed(void)
 }
 
 /* The line of @record is found at @level. One instruction makes all such misses. */
-static void note_miss(unsigned int index, uint64_t record, enum memory_level level)
+static void note_miss(const struct timing_op *op, uint64_t record, enum memory_level level)
 {
 	const uint32_t first = record & PMUKIT_TOUCH_FETCH   ? PMUKIT_WORK_L1_FETCH_MISSES
 			       : record & PMUKIT_TOUCH_STORE ? PMUKIT_WORK_L1_STORE_MISSES
 							     : PMUKIT_WORK_L1_LOAD_MISSES;
 	const uint32_t kinds[] = { first, first + 1, first + 2 };
 
-	pmodel_timing_note_misses(&timing, index, CODE, record, kinds, (unsigned int)level + 1);
+	pmodel_timing_miss(&timing, op, CODE, record, kinds, (unsigned int)level + 1);
 }
 
 static void miss(struct timing_instruction instruction, uint64_t address, enum memory_level level)
 {
-	note_miss(0, instruction.loads ? LOAD(address, 8) : STORE(address, 8), level);
-	execute(instruction, address);
+	const struct timing_schedule *schedule = alone(placed(instruction));
+
+	note_miss(schedule->ops, instruction.loads ? LOAD(address, 8) : STORE(address, 8), level);
+	pmodel_timing_run_one(&timing, schedule, address);
 }
 
 static double larger(double one, double other)
@@ -334,7 +347,7 @@ TEST(a_chain_outlasts_the_range_of_its_times)
 	for_each_part(nth) {
 		for (int round = 0; round < 3; round++) {
 			execute(store, DATA);
-			pmodel_timing_note_repeat(&timing, bytes);
+			timing.repeated_bytes = bytes;
 			execute(INSTR(.class = CLASS_REPEAT), 0);
 			assert_pace(elapsed(), (double)bytes / core.repeat_bytes);
 			execute(load, DATA);
@@ -411,7 +424,7 @@ TEST(a_load_takes_the_time_of_its_tlb_miss)
 
 		for (unsigned int i = 0; i < ARRAY_SIZE(kinds); i++) {
 			restart();
-			pmodel_timing_note_misses(&timing, 0, pc, LOAD(DATA, 8), kinds, i + 1);
+			pmodel_timing_miss(&timing, alone(placed(load))->ops, pc, LOAD(DATA, 8), kinds, i + 1);
 			execute(load, DATA);
 			assert_cycles(elapsed(), wanted[i]);
 		}
@@ -452,13 +465,15 @@ TEST(a_line_alone_is_noted_as_its_list_of_misses_is)
 						     FETCH(address, 1) };
 			const enum memory_level level =
 				(enum memory_level)draw(&seed, LEVEL_MEMORY);
+			const struct timing_op *op = alone(placed(load))->ops;
 			const struct timing before = timing;
 
-			note_miss(0, records[i % 3], level);
+			note_miss(op, records[i % 3], level);
 			listed = timing;
 			timing = before;
-			pmodel_timing_note_line(&timing, 0, CODE, records[i % 3], level + 1);
-			assert_memory_equal(&timing.notes, &listed.notes, sizeof(listed.notes));
+			if (!pmodel_timing_hide_line(&timing, records[i % 3], level + 1))
+				pmodel_timing_miss_line(&timing, op, CODE, records[i % 3], level + 1);
+			assert_memory_equal(&timing, &listed, sizeof(listed));
 			execute(load, address);
 		}
 	}
@@ -472,7 +487,7 @@ TEST(write_backs_to_memory_take_bandwidth)
 		const double line = in_cycles(core.line_ticks[LEVEL_MEMORY]);
 
 		for (uint64_t i = 0; i < MEASURED; i++) {
-			pmodel_timing_note_misses(&timing, 0, pc, STORE(DATA, 8), &kind, 1);
+			pmodel_timing_miss(&timing, NULL, pc, STORE(DATA, 8), &kind, 1);
 			miss(load, DATA + 64 * i, LEVEL_MEMORY);
 		}
 		assert_between(elapsed() / MEASURED, 1.25 * line, 2 * line);
@@ -481,8 +496,8 @@ TEST(write_backs_to_memory_take_bandwidth)
 
 static void mispredict(void)
 {
-	pmodel_timing_note_branch(&timing, 0, CODE, PMUKIT_WORK_COND_TAKEN_MISSES);
 	execute(conditional, 0);
+	pmodel_timing_mispredict(&timing, CODE, PMUKIT_WORK_COND_TAKEN_MISSES);
 }
 
 TEST(a_misprediction_costs_its_penalty_after_its_inputs)
@@ -536,9 +551,7 @@ static double miss_fetch(uint64_t address, enum memory_level level)
 {
 	const uint64_t before = SLOTS(FETCH_LATENCY);
 
-	note_miss(0, FETCH(address, 1), level);
-	elapsed();
-	assert_int_equal(SLOTS(FETCH_LATENCY), before);
+	note_miss(NULL, FETCH(address, 1), level);
 	execute(nop, 0);
 	elapsed();
 	return (double)(SLOTS(FETCH_LATENCY) - before) / core.width;
@@ -555,7 +568,7 @@ TEST(a_fetch_holds_dispatch_for_a_part_of_its_latency)
 			restart();
 			held = miss_fetch(CODE, level);
 			assert_between(held, nearer + 1, core.latency[level] - 1);
-			assert_between((double)pmodel_timing_cycles(&timing), held - 1, held + 1);
+			assert_between((double)timing.clock, held - 1, held + 1);
 			assert_between(miss_fetch(CODE + 64, level), 0.1, held - 1);
 			nearer = held;
 		}
@@ -564,7 +577,7 @@ TEST(a_fetch_holds_dispatch_for_a_part_of_its_latency)
 
 static double repeat(uint8_t class, uint64_t bytes)
 {
-	pmodel_timing_note_repeat(&timing, bytes);
+	timing.repeated_bytes = bytes;
 	execute(INSTR(.class = class), DATA);
 	return elapsed();
 }
@@ -578,7 +591,7 @@ TEST(rep_takes_its_start_and_its_length_or_until_its_lines_have_come)
 		assert_cycles(repeat(CLASS_REPEAT, 0), core.repeat_start);
 		assert_true(repeat(CLASS_REPEAT_COMPARE, 65536) > 2 * long_copy);
 		for (uint64_t line = 0; line < 1024; line++)
-			note_miss(0, STORE(DATA + 64 * line, 64), LEVEL_MEMORY);
+			note_miss(NULL, STORE(DATA + 64 * line, 64), LEVEL_MEMORY);
 		assert_pace(repeat(CLASS_REPEAT, 65536),
 			    1024 * in_cycles(core.line_ticks[LEVEL_MEMORY]));
 	}
@@ -601,7 +614,7 @@ TEST(fences_wait_for_all_before_them_and_locks_and_pauses_hold_dispatch)
 
 #define BATCHES 96
 
-/* As many ops as can have notes at once, and what the simulator has found for each. */
+/* As many ops as a schedule can have, and what the simulator has found for each. */
 struct batch {
 	struct timing_instruction instructions[TIMING_OPS];
 	uint64_t addresses[TIMING_OPS];
@@ -653,23 +666,33 @@ static void draw_batch(uint64_t *seed, struct batch *batch)
 	}
 }
 
-static void note(unsigned int index, const struct finding *finding)
+static void note(const struct timing_op *op, const struct finding *finding)
 {
 	if (finding->fetch)
-		note_miss(index, finding->fetch, finding->level);
+		note_miss(op, finding->fetch, finding->level);
 	if (finding->access)
-		note_miss(index, finding->access, finding->level);
-	if (finding->mispredicts)
-		pmodel_timing_note_branch(&timing, index, CODE, finding->level);
+		note_miss(op, finding->access, finding->level);
 }
 
-/* The schedule has the last op the other way, as for a pass that leaves its path. */
-static const struct timing_schedule *schedule_of(const struct batch *batch, bool has_owners)
+/* Return: its cycles. */
+static uint32_t run_alone(const struct batch *batch, unsigned int index)
+{
+	const struct timing_schedule *schedule = alone(batch->instructions[index]);
+	uint32_t cycles;
+
+	note(schedule->ops, &batch->findings[index]);
+	cycles = pmodel_timing_run_one(&timing, schedule, batch->addresses[index]);
+	if (batch->findings[index].mispredicts)
+		pmodel_timing_mispredict(&timing, CODE, batch->findings[index].level);
+	return cycles + pmodel_timing_charge_stop(&timing);
+}
+
+/* The schedule has the last op the other way, as for a trace that leaves its path. */
+static const struct timing_schedule *schedule_of(const struct batch *batch)
 {
 	static union {
 		struct timing_schedule schedule;
-		uint8_t room[sizeof(struct timing_schedule) + sizeof(struct timing_op[TIMING_OPS]) +
-			     MAX_OWNERS];
+		uint8_t room[sizeof(struct timing_schedule) + sizeof(struct timing_op[TIMING_OPS])];
 	} made;
 
 	memset(&made, 0, sizeof(made));
@@ -679,75 +702,102 @@ static const struct timing_schedule *schedule_of(const struct batch *batch, bool
 		instruction.taken ^= i + 1 == TIMING_OPS;
 		pmodel_timing_schedule(&core, &made.schedule, i, &instruction);
 	}
-	if (has_owners)
-		pmodel_timing_list_owners(&core, &made.schedule, TIMING_OPS,
-					  (uint8_t *)&made.schedule.ops[TIMING_OPS]);
 	return &made.schedule;
 }
 
-static struct timing_pass pass_until(const struct batch *batch, unsigned int end)
+static void keep_cycles(void *cycles, unsigned int index, uint32_t own)
 {
-	return (struct timing_pass){ (uint8_t)end, batch->instructions[end - 1].taken,
-				     end == TIMING_OPS };
+	((uint32_t *)cycles)[index] = own;
+}
+
+/* Takes as many ops at once as it can, and charges them unless @cycles is NULL. */
+static void run_together(const struct batch *batch, uint32_t *cycles)
+{
+	const struct timing_schedule *schedule = schedule_of(batch);
+
+	note(schedule->ops, batch->findings);
+	for (unsigned int first = 0, end = 1; end <= TIMING_OPS; end++) {
+		const struct finding *last = &batch->findings[end - 1];
+		const bool strays = end == TIMING_OPS;
+		const bool ends_run = pmodel_ends_run(schedule, end - 1, strays);
+
+		if (!strays && !ends_run && !last->mispredicts && !last[1].fetch && !last[1].access)
+			continue;
+		pmodel_timing_follow(&timing, schedule, batch->addresses, first, end);
+		pmodel_timing_dispatch(&timing, pmodel_usage_until(schedule, end - 1, strays));
+		if (cycles)
+			pmodel_timing_charge(&timing, schedule, first, end, strays, keep_cycles, cycles);
+		if (ends_run && (pmodel_timing_is_at_limit(&timing) || schedule->ops[end - 1].hazard))
+			pmodel_timing_end_run(&timing, &schedule->ops[end - 1]);
+		if (last->mispredicts)
+			pmodel_timing_mispredict(&timing, CODE, last->level);
+		if (cycles)
+			cycles[end - 1] += pmodel_timing_charge_stop(&timing);
+		if (strays)
+			break;
+		note(&schedule->ops[end], last + 1);
+		pmodel_timing_take_back(&timing, pmodel_usage_waiting(schedule, end, false));
+		first = end;
+	}
 }
 
 enum cutting {
-	WHOLE,
-	ANYWHERE,
-	CARRIED,  /* one op at a time, noted at its own index and timed at index 0 */
-	UNSHARED, /* anywhere, and without the cycles of each op */
+	ALONE,
+	TOGETHER,
+	UNCHARGED, /* together too */
 	CUTTINGS
 };
 
-static void run_batch(const struct batch *batch, enum cutting cutting, uint64_t *seed,
-		      uint32_t *cycles)
-{
-	const struct timing_schedule *schedule = schedule_of(batch, cutting == ANYWHERE);
-
-	for (unsigned int i = 0; i < TIMING_OPS; i++) {
-		if (cutting != CARRIED) {
-			note(i, &batch->findings[i]);
-			continue;
-		}
-		/* A branch that has been predicted has retired, so its notes are never carried. */
-		if (batch->findings[i].mispredicts) {
-			note(0, &batch->findings[i]);
-		} else {
-			note(i, &batch->findings[i]);
-			pmodel_timing_carry_notes(&timing);
-		}
-		cycles[i] = pmodel_timing_run_one(&timing, &batch->instructions[i],
-						  batch->addresses[i]);
-	}
-	for (unsigned int first = 0, end; cutting != CARRIED && first < TIMING_OPS; first = end) {
-		end = cutting == WHOLE ? TIMING_OPS : first + 1 + draw(seed, TIMING_OPS - first);
-		pmodel_timing_run(&timing, schedule, batch->addresses, pass_until(batch, end),
-				  cutting == UNSHARED ? NULL : cycles);
-		elapsed();
-	}
-}
-
-TEST(cutting_ops_into_passes_changes_no_cycle_and_no_slot)
+TEST(taking_ops_together_changes_no_cycle_and_no_slot)
 {
 	static uint32_t cycles[CUTTINGS][BATCHES][TIMING_OPS];
 	static uint64_t totals[CUTTINGS][KINDS];
 	static struct batch batch;
 
 	for_each_part(nth) {
-		for (enum cutting cutting = WHOLE; cutting < CUTTINGS; cutting++) {
-			uint64_t seed = nth, cuts = nth;
+		for (enum cutting cutting = ALONE; cutting < CUTTINGS; cutting++) {
+			uint64_t seed = nth;
 
 			restart();
 			for (size_t i = 0; i < BATCHES; i++) {
 				draw_batch(&seed, &batch);
-				run_batch(&batch, cutting, &cuts, cycles[cutting][i]);
+				if (cutting != ALONE)
+					run_together(&batch, cutting == TOGETHER ? cycles[cutting][i] : NULL);
+				for (unsigned int op = 0; cutting == ALONE && op < TIMING_OPS; op++)
+					cycles[cutting][i][op] = run_alone(&batch, op);
 			}
+			execute(INSTR(.class = CLASS_SLOW_FENCE), 0);
 			elapsed();
 			memcpy(totals[cutting], work, sizeof(work));
-			if (cutting != UNSHARED)
-				assert_memory_equal(cycles[cutting], cycles[WHOLE],
-						    sizeof(cycles[WHOLE]));
-			assert_memory_equal(totals[cutting], totals[WHOLE], sizeof(work));
+			assert_memory_equal(totals[cutting], totals[ALONE], sizeof(work));
+		}
+		assert_memory_equal(cycles[TOGETHER], cycles[ALONE], sizeof(cycles[ALONE]));
+	}
+}
+
+TEST(a_chain_that_is_not_charged_is_waited_for_at_an_epoch_or_a_drain)
+{
+	const struct timing_instruction update = { .class = CLASS_SIMPLE, .loads = true, .stores = true, .loads_address = true, .stores_address = true };
+	const uint64_t address = DATA;
+
+	for_each_part(nth) {
+		for (int through_memory = 0; through_memory < 2; through_memory++) {
+			const struct timing_instruction link = through_memory ? update : chase;
+			const double charged = pace(link) * MEASURED;
+
+			restart();
+			for (int i = 0; i < MEASURED; i++) {
+				const struct timing_schedule *schedule = alone(placed(link));
+
+				pmodel_timing_follow(&timing, schedule, &address, 0, 1);
+				pmodel_timing_dispatch(&timing, schedule->ops->usage);
+				if (pmodel_run_ends(schedule))
+					pmodel_timing_end_run(&timing, schedule->ops);
+			}
+			pmodel_timing_advance(&timing);
+			assert_pace((double)timing.clock, charged);
+			pmodel_timing_drain(&timing);
+			assert_between((double)timing.clock, charged - core.forward, charged + core.forward);
 		}
 	}
 }
@@ -760,20 +810,15 @@ TEST(no_count_goes_back_and_the_slots_add_up_to_the_cycles)
 		uint64_t seed = 1000 + nth, of_ops = 0, slots = 0, all;
 
 		for (size_t i = 0; i < BATCHES; i++) {
-			const struct timing_schedule *schedule;
-			uint32_t cycles[TIMING_OPS];
-
 			draw_batch(&seed, &batch);
-			schedule = schedule_of(&batch, false);
 			for (unsigned int op = 0; op < TIMING_OPS; op++) {
 				uint64_t before[KINDS];
+				uint32_t cycles;
 
 				memcpy(before, work, sizeof(work));
-				note(op, &batch.findings[op]);
-				pmodel_timing_run(&timing, schedule, batch.addresses,
-						  pass_until(&batch, op + 1), cycles);
-				assert_int_equal(pmodel_timing_report(&timing, work), cycles[op]);
-				of_ops += cycles[op];
+				cycles = run_alone(&batch, op);
+				assert_int_equal(pmodel_timing_report(&timing, work), cycles);
+				of_ops += cycles;
 				for (size_t kind = PMUKIT_WORK_SLOTS_RETIRING; kind < KINDS; kind++)
 					assert_in_range(work[kind], before[kind], UINT32_MAX);
 			}
@@ -788,7 +833,7 @@ TEST(no_count_goes_back_and_the_slots_add_up_to_the_cycles)
 			assert_true(work[PMUKIT_WORK_SLOTS_RETIRING + use] > 0);
 			slots += work[PMUKIT_WORK_SLOTS_RETIRING + use];
 		}
-		all = pmodel_timing_cycles(&timing) * core.width;
+		all = timing.clock * core.width;
 		assert_in_range(slots, all - SLOT_USES, all + core.width);
 	}
 }
@@ -818,7 +863,8 @@ int main(void)
 		cmocka_unit_test(rep_takes_its_start_and_its_length_or_until_its_lines_have_come),
 		cmocka_unit_test(
 			fences_wait_for_all_before_them_and_locks_and_pauses_hold_dispatch),
-		cmocka_unit_test(cutting_ops_into_passes_changes_no_cycle_and_no_slot),
+		cmocka_unit_test(taking_ops_together_changes_no_cycle_and_no_slot),
+ cmocka_unit_test(a_chain_that_is_not_charged_is_waited_for_at_an_epoch_or_a_drain),
 		cmocka_unit_test(no_count_goes_back_and_the_slots_add_up_to_the_cycles),
 	};
 

@@ -16,21 +16,44 @@
 
 struct batching batching;
 
+static uint32_t word_of(struct timing_point point)
+{
+	uint32_t word;
+
+	_Static_assert(sizeof(word) == sizeof(point), "it is passed as one");
+	memcpy(&word, &point, sizeof(word));
+	return word;
+}
+
+/* Whatever the runtime is called for in timed code, it may need the schedule. */
+static uint8_t *emit_name_schedule(uint8_t *code)
+{
+	if (!batching.schedule)
+		return code;
+	return emit_32(on_memory(code, 0, SET, 0, AREA(schedule)),
+		       batching.schedule + (batching.in_line ? 0 : SCHEDULE_IS_INTERPRETED));
+}
+
 uint8_t *emit_runtime_call(uint8_t *code, enum simulation_call call)
 {
-	code = on_memory(code, REX_W, STORE, RSP, AREA(rsp));
+	code = on_memory(emit_name_schedule(code), REX_W, STORE, RSP, AREA(rsp));
 	code = on_memory(code, REX_W, LEA, RSP, AREA(accesses));
 	code = on_memory(code, 0, INDIRECT, DO_CALL,
 			 sum(STATE, NO_INDEX, 0, AREA_OFFSET(calls) + 8L * call));
 	return on_memory(code, REX_W, LOAD, RSP, AREA(rsp));
 }
 
+/* Unless @point is 0, the runtime then times the ops up to that. */
 static uint8_t *emit_simulate(uint8_t *code, const struct reference *first,
-			      const struct reference *end, bool off_path)
+			      const struct reference *end, bool off_path, uint32_t point)
 {
-	while (first < end) {
+	while (first < end || point) {
 		const size_t count = MIN((size_t)(end - first), REQUEST_MAX_COUNT);
 
+		if (point && first + count == end) {
+			code = emit_32(on_memory(code, 0, SET, 0, AREA(point)), point);
+			point = 0;
+		}
 		code = set_register(code, HINT, 0);
 		add_stub(STUB_REQUEST, code, first, count, off_path && first + count == end);
 		code = emit_runtime_call(code, CALL_SIMULATE);
@@ -77,9 +100,19 @@ static bool directions_are_due(const struct batch_progress *progress, unsigned i
 	       (batching.nr_stubs < MANY_STUBS ? MAX_WAITING_DIRECTIONS : 1);
 }
 
-bool batch_is_overdue(const struct batch_progress *progress, unsigned int end)
+static bool times_in_line(void)
 {
-	const unsigned int others = waiting_others(progress, end);
+	return batching.schedule && batching.in_line;
+}
+
+static unsigned int waiting_ops(const struct batch_progress *progress, unsigned int steps)
+{
+	return times_in_line() ? timing_ops_between(progress->next_op, steps) : 0;
+}
+
+bool batch_is_overdue(const struct batch_progress *progress, unsigned int end, unsigned int steps)
+{
+	const unsigned int others = waiting_others(progress, end) + waiting_ops(progress, steps) / 3;
 	const unsigned int directions = waiting_directions(progress, end);
 
 	return batching.nr_stubs < MANY_STUBS
@@ -87,14 +120,17 @@ bool batch_is_overdue(const struct batch_progress *progress, unsigned int end)
 		       : others || directions;
 }
 
-bool batch_is_due(const struct batch_progress *progress, unsigned int end)
+bool batch_is_due(const struct batch_progress *progress, unsigned int end, unsigned int steps)
 {
-	return waiting_others(progress, end) || directions_are_due(progress, end);
+	return waiting_others(progress, end) || directions_are_due(progress, end) ||
+	       waiting_ops(progress, steps);
 }
 
 /* A part of a batch, none of whose references is the runtime's. */
 struct part {
 	const struct reference *first, *end;
+	unsigned int steps; /* it times the ops before this one */
+	bool has_timing;
 	bool takes_directions; /* all that are waiting */
 	bool has_target;       /* R11 has an indirect branch's throughout */
 };
@@ -114,12 +150,17 @@ static uint8_t *emit_in_line(uint8_t *code, struct batch_progress *progress,
 
 		next++;
 		if (is_memory(reference)) {
-			while (next < part->end && is_memory(next))
+			while (next < part->end && is_memory(next) &&
+			       (!times_in_line() || timing_lets_join(reference, next)))
 				next++;
+			if (times_in_line())
+				code = emit_ops(code, progress, reference->step);
 			if (batching.keeps_order)
 				code = emit_apart(code, progress, reference, next);
 			continue;
 		}
+		if (times_in_line())
+			code = emit_ops(code, progress, reference->step + 1U);
 		if (reference->kind == REFERENCE_CALL)
 			code = emit_push_return(code, reference);
 		else if (reference->kind == REFERENCE_TARGET)
@@ -130,6 +171,10 @@ static uint8_t *emit_in_line(uint8_t *code, struct batch_progress *progress,
 			code = emit_directions(code, progress,
 					       (unsigned int)(next - batching.references), batch);
 	}
+	if (times_in_line())
+		code = emit_ops(code, progress, part->steps);
+	if (times_in_line() && batch->leaves && part->end > last)
+		code = emit_timed_exit(code);
 	return part->takes_directions ? emit_directions(code, progress, batch->end, batch) : code;
 }
 
@@ -140,7 +185,7 @@ static bool needs_flags(const struct batch_progress *progress, const struct part
 	while (next < part->end && (next->kind == REFERENCE_CALL ||
 				    (next->kind == REFERENCE_DIRECTION && !batching.keeps_order)))
 		next++;
-	return next < part->end || part->takes_directions || progress->must_check;
+	return next < part->end || part->takes_directions || part->has_timing || progress->must_check;
 }
 
 static uint8_t *emit_keeping_flags(uint8_t *code, struct batch_progress *progress,
@@ -176,38 +221,64 @@ static bool spares_target(const struct reference *next, const struct reference *
 	return true;
 }
 
-uint8_t *emit_batch(uint8_t *code, struct batch_progress *progress, const struct batch *batch)
+static uint8_t *emit_batch_of_block(uint8_t *code, struct batch_progress *progress,
+				    const struct batch *batch)
+{
+	const struct reference *first = &batching.references[progress->next];
+	const struct reference *end = &batching.references[batch->end];
+	const struct timing_point point = { (uint8_t)batch->steps, batch->leaves_path, batch->leaves,
+					    0 };
+
+	progress->next = progress->next_direction = batch->end;
+	return emit_simulate(code, first, end,
+			     batch->has_target || (batch->leaves_path && first < end &&
+						   end[-1].kind == REFERENCE_DIRECTION),
+			     batching.schedule ? word_of(point) : 0);
+}
+
+/* Takes the parts of a batch in line, and calls the runtime for each reference between them. */
+static uint8_t *emit_parts(uint8_t *code, struct batch_progress *progress, struct part part,
+			   const struct batch *batch)
 {
 	const struct reference *end = &batching.references[batch->end];
-	struct part part = { .end = &batching.references[progress->next] };
-	bool directions, moves_target;
+	const bool directions = !batching.keeps_order && waiting_directions(progress, batch->end) &&
+				(!batch->directions_may_wait || directions_are_due(progress, batch->end));
+	const bool has_exit_code = times_in_line() && batch->leaves &&
+				   timing_has_exit_code(batch->steps, batch->leaves_path);
 
-	if (!batching.in_line) {
-		progress->next = progress->next_direction = batch->end;
-		return emit_simulate(code, part.end, end,
-				     batch->has_target || (batch->leaves_path && part.end < end &&
-							   end[-1].kind == REFERENCE_DIRECTION));
-	}
-	directions = !batching.keeps_order && waiting_directions(progress, batch->end) &&
-		     (!batch->directions_may_wait || directions_are_due(progress, batch->end));
-	batching.stack = batch->stack;
-	part.has_target = batch->has_target && spares_target(part.end, end);
-	moves_target = batch->has_target && !part.has_target;
-	if (moves_target)
-		code = on_memory(code, REX_W, STORE, ADDRESS, AREA(target));
-	while (part.end < end || directions) {
-		part.first = part.end;
+	for (;; part.first = ++part.end) {
 		while (part.end < end && can_be_in_line(part.end))
 			part.end++;
-		if (part.end == part.first && part.end < end) {
-			code = emit_simulate(code, part.first, ++part.end, false);
-			progress->stamped = ANY_STAMPED;
-			continue;
-		}
+		part.steps = part.end < end ? part.end->step : batch->steps;
 		part.takes_directions = directions && part.end == end;
-		code = emit_keeping_flags(code, progress, &part, batch);
-		directions &= !part.takes_directions;
+		part.has_timing = waiting_ops(progress, part.steps) || (has_exit_code && part.end == end);
+		if (part.first < part.end || part.takes_directions || part.has_timing)
+			code = emit_keeping_flags(code, progress, &part, batch);
+		progress->next_op = part.steps;
+		if (part.end == end)
+			return code;
+		code = emit_simulate(code, part.end, part.end + 1, false, 0);
+		progress->stamped = ANY_STAMPED;
 	}
+}
+
+uint8_t *emit_batch(uint8_t *code, struct batch_progress *progress, const struct batch *batch)
+{
+	const struct reference *first = &batching.references[progress->next];
+	const struct reference *end = &batching.references[batch->end];
+	bool keeps_target, moves_target;
+
+	if (!batching.in_line)
+		return emit_batch_of_block(code, progress, batch);
+	if (times_in_line())
+		timing_begin_batch(progress->next_op, batch->steps, batch->leaves_path);
+	batching.stack = batch->stack;
+	keeps_target = batch->has_target && spares_target(first, end);
+	moves_target = batch->has_target && !keeps_target;
+	if (moves_target)
+		code = on_memory(code, REX_W, STORE, ADDRESS, AREA(target));
+	code = emit_parts(code, progress, (struct part){ first, first, .has_target = keeps_target },
+			  batch);
 	if (moves_target && end[-1].kind != REFERENCE_TARGET)
 		code = on_memory(code, REX_W, LOAD, ADDRESS, AREA(target));
 	progress->next = batch->end;
@@ -236,7 +307,10 @@ void batch_begin_fragment(const struct builder *builder, const struct reference_
 	batching.keeps_order = !in_line || set->traceable || set->timed;
 	batching.is_long_loop = is_long_loop(builder->path);
 	batching.reports = simulation_reports(set);
-	batching.logged = set->traceable ? UINT64_MAX : set->timed ? schedule_logged_steps() : 0;
+	batching.logged = set->traceable ? UINT64_MAX : 0;
+	batching.schedule = list->references[list->count].schedule;
+	if (times_in_line())
+		timing_begin_trace(builder->path);
 	batching.steps = builder->path->steps;
 	*progress =
 		(struct batch_progress){ .must_check = batching.has_clock || set_has_backlog(set),
@@ -250,6 +324,8 @@ static uint8_t *emit_stub(uint8_t *code, const struct stub *stub, uint32_t reque
 
 	if (stub->kind == STUB_BACKLOG)
 		return emit_runtime_call(code, CALL_BACKLOG);
+	if (stub->kind == STUB_TIMING)
+		return emit_runtime_call(set_register(code, HINT, word_of(stub->point)), CALL_TIME);
 	if (stub->kind == STUB_CONSTANT) {
 		code = set_register(code, ADDRESS, (uint64_t)first->offset);
 	} else if (stub->kind == STUB_ACCESS) {

@@ -27,12 +27,15 @@ struct stamped {
 struct batch_progress {
 	unsigned int next;	     /* the first reference that is still to be simulated, */
 	unsigned int next_direction; /* but for conditional branches from this one on */
+	unsigned int next_op; /* the first step that is still to be timed */
 	bool must_check;	     /* the backlog and the clock's limit */
 	struct stamped stamped;
 };
 
 struct batch {
 	unsigned int end; /* of its references */
+	unsigned int steps; /* and of the steps that they belong to */
+	bool leaves; /* the fragment */
 	bool directions_may_wait;
 	bool flags_are_free;
 	struct redo redo; /* of the flags, if they are not */
@@ -46,10 +49,10 @@ void batch_begin_fragment(const struct builder *builder, const struct reference_
 			  bool in_line, struct batch_progress *progress);
 
 /* Whether too many of the references before @end are waiting for a side exit to repeat them. */
-bool batch_is_overdue(const struct batch_progress *progress, unsigned int end);
+bool batch_is_overdue(const struct batch_progress *progress, unsigned int end, unsigned int steps);
 
 /* Whether a batch that could leave conditional branches for a later one has anything to do. */
-bool batch_is_due(const struct batch_progress *progress, unsigned int end);
+bool batch_is_due(const struct batch_progress *progress, unsigned int end, unsigned int steps);
 
 /* The program's values of our registers must be in their slots. */
 uint8_t *emit_batch(uint8_t *code, struct batch_progress *progress, const struct batch *batch);

@@ -16,6 +16,8 @@
 #define CONDITION_NOT_BELOW 0x3
 #define CONDITION_EQUAL	    0x4
 #define CONDITION_ABOVE	    0x7
+#define CONDITION_NO_SIGN 0x9
+#define CONDITION_LESS 0xc
 
 #define ESCAPED(opcode) (0x0f00 | (opcode))
 
@@ -38,7 +40,8 @@ enum opcode {
 	SET_BYTE = 0xc6,
 	SET = 0xc7,
 	INDIRECT = 0xff,
-	SET_IF = ESCAPED(0x90), /* plus a condition */
+	MOVE_IF = ESCAPED(0x40), /* plus a condition, as is the next */
+	SET_IF = ESCAPED(0x90),
 	LOAD_BYTE = ESCAPED(0xb6),
 	LOAD_WORD = ESCAPED(0xb7),
 };
@@ -64,6 +67,7 @@ enum stub_kind {
 	STUB_TARGET,	/* a return or an indirect one has */
 	STUB_UNSETTLED, /* a loop's history or counters are not yet as they will stay */
 	STUB_BACKLOG,	/* it is not empty, or the clock is at its limit */
+	STUB_TIMING, /* a run ends in a stop, or a trace that is watched leaves */
 	STUB_ALSO,	/* another way to the stub before it */
 	STUB_REQUEST,	/* no stub, but a request that lacks the list's offset */
 };
@@ -79,7 +83,10 @@ struct direction {
 struct stub {
 	uint32_t site; /* of the jump's displacement, or of the request */
 	uint32_t resume;
-	struct direction direction;
+	union {
+ struct direction direction;
+ struct timing_point point;
+};
 	uint16_t first;
 	uint8_t count;
 	uint8_t kind : 7;
@@ -97,11 +104,12 @@ struct batching {
 	bool keeps_order;  /* between conditional branches and the other references */
 	uint64_t logged;   /* the steps whose first accesses are */
 	const struct step *steps;
+	uint32_t schedule; /* its offset, if it is timed */
 	bool rax_is_spilled;
 	bool keeps_flags;	     /* the batch in hand has only calls, and has not saved them */
 	struct stack_relation stack; /* at the batch in hand */
 	unsigned int nr_stubs;
-	struct stub stubs[2 * MAX_REFERENCES + (12 + 2 * MAX_DIRECTIONS_AT_ONCE) * SIMULATED_STEPS];
+	struct stub stubs[2 * MAX_REFERENCES + (16 + 2 * MAX_DIRECTIONS_AT_ONCE) * SIMULATED_STEPS];
 };
 
 extern struct batching batching;
@@ -228,6 +236,23 @@ uint64_t joint_tag(const struct reference *first, size_t count);
 const struct reference *end_of_repeats(const struct reference *first, const struct reference *end);
 uint8_t *emit_apart(uint8_t *code, struct batch_progress *progress, const struct reference *next,
 		    const struct reference *end);
+
+/* timing_code.c, for traces that are timed. */
+void timing_begin_trace(const struct path *path);
+
+/* Return: how many of the ops from @first to @end need code. */
+unsigned int timing_ops_between(unsigned int first, unsigned int end);
+
+/* The batch has the ops from @first to @end, the last of which @strays if it leaves the path. */
+void timing_begin_batch(unsigned int first, unsigned int end, bool strays);
+
+/* Whether @next may be checked along with @first, ahead of the ops between them. */
+bool timing_lets_join(const struct reference *first, const struct reference *next);
+
+/* These clobber the flags, and the first both temporaries. The second ends a batch that leaves. */
+uint8_t *emit_ops(uint8_t *code, struct batch_progress *progress, unsigned int end);
+uint8_t *emit_timed_exit(uint8_t *code);
+bool timing_has_exit_code(unsigned int end, bool strays);
 
 /* batch_predictor.c */
 uint8_t *emit_directions(uint8_t *code, struct batch_progress *progress, unsigned int end,

@@ -100,11 +100,13 @@ void simulation_abandon(struct thread *thread, const struct code_position *posit
 	if (!is_listed && simulates_memory(thread))
 		backlog_abandon(thread->simulation.simulator, position);
 	give_back_registers(thread, (unsigned int)position->point->lent << R8);
+	if (thread_set(thread)->timed)
+		timing_begin_abandon(thread, end_of_list(first)->schedule, position);
 	if (is_listed)
 		replay_until(thread, first, position);
 	simulation_settle(thread);
 	if (thread_set(thread)->timed)
-		timing_abandon(thread, end_of_list(first)->schedule, steps);
+		timing_abandon(thread, steps);
 	if (!was_traced && thread->countdowns.first.point)
 		countdowns_set_traced_length(thread, steps);
 }
@@ -119,6 +121,7 @@ void simulation_fetch(struct thread *thread, uint64_t pc, const struct shape *sh
 	if (!simulates_memory(thread))
 		return;
 	miss_path_enter(thread);
+	area_of(simulator)->schedule = 0;
 	miss_path_touch(simulator, alone,
 			(pc & RECORD_MASK) | PMUKIT_TOUCH_FETCH | PMUKIT_TOUCH_SIZE(shape->length));
 	miss_path_report_in_bulk(thread);
@@ -265,5 +268,7 @@ void simulation_switch_set(struct thread *thread)
 	if (set->timed && !thread->simulation.timing_started)
 		timing_start(thread);
 	thread->simulation.timing_started |= set->timed;
+	if (set->timed)
+		timing_switch_set(thread);
 	miss_path_switch_set(thread);
 }

@@ -284,11 +284,11 @@ static void pass_step(struct lister *lister)
 /*
  * A batch comes before an instruction that overwrites all the flags, and either cannot fault or can
  * be tried first. What a traced fragment simulates before its entry check would be taken for the
- * last one's, and that check comes no later than the first branch, or the first that cannot fault.
+ * last one's, and a timed one's time would be out of step there. That check comes no later than the first branch, or the first that cannot fault.
  */
 static void place_batches(struct reference_list *list, const struct path *path)
 {
-	bool entered = !path->instrumentation->set.traceable;
+	bool entered = !path->instrumentation->set.traceable && !path->instrumentation->set.timed;
 
 	for (unsigned int i = 0; i < path->length; i++) {
 		const struct step *step = &path->steps[i];

@@ -7,6 +7,7 @@
  */
 #include "engine/instrument/regions.h"
 
+#include "engine/instrument/timing.h"
 #include "engine/linux/process.h"
 #include "engine/sparse_counters.h"
 #include "engine/translate/builder.h"
@@ -107,6 +108,8 @@ static void before_dispatch(struct thread *thread)
 {
 	if (should_count(thread) == thread_is_counting(thread))
 		return;
+	if (thread->started && thread_set(thread)->timed)
+		timing_drain(thread);
 	countdowns_report(thread);
 	engine_lock();
 	if (engine.options.call_events)

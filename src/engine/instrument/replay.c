@@ -254,6 +254,10 @@ void simulation_simulate(struct pmukit_simulator *simulator, uint32_t request,
 	scene = set_scene(thread, registers);
 	for (; next <= last; next++)
 		simulate(&scene, next, next == last && (request & REQUEST_OFF_PATH), target);
+	if (area_of(simulator)->point.end) {
+		timing_interpret(simulator, area_of(simulator)->point);
+		area_of(simulator)->point.end = 0;
+	}
 	registers->gpr[R9] = (uint64_t)simulator;
 	registers->gpr[R10] = has_clock ? simulator->now : own;
 	registers->gpr[R11] = target;

@@ -19,7 +19,6 @@ static struct {
 	struct batch_progress progress;
 	const struct step *step;
 	unsigned int end;    /* of the references of the instructions that have begun */
-	unsigned int timed;  /* steps */
 	unsigned int wanted; /* the registers that the step in hand must be lent */
 	bool has_target;     /* R11 has an indirect branch's */
 	bool leaves_path;
@@ -64,35 +63,58 @@ static struct redo redo_now(const struct builder *builder, unsigned int lost)
 			  : (struct redo){ 0 };
 }
 
+static unsigned int steps_before(const struct builder *builder, const struct step *step)
+{
+	return (unsigned int)(step - builder->path->steps);
+}
+
+/* Return: a batch of all that the instructions that have begun have left waiting. */
+static struct batch batch_so_far(const struct builder *builder)
+{
+	return (struct batch){ at.end, at.step ? steps_before(builder, at.step + 1) : 0,
+			       .has_target = at.has_target };
+}
+
+static void note_timed(const struct builder *builder, unsigned int first, uint16_t done_at)
+{
+	struct schedule *schedule =
+		(struct schedule *)(cache.base + list.references[list.count].schedule);
+
+	for (unsigned int i = first; builder->instrumentation->set.timed && i < at.progress.next_op; i++)
+		((uint16_t *)((char *)schedule + schedule->done_at))[i] = done_at;
+}
+
 static void emit_batch_on_path(struct builder *builder, struct batch batch)
 {
 	const struct batch_progress before = at.progress;
+	uint16_t done_at;
 
 	batch.stack = stack_now(builder);
 	take_back(builder, lending.lent);
 	forget_aliases(TEMPORARIES);
 	builder->code = emit_batch(builder->code, &at.progress, &batch);
+	done_at = (uint16_t)(cache_offset(builder->code) - builder->fragment->entry);
+	note_timed(builder, before.next_op, done_at);
 	for (unsigned int i = MIN(before.next, before.next_direction); i < batch.end; i++)
 		if (list.references[i].kind == REFERENCE_DIRECTION
 			    ? i >= before.next_direction && i < at.progress.next_direction
 			    : i >= before.next)
-			list.references[i].done_at =
-				(uint16_t)(cache_offset(builder->code) - builder->fragment->entry);
+			list.references[i].done_at = done_at;
 }
 
 static bool has_batch(const struct builder *builder, const struct step *step)
 {
 	return listed(builder, step)->has_batch &&
-	       batch_is_due(&at.progress, listed(builder, step)->end);
+	       batch_is_due(&at.progress, listed(builder, step)->end, steps_before(builder, step + 1));
 }
 
 /* An indirect branch can fault, so a batch before it must not change what is lent. */
-static bool has_many_waiting(const struct step *step)
+static bool has_many_waiting(const struct builder *builder, const struct step *step)
 {
 	return at.in_line &&
 	       (shape_is_conditional(step->shape) ||
 		(shape_is_indirect(step->shape) && step->taken)) &&
-	       batch_is_overdue(&at.progress, at.end);
+	       batch_is_overdue(&at.progress, at.end, steps_before(builder, step));
 }
 
 /* Entries need all of our registers, so a step that is lent any writes them first. */
@@ -121,7 +143,7 @@ static void prepare_for_batches(struct builder *builder, const struct step *step
 {
 	const bool batches = has_batch(builder, step);
 	const unsigned int wanted = wanted_by(builder, step);
-	const unsigned int idle = batches || has_many_waiting(step) ? lending.lent & ~wanted : 0;
+	const unsigned int idle = batches || has_many_waiting(builder, step) ? lending.lent & ~wanted : 0;
 	const bool waits = batches && (step->shape->flags & SHAPE_SETS_FLAGS);
 
 	at.has_target = false;
@@ -202,13 +224,13 @@ static void emit_batch_and_saves(struct builder *builder, const struct step *ste
 		if ((step->shape->flags & SHAPE_COMPARES_MEMORY) &&
 		    !(builder->point->flags & POINT_COUNTS))
 			emit_copy(builder, step);
-		emit_batch_on_path(builder, (struct batch){ own->end, .directions_may_wait = true,
+		emit_batch_on_path(builder, (struct batch){ own->end, steps_before(builder, step + 1), .directions_may_wait = true,
 							    .flags_are_free = true });
 		lend(builder, step, at.wanted);
-	} else if (has_many_waiting(step)) {
+	} else if (has_many_waiting(builder, step)) {
 		const unsigned int lost = shape_is_indirect(step->shape) ? 1U << RCX : 0;
 
-		emit_batch_on_path(builder, (struct batch){ at.end, .directions_may_wait = true,
+		emit_batch_on_path(builder, (struct batch){ at.end, steps_before(builder, step), .directions_may_wait = true,
 							    .redo = redo_now(builder, lost) });
 		lend(builder, step, at.wanted);
 	}
@@ -270,25 +292,6 @@ static void before_repeat(struct builder *builder)
 		last->repeat.starts_at = cache_offset(builder->code) - builder->fragment->entry;
 }
 
-/* Times the instructions that have begun, all of whose references must have been simulated. */
-static uint8_t *emit_timing_if_wanted(const struct builder *builder, uint8_t *code,
-				      struct timing_pass pass)
-{
-	const unsigned int first = at.timed;
-
-	pass.end = (uint8_t)(at.step - builder->path->steps + 1);
-	if (!pass.leaves)
-		at.timed = pass.end;
-	return builder->instrumentation->set.timed ? emit_timing(code, first, pass) : code;
-}
-
-static void catch_up_on_path(struct builder *builder, struct batch batch)
-{
-	emit_batch_on_path(builder, batch);
-	builder->code = emit_timing_if_wanted(builder, builder->code,
-					      (struct timing_pass){ .taken = true });
-}
-
 static void after_branch(struct builder *builder, const struct step *step)
 {
 	if (shape_is_indirect(step->shape)) {
@@ -299,12 +302,13 @@ static void after_branch(struct builder *builder, const struct step *step)
 		take_back(builder, lending.lent);
 		emit_backlog_transfer(builder, step);
 	}
-	/* The shadow stack must not change before the misses so far are counted. */
-	if (engine.options.call_chains || engine.options.call_events)
-		catch_up_on_path(builder, (struct batch){ at.end, .has_target = at.has_target });
-	/* The predictor must not see DIVERTED_TARGET. */
-	else if (engine.options.toggles && at.has_target && !at.backlogs)
-		emit_batch_on_path(builder, (struct batch){ at.end, .has_target = true });
+	/*
+	 * The shadow stack must not change before the misses so far are counted, and the predictor
+	 * must not see DIVERTED_TARGET.
+	 */
+	if (engine.options.call_chains || engine.options.call_events ||
+	    (engine.options.toggles && at.has_target && !at.backlogs))
+		emit_batch_on_path(builder, batch_so_far(builder));
 }
 
 /* With a call graph, a jump can be a call too. */
@@ -317,20 +321,19 @@ static bool is_tail_call(const struct step *step)
 static void after_jump(struct builder *builder, const struct step *step)
 {
 	if (is_tail_call(step))
-		catch_up_on_path(builder, (struct batch){ .end = at.end });
+		emit_batch_on_path(builder, batch_so_far(builder));
 }
 
 static uint8_t *emit_last_batch(const struct builder *builder, uint8_t *code)
 {
-	const struct batch batch = { at.end, .redo = redo_now(builder, 0),
-				     .leaves_path = at.leaves_path, .stack = stack_now(builder),
-				     .has_target = at.has_target };
+	struct batch batch = batch_so_far(builder);
 	struct batch_progress progress = at.progress;
-	const bool taken = shape_is_indirect(at.step->shape) || at.step->taken != at.leaves_path;
 
-	code = emit_batch(emit_take_back(code, lending.lent), &progress, &batch);
-	return emit_timing_if_wanted(builder, code,
-				     (struct timing_pass){ .taken = taken, .leaves = true });
+	batch.leaves = true;
+	batch.leaves_path = at.leaves_path;
+	batch.redo = redo_now(builder, 0);
+	batch.stack = stack_now(builder);
+	return emit_batch(emit_take_back(code, lending.lent), &progress, &batch);
 }
 
 static void side_exit(struct builder *builder, const struct step *step)

@@ -32,6 +32,7 @@
 #else
 #include "engine/instrument/backlog.h"
 #include "model/simulator/state.h"
+#include "model/timing/timing.h"
 
 #define SIMULATION_STACK_BYTES (30 << 10)
 
@@ -47,8 +48,16 @@ enum simulation_call {
 	CALL_MISPREDICTED, /* and the predictor has been updated. Clobbers the flags */
 	CALL_SIMULATE,	   /* all of the work, from the registers */
 	CALL_BACKLOG,	   /* backlog_close(); it has no request. Clobbers the flags */
-	CALL_TIME,	   /* it has a request of its own: see timing.h */
+	CALL_TIME,	   /* its request is a struct timing_point. Clobbers the flags */
 	SIMULATION_CALLS
+};
+
+/* A place in a timed fragment. */
+struct timing_point {
+	_Alignas(uint32_t) uint8_t end; /* of the ops before it */
+	bool strays; /* the last of them has gone the other way */
+	bool leaves;
+	uint8_t unused;
 };
 
 /* It ends where the simulator begins. */
@@ -58,13 +67,15 @@ struct simulation_area {
 	int64_t room;	       /* lines that may miss before the client must hear of them */
 	uint64_t *miss_counts; /* where those are counted: the work, or among the waiting */
 	uint64_t waiting[PMUKIT_WORK_KINDS]; /* to be reported in bulk */
-	uint64_t
-		unused[(2 << 10) / 8 - SIMULATED_STEPS - PMUKIT_WORK_KINDS - 13 - SIMULATION_CALLS];
+	uint64_t unused[(2 << 10) / 8 - SIMULATED_STEPS - PMUKIT_WORK_KINDS - 14 - SIMULATION_CALLS - TIMING_REGISTERS / 2];
 	struct thread *thread;
 	struct backlog *backlog;
 	uint64_t unlogged;		     /* takes the other accesses */
 	uint64_t *work;			     /* of the counters that GS points to */
-	const void *calls[SIMULATION_CALLS]; /* the last few are within a byte's displacement */
+	const void *calls[SIMULATION_CALLS];
+	uint32_t schedule; /* of a timed fragment that calls the runtime: see timing.h */
+	struct timing_point point; /* that a block's call is to time its ops up to, if it has an end */
+	int32_t ready[TIMING_REGISTERS]; /* the model's; the last are within a byte's displacement */
 	struct backlog_head backlog_head;
 	uint64_t hint_mask; /* the bits of an address that choose its hint */
 	uint64_t rax, rsp, target;
@@ -77,7 +88,7 @@ _Static_assert(CACHE_BYTES / sizeof(uint64_t) <= 1U << REQUEST_COUNT_SHIFT, "a r
 /* simulation_calls.S, and the functions that it calls. */
 extern const char simulation_call_missed[], simulation_call_mispredicted[],
 	simulation_call_simulate[];
-extern const char simulation_call_backlog[];
+extern const char simulation_call_backlog[], simulation_call_time[];
 extern const char simulation_returns_start[], simulation_returns_end[];
 
 void simulation_missed(struct pmukit_simulator *simulator, uint32_t request, uint64_t address);

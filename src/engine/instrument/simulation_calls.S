@@ -71,8 +71,10 @@ label simulation_call_missed
 	mov	SIMULATOR_NOW(%r9), %r10d
 	jmp	.Lreturn
 
+	/* It keeps R10 and R11. */
+	.macro	call_with_target name, function
 	.p2align 4
-label simulation_call_mispredicted
+label \name
 	push_clobbered
 	cmpb	$0, %gs:SLOT_ODD_FLAGS
 	jne	1f
@@ -81,7 +83,7 @@ label simulation_call_mispredicted
 	mov	%r9, %rdi
 	mov	%r8d, %esi
 	mov	%r11, %rdx
-	call	simulation_mispredicted_at
+	call	\function
 	pop	%r11
 	pop	%r10
 	mov	%gs:SLOT_SIMULATOR, %r9
@@ -91,11 +93,15 @@ label simulation_call_mispredicted
 	push	%r10
 	push	%r11
 	mov	%r11, %rdx
-	call_runtime simulation_mispredicted_at, 16(%rsp)
+	call_runtime \function, 16(%rsp)
 	pop	%r11
 	pop	%r10
 	mov	8(%rsp), %r9
 	jmp	.Lreturn
+	.endm
+
+	call_with_target simulation_call_mispredicted, simulation_mispredicted_at
+	call_with_target simulation_call_time, timing_reach
 
 	/* R11 may have a branch's target, and without caches R10 is the program's. */
 	.p2align 4

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The run-time side of timing: it takes schedules through the model, and hands on their cost. */
+/* The run-time side of timing: it takes misses and stops to the model, and hands on the cost. */
 #include "engine/instrument/timing.h"
 
 #include "engine/instrument/miss_path.h"
@@ -7,31 +7,20 @@
 #include "engine/instrument/recent_pages.h"
 #include "engine/instrument/running_totals.h"
 #include "engine/thread.h"
-#include "model/timing/pass.h"
+#include "model/timing/charge.h"
+#include "model/timing/misses.h"
 
-/* Cycles are published at least this often, for those who read a running thread's counters. */
+/* Cycles are published about this often, for those who read a running thread's counters. */
 #define MAX_UNPUBLISHED (1 << 14)
 
-/* More than an op can take, apart from its notes. */
-#define LONGEST_OP   ((int64_t)200 * TICKS_PER_CYCLE)
-#define LONGEST_PASS (SIMULATED_STEPS * LONGEST_OP)
+/* In cycles: more than an op takes, unless it misses or is a hazard. */
+#define LONGEST_OP 64
 
-/* The most that fetches may stall without a stop. */
-#define MAX_QUIET_STALL ((int64_t)4096 * TICKS_PER_CYCLE)
+/* A run that is not watched may go this far past its limit, or a chain unseen be so far ahead. */
+#define WATCH_AHEAD (RUN_BOUNDARY * LONGEST_OP)
 
-#define AT(offset, member)                                                             \
-	_Static_assert(offsetof(struct timing_area, timing.member) == (offset), "see " \
-										"timing_abi.h")
-
-AT(TIMING_FLOW, usage.flow);
-AT(TIMING_UNITS, usage.units);
-AT(TIMING_COMPLETED, completed);
-AT(TIMING_NOTED, notes.noted);
-AT(TIMING_BIAS + INT8_MIN, headroom);
-_Static_assert(offsetof(struct timing, places) <= TIMING_BIAS + INT8_MAX, "see timing_abi.h");
-_Static_assert(sizeof(struct timing_area) <= TIMING_AREA_SIZE, "see timing_abi.h");
+_Static_assert(sizeof(struct timing_area) <= TIMING_AREA_SIZE, "see timing.h");
 _Static_assert(SIMULATED_STEPS <= TIMING_OPS, "each step has an op");
-_Static_assert(CALLED_FROM_C > TIMING_OPS && CALLED_FROM_C < 1 << FLOW_TAKEN, "no flow has it");
 
 static struct simulation_area *simulation_area_of(const struct timing_area *area)
 {
@@ -43,14 +32,20 @@ static struct timing_area *timing_area_of(const struct pmukit_simulator *simulat
 	return (struct timing_area *)((uintptr_t)simulator + (uintptr_t)TIMING_AREA_OFFSET);
 }
 
+bool timing_may_watch(const struct instrument_set *set)
+{
+	return set->traceable || engine.options.attributes || engine.options.call_events;
+}
+
 void timing_start(struct thread *thread)
 {
 	struct timing_area *area = timing_area_of(thread->simulation.simulator);
+	struct simulation_area *simulation = simulation_area_of(area);
 
 	memset(area, 0, sizeof(*area));
-	area->stopping = timing_call_stopping;
-	pmodel_timing_start(&area->timing, &engine.options.timing);
-	simulation_area_of(area)->calls[CALL_TIME] = timing_call;
+	memset(simulation->ready, 0, sizeof(simulation->ready));
+	pmodel_timing_start(&area->timing, &engine.options.timing, simulation->ready);
+	simulation->calls[CALL_TIME] = simulation_call_time;
 }
 
 void timing_resume(struct thread *thread)
@@ -61,88 +56,6 @@ void timing_resume(struct thread *thread)
 		area->recent_pages = thread->simulation.recent_pages =
 			recent_pages_start(thread->simulation.recent_pages);
 	recent_pages_note_gap(area->recent_pages);
-}
-
-static bool is_last_level_miss(uint32_t kind)
-{
-	return kind == PMUKIT_WORK_LLC_FETCH_MISSES || kind == PMUKIT_WORK_LLC_LOAD_MISSES ||
-	       kind == PMUKIT_WORK_LLC_STORE_MISSES;
-}
-
-/* Leaves out of the simulator's causes the misses that only a gap has caused. */
-static void forgive_gaps(struct pmukit_simulator *simulator, uint64_t record)
-{
-	const uint64_t address = record % (UINT64_C(1) << PMUKIT_TOUCH_ADDRESS_BITS);
-	uint32_t kept = 0;
-
-	for (uint32_t i = 0; i < MIN(simulator->nr_causes, MAX_CAUSES); i++)
-		if (!is_last_level_miss(simulator->causes[i]) ||
-		    !recent_pages_would_hit(timing_area_of(simulator)->recent_pages, address))
-			simulator->causes[kept++] = simulator->causes[i];
-	simulator->nr_causes = kept;
-}
-
-static void limit_stall(struct timing *timing)
-{
-	if (timing->notes.stall > MAX_QUIET_STALL)
-		timing->headroom = 0;
-}
-
-void timing_note(struct pmukit_simulator *simulator, const struct reference *reference,
-		 uint64_t detail)
-{
-	struct timing *timing = &timing_area_of(simulator)->timing;
-
-	if (timing_area_of(simulator)->recent_pages)
-		forgive_gaps(simulator, detail);
-	if (reference->kind == REFERENCE_DIRECTION || reference->kind == REFERENCE_TARGET)
-		pmodel_timing_note_branch(
-			timing, reference->step, reference_pc(reference),
-			reference->kind == REFERENCE_TARGET ? detail : simulator->causes[0]);
-	else if (simulator->causes[0] != PMUKIT_WORK_LOADS_FROM_L1 &&
-		 reference->kind != REFERENCE_FLUSH)
-		pmodel_timing_note_misses(timing, reference->step % TIMING_OPS,
-					  reference_pc(reference), detail, simulator->causes,
-					  simulator->nr_causes);
-	limit_stall(timing);
-}
-
-void timing_note_plain(struct pmukit_simulator *simulator, uint64_t plain_request, uint64_t address,
-		       unsigned int levels)
-{
-	const struct reference *reference = first_in(request_in(plain_request));
-	struct timing *timing = &timing_area_of(simulator)->timing;
-
-	pmodel_timing_note_line(timing, reference->step, reference_pc(reference),
-				record_in(plain_request, address), levels);
-	limit_stall(timing);
-}
-
-void timing_note_repeat(struct pmukit_simulator *simulator, uint64_t bytes)
-{
-	pmodel_timing_note_repeat(&timing_area_of(simulator)->timing, bytes);
-}
-
-static void watch_next_pass(struct timing_area *area)
-{
-	area->quiet_until = 0;
-	area->timing.headroom = 0;
-}
-
-void timing_trace_fragment(struct thread *thread)
-{
-	watch_next_pass(timing_area_of(thread->simulation.simulator));
-}
-
-bool timing_is_in_call(const struct thread *thread, uint64_t pc, uint64_t stack_pointer)
-{
-	const struct simulation_area *area = (struct simulation_area *)thread->simulation.simulator;
-	const uint64_t returning = (uint64_t)cache.base + cache.timing_finish +
-				   (uint64_t)(timing_return_start - timing_finish);
-
-	/* An exit itself has the stack pointer at the topmost word. */
-	return area && pc - returning >= (uint64_t)(timing_return_end - timing_return_start) &&
-	       stack_pointer - (uint64_t)area[-1].stack < sizeof(area->stack) - sizeof(uint64_t);
 }
 
 static void hand_on_attributed(struct timing_area *area)
@@ -156,19 +69,72 @@ static void hand_on_attributed(struct timing_area *area)
 	area->epoch = engine.epoch;
 }
 
-/* A new deadline may follow, so the next pass must look. */
-void timing_publish(struct thread *thread)
+static void publish(struct timing_area *area)
 {
-	struct timing_area *area = timing_area_of(thread->simulation.simulator);
+	struct thread *thread = simulation_area_of(area)->thread;
 	const uint64_t cycles = pmodel_timing_report(&area->timing, thread->counters->simulated);
 
-	watch_next_pass(area);
 	if (!cycles)
 		return;
 	hand_on_attributed(area);
 	if (engine.options.call_events)
 		running_totals_add_cycles(thread, cycles);
 	countdowns_add_cost(thread, cycles * PMUKIT_COST_PER_CYCLE);
+}
+
+/* The ops before those that are still to be charged have no cycles of their own. */
+static void begin_watch(struct timing_area *area)
+{
+	area->watches = true;
+	memset(area->cycles, 0, area->charged * sizeof(area->cycles[0]));
+	pmodel_timing_set_limit(&area->timing, 0);
+}
+
+/* A new deadline may follow, so the next fragment must look. */
+static void look_again(struct timing_area *area)
+{
+	area->publish_at = 0;
+	if (!area->watches)
+		area->charged = 0;
+	if (area->may_watch)
+		begin_watch(area);
+}
+
+void timing_switch_set(struct thread *thread)
+{
+	struct timing_area *area = timing_area_of(thread->simulation.simulator);
+
+	area->may_watch = timing_may_watch(thread_set(thread));
+	area->watches = false;
+	pmodel_timing_set_limit(&area->timing, area->timing.epoch_length);
+	look_again(area);
+}
+
+void timing_publish(struct thread *thread)
+{
+	struct timing_area *area = timing_area_of(thread->simulation.simulator);
+
+	if (!area->watches)
+		pmodel_timing_advance(&area->timing);
+	publish(area);
+	look_again(area);
+}
+
+void timing_drain(struct thread *thread)
+{
+	struct timing_area *area = timing_area_of(thread->simulation.simulator);
+
+	if (!engine.options.attributes)
+		pmodel_timing_drain(&area->timing);
+	timing_publish(thread);
+}
+
+void timing_trace_fragment(struct thread *thread)
+{
+	struct timing_area *area = timing_area_of(thread->simulation.simulator);
+
+	if (!area->watches)
+		begin_watch(area);
 }
 
 void timing_take_long_repeats(const struct thread *thread, struct long_repeats *repeats)
@@ -198,9 +164,10 @@ const uint32_t *timing_cycles(const struct thread *thread)
 	return timing_area_of(thread->simulation.simulator)->cycles;
 }
 
-static const struct schedule *schedule_at(uint32_t offset)
+static inline const struct schedule *running_schedule(const struct timing_area *area)
 {
-	return (const struct schedule *)(cache.base + offset);
+	return (const struct schedule *)(cache.base + (simulation_area_of(area)->schedule &
+						       ~(uint32_t)SCHEDULE_IS_INTERPRETED));
 }
 
 static const void *part_of(const struct schedule *schedule, uint16_t offset)
@@ -208,59 +175,7 @@ static const void *part_of(const struct schedule *schedule, uint16_t offset)
 	return (const char *)schedule + offset;
 }
 
-/* See timing_abi.h. */
-typedef int32_t compiled_code(uintptr_t state, uintptr_t addresses, int32_t completed,
-			      uint64_t unused, uint64_t end);
-
-/* Runs the code of each whole segment from @first to @end, and interprets the rest. */
-static inline __attribute__((always_inline)) void follow_hits(struct timing *timing,
-							      const struct timing_schedule *ops,
-							      const uint64_t *addresses,
-							      unsigned int first, unsigned int end)
-{
-	const struct schedule *schedule = (const struct schedule *)ops - 1;
-	const uint64_t ends = schedule->segment_ends & ~pmodel_bits_from(end);
-	const uint64_t starts = (ends << 1 | 1) & pmodel_bits_from(first);
-
-	if (starts && ends >> __builtin_ctzl(starts)) {
-		const unsigned int from = (unsigned int)__builtin_ctzl(starts);
-		const uint16_t *entries = part_of(schedule, schedule->entries);
-		compiled_code *code = (compiled_code *)(uintptr_t)part_of(schedule, entries[from]);
-
-		if (first < from)
-			pmodel_timing_follow(timing, ops, addresses, first, from);
-		first = 64 - (unsigned int)__builtin_clzl(ends);
-		timing->completed =
-			code((uintptr_t)timing + TIMING_BIAS, (uintptr_t)addresses + ADDRESSES_BIAS,
-			     timing->completed, 0, first | CALLED_FROM_C);
-	}
-	if (first < end)
-		pmodel_timing_follow(timing, ops, addresses, first, end);
-}
-
-/* A timing_follower. The segments from the first delayed load to the last are interpreted. */
-static inline __attribute__((always_inline)) void
-follow_compiled(struct timing *timing, const struct timing_schedule *ops, const uint64_t *addresses,
-		unsigned int first, unsigned int end)
-{
-	const uint64_t delayed =
-		timing->notes.delayed & pmodel_bits_from(first) & ~pmodel_bits_from(end);
-
-	if (delayed) {
-		const uint64_t ends = ((const struct schedule *)ops - 1)->segment_ends;
-		const uint64_t earlier = (ends << 1 | 1) & (delayed ^ (delayed - 1));
-		const uint64_t later =
-			(ends | 1UL << (end - 1)) & UINT64_MAX << (63 - __builtin_clzl(delayed));
-		const unsigned int from = MAX(first, 63 - (unsigned int)__builtin_clzl(earlier));
-
-		follow_hits(timing, ops, addresses, first, from);
-		first = (unsigned int)__builtin_ctzl(later) + 1;
-		pmodel_timing_follow(timing, ops, addresses, from, first);
-	}
-	follow_hits(timing, ops, addresses, first, end);
-}
-
-/* Where a pass lists the cycles of its instructions. */
+/* Where the cycles of instructions are listed for the client. */
 struct listing_cursor {
 	struct timed_instruction *next;
 	const uint64_t *pcs;
@@ -268,7 +183,7 @@ struct listing_cursor {
 
 static inline struct listing_cursor begin_listing(struct timing_area *area, const uint64_t *pcs)
 {
-	if (area->nr_unattributed > MAX_UNATTRIBUTED - TIMING_CHARGES - 1 ||
+	if (area->nr_unattributed >= MAX_UNATTRIBUTED - SIMULATED_STEPS ||
 	    area->epoch != engine.epoch)
 		hand_on_attributed(area);
 	return (struct listing_cursor){ &area->unattributed[area->nr_unattributed], pcs };
@@ -288,152 +203,351 @@ static inline void end_listing(struct timing_area *area, struct listing_cursor c
 	area->nr_unattributed = (uint32_t)(cursor.next - area->unattributed);
 }
 
-static void attribute(struct timing_area *area, const uint64_t *pcs, const uint32_t *cycles,
-		      unsigned int first, unsigned int end)
+static void attribute(struct timing_area *area, const uint64_t *pcs, unsigned int step,
+		      uint32_t cycles)
 {
 	struct listing_cursor cursor = begin_listing(area, pcs);
 
-	for (unsigned int step = first; step < end; step++)
-		list_cycles(&cursor, step, cycles[step]);
+	list_cycles(&cursor, step, cycles);
 	end_listing(area, cursor);
 }
 
-static __attribute__((noinline)) void
-run_attributing(struct timing_area *area, const struct schedule *schedule, struct timing_pass pass)
+/* A timing_charger too. */
+static inline void keep_cycles(void *cycles, unsigned int step, uint32_t own)
 {
-	struct listing_cursor cursor = begin_listing(area, part_of(schedule, schedule->pcs));
-
-	pmodel_timing_run_with(&area->timing, ops_of(schedule), simulation_area_of(area)->accesses,
-			       pass, follow_compiled, list_cycles, &cursor);
-	end_listing(area, cursor);
+	((uint32_t *)cycles)[step] = own;
 }
 
-/* Return: the time from which the thread's deadline has passed. */
-static int64_t deadline_of(const struct thread *thread, const struct timing *timing)
+/* All the ops before @point have been followed and dispatched. */
+static void charge_until(struct timing_area *area, struct timing_point point)
 {
+	const struct schedule *schedule = running_schedule(area);
+	const unsigned int first = area->charged;
+	struct timing *timing = &area->timing;
+
+	area->charged = point.end;
+	if (!area->watches) {
+		pmodel_timing_advance(timing);
+	} else if (first >= point.end) {
+		return;
+	} else if (engine.options.attributes &&
+		   !thread_set(simulation_area_of(area)->thread)->traceable) {
+		struct listing_cursor cursor = begin_listing(area, part_of(schedule, schedule->pcs));
+
+		pmodel_timing_charge(timing, ops_of(schedule), first, point.end, point.strays,
+				     list_cycles, &cursor);
+		end_listing(area, cursor);
+	} else {
+		pmodel_timing_charge(timing, ops_of(schedule), first, point.end, point.strays,
+				     keep_cycles, area->cycles);
+		for (unsigned int step = first; engine.options.attributes && step < point.end; step++)
+			attribute(area, part_of(schedule, schedule->pcs), step, area->cycles[step]);
+	}
+}
+
+static void charge_stop(struct timing_area *area)
+{
+	const struct schedule *schedule = running_schedule(area);
+	const uint32_t cycles = pmodel_timing_charge_stop(&area->timing);
+	uint32_t *own = &area->cycles[area->charged - 1];
+
+	*own = pmodel_cycles_of_op((uint64_t)*own + cycles);
+	if (engine.options.attributes)
+		attribute(area, part_of(schedule, schedule->pcs), area->charged - 1U, cycles);
+}
+
+/* Return: the cycle from which the thread's deadline has passed. */
+static inline int64_t deadline_of(const struct timing_area *area)
+{
+	const struct thread *thread = simulation_area_of(area)->thread;
 	const int64_t left = MIN(thread->countdowns.left[0], INT32_MAX);
 
 	if (!thread_set(thread)->nr_countdowns || !thread_is_counting(thread))
 		return INT64_MAX;
 	if (left < 0 || thread->countdowns.tracing)
 		return 0;
-	return ((int64_t)timing->reported_cycles + left / PMUKIT_COST_PER_CYCLE + 1) *
-	       TICKS_PER_CYCLE;
+	return (int64_t)area->timing.reported_cycles + left / PMUKIT_COST_PER_CYCLE + 1;
 }
 
-/* Keeps the cycles of each op, if anything may want them. */
-static void run_slowly(struct timing_area *area, const struct schedule *schedule,
-		       struct timing_pass pass, bool traceable)
+/* Return: false if the deadline is near. Otherwise a run will end in a call before it is. */
+static bool go_unwatched(struct timing_area *area)
 {
-	const uint64_t *addresses = simulation_area_of(area)->accesses;
 	struct timing *timing = &area->timing;
-	const unsigned int first = timing->next;
+	const int64_t now = pmodel_later((int64_t)pmodel_timing_now(timing), (int64_t)timing->clock);
+	const int64_t room = deadline_of(area) - WATCH_AHEAD - now;
 
-	while (area->nr_cycles < first)
-		area->cycles[area->nr_cycles++] = 0;
-	if (engine.options.attributes && !traceable)
-		run_attributing(area, schedule, pass);
-	else
-		pmodel_timing_run(timing, ops_of(schedule), addresses, pass,
-				  traceable ? area->cycles : NULL);
-	if (engine.options.attributes && traceable)
-		attribute(area, part_of(schedule, schedule->pcs), area->cycles, first, pass.end);
-	area->nr_cycles = pass.leaves ? 0 : pass.end;
-	area->last_end = pass.end;
-	timing->notes.delay = 0;
+	if (room <= 0)
+		return false;
+	pmodel_timing_set_limit(timing,
+				(int32_t)MIN(timing->epoch_length,
+					     pmodel_instructions_in_epoch(timing) + room / LONGEST_OP));
+	return true;
 }
 
-/* One fragment can take any time, so the one that passes a deadline is traced in retrospect. */
-static __attribute__((noinline)) void
-watch_pass(struct timing_area *area, const struct schedule *schedule, struct timing_pass pass)
+/*
+ * A miss or a stop may have moved the time, which is the last op's if it @has_stopped. One can
+ * take any time, so the fragment that passes a deadline is traced in retrospect.
+ */
+static void look_at_deadline(struct timing_area *area, bool has_stopped)
 {
 	struct thread *thread = simulation_area_of(area)->thread;
-	const bool traceable = thread_set(thread)->traceable;
 	struct timing *timing = &area->timing;
-	int64_t now, until;
-	bool is_due;
+	bool is_due = false;
 
-	run_slowly(area, schedule, pass, traceable);
-	now = pmodel_timing_now(timing);
-	is_due = now >= deadline_of(thread, timing);
-	if (is_due && traceable && !thread->countdowns.tracing)
-		countdowns_trace_fragment(thread, &cache.fragments[schedule->fragment]);
+	if (!area->watches && !go_unwatched(area))
+		begin_watch(area);
+	if (area->watches) {
+		if (has_stopped)
+			charge_stop(area);
+		pmodel_timing_set_limit(timing, 0);
+		is_due = (int64_t)timing->clock >= deadline_of(area);
+	}
+	if (is_due && thread_set(thread)->traceable && !thread->countdowns.tracing)
+		countdowns_trace_fragment(thread, &cache.fragments[running_schedule(area)->fragment]);
 	if (is_due || engine.options.call_events ||
-	    (uint64_t)now / TICKS_PER_CYCLE - timing->reported_cycles > MAX_UNPUBLISHED / 2)
-		timing_publish(thread);
-	watch_next_pass(area);
-	if (engine.options.call_events || (traceable && !pass.leaves))
-		return;
-	until = deadline_of(thread, timing) - (traceable ? LONGEST_PASS : 0);
-	area->quiet_until = MIN(until, now + (int64_t)MAX_UNPUBLISHED * TICKS_PER_CYCLE);
-	area->due = until - MAX_QUIET_STALL - LONGEST_PASS;
+	    timing->clock - timing->reported_cycles > MAX_UNPUBLISHED)
+		publish(area);
 }
 
-static inline __attribute__((always_inline)) void
-time_pass(struct timing_area *area, const struct schedule *schedule, struct timing_pass pass)
+static __attribute__((noinline)) void publish_unwatched(struct timing_area *area)
 {
 	struct timing *timing = &area->timing;
-	const int64_t reach = pmodel_timing_reach(timing);
 
-	if (reach >= area->quiet_until) {
-		watch_pass(area, schedule, pass);
+	pmodel_timing_advance(timing);
+	publish(area);
+	area->publish_at =
+		MIN(deadline_of(area), (int64_t)timing->clock + MAX_UNPUBLISHED) * TICKS_PER_CYCLE;
+}
+
+static inline void after_stop(struct timing_area *area)
+{
+	if (area->may_watch)
+		look_at_deadline(area, true);
+	else if (area->timing.dispatched >= area->publish_at)
+		publish_unwatched(area);
+}
+
+static void end_run(struct timing_area *area, struct timing_point point)
+{
+	if (area->may_watch)
+		charge_until(area, point);
+	pmodel_timing_end_run(&area->timing, &ops_of(running_schedule(area))->ops[point.end - 1]);
+	after_stop(area);
+}
+
+/* Does what a trace does in line. */
+static void interpret_until(struct timing_area *area, struct timing_point point)
+{
+	const struct timing_schedule *ops = ops_of(running_schedule(area));
+	struct timing *timing = &area->timing;
+
+	while (area->followed < point.end) {
+		const unsigned int first = area->followed;
+		const unsigned int last =
+			first + (unsigned int)__builtin_ctzl(
+					(pmodel_run_ends(ops) | 1UL << (point.end - 1)) >> first);
+		const bool strays = point.strays && last + 1 == point.end;
+
+		area->followed = (uint8_t)(last + 1);
+		pmodel_timing_follow(timing, ops, simulation_area_of(area)->accesses, first, last + 1);
+		if (!pmodel_ends_run(ops, last, strays))
+			return;
+		pmodel_timing_dispatch(timing, pmodel_usage_until(ops, last, strays));
+		if (pmodel_timing_is_at_limit(timing) || ops->ops[last].hazard)
+			end_run(area, (struct timing_point){ .end = area->followed, .strays = strays });
+	}
+}
+
+/* Brings the model up to @point. Return: the usage that was dispatched ahead of its run's end. */
+static inline __attribute__((always_inline)) struct timing_usage catch_up(struct timing_area *area,
+									  struct timing_point point)
+{
+	const struct timing_usage waiting =
+		pmodel_usage_waiting(ops_of(running_schedule(area)), point.end, point.strays);
+
+	if (simulation_area_of(area)->schedule & SCHEDULE_IS_INTERPRETED)
+		interpret_until(area, point);
+	pmodel_timing_dispatch(&area->timing, waiting);
+	if (area->may_watch)
+		charge_until(area, point);
+	return waiting;
+}
+
+/* Return: as catch_up(). */
+static struct timing_usage leave_fragment(struct timing_area *area, struct timing_point point)
+{
+	const struct timing_usage waiting = catch_up(area, point);
+
+	area->followed = 0;
+	if (!area->may_watch)
+		return waiting;
+	look_at_deadline(area, false);
+	area->last_end = point.end;
+	area->charged = 0;
+	if (area->watches && !engine.options.attributes && !engine.options.call_events)
+		area->watches = !go_unwatched(area);
+	return waiting;
+}
+
+void timing_reach(struct pmukit_simulator *simulator, struct timing_point point)
+{
+	struct timing_area *area = timing_area_of(simulator);
+
+	if (point.leaves)
+		pmodel_timing_take_back(&area->timing, leave_fragment(area, point));
+	else
+		end_run(area, point);
+}
+
+void timing_interpret(struct pmukit_simulator *simulator, struct timing_point point)
+{
+	if (point.leaves)
+		leave_fragment(timing_area_of(simulator), point);
+	else
+		interpret_until(timing_area_of(simulator), point);
+}
+
+static bool is_last_level_miss(uint32_t kind)
+{
+	return kind == PMUKIT_WORK_LLC_FETCH_MISSES || kind == PMUKIT_WORK_LLC_LOAD_MISSES ||
+	       kind == PMUKIT_WORK_LLC_STORE_MISSES;
+}
+
+/* Leaves out of the simulator's causes the misses that only a gap has caused. */
+static void forgive_gaps(struct pmukit_simulator *simulator, uint64_t record)
+{
+	uint32_t kept = 0;
+
+	for (uint32_t i = 0; i < MIN(simulator->nr_causes, MAX_CAUSES); i++)
+		if (!is_last_level_miss(simulator->causes[i]) ||
+		    !recent_pages_would_hit(timing_area_of(simulator)->recent_pages,
+					    record & RECORD_MASK))
+			simulator->causes[kept++] = simulator->causes[i];
+	simulator->nr_causes = kept;
+}
+
+void timing_note_branch(struct pmukit_simulator *simulator, const struct reference *branch,
+			unsigned int kind, uint64_t target)
+{
+	struct timing_area *area = timing_area_of(simulator);
+	const bool is_conditional = branch->kind == REFERENCE_DIRECTION;
+	const struct timing_usage waiting = catch_up(
+		area, (struct timing_point){
+			      .end = (uint8_t)(branch->step + 1),
+			      .strays = is_conditional &&
+					kind != pmodel_branch_miss(reference_branch(branch)) });
+
+	pmodel_timing_mispredict(&area->timing, reference_pc(branch), is_conditional ? kind : target);
+	after_stop(area);
+	pmodel_timing_take_back(&area->timing, waiting);
+}
+
+/* Without @levels, the simulator's causes say what @record has missed. */
+static inline __attribute__((always_inline)) void note_miss(struct pmukit_simulator *simulator,
+							    const struct reference *reference,
+							    uint64_t record, unsigned int levels)
+{
+	struct timing_area *area = timing_area_of(simulator);
+	const struct timing_op *op = &ops_of(running_schedule(area))->ops[reference->step];
+	const struct timing_usage waiting =
+		catch_up(area, (struct timing_point){ .end = reference->step });
+	struct timing *timing = &area->timing;
+
+	if (!levels)
+		pmodel_timing_miss(timing, op, reference_pc(reference), record, simulator->causes,
+				   simulator->nr_causes);
+	else if (!(record & PMUKIT_TOUCH_FETCH))
+		pmodel_timing_miss_line(timing, op, reference_pc(reference), record, levels);
+	else
+		pmodel_timing_hide_line(timing, record, levels);
+	if (area->may_watch)
+		look_at_deadline(area, false);
+	pmodel_timing_take_back(timing, waiting);
+}
+
+void timing_note(struct pmukit_simulator *simulator, const struct reference *reference,
+		 uint64_t detail)
+{
+	struct timing_area *area = timing_area_of(simulator);
+
+	if (reference->kind == REFERENCE_DIRECTION || reference->kind == REFERENCE_TARGET) {
+		timing_note_branch(simulator, reference, simulator->causes[0], detail);
 		return;
 	}
-	if (engine.options.attributes)
-		run_attributing(area, schedule, pass);
+	if (area->recent_pages)
+		forgive_gaps(simulator, detail);
+	if (simulator->causes[0] == PMUKIT_WORK_LOADS_FROM_L1 || reference->kind == REFERENCE_FLUSH)
+		simulator->nr_causes = 0;
+	/* An instruction that the runtime emulates has no schedule, and only a fetch. */
+	if (simulation_area_of(area)->schedule)
+		note_miss(simulator, reference, detail, 0);
 	else
-		pmodel_timing_run_with(timing, ops_of(schedule), simulation_area_of(area)->accesses,
-				       pass, follow_compiled, NULL, NULL);
-	timing->notes.delay = 0;
-	timing->headroom =
-		(int32_t)MIN(pmodel_timing_epoch_left(timing),
-			     (int64_t)((uint64_t)MAX(area->due - reach, 0) / LONGEST_OP));
+		pmodel_timing_miss(&area->timing, NULL, 0, detail, simulator->causes,
+				   simulator->nr_causes);
 }
 
-void timing_pass(struct pmukit_simulator *simulator, struct pass_request request)
+static __attribute__((noinline)) void note_line(struct pmukit_simulator *simulator,
+						uint64_t plain_request, uint64_t record,
+						unsigned int levels)
 {
-	time_pass(timing_area_of(simulator), schedule_at(request.schedule), request.pass);
+	note_miss(simulator, first_in(request_in(plain_request)), record, levels);
 }
 
-void timing_stopping_pass(struct pmukit_simulator *simulator, uint64_t flow, uint32_t schedule)
+void timing_note_plain(struct pmukit_simulator *simulator, uint64_t plain_request, uint64_t address,
+		       unsigned int levels)
 {
-	const uint8_t end = (uint8_t)flow;
-	const uint64_t own =
-		flow - pmodel_usage_before(ops_of(schedule_at(schedule)), end - 1U).flow;
+	struct timing_area *area = timing_area_of(simulator);
+	const uint64_t record = record_in(plain_request, address);
 
-	time_pass(timing_area_of(simulator), schedule_at(schedule),
-		  (struct timing_pass){ end, own >> FLOW_TAKEN & 1, true });
+	if (((record & PMUKIT_TOUCH_FETCH) && area->may_watch) ||
+	    !pmodel_timing_hide_line(&area->timing, record, levels))
+		note_line(simulator, plain_request, record, levels);
 }
 
-void timing_abandon(struct thread *thread, uint32_t offset, unsigned int steps)
+void timing_note_repeat(struct pmukit_simulator *simulator, uint64_t bytes)
 {
-	const struct schedule *schedule = schedule_at(offset);
+	timing_area_of(simulator)->timing.repeated_bytes += bytes;
+}
+
+void timing_begin_abandon(struct thread *thread, uint32_t offset,
+			  const struct code_position *position)
+{
+	struct timing_area *area = timing_area_of(thread->simulation.simulator);
+	const struct schedule *schedule;
+	const uint16_t *done_at;
+
+	simulation_area_of(area)->schedule = offset + SCHEDULE_IS_INTERPRETED;
+	schedule = running_schedule(area);
+	done_at = part_of(schedule, schedule->done_at);
+	while (schedule->done_at && area->followed < position->fragment->instructions &&
+	       done_at[area->followed] <= position->offset)
+		area->followed++;
+}
+
+void timing_abandon(struct thread *thread, unsigned int steps)
+{
 	struct timing_area *area = timing_area_of(thread->simulation.simulator);
 
 	if (steps)
-		watch_pass(area, schedule,
-			   (struct timing_pass){ (uint8_t)steps,
-						 ops_of(schedule)->taken >> (steps - 1) & 1,
-						 true });
-	pmodel_timing_carry_notes(&area->timing);
+		leave_fragment(area, (struct timing_point){ .end = (uint8_t)steps });
 	timing_publish(thread);
 }
 
 void timing_add_emulated(struct thread *thread, uint64_t pc, const struct shape *shape)
 {
 	struct timing_area *area = timing_area_of(thread->simulation.simulator);
-	struct timing *timing = &area->timing;
 	const struct timing_instruction instruction = {
 		.class = shape->operation == OP_PAUSE	  ? CLASS_PAUSE
 			 : shape->operation == OP_REQUEST ? CLASS_FENCE
 							  : CLASS_SLOW_FENCE,
 	};
+	union timing_single single;
 	uint32_t cycles;
 
-	pmodel_timing_carry_notes(timing);
-	cycles = pmodel_timing_run_one(timing, &instruction, 0);
+	pmodel_timing_schedule_one(&area->timing.core, &single, &instruction);
+	cycles = pmodel_timing_run_one(&area->timing, &single.schedule, 0);
 	if (engine.options.attributes)
-		attribute(area, &pc, &cycles, 0, 1);
+		attribute(area, &pc, 0, cycles);
 	timing_publish(thread);
 }
 

@@ -1,22 +1,26 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Timing, for the sets in which cost is the timing model's. A fragment keeps a *schedule*: the ops
- * of its instructions. On every way out, once their references have been simulated, it has those
- * that ran timed. The cost is *published* to the thread's counters now and then.
+ * of its instructions. A trace follows them in line, between its checks, and calls the runtime only
+ * for misses and stops. A block's are interpreted. The cost is *published* to the thread's counters
+ * now and then. While a thread is *watched*, each op is also charged with its own cycles.
  */
 #ifndef ENGINE_INSTRUMENT_TIMING_H
 #define ENGINE_INSTRUMENT_TIMING_H
 
 #include "engine/instrument/simulation_abi.h"
-#include "engine/instrument/timing_abi.h"
-#include "model/timing/timing.h"
 
-/* The model's schedule follows it. A trace's is compiled, in *segments* that end at its exits. */
+#define TIMING_AREA_SIZE (96 << 10)
+
+/* Added to the offset of the running fragment's schedule, if the runtime must follow its ops. */
+#define SCHEDULE_IS_INTERPRETED 1
+
+/* The model's schedule follows it. */
 struct schedule {
 	uint32_t fragment;
-	uint16_t pcs;	       /* with the option attributes: the offset from here of each op's */
-	uint16_t entries;      /* likewise of each segment's code, which is by its first op */
-	uint64_t segment_ends; /* a bit for each one's last op */
+	/* Offsets from here of something for each op. */
+	uint16_t pcs;	  /* with the option attributes: its instruction's address */
+	uint16_t done_at; /* in a trace: where the path has followed it, from the fragment's entry */
 };
 
 static inline struct timing_schedule *ops_of(const struct schedule *schedule)
@@ -24,27 +28,20 @@ static inline struct timing_schedule *ops_of(const struct schedule *schedule)
 	return (struct timing_schedule *)(uintptr_t)(schedule + 1);
 }
 
-struct pass_request {
-	struct timing_pass pass;
-	uint8_t unused;
-	uint32_t schedule; /* its offset */
-};
-
 #define MAX_UNATTRIBUTED 320
 
 /* It ends where the simulation's begins. */
 struct timing_area {
-	struct timing timing;
-	const void *stopping; /* timing_call_stopping */
-
-	int64_t quiet_until; /* a pass need not be watched while its notes cannot take the time so
-				far */
-	int64_t due;	     /* no pass without a stop may take it so far */
-
-	uint32_t cycles[SIMULATED_STEPS]; /* see timing_cycles() */
-	uint8_t nr_cycles;
-	uint8_t last_end;		   /* of the pass that they are from */
+	bool may_watch; /* see timing_may_watch() */
+	bool watches;
+	uint8_t followed; /* of the running fragment's ops, if they are interpreted */
+	uint8_t charged;  /* of them, or left uncharged before the watch began */
+	uint8_t last_end; /* of the last fragment that was watched to its end */
+	int64_t publish_at;		   /* in the model's ticks, unless it may watch */
 	struct recent_pages *recent_pages; /* NULL until the first gap */
+
+	struct timing timing;
+	uint32_t cycles[SIMULATED_STEPS]; /* see timing_cycles() */
 
 	/* With attributes: cycles wait here until they are published, or there are many. */
 	uint32_t epoch; /* the engine's, when these ran */
@@ -54,39 +51,25 @@ struct timing_area {
 
 /* From the simulator, and so from R9. */
 #define TIMING_AREA_OFFSET (-TIMING_AREA_SIZE - (int32_t)sizeof(struct simulation_area))
-#define ADDRESSES_OFFSET                                       \
-	((int32_t)offsetof(struct simulation_area, accesses) - \
-	 (int32_t)sizeof(struct simulation_area))
 
 /* schedule.c. Appends the path's schedule to the cold code. Return: its offset. */
 uint32_t schedule_path(struct builder *builder);
 
-/* Return: a bit for each step of that path whose address the model needs. */
-uint64_t schedule_logged_steps(void);
+/* timing.c. Whether anything may want the cycles of each op, at least near a deadline. */
+bool timing_may_watch(const struct instrument_set *set);
 
-/* Times its steps from @first to the end of @pass, which may be none. It keeps the flags. */
-uint8_t *emit_timing(uint8_t *code, unsigned int first, struct timing_pass pass);
-
-/*
- * timing_code.c. Compiles a schedule of @length ops, and fills in its entries. *@entry is then the
- * offset that a pass from its first op calls. Return: the end of the code.
- */
-uint8_t *emit_schedule(uint8_t *code, const struct schedule *schedule, unsigned int length,
-		       uint32_t *entry);
-
-/* timing.c. */
 void timing_start(struct thread *thread);
 void timing_resume(struct thread *thread); /* after a gap */
+void timing_switch_set(struct thread *thread);
 
-/* From timing_call.S. */
-void timing_pass(struct pmukit_simulator *simulator, struct pass_request request);
-void timing_stopping_pass(struct pmukit_simulator *simulator, uint64_t flow, uint32_t schedule);
+/* A trace's call: at the end of a run, for a stop; or as it leaves, while it is watched. */
+void timing_reach(struct pmukit_simulator *simulator, struct timing_point point);
 
-/* The running fragment has begun to be traced. */
+/* Times a block's ops up to @point. */
+void timing_interpret(struct pmukit_simulator *simulator, struct timing_point point);
+
+/* The running fragment has begun to be traced, by a miss that has just been noted. */
 void timing_trace_fragment(struct thread *thread);
-
-/* Whether a thread in the cache is being timed, and has yet to look for a signal as it returns. */
-bool timing_is_in_call(const struct thread *thread, uint64_t pc, uint64_t stack_pointer);
 
 /* @reference has caused what the simulator has noted. @detail is its record, or its target. */
 void timing_note(struct pmukit_simulator *simulator, const struct reference *reference,
@@ -95,10 +78,19 @@ void timing_note(struct pmukit_simulator *simulator, const struct reference *ref
 /* The same for a plain miss (plain_miss.h) in so many @levels, short of the last. */
 void timing_note_plain(struct pmukit_simulator *simulator, uint64_t plain_request, uint64_t address,
 		       unsigned int levels);
+
+/* The same for a @branch whose miss is of that @kind of work. */
+void timing_note_branch(struct pmukit_simulator *simulator, const struct reference *branch,
+			unsigned int kind, uint64_t target);
 void timing_note_repeat(struct pmukit_simulator *simulator, uint64_t bytes);
 
-/* The thread leaves the fragment whose schedule is at @offset, after @steps instructions. */
-void timing_abandon(struct thread *thread, uint32_t offset, unsigned int steps);
+/*
+ * The thread leaves the fragment whose schedule is at @offset. The first comes before its waiting
+ * references are simulated, and the second after, with how many instructions have run.
+ */
+void timing_begin_abandon(struct thread *thread, uint32_t offset,
+			  const struct code_position *position);
+void timing_abandon(struct thread *thread, unsigned int steps);
 
 /* The runtime has carried out an instruction, which waits for all before it. */
 void timing_add_emulated(struct thread *thread, uint64_t pc, const struct shape *shape);
@@ -106,16 +98,14 @@ void timing_add_emulated(struct thread *thread, uint64_t pc, const struct shape 
 /* Fills in those that have been timed since the last call. */
 void timing_take_long_repeats(const struct thread *thread, struct long_repeats *repeats);
 
+/* Between fragments, or at an entry check. The second first waits for all that is under way. */
 void timing_publish(struct thread *thread);
+void timing_drain(struct thread *thread);
 
 /* A fragment has ended in a system call. Return: its cost if that is traced, and else 0. */
 uint16_t timing_cost_of_call(const struct thread *thread);
 
 /* Return: the cycles of each instruction of the fragment that was traced last. */
 const uint32_t *timing_cycles(const struct thread *thread);
-
-/* timing_call.S */
-extern const char timing_call[], timing_call_stopping[];
-extern const char timing_finish[], timing_return_start[], timing_return_end[], timing_finish_end[];
 
 #endif

@@ -1,178 +1,54 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The machine code for pmodel_timing_follow(). Its speed is that at which the host can fetch it, so
- * it is as short as it can be made. It works in EAX, and adds a constant only when it must. Within
- * a segment it leaves out each maximum whose winner is known, and each time that nothing will read.
+ * The machine code with which a trace times its ops: pmodel_timing_follow(), and the ends of runs.
+ * Its speed is that at which the host can fetch it, so it is as short as it can be made. It works in
+ * R8, adds a constant only when it must, and leaves out each time that nothing will read.
  */
+#include "base/array.h"
+#include "engine/instrument/batch_code.h"
 #include "engine/instrument/timing.h"
 
-#include "base/array.h"
-#include "engine/instrument/timing_routines.h"
-#include "engine/thread.h"
-#include "engine/translate/emit_address.h"
+#define TIME  HINT
+#define PLACE ADDRESS
 
-/* See timing_abi.h. */
-#define STATE	  RDI
-#define ADDRESSES RSI
-#define COMPLETED RDX
-#define PLACE	  RCX
-
-#define AREA(member)  ((int32_t)offsetof(struct timing_area, member) - TIMING_BIAS)
-#define FIELD(member) AREA(timing.member)
-
-enum opcode {
-	SUBTRACT_FROM_MEMORY = 0x29,
-	XOR = 0x33,
-	CMP = 0x3b,
-	PUSH = 0x50,
-	MULTIPLY_BY_BYTE = 0x6b,
-	STORE = 0x89,
-	LOAD = 0x8b,
-	LOAD_CONSTANT = 0xb8,
-	INDIRECT = 0xff,
-	MOVE_IF_LESS = 0x0f4c,
-	LOAD_WORD = 0x0fb7,
-};
-
-#define IF_EQUAL	 0x4
-#define IF_LESS_OR_EQUAL 0xe
-
-/* The times that a segment knows of: its ops' completions, and each register's when it began. */
-struct times {
-	uint64_t ops, registers;
-};
-
-#define NO_TIMES ((struct times){ 0 })
-
-/* A first pass over a segment finds the last two, for the second to use. */
-static struct {
-	uint8_t *code;
-	int16_t writers[TIMING_REGISTERS];    /* or -1 */
-	struct times bounds[SIMULATED_STEPS]; /* of each op: those that are known to be no later */
-	struct times held;		      /* any of these is EAX plus the next */
-	int32_t plus;
-	bool is_empty;			  /* the op in hand has put nothing in EAX yet */
-	struct times known;		  /* to be no later than what it has */
-	uint64_t outlasted;		  /* ops that a later one is known to complete after */
-	uint64_t needed[SIMULATED_STEPS]; /* the registers whose times each op must store */
-} at;
+#define TIMING_OFFSET(member) (TIMING_AREA_OFFSET + (int64_t)offsetof(struct timing_area, member))
+#define TIMING(member)	      sum(STATE, NO_INDEX, 0, TIMING_OFFSET(member))
 
 _Static_assert(TIMING_REGISTERS <= 64, "a word has a bit for each");
 
-/* Where a time is kept. */
-struct cell {
-	enum gpr index; /* or RSP */
-	int32_t offset;
-};
+#define FLAGS_BIT (1UL << TIMING_FLAGS)
+#define FLOOR_BIT (1UL << TIMING_FLOOR)
 
-static struct cell cell_of(unsigned int reg)
-{
-	return (struct cell){ RSP, FIELD(ready) + (int32_t)(reg * sizeof(int32_t)) };
-}
+/* Of the fragment that is being translated. Registers and ops are sets of bits. */
+static struct {
+	const struct timing_schedule *ops;
+	bool may_watch;
+	uint64_t branches;	/* the ops that may be mispredicted, or leave the path */
+	uint64_t flags_needed;	/* those after which the flags' time is */
+	uint64_t inputs[SIMULATED_STEPS], results[SIMULATED_STEPS];
+} made;
 
-static void on_cell(enum opcode opcode, unsigned int reg, struct cell cell)
-{
-	at.code = emit_addressed(at.code, 0, opcode, reg, STATE, cell.index, 0, cell.offset);
-}
+/* Of the batch in hand. */
+static struct {
+	unsigned int end;
+	bool strays;
+	uint64_t live[SIMULATED_STEPS]; /* the registers whose times are needed after each op */
+	uint64_t needed, awaited;	/* the ops that must be followed, and waited for */
+	uint64_t past_floor;		/* the registers that are known to be no earlier */
+} plan;
 
-static void on_address(enum opcode opcode, unsigned int step)
-{
-	at.code = emit_addressed(at.code, 0, opcode, PLACE, ADDRESSES, RSP, 0,
-				 (int32_t)(step * sizeof(uint64_t)) - ADDRESSES_BIAS);
-}
-
-/* pmodel_place_of(), in bytes. */
-static struct cell find_place(const struct timing_op *op, unsigned int step)
-{
-	_Static_assert(PLACE_BYTES == sizeof(int32_t), "an address is then an offset");
-	if (!(op->flags & OP_COMPUTES_PLACE))
-		return (struct cell){ RSP, FIELD(places) + op->place * PLACE_BYTES };
-	if (op->flags & OP_IS_NARROW) {
-		on_address(MULTIPLY_BY_BYTE, step);
-		at.code = EMIT(at.code, 16, 0x83, modrm(3, 4, PLACE), 0x30); /* and */
-		on_address(XOR, step);
-		at.code = emit_32(EMIT(at.code, 0x81, modrm(3, 4, PLACE)), 0x10000 - PLACE_BYTES);
-	} else {
-		on_address(LOAD_WORD, step);
-		at.code = EMIT(at.code, 0x83, modrm(3, 4, PLACE), (uint8_t)-PLACE_BYTES);
-	}
-	return (struct cell){ PLACE, FIELD(places) };
-}
-
-/* Makes EAX so much more than the time that it stands for. */
-static void offset_by(int32_t more)
-{
-	const int32_t missing = at.plus + more;
-
-	if (missing == 1)
-		at.code = EMIT(at.code, INDIRECT, modrm(3, 0, RAX)); /* inc */
-	else if (missing && (int8_t)missing == missing)
-		at.code = EMIT(at.code, 0x83, modrm(3, 0, RAX), (uint8_t)missing);
-	else if (missing)
-		at.code = emit_32(EMIT(at.code, 0x05), (uint32_t)missing);
-	at.plus = -more;
-}
-
-static void put(struct cell cell, int32_t more)
-{
-	offset_by(more);
-	on_cell(STORE, RAX, cell);
-}
-
-static void take(struct cell cell)
-{
-	if (at.is_empty) {
-		on_cell(LOAD, RAX, cell);
-		at.plus = 0;
-	} else {
-		offset_by(0);
-		on_cell(CMP, RAX, cell);
-		on_cell(MOVE_IF_LESS, RAX, cell);
-	}
-	at.is_empty = false;
-	at.held = NO_TIMES;
-}
-
-static void add(int32_t latency)
-{
-	at.plus += latency;
-	at.held = latency ? NO_TIMES : at.held;
-}
-
-static struct times time_of(unsigned int reg)
-{
-	return at.writers[reg] < 0 ? (struct times){ .registers = 1UL << reg }
-				   : (struct times){ .ops = 1UL << at.writers[reg] };
-}
-
-static bool is_among(struct times time, struct times times)
-{
-	return (time.ops & times.ops) || (time.registers & times.registers);
-}
-
-static void take_register(unsigned int reg)
-{
-	const int writer = at.writers[reg];
-
-	if (is_among(time_of(reg), at.known))
-		return;
-	if (at.is_empty && is_among(time_of(reg), at.held)) {
-		at.is_empty = false;
-	} else {
-		const bool was_empty = at.is_empty;
-
-		take(cell_of(reg));
-		at.held = was_empty ? time_of(reg) : NO_TIMES;
-		if (writer >= 0)
-			at.needed[writer] |= 1UL << reg;
-	}
-	if (writer >= 0) {
-		at.known.ops |= at.bounds[writer].ops;
-		at.known.registers |= at.bounds[writer].registers;
-	} else {
-		at.known.registers |= 1UL << reg | (reg <= TIMING_FLAGS ? 1UL << TIMING_NONE : 0);
-	}
-}
+/* What R8 stands for, which is its value and @plus more; or @plus alone. */
+static struct {
+	uint8_t *code;
+	enum {
+		TIME_UNKNOWN,
+		TIME_CONSTANT,
+		TIME_IN_REGISTER
+	} state;
+	int32_t plus;
+	uint64_t held;	   /* the registers that have that time */
+	uint64_t unstored; /* those of them whose cells do not */
+} at;
 
 static uint64_t set_of(const uint8_t *registers, size_t count)
 {
@@ -183,158 +59,346 @@ static uint64_t set_of(const uint8_t *registers, size_t count)
 	return set & ~(1UL << TIMING_NONE | 1UL << TIMING_SINK);
 }
 
-/* One that EAX has comes first, and then the newest, which are the likeliest to be known to win. */
-static int precedence(unsigned int reg)
+static uint64_t address_of(const struct timing_op *op)
 {
-	return at.is_empty && is_among(time_of(reg), at.held) ? SIMULATED_STEPS : at.writers[reg];
+	return set_of(op->operands.address, ARRAY_SIZE(op->operands.address));
+}
+
+static unsigned int lowest_bit(uint64_t set)
+{
+	return (unsigned int)__builtin_ctzl(set);
+}
+
+void timing_begin_trace(const struct path *path)
+{
+	bool needs_flags = true;
+
+	made.ops = ops_of((const struct schedule *)(cache.base + batching.schedule));
+	made.may_watch = timing_may_watch(&path->instrumentation->set);
+	made.branches = made.flags_needed = 0;
+	for (unsigned int i = path->length; i--;) {
+		const struct timing_op *op = &made.ops->ops[i];
+		const struct shape *shape = path->steps[i].shape;
+
+		made.inputs[i] = address_of(op) | set_of(op->operands.sources, TIMING_SOURCES);
+		made.results[i] = set_of(op->operands.results, TIMING_RESULTS);
+		if (shape_is_conditional(shape) || shape_is_indirect(shape) || op->hazard) {
+			made.branches |= 1UL << i;
+			needs_flags = true;
+		}
+		made.flags_needed |= (uint64_t)needs_flags << i;
+		needs_flags = (needs_flags && !(made.results[i] & FLAGS_BIT)) ||
+			      (made.inputs[i] & FLAGS_BIT);
+	}
+}
+
+unsigned int timing_ops_between(unsigned int first, unsigned int end)
+{
+	uint64_t left = first < end ? (made.ops->followed | pmodel_run_ends(made.ops)) &
+					      pmodel_bits_between(first, end)
+				    : 0;
+	unsigned int count = 0;
+
+	for (; left; left &= left - 1)
+		count++;
+	return count;
+}
+
+/* After one of these the runtime may look at any register's time. */
+static bool is_barrier(unsigned int index)
+{
+	return index + 1 == plan.end || ((made.branches | pmodel_run_ends(made.ops)) >> index & 1);
+}
+
+void timing_begin_batch(unsigned int first, unsigned int end, bool strays)
+{
+	uint64_t live = 0, covered = 0; /* the registers that an awaited op is no earlier than */
+
+	plan.end = end;
+	plan.strays = strays;
+	plan.needed = plan.awaited = plan.past_floor = 0;
+	for (unsigned int i = end; i-- > first;) {
+		const struct timing_op *op = &made.ops->ops[i];
+		const bool is_awaited = op->flags & OP_IS_AWAITED;
+		bool is_covered;
+
+		if (is_barrier(i)) {
+			live = made.flags_needed >> i & 1 ? UINT64_MAX : ~FLAGS_BIT;
+			covered = 0;
+		}
+		plan.live[i] = live;
+		is_covered = made.results[i] & covered;
+		live &= ~made.results[i];
+		covered &= ~made.results[i];
+		/* A miss reads those of its address. */
+		if (op->load_latency)
+			live |= address_of(op);
+		if (!(made.ops->followed >> i & 1) ||
+		    !((plan.live[i] & made.results[i]) || is_awaited ||
+		      (op->flags & OP_WRITES_PLACE) || made.may_watch))
+			continue;
+		plan.needed |= 1UL << i;
+		plan.awaited |= (uint64_t)(is_awaited && !is_covered) << i;
+		live |= made.inputs[i];
+		if (is_covered || (is_awaited && op->latency + pmodel_awaited_early(op) >= 0))
+			covered |= made.inputs[i];
+	}
+}
+
+static bool only_pops(unsigned int index)
+{
+	const struct timing_op *op = &made.ops->ops[index];
+
+	return op->place >= PUSHED_PLACES && op->place < OTHER_PLACE &&
+	       !(op->flags & OP_WRITES_PLACE);
+}
+
+/* The misses of fetches and stores take no part in dataflow, and those of pops none in each
+ * other's. */
+bool timing_lets_join(const struct reference *first, const struct reference *next)
+{
+	if (next->step == first->step)
+		return true;
+	if (made.may_watch ||
+	    (pmodel_run_ends(made.ops) & pmodel_bits_between(first->step, next->step)))
+		return false;
+	for (unsigned int i = first->step; (next->record & PMUKIT_TOUCH_LOAD) && i <= next->step; i++)
+		if (!only_pops(i))
+			return false;
+	return true;
+}
+
+static struct address cell_of(unsigned int reg)
+{
+	return sum(STATE, NO_INDEX, 0, AREA_OFFSET(ready) + (int64_t)(reg * sizeof(int32_t)));
+}
+
+/* Makes R8 so much more than the time that it stands for. */
+static void offset_by(int32_t more)
+{
+	const int32_t missing = at.plus + more;
+
+	if (at.state == TIME_CONSTANT)
+		at.code = set_register(at.code, TIME, (uint32_t)missing);
+	else if (missing == 1)
+		at.code = on_register(at.code, 0, INDIRECT, DO_INCREMENT, TIME);
+	else if (missing)
+		at.code = with_number(at.code, 0, DO_ADD, TIME, missing);
+	at.state = TIME_IN_REGISTER;
+	at.plus = -more;
+}
+
+static void put(struct address cell, int32_t more)
+{
+	if (at.state == TIME_CONSTANT) {
+		at.code = emit_32(on_memory(at.code, 0, SET, 0, cell), (uint32_t)(at.plus + more));
+		return;
+	}
+	offset_by(more);
+	at.code = on_memory(at.code, 0, STORE, TIME, cell);
+}
+
+/* R8 is about to stand for another time. Of the registers that have this one, some are @needed. */
+static void let_go(uint64_t needed)
+{
+	for (uint64_t left = at.unstored & needed; left; left &= left - 1)
+		put(cell_of(lowest_bit(left)), 0);
+	at.held = at.unstored = 0;
+}
+
+static void raise_to(struct address cell)
+{
+	at.code = on_memory(at.code, 0, CMP, TIME, cell);
+	at.code = on_memory(at.code, 0, MOVE_IF + CONDITION_LESS, TIME, cell);
+}
+
+static void take(struct address cell)
+{
+	if (at.state == TIME_UNKNOWN) {
+		at.code = on_memory(at.code, 0, LOAD, TIME, cell);
+		at.state = TIME_IN_REGISTER;
+		at.plus = 0;
+		return;
+	}
+	offset_by(0);
+	raise_to(cell);
 }
 
 static void take_registers(uint64_t left)
 {
-	while (left) {
-		unsigned int best = (unsigned int)__builtin_ctzl(left);
-
-		for (uint64_t rest = left; rest; rest &= rest - 1)
-			if (precedence((unsigned int)__builtin_ctzl(rest)) > precedence(best))
-				best = (unsigned int)__builtin_ctzl(rest);
-		take_register(best);
-		left &= ~(1UL << best);
-	}
+	for (; left; left &= left - 1)
+		take(cell_of(lowest_bit(left)));
 }
 
-/* Leaves the op's completion in EAX. */
-static void work_out(const struct timing_op *op, struct cell place)
+static const struct reference *first_access_of(unsigned int index)
 {
-	const struct timing_operands *operands = &op->operands;
-	uint64_t inputs = set_of(operands->address, ARRAY_SIZE(operands->address));
+	const struct reference *access = batching.references;
 
-	at.is_empty = true;
-	at.known = NO_TIMES;
-	if (op->load_latency || (op->flags & OP_READS_PLACE)) {
-		take_registers(inputs);
-		take_register(TIMING_NONE);
-		if (op->flags & OP_READS_PLACE)
-			take(place);
-		add(op->load_latency);
+	while (access->step < index || access->kind != REFERENCE_ACCESS)
+		access++;
+	return access;
+}
+
+/* pmodel_place_for(). To compute one takes both temporaries. */
+static struct address find_place(const struct timing_op *op, unsigned int index)
+{
+	_Static_assert(PLACE_BYTES == sizeof(int32_t), "an address is then an offset");
+	if (!(op->flags & OP_COMPUTES_PLACE))
+		return sum(STATE, NO_INDEX, 0, TIMING_OFFSET(timing.places) + op->place * PLACE_BYTES);
+	at.code = emit_address(at.code, first_access_of(index));
+	if (op->flags & OP_IS_NARROW) {
+		at.code = EMIT(on_register(at.code, 0, IMUL_8, TIME, PLACE), 16);
+		at.code = with_number(at.code, 0, DO_AND, TIME, 0x30);
+		at.code = on_register(at.code, 0, EXCLUSIVE_OR, PLACE, TIME);
 	}
-	take_registers(inputs | set_of(operands->sources, TIMING_SOURCES));
-	take_register(TIMING_NONE);
+	at.code = with_number(at.code, 0, DO_AND, PLACE, 0x10000 - PLACE_BYTES);
+	return sum(STATE, PLACE, 0, TIMING_OFFSET(timing.places));
+}
+
+/* Return: the op's inputs, without the floor if another is known to be past it. */
+static uint64_t inputs_of(unsigned int index)
+{
+	const uint64_t inputs = made.inputs[index];
+	const bool has_floor_as_source = !(address_of(&made.ops->ops[index]) & FLOOR_BIT);
+
+	return has_floor_as_source && (inputs & plan.past_floor) ? inputs & ~FLOOR_BIT : inputs;
+}
+
+/* Makes R8 stand for the op's completion. */
+static void work_out(const struct timing_op *op, unsigned int index, struct address place)
+{
+	const bool loads = op->load_latency || (op->flags & OP_READS_PLACE);
+	const uint64_t address = loads ? address_of(op) : 0, held = at.held;
+	uint64_t left = inputs_of(index) & ~address;
+	const bool goes_on = !loads && (left & held);
+
+	if (goes_on && !(left & ~held) && !op->latency && !(op->flags & OP_DIVIDES))
+		return;
+	let_go((plan.live[index] & ~made.results[index]) | (goes_on ? 0 : made.inputs[index]));
+	if (goes_on)
+		left &= ~held;
+	else
+		at.state = TIME_UNKNOWN;
+	if (op->flags & OP_READS_PLACE)
+		take(place);
+	take_registers(address);
+	at.plus += op->load_latency;
+	take_registers(left);
 	if (op->flags & OP_DIVIDES) {
 		take(cell_of(TIMING_DIVIDER));
 		put(cell_of(TIMING_DIVIDER), op->held);
 	}
-	add(op->latency);
+	if (at.state == TIME_UNKNOWN) {
+		at.state = TIME_CONSTANT;
+		at.plus = 0;
+	}
+	at.plus += op->latency;
 }
 
-/* An op that takes no time completes with one of its inputs, which has been counted. */
-static bool can_be_latest(const struct timing_op *op)
+/* Whether the op only adds to one register's time, which the next will not read at once. */
+static bool is_in_place(const struct timing_op *op, unsigned int index, unsigned int end)
 {
-	return op->latency || op->load_latency;
+	const uint64_t result = made.results[index] & plan.live[index];
+
+	return !op->flags && !op->load_latency && !made.may_watch && inputs_of(index) == result &&
+	       !(result & (result - 1)) && !(result & at.held) &&
+	       (index + 1 == end || !(made.inputs[index + 1] & result));
 }
 
-static void emit_op(const struct timing_op *op, unsigned int step)
+static void emit_op(unsigned int index, unsigned int end)
 {
-	const uint64_t results = set_of(op->operands.results, TIMING_RESULTS);
-	struct cell place = { RSP, 0 };
+	const struct timing_op *op = &made.ops->ops[index];
+	const uint64_t results = made.results[index];
 
-	if (op->flags & (OP_READS_PLACE | OP_WRITES_PLACE))
-		place = find_place(op, step);
-	work_out(op, place);
-	if (can_be_latest(op) && !engine.options.attributes)
-		at.outlasted |= at.known.ops;
-	at.known.ops |= 1UL << step;
-	at.bounds[step] = at.known;
-	at.held.ops |= 1UL << step;
-	for (uint64_t left = results; left; left &= left - 1) {
-		const unsigned int reg = (unsigned int)__builtin_ctzl(left);
+	if (is_in_place(op, index, end)) {
+		if (op->latency)
+			at.code = EMIT(on_memory(at.code, 0, GROUP_8, DO_ADD,
+						 cell_of(lowest_bit(results & plan.live[index]))),
+				       op->latency);
+		at.held &= ~results;
+		at.unstored &= ~results;
+		return;
+	}
+	if (op->flags & OP_COMPUTES_PLACE)
+		let_go((plan.live[index] & ~results) | made.inputs[index]);
+	const struct address place = find_place(op, index);
 
-		at.writers[reg] = (int16_t)step;
-		if (at.needed[step] >> reg & 1)
-			put(cell_of(reg), 0);
-	}
-	if (can_be_latest(op) && !(at.outlasted >> step & 1)) {
-		offset_by(0);
-		at.code = EMIT(at.code, CMP, modrm(3, COMPLETED, RAX));
-		at.code = EMIT(emit_opcode(at.code, 0, MOVE_IF_LESS), modrm(3, COMPLETED, RAX));
-	}
+	work_out(op, index, place);
+	at.held |= results;
+	at.unstored |= results;
+	if (made.may_watch)
+		put(sum(STATE, NO_INDEX, 0,
+			TIMING_OFFSET(timing.completions) + (int64_t)(index * sizeof(int32_t))),
+		    0);
+	if (op->flags & (OP_WRITES_PLACE | OP_IS_AWAITED) && (op->forward || plan.awaited >> index & 1))
+		let_go(plan.live[index]);
 	if (op->flags & OP_WRITES_PLACE)
 		put(place, op->forward);
-}
-
-static void emit_ops(const struct timing_schedule *ops, unsigned int first, unsigned int end)
-{
-	memset(at.writers, -1, sizeof(at.writers));
-	at.held = NO_TIMES;
-	for (unsigned int step = first; step < end; step++) {
-		if (!(ops->followed >> step & 1))
-			continue;
-		emit_op(&ops->ops[step], step);
-		if (engine.options.attributes)
-			on_cell(STORE, COMPLETED,
-				(struct cell){ RSP, FIELD(completions) +
-							    (int32_t)(step * sizeof(int32_t)) });
+	if (plan.awaited >> index & 1) {
+		offset_by(pmodel_awaited_early(op));
+		raise_to(cell_of(TIMING_COMPLETED));
+		at.code = on_memory(at.code, 0, STORE, TIME, cell_of(TIMING_COMPLETED));
 	}
-	for (unsigned int reg = 0; reg < TIMING_REGISTERS; reg++)
-		if (at.writers[reg] >= 0)
-			at.needed[at.writers[reg]] |= 1UL << reg;
 }
 
-static void emit_segment(const struct timing_schedule *ops, unsigned int first, unsigned int end)
+static uint8_t *emit_add_to(uint8_t *code, struct address word, uint64_t amount)
 {
-	uint8_t *start = at.code;
-
-	at.outlasted = 0;
-	memset(&at.needed[first], 0, (end - first) * sizeof(at.needed[0]));
-	emit_ops(ops, first, end);
-	at.code = start;
-	emit_ops(ops, first, end);
+	return amount ? on_memory(emit_constant(code, TIME, amount), REX_W, ADD_TO_MEMORY, TIME, word)
+		      : code;
 }
 
-/* It takes the pass's ops off the headroom, and leaves it to the runtime if none is left. */
-static uint32_t emit_entry(const struct schedule *schedule)
+/* pmodel_timing_dispatch(). If it adds anything, the sign flag is then clear at the limit. */
+static uint8_t *emit_dispatch(uint8_t *code, struct timing_usage usage)
 {
-	const uint8_t *stopping = at.code;
-	uint32_t entry;
-
-	at.code = emit_32(EMIT(at.code, LOAD_CONSTANT + RDX),
-			  cache_offset((const uint8_t *)schedule));
-	on_cell(INDIRECT, 4, (struct cell){ RSP, AREA(stopping) }); /* jmp */
-	entry = cache_offset(at.code);
-	at.code = EMIT(at.code, PUSH + RAX, 0x9f, 0x0f, 0x90, 0xc0); /* lahf; seto %al */
-	at.code = EMIT(at.code, PUSH + RAX, PUSH + RCX, PUSH + RDX, PUSH + RSI, PUSH + RDI);
-	at.code = emit_lea(at.code, REX_W, STATE, R9, RSP, 0, TIMING_AREA_OFFSET + TIMING_BIAS);
-	at.code =
-		emit_lea(at.code, REX_W, ADDRESSES, R9, RSP, 0, ADDRESSES_OFFSET + ADDRESSES_BIAS);
-	at.code = EMIT(at.code, REX | REX_B, 0x0f, 0xb6, modrm(3, RAX, R8)); /* movzbl */
-	on_cell(SUBTRACT_FROM_MEMORY, RAX, (struct cell){ RSP, FIELD(headroom) });
-	at.code = EMIT(at.code, 0x70 + IF_LESS_OR_EQUAL, 0);
-	land_short_jump(at.code, stopping);
-	on_cell(LOAD, COMPLETED, (struct cell){ RSP, FIELD(completed) });
-	return entry;
+	return emit_add_to(emit_add_to(code, TIMING(timing.usage.units), usage.units),
+			   TIMING(timing.usage.flow), usage.flow);
 }
 
-uint8_t *emit_schedule(uint8_t *code, const struct schedule *schedule, unsigned int length,
-		       uint32_t *entry)
+static uint8_t *emit_call_if(uint8_t *code, unsigned int condition, struct timing_point point)
 {
-	uint16_t *entries = (uint16_t *)((uintptr_t)schedule + schedule->entries);
+	code = emit_jump(code, condition, 0);
+	add_stub(STUB_TIMING, code, batching.references, 0, false)->point = point;
+	return code;
+}
 
+uint8_t *emit_ops(uint8_t *code, struct batch_progress *progress, unsigned int end)
+{
 	at.code = code;
-	*entry = emit_entry(schedule);
-	for (unsigned int first = 0, end; first < length; first = end) {
-		end = first + 1 + (unsigned int)__builtin_ctzl(schedule->segment_ends >> first);
-		entries[first] = (uint16_t)(at.code - (const uint8_t *)schedule);
-		emit_segment(ops_of(schedule), first, end);
-		if (end < length) /* cmp */
-			at.code = EMIT(at.code, REX | REX_B, 0x80, modrm(3, 7, R8), (uint8_t)end);
-		at.code = emit_jump(at.code, end < length ? IF_EQUAL : CONDITION_ALWAYS,
-				    cache.timing_finish);
+	at.held = at.unstored = 0;
+	for (; progress->next_op < end; progress->next_op++) {
+		const unsigned int index = progress->next_op;
+		const bool strays = plan.strays && index + 1 == plan.end;
+		const bool is_past_floor = made.inputs[index] & (FLOOR_BIT | plan.past_floor);
+
+		if (plan.needed >> index & 1)
+			emit_op(index, end);
+		else
+			at.held &= ~made.results[index], at.unstored &= ~made.results[index];
+		plan.past_floor &= ~made.results[index];
+		plan.past_floor |= is_past_floor ? made.results[index] : 0;
+		if (index + 1 == end || is_barrier(index))
+			let_go(plan.live[index]);
+		if (is_barrier(index))
+			plan.past_floor = 0;
+		if (pmodel_ends_run(made.ops, index, strays))
+			at.code = emit_call_if(
+				emit_dispatch(at.code, pmodel_usage_until(made.ops, index, strays)),
+				made.ops->ops[index].hazard ? CONDITION_ALWAYS : CONDITION_NO_SIGN,
+				(struct timing_point){ .end = (uint8_t)(index + 1), .strays = strays });
 	}
 	return at.code;
 }
 
-uint8_t *emit_timing_routines(uint8_t *code)
+bool timing_has_exit_code(unsigned int end, bool strays)
 {
-	cache.timing_finish = (cache_offset(code) + 63) & ~63U;
-	return emit_bytes(cache.base + cache.timing_finish, timing_finish,
-			  (size_t)(timing_finish_end - timing_finish));
+	return made.may_watch || pmodel_usage_waiting(made.ops, end, strays).flow;
+}
+
+uint8_t *emit_timed_exit(uint8_t *code)
+{
+	if (made.may_watch)
+		code = emit_call_if(EMIT(on_memory(code, 0, GROUP_BYTE, DO_CMP, TIMING(watches)), 0),
+				    CONDITION_NOT_EQUAL,
+				    (struct timing_point){ (uint8_t)plan.end, plan.strays, true, 0 });
+	return emit_dispatch(code, pmodel_usage_waiting(made.ops, plan.end, plan.strays));
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The engine's signal handler, and faults that the engine raises. */
 #include "engine/instrument/plain_miss.h"
-#include "engine/instrument/timing.h"
+#include "engine/instrument/simulation_abi.h"
 #include "engine/thread.h"
 #include "engine/translate/check.h"
 #include "engine/translate/locate.h"
@@ -138,8 +138,7 @@ static void head_for_boundary(struct thread *thread, greg_t *context)
 	struct code_position position;
 
 	thread->signals.stalled_at = 0;
-	if (cache_contains((uint64_t)rip) &&
-	    !timing_is_in_call(thread, (uint64_t)rip, (uint64_t)context[REG_RSP])) {
+	if (cache_contains((uint64_t)rip)) {
 		if (!thread->flags_clobbered &&
 		    locate((uint32_t)((uint64_t)rip - (uint64_t)cache.base), &position) &&
 		    position_is_clean(&position))
@@ -151,8 +150,7 @@ static void head_for_boundary(struct thread *thread, greg_t *context)
 	context[REG_EFL] &= ~FLAG_TRAP;
 	if (between(rip, engine_enter_registers, engine_enter_end) ||
 	    between(rip, simulation_returns_start, simulation_returns_end) ||
-	    between(rip, plain_miss_start, plain_miss_end) ||
-	    between(rip, timing_return_start, timing_return_end)) {
+	    between(rip, plain_miss_start, plain_miss_end)) {
 		context[REG_EFL] |= FLAG_TRAP;
 	} else if (between(rip, engine_enter_flags, engine_enter_registers)) {
 		context[REG_RIP] = (greg_t)engine_enter_flags;

@@ -2,7 +2,6 @@
 /* Finds, links, discards and flushes fragments. */
 #include "engine/translate/cache.h"
 
-#include "engine/instrument/timing_routines.h"
 #include "engine/linux/userfaultfd.h"
 #include "engine/share/late_links.h"
 #include "engine/share/sources.h"
@@ -152,8 +151,6 @@ static void emit_shared_stubs(void)
 	cache.leave_by_r11[false] = cache_offset(code);
 	code = emit_unspill(emit_on_slot(code, 0, 0x89, R11, SLOT_EXIT), R11);
 	code = emit_jump(code, CONDITION_ALWAYS, cache.leave);
-	if (engine.options.timing.width)
-		code = emit_timing_routines(code);
 	code = pairing_init(lookup_init(code),
 			    cache.base + cache.areas[AREA_LITERALS].start - PAIRING_BYTES);
 	cold->start = cache_offset(code);

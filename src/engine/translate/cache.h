@@ -159,7 +159,6 @@ struct cache {
 	uint32_t paired_return[2]; /* the second polls: see tally.h */
 	uint32_t paired_indirect_call;
 	uint32_t lookup_miss;			   /* ends every chain of indirect entries */
-	uint32_t timing_finish;			   /* see instrument/timing_call.S */
 	uint32_t first_trace[MAX_INSTRUMENT_SETS]; /* no trace of the set has a lower counter */
 	struct fragment *fragments;
 	struct exit *exits;

@@ -409,7 +409,7 @@ struct timing_instruction dataflow_instruction(const struct step *step,
 		.addressing = has_address ? ADDRESS_COMPUTED : ADDRESS_NONE,
 		.size = (uint8_t)first->size,
 		.is_branch = shape->operation >= OP_COND,
-		.taken = step->taken,
+		.taken = step->taken || shape_is_indirect(shape),
 		.length = shape->length,
 		.pc = step->pc,
 	};

@@ -3,8 +3,8 @@
 #include "../common.h"
 #include "timing.h"
 
-/* A run of ops ends at a branch, and where code crosses such a boundary, so that none is long. */
-#define RUN_BOUNDARY 128
+/* A flow has room for so many of each op's. */
+#define FLOW_MAX_SLOTS 3
 
 #define CROSSING	  3
 #define CONVERT		  5
@@ -15,31 +15,24 @@
 #define SLOW_FENCE	  30
 #define VECTOR_LOAD_EXTRA 3
 
-enum hold {
-	HOLDS_NOTHING,
-	HOLDS_DIVIDER,
-	HOLDS_DISPATCH,
-	HOLDS_BY_LENGTH,
-	HOLDS_ALL,
-};
-
 struct execution {
 	unsigned int latency; /* in cycles, as is the last */
 	unsigned int slots;
 	unsigned int vectors, multiplies;
-	enum hold holds;
+	enum hazard hazard;
+	bool divides;
 	unsigned int held;
 	unsigned int detours;
 };
 
 static struct execution dividing(unsigned int latency, unsigned int slots, unsigned int held)
 {
-	return (struct execution){ latency, slots, .holds = HOLDS_DIVIDER, .held = held };
+	return (struct execution){ latency, slots, .divides = true, .held = held };
 }
 
-static struct execution holding(enum hold holds, unsigned int held)
+static struct execution holding(unsigned int held)
 {
-	return (struct execution){ held, 1, .holds = holds, .held = held };
+	return (struct execution){ held, 1, .hazard = HAZARD_HOLD, .held = held };
 }
 
 static struct execution vector(unsigned int latency, unsigned int slots, unsigned int shares)
@@ -96,11 +89,11 @@ static struct execution execution_of(const struct timing_core *core,
 		return counting_bits(core);
 	case CLASS_SCAN:
 		if (core->traits & MICROCODED_SCAN)
-			return (struct execution){ 4, 1, .holds = HOLDS_DISPATCH, .held = 3 };
+			return (struct execution){ 4, 1, .hazard = HAZARD_HOLD, .held = 3 };
 		return counting_bits(core);
 	case CLASS_DEPOSIT:
 		if (core->traits & MICROCODED_DEPOSIT)
-			return holding(HOLDS_DISPATCH, 18);
+			return holding(18);
 		return (struct execution){ 3, 1, .multiplies = 1 };
 	case CLASS_MULTIPLY:
 		return (struct execution){ core->multiply, 1, .multiplies = 1 };
@@ -137,26 +130,26 @@ static struct execution execution_of(const struct timing_core *core,
 	case CLASS_FP_ROOT:
 		return fp_dividing(core, bytes, 6);
 	case CLASS_GATHER:
-		return (struct execution){ GATHER, 1, .holds = HOLDS_DISPATCH,
+		return (struct execution){ GATHER, 1, .hazard = HAZARD_HOLD,
 					   .held = core->gather_held };
 	case CLASS_LOCKED:
-		return (struct execution){ 1, 1, .holds = HOLDS_DISPATCH, .held = core->locked };
+		return (struct execution){ 1, 1, .hazard = HAZARD_HOLD, .held = core->locked };
 	case CLASS_PAUSE:
-		return holding(HOLDS_DISPATCH, core->pause);
+		return holding(core->pause);
 	case CLASS_MICROCODED:
-		return holding(HOLDS_DISPATCH, MICROCODED);
+		return holding(MICROCODED);
 	case CLASS_TRANSCENDENTAL:
-		return holding(HOLDS_DISPATCH, TRANSCENDENTAL);
+		return holding(TRANSCENDENTAL);
 	case CLASS_REPEAT:
+		return (struct execution){ core->repeat_start, 1, .hazard = HAZARD_REPEAT,
+					   .held = 64U / core->repeat_bytes };
 	case CLASS_REPEAT_COMPARE:
-		return (struct execution){ core->repeat_start, 1, .holds = HOLDS_BY_LENGTH,
-					   .held = instruction->class == CLASS_REPEAT
-							   ? 64U / core->repeat_bytes
-							   : 64 * 2 };
+		return (struct execution){ core->repeat_start, 1, .hazard = HAZARD_REPEAT_COMPARE,
+					   .held = 64 * 2 };
 	case CLASS_FENCE:
-		return (struct execution){ .slots = 1, .holds = HOLDS_ALL };
+		return (struct execution){ .slots = 1, .hazard = HAZARD_FENCE };
 	case CLASS_SLOW_FENCE:
-		return (struct execution){ .slots = 1, .holds = HOLDS_ALL, .held = SLOW_FENCE };
+		return (struct execution){ .slots = 1, .hazard = HAZARD_FENCE, .held = SLOW_FENCE };
 	default:
 		return (struct execution){ .latency = 1, .slots = 1 };
 	}
@@ -174,14 +167,16 @@ static struct timing_usage usage_of(const struct timing_core *core,
 		(bytes == 64 && pieces == 1) || (bytes && (core->traits & ONE_VECTOR_STORE));
 	const uint64_t stores = instruction->stores * pieces * (stores_alone ? core->stores : 1U);
 	const uint64_t slots = execution->slots + (instruction->loads && instruction->stores);
-	const uint64_t held = execution->holds == HOLDS_DISPATCH ? execution->held : 0;
-	const uint64_t ticks = slots * (TICKS_PER_CYCLE / core->width) + held * TICKS_PER_CYCLE;
+	const uint64_t few_slots = at_most(slots, FLOW_MAX_SLOTS);
 
 	return (struct timing_usage){
-		(BIT(FLOW_INSTRUCTIONS) | held << FLOW_HELD | ticks << FLOW_TICKS) +
-			(instruction->taken ? pmodel_taken_flow(core) : 0),
-		(uint64_t)execution->detours << UNITS_DETOURS | loads << UNITS_LOADS |
-			stores << UNITS_STORES | execution->vectors * pieces << UNITS_VECTORS |
+		few_slots << FLOW_SLOTS | (uint64_t)instruction->taken << FLOW_TAKEN |
+			(uint64_t)execution->detours << FLOW_DETOURS |
+			(uint64_t)instruction->loads << FLOW_LOADS |
+			(uint64_t)instruction->stores << FLOW_STORES | BIT(FLOW_INSTRUCTIONS),
+		(slots - few_slots) << UNITS_SLOTS | (loads - instruction->loads) << UNITS_LOADS |
+			(stores - instruction->stores) << UNITS_STORES |
+			execution->vectors * pieces << UNITS_VECTORS |
 			(uint64_t)execution->multiplies << UNITS_MULTIPLIES,
 	};
 }
@@ -192,6 +187,8 @@ static unsigned int fixed_place(const struct timing_instruction *instruction)
 	const unsigned int place =
 		pmodel_place_of(instruction->displacement, instruction->size < PLACE_BYTES);
 
+	if (instruction->addressing == ADDRESS_NONE)
+		return OTHER_PLACE;
 	if (instruction->addressing == ADDRESS_PUSHED)
 		return PUSHED_PLACES +
 		       (instruction->loads ? operands->results[0] : operands->sources[0]);
@@ -210,6 +207,8 @@ static void add_access(const struct timing_core *core, const struct timing_instr
 	unsigned int flags = (instruction->loads_address ? OP_READS_PLACE : 0) |
 			     (instruction->stores_address ? OP_WRITES_PLACE : 0);
 
+	if (instruction->addressing == ADDRESS_NONE && instruction->loads)
+		flags = OP_READS_PLACE;
 	/* A load that needs a store's data has its own address to wait for. */
 	if ((instruction->stores && !instruction->loads) ||
 	    instruction->addressing == ADDRESS_PUSHED)
@@ -222,12 +221,54 @@ static void add_access(const struct timing_core *core, const struct timing_instr
 			op->load_latency =
 				(uint8_t)(core->l1 + (instruction->vector_bytes ? VECTOR_LOAD_EXTRA
 										: index_extra));
-		op->forward = (int8_t)((is_renamed ? core->renamed : core->forward) - core->l1);
+		if (flags & OP_WRITES_PLACE)
+			op->forward = (int8_t)((is_renamed ? core->renamed : core->forward) - core->l1);
 	}
 	if (flags && instruction->addressing == ADDRESS_COMPUTED)
 		flags |= OP_COMPUTES_PLACE | (instruction->size < PLACE_BYTES ? OP_IS_NARROW : 0);
 	op->place = flags & OP_COMPUTES_PLACE ? 0 : (uint16_t)fixed_place(instruction);
 	op->flags |= (uint8_t)flags;
+}
+
+/* Return: the highest of the @count registers, and so a general one or the flags if any is. */
+static unsigned int highest_of(const uint8_t *registers, size_t count)
+{
+	unsigned int highest = TIMING_NONE;
+
+	for (size_t i = 0; i < count; i++)
+		highest = registers[i] > highest ? registers[i] : highest;
+	return highest;
+}
+
+/* A stop raises only the general registers to the floor, so other chains must start from it. */
+static void add_floor(struct timing_op *op)
+{
+	struct timing_operands *operands = &op->operands;
+	size_t vacant = 0;
+
+	if (op->load_latency && !highest_of(operands->address, LENGTH(operands->address)))
+		operands->address[0] = TIMING_FLOOR;
+	if (highest_of(operands->address, LENGTH(operands->address)) >= TIMING_GPRS ||
+	    highest_of(operands->sources, TIMING_SOURCES) >= TIMING_GPRS)
+		return;
+	/* What only passes a time on needs none: a store, a pop, a move between vectors. */
+	if (!op->latency && (operands->sources[0] || (op->flags & OP_READS_PLACE) ||
+			     !operands->results[0] || operands->results[0] == TIMING_FLAGS))
+		return;
+	while (vacant < TIMING_SOURCES - 1 && operands->sources[vacant])
+		vacant++;
+	operands->sources[vacant] = TIMING_FLOOR;
+}
+
+/* A chain of quick ops shows in the general registers, unless it goes through memory. */
+static bool is_awaited(const struct timing_op *op, const struct timing_instruction *instruction)
+{
+	const uint8_t result = op->operands.results[0];
+
+	if ((op->flags & OP_WRITES_PLACE) && instruction->addressing != ADDRESS_PUSHED &&
+	    (op->operands.sources[0] || op->load_latency))
+		return true;
+	return op->latency > (result && result < TIMING_GPRS ? 0 : 2);
 }
 
 void pmodel_timing_schedule(const struct timing_core *core, struct timing_schedule *schedule,
@@ -237,57 +278,40 @@ void pmodel_timing_schedule(const struct timing_core *core, struct timing_schedu
 	const uint64_t end = instruction->pc + instruction->length;
 	struct timing_op *op = &schedule->ops[index];
 	uint8_t *results = op->operands.results;
+	bool has_result = false;
 
 	*op = (struct timing_op){
 		.usage = usage_of(core, instruction, &execution),
 		.operands = instruction->operands,
-		.flags = (execution.holds == HOLDS_DIVIDER ? OP_DIVIDES : 0) |
-			 (execution.holds == HOLDS_ALL ? OP_FENCES : 0) |
-			 (instruction->class == CLASS_REPEAT_COMPARE ? OP_COMPARES : 0),
+		.flags = execution.divides ? OP_DIVIDES : 0,
 		.latency = (uint8_t)execution.latency,
 		.held = (uint8_t)execution.held,
+		.hazard = (uint8_t)execution.hazard,
 	};
-	if (index) {
+	if (index && !(pmodel_run_ends(schedule) & BIT(index - 1))) {
 		op->usage.flow += op[-1].usage.flow;
 		op->usage.units += op[-1].usage.units;
 	}
+	op->ticks = (uint16_t)pmodel_ticks_of(op->usage, TICKS_PER_CYCLE / core->width,
+					      core->bubble_ticks);
 	if (instruction->loads || instruction->stores)
 		add_access(core, instruction, op);
 	/* Every branch then resolves when the flags are ready. */
 	if (instruction->class == CLASS_INDIRECT)
 		results[0] = TIMING_FLAGS;
-	for (int i = 0; i < TIMING_RESULTS; i++)
-		if (results[i] == TIMING_NONE)
+	add_floor(op);
+	if (is_awaited(op, instruction))
+		op->flags |= OP_IS_AWAITED;
+	for (int i = 0; i < TIMING_RESULTS; i++) {
+		if (results[i] == TIMING_NONE || results[i] == TIMING_FLOOR)
 			results[i] = TIMING_SINK;
-	if (instruction->is_branch || end / RUN_BOUNDARY != instruction->pc / RUN_BOUNDARY)
-		schedule->run_ends |= BIT(index);
+		has_result |= results[i] != TIMING_SINK;
+	}
 	if ((op->flags & OP_DIVIDES) || op->operands.sources[2] || results[2] != TIMING_SINK)
 		op->flags |= OP_IS_INVOLVED;
-	if (results[0] != TIMING_SINK || (op->flags & OP_WRITES_PLACE) || op->latency ||
-	    op->load_latency)
+	if (has_result || (op->flags & (OP_WRITES_PLACE | OP_IS_AWAITED)))
 		schedule->followed |= BIT(index);
-	if (execution.holds == HOLDS_BY_LENGTH || execution.holds == HOLDS_ALL)
-		schedule->hazards |= BIT(index);
+	if (op->hazard || end / RUN_BOUNDARY != instruction->pc / RUN_BOUNDARY)
+		schedule->edges |= BIT(index);
 	schedule->taken |= (uint64_t)instruction->taken << index;
-}
-
-size_t pmodel_timing_list_owners(const struct timing_core *core, struct timing_schedule *schedule,
-				 unsigned int length, uint8_t *owners)
-{
-	const int64_t all = pmodel_ticks_of(schedule->ops[length - 1].usage.flow);
-	unsigned int grain = TICKS_PER_CYCLE / core->width;
-	size_t count = 0;
-
-	while (core->bubble_ticks % grain || TICKS_PER_CYCLE / core->width % grain)
-		grain--;
-	if (all > (int64_t)(TIMING_CHARGES - TIMING_OPS) * TICKS_PER_CYCLE ||
-	    all > (int64_t)MAX_OWNERS * grain)
-		return 0;
-	for (unsigned int i = 0; i < length; i++)
-		while ((int64_t)(count * grain) < pmodel_ticks_of(schedule->ops[i].usage.flow))
-			owners[count++] = (uint8_t)i;
-	schedule->owners = (uint16_t)(owners - (uint8_t *)schedule);
-	schedule->grain = (uint8_t)grain;
-	schedule->grains_per_cycle = (uint8_t)(TICKS_PER_CYCLE / grain);
-	return count;
 }

@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * One thread's model of an out-of-order core: docs/timing.md has its rules. Each instruction is an
- * *op*, and the model has two halves. Dispatch only adds up the ops' *usage*. Dataflow *follows*
- * them: each completes a latency after its inputs, or after the *floor*, which is the time of
- * dispatch when that was last held up. The halves meet only at *stops*: a long miss, a
- * misprediction, a hazard, or the end of an *epoch*, which is most of a window. Ops are timed in
- * *passes* over a *schedule*, and what the simulator has found is first *noted* for each, by its
- * index there.
+ * *op*, and the model has two halves. Dataflow *follows* ops: each completes a latency after its
+ * inputs. Dispatch only adds up their *usage*, which may wait until the end of a *run*. The halves
+ * meet at *stops*: a long miss, a misprediction, a hazard, or the end of an *epoch*, which is most
+ * of a window. Misses come between ops, once all before them have been followed.
  */
 #ifndef MODEL_TIMING_TIMING_H
 #define MODEL_TIMING_TIMING_H
@@ -16,19 +14,25 @@
 #pragma GCC visibility push(hidden)
 
 #define TIMING_OPS	 64 /* in a schedule */
-#define TIMING_CHARGES	 (2 * TIMING_OPS)
-#define MAX_OWNERS	 512
 #define MAX_CYCLES_OF_OP (INT32_MAX / PMUKIT_COST_PER_CYCLE) /* as they are given out */
 
+/* No run has more bytes of code, and so more ops. */
+#define RUN_BOUNDARY 256
+
+/* Those that are used most come last. */
 enum timing_register {
-	TIMING_NONE, /* as a source it is the floor */
-	TIMING_GPRS,
-	TIMING_FLAGS = TIMING_GPRS + 16,
+	TIMING_NONE, /* it is always ready */
 	TIMING_VECTORS,
 	TIMING_MASKS = TIMING_VECTORS + 32,
 	TIMING_X87 = TIMING_MASKS + 8, /* the whole stack */
 	TIMING_DIVIDER,
 	TIMING_SINK, /* an op's results that it lacks */
+	TIMING_GPRS,
+	/* In the stack pointer's place: the time of dispatch when that was last held up. */
+	TIMING_FLOOR = TIMING_GPRS + 4,
+	TIMING_FLAGS = TIMING_GPRS + 16,
+	/* The latest of the ops with OP_IS_AWAITED, and of the general registers at each epoch. */
+	TIMING_COMPLETED,
 	TIMING_REGISTERS
 };
 
@@ -68,16 +72,19 @@ struct timing_instruction {
 
 /* The fields of a usage's two words, by their lowest bits. None can overflow within an epoch. */
 enum usage_field {
-	FLOW_INSTRUCTIONS = 0,
-	FLOW_TAKEN = 11,
-	FLOW_HELD = 22, /* cycles for which ops hold dispatch, which the next includes */
-	FLOW_TICKS = 40,
+	FLOW_SLOTS = 0,
+	FLOW_TAKEN = 12,
+	FLOW_DETOURS = 22, /* what calls, returns and indirect branches take beyond a taken one */
+	FLOW_LOADS = 33,
+	FLOW_STORES = 43,
+	FLOW_INSTRUCTIONS = 53,
 
-	UNITS_DETOURS = 0, /* what calls, returns and indirect branches take beyond a taken one */
-	UNITS_LOADS = 12,
-	UNITS_STORES = 25,
-	UNITS_VECTORS = 38,
-	UNITS_MULTIPLIES = 52,
+	/* Most ops have none of these. The first three are what is too much for the flow. */
+	UNITS_SLOTS = 0,
+	UNITS_LOADS = 15,
+	UNITS_STORES = 27,
+	UNITS_VECTORS = 39,
+	UNITS_MULTIPLIES = 53,
 	UNITS_END = 63,
 };
 
@@ -93,72 +100,59 @@ enum timing_op_flag {
 	OP_COMPUTES_PLACE = 1 << 2,
 	OP_IS_NARROW = 1 << 3, /* its access */
 	OP_DIVIDES = 1 << 4,
-	OP_FENCES = 1 << 5,	 /* any other hazard repeats */
-	OP_COMPARES = 1 << 6,	 /* as it repeats */
-	OP_IS_INVOLVED = 1 << 7, /* it divides, or has a third source or result */
+	OP_IS_AWAITED = 1 << 5,	 /* an epoch waits for it, even if no register has its result then */
+	OP_IS_INVOLVED = 1 << 6, /* it divides, or has a third source or result */
+};
+
+/* What keeps later ops from being dispatched. */
+enum hazard {
+	HAZARD_NONE,
+	HAZARD_HOLD,
+	HAZARD_FENCE,
+	HAZARD_REPEAT,
+	HAZARD_REPEAT_COMPARE,
 };
 
 /* Times are in cycles. */
 struct timing_op {
-	struct timing_usage usage; /* of the schedule, up to and with this op */
+	struct timing_usage usage; /* of its run, up to and with this op */
+	uint16_t ticks;		   /* for which that is dispatched */
+	uint16_t place;		   /* unless it is computed */
 	struct timing_operands operands;
 	uint8_t flags;
 	uint8_t load_latency, latency;
 	int8_t forward; /* from its store to a load, less the L1's latency */
-	uint8_t held;	/* the divider; or dispatch, by a fence or for 64 repeated bytes */
-	uint16_t place; /* unless it is computed */
+	uint8_t held;	/* the divider; or dispatch, by a hazard or for 64 repeated bytes */
+	uint8_t hazard;
 };
 
 /* Each mask has a bit for each op. */
 struct timing_schedule {
-	uint64_t run_ends; /* an epoch ends only after one of these */
-	uint64_t hazards;  /* repeats and fences */
 	uint64_t taken;
-	uint64_t followed; /* the others have no effect on dataflow, unless they miss */
-
-	/* See pmodel_timing_list_owners(). */
-	uint16_t owners; /* their offset from here */
-	uint8_t grain;	 /* in ticks; or 0 if there are none */
-	uint8_t grains_per_cycle;
+	uint64_t edges;	   /* they end a run even if they are not taken: hazards, and at boundaries */
+	uint64_t followed; /* the others have no effect on dataflow */
 	struct timing_op ops[];
 };
 
-/* It begins where the last one ended, unless that left its schedule. */
-struct timing_pass {
-	uint8_t end;
-	bool taken; /* its last op, whatever the schedule says */
-	bool leaves;
-};
-
-struct timing_notes {
-	uint64_t noted;	  /* the ops that have one of @of_ops, and have not been timed yet */
-	uint64_t stalled; /* those of them that have a stall. Other bits are stale */
-	uint64_t delayed; /* loads that the L2 or the STLB serves, which are no stops */
-	uint64_t missed, mispredicted;
-	uint64_t stall, bus; /* in ticks: all that has not been accounted for, with those ops' */
-	uint64_t delay;	     /* grows by no less than they can add to the time, but for the bus */
-	uint64_t repeated_bytes;
-
-	struct note {
-		uint64_t bus;
-		uint32_t stall;
-		uint16_t latency; /* of its load, beyond the L1's */
-		uint16_t line;	  /* the first place of the line that it fills, or NO_PLACE */
-	} of_ops[TIMING_OPS];
+/* The room for a schedule of one op. */
+union timing_single {
+	struct timing_schedule schedule;
+	uint8_t room[sizeof(struct timing_schedule) + sizeof(struct timing_op)];
 };
 
 /*
  * Memory is a table of *places*, each with the time at which a load could start. An address's low
- * 16 bits choose one, for each 4 bytes. Those for the stack follow.
+ * 16 bits choose one, for each 4 bytes. Those for the stack follow, and one for any other load.
  */
 #define PLACE_BYTES   4
 #define FRAME_PLACES  (1U << 14)
 #define PUSHED_PLACES (FRAME_PLACES + 256)
-#define PLACES	      (PUSHED_PLACES + TIMING_REGISTERS)
-#define NO_PLACE      UINT16_MAX
+#define OTHER_PLACE   (PUSHED_PLACES + TIMING_REGISTERS)
+#define PLACES	      (OTHER_PLACE + 1)
 
-#define STREAM_BITS  6
-#define PATTERN_BITS 12
+#define STREAM_BITS	6
+#define MAX_STREAM_STEP 2 /* lines */
+#define PATTERN_BITS	12
 
 /* In the order of the work vector's slots. */
 enum slot_use {
@@ -173,27 +167,15 @@ enum slot_use {
 
 /* Times of 32 bits are in cycles from the origin. The others are in ticks from the start. */
 struct timing {
-	int32_t completions[TIMING_OPS]; /* @completed after the last op to be followed with each
-					    index */
-	struct timing_usage usage;	 /* in this epoch */
-	int32_t headroom; /* a shorter pass has no stop. The caller sets it, and notes clear it */
-	int32_t completed;
-	int32_t ready[TIMING_REGISTERS]; /* up to the flags, none is before the floor */
-	int32_t places[PLACES];
-	struct timing_notes notes;
+	/* In this epoch. Its instructions start at minus the limit, so its sign shows a stop. */
+	struct timing_usage usage;
+	int32_t limit;	      /* no more than the next */
+	int32_t epoch_length; /* in instructions: it ends with the run that reaches this */
+	int32_t *ready;	      /* of each register */
 
-	struct timing_core core;
-	struct {
-		uint64_t taken_flow;
-		uint32_t short_epoch, long_epoch;	/* in instructions */
-		uint32_t load, store, vector, multiply; /* the ticks that a unit takes for one */
-	} derived;
-
-	unsigned int next; /* the first op of the next pass */
 	int64_t origin;
-	int64_t dispatched; /* without the usage's ticks, and the notes' stall */
+	int64_t dispatched; /* without the usage */
 	int64_t epoch_began;
-	int32_t epoch_length;  /* in instructions: it ends with the run that reaches this */
 	uint64_t instructions; /* before this epoch */
 	struct epoch {
 		int64_t completed, loaded;
@@ -201,15 +183,25 @@ struct timing {
 
 	int64_t loaded; /* when the last miss so far ends */
 	int64_t bus;
-	uint32_t next_buffer;
-	int64_t buffers[MAX_FILL_BUFFERS];
+	uint64_t bus_owed; /* by the lines that have been asked for since it was last used */
+	uint64_t repeated_bytes;
 
 	int64_t lost[SLOT_USES]; /* of the time of dispatch; the rest is retiring */
+	uint64_t clock;		 /* in cycles: what has been charged to ops, or shown otherwise */
 	uint64_t reported_cycles, reported_slots[SLOT_USES];
 
 	/* Of long repeats, for the caller to take. Each is rounded down to a multiple of the least.
 	 */
 	uint64_t long_repeat_bytes, long_repeat_ticks;
+
+	struct timing_core core;
+	struct {
+		uint32_t short_epoch, long_epoch;	      /* in instructions */
+		uint32_t slot, load, store, vector, multiply; /* the ticks that one takes */
+	} derived;
+
+	uint32_t next_buffer;
+	int64_t buffers[MAX_FILL_BUFFERS];
 
 	/* The prefetchers. */
 	uint64_t last_fetched;
@@ -222,56 +214,134 @@ struct timing {
 	uint64_t last_mispredicted;
 	uint32_t recent_mispredictions[2];
 	uint32_t patterns[1 << PATTERN_BITS];
+
+	int32_t completions[TIMING_OPS]; /* of the last op to be followed with each index */
+	int32_t places[PLACES];
 };
 
 /* op.c. Makes the op at @index, after those before it. The masks must begin as zero. */
 void pmodel_timing_schedule(const struct timing_core *core, struct timing_schedule *schedule,
 			    unsigned int index, const struct timing_instruction *instruction);
 
-/*
- * Makes it quicker to give the cycles of each of @length ops, if they take few. It lists at
- * @owners, soon after the schedule, the op that each grain of their time of dispatch belongs to.
- * Return: how many, which is MAX_OWNERS at most.
- */
-size_t pmodel_timing_list_owners(const struct timing_core *core, struct timing_schedule *schedule,
-				 unsigned int length, uint8_t *owners);
+static inline void pmodel_timing_schedule_one(const struct timing_core *core,
+					      union timing_single *single,
+					      const struct timing_instruction *instruction)
+{
+	single->schedule = (struct timing_schedule){ 0 };
+	pmodel_timing_schedule(core, &single->schedule, 0, instruction);
+}
 
-/* notes.c. One record of the memory stream has caused the @count @kinds of work. */
-void pmodel_timing_note_misses(struct timing *timing, unsigned int index, uint64_t pc,
-			       uint64_t record, const uint32_t *kinds, unsigned int count);
+/* timing.c. @timing must be all zero, and so must the TIMING_REGISTERS times at @ready. */
+void pmodel_timing_start(struct timing *timing, const struct timing_core *core, int32_t *ready);
 
-/* The same for one line, which has missed in so many @levels of cache, and in nothing else. */
-void pmodel_timing_note_line(struct timing *timing, unsigned int index, uint64_t pc,
-			     uint64_t record, unsigned int levels);
+/* Follows the ops from @first to @end. Each has its own of @addresses. */
+void pmodel_timing_follow(struct timing *timing, const struct timing_schedule *schedule,
+			  const uint64_t *addresses, unsigned int first, unsigned int end);
 
-/* The branch was mispredicted. @outcome is its direction, or its target. */
-void pmodel_timing_note_branch(struct timing *timing, unsigned int index, uint64_t pc,
-			       uint64_t outcome);
-void pmodel_timing_note_repeat(struct timing *timing, uint64_t bytes);
+/* @op ends a run, all of which has been followed and dispatched. */
+void pmodel_timing_end_run(struct timing *timing, const struct timing_op *op);
 
-/* The notes that are left are those of one instruction, which will have index 0. */
-void pmodel_timing_carry_notes(struct timing *timing);
-
-/* timing.c. @timing must be all zero. */
-void pmodel_timing_start(struct timing *timing, const struct timing_core *core);
-
-/*
- * Times a pass. Each op has its own of @addresses. Unless @cycles is NULL, it gives there by how
- * much each has moved the time.
- */
-void pmodel_timing_run(struct timing *timing, const struct timing_schedule *schedule,
-		       const uint64_t *addresses, struct timing_pass pass, uint32_t *cycles);
-
-/* The same for one instruction, whose notes have index 0. Return: its cycles. */
-uint32_t pmodel_timing_run_one(struct timing *timing, const struct timing_instruction *instruction,
+/* Follows, dispatches and charges a schedule's only op. Return: its cycles. */
+uint32_t pmodel_timing_run_one(struct timing *timing, const struct timing_schedule *schedule,
 			       uint64_t address);
 
-/* Adds to @work the cost and the slots since the last call. Return: the cycles. */
+/* Moves the clock on to when every register is ready, without charging an op. */
+void pmodel_timing_drain(struct timing *timing);
+
+/* Adds to @work the cost up to the clock, and the slots, since the last call. Return: the cycles. */
 uint64_t pmodel_timing_report(struct timing *timing, uint64_t *work);
 
 static inline int64_t pmodel_later(int64_t one, int64_t other)
 {
 	return one > other ? one : other;
+}
+
+/* Return: what an op's completion is taken to be less, if it is awaited. That saves an addition. */
+static inline int32_t pmodel_awaited_early(const struct timing_op *op)
+{
+	return op->forward < 0 ? op->forward : 0;
+}
+
+/* @first is less than @end. */
+static inline uint64_t pmodel_bits_between(unsigned int first, unsigned int end)
+{
+	return UINT64_MAX << first & UINT64_MAX >> (64 - end);
+}
+
+static inline uint64_t pmodel_run_ends(const struct timing_schedule *schedule)
+{
+	return schedule->taken | schedule->edges;
+}
+
+static inline bool pmodel_ends_run(const struct timing_schedule *schedule, unsigned int index,
+				   bool strays)
+{
+	return ((schedule->taken ^ -(uint64_t)strays) | schedule->edges) >> index & 1;
+}
+
+/* Return: the usage of a run up to the op at @index, which may have gone the other way. */
+static inline struct timing_usage pmodel_usage_until(const struct timing_schedule *schedule,
+						     unsigned int index, bool strays)
+{
+	struct timing_usage usage = schedule->ops[index].usage;
+
+	if (strays)
+		usage.flow += (1 - 2 * (schedule->taken >> index & 1)) << FLOW_TAKEN;
+	return usage;
+}
+
+/* Return: the usage of the ops before @end that waits for their run to end. */
+static inline struct timing_usage pmodel_usage_waiting(const struct timing_schedule *schedule,
+						       unsigned int end, bool strays)
+{
+	return !end || pmodel_ends_run(schedule, end - 1, strays)
+		       ? (struct timing_usage){ 0 }
+		       : pmodel_usage_until(schedule, end - 1, strays);
+}
+
+static inline void pmodel_timing_dispatch(struct timing *timing, struct timing_usage usage)
+{
+	timing->usage.flow += usage.flow;
+	timing->usage.units += usage.units;
+}
+
+/* For a usage that was dispatched early, for a stop, and will be again with the rest of its run. */
+static inline void pmodel_timing_take_back(struct timing *timing, struct timing_usage usage)
+{
+	timing->usage.flow -= usage.flow;
+	timing->usage.units -= usage.units;
+}
+
+static inline int32_t pmodel_instructions_in_epoch(const struct timing *timing)
+{
+	return (int32_t)((int64_t)timing->usage.flow >> FLOW_INSTRUCTIONS) + timing->limit;
+}
+
+static inline void pmodel_timing_set_limit(struct timing *timing, int32_t limit)
+{
+	timing->usage.flow += (uint64_t)(timing->limit - limit) << FLOW_INSTRUCTIONS;
+	timing->limit = limit;
+}
+
+/* Whether a run that ends now must be passed to pmodel_timing_end_run(), as a hazard's must. */
+static inline bool pmodel_timing_is_at_limit(const struct timing *timing)
+{
+	return (int64_t)timing->usage.flow >= 0;
+}
+
+static inline int64_t pmodel_ticks_of(struct timing_usage usage, unsigned int slot,
+				      unsigned int bubble)
+{
+	return (int64_t)((USED(usage.flow, FLOW_SLOTS, FLOW_TAKEN) +
+			  USED(usage.units, UNITS_SLOTS, UNITS_LOADS)) *
+				 slot +
+			 USED(usage.flow, FLOW_TAKEN, FLOW_DETOURS) * bubble);
+}
+
+static inline int64_t pmodel_time_of_dispatch(const struct timing *timing)
+{
+	return timing->dispatched +
+	       pmodel_ticks_of(timing->usage, timing->derived.slot, timing->core.bubble_ticks);
 }
 
 static inline int64_t pmodel_in_ticks(const struct timing *timing, int32_t time)
@@ -281,56 +351,25 @@ static inline int64_t pmodel_in_ticks(const struct timing *timing, int32_t time)
 
 static inline int64_t pmodel_last_completion(const struct timing *timing)
 {
-	return pmodel_later(pmodel_in_ticks(timing, timing->completed), timing->loaded);
+	return pmodel_later(pmodel_in_ticks(timing, timing->ready[TIMING_COMPLETED]),
+			    timing->loaded);
 }
 
-static inline int64_t pmodel_ticks_of(uint64_t flow)
+/* Return: in cycles, the time of dispatch, or of what that is sure to wait for. */
+static inline uint64_t pmodel_timing_now(const struct timing *timing)
 {
-	return (int64_t)(flow >> FLOW_TICKS);
+	return (uint64_t)pmodel_later(pmodel_time_of_dispatch(timing),
+				      pmodel_last_completion(timing)) /
+	       TICKS_PER_CYCLE;
 }
 
-/* Return: the stall of the ops that have been dispatched, which has not been accounted for. */
-static inline int64_t pmodel_owed_stall(const struct timing_notes *notes)
+/* Moves the clock on to that. Return: how far. */
+static inline uint64_t pmodel_timing_advance(struct timing *timing)
 {
-	uint64_t stall = notes->stall;
+	const uint64_t before = timing->clock, now = pmodel_timing_now(timing);
 
-	for (uint64_t left = notes->noted & notes->stalled; left; left &= left - 1)
-		stall -= notes->of_ops[__builtin_ctzll(left)].stall;
-	return (int64_t)stall;
-}
-
-static inline int64_t pmodel_time_of_dispatch(const struct timing *timing)
-{
-	return timing->dispatched + pmodel_ticks_of(timing->usage.flow) +
-	       pmodel_owed_stall(&timing->notes);
-}
-
-/* Return: the time, which is the latest at which an op is dispatched or completes. */
-static inline int64_t pmodel_timing_now(const struct timing *timing)
-{
-	return pmodel_later(pmodel_time_of_dispatch(timing), pmodel_last_completion(timing));
-}
-
-static inline uint64_t pmodel_timing_cycles(const struct timing *timing)
-{
-	return (uint64_t)pmodel_timing_now(timing) / TICKS_PER_CYCLE;
-}
-
-/* Return: a time that the notes alone cannot take it past. */
-static inline int64_t pmodel_timing_reach(const struct timing *timing)
-{
-	const struct timing_notes *notes = &timing->notes;
-	const int64_t unsettled = pmodel_ticks_of(timing->usage.flow) + (int64_t)notes->stall;
-
-	return pmodel_later(timing->dispatched + unsettled, pmodel_last_completion(timing)) +
-	       (int64_t)(notes->delay + notes->bus);
-}
-
-/* Return: how many more instructions fill the epoch. */
-static inline int32_t pmodel_timing_epoch_left(const struct timing *timing)
-{
-	return timing->epoch_length -
-	       (int32_t)USED(timing->usage.flow, FLOW_INSTRUCTIONS, FLOW_TAKEN);
+	timing->clock = now > before ? now : before;
+	return timing->clock - before;
 }
 
 /* The bytes of a word have places of their own, elsewhere in the line. */
@@ -339,9 +378,13 @@ static inline unsigned int pmodel_place_of(uint64_t address, bool is_narrow)
 	return (uint16_t)(address ^ (is_narrow ? address % PLACE_BYTES << 4 : 0)) / PLACE_BYTES;
 }
 
-static inline uint64_t pmodel_taken_flow(const struct timing_core *core)
+/* The host could not predict a branch here. */
+static inline int32_t *pmodel_place_for(struct timing *timing, const struct timing_op *op,
+					uint64_t address)
 {
-	return UINT64_C(1) << FLOW_TAKEN | (uint64_t)core->bubble_ticks << FLOW_TICKS;
+	const unsigned int computed = pmodel_place_of(address, op->flags & OP_IS_NARROW);
+
+	return &timing->places[op->place + (computed & -(op->flags / OP_COMPUTES_PLACE % 2U))];
 }
 
 #pragma GCC visibility pop

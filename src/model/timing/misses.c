@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Says what the simulator's misses cost. A real core hides many of them: its prefetchers follow
+ * streams and strides, and its predictor has a far longer history than the simulator's.
+ */
+#include "misses.h"
+
+#include "../common.h"
+#include "stops.h"
+
+#define MAX_STRIDE 2048 /* bytes */
+
+/* Walks overlap, but only this many at once. */
+#define WALKERS 4
+
+/* A misprediction is foreseen once it has followed the same two others so many times running. */
+#define CONFIDENT 3U
+
+/* Notes a miss that is no stream's. Return: whether it repeats its own instruction's stride. */
+static ALWAYS_INLINE bool follow_stride(struct timing *timing, uint64_t pc, uint64_t address)
+{
+	struct stride *stride = &timing->strides[pmodel_hashed(pc, STREAM_BITS)];
+	const uint64_t step = address - stride->last;
+	const bool repeats = step == stride->step && pmodel_is_within(step, MAX_STRIDE);
+
+	*stride = (struct stride){ address, step };
+	return repeats;
+}
+
+struct miss {
+	unsigned int levels;	  /* of caches that missed */
+	unsigned int translation; /* in cycles */
+	unsigned int walk;	  /* the part of that */
+	uint64_t occupancy;
+};
+
+static struct miss weigh(const struct timing_core *core, const uint32_t *kinds, unsigned int count)
+{
+	struct miss miss = { 0 };
+
+	for (const uint32_t *kind = kinds; kind < kinds + count; kind++) {
+		if (*kind <= PMUKIT_WORK_LLC_STORE_MISSES) {
+			const unsigned int level =
+				(*kind - PMUKIT_WORK_L1_FETCH_MISSES) % OUTER_LEVELS;
+
+			miss.levels = level >= miss.levels ? level + 1 : miss.levels;
+			miss.occupancy += core->line_ticks[level];
+			miss.occupancy -= level ? core->line_ticks[level - 1] : 0;
+		} else if (*kind == PMUKIT_WORK_LLC_WRITEBACKS) {
+			miss.occupancy += core->line_ticks[LEVEL_MEMORY] / 2U;
+		} else if (*kind >= PMUKIT_WORK_TLB_FETCH_MISSES &&
+			   *kind <= PMUKIT_WORK_STORE_WALKS) {
+			if ((*kind - PMUKIT_WORK_TLB_FETCH_MISSES) % 2)
+				miss.walk += core->walk;
+			else
+				miss.translation += core->stlb;
+		}
+	}
+	/* If the line has left all the caches, its page's entry has left the inner ones. */
+	if (miss.walk && miss.levels == OUTER_LEVELS)
+		miss.walk += core->latency[LEVEL_LLC];
+	miss.translation += miss.walk;
+	return miss;
+}
+
+static ALWAYS_INLINE uint32_t latency_of(const struct timing_core *core, struct miss miss)
+{
+	return (miss.levels ? pmodel_beyond_l1(core, miss.levels) : 0U) + miss.translation;
+}
+
+static ALWAYS_INLINE void miss_data(struct timing *timing, const struct timing_op *op, uint64_t pc,
+				    uint64_t record, struct miss miss)
+{
+	const uint64_t address = record % BIT(PMUKIT_TOUCH_ADDRESS_BITS);
+	const uint32_t latency = latency_of(&timing->core, miss);
+	uint64_t occupancy = miss.occupancy;
+
+	if (!miss.levels || !follow_stride(timing, pc, address)) {
+		occupancy += miss.walk * TICKS_PER_CYCLE / WALKERS;
+		if (!(record & PMUKIT_TOUCH_FIRST_LOAD))
+			occupancy = (uint64_t)pmodel_later(
+				(int64_t)occupancy,
+				latency * TICKS_PER_CYCLE / timing->core.fill_buffers);
+		else if (miss.levels > 1 || miss.walk)
+			pmodel_timing_await_far(timing, op, address, (int32_t)latency, miss.levels);
+		else if (latency)
+			await_line(timing, op, address, 0, (int32_t)latency, miss.levels);
+	}
+	timing->bus_owed += occupancy;
+}
+
+void pmodel_timing_miss(struct timing *timing, const struct timing_op *op, uint64_t pc,
+			uint64_t record, const uint32_t *kinds, unsigned int count)
+{
+	const struct miss miss = weigh(&timing->core, kinds, count);
+	const uint64_t line = pmodel_line_number(record);
+
+	if (record & PMUKIT_TOUCH_FETCH)
+		pmodel_timing_stall_fetch(timing, line, latency_of(&timing->core, miss));
+	else if (miss.levels && pmodel_timing_follow_stream(timing, line))
+		timing->bus_owed += miss.occupancy;
+	else
+		miss_data(timing, op, pc, record, miss);
+}
+
+void pmodel_timing_miss_line(struct timing *timing, const struct timing_op *op, uint64_t pc,
+			     uint64_t record, unsigned int levels)
+{
+	miss_data(timing, op, pc, record,
+		  (struct miss){ levels, .occupancy = timing->core.line_ticks[levels - 1] });
+}
+
+/* Whether a real predictor would have learnt this misprediction, which comes @now instructions in.
+ */
+static bool is_foreseen(struct timing *timing, uint32_t outcome, uint64_t now)
+{
+	const uint64_t distance = now - timing->last_mispredicted;
+	const uint32_t signature = pmodel_hashed(distance << 32 | outcome, 32) & ~CONFIDENT;
+	uint32_t *recent = timing->recent_mispredictions;
+	uint32_t *pattern =
+		&timing->patterns[pmodel_hashed((uint64_t)recent[1] << 32 | recent[0], PATTERN_BITS)];
+	const bool is_confident = *pattern == (signature | CONFIDENT);
+
+	*pattern = (*pattern & ~CONFIDENT) == signature ? *pattern + !is_confident : signature;
+	recent[1] = recent[0];
+	recent[0] = signature;
+	timing->last_mispredicted = now;
+	return is_confident && distance <= timing->core.history;
+}
+
+void pmodel_timing_mispredict(struct timing *timing, uint64_t pc, uint64_t outcome)
+{
+	const uint64_t now = timing->instructions + (uint64_t)pmodel_instructions_in_epoch(timing);
+
+	if (!is_foreseen(timing, pmodel_hashed(pc ^ outcome << 20, 32), now))
+		pmodel_timing_recover(timing);
+}
