@@ -497,7 +497,7 @@ TEST(write_backs_to_memory_take_bandwidth)
 static void mispredict(void)
 {
 	execute(conditional, 0);
-	pmodel_timing_mispredict(&timing, CODE, PMUKIT_WORK_COND_TAKEN_MISSES);
+	pmodel_timing_mispredict(&timing, PMUKIT_WORK_COND_TAKEN_MISSES);
 }
 
 TEST(a_misprediction_costs_its_penalty_after_its_inputs)
@@ -683,7 +683,7 @@ static uint32_t run_alone(const struct batch *batch, unsigned int index)
 	note(schedule->ops, &batch->findings[index]);
 	cycles = pmodel_timing_run_one(&timing, schedule, batch->addresses[index]);
 	if (batch->findings[index].mispredicts)
-		pmodel_timing_mispredict(&timing, CODE, batch->findings[index].level);
+		pmodel_timing_mispredict(&timing, batch->findings[index].level);
 	return cycles + pmodel_timing_charge_stop(&timing);
 }
 
@@ -730,7 +730,7 @@ static void run_together(const struct batch *batch, uint32_t *cycles)
 		if (ends_run && (pmodel_timing_is_at_limit(&timing) || schedule->ops[end - 1].hazard))
 			pmodel_timing_end_run(&timing, &schedule->ops[end - 1]);
 		if (last->mispredicts)
-			pmodel_timing_mispredict(&timing, CODE, last->level);
+			pmodel_timing_mispredict(&timing, last->level);
 		if (cycles)
 			cycles[end - 1] += pmodel_timing_charge_stop(&timing);
 		if (strays)

@@ -16,16 +16,7 @@
 
 struct batching batching;
 
-static uint32_t word_of(struct timing_point point)
-{
-	uint32_t word;
-
-	_Static_assert(sizeof(word) == sizeof(point), "it is passed as one");
-	memcpy(&word, &point, sizeof(word));
-	return word;
-}
-
-/* Whatever the runtime is called for in timed code, it may need the schedule. */
+/* For most calls from timed code, the runtime may need the schedule. */
 static uint8_t *emit_name_schedule(uint8_t *code)
 {
 	if (!batching.schedule)
@@ -36,7 +27,9 @@ static uint8_t *emit_name_schedule(uint8_t *code)
 
 uint8_t *emit_runtime_call(uint8_t *code, enum simulation_call call)
 {
-	code = on_memory(emit_name_schedule(code), REX_W, STORE, RSP, AREA(rsp));
+	if (call < CALL_END_EPOCH)
+		code = emit_name_schedule(code);
+	code = on_memory(code, REX_W, STORE, RSP, AREA(rsp));
 	code = on_memory(code, REX_W, LEA, RSP, AREA(accesses));
 	code = on_memory(code, 0, INDIRECT, DO_CALL,
 			 sum(STATE, NO_INDEX, 0, AREA_OFFSET(calls) + 8L * call));
@@ -233,7 +226,7 @@ static uint8_t *emit_batch_of_block(uint8_t *code, struct batch_progress *progre
 	return emit_simulate(code, first, end,
 			     batch->has_target || (batch->leaves_path && first < end &&
 						   end[-1].kind == REFERENCE_DIRECTION),
-			     batching.schedule ? word_of(point) : 0);
+			     batching.schedule ? timing_point_word(point) : 0);
 }
 
 /* Takes the parts of a batch in line, and calls the runtime for each reference between them. */
@@ -309,6 +302,7 @@ void batch_begin_fragment(const struct builder *builder, const struct reference_
 	batching.reports = simulation_reports(set);
 	batching.logged = set->traceable ? UINT64_MAX : 0;
 	batching.schedule = list->references[list->count].schedule;
+	batching.reports_only_time = set->timed && !timing_may_watch(set);
 	if (times_in_line())
 		timing_begin_trace(builder->path);
 	batching.steps = builder->path->steps;
@@ -325,7 +319,7 @@ static uint8_t *emit_stub(uint8_t *code, const struct stub *stub, uint32_t reque
 	if (stub->kind == STUB_BACKLOG)
 		return emit_runtime_call(code, CALL_BACKLOG);
 	if (stub->kind == STUB_TIMING)
-		return emit_runtime_call(set_register(code, HINT, word_of(stub->point)), CALL_TIME);
+		return emit_timing_stub(code, stub->point);
 	if (stub->kind == STUB_CONSTANT) {
 		code = set_register(code, ADDRESS, (uint64_t)first->offset);
 	} else if (stub->kind == STUB_ACCESS) {

@@ -100,6 +100,7 @@ struct batching {
 	const struct reference *references;
 	unsigned int nr_references;
 	bool in_line, has_clock, reports;
+	bool reports_only_time; /* and no op needs its own cycles */
 	bool is_long_loop; /* whose conditional branches are all steady */
 	bool keeps_order;  /* between conditional branches and the other references */
 	uint64_t logged;   /* the steps whose first accesses are */
@@ -252,6 +253,8 @@ bool timing_lets_join(const struct reference *first, const struct reference *nex
 /* These clobber the flags, and the first both temporaries. The second ends a batch that leaves. */
 uint8_t *emit_ops(uint8_t *code, struct batch_progress *progress, unsigned int end);
 uint8_t *emit_timed_exit(uint8_t *code);
+uint8_t *emit_timed_misprediction(uint8_t *code, const struct reference *branch, bool strays);
+uint8_t *emit_timing_stub(uint8_t *code, struct timing_point point);
 bool timing_has_exit_code(unsigned int end, bool strays);
 
 /* batch_predictor.c */

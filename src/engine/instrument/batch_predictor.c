@@ -192,7 +192,9 @@ uint8_t *emit_predictor_stub(uint8_t *code, const struct stub *stub, uint32_t re
 	if (!batching.reports)
 		return emit_on_slot(code, REX_W, INDIRECT, DO_INCREMENT,
 				    count_slot(pmodel_branch_miss(reference_branch(branch))));
-	code = emit_runtime_call(set_register(code, HINT, request), CALL_MISPREDICTED);
+	code = batching.reports_only_time
+		       ? emit_timed_misprediction(code, branch, stub->off_path)
+		       : emit_runtime_call(set_register(code, HINT, request), CALL_MISPREDICTED);
 	return stub->kind == STUB_TARGET ? code
 					 : emit_shifted_history(code, stub->direction.nr_before);
 }

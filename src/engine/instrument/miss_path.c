@@ -246,13 +246,7 @@ void simulation_mispredicted_at(struct pmukit_simulator *simulator, uint32_t req
 				uint64_t target)
 {
 	const struct reference *branch = first_in(request);
-	const unsigned int kind = pmodel_branch_miss(branch_of(branch, request & REQUEST_OFF_PATH));
 
-	/* Then only timing can have asked for this call. */
-	if (!timing_may_watch(thread_set(area_of(simulator)->thread))) {
-		area_of(simulator)->work[kind]++;
-		timing_note_branch(simulator, branch, kind, target);
-	} else {
-		count_miss(simulator, branch, kind, target);
-	}
+	count_miss(simulator, branch,
+		   pmodel_branch_miss(branch_of(branch, request & REQUEST_OFF_PATH)), target);
 }

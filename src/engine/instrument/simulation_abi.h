@@ -34,6 +34,8 @@
 #include "model/simulator/state.h"
 #include "model/timing/timing.h"
 
+#include <string.h>
+
 #define SIMULATION_STACK_BYTES (30 << 10)
 
 enum simulation_call {
@@ -49,6 +51,9 @@ enum simulation_call {
 	CALL_SIMULATE,	   /* all of the work, from the registers */
 	CALL_BACKLOG,	   /* backlog_close(); it has no request. Clobbers the flags */
 	CALL_TIME,	   /* its request is a struct timing_point. Clobbers the flags */
+	/* Where nothing is watched, these two need no schedule. They clobber the flags. */
+	CALL_END_EPOCH,
+	CALL_RECOVER, /* from a misprediction; its request is pmodel_outcome_of() */
 	SIMULATION_CALLS
 };
 
@@ -59,6 +64,15 @@ struct timing_point {
 	bool leaves;
 	uint8_t unused;
 };
+
+static inline uint32_t timing_point_word(struct timing_point point)
+{
+	uint32_t word;
+
+	_Static_assert(sizeof(word) == sizeof(point), "it is passed as one");
+	memcpy(&word, &point, sizeof(word));
+	return word;
+}
 
 /* It ends where the simulator begins. */
 struct simulation_area {
@@ -88,7 +102,7 @@ _Static_assert(CACHE_BYTES / sizeof(uint64_t) <= 1U << REQUEST_COUNT_SHIFT, "a r
 /* simulation_calls.S, and the functions that it calls. */
 extern const char simulation_call_missed[], simulation_call_mispredicted[],
 	simulation_call_simulate[];
-extern const char simulation_call_backlog[], simulation_call_time[];
+extern const char simulation_call_backlog[], simulation_call_time[], simulation_call_end_epoch[], simulation_call_recover[];
 extern const char simulation_returns_start[], simulation_returns_end[];
 
 void simulation_missed(struct pmukit_simulator *simulator, uint32_t request, uint64_t address);

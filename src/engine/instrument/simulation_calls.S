@@ -102,6 +102,8 @@ label \name
 
 	call_with_target simulation_call_mispredicted, simulation_mispredicted_at
 	call_with_target simulation_call_time, timing_reach
+	call_with_target simulation_call_end_epoch, timing_end_epoch
+	call_with_target simulation_call_recover, timing_recover
 
 	/* R11 may have a branch's target, and without caches R10 is the program's. */
 	.p2align 4

@@ -46,6 +46,8 @@ void timing_start(struct thread *thread)
 	memset(simulation->ready, 0, sizeof(simulation->ready));
 	pmodel_timing_start(&area->timing, &engine.options.timing, simulation->ready);
 	simulation->calls[CALL_TIME] = simulation_call_time;
+	simulation->calls[CALL_END_EPOCH] = simulation_call_end_epoch;
+	simulation->calls[CALL_RECOVER] = simulation_call_recover;
 }
 
 void timing_resume(struct thread *thread)
@@ -319,12 +321,30 @@ static __attribute__((noinline)) void publish_unwatched(struct timing_area *area
 		MIN(deadline_of(area), (int64_t)timing->clock + MAX_UNPUBLISHED) * TICKS_PER_CYCLE;
 }
 
+static inline void publish_if_due(struct timing_area *area)
+{
+	if (area->timing.dispatched >= area->publish_at)
+		publish_unwatched(area);
+}
+
 static inline void after_stop(struct timing_area *area)
 {
 	if (area->may_watch)
 		look_at_deadline(area, true);
-	else if (area->timing.dispatched >= area->publish_at)
-		publish_unwatched(area);
+	else
+		publish_if_due(area);
+}
+
+void timing_end_epoch(struct pmukit_simulator *simulator)
+{
+	pmodel_timing_end_run(&timing_area_of(simulator)->timing, NULL);
+	publish_if_due(timing_area_of(simulator));
+}
+
+void timing_recover(struct pmukit_simulator *simulator, uint32_t outcome)
+{
+	pmodel_timing_mispredict(&timing_area_of(simulator)->timing, outcome);
+	publish_if_due(timing_area_of(simulator));
 }
 
 static void end_run(struct timing_area *area, struct timing_point point)
@@ -426,7 +446,7 @@ static void forgive_gaps(struct pmukit_simulator *simulator, uint64_t record)
 	simulator->nr_causes = kept;
 }
 
-void timing_note_branch(struct pmukit_simulator *simulator, const struct reference *branch,
+static void note_branch(struct pmukit_simulator *simulator, const struct reference *branch,
 			unsigned int kind, uint64_t target)
 {
 	struct timing_area *area = timing_area_of(simulator);
@@ -437,7 +457,7 @@ void timing_note_branch(struct pmukit_simulator *simulator, const struct referen
 			      .strays = is_conditional &&
 					kind != pmodel_branch_miss(reference_branch(branch)) });
 
-	pmodel_timing_mispredict(&area->timing, reference_pc(branch), is_conditional ? kind : target);
+	pmodel_timing_mispredict(&area->timing, pmodel_outcome_of(branch->record, is_conditional ? kind : target));
 	after_stop(area);
 	pmodel_timing_take_back(&area->timing, waiting);
 }
@@ -471,7 +491,7 @@ void timing_note(struct pmukit_simulator *simulator, const struct reference *ref
 	struct timing_area *area = timing_area_of(simulator);
 
 	if (reference->kind == REFERENCE_DIRECTION || reference->kind == REFERENCE_TARGET) {
-		timing_note_branch(simulator, reference, simulator->causes[0], detail);
+		note_branch(simulator, reference, simulator->causes[0], detail);
 		return;
 	}
 	if (area->recent_pages)

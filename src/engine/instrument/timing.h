@@ -65,6 +65,10 @@ void timing_switch_set(struct thread *thread);
 /* A trace's call: at the end of a run, for a stop; or as it leaves, while it is watched. */
 void timing_reach(struct pmukit_simulator *simulator, struct timing_point point);
 
+/* Its calls where nothing is watched. All that has run has been dispatched. */
+void timing_end_epoch(struct pmukit_simulator *simulator);
+void timing_recover(struct pmukit_simulator *simulator, uint32_t outcome);
+
 /* Times a block's ops up to @point. */
 void timing_interpret(struct pmukit_simulator *simulator, struct timing_point point);
 
@@ -78,10 +82,6 @@ void timing_note(struct pmukit_simulator *simulator, const struct reference *ref
 /* The same for a plain miss (plain_miss.h) in so many @levels, short of the last. */
 void timing_note_plain(struct pmukit_simulator *simulator, uint64_t plain_request, uint64_t address,
 		       unsigned int levels);
-
-/* The same for a @branch whose miss is of that @kind of work. */
-void timing_note_branch(struct pmukit_simulator *simulator, const struct reference *branch,
-			unsigned int kind, uint64_t target);
 void timing_note_repeat(struct pmukit_simulator *simulator, uint64_t bytes);
 
 /*

@@ -6,7 +6,9 @@
  */
 #include "base/array.h"
 #include "engine/instrument/batch_code.h"
+#include "engine/instrument/miss_path.h"
 #include "engine/instrument/timing.h"
+#include "model/timing/misses.h"
 
 #define TIME  HINT
 #define PLACE ADDRESS
@@ -401,4 +403,28 @@ uint8_t *emit_timed_exit(uint8_t *code)
 				    CONDITION_NOT_EQUAL,
 				    (struct timing_point){ (uint8_t)plan.end, plan.strays, true, 0 });
 	return emit_dispatch(code, pmodel_usage_waiting(made.ops, plan.end, plan.strays));
+}
+
+uint8_t *emit_timing_stub(uint8_t *code, struct timing_point point)
+{
+	if (!made.may_watch && !made.ops->ops[point.end - 1].hazard)
+		return emit_runtime_call(code, CALL_END_EPOCH);
+	return emit_runtime_call(set_register(code, HINT, timing_point_word(point)), CALL_TIME);
+}
+
+/* As timing_note() does for a branch, but with all that it would look up in constants. */
+uint8_t *emit_timed_misprediction(uint8_t *code, const struct reference *branch, bool strays)
+{
+	const struct timing_usage waiting = pmodel_usage_waiting(made.ops, branch->step + 1U, strays);
+	const unsigned int kind = pmodel_branch_miss(branch_of(branch, strays));
+
+	code = emit_on_slot(emit_dispatch(code, waiting), REX_W, INDIRECT, DO_INCREMENT,
+			    count_slot(kind));
+	if (branch->kind == REFERENCE_DIRECTION)
+		code = set_register(code, HINT, pmodel_outcome_of(branch->record, kind));
+	else
+		code = with_number(emit_32(on_register(code, 0, IMUL_32, HINT, ADDRESS), OUTCOME_FACTOR),
+				   0, DO_ADD, HINT, (int32_t)pmodel_outcome_of(branch->record, 0));
+	return emit_dispatch(emit_runtime_call(code, CALL_RECOVER),
+			     (struct timing_usage){ -waiting.flow, -waiting.units });
 }

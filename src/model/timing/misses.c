@@ -128,10 +128,10 @@ static bool is_foreseen(struct timing *timing, uint32_t outcome, uint64_t now)
 	return is_confident && distance <= timing->core.history;
 }
 
-void pmodel_timing_mispredict(struct timing *timing, uint64_t pc, uint64_t outcome)
+void pmodel_timing_mispredict(struct timing *timing, uint32_t outcome)
 {
 	const uint64_t now = timing->instructions + (uint64_t)pmodel_instructions_in_epoch(timing);
 
-	if (!is_foreseen(timing, pmodel_hashed(pc ^ outcome << 20, 32), now))
+	if (!is_foreseen(timing, outcome, now))
 		pmodel_timing_recover(timing);
 }

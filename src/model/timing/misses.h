@@ -24,8 +24,15 @@ void pmodel_timing_miss(struct timing *timing, const struct timing_op *op, uint6
 void pmodel_timing_miss_line(struct timing *timing, const struct timing_op *op, uint64_t pc,
 			     uint64_t record, unsigned int levels);
 
-/* @outcome is the branch's direction, or its target. */
-void pmodel_timing_mispredict(struct timing *timing, uint64_t pc, uint64_t outcome);
+#define OUTCOME_FACTOR UINT32_C(0x9e3779b1)
+
+/* Return: what stands for the branch at @pc going that @way, which is a direction or a target. */
+static inline uint32_t pmodel_outcome_of(uint64_t pc, uint64_t way)
+{
+	return (uint32_t)pc + (uint32_t)way * OUTCOME_FACTOR;
+}
+
+void pmodel_timing_mispredict(struct timing *timing, uint32_t outcome);
 
 static inline uint64_t pmodel_line_number(uint64_t record)
 {

@@ -180,6 +180,7 @@ static inline int64_t time_in_units(const struct timing *timing)
 						     (int64_t)stores * timing->derived.store));
 }
 
+/* It ends the stop too. */
 static void end_epoch(struct timing *timing)
 {
 	const uint64_t flow = timing->usage.flow, taken = USED(flow, FLOW_TAKEN, FLOW_DETOURS);
@@ -212,6 +213,7 @@ static void end_epoch(struct timing *timing)
 	is_short = is_back_end | outlasts_short_epoch(timing, timing->last_epoch.completed);
 	set_epoch_length(timing,
 			 is_short ? timing->derived.short_epoch : timing->derived.long_epoch);
+	raise_floor(timing);
 }
 
 /* The wrong path takes slots until the branch resolves, or it has filled the window. */
@@ -230,8 +232,10 @@ void pmodel_timing_recover(struct timing *timing)
 	stall_until(timing, time + penalty - penalty / REFILL_ONE_IN, USE_BAD_SPECULATION);
 	stall_until(timing, time + penalty, USE_FETCH_LATENCY);
 	/* This is a stop in any case. */
-	if (pmodel_instructions_in_epoch(timing) >= (int32_t)timing->derived.short_epoch)
+	if (pmodel_instructions_in_epoch(timing) >= (int32_t)timing->derived.short_epoch) {
 		end_epoch(timing);
+		return;
+	}
 	raise_floor(timing);
 	end_stop(timing);
 }
@@ -298,15 +302,18 @@ static NEVER_INLINE void pass_hazard(struct timing *timing, const struct timing_
 void pmodel_timing_end_run(struct timing *timing, const struct timing_op *op)
 {
 	const bool ends_epoch = pmodel_instructions_in_epoch(timing) >= timing->epoch_length;
+	const bool is_hazard = op && op->hazard;
 
-	if (!ends_epoch && !op->hazard)
+	if (!ends_epoch && !is_hazard)
 		return;
 	begin_stop(timing);
-	if (op->hazard)
+	if (is_hazard)
 		pass_hazard(timing, op);
-	if (ends_epoch)
+	if (ends_epoch) {
 		end_epoch(timing);
-	if (ends_epoch || op->hazard != HAZARD_HOLD)
+		return;
+	}
+	if (op->hazard != HAZARD_HOLD)
 		raise_floor(timing);
 	end_stop(timing);
 }

@@ -238,7 +238,7 @@ void pmodel_timing_start(struct timing *timing, const struct timing_core *core, 
 void pmodel_timing_follow(struct timing *timing, const struct timing_schedule *schedule,
 			  const uint64_t *addresses, unsigned int first, unsigned int end);
 
-/* @op ends a run, all of which has been followed and dispatched. */
+/* A run has been followed and dispatched. @op is its last, or may be NULL if that is no hazard. */
 void pmodel_timing_end_run(struct timing *timing, const struct timing_op *op);
 
 /* Follows, dispatches and charges a schedule's only op. Return: its cycles. */
