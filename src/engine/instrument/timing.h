@@ -40,8 +40,11 @@ struct timing_area {
 	int64_t publish_at;		   /* in the model's ticks, unless it may watch */
 	struct recent_pages *recent_pages; /* NULL until the first gap */
 
-	struct timing timing;
 	uint32_t cycles[SIMULATED_STEPS]; /* see timing_cycles() */
+
+	/* Hosts mistake a load for a store that has the same low bits, so this keeps its usage apart
+	 * from all that lies around R9. */
+	_Alignas(64) struct timing timing;
 
 	/* With attributes: cycles wait here until they are published, or there are many. */
 	uint32_t epoch; /* the engine's, when these ran */
