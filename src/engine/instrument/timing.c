@@ -20,7 +20,9 @@
 #define WATCH_AHEAD (RUN_BOUNDARY * LONGEST_OP)
 
 _Static_assert(sizeof(struct timing_area) <= TIMING_AREA_SIZE, "see timing.h");
-_Static_assert(offsetof(struct timing_area, timing.usage) % 256 == 64, "see timing.h");
+_Static_assert(offsetof(struct timing_area, timing.usage) >= 256 &&
+		       offsetof(struct timing_area, timing.places) <= 1024,
+	       "see timing.h");
 _Static_assert(SIMULATED_STEPS <= TIMING_OPS, "each step has an op");
 
 static struct simulation_area *simulation_area_of(const struct timing_area *area)

@@ -42,8 +42,8 @@ struct timing_area {
 
 	uint32_t cycles[SIMULATED_STEPS]; /* see timing_cycles() */
 
-	/* Hosts mistake a load for a store that has the same low bits, so this keeps its usage apart
-	 * from all that lies around R9. */
+	/* A host may take a load for one of a store with the same low bits, and then start again. So
+	 * the usage and the stack's places do not share those of what lies around R9. */
 	_Alignas(64) struct timing timing;
 
 	/* With attributes: cycles wait here until they are published, or there are many. */

@@ -200,6 +200,9 @@ struct timing {
 		uint32_t slot, load, store, vector, multiply; /* the ticks that one takes */
 	} derived;
 
+	int32_t completions[TIMING_OPS]; /* of the last op to be followed with each index */
+	int32_t places[PLACES];
+
 	uint32_t next_buffer;
 	int64_t buffers[MAX_FILL_BUFFERS];
 
@@ -214,9 +217,6 @@ struct timing {
 	uint64_t last_mispredicted;
 	uint32_t recent_mispredictions[2];
 	uint32_t patterns[1 << PATTERN_BITS];
-
-	int32_t completions[TIMING_OPS]; /* of the last op to be followed with each index */
-	int32_t places[PLACES];
 };
 
 /* op.c. Makes the op at @index, after those before it. The masks must begin as zero. */
