@@ -116,8 +116,11 @@ static void take_record(uint64_t record, const uint64_t *added)
 	if (count && record >= PMUKIT_TOUCH_BRANCH(1)) {
 		finish_instruction();
 		pmodel_timing_mispredict(
-			&stepped.timing, pmodel_outcome_of(stepped.pc,
-			record >= PMUKIT_TOUCH_BRANCH(PMUKIT_TOUCH_TARGET) ? address : kinds[0]));
+			&stepped.timing,
+			pmodel_outcome_of(stepped.pc,
+					  record >= PMUKIT_TOUCH_BRANCH(PMUKIT_TOUCH_TARGET)
+						  ? address
+						  : kinds[0]));
 	} else if (count) {
 		pmodel_timing_miss(&stepped.timing, stepped.single.schedule.ops, stepped.pc, record,
 				   kinds, count);

@@ -424,7 +424,8 @@ TEST(a_load_takes_the_time_of_its_tlb_miss)
 
 		for (unsigned int i = 0; i < ARRAY_SIZE(kinds); i++) {
 			restart();
-			pmodel_timing_miss(&timing, alone(placed(load))->ops, pc, LOAD(DATA, 8), kinds, i + 1);
+			pmodel_timing_miss(&timing, alone(placed(load))->ops, pc, LOAD(DATA, 8),
+					   kinds, i + 1);
 			execute(load, DATA);
 			assert_cycles(elapsed(), wanted[i]);
 		}
@@ -472,7 +473,8 @@ TEST(a_line_alone_is_noted_as_its_list_of_misses_is)
 			listed = timing;
 			timing = before;
 			if (!pmodel_timing_hide_line(&timing, records[i % 3], level + 1))
-				pmodel_timing_miss_line(&timing, op, CODE, records[i % 3], level + 1);
+				pmodel_timing_miss_line(&timing, op, CODE, records[i % 3],
+							level + 1);
 			assert_memory_equal(&timing, &listed, sizeof(listed));
 			execute(load, address);
 		}
@@ -726,8 +728,10 @@ static void run_together(const struct batch *batch, uint32_t *cycles)
 		pmodel_timing_follow(&timing, schedule, batch->addresses, first, end);
 		pmodel_timing_dispatch(&timing, pmodel_usage_until(schedule, end - 1, strays));
 		if (cycles)
-			pmodel_timing_charge(&timing, schedule, first, end, strays, keep_cycles, cycles);
-		if (ends_run && (pmodel_timing_is_at_limit(&timing) || schedule->ops[end - 1].hazard))
+			pmodel_timing_charge(&timing, schedule, first, end, strays, keep_cycles,
+					     cycles);
+		if (ends_run &&
+		    (pmodel_timing_is_at_limit(&timing) || schedule->ops[end - 1].hazard))
 			pmodel_timing_end_run(&timing, &schedule->ops[end - 1]);
 		if (last->mispredicts)
 			pmodel_timing_mispredict(&timing, last->level);
@@ -762,7 +766,9 @@ TEST(taking_ops_together_changes_no_cycle_and_no_slot)
 			for (size_t i = 0; i < BATCHES; i++) {
 				draw_batch(&seed, &batch);
 				if (cutting != ALONE)
-					run_together(&batch, cutting == TOGETHER ? cycles[cutting][i] : NULL);
+					run_together(&batch, cutting == TOGETHER
+								     ? cycles[cutting][i]
+								     : NULL);
 				for (unsigned int op = 0; cutting == ALONE && op < TIMING_OPS; op++)
 					cycles[cutting][i][op] = run_alone(&batch, op);
 			}
@@ -777,7 +783,11 @@ TEST(taking_ops_together_changes_no_cycle_and_no_slot)
 
 TEST(a_chain_that_is_not_charged_is_waited_for_at_an_epoch_or_a_drain)
 {
-	const struct timing_instruction update = { .class = CLASS_SIMPLE, .loads = true, .stores = true, .loads_address = true, .stores_address = true };
+	const struct timing_instruction update = { .class = CLASS_SIMPLE,
+						   .loads = true,
+						   .stores = true,
+						   .loads_address = true,
+						   .stores_address = true };
 	const uint64_t address = DATA;
 
 	for_each_part(nth) {
@@ -797,7 +807,8 @@ TEST(a_chain_that_is_not_charged_is_waited_for_at_an_epoch_or_a_drain)
 			pmodel_timing_advance(&timing);
 			assert_pace((double)timing.clock, charged);
 			pmodel_timing_drain(&timing);
-			assert_between((double)timing.clock, charged - core.forward, charged + core.forward);
+			assert_between((double)timing.clock, charged - core.forward,
+				       charged + core.forward);
 		}
 	}
 }
@@ -864,7 +875,7 @@ int main(void)
 		cmocka_unit_test(
 			fences_wait_for_all_before_them_and_locks_and_pauses_hold_dispatch),
 		cmocka_unit_test(taking_ops_together_changes_no_cycle_and_no_slot),
- cmocka_unit_test(a_chain_that_is_not_charged_is_waited_for_at_an_epoch_or_a_drain),
+		cmocka_unit_test(a_chain_that_is_not_charged_is_waited_for_at_an_epoch_or_a_drain),
 		cmocka_unit_test(no_count_goes_back_and_the_slots_add_up_to_the_cycles),
 	};
 

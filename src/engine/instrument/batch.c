@@ -105,7 +105,8 @@ static unsigned int waiting_ops(const struct batch_progress *progress, unsigned 
 
 bool batch_is_overdue(const struct batch_progress *progress, unsigned int end, unsigned int steps)
 {
-	const unsigned int others = waiting_others(progress, end) + waiting_ops(progress, steps) / 3;
+	const unsigned int others =
+		waiting_others(progress, end) + waiting_ops(progress, steps) / 3;
 	const unsigned int directions = waiting_directions(progress, end);
 
 	return batching.nr_stubs < MANY_STUBS
@@ -178,7 +179,8 @@ static bool needs_flags(const struct batch_progress *progress, const struct part
 	while (next < part->end && (next->kind == REFERENCE_CALL ||
 				    (next->kind == REFERENCE_DIRECTION && !batching.keeps_order)))
 		next++;
-	return next < part->end || part->takes_directions || part->has_timing || progress->must_check;
+	return next < part->end || part->takes_directions || part->has_timing ||
+	       progress->must_check;
 }
 
 static uint8_t *emit_keeping_flags(uint8_t *code, struct batch_progress *progress,
@@ -219,8 +221,8 @@ static uint8_t *emit_batch_of_block(uint8_t *code, struct batch_progress *progre
 {
 	const struct reference *first = &batching.references[progress->next];
 	const struct reference *end = &batching.references[batch->end];
-	const struct timing_point point = { (uint8_t)batch->steps, batch->leaves_path, batch->leaves,
-					    0 };
+	const struct timing_point point = { (uint8_t)batch->steps, batch->leaves_path,
+					    batch->leaves, 0 };
 
 	progress->next = progress->next_direction = batch->end;
 	return emit_simulate(code, first, end,
@@ -234,8 +236,9 @@ static uint8_t *emit_parts(uint8_t *code, struct batch_progress *progress, struc
 			   const struct batch *batch)
 {
 	const struct reference *end = &batching.references[batch->end];
-	const bool directions = !batching.keeps_order && waiting_directions(progress, batch->end) &&
-				(!batch->directions_may_wait || directions_are_due(progress, batch->end));
+	const bool directions =
+		!batching.keeps_order && waiting_directions(progress, batch->end) &&
+		(!batch->directions_may_wait || directions_are_due(progress, batch->end));
 	const bool has_exit_code = times_in_line() && batch->leaves &&
 				   timing_has_exit_code(batch->steps, batch->leaves_path);
 
@@ -244,7 +247,8 @@ static uint8_t *emit_parts(uint8_t *code, struct batch_progress *progress, struc
 			part.end++;
 		part.steps = part.end < end ? part.end->step : batch->steps;
 		part.takes_directions = directions && part.end == end;
-		part.has_timing = waiting_ops(progress, part.steps) || (has_exit_code && part.end == end);
+		part.has_timing =
+			waiting_ops(progress, part.steps) || (has_exit_code && part.end == end);
 		if (part.first < part.end || part.takes_directions || part.has_timing)
 			code = emit_keeping_flags(code, progress, &part, batch);
 		progress->next_op = part.steps;

@@ -27,15 +27,15 @@ struct stamped {
 struct batch_progress {
 	unsigned int next;	     /* the first reference that is still to be simulated, */
 	unsigned int next_direction; /* but for conditional branches from this one on */
-	unsigned int next_op; /* the first step that is still to be timed */
+	unsigned int next_op;	     /* the first step that is still to be timed */
 	bool must_check;	     /* the backlog and the clock's limit */
 	struct stamped stamped;
 };
 
 struct batch {
-	unsigned int end; /* of its references */
+	unsigned int end;   /* of its references */
 	unsigned int steps; /* and of the steps that they belong to */
-	bool leaves; /* the fragment */
+	bool leaves;	    /* the fragment */
 	bool directions_may_wait;
 	bool flags_are_free;
 	struct redo redo; /* of the flags, if they are not */

@@ -16,8 +16,8 @@
 #define CONDITION_NOT_BELOW 0x3
 #define CONDITION_EQUAL	    0x4
 #define CONDITION_ABOVE	    0x7
-#define CONDITION_NO_SIGN 0x9
-#define CONDITION_LESS 0xc
+#define CONDITION_NO_SIGN   0x9
+#define CONDITION_LESS	    0xc
 
 #define ESCAPED(opcode) (0x0f00 | (opcode))
 
@@ -67,7 +67,7 @@ enum stub_kind {
 	STUB_TARGET,	/* a return or an indirect one has */
 	STUB_UNSETTLED, /* a loop's history or counters are not yet as they will stay */
 	STUB_BACKLOG,	/* it is not empty, or the clock is at its limit */
-	STUB_TIMING, /* a run ends in a stop, or a trace that is watched leaves */
+	STUB_TIMING,	/* a run ends in a stop, or a trace that is watched leaves */
 	STUB_ALSO,	/* another way to the stub before it */
 	STUB_REQUEST,	/* no stub, but a request that lacks the list's offset */
 };
@@ -84,9 +84,9 @@ struct stub {
 	uint32_t site; /* of the jump's displacement, or of the request */
 	uint32_t resume;
 	union {
- struct direction direction;
- struct timing_point point;
-};
+		struct direction direction;
+		struct timing_point point;
+	};
 	uint16_t first;
 	uint8_t count;
 	uint8_t kind : 7;
@@ -101,9 +101,9 @@ struct batching {
 	unsigned int nr_references;
 	bool in_line, has_clock, reports;
 	bool reports_only_time; /* and no op needs its own cycles */
-	bool is_long_loop; /* whose conditional branches are all steady */
-	bool keeps_order;  /* between conditional branches and the other references */
-	uint64_t logged;   /* the steps whose first accesses are */
+	bool is_long_loop;	/* whose conditional branches are all steady */
+	bool keeps_order;	/* between conditional branches and the other references */
+	uint64_t logged;	/* the steps whose first accesses are */
 	const struct step *steps;
 	uint32_t schedule; /* its offset, if it is timed */
 	bool rax_is_spilled;

@@ -284,7 +284,8 @@ static void pass_step(struct lister *lister)
 /*
  * A batch comes before an instruction that overwrites all the flags, and either cannot fault or can
  * be tried first. What a traced fragment simulates before its entry check would be taken for the
- * last one's, and a timed one's time would be out of step there. That check comes no later than the first branch, or the first that cannot fault.
+ * last one's, and a timed one's time would be out of step there. That check comes no later than the
+ * first branch, or the first that cannot fault.
  */
 static void place_batches(struct reference_list *list, const struct path *path)
 {

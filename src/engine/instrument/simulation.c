@@ -80,7 +80,8 @@ static void note_timed(const struct builder *builder, unsigned int first, uint16
 	struct schedule *schedule =
 		(struct schedule *)(cache.base + list.references[list.count].schedule);
 
-	for (unsigned int i = first; builder->instrumentation->set.timed && i < at.progress.next_op; i++)
+	for (unsigned int i = first; builder->instrumentation->set.timed && i < at.progress.next_op;
+	     i++)
 		((uint16_t *)((char *)schedule + schedule->done_at))[i] = done_at;
 }
 
@@ -105,7 +106,8 @@ static void emit_batch_on_path(struct builder *builder, struct batch batch)
 static bool has_batch(const struct builder *builder, const struct step *step)
 {
 	return listed(builder, step)->has_batch &&
-	       batch_is_due(&at.progress, listed(builder, step)->end, steps_before(builder, step + 1));
+	       batch_is_due(&at.progress, listed(builder, step)->end,
+			    steps_before(builder, step + 1));
 }
 
 /* An indirect branch can fault, so a batch before it must not change what is lent. */
@@ -143,7 +145,8 @@ static void prepare_for_batches(struct builder *builder, const struct step *step
 {
 	const bool batches = has_batch(builder, step);
 	const unsigned int wanted = wanted_by(builder, step);
-	const unsigned int idle = batches || has_many_waiting(builder, step) ? lending.lent & ~wanted : 0;
+	const unsigned int idle =
+		batches || has_many_waiting(builder, step) ? lending.lent & ~wanted : 0;
 	const bool waits = batches && (step->shape->flags & SHAPE_SETS_FLAGS);
 
 	at.has_target = false;
@@ -224,13 +227,16 @@ static void emit_batch_and_saves(struct builder *builder, const struct step *ste
 		if ((step->shape->flags & SHAPE_COMPARES_MEMORY) &&
 		    !(builder->point->flags & POINT_COUNTS))
 			emit_copy(builder, step);
-		emit_batch_on_path(builder, (struct batch){ own->end, steps_before(builder, step + 1), .directions_may_wait = true,
-							    .flags_are_free = true });
+		emit_batch_on_path(builder,
+				   (struct batch){ own->end, steps_before(builder, step + 1),
+						   .directions_may_wait = true,
+						   .flags_are_free = true });
 		lend(builder, step, at.wanted);
 	} else if (has_many_waiting(builder, step)) {
 		const unsigned int lost = shape_is_indirect(step->shape) ? 1U << RCX : 0;
 
-		emit_batch_on_path(builder, (struct batch){ at.end, steps_before(builder, step), .directions_may_wait = true,
+		emit_batch_on_path(builder, (struct batch){ at.end, steps_before(builder, step),
+							    .directions_may_wait = true,
 							    .redo = redo_now(builder, lost) });
 		lend(builder, step, at.wanted);
 	}

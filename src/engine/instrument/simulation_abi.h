@@ -60,7 +60,7 @@ enum simulation_call {
 /* A place in a timed fragment. */
 struct timing_point {
 	_Alignas(uint32_t) uint8_t end; /* of the ops before it */
-	bool strays; /* the last of them has gone the other way */
+	bool strays;			/* the last of them has gone the other way */
 	bool leaves;
 	uint8_t unused;
 };
@@ -81,15 +81,18 @@ struct simulation_area {
 	int64_t room;	       /* lines that may miss before the client must hear of them */
 	uint64_t *miss_counts; /* where those are counted: the work, or among the waiting */
 	uint64_t waiting[PMUKIT_WORK_KINDS]; /* to be reported in bulk */
-	uint64_t unused[(2 << 10) / 8 - SIMULATED_STEPS - PMUKIT_WORK_KINDS - 14 - SIMULATION_CALLS - TIMING_REGISTERS / 2];
+	uint64_t unused[(2 << 10) / 8 - SIMULATED_STEPS - PMUKIT_WORK_KINDS - 14 -
+			SIMULATION_CALLS - TIMING_REGISTERS / 2];
 	struct thread *thread;
 	struct backlog *backlog;
-	uint64_t unlogged;		     /* takes the other accesses */
-	uint64_t *work;			     /* of the counters that GS points to */
+	uint64_t unlogged; /* takes the other accesses */
+	uint64_t *work;	   /* of the counters that GS points to */
 	const void *calls[SIMULATION_CALLS];
 	uint32_t schedule; /* of a timed fragment that calls the runtime: see timing.h */
-	struct timing_point point; /* that a block's call is to time its ops up to, if it has an end */
-	int32_t ready[TIMING_REGISTERS]; /* the model's; the last are within a byte's displacement */
+	struct timing_point
+		point; /* that a block's call is to time its ops up to, if it has an end */
+	int32_t ready[TIMING_REGISTERS]; /* the model's; the last are within a byte's displacement
+					  */
 	struct backlog_head backlog_head;
 	uint64_t hint_mask; /* the bits of an address that choose its hint */
 	uint64_t rax, rsp, target;
@@ -102,7 +105,8 @@ _Static_assert(CACHE_BYTES / sizeof(uint64_t) <= 1U << REQUEST_COUNT_SHIFT, "a r
 /* simulation_calls.S, and the functions that it calls. */
 extern const char simulation_call_missed[], simulation_call_mispredicted[],
 	simulation_call_simulate[];
-extern const char simulation_call_backlog[], simulation_call_time[], simulation_call_end_epoch[], simulation_call_recover[];
+extern const char simulation_call_backlog[], simulation_call_time[], simulation_call_end_epoch[],
+	simulation_call_recover[];
 extern const char simulation_returns_start[], simulation_returns_end[];
 
 void simulation_missed(struct pmukit_simulator *simulator, uint32_t request, uint64_t address);

@@ -237,7 +237,8 @@ static void charge_until(struct timing_area *area, struct timing_point point)
 		return;
 	} else if (engine.options.attributes &&
 		   !thread_set(simulation_area_of(area)->thread)->traceable) {
-		struct listing_cursor cursor = begin_listing(area, part_of(schedule, schedule->pcs));
+		struct listing_cursor cursor =
+			begin_listing(area, part_of(schedule, schedule->pcs));
 
 		pmodel_timing_charge(timing, ops_of(schedule), first, point.end, point.strays,
 				     list_cycles, &cursor);
@@ -245,7 +246,8 @@ static void charge_until(struct timing_area *area, struct timing_point point)
 	} else {
 		pmodel_timing_charge(timing, ops_of(schedule), first, point.end, point.strays,
 				     keep_cycles, area->cycles);
-		for (unsigned int step = first; engine.options.attributes && step < point.end; step++)
+		for (unsigned int step = first; engine.options.attributes && step < point.end;
+		     step++)
 			attribute(area, part_of(schedule, schedule->pcs), step, area->cycles[step]);
 	}
 }
@@ -278,14 +280,15 @@ static inline int64_t deadline_of(const struct timing_area *area)
 static bool go_unwatched(struct timing_area *area)
 {
 	struct timing *timing = &area->timing;
-	const int64_t now = pmodel_later((int64_t)pmodel_timing_now(timing), (int64_t)timing->clock);
+	const int64_t now =
+		pmodel_later((int64_t)pmodel_timing_now(timing), (int64_t)timing->clock);
 	const int64_t room = deadline_of(area) - WATCH_AHEAD - now;
 
 	if (room <= 0)
 		return false;
-	pmodel_timing_set_limit(timing,
-				(int32_t)MIN(timing->epoch_length,
-					     pmodel_instructions_in_epoch(timing) + room / LONGEST_OP));
+	pmodel_timing_set_limit(
+		timing, (int32_t)MIN(timing->epoch_length,
+				     pmodel_instructions_in_epoch(timing) + room / LONGEST_OP));
 	return true;
 }
 
@@ -308,7 +311,8 @@ static void look_at_deadline(struct timing_area *area, bool has_stopped)
 		is_due = (int64_t)timing->clock >= deadline_of(area);
 	}
 	if (is_due && thread_set(thread)->traceable && !thread->countdowns.tracing)
-		countdowns_trace_fragment(thread, &cache.fragments[running_schedule(area)->fragment]);
+		countdowns_trace_fragment(thread,
+					  &cache.fragments[running_schedule(area)->fragment]);
 	if (is_due || engine.options.call_events ||
 	    timing->clock - timing->reported_cycles > MAX_UNPUBLISHED)
 		publish(area);
@@ -372,12 +376,14 @@ static void interpret_until(struct timing_area *area, struct timing_point point)
 		const bool strays = point.strays && last + 1 == point.end;
 
 		area->followed = (uint8_t)(last + 1);
-		pmodel_timing_follow(timing, ops, simulation_area_of(area)->accesses, first, last + 1);
+		pmodel_timing_follow(timing, ops, simulation_area_of(area)->accesses, first,
+				     last + 1);
 		if (!pmodel_ends_run(ops, last, strays))
 			return;
 		pmodel_timing_dispatch(timing, pmodel_usage_until(ops, last, strays));
 		if (pmodel_timing_is_at_limit(timing) || ops->ops[last].hazard)
-			end_run(area, (struct timing_point){ .end = area->followed, .strays = strays });
+			end_run(area,
+				(struct timing_point){ .end = area->followed, .strays = strays });
 	}
 }
 
@@ -460,7 +466,8 @@ static void note_branch(struct pmukit_simulator *simulator, const struct referen
 			      .strays = is_conditional &&
 					kind != pmodel_branch_miss(reference_branch(branch)) });
 
-	pmodel_timing_mispredict(&area->timing, pmodel_outcome_of(branch->record, is_conditional ? kind : target));
+	pmodel_timing_mispredict(&area->timing,
+				 pmodel_outcome_of(branch->record, is_conditional ? kind : target));
 	after_stop(area);
 	pmodel_timing_take_back(&area->timing, waiting);
 }

@@ -19,8 +19,9 @@
 struct schedule {
 	uint32_t fragment;
 	/* Offsets from here of something for each op. */
-	uint16_t pcs;	  /* with the option attributes: its instruction's address */
-	uint16_t done_at; /* in a trace: where the path has followed it, from the fragment's entry */
+	uint16_t pcs; /* with the option attributes: its instruction's address */
+	uint16_t
+		done_at; /* in a trace: where the path has followed it, from the fragment's entry */
 };
 
 static inline struct timing_schedule *ops_of(const struct schedule *schedule)
@@ -34,16 +35,16 @@ static inline struct timing_schedule *ops_of(const struct schedule *schedule)
 struct timing_area {
 	bool may_watch; /* see timing_may_watch() */
 	bool watches;
-	uint8_t followed; /* of the running fragment's ops, if they are interpreted */
-	uint8_t charged;  /* of them, or left uncharged before the watch began */
-	uint8_t last_end; /* of the last fragment that was watched to its end */
-	int64_t publish_at;		   /* in the model's ticks, unless it may watch */
+	uint8_t followed;   /* of the running fragment's ops, if they are interpreted */
+	uint8_t charged;    /* of them, or left uncharged before the watch began */
+	uint8_t last_end;   /* of the last fragment that was watched to its end */
+	int64_t publish_at; /* in the model's ticks, unless it may watch */
 	struct recent_pages *recent_pages; /* NULL until the first gap */
 
 	uint32_t cycles[SIMULATED_STEPS]; /* see timing_cycles() */
 
-	/* A host may take a load for one of a store with the same low bits, and then start again. So
-	 * the usage and the stack's places do not share those of what lies around R9. */
+	/* A host may take a load for one of a store with the same low bits, and then start again.
+	 * So the usage and the stack's places do not share those of what lies around R9. */
 	_Alignas(64) struct timing timing;
 
 	/* With attributes: cycles wait here until they are published, or there are many. */

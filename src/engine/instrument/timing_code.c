@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The machine code with which a trace times its ops: pmodel_timing_follow(), and the ends of runs.
- * Its speed is that at which the host can fetch it, so it is as short as it can be made. It works in
- * R8, adds a constant only when it must, and leaves out each time that nothing will read.
+ * Its speed is that at which the host can fetch it, so it is as short as it can be made. It works
+ * in R8, adds a constant only when it must, and leaves out each time that nothing will read.
  */
 #include "base/array.h"
 #include "engine/instrument/batch_code.h"
@@ -25,8 +25,8 @@ _Static_assert(TIMING_REGISTERS <= 64, "a word has a bit for each");
 static struct {
 	const struct timing_schedule *ops;
 	bool may_watch;
-	uint64_t branches;	/* the ops that may be mispredicted, or leave the path */
-	uint64_t flags_needed;	/* those after which the flags' time is */
+	uint64_t branches;     /* the ops that may be mispredicted, or leave the path */
+	uint64_t flags_needed; /* those after which the flags' time is */
 	uint64_t inputs[SIMULATED_STEPS], results[SIMULATED_STEPS];
 } made;
 
@@ -164,7 +164,8 @@ bool timing_lets_join(const struct reference *first, const struct reference *nex
 	if (made.may_watch ||
 	    (pmodel_run_ends(made.ops) & pmodel_bits_between(first->step, next->step)))
 		return false;
-	for (unsigned int i = first->step; (next->record & PMUKIT_TOUCH_LOAD) && i <= next->step; i++)
+	for (unsigned int i = first->step; (next->record & PMUKIT_TOUCH_LOAD) && i <= next->step;
+	     i++)
 		if (!only_pops(i))
 			return false;
 	return true;
@@ -246,7 +247,8 @@ static struct address find_place(const struct timing_op *op, unsigned int index)
 {
 	_Static_assert(PLACE_BYTES == sizeof(int32_t), "an address is then an offset");
 	if (!(op->flags & OP_COMPUTES_PLACE))
-		return sum(STATE, NO_INDEX, 0, TIMING_OFFSET(timing.places) + op->place * PLACE_BYTES);
+		return sum(STATE, NO_INDEX, 0,
+			   TIMING_OFFSET(timing.places) + op->place * PLACE_BYTES);
 	at.code = emit_address(at.code, first_access_of(index));
 	if (op->flags & OP_IS_NARROW) {
 		at.code = EMIT(on_register(at.code, 0, IMUL_8, TIME, PLACE), 16);
@@ -332,7 +334,8 @@ static void emit_op(unsigned int index, unsigned int end)
 		put(sum(STATE, NO_INDEX, 0,
 			TIMING_OFFSET(timing.completions) + (int64_t)(index * sizeof(int32_t))),
 		    0);
-	if (op->flags & (OP_WRITES_PLACE | OP_IS_AWAITED) && (op->forward || plan.awaited >> index & 1))
+	if (op->flags & (OP_WRITES_PLACE | OP_IS_AWAITED) &&
+	    (op->forward || plan.awaited >> index & 1))
 		let_go(plan.live[index]);
 	if (op->flags & OP_WRITES_PLACE)
 		put(place, op->forward);
@@ -345,7 +348,8 @@ static void emit_op(unsigned int index, unsigned int end)
 
 static uint8_t *emit_add_to(uint8_t *code, struct address word, uint64_t amount)
 {
-	return amount ? on_memory(emit_constant(code, TIME, amount), REX_W, ADD_TO_MEMORY, TIME, word)
+	return amount ? on_memory(emit_constant(code, TIME, amount), REX_W, ADD_TO_MEMORY, TIME,
+				  word)
 		      : code;
 }
 
@@ -386,7 +390,8 @@ uint8_t *emit_ops(uint8_t *code, struct batch_progress *progress, unsigned int e
 			at.code = emit_call_if(
 				emit_dispatch(at.code, pmodel_usage_until(made.ops, index, strays)),
 				made.ops->ops[index].hazard ? CONDITION_ALWAYS : CONDITION_NO_SIGN,
-				(struct timing_point){ .end = (uint8_t)(index + 1), .strays = strays });
+				(struct timing_point){ .end = (uint8_t)(index + 1),
+						       .strays = strays });
 	}
 	return at.code;
 }
@@ -399,9 +404,10 @@ bool timing_has_exit_code(unsigned int end, bool strays)
 uint8_t *emit_timed_exit(uint8_t *code)
 {
 	if (made.may_watch)
-		code = emit_call_if(EMIT(on_memory(code, 0, GROUP_BYTE, DO_CMP, TIMING(watches)), 0),
-				    CONDITION_NOT_EQUAL,
-				    (struct timing_point){ (uint8_t)plan.end, plan.strays, true, 0 });
+		code = emit_call_if(
+			EMIT(on_memory(code, 0, GROUP_BYTE, DO_CMP, TIMING(watches)), 0),
+			CONDITION_NOT_EQUAL,
+			(struct timing_point){ (uint8_t)plan.end, plan.strays, true, 0 });
 	return emit_dispatch(code, pmodel_usage_waiting(made.ops, plan.end, plan.strays));
 }
 
@@ -415,7 +421,8 @@ uint8_t *emit_timing_stub(uint8_t *code, struct timing_point point)
 /* As timing_note() does for a branch, but with all that it would look up in constants. */
 uint8_t *emit_timed_misprediction(uint8_t *code, const struct reference *branch, bool strays)
 {
-	const struct timing_usage waiting = pmodel_usage_waiting(made.ops, branch->step + 1U, strays);
+	const struct timing_usage waiting =
+		pmodel_usage_waiting(made.ops, branch->step + 1U, strays);
 	const unsigned int kind = pmodel_branch_miss(branch_of(branch, strays));
 
 	code = emit_on_slot(emit_dispatch(code, waiting), REX_W, INDIRECT, DO_INCREMENT,
@@ -423,8 +430,9 @@ uint8_t *emit_timed_misprediction(uint8_t *code, const struct reference *branch,
 	if (branch->kind == REFERENCE_DIRECTION)
 		code = set_register(code, HINT, pmodel_outcome_of(branch->record, kind));
 	else
-		code = with_number(emit_32(on_register(code, 0, IMUL_32, HINT, ADDRESS), OUTCOME_FACTOR),
-				   0, DO_ADD, HINT, (int32_t)pmodel_outcome_of(branch->record, 0));
+		code = with_number(
+			emit_32(on_register(code, 0, IMUL_32, HINT, ADDRESS), OUTCOME_FACTOR), 0,
+			DO_ADD, HINT, (int32_t)pmodel_outcome_of(branch->record, 0));
 	return emit_dispatch(emit_runtime_call(code, CALL_RECOVER),
 			     (struct timing_usage){ -waiting.flow, -waiting.units });
 }

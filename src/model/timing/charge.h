@@ -36,7 +36,8 @@ pmodel_timing_charge(struct timing *timing, const struct timing_schedule *schedu
 {
 	const struct timing_op *ops = schedule->ops;
 	const int64_t bubble =
-		strays ? timing->core.bubble_ticks * (1 - 2 * (int64_t)(schedule->taken >> (end - 1) & 1))
+		strays ? timing->core.bubble_ticks *
+				 (1 - 2 * (int64_t)(schedule->taken >> (end - 1) & 1))
 		       : 0;
 	const uint64_t began =
 		(uint64_t)(pmodel_time_of_dispatch(timing) - bubble - ops[end - 1].ticks);
@@ -47,9 +48,11 @@ pmodel_timing_charge(struct timing *timing, const struct timing_schedule *schedu
 
 	for (size_t i = first; i < end; i++) {
 		const uint32_t own = ticks + ops[i].ticks + (uint32_t)(i + 1 == end ? bubble : 0);
-		const int32_t completion = timing->completions[i] & -(int32_t)(schedule->followed >> i & 1);
-		const int64_t after = pmodel_later(
-			pmodel_later(time, least), pmodel_later(base + own / TICKS_PER_CYCLE, completion));
+		const int32_t completion =
+			timing->completions[i] & -(int32_t)(schedule->followed >> i & 1);
+		const int64_t after =
+			pmodel_later(pmodel_later(time, least),
+				     pmodel_later(base + own / TICKS_PER_CYCLE, completion));
 
 		charge(context, (unsigned int)i, (uint32_t)(after - time));
 		time = after;

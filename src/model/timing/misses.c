@@ -78,9 +78,9 @@ static ALWAYS_INLINE void miss_data(struct timing *timing, const struct timing_o
 	if (!miss.levels || !follow_stride(timing, pc, address)) {
 		occupancy += miss.walk * TICKS_PER_CYCLE / WALKERS;
 		if (!(record & PMUKIT_TOUCH_FIRST_LOAD))
-			occupancy = (uint64_t)pmodel_later(
-				(int64_t)occupancy,
-				latency * TICKS_PER_CYCLE / timing->core.fill_buffers);
+			occupancy = (uint64_t)pmodel_later((int64_t)occupancy,
+							   latency * TICKS_PER_CYCLE /
+								   timing->core.fill_buffers);
 		else if (miss.levels > 1 || miss.walk)
 			pmodel_timing_await_far(timing, op, address, (int32_t)latency, miss.levels);
 		else if (latency)
@@ -117,8 +117,8 @@ static bool is_foreseen(struct timing *timing, uint32_t outcome, uint64_t now)
 	const uint64_t distance = now - timing->last_mispredicted;
 	const uint32_t signature = pmodel_hashed(distance << 32 | outcome, 32) & ~CONFIDENT;
 	uint32_t *recent = timing->recent_mispredictions;
-	uint32_t *pattern =
-		&timing->patterns[pmodel_hashed((uint64_t)recent[1] << 32 | recent[0], PATTERN_BITS)];
+	uint32_t *pattern = &timing->patterns[pmodel_hashed((uint64_t)recent[1] << 32 | recent[0],
+							    PATTERN_BITS)];
 	const bool is_confident = *pattern == (signature | CONFIDENT);
 
 	*pattern = (*pattern & ~CONFIDENT) == signature ? *pattern + !is_confident : signature;

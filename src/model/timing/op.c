@@ -222,7 +222,8 @@ static void add_access(const struct timing_core *core, const struct timing_instr
 				(uint8_t)(core->l1 + (instruction->vector_bytes ? VECTOR_LOAD_EXTRA
 										: index_extra));
 		if (flags & OP_WRITES_PLACE)
-			op->forward = (int8_t)((is_renamed ? core->renamed : core->forward) - core->l1);
+			op->forward =
+				(int8_t)((is_renamed ? core->renamed : core->forward) - core->l1);
 	}
 	if (flags && instruction->addressing == ADDRESS_COMPUTED)
 		flags |= OP_COMPUTES_PLACE | (instruction->size < PLACE_BYTES ? OP_IS_NARROW : 0);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Follows ops and times stops, and charges each tick at which nothing is dispatched to its cause. */
+/* Follows ops and times stops, and charges each tick at which nothing is dispatched to its cause.
+ */
 #include "../common.h"
 #include "charge.h"
 #include "stops.h"
@@ -72,7 +73,8 @@ void pmodel_timing_follow(struct timing *timing, const struct timing_schedule *s
 		time += op->latency;
 		timing->completions[i] = ready[results[0]] = ready[results[1]] = time;
 		*(flags & OP_WRITES_PLACE ? place : &ready[TIMING_SINK]) = time + op->forward;
-		completed = later(completed, (time + pmodel_awaited_early(op)) & -(flags / OP_IS_AWAITED % 2));
+		completed = later(completed,
+				  (time + pmodel_awaited_early(op)) & -(flags / OP_IS_AWAITED % 2));
 	}
 	ready[TIMING_COMPLETED] = completed;
 }
@@ -249,7 +251,8 @@ void pmodel_timing_await_far(struct timing *timing, const struct timing_op *op, 
 
 	begin_stop(timing);
 	earliest = pmodel_later(timing->dispatched, fills ? *buffer : 0);
-	time = await_line(timing, op, address, (int32_t)in_cycles(timing, earliest), latency, fills);
+	time = await_line(timing, op, address, (int32_t)in_cycles(timing, earliest), latency,
+			  fills);
 	if (fills) {
 		*buffer = pmodel_in_ticks(timing, time);
 		if (++timing->next_buffer == timing->core.fill_buffers)

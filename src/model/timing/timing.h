@@ -13,7 +13,7 @@
 
 #pragma GCC visibility push(hidden)
 
-#define TIMING_OPS	 64 /* in a schedule */
+#define TIMING_OPS	 64				     /* in a schedule */
 #define MAX_CYCLES_OF_OP (INT32_MAX / PMUKIT_COST_PER_CYCLE) /* as they are given out */
 
 /* No run has more bytes of code, and so more ops. */
@@ -100,7 +100,7 @@ enum timing_op_flag {
 	OP_COMPUTES_PLACE = 1 << 2,
 	OP_IS_NARROW = 1 << 3, /* its access */
 	OP_DIVIDES = 1 << 4,
-	OP_IS_AWAITED = 1 << 5,	 /* an epoch waits for it, even if no register has its result then */
+	OP_IS_AWAITED = 1 << 5, /* an epoch waits for it, even if no register has its result then */
 	OP_IS_INVOLVED = 1 << 6, /* it divides, or has a third source or result */
 };
 
@@ -129,7 +129,7 @@ struct timing_op {
 /* Each mask has a bit for each op. */
 struct timing_schedule {
 	uint64_t taken;
-	uint64_t edges;	   /* they end a run even if they are not taken: hazards, and at boundaries */
+	uint64_t edges; /* they end a run even if they are not taken: hazards, and at boundaries */
 	uint64_t followed; /* the others have no effect on dataflow */
 	struct timing_op ops[];
 };
@@ -248,7 +248,8 @@ uint32_t pmodel_timing_run_one(struct timing *timing, const struct timing_schedu
 /* Moves the clock on to when every register is ready, without charging an op. */
 void pmodel_timing_drain(struct timing *timing);
 
-/* Adds to @work the cost up to the clock, and the slots, since the last call. Return: the cycles. */
+/* Adds to @work the cost up to the clock, and the slots, since the last call. Return: the cycles.
+ */
 uint64_t pmodel_timing_report(struct timing *timing, uint64_t *work);
 
 static inline int64_t pmodel_later(int64_t one, int64_t other)
