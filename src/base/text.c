@@ -59,6 +59,25 @@ uint64_t text_read_hex(const char **cursor)
 	}
 }
 
+void text_write_list(char *buffer, size_t size, const uint64_t *numbers, size_t count)
+{
+	buffer[0] = '\0';
+	for (size_t i = 0; i < count; i++) {
+		text_append_number(buffer, size, numbers[i], 10);
+		text_append(buffer, size, ",");
+	}
+}
+
+const char *text_read_list(const char *text, uint64_t *numbers, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		numbers[i] = text_read_number(&text);
+		if (*text++ != ',')
+			return NULL;
+	}
+	return text;
+}
+
 const char *text_after(const char *text, const char *prefix)
 {
 	for (; *prefix; prefix++, text++)

@@ -19,6 +19,11 @@ uint64_t text_read_number(const char **cursor);
 /* The same for hexadecimal ones, in lower case. */
 uint64_t text_read_hex(const char **cursor);
 
+/* A list has a comma after each number. The second returns what follows it, or NULL if it is none.
+ */
+void text_write_list(char *buffer, size_t size, const uint64_t *numbers, size_t count);
+const char *text_read_list(const char *text, uint64_t *numbers, size_t count);
+
 /* Return: what follows @prefix in @text, or NULL if it starts otherwise. */
 const char *text_after(const char *text, const char *prefix);
 

@@ -251,7 +251,7 @@ static void put_clock(struct perf_data *data, int (*ask)(clockid_t, struct times
 	struct timespec time = { 0 };
 
 	ask(clock, &time);
-	put_u64(data, (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec);
+	put_u64(data, ns_of(time));
 }
 
 /* One moment by both clocks, from which readers work out each sample's time of day. */

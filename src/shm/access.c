@@ -203,11 +203,7 @@ void shm_write_token(const struct shm *shm, struct shm_heritage heritage,
 		heritage.is_trusted,
 	};
 
-	token[0] = '\0';
-	for (size_t i = 0; i < TOKEN_NUMBERS; i++) {
-		text_append_number(token, ENGINE_TOKEN_SIZE, numbers[i], 10);
-		text_append(token, ENGINE_TOKEN_SIZE, ",");
-	}
+	text_write_list(token, ENGINE_TOKEN_SIZE, numbers, TOKEN_NUMBERS);
 	shm_write_settings(shm, token);
 }
 
@@ -239,11 +235,9 @@ struct shm *shm_attach(const char *token, struct shm_heritage *heritage)
 	uint64_t numbers[TOKEN_NUMBERS];
 	long address, fd;
 
-	for (int i = 0; i < TOKEN_NUMBERS; i++) {
-		numbers[i] = text_read_number(&token);
-		if (*token++ != ',')
-			return NULL;
-	}
+	token = text_read_list(token, numbers, TOKEN_NUMBERS);
+	if (!token)
+		return NULL;
 	switch (numbers[TOKEN_WAY]) {
 	case WAY_KEPT:
 		sys(SYS_fcntl, numbers[TOKEN_ID], F_SETFD, FD_CLOEXEC);

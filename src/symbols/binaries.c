@@ -3,6 +3,7 @@
 #include "symbols/binaries.h"
 
 #include "base/array.h"
+#include "base/nanoseconds.h"
 #include "symbols/elf_file.h"
 #include "symbols/function_name.h"
 #include "symbols/lines.h"
@@ -206,17 +207,12 @@ static void read_binary(struct binary *binary, const struct binaries *binaries)
 	elf_file_release(&binary->debug_file);
 }
 
-static int64_t nanoseconds(struct timespec time)
-{
-	return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
-}
-
 static bool is_settled(const struct stat *status)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_REALTIME, &now);
-	return llabs(nanoseconds(now) - nanoseconds(status->st_ctim)) > SETTLING_NS;
+	return llabs((int64_t)(ns_of(now) - ns_of(status->st_ctim))) > SETTLING_NS;
 }
 
 static struct binary *known(const struct binaries *binaries, const char *path,
@@ -230,7 +226,7 @@ static struct binary *known(const struct binaries *binaries, const char *path,
 
 		if (binary->settled && then->st_ino == status->st_ino &&
 		    then->st_dev == status->st_dev && then->st_size == status->st_size &&
-		    nanoseconds(then->st_ctim) == nanoseconds(status->st_ctim) &&
+		    ns_of(then->st_ctim) == ns_of(status->st_ctim) &&
 		    strncmp(binary->path, path, length) == 0 && !binary->path[length])
 			return binary;
 	}

@@ -33,12 +33,8 @@ void launch_arguments(struct launch *launch, const char **argv)
 	*next = NULL;
 
 	memcpy(numbers, &launch->handoff, sizeof(numbers));
-	launch->handoff_text[0] = '\0';
-	for (size_t i = 0; i < HANDOFF_NUMBERS; i++) {
-		text_append_number(launch->handoff_text, sizeof(launch->handoff_text), numbers[i],
-				   10);
-		text_append(launch->handoff_text, sizeof(launch->handoff_text), ",");
-	}
+	text_write_list(launch->handoff_text, sizeof(launch->handoff_text), numbers,
+			HANDOFF_NUMBERS);
 	argv[LAUNCH_SELF] = launch->runtime;
 	argv[LAUNCH_HANDOFF] = launch->handoff_text;
 	argv[LAUNCH_TOKEN] = launch->token;
@@ -49,11 +45,9 @@ bool launch_read_handoff(const char *text, struct handoff *handoff)
 {
 	uint64_t numbers[HANDOFF_NUMBERS];
 
-	for (size_t i = 0; i < HANDOFF_NUMBERS; i++) {
-		numbers[i] = text_read_number(&text);
-		if (*text++ != ',')
-			return false;
-	}
+	text = text_read_list(text, numbers, HANDOFF_NUMBERS);
+	if (!text)
+		return false;
 	memcpy(handoff, numbers, sizeof(numbers));
 	return !*text;
 }

@@ -11,8 +11,6 @@
 #include <sys/time.h>
 #include <sys/times.h>
 
-#define NS_PER_US 1000
-
 static bool is_wall_clock(int clock)
 {
 	return clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE ||
@@ -29,8 +27,8 @@ static bool is_uptime(int clock)
 uint64_t clocks_base_ns(int clock)
 {
 	if (is_wall_clock(clock))
-		return engine.options.repeatable.epoch * CLOCKS_NS_PER_SECOND;
-	return is_uptime(clock) ? CLOCKS_UPTIME * CLOCKS_NS_PER_SECOND : 0;
+		return engine.options.repeatable.epoch * NS_PER_SECOND;
+	return is_uptime(clock) ? CLOCKS_UPTIME * NS_PER_SECOND : 0;
 }
 
 uint64_t clocks_uptime_ns(struct thread *thread)
@@ -58,16 +56,15 @@ static int64_t read_clock(struct thread *thread, int clock)
 
 static long write_timespec(uint64_t to, uint64_t ns)
 {
-	const struct timespec time = { (time_t)(ns / CLOCKS_NS_PER_SECOND),
-				       (long)(ns % CLOCKS_NS_PER_SECOND) };
+	const struct timespec time = timespec_of(ns);
 
 	return guest_write(to, &time, sizeof(time));
 }
 
 static struct timeval timeval_of(uint64_t ns)
 {
-	return (struct timeval){ (time_t)(ns / CLOCKS_NS_PER_SECOND),
-				 (long)(ns % CLOCKS_NS_PER_SECOND / NS_PER_US) };
+	return (struct timeval){ (time_t)(ns / NS_PER_SECOND),
+				 (long)(ns % NS_PER_SECOND / NS_PER_US) };
 }
 
 static bool get_time(struct thread *thread, int clock, uint64_t to, long *result)
@@ -94,7 +91,7 @@ static long get_time_of_day(struct thread *thread, uint64_t to, uint64_t zone_to
 
 static long get_seconds(struct thread *thread, uint64_t to)
 {
-	const long now = read_clock(thread, CLOCK_REALTIME) / (long)CLOCKS_NS_PER_SECOND;
+	const long now = read_clock(thread, CLOCK_REALTIME) / (long)NS_PER_SECOND;
 
 	return to && guest_write(to, &now, sizeof(now)) ? -EFAULT : now;
 }

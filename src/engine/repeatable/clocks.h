@@ -3,15 +3,16 @@
 #ifndef ENGINE_REPEATABLE_CLOCKS_H
 #define ENGINE_REPEATABLE_CLOCKS_H
 
+#include "base/nanoseconds.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
 struct thread;
 
-#define CLOCKS_NS_PER_SECOND 1000000000UL
-#define CLOCKS_NS_PER_TICK   10000000UL /* of times() and /proc */
-#define CLOCKS_UPTIME	     100000UL	/* in seconds, as the run starts */
-#define CLOCKS_TSC_PER_NS    2
+#define CLOCKS_NS_PER_TICK 10000000UL /* of times() and /proc */
+#define CLOCKS_UPTIME	   100000UL   /* in seconds, as the run starts */
+#define CLOCKS_TSC_PER_NS  2
 
 /* Return: what @clock read as the run started. That is 0 for a clock of CPU time. */
 uint64_t clocks_base_ns(int clock);

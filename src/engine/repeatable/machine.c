@@ -52,7 +52,7 @@ static long get_cpu(const uint64_t *cpu_and_node)
 static long describe_system(struct thread *thread, uint64_t to)
 {
 	const struct sysinfo system = {
-		.uptime = (long)(clocks_uptime_ns(thread) / CLOCKS_NS_PER_SECOND),
+		.uptime = (long)(clocks_uptime_ns(thread) / NS_PER_SECOND),
 		.totalram = MACHINE_MEMORY_KIB * KIB,
 		.freeram = MACHINE_FREE_KIB * KIB,
 		.procs = MACHINE_TASKS,

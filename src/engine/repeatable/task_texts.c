@@ -41,7 +41,7 @@ void task_texts_descriptor(struct file_text *text)
 	file_text_filter_lines(text, rules, ARRAY_SIZE(rules));
 }
 
-static uint64_t ticks_of(int64_t ns)
+static uint64_t clock_ticks_of(int64_t ns)
 {
 	return (uint64_t)MAX(ns, 0) / CLOCKS_NS_PER_TICK;
 }
@@ -53,11 +53,11 @@ static bool fix_field(struct file_text *text, int task, bool is_process, int fie
 	const uint64_t others = 1UL << 9 | 3UL << 29 | 1UL << 35 | 1UL << 39; /* flags, sp, CPU */
 
 	if (field == 14)
-		*value = ticks_of(turns_cpu_ns_of(text->thread, task, is_process));
+		*value = clock_ticks_of(turns_cpu_ns_of(text->thread, task, is_process));
 	else if (field == 16 && task == sys(SYS_getpid))
-		*value = ticks_of((int64_t)turns_children_cpu_ns(text->thread));
+		*value = clock_ticks_of((int64_t)turns_children_cpu_ns(text->thread));
 	else if (field == 22)
-		*value = ticks_of((int64_t)clocks_base_ns(CLOCK_BOOTTIME));
+		*value = clock_ticks_of((int64_t)clocks_base_ns(CLOCK_BOOTTIME));
 	else if (field == 23)
 		*value = MACHINE_VIRTUAL_KIB * 1024UL;
 	else if (field == 24)

@@ -2,6 +2,7 @@
 /* Files each fragment under its source, and wakes those that match this process's mappings. */
 #include "engine/share/sources.h"
 
+#include "base/nanoseconds.h"
 #include "engine/instrument/attribution.h"
 #include "engine/linux/file_watch.h"
 #include "engine/share/checksum.h"
@@ -11,8 +12,6 @@
 #include <fcntl.h>
 #include <string.h>
 #include <time.h>
-
-#define NS_PER_SECOND 1000000000UL
 
 /* Two changes of a file within so long may leave the same time stamp. */
 #define TICK_NS	       (NS_PER_SECOND / 50)
@@ -97,11 +96,6 @@ void sources_adopt(void)
 {
 	memset(sources_asleep, true, table.nr_sources);
 	sources_asleep[0] = false;
-}
-
-static uint64_t ns_of(struct timespec time)
-{
-	return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
 }
 
 struct file_version file_version_of(const struct stat *file)

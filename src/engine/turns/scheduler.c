@@ -136,7 +136,7 @@ static bool has_signal(const struct turn_task *task)
 static bool doze(struct turn_task *task, uint32_t bell, uint64_t ns,
 		 const struct watched_descriptors *watched)
 {
-	struct timespec limit = timespec_of_ns(ns);
+	struct timespec limit = timespec_of(ns);
 
 	if (!watched)
 		return sys(SYS_futex, &task->bell, FUTEX_WAIT, bell, &limit) == -ETIMEDOUT;

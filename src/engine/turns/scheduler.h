@@ -3,14 +3,11 @@
 #ifndef ENGINE_TURNS_SCHEDULER_H
 #define ENGINE_TURNS_SCHEDULER_H
 
+#include "base/nanoseconds.h"
 #include "engine/linux/process.h"
 #include "engine/thread.h"
 
 #include <poll.h>
-
-#define NS_PER_US     1000UL
-#define NS_PER_MS     1000000UL
-#define NS_PER_SECOND 1000000000UL
 
 /* The turn is one more than its holder's index, or 0, plus a count of its moves above that. */
 #define TURN_MOVE 0x10000U
@@ -82,11 +79,6 @@ static inline void task_mark(struct turn_task *task)
 {
 	atomic_store_explicit(&task->is_marked, true, memory_order_relaxed);
 	turn_table()->is_contended = true;
-}
-
-static inline struct timespec timespec_of_ns(uint64_t ns)
-{
-	return (struct timespec){ (time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND) };
 }
 
 uint64_t real_time_ns(void);

@@ -110,7 +110,7 @@ static bool is_target(const struct turn_task *task, const struct sending *sendin
 
 static void await_stop(const struct turn_task *task)
 {
-	const struct timespec pause = timespec_of_ns(STOP_WAIT_NS);
+	const struct timespec pause = timespec_of(STOP_WAIT_NS);
 
 	for (int waits = 0; waits < STOP_WAITS; waits++) {
 		const char state = proc_state_of((uint32_t)task->tid);

@@ -169,7 +169,7 @@ bool tasks_check_native(struct turn_task *task)
 /* A pidfd is ready just before the parent is told, under a lock that waitid() then waits for. */
 void tasks_await_process(int pid)
 {
-	struct timespec patience = timespec_of_ns(END_PATIENCE_NS);
+	struct timespec patience = timespec_of(END_PATIENCE_NS);
 	struct pollfd process = { (int)sys(SYS_pidfd_open, pid, 0), POLLIN, 0 };
 	siginfo_t info;
 

@@ -23,7 +23,7 @@ int64_t ticks_of(int64_t seconds, int64_t nanoseconds)
 
 struct timespec timespec_of_ticks(uint64_t ticks)
 {
-	return timespec_of_ns((ticks + TICKS_PER_NS - 1) / TICKS_PER_NS);
+	return timespec_of((ticks + TICKS_PER_NS - 1) / TICKS_PER_NS);
 }
 
 uint64_t deadline_in(uint64_t ticks)
@@ -40,7 +40,7 @@ uint64_t ticks_until(uint64_t deadline)
 
 uint64_t deadline_on(int clock, const struct timespec *time)
 {
-	const struct timespec base = timespec_of_ns(clocks_base_ns(clock));
+	const struct timespec base = timespec_of(clocks_base_ns(clock));
 	const bool borrows = time->tv_nsec < base.tv_nsec;
 	const int64_t ticks =
 		ticks_of(time->tv_sec - base.tv_sec - borrows,

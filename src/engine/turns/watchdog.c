@@ -48,7 +48,7 @@ static char state_of(const struct turn_task *holder, const struct thread *thread
 
 void watchdog_keep_clear(const struct thread *thread)
 {
-	const struct timespec pause = timespec_of_ns(INSPECTION_WAIT_NS);
+	const struct timespec pause = timespec_of(INSPECTION_WAIT_NS);
 	struct turn_table *table = turn_table();
 
 	table->progress++;

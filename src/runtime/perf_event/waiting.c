@@ -5,6 +5,7 @@
  * The kernel waits for a datagram on the event's socket. What an event reports differs from what a
  * socket would: it is never writable, it can hang up, and saying that it is readable uses that up.
  */
+#include "base/nanoseconds.h"
 #include "base/proc.h"
 #include "engine/services.h"
 #include "runtime/perf_event/buffer.h"
@@ -22,12 +23,10 @@
 /* In an epoll entry's data, above the number of its registration. It is no address. */
 #define EPOLL_MARK 0x706d756b65700000UL
 
-#define NS_PER_MS 1000000L
-#define NS_PER_S  1000000000L
-#define FOREVER	  INT64_MAX
+#define FOREVER INT64_MAX
 
 /* A process that is killed cannot hang its events up, so whoever waits looks this often. */
-#define LOOK_AFTER_NS (200 * NS_PER_MS)
+#define LOOK_AFTER_NS (200 * (int64_t)NS_PER_MS)
 
 #define DEATH_WAIT_NS 100000
 #define DEATH_WAITS   5000
@@ -70,20 +69,15 @@ static bool begin_call(struct timed_call *call, long number, const uint64_t *arg
 				     .left_ns = FOREVER };
 	memcpy(call->arguments, arguments, sizeof(call->arguments));
 	if (!call->takes_timespec && (int)given >= 0)
-		call->left_ns = (int)given * NS_PER_MS;
+		call->left_ns = (int)given * (int64_t)NS_PER_MS;
 	if (!call->takes_timespec || !given)
 		return true;
 	if (guest_read(&time, given, sizeof(time)) || time.tv_sec < 0 || time.tv_nsec < 0 ||
-	    time.tv_nsec >= NS_PER_S)
+	    time.tv_nsec >= (long)NS_PER_SECOND)
 		return false;
-	if (time.tv_sec < FOREVER / NS_PER_S - 1)
-		call->left_ns = time.tv_sec * NS_PER_S + time.tv_nsec;
+	if (time.tv_sec < FOREVER / (long)NS_PER_SECOND - 1)
+		call->left_ns = (int64_t)ns_of(time);
 	return true;
-}
-
-static struct timespec timespec_of(int64_t ns)
-{
-	return (struct timespec){ ns / NS_PER_S, ns % NS_PER_S };
 }
 
 static long wait_once(struct runtime_thread *state, struct timed_call *call)
@@ -93,12 +87,13 @@ static long wait_once(struct runtime_thread *state, struct timed_call *call)
 		slice && call->left_ns != FOREVER ? sys_clock_ns(CLOCK_MONOTONIC) : 0;
 	long result;
 
-	call->slice = timespec_of(slice);
+	call->slice = timespec_of((uint64_t)slice);
 	if (call->takes_timespec)
 		call->arguments[call->timeout] = slice == FOREVER ? 0 : (uint64_t)&call->slice;
 	else
 		call->arguments[call->timeout] =
-			(uint64_t)(slice == FOREVER ? -1 : (slice + NS_PER_MS - 1) / NS_PER_MS);
+			slice == FOREVER ? UINT64_MAX
+					 : ((uint64_t)slice + NS_PER_MS - 1) / NS_PER_MS;
 	result = engine_syscall(call->number, call->arguments);
 	if (start)
 		call->left_ns -=
@@ -241,7 +236,7 @@ bool waiting_poll(struct runtime_thread *state, long number, const uint64_t *arg
 		if (*result >= 0)
 			*result = report(state, entries, count, arguments[0]);
 	} while (!*result && call.left_ns);
-	left = timespec_of(call.left_ns);
+	left = timespec_of((uint64_t)call.left_ns);
 	if (call.takes_timespec && call.left_ns != FOREVER)
 		guest_write(arguments[2], &left, sizeof(left));
 	return true;
