@@ -47,7 +47,7 @@ static uint8_t *emit_fetch(uint8_t *code, struct batch_progress *progress,
 	code = on_memory(code, 0, GROUP_32, DO_CMP, sum(STATE, NO_INDEX, 0, hint));
 	code = emit_jump(emit_32(code, pmodel_code_tag(address)), CONDITION_NOT_EQUAL, 0);
 	stub = add_stub(STUB_CONSTANT, code, fetch, 1, false);
-	code = on_memory(code, 0, LOAD, HINT,
+	code = on_memory(code, 0, LOAD_WORD, HINT,
 			 sum(STATE, NO_INDEX, 0, hint + (int64_t)offsetof(struct code_hint, hint)));
 	code = emit_stamp(emit_tick_if(code, stamp_code(&progress->stamped, fetch)));
 	stub->resume = cache_offset(code);
@@ -216,9 +216,9 @@ static uint8_t *emit_find_line(uint8_t *code, const struct reference *bytes)
 	const uint64_t line = (uint64_t)bytes->offset >> LINE_BITS;
 
 	if (is_constant_line(bytes)) {
-		code = on_memory(code, 0, LOAD, HINT,
+		code = on_memory(code, 0, LOAD_WORD, HINT,
 				 sum(STATE, NO_INDEX, 0,
-				     OFFSET(data_hints) + (int64_t)(4 * (line % DATA_HINTS))));
+				     OFFSET(data_hints) + (int64_t)(2 * (line % DATA_HINTS))));
 		if (fits_32(line << LINE_BITS))
 			code = emit_32(on_memory(code, REX_W, GROUP_32, DO_CMP, line_field(0)),
 				       (uint32_t)(line << LINE_BITS));
@@ -228,7 +228,7 @@ static uint8_t *emit_find_line(uint8_t *code, const struct reference *bytes)
 		return emit_jump(code, CONDITION_NOT_EQUAL, 0);
 	}
 	code = emit_hint_index(code);
-	code = on_memory(code, 0, LOAD, HINT, sum(STATE, HINT, 2, OFFSET(data_hints)));
+	code = on_memory(code, 0, LOAD_WORD, HINT, sum(STATE, HINT, 1, OFFSET(data_hints)));
 	/* An access that goes past the line's end fails too. */
 	code = on_memory(code, REX_W, SUB, ADDRESS, line_field(0));
 	code = with_number(code, REX_W, DO_CMP, ADDRESS,

@@ -198,15 +198,6 @@ void simulation_touch(struct pmukit_simulator *simulator, uint64_t plain_request
 	finish(simulator, first_in(request), record, 1);
 }
 
-void simulation_serve_miss(struct pmukit_simulator *simulator, uint64_t plain_request,
-			   uint64_t address, uint64_t leaving)
-{
-	const uint64_t record = record_in(plain_request, address);
-
-	pmodel_serve_miss(simulator, record, area_of(simulator)->miss_counts, leaving);
-	report_if_wanted(simulator, first_in(request_in(plain_request)), record);
-}
-
 /* Machine code has counted these. */
 static inline void keep_plain_causes(struct pmukit_simulator *simulator, uint64_t record,
 				     unsigned int levels)
@@ -224,8 +215,9 @@ void simulation_write_back(struct pmukit_simulator *simulator, uint64_t plain_re
 {
 	const uint64_t record = record_in(plain_request, address);
 
-	keep_plain_causes(simulator, record, leaving % PMUKIT_SIMULATOR_LINE);
-	pmodel_write_back(simulator, leaving, area_of(simulator)->miss_counts);
+	if (leaving >> 32)
+		keep_plain_causes(simulator, record, (unsigned int)(leaving >> 32));
+	pmodel_write_back(simulator, (uint32_t)leaving, area_of(simulator)->miss_counts);
 	report_if_wanted(simulator, first_in(request_in(plain_request)), record);
 }
 

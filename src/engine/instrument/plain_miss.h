@@ -10,41 +10,46 @@
 #include "engine/instrument/simulation_abi.h"
 
 /* Offsets in the simulator, or in the area below it. */
-#define AT_ROOM	       (-1536)
-#define AT_MISS_COUNTS (-1528)
-#define AT_DATA_HINTS  64
-#define AT_DATA_PAGES  0x200040
-#define AT_CODE_PAGES  0x220040
-#define AT_DATA_LINES  0x230040
-#define AT_CODE_LINES  0x240040
-#define AT_CODE_HINTS  0x250040
-#define AT_DATA_SETS   0x270040
-#define AT_CODE_SETS   0x270048
-#define AT_L2	       0x270060
-#define AT_LLC	       0x270090
-#define AT_L2_HINTS    0x2a8000
+#define AT_ROOM		  (-1536)
+#define AT_MISS_COUNTS	  (-1528)
+#define AT_KEPT_CAUSES	  20
+#define AT_DATA_LINES	  0x40
+#define AT_CODE_LINES	  0x10040
+#define AT_PLACES_BY_HINT (0x20040 - AT_DATA_LINES / 4) /* plus twice a hint */
+#define AT_DATA_PAGES	  0x28040
+#define AT_CODE_PAGES	  0x48040
+#define AT_DATA_HINTS	  0x4c200
+#define AT_CODE_HINTS	  0x14c200
+#define AT_DTLB		  0x1cc210
+#define AT_L2		  0x1cc220
+#define AT_TLBS		  0x1cc8a0
+#define AT_L2_HANDS	  0x1fd000
+#define AT_DATA_SETS	  (-1520)
+#define AT_CODE_SETS	  (-1516)
 
-/* In a struct outer_level. */
-#define LEVEL_HINT_MASK 0
-#define LEVEL_SET_MASK	4
-#define LEVEL_HINTS	8
-#define LEVEL_HANDS	12
-#define LEVEL_LINKS	20
-#define LEVEL_WAY_BYTES 24
-#define LEVEL_BYTES	28
+/* In a struct page_hint, and in a struct outer_level. */
+#define PAGE_STATES	8
+#define PAGE_SHARED	12
+#define LEVEL_SET_MASK	0
+#define LEVEL_END	12
+#define LEVEL_WAY_BYTES 16
+#define LEVEL_BYTES	20
 
 #define DATA_HINT_BITS 19
-#define CODE_HINT_BITS 14
-#define DATA_PAGE_BITS 13
-#define CODE_PAGE_BITS 12
+#define CODE_HINT_BITS 16
 
 #define PLAIN_TAG_BITS 16
 #define TAG_FIRST_LOAD 0x200
 
-#define IS_DIRTY  1
-#define IS_VALID  2
-#define IS_USED	  4
-#define IS_LINKED 8
+#define STATE_LLC_DIRTY 0x01
+#define STATE_LLC_USED	0x02
+#define STATE_IN_LLC	0x04
+#define STATE_IN_L1I	0x08
+#define STATE_L2_DIRTY	0x10
+#define STATE_L2_USED	0x20
+#define STATE_IN_L2	0x40
+#define STATE_IN_L1D	0x80
+#define FOUR_DISABLED	0x0001000100010001
 
 /* Kinds of work, from the first that is simulated. A miss in the L2 follows that in the L1. */
 #define FIRST_MISS_KIND	  52
@@ -53,6 +58,9 @@
 #define KIND_STORE_MISSES 6
 #define KIND_WRITEBACKS	  9
 #define KIND_LOADS_FROM	  12
+#define KIND_TLB_MISSES	  16
+
+#define CAUSES_OF_DTLB_MISSES (5 << ((FIRST_MISS_KIND + KIND_TLB_MISSES + 2) % 32))
 
 /* There is machine code for caches whose ways are a multiple of 4, up to this. */
 #define MAX_PLAIN_WAYS 16
@@ -89,12 +97,11 @@ void plain_miss_choose_calls(struct thread *thread, uint32_t causes);
 extern const char plain_miss_start[], plain_miss_end[];
 
 /*
- * Where it goes on if the miss is not so plain: from the start, or as in the simulator's state.h.
- * For the last, @leaving has in its low bits how many levels have missed.
+ * Where it goes on if the miss is not so plain: from the start, or at pmodel_write_back(). Above
+ * the place, @leaving has how many levels have missed. If that is 0 the miss is not noted, and
+ * there is no request.
  */
 void simulation_touch(struct pmukit_simulator *simulator, uint64_t plain_request, uint64_t address);
-void simulation_serve_miss(struct pmukit_simulator *simulator, uint64_t plain_request,
-			   uint64_t address, uint64_t leaving);
 void simulation_write_back(struct pmukit_simulator *simulator, uint64_t plain_request,
 			   uint64_t address, uint64_t leaving);
 

@@ -16,28 +16,34 @@ SAME(AT_CODE_PAGES, IN_STATE(code_pages));
 SAME(AT_DATA_LINES, IN_STATE(lines[SIDE_DATA]));
 SAME(AT_CODE_LINES, IN_STATE(lines[SIDE_CODE]));
 SAME(AT_CODE_HINTS, IN_STATE(code_hints));
-SAME(AT_DATA_SETS, IN_STATE(layout.caches[SIDE_DATA].set_mask));
-SAME(AT_CODE_SETS, IN_STATE(layout.caches[SIDE_CODE].set_mask));
+SAME(AT_DATA_SETS, IN_AREA(set_bits[SIDE_DATA]));
+SAME(AT_CODE_SETS, IN_AREA(set_bits[SIDE_CODE]));
+SAME(AT_KEPT_CAUSES, IN_STATE(kept_causes));
+SAME(AT_PLACES_BY_HINT + 2 * FIRST_HINT, IN_STATE(places));
+SAME(AT_DTLB, IN_STATE(layout.tlbs[SIDE_DATA]));
+SAME(AT_TLBS, IN_STATE(tlbs));
 SAME(AT_L2, IN_STATE(layout.l2));
-SAME(AT_LLC, IN_STATE(layout.llc));
-SAME(AT_L2_HINTS, OUTER_LEVELS_AT);
-SAME(LEVEL_HINT_MASK, IN_LEVEL(hint_mask));
+SAME(AT_L2_HANDS, OUTER_LEVELS_AT);
+SAME(PAGE_STATES, offsetof(struct page_hint, states));
+SAME(PAGE_SHARED, offsetof(struct page_hint, shared));
 SAME(LEVEL_SET_MASK, IN_LEVEL(set_mask));
-SAME(LEVEL_HINTS, IN_LEVEL(hints));
-SAME(LEVEL_HANDS, IN_LEVEL(hands));
-SAME(LEVEL_LINKS, IN_LEVEL(links));
+SAME(LEVEL_END, IN_LEVEL(end));
 SAME(LEVEL_WAY_BYTES, IN_LEVEL(way_bytes));
 SAME(LEVEL_BYTES, IN_LEVEL(bytes));
 SAME(1 << DATA_HINT_BITS, DATA_HINTS);
 SAME(1 << CODE_HINT_BITS, CODE_HINTS);
-SAME(1 << DATA_PAGE_BITS, DATA_PAGE_HINTS);
-SAME(1 << CODE_PAGE_BITS, CODE_PAGE_HINTS);
 SAME(PLAIN_TAG_BITS, 64 - PMUKIT_TOUCH_ADDRESS_BITS);
 SAME(TAG_FIRST_LOAD, PMUKIT_TOUCH_FIRST_LOAD >> PMUKIT_TOUCH_ADDRESS_BITS);
-SAME(IS_DIRTY, ENTRY_DIRTY);
-SAME(IS_VALID, ENTRY_VALID);
-SAME(IS_USED, ENTRY_USED);
-SAME(IS_LINKED, ENTRY_LINKED);
+SAME(STATE_LLC_DIRTY, LLC_DIRTY);
+SAME(STATE_LLC_USED, LLC_USED);
+SAME(STATE_IN_LLC, IN_LLC);
+SAME(STATE_IN_L1I, IN_L1I);
+SAME(STATE_L2_DIRTY, L2_DIRTY);
+SAME(STATE_L2_USED, L2_USED);
+SAME(STATE_IN_L2, IN_L2);
+SAME(STATE_IN_L1D, IN_L1D);
+SAME(FOUR_DISABLED, DATA_HINTS_DISABLED);
+SAME(FIRST_MISS_KIND + KIND_TLB_MISSES, PMUKIT_WORK_TLB_FETCH_MISSES);
 SAME(FIRST_MISS_KIND + KIND_FETCH_MISSES, PMUKIT_WORK_L1_FETCH_MISSES);
 SAME(FIRST_MISS_KIND + KIND_LOAD_MISSES, PMUKIT_WORK_L1_LOAD_MISSES);
 SAME(FIRST_MISS_KIND + KIND_STORE_MISSES, PMUKIT_WORK_L1_STORE_MISSES);
@@ -91,7 +97,8 @@ static const char *entry_for(const struct thread *thread, enum simulation_call c
 		simulator->layout.caches[call == CALL_MISSED_FETCH ? SIDE_CODE : SIDE_DATA].ways;
 	const bool is_noted = thread_set(thread)->timed || (causes & plain_miss_causes(call));
 	const uint32_t write_backs = pmodel_cause_bit(PMUKIT_WORK_L1_WRITEBACKS) |
-				     pmodel_cause_bit(PMUKIT_WORK_L2_WRITEBACKS);
+				     pmodel_cause_bit(PMUKIT_WORK_L2_WRITEBACKS) |
+				     pmodel_cause_bit(PMUKIT_WORK_LLC_WRITEBACKS);
 
 	if (call == CALL_MISSED_OTHER || ways % 4 || ways > MAX_PLAIN_WAYS ||
 	    (causes & write_backs) || simulator->layout.l2.reciprocal ||
@@ -103,7 +110,11 @@ static const char *entry_for(const struct thread *thread, enum simulation_call c
 
 void plain_miss_choose_calls(struct thread *thread, uint32_t causes)
 {
+	struct pmukit_simulator *simulator = thread->simulation.simulator;
+	struct simulation_area *area = area_of(simulator);
+
+	for (enum side side = 0; side < SIDES; side++)
+		area->set_bits[side] = simulator->layout.caches[side].set_mask << LINE_BITS;
 	for (enum simulation_call call = CALL_MISSED_OTHER; call < CALL_MISSED; call++)
-		area_of(thread->simulation.simulator)->calls[call] =
-			entry_for(thread, call, causes);
+		area->calls[call] = entry_for(thread, call, causes);
 }

@@ -78,10 +78,11 @@ static inline uint32_t timing_point_word(struct timing_point point)
 struct simulation_area {
 	uint8_t stack[SIMULATION_STACK_BYTES];
 	uint64_t accesses[SIMULATED_STEPS]; /* if it logs: each step's first, by address */
-	int64_t room;	       /* lines that may miss before the client must hear of them */
-	uint64_t *miss_counts; /* where those are counted: the work, or among the waiting */
+	int64_t room;		  /* lines that may miss before the client must hear of them */
+	uint64_t *miss_counts;	  /* where those are counted: the work, or among the waiting */
+	uint32_t set_bits[SIDES]; /* of an address, that choose its set in the first level */
 	uint64_t waiting[PMUKIT_WORK_KINDS]; /* to be reported in bulk */
-	uint64_t unused[(2 << 10) / 8 - SIMULATED_STEPS - PMUKIT_WORK_KINDS - 14 -
+	uint64_t unused[(2 << 10) / 8 - SIMULATED_STEPS - PMUKIT_WORK_KINDS - 15 -
 			SIMULATION_CALLS - TIMING_REGISTERS / 2];
 	struct thread *thread;
 	struct backlog *backlog;

@@ -54,7 +54,6 @@ label \name
 
 	.text
 	miss_in_runtime simulation_miss_in_first_level, simulation_touch
-	miss_in_runtime simulation_miss_in_outer_levels, simulation_serve_miss
 	miss_in_runtime simulation_miss_in_write_back, simulation_write_back
 	miss_in_runtime simulation_miss_in_note, simulation_note_plain
 

@@ -6,28 +6,39 @@
 #include "simulator.h"
 
 _Static_assert(FIRST_HINT % HINTS_PER_LINE == 0, "an odd hint is a disabled one");
-_Static_assert(HINTS_PER_LINE *SIDES *MAX_L1_LINES <= UINT16_MAX, "a place fits");
-
-static ALWAYS_INLINE struct code_hint *code_hint_for(struct pmukit_simulator *simulator,
-						     uint64_t address)
-{
-	return &simulator->code_hints[(address >> LINE_BITS) % CODE_HINTS];
-}
-
-static ALWAYS_INLINE uint32_t hint_to(union line_use use)
-{
-	return (uint32_t)FIRST_HINT + use.place;
-}
+_Static_assert(offsetof(struct pmukit_simulator, places) / sizeof(uint64_t) <= UINT16_MAX,
+	       "a hint fits");
 
 static ALWAYS_INLINE void set_hint(struct pmukit_simulator *simulator, enum side side,
-				   uint64_t address, uint32_t hint)
+				   uint64_t address, uint16_t hint)
 {
 	*hint_of(simulator, side, address) = hint;
-	if (side == SIDE_DATA)
-		return;
-	code_hint_for(simulator, address)->tag = hint % 2 ? 0 : pmodel_code_tag(address);
-	page_hint_for(simulator, side, address)->lines |=
-		BIT((address >> LINE_BITS) % LINES_PER_PAGE);
+	if (side == SIDE_CODE)
+		code_hint_for(simulator, address)->tag = pmodel_code_tag(address);
+}
+
+static ALWAYS_INLINE uint32_t *place_in_way(struct pmukit_simulator *simulator, size_t hint)
+{
+	return &simulator->places[(hint - FIRST_HINT) / HINTS_PER_LINE];
+}
+
+static struct cached_line empty_way(size_t hint)
+{
+	return (struct cached_line){ NO_ADDRESS,
+				     { .hint = (uint16_t)hint, .stamp = OLDEST_STAMP } };
+}
+
+void pmodel_start_caches(struct pmukit_simulator *simulator)
+{
+	for (enum side side = 0; side < SIDES; side++) {
+		const size_t first = FIRST_HINT + side * HINTS_PER_LINE * MAX_L1_LINES;
+		const size_t end =
+			first + entries_of(&simulator->layout.caches[side]) * HINTS_PER_LINE;
+
+		for (size_t hint = first; hint < end; hint += HINTS_PER_LINE)
+			*pmodel_line_at(simulator, hint) = empty_way(hint);
+	}
+	pmodel_start_directory(simulator);
 }
 
 static ALWAYS_INLINE struct cached_line *set_of(struct pmukit_simulator *simulator, enum side side,
@@ -38,29 +49,18 @@ static ALWAYS_INLINE struct cached_line *set_of(struct pmukit_simulator *simulat
 	return simulator->lines[side] + ((address >> LINE_BITS) & cache->set_mask) * cache->ways;
 }
 
-static NEVER_INLINE struct cached_line *search(struct pmukit_simulator *simulator, enum side side,
-					       uint64_t address)
-{
-	struct cached_line *set = set_of(simulator, side, address);
-
-	for (size_t way = 0; way < simulator->layout.caches[side].ways; way++)
-		if (set[way].address == address && set[way].use.word)
-			return &set[way];
-	return NULL;
-}
-
-/*
- * A hint leads to where the newest line with that hint was put. If what is there now has another
- * hint, that line has left its set. So have all older ones, and no search is needed.
- */
+/* The line at @address must be in the cache. */
 static ALWAYS_INLINE struct cached_line *find(struct pmukit_simulator *simulator, enum side side,
 					      uint64_t address)
 {
-	struct cached_line *line = hinted_line(simulator, side, address);
+	struct cached_line *line =
+		pmodel_line_at(simulator, *hint_of(simulator, side, address) & ~1U);
 
-	if (!share_a_hint(side, address, line->address))
-		return NULL;
-	return line->address == address ? line : search(simulator, side, address);
+	if (__builtin_expect(line->address == address, 1))
+		return line;
+	for (line = set_of(simulator, side, address); line->address != address;)
+		line++;
+	return line;
 }
 
 /* Compilers would rather branch, and which way is the older cannot be predicted. */
@@ -95,32 +95,47 @@ static ALWAYS_INLINE bool stores(enum side side, uint64_t record)
 	return side == SIDE_DATA && (record & PMUKIT_TOUCH_STORE);
 }
 
-/* Return: the address of the line that has made room, plus ENTRY_DIRTY. */
-static ALWAYS_INLINE uint64_t replace_line(struct pmukit_simulator *simulator, enum side side,
-					   uint64_t record)
+/* Puts the line in its cache, once the outer levels have served it. */
+static ALWAYS_INLINE void replace_line(struct pmukit_simulator *simulator, enum side side,
+				       uint64_t record, uint32_t place, uint64_t *work)
 {
-	struct cached_line *line = set_of(simulator, side, line_of(record));
-	union line_use oldest = oldest_use(line, simulator->layout.caches[side].ways);
-	uint64_t leaving;
+	const union line_use oldest = oldest_use(set_of(simulator, side, line_of(record)),
+						 simulator->layout.caches[side].ways);
+	struct cached_line *line = pmodel_line_at(simulator, oldest.hint);
+	const uint32_t leaving = *place_in_way(simulator, oldest.hint);
 
-	if (__builtin_expect(!oldest.word, 0)) {
-		while (line->use.word)
-			line++;
-		oldest.place = (uint16_t)((uint64_t *)line - (uint64_t *)simulator -
-					  (ptrdiff_t)FIRST_HINT);
-	}
-	line = pmodel_line_at(simulator, hint_to(oldest));
-	leaving = line->address;
-	if (side == SIDE_CODE && oldest.stamp > OLDEST_STAMP)
-		code_hint_for(simulator, leaving)->tag = 0;
+	if (side == SIDE_CODE)
+		code_hint_for(simulator, line->address)->tag = 0;
 	/* A use is written as one word, so that the next search of the set can read it at once. */
 	*line = (struct cached_line){
 		line_of(record),
-		{ (uint64_t)simulator->now << 32 | (uint64_t)stores(side, record) << 16 |
-		  oldest.place },
+		{ (uint64_t)simulator->now << 32 | (uint64_t)oldest.hint << 16 |
+		  stores(side, record) },
 	};
-	set_hint(simulator, side, line_of(record), hint_to(oldest));
-	return leaving + oldest.dirty;
+	*place_in_way(simulator, oldest.hint) = place;
+	set_hint(simulator, side, record & RECORD_MASK, oldest.hint);
+	*state_at(simulator, place) |= in_first_level(side);
+	*state_at(simulator, leaving) &= (uint8_t)~in_first_level(side);
+	if (side == SIDE_DATA && oldest.dirty)
+		pmodel_write_back(simulator, leaving, work);
+}
+
+static ALWAYS_INLINE void serve_miss(struct pmukit_simulator *simulator, enum side side,
+				     uint64_t record, uint32_t place, uint64_t *work)
+{
+	const unsigned int miss =
+		side == SIDE_CODE ? PMUKIT_WORK_L1_FETCH_MISSES : pmodel_first_miss(record);
+	unsigned int missed;
+
+	pmodel_count(simulator, work, miss);
+	missed = read_from_l2(simulator, line_of(record), place, work, miss + 1);
+	if (record & PMUKIT_TOUCH_FIRST_LOAD) {
+		work[PMUKIT_WORK_LOADS_FROM_L1]--;
+		pmodel_count(simulator, work, PMUKIT_WORK_LOADS_FROM_L2 + missed);
+	}
+	if (__builtin_expect((simulator->flags & PMUKIT_SIMULATE_PREFETCHER) != 0, 0))
+		pmodel_prefetch(simulator, line_of(record), place, work);
+	replace_line(simulator, side, record, place, work);
 }
 
 static ALWAYS_INLINE void translate(struct pmukit_simulator *simulator, enum side side,
@@ -134,70 +149,64 @@ static ALWAYS_INLINE void translate(struct pmukit_simulator *simulator, enum sid
 		pmodel_translate_data(simulator, record, work);
 }
 
-/* A line that is cached but disabled is seldom the only one of its page. */
-static ALWAYS_INLINE void enable(struct pmukit_simulator *simulator, enum side side,
-				 const struct cached_line *line)
-{
-	const uint64_t address = line->address;
-
-	if (*hint_of(simulator, side, address) == hint_to(line->use) + 1) {
-		if (side == SIDE_CODE)
-			pmodel_enable_code(simulator, address);
-		else
-			pmodel_enable_data(simulator, address);
-	}
-	set_hint(simulator, side, address, hint_to(line->use));
-}
-
 static ALWAYS_INLINE void touch_line(struct pmukit_simulator *simulator, enum side side,
 				     uint64_t record, uint64_t *work)
 {
 	struct cached_line *line;
+	uint32_t place;
 
 	simulator->now++;
 	translate(simulator, side, record, work);
-	line = find(simulator, side, line_of(record));
-	if (!line) {
-		pmodel_serve_miss(simulator, record, work, replace_line(simulator, side, record));
+	place = place_of(page_hint_for(simulator, side, record), record);
+	if (!(*state_at(simulator, place) & in_first_level(side))) {
+		serve_miss(simulator, side, record, place, work);
 		return;
 	}
+	line = find(simulator, side, line_of(record));
 	line->use.stamp = simulator->now;
 	line->use.dirty |= stores(side, record);
-	enable(simulator, side, line);
+	set_hint(simulator, side, line_of(record), line->use.hint);
 }
 
 /* Return: whether the line was dirty. */
-static bool evict_from(struct pmukit_simulator *simulator, enum side side, uint64_t address)
+static bool evict_from(struct pmukit_simulator *simulator, enum side side, uint64_t address,
+		       uint32_t place)
 {
-	const struct cached_line *set = set_of(simulator, side, address), *heir = NULL;
-	struct cached_line *gone = find(simulator, side, address);
+	struct cached_line *gone;
 	bool dirty;
 
-	if (!gone)
+	if (!(*state_at(simulator, place) & in_first_level(side)))
 		return false;
+	gone = find(simulator, side, address);
 	dirty = gone->use.dirty;
-	*gone = (struct cached_line){ NO_ADDRESS,
-				      { .place = gone->use.place, .stamp = OLDEST_STAMP } };
-	if (gone != hinted_line(simulator, side, address))
-		return dirty;
-	for (size_t way = 0; way < simulator->layout.caches[side].ways; way++)
-		if (set[way].use.word && set[way].address != NO_ADDRESS &&
-		    share_a_hint(side, address, set[way].address) &&
-		    (!heir || set[way].use.stamp > heir->use.stamp))
-			heir = &set[way];
-	set_hint(simulator, side, address, (heir ? hint_to(heir->use) : 0) + 1);
-	if (heir)
-		page_hint_for(simulator, side, heir->address)->lines = UINT64_MAX;
+	*gone = empty_way(gone->use.hint);
+	*place_in_way(simulator, gone->use.hint) = 0;
+	if (side == SIDE_CODE)
+		code_hint_for(simulator, address)->tag = 0;
 	return dirty;
+}
+
+static void evict(struct pmukit_simulator *simulator, uint64_t address, uint32_t place,
+		  uint64_t *work)
+{
+	bool dirty;
+
+	if (!*state_at(simulator, place))
+		return;
+	dirty = evict_from(simulator, SIDE_DATA, address, place);
+	evict_from(simulator, SIDE_CODE, address, place);
+	if (pmodel_evict_from_outer_levels(simulator, address, place) || dirty)
+		pmodel_count(simulator, work, PMUKIT_WORK_LLC_WRITEBACKS);
+	*state_at(simulator, place) = 0;
 }
 
 void pmodel_evict(struct pmukit_simulator *simulator, uint64_t address, uint64_t *work)
 {
-	const bool dirty = evict_from(simulator, SIDE_DATA, line_of(address));
+	const uint32_t page = pmodel_find_page(simulator, page_key(line_of(address)));
 
-	evict_from(simulator, SIDE_CODE, line_of(address));
-	if (pmodel_evict_from_outer_levels(simulator, line_of(address)) || dirty)
-		pmodel_count(simulator, work, PMUKIT_WORK_LLC_WRITEBACKS);
+	if (page)
+		evict(simulator, line_of(address), page + (address >> LINE_BITS) % LINES_PER_PAGE,
+		      work);
 }
 
 /* Stores that follow each other into one line are combined, and written to memory once. */
@@ -207,7 +216,8 @@ static NEVER_INLINE void store_past_caches(struct pmukit_simulator *simulator, u
 	const uint64_t combining = line_of(record) + 1;
 
 	translate(simulator, SIDE_DATA, line_of(record) | PMUKIT_TOUCH_STORE, work);
-	pmodel_evict(simulator, record, work);
+	evict(simulator, line_of(record),
+	      place_of(page_hint_for(simulator, SIDE_DATA, record), record), work);
 	if (simulator->combining != combining)
 		pmodel_count(simulator, work, PMUKIT_WORK_LLC_WRITEBACKS);
 	simulator->combining = combining;
@@ -221,13 +231,13 @@ static void restamp_set(struct cached_line *set, size_t ways)
 		for (size_t other = 0; other < ways; other++)
 			ranks[way] =
 				(uint8_t)(ranks[way] + (set[other].use.word < set[way].use.word));
-	for (size_t way = 0; way < ways && set[way].use.word; way++)
+	for (size_t way = 0; way < ways; way++)
 		set[way].use.stamp = OLDEST_STAMP + 1 + ranks[way];
 }
 
 void pmodel_wind_clock_back(struct pmukit_simulator *simulator)
 {
-	for (enum side side = 0; side < SIDES; side++)
+	for (enum side side = 0; side < SIDES && simulator->directory.end; side++)
 		for (uint64_t set = 0; set <= simulator->layout.caches[side].set_mask; set++)
 			restamp_set(set_of(simulator, side, set << LINE_BITS),
 				    simulator->layout.caches[side].ways);

@@ -7,6 +7,14 @@ static struct first_level shape_of(uint32_t entries, uint32_t ways)
 	return (struct first_level){ entries / ways - 1, ways };
 }
 
+static size_t entries_in(const struct pmukit_simulator_options *options)
+{
+	return (((size_t)options->l1i.bytes + options->l1d.bytes + options->l2.bytes +
+		 options->llc.bytes) >>
+		LINE_BITS) +
+	       options->stlb.entries;
+}
+
 /* Return: the size of the whole simulator. */
 static size_t lay_out(const struct pmukit_simulator_options *options, struct layout *layout)
 {
@@ -19,12 +27,11 @@ static size_t lay_out(const struct pmukit_simulator_options *options, struct lay
 	layout->tlbs[SIDE_CODE] = shape_of(options->itlb.entries, options->itlb.ways);
 	size = pmodel_place_outer_level(&layout->stlb, size, options->stlb.entries,
 					options->stlb.ways);
-	size = whole_pages(pmodel_place_outer_level(
-		&layout->llc, size, options->llc.bytes >> LINE_BITS, options->llc.ways));
-	layout->llc_stamps =
-		options->flags & PMUKIT_SIMULATE_LRU_LLC ? size - layout->llc.entries : 0;
-	layout->deferred = size + (layout->llc_stamps ? layout->llc.bytes : 0);
-	layout->written = whole_pages(layout->deferred + MAX_DEFERRED * sizeof(uint64_t));
+	layout->deferred = whole_pages(size);
+	size = pmodel_place_outer_level(&layout->llc,
+					layout->deferred + MAX_DEFERRED * sizeof(uint32_t),
+					options->llc.bytes >> LINE_BITS, options->llc.ways);
+	layout->written = whole_pages(pmodel_place_directory(layout, size, entries_in(options)));
 	return layout->size = layout->written + (layout->written >> PAGE_BITS) / 64 * 8 + 8;
 }
 
@@ -39,13 +46,7 @@ static void start(struct pmukit_simulator *simulator)
 {
 	simulator->no_line = (struct cached_line){ NO_ADDRESS, { NO_ADDRESS } };
 	simulator->now = FIRST_STAMP;
-	pmodel_start_outer_levels(&simulator->layout);
 	pmodel_start_predictor(simulator);
-}
-
-static size_t entries_of(const struct first_level *level)
-{
-	return (level->set_mask + (size_t)1) * level->ways;
 }
 
 #define UP_TO(first, member, count)                                          \
@@ -58,13 +59,20 @@ void pmodel_first_level_extents(const struct pmukit_simulator *simulator,
 {
 	const struct layout *layout = &simulator->layout;
 
-	extents[EXTENT_HEAD] = UP_TO(no_line, data_hints, 0);
-	for (enum side side = 0; side < SIDES; side++)
+	extents[EXTENT_HEAD] = UP_TO(no_line, lines, 0);
+	for (enum side side = 0; side < SIDES; side++) {
+		const size_t first = side * (size_t)MAX_L1_LINES;
+		const size_t count = entries_of(&layout->caches[side]);
+
 		extents[EXTENT_LINES + side] =
 			(struct extent){ offsetof(struct pmukit_simulator, lines) +
-						 side * sizeof(simulator->lines[0]),
-					 entries_of(&layout->caches[side]) *
-						 sizeof(struct cached_line) };
+						 first * sizeof(struct cached_line),
+					 count * sizeof(struct cached_line) };
+		extents[EXTENT_PLACES + side] =
+			(struct extent){ offsetof(struct pmukit_simulator, places) +
+						 first * sizeof(uint32_t),
+					 count * sizeof(uint32_t) };
+	}
 	extents[EXTENT_TLBS] = UP_TO(
 		layout, tlbs, words_in_tlb(&layout->tlbs[0]) + words_in_tlb(&layout->tlbs[1]));
 	extents[EXTENT_PREDICTOR] = UP_TO(directions, targets, TARGETS);

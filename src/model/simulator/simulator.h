@@ -13,13 +13,13 @@
 #define MAX_STLB_PAGES	(1 << 20)
 
 #define HINTS_PER_LINE (sizeof(struct cached_line) / sizeof(uint64_t))
-#define LINES_PER_PAGE (1 << (PAGE_BITS - LINE_BITS))
 
 /*
  * A hint that is not set leads to the first, and a disabled one to a word with a stamp, which is
  * never below the second. Neither is near any address, nor what a program is likely to prefetch.
+ * The first is an empty way's too, so its hint for code is written: it is in the layout's page.
  */
-#define NO_ADDRESS   UINT64_C(0x2d8f3b61c94a7e00)
+#define NO_ADDRESS   UINT64_C(0x2d8f3b61c97ffe00)
 #define OLDEST_STAMP UINT32_C(0x3a5c96e1)
 
 /* The first winding comes early, so that ordinary runs and tests reach it. */
@@ -81,27 +81,55 @@ static inline struct page_hint *page_hint_for(struct pmukit_simulator *simulator
 				 : &simulator->data_pages[page % DATA_PAGE_HINTS];
 }
 
-static inline uint32_t *hint_of(struct pmukit_simulator *simulator, enum side side,
+static inline struct code_hint *code_hint_for(struct pmukit_simulator *simulator, uint64_t address)
+{
+	return &simulator->code_hints[(address >> LINE_BITS) % CODE_HINTS];
+}
+
+static inline uint16_t *hint_of(struct pmukit_simulator *simulator, enum side side,
 				uint64_t address)
 {
-	const uint64_t line = address >> LINE_BITS;
-
-	return side == SIDE_CODE ? &simulator->code_hints[line % CODE_HINTS].hint
-				 : &simulator->data_hints[line % DATA_HINTS];
+	return side == SIDE_CODE ? &code_hint_for(simulator, address)->hint
+				 : &simulator->data_hints[(address >> LINE_BITS) % DATA_HINTS];
 }
 
-/* Where the newest line with @address's hint was put, whether it is enabled or not. */
-static inline struct cached_line *hinted_line(struct pmukit_simulator *simulator, enum side side,
-					      uint64_t address)
+/* Return: the place of the state of the line at @address, which is in @page. */
+static inline uint32_t place_of(const struct page_hint *page, uint64_t address)
 {
-	return pmodel_line_at(simulator, *hint_of(simulator, side, address) & ~1U);
+	return page->states + ((uint32_t)address >> LINE_BITS);
 }
 
-static inline bool share_a_hint(enum side side, uint64_t address, uint64_t other)
+static inline uint8_t *state_at(struct pmukit_simulator *simulator, uint32_t place)
 {
-	return !((address ^ other) >> LINE_BITS &
-		 (side == SIDE_CODE ? CODE_HINTS - 1U : DATA_HINTS - 1U));
+	return place_at(simulator, place);
 }
+
+static inline uint8_t in_first_level(enum side side)
+{
+	return side == SIDE_CODE ? IN_L1I : IN_L1D;
+}
+
+static inline size_t entries_of(const struct first_level *level)
+{
+	return (level->set_mask + (size_t)1) * level->ways;
+}
+
+/* A page hint's key that is no page's. */
+#define NO_KEY 1
+
+/* directory.c. Return: the end of the room, from @offset, for as many pages as are ever @held. */
+size_t pmodel_place_directory(struct layout *layout, size_t offset, size_t held);
+void pmodel_start_directory(struct pmukit_simulator *simulator);
+
+/* Return: the place of the states of @key's page. If it has none the first gives 0. */
+uint32_t pmodel_find_page(struct pmukit_simulator *simulator, uint64_t key);
+uint32_t pmodel_find_or_add_page(struct pmukit_simulator *simulator, uint64_t key);
+
+/* Return: the address of the line whose state is at @place. */
+uint64_t pmodel_line_with(struct pmukit_simulator *simulator, uint32_t place);
+
+/* first_level.c. This waits for the first reference, which a predictor alone never has. */
+void pmodel_start_caches(struct pmukit_simulator *simulator);
 
 /* tlb.c. The words of the simulator's tlbs[] that a first-level TLB takes. */
 static inline size_t words_in_tlb(const struct first_level *tlb)
@@ -113,21 +141,32 @@ static inline size_t words_in_tlb(const struct first_level *tlb)
 void pmodel_translate_data(struct pmukit_simulator *simulator, uint64_t record, uint64_t *work);
 void pmodel_translate_code(struct pmukit_simulator *simulator, uint64_t record, uint64_t *work);
 
-/* These enable the cached lines of @address's page, which is in the TLB and has its hint. */
-void pmodel_enable_data(struct pmukit_simulator *simulator, uint64_t address);
-void pmodel_enable_code(struct pmukit_simulator *simulator, uint64_t address);
-
 /* outer_levels.c. Return: the level's end. */
 size_t pmodel_place_outer_level(struct outer_level *level, size_t offset, uint32_t entries,
 				uint32_t ways);
 
-/* Gives the LLC its first hints, which are few. */
-void pmodel_start_outer_levels(struct layout *layout);
+/* In these, @place is that of the state of the line or the page at @address. */
+void pmodel_fill_stlb(struct pmukit_simulator *simulator, uint64_t address, uint32_t place);
 
-bool pmodel_needs_walk(struct pmukit_simulator *simulator, uint64_t address);
+/* The L2 has had a miss of kind @miss. Return: whether the LLC has one too. */
+bool pmodel_read_from_llc(struct pmukit_simulator *simulator, uint64_t address, uint32_t place,
+			  uint64_t *work, unsigned int miss);
+void pmodel_prefetch(struct pmukit_simulator *simulator, uint64_t address, uint32_t place,
+		     uint64_t *work);
 
 /* Return: whether the line was dirty. */
-bool pmodel_evict_from_outer_levels(struct pmukit_simulator *simulator, uint64_t address);
+bool pmodel_evict_from_outer_levels(struct pmukit_simulator *simulator, uint64_t address,
+				    uint32_t place);
+
+/* Return: how many of the L2 and the LLC miss. The first of those misses is of kind @miss. */
+static ALWAYS_INLINE unsigned int read_from_l2(struct pmukit_simulator *simulator, uint64_t address,
+					       uint32_t place, uint64_t *work, unsigned int miss)
+{
+	if (!(*state_at(simulator, place) & IN_L2))
+		return 1U + pmodel_read_from_llc(simulator, address, place, work, miss);
+	*state_at(simulator, place) |= L2_USED;
+	return 0;
+}
 
 /* prefetcher.c. Notes a request for @line. Return: 1 or -1 if it steps up or down a stream, or 0.
  */

@@ -11,18 +11,19 @@
 
 #pragma GCC visibility push(hidden)
 
-#define LINE_BITS   6
-#define PAGE_BITS   12
-#define RECORD_MASK ((UINT64_C(1) << PMUKIT_TOUCH_ADDRESS_BITS) - 1) /* its address */
+#define LINE_BITS      6
+#define PAGE_BITS      12
+#define LINES_PER_PAGE (1 << (PAGE_BITS - LINE_BITS))
+#define RECORD_MASK    ((UINT64_C(1) << PMUKIT_TOUCH_ADDRESS_BITS) - 1) /* its address */
 
 #define MAX_WAYS     128
 #define MAX_L1_LINES 4096
 #define MAX_L1_PAGES 2048
 
 #define DATA_HINTS	(1 << 19) /* arrays that are a multiple of 32 MiB apart fight over them */
-#define CODE_HINTS	(1 << 14)
-#define DATA_PAGE_HINTS (DATA_HINTS >> (PAGE_BITS - LINE_BITS))
-#define CODE_PAGE_HINTS (1 << 12)
+#define CODE_HINTS	(1 << 16)
+#define DATA_PAGE_HINTS (DATA_HINTS / LINES_PER_PAGE)
+#define CODE_PAGE_HINTS (CODE_HINTS / LINES_PER_PAGE)
 
 /* The clock is wound back when it reaches its sign bit. */
 #define CLOCK_LIMIT (UINT32_C(1) << 31)
@@ -56,13 +57,13 @@ enum side {
  */
 struct cached_line {
 	uint64_t address;
-	/* As words, the least of a set's is its oldest. It is 0 until the way is first used. */
+	/* As words, the least of a set's is its oldest. */
 	union line_use {
 		uint64_t word;
 		struct {
-			uint16_t place; /* its own hint, less FIRST_HINT */
 			uint8_t dirty;
 			uint8_t unused; /* but as a place to store what is no dirty mark */
+			uint16_t hint;	/* its own */
 			uint32_t stamp; /* of its last use */
 		};
 	} use;
@@ -70,18 +71,48 @@ struct cached_line {
 
 /* Code is fetched from constant addresses, so its hints hold the rest of the address too. */
 struct code_hint {
-	uint32_t tag;  /* see pmodel_code_tag(); 0 unless the line is enabled */
-	uint32_t hint; /* plus 1 if it is disabled */
+	uint32_t tag;  /* see pmodel_code_tag(); plus 1 if it is disabled, and 0 once it has left */
+	uint16_t hint; /* plus 1 if it is disabled */
+	uint16_t unused;
 };
 
-/* What is known of the newest page with certain low bits, to spare a search of the TLB. */
+/* The bits that do that, in a word of hints. */
+#define CODE_HINT_DISABLED  UINT64_C(0x0000000100000001)
+#define DATA_HINTS_DISABLED UINT64_C(0x0001000100010001)
+
+/*
+ * A line's *state* is a byte that says where it is cached, so no level is searched to find that
+ * out. A state's *place* is its offset in the simulator. That at 0 is no line's, and stays 0.
+ */
+enum line_state {
+	LLC_DIRTY = 1 << 0,
+	LLC_USED = 1 << 1, /* since the hand last passed it */
+	IN_LLC = 1 << 2,
+	IN_L1I = 1 << 3,
+	L2_DIRTY = 1 << 4,
+	L2_USED = 1 << 5,
+	IN_L2 = 1 << 6,
+	IN_L1D = 1 << 7,
+};
+
+enum {
+	IN_STLB = IN_L2,
+	STLB_USED = L2_USED
+};
+
+/* There is one for each page of which anything is cached: see directory.c. */
+struct page_states {
+	uint8_t lines[LINES_PER_PAGE];
+	uint8_t stlb;
+	uint32_t next; /* the place of another in its bucket, or of another spare one; or 0 */
+	uint64_t key;  /* the page's last address, or 0 if this is spare */
+};
+
+/* What is known of the page that last used a page's worth of hints. */
 struct page_hint {
-	uint64_t key; /* the page's last address while it is in the TLB, and then 1 less; or 0 */
-	/*
-	 * For code, a bit for each line that may be enabled. For data, all bits if the page's hints
-	 * may lead to the lines of another, and else none.
-	 */
-	uint64_t lines;
+	uint64_t key;	 /* its last address while it is in the TLB, and then less; or 0 */
+	uint32_t states; /* see place_of() */
+	uint32_t shared; /* 1 if the hints may lead to lines of other pages too */
 };
 
 /* A first-level cache or TLB. */
@@ -90,33 +121,28 @@ struct first_level {
 	uint32_t ways;
 };
 
-/* An *entry* of an outer level is a word: a line's address, or a page's number as if a line's. */
-enum entry_flag {
-	ENTRY_DIRTY = 1,
-	ENTRY_VALID = 2,
-	ENTRY_USED = 4,	  /* since the hand last passed it */
-	ENTRY_LINKED = 8, /* to others with its hint */
+/* The L2, the LLC or the STLB: see outer_levels.c. Its tables are at offsets in the simulator. */
+struct outer_level {
+	uint32_t set_mask; /* if there is no reciprocal */
+	uint32_t hands, entries, end;
+	uint32_t way_bytes, bytes; /* of entries */
+	uint64_t reciprocal;	   /* of the number of sets; 0 if that is a power of two */
 };
 
-/* The L2, the LLC or the STLB: see outer_levels.c. Places are offsets in the simulator. */
-struct outer_level {
-	uint32_t hint_mask; /* the bits of an address that choose its hint */
-	uint32_t set_mask;  /* and its set, if there is no reciprocal */
-	uint32_t hints, hands, entries, links;
-	uint32_t way_bytes, bytes; /* of entries */
-	uint32_t nr_filled;	   /* entries that have ever been valid */
-	uint32_t most_hints;	   /* a mask that the one for hints may grow to */
-	uint64_t reciprocal;	   /* of the number of sets; 0 if that is a power of two */
+/* The pages that have been used so far end at an offset, which is 0 until the caches start. */
+struct directory {
+	uint32_t end, sweep_at;
+	uint32_t spare;
+	uint32_t bucket_mask;
 };
 
 struct layout {
 	struct first_level caches[SIDES], tlbs[SIDES];
 	struct outer_level l2, llc, stlb;
-	uint64_t llc_stamps; /* how far past an entry the time of its last use is; 0 unless it is
-				LRU */
-	uint64_t deferred;   /* the offset of the lines that the LLC has yet to be filled with */
-	uint64_t written;    /* the offset of a bit for each page, set for the tables of which most
-				threads use little */
+	uint32_t buckets, pages, pages_end; /* the room for the directory */
+	uint64_t deferred; /* the offset of the lines that the LLC has yet to be filled with */
+	uint64_t written;  /* the offset of a bit for each page, set for the tables of which most
+			      threads use little */
 	uint64_t size;
 };
 
@@ -150,14 +176,17 @@ struct pmukit_simulator {
 	uint32_t flags;
 	uint32_t unused[2];
 
-	/* By a line's low bits: where the newest such line was put, plus 1 if it is disabled. */
-	uint32_t data_hints[DATA_HINTS];
-	struct page_hint data_pages[DATA_PAGE_HINTS], code_pages[CODE_PAGE_HINTS];
 	struct cached_line lines[SIDES][MAX_L1_LINES];
+	uint32_t places[SIDES * MAX_L1_LINES]; /* of those lines' states */
+	struct page_hint data_pages[DATA_PAGE_HINTS], code_pages[CODE_PAGE_HINTS];
+	uint8_t padding[512 - 64]; /* so that no page's hints lie in two of the host's */
+
+	/* By a line's low bits: where such a line was put, plus 1 if it is disabled; or 0. */
+	uint16_t data_hints[DATA_HINTS];
 	struct code_hint code_hints[CODE_HINTS];
 
 	struct layout layout;
-	uint64_t llc_clock;
+	struct directory directory;
 	uint32_t nr_deferred;
 	bool llc_is_in_use;
 	uint32_t nr_written;  /* pages: see the layout */
@@ -177,8 +206,8 @@ struct pmukit_simulator {
 
 #define FIRST_HINT (offsetof(struct pmukit_simulator, lines) / sizeof(uint64_t))
 
-/* The L2's hints come first. */
-#define OUTER_LEVELS_AT 0x2a8000
+/* The L2's hands come first. */
+#define OUTER_LEVELS_AT 0x1fd000
 
 _Static_assert(sizeof(struct pmukit_simulator) / OUTER_LEVELS_AT == 0, "they follow it");
 
@@ -189,7 +218,8 @@ struct extent {
 enum {
 	EXTENT_HEAD,
 	EXTENT_LINES,
-	EXTENT_TLBS = EXTENT_LINES + SIDES,
+	EXTENT_PLACES = EXTENT_LINES + SIDES,
+	EXTENT_TLBS = EXTENT_PLACES + SIDES,
 	EXTENT_PREDICTOR,
 	EXTENT_WRITTEN,
 	FIRST_LEVEL_EXTENTS
@@ -209,14 +239,8 @@ void pmodel_make_cold(struct pmukit_simulator *simulator);
  */
 void pmodel_touch(struct pmukit_simulator *simulator, uint64_t record, uint64_t *work);
 
-/*
- * The rest of that, once the first line of @record has been put in its first-level cache. @leaving
- * is the address of the line that has made room, plus ENTRY_DIRTY. The second is the end of the
- * first, for a line that was dirty.
- */
-void pmodel_serve_miss(struct pmukit_simulator *simulator, uint64_t record, uint64_t *work,
-		       uint64_t leaving);
-void pmodel_write_back(struct pmukit_simulator *simulator, uint64_t leaving, uint64_t *work);
+/* The last step of that, if a dirty line has left the first level. @place is its state's. */
+void pmodel_write_back(struct pmukit_simulator *simulator, uint32_t place, uint64_t *work);
 
 /* Takes the clock far back from its limit, and keeps the order within each set. */
 void pmodel_wind_clock_back(struct pmukit_simulator *simulator);
@@ -277,7 +301,7 @@ static inline struct cached_line *pmodel_line_at(struct pmukit_simulator *simula
 
 static inline uint32_t pmodel_code_tag(uint64_t address)
 {
-	return (uint32_t)((address >> LINE_BITS) / CODE_HINTS + 1);
+	return (uint32_t)((address >> LINE_BITS) / CODE_HINTS + 1) * 2;
 }
 
 /* A reference's *use* is its record's bits from PMUKIT_TOUCH_FETCH to PMUKIT_TOUCH_FIRST_LOAD. */
@@ -315,7 +339,7 @@ static inline bool pmodel_stamp(struct pmukit_simulator *simulator, uint64_t add
 		uint32_t marks[USES]; /* the byte of its line that each sets */
 	} by_use = {
 		FOR_EACH_USE(DATA_HINTS - 1, CODE_HINTS - 1, DATA_HINTS - 1),
-		FOR_EACH_USE(sizeof(uint32_t), sizeof(struct code_hint), sizeof(uint32_t)),
+		FOR_EACH_USE(sizeof(uint16_t), sizeof(struct code_hint), sizeof(uint16_t)),
 		FOR_EACH_USE(offsetof(struct pmukit_simulator, data_hints),
 			     offsetof(struct pmukit_simulator, code_hints[0].hint),
 			     offsetof(struct pmukit_simulator, data_hints)),
@@ -327,7 +351,7 @@ static inline bool pmodel_stamp(struct pmukit_simulator *simulator, uint64_t add
 		((uint32_t)address >> LINE_BITS & by_use.hint_masks[use]) * by_use.hint_sizes[use] +
 		by_use.hints[use];
 	struct cached_line *line =
-		pmodel_line_at(simulator, *(uint32_t *)(void *)((char *)simulator + hint_at));
+		pmodel_line_at(simulator, *(uint16_t *)(void *)((char *)simulator + hint_at));
 
 	if (__builtin_expect(address - line->address > room, 0))
 		return false;

@@ -5,100 +5,49 @@
  */
 #include "simulator.h"
 
-/* A page's hints for data are changed two at a time. */
-typedef uint64_t __attribute__((may_alias)) two_hints;
+/* A page's hints are changed a word at a time. */
+typedef uint64_t __attribute__((may_alias)) hint_word;
 
-#define BOTH_DISABLED UINT64_C(0x100000001)
-
-static ALWAYS_INLINE uint64_t start_of_page(uint64_t address)
+static ALWAYS_INLINE hint_word *hints_of(struct pmukit_simulator *simulator, enum side side,
+					 uint64_t key)
 {
-	return address & -(uint64_t)PMUKIT_SIMULATOR_PAGE;
+	const uint64_t start = key & -(uint64_t)PMUKIT_SIMULATOR_PAGE;
+
+	return side == SIDE_CODE ? (hint_word *)(void *)code_hint_for(simulator, start)
+				 : (hint_word *)(void *)hint_of(simulator, side, start);
 }
 
-static ALWAYS_INLINE two_hints *data_hints_of(struct pmukit_simulator *simulator, uint64_t address)
+static ALWAYS_INLINE size_t words_of_hints(enum side side)
 {
-	return (two_hints *)hint_of(simulator, SIDE_DATA, start_of_page(address));
+	return LINES_PER_PAGE * (side == SIDE_CODE ? sizeof(struct code_hint) : sizeof(uint16_t)) /
+	       sizeof(hint_word);
 }
 
-static ALWAYS_INLINE struct code_hint *code_hints_of(struct pmukit_simulator *simulator,
-						     uint64_t address)
+static ALWAYS_INLINE void set_enabled(struct pmukit_simulator *simulator, enum side side,
+				      uint64_t key, bool enabled)
 {
-	return &simulator->code_hints[(start_of_page(address) >> LINE_BITS) % CODE_HINTS];
+	const uint64_t disabled = side == SIDE_CODE ? CODE_HINT_DISABLED : DATA_HINTS_DISABLED;
+	hint_word *hints = hints_of(simulator, side, key);
+
+#pragma GCC unroll 16
+	for (size_t i = 0; i < words_of_hints(side); i++)
+		hints[i] = enabled ? hints[i] & ~disabled : hints[i] | disabled;
 }
 
-/* Another page has had these hints. Once none leads to a line of such a page, that is forgotten. */
-static NEVER_INLINE void enable_with_care(struct pmukit_simulator *simulator, uint64_t address,
-					  struct page_hint *page)
-{
-	page->lines = 0;
-	for (uint64_t line = start_of_page(address); line < page_key(address);
-	     line += PMUKIT_SIMULATOR_LINE) {
-		const uint64_t there = hinted_line(simulator, SIDE_DATA, line)->address;
-
-		if (there != line && share_a_hint(SIDE_DATA, there, line))
-			page->lines = UINT64_MAX;
-		else
-			*hint_of(simulator, SIDE_DATA, line) &= ~1U;
-	}
-}
-
-void pmodel_enable_data(struct pmukit_simulator *simulator, uint64_t address)
-{
-	struct page_hint *page = page_hint_for(simulator, SIDE_DATA, address);
-	two_hints *hints = data_hints_of(simulator, address);
-
-	if (__builtin_expect(page->lines != 0, 0)) {
-		enable_with_care(simulator, address, page);
-		return;
-	}
-#pragma GCC unroll 32
-	for (size_t i = 0; i < LINES_PER_PAGE / 2; i++)
-		hints[i] &= ~BOTH_DISABLED;
-}
-
-void pmodel_enable_code(struct pmukit_simulator *simulator, uint64_t address)
-{
-	struct page_hint *page = page_hint_for(simulator, SIDE_CODE, address);
-	struct code_hint *hints = code_hints_of(simulator, address);
-
-	for (uint64_t left = page->lines; left; left &= left - 1) {
-		const unsigned int line = (unsigned int)__builtin_ctzll(left);
-		const uint32_t hint = hints[line].hint & ~1U;
-
-		if (pmodel_line_at(simulator, hint)->address ==
-		    start_of_page(address) + (uint64_t)line * PMUKIT_SIMULATOR_LINE)
-			hints[line] = (struct code_hint){ pmodel_code_tag(address), hint };
-		else
-			page->lines &= ~BIT(line);
-	}
-}
-
-/* This may disable another page's lines too, which does no harm. */
+/*
+ * This may disable another page's lines too, which does no harm. A key that is 1 short says that
+ * the page's hints can be enabled again as they are.
+ */
 static ALWAYS_INLINE void remove_page(struct pmukit_simulator *simulator, enum side side,
 				      uint64_t key)
 {
 	struct page_hint *page = page_hint_for(simulator, side, key);
-	const bool has_hint = page->key == key;
 
-	page->key -= has_hint;
-	if (side == SIDE_CODE) {
-		struct code_hint *hints = code_hints_of(simulator, key);
-
-		for (uint64_t left = has_hint ? page->lines : UINT64_MAX; left; left &= left - 1) {
-			struct code_hint *hint = &hints[__builtin_ctzll(left)];
-
-			*hint = (struct code_hint){ 0, hint->hint | 1 };
-		}
-	} else {
-		two_hints *hints = data_hints_of(simulator, key);
-
-#pragma GCC unroll 32
-		for (size_t i = 0; i < LINES_PER_PAGE / 2; i++)
-			hints[i] |= BOTH_DISABLED;
-	}
+	page->key -= page->key == key ? 1 + page->shared : 0;
+	set_enabled(simulator, side, key, false);
 }
 
-/* Its first word is the way that is next to leave. Then come the ways' keys, or zeros. */
+/* Its first word is the way that is next to leave, or 0 for the last. Then come the ways' keys. */
 static ALWAYS_INLINE uint64_t *set_of(struct pmukit_simulator *simulator, enum side side,
 				      uint64_t address)
 {
@@ -108,30 +57,48 @@ static ALWAYS_INLINE uint64_t *set_of(struct pmukit_simulator *simulator, enum s
 	       ((address >> PAGE_BITS) & tlbs[side].set_mask) * (1 + tlbs[side].ways);
 }
 
-/* A page's hints may straddle two pages, of which its lines need not both be used. */
-static void commit(struct pmukit_simulator *simulator, volatile uint32_t *hint)
+static ALWAYS_INLINE bool is_in_tlb(struct pmukit_simulator *simulator, enum side side,
+				    uint64_t key)
 {
-	note_written(simulator, (const uint32_t *)hint, 2);
-	*hint = *hint;
+	const uint64_t *set = set_of(simulator, side, key);
+	bool found = false;
+
+	for (size_t way = 1; way <= simulator->layout.tlbs[side].ways; way++)
+		found |= set[way] == key;
+	return found;
 }
 
-/* The hint is unused, or another page's. Return: whether the page is in the TLB all the same. */
-static NEVER_INLINE bool take_hint(struct pmukit_simulator *simulator, enum side side, uint64_t key)
+/* Both are read before they are written, which makes two faults. */
+static void commit(struct pmukit_simulator *simulator, const struct page_hint *page,
+		   const volatile hint_word *hints)
+{
+	if (!simulator->directory.end)
+		pmodel_start_caches(simulator);
+	note_written(simulator, page, 2);
+	note_written(simulator, (const hint_word *)hints, 2);
+	(void)*hints;
+}
+
+/*
+ * The hints are unused, or may be another page's. Return: whether the page is in the TLB all the
+ * same. Two such pages share them: if each wiped them, neither would ever hit.
+ */
+static NEVER_INLINE bool take_hints(struct pmukit_simulator *simulator, enum side side,
+				    uint64_t key)
 {
 	struct page_hint *page = page_hint_for(simulator, side, key);
-	const uint64_t *set = set_of(simulator, side, key);
+	hint_word *hints = hints_of(simulator, side, key);
+	const bool is_there = page->key && is_in_tlb(simulator, side, key);
+	uint32_t states;
 
-	if (!page->key) {
-		note_written(simulator, page, 2);
-		commit(simulator, hint_of(simulator, side, start_of_page(key)));
-		commit(simulator, hint_of(simulator, side, key));
-		return false;
-	}
-	*page = (struct page_hint){ key, UINT64_MAX };
-	for (size_t way = 0; way < simulator->layout.tlbs[side].ways; way++)
-		if (set[1 + way] == key)
-			return true;
-	return false;
+	if (!page->key)
+		commit(simulator, page, hints);
+	states = pmodel_find_or_add_page(simulator, key);
+	*page = (struct page_hint){ key, states + LINES_PER_PAGE - 1 - ((uint32_t)key >> LINE_BITS),
+				    is_there };
+	if (!is_there)
+		__builtin_memset(hints, 0, words_of_hints(side) * sizeof(hint_word));
+	return is_there;
 }
 
 static ALWAYS_INLINE void translate(struct pmukit_simulator *simulator, enum side side,
@@ -141,21 +108,32 @@ static ALWAYS_INLINE void translate(struct pmukit_simulator *simulator, enum sid
 	const unsigned int miss = PMUKIT_WORK_TLB_FETCH_MISSES + 2 * pmodel_asker(record);
 	struct page_hint *page = page_hint_for(simulator, side, key);
 	uint64_t *set, way, leaving;
+	uint32_t place;
 
-	if (__builtin_expect(page->key != key - 1, 0) && take_hint(simulator, side, key))
+	if (__builtin_expect(page->key == key - 1, 1)) {
+		page->key = key;
+		set_enabled(simulator, side, key, true);
+	} else if (take_hints(simulator, side, key)) {
 		return;
-	page->key = key;
+	}
 	set = set_of(simulator, side, key);
-	way = set[0] + 1;
-	set[0] = way < simulator->layout.tlbs[side].ways ? way : 0;
+	way = set[0] ? set[0] : simulator->layout.tlbs[side].ways;
+	set[0] = way - 1;
 	leaving = set[way];
 	set[way] = key;
 	if (leaving)
 		remove_page(simulator, side, leaving);
 	pmodel_count(simulator, work, miss);
-	if (pmodel_needs_walk(simulator, key))
-		pmodel_count(simulator, work, miss + 1);
+	place = place_of(page, key) + 1;
+	if (*state_at(simulator, place) & IN_STLB) {
+		*state_at(simulator, place) |= STLB_USED;
+		return;
+	}
+	pmodel_count(simulator, work, miss + 1);
+	pmodel_fill_stlb(simulator, key, place);
 }
+
+_Static_assert(offsetof(struct page_states, stlb) == LINES_PER_PAGE, "it follows the last line's");
 
 void pmodel_translate_data(struct pmukit_simulator *simulator, uint64_t record, uint64_t *work)
 {
