@@ -325,7 +325,9 @@ static uint8_t *emit_stub(uint8_t *code, const struct stub *stub, uint32_t reque
 	if (stub->kind == STUB_TIMING)
 		return emit_timing_stub(code, stub->point);
 	if (stub->kind == STUB_CONSTANT) {
-		code = set_register(code, ADDRESS, (uint64_t)first->offset);
+		/* For a fetch, the line's address will do. */
+		if (first->kind != REFERENCE_FETCH || fits_32((uint64_t)first->offset))
+			code = set_register(code, ADDRESS, (uint64_t)first->offset);
 	} else if (stub->kind == STUB_ACCESS) {
 		/* Undoing the check would make this miss wait for the last one's stores. */
 		batching.rax_is_spilled = stub->rax_is_spilled;

@@ -36,19 +36,32 @@ static uint8_t *emit_stamp(uint8_t *code)
 			 line_field(offsetof(struct cached_line, use.stamp)));
 }
 
+/* It ends with the jump for a failure. If @address does not fit 32 bits, ADDRESS has its line's. */
+static uint8_t *emit_find_constant_line(uint8_t *code, enum side side, uint64_t address)
+{
+	const uint64_t line = address >> LINE_BITS;
+	const uint64_t hint = side == SIDE_CODE ? offsetof(struct pmukit_simulator, code_hints) +
+							  line % CODE_HINTS * sizeof(uint16_t)
+						: offsetof(struct pmukit_simulator, data_hints) +
+							  line % DATA_HINTS * sizeof(uint16_t);
+
+	code = on_memory(code, 0, LOAD_WORD, HINT, sum(STATE, NO_INDEX, 0, (int64_t)hint));
+	if (fits_32(address))
+		code = emit_32(on_memory(code, REX_W, GROUP_32, DO_CMP, line_field(0)),
+			       (uint32_t)(line << LINE_BITS));
+	else
+		code = on_memory(set_register(code, ADDRESS, line << LINE_BITS), REX_W, CMP,
+				 ADDRESS, line_field(0));
+	return emit_jump(code, CONDITION_NOT_EQUAL, 0);
+}
+
 static uint8_t *emit_fetch(uint8_t *code, struct batch_progress *progress,
 			   const struct reference *fetch)
 {
-	const uint64_t address = (uint64_t)fetch->offset;
-	const int64_t hint = OFFSET(code_hints) + (int64_t)((address >> LINE_BITS) % CODE_HINTS *
-							    sizeof(struct code_hint));
 	struct stub *stub;
 
-	code = on_memory(code, 0, GROUP_32, DO_CMP, sum(STATE, NO_INDEX, 0, hint));
-	code = emit_jump(emit_32(code, pmodel_code_tag(address)), CONDITION_NOT_EQUAL, 0);
+	code = emit_find_constant_line(code, SIDE_CODE, (uint64_t)fetch->offset);
 	stub = add_stub(STUB_CONSTANT, code, fetch, 1, false);
-	code = on_memory(code, 0, LOAD_WORD, HINT,
-			 sum(STATE, NO_INDEX, 0, hint + (int64_t)offsetof(struct code_hint, hint)));
 	code = emit_stamp(emit_tick_if(code, stamp_code(&progress->stamped, fetch)));
 	stub->resume = cache_offset(code);
 	return code;
@@ -213,20 +226,8 @@ static uint8_t *emit_logs(uint8_t *code, const struct line_check *check, int64_t
 /* Unless the line is constant, ADDRESS has the address. It ends with the jump for a failure. */
 static uint8_t *emit_find_line(uint8_t *code, const struct reference *bytes)
 {
-	const uint64_t line = (uint64_t)bytes->offset >> LINE_BITS;
-
-	if (is_constant_line(bytes)) {
-		code = on_memory(code, 0, LOAD_WORD, HINT,
-				 sum(STATE, NO_INDEX, 0,
-				     OFFSET(data_hints) + (int64_t)(2 * (line % DATA_HINTS))));
-		if (fits_32(line << LINE_BITS))
-			code = emit_32(on_memory(code, REX_W, GROUP_32, DO_CMP, line_field(0)),
-				       (uint32_t)(line << LINE_BITS));
-		else
-			code = on_memory(set_register(code, ADDRESS, line << LINE_BITS), REX_W, CMP,
-					 ADDRESS, line_field(0));
-		return emit_jump(code, CONDITION_NOT_EQUAL, 0);
-	}
+	if (is_constant_line(bytes))
+		return emit_find_constant_line(code, SIDE_DATA, (uint64_t)bytes->offset);
 	code = emit_hint_index(code);
 	code = on_memory(code, 0, LOAD_WORD, HINT, sum(STATE, HINT, 1, OFFSET(data_hints)));
 	/* An access that goes past the line's end fails too. */

@@ -18,12 +18,14 @@
 #define AT_PLACES_BY_HINT (0x20040 - AT_DATA_LINES / 4) /* plus twice a hint */
 #define AT_DATA_PAGES	  0x28040
 #define AT_CODE_PAGES	  0x48040
-#define AT_DATA_HINTS	  0x4c200
-#define AT_CODE_HINTS	  0x14c200
-#define AT_DTLB		  0x1cc210
-#define AT_L2		  0x1cc220
-#define AT_TLBS		  0x1cc8a0
-#define AT_L2_HANDS	  0x1fd000
+#define AT_DATA_HINTS	  0x58080
+#define AT_CODE_HINTS	  0x158080
+#define AT_DTLB		  0x1d8090
+#define AT_ITLB		  0x1d8098
+#define AT_ITLB_START	  0x1d8104
+#define AT_L2		  0x1d80a0
+#define AT_TLBS		  0x1d8728
+#define AT_L2_HANDS	  0x209000
 #define AT_DATA_SETS	  (-1520)
 #define AT_CODE_SETS	  (-1516)
 
@@ -36,7 +38,7 @@
 #define LEVEL_BYTES	20
 
 #define DATA_HINT_BITS 19
-#define CODE_HINT_BITS 16
+#define CODE_HINT_BITS 18
 
 #define PLAIN_TAG_BITS 16
 #define TAG_FIRST_LOAD 0x200
@@ -49,6 +51,8 @@
 #define STATE_L2_USED	0x20
 #define STATE_IN_L2	0x40
 #define STATE_IN_L1D	0x80
+#define STATE_IN_STLB	0x40
+#define STATE_STLB_USED 0x20
 #define FOUR_DISABLED	0x0001000100010001
 
 /* Kinds of work, from the first that is simulated. A miss in the L2 follows that in the L1. */
@@ -59,8 +63,6 @@
 #define KIND_WRITEBACKS	  9
 #define KIND_LOADS_FROM	  12
 #define KIND_TLB_MISSES	  16
-
-#define CAUSES_OF_DTLB_MISSES (5 << ((FIRST_MISS_KIND + KIND_TLB_MISSES + 2) % 32))
 
 /* There is machine code for caches whose ways are a multiple of 4, up to this. */
 #define MAX_PLAIN_WAYS 16

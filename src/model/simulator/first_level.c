@@ -9,14 +9,6 @@ _Static_assert(FIRST_HINT % HINTS_PER_LINE == 0, "an odd hint is a disabled one"
 _Static_assert(offsetof(struct pmukit_simulator, places) / sizeof(uint64_t) <= UINT16_MAX,
 	       "a hint fits");
 
-static ALWAYS_INLINE void set_hint(struct pmukit_simulator *simulator, enum side side,
-				   uint64_t address, uint16_t hint)
-{
-	*hint_of(simulator, side, address) = hint;
-	if (side == SIDE_CODE)
-		code_hint_for(simulator, address)->tag = pmodel_code_tag(address);
-}
-
 static ALWAYS_INLINE uint32_t *place_in_way(struct pmukit_simulator *simulator, size_t hint)
 {
 	return &simulator->places[(hint - FIRST_HINT) / HINTS_PER_LINE];
@@ -104,8 +96,6 @@ static ALWAYS_INLINE void replace_line(struct pmukit_simulator *simulator, enum 
 	struct cached_line *line = pmodel_line_at(simulator, oldest.hint);
 	const uint32_t leaving = *place_in_way(simulator, oldest.hint);
 
-	if (side == SIDE_CODE)
-		code_hint_for(simulator, line->address)->tag = 0;
 	/* A use is written as one word, so that the next search of the set can read it at once. */
 	*line = (struct cached_line){
 		line_of(record),
@@ -113,7 +103,7 @@ static ALWAYS_INLINE void replace_line(struct pmukit_simulator *simulator, enum 
 		  stores(side, record) },
 	};
 	*place_in_way(simulator, oldest.hint) = place;
-	set_hint(simulator, side, record & RECORD_MASK, oldest.hint);
+	*hint_of(simulator, side, record) = oldest.hint;
 	*state_at(simulator, place) |= in_first_level(side);
 	*state_at(simulator, leaving) &= (uint8_t)~in_first_level(side);
 	if (side == SIDE_DATA && oldest.dirty)
@@ -165,7 +155,7 @@ static ALWAYS_INLINE void touch_line(struct pmukit_simulator *simulator, enum si
 	line = find(simulator, side, line_of(record));
 	line->use.stamp = simulator->now;
 	line->use.dirty |= stores(side, record);
-	set_hint(simulator, side, line_of(record), line->use.hint);
+	*hint_of(simulator, side, record) = line->use.hint;
 }
 
 /* Return: whether the line was dirty. */
@@ -181,8 +171,6 @@ static bool evict_from(struct pmukit_simulator *simulator, enum side side, uint6
 	dirty = gone->use.dirty;
 	*gone = empty_way(gone->use.hint);
 	*place_in_way(simulator, gone->use.hint) = 0;
-	if (side == SIDE_CODE)
-		code_hint_for(simulator, address)->tag = 0;
 	return dirty;
 }
 

@@ -25,6 +25,7 @@ static size_t lay_out(const struct pmukit_simulator_options *options, struct lay
 	layout->caches[SIDE_CODE] = shape_of(options->l1i.bytes >> LINE_BITS, options->l1i.ways);
 	layout->tlbs[SIDE_DATA] = shape_of(options->dtlb.entries, options->dtlb.ways);
 	layout->tlbs[SIDE_CODE] = shape_of(options->itlb.entries, options->itlb.ways);
+	layout->tlb_starts[SIDE_CODE] = (uint32_t)words_in_tlb(&layout->tlbs[SIDE_DATA]);
 	size = pmodel_place_outer_level(&layout->stlb, size, options->stlb.entries,
 					options->stlb.ways);
 	layout->deferred = whole_pages(size);

@@ -17,9 +17,8 @@
 /*
  * A hint that is not set leads to the first, and a disabled one to a word with a stamp, which is
  * never below the second. Neither is near any address, nor what a program is likely to prefetch.
- * The first is an empty way's too, so its hint for code is written: it is in the layout's page.
  */
-#define NO_ADDRESS   UINT64_C(0x2d8f3b61c97ffe00)
+#define NO_ADDRESS   UINT64_C(0x2d8f3b61c94a7e00)
 #define OLDEST_STAMP UINT32_C(0x3a5c96e1)
 
 /* The first winding comes early, so that ordinary runs and tests reach it. */
@@ -81,15 +80,10 @@ static inline struct page_hint *page_hint_for(struct pmukit_simulator *simulator
 				 : &simulator->data_pages[page % DATA_PAGE_HINTS];
 }
 
-static inline struct code_hint *code_hint_for(struct pmukit_simulator *simulator, uint64_t address)
-{
-	return &simulator->code_hints[(address >> LINE_BITS) % CODE_HINTS];
-}
-
 static inline uint16_t *hint_of(struct pmukit_simulator *simulator, enum side side,
 				uint64_t address)
 {
-	return side == SIDE_CODE ? &code_hint_for(simulator, address)->hint
+	return side == SIDE_CODE ? &simulator->code_hints[(address >> LINE_BITS) % CODE_HINTS]
 				 : &simulator->data_hints[(address >> LINE_BITS) % DATA_HINTS];
 }
 

@@ -21,7 +21,7 @@
 #define MAX_L1_PAGES 2048
 
 #define DATA_HINTS	(1 << 19) /* arrays that are a multiple of 32 MiB apart fight over them */
-#define CODE_HINTS	(1 << 16)
+#define CODE_HINTS	(1 << 18)
 #define DATA_PAGE_HINTS (DATA_HINTS / LINES_PER_PAGE)
 #define CODE_PAGE_HINTS (CODE_HINTS / LINES_PER_PAGE)
 
@@ -69,16 +69,8 @@ struct cached_line {
 	} use;
 };
 
-/* Code is fetched from constant addresses, so its hints hold the rest of the address too. */
-struct code_hint {
-	uint32_t tag;  /* see pmodel_code_tag(); plus 1 if it is disabled, and 0 once it has left */
-	uint16_t hint; /* plus 1 if it is disabled */
-	uint16_t unused;
-};
-
-/* The bits that do that, in a word of hints. */
-#define CODE_HINT_DISABLED  UINT64_C(0x0000000100000001)
-#define DATA_HINTS_DISABLED UINT64_C(0x0001000100010001)
+/* The bits that disable a word of hints. */
+#define HINTS_DISABLED UINT64_C(0x0001000100010001)
 
 /*
  * A line's *state* is a byte that says where it is cached, so no level is searched to find that
@@ -139,6 +131,7 @@ struct directory {
 struct layout {
 	struct first_level caches[SIDES], tlbs[SIDES];
 	struct outer_level l2, llc, stlb;
+	uint32_t tlb_starts[SIDES];	    /* in the simulator's tlbs[] */
 	uint32_t buckets, pages, pages_end; /* the room for the directory */
 	uint64_t deferred; /* the offset of the lines that the LLC has yet to be filled with */
 	uint64_t written;  /* the offset of a bit for each page, set for the tables of which most
@@ -179,11 +172,10 @@ struct pmukit_simulator {
 	struct cached_line lines[SIDES][MAX_L1_LINES];
 	uint32_t places[SIDES * MAX_L1_LINES]; /* of those lines' states */
 	struct page_hint data_pages[DATA_PAGE_HINTS], code_pages[CODE_PAGE_HINTS];
-	uint8_t padding[512 - 64]; /* so that no page's hints lie in two of the host's */
+	uint8_t padding[64]; /* so that no page's hints lie in two of the host's */
 
 	/* By a line's low bits: where such a line was put, plus 1 if it is disabled; or 0. */
-	uint16_t data_hints[DATA_HINTS];
-	struct code_hint code_hints[CODE_HINTS];
+	uint16_t data_hints[DATA_HINTS], code_hints[CODE_HINTS];
 
 	struct layout layout;
 	struct directory directory;
@@ -207,7 +199,7 @@ struct pmukit_simulator {
 #define FIRST_HINT (offsetof(struct pmukit_simulator, lines) / sizeof(uint64_t))
 
 /* The L2's hands come first. */
-#define OUTER_LEVELS_AT 0x1fd000
+#define OUTER_LEVELS_AT 0x209000
 
 _Static_assert(sizeof(struct pmukit_simulator) / OUTER_LEVELS_AT == 0, "they follow it");
 
@@ -299,11 +291,6 @@ static inline struct cached_line *pmodel_line_at(struct pmukit_simulator *simula
 	return (struct cached_line *)((uint64_t *)simulator + hint);
 }
 
-static inline uint32_t pmodel_code_tag(uint64_t address)
-{
-	return (uint32_t)((address >> LINE_BITS) / CODE_HINTS + 1) * 2;
-}
-
 /* A reference's *use* is its record's bits from PMUKIT_TOUCH_FETCH to PMUKIT_TOUCH_FIRST_LOAD. */
 #define USES 16
 
@@ -335,21 +322,20 @@ static inline bool pmodel_stamp(struct pmukit_simulator *simulator, uint64_t add
 				uint8_t room, uint32_t now)
 {
 	static const struct {
-		uint32_t hint_masks[USES], hint_sizes[USES], hints[USES];
+		uint32_t hint_masks[USES], hints[USES];
 		uint32_t marks[USES]; /* the byte of its line that each sets */
 	} by_use = {
 		FOR_EACH_USE(DATA_HINTS - 1, CODE_HINTS - 1, DATA_HINTS - 1),
-		FOR_EACH_USE(sizeof(uint16_t), sizeof(struct code_hint), sizeof(uint16_t)),
 		FOR_EACH_USE(offsetof(struct pmukit_simulator, data_hints),
-			     offsetof(struct pmukit_simulator, code_hints[0].hint),
+			     offsetof(struct pmukit_simulator, code_hints),
 			     offsetof(struct pmukit_simulator, data_hints)),
 		FOR_EACH_USE(offsetof(struct cached_line, use.unused),
 			     offsetof(struct cached_line, use.unused),
 			     offsetof(struct cached_line, use.dirty)),
 	};
-	const uint32_t hint_at =
-		((uint32_t)address >> LINE_BITS & by_use.hint_masks[use]) * by_use.hint_sizes[use] +
-		by_use.hints[use];
+	const uint32_t hint_at = ((uint32_t)address >> LINE_BITS & by_use.hint_masks[use]) *
+					 (uint32_t)sizeof(uint16_t) +
+				 by_use.hints[use];
 	struct cached_line *line =
 		pmodel_line_at(simulator, *(uint16_t *)(void *)((char *)simulator + hint_at));
 

@@ -8,30 +8,23 @@
 /* A page's hints are changed a word at a time. */
 typedef uint64_t __attribute__((may_alias)) hint_word;
 
+#define WORDS_OF_HINTS (LINES_PER_PAGE * sizeof(uint16_t) / sizeof(hint_word))
+
 static ALWAYS_INLINE hint_word *hints_of(struct pmukit_simulator *simulator, enum side side,
 					 uint64_t key)
 {
-	const uint64_t start = key & -(uint64_t)PMUKIT_SIMULATOR_PAGE;
-
-	return side == SIDE_CODE ? (hint_word *)(void *)code_hint_for(simulator, start)
-				 : (hint_word *)(void *)hint_of(simulator, side, start);
-}
-
-static ALWAYS_INLINE size_t words_of_hints(enum side side)
-{
-	return LINES_PER_PAGE * (side == SIDE_CODE ? sizeof(struct code_hint) : sizeof(uint16_t)) /
-	       sizeof(hint_word);
+	return (hint_word *)(void *)hint_of(simulator, side,
+					    key & -(uint64_t)PMUKIT_SIMULATOR_PAGE);
 }
 
 static ALWAYS_INLINE void set_enabled(struct pmukit_simulator *simulator, enum side side,
 				      uint64_t key, bool enabled)
 {
-	const uint64_t disabled = side == SIDE_CODE ? CODE_HINT_DISABLED : DATA_HINTS_DISABLED;
 	hint_word *hints = hints_of(simulator, side, key);
 
 #pragma GCC unroll 16
-	for (size_t i = 0; i < words_of_hints(side); i++)
-		hints[i] = enabled ? hints[i] & ~disabled : hints[i] | disabled;
+	for (size_t i = 0; i < WORDS_OF_HINTS; i++)
+		hints[i] = enabled ? hints[i] & ~HINTS_DISABLED : hints[i] | HINTS_DISABLED;
 }
 
 /*
@@ -53,7 +46,7 @@ static ALWAYS_INLINE uint64_t *set_of(struct pmukit_simulator *simulator, enum s
 {
 	const struct first_level *tlbs = simulator->layout.tlbs;
 
-	return simulator->tlbs + (side == SIDE_CODE ? words_in_tlb(&tlbs[SIDE_DATA]) : 0) +
+	return simulator->tlbs + simulator->layout.tlb_starts[side] +
 	       ((address >> PAGE_BITS) & tlbs[side].set_mask) * (1 + tlbs[side].ways);
 }
 
@@ -96,9 +89,13 @@ static NEVER_INLINE bool take_hints(struct pmukit_simulator *simulator, enum sid
 	states = pmodel_find_or_add_page(simulator, key);
 	*page = (struct page_hint){ key, states + LINES_PER_PAGE - 1 - ((uint32_t)key >> LINE_BITS),
 				    is_there };
-	if (!is_there)
-		__builtin_memset(hints, 0, words_of_hints(side) * sizeof(hint_word));
-	return is_there;
+	if (is_there)
+		return true;
+		/* As a plain loop this would be a string instruction, which is slow to start. */
+#pragma GCC unroll 16
+	for (size_t i = 0; i < WORDS_OF_HINTS; i++)
+		((volatile hint_word *)hints)[i] = 0;
+	return false;
 }
 
 static ALWAYS_INLINE void translate(struct pmukit_simulator *simulator, enum side side,
