@@ -50,6 +50,7 @@ static struct {
 	int32_t plus;
 	uint64_t held;	   /* the registers that have that time */
 	uint64_t unstored; /* those of them whose cells do not */
+	const struct reference *placed; /* whose place R11 has, or NULL */
 } at;
 
 static uint64_t set_of(const uint8_t *registers, size_t count)
@@ -242,21 +243,47 @@ static const struct reference *first_access_of(unsigned int index)
 	return access;
 }
 
-/* pmodel_place_for(). To compute one takes both temporaries. */
+/* Whether R11 has the place of @access already, as it has for a store after a load. */
+static bool has_place_of(const struct reference *access)
+{
+	const struct reference *last = at.placed;
+
+	return last && last->base == access->base && last->index == access->index &&
+	       last->scale == access->scale && last->offset == access->offset &&
+	       last->segment == access->segment && last->narrow == access->narrow &&
+	       last->extent == access->extent;
+}
+
+static bool needs_both_temporaries(const struct timing_op *op, const struct reference *access)
+{
+	return (op->flags & OP_IS_NARROW) || access->segment ||
+	       (access->index != SOURCE_NONE && (access->index >= R8 || batching.rax_is_spilled));
+}
+
+/* pmodel_place_for(). */
 static struct address find_place(const struct timing_op *op, unsigned int index)
 {
+	const struct address computed = sum(STATE, PLACE, 0, TIMING_OFFSET(timing.places));
+	const struct reference *access;
+
 	_Static_assert(PLACE_BYTES == sizeof(int32_t), "an address is then an offset");
 	if (!(op->flags & OP_COMPUTES_PLACE))
 		return sum(STATE, NO_INDEX, 0,
 			   TIMING_OFFSET(timing.places) + op->place * PLACE_BYTES);
-	at.code = emit_address(at.code, first_access_of(index));
+	access = first_access_of(index);
+	if (has_place_of(access))
+		return computed;
+	if (needs_both_temporaries(op, access))
+		let_go((plan.live[index] & ~made.results[index]) | made.inputs[index]);
+	at.placed = access;
+	at.code = emit_address(at.code, access);
 	if (op->flags & OP_IS_NARROW) {
 		at.code = EMIT(on_register(at.code, 0, IMUL_8, TIME, PLACE), 16);
 		at.code = with_number(at.code, 0, DO_AND, TIME, 0x30);
 		at.code = on_register(at.code, 0, EXCLUSIVE_OR, PLACE, TIME);
 	}
 	at.code = with_number(at.code, 0, DO_AND, PLACE, 0x10000 - PLACE_BYTES);
-	return sum(STATE, PLACE, 0, TIMING_OFFSET(timing.places));
+	return computed;
 }
 
 /* Return: the op's inputs, without the floor if another is known to be past it. */
@@ -323,8 +350,6 @@ static void emit_op(unsigned int index, unsigned int end)
 		at.unstored &= ~results;
 		return;
 	}
-	if (op->flags & OP_COMPUTES_PLACE)
-		let_go((plan.live[index] & ~results) | made.inputs[index]);
 	const struct address place = find_place(op, index);
 
 	work_out(op, index, place);
@@ -371,6 +396,7 @@ uint8_t *emit_ops(uint8_t *code, struct batch_progress *progress, unsigned int e
 {
 	at.code = code;
 	at.held = at.unstored = 0;
+	at.placed = NULL;
 	for (; progress->next_op < end; progress->next_op++) {
 		const unsigned int index = progress->next_op;
 		const bool strays = plan.strays && index + 1 == plan.end;

@@ -211,7 +211,7 @@ static void add_access(const struct timing_core *core, const struct timing_instr
 		flags = OP_READS_PLACE;
 	/* A load that needs a store's data has its own address to wait for. */
 	if ((instruction->stores && !instruction->loads) ||
-	    instruction->addressing == ADDRESS_PUSHED)
+	    instruction->addressing >= ADDRESS_IN_FRAME)
 		op->operands.address[0] = op->operands.address[1] = TIMING_NONE;
 	/* A register comes back from the stack as it went. A return has been predicted. */
 	if (instruction->addressing == ADDRESS_PUSHED) {
@@ -241,14 +241,30 @@ static unsigned int highest_of(const uint8_t *registers, size_t count)
 	return highest;
 }
 
+/*
+ * Most flags are a branch's, whose penalty hides a cycle. So the cycle of a comparison is that of
+ * what else reads its flags.
+ */
+static uint8_t simple_latency(const struct timing_op *op)
+{
+	const struct timing_operands *operands = &op->operands;
+	const bool reads_flags = highest_of(operands->sources, TIMING_SOURCES) == TIMING_FLAGS;
+
+	if (op->flags & OP_WRITES_PLACE)
+		return 1;
+	if (operands->results[0] == TIMING_FLAGS)
+		return 0;
+	return reads_flags && highest_of(operands->results, TIMING_RESULTS) != TIMING_FLAGS ? 2 : 1;
+}
+
 /* A stop raises only the general registers to the floor, so other chains must start from it. */
 static void add_floor(struct timing_op *op)
 {
 	struct timing_operands *operands = &op->operands;
 	size_t vacant = 0;
 
-	if (op->load_latency && !highest_of(operands->address, LENGTH(operands->address)))
-		operands->address[0] = TIMING_FLOOR;
+	if (op->load_latency)
+		return;
 	if (highest_of(operands->address, LENGTH(operands->address)) >= TIMING_GPRS ||
 	    highest_of(operands->sources, TIMING_SOURCES) >= TIMING_GPRS)
 		return;
@@ -266,8 +282,9 @@ static bool is_awaited(const struct timing_op *op, const struct timing_instructi
 {
 	const uint8_t result = op->operands.results[0];
 
-	if ((op->flags & OP_WRITES_PLACE) && instruction->addressing != ADDRESS_PUSHED &&
-	    (op->operands.sources[0] || op->load_latency))
+	if ((op->flags & OP_WRITES_PLACE) &&
+	    (op->load_latency ||
+	     (op->operands.sources[0] && instruction->addressing < ADDRESS_IN_FRAME)))
 		return true;
 	return op->latency > (result && result < TIMING_GPRS ? 0 : 2);
 }
@@ -300,6 +317,8 @@ void pmodel_timing_schedule(const struct timing_core *core, struct timing_schedu
 	/* Every branch then resolves when the flags are ready. */
 	if (instruction->class == CLASS_INDIRECT)
 		results[0] = TIMING_FLAGS;
+	if (op->latency == 1)
+		op->latency = simple_latency(op);
 	add_floor(op);
 	if (is_awaited(op, instruction))
 		op->flags |= OP_IS_AWAITED;
