@@ -10,7 +10,7 @@
 
 #include "engine/instrument/simulation_abi.h"
 
-#define TIMING_AREA_SIZE (96 << 10)
+#define TIMING_AREA_SIZE (112 << 10)
 
 /* Added to the offset of the running fragment's schedule, if the runtime must follow its ops. */
 #define SCHEDULE_IS_INTERPRETED 1

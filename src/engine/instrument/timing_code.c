@@ -39,18 +39,22 @@ static struct {
 	uint64_t past_floor;		/* the registers that are known to be no earlier */
 } plan;
 
-/* What R8 stands for, which is its value and @plus more; or @plus alone. */
+/* A time is that of a *root* and so much more. A root is a register's cell, or one of these. */
+#define ROOT_ZERO TIMING_NONE
+#define ROOT_HELD TIMING_SINK /* what R8 stands for */
+
+struct time {
+	unsigned int root;
+	int32_t plus;
+};
+
+/* Between barriers a register's time is *deferred*, for as long as it follows from one root. */
 static struct {
 	uint8_t *code;
-	enum {
-		TIME_UNKNOWN,
-		TIME_CONSTANT,
-		TIME_IN_REGISTER
-	} state;
-	int32_t plus;
-	uint64_t held;	   /* the registers that have that time */
-	uint64_t unstored; /* those of them whose cells do not */
-	const struct reference *placed; /* whose place R11 has, or NULL */
+	uint64_t deferred;
+	struct time times[TIMING_REGISTERS]; /* of those; a root is deferred to none but itself */
+	int32_t plus;			     /* R8 stands for its value and so much more */
+	const struct reference *placed;	     /* whose place R11 has, or NULL */
 } at;
 
 static uint64_t set_of(const uint8_t *registers, size_t count)
@@ -172,9 +176,45 @@ bool timing_lets_join(const struct reference *first, const struct reference *nex
 	return true;
 }
 
+unsigned int timing_ops_due(const struct reference *first, const struct reference *end,
+			    unsigned int next_op)
+{
+	const uint64_t run_ends =
+		next_op < first->step ? pmodel_run_ends(made.ops) & pmodel_bits_between(next_op, first->step) : 0;
+
+	for (const struct reference *next = first; next < end; next++)
+		if (made.may_watch || (next->record & PMUKIT_TOUCH_LOAD))
+			return first->step;
+	return run_ends ? 64 - (unsigned int)__builtin_clzl(run_ends) : next_op;
+}
+
 static struct address cell_of(unsigned int reg)
 {
 	return sum(STATE, NO_INDEX, 0, AREA_OFFSET(ready) + (int64_t)(reg * sizeof(int32_t)));
+}
+
+static uint8_t *emit_add_to_cell(uint8_t *code, struct address cell, int32_t amount)
+{
+	if (amount == 1)
+		return on_memory(code, 0, INDIRECT, DO_INCREMENT, cell);
+	if (amount <= INT8_MAX)
+		return EMIT(on_memory(code, 0, GROUP_8, DO_ADD, cell), (uint8_t)amount);
+	return emit_32(on_memory(code, 0, GROUP_32, DO_ADD, cell), (uint32_t)amount);
+}
+
+static struct time time_of(unsigned int reg)
+{
+	return at.deferred >> reg & 1 ? at.times[reg] : (struct time){ reg, 0 };
+}
+
+/* Return: the registers that are deferred to @root. */
+static uint64_t followers_of(unsigned int root)
+{
+	uint64_t followers = 0;
+
+	for (uint64_t left = at.deferred; left; left &= left - 1)
+		followers |= (uint64_t)(at.times[lowest_bit(left)].root == root) << lowest_bit(left);
+	return followers;
 }
 
 /* Makes R8 so much more than the time that it stands for. */
@@ -182,56 +222,70 @@ static void offset_by(int32_t more)
 {
 	const int32_t missing = at.plus + more;
 
-	if (at.state == TIME_CONSTANT)
-		at.code = set_register(at.code, TIME, (uint32_t)missing);
-	else if (missing == 1)
+	if (missing == 1)
 		at.code = on_register(at.code, 0, INDIRECT, DO_INCREMENT, TIME);
 	else if (missing)
 		at.code = with_number(at.code, 0, DO_ADD, TIME, missing);
-	at.state = TIME_IN_REGISTER;
 	at.plus = -more;
 }
 
-static void put(struct address cell, int32_t more)
+/* @time's root is zero, or R8's. */
+static void put(struct address cell, struct time time)
 {
-	if (at.state == TIME_CONSTANT) {
-		at.code = emit_32(on_memory(at.code, 0, SET, 0, cell), (uint32_t)(at.plus + more));
+	if (time.root == ROOT_ZERO) {
+		at.code = emit_32(on_memory(at.code, 0, SET, 0, cell), (uint32_t)time.plus);
 		return;
 	}
-	offset_by(more);
+	offset_by(time.plus);
 	at.code = on_memory(at.code, 0, STORE, TIME, cell);
 }
 
-/* R8 is about to stand for another time. Of the registers that have this one, some are @needed. */
-static void let_go(uint64_t needed)
+/* Stores @registers, whose root is zero or what R8 stands for. Each needs one addition at most. */
+static void put_all(uint64_t registers, unsigned int root)
 {
-	for (uint64_t left = at.unstored & needed; left; left &= left - 1)
-		put(cell_of(lowest_bit(left)), 0);
-	at.held = at.unstored = 0;
-}
+	at.deferred &= ~registers;
+	while (registers) {
+		unsigned int next = lowest_bit(registers);
 
-static void raise_to(struct address cell)
-{
-	at.code = on_memory(at.code, 0, CMP, TIME, cell);
-	at.code = on_memory(at.code, 0, MOVE_IF + CONDITION_LESS, TIME, cell);
-}
-
-static void take(struct address cell)
-{
-	if (at.state == TIME_UNKNOWN) {
-		at.code = on_memory(at.code, 0, LOAD, TIME, cell);
-		at.state = TIME_IN_REGISTER;
-		at.plus = 0;
-		return;
+		for (uint64_t left = registers; left; left &= left - 1)
+			if (at.times[lowest_bit(left)].plus == -at.plus)
+				next = lowest_bit(left);
+		put(cell_of(next), (struct time){ root, at.times[next].plus });
+		registers &= ~(1UL << next);
 	}
-	offset_by(0);
-	raise_to(cell);
 }
 
-static void take_registers(uint64_t left)
+static void load(struct address cell, int32_t plus)
 {
-	for (; left; left &= left - 1)
-		take(cell_of(lowest_bit(left)));
+	at.code = on_memory(at.code, 0, LOAD, TIME, cell);
+	at.plus = plus;
+}
+
+static void free_r8(void)
+{
+	put_all(followers_of(ROOT_HELD), ROOT_HELD);
+}
+
+/* Stores those of @registers that are deferred, and all others with their roots. */
+static void settle(uint64_t registers)
+{
+	if (registers & at.deferred)
+		free_r8();
+	while (registers & at.deferred) {
+		const struct time time = at.times[lowest_bit(registers & at.deferred)];
+		const uint64_t followers = followers_of(time.root);
+
+		if (time.root == ROOT_ZERO) {
+			put_all(followers, ROOT_ZERO);
+		} else if (followers != 1UL << time.root) {
+			load(cell_of(time.root), 0);
+			put_all(followers, ROOT_HELD);
+		} else {
+			if (time.plus)
+				at.code = emit_add_to_cell(at.code, cell_of(time.root), time.plus);
+			at.deferred &= ~followers;
+		}
+	}
 }
 
 static const struct reference *first_access_of(unsigned int index)
@@ -254,120 +308,161 @@ static bool has_place_of(const struct reference *access)
 	       last->extent == access->extent;
 }
 
-static bool needs_both_temporaries(const struct timing_op *op, const struct reference *access)
+static bool needs_both_temporaries(const struct reference *access)
 {
-	return (op->flags & OP_IS_NARROW) || access->segment ||
+	return access->segment ||
 	       (access->index != SOURCE_NONE && (access->index >= R8 || batching.rax_is_spilled));
 }
 
 /* pmodel_place_for(). */
 static struct address find_place(const struct timing_op *op, unsigned int index)
 {
-	const struct address computed = sum(STATE, PLACE, 0, TIMING_OFFSET(timing.places));
+	const int64_t offset = TIMING_OFFSET(timing.places) + op->place * PLACE_BYTES;
+	const bool is_narrow = op->flags & OP_IS_NARROW;
 	const struct reference *access;
 
 	_Static_assert(PLACE_BYTES == sizeof(int32_t), "an address is then an offset");
 	if (!(op->flags & OP_COMPUTES_PLACE))
-		return sum(STATE, NO_INDEX, 0,
-			   TIMING_OFFSET(timing.places) + op->place * PLACE_BYTES);
+		return sum(STATE, NO_INDEX, 0, offset);
 	access = first_access_of(index);
-	if (has_place_of(access))
-		return computed;
-	if (needs_both_temporaries(op, access))
-		let_go((plan.live[index] & ~made.results[index]) | made.inputs[index]);
-	at.placed = access;
-	at.code = emit_address(at.code, access);
-	if (op->flags & OP_IS_NARROW) {
-		at.code = EMIT(on_register(at.code, 0, IMUL_8, TIME, PLACE), 16);
-		at.code = with_number(at.code, 0, DO_AND, TIME, 0x30);
-		at.code = on_register(at.code, 0, EXCLUSIVE_OR, PLACE, TIME);
+	if (!has_place_of(access)) {
+		if (needs_both_temporaries(access))
+			free_r8();
+		at.placed = access;
+		at.code = with_number(emit_address(at.code, access), 0, DO_AND, PLACE,
+				      is_narrow ? NARROW_PLACES - 1 : (WORD_PLACES - 1) * PLACE_BYTES);
 	}
-	at.code = with_number(at.code, 0, DO_AND, PLACE, 0x10000 - PLACE_BYTES);
-	return computed;
+	return sum(STATE, PLACE, is_narrow ? 2 : 0, offset);
 }
 
-/* Return: the op's inputs, without the floor if another is known to be past it. */
-static uint64_t inputs_of(unsigned int index)
-{
-	const uint64_t inputs = made.inputs[index];
-	const bool has_floor_as_source = !(address_of(&made.ops->ops[index]) & FLOOR_BIT);
+/* The times that an op waits for, with its latencies. No two have one root. */
+struct inputs {
+	unsigned int count;
+	struct time times[ARRAY_SIZE(((struct timing_operands *)0)->address) + TIMING_SOURCES];
+};
 
-	return has_floor_as_source && (inputs & plan.past_floor) ? inputs & ~FLOOR_BIT : inputs;
+static void add_inputs(struct inputs *inputs, uint64_t registers, int32_t latency)
+{
+	for (; registers; registers &= registers - 1) {
+		const struct time time = time_of(lowest_bit(registers));
+		struct time *same = inputs->times;
+
+		while (same < inputs->times + inputs->count && same->root != time.root)
+			same++;
+		if (same == inputs->times + inputs->count)
+			inputs->times[inputs->count++] = (struct time){ time.root, 0 };
+		same->plus = MAX(same->plus, time.plus + latency);
+	}
 }
 
-/* Makes R8 stand for the op's completion. */
-static void work_out(const struct timing_op *op, unsigned int index, struct address place)
+/* The floor is left out if another input is known to be past it. */
+static struct inputs inputs_of(const struct timing_op *op, unsigned int index)
 {
-	const bool loads = op->load_latency || (op->flags & OP_READS_PLACE);
-	const uint64_t address = loads ? address_of(op) : 0, held = at.held;
-	uint64_t left = inputs_of(index) & ~address;
-	const bool goes_on = !loads && (left & held);
+	const uint64_t address = address_of(op);
+	const uint64_t known = made.inputs[index] & plan.past_floor ? FLOOR_BIT : 0;
+	struct inputs inputs = { 0 };
 
-	if (goes_on && !(left & ~held) && !op->latency && !(op->flags & OP_DIVIDES))
+	add_inputs(&inputs, address, op->load_latency + op->latency);
+	add_inputs(&inputs, made.inputs[index] & ~address & ~known, op->latency);
+	return inputs;
+}
+
+/* Makes R8 stand for the later of its own time, if it @has_time, and that of @cell and @plus. */
+static void take(struct address cell, int32_t plus, bool has_time)
+{
+	if (!has_time) {
+		load(cell, plus);
 		return;
-	let_go((plan.live[index] & ~made.results[index]) | (goes_on ? 0 : made.inputs[index]));
-	if (goes_on)
-		left &= ~held;
-	else
-		at.state = TIME_UNKNOWN;
-	if (op->flags & OP_READS_PLACE)
-		take(place);
-	take_registers(address);
-	at.plus += op->load_latency;
-	take_registers(left);
-	if (op->flags & OP_DIVIDES) {
-		take(cell_of(TIMING_DIVIDER));
-		put(cell_of(TIMING_DIVIDER), op->held);
 	}
-	if (at.state == TIME_UNKNOWN) {
-		at.state = TIME_CONSTANT;
-		at.plus = 0;
-	}
-	at.plus += op->latency;
+	offset_by(-plus);
+	at.code = on_memory(at.code, 0, CMP, TIME, cell);
+	at.code = on_memory(at.code, 0, MOVE_IF + CONDITION_LESS, TIME, cell);
 }
 
-/* Whether the op only adds to one register's time, which the next will not read at once. */
-static bool is_in_place(const struct timing_op *op, unsigned int index, unsigned int end)
+/* Return: the op's completion, whose root is zero or R8's. No register is left deferred to R8. */
+static struct time work_out(const struct timing_op *op, const struct inputs *inputs,
+			    struct address place)
 {
-	const uint64_t result = made.results[index] & plan.live[index];
+	const struct time *end = inputs->times + inputs->count;
+	bool has_time = false;
 
-	return !op->flags && !op->load_latency && !made.may_watch && inputs_of(index) == result &&
-	       !(result & (result - 1)) && !(result & at.held) &&
-	       (index + 1 == end || !(made.inputs[index + 1] & result));
+	free_r8();
+	for (const struct time *input = inputs->times; input < end; input++) {
+		at.plus += input->root == ROOT_HELD ? input->plus : 0;
+		has_time |= input->root == ROOT_HELD;
+	}
+	if (op->flags & OP_READS_PLACE) {
+		take(place, op->load_latency + op->latency, has_time);
+		has_time = true;
+	}
+	for (const struct time *input = inputs->times; input < end; input++) {
+		if (input->root == ROOT_HELD)
+			continue;
+		take(cell_of(input->root), input->plus, has_time);
+		has_time = true;
+	}
+	if (op->flags & OP_DIVIDES) {
+		take(cell_of(TIMING_DIVIDER), op->latency, has_time);
+		put(cell_of(TIMING_DIVIDER), (struct time){ ROOT_HELD, op->held - op->latency });
+		has_time = true;
+	}
+	return has_time ? (struct time){ ROOT_HELD, 0 } : (struct time){ ROOT_ZERO, op->latency };
 }
 
-static void emit_op(unsigned int index, unsigned int end)
+static struct time later_by(struct time time, int32_t more)
+{
+	return (struct time){ time.root, time.plus + more };
+}
+
+static void define(uint64_t registers, struct time time)
+{
+	at.deferred |= registers;
+	for (; registers; registers &= registers - 1)
+		at.times[lowest_bit(registers)] = time;
+}
+
+/* Nothing may be deferred to the cell of a result, which is about to have another root. */
+static void detach_results(const struct timing_op *op, unsigned int index)
+{
+	const uint64_t results = made.results[index];
+	const struct inputs inputs = inputs_of(op, index);
+	const bool is_deferred = !op->flags && !made.may_watch && inputs.count == 1;
+
+	for (uint64_t left = results & plan.live[index]; left; left &= left - 1)
+		if (!is_deferred || inputs.times[0].root != lowest_bit(left))
+			settle(followers_of(lowest_bit(left)) & ~results);
+}
+
+static void emit_op(unsigned int index)
 {
 	const struct timing_op *op = &made.ops->ops[index];
-	const uint64_t results = made.results[index];
+	const uint64_t results = made.results[index] & plan.live[index];
+	struct address place;
+	struct inputs inputs;
+	struct time time;
 
-	if (is_in_place(op, index, end)) {
-		if (op->latency)
-			at.code = EMIT(on_memory(at.code, 0, GROUP_8, DO_ADD,
-						 cell_of(lowest_bit(results & plan.live[index]))),
-				       op->latency);
-		at.held &= ~results;
-		at.unstored &= ~results;
-		return;
-	}
-	const struct address place = find_place(op, index);
-
-	work_out(op, index, place);
-	at.held |= results;
-	at.unstored |= results;
+	detach_results(op, index);
+	place = find_place(op, index);
+	inputs = inputs_of(op, index);
+	at.deferred &= plan.live[index] & ~made.results[index];
+	time = inputs.count ? inputs.times[0] : (struct time){ ROOT_ZERO, op->latency };
+	if (inputs.count > 1 || (op->flags & (OP_READS_PLACE | OP_DIVIDES)) ||
+	    ((op->flags || made.may_watch) && time.root != ROOT_HELD))
+		time = work_out(op, &inputs, place);
+	define(results, time);
 	if (made.may_watch)
 		put(sum(STATE, NO_INDEX, 0,
 			TIMING_OFFSET(timing.completions) + (int64_t)(index * sizeof(int32_t))),
-		    0);
-	if (op->flags & (OP_WRITES_PLACE | OP_IS_AWAITED) &&
-	    (op->forward || plan.awaited >> index & 1))
-		let_go(plan.live[index]);
+		    time);
+	if (plan.awaited >> index & 1)
+		free_r8();
 	if (op->flags & OP_WRITES_PLACE)
-		put(place, op->forward);
+		put(place, later_by(time, op->forward));
 	if (plan.awaited >> index & 1) {
-		offset_by(pmodel_awaited_early(op));
-		raise_to(cell_of(TIMING_COMPLETED));
-		at.code = on_memory(at.code, 0, STORE, TIME, cell_of(TIMING_COMPLETED));
+		const int32_t plus = time.plus + pmodel_awaited_early(op);
+
+		take(cell_of(TIMING_COMPLETED), -plus, true);
+		put(cell_of(TIMING_COMPLETED), (struct time){ ROOT_HELD, plus });
 	}
 }
 
@@ -392,10 +487,18 @@ static uint8_t *emit_call_if(uint8_t *code, unsigned int condition, struct timin
 	return code;
 }
 
+/* What follows may clobber both temporaries, and a miss of the next op reads its address's time. */
+static uint8_t *finish_ops(unsigned int next)
+{
+	free_r8();
+	if (next < plan.end && made.ops->ops[next].load_latency)
+		settle(address_of(&made.ops->ops[next]));
+	return at.code;
+}
+
 uint8_t *emit_ops(uint8_t *code, struct batch_progress *progress, unsigned int end)
 {
 	at.code = code;
-	at.held = at.unstored = 0;
 	at.placed = NULL;
 	for (; progress->next_op < end; progress->next_op++) {
 		const unsigned int index = progress->next_op;
@@ -403,15 +506,15 @@ uint8_t *emit_ops(uint8_t *code, struct batch_progress *progress, unsigned int e
 		const bool is_past_floor = made.inputs[index] & (FLOOR_BIT | plan.past_floor);
 
 		if (plan.needed >> index & 1)
-			emit_op(index, end);
+			emit_op(index);
 		else
-			at.held &= ~made.results[index], at.unstored &= ~made.results[index];
+			at.deferred &= plan.live[index] & ~made.results[index];
 		plan.past_floor &= ~made.results[index];
 		plan.past_floor |= is_past_floor ? made.results[index] : 0;
-		if (index + 1 == end || is_barrier(index))
-			let_go(plan.live[index]);
-		if (is_barrier(index))
+		if (is_barrier(index)) {
+			settle(UINT64_MAX);
 			plan.past_floor = 0;
+		}
 		if (pmodel_ends_run(made.ops, index, strays))
 			at.code = emit_call_if(
 				emit_dispatch(at.code, pmodel_usage_until(made.ops, index, strays)),
@@ -419,7 +522,7 @@ uint8_t *emit_ops(uint8_t *code, struct batch_progress *progress, unsigned int e
 				(struct timing_point){ .end = (uint8_t)(index + 1),
 						       .strays = strays });
 	}
-	return at.code;
+	return finish_ops(end);
 }
 
 bool timing_has_exit_code(unsigned int end, bool strays)

@@ -184,8 +184,8 @@ static struct timing_usage usage_of(const struct timing_core *core,
 static unsigned int fixed_place(const struct timing_instruction *instruction)
 {
 	const struct timing_operands *operands = &instruction->operands;
-	const unsigned int place =
-		pmodel_place_of(instruction->displacement, instruction->size < PLACE_BYTES);
+	const bool is_narrow = instruction->size < PLACE_BYTES;
+	const unsigned int place = pmodel_place_of(instruction->displacement, is_narrow);
 
 	if (instruction->addressing == ADDRESS_NONE)
 		return OTHER_PLACE;
@@ -193,8 +193,8 @@ static unsigned int fixed_place(const struct timing_instruction *instruction)
 		return PUSHED_PLACES +
 		       (instruction->loads ? operands->results[0] : operands->sources[0]);
 	if (instruction->addressing == ADDRESS_IN_FRAME)
-		return FRAME_PLACES + place % (PUSHED_PLACES - FRAME_PLACES);
-	return place;
+		return FRAME_PLACES + (is_narrow ? place + 128 : place) % (PUSHED_PLACES - FRAME_PLACES);
+	return (is_narrow ? WORD_PLACES : 0) + (instruction->addressing == ADDRESS_COMPUTED ? 0 : place);
 }
 
 static void add_access(const struct timing_core *core, const struct timing_instruction *instruction,
@@ -227,7 +227,7 @@ static void add_access(const struct timing_core *core, const struct timing_instr
 	}
 	if (flags && instruction->addressing == ADDRESS_COMPUTED)
 		flags |= OP_COMPUTES_PLACE | (instruction->size < PLACE_BYTES ? OP_IS_NARROW : 0);
-	op->place = flags & OP_COMPUTES_PLACE ? 0 : (uint16_t)fixed_place(instruction);
+	op->place = (uint16_t)fixed_place(instruction);
 	op->flags |= (uint8_t)flags;
 }
 

@@ -142,10 +142,13 @@ union timing_single {
 
 /*
  * Memory is a table of *places*, each with the time at which a load could start. An address's low
- * 16 bits choose one, for each 4 bytes. Those for the stack follow, and one for any other load.
+ * 16 bits choose one, for each 4 bytes; for a narrower access, its low 12 bits choose one of those
+ * that follow. Then come those for the stack, and one for any other load.
  */
 #define PLACE_BYTES   4
-#define FRAME_PLACES  (1U << 14)
+#define WORD_PLACES   (1 << 14)
+#define NARROW_PLACES (1 << 12)
+#define FRAME_PLACES  (WORD_PLACES + NARROW_PLACES)
 #define PUSHED_PLACES (FRAME_PLACES + 256)
 #define OTHER_PLACE   (PUSHED_PLACES + TIMING_REGISTERS)
 #define PLACES	      (OTHER_PLACE + 1)
@@ -373,10 +376,10 @@ static inline uint64_t pmodel_timing_advance(struct timing *timing)
 	return timing->clock - before;
 }
 
-/* The bytes of a word have places of their own, elsewhere in the line. */
+/* Return: it, among those for words or for narrower accesses. */
 static inline unsigned int pmodel_place_of(uint64_t address, bool is_narrow)
 {
-	return (uint16_t)(address ^ (is_narrow ? address % PLACE_BYTES << 4 : 0)) / PLACE_BYTES;
+	return (unsigned int)(is_narrow ? address % NARROW_PLACES : address / PLACE_BYTES % WORD_PLACES);
 }
 
 /* The host could not predict a branch here. */
