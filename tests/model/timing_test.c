@@ -474,7 +474,7 @@ TEST(a_line_alone_is_noted_as_its_list_of_misses_is)
 			timing = before;
 			if (!pmodel_timing_hide_line(&timing, records[i % 3], level + 1))
 				pmodel_timing_miss_line(&timing, op, CODE, records[i % 3],
-							level + 1);
+							level + 1, false);
 			assert_memory_equal(&timing, &listed, sizeof(listed));
 			execute(load, address);
 		}

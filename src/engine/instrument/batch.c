@@ -148,7 +148,8 @@ static uint8_t *emit_in_line(uint8_t *code, struct batch_progress *progress,
 			       (!times_in_line() || timing_lets_join(reference, next)))
 				next++;
 			if (times_in_line())
-				code = emit_ops(code, progress, timing_ops_due(reference, next, progress->next_op));
+				code = emit_ops(code, progress,
+						timing_ops_due(reference, next, progress->next_op));
 			if (batching.keeps_order)
 				code = emit_apart(code, progress, reference, next);
 			continue;

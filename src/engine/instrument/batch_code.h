@@ -250,8 +250,10 @@ void timing_begin_batch(unsigned int first, unsigned int end, bool strays);
 /* Whether @next may be checked along with @first, ahead of the ops between them. */
 bool timing_lets_join(const struct reference *first, const struct reference *next);
 
-/* Return: the end of the ops, from @next_op on, that must come before the checks from @first to @end. */
-unsigned int timing_ops_due(const struct reference *first, const struct reference *end, unsigned int next_op);
+/* Return: the end of the ops, from @next_op on, that must come before the checks from @first to
+ * @end. */
+unsigned int timing_ops_due(const struct reference *first, const struct reference *end,
+			    unsigned int next_op);
 
 /* These clobber the flags, and the first both temporaries. The second ends a batch that leaves. */
 uint8_t *emit_ops(uint8_t *code, struct batch_progress *progress, unsigned int end);

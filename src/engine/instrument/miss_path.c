@@ -55,6 +55,7 @@ void miss_path_switch_set(struct thread *thread)
 
 	thread->simulation.reports_in_bulk = in_bulk;
 	simulator->kept_causes = set->traceable || set->timed ? UINT32_MAX : attributed_causes;
+	area_of(simulator)->only_times = set->timed && !timing_may_watch(set);
 	area_of(simulator)->miss_counts = area_of(simulator)->work;
 	area_of(simulator)->room = in_bulk ? 0 : INT64_MAX;
 	plain_miss_choose_calls(thread,
@@ -127,8 +128,9 @@ static void trace_fragment_of(struct thread *thread, const struct reference *ref
 		countdowns_trace_fragment(thread, &cache.fragments[reference->fragment]);
 }
 
-__attribute__((noinline)) void miss_path_report(struct pmukit_simulator *simulator,
-						const struct reference *reference, uint64_t detail)
+static __attribute__((noinline)) void report_to_all(struct pmukit_simulator *simulator,
+						    const struct reference *reference,
+						    uint64_t detail)
 {
 	struct thread *thread = area_of(simulator)->thread;
 	const struct misses misses = {
@@ -149,6 +151,17 @@ __attribute__((noinline)) void miss_path_report(struct pmukit_simulator *simulat
 	    thread_is_counting(thread) && engine.client->missed(thread->client_state, &misses))
 		trace_fragment_of(thread, reference);
 	take_room(simulator, 2);
+}
+
+void miss_path_report(struct pmukit_simulator *simulator, const struct reference *reference,
+		      uint64_t detail)
+{
+	if (area_of(simulator)->only_times) {
+		timing_note(simulator, reference, detail);
+		simulator->nr_causes = 0;
+	} else {
+		report_to_all(simulator, reference, detail);
+	}
 }
 
 static inline void finish(struct pmukit_simulator *simulator, const struct reference *reference,
@@ -184,6 +197,14 @@ void simulation_missed(struct pmukit_simulator *simulator, uint32_t request, uin
 			  tag_of(next));
 }
 
+/* Machine code has counted it. */
+static inline void keep_tlb_miss(struct pmukit_simulator *simulator, uint64_t plain_request)
+{
+	if (plain_request >> MISSED_TLB_BIT)
+		pmodel_keep_cause(simulator, PMUKIT_WORK_TLB_FETCH_MISSES +
+						     2 * pmodel_asker(record_in(plain_request, 0)));
+}
+
 void simulation_touch(struct pmukit_simulator *simulator, uint64_t plain_request, uint64_t address)
 {
 	const uint64_t record = record_in(plain_request, address);
@@ -194,6 +215,7 @@ void simulation_touch(struct pmukit_simulator *simulator, uint64_t plain_request
 		simulation_missed(simulator, request, address);
 		return;
 	}
+	keep_tlb_miss(simulator, plain_request);
 	pmodel_touch(simulator, record, area_of(simulator)->miss_counts);
 	finish(simulator, first_in(request), record, 1);
 }
@@ -215,8 +237,10 @@ void simulation_write_back(struct pmukit_simulator *simulator, uint64_t plain_re
 {
 	const uint64_t record = record_in(plain_request, address);
 
-	if (leaving >> 32)
+	if (leaving >> 32) {
+		keep_tlb_miss(simulator, plain_request);
 		keep_plain_causes(simulator, record, (unsigned int)(leaving >> 32));
+	}
 	pmodel_write_back(simulator, (uint32_t)leaving, area_of(simulator)->miss_counts);
 	report_if_wanted(simulator, first_in(request_in(plain_request)), record);
 }

@@ -36,10 +36,10 @@
 
 	/* For a miss that is noted, the top half of RAX is 1 if the L2 has missed too. */
 	.macro	finish
-	.if .Lnoted
-	shr	$32, %rax
-	lea	1(%rax), %ecx
-	jmp	simulation_miss_in_note
+	.if .Lnoted && .Lfetches
+	jmp	.Lnote_fetch
+	.elseif .Lnoted
+	jmp	.Lnote_data
 	.else
 	return
 	.endif
@@ -296,8 +296,13 @@
 	lea	-1(%rax), %rdx
 	cmp	.Lpages(%r9,%rcx), %rdx
 	give_up	ne
+	.if .Lnoted
+	cmpb	$0, AT_ONLY_TIMES(%r9)
+	give_up	e
+	.else
 	testl	$1 << ((FIRST_MISS_KIND + .Ltlb_miss) % 32), AT_KEPT_CAUSES(%r9)
 	give_up	nz
+	.endif
 	mov	%eax, %edx
 	shr	$6, %edx
 	add	.Lpages + PAGE_STATES(%r9,%rcx), %edx
@@ -319,10 +324,18 @@
 	change_hints or, %rdx
 	mov	AT_MISS_COUNTS(%r9), %rdx
 	count	.Ltlb_miss
+	.if .Lnoted
+	bts	$MISSED_TLB_BIT, %r8
+	.endif
 	mov	%r11, %rdx
 	and	$-64, %rdx
 	hit_line jne \then
+	.if .Lnoted && (.Lfirst_load || .Lfetches)
+	xor	%ecx, %ecx
+	jmp	simulation_miss_in_timing
+	.else
 	return
+	.endif
 	.endm
 
 	/* Unless the L2 has the line and the first level has not, jumps. EAX has its state's place. */
@@ -355,11 +368,7 @@
 	mov	%r11, %rax
 	or	$0xfff, %rax
 	cmp	.Lpages(%r9,%rcx), %rax
-	.if .Lnoted
-	give_up	ne
-	.else
 	jne	\name\()_translate
-	.endif
 \name\()_translated:
 	mov	%r11d, %eax
 	shr	$6, %eax
@@ -379,11 +388,9 @@
 \name\()_across_lines:
 	cross_lines \second\()_within_line
 	.endif
-	.if !.Lnoted
 	.p2align 4
 \name\()_translate:
 	translate \name\()_translated
-	.endif
 	.endm
 
 	/* \second is the entry for the second line of an access. */
@@ -438,6 +445,49 @@ label plain_miss_start
 	entry	fetch, \noted, \ways, KIND_FETCH_MISSES
 	.endr
 	.endr
+
+	/* The rest of a miss that is noted. If only timing must hear, this is pmodel_timing_hide_line(). */
+	.macro	begin_note
+	shr	$32, %rax
+	lea	1(%rax), %ecx
+	cmpb	$0, AT_ONLY_TIMES(%r9)
+	je	simulation_miss_in_note
+	mov	%r11, %rax
+	shr	$6, %rax
+	.endm
+
+	.p2align 4
+.Lnote_fetch:
+	begin_note
+	test	%r8, %r8
+	js	simulation_miss_in_timing
+	dec	%rax
+	mov	AT_FETCH_STALLS - 8(%r9,%rcx,8), %edx
+	cmp	AT_LAST_FETCHED(%r9), %rax
+	cmove	AT_FETCH_STALLS - 4(%r9,%rcx,8), %edx
+	inc	%rax
+	mov	%rax, AT_LAST_FETCHED(%r9)
+	add	%rdx, AT_DISPATCHED(%r9)
+	add	%rdx, AT_LOST_TO_FETCHES(%r9)
+	pop_clobbered
+	ret
+
+	.p2align 4
+.Lnote_data:
+	begin_note
+	mov	%r11, %rdx
+	shr	$12, %rdx
+	imul	$PAGE_HASH_FACTOR, %edx, %edx
+	shr	$32 - PAGE_HASH_BITS, %edx
+	lea	STREAM_STEP(%rax), %rsi
+	sub	AT_LAST_IN_PAGE(%r9,%rdx,8), %rsi
+	mov	%rax, AT_LAST_IN_PAGE(%r9,%rdx,8)
+	cmp	$2 * STREAM_STEP, %rsi
+	ja	simulation_miss_in_timing
+	movzwl	AT_LINE_TICKS - 2(%r9,%rcx,2), %eax
+	add	%rax, AT_BUS_OWED(%r9)
+	pop_clobbered
+	ret
 
 .Lgive_up:
 	push	%rdi

@@ -29,6 +29,22 @@
 #define AT_DATA_SETS	  (-1520)
 #define AT_CODE_SETS	  (-1516)
 
+#define AT_ONLY_TIMES (-1512)
+
+/* In the timing model, which lies further below. */
+#define AT_TIMING	   (-0x24000 + 0x140)
+#define AT_DISPATCHED	   (AT_TIMING + 0x28)
+#define AT_BUS_OWED	   (AT_TIMING + 0x60)
+#define AT_LAST_FETCHED	   (AT_TIMING + 0x68)
+#define AT_LOST_TO_FETCHES (AT_TIMING + 0x88)
+#define AT_FETCH_STALLS	   (AT_TIMING + 0xa8)
+#define AT_LINE_TICKS	   (AT_TIMING + 0xdc)
+#define AT_LAST_IN_PAGE	   (AT_TIMING + 0x168)
+
+#define PAGE_HASH_FACTOR 0x61c88647
+#define PAGE_HASH_BITS	 6
+#define STREAM_STEP	 2
+
 /* In a struct page_hint, and in a struct outer_level. */
 #define PAGE_STATES	8
 #define PAGE_SHARED	12
@@ -41,6 +57,7 @@
 #define CODE_HINT_BITS 18
 
 #define PLAIN_TAG_BITS 16
+#define MISSED_TLB_BIT 63 /* machine code adds it to a plain request, for timing */
 #define TAG_FIRST_LOAD 0x200
 
 #define STATE_LLC_DIRTY 0x01
@@ -110,6 +127,10 @@ void simulation_write_back(struct pmukit_simulator *simulator, uint64_t plain_re
 /* Where it ends if a miss is noted. */
 void simulation_note_plain(struct pmukit_simulator *simulator, uint64_t plain_request,
 			   uint64_t address, unsigned int levels);
+
+/* Or there, if only timing must hear, and it is no stream's. It may have missed no level. */
+void timing_miss_line(struct pmukit_simulator *simulator, uint64_t plain_request, uint64_t address,
+		      unsigned int levels);
 #endif
 
 #endif

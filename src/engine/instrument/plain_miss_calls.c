@@ -2,10 +2,14 @@
 /* Chooses among the entries of plain_miss.S, and checks the numbers that it is built with. */
 #include "engine/instrument/miss_path.h"
 #include "engine/instrument/plain_miss.h"
+#include "engine/instrument/timing.h"
+#include "model/timing/misses.h"
 
 #define SAME(one, other) _Static_assert((int64_t)(one) == (int64_t)(other), #one)
 #define IN_AREA(member)	 (offsetof(struct simulation_area, member) - sizeof(struct simulation_area))
 #define IN_STATE(member) offsetof(struct pmukit_simulator, member)
+#define IN_TIMING(member) \
+	(TIMING_AREA_OFFSET + (int64_t)offsetof(struct timing_area, timing.member))
 #define IN_LEVEL(member) offsetof(struct outer_level, member)
 
 SAME(AT_ROOM, IN_AREA(room));
@@ -26,6 +30,17 @@ SAME(AT_ITLB_START, IN_STATE(layout.tlb_starts[SIDE_CODE]));
 SAME(AT_TLBS, IN_STATE(tlbs));
 SAME(AT_L2, IN_STATE(layout.l2));
 SAME(AT_L2_HANDS, OUTER_LEVELS_AT);
+SAME(AT_ONLY_TIMES, IN_AREA(only_times));
+SAME(AT_DISPATCHED, IN_TIMING(dispatched));
+SAME(AT_BUS_OWED, IN_TIMING(bus_owed));
+SAME(AT_LAST_FETCHED, IN_TIMING(last_fetched));
+SAME(AT_LOST_TO_FETCHES, IN_TIMING(lost[USE_FETCH_LATENCY]));
+SAME(AT_FETCH_STALLS, IN_TIMING(fetch_stalls));
+SAME(AT_LINE_TICKS, IN_TIMING(core.line_ticks));
+SAME(AT_LAST_IN_PAGE, IN_TIMING(last_in_page));
+SAME(PAGE_HASH_FACTOR, STREAM_FACTOR);
+SAME(PAGE_HASH_BITS, STREAM_BITS);
+SAME(STREAM_STEP, MAX_STREAM_STEP);
 SAME(PAGE_STATES, offsetof(struct page_hint, states));
 SAME(PAGE_SHARED, offsetof(struct page_hint, shared));
 SAME(LEVEL_SET_MASK, IN_LEVEL(set_mask));

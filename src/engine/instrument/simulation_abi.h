@@ -81,8 +81,9 @@ struct simulation_area {
 	int64_t room;		  /* lines that may miss before the client must hear of them */
 	uint64_t *miss_counts;	  /* where those are counted: the work, or among the waiting */
 	uint32_t set_bits[SIDES]; /* of an address, that choose its set in the first level */
+	uint64_t only_times;	  /* whether timing, and nothing else, must hear of misses */
 	uint64_t waiting[PMUKIT_WORK_KINDS]; /* to be reported in bulk */
-	uint64_t unused[(2 << 10) / 8 - SIMULATED_STEPS - PMUKIT_WORK_KINDS - 15 -
+	uint64_t unused[(2 << 10) / 8 - SIMULATED_STEPS - PMUKIT_WORK_KINDS - 16 -
 			SIMULATION_CALLS - TIMING_REGISTERS / 2];
 	struct thread *thread;
 	struct backlog *backlog;

@@ -56,6 +56,7 @@ label \name
 	miss_in_runtime simulation_miss_in_first_level, simulation_touch
 	miss_in_runtime simulation_miss_in_write_back, simulation_write_back
 	miss_in_runtime simulation_miss_in_note, simulation_note_plain
+	miss_in_runtime simulation_miss_in_timing, timing_miss_line
 
 	.p2align 4
 label simulation_call_missed

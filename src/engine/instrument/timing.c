@@ -21,7 +21,7 @@
 
 _Static_assert(sizeof(struct timing_area) <= TIMING_AREA_SIZE, "see timing.h");
 _Static_assert(offsetof(struct timing_area, timing.usage) >= 256 &&
-		       offsetof(struct timing_area, timing.places) <= 1024,
+		       offsetof(struct timing_area, timing.places) <= 2048,
 	       "see timing.h");
 _Static_assert(SIMULATED_STEPS <= TIMING_OPS, "each step has an op");
 
@@ -487,7 +487,7 @@ static inline __attribute__((always_inline)) void note_miss(struct pmukit_simula
 		pmodel_timing_miss(timing, op, reference_pc(reference), record, simulator->causes,
 				   simulator->nr_causes);
 	else if (!(record & PMUKIT_TOUCH_FETCH))
-		pmodel_timing_miss_line(timing, op, reference_pc(reference), record, levels);
+		pmodel_timing_miss_line(timing, op, reference_pc(reference), record, levels, false);
 	else
 		pmodel_timing_hide_line(timing, record, levels);
 	if (area->may_watch)
@@ -529,9 +529,42 @@ void timing_note_plain(struct pmukit_simulator *simulator, uint64_t plain_reques
 	struct timing_area *area = timing_area_of(simulator);
 	const uint64_t record = record_in(plain_request, address);
 
-	if (((record & PMUKIT_TOUCH_FETCH) && area->may_watch) ||
+	if ((record & PMUKIT_TOUCH_FETCH) ||
 	    !pmodel_timing_hide_line(&area->timing, record, levels))
 		note_line(simulator, plain_request, record, levels);
+}
+
+static __attribute__((noinline)) void miss_far(struct timing_area *area, uint64_t plain_request,
+					       uint64_t address, unsigned int levels)
+{
+	const struct reference *reference = first_in(request_in(plain_request));
+	const struct timing_schedule *ops = ops_of(running_schedule(area));
+	const struct timing_usage waiting = pmodel_usage_waiting(ops, reference->step, false);
+
+	pmodel_timing_dispatch(&area->timing, waiting);
+	pmodel_timing_miss_line(&area->timing, &ops->ops[reference->step], reference_pc(reference),
+				record_in(plain_request, address), levels,
+				plain_request >> MISSED_TLB_BIT);
+	pmodel_timing_take_back(&area->timing, waiting);
+}
+
+void timing_miss_line(struct pmukit_simulator *simulator, uint64_t plain_request, uint64_t address,
+		      unsigned int levels)
+{
+	struct timing_area *area = timing_area_of(simulator);
+
+	if (record_in(plain_request, 0) & PMUKIT_TOUCH_FETCH)
+		pmodel_timing_stall_fetch(&area->timing, pmodel_line_number(address),
+					  pmodel_latency_of_line(&area->timing.core, levels,
+								 plain_request >> MISSED_TLB_BIT));
+	else if (levels > 1)
+		miss_far(area, plain_request, address, levels);
+	else
+		pmodel_timing_miss_near(&area->timing,
+					&ops_of(running_schedule(area))
+						 ->ops[first_in(request_in(plain_request))->step],
+					record_in(plain_request, address), levels,
+					plain_request >> MISSED_TLB_BIT);
 }
 
 void timing_note_repeat(struct pmukit_simulator *simulator, uint64_t bytes)

@@ -180,7 +180,9 @@ unsigned int timing_ops_due(const struct reference *first, const struct referenc
 			    unsigned int next_op)
 {
 	const uint64_t run_ends =
-		next_op < first->step ? pmodel_run_ends(made.ops) & pmodel_bits_between(next_op, first->step) : 0;
+		next_op < first->step
+			? pmodel_run_ends(made.ops) & pmodel_bits_between(next_op, first->step)
+			: 0;
 
 	for (const struct reference *next = first; next < end; next++)
 		if (made.may_watch || (next->record & PMUKIT_TOUCH_LOAD))
@@ -213,7 +215,8 @@ static uint64_t followers_of(unsigned int root)
 	uint64_t followers = 0;
 
 	for (uint64_t left = at.deferred; left; left &= left - 1)
-		followers |= (uint64_t)(at.times[lowest_bit(left)].root == root) << lowest_bit(left);
+		followers |= (uint64_t)(at.times[lowest_bit(left)].root == root)
+			     << lowest_bit(left);
 	return followers;
 }
 
@@ -330,7 +333,8 @@ static struct address find_place(const struct timing_op *op, unsigned int index)
 			free_r8();
 		at.placed = access;
 		at.code = with_number(emit_address(at.code, access), 0, DO_AND, PLACE,
-				      is_narrow ? NARROW_PLACES - 1 : (WORD_PLACES - 1) * PLACE_BYTES);
+				      is_narrow ? NARROW_PLACES - 1
+						: (WORD_PLACES - 1) * PLACE_BYTES);
 	}
 	return sum(STATE, PLACE, is_narrow ? 2 : 0, offset);
 }

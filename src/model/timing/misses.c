@@ -6,7 +6,6 @@
 #include "misses.h"
 
 #include "../common.h"
-#include "stops.h"
 
 #define MAX_STRIDE 2048 /* bytes */
 
@@ -34,28 +33,57 @@ struct miss {
 	uint64_t occupancy;
 };
 
-static struct miss weigh(const struct timing_core *core, const uint32_t *kinds, unsigned int count)
+/* The fields of a kind of miss's weight. The last has a bit for each level, and is no sum. */
+enum weight_field {
+	WEIGHT_OCCUPANCY = 0,
+	WEIGHT_TRANSLATION = 24,
+	WEIGHT_WALK = 40,
+	WEIGHT_LEVELS = 56,
+};
+
+void pmodel_timing_start_misses(struct timing *timing)
 {
-	struct miss miss = { 0 };
+	const struct timing_core *core = &timing->core;
+	uint64_t *weights = timing->weights;
+
+	for (unsigned int i = 0; i <= PMUKIT_WORK_LLC_STORE_MISSES - PMUKIT_WORK_L1_FETCH_MISSES;
+	     i++) {
+		const unsigned int level = i % OUTER_LEVELS;
+		const uint32_t latency = pmodel_beyond_l1(core, level + 1);
+
+		weights[i] = BIT(WEIGHT_LEVELS + level) + core->line_ticks[level] -
+			     (level ? core->line_ticks[level - 1] : 0U);
+		timing->fetch_stalls[level][0] = pmodel_fetch_stall(latency, false);
+		timing->fetch_stalls[level][1] = pmodel_fetch_stall(latency, true);
+	}
+	weights[PMUKIT_WORK_LLC_WRITEBACKS - PMUKIT_WORK_L1_FETCH_MISSES] =
+		core->line_ticks[LEVEL_MEMORY] / 2U;
+	for (unsigned int i = PMUKIT_WORK_TLB_FETCH_MISSES - PMUKIT_WORK_L1_FETCH_MISSES;
+	     i < MISS_KINDS; i += 2) {
+		weights[i] = (uint64_t)core->stlb << WEIGHT_TRANSLATION;
+		weights[i + 1] = (uint64_t)core->walk << WEIGHT_WALK;
+	}
+}
+
+static struct miss weigh(const struct timing *timing, const uint32_t *kinds, unsigned int count)
+{
+	const struct timing_core *core = &timing->core;
+	uint64_t sum = 0, any = 0;
+	struct miss miss;
 
 	for (const uint32_t *kind = kinds; kind < kinds + count; kind++) {
-		if (*kind <= PMUKIT_WORK_LLC_STORE_MISSES) {
-			const unsigned int level =
-				(*kind - PMUKIT_WORK_L1_FETCH_MISSES) % OUTER_LEVELS;
+		const uint32_t index = *kind - PMUKIT_WORK_L1_FETCH_MISSES;
+		const uint64_t weight = index < MISS_KINDS ? timing->weights[index] : 0;
 
-			miss.levels = level >= miss.levels ? level + 1 : miss.levels;
-			miss.occupancy += core->line_ticks[level];
-			miss.occupancy -= level ? core->line_ticks[level - 1] : 0;
-		} else if (*kind == PMUKIT_WORK_LLC_WRITEBACKS) {
-			miss.occupancy += core->line_ticks[LEVEL_MEMORY] / 2U;
-		} else if (*kind >= PMUKIT_WORK_TLB_FETCH_MISSES &&
-			   *kind <= PMUKIT_WORK_STORE_WALKS) {
-			if ((*kind - PMUKIT_WORK_TLB_FETCH_MISSES) % 2)
-				miss.walk += core->walk;
-			else
-				miss.translation += core->stlb;
-		}
+		sum += weight;
+		any |= weight;
 	}
+	miss = (struct miss){
+		.levels = 63 - (unsigned int)__builtin_clzll(any >> WEIGHT_LEVELS << 1 | 1),
+		.translation = (unsigned int)USED(sum, WEIGHT_TRANSLATION, WEIGHT_WALK),
+		.walk = (unsigned int)USED(sum, WEIGHT_WALK, WEIGHT_LEVELS),
+		.occupancy = USED(sum, WEIGHT_OCCUPANCY, WEIGHT_TRANSLATION),
+	};
 	/* If the line has left all the caches, its page's entry has left the inner ones. */
 	if (miss.walk && miss.levels == OUTER_LEVELS)
 		miss.walk += core->latency[LEVEL_LLC];
@@ -65,7 +93,7 @@ static struct miss weigh(const struct timing_core *core, const uint32_t *kinds, 
 
 static ALWAYS_INLINE uint32_t latency_of(const struct timing_core *core, struct miss miss)
 {
-	return (miss.levels ? pmodel_beyond_l1(core, miss.levels) : 0U) + miss.translation;
+	return pmodel_beyond_l1(core, miss.levels) + miss.translation;
 }
 
 static ALWAYS_INLINE void miss_data(struct timing *timing, const struct timing_op *op, uint64_t pc,
@@ -75,16 +103,18 @@ static ALWAYS_INLINE void miss_data(struct timing *timing, const struct timing_o
 	const uint32_t latency = latency_of(&timing->core, miss);
 	uint64_t occupancy = miss.occupancy;
 
-	if (!miss.levels || !follow_stride(timing, pc, address)) {
+	if (miss.levels < 2 && !miss.walk) {
+		if ((record & PMUKIT_TOUCH_FIRST_LOAD) && latency)
+			await_line(timing, op, address, timing->ready[TIMING_FLOOR],
+				   (int32_t)latency, miss.levels);
+	} else if (!miss.levels || !follow_stride(timing, pc, address)) {
 		occupancy += miss.walk * TICKS_PER_CYCLE / WALKERS;
-		if (!(record & PMUKIT_TOUCH_FIRST_LOAD))
+		if (record & PMUKIT_TOUCH_FIRST_LOAD)
+			pmodel_timing_await_far(timing, op, address, (int32_t)latency, miss.levels);
+		else
 			occupancy = (uint64_t)pmodel_later((int64_t)occupancy,
 							   latency * TICKS_PER_CYCLE /
 								   timing->core.fill_buffers);
-		else if (miss.levels > 1 || miss.walk)
-			pmodel_timing_await_far(timing, op, address, (int32_t)latency, miss.levels);
-		else if (latency)
-			await_line(timing, op, address, 0, (int32_t)latency, miss.levels);
 	}
 	timing->bus_owed += occupancy;
 }
@@ -92,7 +122,7 @@ static ALWAYS_INLINE void miss_data(struct timing *timing, const struct timing_o
 void pmodel_timing_miss(struct timing *timing, const struct timing_op *op, uint64_t pc,
 			uint64_t record, const uint32_t *kinds, unsigned int count)
 {
-	const struct miss miss = weigh(&timing->core, kinds, count);
+	const struct miss miss = weigh(timing, kinds, count);
 	const uint64_t line = pmodel_line_number(record);
 
 	if (record & PMUKIT_TOUCH_FETCH)
@@ -104,10 +134,16 @@ void pmodel_timing_miss(struct timing *timing, const struct timing_op *op, uint6
 }
 
 void pmodel_timing_miss_line(struct timing *timing, const struct timing_op *op, uint64_t pc,
-			     uint64_t record, unsigned int levels)
+			     uint64_t record, unsigned int levels, bool missed_tlb)
 {
-	miss_data(timing, op, pc, record,
-		  (struct miss){ levels, .occupancy = timing->core.line_ticks[levels - 1] });
+	const struct timing_core *core = &timing->core;
+
+	if (levels < 2)
+		pmodel_timing_miss_near(timing, op, record, levels, missed_tlb);
+	else
+		miss_data(timing, op, pc, record,
+			  (struct miss){ levels, missed_tlb ? core->stlb : 0U, 0,
+					 core->line_ticks[levels - 1] });
 }
 
 /* Whether a real predictor would have learnt this misprediction, which comes @now instructions in.

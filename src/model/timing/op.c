@@ -193,8 +193,10 @@ static unsigned int fixed_place(const struct timing_instruction *instruction)
 		return PUSHED_PLACES +
 		       (instruction->loads ? operands->results[0] : operands->sources[0]);
 	if (instruction->addressing == ADDRESS_IN_FRAME)
-		return FRAME_PLACES + (is_narrow ? place + 128 : place) % (PUSHED_PLACES - FRAME_PLACES);
-	return (is_narrow ? WORD_PLACES : 0) + (instruction->addressing == ADDRESS_COMPUTED ? 0 : place);
+		return FRAME_PLACES +
+		       (is_narrow ? place + 128 : place) % (PUSHED_PLACES - FRAME_PLACES);
+	return (is_narrow ? WORD_PLACES : 0) +
+	       (instruction->addressing == ADDRESS_COMPUTED ? 0 : place);
 }
 
 static void add_access(const struct timing_core *core, const struct timing_instruction *instruction,

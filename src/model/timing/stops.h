@@ -9,7 +9,10 @@
 
 #pragma GCC visibility push(hidden)
 
-/* A branch has been mispredicted. */
+/* misses.c. Works out what follows from the core. */
+void pmodel_timing_start_misses(struct timing *timing);
+
+/* timing.c. A branch has been mispredicted. */
 void pmodel_timing_recover(struct timing *timing);
 
 /* As await_line(), for a load that waits for its own dispatch, and for a fill buffer. */
@@ -39,18 +42,18 @@ static inline int32_t await_line(struct timing *timing, const struct timing_op *
 	int32_t *line =
 		&timing->places[pmodel_place_of(address & -(uint64_t)PMUKIT_SIMULATOR_LINE, false)];
 	/* What a line that is absent has in its places is another line's. */
-	earliest = later(earliest, timing->ready[TIMING_FLOOR]);
 	const int32_t time =
 		later(later(address_time(timing, op), earliest), fills ? 0 : *place) + latency;
+	const uint64_t twice = (uint32_t)time * UINT64_C(0x100000001);
 
 	timing->loaded =
 		pmodel_later(timing->loaded, pmodel_in_ticks(timing, time + op->load_latency));
 	*place = time;
 	if (!fills)
 		return time;
-#pragma GCC unroll 16
-	for (size_t i = 0; i < PMUKIT_SIMULATOR_LINE / PLACE_BYTES; i++)
-		line[i] = time;
+#pragma GCC unroll 8
+	for (size_t i = 0; i < PMUKIT_SIMULATOR_LINE / sizeof(twice); i++)
+		__builtin_memcpy(&line[2 * i], &twice, sizeof(twice));
 	return time;
 }
 

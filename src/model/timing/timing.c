@@ -37,6 +37,7 @@ void pmodel_timing_start(struct timing *timing, const struct timing_core *core, 
 	timing->derived.store = TICKS_PER_CYCLE / core->stores;
 	timing->derived.vector = TICKS_PER_CYCLE / core->vectors;
 	timing->derived.multiply = TICKS_PER_CYCLE / core->multiplies;
+	pmodel_timing_start_misses(timing);
 }
 
 static inline int64_t in_cycles(const struct timing *timing, int64_t ticks)
@@ -79,15 +80,16 @@ void pmodel_timing_follow(struct timing *timing, const struct timing_schedule *s
 	ready[TIMING_COMPLETED] = completed;
 }
 
-/* At a stop, @timing->dispatched has the usage too. These put it in, and take it out again. */
-static inline void begin_stop(struct timing *timing)
+/*
+ * At a stop, @timing->dispatched has the usage too. Return: how much that adds, to be taken off
+ * again unless the epoch ends.
+ */
+static inline int64_t begin_stop(struct timing *timing)
 {
-	timing->dispatched = pmodel_time_of_dispatch(timing);
-}
+	const int64_t ticks = pmodel_time_of_dispatch(timing) - timing->dispatched;
 
-static inline void end_stop(struct timing *timing)
-{
-	timing->dispatched -= pmodel_time_of_dispatch(timing) - timing->dispatched;
+	timing->dispatched += ticks;
+	return ticks;
 }
 
 static inline void stall_until(struct timing *timing, int64_t time, enum slot_use cause)
@@ -182,7 +184,6 @@ static inline int64_t time_in_units(const struct timing *timing)
 						     (int64_t)stores * timing->derived.store));
 }
 
-/* It ends the stop too. */
 static void end_epoch(struct timing *timing)
 {
 	const uint64_t flow = timing->usage.flow, taken = USED(flow, FLOW_TAKEN, FLOW_DETOURS);
@@ -223,36 +224,35 @@ void pmodel_timing_recover(struct timing *timing)
 {
 	const struct timing_core *core = &timing->core;
 	const int64_t penalty = (int64_t)core->mispredict * TICKS_PER_CYCLE;
-	int64_t time;
-
-	begin_stop(timing);
+	const int64_t refill = penalty / REFILL_ONE_IN, usage = begin_stop(timing);
 	/* The floor may be long past, but most branches need a load that has only just come. */
-	time = pmodel_later(pmodel_in_ticks(timing, timing->ready[TIMING_FLAGS]),
-			    timing->dispatched + (int64_t)core->l1 * TICKS_PER_CYCLE);
-	stall_in_back_end(timing, time - (int64_t)core->window * timing->derived.slot,
-			  timing->loaded);
-	stall_until(timing, time + penalty - penalty / REFILL_ONE_IN, USE_BAD_SPECULATION);
-	stall_until(timing, time + penalty, USE_FETCH_LATENCY);
+	const int64_t time = pmodel_later(pmodel_in_ticks(timing, timing->ready[TIMING_FLAGS]),
+					  timing->dispatched + (int64_t)core->l1 * TICKS_PER_CYCLE);
+	const int64_t filled = time - (int64_t)core->window * timing->derived.slot;
+
+	if (filled > timing->dispatched)
+		stall_in_back_end(timing, filled, timing->loaded);
+	timing->lost[USE_BAD_SPECULATION] += time + penalty - refill - timing->dispatched;
+	timing->lost[USE_FETCH_LATENCY] += refill;
+	timing->dispatched = time + penalty;
 	/* This is a stop in any case. */
 	if (pmodel_instructions_in_epoch(timing) >= (int32_t)timing->derived.short_epoch) {
 		end_epoch(timing);
 		return;
 	}
 	raise_floor(timing);
-	end_stop(timing);
+	timing->dispatched -= usage;
 }
 
 void pmodel_timing_await_far(struct timing *timing, const struct timing_op *op, uint64_t address,
 			     int32_t latency, bool fills)
 {
 	int64_t *buffer = &timing->buffers[timing->next_buffer];
-	int64_t earliest;
-	int32_t time;
+	const int64_t usage = begin_stop(timing);
+	const int64_t earliest = pmodel_later(timing->dispatched, fills ? *buffer : 0);
+	const int32_t time = await_line(timing, op, address, (int32_t)in_cycles(timing, earliest),
+					latency, fills);
 
-	begin_stop(timing);
-	earliest = pmodel_later(timing->dispatched, fills ? *buffer : 0);
-	time = await_line(timing, op, address, (int32_t)in_cycles(timing, earliest), latency,
-			  fills);
 	if (fills) {
 		*buffer = pmodel_in_ticks(timing, time);
 		if (++timing->next_buffer == timing->core.fill_buffers)
@@ -265,7 +265,7 @@ void pmodel_timing_await_far(struct timing *timing, const struct timing_op *op, 
 				 (uint32_t)at_most((uint32_t)timing->epoch_length,
 						   (uint32_t)pmodel_instructions_in_epoch(timing) +
 							   timing->derived.short_epoch / 2));
-	end_stop(timing);
+	timing->dispatched -= usage;
 }
 
 /* The op has been followed, as if it had only to start. Dispatch waits for the whole of it. */
@@ -306,10 +306,11 @@ void pmodel_timing_end_run(struct timing *timing, const struct timing_op *op)
 {
 	const bool ends_epoch = pmodel_instructions_in_epoch(timing) >= timing->epoch_length;
 	const bool is_hazard = op && op->hazard;
+	int64_t usage;
 
 	if (!ends_epoch && !is_hazard)
 		return;
-	begin_stop(timing);
+	usage = begin_stop(timing);
 	if (is_hazard)
 		pass_hazard(timing, op);
 	if (ends_epoch) {
@@ -318,7 +319,7 @@ void pmodel_timing_end_run(struct timing *timing, const struct timing_op *op)
 	}
 	if (op->hazard != HAZARD_HOLD)
 		raise_floor(timing);
-	end_stop(timing);
+	timing->dispatched -= usage;
 }
 
 static inline void add_cycles(void *cycles, unsigned int index, uint32_t own)

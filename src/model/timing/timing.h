@@ -153,6 +153,8 @@ union timing_single {
 #define OTHER_PLACE   (PUSHED_PLACES + TIMING_REGISTERS)
 #define PLACES	      (OTHER_PLACE + 1)
 
+#define MISS_KINDS (PMUKIT_WORK_STORE_WALKS + 1 - PMUKIT_WORK_L1_FETCH_MISSES)
+
 #define STREAM_BITS	6
 #define MAX_STREAM_STEP 2 /* lines */
 #define PATTERN_BITS	12
@@ -187,21 +189,27 @@ struct timing {
 	int64_t loaded; /* when the last miss so far ends */
 	int64_t bus;
 	uint64_t bus_owed; /* by the lines that have been asked for since it was last used */
+	uint64_t last_fetched;
 	uint64_t repeated_bytes;
-
 	int64_t lost[SLOT_USES]; /* of the time of dispatch; the rest is retiring */
-	uint64_t clock;		 /* in cycles: what has been charged to ops, or shown otherwise */
+
+	/* For a line from each level: in ticks, and then if it follows the last that was fetched.
+	 */
+	uint32_t fetch_stalls[OUTER_LEVELS][2];
+	struct timing_core core;
+	struct {
+		uint32_t short_epoch, long_epoch;	      /* in instructions */
+		uint32_t slot, load, store, vector, multiply; /* the ticks that one takes */
+	} derived;
+
+	uint64_t clock; /* in cycles: what has been charged to ops, or shown otherwise */
 	uint64_t reported_cycles, reported_slots[SLOT_USES];
 
 	/* Of long repeats, for the caller to take. Each is rounded down to a multiple of the least.
 	 */
 	uint64_t long_repeat_bytes, long_repeat_ticks;
 
-	struct timing_core core;
-	struct {
-		uint32_t short_epoch, long_epoch;	      /* in instructions */
-		uint32_t slot, load, store, vector, multiply; /* the ticks that one takes */
-	} derived;
+	uint64_t last_in_page[1 << STREAM_BITS]; /* the line that missed */
 
 	int32_t completions[TIMING_OPS]; /* of the last op to be followed with each index */
 	int32_t places[PLACES];
@@ -209,9 +217,7 @@ struct timing {
 	uint32_t next_buffer;
 	int64_t buffers[MAX_FILL_BUFFERS];
 
-	/* The prefetchers. */
-	uint64_t last_fetched;
-	uint64_t last_in_page[1 << STREAM_BITS];
+	uint64_t weights[MISS_KINDS]; /* see misses.c */
 	struct stride {
 		uint64_t last, step;
 	} strides[1 << STREAM_BITS];
@@ -379,7 +385,8 @@ static inline uint64_t pmodel_timing_advance(struct timing *timing)
 /* Return: it, among those for words or for narrower accesses. */
 static inline unsigned int pmodel_place_of(uint64_t address, bool is_narrow)
 {
-	return (unsigned int)(is_narrow ? address % NARROW_PLACES : address / PLACE_BYTES % WORD_PLACES);
+	return (unsigned int)(is_narrow ? address % NARROW_PLACES
+					: address / PLACE_BYTES % WORD_PLACES);
 }
 
 /* The host could not predict a branch here. */
