@@ -18,11 +18,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-#define SIMULATING_HOT_THRESHOLD     200 /* such a block is about twice as slow as a trace */
-#define DEFAULT_HOT_THRESHOLD	     1000
-#define SIMULATING_FRAGMENTS_PER_RUN 64
-#define FRAGMENTS_PER_RUN	     4
-#define MAX_HOT_THRESHOLD	     (1U << 24)
+#define MAX_HOT_THRESHOLD (1U << 24)
 
 struct start {
 	struct handoff handoff;
@@ -127,6 +123,19 @@ static struct thread *make_first_thread(const struct handoff *handoff,
 	return thread;
 }
 
+/*
+ * The slower a block is than a trace, the sooner one pays: a simulating block is twice as slow, and
+ * a timed one five times. With windows, most code is not timed.
+ */
+static void choose_hot_threshold(struct engine_options *options)
+{
+	const struct instrument_set *set = &options->instruments;
+	const bool is_timed = set->timed && !set->sums_long_repeats;
+
+	options->hot_threshold = is_timed ? 60 : set_simulates(set) ? 200 : 1000;
+	engine.fragments_per_run = is_timed ? 512 : set_simulates(set) ? 64 : 4;
+}
+
 void engine_main(int argc, char **argv, const struct engine_client *client)
 {
 	static uint64_t thread_block[8]; /* for Zydis's stack protector */
@@ -158,14 +167,8 @@ void engine_main(int argc, char **argv, const struct engine_client *client)
 	sys(SYS_prctl, PR_SET_NAME, text_basename(start.stack.name));
 	if (!client->attach(argv[LAUNCH_TOKEN], layout.executable, options))
 		run_natively(&start);
-	if (!options->hot_threshold) {
-		const bool simulates = set_simulates(&options->instruments);
-
-		options->hot_threshold =
-			simulates ? SIMULATING_HOT_THRESHOLD : DEFAULT_HOT_THRESHOLD;
-		engine.fragments_per_run =
-			simulates ? SIMULATING_FRAGMENTS_PER_RUN : FRAGMENTS_PER_RUN;
-	}
+	if (!options->hot_threshold)
+		choose_hot_threshold(options);
 	options->hot_threshold = MIN(options->hot_threshold, MAX_HOT_THRESHOLD);
 	engine.common_set = options->instruments;
 	engine.has_fsgsbase = auxiliary_value(start.stack.auxiliary, AT_HWCAP2) & HWCAP2_FSGSBASE;
