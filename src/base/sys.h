@@ -95,8 +95,10 @@ static inline void sys_map_ahead(const void *start, size_t size)
 {
 	const uint64_t fault_around = 16 * PAGE_BYTES, end = (uint64_t)start + size;
 
+	/* At a mapping's start the kernel maps into the next window too, but never its last page.
+	 */
 	for (uint64_t at = (uint64_t)start; at < end; at = (at | (fault_around - 1)) + 1)
-		(void)*(const volatile char *)at;
+		(void)*(const volatile char *)MIN(at | (fault_around - 1), end - 1);
 }
 
 static inline uint64_t page_down(uint64_t address)

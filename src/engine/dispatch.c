@@ -148,23 +148,23 @@ static struct fragment *find_or_translate(struct thread *thread, bool step, unsi
 	return fragment;
 }
 
-struct fragment *dispatch_translate_ahead(struct thread *thread, uint64_t pc, bool indirect_entry)
+struct fragment *dispatch_translate_ahead(struct thread *thread, struct fork_hint hint)
 {
 	struct fragment *fragment;
 	struct fetch_fault fault;
 
-	sources_wake(pc);
-	fragment = cache_find(pc, thread->instrumentation->index, false);
+	sources_wake(hint.pc);
+	fragment = cache_find(hint.pc, hint.set, false);
 	if (fragment &&
-	    (!indirect_entry || fragment->has_indirect_entry || fragment->kind == FRAGMENT_TRACE))
+	    (!hint.is_indirect || fragment->has_indirect_entry || fragment->kind == FRAGMENT_TRACE))
 		return fragment;
 	if (!cache_has_room())
 		return NULL;
 	path_start(&path, FRAGMENT_BLOCK, thread);
-	path.copy = NULL;
-	if (!path_select_block(&path, pc, &fault) || must_end_tallying())
+	path.instrumentation = instrumentation_at(hint.set);
+	if (!path_select_block(&path, hint.pc, &fault) || must_end_tallying())
 		return NULL;
-	return path_translate(&path, indirect_entry ? ENTERED_INDIRECTLY : 0, 0);
+	return path_translate(&path, hint.is_indirect ? ENTERED_INDIRECTLY : 0, 0);
 }
 
 /* Return: the fragment for the thread's pc, with the thread busy; or NULL after a fault. */
@@ -197,8 +197,9 @@ static struct fragment *acquire(struct thread *thread, const struct arrival *arr
 	    late_links_is_due(arrival->exit))
 		cache_link(arrival->exit, fragment);
 	if (fork_hints_left && !step)
-		fork_hints_leave(
-			(struct fork_hint){ thread->registers.pc, arrival->exit, indirect_entry });
+		fork_hints_leave((struct fork_hint){ thread->registers.pc, arrival->exit,
+						     indirect_entry,
+						     thread->instrumentation->index });
 	atomic_store_explicit(&thread->busy, fragment != NULL, memory_order_relaxed);
 	engine_unlock();
 	if (!fragment && !syscall_emulate_vsyscall(thread))
@@ -259,11 +260,9 @@ static void leave_within(struct thread *thread, uint32_t offset, struct pending_
 /* Every thread comes here for code that is new to it, so this is not marked as overhead. */
 static void serve_entry_check(struct thread *thread, struct fragment *fragment)
 {
-	/* In a new address space each page of code must come by here, for its fault to count. */
-	if (fragment->kind == FRAGMENT_BLOCK && counters_were_unarmed(thread->counters, fragment) &&
-	    (!engine.options.marks_overhead || (thread->clone_flags & CLONE_VM)))
-		counters_arm_followers(thread, fragment);
 	overhead_fetch(thread, fragment->pc);
+	if (fragment->kind == FRAGMENT_BLOCK && counters_were_unarmed(thread->counters, fragment))
+		counters_arm_followers(thread, fragment);
 	counters_activate(thread, fragment);
 	CALL_HOOKS(thread->instrumentation, entry_check_failed, thread, fragment);
 	if (counters_arm(thread, fragment, false) && fragment->kind == FRAGMENT_BLOCK)

@@ -24,7 +24,8 @@ uint32_t fork_hints_left;
 
 static struct hint_ring *ring;
 static uint32_t nr_followed;
-static uint64_t nr_forks;
+static uint64_t nr_forks; /* with this set: */
+static const struct instrumentation *forking_set;
 
 /* Among the engine's allocations, it would cut them into several mappings. */
 static void map_ring(void)
@@ -46,9 +47,9 @@ static bool is_plain_code(uint64_t pc)
 /* A child's own exits have other numbers here. The next child inherits ours, and names those. */
 static void follow(struct thread *thread, struct fork_hint hint)
 {
-	struct fragment *fragment =
-		is_plain_code(hint.pc) ? dispatch_translate_ahead(thread, hint.pc, hint.is_indirect)
-				       : NULL;
+	struct fragment *fragment = is_plain_code(hint.pc) && hint.set < cache.nr_sets
+					    ? dispatch_translate_ahead(thread, hint)
+					    : NULL;
 
 	if (fragment && hint.exit && hint.exit < cache.nr_exits &&
 	    cache.exits[hint.exit].target == hint.pc)
@@ -56,15 +57,16 @@ static void follow(struct thread *thread, struct fork_hint hint)
 }
 
 /*
- * Each fork pays for every page of the cache, though most hold code that only started the program.
- * So a lone thread that keeps forking flushes it, ever more seldom. Tallying ends too,
- * since each child and its parent would copy the table of landings.
+ * Each fork pays for every page of the cache, though most hold code that only started the program,
+ * or that of an earlier instrument set. So a lone thread that keeps forking flushes it, ever more
+ * seldom. Tallying ends too, since each child and its parent would copy the table of landings.
  */
 static void shed_old_code(const struct thread *thread)
 {
 	const bool is_alone = thread_is_alone(thread);
 
-	nr_forks++;
+	nr_forks = thread->instrumentation == forking_set ? nr_forks + 1 : 1;
+	forking_set = thread->instrumentation;
 	for (uint64_t due = FORKS_BEFORE_SHRINKING; is_alone && due <= nr_forks; due *= 16)
 		if (due == nr_forks) {
 			cache_end_tallying();

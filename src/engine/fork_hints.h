@@ -12,7 +12,8 @@
 struct fork_hint {
 	uint64_t pc;
 	uint32_t exit; /* that led there, or 0 */
-	uint32_t is_indirect;
+	uint16_t is_indirect;
+	uint16_t set; /* the index of its instrumentation */
 };
 
 /* How many more this process may leave. It is 0 unless it was forked. */
@@ -23,7 +24,7 @@ void fork_hints_before_fork(struct thread *thread);
 void fork_hints_start_child(void);
 void fork_hints_leave(struct fork_hint hint);
 
-/* dispatch.c. Makes a block for @pc, unless one is there or that would take a flush. */
-struct fragment *dispatch_translate_ahead(struct thread *thread, uint64_t pc, bool indirect_entry);
+/* dispatch.c. Makes the block that @hint names, unless it is there or that would take a flush. */
+struct fragment *dispatch_translate_ahead(struct thread *thread, struct fork_hint hint);
 
 #endif

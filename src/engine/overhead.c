@@ -75,6 +75,7 @@ void overhead_touch_code(struct thread *thread, uint64_t pc)
 
 	overhead_end(thread);
 	thread->touched_page = page_down(pc);
+	thread->fetched_pages[pc / PAGE_BYTES % FETCHED_PAGES] = (uint32_t)(pc / PAGE_BYTES);
 	guest_read(&byte, pc, 1);
 }
 

@@ -10,6 +10,8 @@
 
 #include "engine/thread.h"
 
+#include <linux/sched.h>
+
 /* Ends a stretch of overhead or of the program's own. The next one may be of the same kind. */
 void overhead_end_stretch(struct thread *thread, bool overhead_follows);
 
@@ -47,6 +49,14 @@ static inline void overhead_fetch(struct thread *thread, uint64_t pc)
 {
 	if (engine.options.marks_overhead && page_down(pc) != thread->touched_page)
 		overhead_touch_code(thread, pc);
+}
+
+/* Whether the code at @pc may run without overhead_fetch(). A thread's creator has fetched most. */
+static inline bool overhead_has_fetched(const struct thread *thread, uint64_t pc)
+{
+	return !engine.options.marks_overhead || (thread->clone_flags & CLONE_VM) ||
+	       thread->fetched_pages[pc / PAGE_BYTES % FETCHED_PAGES] ==
+		       (uint32_t)(pc / PAGE_BYTES);
 }
 
 /* The engine has taken these faults, although it may not be in overhead. */

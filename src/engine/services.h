@@ -155,6 +155,10 @@ void engine_change_instruments(bool (*change)(struct instrument_set *set, void *
  */
 void engine_use_instruments(const struct instrument_set *set);
 
+/* From thread_prepare(): the child will use @set. Its parent then keeps that code for later ones.
+ */
+void engine_expect_instruments(const struct instrument_set *set);
+
 /*
  * While @on, the calling thread runs one instruction at a time, and interval_ended() follows each.
  * After interval_ended() that begins within one instruction. Its set needs a countdown.

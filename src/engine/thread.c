@@ -80,6 +80,9 @@ struct thread *thread_allocate(void)
 	memset(&thread->signals, 0, sizeof(thread->signals));
 	thread->in_overhead = true;
 	thread->touched_page = thread->stretch_start = 0;
+	if (engine.options.marks_overhead)
+		memset(thread->fetched_pages, 0, sizeof(thread->fetched_pages));
+	thread->unarmed_fragments = 0;
 	thread->is_first = false;
 	thread->started = false;
 	return thread;

@@ -19,6 +19,8 @@
 
 struct process;
 
+#define FETCHED_PAGES 256
+
 struct thread {
 	struct registers registers;
 	uint64_t host_sp;
@@ -66,7 +68,9 @@ struct thread {
 	bool in_overhead;	/* see overhead.h */
 	uint64_t stretch_start; /* by the TSC */
 	uint64_t touched_page;	/* of the program's code, the last that it read for that */
+	uint32_t fetched_pages[FETCHED_PAGES]; /* earlier ones' numbers, by their low bits */
 
+	uint32_t unarmed_fragments; /* below this, those of an image: see counters_arm_all() */
 	uint32_t accumulations;
 	struct countdowns countdowns;
 	uint32_t calls_charged_ahead; /* system calls: charged to the countdowns, then postponed */

@@ -15,6 +15,8 @@ static void accumulate(struct thread *thread, uint32_t *past_runs, bool keep_arm
 		attribute_counters(thread);
 	}
 	counters_accumulate(engine.table, thread->counted, past_runs, keep_armed);
+	if (!keep_armed)
+		thread->unarmed_fragments = 0;
 	atomic_store_explicit(&thread->counted->being_attributed, false, memory_order_release);
 }
 

@@ -37,10 +37,26 @@ static struct shm_heritage heritage;
 /* The thread that execed this program, until the first thread here has a record. */
 static struct thread_record *predecessor;
 
+/* The supervisor may collect @record from here on. */
+static void mark_done(struct thread_record *record)
+{
+	record->state = THREAD_DONE;
+	if (++shm->nr_done == BACKLOG_TO_WAKE)
+		shm_wake_supervisor(shm);
+}
+
+/* Its counters go back at once: a parent keeps a mapping for each place that a child's have had. */
 static void end_predecessor(void)
 {
+	struct process_record *process = shm_process_of(shm, predecessor);
+	const uint32_t counters = predecessor->counters;
+
 	predecessor->continued = true;
-	shm_process_of(shm, predecessor)->state = PROCESS_REPLACED;
+	if (!shm->is_sparse && !shm->has_rings && !shm->closed) {
+		mark_done(predecessor);
+		shm_release_counters(shm, shm_item(shm, POOL_TABLES, process->table), counters);
+	}
+	process->state = PROCESS_REPLACED;
 	predecessor = NULL;
 }
 
@@ -348,9 +364,7 @@ void lifecycle_thread_end(void *opaque, const uint64_t *work, bool process_ends,
 			attribution_ended_early(state);
 	}
 	kills_note_end(process, process_ends);
-	record->state = THREAD_DONE;
-	if (++shm->nr_done == BACKLOG_TO_WAKE)
-		shm_wake_supervisor(shm);
+	mark_done(record);
 	shm_release_counters(shm, state->own.table,
 			     shm_index(shm, POOL_COUNTERS, state->own.counters));
 }

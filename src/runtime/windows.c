@@ -148,6 +148,11 @@ void windows_prepare(struct runtime_thread *state, struct runtime_thread *parent
 		return;
 	account->rule = chosen ? WINDOW_MEASURED_HEAD : WINDOW_SKIPPED_HEAD;
 	state->windows = (struct windows){ .stage = STAGE_HEAD, .stage_end = HEAD };
+	if (account->origin == ORIGIN_FORK) {
+		const struct instrument_set set = instruments(chosen);
+
+		engine_expect_instruments(&set);
+	}
 }
 
 static void use_instruments(const struct runtime_thread *state)

@@ -128,8 +128,9 @@ void usage_read_self(struct thread_record *thread, bool migrations, bool proc_ha
 	sys(SYS_getrusage, RUSAGE_THREAD, &rusage);
 	sys(SYS_prctl, PR_GET_NAME, thread->name);
 	thread->usage = usage_from_rusage(&rusage);
-	/* Each name on the way costs the kernel a new inode. */
-	if (migrations &&
+	/* Each name on the way costs the kernel a new inode. To move, a thread must be switched
+	 * out. */
+	if (migrations && thread->usage.context_switches &&
 	    text_read_file(
 		    PROC_PATH(proc_has_its_tid ? "%/sched" : "thread-self/sched", thread->tid),
 		    text, sizeof(text)) > 0)

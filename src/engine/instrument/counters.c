@@ -7,6 +7,7 @@
  */
 #include "engine/instrument/counters.h"
 
+#include "engine/overhead.h"
 #include "engine/thread.h"
 #include "engine/translate/builder.h"
 #include "engine/translate/operand.h"
@@ -15,6 +16,7 @@
 #define RECENT_FP_VECTORS 256
 #define MAX_EXTRA_RUNS	  24000
 #define FOLLOWERS	  15
+#define IMAGE_FOLLOWERS	  255
 
 /* What an image's maker left a block is seldom hot, and to replace it would copy several pages. */
 #define IMAGE_THRESHOLD_FACTOR 4
@@ -477,6 +479,31 @@ uint64_t counters_runs(const struct thread *thread, uint32_t counter)
 	return cache.past_runs[counter] + counters_count(engine.table, thread->counters, counter);
 }
 
+static uint64_t image_threshold(void)
+{
+	return IMAGE_THRESHOLD_FACTOR * ((uint64_t)engine.options.hot_threshold + hot_threshold());
+}
+
+/* Does what counters_arm_all() would have, from @block up to a page that is yet to be fetched. */
+static void arm_in_image(struct thread *thread, const struct fragment *block)
+{
+	const struct fragment *end =
+		MIN(block + 1 + IMAGE_FOLLOWERS, &cache.fragments[thread->unarmed_fragments]);
+	const uint64_t armed = image_threshold() << 32 | image_threshold();
+	uint64_t *values = thread->counters->values;
+
+	counters_activate(thread, block);
+	values[block->first_counter] = armed + (1UL << 32); /* it has run once */
+	for (const struct fragment *next = block + 1; next < end; next++) {
+		if (next->kind != FRAGMENT_BLOCK || values[next->first_counter])
+			continue;
+		if (!overhead_has_fetched(thread, next->pc))
+			return;
+		counters_activate(thread, next);
+		values[next->first_counter] = armed;
+	}
+}
+
 void counters_arm_followers(struct thread *thread, const struct fragment *block)
 {
 	/* Another thread may still be writing the newest. */
@@ -484,12 +511,16 @@ void counters_arm_followers(struct thread *thread, const struct fragment *block)
 		&cache.fragments[*(volatile uint32_t *)&cache.nr_fragments - 1];
 	const struct fragment *end = MIN(block + 1 + FOLLOWERS, newest);
 
+	if (block < &cache.fragments[thread->unarmed_fragments]) {
+		arm_in_image(thread, block);
+		return;
+	}
 	for (const struct fragment *next = block + 1; next < end; next++) {
 		const uint32_t counter = next->first_counter;
 
 		/* One that other threads have made hot must come by the dispatcher. */
 		if (next->kind == FRAGMENT_BLOCK && !next->tallies &&
-		    !thread->counters->values[counter] &&
+		    !thread->counters->values[counter] && overhead_has_fetched(thread, next->pc) &&
 		    cache.past_runs[counter] <= hot_threshold())
 			counters_arm(thread, next, true);
 	}
@@ -520,13 +551,17 @@ bool counters_arm(struct thread *thread, const struct fragment *fragment, bool a
 
 void counters_arm_all(struct thread *thread)
 {
-	const uint64_t threshold =
-		IMAGE_THRESHOLD_FACTOR * ((uint64_t)engine.options.hot_threshold + hot_threshold());
+	const uint64_t threshold = image_threshold();
 	const uint32_t *descriptions = &engine.table->descriptions[COUNTERS_FIRST_BLOCK];
 	uint64_t *values = &thread->counted->values[COUNTERS_FIRST_BLOCK];
 	uint64_t *active = &thread->counted->active[COUNTERS_FIRST_BLOCK / COUNTERS_CHUNK / 64];
 	const uint32_t used = engine.table->used[COUNTERS_BLOCKS];
 
+	/* Each page of code must come by an entry check, for its fault to count. */
+	if (engine.options.marks_overhead) {
+		thread->unarmed_fragments = cache.nr_fragments;
+		return;
+	}
 	/* First, or a kill would leave values that nobody wipes. */
 	for (uint32_t chunk = 0; chunk * COUNTERS_CHUNK < used; chunk++)
 		active[chunk / 64] |= 1UL << chunk % 64;

@@ -14,8 +14,10 @@ void counters_activate(struct thread *thread, const struct fragment *fragment);
 /* Arms a threshold that has run out, or with @always any. Return: whether the block is hot. */
 bool counters_arm(struct thread *thread, const struct fragment *fragment, bool always);
 
-/* Arms every block of an image for a thread whose counters are all zero, which saves an exit for
- * each. */
+/*
+ * Arms every block of an image for a thread whose counters are all zero, which saves an exit for
+ * each. Where page faults are counted, that is left to counters_arm_followers(), page by page.
+ */
 void counters_arm_all(struct thread *thread);
 
 /* Arms the blocks that were translated just after @block, since they tend to run after it too. */

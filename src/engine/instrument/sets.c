@@ -142,6 +142,11 @@ void engine_change_instruments(bool (*change)(struct instrument_set *set, void *
 		thread_switch_set(thread);
 }
 
+void engine_expect_instruments(const struct instrument_set *set)
+{
+	instrumentation_for(set);
+}
+
 void engine_use_instruments(const struct instrument_set *set)
 {
 	struct thread *thread = thread_current();

@@ -219,26 +219,29 @@ bool cache_image_map(long fd, uint64_t offset)
 	struct iovec copied[MAX_PIECES];
 	struct image_header header = { 0 };
 	struct image_plan plan;
-	uint64_t bytes;
+	uint64_t bytes, next;
 	uint32_t count;
-	bool whole;
+	bool whole = true;
 
 	if (sys(SYS_pread64, fd, &header, sizeof(header), offset) != sizeof(header) ||
 	    !plan_for(&header, &plan))
 		return false;
 	count = list_copied(&plan, copied, &bytes);
-	for (uint32_t i = 0; i < TABLE_PIECES; i++)
-		sys_map_ahead(plan.pieces[i].iov_base, plan.pieces[i].iov_len);
-	whole = sys(SYS_preadv, fd, copied, count, offset + sizeof(header)) == (long)bytes;
-	offset = page_up(offset + sizeof(header) + bytes);
+	offset += sizeof(header);
+	next = page_up(offset + bytes);
+	/* These come first, since a mapping that has no pages yet is quicker to split. */
 	for (uint32_t i = 0; whole && i < plan.count; i++) {
 		if (!is_mapped(&plan, i))
 			continue;
-		whole = map_piece(&plan.pieces[i], fd, offset);
-		offset += page_up(plan.pieces[i].iov_len);
+		whole = map_piece(&plan.pieces[i], fd, next);
+		next += page_up(plan.pieces[i].iov_len);
 	}
-	if (!whole)
+	if (!whole || sys(SYS_preadv, fd, copied, count, offset) != (long)bytes)
 		engine_fail("not enough memory for the translator");
+	for (uint32_t i = 0; i < TABLE_PIECES; i++)
+		sys_map_ahead((char *)engine.shared_table +
+				      ((char *)plan.pieces[i].iov_base - (char *)engine.table),
+			      plan.pieces[i].iov_len);
 	engine_publish_table();
 	return true;
 }
@@ -246,7 +249,5 @@ bool cache_image_map(long fd, uint64_t offset)
 void cache_image_touch(void)
 {
 	for (uint32_t i = 0; i < nr_mapped; i++)
-		if (sys(SYS_madvise, mapped[i].iov_base, mapped[i].iov_len, MADV_POPULATE_READ) ==
-		    -EINVAL)
-			sys_map_ahead(mapped[i].iov_base, mapped[i].iov_len);
+		sys_map_ahead(mapped[i].iov_base, mapped[i].iov_len);
 }

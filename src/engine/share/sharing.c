@@ -75,9 +75,7 @@ static void load(struct thread *thread)
 		cache_adopt_image();
 		sources_adopt();
 		lookup_adopt();
-		/* Page faults are put right at each block's first entry check. */
-		if (!engine.options.marks_overhead)
-			counters_arm_all(thread);
+		counters_arm_all(thread);
 		loaded_serial = own >= 0 ? store.entries[own].serial : 0;
 	}
 	store_close(&store);
@@ -164,6 +162,19 @@ static enum slot_state choose(struct image_store *store)
 	return SLOT_FILLING;
 }
 
+/* They are dear to get, so they are for a program that has shown that it is run again. */
+static bool deserves_huge_pages(void)
+{
+	return loaded_serial;
+}
+
+static uint64_t image_bytes(void)
+{
+	const uint64_t bytes = cache_image_bytes();
+
+	return deserves_huge_pages() ? (bytes + HUGE_PAGE - 1) & -HUGE_PAGE : bytes;
+}
+
 static void save(struct thread *thread, struct image_store *store)
 {
 	struct store_entry entry = { .program = program, .setup = setup, .state = choose(store) };
@@ -176,7 +187,7 @@ static void save(struct thread *thread, struct image_store *store)
 		if (!sources_are_sound())
 			return;
 		sources_list_targets();
-		entry.pages = MIN(cache_image_bytes() / PAGE_BYTES, INT32_MAX) & INT32_MAX;
+		entry.pages = MIN(image_bytes() / PAGE_BYTES, INT32_MAX) & INT32_MAX;
 		entry.has_ended_tallying = started_tallying && !cache.is_tallying;
 		entry.fragments = cache.nr_fragments;
 	}
@@ -184,6 +195,8 @@ static void save(struct thread *thread, struct image_store *store)
 	if (slot < 0 || entry.state == SLOT_SIGHTING)
 		return;
 	totals_accumulate(thread); /* for the choice of later traces */
+	if (deserves_huge_pages())
+		store_use_huge_pages(store, slot);
 	if (cache_image_write(store->fd, store_offset(slot)))
 		store_commit(store, slot);
 	else

@@ -3,11 +3,15 @@
 #include "engine/share/store.h"
 
 #include "base/proc.h"
+#include "engine/translate/cache_state.h"
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+
+#define COLLAPSE 25 /* MADV_COLLAPSE */
 
 static uint64_t entry_offset(int slot)
 {
@@ -188,6 +192,26 @@ int store_take(struct image_store *store, struct store_entry entry)
 		return slot;
 	store_drop(store, slot);
 	return -1;
+}
+
+/* Linux has this advice since 6.1, and heeds it for a memfd unless huge pages are denied. */
+void store_use_huge_pages(const struct image_store *store, int slot)
+{
+	const uint64_t bytes = store->entries[slot].pages * PAGE_BYTES;
+	const long room = sys(SYS_mmap, 0, 2 * HUGE_PAGE, PROT_NONE,
+			      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	const uint64_t view = ((uint64_t)room + HUGE_PAGE - 1) & -HUGE_PAGE;
+
+	if (sys_failed(room))
+		return;
+	/* The kernel leaves a range alone that has no page at all. */
+	for (uint64_t at = store_offset(slot); at < store_offset(slot) + bytes; at += HUGE_PAGE)
+		if (sys(SYS_pwrite64, store->fd, "", 1, at) != 1 ||
+		    sys_failed(sys(SYS_mmap, view, HUGE_PAGE, PROT_READ, MAP_PRIVATE | MAP_FIXED,
+				   store->fd, at)) ||
+		    sys(SYS_madvise, view, HUGE_PAGE, COLLAPSE))
+			break;
+	sys(SYS_munmap, room, 2 * HUGE_PAGE);
 }
 
 void store_commit(struct image_store *store, int slot)

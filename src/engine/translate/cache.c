@@ -211,6 +211,7 @@ void cache_init(uint64_t address, bool is_mapped)
 	max_points = records_for_cache(MAX_POINTS);
 	max_spans = records_for_cache(MAX_SPANS);
 	reserve_records();
+	cache_state_map();
 	nr_buckets = MIN_BUCKETS;
 	divide_cache();
 	emit_shared_stubs();

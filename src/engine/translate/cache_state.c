@@ -16,7 +16,6 @@ static const uint32_t counters_used[COUNTERS_RANGES];
 
 void *cache_state_reserve(size_t size)
 {
-	char *memory;
 	uint64_t padded = page_up(size);
 
 	/* When a process has grown enough for huge pages, each large array is about to start one.
@@ -26,12 +25,19 @@ void *cache_state_reserve(size_t size)
 			   page_up(size / SMALL_PART)) %
 			  HUGE_PAGE;
 	cache_state.reserved += padded;
-	memory = (char *)ENGINE_ADDRESS - cache_state.reserved;
-	memory = (char *)sys(SYS_mmap, memory, padded, PROT_READ | PROT_WRITE,
-			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (sys_failed((long)memory))
+	if (cache_state.mapped)
+		cache_state_map();
+	return (char *)ENGINE_ADDRESS - cache_state.reserved;
+}
+
+void cache_state_map(void)
+{
+	if (sys_failed(sys(SYS_mmap, ENGINE_ADDRESS - cache_state.reserved,
+			   cache_state.reserved - cache_state.mapped, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1,
+			   0)))
 		engine_fail("not enough address space for the translator; is ulimit -v or -d set?");
-	return memory;
+	cache_state.mapped = cache_state.reserved;
 }
 
 bool cache_state_contains(uint64_t address)

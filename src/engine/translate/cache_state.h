@@ -28,7 +28,7 @@ struct state_part {
 };
 
 struct cache_state {
-	uint64_t reserved; /* bytes below ENGINE_ADDRESS */
+	uint64_t reserved, mapped; /* bytes below ENGINE_ADDRESS */
 	uint32_t nr_parts;
 	struct state_part parts[MAX_STATE_PARTS];
 };
@@ -37,6 +37,9 @@ extern struct cache_state cache_state;
 
 /* Return: zeroed memory at the same address in every process. It is not copied unless listed. */
 void *cache_state_reserve(size_t size);
+
+/* What is reserved before cache_init() calls this is mapped only then, all at once. */
+void cache_state_map(void);
 
 bool cache_state_contains(uint64_t address);
 

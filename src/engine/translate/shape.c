@@ -31,16 +31,23 @@ static struct edge *edge_memory, *edges;
 static uint32_t nr_shapes, nr_nodes, nr_edges, edge_bits;
 static uint32_t edges_end; /* in edge_memory, where each table follows the one that it outgrew */
 
-void shapes_reset(void)
+/* The tables must be zero. */
+static void start_empty(void)
 {
 	edge_bits = FIRST_EDGE_BITS;
-	edges = memset(edge_memory, 0, sizeof(*edges) << edge_bits);
+	edges = edge_memory;
 	edges_end = 1U << edge_bits;
-	memset(forms, 0, forms_size);
 	forms_size = 0;
 	nr_shapes = 1;
 	nr_nodes = ROOT + 1;
 	nr_edges = 0;
+}
+
+void shapes_reset(void)
+{
+	memset(edge_memory, 0, sizeof(*edges) << FIRST_EDGE_BITS);
+	memset(forms, 0, forms_size);
+	start_empty();
 }
 
 void shapes_init(void)
@@ -57,7 +64,7 @@ void shapes_init(void)
 	CACHE_STATE(nr_edges);
 	CACHE_STATE(nr_nodes);
 	CACHE_STATE(nr_shapes);
-	shapes_reset();
+	start_empty();
 }
 
 void shapes_distrust(void)
