@@ -40,6 +40,38 @@ test_programs_threads_forks_and_scripts() {
 	as_native bash -c 'for i in {1..5}; do x=$(echo $i); ls / | sort; done'
 }
 
+# To count its faults, each block that a child inherits leaves for the dispatcher at its first run.
+test_counting_faults_changes_no_miss_of_a_child_with_much_code() {
+	local first
+
+	cc -O1 -o blocks -x c - <<-'EOF'
+		#include <sys/wait.h>
+		#include <unistd.h>
+
+		static __attribute__((noinline)) void run(void)
+		{
+			__asm__ volatile(".rept 5000; cmp -8(%rsp), %rax; jz 1f; jmp 1f; 1:\n.endr");
+		}
+
+		int main(void)
+		{
+			int status = 0;
+
+			run();
+			if (fork())
+				wait(&status);
+			else
+				run();
+			return status != 0;
+		}
+	EOF
+	for first in instructions page-faults; do
+		exits 0 stat -x, -o ours -e $first,L1-icache-load-misses ./blocks
+		grep icache ours | cut -d, -f1 >$first
+	done
+	near "$(<page-faults)" "$(<instructions)" 1
+}
+
 # The pages of a buffer that is filled once.
 fill=(dd if=/dev/zero of=/dev/null bs=1900K count=1 status=none)
 pages=475

@@ -241,10 +241,10 @@ void simulation_simulate(struct pmukit_simulator *simulator, uint32_t request,
 	const uint64_t own = registers->gpr[R10], target = registers->gpr[R11];
 	const bool has_clock = simulates_memory(thread);
 	/* A block that adds to the backlog leaves its clock in the limit. */
-	const uint32_t clock =
-		area_of(simulator)->backlog_head.clock_limit == (uint32_t)own || !has_clock
-			? backlog_close(simulator, (uint32_t)own)
-			: (uint32_t)own;
+	const uint32_t limit = area_of(simulator)->backlog_head.clock_limit;
+	const uint32_t clock = (has_clock ? limit == (uint32_t)own : limit != CLOCK_LIMIT)
+				       ? backlog_close(simulator, (uint32_t)own)
+				       : (uint32_t)own;
 
 	if (has_clock)
 		simulator->now = clock;
