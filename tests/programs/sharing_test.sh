@@ -206,6 +206,19 @@ test_a_rebuilt_program_runs_its_new_code() {
 		rm app; cp one app; sleep 0.05; ./app; ./app'
 }
 
+# From further away, each operand that is relative to RIP would have to borrow a register.
+test_a_library_with_a_large_alignment_lies_near_the_cache() {
+	local options
+
+	make_files
+	cc -shared -fPIC -Wl,-z,max-page-size=0x200000 -o aligned.so one.c
+	for options in --scale --repeatable; do
+		exits 0 stat $options -e instructions -- sharer load ./aligned.so where once
+		says " 0x5500[89a-e][0-9a-f]{7}$" out
+		says "^$one$" out
+	done
+}
+
 test_a_replaced_library_runs_its_new_code() {
 	make_files
 	cp one.so lib.so

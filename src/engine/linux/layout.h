@@ -25,7 +25,8 @@ struct program_layout {
 	uint64_t first_page; /* of that file, in memory */
 	struct range arguments, environment, auxiliary;
 	struct range heap;
-	uint64_t libraries; /* the lowest so far */
+	struct range glibc_loader; /* its code, if that is the interpreter */
+	uint64_t libraries;	   /* the lowest so far */
 	bool stack_was_mapped_over;
 	bool kernel_informed; /* of all this, so that /proc and brk() need no help */
 };
@@ -50,6 +51,9 @@ void load_adopt_vdso(const Elf64_Ehdr *vdso, const char *name);
 
 /* memory.c. Return: a hint for mmap(), or 0 if there is no more room near the cache. */
 uint64_t layout_place_library(uint64_t size);
+
+/* Whether the mmap() that the thread is making with @arguments is for a library. */
+bool layout_is_for_library(const uint64_t *arguments);
 
 /* Return: the lowest of our large mappings that the range overlaps, or an empty one at @end. */
 struct range layout_ours_within(uint64_t start, uint64_t end);

@@ -162,6 +162,19 @@ void memory_announce_code(void)
 	engine_unlock();
 }
 
+/*
+ * Only a dynamic loader still passes MAP_DENYWRITE. For a library that is aligned to more than a
+ * page, glibc's first reserves room, and then maps the file over that.
+ */
+bool layout_is_for_library(const uint64_t *arguments)
+{
+	const uint64_t pc = thread_current()->registers.pc;
+
+	return (arguments[3] & MAP_DENYWRITE) ||
+	       (pc > layout.glibc_loader.start && pc <= layout.glibc_loader.end && !arguments[0] &&
+		arguments[2] == PROT_NONE && arguments[3] == (MAP_PRIVATE | MAP_ANONYMOUS));
+}
+
 /* A mere hint is passed over for a file of 2 MiB or more, unless there is room to align it. */
 static long map_library(uint64_t *arguments)
 {
@@ -186,8 +199,7 @@ static long map(uint64_t *arguments)
 		return -ENOMEM;
 	if (flags & MAP_FIXED)
 		note_fixed_mapping(arguments[0], size);
-	/* Only the dynamic loader still passes this flag. */
-	if (!arguments[0] && (flags & (MAP_DENYWRITE | MAP_FIXED | MAP_32BIT)) == MAP_DENYWRITE)
+	if (!arguments[0] && !(flags & (MAP_FIXED | MAP_32BIT)) && layout_is_for_library(arguments))
 		address = map_library(arguments);
 	else
 		address = make_call_that_unmaps(
@@ -444,7 +456,7 @@ static bool concerns_only_data(long number, const uint64_t *arguments)
 {
 	switch (number) {
 	case SYS_mmap:
-		return !executes(arguments[2]) &&
+		return !executes(arguments[2]) && !layout_is_for_library(arguments) &&
 		       (arguments[3] & (MAP_TYPE | MAP_ANONYMOUS | MAP_GROWSDOWN)) ==
 			       (MAP_PRIVATE | MAP_ANONYMOUS) &&
 		       (!(arguments[3] & MAP_FIXED) || is_untracked(arguments[0], arguments[1]));

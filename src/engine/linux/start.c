@@ -63,6 +63,8 @@ static void load_program(struct start *start)
 
 		load_elf(fd, program.interpreter, 0, &interpreter);
 		sys(SYS_close, fd);
+		if (text_after(text_basename(program.interpreter), "ld-linux"))
+			layout.glibc_loader = interpreter.code;
 		start->stack.interpreter = &interpreter;
 		registers->pc = interpreter.entry;
 	}

@@ -6,6 +6,7 @@
 #include "engine/repeatable/addresses.h"
 
 #include "base/range.h"
+#include "engine/linux/layout.h"
 #include "engine/linux/syscall.h"
 #include "engine/repeatable/outside.h"
 
@@ -186,9 +187,11 @@ static uint64_t take_low(uint64_t size)
 /* The engine itself places the loader's libraries, while it has room near its cache. */
 static long map_with_libraries(struct thread *thread, uint64_t *arguments)
 {
+	const uint64_t hint = arguments[0];
 	const long address = syscall_make(thread, SYS_mmap, arguments);
 
-	if (!was_ignored(arguments[0], address))
+	if (!was_ignored(hint, address) ||
+	    ((uint64_t)address >= LAYOUT_LOWEST_LIBRARY && (uint64_t)address < LAYOUT_CACHE))
 		return address;
 	syscall_make(thread, SYS_munmap, (uint64_t[6]){ (uint64_t)address, arguments[1] });
 	arguments[0] = 0;
@@ -205,7 +208,7 @@ static long map(struct thread *thread, uint64_t *arguments)
 		arguments[0] = take_low(arguments[1]);
 	if (is_fixed || is_low)
 		address = syscall_make(thread, SYS_mmap, arguments);
-	else if (arguments[3] & MAP_DENYWRITE)
+	else if (layout_is_for_library(arguments))
 		address = map_with_libraries(thread, arguments);
 	else
 		address = map_anywhere(thread, arguments);
