@@ -9,6 +9,8 @@
 #include <stdatomic.h>
 #include <time.h>
 
+#define LOCK_SPINS 100
+
 enum {
 	LOCK_FREE,
 	LOCK_HELD,
@@ -26,27 +28,18 @@ static inline bool lock_try(struct lock *lock)
 	return atomic_compare_exchange_strong(&lock->state, &expected, LOCK_HELD);
 }
 
-/* Return: false if a wait of @patience, which may be NULL, passed in vain. */
-static inline bool lock_take_within(struct lock *lock, const struct timespec *patience)
-{
-	if (lock_try(lock))
-		return true;
-	/* Most holders are translating one block, which is quicker than sleeping. */
-	for (int spin = 0; spin < 100; spin++) {
-		__builtin_ia32_pause();
-		if (atomic_load(&lock->state) == LOCK_FREE && lock_try(lock))
-			return true;
-	}
-	while (atomic_exchange(&lock->state, LOCK_CONTENDED) != LOCK_FREE)
-		if (sys(SYS_futex, &lock->state, FUTEX_WAIT_PRIVATE, LOCK_CONTENDED, patience) ==
-		    -ETIMEDOUT)
-			return false;
-	return true;
-}
-
 static inline void lock_take(struct lock *lock)
 {
-	lock_take_within(lock, NULL);
+	if (lock_try(lock))
+		return;
+	/* Most holders are done in less time than it takes to sleep. */
+	for (int spin = 0; spin < LOCK_SPINS; spin++) {
+		__builtin_ia32_pause();
+		if (atomic_load(&lock->state) == LOCK_FREE && lock_try(lock))
+			return;
+	}
+	while (atomic_exchange(&lock->state, LOCK_CONTENDED) != LOCK_FREE)
+		sys(SYS_futex, &lock->state, FUTEX_WAIT_PRIVATE, LOCK_CONTENDED, NULL);
 }
 
 static inline void lock_release(struct lock *lock)

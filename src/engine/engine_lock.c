@@ -12,8 +12,9 @@
 #define CHECK_OWNER_NS	50000000
 #define MAX_FORK_CHECKS 100
 
-static struct lock lock;
+/* This word is the lock, so that a holder that is killed at any instruction is known. */
 static _Atomic(struct thread *) owner;
+static atomic_uint has_waiters;
 
 /* Neither a zombie nor a task that has gone has an executable. */
 static bool was_killed(const struct thread *thread)
@@ -24,11 +25,34 @@ static bool was_killed(const struct thread *thread)
 	       sys(SYS_readlink, "/proc/self/exe", &byte, 1) > 0;
 }
 
-static void take(struct thread *self)
+static bool try_to_take(struct thread *self)
+{
+	struct thread *nobody = NULL;
+
+	return atomic_compare_exchange_strong(&owner, &nobody, self);
+}
+
+/* Return: false if it is time to look at the holder. */
+static bool wait_to_take(struct thread *self)
 {
 	static const struct timespec patience = { .tv_nsec = CHECK_OWNER_NS };
 
-	for (int fork_checks = 0; !lock_take_within(&lock, &patience);) {
+	for (int spin = 0; spin < LOCK_SPINS; spin++) {
+		if (!owner && try_to_take(self))
+			return true;
+		__builtin_ia32_pause();
+	}
+	do {
+		has_waiters = true;
+		if (try_to_take(self))
+			return true;
+	} while (sys(SYS_futex, &has_waiters, FUTEX_WAIT_PRIVATE, true, &patience) != -ETIMEDOUT);
+	return false;
+}
+
+static void take(struct thread *self)
+{
+	for (int fork_checks = 0; !wait_to_take(self);) {
 		struct thread *holder = owner;
 
 		if (!holder || !holder->forks || !engine.has_served_memory)
@@ -45,7 +69,6 @@ static void take(struct thread *self)
 			return;
 		}
 	}
-	atomic_store_explicit(&owner, self, memory_order_relaxed);
 }
 
 static bool is_shut_out(const struct thread *thread)
@@ -72,9 +95,8 @@ bool engine_try_lock(void)
 {
 	struct thread *self = thread_current();
 
-	if (!lock_try(&lock))
+	if (!try_to_take(self))
 		return false;
-	atomic_store_explicit(&owner, self, memory_order_relaxed);
 	if (!is_shut_out(self))
 		return true;
 	engine_unlock();
@@ -83,8 +105,9 @@ bool engine_try_lock(void)
 
 void engine_unlock(void)
 {
-	atomic_store_explicit(&owner, NULL, memory_order_relaxed);
-	lock_release(&lock);
+	owner = NULL;
+	if (has_waiters && atomic_exchange(&has_waiters, false))
+		sys(SYS_futex, &has_waiters, FUTEX_WAKE_PRIVATE, 1);
 }
 
 void engine_shut_out_siblings(struct thread *thread, bool shut)

@@ -170,6 +170,12 @@ static void unprotect_with_neighbours(struct code_page *page)
 		unprotect_alone(code_page_at(start));
 }
 
+static void insist_on_lifting(struct code_page *page)
+{
+	if (page->is_protected)
+		engine_fail("the kernel refuses to make generated code writable again");
+}
+
 bool write_protect_lift_all(void)
 {
 	if (!nr_protected)
@@ -179,7 +185,8 @@ bool write_protect_lift_all(void)
 	if (nr_protected)
 		code_pages_visit(0, UINT64_MAX, unprotect_with_neighbours);
 	if (nr_protected)
-		engine_fail("the kernel refuses to make generated code writable again");
+		code_pages_visit(0, UINT64_MAX, insist_on_lifting);
+	nr_protected = 0; /* a thread that was killed may have counted one too many */
 	return true;
 }
 
@@ -266,16 +273,18 @@ static void protect_alone(struct code_page *page)
 
 	if (page->is_protected || is_refused)
 		return;
+	/* First, so that a vfork child can lift it if we are killed in the call. */
 	count(page, 1);
+	page->protection = (uint8_t)(is_writable ? kept | PROT_WRITE : 0);
+	page->is_protected = true;
 	is_refused = is_claimed(page->address) ||
 		     (is_writable && ((flags & (VMA_UNPROTECTABLE | VMA_SERVED)) ||
 				      sys(SYS_mprotect, page->address, PAGE_BYTES, kept)));
 	if (is_refused) {
+		page->is_protected = false;
 		count(page, -1);
 		return;
 	}
-	page->is_protected = true;
-	page->protection = (uint8_t)(is_writable ? kept | PROT_WRITE : 0);
 	page->protected_at = microseconds();
 }
 
