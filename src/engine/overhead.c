@@ -97,6 +97,7 @@ void overhead_touch_own_memory(struct thread *thread)
 	overhead_touch((char *)__builtin_frame_address(0) - DISPATCH_STACK_BYTES,
 		       DISPATCH_STACK_BYTES);
 	cache_image_touch();
+	(void)*(const volatile char *)&engine.options.file_watch->nr_rewrites;
 	for (enum counter_range range = 0; range < COUNTERS_RANGES; range++) {
 		uint32_t used = engine.table->used[range];
 

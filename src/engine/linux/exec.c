@@ -278,6 +278,7 @@ long exec_syscall(struct thread *thread, long number, const uint64_t *arguments)
 	struct exec exec;
 	long result;
 
+	overhead_begin(thread);
 	exec.number = number;
 	exec.snapshot = -1;
 	exec.arguments = arguments;
@@ -289,7 +290,6 @@ long exec_syscall(struct thread *thread, long number, const uint64_t *arguments)
 		return -ENOENT;
 	if (exec.flags & EXEC_CHECK_ONLY)
 		return guest_syscall(thread, number, arguments);
-	overhead_begin(thread);
 	limits_lend_descriptors(thread->process->limits);
 	real_path = procfs_executable(exec.directory, exec.path, &exec.own_file);
 	obstacle = thread->process->traced ? "it runs under a debugger"

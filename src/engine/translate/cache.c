@@ -602,6 +602,7 @@ static void give_back(const void *start, const void *end, int executable)
 void cache_shrink(void)
 {
 	cache_flush();
+	lookup_shrink(thread_current()->instrumentation->index);
 	memset(&growth, 0, sizeof(growth));
 	give_back(page_buckets, cache.fragments + max_fragments, 0);
 	if (!cache_may_be_remapped())

@@ -238,7 +238,7 @@ struct fragment *path_translate(const struct path *path, unsigned int entrances,
 	uint32_t first_exit = cache.nr_exits;
 	struct builder builder;
 
-	lookup_make_room(path->kind);
+	lookup_make_room(path->kind, path->instrumentation->index);
 	if (path->kind == FRAGMENT_TRACE)
 		area->cursor = (area->cursor + TRACE_ALIGNMENT - 1) & -(uint32_t)TRACE_ALIGNMENT;
 	clear_words(fragment, sizeof(*fragment));

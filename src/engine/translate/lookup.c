@@ -2,7 +2,8 @@
 /*
  * Keeps the lookup tables. A table is indexed by a target's low bits, and indirect entries with
  * equal bits form a chain. No slot may be empty, and filling a large table costs as much as the
- * rest of a short process's start. So the first instrument set begins with a small one.
+ * rest of a short process's start. So one instrument set, at first the first, begins with a small
+ * one.
  */
 #include "engine/translate/lookup.h"
 
@@ -28,6 +29,9 @@ typedef const uint8_t *volatile table_slot;
 
 static table_slot *small_table, *large_tables[MAX_INSTRUMENT_SETS];
 
+/* Of each large table but the first: it has been given back, and no fragment needs it. */
+static bool is_shed[MAX_INSTRUMENT_SETS];
+
 /* Each skips a shared routine's jump through the large table, for as long as the small one serves.
  */
 static uint32_t shared_sites[2], nr_shared_sites;
@@ -37,13 +41,20 @@ static const uint8_t *forward;
 
 static struct {
 	bool is_outgrown;
+	uint8_t set; /* has the first large table too, and the first set has its own instead */
 	uint32_t nr_traces;
 	uint32_t traces[SMALL_TRACES]; /* after a flush these are others, which does no harm */
 } small;
 
 static bool is_small(uint32_t set)
 {
-	return !set && !small.is_outgrown;
+	return set == small.set && !small.is_outgrown;
+}
+
+/* Return: the index of its large table. */
+static uint32_t table_of(uint32_t set)
+{
+	return set == small.set ? 0 : set ? set : small.set;
 }
 
 /* Aligned to its size, so that an index can replace the low bits of its address. */
@@ -73,9 +84,9 @@ static uint8_t *emit_small_jump(uint8_t *code)
 		    0xff, 0x21);				    /* jmp *(%rcx) */
 }
 
-static uint8_t *emit_large_jump(uint8_t *code, uint32_t set)
+static uint8_t *emit_large_jump(uint8_t *code, uint32_t table)
 {
-	code = emit_constant(code, RCX, (uint64_t)large_tables[set] / sizeof(table_slot));
+	code = emit_constant(code, RCX, (uint64_t)large_tables[table] / sizeof(table_slot));
 	return EMIT(code, 0x66, 0x44, 0x89, 0xd9,  /* mov %r11w, %cx */
 		    0xff, 0x24, 0xcd, 0, 0, 0, 0); /* jmp *(,%rcx,8) */
 }
@@ -117,12 +128,13 @@ void lookup_adopt(void)
 	set_slots(small_table, SMALL_SLOTS, forward);
 }
 
-static void add_fragments(uint32_t nr_sets)
+static void add_fragments(bool of_all_sets)
 {
 	for (uint32_t i = 1; i < cache.nr_fragments; i++) {
 		const struct fragment *fragment = &cache.fragments[i];
 
-		if (fragment->live && fragment->set < nr_sets && !fragment_is_asleep(fragment))
+		if (fragment->live && (of_all_sets || fragment->set == small.set) &&
+		    !fragment_is_asleep(fragment))
 			lookup_add(fragment);
 	}
 }
@@ -133,7 +145,7 @@ static uint8_t *find_small_jump(const struct fragment *block, const uint8_t *end
 {
 	const struct restore_point *last = &cache.points[block->first_point + block->nr_points - 1];
 
-	if (!block->live || block->set || !shape_is_indirect(&shapes[last->shape]))
+	if (!block->live || block->set != small.set || !shape_is_indirect(&shapes[last->shape]))
 		return NULL;
 	for (uint8_t *at = cache.base + block->entry + last->offset; at + TABLE_JUMP_BYTES <= end;
 	     at++)
@@ -176,7 +188,7 @@ static void outgrow_small_table(void)
 {
 	small.is_outgrown = true;
 	lookup_adopt();
-	add_fragments(1);
+	add_fragments(false);
 	for (uint32_t i = 0; i < nr_shared_sites; i++)
 		patch_jump_or_nop(shared_sites[i], shared_sites[i] + (uint32_t)sizeof(uint32_t));
 	if (cache.nr_fragments <= SMALL_FRAGMENTS)
@@ -187,8 +199,12 @@ static void outgrow_small_table(void)
 	cache.recalling = false;
 }
 
-void lookup_make_room(enum fragment_kind kind)
+void lookup_make_room(enum fragment_kind kind, uint32_t set)
 {
+	if (is_shed[table_of(set)]) {
+		start_table(large_tables[table_of(set)], LARGE_SLOTS);
+		is_shed[table_of(set)] = false;
+	}
 	if (!small.is_outgrown &&
 	    (cache.nr_fragments > SMALL_FRAGMENTS || small.nr_traces == SMALL_TRACES))
 		outgrow_small_table();
@@ -204,20 +220,34 @@ void lookup_make_room(enum fragment_kind kind)
 void lookup_clear(void)
 {
 	for (uint32_t set = 0; set < cache.nr_sets; set++)
-		set_slots(is_small(set) ? small_table : large_tables[set],
-			  is_small(set) ? SMALL_SLOTS : LARGE_SLOTS,
-			  cache.base + cache.lookup_miss);
+		if (is_small(set))
+			set_slots(small_table, SMALL_SLOTS, cache.base + cache.lookup_miss);
+		else if (!is_shed[table_of(set)])
+			set_slots(large_tables[table_of(set)], LARGE_SLOTS,
+				  cache.base + cache.lookup_miss);
+}
+
+void lookup_shrink(uint32_t set)
+{
+	for (uint32_t table = 0; table < cache.nr_sets; table++) {
+		engine_wipe((void *)large_tables[table], LARGE_SLOTS * sizeof(table_slot));
+		is_shed[table] = table;
+	}
+	small.set = (uint8_t)set;
+	small.is_outgrown = false;
+	small.nr_traces = 0;
+	set_slots(small_table, SMALL_SLOTS, cache.base + cache.lookup_miss);
 }
 
 void lookup_fill(void)
 {
-	add_fragments(cache.nr_sets);
+	add_fragments(true);
 }
 
 static table_slot *chain_of(uint32_t set, uint64_t pc)
 {
 	return is_small(set) ? &small_table[pc % SMALL_SLOTS]
-			     : &large_tables[set][pc % LARGE_SLOTS];
+			     : &large_tables[table_of(set)][pc % LARGE_SLOTS];
 }
 
 /* Return: how far into a comparison the displacement of its jump is. */
@@ -280,7 +310,7 @@ uint8_t *lookup_emit_jump(uint8_t *code, const struct fragment *fragment)
 	const uint32_t index = (uint32_t)(fragment - cache.fragments);
 
 	if (!is_small(fragment->set))
-		return emit_large_jump(code, fragment->set);
+		return emit_large_jump(code, table_of(fragment->set));
 	if (fragment->kind == FRAGMENT_TRACE &&
 	    (!small.nr_traces || small.traces[small.nr_traces - 1] != index))
 		small.traces[small.nr_traces++] = index;

@@ -22,7 +22,7 @@ void lookup_add_set(uint32_t set);
 void lookup_adopt(void);
 
 /* Comes before a fragment of @kind is made. Before a trace, it may discard other traces. */
-void lookup_make_room(enum fragment_kind kind);
+void lookup_make_room(enum fragment_kind kind, uint32_t set);
 
 /* These do nothing for a fragment that has no indirect entry. */
 void lookup_add(const struct fragment *fragment); /* it goes before others of its address */
@@ -44,6 +44,9 @@ void lookup_add_recorded(const struct lookup_record *record);
 /* Sends every indirect branch to the dispatcher, until the tables are filled again. */
 void lookup_clear(void);
 void lookup_fill(void);
+
+/* The cache is empty, and tallies no more. Gives the large tables back, and @set the small one. */
+void lookup_shrink(uint32_t set);
 
 /* Writes a jump from @fragment to the address in R11. It overwrites RCX. */
 uint8_t *lookup_emit_jump(uint8_t *code, const struct fragment *fragment);
