@@ -136,11 +136,11 @@
 	.endif
 	mov	AT_PLACES_BY_HINT(%r9,%rdx,2), %esi
 	mov	%eax, AT_PLACES_BY_HINT(%r9,%rdx,2)
-	andb	$0xff - .Lin_first_level, (%r9,%rsi)
 	.if !.Lfetches
 	test	%cl, %cl
 	jnz	1f
 	.endif
+	andb	$0xff - .Lin_first_level, (%r9,%rsi)
 	finish
 	.if !.Lfetches
 1:	write_back
@@ -149,13 +149,17 @@
 
 	/* ESI has the place of the dirty line's state. */
 	.macro	write_back
-	testb	$STATE_IN_L2, (%r9,%rsi)
+	movzbl	(%r9,%rsi), %ecx
+	and	$0xff - STATE_IN_L1D, %ecx
+	test	$STATE_IN_L2, %cl
 	jz	2f
-	orb	$STATE_L2_DIRTY, (%r9,%rsi)
+	or	$STATE_L2_DIRTY, %ecx
+	mov	%cl, (%r9,%rsi)
 	mov	AT_MISS_COUNTS(%r9), %rdx
 	count	KIND_WRITEBACKS
 	finish
-2:	.if .Lnoted
+2:	mov	%cl, (%r9,%rsi)
+	.if .Lnoted
 	shr	$32, %rax
 	inc	%eax
 	shl	$32, %rax
@@ -200,16 +204,20 @@
 	.endif
 	jmp	\then
 
-3:	testb	$STATE_L2_USED, (%r9,%rsi)
+3:	movzbl	(%r9,%rsi), %ecx
+	test	$STATE_L2_USED, %cl
 	jnz	4f
-	testb	$STATE_IN_LLC, (%r9,%rsi)
+	test	$STATE_IN_LLC, %cl
 	give_up	z
-	andb	$0xff - STATE_IN_L2 - STATE_L2_DIRTY, (%r9,%rsi)
-	orb	$STATE_LLC_DIRTY, (%r9,%rsi)
+	and	$0xff - STATE_IN_L2 - STATE_L2_DIRTY, %ecx
+	or	$STATE_LLC_DIRTY, %ecx
+	mov	%cl, (%r9,%rsi)
+	mov	AT_L2_HANDS(%r9,%rdx,4), %ecx
 	mov	AT_MISS_COUNTS(%r9), %rsi
 	incq	8 * (FIRST_MISS_KIND + KIND_WRITEBACKS + 1)(%rsi)
 	jmp	2b
 4:	andb	$0xff - STATE_L2_USED, (%r9,%rsi)
+	mov	AT_L2_HANDS(%r9,%rdx,4), %ecx
 	next_way
 	jmp	1b
 	.endm
