@@ -86,8 +86,17 @@ bool has_registers(const struct reference *access)
 	return access->base != SOURCE_NONE || access->index != SOURCE_NONE;
 }
 
+static uint32_t segment_slot(const struct reference *access)
+{
+	return access->segment == SEGMENT_FS ? SLOT_GUEST_FS : SLOT_GUEST_GS;
+}
+
 uint8_t *emit_address_from_sources(uint8_t *code, const struct reference *access)
 {
+	if (access->segment && !has_registers(access) && !access->narrow &&
+	    fits_32((uint64_t)access->offset))
+		return on_memory(emit_load(code, ADDRESS, segment_slot(access)), REX_W, LEA, ADDRESS,
+				 sum(ADDRESS, NO_INDEX, 0, access->offset));
 	if (has_registers(access)) {
 		const unsigned int base = reach(&code, access->base, ADDRESS);
 		const unsigned int index =
@@ -103,7 +112,7 @@ uint8_t *emit_address_from_sources(uint8_t *code, const struct reference *access
 	}
 	if (!access->segment)
 		return code;
-	code = emit_load(code, HINT, access->segment == SEGMENT_FS ? SLOT_GUEST_FS : SLOT_GUEST_GS);
+	code = emit_load(code, HINT, segment_slot(access));
 	return on_memory(code, REX_W, LEA, ADDRESS, sum(ADDRESS, HINT, 0, 0));
 }
 
