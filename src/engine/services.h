@@ -28,6 +28,13 @@ long engine_syscall(long number, const uint64_t arguments[6]);
 /* Zero-filled memory out of the program's way, committed as it is touched. Return: it, or NULL. */
 void *engine_allocate(size_t size);
 
+/*
+ * The same, but it maps only the first *@mapped bytes, so that the rest counts against no limit
+ * until the second maps it. Where addresses cannot be kept, it maps all and says so in *@mapped.
+ */
+void *engine_allocate_part(size_t size, size_t *mapped);
+void *engine_map_part(void *memory, size_t size);
+
 /* Whether @address is in the engine's or the client's memory, and not the program's. */
 bool engine_owns_memory(uint64_t address);
 

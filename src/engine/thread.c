@@ -3,6 +3,8 @@
 #include "engine/thread.h"
 
 #include "base/text.h"
+#include "engine/linux/process.h"
+#include "engine/linux/syscall.h"
 #include "engine/sparse_counters.h"
 
 #include <string.h>
@@ -11,17 +13,51 @@
 /* Not aligned further, it shares a page with the small variables, and a fork copies one. */
 struct engine engine __attribute__((aligned(8)));
 
-void *engine_allocate(size_t size)
+static long map_at(uint64_t address, size_t size)
+{
+	return sys(SYS_mmap, address, size, PROT_READ | PROT_WRITE,
+		   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+}
+
+static void *map_exactly(void *memory, size_t size)
+{
+	const long address = map_at((uint64_t)memory, size);
+
+	if (address == (long)memory)
+		return memory;
+	if (!sys_failed(address))
+		sys(SYS_munmap, address, size);
+	return NULL;
+}
+
+void *engine_allocate_part(size_t size, size_t *mapped)
 {
 	uint64_t offset = atomic_fetch_add(&engine.reserved, page_up(size));
-	long address = sys(SYS_mmap, ENGINE_MEMORY + offset, size, PROT_READ | PROT_WRITE,
-			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	uint64_t end = offset + page_up(size);
+	long address;
 
+	if (*mapped < size && map_exactly((void *)(ENGINE_MEMORY + offset), *mapped)) {
+		engine.unmapped += size - *mapped;
+		return (void *)(ENGINE_MEMORY + offset);
+	}
+	*mapped = size;
+	address = map_at(ENGINE_MEMORY + offset, size);
 	if (!sys_failed(address))
 		return (void *)address;
 	atomic_compare_exchange_strong(&engine.reserved, &end, offset);
 	return NULL;
+}
+
+void *engine_map_part(void *memory, size_t size)
+{
+	engine.unmapped -= size;
+	limits_apply(thread_current()->process->limits, true);
+	return map_exactly(memory, size);
+}
+
+void *engine_allocate(size_t size)
+{
+	return engine_allocate_part(size, &(size_t){ size });
 }
 
 void engine_wipe(void *memory, size_t size)

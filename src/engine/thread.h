@@ -101,6 +101,7 @@ struct engine {
 	struct thread *threads;
 	struct thread *allocated;  /* all records, in use or not */
 	_Atomic uint64_t reserved; /* bytes from ENGINE_MEMORY on */
+	_Atomic uint64_t unmapped; /* of those: see engine_allocate_part() */
 	uint64_t runtime_fs;
 	uint32_t fragments_per_run; /* by which the hot threshold grows, or 0: see counters.c */
 	bool has_fsgsbase;

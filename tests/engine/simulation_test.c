@@ -201,15 +201,20 @@ static void blocks_and_traces_agree_on_a_real_part(void **state)
 }
 
 /* On Skylake, with 32 KiB in 8 ways, 256 KiB in 4 and 8 MiB in 16. */
-static uint64_t walk(char *kib, char *passes, char *bit, unsigned int kind)
+static uint64_t walk_on(const char *part, char *kib, char *passes, char *bit, unsigned int kind)
 {
 	struct pmukit_simulator_options options = { .size = sizeof(options) };
 	char program[] = PROGRAMS "/walk", *argv[] = { program, kib, passes, bit, NULL };
 
-	pmukit_simulator_defaults(pmukit_model_part_named("skylake"), &options);
+	pmukit_simulator_defaults(pmukit_model_part_named(part), &options);
 	assert_true(run_translated(argv, &(struct tuning){ .simulator = &options }, &run));
 	assert_int_equal(run.wait_status, 0);
 	return run.work[kind];
+}
+
+static uint64_t walk(char *kib, char *passes, char *bit, unsigned int kind)
+{
+	return walk_on("skylake", kib, passes, bit, kind);
 }
 
 /* Its code and its arguments take a few lines more. */
@@ -228,6 +233,9 @@ static void a_working_set_misses_once_if_it_fits_and_always_if_not(void **state)
 	assert_lines(walk("8192", "3", "0", PMUKIT_WORK_LLC_LOAD_MISSES), 8192);
 	assert_lines(walk("8704", "3", "0", PMUKIT_WORK_LLC_LOAD_MISSES), 3 * 8704);
 	assert_lines(walk("262144", "1", "0", PMUKIT_WORK_LLC_LOAD_MISSES), 262144);
+	/* These are more pages than the directory is mapped for at first. */
+	assert_lines(walk_on("graniterapids", "262144", "2", "0", PMUKIT_WORK_LLC_LOAD_MISSES),
+		     262144);
 }
 
 static void a_program_mispredicts_half_of_its_coin_tosses_and_none_of_a_pattern(void **state)

@@ -291,8 +291,8 @@ TEST(pages_that_share_hints_come_and_go_with_their_lines_cached)
 	}
 }
 
-/* The LLC is first left behind, for as long as the L2 lets it be. Then its hints grow twice. */
-TEST(an_llc_that_fills_late_and_grows_gives_the_reference_counts)
+/* The LLC is first left behind, for as long as the L2 lets it be. */
+TEST(an_llc_that_fills_late_gives_the_reference_counts)
 {
 	for (uint32_t l2_bytes = 64 << 10; l2_bytes <= 16 << 20; l2_bytes *= 16) {
 		struct pmukit_simulator_options options = options_of("skylake");
@@ -308,6 +308,34 @@ TEST(an_llc_that_fills_late_and_grows_gives_the_reference_counts)
 			compare(records, RECORDS);
 		}
 		assert_true(work[PMUKIT_WORK_LLC_STORE_MISSES] > 100000);
+	}
+}
+
+/* Each line has a page to itself, and the first-level TLBs keep pages of which nothing else is
+ * left. */
+TEST(a_directory_that_grows_and_is_swept_gives_the_reference_counts)
+{
+	for (uint32_t round = 0; round < 8; round++) {
+		struct pmukit_simulator_options options = options_of("skylake");
+
+		seed = 7000 + round;
+		options.flags |= round % 2 ? PMUKIT_SIMULATE_LRU_LLC : 0;
+		options.l1i = options.l1d = (struct pmukit_simulator_cache){ 512, 4 };
+		options.l2 = (struct pmukit_simulator_cache){ 1024, 2 };
+		options.llc = (struct pmukit_simulator_cache){ 1024u << round / 2 * 3, 4 };
+		options.itlb = options.dtlb = (struct pmukit_simulator_tlb){ 2048, 16 };
+		options.stlb = (struct pmukit_simulator_tlb){ 4, 2 };
+		start_both(options);
+		for (int pass = 0; pass < 4; pass++) {
+			for (size_t i = 0; i < RECORDS; i++) {
+				const uint64_t page = draw(&seed, BIT(draw(&seed, 18)));
+				const uint64_t address = page * 4096 + page / 3 % 64 * 64;
+
+				records[i] = draw(&seed, 3) ? STORE(address, 8) : FETCH(address, 1);
+			}
+			compare(records, RECORDS);
+		}
+		assert_true(work[PMUKIT_WORK_LLC_WRITEBACKS] > 1000);
 	}
 }
 
@@ -386,7 +414,8 @@ int main(void)
 		cmocka_unit_test(every_part_gives_the_reference_counts),
 		cmocka_unit_test(the_order_of_use_outlives_what_a_time_stamp_can_hold),
 		cmocka_unit_test(pages_that_share_hints_come_and_go_with_their_lines_cached),
-		cmocka_unit_test(an_llc_that_fills_late_and_grows_gives_the_reference_counts),
+		cmocka_unit_test(an_llc_that_fills_late_gives_the_reference_counts),
+		cmocka_unit_test(a_directory_that_grows_and_is_swept_gives_the_reference_counts),
 		cmocka_unit_test(leaving_out_or_splitting_fetches_changes_nothing),
 		cmocka_unit_test(the_most_misses_and_write_backs_are_all_counted),
 		cmocka_unit_test(the_most_prefetches_are_all_counted),

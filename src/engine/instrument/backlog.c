@@ -18,7 +18,7 @@ static __attribute__((noinline)) void report(struct pmukit_simulator *simulator,
 static __attribute__((noinline)) void miss(struct pmukit_simulator *simulator,
 					   const struct backlog_entry *entry, uint64_t address)
 {
-	pmodel_touch(simulator,
+	touch_missed(simulator,
 		     (address & RECORD_MASK) |
 			     PMUKIT_TOUCH_SIZE(PMUKIT_SIMULATOR_LINE - entry->room) |
 			     entry->use * PMUKIT_TOUCH_FETCH,

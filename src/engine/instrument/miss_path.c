@@ -176,7 +176,7 @@ static inline void finish(struct pmukit_simulator *simulator, const struct refer
 void miss_path_touch(struct pmukit_simulator *simulator, const struct reference *reference,
 		     uint64_t record)
 {
-	pmodel_touch(simulator, record, area_of(simulator)->miss_counts);
+	touch_missed(simulator, record, area_of(simulator)->miss_counts);
 	finish(simulator, reference, record, 2);
 }
 
@@ -216,7 +216,7 @@ void simulation_touch(struct pmukit_simulator *simulator, uint64_t plain_request
 		return;
 	}
 	keep_tlb_miss(simulator, plain_request);
-	pmodel_touch(simulator, record, area_of(simulator)->miss_counts);
+	touch_missed(simulator, record, area_of(simulator)->miss_counts);
 	finish(simulator, first_in(request), record, 1);
 }
 

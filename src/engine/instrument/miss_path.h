@@ -30,6 +30,16 @@ static inline struct simulation_area *area_of(struct pmukit_simulator *simulator
 	return (struct simulation_area *)simulator - 1;
 }
 
+/* pmodel_touch(), for a simulator that is mapped as it grows. */
+static inline void touch_missed(struct pmukit_simulator *simulator, uint64_t record, uint64_t *work)
+{
+	struct thread *thread = area_of(simulator)->thread;
+
+	if (__builtin_expect(pmodel_reach(simulator) > thread->simulation.mapped, 0))
+		simulation_map_more(thread);
+	pmodel_touch(simulator, record, work);
+}
+
 static inline bool simulates_memory(const struct thread *thread)
 {
 	return thread_set(thread)->streams[STREAM_MEMORY];

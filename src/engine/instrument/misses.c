@@ -14,6 +14,9 @@
 /* To clear more of an earlier thread's pages is slower than to give them back. */
 #define MAX_PAGES_KEPT 128
 
+/* Of the directory: enough for the lines of 50 MiB. */
+#define FIRST_PAGES_BYTES MIB
+
 /* The clock is first wound back this soon, so that short runs test that too. */
 #define FIRST_TICKS (1U << 20)
 
@@ -174,18 +177,39 @@ static size_t bytes_before_area(void)
 	       (engine.options.timing.width ? TIMING_AREA_SIZE : 0);
 }
 
-static struct simulation_area *allocate(size_t size)
+static void prepare_mapping(void *memory, size_t size)
 {
-	const size_t before = bytes_before_area();
-	const size_t whole = before + sizeof(struct simulation_area) + size;
-	char *area = engine_allocate(whole);
-
-	if (!area)
+	if (!memory)
 		engine_fail("not enough address space for the simulator; is ulimit -v set?");
 	/* A child starts cold, and its parent is spared the copying. */
-	sys(SYS_madvise, area, whole, MADV_WIPEONFORK);
-	sys(SYS_madvise, area, whole, MADV_NOHUGEPAGE);
-	return (struct simulation_area *)(area + before);
+	sys(SYS_madvise, memory, size, MADV_WIPEONFORK);
+	sys(SYS_madvise, memory, size, MADV_NOHUGEPAGE);
+}
+
+/* The simulator may grow to @size. */
+static void allocate(struct thread *thread, const struct pmukit_simulator_options *options,
+		     size_t size)
+{
+	const size_t before = bytes_before_area() + sizeof(struct simulation_area);
+	size_t mapped = before + MIN(size, pmodel_size_before_pages(options) + FIRST_PAGES_BYTES);
+	char *memory = engine_allocate_part(before + size, &mapped);
+
+	prepare_mapping(memory, mapped);
+	thread->simulation.simulator = (struct pmukit_simulator *)(memory + before);
+	thread->simulation.mapped = mapped - before;
+}
+
+void simulation_map_more(struct thread *thread)
+{
+	struct pmukit_simulator *simulator = thread->simulation.simulator;
+	const size_t mapped = thread->simulation.mapped;
+	const size_t more =
+		MIN(mapped - simulator->layout.pages, page_up(simulator->layout.size) - mapped);
+
+	if (!more)
+		return;
+	prepare_mapping(engine_map_part((char *)simulator + mapped, more), more);
+	thread->simulation.mapped += more;
 }
 
 /*
@@ -228,9 +252,10 @@ static void start(struct thread *thread)
 	options.flags |= PMUKIT_SIMULATE_CACHES | PMUKIT_SIMULATE_BRANCHES;
 	size = page_up(pmukit_simulator_size(&options));
 	if (simulator)
-		engine_wipe(simulator, size);
+		engine_wipe(simulator, thread->simulation.mapped);
 	else
-		thread->simulation.simulator = simulator = (void *)(allocate(size) + 1);
+		allocate(thread, &options, size);
+	simulator = thread->simulation.simulator;
 	if (pmukit_simulator_init(simulator, size, &options))
 		engine_fail("the simulator refused its geometry");
 	area = area_of(simulator);

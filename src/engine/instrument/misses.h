@@ -7,6 +7,7 @@
 
 struct thread_simulation {
 	struct pmukit_simulator *simulator; /* or NULL; it is kept for the record's next thread */
+	size_t mapped;			    /* bytes of it */
 	bool started;			    /* for this thread */
 	bool timing_started;
 	bool reports_in_bulk;		   /* see missed_in_bulk() in engine.h */
@@ -35,6 +36,9 @@ void simulation_leave(struct thread *thread);
 void simulation_entry_check_failed(struct thread *thread, const struct fragment *fragment);
 void simulation_abandon(struct thread *thread, const struct code_position *position,
 			const uint64_t *correction);
+
+/* Maps more of the simulator's directory, of which few programs need a tenth. */
+void simulation_map_more(struct thread *thread);
 
 /* For the same sets: counts the misses that are still on their way. Both of those do. */
 void simulation_settle(struct thread *thread);

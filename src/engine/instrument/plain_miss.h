@@ -24,7 +24,7 @@
 #define AT_ITLB		  0x1d8098
 #define AT_ITLB_START	  0x1d8104
 #define AT_L2		  0x1d80a0
-#define AT_TLBS		  0x1d8728
+#define AT_TLBS		  0x1d8720
 #define AT_L2_HANDS	  0x209000
 #define AT_DATA_SETS	  (-1520)
 #define AT_CODE_SETS	  (-1516)

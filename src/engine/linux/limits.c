@@ -22,7 +22,7 @@ static uint64_t room_for(int which)
 {
 	if (which == LIMIT_DESCRIPTORS)
 		return SPARE_DESCRIPTORS;
-	return engine.reserved + cache_state.reserved + cache.mapped_bytes +
+	return engine.reserved - engine.unmapped + cache_state.reserved + cache.mapped_bytes +
 	       (which == LIMIT_ADDRESS_SPACE ? RUNTIME_IMAGE + engine.options.client_memory_mapped
 					     : 0);
 }

@@ -21,13 +21,17 @@ static size_t buckets_for(size_t pages)
 	return buckets;
 }
 
-size_t pmodel_place_directory(struct layout *layout, size_t offset, size_t held)
+size_t pmodel_place_directory(struct layout *layout, size_t held)
 {
 	const size_t pages = held + held / 8 + 1;
+	const size_t bucket_bytes = buckets_for(pages) * sizeof(uint32_t);
+	const size_t others = layout->written + bucket_bytes + pages * PAGE_BYTES;
+	/* The bits have pages of their own to cover, which are fewer than 1 in 1,024. */
+	const size_t words_of_bits = ((others + others / 1024) >> PAGE_BITS) / 64 + 2;
 
-	layout->buckets = (uint32_t)whole_pages(offset);
-	layout->pages = (uint32_t)(layout->buckets + buckets_for(pages) * sizeof(uint32_t));
-	return layout->pages_end = (uint32_t)(layout->pages + pages * PAGE_BYTES);
+	layout->buckets = (uint32_t)whole_pages(layout->written + words_of_bits * sizeof(uint64_t));
+	layout->pages = (uint32_t)(layout->buckets + bucket_bytes);
+	return layout->pages + pages * PAGE_BYTES;
 }
 
 static struct page_states *page_at(struct pmukit_simulator *simulator, uint32_t place)
@@ -69,8 +73,8 @@ static void rehash(struct pmukit_simulator *simulator, size_t count)
 static void plan_next_sweep(struct pmukit_simulator *simulator, size_t held)
 {
 	const struct layout *layout = &simulator->layout;
-	const size_t pages = at_most(held + held / 4 + FEW_PAGES,
-				     (layout->pages_end - layout->pages) / PAGE_BYTES);
+	const size_t pages =
+		at_most(held + held / 4 + FEW_PAGES, (layout->size - layout->pages) / PAGE_BYTES);
 
 	simulator->directory.sweep_at = (uint32_t)(layout->pages + pages * PAGE_BYTES);
 	if (pages - 1 > simulator->directory.bucket_mask)

@@ -32,8 +32,8 @@ static size_t lay_out(const struct pmukit_simulator_options *options, struct lay
 	size = pmodel_place_outer_level(&layout->llc,
 					layout->deferred + MAX_DEFERRED * sizeof(uint32_t),
 					options->llc.bytes >> LINE_BITS, options->llc.ways);
-	layout->written = whole_pages(pmodel_place_directory(layout, size, entries_in(options)));
-	return layout->size = layout->written + (layout->written >> PAGE_BITS) / 64 * 8 + 8;
+	layout->written = whole_pages(size);
+	return layout->size = pmodel_place_directory(layout, entries_in(options));
 }
 
 size_t pmukit_simulator_size(const struct pmukit_simulator_options *options)
@@ -41,6 +41,14 @@ size_t pmukit_simulator_size(const struct pmukit_simulator_options *options)
 	struct layout layout;
 
 	return pmukit_simulator_check(options) ? 0 : lay_out(options, &layout);
+}
+
+size_t pmodel_size_before_pages(const struct pmukit_simulator_options *options)
+{
+	struct layout layout;
+
+	lay_out(options, &layout);
+	return layout.pages;
 }
 
 static void start(struct pmukit_simulator *simulator)
@@ -78,7 +86,7 @@ void pmodel_first_level_extents(const struct pmukit_simulator *simulator,
 		layout, tlbs, words_in_tlb(&layout->tlbs[0]) + words_in_tlb(&layout->tlbs[1]));
 	extents[EXTENT_PREDICTOR] = UP_TO(directions, targets, TARGETS);
 	extents[EXTENT_WRITTEN] =
-		(struct extent){ layout->written, layout->size - layout->written };
+		(struct extent){ layout->written, layout->buckets - layout->written };
 }
 
 void pmodel_make_cold(struct pmukit_simulator *simulator)
@@ -91,7 +99,7 @@ void pmodel_make_cold(struct pmukit_simulator *simulator)
 	pmodel_first_level_extents(simulator, extents);
 	for (size_t i = 0; i < EXTENT_WRITTEN; i++)
 		__builtin_memset((char *)simulator + extents[i].offset, 0, extents[i].size);
-	for (size_t word = 0; word < (layout.size - layout.written) / 8; word++)
+	for (size_t word = 0; word < (layout.size >> PAGE_BITS) / 64 + 1; word++)
 		for (uint64_t bits = written[word]; bits; bits &= bits - 1)
 			__builtin_memset(
 				(char *)simulator +

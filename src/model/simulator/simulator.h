@@ -111,8 +111,11 @@ static inline size_t entries_of(const struct first_level *level)
 /* A page hint's key that is no page's. */
 #define NO_KEY 1
 
-/* directory.c. Return: the end of the room, from @offset, for as many pages as are ever @held. */
-size_t pmodel_place_directory(struct layout *layout, size_t offset, size_t held);
+/*
+ * directory.c. Lays out what follows layout->written, for as many pages as are ever @held. Return:
+ * the end.
+ */
+size_t pmodel_place_directory(struct layout *layout, size_t held);
 void pmodel_start_directory(struct pmukit_simulator *simulator);
 
 /* Return: the place of the states of @key's page. If it has none the first gives 0. */

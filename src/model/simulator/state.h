@@ -131,8 +131,8 @@ struct directory {
 struct layout {
 	struct first_level caches[SIDES], tlbs[SIDES];
 	struct outer_level l2, llc, stlb;
-	uint32_t tlb_starts[SIDES];	    /* in the simulator's tlbs[] */
-	uint32_t buckets, pages, pages_end; /* the room for the directory */
+	uint32_t tlb_starts[SIDES]; /* in the simulator's tlbs[] */
+	uint32_t buckets, pages; /* the directory's. Its pages come last, and are used in order */
 	uint64_t deferred; /* the offset of the lines that the LLC has yet to be filled with */
 	uint64_t written;  /* the offset of a bit for each page, set for the tables of which most
 			      threads use little */
@@ -220,6 +220,16 @@ enum {
 /* Gives the parts of the storage that are used, but for those that layout.written covers. */
 void pmodel_first_level_extents(const struct pmukit_simulator *simulator,
 				struct extent extents[FIRST_LEVEL_EXTENTS]);
+
+/* Return: the size up to the directory's pages, which is all that pmukit_simulator_init() needs. */
+size_t pmodel_size_before_pages(const struct pmukit_simulator_options *options);
+
+/* Return: how much of the storage one more pmodel_touch() can reach, once the caches have started.
+ */
+static inline size_t pmodel_reach(const struct pmukit_simulator *simulator)
+{
+	return simulator->directory.end + 2 * sizeof(struct page_states);
+}
 
 /* Makes it cold again, in time that grows with nr_written. Its storage must start a page. */
 void pmodel_make_cold(struct pmukit_simulator *simulator);
