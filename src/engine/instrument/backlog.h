@@ -3,7 +3,7 @@
  * The *backlog*: what cold code has done that the simulator has yet to see. A block only writes an
  * *entry* for each reference, which takes few bytes and no flags. The runtime takes them in bulk:
  * when they fill up, before a trace simulates anything itself, and before counts are read. Caches
- * and the predictor have no order between them, so each has its own stream of entries.
+ * and the predictor have no order between them, so each has a stream of its own.
  */
 #ifndef ENGINE_INSTRUMENT_BACKLOG_H
 #define ENGINE_INSTRUMENT_BACKLOG_H

@@ -126,16 +126,18 @@ static struct thread *make_first_thread(const struct handoff *handoff,
 }
 
 /*
- * The slower a block is than a trace, the sooner one pays: a simulating block is twice as slow, and
- * a timed one five times. With windows, most code is not timed.
+ * The slower a block is than a trace, the sooner one pays: a simulating block is twice as slow,
+ * without the backlog three times, and a timed one five times. With windows, most code is not
+ * timed.
  */
 static void choose_hot_threshold(struct engine_options *options)
 {
 	const struct instrument_set *set = &options->instruments;
 	const bool is_timed = set->timed && !set->sums_long_repeats;
+	const uint32_t simulating = set->timed || set_has_backlog(set) ? 64 : 160;
 
 	options->hot_threshold = is_timed ? 60 : set_simulates(set) ? 200 : 1000;
-	engine.fragments_per_run = is_timed ? 512 : set_simulates(set) ? 64 : 4;
+	engine.fragments_per_run = is_timed ? 512 : set_simulates(set) ? simulating : 4;
 }
 
 void engine_main(int argc, char **argv, const struct engine_client *client)
