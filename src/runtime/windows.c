@@ -272,6 +272,8 @@ static void begin_next_stage(struct runtime_thread *state)
 		begin(state, STAGE_WINDOW, WINDOW_MEASURED, WINDOW);
 	else if (stage == STAGE_GAP || rule == WINDOW_SKIPPED_HEAD)
 		begin(state, STAGE_WARM_UP, rule, WARM_UP);
+	else if (stage == STAGE_HEAD && state->windows.births >= MANY_BIRTHS)
+		begin(state, STAGE_WINDOW, WINDOW_MEASURED, WINDOW);
 	else if (stage == STAGE_HEAD ||
 		 (stage == STAGE_START &&
 		  state->windows.stage_end < FULL_START / (standing(state) + 1)))

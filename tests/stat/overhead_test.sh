@@ -72,6 +72,14 @@ test_counting_faults_changes_no_miss_of_a_child_with_much_code() {
 	near "$(<page-faults)" "$(<instructions)" 1
 }
 
+# Later processes start from images, whose blocks are armed many at a time.
+test_many_short_commands_have_the_faults_that_they_have_natively() {
+	needs perf
+	perf stat -e page-faults true 2>/dev/null || skip "perf does not run"
+	near "$(fewest_faults "$pmukit" page-faults,branches repeat 60 ls /)" \
+		"$(fewest_faults perf page-faults repeat 60 ls /)" 10
+}
+
 # The pages of a buffer that is filled once.
 fill=(dd if=/dev/zero of=/dev/null bs=1900K count=1 status=none)
 pages=475

@@ -90,6 +90,17 @@ test_only_some_of_many_short_processes_are_simulated() {
 	agrees threads full
 }
 
+# The shell leaves its head, sheds that code and its lookup tables, and goes on forking.
+test_a_shell_that_keeps_forking_is_counted_exactly() {
+	# shellcheck disable=SC2016
+	local loop=(--repeatable sh -c 'i=0; while [ $((i += 1)) -le 700 ]; do (:); done; /bin/true; exit')
+
+	stat -j -o full -e instructions,branches "${loop[@]}"
+	stat -j -o windows "${loop[@]}"
+	is_in_windows windows
+	same "$(total branches windows)" "$(total branches full)"
+}
+
 test_what_is_asked_for_is_simulated_throughout() {
 	local option
 
