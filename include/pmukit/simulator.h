@@ -22,7 +22,7 @@ enum pmukit_simulator_flag {
 	PMUKIT_SIMULATE_BRANCHES = 1 << 1,
 	PMUKIT_SIMULATE_PREFETCHER = 1 << 3, /* the L2 fetches streams ahead */
 	PMUKIT_SIMULATE_TIMING = 1 << 4,     /* for a host that models cost and slots from both */
-	PMUKIT_SIMULATE_LRU_LLC = 1 << 5,    /* as Cachegrind's is; slower, and twice as large */
+	PMUKIT_SIMULATE_LRU_LLC = 1 << 5,    /* as Cachegrind's is */
 };
 
 struct pmukit_simulator_cache {

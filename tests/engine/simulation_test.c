@@ -153,7 +153,6 @@ static void unusual_accesses_and_faults_equal_the_reference(void **state)
 	assert_true(equals_the_reference(PROGRAMS "/hot_fault", &tiny_simulator));
 }
 
-/* The more ways, the further apart the accesses that may share a check. */
 static void accesses_that_share_a_check_equal_the_reference(void **state)
 {
 	struct pmukit_simulator_options options = tiny_simulator;

@@ -138,7 +138,7 @@ static uint8_t *emit_in_line(uint8_t *code, struct batch_progress *progress,
 		code = emit_backlog_check(code, part->first);
 	progress->must_check = false;
 	if (!batching.keeps_order)
-		code = emit_apart(code, progress, part->first, part->end);
+		code = emit_memory(code, progress, part->first, part->end);
 	for (const struct reference *next = part->first; next < part->end;) {
 		const struct reference *reference = next;
 
@@ -151,7 +151,7 @@ static uint8_t *emit_in_line(uint8_t *code, struct batch_progress *progress,
 				code = emit_ops(code, progress,
 						timing_ops_due(reference, next, progress->next_op));
 			if (batching.keeps_order)
-				code = emit_apart(code, progress, reference, next);
+				code = emit_memory(code, progress, reference, next);
 			continue;
 		}
 		if (times_in_line())
@@ -329,12 +329,11 @@ static uint8_t *emit_stub(uint8_t *code, const struct stub *stub, uint32_t reque
 		/* For a fetch, the line's address will do. */
 		if (first->kind != REFERENCE_FETCH || fits_32((uint64_t)first->offset))
 			code = set_register(code, ADDRESS, (uint64_t)first->offset);
+	} else if (stub->kind == STUB_APART) {
+		return emit_group_stub(code, first, stub->count);
 	} else if (stub->kind == STUB_ACCESS) {
 		/* Undoing the check would make this miss wait for the last one's stores. */
-		batching.rax_is_spilled = stub->rax_is_spilled;
-		batching.stack = stub->stack;
 		code = emit_address(code, first);
-		batching.rax_is_spilled = false;
 	} else {
 		return emit_predictor_stub(code, stub, request);
 	}
@@ -369,7 +368,10 @@ uint32_t batch_end_fragment(struct builder *builder)
 			continue;
 		}
 		patch_jump(stub->site, cache_offset(code));
+		batching.rax_is_spilled = stub->rax_is_spilled;
+		batching.stack = stub->stack;
 		code = emit_jump(emit_stub(code, stub, request), CONDITION_ALWAYS, stub->resume);
+		batching.rax_is_spilled = false;
 	}
 	*cursor = code;
 	return list;

@@ -68,6 +68,7 @@ enum stub_kind {
 	STUB_UNSETTLED, /* a loop's history or counters are not yet as they will stay */
 	STUB_BACKLOG,	/* it is not empty, or the clock is at its limit */
 	STUB_TIMING,	/* a run ends in a stop, or a trace that is watched leaves */
+	STUB_APART,	/* a check of a group of accesses has failed */
 	STUB_ALSO,	/* another way to the stub before it */
 	STUB_REQUEST,	/* no stub, but a request that lacks the list's offset */
 };
@@ -235,8 +236,9 @@ uint8_t *emit_address(uint8_t *code, const struct reference *access);
 
 uint64_t joint_tag(const struct reference *first, size_t count);
 const struct reference *end_of_repeats(const struct reference *first, const struct reference *end);
-uint8_t *emit_apart(uint8_t *code, struct batch_progress *progress, const struct reference *next,
-		    const struct reference *end);
+uint8_t *emit_group_stub(uint8_t *code, const struct reference *first, size_t count);
+uint8_t *emit_memory(uint8_t *code, struct batch_progress *progress, const struct reference *next,
+		     const struct reference *end);
 
 /* timing_code.c, for traces that are timed. */
 void timing_begin_trace(const struct path *path);

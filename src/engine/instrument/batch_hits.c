@@ -95,8 +95,8 @@ uint8_t *emit_address_from_sources(uint8_t *code, const struct reference *access
 {
 	if (access->segment && !has_registers(access) && !access->narrow &&
 	    fits_32((uint64_t)access->offset))
-		return on_memory(emit_load(code, ADDRESS, segment_slot(access)), REX_W, LEA, ADDRESS,
-				 sum(ADDRESS, NO_INDEX, 0, access->offset));
+		return on_memory(emit_load(code, ADDRESS, segment_slot(access)), REX_W, LEA,
+				 ADDRESS, sum(ADDRESS, NO_INDEX, 0, access->offset));
 	if (has_registers(access)) {
 		const unsigned int base = reach(&code, access->base, ADDRESS);
 		const unsigned int index =
@@ -330,21 +330,163 @@ static bool is_access(const struct reference *reference)
 	return reference->kind == REFERENCE_ACCESS || reference->kind == REFERENCE_PREFETCH;
 }
 
-/* Takes fetches and accesses in their order, and passes over branches. */
-uint8_t *emit_apart(uint8_t *code, struct batch_progress *progress, const struct reference *next,
-		    const struct reference *end)
+/* Takes the reference at *@next, and any that share its checks, and moves that past them. */
+static uint8_t *emit_next(uint8_t *code, struct batch_progress *progress,
+			  const struct reference **next, const struct reference *end)
+{
+	const struct reference *first = *next;
+	struct line_check checks[2];
+
+	if (!is_access(first)) {
+		++*next;
+		return first->kind == REFERENCE_FETCH ? emit_fetch(code, progress, first) : code;
+	}
+	for (size_t i = 0, count = plan_checks(checks, next, end); i < count; i++)
+		code = emit_hit(code, progress, &checks[i]);
+	return code;
+}
+
+/*
+ * A *group* is of accesses from one base that follow each other, within 64 bytes. It has two lines
+ * at most, in different sets, so hits on its first and last byte stand for all of it, in any order.
+ * So do the ends of its stores, for the dirty marks. If a check fails, a stub takes the group
+ * again, apart: what has been stamped or marked by then cannot have been made to leave.
+ */
+struct group {
+	const struct reference *first, *end; /* it begins and ends with an access */
+	int64_t low, high;
+	int64_t stores_low, stores_high; /* equal if there is none */
+	bool has_one_store;		 /* or one that covers the others */
+};
+
+static void take_in(struct group *group, const struct reference *access)
+{
+	const bool is_first_store = group->stores_low == group->stores_high;
+	const int64_t low =
+		is_first_store ? access->offset : MIN(group->stores_low, access->offset);
+	const int64_t high =
+		is_first_store ? end_of(access) : MAX(group->stores_high, end_of(access));
+
+	group->end = access + 1;
+	group->low = MIN(group->low, access->offset);
+	group->high = MAX(group->high, end_of(access));
+	if (!(access->record & PMUKIT_TOUCH_STORE) ||
+	    (low == group->stores_low && high == group->stores_high))
+		return;
+	group->has_one_store = low == access->offset && high == end_of(access);
+	group->stores_low = low;
+	group->stores_high = high;
+}
+
+static struct group group_from(const struct reference *first, const struct reference *end)
+{
+	struct group group = { first, first + 1, .low = first->offset, .high = end_of(first) };
+
+	for (const struct reference *next = first; next < end && next - first < UINT8_MAX; next++) {
+		if (!is_access(next))
+			continue;
+		if (!are_related(first, next) || is_logged(next) ||
+		    (has_registers(next) && !fits_32((uint64_t)end_of(next))) ||
+		    MAX(group.high, end_of(next)) - MIN(group.low, next->offset) >
+			    PMUKIT_SIMULATOR_LINE)
+			break;
+		take_in(&group, next);
+	}
+	return group;
+}
+
+static struct line_check check_within(const struct group *group, int64_t offset, int64_t size,
+				      bool stores)
+{
+	struct line_check check = { *group->first, group->first, .stores = stores };
+
+	check.bytes.offset = offset;
+	check.bytes.record = PMUKIT_TOUCH_SIZE((uint64_t)size);
+	return check;
+}
+
+#define MAX_GROUP_CHECKS 4
+
+/* Return: how many. */
+static size_t plan_group(struct line_check *checks, const struct group *group)
+{
+	const int64_t low = group->stores_low, high = group->stores_high;
+	size_t count = 0;
+
+	if (low == high || group->low < low)
+		checks[count++] = check_within(group, group->low, 1, false);
+	if (low < high)
+		checks[count++] =
+			check_within(group, low, group->has_one_store ? high - low : 1, true);
+	if (low < high && !group->has_one_store)
+		checks[count++] = check_within(group, high - 1, 1, true);
+	if (low == high || group->high > high)
+		checks[count++] = check_within(group, group->high - 1, 1, false);
+	return count;
+}
+
+static size_t checks_apart(const struct group *group)
+{
+	struct line_check checks[2];
+	size_t count = 0;
+
+	for (const struct reference *next = group->first; next < group->end;)
+		if (is_access(next))
+			count += plan_checks(checks, &next, group->end);
+		else
+			next++;
+	return count;
+}
+
+static uint8_t *emit_group(uint8_t *code, struct batch_progress *progress,
+			   const struct group *group, const struct line_check *checks, size_t count)
+{
+	struct stub *apart = &batching.stubs[batching.nr_stubs];
+
+	for (const struct line_check *check = checks; check < checks + count; check++) {
+		if (!is_constant_line(&check->bytes))
+			code = emit_address(code, &check->bytes);
+		code = emit_find_line(code, &check->bytes);
+		add_stub(check == checks ? STUB_APART : STUB_ALSO, code, group->first,
+			 (size_t)(group->end - group->first), false);
+		code = emit_tick_if(code,
+				    stamp_data(&progress->stamped, group->first, &check->bytes));
+		code = emit_use(code, check->stores);
+	}
+	/* The accesses have all hit, so a miss of a fetch has nothing to come before. */
+	for (const struct reference *next = group->first; next < group->end; next++)
+		if (next->kind == REFERENCE_FETCH)
+			code = emit_fetch(code, progress, next);
+	apart->resume = cache_offset(code);
+	return code;
+}
+
+/* No line keeps the clock's time, of which the code that follows would know nothing. */
+uint8_t *emit_group_stub(uint8_t *code, const struct reference *first, size_t count)
+{
+	struct batch_progress progress = { .stamped = ANY_STAMPED };
+
+	for (const struct reference *next = first; next < first + count;)
+		code = emit_next(code, &progress, &next, first + count);
+	return emit_tick_if(code, true);
+}
+
+/* Takes the fetches and accesses among the references from @next to @end. */
+uint8_t *emit_memory(uint8_t *code, struct batch_progress *progress, const struct reference *next,
+		     const struct reference *end)
 {
 	while (next < end) {
-		struct line_check checks[2];
+		const struct group group = group_from(next, is_access(next) ? end : next);
+		struct line_check checks[MAX_GROUP_CHECKS];
+		size_t count;
 
-		if (!is_access(next)) {
-			if (next->kind == REFERENCE_FETCH)
-				code = emit_fetch(code, progress, next);
-			next++;
-			continue;
+		if (group.end > next + 2 &&
+		    (count = plan_group(checks, &group)) < checks_apart(&group)) {
+			code = emit_group(code, progress, &group, checks, count);
+			next = group.end;
+		} else {
+			code = emit_next(code, progress, &next, end);
 		}
-		for (size_t i = 0, count = plan_checks(checks, &next, end); i < count; i++)
-			code = emit_hit(code, progress, &checks[i]);
 	}
 	return code;
 }

@@ -323,43 +323,6 @@ static void spare_lent_registers(struct reference_list *list, const struct path 
 	}
 }
 
-static unsigned int address_registers(const struct step *step)
-{
-	unsigned int registers = 0;
-
-	for (unsigned int i = 0; i < SHAPE_ACCESSES && step->shape->accesses[i].size; i++) {
-		struct reference access = { .base = SOURCE_NONE, .index = SOURCE_NONE };
-
-		set_address(&access, step, &step->shape->accesses[i]);
-		registers |= register_in(access.base) | register_in(access.index);
-	}
-	return registers;
-}
-
-/* The more accesses a batch has, the more share a check. So it waits, if that needs no save. */
-static void join_batches(struct reference_list *list, const struct path *path)
-{
-	unsigned int needed = 0, needed_by_earlier = 0;
-	struct listed_step *earlier = NULL;
-
-	for (unsigned int i = 0; i < path->length; i++) {
-		const struct step *step = &path->steps[i];
-		const unsigned int written = step_written_registers(step);
-
-		needed |= address_registers(step);
-		if (list->steps[i].has_batch) {
-			if (earlier)
-				earlier->has_batch = false;
-			needed_by_earlier = needed | (earlier ? needed_by_earlier : 0);
-			earlier = &list->steps[i];
-			needed = 0;
-		}
-		needed &= ~written;
-		if ((needed_by_earlier & written) || step->shape->operation >= OP_COND)
-			earlier = NULL;
-	}
-}
-
 /* Gives each step the registers that are written from it on, before its batch. */
 static void find_changing(struct reference_list *list, const struct path *path, uint16_t *changing)
 {
@@ -388,8 +351,6 @@ void references_list(struct reference_list *list, const struct path *path, bool 
 	if (batches) {
 		place_batches(list, path);
 		spare_lent_registers(list, path);
-		if (streams[STREAM_MEMORY])
-			join_batches(list, path);
 	}
 	find_changing(list, path, changing);
 	for (unsigned int i = 0; i < path->length; i++) {

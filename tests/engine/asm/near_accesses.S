@@ -38,6 +38,23 @@
 	.endr
 .endm
 
+/* Loads and stores of 1 or 8 bytes, in any order, within 68 bytes of RSI. */
+.macro random_group count
+	.rept \count
+	.set random, (random * 1103515245 + 12345) & 0x7fffffff
+	.set place, (random >> 8) % 61
+	.if (random >> 20) % 8 == 0
+	mov %rax, place(%rsi)
+	.elseif (random >> 20) % 8 == 1
+	mov %al, place(%rsi)
+	.elseif (random >> 20) % 2
+	mov place(%rsi), %rax
+	.else
+	movzbl place(%rsi), %eax
+	.endif
+	.endr
+.endm
+
 	start
 	mov $back, %r13d
 	mov $150, %ebx
@@ -81,6 +98,22 @@
 	crowd_set 8
 	mov %eax, 4096(%rsi)
 	end_batch
+
+	/* Groups that find both their lines clean, or one missing. Those then leave, dirty or not. */
+	.set random, 1
+	.irp count, 3, 3, 4, 4, 5, 5, 6, 6, 8, 12
+	mov (%rsi), %al
+	end_batch
+	.if \count != 4
+	mov 60(%rsi), %al
+	.endif
+	end_batch
+	random_group \count
+	end_batch
+	add $0x7c1, %esi
+	and $AREA_BYTES - 1, %esi
+	add $area, %rsi
+	.endr
 
 	movzwl 2(%r10), %r9d
 	and $63, %r9d
