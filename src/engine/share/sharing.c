@@ -22,6 +22,8 @@
 /* Saving so many fragments costs as much as translating one. */
 #define SAVED_FOR_ONE 6
 
+#define MAX_HUGE_BYTES (2 * HUGE_PAGE)
+
 static struct store_access store_access;
 static uint64_t program;
 static uint32_t setup;
@@ -162,10 +164,13 @@ static enum slot_state choose(struct image_store *store)
 	return SLOT_FILLING;
 }
 
-/* They are dear to get, so they are for a program that has shown that it is run again. */
+/*
+ * One can take as long to get as a hundred processes gain by it. So they are for a small program
+ * that has shown that it is run again and again.
+ */
 static bool deserves_huge_pages(void)
 {
-	return loaded_serial;
+	return loaded_serial && cache_image_bytes() <= MAX_HUGE_BYTES;
 }
 
 static uint64_t image_bytes(void)
