@@ -55,7 +55,7 @@ static uint8_t *emit_simulate(uint8_t *code, const struct reference *first,
 	return code;
 }
 
-static uint8_t *emit_backlog_check(uint8_t *code, const struct reference *first)
+uint8_t *emit_backlog_check(uint8_t *code)
 {
 	if (batching.has_clock)
 		code = emit_jump(on_memory(code, 0, CMP, CLOCK, AREA(backlog_head.clock_limit)),
@@ -63,7 +63,7 @@ static uint8_t *emit_backlog_check(uint8_t *code, const struct reference *first)
 	else
 		code = emit_jump(EMIT(on_memory(code, 0, GROUP_BYTE, DO_CMP, clock_limit_top()), 0),
 				 CONDITION_EQUAL, 0);
-	add_stub(STUB_BACKLOG, code, first, 0, false);
+	add_stub(STUB_BACKLOG, code, batching.references, 0, false);
 	return code;
 }
 
@@ -135,7 +135,7 @@ static uint8_t *emit_in_line(uint8_t *code, struct batch_progress *progress,
 	const struct reference *last = &batching.references[batch->end - 1];
 
 	if (progress->must_check)
-		code = emit_backlog_check(code, part->first);
+		code = emit_backlog_check(code);
 	progress->must_check = false;
 	if (!batching.keeps_order)
 		code = emit_memory(code, progress, part->first, part->end);
@@ -311,9 +311,10 @@ void batch_begin_fragment(const struct builder *builder, const struct reference_
 	if (times_in_line())
 		timing_begin_trace(builder->path);
 	batching.steps = builder->path->steps;
-	*progress =
-		(struct batch_progress){ .must_check = batching.has_clock || set_has_backlog(set),
-					 .stamped = ANY_STAMPED };
+	*progress = (struct batch_progress){ .must_check = (batching.has_clock &&
+							    !batching.reports_only_time) ||
+							   set_has_backlog(set),
+					     .stamped = ANY_STAMPED };
 }
 
 static uint8_t *emit_stub(uint8_t *code, const struct stub *stub, uint32_t request)

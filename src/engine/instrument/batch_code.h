@@ -111,7 +111,7 @@ struct batching {
 	bool keeps_flags;	     /* the batch in hand has only calls, and has not saved them */
 	struct stack_relation stack; /* at the batch in hand */
 	unsigned int nr_stubs;
-	struct stub stubs[2 * MAX_REFERENCES + (16 + 2 * MAX_DIRECTIONS_AT_ONCE) * SIMULATED_STEPS];
+	struct stub stubs[2 * MAX_REFERENCES + (20 + 2 * MAX_DIRECTIONS_AT_ONCE) * SIMULATED_STEPS];
 };
 
 extern struct batching batching;
@@ -153,6 +153,16 @@ static inline uint8_t *load_shifted(uint8_t *code, enum gpr reg, struct address 
 	if (1U << bits <= INT8_MAX)
 		return EMIT(on_memory(code, 0, IMUL_8, reg, address), (uint8_t)(1U << bits));
 	return emit_32(on_memory(code, 0, IMUL_32, reg, address), 1U << bits);
+}
+
+/* pext, in 32 bits. @mask must have a base from R8 on. */
+static inline uint8_t *emit_extract_bits(uint8_t *code, enum gpr to, enum gpr from,
+					 struct address mask)
+{
+	uint8_t *end = on_memory(code + 2, 0, 0xf5, to, mask); /* after a REX prefix */
+
+	EMIT(code, 0xc4, (uint8_t)(~code[2] << 5 | 2), (uint8_t)((~from & 15) << 3 | 2));
+	return end;
 }
 
 /* Most of a program is within reach of the cache. */
@@ -226,6 +236,8 @@ static inline bool is_memory(const struct reference *reference)
 
 /* batch.c */
 unsigned int batch_directions_between(unsigned int first, unsigned int end);
+
+uint8_t *emit_backlog_check(uint8_t *code);
 
 /* batch_hits.c */
 bool has_registers(const struct reference *access);

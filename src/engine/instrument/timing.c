@@ -46,6 +46,7 @@ void timing_start(struct thread *thread)
 	struct simulation_area *simulation = simulation_area_of(area);
 
 	memset(area, 0, sizeof(*area));
+	area->place_mask = PLACE_MASK;
 	memset(simulation->ready, 0, sizeof(simulation->ready));
 	pmodel_timing_start(&area->timing, &engine.options.timing, simulation->ready);
 	simulation->calls[CALL_TIME] = simulation_call_time;

@@ -29,16 +29,19 @@ static inline struct timing_schedule *ops_of(const struct schedule *schedule)
 	return (struct timing_schedule *)(uintptr_t)(schedule + 1);
 }
 
+#define PLACE_MASK ((WORD_PLACES - 1) * PLACE_BYTES)
+
 #define MAX_UNATTRIBUTED 320
 
 /* It ends where the simulation's begins. */
 struct timing_area {
 	bool may_watch; /* see timing_may_watch() */
 	bool watches;
-	uint8_t followed;   /* of the running fragment's ops, if they are interpreted */
-	uint8_t charged;    /* of them, or left uncharged before the watch began */
-	uint8_t last_end;   /* of the last fragment that was watched to its end */
-	int64_t publish_at; /* in the model's ticks, unless it may watch */
+	uint8_t followed; /* of the running fragment's ops, if they are interpreted */
+	uint8_t charged;  /* of them, or left uncharged before the watch began */
+	uint8_t last_end; /* of the last fragment that was watched to its end */
+	uint32_t place_mask;
+	int64_t publish_at;		   /* in the model's ticks, unless it may watch */
 	struct recent_pages *recent_pages; /* NULL until the first gap */
 
 	uint32_t cycles[SIMULATED_STEPS]; /* see timing_cycles() */

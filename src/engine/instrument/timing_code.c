@@ -54,7 +54,8 @@ static struct {
 	uint64_t deferred;
 	struct time times[TIMING_REGISTERS]; /* of those; a root is deferred to none but itself */
 	int32_t plus;			     /* R8 stands for its value and so much more */
-	const struct reference *placed;	     /* whose place R11 has, or NULL */
+	struct reference placed;	     /* whose place R11 has, unless it has no extent */
+	unsigned int scale;		     /* of that */
 } at;
 
 static uint64_t set_of(const uint8_t *registers, size_t count)
@@ -300,15 +301,15 @@ static const struct reference *first_access_of(unsigned int index)
 	return access;
 }
 
-/* Whether R11 has the place of @access already, as it has for a store after a load. */
+/* Whether R11 has the place of @access already, as it may for a store after a load. */
 static bool has_place_of(const struct reference *access)
 {
-	const struct reference *last = at.placed;
+	const struct reference *last = &at.placed;
 
-	return last && last->base == access->base && last->index == access->index &&
+	return last->extent && last->base == access->base && last->index == access->index &&
 	       last->scale == access->scale && last->offset == access->offset &&
 	       last->segment == access->segment && last->narrow == access->narrow &&
-	       last->extent == access->extent;
+	       (last->extent < PLACE_BYTES) == (access->extent < PLACE_BYTES);
 }
 
 static bool needs_both_temporaries(const struct reference *access)
@@ -317,26 +318,41 @@ static bool needs_both_temporaries(const struct reference *access)
 	       (access->index != SOURCE_NONE && (access->index >= R8 || batching.rax_is_spilled));
 }
 
+/* Puts pmodel_place_of() in R11. Return: the scale that makes it an offset. */
+static unsigned int emit_place(const struct reference *access, bool is_narrow)
+{
+	const bool is_in_register =
+		access->base < GPRS && (access->base < R8 || access->base > R11) &&
+		(access->base != RAX || !batching.rax_is_spilled) && access->index == SOURCE_NONE &&
+		!access->offset && !access->segment;
+
+	if (is_in_register && !is_narrow && engine.has_quick_pext) {
+		at.code = emit_extract_bits(at.code, PLACE, access->base, TIMING(place_mask));
+		return 2;
+	}
+	at.code = with_number(emit_address(at.code, access), 0, DO_AND, PLACE,
+			      is_narrow ? NARROW_PLACES - 1 : PLACE_MASK);
+	return is_narrow ? 2 : 0;
+}
+
 /* pmodel_place_for(). */
 static struct address find_place(const struct timing_op *op, unsigned int index)
 {
 	const int64_t offset = TIMING_OFFSET(timing.places) + op->place * PLACE_BYTES;
-	const bool is_narrow = op->flags & OP_IS_NARROW;
-	const struct reference *access;
+	struct reference access;
 
 	_Static_assert(PLACE_BYTES == sizeof(int32_t), "an address is then an offset");
 	if (!(op->flags & OP_COMPUTES_PLACE))
 		return sum(STATE, NO_INDEX, 0, offset);
-	access = first_access_of(index);
-	if (!has_place_of(access)) {
-		if (needs_both_temporaries(access))
+	access = *first_access_of(index);
+	access.offset -= op->displacement;
+	if (!has_place_of(&access)) {
+		if (needs_both_temporaries(&access))
 			free_r8();
 		at.placed = access;
-		at.code = with_number(emit_address(at.code, access), 0, DO_AND, PLACE,
-				      is_narrow ? NARROW_PLACES - 1
-						: (WORD_PLACES - 1) * PLACE_BYTES);
+		at.scale = emit_place(&access, op->flags & OP_IS_NARROW);
 	}
-	return sum(STATE, PLACE, is_narrow ? 2 : 0, offset);
+	return sum(STATE, PLACE, at.scale, offset);
 }
 
 /* The times that an op waits for, with its latencies. No two have one root. */
@@ -503,7 +519,7 @@ static uint8_t *finish_ops(unsigned int next)
 uint8_t *emit_ops(uint8_t *code, struct batch_progress *progress, unsigned int end)
 {
 	at.code = code;
-	at.placed = NULL;
+	at.placed.extent = 0;
 	for (; progress->next_op < end; progress->next_op++) {
 		const unsigned int index = progress->next_op;
 		const bool strays = plan.strays && index + 1 == plan.end;
@@ -544,8 +560,12 @@ uint8_t *emit_timed_exit(uint8_t *code)
 	return emit_dispatch(code, pmodel_usage_waiting(made.ops, plan.end, plan.strays));
 }
 
+/* Unless it is watched, every epoch ends in one of these two. So only they look at the stamps'
+ * clock. */
 uint8_t *emit_timing_stub(uint8_t *code, struct timing_point point)
 {
+	if (!made.may_watch)
+		code = emit_backlog_check(code);
 	if (!made.may_watch && !made.ops->ops[point.end - 1].hazard)
 		return emit_runtime_call(code, CALL_END_EPOCH);
 	return emit_runtime_call(set_register(code, HINT, timing_point_word(point)), CALL_TIME);
@@ -558,8 +578,8 @@ uint8_t *emit_timed_misprediction(uint8_t *code, const struct reference *branch,
 		pmodel_usage_waiting(made.ops, branch->step + 1U, strays);
 	const unsigned int kind = pmodel_branch_miss(branch_of(branch, strays));
 
-	code = emit_on_slot(emit_dispatch(code, waiting), REX_W, INDIRECT, DO_INCREMENT,
-			    count_slot(kind));
+	code = emit_on_slot(emit_dispatch(emit_backlog_check(code), waiting), REX_W, INDIRECT,
+			    DO_INCREMENT, count_slot(kind));
 	if (branch->kind == REFERENCE_DIRECTION)
 		code = set_register(code, HINT, pmodel_outcome_of(branch->record, kind));
 	else

@@ -383,9 +383,10 @@ static void fix_address(struct timing_instruction *instruction, const struct ste
 		instruction->addressing = ADDRESS_CONSTANT;
 		instruction->displacement =
 			(uint16_t)(step_end(step) + (uint64_t)address.displacement);
-	} else if (address.index == NO_INDEX &&
-		   (address.base == RSP || address.base == NO_REGISTER)) {
-		instruction->addressing = address.base == RSP ? ADDRESS_IN_FRAME : ADDRESS_CONSTANT;
+	} else if (address.index == NO_INDEX) {
+		if (address.base == RSP || address.base == NO_REGISTER)
+			instruction->addressing =
+				address.base == RSP ? ADDRESS_IN_FRAME : ADDRESS_CONSTANT;
 		instruction->displacement = (uint16_t)address.displacement;
 	}
 }

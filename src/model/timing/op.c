@@ -195,8 +195,21 @@ static unsigned int fixed_place(const struct timing_instruction *instruction)
 	if (instruction->addressing == ADDRESS_IN_FRAME)
 		return FRAME_PLACES +
 		       (is_narrow ? place + 128 : place) % (PUSHED_PLACES - FRAME_PLACES);
-	return (is_narrow ? WORD_PLACES : 0) +
+	return (is_narrow ? FIRST_NARROW_PLACE : PLACE_MARGIN) +
 	       (instruction->addressing == ADDRESS_COMPUTED ? 0 : place);
+}
+
+/* Machine code then finds the place from the base register alone. */
+static void fold_displacement(const struct timing_instruction *instruction, struct timing_op *op)
+{
+	const int16_t displacement = (int16_t)instruction->displacement;
+
+	if ((op->flags & (OP_COMPUTES_PLACE | OP_IS_NARROW)) != OP_COMPUTES_PLACE ||
+	    displacement % PLACE_BYTES || displacement < -PLACE_MARGIN * PLACE_BYTES ||
+	    displacement > PLACE_MARGIN * PLACE_BYTES)
+		return;
+	op->displacement = displacement;
+	op->place = (uint16_t)(op->place + displacement / PLACE_BYTES);
 }
 
 static void add_access(const struct timing_core *core, const struct timing_instruction *instruction,
@@ -231,6 +244,7 @@ static void add_access(const struct timing_core *core, const struct timing_instr
 		flags |= OP_COMPUTES_PLACE | (instruction->size < PLACE_BYTES ? OP_IS_NARROW : 0);
 	op->place = (uint16_t)fixed_place(instruction);
 	op->flags |= (uint8_t)flags;
+	fold_displacement(instruction, op);
 }
 
 /* Return: the highest of the @count registers, and so a general one or the flags if any is. */
@@ -286,7 +300,7 @@ static bool is_awaited(const struct timing_op *op, const struct timing_instructi
 
 	if ((op->flags & OP_WRITES_PLACE) &&
 	    (op->load_latency ||
-	     (op->operands.sources[0] && instruction->addressing < ADDRESS_IN_FRAME)))
+	     (op->operands.sources[0] && instruction->addressing != ADDRESS_PUSHED)))
 		return true;
 	return op->latency > (result && result < TIMING_GPRS ? 0 : 2);
 }

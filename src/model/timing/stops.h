@@ -40,7 +40,8 @@ static inline int32_t await_line(struct timing *timing, const struct timing_op *
 {
 	int32_t *place = pmodel_place_for(timing, op, address);
 	int32_t *line =
-		&timing->places[pmodel_place_of(address & -(uint64_t)PMUKIT_SIMULATOR_LINE, false)];
+		&timing->places[PLACE_MARGIN +
+				pmodel_place_of(address & -(uint64_t)PMUKIT_SIMULATOR_LINE, false)];
 	/* What a line that is absent has in its places is another line's. */
 	const int32_t time =
 		later(later(address_time(timing, op), earliest), fills ? 0 : *place) + latency;

@@ -117,7 +117,8 @@ enum hazard {
 struct timing_op {
 	struct timing_usage usage; /* of its run, up to and with this op */
 	uint16_t ticks;		   /* for which that is dispatched */
-	uint16_t place;		   /* unless it is computed */
+	uint16_t place;		   /* to which that of a computed address is added, */
+	int16_t displacement;	   /* less this */
 	struct timing_operands operands;
 	uint8_t flags;
 	uint8_t load_latency, latency;
@@ -143,15 +144,18 @@ union timing_single {
 /*
  * Memory is a table of *places*, each with the time at which a load could start. An address's low
  * 16 bits choose one, for each 4 bytes; for a narrower access, its low 12 bits choose one of those
- * that follow. Then come those for the stack, and one for any other load.
+ * that follow. Then come those for the stack, and one for any other load. A small displacement is
+ * added after the bits are cut, so the places for words have a margin on each side.
  */
-#define PLACE_BYTES   4
-#define WORD_PLACES   (1 << 14)
-#define NARROW_PLACES (1 << 12)
-#define FRAME_PLACES  (WORD_PLACES + NARROW_PLACES)
-#define PUSHED_PLACES (FRAME_PLACES + 256)
-#define OTHER_PLACE   (PUSHED_PLACES + TIMING_REGISTERS)
-#define PLACES	      (OTHER_PLACE + 1)
+#define PLACE_BYTES	   4
+#define PLACE_MARGIN	   (1 << 7)
+#define WORD_PLACES	   (1 << 14)
+#define FIRST_NARROW_PLACE (WORD_PLACES + 2 * PLACE_MARGIN)
+#define NARROW_PLACES	   (1 << 12)
+#define FRAME_PLACES	   (FIRST_NARROW_PLACE + NARROW_PLACES)
+#define PUSHED_PLACES	   (FRAME_PLACES + 256)
+#define OTHER_PLACE	   (PUSHED_PLACES + TIMING_REGISTERS)
+#define PLACES		   (OTHER_PLACE + 1)
 
 #define MISS_KINDS (PMUKIT_WORK_STORE_WALKS + 1 - PMUKIT_WORK_L1_FETCH_MISSES)
 
@@ -393,7 +397,8 @@ static inline unsigned int pmodel_place_of(uint64_t address, bool is_narrow)
 static inline int32_t *pmodel_place_for(struct timing *timing, const struct timing_op *op,
 					uint64_t address)
 {
-	const unsigned int computed = pmodel_place_of(address, op->flags & OP_IS_NARROW);
+	const unsigned int computed =
+		pmodel_place_of(address - (uint64_t)op->displacement, op->flags & OP_IS_NARROW);
 
 	return &timing->places[op->place + (computed & -(op->flags / OP_COMPUTES_PLACE % 2U))];
 }
