@@ -126,6 +126,7 @@ struct instrumentation {
 	bool adds_to_block_exits; /* an instrument may have code for a block's taken branches */
 	bool reads_points;	  /* an instrument may need a restore point for every instruction */
 	bool inlines_calls;
+	bool has_bulky_traces; /* so a path ends where another trace begins, and does not copy it */
 	bool has_long_exits;	  /* so a path should end by its likely way, and not in cold code */
 	uint16_t taken_registers; /* between instructions, these may not be the program's */
 

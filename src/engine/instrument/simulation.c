@@ -12,6 +12,8 @@
 
 #define CPUID_BMI2 (1U << 8)
 
+#define TIMED_UNROLL_STEPS 16
+
 static struct reference_list list;
 
 /* At the place on the path that translation has reached. */
@@ -416,6 +418,10 @@ static bool join(struct instrumentation *instrumentation)
 	engine.has_bmi2 = host_cpuid(0, 0).eax >= 7 && (host_cpuid(7, 0).ebx & CPUID_BMI2);
 	engine.has_quick_pext = engine.has_bmi2 && !has_pext_in_microcode();
 	instrumentation->has_long_exits = true;
+	instrumentation->has_bulky_traces = streams[STREAM_MEMORY];
+	/* Only a loop that is not timed gains by taking its branches together. */
+	if (instrumentation->set.timed)
+		instrumentation->unroll_steps = TIMED_UNROLL_STEPS;
 	instrumentation->taken_registers =
 		1U << R8 | 1U << R9 | 1U << R11 | (streams[STREAM_MEMORY] ? 1U << R10 : 0);
 	return true;

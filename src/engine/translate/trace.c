@@ -126,7 +126,7 @@ static bool worth_entering(const struct trace_selection *selection, const struct
 		return false;
 	if (!fragment || fragment->kind != FRAGMENT_TRACE)
 		return true;
-	return !fragment->loops &&
+	return !fragment->loops && !selection->path->instrumentation->has_bulky_traces &&
 	       (selection->depth ||
 		MIN(fragment->instructions, selection->path->length) <= COPY_UP_TO_STEPS);
 }
