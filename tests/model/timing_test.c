@@ -694,7 +694,7 @@ static const struct timing_schedule *schedule_of(const struct batch *batch)
 {
 	static union {
 		struct timing_schedule schedule;
-		uint8_t room[sizeof(struct timing_schedule) + sizeof(struct timing_op[TIMING_OPS])];
+		uint8_t room[sizeof(struct timing_schedule) + sizeof(struct timing_op[TIMING_OPS]) + MAX_OWNERS];
 	} made;
 
 	memset(&made, 0, sizeof(made));
@@ -704,12 +704,13 @@ static const struct timing_schedule *schedule_of(const struct batch *batch)
 		instruction.taken ^= i + 1 == TIMING_OPS;
 		pmodel_timing_schedule(&core, &made.schedule, i, &instruction);
 	}
+	pmodel_timing_list_owners(&core, &made.schedule, TIMING_OPS, (uint8_t *)&made.schedule.ops[TIMING_OPS]);
 	return &made.schedule;
 }
 
 static void keep_cycles(void *cycles, unsigned int index, uint32_t own)
 {
-	((uint32_t *)cycles)[index] = own;
+	((uint32_t *)cycles)[index] += own;
 }
 
 /* Takes as many ops at once as it can, and charges them unless @cycles is NULL. */

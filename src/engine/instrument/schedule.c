@@ -32,5 +32,8 @@ uint32_t schedule_path(struct builder *builder)
 	schedule->done_at = (uint16_t)(builder->cold - (uint8_t *)schedule);
 	memset(builder->cold, UINT8_MAX, path->length * sizeof(uint16_t));
 	builder->cold += path->length * sizeof(uint16_t);
+	if (engine.options.attributes && !path->instrumentation->set.traceable)
+		builder->cold += pmodel_timing_list_owners(&engine.options.timing, ops, path->length,
+							   builder->cold);
 	return offset;
 }

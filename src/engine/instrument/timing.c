@@ -88,20 +88,32 @@ static void publish(struct timing_area *area)
 	countdowns_add_cost(thread, cycles * PMUKIT_COST_PER_CYCLE);
 }
 
+/* Only where a call may change the shadow stack must a fragment be seen before it ends. */
+static inline void limit_watched_runs(struct timing_area *area)
+{
+	pmodel_timing_set_limit(&area->timing, engine.options.call_chains || engine.options.call_events
+						       ? 0
+						       : area->timing.epoch_length);
+}
+
 /* The ops before those that are still to be charged have no cycles of their own. */
 static void begin_watch(struct timing_area *area)
 {
 	area->watches = true;
 	memset(area->cycles, 0, area->charged * sizeof(area->cycles[0]));
-	pmodel_timing_set_limit(&area->timing, 0);
+	pmodel_timing_begin_charging(&area->timing);
+	limit_watched_runs(area);
 }
 
 /* A new deadline may follow, so the next fragment must look. */
 static void look_again(struct timing_area *area)
 {
 	area->publish_at = 0;
-	if (!area->watches)
-		area->charged = 0;
+	if (area->watches) {
+		limit_watched_runs(area);
+		return;
+	}
+	area->charged = 0;
 	if (area->may_watch)
 		begin_watch(area);
 }
@@ -109,8 +121,11 @@ static void look_again(struct timing_area *area)
 void timing_switch_set(struct thread *thread)
 {
 	struct timing_area *area = timing_area_of(thread->simulation.simulator);
+	const struct instrument_set *set = thread_set(thread);
 
-	area->may_watch = timing_may_watch(thread_set(thread));
+	area->may_watch = timing_may_watch(set);
+	area->only_lists = engine.options.attributes && !set->traceable;
+	area->has_deadlines = set->nr_countdowns || engine.options.call_events;
 	area->watches = false;
 	pmodel_timing_set_limit(&area->timing, area->timing.epoch_length);
 	look_again(area);
@@ -189,7 +204,7 @@ struct listing_cursor {
 
 static inline struct listing_cursor begin_listing(struct timing_area *area, const uint64_t *pcs)
 {
-	if (area->nr_unattributed >= MAX_UNATTRIBUTED - SIMULATED_STEPS ||
+	if (area->nr_unattributed >= MAX_UNATTRIBUTED - TIMING_CHARGES ||
 	    area->epoch != engine.epoch)
 		hand_on_attributed(area);
 	return (struct listing_cursor){ &area->unattributed[area->nr_unattributed], pcs };
@@ -236,8 +251,7 @@ static void charge_until(struct timing_area *area, struct timing_point point)
 		pmodel_timing_advance(timing);
 	} else if (first >= point.end) {
 		return;
-	} else if (engine.options.attributes &&
-		   !thread_set(simulation_area_of(area)->thread)->traceable) {
+	} else if (area->only_lists) {
 		struct listing_cursor cursor =
 			begin_listing(area, part_of(schedule, schedule->pcs));
 
@@ -277,6 +291,11 @@ static inline int64_t deadline_of(const struct timing_area *area)
 	return (int64_t)area->timing.reported_cycles + left / PMUKIT_COST_PER_CYCLE + 1;
 }
 
+static inline bool has_much_unpublished(const struct timing *timing)
+{
+	return timing->clock - timing->reported_cycles > MAX_UNPUBLISHED;
+}
+
 /* Return: false if the deadline is near. Otherwise a run will end in a call before it is. */
 static bool go_unwatched(struct timing_area *area)
 {
@@ -308,14 +327,14 @@ static void look_at_deadline(struct timing_area *area, bool has_stopped)
 	if (area->watches) {
 		if (has_stopped)
 			charge_stop(area);
-		pmodel_timing_set_limit(timing, 0);
+		limit_watched_runs(area);
 		is_due = (int64_t)timing->clock >= deadline_of(area);
 	}
 	if (is_due && thread_set(thread)->traceable && !thread->countdowns.tracing)
 		countdowns_trace_fragment(thread,
 					  &cache.fragments[running_schedule(area)->fragment]);
 	if (is_due || engine.options.call_events ||
-	    timing->clock - timing->reported_cycles > MAX_UNPUBLISHED)
+	    has_much_unpublished(timing))
 		publish(area);
 }
 
@@ -411,7 +430,8 @@ static struct timing_usage leave_fragment(struct timing_area *area, struct timin
 	area->followed = 0;
 	if (!area->may_watch)
 		return waiting;
-	look_at_deadline(area, false);
+	if (area->has_deadlines || has_much_unpublished(&area->timing))
+		look_at_deadline(area, false);
 	area->last_end = point.end;
 	area->charged = 0;
 	if (area->watches && !engine.options.attributes && !engine.options.call_events)

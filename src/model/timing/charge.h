@@ -10,6 +10,9 @@
 
 #pragma GCC visibility push(hidden)
 
+/* pmodel_timing_charge() calls a charger no more often. */
+#define TIMING_CHARGES (2 * TIMING_OPS)
+
 /* The op at @index has moved the clock by so many more @cycles, which may be none. */
 typedef void timing_charger(void *context, unsigned int index, uint32_t cycles);
 
@@ -24,10 +27,25 @@ static inline uint32_t pmodel_timing_charge_stop(struct timing *timing)
 	return pmodel_cycles_of_op(pmodel_timing_advance(timing));
 }
 
+/* Ops have been followed that will never be charged. */
+static inline void pmodel_timing_begin_charging(struct timing *timing)
+{
+	__builtin_memset(timing->completions, 0, sizeof(timing->completions));
+}
+
+static inline int64_t pmodel_latest_among(const struct timing *timing, size_t first, size_t end)
+{
+	int64_t latest = 0;
+
+	for (size_t i = first; i < end; i++)
+		latest = pmodel_later(latest, timing->completions[i]);
+	return latest;
+}
+
 /*
- * Charges the ops from @first to @end, which are of one run, and the last to have been followed
- * and dispatched. The last of them @strays if it has gone the other way. Misses that came just
- * before the first are charged to it.
+ * Charges the ops from @first to @end, which are the last to have been followed and dispatched, with
+ * no miss or stop among them. The last @strays if it has gone the other way. Misses that came just
+ * before the first are charged to it. An op that is not followed has an old completion, which is past.
  */
 static inline __attribute__((always_inline)) void
 pmodel_timing_charge(struct timing *timing, const struct timing_schedule *schedule,
@@ -35,29 +53,38 @@ pmodel_timing_charge(struct timing *timing, const struct timing_schedule *schedu
 		     void *context)
 {
 	const struct timing_op *ops = schedule->ops;
-	const int64_t bubble =
-		strays ? timing->core.bubble_ticks *
-				 (1 - 2 * (int64_t)(schedule->taken >> (end - 1) & 1))
-		       : 0;
-	const uint64_t began =
-		(uint64_t)(pmodel_time_of_dispatch(timing) - bubble - ops[end - 1].ticks);
-	const int64_t base = (int64_t)(began / TICKS_PER_CYCLE) - timing->origin;
-	const uint32_t ticks = (uint32_t)(began % TICKS_PER_CYCLE);
+	/* Times are from the origin. That is when the schedule would have begun, but for stops. */
+	const uint64_t dispatched =
+		(uint64_t)(pmodel_time_of_dispatch(timing) - timing->origin * TICKS_PER_CYCLE);
+	const int64_t bubble = timing->core.bubble_ticks * (int64_t)strays *
+			       (1 - 2 * (int64_t)(schedule->taken >> (end - 1) & 1));
+	const uint64_t began = dispatched - (uint64_t)bubble - ops[end - 1].ticks;
 	int64_t time = (int64_t)timing->clock - timing->origin;
-	int64_t least = (int64_t)((uint64_t)timing->loaded / TICKS_PER_CYCLE) - timing->origin;
+	int64_t after = pmodel_later(
+		time, (int64_t)((uint64_t)timing->loaded / TICKS_PER_CYCLE) - timing->origin);
+	size_t i = first;
 
-	for (size_t i = first; i < end; i++) {
-		const uint32_t own = ticks + ops[i].ticks + (uint32_t)(i + 1 == end ? bubble : 0);
-		const int32_t completion =
-			timing->completions[i] & -(int32_t)(schedule->followed >> i & 1);
-		const int64_t after =
-			pmodel_later(pmodel_later(time, least),
-				     pmodel_later(base + own / TICKS_PER_CYCLE, completion));
+	/* Often dispatch alone moves the clock, and then only one op in several does. */
+	if (schedule->grain && first + 2 < end && after == time &&
+	    (int64_t)(began + ops[first].ticks) < (time + 1) * TICKS_PER_CYCLE &&
+	    pmodel_latest_among(timing, first, end - 1) <= time) {
+		const uint8_t *owners = (const uint8_t *)schedule + schedule->owners;
 
-		charge(context, (unsigned int)i, (uint32_t)(after - time));
-		time = after;
+		after = pmodel_later(time, (int64_t)((began + ops[end - 2].ticks) / TICKS_PER_CYCLE));
+		for (size_t at = (uint32_t)((uint64_t)(time + 1) * TICKS_PER_CYCLE - 1 - began) / schedule->grain;
+		     time < after; time++, at += schedule->grains_per_cycle)
+			charge(context, owners[at], 1);
+		i = end - 1;
 	}
-	timing->clock = (uint64_t)(time + timing->origin);
+	for (; i + 1 < end; i++, time = after) {
+		after = pmodel_later(after, pmodel_later((int64_t)((began + ops[i].ticks) / TICKS_PER_CYCLE),
+							 timing->completions[i]));
+		charge(context, (unsigned int)i, (uint32_t)(after - time));
+	}
+	after = pmodel_later(after, pmodel_later((int64_t)(dispatched / TICKS_PER_CYCLE),
+						 timing->completions[end - 1]));
+	charge(context, end - 1, (uint32_t)(after - time));
+	timing->clock = (uint64_t)(after + timing->origin);
 }
 
 #pragma GCC visibility pop

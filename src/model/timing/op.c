@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Turns an instruction into the op that it is on one core. */
 #include "../common.h"
-#include "timing.h"
+#include "charge.h"
 
 /* A flow has room for so many of each op's. */
 #define FLOW_MAX_SLOTS 3
@@ -322,12 +322,12 @@ void pmodel_timing_schedule(const struct timing_core *core, struct timing_schedu
 		.held = (uint8_t)execution.held,
 		.hazard = (uint8_t)execution.hazard,
 	};
+	op->ticks = (index ? op[-1].ticks : 0) +
+		    (uint32_t)pmodel_ticks_of(op->usage, TICKS_PER_CYCLE / core->width, core->bubble_ticks);
 	if (index && !(pmodel_run_ends(schedule) & BIT(index - 1))) {
 		op->usage.flow += op[-1].usage.flow;
 		op->usage.units += op[-1].usage.units;
 	}
-	op->ticks = (uint16_t)pmodel_ticks_of(op->usage, TICKS_PER_CYCLE / core->width,
-					      core->bubble_ticks);
 	if (instruction->loads || instruction->stores)
 		add_access(core, instruction, op);
 	/* Every branch then resolves when the flags are ready. */
@@ -350,4 +350,24 @@ void pmodel_timing_schedule(const struct timing_core *core, struct timing_schedu
 	if (op->hazard || end / RUN_BOUNDARY != instruction->pc / RUN_BOUNDARY)
 		schedule->edges |= BIT(index);
 	schedule->taken |= (uint64_t)instruction->taken << index;
+}
+
+size_t pmodel_timing_list_owners(const struct timing_core *core, struct timing_schedule *schedule,
+				 unsigned int length, uint8_t *owners)
+{
+	const uint32_t all = schedule->ops[length - 1].ticks;
+	unsigned int grain = TICKS_PER_CYCLE / core->width;
+	size_t count = 0;
+
+	while (core->bubble_ticks % grain || TICKS_PER_CYCLE / core->width % grain)
+		grain--;
+	if (all > (TIMING_CHARGES - 2) * TICKS_PER_CYCLE || all > MAX_OWNERS * grain)
+		return 0;
+	for (unsigned int i = 0; i < length; i++)
+		while (count * grain < schedule->ops[i].ticks)
+			owners[count++] = (uint8_t)i;
+	schedule->owners = (uint16_t)(owners - (uint8_t *)schedule);
+	schedule->grain = (uint8_t)grain;
+	schedule->grains_per_cycle = (uint8_t)(TICKS_PER_CYCLE / grain);
+	return count;
 }

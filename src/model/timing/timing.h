@@ -14,6 +14,7 @@
 #pragma GCC visibility push(hidden)
 
 #define TIMING_OPS	 64				     /* in a schedule */
+#define MAX_OWNERS 512
 #define MAX_CYCLES_OF_OP (INT32_MAX / PMUKIT_COST_PER_CYCLE) /* as they are given out */
 
 /* No run has more bytes of code, and so more ops. */
@@ -116,7 +117,7 @@ enum hazard {
 /* Times are in cycles. */
 struct timing_op {
 	struct timing_usage usage; /* of its run, up to and with this op */
-	uint16_t ticks;		   /* for which that is dispatched */
+	uint32_t ticks; /* for which the whole schedule is dispatched, as far */
 	uint16_t place;		   /* to which that of a computed address is added, */
 	int16_t displacement;	   /* less this */
 	struct timing_operands operands;
@@ -132,6 +133,11 @@ struct timing_schedule {
 	uint64_t taken;
 	uint64_t edges; /* they end a run even if they are not taken: hazards, and at boundaries */
 	uint64_t followed; /* the others have no effect on dataflow */
+
+	/* See pmodel_timing_list_owners(). */
+	uint16_t owners; /* their offset from here */
+	uint8_t grain;	 /* in ticks; or 0 if there are none */
+	uint8_t grains_per_cycle;
 	struct timing_op ops[];
 };
 
@@ -235,6 +241,14 @@ struct timing {
 /* op.c. Makes the op at @index, after those before it. The masks must begin as zero. */
 void pmodel_timing_schedule(const struct timing_core *core, struct timing_schedule *schedule,
 			    unsigned int index, const struct timing_instruction *instruction);
+
+/*
+ * Makes it quicker to charge @length ops, if they take few cycles. It lists at @owners, soon after
+ * the schedule, the op that each grain of their time of dispatch belongs to. Return: how many, which
+ * is MAX_OWNERS at most.
+ */
+size_t pmodel_timing_list_owners(const struct timing_core *core, struct timing_schedule *schedule,
+				 unsigned int length, uint8_t *owners);
 
 static inline void pmodel_timing_schedule_one(const struct timing_core *core,
 					      union timing_single *single,
