@@ -694,7 +694,8 @@ static const struct timing_schedule *schedule_of(const struct batch *batch)
 {
 	static union {
 		struct timing_schedule schedule;
-		uint8_t room[sizeof(struct timing_schedule) + sizeof(struct timing_op[TIMING_OPS]) + MAX_OWNERS];
+		uint8_t room[sizeof(struct timing_schedule) + sizeof(struct timing_op[TIMING_OPS]) +
+			     MAX_OWNERS];
 	} made;
 
 	memset(&made, 0, sizeof(made));
@@ -704,7 +705,8 @@ static const struct timing_schedule *schedule_of(const struct batch *batch)
 		instruction.taken ^= i + 1 == TIMING_OPS;
 		pmodel_timing_schedule(&core, &made.schedule, i, &instruction);
 	}
-	pmodel_timing_list_owners(&core, &made.schedule, TIMING_OPS, (uint8_t *)&made.schedule.ops[TIMING_OPS]);
+	pmodel_timing_list_owners(&core, &made.schedule, TIMING_OPS,
+				  (uint8_t *)&made.schedule.ops[TIMING_OPS]);
 	return &made.schedule;
 }
 
@@ -760,6 +762,7 @@ TEST(taking_ops_together_changes_no_cycle_and_no_slot)
 	static struct batch batch;
 
 	for_each_part(nth) {
+		memset(cycles, 0, sizeof(cycles));
 		for (enum cutting cutting = ALONE; cutting < CUTTINGS; cutting++) {
 			uint64_t seed = nth;
 

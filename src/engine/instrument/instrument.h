@@ -127,7 +127,7 @@ struct instrumentation {
 	bool reads_points;	  /* an instrument may need a restore point for every instruction */
 	bool inlines_calls;
 	bool has_bulky_traces; /* so a path ends where another trace begins, and does not copy it */
-	bool has_long_exits;	  /* so a path should end by its likely way, and not in cold code */
+	bool has_long_exits;   /* so a path should end by its likely way, and not in cold code */
 	uint16_t taken_registers; /* between instructions, these may not be the program's */
 
 	/* Each hook's functions are moved up to the first tables, so that calling none is quick. */

@@ -33,7 +33,7 @@ uint32_t schedule_path(struct builder *builder)
 	memset(builder->cold, UINT8_MAX, path->length * sizeof(uint16_t));
 	builder->cold += path->length * sizeof(uint16_t);
 	if (engine.options.attributes && !path->instrumentation->set.traceable)
-		builder->cold += pmodel_timing_list_owners(&engine.options.timing, ops, path->length,
-							   builder->cold);
+		builder->cold += pmodel_timing_list_owners(&engine.options.timing, ops,
+							   path->length, builder->cold);
 	return offset;
 }

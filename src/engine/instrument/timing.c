@@ -91,9 +91,10 @@ static void publish(struct timing_area *area)
 /* Only where a call may change the shadow stack must a fragment be seen before it ends. */
 static inline void limit_watched_runs(struct timing_area *area)
 {
-	pmodel_timing_set_limit(&area->timing, engine.options.call_chains || engine.options.call_events
-						       ? 0
-						       : area->timing.epoch_length);
+	pmodel_timing_set_limit(&area->timing,
+				engine.options.call_chains || engine.options.call_events
+					? 0
+					: area->timing.epoch_length);
 }
 
 /* The ops before those that are still to be charged have no cycles of their own. */
@@ -333,8 +334,7 @@ static void look_at_deadline(struct timing_area *area, bool has_stopped)
 	if (is_due && thread_set(thread)->traceable && !thread->countdowns.tracing)
 		countdowns_trace_fragment(thread,
 					  &cache.fragments[running_schedule(area)->fragment]);
-	if (is_due || engine.options.call_events ||
-	    has_much_unpublished(timing))
+	if (is_due || engine.options.call_events || has_much_unpublished(timing))
 		publish(area);
 }
 

@@ -37,11 +37,11 @@ static inline struct timing_schedule *ops_of(const struct schedule *schedule)
 struct timing_area {
 	bool may_watch; /* see timing_may_watch() */
 	bool watches;
-	bool only_lists; /* the ops' cycles, for attribution: no fragment is traced */
+	bool only_lists;    /* the ops' cycles, for attribution: no fragment is traced */
 	bool has_deadlines; /* or must publish at each call */
-	uint8_t followed; /* of the running fragment's ops, if they are interpreted */
-	uint8_t charged;  /* of them, or left uncharged before the watch began */
-	uint8_t last_end; /* of the last fragment that was watched to its end */
+	uint8_t followed;   /* of the running fragment's ops, if they are interpreted */
+	uint8_t charged;    /* of them, or left uncharged before the watch began */
+	uint8_t last_end;   /* of the last fragment that was watched to its end */
 	uint32_t place_mask;
 	int64_t publish_at;		   /* in the model's ticks, unless it may watch */
 	struct recent_pages *recent_pages; /* NULL until the first gap */

@@ -43,9 +43,10 @@ static inline int64_t pmodel_latest_among(const struct timing *timing, size_t fi
 }
 
 /*
- * Charges the ops from @first to @end, which are the last to have been followed and dispatched, with
- * no miss or stop among them. The last @strays if it has gone the other way. Misses that came just
- * before the first are charged to it. An op that is not followed has an old completion, which is past.
+ * Charges the ops from @first to @end, which are the last to have been followed and dispatched,
+ * with no miss or stop among them. The last @strays if it has gone the other way. Misses that came
+ * just before the first are charged to it. An op that is not followed has an old completion, which
+ * is past.
  */
 static inline __attribute__((always_inline)) void
 pmodel_timing_charge(struct timing *timing, const struct timing_schedule *schedule,
@@ -60,8 +61,8 @@ pmodel_timing_charge(struct timing *timing, const struct timing_schedule *schedu
 			       (1 - 2 * (int64_t)(schedule->taken >> (end - 1) & 1));
 	const uint64_t began = dispatched - (uint64_t)bubble - ops[end - 1].ticks;
 	int64_t time = (int64_t)timing->clock - timing->origin;
-	int64_t after = pmodel_later(
-		time, (int64_t)((uint64_t)timing->loaded / TICKS_PER_CYCLE) - timing->origin);
+	int64_t after = pmodel_later(time, (int64_t)((uint64_t)timing->loaded / TICKS_PER_CYCLE) -
+						   timing->origin);
 	size_t i = first;
 
 	/* Often dispatch alone moves the clock, and then only one op in several does. */
@@ -70,15 +71,18 @@ pmodel_timing_charge(struct timing *timing, const struct timing_schedule *schedu
 	    pmodel_latest_among(timing, first, end - 1) <= time) {
 		const uint8_t *owners = (const uint8_t *)schedule + schedule->owners;
 
-		after = pmodel_later(time, (int64_t)((began + ops[end - 2].ticks) / TICKS_PER_CYCLE));
-		for (size_t at = (uint32_t)((uint64_t)(time + 1) * TICKS_PER_CYCLE - 1 - began) / schedule->grain;
+		after = pmodel_later(time,
+				     (int64_t)((began + ops[end - 2].ticks) / TICKS_PER_CYCLE));
+		for (size_t at = (uint32_t)((uint64_t)(time + 1) * TICKS_PER_CYCLE - 1 - began) /
+				 schedule->grain;
 		     time < after; time++, at += schedule->grains_per_cycle)
 			charge(context, owners[at], 1);
 		i = end - 1;
 	}
 	for (; i + 1 < end; i++, time = after) {
-		after = pmodel_later(after, pmodel_later((int64_t)((began + ops[i].ticks) / TICKS_PER_CYCLE),
-							 timing->completions[i]));
+		after = pmodel_later(
+			after, pmodel_later((int64_t)((began + ops[i].ticks) / TICKS_PER_CYCLE),
+					    timing->completions[i]));
 		charge(context, (unsigned int)i, (uint32_t)(after - time));
 	}
 	after = pmodel_later(after, pmodel_later((int64_t)(dispatched / TICKS_PER_CYCLE),

@@ -323,7 +323,8 @@ void pmodel_timing_schedule(const struct timing_core *core, struct timing_schedu
 		.hazard = (uint8_t)execution.hazard,
 	};
 	op->ticks = (index ? op[-1].ticks : 0) +
-		    (uint32_t)pmodel_ticks_of(op->usage, TICKS_PER_CYCLE / core->width, core->bubble_ticks);
+		    (uint32_t)pmodel_ticks_of(op->usage, TICKS_PER_CYCLE / core->width,
+					      core->bubble_ticks);
 	if (index && !(pmodel_run_ends(schedule) & BIT(index - 1))) {
 		op->usage.flow += op[-1].usage.flow;
 		op->usage.units += op[-1].usage.units;

@@ -13,8 +13,8 @@
 
 #pragma GCC visibility push(hidden)
 
-#define TIMING_OPS	 64				     /* in a schedule */
-#define MAX_OWNERS 512
+#define TIMING_OPS	 64 /* in a schedule */
+#define MAX_OWNERS	 512
 #define MAX_CYCLES_OF_OP (INT32_MAX / PMUKIT_COST_PER_CYCLE) /* as they are given out */
 
 /* No run has more bytes of code, and so more ops. */
@@ -117,7 +117,7 @@ enum hazard {
 /* Times are in cycles. */
 struct timing_op {
 	struct timing_usage usage; /* of its run, up to and with this op */
-	uint32_t ticks; /* for which the whole schedule is dispatched, as far */
+	uint32_t ticks;		   /* for which the whole schedule is dispatched, as far */
 	uint16_t place;		   /* to which that of a computed address is added, */
 	int16_t displacement;	   /* less this */
 	struct timing_operands operands;
@@ -244,8 +244,8 @@ void pmodel_timing_schedule(const struct timing_core *core, struct timing_schedu
 
 /*
  * Makes it quicker to charge @length ops, if they take few cycles. It lists at @owners, soon after
- * the schedule, the op that each grain of their time of dispatch belongs to. Return: how many, which
- * is MAX_OWNERS at most.
+ * the schedule, the op that each grain of their time of dispatch belongs to. Return: how many,
+ * which is MAX_OWNERS at most.
  */
 size_t pmodel_timing_list_owners(const struct timing_core *core, struct timing_schedule *schedule,
 				 unsigned int length, uint8_t *owners);
