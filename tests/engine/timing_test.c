@@ -68,15 +68,15 @@ static void misses_in_machine_code_take_the_same_cycles(void **state)
 static struct {
 	struct timing timing;
 	int32_t ready[TIMING_REGISTERS];
-	union timing_single single;
 	uint64_t pc, address;
 	bool has_op, has_address;
 } stepped;
+static union timing_single stepped_op;
 
 static void finish_instruction(void)
 {
 	if (stepped.has_op)
-		pmodel_timing_run_one(&stepped.timing, &stepped.single.schedule, stepped.address);
+		pmodel_timing_run_one(&stepped.timing, &stepped_op.schedule, stepped.address);
 	stepped.has_op = false;
 }
 
@@ -94,7 +94,7 @@ static void begin_instruction(const uint8_t *code, uint64_t pc, unsigned int bra
 	if (shape.operation >= OP_CPUID)
 		instruction = (struct timing_instruction){ .class = dataflow.class };
 	instruction.taken = branch && branch != PMUKIT_WORK_COND_NOT_TAKEN;
-	pmodel_timing_schedule_one(&stepped.timing.core, &stepped.single, &instruction);
+	pmodel_timing_schedule_one(&stepped.timing.core, &stepped_op, &instruction);
 	stepped.pc = pc;
 	stepped.has_op = true;
 	stepped.has_address = false;
@@ -122,7 +122,7 @@ static void take_record(uint64_t record, const uint64_t *added)
 						  ? address
 						  : kinds[0]));
 	} else if (count) {
-		pmodel_timing_miss(&stepped.timing, stepped.single.schedule.ops, stepped.pc, record,
+		pmodel_timing_miss(&stepped.timing, stepped_op.schedule.ops, stepped.pc, record,
 				   kinds, count);
 	}
 }
