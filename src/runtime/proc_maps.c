@@ -12,10 +12,14 @@
 
 #define LINE_BREAK "\\012"
 
+/* The kernel writes only the lines that a read needs, and the newest library's come first. */
+#define FIRST_PORTION 512
+
 bool proc_maps_open(struct proc_maps *maps, const char *path)
 {
 	maps->fd = sys(SYS_open, path, O_RDONLY | O_CLOEXEC);
 	maps->next = maps->filled = 0;
+	maps->portion = FIRST_PORTION;
 	return maps->fd >= 0;
 }
 
@@ -34,7 +38,9 @@ static const char *next_line(struct proc_maps *maps)
 			at -= maps->next;
 			memmove(maps->text, maps->text + maps->next, at);
 			maps->next = 0;
-			got = sys(SYS_read, maps->fd, maps->text + at, sizeof(maps->text) - at);
+			got = sys(SYS_read, maps->fd, maps->text + at,
+				  MIN(sizeof(maps->text) - at, maps->portion));
+			maps->portion = MIN(2 * maps->portion, sizeof(maps->text));
 			if (got <= 0)
 				return NULL;
 			maps->filled = at + (size_t)got;

@@ -11,6 +11,7 @@
 struct proc_maps {
 	long fd;
 	size_t next, filled;
+	size_t portion; /* of the next read */
 	char text[PATH_MAX + 256];
 };
 
