@@ -268,12 +268,12 @@ static void begin_next_stage(struct runtime_thread *state)
 	const enum window_rule rule = account_of(state)->rule;
 	const enum stage stage = state->windows.stage;
 
-	if (stage == STAGE_WARM_UP)
+	/* The head of a thread that has started a crowd serves as a warm-up. */
+	if (stage == STAGE_WARM_UP ||
+	    (rule == WINDOW_MEASURED_HEAD && state->windows.births >= MANY_BIRTHS))
 		begin(state, STAGE_WINDOW, WINDOW_MEASURED, WINDOW);
 	else if (stage == STAGE_GAP || rule == WINDOW_SKIPPED_HEAD)
 		begin(state, STAGE_WARM_UP, rule, WARM_UP);
-	else if (stage == STAGE_HEAD && state->windows.births >= MANY_BIRTHS)
-		begin(state, STAGE_WINDOW, WINDOW_MEASURED, WINDOW);
 	else if (stage == STAGE_HEAD ||
 		 (stage == STAGE_START &&
 		  state->windows.stage_end < FULL_START / (standing(state) + 1)))
