@@ -39,12 +39,13 @@ static struct page_states *page_at(struct pmukit_simulator *simulator, uint32_t 
 	return place_at(simulator, place);
 }
 
+/* By the top bits of this product, the pages of an array seldom share a bucket. */
 static uint32_t *bucket_for(struct pmukit_simulator *simulator, uint64_t key)
 {
 	const uint64_t hash = (key >> PAGE_BITS) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
 
 	return (uint32_t *)place_at(simulator, simulator->layout.buckets) +
-	       (hash & simulator->directory.bucket_mask);
+	       (hash * simulator->directory.nr_buckets >> 32);
 }
 
 static void add_to_bucket(struct pmukit_simulator *simulator, uint32_t place)
@@ -63,7 +64,7 @@ static void rehash(struct pmukit_simulator *simulator, size_t count)
 	for (size_t i = 0; i < count; i += FIRST_BUCKETS)
 		note_written(simulator, &buckets[i], 1);
 	__builtin_memset(buckets, 0, count * sizeof(*buckets));
-	simulator->directory.bucket_mask = (uint32_t)count - 1;
+	simulator->directory.nr_buckets = (uint32_t)count;
 	for (uint32_t place = simulator->layout.pages; place < simulator->directory.end;
 	     place += PAGE_BYTES)
 		if (page_at(simulator, place)->key)
@@ -77,7 +78,7 @@ static void plan_next_sweep(struct pmukit_simulator *simulator, size_t held)
 		at_most(held + held / 4 + FEW_PAGES, (layout->size - layout->pages) / PAGE_BYTES);
 
 	simulator->directory.sweep_at = (uint32_t)(layout->pages + pages * PAGE_BYTES);
-	if (pages - 1 > simulator->directory.bucket_mask)
+	if (pages > simulator->directory.nr_buckets)
 		rehash(simulator, buckets_for(pages));
 }
 

@@ -96,6 +96,24 @@ void pmodel_fill_stlb(struct pmukit_simulator *simulator, uint64_t address, uint
 	*state_at(simulator, place) = IN_STLB;
 }
 
+static ALWAYS_INLINE void prefetch_leaving(struct pmukit_simulator *simulator,
+					   const struct outer_level *level, uint64_t address)
+{
+	const uint32_t hand = level->hands + set_of(level, address >> LINE_BITS) * ENTRY_BYTES;
+	const uint32_t entry = is_written(simulator, hand) ? *entry_at(simulator, hand) : 0;
+
+	if (is_written(simulator, entry))
+		__builtin_prefetch(state_at(simulator, *entry_at(simulator, entry)));
+}
+
+void pmodel_expect_miss(struct pmukit_simulator *simulator, uint64_t address)
+{
+	if (simulator->flags & PMUKIT_SIMULATE_LRU_LLC)
+		return;
+	prefetch_leaving(simulator, &simulator->layout.llc, address);
+	prefetch_leaving(simulator, &simulator->layout.l2, address);
+}
+
 /* An LLC that is LRU has no hands. Each set's entries lie together, the newest first. */
 static uint32_t *ordered_set(struct pmukit_simulator *simulator, uint64_t address, size_t *ways)
 {

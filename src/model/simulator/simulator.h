@@ -145,6 +145,9 @@ size_t pmodel_place_outer_level(struct outer_level *level, size_t offset, uint32
 /* In these, @place is that of the state of the line or the page at @address. */
 void pmodel_fill_stlb(struct pmukit_simulator *simulator, uint64_t address, uint32_t place);
 
+/* Has the host fetch what a miss will need, so that its own cache misses overlap. */
+void pmodel_expect_miss(struct pmukit_simulator *simulator, uint64_t address);
+
 /* The L2 has had a miss of kind @miss. Return: whether the LLC has one too. */
 bool pmodel_read_from_llc(struct pmukit_simulator *simulator, uint64_t address, uint32_t place,
 			  uint64_t *work, unsigned int miss);

@@ -125,7 +125,7 @@ struct outer_level {
 struct directory {
 	uint32_t end, sweep_at;
 	uint32_t spare;
-	uint32_t bucket_mask;
+	uint32_t nr_buckets;
 };
 
 struct layout {

@@ -77,8 +77,9 @@ static void commit(struct pmukit_simulator *simulator, const struct page_hint *p
  * same. Two such pages share them: if each wiped them, neither would ever hit.
  */
 static NEVER_INLINE bool take_hints(struct pmukit_simulator *simulator, enum side side,
-				    uint64_t key)
+				    uint64_t address)
 {
+	const uint64_t key = page_key(address);
 	struct page_hint *page = page_hint_for(simulator, side, key);
 	hint_word *hints = hints_of(simulator, side, key);
 	const bool is_there = page->key && is_in_tlb(simulator, side, key);
@@ -86,6 +87,8 @@ static NEVER_INLINE bool take_hints(struct pmukit_simulator *simulator, enum sid
 
 	if (!page->key)
 		commit(simulator, page, hints);
+	else if (!is_there)
+		pmodel_expect_miss(simulator, address);
 	states = pmodel_find_or_add_page(simulator, key);
 	*page = (struct page_hint){ key, states + LINES_PER_PAGE - 1 - ((uint32_t)key >> LINE_BITS),
 				    is_there };
@@ -110,7 +113,7 @@ static ALWAYS_INLINE void translate(struct pmukit_simulator *simulator, enum sid
 	if (__builtin_expect(page->key == key - 1, 1)) {
 		page->key = key;
 		set_enabled(simulator, side, key, true);
-	} else if (take_hints(simulator, side, key)) {
+	} else if (take_hints(simulator, side, record & RECORD_MASK)) {
 		return;
 	}
 	set = set_of(simulator, side, key);
