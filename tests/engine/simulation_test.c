@@ -181,6 +181,21 @@ static void misses_in_machine_code_equal_the_reference(void **state)
 	}
 }
 
+/* Lines stay cached while their pages come and go, and the STLB has room for only some of those. */
+static void tlb_misses_in_machine_code_equal_the_reference(void **state)
+{
+	struct pmukit_simulator_options options = small_simulator(8);
+
+	(void)state;
+	options.l1i = options.l1d = (struct pmukit_simulator_cache){ 32768, 8 };
+	options.itlb = (struct pmukit_simulator_tlb){ 1, 1 };
+	options.stlb = (struct pmukit_simulator_tlb){ 12, 6 };
+	for (uint32_t sets = 1; sets <= 2; sets++) {
+		options.dtlb = (struct pmukit_simulator_tlb){ 4, 4 / sets };
+		assert_true(equals_the_reference(PROGRAMS "/missing", &options));
+	}
+}
+
 /* It is long enough for the simulator's clock to be wound back. */
 static void blocks_and_traces_agree_on_a_real_part(void **state)
 {
@@ -259,6 +274,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(unusual_accesses_and_faults_equal_the_reference),
 		cmocka_unit_test(accesses_that_share_a_check_equal_the_reference),
 		cmocka_unit_test(misses_in_machine_code_equal_the_reference),
+		cmocka_unit_test(tlb_misses_in_machine_code_equal_the_reference),
 		cmocka_unit_test(blocks_and_traces_agree_on_a_real_part),
 		cmocka_unit_test(a_working_set_misses_once_if_it_fits_and_always_if_not),
 		cmocka_unit_test(

@@ -44,6 +44,10 @@
 	and $64 * (FUNCTIONS - 1), %eax
 	add $functions, %eax
 	call *%rax
+	/* Two pages share their hints and leave a small TLB. One comes back without the other. */
+	.irp place, 0, FAR + 1024, 0, 0x1000, 0x2000, 0x3000, 0x4000, 0x5000, 0x6000, 0, FAR + 1024
+	mov area + \place, %rdx
+	.endr
 	/* In the second half, the runtime must turn the direction flag off. */
 	cmp $250, %ebx
 	jne 2f
