@@ -18,7 +18,7 @@ endforeach()
 set(programs ${CMAKE_CURRENT_BINARY_DIR}/asm)
 file(MAKE_DIRECTORY ${programs})
 add_custom_target(asm-programs)
-foreach(name changing_habits crash family far_transfers faults floating_point generated_code
+foreach(name chains changing_habits crash family far_transfers faults floating_point generated_code
     hot_fault killed known_loop long_copies page_edges self_modifying siblings signals
     spinning_thread strings two_threads unusual_accesses walk watched_flags
     indirect_branches missing near_accesses paired_calls watched_registers watched_tally)

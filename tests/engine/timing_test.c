@@ -64,6 +64,18 @@ static void misses_in_machine_code_take_the_same_cycles(void **state)
 	assert_true(tunings_agree(PROGRAMS "/missing", &options));
 }
 
+static void chains_take_the_same_cycles_in_line(void **state)
+{
+	struct pmukit_simulator_options small = small_simulator(8);
+
+	(void)state;
+	small.flags = simulators[0].flags;
+	assert_true(tunings_agree(PROGRAMS "/chains", &simulators[1]));
+	assert_true(tunings_agree(PROGRAMS "/chains", &small));
+	assert_true(tunings_agree(PROGRAMS "/near_accesses", &small));
+	assert_true(tunings_agree(PROGRAMS "/unusual_accesses", &simulators[1]));
+}
+
 /* The model without the engine: one op at a time, as a program is single-stepped. */
 static struct {
 	struct timing timing;
@@ -183,6 +195,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(tuning_changes_no_cycle_of_a_random_program),
 		cmocka_unit_test(tuning_changes_no_cycle_of_a_handwritten_program),
 		cmocka_unit_test(misses_in_machine_code_take_the_same_cycles),
+		cmocka_unit_test(chains_take_the_same_cycles_in_line),
 		cmocka_unit_test(random_programs_equal_the_model_fed_by_single_stepping),
 		cmocka_unit_test(the_slots_add_up_to_the_cycles),
 	};

@@ -168,7 +168,9 @@ static uint8_t *emit_in_line(uint8_t *code, struct batch_progress *progress,
 	}
 	if (times_in_line())
 		code = emit_ops(code, progress, part->steps);
-	if (times_in_line() && batch->leaves && part->end > last)
+	if (times_in_line() && part->end <= last)
+		code = emit_deferred_times(code);
+	else if (times_in_line() && batch->leaves)
 		code = emit_timed_exit(code);
 	return part->takes_directions ? emit_directions(code, progress, batch->end, batch) : code;
 }

@@ -269,8 +269,13 @@ bool timing_lets_join(const struct reference *first, const struct reference *nex
 unsigned int timing_ops_due(const struct reference *first, const struct reference *end,
 			    unsigned int next_op);
 
-/* These clobber the flags, and the first both temporaries. The second ends a batch that leaves. */
+/* These clobber the flags and R8, and the first R11 too. It follows the ops up to @end. */
 uint8_t *emit_ops(uint8_t *code, struct batch_progress *progress, unsigned int end);
+
+/* Stores every time, before the runtime takes a reference: the rest may need no code at all. */
+uint8_t *emit_deferred_times(uint8_t *code);
+
+/* Ends a batch that leaves the trace. */
 uint8_t *emit_timed_exit(uint8_t *code);
 uint8_t *emit_timed_misprediction(uint8_t *code, const struct reference *branch, bool strays);
 uint8_t *emit_timing_stub(uint8_t *code, struct timing_point point);

@@ -545,6 +545,13 @@ uint8_t *emit_ops(uint8_t *code, struct batch_progress *progress, unsigned int e
 	return finish_ops(end);
 }
 
+uint8_t *emit_deferred_times(uint8_t *code)
+{
+	at.code = code;
+	settle(UINT64_MAX);
+	return at.code;
+}
+
 bool timing_has_exit_code(unsigned int end, bool strays)
 {
 	return made.may_watch || pmodel_usage_waiting(made.ops, end, strays).flow;
