@@ -7,13 +7,15 @@
 
 TURNS=20000
 
-# build BODY: makes ./loop, whose function "turns" runs BODY. RBX points to 64 MiB, and R15 is 1.
+# build BODY [FIRST]: makes ./loop, whose function "turns" runs BODY, after FIRST has run once.
+# RBX points to 64 MiB, and R15 is 1.
 build() {
 	needs cc
 	cc -nostdlib -static -x assembler -o loop - <<-END || fail "cannot assemble $1"
 		.globl _start
 		.type _start, @function
 		_start: lea memory(%rip), %rbx; mov %rbx, (%rbx); mov \$1, %r15d; mov \$$TURNS, %r14d
+		${2-}
 		call turns
 		mov \$231, %eax; xor %edi, %edi; syscall
 		.size _start, . - _start
@@ -108,6 +110,25 @@ test_zeroing_a_register_ends_its_chain() {
 test_a_chain_goes_through_memory_only_at_the_same_address() {
 	takes skylake 7200 7210 "$(times_12 'add %r15, 8(%rbx)')"
 	takes skylake 100 300 'mov 8(%rbx), %al; imul %eax, %eax; mov %al, 9(%rbx); xor %eax, %eax'
+}
+
+# takes_late LEAST BODY: in cycles for each turn, long after its variables were last stored.
+takes_late() {
+	local first='movq $0, -16(%rsp); movq $0, memory+8(%rip); mov $20000, %ecx; 1: pause; dec %ecx; jnz 1b'
+	local idle
+
+	build '' "$first"
+	exits 0 stat --cpu skylake -x, -e cycles ./loop
+	idle=$(($(column 1) - TURNS))
+	build "$2" "$first"
+	exits 0 stat --cpu skylake -x, -e cycles ./loop
+	((($(column 1) - idle) / TURNS >= $1)) || fail "$2 takes $((($(column 1) - idle) / TURNS)) cycles, not $1"
+}
+
+test_a_chain_through_a_variable_is_no_quicker_late_in_the_run() {
+	takes_late 71 "$(times_12 'addq $1, -8(%rsp)')"
+	takes_late 71 "$(times_12 'mov memory+8(%rip), %rax; inc %rax; mov %rax, memory+8(%rip)')"
+	takes_late 66 "$(times_12 'mov -8(%rsp), %rax; inc %rax; mov %rax, -8(%rsp)')"
 }
 
 test_misses_overlap_unless_one_needs_the_other() {

@@ -242,6 +242,8 @@ static void add_access(const struct timing_core *core, const struct timing_instr
 	}
 	if (flags && instruction->addressing == ADDRESS_COMPUTED)
 		flags |= OP_COMPUTES_PLACE | (instruction->size < PLACE_BYTES ? OP_IS_NARROW : 0);
+	if ((flags & OP_READS_PLACE) && !op->operands.address[0] && !op->operands.address[1])
+		flags |= OP_ONLY_READS_PLACE;
 	op->place = (uint16_t)fixed_place(instruction);
 	op->flags |= (uint8_t)flags;
 	fold_displacement(instruction, op);
@@ -273,11 +275,19 @@ static uint8_t simple_latency(const struct timing_op *op)
 	return reads_flags && highest_of(operands->results, TIMING_RESULTS) != TIMING_FLAGS ? 2 : 1;
 }
 
+static void wait_for_floor(struct timing_op *op)
+{
+	size_t vacant = 0;
+
+	while (vacant < TIMING_SOURCES - 1 && op->operands.sources[vacant])
+		vacant++;
+	op->operands.sources[vacant] = TIMING_FLOOR;
+}
+
 /* A stop raises only the general registers to the floor, so other chains must start from it. */
 static void add_floor(struct timing_op *op)
 {
-	struct timing_operands *operands = &op->operands;
-	size_t vacant = 0;
+	const struct timing_operands *operands = &op->operands;
 
 	if (op->load_latency)
 		return;
@@ -288,9 +298,20 @@ static void add_floor(struct timing_op *op)
 	if (!op->latency && (operands->sources[0] || (op->flags & OP_READS_PLACE) ||
 			     !operands->results[0] || operands->results[0] == TIMING_FLAGS))
 		return;
-	while (vacant < TIMING_SOURCES - 1 && operands->sources[vacant])
-		vacant++;
-	operands->sources[vacant] = TIMING_FLOOR;
+	wait_for_floor(op);
+}
+
+/*
+ * A load from a fixed place does not wait for the floor, so a chain through one would be free until
+ * it had caught up with the present. Spills are too many to wait: see raise_next_in_frame().
+ */
+static bool may_begin_chain_in_past(const struct timing_op *op,
+				    const struct timing_instruction *instruction)
+{
+	if (!(op->flags & OP_WRITES_PLACE))
+		return false;
+	return instruction->addressing == ADDRESS_CONSTANT ||
+	       (instruction->addressing == ADDRESS_IN_FRAME && !op->operands.sources[0]);
 }
 
 /* A chain of quick ops shows in the general registers, unless it goes through memory. */
@@ -339,6 +360,8 @@ void pmodel_timing_schedule(const struct timing_core *core, struct timing_schedu
 	add_floor(op);
 	if (is_awaited(op, instruction))
 		op->flags |= OP_IS_AWAITED;
+	if (may_begin_chain_in_past(op, instruction))
+		wait_for_floor(op);
 	for (int i = 0; i < TIMING_RESULTS; i++) {
 		if (results[i] == TIMING_NONE || results[i] == TIMING_FLOOR)
 			results[i] = TIMING_SINK;

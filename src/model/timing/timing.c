@@ -14,8 +14,9 @@
 #define LONG_EPOCH 3
 #define MAX_EPOCH  (1023 - RUN_BOUNDARY) /* more would overflow a usage */
 
-/* The origin moves up to the floor once that is so far from it. */
-#define MAX_FLOOR (1 << 30)
+/* The origin moves up to the floor once that is so far from it: soon, so that short runs test it.
+ */
+#define MAX_FLOOR (1 << 24)
 
 static inline void set_epoch_length(struct timing *timing, uint32_t length)
 {
@@ -60,7 +61,10 @@ void pmodel_timing_follow(struct timing *timing, const struct timing_schedule *s
 		const uint8_t *sources = op->operands.sources, *results = op->operands.results;
 		const int flags = op->flags;
 		int32_t *place = pmodel_place_for(timing, op, addresses[i]);
-		int32_t time = later(address_time(timing, op), *place & -(flags & OP_READS_PLACE));
+		/* A renamed store leaves a time just before its own, which may be before the
+		 * origin. */
+		int32_t time = later(address_time(timing, op) - (flags & OP_ONLY_READS_PLACE),
+				     *place & -(flags & OP_READS_PLACE));
 
 		time = later(time + op->load_latency, later(ready[sources[0]], ready[sources[1]]));
 		if (__builtin_expect(flags & OP_IS_INVOLVED, 0)) {
@@ -130,6 +134,15 @@ static inline void raise_floor(struct timing *timing)
 #pragma GCC unroll 18
 	for (size_t i = TIMING_GPRS; i < TIMING_FLAGS; i++)
 		ready[i] = later(ready[i], (int32_t)floor);
+}
+
+/* A chain that only goes round a slot of the stack meets the floor nowhere else. */
+static inline void raise_next_in_frame(struct timing *timing)
+{
+	int32_t *place = &timing->places[FRAME_PLACES + timing->next_in_frame++];
+
+	_Static_assert(PUSHED_PLACES - FRAME_PLACES == UINT8_MAX + 1, "the index wraps");
+	*place = later(*place, timing->ready[TIMING_FLOOR]);
 }
 
 static inline int32_t latest_register(const struct timing *timing)
@@ -216,6 +229,7 @@ static void end_epoch(struct timing *timing)
 	is_short = is_back_end | outlasts_short_epoch(timing, timing->last_epoch.completed);
 	set_epoch_length(timing,
 			 is_short ? timing->derived.short_epoch : timing->derived.long_epoch);
+	raise_next_in_frame(timing);
 	raise_floor(timing);
 }
 

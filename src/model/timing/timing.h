@@ -102,7 +102,8 @@ enum timing_op_flag {
 	OP_IS_NARROW = 1 << 3, /* its access */
 	OP_DIVIDES = 1 << 4,
 	OP_IS_AWAITED = 1 << 5, /* an epoch waits for it, even if no register has its result then */
-	OP_IS_INVOLVED = 1 << 6, /* it divides, or has a third source or result */
+	OP_IS_INVOLVED = 1 << 6,      /* it divides, or has a third source or result */
+	OP_ONLY_READS_PLACE = 1 << 7, /* no register is in its address, so none holds its load up */
 };
 
 /* What keeps later ops from being dispatched. */
@@ -225,6 +226,7 @@ struct timing {
 	int32_t places[PLACES];
 
 	uint32_t next_buffer;
+	uint8_t next_in_frame; /* the place that the next epoch raises to the floor */
 	int64_t buffers[MAX_FILL_BUFFERS];
 
 	uint64_t weights[MISS_KINDS]; /* see misses.c */
