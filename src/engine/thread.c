@@ -36,11 +36,14 @@ void *engine_allocate_part(size_t size, size_t *mapped)
 	uint64_t end = offset + page_up(size);
 	long address;
 
-	if (*mapped < size && map_exactly((void *)(ENGINE_MEMORY + offset), *mapped)) {
-		engine.unmapped += size - *mapped;
-		return (void *)(ENGINE_MEMORY + offset);
+	if (*mapped < size) {
+		engine.unmapped += size;
+		if (engine_map_part((void *)(ENGINE_MEMORY + offset), *mapped))
+			return (void *)(ENGINE_MEMORY + offset);
+		engine.unmapped -= size - *mapped;
 	}
 	*mapped = size;
+	limits_make_room();
 	address = map_at(ENGINE_MEMORY + offset, size);
 	if (!sys_failed(address))
 		return (void *)address;
@@ -51,7 +54,7 @@ void *engine_allocate_part(size_t size, size_t *mapped)
 void *engine_map_part(void *memory, size_t size)
 {
 	engine.unmapped -= size;
-	limits_apply(thread_current()->process->limits, true);
+	limits_make_room();
 	return map_exactly(memory, size);
 }
 

@@ -180,7 +180,7 @@ static size_t bytes_before_area(void)
 static void prepare_mapping(void *memory, size_t size)
 {
 	if (!memory)
-		engine_fail("not enough address space for the simulator; is ulimit -v set?");
+		engine_fail("not enough address space for the simulator; is ulimit -v or -d set?");
 	/* A child starts cold, and its parent is spared the copying. */
 	sys(SYS_madvise, memory, size, MADV_WIPEONFORK);
 	sys(SYS_madvise, memory, size, MADV_NOHUGEPAGE);

@@ -210,7 +210,6 @@ static struct thread *prepare_child(struct thread *parent, const struct clone_ca
 
 	if (!child)
 		return NULL;
-	limits_apply(process->limits, true); /* we may have reserved more */
 	counters = engine.client->thread_prepare(child->client_state, parent->client_state,
 						 !same_process, &table);
 	if (counters && !thread_take_counters(child, counters, forks ? table : NULL)) {

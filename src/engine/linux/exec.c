@@ -290,7 +290,7 @@ long exec_syscall(struct thread *thread, long number, const uint64_t *arguments)
 		return -ENOENT;
 	if (exec.flags & EXEC_CHECK_ONLY)
 		return guest_syscall(thread, number, arguments);
-	limits_lend_descriptors(thread->process->limits);
+	limits_lend_for_exec(thread->process->limits);
 	real_path = procfs_executable(exec.directory, exec.path, &exec.own_file);
 	obstacle = thread->process->traced ? "it runs under a debugger"
 					   : open_program(thread, &exec, real_path);

@@ -6,7 +6,6 @@
 
 #include <sys/resource.h>
 
-#define RUNTIME_IMAGE	  (3 * MIB)
 #define SPARE_DESCRIPTORS 2
 
 /* A hard limit cannot be raised again, so it leaves room for the stacks of threads to come. */
@@ -18,13 +17,16 @@
 
 static const int resources[SHOWN_LIMITS] = { RLIMIT_AS, RLIMIT_DATA, RLIMIT_NOFILE };
 
+/* Whether any process in this address space has a limit of its own on memory. */
+static bool gives_room;
+
 static uint64_t room_for(int which)
 {
 	if (which == LIMIT_DESCRIPTORS)
 		return SPARE_DESCRIPTORS;
 	return engine.reserved - engine.unmapped + cache_state.reserved + cache.mapped_bytes +
-	       (which == LIMIT_ADDRESS_SPACE ? RUNTIME_IMAGE + engine.options.client_memory_mapped
-					     : 0);
+	       (ENGINE_MEMORY - (uint64_t)runtime_start) +
+	       (which == LIMIT_ADDRESS_SPACE ? engine.options.client_memory_mapped : 0);
 }
 
 static uint64_t raised(uint64_t limit, uint64_t room)
@@ -38,6 +40,7 @@ static long set_with_room(int which, uint64_t soft, uint64_t hard)
 	struct rlimit now = { 0 }, wanted;
 	uint64_t room = room_for(which);
 
+	gives_room |= which != LIMIT_DESCRIPTORS;
 	sys(SYS_getrlimit, resources[which], &now);
 	wanted.rlim_max =
 		MIN(raised(hard, room + (which == LIMIT_DESCRIPTORS ? 0 : FUTURE_THREADS)),
@@ -62,19 +65,35 @@ void limits_apply(struct shown_limit *limits, bool with_room)
 	}
 }
 
-void limits_lend_descriptors(struct shown_limit *limits)
+void limits_make_room(void)
 {
-	struct shown_limit *limit = &limits[LIMIT_DESCRIPTORS];
+	for (int which = 0; gives_room && which < SHOWN_LIMITS; which++) {
+		const struct shown_limit *limit = &thread_current()->process->limits[which];
+
+		if (limit->differs && which != LIMIT_DESCRIPTORS)
+			set_with_room(which, limit->soft, limit->hard);
+	}
+}
+
+static void lend(struct shown_limit *limit, int which)
+{
 	struct rlimit now = { 0 };
 
-	sys(SYS_getrlimit, RLIMIT_NOFILE, &now);
+	sys(SYS_getrlimit, resources[which], &now);
 	if (now.rlim_cur == now.rlim_max)
 		return;
 	if (!limit->differs)
 		*limit = (struct shown_limit){ .soft = now.rlim_cur, .hard = now.rlim_max };
 	limit->differs |= LENT_FOR_EXEC;
 	now.rlim_cur = now.rlim_max;
-	sys(SYS_setrlimit, RLIMIT_NOFILE, &now);
+	sys(SYS_setrlimit, resources[which], &now);
+}
+
+void limits_lend_for_exec(struct shown_limit *limits)
+{
+	for (int which = 0; which < SHOWN_LIMITS; which++)
+		if (which == LIMIT_DESCRIPTORS || limits[which].differs)
+			lend(&limits[which], which);
 }
 
 static long change(struct shown_limit *limit, int which, uint64_t from, const struct rlimit *old)

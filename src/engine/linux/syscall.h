@@ -69,7 +69,10 @@ long limits_syscall(struct thread *thread, long number, const uint64_t *argument
 /* Tells the kernel the limits with room for the runtime, or as the program set them. */
 void limits_apply(struct shown_limit *limits, bool with_room);
 
-/* The next runtime needs two descriptors until the program is loaded. */
-void limits_lend_descriptors(struct shown_limit *limits);
+/* The runtime has reserved more memory, and is about to map it. */
+void limits_make_room(void);
+
+/* Until its program is loaded, the next runtime needs two descriptors, and maybe more memory. */
+void limits_lend_for_exec(struct shown_limit *limits);
 
 #endif

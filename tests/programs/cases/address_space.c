@@ -96,6 +96,26 @@ CASE(program_lives_within_a_small_data_limit)
 	map_pages(32 * MB, PROT_WRITE);
 }
 
+static void *take_most_of_eight_megabytes(void *unused)
+{
+	CHECK(!munmap(map_pages(6 * MB, PROT_WRITE), 6 * MB));
+	return unused;
+}
+
+/* The runtime's own variables, or one thread's simulator, would leave too little. */
+CASE(program_has_all_of_a_tiny_data_limit)
+{
+	pthread_attr_t small;
+
+	CHECK(!pthread_attr_init(&small) && !pthread_attr_setstacksize(&small, MB / 8));
+	CHECK(!pthread_setattr_default_np(&small));
+	if (!is_second_life())
+		lower(RLIMIT_DATA, 8 * MB);
+	take_most_of_eight_megabytes(NULL);
+	join_thread(start_thread(take_most_of_eight_megabytes, NULL));
+	live_within(RLIMIT_DATA, 8 * MB);
+}
+
 CASE(program_lives_with_a_small_stack)
 {
 	live_within(RLIMIT_STACK, MB / 4);
