@@ -23,6 +23,7 @@ pmukit_freestanding_directory(engine
     instrument/shadow_code.c instrument/shadow_stack.c instrument/simulation.c
     instrument/simulation_calls.S instrument/stripes.c instrument/suspended_stacks.c
     instrument/system_calls.c instrument/timing.c instrument/timing_code.c
+    instrument/timing_watch.c
     linux/bpf.c linux/clone.c linux/entry.S linux/exec.c linux/executable.c linux/file_watch.c
     linux/io_uring.c linux/limits.c linux/load.c linux/maps_filter.c linux/memory.c
     linux/own_maps.c linux/procfs.c linux/ptrace.c linux/seccomp.c linux/signal_action.c

@@ -18,10 +18,9 @@
 /* The model's schedule follows it. */
 struct schedule {
 	uint32_t fragment;
-	/* Offsets from here of something for each op. */
-	uint16_t pcs; /* with the option attributes: its instruction's address */
-	uint16_t
-		done_at; /* in a trace: where the path has followed it, from the fragment's entry */
+	/* The offsets from here of two arrays, with an entry for each op. */
+	uint16_t pcs;	  /* with the option attributes: its instruction's address */
+	uint16_t done_at; /* in a trace: the end of its code, from the fragment's entry */
 };
 
 static inline struct timing_schedule *ops_of(const struct schedule *schedule)
@@ -38,9 +37,9 @@ struct timing_area {
 	bool may_watch; /* see timing_may_watch() */
 	bool watches;
 	bool only_lists;    /* the ops' cycles, for attribution: no fragment is traced */
-	bool has_deadlines; /* or must publish at each call */
+	bool has_deadlines; /* or a call graph, for which each run is published */
 	uint8_t followed;   /* of the running fragment's ops, if they are interpreted */
-	uint8_t charged;    /* of them, or left uncharged before the watch began */
+	uint8_t charged;    /* of its ops; those from before a watch began count too */
 	uint8_t last_end;   /* of the last fragment that was watched to its end */
 	uint32_t place_mask;
 	int64_t publish_at;		   /* in the model's ticks, unless it may watch */
@@ -48,8 +47,10 @@ struct timing_area {
 
 	uint32_t cycles[SIMULATED_STEPS]; /* see timing_cycles() */
 
-	/* A host may take a load for one of a store with the same low bits, and then start again.
-	 * So the usage and the stack's places do not share those of what lies around R9. */
+	/*
+	 * A host stalls a load that follows a store with the same low 12 bits. So the usage and the
+	 * stack's places lie at other offsets in their pages than the hot fields around R9.
+	 */
 	_Alignas(64) struct timing timing;
 
 	/* With attributes: cycles wait here until they are published, or there are many. */
@@ -64,25 +65,19 @@ struct timing_area {
 /* schedule.c. Appends the path's schedule to the cold code. Return: its offset. */
 uint32_t schedule_path(struct builder *builder);
 
-/* timing.c. Whether anything may want the cycles of each op, at least near a deadline. */
-bool timing_may_watch(const struct instrument_set *set);
-
+/* timing.c */
 void timing_start(struct thread *thread);
 void timing_resume(struct thread *thread); /* after a gap */
-void timing_switch_set(struct thread *thread);
 
 /* A trace's call: at the end of a run, for a stop; or as it leaves, while it is watched. */
 void timing_reach(struct pmukit_simulator *simulator, struct timing_point point);
 
-/* Its calls where nothing is watched. All that has run has been dispatched. */
+/* A trace's calls where nothing may be watched. All that has run has been dispatched. */
 void timing_end_epoch(struct pmukit_simulator *simulator);
 void timing_recover(struct pmukit_simulator *simulator, uint32_t outcome);
 
 /* Times a block's ops up to @point. */
 void timing_interpret(struct pmukit_simulator *simulator, struct timing_point point);
-
-/* The running fragment has begun to be traced, by a miss that has just been noted. */
-void timing_trace_fragment(struct thread *thread);
 
 /* @reference has caused what the simulator has noted. @detail is its record, or its target. */
 void timing_note(struct pmukit_simulator *simulator, const struct reference *reference,
@@ -106,6 +101,14 @@ void timing_add_emulated(struct thread *thread, uint64_t pc, const struct shape 
 
 /* Fills in those that have been timed since the last call. */
 void timing_take_long_repeats(const struct thread *thread, struct long_repeats *repeats);
+
+/* timing_watch.c. Whether anything may want the cycles of each op, at least near a deadline. */
+bool timing_may_watch(const struct instrument_set *set);
+
+void timing_switch_set(struct thread *thread);
+
+/* The running fragment has begun to be traced, by a miss that has just been noted. */
+void timing_trace_fragment(struct thread *thread);
 
 /* Between fragments, or at an entry check. The second first waits for all that is under way. */
 void timing_publish(struct thread *thread);

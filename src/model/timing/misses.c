@@ -146,8 +146,7 @@ void pmodel_timing_miss_line(struct timing *timing, const struct timing_op *op, 
 					 core->line_ticks[levels - 1] });
 }
 
-/* Whether a real predictor would have learnt this misprediction, which comes @now instructions in.
- */
+/* Whether a real predictor would have learnt this misprediction. @now is in instructions. */
 static bool is_foreseen(struct timing *timing, uint32_t outcome, uint64_t now)
 {
 	const uint64_t distance = now - timing->last_mispredicted;

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Follows ops and times stops, and charges each tick at which nothing is dispatched to its cause.
- */
+/* Follows ops, times stops, and puts each tick without dispatch down to its cause. */
 #include "../common.h"
 #include "charge.h"
 #include "stops.h"

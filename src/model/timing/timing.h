@@ -50,7 +50,7 @@ struct timing_operands {
 /* How the model knows where an instruction loads or stores. */
 enum addressing {
 	ADDRESS_NONE,
-	ADDRESS_COMPUTED, /* it is told in each pass */
+	ADDRESS_COMPUTED, /* it is told each time */
 	ADDRESS_CONSTANT, /* the displacement */
 	ADDRESS_IN_FRAME, /* that, from the stack pointer */
 	ADDRESS_PUSHED,	  /* a push or a pop, by its register */
@@ -118,9 +118,9 @@ enum hazard {
 /* Times are in cycles. */
 struct timing_op {
 	struct timing_usage usage; /* of its run, up to and with this op */
-	uint32_t ticks;		   /* for which the whole schedule is dispatched, as far */
-	uint16_t place;		   /* to which that of a computed address is added, */
-	int16_t displacement;	   /* less this */
+	uint32_t ticks;		   /* that dispatch takes from the first op up to and with this */
+	uint16_t place;		   /* that of a computed address is added to it */
+	int16_t displacement;	   /* the part of that address which the place has already */
 	struct timing_operands operands;
 	uint8_t flags;
 	uint8_t load_latency, latency;
@@ -185,7 +185,7 @@ enum slot_use {
 struct timing {
 	/* In this epoch. Its instructions start at minus the limit, so its sign shows a stop. */
 	struct timing_usage usage;
-	int32_t limit;	      /* no more than the next */
+	int32_t limit;	      /* the instructions from which a run calls: epoch_length, or fewer */
 	int32_t epoch_length; /* in instructions: it ends with the run that reaches this */
 	int32_t *ready;	      /* of each register */
 
@@ -204,7 +204,7 @@ struct timing {
 	uint64_t repeated_bytes;
 	int64_t lost[SLOT_USES]; /* of the time of dispatch; the rest is retiring */
 
-	/* For a line from each level: in ticks, and then if it follows the last that was fetched.
+	/* In ticks, for a line from each level: any, and one that follows the last to be fetched.
 	 */
 	uint32_t fetch_stalls[OUTER_LEVELS][2];
 	struct timing_core core;
@@ -216,8 +216,8 @@ struct timing {
 	uint64_t clock; /* in cycles: what has been charged to ops, or shown otherwise */
 	uint64_t reported_cycles, reported_slots[SLOT_USES];
 
-	/* Of long repeats, for the caller to take. Each is rounded down to a multiple of the least.
-	 */
+	/* For the caller to take. Each repeat's bytes are rounded down to a multiple of
+	 * LONG_REPEAT. */
 	uint64_t long_repeat_bytes, long_repeat_ticks;
 
 	uint64_t last_in_page[1 << STREAM_BITS]; /* the line that missed */
@@ -277,8 +277,7 @@ uint32_t pmodel_timing_run_one(struct timing *timing, const struct timing_schedu
 /* Moves the clock on to when every register is ready, without charging an op. */
 void pmodel_timing_drain(struct timing *timing);
 
-/* Adds to @work the cost up to the clock, and the slots, since the last call. Return: the cycles.
- */
+/* Adds to @work the slots, and the cost up to the clock, that are new. Return: the cycles. */
 uint64_t pmodel_timing_report(struct timing *timing, uint64_t *work);
 
 static inline int64_t pmodel_later(int64_t one, int64_t other)
@@ -393,7 +392,7 @@ static inline uint64_t pmodel_timing_now(const struct timing *timing)
 	       TICKS_PER_CYCLE;
 }
 
-/* Moves the clock on to that. Return: how far. */
+/* Moves the clock on to pmodel_timing_now(). Return: how far. */
 static inline uint64_t pmodel_timing_advance(struct timing *timing)
 {
 	const uint64_t before = timing->clock, now = pmodel_timing_now(timing);
@@ -402,14 +401,14 @@ static inline uint64_t pmodel_timing_advance(struct timing *timing)
 	return timing->clock - before;
 }
 
-/* Return: it, among those for words or for narrower accesses. */
+/* Return: @address's place, among those for words or those for narrower accesses. */
 static inline unsigned int pmodel_place_of(uint64_t address, bool is_narrow)
 {
 	return (unsigned int)(is_narrow ? address % NARROW_PLACES
 					: address / PLACE_BYTES % WORD_PLACES);
 }
 
-/* The host could not predict a branch here. */
+/* Return: @op's place, if it accesses @address. The host could not predict a branch here. */
 static inline int32_t *pmodel_place_for(struct timing *timing, const struct timing_op *op,
 					uint64_t address)
 {
