@@ -99,6 +99,7 @@ struct engine_options {
 	bool starts_stopped;	/* with regions: as if stopped */
 	uint32_t hot_threshold; /* runs of a block before it heads a trace; 0: the default */
 	uint32_t cache_kib;	/* 0: the default */
+	bool no_pext, no_bmi2;	/* translate as for a host that lacks them */
 
 	struct file_watch *file_watch; /* NULL if processes share none */
 	struct cpuid_memo *cpuid_memo; /* likewise */

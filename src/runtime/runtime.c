@@ -54,6 +54,8 @@ static bool attach(const char *token, const char *program, struct engine_options
 		.simulator = shm->setup.simulator,
 		.hot_threshold = shm->hot_threshold,
 		.cache_kib = shm->cache_kib,
+		.no_pext = shm->no_pext,
+		.no_bmi2 = shm->no_bmi2,
 		.cpuid_memo = &shm->trusted.cpuid_memo,
 		.file_watch = &shm->file_watch,
 		.client_memory = (uint64_t)shm,

@@ -139,6 +139,7 @@ struct shm {
 	enum isa isa;
 	uint32_t hot_threshold;
 	uint32_t cache_kib;
+	bool no_pext, no_bmi2;
 	bool multiplexed; /* the events do not all fit, so a timer rotates them */
 	bool no_inherit;
 	bool traces_registers; /* each thread logs its driver's accesses */

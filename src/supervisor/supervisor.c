@@ -92,7 +92,7 @@ static struct shm *create_shm(bool has_rings, struct error *error)
 	return shm;
 }
 
-/* For tests of the engine: PMUKIT_TUNE=hot=RUNS,cache=KIB,unshared=1. It changes no exact count. */
+/* For tests of the engine: see PMUKIT_TUNE in docs/engine.md. It changes no count. */
 static uint32_t tuning(const char *key)
 {
 	const char *settings = getenv("PMUKIT_TUNE");
@@ -120,6 +120,8 @@ static void configure(struct shm *shm, const struct supervisor_options *options)
 	}
 	shm->migrations = options->migrations && usage_has_migrations();
 	shm->hot_threshold = tuning("hot=");
+	shm->no_pext = tuning("no-pext=");
+	shm->no_bmi2 = tuning("no-bmi2=");
 	if (tuning("cache="))
 		shm->cache_kib = tuning("cache=");
 }

@@ -237,6 +237,27 @@ static void assert_lines(uint64_t misses, uint64_t kib)
 	assert_in_range(misses, kib * 16, kib * 16 + 5);
 }
 
+static void code_for_older_hosts_counts_the_same(void **state)
+{
+	static const char *const settings[] = { "hot=3", "hot=3,no-pext=1", "hot=3,no-bmi2=1" };
+	struct pmukit_simulator_options options = small_simulator(8);
+	char *argv[] = { generated, NULL };
+
+	(void)state;
+	generate(400, 500, 300);
+	for (int timed = 0; timed < 2; timed++) {
+		options.flags |= timed ? PMUKIT_SIMULATE_TIMING : 0;
+		for (size_t i = 0; i < LENGTH(settings); i++) {
+			const struct tuning tuning = { .settings = settings[i],
+						       .simulator = &options };
+
+			assert_true(run_translated(argv, &tuning, i ? &run : &first));
+			assert_true(!i || runs_agree(&first, &run));
+		}
+		assert_true(first.work[PMUKIT_WORK_L1_LOAD_MISSES] > 0);
+	}
+}
+
 static void a_working_set_misses_once_if_it_fits_and_always_if_not(void **state)
 {
 	(void)state;
@@ -276,6 +297,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(misses_in_machine_code_equal_the_reference),
 		cmocka_unit_test(tlb_misses_in_machine_code_equal_the_reference),
 		cmocka_unit_test(blocks_and_traces_agree_on_a_real_part),
+		cmocka_unit_test(code_for_older_hosts_counts_the_same),
 		cmocka_unit_test(a_working_set_misses_once_if_it_fits_and_always_if_not),
 		cmocka_unit_test(
 			a_program_mispredicts_half_of_its_coin_tosses_and_none_of_a_pattern),

@@ -6,8 +6,7 @@
 #include "engine/instrument/plain_miss.h"
 #include "engine/instrument/timing.h"
 
-/* Every side exit repeats the references that are waiting. Conditional branches are the shortest.
- */
+/* Every side exit repeats the references that wait. Conditional branches take the least code. */
 #define MAX_WAITING_AT_EXIT    4
 #define MAX_WAITING_DIRECTIONS 6
 

@@ -34,7 +34,7 @@ bool simulation_reports(const struct instrument_set *set)
 	return engine.options.attributes || set->traceable || set->timed;
 }
 
-/* The kinds that a reference to memory can cause. FROM_L1 is for what has no reference. */
+/* The kinds that a reference to memory can cause. Of those, LOADS_FROM_L1 is no miss. */
 #define MEMORY_KINDS (PMUKIT_WORK_STORE_WALKS + 1 - PMUKIT_WORK_L1_FETCH_MISSES)
 
 static uint32_t causes_of_misses(void)

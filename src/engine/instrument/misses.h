@@ -21,7 +21,7 @@ static inline bool set_simulates(const struct instrument_set *set)
 	return set->streams[STREAM_MEMORY] || set->streams[STREAM_BRANCHES];
 }
 
-/* The others need each miss by the end of its fragment. */
+/* A set that needs each miss by the end of its fragment has none. */
 bool set_has_backlog(const struct instrument_set *set);
 
 /* The thread has a new set. The first that simulates finds cold caches. Needs the lock. */
@@ -40,7 +40,7 @@ void simulation_abandon(struct thread *thread, const struct code_position *posit
 /* Maps more of the simulator's directory, of which few programs need a tenth. */
 void simulation_map_more(struct thread *thread);
 
-/* For the same sets: counts the misses that are still on their way. Both of those do. */
+/* Counts the misses that wait in the backlog or to be reported in bulk. The set must simulate. */
 void simulation_settle(struct thread *thread);
 
 /* The runtime is about to emulate an instruction, which comes after @step others; or has. */

@@ -415,8 +415,10 @@ static bool join(struct instrumentation *instrumentation)
 		return false;
 	instrumentation->max_steps = instrumentation->unroll_steps = SIMULATED_STEPS;
 	instrumentation->vets_ordinary_steps |= instrumentation->set.timed; /* they have twins */
-	engine.has_bmi2 = host_cpuid(0, 0).eax >= 7 && (host_cpuid(7, 0).ebx & CPUID_BMI2);
-	engine.has_quick_pext = engine.has_bmi2 && !has_pext_in_microcode();
+	engine.has_bmi2 = !engine.options.no_bmi2 && host_cpuid(0, 0).eax >= 7 &&
+			  (host_cpuid(7, 0).ebx & CPUID_BMI2);
+	engine.has_quick_pext =
+		engine.has_bmi2 && !engine.options.no_pext && !has_pext_in_microcode();
 	instrumentation->has_long_exits = true;
 	instrumentation->has_bulky_traces = streams[STREAM_MEMORY];
 	/* Only a loop that is not timed gains by taking its branches together. */

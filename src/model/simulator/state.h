@@ -62,7 +62,7 @@ struct cached_line {
 		uint64_t word;
 		struct {
 			uint8_t dirty;
-			uint8_t unused; /* but as a place to store what is no dirty mark */
+			uint8_t unused; /* pmodel_stamp() sets this if it does not set dirty */
 			uint16_t hint;	/* its own */
 			uint32_t stamp; /* of its last use */
 		};
@@ -102,7 +102,7 @@ struct page_states {
 
 /* What is known of the page that last used a page's worth of hints. */
 struct page_hint {
-	uint64_t key;	 /* its last address while it is in the TLB, and then less; or 0 */
+	uint64_t key;	 /* its last address if it is in the TLB: see remove_page(); or 0 */
 	uint32_t states; /* see place_of() */
 	uint32_t shared; /* 1 if the hints may lead to lines of other pages too */
 };
@@ -224,8 +224,7 @@ void pmodel_first_level_extents(const struct pmukit_simulator *simulator,
 /* Return: the size up to the directory's pages, which is all that pmukit_simulator_init() needs. */
 size_t pmodel_size_before_pages(const struct pmukit_simulator_options *options);
 
-/* Return: how much of the storage one more pmodel_touch() can reach, once the caches have started.
- */
+/* Return: how far into the storage the next pmodel_touch() can add to the directory. */
 static inline size_t pmodel_reach(const struct pmukit_simulator *simulator)
 {
 	return simulator->directory.end + 2 * sizeof(struct page_states);
@@ -276,8 +275,7 @@ static inline unsigned int pmodel_record_size(uint64_t record)
 	return (record >> PMUKIT_TOUCH_ADDRESS_BITS) % PMUKIT_SIMULATOR_LINE + 1;
 }
 
-/* Return: 0 for a fetch, 1 for a load or an update in place, and 2 for a store, as work is ordered.
- */
+/* Return: 0 for a fetch, 1 for a load or an update in place, and 2 for a store: work's order. */
 static inline unsigned int pmodel_asker(uint64_t record)
 {
 	static const uint8_t askers[] = { 1, 0, 2, 0, 1, 0, 1, 0 };
