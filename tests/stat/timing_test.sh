@@ -128,6 +128,7 @@ takes_late() {
 test_a_chain_through_a_variable_is_no_quicker_late_in_the_run() {
 	takes_late 71 "$(times_12 'addq $1, -8(%rsp)')"
 	takes_late 71 "$(times_12 'mov memory+8(%rip), %rax; inc %rax; mov %rax, memory+8(%rip)')"
+	takes_late 47 "$(times_12 'mulsd memory+8(%rip), %xmm1')"
 	takes_late 66 "$(times_12 'mov -8(%rsp), %rax; inc %rax; mov %rax, -8(%rsp)')"
 }
 

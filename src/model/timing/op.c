@@ -288,8 +288,11 @@ static void wait_for_floor(struct timing_op *op)
 static void add_floor(struct timing_op *op)
 {
 	const struct timing_operands *operands = &op->operands;
+	const uint8_t result = operands->results[0];
+	const bool accumulates = op->latency && result && result < TIMING_GPRS &&
+				 (result == operands->sources[0] || result == operands->sources[1]);
 
-	if (op->load_latency)
+	if (op->load_latency && !accumulates)
 		return;
 	if (highest_of(operands->address, LENGTH(operands->address)) >= TIMING_GPRS ||
 	    highest_of(operands->sources, TIMING_SOURCES) >= TIMING_GPRS)
