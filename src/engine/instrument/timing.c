@@ -27,10 +27,17 @@ void timing_start(struct thread *thread)
 	simulation->calls[CALL_RECOVER] = simulation_call_recover;
 }
 
+void timing_forget_flags(struct thread *thread)
+{
+	if (thread->simulation.started)
+		area_of(thread->simulation.simulator)->ready[TIMING_FLAGS] = 0;
+}
+
 void timing_resume(struct thread *thread)
 {
 	struct timing_area *area = timing_area_of(thread->simulation.simulator);
 
+	timing_forget_flags(thread);
 	if (!area->recent_pages)
 		area->recent_pages = thread->simulation.recent_pages =
 			recent_pages_start(thread->simulation.recent_pages);

@@ -69,6 +69,12 @@ uint32_t schedule_path(struct builder *builder);
 void timing_start(struct thread *thread);
 void timing_resume(struct thread *thread); /* after a gap */
 
+/*
+ * The thread goes on elsewhere than its code leads, as in a signal's handler. A trace has left out
+ * the flags' time if its own path overwrites them, so no way of timing may keep that.
+ */
+void timing_forget_flags(struct thread *thread);
+
 /* A trace's call: at the end of a run, for a stop; or as it leaves, while it is watched. */
 void timing_reach(struct pmukit_simulator *simulator, struct timing_point point);
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Enters and leaves the program's handlers, with frames laid out as the kernel's are. */
+#include "engine/instrument/timing.h"
 #include "engine/linux/process.h"
 #include "engine/linux/syscall.h"
 #include "engine/linux/vector_state.h"
@@ -175,6 +176,7 @@ static bool enter_handler(struct thread *thread, const struct pending_signal *si
 	registers->flags &= ~(uint64_t)(FLAG_DIRECTION | FLAG_TRAP | FLAG_RESUME);
 	if (engine_has_shadow_stacks())
 		shadow_stack_enter_handler(thread, sp, pc, action->restorer);
+	timing_forget_flags(thread);
 	return true;
 }
 

@@ -165,6 +165,20 @@
 	.endr
 	repeat_turns
 
+	/* A handler's return resolves with the flags, whose time the trace has had no need of. */
+	catch SIGSEGV, resume
+1:	imul $0x9e3779b1, %r14d, %esi
+	and $0x10000, %esi
+	cmovnz %rbx, %rsi
+	.rept 20
+	imul %rax, %rax
+	.endr
+	add $1, %rax
+	mov (%rsi), %rdx
+resumed:
+	add $1, %rcx
+	repeat_turns
+
 	/* The origin of times moves, and a chain then starts from a store at the new one. */
 	mov $120000, %r14d
 1:	pause
@@ -182,6 +196,7 @@
 	repeat_turns
 	finish
 
+resume:	movq $resumed, CONTEXT_RIP(%rdx)
 back:	ret
 
 	.bss
