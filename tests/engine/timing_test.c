@@ -70,6 +70,7 @@ static void chains_take_the_same_cycles_in_line(void **state)
 
 	(void)state;
 	small.flags = simulators[0].flags;
+	small.stlb = simulators[1].stlb; /* machine code takes a miss only if this has the page */
 	assert_true(tunings_agree(PROGRAMS "/chains", &simulators[1]));
 	assert_true(tunings_agree(PROGRAMS "/chains", &small));
 	assert_true(tunings_agree(PROGRAMS "/near_accesses", &small));

@@ -5,11 +5,8 @@
  */
 #include "common.inc"
 
-#ifndef SEED
-#define SEED 1
-#endif
-
 #define AREA_BYTES 0x20000
+#define CODE_PAGES 8
 
 .macro draw symbol, limit
 	.set random, (random * 1103515245 + 12345) & 0x7fffffff
@@ -25,7 +22,7 @@
 
 /* RBX points into the area, RDI to 8 bytes further, and RBP is 1. */
 .macro operation a, a32, a8, b
-	draw kind, 36
+	draw kind, 38
 	draw near, 6
 	.set near, near * 4 - 8
 	.if kind < 3
@@ -101,6 +98,14 @@
 	.elseif kind == 34
 	fildl near(%rbx)
 	fistpl near(%rdi)
+	.elseif kind == 35 /* one address, with a place in each table */
+	mov \b, near + 1(%rbx)
+	mov \a8, near + 1(%rbx)
+	movzbl near + 1(%rbx), \a32
+	.elseif kind == 36 /* narrow places are the same 4 KiB apart, and no nearer */
+	mov \a8, near + 1 + 0x1000(%rbx)
+	movb $0, near + 1 + 0x800(%rbx)
+	movzbl near + 1(%rbx), \a32
 	.else
 	mul \b
 	.endif
@@ -137,7 +142,7 @@
 	mov $1, %ebp
 	mov $200, %r14d
 
-	.set random, SEED
+	.set random, 1
 	.rept 100
 	draw length, 40
 1:
@@ -158,11 +163,20 @@
 	.endr
 	repeat_turns
 
-	/* The most side exits that a trace can have, each with the most that can wait. */
+	/* Traces with the most side exits, and so the most stubs. */
 1:	test %ebp, %ebp
 	.rept 130
 	jz 9f
 	.endr
+	repeat_turns
+
+	/* Fetches miss the first TLB, the first cache, or both. */
+	mov $2000, %r14d
+1:	imul $0x9e3779b1, %r14d, %esi
+	shr $16, %esi
+	and $(CODE_PAGES - 1) * 4096 + 7 * 64, %esi
+	add $pages, %esi
+	call *%rsi
 	repeat_turns
 
 	/* A handler's return resolves with the flags, whose time the trace has had no need of. */
@@ -198,6 +212,9 @@ resumed:
 
 resume:	movq $resumed, CONTEXT_RIP(%rdx)
 back:	ret
+
+	.balign 4096
+pages:	.fill CODE_PAGES * 4096, 1, 0xc3 /* ret */
 
 	.bss
 	.balign 4096
