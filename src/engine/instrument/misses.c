@@ -125,8 +125,10 @@ void simulation_fetch(struct thread *thread, uint64_t pc, const struct shape *sh
 		return;
 	miss_path_enter(thread);
 	area_of(simulator)->schedule = 0;
-	miss_path_touch(simulator, alone,
-			(pc & RECORD_MASK) | PMUKIT_TOUCH_FETCH | PMUKIT_TOUCH_SIZE(shape->length));
+	/* A line at a time, as in a fragment: timing must know which has missed. */
+	for (uint64_t line = pc & -(uint64_t)PMUKIT_SIMULATOR_LINE; line < pc + shape->length;
+	     line += PMUKIT_SIMULATOR_LINE)
+		miss_path_touch(simulator, alone, (line & RECORD_MASK) | PMUKIT_TOUCH_FETCH);
 	miss_path_report_in_bulk(thread);
 }
 
