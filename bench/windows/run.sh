@@ -10,7 +10,7 @@ ways+=(
 )
 
 # The target for cost is for runs of two seconds or more. Those for error are small, to save time.
-for name in "${long_workloads[@]}" script; do
+for name in "${long_workloads[@]}" script configure build; do
 	prepare "$name" 800 || continue
 	runs=1 measure cost "$name" default-list
 	prepare "$name" 100
